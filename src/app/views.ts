@@ -1,0 +1,91 @@
+import type { Json } from "../base/json.ts";
+
+export type RunStatus =
+  "pending" | "running" | "interrupted" | "waiting" | "blocked" | "completed" | "failed" | "canceled";
+
+export interface ErrorView {
+  code: string;
+  message: string;
+  /** What to do before going on, when `pawl resume` alone will not help. */
+  hint?: string;
+  /** The last lines that the failing unit printed. */
+  tail?: string;
+}
+
+/** A run as `list` shows it. Times are ISO 8601. */
+export interface RunSummary {
+  id: string;
+  workflow: string;
+  status: RunStatus;
+  output: Json;
+  error: ErrorView | null;
+  /** Of the run and its descendants. A null cost is unknown, which is not 0. */
+  usage: { units: number; tokens: number; costUsd: number | null };
+  folder: string;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface RunView extends RunSummary {
+  steps: StepView[];
+  /** The exact command that continues the run, or null when there is nothing to do. */
+  next: string | null;
+}
+
+export type StepStatus = RunStatus | "skipped";
+
+export interface StepView {
+  id: string;
+  status: StepStatus;
+  output: Json;
+  error?: ErrorView;
+  startedAt?: string;
+  endedAt?: string;
+  /** Of a map. `done` includes `failed`. */
+  items?: { total: number; done: number; failed: number };
+  /** The items that failed, named by their item. */
+  failures?: { index: number; item: string; error: ErrorView }[];
+  /** The gate's try, from the second on. */
+  try?: number;
+  /** The round of a `repeat`. */
+  round?: number;
+  /** Its units in flight. */
+  active?: { name: string; item?: string; activity?: string; startedAt: string }[];
+  waitingFor?: { signal?: string; until?: string };
+  children?: RunView[];
+}
+
+/** One thing that happened, for a line of progress. `path` holds the step ids from the root run down. */
+export type Happening = { at: string; path: string[] } & (
+  | { type: "step-started"; items?: number }
+  | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView }
+  | { type: "item-failed"; item: string; error: ErrorView }
+  | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
+  | { type: "rejected"; item?: string; try: number; feedback: string }
+  | { type: "waiting"; signal?: string; until?: string }
+  | { type: "notice"; item?: string; text: string }
+);
+
+/** Follows a run and its descendants through their event feeds, from any process. */
+export interface RunWatch {
+  /** Reads what is new. The view's outputs are all null: they may be large. */
+  refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
+}
+
+export interface LogEntry {
+  /** The step ids from the root run down. */
+  path: string[];
+  /** The unit's name and, in a map, its item. */
+  unit: string;
+  item?: string;
+  attempt: number;
+  stream: "stdout" | "stderr";
+  text: string;
+}
+
+/** What `rerun` will do with a step. */
+export interface RerunStep {
+  path: string[];
+  action: "reuse" | "partly" | "run";
+  why: string;
+}

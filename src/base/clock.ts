@@ -1,0 +1,23 @@
+export interface Clock {
+  now(): number;
+  /** Calls back once after `ms`, and returns the function that calls it off. */
+  after(ms: number, callback: () => void): () => void;
+}
+
+// setTimeout fires at once when given more than this (24.8 days).
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(ms, callback) {
+    let timer: NodeJS.Timeout;
+    const arm = (left: number): void => {
+      timer =
+        left > LONGEST_TIMEOUT_MS
+          ? setTimeout(arm, LONGEST_TIMEOUT_MS, left - LONGEST_TIMEOUT_MS)
+          : setTimeout(callback, left);
+    };
+    arm(ms);
+    return () => clearTimeout(timer);
+  },
+};

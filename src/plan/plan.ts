@@ -1,0 +1,201 @@
+import type { Json, JsonObject } from "../base/json.ts";
+
+/** Everything that decides what a run does. Defaults, aliases and other spellings are already resolved. */
+export interface Plan {
+  format: 1;
+  name: string;
+  description?: string;
+  /** A task: exactly one step, and no level of depth. */
+  task?: true;
+  params: Record<string, Param>;
+  budget: Budget;
+  outputs?: Record<string, { from: Reference; schema?: Schema }>;
+  /** Only the engines that this plan's own steps use. */
+  engines: Record<string, Engine>;
+  maxConcurrency: number;
+  maxMapItems: number;
+  steps: Step[];
+}
+
+export type Schema = JsonObject | boolean;
+
+/** `params.<name>`, `steps.<id>.output` or `item`, then any `.key` and `[index]` parts. */
+export type Reference = string;
+
+export type Binding = { value: Json } | { from: Reference };
+
+export interface Param {
+  /** Its `default` stays in here. */
+  schema: Schema;
+  required: boolean;
+}
+
+export interface Budget {
+  maxUnits?: number;
+  maxTokens?: number;
+}
+
+export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
+
+interface StepBase {
+  id: string;
+  inputs: Reference[];
+  /** As written. The step is skipped when this is not empty and all of them were skipped. */
+  needs?: string[];
+  /**
+   * The earlier steps to wait for: its needs, those that it references, the routes that name it, and any route above
+   * it that can choose `end`. Present exactly when `needs` is; otherwise the step waits for all above it.
+   */
+  after?: string[];
+  /** Such a step stands outside the order: it runs when the others have stopped, and none waits for it. */
+  if?: "failed" | "always";
+}
+
+/** The step's `output` schema is on the unit. */
+export interface UnitStep extends StepBase {
+  kind: "unit";
+  unit: Unit;
+  gate?: Gate;
+  /** With `repeat`, the list of results must fit `output`; each round's result must fit the unit's. */
+  repeat?: { until: Command; max: number; output?: Schema };
+}
+
+export interface MapStep extends StepBase {
+  kind: "map";
+  over: Binding;
+  concurrency: number;
+  reducer: { kind: "collect" } | { kind: "vote"; key?: string };
+  unit: Unit;
+  /** For the reduced result. */
+  output?: Schema;
+  gate?: Gate;
+}
+
+/** A target of `null` is `end`. */
+export interface RouteStep extends StepBase {
+  kind: "route";
+  input: Reference;
+  when: { match: string; step: string | null }[];
+  default?: string | null;
+}
+
+export interface SleepStep extends StepBase {
+  kind: "sleep";
+  ms: number;
+}
+
+export interface SignalStep extends StepBase {
+  kind: "signal";
+  signal: string;
+  timeoutMs?: number;
+  /** For the payload. */
+  output?: Schema;
+}
+
+export interface Gate {
+  maxLoops: number;
+  each: boolean;
+  run?: Command;
+  judge?: { rubric: string; engine: EngineChoice };
+}
+
+export type Unit = CommandUnit | PromptUnit | ChildUnit;
+
+interface UnitBase {
+  retry: { max: number; on?: FailureReason[] };
+  onError: "fail" | "continue";
+  output?: Schema;
+  env: Record<string, Binding>;
+}
+
+export interface CommandUnit extends UnitBase {
+  kind: "command";
+  command: Command;
+  /** `output: lines` */
+  lines?: true;
+}
+
+export interface PromptUnit extends UnitBase {
+  kind: "prompt";
+  instructions: string;
+  /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
+  engine: EngineChoice | EngineChoice[];
+  allow: string[];
+}
+
+/** Its `env` is the base for every process in the child. */
+export interface ChildUnit extends UnitBase {
+  kind: "child";
+  ref: string;
+  plan: Plan;
+  with: Record<string, Binding>;
+  timeoutMs?: number;
+}
+
+export interface Command {
+  /** A shell string is already wrapped in its shell. */
+  argv: string[];
+  /** A frozen `scripts/` file. It is written out, and its path is added to `argv`. */
+  script?: { name: string; text: string };
+  /** Relative to the run's folder. */
+  cwd?: string;
+  /** When present, only the basics and these variables come from the caller. */
+  passEnv?: string[];
+  /** Also set the `AKM_*` variables; `task` adds `AKM_TASK_INPUTS`. */
+  akm?: "exec" | "task";
+  timeoutMs?: number;
+}
+
+export interface EngineChoice {
+  /** A key of the plan's `engines`. */
+  name: string;
+  model?: string;
+  llm?: LlmSettings;
+  timeoutMs?: number;
+}
+
+export interface LlmSettings {
+  temperature?: number;
+  max_tokens?: number;
+  reasoning_effort?: string;
+  enable_thinking?: boolean;
+  supports_json_schema?: boolean;
+  context_length?: number;
+  extra_params?: JsonObject;
+}
+
+export type Engine = ModelEngine | AgentEngine;
+
+export interface ModelEngine {
+  kind: "llm";
+  provider: "openai" | "anthropic";
+  /** The whole URL to post to. */
+  endpoint: string;
+  /** The name of the variable that holds the key. */
+  apiKeyVariable?: string;
+  concurrency?: number;
+}
+
+export interface AgentEngine {
+  kind: "agent";
+  platform: "claude";
+  bin: string;
+  args: string[];
+  concurrency?: number;
+}
+
+export type FailureReason =
+  | "timeout"
+  | "spawn_failed"
+  | "non_zero_exit"
+  | "parse_error"
+  | "validation_error"
+  | "llm_rate_limit"
+  | "aborted"
+  | "auth"
+  | "server_error"
+  | "context_overflow"
+  | "tool_denied"
+  | "llm_content_filter"
+  | "result_too_large"
+  | "input_too_large";

@@ -1,0 +1,98 @@
+import type { Json, JsonObject } from "../base/json.ts";
+import type { Command, Engine, EngineChoice, FailureReason, Schema } from "../plan/plan.ts";
+
+/**
+ * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
+ * a piece of a prompt) is made once and remembered by its identity.
+ */
+export interface UnitContext {
+  params: JsonObject;
+  /** Keyed by reference. */
+  inputs: JsonObject;
+  /** Why the last try was rejected; null on the first. */
+  feedback: string | null;
+  /** For a gate: the result under check. */
+  output?: Json;
+  /** For an `if` step: why the run stopped, or null. */
+  error?: Json;
+}
+
+export interface UnitRequest {
+  runId: string;
+  stepId: string;
+  /** Unique in the run and stable across retries and crashes: `build`, `review[3]`, `review[3]@2/check`. */
+  name: string;
+  /** From 1. Asking again for the same run, name and attempt adopts the earlier process. */
+  attempt: number;
+  /** The run's folder. */
+  cwd: string;
+  item?: { value: Json; index: number };
+  context: UnitContext;
+  env: Record<string, string>;
+}
+
+export interface CommandRequest extends UnitRequest {
+  command: Command;
+  output?: Schema;
+  lines?: boolean;
+}
+
+export interface EngineRequest extends UnitRequest {
+  engine: Engine;
+  choice: EngineChoice;
+  /** What the unit was asked to do. For a judge of a command, that command. */
+  instructions: string;
+}
+
+export interface PromptRequest extends EngineRequest {
+  output?: Schema;
+  allow: string[];
+}
+
+export interface JudgeRequest extends EngineRequest {
+  rubric: string;
+  /** What `snapshot` gave before the first try. */
+  base: string | null;
+}
+
+export interface Verdict {
+  passed: boolean;
+  /** Why not, for the next try and for people. */
+  feedback?: string;
+}
+
+export interface UnitFailure {
+  reason: FailureReason;
+  message: string;
+  /** The last lines that it printed. */
+  tail?: string;
+  /** A wait that the server asked for. */
+  retryAfterMs?: number;
+}
+
+/** `tokens` counts input, cached input and output, failed calls included. */
+export type Outcome<T> = ({ ok: true; value: T } | ({ ok: false } & UnitFailure)) & { tokens?: number };
+
+export type UnitEvent =
+  /** What an agent is doing now, in one short line. */
+  | { type: "activity"; text: string }
+  /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
+  | { type: "notice"; text: string };
+
+export interface UnitControl {
+  /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */
+  signal: AbortSignal;
+  emit(event: UnitEvent): void;
+}
+
+/** Does work. A failure is an outcome; only an abort or a fault of the machine rejects. */
+export interface Units {
+  command(request: CommandRequest, control: UnitControl): Promise<Outcome<Json>>;
+  prompt(request: PromptRequest, control: UnitControl): Promise<Outcome<Json>>;
+  /** A gate's or a loop's command. Exit 0 passes, any other exit rejects with what it printed. */
+  check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
+  /** Asks once. An answer that is not a verdict is a failure. */
+  judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
+  /** The id of a git tree that holds the folder as it stands, or null outside a repository. */
+  snapshot(runId: string, cwd: string): Promise<string | null>;
+}
