@@ -1,0 +1,29 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+export type Environment = Record<string, string | undefined>;
+
+/** Where the user's configuration and Pawl's own state are kept. */
+export function homeFolders(env: Environment): { config: string; state: string } {
+  if (env.PAWL_HOME) return { config: resolve(env.PAWL_HOME), state: resolve(env.PAWL_HOME) };
+  const home = env.HOME || homedir();
+  if (process.platform === "darwin") {
+    const support = join(home, "Library", "Application Support", "pawl");
+    return { config: support, state: support };
+  }
+  return {
+    config: join(env.XDG_CONFIG_HOME || join(home, ".config"), "pawl"),
+    state: join(env.XDG_STATE_HOME || join(home, ".local", "state"), "pawl"),
+  };
+}
+
+const PROJECT_MARKS = ["pawl.yaml", ".pawl", ".git"];
+
+/** The nearest folder, from `cwd` upward, that looks like the top of a project; else `cwd` itself. */
+export function projectRoot(cwd: string): string {
+  for (let folder = cwd; ; folder = dirname(folder)) {
+    if (PROJECT_MARKS.some((mark) => existsSync(join(folder, mark)))) return folder;
+    if (dirname(folder) === folder) return cwd;
+  }
+}
