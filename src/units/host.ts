@@ -1,0 +1,53 @@
+import type { UnitControl, UnitFailure, UnitRequest } from "./types.ts";
+
+export interface ProcessSpec {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Without it, standard input is /dev/null. */
+  stdin?: string;
+  timeoutMs?: number;
+}
+
+export interface AttemptKey {
+  runId: string;
+  name: string;
+  attempt: number;
+}
+
+export interface ProcessExit {
+  code: number | null;
+  signal: string | null;
+  timedOut: boolean;
+  /** Why it could not start, as a whole sentence for the user. */
+  spawnError?: string;
+  /** Empty when it was streamed or is too large. */
+  stdout: string;
+  stdoutTooLarge: boolean;
+  /** The last lines of stderr and of any stdout that was not streamed, in the order they came. */
+  tail: string;
+}
+
+export type Environment = { ok: true; value: Record<string, string> } | ({ ok: false } & UnitFailure);
+
+/** What an engine may ask of the machine. */
+export interface Host {
+  /**
+   * Starts the attempt through the keeper, or adopts it. With `onStdout`, stdout is streamed from its first byte (on
+   * adoption too), in pieces that need not end at a line, and is not kept in `stdout`. If a process is lost halfway and
+   * has to start afresh, `onRestart` is called first: forget what was streamed. Aborts as `UnitControl` says.
+   */
+  run(
+    key: AttemptKey,
+    spec: ProcessSpec,
+    control: UnitControl,
+    onStdout?: (text: string) => void,
+    onRestart?: () => void,
+  ): Promise<ProcessExit>;
+  /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
+  environment(request: UnitRequest): Environment;
+  /** The whole diff from a snapshot to the folder as it stands. */
+  diff(runId: string, cwd: string, base: string): Promise<string>;
+  /** The environment that Pawl was given, for API keys. */
+  env: Record<string, string | undefined>;
+}
