@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+declare const PAWL_VERSION: string;
+
+console.log(PAWL_VERSION);
