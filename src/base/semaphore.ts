@@ -1,0 +1,30 @@
+import TinyQueue from "tinyqueue";
+
+interface Waiter {
+  rank: number;
+  admit(): void;
+}
+
+/** Lets a fixed number of holders in at once. The rest wait in order of arrival. */
+export class Semaphore {
+  #free: number;
+  #arrivals = 0;
+  readonly #waiting = new TinyQueue<Waiter>([], (a, b) => a.rank - b.rank);
+
+  constructor(size: number) {
+    this.#free = size;
+  }
+
+  /** With `first`, the caller goes ahead of all who wait without it. */
+  async acquire({ first = false } = {}): Promise<void> {
+    if (this.#free > 0) this.#free--;
+    else
+      await new Promise<void>((admit) => this.#waiting.push({ rank: this.#arrivals++ - (first ? 2 ** 50 : 0), admit }));
+  }
+
+  release(): void {
+    const next = this.#waiting.pop();
+    if (next) next.admit();
+    else this.#free++;
+  }
+}

@@ -1,0 +1,46 @@
+import { createRequire } from "node:module";
+
+export type SqlValue = string | number | null;
+
+/** The part of the `node:sqlite` API that Pawl uses. */
+export interface SqliteDatabase {
+  readonly isTransaction: boolean;
+  exec(sql: string): void;
+  prepare(sql: string): { all(...values: SqlValue[]): unknown[] };
+  close(): void;
+}
+
+type Driver = { DatabaseSync: new (path: string) => SqliteDatabase };
+
+const BUSY_TIMEOUT_MS = 30_000;
+const SQLITE_BUSY = 5;
+
+/** Opens a database in which a commit survives a power cut. */
+export function openSqlite(path: string): SqliteDatabase {
+  // Node 22 has the module too, but prints a warning whenever it is loaded.
+  const name = Number.parseInt(process.versions.node, 10) >= 24 ? "node:sqlite" : "@photostructure/sqlite";
+  const { DatabaseSync } = createRequire(import.meta.url)(name) as Driver;
+  const database = new DatabaseSync(path);
+  try {
+    database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
+    enterWal(database);
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+  return database;
+}
+
+// Changing the journal mode can fail without waiting for the busy timeout, when several processes meet a new file.
+function enterWal(database: SqliteDatabase): void {
+  const deadline = Date.now() + BUSY_TIMEOUT_MS;
+  for (;;) {
+    try {
+      database.exec("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (((error as { errcode?: number }).errcode ?? 0) % 256 !== SQLITE_BUSY || Date.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}

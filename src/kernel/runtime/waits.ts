@@ -1,0 +1,72 @@
+import type { Group } from "./group.ts";
+
+/** What a run is waiting for. With `until` alone it is a timer. */
+export interface Wait {
+  until?: number;
+  signal?: string;
+  child?: string;
+}
+
+interface OpenWait {
+  wait: Wait;
+  end(woken: boolean): void;
+  cancelTimer?(): void;
+}
+
+/** The waits that one execution has open. They are pending promises, so other branches go on around them. */
+export class Waits {
+  readonly #group: Group;
+  readonly #open = new Set<OpenWait>();
+  #closed = false;
+
+  constructor(group: Group) {
+    this.#group = group;
+  }
+
+  get size(): number {
+    return this.#open.size;
+  }
+
+  list(): Wait[] {
+    return Array.from(this.#open, ({ wait }) => wait);
+  }
+
+  /** `woken` gives true on a wake-up and false at the deadline. Once the execution has ended it never settles. */
+  open(wait: Wait): { woken: Promise<boolean>; close(): void } {
+    const entry: OpenWait = { wait, end: () => {} };
+    const woken = new Promise<boolean>((resolve) => {
+      entry.end = resolve;
+    });
+    if (!this.#closed) {
+      this.#open.add(entry);
+      this.#arm(entry);
+      this.#group.checkSoon();
+    }
+    return { woken, close: () => this.#remove(entry) };
+  }
+
+  wake(kind: "signal" | "child", name: string): void {
+    for (const entry of this.#open) if (entry.wait[kind] === name && this.#remove(entry)) entry.end(true);
+  }
+
+  closeAll(): void {
+    this.#closed = true;
+    for (const entry of this.#open) this.#remove(entry);
+  }
+
+  #arm(entry: OpenWait): void {
+    const { clock } = this.#group;
+    const { until } = entry.wait;
+    if (until === undefined) return;
+    entry.cancelTimer = clock.after(Math.max(0, until - clock.now()), () =>
+      this.#group.unlessParked(() => {
+        if (this.#remove(entry)) entry.end(false);
+      }),
+    );
+  }
+
+  #remove(entry: OpenWait): boolean {
+    entry.cancelTimer?.();
+    return this.#open.delete(entry);
+  }
+}
