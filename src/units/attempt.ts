@@ -1,0 +1,156 @@
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../base/errors.ts";
+import { MAX_RESULT_BYTES } from "../plan/limits.ts";
+import type { ProcessSpec } from "./host.ts";
+import type { Answer, KeeperClient } from "./keeper/client.ts";
+import { type Exit, Output } from "./output.ts";
+import { SpoolReader } from "./reader.ts";
+import { SPOOL_VARIABLE } from "./spool.ts";
+import { readStart, stopStart } from "./stop.ts";
+import type { UnitControl } from "./types.ts";
+
+const POLL_MS = 25;
+/** Whoever ends a process under a live engine is canceling the run, and the engine's own abort is on its way. */
+const ABORT_WAIT_MS = 5000;
+const MOST_KEEPER_DEATHS = 3;
+const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
+
+export interface AttemptOptions {
+  keeper: KeeperClient;
+  spools: (start: number) => string;
+  spec: ProcessSpec;
+  control: UnitControl;
+  /** What stdout is for. A `stream` goes to `onStdout`. */
+  stdout: keyof typeof STDOUT_LIMITS;
+  onStdout?: (text: string) => void;
+  onRestart?: () => void;
+}
+
+/** Brings one attempt to an exit: by starting it, by adopting it, or by starting afresh when a start gave no result. */
+class Attempt {
+  readonly #options: AttemptOptions;
+  #keeperDeaths = 0;
+
+  constructor(options: AttemptOptions) {
+    this.#options = options;
+  }
+
+  async run(): Promise<Exit> {
+    const { spools, control, onRestart } = this.#options;
+    control.signal.throwIfAborted();
+    let start = 0;
+    while (existsSync(spools(start))) start++;
+    let exit = start > 0 ? await this.#adopt(spools(start - 1)) : undefined;
+    while (!exit) {
+      control.signal.throwIfAborted();
+      if (start > 0) onRestart?.();
+      exit = await this.#start(spools(start));
+      if (!exit && existsSync(spools(start))) start++;
+    }
+    return exit;
+  }
+
+  async #adopt(spool: string): Promise<Exit | undefined> {
+    const first = await readStart(spool);
+    if (first.isAbandoned()) {
+      await stopStart(spool);
+      first.catchUp();
+      if (!first.ending || first.isAbandoned()) return undefined;
+    }
+    if (first.isHeld()) this.#notice("Adopted its process, which was still running.");
+    return this.#follow(spool);
+  }
+
+  async #start(spool: string): Promise<Exit | undefined> {
+    const { keeper, spec, stdout } = this.#options;
+    const env = { ...spec.env, [SPOOL_VARIABLE]: spool };
+    return this.#follow(spool, keeper.send({ ...spec, env, spool, stdoutLimit: STDOUT_LIMITS[stdout] }));
+  }
+
+  /** Gives nothing when the start has no result, once all that was left of it is gone. */
+  async #follow(spool: string, answer?: Promise<Answer>): Promise<Exit | undefined> {
+    const { spec, stdout, onStdout, control } = this.#options;
+    const output = new Output(stdout === "result", onStdout);
+    const reader = new SpoolReader(spool, (stream, text) => output.add(stream, text));
+    try {
+      if (answer && !(await this.#awaitOwnKeeper(reader, answer))) return undefined;
+      await this.#awaitEnd(reader);
+    } catch (error) {
+      // An order that is on its way cannot be called back, so let it arrive.
+      while (answer && !existsSync(spool) && !(await Promise.race([answer, sleep(POLL_MS)])));
+      if (existsSync(spool)) await stopStart(spool);
+      throw control.signal.aborted ? control.signal.reason : error;
+    }
+    if (reader.ending && !reader.isAbandoned()) {
+      if (reader.ending.background) this.#notice("It left a process running, whose further output is not kept.");
+      return output.exit(reader.ending, spec);
+    }
+    await this.#clearAway(reader);
+    return undefined;
+  }
+
+  /** Tells whether the spool was claimed. */
+  async #awaitOwnKeeper(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
+    const { control, onStdout } = this.#options;
+    const { fault, died } = await whileWaiting(pending, control.signal, onStdout && (() => catchUpIfThere(reader)));
+    if (fault !== undefined) {
+      throw new PawlError("SPOOL_FAILED", `Cannot record a process's output in ${reader.spool}: ${fault}`, {
+        hint: "Make room on that disk, then resume the run. The unit will start afresh.",
+      });
+    }
+    if (died === undefined) return true;
+    if (++this.#keeperDeaths < MOST_KEEPER_DEATHS) return existsSync(reader.spool);
+    throw new PawlError("KEEPER_FAILED", `The keeper, which starts Pawl's processes, keeps dying (${died}).`, {
+      hint: "See that the machine has memory to spare and that the unit does not kill its parent, then resume the run.",
+    });
+  }
+
+  /** Reads until the end is recorded, or never will be. */
+  async #awaitEnd(reader: SpoolReader): Promise<void> {
+    const { signal } = this.#options.control;
+    reader.catchUp();
+    while (!reader.ending) {
+      const held = reader.isHeld() && !reader.isAbandoned();
+      if (held) await sleep(POLL_MS, undefined, { signal });
+      reader.catchUp();
+      if (!held) return;
+    }
+  }
+
+  async #clearAway(reader: SpoolReader): Promise<void> {
+    const { signal } = this.#options.control;
+    const aborted = reader.isAbandoned();
+    if (!aborted)
+      this.#notice("Its process was lost with no record of its end. It was possibly done, and starts afresh.");
+    await stopStart(reader.spool);
+    if (aborted) await sleep(ABORT_WAIT_MS, undefined, { signal }).catch(() => {});
+  }
+
+  #notice(text: string): void {
+    this.#options.control.emit({ type: "notice", text });
+  }
+}
+
+function catchUpIfThere(reader: SpoolReader): void {
+  if (existsSync(reader.spool)) reader.catchUp();
+}
+
+/** Waits for a promise or an abort, and polls meanwhile. */
+function whileWaiting<T>(promise: Promise<T>, signal: AbortSignal, poll?: () => void): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  let onAbort: () => void;
+  return new Promise<T>((resolve, reject) => {
+    onAbort = () => reject(signal.reason);
+    signal.addEventListener("abort", onAbort);
+    if (poll) timer = setInterval(() => Promise.resolve().then(poll).catch(reject), POLL_MS);
+    promise.then(resolve);
+  }).finally(() => {
+    clearInterval(timer);
+    signal.removeEventListener("abort", onAbort);
+  });
+}
+
+export function runAttempt(options: AttemptOptions): Promise<Exit> {
+  return new Attempt(options).run();
+}

@@ -1,0 +1,65 @@
+import { resolve } from "node:path";
+import { formatDuration } from "../base/duration.ts";
+import type { Json } from "../base/json.ts";
+import { runAttempt } from "./attempt.ts";
+import type { Environments } from "./environment.ts";
+import { type RunFolders, spoolsOf } from "./files.ts";
+import type { KeeperClient } from "./keeper/client.ts";
+import type { Exit } from "./output.ts";
+import { resultTooLarge, toResult } from "./result.ts";
+import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "./types.ts";
+
+export interface Machine {
+  keeper: KeeperClient;
+  folders: RunFolders;
+  environments: Environments;
+}
+
+function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit): { ok: false } & UnitFailure {
+  return { ok: false, reason, message, ...(tail === "" ? {} : { tail }) };
+}
+
+function describeExit({ code, signal }: Exit): string {
+  return signal ? `The command was ended by ${signal}.` : `The command exited with code ${code}.`;
+}
+
+/** Succeeds when the command ran to an exit of its own, whatever the code. */
+async function execute(
+  { keeper, folders, environments }: Machine,
+  request: CommandRequest,
+  control: UnitControl,
+  stdout: "result" | "log",
+): Promise<Outcome<Exit>> {
+  const { runId, command } = request;
+  const { script, timeoutMs } = command;
+  const cwd = resolve(request.cwd, command.cwd ?? ".");
+  const env = environments.ofCommand(request, command, cwd);
+  if (!env.ok) return env;
+  const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
+  const spec = { argv, cwd, env: env.value, timeoutMs };
+  const exit = await runAttempt({ keeper, spools: spoolsOf(folders.of(runId), request), spec, control, stdout });
+  if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
+  if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
+  return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };
+}
+
+export async function command(machine: Machine, request: CommandRequest, control: UnitControl): Promise<Outcome<Json>> {
+  const outcome = await execute(machine, request, control, "result");
+  if (!outcome.ok) return outcome;
+  const exit = outcome.value;
+  if (exit.code !== 0) return failure("non_zero_exit", describeExit(exit), exit);
+  const result = toResult(exit.stdout, request);
+  return result.ok ? result : failure(result.reason, result.message, exit);
+}
+
+export async function check(
+  machine: Machine,
+  request: CommandRequest,
+  control: UnitControl,
+): Promise<Outcome<Verdict>> {
+  const outcome = await execute(machine, request, control, "log");
+  if (!outcome.ok) return outcome;
+  const exit = outcome.value;
+  if (exit.code === 0) return { ok: true, value: { passed: true } };
+  return { ok: true, value: { passed: false, feedback: `${describeExit(exit)}\n${exit.recent}`.trimEnd() } };
+}

@@ -1,0 +1,49 @@
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { sha256 } from "../base/json.ts";
+import type { AttemptKey } from "./host.ts";
+
+export const SPOOL_SUFFIX = ".spool";
+
+/** Safe as a file name, also where case is not told apart. */
+export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): string {
+  const readable = name.replace(/[^A-Za-z0-9_]+/g, "-").slice(0, 48);
+  return `${readable}-${sha256(`${runId}\n${name}`).slice(0, 20)}`.replace("--", "-");
+}
+
+/** The spools of an attempt, by their place. It has several when a start was aborted or lost. */
+export function spoolsOf(runFolder: string, key: AttemptKey): (start: number) => string {
+  const stem = `${runFolder}/${unitId(key)}.${key.attempt}`;
+  return (start) => `${stem}.${start}${SPOOL_SUFFIX}`;
+}
+
+/** The folder of each run's files. */
+export class RunFolders {
+  readonly root: string;
+  #last: { runId: string; folder: string } | undefined;
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  /** Makes it if need be. The path is real, so that every process spells a spool's path alike. */
+  of(runId: string): string {
+    if (this.#last?.runId !== runId || !existsSync(this.#last.folder)) {
+      const folder = join(this.root, runId);
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      this.#last = { runId, folder: realpathSync.native(folder) };
+    }
+    return this.#last.folder;
+  }
+
+  /** The path of a file that holds this text. It is named by the text, so it never changes under a live process. */
+  keep(runId: string, name: string, text: string, mode: number): string {
+    const path = `${this.of(runId)}/${sha256(text).slice(0, 20)}-${basename(name)}`;
+    if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
+      const draft = `${path}.${process.pid}`;
+      writeFileSync(draft, text, { mode });
+      renameSync(draft, path);
+    }
+    return path;
+  }
+}

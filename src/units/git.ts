@@ -1,0 +1,97 @@
+import { execFile } from "node:child_process";
+import { copyFile, mkdir, mkdtemp, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import type { RunFolders } from "./files.ts";
+
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+/** Whatever the user's settings, run none of their hooks, write nothing beside their index, and survive power loss. */
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.splitIndex=false",
+  "core.safecrlf=false",
+  "core.quotePath=false",
+  "core.fsync=loose-object",
+  "core.fsyncMethod=batch",
+].flatMap((setting) => ["-c", setting]);
+
+interface Place {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Exit code 1 is an answer in each of the commands used here, and not a failure. */
+function git({ cwd, env }: Place, ...args: string[]): Promise<string> {
+  return new Promise((done, fail) => {
+    const options = { cwd, env: { ...env, LC_ALL: "C" }, maxBuffer: MAX_OUTPUT_BYTES };
+    execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
+      if (!error || error.code === 1) return done(stdout);
+      const message = `git ${args[0]} failed in ${cwd}: ${stderr.trim() || error.message}`;
+      fail(new PawlError("GIT_FAILED", message, { cause: error }));
+    });
+  });
+}
+
+function isMissing(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException | undefined)?.code === "ENOENT";
+}
+
+/** Where the repository keeps its index and objects. Nothing when git does not track the folder, or is not installed. */
+async function locate(place: Place): Promise<{ index: string; objects: string } | undefined> {
+  try {
+    const text = await git(place, "rev-parse", "--is-inside-work-tree", "--git-path", "index", "--git-path", "objects");
+    const [inside, index = "", objects = ""] = text.split("\n");
+    return inside === "true" ? { index: resolve(place.cwd, index), objects: resolve(place.cwd, objects) } : undefined;
+  } catch (error) {
+    const { message, cause } = error as PawlError;
+    if (isMissing(cause) || message.includes("not a git repository")) return undefined;
+    throw error;
+  }
+}
+
+/** The copy spares git from reading unchanged files. Git trusts only entries older than the index, so it keeps its age. */
+async function copyIndex(from: string, to: string): Promise<void> {
+  try {
+    const { atime, mtimeMs } = await stat(from);
+    await copyFile(from, to);
+    await utimes(to, atime, Math.floor(mtimeMs / 1000));
+  } catch (error) {
+    if (!isMissing(error)) throw error;
+  }
+}
+
+/** Writes the work tree into the run's own object store, and gives its id and the place from which to read it. */
+async function writeTree(folders: RunFolders, runId: string, user: Place): Promise<[string, Place] | undefined> {
+  const repository = await locate(user);
+  if (!repository) return undefined;
+  const objects = join(folders.of(runId), "objects");
+  await mkdir(objects, { recursive: true });
+  // Pawl's own files may lie inside the work tree.
+  await writeFile(join(folders.root, ".gitignore"), "*\n", { flag: "wx" }).catch(() => {});
+  const scratch = await mkdtemp(join(folders.of(runId), "index-"));
+  const env = {
+    ...user.env,
+    GIT_OBJECT_DIRECTORY: objects,
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(repository.objects),
+  };
+  try {
+    const place = { cwd: user.cwd, env: { ...env, GIT_INDEX_FILE: join(scratch, "index") } };
+    await copyIndex(repository.index, place.env.GIT_INDEX_FILE);
+    await git(place, "add", "--all", "--ignore-errors");
+    return [(await git(place, "write-tree")).trim(), { cwd: user.cwd, env }];
+  } finally {
+    await rm(scratch, { recursive: true });
+  }
+}
+
+export async function snapshot(folders: RunFolders, runId: string, place: Place): Promise<string | null> {
+  return (await writeTree(folders, runId, place))?.[0] ?? null;
+}
+
+export async function diff(folders: RunFolders, runId: string, user: Place, base: string): Promise<string> {
+  const written = await writeTree(folders, runId, user);
+  if (!written) throw new PawlError("GIT_FAILED", `${user.cwd} is no longer in a git repository.`);
+  const [tree, place] = written;
+  return git(place, "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", base, tree);
+}

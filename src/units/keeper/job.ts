@@ -1,0 +1,156 @@
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
+import { messageOf } from "../../base/errors.ts";
+import { identify, isAlive, type ProcessId } from "../../base/process.ts";
+import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
+import { endTree } from "../tree.ts";
+import { Capture } from "./capture.ts";
+import { Pipe } from "./pipes.ts";
+import type { Order, Reply } from "./protocol.ts";
+import { afterWakingTime } from "./timeout.ts";
+
+/** A process that ends sooner is read once, at its exit. */
+const QUICK_MS = 10;
+/** How long output may follow the exit, as it does from `> >(tee log)`. */
+const LINGER_MS = 1000;
+
+/** One process, from the claim on its spool to the record of its end. */
+class Job {
+  readonly #order: Order;
+  readonly #fd: number;
+  readonly #captures: Capture[] = [];
+  readonly #pipes: Pipe[] = [];
+  #root: ProcessId | undefined;
+  #cause: Ending["cause"];
+  #fault: string | undefined;
+  #stopping: Promise<void> | undefined;
+  #onPipeClosed: (() => void) | undefined;
+
+  constructor(order: Order, fd: number) {
+    this.#order = order;
+    this.#fd = fd;
+  }
+
+  /** Gives the reason if the spool could not be written. */
+  async run(keeper: string): Promise<string | undefined> {
+    this.#append("keeper", keeper);
+    if (this.#fault === undefined) await this.#supervise();
+    closeSync(this.#fd);
+    return this.#fault;
+  }
+
+  async #supervise(): Promise<void> {
+    const ending = isAbandoned(this.#fd) ? { code: null, signal: null } : await this.#runProcess();
+    if (isAbandoned(this.#fd)) this.#cause = "abandoned";
+    this.#readPipes();
+    if (!this.#pipesClosed()) await this.#linger();
+    await this.#stopping;
+    const background = !this.#pipesClosed() || undefined;
+    for (const pipe of this.#pipes) pipe.release();
+    for (const capture of this.#captures) capture.end();
+    this.#append("end", JSON.stringify({ ...ending, cause: this.#cause, background }));
+  }
+
+  async #runProcess(): Promise<Ending> {
+    const { timeoutMs } = this.#order;
+    let quick: NodeJS.Timeout | undefined;
+    let callOff: (() => void) | undefined;
+    try {
+      const child = this.#spawn();
+      quick = setTimeout(() => this.#readPipes(), QUICK_MS);
+      if (timeoutMs !== undefined) callOff = afterWakingTime(timeoutMs, () => this.#timeOut());
+      return await new Promise((resolve, reject) => {
+        child.on("error", reject).on("exit", (code, signal) => resolve({ code, signal }));
+      });
+    } catch (error) {
+      return { code: null, signal: null, spawnError: (error as NodeJS.ErrnoException).code ?? messageOf(error) };
+    } finally {
+      clearTimeout(quick);
+      callOff?.();
+    }
+  }
+
+  #spawn(): ChildProcess {
+    const { argv, cwd, env, stdin, stdoutLimit } = this.#order;
+    let child: ChildProcess | undefined;
+    try {
+      const output = [this.#openPipe("stdout", stdoutLimit), this.#openPipe("stderr")];
+      const stdio: StdioOptions = [stdin === undefined ? "ignore" : "pipe", ...output];
+      child = spawn(argv[0] as string, argv.slice(1), { cwd, env, stdio, detached: true });
+    } finally {
+      for (const [index, pipe] of this.#pipes.entries()) pipe.connect(index === 0 ? child?.stdout : child?.stderr);
+    }
+    // A process need not read its input.
+    child.stdin?.on("error", () => {}).end(stdin);
+    if (child.pid !== undefined) {
+      this.#root = identify(child.pid) ?? { pid: child.pid, started: "and already ended" };
+      this.#append("process", JSON.stringify(this.#root));
+    }
+    return child;
+  }
+
+  #openPipe(stream: Stream, limit?: number): Pipe["stdio"] {
+    const capture = new Capture((text) => this.#append(stream, text), limit);
+    const onData = (bytes: Buffer): void => {
+      capture.add(bytes);
+      if (limit !== undefined && capture.overflowed) this.#stop("overflow");
+    };
+    const pipe = new Pipe(onData, () => this.#onPipeClosed?.());
+    this.#captures.push(capture);
+    this.#pipes.push(pipe);
+    return pipe.stdio;
+  }
+
+  #readPipes(): void {
+    for (const pipe of this.#pipes) pipe.read();
+  }
+
+  #pipesClosed(): boolean {
+    return this.#pipes.every((pipe) => pipe.closed);
+  }
+
+  #linger(): Promise<void> {
+    return new Promise((resolve) => {
+      const callOff = afterWakingTime(LINGER_MS, resolve);
+      this.#onPipeClosed = () => {
+        if (!this.#pipesClosed()) return;
+        callOff();
+        resolve();
+      };
+    });
+  }
+
+  /** A process that has exited is in time, even if the news is still on its way. */
+  #timeOut(): void {
+    if (this.#root && isAlive(this.#root)) this.#stop("timeout");
+  }
+
+  #stop(cause: Ending["cause"]): void {
+    this.#cause ??= cause;
+    this.#stopping ??= endTree(this.#root ? [this.#root] : [], [this.#order.spool]);
+  }
+
+  /** After one failed write there are no more, so a spool with a gap never gets an end. */
+  #append(kind: SpoolRecord["kind"], text: string): void {
+    if (this.#fault !== undefined) return;
+    try {
+      appendRecord(this.#fd, kind, text);
+    } catch (error) {
+      this.#fault = messageOf(error);
+      abandon(this.#fd);
+      this.#stop("abandoned");
+    }
+  }
+}
+
+/** Claims the order's spool and runs its process, unless another keeper got there first. */
+export async function runJob(order: Order, keeper: string): Promise<Reply> {
+  const { spool } = order;
+  let fd: number;
+  try {
+    fd = openSync(spool, "wx", 0o600);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EEXIST" ? { spool } : { spool, fault: messageOf(error) };
+  }
+  return { spool, fault: await new Job(order, fd).run(keeper) };
+}

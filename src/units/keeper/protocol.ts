@@ -1,0 +1,27 @@
+import type { ProcessSpec } from "../host.ts";
+
+// The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
+// All that is known about a process is in its spool: a reply only says that this keeper has no more to add.
+
+export interface Order extends ProcessSpec {
+  spool: string;
+  /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
+  stdoutLimit?: number;
+}
+
+export interface Reply {
+  spool: string;
+  /** Why the spool could not be written. */
+  fault?: string;
+}
+
+/** Makes a function that takes text in any pieces, and calls back with the value on each whole line. */
+export function jsonLines<T>(onValue: (value: T) => void): (text: string) => void {
+  let partial = "";
+  return (text) => {
+    const lines = text.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() as string;
+    for (const line of lines) onValue(JSON.parse(line));
+  };
+}

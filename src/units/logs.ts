@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { spoolsOf } from "./files.ts";
+import type { AttemptKey } from "./host.ts";
+import { SpoolReader } from "./reader.ts";
+import type { Stream } from "./spool.ts";
+
+export interface LogCursor {
+  start: number;
+  offset: number;
+  /** That start's end has been read. */
+  ended?: boolean;
+}
+
+export interface Log {
+  /** In the order they came. An entry need not end at a line. */
+  entries: { stream: Stream; text: string }[];
+  cursor: LogCursor;
+  /** No process is writing now. An attempt that has not started yet has ended too. */
+  ended: boolean;
+}
+
+/** What an attempt has printed since the cursor, over all of its starts. */
+export function readLog(folder: string, key: AttemptKey, from: LogCursor = { start: 0, offset: 0 }): Log {
+  const spools = spoolsOf(join(folder, key.runId), key);
+  const log: Log = { entries: [], cursor: from, ended: true };
+  for (let { start, offset } = from; existsSync(spools(start)); start++, offset = 0) {
+    const head = new SpoolReader(spools(start));
+    head.advance();
+    const held = head.isHeld();
+    const reader = new SpoolReader(spools(start), (stream, text) => log.entries.push({ stream, text }));
+    reader.offset = offset;
+    reader.catchUp();
+    log.ended = !held || reader.ending !== undefined || (start === from.start && from.ended === true);
+    log.cursor = { start, offset: reader.offset, ended: log.ended && head.keeper !== undefined };
+  }
+  return log;
+}

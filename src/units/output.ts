@@ -1,0 +1,65 @@
+import { existsSync, statSync } from "node:fs";
+import type { ProcessExit, ProcessSpec } from "./host.ts";
+import type { Ending, Stream } from "./spool.ts";
+
+const RECENT_CHARACTERS = 32_768;
+const TAIL_CHARACTERS = 4000;
+const TAIL_LINES = 20;
+
+export interface Exit extends ProcessExit {
+  /** More of what it printed than `tail` holds. */
+  recent: string;
+}
+
+function explainSpawnError(code: string, { argv: [program], cwd }: ProcessSpec): string {
+  if (!existsSync(cwd) || !statSync(cwd).isDirectory()) return `The working folder ${cwd} does not exist.`;
+  if (code === "ENOENT") return `Cannot start ${program}: it, or the interpreter on its first line, was not found.`;
+  if (code === "EACCES") return `Cannot start ${program}: permission denied. Is it executable?`;
+  if (code === "E2BIG") {
+    return `Cannot start ${program}: its arguments and environment are too large. Read large values from the file named by PAWL_CONTEXT.`;
+  }
+  return `Cannot start ${program}: ${code}.`;
+}
+
+/** The end of a text, without half a character at its start. */
+function lastOf(text: string, length: number): string {
+  return text.slice(-length).replace(/^[\udc00-\udfff]/, "");
+}
+
+/** Gathers what one start prints, and bounds all of it but a stdout that is to be the result. */
+export class Output {
+  readonly #keepStdout: boolean;
+  readonly #onStdout: ((text: string) => void) | undefined;
+  readonly #stdout: string[] = [];
+  #recent = "";
+  #clipped = false;
+
+  constructor(keepStdout: boolean, onStdout?: (text: string) => void) {
+    this.#keepStdout = keepStdout;
+    this.#onStdout = onStdout;
+  }
+
+  add(stream: Stream, text: string): void {
+    if (stream === "stdout" && this.#onStdout) {
+      this.#onStdout(text);
+      return;
+    }
+    if (stream === "stdout" && this.#keepStdout) this.#stdout.push(text);
+    this.#clipped ||= this.#recent.length + text.length > RECENT_CHARACTERS;
+    this.#recent = lastOf(this.#recent + text, RECENT_CHARACTERS);
+  }
+
+  exit({ code, signal, cause, spawnError }: Ending, spec: ProcessSpec): Exit {
+    const recent = this.#recent.trimEnd();
+    return {
+      code,
+      signal,
+      timedOut: cause === "timeout",
+      spawnError: spawnError === undefined ? undefined : explainSpawnError(spawnError, spec),
+      stdout: cause === "overflow" ? "" : this.#stdout.join(""),
+      stdoutTooLarge: cause === "overflow",
+      tail: lastOf(recent, TAIL_CHARACTERS).split("\n").slice(-TAIL_LINES).join("\n"),
+      recent: this.#clipped ? `[earlier output is left out]\n${recent}` : recent,
+    };
+  }
+}

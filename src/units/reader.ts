@@ -1,0 +1,58 @@
+import { closeSync, openSync } from "node:fs";
+import { isAlive, type ProcessId } from "../base/process.ts";
+import { abandon, type Ending, isAbandoned, readRecords, type Stream } from "./spool.ts";
+
+export type OutputListener = (stream: Stream, text: string) => void;
+
+/** Follows one spool while a keeper writes it. It holds no file open between reads. */
+export class SpoolReader {
+  readonly spool: string;
+  offset = 0;
+  keeper: ProcessId | undefined;
+  process: ProcessId | undefined;
+  ending: Ending | undefined;
+  readonly #onOutput: OutputListener | undefined;
+
+  constructor(spool: string, onOutput?: OutputListener) {
+    this.spool = spool;
+    this.#onOutput = onOutput;
+  }
+
+  /** Reads a little further, and tells whether there was anything. */
+  advance(): boolean {
+    const { records, offset } = this.#withFile((fd) => readRecords(fd, this.offset));
+    this.offset = offset;
+    for (const { kind, text } of records) {
+      if (kind === "end") this.ending = JSON.parse(text);
+      else if (kind === "keeper" || kind === "process") this[kind] = JSON.parse(text);
+      else this.#onOutput?.(kind, text);
+    }
+    return records.length > 0;
+  }
+
+  catchUp(): void {
+    while (!this.ending && this.advance());
+  }
+
+  /** Whether a keeper is there to write more. */
+  isHeld(): boolean {
+    return !this.ending && this.keeper !== undefined && isAlive(this.keeper);
+  }
+
+  isAbandoned(): boolean {
+    return this.ending ? this.ending.cause === "abandoned" : this.#withFile(isAbandoned);
+  }
+
+  abandon(): void {
+    this.#withFile(abandon);
+  }
+
+  #withFile<T>(use: (fd: number) => T): T {
+    const fd = openSync(this.spool, "r");
+    try {
+      return use(fd);
+    } finally {
+      closeSync(fd);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAlive, type ProcessId } from "../base/process.ts";
+import { SPOOL_SUFFIX } from "./files.ts";
+import { SpoolReader } from "./reader.ts";
+import { endTree } from "./tree.ts";
+
+const POLL_MS = 5;
+/** Far longer than a keeper takes from its claim to the record of the process. */
+const STARTING_MS = 1000;
+
+/** Reads a spool's first records, and waits for them if its keeper is just now starting the process. */
+export async function readStart(spool: string): Promise<SpoolReader> {
+  const reader = new SpoolReader(spool);
+  for (let waited = 0; waited < STARTING_MS; waited += POLL_MS) {
+    reader.advance();
+    if (reader.ending || reader.process || (reader.keeper && !reader.isHeld())) break;
+    await sleep(POLL_MS);
+  }
+  return reader;
+}
+
+/** Sees to it that a process which is about to be ended gives no result. One that has exited keeps its own. */
+function abandonIfRunning(reader: SpoolReader): boolean {
+  const running = !reader.ending && (reader.process ? isAlive(reader.process) : reader.isHeld());
+  if (running) reader.abandon();
+  return running;
+}
+
+function rootsOf(readers: SpoolReader[]): ProcessId[] {
+  return readers.flatMap((reader) => reader.process ?? []);
+}
+
+/** Ends one start, unless it has ended by itself. */
+export async function stopStart(spool: string): Promise<void> {
+  const reader = await readStart(spool);
+  if (!abandonIfRunning(reader)) {
+    const held = reader.isHeld();
+    reader.catchUp();
+    if ((held || reader.ending) && !reader.isAbandoned()) return;
+  }
+  await endTree(rootsOf([reader]), [spool]);
+}
+
+/**
+ * Ends every process of these runs, with those that finished units left in the background, and returns when they are
+ * gone. It needs no live engine or keeper. The attempts that it cuts short count as aborted.
+ */
+export async function endProcesses(folder: string, runIds: string[]): Promise<void> {
+  const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);
+  const prefixes = folders.map((path) => `${realpathSync.native(path)}/`);
+  const spools = prefixes.flatMap((prefix) =>
+    readdirSync(prefix).flatMap((name) => (name.endsWith(SPOOL_SUFFIX) ? prefix + name : [])),
+  );
+  const readers = await Promise.all(spools.map(readStart));
+  await endTree(rootsOf(readers.filter(abandonIfRunning)), prefixes);
+}

@@ -1,0 +1,125 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { identify, isAlive, type ProcessId } from "../base/process.ts";
+import { SPOOL_VARIABLE } from "./spool.ts";
+
+const GRACE_MS = 2000;
+/** A process that outlasts SIGKILL this long is stuck in the kernel, and will run none of its own code again. */
+const PATIENCE_MS = 10_000;
+const SCAN_PAUSE_MS = 10;
+
+interface Entry {
+  pid: number;
+  parent: number;
+  session: number;
+  /** The environment that it started with, from the spool's path on. */
+  mark: string | undefined;
+}
+
+function markIn(environment: string, separator: string): string | undefined {
+  const name = `${separator}${SPOOL_VARIABLE}=`;
+  const text = separator + environment;
+  const at = text.indexOf(name);
+  return at < 0 ? undefined : text.slice(at + name.length);
+}
+
+/** Empty when the process has just ended or is another user's. */
+function readProc(pid: string, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function listFromProc(): Entry[] {
+  return readdirSync("/proc").flatMap((pid) => {
+    const stat = /^\d/.test(pid) ? readProc(pid, "stat") : "";
+    if (!stat) return [];
+    const [, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const mark = markIn(readProc(pid, "environ"), "\0");
+    return { pid: Number(pid), parent: Number(parent), session: Number(session), mark };
+  });
+}
+
+/** `ps` shows no session ids on macOS, so the process group stands in. */
+function listFromPs(): Entry[] {
+  const { stdout } = spawnSync("/bin/ps", ["-AwwE", "-o", "pid=,ppid=,pgid=,command="], { maxBuffer: Infinity });
+  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+)(.*)/gm)].map(([, pid, parent, group, rest]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    session: Number(group),
+    mark: markIn(rest as string, " "),
+  }));
+}
+
+let nextScan: Promise<Entry[]> | undefined;
+
+/** All who ask in the same moment share one scan, as the items of a wide map do on Ctrl-C. */
+function scan(): Promise<Entry[]> {
+  nextScan ??= sleep(SCAN_PAUSE_MS).then(() => {
+    nextScan = undefined;
+    const entries = process.platform === "linux" ? listFromProc() : listFromPs();
+    return entries.filter(({ pid }) => pid !== process.pid);
+  });
+  return nextScan;
+}
+
+/** The processes that descend from some starts, however they were parted from their parents. */
+class Tree {
+  #members: ProcessId[];
+  /** Those that a member leads or led. A pid is not used again while a session bears it. */
+  #sessions: number[];
+  readonly #prefixes: string[];
+
+  constructor(roots: ProcessId[], prefixes: string[]) {
+    this.#members = roots.filter(isAlive);
+    this.#sessions = this.#members.map(({ pid }) => pid);
+    this.#prefixes = prefixes;
+  }
+
+  /** The live members, roots first, so that a shell does not go on to its next command when its child is ended. */
+  async find(): Promise<number[]> {
+    const entries = await scan();
+    const pids = new Set(this.#members.filter(isAlive).map(({ pid }) => pid));
+    const sessions = new Set(this.#sessions);
+    const belongs = ({ parent, session, mark }: Entry): boolean =>
+      pids.has(parent) || pids.has(session) || sessions.has(session) || this.#prefixes.some((p) => mark?.startsWith(p));
+    for (let size = -1; size !== pids.size; ) {
+      size = pids.size;
+      for (const entry of entries) if (belongs(entry)) pids.add(entry.pid);
+    }
+    this.#sessions = entries.map(({ session }) => session).filter((id) => sessions.has(id) || pids.has(id));
+    this.#members = [...pids].flatMap((pid) => identify(pid) ?? []);
+    return this.#members.map(({ pid }) => pid);
+  }
+}
+
+/** False when the process has just ended, or is another user's. */
+function send(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Ends the roots, every process whose spool path begins with one of the prefixes, and all that descend from these or
+ * share their sessions. Returns when they are gone.
+ */
+export async function endTree(roots: ProcessId[], prefixes: string[]): Promise<void> {
+  const tree = new Tree(roots, prefixes);
+  const first = await tree.find();
+  for (const pid of first) send(pid, "SIGTERM");
+  for (const pid of first) send(pid, "SIGCONT");
+  const since = performance.now();
+  // A scan misses a child whose parent forks it and ends meanwhile, so only two empty ones in a row count.
+  for (let empty = first.length === 0 ? 1 : 0; empty < 2; ) {
+    const waited = performance.now() - since;
+    const left = (await tree.find()).filter((pid) => send(pid, waited < GRACE_MS ? 0 : "SIGKILL"));
+    if (waited > PATIENCE_MS) return;
+    empty = left.length === 0 ? empty + 1 : 0;
+  }
+}
