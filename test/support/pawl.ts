@@ -67,7 +67,7 @@ function linkTools(bin: string) {
     if (path) fs.symlinkSync(path, join(bin, tool));
   }
   fs.symlinkSync(process.execPath, join(bin, "node"));
-  fs.symlinkSync(built("pawl"), join(bin, "pawl"));
+  fs.symlinkSync(join(inject("build").folder, "pawl.cjs"), join(bin, "pawl"));
 }
 
 /** A scratch project, with its own home and an environment built from nothing. */
@@ -134,7 +134,7 @@ export class Sandbox {
 
   /** Starts `pawl` in the background. */
   start(...args: string[]) {
-    return this.spawn(["pawl", ...args]);
+    return this.spawn([built("pawl"), ...args]);
   }
 
   /** Runs a shell script, in which `pawl` is on PATH. */

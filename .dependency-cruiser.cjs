@@ -1,0 +1,43 @@
+// Imports point down this table. Every folder may also import `base`.
+const MAY_IMPORT = {
+  cli: ["app"],
+  mcp: ["app"],
+  web: ["app"],
+  app: ["flow", "library", "units", "plan", "kernel"],
+  flow: ["kernel", "plan", "units"],
+  library: ["plan"],
+  units: ["plan"],
+  plan: [],
+  kernel: [],
+  base: [],
+};
+
+const folders = (names) => `^src/(${names.join("|")})/`;
+const rule = (name, from, to) => ({ name, severity: "error", from, to });
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(MAY_IMPORT).map(([folder, allowed]) =>
+      rule(
+        `${folder}-imports-down`,
+        { path: folders([folder]) },
+        { path: "^src/", pathNot: folders([folder, ...allowed, "base"]) },
+      ),
+    ),
+    rule(
+      "units-take-only-types-from-plan",
+      { path: "^src/units/" },
+      { path: "^src/plan/", pathNot: "^src/plan/limits\\.ts$", dependencyTypesNot: ["type-only"] },
+    ),
+    rule("folder-is-in-the-table", { path: "^src/", pathNot: folders(Object.keys(MAY_IMPORT)) }, {}),
+    // Within a folder, types may refer to each other: such an import is gone at run time.
+    rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    rule("imports-resolve", {}, { couldNotResolve: true }),
+  ],
+  options: {
+    // Imports of types count too.
+    tsPreCompilationDeps: true,
+    doNotFollow: { path: "node_modules" },
+    enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "require", "node", "default"] },
+  },
+};

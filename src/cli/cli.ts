@@ -1,0 +1,54 @@
+import { createApp } from "../app/index.ts";
+import { messageOf, PawlError } from "../base/errors.ts";
+import { Channel } from "./channel.ts";
+import { type Context, EXIT, printJson } from "./context.ts";
+import { KEEPER_PATH } from "./install.ts";
+import { dispatch } from "./program.ts";
+import { refusalLines } from "./render/errors.ts";
+import { block } from "./text.ts";
+
+type Streams = Pick<Context, "json" | "out" | "err">;
+
+/** Runs one command line, and resolves to its exit code once all output has been written. */
+export async function cli(argv: string[]): Promise<number> {
+  const streams: Streams = {
+    // Read before parsing, so that a command line which cannot be parsed is still answered in JSON.
+    json: argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json"),
+    out: new Channel(process.stdout, process.env),
+    err: new Channel(process.stderr, process.env),
+  };
+  let code = await execute(argv, streams).catch((error) => refuse(streams, error));
+  await streams.out.flushed();
+  if (streams.out.fault) {
+    code = refuse(streams, new PawlError("OUTPUT_FAILED", `Could not write to stdout: ${streams.out.fault.message}`));
+  }
+  await streams.err.flushed();
+  return code;
+}
+
+async function execute(argv: string[], streams: Streams): Promise<number> {
+  const cwd = process.cwd();
+  const app = createApp({ cwd, env: process.env, keeper: KEEPER_PATH });
+  try {
+    return await dispatch(argv, { app, cwd, ...streams });
+  } finally {
+    await app.close();
+  }
+}
+
+function refuse(streams: Streams, thrown: unknown): number {
+  const error = explain(thrown);
+  const { code, message, hint = null, problems } = error;
+  if (streams.json && !streams.out.used) printJson(streams, { error: { code, message, hint, problems } });
+  else streams.err.print(refusalLines(error));
+  if (process.env.PAWL_DEBUG && thrown instanceof Error) streams.err.print(block(thrown.stack ?? ""));
+  return code === "INTERNAL" ? EXIT.failed : EXIT.refused;
+}
+
+function explain(thrown: unknown): PawlError {
+  if (thrown instanceof PawlError) return thrown;
+  if (thrown instanceof Error && "syscall" in thrown) {
+    return new PawlError("SYSTEM_ERROR", thrown.message, { hint: "Check this machine with: pawl doctor" });
+  }
+  return new PawlError("INTERNAL", messageOf(thrown), { hint: "Run it again with PAWL_DEBUG=1 to see where." });
+}

@@ -1,0 +1,102 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { projectRoot } from "../../app/index.ts";
+import { PawlError } from "../../base/errors.ts";
+import { answer, type Context, EXIT, printResult } from "../context.ts";
+import { problemLines } from "../render/errors.ts";
+import { mermaid } from "../render/mermaid.ts";
+import { paramLines, planLines } from "../render/plan.ts";
+import { mark } from "../render/status.ts";
+import { block, bold, count, dim, type Line, paint, shellWord, table } from "../text.ts";
+
+const STARTER = `---
+description: Greet each name, then print the greetings
+params:
+  names: { type: array, items: { type: string }, default: [world, pawl] }
+steps:
+  - id: greet
+    map: { over: params.names }
+    run: echo "Hello, $PAWL_ITEM"
+  - id: report
+    env: { GREETINGS: { from: steps.greet.output } }
+    run: echo "$GREETINGS"
+  # A step with no command is a prompt to your coding agent. Its instructions go
+  # below the frontmatter, under the heading "## poem".
+  # - id: poem
+  #   inputs: [steps.greet.output]
+---
+`;
+
+export async function create(context: Context, name: string): Promise<number> {
+  const { cwd } = context;
+  const isPath = name.endsWith(".md");
+  if (!isPath && !/^\w[\w-]*(\/\w[\w-]*)*$/.test(name)) {
+    throw new PawlError("USAGE", `${shellWord(name)} cannot name a workflow`, {
+      hint: "Use letters, digits, - and _, or give a path that ends in .md.",
+    });
+  }
+  const path = isPath ? resolve(cwd, name) : join(projectRoot(cwd), ".pawl", "workflows", `${name}.md`);
+  const file = relative(cwd, path);
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(path, STARTER, { flag: "wx" });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    throw new PawlError("FILE_EXISTS", `${file} already exists`, { hint: "Choose another name." });
+  }
+  const next = `pawl run ${shellWord(file.startsWith("-") ? `./${file}` : file)}`;
+  answer(context, { path, next }, () => [[`Wrote ${file}`], ["Run it with: ", bold(next)]]);
+  return EXIT.ok;
+}
+
+export async function check(context: Context, paths: string[]): Promise<number> {
+  const files = await context.app.check(paths);
+  const problems = files.flatMap(({ errors }) => errors);
+  const bad = files.filter(({ errors }) => errors.length > 0);
+  const message = `${count(problems.length, "error")} in ${count(bad.length, "file")}`;
+  const error = bad.length > 0 ? { code: "WORKFLOW_INVALID", message, hint: problems[0]?.fix ?? null, problems } : null;
+  answer(context, { ok: error === null, files, error }, () => [
+    ...files.flatMap(({ file, errors, warnings }): Line[] => [
+      ...errors.flatMap((problem) => problemLines(problem, "error")),
+      ...warnings.flatMap((problem) => problemLines(problem, "warning")),
+      ...(errors.length === 0 ? [[mark("completed"), ` ${file}`]] : []),
+    ]),
+    ...(error ? [[mark("failed"), ` ${message}`]] : []),
+  ]);
+  return error ? EXIT.refused : EXIT.ok;
+}
+
+export async function plan(
+  context: Context,
+  target: string,
+  options: { mermaid?: true; engine?: string },
+): Promise<number> {
+  const loaded = await context.app.load(target, { engine: options.engine, anyEngine: true });
+  context.err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  if (options.mermaid) printResult(context, mermaid(loaded.plan));
+  else answer(context, loaded.plan, () => planLines(loaded.plan, loaded.hash));
+  return EXIT.ok;
+}
+
+/** What `pawl run <workflow> --help` adds to the command's help. */
+export async function paramsHelp({ app }: Context, target: string): Promise<string> {
+  const { plan } = await app.load(target, { anyEngine: true });
+  const params = paramLines(plan);
+  const lines = [
+    [],
+    ...block(plan.description ? `${plan.name}: ${plan.description}` : plan.name),
+    [],
+    ...(params.length > 0 ? [["Params:"], ...params] : [["It takes no params."]]),
+  ];
+  return lines.map((line) => paint(line, false)).join("\n");
+}
+
+export async function doctor(context: Context): Promise<number> {
+  const checks = await context.app.doctor();
+  const rows = checks.flatMap(({ name, ok, detail, hint }) => [
+    [mark(ok ? "completed" : "failed"), name, detail],
+    ...(hint ? [["", "", dim(hint)]] : []),
+  ]);
+  answer(context, checks, () => table(rows));
+  return EXIT.ok;
+}

@@ -1,0 +1,174 @@
+import type { RunView } from "../../app/index.ts";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
+import { detach } from "../detach.ts";
+import { catchInterrupts } from "../interrupts.ts";
+import { paramFlags } from "../params.ts";
+import { follow } from "../progress.ts";
+import { problemLines } from "../render/errors.ts";
+import { happeningLines } from "../render/happening.ts";
+import { endingLines } from "../render/run.ts";
+import { bold, dim, shellWord, table, toned } from "../text.ts";
+
+interface Detach {
+  detach?: true;
+}
+
+interface RunOptions extends Detach {
+  param?: string[];
+  params?: string;
+  engine?: string;
+  dryRun?: true;
+  mock?: string;
+}
+
+export async function run(
+  context: Context,
+  target: string | undefined,
+  words: string[],
+  options: RunOptions,
+): Promise<number> {
+  const { app, err } = context;
+  if (target === undefined || target.startsWith("-")) {
+    throw new PawlError("USAGE", "Name the workflow first, and then its params", { hint: "See: pawl run --help" });
+  }
+  if (options.mock !== undefined && !options.dryRun) {
+    throw new PawlError("USAGE", "--mock is only for a dry run", { hint: "Add --dry-run." });
+  }
+  const flags = paramFlags(words, options.param ?? []);
+  if (!options.detach && !options.dryRun) app.warm();
+  const loaded = await app.load(target, { engine: options.engine, anyEngine: options.dryRun });
+  err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  const params = { file: await readMapping(context, "--params", options.params), flags };
+  if (!options.dryRun) return carryOn(context, await app.start(loaded, params), options);
+
+  const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
+  err.print([
+    [bold(walked.run.workflow), dim(" · dry run: nothing is started or stored")],
+    ...walked.happenings.flatMap(happeningLines),
+    ...endingLines({ ...walked.run, next: null }),
+  ]);
+  if (context.json) printJson(context, walked.run);
+  else if (walked.run.output !== null) printResult(context, walked.run.output);
+  return exitCode(walked.run);
+}
+
+export async function resume(
+  context: Context,
+  prefix: string | undefined,
+  options: Detach & { maxUnits?: number; maxTokens?: number },
+): Promise<number> {
+  const { app } = context;
+  if (!options.detach) app.warm();
+  const id = await app.find(prefix);
+  await app.reopen(id, { maxUnits: options.maxUnits, maxTokens: options.maxTokens });
+  return carryOn(context, id, options);
+}
+
+const ACTION_TONES = { reuse: "green", partly: "yellow", run: "cyan" } as const;
+
+export async function rerun(
+  context: Context,
+  prefix: string | undefined,
+  options: Detach & { from?: string; dryRun?: true },
+): Promise<number> {
+  const { app, err } = context;
+  if (!options.detach && !options.dryRun) app.warm();
+  const { loaded, steps, start } = await app.planRerun(await app.find(prefix), { from: options.from });
+  err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  const lines = table(
+    steps.map(({ path, action, why }) => [toned(ACTION_TONES[action], action), path.join("/"), dim(why)]),
+  );
+  if (options.dryRun) {
+    answer(context, steps, () => lines);
+    return EXIT.ok;
+  }
+  err.print([...lines, []]);
+  return carryOn(context, await start(), options);
+}
+
+export async function signal(
+  context: Context,
+  prefix: string,
+  name: string,
+  payload: string | undefined,
+  options: Detach,
+): Promise<number> {
+  const { app } = context;
+  const data = parsePayload(payload ?? "null");
+  const { root, drive } = await app.signal(await app.find(prefix), name, data);
+  context.err.print([[`Sent ${name} to ${root}.`]]);
+  if (drive) return carryOn(context, root, options);
+  if (context.json) printJson(context, await app.view(root, { outputs: true }));
+  return EXIT.ok;
+}
+
+export async function cancel(context: Context, prefix: string): Promise<number> {
+  const id = await context.app.find(prefix);
+  await context.app.cancel(id);
+  const view = await context.app.view(id, { outputs: context.json });
+  answer(context, view, () => [[view.status === "canceled" ? `Canceled ${id}.` : `${id} had already ${view.status}.`]]);
+  return EXIT.ok;
+}
+
+/** Drives a run with nobody watching. */
+export async function drive({ app }: Context, id: string): Promise<number> {
+  app.warm();
+  await app.drive(id, { signal: catchInterrupts().signal, attended: false });
+  return EXIT.ok;
+}
+
+/** Drives a stored run, here or in the background, and reports on it. */
+function carryOn(context: Context, id: string, options: Detach): Promise<number> {
+  return options.detach ? inBackground(context, id) : inForeground(context, id);
+}
+
+async function inBackground(context: Context, id: string): Promise<number> {
+  await detach(context.app, id);
+  answer(context, await context.app.view(id, { outputs: context.json }), () => [[id]]);
+  context.err.print([[dim("Detached. Follow it with: "), `pawl logs ${id} -f`]]);
+  return EXIT.ok;
+}
+
+async function inForeground(context: Context, id: string): Promise<number> {
+  const { app, err } = context;
+  const interrupts = catchInterrupts();
+  const attended = err.stream.isTTY === true && process.stdin.isTTY === true;
+  const progress = await follow(app.watch(id), err);
+  await app.drive(id, { signal: interrupts.signal, attended }).finally(progress.stop);
+  interrupts.release();
+
+  const view = await app.view(id, { outputs: context.json });
+  err.print(endingLines(view, progress.elapsedMs()));
+  if (context.json) printJson(context, view);
+  else if (view.status === "completed") {
+    const output = await app.output(id);
+    if (output !== null) printResult(context, output);
+  }
+  return view.status === "completed" ? EXIT.ok : (interrupts.exitCode() ?? exitCode(view));
+}
+
+function exitCode({ status }: RunView): number {
+  if (status === "completed") return EXIT.ok;
+  return status === "blocked" || status === "waiting" ? EXIT.blocked : EXIT.failed;
+}
+
+async function readMapping({ app }: Context, option: string, path?: string): Promise<JsonObject | undefined> {
+  if (path === undefined) return undefined;
+  const data = await app.readData(path);
+  if (isObject(data)) return data as JsonObject;
+  throw new PawlError("USAGE", `The ${option} file ${path} must hold a mapping of names to values`, {
+    hint: 'Write it as { "name": "value" }.',
+  });
+}
+
+function parsePayload(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new PawlError("USAGE", `The signal's payload is not JSON: ${messageOf(error)}`, {
+      hint: `To send it as a string, write ${shellWord(JSON.stringify(text))}`,
+    });
+  }
+}

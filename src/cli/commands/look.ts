@@ -1,0 +1,99 @@
+import type { LogEntry, RunStatus } from "../../app/index.ts";
+import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
+import { catchInterrupts } from "../interrupts.ts";
+import { endingLines, listLines, titleLine } from "../render/run.ts";
+import { treeRows } from "../render/tree.ts";
+import { bold, escapeControls } from "../text.ts";
+
+export async function status(context: Context, prefix: string | undefined): Promise<number> {
+  const { app, out } = context;
+  const run = await app.view(await app.find(prefix), { outputs: context.json });
+  answer(context, run, () => {
+    const now = Date.now();
+    const until = run.status === "running" ? now : Date.parse(run.updatedAt);
+    const tree = treeRows(run, { now, columns: out.stream.columns || 80 }).map(({ line }) => line);
+    return [titleLine(run), ...tree, [], ...endingLines(run, until - Date.parse(run.createdAt))];
+  });
+  return EXIT.ok;
+}
+
+export async function list(
+  context: Context,
+  options: { limit: number; all?: true; status?: RunStatus },
+): Promise<number> {
+  const { limit, all = false, status } = options;
+  const runs = await context.app.list({ limit, all, status, outputs: context.json });
+  answer(context, runs, () => (runs.length > 0 ? listLines(runs, { now: Date.now(), folders: all }) : []));
+  if (runs.length === 0 && !context.json) {
+    context.err.print([
+      [`No ${status ? `${status} ` : ""}runs${all ? "." : " in this project. --all lists every project's."}`],
+    ]);
+  }
+  return EXIT.ok;
+}
+
+export async function output(context: Context, prefix: string | undefined, step: string | undefined): Promise<number> {
+  printResult(context, await context.app.output(await context.app.find(prefix), step));
+  return EXIT.ok;
+}
+
+export async function logs(
+  context: Context,
+  prefix: string | undefined,
+  step: string | undefined,
+  { follow = false }: { follow?: boolean },
+): Promise<number> {
+  const { app, out } = context;
+  const id = await app.find(prefix);
+  // Only a JSON array needs closing. Otherwise Ctrl-C must work even while a full pipe holds up the writing.
+  const interrupts = context.json && follow ? catchInterrupts() : undefined;
+  const signal = AbortSignal.any([out.closed, ...(interrupts ? [interrupts.signal] : [])]);
+  const printer = context.json ? jsonLogs(context) : textLogs(context);
+  try {
+    for await (const entry of app.logs(id, { step, follow, signal })) {
+      printer.entry(entry);
+      await out.flushed();
+      if (signal.aborted) break;
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    if (out.used) printer.end();
+  }
+  if (context.json && !out.used) printJson(context, []);
+  return interrupts?.exitCode() ?? EXIT.ok;
+}
+
+interface LogPrinter {
+  entry(entry: LogEntry): void;
+  end(): void;
+}
+
+/** One array, written as its entries arrive. */
+function jsonLogs({ out }: Context): LogPrinter {
+  return {
+    entry: (entry) => out.write(`${out.used ? "," : "["}\n${escapeControls(JSON.stringify(entry))}`),
+    end: () => out.write("\n]\n"),
+  };
+}
+
+/** Each unit's text, under a heading whenever the unit changes. */
+function textLogs(context: Context): LogPrinter {
+  let heading = "";
+  let midLine = false;
+  const end = (): void => context.out.write(midLine ? "\n" : "");
+  return {
+    entry({ path, unit, item, attempt, text }) {
+      const name = [...path.slice(0, -1), unit].join("/");
+      const next = `==> ${name}${item === undefined ? "" : ` ${item}`}${attempt > 1 ? ` (attempt ${attempt})` : ""} <==`;
+      if (next !== heading) {
+        end();
+        context.out.print([[bold(next)]]);
+        heading = next;
+      }
+      printText(context, text);
+      midLine = !text.endsWith("\n");
+    },
+    end,
+  };
+}

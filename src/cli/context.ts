@@ -1,0 +1,40 @@
+import type { App } from "../app/index.ts";
+import type { Json } from "../base/json.ts";
+import type { Channel } from "./channel.ts";
+import { escapeControls, inert, type Line } from "./text.ts";
+
+export const EXIT = { ok: 0, failed: 1, refused: 2, blocked: 3 } as const;
+
+/** What every command is given. A command returns its exit code. */
+export interface Context {
+  app: App;
+  cwd: string;
+  json: boolean;
+  /** Results. */
+  out: Channel;
+  /** Progress and errors. */
+  err: Channel;
+}
+
+type Output = Pick<Context, "json" | "out">;
+
+export function printJson({ out }: Output, value: unknown): void {
+  out.write(`${out.stream.isTTY ? escapeControls(JSON.stringify(value, null, 2)) : JSON.stringify(value)}\n`);
+}
+
+/** Prints the value under `--json`, and otherwise the lines that stand for it. */
+export function answer(output: Output, value: unknown, lines: () => Line[]): void {
+  if (output.json) printJson(output, value);
+  else output.out.print(lines());
+}
+
+/** Prints a unit's text: exactly to a pipe or a file, and with no control sequence to a terminal. */
+export function printText({ out }: Output, text: string): void {
+  out.write(out.stream.isTTY ? inert(text) : text);
+}
+
+/** Prints a string as it is, and anything else as JSON. */
+export function printResult(output: Output, result: Json): void {
+  if (typeof result === "string" && !output.json) printText(output, `${result}\n`);
+  else printJson(output, result);
+}

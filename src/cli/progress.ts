@@ -1,0 +1,43 @@
+import type { RunWatch } from "../app/index.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Channel } from "./channel.ts";
+import { plainDisplay } from "./display.ts";
+import { dim } from "./text.ts";
+
+const REFRESH_MS = 100;
+
+export interface Progress {
+  /** Shows how things stand, once more. */
+  stop(): Promise<void>;
+  elapsedMs(): number;
+}
+
+/** Shows a run as it goes: a live view on a terminal, and plain lines elsewhere. A fault here is never the run's. */
+export async function follow(watch: RunWatch, channel: Channel): Promise<Progress> {
+  const display = channel.live ? (await import("./live.ts")).liveDisplay(channel) : plainDisplay(channel);
+  const started = Date.now();
+  const elapsedMs = (): number => Date.now() - started;
+  let warned = false;
+  let showing: Promise<void> | undefined;
+
+  const show = async (last: boolean): Promise<void> => {
+    try {
+      if (!channel.closed.aborted) display({ ...(await watch.refresh()), elapsedMs: elapsedMs(), last });
+    } catch (error) {
+      if (!warned) channel.print([[dim(`Progress cannot be shown, and the run goes on: ${messageOf(error)}`)]]);
+      warned = true;
+    }
+  };
+  const timer = setInterval(() => {
+    showing ??= show(false).then(() => (showing = undefined));
+  }, REFRESH_MS);
+
+  return {
+    elapsedMs,
+    async stop() {
+      clearInterval(timer);
+      await showing;
+      await show(true);
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import type { Happening, StepView } from "../../app/index.ts";
+import { formatDuration } from "../../base/duration.ts";
+import { block, count, dim, type Line, type Span, toned } from "../text.ts";
+import { mark } from "./status.ts";
+
+const FEEDBACK_LINES = 6;
+
+export function waitText({ signal, until }: NonNullable<StepView["waitingFor"]>, now: number): string {
+  const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
+  if (signal === undefined) return left ? `waiting ${left}` : "waiting";
+  return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
+}
+
+function feedbackLines(feedback: string): Line[] {
+  const lines = block(feedback, dim("  │ "));
+  const more = lines.length - FEEDBACK_LINES;
+  return more > 1 ? [...lines.slice(0, FEEDBACK_LINES), [dim(`  │ … ${more} more lines`)]] : lines;
+}
+
+export function happeningLines(happening: Happening): Line[] {
+  const item = "item" in happening && happening.item !== undefined ? ` [${happening.item}]` : "";
+  const say = (sign: Span, text: string): Line => [sign, ` ${happening.path.join("/")}${item} `, text];
+  switch (happening.type) {
+    case "step-started":
+      return [
+        say(mark("running"), happening.items === undefined ? "started" : `started, ${count(happening.items, "item")}`),
+      ];
+    case "step-ended": {
+      const { status, ms, error } = happening;
+      const took = status === "skipped" ? "" : ` in ${formatDuration(ms)}`;
+      return [say(mark(status), `${status}${took}${error ? `: ${error.message}` : ""}`)];
+    }
+    case "item-failed":
+      return [say(mark("failed"), `failed: ${happening.error.message}`)];
+    case "retry": {
+      const { attempt, delayMs, error } = happening;
+      return [
+        say(
+          toned("yellow", "↻"),
+          `attempt ${attempt} failed, retrying in ${formatDuration(delayMs)}: ${error.message}`,
+        ),
+      ];
+    }
+    case "rejected":
+      return [
+        say(toned("yellow", "↻"), `rejected by its gate on try ${happening.try}`),
+        ...feedbackLines(happening.feedback),
+      ];
+    case "waiting":
+      return [say(mark("waiting"), waitText(happening, Date.parse(happening.at)))];
+    case "notice":
+      return [say(toned("yellow", "!"), happening.text)];
+  }
+}

@@ -1,0 +1,63 @@
+import type { Plan, Step } from "../../app/index.ts";
+import { branches, childOf } from "./plan.ts";
+
+/** A quoted label, in which anything that Mermaid might read as syntax or markup is an entity. */
+function label(text: string): string {
+  return `"${text.replace(/[^\w ().,/\u{a0}-\u{10ffff}-]/gu, (sign) => `#${sign.codePointAt(0)};`) || " "}"`;
+}
+
+function shape(step: Step): string {
+  const notes = [
+    step.kind === "map" && "map",
+    "repeat" in step && "repeat",
+    "gate" in step && "gate",
+    step.if && `if ${step.if}`,
+  ].filter(Boolean);
+  const text = label(notes.length > 0 ? `${step.id} (${notes.join(", ")})` : step.id);
+  if (step.kind === "route") return `{${text}}`;
+  return step.kind === "sleep" || step.kind === "signal" ? `([${text}])` : `[${text}]`;
+}
+
+/** For each step, those that it waits for and that no other wait already implies. */
+function directWaits(steps: Step[]): Map<string, string[]> {
+  const ancestors = new Map<string, Set<string>>();
+  const direct = new Map<string, string[]>();
+  for (const step of steps.filter((step) => !step.if)) {
+    const waits = step.after ?? [...ancestors.keys()];
+    const implied = new Set(waits.flatMap((id) => [...(ancestors.get(id) ?? [])]));
+    direct.set(
+      step.id,
+      waits.filter((id) => !implied.has(id)),
+    );
+    ancestors.set(step.id, new Set([...waits, ...implied]));
+  }
+  return direct;
+}
+
+function graph({ steps }: Plan, prefix: string): string[] {
+  // Nodes are numbered, because ids such as `end` and `class` are Mermaid's own words.
+  const node = (id: string): string => `${prefix}${steps.findIndex((step) => step.id === id)}`;
+  const nodes = steps.flatMap((step) => {
+    const child = childOf(step);
+    if (!child) return [`${node(step.id)}${shape(step)}`];
+    const inside = graph(child, `${node(step.id)}_`).map((line) => `  ${line}`);
+    return [`subgraph ${node(step.id)}${shape(step)}`, ...inside, "end"];
+  });
+  const chosen = steps.flatMap((route) =>
+    route.kind === "route" ? branches(route).map(({ match, step }) => ({ from: route.id, match, to: step })) : [],
+  );
+  const waits = [...directWaits(steps)]
+    .flatMap(([to, sources]) => sources.map((from) => ({ from, to })))
+    .filter(({ from, to }) => !chosen.some((branch) => branch.from === from && branch.to === to));
+  return [
+    ...nodes,
+    ...waits.map(({ from, to }) => `${node(from)} --> ${node(to)}`),
+    ...chosen.map(
+      ({ from, match, to }) => `${node(from)} -->|${label(match)}| ${to === null ? `${prefix}end(("end"))` : node(to)}`,
+    ),
+  ];
+}
+
+export function mermaid(plan: Plan): string {
+  return ["flowchart TD", ...graph(plan, "s")].join("\n  ");
+}

@@ -1,0 +1,131 @@
+import type { Plan, Step } from "../../app/index.ts";
+import { formatDuration } from "../../base/duration.ts";
+import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { block, bold, dim, type Line, shellWord, table } from "../text.ts";
+
+type Work = Extract<Step, { kind: "unit" | "map" }>;
+type Unit = Work["unit"];
+type Command = Extract<Unit, { kind: "command" }>["command"];
+type Choice = NonNullable<NonNullable<Work["gate"]>["judge"]>["engine"];
+
+/** The names that `pawl run` keeps for itself. A param with such a name is given with `-p`. */
+const OPTIONS = ["param", "params", "engine", "detach", "mock", "json", "help"];
+
+function paramType({ type = "value", enum: choices }: JsonObject): string {
+  return [choices ?? type]
+    .flat()
+    .map((name) => asText(name as Json))
+    .join("|");
+}
+
+export function paramLines({ params }: Plan): Line[] {
+  const rows = Object.entries(params).map(([name, { schema, required }]) => {
+    const facts = isObject(schema) ? schema : {};
+    const notes = [
+      typeof facts.description === "string" && facts.description,
+      required && "(required)",
+      facts.default !== undefined && `(default: ${JSON.stringify(facts.default)})`,
+    ];
+    const flag = OPTIONS.includes(name) ? `-p ${name}=` : `--${name} `;
+    return [`${flag}<${paramType(facts)}>`, notes.filter(Boolean).join(" ")];
+  });
+  return table(rows, "  ");
+}
+
+function commandText({ argv, script }: Command): string {
+  return [...argv, ...(script ? [script.name] : [])].map(shellWord).join(" ");
+}
+
+function engineText({ name, model }: Choice): string {
+  return model ? `${name} (${model})` : name;
+}
+
+function unitFacts(unit: Unit): string[] {
+  const facts = [];
+  if (unit.kind === "command") facts.push(`run ${commandText(unit.command)}`);
+  else if (unit.kind === "child") facts.push(`uses ${unit.ref}`);
+  else facts.push(`prompt ${[...new Set([unit.engine].flat().map(engineText))].join(", ")}`);
+  const { timeoutMs } =
+    unit.kind === "command" ? unit.command : unit.kind === "child" ? unit : ([unit.engine].flat()[0] ?? {});
+  if (timeoutMs !== undefined) facts.push(`timeout ${formatDuration(timeoutMs)}`);
+  if (unit.retry.max > 0) facts.push(`retry up to ${unit.retry.max}`);
+  if (unit.onError === "continue") facts.push("continue on error");
+  return facts;
+}
+
+function workFacts(step: Work): string[] {
+  const facts = unitFacts(step.unit);
+  if (step.kind === "map") {
+    const over = "from" in step.over ? step.over.from : JSON.stringify(step.over.value);
+    facts.unshift(`map over ${over}, ${step.concurrency} at a time, then ${step.reducer.kind}`);
+  } else if (step.repeat) facts.push(`repeat up to ${step.repeat.max} times, until ${commandText(step.repeat.until)}`);
+  if (step.gate) {
+    const { run, judge, each, maxLoops } = step.gate;
+    const checks = [run && commandText(run), judge && `judged by ${engineText(judge.engine)}`].filter(Boolean);
+    const tries = maxLoops === 1 ? "1 try" : `${maxLoops} tries`;
+    facts.push(`gate${each ? " on each item" : ""}, ${tries}: ${checks.join(", then ") || "its schema"}`);
+  }
+  return facts;
+}
+
+/** What a step does, a fact to a line, with the main one first. */
+function stepFacts(step: Step): string[] {
+  switch (step.kind) {
+    case "sleep":
+      return [`wait ${formatDuration(step.ms)}`];
+    case "signal":
+      return [`wait for signal ${step.signal}${step.timeoutMs ? `, up to ${formatDuration(step.timeoutMs)}` : ""}`];
+    case "route":
+      return [`route on ${step.input}`, ...branches(step).map(({ match, step }) => `${match} → ${step ?? "end"}`)];
+    default:
+      return workFacts(step);
+  }
+}
+
+export function branches(route: Extract<Step, { kind: "route" }>): { match: string; step: string | null }[] {
+  return [...route.when, ...(route.default === undefined ? [] : [{ match: "(default)", step: route.default }])];
+}
+
+export function childOf(step: Step): Plan | undefined {
+  return "unit" in step && step.unit.kind === "child" ? step.unit.plan : undefined;
+}
+
+function stepLines({ steps }: Plan, margin: string): Line[] {
+  const width = Math.max(...steps.map(({ id }) => id.length)) + 2;
+  const under = margin + " ".repeat(width);
+  return steps.flatMap((step) => {
+    const [main = "", ...facts] = stepFacts(step);
+    if (step.if) facts.push(`runs last, ${step.if === "always" ? "always" : "if the run failed"}`);
+    if (step.after) facts.push(step.after.length > 0 ? `after ${step.after.join(", ")}` : "starts at once");
+    if (step.inputs.length > 0) facts.push(`reads ${step.inputs.join(", ")}`);
+    const child = childOf(step);
+    return [
+      [margin, bold(step.id.padEnd(width)), main],
+      ...facts.map((fact) => [under, dim(fact)]),
+      ...(child ? stepLines(child, `${margin}    `) : []),
+    ];
+  });
+}
+
+export function planLines(plan: Plan, hash: string): Line[] {
+  const section = (title: string, lines: Line[]): Line[] => (lines.length > 0 ? [[], [title], ...lines] : []);
+  const { maxUnits, maxTokens } = plan.budget;
+  const budget = Object.entries({ units: maxUnits, tokens: maxTokens }).filter(([, limit]) => limit !== undefined);
+  return [
+    [bold(plan.name), dim(` · plan ${hash.slice(0, 12)}`)],
+    ...(plan.description ? block(plan.description) : []),
+    ...section("Params:", paramLines(plan)),
+    ...section(
+      "Budget:",
+      budget.map(([what, limit]) => [`  ${limit} ${what}`]),
+    ),
+    ...section("Steps:", stepLines(plan, "  ")),
+    ...section(
+      "Outputs:",
+      table(
+        Object.entries(plan.outputs ?? {}).map(([name, { from }]) => [name, from]),
+        "  ",
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,67 @@
+import type { RunSummary, RunView } from "../../app/index.ts";
+import { formatDuration } from "../../base/duration.ts";
+import { bold, count, dim, type Line, shellWord, table } from "../text.ts";
+import { failureLines } from "./errors.ts";
+import { inTone } from "./status.ts";
+
+function tokensText(tokens: number): string {
+  if (tokens < 1000) return count(tokens, "token");
+  return tokens < 999_950 ? `${(tokens / 1e3).toFixed(1)}k tokens` : `${(tokens / 1e6).toFixed(2)}M tokens`;
+}
+
+function usageParts({ units, tokens, costUsd }: RunSummary["usage"]): string[] {
+  return [
+    count(units, "unit"),
+    ...(tokens ? [tokensText(tokens)] : []),
+    ...(costUsd ? [`$${costUsd.toFixed(2)}`] : []),
+  ];
+}
+
+/** A time that is still growing, in whole seconds so that it does not flicker. */
+export function ticking(ms: number): string {
+  return ms < 1000 ? "0s" : formatDuration(ms - (ms % 1000));
+}
+
+export function titleLine({ workflow, id }: RunSummary): Line {
+  return [bold(workflow), dim(` · ${id}`)];
+}
+
+export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): Line {
+  const format = ["pending", "running", "waiting"].includes(status) ? ticking : formatDuration;
+  const parts = [...(elapsedMs === undefined ? [] : [format(elapsedMs)]), ...usageParts(usage)];
+  return [inTone(status, status), dim(` · ${parts.join(" · ")}`)];
+}
+
+function signalCommands(run: RunView): string[] {
+  return run.steps.flatMap(({ status, waitingFor, children = [] }) => [
+    ...(status === "waiting" && waitingFor?.signal ? [`pawl signal ${run.id} ${shellWord(waitingFor.signal)}`] : []),
+    ...children.flatMap(signalCommands),
+  ]);
+}
+
+/** The commands that answer the run's waits, and its descendants'. */
+export function signalLines(run: RunView): Line[] {
+  return [...new Set(signalCommands(run))].map((command) => ["Continue with: ", bold(command)]);
+}
+
+/** How a run stands, why it stopped short if it did, and the command that continues it. */
+export function endingLines(run: RunView, elapsedMs?: number): Line[] {
+  const signals = run.status === "waiting" || run.status === "running" ? signalLines(run) : [];
+  const next = run.next === null ? [] : [["Continue with: ", bold(run.next)]];
+  return [
+    summaryLine(run, elapsedMs),
+    ...(run.error ? failureLines(run.error) : []),
+    ...(signals.length > 0 ? signals : next),
+  ];
+}
+
+export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {
+  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder }) => [
+    id,
+    inTone(status, status),
+    `${ticking(now - Date.parse(createdAt))} ago`,
+    usageParts(usage).join(", "),
+    folders ? `${workflow} in ${folder}` : workflow,
+  ]);
+  return table([["RUN", "STATUS", "STARTED", "USED", "WORKFLOW"].map(dim), ...rows]);
+}

@@ -1,0 +1,25 @@
+import type { RunStatus, StepStatus } from "../../app/index.ts";
+import { type Span, type Tone, toned } from "../text.ts";
+
+const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {
+  pending: { mark: "○", tone: "dim" },
+  running: { mark: "●", tone: "cyan" },
+  interrupted: { mark: "◌", tone: "yellow" },
+  waiting: { mark: "◇", tone: "yellow" },
+  blocked: { mark: "!", tone: "yellow" },
+  completed: { mark: "✓", tone: "green" },
+  failed: { mark: "✗", tone: "red" },
+  canceled: { mark: "⊘", tone: "yellow" },
+  skipped: { mark: "–", tone: "dim" },
+};
+
+export const RUN_STATUSES = Object.keys(LOOKS).filter((status) => status !== "skipped") as RunStatus[];
+
+/** Text in the colour of a status. */
+export function inTone(status: StepStatus, text: string): Span {
+  return toned(LOOKS[status].tone, text);
+}
+
+export function mark(status: StepStatus): Span {
+  return inTone(status, LOOKS[status].mark);
+}

@@ -1,0 +1,115 @@
+import type { RunView, StepStatus, StepView } from "../../app/index.ts";
+import { formatDuration } from "../../base/duration.ts";
+import { count, dim, type Line, type Span, toned } from "../text.ts";
+import { waitText } from "./happening.ts";
+import { ticking } from "./run.ts";
+import { inTone, mark } from "./status.ts";
+
+/** When the screen is short, the lightest rows are left out. */
+export interface Row {
+  line: Line;
+  weight: number;
+}
+
+export interface Scene {
+  now: number;
+  columns: number;
+  /** Stands for the mark of whatever is running. Only the live view has one, and there finished children fold away. */
+  spinner?: string;
+}
+
+const WEIGHTS: Record<StepStatus, number> = {
+  running: 6,
+  waiting: 6,
+  blocked: 4,
+  failed: 4,
+  interrupted: 4,
+  canceled: 4,
+  pending: 2,
+  completed: 1,
+  skipped: 0,
+};
+const UNIT_WEIGHT = 5;
+const FAILURE_WEIGHT = 3;
+/** How many units, failed items or children are listed under one step. */
+const LISTED = 10;
+const WIDEST_ID = 24;
+
+function bar({ total, done, failed }: NonNullable<StepView["items"]>, status: StepStatus, columns: number): Line {
+  const width = Math.max(6, Math.min(24, Math.floor(columns / 4)));
+  // Rounded so that a bar is full only at the end, and one failure among thousands still shows.
+  const filled = total === 0 ? width : Math.floor((done / total) * width);
+  const red = failed === 0 ? 0 : Math.max(1, Math.floor((failed / total) * width));
+  return [
+    inTone(status === "running" ? status : "completed", "━".repeat(Math.max(0, filled - red))),
+    toned("red", "━".repeat(red)),
+    dim("─".repeat(width - Math.max(filled, red))),
+    ` ${done}/${total}`,
+    ...(failed > 0 ? [toned("red", ` ${failed} failed`)] : []),
+    "  ",
+  ];
+}
+
+function notes(step: StepView, now: number): string[] {
+  const { status, startedAt, endedAt, waitingFor } = step;
+  const parts: string[] = [];
+  if (status === "waiting") parts.push(waitText(waitingFor ?? {}, now));
+  else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)));
+  else if (status !== "completed" && status !== "pending") parts.push(status);
+  if (startedAt && endedAt && status !== "skipped")
+    parts.push(formatDuration(Date.parse(endedAt) - Date.parse(startedAt)));
+  if (step.round) parts.push(`round ${step.round}`);
+  if (step.try) parts.push(`try ${step.try}`);
+  return parts;
+}
+
+function sign(status: StepStatus, { spinner }: Scene): Span {
+  return status === "running" && spinner ? inTone(status, spinner) : mark(status);
+}
+
+/** Rows for the first few of a list, and one that counts the rest. */
+function some<T>(list: T[], noun: string, margin: string, rows: (entry: T) => Row[]): Row[] {
+  const more = list.length - LISTED;
+  const rest = more > 0 ? [{ line: [margin, dim(`… and ${count(more, `more ${noun}`)}`)], weight: 0 }] : [];
+  return [...list.slice(0, LISTED).flatMap(rows), ...rest];
+}
+
+function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
+  const active = (step.active ?? []).filter(({ item, activity }) => item !== undefined || activity);
+  const children = (step.children ?? [])
+    .filter(({ status }) => !(scene.spinner && status === "completed"))
+    .sort((a, b) => WEIGHTS[b.status] - WEIGHTS[a.status]);
+  return [
+    ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", startedAt }) => {
+      const who = item === undefined ? [] : [item, dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
+      return [{ line: [margin, ...who, dim(activity)], weight: UNIT_WEIGHT }];
+    }),
+    ...some(step.failures ?? [], "failed item", margin, ({ item, error }) => [
+      { line: [margin, mark("failed"), ` ${item}  `, dim(error.message)], weight: FAILURE_WEIGHT },
+    ]),
+    ...some(children, "run", margin, (child) => [
+      {
+        line: [margin, sign(child.status, scene), ` ${child.workflow}`, dim(` · ${child.id}`)],
+        weight: WEIGHTS[child.status],
+      },
+      ...treeRows(child, scene, `${margin}  `),
+    ]),
+  ];
+}
+
+/** A run's steps, each with its bar, its units in flight, its failed items and its children. */
+export function treeRows(run: RunView, scene: Scene, margin = "  "): Row[] {
+  const idWidth = Math.min(WIDEST_ID, Math.max(0, ...run.steps.map(({ id }) => id.length)));
+  return run.steps.flatMap((step) => {
+    const { status, items } = step;
+    const id = ` ${step.id.padEnd(idWidth)}  `;
+    const line = [
+      margin,
+      sign(status, scene),
+      status === "pending" || status === "skipped" ? dim(id) : id,
+      ...(items ? bar(items, status, scene.columns) : []),
+      dim(notes(step, scene.now).join(" · ")),
+    ];
+    return [{ line, weight: WEIGHTS[status] }, ...detailRows(step, scene, `${margin}  `)];
+  });
+}

@@ -1,0 +1,74 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+
+export type Tone = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+
+export type Span = string | { text: string; tone: Tone };
+
+/** One row for people to read. Its text may come from anyone: only `paint` turns it into bytes for a terminal. */
+export type Line = Span[];
+
+export const toned = (tone: Tone, text: string): Span => ({ text, tone });
+export const bold = (text: string): Span => toned("bold", text);
+export const dim = (text: string): Span => toned("dim", text);
+
+export const textOf = (span: Span): string => (typeof span === "string" ? span : span.text);
+
+export const withText = (span: Span, text: string): Span => (typeof span === "string" ? text : { ...span, text });
+
+// Control characters but for tab and newline, and the marks that reorder text on the screen.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Spells out control characters as JSON does, so JSON text keeps its value. */
+export function escapeControls(text: string): string {
+  return text.replace(CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** Text that a terminal shows and does not obey. Colours and cursor moves are dropped. */
+export function inert(text: string): string {
+  return escapeControls(stripVTControlCharacters(text).replace(/\r\n?/g, "\n"));
+}
+
+/** Inert text that stays on one row. */
+export function flat(text: string): string {
+  return inert(text).replace(/[\t\n]+/g, " ");
+}
+
+export function paint(line: Line, color: boolean): string {
+  const painted = line.map((span) => {
+    const text = flat(textOf(span));
+    return color && typeof span !== "string" ? styleText(span.tone, text, { validateStream: false }) : text;
+  });
+  return painted.join("").trimEnd();
+}
+
+/** Text of several lines, each behind the same margin. */
+export function block(text: string, ...margin: Span[]): Line[] {
+  const rows = inert(text).trimEnd().replaceAll("\t", "    ").split("\n");
+  return rows.map((row) => [...margin, row]);
+}
+
+/** Text of any length that goes on from `head`, with its later lines behind `margin`. */
+export function hanging(head: Line, text: string, margin = "  "): Line[] {
+  const [first = [], ...rest] = block(text);
+  return [[...head, ...first], ...rest.map((row) => [margin, ...row])];
+}
+
+/** Aligns cells in columns. The last column is not measured, so it may hold text of any width. */
+export function table(rows: Span[][], margin = ""): Line[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
+  }
+  const gap = (cell: Span, column: number): string => " ".repeat((widths[column] as number) - textOf(cell).length + 2);
+  return rows.map((row) => [margin, ...row.flatMap((cell, column) => [cell, gap(cell, column)]).slice(0, -1)]);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** A word as it must be typed in a shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
