@@ -1,0 +1,95 @@
+import type { FailureReason } from "../../../plan/plan.ts";
+import { reasonForStatus } from "../conversation.ts";
+import { type Fields, fields, records, string, sum, textOf } from "../loose.ts";
+import { anthropic } from "../model/anthropic.ts";
+import type { AgentEvent } from "./adapter.ts";
+
+/** By an assistant event's `error`, or a result's `terminal_reason` or `stop_reason`. */
+const REASONS = new Map<unknown, FailureReason>([
+  ["authentication_failed", "auth"],
+  ["billing_error", "auth"],
+  ["rate_limit", "llm_rate_limit"],
+  ["max_output_tokens", "context_overflow"],
+  ["prompt_too_long", "context_overflow"],
+  ["blocking_limit", "context_overflow"],
+  ["refusal", "llm_content_filter"],
+  ["structured_output_retry_exhausted", "validation_error"],
+  ["aborted_streaming", "aborted"],
+  ["aborted_tools", "aborted"],
+]);
+
+export function claudeEvents(line: Fields): AgentEvent[] {
+  const message = fields(line.message);
+  switch (line.type) {
+    case "system":
+      return systemEvents(line);
+    case "assistant":
+      if (line.error) return [{ type: "fault", reason: REASONS.get(line.error) ?? "server_error" }];
+      return [
+        { type: "call", id: string(message.id), tokens: anthropic.tokens(fields(message.usage)) },
+        ...records(message.content).flatMap(blockEvents),
+      ];
+    case "user":
+      if (line.isSynthetic && textOf(message.content).startsWith("Output token limit hit")) return [{ type: "cut" }];
+      return records(message.content)
+        .filter((block) => block.is_error)
+        .map((block) => ({ type: "tool_error", text: textOf(block.content) }));
+    case "result":
+      return [
+        { type: "usage", tokens: tokensOf(line) },
+        ...records(line.permission_denials).map(
+          (denial): AgentEvent => ({ type: "denied", text: describeTool(denial.tool_name, denial.tool_input) }),
+        ),
+        ...closingEvents(line),
+      ];
+    default:
+      return [];
+  }
+}
+
+function systemEvents(line: Fields): AgentEvent[] {
+  if (line.subtype === "init") return [{ type: "session", id: string(line.session_id) }];
+  if (line.subtype !== "api_retry") return [];
+  const status = line.error_status ? `, HTTP ${line.error_status}` : "";
+  return [{ type: "retry", text: `Calling the model again (${string(line.error)}${status})` }];
+}
+
+function blockEvents({ type, text, name, input }: Fields): AgentEvent[] {
+  if (type === "text") return [{ type: "said", text: string(text) }];
+  if (type !== "tool_use") return [];
+  return [
+    name === "StructuredOutput"
+      ? { type: "answered", value: input }
+      : { type: "tool", text: describeTool(name, input) },
+  ];
+}
+
+function describeTool(name: unknown, input: unknown): string {
+  const { command, file_path, notebook_path, pattern, url, query, description } = fields(input);
+  return `${string(name)} ${string(command ?? file_path ?? notebook_path ?? pattern ?? url ?? query ?? description)}`.trim();
+}
+
+/** `usage` leaves out subagents, and `modelUsage` takes in the earlier turns of a continued conversation. */
+function tokensOf(result: Fields): number {
+  const byModel = records(Object.values(fields(result.model_usage_since_last_result))).map((usage) =>
+    sum(usage.inputTokens, usage.cacheCreationInputTokens, usage.cacheReadInputTokens, usage.outputTokens),
+  );
+  return Math.max(sum(...byModel), anthropic.tokens(fields(result.usage)));
+}
+
+/** A failed API call has the subtype `success`; only `is_error` tells. */
+function closingEvents(result: Fields): AgentEvent[] {
+  if (!result.is_error && result.subtype === "success") {
+    if (result.num_turns === 0) return [{ type: "failed", text: "It ended without calling the model." }];
+    const { structured_output: value } = result;
+    return [{ type: "finished", text: value === undefined ? string(result.result) : JSON.stringify(value) }];
+  }
+  const status = sum(result.api_error_status);
+  const reason =
+    REASONS.get(result.terminal_reason) ??
+    REASONS.get(result.stop_reason) ??
+    (status ? reasonForStatus(status) : undefined);
+  const errors = Array.isArray(result.errors) ? result.errors.join("; ") : "";
+  const failed: AgentEvent = { type: "failed", text: string(result.result) || errors || string(result.subtype) };
+  return reason ? [{ type: "fault", reason }, failed] : [failed];
+}

@@ -1,0 +1,39 @@
+import type { JsonObject } from "../../base/json.ts";
+import type { FailureReason, Schema } from "../../plan/plan.ts";
+import type { Outcome, UnitFailure } from "../types.ts";
+
+/** One text in two parts. The items of a map have `shared` in common, so a server can cache it. */
+export interface Message {
+  shared: string;
+  own: string;
+}
+
+export type Role =
+  | { kind: "unit"; schema: Schema | undefined; allow: string[] }
+  /** It may read, and never write. */
+  | { kind: "judge"; schema: JsonObject };
+
+/** Sends the next message of one conversation and gives the reply. The tokens are those of that exchange alone. */
+export type Conversation = (message: Message) => Promise<Outcome<string>>;
+
+export type Failed = { ok: false } & UnitFailure;
+
+export function fail(reason: FailureReason, message: string): Failed {
+  return { ok: false, reason, message };
+}
+
+/** A conversation has one timeout, however many exchanges it takes. The function tells what is left of it. */
+export function countdown(timeoutMs: number | undefined): () => number | undefined {
+  const start = performance.now();
+  return () => (timeoutMs === undefined ? undefined : Math.max(1, Math.ceil(timeoutMs - (performance.now() - start))));
+}
+
+export function reasonForStatus(status: number): FailureReason {
+  if (status === 401 || status === 402 || status === 403) return "auth";
+  if (status === 413) return "context_overflow";
+  return status === 429 ? "llm_rate_limit" : "server_error";
+}
+
+export function unusableSetting(engine: string, setting: string): { type: "notice"; text: string } {
+  return { type: "notice", text: `The engine "${engine}" cannot use the setting llm.${setting}, so it has no effect.` };
+}

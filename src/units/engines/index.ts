@@ -1,0 +1,54 @@
+import type { Json } from "../../base/json.ts";
+import type { FailureReason, Schema } from "../../plan/plan.ts";
+import type { Host } from "../host.ts";
+import { takesText, toResult } from "../result.ts";
+import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../types.ts";
+import { agentConversation } from "./agent/index.ts";
+import type { Conversation, Role } from "./conversation.ts";
+import { sum } from "./loose.ts";
+import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
+import { modelConversation } from "./model/index.ts";
+import { unfenced } from "./reply.ts";
+import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
+
+const MISSES: FailureReason[] = ["parse_error", "validation_error"];
+
+/** Gives a unit to a model or an agent. A reply that misses its schema is asked for once more. */
+export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
+  const { output: schema, allow } = request;
+  const ask = converse(request, { kind: "unit", schema, allow }, control, host);
+  const first = await ask(unitMessage(request));
+  if (!first.ok) return first;
+  const result = readResult(first.value, schema);
+  if (result.ok || !MISSES.includes(result.reason)) return charged(result, first);
+
+  const second = await ask(correctionMessage(result.message, schema));
+  return charged(second.ok ? readResult(second.value, schema) : second, first, second);
+}
+
+/** Asks once. An answer that is not a verdict is a failure. */
+export async function judge(request: JudgeRequest, control: UnitControl, host: Host): Promise<Outcome<Verdict>> {
+  const { runId, cwd, base } = request;
+  const diff = base === null ? null : await host.diff(runId, cwd, base);
+  const ask = converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
+  const reply = await ask(judgeMessage(request, diff));
+  return reply.ok ? charged(readVerdict(reply.value), reply) : reply;
+}
+
+function converse(request: EngineRequest, role: Role, control: UnitControl, host: Host): Conversation {
+  const { engine } = request;
+  return engine.kind === "llm"
+    ? modelConversation(request, engine, role, control, host)
+    : agentConversation(request, engine, role, control, host);
+}
+
+function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
+  const result = toResult(takesText(output) ? reply : unfenced(reply), { output });
+  return result.ok ? result : { ...result, tail: reply.slice(-1000) };
+}
+
+/** Tokens that no reply reported stay unknown, which is not none. */
+function charged<T>(outcome: Outcome<T>, ...replies: Outcome<string>[]): Outcome<T> {
+  const counts = replies.flatMap(({ tokens }) => tokens ?? []);
+  return counts.length === 0 ? outcome : { ...outcome, tokens: sum(...counts) };
+}

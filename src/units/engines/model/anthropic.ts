@@ -1,0 +1,53 @@
+import type { Message } from "../conversation.ts";
+import { type Fields, string, sum, textOf } from "../loose.ts";
+import type { Completion, Provider } from "./provider.ts";
+
+// The API has no default of its own.
+const DEFAULT_MAX_TOKENS = 16_384;
+
+export const anthropic: Provider = {
+  headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key !== undefined && { "x-api-key": key }) }),
+
+  body: ({
+    model,
+    settings: { max_tokens, temperature, enable_thinking, reasoning_effort },
+    schema,
+    cache,
+    turns,
+  }) => ({
+    model,
+    messages: turns.flatMap(({ message, reply }) => [
+      { role: "user", content: contentOf(message, cache) },
+      ...(reply === undefined ? [] : [{ role: "assistant", content: reply }]),
+    ]),
+    max_tokens: max_tokens ?? DEFAULT_MAX_TOKENS,
+    temperature,
+    thinking: enable_thinking === undefined ? undefined : { type: enable_thinking ? "adaptive" : "disabled" },
+    output_config: (reasoning_effort || schema) && {
+      effort: reasoning_effort,
+      format: schema && { type: "json_schema", schema },
+    },
+  }),
+
+  completion: ({ content, stop_reason }) =>
+    Array.isArray(content) ? { text: textOf(content), stop: stopOf(string(stop_reason)) } : undefined,
+
+  tokens: (usage) =>
+    sum(usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens, usage.output_tokens),
+};
+
+/** Anthropic caches only up to a mark, and charges for writing, so there is a mark only where it will be read. */
+function contentOf({ shared, own }: Message, cache: boolean): string | Fields[] {
+  if (!cache || !shared) return shared + own;
+  return [
+    { type: "text", text: shared, cache_control: { type: "ephemeral" } },
+    { type: "text", text: own },
+  ];
+}
+
+function stopOf(reason: string): Completion["stop"] {
+  if (reason === "max_tokens") return "max_tokens";
+  if (reason === "model_context_window_exceeded") return "context_full";
+  if (reason === "refusal") return "refused";
+  return ["end_turn", "stop_sequence", ""].includes(reason) ? "done" : { other: reason };
+}

@@ -1,0 +1,17 @@
+/** Open models often put their reasoning before the reply. Reasoning that never ends leaves no reply. */
+export function withoutThinking(reply: string): string {
+  let rest = reply;
+  for (;;) {
+    const tag = /^\s*<(think|thinking)>/.exec(rest)?.[1];
+    if (!tag) return rest;
+    const end = rest.indexOf(`</${tag}>`);
+    rest = end < 0 ? "" : rest.slice(end + `</${tag}>`.length).trimStart();
+  }
+}
+
+/** Takes off a fence that encloses the whole reply. JSON amid prose is left there: it may be a quotation or a draft. */
+export function unfenced(reply: string): string {
+  const text = reply.trim();
+  const [opening, fence] = /^(`{3,})(?:json)?/i.exec(text) ?? [];
+  return opening && fence && text.endsWith(fence) ? text.slice(opening.length, -fence.length) : text;
+}
