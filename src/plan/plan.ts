@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
+import type { FAILURE_REASONS } from "./reasons.ts";
 
 /** Everything that decides what a run does. Defaults, aliases and other spellings are already resolved. */
 export interface Plan {
@@ -129,6 +130,8 @@ export interface ChildUnit extends UnitBase {
   ref: string;
   plan: Plan;
   with: Record<string, Binding>;
+  /** A task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
+  passParams?: true;
   timeoutMs?: number;
 }
 
@@ -184,18 +187,4 @@ export interface AgentEngine {
   concurrency?: number;
 }
 
-export type FailureReason =
-  | "timeout"
-  | "spawn_failed"
-  | "non_zero_exit"
-  | "parse_error"
-  | "validation_error"
-  | "llm_rate_limit"
-  | "aborted"
-  | "auth"
-  | "server_error"
-  | "context_overflow"
-  | "tool_denied"
-  | "llm_content_filter"
-  | "result_too_large"
-  | "input_too_large";
+export type FailureReason = (typeof FAILURE_REASONS)[number];

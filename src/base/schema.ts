@@ -1,0 +1,76 @@
+import { dereference, format, type OutputUnit, Validator } from "@cfworker/json-schema";
+import { messageOf } from "./errors.ts";
+import type { Json, JsonObject } from "./json.ts";
+
+type Schema = JsonObject | boolean;
+
+const MOST_ERRORS = 10;
+const LONGEST_MESSAGE = 200;
+// Listing every miss in a large value would cost far more than the value itself.
+const LARGEST_LISTED_VALUE = 65_536;
+// These only announce the errors that follow them.
+const HEADINGS =
+  /^(\$ref|\$dynamicRef|allOf|if|(pattern|additional|unevaluated)?properties|(prefix|unevaluated)?items)$/i;
+
+const validators = new WeakMap<JsonObject, { first: Validator; every: Validator }>();
+
+/** The library marks up the schema that it is given, so it gets a copy in which no two places share an object. */
+function copyOf(schema: JsonObject): JsonObject {
+  return JSON.parse(JSON.stringify(schema));
+}
+
+function missesOf(schema: JsonObject, value: Json): OutputUnit[] {
+  let pair = validators.get(schema);
+  if (!pair) {
+    const copy = copyOf(schema);
+    pair = { first: new Validator(copy, "2020-12", true), every: new Validator(copy, "2020-12", false) };
+    validators.set(schema, pair);
+  }
+  const { valid, errors } = pair.first.validate(value);
+  return valid || JSON.stringify(value).length > LARGEST_LISTED_VALUE ? errors : pair.every.validate(value).errors;
+}
+
+function describe({ instanceLocation, keyword, error }: OutputUnit): string {
+  const path = instanceLocation
+    .split("/")
+    .slice(1)
+    .map((part) => decodeURIComponent(part).replaceAll("~1", "/").replaceAll("~0", "~"))
+    .map((part) => (/^\d+$/.test(part) ? `[${part}]` : `.${part}`))
+    .join("");
+  const text = (keyword === "false" ? "is not allowed" : error)
+    .replace(/^Instance type "(\w+)" is invalid\. Expected (.*)/, "expected $2 Found $1")
+    .replace(". Found", ", found")
+    .replace(/^Instance |\.$/g, "");
+  const message = `$${path}: ${text}`;
+  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
+}
+
+/** The first few ways in which a value misses a JSON Schema (2020-12), each with its path. Empty when it fits. */
+export function schemaErrors(schema: Schema, value: Json): string[] {
+  if (typeof schema === "boolean") return schema ? [] : ["$: is not allowed"];
+  try {
+    const misses = missesOf(schema, value);
+    const causes = misses.filter(({ keyword }) => !HEADINGS.test(keyword));
+    return [...new Set((causes.length > 0 ? causes : misses).slice(0, MOST_ERRORS).map(describe))];
+  } catch (error) {
+    return [`$: cannot be checked against the schema (${messageOf(error).split("\n")[0]})`];
+  }
+}
+
+/** The `$ref`s and `$dynamicRef`s that lead nowhere in the schema itself. Throws when its ids are malformed. */
+export function danglingRefs(schema: JsonObject): string[] {
+  const lookup = dereference(copyOf(schema));
+  const dangling = new Set<string>();
+  for (const part of Object.values(lookup)) {
+    if (typeof part === "boolean") continue;
+    if (part.$ref !== undefined && lookup[part.__absolute_ref__ ?? ""] === undefined) dangling.add(part.$ref);
+    if (part.$dynamicRef !== undefined && lookup[part.__absolute_dynamic_ref__ ?? ""] === undefined) {
+      dangling.add(part.$dynamicRef);
+    }
+  }
+  return [...dangling];
+}
+
+export function isKnownFormat(name: string): boolean {
+  return Object.hasOwn(format, name);
+}

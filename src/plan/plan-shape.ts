@@ -1,0 +1,169 @@
+import * as v from "valibot";
+import { isObject, type Json, type JsonObject } from "../base/json.ts";
+import {
+  MAX_BRANCHES,
+  MAX_ENGINES,
+  MAX_LOOPS,
+  MAX_NESTING,
+  MAX_PARAMS,
+  MAX_RETRIES,
+  MAX_STEPS,
+  MAX_TEXT_BYTES,
+} from "./limits.ts";
+import { jsonBytes, nestsTooDeep } from "./measure.ts";
+import type { Engine, Plan, Schema, Step, Unit } from "./plan.ts";
+import { FAILURE_REASONS } from "./reasons.ts";
+import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
+import { dictionary, either, fields, listOf, oneOf, wholeNumber } from "./shape.ts";
+
+const { optional } = v;
+
+function byKind<T extends { kind: string }>(shapes: { [K in T["kind"]]: v.GenericSchema<T> }): v.GenericSchema<T> {
+  return v.lazy((input) =>
+    isObject(input) && typeof input.kind === "string" && Object.hasOwn(shapes, input.kind)
+      ? shapes[input.kind as T["kind"]]
+      : v.never("is of no known kind"),
+  );
+}
+
+function atMost<T>(most: number, shape: v.GenericSchema<Record<string, T>>): v.GenericSchema<Record<string, T>> {
+  return v.lazy((input) =>
+    isObject(input) && Object.keys(input).length > most ? v.never(`has more than ${most} entries`) : shape,
+  );
+}
+
+/** One plan. The plans of its children are left to the caller, which counts depth as it goes down. */
+export function planShape(): v.GenericSchema<Plan> {
+  const text = v.string();
+  const texts = listOf(text);
+  const yes = optional(v.literal(true));
+  const positive = wholeNumber(1);
+  const timeoutMs = optional(positive);
+  const prose = v.pipe(text, v.maxBytes(MAX_TEXT_BYTES, `is over ${MAX_TEXT_BYTES} bytes`));
+  const reference = v.pipe(text, v.check(isReference, "is not a reference"));
+  const json = v.custom<Json>((value) => !nestsTooDeep(value), `nests over ${MAX_NESTING} levels deep`);
+  const schema = v.custom<Schema>(
+    (value) =>
+      typeof value === "boolean" ||
+      (isObject(value) && !nestsTooDeep(value) && jsonBytes(value, MAX_TEXT_BYTES) <= MAX_TEXT_BYTES),
+    "is not a schema within the limits",
+  );
+  const output = optional(schema);
+  const [literal, from] = [fields({ value: json }), fields({ from: reference })];
+  const binding = v.lazy((input) => (isObject(input) && "from" in input ? from : literal));
+
+  const command = fields({
+    argv: listOf(text, 1),
+    script: optional(fields({ name: v.pipe(text, v.regex(/^(?!\.\.?$)[^/\0]+$/)), text })),
+    cwd: optional(text),
+    passEnv: optional(texts),
+    akm: optional(oneOf(["exec", "task"])),
+    timeoutMs,
+  });
+  const llm = fields({
+    temperature: optional(v.number()),
+    max_tokens: optional(positive),
+    reasoning_effort: optional(text),
+    enable_thinking: optional(v.boolean()),
+    supports_json_schema: optional(v.boolean()),
+    context_length: optional(positive),
+    extra_params: optional(v.custom<JsonObject>((value) => isObject(value) && !nestsTooDeep(value))),
+  });
+  const choice = fields({ name: text, model: optional(text), llm: optional(llm), timeoutMs });
+  const gate = optional(
+    fields({
+      maxLoops: wholeNumber(1, MAX_LOOPS),
+      each: v.boolean(),
+      run: optional(command),
+      judge: optional(fields({ rubric: prose, engine: choice })),
+    }),
+  );
+
+  const everyUnit = {
+    retry: fields({ max: wholeNumber(0, MAX_RETRIES), on: optional(listOf(oneOf(FAILURE_REASONS))) }),
+    onError: oneOf(["fail", "continue"]),
+    output,
+    env: dictionary(binding, PARAM_NAME),
+  };
+  const unit = byKind<Unit>({
+    command: fields({ ...everyUnit, kind: v.literal("command"), command, lines: yes }),
+    prompt: fields({
+      ...everyUnit,
+      kind: v.literal("prompt"),
+      instructions: prose,
+      engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
+      allow: texts,
+    }),
+    child: fields({
+      ...everyUnit,
+      kind: v.literal("child"),
+      ref: text,
+      plan: v.custom<Plan>(isObject, "is not a plan"),
+      with: dictionary(binding, PARAM_NAME),
+      passParams: yes,
+      timeoutMs,
+    }),
+  });
+
+  const everyStep = {
+    id: v.pipe(text, v.regex(STEP_ID, "is not a step id")),
+    inputs: listOf(reference),
+    needs: optional(texts),
+    after: optional(texts),
+    if: optional(oneOf(["failed", "always"])),
+  };
+  const step = byKind<Step>({
+    unit: fields({
+      ...everyStep,
+      kind: v.literal("unit"),
+      unit,
+      gate,
+      repeat: optional(fields({ until: command, max: positive, output })),
+    }),
+    map: fields({
+      ...everyStep,
+      kind: v.literal("map"),
+      over: binding,
+      concurrency: positive,
+      reducer: fields({ kind: oneOf(["collect", "vote"]), key: optional(text) }),
+      unit,
+      output,
+      gate,
+    }),
+    route: fields({
+      ...everyStep,
+      kind: v.literal("route"),
+      input: reference,
+      when: listOf(fields({ match: text, step: v.nullable(text) }), 1, MAX_BRANCHES),
+      default: optional(v.nullable(text)),
+    }),
+    sleep: fields({ ...everyStep, kind: v.literal("sleep"), ms: wholeNumber(0) }),
+    signal: fields({ ...everyStep, kind: v.literal("signal"), signal: text, timeoutMs, output }),
+  });
+
+  const concurrency = optional(positive);
+  const engine = byKind<Engine>({
+    llm: fields({
+      kind: v.literal("llm"),
+      provider: oneOf(["openai", "anthropic"]),
+      endpoint: text,
+      apiKeyVariable: optional(text),
+      concurrency,
+    }),
+    agent: fields({ kind: v.literal("agent"), platform: v.literal("claude"), bin: text, args: texts, concurrency }),
+  });
+
+  return fields({
+    format: v.literal(1, "is not one that this version of Pawl reads"),
+    name: text,
+    description: optional(text),
+    task: yes,
+    params: atMost(MAX_PARAMS, dictionary(fields({ schema, required: v.boolean() }), PARAM_NAME)),
+    budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive) }),
+    outputs: optional(dictionary(fields({ from: reference, schema: output }))),
+    engines: atMost(MAX_ENGINES, dictionary(engine)),
+    maxConcurrency: positive,
+    maxMapItems: positive,
+    steps: listOf(step, 1, MAX_STEPS),
+  });
+}

@@ -1,0 +1,16 @@
+export const FAILURE_REASONS = [
+  "timeout",
+  "spawn_failed",
+  "non_zero_exit",
+  "parse_error",
+  "validation_error",
+  "llm_rate_limit",
+  "aborted",
+  "auth",
+  "server_error",
+  "context_overflow",
+  "tool_denied",
+  "llm_content_filter",
+  "result_too_large",
+  "input_too_large",
+] as const;

@@ -1,0 +1,118 @@
+import * as v from "valibot";
+import { isObject } from "../base/json.ts";
+import { count, quote, suggest } from "./words.ts";
+
+// Valibot's own strict objects, records and unions stop at the first unknown key, take a list for a mapping, pass over
+// keys such as `constructor`, and blur their branches' errors. These three look at the input and hand Valibot a plain
+// object shape that fits it. The JSON Schema generator asks with `undefined`, and gets Valibot's own.
+
+export type Path = (string | number)[];
+type Shape<T> = v.GenericSchema<T>;
+
+export interface Flaw {
+  path: Path;
+  message: string;
+  fix: string | undefined;
+  /** The value is not even of the right type, so nothing more can be made of it. */
+  fatal: boolean;
+}
+
+/** A message and its fix, packed into the one string that Valibot carries. */
+export function say(message: string, fix: string): string {
+  return `${message}\n${fix}`;
+}
+
+/** Fails without spoiling the type of what holds it, so that the rest can still be checked. */
+function refuse(message: string): Shape<unknown> {
+  return v.pipe(
+    v.unknown(),
+    v.check(() => false, message),
+  );
+}
+
+function mappingOf<T>(
+  published: () => v.GenericSchema,
+  entriesFor: (keys: string[]) => v.ObjectEntries,
+  example: string,
+): Shape<T> {
+  return v.lazy((input) => {
+    if (input === undefined) return published();
+    if (!isObject(input)) return v.never(say("must be a mapping", `Write { ${example}: … }.`));
+    return v.object(entriesFor(Object.keys(input)), "is missing");
+  }) as Shape<T>;
+}
+
+/** A mapping with these keys and no others. */
+export function fields<const E extends v.ObjectEntries>(entries: E): Shape<v.InferInput<v.ObjectSchema<E, undefined>>> {
+  const required = Object.entries(entries).filter(([, shape]) => shape.type !== "optional");
+  const shapeOf = (key: string): v.ObjectEntries[string] =>
+    Object.hasOwn(entries, key)
+      ? (entries[key] as v.GenericSchema)
+      : refuse(say("is not a known key", suggest(key, Object.keys(entries))));
+  return mappingOf(
+    () => v.strictObject(entries),
+    (keys) => Object.fromEntries([...required, ...keys.map((key) => [key, shapeOf(key)])]),
+    Object.keys(entries)[0] as string,
+  );
+}
+
+/** A mapping whose keys the author chooses. */
+export function dictionary<T>(value: Shape<T>, names: RegExp = /^/): Shape<Record<string, T>> {
+  const badName = say("is not a valid name", `A name must match ${names.source}.`);
+  return mappingOf(
+    () => v.record(v.pipe(v.string(), v.regex(names)), value),
+    (keys) => Object.fromEntries(keys.map((key) => [key, names.test(key) ? value : refuse(badName)])),
+    "name",
+  );
+}
+
+type Kind = "string" | "number" | "boolean" | "null" | "list" | "mapping";
+
+function kindOf(value: unknown): Kind {
+  return value === null ? "null" : Array.isArray(value) ? "list" : isObject(value) ? "mapping" : (typeof value as Kind);
+}
+
+/** One shape for each kind of value that is allowed. */
+export function either<O extends Partial<Record<Kind, v.GenericSchema>>>(
+  options: O,
+  message: string,
+): Shape<v.InferInput<Extract<O[keyof O], v.GenericSchema>>> {
+  return v.lazy((input) =>
+    input === undefined ? v.union(Object.values(options)) : (options[kindOf(input)] ?? v.never(message)),
+  ) as Shape<v.InferInput<Extract<O[keyof O], v.GenericSchema>>>;
+}
+
+export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): Shape<number> {
+  const range = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${count(most)}`;
+  const message = `must be a whole number ${range}`;
+  return v.pipe(v.number(message), v.integer(message), v.minValue(least, message), v.maxValue(most, message));
+}
+
+export function oneOf<const T extends string>(choices: readonly T[]): Shape<T> {
+  return v.picklist(choices, ({ input }) =>
+    typeof input === "string"
+      ? say(`cannot be ${quote(input)}`, suggest(input, choices))
+      : `must be one of ${choices.join(", ")}`,
+  );
+}
+
+export function listOf<T>(item: Shape<T>, least = 0, most?: number): Shape<T[]> {
+  const list = v.pipe(v.array(item, say("must be a list", "Write [a, b].")), v.minLength(least, "must not be empty"));
+  const tooLong = ({ received }: { received: string }): string => `has ${received} entries; the limit is ${most}`;
+  return most === undefined ? list : v.pipe(list, v.maxLength(most, tooLong));
+}
+
+/** No shape here transforms, so a value with no fatal flaw can be used as it stands. */
+export function flawsOf(shape: v.GenericSchema, value: unknown): Flaw[] {
+  return (v.safeParse(shape, value).issues ?? []).map((issue) => {
+    const [message = "", fix] = issue.message.split("\n");
+    const path = (issue.path ?? []).map(({ key }) => key as string | number);
+    return { path, message, fix, fatal: issue.kind === "schema" };
+  });
+}
+
+export function showPath(path: Path): string {
+  const show = (part: string | number): string =>
+    typeof part === "number" ? `[${part}]` : `.${/^[\w$-]{1,80}$/.test(part) ? part : quote(part)}`;
+  return path.map(show).join("").replace(/^\./, "");
+}

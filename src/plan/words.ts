@@ -1,0 +1,34 @@
+import leven from "leven";
+
+const LONGEST_QUOTE = 80;
+const MOST_LISTED = 12;
+
+/** A user's text inside a message: short, and with no control characters. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
+}
+
+export function count(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** The choice that `word` is most likely a slip for. */
+export function nearest(word: string, choices: Iterable<string>): string | undefined {
+  const plain = (text: string): string => text.slice(0, LONGEST_QUOTE).toLowerCase().replace(/[-_ ]/g, "");
+  let best: string | undefined;
+  let least = Math.min(word.length, Math.max(3, word.length / 3));
+  for (const choice of choices) {
+    const distance = leven(plain(word), plain(choice));
+    if (distance < least) [best, least] = [choice, distance];
+  }
+  return best;
+}
+
+/** The fix for a name that is not among the choices. */
+export function suggest(word: string, choices: Iterable<string>): string {
+  const all = [...choices];
+  const near = nearest(word, all);
+  if (near !== undefined) return `Did you mean ${quote(near)}?`;
+  if (all.length === 0) return "There are none to choose from.";
+  return `Choose from: ${all.slice(0, MOST_LISTED).join(", ")}${all.length > MOST_LISTED ? ", …" : "."}`;
+}
