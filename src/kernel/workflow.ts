@@ -21,6 +21,8 @@ export interface RunApi {
   parent: string | null;
   /** What each resume carried, oldest first. */
   resumes: unknown[];
+  /** How many times the run has failed or been blocked before. */
+  stops: number;
   /** What the run and its descendants have used so far. It is not replayed. */
   usage(): Promise<Usage>;
   /** Adds a fact to the feed for those who watch. It costs no commit of its own, and a crash may lose the latest. */

@@ -127,6 +127,7 @@ export class Execution {
       id: run.id,
       parent: run.parent,
       resumes: history.resumes.map(decode),
+      stops: history.stops,
       usage: () => group.busyWith(group.store.read(treeUsage(run.id))),
       hasNote: (name) => history.notes.has(name),
       note(name, data, value) {

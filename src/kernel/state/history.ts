@@ -22,6 +22,8 @@ export class History {
   input: string | undefined;
   /** What each resume carried, oldest first. */
   readonly resumes: (string | undefined)[] = [];
+  /** How many times the run has failed or been blocked. */
+  stops = 0;
   readonly notes = new Set<string>();
   readonly #steps = new Map<string, StepRecord>();
   /** Signals that no wait has taken, by the number of their event. */
@@ -35,6 +37,7 @@ export class History {
         break;
       case "run.failed":
       case "run.blocked":
+        this.stops++;
         this.#reopen = event.data.reopen;
         break;
       case "run.resumed":

@@ -1,0 +1,158 @@
+import type { Json } from "../base/json.ts";
+import { schemaErrors } from "../base/schema.ts";
+import { BlockedError, type RetryPolicy, StepError } from "../kernel/index.ts";
+import type { Command, Gate, Schema, Unit } from "../plan/plan.ts";
+import type { UnitContext, Verdict } from "../units/types.ts";
+import { dispatch, environmentOf, machineFault, retryPolicy, type Work } from "./dispatch.ts";
+import { reasonOf } from "./errors.ts";
+import type { Job, Lane } from "./job.ts";
+import { formatName } from "./names.ts";
+import { engineOf, modelContext } from "./unit.ts";
+
+/** What a gate is asked about. */
+export interface Subject {
+  unit: Unit;
+  gate: Gate | undefined;
+  /** For a result that no unit's own schema has covered. */
+  schema?: Schema;
+  /** The folder before the first try, for the judge's diff. */
+  base: string | null;
+}
+
+const JUDGE_RETRIES: RetryPolicy = retryPolicy({
+  max: 3,
+  on: [
+    "timeout",
+    "spawn_failed",
+    "non_zero_exit",
+    "parse_error",
+    "validation_error",
+    "llm_rate_limit",
+    "server_error",
+    "tool_denied",
+  ],
+});
+
+export function snapshotFor(job: Job, lane: Lane, gate: Gate | undefined): Promise<string | null> | null {
+  if (!gate?.judge) return null;
+  const { steps, run, input, tree } = job.scope;
+  return steps.run({ name: formatName({ ...lane.name, part: "base" }) }, () =>
+    tree.services.units(input.path).snapshot(run.id, input.folder).catch(machineFault),
+  );
+}
+
+/** Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. */
+export async function findFault(
+  job: Job,
+  lane: Lane,
+  subject: Subject,
+  output: Json,
+  look: number,
+): Promise<string | undefined> {
+  const { unit, gate, schema } = subject;
+  const misses = schema === undefined ? [] : schemaErrors(schema, output);
+  if (misses.length > 0) return `The result does not fit its schema: ${misses.join("; ")}`;
+  const again = look === 1 ? "" : `~${look}`;
+  if (gate?.run) {
+    const { passed, feedback } = await verdictOf(
+      job,
+      lane,
+      commandCheck(job, lane, unit, gate.run, `check${again}`, output),
+    );
+    if (!passed) return feedback || "The gate's command failed.";
+  }
+  if (gate?.judge) {
+    const { passed, feedback } = await verdictOf(
+      job,
+      lane,
+      judgeCheck(job, lane, subject, gate.judge, `judge${again}`, output),
+    );
+    if (!passed) return feedback || "The judge found the result incomplete, and gave no reason.";
+  }
+  return undefined;
+}
+
+/** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
+export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Promise<Verdict> {
+  try {
+    return await dispatch(job, lane, work);
+  } catch (error) {
+    if (!(error instanceof StepError)) throw error;
+    const [who, code] =
+      work.engine === undefined ? ["The check's command", "CHECK_FAILED"] : ["The judge", "JUDGE_FAILED"];
+    const hint =
+      reasonOf(error) === "context_overflow"
+        ? "Name a judge with a larger context in gate.engine, then use `pawl rerun`."
+        : undefined;
+    throw new BlockedError(`${who} gave no verdict, and the work is kept: ${error.message}`, {
+      code,
+      hint,
+      details: error.details,
+      cause: error,
+    });
+  }
+}
+
+export function commandCheck(
+  job: Job,
+  lane: Lane,
+  unit: Unit,
+  command: Command,
+  part: string,
+  output: Json,
+): Work<Verdict> {
+  return {
+    ...baseCheck(job, lane, unit, part, { ...job.context(lane.feedback), output }),
+    retryPolicy: { maximumAttempts: 1 },
+    async perform(units, request, control) {
+      const outcome = await units.check({ ...request, command }, control);
+      // Tests that hang are a fault of the work, which the next try should hear of.
+      if (outcome.ok || outcome.reason !== "timeout") return outcome;
+      return { ok: true, value: { passed: false, feedback: `${outcome.message}\n${outcome.tail ?? ""}`.trim() } };
+    },
+  };
+}
+
+function judgeCheck(
+  job: Job,
+  lane: Lane,
+  { unit, base }: Subject,
+  judge: NonNullable<Gate["judge"]>,
+  part: string,
+  output: Json,
+): Work<Verdict> {
+  const asked = { ...engineOf(job, judge.engine), instructions: instructionsOf(unit), rubric: judge.rubric, base };
+  return {
+    ...baseCheck(job, lane, unit, part, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
+    engine: judge.engine.name,
+    retryPolicy: JUDGE_RETRIES,
+    perform: (units, request, control) => units.judge({ ...request, ...asked }, control),
+  };
+}
+
+function baseCheck(
+  job: Job,
+  lane: Lane,
+  unit: Unit,
+  part: string,
+  context: UnitContext,
+): Pick<Work<Verdict>, "part" | "key" | "context" | "env"> {
+  // The unit's `env` may read its item, which a check of the whole map does not have.
+  const env =
+    job.step.kind === "map" && !lane.item
+      ? environmentOf(job, withoutItem(unit), lane)
+      : environmentOf(job, unit, lane);
+  return { part, key: [job.hash, lane.item?.value, context.output], context, env };
+}
+
+function withoutItem(unit: Unit): Unit {
+  const env = Object.entries(unit.env).filter(([, binding]) => !("from" in binding && binding.from.startsWith("item")));
+  return { ...unit, env: Object.fromEntries(env) };
+}
+
+function instructionsOf(unit: Unit): string {
+  if (unit.kind === "prompt") return unit.instructions;
+  if (unit.kind === "child") return `Run the workflow ${unit.ref}. ${unit.plan.description ?? ""}`.trim();
+  const { argv, script } = unit.command;
+  return `Run the command ${JSON.stringify(argv)}${script ? ` on this script:\n\n${script.text}` : ""}`;
+}

@@ -1,0 +1,59 @@
+import { PawlError } from "../base/errors.ts";
+import type { Json, JsonObject } from "../base/json.ts";
+import { schemaErrors } from "../base/schema.ts";
+import { BlockedError, toFailure, WorkflowError } from "../kernel/index.ts";
+import type { Schema } from "../plan/plan.ts";
+import type { UnitFailure } from "../units/types.ts";
+import { BUDGET_EXCEEDED } from "./budget.ts";
+
+/** For failures that the same run would only meet again. */
+export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume would meet the same results again.";
+
+export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure): WorkflowError {
+  const details = { reason, tail, retryAfterMs } as JsonObject;
+  return new WorkflowError(`${message} (${reason})`, { code: reason.toUpperCase(), details });
+}
+
+/** The same error in other words. Its code, hint and details stay, and so does its way to the steps that a resume reopens. */
+function reword(error: unknown, words: (message: string) => string, cause: unknown): WorkflowError {
+  const failure = toFailure(error);
+  return new (failure.blocked ? BlockedError : WorkflowError)(words(failure.message), { ...failure, cause });
+}
+
+export function within(place: string, error: unknown): WorkflowError {
+  return reword(error, (message) => `${place}: ${message}`, error);
+}
+
+/** One error for several. It speaks of the first that is not just a block, and a resume reopens them all. */
+export function combine(errors: unknown[], noun: "step" | "item"): WorkflowError {
+  const first = errors.find((error) => !isBlocked(error)) ?? errors[0];
+  const others = errors.length - 1;
+  const more = others === 0 ? "" : ` (and ${others} more ${noun}${others === 1 ? "" : "s"})`;
+  return reword(first, (message) => message + more, new AggregateError(errors));
+}
+
+export function isBlocked(error: unknown): boolean {
+  return toFailure(error).blocked === true;
+}
+
+/** Whether `retry` and `on_error` apply. A block and a spent budget are not the unit's doing. */
+export function isUnitsOwn(error: unknown): boolean {
+  return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && !isBlocked(error);
+}
+
+export function reasonOf(error: unknown): unknown {
+  const { code, details } = toFailure(error);
+  return code === "TIMEOUT" ? "timeout" : details?.reason;
+}
+
+export function checkOutput(what: string, schema: Schema | undefined, value: Json, cause?: unknown): Json {
+  const errors = schema === undefined ? [] : schemaErrors(schema, value);
+  if (errors.length === 0) return value;
+  const details = { reason: "validation_error" };
+  throw new WorkflowError(`${what} does not fit its schema: ${errors.join("; ")}`, {
+    code: "VALIDATION_ERROR",
+    details,
+    cause,
+    hint: NEEDS_RERUN,
+  });
+}

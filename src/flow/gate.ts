@@ -1,0 +1,98 @@
+import { fingerprint, type Json } from "../base/json.ts";
+import { toFailure, WorkflowError } from "../kernel/index.ts";
+import { findFault, type Subject } from "./checks.ts";
+import { copy, stopUntilResumed } from "./dispatch.ts";
+import { reasonOf } from "./errors.ts";
+import type { Job, Lane } from "./job.ts";
+import { formatName } from "./names.ts";
+import { gateSignature } from "./signature.ts";
+
+/** The tries of one result at one gate. */
+export class Tries {
+  readonly #job: Job;
+  readonly #subject: Subject;
+  readonly #first: Lane;
+  readonly #name: string;
+  readonly #hash: string;
+  readonly #grant: number;
+  #limit: number;
+  #number = 1;
+  #feedback: string | undefined;
+
+  /** `key` is all that the first try's result depends on. */
+  constructor(job: Job, lane: Lane, subject: Subject, key: unknown) {
+    const { gate, schema } = subject;
+    this.#job = job;
+    this.#subject = subject;
+    this.#first = lane;
+    this.#name = formatName(lane.name);
+    this.#hash = fingerprint([key, schema, gate && gateSignature(gate, job.scope.plan)]);
+    this.#grant = gate?.maxLoops ?? 1;
+    this.#limit = this.#grant;
+  }
+
+  /** The lane of the present try. */
+  get lane(): Lane {
+    const first = this.#first;
+    if (this.#number === 1) return { ...first, mayCopy: first.mayCopy && this.#firstTryStands() };
+    return { ...first, name: { ...first.name, try: this.#number }, feedback: this.#feedback, mayCopy: false };
+  }
+
+  /** In a rerun: the result that this same gate accepted before, if there is one. */
+  async copyAccepted(): Promise<{ value: Json } | undefined> {
+    const kept = this.#first.mayCopy && this.#job.reuse?.past?.accepted(this.#name, this.#hash);
+    if (!kept) return undefined;
+    const value = await copy(this.#job, this.#first, { key: this.#hash }, kept);
+    this.remember(value);
+    return { value };
+  }
+
+  /** Lets a later rerun copy this accepted result. */
+  remember(result: Json): void {
+    this.#job.tellOnce(`accepted ${this.#name}`, { type: "accepted", lane: this.#name, hash: this.#hash }, result);
+  }
+
+  /** A unit that missed its schema failed the gate's first check. True means that another try follows. */
+  absorbs(error: unknown): boolean {
+    const reason = reasonOf(error);
+    if (this.#number >= this.#limit || (reason !== "parse_error" && reason !== "validation_error")) return false;
+    this.#reject(toFailure(error).message, 1, true);
+    return true;
+  }
+
+  /** False means that another try follows. With none left it throws, and a resume first checks the kept result again. */
+  async accepts(result: Json): Promise<boolean> {
+    for (let look = 1; ; look++) {
+      const fault = await findFault(this.#job, this.lane, this.#subject, result, look);
+      if (fault === undefined) return true;
+      if (look > 1) this.#limit += this.#grant;
+      const again = this.#number < this.#limit;
+      const error = rejection(fault, this.#number);
+      this.#reject(fault, look, again);
+      if (again) return false;
+      await stopUntilResumed(this.#job, this.lane, "rejected", error);
+    }
+  }
+
+  #reject(feedback: string, look: number, again: boolean): void {
+    const { index, label: item } = this.#first.item ?? {};
+    const note = { type: "rejected", lane: this.#name, index, item, try: this.#number, feedback, again } as const;
+    this.#job.tellOnce(`rejected ${this.#name} ${this.#number} ${look}`, note);
+    if (!again) return;
+    this.#feedback = feedback;
+    this.#number++;
+  }
+
+  // A first try that was rejected is a failure, unless the gate has changed since. After a second, its files are gone.
+  #firstTryStands(): boolean {
+    const { reuse } = this.#job;
+    const rejected = reuse?.past?.rejections.get(this.#name);
+    return !rejected || (!rejected.again && reuse?.gateEdited === true);
+  }
+}
+
+function rejection(fault: string, tries: number): WorkflowError {
+  const [first = "", ...more] = fault.split("\n");
+  const message = `The gate rejected the result after ${tries === 1 ? "1 try" : `${tries} tries`}: ${first}`;
+  return new WorkflowError(message, { code: "GATE_REJECTED", details: { tail: more.slice(-40).join("\n") } });
+}

@@ -1,0 +1,26 @@
+import type { Json, JsonObject } from "../base/json.ts";
+import type { Budget } from "../plan/plan.ts";
+
+/** The name under which the kernel knows the interpreter. */
+export const FLOW = "pawl:plan";
+
+/** The stored input of a run of a plan. */
+export interface FlowInput {
+  /** The hash of the root's plan, in which every child's is embedded. */
+  plan: string;
+  /** The `uses` steps that lead from the root's plan to this run's. */
+  path: string[];
+  /** The ids of the plan's steps, so that a run can be shown without its plan. */
+  steps: string[];
+  params: JsonObject;
+  folder: string;
+  /** For a rerun: the run whose results may be copied, and a step to force. */
+  past?: { run: string; from?: string };
+  /** What the step that started a child passes on to all of its units. */
+  inherited?: { env: Record<string, string>; inputs: JsonObject; feedback: string | null; error?: Json };
+}
+
+/** What a resume carries: new limits for the plan at `path`. */
+export interface Raise extends Budget {
+  path: string[];
+}

@@ -1,0 +1,98 @@
+import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
+import type { Step } from "../plan/plan.ts";
+import type { UnitContext } from "../units/types.ts";
+import { formatName, type UnitName } from "./names.ts";
+import type { Note } from "./notes.ts";
+import { read } from "./references.ts";
+import type { Rest } from "./rest.ts";
+import type { StepReuse } from "./reuse.ts";
+import type { Scope } from "./scope.ts";
+
+type StepNote = Note extends infer Each ? (Each extends Note ? Omit<Each, "step"> : never) : never;
+
+/** The part of a step that one result belongs to: the whole step, a round or an item, on one try. */
+export interface Lane {
+  name: UnitName;
+  item?: { value: Json; index: number; label: string };
+  /** Why the last try was rejected. */
+  feedback?: string;
+  /** False forbids a rerun to copy, where the step's own rule would allow it. */
+  mayCopy: boolean;
+  rest?: Rest;
+}
+
+/** One step, as it is being run. */
+export class Job {
+  readonly scope: Scope;
+  readonly step: Step;
+  readonly reuse: StepReuse | undefined;
+  /** The failures that `on_error: continue` has let pass. */
+  readonly tolerated: unknown[] = [];
+  readonly #error: Json | undefined;
+  /** An earlier execution took the step to its end. This one only replays it, and has nothing to tell. */
+  readonly #replaying: boolean;
+  #plain: UnitContext | undefined;
+  #rejected: UnitContext | undefined;
+  #hash: string | undefined;
+
+  /** `error` is for an `if` step. */
+  constructor(scope: Scope, step: Step, reuse: StepReuse | undefined, error?: Json) {
+    this.scope = scope;
+    this.step = step;
+    this.reuse = reuse;
+    this.#error = error === undefined ? scope.input.inherited?.error : error;
+    this.#replaying = scope.run.hasNote(this.#finalNote);
+  }
+
+  get lane(): Lane {
+    return { name: { step: this.step.id, stop: this.step.if ? this.scope.run.stops : undefined }, mayCopy: true };
+  }
+
+  /** Whether this step, or the one that started its run, handles the end of a run. */
+  get isHandler(): boolean {
+    return this.#error !== undefined;
+  }
+
+  /** Of the params and the inputs. It leaves out `error`, whose words may differ from one replay to the next. */
+  get hash(): string {
+    this.#hash ??= fingerprint([this.scope.givenHash, this.context().inputs]);
+    return this.#hash;
+  }
+
+  /** The same object for all items that have the same feedback. */
+  context(feedback?: string): UnitContext {
+    const { params, inherited } = this.scope.input;
+    this.#plain ??= { params, inputs: this.#inputs(), feedback: inherited?.feedback ?? null, error: this.#error };
+    if (feedback === undefined) return this.#plain;
+    if (this.#rejected?.feedback !== feedback) this.#rejected = { ...this.#plain, feedback };
+    return this.#rejected;
+  }
+
+  tell(note: StepNote, value?: Json): void {
+    this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);
+  }
+
+  /** For what a replay would otherwise tell again. */
+  tellOnce(name: string, note: StepNote, value?: Json): void {
+    if (!this.scope.run.hasNote(name)) this.#note(name, note, value);
+  }
+
+  notice(text: string, item?: string): void {
+    const { noticed } = this.scope.tree;
+    if (!noticed.has(text)) this.tell({ type: "notice", text, item });
+    noticed.add(text);
+  }
+
+  get #finalNote(): string {
+    return `ended ${formatName(this.lane.name)}`;
+  }
+
+  #note(name: string, note: StepNote, value: Json | undefined): void {
+    if (!this.#replaying) this.scope.run.note(name, { ...note, step: this.step.id } as JsonObject, value);
+  }
+
+  #inputs(): JsonObject {
+    const own = this.step.inputs.map((reference) => [reference, read(reference, this.scope)]);
+    return { ...this.scope.input.inherited?.inputs, ...Object.fromEntries(own) };
+  }
+}

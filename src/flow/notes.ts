@@ -1,0 +1,27 @@
+import type { Failure } from "../kernel/index.ts";
+
+/** What a rerun did with a step. */
+export type Reuse = { action: "reuse" | "partly" | "run"; why: string };
+
+/** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
+export type Note = { step: string } & (
+  | { type: "started"; items?: number }
+  | { type: "round"; round: number }
+  /** The event's value is the step's output. `pending` is a wait that was given up because the run was stopping. */
+  | {
+      type: "ended";
+      status: "completed" | "skipped" | "failed" | "blocked" | "pending";
+      error?: Failure;
+      /** The run went past it, so a resume will not open it again. */
+      final: boolean;
+      /** It is final, and nothing in it failed. */
+      sound: boolean;
+      reuse?: Reuse;
+    }
+  | { type: "item-failed"; index: number; item: string; error: Failure }
+  /** `lane` is the name of the first try. The value of `accepted` is the result. */
+  | { type: "accepted"; lane: string; hash: string }
+  | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
+  | { type: "activity"; unit: string; text: string }
+  | { type: "notice"; item?: string; text: string }
+);

@@ -1,0 +1,87 @@
+import type { Json } from "../base/json.ts";
+import type { RunEvent } from "../kernel/index.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { FlowInput } from "./input.ts";
+import { parseName } from "./names.ts";
+import type { Note } from "./notes.ts";
+import type { Services } from "./scope.ts";
+
+interface Kept {
+  hash: string | undefined;
+  seq: number;
+}
+
+/** What an earlier run achieved, as a rerun sees it. Failures are not in it. */
+export class Past {
+  readonly plan: Plan;
+  /** Steps that the run went past with nothing failed in them. */
+  readonly sound = new Set<string>();
+  /** By the name of a gate's first try: whether a later try followed the rejection. */
+  readonly rejections = new Map<string, { again: boolean }>();
+  readonly children = new Map<string, { hash: string | undefined; past: Past }>();
+  readonly #id: string;
+  readonly #records: Services["records"];
+  readonly #results = new Map<string, Kept>();
+  readonly #accepted = new Map<string, Kept>();
+  #completed = false;
+
+  private constructor(id: string, plan: Plan, records: Services["records"]) {
+    this.#id = id;
+    this.plan = plan;
+    this.#records = records;
+  }
+
+  static async ofRoot(id: string, services: Services): Promise<Past> {
+    const input = (await services.records.value(id, 1)) as FlowInput;
+    return new Past(id, await services.plan(input.plan), services.records).#load();
+  }
+
+  /** Whether the same plan, given the same params, would copy everything and run nothing. */
+  get isWhole(): boolean {
+    const steps = this.plan.steps.every((step) => step.if || (step.kind !== "signal" && this.sound.has(step.id)));
+    return this.#completed && steps && [...this.children.values()].every(({ past }) => past.isWhole);
+  }
+
+  hasResult(name: string): boolean {
+    return this.#results.has(name) || this.#accepted.has(name) || this.children.has(name);
+  }
+
+  /** The way to read a unit's result, if one with this name and hash succeeded. */
+  result(name: string, hash: string): (() => Promise<Json>) | undefined {
+    return this.#reader(this.#results.get(name), hash);
+  }
+
+  /** The same for the result that a gate accepted, on whichever try. */
+  accepted(lane: string, hash: string): (() => Promise<Json>) | undefined {
+    return this.#reader(this.#accepted.get(lane), hash);
+  }
+
+  #reader(kept: Kept | undefined, hash: string): (() => Promise<Json>) | undefined {
+    return kept?.hash === hash ? () => this.#records.value(this.#id, kept.seq) as Promise<Json> : undefined;
+  }
+
+  async #load(): Promise<Past> {
+    for await (const page of this.#records.events(this.#id)) for (const event of page) this.#apply(event);
+    for (const { past } of this.children.values()) await past.#load();
+    return this;
+  }
+
+  #apply(event: RunEvent): void {
+    if (event.type === "run.completed") this.#completed = true;
+    if (event.type === "note") this.#applyNote(event.data as Note, event.seq);
+    if (event.type === "step.completed") this.#results.set(event.name, { hash: event.data.hash, seq: event.seq });
+    if (event.type === "step.waiting" && event.data.child !== undefined) {
+      const id = parseName(event.name)?.step;
+      const step = this.plan.steps.find((each) => each.id === id);
+      if (!step || !("unit" in step) || step.unit.kind !== "child") return;
+      const past = new Past(event.data.child, step.unit.plan, this.#records);
+      this.children.set(event.name, { hash: event.data.hash, past });
+    }
+  }
+
+  #applyNote(note: Note, seq: number): void {
+    if (note.type === "accepted") this.#accepted.set(note.lane, { hash: note.hash, seq });
+    if (note.type === "rejected") this.rejections.set(note.lane, { again: note.again || note.try > 1 });
+    if (note.type === "ended" && note.sound) this.sound.add(note.step);
+  }
+}

@@ -1,0 +1,41 @@
+import { isObject, type Json, type JsonObject } from "../base/json.ts";
+import { WorkflowError } from "../kernel/index.ts";
+import type { Binding, Reference } from "../plan/plan.ts";
+import { parseReference } from "../plan/reference.ts";
+import { NEEDS_RERUN } from "./errors.ts";
+import type { Scope } from "./scope.ts";
+
+/** The output of a step that did not run is null, whatever path follows. Any other missing path is an error. */
+export function read(reference: Reference, { input, outputs }: Scope, item: Json = null): Json {
+  const { root, name, path } = parseReference(reference);
+  if (root === "steps" && !outputs.has(name)) return null;
+  let value = root === "item" ? item : root === "steps" ? (outputs.get(name) as Json) : input.params;
+  for (const part of root === "params" ? [name, ...path] : path) {
+    const fits = typeof part === "number" ? Array.isArray(value) : isObject(value);
+    if (!fits || !Object.hasOwn(value as object, part)) {
+      const what = typeof part === "number" ? `element [${part}]` : `key "${part}"`;
+      const why = value === input.params ? "the param was not given" : `${describe(value)} has no ${what}`;
+      throw new WorkflowError(`${reference} is missing: ${why}`, { code: "REFERENCE_MISSING", hint: NEEDS_RERUN });
+    }
+    value = (value as JsonObject)[part] as Json;
+  }
+  return value;
+}
+
+export function bind(binding: Binding, scope: Scope, item?: Json): Json {
+  return "from" in binding ? read(binding.from, scope, item) : binding.value;
+}
+
+export function bindAll(bindings: Record<string, Binding>, scope: Scope, item?: Json): JsonObject {
+  return Object.fromEntries(Object.entries(bindings).map(([name, binding]) => [name, bind(binding, scope, item)]));
+}
+
+/** A value in a few words, for a message. */
+export function describe(value: Json): string {
+  if (Array.isArray(value)) return `a list of ${value.length}`;
+  return `${typeof value === "string" ? "the text " : ""}${brief(JSON.stringify(value))}`;
+}
+
+export function brief(text: string): string {
+  return text.length <= 80 ? text : `${Array.from(text.slice(0, 80)).slice(0, -1).join("")}…`;
+}

@@ -1,0 +1,59 @@
+import type { Json } from "../base/json.ts";
+import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
+import type { Plan, SignalStep } from "../plan/plan.ts";
+import type { Units } from "../units/types.ts";
+import type { Ledger } from "./budget.ts";
+import type { FlowInput, Raise } from "./input.ts";
+import type { Past } from "./past.ts";
+import type { Pace } from "./rest.ts";
+import type { MachineLimits, Slots } from "./slots.ts";
+
+/** What the interpreter needs from outside. */
+export interface Services {
+  plan(hash: string): Promise<Plan>;
+  /** For the run at this path in the tree. */
+  units(path: string[]): Units;
+  limits: MachineLimits;
+  /** Where a rerun reads the run before it. */
+  records: Pick<Kernel, "events" | "value">;
+  /** In a dry run nothing waits, and these answer instead. */
+  rehearsal?: {
+    signal(path: string[], step: SignalStep): Json;
+    /** A result to use in place of running the child. */
+    child(path: string[], name: string): { value: Json } | undefined;
+  };
+}
+
+/** What a root run shares with its descendants. */
+export interface Tree {
+  services: Services;
+  slots: Slots;
+  raises: Raise[];
+  /** Notices that were already given. */
+  noticed: Set<string>;
+}
+
+/** Where a run stands in its tree. */
+export interface Place {
+  tree: Tree;
+  plan: Plan;
+  pace: Pace;
+  parentLedger?: Ledger;
+  past?: Past;
+}
+
+/** One run, as it is being interpreted. */
+export interface Scope extends Place {
+  input: FlowInput;
+  steps: StepApi;
+  run: RunApi;
+  ledger: Ledger;
+  /** Of the params and all that is inherited. Made once, because params may be large. */
+  givenHash: string;
+  /** Of the steps that have run. */
+  outputs: Map<string, Json>;
+  /** Resolves when a step has failed, and so the run will stop. */
+  stopping: Promise<void>;
+  /** Interprets a child's plan. */
+  interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, place: Place): Promise<Json>;
+}

@@ -1,0 +1,41 @@
+import type { Json } from "../base/json.ts";
+import type { Unit, UnitStep } from "../plan/plan.ts";
+import { snapshotFor } from "./checks.ts";
+import { unitKey } from "./dispatch.ts";
+import { isUnitsOwn } from "./errors.ts";
+import { Tries } from "./gate.ts";
+import type { Job, Lane } from "./job.ts";
+import { runUnit } from "./unit.ts";
+
+/** Whether `on_error: continue` lets this failure pass. The job is told of those that it does. */
+export function tolerates(job: Job, unit: Unit, error: unknown): boolean {
+  const tolerated = unit.onError === "continue" && isUnitsOwn(error);
+  if (tolerated) job.tolerated.push(error);
+  return tolerated;
+}
+
+/** One unit and its gate. A failure that is let pass gives null, which the gate still has to accept. */
+export async function runSingle(job: Job, { unit, gate }: UnitStep, lane: Lane): Promise<Json> {
+  const nullIfTolerated = (error: unknown): null => {
+    if (tolerates(job, unit, error)) return null;
+    throw error;
+  };
+  if (!gate) return runUnit(job, unit, lane).catch(nullIfTolerated);
+
+  const subject = { unit, gate, base: await snapshotFor(job, lane, gate) };
+  const tries = new Tries(job, lane, subject, unitKey(job, unit, lane));
+  const copied = await tries.copyAccepted();
+  if (copied) return copied.value;
+  for (const earlier = job.tolerated.length; ; job.tolerated.length = earlier) {
+    let result: Json;
+    try {
+      result = await runUnit(job, unit, tries.lane);
+    } catch (error) {
+      if (tries.absorbs(error)) continue;
+      result = nullIfTolerated(error);
+    }
+    if (!(await tries.accepts(result))) continue;
+    if (job.tolerated.length === earlier) tries.remember(result);
+    return result;
+  }
+}

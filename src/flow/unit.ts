@@ -1,0 +1,63 @@
+import { fingerprint, type Json } from "../base/json.ts";
+import type { CommandUnit, Engine, EngineChoice, PromptUnit, Unit } from "../plan/plan.ts";
+import type { UnitContext } from "../units/types.ts";
+import { runChild } from "./child.ts";
+import { copy, dispatch, environmentOf, retryPolicy, unitKey, type Work } from "./dispatch.ts";
+import type { Job, Lane } from "./job.ts";
+import { formatName } from "./names.ts";
+
+/** Runs one unit, with its retries. */
+export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
+  if (unit.kind === "child") return runChild(job, unit, lane);
+  const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);
+  const kept = lane.mayCopy && job.reuse?.past?.result(formatName(lane.name), fingerprint(work.key));
+  return kept ? copy(job, lane, work, kept) : dispatch(job, lane, work);
+}
+
+const modelContexts = new WeakMap<UnitContext, UnitContext>();
+
+/** An item's prompt leaves out the param that its map goes over: the whole list in each would cost its square in tokens. */
+export function modelContext({ step }: Job, lane: Lane, context: UnitContext): UnitContext {
+  if (!lane.item || step.kind !== "map" || !("from" in step.over)) return context;
+  const { from } = step.over;
+  const made = modelContexts.get(context) ?? {
+    ...context,
+    params: Object.fromEntries(Object.entries(context.params).filter(([name]) => from !== `params.${name}`)),
+  };
+  modelContexts.set(context, made);
+  return made;
+}
+
+export function engineOf({ scope }: Job, choice: EngineChoice): { engine: Engine; choice: EngineChoice } {
+  return { engine: scope.plan.engines[choice.name] as Engine, choice };
+}
+
+function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform"> {
+  return {
+    key: unitKey(job, unit, lane),
+    context: job.context(lane.feedback),
+    env: environmentOf(job, unit, lane),
+    retryPolicy: retryPolicy(unit.retry),
+  };
+}
+
+function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
+  const { command, output, lines } = unit;
+  return {
+    ...baseWork(job, unit, lane),
+    perform: (units, request, control) => units.command({ ...request, command, output, lines }, control),
+  };
+}
+
+function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
+  const { instructions, output, allow } = unit;
+  const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
+  const base = baseWork(job, unit, lane);
+  return {
+    ...base,
+    engine: choice.name,
+    context: modelContext(job, lane, base.context),
+    perform: (units, request, control) =>
+      units.prompt({ ...request, ...engineOf(job, choice), instructions, output, allow }, control),
+  };
+}
