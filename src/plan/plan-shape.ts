@@ -11,20 +11,12 @@ import {
   MAX_TEXT_BYTES,
 } from "./limits.ts";
 import { jsonBytes, nestsTooDeep } from "./measure.ts";
-import type { Engine, Plan, Schema, Step, Unit } from "./plan.ts";
+import type { Plan, Schema } from "./plan.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
-import { dictionary, either, fields, listOf, oneOf, wholeNumber } from "./shape.ts";
+import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber } from "./shape.ts";
 
 const { optional } = v;
-
-function byKind<T extends { kind: string }>(shapes: { [K in T["kind"]]: v.GenericSchema<T> }): v.GenericSchema<T> {
-  return v.lazy((input) =>
-    isObject(input) && typeof input.kind === "string" && Object.hasOwn(shapes, input.kind)
-      ? shapes[input.kind as T["kind"]]
-      : v.never("is of no known kind"),
-  );
-}
 
 function atMost<T>(most: number, shape: v.GenericSchema<Record<string, T>>): v.GenericSchema<Record<string, T>> {
   return v.lazy((input) =>
@@ -34,7 +26,6 @@ function atMost<T>(most: number, shape: v.GenericSchema<Record<string, T>>): v.G
 
 /** One plan. The plans of its children are left to the caller, which counts depth as it goes down. */
 export function planShape(): v.GenericSchema<Plan> {
-  const text = v.string();
   const texts = listOf(text);
   const yes = optional(v.literal(true));
   const positive = wholeNumber(1);
@@ -85,7 +76,7 @@ export function planShape(): v.GenericSchema<Plan> {
     output,
     env: dictionary(binding, PARAM_NAME),
   };
-  const unit = byKind<Unit>({
+  const unit = tagged({
     command: fields({ ...everyUnit, kind: v.literal("command"), command, lines: yes }),
     prompt: fields({
       ...everyUnit,
@@ -112,7 +103,7 @@ export function planShape(): v.GenericSchema<Plan> {
     after: optional(texts),
     if: optional(oneOf(["failed", "always"])),
   };
-  const step = byKind<Step>({
+  const step = tagged({
     unit: fields({
       ...everyStep,
       kind: v.literal("unit"),
@@ -142,7 +133,7 @@ export function planShape(): v.GenericSchema<Plan> {
   });
 
   const concurrency = optional(positive);
-  const engine = byKind<Engine>({
+  const engine = tagged({
     llm: fields({
       kind: v.literal("llm"),
       provider: oneOf(["openai", "anthropic"]),

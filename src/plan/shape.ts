@@ -3,7 +3,7 @@ import { isObject } from "../base/json.ts";
 import { count, quote, suggest } from "./words.ts";
 
 // Valibot's own strict objects, records and unions stop at the first unknown key, take a list for a mapping, pass over
-// keys such as `constructor`, and blur their branches' errors. These three look at the input and hand Valibot a plain
+// keys such as `constructor`, and blur their branches' errors. The shapes here look at the input and hand Valibot a plain
 // object shape that fits it. The JSON Schema generator asks with `undefined`, and gets Valibot's own.
 
 export type Path = (string | number)[];
@@ -45,13 +45,13 @@ function mappingOf<T>(
 /** A mapping with these keys and no others. */
 export function fields<const E extends v.ObjectEntries>(entries: E): Shape<v.InferInput<v.ObjectSchema<E, undefined>>> {
   const required = Object.entries(entries).filter(([, shape]) => shape.type !== "optional");
-  const shapeOf = (key: string): v.ObjectEntries[string] =>
-    Object.hasOwn(entries, key)
-      ? (entries[key] as v.GenericSchema)
-      : refuse(say("is not a known key", suggest(key, Object.keys(entries))));
+  const shapeOf = (name: string): v.ObjectEntries[string] =>
+    Object.hasOwn(entries, name)
+      ? (entries[name] as v.GenericSchema)
+      : refuse(say("is not a known key", suggest(name, Object.keys(entries))));
   return mappingOf(
     () => v.strictObject(entries),
-    (keys) => Object.fromEntries([...required, ...keys.map((key) => [key, shapeOf(key)])]),
+    (keys) => Object.fromEntries([...required, ...keys.map((name) => [name, shapeOf(name)])]),
     Object.keys(entries)[0] as string,
   );
 }
@@ -61,7 +61,7 @@ export function dictionary<T>(value: Shape<T>, names: RegExp = /^/): Shape<Recor
   const badName = say("is not a valid name", `A name must match ${names.source}.`);
   return mappingOf(
     () => v.record(v.pipe(v.string(), v.regex(names)), value),
-    (keys) => Object.fromEntries(keys.map((key) => [key, names.test(key) ? value : refuse(badName)])),
+    (keys) => Object.fromEntries(keys.map((name) => [name, names.test(name) ? value : refuse(badName)])),
     "name",
   );
 }
@@ -80,6 +80,27 @@ export function either<O extends Partial<Record<Kind, v.GenericSchema>>>(
   return v.lazy((input) =>
     input === undefined ? v.union(Object.values(options)) : (options[kindOf(input)] ?? v.never(message)),
   ) as Shape<v.InferInput<Extract<O[keyof O], v.GenericSchema>>>;
+}
+
+/** One shape for each value of the mapping's `kind`. */
+export function tagged<O extends Record<string, v.GenericSchema>>(options: O): Shape<v.InferInput<O[keyof O]>> {
+  const kinds = Object.keys(options);
+  return v.lazy((input) => {
+    if (input === undefined) return v.union(Object.values(options));
+    const kind = kinds.find((each) => isObject(input) && input.kind === each);
+    return kind
+      ? (options[kind] as v.GenericSchema)
+      : v.never(say("has no known kind", `Set kind to ${kinds.join(" or ")}.`));
+  }) as Shape<v.InferInput<O[keyof O]>>;
+}
+
+export const text: Shape<string> = v.string(say("must be text", "Give a value, in quotes if need be."));
+export const word: Shape<string> = v.pipe(text, v.minLength(1, "must not be empty"));
+export const flag: Shape<boolean> = v.boolean(say("must be true or false", "Write one of them, without quotes."));
+
+/** A key that may be left out, with the description that editors show for it. */
+export function key<T>(description: string, shape: Shape<T>): v.OptionalSchema<Shape<T>, undefined> {
+  return v.optional(v.pipe(shape, v.description(description)));
 }
 
 export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): Shape<number> {
@@ -106,7 +127,7 @@ export function listOf<T>(item: Shape<T>, least = 0, most?: number): Shape<T[]> 
 export function flawsOf(shape: v.GenericSchema, value: unknown): Flaw[] {
   return (v.safeParse(shape, value).issues ?? []).map((issue) => {
     const [message = "", fix] = issue.message.split("\n");
-    const path = (issue.path ?? []).map(({ key }) => key as string | number);
+    const path = (issue.path ?? []).map((part) => part.key as string | number);
     return { path, message, fix, fatal: issue.kind === "schema" };
   });
 }

@@ -1,0 +1,118 @@
+import { readdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { PawlError, type Problem } from "../../base/errors.ts";
+import { engineNames, type Machine } from "../../plan/engines.ts";
+import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
+import { Report } from "../../plan/report.ts";
+import type { Asset } from "../../plan/resolver.ts";
+import { Source } from "../../plan/source.ts";
+import { quote, suggest } from "../../plan/words.ts";
+import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
+import { type Caller, isFile, isInstalled, labelOf, readText, statOf } from "./files.ts";
+import { DiskResolver } from "./resolver.ts";
+
+export { loadConfig };
+
+export interface LoadOptions extends Caller {
+  /** `--engine`: it replaces the default engine. */
+  engine?: string | undefined;
+  /** The plan is only to be shown or walked, so an engine that this machine lacks is a warning. */
+  forShowing?: boolean | undefined;
+}
+
+export interface LoadedPlan extends FrozenPlan {
+  warnings: Problem[];
+  /** The absolute paths of the workflows, tasks, commands and scripts that were read. The first is the target's. */
+  sources: string[];
+}
+
+export interface CheckedFile {
+  file: string;
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+function freezeAsset(asset: Asset, resolver: DiskResolver, machine: Machine, report: Report): FrozenPlan | undefined {
+  const text = readReporting(() => resolver.read(asset), new Source(asset.label, report));
+  return text === undefined ? undefined : freeze(asset, text, resolver, machine, report);
+}
+
+/** Freezes a file, a ref such as `workflows/review` or `tasks/nightly`, or the bare name of a workflow. */
+export async function loadPlan(target: string, options: LoadOptions): Promise<LoadedPlan> {
+  const { env, engine, forShowing } = options;
+  const config = loadConfig(options);
+  if (engine !== undefined && !engineNames(config).includes(engine)) {
+    const hint = suggest(engine, engineNames(config));
+    throw new PawlError("NO_ENGINE", `--engine names ${quote(engine)}, which is not a configured engine`, { hint });
+  }
+  const machine: Machine = { config, engine, forShowing, isInstalled: (program) => isInstalled(program, env) };
+  const resolver = new DiskResolver(options);
+  const report = new Report();
+  const frozen = freezeAsset(resolver.target(target), resolver, machine, report);
+  report.throwErrors();
+  return { ...(frozen as FrozenPlan), warnings: report.warnings, sources: resolver.sources };
+}
+
+/** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
+function isMeantForPawl(path: string): boolean {
+  if (/\.ya?ml$/.test(path)) return /\/tasks\/[^/]+$/.test(path) || startsLike(path, /^version: *4 *\r?$/m);
+  if (!path.endsWith(".md")) return false;
+  const isInWorkflows = /(?<!\.github)\/workflows\/(?!README\.md)[^/]+$/i.test(path);
+  return isInWorkflows || startsLike(path, /^\s*---\s*\n(?:(?!---).*\r?\n)*?(steps:|type: *workflow)/);
+}
+
+function startsLike(path: string, pattern: RegExp): boolean {
+  try {
+    return pattern.test(readText({ path, label: path }));
+  } catch {
+    return false;
+  }
+}
+
+function filesUnder(folder: string): string[] {
+  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return entries.flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (!entry.isDirectory()) return isFile(path) && isMeantForPawl(path) ? [path] : [];
+    const isSkipped = entry.name === "node_modules" || (entry.name.startsWith(".") && entry.name !== ".pawl");
+    return isSkipped ? [] : filesUnder(path);
+  });
+}
+
+function targetsIn(path: string, cwd: string): string[] {
+  const whole = resolve(cwd, path);
+  if (!statOf(whole)?.isDirectory()) return [isFile(whole) ? whole : path];
+  const files = filesUnder(whole);
+  if (files.length > 0) return files;
+  throw new PawlError("NOT_FOUND", `There is no workflow or task in ${quote(path)}`, {
+    hint: "Start one with `pawl new <name>`.",
+  });
+}
+
+function checked(file: string, check: (report: Report) => void): CheckedFile {
+  const report = new Report();
+  check(report);
+  return { file, errors: report.errors, warnings: report.warnings };
+}
+
+/** Checks files, refs and all that is in folders, with their children. The configuration is listed if it has errors. */
+export async function checkPaths(paths: string[], caller: Caller): Promise<CheckedFile[]> {
+  const { cwd } = caller;
+  const inForce = configPaths(caller);
+  const configReport = new Report();
+  const read = readConfigFiles(inForce, cwd, configReport);
+  const { errors } = configReport;
+  const config = errors.length === 0 ? read : readConfigFiles([], cwd, new Report());
+  const machine: Machine = { config, forShowing: true, isInstalled: () => false };
+  const results = [...new Set(paths.flatMap((path) => targetsIn(path, cwd)))].flatMap((target) => {
+    if (inForce.includes(target))
+      return errors.length > 0 ? [] : [{ file: labelOf(target, cwd), errors, warnings: [] }];
+    if (basename(target) === "pawl.yaml") {
+      return checked(labelOf(target, cwd), (report) => readConfigFiles([...inForce, target], cwd, report));
+    }
+    const resolver = new DiskResolver(caller);
+    const asset = resolver.target(target);
+    return checked(asset.label, (report) => freezeAsset(asset, resolver, machine, report));
+  });
+  return errors[0] ? [{ file: errors[0].file, errors, warnings: [] }, ...results] : results;
+}

@@ -1,0 +1,115 @@
+import { readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, extname, join, resolve, sep } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Asset, AssetKind, File, Resolver } from "../../plan/resolver.ts";
+import { nearest, quote } from "../../plan/words.ts";
+import { homeFolders, projectRoot } from "../home.ts";
+import { type Caller, isFile, labelOf, readText, statOf } from "./files.ts";
+
+/** The folders of a bundle, and the endings that a ref leaves off. */
+const FOLDERS = new Map<string, { kind: AssetKind; endings: string[] }>([
+  ["workflows", { kind: "workflow", endings: [".md", ".yml", ".yaml"] }],
+  ["tasks", { kind: "task", endings: [".yml", ".yaml"] }],
+  ["commands", { kind: "command", endings: [".md"] }],
+  ["scripts", { kind: "script", endings: [] }],
+]);
+
+function kindOf(path: string): AssetKind {
+  if (/\.ya?ml$/i.test(path)) return "task";
+  if (!/\.(md|markdown)$/i.test(path)) return "script";
+  return basename(dirname(path)) === "commands" ? "command" : "workflow";
+}
+
+/** The bundles that a file may belong to: the one above its `workflows/` or `tasks/`, and else its own folder. */
+function bundlesOf({ path }: File): string[] {
+  const folders = dirname(path).split(sep);
+  const index = folders.findLastIndex((name) => name === "workflows" || name === "tasks");
+  const above = index < 0 ? [] : [folders.slice(0, index).join(sep) || sep];
+  return index === folders.length - 1 ? above : [...above, dirname(path)];
+}
+
+function namesIn(folder: string): string[] {
+  return statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
+}
+
+/** Finds assets on disk, and remembers what it read. */
+export class DiskResolver implements Resolver {
+  readonly #caller: Caller;
+  readonly #texts = new Map<string, string>();
+
+  constructor(caller: Caller) {
+    this.#caller = caller;
+  }
+
+  /** The paths of the files that were read, in order. */
+  get sources(): string[] {
+    return [...this.#texts.keys()];
+  }
+
+  /** What a command line names: a file, a ref, or the bare name of a workflow. */
+  target(target: string): Asset {
+    const { cwd } = this.#caller;
+    const path = resolve(cwd, target);
+    if (isFile(path)) return this.#asset(path, kindOf(path) === "task" ? "task" : "workflow");
+    const ref = /[/.]/.test(target) ? target : `workflows/${target}`;
+    if (/^([\w.-]+\/\/|(workflows|tasks)\/)/.test(ref)) return this.#findRef(ref, [cwd]);
+    const message = statOf(path) ? `${quote(target)} is not a file` : `There is no file ${quote(target)}`;
+    throw this.#notFound(message, target, [path], "Name a file, workflows/<name> or tasks/<name>.");
+  }
+
+  find(ref: string, from: File): Asset {
+    if (FOLDERS.has(ref.split("/")[0] as string) || /^[\w.-]+\/\//.test(ref))
+      return this.#findRef(ref, bundlesOf(from));
+    const base = resolve(dirname(from.path), ref);
+    const path = [base, `${base}.md`].find(isFile);
+    if (path) return this.#asset(path, kindOf(path));
+    const hint = "Write workflows/<name>, tasks/<name>, commands/<name>, scripts/<file>, or a path from this file.";
+    throw this.#notFound(`There is no file ${quote(ref)} beside ${from.label}`, ref, [base], hint);
+  }
+
+  read(file: File): string {
+    const text = this.#texts.get(file.path) ?? readText(file);
+    this.#texts.set(file.path, text);
+    return text;
+  }
+
+  #findRef(ref: string, own: string[]): Asset {
+    if (/^[\w.-]+\/\//.test(ref)) {
+      const hint = "Copy the file into the project's .pawl folder, and leave out the bundle's name.";
+      throw new PawlError(
+        "UNSUPPORTED",
+        `${quote(ref)} names an added bundle, which this version of Pawl does not support`,
+        { hint },
+      );
+    }
+    const [first = "", ...parts] = ref.split("/");
+    const { kind, endings } = FOLDERS.get(first) as { kind: AssetKind; endings: string[] };
+    if (parts.includes("..")) {
+      throw new PawlError("WORKFLOW_INVALID", `The ref ${quote(ref)} leaves its folder`, {
+        hint: "Start a path with ./ or ../.",
+      });
+    }
+    const { cwd, env } = this.#caller;
+    const bundles = [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
+    const bases = bundles.map((bundle) => join(bundle, ref));
+    const path = bases.flatMap((base) => [...endings, ""].map((ending) => base + ending)).find(isFile);
+    if (path) return this.#asset(path, kind);
+    const folders = bundles.map((bundle) => labelOf(join(bundle, first), cwd)).join(", ");
+    throw this.#notFound(`There is no ${kind} ${quote(ref)}`, ref, bases, `Put it in one of: ${folders}.`);
+  }
+
+  #asset(path: string, kind: AssetKind): Asset {
+    // A workflow in YAML goes to the reader of tasks, which names that format.
+    const readAs = kind === "workflow" && kindOf(path) === "task" ? "task" : kind;
+    return { kind: readAs, path: realpathSync.native(path), label: labelOf(path, this.#caller.cwd) };
+  }
+
+  /** `tried` holds the paths that were looked for; their neighbours are what may have been meant. */
+  #notFound(message: string, ref: string, tried: string[], hint: string): PawlError {
+    const names = tried.flatMap((path) => namesIn(dirname(path)));
+    const name = basename(ref);
+    const near = nearest(name, extname(name) ? names : names.map((each) => each.replace(/\.(md|ya?ml)$/, "")));
+    const guess = near && near !== name ? `Did you mean ${ref.slice(0, ref.lastIndexOf(name))}${near}? ` : "";
+    return new PawlError("NOT_FOUND", message, { hint: guess + hint });
+  }
+}

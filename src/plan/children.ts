@@ -1,0 +1,48 @@
+import type { Draft } from "./draft.ts";
+import { mustBeGiven, paramErrors } from "./params.ts";
+import type { Binding, ChildUnit, Plan, Schema } from "./plan.ts";
+import { clashingType } from "./results.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+import { readBinding } from "./values.ts";
+import { quote } from "./words.ts";
+
+const CODE = "INPUT_BINDING_INVALID";
+
+/** `known` is what can be told of the value before the run. */
+function checkBinding(child: Plan, name: string, binding: Binding, known: Schema, at: Place): void {
+  const [error] = paramErrors(child, name, "value" in binding ? binding.value : undefined);
+  const clash = !error && clashingType(known, child.params[name]?.schema ?? true);
+  const fix = `Give what ${child.name} declares.`;
+  if (error) at.error(`does not fit: ${error}`, fix, CODE);
+  if (clash) at.error(`is ${clash}, which the param's schema does not allow`, fix, CODE);
+}
+
+function checkRequired(child: Plan, given: object, at: Place, where: string): void {
+  for (const [name, param] of Object.entries(child.params)) {
+    if (mustBeGiven(param) && !Object.hasOwn(given, name)) {
+      at.error(`does not give ${child.name} its required param ${quote(name)}`, `Add it under \`${where}\`.`, CODE);
+    }
+  }
+}
+
+/** How a child gets its params: by `with`, or, in a task that has no `with`, as the task's own inputs. */
+export function bindChild(child: Plan, draft: Draft, scope: Scope): Pick<ChildUnit, "with" | "passParams"> {
+  if (draft.isTask && !draft.keys.with) {
+    const inputs = scope.params ?? {};
+    for (const [name, { schema }] of Object.entries(inputs)) {
+      checkBinding(child, name, { from: `params.${name}` }, schema, draft.at().in("inputs", name));
+    }
+    checkRequired(child, inputs, draft.at("uses"), "inputs");
+    return { with: {}, passParams: true };
+  }
+  const given = draft.keys.with ?? {};
+  const bindings = Object.entries(given).map(([name, value]) => {
+    const at = draft.at("with").in(name);
+    const [binding, known] = readBinding(value, at, scope, draft.item, CODE);
+    checkBinding(child, name, binding, known, at);
+    return [name, binding];
+  });
+  checkRequired(child, given, draft.at("uses"), "with");
+  return { with: Object.fromEntries(bindings) };
+}

@@ -1,0 +1,55 @@
+import type { CommandSource, UnitSource } from "./format.ts";
+import type { Command } from "./plan.ts";
+import type { Place } from "./source.ts";
+import { checkArgument } from "./values.ts";
+import { quote } from "./words.ts";
+
+type Shell = NonNullable<UnitSource["shell"]>;
+
+const STRICT_POWERSHELL = "$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true\n";
+const INTERPRETERS: Record<string, string[]> = {
+  sh: ["sh"],
+  bash: ["bash"],
+  js: ["node"],
+  mjs: ["node"],
+  cjs: ["node"],
+  ts: ["node"],
+  py: ["python3"],
+  rb: ["ruby"],
+  pl: ["perl"],
+  ps1: ["pwsh", "-NoProfile", "-NonInteractive", "-File"],
+};
+
+/** Each shell is told to stop at the first command that fails. */
+function wrap(script: string, shell: Shell): string[] {
+  if (shell === "pwsh") return [shell, "-NoProfile", "-NonInteractive", "-Command", STRICT_POWERSHELL + script];
+  return [shell, "-e", ...(shell === "bash" || shell === "zsh" ? ["-o", "pipefail"] : []), "-c", script];
+}
+
+export function isShellString(command: CommandSource | undefined): boolean {
+  return command !== undefined && !Array.isArray(command);
+}
+
+export function readArgv(command: CommandSource, at: Place, shell: Shell = "sh"): string[] {
+  const argv = Array.isArray(command)
+    ? command.map((argument, index) => checkArgument(at.in(index).text(argument), at.in(index)))
+    : [checkArgument(at.text(command), at)];
+  const first = argv[0] ?? "";
+  if (first.trim() === "" && !at.isFlawed) at.error("is an empty command", "Write the command to run.");
+  if (!Array.isArray(command)) return wrap(first, shell);
+  if (/^[^/]*\s/.test(first)) {
+    at.warn(`runs a program named ${quote(first)}`, "Put commas between the arguments, or quote it all for a shell.");
+  }
+  return argv;
+}
+
+/** How to run a frozen script: by its `#!` line, or else by its extension. */
+export function scriptCommand(name: string, source: string, at: Place): Command {
+  const text = source.replaceAll("\r\n", "\n");
+  const shebang = /^#![ \t]*(\S.*)/.exec(text)?.[1];
+  const extension = /\.(\w+)$/.exec(name)?.[1] ?? "";
+  const argv =
+    shebang?.trim().split(/\s+/) ?? (Object.hasOwn(INTERPRETERS, extension) ? INTERPRETERS[extension] : undefined);
+  if (!argv) at.error(`names ${quote(name)}, and nothing says how to run it`, "Start the script with a #! line.");
+  return { argv: argv ?? [], script: { name, text } };
+}

@@ -1,0 +1,141 @@
+import { PawlError } from "../base/errors.ts";
+import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
+import { jsonBytes } from "./measure.ts";
+import type { Plan } from "./plan.ts";
+import type { Code } from "./report.ts";
+import type { Asset, Resolver } from "./resolver.ts";
+import type { Place } from "./source.ts";
+import { count, quote } from "./words.ts";
+
+interface Frozen {
+  plan: Plan;
+  bytes: number;
+  /** The longest way down from it, itself included. */
+  deepest: Asset[];
+}
+
+/** A file that is being frozen, and what it has embedded so far. */
+interface Frame {
+  asset: Asset;
+  embedded: number;
+  deepest: Asset[];
+}
+
+// Far enough past any limit that the total in a refusal is exact for all but absurd plans.
+const MEASURED_BYTES = 8 * MAX_PLAN_BYTES;
+
+function levels(chain: Asset[]): number {
+  return chain.filter(({ kind }) => kind === "workflow").length;
+}
+
+function show(chain: Asset[]): string {
+  return chain.map(({ label }) => label).join(" → ");
+}
+
+/**
+ * Freezes a tree of workflows and tasks within its bounds. Each file is frozen once and its plan shared, while each use
+ * of it is charged, so a tree that would explode is refused without being built.
+ */
+export class Composer {
+  readonly #resolver: Resolver;
+  readonly #compile: (asset: Asset, text: string) => Plan | undefined;
+  readonly #frozen = new Map<string, Frozen | undefined>();
+  readonly #frames: Frame[] = [];
+  /** Once a bound is passed, every further use would only say so again. */
+  #isOverBound = false;
+
+  /** `compile` gives undefined for a file with errors. */
+  constructor(resolver: Resolver, compile: (asset: Asset, text: string) => Plan | undefined) {
+    this.#resolver = resolver;
+    this.#compile = compile;
+  }
+
+  root(asset: Asset, text: string): Plan | undefined {
+    this.#frames.push({ asset, embedded: 0, deepest: [] });
+    return this.#compile(asset, text);
+  }
+
+  /** The asset that a ref in the current file names. */
+  find(ref: string, at: Place): Asset | undefined {
+    return this.#located(at, () => this.#resolver.find(ref, this.#frame.asset));
+  }
+
+  read(asset: Asset, at: Place): string | undefined {
+    return this.#located(at, () => this.#resolver.read(asset));
+  }
+
+  /** The plan of a child of the current file, unless it or its place in the tree is refused. */
+  embed(asset: Asset, ref: string, at: Place): Plan | undefined {
+    if (this.#isOverBound || !this.#mayEnter(asset, at)) return undefined;
+    if (!this.#frozen.has(asset.path)) this.#frozen.set(asset.path, this.#freeze(asset, at));
+    const child = this.#frozen.get(asset.path);
+    if (!child || !this.#fitsDepth(child.deepest, at)) return undefined;
+    const frame = this.#frame;
+    frame.embedded += child.bytes;
+    if (levels(child.deepest) > levels(frame.deepest)) frame.deepest = child.deepest;
+    // A finished child's bytes take in its own children's, so each byte of the tree is in just one frame.
+    const total = this.#frames.reduce((sum, { embedded }) => sum + embedded, 0);
+    if (total <= MAX_EMBEDDED_BYTES) return child.plan;
+    const sizes = `${count(total)} bytes, past the limit of ${count(MAX_EMBEDDED_BYTES)}`;
+    const message = `embeds ${quote(ref)}, which brings the embedded plans to ${sizes}: ${show([...this.#chain, asset])}`;
+    return this.#overBound(
+      at,
+      message,
+      "Each use counts. Use a map in place of repeated steps, or shorten the children.",
+    );
+  }
+
+  get #frame(): Frame {
+    return this.#frames.at(-1) as Frame;
+  }
+
+  get #chain(): Asset[] {
+    return this.#frames.map(({ asset }) => asset);
+  }
+
+  #mayEnter(asset: Asset, at: Place): boolean {
+    if (asset.kind === "task" && this.#frame.asset.kind === "task") {
+      at.error("names a task, and a task cannot use another", "Use that task's own target.", "COMPOSITION_INVALID");
+      return false;
+    }
+    if (this.#chain.some(({ path }) => path === asset.path)) {
+      const fix = "A workflow cannot use itself. For a loop, use `repeat`.";
+      at.error(`makes a cycle: ${show([...this.#chain, asset])}`, fix, "COMPOSITION_INVALID");
+      return false;
+    }
+    return this.#fitsDepth([asset], at);
+  }
+
+  #fitsDepth(below: Asset[], at: Place): boolean {
+    const chain = [...this.#chain, ...below];
+    const depth = levels(chain) - 1;
+    if (depth <= MAX_DEPTH) return true;
+    const message = `nests workflows to depth ${depth}, past the limit of ${MAX_DEPTH}: ${show(chain)}`;
+    this.#overBound(at, message, "Move a child's steps into the workflow that uses it.");
+    return false;
+  }
+
+  #overBound(at: Place, message: string, fix: string): undefined {
+    this.#isOverBound = true;
+    at.error(message, fix, "COMPOSITION_INVALID");
+  }
+
+  #freeze(asset: Asset, at: Place): Frozen | undefined {
+    const text = this.read(asset, at);
+    if (text === undefined) return undefined;
+    const frame: Frame = { asset, embedded: 0, deepest: [] };
+    this.#frames.push(frame);
+    const plan = this.#compile(asset, text);
+    this.#frames.pop();
+    return plan && { plan, bytes: jsonBytes(plan, MEASURED_BYTES), deepest: [asset, ...frame.deepest] };
+  }
+
+  #located<T>(at: Place, action: () => T): T | undefined {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof PawlError)) throw error;
+      return at.error(`cannot be used: ${error.message}`, error.hint, error.code as Code);
+    }
+  }
+}

@@ -1,0 +1,138 @@
+import * as v from "valibot";
+import type { Json } from "../base/json.ts";
+import type { Report } from "./report.ts";
+import { dictionary, either, fields, flag, key, listOf, oneOf, say, tagged, text, wholeNumber, word } from "./shape.ts";
+import { checkShape, type Place, Source } from "./source.ts";
+import { quote, suggest } from "./words.ts";
+import { parseYaml } from "./yaml.ts";
+
+/** The agents that need no configuration, in the order in which they are looked for on `PATH`. */
+export const AGENTS = ["claude", "codex", "opencode", "gemini"] as const;
+export const BUILT_IN_ENGINES: readonly string[] = [...AGENTS, "driver"];
+export const ENDPOINTS: Record<string, string> = {
+  openai: "https://api.openai.com/v1/chat/completions",
+  anthropic: "https://api.anthropic.com/v1/messages",
+};
+
+const positive = wholeNumber(1);
+const everyEngine = {
+  model: key("The model to use when a unit names none.", word),
+  concurrency: key("The most units at once, across all runs that share the database.", positive),
+  timeoutMs: key(
+    "A unit's time limit when it has none of its own; null for no limit.",
+    either({ number: positive, null: v.null() }, "must be milliseconds or null"),
+  ),
+};
+const modelEngine = fields({
+  kind: v.literal("llm"),
+  provider: key("anthropic for the Messages API. Any other name means an OpenAI-compatible API.", word),
+  endpoint: key("The URL to post to.", word),
+  apiKey: key(
+    "The variable that holds the key, as $NAME. Never the key itself.",
+    v.pipe(
+      text,
+      v.regex(
+        /^(\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}|[A-Z]+(_[A-Z0-9]{1,16})+)$/,
+        say(
+          "must name a variable, and never hold a key",
+          "Export the key as a variable, and write apiKey: $THAT_NAME.",
+        ),
+      ),
+    ),
+  ),
+  ...everyEngine,
+  temperature: key("The default for llm.temperature.", v.number("must be a number")),
+  maxTokens: key("The default for llm.max_tokens.", positive),
+  reasoningEffort: key("The default for llm.reasoning_effort.", word),
+  enableThinking: key("The default for llm.enable_thinking.", flag),
+  supportsJsonSchema: key("The default for llm.supports_json_schema.", flag),
+  contextLength: key("The default for llm.context_length.", positive),
+  extraParams: key("The default for llm.extra_params.", dictionary(v.any() as v.GenericSchema<Json>)),
+});
+const agentEngine = fields({
+  kind: v.literal("agent"),
+  platform: oneOf([...AGENTS, "acp"]),
+  bin: key("The program to run; by default the platform's name.", word),
+  args: key("More arguments for it.", listOf(text)),
+  ...everyEngine,
+});
+
+export const configShape = fields({
+  engines: key("Engines by name.", dictionary(tagged({ llm: modelEngine, agent: agentEngine }))),
+  defaults: key(
+    "What a workflow leaves unsaid.",
+    fields({ engine: key("The engine for units that name none.", word) }),
+  ),
+  workflow: key(
+    "Settings for every workflow.",
+    fields({
+      judgeEngine: key("The engine for gates that name none.", word),
+      maxConcurrency: key("The most units of one map at once.", positive),
+      defaultMapConcurrency: key("The concurrency of a map that sets none.", positive),
+    }),
+  ),
+  modelAliases: key(
+    "For each alias, a model by engine name, then by platform or llm, then *.",
+    dictionary(dictionary(word)),
+  ),
+  limits: key("Limits that can be changed.", fields({ mapItems: key("The most items in one map.", positive) })),
+});
+
+type Layer = v.InferInput<typeof configShape>;
+export type Config = Required<Layer>;
+export type EngineConfig = Config["engines"][string];
+export type ModelEngineConfig = v.InferInput<typeof modelEngine>;
+
+/** No message here repeats the URL, which may hold a key. */
+function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Place): void {
+  if (endpoint === undefined) {
+    if (!Object.hasOwn(ENDPOINTS, provider))
+      at.error("has no endpoint", "Add one, or set provider: anthropic or openai.");
+    return;
+  }
+  const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    at.in("endpoint").error(
+      "is not an http or https URL",
+      "Write it whole: http://127.0.0.1:11434/v1/chat/completions.",
+    );
+  } else if (url.username || url.password || /[?&](api[-_]?)?(key|token)=/i.test(url.search)) {
+    at.in("endpoint").error("holds a credential, which would be stored with each run", "Use apiKey: $NAME instead.");
+  }
+}
+
+function readLayer(file: string, yaml: string, report: Report): { layer: Layer; root: Place }[] {
+  const tree = parseYaml(yaml, new Source(file, report, "CONFIG_INVALID"));
+  if (!tree || tree.value === null) return [];
+  const root = checkShape(tree, configShape);
+  if (!root.isSound) return [];
+  const layer = tree.value as Layer;
+  for (const [name, engine] of Object.entries(layer.engines ?? {})) {
+    if (engine.kind === "llm") checkEndpoint(engine, root.in("engines", name));
+  }
+  return [{ layer, root }];
+}
+
+/** Lays each file over those before it. An engine or an alias is replaced whole, so a key never meets another's URL. */
+export function readConfig(files: { file: string; text: string }[], report: Report): Config {
+  const layers = files.flatMap((each) => readLayer(each.file, each.text, report));
+  const merged = <K extends keyof Layer>(section: K): Config[K] =>
+    Object.fromEntries(layers.flatMap(({ layer }) => Object.entries(layer[section] ?? {}))) as Config[K];
+  const config: Config = {
+    engines: merged("engines"),
+    defaults: merged("defaults"),
+    workflow: merged("workflow"),
+    modelAliases: merged("modelAliases"),
+    limits: merged("limits"),
+  };
+  if (report.errorCount > 0) return config;
+  const names = [...Object.keys(config.engines), ...BUILT_IN_ENGINES];
+  const checkName = (name: string | undefined, section: "defaults" | "workflow", setting: string): void => {
+    if (name === undefined || names.includes(name)) return;
+    const setter = layers.findLast(({ layer }) => setting in (layer[section] ?? {}));
+    setter?.root.in(section, setting).error(`names ${quote(name)}, which is not an engine`, suggest(name, names));
+  };
+  checkName(config.defaults.engine, "defaults", "engine");
+  checkName(config.workflow.judgeEngine, "workflow", "judgeEngine");
+  return config;
+}

@@ -1,0 +1,151 @@
+import {
+  AGENTS,
+  BUILT_IN_ENGINES,
+  type Config,
+  ENDPOINTS,
+  type EngineConfig,
+  type ModelEngineConfig,
+} from "./config.ts";
+import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "./limits.ts";
+import type { Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
+import type { Place } from "./source.ts";
+import { quote, suggest } from "./words.ts";
+
+/** What this machine and this command have to say about engines. */
+export interface Machine {
+  config: Config;
+  /** `--engine`: it replaces the default engine, the workflow's included. */
+  engine?: string | undefined;
+  isInstalled(program: string): boolean;
+  /** The plan is only to be checked or shown, so an engine that the machine lacks is no error. */
+  forShowing?: boolean | undefined;
+}
+
+export interface Wish {
+  engine: string | undefined;
+  model: string | undefined;
+  llm?: LlmSettings | undefined;
+  /** Null is "no limit". */
+  timeoutMs: number | null | undefined;
+}
+
+const STAND_IN: EngineConfig = { kind: "agent", platform: "claude" };
+
+function modelEngine({ provider, endpoint, apiKey, concurrency }: ModelEngineConfig): ModelEngine {
+  const api = provider === "anthropic" ? provider : "openai";
+  const usual = ENDPOINTS[api] as string;
+  // People give the base URL that SDKs take as often as the whole one.
+  const url = new URL(endpoint ?? usual);
+  const route = usual.slice(usual.indexOf("/v1/"));
+  url.pathname = url.pathname.replace(/^\/$|\/v1\/?$/, route);
+  return { kind: "llm", provider: api, endpoint: url.href, apiKeyVariable: apiKey?.replace(/[${}]/g, ""), concurrency };
+}
+
+function settingsOf(engine: ModelEngineConfig, wished: LlmSettings | undefined): LlmSettings | undefined {
+  const settings = mergeSettings(
+    {
+      temperature: engine.temperature,
+      max_tokens: engine.maxTokens,
+      reasoning_effort: engine.reasoningEffort,
+      enable_thinking: engine.enableThinking,
+      supports_json_schema: engine.supportsJsonSchema,
+      context_length: engine.contextLength,
+      extra_params: engine.extraParams,
+    },
+    wished,
+  );
+  return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
+}
+
+export function mergeSettings(under: LlmSettings = {}, over: LlmSettings = {}): LlmSettings {
+  const both = under.extra_params && over.extra_params && { ...under.extra_params, ...over.extra_params };
+  return { ...under, ...over, ...(both && { extra_params: both }) };
+}
+
+export function engineNames(config: Config): string[] {
+  return [...new Set([...Object.keys(config.engines), ...BUILT_IN_ENGINES])];
+}
+
+/** Resolves the engines that one plan asks for, and keeps those that it uses. */
+export class Engines {
+  readonly used = new Map<string, Engine>();
+  readonly #machine: Machine;
+  readonly #workflowDefault: { name: string; at: Place } | undefined;
+
+  constructor(machine: Machine, workflowDefault?: { name: string; at: Place }) {
+    this.#machine = machine;
+    this.#workflowDefault = workflowDefault;
+  }
+
+  choose(wish: Wish, at: Place): EngineChoice {
+    const named = wish.engine ?? this.#machine.engine;
+    const { name, at: namedAt } = named === undefined ? this.#fallback(at) : { name: named, at };
+    const config = this.#find(name, namedAt);
+    if (!this.used.has(name)) this.#use(name, config, namedAt);
+    const model = this.#model(wish.model ?? config.model, name, config, at);
+    const usual = config.kind === "llm" ? DEFAULT_MODEL_TIMEOUT_MS : null;
+    const timeoutMs = [wish.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
+    return { name, model, llm: config.kind === "llm" ? settingsOf(config, wish.llm) : undefined, timeoutMs };
+  }
+
+  /** The kind of an engine that was chosen, unless something stands in for it. */
+  kindOf(name: string): Engine["kind"] | undefined {
+    return engineNames(this.#machine.config).includes(name) ? this.used.get(name)?.kind : undefined;
+  }
+
+  #fallback(at: Place): { name: string; at: Place } {
+    if (this.#workflowDefault) return this.#workflowDefault;
+    const { config, isInstalled, forShowing } = this.#machine;
+    // A plan to be shown must not be refused for what happens to be installed.
+    const name = config.defaults.engine ?? (forShowing ? AGENTS[0] : AGENTS.find(isInstalled));
+    if (name === undefined && this.used.size === 0) {
+      const fix =
+        "Install Claude Code, or name a configured engine with --engine or with `defaults.engine` in pawl.yaml.";
+      at.error("needs an engine; no default is set, and no agent is on PATH", fix, "NO_ENGINE");
+    }
+    return { name: name ?? AGENTS[0], at };
+  }
+
+  #find(name: string, at: Place): EngineConfig {
+    const { config, forShowing } = this.#machine;
+    if (Object.hasOwn(config.engines, name)) return config.engines[name] as EngineConfig;
+    const platform = AGENTS.find((agent) => agent === name);
+    if (platform) return { kind: "agent", platform };
+    if (name === "driver") {
+      at.unsupported("the engine `driver`", "Use claude or a model API.");
+    } else {
+      const fix = `${suggest(name, engineNames(config))} Engines are defined in pawl.yaml.`;
+      at.error(`names ${quote(name)}, which is not a configured engine`, fix, forShowing ? "warning" : "NO_ENGINE");
+    }
+    return STAND_IN;
+  }
+
+  #use(name: string, config: EngineConfig, at: Place): void {
+    if (this.used.size === MAX_ENGINES)
+      at.error(`is one engine past the limit of ${MAX_ENGINES}`, "Use fewer engines.");
+    if (config.kind === "llm") {
+      this.used.set(name, modelEngine(config));
+      return;
+    }
+    const { platform, bin = platform, args = [], concurrency } = config;
+    if (platform !== "claude") at.unsupported(`the agent \`${platform}\``, "Use claude or a model API.");
+    this.used.set(name, { kind: "agent", platform: "claude", bin, args, concurrency });
+  }
+
+  #model(model: string | undefined, name: string, config: EngineConfig, at: Place): string | undefined {
+    const { modelAliases } = this.#machine.config;
+    const code = this.#machine.forShowing ? "warning" : "CONFIG_INVALID";
+    if (model === undefined && config.kind === "llm") {
+      at.error(`names no model, and the engine ${quote(name)} has none`, "Set `model` in one of the two.", code);
+    }
+    if (model === undefined || !Object.hasOwn(modelAliases, model)) return model;
+    const models = modelAliases[model] as Record<string, string>;
+    const key = [name, config.kind === "llm" ? "llm" : config.platform, "*"].find((each) =>
+      Object.hasOwn(models, each),
+    );
+    if (key !== undefined) return models[key];
+    const fix = `Add ${quote(name)} or "*" to that alias in the configuration.`;
+    at.error(`uses the alias ${quote(model)}, which has no model for the engine ${quote(name)}`, fix, code);
+    return model;
+  }
+}

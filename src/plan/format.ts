@@ -1,0 +1,223 @@
+import * as v from "valibot";
+import type { Json, JsonObject } from "../base/json.ts";
+import { MAX_BRANCHES, MAX_LOOPS, MAX_RETRIES, MAX_STEPS } from "./limits.ts";
+import { FAILURE_REASONS } from "./reasons.ts";
+import { PARAM_NAME, STEP_ID } from "./reference.ts";
+import { dictionary, either, fields, flag, key, listOf, oneOf, say, text, wholeNumber, word } from "./shape.ts";
+import { AKM_REASONS } from "./spellings.ts";
+
+// The shapes of workflows and tasks as people write them. The types below and the JSON Schemas for editors are derived
+// from these, so the descriptions are what an editor shows.
+
+const json = v.any() as v.GenericSchema<Json>;
+const anyMapping = v.record(v.string(), v.any()) as v.GenericSchema<JsonObject>;
+const scalars = { string: text, number: v.number(), boolean: flag };
+const scalar = either(scalars, say("must be text, a number or a boolean", "Put the value in quotes."));
+const positive = wholeNumber(1);
+const words = listOf(word);
+
+const NOT_A_SCHEMA = say("must be a JSON Schema", "Write a mapping, such as { type: string }.");
+const schemas = { mapping: anyMapping, boolean: flag };
+const schema = either(schemas, NOT_A_SCHEMA);
+const output = either({ ...schemas, string: v.literal("lines", NOT_A_SCHEMA) }, NOT_A_SCHEMA);
+const params = dictionary(schema, PARAM_NAME);
+const argv = listOf(scalar, 1);
+const command = either({ ...scalars, list: argv }, say("must be a command", "Write a shell string or an argv list."));
+const duration = { string: text, number: v.number() };
+const timeout = either({ ...duration, null: v.null() }, say("must be a duration", "Write 30s, 10m, 1h30m or none."));
+const variables = dictionary(json, PARAM_NAME);
+const envEntry = { string: text, mapping: variables };
+const env = either(
+  { mapping: variables, list: listOf(either(envEntry, "must be an env/ ref or a mapping")) },
+  say("must be a mapping or a list", "Write { NAME: value }."),
+);
+const variableNames = listOf(v.pipe(text, v.regex(PARAM_NAME, "is not the name of a variable")));
+
+const shared = {
+  model: key("A model's name, or an alias from the configuration.", word),
+  timeout: key("Milliseconds, a duration such as 30s or 1h30m, or none.", timeout),
+};
+const defaultable = {
+  ...shared,
+  llm: key(
+    "Settings for a model API.",
+    fields({
+      temperature: key("How much the replies vary.", v.number("must be a number")),
+      max_tokens: key("The longest reply.", positive),
+      reasoning_effort: key("How long a reasoning model may think.", word),
+      enable_thinking: key("Whether the model thinks before it replies.", flag),
+      supports_json_schema: key("Whether the API can hold a reply to a schema.", flag),
+      context_length: key("The model's context, in tokens.", positive),
+      extra_params: key("More fields for the request's body.", dictionary(json)),
+    }),
+  ),
+  on_error: key("Whether a failed unit fails the run.", oneOf(["fail", "continue"])),
+  retry: key(
+    "Extra attempts, with backoff.",
+    fields({
+      max: wholeNumber(0, MAX_RETRIES),
+      on: key(
+        "The failures to retry; all when left out.",
+        listOf(oneOf([...new Set([...FAILURE_REASONS, ...Object.keys(AKM_REASONS)])]), 1),
+      ),
+    }),
+  ),
+  allow: key("Commands that an agent may run without asking.", words),
+  setup: key("Not supported yet: a command to run in each new worktree.", command),
+};
+const work = {
+  run: key("A shell string, which stops at its first failing command, or an argv list.", command),
+  shell: key("The shell for shell strings; sh by default.", oneOf(["sh", "bash", "dash", "zsh", "pwsh"])),
+  uses: key("workflows/<name>, tasks/<name>, commands/<name>, scripts/<file>, or a path from this file.", word),
+  with: key("The child's params or inputs: each a literal, or { from: <reference> }.", variables),
+};
+const engineName = key("An engine from the configuration, or claude.", word);
+
+const unitKeys = {
+  ...work,
+  ...defaultable,
+  cwd: key("The command's folder, relative to where the run started.", word),
+  exec: key(
+    "A command with a minimal environment and the AKM_* variables.",
+    fields({
+      command: argv,
+      cwd: key("The command's folder, relative to where the run started.", word),
+      pass_env: key("Variables to take from the caller.", variableNames),
+      inherit_env: key("Take all of the caller's variables.", flag),
+    }),
+  ),
+  engine: key(
+    "An engine from the configuration, or claude. In a map over a literal list, also { from: item }.",
+    either({ string: word, mapping: fields({ from: text }) }, "must be an engine's name or { from: item }"),
+  ),
+  output: key("A JSON Schema for the result, or `lines` to make a command's output a list.", output),
+  env: key("Variables: each a literal, or { from: <reference> }.", env),
+  isolation: key("Only none is supported yet.", oneOf(["none", "worktree", "readonly"])),
+  skills: key("Not supported yet: skills to attach to the prompt.", words),
+  land: key("Not supported yet: bring accepted work back from a worktree.", flag),
+};
+const unit = key("What the step does. These keys may also stand on the step itself.", fields(unitKeys));
+
+export const UNIT_KEYS = Object.keys(unitKeys) as (keyof UnitSource)[];
+
+const map = fields({
+  over: either({ string: text, list: v.array(json) }, "must be a reference to a list, or a list"),
+  concurrency: key("How many items run at once.", positive),
+  reducer: key(
+    "collect gives the list of results, and vote the commonest. { vote: <key> } compares that key alone.",
+    either({ string: oneOf(["collect", "vote"]), mapping: fields({ vote: word }) }, "must be collect or vote"),
+  ),
+  unit,
+  queue: key("Not supported yet: a queue whose workers share the items.", word),
+});
+const route = fields({
+  input: text,
+  when: listOf(fields({ match: scalar, step: word }), 1, MAX_BRANCHES),
+  default: key("The step for a null input or no match.", word),
+});
+const gate = fields({
+  max_loops: key("Total tries; 1 by default.", wholeNumber(1, MAX_LOOPS)),
+  run: key("A command that passes by exiting 0.", command),
+  each: key("On a map: check and try again item by item.", flag),
+  engine: key("The judge's engine.", word),
+  model: key("The judge's model.", word),
+  human: key("Not supported yet: ask a person.", either({ boolean: flag, string: word }, "must be true or a question")),
+});
+const signal = fields({ signal: word, timeout: shared.timeout });
+
+const step = fields({
+  id: v.pipe(
+    text,
+    v.regex(STEP_ID, say("is not a valid id", "Use letters, digits, _ and -, and start with a letter or _.")),
+  ),
+  inputs: key("References to params and earlier steps, attached to the unit.", listOf(text)),
+  needs: key("The earlier steps to wait for. Without it, the step waits for all above it.", listOf(text)),
+  ...unitKeys,
+  unit,
+  map: key("Run the unit once for each item of a list.", map),
+  route: key("Choose among later steps by a value. The target `end` skips all the rest.", route),
+  gate: key(
+    "Checks on the result, and how often to try.",
+    either(
+      { mapping: gate, null: v.null() },
+      say("must be a mapping", "Write { run: <command> }, or put a rubric under `### gate`."),
+    ),
+  ),
+  repeat: key("Run the unit in rounds until a command exits 0.", fields({ until: command, max: positive })),
+  if: key("Run last, when the run stops failed or blocked, or always.", oneOf(["failed", "always"])),
+  wait: key(
+    "A duration, or a signal whose payload is the output.",
+    either({ ...duration, mapping: signal }, "must be a duration or { signal: <name> }"),
+  ),
+});
+
+const described = {
+  description: key("What this does.", text),
+  when_to_use: key("When to choose it.", text),
+  tags: key("Words to find it by.", either({ string: text, list: listOf(scalar) }, "must be a list of words")),
+};
+const note = key("Descriptive; it has no effect on a run.", json);
+
+export const workflowShape = fields({
+  steps: listOf(step, 1, MAX_STEPS),
+  params: key("Each param's JSON Schema. `default` is applied, and `required: true` demands a value.", params),
+  defaults: key("Settings for every unit that can use them.", fields({ engine: engineName, ...defaultable })),
+  budget: key(
+    "Limits for the run and its descendants, across resumes.",
+    fields({
+      max_units: key("Attempts. Judges are not counted.", positive),
+      max_tokens: key("Tokens.", positive),
+      max_cost_usd: key("Not supported yet: dollars.", v.number("must be a number")),
+    }),
+  ),
+  outputs: key(
+    "The run's output. Without it, that is the output of the last step that ran.",
+    dictionary(fields({ from: text, schema: key("A JSON Schema for the value.", schema) })),
+  ),
+  type: key("Always workflow.", oneOf(["workflow"])),
+  ...described,
+  xrefs: note,
+  updated: note,
+  timestamp: note,
+  stale_after: note,
+  generated: note,
+  verified: note,
+  provenance: note,
+  status: note,
+});
+
+const cron = v.pipe(
+  text,
+  v.regex(/^(@[a-z]+|\S+( +\S+){4,5})$/, say("is not a cron line", 'Write five fields: "0 3 * * *".')),
+);
+const schedule = fields({
+  cron,
+  inputs: key("Inputs for the runs that it starts.", variables),
+  enabled: key("Whether it is on.", flag),
+  timezone: key("An IANA time zone.", word),
+});
+
+export const taskShape = fields({
+  version: v.literal(4),
+  name: key("A title.", text),
+  ...described,
+  ...work,
+  ...shared,
+  engine: engineName,
+  inputs: key("Each input's JSON Schema, as a workflow's params.", params),
+  output: unitKeys.output,
+  env: key("Variables: each a literal, or { from: <reference> }.", variables),
+  "working-directory": unitKeys.cwd,
+  redact: key("Not supported yet: variables whose values are hidden.", variableNames),
+  schedule: key(
+    "When to run. It is checked, and nothing runs on a schedule yet.",
+    either({ string: cron, list: listOf(schedule) }, "must be a cron line or a list of { cron: … }"),
+  ),
+});
+
+export type WorkflowSource = v.InferInput<typeof workflowShape>;
+export type TaskSource = v.InferInput<typeof taskShape>;
+export type StepSource = v.InferInput<typeof step>;
+export type UnitSource = NonNullable<StepSource["unit"]>;
+export type Defaults = NonNullable<WorkflowSource["defaults"]>;
+export type CommandSource = v.InferInput<typeof command>;

@@ -1,0 +1,69 @@
+import { parse } from "node:path";
+import { canonicalJson, sha256 } from "../base/json.ts";
+import { Composer } from "./compose.ts";
+import type { Machine } from "./engines.ts";
+import { DEFAULT_MAP_ITEMS, DEFAULT_MAX_CONCURRENCY, MAX_PLAN_BYTES } from "./limits.ts";
+import { jsonBytes } from "./measure.ts";
+import { waitsOf } from "./order.ts";
+import type { Plan } from "./plan.ts";
+import type { Report } from "./report.ts";
+import type { Asset, Resolver } from "./resolver.ts";
+import { Source, TOP } from "./source.ts";
+import { compileTask } from "./task.ts";
+import { count } from "./words.ts";
+import { compileWorkflow } from "./workflow.ts";
+
+export interface FrozenPlan {
+  plan: Plan;
+  /** Canonical JSON. */
+  text: string;
+  hash: string;
+}
+
+function compileTree(
+  root: Asset,
+  rootText: string,
+  resolver: Resolver,
+  machine: Machine,
+  report: Report,
+): Plan | undefined {
+  const composer: Composer = new Composer(resolver, (asset, text) => {
+    const errorsBefore = report.errorCount;
+    const compile = asset.kind === "task" ? compileTask : compileWorkflow;
+    const body = compile(text, { source: new Source(asset.label, report), machine, composer });
+    if (!body || report.errorCount > errorsBefore) return undefined;
+    for (const [index, step] of body.steps.entries())
+      step.after = step.needs && waitsOf(step, body.steps.slice(0, index));
+    return {
+      format: 1,
+      name: parse(asset.path).name,
+      maxConcurrency: machine.config.workflow.maxConcurrency ?? DEFAULT_MAX_CONCURRENCY,
+      maxMapItems: machine.config.limits.mapItems ?? DEFAULT_MAP_ITEMS,
+      ...body,
+    };
+  });
+  return composer.root(root, rootText);
+}
+
+/** Turns a workflow or a task, with all that it uses, into a plan. Undefined when the report has errors. */
+export function freeze(
+  root: Asset,
+  text: string,
+  resolver: Resolver,
+  machine: Machine,
+  report: Report,
+): FrozenPlan | undefined {
+  const plan = compileTree(root, text, resolver, machine, report);
+  if (!plan) return undefined;
+  if (jsonBytes(plan, MAX_PLAN_BYTES) > MAX_PLAN_BYTES) {
+    const fix = "Keep long material in files that the steps read.";
+    return new Source(root.label, report).error(
+      TOP,
+      `The frozen plan is past the limit of ${count(MAX_PLAN_BYTES)} bytes`,
+      fix,
+    );
+  }
+  const canonical = canonicalJson(plan);
+  // Read back, so that a new run sees just what a resumed one will: the same key order, and nothing shared or undefined.
+  return { plan: JSON.parse(canonical), text: canonical, hash: sha256(canonical) };
+}

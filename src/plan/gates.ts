@@ -1,0 +1,71 @@
+import { readArgv } from "./commands.ts";
+import type { Draft } from "./draft.ts";
+import type { CommandSource, StepSource } from "./format.ts";
+import type { Command, Gate, MapStep, Unit, UnitStep } from "./plan.ts";
+import { defaultModel } from "./prompts.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+import { checkProse } from "./values.ts";
+import { quote } from "./words.ts";
+
+type GateSource = NonNullable<StepSource["gate"]>;
+
+/** A gate's or a loop's command. It runs where the unit does and with the same variables, on a clock of its own. */
+export function checkCommand(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
+  const { cwd, passEnv, akm } = unit.kind === "command" ? unit.command : ({} as Partial<Command>);
+  return { argv: readArgv(command, at, draft.keys.shell), cwd, passEnv, akm, timeoutMs: scope.timeoutMs ?? undefined };
+}
+
+function judgeOf(gate: GateSource, draft: Draft, scope: Scope): Gate["judge"] {
+  const at = draft.at().in("gate");
+  const rubric = draft.section?.rubric;
+  if (!rubric?.text) {
+    for (const key of ["engine", "model"] as const) {
+      if (gate[key]) at.in(key).error("is for a judge, and the step has no rubric", "Write one under `### gate`.");
+    }
+    return undefined;
+  }
+  const named = gate.engine ?? scope.config.workflow.judgeEngine;
+  const units = typeof draft.keys.engine === "string" ? draft.keys.engine : undefined;
+  // A model goes with its engine: a judge that has an engine of its own does not take the unit's model.
+  const unitsModel = named === undefined ? (draft.keys.model ?? defaultModel(units, scope)) : undefined;
+  const wish = { engine: named ?? units, model: gate.model ?? unitsModel, timeoutMs: scope.timeoutMs };
+  const namedAt = gate.engine ? at.in("engine") : named === undefined && units ? draft.at("engine") : at;
+  return {
+    rubric: checkProse(rubric.text, `The rubric of ${quote(draft.id)}`, rubric.at, scope.source),
+    engine: scope.engines.choose(wish, namedAt),
+  };
+}
+
+function triesOf({ max_loops: tries = 1 }: GateSource, draft: Draft): number {
+  if (tries === 1 || !draft.keys.exec) return tries;
+  const at = draft.at().in("gate", "max_loops");
+  at.warn("counts as 1, because an `exec` step is never looped", "Use `run` for a command that may be tried again.");
+  return 1;
+}
+
+/** A step has a gate when it has the key or a rubric. */
+export function compileGate(
+  step: UnitStep | MapStep,
+  source: StepSource,
+  draft: Draft,
+  scope: Scope,
+): Gate | undefined {
+  const rubric = draft.section?.rubric;
+  if (source.gate === undefined && !rubric?.text) {
+    if (rubric) scope.source.warn(rubric.at, "This rubric is empty, so nothing is judged", "Say what must be true.");
+    return undefined;
+  }
+  const gate = source.gate ?? {};
+  const at = draft.at().in("gate");
+  if (gate.human) at.in("human").unsupported("a person's approval", "Use a step with wait: { signal: <name> }.");
+  if (gate.each && step.kind !== "map") at.in("each").error("is for a map", "Remove it.");
+  const run = gate.run === undefined ? undefined : checkCommand(gate.run, at.in("run"), step.unit, draft, scope);
+  const judge = judgeOf(gate, draft, scope);
+  const schema = step.unit.output ?? (step.kind === "map" && !gate.each ? step.output : undefined);
+  if (!run && !judge && !gate.human && schema === undefined && !at.isFlawed) {
+    const fix = `Give it \`run\`, write a rubric under \`### gate\` in \`## ${step.id}\`, or give the unit an \`output\` schema.`;
+    at.error("has nothing to check", fix);
+  }
+  return { maxLoops: triesOf(gate, draft), each: gate.each ?? false, run, judge };
+}

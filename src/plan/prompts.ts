@@ -1,0 +1,127 @@
+import { isObject, type Json } from "../base/json.ts";
+import type { Draft } from "./draft.ts";
+import { mergeSettings } from "./engines.ts";
+import { MAX_TEXT_BYTES } from "./limits.ts";
+import type { EngineChoice, PromptUnit } from "./plan.ts";
+import { isReference, parseReference } from "./reference.ts";
+import type { Asset } from "./resolver.ts";
+import type { Scope } from "./scope.ts";
+import { joinLines, splitMarkdown } from "./sections.ts";
+import { type Place, TOP } from "./source.ts";
+import { checkProse } from "./values.ts";
+import { quote, suggest } from "./words.ts";
+
+const PLACEHOLDER = /\$(?:ARGUMENTS\b|([1-9])(?!\d))/g;
+
+/** The engine that each item of a literal list names. */
+function enginesOfItems(from: string, { items }: Draft, at: Place): string[] {
+  const reference = isReference(from) ? parseReference(from) : undefined;
+  if (reference?.root !== "item" || !items) {
+    const fix = "Engines are fixed before the run: use { from: item } in a map whose `over` is a literal list.";
+    at.error("cannot be read from there", fix);
+    return [];
+  }
+  return items.flatMap((item, index) => {
+    const name = reference.path.reduce<Json | undefined>(
+      (value, part) => (value as Record<string, Json>)?.[part],
+      item,
+    );
+    if (typeof name === "string") return [name];
+    at.error(`finds no engine's name in item ${index}`, "Make each item a name, or read one of its keys: item.engine.");
+    return [];
+  });
+}
+
+/** Which engine runs a unit may depend on the machine, so a setting that it cannot use is only a warning. */
+function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void {
+  const kinds = new Set(choices.map(({ name }) => scope.engines.kindOf(name)));
+  if (kinds.size !== 1) return;
+  const unusable = kinds.has("agent") ? (["llm"] as const) : kinds.has("llm") ? (["allow", "env"] as const) : [];
+  for (const key of unusable) {
+    if (draft.keys[key] === undefined) continue;
+    const kind = key === "llm" ? "an agent" : "a model API";
+    draft.at(key).warn(`has no effect, because the engine is ${kind}`, "Remove it, or choose another engine.");
+  }
+}
+
+/** The workflow's model goes with its default engine, and not with another that a unit names. */
+export function defaultModel(engine: string | undefined, { defaults }: Scope): string | undefined {
+  return engine === undefined || engine === (defaults.engine ?? engine) ? defaults.model : undefined;
+}
+
+export function promptOf(
+  instructions: string,
+  timeoutMs: number | null | undefined,
+  draft: Draft,
+  scope: Scope,
+): Pick<PromptUnit, "kind" | "instructions" | "engine" | "allow"> {
+  const { engine, model, allow } = draft.keys;
+  const at = draft.at("engine");
+  const llm = mergeSettings(scope.defaults.llm, draft.keys.llm);
+  const choose = (name: string | undefined): EngineChoice =>
+    scope.engines.choose({ engine: name, model: model ?? defaultModel(name, scope), llm, timeoutMs }, at);
+  const choice = isObject(engine) ? enginesOfItems(engine.from, draft, at).map(choose) : choose(engine);
+  warnOfUnused([choice].flat(), draft, scope);
+  checkProse(instructions, `The prompt of ${quote(draft.id)}`, draft.section?.at ?? TOP, scope.source);
+  return { kind: "prompt", instructions, engine: choice, allow: allow ?? scope.defaults.allow ?? [] };
+}
+
+/** Puts the arguments where a command's text asks for them, or after it if it does not. */
+function fill(text: string, given: string | undefined): string {
+  if (given === undefined) return text.replace(/\$ARGUMENTS\b/g, "");
+  const words = given.trim().split(/\s+/);
+  if (text.search(PLACEHOLDER) < 0) return `${text}\n\n${given}`;
+  let room = MAX_TEXT_BYTES;
+  return text.replace(PLACEHOLDER, (_all, digit?: string) => {
+    // Past the limit the prompt is refused anyway, so there is no need to build the rest.
+    const value = room < 0 ? "" : digit ? (words[Number(digit) - 1] ?? "") : given;
+    room -= value.length;
+    return value;
+  });
+}
+
+/** The literal text that `with` gives for each of the names. */
+function readOptions(names: string[], draft: Draft): Record<string, string> {
+  const options: Record<string, string> = {};
+  for (const [name, value] of Object.entries(draft.keys.with ?? {})) {
+    const at = draft.at("with").in(name);
+    if (!names.includes(name)) {
+      at.error("is not something that a command takes", suggest(name, names), "INPUT_BINDING_INVALID");
+    } else if (typeof value === "object") {
+      const fix = "The prompt is fixed before the run. Attach other values with `inputs`.";
+      at.error("must be literal text", fix, "INPUT_BINDING_INVALID");
+    } else {
+      options[name] = at.text(value);
+    }
+  }
+  return options;
+}
+
+function readCommand(asset: Asset, at: Place, scope: Scope): string | undefined {
+  const text = scope.composer.read(asset, at);
+  if (text === undefined) return undefined;
+  // Such frontmatter is often not valid YAML, and only its keys' names matter here.
+  const { lines, frontmatter, bodyStart } = splitMarkdown(text);
+  const settings = frontmatter?.text.match(/^(model|engine|agent|allowed-tools)(?=:)/gm);
+  if (settings) {
+    at.warn(
+      `takes only the text of ${asset.label}, and not its ${settings.join(", ")}`,
+      "Set engine, model or allow here.",
+    );
+  }
+  return joinLines(lines.slice(bodyStart));
+}
+
+/** The prompt that a `commands/` asset gives; without an asset, the one that `akm/command` is given. */
+export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope): string | undefined {
+  const options = readOptions(asset ? ["arguments"] : ["content", "ref", "arguments"], draft);
+  const at = draft.at(asset ? "uses" : "with");
+  if (!asset && (options.content === undefined) === (options.ref === undefined)) {
+    return at.error("must give akm/command one of `content` and `ref`", "Write with: { content: <the prompt> }.");
+  }
+  const named = options.ref === undefined ? asset : scope.composer.find(options.ref, at.in("ref"));
+  if (named && named.kind !== "command") return at.in("ref").error("is not a command", "Write commands/<name>.");
+  const text = named ? readCommand(named, at, scope) : options.content;
+  if (text?.trim() === "") return at.error("gives an empty prompt", "Write what the model should do.");
+  return text && fill(text, options.arguments);
+}

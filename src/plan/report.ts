@@ -1,0 +1,65 @@
+import { PawlError, type Problem } from "../base/errors.ts";
+
+/** When a file has problems of several kinds, the error takes the code that stands first here. */
+const CODES = [
+  "CONFIG_INVALID",
+  "WORKFLOW_INVALID",
+  "COMPOSITION_INVALID",
+  "INPUT_BINDING_INVALID",
+  "UNSUPPORTED",
+  "NOT_FOUND",
+  "NO_ENGINE",
+] as const;
+const MOST_PROBLEMS = 100;
+
+export type Code = (typeof CODES)[number];
+
+function show({ file, line, column, message, fix }: Problem): string {
+  return `${file}:${line}:${column}: ${message}${fix ? `\n  ${fix}` : ""}`;
+}
+
+/** Files stay in the order in which they were met, and each file's problems are put in reading order. */
+function inOrder(found: Map<string, Problem>): Problem[] {
+  const problems = [...found.values()];
+  const files = problems.map(({ file }) => file);
+  return problems.sort(
+    (a, b) => files.indexOf(a.file) - files.indexOf(b.file) || a.line - b.line || a.column - b.column,
+  );
+}
+
+/** Gathers every problem in a tree of files, so that the author sees them all at once. */
+export class Report {
+  /** Counts repeats and those past the cap too, so that a caller can tell whether some piece of work added any. */
+  errorCount = 0;
+  readonly #codes = new Set<Code>();
+  readonly #errors = new Map<string, Problem>();
+  readonly #warnings = new Map<string, Problem>();
+
+  get errors(): Problem[] {
+    return inOrder(this.#errors);
+  }
+
+  get warnings(): Problem[] {
+    return inOrder(this.#warnings);
+  }
+
+  /** Finding a position takes a search, so a problem is made only if it will be kept. */
+  add(code: Code | "warning", make: () => Problem): void {
+    if (code !== "warning") {
+      this.errorCount++;
+      this.#codes.add(code);
+    }
+    const found = code === "warning" ? this.#warnings : this.#errors;
+    if (found.size >= MOST_PROBLEMS) return;
+    const problem = make();
+    found.set(show(problem), problem);
+  }
+
+  throwErrors(): void {
+    const code = CODES.find((each) => this.#codes.has(each));
+    if (!code) return;
+    const problems = this.errors;
+    const more = problems.length < MOST_PROBLEMS ? [] : [`Only the first ${MOST_PROBLEMS} problems are shown.`];
+    throw new PawlError(code, [...problems.map(show), ...more].join("\n"), { problems });
+  }
+}

@@ -1,0 +1,20 @@
+export type AssetKind = "workflow" | "task" | "command" | "script";
+
+export interface File {
+  /** Equal for two names of one file. */
+  path: string;
+  /** The name to show in messages. */
+  label: string;
+}
+
+export interface Asset extends File {
+  kind: AssetKind;
+}
+
+/** Where the files of a plan come from. Both methods throw a PawlError whose hint is the fix. */
+export interface Resolver {
+  /** The asset that a ref or a relative path names, as seen from a file. */
+  find(ref: string, from: File): Asset;
+  /** Its text, within the limit for a source file. */
+  read(file: File): string;
+}

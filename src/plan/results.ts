@@ -1,0 +1,133 @@
+import { isObject, type JsonObject } from "../base/json.ts";
+import type { Plan, Schema, Step, Unit } from "./plan.ts";
+import { isReference, parseReference } from "./reference.ts";
+import type { Code } from "./report.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+import { nearest, quote, suggest } from "./words.ts";
+
+// What can be known of each result before the run, as a schema, and the checks on references that this allows.
+// `true` stands for "anything": only what is certain to fail is refused.
+
+const TEXT: Schema = { type: ["string", "null"] };
+export const SHAPE_IT = "Give the step an `output` schema, or `output: lines` for a command that prints a list.";
+
+function exactly(properties: JsonObject): Schema {
+  return { type: "object", properties, additionalProperties: false };
+}
+
+function planResult({ outputs }: Plan): Schema {
+  if (!outputs) return true;
+  return exactly(Object.fromEntries(Object.entries(outputs).map(([name, { schema = true }]) => [name, schema])));
+}
+
+export function unitResult(unit: Unit): Schema {
+  if (unit.output !== undefined) return unit.output;
+  if (unit.kind === "child") return planResult(unit.plan);
+  return unit.kind === "command" && unit.lines ? { type: "array", items: { type: "string" } } : TEXT;
+}
+
+export function stepResult(step: Step): Schema {
+  switch (step.kind) {
+    case "unit":
+      if (!step.repeat) return unitResult(step.unit);
+      return step.repeat.output ?? { type: "array", items: unitResult(step.unit) };
+    case "map": {
+      const list = { type: "array", items: unitResult(step.unit) };
+      if (step.output !== undefined || step.reducer.kind === "collect") return step.output ?? list;
+      return step.reducer.key === undefined ? list.items : exactly({ winner: true, results: list });
+    }
+    case "route":
+      return exactly({ route: exactly({ input: true, value: true, selected: true }) });
+    case "sleep":
+      return { type: "null" };
+    case "signal":
+      return step.output ?? true;
+  }
+}
+
+function typesOf(schema: Schema): string[] | undefined {
+  if (!isObject(schema) || schema.type === undefined) return undefined;
+  return [schema.type].flat().map((type) => (type === "integer" ? "number" : String(type)));
+}
+
+/** The type that a value of `schema` has, when it can never be of a type that `wanted` allows. */
+export function clashingType(schema: Schema, wanted: Schema): string | undefined {
+  const [types, allowed] = [typesOf(schema), typesOf(wanted)];
+  if (!types || !allowed || types.some((type) => allowed.includes(type))) return undefined;
+  return schema === TEXT ? "text" : `of type ${types.join(" or ")}`;
+}
+
+export function itemsOf(schema: Schema): Schema {
+  return isObject(schema) && !schema.prefixItems && isObject(schema.items) ? schema.items : true;
+}
+
+/** The schema of one part of a value. `subject` opens the message when there can be no such part. */
+export function partOf(schema: Schema, part: string | number, subject: string, at: Place, code?: Code): Schema {
+  const isIndex = typeof part === "number";
+  const clash = clashingType(schema, { type: isIndex ? "array" : "object" });
+  if (clash) {
+    const fix = schema === TEXT ? SHAPE_IT : "Mend the reference or the schema.";
+    at.error(`${subject}, but a value that is ${clash} has no ${isIndex ? `[${part}]` : quote(part)}`, fix, code);
+    return true;
+  }
+  if (isIndex) return itemsOf(schema);
+  if (!isObject(schema) || !isObject(schema.properties) || schema.patternProperties) return true;
+  if (Object.hasOwn(schema.properties, part)) return schema.properties[part] as Schema;
+  const declared = Object.keys(schema.properties);
+  const message = `${subject}, but the schema has no property ${quote(part)}`;
+  if (schema.additionalProperties === false) at.error(message, suggest(part, declared), code);
+  else if (nearest(part, declared)) at.warn(message, suggest(part, declared));
+  return true;
+}
+
+/** The result of a step that may be waited for from here. */
+export function earlierResult(id: string, at: Place, scope: Scope, code?: Code): Schema {
+  const step = scope.steps.get(id);
+  const result = scope.results.get(id);
+  if (!step) {
+    at.error(`names ${quote(id)}, which is not a step`, suggest(id, scope.steps.keys()), code);
+  } else if (step.hasIf) {
+    at.error(`names ${quote(id)}, which has \`if\` and so runs last`, "Nothing can depend on it. Remove one.", code);
+  } else if (result === undefined) {
+    at.error(`names ${quote(id)}, which does not come before this step`, "A step sees only those above it.", code);
+  }
+  return result ?? true;
+}
+
+function malformed(text: string, at: Place, scope: Scope, code?: Code): void {
+  const bare = text.replace(/^\$?\{+ ?| ?\}+$/g, "").replace(/^(steps\.[\w-]+)(\.outputs|\.result)?$/, "$1.output");
+  const guess = scope.steps.has(text) ? `steps.${text}.output` : bare;
+  const fix = isReference(guess)
+    ? `Write ${guess}.`
+    : "Write params.<name> or steps.<id>.output, then any .key or [0].";
+  at.error(`is ${quote(text)}, which is not a reference`, fix, code);
+}
+
+function paramSchema(name: string, at: Place, { params }: Scope, code?: Code): Schema {
+  if (!params) return true;
+  if (Object.hasOwn(params, name)) return params[name]?.schema ?? true;
+  const near = nearest(name, Object.keys(params));
+  const fix = near ? `Did you mean ${quote(near)}?` : "Declare it under `params`.";
+  at.error(`names the param ${quote(name)}, which is not declared`, fix, code);
+  return true;
+}
+
+/** Checks a reference, and gives what is known of its value. `item` is given where there is one. */
+export function checkReference(text: string, at: Place, scope: Scope, item?: Schema, code?: Code): Schema {
+  if (!isReference(text)) {
+    malformed(text, at, scope, code);
+    return true;
+  }
+  const { root, name, path } = parseReference(text);
+  if (root === "item" && item === undefined) {
+    at.error("reads `item` where there is none", "Only `with`, `env` and `engine` of a map's unit can read it.", code);
+  }
+  const start =
+    root === "item"
+      ? (item ?? true)
+      : root === "params"
+        ? paramSchema(name, at, scope, code)
+        : earlierResult(name, at, scope, code);
+  return path.reduce<Schema>((schema, part) => partOf(schema, part, `reads ${quote(text)}`, at, code), start);
+}

@@ -1,0 +1,23 @@
+import type { Composer } from "./compose.ts";
+import type { Config } from "./config.ts";
+import type { Engines } from "./engines.ts";
+import type { Defaults } from "./format.ts";
+import type { Param, Schema } from "./plan.ts";
+import type { Source } from "./source.ts";
+
+/** What the parts of one workflow or task can see while it is frozen. */
+export interface Scope {
+  source: Source;
+  config: Config;
+  composer: Composer;
+  engines: Engines;
+  defaults: Defaults;
+  /** From `defaults.timeout`. Null is "no limit". */
+  timeoutMs: number | null | undefined;
+  /** Undefined when they were too broken to read, so that nothing is said against references to them. */
+  params: Record<string, Param> | undefined;
+  /** Every step in the file, and whether it has `if`. */
+  steps: Map<string, { hasIf: boolean }>;
+  /** What is known of the result of each step so far. */
+  results: Map<string, Schema>;
+}

@@ -1,0 +1,38 @@
+import type { Composer } from "./compose.ts";
+import { Engines, type Machine } from "./engines.ts";
+import type { Defaults } from "./format.ts";
+import type { Plan } from "./plan.ts";
+import type { Scope } from "./scope.ts";
+import type { Place, Source } from "./source.ts";
+import { readTimeout } from "./values.ts";
+
+/** What a file is frozen with. */
+export interface Setting {
+  source: Source;
+  machine: Machine;
+  composer: Composer;
+}
+
+/** The part of a plan that comes from the file's text. */
+export type Body = Omit<Plan, "format" | "name" | "maxConcurrency" | "maxMapItems">;
+
+/** `at` is where the defaults stand. */
+export function openScope(
+  { source, machine, composer }: Setting,
+  params: Scope["params"],
+  defaults: Defaults,
+  at: Place,
+): Scope {
+  const engine = defaults.engine === undefined ? undefined : { name: defaults.engine, at: at.in("engine") };
+  return {
+    source,
+    config: machine.config,
+    composer,
+    engines: new Engines(machine, engine),
+    defaults,
+    timeoutMs: readTimeout(defaults.timeout, at.in("timeout")),
+    params,
+    steps: new Map(),
+    results: new Map(),
+  };
+}

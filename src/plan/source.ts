@@ -1,0 +1,109 @@
+import type * as v from "valibot";
+import type { Code, Report } from "./report.ts";
+import { type Flaw, flawsOf, type Path, showPath } from "./shape.ts";
+
+export interface Position {
+  line: number;
+  column: number;
+}
+
+export const TOP: Position = { line: 1, column: 1 };
+
+/** One file that problems can be reported against. */
+export class Source {
+  readonly file: string;
+  readonly #report: Report;
+  readonly #code: Code;
+
+  constructor(file: string, report: Report, code: Code = "WORKFLOW_INVALID") {
+    this.file = file;
+    this.#report = report;
+    this.#code = code;
+  }
+
+  error(
+    at: Position | (() => Position),
+    message: string,
+    fix?: string,
+    code: Code | "warning" = this.#code,
+  ): undefined {
+    this.#report.add(code, () => ({
+      file: this.file,
+      ...(typeof at === "function" ? at() : at),
+      message,
+      ...(fix && { fix }),
+    }));
+  }
+
+  warn(at: Position, message: string, fix: string): void {
+    this.error(at, message, fix, "warning");
+  }
+}
+
+/** A file's data, and the way back from a path in it to the text. */
+export interface Tree {
+  source: Source;
+  value: unknown;
+  /** Where the path stands, or the nearest thing that holds it. */
+  locate(path: Path): Position;
+  /** A plain scalar as it was typed. */
+  written(path: Path): string | undefined;
+  flaws: Flaw[];
+}
+
+/** A path in a file's data. Its messages go on from the path's name: "must be a list". */
+export class Place {
+  readonly #tree: Tree;
+  readonly #path: Path;
+
+  constructor(tree: Tree, path: Path = []) {
+    this.#tree = tree;
+    this.#path = path;
+  }
+
+  in(...path: Path): Place {
+    return new Place(this.#tree, [...this.#path, ...path]);
+  }
+
+  error(message: string, fix?: string, code?: Code | "warning"): undefined {
+    const subject = showPath(this.#path) || "The file";
+    this.#tree.source.error(() => this.#tree.locate(this.#path), `${subject} ${message}`, fix, code);
+  }
+
+  warn(message: string, fix: string): void {
+    this.error(message, fix, "warning");
+  }
+
+  unsupported(feature: string, fix = "Remove it."): undefined {
+    this.error(`asks for ${feature}, which this version of Pawl does not support`, fix, "UNSUPPORTED");
+  }
+
+  /** The scalar here as text. `1.10` and `007` stay as they were typed. */
+  text(value: string | number | boolean): string {
+    return typeof value === "string" ? value : (this.#tree.written(this.#path) ?? String(value));
+  }
+
+  /** Whether a flaw of shape was reported in here. A misspelt key should not be reported again as a missing one. */
+  get isFlawed(): boolean {
+    return this.#tree.flaws.some(({ path }) => this.#holds(path));
+  }
+
+  /** Whether what is here has the type that its shape declares. */
+  get isSound(): boolean {
+    return !this.#tree.flaws.some(({ path, fatal }) => fatal && this.#holds(path));
+  }
+
+  #holds(path: Path): boolean {
+    return this.#path.every((part, index) => path[index] === part);
+  }
+}
+
+/** Reports each way in which the file's data misses its shape. */
+export function checkShape(tree: Tree, shape: v.GenericSchema): Place {
+  const root = new Place(tree);
+  tree.flaws = flawsOf(shape, tree.value);
+  for (const { path, message, fix } of tree.flaws) {
+    root.in(...path).error(message, fix ?? (message === "is missing" ? "Add it." : "Change the value."));
+  }
+  return root;
+}

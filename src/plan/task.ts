@@ -1,0 +1,85 @@
+import { isObject } from "../base/json.ts";
+import { isShellString } from "./commands.ts";
+import { type Draft, forbid } from "./draft.ts";
+import { type TaskSource, taskShape } from "./format.ts";
+import { paramErrors } from "./params.ts";
+import type { Plan } from "./plan.ts";
+import { type Body, openScope, type Setting } from "./setting.ts";
+import { checkShape, Place, TOP } from "./source.ts";
+import { respellUnit } from "./spellings.ts";
+import { compileUnit } from "./units.ts";
+import { readParams } from "./values.ts";
+import { THE_FORMAT } from "./workflow.ts";
+import { parseYaml } from "./yaml.ts";
+
+const STEP_ID = "task";
+const THE_TASK = "A task has `version: 4` and one of `run` and `uses`.";
+
+/** A file in another format gets one message that names it, in place of one for each key. */
+function isCurrent(task: Record<string, unknown>, root: Place): boolean {
+  if ("steps" in task && task.version === 4) {
+    root.in("steps").error("is not allowed in a task, which does one thing", `Use a workflow. ${THE_FORMAT}`);
+  } else if ("steps" in task || "jobs" in task) {
+    root.error("is a workflow in akm's YAML format, which Pawl does not read", THE_FORMAT);
+  } else if (task.version !== 4) {
+    const found = task.version === undefined ? "missing" : JSON.stringify(task.version).slice(0, 20);
+    root.in("version").error(`is ${found}, and Pawl reads only version 4 tasks`, THE_TASK);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+function checkSchedule({ schedule }: TaskSource, params: Plan["params"], at: Place): void {
+  if (schedule === undefined) return;
+  at.warn("has no effect: this version of Pawl runs nothing on a schedule", "Have cron call `pawl run` for this task.");
+  for (const [index, { inputs = {} }] of (typeof schedule === "string" ? [] : schedule).entries()) {
+    for (const [name, value] of Object.entries(inputs)) {
+      const [error] = paramErrors({ name: "The task", params }, name, value);
+      if (error) at.in(index, "inputs", name).error(`does not fit: ${error}`, "Give what `inputs` declares.");
+    }
+  }
+}
+
+export function compileTask(text: string, setting: Setting): Body | undefined {
+  const tree = parseYaml(text, setting.source);
+  if (!tree) return undefined;
+  if (!isObject(tree.value)) return setting.source.error(TOP, "The file is not a task", THE_TASK);
+  if (!isCurrent(tree.value, new Place(tree))) return undefined;
+  respellUnit(tree.value, new Place(tree));
+  const root = checkShape(tree, taskShape);
+  if (!root.isSound) return undefined;
+
+  const task = tree.value as TaskSource;
+  if (task.redact?.length) root.in("redact").unsupported("redaction");
+  const params = readParams(task.inputs, root.in("inputs"));
+  checkSchedule(task, params, root.in("schedule"));
+  if (task.run === undefined && task.uses === undefined) return root.error("has nothing to do", THE_TASK);
+  const { run, shell, uses, engine, model, timeout, env, output } = task;
+  const keys = {
+    run,
+    shell,
+    uses,
+    engine,
+    model,
+    timeout,
+    env,
+    output,
+    with: task.with,
+    cwd: task["working-directory"],
+  };
+  const at: Draft["at"] = (key) =>
+    key && keys[key as keyof typeof keys] !== undefined ? root.in(key === "cwd" ? "working-directory" : key) : root;
+  const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
+  if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
+  const scope = openScope(setting, params, {}, root);
+  const unit = compileUnit(draft, scope);
+  return {
+    task: true,
+    description: task.description ?? task.name,
+    params,
+    budget: {},
+    engines: Object.fromEntries(scope.engines.used),
+    steps: unit ? [{ kind: "unit", id: STEP_ID, inputs: [], unit }] : [],
+  };
+}

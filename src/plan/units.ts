@@ -1,0 +1,110 @@
+import { basename } from "node:path";
+import { bindChild } from "./children.ts";
+import { readArgv, scriptCommand } from "./commands.ts";
+import { type Draft, forbid } from "./draft.ts";
+import type { UnitSource } from "./format.ts";
+import type { ChildUnit, Command, FailureReason, Unit } from "./plan.ts";
+import { commandText, promptOf } from "./prompts.ts";
+import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+import { AKM_REASONS } from "./spellings.ts";
+import { checkArgument, readEnv, readTimeout } from "./values.ts";
+import { quote } from "./words.ts";
+
+type Work =
+  | { kind: "command"; command: Command }
+  | ReturnType<typeof promptOf>
+  | Omit<ChildUnit, "retry" | "onError" | "env" | "output">;
+type Timeout = number | null | undefined;
+
+const PROMPT_KEYS = ["engine", "model", "llm", "allow"] as const;
+
+function refuseUnsupported({ keys, at }: Draft): void {
+  if (keys.isolation && keys.isolation !== "none") at("isolation").unsupported(`isolation: ${keys.isolation}`);
+  if (keys.setup !== undefined) at("setup").unsupported("a worktree's `setup`");
+  if (keys.land) at("land").unsupported("landing a worktree");
+  if (keys.skills?.length) at("skills").unsupported("skills", "Put the skill's text in the step's section.");
+}
+
+function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
+  const { exec, cwd } = draft.keys;
+  forbid(draft, [...PROMPT_KEYS, "with"], "a command", "Remove it. A command takes values by `env` and `inputs`.");
+  if (exec?.cwd !== undefined) forbid(draft, ["cwd"], "an `exec` that has its own");
+  const folder = exec?.cwd ?? cwd;
+  if (folder !== undefined) checkArgument(folder, draft.at(exec?.cwd ? "exec" : "cwd"));
+  const akm = draft.isTask ? "task" : exec && "exec";
+  const passEnv = exec && !exec.inherit_env ? (exec.pass_env ?? []) : undefined;
+  return { kind: "command", command: { ...command, cwd: folder, passEnv, akm, timeoutMs: timeoutMs ?? undefined } };
+}
+
+function promptWork(text: string | undefined, timeoutMs: Timeout, draft: Draft, scope: Scope): Work | undefined {
+  forbid(draft, ["cwd"], "a prompt", "Remove it, and name the folder in the instructions.");
+  if (text === undefined) return undefined;
+  const instructions = [text, draft.section?.instructions].filter(Boolean).join("\n\n");
+  if (instructions !== "") return promptOf(instructions, timeoutMs, draft, scope);
+  if (draft.at().isFlawed) return undefined;
+  const fix = `Write its instructions under \`## ${draft.id}\`, or give it \`run\` or \`uses\`.`;
+  return draft.at().error(`(${quote(draft.id)}) prompts a model, and has no instructions`, fix);
+}
+
+function usedWork(ref: string, timeoutMs: Timeout, draft: Draft, scope: Scope): Work | undefined {
+  if (ref === "akm/command") return promptWork(commandText(undefined, draft, scope), timeoutMs, draft, scope);
+  const at = draft.at("uses");
+  const asset = scope.composer.find(ref, at);
+  if (!asset) return undefined;
+  if (asset.kind === "command") return promptWork(commandText(asset, draft, scope), timeoutMs, draft, scope);
+  if (asset.kind === "script") {
+    const text = scope.composer.read(asset, at);
+    return text === undefined
+      ? undefined
+      : commandWork(scriptCommand(basename(asset.path), text, at), timeoutMs, draft);
+  }
+  forbid(draft, [...PROMPT_KEYS, "cwd"], `a child ${asset.kind}`, "Set it in the child.");
+  const plan = scope.composer.embed(asset, ref, at);
+  return plan && { kind: "child", ref, plan, ...bindChild(plan, draft, scope), timeoutMs: timeoutMs ?? undefined };
+}
+
+function workOf(draft: Draft, scope: Scope): Work | undefined {
+  const { keys, at } = draft;
+  const [first, second] = (["run", "exec", "uses"] as const).filter((key) => keys[key] !== undefined);
+  if (second) return at(second).error(`cannot stand with \`${first}\``, "A unit does one thing. Make two steps.");
+  const own = readTimeout(keys.timeout, at("timeout"));
+  const timeoutMs = own === undefined ? scope.timeoutMs : own;
+  if (keys.uses !== undefined) return usedWork(keys.uses, timeoutMs, draft, scope);
+  if (keys.exec) return commandWork({ argv: readArgv(keys.exec.command, at("exec").in("command")) }, timeoutMs, draft);
+  if (keys.run !== undefined) return commandWork({ argv: readArgv(keys.run, at("run"), keys.shell) }, timeoutMs, draft);
+  forbid(draft, ["with"], "a unit without `uses`", "Attach values to a prompt with `inputs`.");
+  return promptWork("", timeoutMs, draft, scope);
+}
+
+function retryOf({ max, on }: UnitSource["retry"] = { max: 0 }): Unit["retry"] {
+  return { max, on: on && [...new Set(on.flatMap((name) => AKM_REASONS[name] ?? [name as FailureReason]))] };
+}
+
+/** Applies an `output` key to a unit, on top of any that it has. */
+export function addOutput(unit: Unit, output: UnitSource["output"], at: Place): void {
+  if (output === undefined) return;
+  if (output === "lines") {
+    if (unit.kind === "command") unit.lines = true;
+    else at.error("is `lines`, which is for commands", "Write { type: array, items: { type: string } }.");
+  } else if (unit.output === undefined) {
+    unit.output = checkSchema(output, at);
+  } else {
+    unit.output = bothSchemas(unit.output, checkSchema(output, at));
+    checkSchemaSize(unit.output, at);
+  }
+}
+
+/** Undefined when it is not even known what the unit would do. That has been reported. */
+export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
+  const { keys, at } = draft;
+  refuseUnsupported(draft);
+  const env = readEnv(keys.env, at("env"), scope, draft.item);
+  const work = workOf(draft, scope);
+  if (!work) return undefined;
+  const retry = retryOf(keys.retry ?? scope.defaults.retry);
+  const unit: Unit = { ...work, env, retry, onError: keys.on_error ?? scope.defaults.on_error ?? "fail" };
+  addOutput(unit, keys.output, at("output"));
+  return unit;
+}

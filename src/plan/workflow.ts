@@ -1,0 +1,90 @@
+import { isObject } from "../base/json.ts";
+import { type WorkflowSource, workflowShape } from "./format.ts";
+import { MAX_STEPS } from "./limits.ts";
+import type { Plan, Step } from "./plan.ts";
+import { checkReference, stepResult } from "./results.ts";
+import { checkSchema } from "./schemas.ts";
+import type { Scope } from "./scope.ts";
+import { type Markdown, readSections, splitMarkdown } from "./sections.ts";
+import { type Body, openScope, type Setting } from "./setting.ts";
+import { checkShape, Place, type Source, TOP, type Tree } from "./source.ts";
+import { respellWorkflow } from "./spellings.ts";
+import { compileStep } from "./steps.ts";
+import { readParams } from "./values.ts";
+import { quote } from "./words.ts";
+import { parseYaml } from "./yaml.ts";
+
+export const THE_FORMAT =
+  "A workflow is a .md file that starts with `---`, `steps: [{ id: review }]`, `---` on three lines, " +
+  "and then has each step's instructions under `## review`.";
+
+/** Undefined when the file is not a workflow in this format at all, which gets one message and no more. */
+function readFrontmatter({ lines, frontmatter }: Markdown, source: Source): Tree | undefined {
+  const oldStep = lines.findIndex((line) => /^## +Step:/.test(line));
+  if (oldStep >= 0 && !/^["']?steps\b/m.test(frontmatter?.text ?? "")) {
+    const message = "This is akm 0.8's `## Step:` format, which Pawl does not read";
+    return source.error({ line: oldStep + 1, column: 1 }, message, THE_FORMAT);
+  }
+  if (frontmatter) return parseYaml(frontmatter.text, source, frontmatter.firstLine);
+  if (lines.find(Boolean) !== "---") return source.error(TOP, "The file does not start with frontmatter", THE_FORMAT);
+  return source.error(TOP, "The frontmatter is never closed", "End it with `---` on a line of its own.");
+}
+
+/** Even a step that is too broken to freeze has an id, so that nothing more is said against those that name it. */
+function idOf(step: unknown): string | undefined {
+  return isObject(step) && step.id !== undefined && typeof step.id !== "object" ? String(step.id) : undefined;
+}
+
+function compileSteps(sources: WorkflowSource["steps"], markdown: Markdown, root: Place, scope: Scope): Step[] {
+  for (const [index, source] of sources.entries()) {
+    const id = idOf(source);
+    if (id === undefined) continue;
+    if (scope.steps.has(id)) root.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
+    else scope.steps.set(id, { hasIf: source.if !== undefined });
+  }
+  const sections = readSections(markdown, new Set(scope.steps.keys()), scope.source);
+  return sources.flatMap((source, index) => {
+    const at = root.in("steps", index);
+    const step = at.isSound ? compileStep(source, at, sections.get(source.id), scope) : undefined;
+    scope.results.set(idOf(source) ?? "", step ? stepResult(step) : true);
+    return step ?? [];
+  });
+}
+
+function compileOutputs(outputs: WorkflowSource["outputs"], at: Place, scope: Scope): Plan["outputs"] {
+  for (const [name, { from, schema }] of Object.entries(outputs ?? {})) {
+    checkReference(from, at.in(name, "from"), scope);
+    checkSchema(schema, at.in(name, "schema"));
+  }
+  return outputs;
+}
+
+export function compileWorkflow(text: string, setting: Setting): Body | undefined {
+  const markdown = splitMarkdown(text);
+  const tree = readFrontmatter(markdown, setting.source);
+  if (!tree) return undefined;
+  if (!isObject(tree.value)) return setting.source.error(TOP, "The frontmatter has no `steps`", THE_FORMAT);
+  respellWorkflow(tree.value, new Place(tree));
+  const root = checkShape(tree, workflowShape);
+  const whole = tree.value as WorkflowSource;
+  if (!Array.isArray(whole.steps) || whole.steps.length > MAX_STEPS) return undefined;
+
+  const sound = <K extends keyof WorkflowSource>(key: K): WorkflowSource[K] | undefined =>
+    root.in(key).isSound ? whole[key] : undefined;
+  const [defaults, budget] = [sound("defaults"), sound("budget")];
+  if (defaults?.setup !== undefined) root.in("defaults", "setup").unsupported("a worktree's `setup`");
+  if (budget?.max_cost_usd !== undefined) {
+    root.in("budget", "max_cost_usd").unsupported("a budget in dollars", "Use max_tokens or max_units.");
+  }
+  const params = root.in("params").isSound ? readParams(whole.params, root.in("params")) : undefined;
+  const scope = openScope(setting, params, defaults ?? {}, root.in("defaults"));
+  const steps = compileSteps(whole.steps, markdown, root, scope);
+  return {
+    description: whole.description,
+    params: params ?? {},
+    budget: { maxUnits: budget?.max_units, maxTokens: budget?.max_tokens },
+    outputs: compileOutputs(sound("outputs"), root.in("outputs"), scope),
+    engines: Object.fromEntries(scope.engines.used),
+    steps,
+  };
+}
