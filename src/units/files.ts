@@ -7,8 +7,8 @@ export const SPOOL_SUFFIX = ".spool";
 
 /** Safe as a file name, also where case is not told apart. */
 export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): string {
-  const readable = name.replace(/[^A-Za-z0-9_]+/g, "-").slice(0, 48);
-  return `${readable}-${sha256(`${runId}\n${name}`).slice(0, 20)}`.replace("--", "-");
+  const words = name.slice(0, 48).match(/\w+/g) ?? [];
+  return [...words, sha256(`${runId}\n${name}`).slice(0, 20)].join("-");
 }
 
 /** The spools of an attempt, by their place. It has several when a start was aborted or lost. */

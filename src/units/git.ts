@@ -40,9 +40,10 @@ function isMissing(error: unknown): boolean {
 /** Where the repository keeps its index and objects. Nothing when git does not track the folder, or is not installed. */
 async function locate(place: Place): Promise<{ index: string; objects: string } | undefined> {
   try {
-    const text = await git(place, "rev-parse", "--is-inside-work-tree", "--git-path", "index", "--git-path", "objects");
-    const [inside, index = "", objects = ""] = text.split("\n");
-    return inside === "true" ? { index: resolve(place.cwd, index), objects: resolve(place.cwd, objects) } : undefined;
+    const questions = ["--is-inside-work-tree", "--git-path", "index", "--git-path", "objects", "--show-prefix"];
+    const [inside, index = "", objects = "", prefix] = (await git(place, "rev-parse", ...questions)).split("\n");
+    if (inside !== "true" || (prefix && (await git(place, "check-ignore", ".")))) return undefined;
+    return { index: resolve(place.cwd, index), objects: resolve(place.cwd, objects) };
   } catch (error) {
     const { message, cause } = error as PawlError;
     if (isMissing(cause) || message.includes("not a git repository")) return undefined;

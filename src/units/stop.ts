@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive, type ProcessId } from "../base/process.ts";
@@ -13,17 +13,17 @@ const STARTING_MS = 1000;
 /** Reads a spool's first records, and waits for them if its keeper is just now starting the process. */
 export async function readStart(spool: string): Promise<SpoolReader> {
   const reader = new SpoolReader(spool);
-  for (let waited = 0; waited < STARTING_MS; waited += POLL_MS) {
+  for (;;) {
     reader.advance();
-    if (reader.ending || reader.process || (reader.keeper && !reader.isHeld())) break;
+    if (reader.ending || reader.process || (reader.keeper && !reader.isHeld())) return reader;
+    if (Math.abs(Date.now() - statSync(spool).mtimeMs) > STARTING_MS) return reader;
     await sleep(POLL_MS);
   }
-  return reader;
 }
 
 /** Sees to it that a process which is about to be ended gives no result. One that has exited keeps its own. */
 function abandonIfRunning(reader: SpoolReader): boolean {
-  const running = !reader.ending && (reader.process ? isAlive(reader.process) : reader.isHeld());
+  const running = !reader.ending && (reader.process ? isAlive(reader.process) : !reader.keeper || reader.isHeld());
   if (running) reader.abandon();
   return running;
 }

@@ -2,9 +2,6 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { jsonLines, type Order, type Reply } from "./protocol.ts";
 
-/** A fork costs more the more memory the keeper has. */
-const NODE_FLAGS = ["--max-semi-space-size=1"];
-
 /** With `died`, the keeper ended before it replied. */
 export type Answer = Partial<Reply> & { died?: string };
 
@@ -45,7 +42,8 @@ export class KeeperClient {
 
   #start(): Connection {
     const env = Object.fromEntries(Object.entries(this.#env).filter(([name]) => !name.startsWith("NODE_")));
-    const args = [...NODE_FLAGS, this.#entry, String(process.pid)];
+    env.PATH = `/usr/bin:/bin:${env.PATH}`;
+    const args = [this.#entry, String(process.pid)];
     const child = spawn(process.execPath, args, { cwd: "/", env, stdio: ["pipe", "pipe", "ignore"], detached: true });
     const connection: Connection = {
       orders: child.stdin as Socket,

@@ -1,5 +1,6 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
+import type { Readable } from "node:stream";
 import { messageOf } from "../../base/errors.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
@@ -9,8 +10,8 @@ import { Pipe } from "./pipes.ts";
 import type { Order, Reply } from "./protocol.ts";
 import { afterWakingTime } from "./timeout.ts";
 
-/** A process that ends sooner is read once, at its exit. */
-const QUICK_MS = 10;
+/** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
+const QUICK_MS = 5;
 /** How long output may follow the exit, as it does from `> >(tee log)`. */
 const LINGER_MS = 1000;
 
@@ -20,6 +21,8 @@ class Job {
   readonly #fd: number;
   readonly #captures: Capture[] = [];
   readonly #pipes: Pipe[] = [];
+  #pid: number | undefined;
+  #exited = false;
   #root: ProcessId | undefined;
   #cause: Ending["cause"];
   #fault: string | undefined;
@@ -57,7 +60,11 @@ class Job {
     let callOff: (() => void) | undefined;
     try {
       const child = this.#spawn();
-      quick = setTimeout(() => this.#readPipes(), QUICK_MS);
+      this.#pid = child.pid;
+      quick = setTimeout(() => {
+        this.#recordProcess();
+        this.#readPipes();
+      }, QUICK_MS);
       if (timeoutMs !== undefined) callOff = afterWakingTime(timeoutMs, () => this.#timeOut());
       return await new Promise((resolve, reject) => {
         child.on("error", reject).on("exit", (code, signal) => resolve({ code, signal }));
@@ -65,6 +72,7 @@ class Job {
     } catch (error) {
       return { code: null, signal: null, spawnError: (error as NodeJS.ErrnoException).code ?? messageOf(error) };
     } finally {
+      this.#exited = true;
       clearTimeout(quick);
       callOff?.();
     }
@@ -72,21 +80,27 @@ class Job {
 
   #spawn(): ChildProcess {
     const { argv, cwd, env, stdin, stdoutLimit } = this.#order;
-    let child: ChildProcess | undefined;
+    const stdio: StdioOptions = [stdin === undefined ? "ignore" : "pipe"];
+    let streams: (Readable | null)[] = [];
     try {
-      const output = [this.#openPipe("stdout", stdoutLimit), this.#openPipe("stderr")];
-      const stdio: StdioOptions = [stdin === undefined ? "ignore" : "pipe", ...output];
-      child = spawn(argv[0] as string, argv.slice(1), { cwd, env, stdio, detached: true });
+      stdio.push(this.#openPipe("stdout", stdoutLimit), this.#openPipe("stderr"));
+      const child = spawn(argv[0] as string, argv.slice(1), { cwd, env, stdio, detached: true });
+      streams = [child.stdout, child.stderr];
+      // A process need not read its input.
+      child.stdin?.on("error", () => {}).end(stdin);
+      return child;
     } finally {
-      for (const [index, pipe] of this.#pipes.entries()) pipe.connect(index === 0 ? child?.stdout : child?.stderr);
+      for (const [index, pipe] of this.#pipes.entries()) pipe.connect(streams[index]);
     }
-    // A process need not read its input.
-    child.stdin?.on("error", () => {}).end(stdin);
-    if (child.pid !== undefined) {
-      this.#root = identify(child.pid) ?? { pid: child.pid, started: "and already ended" };
+  }
+
+  /** Lets others find the process, or see that it has exited. Until now its environment was enough to find it by. */
+  #recordProcess(): ProcessId[] {
+    if (!this.#root && this.#pid !== undefined) {
+      this.#root = (this.#exited ? undefined : identify(this.#pid)) ?? { pid: this.#pid, started: "and ended" };
       this.#append("process", JSON.stringify(this.#root));
     }
-    return child;
+    return this.#root ? [this.#root] : [];
   }
 
   #openPipe(stream: Stream, limit?: number): Pipe["stdio"] {
@@ -110,6 +124,7 @@ class Job {
   }
 
   #linger(): Promise<void> {
+    this.#recordProcess();
     return new Promise((resolve) => {
       const callOff = afterWakingTime(LINGER_MS, resolve);
       this.#onPipeClosed = () => {
@@ -122,12 +137,12 @@ class Job {
 
   /** A process that has exited is in time, even if the news is still on its way. */
   #timeOut(): void {
-    if (this.#root && isAlive(this.#root)) this.#stop("timeout");
+    if (this.#recordProcess().some(isAlive)) this.#stop("timeout");
   }
 
   #stop(cause: Ending["cause"]): void {
     this.#cause ??= cause;
-    this.#stopping ??= endTree(this.#root ? [this.#root] : [], [this.#order.spool]);
+    this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool]);
   }
 
   /** After one failed write there are no more, so a spool with a gap never gets an end. */

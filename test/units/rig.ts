@@ -1,0 +1,116 @@
+import { spawn } from "node:child_process";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { buildSync } from "esbuild";
+import { onTestFinished } from "vitest";
+import { identify } from "../../src/base/process.ts";
+import { createUnits, endProcesses } from "../../src/units/index.ts";
+import { SpoolReader } from "../../src/units/reader.ts";
+import type { CommandRequest } from "../../src/units/types.ts";
+import { built, until } from "../support/pawl.ts";
+
+export { until };
+
+export const alive = (pid: number) => identify(pid) !== undefined;
+
+/** Shell that waits until the test makes this file. */
+export const gate = (name: string) => `until [ -e ${name} ]; do sleep 0.02; done`;
+
+export type Overrides = Partial<Omit<CommandRequest, "command">> & { command?: Partial<CommandRequest["command"]> };
+
+/** Units over a scratch folder, with an environment built from nothing. */
+export function rig(extraEnv: Record<string, string> = {}) {
+  const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pawl-units-")));
+  const cwd = join(root, "project");
+  const folder = join(root, "runs");
+  fs.mkdirSync(cwd);
+  const env = { PATH: "/usr/bin:/bin", HOME: root, GIT_CONFIG_NOSYSTEM: "1", ...extraEnv };
+  const options = { folder, env, keeper: built("keeper") };
+  const units = createUnits(options);
+  const notices: string[] = [];
+  const control = (signal = new AbortController().signal) => ({
+    signal,
+    emit: ({ text }: { text: string }) => void notices.push(text),
+  });
+  const request = (script: string, { command, ...rest }: Overrides = {}): CommandRequest => ({
+    runId: "run",
+    stepId: "step",
+    name: "step",
+    attempt: 1,
+    cwd,
+    context: { params: {}, inputs: {}, feedback: null },
+    env: {},
+    command: { argv: ["sh", "-c", script], ...command },
+    ...rest,
+  });
+  const read = (name: string) => (fs.existsSync(join(cwd, name)) ? fs.readFileSync(join(cwd, name), "utf8") : "");
+  const spools = () =>
+    (fs.existsSync(join(folder, "run")) ? fs.readdirSync(join(folder, "run")) : [])
+      .filter((name) => name.endsWith(".spool"))
+      .map((name) => join(folder, "run", name))
+      .sort();
+
+  onTestFinished(async () => {
+    units.close();
+    if (fs.existsSync(folder))
+      await endProcesses(
+        folder,
+        fs.readdirSync(folder).filter((name) => name[0] !== "."),
+      );
+    fs.rmSync(root, { recursive: true, force: true });
+  });
+
+  return {
+    root,
+    cwd,
+    folder,
+    options,
+    units,
+    notices,
+    control,
+    request,
+    read,
+    spools,
+    key: { runId: "run", name: "step", attempt: 1 },
+    lines: (name: string) => read(name).split("\n").filter(Boolean),
+    write(name: string, text = "") {
+      fs.mkdirSync(dirname(join(cwd, name)), { recursive: true });
+      fs.writeFileSync(join(cwd, name), text);
+    },
+    run: (script: string, overrides?: Overrides, signal?: AbortSignal) =>
+      units.command(request(script, overrides), control(signal)),
+    /** Waits for a file in which a command wrote a pid. */
+    pid: (name: string) => until(() => Number(read(name))),
+    /** Waits until the latest spool names its process. */
+    started: () =>
+      until(() => {
+        const spool = spools().at(-1);
+        const reader = spool ? new SpoolReader(spool) : undefined;
+        reader?.catchUp();
+        return reader?.keeper && reader.process && { keeper: reader.keeper.pid, root: reader.process.pid };
+      }),
+    /** Starts an engine in another process, after some shell. */
+    engine(requests: CommandRequest[], setup = "") {
+      const outfile = join(root, "engine.cjs");
+      const entryPoints = [join(import.meta.dirname, "engine.ts")];
+      const external = ["./engines/index.ts"];
+      if (!fs.existsSync(outfile)) buildSync({ entryPoints, outfile, external, bundle: true, platform: "node" });
+      const argv = [process.execPath, outfile, JSON.stringify({ options, requests })];
+      const child = spawn("sh", ["-c", `${setup}\nexec "$@"`, "sh", ...argv], { env, detached: true });
+      onTestFinished(() => void child.kill("SIGKILL"));
+      let printed = "";
+      child.stdout.on("data", (text) => {
+        printed += text;
+      });
+      const done = new Promise<unknown[]>((resolve) =>
+        child.on("close", () => resolve(printed.split("\n").flatMap((line) => (line ? JSON.parse(line) : [])))),
+      );
+      const kill = () => {
+        process.kill(-(child.pid as number), "SIGKILL");
+        return done;
+      };
+      return { pid: child.pid as number, done, kill };
+    },
+  };
+}
