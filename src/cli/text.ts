@@ -11,9 +11,7 @@ export const toned = (tone: Tone, text: string): Span => ({ text, tone });
 export const bold = (text: string): Span => toned("bold", text);
 export const dim = (text: string): Span => toned("dim", text);
 
-export const textOf = (span: Span): string => (typeof span === "string" ? span : span.text);
-
-export const withText = (span: Span, text: string): Span => (typeof span === "string" ? text : { ...span, text });
+const textOf = (span: Span): string => (typeof span === "string" ? span : span.text);
 
 // Control characters but for tab and newline, and the marks that reorder text on the screen.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
@@ -30,7 +28,7 @@ export function inert(text: string): string {
 }
 
 /** Inert text that stays on one row. */
-export function flat(text: string): string {
+function flat(text: string): string {
   return inert(text).replace(/[\t\n]+/g, " ");
 }
 
