@@ -8,8 +8,7 @@ import { unfenced } from "./reply.ts";
 export const VERDICT_SCHEMA: JsonObject = {
   type: "object",
   properties: {
-    // Not `type: boolean`, for which Claude Code would turn the string "true" into a pass.
-    complete: { enum: [true, false] },
+    complete: { type: "boolean" },
     missing: { type: "array", items: { type: "string" } },
     feedback: { type: "string" },
   },

@@ -1,4 +1,5 @@
 import { fail } from "../conversation.ts";
+import { fields } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { claudeEvents } from "./claude-events.ts";
 
@@ -62,13 +63,18 @@ export const claude: Adapter = {
 
 /** A unit's schema is not passed, since `--json-schema` takes only an object in an older draft of JSON Schema. */
 function permissions({ engine, role }: AgentTask): string[] {
-  if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema)];
+  if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema, exactBooleans)];
   const ownMode = engine.args.some((arg) => /^--(permission-mode|dangerously-skip-permissions)(=|$)/.test(arg));
   return [
     ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),
     ...["--permission-prompts", "none"],
     ...role.allow.flatMap((entry) => ["--allowedTools", `Bash(${commandOf(entry)} *)`]),
   ];
+}
+
+/** Where a schema says `boolean`, Claude Code turns the string "true" into true before anyone else sees it. */
+function exactBooleans(_key: string, part: unknown): unknown {
+  return fields(part).type === "boolean" ? { enum: [true, false] } : part;
 }
 
 /** `git log *` says no more than `git log`. */

@@ -1,10 +1,9 @@
 import { formatDuration } from "../../../base/duration.ts";
-import { isObject } from "../../../base/json.ts";
 import type { AgentEngine, LlmSettings } from "../../../plan/plan.ts";
 import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
-import { excerpt, parsed } from "../loose.ts";
+import { excerpt, fields, parsed } from "../loose.ts";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
@@ -71,8 +70,8 @@ async function follow(
 
   const readLine = (line: string): void => {
     const json = parsed(line);
-    if (!isObject(json)) return transcript.note(line);
-    for (const event of adapter.events(json)) {
+    if (json === undefined) transcript.note(line);
+    for (const event of adapter.events(fields(json))) {
       transcript.add(event);
       const text = describeEvent(event);
       if (!text) continue;

@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import type { Engine } from "../../../src/plan/plan.ts";
+import { createUnits } from "../../../src/units/index.ts";
+import type { JudgeRequest, PromptRequest, UnitEvent } from "../../../src/units/types.ts";
+import { type Reply, type Script, startModelServer } from "../../support/model-server.ts";
+import { built, type Sandbox, sandbox } from "../../support/pawl.ts";
+
+export const KEY = "sk-made-up/0123456789";
+
+export const request = {
+  runId: "run",
+  stepId: "work",
+  name: "work",
+  attempt: 1,
+  cwd: "/",
+  context: { params: {}, inputs: {}, feedback: null },
+  env: {},
+  engine: { kind: "llm", provider: "openai", endpoint: "" },
+  choice: { name: "main", model: "small" },
+  instructions: "Do the work.",
+  allow: [],
+  rubric: "The work is done.",
+  base: null,
+} satisfies PromptRequest & JudgeRequest;
+
+/** A server that gives these replies in turn, and the last one from then on. */
+export async function serve(script: Script | Reply[]) {
+  const server = await startModelServer(
+    Array.isArray(script) ? ({ index }) => script[Math.min(index, script.length - 1)] : script,
+  );
+  onTestFinished(() => server.close());
+  return server;
+}
+
+/** Real units in a sandbox, which send all work to one engine. */
+export function unitsFor(box: Sandbox, engine: Engine) {
+  const units = createUnits({ folder: join(box.home, "runs"), env: box.env, keeper: built("keeper") });
+  onTestFinished(() => units.close());
+  const events: UnitEvent[] = [];
+  const abort = new AbortController();
+  const control = { signal: abort.signal, emit: (event: UnitEvent) => void events.push(event) };
+  const base = { ...request, cwd: box.cwd, engine };
+  return {
+    box,
+    units,
+    abort,
+    emitted: (type: UnitEvent["type"]) => events.filter((event) => event.type === type).map(({ text }) => text),
+    prompt: (own: Partial<PromptRequest> = {}) => units.prompt({ ...base, ...own }, control),
+    judge: (own: Partial<JudgeRequest> = {}) => units.judge({ ...base, name: "work/judge", ...own }, control),
+  };
+}
+
+export async function model(provider: "openai" | "anthropic", script: Script | Reply[]) {
+  const server = await serve(script);
+  const box = sandbox();
+  box.env.MODEL_KEY = KEY;
+  const engine = { kind: "llm", provider, endpoint: server[provider], apiKeyVariable: "MODEL_KEY" } as const;
+  return { server, engine, ...unitsFor(box, engine) };
+}
