@@ -4,7 +4,7 @@ import type { Happening } from "../app/index.ts";
 import type { Channel } from "./channel.ts";
 import type { Display, Update } from "./display.ts";
 import { happeningLines } from "./render/happening.ts";
-import { signalLines, summaryLine, titleLine } from "./render/run.ts";
+import { nextLines, summaryLine, titleLine } from "./render/run.ts";
 import { type Row, treeRows } from "./render/tree.ts";
 import { dim, type Line, paint } from "./text.ts";
 
@@ -28,7 +28,7 @@ function choose(rows: Row[], room: number): Line[] {
 /** The live view. It is smaller than the screen, because rows that have scrolled away cannot be drawn again. */
 function frame({ run, elapsedMs }: Update, columns: number, rows: number): Line[] {
   const spinner = SPINNER[Math.floor(elapsedMs / SPIN_MS) % SPINNER.length];
-  const foot = [[], summaryLine(run, elapsedMs), ...signalLines(run)];
+  const foot = [[], summaryLine(run, elapsedMs), ...nextLines(run)];
   const tree = choose(treeRows(run, { now: Date.now(), columns, spinner }), Math.max(1, rows - foot.length - 2));
   return [titleLine(run), ...tree, ...foot].slice(0, rows - 1);
 }

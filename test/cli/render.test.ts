@@ -95,7 +95,6 @@ test("the tree shows a bar, units in flight, failed items and children", () => {
     "    ◇ go     waiting for signal ship",
     "○ tidy",
   ]);
-  expect(plain(endingLines({ ...run, status: "waiting" }))).toContain("pawl signal c1 ship");
 });
 
 test("a frame fits any terminal and holds no control character, whatever the units say", async () => {

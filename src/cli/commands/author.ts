@@ -98,5 +98,5 @@ export async function doctor(context: Context): Promise<number> {
     ...(hint ? [["", "", dim(hint)]] : []),
   ]);
   answer(context, checks, () => table(rows));
-  return EXIT.ok;
+  return checks.every(({ ok }) => ok) ? EXIT.ok : EXIT.failed;
 }

@@ -77,15 +77,12 @@ export async function rerun(
   if (!options.detach && !options.dryRun) app.warm();
   const { loaded, steps, start } = await app.planRerun(await app.find(prefix), { from: options.from });
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
-  const lines = table(
-    steps.map(({ path, action, why }) => [toned(ACTION_TONES[action], action), path.join("/"), dim(why)]),
+  if (!options.dryRun) return carryOn(context, await start(), options);
+  const listed = await steps();
+  answer(context, listed, () =>
+    table(listed.map(({ path, action, why }) => [toned(ACTION_TONES[action], action), path.join("/"), dim(why)])),
   );
-  if (options.dryRun) {
-    answer(context, steps, () => lines);
-    return EXIT.ok;
-  }
-  err.print([...lines, []]);
-  return carryOn(context, await start(), options);
+  return EXIT.ok;
 }
 
 export async function signal(

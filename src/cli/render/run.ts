@@ -1,6 +1,6 @@
 import type { RunSummary, RunView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
-import { bold, count, dim, type Line, shellWord, table } from "../text.ts";
+import { bold, count, dim, type Line, table } from "../text.ts";
 import { failureLines } from "./errors.ts";
 import { inTone } from "./status.ts";
 
@@ -32,27 +32,13 @@ export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): 
   return [inTone(status, status), dim(` · ${parts.join(" · ")}`)];
 }
 
-function signalCommands(run: RunView): string[] {
-  return run.steps.flatMap(({ status, waitingFor, children = [] }) => [
-    ...(status === "waiting" && waitingFor?.signal ? [`pawl signal ${run.id} ${shellWord(waitingFor.signal)}`] : []),
-    ...children.flatMap(signalCommands),
-  ]);
-}
-
-/** The commands that answer the run's waits, and its descendants'. */
-export function signalLines(run: RunView): Line[] {
-  return [...new Set(signalCommands(run))].map((command) => ["Continue with: ", bold(command)]);
+export function nextLines({ next }: RunView): Line[] {
+  return next === null ? [] : [["Continue with: ", bold(next)]];
 }
 
 /** How a run stands, why it stopped short if it did, and the command that continues it. */
 export function endingLines(run: RunView, elapsedMs?: number): Line[] {
-  const signals = run.status === "waiting" || run.status === "running" ? signalLines(run) : [];
-  const next = run.next === null ? [] : [["Continue with: ", bold(run.next)]];
-  return [
-    summaryLine(run, elapsedMs),
-    ...(run.error ? failureLines(run.error) : []),
-    ...(signals.length > 0 ? signals : next),
-  ];
+  return [summaryLine(run, elapsedMs), ...(run.error ? failureLines(run.error) : []), ...nextLines(run)];
 }
 
 export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {
