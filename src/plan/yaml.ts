@@ -1,161 +1,214 @@
 import {
-  type Alias,
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Node,
-  parseDocument,
-  type Scalar,
-  type YAMLError,
-  type YAMLMap,
-} from "yaml";
+  type AliasEvent,
+  CORE_SCHEMA,
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  type MappingEvent,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  type SequenceEvent,
+  YAMLException,
+} from "js-yaml";
 import type { Json } from "../base/json.ts";
-import { MAX_NESTING, MAX_PLAN_BYTES } from "./limits.ts";
+import { MAX_NESTING, MAX_PLAN_BYTES, MAX_SOURCE_BYTES } from "./limits.ts";
 import type { Path } from "./shape.ts";
 import type { Position, Source, Tree } from "./source.ts";
 import { spellingsOf } from "./spellings.ts";
 import { count, quote } from "./words.ts";
 
+const MOST_PARSED_BYTES = 8 * MAX_SOURCE_BYTES;
 const QUOTE_IT = "Put the value in quotes.";
 const TOO_DEEP = `The YAML nests more than ${MAX_NESTING} levels deep`;
 const FLATTEN = "Flatten it, or keep the data in a file that a step reads.";
 
-type Refuse = (node: Node, message: string, fix: string) => null;
-
-function keyText(key: unknown): string | undefined {
-  return isScalar(key) ? (key.source ?? String(key.value)) : undefined;
+/** A value and where it came from. An alias shares its anchor's value and members, so nothing is copied. */
+interface Node {
+  value: Json;
+  /** For a mapping's member, that of its key. */
+  offset: number;
+  /** A scalar's text, before YAML made a number or a boolean of it. */
+  written?: string;
+  members?: Map<string | number, Node>;
+  /** With aliases written out: its levels of nesting, and about its bytes. */
+  height: number;
+  weight: number;
 }
 
-/** Turns nodes into JSON, refusing whatever would come out different from what was typed. */
-class Converter {
-  readonly targets = new Map<Alias, Node | undefined>();
+/** Builds JSON from the parser's events, refusing whatever would come out different from what was typed. */
+class Builder {
+  readonly refusals: { offset: number; message: string; fix: string }[] = [];
+  readonly #text: string;
+  readonly #events: Event[];
   readonly #anchors = new Map<string, Node>();
-  readonly #refuse: Refuse;
-  /** Aliases are copied out, so the copying is what has to be bounded. */
-  #room = MAX_PLAN_BYTES;
-  #isCopying = false;
+  /** Past the event that opens the document. */
+  #next = 1;
+  #aliasedBytes = 0;
+  #lastOffset = 0;
 
-  constructor(refuse: Refuse) {
-    this.#refuse = refuse;
+  constructor(text: string, events: Event[]) {
+    this.#text = text;
+    this.#events = events;
   }
 
-  convert(node: Node | null, depth: number): Json {
-    if (node === null || this.#room < 0) return null;
-    if (isAlias(node)) return this.#copy(node, depth);
-    if (this.#isCopying) this.#room -= 4 + (isScalar(node) ? (node.source?.length ?? 0) : 0);
-    else if (node.anchor) this.#anchors.set(node.anchor, node);
-    if (node.tag && node.tag !== "tag:yaml.org,2002:str") {
-      return this.#refuse(node, "YAML reads a leading ! as a tag, and would drop it", QUOTE_IT);
+  document(): Node {
+    const root = this.#events.length === 0 ? { value: null, offset: 0, height: 0, weight: 0 } : this.#node(0);
+    if (this.#next + 1 < this.#events.length) {
+      this.#refuse(Math.max(0, this.#text.lastIndexOf("\n---") + 1), "There are several YAML documents", "Keep one.");
     }
-    if (isScalar(node)) return this.#scalar(node);
-    if (depth === MAX_NESTING) return this.#refuse(node, TOO_DEEP, FLATTEN);
-    return isMap(node) ? this.#mapping(node, depth) : node.items.map((item) => this.convert(item as Node, depth + 1));
+    return root;
   }
 
-  #copy(alias: Alias, depth: number): Json {
-    if (!this.targets.has(alias)) this.targets.set(alias, this.#anchors.get(alias.source));
-    const target = this.targets.get(alias);
+  #refuse(offset: number, message: string, fix: string): Node {
+    this.refusals.push({ offset, message, fix });
+    return { value: null, offset, height: 0, weight: 0 };
+  }
+
+  #node(depth: number): Node {
+    const event = this.#events[this.#next++] as AliasEvent | ScalarEvent | SequenceEvent | MappingEvent;
+    if (event.type === EVENT_ID.ALIAS) return this.#alias(event, depth);
+    const tag = event.tagStart < 0 ? undefined : this.#text.slice(event.tagStart, event.tagEnd);
+    const node = event.type === EVENT_ID.SCALAR ? this.#scalar(event, tag) : this.#collection(event, depth);
+    if (tag && tag !== "!!str")
+      this.#refuse(event.tagStart, "YAML reads a leading ! as a tag, and would drop it", QUOTE_IT);
+    if (event.anchorStart >= 0) this.#anchors.set(this.#text.slice(event.anchorStart, event.anchorEnd), node);
+    return node;
+  }
+
+  #alias({ anchorStart, anchorEnd }: AliasEvent, depth: number): Node {
+    const offset = anchorStart - 1;
+    const target = this.#anchors.get(this.#text.slice(anchorStart, anchorEnd));
     if (!target)
-      return this.#refuse(alias, "YAML reads a leading * as an alias, and no anchor has this name", QUOTE_IT);
-    if (this.#isCopying) return this.convert(target, depth);
-    this.#isCopying = true;
-    const value = this.convert(target, depth);
-    this.#isCopying = false;
-    if (this.#room >= 0) return value;
-    return this.#refuse(alias, `The aliases expand past ${count(MAX_PLAN_BYTES)} bytes`, "Use fewer or smaller ones.");
-  }
-
-  #scalar(node: Scalar): Json {
-    const { value, source = "" } = node;
-    if (typeof value !== "number") return value as Json;
-    const isWhole = /^([-+]?\d+|0[xo]\w+)$/.test(source);
-    if (isWhole ? Number.isSafeInteger(value) : Number.isFinite(value)) return value;
-    return this.#refuse(node, "YAML reads this as a number that JSON cannot hold exactly", QUOTE_IT);
-  }
-
-  #mapping(node: YAMLMap, depth: number): Json {
-    const entries = new Map<string, Json>();
-    for (const pair of node.items) {
-      const at = (pair.key ?? node) as Node;
-      const key = keyText(pair.key);
-      if (key === undefined) {
-        this.#refuse(at, "A key must be plain text", `Pawl has no {{ }} templates. If this is text: ${QUOTE_IT}`);
-      } else if (key === "<<") {
-        this.#refuse(at, "YAML 1.2 has no merge key", "Write the keys out, or use `defaults`.");
-      } else if (entries.has(key)) {
-        this.#refuse(at, `The key ${quote(key)} appears twice`, "Keep one of the two.");
-      } else {
-        if (this.#isCopying) this.#room -= key.length;
-        entries.set(key, this.convert(pair.value as Node | null, depth + 1));
-      }
+      return this.#refuse(offset, "YAML reads a leading * as an alias, and no anchor above has this name", QUOTE_IT);
+    if (depth + target.height > MAX_NESTING) return this.#refuse(offset, TOO_DEEP, FLATTEN);
+    const wasWithin = this.#aliasedBytes <= MAX_PLAN_BYTES;
+    this.#aliasedBytes += target.weight;
+    if (wasWithin && this.#aliasedBytes > MAX_PLAN_BYTES) {
+      return this.#refuse(
+        offset,
+        `The aliases expand past ${count(MAX_PLAN_BYTES)} bytes`,
+        "Use fewer or smaller ones.",
+      );
     }
-    return Object.fromEntries(entries);
+    return { ...target, offset };
+  }
+
+  #scalar(event: ScalarEvent, tag: string | undefined): Node {
+    const written = getScalarValue(this.#text, event);
+    const isQuoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
+    // An empty scalar has no place of its own.
+    if (event.valueStart >= 0) this.#lastOffset = event.valueStart - (isQuoted ? 1 : 0);
+    const offset = this.#lastOffset;
+    const isPlain = event.style === SCALAR_STYLE.PLAIN && !tag;
+    const value = (isPlain ? CORE_SCHEMA.resolveImplicitScalarTag(written).value : written) as Json;
+    if (typeof value === "number") {
+      const isExact = /^([-+]?\d+|0[xo]\w+)$/.test(written) ? Number.isSafeInteger(value) : Number.isFinite(value);
+      if (!isExact) this.#refuse(offset, "YAML reads this as a number that JSON cannot hold exactly", QUOTE_IT);
+    }
+    return { value, offset, written, height: 0, weight: written.length + 3 };
+  }
+
+  #collection({ type, start }: SequenceEvent | MappingEvent, depth: number): Node {
+    if (depth === MAX_NESTING) this.#refuse(start, TOO_DEEP, FLATTEN);
+    const members = new Map<string | number, Node>();
+    let height = 0;
+    let weight = 2;
+    while (this.#events[this.#next]?.type !== EVENT_ID.POP) {
+      const key = type === EVENT_ID.MAPPING ? this.#key(members, depth) : undefined;
+      const member = this.#node(depth + 1);
+      members.set(key?.written ?? members.size, key ? { ...member, offset: key.offset } : member);
+      height = Math.max(height, member.height);
+      weight += member.weight + (key?.weight ?? 0);
+    }
+    this.#next++;
+    const value =
+      type === EVENT_ID.MAPPING
+        ? Object.fromEntries(Array.from(members, ([name, member]) => [name, member.value]))
+        : Array.from(members.values(), (member) => member.value);
+    return { value, offset: start, members, height: height + 1, weight };
+  }
+
+  #key(members: Map<string | number, Node>, depth: number): Node {
+    const key = this.#node(depth + 1);
+    const { offset, written } = key;
+    if (written === undefined) {
+      this.#refuse(
+        offset,
+        "A key must be plain text",
+        "Pawl has no {{ }} templates. If this is text, put it in quotes.",
+      );
+    } else if (written === "<<") {
+      this.#refuse(offset, "YAML 1.2 has no merge key", "Write the keys out, or use `defaults`.");
+    } else if (members.has(written)) {
+      this.#refuse(offset, `The key ${quote(written)} appears twice`, "Keep one of the two.");
+    }
+    return key;
   }
 }
 
-function explain({ code, message }: YAMLError): [message: string, fix: string] {
-  if (code === "RESOURCE_EXHAUSTION") return [TOO_DEEP, FLATTEN];
-  if (code === "TAB_AS_INDENT") return ["YAML does not allow tabs as indentation", "Indent with spaces."];
-  if (code === "MULTIPLE_DOCS") return ["The file holds several YAML documents", "Keep one."];
+function explain({ reason }: YAMLException): [message: string, fix: string] {
+  if (reason.includes("maxDepth")) return [TOO_DEEP, FLATTEN];
+  if (reason.startsWith("tab ")) return ["YAML does not allow tabs as indentation", "Indent with spaces."];
   const fix = 'Check the indentation, and quote a value that holds ": " or starts with a symbol or a quote.';
-  return [`The YAML is not valid: ${message.slice(0, 200)}`, fix];
+  return [`The YAML is not valid: ${reason.slice(0, 200)}`, fix];
+}
+
+/** The node at the path, and the nearest one on the way to it. */
+function follow(root: Node, path: Path): { node?: Node; nearest: Node } {
+  let nearest = root;
+  for (const part of path) {
+    const { members } = nearest;
+    const node =
+      members?.get(part) ??
+      spellingsOf(String(part))
+        .map((other) => members?.get(other))
+        .find(Boolean);
+    if (!node) return { nearest };
+    nearest = node;
+  }
+  return { node: nearest, nearest };
+}
+
+/**
+ * People end a list or a mapping of several lines with the bracket under its key, as in JSON. YAML wants it one column
+ * further in, and only the parser can tell such a bracket from one inside a script, so each is moved as it is found.
+ */
+function parse(original: string): { text: string; events: Event[] } | YAMLException {
+  for (let text = original, parsed = 0; ; parsed += text.length) {
+    try {
+      // The parser's own limit only keeps the stack safe. The exact one is the builder's.
+      return { text, events: parseEvents(text, { maxDepth: 4 * MAX_NESTING }) };
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const at = error.mark?.position ?? 0;
+      const isBracket = error.reason === "deficient indentation" && /[\]}]/.test(text.charAt(at));
+      if (!isBracket || parsed > MOST_PARSED_BYTES) return error;
+      text = `${text.slice(0, at)} ${text.slice(at)}`;
+    }
+  }
 }
 
 /** Parses YAML 1.2 that starts at `firstLine` of its file. Undefined when it has errors, which are reported. */
-export function parseYaml(text: string, source: Source, firstLine = 1): Tree | undefined {
-  const lineCounter = new LineCounter();
-  // The library's own search for repeated keys takes quadratic time.
-  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, schema: "core", merge: false };
-  const { contents, errors } = parseDocument(text, options);
-  const position = (offset: number): Position => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { line: line + firstLine - 1, column: col };
-  };
-  // One slip sets off several complaints about the same line.
-  let lastLine = 0;
-  for (const error of errors) {
-    const at = position(error.pos[0]);
-    if (at.line !== lastLine) source.error(at, ...explain(error));
-    lastLine = at.line;
+export function parseYaml(yaml: string, source: Source, firstLine = 1): Tree | undefined {
+  const parsed = parse(yaml);
+  if (parsed instanceof YAMLException) {
+    const { line = 0, column = 0 } = parsed.mark ?? {};
+    return source.error({ line: firstLine + line, column: column + 1 }, ...explain(parsed));
   }
-  if (errors.length > 0) return undefined;
-
-  let isRefused = false;
-  const converter = new Converter((node, message, fix) => {
-    source.error(position(node.range?.[0] ?? 0), message, fix);
-    isRefused = true;
-    return null;
-  });
-  const value = converter.convert(contents, 0);
-  if (isRefused) return undefined;
-
-  const follow = (path: Path): { node: unknown; offset: number } => {
-    let node: unknown = contents;
-    let offset = contents?.range[0] ?? 0;
-    for (const part of path) {
-      const pair = isMap(node) ? pairFor(node, String(part)) : undefined;
-      const mark = (isSeq(node) ? node.items[part as number] : pair?.key) as Node | undefined;
-      offset = mark?.range?.[0] ?? offset;
-      node = pair ? pair.value : mark;
-      if (isAlias(node)) node = converter.targets.get(node);
-    }
-    return { node, offset };
+  const position = (offset: number): Position => {
+    const lines = parsed.text.slice(0, offset).split("\n");
+    return { line: firstLine + lines.length - 1, column: (lines.at(-1)?.length ?? 0) + 1 };
   };
+  const builder = new Builder(parsed.text, parsed.events);
+  const root = builder.document();
+  for (const { offset, message, fix } of builder.refusals) source.error(() => position(offset), message, fix);
+  if (builder.refusals.length > 0) return undefined;
   return {
     source,
-    value,
+    value: root.value,
     flaws: [],
-    locate: (path) => position(follow(path).offset),
-    written: (path) => keyText(follow(path).node),
+    locate: (path) => position(follow(root, path).nearest.offset),
+    written: (path) => follow(root, path).node?.written,
   };
-}
-
-const pairsByKey = new WeakMap<YAMLMap, Map<string | undefined, YAMLMap["items"][number]>>();
-
-function pairFor(node: YAMLMap, key: string): YAMLMap["items"][number] | undefined {
-  const pairs = pairsByKey.get(node) ?? new Map(node.items.map((pair) => [keyText(pair.key), pair]));
-  pairsByKey.set(node, pairs);
-  return pairs.get([key, ...spellingsOf(key)].find((spelling) => pairs.has(spelling)));
 }
