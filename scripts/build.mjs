@@ -1,32 +1,76 @@
 // Usage: node scripts/build.mjs [folder]
-import { chmodSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { build } from "esbuild";
+//
+//   pawl.cjs     the command, which loads the chunks that it needs (src/cli/main.ts)
+//   chunks/      the program and its libraries, split at each dynamic import
+//   bytecode/    the chunks, compiled for this Node
+//   keeper.cjs   the process that starts units
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
+import { build, transform } from "esbuild";
+import { thirdPartyNotices } from "./notices.mjs";
 
 const root = resolve(import.meta.dirname, "..");
 const outdir = resolve(process.argv[2] ?? join(root, "dist"));
 const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
-const common = {
+const shared = {
   absWorkingDir: root,
   outdir,
   bundle: true,
   platform: "node",
   target: "node20.20",
-  format: "cjs",
-  outExtension: { ".js": ".cjs" },
-  external: ["@photostructure/sqlite"],
+  mainFields: ["module", "main"],
   define: {
     PAWL_VERSION: JSON.stringify(version),
     "import.meta.url": "__filename",
     "import.meta.dirname": "__dirname",
   },
-  logLevel: "error",
+  metafile: true,
+  logLevel: "warning",
 };
 
-const results = await Promise.allSettled([
-  build({ ...common, entryPoints: { keeper: "src/units/keeper/main.ts" } }),
-  build({ ...common, entryPoints: { pawl: "src/cli/main.ts" } }),
-]);
-if (results.some(({ status }) => status === "rejected")) process.exit(1);
-chmodSync(join(outdir, "pawl.cjs"), 0o755);
+function writeFolder(folder, files) {
+  mkdirSync(join(outdir, folder), { recursive: true });
+  for (const [name, content] of files) writeFileSync(join(outdir, folder, name), content);
+}
+
+/** esbuild splits only ES modules, and Node starts them slowly, so each piece then becomes a plain function. */
+async function asChunk({ path, text }) {
+  const { code } = await transform(text, { format: "cjs", supported: { "dynamic-import": false } });
+  return [basename(path), `(function (module, require, __filename, __dirname) { "use strict";\n${code}})`];
+}
+
+/** V8 compiles a function at its first call, unless told otherwise; and it takes bytecode only under the same flags. */
+function bytecode(name, source) {
+  setFlagsFromString("--no-lazy");
+  const script = new Script(source, { filename: name });
+  setFlagsFromString("--lazy");
+  return script.createCachedData();
+}
+
+const commands = await build({
+  ...shared,
+  entryPoints: { pawl: "src/cli/main.ts", keeper: "src/units/keeper/main.ts" },
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+});
+
+const program = await build({
+  ...shared,
+  entryPoints: ["src/cli/cli.ts"],
+  format: "esm",
+  splitting: true,
+  write: false,
+});
+const chunks = await Promise.all(program.outputFiles.map(asChunk));
+for (const stale of ["chunks", "bytecode"]) rmSync(join(outdir, stale), { recursive: true, force: true });
+writeFolder("chunks", chunks);
+writeFolder(
+  `bytecode/${process.version}-${process.platform}-${process.arch}`,
+  chunks.map(([name, source]) => [`${name}.bin`, bytecode(name, source)]),
+);
+
+const bundled = [commands, program].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(root, bundled));

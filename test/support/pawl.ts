@@ -11,7 +11,8 @@ export const checkout = resolve(import.meta.dirname, "../..");
 export function built(name: "pawl" | "keeper"): string {
   const { folder, errors } = inject("build");
   const path = join(folder, `${name}.cjs`);
-  if (!fs.existsSync(path)) throw new Error(`${name} did not build:\n${errors}`);
+  if (!fs.existsSync(name === "pawl" ? join(folder, "chunks") : path))
+    throw new Error(`${name} did not build:\n${errors}`);
   return path;
 }
 
