@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Compiling is a quarter of a short command's time, so the rest of the program is loaded here, a chunk at a time,
 // with the bytecode that scripts/build.mjs made for it.
-import { existsSync, readFileSync, writeSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { Script } from "node:vm";
 import { BYTECODE_FOLDER, CHUNK_FOLDER, CLI_PATH, VERSION } from "./install.ts";
@@ -30,5 +30,9 @@ function load(name: string): unknown {
 
 const argv = process.argv.slice(2);
 // Scripts ask for the version often, and the answer needs none of the program.
-if (argv.length === 1 && argv[0] === "--version") writeSync(1, `${VERSION}\n`);
-else (load("./cli.js") as typeof import("./cli.ts")).cli(argv).then(process.exit);
+if (argv.length === 1 && argv[0] === "--version") console.log(VERSION);
+else {
+  // Node exits when nothing is left to wait for. With the command unfinished, that must not pass for success.
+  process.exitCode = 1;
+  (load("./cli.js") as typeof import("./cli.ts")).cli(argv).then(process.exit);
+}

@@ -152,6 +152,7 @@ export async function dispatch(argv: string[], context: Context): Promise<number
     .addOption(new Option("--json").hideHelp())
     .helpOption("-h, --help", "show this help")
     .addHelpText("after", OVERVIEW)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ writeOut: (text) => (help += text), writeErr: () => {} });

@@ -1,6 +1,6 @@
 import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
-import { BlockedError, type RetryPolicy, StepError } from "../kernel/index.ts";
+import { BlockedError, StepError } from "../kernel/index.ts";
 import type { Command, Gate, Schema, Unit } from "../plan/plan.ts";
 import type { UnitContext, Verdict } from "../units/types.ts";
 import { dispatch, environmentOf, machineFault, retryPolicy, type Work } from "./dispatch.ts";
@@ -19,7 +19,7 @@ export interface Subject {
   base: string | null;
 }
 
-const JUDGE_RETRIES: RetryPolicy = retryPolicy({
+const JUDGE_RETRY: Unit["retry"] = {
   max: 3,
   on: [
     "timeout",
@@ -31,7 +31,7 @@ const JUDGE_RETRIES: RetryPolicy = retryPolicy({
     "server_error",
     "tool_denied",
   ],
-});
+};
 
 export function snapshotFor(job: Job, lane: Lane, gate: Gate | undefined): Promise<string | null> | null {
   if (!gate?.judge) return null;
@@ -125,7 +125,7 @@ function judgeCheck(
   return {
     ...baseCheck(job, lane, unit, part, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
     engine: judge.engine.name,
-    retryPolicy: JUDGE_RETRIES,
+    retryPolicy: retryPolicy(job, JUDGE_RETRY),
     perform: (units, request, control) => units.judge({ ...request, ...asked }, control),
   };
 }

@@ -2,7 +2,7 @@ import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import { resolveParams } from "../plan/params.ts";
 import type { ChildUnit } from "../plan/plan.ts";
 import { environmentOf, restOf, retryPolicy, unitKey } from "./dispatch.ts";
-import { checkOutput } from "./errors.ts";
+import { checkOutput, unitError } from "./errors.ts";
 import { FLOW, type FlowInput } from "./input.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
@@ -36,10 +36,11 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     label: lane.item?.label,
     labels: { name: unit.plan.name, folder: input.folder },
     timeout: unit.timeoutMs,
-    retryPolicy: retryPolicy(unit.retry),
+    retryPolicy: retryPolicy(job, unit.retry),
     duringBackoff: rest,
   };
-  const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name);
+  const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
+  if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
   const output = mocked
     ? mocked.value
     : await scope.pace.work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options));

@@ -41,10 +41,10 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
   ];
 }
 
-export function retryPolicy({ max, on }: Unit["retry"]): RetryPolicy {
+export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPolicy {
   return {
     maximumAttempts: max + 1,
-    initialInterval: 500,
+    initialInterval: scope.tree.services.rehearsal ? 0 : 500,
     maximumInterval: 60_000,
     retryOn(error) {
       if (!isUnitsOwn(error) || (on && !on.some((reason) => reason === reasonOf(error)))) return false;

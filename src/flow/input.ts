@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Budget } from "../plan/plan.ts";
+import type { Budget, Plan } from "../plan/plan.ts";
 
 /** The name under which the kernel knows the interpreter. */
 export const FLOW = "pawl:plan";
@@ -23,4 +23,10 @@ export interface FlowInput {
 /** What a resume carries: new limits for the plan at `path`. */
 export interface Raise extends Budget {
   path: string[];
+}
+
+/** The plan that a step runs as its child, if it has one. */
+export function childPlan({ steps }: Plan, id: string | undefined): Plan | undefined {
+  const step = steps.find((each) => each.id === id);
+  return step && "unit" in step && step.unit.kind === "child" ? step.unit.plan : undefined;
 }

@@ -1,7 +1,7 @@
 import type { Json } from "../base/json.ts";
 import type { RunEvent } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
-import type { FlowInput } from "./input.ts";
+import { childPlan, type FlowInput } from "./input.ts";
 import { parseName } from "./names.ts";
 import type { Note } from "./notes.ts";
 import type { Services } from "./scope.ts";
@@ -71,10 +71,7 @@ export class Past {
     if (event.type === "note") this.#applyNote(event.data as Note, event.seq);
     if (event.type === "step.completed") this.#results.set(event.name, { hash: event.data.hash, seq: event.seq });
     if (event.type === "step.waiting" && event.data.child !== undefined) {
-      const id = parseName(event.name)?.step;
-      const step = this.plan.steps.find((each) => each.id === id);
-      if (!step || !("unit" in step) || step.unit.kind !== "child") return;
-      const past = new Past(event.data.child, step.unit.plan, this.#records);
+      const past = new Past(event.data.child, childPlan(this.plan, parseName(event.name)?.step) as Plan, this.#records);
       this.children.set(event.name, { hash: event.data.hash, past });
     }
   }

@@ -1,6 +1,6 @@
 import type { Json } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
-import type { Plan, SignalStep } from "../plan/plan.ts";
+import type { FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Units } from "../units/types.ts";
 import type { Ledger } from "./budget.ts";
 import type { FlowInput, Raise } from "./input.ts";
@@ -20,7 +20,11 @@ export interface Services {
   rehearsal?: {
     signal(path: string[], step: SignalStep): Json;
     /** A result to use in place of running the child. */
-    child(path: string[], name: string): { value: Json } | undefined;
+    child(
+      path: string[],
+      name: string,
+      schema: Schema | undefined,
+    ): { value: Json; reason?: FailureReason } | undefined;
   };
 }
 

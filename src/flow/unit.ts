@@ -37,7 +37,7 @@ function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform">
     key: unitKey(job, unit, lane),
     context: job.context(lane.feedback),
     env: environmentOf(job, unit, lane),
-    retryPolicy: retryPolicy(unit.retry),
+    retryPolicy: retryPolicy(job, unit.retry),
   };
 }
 

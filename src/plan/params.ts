@@ -84,7 +84,10 @@ function convert(schema: Schema, values: (string | true)[]): Json {
   const list = values.map((value) => choose(items, readings(value)));
   if (values.length > 1) return list;
   const options = readings(values[0] as string | true);
-  const givenAsList = options.some((option) => Array.isArray(option));
+  // A list with a slip in its JSON must not pass as a list of one odd string.
+  const givenAsList = options.some(
+    (option) => Array.isArray(option) || (typeof option === "string" && /^\s*\[\s*["'{]/.test(option)),
+  );
   const mayWrap = !givenAsList && (allows(schema, "array") || fits(schema, list));
   return choose(schema, mayWrap ? [...options, list] : options);
 }

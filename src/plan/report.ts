@@ -3,6 +3,7 @@ import { PawlError, type Problem } from "../base/errors.ts";
 /** When a file has problems of several kinds, the error takes the code that stands first here. */
 const CODES = [
   "CONFIG_INVALID",
+  "PARAMS_INVALID",
   "WORKFLOW_INVALID",
   "COMPOSITION_INVALID",
   "INPUT_BINDING_INVALID",

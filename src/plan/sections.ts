@@ -21,7 +21,8 @@ const HEADING = /^ {0,3}(#{1,6})(?:[ \t]+(.*))?$/s;
 const FENCE = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+){0,9})(`{3,}|~{3,})(.*)$/s;
 const GATE = /^gate[ \t]?:?$/i;
 // What a person may type for a gate, and Markdown would not take for one.
-const NEARLY_GATE = /^[\s>*+\u200b-]*#+[\s*_`[\u200b-\u2bff\ud83c-\udfff]{0,16}gates?(?![a-z\d\u00c0-\u024f-]|_[a-z\d])/i;
+const NEARLY_GATE =
+  /^[\s>*+\u200b-]*#+[\s*_`[\u200b-\u2bff\ud83c-\udfff]{0,16}gates?(?![a-z\d\u00c0-\u024f-]|_[a-z\d])/i;
 const GATE_IN_WORDS = /^[*_]{0,2}gate:?[*_]{0,2}:?$/i;
 const WRITE_GATE = "For a gate, write exactly `### gate` on a line of its own in the step's section. Else reword it.";
 

@@ -1,10 +1,11 @@
 import { readdirSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
 import { engineNames, type Machine } from "../../plan/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
+import { splitMarkdown } from "../../plan/sections.ts";
 import { Source } from "../../plan/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
@@ -53,20 +54,25 @@ export async function loadPlan(target: string, options: LoadOptions): Promise<Lo
   return { ...(frozen as FrozenPlan), warnings: report.warnings, sources: resolver.sources };
 }
 
-/** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
-function isMeantForPawl(path: string): boolean {
-  if (/\.ya?ml$/.test(path)) return /\/tasks\/[^/]+$/.test(path) || startsLike(path, /^version: *4 *\r?$/m);
-  if (!path.endsWith(".md")) return false;
-  const isInWorkflows = /(?<!\.github)\/workflows\/(?!README\.md)[^/]+$/i.test(path);
-  return isInWorkflows || startsLike(path, /^\s*---\s*\n(?:(?!---).*\r?\n)*?(steps:|type: *workflow)/);
+function textOrNothing(path: string): string {
+  try {
+    return readText({ path, label: path });
+  } catch {
+    return "";
+  }
 }
 
-function startsLike(path: string, pattern: RegExp): boolean {
-  try {
-    return pattern.test(readText({ path, label: path }));
-  } catch {
-    return false;
+/** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
+function isMeantForPawl(path: string): boolean {
+  const folder = basename(dirname(path));
+  if (/\.ya?ml$/.test(path)) {
+    const text = textOrNothing(path);
+    const marks = [folder === "tasks", /^version:/m.test(text), /^(run|uses):/m.test(text)];
+    return marks.filter(Boolean).length >= 2;
   }
+  if (!path.endsWith(".md")) return false;
+  if (folder === "workflows") return basename(path).toLowerCase() !== "readme.md";
+  return /^steps:|"steps" *:|^type: *workflow/m.test(splitMarkdown(textOrNothing(path)).frontmatter?.text ?? "");
 }
 
 function filesUnder(folder: string): string[] {

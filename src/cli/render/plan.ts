@@ -1,7 +1,7 @@
 import type { Plan, Step } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
-import { block, bold, dim, type Line, shellWord, table } from "../text.ts";
+import { block, bold, dim, hanging, type Line, shellWord, table } from "../text.ts";
 
 type Work = Extract<Step, { kind: "unit" | "map" }>;
 type Unit = Work["unit"];
@@ -100,8 +100,8 @@ function stepLines({ steps }: Plan, margin: string): Line[] {
     if (step.inputs.length > 0) facts.push(`reads ${step.inputs.join(", ")}`);
     const child = childOf(step);
     return [
-      [margin, bold(step.id.padEnd(width)), main],
-      ...facts.map((fact) => [under, dim(fact)]),
+      ...hanging([margin, bold(step.id.padEnd(width))], main, under),
+      ...facts.flatMap((fact) => block(fact, under)),
       ...(child ? stepLines(child, `${margin}    `) : []),
     ];
   });

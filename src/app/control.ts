@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../base/errors.ts";
+import type { Json } from "../base/json.ts";
+import type { Plan } from "../plan/plan.ts";
+import { endProcesses } from "../units/index.ts";
+import { Watch } from "./inspect/watch.ts";
+import type { Session } from "./session.ts";
+import type { RunView } from "./views.ts";
+
+/** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
+const OWNER_PATIENCE_MS = 5000;
+
+export async function cancel(session: Session, id: string): Promise<void> {
+  const { kernel, runsFolder } = session;
+  await kernel.cancel(id);
+  const runs = await kernel.tree(id);
+  const ids = runs.map((run) => run.id);
+  await endProcesses(runsFolder, ids);
+  // Until the owner has seen the cancellation it may start one more unit.
+  const deadline = Date.now() + OWNER_PATIENCE_MS;
+  for (
+    let run = await kernel.get(id);
+    run.status === "canceled" && kernel.isHeld(run) && Date.now() < deadline;
+    run = await kernel.get(id)
+  ) {
+    await sleep(20);
+  }
+  if ((await kernel.get(id)).status === "canceled") await endProcesses(runsFolder, ids);
+}
+
+/** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */
+export async function signal(
+  session: Session,
+  id: string,
+  name: string,
+  data: Json,
+): Promise<{ root: string; drive: boolean }> {
+  const { kernel } = session;
+  const { run } = await new Watch(kernel, id).refresh();
+  const waiting = waitersFor(name, run);
+  if (waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
+  await Promise.all((waiting.length > 0 ? waiting : [id]).map((each) => kernel.signal(each, name, data)));
+  const root = await session.rootOf(id);
+  // A failed or canceled run keeps the signal for its resume, which is the user's to ask for.
+  const open = root.status === "waiting" || root.status === "running";
+  return { root: root.id, drive: open && !kernel.isHeld(root) };
+}
+
+function waitersFor(name: string, run: RunView): string[] {
+  const below = run.steps.flatMap(({ children = [] }) => children.flatMap((child) => waitersFor(name, child)));
+  return run.steps.some(({ waitingFor }) => waitingFor?.signal === name) ? [run.id, ...below] : below;
+}
+
+function signalsOf(plan: Plan, deep: boolean): string[] {
+  return plan.steps.flatMap((step) => {
+    if (step.kind === "signal") return [step.signal];
+    return deep && "unit" in step && step.unit.kind === "child" ? signalsOf(step.unit.plan, deep) : [];
+  });
+}
+
+/** A signal that no step will ever take is a mistake, most often in its name. */
+async function checkName(session: Session, id: string, name: string): Promise<void> {
+  const plan = await session.planOf(id);
+  if (signalsOf(plan, false).includes(name)) return;
+  const known = [...new Set(signalsOf(plan, true))];
+  if (known.includes(name)) {
+    throw new PawlError(
+      "SIGNAL_UNKNOWN",
+      `Only a child workflow takes the signal "${name}", and none is waiting for it now`,
+      {
+        hint: `Send it when \`pawl status ${id}\` shows the wait, or send it to the child's own id.`,
+      },
+    );
+  }
+  const hint = known.length > 0 ? `Its signals are: ${known.join(", ")}.` : "It has no step that waits for a signal.";
+  throw new PawlError("SIGNAL_UNKNOWN", `No step of run ${id} waits for a signal "${name}"`, { hint });
+}

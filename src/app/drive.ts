@@ -1,0 +1,75 @@
+import { existsSync } from "node:fs";
+import { PawlError } from "../base/errors.ts";
+import type { Raise } from "../flow/input.ts";
+import { interpreter } from "../flow/interpret.ts";
+import type { MachineLimits } from "../flow/slots.ts";
+import type { Run, Wait } from "../kernel/index.ts";
+import type { Budget } from "../plan/plan.ts";
+import { spentBudget } from "./inspect/summary.ts";
+import { recordFolder } from "./rerun/folder.ts";
+import type { Session, StoredInput } from "./session.ts";
+
+export interface DriveOptions {
+  signal?: AbortSignal;
+  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
+  attended: boolean;
+}
+
+/** A signal's timeout that is this near is waited out, even with nobody there. */
+const NEAR_MS = 10_000;
+
+/** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
+async function ready(session: Session, root: Run): Promise<StoredInput> {
+  const input = await session.input(root.id);
+  await session.plan(input.plan);
+  if (existsSync(input.folder)) return input;
+  throw new PawlError("FOLDER_MISSING", `Run ${root.id} works in ${input.folder}, which is gone`, {
+    hint: "Put the folder back, or start a new run.",
+  });
+}
+
+async function machineLimits(session: Session, root: Run, cwd: string): Promise<MachineLimits> {
+  if (session.started.has(root.id)) return { engines: new Map() };
+  const { loadConfig } = await import("./sources/config.ts");
+  const { engines, workflow } = loadConfig({ cwd, env: session.env });
+  const capped = Object.entries(engines).flatMap(([name, { concurrency }]) =>
+    concurrency ? [[name, concurrency] as const] : [],
+  );
+  return { maxConcurrency: workflow.maxConcurrency, engines: new Map(capped) };
+}
+
+function explainHeld(id: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof PawlError) || error.code !== "RUN_HELD") throw error;
+    throw new PawlError(error.code, error.message, {
+      hint: `Follow it with \`pawl logs -f ${id}\`, or stop it with \`pawl cancel ${id}\`.`,
+    });
+  };
+}
+
+/** New limits go to the budget that stopped the run, and otherwise to the root's. */
+export async function reopen(session: Session, id: string, budget: Budget): Promise<void> {
+  const { kernel } = session;
+  const root = await session.rootOf(id);
+  if (root.status === "completed") return;
+  const { folder } = await ready(session, root);
+  await machineLimits(session, root, folder);
+  const stop = await kernel.outcome(root, { values: false });
+  const raise: Raise = { ...budget, path: spentBudget(stop?.data?.error)?.path ?? [] };
+  await kernel.resume(root.id, raise).catch(explainHeld(root.id));
+}
+
+export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+  const { kernel } = session;
+  const root = await session.rootOf(id);
+  if (root.status === "completed") return;
+  const { folder } = await ready(session, root);
+  const limits = await machineLimits(session, root, folder);
+  const units = await session.units();
+  const workflow = interpreter({ plan: (hash) => session.plan(hash), units: () => units, limits, records: kernel });
+  const waitsItself = ({ until, signal: name }: Wait): boolean =>
+    name === undefined ? until !== undefined : attended || (until !== undefined && until - Date.now() <= NEAR_MS);
+  const linger = (waits: Wait[]): boolean => waits.some((wait) => wait.child === undefined && waitsItself(wait));
+  await kernel.drive(root.id, workflow, { signal, linger }).catch(explainHeld(root.id));
+  await recordFolder(session, root.id, folder);
+}

@@ -1,0 +1,26 @@
+import type { Failure } from "../../kernel/index.ts";
+import type { RunView, StepView } from "../views.ts";
+import { spentBudget } from "./summary.ts";
+
+function signalAwaited(steps: StepView[]): string | undefined {
+  for (const { waitingFor, children = [] } of steps) {
+    const late = waitingFor?.until !== undefined && Date.parse(waitingFor.until) < Date.now();
+    const name = (late ? undefined : waitingFor?.signal) ?? signalAwaited(children.flatMap((child) => child.steps));
+    if (name !== undefined) return name;
+  }
+  return undefined;
+}
+
+function shellWord(word: string): string {
+  return /^[\w./:][\w./:-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** The command that continues a run. */
+export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: Failure | undefined): string | null {
+  const signal = run.status === "waiting" ? signalAwaited(run.steps) : undefined;
+  if (signal !== undefined) return `pawl signal ${run.id} ${shellWord(signal)}`;
+  if (run.status === "completed" || (held && run.status !== "canceled")) return null;
+  const spent = spentBudget(failure);
+  if (spent) return `pawl resume ${run.id} --max-${spent.kind} ${Math.max(1, spent.used * 2)}`;
+  return `pawl ${failure?.hint?.includes("pawl rerun") ? "rerun" : "resume"} ${run.id}`;
+}

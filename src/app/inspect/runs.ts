@@ -1,0 +1,90 @@
+import { PawlError } from "../../base/errors.ts";
+import type { Json } from "../../base/json.ts";
+import type { RunStatus as StoredStatus } from "../../kernel/index.ts";
+import { projectRoot } from "../home.ts";
+import type { Session } from "../session.ts";
+import type { RunStatus, RunSummary, RunView } from "../views.ts";
+import { statusOf, summarize } from "./summary.ts";
+import { Watch } from "./watch.ts";
+
+const STORED: StoredStatus[] = ["pending", "running", "waiting", "blocked", "completed", "failed", "canceled"];
+
+export interface ListOptions {
+  limit: number;
+  /** Of every project, and not only this one. */
+  all: boolean;
+  status?: RunStatus;
+  outputs: boolean;
+}
+
+/** The run that a prefix names, or else this project's latest. */
+export async function find({ kernel, cwd }: Session, prefix: string | undefined): Promise<string> {
+  const scope = projectRoot(cwd);
+  const [run, other] = await (prefix === undefined
+    ? kernel.list({ scope, statuses: STORED, limit: 1, offset: 0 })
+    : kernel.find(prefix.toLowerCase(), 2));
+  if (!run || prefix === "") {
+    const message = prefix === undefined ? `There is no run in ${scope}` : `No run's id starts with "${prefix}"`;
+    throw new PawlError("RUN_NOT_FOUND", message, { hint: "`pawl list --all` shows the runs of every project." });
+  }
+  if (!other) return run.id;
+  throw new PawlError("RUN_AMBIGUOUS", `"${prefix}" starts the id of several runs, such as ${run.id} and ${other.id}`, {
+    hint: "Give more of the id.",
+  });
+}
+
+export async function list(
+  { kernel, cwd }: Session,
+  { limit, all, status, outputs }: ListOptions,
+): Promise<RunSummary[]> {
+  const statuses = status === undefined ? STORED : [status === "interrupted" ? "running" : status];
+  const scope = all ? undefined : projectRoot(cwd);
+  const found: RunSummary[] = [];
+  // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
+  for (let offset = 0, more = true; more && found.length < limit; offset += limit) {
+    const page = await kernel.list({ scope, statuses, limit, offset });
+    more = page.length === limit;
+    for (const run of page.filter((each) => status === undefined || statusOf(kernel, each) === status)) {
+      found.push((await summarize(kernel, run, await kernel.usage(run.id), outputs)).summary);
+    }
+  }
+  return found.slice(0, limit);
+}
+
+export async function view({ kernel }: Session, id: string, outputs: boolean): Promise<RunView> {
+  return (await new Watch(kernel, id, { outputs, since: Number.POSITIVE_INFINITY }).refresh()).run;
+}
+
+/** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. */
+export async function output(session: Session, id: string, path: string | undefined): Promise<Json> {
+  const { kernel } = session;
+  const none = (what: string, status: string): PawlError =>
+    new PawlError("NO_OUTPUT", `${what} has no output: it is ${status}`, { hint: `See \`pawl status ${id}\`.` });
+  if (path === undefined) {
+    const { summary } = await summarize(kernel, await kernel.get(id), {}, true);
+    if (summary.status !== "completed") throw none(`Run ${id}`, summary.status);
+    return summary.output;
+  }
+  const [first = "", ...below] = path.split("/");
+  const watch = new Watch(kernel, id);
+  const step = (await watch.refresh()).run.steps.find((each) => each.id === first);
+  if (!step) throw unknownStep(id, first, [...watch.steps.keys()]);
+  if (below.length > 0) {
+    const child = step.children?.at(-1);
+    if (!child) throw new PawlError("STEP_NOT_FOUND", `Step ${first} of run ${id} has started no child run`);
+    if (!step.items) return output(session, child.id, below.join("/"));
+    throw new PawlError("STEP_NOT_FOUND", `Step ${first} has a child run for each item`, {
+      hint: `Name one by its id: pawl output ${child.id} ${below.join("/")}`,
+    });
+  }
+  const seq = watch.steps.get(first)?.outputSeq;
+  if (seq !== undefined) return (await kernel.value(id, seq)) as Json;
+  if (step.status === "skipped") return null;
+  throw none(`Step ${first}`, step.status);
+}
+
+export function unknownStep(id: string, step: string, steps: string[]): PawlError {
+  return new PawlError("STEP_NOT_FOUND", `Run ${id} has no step "${step}"`, {
+    hint: `Its steps are: ${steps.join(", ")}.`,
+  });
+}

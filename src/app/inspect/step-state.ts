@@ -1,0 +1,130 @@
+import type { UnitName } from "../../flow/names.ts";
+import type { Note, Reuse } from "../../flow/notes.ts";
+import type { RunEvent } from "../../kernel/index.ts";
+import type { Happening, RunStatus, StepStatus, StepView } from "../views.ts";
+import { errorView, timeView } from "./summary.ts";
+
+export type StepEvent = RunEvent & { type: `step.${string}` };
+
+/** A happening, before it is known where and when. */
+export type News = Happening extends infer Each ? (Each extends Happening ? Omit<Each, "at" | "path"> : never) : never;
+
+/** One step of a plan, folded from the notes about it and the events of its units. */
+export class StepState {
+  readonly id: string;
+  /** The number of the event that holds its output. */
+  outputSeq: number | undefined;
+  reuse: Reuse | undefined;
+  #status: StepStatus = "pending";
+  #final = false;
+  #startedAt: number | undefined;
+  #endedAt: number | undefined;
+  #facts: Pick<StepView, "error" | "try" | "round" | "waitingFor"> = {};
+  #total: number | undefined;
+  readonly #done = new Set<number>();
+  readonly #failures = new Map<number, NonNullable<StepView["failures"]>[number]>();
+  readonly #active = new Map<string, NonNullable<StepView["active"]>[number]>();
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  applyNote(note: Note, { at, seq }: RunEvent): News | undefined {
+    switch (note.type) {
+      case "started":
+        Object.assign(this.#facts, { error: undefined });
+        this.#status = "running";
+        this.#startedAt ??= at;
+        this.#endedAt = undefined;
+        this.#total = note.items;
+        return { type: "step-started", items: note.items };
+      case "ended":
+        return this.#end(note, at, seq);
+      case "round":
+        Object.assign(this.#facts, { round: note.round, try: undefined });
+        return undefined;
+      case "item-failed": {
+        const failure = { index: note.index, item: note.item, error: errorView(note.error) };
+        this.#failures.set(note.index, failure);
+        this.#done.add(note.index);
+        return { type: "item-failed", item: note.item, error: failure.error };
+      }
+      case "rejected":
+        if (note.again) this.#tryAgain(note);
+        return { type: "rejected", item: note.item, try: note.try, feedback: note.feedback };
+      case "activity":
+        Object.assign(this.#active.get(note.unit) ?? {}, { activity: note.text });
+        return undefined;
+      case "notice":
+        return { type: "notice", item: note.item, text: note.text };
+      case "accepted":
+        return undefined;
+    }
+  }
+
+  applyEvent(event: StepEvent, { index, part }: UnitName): News | undefined {
+    const { name, at, data } = event;
+    this.#active.delete(name);
+    if (event.type === "step.started") this.#active.set(name, { name, item: data.label, startedAt: timeView(at) });
+    if (event.type === "step.completed" && index !== undefined && part === undefined) this.#done.add(index);
+    if (event.type === "step.completed") this.#facts.waitingFor = undefined;
+    if (event.type === "step.retrying") {
+      const { attempt, until, error } = event.data;
+      return { type: "retry", item: data.label, attempt, delayMs: Math.max(0, until - at), error: errorView(error) };
+    }
+    if (event.type !== "step.waiting" || event.data.child !== undefined) return undefined;
+    const { signal, until } = event.data;
+    this.#facts.waitingFor = { signal, until: until === undefined ? undefined : timeView(until) };
+    return { type: "waiting", ...this.#facts.waitingFor };
+  }
+
+  /** What stopped the run is open again. Failures that stand are told anew as the run replays them. */
+  resume(): void {
+    this.#active.clear();
+    if (this.#final || (this.#status !== "failed" && this.#status !== "blocked")) return;
+    this.#status = "pending";
+    this.#facts.error = undefined;
+    for (const index of this.#failures.keys()) this.#done.delete(index);
+    this.#failures.clear();
+  }
+
+  /** A step cannot be running when its run is not. */
+  view(run: RunStatus): StepView {
+    const going = this.#status === "running";
+    const own = this.#facts.waitingFor ? "waiting" : "running";
+    const failures = [...this.#failures.values()].sort((a, b) => a.index - b.index);
+    return {
+      id: this.id,
+      status: going ? (run === "running" ? own : run) : this.#status,
+      output: null,
+      ...this.#facts,
+      waitingFor: going ? this.#facts.waitingFor : undefined,
+      startedAt: this.#startedAt === undefined ? undefined : timeView(this.#startedAt),
+      endedAt: this.#endedAt === undefined ? undefined : timeView(this.#endedAt),
+      items:
+        this.#total === undefined ? undefined : { total: this.#total, done: this.#done.size, failed: failures.length },
+      failures: failures.length > 0 ? failures : undefined,
+      active: going && run === "running" ? [...this.#active.values()] : undefined,
+    };
+  }
+
+  #end(note: Note & { type: "ended" }, at: number, seq: number): News | undefined {
+    this.#status = note.status;
+    this.#final = note.final;
+    this.#endedAt = at;
+    this.#facts.error = note.error && errorView(note.error);
+    this.outputSeq = note.final && note.status !== "skipped" ? seq : undefined;
+    this.reuse = note.reuse;
+    // A rerun copies an accepted map whole, with no event for each item.
+    if (note.final) for (let index = 0; index < (this.#total ?? 0); index++) this.#done.add(index);
+    if (note.status === "pending") return undefined;
+    return { type: "step-ended", status: note.status, ms: at - (this.#startedAt ?? at), error: this.#facts.error };
+  }
+
+  #tryAgain({ index, try: last }: Note & { type: "rejected" }): void {
+    this.#facts.try = Math.max(this.#facts.try ?? 0, last + 1);
+    if (index !== undefined) return void this.#done.delete(index);
+    this.#done.clear();
+    this.#failures.clear();
+  }
+}

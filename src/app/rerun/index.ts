@@ -1,0 +1,89 @@
+import { relative } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { Watch } from "../inspect/watch.ts";
+import { rehearse } from "../rehearsal/index.ts";
+import type { Session, StoredInput } from "../session.ts";
+import { configPaths } from "../sources/config.ts";
+import { inputFor, type Loaded, load, store } from "../start.ts";
+import type { RerunStep } from "../views.ts";
+import { changesSince } from "./folder.ts";
+
+export interface Rerun {
+  loaded: Loaded;
+  /** What would be reused and what would run. */
+  steps(): Promise<RerunStep[]>;
+  /** Stores the new run, and returns its id. */
+  start(): Promise<string>;
+}
+
+/** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
+export async function planRerun(session: Session, id: string, from: string | undefined): Promise<Rerun> {
+  const old = await session.rootOf(id);
+  if (session.kernel.isHeld(old)) {
+    throw new PawlError("RUN_HELD", `Run ${old.id} is still going`, {
+      hint: `Let it stop, or stop it with \`pawl cancel ${old.id}\`.`,
+    });
+  }
+  const before = await session.input(old.id);
+  const { files, engine } = before.source as NonNullable<StoredInput["source"]>;
+  await session.plan(before.plan);
+  const loaded = await load(session, files[0] as string, { engine }, before.folder);
+  const params = Object.fromEntries(
+    Object.entries(before.params).filter(([name]) => Object.hasOwn(loaded.plan.params, name)),
+  );
+  const input = { ...inputFor(loaded, { file: params, flags: [] }, before.folder), past: { run: old.id, from } };
+  if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);
+  else checkStep(loaded.plan, from);
+  return {
+    loaded,
+    // Walking the plan with stand-ins asks the interpreter itself what it would copy, so the list cannot disagree with it.
+    steps: () =>
+      rehearse(session, loaded, input, {}, async (kernel, run) => {
+        const watch = new Watch(kernel, run);
+        await watch.refresh();
+        return listSteps(watch, []);
+      }),
+    start: () => store(session, loaded, input),
+  };
+}
+
+function checkStep({ steps }: Plan, from: string): void {
+  if (steps.some(({ id }) => id === from)) return;
+  throw new PawlError("STEP_NOT_FOUND", `--from names "${from}", which is not a step of the workflow`, {
+    hint: `Its steps are: ${steps.map(({ id }) => id).join(", ")}.`,
+  });
+}
+
+async function checkFolder(
+  session: Session,
+  id: string,
+  { folder, steps }: StoredInput,
+  sources: string[],
+): Promise<void> {
+  const changes = await changesSince(session, id, folder);
+  const hint = `Name the first step that must run again: pawl rerun ${id} --from <step>. The steps are: ${steps.join(", ")}.`;
+  if (!Array.isArray(changes)) {
+    throw new PawlError("TREE_CHANGED", `The files may have changed since run ${id} stopped: ${changes.unknown}`, {
+      hint,
+    });
+  }
+  const exempt = new Set([...sources, ...configPaths({ cwd: folder, env: session.env })]);
+  const files = changes.filter((path) => !exempt.has(path)).map((path) => relative(folder, path));
+  if (files.length === 0) return;
+  const more = files.length > 5 ? ` and ${files.length - 5} more` : "";
+  throw new PawlError(
+    "TREE_CHANGED",
+    `Files have changed since run ${id} stopped, so its results may not hold: ${files.slice(0, 5).join(", ")}${more}`,
+    { hint },
+  );
+}
+
+function listSteps(watch: Watch, above: string[]): RerunStep[] {
+  return [...watch.steps.values()].flatMap(({ id, reuse = { action: "run", why: "waits for a step that runs" } }) => {
+    const path = [...above, id];
+    const [child, ...others] = watch.children.get(id)?.values() ?? [];
+    const inside = child && others.length === 0 && reuse.action === "partly" ? listSteps(child, path) : [];
+    return [{ path, ...reuse } as RerunStep, ...inside];
+  });
+}

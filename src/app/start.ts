@@ -1,0 +1,53 @@
+import type { JsonObject } from "../base/json.ts";
+import { FLOW } from "../flow/input.ts";
+import { paramsFromText, resolveParams } from "../plan/params.ts";
+import { projectRoot } from "./home.ts";
+import type { Labels, Session, StoredInput } from "./session.ts";
+import { type LoadedPlan, loadPlan } from "./sources/index.ts";
+
+export interface LoadOptions {
+  /** Replaces the default engine. */
+  engine?: string;
+  /** The plan is only to be shown or walked, so it needs no engine on this machine. */
+  anyEngine?: boolean;
+}
+
+export interface Loaded extends LoadedPlan {
+  engine: string | undefined;
+}
+
+/** Params as a user gives them. Flags lie over the file. */
+export interface GivenParams {
+  file?: JsonObject;
+  flags: { name: string; value: string | true }[];
+}
+
+export async function load(session: Session, target: string, options: LoadOptions, cwd = session.cwd): Promise<Loaded> {
+  const { engine, anyEngine } = options;
+  const loaded = await loadPlan(target, { cwd, env: session.env, engine, forShowing: anyEngine });
+  session.plans.set(loaded.hash, loaded.plan);
+  return { ...loaded, engine };
+}
+
+export function inputFor({ plan, hash, sources, engine }: Loaded, given: GivenParams, folder: string): StoredInput {
+  return {
+    plan: hash,
+    path: [],
+    steps: plan.steps.map(({ id }) => id),
+    params: resolveParams(plan, { ...given.file, ...paramsFromText(plan, given.flags) }),
+    folder,
+    source: { files: sources, engine },
+  };
+}
+
+export function labelsFor({ plan }: Loaded, { folder }: StoredInput): Labels {
+  return { name: plan.name, folder };
+}
+
+/** Stores a pending run and its plan, in one transaction. */
+export async function store(session: Session, loaded: Loaded, input: StoredInput): Promise<string> {
+  const options = { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
+  const id = await session.kernel.start(FLOW, input, options);
+  session.started.add(id);
+  return id;
+}
