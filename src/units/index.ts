@@ -48,7 +48,7 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
     prompt: async (request, control) => (await import("./engines/index.ts")).prompt(request, control, host),
     judge: async (request, control) => (await import("./engines/index.ts")).judge(request, control, host),
     snapshot: async (runId, cwd) => (await import("./git.ts")).snapshot(folders, runId, { cwd, env }),
-    warm: () => void keeper.connect(),
+    warm: () => keeper.warm(),
     close: () => keeper.close(),
   };
 }

@@ -93,6 +93,6 @@ export interface Units {
   check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Asks once. An answer that is not a verdict is a failure. */
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
-  /** The id of a git tree that holds the folder as it stands, or null outside a repository. */
+  /** The id of a git tree that holds the folder as it stands, or null where git does not track it. */
   snapshot(runId: string, cwd: string): Promise<string | null>;
 }

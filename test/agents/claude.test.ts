@@ -99,13 +99,25 @@ describe("a unit", () => {
     expect(await prompt()).toMatchObject({ value: "One, two, three." });
   });
 
-  test("counts the tokens of its subagents", async () => {
-    const task = { description: "Look", prompt: "SUBTASK", run_in_background: false };
-    const { prompt, server } = await claude([calls({ name: "Agent", input: task }), "Done."]);
-    const outcome = await prompt();
-    expect(server.requests.some(({ turn, text }) => turn === 0 && text.includes("SUBTASK"))).toBe(true);
-    expect(outcome).toEqual({ ok: true, value: "Done.", tokens: 15 * server.requests.length });
+  test("does not stay behind to wake up later", async () => {
+    const wakeup = {
+      name: "ScheduleWakeup",
+      input: { delaySeconds: 600, reason: "Wait", prompt: "Go on", noop: false },
+    };
+    const { prompt } = await claude([calls(wakeup), "Done."]);
+    expect(await prompt()).toMatchObject({ value: "Done." });
   });
+
+  test.each([false, true])(
+    "counts the tokens of a subagent once (in the background: %s)",
+    async (run_in_background) => {
+      const task = { description: "Look", prompt: "SUBTASK", run_in_background };
+      const { prompt, server } = await claude([calls({ name: "Agent", input: task }), "Done."]);
+      const outcome = await prompt();
+      expect(server.requests.some(({ turn, text }) => turn === 0 && text.includes("SUBTASK"))).toBe(true);
+      expect(outcome).toEqual({ ok: true, value: "Done.", tokens: 15 * server.requests.length });
+    },
+  );
 
   test("that is interrupted fails, though the CLI exits 0", async () => {
     const { prompt, box, server } = await claude([{ hang: true, text: "Working." }]);

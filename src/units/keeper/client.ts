@@ -1,73 +1,106 @@
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { jsonLines, type Order, type Reply } from "./protocol.ts";
+import { jsonLines, type Order, type Reply, type Request } from "./protocol.ts";
+
+/** A keeper forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
+const BUSY_ORDERS = 32;
+const BUSY_AT = 4;
 
 /** With `died`, the keeper ended before it replied. */
 export type Answer = Partial<Reply> & { died?: string };
 
-interface Connection {
-  orders: Socket;
-  replies: Socket;
-  waiting: Map<string, (answer: Answer) => void>;
+function keeperEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return {
+    ...Object.fromEntries(Object.entries(caller).filter(([name]) => !name.startsWith("NODE_"))),
+    PATH: `/usr/bin:/bin:${caller.PATH}`,
+    // Each thread's arena, like its stack, is one more thing to copy at every fork.
+    MALLOC_ARENA_MAX: "1",
+  };
 }
 
-/** The engine's side of its keeper, which is started when it is needed, and again if it dies. */
+/** One keeper process. While it holds nothing, it does not keep the engine alive. */
+class Connection {
+  readonly waiting = new Map<number, (answer: Answer) => void>();
+  dead = false;
+  #lastId = 0;
+  readonly #orders: Socket;
+  readonly #replies: Socket;
+
+  constructor(entry: string, env: NodeJS.ProcessEnv) {
+    const child = spawn(process.execPath, ["--v8-pool-size=1", entry, String(process.pid)], {
+      cwd: "/",
+      env: keeperEnvironment(env),
+      stdio: ["pipe", "pipe", "ignore"],
+      detached: true,
+    });
+    child.on("error", (error) => this.#onDeath(error.message));
+    child.on("close", (code, signal) => this.#onDeath(signal ?? `exit code ${code}`));
+    // A write fails only when the keeper has died, which `close` reports.
+    this.#orders = (child.stdin as Socket).on("error", () => {});
+    this.#replies = (child.stdout as Socket).setEncoding("utf8");
+    this.#replies.on("data", jsonLines(this.#onReply.bind(this)));
+    // Its output closes a moment before its exit is known, and the engine must live through that moment.
+    this.#replies.on("end", () => child.ref());
+    for (const handle of [child, this.#orders, this.#replies]) handle.unref();
+  }
+
+  send(order: Order): Promise<Answer> {
+    const id = ++this.#lastId;
+    this.#orders.write(`${JSON.stringify({ id, order } satisfies Request)}\n`);
+    this.#replies.ref();
+    return new Promise((resolve) => this.waiting.set(id, resolve));
+  }
+
+  close(): void {
+    this.#orders.end();
+  }
+
+  #onReply(reply: Reply): void {
+    this.waiting.get(reply.id)?.(reply);
+    this.waiting.delete(reply.id);
+    if (this.waiting.size === 0) this.#replies.unref();
+  }
+
+  #onDeath(died: string): void {
+    this.dead = true;
+    for (const resolve of this.waiting.values()) resolve({ died });
+  }
+}
+
+/** The engine's side of its keepers, which are started when they are needed, and again if they die. */
 export class KeeperClient {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
-  #connection: Connection | undefined;
+  readonly #connections: Connection[] = [];
+  #busyOrders = 0;
 
   constructor(entry: string, env: NodeJS.ProcessEnv) {
     this.#entry = entry;
     this.#env = env;
   }
 
-  connect(): Connection {
-    this.#connection ??= this.#start();
-    return this.#connection;
+  warm(): void {
+    this.#connection(0);
   }
 
   send(order: Order): Promise<Answer> {
-    const { orders, replies, waiting } = this.connect();
-    orders.write(`${JSON.stringify(order)}\n`);
-    replies.ref();
-    return new Promise((resolve) => waiting.set(order.spool, resolve));
+    const first = this.#connection(0);
+    if (first.waiting.size >= BUSY_AT) this.#busyOrders++;
+    const second = this.#busyOrders > BUSY_ORDERS && first.waiting.size > 0 ? this.#connection(1) : first;
+    return (second.waiting.size < first.waiting.size ? second : first).send(order);
   }
 
-  /** The keeper finishes what it holds, and exits. */
+  /** The keepers finish what they hold, and exit. */
   close(): void {
-    this.#connection?.orders.end();
-    this.#connection = undefined;
+    for (const connection of this.#connections.splice(0)) connection.close();
   }
 
-  #start(): Connection {
-    const env = Object.fromEntries(Object.entries(this.#env).filter(([name]) => !name.startsWith("NODE_")));
-    env.PATH = `/usr/bin:/bin:${env.PATH}`;
-    const args = [this.#entry, String(process.pid)];
-    const child = spawn(process.execPath, args, { cwd: "/", env, stdio: ["pipe", "pipe", "ignore"], detached: true });
-    const connection: Connection = {
-      orders: child.stdin as Socket,
-      replies: child.stdout as Socket,
-      waiting: new Map(),
-    };
-    const { orders, replies, waiting } = connection;
-    const onReply = (reply: Reply): void => {
-      waiting.get(reply.spool)?.(reply);
-      waiting.delete(reply.spool);
-      if (waiting.size === 0) replies.unref();
-    };
-    const onDeath = (died: string): void => {
-      if (this.#connection === connection) this.#connection = undefined;
-      for (const resolve of waiting.values()) resolve({ died });
-    };
-    child.on("error", (error) => onDeath(error.message));
-    child.on("close", (code, signal) => onDeath(signal ?? `exit code ${code}`));
-    // Its output closes a moment before its exit is known, and the engine must live through that moment.
-    replies.on("end", () => child.ref());
-    replies.setEncoding("utf8").on("data", jsonLines(onReply));
-    // A write fails only when the keeper has died, which `close` reports.
-    orders.on("error", () => {});
-    for (const handle of [child, orders, replies]) handle.unref();
+  #connection(index: number): Connection {
+    let connection = this.#connections[index];
+    if (!connection || connection.dead) {
+      connection = new Connection(this.#entry, this.#env);
+      this.#connections[index] = connection;
+    }
     return connection;
   }
 }

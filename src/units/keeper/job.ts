@@ -7,7 +7,7 @@ import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type
 import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
-import type { Order, Reply } from "./protocol.ts";
+import type { Order } from "./protocol.ts";
 import { afterWakingTime } from "./timeout.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
@@ -158,14 +158,13 @@ class Job {
   }
 }
 
-/** Claims the order's spool and runs its process, unless another keeper got there first. */
-export async function runJob(order: Order, keeper: string): Promise<Reply> {
-  const { spool } = order;
+/** Claims the order's spool and runs its process, unless another keeper got there first. Gives any fault. */
+export async function runJob(order: Order, keeper: string): Promise<string | undefined> {
   let fd: number;
   try {
-    fd = openSync(spool, "wx", 0o600);
+    fd = openSync(order.spool, "wx", 0o600);
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EEXIST" ? { spool } : { spool, fault: messageOf(error) };
+    return (error as NodeJS.ErrnoException).code === "EEXIST" ? undefined : messageOf(error);
   }
-  return { spool, fault: await new Job(order, fd).run(keeper) };
+  return new Job(order, fd).run(keeper);
 }

@@ -1,8 +1,9 @@
 import { writeSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { identify } from "../../base/process.ts";
 import { runJob } from "./job.ts";
 import { stockPipes } from "./pipes.ts";
-import { jsonLines, type Order, type Reply } from "./protocol.ts";
+import { jsonLines, type Reply, type Request } from "./protocol.ts";
 
 // The keeper starts processes for one engine and records what they do. It exits when that engine has gone and the
 // last of them has ended, since nothing is then left in its event loop.
@@ -18,9 +19,13 @@ function reply(message: Reply): void {
   }
 }
 
-function obey(order: Order): void {
-  if (process.ppid === engine) runJob(order, identity).then(reply);
+function obey({ id, order }: Request): void {
+  if (process.ppid === engine) runJob(order, identity).then((fault) => reply({ id, fault }));
 }
 
 stockPipes();
 process.stdin.setEncoding("utf8").on("data", jsonLines(obey));
+// A fork costs more the more memory there is, so the young heap stays small and the optimizer unused. On the command
+// line these flags would void Node's code cache, and slow the boot by a third.
+setFlagsFromString("--semi-space-growth-factor=1");
+setFlagsFromString("--max-optimized-bytecode-size=0");

@@ -9,8 +9,13 @@ export interface Order extends ProcessSpec {
   stdoutLimit?: number;
 }
 
+export interface Request {
+  id: number;
+  order: Order;
+}
+
 export interface Reply {
-  spool: string;
+  id: number;
   /** Why the spool could not be written. */
   fault?: string;
 }

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { MAX_RESULT_BYTES } from "../../../src/plan/limits.ts";
 import type { LlmSettings } from "../../../src/plan/plan.ts";
 import type { Reply } from "../../support/model-server.ts";
-import { until } from "../../support/pawl.ts";
+import { until, workflow } from "../../support/pawl.ts";
 import { KEY, model, request, serve } from "./harness.ts";
 
 const COUNT = { type: "object", properties: { count: { type: "integer" } }, required: ["count"] };
@@ -228,24 +228,29 @@ test("Anthropic is asked to cache what a map's items share, and nothing of a lon
 });
 
 test("https goes through HTTPS_PROXY, which does not see the key, unless NO_PROXY says otherwise", async () => {
-  const { prompt, server, engine } = await model("openai", ["hi"]);
+  const { box, server } = await model("openai", ["hi"]);
   const tunnels = [];
   const proxy = createServer().on("connect", ({ url, headers }, socket) => {
     tunnels.push({ url, authorization: headers.authorization });
     socket.end("HTTP/1.1 407 Proxy Authentication Required\r\ncontent-length: 0\r\n\r\n");
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    vi.unstubAllEnvs();
-    proxy.close();
-  });
-  for (const name of ["https_proxy", "no_proxy", "NO_PROXY"]) vi.stubEnv(name, undefined);
-  vi.stubEnv("HTTPS_PROXY", `http://127.0.0.1:${proxy.address().port}`);
-  const secure = { engine: { ...engine, endpoint: server.openai.replace("http", "https") } };
+  onTestFinished(() => void proxy.close());
+  box.env.HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
+  const run = (endpoint: string) => {
+    box.write({
+      "pawl.yaml": JSON.stringify({
+        engines: { main: { kind: "llm", endpoint, model: "small", apiKey: "$MODEL_KEY" } },
+      }),
+      "ask.md": workflow({ steps: [{ id: "ask", engine: "main" }] }, "## ask\n\nSay hi.\n"),
+    });
+    return box.json("run", "ask.md");
+  };
+  const secure = server.openai.replace("http", "https");
 
-  expect(await prompt(secure)).toMatchObject({ ok: false, message: expect.stringContaining("407") });
-  expect(await prompt()).toMatchObject({ value: "hi" });
-  vi.stubEnv("NO_PROXY", "127.0.0.1");
-  expect(await prompt(secure)).toMatchObject({ reason: "server_error", message: expect.stringContaining("SSL") });
+  expect((await run(secure)).error.message).toContain("HTTP 407");
+  expect((await run(server.openai)).output).toBe("hi");
+  box.env.NO_PROXY = "127.0.0.1";
+  expect((await run(secure)).error.message).toContain("SSL");
   expect(tunnels).toEqual([{ url: new URL(server.url).host, authorization: undefined }]);
 });

@@ -43,8 +43,8 @@ export type AgentEvent =
 /** One agent CLI: arguments out, events in. */
 export interface Adapter {
   title: string;
-  /** The `llm` settings that it can use. */
-  settings: (keyof LlmSettings)[];
+  /** Whether it can use this `llm` setting. It is given no others. */
+  uses(setting: string, value: unknown): boolean;
   launch(task: AgentTask): Outcome<Launch>;
   /** What one line of its stdout means. */
   events(line: Fields): AgentEvent[];

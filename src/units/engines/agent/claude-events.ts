@@ -27,7 +27,10 @@ export function claudeEvents(line: Fields): AgentEvent[] {
       if (line.error) return [{ type: "fault", reason: REASONS.get(line.error) ?? "server_error" }];
       return [
         { type: "call", id: string(message.id), tokens: anthropic.tokens(fields(message.usage)) },
-        ...records(message.content).flatMap(blockEvents),
+        // What a subagent says is no part of the answer.
+        ...records(message.content)
+          .filter((block) => !line.parent_tool_use_id || block.type !== "text")
+          .flatMap(blockEvents),
       ];
     case "user":
       if (line.isSynthetic && textOf(message.content).startsWith("Output token limit hit")) return [{ type: "cut" }];
@@ -70,11 +73,12 @@ function describeTool(name: unknown, input: unknown): string {
 }
 
 /** `usage` leaves out subagents, and `modelUsage` takes in the earlier turns of a continued conversation. */
-function tokensOf(result: Fields): number {
-  const byModel = records(Object.values(fields(result.model_usage_since_last_result))).map((usage) =>
-    sum(usage.inputTokens, usage.cacheCreationInputTokens, usage.cacheReadInputTokens, usage.outputTokens),
+function tokensOf({ usage, model_usage_since_last_result: byModel }: Fields): number {
+  if (byModel === undefined) return anthropic.tokens(fields(usage));
+  const counts = records(Object.values(fields(byModel))).map((model) =>
+    sum(model.inputTokens, model.cacheCreationInputTokens, model.cacheReadInputTokens, model.outputTokens),
   );
-  return Math.max(sum(...byModel), anthropic.tokens(fields(result.usage)));
+  return sum(...counts);
 }
 
 /** A failed API call has the subtype `success`; only `is_error` tells. */

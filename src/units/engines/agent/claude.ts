@@ -5,6 +5,11 @@ import { claudeEvents } from "./claude-events.ts";
 
 const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
+const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
+
+// The first two keep the process alive after its answer, and the third moves its work to where no gate looks.
+const UNFIT_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
+
 // The project's settings are left out, and safe mode stops hooks and plugins, because any of them can run a command.
 // The user's settings stay, since they may say how to sign in.
 const READ_ONLY = [
@@ -27,7 +32,7 @@ const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
 
 export const claude: Adapter = {
   title: "Claude Code",
-  settings: ["reasoning_effort"],
+  uses: (setting, value) => setting === "reasoning_effort" && EFFORTS.includes(String(value)),
   events: claudeEvents,
 
   launch(task) {
@@ -67,7 +72,7 @@ function permissions({ engine, role }: AgentTask): string[] {
   const ownMode = engine.args.some((arg) => /^--(permission-mode|dangerously-skip-permissions)(=|$)/.test(arg));
   return [
     ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),
-    ...["--permission-prompts", "none"],
+    ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],
     ...role.allow.flatMap((entry) => ["--allowedTools", `Bash(${commandOf(entry)} *)`]),
   ];
 }

@@ -1,9 +1,9 @@
 import { formatDuration } from "../../../base/duration.ts";
-import type { AgentEngine, LlmSettings } from "../../../plan/plan.ts";
+import type { AgentEngine, EngineChoice, LlmSettings } from "../../../plan/plan.ts";
 import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
-import { excerpt, fields, parsed } from "../loose.ts";
+import { excerpt, type Fields, fields, parsed } from "../loose.ts";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
@@ -27,10 +27,8 @@ export function agentConversation(
 ): Conversation {
   const adapter = ADAPTERS[engine.platform];
   const { runId, attempt, cwd, choice } = request;
-  const { model, llm: settings = {}, timeoutMs } = choice;
-  for (const setting of Object.keys(settings) as (keyof LlmSettings)[]) {
-    if (!adapter.settings.includes(setting)) control.emit(unusableSetting(choice.name, setting));
-  }
+  const { model, timeoutMs } = choice;
+  const settings = usableSettings(adapter, choice, control);
   const timeLeft = countdown(timeoutMs);
   let name = request.name;
   let session: string | undefined;
@@ -55,6 +53,15 @@ export function agentConversation(
     if (outcome.ok) return { ...outcome, tokens };
     return { ...outcome, tokens, tail: `${transcript.tail}\n${exit.tail}`.trim() };
   };
+}
+
+function usableSettings(adapter: Adapter, { name, llm = {} }: EngineChoice, control: UnitControl): LlmSettings {
+  const usable: Fields = {};
+  for (const [setting, value] of Object.entries(llm)) {
+    if (adapter.uses(setting, value)) usable[setting] = value;
+    else control.emit(unusableSetting(name, setting));
+  }
+  return usable;
 }
 
 async function follow(

@@ -36,14 +36,17 @@ export class Transcript {
   tail = "";
 
   #counted = 0;
-  /** Calls that no count has taken in yet. They are all that is known of a process that dies. */
   readonly #calls = new Map<string, number>();
+  /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
+  #callsCounted = 0;
   #said = "";
   /** The earlier pieces of an answer that was cut off and continued. The closing event holds only the last. */
   #pieces = "";
 
   get tokens(): number {
-    return [...this.#calls.values()].reduce((total, tokens) => sum(total, tokens), this.#counted);
+    const calls = [...this.#calls.values()];
+    const counted = Math.max(this.#counted, sum(...calls.slice(0, this.#callsCounted)));
+    return sum(counted, ...calls.slice(this.#callsCounted));
   }
 
   note(text: string): void {
@@ -60,8 +63,8 @@ export class Transcript {
         this.closing = undefined;
         break;
       case "usage":
-        this.#counted = Math.max(this.tokens, this.#counted + event.tokens);
-        this.#calls.clear();
+        this.#counted += event.tokens;
+        this.#callsCounted = this.#calls.size;
         break;
       case "said":
         this.#said += event.text;

@@ -1,4 +1,4 @@
-import type { Agent, IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { getProxyForUrl } from "proxy-from-env";
 
 export interface HttpResponse {
@@ -15,8 +15,6 @@ interface HttpRequest {
   signal: AbortSignal;
 }
 
-const tunnels = new Map<string, Agent>();
-
 /**
  * Posts once and follows no redirect. This is not `fetch`, which gives up on a server that thinks for five minutes,
  * knows no proxy, and takes twice as long.
@@ -24,7 +22,9 @@ const tunnels = new Map<string, Agent>();
 export async function post(url: URL, { headers, body, maxBytes, signal }: HttpRequest): Promise<HttpResponse> {
   const secure = url.protocol === "https:";
   const { request } = secure ? await import("node:https") : await import("node:http");
-  const agent = secure ? await tunnelTo(url) : undefined;
+  const proxy = secure && getProxyForUrl(url.href);
+  const agent = proxy ? (await import("./tunnel.ts")).tunnelThrough(proxy) : undefined;
+  signal.throwIfAborted();
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     // A request that still waits for its tunnel does not hear the signal.
     signal.addEventListener("abort", () => reject(signal.reason));
@@ -42,12 +42,4 @@ async function read(response: IncomingMessage, maxBytes: number): Promise<string
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));
-}
-
-async function tunnelTo(url: URL): Promise<Agent | undefined> {
-  const proxy = getProxyForUrl(url.href);
-  if (!proxy) return undefined;
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
-  if (!tunnels.has(proxy)) tunnels.set(proxy, new HttpsProxyAgent(proxy, { keepAlive: true }));
-  return tunnels.get(proxy);
 }

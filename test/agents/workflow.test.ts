@@ -1,0 +1,107 @@
+import { expect, test } from "vitest";
+import { until, workflow } from "../support/pawl.ts";
+import { bash, calls, claudeSandbox, isJudge, verdict, write } from "./claude.ts";
+
+const RUBRIC = "## fix\n\nMake sum.js add.\n\n### gate\n\nIt adds, and nothing else changed.\n";
+
+test("Claude Code edits a file, is rejected by a command, mends it, and passes a judge", async () => {
+  const { box, server } = await claudeSandbox(
+    (request) => {
+      if (isJudge(request)) return calls(verdict({ complete: true }));
+      if (request.turn > 0) return "It adds now.";
+      const operator = request.text.includes("2 and 3 gave 6") ? "+" : "*";
+      return calls(write("sum.js", `module.exports = (a, b) => a ${operator} b;\n`));
+    },
+    {
+      "check.js": 'const n = require("./sum.js")(2, 3); console.log("2 and 3 gave", n); process.exit(n === 5 ? 0 : 1);',
+      "fix.md": workflow({ steps: [{ id: "fix", gate: { run: "node check.js", max_loops: 2 } }] }, RUBRIC),
+    },
+  );
+  await box.sh("git init -q && git add . && git commit -qm start");
+
+  const run = await box.json("run", "fix.md");
+
+  expect(run).toMatchObject({ status: "completed", output: "It adds now.", usage: { units: 2, tokens: 75 } });
+  expect(box.read("sum.js")).toContain("a + b");
+  expect(server.requests.map(isJudge)).toEqual([false, false, false, false, true]);
+  expect(server.requests[4].text).toContain("+module.exports = (a, b) => a + b;");
+  expect((await box.run("logs", run.id, "fix")).stdout).toMatch(/> Write .*sum\.js/);
+});
+
+test("a judge that tries to mend the work itself changes nothing", async () => {
+  const { box, server } = await claudeSandbox(
+    (request) => {
+      if (!isJudge(request)) return "I changed nothing.";
+      if (request.turn === 0) return calls(write("sum.js"), bash("touch sum.js"));
+      return calls(verdict({ complete: false, missing: ["sum.js is absent"] }));
+    },
+    { "fix.md": workflow({ steps: [{ id: "fix", allow: ["touch"] }] }, RUBRIC) },
+  );
+
+  const { code, json } = await box.run("run", "fix.md", "--json");
+
+  expect([code, json.status]).toEqual([1, "failed"]);
+  expect(json.error.message).toContain("sum.js is absent");
+  expect(server.requests.at(-1).toolResults).toMatchObject([{ isError: true }, { isError: true }]);
+  expect(box.exists("sum.js")).toBe(false);
+});
+
+test("a command that is not in allow does not run, and the user is told", async () => {
+  const { box } = await claudeSandbox([calls(bash("./build"), bash("./deploy")), "Built, not deployed."], {
+    build: "#!/bin/sh\ntouch built\n",
+    deploy: "#!/bin/sh\ntouch deployed\n",
+    "ship.md": workflow({ steps: [{ id: "ship", allow: ["./build"] }] }, "## ship\n\nShip it.\n"),
+  });
+
+  const { code, stderr } = await box.run("run", "ship.md");
+
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/denied.*\.\/deploy/);
+  expect([box.exists("built"), box.exists("deployed")]).toEqual([true, false]);
+});
+
+test("an agent that says it is writing and then hangs times out, with its log kept", async () => {
+  const steps = [
+    { id: "report", timeout: "8s" },
+    { id: "publish", run: "touch published" },
+  ];
+  const { box } = await claudeSandbox([{ hang: true, text: "writing the report now" }], {
+    "report.md": workflow({ steps }, "## report\n\nWrite the report.\n"),
+  });
+
+  const run = await box.json("run", "report.md");
+
+  expect(run).toMatchObject({ status: "failed", usage: { tokens: 11 } });
+  expect(JSON.stringify(run.error)).toMatch(/timeout/i);
+  expect((await box.run("logs", run.id, "report")).stdout).toContain("writing the report now");
+  expect(box.exists("published")).toBe(false);
+  await until(() => box.processes().length === 0);
+});
+
+test.each(["while it still works", "after it has ended"])("Pawl is killed, and resumed %s", async (when) => {
+  const { box, server } = await claudeSandbox([calls(bash("./slow")), "Finished."], {
+    slow: "#!/bin/sh\necho began >> count\nuntil [ -e go ]; do sleep 0.05; done\n",
+    "work.md": workflow({ steps: [{ id: "work", allow: ["./slow"] }] }, "## work\n\nRun it.\n"),
+  });
+  const first = box.start("run", "work.md");
+  await until(() => box.exists("count"));
+  await first.kill("SIGKILL");
+
+  if (when === "after it has ended") {
+    box.write({ go: "" });
+    await until(() => box.processes().length === 0);
+  }
+  const resumed = box.start("resume", "--json");
+  if (when === "while it still works") {
+    await until(() => resumed.stderr.includes("Adopted"));
+    box.write({ go: "" });
+  }
+
+  expect((await resumed.done).json).toMatchObject({
+    status: "completed",
+    output: "Finished.",
+    usage: { units: 1, tokens: 30 },
+  });
+  expect(server.requests).toHaveLength(2);
+  expect(box.lines("count")).toEqual(["began"]);
+});
