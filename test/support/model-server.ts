@@ -3,7 +3,6 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
-// biome-ignore lint/suspicious/noExplicitAny: tests reach freely into what was sent
 type Body = any;
 
 export interface ModelRequest {

@@ -33,7 +33,6 @@ export interface Result {
   stdout: string;
   stderr: string;
   /** Stdout, parsed. */
-  // biome-ignore lint/suspicious/noExplicitAny: tests reach into what was printed
   readonly json: any;
 }
 

@@ -29,6 +29,6 @@ test("the command works with no bytecode for this Node, and with flags that void
 
 test("the notice holds the licence of bundled libraries, and of no tool", () => {
   const notice = readFileSync(join(dirname(built("pawl")), "THIRD-PARTY-NOTICES.txt"), "utf8");
-  expect(notice).toContain(readFileSync(join(checkout, "node_modules/yaml/LICENSE"), "utf8").trim());
+  expect(notice).toContain(readFileSync(join(checkout, "node_modules/commander/LICENSE"), "utf8").trim());
   expect(notice).not.toMatch(/^(vitest|esbuild) \d/m);
 });
