@@ -1,13 +1,12 @@
 import * as v from "valibot";
 import type { Json } from "../base/json.ts";
+import { AGENTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
 import { dictionary, either, fields, flag, key, listOf, oneOf, say, tagged, text, wholeNumber, word } from "./shape.ts";
 import { checkShape, type Place, Source } from "./source.ts";
 import { quote, suggest } from "./words.ts";
 import { parseYaml } from "./yaml.ts";
 
-/** The agents that need no configuration, in the order in which they are looked for on `PATH`. */
-export const AGENTS = ["claude", "codex", "opencode", "gemini"] as const;
 export const BUILT_IN_ENGINES: readonly string[] = [...AGENTS, "driver"];
 export const ENDPOINTS: Record<string, string> = {
   openai: "https://api.openai.com/v1/chat/completions",
@@ -15,8 +14,19 @@ export const ENDPOINTS: Record<string, string> = {
 };
 
 const positive = wholeNumber(1);
+const PRICE = "must be the dollars for a million tokens, as a number";
+const price = v.pipe(v.number(PRICE), v.minValue(0, PRICE), v.maxValue(1_000_000, PRICE));
 const everyEngine = {
   model: key("The model to use when a unit names none.", word),
+  prices: key(
+    "What the engine's own model costs, in dollars for a million tokens.",
+    fields({
+      input: price,
+      output: price,
+      cacheRead: key("For input that is read from a cache; by default that of input.", price),
+      cacheWrite: key("For input that is written to a cache; by default that of input.", price),
+    }),
+  ),
   concurrency: key("The most units at once, across all runs that share the database.", positive),
   timeoutMs: key(
     "A unit's time limit when it has none of its own; null for no limit.",
@@ -51,7 +61,7 @@ const modelEngine = fields({
 });
 const agentEngine = fields({
   kind: v.literal("agent"),
-  platform: oneOf([...AGENTS, "acp"]),
+  platform: oneOf(PLATFORMS),
   bin: key("The program to run; by default the platform's name.", word),
   args: key("More arguments for it.", listOf(text)),
   ...everyEngine,

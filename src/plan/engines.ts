@@ -1,13 +1,7 @@
-import {
-  AGENTS,
-  BUILT_IN_ENGINES,
-  type Config,
-  ENDPOINTS,
-  type EngineConfig,
-  type ModelEngineConfig,
-} from "./config.ts";
+import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "./config.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "./limits.ts";
 import type { Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
+import { AGENTS } from "./platforms.ts";
 import type { Place } from "./source.ts";
 import { quote, suggest } from "./words.ts";
 
@@ -85,7 +79,10 @@ export class Engines {
     const model = this.#model(wish.model ?? config.model, name, config, at);
     const usual = config.kind === "llm" ? DEFAULT_MODEL_TIMEOUT_MS : null;
     const timeoutMs = [wish.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
-    return { name, model, llm: config.kind === "llm" ? settingsOf(config, wish.llm) : undefined, timeoutMs };
+    const llm = config.kind === "llm" ? settingsOf(config, wish.llm) : undefined;
+    // Another model has other prices.
+    const isPriced = [undefined, config.model].includes(wish.model) || model === config.model;
+    return { name, model, llm, timeoutMs, prices: isPriced ? config.prices : undefined };
   }
 
   /** The kind of an engine that was chosen, unless something stands in for it. */

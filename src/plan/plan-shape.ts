@@ -12,6 +12,7 @@ import {
 } from "./limits.ts";
 import { jsonBytes, nestsTooDeep } from "./measure.ts";
 import type { Plan, Schema } from "./plan.ts";
+import { PLATFORMS } from "./platforms.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
 import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber } from "./shape.ts";
@@ -60,7 +61,14 @@ export function planShape(): v.GenericSchema<Plan> {
     context_length: optional(positive),
     extra_params: optional(v.custom<JsonObject>((value) => isObject(value) && !nestsTooDeep(value))),
   });
-  const choice = fields({ name: text, model: optional(text), llm: optional(llm), timeoutMs });
+  const dollars = v.pipe(v.number(), v.minValue(0));
+  const prices = fields({
+    input: dollars,
+    output: dollars,
+    cacheRead: optional(dollars),
+    cacheWrite: optional(dollars),
+  });
+  const choice = fields({ name: text, model: optional(text), llm: optional(llm), timeoutMs, prices: optional(prices) });
   const gate = optional(
     fields({
       maxLoops: wholeNumber(1, MAX_LOOPS),
@@ -141,7 +149,7 @@ export function planShape(): v.GenericSchema<Plan> {
       apiKeyVariable: optional(text),
       concurrency,
     }),
-    agent: fields({ kind: v.literal("agent"), platform: v.literal("claude"), bin: text, args: texts, concurrency }),
+    agent: fields({ kind: v.literal("agent"), platform: oneOf(PLATFORMS), bin: text, args: texts, concurrency }),
   });
 
   return fields({
@@ -150,7 +158,7 @@ export function planShape(): v.GenericSchema<Plan> {
     description: optional(text),
     task: yes,
     params: atMost(MAX_PARAMS, dictionary(fields({ schema, required: v.boolean() }), PARAM_NAME)),
-    budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive) }),
+    budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive), maxCostUsd: optional(dollars) }),
     outputs: optional(dictionary(fields({ from: reference, schema: output }))),
     engines: atMost(MAX_ENGINES, dictionary(engine)),
     maxConcurrency: positive,

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
+import type { PLATFORMS } from "./platforms.ts";
 import type { FAILURE_REASONS } from "./reasons.ts";
 
 /** Everything that decides what a run does. Defaults, aliases and other spellings are already resolved. */
@@ -34,6 +35,7 @@ export interface Param {
 export interface Budget {
   maxUnits?: number;
   maxTokens?: number;
+  maxCostUsd?: number;
 }
 
 export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
@@ -155,6 +157,15 @@ export interface EngineChoice {
   model?: string;
   llm?: LlmSettings;
   timeoutMs?: number;
+  prices?: Prices;
+}
+
+/** In dollars for a million tokens. Input that is read from a cache or written to one costs `input` unless stated. */
+export interface Prices {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 export interface LlmSettings {
@@ -181,7 +192,7 @@ export interface ModelEngine {
 
 export interface AgentEngine {
   kind: "agent";
-  platform: "claude";
+  platform: (typeof PLATFORMS)[number];
   bin: string;
   args: string[];
   concurrency?: number;

@@ -47,6 +47,11 @@ export interface EngineRequest extends UnitRequest {
 export interface PromptRequest extends EngineRequest {
   output?: Schema;
   allow: string[];
+  /**
+   * A unit of the same run whose conversation an agent is to go on with: that of its latest attempt, or, for this unit's
+   * own name, of the latest before this one. Where there is none to go on with, the agent starts afresh.
+   */
+  continues?: string;
 }
 
 export interface JudgeRequest extends EngineRequest {
@@ -66,18 +71,26 @@ export interface UnitFailure {
   message: string;
   /** The last lines that it printed. */
   tail?: string;
-  /** A wait that the server asked for. */
+  /** A wait that the server asked for, or the time until a spent quota is reset. */
   retryAfterMs?: number;
 }
 
-/** `tokens` counts input, cached input and output, failed calls included. */
-export type Outcome<T> = ({ ok: true; value: T } | ({ ok: false } & UnitFailure)) & { tokens?: number };
+/** What one attempt used, over all of its processes and failed calls. What is absent is unknown, which is not 0. */
+export interface Spend {
+  /** Input, cached input and output. */
+  tokens?: number;
+  costUsd?: number;
+}
+
+export type Outcome<T> = ({ ok: true; value: T } | ({ ok: false } & UnitFailure)) & Spend;
 
 export type UnitEvent =
   /** What an agent is doing now, in one short line. */
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
-  | { type: "notice"; text: string };
+  | { type: "notice"; text: string }
+  /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */
+  | { type: "usage"; tokens: number; costUsd?: number };
 
 export interface UnitControl {
   /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */

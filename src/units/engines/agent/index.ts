@@ -8,7 +8,7 @@ import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
 
-const ADAPTERS: Record<AgentEngine["platform"], Adapter> = { claude };
+const ADAPTERS: Record<string, Adapter> = { claude };
 const ACTIVITY_LENGTH = 120;
 
 interface Ending {
@@ -25,7 +25,7 @@ export function agentConversation(
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const adapter = ADAPTERS[engine.platform];
+  const adapter = ADAPTERS[engine.platform] as Adapter;
   const { runId, attempt, cwd, choice } = request;
   const { model, timeoutMs } = choice;
   const settings = usableSettings(adapter, choice, control);

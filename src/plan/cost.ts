@@ -1,0 +1,6 @@
+import type { Engine, EngineChoice } from "./plan.ts";
+
+/** Whether work that is sent this way has a cost in dollars: by stated prices, or by the agent's own report. */
+export function knowsCost(engine: Engine, { prices }: EngineChoice): boolean {
+  return prices !== undefined || (engine.kind === "agent" && ["claude", "opencode"].includes(engine.platform));
+}
