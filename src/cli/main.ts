@@ -33,6 +33,6 @@ const argv = process.argv.slice(2);
 if (argv.length === 1 && argv[0] === "--version") console.log(VERSION);
 else {
   // Node exits when nothing is left to wait for. With the command unfinished, that must not pass for success.
-  process.exitCode = 1;
+  process.once("beforeExit", () => process.exit(1));
   (load("./cli.js") as typeof import("./cli.ts")).cli(argv).then(process.exit);
 }

@@ -6,7 +6,7 @@ import type { Host } from "./host.ts";
 import { KeeperClient } from "./keeper/client.ts";
 import type { Units } from "./types.ts";
 
-export { type LogCursor, readLog } from "./logs.ts";
+export { readLog } from "./logs.ts";
 export { endProcesses } from "./stop.ts";
 
 export interface UnitsOptions {
