@@ -1,0 +1,39 @@
+// Usage: npm run bench -- [group]... [--rounds n]
+//
+// Each file in groups/ is a group. Its default export takes a Scratch, and yields rows as measure.mjs describes them.
+import { readdirSync } from "node:fs";
+import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
+import { basename, join } from "node:path";
+import { parseArgs } from "node:util";
+import { measure } from "./measure.mjs";
+import { Scratch } from "./scratch.mjs";
+import { table } from "./table.mjs";
+
+const groups = readdirSync(join(import.meta.dirname, "groups"))
+  .map((file) => basename(file, ".mjs"))
+  .sort(new Intl.Collator("en", { numeric: true }).compare);
+const { values, positionals } = parseArgs({ options: { rounds: { type: "string" } }, allowPositionals: true });
+const rounds = values.rounds === undefined ? undefined : Number(values.rounds);
+if (positionals.some((name) => !groups.includes(name)) || !/^[1-9]\d*$/.test(values.rounds ?? "1")) {
+  console.error(`Usage: npm run bench -- [${groups.join(" | ")}]... [--rounds n]`);
+  process.exit(2);
+}
+
+const [load] = loadavg();
+const results = [];
+for (const name of positionals.length > 0 ? positionals : groups) {
+  const { default: rows } = await import(`./groups/${name}.mjs`);
+  const scratch = new Scratch();
+  try {
+    for await (const row of rows(scratch)) {
+      console.error(`${name}: ${row.work}`);
+      results.push(await measure(row, rounds));
+    }
+  } finally {
+    scratch.remove();
+  }
+}
+
+const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+console.log(`${table(results)}\n`);
+console.log(`${machine}, ${type()} ${release()}, Node ${process.version}. Load average at the start: ${load}.`);
