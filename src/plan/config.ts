@@ -77,7 +77,7 @@ export const configShape = fields({
     "Settings for every workflow.",
     fields({
       judgeEngine: key("The engine for gates that name none.", word),
-      maxConcurrency: key("The most units of one map at once.", positive),
+      maxConcurrency: key("The most units in flight over one tree of runs.", positive),
       defaultMapConcurrency: key("The concurrency of a map that sets none.", positive),
     }),
   ),

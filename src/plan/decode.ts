@@ -58,6 +58,7 @@ function stepFlaw(step: Step, index: number, plan: Plan, earlier: Set<string>): 
 
 function planFlaw(plan: Plan): string | undefined {
   if (new Set(plan.steps.map(({ id }) => id)).size < plan.steps.length) return "two steps share an id";
+  if (!plan.task && (plan.schedules || plan.workingDirectory)) return "a workflow has what only a task may have";
   if (plan.task && (plan.steps.length > 1 || childrenOf(plan).some((child) => child.plan.task))) {
     return "a task has several steps or uses another task";
   }

@@ -3,7 +3,20 @@ import type { Json, JsonObject } from "../base/json.ts";
 import { MAX_BRANCHES, MAX_LOOPS, MAX_RETRIES, MAX_STEPS } from "./limits.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { PARAM_NAME, STEP_ID } from "./reference.ts";
-import { dictionary, either, fields, flag, key, listOf, oneOf, say, text, wholeNumber, word } from "./shape.ts";
+import {
+  dictionary,
+  dollars,
+  either,
+  fields,
+  flag,
+  key,
+  listOf,
+  oneOf,
+  say,
+  text,
+  wholeNumber,
+  word,
+} from "./shape.ts";
 import { AKM_REASONS } from "./spellings.ts";
 
 // The shapes of workflows and tasks as people write them. The types below and the JSON Schemas for editors are derived
@@ -108,7 +121,7 @@ const map = fields({
     either({ string: oneOf(["collect", "vote"]), mapping: fields({ vote: word }) }, "must be collect or vote"),
   ),
   unit,
-  queue: key("Not supported yet: a queue whose workers share the items.", word),
+  queue: key("A queue whose workers share the items.", word),
 });
 const route = fields({
   input: text,
@@ -167,7 +180,7 @@ export const workflowShape = fields({
     fields({
       max_units: key("Attempts. Judges are not counted.", positive),
       max_tokens: key("Tokens.", positive),
-      max_cost_usd: key("Not supported yet: dollars.", v.number("must be a number")),
+      max_cost_usd: key("US dollars.", dollars),
     }),
   ),
   outputs: key(
@@ -193,7 +206,7 @@ const cron = v.pipe(
 const schedule = fields({
   cron,
   inputs: key("Inputs for the runs that it starts.", variables),
-  enabled: key("Whether it is on.", flag),
+  enabled: key("False turns this entry off.", flag),
   timezone: key("An IANA time zone.", word),
 });
 
@@ -207,10 +220,10 @@ export const taskShape = fields({
   inputs: key("Each input's JSON Schema, as a workflow's params.", params),
   output: unitKeys.output,
   env: key("Variables: each a literal, or { from: <reference> }.", variables),
-  "working-directory": unitKeys.cwd,
+  "working-directory": key("The folder to work in, relative to where the run started.", word),
   redact: key("Not supported yet: variables whose values are hidden.", variableNames),
   schedule: key(
-    "When to run. It is checked, and nothing runs on a schedule yet.",
+    "When to run, once `pawl schedule enable` has been given this task.",
     either({ string: cron, list: listOf(schedule) }, "must be a cron line or a list of { cron: … }"),
   ),
 });

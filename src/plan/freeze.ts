@@ -8,6 +8,7 @@ import { waitsOf } from "./order.ts";
 import type { Plan } from "./plan.ts";
 import type { Report } from "./report.ts";
 import type { Asset, Resolver } from "./resolver.ts";
+import type { Setting } from "./setting.ts";
 import { Source, TOP } from "./source.ts";
 import { compileTask } from "./task.ts";
 import { count } from "./words.ts";
@@ -20,17 +21,19 @@ export interface FrozenPlan {
   hash: string;
 }
 
-function compileTree(
+async function compileTree(
   root: Asset,
   rootText: string,
   resolver: Resolver,
   machine: Machine,
   report: Report,
-): Plan | undefined {
+): Promise<Plan | undefined> {
+  const checks: (() => Promise<void>)[] = [];
+  const later: Setting["later"] = (check) => checks.push(check);
   const composer: Composer = new Composer(resolver, (asset, text) => {
     const errorsBefore = report.errorCount;
     const compile = asset.kind === "task" ? compileTask : compileWorkflow;
-    const body = compile(text, { source: new Source(asset.label, report), machine, composer });
+    const body = compile(text, { source: new Source(asset.label, report), machine, composer, later });
     if (!body || report.errorCount > errorsBefore) return undefined;
     for (const [index, step] of body.steps.entries())
       step.after = step.needs && waitsOf(step, body.steps.slice(0, index));
@@ -42,18 +45,20 @@ function compileTree(
       ...body,
     };
   });
-  return composer.root(root, rootText);
+  const plan = composer.root(root, rootText);
+  for (const check of checks) await check();
+  return report.errorCount === 0 ? plan : undefined;
 }
 
 /** Turns a workflow or a task, with all that it uses, into a plan. Undefined when the report has errors. */
-export function freeze(
+export async function freeze(
   root: Asset,
   text: string,
   resolver: Resolver,
   machine: Machine,
   report: Report,
-): FrozenPlan | undefined {
-  const plan = compileTree(root, text, resolver, machine, report);
+): Promise<FrozenPlan | undefined> {
+  const plan = await compileTree(root, text, resolver, machine, report);
   if (!plan) return undefined;
   if (jsonBytes(plan, MAX_PLAN_BYTES) > MAX_PLAN_BYTES) {
     const fix = "Keep long material in files that the steps read.";

@@ -15,7 +15,7 @@ import type { Plan, Schema } from "./plan.ts";
 import { PLATFORMS } from "./platforms.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
-import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber } from "./shape.ts";
+import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber, word } from "./shape.ts";
 
 const { optional } = v;
 
@@ -78,11 +78,17 @@ export function planShape(): v.GenericSchema<Plan> {
     }),
   );
 
+  const envSource = fields({
+    from: either({ string: text, mapping: dictionary(text, PARAM_NAME) }, "is neither a path nor variables"),
+    bundles: texts,
+    except: texts,
+  });
   const everyUnit = {
     retry: fields({ max: wholeNumber(0, MAX_RETRIES), on: optional(listOf(oneOf(FAILURE_REASONS))) }),
     onError: oneOf(["fail", "continue"]),
     output,
     env: dictionary(binding, PARAM_NAME),
+    envSources: optional(listOf(envSource)),
   };
   const unit = tagged({
     command: fields({ ...everyUnit, kind: v.literal("command"), command, lines: yes }),
@@ -124,6 +130,7 @@ export function planShape(): v.GenericSchema<Plan> {
       kind: v.literal("map"),
       over: binding,
       concurrency: positive,
+      queue: optional(word),
       reducer: fields({ kind: oneOf(["collect", "vote"]), key: optional(text) }),
       unit,
       output,
@@ -157,6 +164,11 @@ export function planShape(): v.GenericSchema<Plan> {
     name: text,
     description: optional(text),
     task: yes,
+    schedules: optional(
+      listOf(fields({ cron: word, timezone: optional(word), inputs: dictionary(json), enabled: v.boolean() })),
+    ),
+    workingDirectory: optional(word),
+    redact: optional(texts),
     params: atMost(MAX_PARAMS, dictionary(fields({ schema, required: v.boolean() }), PARAM_NAME)),
     budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive), maxCostUsd: optional(dollars) }),
     outputs: optional(dictionary(fields({ from: reference, schema: output }))),

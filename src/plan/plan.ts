@@ -9,6 +9,12 @@ export interface Plan {
   description?: string;
   /** A task: exactly one step, and no level of depth. */
   task?: true;
+  /** A task's. None of them fires until the user enables the task's schedule. */
+  schedules?: Schedule[];
+  /** A task's: the folder for its unit or its child run, relative to the run's own. */
+  workingDirectory?: string;
+  /** Variables that are secret whatever they are called. */
+  redact?: string[];
   params: Record<string, Param>;
   budget: Budget;
   outputs?: Record<string, { from: Reference; schema?: Schema }>;
@@ -36,6 +42,26 @@ export interface Budget {
   maxUnits?: number;
   maxTokens?: number;
   maxCostUsd?: number;
+}
+
+export interface Schedule {
+  /** Five fields, six with seconds first, or a nickname such as `@daily`. */
+  cron: string;
+  /** An IANA name. Without it, the machine's own. */
+  timezone?: string;
+  /** As written: the defaults are applied when a run starts. */
+  inputs: JsonObject;
+  enabled: boolean;
+}
+
+/** Variables that are read at dispatch, so that no plan or run holds their values. */
+export interface EnvSource {
+  /** The path of a dotenv file, or variables whose values name secrets. */
+  from: string | Record<string, string>;
+  /** The folders in which to look for `secrets/<name>`, in order. */
+  bundles: string[];
+  /** The variables that a later part of `env` sets, and that this must leave alone. */
+  except: string[];
 }
 
 export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
@@ -67,6 +93,8 @@ export interface MapStep extends StepBase {
   kind: "map";
   over: Binding;
   concurrency: number;
+  /** The items go to the workers of this queue. */
+  queue?: string;
   reducer: { kind: "collect" } | { kind: "vote"; key?: string };
   unit: Unit;
   /** For the reduced result. */
@@ -109,6 +137,8 @@ interface UnitBase {
   onError: "fail" | "continue";
   output?: Schema;
   env: Record<string, Binding>;
+  /** Laid over `env`, in order. */
+  envSources?: EnvSource[];
 }
 
 export interface CommandUnit extends UnitBase {

@@ -11,6 +11,8 @@ export interface Setting {
   source: Source;
   machine: Machine;
   composer: Composer;
+  /** Puts off a check whose library is to be loaded only when a file needs it. */
+  later(check: () => Promise<void>): void;
 }
 
 /** The part of a plan that comes from the file's text. */

@@ -58,10 +58,10 @@ export function fields<const E extends v.ObjectEntries>(entries: E): Shape<v.Inf
 
 /** A mapping whose keys the author chooses. */
 export function dictionary<T>(value: Shape<T>, names: RegExp = /^/): Shape<Record<string, T>> {
-  const badName = say("is not a valid name", `A name must match ${names.source}.`);
+  const misnamed = v.intersect([refuse(say("is not a valid name", `A name must match ${names.source}.`)), value]);
   return mappingOf(
     () => v.record(v.pipe(v.string(), v.regex(names)), value),
-    (keys) => Object.fromEntries(keys.map((name) => [name, names.test(name) ? value : refuse(badName)])),
+    (keys) => Object.fromEntries(keys.map((name) => [name, names.test(name) ? value : misnamed])),
     "name",
   );
 }
@@ -97,6 +97,8 @@ export function tagged<O extends Record<string, v.GenericSchema>>(options: O): S
 export const text: Shape<string> = v.string(say("must be text", "Give a value, in quotes if need be."));
 export const word: Shape<string> = v.pipe(text, v.minLength(1, "must not be empty"));
 export const flag: Shape<boolean> = v.boolean(say("must be true or false", "Write one of them, without quotes."));
+const NOT_DOLLARS = say("must be a number above 0", "Write dollars with no sign or quotes, such as 2.5.");
+export const dollars: Shape<number> = v.pipe(v.number(NOT_DOLLARS), v.gtValue(0, NOT_DOLLARS));
 
 /** A key that may be left out, with the description that editors show for it. */
 export function key<T>(description: string, shape: Shape<T>): v.OptionalSchema<Shape<T>, undefined> {

@@ -74,7 +74,6 @@ function checkOver(over: Given<"map">["over"], at: Place, scope: Scope): Schema 
 function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft, scope: Scope): MapStep | undefined {
   const { over, reducer = "collect" } = map;
   const at = draft.at();
-  if (map.queue !== undefined) at.in("map", "queue").unsupported("a queue");
   const item = checkOver(over, at.in("map", "over"), scope);
   const output = reducer === "collect" ? listSchema(source, at) : ownSchema(source, at);
   const unit = compileUnit({ ...draft, item, items: typeof over === "string" ? undefined : over }, scope);
@@ -87,6 +86,7 @@ function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft
     kind: "map",
     over: typeof over === "string" ? { from: over } : { value: over },
     concurrency: map.concurrency ?? scope.config.workflow.defaultMapConcurrency ?? DEFAULT_MAP_CONCURRENCY,
+    queue: map.queue,
     reducer: typeof reducer === "object" ? { kind: "vote", key: reducer.vote } : { kind: reducer },
     unit,
     output,

@@ -2,13 +2,12 @@ import { isObject } from "../base/json.ts";
 import { isShellString } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import { type TaskSource, taskShape } from "./format.ts";
-import { paramErrors } from "./params.ts";
-import type { Plan } from "./plan.ts";
+import { readSchedules } from "./schedules.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
 import { checkShape, Place, TOP } from "./source.ts";
 import { respellUnit } from "./spellings.ts";
 import { compileUnit } from "./units.ts";
-import { readParams } from "./values.ts";
+import { checkArgument, readParams } from "./values.ts";
 import { THE_FORMAT } from "./workflow.ts";
 import { parseYaml } from "./yaml.ts";
 
@@ -30,17 +29,6 @@ function isCurrent(task: Record<string, unknown>, root: Place): boolean {
   return false;
 }
 
-function checkSchedule({ schedule }: TaskSource, params: Plan["params"], at: Place): void {
-  if (schedule === undefined) return;
-  at.warn("has no effect: this version of Pawl runs nothing on a schedule", "Have cron call `pawl run` for this task.");
-  for (const [index, { inputs = {} }] of (typeof schedule === "string" ? [] : schedule).entries()) {
-    for (const [name, value] of Object.entries(inputs)) {
-      const [error] = paramErrors({ name: "The task", params }, name, value);
-      if (error) at.in(index, "inputs", name).error(`does not fit: ${error}`, "Give what `inputs` declares.");
-    }
-  }
-}
-
 export function compileTask(text: string, setting: Setting): Body | undefined {
   const tree = parseYaml(text, setting.source);
   if (!tree) return undefined;
@@ -53,23 +41,12 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   const task = tree.value as TaskSource;
   if (task.redact?.length) root.in("redact").unsupported("redaction");
   const params = readParams(task.inputs, root.in("inputs"));
-  checkSchedule(task, params, root.in("schedule"));
+  const schedules = readSchedules(task.schedule, params, root.in("schedule"), setting);
+  const folder = task["working-directory"];
   if (task.run === undefined && task.uses === undefined) return root.error("has nothing to do", THE_TASK);
   const { run, shell, uses, engine, model, timeout, env, output } = task;
-  const keys = {
-    run,
-    shell,
-    uses,
-    engine,
-    model,
-    timeout,
-    env,
-    output,
-    with: task.with,
-    cwd: task["working-directory"],
-  };
-  const at: Draft["at"] = (key) =>
-    key && keys[key as keyof typeof keys] !== undefined ? root.in(key === "cwd" ? "working-directory" : key) : root;
+  const keys = { run, shell, uses, engine, model, timeout, env, output, with: task.with };
+  const at: Draft["at"] = (key) => (key && keys[key as keyof typeof keys] !== undefined ? root.in(key) : root);
   const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
   if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
   const scope = openScope(setting, params, {}, root);
@@ -77,6 +54,8 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   return {
     task: true,
     description: task.description ?? task.name,
+    schedules,
+    workingDirectory: folder && checkArgument(folder, root.in("working-directory")),
     params,
     budget: {},
     engines: Object.fromEntries(scope.engines.used),

@@ -15,10 +15,13 @@ export function count(amount: number): string {
 /** The choice that `word` is most likely a slip for. */
 export function nearest(word: string, choices: Iterable<string>): string | undefined {
   const plain = (text: string): string => text.slice(0, LONGEST_QUOTE).toLowerCase().replace(/[-_ ]/g, "");
+  const letters = (text: string): string => [...plain(text)].sort().join("");
   let best: string | undefined;
   let least = Math.min(word.length, Math.max(3, word.length / 3));
   for (const choice of choices) {
-    const distance = leven(plain(word), plain(choice));
+    const edits = leven(plain(word), plain(choice));
+    // Two letters that changed places are one slip, and two edits.
+    const distance = edits === 2 && letters(word) === letters(choice) ? 1 : edits;
     if (distance < least) [best, least] = [choice, distance];
   }
   return best;

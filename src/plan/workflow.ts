@@ -1,4 +1,5 @@
 import { isObject } from "../base/json.ts";
+import { checkCostIsKnown } from "./budget.ts";
 import { type WorkflowSource, workflowShape } from "./format.ts";
 import { MAX_STEPS } from "./limits.ts";
 import type { Plan, Step } from "./plan.ts";
@@ -73,18 +74,17 @@ export function compileWorkflow(text: string, setting: Setting): Body | undefine
     root.in(key).isSound ? whole[key] : undefined;
   const [defaults, budget] = [sound("defaults"), sound("budget")];
   if (defaults?.setup !== undefined) root.in("defaults", "setup").unsupported("a worktree's `setup`");
-  if (budget?.max_cost_usd !== undefined) {
-    root.in("budget", "max_cost_usd").unsupported("a budget in dollars", "Use max_tokens or max_units.");
-  }
   const params = root.in("params").isSound ? readParams(whole.params, root.in("params")) : undefined;
   const scope = openScope(setting, params, defaults ?? {}, root.in("defaults"));
   const steps = compileSteps(whole.steps, markdown, root, scope);
+  const engines = Object.fromEntries(scope.engines.used);
+  if (budget?.max_cost_usd) checkCostIsKnown({ steps, engines }, root.in("budget", "max_cost_usd"), setting);
   return {
     description: whole.description,
     params: params ?? {},
-    budget: { maxUnits: budget?.max_units, maxTokens: budget?.max_tokens },
+    budget: { maxUnits: budget?.max_units, maxTokens: budget?.max_tokens, maxCostUsd: budget?.max_cost_usd },
     outputs: compileOutputs(sound("outputs"), root.in("outputs"), scope),
-    engines: Object.fromEntries(scope.engines.used),
+    engines,
     steps,
   };
 }

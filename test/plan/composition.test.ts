@@ -163,9 +163,9 @@ describe("tasks", () => {
 
   test.each([
     [
-      "run: ls\nworking-directory: sub\ntimeout: 5s\nenv: { A: 1 }",
+      "run: ls\ntimeout: 5s\nenv: { A: 1 }",
       {
-        command: { argv: ["sh", "-e", "-c", "ls"], cwd: "sub", akm: "task", timeoutMs: 5000 },
+        command: { argv: ["sh", "-e", "-c", "ls"], akm: "task", timeoutMs: 5000 },
         env: { A: { value: "1" } },
       },
     ],
@@ -187,11 +187,8 @@ describe("tasks", () => {
     [task("steps: []"), "WORKFLOW_INVALID", "not allowed in a task"],
     [task("name: x"), "WORKFLOW_INVALID", "nothing to do"],
     [task("run: ls\nuses: workflows/w"), "WORKFLOW_INVALID", "cannot stand with"],
-    [task("uses: workflows/w\nworking-directory: x"), "WORKFLOW_INVALID", "3:1: working-directory has no meaning"],
     [task("uses: scripts/odd.xyz"), "WORKFLOW_INVALID", "how to run it"],
     [task("uses: akm/command"), "WORKFLOW_INVALID", "`content` and `ref`"],
-    [task("run: ls\nschedule: nightly"), "WORKFLOW_INVALID", "not a cron line"],
-    [task("run: ls\nschedule: [{ cron: '@daily', inputs: { x: 1 } }]"), "WORKFLOW_INVALID", 'no param "x"'],
     [task("uses: tasks/t"), "COMPOSITION_INVALID", "cannot use another"],
     [task("uses: workflows/w\ninputs: { m: {} }"), "INPUT_BINDING_INVALID", 'no param "m"'],
     [task("uses: commands/ask\nwith: { arguments: { from: params.x } }"), "INPUT_BINDING_INVALID", "literal text"],
@@ -202,7 +199,7 @@ describe("tasks", () => {
     expect([error.code, error.message]).toEqual([code, expect.stringContaining(words)]);
   });
 
-  test("a schedule is said to have no effect", async () => {
-    expect((await load(task("run: ls\nschedule: 0 3 * * *"))).warnings).toMatchObject([{ line: 3 }]);
+  test.each(["run: ls", "uses: workflows/w", "uses: commands/ask"])("%s takes a working-directory", async (work) => {
+    expect((await load(task(`${work}\nworking-directory: sub`))).plan.workingDirectory).toBe("sub");
   });
 });

@@ -9,7 +9,7 @@ import { corrupt, decodeEdited, freeze, steps, workflow } from "./project.ts";
 
 const FILES = {
   "workflows/c.md": workflow(`params: { p: {} }\n${steps("id: a, run: ls")}`),
-  "tasks/t.yml": "version: 4\nuses: workflows/c\ninputs: { p: {} }",
+  "tasks/t.yml": "version: 4\nuses: workflows/c\ninputs: { p: {} }\nschedule: 0 3 * * *\nworking-directory: sub",
   "scripts/s.sh": "ls",
   "pawl.yaml": "engines: { api: { kind: llm, provider: anthropic, model: m, apiKey: $KEY } }",
 };
@@ -50,6 +50,8 @@ test.each<[string, (plan: any) => unknown]>([
   ["no later step", (plan) => (plan.steps[1].default = "z")],
   ["engine that the plan lacks", (plan) => delete plan.engines.api],
   ["one engine for each item", (plan) => plan.steps[2].unit.engine.pop()],
+  ["only a task may have", (plan) => (plan.schedules = [])],
+  ["maxCostUsd", (plan) => (plan.budget.maxCostUsd = -1)],
   ["a task has several steps", (plan) => (plan.task = true)],
   ["uses another task", (plan) => (plan.steps[3].unit.plan.steps[0].unit.plan.task = true)],
   ['in "tasks/t" → "workflows/c"', (plan) => (plan.steps[3].unit.plan.steps[0].unit.plan.steps = [])],
@@ -119,7 +121,7 @@ const options = some({
 const form = fc.constantFrom(
   {},
   { map: { over: "params.p", reducer: "vote" } },
-  { map: { over: [1, null] } },
+  { map: { over: [1, null], queue: "q" } },
   { repeat: { until: "ls", max: 2 } },
 );
 const step = fc.oneof(

@@ -122,12 +122,10 @@ test.each([
   [`defaults: { setup: ls }\n${steps(FIRST)}`, "setup"],
   [steps(`${FIRST}, land: true`), "landing"],
   [steps(`${FIRST}, gate: { human: true }`), "approval"],
-  [steps(`${FIRST}, map: { over: [1], queue: q }`), "queue"],
   [steps("id: a, skills: [skills/x]"), "skills"],
   [steps("id: a, engine: codex"), "codex"],
   [steps("id: a, engine: driver"), "driver"],
   [steps("id: a, uses: team//workflows/x"), "added bundle"],
-  [`budget: { max_cost_usd: 1 }\n${steps(FIRST)}`, "dollars"],
 ])("%j is refused by name", async (frontmatter, words) => {
   const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));
   expect([error.code, error.problems.length]).toEqual(["UNSUPPORTED", 1]);

@@ -33,7 +33,12 @@ export interface CheckedFile {
   warnings: Problem[];
 }
 
-function freezeAsset(asset: Asset, resolver: DiskResolver, machine: Machine, report: Report): FrozenPlan | undefined {
+async function freezeAsset(
+  asset: Asset,
+  resolver: DiskResolver,
+  machine: Machine,
+  report: Report,
+): Promise<FrozenPlan | undefined> {
   const text = readReporting(() => resolver.read(asset), new Source(asset.label, report));
   return text === undefined ? undefined : freeze(asset, text, resolver, machine, report);
 }
@@ -49,7 +54,7 @@ export async function loadPlan(target: string, options: LoadOptions): Promise<Lo
   const machine: Machine = { config, engine, forShowing, isInstalled: (program) => isInstalled(program, env) };
   const resolver = new DiskResolver(options);
   const report = new Report();
-  const frozen = freezeAsset(resolver.target(target), resolver, machine, report);
+  const frozen = await freezeAsset(resolver.target(target), resolver, machine, report);
   report.throwErrors();
   return { ...(frozen as FrozenPlan), warnings: report.warnings, sources: resolver.sources };
 }
@@ -95,9 +100,9 @@ function targetsIn(path: string, cwd: string): string[] {
   });
 }
 
-function checked(file: string, check: (report: Report) => void): CheckedFile {
+async function checked(file: string, check: (report: Report) => unknown): Promise<CheckedFile> {
   const report = new Report();
-  check(report);
+  await check(report);
   return { file, errors: report.errors, warnings: report.warnings };
 }
 
@@ -110,7 +115,7 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
   const { errors } = configReport;
   const config = errors.length === 0 ? read : readConfigFiles([], cwd, new Report());
   const machine: Machine = { config, forShowing: true, isInstalled: () => false };
-  const results = [...new Set(paths.flatMap((path) => targetsIn(path, cwd)))].flatMap((target) => {
+  const checks = [...new Set(paths.flatMap((path) => targetsIn(path, cwd)))].map(async (target) => {
     if (inForce.includes(target))
       return errors.length > 0 ? [] : [{ file: labelOf(target, cwd), errors, warnings: [] }];
     if (basename(target) === "pawl.yaml") {
@@ -120,5 +125,6 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
     const asset = resolver.target(target);
     return checked(asset.label, (report) => freezeAsset(asset, resolver, machine, report));
   });
+  const results = (await Promise.all(checks)).flat();
   return errors[0] ? [{ file: errors[0].file, errors, warnings: [] }, ...results] : results;
 }

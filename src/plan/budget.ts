@@ -1,0 +1,31 @@
+import { knowsCost } from "./cost.ts";
+import type { Engine, Plan } from "./plan.ts";
+import type { Setting } from "./setting.ts";
+import type { Place } from "./source.ts";
+import { quote } from "./words.ts";
+
+type Work = Pick<Plan, "steps" | "engines">;
+
+function unpriced({ steps, engines }: Work): string[] {
+  return steps.flatMap((step) => {
+    if (!("unit" in step)) return [];
+    const { unit, gate } = step;
+    const own = [unit.kind === "prompt" ? unit.engine : [], gate?.judge?.engine ?? []]
+      .flat()
+      .filter((choice) => !knowsCost(engines[choice.name] as Engine, choice))
+      .map(({ name, model }) => `the engine ${quote(name)}${model ? ` with the model ${quote(model)}` : ""}`);
+    return unit.kind === "child" ? [...own, ...unpriced(unit.plan)] : own;
+  });
+}
+
+/** A budget in dollars would never stop work whose cost is unknown, be it a judge's or a child's. */
+export function checkCostIsKnown(work: Work, at: Place, { machine }: Setting): void {
+  const fix = "Give an engine that `model` and its `prices` in pawl.yaml, or use max_tokens.";
+  for (const engine of new Set(unpriced(work))) {
+    at.error(
+      `cannot be kept: the cost of ${engine} is unknown`,
+      fix,
+      machine.forShowing ? "warning" : "CONFIG_INVALID",
+    );
+  }
+}

@@ -1,0 +1,56 @@
+import { messageOf } from "../base/errors.ts";
+import type { TaskSource } from "./format.ts";
+import { mustBeGiven, paramErrors } from "./params.ts";
+import type { Plan, Schedule } from "./plan.ts";
+import type { Setting } from "./setting.ts";
+import type { Place } from "./source.ts";
+import { quote } from "./words.ts";
+
+const THE_FIELDS = 'Write minute, hour, day of month, month and day of week: "0 3 * * *" is 03:00 each day.';
+
+async function checkCron(cron: string, at: Place): Promise<void> {
+  const { Cron } = await import("croner");
+  try {
+    if (!new Cron(cron).nextRun()) at.error("names a time that never comes", THE_FIELDS);
+  } catch (error) {
+    at.error(`is not a cron line (${messageOf(error).replace(/^CronPattern: |\.$/g, "")})`, THE_FIELDS);
+  }
+}
+
+function checkTimezone(timeZone: string, at: Place): void {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone });
+  } catch {
+    at.error(`is ${quote(timeZone)}, which is not a time zone`, "Write an IANA name, such as Europe/Paris or UTC.");
+  }
+}
+
+/** Nobody is there to give a scheduled run its inputs, so it must have all that it needs. */
+function checkInputs({ inputs, enabled }: Schedule, params: Plan["params"], at: Place): void {
+  for (const [name, value] of Object.entries(inputs)) {
+    const [error] = paramErrors({ name: "The task", params }, name, value);
+    if (error) at.in("inputs", name).error(`does not fit: ${error}`, "Give what `inputs` declares.");
+  }
+  for (const [name, param] of Object.entries(params)) {
+    if (!enabled || !mustBeGiven(param) || Object.hasOwn(inputs, name)) continue;
+    const fix = `Write [{ cron: …, inputs: { ${name}: … } }], or give the input a default.`;
+    at.error(`does not give the required input ${quote(name)}`, fix);
+  }
+}
+
+export function readSchedules(
+  source: TaskSource["schedule"],
+  params: Plan["params"],
+  root: Place,
+  { later }: Setting,
+): Schedule[] | undefined {
+  const isLine = typeof source === "string";
+  return (isLine ? [{ cron: source }] : source)?.map(({ cron, timezone, inputs = {}, enabled = true }, index) => {
+    const at = isLine ? root : root.in(index);
+    const schedule = { cron, timezone, inputs, enabled };
+    if (!at.isFlawed) later(() => checkCron(cron, isLine ? at : at.in("cron")));
+    if (timezone) checkTimezone(timezone, at.in("timezone"));
+    checkInputs(schedule, params, at);
+    return schedule;
+  });
+}

@@ -1,0 +1,30 @@
+import type { EnvSource, Plan, Unit } from "./plan.ts";
+
+/** Where the secrets of a tree of runs are. No unit's output may show them, whichever unit they are given to. */
+export interface Secrets {
+  sources: EnvSource[];
+  /** Variables that are secret whatever they are called. */
+  names: string[];
+}
+
+export function secretsIn(root: Plan): Secrets {
+  const sources = new Map<string, EnvSource>();
+  const names = new Set<string>();
+  const visit = (plan: Plan): void => {
+    for (const name of plan.redact ?? []) names.add(name);
+    for (const step of plan.steps) {
+      if (!("unit" in step)) continue;
+      for (const source of step.unit.envSources ?? []) sources.set(JSON.stringify(source), source);
+      if (step.unit.kind === "child") visit(step.unit.plan);
+    }
+  };
+  visit(root);
+  return { sources: [...sources.values()], names: [...names] };
+}
+
+/** A unit's sources, after those that its run inherited. Whatever the unit sets itself lies over the inherited ones. */
+export function envSourcesOf({ env, envSources }: Unit, inherited?: EnvSource[]): EnvSource[] | undefined {
+  if (!inherited) return envSources;
+  const under = inherited.map((source) => ({ ...source, except: [...source.except, ...Object.keys(env)] }));
+  return [...under, ...(envSources ?? [])];
+}
