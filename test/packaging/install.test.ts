@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { checkout, type Sandbox, sandbox } from "../support/pawl.ts";
+import { checkout, type Sandbox, sandbox, workflow } from "../support/pawl.ts";
 
 // npm keeps the caller's environment, which names the registry. Pawl itself gets only the sandbox's.
 const npm = (cwd: string, ...args: string[]) => execFileSync("npm", args, { cwd, encoding: "utf8", stdio: "pipe" });
@@ -27,6 +27,10 @@ async function expectWorkingInstall(box: Sandbox, spec: string) {
   npm(box.cwd, "install", "--no-audit", "--no-fund", spec);
   const result = await box.sh("node_modules/.bin/pawl new hello.md && node_modules/.bin/pawl run hello.md");
   expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining("Hello, world") });
+
+  // Only a real pipe can be opened by name, so this shows that the keeper found its binding.
+  box.write({ "pipe.md": workflow({ steps: [{ id: "say", run: "echo piped > /dev/stdout" }] }) });
+  expect(await box.sh("node_modules/.bin/pawl run pipe.md")).toMatchObject({ code: 0, stdout: "piped\n" });
 
   const installed = box.path("node_modules/pawl");
   for (const folder of ["schema", "examples"]) {

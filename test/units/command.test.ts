@@ -1,4 +1,5 @@
-import { readFileSync, statSync } from "node:fs";
+import { execSync } from "node:child_process";
+import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readLog } from "../../src/units/index.ts";
@@ -6,17 +7,16 @@ import { alive, gate, rig, until } from "./rig.ts";
 
 const MIB = 2 ** 20;
 
-// Without a folder for temporary files there are no real pipes, as on systems other than Linux.
-describe.each([
-  ["pipes", {}],
-  ["sockets", { TMPDIR: "/no/such/folder" }],
-])("over %s", (_kind, env) => {
+describe.each(["libc", "node"] as const)("started by %s", (spawner) => {
   test("stdout is the result, and stderr is not", async () => {
-    expect(await rig(env).run("echo a; echo b >&2; sleep 0.05; echo c; echo")).toEqual({ ok: true, value: "a\nc" });
+    expect(await rig({}, spawner).run("echo a; echo b >&2; sleep 0.05; echo c; echo")).toEqual({
+      ok: true,
+      value: "a\nc",
+    });
   });
 
   test("a large result keeps every character that a read may split", async () => {
-    const r = rig(env);
+    const r = rig({}, spawner);
     const text = "aé€😀".repeat(500_000);
     r.write("big", text);
     const outcome = await r.run("cat big");
@@ -24,14 +24,14 @@ describe.each([
   });
 
   test("output that follows the exit closely is part of the result", async () => {
-    const r = rig(env);
+    const r = rig({}, spawner);
     const outcome = await r.run("echo first; (while kill -0 $$ 2>/dev/null; do :; done; echo late) &");
     expect(outcome).toEqual({ ok: true, value: "first\nlate" });
     expect(r.notices).toEqual([]);
   });
 
   test("a server left in the background can still print after its keeper has gone", async () => {
-    const r = rig(env);
+    const r = rig({}, spawner);
     const script = `echo $PPID > keeper; (${gate("go")}; seq 100000; seq 100000 >&2; echo served > done) & echo started`;
     expect(await r.run(script)).toEqual({ ok: true, value: "started" });
     expect(r.notices).toEqual([expect.stringContaining("left a process running")]);
@@ -44,7 +44,7 @@ describe.each([
   });
 
   test("says why a command cannot start, and goes on", async () => {
-    const r = rig(env);
+    const r = rig({}, spawner);
     r.write("plain");
     const cases = [
       [{ argv: ["no-such-program"] }, "no-such-program"],
@@ -60,8 +60,44 @@ describe.each([
     expect(await r.run("echo fine", { name: "other" })).toEqual({ ok: true, value: "fine" });
   });
 
+  test("finds a program on the command's own PATH, past a file that cannot run, and with no #! line", async () => {
+    const r = rig({}, spawner);
+    r.write("first/tool");
+    r.write("second/tool", 'echo "found $1"');
+    chmodSync(join(r.cwd, "second/tool"), 0o755);
+    const outcome = await r.run("", { command: { argv: ["tool", "é 😀"] }, env: { PATH: "missing:first:second" } });
+    expect(outcome).toEqual({ ok: true, value: "found é 😀" });
+  });
+
+  test("a process leads a session, with no signal ignored or blocked and nothing of the keeper's open", async () => {
+    const r = rig({}, spawner);
+    const argv = ["cat", "/proc/self/status"];
+    const { value } = (await r.run("", { command: { argv } })) as any;
+    expect(value).toMatch(/^SigBlk:\s+0+\nSigIgn:\s+0+$/m);
+    expect(value).toMatch(/^Pid:\s+(\d+)$.*^NSsid:\s+\1$/ms);
+    const listOpen = "ls /proc/$$/fd; true";
+    const inherited = execSync(listOpen, { encoding: "utf8" }).trim();
+    expect(await r.run(listOpen, { attempt: 2 })).toEqual({ ok: true, value: inherited });
+  });
+
+  test("tells an exit code from a signal", async () => {
+    const r = rig({}, spawner);
+    expect(await r.run("exit 255")).toMatchObject({ message: "The command exited with code 255." });
+    expect(await r.run("kill -ABRT $$", { attempt: 2 })).toMatchObject({
+      message: "The command was ended by SIGABRT.",
+    });
+  });
+
+  test("feeds more input than a pipe holds, whether or not it is read", async () => {
+    const r = rig({}, spawner);
+    const feed = (name: string, ...argv: string[]) =>
+      r.units.host.run({ ...r.key, name }, { argv, cwd: r.cwd, env: {}, stdin: "x".repeat(MIB) }, r.control());
+    expect((await feed("read", "wc", "-c")).stdout.trim()).toBe(String(MIB));
+    expect(await feed("unread", "true")).toMatchObject({ code: 0 });
+  });
+
   test("many commands at once each get their own output", async () => {
-    const r = rig(env);
+    const r = rig({}, spawner);
     const indexes = Array.from({ length: 60 }, (_, index) => index);
     for (const round of ["a", "b"]) {
       const run = (index: number) => r.run(`sleep 0.0${index % 3}; echo ${round}${index}`, { name: round + index });

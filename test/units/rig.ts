@@ -20,13 +20,16 @@ export const gate = (name: string) => `until [ -e ${name} ]; do sleep 0.02; done
 export type Overrides = Partial<Omit<CommandRequest, "command">> & { command?: Partial<CommandRequest["command"]> };
 
 /** Units over a scratch folder, with an environment built from nothing. */
-export function rig(extraEnv: Record<string, string> = {}) {
+export function rig(extraEnv: Record<string, string> = {}, spawner: "libc" | "node" = "libc") {
   const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pawl-units-")));
   const cwd = join(root, "project");
   const folder = join(root, "runs");
   fs.mkdirSync(cwd);
   const env = { PATH: "/usr/bin:/bin", HOME: root, GIT_CONFIG_NOSYSTEM: "1", ...extraEnv };
-  const options = { folder, env, keeper: built("keeper") };
+  // A copy of the keeper cannot find the C library's binding.
+  const keeper = spawner === "libc" ? built("keeper") : join(root, "keeper.cjs");
+  if (spawner === "node") fs.copyFileSync(built("keeper"), keeper);
+  const options = { folder, env, keeper };
   const units = createUnits(options);
   const notices: string[] = [];
   const control = (signal = new AbortController().signal) => ({

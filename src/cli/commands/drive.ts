@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunView } from "../../app/index.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../base/json.ts";
@@ -37,7 +38,7 @@ export async function run(
     throw new PawlError("USAGE", "--mock is only for a dry run", { hint: "Add --dry-run." });
   }
   const flags = paramFlags(words, options.param ?? []);
-  if (!options.detach && !options.dryRun) app.warm();
+  await warm(context, options);
   const loaded = await app.load(target, { engine: options.engine, anyEngine: options.dryRun });
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
   const params = { file: await readMapping(context, "--params", options.params), flags };
@@ -60,7 +61,7 @@ export async function resume(
   options: Detach & { maxUnits?: number; maxTokens?: number },
 ): Promise<number> {
   const { app } = context;
-  if (!options.detach) app.warm();
+  await warm(context, options);
   const id = await app.find(prefix);
   await app.reopen(id, { maxUnits: options.maxUnits, maxTokens: options.maxTokens });
   return carryOn(context, id, options);
@@ -74,7 +75,7 @@ export async function rerun(
   options: Detach & { from?: string; dryRun?: true },
 ): Promise<number> {
   const { app, err } = context;
-  if (!options.detach && !options.dryRun) app.warm();
+  await warm(context, options);
   const { loaded, steps, start } = await app.planRerun(await app.find(prefix), { from: options.from });
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
   if (!options.dryRun) return carryOn(context, await start(), options);
@@ -114,6 +115,13 @@ export async function drive({ app }: Context, id: string): Promise<number> {
   app.warm();
   await app.drive(id, { signal: catchInterrupts().signal, attended: false });
   return EXIT.ok;
+}
+
+/** Starts the keeper before anything more is loaded, since its boot is the longest part of a short run. */
+async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: true }): Promise<void> {
+  if (detach || dryRun) return;
+  app.warm();
+  await nextTurn();
 }
 
 /** Drives a stored run, here or in the background, and reports on it. */

@@ -1,6 +1,4 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import type { Readable } from "node:stream";
 import { messageOf } from "../../base/errors.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
@@ -8,12 +6,15 @@ import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
 import type { Order } from "./protocol.ts";
+import { chooseSpawn, type Source } from "./spawn.ts";
 import { afterWakingTime } from "./timeout.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
 const QUICK_MS = 5;
 /** How long output may follow the exit, as it does from `> >(tee log)`. */
 const LINGER_MS = 1000;
+
+const spawn = chooseSpawn();
 
 /** One process, from the claim on its spool to the record of its end. */
 class Job {
@@ -55,42 +56,28 @@ class Job {
   }
 
   async #runProcess(): Promise<Ending> {
-    const { timeoutMs } = this.#order;
+    const { timeoutMs, stdin, stdoutLimit } = this.#order;
     let quick: NodeJS.Timeout | undefined;
     let callOff: (() => void) | undefined;
     try {
-      const child = this.#spawn();
+      const child = spawn(this.#order);
       this.#pid = child.pid;
+      if (child.stdout) this.#openPipe(child.stdout, "stdout", stdoutLimit);
+      if (child.stderr) this.#openPipe(child.stderr, "stderr");
+      // A process need not read its input.
+      child.stdin?.on("error", () => {}).end(stdin ?? "");
       quick = setTimeout(() => {
         this.#recordProcess();
         this.#readPipes();
       }, QUICK_MS);
       if (timeoutMs !== undefined) callOff = afterWakingTime(timeoutMs, () => this.#timeOut());
-      return await new Promise((resolve, reject) => {
-        child.on("error", reject).on("exit", (code, signal) => resolve({ code, signal }));
-      });
+      return await child.exit;
     } catch (error) {
       return { code: null, signal: null, spawnError: (error as NodeJS.ErrnoException).code ?? messageOf(error) };
     } finally {
       this.#exited = true;
       clearTimeout(quick);
       callOff?.();
-    }
-  }
-
-  #spawn(): ChildProcess {
-    const { argv, cwd, env, stdin, stdoutLimit } = this.#order;
-    const stdio: StdioOptions = [stdin === undefined ? "ignore" : "pipe"];
-    let streams: (Readable | null)[] = [];
-    try {
-      stdio.push(this.#openPipe("stdout", stdoutLimit), this.#openPipe("stderr"));
-      const child = spawn(argv[0] as string, argv.slice(1), { cwd, env, stdio, detached: true });
-      streams = [child.stdout, child.stderr];
-      // A process need not read its input.
-      child.stdin?.on("error", () => {}).end(stdin);
-      return child;
-    } finally {
-      for (const [index, pipe] of this.#pipes.entries()) pipe.connect(streams[index]);
     }
   }
 
@@ -103,16 +90,14 @@ class Job {
     return this.#root ? [this.#root] : [];
   }
 
-  #openPipe(stream: Stream, limit?: number): Pipe["stdio"] {
+  #openPipe(source: Source, stream: Stream, limit?: number): void {
     const capture = new Capture((text) => this.#append(stream, text), limit);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");
     };
-    const pipe = new Pipe(onData, () => this.#onPipeClosed?.());
     this.#captures.push(capture);
-    this.#pipes.push(pipe);
-    return pipe.stdio;
+    this.#pipes.push(new Pipe(source, onData, () => this.#onPipeClosed?.()));
   }
 
   #readPipes(): void {

@@ -2,7 +2,6 @@ import { writeSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { identify } from "../../base/process.ts";
 import { runJob } from "./job.ts";
-import { stockPipes } from "./pipes.ts";
 import { jsonLines, type Reply, type Request } from "./protocol.ts";
 
 // The keeper starts processes for one engine and records what they do. It exits when that engine has gone and the
@@ -23,9 +22,7 @@ function obey({ id, order }: Request): void {
   if (process.ppid === engine) runJob(order, identity).then((fault) => reply({ id, fault }));
 }
 
-stockPipes();
 process.stdin.setEncoding("utf8").on("data", jsonLines(obey));
-// A fork costs more the more memory there is, so the young heap stays small and the optimizer unused. On the command
-// line these flags would void Node's code cache, and slow the boot by a third.
+// Little of what the keeper allocates lives long, so a young heap that grew would only take memory. On the command line
+// this flag would void Node's code cache, and slow the boot by a third.
 setFlagsFromString("--semi-space-growth-factor=1");
-setFlagsFromString("--max-optimized-bytecode-size=0");
