@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Command, Engine, EngineChoice, FailureReason, Schema } from "../plan/plan.ts";
+import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
+import type { Secrets } from "../plan/secrets.ts";
 
 /**
  * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
@@ -29,6 +30,10 @@ export interface UnitRequest {
   item?: { value: Json; index: number };
   context: UnitContext;
   env: Record<string, string>;
+  /** Variables to read now and lay over `env`. */
+  envSources?: EnvSource[];
+  /** What no output may show, beside the variables with credential-like names. */
+  secrets?: Secrets;
 }
 
 export interface CommandRequest extends UnitRequest {
