@@ -16,10 +16,17 @@ export interface Markdown {
   bodyStart: number;
 }
 
+/** A step's id, and the index of the line where it was met. */
+interface Mention {
+  index: number;
+  id: string;
+}
+
 const HEADING = /^ {0,3}(#{1,6})(?:[ \t]+(.*))?$/s;
 // A fence may open on the first line of a list item.
 const FENCE = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+){0,9})(`{3,}|~{3,})(.*)$/s;
 const GATE = /^gate[ \t]?:?$/i;
+const ANY_HEADING = /^ {0,3}#+\s*([\w-]+)$/;
 // What a person may type for a gate, and Markdown would not take for one.
 const NEARLY_GATE =
   /^[\s>*+\u200b-]*#+[\s*_`[\u200b-\u2bff\ud83c-\udfff]{0,16}gates?(?![a-z\d\u00c0-\u024f-]|_[a-z\d])/i;
@@ -55,9 +62,11 @@ class Scanner {
   readonly #lines: string[];
   readonly #ids: Set<string>;
   readonly #source: Source;
-  #open: { id: string; start: number; gate?: number } | undefined;
+  #open: { id: string; start: number; gate?: number; stray?: Mention } | undefined;
   /** Fences that hold a step's heading and a gate. That is an example only if the step has a section elsewhere. */
-  readonly #suspects: { index: number; id: string }[] = [];
+  readonly #suspects: Mention[] = [];
+  /** Headings that name a step without starting its section, so that the gate below goes to the step above. */
+  readonly #strays: Mention[] = [];
 
   constructor(lines: string[], ids: Set<string>, source: Source) {
     this.#lines = lines;
@@ -72,6 +81,11 @@ class Scanner {
     this.#close(this.#lines.length);
     for (const { index, id } of this.#suspects) {
       if (!this.sections.has(id)) this.#reportRunaway(index, `the section ${quote(id)} and a gate`);
+    }
+    for (const { index, id } of this.#strays) {
+      const message = `This does not start the section ${quote(id)}, so the gate below would go to another step`;
+      const fix = `Write \`## ${id}\`, with one ordinary space. If it is no step's heading, reword it.`;
+      if (!this.sections.has(id)) this.#source.error(lineAt(index), message, fix);
     }
   }
 
@@ -122,6 +136,9 @@ class Scanner {
     } else if (GATE_IN_WORDS.test(line)) {
       const code = /^(-+|=+)$/.test(this.#lines[index + 1] ?? "") ? undefined : "warning";
       this.#source.error(lineAt(index), "Only a # heading starts a gate", WRITE_GATE, code);
+    } else if (this.#open) {
+      const id = ANY_HEADING.exec(line)?.[1] ?? "";
+      if (this.#ids.has(id)) this.#open.stray = { index, id };
     }
     return index;
   }
@@ -131,6 +148,7 @@ class Scanner {
       this.#source.error(lineAt(index), "This gate is outside any step's section", "Put `## <step id>` above it.");
     } else if (this.#open.gate === undefined) {
       this.#open.gate = index;
+      if (this.#open.stray) this.#strays.push(this.#open.stray);
     } else {
       const fix = "Join the two rubrics, or put the next step's `## <step id>` heading between them.";
       this.#source.error(lineAt(index), `The section ${quote(this.#open.id)} has a second gate`, fix);

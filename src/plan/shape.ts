@@ -13,6 +13,7 @@ export interface Flaw {
   path: Path;
   message: string;
   fix: string | undefined;
+  input: unknown;
   /** The value is not even of the right type, so nothing more can be made of it. */
   fatal: boolean;
 }
@@ -88,9 +89,9 @@ export function tagged<O extends Record<string, v.GenericSchema>>(options: O): S
   return v.lazy((input) => {
     if (input === undefined) return v.union(Object.values(options));
     const kind = kinds.find((each) => isObject(input) && input.kind === each);
-    return kind
-      ? (options[kind] as v.GenericSchema)
-      : v.never(say("has no known kind", `Set kind to ${kinds.join(" or ")}.`));
+    if (kind) return options[kind] as v.GenericSchema;
+    const found = isObject(input) && typeof input.kind === "string" ? `: it has ${quote(input.kind)}` : "";
+    return v.never(say(`has no known kind${found}`, `Set kind to ${kinds.join(" or ")}.`));
   }) as Shape<v.InferInput<O[keyof O]>>;
 }
 
@@ -130,7 +131,7 @@ export function flawsOf(shape: v.GenericSchema, value: unknown): Flaw[] {
   return (v.safeParse(shape, value).issues ?? []).map((issue) => {
     const [message = "", fix] = issue.message.split("\n");
     const path = (issue.path ?? []).map((part) => part.key as string | number);
-    return { path, message, fix, fatal: issue.kind === "schema" };
+    return { path, message, fix, input: issue.input, fatal: issue.kind === "schema" };
   });
 }
 

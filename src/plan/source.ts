@@ -98,12 +98,16 @@ export class Place {
   }
 }
 
+function fixFor({ message, fix, input }: Flaw): string {
+  const isQuotedNumber = typeof input === "string" && /^-?\d+(\.\d+)?$/.test(input) && /number|millisec/.test(message);
+  if (isQuotedNumber) return "Write it without quotes.";
+  return fix ?? (message === "is missing" ? "Add it." : "Change the value.");
+}
+
 /** Reports each way in which the file's data misses its shape. */
 export function checkShape(tree: Tree, shape: v.GenericSchema): Place {
   const root = new Place(tree);
   tree.flaws = flawsOf(shape, tree.value);
-  for (const { path, message, fix } of tree.flaws) {
-    root.in(...path).error(message, fix ?? (message === "is missing" ? "Add it." : "Change the value."));
-  }
+  for (const flaw of tree.flaws) root.in(...flaw.path).error(flaw.message, fixFor(flaw));
   return root;
 }

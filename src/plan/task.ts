@@ -22,7 +22,8 @@ function isCurrent(task: Record<string, unknown>, root: Place): boolean {
     root.error("is a workflow in akm's YAML format, which Pawl does not read", THE_FORMAT);
   } else if (task.version !== 4) {
     const found = task.version === undefined ? "missing" : JSON.stringify(task.version).slice(0, 20);
-    root.in("version").error(`is ${found}, and Pawl reads only version 4 tasks`, THE_TASK);
+    const fix = task.version === "4" ? "Write it without quotes." : THE_TASK;
+    root.in("version").error(`is ${found}, and Pawl reads only version 4 tasks`, fix);
   } else {
     return true;
   }

@@ -2,10 +2,12 @@ import leven from "leven";
 
 const LONGEST_QUOTE = 80;
 const MOST_LISTED = 12;
+const UNSEEN = /[\u007f-\u00a0\u2000-\u200f\u2028-\u202f\u3000\ufeff]/g;
 
-/** A user's text inside a message: short, and with no control characters. */
+/** A user's text inside a message: short, and with no character that cannot be seen. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
+  const short = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+  return JSON.stringify(short).replace(UNSEEN, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function count(amount: number): string {

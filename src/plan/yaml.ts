@@ -17,11 +17,10 @@ import type { Path } from "./shape.ts";
 import type { Position, Source, Tree } from "./source.ts";
 import { spellingsOf } from "./spellings.ts";
 import { count, quote } from "./words.ts";
+import { explain, FLATTEN, TOO_DEEP } from "./yaml-errors.ts";
 
 const MOST_PARSED_BYTES = 8 * MAX_SOURCE_BYTES;
 const QUOTE_IT = "Put the value in quotes.";
-const TOO_DEEP = `The YAML nests more than ${MAX_NESTING} levels deep`;
-const FLATTEN = "Flatten it, or keep the data in a file that a step reads.";
 
 /** A value and where it came from. An alias shares its anchor's value and members, so nothing is copied. */
 interface Node {
@@ -147,13 +146,6 @@ class Builder {
   }
 }
 
-function explain({ reason }: YAMLException): [message: string, fix: string] {
-  if (reason.includes("maxDepth")) return [TOO_DEEP, FLATTEN];
-  if (reason.startsWith("tab ")) return ["YAML does not allow tabs as indentation", "Indent with spaces."];
-  const fix = 'Check the indentation, and quote a value that holds ": " or starts with a symbol or a quote.';
-  return [`The YAML is not valid: ${reason.slice(0, 200)}`, fix];
-}
-
 /** The node at the path, and the nearest one on the way to it. */
 function follow(root: Node, path: Path): { node?: Node; nearest: Node } {
   let nearest = root;
@@ -193,8 +185,8 @@ function parse(original: string): { text: string; events: Event[] } | YAMLExcept
 export function parseYaml(yaml: string, source: Source, firstLine = 1): Tree | undefined {
   const parsed = parse(yaml);
   if (parsed instanceof YAMLException) {
-    const { line = 0, column = 0 } = parsed.mark ?? {};
-    return source.error({ line: firstLine + line, column: column + 1 }, ...explain(parsed));
+    const { line, column, message, fix } = explain(parsed, yaml);
+    return source.error({ line: firstLine + line, column: column + 1 }, message, fix);
   }
   const position = (offset: number): Position => {
     const lines = parsed.text.slice(0, offset).split("\n");

@@ -40,6 +40,12 @@ test.each([
   expect((await refusal(freeze(TWO, body))).message).toContain(words);
 });
 
+test.each(["##b", "### b", "# b", "##\u00a0b"])("%j does not hand b's gate to a", async (heading) => {
+  const body = `## a\nDo.\n${heading}\n### gate\nTrue.`;
+  expect((await refusal(freeze(TWO, body))).message).toContain('main.md:8:1: This does not start the section "b"');
+  expect(await rubricOf(`${body}\n## b\nNote.`)).toBe("True.");
+});
+
 test("a gate on a wait is refused", async () => {
   expect((await refusal(freeze(steps("id: a, wait: 1s"), "## a\n### gate\nTrue."))).message).toContain("main.md:6:1");
 });
