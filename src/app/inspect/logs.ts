@@ -25,7 +25,8 @@ interface OpenAttempt {
   entry: Omit<LogEntry, keyof Text>;
   /** An agent prints events, which are made readable a line at a time. */
   onEngine: boolean;
-  cursor?: LogCursor;
+  /** By the name of a process. An agent that is asked again has a second one. */
+  cursors: Map<string, LogCursor>;
   partialLine: string;
   printed: boolean;
 }
@@ -80,6 +81,7 @@ class RunLog {
     const attempt = this.#open.get(event.name) ?? {
       entry,
       onEngine: this.#isOnEngine(name),
+      cursors: new Map(),
       partialLine: "",
       printed: false,
     };
@@ -115,13 +117,17 @@ class RunLog {
   }
 
   *#printed(attempt: OpenAttempt): Generator<LogEntry> {
-    const key = { runId: this.#id, name: attempt.entry.unit, attempt: attempt.entry.attempt };
-    const { entries, cursor } = readLog(this.#session.runsFolder, key, attempt.cursor);
-    attempt.cursor = cursor;
-    for (const { stream, text: raw } of entries) {
-      const text = attempt.onEngine && stream === "stdout" ? readable(attempt, raw) : raw;
-      attempt.printed = true;
-      if (text !== "") yield { ...attempt.entry, stream, text };
+    const { entry, onEngine, cursors } = attempt;
+    for (const name of onEngine ? [entry.unit, `${entry.unit}/again`] : [entry.unit]) {
+      const key = { runId: this.#id, name, attempt: entry.attempt };
+      const { entries, cursor, ended } = readLog(this.#session.runsFolder, key, cursors.get(name));
+      cursors.set(name, cursor);
+      for (const { stream, text: raw } of entries) {
+        const text = onEngine && stream === "stdout" ? readable(attempt, raw) : raw;
+        attempt.printed = true;
+        if (text !== "") yield { ...entry, stream, text };
+      }
+      if (!ended) return;
     }
   }
 }

@@ -11,38 +11,72 @@ function refuse(key: string, why: string, hint?: string): never {
   throw new PawlError("MOCK_INVALID", `The mock "${key}" ${why}`, { hint });
 }
 
+/** Unlike a unit's name, a key tells the first try (`step@1`) from every try (`step`). */
+function keyOf({ try: attempt, ...name }: UnitName): string {
+  return formatName(name) + (attempt === undefined ? "" : `@${attempt}`);
+}
+
 function hasCheck(step: Step, part: string): boolean {
   if (part === "until") return step.kind === "unit" && step.repeat !== undefined;
   return part === "gate" && "gate" in step && step.gate !== undefined;
 }
 
-function checkKey(root: Plan, key: string, value: Json): void {
-  const parts = key.split("/");
-  let plan = root;
-  let step: Step | undefined;
-  for (const [index, part] of parts.entries()) {
-    const isLast = index === parts.length - 1;
-    if (isLast && step && hasCheck(step, part)) {
-      checkVerdicts(key, value);
-      return;
-    }
-    if (step) plan = childPlan(plan, step.id) ?? refuse(key, `names "${part}", and step ${step.id} has no such part`);
-    step = plan.steps.find(
-      ({ id }) => id === parseName(part)?.step && (isLast || id === part || index === parts.length - 2),
-    );
-    if (!step)
-      refuse(key, `names no step of ${plan.name}`, `Its steps are: ${plan.steps.map(({ id }) => id).join(", ")}.`);
+/** Whether a step can have a unit with this round, item and try. */
+function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitName): boolean {
+  return (
+    stop === undefined &&
+    (index === undefined || step.kind === "map") &&
+    (round === undefined || (round > 0 && hasCheck(step, "until"))) &&
+    (attempt === undefined || (attempt > 0 && hasCheck(step, "gate")))
+  );
+}
+
+/** A mock that could never be used is a mistake, which would otherwise pass for a test. */
+function checkMock(plan: Plan, key: string, [part = "", ...rest]: string[], value: Json): void {
+  const name = parseName(part);
+  const step = plan.steps.find(({ id }) => id === name?.step);
+  if (!name || !step) {
+    refuse(key, `names no step of ${plan.name}`, `Its steps are: ${plan.steps.map(({ id }) => id).join(", ")}.`);
   }
-  if (step?.kind === "route" || step?.kind === "sleep")
+  if (keyOf(name) !== part || !hasUnit(step, name)) {
+    refuse(
+      key,
+      `names no unit of step ${step.id}`,
+      "[0] is a map's first item, #1 a loop's first round, @1 a gate's first try.",
+    );
+  }
+  const [next] = rest;
+  if (next === undefined) checkResult(key, step, value);
+  else if (rest.length === 1 && hasCheck(step, next)) checkVerdicts(key, value);
+  else {
+    const child = childPlan(plan, step.id) ?? refuse(key, `names "${next}", and step ${step.id} has no such part`);
+    if (part !== step.id) {
+      refuse(
+        key,
+        "names a step in only one of several child runs",
+        `Mock ${part} whole, or ${step.id}/${next} for all.`,
+      );
+    }
+    checkMock(child, key, rest, value);
+  }
+}
+
+function checkResult(key: string, step: Step, value: Json): void {
+  if (step.kind === "route" || step.kind === "sleep") {
     refuse(key, "names a step whose result cannot be mocked", "Mock the step that it reads.");
-  const reason = failureOf(value);
-  if (reason !== undefined && !FAILURE_REASONS.some((known) => known === reason)) {
-    refuse(key, `fails with an unknown reason`, `The reasons are: ${FAILURE_REASONS.join(", ")}.`);
+  }
+  for (const reason of [value].flat().map(failureOf)) {
+    if (reason === undefined) continue;
+    if (step.kind === "signal") refuse(key, "names a wait for a signal, which cannot be made to fail");
+    if (!FAILURE_REASONS.some((known) => known === reason)) {
+      refuse(key, "fails with an unknown reason", `The reasons are: ${FAILURE_REASONS.join(", ")}.`);
+    }
   }
 }
 
 function checkVerdicts(key: string, value: Json): void {
-  if ([value].flat().every((each) => typeof each === "boolean" || typeof each === "string")) return;
+  const verdicts = [value].flat();
+  if (verdicts.length > 0 && verdicts.every((each) => typeof each === "boolean" || typeof each === "string")) return;
   refuse(key, "must be true, false, a reason to reject, or a list of those");
 }
 
@@ -56,18 +90,18 @@ export class Mocks {
 
   constructor(plan: Plan, given: JsonObject) {
     this.#byKey = new Map(Object.entries(given));
-    for (const [key, value] of this.#byKey) checkKey(plan, key, value);
+    for (const [key, value] of this.#byKey) checkMock(plan, key, key.split("/"), value);
   }
 
   /** The most exact mock for a unit, and the name under which it was found. */
   find(
     path: string[],
-    { step, round, index, try: attempt }: UnitName,
+    { step, round, index, try: attempt = 1 }: UnitName,
     kind: Kind,
   ): { value: Json; name: UnitName } | undefined {
     const names = [{ step, round, index, try: attempt }, { step, round, index }, { step, try: attempt }, { step }];
     for (const name of names) {
-      const value = this.#byKey.get([...path, formatName(name), ...(kind === "result" ? [] : [kind])].join("/"));
+      const value = this.#byKey.get([...path, keyOf(name), ...(kind === "result" ? [] : [kind])].join("/"));
       if (value !== undefined) return { value, name };
     }
     return undefined;

@@ -9,9 +9,15 @@ import { failureOf, type Mocks } from "./mocks.ts";
 
 const LINES: Schema = { type: "array", items: { type: "string" } };
 
-function sampleOf(schema: Schema | undefined, name: string): Json {
-  if (!isObject(schema)) return `(${name})`;
-  return (sample(schema, { quiet: true }, schema) as Json | undefined) ?? null;
+/** The same for every unit of a step, so that a vote on made-up results has a winner. */
+function sampleOf(schema: Schema | undefined, step: string): Json {
+  if (!isObject(schema)) return `(${step})`;
+  try {
+    return (sample(schema, { quiet: true }, schema) as Json | undefined) ?? null;
+  } catch {
+    // The sampler knows only part of JSON Schema. The schema check that follows asks for a mock.
+    return null;
+  }
 }
 
 /** A list gives its elements in turn, and then its last one again. */
@@ -32,11 +38,15 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
     return fitsOne ? found.value : inTurn(found.value, turn);
   }
 
-  async function result(path: string[], { name }: UnitRequest, schema: Schema | undefined): Promise<Outcome<Json>> {
+  async function result(
+    path: string[],
+    { name, stepId }: UnitRequest,
+    schema: Schema | undefined,
+  ): Promise<Outcome<Json>> {
     const mock = mockOf(path, name, schema);
     const reason = failureOf(mock) as FailureReason | undefined;
     if (reason) return { ok: false, reason, message: "The mock makes this unit fail" };
-    const value = mock === undefined ? sampleOf(schema, name) : mock;
+    const value = mock === undefined ? sampleOf(schema, stepId) : mock;
     const misses = schema === undefined ? [] : schemaErrors(schema, value);
     if (misses.length === 0) return { ok: true, value };
     const what = mock === undefined ? "Give this step a mock: the result that was made up for it" : "The mock";

@@ -8,6 +8,7 @@ import { configPaths } from "../sources/config.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
 import type { RerunStep } from "../views.ts";
 import { changesSince } from "./folder.ts";
+import { checkIdle } from "./idle.ts";
 
 export interface Rerun {
   loaded: Loaded;
@@ -20,11 +21,7 @@ export interface Rerun {
 /** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
 export async function planRerun(session: Session, id: string, from: string | undefined): Promise<Rerun> {
   const old = await session.rootOf(id);
-  if (session.kernel.isHeld(old)) {
-    throw new PawlError("RUN_HELD", `Run ${old.id} is still going`, {
-      hint: `Let it stop, or stop it with \`pawl cancel ${old.id}\`.`,
-    });
-  }
+  await checkIdle(session, old);
   const before = await session.input(old.id);
   const { files, engine } = before.source as NonNullable<StoredInput["source"]>;
   await session.plan(before.plan);
