@@ -1,0 +1,165 @@
+import { expect, test } from "vitest";
+import { type Sandbox, until } from "../support/pawl.ts";
+import { BROKEN, fromRun, HOLD, PASS, project, source, startUntil, step, useModel } from "./project.ts";
+
+/** Reruns the latest run, and gives what that executed. */
+async function executedByRerun(box: Sandbox, ...args: string[]) {
+  const before = box.lines("ran").length;
+  expect(await box.json("rerun", ...args)).toMatchObject({ status: "completed" });
+  return box.lines("ran").slice(before).join(" ");
+}
+
+const listed = async (box: Sandbox, ...args: string[]) =>
+  (await box.json("rerun", "--dry-run", ...args)).map(({ path, action }: any) => `${action} ${path.join("/")}`);
+
+const [a, b, c] = [step("a"), step("b"), step("c")];
+const edited = (id: string, keys = {}) => step(id, "echo edited", keys);
+const each = (over: string[], keys = {}) => ({ ...b, map: { over, concurrency: 1 }, ...keys });
+const secondTry = { ...b, gate: { max_loops: 2, run: `echo check >> ran; ${fromRun(2)}` } };
+const checked = (word: string) => ({ ...b, gate: { run: `echo ${word} >> ran` } });
+const loop = { ...b, repeat: { until: fromRun(2), max: 3 } };
+const flaky = step("b", `[ "$PAWL_ITEM" = x ] || ${fromRun(2)}`, { on_error: "continue" });
+
+test.each([
+  ["nothing", [a, b, c], [a, b, c], ""],
+  ["a step", [a, b, c], [a, edited("b"), c], "b c"],
+  ["another branch", [a, b, { ...c, needs: ["a"] }], [a, edited("b"), { ...c, needs: ["a"] }], "b"],
+  ["a step's env", [a, b, c], [a, { ...b, env: { X: "1" } }, c], "b c"],
+  ["an added step", [a, c], [a, b, c], "b c"],
+  ["a removed step", [a, b, c], [a, c], "c"],
+  ["the order", [a, b, c], [b, a, c], "b a c"],
+  [
+    "only patience",
+    [a, secondTry],
+    [
+      { ...a, timeout: "1h", retry: { max: 2 } },
+      { ...secondTry, gate: { ...secondTry.gate, max_loops: 9 } },
+    ],
+    "",
+  ],
+  ["only a map's width", [each(["x"]), c], [each([], { map: { over: ["x"], concurrency: 9 } }), c], ""],
+  ["a map's last item", [each(["x", "y"]), c], [each(["x", "z"]), c], "b:z c"],
+  ["a gate", [checked("old"), c], [checked("new"), c], "new c"],
+  ["a step after a second try", [secondTry, c], [secondTry, edited("c")], "c"],
+  ["a step after a loop", [loop, c], [loop, edited("c")], "c"],
+  ["nothing but a tolerated failure", [a, flaky, c], [a, flaky, c], "b c"],
+  ["nothing but a tolerated item", [each(["x", "y"], flaky), c], [each(["x", "y"], flaky), c], "b:y c"],
+  ["nothing but an if step", [a, { ...b, if: "always" }], [a, { ...b, if: "always" }], "b"],
+])("after a change of %s, rerun runs what --dry-run lists", async (_name, before, after, executed) => {
+  const box = project(before);
+  const old = await box.json("run", "w.md");
+  box.write({ "w.md": source(after) });
+  const toRun = (await listed(box)).filter((line: string) => !line.startsWith("reuse"));
+  expect(await box.json("list")).toHaveLength(1);
+  expect(await executedByRerun(box)).toBe(executed);
+  // A gate's command marks itself as "new", and belongs to b.
+  const steps = executed.replace("new", "b").match(/\b[abc]\b/g) ?? [];
+  expect(toRun.map((line: string) => line.split(" ")[1])).toEqual(steps);
+  expect(await box.json("status", old.id)).toEqual(old);
+});
+
+test("a rerun keeps the params and the folder, and can itself be rerun", async () => {
+  const params = { x: { type: "string" } };
+  const box = project({ params, steps: [a, b] });
+  const { id } = await box.json("run", "w.md", "--x", "given");
+  box.write({ "w.md": source({ params, steps: [a, step("b", "echo $PAWL_PARAM_x $PWD")] }) });
+  expect((await box.sh(`pawl rerun ${id}`, { cwd: ".." })).stdout).toBe(`given ${box.cwd}\n`);
+  expect(await executedByRerun(box)).toBe("");
+});
+
+test("--from forces a step and what waits for it", async () => {
+  const box = project([a, b, c]);
+  await box.run("run", "w.md");
+  expect((await box.json("rerun", "--from", "z")).error.code).toBe("STEP_NOT_FOUND");
+  expect(await listed(box, "--from", "b")).toEqual(["reuse a", "run b", "run c"]);
+  expect(await executedByRerun(box, "--from", "b")).toBe("b c");
+});
+
+test("an edit inside a child keeps the child's earlier steps, and reaches the parent's later ones", async () => {
+  const box = project([{ id: "sub", uses: "./child.md" }, c], { child: [a, b] });
+  await box.run("run", "w.md");
+  expect(await executedByRerun(box)).toBe("");
+  box.write({ "child.md": source([a, edited("b")]) });
+  expect(await listed(box)).toEqual(["partly sub", "reuse sub/a", "run sub/b", "run c"]);
+  expect(await executedByRerun(box)).toBe("b c");
+});
+
+test("a rejected result is not reused", async () => {
+  const box = project([a, { ...b, gate: { run: BROKEN } }]);
+  await box.run("run", "w.md");
+  box.write({ mended: "" });
+  expect(await executedByRerun(box)).toBe("b");
+});
+
+test("a model is paid again only when its instructions or its model change", async () => {
+  const box = project([{ id: "ask" }], {}, "## ask\n\nOld words.\n");
+  const { requests } = await useModel(box, () => "answer");
+  await box.run("run", "w.md");
+  expect(await box.json("rerun")).toMatchObject({ output: "answer", usage: { units: 0, tokens: 0 } });
+  box.write({ "w.md": source([{ id: "ask" }], "## ask\n\nNew words.\n") });
+  await box.run("rerun");
+  box.write({ "w.md": source([{ id: "ask", model: "larger" }], "## ask\n\nNew words.\n") });
+  await box.run("rerun");
+  expect(requests.map(({ body }) => body.model)).toEqual(["m", "m", "larger"]);
+});
+
+test("a judge of a copied result still sees the changes that came with it", async () => {
+  const box = project([step("work", "echo the-change > file")], {}, "## work\n\n### gate\n\nThe diff is safe.\n");
+  await box.sh("git init -q");
+  const judge = await useModel(box, ({ index }) => (index === 0 ? { status: 401, error: "bad key" } : PASS));
+  expect((await box.json("run", "w.md")).status).toBe("blocked");
+  expect(await executedByRerun(box)).toBe("");
+  expect(judge.requests[1]?.text).toContain("+the-change");
+});
+
+test("a signal is asked for again, and another answer takes the other way in full", async () => {
+  const choose = { input: "steps.ask.output", when: [{ match: "later", step: "nap" }], default: "b" };
+  const box = project([
+    a,
+    { id: "ask", wait: { signal: "when" } },
+    { id: "choose", route: choose },
+    { id: "nap", wait: "1h" },
+    b,
+  ]);
+  await box.run("signal", (await box.json("run", "w.md")).id, "when", '"now"');
+  const { id, status } = await box.json("rerun");
+  expect([status, box.lines("ran")]).toEqual(["waiting", ["a", "b"]]);
+  await box.run("signal", id, "when", '"later"', "--detach");
+  const nap = async () => (await box.json("status")).steps[3].status;
+  await until(async () => ["waiting", "completed"].includes(await nap()));
+  expect(await nap()).toBe("waiting");
+});
+
+test.each([
+  ["an edited file", "echo more >> tracked", "tracked"],
+  ["a deleted file", "rm tracked", "tracked"],
+  ["a new file", "mkdir d; echo new > 'd/a b'", "d/a b"],
+  ["a committed edit", "echo more >> tracked; git commit -qam more", "tracked"],
+  ["an undone edit of the run's", "git checkout -q touched", "touched"],
+  ["a commit of what the run did", "git add .; git commit -qm keep", undefined],
+  ["an ignored file", "echo >> ran", undefined],
+  ["edited sources", "echo >> w.md; echo >> child.md; echo '{}' > pawl.yaml", undefined],
+])("in a git repository, after %s, rerun names %s", async (_name, change, named) => {
+  const box = project([step("a", "echo run >> touched"), { id: "sub", uses: "./child.md" }], { child: [b] });
+  box.write({ tracked: "", touched: "", ".gitignore": "ran\n" });
+  await box.sh(`git init -q; git add .; git commit -qm first; pawl run w.md; ${change}`);
+  if (named === undefined) return expect(await executedByRerun(box)).toBe("");
+  const { code, json } = await box.run("rerun", "--json");
+  expect([code, json.error.code, json.error.message.split(": ").at(-1)]).toEqual([2, "TREE_CHANGED", named]);
+  expect(await executedByRerun(box, "--from", "sub")).toBe("b");
+});
+
+test("rerun is refused while the run or one of its units is going, and after a kill it needs --from", async () => {
+  const box = project([a, { id: "sub", uses: "./child.md" }], {
+    child: [step("b", `[ -e once ] || { touch once; ${HOLD}; }`)],
+  });
+  await box.sh("git init -q");
+  const running = await startUntil(box, 2);
+  await until(() => box.exists("once"));
+  expect((await box.json("rerun")).error.code).toBe("RUN_HELD");
+  await running.kill("SIGKILL");
+  expect((await box.json("rerun", "--from", "sub")).error?.code).toBe("RUN_HELD");
+  await box.run("cancel", (await box.json("status")).id);
+  expect((await box.json("rerun")).error.code).toBe("TREE_CHANGED");
+  expect(await executedByRerun(box, "--from", "sub")).toBe("b");
+});
