@@ -47,8 +47,10 @@ export function liveDisplay(channel: Channel): Display {
     const next = painted(lines).map((row) => truncate(row, columns - 1));
     // A terminal made narrower has wrapped the old frame onto more rows.
     const height = drawn.reduce((sum, row) => sum + Math.max(1, Math.ceil(stringWidth(row) / columns)), 0);
-    const body = [...kept, ...next].map((row) => `${CLEAR_ROW}${row}\n`).join("");
-    channel.write(`\r${cursorUp(height)}${body}${CLEAR_BELOW}`);
+    // A kept line may wrap onto several rows, so all of the old frame goes first.
+    const above = kept.map((row) => `${CLEAR_BELOW}${row}\n`).join("");
+    const body = next.map((row) => `${CLEAR_ROW}${row}\n`).join("");
+    channel.write(`\r${cursorUp(height)}${above}${body}${CLEAR_BELOW}`);
     drawn = next;
   };
 }

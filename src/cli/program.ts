@@ -11,14 +11,14 @@ const authoring = (): Promise<typeof import("./commands/author.ts")> => import("
 
 const RUN = "any unique prefix of a run's id";
 const LATEST = `${RUN} (default: this project's latest)`;
-const WORKFLOW = "a Markdown file, or a ref such as workflows/review or tasks/nightly";
+const WORKFLOW = "a Markdown file, a name in .pawl/workflows, or a ref such as tasks/nightly";
 const STEP = "a step id, or a path such as build/test into a child run";
 const ENGINE = "the engine for units that name none";
 const DETACH = "drive the run in the background, and print its id";
 
 const OVERVIEW = `
 Examples:
-  pawl new review && pawl run workflows/review
+  pawl new review && pawl run review
   pawl status
   pawl resume
 
@@ -105,13 +105,19 @@ function declareLooking(declare: Declare, finish: Finish, context: Context): voi
     .addOption(new Option("--status <status>", "only runs with this status").choices(RUN_STATUSES))
     .action(async (options) => finish((await looking()).list(context, options)));
 
-  declare("logs", "Print what a run's units printed", "logs -f", "logs 4f2a review")
+  declare("logs", "Print what a run's units printed", "logs -f", "logs review", "logs 4f2a review")
     .argument("[run]", LATEST)
     .argument("[step]", STEP)
     .option("-f, --follow", "keep printing until the run stops")
     .action(async (run, step, options) => finish((await looking()).logs(context, run, step, options)));
 
-  declare("output", "Print the result of a run or of one step", "output", "output 4f2a review > reviews.json")
+  declare(
+    "output",
+    "Print the result of a run or of one step",
+    "output",
+    "output review > reviews.json",
+    "output 4f2a review",
+  )
     .argument("[run]", LATEST)
     .argument("[step]", STEP)
     .action(async (run, step) => finish((await looking()).output(context, run, step)));
@@ -122,8 +128,8 @@ function declareAuthoring(declare: Declare, finish: Finish, context: Context): v
     .argument("<name>", "a name in .pawl/workflows, or a path that ends in .md")
     .action(async (name) => finish((await authoring()).create(context, name)));
 
-  declare("check", "Check workflows and tasks without running them", "check review.md", "check .pawl/workflows/*.md")
-    .argument("<paths...>", "the files to check")
+  declare("check", "Check workflows and tasks without running them", "check", "check review.md")
+    .argument("[paths...]", "files, refs or folders (default: this folder)")
     .action(async (paths) => finish((await authoring()).check(context, paths)));
 
   declare("plan", "Show the frozen plan that a run would follow", "plan review.md", "plan review.md --mermaid")
@@ -131,13 +137,15 @@ function declareAuthoring(declare: Declare, finish: Finish, context: Context): v
     .option("--mermaid", "print a Mermaid flowchart")
     .option("--engine <name>", ENGINE)
     .action(async (target, options) => finish((await authoring()).plan(context, target, options)));
+}
 
+function declareOthers(declare: Declare, finish: Finish, context: Context): void {
   declare("doctor", "Check this machine's set-up", "doctor").action(async () =>
     finish((await authoring()).doctor(context)),
   );
 }
 
-const GROUPS = { "Run:": declareDriving, "Look:": declareLooking, "Write:": declareAuthoring };
+const GROUPS = { "Run:": declareDriving, "Look:": declareLooking, "Write:": declareAuthoring, "Other:": declareOthers };
 
 /** Parses the command line and runs its command. Bad usage is a `USAGE` error. */
 export async function dispatch(argv: string[], context: Context): Promise<number> {

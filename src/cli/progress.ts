@@ -4,7 +4,8 @@ import type { Channel } from "./channel.ts";
 import { plainDisplay } from "./display.ts";
 import { dim } from "./text.ts";
 
-const REFRESH_MS = 100;
+/** Each refresh takes the engine a few milliseconds, and only a spinner needs ten a second. */
+const REFRESH_MS = { live: 100, plain: 250 };
 
 export interface Progress {
   /** Shows how things stand, once more. */
@@ -28,9 +29,12 @@ export async function follow(watch: RunWatch, channel: Channel): Promise<Progres
       warned = true;
     }
   };
-  const timer = setInterval(() => {
-    showing ??= show(false).then(() => (showing = undefined));
-  }, REFRESH_MS);
+  const timer = setInterval(
+    () => {
+      showing ??= show(false).then(() => (showing = undefined));
+    },
+    REFRESH_MS[channel.live ? "live" : "plain"],
+  );
 
   return {
     elapsedMs,

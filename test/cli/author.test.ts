@@ -36,6 +36,7 @@ test("check locates every error, and needs no engine", async () => {
   expect(await box.run("check", "w.md")).toMatchObject({ code: 0, stdout: "✓ w.md\n" });
   const text = await box.run("check", "w.md", "bad.md");
   expect(text.code).toBe(2);
+  expect((await box.run("check")).stdout).toMatch(/^bad\.md:5:5.*✓ child\.md/ms);
   expect(text.stdout).toMatch(/^bad\.md:5:5: error: .*tiemout/m);
   expect(await box.json("check", "w.md", "bad.md")).toMatchObject({
     ok: false,
@@ -47,7 +48,7 @@ test("check locates every error, and needs no engine", async () => {
 test("plan shows steps and children as text, JSON and Mermaid", async () => {
   const box = sandbox(files);
   const { stdout } = await box.run("plan", "w.md");
-  expect(stdout).toMatch(/lint +uses .*child.*starts at once.*inner +run .*touch ran/s);
+  expect(stdout).toMatch(/lint +uses .*child.*starts at once.*inner +run touch ran$/ms);
   expect(stdout).toContain("map over steps.files.output, 4 at a time");
   expect((await box.json("plan", "w.md")).steps).toHaveLength(4);
   expect((await box.run("plan", "w.md", "--mermaid")).stdout).toBe(`flowchart TD

@@ -153,3 +153,23 @@ test("control sequences stay exact in a piped result, and never reach progress o
   expect(shown).toContain("item");
   expect(shown).not.toMatch(/(?!\n)\p{Cc}/u);
 });
+
+test("logs and output take a step alone, unless a run's id starts the same", async () => {
+  const steps = ["work", ..."abcdef"].map((id) => ({ id, run: `echo from ${id}` }));
+  const box = sandbox({ "w.md": workflow({ steps }) });
+  const { id } = await box.json("run", "w.md");
+  expect((await box.run("output", "work")).stdout).toBe("from work\n");
+  expect((await box.run("logs", "work")).stdout).toBe("==> work <==\nfrom work\n");
+  expect((await box.run("output", id.slice(0, 6))).stdout).toBe("from f\n");
+  expect((await box.json("output", "wrok")).error).toMatchObject({ hint: expect.stringContaining("work, a") });
+
+  let lettered = id;
+  while (/^\d/.test(lettered)) lettered = (await box.json("run", "w.md")).id;
+  expect((await box.json("output", lettered[0])).error.code).toBe("RUN_AMBIGUOUS");
+});
+
+test("an item that fails under on_error: continue shows what it printed", async () => {
+  const run = '[ "$PAWL_ITEM" = apple ] || { echo no such fruit >&2; exit 7; }';
+  const box = sandbox(oneStep(run, { map: { over: ["apple", "pear"] }, on_error: "continue" }));
+  expect(await box.run("run", "w.md")).toMatchObject({ code: 0, stderr: expect.stringContaining("│ no such fruit") });
+});

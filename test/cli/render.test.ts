@@ -169,3 +169,22 @@ test("a display that throws is reported, and does not reject", async () => {
   await progress.stop();
   expect(await screen.text()).toContain("Progress cannot be shown, and the run goes on");
 });
+
+test("a notice that wraps leaves nothing of the old frame beside it", async () => {
+  const screen = terminal({ columns: 30 });
+  const display = liveDisplay(screen.channel);
+  const run = runOf([step("a-step-with-a-long-name", "pending")]);
+  display(update(run));
+  display(update(run, [{ type: "notice", at: AT, path: ["a"], text: `${"x".repeat(26)}end` }]));
+  expect((await screen.text()).split("\n").slice(1, 3)).toEqual(["end", "review · r1"]);
+});
+
+test("a narrow screen keeps the end of an item, and a short one shows no item without its step", async () => {
+  const active = [{ name: "a", item: `src/${"deep/".repeat(20)}last.ts`, startedAt: AT }];
+  const failures = [{ index: 0, item: "orphan", error }];
+  const steps = [step("done", "completed", { failures }), step("now", "running", { active })];
+  const screen = terminal({ columns: 40, rows: 8 });
+  liveDisplay(screen.channel)(update(runOf([...steps, step("x", "pending"), step("y", "pending")])));
+  expect(await screen.text()).toMatch(/src\/.*….*last\.ts/);
+  expect(await screen.text()).not.toContain("orphan");
+});

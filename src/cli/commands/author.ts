@@ -50,7 +50,7 @@ export async function create(context: Context, name: string): Promise<number> {
 }
 
 export async function check(context: Context, paths: string[]): Promise<number> {
-  const files = await context.app.check(paths);
+  const files = await context.app.check(paths.length > 0 ? paths : ["."]);
   const problems = files.flatMap(({ errors }) => errors);
   const bad = files.filter(({ errors }) => errors.length > 0);
   const message = `${count(problems.length, "error")} in ${count(bad.length, "file")}`;

@@ -8,7 +8,7 @@ import { catchInterrupts } from "../interrupts.ts";
 import { paramFlags } from "../params.ts";
 import { follow } from "../progress.ts";
 import { problemLines } from "../render/errors.ts";
-import { happeningLines } from "../render/happening.ts";
+import { walkLines } from "../render/happening.ts";
 import { endingLines } from "../render/run.ts";
 import { bold, dim, shellWord, table, toned } from "../text.ts";
 
@@ -47,7 +47,7 @@ export async function run(
   const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
   err.print([
     [bold(walked.run.workflow), dim(" · dry run: nothing is started or stored")],
-    ...walked.happenings.flatMap(happeningLines),
+    ...walked.happenings.flatMap(walkLines),
     ...endingLines({ ...walked.run, next: null }),
   ]);
   if (context.json) printJson(context, walked.run);

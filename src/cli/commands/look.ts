@@ -1,6 +1,7 @@
 import type { LogEntry, RunStatus } from "../../app/index.ts";
 import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
+import { findPlace } from "../place.ts";
 import { endingLines, listLines, titleLine } from "../render/run.ts";
 import { treeRows } from "../render/tree.ts";
 import { bold, escapeControls } from "../text.ts";
@@ -33,7 +34,8 @@ export async function list(
 }
 
 export async function output(context: Context, prefix: string | undefined, step: string | undefined): Promise<number> {
-  printResult(context, await context.app.output(await context.app.find(prefix), step));
+  const place = await findPlace(context.app, prefix, step);
+  printResult(context, await context.app.output(place.id, place.step));
   return EXIT.ok;
 }
 
@@ -44,13 +46,13 @@ export async function logs(
   { follow = false }: { follow?: boolean },
 ): Promise<number> {
   const { app, out } = context;
-  const id = await app.find(prefix);
+  const place = await findPlace(app, prefix, step);
   // Only a JSON array needs closing. Otherwise Ctrl-C must work even while a full pipe holds up the writing.
   const interrupts = context.json && follow ? catchInterrupts() : undefined;
   const signal = AbortSignal.any([out.closed, ...(interrupts ? [interrupts.signal] : [])]);
   const printer = context.json ? jsonLogs(context) : textLogs(context);
   try {
-    for await (const entry of app.logs(id, { step, follow, signal })) {
+    for await (const entry of app.logs(place.id, { step: place.step, follow, signal })) {
       printer.entry(entry);
       await out.flushed();
       if (signal.aborted) break;

@@ -1,9 +1,10 @@
-import type { Happening, StepView } from "../../app/index.ts";
+import type { ErrorView, Happening, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { block, count, dim, type Line, type Span, toned } from "../text.ts";
 import { mark } from "./status.ts";
 
 const FEEDBACK_LINES = 6;
+const TAIL_LINES = 3;
 
 export function waitText({ signal, until }: NonNullable<StepView["waitingFor"]>, now: number): string {
   const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
@@ -15,6 +16,18 @@ function feedbackLines(feedback: string): Line[] {
   const lines = block(feedback, dim("  │ "));
   const more = lines.length - FEEDBACK_LINES;
   return more > 1 ? [...lines.slice(0, FEEDBACK_LINES), [dim(`  │ … ${more} more lines`)]] : lines;
+}
+
+function tailLines({ tail }: ErrorView): Line[] {
+  return tail?.trim() ? block(tail, dim("  │ ")).slice(-TAIL_LINES) : [];
+}
+
+/** What a dry run passed through. Nothing took time there, so starts and durations are left out. */
+export function walkLines(happening: Happening): Line[] {
+  if (happening.type === "step-started") return happening.items === undefined ? [] : happeningLines(happening);
+  if (happening.type !== "step-ended") return happeningLines(happening);
+  const { status, error, path } = happening;
+  return [[mark(status), ` ${path.join("/")} ${status}${error ? `: ${error.message}` : ""}`]];
 }
 
 export function happeningLines(happening: Happening): Line[] {
@@ -31,7 +44,7 @@ export function happeningLines(happening: Happening): Line[] {
       return [say(mark(status), `${status}${took}${error ? `: ${error.message}` : ""}`)];
     }
     case "item-failed":
-      return [say(mark("failed"), `failed: ${happening.error.message}`)];
+      return [say(mark("failed"), `failed: ${happening.error.message}`), ...tailLines(happening.error)];
     case "retry": {
       const { attempt, delayMs, error } = happening;
       return [

@@ -32,7 +32,12 @@ export function paramLines({ params }: Plan): Line[] {
   return table(rows, "  ");
 }
 
+/** A shell string is shown as it was written, and not as the call of the shell that runs it. */
 function commandText({ argv, script }: Command): string {
+  const [shell, ...rest] = argv;
+  const flags = rest.slice(0, -1).join(" ");
+  if (!script && shell === "sh" && flags === "-e -c") return (rest.at(-1) as string).trim();
+  if (!script && flags === "-e -o pipefail -c") return `(${shell}) ${rest.at(-1)?.trim()}`;
   return [...argv, ...(script ? [script.name] : [])].map(shellWord).join(" ");
 }
 
@@ -100,9 +105,9 @@ function stepLines({ steps }: Plan, margin: string): Line[] {
     if (step.inputs.length > 0) facts.push(`reads ${step.inputs.join(", ")}`);
     const child = childOf(step);
     return [
-      ...hanging([margin, bold(step.id.padEnd(width))], main, under),
-      ...facts.flatMap((fact) => block(fact, under)),
-      ...(child ? stepLines(child, `${margin}    `) : []),
+      ...hanging([margin, bold(step.id.padEnd(width))], main, `${under}    `),
+      ...facts.flatMap((fact) => hanging([under], fact, `${under}    `)),
+      ...(child ? stepLines(child, `${under}  `) : []),
     ];
   });
 }

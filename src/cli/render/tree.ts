@@ -34,6 +34,7 @@ const FAILURE_WEIGHT = 3;
 /** How many units, failed items or children are listed under one step. */
 const LISTED = 10;
 const WIDEST_ID = 24;
+const SHORTEST_ITEM = 16;
 
 function bar({ total, done, failed }: NonNullable<StepView["items"]>, status: StepStatus, columns: number): Line {
   const width = Math.max(6, Math.min(24, Math.floor(columns / 4)));
@@ -55,7 +56,8 @@ function notes(step: StepView, now: number): string[] {
   const parts: string[] = [];
   if (status === "waiting") parts.push(waitText(waitingFor ?? {}, now));
   else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)));
-  else if (status !== "completed" && status !== "pending") parts.push(status);
+  else if (status !== "completed" && status !== "pending" && !(status === "failed" && step.items?.failed))
+    parts.push(status);
   if (startedAt && endedAt && status !== "skipped")
     parts.push(formatDuration(Date.parse(endedAt) - Date.parse(startedAt)));
   if (step.round) parts.push(`round ${step.round}`);
@@ -74,6 +76,15 @@ function some<T>(list: T[], noun: string, margin: string, rows: (entry: T) => Ro
   return [...list.slice(0, LISTED).flatMap(rows), ...rest];
 }
 
+/** Items are often paths, which differ at their ends. */
+function shortItem(item: string, { columns }: Scene): string {
+  const characters = [...item];
+  const room = Math.max(SHORTEST_ITEM, Math.floor(columns / 2));
+  if (characters.length <= room) return item;
+  const head = Math.floor(room / 3);
+  return `${characters.slice(0, head).join("")}…${characters.slice(head + 1 - room).join("")}`;
+}
+
 function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
   const active = (step.active ?? []).filter(({ item, activity }) => item !== undefined || activity);
   const children = (step.children ?? [])
@@ -81,11 +92,12 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
     .sort((a, b) => WEIGHTS[b.status] - WEIGHTS[a.status]);
   return [
     ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", startedAt }) => {
-      const who = item === undefined ? [] : [item, dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
+      const who =
+        item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
       return [{ line: [margin, ...who, dim(activity)], weight: UNIT_WEIGHT }];
     }),
     ...some(step.failures ?? [], "failed item", margin, ({ item, error }) => [
-      { line: [margin, mark("failed"), ` ${item}  `, dim(error.message)], weight: FAILURE_WEIGHT },
+      { line: [margin, mark("failed"), ` ${shortItem(item, scene)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
     ]),
     ...some(children, "run", margin, (child) => [
       {
@@ -110,6 +122,9 @@ export function treeRows(run: RunView, scene: Scene, margin = "  "): Row[] {
       ...(items ? bar(items, status, scene.columns) : []),
       dim(notes(step, scene.now).join(" · ")),
     ];
-    return [{ line, weight: WEIGHTS[status] }, ...detailRows(step, scene, `${margin}  `)];
+    // No row is shown without the step that it belongs to.
+    const weight = WEIGHTS[status];
+    const details = detailRows(step, scene, `${margin}  `);
+    return [{ line, weight }, ...details.map((row) => ({ ...row, weight: Math.min(row.weight, weight) }))];
   });
 }

@@ -1,0 +1,31 @@
+import type { App } from "../app/index.ts";
+import { PawlError } from "../base/errors.ts";
+
+export interface Place {
+  id: string;
+  step?: string;
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return undefined;
+  throw error;
+}
+
+/** What `[run] [step]` names. A word that stands alone is a run, or a step of this project's latest run. */
+export async function findPlace(app: App, word: string | undefined, step: string | undefined): Promise<Place> {
+  if (word === undefined || step !== undefined) return { id: await app.find(word), step };
+  const named = await app.find(word).catch(unlessMissing);
+  if (named === word) return { id: named };
+  const latest = await app.find().catch(unlessMissing);
+  const steps = latest ? (await app.view(latest, { outputs: false })).steps.map(({ id }) => id) : [];
+  if (latest && steps.includes(word.split("/")[0] as string)) {
+    if (!named) return { id: latest, step: word };
+    throw new PawlError("RUN_AMBIGUOUS", `"${word}" is a step of the latest run, and also starts the id of a run`, {
+      hint: `For the step, write ${latest} ${word}. For the run, write ${named}.`,
+    });
+  }
+  if (named || !latest) return { id: named ?? (await app.find(word)) };
+  throw new PawlError("RUN_NOT_FOUND", `"${word}" starts no run's id, and is no step of the latest run`, {
+    hint: `Its steps are: ${steps.join(", ")}. \`pawl list --all\` shows the runs of every project.`,
+  });
+}
