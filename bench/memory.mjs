@@ -11,14 +11,20 @@ function proc(pid, file) {
   }
 }
 
-/** Watches a process and its keepers. The function that it returns stops, and gives the sum of their peaks in MB. */
+/**
+ * Watches a process and its keepers. The function that it returns stops, and gives the sum of their peaks in MB. Node's
+ * own program is in memory once, however many processes run it, so a keeper adds only its anonymous memory.
+ */
 export function watchMemory(pid) {
   const peaks = new Map();
+  const note = (each, field) => {
+    const kib = proc(each, "status").match(new RegExp(`^${field}:\\s+(\\d+)`, "m"))?.[1];
+    if (kib) peaks.set(each, Math.max(peaks.get(each) ?? 0, Number(kib) * 1024));
+  };
   const timer = setInterval(() => {
-    const children = proc(pid, `task/${pid}/children`).match(/\d+/g) ?? [];
-    for (const each of [pid, ...children.filter((child) => proc(child, "cmdline").includes("keeper.cjs"))]) {
-      const kib = proc(each, "status").match(/^VmHWM:\s+(\d+)/m)?.[1];
-      if (kib) peaks.set(each, Number(kib) * 1024);
+    note(pid, "VmHWM");
+    for (const child of proc(pid, `task/${pid}/children`).match(/\d+/g) ?? []) {
+      if (proc(child, "cmdline").includes("keeper.cjs")) note(child, "RssAnon");
     }
   }, POLL_MS);
   return () => {
