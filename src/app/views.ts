@@ -27,6 +27,8 @@ export interface RunSummary {
 }
 
 export interface RunView extends RunSummary {
+  /** Of a child that a map started. */
+  item?: string;
   steps: StepView[];
   /** The exact command that continues the run, or null when there is nothing to do. */
   next: string | null;
@@ -39,6 +41,8 @@ export interface StepView {
   status: StepStatus;
   output: Json;
   error?: ErrorView;
+  /** A rerun copied all of it. */
+  reused?: true;
   startedAt?: string;
   endedAt?: string;
   /** Of a map. `done` includes `failed`. */
@@ -55,16 +59,25 @@ export interface StepView {
   children?: RunView[];
 }
 
-/** One thing that happened, for a line of progress. `path` holds the step ids from the root run down. */
-export type Happening = { at: string; path: string[] } & (
-  | { type: "step-started"; items?: number }
-  | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView }
-  | { type: "item-failed"; item: string; error: ErrorView }
-  | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
-  | { type: "rejected"; item?: string; try: number; feedback: string }
-  | { type: "waiting"; signal?: string; until?: string }
-  | { type: "notice"; item?: string; text: string }
-);
+/** Where a step stands in a tree of runs. */
+export interface Position {
+  /** The step ids from the root run down. */
+  path: string[];
+  /** The items of the maps above its run, outermost first. */
+  within?: string[];
+}
+
+/** One thing that happened, for a line of progress. */
+export type Happening = { at: string } & Position &
+  (
+    | { type: "step-started"; items?: number }
+    | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView; reused?: true }
+    | { type: "item-failed"; item: string; error: ErrorView }
+    | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
+    | { type: "rejected"; item?: string; try: number; feedback: string }
+    | { type: "waiting"; signal?: string; until?: string }
+    | { type: "notice"; item?: string; text: string }
+  );
 
 /** Follows a run and its descendants through their event feeds, from any process. */
 export interface RunWatch {
@@ -72,9 +85,7 @@ export interface RunWatch {
   refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
 }
 
-export interface LogEntry {
-  /** The step ids from the root run down. */
-  path: string[];
+export interface LogEntry extends Position {
   /** The unit's name and, in a map, its item. */
   unit: string;
   item?: string;

@@ -55,6 +55,16 @@ test("a budget holds over the tree, across a kill and a resume", async () => {
   expect(box.lines("ran")).toEqual(["first", "a", "b", "c", "last"]);
 });
 
+test("a child that is canceled by itself is no result, even with on_error: continue", async () => {
+  const steps = [{ id: "sub", uses: "./child.md", on_error: "continue" }, step("after")];
+  const box = project(steps, { child: [step("slow", `${HOLD}; echo whole`)] });
+  const running = await startUntil(box, 1);
+  await box.run("cancel", treeOf(await box.json("status"))[1].id);
+  expect((await running.done).json).toMatchObject({ status: "failed", error: { code: "CANCELED" } });
+  box.write({ go: "" });
+  expect((await box.json("resume")).steps.map(({ output }: any) => output)).toEqual(["whole", "after"]);
+});
+
 test("children in a backoff leave their places to the others", async () => {
   // The first three fail until the other six have all run, so the map ends only if those get a place.
   const script = `if [ $PAWL_PARAM_n -lt 3 ]; then [ "$(wc -l < others)" -eq 6 ]; else echo >> others; fi`;

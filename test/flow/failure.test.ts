@@ -19,6 +19,13 @@ test("resume grants a unit its retries again", async () => {
   expect(await box.json("resume")).toMatchObject({ status: "completed", usage: { units: 4 } });
 });
 
+test("a step that runs again after a resume is timed from then", async () => {
+  const box = project([step("work", BROKEN)]);
+  const [failed] = (await box.json("run", "w.md")).steps;
+  const [again] = (await box.json("resume")).steps;
+  expect(Date.parse(again.startedAt)).toBeGreaterThan(Date.parse(failed.endedAt));
+});
+
 test("a tolerated failure shows as failed, gives null, and stands after a resume", async () => {
   const box = project([
     step("optional", HOLD, { on_error: "continue", timeout: 100 }),

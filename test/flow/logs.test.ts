@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fromRun, project, step, useAgent, useModel } from "./project.ts";
+import { fromRun, project, step, treeOf, useAgent, useModel } from "./project.ts";
 
 const ASK = "## ask\n\nCount.\n";
 const texts = (entries: any[]) => entries.map(({ unit, attempt, text }) => `${unit} ${attempt} ${text.trim()}`);
@@ -15,6 +15,17 @@ test("logs hold every attempt, try and check, in order", async () => {
     "work@2 1 3",
     "work@2/check 1 checked",
   ]);
+});
+
+test("runs and logs below a map say which item they belong to", async () => {
+  const fanOut = (over: string[], uses: string) => [{ id: "fan", map: { over, concurrency: 1 }, uses }];
+  const box = project(fanOut(["core", "web"], "./middle.md"), {
+    middle: fanOut(["linux"], "./leaf.md"),
+    leaf: [step("test")],
+  });
+  const runs = treeOf(await box.json("run", "w.md"));
+  expect(runs.map(({ item }) => item)).toEqual([undefined, "core", "linux", "web", "linux"]);
+  expect((await box.json("logs")).map(({ within }: any) => within.join())).toEqual(["core,linux", "web,linux"]);
 });
 
 test("a model's answer is its log", async () => {

@@ -73,6 +73,7 @@ test("--from forces a step and what waits for it", async () => {
   expect((await box.json("rerun", "--from", "z")).error.code).toBe("STEP_NOT_FOUND");
   expect(await listed(box, "--from", "b")).toEqual(["reuse a", "run b", "run c"]);
   expect(await executedByRerun(box, "--from", "b")).toBe("b c");
+  expect((await box.json("status")).steps.map(({ reused }: any) => reused)).toEqual([true, undefined, undefined]);
 });
 
 test("an edit inside a child keeps the child's earlier steps, and reaches the parent's later ones", async () => {

@@ -7,8 +7,9 @@ import type { Plan } from "../../plan/plan.ts";
 import { renderAgentLine } from "../../units/engines/log.ts";
 import { type LogCursor, readLog } from "../../units/logs.ts";
 import type { Session } from "../session.ts";
-import type { LogEntry } from "../views.ts";
+import type { LogEntry, Position } from "../views.ts";
 import { unknownStep } from "./runs.ts";
+import { withinItem } from "./summary.ts";
 
 const POLL_MS = 100;
 
@@ -36,18 +37,19 @@ class RunLog {
   readonly #session: Session;
   readonly #id: string;
   readonly #plan: Plan;
-  readonly #path: string[];
+  /** Of the step that started this run. */
+  readonly #above: Position;
   readonly #wanted: string[];
   readonly #open = new Map<string, OpenAttempt>();
   readonly #children = new Map<string, RunLog>();
   readonly #openChildren = new Map<string, RunLog>();
   #seen = 0;
 
-  constructor(session: Session, id: string, plan: Plan, path: string[], wanted: string[]) {
+  constructor(session: Session, id: string, plan: Plan, above: Position, wanted: string[]) {
     this.#session = session;
     this.#id = id;
     this.#plan = plan;
-    this.#path = path;
+    this.#above = above;
     this.#wanted = wanted;
   }
 
@@ -64,7 +66,7 @@ class RunLog {
   }
 
   async *#apply(event: RunEvent, name: UnitName): AsyncGenerator<LogEntry> {
-    if (event.type === "step.waiting") return this.#follow(event.name, name.step, event.data.child);
+    if (event.type === "step.waiting") return this.#follow(event.name, name.step, event.data.child, event.data.label);
     if (
       event.type !== "step.started" &&
       event.type !== "step.completed" &&
@@ -77,7 +79,7 @@ class RunLog {
     if (child) return yield* child.read();
     const { attempt: number, label } = event.data;
     if (number === undefined || this.#wanted.length > 1) return;
-    const entry = { path: [...this.#path, name.step], unit: event.name, item: label, attempt: number };
+    const entry = { ...this.#positionOf(name.step), unit: event.name, item: label, attempt: number };
     const attempt = this.#open.get(event.name) ?? {
       entry,
       onEngine: this.#isOnEngine(name),
@@ -100,11 +102,16 @@ class RunLog {
     };
   }
 
-  #follow(unit: string, step: string, id: string | undefined): void {
+  #positionOf(step: string, item?: string): Position {
+    return { path: [...this.#above.path, step], within: withinItem(this.#above.within, item) };
+  }
+
+  #follow(unit: string, step: string, id: string | undefined, item: string | undefined): void {
     if (id === undefined) return;
     const plan = childPlan(this.#plan, step) as Plan;
     const child =
-      this.#children.get(id) ?? new RunLog(this.#session, id, plan, [...this.#path, step], this.#wanted.slice(1));
+      this.#children.get(id) ??
+      new RunLog(this.#session, id, plan, this.#positionOf(step, item), this.#wanted.slice(1));
     this.#children.set(id, child);
     this.#openChildren.set(unit, child);
   }
@@ -152,7 +159,7 @@ export async function* logs(
     if (!within || !ids.includes(each)) throw unknownStep(id, step as string, ids);
     within = childPlan(within, each);
   }
-  const log = new RunLog(session, id, plan, [], wanted);
+  const log = new RunLog(session, id, plan, { path: [] }, wanted);
   for (;;) {
     const run = await kernel.get(id);
     yield* log.read();

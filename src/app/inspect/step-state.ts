@@ -1,13 +1,17 @@
 import type { UnitName } from "../../flow/names.ts";
 import type { Note, Reuse } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
-import type { Happening, RunStatus, StepStatus, StepView } from "../views.ts";
+import type { Happening, Position, RunStatus, StepStatus, StepView } from "../views.ts";
 import { errorView, timeView } from "./summary.ts";
 
 export type StepEvent = RunEvent & { type: `step.${string}` };
 
 /** A happening, before it is known where and when. */
-export type News = Happening extends infer Each ? (Each extends Happening ? Omit<Each, "at" | "path"> : never) : never;
+export type News = Happening extends infer Each
+  ? Each extends Happening
+    ? Omit<Each, "at" | keyof Position>
+    : never
+  : never;
 
 /** One step of a plan, folded from the notes about it and the events of its units. */
 export class StepState {
@@ -19,7 +23,7 @@ export class StepState {
   #final = false;
   #startedAt: number | undefined;
   #endedAt: number | undefined;
-  #facts: Pick<StepView, "error" | "try" | "round" | "waitingFor"> = {};
+  #facts: Pick<StepView, "error" | "reused" | "try" | "round" | "waitingFor"> = {};
   #total: number | undefined;
   readonly #done = new Set<number>();
   readonly #failures = new Map<number, NonNullable<StepView["failures"]>[number]>();
@@ -33,8 +37,9 @@ export class StepState {
     switch (note.type) {
       case "started":
         Object.assign(this.#facts, { error: undefined });
+        // A step that was interrupted goes on. One that had ended starts over, and so does its clock.
+        if (this.#status !== "running") this.#startedAt = at;
         this.#status = "running";
-        this.#startedAt ??= at;
         this.#endedAt = undefined;
         this.#total = note.items;
         return { type: "step-started", items: note.items };
@@ -115,10 +120,12 @@ export class StepState {
     this.#facts.error = note.error && errorView(note.error);
     this.outputSeq = note.final && note.status !== "skipped" ? seq : undefined;
     this.reuse = note.reuse;
+    this.#facts.reused = (note.status === "completed" && note.reuse?.action === "reuse") || undefined;
     // A rerun copies an accepted map whole, with no event for each item.
     if (note.final) for (let index = 0; index < (this.#total ?? 0); index++) this.#done.add(index);
     if (note.status === "pending") return undefined;
-    return { type: "step-ended", status: note.status, ms: at - (this.#startedAt ?? at), error: this.#facts.error };
+    const { error, reused } = this.#facts;
+    return { type: "step-ended", status: note.status, ms: at - (this.#startedAt ?? at), error, reused };
   }
 
   #tryAgain({ index, try: last }: Note & { type: "rejected" }): void {

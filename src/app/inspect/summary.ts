@@ -21,6 +21,11 @@ export function timeView(ms: number): string {
   return new Date(ms).toISOString();
 }
 
+/** The items above a child run, from those above its parent and its own. */
+export function withinItem(above: string[] | undefined, item: string | undefined): string[] | undefined {
+  return item === undefined ? above : [...(above ?? []), item];
+}
+
 export function statusOf(kernel: Kernel, run: Run): RunStatus {
   return run.status === "running" && !kernel.isHeld(run) ? "interrupted" : run.status;
 }

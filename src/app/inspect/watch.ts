@@ -6,7 +6,7 @@ import { addUsage, isStopped, type Kernel, type RunEvent, type Usage } from "../
 import type { Happening, RunView, RunWatch, StepView } from "../views.ts";
 import { nextCommand } from "./next.ts";
 import { type News, type StepEvent, StepState } from "./step-state.ts";
-import { summarize, timeView } from "./summary.ts";
+import { summarize, timeView, withinItem } from "./summary.ts";
 
 interface WatchOptions {
   /** Load the outputs of the run, its steps and its descendants. */
@@ -24,6 +24,8 @@ export class Watch implements RunWatch {
   readonly #id: string;
   readonly #options: WatchOptions;
   #path: string[] = [];
+  #item: string | undefined;
+  #within: string[] | undefined;
   #seen = 0;
   #usage: Usage = {};
   /** The view of a child that has stopped. It is read again only when its parent begins to wait for it anew. */
@@ -69,6 +71,7 @@ export class Watch implements RunWatch {
     const view = {
       ...summary,
       status: summary.status === "running" && onlyWaits(steps) ? "waiting" : summary.status,
+      item: this.#item,
       steps,
     };
     const whole = { ...view, next: run.parent === null ? nextCommand(view, kernel.isHeld(run), failure) : null };
@@ -92,7 +95,12 @@ export class Watch implements RunWatch {
         this.#seen = event.seq;
         const [step, news] = this.#apply(event) ?? [];
         if (!news || event.at < (this.#options.since ?? 0)) continue;
-        happenings.push({ ...news, at: timeView(event.at), path: [...this.#path, step as string] });
+        happenings.push({
+          ...news,
+          at: timeView(event.at),
+          path: [...this.#path, step as string],
+          within: this.#within,
+        });
       }
     }
   }
@@ -107,14 +115,16 @@ export class Watch implements RunWatch {
     }
     const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
     if (!name) return undefined;
-    if (event.type === "step.waiting" && event.data.child) this.#follow(name.step, event.data.child);
+    if (event.type === "step.waiting" && event.data.child) this.#follow(name.step, event.data.child, event.data.label);
     return [name.step, this.steps.get(name.step)?.applyEvent(event as StepEvent, name)];
   }
 
-  #follow(step: string, id: string): void {
+  #follow(step: string, id: string, item: string | undefined): void {
     const watches = this.children.get(step) ?? new Map<string, Watch>();
     const child = watches.get(id) ?? new Watch(this.#kernel, id, this.#options);
     child.#settled = undefined;
+    child.#item = item;
+    child.#within = withinItem(this.#within, item);
     this.children.set(step, watches.set(id, child));
   }
 }
