@@ -12,7 +12,7 @@
  * @property {number} rounds
  * @property {Side} pawl
  * @property {Side} baseline A floor or a peer.
- * @property {{ ratio?: number, peakMb?: number }} target The most that Pawl may take: times the baseline, and memory.
+ * @property {{ ratio?: number, ms?: number, peakMb?: number }} target The most that Pawl may take.
  */
 
 function quantile(sorted, share) {

@@ -33,15 +33,16 @@ export class Scratch {
     return this.write(name, `---\n${JSON.stringify(frontmatter, null, 2)}\n---\n${body}`);
   }
 
-  /** A side that times a whole process. It must exit 0, and `check` is given what it printed. */
-  program(name, [program, ...args], check) {
+  /** A side that times a whole process. It must exit with `exitCode`, and `check` is given what it printed. */
+  program(name, [program, ...args], check, exitCode = 0) {
     const run = async ({ memory }) => {
       const started = performance.now();
       const child = spawn(program, args, { cwd: this.cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
       const peak = memory ? watchMemory(child.pid) : undefined;
       const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
       const sample = { ms: performance.now() - started, peakMb: peak?.() };
-      if (code !== 0) throw new Error(`${name} exited with ${code}:\n${stdout.slice(-2000)}${stderr.slice(-2000)}`);
+      if (code !== exitCode)
+        throw new Error(`${name} exited with ${code}:\n${stdout.slice(-2000)}${stderr.slice(-2000)}`);
       await check?.(stdout, stderr);
       return sample;
     };
@@ -52,8 +53,8 @@ export class Scratch {
     return this.program(name, [process.execPath, "-e", script], check);
   }
 
-  pawl(args, check) {
-    return this.program("Pawl", [process.execPath, PAWL, ...args], check);
+  pawl(args, check, exitCode) {
+    return this.program("Pawl", [process.execPath, PAWL, ...args], check, exitCode);
   }
 
   /** The latest run, as another process finds it stored. */

@@ -4,9 +4,10 @@ function time({ low, median, high }) {
   return `${figure(median)} ${unit} (${figure(low)}–${figure(high)})`;
 }
 
-function verdict({ row: { target }, ratio, peakMb }) {
+function verdict({ row: { target }, pawl, ratio, peakMb }) {
   const limits = [
     [target.ratio, ratio, "×"],
+    [target.ms, pawl.median, " ms"],
     [target.peakMb, peakMb, " MB"],
   ].filter(([limit]) => limit !== undefined);
   return limits.map(([limit, got, unit]) => `${limit}${unit} ${got <= limit ? "met" : "**missed**"}`).join(", ");

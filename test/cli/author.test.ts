@@ -36,6 +36,7 @@ test("check locates every error, and needs no engine", async () => {
   expect(await box.run("check", "w.md")).toMatchObject({ code: 0, stdout: "✓ w.md\n" });
   const text = await box.run("check", "w.md", "bad.md");
   expect(text.code).toBe(2);
+  expect((await box.run("run", "bad.md")).stderr.match(/tiemout/g)).toHaveLength(1);
   expect((await box.run("check")).stdout).toMatch(/^bad\.md:5:5.*✓ child\.md/ms);
   expect(text.stdout).toMatch(/^bad\.md:5:5: error: .*tiemout/m);
   expect(await box.json("check", "w.md", "bad.md")).toMatchObject({

@@ -173,3 +173,22 @@ test("an item that fails under on_error: continue shows what it printed", async 
   const box = sandbox(oneStep(run, { map: { over: ["apple", "pear"] }, on_error: "continue" }));
   expect(await box.run("run", "w.md")).toMatchObject({ code: 0, stderr: expect.stringContaining("│ no such fruit") });
 });
+
+test("the children of a map are named by their items, and a rerun says what it reused", async () => {
+  const box = sandbox({
+    "w.md": workflow({ steps: [{ id: "each", map: { over: ["core", "web"] }, uses: "./child.md" }] }),
+    "child.md": workflow({ steps: [{ id: "say", run: "echo hi" }] }),
+  });
+  expect((await box.run("run", "w.md")).stderr).toContain("✓ each/say [web] completed");
+  expect((await box.run("status")).stdout).toContain("✓ web · child · ");
+  expect((await box.run("logs")).stdout).toContain("==> each/say web <==");
+  expect((await box.run("rerun")).stderr).toMatch(/✓ each.* reused/);
+  expect((await box.run("status")).stdout).toContain("reused");
+});
+
+test("a failure names the command that takes up an edit", async () => {
+  const box = sandbox(oneStep("false"));
+  const { stderr } = await box.run("run", "w.md");
+  box.write(oneStep("echo mended"));
+  expect((await box.sh(stderr.match(/edit the workflow: (.*)/)?.[1] as string)).stdout).toBe("mended\n");
+});

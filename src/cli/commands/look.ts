@@ -85,9 +85,10 @@ function textLogs(context: Context): LogPrinter {
   let midLine = false;
   const end = (): void => context.out.write(midLine ? "\n" : "");
   return {
-    entry({ path, unit, item, attempt, text }) {
+    entry({ path, within = [], unit, item, attempt, text }) {
       const name = [...path.slice(0, -1), unit].join("/");
-      const next = `==> ${name}${item === undefined ? "" : ` ${item}`}${attempt > 1 ? ` (attempt ${attempt})` : ""} <==`;
+      const items = item === undefined ? within : [...within, item];
+      const next = `==> ${[name, ...items].join(" ")}${attempt > 1 ? ` (attempt ${attempt})` : ""} <==`;
       if (next !== heading) {
         end();
         context.out.print([[bold(next)]]);

@@ -1,6 +1,6 @@
 import type { ErrorView } from "../../app/index.ts";
 import type { PawlError, Problem } from "../../base/errors.ts";
-import { block, bold, dim, hanging, type Line, toned } from "../text.ts";
+import { block, bold, count, dim, hanging, type Line, toned } from "../text.ts";
 
 /** In the form that editors and CI logs turn into links. */
 export function problemLines({ file, line, column, message, fix }: Problem, kind: "error" | "warning"): Line[] {
@@ -9,9 +9,11 @@ export function problemLines({ file, line, column, message, fix }: Problem, kind
 }
 
 export function refusalLines({ code, message, hint, problems = [] }: PawlError): Line[] {
+  // The message tells the same problems, for callers that show nothing else.
+  const said = problems.length > 0 ? count(problems.length, "error") : message;
   return [
     ...problems.flatMap((problem) => problemLines(problem, "error")),
-    ...hanging([toned("red", `${code}: `)], message),
+    ...hanging([toned("red", `${code}: `)], said),
     ...(hint ? block(hint, "  ") : []),
   ];
 }

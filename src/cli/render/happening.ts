@@ -18,6 +18,13 @@ function feedbackLines(feedback: string): Line[] {
   return more > 1 ? [...lines.slice(0, FEEDBACK_LINES), [dim(`  │ … ${more} more lines`)]] : lines;
 }
 
+/** The step, with the item of each map on the way to it. */
+function subject(happening: Happening): string {
+  const own = "item" in happening && happening.item !== undefined ? [happening.item] : [];
+  const items = [...(happening.within ?? []), ...own].map((item) => `[${item}]`);
+  return [happening.path.join("/"), ...items].join(" ");
+}
+
 function tailLines({ tail }: ErrorView): Line[] {
   return tail?.trim() ? block(tail, dim("  │ ")).slice(-TAIL_LINES) : [];
 }
@@ -26,20 +33,20 @@ function tailLines({ tail }: ErrorView): Line[] {
 export function walkLines(happening: Happening): Line[] {
   if (happening.type === "step-started") return happening.items === undefined ? [] : happeningLines(happening);
   if (happening.type !== "step-ended") return happeningLines(happening);
-  const { status, error, path } = happening;
-  return [[mark(status), ` ${path.join("/")} ${status}${error ? `: ${error.message}` : ""}`]];
+  const { status, error } = happening;
+  return [[mark(status), ` ${subject(happening)} ${status}${error ? `: ${error.message}` : ""}`]];
 }
 
 export function happeningLines(happening: Happening): Line[] {
-  const item = "item" in happening && happening.item !== undefined ? ` [${happening.item}]` : "";
-  const say = (sign: Span, text: string): Line => [sign, ` ${happening.path.join("/")}${item} `, text];
+  const say = (sign: Span, text: string): Line => [sign, ` ${subject(happening)} `, text];
   switch (happening.type) {
     case "step-started":
       return [
         say(mark("running"), happening.items === undefined ? "started" : `started, ${count(happening.items, "item")}`),
       ];
     case "step-ended": {
-      const { status, ms, error } = happening;
+      const { status, ms, error, reused } = happening;
+      if (reused) return [say(mark(status), "reused")];
       const took = status === "skipped" ? "" : ` in ${formatDuration(ms)}`;
       return [say(mark(status), `${status}${took}${error ? `: ${error.message}` : ""}`)];
     }

@@ -55,6 +55,9 @@ function unitFacts(unit: Unit): string[] {
   if (timeoutMs !== undefined) facts.push(`timeout ${formatDuration(timeoutMs)}`);
   if (unit.retry.max > 0) facts.push(`retry up to ${unit.retry.max}`);
   if (unit.onError === "continue") facts.push("continue on error");
+  for (const { from } of unit.envSources ?? []) {
+    facts.push(typeof from === "string" ? `env from ${from}` : `secrets in ${Object.keys(from).join(", ")}`);
+  }
   return facts;
 }
 
@@ -63,6 +66,7 @@ function workFacts(step: Work): string[] {
   if (step.kind === "map") {
     const over = "from" in step.over ? step.over.from : JSON.stringify(step.over.value);
     facts.unshift(`map over ${over}, ${step.concurrency} at a time, then ${step.reducer.kind}`);
+    if (step.queue) facts.push(`on the workers of queue ${step.queue}`);
   } else if (step.repeat) facts.push(`repeat up to ${step.repeat.max} times, until ${commandText(step.repeat.until)}`);
   if (step.gate) {
     const { run, judge, each, maxLoops } = step.gate;
@@ -112,10 +116,16 @@ function stepLines({ steps }: Plan, margin: string): Line[] {
   });
 }
 
+function scheduleLine({ cron, timezone, enabled }: NonNullable<Plan["schedules"]>[number]): Line {
+  return [`  ${cron}`, timezone ? ` in ${timezone}` : "", enabled ? "" : dim(" (disabled)")];
+}
+
 export function planLines(plan: Plan, hash: string): Line[] {
   const section = (title: string, lines: Line[]): Line[] => (lines.length > 0 ? [[], [title], ...lines] : []);
-  const { maxUnits, maxTokens } = plan.budget;
-  const budget = Object.entries({ units: maxUnits, tokens: maxTokens }).filter(([, limit]) => limit !== undefined);
+  const { maxUnits, maxTokens, maxCostUsd } = plan.budget;
+  const budget = Object.entries({ units: maxUnits, tokens: maxTokens, USD: maxCostUsd }).filter(
+    ([, limit]) => limit !== undefined,
+  );
   return [
     [bold(plan.name), dim(` · plan ${hash.slice(0, 12)}`)],
     ...(plan.description ? block(plan.description) : []),
@@ -124,6 +134,8 @@ export function planLines(plan: Plan, hash: string): Line[] {
       "Budget:",
       budget.map(([what, limit]) => [`  ${limit} ${what}`]),
     ),
+    ...section("Schedules:", (plan.schedules ?? []).map(scheduleLine)),
+    ...section("Working folder:", plan.workingDirectory ? [[`  ${plan.workingDirectory}`]] : []),
     ...section("Steps:", stepLines(plan, "  ")),
     ...section(
       "Outputs:",

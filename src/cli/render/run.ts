@@ -38,7 +38,10 @@ export function nextLines({ next }: RunView): Line[] {
 
 /** How a run stands, why it stopped short if it did, and the command that continues it. */
 export function endingLines(run: RunView, elapsedMs?: number): Line[] {
-  return [summaryLine(run, elapsedMs), ...(run.error ? failureLines(run.error) : []), ...nextLines(run)];
+  const why = run.error ? failureLines(run.error) : [];
+  // `resume` follows the frozen plan, which surprises whoever has just mended the file.
+  const edited = run.status === "failed" && run.next ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
+  return [summaryLine(run, elapsedMs), ...why, ...edited, ...nextLines(run)];
 }
 
 export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {

@@ -58,7 +58,8 @@ function notes(step: StepView, now: number): string[] {
   else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)));
   else if (status !== "completed" && status !== "pending" && !(status === "failed" && step.items?.failed))
     parts.push(status);
-  if (startedAt && endedAt && status !== "skipped")
+  if (step.reused) parts.push("reused");
+  else if (startedAt && endedAt && status !== "skipped")
     parts.push(formatDuration(Date.parse(endedAt) - Date.parse(startedAt)));
   if (step.round) parts.push(`round ${step.round}`);
   if (step.try) parts.push(`try ${step.try}`);
@@ -85,23 +86,32 @@ function shortItem(item: string, { columns }: Scene): string {
   return `${characters.slice(0, head).join("")}…${characters.slice(head + 1 - room).join("")}`;
 }
 
+function childName({ item, workflow, id }: RunView, scene: Scene): Line {
+  return item === undefined
+    ? [` ${workflow}`, dim(` · ${id}`)]
+    : [` ${shortItem(item, scene)}`, dim(` · ${workflow} · ${id}`)];
+}
+
 function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
   const active = (step.active ?? []).filter(({ item, activity }) => item !== undefined || activity);
   const children = (step.children ?? [])
     .filter(({ status }) => !(scene.spinner && status === "completed"))
     .sort((a, b) => WEIGHTS[b.status] - WEIGHTS[a.status]);
+  // A child that failed has rows of its own.
+  const told = new Set(children.filter(({ status }) => status === "failed").map(({ item }) => item));
+  const failures = (step.failures ?? []).filter(({ item }) => !told.has(item));
   return [
     ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", startedAt }) => {
       const who =
         item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
       return [{ line: [margin, ...who, dim(activity)], weight: UNIT_WEIGHT }];
     }),
-    ...some(step.failures ?? [], "failed item", margin, ({ item, error }) => [
+    ...some(failures, "failed item", margin, ({ item, error }) => [
       { line: [margin, mark("failed"), ` ${shortItem(item, scene)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
     ]),
     ...some(children, "run", margin, (child) => [
       {
-        line: [margin, sign(child.status, scene), ` ${child.workflow}`, dim(` · ${child.id}`)],
+        line: [margin, sign(child.status, scene), ...childName(child, scene)],
         weight: WEIGHTS[child.status],
       },
       ...treeRows(child, scene, `${margin}  `),
