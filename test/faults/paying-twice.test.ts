@@ -1,5 +1,16 @@
 import { expect, test } from "vitest";
-import { awaits, BROKEN, fromRun, HOLD, numbers, project, startUntil, step } from "../flow/project.ts";
+import {
+  awaits,
+  BROKEN,
+  fromRun,
+  HOLD,
+  numbers,
+  project,
+  startUntil,
+  step,
+  useAgent,
+  useModel,
+} from "../flow/project.ts";
 import { until } from "../support/pawl.ts";
 
 test("after one of 100 items fails, resume runs that one and those that never started", async () => {
@@ -43,6 +54,28 @@ test("a kill in a gate's second try repeats neither the first try nor its check"
   box.write({ go: "" });
   expect(await box.json("resume")).toMatchObject({ status: "completed", output: "second" });
   expect(box.lines("ran")).toEqual(["fix", "check", "fix", "check"]);
+});
+
+test("a kill during a model call repeats that call, and none that was answered", async () => {
+  const box = project([{ id: "ask", map: { over: ["pear", "plum"], concurrency: 1 } }], {}, "## ask\n\nDescribe it.\n");
+  const { requests } = await useModel(box, ({ index }) => (index === 1 ? { hang: true } : `reply ${index}`));
+  const running = box.start("run", "w.md");
+  await until(() => requests.length === 2);
+  await running.kill("SIGKILL");
+  expect((await box.json("resume")).output).toEqual(["reply 0", "reply 2"]);
+});
+
+test("an agent that outlives the engine is adopted, and so is its judge", async () => {
+  const box = project([{ id: "work" }], {}, "## work\n\nDo it.\n\n### gate\n\nIt is done.\n");
+  const judge = `echo judge >> ran; ${awaits("verdict")}; finish '{\\"complete\\":true}'`;
+  useAgent(box, `if [ -e ran ]; then ${judge}; else echo work >> ran; ${HOLD}; finish done; fi`);
+  await (await startUntil(box, 1)).kill("SIGKILL");
+  box.write({ go: "" });
+  const resumed = box.start("resume");
+  await until(() => box.lines("ran").length === 2);
+  await resumed.kill("SIGKILL");
+  box.write({ verdict: "" });
+  expect([(await box.json("resume")).output, box.lines("ran")]).toEqual(["done", ["work", "judge"]]);
 });
 
 test("a kill does not give a unit its retries anew", async () => {

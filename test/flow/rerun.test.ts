@@ -40,6 +40,8 @@ test.each([
   ["only a map's width", [each(["x"]), c], [each([], { map: { over: ["x"], concurrency: 9 } }), c], ""],
   ["a map's last item", [each(["x", "y"]), c], [each(["x", "z"]), c], "b:z c"],
   ["a gate", [checked("old"), c], [checked("new"), c], "new c"],
+  ["a gate that took a second try", [secondTry, c], [checked("new"), c], "b new c"],
+  ["a gate, removed after a second try", [secondTry, c], [b, c], "b c"],
   ["a step after a second try", [secondTry, c], [secondTry, edited("c")], "c"],
   ["a step after a loop", [loop, c], [loop, edited("c")], "c"],
   ["nothing but a tolerated failure", [a, flaky, c], [a, flaky, c], "b c"],
@@ -53,7 +55,7 @@ test.each([
   expect(await box.json("list")).toHaveLength(1);
   expect(await executedByRerun(box)).toBe(executed);
   // A gate's command marks itself as "new", and belongs to b.
-  const steps = executed.replace("new", "b").match(/\b[abc]\b/g) ?? [];
+  const steps = [...new Set(executed.replace("new", "b").match(/\b[abc]\b/g))];
   expect(toRun.map((line: string) => line.split(" ")[1])).toEqual(steps);
   expect(await box.json("status", old.id)).toEqual(old);
 });
@@ -111,6 +113,19 @@ test("a judge of a copied result still sees the changes that came with it", asyn
   expect((await box.json("run", "w.md")).status).toBe("blocked");
   expect(await executedByRerun(box)).toBe("");
   expect(judge.requests[1]?.text).toContain("+the-change");
+});
+
+test.each([
+  ["1", ["a"]],
+  ["2", ["a", "a"]],
+])("after a signal's payload was 1, the payload %s in a rerun leaves the executions %j", async (payload, ran) => {
+  const box = project([
+    { id: "ask", wait: { signal: "n" } },
+    { ...a, inputs: ["steps.ask.output"] },
+  ]);
+  await box.run("signal", (await box.json("run", "w.md")).id, "n", "1");
+  const { status } = await box.json("signal", (await box.json("rerun")).id, "n", payload);
+  expect([status, box.lines("ran")]).toEqual(["completed", ran]);
 });
 
 test("a signal is asked for again, and another answer takes the other way in full", async () => {
