@@ -21,17 +21,19 @@ if (positionals.some((name) => !groups.includes(name)) || !/^[1-9]\d*$/.test(val
 
 const [load] = loadavg();
 const results = [];
-for (const name of positionals.length > 0 ? positionals : groups) {
-  const { default: rows } = await import(`./groups/${name}.mjs`);
-  const scratch = new Scratch();
-  try {
-    for await (const row of rows(scratch)) {
+const scratches = [];
+try {
+  for (const name of positionals.length > 0 ? positionals : groups) {
+    const { default: rows } = await import(`./groups/${name}.mjs`);
+    scratches.push(new Scratch());
+    for await (const row of rows(scratches.at(-1))) {
       console.error(`${name}: ${row.work}`);
       results.push(await measure(row, rounds));
     }
-  } finally {
-    scratch.remove();
   }
+} finally {
+  // Only now, because ext4 with no journal is slow to make files where many were just deleted.
+  for (const scratch of scratches) scratch.remove();
 }
 
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;

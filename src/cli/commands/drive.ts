@@ -140,11 +140,12 @@ async function inForeground(context: Context, id: string): Promise<number> {
   const { app, err } = context;
   const interrupts = catchInterrupts();
   const attended = err.stream.isTTY === true && process.stdin.isTTY === true;
-  const progress = await follow(app.watch(id), err);
+  const watch = app.watch(id);
+  const progress = await follow(watch, err);
   await app.drive(id, { signal: interrupts.signal, attended }).finally(progress.stop);
   interrupts.release();
 
-  const view = await app.view(id, { outputs: context.json });
+  const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
   err.print(endingLines(view, progress.elapsedMs()));
   if (context.json) printJson(context, view);
   else if (view.status === "completed") {
