@@ -19,6 +19,7 @@ if (positionals.some((name) => !groups.includes(name)) || !/^[1-9]\d*$/.test(val
   process.exit(2);
 }
 
+const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
 const [load] = loadavg();
 const results = [];
 const scratches = [];
@@ -31,11 +32,9 @@ try {
       results.push(await measure(row, rounds));
     }
   }
+  console.log(`${table(results)}\n`);
+  console.log(`${machine}, ${type()} ${release()}, Node ${process.version}. Load average at the start: ${load}.`);
 } finally {
   // Only now, because ext4 with no journal is slow to make files where many were just deleted.
   for (const scratch of scratches) scratch.remove();
 }
-
-const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
-console.log(`${table(results)}\n`);
-console.log(`${machine}, ${type()} ${release()}, Node ${process.version}. Load average at the start: ${load}.`);
