@@ -37,6 +37,12 @@ test("a dry run needs no engine, and mocks in YAML steer its routes", async () =
   expect((await box.run("run", "w.md", "--dry-run", "--mock", "mock.yaml")).stdout).toBe("fixed\n");
 });
 
+test("what happens in a child is told before the end of the step that ran it", async () => {
+  const steps = ["a", "b", "c"].map((id) => ({ id, uses: "./child.md" }));
+  const { stderr } = await project(steps, { child: [step("inner")] }).run("run", "w.md", "--dry-run");
+  expect(stderr.match(/(?<=✓ )\S+/g)).toEqual(["a/inner", "a", "b/inner", "b", "c/inner", "c"]);
+});
+
 const KINDS: Record<string, object> = {
   plain: { run: "true" },
   typed: { run: "true", output: { type: "integer" } },

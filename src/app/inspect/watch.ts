@@ -20,6 +20,8 @@ export class Watch implements RunWatch {
   readonly steps = new Map<string, StepState>();
   /** By step, and then by the child's id. */
   readonly children = new Map<string, Map<string, Watch>>();
+  /** The children that the run is waiting for, by the name of their unit. */
+  readonly #awaited = new Map<string, Watch>();
   readonly #kernel: Kernel;
   readonly #id: string;
   readonly #options: WatchOptions;
@@ -93,6 +95,10 @@ export class Watch implements RunWatch {
     for await (const page of this.#kernel.events(this.#id, { after: this.#seen })) {
       for (const event of page) {
         this.#seen = event.seq;
+        // Times are too coarse to put a child's last news before the end of the step that ran it.
+        const child = this.#awaited.get(event.name ?? "");
+        this.#awaited.delete(event.name ?? "");
+        if (child) await child.#read(happenings);
         const [step, news] = this.#apply(event) ?? [];
         if (!news || event.at < (this.#options.since ?? 0)) continue;
         happenings.push({
@@ -115,17 +121,20 @@ export class Watch implements RunWatch {
     }
     const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
     if (!name) return undefined;
-    if (event.type === "step.waiting" && event.data.child) this.#follow(name.step, event.data.child, event.data.label);
+    if (event.type === "step.waiting" && event.data.child) {
+      this.#awaited.set(event.name, this.#follow(name.step, event.data.child, event.data.label));
+    }
     return [name.step, this.steps.get(name.step)?.applyEvent(event as StepEvent, name)];
   }
 
-  #follow(step: string, id: string, item: string | undefined): void {
+  #follow(step: string, id: string, item: string | undefined): Watch {
     const watches = this.children.get(step) ?? new Map<string, Watch>();
     const child = watches.get(id) ?? new Watch(this.#kernel, id, this.#options);
     child.#settled = undefined;
     child.#item = item;
     child.#within = withinItem(this.#within, item);
     this.children.set(step, watches.set(id, child));
+    return child;
   }
 }
 
