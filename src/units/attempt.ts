@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
-import type { ProcessSpec } from "./host.ts";
+import type { Listener, ProcessSpec } from "./host.ts";
 import type { Answer, KeeperClient } from "./keeper/client.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
@@ -21,10 +21,9 @@ export interface AttemptOptions {
   spools: (start: number) => string;
   spec: ProcessSpec;
   control: UnitControl;
-  /** What stdout is for. A `stream` goes to `onStdout`. */
+  /** What stdout is for. A `stream` goes to `listener`. */
   stdout: keyof typeof STDOUT_LIMITS;
-  onStdout?: (text: string) => void;
-  onRestart?: () => void;
+  listener?: Listener;
 }
 
 /** Brings one attempt to an exit: by starting it, by adopting it, or by starting afresh when a start gave no result. */
@@ -37,18 +36,31 @@ class Attempt {
   }
 
   async run(): Promise<Exit> {
-    const { spools, control, onRestart } = this.#options;
+    const { spools, control, listener } = this.#options;
     control.signal.throwIfAborted();
     let start = 0;
     while (existsSync(spools(start))) start++;
+    for (let earlier = 0; earlier < start - 1; earlier++) {
+      this.#replay(spools(earlier));
+      this.#restart();
+    }
     let exit = start > 0 ? await this.#adopt(spools(start - 1)) : undefined;
-    while (!exit) {
+    while (!exit || listener?.accepts?.(exit) === false) {
       control.signal.throwIfAborted();
-      if (start > 0) onRestart?.();
+      if (start > 0) this.#restart();
       exit = await this.#start(spools(start));
-      if (!exit && existsSync(spools(start))) start++;
+      if (existsSync(spools(start))) start++;
     }
     return exit;
+  }
+
+  #replay(spool: string): undefined {
+    const { listener } = this.#options;
+    if (listener) new SpoolReader(spool, listener.onOutput).catchUp();
+  }
+
+  #restart(): void {
+    this.#options.spec = this.#options.listener?.onRestart?.() ?? this.#options.spec;
   }
 
   async #adopt(spool: string): Promise<Exit | undefined> {
@@ -56,7 +68,7 @@ class Attempt {
     if (first.isAbandoned()) {
       await stopStart(spool);
       first.catchUp();
-      if (!first.ending || first.isAbandoned()) return undefined;
+      if (!first.ending || first.isAbandoned()) return this.#replay(spool);
     }
     if (first.isHeld()) this.#notice("Adopted its process, which was still running.");
     return this.#follow(spool);
@@ -70,8 +82,8 @@ class Attempt {
 
   /** Gives nothing when the start has no result, once all that was left of it is gone. */
   async #follow(spool: string, answer?: Promise<Answer>): Promise<Exit | undefined> {
-    const { spec, stdout, onStdout, control } = this.#options;
-    const output = new Output(stdout === "result", onStdout);
+    const { spec, stdout, listener, control } = this.#options;
+    const output = new Output(stdout === "result", listener?.onOutput);
     const reader = new SpoolReader(spool, (stream, text) => output.add(stream, text));
     try {
       if (answer && !(await this.#awaitOwnKeeper(reader, answer))) return undefined;
@@ -92,8 +104,8 @@ class Attempt {
 
   /** Tells whether the spool was claimed. */
   async #awaitOwnKeeper(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
-    const { control, onStdout } = this.#options;
-    const { fault, died } = await whileWaiting(pending, control.signal, onStdout && (() => catchUpIfThere(reader)));
+    const { control, listener } = this.#options;
+    const { fault, died } = await whileWaiting(pending, control.signal, listener && (() => catchUpIfThere(reader)));
     if (fault !== undefined) {
       throw new PawlError("SPOOL_FAILED", `Cannot record a process's output in ${reader.spool}: ${fault}`, {
         hint: "Make room on that disk, then resume the run. The unit will start afresh.",

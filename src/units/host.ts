@@ -1,3 +1,5 @@
+import type { RunFolders } from "./files.ts";
+import type { Stream } from "./spool.ts";
 import type { UnitControl, UnitFailure, UnitRequest } from "./types.ts";
 
 export interface ProcessSpec {
@@ -30,24 +32,27 @@ export interface ProcessExit {
 
 export type Environment = { ok: true; value: Record<string, string> } | ({ ok: false } & UnitFailure);
 
+/** Follows an attempt from the first byte of its first start, on adoption too. Its stdout is not kept in the exit. */
+export interface Listener {
+  /** A piece need not end at a line. */
+  onOutput(stream: Stream, text: string): void;
+  /** Whether this exit ends the attempt. */
+  accepts?(exit: ProcessExit): boolean;
+  /** The start was lost, aborted or not accepted. Gives the process to start next. */
+  onRestart?(): ProcessSpec;
+}
+
 /** What an engine may ask of the machine. */
 export interface Host {
-  /**
-   * Starts the attempt through the keeper, or adopts it. With `onStdout`, stdout is streamed from its first byte (on
-   * adoption too), in pieces that need not end at a line, and is not kept in `stdout`. If a process is lost halfway and
-   * has to start afresh, `onRestart` is called first: forget what was streamed. Aborts as `UnitControl` says.
-   */
-  run(
-    key: AttemptKey,
-    spec: ProcessSpec,
-    control: UnitControl,
-    onStdout?: (text: string) => void,
-    onRestart?: () => void,
-  ): Promise<ProcessExit>;
+  /** Starts the attempt through the keeper, or adopts it. Aborts as `UnitControl` says. */
+  run(key: AttemptKey, spec: ProcessSpec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;
   /** The whole diff from a snapshot to the folder as it stands. */
   diff(runId: string, cwd: string, base: string): Promise<string>;
   /** The environment that Pawl was given, for API keys. */
   env: Record<string, string | undefined>;
+  folders: RunFolders;
+  /** The path of the bundled client for the Agent Client Protocol. */
+  bridge: string;
 }

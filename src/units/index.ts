@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import { runAttempt } from "./attempt.ts";
 import { check, command, type Machine } from "./command.ts";
 import { Environments } from "./environment.ts";
@@ -34,11 +35,13 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
   const machine: Machine = { keeper, folders, environments };
   const host: Host = {
     env,
+    folders,
+    bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
     diff: async (runId, cwd, base) => (await import("./git.ts")).diff(folders, runId, { cwd, env }, base),
-    run: async (key, spec, control, onStdout, onRestart) => {
+    run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
-      return runAttempt({ keeper, spools, spec, control, stdout: onStdout ? "stream" : "result", onStdout, onRestart });
+      return runAttempt({ keeper, spools, spec, control, stdout: listener ? "stream" : "result", listener });
     },
   };
   return {

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import type { ProcessExit, ProcessSpec } from "./host.ts";
+import type { OutputListener } from "./reader.ts";
 import type { Ending, Stream } from "./spool.ts";
 
 const RECENT_CHARACTERS = 32_768;
@@ -29,21 +30,19 @@ function lastOf(text: string, length: number): string {
 /** Gathers what one start prints, and bounds all of it but a stdout that is to be the result. */
 export class Output {
   readonly #keepStdout: boolean;
-  readonly #onStdout: ((text: string) => void) | undefined;
+  readonly #onOutput: OutputListener | undefined;
   readonly #stdout: string[] = [];
   #recent = "";
   #clipped = false;
 
-  constructor(keepStdout: boolean, onStdout?: (text: string) => void) {
+  constructor(keepStdout: boolean, onOutput?: OutputListener) {
     this.#keepStdout = keepStdout;
-    this.#onStdout = onStdout;
+    this.#onOutput = onOutput;
   }
 
   add(stream: Stream, text: string): void {
-    if (stream === "stdout" && this.#onStdout) {
-      this.#onStdout(text);
-      return;
-    }
+    this.#onOutput?.(stream, text);
+    if (stream === "stdout" && this.#onOutput) return;
     if (stream === "stdout" && this.#keepStdout) this.#stdout.push(text);
     this.#clipped ||= this.#recent.length + text.length > RECENT_CHARACTERS;
     this.#recent = lastOf(this.#recent + text, RECENT_CHARACTERS);

@@ -190,8 +190,10 @@ test("an engine can feed stdin and follow stdout, and a later one sees it from t
   };
   const seen = ["", ""];
   const follow = (index: number) =>
-    r.units.host.run(r.key, spec, r.control(), (text) => {
-      seen[index] += text;
+    r.units.host.run(r.key, spec, r.control(), {
+      onOutput(stream, text) {
+        if (stream === "stdout") seen[index] += text;
+      },
     });
   const first = follow(0);
   await until(() => seen[0] === "700000\n");
