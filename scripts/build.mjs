@@ -4,6 +4,7 @@
 //   chunks/      the program and its libraries, split at each dynamic import
 //   bytecode/    the chunks, compiled for this Node
 //   keeper.cjs   the process that starts units
+//   acp.cjs      the client for agents that speak the Agent Client Protocol
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
@@ -52,7 +53,7 @@ function bytecode(name, source) {
 
 const commands = await build({
   ...shared,
-  entryPoints: { pawl: "src/cli/main.ts", keeper: "src/units/keeper/main.ts" },
+  entryPoints: { pawl: "src/cli/main.ts", keeper: "src/units/keeper/main.ts", acp: "src/units/engines/acp/main.ts" },
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });

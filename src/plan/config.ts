@@ -119,6 +119,9 @@ function readLayer(file: string, yaml: string, report: Report): { layer: Layer; 
   const layer = tree.value as Layer;
   for (const [name, engine] of Object.entries(layer.engines ?? {})) {
     if (engine.kind === "llm") checkEndpoint(engine, root.in("engines", name));
+    else if (engine.platform === "acp" && engine.bin === undefined) {
+      root.in("engines", name).error("has no bin", "Name the agent's program, and give its ACP option in args.");
+    }
   }
   return [{ layer, root }];
 }

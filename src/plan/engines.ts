@@ -1,7 +1,7 @@
 import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "./config.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "./limits.ts";
 import type { Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
-import { AGENTS } from "./platforms.ts";
+import { AGENTS, BILLED_KEYS } from "./platforms.ts";
 import type { Place } from "./source.ts";
 import { quote, suggest } from "./words.ts";
 
@@ -11,6 +11,8 @@ export interface Machine {
   /** `--engine`: it replaces the default engine, the workflow's included. */
   engine?: string | undefined;
   isInstalled(program: string): boolean;
+  /** Whether the caller has a value in this variable. */
+  isSet?(variable: string): boolean;
   /** The plan is only to be checked or shown, so an engine that the machine lacks is no error. */
   forShowing?: boolean | undefined;
 }
@@ -97,7 +99,7 @@ export class Engines {
     const name = config.defaults.engine ?? (forShowing ? AGENTS[0] : AGENTS.find(isInstalled));
     if (name === undefined && this.used.size === 0) {
       const fix =
-        "Install Claude Code, or name a configured engine with --engine or with `defaults.engine` in pawl.yaml.";
+        "Install Claude Code, Codex, OpenCode or Gemini CLI, or name a configured engine with --engine or with `defaults.engine` in pawl.yaml.";
       at.error("needs an engine; no default is set, and no agent is on PATH", fix, "NO_ENGINE");
     }
     return { name: name ?? AGENTS[0], at };
@@ -125,8 +127,13 @@ export class Engines {
       return;
     }
     const { platform, bin = platform, args = [], concurrency } = config;
-    if (platform !== "claude") at.unsupported(`the agent \`${platform}\``, "Use claude or a model API.");
-    this.used.set(name, { kind: "agent", platform: "claude", bin, args, concurrency });
+    this.used.set(name, { kind: "agent", platform, bin, args, concurrency });
+    const variable = BILLED_KEYS[platform]?.find((each) => this.#machine.isSet?.(each));
+    if (variable === undefined || this.#machine.forShowing) return;
+    at.warn(
+      `runs on ${platform}, which will bill the key in $${variable} and not use its own log-in`,
+      `To use the log-in, unset ${variable}.`,
+    );
   }
 
   #model(model: string | undefined, name: string, config: EngineConfig, at: Place): string | undefined {

@@ -1,3 +1,9 @@
 /** The agents that need no configuration, in the order in which they are looked for on `PATH`. */
 export const AGENTS = ["claude", "codex", "opencode", "gemini"] as const;
 export const PLATFORMS = [...AGENTS, "acp"] as const;
+
+/** The keys that an agent prefers to its log-in when it runs headless. The other agents prefer the log-in. */
+export const BILLED_KEYS: Partial<Record<(typeof PLATFORMS)[number], string[]>> = {
+  claude: ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
+  codex: ["CODEX_API_KEY"],
+};

@@ -1,36 +1,15 @@
+// What is particular to Claude Code.
 import { describe, expect, test } from "vitest";
 import type { Reply, Script } from "../support/model-server.ts";
 import { until } from "../support/pawl.ts";
-import { request, unitsFor } from "../units/engines/harness.ts";
-import { bash, calls, claudeSandbox, verdict, write } from "./claude.ts";
+import { request } from "../units/engines/harness.ts";
+import { claude as agent, calls, start, touch } from "./agents.ts";
 
-async function claude(script: Script | Reply[], files: Record<string, string> = {}, args: string[] = []) {
-  const { box, server } = await claudeSandbox(script, files);
-  const engine = { kind: "agent", platform: "claude", bin: "claude", args } as const;
-  return { server, engine, ...unitsFor(box, engine) };
-}
-
-const touch = (name: string) => `#!/bin/sh\ntouch ${name}"$*"\n`;
+const { write, run: bash } = agent;
+const verdict = (input: object) => ({ name: "StructuredOutput", input });
+const claude = (script: Script | Reply[], files = {}, args: string[] = []) => start(agent, script, files, args);
 
 describe("a unit", () => {
-  test("edits its folder and nothing outside it", async () => {
-    const { prompt, box, emitted } = await claude([
-      {
-        text: "Writing.",
-        ...calls(write("in.txt"), write("../out.txt")),
-        usage: { input: 100, cached: 50, output: 20 },
-      },
-      "Done, despite HTTP 429 and a usage limit.",
-    ]);
-    expect(await prompt()).toEqual({ ok: true, value: "Done, despite HTTP 429 and a usage limit.", tokens: 185 });
-    expect(box.read("in.txt")).toBe("written");
-    expect(box.exists("../out.txt")).toBe(false);
-    expect(emitted("activity")).toEqual(
-      expect.arrayContaining(["Writing.", expect.stringMatching(/^> Write .*in.txt/)]),
-    );
-    expect(emitted("notice")).toEqual([expect.stringMatching(/denied.*out.txt/)]);
-  });
-
   test("runs the commands in allow, with any arguments, and no others", async () => {
     const commands = ["./yes", "./yes -1", "./yesno", "./yes -2 && ./no", "./yes $(./no)", "./no"];
     const files = { yes: touch("ran"), yesno: touch("bad"), no: touch("bad") };
@@ -79,16 +58,6 @@ describe("a unit", () => {
     expect(emitted("notice")).toEqual([expect.stringContaining("llm.temperature")]);
   });
 
-  test("mends a miss of any schema in the same conversation, and both processes can be adopted", async () => {
-    const { prompt, server, box, engine } = await claude(["Here: [1]", "```json\n[1]\n```"]);
-    const output = { $schema: "https://json-schema.org/draft/2020-12/schema", prefixItems: [{ const: 1 }] };
-    const outcome = { ok: true, value: [1], tokens: 30 };
-    expect(await prompt({ output })).toEqual(outcome);
-    expect(server.requests[1].text).toContain("Here: [1]");
-    expect(await unitsFor(box, engine).prompt({ output })).toEqual(outcome);
-    expect(server.requests).toHaveLength(2);
-  });
-
   test("gives the whole of an answer that was cut off and continued", async () => {
     const { prompt } = await claude([
       { text: "Looking.", ...calls(write("a.txt")) },
@@ -115,7 +84,7 @@ describe("a unit", () => {
       const { prompt, server } = await claude([calls({ name: "Agent", input: task }), "Done."]);
       const outcome = await prompt();
       expect(server.requests.some(({ turn, text }) => turn === 0 && text.includes("SUBTASK"))).toBe(true);
-      expect(outcome).toEqual({ ok: true, value: "Done.", tokens: 15 * server.requests.length });
+      expect(outcome).toMatchObject({ ok: true, value: "Done.", tokens: 15 * server.requests.length });
     },
   );
 
@@ -125,17 +94,6 @@ describe("a unit", () => {
     await until(() => server.requests[0]);
     for (const pid of box.processes()) process.kill(pid, "SIGINT");
     expect(await outcome).toMatchObject({ ok: false, reason: "aborted" });
-  });
-
-  test("that is aborted leaves no process", async () => {
-    const { prompt, box, abort } = await claude([calls(bash("./slow"))], {
-      slow: "#!/bin/sh\ntouch began\nsleep 600\n",
-    });
-    const outcome = prompt({ allow: ["./slow"] });
-    await until(() => box.exists("began"));
-    abort.abort(new Error("canceled"));
-    await expect(outcome).rejects.toBe(abort.signal.reason);
-    expect(box.processes()).toEqual([]);
   });
 });
 
@@ -156,15 +114,29 @@ describe("a failing API", () => {
     expect(outcome.tokens).toBeGreaterThanOrEqual(1005);
   });
 
-  test("a bad key is tried five times, and an overload is waited out", async () => {
-    const badKey = await claude([{ status: 401, error: "bad key" }]);
-    const busy = await claude(({ index }) => (index < 3 ? { status: 529, error: "Overloaded" } : "Done."));
-    const opus = { choice: { name: "coder", model: "opus" } };
-    expect(await Promise.all([badKey.prompt(), busy.prompt(opus)])).toMatchObject([
-      { reason: "auth" },
-      { value: "Done." },
-    ]);
-    expect(badKey.server.requests).toHaveLength(5);
+  test("a bad key is named by its variable", async () => {
+    const { prompt } = await claude([{ status: 401, error: "bad key" }]);
+    expect(await prompt()).toMatchObject({ reason: "auth", message: expect.stringContaining("$ANTHROPIC_API_KEY") });
+  });
+
+  test("a server's error passes if it is brief", async () => {
+    const { prompt } = await claude([{ status: 500, error: "down" }, { drop: true }, "Done."]);
+    expect(await prompt()).toMatchObject({ value: "Done." });
+  });
+
+  test("an overload is a limit with no known end, and what came before it has a cost", async () => {
+    const { prompt } = await claude([calls(write("a.txt")), { status: 529, error: "Overloaded" }]);
+    const outcome = await prompt();
+    expect(outcome).toMatchObject({ reason: "llm_rate_limit", costUsd: expect.toSatisfy((cost) => cost > 0) });
+    expect(outcome).not.toHaveProperty("retryAfterMs");
+  });
+
+  test("a subscription's limit gives the time of its reset", async () => {
+    const reset = String(Math.floor(Date.now() / 1000) + 7200);
+    const headers = { "anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": reset };
+    const { prompt } = await claude([{ status: 429, error: "limit", headers }]);
+    const outcome = await prompt({ env: { ANTHROPIC_API_KEY: "", CLAUDE_CODE_OAUTH_TOKEN: "made-up" } });
+    expect(outcome).toMatchObject({ reason: "llm_rate_limit", retryAfterMs: expect.closeTo(7_200_000, -6) });
   });
 
   test("no key at all is auth", async () => {
@@ -200,7 +172,7 @@ describe("a judge", () => {
     ]);
     const before = (await box.sh("find . | sort")).stdout;
 
-    expect(await judge()).toEqual({ ok: true, value: { passed: true }, tokens: 30 });
+    expect(await judge()).toMatchObject({ ok: true, value: { passed: true }, tokens: 30 });
 
     expect((await box.sh("find . | sort")).stdout).toBe(before);
     const { toolResults, text, headers } = server.requests[1];

@@ -1,14 +1,21 @@
 import { expect, test } from "vitest";
+import type { ModelRequest } from "../support/model-server.ts";
 import { until, workflow } from "../support/pawl.ts";
-import { bash, calls, claudeSandbox, isJudge, verdict, write } from "./claude.ts";
+import { calls, claude, start } from "./agents.ts";
+
+const bash = claude.run;
+const write = (file_path: string, content = "") => ({ name: "Write", input: { file_path, content } });
+const verdict = (input: object) => ({ name: "StructuredOutput", input });
+const isJudge = ({ tools }: ModelRequest) => tools.includes("StructuredOutput");
 
 const RUBRIC = "## fix\n\nMake sum.js add.\n\n### gate\n\nIt adds, and nothing else changed.\n";
 
 test("Claude Code edits a file, is rejected by a command, mends it, and passes a judge", async () => {
-  const { box, server } = await claudeSandbox(
+  const { box, server } = await start(
+    claude,
     (request) => {
       if (isJudge(request)) return calls(verdict({ complete: true }));
-      if (request.turn > 0) return "It adds now.";
+      if (request.index % 2 === 1) return "It adds now.";
       const operator = request.text.includes("2 and 3 gave 6") ? "+" : "*";
       return calls(write("sum.js", `module.exports = (a, b) => a ${operator} b;\n`));
     },
@@ -29,7 +36,8 @@ test("Claude Code edits a file, is rejected by a command, mends it, and passes a
 });
 
 test("a judge that tries to mend the work itself changes nothing", async () => {
-  const { box, server } = await claudeSandbox(
+  const { box, server } = await start(
+    claude,
     (request) => {
       if (!isJudge(request)) return "I changed nothing.";
       if (request.turn === 0) return calls(write("sum.js"), bash("touch sum.js"));
@@ -47,7 +55,7 @@ test("a judge that tries to mend the work itself changes nothing", async () => {
 });
 
 test("a command that is not in allow does not run, and the user is told", async () => {
-  const { box } = await claudeSandbox([calls(bash("./build"), bash("./deploy")), "Built, not deployed."], {
+  const { box } = await start(claude, [calls(bash("./build"), bash("./deploy")), "Built, not deployed."], {
     build: "#!/bin/sh\ntouch built\n",
     deploy: "#!/bin/sh\ntouch deployed\n",
     "ship.md": workflow({ steps: [{ id: "ship", allow: ["./build"] }] }, "## ship\n\nShip it.\n"),
@@ -65,7 +73,7 @@ test("an agent that says it is writing and then hangs times out, with its log ke
     { id: "report", timeout: "8s" },
     { id: "publish", run: "touch published" },
   ];
-  const { box } = await claudeSandbox([{ hang: true, text: "writing the report now" }], {
+  const { box } = await start(claude, [{ hang: true, text: "writing the report now" }], {
     "report.md": workflow({ steps }, "## report\n\nWrite the report.\n"),
   });
 
@@ -79,7 +87,7 @@ test("an agent that says it is writing and then hangs times out, with its log ke
 });
 
 test.each(["while it still works", "after it has ended"])("Pawl is killed, and resumed %s", async (when) => {
-  const { box, server } = await claudeSandbox([calls(bash("./slow")), "Finished."], {
+  const { box, server } = await start(claude, [calls(bash("./slow")), "Finished."], {
     slow: "#!/bin/sh\necho began >> count\nuntil [ -e go ]; do sleep 0.05; done\n",
     "work.md": workflow({ steps: [{ id: "work", allow: ["./slow"] }] }, "## work\n\nRun it.\n"),
   });

@@ -6,6 +6,8 @@ import type { Outcome, UnitFailure } from "../types.ts";
 export interface Message {
   shared: string;
   own: string;
+  /** What is enough for an agent that goes on from the try before. */
+  sequel?: string;
 }
 
 export type Role =
@@ -13,7 +15,7 @@ export type Role =
   /** It may read, and never write. */
   | { kind: "judge"; schema: JsonObject };
 
-/** Sends the next message of one conversation and gives the reply. The tokens are those of that exchange alone. */
+/** Sends the next message of one conversation and gives the reply. The spend is that of all exchanges so far. */
 export type Conversation = (message: Message) => Promise<Outcome<string>>;
 
 export type Failed = { ok: false } & UnitFailure;
@@ -26,12 +28,6 @@ export function fail(reason: FailureReason, message: string): Failed {
 export function countdown(timeoutMs: number | undefined): () => number | undefined {
   const start = performance.now();
   return () => (timeoutMs === undefined ? undefined : Math.max(1, Math.ceil(timeoutMs - (performance.now() - start))));
-}
-
-export function reasonForStatus(status: number): FailureReason {
-  if (status === 401 || status === 402 || status === 403) return "auth";
-  if (status === 413) return "context_overflow";
-  return status === 429 ? "llm_rate_limit" : "server_error";
 }
 
 export function unusableSetting(engine: string, setting: string): { type: "notice"; text: string } {

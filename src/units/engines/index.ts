@@ -2,10 +2,9 @@ import type { Json } from "../../base/json.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Host } from "../host.ts";
 import { takesText, toResult } from "../result.ts";
-import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../types.ts";
+import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, Spend, UnitControl, Verdict } from "../types.ts";
 import { agentConversation } from "./agent/index.ts";
 import type { Conversation, Role } from "./conversation.ts";
-import { sum } from "./loose.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
 import { modelConversation } from "./model/index.ts";
 import { unfenced } from "./reply.ts";
@@ -23,7 +22,7 @@ export async function prompt(request: PromptRequest, control: UnitControl, host:
   if (result.ok || !MISSES.includes(result.reason)) return charged(result, first);
 
   const second = await ask(correctionMessage(result.message, schema));
-  return charged(second.ok ? readResult(second.value, schema) : second, first, second);
+  return charged(second.ok ? readResult(second.value, schema) : second, second);
 }
 
 /** Asks once. An answer that is not a verdict is a failure. */
@@ -47,8 +46,6 @@ function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
   return result.ok ? result : { ...result, tail: reply.slice(-1000) };
 }
 
-/** Tokens that no reply reported stay unknown, which is not none. */
-function charged<T>(outcome: Outcome<T>, ...replies: Outcome<string>[]): Outcome<T> {
-  const counts = replies.flatMap(({ tokens }) => tokens ?? []);
-  return counts.length === 0 ? outcome : { ...outcome, tokens: sum(...counts) };
+function charged<T>(outcome: Outcome<T>, { tokens, costUsd }: Spend): Outcome<T> {
+  return { ...outcome, ...(tokens !== undefined && { tokens }), ...(costUsd !== undefined && { costUsd }) };
 }

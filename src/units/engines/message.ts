@@ -28,6 +28,10 @@ Answer with one JSON object and nothing else. It has these keys and no others:
 
 const ONLY_JSON = "exactly one JSON value that fits the schema, with no text before or after it";
 
+export const GO_ON = `You were interrupted. A command that was running may or may not have finished, so look before \
+you repeat it. Go on with the task from where you were, and end with the whole answer, in the form that was asked for.
+`;
+
 const contextSections = new WeakMap<UnitContext, string>();
 
 /** What a unit's model receives. All that differs between the items of a map comes last. */
@@ -40,7 +44,17 @@ export function unitMessage(request: PromptRequest): Message {
     context.feedback === null
       ? ""
       : `${dataSection("Why the last try was rejected", context.feedback)}Mend that in this try.\n`;
-  return { shared: opening + data + answerSection(output), own: item + feedback };
+  const answer = answerSection(output);
+  return {
+    shared: opening + data + answer,
+    own: item + feedback,
+    ...(feedback && { sequel: `${feedback}\n${answer}` }),
+  };
+}
+
+/** For a model that has lost the conversation, and is told all of it again. */
+export function ownAnswer(reply: string): string {
+  return `\n${dataSection("The answer that you gave, when you had done the work", reply)}`;
 }
 
 export function correctionMessage(problem: string, schema: Schema | undefined): Message {

@@ -45,7 +45,9 @@ export function unitsFor(box: Sandbox, engine: Engine) {
     box,
     units,
     abort,
-    emitted: (type: UnitEvent["type"]) => events.filter((event) => event.type === type).map(({ text }) => text),
+    emitted: (type: "activity" | "notice") => events.flatMap((event) => (event.type === type ? event.text : [])),
+    /** The last total that it told while it worked. */
+    usage: () => events.findLast((event) => event.type === "usage"),
     prompt: (own: Partial<PromptRequest> = {}) => units.prompt({ ...base, ...own }, control),
     judge: (own: Partial<JudgeRequest> = {}) => units.judge({ ...base, name: "work/judge", ...own }, control),
   };

@@ -26,7 +26,7 @@ describe.each(["openai", "anthropic"] as const)("%s", (provider) => {
     ["a bad key", { status: 401, error: "no" }, "auth"],
     ["a bad key behind a 400", { status: 400, error: "API key not valid" }, "auth"],
     ["a rate limit that speaks of context", { status: 429, error: "context window quota" }, "llm_rate_limit"],
-    ["an overload", { status: 529, error: "Overloaded" }, "server_error"],
+    ["an overload", { status: 529, error: "Overloaded" }, "llm_rate_limit"],
     ["an unknown model", { status: 404, error: "no such model" }, "server_error"],
     ["a long prompt", { status: 400, error: "This model's maximum context length is 8192" }, "context_overflow"],
     ["a large request", { status: 413, raw: "<html>" }, "context_overflow"],

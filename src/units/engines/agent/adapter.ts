@@ -1,17 +1,23 @@
 import type { AgentEngine, FailureReason, LlmSettings } from "../../../plan/plan.ts";
-import type { Outcome } from "../../types.ts";
 import type { Role } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
+import type { Usage } from "../usage.ts";
 
 export interface AgentTask {
   engine: AgentEngine;
+  /** Each entry of its `allow` is the literal start of a command. */
   role: Role;
   model: string | undefined;
   settings: LlmSettings;
   prompt: string;
   /** The conversation to continue. */
   session: string | undefined;
+  cwd: string;
   env: Record<string, string>;
+  /** The path of the bundled client for the Agent Client Protocol. */
+  bridge: string;
+  /** The path of a file that holds this text. */
+  keep(name: string, text: string): string;
 }
 
 export interface Launch {
@@ -21,9 +27,11 @@ export interface Launch {
 }
 
 export type AgentEvent =
-  | { type: "session"; id: string }
-  /** A model call, as far as it is known. The same id may come again. */
-  | { type: "call"; id: string; tokens: number }
+  /** A fleeting one cannot be continued. */
+  | { type: "session"; id: string; fleeting?: boolean }
+  /** A new reply of the model begins, so what it said before is no part of its answer. */
+  | { type: "reply" }
+  /** It goes on from what was last said in this reply. */
   | { type: "said"; text: string }
   /** What it last said was cut off, and what it says next goes on from there. */
   | { type: "cut" }
@@ -32,20 +40,52 @@ export type AgentEvent =
   | { type: "tool"; text: string }
   | { type: "tool_error"; text: string }
   | { type: "denied"; text: string }
-  | { type: "retry"; text: string }
+  /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
+  | { type: "retry"; text: string; reason?: FailureReason | undefined }
   /** What the failure will be, if the agent ends in one. */
   | { type: "fault"; reason: FailureReason }
+  /** When a limit ends: as a time, or as a wait from now. */
+  | { type: "reset"; at?: number; waitMs?: number | undefined }
+  /** A model call, as far as it is known. The same id may come again. */
+  | { type: "call"; id: string; usage: Usage }
   /** The CLI's own count for a turn, which takes in every call since the last count. */
-  | { type: "usage"; tokens: number }
-  | { type: "finished"; text: string }
+  | { type: "count"; usage: Usage }
+  /** The whole conversation's usage, or only its cost, earlier processes included. */
+  | { type: "total"; usage: Usage }
+  | { type: "bill"; costUsd: number }
+  /** Without a text, the answer is what it said in its last reply. */
+  | { type: "finished"; text?: string }
   | { type: "failed"; text: string };
+
+/** A CLI's own record of a conversation, as lines of JSON. Some tell their usage only there until they succeed. */
+export interface Journal {
+  find(session: string, env: Record<string, string>): string | undefined;
+  /** A part of the conversation's usage. It replaces an earlier part with the same id. */
+  part(line: Fields): { id: string; usage: Usage } | undefined;
+}
 
 /** One agent CLI: arguments out, events in. */
 export interface Adapter {
   title: string;
+  /** How a person signs in, and the variables that may hold a key instead. */
+  signIn: { how: string; variables: string[] };
   /** Whether it can use this `llm` setting. It is given no others. */
   uses(setting: string, value: unknown): boolean;
-  launch(task: AgentTask): Outcome<Launch>;
+  /** Why it cannot start. */
+  refusal?(task: AgentTask): string | undefined;
+  launch(task: AgentTask): Launch;
+  /** Whether a line has the form of this CLI's events. */
+  owns(line: Fields): boolean;
   /** What one line of its stdout means. */
   events(line: Fields): AgentEvent[];
+  /** What one line of its stderr means. */
+  complaints?(line: string): AgentEvent[];
+  /** What an exit code means, where no event gave a reason. */
+  reasonForExit?(code: number): FailureReason | undefined;
+  journal?: Journal;
+}
+
+export function failure(text: string, reason: FailureReason | undefined): AgentEvent[] {
+  const failed: AgentEvent = { type: "failed", text };
+  return reason ? [{ type: "fault", reason }, failed] : [failed];
 }

@@ -1,8 +1,10 @@
 import type { FailureReason } from "../../../plan/plan.ts";
-import { reasonForStatus } from "../conversation.ts";
+import { reasonForStatus } from "../faults.ts";
 import { type Fields, fields, records, string, sum, textOf } from "../loose.ts";
 import { anthropic } from "../model/anthropic.ts";
-import type { AgentEvent } from "./adapter.ts";
+import { together, type Usage, usageOf } from "../usage.ts";
+import { type AgentEvent, failure } from "./adapter.ts";
+import { describeTool } from "./tools.ts";
 
 /** By an assistant event's `error`, or a result's `terminal_reason` or `stop_reason`. */
 const REASONS = new Map<unknown, FailureReason>([
@@ -26,7 +28,9 @@ export function claudeEvents(line: Fields): AgentEvent[] {
     case "assistant":
       if (line.error) return [{ type: "fault", reason: REASONS.get(line.error) ?? "server_error" }];
       return [
-        { type: "call", id: string(message.id), tokens: anthropic.tokens(fields(message.usage)) },
+        { type: "call", id: string(message.id), usage: anthropic.usage(fields(message.usage)) },
+        // Even an empty message shows that its work goes on.
+        { type: "said", text: "" },
         // What a subagent says is no part of the answer.
         ...records(message.content)
           .filter((block) => !line.parent_tool_use_id || block.type !== "text")
@@ -37,9 +41,13 @@ export function claudeEvents(line: Fields): AgentEvent[] {
       return records(message.content)
         .filter((block) => block.is_error)
         .map((block) => ({ type: "tool_error", text: textOf(block.content) }));
+    case "rate_limit_event": {
+      const { status, resetsAt } = fields(line.rate_limit_info);
+      return status === "rejected" && resetsAt ? [{ type: "reset", at: sum(resetsAt) * 1000 }] : [];
+    }
     case "result":
       return [
-        { type: "usage", tokens: tokensOf(line) },
+        ...usageEvents(line),
         ...records(line.permission_denials).map(
           (denial): AgentEvent => ({ type: "denied", text: describeTool(denial.tool_name, denial.tool_input) }),
         ),
@@ -53,32 +61,36 @@ export function claudeEvents(line: Fields): AgentEvent[] {
 function systemEvents(line: Fields): AgentEvent[] {
   if (line.subtype === "init") return [{ type: "session", id: string(line.session_id) }];
   if (line.subtype !== "api_retry") return [];
-  const status = line.error_status ? `, HTTP ${line.error_status}` : "";
-  return [{ type: "retry", text: `Calling the model again (${string(line.error)}${status})` }];
+  const status = sum(line.error_status);
+  const text = `Calling the model again (${string(line.error)}${status ? `, HTTP ${status}` : ""})`;
+  const retry: AgentEvent = { type: "retry", text, reason: reasonForStatus(status) };
+  // A wait that is longer than its own backoff is one that the server asked for.
+  const waitMs = Number(line.retry_delay_ms);
+  return waitMs > 400 * 2 ** sum(line.attempt) ? [retry, { type: "reset", waitMs }] : [retry];
 }
 
 function blockEvents({ type, text, name, input }: Fields): AgentEvent[] {
   if (type === "text") return [{ type: "said", text: string(text) }];
   if (type !== "tool_use") return [];
-  return [
-    name === "StructuredOutput"
-      ? { type: "answered", value: input }
-      : { type: "tool", text: describeTool(name, input) },
-  ];
+  if (name === "StructuredOutput") return [{ type: "answered", value: input }];
+  return [{ type: "tool", text: describeTool(name, input) }, { type: "reply" }];
 }
 
-function describeTool(name: unknown, input: unknown): string {
-  const { command, file_path, notebook_path, pattern, url, query, description } = fields(input);
-  return `${string(name)} ${string(command ?? file_path ?? notebook_path ?? pattern ?? url ?? query ?? description)}`.trim();
+function usageOver(byModel: unknown): Usage {
+  return together(
+    records(Object.values(fields(byModel))).map((model) => {
+      const { cacheReadInputTokens: cacheRead, cacheCreationInputTokens: cacheWrite } = model;
+      return usageOf({ input: model.inputTokens, cacheRead, cacheWrite, output: model.outputTokens }, model.costUSD);
+    }),
+  );
 }
 
 /** `usage` leaves out subagents, and `modelUsage` takes in the earlier turns of a continued conversation. */
-function tokensOf({ usage, model_usage_since_last_result: byModel }: Fields): number {
-  if (byModel === undefined) return anthropic.tokens(fields(usage));
-  const counts = records(Object.values(fields(byModel))).map((model) =>
-    sum(model.inputTokens, model.cacheCreationInputTokens, model.cacheReadInputTokens, model.outputTokens),
-  );
-  return sum(...counts);
+function usageEvents({ usage, modelUsage, model_usage_since_last_result: byModel }: Fields): AgentEvent[] {
+  return [
+    { type: "count", usage: byModel === undefined ? anthropic.usage(fields(usage)) : usageOver(byModel) },
+    { type: "total", usage: usageOver(modelUsage) },
+  ];
 }
 
 /** A failed API call has the subtype `success`; only `is_error` tells. */
@@ -94,6 +106,5 @@ function closingEvents(result: Fields): AgentEvent[] {
     REASONS.get(result.stop_reason) ??
     (status ? reasonForStatus(status) : undefined);
   const errors = Array.isArray(result.errors) ? result.errors.join("; ") : "";
-  const failed: AgentEvent = { type: "failed", text: string(result.result) || errors || string(result.subtype) };
-  return reason ? [{ type: "fault", reason }, failed] : [failed];
+  return failure(string(result.result) || errors || string(result.subtype), reason);
 }

@@ -1,6 +1,6 @@
-import { fail } from "../conversation.ts";
 import { fields } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
+import { hasOption, option, withoutOptions } from "./args.ts";
 import { claudeEvents } from "./claude-events.ts";
 
 const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
@@ -17,35 +17,28 @@ const READ_ONLY = [
   ...["--setting-sources", "user", "--safe-mode", "--strict-mcp-config"],
 ];
 
-// Left alone, it retries a bad key for three minutes, and with some models gives up on an overload in two seconds.
-const RETRIES = {
-  CLAUDE_CODE_MAX_RETRIES: "4",
-  CLAUDE_CODE_RETRY_WATCHDOG: "1",
-  CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS: "60000",
-};
+// Left alone, it retries a server error for three minutes. Only with the watchdog does it tell of a long wait.
+const RETRIES = { CLAUDE_CODE_MAX_RETRIES: "4", CLAUDE_CODE_RETRY_WATCHDOG: "1" };
 
 // A judge answers once, and never from a summary of what it was shown.
 const JUDGING = { MAX_STRUCTURED_OUTPUT_RETRIES: "1", DISABLE_COMPACT: "1" };
 
-// A bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
-const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
-
 export const claude: Adapter = {
   title: "Claude Code",
+  signIn: {
+    how: "run `claude auth login`",
+    variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  },
   uses: (setting, value) => setting === "reasoning_effort" && EFFORTS.includes(String(value)),
+  owns: (line) => "type" in line && "session_id" in line,
   events: claudeEvents,
 
   launch(task) {
     const { engine, role, model, settings, prompt, session, env } = task;
-    const unfit =
-      role.kind === "unit" ? role.allow.find((entry) => !LITERAL_COMMAND.test(commandOf(entry))) : undefined;
-    if (unfit !== undefined) {
-      const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
-      return fail("spawn_failed", `Claude Code cannot be allowed ${JSON.stringify(unfit)}. ${rule}`);
-    }
     const argv = [
       engine.bin,
-      ...(role.kind === "judge" ? withoutTools(engine.args) : engine.args),
+      // These two options add to their earlier values where others replace them.
+      ...(role.kind === "judge" ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
       ...HEADLESS,
       ...permissions(task),
       ...option("--model", model),
@@ -56,12 +49,9 @@ export const claude: Adapter = {
     // Without `client_composed`, an `@path` anywhere in the data would pull in that file, from any folder.
     const message = { type: "user", client_composed: true, message: { role: "user", content: prompt } };
     return {
-      ok: true,
-      value: {
-        argv,
-        env: { ...(!ownRetries && RETRIES), ...env, ...(role.kind === "judge" && JUDGING) },
-        stdin: `${JSON.stringify(message)}\n`,
-      },
+      argv,
+      env: { ...(!ownRetries && RETRIES), ...env, ...(role.kind === "judge" && JUDGING) },
+      stdin: `${JSON.stringify(message)}\n`,
     };
   },
 };
@@ -69,33 +59,15 @@ export const claude: Adapter = {
 /** A unit's schema is not passed, since `--json-schema` takes only an object in an older draft of JSON Schema. */
 function permissions({ engine, role }: AgentTask): string[] {
   if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema, exactBooleans)];
-  const ownMode = engine.args.some((arg) => /^--(permission-mode|dangerously-skip-permissions)(=|$)/.test(arg));
+  const ownMode = hasOption(engine.args, ["--permission-mode", "--dangerously-skip-permissions"]);
   return [
     ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),
     ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],
-    ...role.allow.flatMap((entry) => ["--allowedTools", `Bash(${commandOf(entry)} *)`]),
+    ...role.allow.flatMap((command) => ["--allowedTools", `Bash(${command} *)`]),
   ];
 }
 
 /** Where a schema says `boolean`, Claude Code turns the string "true" into true before anyone else sees it. */
 function exactBooleans(_key: string, part: unknown): unknown {
   return fields(part).type === "boolean" ? { enum: [true, false] } : part;
-}
-
-/** `git log *` says no more than `git log`. */
-function commandOf(entry: string): string {
-  return entry.trim().replace(/ \*$/, "");
-}
-
-/** These two options add to their earlier values where others replace them, so a judge must not inherit them. */
-function withoutTools(args: string[]): string[] {
-  let dropping = false;
-  return args.filter((arg) => {
-    if (arg.startsWith("-")) dropping = /^--(tools|mcp-config)(=|$)/.test(arg);
-    return !dropping;
-  });
-}
-
-function option(name: string, value: string | undefined): string[] {
-  return value === undefined ? [] : [name, value];
 }

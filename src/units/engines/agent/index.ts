@@ -1,58 +1,113 @@
-import { formatDuration } from "../../../base/duration.ts";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../../plan/plan.ts";
-import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../host.ts";
+import type { Host, ProcessExit } from "../../host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
-import { excerpt, type Fields, fields, parsed } from "../loose.ts";
-import type { Adapter } from "./adapter.ts";
-import { claude } from "./claude.ts";
-import { describeEvent, Transcript } from "./transcript.ts";
+import { excerpt, type Fields } from "../loose.ts";
+import { GO_ON, ownAnswer } from "../message.ts";
+import type { Adapter, AgentTask } from "./adapter.ts";
+import { ADAPTERS } from "./adapters.ts";
+import { conclude } from "./conclude.ts";
+import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
+import { Meter } from "./meter.ts";
+import { earlierThread, keepThread, type Thread } from "./thread.ts";
+import type { Transcript } from "./transcript.ts";
 
-const ADAPTERS: Record<string, Adapter> = { claude };
-const ACTIVITY_LENGTH = 120;
-
-interface Ending {
-  exit: ProcessExit;
-  transcript: Transcript;
-  tokens: number;
-}
+// To some agents a bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
+const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
 export function agentConversation(
-  request: EngineRequest,
+  request: EngineRequest & { continues?: string },
   engine: AgentEngine,
   role: Role,
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const adapter = ADAPTERS[engine.platform] as Adapter;
-  const { runId, attempt, cwd, choice } = request;
-  const { model, timeoutMs } = choice;
-  const settings = usableSettings(adapter, choice, control);
-  const timeLeft = countdown(timeoutMs);
+  const adapter = ADAPTERS[engine.platform];
+  const { runId, attempt, cwd, choice, continues } = request;
+  const environment = host.environment(request);
+  if (!environment.ok) return async () => environment;
+  const env = environment.value;
+  const task: AgentTask = {
+    engine,
+    role: role.kind === "unit" ? { ...role, allow: role.allow.map(commandOf) } : role,
+    model: choice.model,
+    settings: usableSettings(adapter, choice, control),
+    prompt: "",
+    session: undefined,
+    cwd,
+    env,
+    bridge: host.bridge,
+    keep: (name, text) => host.folders.keep(runId, name, text, 0o600),
+  };
+  const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(task);
+  if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
+
+  const timeLeft = countdown(choice.timeoutMs);
+  const meter = new Meter(request, host.folders, adapter.journal, env);
+  let thread = continues === undefined ? undefined : earlierThread(host.folders, request, continues);
   let name = request.name;
-  let session: string | undefined;
+  /** All that was said, for an agent that has to start afresh. */
+  let story = "";
 
-  return async ({ shared, own }) => {
-    const env = host.environment(request);
-    if (!env.ok) return env;
-    const launch = adapter.launch({ engine, role, model, settings, prompt: shared + own, session, env: env.value });
-    if (!launch.ok) return launch;
-
-    const spec = { ...launch.value, cwd, timeoutMs: timeLeft() };
-    const { exit, transcript, tokens } = await follow(adapter, { runId, name, attempt }, spec, control, host);
+  return async ({ shared, own, sequel = shared + own }) => {
+    story += shared + own;
+    // Until the model has answered, the CLI may not have saved the message.
+    const advance = ({ worked, session, fleeting }: Transcript): void => {
+      if (worked) thread = session && !fleeting ? { session, heard: name } : undefined;
+    };
+    const { exit, transcript, at } = await new Follower({
+      ...{ adapter, host, control, meter, key: { runId, name, attempt } },
+      spec(last) {
+        if (last) advance(last);
+        const prompt = thread ? (hasHeard(thread, name) ? GO_ON : sequel) : story;
+        return { ...adapter.launch({ ...task, prompt, session: thread?.session }), cwd, timeoutMs: timeLeft() };
+      },
+      accepts(exit, transcript) {
+        if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
+        control.emit({
+          type: "notice",
+          text: `${adapter.title} could not go on with its conversation, and starts afresh.`,
+        });
+        thread = undefined;
+        return false;
+      },
+    }).run();
+    advance(transcript);
+    keepThread(host.folders, request, thread);
     name = `${name}/again`;
-    session = transcript.session;
 
     for (const tool of transcript.denied) {
       control.emit({ type: "notice", text: `${adapter.title} was denied a tool: ${excerpt(tool, ACTIVITY_LENGTH)}` });
     }
-    const outcome = exit.timedOut
-      ? fail("timeout", `${adapter.title} did not finish within ${formatDuration(timeoutMs ?? 0)}.`)
-      : conclude(adapter.title, role, exit, transcript);
-    if (outcome.ok) return { ...outcome, tokens };
-    return { ...outcome, tokens, tail: `${transcript.tail}\n${exit.tail}`.trim() };
+    const outcome = conclusion(exit, transcript, at);
+    if (outcome.ok) story += ownAnswer(outcome.value);
+    return { ...outcome, ...meter.settle() };
   };
+
+  function conclusion(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {
+    return conclude({ adapter, request, role, env, exit, transcript, at });
+  }
+}
+
+function hasHeard({ heard }: Thread, name: string): boolean {
+  return heard === name || heard === `${name}/again`;
+}
+
+/** Whether a failure before the model's first answer may be the old conversation's: it is gone, damaged or full. */
+function isDeadEnd({ signal }: ProcessExit, outcome: Outcome<string>): boolean {
+  return !outcome.ok && !signal && ["non_zero_exit", "parse_error", "context_overflow"].includes(outcome.reason);
+}
+
+/** `git log *` says no more than `git log`. */
+function commandOf(entry: string): string {
+  return entry.trim().replace(/ \*$/, "");
+}
+
+function unfitCommand({ title }: Adapter, role: Role): string | undefined {
+  const unfit = role.kind === "unit" ? role.allow.find((entry) => !LITERAL_COMMAND.test(commandOf(entry))) : undefined;
+  const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
+  return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
 }
 
 function usableSettings(adapter: Adapter, { name, llm = {} }: EngineChoice, control: UnitControl): LlmSettings {
@@ -62,63 +117,4 @@ function usableSettings(adapter: Adapter, { name, llm = {} }: EngineChoice, cont
     else control.emit(unusableSetting(name, setting));
   }
   return usable;
-}
-
-async function follow(
-  adapter: Adapter,
-  key: AttemptKey,
-  spec: ProcessSpec,
-  control: UnitControl,
-  host: Host,
-): Promise<Ending> {
-  let transcript = new Transcript();
-  let partial = "";
-  let lostTokens = 0;
-
-  const readLine = (line: string): void => {
-    const json = parsed(line);
-    if (json === undefined) transcript.note(line);
-    for (const event of adapter.events(fields(json))) {
-      transcript.add(event);
-      const text = describeEvent(event);
-      if (!text) continue;
-      transcript.note(text);
-      control.emit({ type: "activity", text: excerpt(text, ACTIVITY_LENGTH) });
-    }
-  };
-  const onStdout = (text: string): void => {
-    const lines = text.split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() as string;
-    for (const line of lines) readLine(line);
-  };
-  const onRestart = (): void => {
-    lostTokens += transcript.tokens;
-    transcript = new Transcript();
-    partial = "";
-  };
-
-  const exit = await host.run(key, spec, control, onStdout, onRestart);
-  readLine(partial);
-  return { exit, transcript, tokens: lostTokens + transcript.tokens };
-}
-
-/** Neither the exit code nor the closing event can be believed alone. */
-function conclude(title: string, role: Role, exit: ProcessExit, transcript: Transcript): Outcome<string> {
-  const { closing, fault, denied, objects } = transcript;
-  if (exit.spawnError) return fail("spawn_failed", exit.spawnError);
-  if (closing?.ok === false) return fail(fault ?? "non_zero_exit", `${title} failed: ${excerpt(closing.text, 500)}`);
-  if (exit.code !== 0) {
-    const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
-    return fail(fault ?? "non_zero_exit", `${title} ${how}.`);
-  }
-  if (!closing) return fail(fault ?? "parse_error", `${title} exited without saying that it had finished.`);
-  if (role.kind === "judge" && objects.size > 1) return fail("validation_error", "The judge gave differing verdicts.");
-  if (closing.text.trim()) return { ok: true, value: closing.text };
-  if (denied.size === 0) return fail("parse_error", `${title} gave no answer.`);
-  const tools = excerpt([...denied].join(", "), 300);
-  return fail(
-    "tool_denied",
-    `${title} gave no answer after it was denied ${tools}. List the commands it needs in \`allow\`.`,
-  );
 }

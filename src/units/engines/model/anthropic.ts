@@ -1,5 +1,6 @@
 import type { Message } from "../conversation.ts";
-import { type Fields, string, sum, textOf } from "../loose.ts";
+import { type Fields, string, textOf } from "../loose.ts";
+import { usageOf } from "../usage.ts";
 import type { Completion, Provider } from "./provider.ts";
 
 // The API has no default of its own.
@@ -32,8 +33,13 @@ export const anthropic: Provider = {
   completion: ({ content, stop_reason }) =>
     Array.isArray(content) ? { text: textOf(content), stop: stopOf(string(stop_reason)) } : undefined,
 
-  tokens: (usage) =>
-    sum(usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens, usage.output_tokens),
+  usage: (counts) =>
+    usageOf({
+      input: counts.input_tokens,
+      cacheRead: counts.cache_read_input_tokens,
+      cacheWrite: counts.cache_creation_input_tokens,
+      output: counts.output_tokens,
+    }),
 };
 
 /** Anthropic caches only up to a mark, and charges for writing, so there is a mark only where it will be read. */

@@ -4,14 +4,15 @@ import { messageOf } from "../../../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../../../plan/limits.ts";
 import type { ModelEngine } from "../../../plan/plan.ts";
 import type { Host } from "../../host.ts";
-import type { EngineRequest, Outcome, UnitControl } from "../../types.ts";
+import type { EngineRequest, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { type Fields, fields, string } from "../loose.ts";
+import { spendOf, together, tokensOf, type Usage } from "../usage.ts";
 import { anthropic } from "./anthropic.ts";
 import { post } from "./http.ts";
 import { openai } from "./openai.ts";
 import type { Call } from "./provider.ts";
-import { readResponse, type Source, withoutKey } from "./response.ts";
+import { type Reply, readResponse, type Source, withoutKey } from "./response.ts";
 
 const PROVIDERS = { openai, anthropic };
 const OWN_FIELDS = ["model", "messages", "stream"];
@@ -26,10 +27,11 @@ export function modelConversation(
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const { name, model, llm: settings = {}, timeoutMs } = request.choice;
+  const { name, model, llm: settings = {}, timeoutMs, prices } = request.choice;
   const variable = engine.apiKeyVariable;
   const key = variable === undefined ? undefined : string(request.env[variable] ?? host.env[variable]).trim();
-  const source: Source = { provider: PROVIDERS[engine.provider], who: `The engine "${name}"`, key };
+  const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
+  const source: Source = { provider: PROVIDERS[engine.provider], who: `The engine "${name}"`, key, advice };
   if (key === "") return async () => fail("auth", `${source.who} takes its key from $${variable}, which is not set.`);
   if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that no key has.`);
 
@@ -44,18 +46,23 @@ export function modelConversation(
   };
   const extra = extraFields(request, control);
   const timeLeft = countdown(timeoutMs);
+  const usages: Usage[] = [];
 
   return async (message) => {
+    if (usages.length > 0) control.emit({ type: "usage", ...spendOf(together(usages), prices) });
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
     const body = JSON.stringify({ ...source.provider.body(call), ...extra });
-    const outcome = await withinContext(body, settings.context_length, source, () =>
+    const reply = await withinContext(body, settings.context_length, source, () =>
       exchange(call.url, body, source, timeLeft(), control.signal),
     );
-    if (!outcome) return fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
-    if (!outcome.ok) return outcome;
+    const { usage, ...outcome }: Reply =
+      reply ?? fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
+    if (usage) usages.push(usage);
+    const spend = usages.length > 0 && spendOf(together(usages), prices);
+    if (!outcome.ok) return { ...outcome, ...spend };
     turn.reply = key && key.length >= SHORTEST_SECRET ? withoutKey(outcome.value, key) : outcome.value;
-    return { ...outcome, value: turn.reply };
+    return { ok: true, value: turn.reply, ...spend };
   };
 }
 
@@ -72,16 +79,16 @@ async function withinContext(
   body: string,
   length: number | undefined,
   { who }: Source,
-  send: () => Promise<Outcome<string> | undefined>,
-): Promise<Outcome<string> | undefined> {
+  send: () => Promise<Reply | undefined>,
+): Promise<Reply | undefined> {
   if (length === undefined) return send();
   const limit = `${who} has a context_length of ${length} tokens`;
   const estimate = Math.ceil(Buffer.byteLength(body) / BYTES_PER_TOKEN);
   if (estimate > length) return fail("context_overflow", `${limit}, and the prompt has about ${estimate}.`);
-  const outcome = await send();
-  if (!outcome?.ok || outcome.tokens === undefined || outcome.tokens < length) return outcome;
-  const { tokens } = outcome;
-  return { ...fail("context_overflow", `${limit} and used ${tokens}, so it may have dropped text.`), tokens };
+  const reply = await send();
+  const usage = reply?.ok ? reply.usage : undefined;
+  if (!usage || tokensOf(usage) < length) return reply;
+  return { ...fail("context_overflow", `${limit} and used ${tokensOf(usage)}, so it may have dropped text.`), usage };
 }
 
 /** Undefined when the time ran out. */
@@ -91,7 +98,7 @@ async function exchange(
   source: Source,
   timeoutMs: number | undefined,
   signal: AbortSignal,
-): Promise<Outcome<string> | undefined> {
+): Promise<Reply | undefined> {
   signal.throwIfAborted();
   const stop = new AbortController();
   const abort = (): void => stop.abort();

@@ -1,4 +1,5 @@
 import { fields, records, string, sum, textOf } from "../loose.ts";
+import { usageOf } from "../usage.ts";
 import type { Completion, Provider } from "./provider.ts";
 
 // Some compatible servers give no reason, or a word of their own, for an ordinary end.
@@ -35,8 +36,12 @@ export const openai: Provider = {
     return { text: textOf(message.content), stop: stopOf(calledTools ? "tool_calls" : string(choice.finish_reason)) };
   },
 
-  // Some servers count reasoning only in the total.
-  tokens: (usage) => Math.max(sum(usage.prompt_tokens, usage.completion_tokens), sum(usage.total_tokens)),
+  usage({ prompt_tokens, prompt_tokens_details, completion_tokens, total_tokens }) {
+    const cacheRead = sum(fields(prompt_tokens_details).cached_tokens);
+    // Some servers count reasoning only in the total.
+    const output = Math.max(sum(completion_tokens), sum(total_tokens) - sum(prompt_tokens));
+    return usageOf({ input: sum(prompt_tokens) - cacheRead, cacheRead, output });
+  },
 };
 
 function stopOf(reason: string): Completion["stop"] {

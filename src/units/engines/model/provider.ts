@@ -1,6 +1,7 @@
 import type { LlmSettings, Schema } from "../../../plan/plan.ts";
 import type { Message } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
+import type { Usage } from "../usage.ts";
 
 export interface Call {
   url: URL;
@@ -26,6 +27,5 @@ export interface Provider {
   body(call: Call): Fields;
   /** Undefined when the body is no reply in this format. */
   completion(body: Fields): Completion | undefined;
-  /** Cached input included. */
-  tokens(usage: Fields): number;
+  usage(counts: Fields): Usage;
 }

@@ -1,17 +1,17 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { isObject } from "../../../base/json.ts";
-import type { FailureReason } from "../../../plan/plan.ts";
 import { resultTooLarge } from "../../result.ts";
 import type { Outcome } from "../../types.ts";
-import { type Failed, fail, reasonForStatus } from "../conversation.ts";
+import { type Failed, fail } from "../conversation.ts";
+import { reasonOf, resetInWords, waitInHeaders } from "../faults.ts";
 import { excerpt, type Fields, fields, parsed, records, string, sum } from "../loose.ts";
 import { withoutThinking } from "../reply.ts";
+import type { Usage } from "../usage.ts";
 import type { HttpResponse } from "./http.ts";
 import type { Completion, Provider } from "./provider.ts";
 
-const OVERFLOW = /context[ _](length|window|size|limit)|prompt is too long|input is too long|maximum number of tokens/i;
-const FILTERED = /content[ _](filter|policy|management policy)/i;
-const BAD_KEY = /api[ _-]?key/i;
+/** The usage is absent when the server told none. */
+export type Reply = Outcome<string> & { usage?: Usage };
 
 /** Who answered, and how to quote what it said. */
 export interface Source {
@@ -19,23 +19,25 @@ export interface Source {
   /** The subject of a sentence: `The engine "local"`. */
   who: string;
   key: string | undefined;
+  /** What to do when the key is refused. */
+  advice: string;
 }
 
 /** Only a whole reply that holds some text is a success. */
-export function readResponse({ status, headers, text }: HttpResponse, source: Source): Outcome<string> {
+export function readResponse({ status, headers, text }: HttpResponse, source: Source): Reply {
   const { provider, who } = source;
   if (text === undefined) return resultTooLarge();
   const json = parsed(text);
   const body = records(json)[0] ?? fields(json);
-  const tokens = isObject(body.usage) ? { tokens: provider.tokens(body.usage) } : {};
+  const usage = isObject(body.usage) ? { usage: provider.usage(body.usage) } : {};
 
   // A gateway that has already sent its 200 can report an error only in the body.
-  if (status >= 300 || body.error) return { ...errorOf(status, headers, body, text, source), ...tokens };
+  if (status >= 300 || body.error) return { ...errorOf(status, headers, body, text, source), ...usage };
   const completion = provider.completion(body);
-  if (completion) return { ...replyOf(completion, source), ...tokens };
+  if (completion) return { ...replyOf(completion, source), ...usage };
   return {
     ...fail("parse_error", `${who} sent something that is not a model's reply: ${quote(text, source)}`),
-    ...tokens,
+    ...usage,
   };
 }
 
@@ -66,25 +68,13 @@ function errorOf(status: number, headers: IncomingHttpHeaders, body: Fields, tex
   const code = status < 300 ? sum(error.code) || status : status;
   const detail = string(error.message) || string(body.error) || string(body.message) || text;
   const reason = reasonOf(code, `${string(error.code)} ${detail}`);
-  const failure = fail(reason, `${source.who} answered with an error (HTTP ${code}): ${quote(detail, source)}`);
-  const retryAfterMs = waitAskedFor(headers);
+  const advice = reason === "auth" ? ` ${source.advice}` : "";
+  const failure = fail(
+    reason,
+    `${source.who} answered with an error (HTTP ${code}): ${quote(detail, source)}${advice}`,
+  );
+  const retryAfterMs = waitInHeaders(headers) ?? (reason === "llm_rate_limit" ? resetInWords(detail, 0) : undefined);
   return retryAfterMs === undefined ? failure : { ...failure, retryAfterMs };
-}
-
-/** The status decides where it can. Servers give a plain 400 or 500 for many things, and name them only in words. */
-function reasonOf(status: number, words: string): FailureReason {
-  const reason = reasonForStatus(status);
-  if (reason !== "server_error") return reason;
-  if (OVERFLOW.test(words)) return "context_overflow";
-  if (FILTERED.test(words)) return "llm_content_filter";
-  return status === 400 && BAD_KEY.test(words) ? "auth" : reason;
-}
-
-function waitAskedFor(headers: IncomingHttpHeaders): number | undefined {
-  const after = headers["retry-after"];
-  const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after ?? "") - Date.now()];
-  const ms = waits.find(Number.isFinite);
-  return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
 }
 
 /** The key goes before the text is shortened, which could otherwise leave a part of it. */

@@ -1,0 +1,40 @@
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { type Fields, fields, records, string } from "../loose.ts";
+
+/** With any of these, a shell would run more than the command, or write a file. */
+const SHELL_SYNTAX = /[;&|<>`$()\\\p{Cc}]/u;
+/** Through these an agent could give itself more rights. */
+const GUARDED = /^\.(git|claude|codex|cursor|gemini|opencode|mcp\.json)$|^opencode\.jsonc?$/i;
+
+const EDITS: unknown[] = ["edit", "delete", "move"];
+
+/** Where a path leads, though its last parts may not exist yet. Nowhere, for a broken link. */
+function realPath(path: string): string | undefined {
+  if (existsSync(path)) return realpathSync(path);
+  if (lstatSync(path, { throwIfNoEntry: false })) return undefined;
+  const parent = realPath(dirname(path));
+  return parent && join(parent, basename(path));
+}
+
+/** The parts of a path below the folder, or undefined if it leads elsewhere. */
+function partsOf(path: string, folder: string): string[] | undefined {
+  const real = realPath(resolve(folder, path));
+  const inner = real && relative(realpathSync(folder), real);
+  return inner === undefined || isAbsolute(inner) || inner.split(sep)[0] === ".." ? undefined : inner.split(sep);
+}
+
+/** Whether to grant a tool call that the agent asks about. `allow` is null for a judge. */
+export function isAllowed(call: Fields, folder: string, allow: string[] | null): boolean {
+  const named = [...records(call.locations), ...records(call.content)].flatMap(({ path }) => string(path) || []);
+  const paths = named.map((path) => partsOf(path, folder));
+  const inside = paths.length > 0 && !paths.includes(undefined);
+  if (call.kind === "think") return true;
+  if (call.kind === "read" || call.kind === "search") return inside;
+  if (allow === null) return false;
+  if (EDITS.includes(call.kind)) return inside && !paths.flat().some((part) => GUARDED.test(part as string));
+  // Some agents give the command only as the title.
+  const command = string(fields(call.rawInput).command ?? call.title).trim();
+  if (call.kind !== "execute" || SHELL_SYNTAX.test(command)) return false;
+  return allow.some((start) => command === start || command.startsWith(`${start} `));
+}

@@ -1,0 +1,18 @@
+import type { Order } from "../acp/order.ts";
+import { fields } from "../loose.ts";
+import type { Adapter, AgentEvent } from "./adapter.ts";
+
+/** The protocol needs a client for as long as the agent works, so the keeper runs one: it outlives the engine. */
+export const acp: Adapter = {
+  title: "The agent",
+  signIn: { how: "run its own log-in command", variables: [] },
+  uses: () => false,
+  owns: (line) => "acp" in line,
+  events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
+
+  launch({ engine, role, model, prompt, session, env, bridge }) {
+    const allow = role.kind === "unit" ? role.allow : null;
+    const order: Order = { argv: [engine.bin, ...engine.args], allow, model, prompt, session };
+    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order) };
+  },
+};

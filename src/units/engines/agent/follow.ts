@@ -1,0 +1,130 @@
+import { existsSync, statSync } from "node:fs";
+import { isAlive } from "../../../base/process.ts";
+import { spoolsOf } from "../../files.ts";
+import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../host.ts";
+import { SpoolReader } from "../../reader.ts";
+import type { Stream } from "../../spool.ts";
+import type { UnitControl } from "../../types.ts";
+import { excerpt, fields, parsed } from "../loose.ts";
+import type { Adapter, AgentEvent } from "./adapter.ts";
+import type { Meter } from "./meter.ts";
+import { describeEvent, Transcript } from "./transcript.ts";
+
+export const ACTIVITY_LENGTH = 120;
+/** A journal grows with nothing printed. */
+const LOOK_MS = 500;
+
+export interface Watch {
+  adapter: Adapter;
+  key: AttemptKey;
+  host: Host;
+  control: UnitControl;
+  meter: Meter;
+  /** The process to start, after what the last one did. */
+  spec(last?: Transcript): ProcessSpec;
+  accepts(exit: ProcessExit, transcript: Transcript): boolean;
+}
+
+/** Takes one message to an agent's exit, through as many processes as are lost on the way. */
+export class Follower {
+  readonly #watch: Watch;
+  #transcript = new Transcript();
+  #partial = { stdout: "", stderr: "" };
+  #interrupted = false;
+  #toldTokens = 0;
+  #nextLook: NodeJS.Immediate | undefined;
+
+  constructor(watch: Watch) {
+    this.#watch = watch;
+    watch.meter.transcripts.push(this.#transcript);
+  }
+
+  async run(): Promise<{ exit: ProcessExit; transcript: Transcript; at: number }> {
+    const { key, host, control, spec, accepts } = this.#watch;
+    const timer = setInterval(() => this.#look(), LOOK_MS);
+    try {
+      const exit = await host.run(key, spec(), control, {
+        onOutput: (stream, text) => this.#read(stream, text),
+        onRestart: () => spec(this.#restart()),
+        accepts: (ended) => {
+          this.#read("stdout", "\n");
+          return accepts(ended, this.#transcript);
+        },
+      });
+      return { exit, transcript: this.#transcript, at: statSync(this.#spool()).mtimeMs };
+    } catch (error) {
+      this.#tellUsage();
+      throw error;
+    } finally {
+      clearInterval(timer);
+      clearImmediate(this.#nextLook);
+    }
+  }
+
+  #restart(): Transcript {
+    const last = this.#transcript;
+    this.#transcript = new Transcript();
+    this.#watch.meter.transcripts.push(this.#transcript);
+    this.#partial = { stdout: "", stderr: "" };
+    this.#interrupted = false;
+    return last;
+  }
+
+  #read(stream: Stream, text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#partial[stream] + lines[0];
+    this.#partial[stream] = lines.pop() as string;
+    for (const event of lines.flatMap((line) => this.#eventsOf(stream, line))) {
+      this.#transcript.add(event);
+      const said = describeEvent(event);
+      if (!said) continue;
+      this.#transcript.note(said);
+      this.#watch.control.emit({ type: "activity", text: excerpt(said, ACTIVITY_LENGTH) });
+    }
+    // Only when all is read: the trouble in an adopted process's output may be long past.
+    this.#nextLook ??= setImmediate(() => this.#look());
+  }
+
+  #eventsOf(stream: Stream, line: string): AgentEvent[] {
+    const { adapter } = this.#watch;
+    if (stream === "stderr") return adapter.complaints?.(line) ?? [];
+    const json = parsed(line);
+    if (json === undefined) this.#transcript.note(line);
+    return adapter.events(fields(json));
+  }
+
+  /** An agent that has its answer is left alone, or a spent budget would abort work that is paid for. */
+  #look(): void {
+    this.#nextLook = undefined;
+    if (this.#transcript.closing) return;
+    this.#tellUsage();
+    if (this.#transcript.stuck && !this.#interrupted) this.#interrupt();
+  }
+
+  #tellUsage(): void {
+    const { tokens = 0, costUsd } = this.#watch.meter.read();
+    if (tokens === this.#toldTokens) return;
+    this.#toldTokens = tokens;
+    this.#watch.control.emit({ type: "usage", tokens, ...(costUsd !== undefined && { costUsd }) });
+  }
+
+  /** Few CLIs let their retries be turned off. On this signal each saves its conversation, and exits. */
+  #interrupt(): void {
+    try {
+      const reader = new SpoolReader(this.#spool());
+      reader.advance();
+      if (reader.process && isAlive(reader.process)) process.kill(-reader.process.pid, "SIGINT");
+      this.#interrupted = true;
+    } catch {
+      // It has just ended by itself.
+    }
+  }
+
+  #spool(): string {
+    const { host, key } = this.#watch;
+    const spools = spoolsOf(host.folders.of(key.runId), key);
+    let start = 0;
+    while (existsSync(spools(start + 1))) start++;
+    return spools(start);
+  }
+}

@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fields, string, sum } from "../loose.ts";
+import { usageOf } from "../usage.ts";
+import type { Adapter, AgentTask } from "./adapter.ts";
+import { hasOption, option, withoutOptions } from "./args.ts";
+import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.ts";
+import { findFile } from "./journal.ts";
+
+const MODE_OPTIONS = ["--approval-mode", "--yolo", "-y"];
+const GRANTING_OPTIONS = [
+  ...MODE_OPTIONS,
+  "--policy",
+  "--admin-policy",
+  "--allowed-tools",
+  "--allowed-mcp-server-names",
+];
+
+const READ_ONLY =
+  rule({ toolName: "*", decision: "deny", priority: 998 }) +
+  rule({ toolName: ["read_file", "list_directory", "glob", "grep_search"], decision: "allow", priority: 999 });
+
+// With nobody to approve its plan, it approves that itself and then may do anything.
+const UNFIT_TOOLS =
+  rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 }) +
+  rule({ toolName: "web_fetch", decision: "deny", priority: 0, modes: ["autoEdit"] });
+
+const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
+
+export const gemini: Adapter = {
+  title: "Gemini CLI",
+  signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
+  uses: () => false,
+  owns: (line) => "type" in line && "timestamp" in line && !("uuid" in line) && !("sessionID" in line),
+  events: geminiEvents,
+  complaints: geminiComplaints,
+  reasonForExit,
+
+  launch(task) {
+    const { engine, model, prompt, session, env } = task;
+    const argv = [
+      ...[engine.bin, ...permissions(task), "--output-format", "stream-json", "--skip-trust"],
+      ...option("--model", model),
+      ...option("--resume", session),
+    ];
+    // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
+    return { argv, env, stdin: prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt };
+  },
+
+  journal: {
+    find: (session, env) => findFile(homeOf(env), ["tmp", "*", "chats"], session.slice(0, 8)),
+    part({ id, tokens }) {
+      if (!tokens) return undefined;
+      const { input, cached, total } = fields(tokens);
+      const counts = { input: sum(input) - sum(cached), cacheRead: cached, output: sum(total) - sum(input) };
+      return { id: string(id), usage: usageOf(counts) };
+    },
+  },
+};
+
+function homeOf(env: Record<string, string>): string {
+  return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
+}
+
+/** JSON's strings, numbers and lists are TOML's too. */
+function rule(keys: object): string {
+  const lines = Object.entries(keys).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
+  return `[[rule]]\n${lines.join("")}`;
+}
+
+function permissions({ engine: { args }, role, env, keep }: AgentTask): string[] {
+  if (role.kind === "judge") {
+    const policy = keep("policy.toml", READ_ONLY);
+    return [
+      ...withoutOptions(args, GRANTING_OPTIONS),
+      // The first outranks the user's settings, and is passed over where the machine has policies of its own.
+      ...["--admin-policy", policy, "--policy", policy, "--approval-mode", "default"],
+      ...["--extensions", "none", "--allowed-mcp-server-names", "none"],
+    ];
+  }
+  const commands = role.allow.map((commandPrefix) =>
+    rule({ toolName: "run_shell_command", commandPrefix, decision: "allow", priority: 0 }),
+  );
+  // Any `--policy` takes the place of the user's own policies.
+  const usersOwn = join(homeOf(env), "policies");
+  return [
+    ...args,
+    ...(hasOption(args, MODE_OPTIONS) ? [] : ["--approval-mode", "auto_edit"]),
+    ...["--policy", keep("policy.toml", UNFIT_TOOLS + commands.join(""))],
+    ...option("--policy", existsSync(usersOwn) ? usersOwn : undefined),
+  ];
+}

@@ -1,0 +1,23 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { type RunFolders, unitId } from "../../files.ts";
+import { fields, parsed } from "../loose.ts";
+
+/** What later attempts must know about one thing, in a small file of the run. An attempt that is replayed writes the same again. */
+export class Notes<T> {
+  readonly #path: string;
+
+  constructor(folders: RunFolders, runId: string, subject: string) {
+    this.#path = `${folders.of(runId)}/${unitId({ runId, name: subject })}.json`;
+  }
+
+  /** A file that a power cut has torn says nothing. */
+  read(): Record<string, T> {
+    return (existsSync(this.#path) ? fields(parsed(readFileSync(this.#path, "utf8"))) : {}) as Record<string, T>;
+  }
+
+  write(key: string, value: T): void {
+    const draft = `${this.#path}.${process.pid}`;
+    writeFileSync(draft, JSON.stringify({ ...this.read(), [key]: value }), { mode: 0o600 });
+    renameSync(draft, this.#path);
+  }
+}

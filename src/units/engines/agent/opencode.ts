@@ -1,0 +1,78 @@
+import { pathToFileURL } from "node:url";
+import { isObject } from "../../../base/json.ts";
+import { fields, parsed } from "../loose.ts";
+import type { Adapter, AgentTask } from "./adapter.ts";
+import { option, withoutOptions } from "./args.ts";
+import { opencodeEvents, PLUGIN } from "./opencode-events.ts";
+
+const JUDGE = "pawl-judge";
+const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", list: "allow" };
+/** Through these files it could give itself more rights. A path may be relative to any folder above. */
+const GUARDED = [".git/*", ".opencode/*", "opencode.json*"].flatMap((path) => [path, `*/${path}`]);
+
+// With any plugin, OpenCode waits for an npm install at its start. Offline, npm's retries make that take a minute.
+const QUICK_INSTALL = { npm_config_fetch_retries: "0", npm_config_fetch_timeout: "15000" };
+
+export const opencode: Adapter = {
+  title: "OpenCode",
+  signIn: { how: "run `opencode auth login`", variables: [] },
+  uses: (setting) => setting === "reasoning_effort",
+  owns: (line) => "type" in line && "sessionID" in line,
+  events: opencodeEvents,
+
+  refusal: (task) =>
+    isObject(usersConfig(task)) ? undefined : "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.",
+
+  launch(task) {
+    const { engine, role, model, settings, prompt, session, cwd, env } = task;
+    const judging = role.kind === "judge";
+    const argv = [
+      ...[engine.bin, "run"],
+      ...(judging ? [...withoutOptions(engine.args, ["--agent", "--auto"]), "--agent", JUDGE] : engine.args),
+      // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
+      ...["--format", "json", "--title", "Pawl", "--dir", cwd],
+      ...option("--model", model),
+      ...option("--variant", settings.reasoning_effort),
+      ...option("--session", session),
+    ];
+    const lent = Object.entries(QUICK_INSTALL).filter(([name]) => !(name in env));
+    const own = {
+      ...Object.fromEntries(lent),
+      PAWL_LENT: lent.map(([name]) => name).join(" "),
+      OPENCODE_CONFIG_CONTENT: configFor(task),
+      ...(judging && { OPENCODE_DISABLE_AUTOCOMPACT: "1" }),
+    };
+    return { argv, env: { ...env, ...own }, stdin: prompt };
+  },
+};
+
+function usersConfig({ env }: AgentTask): unknown {
+  return parsed(env.OPENCODE_CONFIG_CONTENT || "{}");
+}
+
+/** The last rule that matches wins, and an agent's rules come after all others. */
+function configFor(task: AgentTask): string {
+  const { role, keep } = task;
+  const config = fields(usersConfig(task));
+  const rights =
+    role.kind === "judge"
+      ? { agent: { ...fields(config.agent), [JUDGE]: { mode: "primary", permission: READ_ONLY } } }
+      : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
+  return JSON.stringify({
+    ...config,
+    ...rights,
+    plugin: [config.plugin ?? [], pathToFileURL(keep("pawl.mjs", PLUGIN)).href].flat(),
+    // Otherwise the first thing that needs a person's approval ends its work, with no answer.
+    experimental: { ...fields(config.experimental), continue_loop_on_deny: true },
+  });
+}
+
+function unitRules(allow: string[]): object {
+  return {
+    edit: Object.fromEntries([["*", "allow"], ...GUARDED.map((path) => [path, "deny"])]),
+    bash: Object.fromEntries([["*", "deny"], ...allow.map((command) => [`${command} *`, "allow"])]),
+    external_directory: "deny",
+    webfetch: "deny",
+    websearch: "deny",
+  };
+}
