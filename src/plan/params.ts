@@ -1,6 +1,7 @@
 import { PawlError } from "../base/errors.ts";
 import { isObject, type Json, type JsonObject } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
+import { findCredential } from "./credentials.ts";
 import { MAX_NESTING } from "./limits.ts";
 import { nestsTooDeep } from "./measure.ts";
 import type { Param, Plan, Schema } from "./plan.ts";
@@ -42,7 +43,11 @@ export function resolveParams(plan: Declared, given: JsonObject, code = "PARAMS_
     throw new PawlError(code, errors.join("\n"), flags && code === "PARAMS_INVALID" ? { hint: `Add ${flags}` } : {});
   }
   const defaults = absent.map(([name, param]) => [name, defaultOf(param)]).filter(([, value]) => value !== undefined);
-  return { ...Object.fromEntries(defaults), ...given };
+  const params = { ...Object.fromEntries(defaults), ...given };
+  // What a parent binds is data of its run, which is stored already.
+  const credential = code === "PARAMS_INVALID" ? findCredential(plan.params, params) : undefined;
+  if (credential) throw new PawlError(code, credential.message, { hint: credential.hint });
+  return params;
 }
 
 function parseJson(text: string): Json | undefined {

@@ -169,6 +169,7 @@ export function planShape(): v.GenericSchema<Plan> {
     ),
     workingDirectory: optional(word),
     redact: optional(texts),
+    keyVariables: optional(texts),
     params: atMost(MAX_PARAMS, dictionary(fields({ schema, required: v.boolean() }), PARAM_NAME)),
     budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive), maxCostUsd: optional(dollars) }),
     outputs: optional(dictionary(fields({ from: reference, schema: output }))),

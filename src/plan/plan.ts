@@ -15,6 +15,8 @@ export interface Plan {
   workingDirectory?: string;
   /** Variables that are secret whatever they are called. */
   redact?: string[];
+  /** On the root: the variables that hold the keys of the configured engines, used here or not. */
+  keyVariables?: string[];
   params: Record<string, Param>;
   budget: Budget;
   outputs?: Record<string, { from: Reference; schema?: Schema }>;

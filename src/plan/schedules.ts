@@ -1,4 +1,5 @@
 import { messageOf } from "../base/errors.ts";
+import { findCredential } from "./credentials.ts";
 import type { TaskSource } from "./format.ts";
 import { mustBeGiven, paramErrors } from "./params.ts";
 import type { Plan, Schedule } from "./plan.ts";
@@ -31,6 +32,8 @@ function checkInputs({ inputs, enabled }: Schedule, params: Plan["params"], at: 
     const [error] = paramErrors({ name: "The task", params }, name, value);
     if (error) at.in("inputs", name).error(`does not fit: ${error}`, "Give what `inputs` declares.");
   }
+  const credential = findCredential(params, inputs);
+  if (credential) at.in("inputs").error(`cannot be used: ${credential.message}`, credential.hint);
   for (const [name, param] of Object.entries(params)) {
     if (!enabled || !mustBeGiven(param) || Object.hasOwn(inputs, name)) continue;
     const fix = `Write [{ cron: …, inputs: { ${name}: … } }], or give the input a default.`;

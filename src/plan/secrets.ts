@@ -1,3 +1,4 @@
+import type { Config } from "./config.ts";
 import type { EnvSource, Plan, Unit } from "./plan.ts";
 
 /** Where the secrets of a tree of runs are. No unit's output may show them, whichever unit they are given to. */
@@ -5,6 +6,13 @@ export interface Secrets {
   sources: EnvSource[];
   /** Variables that are secret whatever they are called. */
   names: string[];
+  /** Variables that hold the keys of engines. */
+  keys: string[];
+}
+
+export function keyVariablesOf({ engines }: Config): string[] | undefined {
+  const names = Object.values(engines).flatMap((engine) => ("apiKey" in engine && engine.apiKey?.match(/\w+/)) || []);
+  return names.length > 0 ? [...new Set(names)].sort() : undefined;
 }
 
 export function secretsIn(root: Plan): Secrets {
@@ -19,7 +27,7 @@ export function secretsIn(root: Plan): Secrets {
     }
   };
   visit(root);
-  return { sources: [...sources.values()], names: [...names] };
+  return { sources: [...sources.values()], names: [...names], keys: root.keyVariables ?? [] };
 }
 
 /** A unit's sources, after those that its run inherited. Whatever the unit sets itself lies over the inherited ones. */

@@ -20,6 +20,8 @@ export interface AttemptOptions {
   keeper: KeeperClient;
   spools: (start: number) => string;
   spec: ProcessSpec;
+  /** What its output must not show. */
+  secrets: string[];
   control: UnitControl;
   /** What stdout is for. A `stream` goes to `listener`. */
   stdout: keyof typeof STDOUT_LIMITS;
@@ -75,9 +77,9 @@ class Attempt {
   }
 
   async #start(spool: string): Promise<Exit | undefined> {
-    const { keeper, spec, stdout } = this.#options;
+    const { keeper, spec, secrets, stdout } = this.#options;
     const env = { ...spec.env, [SPOOL_VARIABLE]: spool };
-    return this.#follow(spool, keeper.send({ ...spec, env, spool, stdoutLimit: STDOUT_LIMITS[stdout] }));
+    return this.#follow(spool, keeper.send({ ...spec, env, spool, secrets, stdoutLimit: STDOUT_LIMITS[stdout] }));
   }
 
   /** Gives nothing when the start has no result, once all that was left of it is gone. */

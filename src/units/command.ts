@@ -7,12 +7,15 @@ import { type RunFolders, spoolsOf } from "./files.ts";
 import type { KeeperClient } from "./keeper/client.ts";
 import type { Exit } from "./output.ts";
 import { resultTooLarge, toResult } from "./result.ts";
+import { noticeRedaction } from "./secrets/guard.ts";
+import type { Vault } from "./secrets/vault.ts";
 import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "./types.ts";
 
 export interface Machine {
   keeper: KeeperClient;
   folders: RunFolders;
   environments: Environments;
+  vault: Vault;
 }
 
 function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit): { ok: false } & UnitFailure {
@@ -25,7 +28,7 @@ function describeExit({ code, signal }: Exit): string {
 
 /** Succeeds when the command ran to an exit of its own, whatever the code. */
 async function execute(
-  { keeper, folders, environments }: Machine,
+  { keeper, folders, environments, vault }: Machine,
   request: CommandRequest,
   control: UnitControl,
   stdout: "result" | "log",
@@ -33,11 +36,14 @@ async function execute(
   const { runId, command } = request;
   const { script, timeoutMs } = command;
   const cwd = resolve(request.cwd, command.cwd ?? ".");
-  const env = environments.ofCommand(request, command, cwd);
+  const { env: own, secrets } = vault.open(request);
+  const env = environments.ofCommand({ ...request, env: own }, command, cwd);
   if (!env.ok) return env;
   const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
   const spec = { argv, cwd, env: env.value, timeoutMs };
-  const exit = await runAttempt({ keeper, spools: spoolsOf(folders.of(runId), request), spec, control, stdout });
+  const spools = spoolsOf(folders.of(runId), request);
+  const exit = await runAttempt({ keeper, spools, spec, secrets, control, stdout });
+  noticeRedaction(exit.stdout, secrets, control);
   if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
   if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
   return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };

@@ -3,6 +3,7 @@ import { copyFile, mkdir, mkdtemp, rm, stat, utimes, writeFile } from "node:fs/p
 import { join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import type { RunFolders } from "./files.ts";
+import { copyRedacted, holdsSecret } from "./secrets/copies.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 /** Whatever the user's settings, run none of their hooks, write nothing beside their index, and survive power loss. */
@@ -19,6 +20,8 @@ const SETTINGS = [
 interface Place {
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** What a snapshot must take no copy of. */
+  secrets?: string[];
 }
 
 /** Exit code 1 is an answer in each of the commands used here, and not a failure. */
@@ -62,6 +65,23 @@ async function copyIndex(from: string, to: string): Promise<void> {
   }
 }
 
+/** Adds a redacted copy of each new or changed file that holds a secret, and gives their names. */
+async function addRedacted({ cwd, env }: Place, secrets: string[], copy: string): Promise<string[]> {
+  if (secrets.length === 0) return [];
+  const top = { cwd: (await git({ cwd, env }, "rev-parse", "--show-toplevel")).slice(0, -1), env };
+  const changed = await git(top, "ls-files", "-z", "--modified", "--others", "--exclude-standard");
+  const added: string[] = [];
+  for (const name of new Set(changed.split("\0"))) {
+    if (!(await holdsSecret(join(top.cwd, name), secrets))) continue;
+    await copyRedacted(join(top.cwd, name), copy, secrets);
+    const blob = (await git(top, "hash-object", "-w", "--no-filters", copy)).trim();
+    const mode = (await stat(join(top.cwd, name))).mode & 0o100 ? "100755" : "100644";
+    await git(top, "update-index", "--add", "--replace", "--cacheinfo", `${mode},${blob},${name}`);
+    added.push(name);
+  }
+  return added;
+}
+
 /** Writes the work tree into the run's own object store, and gives its id and the place from which to read it. */
 async function writeTree(folders: RunFolders, runId: string, user: Place): Promise<[string, Place] | undefined> {
   const repository = await locate(user);
@@ -79,7 +99,16 @@ async function writeTree(folders: RunFolders, runId: string, user: Place): Promi
   try {
     const place = { cwd: user.cwd, env: { ...env, GIT_INDEX_FILE: join(scratch, "index") } };
     await copyIndex(repository.index, place.env.GIT_INDEX_FILE);
-    await git(place, "add", "--all", "--ignore-errors");
+    const added = await addRedacted(place, user.secrets ?? [], join(scratch, "redacted"));
+    await git(
+      place,
+      "add",
+      "--all",
+      "--ignore-errors",
+      "--",
+      ":/",
+      ...added.map((name) => `:(top,literal,exclude)${name}`),
+    );
     return [(await git(place, "write-tree")).trim(), { cwd: user.cwd, env }];
   } finally {
     await rm(scratch, { recursive: true });

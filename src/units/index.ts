@@ -1,10 +1,14 @@
 import { dirname, join } from "node:path";
+import type { Secrets } from "../plan/secrets.ts";
 import { runAttempt } from "./attempt.ts";
 import { check, command, type Machine } from "./command.ts";
 import { Environments } from "./environment.ts";
 import { RunFolders, spoolsOf } from "./files.ts";
 import type { Host } from "./host.ts";
 import { KeeperClient } from "./keeper/client.ts";
+import { guard } from "./secrets/guard.ts";
+import { redact } from "./secrets/redactor.ts";
+import { Vault } from "./secrets/vault.ts";
 import type { Units } from "./types.ts";
 
 export { readLog } from "./logs.ts";
@@ -20,7 +24,7 @@ export interface UnitsOptions {
 }
 
 export interface LocalUnits extends Units {
-  /** What engines are given. */
+  /** What engines are given, for a unit with no secrets. */
   host: Host;
   /** Starts the keeper now, so that it boots while the caller does other work. */
   warm(): void;
@@ -32,25 +36,32 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
   const keeper = new KeeperClient(entry, env);
   const folders = new RunFolders(folder);
   const environments = new Environments(env, folders);
-  const machine: Machine = { keeper, folders, environments };
-  const host: Host = {
+  const vault = new Vault(env);
+  const machine: Machine = { keeper, folders, environments, vault };
+  const hostFor = (secrets: string[]): Host => ({
     env,
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
-    diff: async (runId, cwd, base) => (await import("./git.ts")).diff(folders, runId, { cwd, env }, base),
+    diff: async (runId, cwd, base) =>
+      redact(await (await import("./git.ts")).diff(folders, runId, { cwd, env, secrets }, base), secrets),
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
-      return runAttempt({ keeper, spools, spec, control, stdout: listener ? "stream" : "result", listener });
+      return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });
     },
-  };
+  });
   return {
-    host,
+    host: hostFor([]),
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
-    prompt: async (request, control) => (await import("./engines/index.ts")).prompt(request, control, host),
-    judge: async (request, control) => (await import("./engines/index.ts")).judge(request, control, host),
-    snapshot: async (runId, cwd) => (await import("./git.ts")).snapshot(folders, runId, { cwd, env }),
+    prompt: async (request, control) =>
+      guard(vault, hostFor, request, control, (await import("./engines/index.ts")).prompt),
+    judge: async (request, control) =>
+      guard(vault, hostFor, request, control, (await import("./engines/index.ts")).judge),
+    async snapshot(runId, cwd, hidden?: Secrets) {
+      const { secrets } = vault.open({ env: {}, secrets: hidden });
+      return (await import("./git.ts")).snapshot(folders, runId, { cwd, env, secrets });
+    },
     warm: () => keeper.warm(),
     close: () => keeper.close(),
   };

@@ -52,6 +52,8 @@ class Job {
     const background = !this.#pipesClosed() || undefined;
     for (const pipe of this.#pipes) pipe.release();
     for (const capture of this.#captures) capture.end();
+    // What was held back as the possible start of a secret may be what passes the limit.
+    if (this.#order.stdoutLimit !== undefined && this.#captures[0]?.overflowed) this.#cause ??= "overflow";
     this.#append("end", JSON.stringify({ ...ending, cause: this.#cause, background }));
   }
 
@@ -91,7 +93,7 @@ class Job {
   }
 
   #openPipe(source: Source, stream: Stream, limit?: number): void {
-    const capture = new Capture((text) => this.#append(stream, text), limit);
+    const capture = new Capture((text) => this.#append(stream, text), this.#order.secrets, limit);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");

@@ -5,6 +5,8 @@ import type { ProcessSpec } from "../host.ts";
 
 export interface Order extends ProcessSpec {
   spool: string;
+  /** To be replaced in all that it prints. Like the rest of an order, they are never written to a file. */
+  secrets: string[];
   /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
   stdoutLimit?: number;
 }

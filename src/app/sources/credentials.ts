@@ -1,0 +1,21 @@
+import { PawlError } from "../../base/errors.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { findCredential } from "../../plan/credentials.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { secretsIn } from "../../plan/secrets.ts";
+import { redact } from "../../units/secrets/redactor.ts";
+import { Vault } from "../../units/secrets/vault.ts";
+import type { Environment } from "../home.ts";
+
+/** Refuses params that hold one of the run's secrets, as `--note "$DEPLOY_TOKEN"` does whatever the token looks like. */
+export function refuseSecretParams(plan: Plan, params: JsonObject, env: Environment): void {
+  if (Object.keys(params).length === 0) return;
+  const { secrets } = new Vault(env).open({ env: {}, secrets: secretsIn(plan) });
+  if (secrets.length === 0) return;
+  const holdsSecret = (_name: string, value: Json): boolean => {
+    const text = JSON.stringify(value);
+    return redact(text, secrets) !== text;
+  };
+  const found = findCredential(plan.params, params, holdsSecret);
+  if (found) throw new PawlError("PARAMS_INVALID", found.message, { hint: found.hint });
+}

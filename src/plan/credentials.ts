@@ -1,0 +1,57 @@
+import { isObject, type Json, type JsonObject } from "../base/json.ts";
+import type { Plan } from "./plan.ts";
+import { quote } from "./words.ts";
+
+/** Keys that their issuers made recognizable. */
+const ISSUED = new RegExp(
+  [
+    "(?<![\\w-])(sk-(?=[\\w-]{0,40}\\d)|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\\w-]{20}",
+    "\\b(npm|hf)_[A-Za-z0-9]{30}",
+    "\\bA[KS]IA[A-Z0-9]{16}\\b",
+    "(?<![\\w-])eyJ[\\w-]{8,}\\.eyJ[\\w-]{8,}\\.",
+    "-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----",
+  ].join("|"),
+);
+const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s/@]+@/;
+/** Narrower than the rule for redacting, because a `sort_key` or an `issue_key` must be usable as it is. */
+const NAME = /(^|_)(token|secret|passw(or)?d|passphrase|(api|access|secret|private)_?key)$/;
+const SHORTEST = 8;
+
+export function isIssuedKey(text: string): boolean {
+  return ISSUED.test(text);
+}
+
+export function isNamedAsCredential(name: string, value: Json): boolean {
+  const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").replaceAll("-", "_");
+  return typeof value === "string" && value.length >= SHORTEST && NAME.test(words.toLowerCase());
+}
+
+function looksLikeCredential(name: string, value: Json): boolean {
+  if (typeof value === "string") {
+    return isNamedAsCredential(name, value) || isIssuedKey(value) || URL_WITH_PASSWORD.test(value);
+  }
+  return (
+    typeof value === "object" && value !== null && Object.entries(value).some((part) => looksLikeCredential(...part))
+  );
+}
+
+/** The first param that `isSecret`, of those whose author has not said that they are not. It never quotes the value. */
+export function findCredential(
+  declared: Plan["params"],
+  params: JsonObject,
+  isSecret: (name: string, value: Json) => boolean = looksLikeCredential,
+): { message: string; hint: string } | undefined {
+  const [name] =
+    Object.entries(params).find(([name, value]) => {
+      const schema = declared[name]?.schema;
+      return !(isObject(schema) && schema["x-secret"] === false) && isSecret(name, value);
+    }) ?? [];
+  if (name === undefined) return undefined;
+  const variable = name.toUpperCase();
+  return {
+    message: `The param ${quote(name)} seems to hold a credential, and params are stored and shown to models.`,
+    hint:
+      `Put it in .pawl/secrets/${name}, and give the step env: { ${variable}: "\${secret:${name}}" }. ` +
+      "If it is not one, add `x-secret: false` to the param's schema.",
+  };
+}

@@ -1,0 +1,75 @@
+/** One way in which a secret may be printed: for each of its characters, every spelling that it may have. */
+export interface Form {
+  characters: string[][];
+  /** How many of the characters to search for, before looking closer. */
+  lead: number;
+}
+
+const PLAIN_LEAD = 16;
+const BASE64_LEAD = 4;
+/** With fewer characters than this, what is left of a form once its start is cut off would match by chance. */
+const SHORTEST_WRAPPED = 9;
+const SHORTEST_LINE = 16;
+const URL_SAFE: Record<string, string> = { "+": "-", "/": "_" };
+
+function escaped(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+function remembered(make: (character: string) => string[]): (character: string) => string[] {
+  const made = new Map<string, string[]>();
+  return (character) => {
+    const spellings = made.get(character) ?? [...new Set(make(character))];
+    made.set(character, spellings);
+    return spellings;
+  };
+}
+
+/** Encoders differ in which characters they escape and in the case of hex digits, so each character is on its own. */
+const spellingsOf = remembered((character) => {
+  if (/[A-Za-z0-9]/.test(character)) return [character];
+  const hex = [Buffer.from(character).toString("hex"), Buffer.from(character, "utf16le").swap16().toString("hex")];
+  const [utf8, utf16] = hex.map((digits) => [digits, digits.toUpperCase()]) as [string[], string[]];
+  const once = [
+    character,
+    escaped(character),
+    `\\${character}`,
+    ...utf16.map((digits) => digits.replace(/..../g, "\\u$&")),
+    ...utf8.flatMap((digits) => [digits.replace(/../g, "%$&"), digits.replace(/../g, "%25$&")]),
+    ...({ " ": ["+"], "'": ["'\\''"], "\n": ["\r\n", "\\r\\n"] }[character] ?? []),
+  ];
+  // An agent reports what its tools printed inside JSON of its own.
+  return [...once, ...once.map(escaped)];
+});
+
+const base64Spellings = remembered((digit) => [...spellingsOf(digit), URL_SAFE[digit] ?? digit]);
+const wrappedSpellings = remembered((digit) =>
+  ["", "\n", "\r\n", "\\n", "\\r\\n", "\\\\n"].flatMap((wrap) => base64Spellings(digit).map((each) => wrap + each)),
+);
+
+/** Lines may wrap anywhere but in the lead. Else any line that ends in a form's first digit would be held back. */
+function base64Form(digits: string): Form {
+  const characters = Array.from(digits, (digit, at) => (at < BASE64_LEAD ? base64Spellings : wrappedSpellings)(digit));
+  return { characters, lead: BASE64_LEAD };
+}
+
+/** Base64 packs three bytes together, so the digits depend on how many bytes come before the secret. */
+function base64Forms(secret: string): Form[] {
+  return [0, 1, 2].flatMap((before) => {
+    const bytes = Buffer.from("\0".repeat(before) + secret);
+    const own = bytes.toString("base64").slice(Math.ceil((before * 4) / 3), Math.floor((bytes.length * 4) / 3));
+    if (own.length < BASE64_LEAD) return [];
+    // The second form is for a wrap that falls inside the first one's lead.
+    return (own.length < SHORTEST_WRAPPED ? [own] : [own, own.slice(BASE64_LEAD - 1)]).map(base64Form);
+  });
+}
+
+/** The long lines of a secret such as a private key count on their own, since tools indent and number lines. */
+export function formsOf(secret: string): Form[] {
+  const lines = secret.split("\n").map((line) => line.trim());
+  const plain = new Set([secret, ...lines.filter((line) => line.length >= SHORTEST_LINE)]);
+  return [
+    ...Array.from(plain, (text) => ({ characters: Array.from(text, spellingsOf), lead: PLAIN_LEAD })),
+    ...base64Forms(secret),
+  ];
+}

@@ -1,0 +1,63 @@
+import { PawlError } from "../../base/errors.ts";
+import type { EnvSource } from "../../plan/plan.ts";
+import type { UnitRequest } from "../types.ts";
+import { type Reading, readSource } from "./sources.ts";
+
+type Variable = [name: string, value: string | undefined];
+
+const CREDENTIAL = /^(?!PAWL_PARAM_)(.*_KEY|(.*_)?(TOKEN|SECRET|APIKEY|(PG)?PASSWORD))$/i;
+/** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
+const SHORTEST_CREDENTIAL = 8;
+
+interface Opened {
+  /** The request's `env`, with its sources laid over it. */
+  env: Record<string, string>;
+  secrets: string[];
+}
+
+/** Each file is read once, so that what is hidden is what was given, even while a secret is being replaced. */
+function readAll(sources: EnvSource[]): Reading[] {
+  const readings = new Map<string, Reading>();
+  return sources.map((source) => {
+    const key = JSON.stringify([source.from, source.bundles]);
+    const reading = readings.get(key) ?? readSource(source);
+    readings.set(key, reading);
+    return reading;
+  });
+}
+
+/** Reads, for one unit at a time, the variables that it is given and the values that it must not show. */
+export class Vault {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #credentials: Variable[];
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.#env = env;
+    this.#credentials = Object.entries(env).filter(([name]) => CREDENTIAL.test(name));
+  }
+
+  open(request: Pick<UnitRequest, "env" | "envSources" | "secrets">): Opened {
+    const { envSources: own = [], secrets: { sources = [], names = [], keys = [] } = {} } = request;
+    const readings = readAll([...own, ...sources]);
+    const given = own.flatMap(({ except }, index) => {
+      const { variables, faults } = readings[index] as Reading;
+      if (faults.length > 0) throw new PawlError("ENV_INVALID", faults.slice(0, 5).join("\n"));
+      return variables.filter(([name]) => !except.includes(name));
+    });
+    const variables: Variable[] = [
+      ...this.#credentials,
+      ...[...names, ...keys].map((name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""]),
+      ...Object.entries(request.env),
+      ...readings.flatMap((reading) => reading.variables),
+    ];
+    const secrets = variables.flatMap(([name, value]) => {
+      const isCredential = keys.includes(name) || CREDENTIAL.test(name);
+      const shortest = names.includes(name) ? 1 : isCredential ? SHORTEST_CREDENTIAL : Infinity;
+      return value && value.trim().length >= shortest ? [value.trim()] : [];
+    });
+    return {
+      env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
+      secrets: [...new Set([...secrets, ...readings.flatMap((reading) => reading.secrets)])],
+    };
+  }
+}
