@@ -60,7 +60,7 @@ export class Report {
     const code = CODES.find((each) => this.#codes.has(each));
     if (!code) return;
     const problems = this.errors;
-    const more = problems.length < MOST_PROBLEMS ? [] : [`Only the first ${MOST_PROBLEMS} problems are shown.`];
-    throw new PawlError(code, [...problems.map(show), ...more].join("\n"), { problems });
+    const hint = problems.length < MOST_PROBLEMS ? undefined : `Only the first ${MOST_PROBLEMS} problems are shown.`;
+    throw new PawlError(code, problems.map(show).join("\n"), { problems, hint });
   }
 }

@@ -190,8 +190,5 @@ test.each<[string, string | Uint8Array, string]>([
 
 test("a flood of problems is cut short", async () => {
   const error = await refusal(freeze(`${times(20_000, (n) => `key${n}: 1`).join("\n")}\n${steps(FIRST)}`));
-  expect([error.problems.length, error.message.split("\n").at(-1)]).toEqual([
-    100,
-    expect.stringContaining("first 100"),
-  ]);
+  expect([error.problems.length, error.hint]).toEqual([100, expect.stringContaining("first 100")]);
 });
