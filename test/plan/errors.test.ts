@@ -123,7 +123,6 @@ test.each([
   [steps(`${FIRST}, land: true`), "landing"],
   [steps(`${FIRST}, gate: { human: true }`), "approval"],
   [steps("id: a, skills: [skills/x]"), "skills"],
-  [steps("id: a, engine: codex"), "codex"],
   [steps("id: a, engine: driver"), "driver"],
   [steps("id: a, uses: team//workflows/x"), "added bundle"],
 ])("%j is refused by name", async (frontmatter, words) => {

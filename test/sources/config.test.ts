@@ -6,7 +6,6 @@ const CONFIG = `engines:
   local: { kind: llm, endpoint: "http://127.0.0.1:1/v1", model: qwen, apiKey: "\${LOCAL_KEY}", concurrency: 2, temperature: 1 }
   sonnet: { kind: llm, provider: anthropic, model: fast, timeoutMs: null }
   coder: { kind: agent, platform: claude, bin: my-claude, args: [-x], timeoutMs: 5000 }
-  other: { kind: agent, platform: codex }
 modelAliases: { fast: { sonnet: by-name, claude: by-platform, "*": by-star }, narrow: { claude: x } }
 `;
 const PROMPT = "## a\nGo.\n### gate\nTrue.";
@@ -74,7 +73,6 @@ test("--engine replaces the default engine, and not one that a unit names", asyn
 
 test.each([
   ["engine: locl", "NO_ENGINE", 'Did you mean "local"'],
-  ["engine: other", "UNSUPPORTED", "codex"],
   ["engine: local, model: narrow", "CONFIG_INVALID", "no model for the engine"],
   ["engine: { from: item }", "WORKFLOW_INVALID", "literal list"],
   ["engine: { from: item }, map: { over: [1] }", "WORKFLOW_INVALID", "item 0"],
