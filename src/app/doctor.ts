@@ -1,7 +1,10 @@
 import { execFile } from "node:child_process";
+import { accessSync, constants } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf, PawlError } from "../base/errors.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
+import type { AgentEngine } from "../plan/plan.ts";
+import { AGENTS, BILLED_KEYS, TESTED_VERSIONS } from "../plan/platforms.ts";
 import type { Session } from "./session.ts";
 import { configPaths, loadConfig } from "./sources/config.ts";
 import { isInstalled } from "./sources/files.ts";
@@ -24,7 +27,7 @@ async function examine(name: string, look: () => Verdict | Promise<Verdict>): Pr
 }
 
 async function versionOf({ env }: Session, program: string): Promise<Verdict> {
-  const { stdout } = await promisify(execFile)(program, ["--version"], { env, timeout: 15_000 });
+  const { stdout } = await promisify(execFile)(program, ["--version"], { env, timeout: 60_000 });
   return { ok: true, detail: stdout.trim().split("\n")[0] as string };
 }
 
@@ -35,11 +38,38 @@ function optional(session: Session, program: string, without: string): Verdict |
     : { ok: true, detail: `not on PATH, so ${without}` };
 }
 
-function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {
-  if (engine.kind === "agent") {
-    if (engine.platform === "claude") return versionOf(session, engine.bin ?? engine.platform);
-    return { ok: false, detail: `this version of Pawl cannot run ${engine.platform}` };
+async function agentVerdict(session: Session, platform: AgentEngine["platform"], program: string): Promise<Verdict> {
+  if (!program.includes("/") && !isInstalled(program, session.env)) {
+    return {
+      ok: false,
+      detail: `${program} is not on PATH`,
+      hint: "Install it, or give its path as the engine's bin.",
+    };
   }
+  // An ACP agent has no option that is sure to give its version, and nothing else may be run for it.
+  if (platform === "acp") {
+    if (program.includes("/")) accessSync(program, constants.X_OK);
+    return { ok: true, detail: `${program}, through the Agent Client Protocol (not run)` };
+  }
+  const { detail } = await versionOf(session, program);
+  const version = /\d+\.\d+\.\d+\S*/.exec(detail)?.[0] ?? detail;
+  const tested = TESTED_VERSIONS[platform];
+  const key = BILLED_KEYS[platform]?.find((variable) => session.env[variable]);
+  const billing = key ? `; it bills the key in ${key}, not its own log-in` : "";
+  return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
+}
+
+/** The agents that need no configuration. */
+function agentFindings(session: Session, engines: Config["engines"]): Promise<Finding>[] {
+  const found = AGENTS.filter((agent) => !Object.hasOwn(engines, agent) && isInstalled(agent, session.env));
+  if (found.length > 0 || Object.keys(engines).length > 0)
+    return found.map((agent) => examine(agent, () => agentVerdict(session, agent, agent)));
+  const detail = `none of ${AGENTS.join(", ")} is on PATH, so prompts need a configured engine`;
+  return [examine("agents", () => ({ ok: true, detail }))];
+}
+
+function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {
+  if (engine.kind === "agent") return agentVerdict(session, engine.platform, engine.bin ?? engine.platform);
   const variable = engine.apiKey?.replace(/[${}]/g, "");
   const where = engine.endpoint ?? `the ${engine.provider} API`;
   if (variable === undefined || session.env[variable]) return { ok: true, detail: `${where} (not called)` };
@@ -61,9 +91,8 @@ export async function doctor(session: Session): Promise<Finding[]> {
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
   ];
-  if (!Object.hasOwn(engines, "claude"))
-    findings.push(await examine("claude", () => optional(session, "claude", "prompts need a configured engine")));
-  for (const [name, engine] of Object.entries(engines))
-    findings.push(await examine(`engine ${name}`, () => engineVerdict(session, engine)));
-  return findings;
+  const configured = Object.entries(engines).map(([name, engine]) =>
+    examine(`engine ${name}`, () => engineVerdict(session, engine)),
+  );
+  return [...findings, ...(await Promise.all([...agentFindings(session, engines), ...configured]))];
 }

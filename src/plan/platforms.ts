@@ -7,3 +7,11 @@ export const BILLED_KEYS: Partial<Record<(typeof PLATFORMS)[number], string[]>> 
   claude: ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
   codex: ["CODEX_API_KEY"],
 };
+
+/** Those that test/agents pins. */
+export const TESTED_VERSIONS: Record<(typeof AGENTS)[number], string> = {
+  claude: "2.1.358",
+  codex: "0.177.4",
+  opencode: "1.19.5",
+  gemini: "0.72.0",
+};

@@ -86,17 +86,17 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
 
     test("hears a rejection in its own conversation, and starts afresh when that is gone", async () => {
       const { prompt, server, box } = await start(agent, ({ index }) => `Answer ${index}.`);
-      const rejected = (name: string, continues: string) =>
-        prompt({ name, continues, context: { ...request.context, feedback: `Not ${continues}.` } });
+      const rejected = (name: string, continues: string, feedback: string) =>
+        prompt({ name, continues, context: { ...request.context, feedback } });
       const first = await prompt();
 
-      expect(await rejected("work@2", "work")).toEqual({ ...first, value: "Answer 1." });
-      expect(server.requests[1].text).toMatch(/Answer 0.*Not work\./s);
+      expect(await rejected("work@2", "work", "Too short.")).toEqual({ ...first, value: "Answer 1." });
+      expect(server.requests[1].text).toMatch(/Answer 0.*Too short/s);
       expect(server.requests[1].text.split("Do the work")).toHaveLength(2);
 
       await box.sh("cd ~; rm -rf .claude/projects .codex/sessions .codex/*.sqlite* .local/share/opencode .gemini/tmp");
-      expect(await rejected("work@3", "work@2")).toEqual({ ...first, value: "Answer 2." });
-      expect(server.requests[2]).toMatchObject({ turn: 0, text: expect.stringMatching(/Do the work.*Not work@2\./s) });
+      expect(await rejected("work@3", "work@2", "Too long.")).toEqual({ ...first, value: "Answer 2." });
+      expect(server.requests[2]).toMatchObject({ turn: 0, text: expect.stringMatching(/Do the work.*Too long/s) });
     });
 
     test("is canceled while a tool runs, leaves no process, and then goes on from there", async () => {
@@ -111,7 +111,7 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
       await expect(outcome).rejects.toBe(abort.signal.reason);
       expect(box.processes()).toEqual([]);
       expect(await unitsFor(box, engine).prompt({ allow: ["./slow"] })).toMatchObject({ value: "Done." });
-      expect(server.requests[1].text).toContain("Do the work");
+      expect(server.requests[1].text).toMatch(/Do the work.*You were interrupted/s);
     });
 
     test("tells its usage as it works, and goes on in its conversation after it and the keeper are killed", async () => {

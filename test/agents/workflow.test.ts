@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { ModelRequest } from "../support/model-server.ts";
 import { until, workflow } from "../support/pawl.ts";
-import { calls, claude, start } from "./agents.ts";
+import { calls, claude, codex, gemini, opencode, start } from "./agents.ts";
 
 const bash = claude.run;
 const write = (file_path: string, content = "") => ({ name: "Write", input: { file_path, content } });
@@ -112,4 +112,18 @@ test.each(["while it still works", "after it has ended"])("Pawl is killed, and r
   });
   expect(server.requests).toHaveLength(2);
   expect(box.lines("count")).toEqual(["began"]);
+});
+
+test.each([claude, codex, opencode, gemini])("$name needs no configuration, and doctor knows it", async (agent) => {
+  const { box } = await start(agent, [{ text: "Writing.", ...calls(agent.write("a.txt")) }, "Written."], {
+    "work.md": workflow({ steps: [{ id: "work" }] }, "## work\n\nWrite a.txt.\n"),
+  });
+
+  const run = await box.json("run", "work.md");
+
+  expect(run).toMatchObject({ status: "completed", output: "Written.", usage: { tokens: 30 } });
+  const { stdout: log } = await box.run("logs", run.id, "work");
+  expect(log).toMatch(/^> .*a\.txt/m);
+  expect(log).not.toContain('"type"');
+  expect((await box.run("doctor")).stdout).toMatch(new RegExp(`${agent.engine.bin} .*\\d \\(tested\\)`));
 });

@@ -40,7 +40,8 @@ export function unitsFor(box: Sandbox, engine: Engine) {
   const events: UnitEvent[] = [];
   const abort = new AbortController();
   const control = { signal: abort.signal, emit: (event: UnitEvent) => void events.push(event) };
-  const base = { ...request, cwd: box.cwd, engine };
+  const choice = engine.kind === "agent" ? { name: "main" } : request.choice;
+  const base = { ...request, cwd: box.cwd, engine, choice };
   return {
     box,
     units,

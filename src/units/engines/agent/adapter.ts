@@ -82,6 +82,8 @@ export interface Adapter {
   complaints?(line: string): AgentEvent[];
   /** What an exit code means, where no event gave a reason. */
   reasonForExit?(code: number): FailureReason | undefined;
+  /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
+  stopSignal?: NodeJS.Signals;
   journal?: Journal;
 }
 

@@ -108,12 +108,13 @@ export class Follower {
     this.#watch.control.emit({ type: "usage", tokens, ...(costUsd !== undefined && { costUsd }) });
   }
 
-  /** Few CLIs let their retries be turned off. On this signal each saves its conversation, and exits. */
+  /** Few CLIs let their retries be turned off. */
   #interrupt(): void {
     try {
       const reader = new SpoolReader(this.#spool());
       reader.advance();
-      if (reader.process && isAlive(reader.process)) process.kill(-reader.process.pid, "SIGINT");
+      if (reader.process && isAlive(reader.process))
+        process.kill(-reader.process.pid, this.#watch.adapter.stopSignal ?? "SIGINT");
       this.#interrupted = true;
     } catch {
       // It has just ended by itself.

@@ -36,6 +36,8 @@ export const gemini: Adapter = {
   events: geminiEvents,
   complaints: geminiComplaints,
   reasonForExit,
+  // On a gentler one it takes the whole turn back out of its conversation.
+  stopSignal: "SIGKILL",
 
   launch(task) {
     const { engine, model, prompt, session, env } = task;

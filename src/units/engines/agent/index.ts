@@ -54,13 +54,13 @@ export function agentConversation(
     story += shared + own;
     // Until the model has answered, the CLI may not have saved the message.
     const advance = ({ worked, session, fleeting }: Transcript): void => {
-      if (worked) thread = session && !fleeting ? { session, heard: name } : undefined;
+      if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? name, last: name } : undefined;
     };
     const { exit, transcript, at } = await new Follower({
       ...{ adapter, host, control, meter, key: { runId, name, attempt } },
       spec(last) {
         if (last) advance(last);
-        const prompt = thread ? (hasHeard(thread, name) ? GO_ON : sequel) : story;
+        const prompt = thread ? nextIn(thread, name, sequel) : story;
         return { ...adapter.launch({ ...task, prompt, session: thread?.session }), cwd, timeoutMs: timeLeft() };
       },
       accepts(exit, transcript) {
@@ -90,8 +90,10 @@ export function agentConversation(
   }
 }
 
-function hasHeard({ heard }: Thread, name: string): boolean {
-  return heard === name || heard === `${name}/again`;
+/** An interrupted CLI may take back its last message, so that is said again. Without its first it has no conversation. */
+function nextIn({ first, last }: Thread, name: string, sequel: string): string {
+  if (last !== name && last !== `${name}/again`) return sequel;
+  return first === name ? GO_ON : `${GO_ON}\n${sequel}`;
 }
 
 /** Whether a failure before the model's first answer may be the old conversation's: it is gone, damaged or full. */

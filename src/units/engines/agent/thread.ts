@@ -6,8 +6,9 @@ import { Notes } from "./notes.ts";
 /** Where an agent's conversation stands. */
 export interface Thread {
   session: string;
-  /** The name of the last message that the model surely received. */
-  heard: string;
+  /** The names of the first and the last message that the model surely received. */
+  first: string;
+  last: string;
 }
 
 interface Kept {
