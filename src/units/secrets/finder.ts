@@ -14,9 +14,9 @@ function patternOf(lead: string[][]): string {
 }
 
 /** One spelling may begin another, as `%` does `%25`, so every place that the form can have reached is followed. */
-function follow({ characters }: Form, text: string, find: Find): void {
+function follow({ spellingsAt }: Form, text: string, find: Find): void {
   let places = [find.start];
-  for (const spellings of characters) {
+  for (let index = 0, spellings = spellingsAt(0); spellings; spellings = spellingsAt(++index)) {
     const next: number[] = [];
     for (const place of places) {
       for (const spelling of spellings) {
@@ -42,11 +42,11 @@ export class Finder {
   constructor(secrets: string[]) {
     const forms = secrets.flatMap(formsOf);
     for (const form of forms) {
-      for (const first of new Set(form.characters[0]?.map((spelling) => spelling[0]))) {
+      for (const first of new Set(form.spellingsAt(0)?.map((spelling) => spelling[0]))) {
         this.#byFirst.set(first, [...(this.#byFirst.get(first) ?? []), form]);
       }
     }
-    const leads = forms.map(({ characters, lead }) => characters.slice(0, lead));
+    const leads = forms.map(({ spellingsAt, lead }) => Array.from({ length: lead }, (_, at) => spellingsAt(at) ?? []));
     const longest = (spellings: string[]): number => Math.max(...spellings.map(({ length }) => length));
     this.#leads = new RegExp(leads.map(patternOf).join("|"), "g");
     this.#reach = Math.max(...leads.map((lead) => lead.reduce((sum, spellings) => sum + longest(spellings), 0)));

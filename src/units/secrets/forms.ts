@@ -1,9 +1,12 @@
-/** One way in which a secret may be printed: for each of its characters, every spelling that it may have. */
+/** One way in which a secret may be printed. */
 export interface Form {
-  characters: string[][];
+  /** Every spelling that a character may have, or undefined past the last. Most are never asked for. */
+  spellingsAt(index: number): string[] | undefined;
   /** How many of the characters to search for, before looking closer. */
   lead: number;
 }
+
+type Speller = (character: string) => string[];
 
 const PLAIN_LEAD = 16;
 const BASE64_LEAD = 4;
@@ -16,7 +19,7 @@ function escaped(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
-function remembered(make: (character: string) => string[]): (character: string) => string[] {
+function remembered(make: Speller): Speller {
   const made = new Map<string, string[]>();
   return (character) => {
     const spellings = made.get(character) ?? [...new Set(make(character))];
@@ -47,10 +50,20 @@ const wrappedSpellings = remembered((digit) =>
   ["", "\n", "\r\n", "\\n", "\\r\\n", "\\\\n"].flatMap((wrap) => base64Spellings(digit).map((each) => wrap + each)),
 );
 
+function formOf(text: string, lead: number, inLead: Speller, after: Speller = inLead): Form {
+  const characters = [...text];
+  return {
+    lead: Math.min(lead, characters.length),
+    spellingsAt(index) {
+      const character = characters[index];
+      return character === undefined ? undefined : (index < lead ? inLead : after)(character);
+    },
+  };
+}
+
 /** Lines may wrap anywhere but in the lead. Else any line that ends in a form's first digit would be held back. */
 function base64Form(digits: string): Form {
-  const characters = Array.from(digits, (digit, at) => (at < BASE64_LEAD ? base64Spellings : wrappedSpellings)(digit));
-  return { characters, lead: BASE64_LEAD };
+  return formOf(digits, BASE64_LEAD, base64Spellings, wrappedSpellings);
 }
 
 /** Base64 packs three bytes together, so the digits depend on how many bytes come before the secret. */
@@ -68,8 +81,5 @@ function base64Forms(secret: string): Form[] {
 export function formsOf(secret: string): Form[] {
   const lines = secret.split("\n").map((line) => line.trim());
   const plain = new Set([secret, ...lines.filter((line) => line.length >= SHORTEST_LINE)]);
-  return [
-    ...Array.from(plain, (text) => ({ characters: Array.from(text, spellingsOf), lead: PLAIN_LEAD })),
-    ...base64Forms(secret),
-  ];
+  return [...Array.from(plain, (text) => formOf(text, PLAIN_LEAD, spellingsOf)), ...base64Forms(secret)];
 }
