@@ -135,3 +135,10 @@ test.each([
   });
   expect(error.message).not.toContain("MADEUP");
 });
+
+test("a run is told when a key in the environment will be billed in place of the agent's log-in", async () => {
+  const files = { "main.md": workflow(steps("id: a"), "## a\nGo.") };
+  const { warnings } = await project(files, { ANTHROPIC_API_KEY: "made-up" }).load();
+  expect(warnings).toMatchObject([{ message: expect.stringContaining("ANTHROPIC_API_KEY") }]);
+  expect((await project(files).load()).warnings).toEqual([]);
+});

@@ -51,7 +51,13 @@ export async function loadPlan(target: string, options: LoadOptions): Promise<Lo
     const hint = suggest(engine, engineNames(config));
     throw new PawlError("NO_ENGINE", `--engine names ${quote(engine)}, which is not a configured engine`, { hint });
   }
-  const machine: Machine = { config, engine, forShowing, isInstalled: (program) => isInstalled(program, env) };
+  const machine: Machine = {
+    config,
+    engine,
+    forShowing,
+    isInstalled: (program) => isInstalled(program, env),
+    isSet: (variable) => Boolean(env[variable]),
+  };
   const resolver = new DiskResolver(options);
   const report = new Report();
   const frozen = await freezeAsset(resolver.target(target), resolver, machine, report);
