@@ -100,11 +100,11 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
     });
 
     test("is canceled while a tool runs, leaves no process, and then goes on from there", async () => {
-      const { prompt, box, abort, engine, server } = await start(agent, [calls(run("./slow")), "Done."], {
+      const { prompt, box, abort, engine, server, emitted } = await start(agent, [calls(run("./slow")), "Done."], {
         slow: SLOW,
       });
       const outcome = prompt({ allow: ["./slow"] });
-      await until(() => box.exists("count"), PATIENCE_MS);
+      await until(() => box.exists("count") && emitted("activity").length > 0, PATIENCE_MS);
 
       abort.abort(new Error("canceled"));
 

@@ -34,6 +34,11 @@ describe("Codex", () => {
     expect(outcome).toMatchObject({ reason: "llm_rate_limit", retryAfterMs: expect.closeTo(hours * 3_600_000, -6) });
   });
 
+  test("fails on a prompt that is too long", async () => {
+    const { prompt } = await start(codex, ["Done."]);
+    expect(await prompt({ instructions: "A line.\n".repeat(140_000) })).toMatchObject({ reason: "context_overflow" });
+  });
+
   test("with no key names the variable", async () => {
     const outcome = await (await start(codex, ["Done."])).prompt({ env: { CODEX_API_KEY: "" } });
     expect(outcome).toMatchObject({ reason: "auth", message: expect.stringContaining("CODEX_API_KEY") });

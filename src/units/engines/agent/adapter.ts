@@ -1,5 +1,5 @@
 import type { AgentEngine, FailureReason, LlmSettings } from "../../../plan/plan.ts";
-import type { Role } from "../conversation.ts";
+import type { Failed, Role } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
 import type { Usage } from "../usage.ts";
 
@@ -82,6 +82,8 @@ export interface Adapter {
   complaints?(line: string): AgentEvent[];
   /** What an exit code means, where no event gave a reason. */
   reasonForExit?(code: number): FailureReason | undefined;
+  /** What it means when it exits 0 with no word from the model. */
+  silence?: Failed;
   /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
   stopSignal?: NodeJS.Signals;
   journal?: Journal;

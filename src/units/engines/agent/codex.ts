@@ -63,6 +63,7 @@ export const codex: Adapter = {
   },
 
   complaints(line) {
+    if (/^Error: .*exceeds the maximum length/.test(line)) return failure(line, "context_overflow");
     const why = /ERROR codex_core::tools::router: error=(patch rejected[^;]*)/.exec(line)?.[1];
     return why ? [{ type: "denied", text: why }] : [];
   },

@@ -4,6 +4,7 @@ import type { EngineRequest, Outcome } from "../../types.ts";
 import { type Failed, fail, type Role } from "../conversation.ts";
 import { resetInWords } from "../faults.ts";
 import { excerpt } from "../loose.ts";
+import { tokensOf } from "../usage.ts";
 import type { Adapter } from "./adapter.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -46,8 +47,8 @@ function failureOf({ adapter, request, exit, transcript }: Ending): Failed | und
   return fail(reason, `${title} ${exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`}.`);
 }
 
-function answerOf({ adapter: { title }, role, transcript }: Ending): Outcome<string> {
-  const { closing, fault, denied, objects } = transcript;
+function answerOf({ adapter: { title, silence }, role, transcript }: Ending): Outcome<string> {
+  const { closing, fault, denied, objects, worked, usage } = transcript;
   if (role.kind === "judge" && objects.size > 1) return fail("validation_error", "The judge gave differing verdicts.");
   if (closing?.text.trim()) return { ok: true, value: closing.text };
   if (denied.size > 0) {
@@ -55,6 +56,7 @@ function answerOf({ adapter: { title }, role, transcript }: Ending): Outcome<str
     const advice = "List the commands it needs in `allow`.";
     return fail("tool_denied", `${title} gave no answer after it was denied ${tools}. ${advice}`);
   }
+  if (silence && !worked && tokensOf(usage) === 0) return silence;
   if (closing) return fail("parse_error", `${title} gave no answer.`);
   return fail(fault ?? "parse_error", `${title} exited without saying that it had finished.`);
 }

@@ -60,12 +60,8 @@ function countEvent({ input, cached, input_tokens, output_tokens, total_tokens }
   return { type: "count", usage: usageOf({ input, cacheRead: cached, output }) };
 }
 
-function closingEvents({ status, error, stats }: Fields): AgentEvent[] {
-  if (status !== "success") {
-    const text = string(fields(error).message) || "It gave no reason.";
-    return failure(text, reasonInWords(text));
-  }
-  const { models } = fields(stats);
-  if (!models || Object.keys(models).length > 0) return [{ type: "finished" }];
-  return failure("It ended without calling the model, as it does when a prompt is too long.", "context_overflow");
+function closingEvents({ status, error }: Fields): AgentEvent[] {
+  if (status === "success") return [{ type: "finished" }];
+  const text = string(fields(error).message) || "It gave no reason.";
+  return failure(text, reasonInWords(text));
 }

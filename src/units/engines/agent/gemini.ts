@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { fail } from "../conversation.ts";
 import { fields, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
@@ -36,6 +37,7 @@ export const gemini: Adapter = {
   events: geminiEvents,
   complaints: geminiComplaints,
   reasonForExit,
+  silence: fail("context_overflow", "Gemini CLI did not call its model, as happens when a prompt is too long."),
   // On a gentler one it takes the whole turn back out of its conversation.
   stopSignal: "SIGKILL",
 
