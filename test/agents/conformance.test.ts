@@ -70,7 +70,12 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
 
     test("a 429 ends the attempt, and the next goes on in its conversation with nothing charged twice", async () => {
       const limit = { status: 429, error: "Please retry in 30s.", headers: { "retry-after": "30" } };
-      const { prompt, server } = await start(agent, [calls(write("a.txt")), limit, "Done."]);
+      const replies = [{ text: "Working.", ...calls(write("a.txt")) }, limit, "Done."];
+      const { prompt, server, emitted } = await start(agent, async ({ index }) => {
+        // A real model is slower than a CLI is to print.
+        if (index === 1) await until(() => emitted("activity").includes("Working."), PATIENCE_MS);
+        return replies[index];
+      });
 
       const limited = await prompt();
 
@@ -100,11 +105,15 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
     });
 
     test("is canceled while a tool runs, leaves no process, and then goes on from there", async () => {
-      const { prompt, box, abort, engine, server, emitted } = await start(agent, [calls(run("./slow")), "Done."], {
-        slow: SLOW,
-      });
+      const { prompt, box, abort, engine, server, emitted } = await start(
+        agent,
+        [{ text: "Working.", ...calls(run("./slow")) }, "Done."],
+        {
+          slow: SLOW,
+        },
+      );
       const outcome = prompt({ allow: ["./slow"] });
-      await until(() => box.exists("count") && emitted("activity").length > 0, PATIENCE_MS);
+      await until(() => box.exists("count") && emitted("activity").includes("Working."), PATIENCE_MS);
 
       abort.abort(new Error("canceled"));
 
@@ -115,10 +124,17 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
     });
 
     test("tells its usage as it works, and goes on in its conversation after it and the keeper are killed", async () => {
-      const replies = [{ ...calls(write("a.txt")), usage: { input: 1000 } }, calls(run("./slow")), "Done."];
-      const { prompt, box, server, usage } = await start(agent, replies, { slow: SLOW });
+      const replies = [
+        { text: "Working.", ...calls(write("a.txt")), usage: { input: 1000 } },
+        calls(run("./slow")),
+        "Done.",
+      ];
+      const { prompt, box, server, usage, emitted } = await start(agent, replies, { slow: SLOW });
       const outcome = prompt({ allow: ["./slow"] });
-      await until(() => box.exists("count") && usage()?.tokens, PATIENCE_MS);
+      await until(
+        () => box.exists("count") && usage()?.tokens && emitted("activity").includes("Working."),
+        PATIENCE_MS,
+      );
 
       const folder = join(box.home, "runs/run");
       const spool = new SpoolReader(

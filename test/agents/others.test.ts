@@ -8,9 +8,10 @@ const PASS = '{"complete":true}';
 
 describe("Codex", () => {
   test("runs any command, in a sandbox that keeps it from .git and from other folders", async () => {
-    const { prompt, box } = await start(codex, [calls(codex.run("touch a .git/b ../c")), "Done."]);
+    const { prompt, box, emitted } = await start(codex, [calls(codex.run("touch a .git/b ../c")), "Done."]);
     await box.sh("git init -q");
-    expect(await prompt()).toMatchObject({ ok: true });
+    expect(await prompt({ allow: ["ls"] })).toMatchObject({ ok: true });
+    expect(emitted("notice")).toEqual([expect.stringContaining("`allow` changes nothing")]);
     expect(["a", ".git/b", "../c"].map((name) => box.exists(name))).toEqual([true, false, false]);
   });
 

@@ -13,6 +13,7 @@ test.each<[object, boolean]>([
   [edit(), false],
   [edit("a.txt", "../b.txt"), false],
   [edit("link/a.txt"), false],
+  [edit("link/../a.txt"), false],
   [edit("broken"), false],
   [edit("file/a.txt"), false],
   [edit(".git/hooks/pre-commit"), false],

@@ -1,5 +1,5 @@
-import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { type Fields, fields, records, string } from "../loose.ts";
 
 /** With any of these, a shell would run more than the command, or write a file. */
@@ -9,19 +9,20 @@ const GUARDED = /^\.(git|claude|codex|cursor|gemini|opencode|mcp\.json)$|^openco
 
 const EDITS: unknown[] = ["edit", "delete", "move"];
 
-/** Where a path leads, though its last parts may not exist yet. Nowhere, for a broken link. */
-function realPath(path: string): string | undefined {
-  if (existsSync(path)) return realpathSync(path);
-  if (lstatSync(path, { throwIfNoEntry: false })) return undefined;
-  const parent = realPath(dirname(path));
-  return parent && join(parent, basename(path));
+/** Where a path leads, though its last parts may not exist yet. It throws for a broken link. */
+function realPath(path: string): string {
+  if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  return join(realPath(dirname(path)), basename(path));
 }
 
-/** The parts of a path below the folder, or undefined if it leads elsewhere. */
+/** The parts of a path below the folder, or undefined if it may lead elsewhere, as `..` after a link does. */
 function partsOf(path: string, folder: string): string[] | undefined {
-  const real = realPath(resolve(folder, path));
-  const inner = real && relative(realpathSync(folder), real);
-  return inner === undefined || isAbsolute(inner) || inner.split(sep)[0] === ".." ? undefined : inner.split(sep);
+  try {
+    const parts = relative(realpathSync(folder), realPath(resolve(folder, path))).split(sep);
+    return [...parts, ...path.split(sep)].includes("..") ? undefined : parts;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Whether to grant a tool call that the agent asks about. `allow` is null for a judge. */

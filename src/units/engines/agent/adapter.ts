@@ -71,6 +71,8 @@ export interface Adapter {
   signIn: { how: string; variables: string[] };
   /** Whether it can use this `llm` setting. It is given no others. */
   uses(setting: string, value: unknown): boolean;
+  /** What the user should know about how it does this task. */
+  caveat?(task: AgentTask): string | undefined;
   /** Why it cannot start. */
   refusal?(task: AgentTask): string | undefined;
   launch(task: AgentTask): Launch;

@@ -20,6 +20,10 @@ export const codex: Adapter = {
   title: "Codex",
   signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
   uses: (setting) => setting === "reasoning_effort",
+  caveat: ({ engine, role }) =>
+    role.kind === "unit" && role.allow.length > 0 && !hasOption(engine.args, SANDBOX_OPTIONS)
+      ? "`allow` changes nothing for Codex, which runs every command in a sandbox with no network and a read-only .git."
+      : undefined,
 
   launch(task) {
     const { engine, model, settings: llm, prompt, session, cwd, env } = task;

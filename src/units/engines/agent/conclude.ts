@@ -38,7 +38,8 @@ function failureOf({ adapter, request, exit, transcript }: Ending): Failed | und
   const { timeoutMs = 0 } = request.choice;
   if (exit.timedOut) return fail("timeout", `${title} did not finish within ${formatDuration(timeoutMs)}.`);
   if (exit.spawnError) return fail("spawn_failed", exit.spawnError);
-  if (stuck) return fail(stuck.reason, `${title} got no answer from its model: ${excerpt(stuck.text, 500)}`);
+  if (stuck && !closing?.ok)
+    return fail(stuck.reason, `${title} got no answer from its model: ${excerpt(stuck.text, 500)}`);
 
   const interrupted = exit.signal === "SIGINT" || exit.code === INTERRUPTED;
   const reason = fault ?? adapter.reasonForExit?.(exit.code ?? 0) ?? (interrupted ? "aborted" : "non_zero_exit");

@@ -42,6 +42,8 @@ export function agentConversation(
   };
   const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(task);
   if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
+  const caveat = adapter.caveat?.(task);
+  if (caveat) control.emit({ type: "notice", text: caveat });
 
   const timeLeft = countdown(choice.timeoutMs);
   const meter = new Meter(request, host.folders, adapter.journal, env);

@@ -9,8 +9,10 @@ import type { Transcript } from "./transcript.ts";
 interface Account {
   /** What each attempt was charged for this conversation. */
   notes: Notes<Usage>;
-  /** What the other attempts were. */
+  /** What the earlier attempts were. */
   charged: Usage;
+  /** This attempt's charge, if a later one has gone on since: the conversation's totals now take that in. */
+  final: Usage | undefined;
   journal: (() => Usage) | undefined;
 }
 
@@ -31,9 +33,14 @@ export class Meter {
     this.#key = `${request.name} ${request.attempt}`;
     this.#open = (session) => {
       const notes = new Notes<Usage>(folders, request.runId, `usage ${session}`);
-      const { [this.#key]: _own, ...others } = notes.read();
-      const charged = together(Object.values(others));
-      return { notes, charged, journal: journal && followJournal(journal, session, env) };
+      const { [this.#key]: own, ...others } = notes.read();
+      const isLast = Object.keys(notes.read()).at(-1) === this.#key;
+      return {
+        notes,
+        charged: together(Object.values(others)),
+        final: isLast ? undefined : own,
+        journal: journal && followJournal(journal, session, env),
+      };
     };
   }
 
@@ -61,6 +68,7 @@ export class Meter {
     if (!session) return processes;
     const account = this.#accounts.get(session) ?? this.#open(session);
     this.#accounts.set(session, account);
+    if (account.final) return account.final;
     const totals = [...transcripts.map(({ total }) => total), account.journal?.()];
     const usage = totals.reduce<Usage>(
       (most, total) => (total ? fuller(most, less(total, account.charged)) : most),
