@@ -30,6 +30,23 @@ export class PawlError extends Error {
   }
 }
 
+type ErrorClass = abstract new (...given: never[]) => Error;
+
+/** Lets `instanceof` know these errors when another copy of Pawl made them, as the command does for a user's module. */
+export function brand(classes: Record<string, ErrorClass>): void {
+  for (const [name, type] of Object.entries(classes)) {
+    const mark = Symbol.for(`pawl.${name}`);
+    Object.defineProperty(type.prototype, mark, {});
+    Object.defineProperty(type, Symbol.hasInstance, {
+      value(this: ErrorClass, value: unknown): boolean {
+        return this === type ? mark in Object(value) : Function.prototype[Symbol.hasInstance].call(this, value);
+      },
+    });
+  }
+}
+
+brand({ PawlError });
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

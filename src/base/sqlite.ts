@@ -1,13 +1,21 @@
 import { createRequire } from "node:module";
 
-export type SqlValue = string | number | null;
+type SqlValue = string | number | null;
 
-/** The part of the `node:sqlite` API that Pawl uses. */
+interface SqliteStatement {
+  all(...values: SqlValue[]): unknown[];
+  run(...values: SqlValue[]): unknown;
+  setReadBigInts?(on: boolean): unknown;
+  safeIntegers?(on: boolean): unknown;
+}
+
+/** What Pawl uses of `node:sqlite`, better-sqlite3 and `bun:sqlite`. Each has one of every optional pair. */
 export interface SqliteDatabase {
-  readonly isTransaction: boolean;
-  exec(sql: string): void;
-  prepare(sql: string): { all(...values: SqlValue[]): unknown[] };
-  close(): void;
+  readonly isTransaction?: boolean;
+  readonly inTransaction?: boolean;
+  exec(sql: string): unknown;
+  prepare(sql: string): SqliteStatement;
+  close(): unknown;
 }
 
 type Driver = { DatabaseSync: new (path: string) => SqliteDatabase };

@@ -1,7 +1,14 @@
-export { Kernel } from "./kernel.ts";
+export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
+export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
-export { BlockedError, NonRetryableError, StepError, toFailure, WorkflowError } from "./state/errors.ts";
-export { decode, type Failure, type RunEvent } from "./state/events.ts";
+export { BlockedError, NonRetryableError, PauseError, StepError, toFailure, WorkflowError } from "./state/errors.ts";
+export type { Failure, RunEvent, StopBody } from "./state/events.ts";
+export { checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";
 export { addUsage, isStopped, type Run, type RunStatus, type Usage } from "./state/run.ts";
-export type { Attempt, RunApi, StepApi, Workflow, WorkflowContext } from "./workflow.ts";
+export type { Schedule, Tick } from "./state/schedules.ts";
+export type { StandardSchema } from "./state/standard-schema.ts";
+export type { Serializer } from "./state/values.ts";
+export { type Database, isPostgresUrl } from "./store/open.ts";
+export type { WorkerOptions } from "./worker/worker.ts";
+export type * from "./workflow.ts";

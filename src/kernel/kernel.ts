@@ -1,149 +1,258 @@
 import { type Clock, systemClock } from "../base/clock.ts";
+import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
-import { DEFAULT_LEASE_MS, thisProcess } from "./runtime/claimant.ts";
-import { Group, type Linger, type Surroundings } from "./runtime/group.ts";
-import { cancel, claim, create, heldError, type NewRun, resume, signal } from "./state/commands.ts";
-import { decode, encode, type RunEvent, type StopBody } from "./state/events.ts";
-import {
-  getRun,
-  getTree,
-  listRuns,
-  type RunFilter,
-  readBlob,
-  readEvents,
-  readOutcome,
-  runsByPrefix,
-  treeUsage,
-} from "./state/reads.ts";
-import { type Claimant, isHeld, isStopped, newRunId, type Run, type Usage } from "./state/run.ts";
-import { SqliteDriver } from "./store/sqlite.ts";
+import { Records } from "./records.ts";
+import { thisProcess } from "./runtime/claimant.ts";
+import type { Execution } from "./runtime/execution.ts";
+import { Group, type Host } from "./runtime/group.ts";
+import { DEFAULT_QUEUE, prepareRun } from "./runtime/prepare.ts";
+import { Slots } from "./runtime/slots.ts";
+import type { Surroundings } from "./runtime/surroundings.ts";
+import { type Claim, claim, seize } from "./state/claims.ts";
+import { cancel, create, heldError, type NewRun, resume } from "./state/commands.ts";
+import { checkName, storedName } from "./state/names.ts";
+import { toTime } from "./state/retry.ts";
+import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
+import { removeSchedule, type Schedule, saveSchedule } from "./state/schedules.ts";
+import { broadcast, signal } from "./state/signals.ts";
+import { type Serializer, Values } from "./state/values.ts";
+import { type Database, openDriver } from "./store/open.ts";
 import { Store } from "./store/store.ts";
-import type { Workflow } from "./workflow.ts";
+import { Attendant } from "./worker/attendant.ts";
+import { type MakeTick, nextTick } from "./worker/scheduler.ts";
+import { Worker, type WorkerOptions } from "./worker/worker.ts";
+import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
 export interface KernelOptions {
-  /** The path of a SQLite file, or `:memory:`. */
-  database: string;
+  database: Database;
+  tablePrefix?: string;
+  serializer?: Serializer;
+  /** PostgreSQL has its own. */
   clock?: Clock;
   claimant?: Claimant;
+}
+
+export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority"> {
+  /** A second start of the same workflow with the same key gives the first one's run. */
+  idempotencyKey?: string;
+  availableAt?: Date | Duration;
+  deadlineAt?: Date | Duration;
 }
 
 export interface DriveOptions {
   /** Ends the steps in flight and lets the run go, with nothing recorded for them. */
   signal?: AbortSignal;
   /** By default the run never parks. */
-  linger?: Linger;
+  linger?: Host["linger"];
 }
 
-const PAGE = 2000;
+export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
+  Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;
 
-/** Starts, drives and inspects the runs in one database. */
-export class Kernel {
-  readonly #surroundings: Surroundings;
-  readonly #store: Store;
+function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): Surroundings {
+  const executions = new Map<string, Execution>();
+  const { clock = systemClock, claimant = thisProcess((id) => executions.has(id)) } = given;
+  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }));
+  const slots = new Slots(store, claimant);
+  return {
+    store,
+    clock: store.clock,
+    claimant,
+    values: new Values(serializer),
+    slots,
+    workflows: new Map(),
+    executions,
+  };
+}
 
-  constructor({ database, clock = systemClock, claimant = thisProcess(DEFAULT_LEASE_MS) }: KernelOptions) {
-    this.#store = new Store(new SqliteDriver(database, clock));
-    this.#surroundings = { store: this.#store, clock, claimant };
+/** Starts and executes the runs in one database. */
+export class Kernel extends Records {
+  readonly #workers = new Set<Worker>();
+  readonly #attendants = new Set<Attendant>();
+
+  constructor(options: KernelOptions) {
+    super(surround(options));
+  }
+
+  /** Whether anything in this process would go on without time passing or news coming. */
+  get isBusy(): boolean {
+    return this.isWriting || [...this.#workers, ...this.#attendants].some(({ isBusy }) => isBusy);
+  }
+
+  get isWriting(): boolean {
+    return this.surroundings.store.isWriting;
+  }
+
+  /** Makes a workflow known to this process's workers, and to parents that name it. */
+  register(workflow: Workflow): void {
+    const { workflows } = this.surroundings;
+    if ((workflows.get(kindOf(workflow)) ?? workflow) !== workflow) {
+      throw new PawlError("OPTION_INVALID", `Two workflows have the name ${workflow.name} and the same version`);
+    }
+    workflows.set(kindOf(workflow), workflow);
+  }
+
+  known(name: string, version: string | null): Workflow | undefined {
+    return this.surroundings.workflows.get(kindOf({ name, version }));
   }
 
   /** Stores a pending run, and returns its id. */
-  async start(
-    workflow: string,
-    input: unknown,
-    options: Pick<NewRun, "scope" | "labels" | "blobs"> = {},
-  ): Promise<string> {
-    const run = { ...options, id: newRunId(), workflow, input: encode(input) };
-    await this.#store.write((now) => create(run, now));
+  async start(spec: WorkflowSpec, input: unknown, options: StartOptions = {}): Promise<string> {
+    const run = await this.#describe(spec, input, options);
+    const isDue = typeof run.queue === "string" && run.availableAt === undefined;
+    for (const worker of isDue ? this.#workers : []) {
+      const offer = worker.offer(run.queue as string, kindOf(spec));
+      if (!offer) continue;
+      let claimed: Claim | undefined;
+      try {
+        claimed = await this.#store(run, options, offer.claimant);
+      } finally {
+        offer.settle(claimed);
+      }
+      return run.id;
+    }
+    await this.#store(run, options);
     return run.id;
   }
 
-  /** Executes a run and its descendants in this process, until it stops, parks or is aborted. */
-  async drive(id: string, workflow: Workflow, { signal, linger = () => true }: DriveOptions = {}): Promise<void> {
-    const { claimant } = this.#surroundings;
-    const claimed = await this.#store.write(function* (now) {
-      const run = yield* getRun(id);
+  /** Starts a run and attends it. `ended` settles when the run has stopped. */
+  async run(workflow: Workflow, input: unknown, options: StartOptions): Promise<{ id: string; ended: Promise<void> }> {
+    const run = await this.#describe(workflow, input, options);
+    const claimed = await this.#store(
+      run,
+      options,
+      run.availableAt === undefined ? this.surroundings.claimant : undefined,
+    );
+    return { id: run.id, ended: this.attend(run.id, workflow, claimed) };
+  }
+
+  /** Executes one run in this process whenever it is due and no other holds it, until it stops. */
+  attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
+    const attendant = new Attendant(this.surroundings, id, workflow, claimed);
+    this.#attendants.add(attendant);
+    return attendant.ended.finally(() => this.#attendants.delete(attendant));
+  }
+
+  /** Executes a run and its descendants in this process, now, until it stops, parks or is aborted. */
+  async drive(
+    id: string,
+    workflow: Workflow,
+    { signal, linger = () => Number.POSITIVE_INFINITY }: DriveOptions = {},
+  ): Promise<void> {
+    const { store, claimant } = this.surroundings;
+    const claimed = await store.write(function* (tx) {
+      const run = yield* tx.get(id);
       if (run.workflow !== workflow.name)
         throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is a run of ${run.workflow}`);
-      const taken = yield* claim(run, claimant, now);
+      const taken = yield* claim(tx, run, claimant);
       if (!taken && !isStopped(run.status)) throw heldError(run);
       return taken;
     });
     if (!claimed) return;
-    const group = new Group(this.#surroundings, linger);
+    const group = new Group(this.surroundings, { claimant, linger }, claimed, workflow);
     const abort = (): void => group.abort(signal?.reason);
-    group.execute(claimed, workflow);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
     await group.ended.finally(() => signal?.removeEventListener("abort", abort));
   }
 
-  /** Reopens the failures that stopped a run, so that it can be driven again. The workflow finds `data` in `run.resumes`. */
-  resume(id: string, data?: unknown): Promise<void> {
-    const { claimant } = this.#surroundings;
-    return this.#store.write(function* (now) {
-      yield* resume(yield* getRun(id), encode(data), claimant, now);
-    });
+  worker(options: WorkerOptions = {}, makeTick?: MakeTick): Worker {
+    const worker = new Worker(this.surroundings, options, makeTick);
+    this.#workers.add(worker);
+    return worker;
+  }
+
+  /** Reopens the failures that stopped a run, so that it can go on. The workflow finds `data` in `run.resumes`. */
+  async resume(id: string, data?: unknown): Promise<void> {
+    const { store, values, claimant } = this.surroundings;
+    const value = values.encode(data, "The resume's data");
+    await store.write((tx) => resume(tx, id, value, claimant));
   }
 
   /** The signal is kept until the run asks for it. */
-  signal(id: string, name: string, data?: unknown): Promise<void> {
-    return this.#store.write((now) => signal(id, name, encode(data), now));
+  async signal(id: string, name: string, data?: unknown): Promise<void> {
+    const sent = this.#signalOf(name, data);
+    await this.surroundings.store.write((tx) => signal(tx, id, ...sent));
+  }
+
+  /** To every run that is waiting for that signal now. Gives their ids. */
+  async broadcast(name: string, data?: unknown): Promise<string[]> {
+    const sent = this.#signalOf(name, data);
+    return this.surroundings.store.write((tx) => broadcast(tx, ...sent));
   }
 
   /** Covers the run's descendants. An owner keeps holding its run until it has ended the steps in flight. */
   cancel(id: string): Promise<void> {
-    return this.#store.write((now) => cancel(id, now));
+    return this.surroundings.store.write((tx) => cancel(tx, id));
   }
 
-  isHeld(run: Run): boolean {
-    return isHeld(run, this.#surroundings.claimant, this.#surroundings.clock.now());
+  /** Makes or replaces the schedule of this name. */
+  async schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
+    const { store, clock, values } = this.surroundings;
+    const { workflow, version = null, input = null, labels: own } = await prepareRun(spec, given, values);
+    const { name, cron, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, queue = DEFAULT_QUEUE } = options;
+    checkName("A schedule's name", name);
+    checkName("A queue's name", queue);
+    const nextAt = await nextTick({ cron, timezone }, clock.now());
+    if (nextAt === null) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
+    const schedule = {
+      name,
+      workflow,
+      version,
+      queue,
+      cron,
+      timezone,
+      input,
+      labels: { ...own, ...options.labels },
+      nextAt,
+    };
+    await store.write((tx) => saveSchedule(tx, schedule));
   }
 
-  get(id: string): Promise<Run> {
-    return this.#store.read(getRun(id));
+  /** False when there was none of that name. */
+  unschedule(name: string): Promise<boolean> {
+    return this.surroundings.store.write(() => removeSchedule(name));
   }
 
-  find(prefix: string, limit: number): Promise<Run[]> {
-    return this.#store.read(runsByPrefix(prefix, limit));
+  /** Lets the steps in flight finish, and hands their runs back. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
+    await this.surroundings.store.close();
   }
 
-  list(filter: RunFilter): Promise<Run[]> {
-    return this.#store.read(listRuns(filter));
+  #signalOf(name: string, data: unknown): [name: string, value: string | undefined] {
+    return [storedName("A signal", name), this.surroundings.values.encode(data ?? null, `The signal ${name}`)];
   }
 
-  /** A run and all of its descendants. */
-  tree(id: string): Promise<Run[]> {
-    return this.#store.read(getTree(id));
+  async #describe(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
+    const { idempotencyKey, scope, queue = null, priority = 0 } = options;
+    if (queue !== null) checkName("A queue's name", queue);
+    if (!Number.isSafeInteger(priority)) throw new PawlError("OPTION_INVALID", "A priority must be a whole number");
+    const now = this.surroundings.clock.now();
+    const [availableAt, deadlineAt] = [options.availableAt, options.deadlineAt].map((time) =>
+      time === undefined ? undefined : toTime(time, now),
+    );
+    const { blobs = options.blobs, ...run } = await prepareRun(spec, input, this.surroundings.values);
+    const id = idempotencyKey === undefined ? newRunId() : runIdFor(spec.name, idempotencyKey);
+    return {
+      ...run,
+      id,
+      scope,
+      labels: { ...run.labels, ...options.labels },
+      blobs,
+      queue,
+      priority,
+      availableAt,
+      deadlineAt,
+    };
   }
 
-  /** Of a run and its descendants. */
-  usage(id: string): Promise<Usage> {
-    return this.#store.read(treeUsage(id));
-  }
-
-  outcome(run: Run, { values }: { values: boolean }): Promise<StopBody | undefined> {
-    return this.#store.read(readOutcome(run, values));
-  }
-
-  /** The feed as it stands, a page at a time. */
-  async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
-    for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
-      page = await this.#store.read(readEvents(id, { after: seen, limit: PAGE, values }));
-      yield page;
-    }
-  }
-
-  /** The value that one event carries. The first event's is the run's input. */
-  async value(id: string, seq: number): Promise<unknown> {
-    const [event] = await this.#store.read(readEvents(id, { after: seq - 1, limit: 1, values: true }));
-    return decode(event?.value);
-  }
-
-  blob(hash: string): Promise<string | undefined> {
-    return this.#store.read(readBlob(hash));
-  }
-
-  close(): Promise<void> {
-    return this.#store.close();
+  /** With a claimant, a new run is claimed in the same commit. */
+  #store(run: NewRun, { idempotencyKey }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
+    return this.surroundings.store.write(function* (tx) {
+      if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
+      const made = create(tx, run);
+      return claimant && (yield* seize(tx, made, claimant));
+    });
   }
 }

@@ -1,24 +1,49 @@
 // What a durable function sees.
 import type { Duration } from "../base/duration.ts";
 import type { Json, JsonObject } from "../base/json.ts";
+import type { Failure } from "./state/events.ts";
 import type { RetryPolicy } from "./state/retry.ts";
 import type { Usage } from "./state/run.ts";
+import type { StandardSchema } from "./state/standard-schema.ts";
+
+/** All that is needed to start a workflow. `Given` is what callers pass, and `Input` what the schema makes of it. */
+export interface WorkflowSpec<Input = unknown, Output = unknown, Given = Input> {
+  readonly name: string;
+  /** A worker claims a run only if it knows this very version. */
+  readonly version?: string | undefined;
+  readonly schema?: StandardSchema<Given, Input> | undefined;
+  /** Makes what is stored as a run starts, in place of the schema. */
+  prepare?(given: Given): Promise<Prepared>;
+  /** Never set: it carries the types. */
+  readonly types?: { given: Given; output: Output };
+}
+
+export interface Prepared {
+  input: unknown;
+  labels?: JsonObject;
+  /** Texts that the run reads back with `run.blob`. */
+  blobs?: string[];
+}
 
 /** A function that is run again from the top after each crash or pause, with its finished steps answered from the feed. */
-export interface Workflow<Input = never, Output = unknown> {
-  name: string;
-  body(context: WorkflowContext<Input>): Promise<Output>;
+export interface Workflow<Input = unknown, Output = unknown, Given = Input> extends WorkflowSpec<Input, Output, Given> {
+  body(context: WorkflowContext<Input>): Output | Promise<Output>;
 }
 
 export interface WorkflowContext<Input> {
   input: Input;
   step: StepApi;
   run: RunApi;
+  version: string | null;
 }
 
 export interface RunApi {
   id: string;
+  workflowName: string;
+  createdAt: Date;
+  startedAt: Date;
   parent: string | null;
+  queue: string | null;
   /** What each resume carried, oldest first. */
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */
@@ -28,6 +53,9 @@ export interface RunApi {
   /** Adds a fact to the feed for those who watch. It costs no commit of its own, and a crash may lose the latest. */
   note(name: string, data: Json, value?: unknown): void;
   hasNote(name: string): boolean;
+  /** Stores text once for many runs to read, and gives its SHA-256. */
+  keep(text: string): Promise<string>;
+  blob(hash: string): Promise<string | undefined>;
 }
 
 export interface StepOptions {
@@ -41,22 +69,43 @@ export interface StepOptions {
 
 export interface AttemptOptions extends StepOptions {
   retryPolicy?: RetryPolicy;
-  /** For each attempt. */
-  timeout?: Duration;
+  /** Shared by name with every run in the database: at most `limit` attempts at once, and none during a pause. */
+  slot?: { name: string; limit?: number };
   /** Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
   duringBackoff?(pause: Promise<unknown>): Promise<void>;
-}
-
-export interface RunStepOptions extends AttemptOptions {
   /**
-   * Awaited before each attempt; the function that it gives is called when the attempt ends. What it throws is thrown
-   * by the step, with nothing recorded and no attempt used.
+   * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
+   * throws is thrown by the step, with nothing recorded and no attempt used.
    */
   admit?(): Promise<() => void>;
 }
 
-export interface ChildOptions extends Partial<AttemptOptions> {
+export interface RunStepOptions extends AttemptOptions {
+  /** For each attempt. */
+  timeout?: Duration;
+}
+
+export interface MapOptions extends RunStepOptions {
+  /** How many items are open at once. Default 16. */
+  concurrency?: number;
+}
+
+export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
+  timeout?: Duration | Date;
   labels?: JsonObject;
+  /** Hands the child to the workers of this queue. Without it the child runs beside its parent. */
+  queue?: string;
+  /** Added to the parent's own with each attempt. */
+  usage?: Usage;
+}
+
+export interface SignalOptions<Data> {
+  signal: string;
+  /** Of the step. Default: the signal's. */
+  name?: string;
+  timeout?: Duration | Date;
+  /** A signal that does not fit fails the step. */
+  schema?: StandardSchema<unknown, Data>;
 }
 
 export interface Attempt {
@@ -64,17 +113,57 @@ export interface Attempt {
   signal: AbortSignal;
   /** From 1. An attempt that was cut short has the same number the next time. */
   attempt: number;
+  /** How the attempt before this one ended. */
+  lastFailure: Failure | undefined;
+  /** How many attempts in a row, just before this one, threw a `PauseError`. */
+  pauses: number;
   /** The same for every attempt of this step in this run. */
   idempotencyKey: string;
   /** Commits with the attempt's result or failure. */
   addUsage(usage: Usage): void;
+  /** For how many more milliseconds no other process can take the run, unless this one dies. */
+  leaseLeft(): number;
 }
 
+type Awaitable<Value> = Value | Promise<Value>;
+
+/** A result of undefined is stored as null. */
+// biome-ignore lint/suspicious/noConfusingVoidType: work that returns nothing stays void
+type Stored<Output> = [Output] extends [undefined | void]
+  ? Output
+  : undefined extends Output
+    ? unknown extends Output
+      ? Output
+      : NonNullable<Output> | null
+    : Output;
+
 export interface StepApi {
-  run<Output>(options: RunStepOptions, work: (attempt: Attempt) => Output | Promise<Output>): Promise<Output>;
-  sleep(name: string, duration: Duration): Promise<void>;
+  run<Output extends NonNullable<unknown> | null>(
+    options: RunStepOptions,
+    work: (attempt: Attempt) => Awaitable<Output>,
+  ): Promise<Output>;
+  run<Output>(options: RunStepOptions, work: (attempt: Attempt) => Awaitable<Output>): Promise<Stored<Output>>;
+  /** A step for each item, in a sliding window. After a failure no item starts, and those in flight are kept. */
+  map<Item, Output>(
+    options: MapOptions,
+    items: Iterable<Item>,
+    work: (item: Item, attempt: Attempt & { index: number }) => Awaitable<Output>,
+  ): Promise<Stored<Output>[]>;
+  /** What `work` writes through the connection commits together with the step's record, or not at all. */
+  // biome-ignore lint/suspicious/noExplicitAny: it is the host's handle or a client of its pool, which only the host can name
+  transaction<Output, Connection = any>(
+    options: string | Pick<AttemptOptions, "name" | "key" | "label" | "retryPolicy">,
+    work: (connection: Connection) => Awaitable<Output>,
+  ): Promise<Stored<Output>>;
+  sleep(name: string, duration: Duration | Date): Promise<void>;
   /** A signal that came earlier is kept for it. Null means that the timeout came first. */
-  waitForSignal<Data>(options: { signal: string; name?: string; timeout?: Duration }): Promise<{ data: Data } | null>;
+  waitForSignal<Data>(options: SignalOptions<Data>): Promise<{ data: Data } | null>;
+  /** To every run that is waiting for that signal now. */
+  sendSignal(options: { signal: string; name?: string; data?: unknown }): Promise<{ workflowRunIds: string[] }>;
   /** A child is tried once unless the policy says otherwise. A retry resumes it; a timeout cancels it. */
-  runWorkflow<Input, Output>(workflow: Workflow<Input, Output>, input: Input, options?: ChildOptions): Promise<Output>;
+  runWorkflow<Input, Output, Given>(
+    workflow: Workflow<Input, Output, Given> | WorkflowSpec<Input, Output, Given>,
+    input?: NoInfer<Given>,
+    options?: ChildOptions,
+  ): Promise<Output>;
 }

@@ -1,81 +1,118 @@
-import { cancel } from "../state/commands.ts";
+import type { Claim } from "../state/claims.ts";
+import { cancel, type NewRun } from "../state/commands.ts";
 import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
-import { encode, type StopBody } from "../state/events.ts";
-import { type ChildEntry, enterChild } from "../state/owner.ts";
+import type { StopBody } from "../state/events.ts";
+import { checkName } from "../state/names.ts";
+import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
 import { getOutcome } from "../state/reads.ts";
-import { toMs } from "../state/retry.ts";
-import { newRunId, type Run } from "../state/run.ts";
-import type { ChildOptions, Workflow } from "../workflow.ts";
-import { type AttemptOutcome, type MakeAttempt, timeoutError } from "./attempts.ts";
-import { never, type OpenStep } from "./open-step.ts";
+import { toTime } from "../state/retry.ts";
+import { kindOf, newRunId, type Run } from "../state/run.ts";
+import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
+import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
+import type { Execution } from "./execution.ts";
+import { timeoutError } from "./function.ts";
+import type { OpenStep } from "./open-step.ts";
+import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
 
 /** An attempt that starts or resumes a child run, in this process where it can, and waits for it to stop. */
-export function runChild(step: OpenStep, options: ChildOptions, workflow: Workflow, input: unknown): MakeAttempt {
+export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSpec, input: unknown): MakeAttempt {
   const { execution, name, record, facts } = step;
   const { group, journal, waits } = execution;
-  const timeoutMs = options.timeout === undefined ? undefined : toMs(options.timeout);
+  const { claimant } = group.host;
+  const { workflows, values } = group.surroundings;
+  const workflow = "body" in spec ? (spec as Workflow) : workflows.get(kindOf(spec));
+  const queue = options.queue ?? (workflow ? null : (execution.run.queue ?? DEFAULT_QUEUE));
+  if (queue !== null) checkName("A queue's name", queue);
+  const began = group.clock.now();
+  const deadline = (): number | undefined =>
+    options.timeout === undefined ? undefined : toTime(options.timeout, group.clock.now());
+  const timeoutMs = (deadline() ?? began) - began;
 
-  async function enter(child: string): Promise<Run | undefined> {
-    if (record.wait)
-      return group.busyWith(group.store.write((now) => enterChild({ follow: child }, group.claimant, now)));
-    const entry: ChildEntry = record.child
-      ? { resume: child }
-      : {
-          create: {
-            id: child,
-            workflow: workflow.name,
-            input: encode(input),
-            parent: execution.run.id,
-            labels: options.labels,
-          },
-        };
+  async function describe(): Promise<NewRun> {
+    const run = await prepareRun(spec, input, values);
+    const labels = { ...run.labels, ...options.labels };
+    return { ...run, id: newRunId(), parent: execution.run.id, labels, queue, priority: execution.run.priority };
+  }
+
+  async function begin(entry: ChildEntry, child: string): Promise<Claim | undefined> {
     record.child = child;
-    record.wait = { until: timeoutMs === undefined ? undefined : group.clock.now() + timeoutMs };
-    let claimed: Run | undefined;
+    record.wait = { until: deadline() };
+    let claimed: Claim | undefined;
     await journal.commit(
-      { type: "step.waiting", name, data: { ...facts, ...record.wait, child } },
+      { type: "step.waiting", name, data: { ...facts, ...record.wait, child, queue: queue ?? undefined } },
       {
-        *also(now) {
-          claimed = yield* enterChild(entry, group.claimant, now);
+        *also(tx) {
+          claimed = yield* enterChild(tx, entry, claimant);
         },
       },
     );
     return claimed;
   }
 
-  async function follow(child: string): Promise<AttemptOutcome> {
+  function rejoin(child: string): Promise<Claim | undefined> {
+    return group.busyWith(
+      group.store.write(function* (tx) {
+        return (yield* owned(tx, journal.position)) && (yield* enterChild(tx, { follow: child }, claimant));
+      }),
+    );
+  }
+
+  /** `beside` is the child's execution, when it runs in this group. */
+  async function follow(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
     for (let late = false; ; ) {
       // Opened before looking, so that news which comes in between is not missed.
-      const news = waits.open({ child, until: record.wait?.until });
-      const stop = group.get(child) ? undefined : await group.busyWith(group.store.read(getOutcome(child)));
+      const news = waits.open({ child, queue: queue ?? undefined, until: record.wait?.until });
+      const isGoing = beside !== undefined && execution.children.has(beside);
+      const stop = isGoing ? undefined : await group.busyWith(outcomeOf(child, beside));
       if (stop || late) news.close();
       if (stop) return toOutcome(child, stop);
-      if (late) return group.busyWith(expire(child));
+      if (late) return group.busyWith(expire(child, beside));
       late = !(await news.woken);
     }
   }
 
-  async function expire(child: string): Promise<AttemptOutcome> {
-    const error = timeoutError(name, timeoutMs ?? 0);
-    await group.store.write((now) => cancel(child, now));
-    group.get(child)?.abort(error);
-    await group.get(child)?.ended;
+  async function outcomeOf(child: string, beside: Execution | undefined): Promise<StopBody | undefined> {
+    return (await beside?.ended) ?? group.store.read(getOutcome(child));
+  }
+
+  async function expire(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
+    const error = timeoutError(name, timeoutMs);
+    await group.store.write((tx) => cancel(tx, child));
+    beside?.abort(error);
+    await beside?.ended;
     return { error };
   }
 
+  async function attempt(): Promise<AttemptOutcome> {
+    let claimed: Claim | undefined;
+    if (record.child === undefined) {
+      const create = await group.busyWith(describe()).catch((error: unknown) => ({ error }));
+      if ("error" in create) return create;
+      claimed = await begin({ create }, create.id);
+    } else claimed = await (record.wait ? rejoin(record.child) : begin({ resume: record.child }, record.child));
+    const beside = claimed && group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution);
+    return follow(record.child as string, beside);
+  }
+
   return async (_attempt, commit) => {
-    const child = record.child ?? newRunId();
-    try {
-      const claimed = await enter(child);
-      if (claimed) group.execute(claimed, workflow, execution);
-      const outcome = await follow(child);
-      record.wait = undefined;
-      return execution.isEnding ? never() : commit(outcome);
-    } catch (error) {
-      group.fail(error);
-      return never();
-    }
+    execution.open.children++;
+    const outcome = await attempt().catch((error) => void group.fail(error));
+    execution.open.children--;
+    return outcome && !execution.isEnding ? { recorded: commit({ ...outcome, usage: options.usage }) } : undefined;
   };
+}
+
+/** A child goes on in the version that it began in. */
+function codeFor(run: Run, given: Workflow | undefined, known: Map<string, Workflow>): Workflow {
+  const kind = kindOf({ name: run.workflow, version: run.version });
+  const found = given && kindOf(given) === kind ? given : known.get(kind);
+  const body = (): never => {
+    throw new BlockedError(`This process does not know version ${run.version} of the workflow ${run.workflow}`, {
+      code: "WORKFLOW_UNKNOWN",
+      hint: "Keep the old version among the workflows until its runs have ended, then resume.",
+    });
+  };
+  return found ?? { name: run.workflow, body };
 }
 
 function toOutcome(child: string, stop: StopBody): AttemptOutcome {

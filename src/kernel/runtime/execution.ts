@@ -1,16 +1,19 @@
 import { setMaxListeners } from "node:events";
 import { PawlError } from "../../base/errors.ts";
-import { markStopped } from "../state/commands.ts";
+import type { Claim } from "../state/claims.ts";
+import { cancelDescendants } from "../state/commands.ts";
 import { stepsBehind, toFailure } from "../state/errors.ts";
-import { decode, encode, type RunEvent, type StopBody } from "../state/events.ts";
+import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
-import { release } from "../state/owner.ts";
-import { readEvents, treeUsage } from "../state/reads.ts";
+import { conclude, release } from "../state/owner.ts";
+import { readEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
-import type { RunApi, Workflow } from "../workflow.ts";
+import { removeWaits } from "../state/signals.ts";
+import type { Workflow } from "../workflow.ts";
 import { Delivery } from "./delivery.ts";
 import type { Group } from "./group.ts";
 import { Journal } from "./journal.ts";
+import { createRunApi } from "./run-api.ts";
 import { createSteps } from "./steps.ts";
 import { Waits } from "./waits.ts";
 
@@ -31,40 +34,56 @@ export class Execution {
   readonly delivery: Delivery;
   /** Recorded failures that the workflow has not been given. Nothing has gone past them, so a resume reopens them. */
   readonly unseenFailures = new Set<string>();
+  /** Those that run beside it. */
   readonly children = new Set<Execution>();
-  /** Resolves, and never rejects, when this process has finished with the run. */
-  readonly ended: Promise<void>;
+  /** How many of its steps are waiting for a child or a signal. Completing must put an end to those. */
+  readonly open = { children: 0, signals: 0 };
+  /** Steps whose record is written past the journal, and comes back as mail. */
+  readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
+  /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */
+  readonly ended: Promise<StopBody | undefined>;
   readonly #controller = new AbortController();
+  readonly #cleanUps: (() => void)[] = [];
+  /** Mail that came while the feed was being read. */
+  #early: RunEvent[] | undefined = [];
   #attempts = 0;
   #whenNoAttempts: (() => void) | undefined;
   #ending = false;
+  #expired = false;
   #end: (how: Ending) => void = () => {};
 
-  constructor(run: Run, workflow: Workflow, group: Group) {
+  constructor({ run, events }: Claim, workflow: Workflow, group: Group) {
     this.run = run;
     this.group = group;
     this.waits = new Waits(group);
     this.delivery = new Delivery(group);
-    this.journal = new Journal(run, group, {
-      mail: (event) => this.#receive(event),
-      lost: () => this.#lose(),
-    });
+    this.journal = new Journal(run, group, { mail: (event) => this.#receive(event), lost: () => this.#lose() });
+    const changed = (stored: Run): void => group.unlessParked(() => this.journal.notice(stored));
+    this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { look: false }));
     setMaxListeners(0, this.signal);
     this.ended = new Promise<Ending>((resolve) => {
       this.#end = resolve;
     })
       .then((how) => group.busyWith(this.#finish(how)))
-      .catch((error) => group.fail(error));
-    this.#execute(workflow).catch((error) => group.fail(error));
+      .catch((error) => void group.fail(error))
+      .finally(() => this.#cleanUp());
+    group.busyWith(this.#load(events)).then(
+      () => this.#execute(workflow),
+      (error) => group.fail(error),
+    );
   }
 
   get signal(): AbortSignal {
     return this.#controller.signal;
   }
 
-  /** Once this is true, no step or attempt starts. */
+  /** Once this is true, no step starts. */
   get isEnding(): boolean {
     return this.#ending;
+  }
+
+  get mayAttempt(): boolean {
+    return !this.#ending && !this.group.isDraining;
   }
 
   /** Keeps the run from parking or ending, until the function that it returns is called. */
@@ -100,73 +119,97 @@ export class Execution {
     this.abort(new PawlError("LEASE_LOST", `Run ${this.run.id} was canceled, or taken by another process`));
   }
 
+  #expire(): void {
+    if (this.#ending) return;
+    const error = new PawlError("DEADLINE_EXCEEDED", `Run ${this.run.id} did not finish by its deadline`);
+    this.#expired = true;
+    this.fail(error);
+    this.abort(error);
+  }
+
   #close(how: Ending): void {
     this.#ending = true;
     this.delivery.close();
     this.waits.closeAll();
     this.#end(how);
+    if (how !== "parked") for (const child of this.children) child.#close("released");
+  }
+
+  #cleanUp(): void {
+    for (const cleanUp of this.#cleanUps) cleanUp();
+  }
+
+  async #load(atHand: RunEvent[]): Promise<void> {
+    const { id, seq } = this.run;
+    for (const event of atHand.slice(0, seq)) this.history.apply(event);
+    for (let after = atHand.length; after < seq; after += PAGE) {
+      const range = { after, limit: Math.min(PAGE, seq - after), values: true };
+      for (const event of await this.group.store.read(readEvents(id, range))) this.history.apply(event);
+    }
+    for (const event of this.#early ?? []) this.history.apply(event);
+    this.#early = undefined;
   }
 
   async #execute(workflow: Workflow): Promise<void> {
-    for (let after = 0; after < this.run.seq; after += PAGE) {
-      const range = { after, limit: Math.min(PAGE, this.run.seq - after), values: true };
-      for (const event of await this.group.store.read(readEvents(this.run.id, range))) this.history.apply(event);
-    }
+    const { run, group } = this;
+    const { values, clock } = group.surroundings;
+    const left = (run.deadlineAt ?? Number.POSITIVE_INFINITY) - clock.now();
+    if (left <= 0) this.#expire();
+    if (this.#ending) return;
+    if (Number.isFinite(left)) this.#cleanUps.push(clock.after(left, () => group.unlessParked(() => this.#expire())));
     try {
-      const input = decode(this.history.input) as never;
-      const output = await workflow.body({ input, step: createSteps(this), run: this.#runApi() });
-      this.#close({ type: "run.completed", value: encode(output) });
+      const input = values.decode(this.history.input);
+      const output = await workflow.body({
+        input,
+        step: createSteps(this),
+        run: createRunApi(this),
+        version: run.version,
+      });
+      this.#close({ type: "run.completed", value: values.encode(output ?? null, `The output of ${run.workflow}`) });
     } catch (error) {
       this.fail(error);
     }
   }
 
-  #runApi(): RunApi {
-    const { run, group, history, journal } = this;
-    return {
-      id: run.id,
-      parent: run.parent,
-      resumes: history.resumes.map(decode),
-      stops: history.stops,
-      usage: () => group.busyWith(group.store.read(treeUsage(run.id))),
-      hasNote: (name) => history.notes.has(name),
-      note(name, data, value) {
-        history.notes.add(name);
-        journal.mention({ type: "note", name, data, value: encode(value) });
-      },
-    };
-  }
-
   #receive(event: RunEvent): void {
-    this.history.apply(event);
+    if (this.#early) this.#early.push(event);
+    else if (event.type === "step.completed") this.expected.get(event.name)?.(event as EventOf<"step.completed">);
+    else this.history.apply(event);
     if (event.type === "signal") this.waits.wake("signal", event.name);
     if (event.type === "child.stopped") this.waits.wake("child", event.name);
   }
 
-  async #finish(how: Ending): Promise<void> {
-    if (how === "parked") return;
-    // A run that fails lets its other steps finish, and keeps their results. One that completes has no use for them.
-    const completed = how !== "released" && how.type === "run.completed";
-    if (completed && this.#attempts > 0) this.#controller.abort(new PawlError("RUN_ENDED", "The run has completed"));
+  async #finish(how: Ending): Promise<StopBody | undefined> {
+    if (how === "parked") return undefined;
+    // A run that fails lets its other steps finish, and keeps their results. One that is over has no use for them.
+    const isOver = this.#expired || (how !== "released" && how.type === "run.completed");
+    if (isOver && this.#attempts + this.children.size > 0) this.abort(new PawlError("RUN_ENDED", "The run has ended"));
     await this.#attemptsEnded();
-    if (how !== "released" && (completed || !this.signal.aborted) && (await this.#stop(how))) return;
-    this.#lose();
     await Promise.all(Array.from(this.children, (child) => child.ended));
+    if (how !== "released" && (isOver || !this.signal.aborted) && (await this.#stop(how, isOver))) return how;
+    this.#lose();
     await this.journal.flush();
-    await this.group.store.write((now) => release(this.journal.position, now));
+    await this.group.store.write((tx) => release(tx, this.journal.position));
+    return undefined;
   }
 
   /** False when the lease was lost first. */
-  #stop(event: StopBody): Promise<boolean> {
+  #stop(event: StopBody, isOver: boolean): Promise<boolean> {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
-    return this.journal.seal(event, (now) => markStopped(this.run, event.type, now));
+    const cancels = this.#expired || (isOver && this.open.children > 0);
+    const clears = event.type === "run.completed" && this.open.signals > 0;
+    return this.journal.seal(function* (tx, run) {
+      if (cancels) yield* cancelDescendants(tx, run);
+      if (clears) yield* removeWaits(run.id);
+      yield* conclude(tx, run, event);
+    });
   }
 
   async #attemptsEnded(): Promise<void> {
     if (this.#attempts === 0) return;
-    let cancelGrace: (() => void) | undefined;
+    let grace: NodeJS.Timeout | undefined;
     const startGrace = (): void => {
-      cancelGrace = this.group.clock.after(ABORT_GRACE_MS, () => this.#whenNoAttempts?.());
+      grace = setTimeout(() => this.#whenNoAttempts?.(), ABORT_GRACE_MS);
     };
     if (this.signal.aborted) startGrace();
     else this.signal.addEventListener("abort", startGrace);
@@ -174,6 +217,6 @@ export class Execution {
       this.#whenNoAttempts = resolve;
     });
     this.signal.removeEventListener("abort", startGrace);
-    cancelGrace?.();
+    clearTimeout(grace);
   }
 }

@@ -1,73 +1,96 @@
 import type { Clock } from "../../base/clock.ts";
-import { hasNews, park, renew } from "../state/owner.ts";
-import type { Claimant, Run } from "../state/run.ts";
+import { PawlError } from "../../base/errors.ts";
+import type { Claim } from "../state/claims.ts";
+import { forgive, park } from "../state/owner.ts";
+import type { Claimant } from "../state/run.ts";
 import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
 import { Execution } from "./execution.ts";
+import { Renewal } from "./lease.ts";
+import type { Surroundings } from "./surroundings.ts";
 import type { Wait } from "./waits.ts";
 
-const POLL_MS = 100;
+const TICK_MS = 100;
 
-export interface Surroundings {
-  store: Store;
-  clock: Clock;
+/** Whoever claimed a group's root. */
+export interface Host {
   claimant: Claimant;
+  /** With nothing to do but wait, how many milliseconds to stay in this process before parking. */
+  linger(idle: { waits: Wait[]; wakeAt: number | null; events: number }): number;
+  /** The group lingers, and needs no seat until it asks for one. */
+  lendSeat?(): void;
+  /** Asked before each attempt. */
+  takeSeat?(): Promise<void> | undefined;
 }
-
-/** Asked when there is nothing to do but wait: true stays in this process, and false parks. */
-export type Linger = (waits: Wait[]) => boolean;
 
 /** A claimed run and the descendants that run beside it in this process. They keep their leases, and park, together. */
 export class Group {
+  readonly surroundings: Surroundings;
   readonly store: Store;
   readonly clock: Clock;
-  readonly claimant: Claimant;
+  readonly host: Host;
+  readonly renewal: Renewal;
   /** Settles when every run of the group has been let go. It rejects if the store failed. */
   readonly ended: Promise<void>;
-  readonly #linger: Linger;
+  /** The last owner vanished, and nothing has been achieved since. */
+  isRecovering: boolean;
+  /** No attempt may start. The group is let go when those in flight have ended and the workflows have reacted. */
+  isDraining = false;
+  readonly #root: Execution;
   readonly #executions = new Map<string, Execution>();
+  readonly #ticker: NodeJS.Timeout;
   #busy = 0;
   #checking = false;
+  #parkTimer: NodeJS.Timeout | undefined;
   /** While parking is in flight: the timers that fired meanwhile. */
   #deferred: (() => void)[] | undefined;
-  #renewedAt: number;
-  #cancelTick: () => void;
   #failure: { error: unknown } | undefined;
   #end: () => void = () => {};
 
-  constructor({ store, clock, claimant }: Surroundings, linger: Linger) {
-    this.store = store;
-    this.clock = clock;
-    this.claimant = claimant;
-    this.#linger = linger;
-    this.#renewedAt = clock.now();
-    this.#cancelTick = clock.after(POLL_MS, () => this.#tick());
+  constructor(surroundings: Surroundings, host: Host, claim: Claim, workflow: Workflow) {
+    this.surroundings = surroundings;
+    this.store = surroundings.store;
+    this.clock = surroundings.clock;
+    this.host = host;
+    this.isRecovering = claim.run.crashes > 0;
+    this.renewal = new Renewal(this.store, host.claimant.leaseMs);
+    const tickMs = Math.min(TICK_MS, host.claimant.leaseMs / 6);
+    this.#ticker = setInterval(() => this.#tick(tickMs), tickMs);
     this.ended = new Promise<void>((resolve) => {
       this.#end = resolve;
     }).then(() => {
       if (this.#failure) throw this.#failure.error;
     });
+    this.#root = this.execute(claim, workflow);
   }
 
-  execute(run: Run, workflow: Workflow, parent?: Execution): void {
-    const execution = new Execution(run, workflow, this);
-    this.#executions.set(run.id, execution);
+  get isBusy(): boolean {
+    return this.#busy > 0 || this.#checking;
+  }
+
+  execute(claim: Claim, workflow: Workflow, parent?: Execution): Execution {
+    const { id } = claim.run;
+    const execution = new Execution(claim, workflow, this);
+    const registers = [this.#executions, this.surroundings.executions];
+    for (const register of registers) register.set(id, execution);
     parent?.children.add(execution);
-    if (parent?.signal.aborted) execution.abort(parent.signal.reason);
+    if (parent?.isEnding) execution.abort(parent.signal.reason);
     execution.ended.then(() => {
-      this.#executions.delete(run.id);
+      for (const register of registers) if (register.get(id) === execution) register.delete(id);
       parent?.children.delete(execution);
-      parent?.waits.wake("child", run.id);
+      parent?.waits.wake("child", id);
       this.checkSoon();
     });
-  }
-
-  get(id: string): Execution | undefined {
-    return this.#executions.get(id);
+    return execution;
   }
 
   abort(reason: unknown): void {
     for (const execution of this.#executions.values()) execution.abort(reason);
+  }
+
+  drain(): void {
+    this.isDraining = true;
+    this.checkSoon();
   }
 
   /** Without its store a group can record nothing, so it must start nothing. */
@@ -76,9 +99,17 @@ export class Group {
     this.abort(error);
   }
 
+  /** A step has a new result. */
+  progressed(): void {
+    if (!this.isRecovering) return;
+    this.isRecovering = false;
+    this.store.write((tx) => forgive(tx, this.#root.journal.position)).catch((error) => this.fail(error));
+  }
+
   /** The group is busy while a step, a commit or a delivery is in flight. */
   enter(): void {
     this.#busy++;
+    clearTimeout(this.#parkTimer);
   }
 
   leave(): void {
@@ -98,13 +129,14 @@ export class Group {
   /** Looks whether to park or end, once the workflows have reacted to all that they were given. */
   checkSoon(): void {
     if (this.#executions.size === 0) {
-      this.#cancelTick();
+      clearInterval(this.#ticker);
+      clearTimeout(this.#parkTimer);
       this.#end();
     } else if (this.#busy === 0 && !this.#checking) {
       this.#checking = true;
       setImmediate(() => {
         this.#checking = false;
-        if (this.#shouldPark()) this.#park().catch((error) => this.fail(error));
+        if (this.#busy === 0 && this.#executions.size > 0) this.#whenIdle();
       });
     }
   }
@@ -114,56 +146,51 @@ export class Group {
     else action();
   }
 
-  /** Writes the notes that are waiting, and looks for mail, cancellation and a lost lease. */
-  async poll(): Promise<void> {
-    if (this.#deferred) return;
-    for (const { journal, isEnding, signal } of [...this.#executions.values()]) {
-      if (isEnding && signal.aborted) continue;
-      if (journal.isBehind || (await this.store.read(hasNews(journal.position)))) journal.flush();
-    }
+  #whenIdle(): void {
+    const executions = [...this.#executions.values()];
+    if (this.isDraining) this.abort(new PawlError("WORKER_STOPPED", "The worker has stopped"));
+    // With no wait open, a workflow is awaiting something of its own.
+    if (executions.some(({ waits }) => waits.size === 0)) return;
+    const waits = executions.flatMap((execution) => execution.waits.list());
+    const wakeAt = earliest([...waits.map(({ until }) => until), this.#root.run.deadlineAt]);
+    const events = executions.reduce((sum, { journal }) => sum + journal.position.seen, 0);
+    const ms = this.host.linger({ waits, wakeAt, events });
+    const parkNow = (): void => void this.#park(executions, wakeAt).catch((error) => this.fail(error));
+    clearTimeout(this.#parkTimer);
+    if (ms === 0) parkNow();
+    else this.host.lendSeat?.();
+    if (ms > 0 && Number.isFinite(ms)) this.#parkTimer = setTimeout(parkNow, ms);
   }
 
-  #shouldPark(): boolean {
-    const executions = [...this.#executions.values()];
-    if (this.#busy > 0 || executions.length === 0 || executions.some(({ waits }) => waits.size === 0)) return false;
-    return !this.#linger(executions.flatMap(({ waits }) => waits.list()));
-  }
-
-  async #park(): Promise<void> {
-    const executions = [...this.#executions.values()];
+  async #park(executions: Execution[], wakeAt: number | null): Promise<void> {
     const flushAll = (): Promise<unknown> => Promise.all(executions.map(({ journal }) => journal.flush()));
     // Flushing may bring mail, and so work. When it does not, it leads back here.
     if (executions.some(({ journal }) => journal.isBehind)) return void (await flushAll());
-    const positions = executions.map(({ journal, waits }) => ({ ...journal.position, wakeAt: earliest(waits.list()) }));
+    const positions = executions.map(({ journal }) => ({ ...journal.position }));
     const deferred: (() => void)[] = [];
     this.#deferred = deferred;
-    const parked = await this.busyWith(this.store.write((now) => park(positions, now)));
-    this.#deferred = undefined;
-    if (parked) for (const execution of executions) execution.parked();
-    else await flushAll();
-    for (const action of deferred) action();
-  }
-
-  async #tick(): Promise<void> {
+    this.enter();
     try {
-      await this.#renewLeases();
-      await this.poll();
-    } catch (error) {
-      this.fail(error);
+      if (await this.store.write((tx) => park(tx, positions, wakeAt))) for (const each of executions) each.parked();
+      else await flushAll();
+    } finally {
+      this.#deferred = undefined;
+      for (const action of deferred) action();
+      this.leave();
     }
-    if (this.#executions.size > 0) this.#cancelTick = this.clock.after(POLL_MS, () => this.#tick());
   }
 
-  async #renewLeases(): Promise<void> {
-    const { leaseMs } = this.claimant;
-    if (this.clock.now() - this.#renewedAt < leaseMs / 3) return;
-    this.#renewedAt = this.clock.now();
-    const leases = Array.from(this.#executions.values(), ({ journal }) => journal.position);
-    await Promise.all(leases.map((lease) => this.store.write((now) => renew(lease, now + leaseMs))));
+  #tick(ms: number): void {
+    const executions = [...this.#executions.values()];
+    this.renewal.tick(ms, () => executions.map(({ journal }) => journal.position)).catch((error) => this.fail(error));
+    if (this.renewal.isOverdue && this.#root.run.queue !== null)
+      this.abort(new PawlError("LEASE_LOST", "The lease could not be renewed in time"));
+    // Notes and the starts of slow steps are written by now, for those who watch.
+    for (const { journal } of executions) if (journal.isBehind) journal.flush();
   }
 }
 
-function earliest(waits: Wait[]): number | null {
-  const first = waits.reduce((least, { until = least }) => Math.min(least, until), Number.POSITIVE_INFINITY);
+function earliest(times: (number | null | undefined)[]): number | null {
+  const first = times.reduce<number>((least, time) => Math.min(least, time ?? least), Number.POSITIVE_INFINITY);
   return Number.isFinite(first) ? first : null;
 }

@@ -1,14 +1,20 @@
 import type { EventBody, RunEvent } from "../state/events.ts";
 import type { Operation } from "../state/operation.ts";
-import { type Appended, append, type Position } from "../state/owner.ts";
-import { addUsage, type Run, type Usage } from "../state/run.ts";
-import type { Write } from "../store/store.ts";
+import { owned, type Position } from "../state/owner.ts";
+import { holds, type Run } from "../state/run.ts";
+import type { Transaction } from "../state/transaction.ts";
 import type { Group } from "./group.ts";
 
+/** More to do in the same transaction, if the lease holds. */
+export type Also = (tx: Transaction, run: Run) => Operation<void>;
+
+/** When a wait really ended, and the number of its signal's event. */
+export type Moment = [at: number, seq: number];
+
 interface Entry {
-  event: EventBody;
-  /** More to do in the same transaction, if the lease holds. */
-  also?: Write<void>;
+  event?: EventBody;
+  also?: Also;
+  moment?: Moment;
   committed?(seq: number): void;
 }
 
@@ -17,20 +23,31 @@ interface Listener {
   lost(): void;
 }
 
-/** An owner's way into its run's feed. All that is waiting goes in with one statement on the run's row. */
+interface Written {
+  /** What others have posted since the owner last looked. */
+  mail: RunEvent[];
+  /** Of each entry. */
+  seqs: number[];
+  seen: number;
+}
+
+const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
+
+/** An owner's way into its run's feed. All that is waiting goes into one transaction. */
 export class Journal {
   readonly position: Position;
   readonly #group: Group;
   readonly #listener: Listener;
   readonly #waiting = new Set<Entry>();
-  #usage: Usage;
   #wanted = false;
   #sealed = false;
   #flushing: Promise<void> | undefined;
+  /** The run as it was last seen in the store. */
+  #stored: Run;
 
   constructor(run: Run, group: Group, listener: Listener) {
     this.position = { id: run.id, epoch: run.epoch, seen: run.seq };
-    this.#usage = run.usage;
+    this.#stored = run;
     this.#group = group;
     this.#listener = listener;
   }
@@ -41,19 +58,18 @@ export class Journal {
   }
 
   /** Resolves with the event's number once it is durable, and never if the lease is lost. */
-  commit(event: EventBody, { usage, also }: { usage?: Usage; also?: Write<void> } = {}): Promise<number> {
-    if (usage) this.#usage = addUsage(this.#usage, usage);
+  commit(event: EventBody, { also, moment }: Pick<Entry, "also" | "moment"> = {}): Promise<number> {
     return new Promise((committed) => {
       if (this.#sealed) return;
-      this.#waiting.add({ event, also, committed });
+      this.#waiting.add({ event, also, moment, committed });
       this.flush();
     });
   }
 
-  /** Commits the run's last event, after all that is waiting. False means that the lease was lost first. */
-  async seal(event: EventBody, also: Write<void>): Promise<boolean> {
+  /** Commits the run's end, after all that is waiting. False means that the lease was lost first. */
+  async seal(end: Also): Promise<boolean> {
     let written = false;
-    this.#waiting.add({ event, also, committed: () => (written = true) });
+    this.#waiting.add({ also: end, committed: () => (written = true) });
     this.#sealed = true;
     await this.flush();
     return written;
@@ -73,33 +89,59 @@ export class Journal {
     return this.#flushing;
   }
 
+  /** Takes note of the run as the store has it. */
+  notice(stored: Run): void {
+    this.#stored = stored;
+    if (!this.#flushing && this.#hasNews()) this.flush();
+  }
+
+  #hasNews(): boolean {
+    const { position } = this;
+    const isNewer = this.#stored.epoch >= position.epoch && !this.#sealed;
+    return isNewer && (this.#stored.seq > position.seen || !holds(position, this.#stored));
+  }
+
   async #drain(): Promise<void> {
     try {
-      while (this.#wanted) await this.#writeBatch();
+      while ((this.#wanted || this.#hasNews()) && (await this.#writeBatch()));
     } catch (error) {
       this.#group.fail(error);
     }
     this.#flushing = undefined;
   }
 
-  async #writeBatch(): Promise<void> {
-    let batch: Entry[] = [];
-    const appended = await this.#group.store.write((now) => {
-      batch = [...this.#waiting];
-      this.#waiting.clear();
-      this.#wanted = false;
-      return this.#write(batch, now);
+  /** False when the lease is lost. */
+  async #writeBatch(): Promise<boolean> {
+    let batch: Entry[] | undefined;
+    const written = await this.#group.store.write((tx) => {
+      batch ??= this.#takeBatch();
+      return this.#write(tx, batch);
     });
-    if (!appended) return this.#sealed ? undefined : this.#listener.lost();
-    this.position.seen = appended.base + batch.length;
-    for (const [index, entry] of batch.entries()) entry.committed?.(appended.base + index + 1);
-    for (const event of appended.mail) this.#listener.mail(event);
+    if (!written) {
+      if (!this.#sealed) this.#listener.lost();
+      return false;
+    }
+    this.position.seen = written.seen;
+    for (const event of written.mail) this.#listener.mail(event);
+    for (const [index, entry] of (batch as Entry[]).entries()) entry.committed?.(written.seqs[index] as number);
+    return true;
   }
 
-  *#write(batch: Entry[], now: number): Operation<Appended | undefined> {
-    const events = batch.map(({ event }) => event);
-    const appended = yield* append(this.position, events, this.#usage, now);
-    if (appended) for (const { also } of batch) if (also) yield* also(now);
-    return appended;
+  /** Waits that ended while the run was away are recorded in the order in which they ended, and not that of the code. */
+  #takeBatch(): Entry[] {
+    const batch = [...this.#waiting];
+    this.#waiting.clear();
+    this.#wanted = false;
+    return batch.sort(({ moment: a = NOW }, { moment: b = NOW }) => a[0] - b[0] || a[1] - b[1]);
+  }
+
+  *#write(tx: Transaction, batch: Entry[]): Operation<Written | undefined> {
+    const run = yield* owned(tx, this.position);
+    if (!run) return undefined;
+    const mail = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
+    const seqs = batch.map(({ event }) => (event ? tx.append(run, event) : 0));
+    const seen = run.seq;
+    for (const { also } of batch) if (also) yield* also(tx, run);
+    return { mail, seqs, seen };
   }
 }

@@ -14,3 +14,24 @@ export interface OpenStep {
 export function never(): Promise<never> {
   return new Promise(() => {});
 }
+
+export function encodeResult({ execution, name }: OpenStep, result: unknown): string | undefined {
+  return execution.group.surroundings.values.encode(result ?? null, `The result of step ${name}`);
+}
+
+/** Does an attempt's work, and lets the feed tell of it if that takes a while. Undefined means that it was aborted. */
+export async function announce<Result>(
+  { execution, name, facts }: OpenStep,
+  attempt: number,
+  work: () => Promise<Result>,
+): Promise<Result | undefined> {
+  const { journal, group, signal } = execution;
+  // A quick step ends before this is written, and so costs one event.
+  const withdraw = journal.mention({ type: "step.started", name, data: { ...facts, attempt } });
+  // If this step is what ended the last process, the next one must be able to say so.
+  if (group.isRecovering) await journal.flush();
+  const result = signal.aborted ? undefined : await work();
+  if (signal.aborted) return undefined;
+  withdraw();
+  return result;
+}

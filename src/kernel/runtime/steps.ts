@@ -1,17 +1,21 @@
 import { PawlError } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 import { StepError } from "../state/errors.ts";
-import { decode, type EventBody } from "../state/events.ts";
 import type { StepResult } from "../state/history.ts";
-import { toMs } from "../state/retry.ts";
-import type { StepApi, StepOptions } from "../workflow.ts";
-import { runAttempts, runFunction } from "./attempts.ts";
+import { checkCount, checkName, storedName } from "../state/names.ts";
+import { checkPolicy } from "../state/retry.ts";
+import type { Attempt, AttemptOptions, RunStepOptions, StepApi, StepOptions, WorkflowSpec } from "../workflow.ts";
+import { runBroadcast, runTransaction } from "./atomic.ts";
+import { type MakeAttempt, runAttempts } from "./attempts.ts";
 import { runChild } from "./children.ts";
 import type { Execution } from "./execution.ts";
+import { runFunction } from "./function.ts";
+import { map } from "./map.ts";
 import { never, type OpenStep } from "./open-step.ts";
-import type { Wait } from "./waits.ts";
+import { receive, sleep } from "./waiting.ts";
 
 export function createSteps(execution: Execution): StepApi {
+  const { values } = execution.group.surroundings;
   const uses = new Map<string, number>();
 
   function uniqueName(name: string): string {
@@ -23,7 +27,7 @@ export function createSteps(execution: Execution): StepApi {
   /** Answers from the feed where it can, and otherwise does the work. Either way the answer is made from the record. */
   async function memoized(options: StepOptions, work: (step: OpenStep) => Promise<StepResult>): Promise<StepResult> {
     if (execution.isEnding) return never();
-    const name = uniqueName(options.name);
+    const name = uniqueName(storedName("A step", options.name));
     const hash = options.key === undefined ? undefined : fingerprint(options.key);
     const record = execution.history.takeStep(name);
     if (record.result && record.result.data.hash !== hash) {
@@ -31,6 +35,7 @@ export function createSteps(execution: Execution): StepApi {
       return never();
     }
     const result = record.result ?? (await work({ execution, name, record, facts: { hash, label: options.label } }));
+    if (!record.result) execution.group.progressed();
     if (result.type === "step.failed") execution.unseenFailures.add(name);
     await execution.delivery.turn(result.seq);
     if (result.type === "step.completed") return result;
@@ -38,67 +43,40 @@ export function createSteps(execution: Execution): StepApi {
     throw new StepError(name, result.data.error);
   }
 
+  async function tried(options: AttemptOptions, attemptsOf: (step: OpenStep) => MakeAttempt): Promise<never> {
+    const { retryPolicy, slot } = options;
+    if (retryPolicy) checkPolicy(retryPolicy);
+    if (slot) checkName("A slot's name", slot.name);
+    if (slot?.limit !== undefined) checkCount("A slot's limit", slot.limit);
+    const result = await memoized(options, (step) => runAttempts(step, options, attemptsOf(step)));
+    return values.decode(result.value) as never;
+  }
+
+  function run(options: RunStepOptions, work: (attempt: Attempt) => unknown): Promise<never> {
+    return tried(options, (step) => runFunction(step, options, work));
+  }
+
   return {
-    async run(options, work) {
-      const result = await memoized(options, (step) => runAttempts(step, options, runFunction(step, options, work)));
-      return decode(result.value) as never;
+    run,
+    map: async (options, items, work) =>
+      map(run, { ...options, name: uniqueName(storedName("A map", options.name)) }, items, work) as never,
+    transaction: (options, work) =>
+      tried(typeof options === "string" ? { name: options } : options, (step) => runTransaction(step, work as never)),
+    runWorkflow(workflow, input, { name = workflow.name, retryPolicy, ...rest } = {}) {
+      const options = { ...rest, name, retryPolicy: { maximumAttempts: 1, ...retryPolicy } };
+      return tried(options, (step) => runChild(step, options, workflow as WorkflowSpec, input));
     },
-    async runWorkflow(workflow, input, options = {}) {
-      const named = {
-        ...options,
-        name: options.name ?? workflow.name,
-        retryPolicy: { maximumAttempts: 1, ...options.retryPolicy },
-      };
-      const result = await memoized(named, (step) => runAttempts(step, named, runChild(step, named, workflow, input)));
-      return decode(result.value) as never;
-    },
+    sendSignal: ({ signal, name = `send ${signal}`, data = null }) =>
+      tried({ name }, (step) =>
+        runBroadcast(step, storedName("A signal", signal), values.encode(data, `The signal ${signal}`)),
+      ),
     async sleep(name, duration) {
-      const ms = toMs(duration);
-      await memoized({ name }, async (step) => {
-        await execution.waits.open(await beginWait(step, { ms })).woken;
-        return complete(step, {});
-      });
+      await memoized({ name }, (step) => sleep(step, duration));
     },
-    async waitForSignal({ signal, name = signal, timeout }) {
-      const ms = timeout === undefined ? undefined : toMs(timeout);
-      const result = await memoized({ name }, (step) => receive(step, signal, ms));
-      return "took" in result.data && result.data.took !== undefined ? { data: decode(result.value) as never } : null;
+    async waitForSignal({ name, ...rest }) {
+      const options = { ...rest, signal: storedName("A signal", rest.signal) };
+      const { data, value } = await memoized({ name: name ?? options.signal }, (step) => receive(step, options));
+      return data.took === undefined ? null : { data: values.decode(value) as never };
     },
   };
-}
-
-/** Records the deadline the first time, so that a replay does not start the wait over. */
-async function beginWait(
-  { execution, name, record }: OpenStep,
-  { ms, signal }: { ms?: number; signal?: string },
-): Promise<Wait> {
-  if (record.wait) return { until: record.wait.until, signal };
-  const wait = { until: ms === undefined ? undefined : execution.group.clock.now() + ms, signal };
-  await execution.journal.commit({ type: "step.waiting", name, data: wait });
-  return wait;
-}
-
-async function receive(step: OpenStep, name: string, ms: number | undefined): Promise<StepResult> {
-  const { history, waits, journal } = step.execution;
-  let signal = history.takeSignal(name, step.record.wait?.until);
-  if (!signal) {
-    const wait = await beginWait(step, { ms, signal: name });
-    let late = false;
-    for (
-      signal = history.takeSignal(name, wait.until);
-      !signal && !late;
-      signal = history.takeSignal(name, wait.until)
-    ) {
-      late = !(await waits.open(wait).woken);
-      // A signal that was stored in time counts, even if no poll has fetched it yet.
-      if (late) await journal.flush();
-    }
-  }
-  return complete(step, { took: signal?.seq }, signal?.value);
-}
-
-async function complete({ execution, name }: OpenStep, data: { took?: number }, value?: string): Promise<StepResult> {
-  if (execution.isEnding) return never();
-  const event = { type: "step.completed", name, data, value } satisfies EventBody;
-  return { ...event, seq: await execution.journal.commit(event) };
 }

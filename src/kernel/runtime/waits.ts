@@ -5,6 +5,8 @@ export interface Wait {
   until?: number;
   signal?: string;
   child?: string;
+  /** The child's, unless it runs in this process. */
+  queue?: string;
 }
 
 interface OpenWait {
@@ -37,7 +39,9 @@ export class Waits {
     const woken = new Promise<boolean>((resolve) => {
       entry.end = resolve;
     });
-    if (!this.#closed) {
+    if (this.#closed) return { woken, close() {} };
+    if (Number(wait.until) <= this.#group.clock.now()) entry.end(false);
+    else {
       this.#open.add(entry);
       this.#arm(entry);
       this.#group.checkSoon();
@@ -58,9 +62,11 @@ export class Waits {
     const { clock } = this.#group;
     const { until } = entry.wait;
     if (until === undefined) return;
-    entry.cancelTimer = clock.after(Math.max(0, until - clock.now()), () =>
+    entry.cancelTimer = clock.after(until - clock.now(), () =>
       this.#group.unlessParked(() => {
-        if (this.#remove(entry)) entry.end(false);
+        // A timer may fire a little early, and the database's clock may have been corrected.
+        if (until > clock.now() && this.#open.has(entry)) this.#arm(entry);
+        else if (this.#remove(entry)) entry.end(false);
       }),
     );
   }

@@ -1,100 +1,105 @@
 // Transitions that any process may ask for. Those that need a lease are in owner.ts.
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
-import type { StopBody } from "./events.ts";
-import { insertEvent, post, putBlob } from "./feed.ts";
-import { type Operation, query } from "./operation.ts";
-import { getRun, getTree } from "./reads.ts";
+import type { EventBody, StopBody } from "./events.ts";
+import type { Operation } from "./operation.ts";
 import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
+import { type Transaction, topicOf } from "./transaction.ts";
 
 export interface NewRun {
   id: string;
   workflow: string;
+  version?: string | null;
   input: string | undefined;
   parent?: string;
   scope?: string;
   labels?: JsonObject;
+  queue?: string | null;
+  priority?: number;
+  availableAt?: number;
+  deadlineAt?: number;
   /** Texts to store with it, which it can read back by their SHA-256. */
   blobs?: string[];
 }
 
-export function* create(run: NewRun, now: number): Operation<void> {
-  const { id, workflow, input, parent = null, scope = null, labels = {}, blobs = [] } = run;
-  for (const body of blobs) yield* putBlob(body);
-  yield* query(
-    `INSERT INTO pawl_runs (id, workflow, parent, scope, labels, status, epoch, seq, usage, due_at, created_at, updated_at)
-     VALUES (?1, ?2, ?3, ?4, ?5, 'pending', 0, 1, '{}', ?6, ?6, ?6)`,
-    id,
-    workflow,
-    parent,
-    scope,
-    JSON.stringify(labels),
-    now,
-  );
-  yield* insertEvent(id, 1, now, { type: "run.created", value: input });
+export function create(tx: Transaction, given: NewRun): Run {
+  const { id, workflow, version = null, parent = null, scope = null, labels = {}, queue = null } = given;
+  const { priority = 0, availableAt = tx.now, deadlineAt = null, blobs = [] } = given;
+  const run = tx.add({
+    ...{ id, workflow, version, parent, scope, labels, queue, priority, deadlineAt },
+    status: "pending",
+    owner: null,
+    epoch: 0,
+    revision: 0,
+    seq: 0,
+    dueAt: Math.min(availableAt, deadlineAt ?? availableAt),
+    crashes: 0,
+    outcome: null,
+    usage: {},
+    createdAt: tx.now,
+    startedAt: null,
+    updatedAt: tx.now,
+  });
+  for (const body of blobs) tx.keep(body);
+  tx.append(run, { type: "run.created", value: given.input });
+  return run;
+}
+
+/** Adds an event from outside the run. A parked run becomes due, and so do the ancestors that it runs beside. */
+export function* post(tx: Transaction, run: Run, event: EventBody): Operation<void> {
+  tx.append(run, event);
+  tx.topics.add(topicOf("run", run.id));
+  for (let parked = run; parked.status === "waiting"; parked = yield* tx.get(parked.parent)) {
+    parked.dueAt = Math.min(parked.dueAt ?? tx.now, tx.now);
+    tx.topics.add(topicOf("run", parked.id));
+    if (parked.queue !== null || parked.parent === null) break;
+  }
 }
 
 export function heldError(run: Run): PawlError {
   return new PawlError("RUN_HELD", `Run ${run.id} is held by another process`);
 }
 
-/** Takes a run that no live process holds. Raising the epoch refuses every later write by the last owner. */
-export function* claim(run: Run, claimant: Claimant, now: number): Operation<Run | undefined> {
-  if (isStopped(run.status) || isHeld(run, claimant, now)) return undefined;
-  const claimed: Run = {
-    ...run,
-    status: "running",
-    owner: claimant.owner,
-    epoch: run.epoch + 1,
-    dueAt: now + claimant.leaseMs,
-  };
-  yield* query(
-    "UPDATE pawl_runs SET status = 'running', owner = ?2, epoch = ?3, due_at = ?4, updated_at = ?5 WHERE id = ?1",
-    run.id,
-    claimed.owner,
-    claimed.epoch,
-    claimed.dueAt,
-    now,
-  );
-  return claimed;
-}
-
 /** Makes a run claimable again. Folding the event reopens the failures that stopped it. */
-export function* resume(run: Run, value: string | undefined, claimant: Claimant, now: number): Operation<void> {
+export function reopen(tx: Transaction, run: Run, value: string | undefined): void {
+  tx.append(run, { type: "run.resumed", value });
+  Object.assign(run, { status: "pending", owner: null, outcome: null, dueAt: tx.now, crashes: 0 });
+  if (Number(run.deadlineAt) <= tx.now) run.deadlineAt = null;
+}
+
+export function* resume(tx: Transaction, id: string, value: string | undefined, claimant: Claimant): Operation<void> {
+  const run = yield* tx.get(id);
   if (run.status === "completed") return;
-  if (isHeld(run, claimant, now)) throw heldError(run);
-  yield* post(run.id, { type: "run.resumed", value }, now);
-  yield* query(
-    "UPDATE pawl_runs SET status = 'pending', owner = NULL, outcome = NULL, due_at = ?2 WHERE id = ?1",
-    run.id,
-    now,
-  );
+  if (isHeld(run, claimant, tx.now)) throw heldError(run);
+  reopen(tx, run, value);
 }
 
-export function* signal(id: string, name: string, value: string | undefined, now: number): Operation<void> {
-  const run = yield* getRun(id);
-  if (run.status === "completed")
-    throw new PawlError("RUN_ENDED", `Run ${id} has completed, and takes no more signals`);
-  yield* post(id, { type: "signal", name, value }, now);
+/** Records a run's outcome. A canceled run keeps its owner and lease until the owner has ended its steps and let go. */
+export function stop(tx: Transaction, run: Run, event: StopBody): void {
+  run.outcome = tx.append(run, event);
+  run.status = event.type.slice("run.".length) as Run["status"];
+  if (run.status !== "canceled") run.owner = null;
+  if (run.owner === null) run.dueAt = null;
+  tx.topics.add(topicOf("run", run.id));
 }
 
-/** Marks the last event as the run's outcome, and wakes the parent in the same transaction. */
-export function* markStopped(run: Pick<Run, "id" | "parent">, type: StopBody["type"], now: number): Operation<void> {
-  // A canceled run keeps its owner and lease until the owner has ended its steps and let go.
-  const release = type === "run.canceled" ? "" : ", owner = NULL, due_at = NULL";
-  yield* query(
-    `UPDATE pawl_runs SET status = ?2, outcome = seq ${release} WHERE id = ?1`,
-    run.id,
-    type.slice("run.".length),
-  );
-  if (run.parent !== null) yield* post(run.parent, { type: "child.stopped", name: run.id }, now);
+export function* tellParent(tx: Transaction, { id, parent }: Run): Operation<void> {
+  if (parent !== null) yield* post(tx, yield* tx.get(parent), { type: "child.stopped", name: id });
 }
 
-/** Stores the cancellation of a run and its descendants. An owner learns of it when its next write is refused. */
-export function* cancel(id: string, now: number): Operation<void> {
-  for (const run of yield* getTree(id)) {
-    if (isStopped(run.status) && run.status !== "blocked") continue;
-    yield* post(run.id, { type: "run.canceled" }, now);
-    yield* markStopped(run, "run.canceled", now);
-  }
+function isOpen({ status }: Run): boolean {
+  return !isStopped(status) || status === "blocked";
+}
+
+/** An owner learns of it when it next looks or writes. */
+export function* cancelDescendants(tx: Transaction, root: Run): Operation<void> {
+  for (const run of yield* tx.tree(root)) if (run !== root && isOpen(run)) stop(tx, run, { type: "run.canceled" });
+}
+
+export function* cancel(tx: Transaction, id: string): Operation<void> {
+  const run = yield* tx.get(id);
+  yield* cancelDescendants(tx, run);
+  if (!isOpen(run)) return;
+  stop(tx, run, { type: "run.canceled" });
+  yield* tellParent(tx, run);
 }

@@ -1,4 +1,5 @@
-import { type ErrorDetails, messageOf, PawlError } from "../../base/errors.ts";
+import { type Duration, toMs } from "../../base/duration.ts";
+import { brand, type ErrorDetails, messageOf, PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { Failure } from "./events.ts";
 
@@ -29,6 +30,17 @@ export class BlockedError extends NonRetryableError {
   override name = "BlockedError";
 }
 
+/** Puts a step off without counting the attempt, and pauses its slot for every run meanwhile. For rate limits. */
+export class PauseError extends WorkflowError {
+  override name = "PauseError";
+  readonly ms: number;
+
+  constructor(message: string, { duration, ...rest }: FailureOptions & { duration: Duration }) {
+    super(message, { code: "PAUSED", ...rest });
+    this.ms = toMs(duration);
+  }
+}
+
 /** What a failed step throws. It is made from the record, so it is the same live and on replay. */
 export class StepError extends WorkflowError {
   override name = "StepError";
@@ -39,13 +51,19 @@ export class StepError extends WorkflowError {
     super(failure.message, failure);
     this.step = step;
     this.failure = failure;
+    if (failure.stack) this.stack = failure.stack;
   }
 }
 
+brand({ WorkflowError, NonRetryableError, BlockedError, PauseError, StepError });
+
 export function toFailure(error: unknown): Failure {
   if (error instanceof StepError) return error.failure;
-  const failure: Failure = { name: error instanceof Error ? error.name : "Error", message: messageOf(error) };
-  if (error instanceof PawlError) Object.assign(failure, { code: error.code, hint: error.hint });
+  if (!(error instanceof Error)) return { name: "Error", message: messageOf(error) };
+  const failure: Failure = { name: error.name, message: error.message };
+  if ("code" in error && typeof error.code === "string") failure.code = error.code;
+  if (error instanceof PawlError) failure.hint = error.hint;
+  else failure.stack = error.stack;
   if (error instanceof WorkflowError) failure.details = error.details;
   if (error instanceof BlockedError) failure.blocked = true;
   return failure;

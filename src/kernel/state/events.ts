@@ -8,6 +8,8 @@ export interface Failure {
   code?: string;
   hint?: string;
   details?: JsonObject;
+  /** Of an error that Pawl did not make. */
+  stack?: string;
   /** The work is sound, and something outside the run must change. */
   blocked?: true;
 }
@@ -23,6 +25,19 @@ interface AttemptFacts extends StepFacts {
   usage?: Usage;
 }
 
+interface WaitFacts {
+  until?: number;
+  signal?: string;
+  child?: string;
+  /** The child's, unless it runs beside its parent. */
+  queue?: string;
+  /** The slot whose pause it waits out. */
+  slot?: string;
+}
+
+/** The number of the signal's event that a wait has used up. */
+type Took = { took?: number };
+
 /**
  * A run's feed is its journal and its mailbox. `name` is the step's, the signal's or the note's. `value` is JSON text,
  * kept apart from `data` because it may be large and most readers do not want it.
@@ -33,10 +48,10 @@ export type EventBody = { name?: string; value?: string } & (
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
   | { type: "note"; name: string; data: Json }
   | { type: "step.started"; name: string; data: AttemptFacts }
-  | { type: "step.waiting"; name: string; data: StepFacts & { until?: number; signal?: string; child?: string } }
-  | { type: "step.retrying"; name: string; data: AttemptFacts & { error: Failure; until: number } }
-  | { type: "step.failed"; name: string; data: AttemptFacts & { error: Failure } }
-  | { type: "step.completed"; name: string; data: Partial<AttemptFacts> & { took?: number } }
+  | { type: "step.waiting"; name: string; data: StepFacts & WaitFacts }
+  | { type: "step.retrying"; name: string; data: AttemptFacts & { error: Failure; until: number; paused?: true } }
+  | { type: "step.failed"; name: string; data: AttemptFacts & Took & { error: Failure } }
+  | { type: "step.completed"; name: string; data: Partial<AttemptFacts> & Took }
 );
 
 export type RunEvent = EventBody & { seq: number; at: number };
@@ -44,11 +59,3 @@ export type RunEvent = EventBody & { seq: number; at: number };
 export type EventOf<Type extends EventBody["type"]> = RunEvent & { type: Type };
 
 export type StopBody = EventBody & { type: "run.completed" | "run.failed" | "run.blocked" | "run.canceled" };
-
-export function encode(value: unknown): string | undefined {
-  return JSON.stringify(value);
-}
-
-export function decode(text: string | undefined): unknown {
-  return text === undefined ? undefined : JSON.parse(text);
-}

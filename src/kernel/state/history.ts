@@ -1,4 +1,4 @@
-import type { EventBody, EventOf, RunEvent } from "./events.ts";
+import type { EventBody, EventOf, Failure, RunEvent } from "./events.ts";
 
 export type StepResult = EventBody & { type: "step.completed" | "step.failed"; seq: number };
 
@@ -9,12 +9,30 @@ export interface StepRecord {
   attempts: number;
   /** Attempts that have failed since the step was last reopened. */
   failures: number;
+  /** How many of its latest attempts ended in a pause. Those are not failures. */
+  pauses: number;
+  lastFailure?: Failure;
   /** When its next attempt may start. */
   retryAt?: number;
   /** The wait that it has begun: a deadline, once set, outlives the process. */
   wait?: { until?: number };
   /** The run that it started. Every attempt continues the same one. */
   child?: string;
+}
+
+/** Counts an attempt that gave no result. */
+export function endAttempt(
+  record: StepRecord,
+  { attempt, error, paused }: { attempt: number; error: Failure; paused?: true },
+): StepRecord {
+  return Object.assign(record, {
+    attempts: attempt,
+    failures: record.failures + (paused ? 0 : 1),
+    pauses: paused ? record.pauses + 1 : 0,
+    lastFailure: error,
+    wait: undefined,
+    retryAt: undefined,
+  });
 }
 
 /** A run's feed, folded into what an execution needs in order to replay it. */
@@ -54,14 +72,15 @@ export class History {
         Object.assign(this.#record(event.name), { wait: event.data, child: event.data.child, retryAt: undefined });
         break;
       case "step.retrying":
-        this.#endAttempt(event.name, event.data.attempt).retryAt = event.data.until;
+        endAttempt(this.#record(event.name), event.data).retryAt = event.data.until;
         break;
       case "step.failed":
-        this.#endAttempt(event.name, event.data.attempt).result = event;
+        endAttempt(this.#record(event.name), event.data).result = event;
+        this.#signals.delete(event.data.took as number);
         break;
       case "step.completed":
         this.#record(event.name).result = event;
-        if (event.data.took !== undefined) this.#signals.delete(event.data.took);
+        this.#signals.delete(event.data.took as number);
         break;
     }
   }
@@ -84,19 +103,9 @@ export class History {
   }
 
   #record(name: string): StepRecord {
-    const record = this.#steps.get(name) ?? { attempts: 0, failures: 0 };
+    const record = this.#steps.get(name) ?? { attempts: 0, failures: 0, pauses: 0 };
     this.#steps.set(name, record);
     return record;
-  }
-
-  #endAttempt(name: string, attempt: number): StepRecord {
-    const record = this.#record(name);
-    return Object.assign(record, {
-      attempts: attempt,
-      failures: record.failures + 1,
-      wait: undefined,
-      retryAt: undefined,
-    });
   }
 
   /** Successes stand, and so do failures that the workflow caught and went past. */

@@ -1,17 +1,17 @@
-import type { SqlValue } from "../../base/sqlite.ts";
+export type Value = string | number | null | string[];
 
-/** SQL that SQLite and PostgreSQL both accept, with `?1` for the first value. Tables are named `pawl_*`. */
+/** SQL as PostgreSQL spells it, within what SQLite can be made to accept. Tables are named `pawl_*`. */
 export interface Statement {
   sql: string;
-  values: SqlValue[];
+  values: Value[];
 }
 
 /**
  * Work on the store, as a generator that yields statements and is given their rows. The driver decides whether that
- * happens synchronously, so one body serves every database. An operation that refuses must throw before it writes.
+ * happens synchronously, so one body serves every database.
  */
 export type Operation<Result> = Generator<Statement, Result, unknown[]>;
 
-export function* query<Row>(sql: string, ...values: SqlValue[]): Operation<Row[]> {
+export function* query<Row>(sql: string, ...values: Value[]): Operation<Row[]> {
   return (yield { sql, values }) as Row[];
 }

@@ -1,72 +1,68 @@
 import { PawlError } from "../../base/errors.ts";
 import type { RunEvent, StopBody } from "./events.ts";
-import { type Operation, query } from "./operation.ts";
+import { type Operation, query, type Value } from "./operation.ts";
+import { type EventRow, RUN_COLUMNS, RUN_FIELDS, type RunRow, toEvent, toRun } from "./rows.ts";
 import { addUsage, type Run, type RunStatus, type Usage } from "./run.ts";
 
-const RUN = `SELECT id, workflow, parent, scope, labels, status, owner, epoch, seq, due_at AS "dueAt", outcome, usage,
-  created_at AS "createdAt", updated_at AS "updatedAt" FROM pawl_runs`;
+const RUN = `SELECT ${RUN_FIELDS.map((field) => `${RUN_COLUMNS[field]} AS "${field}"`).join(", ")} FROM pawl_runs`;
 
 const TREE = `WITH RECURSIVE tree (id) AS (
-  SELECT id FROM pawl_runs WHERE id = ?1 UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
+  SELECT id FROM pawl_runs WHERE id = $1 UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
 
 const EVENT = "SELECT seq, at, type, name, data FROM pawl_events";
 
-const EVENT_AND_VALUE = `SELECT seq, at, type, name, data, coalesce(value, body) AS value, blob
-  FROM pawl_events LEFT JOIN pawl_blobs ON hash = blob`;
+const VALUE = "coalesce(value, (SELECT body FROM pawl_blobs WHERE hash = blob)) AS value, blob";
 
-type RunRow = Omit<Run, "labels" | "usage"> & { labels: string; usage: string };
+const EVENT_AND_VALUE = `SELECT run, seq, at, type, name, data, ${VALUE} FROM pawl_events`;
 
-interface EventRow {
-  seq: number;
-  at: number;
-  type: string;
-  name: string | null;
-  data: string | null;
-  value?: string | null;
-  blob?: string | null;
+/** `rest` is what follows the table's name. */
+export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> {
+  return (yield* query<RunRow>(`${RUN} ${rest}`, ...values)).map(toRun);
 }
 
-function* selectRuns(sql: string, ...values: (string | number | null)[]): Operation<Run[]> {
-  const rows = yield* query<RunRow>(sql, ...values);
-  return rows.map((row) => ({ ...row, labels: JSON.parse(row.labels), usage: JSON.parse(row.usage) }));
+export function* findRun(id: string): Operation<Run | undefined> {
+  return (yield* selectRuns("WHERE id = $1", id))[0];
 }
 
-function toEvent({ seq, at, type, name, data, value, blob }: EventRow): RunEvent {
-  if (blob && value === null)
-    throw new PawlError("STORE_DAMAGED", `A stored value is missing from the database (${blob})`);
-  const parsed = data === null ? undefined : JSON.parse(data);
-  return { seq, at, type, name: name ?? undefined, data: parsed, value: value ?? undefined } as RunEvent;
+export function runNotFound(id: string): never {
+  throw new PawlError("RUN_NOT_FOUND", `There is no run ${id}`);
 }
 
 export function* getRun(id: string): Operation<Run> {
-  const [run] = yield* selectRuns(`${RUN} WHERE id = ?1`, id);
-  if (!run) throw new PawlError("RUN_NOT_FOUND", `There is no run ${id}`);
-  return run;
+  return (yield* findRun(id)) ?? runNotFound(id);
+}
+
+/** Those of the runs that have been written since the given revision of each. */
+export function* changedRuns(seen: Map<string, number>): Operation<Run[]> {
+  const sql = "SELECT id, revision FROM pawl_runs WHERE id = ANY($1)";
+  const rows = yield* query<Pick<Run, "id" | "revision">>(sql, [...seen.keys()]);
+  const ids = rows.filter(({ id, revision }) => revision !== seen.get(id)).map(({ id }) => id);
+  return ids.length === 0 ? [] : yield* selectRuns("WHERE id = ANY($1)", ids);
 }
 
 export function* runsByPrefix(prefix: string, limit: number): Operation<Run[]> {
-  return yield* selectRuns(`${RUN} WHERE id >= ?1 AND id < ?2 ORDER BY id LIMIT ?3`, prefix, `${prefix}~`, limit);
+  return yield* selectRuns("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3", prefix, `${prefix}~`, limit);
 }
 
 export interface RunFilter {
   scope?: string;
+  workflow?: string;
   statuses: RunStatus[];
   limit: number;
   offset: number;
 }
 
 /** Top-level runs, newest first. */
-export function* listRuns({ scope, statuses, limit, offset }: RunFilter): Operation<Run[]> {
-  const values = [limit, offset, ...statuses, ...(scope === undefined ? [] : [scope])];
-  const marks = statuses.map((_status, index) => `?${index + 3}`);
-  const inScope = scope === undefined ? "" : `AND scope = ?${values.length}`;
-  const where = `WHERE parent IS NULL AND status IN (${marks}) ${inScope}`;
-  return yield* selectRuns(`${RUN} ${where} ORDER BY created_at DESC LIMIT ?1 OFFSET ?2`, ...values);
+export function* listRuns({ scope, workflow, statuses, limit, offset }: RunFilter): Operation<Run[]> {
+  const equal = Object.entries({ scope, workflow }).filter(([, value]) => value !== undefined);
+  const more = equal.map(([column], index) => `AND ${column} = $${index + 4}`).join(" ");
+  const rest = `WHERE parent IS NULL AND status = ANY($3) ${more} ORDER BY created_at DESC LIMIT $1 OFFSET $2`;
+  return yield* selectRuns(rest, limit, offset, statuses, ...equal.map(([, value]) => value as string));
 }
 
 /** A run and all of its descendants. */
 export function* getTree(id: string): Operation<Run[]> {
-  return yield* selectRuns(`${TREE} ${RUN} WHERE id IN (SELECT id FROM tree) ORDER BY created_at`, id);
+  return yield* selectRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at`, id);
 }
 
 export function* treeUsage(id: string): Operation<Usage> {
@@ -82,8 +78,18 @@ export interface FeedRange {
 }
 
 export function* readEvents(id: string, { after, limit, values }: FeedRange): Operation<RunEvent[]> {
-  const sql = `${values ? EVENT_AND_VALUE : EVENT} WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`;
-  return (yield* query<EventRow>(sql, id, after, limit)).map(toEvent);
+  // Events are numbered with no gaps.
+  const sql = `${values ? EVENT_AND_VALUE : EVENT} WHERE run = $1 AND seq > $2 AND seq <= $3 ORDER BY seq`;
+  return (yield* query<EventRow>(sql, id, after, after + limit)).map(toEvent);
+}
+
+/** The whole feeds of several runs, in one statement. */
+export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
+  const feeds = new Map(ids.map((id): [string, RunEvent[]] => [id, []]));
+  for (const row of yield* query<EventRow>(`${EVENT_AND_VALUE} WHERE run = ANY($1) ORDER BY run, seq`, ids)) {
+    feeds.get(row.run)?.push(toEvent(row));
+  }
+  return feeds;
 }
 
 /** The event that stopped the run, if it is stopped. */
@@ -98,6 +104,6 @@ export function* getOutcome(id: string): Operation<StopBody | undefined> {
 }
 
 export function* readBlob(hash: string): Operation<string | undefined> {
-  const [row] = yield* query<{ body: string }>("SELECT body FROM pawl_blobs WHERE hash = ?1", hash);
+  const [row] = yield* query<{ body: string }>("SELECT body FROM pawl_blobs WHERE hash = $1", hash);
   return row?.body;
 }

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
-import type { JsonObject } from "../../base/json.ts";
+import { randomUUID } from "node:crypto";
+import { type JsonObject, sha256 } from "../../base/json.ts";
 
 export type RunStatus = "pending" | "running" | "waiting" | "blocked" | "completed" | "failed" | "canceled";
 
@@ -9,25 +9,35 @@ export type Usage = Record<string, number>;
 export interface Run {
   id: string;
   workflow: string;
+  version: string | null;
   parent: string | null;
   /** Groups top-level runs for listing. */
   scope: string | null;
   /** A few small facts about the run, for whoever started it. */
   labels: JsonObject;
+  /** Where workers find it. Without one it runs only when asked to, or beside its parent. */
+  queue: string | null;
+  priority: number;
   status: RunStatus;
   /** The process that last claimed the run, until it lets go. */
   owner: string | null;
   /** Raised by each claim. */
   epoch: number;
+  /** Raised by each write. */
+  revision: number;
   /** The number of the last event. */
   seq: number;
   /** When the run next needs a process: its start, its earliest timer, or the end of its owner's lease. */
   dueAt: number | null;
+  deadlineAt: number | null;
+  /** How many owners have vanished since it last got anywhere. */
+  crashes: number;
   /** The number of the event that stopped the run. */
   outcome: number | null;
   /** Of this run's own steps. */
   usage: Usage;
   createdAt: number;
+  startedAt: number | null;
   updatedAt: number;
 }
 
@@ -41,27 +51,40 @@ export interface Lease {
 export interface Claimant {
   owner: string;
   leaseMs: number;
-  /** Whether an owner still lives; undefined when it is on another machine. */
-  sees(owner: string): boolean | undefined;
+  /** Whether the run's owner is still at it. Undefined leaves that to the lease. */
+  sees(run: Pick<Run, "id" | "queue"> & { owner: string }): boolean | undefined;
 }
 
 /** Random from its first character, so that a short prefix names it. */
 export function newRunId(): string {
-  return randomBytes(10).toString("hex");
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-12);
 }
+
+/** Two starts with one key name the same row, so the primary key is all that keeps them from making two runs. */
+export function runIdFor(workflow: string, idempotencyKey: string): string {
+  return sha256(JSON.stringify([workflow, idempotencyKey])).slice(0, 20);
+}
+
+/** What a worker must know in order to claim a run. */
+export function kindOf({ name, version }: { name: string; version?: string | null }): string {
+  return `${name}\n${version ?? ""}`;
+}
+
+/** `kindOf`, in SQL. */
+export const KIND = "workflow || '\n' || coalesce(version, '')";
 
 /** A stopped run goes on only when it is resumed, and a completed one never does. */
 export function isStopped(status: RunStatus): boolean {
   return status !== "pending" && status !== "running" && status !== "waiting";
 }
 
-/** On one machine the operating system decides, so a dead owner is seen at once and a sleeping one is left alone. */
-export function isHeld(run: Run, { sees }: Claimant, now: number): boolean {
-  return run.owner !== null && (sees(run.owner) ?? Number(run.dueAt) > now);
+export function isHeld({ id, queue, owner, dueAt }: Run, { sees }: Claimant, now: number): boolean {
+  return owner !== null && (sees({ id, queue, owner }) ?? Number(dueAt) > now);
 }
 
-export function holds(lease: Lease, run: Pick<Run, "epoch" | "status"> | undefined): boolean {
-  return run?.epoch === lease.epoch && run.status === "running";
+export function holds(lease: Lease, run: Run): boolean {
+  return run.epoch === lease.epoch && run.status === "running" && run.owner !== null;
 }
 
 export function addUsage(total: Usage, more: Usage): Usage {

@@ -1,45 +1,91 @@
 import { PawlError } from "../../base/errors.ts";
 import { type Operation, query } from "../state/operation.ts";
 
+/** The words in which the databases' tables differ. */
+export interface Dialect {
+  /** 64 bits. */
+  int: string;
+  /** Text that sorts by its bytes. */
+  key: string;
+  /** What follows a table's columns. */
+  table: string;
+  /** The same, for a table that is best stored in the order of its primary key. */
+  clustered: string;
+}
+
+export type Migration = (dialect: Dialect) => string[];
+
 /** Each entry takes the database one version up. Once released, an entry never changes. */
-export const MIGRATIONS: string[][] = [
-  [
+export const MIGRATIONS: Migration[] = [
+  ({ int, key, table, clustered }) => [
     `CREATE TABLE pawl_runs (
-      id TEXT PRIMARY KEY,
+      id ${key} PRIMARY KEY,
       workflow TEXT NOT NULL,
-      parent TEXT,
-      scope TEXT,
+      version TEXT,
+      parent ${key},
+      scope ${key},
       labels TEXT NOT NULL,
+      queue ${key},
+      priority ${int} NOT NULL,
       status TEXT NOT NULL,
-      owner TEXT,
-      epoch INTEGER NOT NULL,
-      seq INTEGER NOT NULL,
-      due_at INTEGER,
-      outcome INTEGER,
+      owner ${key},
+      epoch ${int} NOT NULL,
+      revision ${int} NOT NULL,
+      seq ${int} NOT NULL,
+      due_at ${int},
+      deadline_at ${int},
+      crashes ${int} NOT NULL,
+      outcome ${int},
       usage TEXT NOT NULL,
-      created_at INTEGER NOT NULL,
-      updated_at INTEGER NOT NULL
-    ) STRICT`,
+      created_at ${int} NOT NULL,
+      started_at ${int},
+      updated_at ${int} NOT NULL
+    ) ${table}`,
     "CREATE INDEX pawl_runs_parent ON pawl_runs (parent, created_at)",
     "CREATE INDEX pawl_runs_scope ON pawl_runs (scope, parent, created_at) WHERE scope IS NOT NULL",
+    "CREATE INDEX pawl_runs_due ON pawl_runs (queue, priority, due_at) WHERE queue IS NOT NULL AND due_at IS NOT NULL",
+    "CREATE INDEX pawl_runs_owner ON pawl_runs (owner) WHERE owner IS NOT NULL AND queue IS NOT NULL",
     `CREATE TABLE pawl_events (
-      run TEXT NOT NULL,
-      seq INTEGER NOT NULL,
-      at INTEGER NOT NULL,
+      run ${key} NOT NULL,
+      seq ${int} NOT NULL,
+      at ${int} NOT NULL,
       type TEXT NOT NULL,
       name TEXT,
       data TEXT,
       value TEXT,
-      blob TEXT,
+      blob ${key},
       PRIMARY KEY (run, seq)
-    ) STRICT, WITHOUT ROWID`,
-    "CREATE TABLE pawl_blobs (hash TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT",
+    ) ${clustered}`,
+    `CREATE TABLE pawl_blobs (hash ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`,
+    `CREATE TABLE pawl_waits (
+      run ${key} NOT NULL,
+      step ${key} NOT NULL,
+      signal ${key} NOT NULL,
+      until ${int},
+      PRIMARY KEY (run, step)
+    ) ${clustered}`,
+    "CREATE INDEX pawl_waits_signal ON pawl_waits (signal)",
+    `CREATE TABLE pawl_slots (name ${key} PRIMARY KEY, paused_until ${int} NOT NULL, state TEXT NOT NULL) ${table}`,
+    `CREATE TABLE pawl_schedules (
+      name ${key} PRIMARY KEY,
+      workflow TEXT NOT NULL,
+      version TEXT,
+      queue TEXT NOT NULL,
+      cron TEXT NOT NULL,
+      timezone TEXT NOT NULL,
+      input TEXT,
+      labels TEXT NOT NULL,
+      next_at ${int},
+      last_run TEXT
+    ) ${table}`,
+    "CREATE INDEX pawl_schedules_next ON pawl_schedules (next_at)",
+    `CREATE TABLE pawl_workers (id ${key}, queue ${key}, until ${int} NOT NULL, PRIMARY KEY (id, queue)) ${table}`,
+    `CREATE TABLE pawl_receipts (writer ${key} PRIMARY KEY, number ${int} NOT NULL, at ${int} NOT NULL) ${table}`,
   ],
 ];
 
-/** The migrations that the database still needs. */
-export function* missingMigrations(migrations: string[][]): Operation<string[][]> {
-  yield* query("CREATE TABLE IF NOT EXISTS pawl_migrations (version INTEGER PRIMARY KEY)");
+/** The migrations that a database with a `pawl_migrations` table still needs. */
+export function* missingMigrations(migrations: Migration[]): Operation<Migration[]> {
   const [row] = yield* query<{ version: number | null }>("SELECT max(version) AS version FROM pawl_migrations");
   const version = row?.version ?? 0;
   if (version <= migrations.length) return migrations.slice(version);
@@ -50,10 +96,11 @@ export function* missingMigrations(migrations: string[][]): Operation<string[][]
   );
 }
 
-/** Runs under the write lock, and looks again: another process may have got there first. */
-export function* migrate(migrations: string[][]): Operation<void> {
-  for (const statements of yield* missingMigrations(migrations)) {
-    for (const sql of statements) yield* query(sql);
+/** Runs in a transaction and under a lock, and looks again: another process may have got there first. */
+export function* migrate(migrations: Migration[], dialect: Dialect): Operation<void> {
+  yield* query("CREATE TABLE IF NOT EXISTS pawl_migrations (version INTEGER PRIMARY KEY)");
+  for (const migration of yield* missingMigrations(migrations)) {
+    for (const sql of migration(dialect)) yield* query(sql);
     yield* query("INSERT INTO pawl_migrations (version) SELECT coalesce(max(version), 0) + 1 FROM pawl_migrations");
   }
 }

@@ -1,39 +1,56 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../base/clock.ts";
-import { messageOf, PawlError } from "../../base/errors.ts";
 import { openSqlite, type SqliteDatabase } from "../../base/sqlite.ts";
-import type { Operation, Statement } from "../state/operation.ts";
-import { MIGRATIONS, migrate, missingMigrations } from "./migrations.ts";
-import type { Driver, Write } from "./store.ts";
+import { NonRetryableError } from "../state/errors.ts";
+import { type Operation, query, type Statement, type Value } from "../state/operation.ts";
+import { cellOf, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
+import { type Change, Transaction, type Write } from "../state/transaction.ts";
+import { applyAll, applyOne, type Committed, DatabaseError, type Driver, type HostWork, withPrefix } from "./driver.ts";
+import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
 
-class DatabaseError extends PawlError {
-  constructor(path: string, cause: unknown) {
-    super("STORE_FAILED", `The database ${path} cannot be used: ${messageOf(cause)}`, {
-      hint: "Check the disk's free space and the file's permissions. Work that was already recorded is kept.",
-      cause,
-    });
-  }
+export interface SqliteOptions {
+  prefix: string;
+  clock: Clock;
+  migrations?: Migration[];
 }
 
-/** Runs each transaction synchronously from start to end, so that no other statement can slip inside it. */
-export class SqliteDriver implements Driver {
-  readonly #path: string;
-  readonly #clock: Clock;
-  readonly #database: SqliteDatabase;
-  readonly #prepared = new Map<string, ReturnType<SqliteDatabase["prepare"]>>();
+const DIALECT: Dialect = { int: "INTEGER", key: "TEXT", table: "STRICT", clustered: "STRICT, WITHOUT ROWID" };
 
-  constructor(path: string, clock: Clock, migrations = MIGRATIONS) {
-    this.#path = path;
-    this.#clock = clock;
+/** How long a transaction of the host's may keep Pawl from beginning its own. */
+const HOST_PATIENCE_MS = 30_000;
+
+const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)})
+  VALUES (${RUN_FIELDS.map((_field, index) => `$${index + 1}`)})`;
+
+const INSERT_EVENT = `INSERT INTO pawl_events (run, seq, at, type, name, data, value, blob)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`;
+
+const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
+  ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
+
+/** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
+export class SqliteDriver implements Driver {
+  readonly clock: Clock;
+  readonly pollMs = 100;
+  readonly #path: string | undefined;
+  readonly #prefix: string;
+  readonly #database: SqliteDatabase;
+  readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
+
+  /** A handle stays the host's: it is neither configured nor closed. */
+  constructor(database: string | SqliteDatabase, { prefix, clock, migrations = MIGRATIONS }: SqliteOptions) {
+    this.clock = clock;
+    this.#prefix = prefix;
+    this.#path = typeof database === "string" ? database : undefined;
     try {
-      this.#database = openSqlite(path);
+      this.#database = typeof database === "string" ? openSqlite(database) : database;
     } catch (error) {
-      throw new DatabaseError(path, error);
+      throw this.#failure(error);
     }
     try {
-      if (this.#perform(missingMigrations(migrations)).length > 0)
-        this.#inTransaction(() => this.#perform(migrate(migrations)));
+      this.#upgrade(migrations);
     } catch (error) {
-      this.#database.close();
+      this.close();
       throw error;
     }
   }
@@ -42,33 +59,70 @@ export class SqliteDriver implements Driver {
     return this.#perform(operation);
   }
 
-  async transact(writes: Write<unknown>[]): Promise<PromiseSettledResult<unknown>[]> {
-    return this.#inTransaction(() => {
-      const now = this.#clock.now();
-      return writes.map((write): PromiseSettledResult<unknown> => {
-        try {
-          return { status: "fulfilled", value: this.#perform(write(now)) };
-        } catch (reason) {
-          if (reason instanceof DatabaseError) throw reason;
-          return { status: "rejected", reason };
-        }
-      });
+  transact(writes: Write<unknown>[]): Promise<Committed> {
+    return this.#whenFree(() => this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes))));
+  }
+
+  transactWith(work: HostWork): Promise<Committed> {
+    return this.#whenFree(async () => {
+      this.#run("BEGIN IMMEDIATE");
+      try {
+        const write = await withinThisTurn(work(this.#database));
+        const committed = this.#save((tx) => applyOne(tx, write));
+        this.#run("COMMIT");
+        return committed;
+      } finally {
+        this.#rollBack();
+      }
     });
   }
 
   async close(): Promise<void> {
-    this.#database.close();
+    if (this.#path !== undefined) this.#database.close();
+  }
+
+  #upgrade(migrations: Migration[]): void {
+    const isKnown = this.#run("SELECT 1 FROM sqlite_master WHERE name = 'pawl_migrations'").length > 0;
+    if (isKnown && this.#perform(missingMigrations(migrations)).length === 0) return;
+    this.#inTransaction(() => this.#perform(migrate(migrations, DIALECT)));
+  }
+
+  get #isInTransaction(): boolean {
+    return Boolean(this.#database.isTransaction ?? this.#database.inTransaction);
+  }
+
+  /** Written inside a transaction of the host's, a step's record would be lost with its rollback. */
+  async #whenFree<Result>(begin: () => Result | Promise<Result>): Promise<Result> {
+    for (const giveUpAt = Date.now() + HOST_PATIENCE_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
+      await sleep(1);
+    }
+    return begin();
   }
 
   #inTransaction<Result>(body: () => Result): Result {
-    this.#execute({ sql: "BEGIN IMMEDIATE", values: [] });
+    this.#run("BEGIN IMMEDIATE");
     try {
       const result = body();
-      this.#execute({ sql: "COMMIT", values: [] });
+      this.#run("COMMIT");
       return result;
     } finally {
-      if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
+      this.#rollBack();
     }
+  }
+
+  #rollBack(): void {
+    if (this.#isInTransaction) this.#run("ROLLBACK");
+  }
+
+  #save(apply: (tx: Transaction) => Operation<Committed>): Committed {
+    const tx = new Transaction(this.clock.now());
+    const committed = this.#perform(apply(tx));
+    for (const change of committed.changes) this.#perform(saveRun(change));
+    for (const [hash, body] of tx.blobs) this.#run(INSERT_BLOB, hash, body);
+    for (const { run, seq, at, type, name, data, value = null, blob = null } of tx.events) {
+      this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob);
+    }
+    return committed;
   }
 
   #perform<Result>(operation: Operation<Result>): Result {
@@ -77,16 +131,70 @@ export class SqliteDriver implements Driver {
     return next.value;
   }
 
+  #run(sql: string, ...values: Value[]): unknown[] {
+    return this.#execute({ sql, values });
+  }
+
   #execute({ sql, values }: Statement): unknown[] {
     try {
-      let statement = this.#prepared.get(sql);
-      if (!statement) {
-        statement = this.#database.prepare(sql);
-        this.#prepared.set(sql, statement);
+      let run = this.#prepared.get(sql);
+      if (!run) {
+        run = prepare(this.#database, withPrefix(sql, this.#prefix));
+        this.#prepared.set(sql, run);
       }
-      return statement.all(...values);
+      return run(values);
     } catch (error) {
-      throw new DatabaseError(this.#path, error);
+      throw this.#failure(error);
     }
   }
+
+  #failure(cause: unknown): DatabaseError {
+    const hint = "Check the disk's free space and the file's permissions. Work that was already recorded is kept.";
+    return new DatabaseError(this.#path ?? "that was given", cause, hint);
+  }
+}
+
+/** SQLite writes every index on a column that is set, so only those that changed are. */
+function saveRun({ before, run }: Change): Operation<unknown> {
+  const fields = RUN_FIELDS.filter((field) => !before || run[field] !== before[field]);
+  const cells = fields.map((field) => cellOf(run, field));
+  if (!before) return query(INSERT_RUN, ...cells);
+  const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 2}`);
+  return query(`UPDATE pawl_runs SET ${set} WHERE id = $1`, run.id, ...cells);
+}
+
+/** Only plain `?` marks, and `run` for a statement without rows, are the same in every SQLite library. */
+function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => unknown[] {
+  const order: number[] = [];
+  const text = sql
+    .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
+    .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")
+    .replaceAll(/\$(\d+)/g, (_mark, number) => (order.push(Number(number) - 1) ? "?" : ""));
+  const statement = database.prepare(text);
+  // The host may have asked for BigInts.
+  statement.setReadBigInts?.(false);
+  statement.safeIntegers?.(false);
+  const givesRows = /^(SELECT|WITH)| RETURNING /.test(text);
+  return (values) => {
+    const bound = order.map((index) => values[index] as Value);
+    const cells = bound.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
+    if (givesRows) return statement.all(...cells);
+    statement.run(...cells);
+    return [];
+  };
+}
+
+/** A tick that is asked for by a microtask comes after every other microtask, and before any timer or I/O. */
+function withinThisTurn<Result>(work: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const late = (): void =>
+      reject(
+        new NonRetryableError("A transaction on SQLite cannot wait for a timer or for I/O", {
+          code: "TRANSACTION_INVALID",
+          hint: "Do that work in a step of its own, and keep only statements in the transaction.",
+        }),
+      );
+    work.then(resolve, reject);
+    queueMicrotask(() => process.nextTick(late));
+  });
 }

@@ -1,18 +1,9 @@
+import type { Clock } from "../../base/clock.ts";
+import { PawlError } from "../../base/errors.ts";
 import type { Operation } from "../state/operation.ts";
-
-/** Makes the operation when its transaction begins, so that it sees the store's time and all that has arrived. */
-export type Write<Result> = (now: number) => Operation<Result>;
-
-/** All that a database must provide. Everything that decides what is written is in `state/`. */
-export interface Driver {
-  read<Result>(operation: Operation<Result>): Promise<Result>;
-  /**
-   * Runs the writes in one transaction, isolated from every other writer of the same runs. A write that throws is
-   * refused alone. An error from the database undoes them all, and rejects.
-   */
-  transact(writes: Write<unknown>[]): Promise<PromiseSettledResult<unknown>[]>;
-  close(): Promise<void>;
-}
+import type { Write } from "../state/transaction.ts";
+import type { Committed, Driver, HostWork } from "./driver.ts";
+import { Watcher } from "./watcher.ts";
 
 interface Queued {
   write: Write<unknown>;
@@ -22,28 +13,47 @@ interface Queued {
 
 /** Group commit: one transaction is in flight, and the writes that arrive meanwhile form the next. */
 export class Store {
+  readonly clock: Clock;
+  readonly pollMs: number;
+  readonly watcher: Watcher;
   readonly #driver: Driver;
   #queue: Queued[] = [];
   #flushing: Promise<void> | undefined;
+  #closed = false;
 
   constructor(driver: Driver) {
     this.#driver = driver;
+    this.clock = driver.clock;
+    this.pollMs = driver.pollMs;
+    this.watcher = new Watcher(driver);
+  }
+
+  get isWriting(): boolean {
+    return this.#flushing !== undefined;
   }
 
   read<Result>(operation: Operation<Result>): Promise<Result> {
-    return this.#driver.read(operation);
+    return this.#closed ? Promise.reject(closedError()) : this.#driver.read(operation);
   }
 
   /** Resolves once the write is durable. */
   write<Result>(write: Write<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
+      if (this.#closed) throw closedError();
       this.#queue.push({ write, resolve: resolve as Queued["resolve"], reject });
       this.#flushing ??= this.#flush();
     });
   }
 
+  async writeWith(work: HostWork): Promise<void> {
+    this.watcher.tell(await this.#driver.transactWith(work));
+  }
+
   async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
     await this.#flushing;
+    this.watcher.close(closedError());
     await this.#driver.close();
   }
 
@@ -54,16 +64,24 @@ export class Store {
       const batch = this.#queue;
       this.#queue = [];
       try {
-        const results = await this.#driver.transact(batch.map(({ write }) => write));
-        for (const [index, result] of results.entries()) {
-          const { resolve, reject } = batch[index] as Queued;
-          if (result.status === "fulfilled") resolve(result.value);
-          else reject(result.reason);
-        }
+        this.#answer(batch, await this.#driver.transact(batch.map(({ write }) => write)));
       } catch (error) {
         for (const { reject } of batch) reject(error);
       }
     }
     this.#flushing = undefined;
   }
+
+  #answer(batch: Queued[], committed: Committed): void {
+    for (const [index, result] of committed.results.entries()) {
+      const { resolve, reject } = batch[index] as Queued;
+      if (result.status === "fulfilled") resolve(result.value);
+      else reject(result.reason);
+    }
+    this.watcher.tell(committed);
+  }
+}
+
+function closedError(): PawlError {
+  return new PawlError("STORE_CLOSED", "Pawl has been closed");
 }

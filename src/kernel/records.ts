@@ -1,0 +1,157 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Alarm } from "../base/alarm.ts";
+import type { Clock } from "../base/clock.ts";
+import type { Surroundings } from "./runtime/surroundings.ts";
+import type { RunEvent, StopBody } from "./state/events.ts";
+import { workersOf } from "./state/queues.ts";
+import {
+  getRun,
+  getTree,
+  listRuns,
+  type RunFilter,
+  readBlob,
+  readEvents,
+  readOutcome,
+  runsByPrefix,
+  treeUsage,
+} from "./state/reads.ts";
+import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
+import { listSchedules, type Schedule } from "./state/schedules.ts";
+
+const PAGE = 2000;
+
+/** Looks at the runs in one database, and never changes them. */
+export class Records {
+  readonly clock: Clock;
+  protected readonly surroundings: Surroundings;
+
+  constructor(surroundings: Surroundings) {
+    this.surroundings = surroundings;
+    this.clock = surroundings.clock;
+  }
+
+  /** Rejects if the database cannot be reached or upgraded. Every other call would too. */
+  async ready(): Promise<void> {
+    await this.find("", 0);
+  }
+
+  isHeld(run: Run): boolean {
+    return isHeld(run, this.surroundings.claimant, this.surroundings.clock.now());
+  }
+
+  get(id: string): Promise<Run> {
+    return this.surroundings.store.read(getRun(id));
+  }
+
+  /** The top of the run's tree. */
+  async root(id: string): Promise<Run> {
+    const run = await this.get(id);
+    return run.parent === null ? run : this.root(run.parent);
+  }
+
+  find(prefix: string, limit: number): Promise<Run[]> {
+    return this.surroundings.store.read(runsByPrefix(prefix, limit));
+  }
+
+  list(filter: RunFilter): Promise<Run[]> {
+    return this.surroundings.store.read(listRuns(filter));
+  }
+
+  /** A run and all of its descendants. */
+  tree(id: string): Promise<Run[]> {
+    return this.surroundings.store.read(getTree(id));
+  }
+
+  /** Of a run and its descendants. */
+  usage(id: string): Promise<Usage> {
+    return this.surroundings.store.read(treeUsage(id));
+  }
+
+  outcome(run: Run, { values }: { values: boolean }): Promise<StopBody | undefined> {
+    return this.surroundings.store.read(readOutcome(run, values));
+  }
+
+  /** The feed as it stands, a page at a time. */
+  async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
+    for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
+      page = await this.surroundings.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
+      yield page;
+    }
+  }
+
+  /** The value that one event carries. The first event's is the run's input. */
+  async value(id: string, seq: number): Promise<unknown> {
+    const [event] = await this.surroundings.store.read(readEvents(id, { after: seq - 1, limit: 1, values: true }));
+    return this.decode(event?.value);
+  }
+
+  decode(text: string | undefined): unknown {
+    return this.surroundings.values.decode(text);
+  }
+
+  blob(hash: string): Promise<string | undefined> {
+    return this.surroundings.store.read(readBlob(hash));
+  }
+
+  schedules(): Promise<Schedule[]> {
+    return this.surroundings.store.read(listSchedules());
+  }
+
+  /** Whether any worker serves this queue. */
+  async isServed(queue: string): Promise<boolean> {
+    const { store, clock, claimant } = this.surroundings;
+    const workers = await store.read(workersOf(queue, clock.now()));
+    return workers.some((owner) => claimant.sees({ id: "", queue, owner }) !== false);
+  }
+
+  /**
+   * A run that exists as it stands, and again after changes, with those of its last events that are at hand. Changes
+   * that come while the caller is busy are told as one.
+   */
+  async *follow(id: string, signal?: AbortSignal): AsyncGenerator<{ run: Run; events: RunEvent[] }, never> {
+    const alarm = new Alarm();
+    let latest: { run: Run; events: RunEvent[] } | undefined;
+    let ended: { error: unknown } | undefined;
+    const end = (error: unknown): void => {
+      ended = { error };
+      alarm.ring();
+    };
+    const abort = (): void => end(signal?.reason);
+    const changed = (run: Run, events: RunEvent[]): void => {
+      latest = { run, events };
+      alarm.ring();
+    };
+    signal?.throwIfAborted();
+    const unwatch = this.surroundings.store.watcher.watchRun(id, { changed, closed: end }, { look: true });
+    signal?.addEventListener("abort", abort);
+    try {
+      for (;;) {
+        await alarm.wait();
+        const news = latest;
+        latest = undefined;
+        if (news) yield news;
+        if (ended) throw ended.error;
+      }
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      unwatch();
+    }
+  }
+
+  /** Resolves once the owner of a canceled run has ended its steps, and at once for any other run. */
+  async released(id: string): Promise<void> {
+    for (let run = await this.get(id); run.status === "canceled" && this.isHeld(run); run = await this.get(id)) {
+      await sleep(10);
+    }
+  }
+
+  /** The outcome of a run that exists, once it has one. */
+  async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
+    for await (const { run, events } of this.follow(id, signal)) {
+      if (!isStopped(run.status)) continue;
+      const atHand = events.find(({ seq }) => seq === run.outcome);
+      return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;
+    }
+    throw new Error("A run is followed until it stops");
+  }
+}

@@ -1,0 +1,70 @@
+import { formatDuration, toMs } from "../../base/duration.ts";
+import { WorkflowError } from "../state/errors.ts";
+import { addUsage, type Usage } from "../state/run.ts";
+import type { Attempt, RunStepOptions } from "../workflow.ts";
+import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
+import { announce, encodeResult, type OpenStep } from "./open-step.ts";
+
+type Work = (attempt: Attempt) => unknown;
+
+/** An attempt that calls a function. */
+export function runFunction(step: OpenStep, options: RunStepOptions, work: Work): MakeAttempt {
+  const { execution, name, record } = step;
+  const timeoutMs = options.timeout === undefined ? undefined : toMs(options.timeout);
+
+  async function call(attempt: number): Promise<AttemptOutcome> {
+    let usage: Usage | undefined;
+    const context: Attempt = {
+      signal: execution.signal,
+      attempt,
+      lastFailure: record.lastFailure,
+      pauses: record.pauses,
+      idempotencyKey: `${execution.run.id}/${name}`,
+      addUsage(more) {
+        usage = addUsage(usage ?? {}, more);
+      },
+      leaseLeft: () => execution.group.renewal.left,
+    };
+    try {
+      const result = await (timeoutMs === undefined ? work(context) : withTimeout(step, timeoutMs, context, work));
+      return { value: encodeResult(step, result), usage };
+    } catch (error) {
+      return { error, usage };
+    }
+  }
+
+  return async (attempt, commit) => {
+    const leave = execution.beginAttempt();
+    try {
+      const outcome = await announce(step, attempt, () => call(attempt));
+      return outcome && { recorded: commit(outcome) };
+    } finally {
+      leave();
+    }
+  };
+}
+
+export function timeoutError(name: string, ms: number): WorkflowError {
+  return new WorkflowError(`Step ${name} did not finish within ${formatDuration(ms)}`, { code: "TIMEOUT" });
+}
+
+async function withTimeout(step: OpenStep, ms: number, context: Attempt, work: Work): Promise<unknown> {
+  const { signal, group } = step.execution;
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(signal.reason);
+  signal.addEventListener("abort", abort);
+  let cancelTimer = (): void => {};
+  const expiry = new Promise<never>((_resolve, reject) => {
+    cancelTimer = group.clock.after(ms, () => {
+      const error = timeoutError(step.name, ms);
+      reject(error);
+      controller.abort(error);
+    });
+  });
+  try {
+    return await Promise.race([expiry, work({ ...context, signal: controller.signal })]);
+  } finally {
+    cancelTimer();
+    signal.removeEventListener("abort", abort);
+  }
+}

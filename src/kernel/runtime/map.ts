@@ -1,0 +1,40 @@
+import { checkCount } from "../state/names.ts";
+import type { Attempt, MapOptions, RunStepOptions } from "../workflow.ts";
+
+const DEFAULT_CONCURRENCY = 16;
+
+type RunStep = (options: RunStepOptions, work: (attempt: Attempt) => unknown) => Promise<unknown>;
+
+export async function map<Item>(
+  run: RunStep,
+  { concurrency = DEFAULT_CONCURRENCY, ...options }: MapOptions,
+  given: Iterable<Item>,
+  work: (item: Item, attempt: Attempt & { index: number }) => unknown,
+): Promise<unknown[]> {
+  const items = Array.from(given);
+  const results = new Array<unknown>(items.length);
+  const errors: Error[] = [];
+  let next = 0;
+
+  async function lane(): Promise<void> {
+    while (next < items.length && errors.length === 0) {
+      const index = next++;
+      const item = items[index] as Item;
+      // So that a replay over another list cannot hand one item the result of another.
+      const key = typeof item === "string" || typeof item === "number" ? [options.key, item] : options.key;
+      try {
+        const step = { ...options, name: `${options.name}[${index}]`, key };
+        results[index] = await run(step, (attempt) => work(item, { ...attempt, index }));
+      } catch (error) {
+        errors.push(error as Error);
+      }
+    }
+  }
+
+  const width = Math.min(checkCount("A map's concurrency", concurrency), items.length);
+  await Promise.all(Array.from({ length: width }, lane));
+  const [first, ...others] = errors;
+  if (!first) return results;
+  // A resume finds the failures to reopen through `cause`.
+  throw others.length === 0 ? first : Object.assign(first, { cause: new AggregateError(others) });
+}

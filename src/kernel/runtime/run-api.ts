@@ -1,0 +1,37 @@
+import { sha256 } from "../../base/json.ts";
+import { storedName } from "../state/names.ts";
+import { owned } from "../state/owner.ts";
+import { readBlob, treeUsage } from "../state/reads.ts";
+import type { RunApi } from "../workflow.ts";
+import type { Execution } from "./execution.ts";
+
+export function createRunApi({ run, group, history, journal }: Execution): RunApi {
+  const { store, values } = group.surroundings;
+  return {
+    id: run.id,
+    workflowName: run.workflow,
+    createdAt: new Date(run.createdAt),
+    startedAt: new Date(run.startedAt as number),
+    parent: run.parent,
+    queue: run.queue,
+    resumes: history.resumes.map((text) => values.decode(text)),
+    stops: history.stops,
+    // A run that has only been made has used nothing.
+    usage: async () => (journal.position.seen === 1 ? {} : group.busyWith(store.read(treeUsage(run.id)))),
+    hasNote: (name) => history.notes.has(storedName("A note", name)),
+    note(given, data, value) {
+      const name = storedName("A note", given);
+      history.notes.add(name);
+      journal.mention({ type: "note", name, data, value: values.encode(value, `The note ${name}`) });
+    },
+    async keep(text) {
+      await group.busyWith(
+        store.write(function* (tx) {
+          if (yield* owned(tx, journal.position)) tx.keep(text);
+        }),
+      );
+      return sha256(text);
+    },
+    blob: (hash) => group.busyWith(store.read(readBlob(hash))),
+  };
+}

@@ -1,0 +1,77 @@
+// The steps that only wait: for a time, or for a signal.
+import type { Duration } from "../../base/duration.ts";
+import { toFailure } from "../state/errors.ts";
+import type { EventBody, EventOf } from "../state/events.ts";
+import type { StepResult } from "../state/history.ts";
+import type { Operation } from "../state/operation.ts";
+import { toTime } from "../state/retry.ts";
+import { addWait, removeWait } from "../state/signals.ts";
+import { validate } from "../state/standard-schema.ts";
+import type { SignalOptions } from "../workflow.ts";
+import type { Also, Moment } from "./journal.ts";
+import { encodeResult, never, type OpenStep } from "./open-step.ts";
+
+type Result = EventBody & { type: "step.completed" | "step.failed" };
+
+export async function sleep(step: OpenStep, duration: Duration | Date): Promise<StepResult> {
+  const until = (await begin(step, duration)) as number;
+  await step.execution.waits.open({ until }).woken;
+  return end(step, { type: "step.completed", name: step.name, data: {} }, [until, Number.MAX_SAFE_INTEGER]);
+}
+
+export async function receive(step: OpenStep, options: SignalOptions<unknown>): Promise<StepResult> {
+  const { execution, name, record } = step;
+  const { history, waits, journal, open, run } = execution;
+  const { signal: wanted, timeout } = options;
+  let until = record.wait?.until;
+  let signal = history.takeSignal(wanted, until);
+  const isIndexed = !signal || record.wait !== undefined;
+  open.signals++;
+  if (!signal) {
+    until = await begin(step, timeout, wanted);
+    signal = history.takeSignal(wanted, until);
+  }
+  for (let late = false; !signal && !late; signal = history.takeSignal(wanted, until)) {
+    // All that was sent before the claim came with it.
+    const isOver = Number(until) <= run.updatedAt;
+    late = !(await waits.open({ signal: wanted, until }).woken);
+    // A signal that was stored in time counts, even if no poll has fetched it yet.
+    if (late && !isOver) await journal.flush();
+  }
+  open.signals--;
+  const result: Result = signal ? await accept(step, signal, options) : { type: "step.completed", name, data: {} };
+  const moment: Moment = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
+  return end(step, result, moment, isIndexed ? () => removeWait(run.id, name) : undefined);
+}
+
+/** A signal that does not fit is used up all the same, so that a resume waits for another. */
+async function accept(step: OpenStep, signal: EventOf<"signal">, { schema }: SignalOptions<unknown>): Promise<Result> {
+  const { name, execution } = step;
+  const took = signal.seq;
+  if (!schema) return { type: "step.completed", name, data: { took }, value: signal.value };
+  try {
+    const data = execution.group.surroundings.values.decode(signal.value);
+    const checked = await execution.group.busyWith(validate(schema, data, `The signal ${signal.name}`));
+    return { type: "step.completed", name, data: { took }, value: encodeResult(step, checked) };
+  } catch (error) {
+    return { type: "step.failed", name, data: { took, attempt: 1, error: toFailure(error) } };
+  }
+}
+
+/** Records the deadline the first time, so that a replay does not start the wait over. */
+async function begin(
+  { execution, name, record }: OpenStep,
+  limit: Duration | Date | undefined,
+  signal?: string,
+): Promise<number | undefined> {
+  if (record.wait) return record.wait.until;
+  const until = limit === undefined ? undefined : toTime(limit, execution.group.clock.now());
+  const also = signal === undefined ? undefined : (): Operation<void> => addWait(execution.run.id, name, signal, until);
+  await execution.journal.commit({ type: "step.waiting", name, data: { until, signal } }, { also });
+  return until;
+}
+
+async function end({ execution }: OpenStep, result: Result, moment: Moment, also?: Also): Promise<StepResult> {
+  if (execution.isEnding) return never();
+  return { ...result, seq: await execution.journal.commit(result, { moment, also }) };
+}

@@ -1,0 +1,63 @@
+// How a process comes to own a run.
+import { stop, tellParent } from "./commands.ts";
+import type { RunEvent } from "./events.ts";
+import type { Operation } from "./operation.ts";
+import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** A run as it was claimed, and the start of its feed where that was at hand. */
+export interface Claim {
+  run: Run;
+  events: RunEvent[];
+}
+
+/** A run is blocked when this many owners in a row have vanished without getting it any further. */
+export const MOST_CRASHES = 5;
+
+/** Raising the epoch refuses every later write by the last owner. */
+export function* seize(tx: Transaction, run: Run, { owner, leaseMs }: Claimant): Operation<Claim> {
+  Object.assign(run, { status: "running", owner, epoch: run.epoch + 1, dueAt: tx.now + leaseMs, updatedAt: tx.now });
+  run.startedAt ??= tx.now;
+  const isNew = run.revision === 0;
+  return { run: { ...run }, events: isNew ? yield* tx.feed(run, 0) : [] };
+}
+
+/** Frees a run whose owner is gone. */
+export function disown(tx: Transaction, run: Run): void {
+  if (run.owner === null) return;
+  run.owner = null;
+  if (isStopped(run.status)) run.dueAt = null;
+  else Object.assign(run, { crashes: run.crashes + 1, dueAt: Math.min(run.dueAt as number, tx.now) });
+}
+
+/** Takes a run that no live process holds. */
+export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation<Claim | undefined> {
+  if (isHeld(run, claimant, tx.now)) return undefined;
+  disown(tx, run);
+  if (isStopped(run.status)) return undefined;
+  if (run.crashes < MOST_CRASHES) return yield* seize(tx, run, claimant);
+  const steps = yield* stepsInFlight(tx, run);
+  const where = steps.length === 0 ? "outside any step" : `in step ${steps.join(", ")}`;
+  const error = {
+    name: "BlockedError",
+    code: "CRASH_LOOP",
+    message: `The process that ran ${run.workflow} has died ${run.crashes} times in a row, ${where}`,
+    hint: "Mend what ends the process, then resume the run.",
+    blocked: true as const,
+  };
+  stop(tx, run, { type: "run.blocked", data: { error, reopen: [] } });
+  yield* tellParent(tx, run);
+  return undefined;
+}
+
+/** After a crash a step's start is committed before its work begins, so the last events name the suspects. */
+function* stepsInFlight(tx: Transaction, root: Run): Operation<string[]> {
+  const steps = new Set<string>();
+  for (const run of (yield* tx.tree(root)).filter(({ status }) => status === "running")) {
+    for (const { type, name } of yield* tx.feed(run, Math.max(0, run.seq - MOST_CRASHES))) {
+      if (type === "step.started") steps.add(name);
+      else steps.delete(name as string);
+    }
+  }
+  return [...steps];
+}

@@ -1,0 +1,31 @@
+import { PawlError } from "../../base/errors.ts";
+import { fingerprint } from "../../base/json.ts";
+
+const LONGEST_NAME = 250;
+
+/** Of a workflow, version, queue, slot or schedule. They are few, and are keys of indexes and notifications. */
+export function checkName(what: string, name: unknown): string {
+  if (typeof name === "string" && name !== "" && name.length <= LONGEST_NAME && !/[\p{Cc}\p{Cs}]/u.test(name))
+    return name;
+  throw new PawlError(
+    "OPTION_INVALID",
+    `${what} must be text of 1 to ${LONGEST_NAME} characters, with no control characters`,
+  );
+}
+
+export function checkCount(what: string, count: unknown): number {
+  if (count === Number.POSITIVE_INFINITY || (Number.isSafeInteger(count) && (count as number) > 0))
+    return count as number;
+  throw new PawlError("OPTION_INVALID", `${what} must be a whole number from 1, and is ${String(count)}`);
+}
+
+/**
+ * Of a step or a signal. They are often made from data, so one that a database would cut or refuse is not an error:
+ * it is shortened, and told from others by its hash.
+ */
+export function storedName(what: string, name: unknown): string {
+  if (typeof name !== "string" || name === "") throw new PawlError("OPTION_INVALID", `${what} needs a name`);
+  const clean = name.replaceAll(/[\0\p{Cs}]/gu, "?");
+  if (clean === name && name.length <= LONGEST_NAME) return name;
+  return `${Array.from(clean.slice(0, 200)).slice(0, -1).join("")}…${fingerprint(name)}`;
+}

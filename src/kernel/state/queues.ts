@@ -1,0 +1,108 @@
+// What workers ask of the store. `due_at` is queue, timer and lease expiry in one.
+import { type Claim, claim, disown } from "./claims.ts";
+import type { RunEvent } from "./events.ts";
+import { type Operation, query } from "./operation.ts";
+import { readFeeds, selectRuns } from "./reads.ts";
+import { type Claimant, isHeld, KIND } from "./run.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** The runs of one priority on one queue, and when the first of them is due. */
+export interface Level {
+  queue: string;
+  priority: number;
+  dueAt: number;
+}
+
+export interface Appetite {
+  /** See `kindOf`. */
+  kinds: string[];
+  count: number;
+  /** Whether there is room for a run that may be what ends its process. */
+  takesSuspect: boolean;
+}
+
+/** From this many crashes, runs take turns, so that one which is at fault cannot get the others blocked too. */
+export const SUSPECT_CRASHES = 2;
+
+/** A due run that cannot be taken yet is put off, so that it does not hide those behind it. */
+const PUT_OFF_MS = 500;
+
+/** Feeds up to this long are read along with the claim. */
+const SHORT_FEED = 32;
+
+const QUEUED = "FROM pawl_runs WHERE queue = $1 AND due_at IS NOT NULL";
+
+// It skips through the index from one priority to the next, so runs that are not due cost nothing however many they are.
+const LEVELS = `WITH RECURSIVE levels (priority) AS (
+    SELECT max(priority) ${QUEUED}
+    UNION ALL SELECT (SELECT max(priority) ${QUEUED} AND priority < levels.priority) FROM levels WHERE priority IS NOT NULL)
+  SELECT priority, (SELECT due_at ${QUEUED} AND priority = levels.priority AND ${KIND} = ANY($2) ORDER BY due_at LIMIT 1)
+    AS "dueAt" FROM levels`;
+
+/** The levels that hold runs of these kinds, in the order in which to serve them. */
+export function* survey(queues: string[], kinds: string[]): Operation<Level[]> {
+  const levels: Level[] = [];
+  for (const queue of queues) {
+    for (const row of yield* query<Omit<Level, "queue">>(LEVELS, queue, kinds)) {
+      if (row.dueAt !== null) levels.push({ ...row, queue });
+    }
+  }
+  return levels.sort((a, b) => b.priority - a.priority || a.dueAt - b.dueAt);
+}
+
+export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, claimant: Claimant): Operation<Claim[]> {
+  const claims: Claim[] = [];
+  let { takesSuspect } = wants;
+  for (const { queue, priority } of levels) {
+    const due = yield* selectRuns(
+      `WHERE queue = $1 AND priority = $2 AND due_at <= $3 AND ${KIND} = ANY($4)
+       ORDER BY due_at LIMIT $5 FOR UPDATE SKIP LOCKED`,
+      ...[queue, priority, tx.now, wants.kinds, wants.count - claims.length],
+    );
+    for (const run of due.map((row) => tx.open(row))) {
+      if (!isHeld(run, claimant, tx.now)) disown(tx, run);
+      const isSuspect = run.crashes >= SUSPECT_CRASHES;
+      const taken = isSuspect && !takesSuspect ? undefined : yield* claim(tx, run, claimant);
+      if (taken) claims.push(taken);
+      else if (run.dueAt !== null) run.dueAt = Math.max(run.dueAt, tx.now + PUT_OFF_MS);
+      if (taken && isSuspect) takesSuspect = false;
+    }
+    if (claims.length === wants.count) break;
+  }
+  const short = claims.filter(({ run }) => run.seq <= SHORT_FEED);
+  const feeds = yield* readFeeds(short.map(({ run }) => run.id));
+  for (const each of short) each.events = feeds.get(each.run.id) as RunEvent[];
+  return claims;
+}
+
+/** The owners of queued runs that the claimant knows to be dead. */
+export function* deadOwners(claimant: Claimant): Operation<string[]> {
+  const owners = yield* query<{ id: string; queue: string; owner: string }>(
+    `SELECT min(id) AS id, min(queue) AS queue, owner FROM pawl_runs
+     WHERE owner IS NOT NULL AND queue IS NOT NULL GROUP BY owner`,
+  );
+  return owners.filter((run) => claimant.sees(run) === false).map(({ owner }) => owner);
+}
+
+/** Makes their runs due at once, with no wait for the lease. */
+export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
+  const rest = "WHERE owner = ANY($1) AND owner IS NOT NULL AND queue IS NOT NULL FOR UPDATE SKIP LOCKED";
+  for (const row of yield* selectRuns(rest, owners)) {
+    const run = tx.open(row);
+    if (run.owner === row.owner) disown(tx, run);
+  }
+}
+
+/** Says that a worker serves these queues until then. With no queues, it says that the worker has left. */
+export function* announce(tx: Transaction, worker: string, queues: string[], forMs: number): Operation<void> {
+  yield* query("DELETE FROM pawl_workers WHERE id = $1 OR until < $2", worker, tx.now);
+  for (const queue of queues) {
+    yield* query("INSERT INTO pawl_workers (id, queue, until) VALUES ($1, $2, $3)", worker, queue, tx.now + forMs);
+  }
+}
+
+/** The owner names of the workers that have announced this queue. */
+export function* workersOf(queue: string, now: number): Operation<string[]> {
+  const sql = "SELECT id FROM pawl_workers WHERE queue = $1 AND until >= $2";
+  return (yield* query<{ id: string }>(sql, queue, now)).map(({ id }) => id);
+}

@@ -1,0 +1,86 @@
+import type { JsonObject } from "../../base/json.ts";
+import { create, type NewRun, stop } from "./commands.ts";
+import type { Failure } from "./events.ts";
+import { type Operation, query } from "./operation.ts";
+import { isStopped, KIND } from "./run.ts";
+import type { Transaction } from "./transaction.ts";
+
+export interface Schedule {
+  name: string;
+  workflow: string;
+  version: string | null;
+  queue: string;
+  cron: string;
+  timezone: string;
+  /** As it is stored. */
+  input: string | null;
+  /** A few small facts, for whoever made it. */
+  labels: JsonObject;
+  /** Null when no tick is left. */
+  nextAt: number | null;
+  lastRun: string | null;
+}
+
+export const SCHEDULES_TOPIC = "schedules";
+
+const SCHEDULE = `SELECT name, workflow, version, queue, cron, timezone, input, labels, next_at AS "nextAt",
+  last_run AS "lastRun" FROM pawl_schedules`;
+
+type Row = Omit<Schedule, "labels"> & { labels: string };
+
+function toSchedule(row: Row): Schedule {
+  return { ...row, labels: JSON.parse(row.labels) };
+}
+
+/** Saving the same times again keeps the next tick, so a program may do it at each start and still catch up. */
+export function* saveSchedule(tx: Transaction, schedule: Omit<Schedule, "lastRun">): Operation<void> {
+  tx.topics.add(SCHEDULES_TOPIC);
+  const { name, workflow, version, queue, cron, timezone, input, labels, nextAt } = schedule;
+  yield* query(
+    `INSERT INTO pawl_schedules (name, workflow, version, queue, cron, timezone, input, labels, next_at)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+     ON CONFLICT (name) DO UPDATE SET workflow = $2, version = $3, queue = $4, cron = $5, timezone = $6, input = $7,
+       labels = $8, next_at = CASE WHEN pawl_schedules.cron = $5 AND pawl_schedules.timezone = $6
+         THEN pawl_schedules.next_at ELSE $9 END`,
+    ...[name, workflow, version, queue, cron, timezone, input, JSON.stringify(labels), nextAt],
+  );
+}
+
+export function* removeSchedule(name: string): Operation<boolean> {
+  return (yield* query("DELETE FROM pawl_schedules WHERE name = $1 RETURNING name", name)).length > 0;
+}
+
+export function* listSchedules(): Operation<Schedule[]> {
+  return (yield* query<Row>(`${SCHEDULE} ORDER BY name`)).map(toSchedule);
+}
+
+/** The schedules that a worker can serve, soonest first. */
+export function* nextSchedules(queues: string[], kinds: string[]): Operation<Schedule[]> {
+  const where = `WHERE next_at IS NOT NULL AND queue = ANY($1) AND ${KIND} = ANY($2)`;
+  return (yield* query<Row>(`${SCHEDULE} ${where} ORDER BY next_at LIMIT 20`, queues, kinds)).map(toSchedule);
+}
+
+/** The run for one tick. With `error` it could not be made, and is stored as failed so that the tick is not silent. */
+export type Tick = Omit<NewRun, "id" | "workflow" | "version" | "queue"> & { error?: Failure };
+
+/**
+ * Moves a due schedule on to `nextAt`, and starts a run unless the last is still going. Of several workers that saw
+ * the same tick, only the first finds the row as it was.
+ */
+export function* fire(
+  tx: Transaction,
+  schedule: Schedule,
+  { id, nextAt, tick }: { id: string; nextAt: number | null; tick: Tick },
+): Operation<void> {
+  const { name, workflow, version, queue } = schedule;
+  const [row] = yield* query<Pick<Schedule, "lastRun">>(
+    `UPDATE pawl_schedules SET next_at = $3 WHERE name = $1 AND next_at = $2 RETURNING last_run AS "lastRun"`,
+    ...[name, schedule.nextAt, nextAt],
+  );
+  if (!row) return;
+  const last = row.lastRun === null ? undefined : yield* tx.find(row.lastRun);
+  if (last && !isStopped(last.status)) return;
+  const run = create(tx, { ...tick, id, workflow, version, queue });
+  if (tick.error) stop(tx, run, { type: "run.failed", data: { error: tick.error, reopen: [] } });
+  yield* query("UPDATE pawl_schedules SET last_run = $2 WHERE name = $1", name, id);
+}

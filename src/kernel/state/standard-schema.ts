@@ -1,0 +1,27 @@
+import { NonRetryableError } from "./errors.ts";
+
+type Issue = {
+  readonly message: string;
+  readonly path?: ReadonlyArray<PropertyKey | { key: PropertyKey }> | undefined;
+};
+type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+
+/** A schema of Zod, Valibot, ArkType or any other library that follows https://standardschema.dev. */
+export interface StandardSchema<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+  };
+}
+
+/** Gives what the schema makes of the value. `what` begins the message of a refusal. */
+export async function validate(schema: StandardSchema | undefined, value: unknown, what: string): Promise<unknown> {
+  if (!schema) return value;
+  const verdict = await schema["~standard"].validate(value);
+  if (!verdict.issues) return verdict.value;
+  const problems = verdict.issues.map(({ message, path = [] }) => {
+    const keys = Array.from(path, (part) => String(typeof part === "object" ? part.key : part));
+    return keys.length === 0 ? message : `${keys.join(".")}: ${message}`;
+  });
+  throw new NonRetryableError(`${what} does not fit its schema: ${problems.join("; ")}`, { code: "INPUT_INVALID" });
+}

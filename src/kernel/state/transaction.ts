@@ -1,0 +1,136 @@
+import { sha256 } from "../../base/json.ts";
+import type { EventBody, RunEvent } from "./events.ts";
+import type { Operation } from "./operation.ts";
+import { findRun, getTree, readEvents, runNotFound } from "./reads.ts";
+import { type EventRow, RUN_FIELDS } from "./rows.ts";
+import { addUsage, type Run } from "./run.ts";
+
+/**
+ * A transition. It may be run more than once before it commits, so all of its effects are on the transaction. One that
+ * refuses must throw before it changes anything.
+ */
+export type Write<Result> = (tx: Transaction) => Operation<Result>;
+
+/** A run as it was read, unless it is new, and as it is now. */
+export interface Change {
+  before: Run | undefined;
+  run: Run;
+  /** Added in this transaction. */
+  events: RunEvent[];
+}
+
+// A longer value would spill from its row in any case. Kept by hash, it is stored once however many events carry it.
+const LONGEST_INLINE_VALUE = 768;
+
+/**
+ * What the transitions of one commit have done. They change runs as plain objects and add events here, and the driver
+ * then saves it all at once, provided that no run has a newer revision than the one that was read.
+ */
+export class Transaction {
+  readonly now: number;
+  readonly events: EventRow[] = [];
+  /** By hash. Writing one again mends a copy that was damaged. */
+  readonly blobs = new Map<string, string>();
+  /** What other processes should look at once this has committed: see `topicOf`. */
+  readonly topics = new Set<string>();
+  readonly #changes = new Map<string, Change>();
+  readonly #remembered: ReadonlyMap<string, Run>;
+
+  /** `remembered` saves reading those runs. They may be stale, so each that is used is saved, which checks it. */
+  constructor(now: number, remembered: ReadonlyMap<string, Run> = new Map()) {
+    this.now = now;
+    this.#remembered = remembered;
+  }
+
+  *find(id: string): Operation<Run | undefined> {
+    const open = this.#changes.get(id)?.run;
+    if (open) return open;
+    const remembered = this.#remembered.get(id);
+    if (remembered) return this.touch(this.open(remembered));
+    const found = yield* findRun(id);
+    return found && this.open(found);
+  }
+
+  *get(id: string): Operation<Run> {
+    return (yield* this.find(id)) ?? runNotFound(id);
+  }
+
+  /** The copy to change of a run that a query gave. */
+  open(read: Run): Run {
+    const change = this.#changes.get(read.id) ?? { before: read, run: { ...read }, events: [] };
+    this.#changes.set(read.id, change);
+    return change.run;
+  }
+
+  add(run: Run): Run {
+    this.#changes.set(run.id, { before: undefined, run, events: [] });
+    return run;
+  }
+
+  /** Has the run saved even if nothing in it changes, so that the commit depends on its being as it was read. */
+  touch(run: Run): Run {
+    run.revision = (this.#of(run).before?.revision ?? 0) + 1;
+    return run;
+  }
+
+  /** A run and its descendants, parents first. */
+  *tree(root: Run): Operation<Run[]> {
+    for (const stored of yield* getTree(root.id)) this.open(stored);
+    const children = new Map<string | null, Run[]>();
+    for (const { run } of this.#changes.values()) {
+      const siblings = children.get(run.parent) ?? [];
+      children.set(run.parent, siblings);
+      siblings.push(run);
+    }
+    const tree = [root];
+    for (const { id } of tree) for (const child of children.get(id) ?? []) tree.push(child);
+    return tree;
+  }
+
+  /** Stores text under its SHA-256. */
+  keep(body: string): string {
+    const hash = sha256(body);
+    this.blobs.set(hash, body);
+    return hash;
+  }
+
+  append(run: Run, event: EventBody): number {
+    const { type, name = null, data, value = null } = event;
+    const seq = ++run.seq;
+    const blob = value !== null && value.length > LONGEST_INLINE_VALUE ? this.keep(value) : null;
+    const text = data === undefined ? null : JSON.stringify(data);
+    this.events.push({ run: run.id, seq, at: this.now, type, name, data: text, value: blob ? null : value, blob });
+    this.#of(run).events.push({ ...event, seq, at: this.now });
+    if (event.type !== "note" && event.data && "usage" in event.data && event.data.usage)
+      run.usage = addUsage(run.usage, event.data.usage);
+    return seq;
+  }
+
+  /** The run's events after this one, stored or not. */
+  *feed(run: Run, after: number): Operation<RunEvent[]> {
+    const { before, events } = this.#of(run);
+    const limit = (before?.seq ?? 0) - after;
+    const stored = limit > 0 ? yield* readEvents(run.id, { after, limit, values: true }) : [];
+    return [...stored, ...events.filter(({ seq }) => seq > after)];
+  }
+
+  /** The runs to save. Called once, after the last transition. */
+  finish(): Change[] {
+    const changed = [...this.#changes.values()].filter(
+      ({ before, run }) => !before || RUN_FIELDS.some((field) => run[field] !== before[field]),
+    );
+    for (const { run } of changed) {
+      this.touch(run).updatedAt = this.now;
+      if (run.queue !== null && run.owner === null && run.dueAt !== null) this.topics.add(topicOf("queue", run.queue));
+    }
+    return changed;
+  }
+
+  #of(run: Run): Change {
+    return this.#changes.get(run.id) as Change;
+  }
+}
+
+export function topicOf(kind: "run" | "queue" | "slot", name: string): string {
+  return `${kind} ${name}`;
+}

@@ -1,0 +1,69 @@
+import { isDeepStrictEqual } from "node:util";
+import { messageOf } from "../../base/errors.ts";
+import { NonRetryableError } from "./errors.ts";
+
+/** Turns inputs, results and signals into text and back. `JSON`, superjson and devalue all fit. */
+export interface Serializer {
+  stringify(value: unknown): string;
+  parse(text: string): unknown;
+}
+
+/** Stores only what comes back the same, so that a replay never sees a value other than the one that was given. */
+export class Values {
+  readonly #serializer: Serializer;
+
+  constructor(serializer: Serializer) {
+    this.#serializer = serializer;
+  }
+
+  /** `what` begins the message of a refusal. */
+  encode(value: unknown, what: string): string | undefined {
+    if (value === undefined) return undefined;
+    try {
+      const text = this.#serializer.stringify(value) as string | undefined;
+      const harm = damage(value, this.decode(text), new Set());
+      if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
+      return text;
+    } catch (cause) {
+      throw new NonRetryableError(`${what} cannot be stored: ${messageOf(cause)}`, {
+        code: "VALUE_INVALID",
+        hint: "Use plain data, or give open() a serializer that keeps it.",
+      });
+    }
+  }
+
+  decode(text: string | undefined): unknown {
+    return text === undefined ? undefined : this.#serializer.parse(text);
+  }
+}
+
+function isPlain(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  // Another realm has its own Object.prototype, and a database's rows may have none.
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** Where the copy first differs, and what stands there. A key whose value is undefined may go missing. */
+function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | undefined {
+  if (value === copy || seen.has(value)) return undefined;
+  const isList = Array.isArray(value) && Array.isArray(copy);
+  if (!isList && !(isPlain(value) && isPlain(copy)))
+    return isDeepStrictEqual(value, copy) ? undefined : ` is ${describe(value)}`;
+  const [inside, copied] = [value, copy] as Record<string, unknown>[] as [
+    Record<string, unknown>,
+    Record<string, unknown>,
+  ];
+  seen.add(value);
+  for (const key of isList ? (value as unknown[]).keys() : Object.keys(inside)) {
+    const harm = damage(inside[key], copied[key], seen);
+    if (harm !== undefined) return (isList ? `[${key}]` : `.${key}`) + harm;
+  }
+  seen.delete(value);
+  return undefined;
+}
+
+function describe(value: unknown): string {
+  if (value === undefined || typeof value === "number") return String(value);
+  return `of the type ${Object(value).constructor?.name}`;
+}

@@ -1,0 +1,63 @@
+import type { Clock } from "../../base/clock.ts";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import type { Operation } from "../state/operation.ts";
+import type { Change, Transaction, Write } from "../state/transaction.ts";
+
+export interface Committed {
+  /** One for each write, in order. */
+  results: PromiseSettledResult<unknown>[];
+  changes: Change[];
+  topics: Set<string>;
+}
+
+/** The host's own work in a transaction. It is given the connection, and gives the write to commit with it. */
+export type HostWork = (connection: unknown) => Promise<Write<void>>;
+
+/** All that a database must provide. Everything that decides what is written is in `state/`. */
+export interface Driver {
+  /** The database's time. */
+  readonly clock: Clock;
+  /** How often to look for what other processes have written. */
+  readonly pollMs: number;
+  read<Result>(operation: Operation<Result>): Promise<Result>;
+  /**
+   * Runs the writes in one transaction, as if no other process wrote the same runs meanwhile. A write that throws is
+   * refused alone. An error from the database undoes them all, and rejects.
+   */
+  transact(writes: Write<unknown>[]): Promise<Committed>;
+  /** Whatever the work or its write throws undoes both. */
+  transactWith(work: HostWork): Promise<Committed>;
+  /** Tells of the topics that other processes commit, if it can, until it is closed. They are hints, and may be lost. */
+  listen?(hint: (topic: string) => void): void;
+  close(): Promise<void>;
+}
+
+export class DatabaseError extends PawlError {
+  constructor(database: string, cause: unknown, hint: string) {
+    // A refused connection to a name with several addresses has no message of its own.
+    const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    super("STORE_FAILED", `The database ${database} cannot be used: ${why}`, { hint, cause });
+  }
+}
+
+/** Runs each write in turn. An error from the database never reaches a generator, so all that is caught is a refusal. */
+export function* applyAll(tx: Transaction, writes: Write<unknown>[]): Operation<Committed> {
+  const results: PromiseSettledResult<unknown>[] = [];
+  for (const write of writes) {
+    try {
+      results.push({ status: "fulfilled", value: yield* write(tx) });
+    } catch (reason) {
+      results.push({ status: "rejected", reason });
+    }
+  }
+  return { results, changes: tx.finish(), topics: tx.topics };
+}
+
+export function* applyOne(tx: Transaction, write: Write<void>): Operation<Committed> {
+  yield* write(tx);
+  return { results: [], changes: tx.finish(), topics: tx.topics };
+}
+
+export function withPrefix(sql: string, prefix: string): string {
+  return sql.replaceAll(/\bpawl_/g, prefix);
+}

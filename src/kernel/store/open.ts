@@ -1,0 +1,31 @@
+import type { Clock } from "../../base/clock.ts";
+import { PawlError } from "../../base/errors.ts";
+import type { SqliteDatabase } from "../../base/sqlite.ts";
+import type { Driver } from "./driver.ts";
+import type { Pool } from "./postgres/connection.ts";
+import { PostgresDriver } from "./postgres/driver.ts";
+import { SqliteDriver } from "./sqlite.ts";
+
+/** The path of a SQLite file, `:memory:`, a `postgres://` URL, an open SQLite handle, or a pool of the `pg` package. */
+export type Database = string | SqliteDatabase | Pool;
+
+export function isPostgresUrl(text: string): boolean {
+  return /^postgres(ql)?:\/\//.test(text);
+}
+
+export function openDriver(database: Database, options: { prefix: string; clock: Clock; owner: string }): Driver {
+  // Lower case, because PostgreSQL folds names; short, because it cuts them at 63 bytes.
+  if (!/^[a-z_][a-z0-9_]{0,39}$/.test(options.prefix)) {
+    throw new PawlError("OPTION_INVALID", `${JSON.stringify(options.prefix)} cannot be a table prefix`, {
+      hint: "Use up to 40 lower-case letters, digits and underscores, such as jobs_.",
+    });
+  }
+  if (typeof database === "string") {
+    if (isPostgresUrl(database)) return new PostgresDriver(database, options);
+    if (database !== "" && !database.includes("://")) return new SqliteDriver(database, options);
+  } else if (database && "prepare" in database) return new SqliteDriver(database, options);
+  else if (database && "totalCount" in database) return new PostgresDriver(database, options);
+  throw new PawlError("OPTION_INVALID", "Pawl cannot use what was given as its database", {
+    hint: "Give a path, a postgres:// URL, a handle of node:sqlite, better-sqlite3 or bun:sqlite, or a pg Pool.",
+  });
+}

@@ -1,0 +1,16 @@
+import { type Clock, systemClock } from "../../../base/clock.ts";
+
+/** The database's time, without asking each time: this machine's, corrected by the database's latest answers. */
+export class DatabaseClock implements Clock {
+  readonly after = systemClock.after;
+  #offset = 0;
+
+  now(): number {
+    return Date.now() + this.#offset;
+  }
+
+  /** The database said `time` at some moment since `askedAt`. The correction moves only as far as that demands. */
+  observe(time: number, askedAt: number): void {
+    this.#offset = Math.min(Math.max(this.#offset, time - Date.now()), time - askedAt);
+  }
+}

@@ -1,0 +1,153 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sha256 } from "../../../base/json.ts";
+import type { Operation, Statement } from "../../state/operation.ts";
+import { withPrefix } from "../driver.ts";
+
+/** The parts of the `pg` package's API that Pawl uses, so that its users need no types for it. */
+export interface Queryable {
+  query(statement: { text: string }): Promise<{ rows: unknown[] }>;
+}
+
+export interface Client extends Queryable {
+  on(event: "error", listener: (error: Error) => void): unknown;
+  off(event: "error", listener: (error: Error) => void): unknown;
+  release(destroy?: boolean): void;
+}
+
+export interface Pool extends Queryable {
+  readonly totalCount: number;
+  connect(): Promise<Client>;
+}
+
+/** A network that is cut gives no error of its own for many minutes. */
+const ANSWER_WITHIN_MS = 30_000;
+
+/** How long a database that was reached before may stay away. */
+const RECONNECT_FOR_MS = 60_000;
+
+const NUMBER_TYPES = new Set([20, 21, 23, 701, 1700]);
+
+// Given with each statement, because `pg` keeps its own parsers in a global that the host may have changed.
+const types = { getTypeParser: (oid: number) => (NUMBER_TYPES.has(oid) ? Number : String) };
+
+/** An error from the server or the connection, as opposed to one from a transition or from the host's work. */
+export class Fault extends Error {
+  readonly state: string | undefined;
+
+  constructor(cause: unknown) {
+    super("The statement failed", { cause });
+    const { severity, code } = cause as { severity?: string; code?: string };
+    this.state = severity === undefined ? undefined : code;
+  }
+
+  /** The connection broke, or the server is stopping, starting, full, or has become a standby. */
+  get isOutage(): boolean {
+    return this.state === undefined || /^(08|57P|53300|25006|25P03)/.test(this.state);
+  }
+
+  /** Another transaction got there first, and this one has left no trace. */
+  get isConflict(): boolean {
+    return /^(40001|40P01|55P03)$/.test(this.state ?? "");
+  }
+}
+
+/** Prepares each statement once for each connection, under a name made from its text. */
+export class Statements {
+  readonly #prefix: string;
+  readonly #known = new Map<string, { name: string; text: string }>();
+
+  constructor(prefix: string) {
+    this.#prefix = prefix;
+  }
+
+  async run<Row>(on: Queryable, { sql, values }: Statement): Promise<Row[]> {
+    const statement = this.#known.get(sql) ?? this.#learn(sql);
+    // Without values it goes as a simple query, which may hold several statements.
+    const name = values.length === 0 ? undefined : statement.name;
+    const config = { text: statement.text, name, values, types, query_timeout: ANSWER_WITHIN_MS };
+    try {
+      return (await on.query(config)).rows as Row[];
+    } catch (error) {
+      throw new Fault(error);
+    }
+  }
+
+  #learn(sql: string): { name: string; text: string } {
+    const text = withPrefix(sql, this.#prefix);
+    const statement = { name: `pawl_${sha256(text).slice(0, 16)}`, text };
+    this.#known.set(sql, statement);
+    return statement;
+  }
+}
+
+export async function perform<Result>(
+  operation: Operation<Result>,
+  run: (statement: Statement) => Promise<unknown[]>,
+): Promise<Result> {
+  let next = operation.next([]);
+  while (!next.done) next = operation.next(await run(next.value));
+  return next.value;
+}
+
+/** Tries again for as long as the fault is an outage that may pass. */
+export async function throughOutage<Result>(attempt: () => Promise<Result>, gaveUp: () => boolean): Promise<Result> {
+  const giveUpAt = Date.now() + RECONNECT_FOR_MS;
+  for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof Fault && error.isOutage) || Date.now() > giveUpAt || gaveUp()) throw error;
+    }
+    await sleep(delay);
+  }
+}
+
+/** One try at a transaction. It takes a connection only when asked to begin, since one statement needs none. */
+export class Connection {
+  readonly #pool: Pool;
+  readonly #statements: Statements;
+  #client: Client | undefined;
+
+  constructor(pool: Pool, statements: Statements) {
+    this.#pool = pool;
+    this.#statements = statements;
+  }
+
+  get client(): Client | undefined {
+    return this.#client;
+  }
+
+  async begin(sql: string): Promise<void> {
+    if (this.#client) return;
+    const client = await this.#pool.connect().catch((error) => Promise.reject(new Fault(error)));
+    client.on("error", ignore);
+    this.#client = client;
+    await this.run({ sql, values: [] });
+  }
+
+  run<Row>(statement: Statement): Promise<Row[]> {
+    return this.#statements.run(this.#client ?? this.#pool, statement);
+  }
+
+  async commit(): Promise<void> {
+    if (!this.#client) return;
+    await this.run({ sql: "COMMIT", values: [] });
+    this.#release(false);
+  }
+
+  /** Undoes whatever was not committed. Closing a connection that may be broken does that without waiting for it. */
+  async end({ broken }: { broken: boolean }): Promise<void> {
+    if (!this.#client) return;
+    const rolledBack = !broken && (await this.run({ sql: "ROLLBACK", values: [] }).then(Boolean, () => false));
+    this.#release(!rolledBack);
+  }
+
+  #release(destroy: boolean): void {
+    if (!destroy) this.#client?.off("error", ignore);
+    this.#client?.release(destroy);
+    this.#client = undefined;
+  }
+}
+
+/** A connection's error also fails its next statement. With no listener it would end the process. */
+export function ignore(): void {}

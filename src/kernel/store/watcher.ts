@@ -1,0 +1,121 @@
+import type { RunEvent } from "../state/events.ts";
+import { changedRuns } from "../state/reads.ts";
+import type { Run } from "../state/run.ts";
+import { topicOf } from "../state/transaction.ts";
+import type { Committed, Driver } from "./driver.ts";
+
+export interface RunListener {
+  /** `events` are those that this process has just added, if it is the one that wrote. */
+  changed(run: Run, events: RunEvent[]): void;
+  closed?(error: Error): void;
+}
+
+interface Watched {
+  revision: number;
+  listeners: Set<RunListener>;
+}
+
+/** The poll takes at most this share of the time, however many runs are watched. */
+const POLL_SHARE = 0.1;
+
+/** Tells this process what has changed: at once when it wrote that itself or was sent a hint, and else by one poll. */
+export class Watcher {
+  readonly #driver: Driver;
+  readonly #runs = new Map<string, Watched>();
+  readonly #topics = new Map<string, Set<() => void>>();
+  #hinted = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+  #listening = false;
+
+  constructor(driver: Driver) {
+    this.#driver = driver;
+  }
+
+  /** With `look`, the listener is soon told how the run stands. Gives the function that ends the watch. */
+  watchRun(id: string, listener: RunListener, { look }: { look: boolean }): () => void {
+    const watched = this.#runs.get(id) ?? { revision: 0, listeners: new Set() };
+    this.#runs.set(id, watched);
+    watched.listeners.add(listener);
+    if (look) {
+      watched.revision = 0;
+      this.#lookSoon(id);
+    }
+    this.#timer ??= setTimeout(() => this.#poll(), this.#driver.pollMs);
+    this.#listen();
+    return () => {
+      if (watched.listeners.delete(listener) && watched.listeners.size === 0) this.#runs.delete(id);
+      if (this.#runs.size === 0) this.#stopPolling();
+    };
+  }
+
+  /** Nothing polls for a topic, so the caller must look by itself from time to time. */
+  watchTopic(topic: string, listener: () => void): () => void {
+    const listeners = this.#topics.get(topic) ?? new Set();
+    this.#topics.set(topic, listeners.add(listener));
+    this.#listen();
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#topics.delete(topic);
+    };
+  }
+
+  tell({ changes, topics }: Committed): void {
+    for (const { run, events } of changes) this.#tellRun(run, events);
+    for (const topic of topics) this.#tellTopic(topic);
+  }
+
+  close(error: Error): void {
+    for (const { listeners } of [...this.#runs.values()]) for (const listener of listeners) listener.closed?.(error);
+    this.#runs.clear();
+    this.#stopPolling();
+  }
+
+  #listen(): void {
+    if (this.#listening) return;
+    this.#listening = true;
+    const ofRun = topicOf("run", "");
+    this.#driver.listen?.((topic) =>
+      topic.startsWith(ofRun) ? this.#lookSoon(topic.slice(ofRun.length)) : this.#tellTopic(topic),
+    );
+  }
+
+  #tellRun(run: Run, events: RunEvent[]): void {
+    const watched = this.#runs.get(run.id);
+    if (!watched || run.revision <= watched.revision) return;
+    watched.revision = run.revision;
+    for (const listener of [...watched.listeners]) listener.changed(run, events);
+  }
+
+  #tellTopic(topic: string): void {
+    for (const listener of [...(this.#topics.get(topic) ?? [])]) listener();
+  }
+
+  #lookSoon(id: string): void {
+    if (!this.#runs.has(id) || this.#hinted.add(id).size > 1) return;
+    setImmediate(() => {
+      const ids = this.#hinted;
+      this.#hinted = new Set();
+      this.#look(ids);
+    });
+  }
+
+  async #poll(): Promise<void> {
+    const timer = this.#timer;
+    const start = performance.now();
+    await this.#look(this.#runs.keys());
+    const pause = Math.min((performance.now() - start) / POLL_SHARE, 5000);
+    if (this.#timer === timer) this.#timer = setTimeout(() => this.#poll(), Math.max(this.#driver.pollMs, pause));
+  }
+
+  #stopPolling(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+
+  async #look(ids: Iterable<string>): Promise<void> {
+    const seen = new Map<string, number>();
+    for (const id of ids) if (this.#runs.has(id)) seen.set(id, this.#runs.get(id)?.revision as number);
+    // Those who write report a database that is away. Those who wait lose nothing by waiting on.
+    const runs = seen.size === 0 ? [] : await this.#driver.read(changedRuns(seen)).catch(() => []);
+    for (const run of runs) this.#tellRun(run, []);
+  }
+}

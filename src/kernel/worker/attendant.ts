@@ -1,0 +1,83 @@
+import { Alarm } from "../../base/alarm.ts";
+import { Group } from "../runtime/group.ts";
+import type { Surroundings } from "../runtime/surroundings.ts";
+import { type Claim, claim } from "../state/claims.ts";
+import { getRun } from "../state/reads.ts";
+import { type Claimant, isHeld, isStopped, type Run } from "../state/run.ts";
+import type { Workflow } from "../workflow.ts";
+import { lingerBriefly } from "./linger.ts";
+import { Patience } from "./patience.ts";
+
+/** A worker for one run: it executes the run whenever that is due and free, until the run stops. */
+export class Attendant {
+  readonly ended: Promise<void>;
+  readonly #surroundings: Surroundings;
+  readonly #workflow: Workflow;
+  readonly #patience = new Patience();
+  readonly #claimant: Claimant;
+  readonly #alarm = new Alarm();
+  #group: Group | undefined;
+  #stopping = false;
+
+  constructor(surroundings: Surroundings, id: string, workflow: Workflow, claimed?: Claim) {
+    this.#surroundings = surroundings;
+    this.#workflow = workflow;
+    this.#claimant = this.#patience.over(surroundings.claimant);
+    this.ended = this.#attend(id, claimed);
+  }
+
+  get isBusy(): boolean {
+    return this.#group ? this.#group.isBusy : !this.#alarm.isQuiet;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    this.#alarm.ring();
+    this.#group?.drain();
+    await this.ended.catch(() => {});
+  }
+
+  async #attend(id: string, first: Claim | undefined): Promise<void> {
+    const { store } = this.#surroundings;
+    let run = first?.run;
+    const changed = (stored: Run): void => {
+      run = stored;
+      this.#alarm.ring();
+    };
+    const unwatch = store.watcher.watchRun(id, { changed }, { look: false });
+    try {
+      if (first) await this.#execute(first);
+      if (!run || !isStopped(run.status)) run = await store.read(getRun(id));
+      while (!this.#stopping && !isStopped(run.status)) {
+        await this.#serve(run);
+        run = await store.read(getRun(id));
+      }
+    } finally {
+      unwatch();
+    }
+  }
+
+  async #serve(run: Run): Promise<void> {
+    const { store, clock } = this.#surroundings;
+    this.#patience.heard();
+    const left = run.owner === null ? (run.dueAt ?? Number.POSITIVE_INFINITY) - clock.now() : 0;
+    const claimant = this.#claimant;
+    if (left <= 0 && !isHeld(run, claimant, clock.now())) {
+      const claimed = await store.write(function* (tx) {
+        return yield* claim(tx, yield* tx.get(run.id), claimant);
+      });
+      return claimed && this.#execute(claimed);
+    }
+    const cancelTimer = left > 0 && Number.isFinite(left) ? clock.after(left, () => this.#alarm.ring()) : undefined;
+    // An owner's death is no change to the run, so it has to be looked for.
+    await this.#alarm.wait(run.owner === null ? undefined : store.pollMs);
+    cancelTimer?.();
+  }
+
+  async #execute(claimed: Claim): Promise<void> {
+    const host = { claimant: this.#claimant, linger: lingerBriefly(this.#surroundings.clock) };
+    this.#group = new Group(this.#surroundings, host, claimed, this.#workflow);
+    if (this.#stopping) this.#group.drain();
+    await this.#group.ended.finally(() => (this.#group = undefined));
+  }
+}

@@ -1,0 +1,15 @@
+import type { Clock } from "../../base/clock.ts";
+import type { Host } from "../runtime/group.ts";
+
+/** A timer this near is not worth parking for. */
+const NEAR_MS = 50;
+const SHORT_FEED = 200;
+const LONGEST_MS = 30_000;
+
+/** A parked run costs nothing, but waking it replays its feed. So the longer the feed, the longer it stays. */
+export function lingerBriefly(clock: Clock): Host["linger"] {
+  return ({ wakeAt, events }) => {
+    if (events > SHORT_FEED) return Math.min(events, LONGEST_MS);
+    return wakeAt !== null && wakeAt - clock.now() < NEAR_MS ? 2 * NEAR_MS : 0;
+  };
+}

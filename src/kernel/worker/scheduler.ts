@@ -1,0 +1,43 @@
+import { messageOf, PawlError } from "../../base/errors.ts";
+import type { Surroundings } from "../runtime/surroundings.ts";
+import { toFailure } from "../state/errors.ts";
+import { newRunId } from "../state/run.ts";
+import { fire, nextSchedules, type Schedule, type Tick } from "../state/schedules.ts";
+
+/** Makes the run for a tick. Undefined leaves it to the schedule's stored input. */
+export type MakeTick = (schedule: Schedule) => Promise<Tick | undefined>;
+
+/** The first tick after this time, or null when there is none. */
+export async function nextTick(
+  { cron, timezone }: Pick<Schedule, "cron" | "timezone">,
+  after: number,
+): Promise<number | null> {
+  const { Cron } = await import("croner");
+  try {
+    return new Cron(cron, { timezone }).nextRun(new Date(after))?.getTime() ?? null;
+  } catch (error) {
+    throw new PawlError("SCHEDULE_INVALID", `"${cron}" in ${timezone} is not a schedule: ${messageOf(error)}`, {
+      hint: 'Give five fields, such as "0 9 * * MON-FRI", and a time zone such as Europe/Paris.',
+    });
+  }
+}
+
+/** Fires the schedules that are due, once each however many ticks were missed. Gives the time of the next tick. */
+export async function fireSchedules(
+  { store, clock }: Surroundings,
+  queues: string[],
+  kinds: string[],
+  makeTick: MakeTick | undefined,
+): Promise<number | undefined> {
+  for (;;) {
+    const schedules = await store.read(nextSchedules(queues, kinds));
+    const due = schedules.filter(({ nextAt }) => (nextAt as number) <= clock.now());
+    if (due.length === 0) return schedules[0]?.nextAt ?? undefined;
+    for (const schedule of due) {
+      const stored: Tick = { input: schedule.input ?? undefined, labels: schedule.labels };
+      const made = await makeTick?.(schedule).catch((error): Tick => ({ ...stored, error: toFailure(error) }));
+      const firing = { id: newRunId(), nextAt: await nextTick(schedule, clock.now()), tick: made ?? stored };
+      await store.write((tx) => fire(tx, schedule, firing));
+    }
+  }
+}

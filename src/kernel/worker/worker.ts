@@ -1,0 +1,205 @@
+import { Alarm } from "../../base/alarm.ts";
+import { PawlError } from "../../base/errors.ts";
+import { Group, type Host } from "../runtime/group.ts";
+import { DEFAULT_QUEUE } from "../runtime/prepare.ts";
+import type { Surroundings } from "../runtime/surroundings.ts";
+import type { Claim } from "../state/claims.ts";
+import { checkCount, checkName } from "../state/names.ts";
+import { announce, claimDue, deadOwners, disownAll, SUSPECT_CRASHES, survey } from "../state/queues.ts";
+import { type Claimant, kindOf } from "../state/run.ts";
+import { SCHEDULES_TOPIC } from "../state/schedules.ts";
+import { topicOf } from "../state/transaction.ts";
+import type { Workflow } from "../workflow.ts";
+import { lingerBriefly } from "./linger.ts";
+import { Patience } from "./patience.ts";
+import { fireSchedules, type MakeTick } from "./scheduler.ts";
+import { Seats } from "./seats.ts";
+
+export interface WorkerOptions {
+  /** Default: `["default"]`. */
+  queues?: string[];
+  /** How many runs work at once. Those that only wait are not counted. Default 10. */
+  concurrency?: number;
+  /** How long after this worker was last heard from another machine may take its runs. Default 30,000. */
+  leaseMs?: number;
+  /** Told when the database fails. The worker goes on. By default it is written to the console. */
+  onError?(error: unknown): void;
+}
+
+/** A seat that is kept for a run while it is being stored. */
+export interface Offer {
+  claimant: Claimant;
+  settle(claim: Claim | undefined): void;
+}
+
+const SHORTEST_LEASE_MS = 50;
+const MOST_AT_ONCE = 500;
+const CHORES_MS = 250;
+const ANNOUNCED_FOR_MS = 30_000;
+const AFTER_ERROR_MS = 1000;
+
+/** Claims the runs that are due on its queues, and fires their schedules, from now until it is stopped. */
+export class Worker {
+  readonly #surroundings: Surroundings;
+  readonly #queues: string[];
+  readonly #claimant: Claimant;
+  readonly #patience = new Patience();
+  readonly #seats: Seats;
+  readonly #makeTick: MakeTick | undefined;
+  readonly #report: (error: unknown) => void;
+  /** With whether each is a suspect. */
+  readonly #groups = new Map<Group, boolean>();
+  readonly #alarm = new Alarm();
+  readonly #serving: Promise<void>;
+  /** Whether due runs may be waiting, which a new run must not overtake. */
+  #backlog = true;
+  #hints = 0;
+  #offers = 0;
+  #stopping = false;
+  #choresAt = 0;
+  #announcedAt = 0;
+  #nextTickAt: number | undefined;
+
+  constructor(surroundings: Surroundings, options: WorkerOptions, makeTick?: MakeTick) {
+    const { queues = [DEFAULT_QUEUE], concurrency = 10, leaseMs = surroundings.claimant.leaseMs } = options;
+    if (!Array.isArray(queues) || queues.length === 0)
+      throw new PawlError("OPTION_INVALID", "queues must be a list of names");
+    if (!Number.isSafeInteger(leaseMs) || leaseMs < SHORTEST_LEASE_MS)
+      throw new PawlError("OPTION_INVALID", `leaseMs must be a whole number from ${SHORTEST_LEASE_MS}`);
+    this.#surroundings = surroundings;
+    this.#queues = [...new Set(queues)].map((queue) => checkName("A queue's name", queue));
+    this.#claimant = this.#patience.over({ ...surroundings.claimant, leaseMs });
+    this.#seats = new Seats(
+      checkCount("A worker's concurrency", concurrency),
+      () => this.#backlog && this.#alarm.ring(),
+    );
+    this.#makeTick = makeTick;
+    this.#report = options.onError ?? ((error) => console.error(error));
+    this.#serving = this.#serve();
+  }
+
+  /** Whether it has anything to do before time passes or news comes. */
+  get isBusy(): boolean {
+    return (!this.#stopping && !this.#alarm.isQuiet) || [...this.#groups.keys()].some(({ isBusy }) => isBusy);
+  }
+
+  /**
+   * Takes no more runs, lets the steps in flight finish, and hands its runs back for any worker to go on with. With
+   * `abort` the steps are aborted, and run again there.
+   */
+  async stop({ abort = false } = {}): Promise<void> {
+    this.#stopping = true;
+    this.#alarm.ring();
+    for (const group of this.#groups.keys()) {
+      if (abort) group.abort(new PawlError("WORKER_STOPPED", "The worker has stopped"));
+      else group.drain();
+    }
+    await this.#serving;
+  }
+
+  /** Lets a run that this process is starting be claimed in the same commit, if that overtakes none. */
+  offer(queue: string, kind: string): Offer | undefined {
+    const fits = this.#queues.includes(queue) && this.#surroundings.workflows.has(kind);
+    if (!fits || this.#stopping || this.#backlog || this.#seats.reserve(1) === 0) return undefined;
+    this.#offers++;
+    const settle = (claim: Claim | undefined): void => {
+      this.#offers--;
+      this.#seat(claim ? [claim] : [], 1);
+      if (this.#stopping) this.#alarm.ring();
+    };
+    return { claimant: this.#claimant, settle };
+  }
+
+  async #serve(): Promise<void> {
+    const { store, clock, claimant } = this.#surroundings;
+    const hint = (): void => {
+      this.#backlog = true;
+      this.#hints++;
+      this.#alarm.ring();
+    };
+    const watches = this.#queues.map((queue) => store.watcher.watchTopic(topicOf("queue", queue), hint));
+    watches.push(
+      store.watcher.watchTopic(SCHEDULES_TOPIC, () => {
+        this.#choresAt = 0;
+        this.#alarm.ring();
+      }),
+    );
+    while (!this.#stopping) {
+      let napMs = store.pollMs;
+      const wakeAt = await this.#round().catch((error) => {
+        this.#report(error);
+        napMs = AFTER_ERROR_MS;
+      });
+      const cancelTimer = wakeAt ? clock.after(Math.max(0, wakeAt - clock.now()), () => this.#alarm.ring()) : undefined;
+      await this.#alarm.wait(napMs);
+      cancelTimer?.();
+    }
+    for (const unwatch of watches) unwatch();
+    while (this.#groups.size + this.#offers > 0) await this.#alarm.wait();
+    await store.write((tx) => announce(tx, claimant.owner, [], 0)).catch(this.#report);
+  }
+
+  /** Gives the time at which there is next something to do, if it knows of one. */
+  async #round(): Promise<number | undefined> {
+    const { store, clock, workflows } = this.#surroundings;
+    const kinds = [...workflows.keys()];
+    await this.#doChores(kinds);
+    // With no seat free it does not look, and so cannot know that nothing is due.
+    if (this.#seats.free === 0) this.#backlog = true;
+    if (this.#seats.free === 0) return this.#nextTickAt;
+    const hints = this.#hints;
+    const levels = await store.read(survey(this.#queues, kinds));
+    const due = levels.filter(({ dueAt }) => dueAt <= clock.now());
+    this.#backlog = due.length > 0 || this.#hints > hints;
+    const count = due.length > 0 && !this.#stopping ? this.#seats.reserve(MOST_AT_ONCE) : 0;
+    if (count === 0) return soonest([this.#nextTickAt, ...(this.#backlog ? [] : levels.map(({ dueAt }) => dueAt))]);
+    const takesSuspect = ![...this.#groups].some(([group, isSuspect]) => isSuspect && group.isRecovering);
+    let claims: Claim[] = [];
+    try {
+      claims = await store.write((tx) => claimDue(tx, due, { kinds, count, takesSuspect }, this.#claimant));
+    } finally {
+      this.#seat(claims, count);
+    }
+    if (claims.length > 0) this.#alarm.ring();
+    // What was due and not taken is another worker's in a moment.
+    return clock.now() + 5;
+  }
+
+  async #doChores(kinds: string[]): Promise<void> {
+    const { store, clock, claimant } = this.#surroundings;
+    const isTickDue = Number(this.#nextTickAt) <= clock.now();
+    if (!isTickDue && Math.abs(Date.now() - this.#choresAt) < CHORES_MS) return;
+    this.#choresAt = Date.now();
+    if (Math.abs(Date.now() - this.#announcedAt) > ANNOUNCED_FOR_MS / 3) {
+      await store.write((tx) => announce(tx, claimant.owner, this.#queues, ANNOUNCED_FOR_MS));
+      this.#announcedAt = Date.now();
+    }
+    const dead = await store.read(deadOwners(claimant));
+    this.#patience.heard();
+    if (dead.length > 0) await store.write((tx) => disownAll(tx, dead));
+    this.#nextTickAt = await fireSchedules(this.#surroundings, this.#queues, kinds, this.#makeTick);
+  }
+
+  /** Starts the claimed runs on reserved seats, and frees the rest of them. */
+  #seat(claims: Claim[], reserved: number): void {
+    this.#seats.unreserve(reserved - claims.length);
+    for (const claim of claims) {
+      const { workflow: name, version, crashes } = claim.run;
+      const seat = this.#seats.occupy();
+      const host: Host = { claimant: this.#claimant, linger: lingerBriefly(this.#surroundings.clock), ...seat };
+      const workflow = this.#surroundings.workflows.get(kindOf({ name, version })) as Workflow;
+      const group = new Group(this.#surroundings, host, claim, workflow);
+      this.#groups.set(group, crashes >= SUSPECT_CRASHES);
+      if (this.#stopping) group.drain();
+      group.ended.catch(this.#report).finally(() => {
+        this.#groups.delete(group);
+        seat.leave();
+        if (this.#stopping) this.#alarm.ring();
+      });
+    }
+  }
+}
+
+function soonest(times: (number | undefined)[]): number | undefined {
+  return times.filter((time) => time !== undefined).sort((a, b) => a - b)[0];
+}
