@@ -1,0 +1,23 @@
+// What `import … from "pawl"` gives.
+export type { Duration } from "../../base/duration.ts";
+export { PawlError } from "../../base/errors.ts";
+export type {
+  Attempt,
+  Database,
+  Failure,
+  RetryPolicy,
+  RunApi,
+  Serializer,
+  StandardSchema,
+  StepApi,
+  WorkerOptions,
+  Workflow,
+  WorkflowContext,
+  WorkflowSpec,
+} from "../../kernel/index.ts";
+export { BlockedError, NonRetryableError, PauseError, StepError, WorkflowError } from "../../kernel/index.ts";
+export type { RunStatus } from "../views.ts";
+export { type DefinedWorkflow, defineWorkflow, defineWorkflowSpec } from "./define.ts";
+export { type Event, type Handle, RunError, type RunInfo } from "./handle.ts";
+export type { OpenOptions, Pawl, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./pawl.ts";
+export { open } from "./pawl.ts";

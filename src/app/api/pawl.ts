@@ -1,0 +1,195 @@
+import type { Duration } from "../../base/duration.ts";
+import { PawlError } from "../../base/errors.ts";
+import {
+  type Database,
+  DEFAULT_QUEUE,
+  Kernel,
+  type KernelOptions,
+  type Run,
+  type Serializer,
+  type WorkerOptions,
+  type Workflow,
+  type WorkflowSpec,
+} from "../../kernel/index.ts";
+import { runsWithStatus } from "../inspect/summary.ts";
+import type { RunStatus } from "../views.ts";
+import { checkKeys, isWorkflow } from "./define.ts";
+import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: a list holds workflows of every type of input
+export type AnyWorkflow = Workflow<any, unknown, any>;
+
+export interface OpenOptions {
+  database: Database;
+  /** Those that this process's workers may run. */
+  workflows?: readonly AnyWorkflow[];
+  /** Begins the name of each of Pawl's tables. Default `pawl_`. */
+  tablePrefix?: string;
+  /** Default `JSON`. Every process on the database must use the same. */
+  serializer?: Serializer;
+}
+
+export interface StartOptions {
+  /** A second start of the same workflow with the same key gives the first one's run. */
+  idempotencyKey?: string;
+  /** Default `default`. */
+  queue?: string;
+  /** Higher goes first. Default 0. */
+  priority?: number;
+  /** A time, or a duration from now. */
+  availableAt?: Date | Duration;
+  /** Past it the run fails, and its steps are aborted. */
+  deadlineAt?: Date | Duration;
+}
+
+export interface ScheduleOptions {
+  cron: string;
+  /** An IANA name. Default: this machine's. */
+  timezone?: string;
+  /** Default: the workflow's. */
+  name?: string;
+  queue?: string;
+}
+
+export interface ScheduleInfo extends Required<ScheduleOptions> {
+  workflow: string;
+  nextAt: Date | null;
+  lastRun: string | null;
+}
+
+export interface Worker {
+  /** Takes no more runs, lets the steps in flight finish, and hands its runs back. `abort` does not wait for them. */
+  stop(options?: { abort?: boolean }): Promise<void>;
+}
+
+/** The input may be left out where the workflow needs none. */
+type Arguments<Given, Options> = undefined extends Given
+  ? [input?: Given, options?: Options]
+  : [input: Given, options?: Options];
+
+const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt"];
+
+export class Pawl {
+  readonly #kernel: Kernel;
+  /** Those that `run` was given, so that this process can go on with them after a resume. */
+  readonly #attended = new Map<string, Workflow>();
+
+  private constructor(kernel: Kernel) {
+    this.#kernel = kernel;
+  }
+
+  /** @internal */
+  static async open(options: KernelOptions, workflows: readonly AnyWorkflow[] = []): Promise<[Pawl, Kernel]> {
+    const kernel = new Kernel(options);
+    try {
+      for (const workflow of workflows) {
+        if (!isWorkflow(workflow))
+          throw new PawlError("OPTION_INVALID", "Each of `workflows` must come from defineWorkflow");
+        kernel.register(workflow);
+      }
+      await kernel.ready();
+    } catch (error) {
+      await kernel.close();
+      throw error;
+    }
+    return [new Pawl(kernel), kernel];
+  }
+
+  /** Starts a run, executes it in this process, and gives its output. */
+  async run<Input, Output, Given>(
+    workflow: Workflow<Input, Output, Given>,
+    ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
+  ): Promise<Output> {
+    checkKeys("run", options, START_KEYS);
+    if (!isWorkflow(workflow as unknown))
+      throw new PawlError("OPTION_INVALID", "run needs a workflow from defineWorkflow");
+    this.#attended.set(workflow.name, workflow as Workflow);
+    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { attended: true } };
+    const { id, ended } = await this.#kernel.run(workflow as Workflow, input, start);
+    const failed = new AbortController();
+    ended.catch((error) => failed.abort(error));
+    return this.#handle<Output>(id, true).result({ signal: failed.signal });
+  }
+
+  /** Puts a run on a queue, for a worker in any process. */
+  async start<Input, Output, Given>(
+    workflow: WorkflowSpec<Input, Output, Given>,
+    ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
+  ): Promise<Handle<Output>> {
+    checkKeys("start", options, START_KEYS);
+    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE };
+    return this.#handle(await this.#kernel.start(workflow as WorkflowSpec, input, start), true);
+  }
+
+  get<Output = unknown>(id: string): Handle<Output> {
+    return this.#handle(id, false);
+  }
+
+  /** Top-level runs, newest first. */
+  async list(filter: { workflow?: string; status?: RunStatus; limit?: number } = {}): Promise<RunInfo[]> {
+    checkKeys("list", filter, ["workflow", "status", "limit"]);
+    const runs = await runsWithStatus(this.#kernel, { ...filter, limit: filter.limit ?? 100 });
+    return runs.map((run) => infoOf(this.#kernel, run));
+  }
+
+  /** The signal is kept until the run asks for it. */
+  signal(id: string, name: string, data?: unknown): Promise<void> {
+    return this.#kernel.signal(id, name, data);
+  }
+
+  /** To every run that is waiting for that signal now. */
+  async sendSignal({ signal, data }: { signal: string; data?: unknown }): Promise<{ workflowRunIds: string[] }> {
+    return { workflowRunIds: await this.#kernel.broadcast(signal, data) };
+  }
+
+  /** It starts at once, and keeps the process alive until it is stopped. */
+  worker(options: WorkerOptions = {}): Worker {
+    checkKeys("worker", options, ["queues", "concurrency", "leaseMs", "onError"]);
+    const worker = this.#kernel.worker(options);
+    return { stop: (how) => worker.stop(how) };
+  }
+
+  /** Makes or replaces a schedule. Workers fire it. */
+  async schedule<Input, Given>(
+    workflow: WorkflowSpec<Input, unknown, Given>,
+    input: NoInfer<Given>,
+    options: ScheduleOptions,
+  ): Promise<void> {
+    checkKeys("schedule", options, ["cron", "timezone", "name", "queue"]);
+    await this.#kernel.schedule(workflow as WorkflowSpec, input, { ...options, name: options.name ?? workflow.name });
+  }
+
+  /** False when there was none of that name. */
+  unschedule(name: string): Promise<boolean> {
+    return this.#kernel.unschedule(name);
+  }
+
+  async schedules(): Promise<ScheduleInfo[]> {
+    return (await this.#kernel.schedules()).map(({ name, workflow, cron, timezone, queue, nextAt, lastRun }) => ({
+      ...{ name, workflow, cron, timezone, queue, lastRun },
+      nextAt: nextAt === null ? null : new Date(nextAt),
+    }));
+  }
+
+  /** Stops its workers as their `stop` does. A database that was given open stays open. */
+  close(): Promise<void> {
+    return this.#kernel.close();
+  }
+
+  #handle<Output>(id: string, exists: boolean): Handle<Output> {
+    return createHandle(this.#kernel, id, { exists, resumed: (root) => this.#attendAgain(root) });
+  }
+
+  /** What `run` began has no worker to count on. */
+  #attendAgain({ id, workflow: name, version, labels }: Run): void {
+    const given = this.#attended.get(name);
+    const workflow = given && (given.version ?? null) === version ? given : this.#kernel.known(name, version);
+    if (labels.attended && workflow) this.#kernel.attend(id, workflow).catch(console.error);
+  }
+}
+
+/** Opens the database, and makes or upgrades Pawl's tables in it. */
+export async function open({ workflows, ...options }: OpenOptions): Promise<Pawl> {
+  checkKeys("open", { workflows, ...options }, ["database", "workflows", "tablePrefix", "serializer"]);
+  return (await Pawl.open(options, workflows))[0];
+}
