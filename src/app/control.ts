@@ -40,7 +40,7 @@ export async function signal(
   const waiting = waitersFor(name, run);
   if (waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
   await Promise.all((waiting.length > 0 ? waiting : [id]).map((each) => kernel.signal(each, name, data)));
-  const root = await session.rootOf(id);
+  const root = await session.kernel.root(id);
   // A failed or canceled run keeps the signal for its resume, which is the user's to ask for.
   const open = root.status === "waiting" || root.status === "running";
   return { root: root.id, drive: open && !kernel.isHeld(root) };

@@ -50,7 +50,7 @@ function explainHeld(id: string): (error: unknown) => never {
 /** New limits go to the budget that stopped the run, and otherwise to the root's. */
 export async function reopen(session: Session, id: string, budget: Budget): Promise<void> {
   const { kernel } = session;
-  const root = await session.rootOf(id);
+  const root = await session.kernel.root(id);
   if (root.status === "completed") return;
   const { folder } = await ready(session, root);
   await machineLimits(session, root, folder);
@@ -61,15 +61,18 @@ export async function reopen(session: Session, id: string, budget: Budget): Prom
 
 export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const { kernel } = session;
-  const root = await session.rootOf(id);
+  const root = await session.kernel.root(id);
   if (root.status === "completed") return;
   const { folder } = await ready(session, root);
   const limits = await machineLimits(session, root, folder);
   const units = await session.units();
-  const workflow = interpreter({ plan: (hash) => session.plan(hash), units: () => units, limits, records: kernel });
-  const waitsItself = ({ until, signal: name }: Wait): boolean =>
-    name === undefined ? until !== undefined : attended || (until !== undefined && until - Date.now() <= NEAR_MS);
-  const linger = (waits: Wait[]): boolean => waits.some((wait) => wait.child === undefined && waitsItself(wait));
+  const settle = async (): Promise<{ folder: string; limits: MachineLimits }> => ({ folder, limits });
+  const workflow = interpreter({ plan: (hash) => session.plan(hash), settle, units: () => units, records: kernel });
+  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
+    if (child !== undefined) return queue !== undefined;
+    return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
+  };
+  const linger = ({ waits }: { waits: Wait[] }): number => (waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0);
   await kernel.drive(root.id, workflow, { signal, linger }).catch(explainHeld(root.id));
   await recordFolder(session, root.id, folder);
 }

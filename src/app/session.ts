@@ -1,8 +1,8 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
-import { childPlan, type FlowInput } from "../flow/input.ts";
-import { Kernel, type Run } from "../kernel/index.ts";
+import { type FlowInput, planAt } from "../flow/input.ts";
+import { Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
 import { type Environment, homeFolders } from "./home.ts";
@@ -14,9 +14,9 @@ export interface AppOptions {
   keeper: string;
 }
 
-/** A root run's input also says where its plan came from, so that `rerun` can freeze it again. */
+/** A root run's input also says where its plan came from and which params were given, so that `rerun` can freeze it again. */
 export interface StoredInput extends FlowInput {
-  source?: { files: string[]; engine?: string };
+  source?: { files: string[]; engine?: string; given: string[] };
 }
 
 /** What every run is labelled with. */
@@ -76,12 +76,7 @@ export class Session {
   /** A run's own plan, which for a child is embedded in the root's. */
   async planOf(id: string): Promise<Plan> {
     const { plan, path } = await this.input(id);
-    return path.reduce((above, step) => childPlan(above, step) as Plan, await this.plan(plan));
-  }
-
-  async rootOf(id: string): Promise<Run> {
-    const run = await this.kernel.get(id);
-    return run.parent === null ? run : this.rootOf(run.parent);
+    return planAt(await this.plan(plan), path);
   }
 
   async close(): Promise<void> {

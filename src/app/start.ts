@@ -3,6 +3,7 @@ import { FLOW } from "../flow/input.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
 import { projectRoot } from "./home.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
+import { refuseSecretParams } from "./sources/credentials.ts";
 import { type LoadedPlan, loadPlan } from "./sources/index.ts";
 
 export interface LoadOptions {
@@ -30,13 +31,14 @@ export async function load(session: Session, target: string, options: LoadOption
 }
 
 export function inputFor({ plan, hash, sources, engine }: Loaded, given: GivenParams, folder: string): StoredInput {
+  const params = { ...given.file, ...paramsFromText(plan, given.flags) };
   return {
     plan: hash,
     path: [],
     steps: plan.steps.map(({ id }) => id),
-    params: resolveParams(plan, { ...given.file, ...paramsFromText(plan, given.flags) }),
+    params: resolveParams(plan, params),
     folder,
-    source: { files: sources, engine },
+    source: { files: sources, engine, given: Object.keys(params) },
   };
 }
 
@@ -46,8 +48,9 @@ export function labelsFor({ plan }: Loaded, { folder }: StoredInput): Labels {
 
 /** Stores a pending run and its plan, in one transaction. */
 export async function store(session: Session, loaded: Loaded, input: StoredInput): Promise<string> {
+  refuseSecretParams(loaded.plan, input.params, session.env);
   const options = { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
-  const id = await session.kernel.start(FLOW, input, options);
+  const id = await session.kernel.start({ name: FLOW }, input, options);
   session.started.add(id);
   return id;
 }

@@ -38,6 +38,11 @@ function positiveInteger(text: string): number {
   throw new InvalidArgumentError("It must be a whole number above 0.");
 }
 
+function positiveNumber(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("It must be a number above 0.");
+}
+
 function declareDriving(declare: Declare, finish: Finish, context: Context): void {
   declare(
     "run",
@@ -72,6 +77,7 @@ function declareDriving(declare: Declare, finish: Finish, context: Context): voi
     .argument("[run]", LATEST)
     .option("--max-units <n>", "raise the budget of units", positiveInteger)
     .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
+    .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)
     .option("--detach", DETACH)
     .action(async (run, options) => finish((await driving()).resume(context, run, options)));
 

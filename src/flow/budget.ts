@@ -1,8 +1,19 @@
-import { type Usage, WorkflowError } from "../kernel/index.ts";
+import { NonRetryableError, type Usage } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { Raise } from "./input.ts";
 
 export const BUDGET_EXCEEDED = "BUDGET_EXCEEDED";
+
+/** Each amount that can be limited, with its key in a plan's budget and in a workflow's. */
+const LIMITS = {
+  tokens: ["maxTokens", "max_tokens"],
+  costUsd: ["maxCostUsd", "max_cost_usd"],
+  units: ["maxUnits", "max_units"],
+} as const;
+
+export type Amount = keyof typeof LIMITS;
+
+const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
 
 interface Account {
   budget: Budget;
@@ -17,42 +28,84 @@ export class Ledger {
   readonly #budget: Budget;
   readonly #path: string[];
   readonly #chain: Ledger[];
-  #units: number;
-  #tokens: number;
+  readonly #used: Record<Amount, number>;
+  readonly #inFlight = new Set<AbortController>();
+  #isBlind = false;
 
   constructor({ budget, path, raises, used, parent }: Account) {
     const own = raises.filter((raise) => raise.path.join("/") === path.join("/"));
     this.#budget = Object.assign({}, budget, ...own);
     this.#path = path;
     this.#chain = parent ? [this, ...parent.#chain] : [this];
-    this.#units = used.units ?? 0;
-    this.#tokens = used.tokens ?? 0;
+    this.#used = { units: used.units ?? 0, tokens: used.tokens ?? 0, costUsd: used.costUsd ?? 0 };
+  }
+
+  get isLimited(): boolean {
+    return this.#chain.some((ledger) => Object.values(LIMITS).some(([key]) => ledger.#budget[key] !== undefined));
   }
 
   /** Throws when there is no room for something that counts as this many units. */
   check(units: number): void {
     for (const ledger of this.#chain) {
-      const { maxUnits, maxTokens } = ledger.#budget;
-      if (maxTokens !== undefined && ledger.#tokens >= maxTokens)
-        throw ledger.#spent("tokens", ledger.#tokens, maxTokens);
-      if (maxUnits !== undefined && units > 0 && ledger.#units >= maxUnits)
-        throw ledger.#spent("units", ledger.#units, maxUnits);
+      const amounts: readonly Amount[] = units > 0 ? [...SPENT_BY_ENGINES, "units"] : SPENT_BY_ENGINES;
+      const spent = amounts.find((amount) => ledger.#used[amount] >= ledger.#limit(amount));
+      if (spent) throw ledger.#spent(spent);
+      if (ledger.#isBlind) throw ledger.#blind();
     }
   }
 
-  add({ units = 0, tokens = 0 }: Usage): void {
+  /** Going past a limit on tokens or cost aborts the engines' work in flight under it. */
+  add({ units = 0, tokens = 0, costUsd = 0 }: Usage): void {
     for (const ledger of this.#chain) {
-      ledger.#units += units;
-      ledger.#tokens += tokens;
+      ledger.#used.units += units;
+      ledger.#used.tokens += tokens;
+      ledger.#used.costUsd += costUsd;
+      const past = SPENT_BY_ENGINES.find((amount) => ledger.#used[amount] > ledger.#limit(amount));
+      if (past) for (const work of ledger.#inFlight) work.abort(ledger.#spent(past));
     }
   }
 
-  #spent(kind: "units" | "tokens", used: number, limit: number): WorkflowError {
-    const whose =
-      this.#path.length === 0 ? "The budget" : `The budget of the child workflow at ${this.#path.join("/")}`;
-    return new WorkflowError(`${whose} is spent: ${used} ${kind} used, and max_${kind} is ${limit}`, {
+  /** Takes in what other processes have recorded. */
+  catchUp(recorded: Usage): void {
+    const amounts = Object.keys(LIMITS) as Amount[];
+    this.add(Object.fromEntries(amounts.map((each) => [each, Math.max(0, (recorded[each] ?? 0) - this.#used[each])])));
+  }
+
+  /** An engine has answered and not said what that cost, so a budget in dollars would never stop it. */
+  addUnpriced(): void {
+    for (const ledger of this.#chain) ledger.#isBlind = ledger.#budget.maxCostUsd !== undefined;
+  }
+
+  /** Has the budgets abort this work, until the function that it returns is called. */
+  guard(work: AbortController): () => void {
+    for (const ledger of this.#chain) ledger.#inFlight.add(work);
+    return () => {
+      for (const ledger of this.#chain) ledger.#inFlight.delete(work);
+    };
+  }
+
+  #limit(amount: Amount): number {
+    return this.#budget[LIMITS[amount][0]] ?? Number.POSITIVE_INFINITY;
+  }
+
+  get #whose(): string {
+    return this.#path.length === 0 ? "The budget" : `The budget of the child workflow at ${this.#path.join("/")}`;
+  }
+
+  #spent(kind: Amount): NonRetryableError {
+    const used = this.#used[kind];
+    const amount = kind === "costUsd" ? `$${Number(used.toFixed(6))}` : `${used} ${kind}`;
+    const message = `${this.#whose} is spent: ${amount} used, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
+    return new NonRetryableError(message, {
       code: BUDGET_EXCEEDED,
       details: { budget: { path: this.#path, kind, used } },
+    });
+  }
+
+  #blind(): NonRetryableError {
+    return new NonRetryableError(`${this.#whose} cannot be kept: an engine did not say what its work cost`, {
+      code: BUDGET_EXCEEDED,
+      hint: "State the engine's prices in the configuration, or limit max_tokens instead. Then use `pawl rerun`.",
     });
   }
 }

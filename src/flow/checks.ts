@@ -3,10 +3,13 @@ import { schemaErrors } from "../base/schema.ts";
 import { BlockedError, StepError } from "../kernel/index.ts";
 import type { Command, Gate, Schema, Unit } from "../plan/plan.ts";
 import type { UnitContext, Verdict } from "../units/types.ts";
-import { dispatch, environmentOf, machineFault, retryPolicy, type Work } from "./dispatch.ts";
+import { machineFault } from "./attempt.ts";
+import { BUDGET_EXCEEDED } from "./budget.ts";
+import { dispatch, environmentOf, retryPolicy, type Work } from "./dispatch.ts";
 import { reasonOf } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
+import { folderOf } from "./scope.ts";
 import { engineOf, modelContext } from "./unit.ts";
 
 /** What a gate is asked about. */
@@ -17,28 +20,28 @@ export interface Subject {
   schema?: Schema;
   /** The folder before the first try, for the judge's diff. */
   base: string | null;
+  /** No earlier run noted how the folder stood, so a copied result could not be judged by what it changed. */
+  judgeIsNew: boolean;
 }
 
 const JUDGE_RETRY: Unit["retry"] = {
   max: 3,
-  on: [
-    "timeout",
-    "spawn_failed",
-    "non_zero_exit",
-    "parse_error",
-    "validation_error",
-    "llm_rate_limit",
-    "server_error",
-    "tool_denied",
-  ],
+  on: ["timeout", "spawn_failed", "non_zero_exit", "parse_error", "validation_error", "server_error", "tool_denied"],
 };
 
-export function snapshotFor(job: Job, lane: Lane, gate: Gate | undefined): Promise<string | null> | null {
-  if (!gate?.judge) return null;
+/** For a judge, this notes how the folder stands. A rerun keeps the earlier note, since it may keep the earlier work. */
+export async function subjectOf(
+  job: Job,
+  lane: Lane,
+  given: Pick<Subject, "unit" | "gate" | "schema">,
+): Promise<Subject> {
+  if (!given.gate?.judge) return { ...given, base: null, judgeIsNew: false };
   const { steps, run, input, tree } = job.scope;
-  return steps.run({ name: formatName({ ...lane.name, part: "base" }) }, () =>
-    tree.services.units(input.path).snapshot(run.id, input.folder).catch(machineFault),
-  );
+  const name = formatName({ ...lane.name, part: "base" });
+  const kept = lane.mayCopy ? job.reuse?.past?.result(name, undefined) : undefined;
+  const take = (): Promise<Json> =>
+    tree.services.units(input.path, run).snapshot(run.id, folderOf(job.scope), tree.secrets).catch(machineFault);
+  return { ...given, base: (await steps.run({ name }, kept ?? take)) as string | null, judgeIsNew: !kept };
 }
 
 /** Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. */
@@ -77,7 +80,7 @@ export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Prom
   try {
     return await dispatch(job, lane, work);
   } catch (error) {
-    if (!(error instanceof StepError)) throw error;
+    if (!(error instanceof StepError) || error.code === "AUTH" || error.code === BUDGET_EXCEEDED) throw error;
     const [who, code] =
       work.engine === undefined ? ["The check's command", "CHECK_FAILED"] : ["The judge", "JUDGE_FAILED"];
     const hint =

@@ -1,13 +1,16 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
+import { toFailure, WorkflowError } from "../kernel/index.ts";
 import { resolveParams } from "../plan/params.ts";
 import type { ChildUnit } from "../plan/plan.ts";
+import { envSourcesOf } from "../plan/secrets.ts";
 import { environmentOf, restOf, retryPolicy, unitKey } from "./dispatch.ts";
-import { checkOutput, unitError } from "./errors.ts";
+import { checkOutput, NEEDS_RERUN, unitError } from "./errors.ts";
 import { FLOW, type FlowInput } from "./input.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { bindAll } from "./references.ts";
 import { Pace } from "./rest.ts";
+import { storedFolderOf } from "./scope.ts";
 
 /** Runs a child workflow as a run of its own, from the plan that is embedded in this one. */
 export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<Json> {
@@ -29,6 +32,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       pace: new Pace(rest),
       parentLedger: scope.ledger,
       past: before?.past,
+      parentStopping: job.step.if ? undefined : Promise.race([scope.stopping, lane.stopping ?? scope.stopping]),
     });
   const options = {
     name,
@@ -48,15 +52,25 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
 }
 
 function childInput(job: Job, unit: ChildUnit, lane: Lane): FlowInput {
-  const { plan, path, params, folder } = job.scope.input;
+  const { plan, path, params, inherited } = job.scope.input;
   const given: JsonObject = unit.passParams ? params : bindAll(unit.with, job.scope, lane.item?.value);
   const { inputs, feedback, error } = job.context(lane.feedback);
+  const envSources = envSourcesOf(unit, inherited?.envSources);
   return {
     plan,
     path: [...path, job.step.id],
     steps: unit.plan.steps.map(({ id }) => id),
-    params: resolveParams(unit.plan, given, "INPUT_BINDING_INVALID"),
-    folder,
-    inherited: { env: environmentOf(job, unit, lane), inputs, feedback, error },
+    params: paramsFor(unit, given),
+    folder: storedFolderOf(job.scope),
+    inherited: { env: environmentOf(job, unit, lane), envSources, inputs, feedback, error },
   };
+}
+
+function paramsFor({ plan }: ChildUnit, given: JsonObject): JsonObject {
+  try {
+    return resolveParams(plan, given, "INPUT_BINDING_INVALID");
+  } catch (error) {
+    const { message, code } = toFailure(error);
+    throw new WorkflowError(message, { code, hint: NEEDS_RERUN });
+  }
 }

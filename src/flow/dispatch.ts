@@ -1,9 +1,9 @@
-import { messageOf } from "../base/errors.ts";
 import { asText, type Json } from "../base/json.ts";
-import { BlockedError, type RetryPolicy, toFailure } from "../kernel/index.ts";
+import { type RetryPolicy, toFailure } from "../kernel/index.ts";
 import type { Unit } from "../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../units/types.ts";
-import { isUnitsOwn, reasonOf, unitError } from "./errors.ts";
+import { attemptWork } from "./attempt.ts";
+import { isUnitsOwn, reasonOf } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { bindAll } from "./references.ts";
@@ -43,7 +43,8 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
 
 export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPolicy {
   return {
-    maximumAttempts: max + 1,
+    // A queued item is tried again by the run that handed it out.
+    maximumAttempts: scope.input.item ? 1 : max + 1,
     initialInterval: scope.tree.services.rehearsal ? 0 : 500,
     maximumInterval: 60_000,
     retryOn(error) {
@@ -59,14 +60,14 @@ export function restOf({ scope }: Job, lane: Lane): Rest {
 }
 
 /** Does the work within the tree's slots and budgets, or answers from the record. */
-export function dispatch<Result>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
-  const { tree, plan, steps, run, input, ledger, pace } = job.scope;
-  const name = formatName({ ...lane.name, part: work.part });
-  const label = lane.item?.label;
-  const units = work.part === undefined ? 1 : 0;
+export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
+  const { tree, plan, steps, input, ledger, pace } = job.scope;
+  // A queued item is counted by the run that handed it out.
+  const units = work.part === undefined && !input.item ? 1 : 0;
+  let counted = false;
 
   async function admit(): Promise<() => void> {
-    const release = await tree.slots.take(plan, work.engine);
+    const release = await tree.slots.take();
     try {
       // A command that reports a failure must be able to report a spent budget too.
       if (work.engine !== undefined || (units > 0 && !job.isHandler)) ledger.check(units);
@@ -74,44 +75,31 @@ export function dispatch<Result>(job: Job, lane: Lane, work: Work<Result>): Prom
       release();
       throw error;
     }
+    counted = false;
     ledger.add({ units });
-    return release;
+    return () => {
+      if (!counted) ledger.add({ units: -units });
+      release();
+    };
   }
 
-  const emit: UnitControl["emit"] = ({ type, text }) =>
-    type === "notice" ? job.notice(text, label) : job.tell({ type, unit: name, text });
-
   const options = {
-    name,
-    label,
+    name: formatName({ ...lane.name, part: work.part }),
+    label: lane.item?.label,
     key: work.key,
     retryPolicy: work.retryPolicy,
+    slot: work.engine === undefined ? undefined : tree.slots.ofEngine(plan, work.engine),
     admit,
     duringBackoff: restOf(job, lane),
   };
   if (job.reuse) job.reuse.ran++;
   return pace.work(() =>
-    steps.run(options, async ({ signal, attempt, addUsage }) => {
-      const item = lane.item && { value: lane.item.value, index: lane.item.index };
-      const request = {
-        runId: run.id,
-        stepId: job.step.id,
-        name,
-        attempt,
-        cwd: input.folder,
-        item,
-        context: work.context,
-        env: work.env,
-      };
-      const outcome = await work
-        .perform(tree.services.units(input.path), request, { signal, emit })
-        .catch(machineFault);
-      const { tokens = 0 } = outcome;
-      addUsage(work.engine === undefined ? { units } : { units, tokens, calls: 1 });
-      ledger.add({ tokens });
-      if (!outcome.ok) throw unitError(outcome);
-      return outcome.value;
-    }),
+    steps.run(options, (attempt) =>
+      attemptWork(job, lane, work, attempt, () => {
+        counted = true;
+        attempt.addUsage({ units });
+      }),
+    ),
   );
 }
 
@@ -125,11 +113,6 @@ export function copy(
   if (job.reuse) job.reuse.copied++;
   const name = formatName({ ...lane.name, part: work.part });
   return job.scope.steps.run({ name, key: work.key, label: lane.item?.label }, read);
-}
-
-/** A full disk says nothing about the unit, so neither `retry` nor `on_error` may act on it. */
-export function machineFault(error: unknown): never {
-  throw new BlockedError(messageOf(error), { code: "MACHINE_FAULT", hint: "Mend the cause, then resume." });
 }
 
 /**

@@ -24,11 +24,21 @@ export function within(place: string, error: unknown): WorkflowError {
   return reword(error, (message) => `${place}: ${message}`, error);
 }
 
+/** A wait that was given up because the run is stopping. A resume takes it up again, with the same deadline. */
+export function abandoned(): BlockedError {
+  return new BlockedError("Its wait was given up, because another part of the run has stopped", { code: "ABANDONED" });
+}
+
+export function isAbandoned(error: unknown): boolean {
+  return toFailure(error).code === "ABANDONED";
+}
+
 /** One error for several. It speaks of the first that is not just a block, and a resume reopens them all. */
 export function combine(errors: unknown[], noun: "step" | "item"): WorkflowError {
-  const first = errors.find((error) => !isBlocked(error)) ?? errors[0];
-  const others = errors.length - 1;
-  const more = others === 0 ? "" : ` (and ${others} more ${noun}${others === 1 ? "" : "s"})`;
+  const real = errors.filter((error) => !isAbandoned(error));
+  const first = real.find((error) => !isBlocked(error)) ?? real[0] ?? errors[0];
+  const others = real.length - 1;
+  const more = others <= 0 ? "" : ` (and ${others} more ${noun}${others === 1 ? "" : "s"})`;
   return reword(first, (message) => message + more, new AggregateError(errors));
 }
 
@@ -36,9 +46,9 @@ export function isBlocked(error: unknown): boolean {
   return toFailure(error).blocked === true;
 }
 
-/** Whether `retry` and `on_error` apply. A block and a spent budget are not the unit's doing. */
+/** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's doing. */
 export function isUnitsOwn(error: unknown): boolean {
-  return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && !isBlocked(error);
+  return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && error.code !== "CANCELED" && !isBlocked(error);
 }
 
 export function reasonOf(error: unknown): unknown {

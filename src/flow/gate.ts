@@ -83,11 +83,11 @@ export class Tries {
     this.#number++;
   }
 
-  // A first try that was rejected is a failure, unless the gate has changed since. After a second, its files are gone.
+  // A first try that was rejected is a failure, unless the gate has changed since.
   #firstTryStands(): boolean {
     const { reuse } = this.#job;
-    const rejected = reuse?.past?.rejections.get(this.#name);
-    return !rejected || (!rejected.again && reuse?.gateEdited === true);
+    if (this.#subject.judgeIsNew) return false;
+    return !reuse?.past?.rejected.has(this.#name) || reuse.gateEdited;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Budget, Plan } from "../plan/plan.ts";
+import type { Budget, EnvSource, Plan } from "../plan/plan.ts";
+import type { UnitName } from "./names.ts";
 
 /** The name under which the kernel knows the interpreter. */
 export const FLOW = "pawl:plan";
@@ -14,10 +15,28 @@ export interface FlowInput {
   steps: string[];
   params: JsonObject;
   folder: string;
+  /** For a run that does one item of a map with a `queue`. Its one step is that map. */
+  item?: QueuedItem;
   /** For a rerun: the run whose results may be copied, and a step to force. */
   past?: { run: string; from?: string };
   /** What the step that started a child passes on to all of its units. */
-  inherited?: { env: Record<string, string>; inputs: JsonObject; feedback: string | null; error?: Json };
+  inherited?: {
+    env: Record<string, string>;
+    envSources?: EnvSource[];
+    inputs: JsonObject;
+    feedback: string | null;
+    error?: Json;
+  };
+}
+
+export interface QueuedItem {
+  /** The hash of what it shares with the other items. */
+  shared: string;
+  name: UnitName;
+  value: Json;
+  index: number;
+  label: string;
+  feedback?: string;
 }
 
 /** What a resume carries: new limits for the plan at `path`. */
@@ -29,4 +48,9 @@ export interface Raise extends Budget {
 export function childPlan({ steps }: Plan, id: string | undefined): Plan | undefined {
   const step = steps.find((each) => each.id === id);
   return step && "unit" in step && step.unit.kind === "child" ? step.unit.plan : undefined;
+}
+
+/** A run's own plan, which for a child is embedded in the root's. */
+export function planAt(root: Plan, path: string[]): Plan {
+  return path.reduce((above, step) => childPlan(above, step) as Plan, root);
 }

@@ -1,16 +1,20 @@
-import { fingerprint, type Json } from "../base/json.ts";
+import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Workflow, WorkflowContext } from "../kernel/index.ts";
+import type { Budget, MapStep } from "../plan/plan.ts";
+import { secretsIn } from "../plan/secrets.ts";
 import { Ledger } from "./budget.ts";
-import { checkOutput, combine, within } from "./errors.ts";
-import { FLOW, type FlowInput, type Raise } from "./input.ts";
+import { checkOutput, combine, isAbandoned, within } from "./errors.ts";
+import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise } from "./input.ts";
 import { jobFor, runInOrder } from "./order.ts";
 import { Past } from "./past.ts";
+import { readShared } from "./queued.ts";
 import { read } from "./references.ts";
 import { Pace } from "./rest.ts";
 import { Routing } from "./route.ts";
-import type { Place, Scope, Services } from "./scope.ts";
+import type { Place, Scope, Services, Tree } from "./scope.ts";
 import { Slots } from "./slots.ts";
 import { runStep, skipStep } from "./step.ts";
+import { runUnit } from "./unit.ts";
 
 /** The one durable function that runs every Markdown workflow. */
 export function interpreter(services: Services): Workflow<FlowInput, Json> {
@@ -18,30 +22,71 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
     name: FLOW,
     async body(context) {
       const { input, run } = context;
-      const plan = await services.plan(input.plan);
-      const raises = run.resumes.filter(Boolean) as Raise[];
-      const tree = { services, slots: new Slots(plan, services.limits), raises, noticed: new Set<string>() };
-      const past = input.past && (await Past.ofRoot(input.past.run, services));
-      return interpret(context, { tree, plan, pace: new Pace(), past });
+      const root = await services.plan(input.plan, run);
+      const { folder: here, limits } = await services.settle(input.folder);
+      const tree: Tree = {
+        services,
+        slots: new Slots(root, limits),
+        raises: run.resumes.filter(Boolean) as Raise[],
+        secrets: secretsIn(root),
+        folders: { stored: input.folder, here },
+        noticed: new Set(),
+      };
+      const past = input.past && (await Past.of(input.past.run, services, run));
+      const place = { tree, plan: planAt(root, input.path), pace: new Pace(), past };
+      return input.item ? interpretItem(context, place, input.item) : interpret(context, place);
     },
   };
 }
 
-async function interpret({ input, step, run }: WorkflowContext<FlowInput>, place: Place): Promise<Json> {
-  const { plan, tree, parentLedger: parent } = place;
-  const { path, params, inherited } = input;
-  let stop = (): void => {};
-  const scope: Scope = {
+// The queued items of a map share one object of params, which may hold the whole list.
+const hashes = new WeakMap<JsonObject, string>();
+
+function hashOf(params: JsonObject): string {
+  const hash = hashes.get(params) ?? fingerprint(params);
+  hashes.set(params, hash);
+  return hash;
+}
+
+type Context = Pick<WorkflowContext<FlowInput>, "input" | "step" | "run">;
+
+async function scopeOf(
+  { input, step, run }: Context,
+  place: Place,
+  budget: Budget,
+  stopping: Promise<void>,
+): Promise<Scope> {
+  const { tree, parentLedger: parent, parentStopping = stopping } = place;
+  return {
     ...place,
     input,
     steps: step,
     run,
-    ledger: new Ledger({ budget: plan.budget, path, raises: tree.raises, used: await run.usage(), parent }),
-    givenHash: fingerprint([params, inherited?.feedback]),
+    ledger: new Ledger({ budget, path: input.path, raises: tree.raises, used: await run.usage(), parent }),
+    givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback]),
     outputs: new Map(),
-    stopping: new Promise((resolve) => (stop = resolve)),
+    stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };
+}
+
+/** Does one item of a map with a `queue`, for the run that keeps the map's gate, retries and budget. */
+async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
+  const { shared, name, feedback, ...item } = queued;
+  const { outputs, ...given } = await readShared(context.run, shared);
+  const input = { ...context.input, ...given };
+  const scope = {
+    ...(await scopeOf({ ...context, input }, place, {}, new Promise(() => {}))),
+    outputs: new Map(outputs),
+  };
+  const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
+  return runUnit(jobFor(scope, step, undefined, given.error), step.unit, { name, item, feedback, mayCopy: true });
+}
+
+async function interpret(context: Context, place: Place): Promise<Json> {
+  const { plan } = place;
+  let stop = (): void => {};
+  const scope = await scopeOf(context, place, plan.budget, new Promise((resolve) => (stop = resolve)));
   const routing = new Routing(plan);
   const errors = await runInOrder(scope, routing, stop);
   let output: Json = null;
@@ -50,7 +95,8 @@ async function interpret({ input, step, run }: WorkflowContext<FlowInput>, place
   } catch (error) {
     errors.push(error);
   }
-  errors.push(...(await runHandlers(scope, routing, errors)));
+  // A run that has only given up its waits has not come to an end.
+  if (errors.length === 0 || !errors.every(isAbandoned)) errors.push(...(await runHandlers(scope, routing, errors)));
   if (errors.length > 0) throw combine(errors, "step");
   return output;
 }

@@ -1,9 +1,9 @@
-import { asText, type Json } from "../base/json.ts";
+import { asText, isObject, type Json } from "../base/json.ts";
 import { toFailure } from "../kernel/index.ts";
 import type { MapStep } from "../plan/plan.ts";
-import { type Subject, snapshotFor } from "./checks.ts";
+import { type Subject, subjectOf } from "./checks.ts";
 import { unitKey } from "./dispatch.ts";
-import { combine, isBlocked, within } from "./errors.ts";
+import { combine, isAbandoned, isBlocked, within } from "./errors.ts";
 import { Tries } from "./gate.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
@@ -23,6 +23,8 @@ export class Items {
   readonly #lane: Lane;
   readonly #items: Json[];
   readonly #width: number;
+  readonly #stopping: Promise<void>;
+  #stop: () => void = () => {};
   #mustStop = false;
   #mustFail = false;
 
@@ -33,6 +35,7 @@ export class Items {
     this.#items = items;
     this.#width = width;
     this.results = items.map(() => null);
+    this.#stopping = new Promise((resolve) => (this.#stop = resolve));
   }
 
   /** Throws unless every failure may pass and some item succeeded. */
@@ -43,14 +46,14 @@ export class Items {
         this.results[index] = await runUnit(this.#job, unit, { ...this.#laneOf(index), rest });
       });
     } else {
-      const subject = { unit, gate, base: await snapshotFor(this.#job, this.#lane, gate) };
+      const subject = await subjectOf(this.#job, this.#lane, { unit, gate });
       await (gate.run ? this.#gateInRounds(subject) : this.#gateAsTheyCome(subject));
     }
     const allFailed = this.failures.size > 0 && this.failures.size === this.#items.length;
     if (!this.#mustFail && !allFailed) return;
     const errors = [...this.failures].sort(([a], [b]) => a - b).map(([, error]) => error);
     // What was let pass stands, unless nothing else is left.
-    const passed = new Set(allFailed ? [] : this.#job.tolerated);
+    const passed = new Set(this.#mustFail ? this.#job.tolerated : []);
     const stopping = errors.filter((error) => !passed.has(error));
     throw combine(stopping, "item");
   }
@@ -131,19 +134,23 @@ export class Items {
     this.results[index] = null;
     this.failures.set(index, error);
     const name = `failed ${formatName({ ...this.#lane.name, index })} ${job.scope.run.stops}`;
-    job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
+    if (!isAbandoned(error)) job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
     if (tolerates(job, this.#step.unit, error)) return;
     this.#mustFail = true;
-    // A blocked item is not a fault in the work, so the others go on.
-    if (!isBlocked(error)) this.#mustStop = true;
+    this.#stop();
+    // A blocked item is not a fault in the work, so the others go on, unless they would meet the same.
+    if (!isBlocked(error) || error.code === "AUTH" || isAbandoned(error)) this.#mustStop = true;
   }
 
   #laneOf(index: number): Lane {
     const item = { value: this.#items[index] as Json, index, label: this.#labelOf(index) };
-    return { ...this.#lane, name: { ...this.#lane.name, index }, item };
+    return { ...this.#lane, name: { ...this.#lane.name, index }, item, stopping: this.#stopping };
   }
 
   #labelOf(index: number): string {
-    return brief(asText(this.#items[index] as Json));
+    const item = this.#items[index] as Json;
+    // An object's first text is most often its name or its path.
+    const text = isObject(item) ? Object.values(item).find((value) => typeof value === "string" && value !== "") : item;
+    return brief(asText((text ?? item) as Json));
   }
 }

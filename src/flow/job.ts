@@ -19,6 +19,8 @@ export interface Lane {
   /** False forbids a rerun to copy, where the step's own rule would allow it. */
   mayCopy: boolean;
   rest?: Rest;
+  /** Resolves when another item has failed the map. */
+  stopping?: Promise<void>;
 }
 
 /** One step, as it is being run. */

@@ -1,7 +1,7 @@
 import type { Json } from "../base/json.ts";
 import { WorkflowError } from "../kernel/index.ts";
 import type { MapStep } from "../plan/plan.ts";
-import { snapshotFor } from "./checks.ts";
+import { subjectOf } from "./checks.ts";
 import { checkOutput, NEEDS_RERUN } from "./errors.ts";
 import { Tries } from "./gate.ts";
 import { Items } from "./items.ts";
@@ -29,7 +29,7 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
     const result = await pass(job.lane);
     return checkOutput("The result", schema, result, new AggregateError(job.tolerated));
   }
-  const subject = { unit, gate, schema, base: await snapshotFor(job, job.lane, gate) };
+  const subject = await subjectOf(job, job.lane, { unit, gate, schema });
   const bound = [unit.env, unit.kind === "child" ? unit.with : {}]
     .flatMap(Object.values)
     .filter(({ from }) => from?.startsWith("steps"));
@@ -64,11 +64,12 @@ function itemsOf({ scope }: Job, { over }: MapStep): Json[] {
   return items;
 }
 
-function widthOf(job: Job, { unit, concurrency }: MapStep, count: number): number {
+function widthOf(job: Job, { unit, concurrency, queue }: MapStep, count: number): number {
   const { tree, plan } = job.scope;
-  const most = tree.slots.width(plan);
+  if (queue !== undefined) return concurrency;
+  const most = tree.slots.size;
   if (Math.min(concurrency, count) > most)
     job.notice(`${most} items run at a time, not ${concurrency}: see workflow.maxConcurrency`);
   const engine = unit.kind === "prompt" && !Array.isArray(unit.engine) ? unit.engine.name : undefined;
-  return Math.min(concurrency, tree.slots.width(plan, engine));
+  return Math.min(concurrency, most, engine === undefined ? most : tree.slots.ofEngine(plan, engine).limit);
 }

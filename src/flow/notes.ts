@@ -23,5 +23,7 @@ export type Note = { step: string } & (
   | { type: "accepted"; lane: string; hash: string }
   | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
   | { type: "activity"; unit: string; text: string }
+  /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
+  | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }
   | { type: "notice"; item?: string; text: string }
 );

@@ -1,7 +1,7 @@
 import type { Json } from "../base/json.ts";
-import type { RunEvent } from "../kernel/index.ts";
+import type { RunApi, RunEvent } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
-import { childPlan, type FlowInput } from "./input.ts";
+import { childPlan, type FlowInput, planAt } from "./input.ts";
 import { parseName } from "./names.ts";
 import type { Note } from "./notes.ts";
 import type { Services } from "./scope.ts";
@@ -16,8 +16,11 @@ export class Past {
   readonly plan: Plan;
   /** Steps that the run went past with nothing failed in them. */
   readonly sound = new Set<string>();
-  /** By the name of a gate's first try: whether a later try followed the rejection. */
-  readonly rejections = new Map<string, { again: boolean }>();
+  readonly skipped = new Set<string>();
+  /** The names of the first tries that a gate rejected. */
+  readonly rejected = new Set<string>();
+  /** By a unit's name: the run to which it was handed as a queued item. */
+  readonly queued = new Map<string, string>();
   readonly children = new Map<string, { hash: string | undefined; past: Past }>();
   readonly #id: string;
   readonly #records: Services["records"];
@@ -31,15 +34,20 @@ export class Past {
     this.#records = records;
   }
 
-  static async ofRoot(id: string, services: Services): Promise<Past> {
-    const input = (await services.records.value(id, 1)) as FlowInput;
-    return new Past(id, await services.plan(input.plan), services.records).#load();
+  static async of(id: string, services: Services, reader: RunApi): Promise<Past> {
+    const { plan, path } = (await services.records.value(id, 1)) as FlowInput;
+    return new Past(id, planAt(await services.plan(plan, reader), path), services.records).#load();
   }
 
   /** Whether the same plan, given the same params, would copy everything and run nothing. */
   get isWhole(): boolean {
     const steps = this.plan.steps.every((step) => step.if || (step.kind !== "signal" && this.sound.has(step.id)));
-    return this.#completed && steps && [...this.children.values()].every(({ past }) => past.isWhole);
+    return (
+      this.#completed &&
+      steps &&
+      this.queued.size === 0 &&
+      [...this.children.values()].every(({ past }) => past.isWhole)
+    );
   }
 
   hasResult(name: string): boolean {
@@ -47,7 +55,7 @@ export class Past {
   }
 
   /** The way to read a unit's result, if one with this name and hash succeeded. */
-  result(name: string, hash: string): (() => Promise<Json>) | undefined {
+  result(name: string, hash: string | undefined): (() => Promise<Json>) | undefined {
     return this.#reader(this.#results.get(name), hash);
   }
 
@@ -56,8 +64,8 @@ export class Past {
     return this.#reader(this.#accepted.get(lane), hash);
   }
 
-  #reader(kept: Kept | undefined, hash: string): (() => Promise<Json>) | undefined {
-    return kept?.hash === hash ? () => this.#records.value(this.#id, kept.seq) as Promise<Json> : undefined;
+  #reader(kept: Kept | undefined, hash: string | undefined): (() => Promise<Json>) | undefined {
+    return kept && kept.hash === hash ? () => this.#records.value(this.#id, kept.seq) as Promise<Json> : undefined;
   }
 
   async #load(): Promise<Past> {
@@ -70,15 +78,26 @@ export class Past {
     if (event.type === "run.completed") this.#completed = true;
     if (event.type === "note") this.#applyNote(event.data as Note, event.seq);
     if (event.type === "step.completed") this.#results.set(event.name, { hash: event.data.hash, seq: event.seq });
-    if (event.type === "step.waiting" && event.data.child !== undefined) {
-      const past = new Past(event.data.child, childPlan(this.plan, parseName(event.name)?.step) as Plan, this.#records);
-      this.children.set(event.name, { hash: event.data.hash, past });
-    }
+    if (event.type !== "step.waiting" || event.data.child === undefined) return;
+    const { child, hash, queue } = event.data;
+    const plan = childPlan(this.plan, parseName(event.name)?.step) as Plan;
+    if (queue === undefined) this.children.set(event.name, { hash, past: new Past(child, plan, this.#records) });
+    else this.queued.set(event.name, child);
   }
 
   #applyNote(note: Note, seq: number): void {
     if (note.type === "accepted") this.#accepted.set(note.lane, { hash: note.hash, seq });
-    if (note.type === "rejected") this.rejections.set(note.lane, { again: note.again || note.try > 1 });
+    if (note.type === "rejected") this.rejected.add(note.lane);
+    if (note.type === "rejected" && note.again && note.try === 1) this.#forget(note);
     if (note.type === "ended" && note.sound) this.sound.add(note.step);
+    if (note.type === "ended" && note.status === "skipped") this.skipped.add(note.step);
+  }
+
+  /** After a second try the files of the first are gone, so its results do not stand. */
+  #forget({ lane, index }: Note & { type: "rejected" }): void {
+    for (const kept of [this.#results, this.children, this.queued]) {
+      kept.delete(lane);
+      if (index === undefined) for (const name of kept.keys()) if (name.startsWith(`${lane}[`)) kept.delete(name);
+    }
   }
 }

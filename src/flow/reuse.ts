@@ -10,18 +10,20 @@ import { gateSignature, stepSignature } from "./signature.ts";
  */
 export class StepReuse {
   /** Undefined when nothing may be copied. */
-  readonly past: Past | undefined;
+  past: Past | undefined;
   readonly edited: boolean;
   readonly gateEdited: boolean;
   copied = 0;
   ran = 0;
   readonly #step: Step;
-  readonly #forced: string | undefined;
+  readonly #wasSkipped: boolean;
+  #forced: string | undefined;
 
   /** `reachedBy` is a step that this one waits for, and that an edit reaches. */
   constructor({ plan, input }: Scope, past: Past, step: Step, reachedBy: string | undefined) {
     const before = past.plan.steps.find(({ id }) => id === step.id);
     this.#step = step;
+    this.#wasSkipped = past.skipped.has(step.id);
     this.edited = !before || stepSignature(before, past.plan) !== stepSignature(step, plan);
     this.gateEdited = !before || gateOf(before, past.plan) !== gateOf(step, plan);
     if (input.past?.from === step.id) this.#forced = "named by --from";
@@ -31,6 +33,20 @@ export class StepReuse {
     else if (step.kind === "signal") this.#forced = "a signal is never reused";
     else if (waitsFor(before, past.plan) !== waitsFor(step, plan)) this.#forced = "the steps before it have changed";
     this.past = this.#forced === undefined ? past : undefined;
+  }
+
+  /** The step is about to run. */
+  enter(): void {
+    if (this.#wasSkipped) this.#force("was skipped before");
+  }
+
+  skip(): void {
+    if (!this.#wasSkipped) this.#force("is skipped now");
+  }
+
+  #force(why: string): void {
+    this.#forced ??= why;
+    this.past = undefined;
   }
 
   /** Whether those who wait for this step must run again. A signal leaves the files alone, and its payload is hashed. */

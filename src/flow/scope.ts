@@ -1,6 +1,8 @@
+import { relative, resolve } from "node:path";
 import type { Json } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
+import type { Secrets } from "../plan/secrets.ts";
 import type { Units } from "../units/types.ts";
 import type { Ledger } from "./budget.ts";
 import type { FlowInput, Raise } from "./input.ts";
@@ -10,10 +12,11 @@ import type { MachineLimits, Slots } from "./slots.ts";
 
 /** What the interpreter needs from outside. */
 export interface Services {
-  plan(hash: string): Promise<Plan>;
+  plan(hash: string, run: RunApi): Promise<Plan>;
+  /** Where on this machine a run that was started in this folder works, and within which limits. */
+  settle(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
   /** For the run at this path in the tree. */
-  units(path: string[]): Units;
-  limits: MachineLimits;
+  units(path: string[], run: RunApi): Units;
   /** Where a rerun reads the run before it. */
   records: Pick<Kernel, "events" | "value">;
   /** In a dry run nothing waits, and these answer instead. */
@@ -33,6 +36,9 @@ export interface Tree {
   services: Services;
   slots: Slots;
   raises: Raise[];
+  secrets: Secrets;
+  /** What stands on this machine for the folder in which the root was started. */
+  folders: { stored: string; here: string };
   /** Notices that were already given. */
   noticed: Set<string>;
 }
@@ -44,6 +50,8 @@ export interface Place {
   pace: Pace;
   parentLedger?: Ledger;
   past?: Past;
+  /** Resolves when an ancestor is going to stop. */
+  parentStopping?: Promise<void>;
 }
 
 /** One run, as it is being interpreted. */
@@ -56,8 +64,19 @@ export interface Scope extends Place {
   givenHash: string;
   /** Of the steps that have run. */
   outputs: Map<string, Json>;
-  /** Resolves when a step has failed, and so the run will stop. */
+  /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */
   stopping: Promise<void>;
   /** Interprets a child's plan. */
   interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, place: Place): Promise<Json>;
+}
+
+/** Where the run's units and children work, as the machine that started it names the place. */
+export function storedFolderOf({ input, plan }: Scope): string {
+  return resolve(input.folder, plan.workingDirectory ?? ".");
+}
+
+/** The same place on this machine. */
+export function folderOf(scope: Scope): string {
+  const { stored, here } = scope.tree.folders;
+  return stored === here ? storedFolderOf(scope) : resolve(here, relative(stored, storedFolderOf(scope)));
 }

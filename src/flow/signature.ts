@@ -6,7 +6,9 @@ import type { Command, EngineChoice, Gate, Plan, Step, Unit } from "../plan/plan
 const signatures = new WeakMap<Unit, string>();
 
 export function unitSignature(unit: Unit, plan: Plan): string {
-  const signature = signatures.get(unit) ?? fingerprint([unit.kind, unit.output, unit.env, workOf(unit, plan)]);
+  const signature =
+    signatures.get(unit) ??
+    fingerprint([unit.kind, unit.output, unit.env, unit.envSources, plan.workingDirectory, workOf(unit, plan)]);
   signatures.set(unit, signature);
   return signature;
 }

@@ -1,6 +1,6 @@
 import type { Json } from "../base/json.ts";
 import type { Unit, UnitStep } from "../plan/plan.ts";
-import { snapshotFor } from "./checks.ts";
+import { subjectOf } from "./checks.ts";
 import { unitKey } from "./dispatch.ts";
 import { isUnitsOwn } from "./errors.ts";
 import { Tries } from "./gate.ts";
@@ -22,7 +22,7 @@ export async function runSingle(job: Job, { unit, gate }: UnitStep, lane: Lane):
   };
   if (!gate) return runUnit(job, unit, lane).catch(nullIfTolerated);
 
-  const subject = { unit, gate, base: await snapshotFor(job, lane, gate) };
+  const subject = await subjectOf(job, lane, { unit, gate });
   const tries = new Tries(job, lane, subject, unitKey(job, unit, lane));
   const copied = await tries.copyAccepted();
   if (copied) return copied.value;

@@ -1,19 +1,20 @@
 import type { Json } from "../base/json.ts";
 import { toFailure } from "../kernel/index.ts";
-import { isBlocked, within } from "./errors.ts";
+import { isAbandoned, isBlocked, within } from "./errors.ts";
 import type { Job } from "./job.ts";
 import { runMap } from "./map.ts";
 import { runRepeat } from "./repeat.ts";
 import type { Routing } from "./route.ts";
 import { runSingle } from "./single.ts";
-import { Abandoned, runSignalWait, runSleep } from "./wait.ts";
+import { runSignalWait, runSleep } from "./wait.ts";
 
-/** How a step ended. One that did not pass and has no error gave up a wait. */
+/** How a step ended. */
 export type StepEnd = { passed: boolean; error?: unknown };
 
 /** Runs a step, keeps its output and tells how it ended. It never rejects. */
 export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
   const { step, scope } = job;
+  job.reuse?.enter();
   try {
     const output = await outputOf(job, routing);
     scope.outputs.set(step.id, output);
@@ -34,16 +35,14 @@ export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
     return { passed: true };
   } catch (error) {
     const ended = { type: "ended", final: false, sound: false, reuse: job.reuse?.describe() } as const;
-    if (error instanceof Abandoned) {
-      job.tell({ ...ended, status: "pending" });
-      return { passed: false };
-    }
-    job.tell({ ...ended, status: isBlocked(error) ? "blocked" : "failed", error: toFailure(error) });
+    if (isAbandoned(error)) job.tell({ ...ended, status: "pending" });
+    else job.tell({ ...ended, status: isBlocked(error) ? "blocked" : "failed", error: toFailure(error) });
     return { passed: false, error: within(`Step ${step.id}`, error) };
   }
 }
 
 export function skipStep(job: Job): StepEnd {
+  job.reuse?.skip();
   job.tell({ type: "ended", status: "skipped", final: true, sound: true, reuse: job.reuse?.describe() });
   return { passed: true };
 }

@@ -5,13 +5,16 @@ import { runChild } from "./child.ts";
 import { copy, dispatch, environmentOf, retryPolicy, unitKey, type Work } from "./dispatch.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
+import { queueOf, runQueued } from "./queued.ts";
 
 /** Runs one unit, with its retries. */
 export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
-  if (unit.kind === "child") return runChild(job, unit, lane);
+  const queue = queueOf(job, lane);
+  if (unit.kind === "child") return queue === undefined ? runChild(job, unit, lane) : runQueued(job, unit, lane, queue);
   const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);
   const kept = lane.mayCopy && job.reuse?.past?.result(formatName(lane.name), fingerprint(work.key));
-  return kept ? copy(job, lane, work, kept) : dispatch(job, lane, work);
+  if (kept) return copy(job, lane, work, kept);
+  return queue === undefined ? dispatch(job, lane, work) : runQueued(job, unit, lane, queue);
 }
 
 const modelContexts = new WeakMap<UnitContext, UnitContext>();

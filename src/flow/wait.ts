@@ -4,11 +4,9 @@ import { schemaErrors } from "../base/schema.ts";
 import { WorkflowError } from "../kernel/index.ts";
 import type { SignalStep, SleepStep } from "../plan/plan.ts";
 import { stopUntilResumed } from "./dispatch.ts";
+import { abandoned } from "./errors.ts";
 import type { Job } from "./job.ts";
 import { formatName } from "./names.ts";
-
-/** A wait that was given up because another step failed. A resume takes it up again, with the same deadline. */
-export class Abandoned extends Error {}
 
 export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   const { steps, tree } = job.scope;
@@ -44,5 +42,5 @@ export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
 
 function unlessStopping<Result>({ step, scope }: Job, wait: Promise<Result>): Promise<Result> {
   if (step.if) return wait;
-  return Promise.race([wait, scope.stopping.then(() => Promise.reject(new Abandoned()))]);
+  return Promise.race([wait, scope.stopping.then(() => Promise.reject(abandoned()))]);
 }

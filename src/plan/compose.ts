@@ -60,6 +60,15 @@ export class Composer {
     return this.#located(at, () => this.#resolver.find(ref, this.#frame.asset));
   }
 
+  findEnv(ref: string, at: Place, mayBeMissing: boolean): ReturnType<Resolver["findEnv"]> | undefined {
+    return this.#located(at, () => this.#resolver.findEnv(ref, this.#frame.asset), mayBeMissing);
+  }
+
+  /** Where the current file's refs are looked up. */
+  get bundles(): string[] {
+    return this.#resolver.bundles(this.#frame.asset);
+  }
+
   read(asset: Asset, at: Place): string | undefined {
     return this.#located(at, () => this.#resolver.read(asset));
   }
@@ -130,12 +139,13 @@ export class Composer {
     return plan && { plan, bytes: jsonBytes(plan, MEASURED_BYTES), deepest: [asset, ...frame.deepest] };
   }
 
-  #located<T>(at: Place, action: () => T): T | undefined {
+  #located<T>(at: Place, action: () => T, mayBeMissing = false): T | undefined {
     try {
       return action();
     } catch (error) {
       if (!(error instanceof PawlError)) throw error;
-      return at.error(`cannot be used: ${error.message}`, error.hint, error.code as Code);
+      const code = mayBeMissing && error.code === "NOT_FOUND" ? "warning" : (error.code as Code);
+      return at.error(`cannot be used: ${error.message}`, error.hint, code);
     }
   }
 }

@@ -104,7 +104,7 @@ const unitKeys = {
     either({ string: word, mapping: fields({ from: text }) }, "must be an engine's name or { from: item }"),
   ),
   output: key("A JSON Schema for the result, or `lines` to make a command's output a list.", output),
-  env: key("Variables: each a literal, or { from: <reference> }.", env),
+  env: key("Variables, each a literal or { from: <reference> }; or a list of such mappings and env/<name> refs.", env),
   isolation: key("Only none is supported yet.", oneOf(["none", "worktree", "readonly"])),
   skills: key("Not supported yet: skills to attach to the prompt.", words),
   land: key("Not supported yet: bring accepted work back from a worktree.", flag),
@@ -221,7 +221,7 @@ export const taskShape = fields({
   output: unitKeys.output,
   env: key("Variables: each a literal, or { from: <reference> }.", variables),
   "working-directory": key("The folder to work in, relative to where the run started.", word),
-  redact: key("Not supported yet: variables whose values are hidden.", variableNames),
+  redact: key("Variables whose values are secret, whatever they are called.", variableNames),
   schedule: key(
     "When to run, once `pawl schedule enable` has been given this task.",
     either({ string: cron, list: listOf(schedule) }, "must be a cron line or a list of { cron: … }"),

@@ -8,6 +8,7 @@ import { waitsOf } from "./order.ts";
 import type { Plan } from "./plan.ts";
 import type { Report } from "./report.ts";
 import type { Asset, Resolver } from "./resolver.ts";
+import { keyVariablesOf } from "./secrets.ts";
 import type { Setting } from "./setting.ts";
 import { Source, TOP } from "./source.ts";
 import { compileTask } from "./task.ts";
@@ -42,6 +43,7 @@ async function compileTree(
       name: parse(asset.path).name,
       maxConcurrency: machine.config.workflow.maxConcurrency ?? DEFAULT_MAX_CONCURRENCY,
       maxMapItems: machine.config.limits.mapItems ?? DEFAULT_MAP_ITEMS,
+      keyVariables: asset === root ? keyVariablesOf(machine.config) : undefined,
       ...body,
     };
   });

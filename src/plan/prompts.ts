@@ -1,8 +1,8 @@
 import { isObject, type Json } from "../base/json.ts";
-import type { Draft } from "./draft.ts";
+import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
 import { MAX_TEXT_BYTES } from "./limits.ts";
-import type { EngineChoice, PromptUnit } from "./plan.ts";
+import type { EngineChoice, ModelEngine, PromptUnit } from "./plan.ts";
 import { isReference, parseReference } from "./reference.ts";
 import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
@@ -36,7 +36,10 @@ function enginesOfItems(from: string, { items }: Draft, at: Place): string[] {
 function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void {
   const kinds = new Set(choices.map(({ name }) => scope.engines.kindOf(name)));
   if (kinds.size !== 1) return;
-  const unusable = kinds.has("agent") ? (["llm"] as const) : kinds.has("llm") ? (["allow", "env"] as const) : [];
+  // All that a model API can take from `env` is its key.
+  const takesKey = choices.some(({ name }) => (scope.engines.used.get(name) as ModelEngine).apiKeyVariable);
+  const ofApis: UnitKey[] = takesKey ? ["allow"] : ["allow", "env"];
+  const unusable: UnitKey[] = kinds.has("agent") ? ["llm"] : kinds.has("llm") ? ofApis : [];
   for (const key of unusable) {
     if (draft.keys[key] === undefined) continue;
     const kind = key === "llm" ? "an agent" : "a model API";

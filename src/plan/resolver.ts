@@ -11,10 +11,14 @@ export interface Asset extends File {
   kind: AssetKind;
 }
 
-/** Where the files of a plan come from. Both methods throw a PawlError whose hint is the fix. */
+/** Where the files of a plan come from. The methods throw a PawlError whose hint is the fix. */
 export interface Resolver {
   /** The asset that a ref or a relative path names, as seen from a file. */
   find(ref: string, from: File): Asset;
+  /** The dotenv file that an `env/<name>` ref names, and the bundles for its secrets. It is never read for a plan. */
+  findEnv(ref: string, from: File): { path: string; bundles: string[] };
+  /** The folders in which the refs of a file are looked up, in order. */
+  bundles(from: File): string[];
   /** Its text, within the limit for a source file. */
   read(file: File): string;
 }

@@ -12,6 +12,10 @@ export interface Scope {
   composer: Composer;
   engines: Engines;
   defaults: Defaults;
+  /** The plan is only to be checked or shown. */
+  forShowing: boolean;
+  /** A task's `redact`. */
+  redact?: string[] | undefined;
   /** From `defaults.timeout`. Null is "no limit". */
   timeoutMs: number | null | undefined;
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */

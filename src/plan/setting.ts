@@ -32,6 +32,7 @@ export function openScope(
     composer,
     engines: new Engines(machine, engine),
     defaults,
+    forShowing: machine.forShowing ?? false,
     timeoutMs: readTimeout(defaults.timeout, at.in("timeout")),
     params,
     steps: new Map(),

@@ -40,7 +40,6 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   if (!root.isSound) return undefined;
 
   const task = tree.value as TaskSource;
-  if (task.redact?.length) root.in("redact").unsupported("redaction");
   const params = readParams(task.inputs, root.in("inputs"));
   const schedules = readSchedules(task.schedule, params, root.in("schedule"), setting);
   const folder = task["working-directory"];
@@ -50,12 +49,13 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   const at: Draft["at"] = (key) => (key && keys[key as keyof typeof keys] !== undefined ? root.in(key) : root);
   const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
   if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
-  const scope = openScope(setting, params, {}, root);
+  const scope = { ...openScope(setting, params, {}, root), redact: task.redact };
   const unit = compileUnit(draft, scope);
   return {
     task: true,
     description: task.description ?? task.name,
     schedules,
+    redact: task.redact,
     workingDirectory: folder && checkArgument(folder, root.in("working-directory")),
     params,
     budget: {},

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { bindChild } from "./children.ts";
 import { readArgv, scriptCommand } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
+import { readEnv } from "./env.ts";
 import type { UnitSource } from "./format.ts";
 import type { ChildUnit, Command, FailureReason, Unit } from "./plan.ts";
 import { commandText, promptOf } from "./prompts.ts";
@@ -9,7 +10,7 @@ import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 import type { Place } from "./source.ts";
 import { AKM_REASONS } from "./spellings.ts";
-import { checkArgument, readEnv, readTimeout } from "./values.ts";
+import { checkArgument, readTimeout } from "./values.ts";
 import { quote } from "./words.ts";
 
 type Work =
@@ -100,11 +101,11 @@ export function addOutput(unit: Unit, output: UnitSource["output"], at: Place): 
 export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   const { keys, at } = draft;
   refuseUnsupported(draft);
-  const env = readEnv(keys.env, at("env"), scope, draft.item);
+  const variables = readEnv(keys.env, at("env"), scope, draft.item);
   const work = workOf(draft, scope);
   if (!work) return undefined;
   const retry = retryOf(keys.retry ?? scope.defaults.retry);
-  const unit: Unit = { ...work, env, retry, onError: keys.on_error ?? scope.defaults.on_error ?? "fail" };
+  const unit: Unit = { ...work, ...variables, retry, onError: keys.on_error ?? scope.defaults.on_error ?? "fail" };
   addOutput(unit, keys.output, at("output"));
   return unit;
 }

@@ -14,7 +14,7 @@ import type { Place, Position, Source } from "./source.ts";
 import { count, quote } from "./words.ts";
 
 const TEMPLATE = /\$\{\{|\{\{ ?(params|steps|inputs|item)\b|\$\{(params|steps|inputs)\./;
-const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
+export const MENTIONS_SECRET: RegExp = /\$\{+ *secrets?\W/;
 const SUSPICIOUSLY_SHORT_MS = 100;
 
 export function readDuration(duration: string | number, at: Place, least = 0): number {
@@ -40,7 +40,9 @@ export function readTimeout(timeout: UnitSource["timeout"], at: Place): number |
 /** Text that is handed to a process. */
 export function checkArgument(text: string, at: Place): string {
   if (text.includes("\0")) at.error("holds a NUL character, which no process can be given", "Remove it.");
-  if (TEMPLATE.test(text)) {
+  if (MENTIONS_SECRET.test(text)) {
+    at.warn("names a secret, which only `env` can do", `Write env: { NAME: "\${secret:NAME}" }, and use "$NAME" here.`);
+  } else if (TEMPLATE.test(text)) {
     const fix = "Commands read $PAWL_PARAM_<name>, $PAWL_ITEM and $PAWL_CONTEXT; `env` takes { from: <reference> }.";
     at.warn("looks like a template, and is used exactly as written", fix);
   }
@@ -103,30 +105,4 @@ export function readBinding(value: Json, at: Place, scope: Scope, item?: Schema,
     at.warn("looks like a template, and is passed exactly as written", "Write { from: <reference> }.");
   }
   return [{ value }, true];
-}
-
-function readVariable(name: string, value: Json, at: Place, scope: Scope, item?: Schema): Binding {
-  if (SET_BY_PAWL.test(name)) at.error("is a variable that Pawl sets itself", "Choose another name.");
-  if (value === null) at.error("has no value", 'Write "" for an empty one.');
-  if (typeof value === "string" && /\$\{secrets?[:/]/.test(value)) {
-    at.unsupported("a secret", "Export the variable before running Pawl.");
-  }
-  return readBinding(typeof value === "object" ? value : checkArgument(at.text(value), at), at, scope, item)[0];
-}
-
-export function readEnv(env: UnitSource["env"], at: Place, scope: Scope, item?: Schema): Record<string, Binding> {
-  const bindings = [env ?? []].flat().flatMap((entry, index) => {
-    const here = Array.isArray(env) ? at.in(index) : at;
-    if (typeof entry !== "string") {
-      return Object.entries(entry).map(([name, value]) => [
-        name,
-        readVariable(name, value, here.in(name), scope, item),
-      ]);
-    }
-    if (/(^|\/\/)env[/:]/.test(entry))
-      here.unsupported("an env/ file", "Write { NAME: value }, or export the variables.");
-    else here.error("is not an env/<name> ref", "To set a variable, write { NAME: value }.");
-    return [];
-  });
-  return Object.fromEntries(bindings);
 }

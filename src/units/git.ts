@@ -116,10 +116,13 @@ async function writeTree(folders: RunFolders, runId: string, user: Place): Promi
 }
 
 export async function snapshot(folders: RunFolders, runId: string, place: Place): Promise<string | null> {
-  return (await writeTree(folders, runId, place))?.[0] ?? null;
+  const written = await writeTree(folders, runId, place);
+  return written ? `${runId}/${written[0]}` : null;
 }
 
-export async function diff(folders: RunFolders, runId: string, user: Place, base: string): Promise<string> {
+/** The snapshot names the run that keeps its objects, which for a rerun is an earlier one. */
+export async function diff(folders: RunFolders, snapshot: string, user: Place): Promise<string> {
+  const [runId, base] = snapshot.split("/") as [string, string];
   const written = await writeTree(folders, runId, user);
   if (!written) throw new PawlError("GIT_FAILED", `${user.cwd} is no longer in a git repository.`);
   const [tree, place] = written;

@@ -49,7 +49,7 @@ export interface Host {
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;
   /** The whole diff from a snapshot to the folder as it stands. */
-  diff(runId: string, cwd: string, base: string): Promise<string>;
+  diff(cwd: string, base: string): Promise<string>;
   /** The environment that Pawl was given, for API keys. */
   env: Record<string, string | undefined>;
   folders: RunFolders;

@@ -43,8 +43,8 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
-    diff: async (runId, cwd, base) =>
-      redact(await (await import("./git.ts")).diff(folders, runId, { cwd, env, secrets }, base), secrets),
+    diff: async (cwd, base) =>
+      redact(await (await import("./git.ts")).diff(folders, base, { cwd, env, secrets }), secrets),
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
       return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });

@@ -34,6 +34,11 @@ export interface UnitRequest {
   envSources?: EnvSource[];
   /** What no output may show, beside the variables with credential-like names. */
   secrets?: Secrets;
+  /**
+   * A unit of the same run whose conversation an agent is to go on with: that of its latest attempt, or, for this unit's
+   * own name, of the latest before this one. Where there is none to go on with, the agent starts afresh.
+   */
+  continues?: string;
 }
 
 export interface CommandRequest extends UnitRequest {
@@ -52,11 +57,6 @@ export interface EngineRequest extends UnitRequest {
 export interface PromptRequest extends EngineRequest {
   output?: Schema;
   allow: string[];
-  /**
-   * A unit of the same run whose conversation an agent is to go on with: that of its latest attempt, or, for this unit's
-   * own name, of the latest before this one. Where there is none to go on with, the agent starts afresh.
-   */
-  continues?: string;
 }
 
 export interface JudgeRequest extends EngineRequest {
@@ -94,6 +94,8 @@ export type UnitEvent =
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
   | { type: "notice"; text: string }
+  /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
+  | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */
   | { type: "usage"; tokens: number; costUsd?: number };
 
@@ -101,6 +103,8 @@ export interface UnitControl {
   /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */
   signal: AbortSignal;
   emit(event: UnitEvent): void;
+  /** For how many more milliseconds no other machine can take the run. It rises as the lease is renewed. */
+  leaseLeft?(): number;
 }
 
 /** Does work. A failure is an outcome; only an abort or a fault of the machine rejects. */
@@ -111,6 +115,6 @@ export interface Units {
   check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Asks once. An answer that is not a verdict is a failure. */
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
-  /** The id of a git tree that holds the folder as it stands, or null where git does not track it. */
-  snapshot(runId: string, cwd: string): Promise<string | null>;
+  /** Names a git tree that holds the folder as it stands, or null where git does not track it. */
+  snapshot(runId: string, cwd: string, secrets?: Secrets): Promise<string | null>;
 }

@@ -13,7 +13,7 @@ function filesIn(page: string) {
   return Object.fromEntries(named.flatMap((match) => (match ? [match.slice(1)] : [])));
 }
 
-test.each(["composition"])("the example in docs/%s.md prints what the page shows", async (page) => {
+test.each(["composition", "secrets"])("the example in docs/%s.md prints what the page shows", async (page) => {
   const [, command, output] =
     /^\$ (.*?)\n(.*)$/s.exec(blocks(page).find((block) => block.startsWith("$ ")) ?? "") ?? [];
   const { code, stdout, stderr } = await sandbox(filesIn(page)).sh(command as string);

@@ -192,7 +192,7 @@ describe("tasks", () => {
     [task("uses: tasks/t"), "COMPOSITION_INVALID", "cannot use another"],
     [task("uses: workflows/w\ninputs: { m: {} }"), "INPUT_BINDING_INVALID", 'no param "m"'],
     [task("uses: commands/ask\nwith: { arguments: { from: params.x } }"), "INPUT_BINDING_INVALID", "literal text"],
-    [task("run: ls\nredact: [A]"), "UNSUPPORTED", "redaction"],
+    [task("run: ls\nredact: [A]\nenv: { A: x }"), "WORKFLOW_INVALID", "env.A is a secret"],
     [task("uses: workflows/x"), "NOT_FOUND", "no workflow"],
   ])("%j is refused", async (text, code, words) => {
     const error = await refusal(load(text));

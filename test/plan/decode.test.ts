@@ -11,6 +11,7 @@ const FILES = {
   "workflows/c.md": workflow(`params: { p: {} }\n${steps("id: a, run: ls")}`),
   "tasks/t.yml": "version: 4\nuses: workflows/c\ninputs: { p: {} }\nschedule: 0 3 * * *\nworking-directory: sub",
   "scripts/s.sh": "ls",
+  "env/e.env": "",
   "pawl.yaml": "engines: { api: { kind: llm, provider: anthropic, model: m, apiKey: $KEY } }",
 };
 const whole = () =>
@@ -114,7 +115,7 @@ const options = some({
   inputs: fc.constantFrom(["params.p.x[0]"], ["steps.first.output"]),
   timeout: fc.constantFrom("none", "1.5s", 500),
   retry: fc.constantFrom({ max: 0 }, { max: 3, on: ["cooldown", "no_change"] }),
-  env: some({ A: binding }),
+  env: fc.oneof(some({ A: binding }), fc.constant([{ A: `\${secret:a}` }, "env/e", { A: 1 }])),
   output: fc.constantFrom(true, { type: "array" }),
   gate: fc.constant({ run: "ls", max_loops: 2 }),
 });

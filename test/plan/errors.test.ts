@@ -114,8 +114,7 @@ test.each([
 });
 
 test.each([
-  [steps(`${FIRST}, env: [env/prod]`), "env/ file"],
-  [steps(`${FIRST}, env: { A: '\${secret:A}' }`), "a secret"],
+  [steps(`${FIRST}, env: [team//env/prod]`), "added bundle"],
   [steps(`${FIRST}, isolation: worktree`), "worktree"],
   [steps(`${FIRST}, isolation: readonly`), "readonly"],
   [steps(`${FIRST}, setup: ls`), "setup"],

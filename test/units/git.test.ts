@@ -13,7 +13,7 @@ function repository(setup: string) {
   const diffOf = async (script: string, cwd = r.cwd, units = r.units) => {
     const base = await units.snapshot("run", cwd);
     sh(script, cwd);
-    return units.host.diff("run", cwd, base as string);
+    return units.host.diff(cwd, base as string);
   };
   return { ...r, sh, diffOf };
 }
@@ -78,5 +78,5 @@ test("there is no snapshot outside a repository, in an ignored folder, or withou
 
 test("a snapshot that has gone is an error, and not an empty diff", async () => {
   const r = repository(COMMIT);
-  await expect(r.units.host.diff("run", r.cwd, "1".repeat(40))).rejects.toMatchObject({ code: "GIT_FAILED" });
+  await expect(r.units.host.diff(r.cwd, `run/${"1".repeat(40)}`)).rejects.toMatchObject({ code: "GIT_FAILED" });
 });

@@ -21,6 +21,7 @@ export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: 
   if (signal !== undefined) return `pawl signal ${run.id} ${shellWord(signal)}`;
   if (run.status === "completed" || (held && run.status !== "canceled")) return null;
   const spent = spentBudget(failure);
+  if (spent?.kind === "costUsd") return `pawl resume ${run.id} --max-cost-usd ${Math.ceil(spent.used * 200) / 100}`;
   if (spent) return `pawl resume ${run.id} --max-${spent.kind} ${Math.max(1, spent.used * 2)}`;
   return `pawl ${failure?.hint?.includes("pawl rerun") ? "rerun" : "resume"} ${run.id}`;
 }

@@ -1,13 +1,10 @@
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import type { RunStatus as StoredStatus } from "../../kernel/index.ts";
 import { projectRoot } from "../home.ts";
 import type { Session } from "../session.ts";
 import type { RunStatus, RunSummary, RunView } from "../views.ts";
-import { statusOf, summarize } from "./summary.ts";
+import { runsWithStatus, summarize } from "./summary.ts";
 import { Watch } from "./watch.ts";
-
-const STORED: StoredStatus[] = ["pending", "running", "waiting", "blocked", "completed", "failed", "canceled"];
 
 export interface ListOptions {
   limit: number;
@@ -21,7 +18,7 @@ export interface ListOptions {
 export async function find({ kernel, cwd }: Session, prefix: string | undefined): Promise<string> {
   const scope = projectRoot(cwd);
   const [run, other] = await (prefix === undefined
-    ? kernel.list({ scope, statuses: STORED, limit: 1, offset: 0 })
+    ? runsWithStatus(kernel, { scope, limit: 1 })
     : kernel.find(prefix.toLowerCase(), 2));
   if (!run || prefix === "") {
     const message = prefix === undefined ? `There is no run in ${scope}` : `No run's id starts with "${prefix}"`;
@@ -37,18 +34,11 @@ export async function list(
   { kernel, cwd }: Session,
   { limit, all, status, outputs }: ListOptions,
 ): Promise<RunSummary[]> {
-  const statuses = status === undefined ? STORED : [status === "interrupted" ? "running" : status];
-  const scope = all ? undefined : projectRoot(cwd);
   const found: RunSummary[] = [];
-  // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
-  for (let offset = 0, more = true; more && found.length < limit; offset += limit) {
-    const page = await kernel.list({ scope, statuses, limit, offset });
-    more = page.length === limit;
-    for (const run of page.filter((each) => status === undefined || statusOf(kernel, each) === status)) {
-      found.push((await summarize(kernel, run, await kernel.usage(run.id), outputs)).summary);
-    }
+  for (const run of await runsWithStatus(kernel, { scope: all ? undefined : projectRoot(cwd), status, limit })) {
+    found.push((await summarize(kernel, run, await kernel.usage(run.id), outputs)).summary);
   }
-  return found.slice(0, limit);
+  return found;
 }
 
 export async function view({ kernel }: Session, id: string, outputs: boolean): Promise<RunView> {

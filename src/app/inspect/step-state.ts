@@ -63,6 +63,7 @@ export class StepState {
       case "notice":
         return { type: "notice", item: note.item, text: note.text };
       case "accepted":
+      case "output":
         return undefined;
     }
   }

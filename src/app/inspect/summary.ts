@@ -1,11 +1,12 @@
 import type { Json } from "../../base/json.ts";
-import { decode, type Failure, type Kernel, type Run, type Usage } from "../../kernel/index.ts";
+import type { Amount } from "../../flow/budget.ts";
+import type { Failure, Kernel, Run, Usage } from "../../kernel/index.ts";
 import type { Labels } from "../session.ts";
 import type { ErrorView, RunStatus, RunSummary } from "../views.ts";
 
 interface SpentBudget {
   path: string[];
-  kind: "units" | "tokens";
+  kind: Amount;
   used: number;
 }
 
@@ -30,6 +31,24 @@ export function statusOf(kernel: Kernel, run: Run): RunStatus {
   return run.status === "running" && !kernel.isHeld(run) ? "interrupted" : run.status;
 }
 
+const STORED: Run["status"][] = ["pending", "running", "waiting", "blocked", "completed", "failed", "canceled"];
+
+/** Top-level runs, newest first. */
+export async function runsWithStatus(
+  kernel: Kernel,
+  { status, limit, ...filter }: { scope?: string; workflow?: string; status?: RunStatus; limit: number },
+): Promise<Run[]> {
+  const statuses = status === undefined ? STORED : [status === "interrupted" ? "running" : status];
+  const found: Run[] = [];
+  // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
+  for (let offset = 0, more = true; more && found.length < limit; offset += limit) {
+    const page = await kernel.list({ ...filter, statuses, limit, offset });
+    more = page.length === limit;
+    for (const run of page) if (status === undefined || statusOf(kernel, run) === status) found.push(run);
+  }
+  return found.slice(0, limit);
+}
+
 /** `usage` is that of the run's whole tree. */
 export async function summarize(
   kernel: Kernel,
@@ -45,10 +64,13 @@ export async function summarize(
     id: run.id,
     workflow: name,
     status: statusOf(kernel, run),
-    output: (decode(stop?.value) as Json | undefined) ?? null,
+    output: (kernel.decode(stop?.value) as Json | undefined) ?? null,
     error: failure ? errorView(failure) : canceled,
-    // No engine's price is known, so only a run that called none has a known cost.
-    usage: { units: usage.units ?? 0, tokens: usage.tokens ?? 0, costUsd: usage.calls ? null : 0 },
+    usage: {
+      units: usage.units ?? 0,
+      tokens: usage.tokens ?? 0,
+      costUsd: usage.unpriced ? null : Number((usage.costUsd ?? 0).toFixed(9)),
+    },
     folder,
     createdAt: timeView(run.createdAt),
     updatedAt: timeView(run.updatedAt),

@@ -21,7 +21,7 @@ export async function rehearse<Result>(
   const services: Services = {
     ...standIns(new Mocks(loaded.plan, mock)),
     plan: (hash) => session.plan(hash),
-    limits: { engines: new Map() },
+    settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
     // Only a rerun reads them, and nothing else may open the database.
     get records() {
       return session.kernel;
@@ -29,7 +29,7 @@ export async function rehearse<Result>(
   };
   const kernel = new Kernel({ database: ":memory:" });
   try {
-    const id = await kernel.start(FLOW, input, { labels: labelsFor(loaded, input) });
+    const id = await kernel.start({ name: FLOW }, input, { labels: labelsFor(loaded, input) });
     await kernel.drive(id, interpreter(services));
     return await look(kernel, id);
   } finally {

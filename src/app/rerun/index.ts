@@ -20,14 +20,14 @@ export interface Rerun {
 
 /** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
 export async function planRerun(session: Session, id: string, from: string | undefined): Promise<Rerun> {
-  const old = await session.rootOf(id);
+  const old = await session.kernel.root(id);
   await checkIdle(session, old);
   const before = await session.input(old.id);
-  const { files, engine } = before.source as NonNullable<StoredInput["source"]>;
+  const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
   await session.plan(before.plan);
   const loaded = await load(session, files[0] as string, { engine }, before.folder);
   const params = Object.fromEntries(
-    Object.entries(before.params).filter(([name]) => Object.hasOwn(loaded.plan.params, name)),
+    Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
   const input = { ...inputFor(loaded, { file: params, flags: [] }, before.folder), past: { run: old.id, from } };
   if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);

@@ -28,6 +28,17 @@ function bundlesOf({ path }: File): string[] {
   return index === folders.length - 1 ? above : [...above, dirname(path)];
 }
 
+function refuseAddedBundle(ref: string): void {
+  if (/^[\w.-]+\/\//.test(ref)) {
+    const hint = "Copy the file into the project's .pawl folder, and leave out the bundle's name.";
+    throw new PawlError(
+      "UNSUPPORTED",
+      `${quote(ref)} names an added bundle, which this version of Pawl does not support`,
+      { hint },
+    );
+  }
+}
+
 function namesIn(folder: string): string[] {
   return statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
 }
@@ -67,34 +78,51 @@ export class DiskResolver implements Resolver {
     throw this.#notFound(`There is no file ${quote(ref)} beside ${from.label}`, ref, [base], hint);
   }
 
+  /** The path is left as it was found, since a mounted secret is replaced by turning a link. */
+  findEnv(ref: string, from: File): { path: string; bundles: string[] } {
+    refuseAddedBundle(ref);
+    const { path, bundle } = this.#locate(ref, this.bundles(from), { kind: "env file", endings: [".env"] });
+    return { path, bundles: this.#withShared([bundle]) };
+  }
+
+  bundles(from: File): string[] {
+    return this.#withShared(bundlesOf(from));
+  }
+
   read(file: File): string {
     const text = this.#texts.get(file.path) ?? readText(file);
     this.#texts.set(file.path, text);
     return text;
   }
 
+  #withShared(own: string[]): string[] {
+    const { cwd, env } = this.#caller;
+    return [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
+  }
+
   #findRef(ref: string, own: string[]): Asset {
-    if (/^[\w.-]+\/\//.test(ref)) {
-      const hint = "Copy the file into the project's .pawl folder, and leave out the bundle's name.";
-      throw new PawlError(
-        "UNSUPPORTED",
-        `${quote(ref)} names an added bundle, which this version of Pawl does not support`,
-        { hint },
-      );
-    }
+    refuseAddedBundle(ref);
+    const folder = FOLDERS.get(ref.split("/")[0] as string) as { kind: AssetKind; endings: string[] };
+    return this.#asset(this.#locate(ref, this.#withShared(own), folder).path, folder.kind);
+  }
+
+  #locate(
+    ref: string,
+    bundles: string[],
+    { kind, endings }: { kind: string; endings: string[] },
+  ): { path: string; bundle: string } {
     const [first = "", ...parts] = ref.split("/");
-    const { kind, endings } = FOLDERS.get(first) as { kind: AssetKind; endings: string[] };
     if (parts.includes("..")) {
       throw new PawlError("WORKFLOW_INVALID", `The ref ${quote(ref)} leaves its folder`, {
         hint: "Start a path with ./ or ../.",
       });
     }
-    const { cwd, env } = this.#caller;
-    const bundles = [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
+    for (const bundle of bundles) {
+      const path = [...endings, ""].map((ending) => join(bundle, ref) + ending).find(isFile);
+      if (path) return { path, bundle };
+    }
+    const folders = bundles.map((bundle) => labelOf(join(bundle, first), this.#caller.cwd)).join(", ");
     const bases = bundles.map((bundle) => join(bundle, ref));
-    const path = bases.flatMap((base) => [...endings, ""].map((ending) => base + ending)).find(isFile);
-    if (path) return this.#asset(path, kind);
-    const folders = bundles.map((bundle) => labelOf(join(bundle, first), cwd)).join(", ");
     throw this.#notFound(`There is no ${kind} ${quote(ref)}`, ref, bases, `Put it in one of: ${folders}.`);
   }
 
@@ -108,7 +136,7 @@ export class DiskResolver implements Resolver {
   #notFound(message: string, ref: string, tried: string[], hint: string): PawlError {
     const names = tried.flatMap((path) => namesIn(dirname(path)));
     const name = basename(ref);
-    const near = nearest(name, extname(name) ? names : names.map((each) => each.replace(/\.(md|ya?ml)$/, "")));
+    const near = nearest(name, extname(name) ? names : names.map((each) => each.replace(/\.(md|ya?ml|env)$/, "")));
     const guess = near && near !== name ? `Did you mean ${ref.slice(0, ref.lastIndexOf(name))}${near}? ` : "";
     return new PawlError("NOT_FOUND", message, { hint: guess + hint });
   }

@@ -58,12 +58,13 @@ export async function run(
 export async function resume(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { maxUnits?: number; maxTokens?: number },
+  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
-  await app.reopen(id, { maxUnits: options.maxUnits, maxTokens: options.maxTokens });
+  const { maxUnits, maxTokens, maxCostUsd } = options;
+  await app.reopen(id, { maxUnits, maxTokens, maxCostUsd });
   return carryOn(context, id, options);
 }
 

@@ -27,8 +27,8 @@ export async function prompt(request: PromptRequest, control: UnitControl, host:
 
 /** Asks once. An answer that is not a verdict is a failure. */
 export async function judge(request: JudgeRequest, control: UnitControl, host: Host): Promise<Outcome<Verdict>> {
-  const { runId, cwd, base } = request;
-  const diff = base === null ? null : await host.diff(runId, cwd, base);
+  const { cwd, base } = request;
+  const diff = base === null ? null : await host.diff(cwd, base);
   const ask = converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
   const reply = await ask(judgeMessage(request, diff));
   return reply.ok ? charged(readVerdict(reply.value), reply) : reply;

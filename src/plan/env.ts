@@ -1,0 +1,60 @@
+import type { Json } from "../base/json.ts";
+import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
+import type { UnitSource } from "./format.ts";
+import type { Binding, EnvSource, Schema, Unit } from "./plan.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+import { checkArgument, MENTIONS_SECRET, readBinding } from "./values.ts";
+
+const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
+const ENV_REF = /^([\w.-]+\/\/)?env\//;
+const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;
+
+/** A literal is frozen as it stands, so it is no place for a secret. */
+function checkLiteral(name: string, text: string, at: Place, { redact }: Scope): string {
+  const fix = `Put it in .pawl/secrets/${name}, and write "\${secret:${name}}" here.`;
+  if (isIssuedKey(text) || redact?.includes(name)) at.error("is a secret, and would be stored with each run", fix);
+  else if (isNamedAsCredential(name, text)) at.warn("is stored with each run, as it is written", fix);
+  return checkArgument(text, at);
+}
+
+function readVariable(name: string, value: Json, at: Place, scope: Scope, item?: Schema): Binding {
+  if (value === null) at.error("has no value", 'Write "" for an empty one.');
+  const given = typeof value === "object" ? value : checkLiteral(name, at.text(value), at, scope);
+  return readBinding(given, at, scope, item)[0];
+}
+
+function readEnvFile(ref: string, at: Place, scope: Scope): EnvSource | undefined {
+  if (!ENV_REF.test(ref)) return at.error("is not an env/<name> ref", "To set a variable, write { NAME: value }.");
+  // Such files are seldom committed, and a checkout without them should still pass `pawl check`.
+  const file = scope.composer.findEnv(ref, at, scope.forShowing);
+  return file && { from: file.path, bundles: file.bundles, except: [] };
+}
+
+/** Values go into the plan. Files and secrets go in by name only, each knowing which variables are set after it. */
+export function readEnv(
+  source: UnitSource["env"],
+  at: Place,
+  scope: Scope,
+  item?: Schema,
+): Pick<Unit, "env" | "envSources"> {
+  const env = new Map<string, Binding>();
+  const sources: EnvSource[] = [];
+  const set = (name: string, value: Json, here: Place): void => {
+    if (SET_BY_PAWL.test(name)) here.error("is a variable that Pawl sets itself", "Choose another name.");
+    if (typeof value === "string" && MENTIONS_SECRET.test(value)) {
+      if (MENTIONS_SECRET.test(value.replace(SECRET, ""))) here.error("misnames a secret", `Write "\${secret:NAME}".`);
+      sources.push({ from: { [name]: value }, bundles: scope.composer.bundles, except: [] });
+      return;
+    }
+    env.set(name, readVariable(name, value, here, scope, item));
+    for (const { from, except } of sources)
+      if (typeof from === "string" || Object.hasOwn(from, name)) except.push(name);
+  };
+  for (const [index, entry] of [source ?? []].flat().entries()) {
+    const here = Array.isArray(source) ? at.in(index) : at;
+    if (typeof entry === "string") sources.push(...[readEnvFile(entry, here, scope) ?? []].flat());
+    else for (const [name, value] of Object.entries(entry)) set(name, value, here.in(name));
+  }
+  return { env: Object.fromEntries(env), envSources: sources.length > 0 ? sources : undefined };
+}
