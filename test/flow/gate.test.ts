@@ -74,7 +74,7 @@ test.each([
   const box = project([step("work", "echo kept", { on_error: "continue" }), step("after")], {}, RUBRIC);
   const judge = await useModel(box, () => (box.exists("mended") ? PASS : reply));
   const { code, json } = await box.run("run", "w.md", "--json");
-  expect([code, json.status, json.error.code, judge.requests.length]).toEqual([3, "blocked", "JUDGE_FAILED", asked]);
+  expect([code, json.status, json.error.code, judge.requests.length]).toEqual([3, "blocked", "AUTH", asked]);
   box.write({ mended: "" });
   expect([(await box.json("resume")).status, box.lines("ran")]).toEqual(["completed", ["work", "after"]]);
 });
