@@ -1,0 +1,73 @@
+import { Option } from "commander";
+import type { Context } from "../context.ts";
+import {
+  DETACH,
+  type Declare,
+  ENGINE,
+  type Finish,
+  LATEST,
+  positiveInteger,
+  positiveNumber,
+  RUN,
+  WORKFLOW,
+} from "./shared.ts";
+
+const driving = (): Promise<typeof import("../commands/drive.ts")> => import("../commands/drive.ts");
+const authoring = (): Promise<typeof import("../commands/author.ts")> => import("../commands/author.ts");
+
+export function declareDriving(declare: Declare, finish: Finish, context: Context): void {
+  declare(
+    "run",
+    "Start a new run of a workflow or a task",
+    "run review.md --base main",
+    "run review.md --help                  # lists its params",
+    "run tasks/nightly --detach",
+    "run review.md --dry-run --mock results.yaml",
+  )
+    .usage("<workflow> [--<param> value]... [options]")
+    .argument("[workflow]", WORKFLOW)
+    .argument("[params...]", "--name value; repeat it for a list, or leave it bare for true")
+    .option("-p, --param <name=value>", "set a param, even one named like an option", (pair, pairs: string[] = []) => [
+      ...pairs,
+      pair,
+    ])
+    .option("--params <file>", "read params from a JSON or YAML file")
+    .option("--engine <name>", ENGINE)
+    .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
+    .option("--dry-run", "walk the workflow, starting and storing nothing")
+    .option("--mock <file>", "results for --dry-run, by step id")
+    .helpOption(false)
+    .option("-h, --help", "show this help, with the workflow's params")
+    .allowUnknownOption()
+    .action(async (target, flags, options, command) => {
+      if (!options.help) return finish((await driving()).run(context, target, flags, options));
+      if (target) command.addHelpText("after", await (await authoring()).paramsHelp(context, target));
+      command.help();
+    });
+
+  declare("resume", "Continue a run that stopped short", "resume", "resume 4f2a --max-tokens 5000000")
+    .argument("[run]", LATEST)
+    .option("--max-units <n>", "raise the budget of units", positiveInteger)
+    .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
+    .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)
+    .option("--detach", DETACH)
+    .action(async (run, options) => finish((await driving()).resume(context, run, options)));
+
+  declare("rerun", "Run today's source, reusing what no edit reaches", "rerun 4f2a --dry-run", "rerun 4f2a --from test")
+    .argument("[run]", LATEST)
+    .option("--from <step>", "run this step again, and all that follows it")
+    .option("--dry-run", "list what would be reused and what would run")
+    .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
+    .action(async (run, options) => finish((await driving()).rerun(context, run, options)));
+
+  declare("signal", "Send a signal to a run, and continue it", "signal 4f2a go", `signal 4f2a go '{"ok": true}'`)
+    .argument("<run>", RUN)
+    .argument("<name>", "the signal that a step waits for")
+    .argument("[json]", "its payload (default: null)")
+    .option("--detach", DETACH)
+    .action(async (run, name, data, options) => finish((await driving()).signal(context, run, name, data, options)));
+
+  declare("cancel", "Stop a run, and wait until its processes are gone", "cancel 4f2a")
+    .argument("<run>", RUN)
+    .action(async (run) => finish((await driving()).cancel(context, run)));
+}

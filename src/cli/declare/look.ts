@@ -1,0 +1,35 @@
+import { Option } from "commander";
+import type { Context } from "../context.ts";
+import { RUN_STATUSES } from "../render/status.ts";
+import { type Declare, type Finish, LATEST, positiveInteger, STEP } from "./shared.ts";
+
+const looking = (): Promise<typeof import("../commands/look.ts")> => import("../commands/look.ts");
+
+export function declareLooking(declare: Declare, finish: Finish, context: Context): void {
+  declare("status", "Show a run's steps, and what continues it", "status", "status 4f2a --json")
+    .argument("[run]", LATEST)
+    .action(async (run) => finish((await looking()).status(context, run)));
+
+  declare("list", "List this project's runs, newest first", "list --status failed", "list --all --limit 100")
+    .option("-n, --limit <n>", "how many to show", positiveInteger, 20)
+    .option("-a, --all", "include every project")
+    .addOption(new Option("--status <status>", "only runs with this status").choices(RUN_STATUSES))
+    .action(async (options) => finish((await looking()).list(context, options)));
+
+  declare("logs", "Print what a run's units printed", "logs -f", "logs review", "logs 4f2a review")
+    .argument("[run]", LATEST)
+    .argument("[step]", STEP)
+    .option("-f, --follow", "keep printing until the run stops")
+    .action(async (run, step, options) => finish((await looking()).logs(context, run, step, options)));
+
+  declare(
+    "output",
+    "Print the result of a run or of one step",
+    "output",
+    "output review > reviews.json",
+    "output 4f2a review",
+  )
+    .argument("[run]", LATEST)
+    .argument("[step]", STEP)
+    .action(async (run, step) => finish((await looking()).output(context, run, step)));
+}
