@@ -1,17 +1,20 @@
 import { defineConfig } from "vitest/config";
 
 // Generous limits: no test depends on timing, so a slow machine must not fail one.
-const project = (name: string, include: string, exclude: string[] = []) => ({
-  test: { name, include: [include], exclude, testTimeout: 120_000, hookTimeout: 120_000 },
+const project = (name: string, include: string[], more = {}) => ({
+  test: { name, include, testTimeout: 120_000, hookTimeout: 120_000, ...more },
 });
+
+const ONLY_POSTGRES = "test/**/*.postgres.test.ts";
 
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.ts",
     projects: [
-      project("core", "test/**/*.test.ts", ["test/agents/**", "test/packaging/**"]),
-      project("agents", "test/agents/*.test.ts"),
-      project("packaging", "test/packaging/*.test.ts"),
+      project("core", ["test/**/*.test.ts"], { exclude: ["test/agents/**", "test/packaging/**", ONLY_POSTGRES] }),
+      project("postgres", ["test/kernel/*.test.ts", ONLY_POSTGRES], { globalSetup: "test/support/cluster.ts" }),
+      project("agents", ["test/agents/*.test.ts"]),
+      project("packaging", ["test/packaging/*.test.ts"]),
     ],
     coverage: {
       provider: "v8",
