@@ -5,11 +5,13 @@
 //   bytecode/    the chunks, compiled for this Node
 //   keeper.cjs   the process that starts units
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
+//   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { build, transform } from "esbuild";
+import { LIBRARY } from "./library.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const root = resolve(import.meta.dirname, "..");
@@ -23,6 +25,7 @@ const shared = {
   platform: "node",
   target: "node20.20",
   mainFields: ["module", "main"],
+  external: ["pg"],
   define: {
     PAWL_VERSION: JSON.stringify(version),
     "import.meta.url": "__filename",
@@ -73,5 +76,19 @@ writeFolder(
   chunks.map(([name, source]) => [`${name}.bin`, bytecode(name, source)]),
 );
 
-const bundled = [commands, program].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+rmSync(join(outdir, "lib"), { recursive: true, force: true });
+const library = await build({
+  ...shared,
+  outdir: join(outdir, "lib"),
+  entryPoints: LIBRARY,
+  format: "esm",
+  splitting: true,
+  define: {},
+  // Bundled CommonJS packages ask for Node's modules with `require`.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module";\nconst require = requireFrom(import.meta.url);',
+  },
+});
+
+const bundled = [commands, program, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(root, bundled));

@@ -94,6 +94,9 @@ export class Sandbox {
   constructor() {
     for (const folder of [this.cwd, this.bin, join(this.root, "home")]) fs.mkdirSync(folder);
     linkTools(this.bin);
+    // Above the project, so that its scripts can import "pawl" and its own folder stays empty.
+    fs.mkdirSync(join(this.root, "node_modules"));
+    fs.symlinkSync(dirname(inject("build").folder), join(this.root, "node_modules/pawl"));
   }
 
   path(name: string) {

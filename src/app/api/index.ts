@@ -1,6 +1,7 @@
 // What `import … from "pawl"` gives.
 export type { Duration } from "../../base/duration.ts";
-export { PawlError } from "../../base/errors.ts";
+export { type ErrorDetails, PawlError } from "../../base/errors.ts";
+export type { Json, JsonObject } from "../../base/json.ts";
 export type {
   Attempt,
   Database,

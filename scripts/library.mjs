@@ -1,0 +1,5 @@
+/** The library's entry points, by their names in dist/lib. `exports` in package.json names the same. */
+export const LIBRARY = {
+  index: "src/app/api/index.ts",
+  testing: "src/app/api/testing.ts",
+};
