@@ -1,0 +1,28 @@
+import { addedBundles } from "./share/added.ts";
+
+/** The folders from which a caller's bundles follow. All are absolute. */
+export interface Places {
+  /** The top of the project. */
+  project: string;
+  /** Pawl's configuration folder, which is also the user's native bundle. */
+  config: string;
+  /** Pawl's state folder. */
+  state: string;
+  /** The home folder, where agents keep their own skills. */
+  home: string;
+}
+
+export interface Bundle {
+  name: string;
+  root: string;
+  origin: "project" | "user" | "added";
+}
+
+/** In the order in which a ref without a bundle is looked up. */
+export function bundlesIn(places: Places): Bundle[] {
+  return [
+    { name: "project", root: places.project, origin: "project" },
+    { name: "user", root: places.config, origin: "user" },
+    ...addedBundles(places).map(({ name, root }): Bundle => ({ name, root, origin: "added" })),
+  ];
+}

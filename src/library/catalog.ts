@@ -1,0 +1,120 @@
+import { basename, dirname } from "node:path";
+import leven from "leven";
+import { PawlError } from "../base/errors.ts";
+import { quote, suggest } from "../plan/words.ts";
+import { type Bundle, bundlesIn, type Places } from "./bundles.ts";
+import { entriesOf, isWithin, realPathOf, statOf } from "./disk.ts";
+import { isNeverEntered, isSkillFile } from "./layouts.ts";
+import { type AssetType, parseRef, typeOf } from "./refs.ts";
+import { foreignTo, scan } from "./scan.ts";
+
+export interface Asset {
+  /** `bundle//folder/name`: the form to store. */
+  ref: string;
+  /** `folder/name` */
+  id: string;
+  bundle: Bundle;
+  type: AssetType;
+  /** The real path of its file, which for a skill is SKILL.md. */
+  path: string;
+}
+
+const MOST_SUGGESTED = 3;
+const LONGEST_COMPARED = 100;
+
+/** Turns refs into assets. It reads folders and no index, and each bundle only when a ref gets that far. */
+export class Catalog {
+  readonly bundles: Bundle[];
+  readonly #places: Places;
+  readonly #assets = new Map<Bundle, Map<string, Asset>>();
+
+  constructor(places: Places, bundles: Bundle[] = bundlesIn(places)) {
+    this.#places = places;
+    this.bundles = bundles;
+  }
+
+  assetsOf(bundle: Bundle): Asset[] {
+    return [...this.#byId(bundle).values()];
+  }
+
+  bundle(name: string): Bundle {
+    const bundle = this.bundles.find((each) => each.name === name);
+    if (bundle) return bundle;
+    const names = this.bundles.map((each) => each.name);
+    throw new PawlError("NOT_FOUND", `There is no bundle ${quote(name)}`, {
+      hint: `${suggest(name, names)} Add one with: pawl add <source>`,
+    });
+  }
+
+  /** A heading in the ref is ignored. A ref without a bundle is looked up in `first` before the others. */
+  lookUp(ref: string, first?: Bundle): Asset | undefined {
+    const { bundle: name, id } = parseRef(ref);
+    const bundles = name === undefined ? [...(first ? [first] : []), ...this.bundles] : [this.bundle(name)];
+    const asTyped = id.replace(/(\/skill)?\.(md|mdc|ya?ml|env)$|\/$/i, "");
+    for (const bundle of bundles) {
+      const asset = this.#byId(bundle).get(id) ?? this.#byId(bundle).get(asTyped);
+      if (asset) return asset;
+    }
+    return undefined;
+  }
+
+  /** As `lookUp`, but a miss is a `NOT_FOUND` error that names the nearest refs. */
+  find(ref: string, first?: Bundle): Asset {
+    const asset = this.lookUp(ref, first);
+    if (asset) return asset;
+    const near = this.#nearest(parseRef(ref).id);
+    const guess = near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : "";
+    throw new PawlError("NOT_FOUND", `There is no asset ${quote(ref)}`, {
+      hint: `${guess}Look for it with: pawl search <words>`,
+    });
+  }
+
+  #nearest(id: string): string[] {
+    const wanted = basename(id).slice(0, LONGEST_COMPARED).toLowerCase();
+    const distanceTo = (asset: Asset): number => {
+      const name = basename(asset.id).toLowerCase();
+      const isPart = wanted.length > 2 && name.length > 2 && (name.includes(wanted) || wanted.includes(name));
+      const share = leven(wanted, name) / Math.max(wanted.length, name.length);
+      return (isPart ? share / 2 : share) + (dirname(asset.id) === dirname(id) ? 0 : 0.01);
+    };
+    return this.bundles
+      .flatMap((bundle) => this.assetsOf(bundle))
+      .map((asset) => ({ asset, distance: distanceTo(asset) }))
+      .filter(({ distance }) => distance <= 0.51)
+      .sort((a, b) => a.distance - b.distance)
+      .slice(0, MOST_SUGGESTED)
+      .map(({ asset }) => (asset.bundle.origin === "project" ? asset.id : asset.ref));
+  }
+
+  #byId(bundle: Bundle): Map<string, Asset> {
+    let assets = this.#assets.get(bundle);
+    if (!assets) {
+      const found = scan(bundle, foreignTo(bundle, this.bundles, this.#places), this.#places);
+      const assetOf = (id: string, path: string): Asset => ({
+        ref: `${bundle.name}//${id}`,
+        id,
+        bundle,
+        type: typeOf(id),
+        path,
+      });
+      assets = new Map(found.map(({ id, path }) => [id, assetOf(id, path)]));
+      this.#assets.set(bundle, assets);
+    }
+    return assets;
+  }
+}
+
+/** The other files in a skill's folder, by their paths from it. Hidden files and links that leave it are left out. */
+export function filesOf({ type, path }: Asset): string[] {
+  if (type !== "skill" || !isSkillFile(basename(path))) return [];
+  const top = dirname(path);
+  const isInnerFile = (link: string): boolean => isWithin(realPathOf(link) ?? "", top) && !!statOf(link)?.isFile();
+  const under = (way: string): string[] =>
+    entriesOf(`${top}/${way}`).flatMap((entry) => {
+      const file = way + entry.name;
+      if (entry.name.startsWith(".") || isNeverEntered(entry.name, "plain") || file === basename(path)) return [];
+      if (entry.isDirectory()) return file === "env" || file === "secrets" ? [] : under(`${file}/`);
+      return entry.isFile() || isInnerFile(`${top}/${file}`) ? [file] : [];
+    });
+  return under("");
+}

@@ -1,0 +1,45 @@
+/** The folders of a native bundle, and the type of what each holds. */
+export const TYPE_OF_FOLDER = {
+  skills: "skill",
+  commands: "command",
+  agents: "agent",
+  scripts: "script",
+  workflows: "workflow",
+  tasks: "task",
+  knowledge: "knowledge",
+  instructions: "instruction",
+  memories: "memory",
+  lessons: "lesson",
+  facts: "fact",
+  env: "env",
+  secrets: "secret",
+} as const;
+
+export type Folder = keyof typeof TYPE_OF_FOLDER;
+export type AssetType = (typeof TYPE_OF_FOLDER)[Folder];
+
+/** `[bundle//]folder/name[#heading]` */
+export interface Ref {
+  bundle: string | undefined;
+  /** `folder/name` */
+  id: string;
+  heading: string | undefined;
+}
+
+export function parseRef(text: string): Ref {
+  const [, bundle, id = "", heading] = /^(?:([\w.-]+)\/\/)?([^#]*)(?:#(.*))?$/s.exec(text.normalize()) ?? [];
+  return { bundle, id, heading: heading || undefined };
+}
+
+export function isFolder(name: string): name is Folder {
+  return Object.hasOwn(TYPE_OF_FOLDER, name);
+}
+
+export function typeOf(id: string): AssetType {
+  return TYPE_OF_FOLDER[id.slice(0, id.indexOf("/")) as Folder];
+}
+
+/** Such an asset is known by its name alone: the library never opens it. */
+export function isPrivate(type: AssetType): boolean {
+  return type === "env" || type === "secret";
+}

@@ -1,0 +1,209 @@
+import { type Dirent, readFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { Bundle, Places } from "./bundles.ts";
+import { entriesOf, isWithin, orNothing, realPathOf, statOf } from "./disk.ts";
+import {
+  AGENT_FOLDERS,
+  folderOf,
+  GENERATED_MARKS,
+  HOME_FOLDERS,
+  HOME_INSTRUCTIONS,
+  INSTRUCTION_FILES,
+  isNeverEntered,
+  isSkillFile,
+  type Layout,
+  MARKDOWN,
+  marksBundle,
+  nameIn,
+} from "./layouts.ts";
+import type { Folder } from "./refs.ts";
+
+export interface Found {
+  /** `folder/name`, unique in its bundle. */
+  id: string;
+  /** With no link left in it. */
+  path: string;
+}
+
+/** Is told of each path that the result depends on, before that path is read. */
+export type Watch = (path: string) => void;
+
+/** Where the walk is. */
+interface Spot {
+  layout: Layout;
+  /** Inside a folder of assets: which, and the start of the ids there. */
+  shelf?: { folder: Folder; prefix: string } | undefined;
+  /** The way here from the bundle's top, with a slash after each name. */
+  way: string;
+}
+
+const AGENT_ORDER = [...AGENT_FOLDERS.keys()];
+const PRIVATE_FOLDER = /[/\\](env|secrets)[/\\]/;
+
+function shelfAt(folder: Folder, way: string): Spot {
+  return { layout: "plain", shelf: { folder, prefix: `${folder}/` }, way };
+}
+
+/** `.pawl` wins a name, then a bundle's own folders, then the agents', then all the rest. */
+function precedence({ name }: Dirent): number {
+  if (name === ".pawl") return -2;
+  if (marksBundle(name)) return -1;
+  return AGENT_FOLDERS.has(name) ? AGENT_ORDER.indexOf(name) : AGENT_ORDER.length;
+}
+
+class Walk {
+  readonly found = new Map<string, string>();
+  readonly #bundle: Bundle;
+  readonly #root: string;
+  readonly #watch: Watch;
+  /** Real paths that have been met, or that belong to another bundle. */
+  readonly #seen: Set<string>;
+  readonly #plugins = new Set<string>();
+
+  constructor(bundle: Bundle, others: string[], watch: Watch) {
+    this.#bundle = bundle;
+    this.#watch = watch;
+    watch(bundle.root);
+    this.#root = realPathOf(bundle.root) ?? bundle.root;
+    this.#seen = new Set(others.map((path) => realPathOf(path) ?? path).filter((path) => path !== this.#root));
+  }
+
+  /** With `isNarrow`, only the folders that a layout names are entered. */
+  top(isNarrow: boolean): void {
+    const entries = entriesOf(this.#root);
+    const isNative = this.#bundle.origin !== "project" || entries.some(({ name }) => marksBundle(name));
+    const layout = isNative ? "native" : "plain";
+    const isNamed = ({ name }: Dirent): boolean =>
+      name === ".pawl" || folderOf(name, layout) !== undefined || INSTRUCTION_FILES.has(name);
+    this.#seen.add(this.#root);
+    const name = this.#bundle.origin === "added" ? this.#bundle.name : basename(this.#root);
+    this.#read(this.#root, name, isNarrow ? entries.filter(isNamed) : entries, { layout, way: "" });
+  }
+
+  home(home: string): void {
+    for (const [way, folder] of HOME_FOLDERS) {
+      const path = this.#follow(join(home, way));
+      if (path) this.#enter(path, folder, shelfAt(folder, `${way}/`));
+    }
+    for (const way of HOME_INSTRUCTIONS) {
+      const path = this.#follow(join(home, way));
+      if (path) this.#add(`instructions/${basename(way, ".md")}`, way, path);
+    }
+  }
+
+  #enter(path: string, name: string, spot: Spot): void {
+    if (this.#seen.has(path)) return;
+    this.#seen.add(path);
+    this.#watch(path);
+    const entries = entriesOf(path);
+    if (!entries.some((entry) => GENERATED_MARKS.has(entry.name))) this.#read(path, name, entries, spot);
+  }
+
+  #read(path: string, name: string, entries: Dirent[], given: Spot): void {
+    const spot = { ...given };
+    const isOpen = spot.shelf?.folder !== "env" && spot.shelf?.folder !== "secrets";
+    const skill = isOpen && spot.shelf?.prefix !== `${name}/` && entries.find((entry) => isSkillFile(entry.name));
+    if (skill) {
+      const file = this.#fileOf(path, skill);
+      if (file) this.#add(`skills/${name}`, spot.way.slice(0, -1), file);
+      // The scripts and references of a skill are its files, not assets. Another skill may still lie among them.
+      Object.assign(spot, { layout: "plain", shelf: undefined });
+    }
+    if (!spot.shelf && spot.layout === "plain" && this.#plugins.has(path)) spot.layout = "plugin";
+    if (!spot.shelf && entries.some((entry) => entry.name === ".claude-plugin")) {
+      this.#readMarketplace(path);
+      if (spot.layout === "plain") spot.layout = "plugin";
+    }
+    for (const entry of spot.shelf ? entries : entries.sort((a, b) => precedence(a) - precedence(b))) {
+      if (entry === skill) continue;
+      const target = entry.isSymbolicLink() ? this.#follow(`${path}/${entry.name}`) : `${path}/${entry.name}`;
+      const kind = entry.isSymbolicLink() ? target && statOf(target) : entry;
+      if (!target || !kind) continue;
+      if (kind.isDirectory()) this.#folder(target, entry, spot, isOpen);
+      else if (kind.isFile() && !skill) this.#file(path, entry, spot);
+    }
+  }
+
+  #folder(path: string, entry: Dirent, { layout, shelf, way: above }: Spot, isOpen: boolean): void {
+    const { name } = entry;
+    if (isNeverEntered(name, layout)) return;
+    const way = `${above}${name}/`;
+    const folder = folderOf(name, layout);
+    const agent = isOpen ? AGENT_FOLDERS.get(name) : undefined;
+    if (folder) this.#enter(path, name, shelfAt(folder, way));
+    else if (agent) this.#enter(path, name, { layout: agent, way });
+    else if (shelf) this.#enter(path, name, { layout, shelf: { ...shelf, prefix: `${shelf.prefix}${name}/` }, way });
+    // Any other link may lead to a whole disk.
+    else if (!entry.isSymbolicLink() || entriesOf(path).some((each) => isSkillFile(each.name))) {
+      this.#enter(path, name, { layout: "plain", way });
+    }
+  }
+
+  #file(folder: string, entry: Dirent, { layout, shelf, way }: Spot): void {
+    const name = shelf
+      ? nameIn(shelf.folder, entry.name)
+      : INSTRUCTION_FILES.has(entry.name) && entry.name.slice(0, -3);
+    if (!name) return;
+    const isNameOnly = shelf?.folder === "env" || shelf?.folder === "secrets";
+    const path = isNameOnly ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
+    const prefix = shelf?.prefix ?? `instructions/${layout === "plain" ? way : ""}`;
+    if (path) this.#add(prefix + name, way + name, path);
+  }
+
+  /** A link to a file must not bring a key into view: it leads to Markdown, or stays in the bundle. */
+  #fileOf(folder: string, entry: Dirent): string | undefined {
+    const path = `${folder}/${entry.name}`;
+    if (!entry.isSymbolicLink()) return entry.isFile() ? path : undefined;
+    const real = this.#follow(path);
+    if (!real || !statOf(real)?.isFile()) return undefined;
+    const isScript = !MARKDOWN.test(path) && isWithin(real, this.#root) && !basename(real).startsWith(".");
+    return isScript || MARKDOWN.test(real) ? real : undefined;
+  }
+
+  #follow(link: string): string | undefined {
+    this.#watch(link);
+    const real = realPathOf(link);
+    if (!real || (this.#bundle.origin === "added" && !isWithin(real, this.#root))) return undefined;
+    const isPrivate = PRIVATE_FOLDER.test(`/${relative(dirname(link), real)}/`.replace(/\/skills\/[^/]+/g, ""));
+    return isPrivate && !PRIVATE_FOLDER.test(`/${basename(link)}/`) ? undefined : real;
+  }
+
+  /** A marketplace may list plugins that have no manifest of their own. */
+  #readMarketplace(folder: string): void {
+    const path = join(folder, ".claude-plugin", "marketplace.json");
+    this.#watch(path);
+    orNothing(() => {
+      const { plugins, metadata } = JSON.parse(new TextDecoder().decode(readFileSync(path)));
+      for (const { source } of plugins) {
+        if (typeof source !== "string") continue;
+        this.#plugins.add(resolve(folder, source)).add(resolve(folder, metadata?.pluginRoot ?? "", source));
+      }
+    });
+  }
+
+  /** A name that is taken gives way to one made from the whole way to the file. */
+  #add(wanted: string, way: string, path: string): void {
+    if (this.#seen.has(path)) return;
+    this.#seen.add(path);
+    const plain = (id: string): string => id.normalize().replaceAll("#", "%23");
+    let id = plain(wanted);
+    if (this.found.has(id)) id = plain(`${wanted.slice(0, wanted.indexOf("/"))}/${way}`);
+    while (this.found.has(id)) id += "~";
+    this.found.set(id, path);
+  }
+}
+
+/** The folders that a bundle's walk leaves alone, because they are another bundle or Pawl's own. */
+export function foreignTo(bundle: Bundle, all: Bundle[], { state }: Places): string[] {
+  if (bundle.origin !== "project") return [];
+  return [state, ...all.filter(({ origin }) => origin !== "project").map(({ root }) => root)];
+}
+
+/** Every asset of a bundle. No asset is opened, and a file that several links lead to is found once. */
+export function scan(bundle: Bundle, foreign: string[], places: Places, watch: Watch = () => {}): Found[] {
+  const walk = new Walk(bundle, foreign, watch);
+  // A project that takes in the home folder is just where the user happens to stand.
+  walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(places.home, bundle.root)));
+  if (bundle.origin === "user") walk.home(places.home);
+  return [...walk.found].map(([id, path]) => ({ id, path }));
+}
