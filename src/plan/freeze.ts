@@ -34,7 +34,8 @@ async function compileTree(
   const composer: Composer = new Composer(resolver, (asset, text) => {
     const errorsBefore = report.errorCount;
     const compile = asset.kind === "task" ? compileTask : compileWorkflow;
-    const body = compile(text, { source: new Source(asset.label, report), machine, composer, later });
+    const source = new Source(asset.label, report);
+    const body = compile(text, { source, machine, composer, later, sections: asset.sections });
     if (!body || report.errorCount > errorsBefore) return undefined;
     for (const [index, step] of body.steps.entries())
       step.after = step.needs && waitsOf(step, body.steps.slice(0, index));

@@ -1,3 +1,5 @@
+import type { Section } from "./sections.ts";
+
 export type AssetKind = "workflow" | "task" | "command" | "script";
 
 export interface File {
@@ -9,6 +11,8 @@ export interface File {
 
 export interface Asset extends File {
   kind: AssetKind;
+  /** For a workflow that a program wrote: its prose by step id, which then is never read as Markdown. */
+  sections?: Map<string, Section>;
 }
 
 /** Where the files of a plan come from. The methods throw a PawlError whose hint is the fix. */

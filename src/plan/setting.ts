@@ -2,6 +2,7 @@ import type { Composer } from "./compose.ts";
 import { Engines, type Machine } from "./engines.ts";
 import type { Defaults } from "./format.ts";
 import type { Plan } from "./plan.ts";
+import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
 import type { Place, Source } from "./source.ts";
 import { readTimeout } from "./values.ts";
@@ -11,6 +12,7 @@ export interface Setting {
   source: Source;
   machine: Machine;
   composer: Composer;
+  sections?: Asset["sections"];
   /** Puts off a check whose library is to be loaded only when a file needs it. */
   later(check: () => Promise<void>): void;
 }

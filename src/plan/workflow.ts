@@ -6,7 +6,7 @@ import type { Plan, Step } from "./plan.ts";
 import { checkReference, stepResult } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
-import { type Markdown, readSections, splitMarkdown } from "./sections.ts";
+import { type Markdown, readSections, type Section, splitMarkdown } from "./sections.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
 import { checkShape, Place, type Source, TOP, type Tree } from "./source.ts";
 import { respellWorkflow } from "./spellings.ts";
@@ -36,14 +36,19 @@ function idOf(step: unknown): string | undefined {
   return isObject(step) && step.id !== undefined && typeof step.id !== "object" ? String(step.id) : undefined;
 }
 
-function compileSteps(sources: WorkflowSource["steps"], markdown: Markdown, root: Place, scope: Scope): Step[] {
+function compileSteps(
+  sources: WorkflowSource["steps"],
+  prose: Markdown | Map<string, Section>,
+  root: Place,
+  scope: Scope,
+): Step[] {
   for (const [index, source] of sources.entries()) {
     const id = idOf(source);
     if (id === undefined) continue;
     if (scope.steps.has(id)) root.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
     else scope.steps.set(id, { hasIf: source.if !== undefined });
   }
-  const sections = readSections(markdown, new Set(scope.steps.keys()), scope.source);
+  const sections = prose instanceof Map ? prose : readSections(prose, new Set(scope.steps.keys()), scope.source);
   return sources.flatMap((source, index) => {
     const at = root.in("steps", index);
     const step = at.isSound ? compileStep(source, at, sections.get(source.id), scope) : undefined;
@@ -76,7 +81,7 @@ export function compileWorkflow(text: string, setting: Setting): Body | undefine
   if (defaults?.setup !== undefined) root.in("defaults", "setup").unsupported("a worktree's `setup`");
   const params = root.in("params").isSound ? readParams(whole.params, root.in("params")) : undefined;
   const scope = openScope(setting, params, defaults ?? {}, root.in("defaults"));
-  const steps = compileSteps(whole.steps, markdown, root, scope);
+  const steps = compileSteps(whole.steps, setting.sections ?? markdown, root, scope);
   const engines = Object.fromEntries(scope.engines.used);
   if (budget?.max_cost_usd) checkCostIsKnown({ steps, engines }, root.in("budget", "max_cost_usd"), setting);
   return {

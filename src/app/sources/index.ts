@@ -27,6 +27,12 @@ export interface LoadedPlan extends FrozenPlan {
   sources: string[];
 }
 
+/** A workflow that a program wrote, and no file holds. */
+export interface Written {
+  asset: Asset;
+  text: string;
+}
+
 export interface CheckedFile {
   file: string;
   errors: Problem[];
@@ -44,7 +50,7 @@ async function freezeAsset(
 }
 
 /** Freezes a file, a ref such as `workflows/review` or `tasks/nightly`, or the bare name of a workflow. */
-export async function loadPlan(target: string, options: LoadOptions): Promise<LoadedPlan> {
+export async function loadPlan(target: string | Written, options: LoadOptions): Promise<LoadedPlan> {
   const { env, engine, forShowing } = options;
   const config = loadConfig(options);
   if (engine !== undefined && !engineNames(config).includes(engine)) {
@@ -60,7 +66,9 @@ export async function loadPlan(target: string, options: LoadOptions): Promise<Lo
   };
   const resolver = new DiskResolver(options);
   const report = new Report();
-  const frozen = await freezeAsset(resolver.target(target), resolver, machine, report);
+  const frozen = await (typeof target === "string"
+    ? freezeAsset(resolver.target(target), resolver, machine, report)
+    : freeze(target.asset, target.text, resolver, machine, report));
   report.throwErrors();
   return { ...(frozen as FrozenPlan), warnings: report.warnings, sources: resolver.sources };
 }
