@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
-import { interpreter } from "../flow/interpret.ts";
 import type { MachineLimits } from "../flow/slots.ts";
 import type { Run, Wait } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import { spentBudget } from "./inspect/summary.ts";
 import { recordFolder } from "./rerun/folder.ts";
 import type { Session, StoredInput } from "./session.ts";
+import { localInterpreter, machineLimits } from "./workers/wiring.ts";
 
 export interface DriveOptions {
   signal?: AbortSignal;
@@ -28,14 +28,9 @@ async function ready(session: Session, root: Run): Promise<StoredInput> {
   });
 }
 
-async function machineLimits(session: Session, root: Run, cwd: string): Promise<MachineLimits> {
-  if (session.started.has(root.id)) return { engines: new Map() };
-  const { loadConfig } = await import("./sources/config.ts");
-  const { engines, workflow } = loadConfig({ cwd, env: session.env });
-  const capped = Object.entries(engines).flatMap(([name, { concurrency }]) =>
-    concurrency ? [[name, concurrency] as const] : [],
-  );
-  return { maxConcurrency: workflow.maxConcurrency, engines: new Map(capped) };
+/** A run that was frozen a moment ago has today's limits in its plan. */
+async function limitsFor(session: Session, root: Run, folder: string): Promise<MachineLimits> {
+  return session.started.has(root.id) ? { engines: new Map() } : machineLimits(folder, session.env);
 }
 
 function explainHeld(id: string): (error: unknown) => never {
@@ -53,7 +48,7 @@ export async function reopen(session: Session, id: string, budget: Budget): Prom
   const root = await session.kernel.root(id);
   if (root.status === "completed") return;
   const { folder } = await ready(session, root);
-  await machineLimits(session, root, folder);
+  await limitsFor(session, root, folder);
   const stop = await kernel.outcome(root, { values: false });
   const raise: Raise = { ...budget, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise).catch(explainHeld(root.id));
@@ -64,10 +59,10 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const root = await session.kernel.root(id);
   if (root.status === "completed") return;
   const { folder } = await ready(session, root);
-  const limits = await machineLimits(session, root, folder);
+  const limits = await limitsFor(session, root, folder);
+  const { env, plans, isShared } = session;
   const units = await session.units();
-  const settle = async (): Promise<{ folder: string; limits: MachineLimits }> => ({ folder, limits });
-  const workflow = interpreter({ plan: (hash) => session.plan(hash), settle, units: () => units, records: kernel });
+  const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
   const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
     if (child !== undefined) return queue !== undefined;
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;

@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
-import { Kernel } from "../kernel/index.ts";
+import { isPostgresUrl, Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
 import { type Environment, homeFolders } from "./home.ts";
@@ -34,6 +34,7 @@ export class Session {
   /** The runs that this process has frozen, under the configuration as it is now. */
   readonly started = new Set<string>();
   readonly #keeper: string;
+  readonly #url: string | undefined;
   #kernel: Kernel | undefined;
   #units: Promise<LocalUnits> | undefined;
 
@@ -41,12 +42,19 @@ export class Session {
     this.cwd = cwd;
     this.env = env;
     this.#keeper = keeper;
+    this.#url = env.PAWL_DATABASE_URL?.trim() || undefined;
     this.stateFolder = homeFolders(env).state;
     this.runsFolder = join(this.stateFolder, "runs");
   }
 
+  /** As it may be shown: the path of the SQLite file, or a URL without its password. */
   get database(): string {
-    return join(this.stateFolder, "pawl.db");
+    return this.#url ? withoutPassword(this.#url) : join(this.stateFolder, "pawl.db");
+  }
+
+  /** Whether other machines may use the database. */
+  get isShared(): boolean {
+    return this.#url !== undefined;
   }
 
   get kernel(): Kernel {
@@ -85,11 +93,7 @@ export class Session {
   }
 
   #open(): Kernel {
-    if (this.env.PAWL_DATABASE_URL) {
-      throw new PawlError("UNSUPPORTED", "PAWL_DATABASE_URL is set, and this version of Pawl has no PostgreSQL store", {
-        hint: "Unset it to use the SQLite file.",
-      });
-    }
+    if (this.#url) return new Kernel({ database: checkUrl(this.#url) });
     try {
       // SQLite gives its other files the mode of this one.
       mkdirSync(this.stateFolder, { recursive: true, mode: 0o700 });
@@ -101,4 +105,17 @@ export class Session {
     }
     return new Kernel({ database: this.database });
   }
+}
+
+/** The refusal does not repeat the text, which may hold a password. */
+function checkUrl(url: string): string {
+  if (isPostgresUrl(url)) return url;
+  throw new PawlError("CONFIG_INVALID", "PAWL_DATABASE_URL does not start with postgres:// or postgresql://", {
+    hint: "Write it as postgres://user:password@host:5432/database, or unset it to use the SQLite file.",
+  });
+}
+
+/** By pattern, because `URL` refuses forms that PostgreSQL takes, such as a user with no host. */
+function withoutPassword(url: string): string {
+  return url.replace(/([?&]\w*password=)[^&]*/gi, "$1***").replace(/^(\w+:\/\/[^:]*:).*@/s, "$1***@");
 }

@@ -1,0 +1,46 @@
+import { renderAgentLine } from "../../units/engines/log.ts";
+import type { AttemptKey } from "../../units/host.ts";
+import { type LogCursor, readLog } from "../../units/logs.ts";
+import type { LogEntry } from "../views.ts";
+
+export type Text = Pick<LogEntry, "stream" | "text">;
+
+/** Follows what one attempt prints, in this machine's files. */
+export class AttemptLog {
+  /** Its files held something, readable or not. */
+  printed = false;
+  readonly #folder: string;
+  readonly #key: AttemptKey;
+  /** An agent prints events, which are made readable a line at a time. */
+  readonly #onEngine: boolean;
+  /** By the name of a process. An agent that is asked again has a second one. */
+  readonly #cursors = new Map<string, LogCursor>();
+  #partialLine = "";
+
+  constructor(folder: string, { runId, name, attempt }: AttemptKey, onEngine: boolean) {
+    this.#folder = folder;
+    this.#key = { runId, name, attempt };
+    this.#onEngine = onEngine;
+  }
+
+  /** What is new since the last call. */
+  *read(): Generator<Text> {
+    const { name: unit } = this.#key;
+    for (const name of this.#onEngine ? [unit, `${unit}/again`] : [unit]) {
+      const { entries, cursor, ended } = readLog(this.#folder, { ...this.#key, name }, this.#cursors.get(name));
+      this.#cursors.set(name, cursor);
+      for (const { stream, text: raw } of entries) {
+        const text = this.#onEngine && stream === "stdout" ? this.#readable(raw) : raw;
+        this.printed = true;
+        if (text !== "") yield { stream, text };
+      }
+      if (!ended) return;
+    }
+  }
+
+  #readable(text: string): string {
+    const lines = (this.#partialLine + text).split("\n");
+    this.#partialLine = lines.pop() as string;
+    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("");
+  }
+}
