@@ -3,12 +3,14 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { SpoolReader } from "../../src/units/reader.ts";
-import { until } from "../support/pawl.ts";
+import { type Sandbox, until } from "../support/pawl.ts";
 import { request, unitsFor } from "../units/engines/harness.ts";
 import { acp, calls, claude, codex, gemini, opencode, start, touch } from "./agents.ts";
 
 const PATIENCE_MS = 100_000;
 const SLOW = "#!/bin/sh\necho began >> count\nsleep 600\n";
+/** A CLI saves its conversation a little after it has printed it. */
+const isSaved = async (box: Sandbox) => (await box.sh("grep -rqF 'Slow work.' ~")).code === 0;
 const priced = { name: "coder", prices: { input: 1e6, cacheRead: 1e4, output: 1e8 } };
 
 describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name, agent] as const))(
@@ -107,34 +109,36 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
     test("is canceled while a tool runs, leaves no process, and then goes on from there", async () => {
       const { prompt, box, abort, engine, server, emitted } = await start(
         agent,
-        [{ text: "Working.", ...calls(run("./slow")) }, "Done."],
+        [{ text: "Slow work.", ...calls(run("./slow")) }, "Done."],
         {
           slow: SLOW,
         },
       );
       const outcome = prompt({ allow: ["./slow"] });
-      await until(() => box.exists("count") && emitted("activity").includes("Working."), PATIENCE_MS);
+      await until(() => box.exists("count") && emitted("activity").includes("Slow work."), PATIENCE_MS);
+      await until(() => isSaved(box), PATIENCE_MS);
 
       abort.abort(new Error("canceled"));
 
       await expect(outcome).rejects.toBe(abort.signal.reason);
       expect(box.processes()).toEqual([]);
       expect(await unitsFor(box, engine).prompt({ allow: ["./slow"] })).toMatchObject({ value: "Done." });
-      expect(server.requests[1].text).toMatch(/Do the work.*You were interrupted/s);
+      expect(server.requests.at(-1).text).toMatch(/Do the work.*You were interrupted/s);
     });
 
     test("tells its usage as it works, and goes on in its conversation after it and the keeper are killed", async () => {
       const replies = [
-        { text: "Working.", ...calls(write("a.txt")), usage: { input: 1000 } },
+        { text: "Slow work.", ...calls(write("a.txt")), usage: { input: 1000 } },
         calls(run("./slow")),
         "Done.",
       ];
       const { prompt, box, server, usage, emitted } = await start(agent, replies, { slow: SLOW });
       const outcome = prompt({ allow: ["./slow"] });
       await until(
-        () => box.exists("count") && usage()?.tokens && emitted("activity").includes("Working."),
+        () => box.exists("count") && usage()?.tokens && emitted("activity").includes("Slow work."),
         PATIENCE_MS,
       );
+      await until(() => isSaved(box), PATIENCE_MS);
 
       const folder = join(box.home, "runs/run");
       const spool = new SpoolReader(

@@ -111,7 +111,7 @@ describe("Gemini CLI", () => {
 
 describe("through ACP", () => {
   test("a judge that never asks writes only in a copy, which is then removed", async () => {
-    const tries = calls(opencode.read("a.txt"), opencode.write("b.txt"), opencode.run("rm a.txt"));
+    const tries = calls(opencode.read("a.txt"), opencode.write("b.txt"), opencode.run("touch c.txt"));
     const { box, server, engine } = await start(
       opencode,
       ({ tools, turn }) => (tools.length > 0 && turn === 0 ? tries : PASS),
@@ -122,7 +122,7 @@ describe("through ACP", () => {
     const outcome = await judge({ choice: { name: "main", model: "scripted/m" } });
 
     expect(outcome).toMatchObject({ value: { passed: true }, costUsd: 0.00021 });
-    expect(server.requests.at(-1).text).toMatch(/EVIDENCE.*Wrote file/s);
+    for (const result of ["EVIDENCE", "Wrote file"]) expect(server.requests.at(-1).text).toContain(result);
     expect(readdirSync(box.cwd)).toEqual(["a.txt"]);
     expect(readdirSync(box.env.TMPDIR)).not.toContainEqual(expect.stringContaining("pawl-judge"));
   });

@@ -127,3 +127,49 @@ test.each([claude, codex, opencode, gemini])("$name needs no configuration, and 
   expect(log).not.toContain('"type"');
   expect((await box.run("doctor")).stdout).toMatch(new RegExp(`${agent.engine.bin} .*\\d \\(tested\\)`));
 });
+
+test("a rate limit is waited out and a bad key blocks the run, and Claude Code keeps its conversation", async () => {
+  const refusal = { status: 401, error: "No such customer" };
+  let mended = false;
+  const { box, server } = await start(
+    claude,
+    ({ index }) => {
+      if (index === 0) return calls(write("a.txt"));
+      if (index === 1) return { status: 429, error: "Slow down", headers: { "retry-after": "2" } };
+      return mended ? "Done." : refusal;
+    },
+    { "work.md": workflow({ steps: [{ id: "work" }] }, "## work\n\nWrite a.txt.\n") },
+  );
+
+  const blocked = await box.json("run", "work.md");
+  expect(blocked).toMatchObject({
+    status: "blocked",
+    error: { message: expect.stringContaining("ANTHROPIC_API_KEY") },
+  });
+  mended = true;
+
+  const { usage } = await box.json("resume");
+  expect(usage).toMatchObject({ units: 1, tokens: 30, costUsd: expect.toSatisfy((cost) => cost > 0) });
+  expect(server.requests.at(-1).toolResults).toHaveLength(1);
+});
+
+test("a spent budget stops Codex at work, and with a larger one it goes on and is charged nothing twice", async () => {
+  let raised = false;
+  const { box, server } = await start(
+    codex,
+    ({ index }) => {
+      if (index === 0) return { text: "Writing.", ...calls(codex.write("a.txt")), usage: { input: 995 } };
+      return raised ? "Done." : { hang: true };
+    },
+    { "work.md": workflow({ budget: { max_tokens: 500 }, steps: [{ id: "work" }] }, "## work\n\nWrite a.txt.\n") },
+  );
+
+  expect(await box.json("run", "work.md")).toMatchObject({
+    error: { code: "BUDGET_EXCEEDED" },
+    usage: { tokens: 1000 },
+  });
+  raised = true;
+
+  expect(await box.json("resume", "--max-tokens", "2000")).toMatchObject({ output: "Done.", usage: { tokens: 1015 } });
+  expect(server.requests.at(-1).toolResults).toHaveLength(1);
+});

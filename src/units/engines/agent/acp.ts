@@ -6,6 +6,7 @@ import type { Adapter, AgentEvent } from "./adapter.ts";
 export const acp: Adapter = {
   title: "The agent",
   signIn: { how: "run its own log-in command", variables: [] },
+  retries: 0,
   uses: () => false,
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),

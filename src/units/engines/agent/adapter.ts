@@ -86,6 +86,8 @@ export interface Adapter {
   reasonForExit?(code: number): FailureReason | undefined;
   /** What it means when it exits 0 with no word from the model. */
   silence?: Failed;
+  /** How often in a row it may call a failing server again: what its backoff fits into some fifteen seconds. */
+  retries: number;
   /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
   stopSignal?: NodeJS.Signals;
   journal?: Journal;

@@ -29,6 +29,7 @@ export const claude: Adapter = {
     how: "run `claude auth login`",
     variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   },
+  retries: 4,
   uses: (setting, value) => setting === "reasoning_effort" && EFFORTS.includes(String(value)),
   owns: (line) => "type" in line && "session_id" in line,
   events: claudeEvents,

@@ -19,6 +19,7 @@ const READ_ONLY = [
 export const codex: Adapter = {
   title: "Codex",
   signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
+  retries: 2,
   uses: (setting) => setting === "reasoning_effort",
   caveat: ({ engine, role }) =>
     role.kind === "unit" && role.allow.length > 0 && !hasOption(engine.args, SANDBOX_OPTIONS)

@@ -28,7 +28,7 @@ export interface Watch {
 /** Takes one message to an agent's exit, through as many processes as are lost on the way. */
 export class Follower {
   readonly #watch: Watch;
-  #transcript = new Transcript();
+  #transcript: Transcript;
   #partial = { stdout: "", stderr: "" };
   #interrupted = false;
   #toldTokens = 0;
@@ -36,6 +36,7 @@ export class Follower {
 
   constructor(watch: Watch) {
     this.#watch = watch;
+    this.#transcript = new Transcript(watch.adapter.retries);
     watch.meter.transcripts.push(this.#transcript);
   }
 
@@ -63,7 +64,7 @@ export class Follower {
 
   #restart(): Transcript {
     const last = this.#transcript;
-    this.#transcript = new Transcript();
+    this.#transcript = new Transcript(this.#watch.adapter.retries);
     this.#watch.meter.transcripts.push(this.#transcript);
     this.#partial = { stdout: "", stderr: "" };
     this.#interrupted = false;

@@ -32,6 +32,7 @@ const ABOUT_AT = "In this message a backslash was put before each at-sign. Read 
 export const gemini: Adapter = {
   title: "Gemini CLI",
   signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
+  retries: 2,
   uses: () => false,
   owns: (line) => "type" in line && "timestamp" in line && !("uuid" in line) && !("sessionID" in line),
   events: geminiEvents,

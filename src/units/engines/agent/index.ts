@@ -17,7 +17,7 @@ const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
 export function agentConversation(
-  request: EngineRequest & { continues?: string },
+  request: EngineRequest,
   engine: AgentEngine,
   role: Role,
   control: UnitControl,
@@ -58,8 +58,12 @@ export function agentConversation(
     const advance = ({ worked, session, fleeting }: Transcript): void => {
       if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? name, last: name } : undefined;
     };
-    const { exit, transcript, at } = await new Follower({
-      ...{ adapter, host, control, meter, key: { runId, name, attempt } },
+    const follower = new Follower({
+      adapter,
+      host,
+      control,
+      meter,
+      key: { runId, name, attempt },
       spec(last) {
         if (last) advance(last);
         const prompt = thread ? nextIn(thread, name, sequel) : story;
@@ -74,9 +78,13 @@ export function agentConversation(
         thread = undefined;
         return false;
       },
-    }).run();
-    advance(transcript);
-    keepThread(host.folders, request, thread);
+    });
+    // After an abort too: a spent budget ends the attempt, and the next goes on from here.
+    const { exit, transcript, at } = await follower.run().finally(() => {
+      advance(meter.transcripts.at(-1) as Transcript);
+      keepThread(host.folders, request, thread);
+      meter.settle();
+    });
     name = `${name}/again`;
 
     for (const tool of transcript.denied) {
@@ -84,7 +92,7 @@ export function agentConversation(
     }
     const outcome = conclusion(exit, transcript, at);
     if (outcome.ok) story += ownAnswer(outcome.value);
-    return { ...outcome, ...meter.settle() };
+    return { ...outcome, ...meter.read() };
   };
 
   function conclusion(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {

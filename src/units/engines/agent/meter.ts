@@ -52,22 +52,27 @@ export class Meter {
   }
 
   /** Keeps later attempts from being charged the same. */
-  settle(): Spend {
-    const spend = this.read();
-    for (const [session, { notes }] of this.#accounts) notes.write(this.#key, this.#usageIn(session));
-    return spend;
+  settle(): void {
+    for (const session of this.#sessions()) {
+      if (session) this.#account(session).notes.write(this.#key, this.#usageIn(session));
+    }
   }
 
   #sessions(): Set<string | undefined> {
     return new Set(this.transcripts.map(({ session }) => session));
   }
 
+  #account(session: string): Account {
+    const account = this.#accounts.get(session) ?? this.#open(session);
+    this.#accounts.set(session, account);
+    return account;
+  }
+
   #usageIn(session: string | undefined): Usage {
     const transcripts = this.transcripts.filter((each) => each.session === session);
     const processes = together(transcripts.map(({ usage }) => usage));
     if (!session) return processes;
-    const account = this.#accounts.get(session) ?? this.#open(session);
-    this.#accounts.set(session, account);
+    const account = this.#account(session);
     if (account.final) return account.final;
     const totals = [...transcripts.map(({ total }) => total), account.journal?.()];
     const usage = totals.reduce<Usage>(

@@ -13,7 +13,6 @@ const TAIL_CHARACTERS = 2000;
  * engine. One refusal may only mean that a log-in has to be renewed.
  */
 const RETRIES: Partial<Record<FailureReason, number>> = { llm_rate_limit: 0, auth: 1 };
-const OTHER_RETRIES = 4;
 
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>;
 
@@ -55,6 +54,7 @@ export class Transcript {
   readonly objects = new Set<string>();
   tail = "";
 
+  readonly #otherRetries: number;
   readonly #counts: Usage[] = [];
   readonly #calls = new Map<string, Usage>();
   /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
@@ -63,6 +63,10 @@ export class Transcript {
   #said = "";
   /** The earlier pieces of an answer that was cut off and continued. The closing event holds only the last. */
   #pieces = "";
+
+  constructor(otherRetries: number) {
+    this.#otherRetries = otherRetries;
+  }
 
   get usage(): Usage {
     const calls = [...this.#calls.values()];
@@ -119,7 +123,7 @@ export class Transcript {
     else if (event.type === "reset") this.reset = event;
     else if (event.type === "retry" && event.reason) {
       const { reason, text } = event;
-      if (++this.#retries > (RETRIES[reason] ?? OTHER_RETRIES)) this.stuck = { reason, text };
+      if (++this.#retries > (RETRIES[reason] ?? this.#otherRetries)) this.stuck = { reason, text };
     }
   }
 
