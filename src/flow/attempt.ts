@@ -1,15 +1,13 @@
 // One attempt at a piece of work: the request that goes out, what it spends, and what its failure means.
-import { messageOf } from "../base/errors.ts";
 import { type Attempt, BlockedError, PauseError } from "../kernel/index.ts";
-import { envSourcesOf } from "../plan/secrets.ts";
-import type { Outcome, UnitEvent, UnitFailure, UnitRequest } from "../units/types.ts";
+import type { Outcome, UnitEvent, UnitFailure } from "../units/types.ts";
 import { BUDGET_EXCEEDED } from "./budget.ts";
 import type { Work } from "./dispatch.ts";
-import { unitError } from "./errors.ts";
+import { machineFault, unitError } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { Meter } from "./meter.ts";
 import { formatName } from "./names.ts";
-import { folderOf } from "./scope.ts";
+import { enter, requestFor } from "./request.ts";
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_GUESSED_PAUSE_MS = 300_000;
@@ -26,7 +24,14 @@ export async function attemptWork<Result>(
   count: () => void,
 ): Promise<Result> {
   const { ledger, tree, input } = job.scope;
-  const request = requestFor(job, lane, work, attempt);
+  const { context, env, part } = work;
+  const request = requestFor(job, lane, {
+    name: formatName({ ...lane.name, part }),
+    attempt: attempt.attempt,
+    context,
+    env,
+  });
+  if (part === undefined) request.continues = conversationOf(lane, attempt);
   const meter = new Meter(ledger);
   const emit = (event: UnitEvent): void => {
     if (event.type === "usage") meter.read(event);
@@ -34,12 +39,12 @@ export async function attemptWork<Result>(
     else if (event.type === "activity") job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
-  const perform = (signal: AbortSignal): Promise<Outcome<Result>> =>
-    work.perform(tree.services.units(input.path, job.scope.run), request, {
-      signal,
-      emit,
-      leaseLeft: attempt.leaseLeft,
-    });
+  async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
+    const control = { signal, emit, leaseLeft: attempt.leaseLeft };
+    const entered = await enter(job, lane, attempt.attempt, control);
+    if (!entered.ok) return entered;
+    return work.perform(tree.services.units(input.path, job.scope.run), { ...request, cwd: entered.value }, control);
+  }
 
   try {
     const outcome = await (work.engine !== undefined && ledger.isLimited
@@ -56,23 +61,10 @@ export async function attemptWork<Result>(
   }
 }
 
-function requestFor(job: Job, lane: Lane, work: Work<unknown>, { attempt, lastFailure }: Attempt): UnitRequest {
-  const { run, input, tree } = job.scope;
-  const name = formatName({ ...lane.name, part: work.part });
-  const tryBefore = attempt === 1 && lane.name.try ? formatName({ ...lane.name, try: lane.name.try - 1 }) : undefined;
-  return {
-    runId: run.id,
-    stepId: job.step.id,
-    name,
-    attempt,
-    cwd: folderOf(job.scope),
-    item: lane.item && { value: lane.item.value, index: lane.item.index },
-    context: work.context,
-    env: work.env,
-    envSources: "unit" in job.step ? envSourcesOf(job.step.unit, input.inherited?.envSources) : undefined,
-    secrets: tree.secrets,
-    ...(work.part === undefined && { continues: INTERRUPTIONS.has(lastFailure?.code) ? name : tryBefore }),
-  };
+/** The unit whose conversation an agent goes on with. */
+function conversationOf({ name }: Lane, { attempt, lastFailure }: Attempt): string | undefined {
+  if (INTERRUPTIONS.has(lastFailure?.code)) return formatName(name);
+  return attempt === 1 && name.try ? formatName({ ...name, try: name.try - 1 }) : undefined;
 }
 
 /** Work that a spent budget aborts fails with the budget's error, so that what it used is recorded. */
@@ -103,9 +95,4 @@ function throwIfNoVerdict(failure: UnitFailure, { pauses }: Attempt): void {
   if (failure.reason !== "llm_rate_limit") return;
   const duration = failure.retryAfterMs || Math.min(FIRST_PAUSE_MS * 2 ** pauses, LONGEST_GUESSED_PAUSE_MS);
   throw new PauseError(message, { code, details, duration });
-}
-
-/** Nor does a full disk. */
-export function machineFault(error: unknown): never {
-  throw new BlockedError(messageOf(error), { code: "MACHINE_FAULT", hint: "Mend the cause, then resume." });
 }

@@ -3,13 +3,14 @@ import { schemaErrors } from "../base/schema.ts";
 import { BlockedError, StepError } from "../kernel/index.ts";
 import type { Command, Gate, Schema, Unit } from "../plan/plan.ts";
 import type { UnitContext, Verdict } from "../units/types.ts";
-import { machineFault } from "./attempt.ts";
 import { BUDGET_EXCEEDED } from "./budget.ts";
-import { dispatch, environmentOf, retryPolicy, type Work } from "./dispatch.ts";
+import { dispatch, retryPolicy, type Work } from "./dispatch.ts";
 import { reasonOf } from "./errors.ts";
+import { snapshot } from "./folder.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
-import { folderOf } from "./scope.ts";
+import { askPerson } from "./person.ts";
+import { environmentOf } from "./request.ts";
 import { engineOf, modelContext } from "./unit.ts";
 
 /** What a gate is asked about. */
@@ -29,50 +30,55 @@ const JUDGE_RETRY: Unit["retry"] = {
   on: ["timeout", "spawn_failed", "non_zero_exit", "parse_error", "validation_error", "server_error", "tool_denied"],
 };
 
-/** For a judge, this notes how the folder stands. A rerun keeps the earlier note, since it may keep the earlier work. */
+/** For a judge or a person, this notes how the folder stands. A rerun keeps the earlier note, since it may keep the earlier work. */
 export async function subjectOf(
   job: Job,
   lane: Lane,
   given: Pick<Subject, "unit" | "gate" | "schema">,
 ): Promise<Subject> {
-  if (!given.gate?.judge) return { ...given, base: null, judgeIsNew: false };
-  const { steps, run, input, tree } = job.scope;
-  const name = formatName({ ...lane.name, part: "base" });
-  const kept = lane.mayCopy ? job.reuse?.past?.result(name, undefined) : undefined;
-  const take = (): Promise<Json> =>
-    tree.services.units(input.path, run).snapshot(run.id, folderOf(job.scope), tree.secrets).catch(machineFault);
-  return { ...given, base: (await steps.run({ name }, kept ?? take)) as string | null, judgeIsNew: !kept };
+  const needsBase = given.gate?.judge ?? given.gate?.human;
+  if (!needsBase || lane.worktree) return { ...given, base: lane.worktree?.origin ?? null, judgeIsNew: false };
+  const kept = lane.mayCopy
+    ? job.reuse?.past?.result(formatName({ ...lane.name, part: "base" }), undefined)
+    : undefined;
+  return { ...given, base: await snapshot(job, lane, "base", kept), judgeIsNew: !kept };
 }
 
-/** Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. */
+/** Why a result was rejected. */
+export interface Fault {
+  feedback: string;
+  byPerson?: true;
+}
+
+/**
+ * Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. Void
+ * means that the files changed under an approval, so that no check stands.
+ */
 export async function findFault(
   job: Job,
   lane: Lane,
   subject: Subject,
   output: Json,
   look: number,
-): Promise<string | undefined> {
-  const { unit, gate, schema } = subject;
+): Promise<Fault | "void" | undefined> {
+  const { unit, gate, schema, base } = subject;
   const misses = schema === undefined ? [] : schemaErrors(schema, output);
-  if (misses.length > 0) return `The result does not fit its schema: ${misses.join("; ")}`;
+  if (misses.length > 0) return { feedback: `The result does not fit its schema: ${misses.join("; ")}` };
   const again = look === 1 ? "" : `~${look}`;
   if (gate?.run) {
-    const { passed, feedback } = await verdictOf(
-      job,
-      lane,
-      commandCheck(job, lane, unit, gate.run, `check${again}`, output),
-    );
-    if (!passed) return feedback || "The gate's command failed.";
+    const verdict = await verdictOf(job, lane, commandCheck(job, lane, unit, gate.run, `check${again}`, output));
+    if (!verdict.passed) return { feedback: verdict.feedback || "The gate's command failed." };
   }
   if (gate?.judge) {
-    const { passed, feedback } = await verdictOf(
-      job,
-      lane,
-      judgeCheck(job, lane, subject, gate.judge, `judge${again}`, output),
-    );
-    if (!passed) return feedback || "The judge found the result incomplete, and gave no reason.";
+    const verdict = await verdictOf(job, lane, judgeCheck(job, lane, subject, gate.judge, `judge${again}`, output));
+    if (verdict?.passed !== true)
+      return { feedback: verdict?.feedback || "The judge found the result incomplete, and gave no reason." };
   }
-  return undefined;
+  const answer = gate?.human && (await askPerson(job, lane, { human: gate.human, output, base, again }));
+  if (answer === "void") return answer;
+  return answer?.approved === false
+    ? { feedback: answer.reason || "A person rejected the result, and gave no reason.", byPerson: true }
+    : undefined;
 }
 
 /** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
@@ -128,6 +134,7 @@ function judgeCheck(
   return {
     ...baseCheck(job, lane, unit, part, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
     engine: judge.engine.name,
+    task: { instructions: asked.instructions, rubric: judge.rubric, base, timeoutMs: judge.engine.timeoutMs },
     retryPolicy: retryPolicy(job, JUDGE_RETRY),
     perform: (units, request, control) => units.judge({ ...request, ...asked }, control),
   };

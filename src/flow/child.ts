@@ -3,12 +3,14 @@ import { toFailure, WorkflowError } from "../kernel/index.ts";
 import { resolveParams } from "../plan/params.ts";
 import type { ChildUnit } from "../plan/plan.ts";
 import { envSourcesOf } from "../plan/secrets.ts";
-import { environmentOf, restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { checkOutput, NEEDS_RERUN, unitError } from "./errors.ts";
+import { openWorktree } from "./folder.ts";
 import { FLOW, type FlowInput } from "./input.ts";
-import type { Job, Lane } from "./job.ts";
+import { type Job, type Lane, stoppingOf } from "./job.ts";
 import { formatName } from "./names.ts";
 import { bindAll } from "./references.ts";
+import { environmentOf } from "./request.ts";
 import { Pace } from "./rest.ts";
 import { storedFolderOf } from "./scope.ts";
 
@@ -16,7 +18,7 @@ import { storedFolderOf } from "./scope.ts";
 export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<Json> {
   const { scope, reuse } = job;
   const name = formatName(lane.name);
-  const input = childInput(job, unit, lane);
+  const input = childInput(job, unit, lane, (await openWorktree(job, lane)) ?? storedFolderOf(scope));
   const key = unitKey(job, unit, lane);
   const before = lane.mayCopy ? reuse?.past?.children.get(name) : undefined;
   if (reuse) {
@@ -32,7 +34,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       pace: new Pace(rest),
       parentLedger: scope.ledger,
       past: before?.past,
-      parentStopping: job.step.if ? undefined : Promise.race([scope.stopping, lane.stopping ?? scope.stopping]),
+      parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   const options = {
     name,
@@ -51,7 +53,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
 }
 
-function childInput(job: Job, unit: ChildUnit, lane: Lane): FlowInput {
+function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): FlowInput {
   const { plan, path, params, inherited } = job.scope.input;
   const given: JsonObject = unit.passParams ? params : bindAll(unit.with, job.scope, lane.item?.value);
   const { inputs, feedback, error } = job.context(lane.feedback);
@@ -61,7 +63,7 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane): FlowInput {
     path: [...path, job.step.id],
     steps: unit.plan.steps.map(({ id }) => id),
     params: paramsFor(unit, given),
-    folder: storedFolderOf(job.scope),
+    folder,
     inherited: { env: environmentOf(job, unit, lane), envSources, inputs, feedback, error },
   };
 }

@@ -1,12 +1,14 @@
-import { asText, type Json } from "../base/json.ts";
+import type { Json } from "../base/json.ts";
 import { type RetryPolicy, toFailure } from "../kernel/index.ts";
 import type { Unit } from "../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../units/types.ts";
 import { attemptWork } from "./attempt.ts";
+import { askDriver, isDriven, type Task } from "./driver.ts";
 import { isUnitsOwn, reasonOf } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { bindAll } from "./references.ts";
+import { environmentOf } from "./request.ts";
 import type { Rest } from "./rest.ts";
 import { unitSignature } from "./signature.ts";
 
@@ -16,15 +18,12 @@ export interface Work<Result> {
   part?: string;
   key: unknown;
   engine?: string;
+  /** What the engine is asked, for the one that is no process. */
+  task?: Task;
   context: UnitContext;
   env: Record<string, string>;
   retryPolicy: RetryPolicy;
   perform(units: Units, request: UnitRequest, control: UnitControl): Promise<Outcome<Result>>;
-}
-
-export function environmentOf({ scope }: Job, unit: Unit, lane: Lane): Record<string, string> {
-  const own = Object.entries(bindAll(unit.env, scope, lane.item?.value)).map(([name, value]) => [name, asText(value)]);
-  return { ...scope.input.inherited?.env, ...Object.fromEntries(own) };
 }
 
 /** All that a unit's result depends on. */
@@ -36,7 +35,7 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
     job.hash,
     lane.item?.value,
     lane.feedback,
-    environmentOf(job, unit, lane),
+    environmentOf(job, unit, { ...lane, worktree: undefined }),
     bound,
   ];
 }
@@ -62,6 +61,8 @@ export function restOf({ scope }: Job, lane: Lane): Rest {
 /** Does the work within the tree's slots and budgets, or answers from the record. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
   const { tree, plan, steps, input, ledger, pace } = job.scope;
+  if (job.reuse) job.reuse.ran++;
+  if (isDriven(job, work.engine)) return askDriver(job, lane, work);
   // A queued item is counted by the run that handed it out.
   const units = work.part === undefined && !input.item ? 1 : 0;
   let counted = false;
@@ -92,7 +93,6 @@ export function dispatch<Result extends object | Json>(job: Job, lane: Lane, wor
     admit,
     duringBackoff: restOf(job, lane),
   };
-  if (job.reuse) job.reuse.ran++;
   return pace.work(() =>
     steps.run(options, (attempt) =>
       attemptWork(job, lane, work, attempt, () => {
@@ -113,19 +113,4 @@ export function copy(
   if (job.reuse) job.reuse.copied++;
   const name = formatName({ ...lane.name, part: work.part });
   return job.scope.steps.run({ name, key: work.key, label: lane.item?.label }, read);
-}
-
-/**
- * A step that fails the first time, and passes once a resume has reopened it. So the code after it is reached only when
- * the user has asked to go on, and a replay follows the same way.
- */
-export function stopUntilResumed(job: Job, lane: Lane, part: string, error: Error): Promise<void> {
-  const options = {
-    name: formatName({ ...lane.name, part }),
-    label: lane.item?.label,
-    retryPolicy: { maximumAttempts: 1 },
-  };
-  return job.scope.steps.run(options, ({ attempt }) => {
-    if (attempt === 1) throw error;
-  });
 }

@@ -1,4 +1,4 @@
-import { PawlError } from "../base/errors.ts";
+import { messageOf, PawlError } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import { BlockedError, toFailure, WorkflowError } from "../kernel/index.ts";
@@ -12,6 +12,13 @@ export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume w
 export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure): WorkflowError {
   const details = { reason, tail, retryAfterMs } as JsonObject;
   return new WorkflowError(`${message} (${reason})`, { code: reason.toUpperCase(), details });
+}
+
+/** A full disk says nothing about the unit, so neither `retry` nor `on_error` may act on it. */
+export function machineFault(error: unknown): never {
+  if (error instanceof BlockedError) throw error;
+  const { code = "MACHINE_FAULT", hint = "Mend the cause, then resume." } = error instanceof PawlError ? error : {};
+  throw new BlockedError(messageOf(error), { code, hint });
 }
 
 /** The same error in other words. Its code, hint and details stay, and so does its way to the steps that a resume reopens. */

@@ -1,10 +1,12 @@
 import { fingerprint, type Json } from "../base/json.ts";
 import { toFailure, WorkflowError } from "../kernel/index.ts";
 import { findFault, type Subject } from "./checks.ts";
-import { copy, stopUntilResumed } from "./dispatch.ts";
+import { stopUntilResumed } from "./chore.ts";
+import { copy } from "./dispatch.ts";
 import { reasonOf } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
+import type { Rest } from "./rest.ts";
 import { gateSignature } from "./signature.ts";
 
 /** The tries of one result at one gate. */
@@ -40,6 +42,16 @@ export class Tries {
 
   /** In a rerun: the result that this same gate accepted before, if there is one. */
   async copyAccepted(): Promise<{ value: Json } | undefined> {
+    return this.#subject.gate?.human ? undefined : this.#copy();
+  }
+
+  /** The present try's result. What a person approved before is not made again, but the approval is asked for anew. */
+  async produce(make: (lane: Lane) => Promise<Json>): Promise<Json> {
+    const copied = this.#number === 1 && this.#subject.gate?.human ? await this.#copy() : undefined;
+    return copied ? copied.value : make(this.lane);
+  }
+
+  async #copy(): Promise<{ value: Json } | undefined> {
     const kept = this.#first.mayCopy && this.#job.reuse?.past?.accepted(this.#name, this.#hash);
     if (!kept) return undefined;
     const value = await copy(this.#job, this.#first, { key: this.#hash }, kept);
@@ -61,16 +73,21 @@ export class Tries {
   }
 
   /** False means that another try follows. With none left it throws, and a resume first checks the kept result again. */
-  async accepts(result: Json): Promise<boolean> {
-    for (let look = 1; ; look++) {
-      const fault = await findFault(this.#job, this.lane, this.#subject, result, look);
-      if (fault === undefined) return true;
-      if (look > 1) this.#limit += this.#grant;
+  async accepts(result: Json, rest?: Rest): Promise<boolean> {
+    for (let look = 1, resumed = false; ; look++) {
+      const found = await findFault(this.#job, { ...this.lane, rest }, this.#subject, result, look);
+      if (found === undefined) return true;
+      if (found === "void") continue;
+      const fault = found.feedback;
+      if (resumed) this.#limit += this.#grant;
+      // The rework that a person asks for has all of the gate's tries.
+      if (found.byPerson) this.#limit = this.#number + this.#grant;
       const again = this.#number < this.#limit;
       const error = rejection(fault, this.#number);
       this.#reject(fault, look, again);
       if (again) return false;
       await stopUntilResumed(this.#job, this.lane, "rejected", error);
+      resumed = true;
     }
   }
 

@@ -5,6 +5,7 @@ import { type Subject, subjectOf } from "./checks.ts";
 import { unitKey } from "./dispatch.ts";
 import { combine, isAbandoned, isBlocked, within } from "./errors.ts";
 import { Tries } from "./gate.ts";
+import { Isolation } from "./isolation.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { brief } from "./references.ts";
@@ -41,13 +42,11 @@ export class Items {
   /** Throws unless every failure may pass and some item succeeded. */
   async run(): Promise<void> {
     const { unit, gate } = this.#step;
-    if (!gate?.each) {
-      await this.#forEach(this.#items.keys(), async (index, rest) => {
-        this.results[index] = await runUnit(this.#job, unit, { ...this.#laneOf(index), rest });
-      });
-    } else {
-      const subject = await subjectOf(this.#job, this.#lane, { unit, gate });
-      await (gate.run ? this.#gateInRounds(subject) : this.#gateAsTheyCome(subject));
+    if (unit.worktree) await this.#inWorktrees(await Isolation.begin(this.#job, this.#lane, this.#step));
+    else {
+      const subject = gate?.each ? await subjectOf(this.#job, this.#lane, { unit, gate }) : undefined;
+      if (subject && (gate?.run || gate?.human)) await this.#gateInRounds(subject);
+      else await this.#forEach(this.#items.keys(), (index, rest) => this.#alone(this.#laneOf(index), subject, rest));
     }
     const allFailed = this.failures.size > 0 && this.failures.size === this.#items.length;
     if (!this.#mustFail && !allFailed) return;
@@ -58,21 +57,44 @@ export class Items {
     throw combine(stopping, "item");
   }
 
-  /** A judge reads one item's result, so it need not wait for the others. */
-  #gateAsTheyCome(subject: Subject): Promise<void> {
-    return this.#forEach(this.#items.keys(), async (index, rest) => {
-      const tries = await this.#begin(index, subject);
-      if (!tries) return;
+  /** For an item that need not wait for the others: it has no gate, only a judge, or a folder of its own. */
+  async #alone(lane: Lane, subject: Subject | undefined, rest: Rest): Promise<Json> {
+    const index = lane.name.index as number;
+    const tries = subject && (await this.#begin(lane, subject));
+    if (!subject) this.results[index] = await runUnit(this.#job, this.#step.unit, { ...lane, rest });
+    if (tries) {
       do await this.#produce(index, tries, rest);
-      while (!(await this.#check(index, tries)));
-    });
+      while (!(await this.#check(index, tries, rest)));
+    }
+    return this.results[index] as Json;
   }
 
-  /** A command looks at the folder that all items share, so checks run only while no item does. */
+  /** Accepted items land when all have ended, in the order of the list. */
+  async #inWorktrees(isolation: Isolation): Promise<void> {
+    const { unit, gate } = this.#step;
+    const accepted: number[] = [];
+    await this.#forEach(this.#items.keys(), async (index, rest) => {
+      const copied = await isolation.copyFinished(this.#laneOf(index));
+      if (copied) this.results[index] = copied.value;
+      else {
+        await isolation.within(this.#laneOf(index), async (lane) =>
+          this.#alone(lane, gate && (await subjectOf(this.#job, lane, { unit, gate })), rest),
+        );
+        accepted.push(index);
+      }
+    });
+    for (const index of accepted.sort((a, b) => a - b)) {
+      await isolation
+        .finish(this.#laneOf(index), this.results[index] as Json)
+        .catch((error) => this.#fail(index, error));
+    }
+  }
+
+  /** A command or a person looks at the folder that all items share, so checks run only while no item does. */
   async #gateInRounds(subject: Subject): Promise<void> {
     const open = new Map<number, Tries>();
     await this.#forEach(this.#items.keys(), async (index, rest) => {
-      const tries = await this.#begin(index, subject);
+      const tries = await this.#begin(this.#laneOf(index), subject);
       if (!tries) return;
       await this.#produce(index, tries, rest);
       open.set(index, tries);
@@ -94,19 +116,18 @@ export class Items {
   }
 
   /** Undefined when a rerun has copied the item's accepted result. */
-  async #begin(index: number, subject: Subject): Promise<Tries | undefined> {
-    const lane = this.#laneOf(index);
+  async #begin(lane: Lane, subject: Subject): Promise<Tries | undefined> {
     const tries = new Tries(this.#job, lane, subject, unitKey(this.#job, subject.unit, lane));
     const copied = await tries.copyAccepted();
     if (!copied) return tries;
-    this.results[index] = copied.value;
+    this.results[lane.name.index as number] = copied.value;
     return undefined;
   }
 
   async #produce(index: number, tries: Tries, rest: Rest): Promise<void> {
     for (;;) {
       try {
-        this.results[index] = await runUnit(this.#job, this.#step.unit, { ...tries.lane, rest });
+        this.results[index] = await tries.produce((lane) => runUnit(this.#job, this.#step.unit, { ...lane, rest }));
         return;
       } catch (error) {
         if (!tries.absorbs(error)) throw error;
@@ -114,15 +135,15 @@ export class Items {
     }
   }
 
-  async #check(index: number, tries: Tries): Promise<boolean> {
+  async #check(index: number, tries: Tries, rest?: Rest): Promise<boolean> {
     const result = this.results[index] as Json;
-    const accepted = await tries.accepts(result);
+    const accepted = await tries.accepts(result, rest);
     if (accepted) tries.remember(result);
     return accepted;
   }
 
-  #forEach(indexes: Iterable<number>, work: (index: number, rest: Rest) => Promise<void>): Promise<void> {
-    const guarded = (index: number, rest: Rest): Promise<void> =>
+  #forEach(indexes: Iterable<number>, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
+    const guarded = (index: number, rest: Rest): Promise<unknown> =>
       work(index, rest).catch((error) => this.#fail(index, error));
     return slide(indexes, this.#width, () => this.#mustStop, guarded);
   }

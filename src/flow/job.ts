@@ -1,5 +1,5 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
-import type { Step } from "../plan/plan.ts";
+import type { Step, Unit } from "../plan/plan.ts";
 import type { UnitContext } from "../units/types.ts";
 import { formatName, type UnitName } from "./names.ts";
 import type { Note } from "./notes.ts";
@@ -19,8 +19,15 @@ export interface Lane {
   /** False forbids a rerun to copy, where the step's own rule would allow it. */
   mayCopy: boolean;
   rest?: Rest;
+  /** Where its tries and checks work, under the name of the first try. */
+  worktree?: { name: string; origin: string; unit: Unit };
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
+}
+
+/** Resolves when the run is going to stop, so that the lane's waits are to be given up. */
+export function stoppingOf({ stopping }: Scope, lane: Lane): Promise<void> {
+  return lane.stopping ? Promise.race([stopping, lane.stopping]) : stopping;
 }
 
 /** One step, as it is being run. */

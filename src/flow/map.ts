@@ -38,7 +38,7 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const copied = await tries.copyAccepted();
   if (copied) return copied.value;
   for (;;) {
-    const result = await pass(tries.lane);
+    const result = await tries.produce(pass);
     if (!(await tries.accepts(result))) continue;
     if (job.tolerated.length === 0) tries.remember(result);
     return result;

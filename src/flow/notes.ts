@@ -3,6 +3,20 @@ import type { Failure } from "../kernel/index.ts";
 /** What a rerun did with a step. */
 export type Reuse = { action: "reuse" | "partly" | "run"; why: string };
 
+/** It is open until the kernel step `wait` has a result, and is answered by sending `signal`. */
+type Asking = { wait: string; signal: string; unit: string; item?: string } & (
+  | {
+      /** To a person. The event's value is the result, and the diff is that from `base` to `shown`. */
+      type: "question";
+      question?: string;
+      folder: string;
+      base: string | null;
+      shown: string | null;
+    }
+  /** To the agent that drives Pawl. The event's value is a `Brief`. */
+  | { type: "brief"; turn: number }
+);
+
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
 export type Note = { step: string } & (
   | { type: "started"; items?: number }
@@ -22,6 +36,7 @@ export type Note = { step: string } & (
   /** `lane` is the name of the first try. The value of `accepted` is the result. */
   | { type: "accepted"; lane: string; hash: string }
   | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
+  | Asking
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }

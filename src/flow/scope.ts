@@ -7,6 +7,7 @@ import type { Units } from "../units/types.ts";
 import type { Ledger } from "./budget.ts";
 import type { FlowInput, Raise } from "./input.ts";
 import type { Past } from "./past.ts";
+import type { Answer } from "./person.ts";
 import type { Pace } from "./rest.ts";
 import type { MachineLimits, Slots } from "./slots.ts";
 
@@ -22,6 +23,7 @@ export interface Services {
   /** In a dry run nothing waits, and these answer instead. */
   rehearsal?: {
     signal(path: string[], step: SignalStep): Json;
+    answer(path: string[], name: string): Answer;
     /** A result to use in place of running the child. */
     child(
       path: string[],

@@ -8,13 +8,21 @@ const signatures = new WeakMap<Unit, string>();
 export function unitSignature(unit: Unit, plan: Plan): string {
   const signature =
     signatures.get(unit) ??
-    fingerprint([unit.kind, unit.output, unit.env, unit.envSources, plan.workingDirectory, workOf(unit, plan)]);
+    fingerprint([
+      unit.kind,
+      unit.output,
+      unit.env,
+      unit.envSources,
+      ofWorktree(unit),
+      plan.workingDirectory,
+      workOf(unit, plan),
+    ]);
   signatures.set(unit, signature);
   return signature;
 }
 
-export function gateSignature({ each, run, judge }: Gate, plan: Plan): string {
-  return fingerprint([each, run && ofCommand(run), judge && [judge.rubric, ofEngine(judge.engine, plan)]]);
+export function gateSignature({ each, run, judge, human }: Gate, plan: Plan): string {
+  return fingerprint([each, human, run && ofCommand(run), judge && [judge.rubric, ofEngine(judge.engine, plan)]]);
 }
 
 export function stepSignature(step: Step, plan: Plan): string {
@@ -27,9 +35,13 @@ export function stepSignature(step: Step, plan: Plan): string {
 function workOf(unit: Unit, plan: Plan): unknown {
   if (unit.kind === "command") return [ofCommand(unit.command), unit.lines];
   if (unit.kind === "prompt")
-    return [unit.instructions, unit.allow, [unit.engine].flat().map((each) => ofEngine(each, plan))];
+    return [unit.instructions, unit.allow, unit.readonly, [unit.engine].flat().map((each) => ofEngine(each, plan))];
   const child = unit.plan;
   return [unit.with, child.params, child.outputs, child.steps.map((step) => stepSignature(step, child))];
+}
+
+function ofWorktree({ worktree }: Unit): unknown {
+  return worktree && [worktree.land, worktree.setup && ofCommand(worktree.setup)];
 }
 
 function ofCommand(command: Command): unknown {

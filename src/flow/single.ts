@@ -4,6 +4,7 @@ import { subjectOf } from "./checks.ts";
 import { unitKey } from "./dispatch.ts";
 import { isUnitsOwn } from "./errors.ts";
 import { Tries } from "./gate.ts";
+import { Isolation } from "./isolation.ts";
 import type { Job, Lane } from "./job.ts";
 import { runUnit } from "./unit.ts";
 
@@ -14,8 +15,20 @@ export function tolerates(job: Job, unit: Unit, error: unknown): boolean {
   return tolerated;
 }
 
+export async function runSingle(job: Job, step: UnitStep, lane: Lane): Promise<Json> {
+  if (!step.unit.worktree) return runGated(job, step, lane);
+  const isolation = await Isolation.begin(job, lane, step);
+  const copied = await isolation.copyFinished(lane);
+  if (copied) return copied.value;
+  const earlier = job.tolerated.length;
+  const succeeded = (): boolean => job.tolerated.length === earlier;
+  const result = await isolation.within(lane, (inside) => runGated(job, step, inside), succeeded);
+  if (succeeded()) await isolation.finish(lane, result);
+  return result;
+}
+
 /** One unit and its gate. A failure that is let pass gives null, which the gate still has to accept. */
-export async function runSingle(job: Job, { unit, gate }: UnitStep, lane: Lane): Promise<Json> {
+async function runGated(job: Job, { unit, gate }: UnitStep, lane: Lane): Promise<Json> {
   const nullIfTolerated = (error: unknown): null => {
     if (tolerates(job, unit, error)) return null;
     throw error;
@@ -29,7 +42,7 @@ export async function runSingle(job: Job, { unit, gate }: UnitStep, lane: Lane):
   for (const earlier = job.tolerated.length; ; job.tolerated.length = earlier) {
     let result: Json;
     try {
-      result = await runUnit(job, unit, tries.lane);
+      result = await tries.produce((present) => runUnit(job, unit, present));
     } catch (error) {
       if (tries.absorbs(error)) continue;
       result = nullIfTolerated(error);

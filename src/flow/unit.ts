@@ -1,11 +1,12 @@
 import { fingerprint, type Json } from "../base/json.ts";
-import type { CommandUnit, Engine, EngineChoice, PromptUnit, Unit } from "../plan/plan.ts";
-import type { UnitContext } from "../units/types.ts";
+import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../plan/plan.ts";
+import type { EngineRequest, UnitContext } from "../units/types.ts";
 import { runChild } from "./child.ts";
-import { copy, dispatch, environmentOf, retryPolicy, unitKey, type Work } from "./dispatch.ts";
+import { copy, dispatch, retryPolicy, unitKey, type Work } from "./dispatch.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { queueOf, runQueued } from "./queued.ts";
+import { environmentOf } from "./request.ts";
 
 /** Runs one unit, with its retries. */
 export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
@@ -31,8 +32,8 @@ export function modelContext({ step }: Job, lane: Lane, context: UnitContext): U
   return made;
 }
 
-export function engineOf({ scope }: Job, choice: EngineChoice): { engine: Engine; choice: EngineChoice } {
-  return { engine: scope.plan.engines[choice.name] as Engine, choice };
+export function engineOf({ scope }: Job, choice: EngineChoice): Pick<EngineRequest, "engine" | "choice"> {
+  return { engine: scope.plan.engines[choice.name] as EngineRequest["engine"], choice };
 }
 
 function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform"> {
@@ -53,14 +54,15 @@ function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
 }
 
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
-  const { instructions, output, allow } = unit;
+  const { instructions, output, allow, readonly } = unit;
   const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
   const base = baseWork(job, unit, lane);
   return {
     ...base,
     engine: choice.name,
+    task: { instructions, output, timeoutMs: choice.timeoutMs },
     context: modelContext(job, lane, base.context),
     perform: (units, request, control) =>
-      units.prompt({ ...request, ...engineOf(job, choice), instructions, output, allow }, control),
+      units.prompt({ ...request, ...engineOf(job, choice), instructions, output, allow, readonly }, control),
   };
 }

@@ -3,16 +3,16 @@ import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import { WorkflowError } from "../kernel/index.ts";
 import type { SignalStep, SleepStep } from "../plan/plan.ts";
-import { stopUntilResumed } from "./dispatch.ts";
+import { stopUntilResumed } from "./chore.ts";
 import { abandoned } from "./errors.ts";
-import type { Job } from "./job.ts";
+import { type Job, type Lane, stoppingOf } from "./job.ts";
 import { formatName } from "./names.ts";
 
 export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   const { steps, tree } = job.scope;
   if (job.reuse?.past?.sound.has(step.id) && !job.reuse.edited) return null;
   if (job.reuse) job.reuse.ran++;
-  if (!tree.services.rehearsal) await unlessStopping(job, steps.sleep(formatName(job.lane.name), step.ms));
+  if (!tree.services.rehearsal) await unlessStopping(job, job.lane, steps.sleep(formatName(job.lane.name), step.ms));
   return null;
 }
 
@@ -25,7 +25,7 @@ export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
     const wait = { name: formatName(lane.name), signal: step.signal, timeout: step.timeoutMs };
     const answer = rehearsal
       ? { data: rehearsal.signal(input.path, step) }
-      : await unlessStopping(job, steps.waitForSignal<Json>(wait));
+      : await unlessStopping(job, job.lane, steps.waitForSignal<Json>(wait));
     const data = answer?.data ?? null;
     const misses = step.output === undefined ? [] : schemaErrors(step.output, data);
     if (answer && misses.length === 0) return data;
@@ -40,7 +40,7 @@ export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
   }
 }
 
-function unlessStopping<Result>({ step, scope }: Job, wait: Promise<Result>): Promise<Result> {
+export function unlessStopping<Result>({ step, scope }: Job, lane: Lane, wait: Promise<Result>): Promise<Result> {
   if (step.if) return wait;
-  return Promise.race([wait, scope.stopping.then(() => Promise.reject(abandoned()))]);
+  return Promise.race([wait, stoppingOf(scope, lane).then(() => Promise.reject(abandoned()))]);
 }

@@ -12,7 +12,7 @@ export async function slide<Entry>(
   entries: Iterable<Entry>,
   width: number,
   stop: () => boolean,
-  work: (entry: Entry, rest: Rest) => Promise<void>,
+  work: (entry: Entry, rest: Rest) => Promise<unknown>,
 ): Promise<void> {
   const window = new Semaphore(width);
   const room = new Semaphore(width * OPEN_PER_SEAT);

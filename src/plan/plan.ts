@@ -130,6 +130,7 @@ export interface Gate {
   each: boolean;
   run?: Command;
   judge?: { rubric: string; engine: EngineChoice };
+  human?: { question?: string };
 }
 
 export type Unit = CommandUnit | PromptUnit | ChildUnit;
@@ -137,6 +138,8 @@ export type Unit = CommandUnit | PromptUnit | ChildUnit;
 interface UnitBase {
   retry: { max: number; on?: FailureReason[] };
   onError: "fail" | "continue";
+  /** `isolation: worktree` */
+  worktree?: { setup?: Command; land: boolean };
   output?: Schema;
   env: Record<string, Binding>;
   /** Laid over `env`, in order. */
@@ -156,6 +159,8 @@ export interface PromptUnit extends UnitBase {
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
   engine: EngineChoice | EngineChoice[];
   allow: string[];
+  /** `isolation: readonly` */
+  readonly?: true;
 }
 
 /** Its `env` is the base for every process in the child. */
@@ -210,7 +215,13 @@ export interface LlmSettings {
   extra_params?: JsonObject;
 }
 
-export type Engine = ModelEngine | AgentEngine;
+export type Engine = ModelEngine | AgentEngine | DriverEngine;
+
+/** The agent that called Pawl. */
+export interface DriverEngine {
+  kind: "driver";
+  concurrency?: undefined;
+}
 
 export interface ModelEngine {
   kind: "llm";

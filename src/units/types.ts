@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
+import type { Worktrees } from "./worktrees/types.ts";
 
 /**
  * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
@@ -48,7 +49,7 @@ export interface CommandRequest extends UnitRequest {
 }
 
 export interface EngineRequest extends UnitRequest {
-  engine: Engine;
+  engine: Exclude<Engine, { kind: "driver" }>;
   choice: EngineChoice;
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
@@ -57,6 +58,8 @@ export interface EngineRequest extends UnitRequest {
 export interface PromptRequest extends EngineRequest {
   output?: Schema;
   allow: string[];
+  /** An agent gets a judge's permissions. */
+  readonly?: true;
 }
 
 export interface JudgeRequest extends EngineRequest {
@@ -117,4 +120,5 @@ export interface Units {
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Names a git tree that holds the folder as it stands, or null where git does not track it. */
   snapshot(runId: string, cwd: string, secrets?: Secrets): Promise<string | null>;
+  worktrees?: Worktrees;
 }

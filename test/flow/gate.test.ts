@@ -68,13 +68,13 @@ test("the judge sees what the unit was given, and the diff since the first try b
 });
 
 test.each([
-  ["babbles", '{"complete": "yes"}', 4],
-  ["is refused", { status: 401, error: "bad key" }, 1],
-])("a judge that %s blocks the run, and resume asks it about the kept work", async (_name, reply, asked) => {
+  ["babbles", '{"complete": "yes"}', 4, "JUDGE_FAILED"],
+  ["is refused", { status: 401, error: "bad key" }, 1, "AUTH"],
+])("a judge that %s blocks the run, and resume asks it about the kept work", async (_name, reply, asked, why) => {
   const box = project([step("work", "echo kept", { on_error: "continue" }), step("after")], {}, RUBRIC);
   const judge = await useModel(box, () => (box.exists("mended") ? PASS : reply));
   const { code, json } = await box.run("run", "w.md", "--json");
-  expect([code, json.status, json.error.code, judge.requests.length]).toEqual([3, "blocked", "AUTH", asked]);
+  expect([code, json.status, json.error.code, judge.requests.length]).toEqual([3, "blocked", why, asked]);
   box.write({ mended: "" });
   expect([(await box.json("resume")).status, box.lines("ran")]).toEqual(["completed", ["work", "after"]]);
 });

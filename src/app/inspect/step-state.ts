@@ -64,6 +64,8 @@ export class StepState {
         return { type: "notice", item: note.item, text: note.text };
       case "accepted":
       case "output":
+      case "question":
+      case "brief":
         return undefined;
     }
   }

@@ -5,7 +5,15 @@ import { parseName, type UnitName } from "../../flow/names.ts";
 import type { Services } from "../../flow/scope.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Outcome, UnitRequest, Units, Verdict } from "../../units/types.ts";
+import type { Worktrees } from "../../units/worktrees/types.ts";
 import { failureOf, type Mocks } from "./mocks.ts";
+
+const NO_WORKTREES: Worktrees = {
+  cut: async () => "",
+  enter: async ({ cwd }) => ({ ok: true, value: cwd }),
+  leave: async () => ({}),
+  land: async () => ({ landed: true }),
+};
 
 const LINES: Schema = { type: "array", items: { type: "string" } };
 
@@ -72,11 +80,18 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
       check: (request) => verdict(path, request),
       judge: (request) => verdict(path, request),
       snapshot: async () => null,
+      worktrees: NO_WORKTREES,
     }),
     rehearsal: {
       signal(path, { id, output }) {
         const mock = mockOf(path, id, output);
         return mock === undefined ? sampleOf(output, id) : mock;
+      },
+      // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
+      answer(path, unit) {
+        const name = parseName(unit) as UnitName;
+        const mock = [mocks.find(path, name, "gate")?.value ?? true].flat()[(name.try ?? 1) - 1] ?? true;
+        return { approved: mock === true, reason: typeof mock === "string" ? mock : "The mock rejects it." };
       },
       child(path, name, schema) {
         const mock = mockOf(path, name, schema);
