@@ -9,7 +9,7 @@ const UNIT = `#!/bin/sh
 number=1; until mkdir "taken.$number" 2> /dev/null; do number=$((number + 1)); done
 fault=$(cat "fault.$number" 2> /dev/null)
 if [ "$fault $1" = "fail work" ]; then exit 1; fi
-if [ "$fault" = kill ]; then kill -9 "$(cat engine)"; fi
+if [ "$fault" = kill ]; then kill -9 "$(cat engine)" 2> /dev/null; fi
 echo "$1 $PAWL_STEP_ID $PAWL_ITEM" >> done
 { echo "$PAWL_STEP_ID $PAWL_ITEM"; cat "$PAWL_CONTEXT"; } | cksum
 `;
