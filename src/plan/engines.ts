@@ -1,6 +1,6 @@
 import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "./config.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "./limits.ts";
-import type { Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
+import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
 import { AGENTS, BILLED_KEYS } from "./platforms.ts";
 import type { Place } from "./source.ts";
 import { quote, suggest } from "./words.ts";
@@ -78,6 +78,8 @@ export class Engines {
     const { name, at: namedAt } = named === undefined ? this.#fallback(at) : { name: named, at };
     const config = this.#find(name, namedAt);
     if (!this.used.has(name)) this.#use(name, config, namedAt);
+    // The calling agent is the model that it is.
+    if (config.kind === "driver") return { name, timeoutMs: wish.timeoutMs ?? undefined };
     const model = this.#model(wish.model ?? config.model, name, config, at);
     const usual = config.kind === "llm" ? DEFAULT_MODEL_TIMEOUT_MS : null;
     const timeoutMs = [wish.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
@@ -105,25 +107,22 @@ export class Engines {
     return { name: name ?? AGENTS[0], at };
   }
 
-  #find(name: string, at: Place): EngineConfig {
+  #find(name: string, at: Place): EngineConfig | DriverEngine {
     const { config, forShowing } = this.#machine;
     if (Object.hasOwn(config.engines, name)) return config.engines[name] as EngineConfig;
     const platform = AGENTS.find((agent) => agent === name);
     if (platform) return { kind: "agent", platform };
-    if (name === "driver") {
-      at.unsupported("the engine `driver`", "Use claude or a model API.");
-    } else {
-      const fix = `${suggest(name, engineNames(config))} Engines are defined in pawl.yaml.`;
-      at.error(`names ${quote(name)}, which is not a configured engine`, fix, forShowing ? "warning" : "NO_ENGINE");
-    }
+    if (name === "driver") return { kind: "driver" };
+    const fix = `${suggest(name, engineNames(config))} Engines are defined in pawl.yaml.`;
+    at.error(`names ${quote(name)}, which is not a configured engine`, fix, forShowing ? "warning" : "NO_ENGINE");
     return STAND_IN;
   }
 
-  #use(name: string, config: EngineConfig, at: Place): void {
+  #use(name: string, config: EngineConfig | DriverEngine, at: Place): void {
     if (this.used.size === MAX_ENGINES)
       at.error(`is one engine past the limit of ${MAX_ENGINES}`, "Use fewer engines.");
-    if (config.kind === "llm") {
-      this.used.set(name, modelEngine(config));
+    if (config.kind !== "agent") {
+      this.used.set(name, config.kind === "llm" ? modelEngine(config) : config);
       return;
     }
     const { platform, bin = platform, args = [], concurrency } = config;

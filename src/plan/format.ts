@@ -134,7 +134,10 @@ const gate = fields({
   each: key("On a map: check and try again item by item.", flag),
   engine: key("The judge's engine.", word),
   model: key("The judge's model.", word),
-  human: key("Not supported yet: ask a person.", either({ boolean: flag, string: word }, "must be true or a question")),
+  human: key(
+    "Ask a person to approve the result: true, or the question to ask.",
+    either({ boolean: flag, string: word }, "must be true or a question"),
+  ),
 });
 const signal = fields({ signal: word, timeout: shared.timeout });
 

@@ -37,6 +37,15 @@ function judgeOf(gate: GateSource, draft: Draft, scope: Scope): Gate["judge"] {
   };
 }
 
+function humanOf({ human }: GateSource, at: Place): Gate["human"] {
+  if (typeof human !== "string") return human ? {} : undefined;
+  // YAML 1.2 reads these as text, and whoever writes one means a switch.
+  if (/^(true|false|yes|no|on|off)$/i.test(human.trim())) {
+    return at.error("is neither true nor a question", "Write human: true, or the question to ask, or remove it.");
+  }
+  return { question: human.trim() };
+}
+
 function triesOf({ max_loops: tries = 1 }: GateSource, draft: Draft): number {
   if (tries === 1 || !draft.keys.exec) return tries;
   const at = draft.at().in("gate", "max_loops");
@@ -58,14 +67,13 @@ export function compileGate(
   }
   const gate = source.gate ?? {};
   const at = draft.at().in("gate");
-  if (gate.human) at.in("human").unsupported("a person's approval", "Use a step with wait: { signal: <name> }.");
   if (gate.each && step.kind !== "map") at.in("each").error("is for a map", "Remove it.");
   const run = gate.run === undefined ? undefined : checkCommand(gate.run, at.in("run"), step.unit, draft, scope);
   const judge = judgeOf(gate, draft, scope);
   const schema = step.unit.output ?? (step.kind === "map" && !gate.each ? step.output : undefined);
   if (!run && !judge && !gate.human && schema === undefined && !at.isFlawed) {
-    const fix = `Give it \`run\`, write a rubric under \`### gate\` in \`## ${step.id}\`, or give the unit an \`output\` schema.`;
+    const fix = `Give it \`run\` or \`human\`, write a rubric under \`### gate\` in \`## ${step.id}\`, or give the unit an \`output\` schema.`;
     at.error("has nothing to check", fix);
   }
-  return { maxLoops: triesOf(gate, draft), each: gate.each ?? false, run, judge };
+  return { maxLoops: triesOf(gate, draft), each: gate.each ?? false, run, judge, human: humanOf(gate, at.in("human")) };
 }

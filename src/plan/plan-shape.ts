@@ -75,6 +75,7 @@ export function planShape(): v.GenericSchema<Plan> {
       each: v.boolean(),
       run: optional(command),
       judge: optional(fields({ rubric: prose, engine: choice })),
+      human: optional(fields({ question: optional(text) })),
     }),
   );
 
@@ -157,6 +158,7 @@ export function planShape(): v.GenericSchema<Plan> {
       concurrency,
     }),
     agent: fields({ kind: v.literal("agent"), platform: oneOf(PLATFORMS), bin: text, args: texts, concurrency }),
+    driver: fields({ kind: v.literal("driver") }),
   });
 
   return fields({

@@ -2,7 +2,7 @@ import { isObject, type Json } from "../base/json.ts";
 import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
 import { MAX_TEXT_BYTES } from "./limits.ts";
-import type { EngineChoice, ModelEngine, PromptUnit } from "./plan.ts";
+import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "./plan.ts";
 import { isReference, parseReference } from "./reference.ts";
 import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
@@ -39,10 +39,15 @@ function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void
   // All that a model API can take from `env` is its key.
   const takesKey = choices.some(({ name }) => (scope.engines.used.get(name) as ModelEngine).apiKeyVariable);
   const ofApis: UnitKey[] = takesKey ? ["allow"] : ["allow", "env"];
-  const unusable: UnitKey[] = kinds.has("agent") ? ["llm"] : kinds.has("llm") ? ofApis : [];
-  for (const key of unusable) {
+  const unusable: Record<Engine["kind"], [keys: UnitKey[], kind: string]> = {
+    agent: [["llm"], "an agent"],
+    llm: [ofApis, "a model API"],
+    driver: [["llm", "model", "allow", "env"], "the agent that calls Pawl"],
+  };
+  const [only] = kinds;
+  const [keys, kind] = only ? unusable[only] : [[]];
+  for (const key of keys) {
     if (draft.keys[key] === undefined) continue;
-    const kind = key === "llm" ? "an agent" : "a model API";
     draft.at(key).warn(`has no effect, because the engine is ${kind}`, "Remove it, or choose another engine.");
   }
 }

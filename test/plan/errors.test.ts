@@ -120,9 +120,7 @@ test.each([
   [steps(`${FIRST}, setup: ls`), "setup"],
   [`defaults: { setup: ls }\n${steps(FIRST)}`, "setup"],
   [steps(`${FIRST}, land: true`), "landing"],
-  [steps(`${FIRST}, gate: { human: true }`), "approval"],
   [steps("id: a, skills: [skills/x]"), "skills"],
-  [steps("id: a, engine: driver"), "driver"],
   [steps("id: a, uses: team//workflows/x"), "added bundle"],
 ])("%j is refused by name", async (frontmatter, words) => {
   const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));

@@ -69,8 +69,12 @@ function workFacts(step: Work): string[] {
     if (step.queue) facts.push(`on the workers of queue ${step.queue}`);
   } else if (step.repeat) facts.push(`repeat up to ${step.repeat.max} times, until ${commandText(step.repeat.until)}`);
   if (step.gate) {
-    const { run, judge, each, maxLoops } = step.gate;
-    const checks = [run && commandText(run), judge && `judged by ${engineText(judge.engine)}`].filter(Boolean);
+    const { run, judge, human, each, maxLoops } = step.gate;
+    const checks = [
+      run && commandText(run),
+      judge && `judged by ${engineText(judge.engine)}`,
+      human && "approved by a person",
+    ].filter(Boolean);
     const tries = maxLoops === 1 ? "1 try" : `${maxLoops} tries`;
     facts.push(`gate${each ? " on each item" : ""}, ${tries}: ${checks.join(", then ") || "its schema"}`);
   }
