@@ -58,6 +58,12 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
       expect(server.requests).toHaveLength(2);
     });
 
+    test("gives a 1 MB answer whole", async () => {
+      const answer = Array.from({ length: 50_000 }, (_, index) => `Line ${index} é ${index * 7919}`).join("\n");
+      const outcome = await (await start(agent, [answer])).prompt();
+      expect(outcome.ok ? outcome.value === answer : outcome.message).toBe(true);
+    });
+
     test("a 401 is auth, and names the engine", async () => {
       const { prompt, server } = await start(agent, [{ status: 401, error: "No such customer" }]);
       const outcome = await prompt({ choice: priced });

@@ -101,6 +101,14 @@ describe("Gemini CLI", () => {
     expect(readdirSync(box.cwd)).toEqual([".gemini"]);
   });
 
+  test("runs commands with the user's own NODE_OPTIONS", async () => {
+    const { prompt, box } = await start(gemini, [calls(gemini.run("./show")), "Done."], {
+      show: "#!/bin/sh\nprintenv NODE_OPTIONS > seen\n",
+    });
+    await prompt({ allow: ["./show"], env: { NODE_OPTIONS: "--no-deprecation" } });
+    expect(box.read("seen")).toBe("--no-deprecation\n");
+  });
+
   test("fails on a prompt that is too long, though the CLI reports a success", async () => {
     const { judge, server } = await start(gemini, [PASS]);
     const context = { ...request.context, output: "A sound line.\n".repeat(400_000) };

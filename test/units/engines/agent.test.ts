@@ -70,3 +70,10 @@ test.each([
 ])("the log of %s", (text, rendered) => {
   expect(renderAgentLine(text)).toBe(rendered);
 });
+
+test("OpenCode is started again when another copy held its database, and not for ever", async () => {
+  const box = sandbox({ agent: "#!/bin/sh\necho start >> starts\necho database is locked >&2\nexit 1\n" });
+  const { prompt } = unitsFor(box, { kind: "agent", platform: "opencode", bin: box.path("agent"), args: [] });
+  expect(await prompt()).toMatchObject({ reason: "non_zero_exit", tail: "database is locked" });
+  expect(box.lines("starts")).toHaveLength(6);
+});

@@ -42,6 +42,8 @@ export type AgentEvent =
   | { type: "denied"; text: string }
   /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
+  /** Another copy of the CLI was in its way, so a new start may well succeed. */
+  | { type: "collision" }
   /** What the failure will be, if the agent ends in one. */
   | { type: "fault"; reason: FailureReason }
   /** When a limit ends: as a time, or as a wait from now. */

@@ -13,6 +13,7 @@ import { describeEvent, Transcript } from "./transcript.ts";
 export const ACTIVITY_LENGTH = 120;
 /** A journal grows with nothing printed. */
 const LOOK_MS = 500;
+const MOST_COLLISIONS = 5;
 
 export interface Watch {
   adapter: Adapter;
@@ -31,6 +32,7 @@ export class Follower {
   #transcript: Transcript;
   #partial = { stdout: "", stderr: "" };
   #interrupted = false;
+  #collisions = 0;
   #toldTokens = 0;
   #nextLook: NodeJS.Immediate | undefined;
 
@@ -49,6 +51,8 @@ export class Follower {
         onRestart: () => spec(this.#restart()),
         accepts: (ended) => {
           this.#read("stdout", "\n");
+          const { collided, worked } = this.#transcript;
+          if (collided && !worked && ++this.#collisions <= MOST_COLLISIONS) return false;
           return accepts(ended, this.#transcript);
         },
       });

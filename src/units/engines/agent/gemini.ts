@@ -29,6 +29,14 @@ const UNFIT_TOOLS =
 
 const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
 
+// It exits without waiting for stdout, which loses the end of a long answer. It starts itself a second time, and that
+// process hides the option from the commands that it runs.
+const WAIT_FOR_STDOUT = `--import=data:text/javascript,${encodeURIComponent(`
+  process.stdout._handle?.setBlocking?.(true);
+  const { env } = process;
+  if (env.GEMINI_CLI_NO_RELAUNCH) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(/ ?--import=\\S*setBlocking\\S*/, "");
+`)}`;
+
 export const gemini: Adapter = {
   title: "Gemini CLI",
   signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
@@ -50,7 +58,8 @@ export const gemini: Adapter = {
       ...option("--resume", session),
     ];
     // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
-    return { argv, env, stdin: prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt };
+    const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
+    return { argv, env: { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim() }, stdin };
   },
 
   journal: {

@@ -8,8 +8,25 @@ import { describeTool } from "./tools.ts";
 /**
  * Runs inside OpenCode, and prints what `opencode run` keeps to itself: that it is waiting to call the model again,
  * which may be for hours, what its subagents use, and a tool's start. Its retry event lacks the server's status.
+ * It also makes stdout synchronous, or the end of a long answer would be lost when OpenCode exits.
  */
-export const PLUGIN = `export default async () => {
+export const PLUGIN = `import { writeSync } from "node:fs";
+
+function writeWhole(text, ...rest) {
+  for (let bytes = Buffer.from(text); bytes.length > 0; ) {
+    try {
+      bytes = bytes.subarray(writeSync(1, bytes));
+    } catch (error) {
+      if (error.code !== "EAGAIN") throw error;
+      Bun.sleepSync(1);
+    }
+  }
+  rest.find((arg) => typeof arg === "function")?.();
+  return true;
+}
+
+export default async () => {
+  process.stdout.write = writeWhole;
   for (const name of (process.env.PAWL_LENT ?? "").split(" ")) delete process.env[name];
   const print = (line) => process.stdout.write(JSON.stringify(line) + "\\n");
   const started = new Set();

@@ -20,6 +20,8 @@ export const opencode: Adapter = {
   uses: (setting) => setting === "reasoning_effort",
   owns: (line) => "type" in line && "sessionID" in line,
   events: opencodeEvents,
+  // Copies that start together race to set up its database.
+  complaints: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
 
   refusal: (task) =>
     isObject(usersConfig(task)) ? undefined : "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.",
