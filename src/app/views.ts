@@ -21,7 +21,10 @@ export interface RunSummary {
   error: ErrorView | null;
   /** Of the run and its descendants. A null cost is unknown, which is not 0. */
   usage: { units: number; tokens: number; costUsd: number | null };
+  /** Empty for a workflow in code. */
   folder: string;
+  /** Workers of this queue drive it. */
+  queue?: string;
   createdAt: string;
   updatedAt: string;
 }
@@ -30,11 +33,22 @@ export interface RunView extends RunSummary {
   /** Of a child that a map started. */
   item?: string;
   steps: StepView[];
+  /** A queue that the run depends on, and that no worker serves. */
+  unserved?: string;
   /** The exact command that continues the run, or null when there is nothing to do. */
   next: string | null;
 }
 
 export type StepStatus = RunStatus | "skipped";
+
+interface WaitView {
+  signal?: string;
+  until?: string;
+  /** An engine's rate limit or quota, which ends at `until`. */
+  rateLimit?: true;
+  /** A worker for this queue. */
+  queue?: string;
+}
 
 export interface StepView {
   id: string;
@@ -55,7 +69,7 @@ export interface StepView {
   round?: number;
   /** Its units in flight. */
   active?: { name: string; item?: string; activity?: string; startedAt: string }[];
-  waitingFor?: { signal?: string; until?: string };
+  waitingFor?: WaitView;
   children?: RunView[];
 }
 
@@ -75,7 +89,7 @@ export type Happening = { at: string } & Position &
     | { type: "item-failed"; item: string; error: ErrorView }
     | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
     | { type: "rejected"; item?: string; try: number; feedback: string }
-    | { type: "waiting"; signal?: string; until?: string }
+    | ({ type: "waiting" } & WaitView)
     | { type: "notice"; item?: string; text: string }
   );
 

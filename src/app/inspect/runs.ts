@@ -55,9 +55,11 @@ export async function output(session: Session, id: string, path: string | undefi
     if (summary.status !== "completed") throw none(`Run ${id}`, summary.status);
     return summary.output;
   }
-  const [first = "", ...below] = path.split("/");
-  const watch = new Watch(kernel, id);
-  const step = (await watch.refresh()).run.steps.find((each) => each.id === first);
+  const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
+  const { steps } = (await watch.refresh()).run;
+  // The name of a step in code may itself hold a slash.
+  const [first = "", ...below] = watch.steps.has(path) ? [path] : path.split("/");
+  const step = steps.find((each) => each.id === first);
   if (!step) throw unknownStep(id, first, [...watch.steps.keys()]);
   if (below.length > 0) {
     const child = step.children?.at(-1);

@@ -4,6 +4,8 @@ import type { RunEvent } from "../../kernel/index.ts";
 import type { Happening, Position, RunStatus, StepStatus, StepView } from "../views.ts";
 import { errorView, timeView } from "./summary.ts";
 
+const RATE_LIMIT = "LLM_RATE_LIMIT";
+
 export type StepEvent = RunEvent & { type: `step.${string}` };
 
 /** A happening, before it is known where and when. */
@@ -31,6 +33,15 @@ export class StepState {
 
   constructor(id: string) {
     this.id = id;
+  }
+
+  get isGoing(): boolean {
+    return this.#status === "running";
+  }
+
+  /** For a step that nothing announces: the map, in the run that does one of its items. */
+  begin(): void {
+    this.#status = "running";
   }
 
   applyNote(note: Note, { at, seq }: RunEvent): News | undefined {
@@ -75,7 +86,12 @@ export class StepState {
     this.#active.delete(name);
     if (event.type === "step.started") this.#active.set(name, { name, item: data.label, startedAt: timeView(at) });
     if (event.type === "step.completed" && index !== undefined && part === undefined) this.#done.add(index);
-    if (event.type === "step.completed") this.#facts.waitingFor = undefined;
+    // A unit that was in flight may end during a pause, and does not end the pause.
+    const { rateLimit, until: end = "" } = this.#facts.waitingFor ?? {};
+    if (rateLimit ? at >= Date.parse(end) : event.type === "step.completed") this.#facts.waitingFor = undefined;
+    if (event.type === "step.retrying" && event.data.paused)
+      return this.#pause(event.data.until, event.data.error.code);
+    if (event.type === "step.waiting" && event.data.slot) return this.#pause(event.data.until as number, RATE_LIMIT);
     if (event.type === "step.retrying") {
       const { attempt, until, error } = event.data;
       return { type: "retry", item: data.label, attempt, delayMs: Math.max(0, until - at), error: errorView(error) };
@@ -99,7 +115,7 @@ export class StepState {
   /** A step cannot be running when its run is not. */
   view(run: RunStatus): StepView {
     const going = this.#status === "running";
-    const own = this.#facts.waitingFor ? "waiting" : "running";
+    const own = this.#facts.waitingFor && this.#active.size === 0 ? "waiting" : "running";
     const failures = [...this.#failures.values()].sort((a, b) => a.index - b.index);
     return {
       id: this.id,
@@ -114,6 +130,13 @@ export class StepState {
       failures: failures.length > 0 ? failures : undefined,
       active: going && run === "running" ? [...this.#active.values()] : undefined,
     };
+  }
+
+  /** Every unit that meets one pause writes of it, and it is told once. */
+  #pause(until: number, code: string | undefined): News | undefined {
+    const isKnown = this.#facts.waitingFor !== undefined;
+    this.#facts.waitingFor = { until: timeView(until), rateLimit: code === RATE_LIMIT || undefined };
+    return isKnown ? undefined : { type: "waiting", ...this.#facts.waitingFor };
   }
 
   #end(note: Note & { type: "ended" }, at: number, seq: number): News | undefined {

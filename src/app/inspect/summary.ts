@@ -59,7 +59,7 @@ export async function summarize(
   const stop = await kernel.outcome(run, { values: outputs });
   const failure = stop?.data?.error;
   const canceled = run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null;
-  const { name, folder } = run.labels as Labels;
+  const { name = run.workflow, folder = "" } = run.labels as Partial<Labels>;
   const summary: RunSummary = {
     id: run.id,
     workflow: name,
@@ -72,6 +72,7 @@ export async function summarize(
       costUsd: usage.unpriced ? null : Number((usage.costUsd ?? 0).toFixed(9)),
     },
     folder,
+    queue: run.queue ?? undefined,
     createdAt: timeView(run.createdAt),
     updatedAt: timeView(run.updatedAt),
   };

@@ -1,10 +1,12 @@
 import type { Json } from "../../base/json.ts";
-import type { FlowInput } from "../../flow/input.ts";
+import { FLOW, type FlowInput } from "../../flow/input.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
-import { addUsage, isStopped, type Kernel, type RunEvent, type Usage } from "../../kernel/index.ts";
+import { addUsage, isStopped, type Kernel, type Run, type RunEvent, type Usage } from "../../kernel/index.ts";
 import type { Happening, RunView, RunWatch, StepView } from "../views.ts";
+import { applyCodeEvent } from "./code-steps.ts";
 import { nextCommand } from "./next.ts";
+import { unservedQueue, withQueuedItems } from "./queues.ts";
 import { type News, type StepEvent, StepState } from "./step-state.ts";
 import { summarize, timeView, withinItem } from "./summary.ts";
 
@@ -15,6 +17,9 @@ interface WatchOptions {
   since?: number;
 }
 
+/** Adding up a tree of many thousand runs is too slow to do for each frame. */
+const TREE_USAGE_KEPT_MS = 2000;
+
 /** Folds the feeds of a run and its descendants into a view, reading each event once. */
 export class Watch implements RunWatch {
   readonly steps = new Map<string, StepState>();
@@ -22,6 +27,8 @@ export class Watch implements RunWatch {
   readonly children = new Map<string, Map<string, Watch>>();
   /** The children that the run is waiting for, by the name of their unit. */
   readonly #awaited = new Map<string, Watch>();
+  /** The open items of maps with a `queue`, by the name of their unit. There may be too many to keep those that ended. */
+  readonly #queued = new Map<string, { step: string; watch: Watch }>();
   readonly #kernel: Kernel;
   readonly #id: string;
   readonly #options: WatchOptions;
@@ -29,6 +36,10 @@ export class Watch implements RunWatch {
   #item: string | undefined;
   #within: string[] | undefined;
   #seen = 0;
+  #isPlan = true;
+  #unserved: string | undefined;
+  /** Set once an item has been queued. */
+  #treeUsage: { at: number; usage: Usage } | undefined;
   #usage: Usage = {};
   /** The view of a child that has stopped. It is read again only when its parent begins to wait for it anew. */
   #settled: RunView | undefined;
@@ -49,7 +60,15 @@ export class Watch implements RunWatch {
     const kernel = this.#kernel;
     // The row comes first, so that the feed is at least as new as the status.
     const run = await kernel.get(this.#id);
+    this.#isPlan = run.workflow === FLOW;
     await this.#read(happenings);
+    const items = new Map<string, RunView[]>();
+    for (const { step, watch } of isStopped(run.status) ? [] : this.#queued.values()) {
+      items
+        .set(step, items.get(step) ?? [])
+        .get(step)
+        ?.push(await watch.#view(happenings));
+    }
     const children = new Map<string, RunView[]>();
     this.#usage = run.usage;
     for (const [step, watches] of this.children) {
@@ -60,19 +79,30 @@ export class Watch implements RunWatch {
       }
       children.set(step, views);
     }
+    if (this.#treeUsage) this.#usage = await this.#usageOfTree(this.#treeUsage, run.status);
     const { summary, failure } = await summarize(kernel, run, this.#usage, this.#options.outputs ?? false);
     const steps: StepView[] = [];
     for (const state of this.steps.values()) {
-      const step = {
+      const own = {
         ...state.view(summary.status),
         output: await this.#outputOf(state),
         children: children.get(state.id),
       };
+      const step = withQueuedItems(own, items.get(state.id) ?? []);
       steps.push(step.status === "running" && onlyWaits(step.children) ? { ...step, status: "waiting" } : step);
     }
+    const below = [...items.values(), ...children.values()].flat().find(({ unserved }) => unserved)?.unserved;
+    const isTended = run.queue !== null ? !isStopped(run.status) : kernel.isHeld(run);
+    const unserved = (await unservedQueue(kernel, run)) ?? (isTended ? below : undefined);
+    if (unserved && !this.#unserved && run.parent === null)
+      happenings.push({ type: "waiting", queue: unserved, at: timeView(Date.now()), path: [] });
+    this.#unserved = unserved;
+    // A run that has parked while workers do its items is at work.
+    const isOpen = summary.status === "running" || (summary.status === "waiting" && items.size > 0);
     const view = {
       ...summary,
-      status: summary.status === "running" && onlyWaits(steps) ? "waiting" : summary.status,
+      status: isOpen ? (onlyWaits(steps) ? "waiting" : "running") : summary.status,
+      unserved,
       item: this.#item,
       steps,
     };
@@ -81,26 +111,35 @@ export class Watch implements RunWatch {
     return whole;
   }
 
+  async #usageOfTree(kept: { at: number; usage: Usage }, status: Run["status"]): Promise<Usage> {
+    if (!isStopped(status) && Date.now() - kept.at < TREE_USAGE_KEPT_MS) return kept.usage;
+    return Object.assign(kept, { usage: await this.#kernel.usage(this.#id), at: Date.now() }).usage;
+  }
+
   async #outputOf({ outputSeq }: StepState): Promise<Json> {
     if (!this.#options.outputs || outputSeq === undefined) return null;
     return (await this.#kernel.value(this.#id, outputSeq)) as Json;
   }
 
   async #read(happenings: Happening[]): Promise<void> {
-    if (this.#seen === 0) {
-      const { steps, path } = (await this.#kernel.value(this.#id, 1)) as FlowInput;
+    if (this.#seen === 0 && this.#isPlan) {
+      const { steps, path, item } = (await this.#kernel.value(this.#id, 1)) as FlowInput;
       for (const id of steps) this.steps.set(id, new StepState(id));
       this.#path = path;
+      if (item) this.steps.get(item.name.step)?.begin();
     }
     for await (const page of this.#kernel.events(this.#id, { after: this.#seen })) {
       for (const event of page) {
         this.#seen = event.seq;
         // Times are too coarse to put a child's last news before the end of the step that ran it.
-        const child = this.#awaited.get(event.name ?? "");
-        this.#awaited.delete(event.name ?? "");
+        const isNew = event.at >= (this.#options.since ?? 0);
+        const unit = event.type.startsWith("step.") ? (event.name as string) : "";
+        const child = this.#awaited.get(unit) ?? (isNew ? this.#queued.get(unit)?.watch : undefined);
+        this.#awaited.delete(unit);
+        this.#queued.delete(unit);
         if (child) await child.#read(happenings);
         const [step, news] = this.#apply(event) ?? [];
-        if (!news || event.at < (this.#options.since ?? 0)) continue;
+        if (!news || !isNew) continue;
         happenings.push({
           ...news,
           at: timeView(event.at),
@@ -115,13 +154,23 @@ export class Watch implements RunWatch {
     if (event.type === "run.resumed") for (const state of this.steps.values()) state.resume();
     if (event.type === "run.canceled")
       for (const watches of this.children.values()) for (const child of watches.values()) child.#settled = undefined;
+    if (!this.#isPlan) {
+      if (event.type === "step.waiting" && event.data.child) this.#follow(event.name, event.data.child, undefined);
+      if (!event.type.startsWith("step.")) return undefined;
+      return [event.name as string, applyCodeEvent(this.steps, event as StepEvent)];
+    }
     if (event.type === "note") {
       const note = event.data as Note;
       return [note.step, this.steps.get(note.step)?.applyNote(note, event)];
     }
     const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
     if (!name) return undefined;
-    if (event.type === "step.waiting" && event.data.child) {
+    if (event.type === "step.waiting" && event.data.child && event.data.queue) {
+      const watch = new Watch(this.#kernel, event.data.child, this.#options);
+      watch.#within = this.#within;
+      this.#queued.set(event.name, { step: name.step, watch });
+      this.#treeUsage ??= { at: 0, usage: {} };
+    } else if (event.type === "step.waiting" && event.data.child) {
       this.#awaited.set(event.name, this.#follow(name.step, event.data.child, event.data.label));
     }
     return [name.step, this.steps.get(name.step)?.applyEvent(event as StepEvent, name)];

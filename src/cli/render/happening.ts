@@ -6,8 +6,13 @@ import { mark } from "./status.ts";
 const FEEDBACK_LINES = 6;
 const TAIL_LINES = 3;
 
-export function waitText({ signal, until }: NonNullable<StepView["waitingFor"]>, now: number): string {
+export function waitText(
+  { signal, until, rateLimit, queue }: NonNullable<StepView["waitingFor"]>,
+  now: number,
+): string {
   const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
+  if (queue !== undefined) return `waiting for a worker: none serves the queue ${queue}`;
+  if (rateLimit) return `waiting ${left} for the engine's rate limit to end`;
   if (signal === undefined) return left ? `waiting ${left}` : "waiting";
   return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
 }
@@ -22,7 +27,7 @@ function feedbackLines(feedback: string): Line[] {
 function subject(happening: Happening): string {
   const own = "item" in happening && happening.item !== undefined ? [happening.item] : [];
   const items = [...(happening.within ?? []), ...own].map((item) => `[${item}]`);
-  return [happening.path.join("/"), ...items].join(" ");
+  return [happening.path.join("/") || "The run is", ...items].join(" ");
 }
 
 function tailLines({ tail }: ErrorView): Line[] {

@@ -40,7 +40,8 @@ export function nextLines({ next }: RunView): Line[] {
 export function endingLines(run: RunView, elapsedMs?: number): Line[] {
   const why = run.error ? failureLines(run.error) : [];
   // `resume` follows the frozen plan, which surprises whoever has just mended the file.
-  const edited = run.status === "failed" && run.next ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
+  const edited =
+    run.status === "failed" && run.next && run.folder ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
   return [summaryLine(run, elapsedMs), ...why, ...edited, ...nextLines(run)];
 }
 
@@ -50,7 +51,7 @@ export function listLines(runs: RunSummary[], { now, folders }: { now: number; f
     inTone(status, status),
     `${ticking(now - Date.parse(createdAt))} ago`,
     usageParts(usage).join(", "),
-    folders ? `${workflow} in ${folder}` : workflow,
+    folders && folder ? `${workflow} in ${folder}` : workflow,
   ]);
   return table([["RUN", "STATUS", "STARTED", "USED", "WORKFLOW"].map(dim), ...rows]);
 }
