@@ -189,7 +189,7 @@ export class Kernel extends Records {
   /** Makes or replaces the schedule of this name. */
   async schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
     const { store, clock, values } = this.surroundings;
-    const { workflow, version = null, input = null, labels: own } = await prepareRun(spec, given, values);
+    const { workflow, version = null, input = null, labels: own, blobs = [] } = await prepareRun(spec, given, values);
     const { name, cron, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, queue = DEFAULT_QUEUE } = options;
     checkName("A schedule's name", name);
     checkName("A queue's name", queue);
@@ -206,7 +206,10 @@ export class Kernel extends Records {
       labels: { ...own, ...options.labels },
       nextAt,
     };
-    await store.write((tx) => saveSchedule(tx, schedule));
+    await store.write((tx) => {
+      for (const text of blobs) tx.keep(text);
+      return saveSchedule(tx, schedule);
+    });
   }
 
   /** False when there was none of that name. */

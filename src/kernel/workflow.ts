@@ -44,6 +44,8 @@ export interface RunApi {
   startedAt: Date;
   parent: string | null;
   queue: string | null;
+  /** Other machines may use the database, and so take the run over. */
+  isDatabaseShared: boolean;
   /** What each resume carried, oldest first. */
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */

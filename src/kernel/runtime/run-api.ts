@@ -14,6 +14,7 @@ export function createRunApi({ run, group, history, journal }: Execution): RunAp
     startedAt: new Date(run.startedAt as number),
     parent: run.parent,
     queue: run.queue,
+    isDatabaseShared: store.isShared,
     resumes: history.resumes.map((text) => values.decode(text)),
     stops: history.stops,
     // A run that has only been made has used nothing.

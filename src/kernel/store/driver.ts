@@ -19,6 +19,8 @@ export interface Driver {
   readonly clock: Clock;
   /** How often to look for what other processes have written. */
   readonly pollMs: number;
+  /** Other machines may use it. */
+  readonly isShared: boolean;
   read<Result>(operation: Operation<Result>): Promise<Result>;
   /**
    * Runs the writes in one transaction, as if no other process wrote the same runs meanwhile. A write that throws is

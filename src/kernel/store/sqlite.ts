@@ -32,6 +32,7 @@ const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
 export class SqliteDriver implements Driver {
   readonly clock: Clock;
   readonly pollMs = 100;
+  readonly isShared = false;
   readonly #path: string | undefined;
   readonly #prefix: string;
   readonly #database: SqliteDatabase;

@@ -15,6 +15,7 @@ interface Queued {
 export class Store {
   readonly clock: Clock;
   readonly pollMs: number;
+  readonly isShared: boolean;
   readonly watcher: Watcher;
   readonly #driver: Driver;
   #queue: Queued[] = [];
@@ -25,6 +26,7 @@ export class Store {
     this.#driver = driver;
     this.clock = driver.clock;
     this.pollMs = driver.pollMs;
+    this.isShared = driver.isShared;
     this.watcher = new Watcher(driver);
   }
 

@@ -37,6 +37,7 @@ const MADE_FIRST = /^(23502|23505)$/;
 export class PostgresDriver implements Driver {
   readonly clock = new DatabaseClock();
   readonly pollMs = 250;
+  readonly isShared = true;
   readonly #url: string | undefined;
   readonly #options: PostgresOptions;
   readonly #statements: Statements;
