@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
+import { FLOW } from "../flow/input.ts";
 import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
 import { Watch } from "./inspect/watch.ts";
@@ -9,6 +10,8 @@ import type { RunView } from "./views.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
 const OWNER_PATIENCE_MS = 5000;
+/** On another machine only the worker can end them, or its keeper as the lease runs out. */
+const WORKER_PATIENCE_MS = 120_000;
 
 export async function cancel(session: Session, id: string): Promise<void> {
   const { kernel, runsFolder } = session;
@@ -16,14 +19,14 @@ export async function cancel(session: Session, id: string): Promise<void> {
   const runs = await kernel.tree(id);
   const ids = runs.map((run) => run.id);
   await endProcesses(runsFolder, ids);
-  // Until the owner has seen the cancellation it may start one more unit.
-  const deadline = Date.now() + OWNER_PATIENCE_MS;
-  for (
-    let run = await kernel.get(id);
-    run.status === "canceled" && kernel.isHeld(run) && Date.now() < deadline;
-    run = await kernel.get(id)
-  ) {
-    await sleep(20);
+  // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
+  const since = Date.now();
+  for (let run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
+    const patienceMs = session.isShared && run.queue !== null ? WORKER_PATIENCE_MS : OWNER_PATIENCE_MS;
+    for (; run.status === "canceled" && kernel.isHeld(run); run = await kernel.get(run.id)) {
+      if (Date.now() - since > patienceMs) break;
+      await sleep(20);
+    }
   }
   if ((await kernel.get(id)).status === "canceled") await endProcesses(runsFolder, ids);
 }
@@ -38,12 +41,13 @@ export async function signal(
   const { kernel } = session;
   const { run } = await new Watch(kernel, id).refresh();
   const waiting = waitersFor(name, run);
-  if (waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
+  const hasPlan = (await kernel.get(id)).workflow === FLOW;
+  if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
   await Promise.all((waiting.length > 0 ? waiting : [id]).map((each) => kernel.signal(each, name, data)));
   const root = await session.kernel.root(id);
   // A failed or canceled run keeps the signal for its resume, which is the user's to ask for.
   const open = root.status === "waiting" || root.status === "running";
-  return { root: root.id, drive: open && !kernel.isHeld(root) };
+  return { root: root.id, drive: open && root.queue === null && !kernel.isHeld(root) };
 }
 
 function waitersFor(name: string, run: RunView): string[] {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../base/errors.ts";
-import type { Raise } from "../flow/input.ts";
+import { FLOW, type Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/slots.ts";
 import type { Run, Wait } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
@@ -47,8 +47,17 @@ export async function reopen(session: Session, id: string, budget: Budget): Prom
   const { kernel } = session;
   const root = await session.kernel.root(id);
   if (root.status === "completed") return;
-  const { folder } = await ready(session, root);
-  await limitsFor(session, root, folder);
+  if (root.workflow !== FLOW) {
+    if (Object.values(budget).every((limit) => limit === undefined))
+      return kernel.resume(root.id).catch(explainHeld(root.id));
+    throw new PawlError(
+      "USAGE",
+      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise`,
+    );
+  }
+  // The folder and the configuration of a queued run are its worker's.
+  if (root.queue !== null) await session.planOf(root.id);
+  else await limitsFor(session, root, (await ready(session, root)).folder);
   const stop = await kernel.outcome(root, { values: false });
   const raise: Raise = { ...budget, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise).catch(explainHeld(root.id));
@@ -58,6 +67,8 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const { kernel } = session;
   const root = await session.kernel.root(id);
   if (root.status === "completed") return;
+  if (root.queue !== null)
+    return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
   const { folder } = await ready(session, root);
   const limits = await limitsFor(session, root, folder);
   const { env, plans, isShared } = session;

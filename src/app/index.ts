@@ -1,4 +1,5 @@
 // The operations that every face shares. Each loads only what it needs, because start-up is most of a short command.
+import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { Finding } from "./doctor.ts";
@@ -11,11 +12,14 @@ import { type AppOptions, Session } from "./session.ts";
 import type { CheckedFile } from "./sources/index.ts";
 import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views.ts";
+import type { ScheduleView } from "./workers/schedules.ts";
+import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
+import type { Manager, Service } from "./workers/service.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { projectRoot } from "./home.ts";
 export type * from "./views.ts";
-export type { Loaded };
+export type { Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
@@ -24,12 +28,14 @@ export interface App {
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams): Promise<string>;
+  start(loaded: Loaded, params: GivenParams, queue?: string): Promise<string>;
+  /** The queue whose workers drive the run's tree, if it has one. */
+  queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
   find(prefix?: string): Promise<string>;
   /** Opens again what stopped the run's tree, and raises its budget. A completed run is left as it is. */
   reopen(id: string, budget: Budget): Promise<void>;
-  /** Until the run's tree stops, parks or is interrupted. */
+  /** Until the run's tree stops, parks or is interrupted. A queued run is only followed. */
   drive(id: string, options: DriveOptions): Promise<void>;
   /** Tells of what happens from now on. */
   watch(id: string): RunWatch;
@@ -47,6 +53,12 @@ export interface App {
     params: GivenParams,
     options: { mock?: JsonObject },
   ): Promise<{ run: RunView; happenings: Happening[] }>;
+  serve(options: ServeOptions): Promise<Serving>;
+  enableSchedule(task: string, queue: string): Promise<{ schedules: ScheduleView[]; warnings: Problem[] }>;
+  disableSchedule(task: string): Promise<ScheduleView[]>;
+  schedules(): Promise<ScheduleView[]>;
+  /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */
+  service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
   doctor(): Promise<Finding[]>;
   readData(path: string): Promise<Json>;
   close(): Promise<void>;
@@ -58,10 +70,11 @@ export function createApp(options: AppOptions): App {
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("./start.ts")).load(session, target, how),
     check: async (paths) => (await import("./sources/index.ts")).checkPaths(paths, session),
-    async start(loaded, params) {
+    async start(loaded, params, queue) {
       const { inputFor, store } = await import("./start.ts");
-      return store(session, loaded, inputFor(loaded, params, session.cwd));
+      return store(session, loaded, inputFor(loaded, params, session.cwd), queue);
     },
+    queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
     reopen: async (id, budget) => (await import("./drive.ts")).reopen(session, id, budget),
     drive: async (id, how) => (await import("./drive.ts")).drive(session, id, how),
@@ -77,6 +90,11 @@ export function createApp(options: AppOptions): App {
     planRerun: async (id, { from }) => (await import("./rerun/index.ts")).planRerun(session, id, from),
     dryRun: async (loaded, params, { mock = {} }) =>
       (await import("./rehearsal/index.ts")).dryRun(session, loaded, params, mock),
+    serve: async (how) => (await import("./workers/serve.ts")).serve(session, how),
+    enableSchedule: async (task, queue) => (await import("./workers/schedules.ts")).enable(session, task, queue),
+    disableSchedule: async (task) => (await import("./workers/schedules.ts")).disable(session, task),
+    schedules: async () => (await import("./workers/schedules.ts")).listSchedules(session),
+    service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path) => (await import("./data.ts")).readData(session.cwd, path),
     close: () => session.close(),

@@ -19,6 +19,9 @@ export interface StoredInput extends FlowInput {
   source?: { files: string[]; engine?: string; given: string[] };
 }
 
+/** In place of a plan's hash, for a scheduled run whose task did not load. */
+export const NO_PLAN = "";
+
 /** What every run is labelled with. */
 export type Labels = { name: string; folder: string };
 
@@ -75,6 +78,11 @@ export class Session {
   async plan(hash: string): Promise<Plan> {
     const known = this.plans.get(hash);
     if (known) return known;
+    if (hash === NO_PLAN) {
+      throw new PawlError("TICK_FAILED", "This run never began, because its scheduled task did not load", {
+        hint: "Mend the task. The next tick runs it, and so does `pawl run`.",
+      });
+    }
     const { decodePlan } = await import("../plan/decode.ts");
     const plan = decodePlan((await this.kernel.blob(hash)) ?? "", hash);
     this.plans.set(hash, plan);

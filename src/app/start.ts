@@ -1,5 +1,6 @@
 import type { JsonObject } from "../base/json.ts";
 import { FLOW } from "../flow/input.ts";
+import type { StartOptions } from "../kernel/index.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
 import { projectRoot } from "./home.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
@@ -46,10 +47,15 @@ export function labelsFor({ plan }: Loaded, { folder }: StoredInput): Labels {
   return { name: plan.name, folder };
 }
 
+/** What is stored beside a run's input, once that is known to hold no secret. */
+export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput): StartOptions {
+  refuseSecretParams(loaded.plan, input.params, env);
+  return { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
+}
+
 /** Stores a pending run and its plan, in one transaction. */
-export async function store(session: Session, loaded: Loaded, input: StoredInput): Promise<string> {
-  refuseSecretParams(loaded.plan, input.params, session.env);
-  const options = { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
+export async function store(session: Session, loaded: Loaded, input: StoredInput, queue?: string): Promise<string> {
+  const options = { ...optionsFor(session, loaded, input), queue };
   const id = await session.kernel.start({ name: FLOW }, input, options);
   session.started.add(id);
   return id;

@@ -4,6 +4,7 @@ import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { Listener, ProcessSpec } from "./host.ts";
 import type { Answer, KeeperClient } from "./keeper/client.ts";
+import { type Lease, passOnLease } from "./lease.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
 import { SPOOL_VARIABLE } from "./spool.ts";
@@ -31,10 +32,12 @@ export interface AttemptOptions {
 /** Brings one attempt to an exit: by starting it, by adopting it, or by starting afresh when a start gave no result. */
 class Attempt {
   readonly #options: AttemptOptions;
+  readonly #lease: Lease | undefined;
   #keeperDeaths = 0;
 
-  constructor(options: AttemptOptions) {
+  constructor(options: AttemptOptions, lease: Lease | undefined) {
     this.#options = options;
+    this.#lease = lease;
   }
 
   async run(): Promise<Exit> {
@@ -79,7 +82,8 @@ class Attempt {
   async #start(spool: string): Promise<Exit | undefined> {
     const { keeper, spec, secrets, stdout } = this.#options;
     const env = { ...spec.env, [SPOOL_VARIABLE]: spool };
-    return this.#follow(spool, keeper.send({ ...spec, env, spool, secrets, stdoutLimit: STDOUT_LIMITS[stdout] }));
+    const order = { ...spec, env, spool, secrets, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
+    return this.#follow(spool, keeper.send(order));
   }
 
   /** Gives nothing when the start has no result, once all that was left of it is gone. */
@@ -165,6 +169,12 @@ function whileWaiting<T>(promise: Promise<T>, signal: AbortSignal, poll?: () => 
   });
 }
 
-export function runAttempt(options: AttemptOptions): Promise<Exit> {
-  return new Attempt(options).run();
+export async function runAttempt(options: AttemptOptions): Promise<Exit> {
+  const { leaseLeft } = options.control;
+  const held = leaseLeft && passOnLease(options.spools(0), leaseLeft);
+  try {
+    return await new Attempt(options, held?.lease).run();
+  } finally {
+    held?.stop();
+  }
 }

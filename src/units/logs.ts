@@ -18,12 +18,14 @@ export interface Log {
   cursor: LogCursor;
   /** No process is writing now. An attempt that has not started yet has ended too. */
   ended: boolean;
+  /** Its last start is running, or gave a result. Otherwise another machine may have done the attempt. */
+  isWhole: boolean;
 }
 
 /** What an attempt has printed since the cursor, over all of its starts. */
 export function readLog(folder: string, key: AttemptKey, from: LogCursor = { start: 0, offset: 0 }): Log {
   const spools = spoolsOf(join(folder, key.runId), key);
-  const log: Log = { entries: [], cursor: from, ended: true };
+  const log: Log = { entries: [], cursor: from, ended: true, isWhole: false };
   for (let { start, offset } = from; existsSync(spools(start)); start++, offset = 0) {
     const head = new SpoolReader(spools(start));
     head.advance();
@@ -32,6 +34,8 @@ export function readLog(folder: string, key: AttemptKey, from: LogCursor = { sta
     reader.offset = offset;
     reader.catchUp();
     log.ended = !held || reader.ending !== undefined || (start === from.start && from.ended === true);
+    log.isWhole =
+      (held || reader.ending !== undefined || head.ending !== undefined || from.ended === true) && !head.isAbandoned();
     log.cursor = { start, offset: reader.offset, ended: log.ended && head.keeper !== undefined };
   }
   return log;

@@ -109,7 +109,7 @@ function send(pid: number, signal: NodeJS.Signals | 0): boolean {
  * Ends the roots, every process whose spool path begins with one of the prefixes, and all that descend from these or
  * share their sessions. Returns when they are gone.
  */
-export async function endTree(roots: ProcessId[], prefixes: string[]): Promise<void> {
+export async function endTree(roots: ProcessId[], prefixes: string[], graceMs = GRACE_MS): Promise<void> {
   const tree = new Tree(roots, prefixes);
   const first = await tree.find();
   for (const pid of first) send(pid, "SIGTERM");
@@ -118,7 +118,7 @@ export async function endTree(roots: ProcessId[], prefixes: string[]): Promise<v
   // A scan misses a child whose parent forks it and ends meanwhile, so only two empty ones in a row count.
   for (let empty = first.length === 0 ? 1 : 0; empty < 2; ) {
     const waited = performance.now() - since;
-    const left = (await tree.find()).filter((pid) => send(pid, waited < GRACE_MS ? 0 : "SIGKILL"));
+    const left = (await tree.find()).filter((pid) => send(pid, waited < graceMs ? 0 : "SIGKILL"));
     if (waited > PATIENCE_MS) return;
     empty = left.length === 0 ? empty + 1 : 0;
   }

@@ -21,6 +21,7 @@ export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: 
   if (signal !== undefined) return `pawl signal ${run.id} ${shellWord(signal)}`;
   if (run.unserved !== undefined) return `pawl worker --queue ${shellWord(run.unserved)}`;
   if (run.queue !== undefined && ["pending", "running", "waiting", "interrupted"].includes(run.status)) return null;
+  if (failure?.code === "TICK_FAILED") return null;
   if (run.status === "completed" || (held && run.status !== "canceled")) return null;
   const spent = spentBudget(failure);
   if (spent?.kind === "costUsd") return `pawl resume ${run.id} --max-cost-usd ${Math.ceil(spent.used * 200) / 100}`;

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import { FLOW } from "../../flow/input.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { Watch } from "../inspect/watch.ts";
 import { rehearse } from "../rehearsal/index.ts";
@@ -21,10 +22,19 @@ export interface Rerun {
 /** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
 export async function planRerun(session: Session, id: string, from: string | undefined): Promise<Rerun> {
   const old = await session.kernel.root(id);
+  if (old.workflow !== FLOW) {
+    throw new PawlError(
+      "USAGE",
+      `Run ${old.id} is a run of the code workflow ${old.workflow}, which has no source to freeze`,
+      {
+        hint: `Continue it with: pawl resume ${old.id}`,
+      },
+    );
+  }
   await checkIdle(session, old);
   const before = await session.input(old.id);
-  const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
   await session.plan(before.plan);
+  const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
   const loaded = await load(session, files[0] as string, { engine }, before.folder);
   const params = Object.fromEntries(
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
@@ -41,7 +51,7 @@ export async function planRerun(session: Session, id: string, from: string | und
         await watch.refresh();
         return listSteps(watch, []);
       }),
-    start: () => store(session, loaded, input),
+    start: () => store(session, loaded, input, old.queue ?? undefined),
   };
 }
 

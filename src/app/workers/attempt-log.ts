@@ -9,6 +9,8 @@ export type Text = Pick<LogEntry, "stream" | "text">;
 export class AttemptLog {
   /** Its files held something, readable or not. */
   printed = false;
+  /** As of the last read, no other machine can have more of it. */
+  isWhole = false;
   readonly #folder: string;
   readonly #key: AttemptKey;
   /** An agent prints events, which are made readable a line at a time. */
@@ -27,8 +29,13 @@ export class AttemptLog {
   *read(): Generator<Text> {
     const { name: unit } = this.#key;
     for (const name of this.#onEngine ? [unit, `${unit}/again`] : [unit]) {
-      const { entries, cursor, ended } = readLog(this.#folder, { ...this.#key, name }, this.#cursors.get(name));
+      const { entries, cursor, ended, isWhole } = readLog(
+        this.#folder,
+        { ...this.#key, name },
+        this.#cursors.get(name),
+      );
       this.#cursors.set(name, cursor);
+      if (name === unit) this.isWhole = isWhole;
       for (const { stream, text: raw } of entries) {
         const text = this.#onEngine && stream === "stdout" ? this.#readable(raw) : raw;
         this.printed = true;

@@ -9,7 +9,7 @@ import { paramFlags } from "../params.ts";
 import { follow } from "../progress.ts";
 import { problemLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
-import { endingLines } from "../render/run.ts";
+import { endingLines, unservedLines } from "../render/run.ts";
 import { bold, dim, shellWord, table, toned } from "../text.ts";
 
 interface Detach {
@@ -22,6 +22,7 @@ interface RunOptions extends Detach {
   engine?: string;
   dryRun?: true;
   mock?: string;
+  queue?: string;
 }
 
 export async function run(
@@ -38,11 +39,11 @@ export async function run(
     throw new PawlError("USAGE", "--mock is only for a dry run", { hint: "Add --dry-run." });
   }
   const flags = paramFlags(words, options.param ?? []);
-  await warm(context, options);
+  if (options.queue === undefined) await warm(context, options);
   const loaded = await app.load(target, { engine: options.engine, anyEngine: options.dryRun });
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
   const params = { file: await readMapping(context, "--params", options.params), flags };
-  if (!options.dryRun) return carryOn(context, await app.start(loaded, params), options);
+  if (!options.dryRun) return carryOn(context, await app.start(loaded, params, options.queue), options);
 
   const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
   err.print([
@@ -99,7 +100,9 @@ export async function signal(
   const { root, drive } = await app.signal(await app.find(prefix), name, data);
   context.err.print([[`Sent ${name} to ${root}.`]]);
   if (drive) return carryOn(context, root, options);
-  if (context.json) printJson(context, await app.view(root, { outputs: true }));
+  const view = await app.view(root, { outputs: context.json });
+  context.err.print(unservedLines(view.unserved));
+  if (context.json) printJson(context, view);
   return EXIT.ok;
 }
 
@@ -131,11 +134,17 @@ function carryOn(context: Context, id: string, options: Detach): Promise<number>
 }
 
 async function inBackground(context: Context, id: string): Promise<number> {
-  await detach(context.app, id);
-  answer(context, await context.app.view(id, { outputs: context.json }), () => [[id]]);
-  context.err.print([[dim("Detached. Follow it with: "), `pawl logs ${id} -f`]]);
+  const { app, err } = context;
+  const queue = await app.queueOf(id);
+  if (queue === undefined) await detach(app, id);
+  const view = await app.view(id, { outputs: context.json });
+  answer(context, view, () => [[id]]);
+  const done = queue === undefined ? "Detached" : "Queued";
+  err.print([[dim(`${done}. Follow it with: `), `pawl logs ${id} -f`], ...unservedLines(view.unserved)]);
   return EXIT.ok;
 }
+
+const ENDED: RunView["status"][] = ["completed", "failed", "blocked", "canceled"];
 
 async function inForeground(context: Context, id: string): Promise<number> {
   const { app, err } = context;
@@ -148,6 +157,13 @@ async function inForeground(context: Context, id: string): Promise<number> {
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
   err.print(endingLines(view, progress.elapsedMs()));
+  if (interrupts.signal.aborted && view.queue !== undefined && !ENDED.includes(view.status)) {
+    err.print([
+      [
+        `The run stays on its queue and goes on. Follow it with \`pawl logs -f ${id}\`, or stop it with \`pawl cancel ${id}\`.`,
+      ],
+    ]);
+  }
   if (context.json) printJson(context, view);
   else if (view.status === "completed") {
     const output = await app.output(id);

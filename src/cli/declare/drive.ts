@@ -34,6 +34,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--params <file>", "read params from a JSON or YAML file")
     .option("--engine <name>", ENGINE)
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
+    .addOption(new Option("--queue <name>", "hand the run to this queue's workers, and follow it").conflicts("dryRun"))
     .option("--dry-run", "walk the workflow, starting and storing nothing")
     .option("--mock <file>", "results for --dry-run, by step id")
     .helpOption(false)

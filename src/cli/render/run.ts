@@ -1,6 +1,6 @@
 import type { RunSummary, RunView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
-import { bold, count, dim, type Line, table } from "../text.ts";
+import { bold, count, dim, type Line, shellWord, table, toned } from "../text.ts";
 import { failureLines } from "./errors.ts";
 import { inTone } from "./status.ts";
 
@@ -32,8 +32,15 @@ export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): 
   return [inTone(status, status), dim(` · ${parts.join(" · ")}`)];
 }
 
-export function nextLines({ next }: RunView): Line[] {
+export function nextLines({ next, unserved }: RunView): Line[] {
+  if (next?.startsWith("pawl worker ")) return unservedLines(unserved);
   return next === null ? [] : [["Continue with: ", bold(next)]];
+}
+
+export function unservedLines(queue: string | undefined): Line[] {
+  if (queue === undefined) return [];
+  const command = bold(`pawl worker --queue ${shellWord(queue)}`);
+  return [[toned("yellow", `No worker serves the queue ${queue}`), ", so nothing runs until one does: ", command]];
 }
 
 /** How a run stands, why it stopped short if it did, and the command that continues it. */

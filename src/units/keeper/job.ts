@@ -1,6 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { messageOf } from "../../base/errors.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
+import { isEnding, whenEnding } from "../lease.ts";
 import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
 import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
@@ -44,6 +45,7 @@ class Job {
   }
 
   async #supervise(): Promise<void> {
+    if (this.#order.lease && isEnding(this.#order.lease)) abandon(this.#fd);
     const ending = isAbandoned(this.#fd) ? { code: null, signal: null } : await this.#runProcess();
     if (isAbandoned(this.#fd)) this.#cause = "abandoned";
     this.#readPipes();
@@ -58,9 +60,10 @@ class Job {
   }
 
   async #runProcess(): Promise<Ending> {
-    const { timeoutMs, stdin, stdoutLimit } = this.#order;
+    const { timeoutMs, stdin, stdoutLimit, lease } = this.#order;
     let quick: NodeJS.Timeout | undefined;
     let callOff: (() => void) | undefined;
+    const unwatch = lease && whenEnding(lease, () => this.#giveUp(lease.graceMs));
     try {
       const child = spawn(this.#order);
       this.#pid = child.pid;
@@ -80,6 +83,7 @@ class Job {
       this.#exited = true;
       clearTimeout(quick);
       callOff?.();
+      unwatch?.();
     }
   }
 
@@ -127,9 +131,16 @@ class Job {
     if (this.#recordProcess().some(isAlive)) this.#stop("timeout");
   }
 
-  #stop(cause: Ending["cause"]): void {
+  /** Another machine may soon do the same work, so this process goes, and gives no result. */
+  #giveUp(graceMs: number): void {
+    if (!this.#recordProcess().some(isAlive)) return;
+    abandon(this.#fd);
+    this.#stop("abandoned", graceMs);
+  }
+
+  #stop(cause: Ending["cause"], graceMs?: number): void {
     this.#cause ??= cause;
-    this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool]);
+    this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool], graceMs);
   }
 
   /** After one failed write there are no more, so a spool with a gap never gets an end. */

@@ -1,4 +1,5 @@
 import type { ProcessSpec } from "../host.ts";
+import type { Lease } from "../lease.ts";
 
 // The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
 // All that is known about a process is in its spool: a reply only says that this keeper has no more to add.
@@ -9,6 +10,8 @@ export interface Order extends ProcessSpec {
   secrets: string[];
   /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
   stdoutLimit?: number;
+  /** The process is ended before this is. */
+  lease?: Lease;
 }
 
 export interface Request {

@@ -1,0 +1,35 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isStopped } from "../../kernel/index.ts";
+import type { DriveOptions } from "../drive.ts";
+import { Watch } from "../inspect/watch.ts";
+import type { Session } from "../session.ts";
+
+const LOOK_MS = 500;
+
+/** Waits while workers drive a run: until it stops, or needs an answer that nobody here can give. */
+export async function followQueued({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+  const done = new AbortController();
+  const ended = AbortSignal.any([done.signal, ...(signal ? [signal] : [])]);
+
+  async function stopped(): Promise<void> {
+    for await (const { run } of kernel.follow(id, ended)) if (isStopped(run.status)) return;
+  }
+
+  // A child that begins to wait changes nothing in its parent's row, so this has to be looked for.
+  async function asks(): Promise<void> {
+    const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
+    for (;;) {
+      await sleep(LOOK_MS, undefined, { signal: ended });
+      const view = await watch.refresh().catch(() => undefined);
+      if (view?.run.status === "waiting" && view.run.next !== null && view.run.unserved === undefined) return;
+    }
+  }
+
+  try {
+    await Promise.race([stopped(), ...(attended ? [] : [asks()])]);
+  } catch (error) {
+    if (!signal?.aborted) throw error;
+  } finally {
+    done.abort();
+  }
+}

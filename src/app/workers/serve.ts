@@ -1,0 +1,107 @@
+import { resolve } from "node:path";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { FLOW, type FlowInput } from "../../flow/input.ts";
+import { DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
+import { summarize } from "../inspect/summary.ts";
+import { recordFolder } from "../rerun/folder.ts";
+import type { Session } from "../session.ts";
+import type { RunSummary } from "../views.ts";
+import { loadWorkflows } from "./modules.ts";
+import { tickMaker } from "./ticks.ts";
+import { isFolder, localInterpreter } from "./wiring.ts";
+
+export type WorkerNews =
+  | { type: "took"; id: string; workflow: string; item?: string }
+  | { type: "left"; run: RunSummary }
+  | { type: "fault"; message: string };
+
+export interface ServeOptions {
+  modules: string[];
+  queues?: string[];
+  concurrency?: number;
+  leaseMs?: number;
+  /** Markdown runs work here, wherever they were started. */
+  folder?: string;
+  tell(news: WorkerNews): void;
+}
+
+export interface Serving {
+  queues: string[];
+  /** The names of the modules' workflows. */
+  workflows: string[];
+  database: string;
+  /** Takes no more runs, lets the steps in flight finish unless `abort` is given, and hands its runs back. */
+  stop(options?: { abort?: boolean }): Promise<void>;
+}
+
+/** Tells what a worker does with each run. */
+class Reporter {
+  readonly #session: Session;
+  readonly #options: ServeOptions;
+  readonly #pending = new Set<Promise<void>>();
+
+  constructor(session: Session, options: ServeOptions) {
+    this.#session = session;
+    this.#options = options;
+  }
+
+  readonly fault = (error: unknown): void => this.#options.tell({ type: "fault", message: messageOf(error) });
+
+  over(workflow: Workflow): Workflow {
+    const body: Workflow["body"] = async (context) => {
+      const { id, parent } = context.run;
+      const input = workflow.name === FLOW ? (context.input as FlowInput) : undefined;
+      const named = input && (input.item?.name.step ?? (await this.#session.plan(input.plan).catch(() => {}))?.name);
+      this.#options.tell({ type: "took", id, workflow: named ?? workflow.name, item: input?.item?.label });
+      try {
+        return await workflow.body(context);
+      } finally {
+        if (parent === null) this.#track(this.#tellEnd(id, input && (this.#options.folder ?? input.folder)));
+      }
+    };
+    return { ...workflow, body };
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all(this.#pending);
+  }
+
+  #track(work: Promise<void>): void {
+    const tracked = work.catch(this.fault).finally(() => this.#pending.delete(tracked));
+    this.#pending.add(tracked);
+  }
+
+  /** An end is told once it is in the database. */
+  async #tellEnd(id: string, folder: string | undefined): Promise<void> {
+    const { kernel } = this.#session;
+    let first: Run | undefined;
+    for await (const { run } of kernel.follow(id)) {
+      first ??= run;
+      if (run.status === "running" && run.owner !== null && run.epoch === first.epoch) continue;
+      if (folder !== undefined) await recordFolder(this.#session, id, folder);
+      return this.#options.tell({ type: "left", run: (await summarize(kernel, run, {}, false)).summary });
+    }
+  }
+}
+
+/** Starts a worker for Markdown runs, tasks' schedules, and the workflows that the modules export. */
+export async function serve(session: Session, given: ServeOptions): Promise<Serving> {
+  const { kernel, cwd, env, plans, isShared, database } = session;
+  const { modules, queues = [DEFAULT_QUEUE], concurrency, leaseMs } = given;
+  const folder = given.folder === undefined ? undefined : resolve(cwd, given.folder);
+  if (folder !== undefined && !isFolder(folder))
+    throw new PawlError("USAGE", `--folder names ${folder}, which is not a folder`);
+  const workflows = await loadWorkflows(cwd, modules);
+  const units = await session.units();
+  const flow = localInterpreter({ units, records: kernel, env, folder, plans, isShared, isQueued: true });
+  const reporter = new Reporter(session, { ...given, folder });
+  for (const workflow of [flow as Workflow, ...workflows]) kernel.register(reporter.over(workflow));
+  await kernel.ready();
+  const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, tickMaker(session, folder));
+  return {
+    queues,
+    workflows: workflows.map(({ name, version }) => (version === undefined ? name : `${name}@${version}`)),
+    database,
+    stop: (how) => worker.stop(how).then(() => reporter.finish()),
+  };
+}

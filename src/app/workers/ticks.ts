@@ -1,0 +1,49 @@
+import { hostname } from "node:os";
+import { messageOf } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { FLOW } from "../../flow/input.ts";
+import type { Schedule, Tick } from "../../kernel/index.ts";
+import { NO_PLAN, type Session, type StoredInput } from "../session.ts";
+
+/** What the schedule of a task is labelled with. Its stored input is the params. */
+export type TaskLabels = {
+  name: string;
+  /** A ref or a path, as it is found from `folder`. */
+  task: string;
+  file: string;
+  folder: string;
+  project: string;
+};
+
+export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {
+  return workflow === FLOW && "task" in labels ? (labels as TaskLabels) : undefined;
+}
+
+/** Each tick freezes the task as it is then. `here` stands for the folder in which the schedule was enabled. */
+export function tickMaker(session: Session, here: string | undefined): (of: Schedule) => Promise<Tick | undefined> {
+  return async (schedule) => {
+    const given = taskOf(schedule);
+    if (!given) return undefined;
+    const { name, task, folder, project: scope } = given;
+    try {
+      const { inputFor, load, optionsFor } = await import("../start.ts");
+      const loaded = await load(session, task, {}, here ?? folder);
+      const input = inputFor(
+        loaded,
+        { file: session.kernel.decode(schedule.input ?? "{}") as JsonObject, flags: [] },
+        folder,
+      );
+      const { labels, blobs } = optionsFor(session, loaded, input);
+      return { scope, labels, blobs, input: JSON.stringify(input) };
+    } catch (cause) {
+      const input: StoredInput = { plan: NO_PLAN, path: [], steps: [], params: {}, folder };
+      const error = {
+        name: "PawlError",
+        code: "TICK_FAILED",
+        message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
+        hint: "Mend it, and the next tick runs it.",
+      };
+      return { scope, labels: { name, folder }, input: JSON.stringify(input), error };
+    }
+  };
+}
