@@ -1,5 +1,7 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 
+export { shellWord } from "../base/shell.ts";
+
 export type Tone = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
 export type Span = string | { text: string; tone: Tone };
@@ -64,9 +66,4 @@ export function table(rows: Span[][], margin = ""): Line[] {
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
-/** A word as it must be typed in a shell. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

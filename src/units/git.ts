@@ -126,5 +126,16 @@ export async function diff(folders: RunFolders, snapshot: string, user: Place): 
   const written = await writeTree(folders, runId, user);
   if (!written) throw new PawlError("GIT_FAILED", `${user.cwd} is no longer in a git repository.`);
   const [tree, place] = written;
-  return git(place, "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", base, tree);
+  return patch(place, base, tree);
+}
+
+function patch(place: Place, from: string, to: string): Promise<string> {
+  return git(place, "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", from, to);
+}
+
+/** From one snapshot to another, whatever the folder holds now. */
+export function diffBetween(folders: RunFolders, from: string, to: string, { cwd, env }: Place): Promise<string> {
+  const [older, newer] = [from.split("/"), to.split("/")] as [[string, string], [string, string]];
+  const stores = [older, newer].map(([runId]) => JSON.stringify(join(folders.of(runId), "objects")));
+  return patch({ cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: stores.join(":") } }, older[1], newer[1]);
 }

@@ -1,13 +1,12 @@
 import type { Json } from "../../base/json.ts";
-import type { FailureReason, Schema } from "../../plan/plan.ts";
+import type { FailureReason } from "../../plan/plan.ts";
 import type { Host } from "../host.ts";
-import { takesText, toResult } from "../result.ts";
 import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, Spend, UnitControl, Verdict } from "../types.ts";
 import { agentConversation } from "./agent/index.ts";
 import type { Conversation, Role } from "./conversation.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
 import { modelConversation } from "./model/index.ts";
-import { unfenced } from "./reply.ts";
+import { readResult } from "./reply.ts";
 import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
 
 const MISSES: FailureReason[] = ["parse_error", "validation_error"];
@@ -39,11 +38,6 @@ function converse(request: EngineRequest, role: Role, control: UnitControl, host
   return engine.kind === "llm"
     ? modelConversation(request, engine, role, control, host)
     : agentConversation(request, engine, role, control, host);
-}
-
-function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
-  const result = toResult(takesText(output) ? reply : unfenced(reply), { output });
-  return result.ok ? result : { ...result, tail: reply.slice(-1000) };
 }
 
 function charged<T>(outcome: Outcome<T>, { tokens, costUsd }: Spend): Outcome<T> {

@@ -1,6 +1,6 @@
 import type { Schema } from "../../plan/plan.ts";
 import { takesText } from "../result.ts";
-import type { JudgeRequest, PromptRequest, UnitContext, UnitRequest } from "../types.ts";
+import type { JudgeRequest, PromptRequest, UnitContext } from "../types.ts";
 import type { Message } from "./conversation.ts";
 import { dataSection, fenced } from "./data.ts";
 
@@ -32,10 +32,12 @@ export const GO_ON = `You were interrupted. A command that was running may or ma
 you repeat it. Go on with the task from where you were, and end with the whole answer, in the form that was asked for.
 `;
 
+type Asked = Pick<PromptRequest, "instructions" | "context" | "item">;
+
 const contextSections = new WeakMap<UnitContext, string>();
 
 /** What a unit's model receives. All that differs between the items of a map comes last. */
-export function unitMessage(request: PromptRequest): Message {
+export function unitMessage(request: Asked & Pick<PromptRequest, "output">): Message {
   const { instructions, context, output } = request;
   const data = contextSection(context);
   const item = itemSection(request);
@@ -64,7 +66,7 @@ export function correctionMessage(problem: string, schema: Schema | undefined): 
 }
 
 /** `diff` is null outside a git repository. */
-export function judgeMessage(request: JudgeRequest, diff: string | null): Message {
+export function judgeMessage(request: Asked & Pick<JudgeRequest, "rubric">, diff: string | null): Message {
   const { rubric, instructions, context } = request;
   const given = dataSection("What the step was asked to do", instructions) + contextSection(context);
   const own = [
@@ -91,7 +93,7 @@ function contextSection(context: UnitContext): string {
   return section;
 }
 
-function itemSection({ item }: UnitRequest): string {
+function itemSection({ item }: Asked): string {
   return item ? dataSection(`Item (index ${item.index})`, item.value) : "";
 }
 

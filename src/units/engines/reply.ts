@@ -1,3 +1,8 @@
+import type { Json } from "../../base/json.ts";
+import type { Schema } from "../../plan/plan.ts";
+import { takesText, toResult } from "../result.ts";
+import type { Outcome } from "../types.ts";
+
 /** Open models often put their reasoning before the reply. Reasoning that never ends leaves no reply. */
 export function withoutThinking(reply: string): string {
   let rest = reply;
@@ -14,4 +19,9 @@ export function unfenced(reply: string): string {
   const text = reply.trim();
   const [opening, fence] = /^(`{3,})(?:json)?/i.exec(text) ?? [];
   return opening && fence && text.endsWith(fence) ? text.slice(opening.length, -fence.length) : text;
+}
+
+export function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
+  const result = toResult(takesText(output) ? reply : unfenced(reply), { output });
+  return result.ok ? result : { ...result, tail: reply.slice(-1000) };
 }
