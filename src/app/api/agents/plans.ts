@@ -1,0 +1,56 @@
+import { join, resolve } from "node:path";
+import { PawlError } from "../../../base/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../../base/json.ts";
+import type { FlowInput } from "../../../flow/input.ts";
+import type { Services } from "../../../flow/scope.ts";
+import type { Prepared, WorkflowContext } from "../../../kernel/index.ts";
+import type { Plan } from "../../../plan/plan.ts";
+import { Session } from "../../session.ts";
+import { refuseSecretParams } from "../../sources/credentials.ts";
+import { loadPlan, type Written } from "../../sources/index.ts";
+import { inputFor, labelsFor } from "../../start.ts";
+import { localInterpreter } from "../../workers/wiring.ts";
+
+const { env } = process;
+const plans = new Map<string, Plan>();
+/** All of a process's runs share its keeper, which holds the process only while it has work. */
+let session: Session | undefined;
+
+/** Runs any stored plan. */
+export async function runPlan(context: WorkflowContext<unknown>): Promise<Json> {
+  // scripts/build.mjs puts the library in a folder beside the keeper.
+  session ??= new Session({ cwd: process.cwd(), env, keeper: join(import.meta.dirname, "../keeper.cjs") });
+  const { queue, isDatabaseShared } = context.run;
+  const sharing = { isShared: isDatabaseShared, isQueued: queue !== null };
+  const { body } = localInterpreter({
+    ...sharing,
+    units: await session.units(),
+    records: recordsOf(session),
+    env,
+    plans,
+  });
+  return body(context as WorkflowContext<FlowInput>);
+}
+
+/** Only what `pawl rerun` starts reads these, so only then is the command's own database opened. */
+function recordsOf(session: Session): Services["records"] {
+  return {
+    events: (...given) => session.kernel.events(...given),
+    value: (...given) => session.kernel.value(...given),
+  };
+}
+
+/** Freezes a workflow and checks its params, as `pawl run` does. */
+export async function preparePlan(
+  target: string | Written,
+  params: unknown = {},
+  { folder = ".", engine }: { folder?: string; engine?: string },
+): Promise<Prepared> {
+  if (!isObject(params)) throw new PawlError("PARAMS_INVALID", "Params must be an object");
+  const cwd = resolve(folder);
+  const loaded = { ...(await loadPlan(target, { cwd, env, engine })), engine };
+  const given = Object.entries(params).filter(([, value]) => value !== undefined);
+  const input = inputFor(loaded, { file: Object.fromEntries(given) as JsonObject, flags: [] }, cwd);
+  refuseSecretParams(loaded.plan, input.params, env);
+  return { input, labels: labelsFor(loaded, input), blobs: [loaded.text] };
+}
