@@ -26,6 +26,7 @@ export class Watcher {
   #hinted = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #listening = false;
+  #closed: Error | undefined;
 
   constructor(driver: Driver) {
     this.#driver = driver;
@@ -33,6 +34,10 @@ export class Watcher {
 
   /** With `look`, the listener is soon told how the run stands. Gives the function that ends the watch. */
   watchRun(id: string, listener: RunListener, { look }: { look: boolean }): () => void {
+    if (this.#closed) {
+      listener.closed?.(this.#closed);
+      return () => {};
+    }
     const watched = this.#runs.get(id) ?? { revision: 0, listeners: new Set() };
     this.#runs.set(id, watched);
     watched.listeners.add(listener);
@@ -64,6 +69,7 @@ export class Watcher {
   }
 
   close(error: Error): void {
+    this.#closed = error;
     for (const { listeners } of [...this.#runs.values()]) for (const listener of listeners) listener.closed?.(error);
     this.#runs.clear();
     this.#stopPolling();
