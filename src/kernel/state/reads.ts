@@ -21,6 +21,8 @@ export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> 
 }
 
 export function* findRun(id: string): Operation<Run | undefined> {
+  // The database would refuse it, and with it every other write of the same commit.
+  if (typeof id !== "string" || id.includes("\0")) return undefined;
   return (yield* selectRuns("WHERE id = $1", id))[0];
 }
 
