@@ -2,8 +2,12 @@ import { sha256 } from "../../base/json.ts";
 import { storedName } from "../state/names.ts";
 import { owned } from "../state/owner.ts";
 import { readBlob, treeUsage } from "../state/reads.ts";
+import { Values } from "../state/values.ts";
 import type { RunApi } from "../workflow.ts";
 import type { Execution } from "./execution.ts";
+
+/** An event's data is JSON, whatever the serializer. */
+const PLAIN = new Values(JSON);
 
 export function createRunApi({ run, group, history, journal }: Execution): RunApi {
   const { store, values } = group.surroundings;
@@ -22,6 +26,7 @@ export function createRunApi({ run, group, history, journal }: Execution): RunAp
     hasNote: (name) => history.notes.has(storedName("A note", name)),
     note(given, data, value) {
       const name = storedName("A note", given);
+      PLAIN.encode(data, `The note ${name}`);
       history.notes.add(name);
       journal.mention({ type: "note", name, data, value: values.encode(value, `The note ${name}`) });
     },

@@ -64,9 +64,18 @@ export function toFailure(error: unknown): Failure {
   if ("code" in error && typeof error.code === "string") failure.code = error.code;
   if (error instanceof PawlError) failure.hint = error.hint;
   else failure.stack = error.stack;
-  if (error instanceof WorkflowError) failure.details = error.details;
+  if (error instanceof WorkflowError) failure.details = storable(error.details);
   if (error instanceof BlockedError) failure.blocked = true;
   return failure;
+}
+
+/** Details that cannot be stored must not cost the error its record. */
+function storable(details: JsonObject | undefined): JsonObject | undefined {
+  try {
+    return details && JSON.parse(JSON.stringify(details));
+  } catch {
+    return undefined;
+  }
 }
 
 /** The failed steps behind an error, found through `cause` and AggregateError. A resume reopens them. */

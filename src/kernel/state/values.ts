@@ -21,6 +21,9 @@ export class Values {
     if (value === undefined) return undefined;
     try {
       const text = this.#serializer.stringify(value) as string | undefined;
+      // JSON escapes both.
+      if (this.#serializer !== JSON && /[\0\p{Cs}]/u.test(String(text)))
+        throw new Error("the serializer's text holds a NUL or half of a surrogate pair");
       const harm = damage(value, this.decode(text), new Set());
       if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
       return text;
