@@ -43,7 +43,7 @@ export function retryDelay(policy: RetryPolicy, failures: number, error: unknown
   // The exponent is capped because 0 × Infinity is not a number.
   const growth = Math.min(backoffCoefficient ** (failures - 1), Number.MAX_SAFE_INTEGER);
   const backoff = Math.min(toMs(initialInterval) * growth, toMs(maximumInterval));
-  return Math.ceil(Math.max(backoff, answer === true ? 0 : answer));
+  return Math.ceil(Math.max(backoff, Number.isFinite(answer) ? (answer as number) : 0));
 }
 
 /** A classifier that throws must not take the place of the error that it was asked about. */
