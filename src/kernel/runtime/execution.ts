@@ -120,9 +120,9 @@ export class Execution {
   }
 
   #expire(): void {
-    if (this.#ending) return;
     const error = new PawlError("DEADLINE_EXCEEDED", `Run ${this.run.id} did not finish by its deadline`);
-    this.#expired = true;
+    // One that is already ending may be held up by a step. It is let go, and expires at its next claim.
+    this.#expired ||= !this.#ending;
     this.fail(error);
     this.abort(error);
   }
