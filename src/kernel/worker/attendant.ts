@@ -1,9 +1,10 @@
 import { Alarm } from "../../base/alarm.ts";
+import { PawlError } from "../../base/errors.ts";
 import { Group } from "../runtime/group.ts";
 import type { Surroundings } from "../runtime/surroundings.ts";
 import { type Claim, claim } from "../state/claims.ts";
 import { getRun } from "../state/reads.ts";
-import { type Claimant, isHeld, isStopped, type Run } from "../state/run.ts";
+import { type Claimant, isHeld, isStopped, kindOf, type Run } from "../state/run.ts";
 import type { Workflow } from "../workflow.ts";
 import { lingerBriefly } from "./linger.ts";
 import { Patience } from "./patience.ts";
@@ -12,7 +13,7 @@ import { Patience } from "./patience.ts";
 export class Attendant {
   readonly ended: Promise<void>;
   readonly #surroundings: Surroundings;
-  readonly #workflow: Workflow;
+  #workflow: Workflow;
   readonly #patience = new Patience();
   readonly #claimant: Claimant;
   readonly #alarm = new Alarm();
@@ -63,6 +64,7 @@ export class Attendant {
     const left = run.owner === null ? (run.dueAt ?? Number.POSITIVE_INFINITY) - clock.now() : 0;
     const claimant = this.#claimant;
     if (left <= 0 && !isHeld(run, claimant, clock.now())) {
+      this.#workflow = this.#codeFor(run);
       const claimed = await store.write(function* (tx) {
         return yield* claim(tx, yield* tx.get(run.id), claimant);
       });
@@ -72,6 +74,16 @@ export class Attendant {
     // An owner's death is no change to the run, so it has to be looked for.
     await this.#alarm.wait(run.owner === null ? undefined : store.pollMs);
     cancelTimer?.();
+  }
+
+  /** An idempotency key may name a run that began in another version. */
+  #codeFor({ id, workflow: name, version }: Run): Workflow {
+    const kind = kindOf({ name, version });
+    const workflow = kindOf(this.#workflow) === kind ? this.#workflow : this.#surroundings.workflows.get(kind);
+    if (workflow) return workflow;
+    throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is of version ${version} of ${name}, which is not known here`, {
+      hint: "Keep the old version among the workflows until its runs have ended.",
+    });
   }
 
   async #execute(claimed: Claim): Promise<void> {
