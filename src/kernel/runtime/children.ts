@@ -1,17 +1,18 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Claim } from "../state/claims.ts";
 import { cancel, type NewRun } from "../state/commands.ts";
 import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
 import type { StopBody } from "../state/events.ts";
 import { checkName } from "../state/names.ts";
 import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
-import { getOutcome } from "../state/reads.ts";
+import { getOutcome, getRun } from "../state/reads.ts";
 import { toTime } from "../state/retry.ts";
-import { kindOf, newRunId, type Run } from "../state/run.ts";
+import { isHeld, kindOf, newRunId, type Run } from "../state/run.ts";
 import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
 import type { Execution } from "./execution.ts";
 import { timeoutError } from "./function.ts";
-import type { OpenStep } from "./open-step.ts";
+import { never, type OpenStep } from "./open-step.ts";
 import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
 
 /** An attempt that starts or resumes a child run, in this process where it can, and waits for it to stop. */
@@ -47,6 +48,16 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
       },
     );
     return claimed;
+  }
+
+  /** A canceled child that is on a queue cannot be resumed until its owner has ended its steps. */
+  async function resume(child: string): Promise<Claim | undefined> {
+    while (queue !== null && execution.mayAttempt) {
+      const run = await group.busyWith(group.store.read(getRun(child)));
+      if (run.status !== "canceled" || !isHeld(run, claimant, group.clock.now())) break;
+      await group.busyWith(sleep(group.store.pollMs));
+    }
+    return execution.mayAttempt ? begin({ resume: child }, child) : never();
   }
 
   function rejoin(child: string): Promise<Claim | undefined> {
@@ -89,7 +100,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
       const create = await group.busyWith(describe()).catch((error: unknown) => ({ error }));
       if ("error" in create) return create;
       claimed = await begin({ create }, create.id);
-    } else claimed = await (record.wait ? rejoin(record.child) : begin({ resume: record.child }, record.child));
+    } else claimed = await (record.wait ? rejoin(record.child) : resume(record.child));
     const beside = claimed && group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution);
     return follow(record.child as string, beside);
   }
