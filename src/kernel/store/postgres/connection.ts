@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../../../base/json.ts";
 import type { Operation, Statement } from "../../state/operation.ts";
 import { withPrefix } from "../driver.ts";
@@ -22,8 +21,7 @@ export interface Pool extends Queryable {
 /** A network that is cut gives no error of its own for many minutes. */
 const ANSWER_WITHIN_MS = 30_000;
 
-/** How long a database that was reached before may stay away. */
-const RECONNECT_FOR_MS = 60_000;
+export const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 const NUMBER_TYPES = new Set([20, 21, 23, 701, 1700]);
 
@@ -43,6 +41,11 @@ export class Fault extends Error {
   /** The connection broke, or the server is stopping, starting, full, or has become a standby. */
   get isOutage(): boolean {
     return this.state === undefined || /^(08|57P|53300|25006|25P03)/.test(this.state);
+  }
+
+  /** A null or a repeated key. */
+  get isViolation(): boolean {
+    return this.state === "23502" || this.state === "23505";
   }
 
   /** Another transaction got there first, and this one has left no trace. */
@@ -89,26 +92,14 @@ export async function perform<Result>(
   return next.value;
 }
 
-/** Tries again for as long as the fault is an outage that may pass. */
-export async function throughOutage<Result>(attempt: () => Promise<Result>, gaveUp: () => boolean): Promise<Result> {
-  const giveUpAt = Date.now() + RECONNECT_FOR_MS;
-  for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!(error instanceof Fault && error.isOutage) || Date.now() > giveUpAt || gaveUp()) throw error;
-    }
-    await sleep(delay);
-  }
-}
-
 /** One try at a transaction. It takes a connection only when asked to begin, since one statement needs none. */
 export class Connection {
   readonly #pool: Pool;
   readonly #statements: Statements;
   #client: Client | undefined;
+  #isBroken = false;
 
-  constructor(pool: Pool, statements: Statements) {
+  constructor({ pool, statements }: { pool: Pool; statements: Statements }) {
     this.#pool = pool;
     this.#statements = statements;
   }
@@ -125,8 +116,13 @@ export class Connection {
     await this.run({ sql, values: [] });
   }
 
-  run<Row>(statement: Statement): Promise<Row[]> {
-    return this.#statements.run(this.#client ?? this.#pool, statement);
+  async run<Row>(statement: Statement): Promise<Row[]> {
+    try {
+      return await this.#statements.run(this.#client ?? this.#pool, statement);
+    } catch (error) {
+      this.#isBroken ||= (error as Fault).isOutage;
+      throw error;
+    }
   }
 
   async commit(): Promise<void> {
@@ -136,9 +132,9 @@ export class Connection {
   }
 
   /** Undoes whatever was not committed. Closing a connection that may be broken does that without waiting for it. */
-  async end({ broken }: { broken: boolean }): Promise<void> {
+  async end(): Promise<void> {
     if (!this.#client) return;
-    const rolledBack = !broken && (await this.run({ sql: "ROLLBACK", values: [] }).then(Boolean, () => false));
+    const rolledBack = !this.#isBroken && (await this.run({ sql: "ROLLBACK", values: [] }).then(Boolean, () => false));
     this.#release(!rolledBack);
   }
 

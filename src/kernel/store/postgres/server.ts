@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Operation } from "../../state/operation.ts";
+import { DatabaseError } from "../driver.ts";
+import type { DatabaseClock } from "./clock.ts";
+import { Fault, type Pool, perform, Statements } from "./connection.ts";
+import { DATABASE_NOW } from "./save.ts";
+
+/** How long a database that was reached before may stay away. */
+const RECONNECT_FOR_MS = 60_000;
+const CLOCK_CHECK_MS = 1000;
+
+/** The way to one PostgreSQL database, through restarts and broken connections. */
+export class Server {
+  readonly pool: Pool;
+  readonly statements: Statements;
+  readonly clock: DatabaseClock;
+  /** From then on nothing is tried again. */
+  isClosing = false;
+  readonly #name: string;
+  #clockCheckedAt = 0;
+
+  constructor(pool: Pool, { prefix, clock, url }: { prefix: string; clock: DatabaseClock; url?: string }) {
+    this.pool = pool;
+    this.statements = new Statements(prefix);
+    this.clock = clock;
+    // The rest of the URL may hold a password.
+    const where = url !== undefined && URL.canParse(url) ? new URL(url) : undefined;
+    this.#name = where ? `at ${where.host}${where.pathname}` : "that was given";
+  }
+
+  /** Each statement stands alone, and may be run again. */
+  read<Result>(operation: Operation<Result>): Promise<Result> {
+    return perform(operation, (statement) => this.patiently(() => this.statements.run(this.pool, statement)));
+  }
+
+  /** Tries again for as long as the fault is an outage that may pass. */
+  async patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    const giveUpAt = Date.now() + RECONNECT_FOR_MS;
+    for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Fault && error.isOutage) || Date.now() > giveUpAt || this.isClosing) throw error;
+      }
+      await sleep(delay);
+    }
+  }
+
+  /** Commits keep the clock right, and this does for a process that only reads. */
+  async checkClock(): Promise<void> {
+    const askedAt = Date.now();
+    if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS) return;
+    this.#clockCheckedAt = askedAt;
+    const [row] = await this.statements.run<{ now: number }>(this.pool, {
+      sql: `SELECT ${DATABASE_NOW} AS now`,
+      values: [],
+    });
+    this.clock.observe(row?.now as number, askedAt);
+  }
+
+  explain(error: unknown): never {
+    if (!(error instanceof Fault)) throw error;
+    const hint = "Check that the server is running and that the URL is right. Work that was already recorded is kept.";
+    throw new DatabaseError(this.#name, error.cause, hint);
+  }
+}

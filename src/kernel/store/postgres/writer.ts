@@ -1,0 +1,125 @@
+import { randomUUID } from "node:crypto";
+import { query, type Statement } from "../../state/operation.ts";
+import { selectRuns } from "../../state/reads.ts";
+import type { Run } from "../../state/run.ts";
+import { Transaction, type Write } from "../../state/transaction.ts";
+import { applyAll, applyOne, type Committed, type HostWork } from "../driver.ts";
+import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
+import { isSave, type Receipt, save, settle } from "./save.ts";
+import type { Server } from "./server.ts";
+
+// A process that freezes must not keep its locks, and a deadlock should cost less than the server's own second.
+const BEGIN_BRIEF = `${BEGIN}; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '250ms'`;
+
+const RECEIPT_LIFE_MS = 7 * 86_400_000;
+
+/**
+ * Reads without locks and saves with one statement, which does nothing if a run was written meanwhile. Only then does it
+ * lock the runs and try again. So a step costs one round trip, and a run that many write cannot starve any of them.
+ */
+export class Writer {
+  readonly id = randomUUID();
+  readonly #server: Server;
+  readonly #owner: string;
+  /** The runs that this process holds, so that a step needs no read. */
+  readonly #remembered = new Map<string, Run>();
+  #number = 0;
+
+  constructor(server: Server, owner: string) {
+    this.#server = server;
+    this.#owner = owner;
+  }
+
+  /** One at a time. */
+  transact(writes: Write<unknown>[]): Promise<Committed> {
+    const contested = new Set<string>();
+    return this.#server.patiently(async () => {
+      for (;;) {
+        const committed = await this.#try(writes, contested);
+        if (committed) return committed;
+      }
+    });
+  }
+
+  /** The host's work cannot be done again, so this locks each run as it reads it. */
+  async transactWith(work: HostWork): Promise<Committed> {
+    const connection = new Connection(this.#server);
+    const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
+    try {
+      await connection.begin(BEGIN);
+      const write = await work(connection.client);
+      const tx = new Transaction(this.#server.clock.now());
+      const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
+        run({ sql: `${sql} FOR UPDATE`, values }),
+      );
+      // It runs beside other commits, and the step's record tells whether it landed, so its receipt is of no use.
+      const receipt = { writer: randomUUID(), number: 0 };
+      await perform(save(tx, committed.changes, receipt), run);
+      await perform(query("DELETE FROM pawl_receipts WHERE writer = $1", receipt.writer), run);
+      await connection.commit();
+      for (const { run } of committed.changes) this.#remembered.delete(run.id);
+      return committed;
+    } finally {
+      await connection.end();
+    }
+  }
+
+  /** Removes its receipt, and those of processes that ended long ago without doing so. */
+  async close(): Promise<void> {
+    if (this.#number === 0) return;
+    const forget = "DELETE FROM pawl_receipts WHERE writer = $1 OR at < $2";
+    await this.#server.read(query(forget, this.id, this.#server.clock.now() - RECEIPT_LIFE_MS)).catch(ignore);
+  }
+
+  /** Undefined when another process got there first. The runs in question are then added to `contested`. */
+  async #try(writes: Write<unknown>[], contested: Set<string>): Promise<Committed | undefined> {
+    const connection = new Connection(this.#server);
+    const run = async (statement: Statement): Promise<unknown[]> => {
+      if (!standsAlone(statement.sql)) await connection.begin(BEGIN_BRIEF);
+      return connection.run(statement);
+    };
+    const { clock } = this.#server;
+    this.#number += 2;
+    const receipt: Receipt = { writer: this.id, number: this.#number };
+    let made: Committed | undefined;
+    try {
+      if (contested.size > 0)
+        await perform(selectRuns("WHERE id = ANY($1) ORDER BY id FOR UPDATE", [...contested]), run);
+      const tx = new Transaction(clock.now(), this.#remembered);
+      made = await perform(applyAll(tx, writes), run);
+      if (made.changes.length === 0 && tx.blobs.size === 0 && !connection.client) return made;
+      for (const { run } of made.changes) this.#remembered.delete(run.id);
+      const askedAt = Date.now();
+      const now = await perform(save(tx, made.changes, receipt), run);
+      if (now !== undefined) {
+        await connection.commit();
+        clock.observe(now, askedAt);
+        for (const { run } of made.changes) if (run.owner === this.#owner) this.#remembered.set(run.id, run);
+        return made;
+      }
+    } catch (error) {
+      await connection.end();
+      if (made && error instanceof Fault && error.isOutage && (await this.#hasLanded(receipt))) return made;
+      if (!isRace(error, made, contested)) throw error;
+    }
+    await connection.end();
+    for (const { run } of made?.changes ?? []) contested.add(run.id);
+    return undefined;
+  }
+
+  /** If that cannot be learnt, the writes must not be tried again, so the fault is made final. */
+  #hasLanded(receipt: Receipt): Promise<boolean> {
+    return this.#server.read(settle(receipt)).catch((error) => this.#server.explain(error));
+  }
+}
+
+/** Whether a statement needs no transaction around it. */
+function standsAlone(sql: string): boolean {
+  return isSave(sql) || (/^(SELECT|WITH)/.test(sql) && !sql.includes("FOR UPDATE"));
+}
+
+/** A constraint fails when another process has just made a run of the same id. With the runs locked it is a real fault. */
+function isRace(error: unknown, made: Committed | undefined, contested: Set<string>): boolean {
+  if (!(error instanceof Fault)) return false;
+  return error.isConflict || (error.isViolation && made?.changes.some(({ run }) => !contested.has(run.id)) === true);
+}
