@@ -9,6 +9,8 @@ type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } |
 /** A schema of Zod, Valibot, ArkType or any other library that follows https://standardschema.dev. */
 export interface StandardSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
+    readonly version: 1;
+    readonly vendor: string;
     readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
   };
