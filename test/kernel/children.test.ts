@@ -1,0 +1,175 @@
+import * as v from "valibot";
+import { describe, expect, test } from "vitest";
+import { BlockedError, defineWorkflow, defineWorkflowSpec, type Handle } from "../../src/app/api/index.ts";
+import { until } from "../support/pawl.ts";
+import { AT_ONCE, alone, fail, feed, Latch, ONCE, Place, range, reaches, refusal, served } from "./support.ts";
+
+async function childOf(pawl: { get(id: string): Handle }, parent: Handle) {
+  const wait = await until(async () => (await feed(parent, "step.waiting")).find(({ data }) => data.child));
+  return pawl.get(wait.data.child);
+}
+
+describe.each([
+  ["beside its parent", undefined],
+  ["on a queue", "default"],
+])("a child %s", (_where, queue) => {
+  /** Starts a parent that only runs this child, on a worker with one seat. */
+  async function family(body: Parameters<typeof defineWorkflow>[1], options = {}) {
+    const child = defineWorkflow({ name: "child" }, body);
+    const parent = defineWorkflow({ name: "parent" }, ({ step }) => step.runWorkflow(child, 20, { queue, ...options }));
+    const pawl = await new Place().serve([parent, child], { concurrency: 1 });
+    const run = await pawl.start(parent);
+    return { pawl, run, child: await childOf(pawl, run) };
+  }
+
+  test("gives its output, and is not listed with the top-level runs", async () => {
+    const { pawl, run } = await family(({ input, run }) => [input, run.parent, run.queue]);
+    expect(await run.result()).toEqual([20, run.id, queue ?? null]);
+    expect(await pawl.list()).toMatchObject([{ id: run.id }]);
+  });
+
+  test("parks, and wakes for a timer and for a signal of its own", async () => {
+    const { run, child } = await family(async ({ step }) => {
+      await step.sleep("nap", 100);
+      return step.waitForSignal({ signal: "go" });
+    });
+    await until(async () => (await feed(child, "step.waiting")).length === 2);
+    await reaches(child, "waiting");
+    await reaches(run, "waiting");
+    await child.signal("go", 1);
+    expect(await run.result()).toEqual({ data: 1 });
+  });
+
+  test.each([
+    ["failed", new Error("no")],
+    ["blocked", new BlockedError("no")],
+  ])("that has %s stops its parent so, and a resume goes on inside it", async (status, error) => {
+    let calls = 0;
+    const { run, child } = await family(async ({ step, run }) => {
+      await step.run({ name: "good" }, () => ++calls);
+      return step.run({ name: "bad", retryPolicy: ONCE }, () => (run.stops === 0 ? fail(error) : "mended"));
+    });
+    await expect(run.result()).rejects.toMatchObject({ status, message: "no" });
+    await child.resume();
+    expect([await run.result(), await child.result(), calls]).toEqual(["mended", "mended", 1]);
+  });
+
+  test("is resumed by a retry, and not started again", async () => {
+    const { run, child } = await family(({ run }) => (run.stops < 2 ? fail() : run.id), {
+      retryPolicy: { ...AT_ONCE, maximumAttempts: 3 },
+    });
+    expect(await run.result()).toBe(child.id);
+  });
+
+  test("is canceled by its timeout", async () => {
+    const { run, child } = await family(({ step }) => step.sleep("long", "1h"), { timeout: 100 });
+    await expect(run.result()).rejects.toMatchObject({ code: "TIMEOUT" });
+    expect(await child.status()).toBe("canceled");
+  });
+
+  test("that is canceled by itself fails its parent", async () => {
+    const latch = new Latch();
+    const { run, child } = await family(({ step }) => step.run({ name: "slow" }, latch.hold));
+    await latch.reached();
+    await child.cancel();
+    await expect(run.result()).rejects.toMatchObject({ status: "failed", code: "CANCELED" });
+  });
+
+  test("is canceled and resumed with its parent, and so is its own child", async () => {
+    const latch = new Latch();
+    const leaf = defineWorkflow({ name: "leaf" }, ({ step }) =>
+      step.run({ name: "slow" }, latch.hold).then(() => "leaf"),
+    );
+    const { pawl, run, child } = await family(({ step }) => step.runWorkflow(leaf));
+    await latch.reached();
+    await run.cancel();
+    await until(() => latch.aborts.length);
+    const statuses = [run, child, await childOf(pawl, child)].map((each) => each.status());
+    expect(await Promise.all(statuses)).toEqual(["canceled", "canceled", "canceled"]);
+    latch.open();
+    await run.resume();
+    expect(await run.result()).toBe("leaf");
+  });
+
+  test("is resumed with its parent even while its aborted step is still ending", async () => {
+    const [first, ending] = [new Latch(), new Latch()];
+    const child = defineWorkflow({ name: "child" }, ({ step }) =>
+      step.run({ name: "slow" }, (attempt) =>
+        first.arrivals > 0 ? "again" : first.hold(attempt).catch(() => ending.hold(attempt)),
+      ),
+    );
+    const parent = defineWorkflow({ name: "parent" }, ({ step }) => step.runWorkflow(child, null, { queue }));
+    const run = await (await served(parent, child)).start(parent);
+    await first.reached();
+    if (queue) await reaches(run, "waiting");
+    await run.cancel();
+    await ending.reached();
+    const resumed = run.resume();
+    setTimeout(ending.open, 200);
+    await resumed;
+    expect(await run.result()).toBe("again");
+  });
+
+  test("is canceled when its parent completes without it", async () => {
+    const latch = new Latch();
+    const child = defineWorkflow({ name: "child" }, ({ step }) => step.run({ name: "slow" }, latch.hold));
+    const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+      Promise.race([step.runWorkflow(child, null, { queue }), step.waitForSignal({ signal: "enough" })]),
+    );
+    const pawl = await served(parent, child);
+    const run = await pawl.start(parent);
+    await latch.reached();
+    await run.signal("enough");
+    await run.result();
+    expect(await (await childOf(pawl, run)).status()).toBe("canceled");
+    await until(() => latch.aborts.length);
+  });
+
+  test("is one of many, and each runs once", async () => {
+    const calls: unknown[] = [];
+    const child = defineWorkflow({ name: "child" }, ({ input, step }) =>
+      step.run({ name: "work" }, () => calls.push(input) && input),
+    );
+    const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+      Promise.all(range(60).map((item) => step.runWorkflow(child, item, { queue }))),
+    );
+    const place = new Place();
+    const [pawl] = await Promise.all(range(3).map(() => place.serve([parent, child])));
+    expect(await (await pawl.start(parent)).result()).toEqual(range(60));
+    expect(calls).toHaveLength(60);
+  });
+});
+
+test("a child whose code is elsewhere goes to its parent's queue", async () => {
+  const place = new Place();
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+    step.runWorkflow(defineWorkflowSpec({ name: "far" })),
+  );
+  await place.serve([defineWorkflow({ name: "far" }, ({ run }) => run.queue)], { queues: ["slow"] });
+  expect(await (await place.open()).run(parent, null, { queue: "slow" })).toBe("slow");
+});
+
+test("input that a child refuses fails the step", async () => {
+  const child = defineWorkflow({ name: "child", schema: v.string() }, () => fail());
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) => step.runWorkflow(child, 1).catch(({ code }) => code));
+  expect(await (await alone()).run(parent)).toBe("INPUT_INVALID");
+});
+
+test("a child goes on in the version that it began in, and blocks where that is unknown", async () => {
+  const place = new Place();
+  const [one, two] = ["1", "2"].map((version) =>
+    defineWorkflow({ name: "child", version }, ({ step }) => step.waitForSignal({ signal: "go" }).then(() => version)),
+  );
+  const parentOf = (child: typeof one) => defineWorkflow({ name: "parent" }, ({ step }) => step.runWorkflow(child));
+  const old = await place.serve([parentOf(one)]);
+  const run = await old.start({ name: "parent" });
+  await reaches(run, "waiting");
+  await old.serving.stop();
+  const forgetful = await place.serve([parentOf(two)]);
+  await old.sendSignal({ signal: "go" });
+  expect(await refusal(run.result())).toMatchObject({ status: "blocked", code: "WORKFLOW_UNKNOWN" });
+  await forgetful.close();
+  await place.serve([parentOf(two), one]);
+  await run.resume();
+  expect(await run.result()).toBe("1");
+});
