@@ -5,6 +5,7 @@ import { FLOW } from "../flow/input.ts";
 import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
 import { Watch } from "./inspect/watch.ts";
+import { refuseReserved } from "./people/signals.ts";
 import type { Session } from "./session.ts";
 import type { RunView } from "./views.ts";
 
@@ -42,6 +43,7 @@ export async function signal(
   const { run } = await new Watch(kernel, id).refresh();
   const waiting = waitersFor(name, run);
   const hasPlan = (await kernel.get(id)).workflow === FLOW;
+  if (hasPlan) refuseReserved(id, name);
   if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
   await Promise.all((waiting.length > 0 ? waiting : [id]).map((each) => kernel.signal(each, name, data)));
   const root = await session.kernel.root(id);

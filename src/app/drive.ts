@@ -5,6 +5,7 @@ import type { MachineLimits } from "../flow/slots.ts";
 import type { Run, Wait } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import { spentBudget } from "./inspect/summary.ts";
+import { isReportSignal } from "./people/signals.ts";
 import { recordFolder } from "./rerun/folder.ts";
 import type { Session, StoredInput } from "./session.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
@@ -76,6 +77,8 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
   const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
     if (child !== undefined) return queue !== undefined;
+    // The driver is whoever started this process, and can do nothing until it ends.
+    if (name !== undefined && isReportSignal(name)) return false;
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
   };
   const linger = ({ waits }: { waits: Wait[] }): number => (waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0);

@@ -1,12 +1,16 @@
 // The operations that every face shares. Each loads only what it needs, because start-up is most of a short command.
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
+import type { Answer } from "../flow/person.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { Finding } from "./doctor.ts";
 import type { DriveOptions } from "./drive.ts";
 import type { LogOptions } from "./inspect/logs.ts";
 import { find, type ListOptions, list, output, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
+import type { AdvanceOptions } from "./people/advance.ts";
+import type { QuestionFilter } from "./people/questions.ts";
+import type { Brief, Question, Receipt, Report } from "./people/views.ts";
 import type { Rerun } from "./rerun/index.ts";
 import { type AppOptions, Session } from "./session.ts";
 import type { CheckedFile } from "./sources/index.ts";
@@ -17,7 +21,10 @@ import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
 import type { Manager, Service } from "./workers/service.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
+export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "./home.ts";
+export { questionsIn } from "./inspect/asks.ts";
+export type * from "./people/views.ts";
 export type * from "./views.ts";
 export type { Loaded, Manager, ScheduleView, WorkerNews };
 
@@ -47,6 +54,18 @@ export interface App {
   cancel(id: string): Promise<void>;
   /** `drive` says that no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean }>;
+  /** The open questions to a person, each with its result and its diff. */
+  questions(id: string, filter: QuestionFilter): Promise<Question[]>;
+  /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
+  answer(id: string, step: string | undefined, verdict: Answer): Promise<Receipt & { drive: boolean }>;
+  /** The units of `engine: driver` that are ready in this view of a run. */
+  briefs(run: RunView): Promise<Brief[]>;
+  /** Checks and stores what came of a brief. `advance` then has the run take it. */
+  report(id: string, unit: string, report: Report): Promise<Receipt>;
+  /** Has the run driven by another process, until it stops or needs its caller again. */
+  advance(id: string, options: AdvanceOptions): Promise<void>;
+  /** The text of a file or a stream, within the limit for a result. */
+  readResult(source: string | AsyncIterable<Buffer>): Promise<string>;
   planRerun(id: string, options: { from?: string }): Promise<Rerun>;
   dryRun(
     loaded: Loaded,
@@ -87,6 +106,12 @@ export function createApp(options: AppOptions): App {
     },
     cancel: async (id) => (await import("./control.ts")).cancel(session, id),
     signal: async (id, name, data) => (await import("./control.ts")).signal(session, id, name, data),
+    questions: async (id, filter) => (await import("./people/questions.ts")).questions(session, id, filter),
+    answer: async (...given) => (await import("./people/questions.ts")).answer(session, ...given),
+    briefs: async (run) => (await import("./people/briefs.ts")).briefs(session, run),
+    report: async (...given) => (await import("./people/briefs.ts")).report(session, ...given),
+    advance: async (id, how) => (await import("./people/advance.ts")).advance(session.kernel, id, how),
+    readResult: async (source) => (await import("./people/input.ts")).readResult(session.cwd, source),
     planRerun: async (id, { from }) => (await import("./rerun/index.ts")).planRerun(session, id, from),
     dryRun: async (loaded, params, { mock = {} }) =>
       (await import("./rehearsal/index.ts")).dryRun(session, loaded, params, mock),

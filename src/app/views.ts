@@ -1,4 +1,5 @@
 import type { Json } from "../base/json.ts";
+import type { BriefView, QuestionView } from "./people/views.ts";
 
 export type RunStatus =
   "pending" | "running" | "interrupted" | "waiting" | "blocked" | "completed" | "failed" | "canceled";
@@ -70,6 +71,10 @@ export interface StepView {
   /** Its units in flight. */
   active?: { name: string; item?: string; activity?: string; startedAt: string }[];
   waitingFor?: WaitView;
+  /** Those that are open. */
+  questions?: QuestionView[];
+  /** Its units that are ready for the driver. */
+  briefs?: BriefView[];
   children?: RunView[];
 }
 
@@ -90,6 +95,8 @@ export type Happening = { at: string } & Position &
     | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
     | { type: "rejected"; item?: string; try: number; feedback: string }
     | ({ type: "waiting" } & WaitView)
+    | ({ type: "question" } & QuestionView)
+    | ({ type: "brief" } & BriefView)
     | { type: "notice"; item?: string; text: string }
   );
 

@@ -4,6 +4,7 @@ import { type Context, EXIT, printJson } from "./context.ts";
 import { declareAuthoring, declareOthers } from "./declare/author.ts";
 import { declareDriving } from "./declare/drive.ts";
 import { declareLooking } from "./declare/look.ts";
+import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import type { Declare, Finish } from "./declare/shared.ts";
 import { VERSION } from "./install.ts";
@@ -23,6 +24,7 @@ Every command takes --json, and has its own --help.`;
 // Declaring a command loads none of its code.
 const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Context) => void][] = [
   ["Run:", declareDriving],
+  ["Answer:", declareAnswering],
   ["Look:", declareLooking],
   ["Serve:", declareServing],
   ["Write:", declareAuthoring],

@@ -1,7 +1,7 @@
-import type { RunWatch } from "../app/index.ts";
+import type { RunView, RunWatch } from "../app/index.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Channel } from "./channel.ts";
-import { plainDisplay } from "./display.ts";
+import { type Display, plainDisplay } from "./display.ts";
 import { dim } from "./text.ts";
 
 /** Each refresh takes the engine a few milliseconds, and only a spinner needs ten a second. */
@@ -13,9 +13,13 @@ export interface Progress {
   elapsedMs(): number;
 }
 
+/** Gives something to do with the screen, when a run as it now stands calls for that. */
+export type Interlude = (run: RunView) => (() => Promise<void>) | undefined;
+
 /** Shows a run as it goes: a live view on a terminal, and plain lines elsewhere. A fault here is never the run's. */
-export async function follow(watch: RunWatch, channel: Channel): Promise<Progress> {
-  const display = channel.live ? (await import("./live.ts")).liveDisplay(channel) : plainDisplay(channel);
+export async function follow(watch: RunWatch, channel: Channel, interlude?: Interlude): Promise<Progress> {
+  const open: (channel: Channel) => Display = channel.live ? (await import("./live.ts")).liveDisplay : plainDisplay;
+  let display = open(channel);
   const started = Date.now();
   const elapsedMs = (): number => Date.now() - started;
   let warned = false;
@@ -23,7 +27,13 @@ export async function follow(watch: RunWatch, channel: Channel): Promise<Progres
 
   const show = async (last: boolean): Promise<void> => {
     try {
-      if (!channel.closed.aborted) display({ ...(await watch.refresh()), elapsedMs: elapsedMs(), last });
+      if (channel.closed.aborted) return;
+      const update = await watch.refresh();
+      const play = interlude?.(update.run);
+      display({ ...update, elapsedMs: elapsedMs(), last: last || play !== undefined });
+      if (!play) return;
+      display = open(channel);
+      await play();
     } catch (error) {
       if (!warned) channel.print([[dim(`Progress cannot be shown, and the run goes on: ${messageOf(error)}`)]]);
       warned = true;

@@ -1,5 +1,7 @@
+import { shellWord } from "../../base/shell.ts";
 import type { Failure } from "../../kernel/index.ts";
 import type { RunView, StepView } from "../views.ts";
+import { briefsIn, questionsIn } from "./asks.ts";
 import { spentBudget } from "./summary.ts";
 
 function signalAwaited(steps: StepView[]): string | undefined {
@@ -11,12 +13,11 @@ function signalAwaited(steps: StepView[]): string | undefined {
   return undefined;
 }
 
-function shellWord(word: string): string {
-  return /^[\w./:][\w./:-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 /** The command that continues a run. */
 export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: Failure | undefined): string | null {
+  if (run.status !== "interrupted" && briefsIn(run).length > 0) return `pawl brief ${run.id}`;
+  const [question] = run.status === "waiting" ? questionsIn(run) : [];
+  if (question) return question.approve;
   const signal = run.status === "waiting" ? signalAwaited(run.steps) : undefined;
   if (signal !== undefined) return `pawl signal ${run.id} ${shellWord(signal)}`;
   if (run.unserved !== undefined) return `pawl worker --queue ${shellWord(run.unserved)}`;

@@ -17,11 +17,13 @@ export function withQueuedItems(step: StepView, items: RunView[]): StepView {
   if (step.status !== "running" && step.status !== "waiting") return shown;
   const queue = items.find(({ unserved }) => unserved)?.unserved;
   const waitingFor = queue ? { queue } : parts.find((part) => part.waitingFor)?.waitingFor;
-  const waits = waitingFor !== undefined && !items.some(({ status }) => status === "running");
+  const briefs = parts.flatMap((part) => part.briefs ?? []);
+  const waits = (waitingFor !== undefined || briefs.length > 0) && !items.some(({ status }) => status === "running");
   return {
     ...shown,
     status: waits ? "waiting" : "running",
     waitingFor: waits ? waitingFor : undefined,
+    briefs: briefs.length > 0 ? briefs : undefined,
     active: parts.flatMap((part) => part.active ?? []),
   };
 }

@@ -4,6 +4,7 @@ import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import { addUsage, isStopped, type Kernel, type Run, type RunEvent, type Usage } from "../../kernel/index.ts";
 import type { Happening, RunView, RunWatch, StepView } from "../views.ts";
+import { Asks } from "./asks.ts";
 import { applyCodeEvent } from "./code-steps.ts";
 import { nextCommand } from "./next.ts";
 import { unservedQueue, withQueuedItems } from "./queues.ts";
@@ -32,6 +33,7 @@ export class Watch implements RunWatch {
   readonly #kernel: Kernel;
   readonly #id: string;
   readonly #options: WatchOptions;
+  readonly #asks: Asks;
   #path: string[] = [];
   #item: string | undefined;
   #within: string[] | undefined;
@@ -44,10 +46,11 @@ export class Watch implements RunWatch {
   /** The view of a child that has stopped. It is read again only when its parent begins to wait for it anew. */
   #settled: RunView | undefined;
 
-  constructor(kernel: Kernel, id: string, options: WatchOptions = {}) {
+  constructor(kernel: Kernel, id: string, options: WatchOptions = {}, asks = new Asks(id)) {
     this.#kernel = kernel;
     this.#id = id;
     this.#options = options;
+    this.#asks = asks;
   }
 
   async refresh(): Promise<{ run: RunView; happenings: Happening[] }> {
@@ -88,7 +91,7 @@ export class Watch implements RunWatch {
         output: await this.#outputOf(state),
         children: children.get(state.id),
       };
-      const step = withQueuedItems(own, items.get(state.id) ?? []);
+      const step = this.#asks.show(withQueuedItems(own, items.get(state.id) ?? []));
       steps.push(step.status === "running" && onlyWaits(step.children) ? { ...step, status: "waiting" } : step);
     }
     const below = [...items.values(), ...children.values()].flat().find(({ unserved }) => unserved)?.unserved;
@@ -155,10 +158,13 @@ export class Watch implements RunWatch {
     if (event.type === "run.canceled")
       for (const watches of this.children.values()) for (const child of watches.values()) child.#settled = undefined;
     if (!this.#isPlan) {
-      if (event.type === "step.waiting" && event.data.child) this.#follow(event.name, event.data.child, undefined);
+      if (event.type === "step.waiting" && event.data.child)
+        this.#follow(event.name, event.name, event.data.child, undefined);
       if (!event.type.startsWith("step.")) return undefined;
       return [event.name as string, applyCodeEvent(this.steps, event as StepEvent)];
     }
+    const ask = this.#asks.apply(event);
+    if (ask) return [ask.note.step, event.type === "note" ? this.#asks.newsOf(ask) : undefined];
     if (event.type === "note") {
       const note = event.data as Note;
       return [note.step, this.steps.get(note.step)?.applyNote(note, event)];
@@ -166,19 +172,20 @@ export class Watch implements RunWatch {
     const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
     if (!name) return undefined;
     if (event.type === "step.waiting" && event.data.child && event.data.queue) {
-      const watch = new Watch(this.#kernel, event.data.child, this.#options);
+      const { child, queue } = event.data;
+      const watch = new Watch(this.#kernel, child, this.#options, this.#asks.below(child, event.name, queue));
       watch.#within = this.#within;
       this.#queued.set(event.name, { step: name.step, watch });
       this.#treeUsage ??= { at: 0, usage: {} };
     } else if (event.type === "step.waiting" && event.data.child) {
-      this.#awaited.set(event.name, this.#follow(name.step, event.data.child, event.data.label));
+      this.#awaited.set(event.name, this.#follow(name.step, event.name, event.data.child, event.data.label));
     }
     return [name.step, this.steps.get(name.step)?.applyEvent(event as StepEvent, name)];
   }
 
-  #follow(step: string, id: string, item: string | undefined): Watch {
+  #follow(step: string, unit: string, id: string, item: string | undefined): Watch {
     const watches = this.children.get(step) ?? new Map<string, Watch>();
-    const child = watches.get(id) ?? new Watch(this.#kernel, id, this.#options);
+    const child = watches.get(id) ?? new Watch(this.#kernel, id, this.#options, this.#asks.below(id, unit));
     child.#settled = undefined;
     child.#item = item;
     child.#within = withinItem(this.#within, item);

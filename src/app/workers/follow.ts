@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isStopped } from "../../kernel/index.ts";
 import type { DriveOptions } from "../drive.ts";
+import { briefsIn, questionsIn } from "../inspect/asks.ts";
 import { Watch } from "../inspect/watch.ts";
 import type { Session } from "../session.ts";
 
@@ -21,12 +22,13 @@ export async function followQueued({ kernel }: Session, id: string, { signal, at
     for (;;) {
       await sleep(LOOK_MS, undefined, { signal: ended });
       const view = await watch.refresh().catch(() => undefined);
-      if (view?.run.status === "waiting" && view.run.next !== null && view.run.unserved === undefined) return;
+      if (view?.run.status !== "waiting" || view.run.next === null || view.run.unserved !== undefined) continue;
+      if (!attended || (briefsIn(view.run).length > 0 && questionsIn(view.run).length === 0)) return;
     }
   }
 
   try {
-    await Promise.race([stopped(), ...(attended ? [] : [asks()])]);
+    await Promise.race([stopped(), asks()]);
   } catch (error) {
     if (!signal?.aborted) throw error;
   } finally {

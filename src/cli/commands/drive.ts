@@ -2,11 +2,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunView } from "../../app/index.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { attend } from "../attend.ts";
 import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
 import { detach } from "../detach.ts";
+import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { paramFlags } from "../params.ts";
-import { follow } from "../progress.ts";
 import { problemLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
 import { endingLines, unservedLines } from "../render/run.ts";
@@ -129,7 +130,7 @@ async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: tr
 }
 
 /** Drives a stored run, here or in the background, and reports on it. */
-function carryOn(context: Context, id: string, options: Detach): Promise<number> {
+export function carryOn(context: Context, id: string, options: Detach): Promise<number> {
   return options.detach ? inBackground(context, id) : inForeground(context, id);
 }
 
@@ -149,14 +150,12 @@ const ENDED: RunView["status"][] = ["completed", "failed", "blocked", "canceled"
 async function inForeground(context: Context, id: string): Promise<number> {
   const { app, err } = context;
   const interrupts = catchInterrupts();
-  const attended = err.stream.isTTY === true && process.stdin.isTTY === true;
   const watch = app.watch(id);
-  const progress = await follow(watch, err);
-  await app.drive(id, { signal: interrupts.signal, attended }).finally(progress.stop);
+  const elapsedMs = await attend(context, id, watch, interrupts.signal);
   interrupts.release();
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
-  err.print(endingLines(view, progress.elapsedMs()));
+  err.print(await ending(app, view, elapsedMs));
   if (interrupts.signal.aborted && view.queue !== undefined && !ENDED.includes(view.status)) {
     err.print([
       [
@@ -172,7 +171,7 @@ async function inForeground(context: Context, id: string): Promise<number> {
   return view.status === "completed" ? EXIT.ok : (interrupts.exitCode() ?? exitCode(view));
 }
 
-function exitCode({ status }: RunView): number {
+export function exitCode({ status }: RunView): number {
   if (status === "completed") return EXIT.ok;
   return status === "blocked" || status === "waiting" ? EXIT.blocked : EXIT.failed;
 }

@@ -1,20 +1,22 @@
 import type { LogEntry, RunStatus } from "../../app/index.ts";
 import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
+import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { findPlace } from "../place.ts";
-import { endingLines, listLines, titleLine } from "../render/run.ts";
+import { listLines, titleLine } from "../render/run.ts";
 import { treeRows } from "../render/tree.ts";
 import { bold, escapeControls } from "../text.ts";
 
 export async function status(context: Context, prefix: string | undefined): Promise<number> {
   const { app, out } = context;
   const run = await app.view(await app.find(prefix), { outputs: context.json });
-  answer(context, run, () => {
+  if (context.json) printJson(context, run);
+  else {
     const now = Date.now();
     const until = run.status === "running" ? now : Date.parse(run.updatedAt);
     const tree = treeRows(run, { now, columns: out.stream.columns || 80 }).map(({ line }) => line);
-    return [titleLine(run), ...tree, [], ...endingLines(run, until - Date.parse(run.createdAt))];
-  });
+    out.print([titleLine(run), ...tree, [], ...(await ending(app, run, until - Date.parse(run.createdAt)))]);
+  }
   return EXIT.ok;
 }
 

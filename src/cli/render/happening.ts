@@ -73,6 +73,10 @@ export function happeningLines(happening: Happening): Line[] {
       ];
     case "waiting":
       return [say(mark("waiting"), waitText(happening, Date.parse(happening.at)))];
+    case "question":
+      return [say(mark("waiting"), "waiting for a person")];
+    case "brief":
+      return [say(mark("waiting"), `ready for the driver as ${happening.unit}`)];
     case "notice":
       return [say(toned("yellow", "!"), happening.text)];
   }

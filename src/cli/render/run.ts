@@ -9,12 +9,14 @@ function tokensText(tokens: number): string {
   return tokens < 999_950 ? `${(tokens / 1e3).toFixed(1)}k tokens` : `${(tokens / 1e6).toFixed(2)}M tokens`;
 }
 
+function costText(costUsd: number | null): string {
+  if (costUsd === null) return "cost unknown";
+  return costUsd > 0 && costUsd < 0.005 ? "<$0.01" : `$${costUsd.toFixed(2)}`;
+}
+
 function usageParts({ units, tokens, costUsd }: RunSummary["usage"]): string[] {
-  return [
-    count(units, "unit"),
-    ...(tokens ? [tokensText(tokens)] : []),
-    ...(costUsd ? [`$${costUsd.toFixed(2)}`] : []),
-  ];
+  const isFree = tokens === 0 && costUsd === 0;
+  return [count(units, "unit"), ...(tokens ? [tokensText(tokens)] : []), ...(isFree ? [] : [costText(costUsd)])];
 }
 
 /** A time that is still growing, in whole seconds so that it does not flicker. */
@@ -34,6 +36,7 @@ export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): 
 
 export function nextLines({ next, unserved }: RunView): Line[] {
   if (next?.startsWith("pawl worker ")) return unservedLines(unserved);
+  if (next?.startsWith("pawl approve ")) return [["Once a person agrees, continue with: ", bold(next)]];
   return next === null ? [] : [["Continue with: ", bold(next)]];
 }
 

@@ -1,6 +1,7 @@
 import type { RunView, StepStatus, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { count, dim, type Line, type Span, toned } from "../text.ts";
+import { askedText } from "./asks.ts";
 import { waitText } from "./happening.ts";
 import { ticking } from "./run.ts";
 import { inTone, mark } from "./status.ts";
@@ -54,8 +55,10 @@ function bar({ total, done, failed }: NonNullable<StepView["items"]>, status: St
 function notes(step: StepView, now: number): string[] {
   const { status, startedAt, endedAt, waitingFor } = step;
   const parts: string[] = [];
-  if (status === "waiting") parts.push(waitText(waitingFor ?? {}, now));
-  else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)));
+  // A step may wait for several things, and for some of them while other items run.
+  const waits = [...(waitingFor ? [waitText(waitingFor, now)] : []), ...askedText(step.questions, step.briefs)];
+  if (status === "waiting") parts.push(...(waits.length > 0 ? waits : ["waiting"]));
+  else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)), ...waits);
   else if (status !== "completed" && status !== "pending" && !(status === "failed" && step.items?.failed))
     parts.push(status);
   if (step.reused) parts.push("reused");
@@ -97,6 +100,8 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
   const children = (step.children ?? [])
     .filter(({ status }) => !(scene.spinner && status === "completed"))
     .sort((a, b) => WEIGHTS[b.status] - WEIGHTS[a.status]);
+  const briefs = (step.briefs ?? []).map(({ unit, item }) => ({ name: unit, item }));
+  const asked = [...(step.questions ?? []), ...briefs].filter(({ item }) => item !== undefined);
   // A child that failed has rows of its own.
   const told = new Set(children.filter(({ status }) => status === "failed").map(({ item }) => item));
   const failures = (step.failures ?? []).filter(({ item }) => !told.has(item));
@@ -106,6 +111,9 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
         item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
       return [{ line: [margin, ...who, dim(activity)], weight: UNIT_WEIGHT }];
     }),
+    ...some(asked, "waiting item", margin, ({ name, item }) => [
+      { line: [margin, mark("waiting"), ` ${shortItem(item as string, scene)}  `, dim(name)], weight: UNIT_WEIGHT },
+    ]),
     ...some(failures, "failed item", margin, ({ item, error }) => [
       { line: [margin, mark("failed"), ` ${shortItem(item, scene)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
     ]),

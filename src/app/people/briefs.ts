@@ -1,0 +1,91 @@
+import { PawlError } from "../../base/errors.ts";
+import { fingerprint, type Json } from "../../base/json.ts";
+import type { Brief as Task } from "../../flow/driver.ts";
+import { judgeMessage, unitMessage } from "../../units/engines/message.ts";
+import { readResult } from "../../units/engines/reply.ts";
+import { readVerdict, VERDICT_SCHEMA } from "../../units/engines/verdict.ts";
+import { RunFolders } from "../../units/files.ts";
+import { diff } from "../../units/git.ts";
+import { MARK, redact } from "../../units/secrets/redactor.ts";
+import type { Outcome, Verdict } from "../../units/types.ts";
+import { type Ask, briefsIn, isOpen } from "../inspect/asks.ts";
+import { view } from "../inspect/runs.ts";
+import type { Session } from "../session.ts";
+import type { RunView } from "../views.ts";
+import { asksOf, choices, secretsOf, send } from "./mailbox.ts";
+import type { Brief, Receipt, Report } from "./views.ts";
+
+function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
+  return kernel.value(run, seq) as Promise<Task>;
+}
+
+async function promptOf(session: Session, task: Task, secrets: string[]): Promise<string> {
+  const { rubric, base, cwd } = task;
+  const changes = base
+    ? await diff(new RunFolders(session.runsFolder), base, { cwd, env: session.env, secrets })
+    : null;
+  const { shared, own } =
+    rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, redact(changes, secrets));
+  return shared + own;
+}
+
+/** The units that are ready in this view of a run. */
+export async function briefs(session: Session, run: RunView): Promise<Brief[]> {
+  const ready = briefsIn(run);
+  if (ready.length === 0) return [];
+  const asks = await asksOf(session.kernel, run.id, "brief");
+  const secrets = await secretsOf(session, run.id);
+  const found: Brief[] = [];
+  for (const brief of ready) {
+    const task = await taskOf(session, asks.get(brief.unit) as Ask);
+    const schema = task.rubric === undefined ? (task.output ?? null) : VERDICT_SCHEMA;
+    found.push({ ...brief, folder: task.cwd, schema, prompt: await promptOf(session, task, secrets) });
+  }
+  return found;
+}
+
+function outcomeOf(unit: string, task: Task, report: Report, secrets: string[]): Outcome<Json | Verdict> {
+  const spend = { tokens: report.tokens, costUsd: report.costUsd };
+  if ("failure" in report) {
+    const message = redact(report.failure.trim(), secrets) || "The driver gave up";
+    return { ok: false, reason: report.reason ?? "non_zero_exit", message, ...spend };
+  }
+  // Before it is read, so that no error quotes a secret; and after, when no escape can hide one.
+  const text = redact(report.result, secrets);
+  const read = task.rubric === undefined ? readResult(text, task.output) : readVerdict(text);
+  if (read.ok) return { ok: true, value: redact(read.value, secrets), ...spend };
+  throw new PawlError("REPORT_INVALID", `The report for ${unit} is refused. ${redact(read.message, secrets)}`, {
+    hint: "Nothing was stored and no attempt was used. Report again, or give the unit up with --fail <why>.",
+  });
+}
+
+/** Two reports that differ only in what they spent say the same. */
+function gist(outcome: Outcome<unknown>): string {
+  return fingerprint(outcome.ok ? [outcome.value] : [outcome.reason, outcome.message]);
+}
+
+async function refusal(session: Session, id: string, code: string, message: string): Promise<PawlError> {
+  const ready = briefsIn(await view(session, id, false)).map(({ unit }) => unit);
+  const hint =
+    ready.length > 0
+      ? `\`pawl brief ${id}\` shows the units that are ready:\n${choices(ready)}`
+      : `No unit is ready. See \`pawl status ${id}\`.`;
+  return new PawlError(code, message, { hint });
+}
+
+/** Checks a report and stores it. A run that has failed meanwhile keeps it for its resume. */
+export async function report(session: Session, id: string, unit: string, given: Report): Promise<Receipt> {
+  const { kernel } = session;
+  const ask = (await asksOf(kernel, id, "brief")).get(unit);
+  if (!ask) throw await refusal(session, id, "UNIT_NOT_FOUND", `Run ${id} has given no brief for "${unit}"`);
+  const stale = (why: string): Promise<PawlError> =>
+    refusal(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
+  const late = "the run no longer waits for it, because it timed out or was canceled";
+  if (!isOpen(ask) && ask.answerSeq === undefined) throw await stale(late);
+  const outcome = outcomeOf(unit, await taskOf(session, ask), given, await secretsOf(session, id));
+  const { standing, repeated } = await send(kernel, ask, outcome);
+  if (!standing) throw await stale(late);
+  if (gist(standing) !== gist(outcome)) throw await stale("another report came first, and that one stands");
+  const redacted = JSON.stringify(outcome).includes(MARK) && !JSON.stringify(given).includes(MARK);
+  return { root: (await kernel.root(id)).id, name: unit, repeated, redacted };
+}

@@ -1,0 +1,19 @@
+// The signals that the interpreter waits for on its own account. Only `report`, `approve` and `reject` send them.
+import { PawlError } from "../../base/errors.ts";
+
+export function isReportSignal(name: string): boolean {
+  return /^report \S+ \d+$/.test(name);
+}
+
+function isAnswerSignal(name: string): boolean {
+  return /^answer \S+\/answer(~\d+)?$/.test(name);
+}
+
+/** Agents may send signals, and a signal is checked against no schema and redacted of nothing. */
+export function refuseReserved(id: string, name: string): void {
+  if (!isAnswerSignal(name) && !isReportSignal(name)) return;
+  const hint = isReportSignal(name)
+    ? `\`pawl brief ${id}\` shows how to report.`
+    : `A person answers with \`pawl approve\` or \`pawl reject\`. See \`pawl questions ${id}\`.`;
+  throw new PawlError("SIGNAL_RESERVED", `The signal "${name}" is Pawl's own, and cannot be sent`, { hint });
+}

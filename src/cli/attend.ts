@@ -1,0 +1,34 @@
+import { questionsIn, type RunWatch } from "../app/index.ts";
+import type { Context } from "./context.ts";
+import { follow, type Interlude } from "./progress.ts";
+
+/** Drives a run here and shows its progress. With a person at the terminal, it asks them its questions as they come. */
+export async function attend(context: Context, id: string, watch: RunWatch, signal: AbortSignal): Promise<number> {
+  const { app, err } = context;
+  const attended = err.stream.isTTY === true && process.stdin.isTTY === true;
+  const [driven, leaving] = [new AbortController(), new AbortController()];
+  const putOff = new Set<string>();
+
+  const interlude: Interlude = (run) => {
+    const open = driven.signal.aborted ? [] : questionsIn(run);
+    const name = open.find((each) => !putOff.has(each.name))?.name;
+    if (name === undefined && open.length > 0 && run.status === "waiting") leaving.abort();
+    if (name === undefined) return undefined;
+    return async () => {
+      const { interview } = await import("./interview.ts");
+      putOff.add(name);
+      if (await interview(context, id, name, driven.signal)) putOff.delete(name);
+    };
+  };
+
+  const progress = await follow(watch, err, attended ? interlude : undefined);
+  try {
+    await app.drive(id, { signal: attended ? AbortSignal.any([signal, leaving.signal]) : signal, attended });
+    // Only questions that were put off remain, and the run is parked as it is with nobody there.
+    if (leaving.signal.aborted && !signal.aborted) await app.drive(id, { signal, attended: false });
+  } finally {
+    driven.abort();
+    await progress.stop();
+  }
+  return progress.elapsedMs();
+}

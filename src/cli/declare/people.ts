@@ -1,0 +1,60 @@
+import { InvalidArgumentError, Option } from "commander";
+import { FAILURE_REASONS } from "../../app/index.ts";
+import type { Context } from "../context.ts";
+import { DETACH, type Declare, type Finish, LATEST, RUN } from "./shared.ts";
+
+const people = (): Promise<typeof import("../commands/people.ts")> => import("../commands/people.ts");
+
+const QUESTION = "a step id, an item, or a question's name; needed when several are open";
+
+function amount(form: RegExp, what: string): (text: string) => number {
+  return (text) => {
+    if (form.test(text)) return Number(text);
+    throw new InvalidArgumentError(`It must be ${what}.`);
+  };
+}
+
+export function declareAnswering(declare: Declare, finish: Finish, context: Context): void {
+  declare("questions", "Show what waits for approval, with its result and diff", "questions", "questions 4f2a fix")
+    .argument("[run]", LATEST)
+    .argument("[step]", "a step id, an item, or a question's name")
+    .action(async (run, step) => finish((await people()).questions(context, run, step)));
+
+  declare("approve", "Approve a result, and continue the run", "approve 4f2a", "approve 4f2a 'review[2]'")
+    .argument("<run>", RUN)
+    .argument("[step]", QUESTION)
+    .option("--detach", DETACH)
+    .action(async (run, step, options) =>
+      finish((await people()).verdict(context, run, step, { approved: true }, options)),
+    );
+
+  declare("reject", "Send a result back for another try", "reject 4f2a fix -m 'Keep the old flag working'")
+    .argument("<run>", RUN)
+    .argument("[step]", QUESTION)
+    .requiredOption("-m, --message <why>", "the reason, which the next try is given")
+    .option("--detach", DETACH)
+    .action(async (run, step, options) =>
+      finish((await people()).verdict(context, run, step, { approved: false, reason: options.message }, options)),
+    );
+
+  declare("brief", "List the units that are ready for the calling agent", "brief", "brief 4f2a --json")
+    .argument("[run]", LATEST)
+    .action(async (run) => finish((await people()).brief(context, run)));
+
+  declare(
+    "report",
+    "Give a unit's result, and wait for the next units",
+    "report 4f2a plan --result 'Split the parser first.'",
+    "report 4f2a 'review[0]' --tokens 5200 < review.json",
+    "report 4f2a fix --fail 'The tests need a database'",
+  )
+    .argument("<run>", RUN)
+    .argument("<unit>", "as `pawl brief` names it")
+    .addOption(new Option("--result <text>", "the result (default: read from stdin)").conflicts(["file", "fail"]))
+    .addOption(new Option("--file <path>", "read the result from a file").conflicts("fail"))
+    .option("--fail <why>", "the unit could not be done")
+    .addOption(new Option("--reason <reason>", "with --fail, for retry.on").choices(FAILURE_REASONS))
+    .option("--tokens <n>", "the tokens that it took", amount(/^\d{1,15}$/, "a whole number"))
+    .option("--cost-usd <dollars>", "what it cost", amount(/^\d{0,9}\.?\d{1,20}$/, "a number of dollars"))
+    .action(async (run, unit, options) => finish((await people()).report(context, run, unit, options)));
+}

@@ -1,0 +1,71 @@
+import { createInterface, type Interface } from "node:readline/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Question, questionsIn } from "../app/index.ts";
+import { PawlError } from "../base/errors.ts";
+import type { Context } from "./context.ts";
+import { questionLines } from "./render/asks.ts";
+import { refusalLines } from "./render/errors.ts";
+import { dim } from "./text.ts";
+
+const CLIP = { lines: 200, hint: "Answer s to see all." };
+const POLL_MS = 250;
+/** Time to read and drop what was typed before the question was shown. */
+const DRAIN_MS = 100;
+
+type Verdict = { approved: boolean; reason?: string };
+
+/**
+ * Asks one question at the terminal, and stores the answer. False means that the person leaves it for later. The terminal
+ * edits the line itself, so no mode is set that a kill would leave behind, and Ctrl-C is the signal that it always is.
+ */
+export async function interview(context: Context, id: string, name: string, stop: AbortSignal): Promise<boolean> {
+  const { app, err } = context;
+  const input = createInterface({ input: process.stdin, output: err.stream, terminal: false });
+  const [over, left] = [new AbortController(), new AbortController()];
+  input.once("close", () => left.abort());
+  const signal = AbortSignal.any([stop, over.signal, left.signal]);
+  const watching = untilClosed(context, id, name, signal).catch(() => {});
+  watching.then(() => over.abort());
+  try {
+    const [[question]] = await Promise.all([app.questions(id, { step: name }), sleep(DRAIN_MS)]);
+    const verdict = question && (await converse(context, input, question, signal));
+    if (verdict) await app.answer(id, name, verdict);
+    return verdict !== null;
+  } catch (error) {
+    if (error instanceof PawlError && ["QUESTION_CLOSED", "NO_QUESTION"].includes(error.code)) {
+      err.print(refusalLines(error));
+      return true;
+    }
+    if (!signal.aborted) throw error;
+    err.print([[], ...(stop.aborted || left.signal.aborted ? [] : [[dim(`${name} was settled elsewhere.`)]])]);
+    return !left.signal.aborted;
+  } finally {
+    input.close();
+    await watching;
+  }
+}
+
+/** Null is "later". Only a whole word or its letter counts, and an empty line approves nothing. */
+async function converse(
+  { err }: Context,
+  input: Interface,
+  asked: Question,
+  signal: AbortSignal,
+): Promise<Verdict | null> {
+  const ask = async (prompt: string): Promise<string> => (await input.question(prompt, { signal })).trim();
+  err.print(questionLines(asked, CLIP));
+  for (;;) {
+    const word = (await ask("Approve? [y]es, [n]o, [l]ater: ")).toLowerCase();
+    if (word === "y" || word === "yes") return { approved: true };
+    if (word === "l" || word === "later") return null;
+    if (word === "s") err.print(questionLines(asked));
+    const reason = (word === "n" || word === "no") && (await ask("What must change? "));
+    if (reason) return { approved: false, reason };
+  }
+}
+
+async function untilClosed({ app }: Context, id: string, name: string, signal: AbortSignal): Promise<void> {
+  const watch = app.watch(id);
+  do await sleep(POLL_MS, undefined, { signal });
+  while (questionsIn((await watch.refresh()).run).some((open) => open.name === name));
+}

@@ -1,0 +1,73 @@
+import type { Brief, BriefView, Question, QuestionView } from "../../app/index.ts";
+import { block, bold, count, dim, escapeControls, hanging, type Line, type Tone, toned } from "../text.ts";
+import { mark } from "./status.ts";
+
+const MARGIN = dim("  │ ");
+const DIFF_TONES: Record<string, Tone> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
+
+/** Whoever approves a text must see all of it, so its control sequences are spelled out and not dropped. */
+function quoted(text: string): Line[] {
+  return block(escapeControls(text.replaceAll("\r\n", "\n")), MARGIN);
+}
+
+function tinted([margin = "", row = ""]: Line): Line {
+  const tone = DIFF_TONES[(row as string).charAt(0)];
+  return [margin, tone ? toned(tone, row as string) : row];
+}
+
+function changeLines({ diff, diffError }: Question): Line[] {
+  if (diffError !== undefined) return quoted(`They cannot be shown here: ${diffError}`);
+  if (diff === null) return [];
+  return diff === "" ? [[MARGIN, dim("No file has changed.")]] : quoted(diff).map(tinted);
+}
+
+/** A question with its result and its diff, of which `clip` shows only the first lines and says how to see the rest. */
+export function questionLines(asked: Question, clip?: { lines: number; hint: string }): Line[] {
+  const { name, item, question, output } = asked;
+  const section = (title: string, lines: Line[]): Line[] => {
+    if (lines.length === 0) return [];
+    if (!clip || lines.length <= clip.lines + 1) return [[dim(`  ${title}`)], ...lines];
+    const rest = `  … ${count(lines.length - clip.lines, "more line")}. ${clip.hint}`;
+    return [[dim(`  ${title}`)], ...lines.slice(0, clip.lines), [toned("yellow", rest)]];
+  };
+  return [
+    ...hanging([mark("waiting"), bold(` ${name}`), item === undefined ? "" : ` [${item}]`, ": "], question),
+    ...section("Result", quoted(typeof output === "string" ? output : JSON.stringify(output, null, 2))),
+    ...section("Changes", changeLines(asked)),
+  ];
+}
+
+export function verdictLines({ approve, reject }: QuestionView): Line[] {
+  return [
+    ["  Approve: ", bold(approve)],
+    ["  Reject:  ", bold(reject)],
+  ];
+}
+
+/** What a step with open asks is waiting for. */
+export function askedText(questions: QuestionView[] = [], briefs: BriefView[] = []): string[] {
+  const several = (list: unknown[], noun: string): string => (list.length > 1 ? ` (${count(list.length, noun)})` : "");
+  return [
+    ...(questions.length > 0 ? [`waiting for a person${several(questions, "question")}`] : []),
+    ...(briefs.length > 0 ? [`waiting for the driver${several(briefs, "unit")}`] : []),
+  ];
+}
+
+/** What stands above a brief's prompt. */
+export function briefHead({ unit, item, folder, until }: Brief): Line[] {
+  return [
+    [bold(`==> ${unit}${item === undefined ? "" : ` [${item}]`} <==`)],
+    [dim("Folder: "), folder],
+    ...(until === undefined ? [] : [[dim("Due by: "), until]]),
+    [],
+  ];
+}
+
+export function briefFoot({ report }: Brief): Line[] {
+  return [
+    [],
+    ["Report with:  ", bold(`${report} --result '<answer>'`), dim("  (or --file <path>, or stdin; add --tokens <n>)")],
+    ["Or give up:   ", `${report} --fail '<why>'`],
+    [],
+  ];
+}
