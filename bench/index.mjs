@@ -1,6 +1,7 @@
 // Usage: npm run bench -- [group]... [--rounds n]
 //
 // Each file in groups/ is a group. Its default export takes a Scratch, and yields rows as measure.mjs describes them.
+// A group with a table of its own exports `report` instead, which gives the text.
 import { readdirSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
 import { basename, join } from "node:path";
@@ -22,17 +23,23 @@ if (positionals.some((name) => !groups.includes(name)) || !/^[1-9]\d*$/.test(val
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
 const [load] = loadavg();
 const results = [];
+const reports = [];
 const scratches = [];
 try {
   for (const name of positionals.length > 0 ? positionals : groups) {
-    const { default: rows } = await import(`./groups/${name}.mjs`);
+    const { default: rows, report } = await import(`./groups/${name}.mjs`);
+    if (report) {
+      reports.push(report(rounds));
+      continue;
+    }
     scratches.push(new Scratch());
     for await (const row of rows(scratches.at(-1))) {
       console.error(`${name}: ${row.work}`);
       results.push(await measure(row, rounds));
     }
   }
-  console.log(`${table(results)}\n`);
+  if (results.length > 0) console.log(`${table(results)}\n`);
+  for (const report of reports) console.log(report);
   console.log(`${machine}, ${type()} ${release()}, Node ${process.version}. Load average at the start: ${load}.`);
 } finally {
   // Only now, because ext4 with no journal is slow to make files where many were just deleted.

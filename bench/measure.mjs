@@ -20,7 +20,7 @@ function quantile(sorted, share) {
   return sorted[Math.floor(at)] + (sorted[Math.ceil(at)] - sorted[Math.floor(at)]) * (at % 1);
 }
 
-function summary(times) {
+export function summary(times) {
   const sorted = times.toSorted((a, b) => a - b);
   return { low: quantile(sorted, 0.25), median: quantile(sorted, 0.5), high: quantile(sorted, 0.75) };
 }

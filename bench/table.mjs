@@ -1,4 +1,4 @@
-function time({ low, median, high }) {
+export function time({ low, median, high }) {
   const [unit, scale] = median < 1000 ? ["ms", 1] : ["s", 1000];
   const figure = (ms) => Number((ms / scale).toPrecision(3));
   return `${figure(median)} ${unit} (${figure(low)}–${figure(high)})`;
@@ -26,8 +26,11 @@ const COLUMNS = {
 
 /** The results as a Markdown table. */
 export function table(results) {
-  const head = Object.keys(COLUMNS);
   const body = results.map((result) => Object.values(COLUMNS).map((cell) => cell(result)));
+  return markdown(Object.keys(COLUMNS), body);
+}
+
+export function markdown(head, body) {
   const widths = head.map((_, column) => Math.max(...[head, ...body].map((cells) => cells[column].length)));
   return [head, widths.map((width) => "-".repeat(width)), ...body]
     .map((cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`)

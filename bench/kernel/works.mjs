@@ -1,0 +1,86 @@
+// Each work gives its time in milliseconds, and afterwards reads every output back from the database and checks it.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { range } from "../checks.mjs";
+import { summary } from "../measure.mjs";
+import { DEPTH, STEPS } from "./workflows.mjs";
+
+const RUNS = 1000;
+const AT_ONCE = 100;
+const MOST_REPEATS = 21;
+const REPEAT_FOR_MS = 700;
+/** Long enough for a worker to have found nothing to do, and for a run to have stored its wait. */
+const SETTLE_MS = 20;
+
+const sumBelow = (count) => (count * (count - 1)) / 2;
+
+async function timed(engine, expected, work) {
+  const began = performance.now();
+  const ids = await work();
+  const ms = performance.now() - began;
+  for (const id of ids) assert.deepEqual(await engine.output(id), expected);
+  return { ms, runs: ids.length };
+}
+
+/** The worker starts after the submissions, so that none is charged for polling while idle. */
+async function batch(engine, name, input, count) {
+  const { ms, runs } = await timed(engine, sumBelow(input), async () => {
+    const ids = [];
+    let left = count;
+    const lane = async () => {
+      while (left-- > 0) {
+        const id = await engine.start(name, input);
+        ids.push(id);
+        if (engine.startsDirectly) await engine.finish([id]);
+      }
+    };
+    await Promise.all(range(AT_ONCE).map(lane));
+    if (engine.startsDirectly) return ids;
+    await engine.serve(Math.min(count, AT_ONCE));
+    await engine.finish(ids);
+    return ids;
+  });
+  assert.equal(runs, count);
+  return ms;
+}
+
+/** The median of a short work that is repeated on an idle worker. */
+async function latency(engine, once) {
+  await engine.serve(DEPTH + 2);
+  const times = [];
+  for (const end = performance.now() + REPEAT_FOR_MS; times.length < MOST_REPEATS && performance.now() < end; ) {
+    await sleep(SETTLE_MS);
+    times.push((await once(times.length)).ms);
+  }
+  return summary(times).median;
+}
+
+function one(engine, name, input, expected) {
+  return timed(engine, expected, async () => {
+    const ids = [await engine.start(name, input)];
+    await engine.finish(ids);
+    return ids;
+  });
+}
+
+async function signalled(engine, on, signal) {
+  const listening = new Promise((resolve) => Object.assign(on, { listening: resolve }));
+  const id = await engine.start("listen", signal);
+  await listening;
+  await sleep(SETTLE_MS);
+  return timed(engine, { signal }, async () => {
+    // OpenWorkflow drops a signal that comes before the wait is stored.
+    while (!(await engine.send(id, signal, { signal }))) await sleep(1);
+    await engine.finish([id]);
+    return [id];
+  });
+}
+
+export const works = {
+  chain: (engine) => batch(engine, "chain", STEPS, 1),
+  fan: (engine) => batch(engine, "fan", STEPS, 1),
+  many: (engine) => batch(engine, "chain", 3, RUNS),
+  idle: (engine) => latency(engine, () => one(engine, "chain", 1, 0)),
+  signal: (engine, on) => latency(engine, (index) => signalled(engine, on, `go-${index}`)),
+  children: (engine) => latency(engine, () => one(engine, "nest", DEPTH, DEPTH)),
+};
