@@ -41,7 +41,8 @@ class Connection {
     this.#replies.on("data", jsonLines(this.#onReply.bind(this)));
     // Its output closes a moment before its exit is known, and the engine must live through that moment.
     this.#replies.on("end", () => child.ref());
-    for (const handle of [child, this.#orders, this.#replies]) handle.unref();
+    // Under Bun the pipe for orders is no socket, and holds nothing open.
+    for (const handle of [child, this.#orders, this.#replies]) handle.unref?.();
   }
 
   send(order: Order): Promise<Answer> {
