@@ -1,12 +1,14 @@
 // What every agent must do, tried on the real CLIs. A reply uses 15 tokens unless it says otherwise.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { SpoolReader } from "../../src/units/reader.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 import { request, unitsFor } from "../units/engines/harness.ts";
 import { acp, calls, claude, codex, gemini, opencode, start, touch } from "./agents.ts";
 
+// One test starts a CLI up to four times, and on a busy machine a start can take a quarter of a minute.
+vi.setConfig({ testTimeout: 300_000 });
 const PATIENCE_MS = 100_000;
 const SLOW = "#!/bin/sh\necho began >> count\nsleep 600\n";
 /** A CLI saves its conversation a little after it has printed it. */
