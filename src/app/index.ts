@@ -23,7 +23,7 @@ import type { Manager, Service } from "./workers/service.ts";
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "./home.ts";
-export { questionsIn } from "./inspect/asks.ts";
+export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
 export type * from "./views.ts";
 export type { Loaded, Manager, ScheduleView, WorkerNews };
@@ -58,8 +58,8 @@ export interface App {
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Receipt & { drive: boolean }>;
-  /** The units of `engine: driver` that are ready in this view of a run. */
-  briefs(run: RunView): Promise<Brief[]>;
+  /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
+  briefs(run: RunView, unit?: string): Promise<Brief[]>;
   /** Checks and stores what came of a brief. `advance` then has the run take it. */
   report(id: string, unit: string, report: Report): Promise<Receipt>;
   /** Has the run driven by another process, until it stops or needs its caller again. */
@@ -108,7 +108,7 @@ export function createApp(options: AppOptions): App {
     signal: async (id, name, data) => (await import("./control.ts")).signal(session, id, name, data),
     questions: async (id, filter) => (await import("./people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("./people/questions.ts")).answer(session, ...given),
-    briefs: async (run) => (await import("./people/briefs.ts")).briefs(session, run),
+    briefs: async (run, unit) => (await import("./people/briefs.ts")).briefs(session, run, unit),
     report: async (...given) => (await import("./people/briefs.ts")).report(session, ...given),
     advance: async (id, how) => (await import("./people/advance.ts")).advance(session.kernel, id, how),
     readResult: async (source) => (await import("./people/input.ts")).readResult(session.cwd, source),

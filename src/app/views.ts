@@ -89,7 +89,7 @@ export interface Position {
 /** One thing that happened, for a line of progress. */
 export type Happening = { at: string } & Position &
   (
-    | { type: "step-started"; items?: number }
+    | { type: "step-started"; items?: number; goesOn?: true }
     | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView; reused?: true }
     | { type: "item-failed"; item: string; error: ErrorView }
     | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }

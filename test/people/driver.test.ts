@@ -41,7 +41,8 @@ test("a map, a route and a gate are driven to the end with `brief` and `report` 
 
   const piped = await box.sh(`echo '{"kind":"bug"}' | ${first.units[0].report} --tokens 10`);
   expect(piped.code).toBe(3);
-  expect(piped.stdout).toMatch(/==> review\[1\] \[b\.ts\] <==.*==> review\[2\]/s);
+  expect(piped.stdout).toMatch(/^==> review\[2\] \[c\.ts\] <==.*Still ready: review\[1\]\n/s);
+  expect(unitsOf(await box.json("brief", id, "review[2]"))).toEqual(["review[2]"]);
   box.write({ "../answer.json": '\ufeff```json\r\n{"kind":"bug"}\r\n```\r\n' });
   await report("review[1]", "--file", "../answer.json", "--tokens", "20");
   expect(unitsOf(await report("review[2]", "--result", '{"kind":"fine"}'))).toEqual(["fix"]);

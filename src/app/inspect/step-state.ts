@@ -46,14 +46,16 @@ export class StepState {
 
   applyNote(note: Note, { at, seq }: RunEvent): News | undefined {
     switch (note.type) {
-      case "started":
+      case "started": {
+        const goesOn = this.isGoing || undefined;
         Object.assign(this.#facts, { error: undefined });
         // A step that was interrupted goes on. One that had ended starts over, and so does its clock.
-        if (this.#status !== "running") this.#startedAt = at;
+        if (!goesOn) this.#startedAt = at;
         this.#status = "running";
         this.#endedAt = undefined;
         this.#total = note.items;
-        return { type: "step-started", items: note.items };
+        return { type: "step-started", items: note.items, goesOn };
+      }
       case "ended":
         return this.#end(note, at, seq);
       case "round":

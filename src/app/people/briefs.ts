@@ -29,9 +29,11 @@ async function promptOf(session: Session, task: Task, secrets: string[]): Promis
   return shared + own;
 }
 
-/** The units that are ready in this view of a run. */
-export async function briefs(session: Session, run: RunView): Promise<Brief[]> {
-  const ready = briefsIn(run);
+/** The units that are ready in this view of a run, or the one that is named. */
+export async function briefs(session: Session, run: RunView, unit: string | undefined): Promise<Brief[]> {
+  const ready = briefsIn(run).filter((brief) => unit === undefined || brief.unit === unit);
+  if (unit !== undefined && ready.length === 0)
+    throw await refusal(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
   if (ready.length === 0) return [];
   const asks = await asksOf(session.kernel, run.id, "brief");
   const secrets = await secretsOf(session, run.id);

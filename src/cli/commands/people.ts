@@ -1,4 +1,4 @@
-import type { Report, RunView } from "../../app/index.ts";
+import { type Brief, briefsIn, type Report, type RunView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
 import { detach } from "../detach.ts";
@@ -7,8 +7,8 @@ import { catchInterrupts } from "../interrupts.ts";
 import { findPlace } from "../place.ts";
 import { follow } from "../progress.ts";
 import { briefFoot, briefHead, questionLines, verdictLines } from "../render/asks.ts";
-import { summaryLine } from "../render/run.ts";
-import { count } from "../text.ts";
+import { summaryLine, unservedLines } from "../render/run.ts";
+import { bold, count } from "../text.ts";
 import { carryOn, exitCode } from "./drive.ts";
 
 export async function questions(
@@ -37,14 +37,14 @@ export async function verdict(
   if (drive) return carryOn(context, root, options);
   const run = await app.view(root, { outputs: context.json });
   if (context.json) printJson(context, run);
-  if (!run.error) return EXIT.ok;
-  err.print(await ending(app, run));
-  return exitCode(run);
+  err.print(run.error ? await ending(app, run) : unservedLines(run.unserved));
+  return run.error ? exitCode(run) : EXIT.ok;
 }
 
-export async function brief(context: Context, prefix: string | undefined): Promise<number> {
+export async function brief(context: Context, prefix: string | undefined, unit: string | undefined): Promise<number> {
   const { app } = context;
-  await printBriefs(context, await app.view(await app.find(prefix), { outputs: context.json }));
+  const run = await app.view(await app.find(prefix), { outputs: context.json });
+  await printBriefs(context, run, await app.briefs(run, unit));
   return EXIT.ok;
 }
 
@@ -61,6 +61,7 @@ export async function report(context: Context, prefix: string, unit: string, opt
   const { app, err } = context;
   const id = await app.find(prefix);
   const given = await readReport(context, options);
+  const earlier = briefsIn(await app.view(id, { outputs: false })).map((each) => each.unit);
   const { root, repeated, redacted } = await app.report(id, unit, given);
   err.print([[repeated ? `${unit} was already reported.` : `Reported ${unit}.`]]);
   if (redacted) err.print([["A secret in it was replaced by [redacted]."]]);
@@ -70,7 +71,8 @@ export async function report(context: Context, prefix: string, unit: string, opt
   await app.advance(root, { detach: (run) => detach(app, run), signal: interrupts.signal }).finally(progress.stop);
   interrupts.release();
   const run = await app.view(root, { outputs: context.json });
-  await printBriefs(context, run);
+  // Whoever repeats a report has most likely lost what the first one printed.
+  await printBriefs(context, run, await app.briefs(run), new Set(repeated ? [] : earlier));
   if (run.status === "completed" && !context.json) {
     const output = await app.output(root);
     if (output !== null) printResult(context, output);
@@ -92,16 +94,18 @@ async function readReport({ app }: Context, options: ReportOptions): Promise<Rep
   return { result: text, tokens, costUsd };
 }
 
-/** The units that are ready or, with none, how the run stands. */
-async function printBriefs(context: Context, run: RunView): Promise<void> {
+/** The units that are ready or, with none, how the run stands. Each prompt costs its reader tokens, so `known` ones are only named. */
+async function printBriefs(context: Context, run: RunView, units: Brief[], known = new Set<string>()): Promise<void> {
   const { app, out, err } = context;
-  const units = await app.briefs(run);
   if (context.json) return printJson(context, { ...run, units });
-  for (const unit of units) {
+  for (const unit of units.filter((each) => !known.has(each.unit))) {
     out.print(briefHead(unit));
     printText(context, `${unit.prompt.trimEnd()}\n`);
     out.print(briefFoot(unit));
   }
-  if (units.length > 0) err.print([[...summaryLine(run), ` · ${count(units.length, "unit")} ready`]]);
+  const earlier = units.map(({ unit }) => unit).filter((unit) => known.has(unit));
+  if (earlier.length > 0)
+    out.print([[`Still ready: ${earlier.join(", ")}`], ["Their prompts: ", bold(`pawl brief ${run.id}`)]]);
+  if (units.length > 0) err.print([[...summaryLine(run), ` · ${count(briefsIn(run).length, "unit")} ready`]]);
   else err.print([...(run.status === "completed" ? [] : [["No unit is ready."]]), ...(await ending(app, run))]);
 }

@@ -39,7 +39,8 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
 
   declare("brief", "List the units that are ready for the calling agent", "brief", "brief 4f2a --json")
     .argument("[run]", LATEST)
-    .action(async (run) => finish((await people()).brief(context, run)));
+    .argument("[unit]", "only this unit")
+    .action(async (run, unit) => finish((await people()).brief(context, run, unit)));
 
   declare(
     "report",

@@ -46,6 +46,7 @@ export function happeningLines(happening: Happening): Line[] {
   const say = (sign: Span, text: string): Line => [sign, ` ${subject(happening)} `, text];
   switch (happening.type) {
     case "step-started":
+      if (happening.goesOn) return [say(mark("running"), "goes on")];
       return [
         say(mark("running"), happening.items === undefined ? "started" : `started, ${count(happening.items, "item")}`),
       ];
