@@ -5,6 +5,7 @@ import type { Answer } from "../flow/person.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { Finding } from "./doctor.ts";
 import type { DriveOptions } from "./drive.ts";
+import { type Improving, improving } from "./improve/index.ts";
 import type { LogOptions } from "./inspect/logs.ts";
 import { find, type ListOptions, list, output, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
@@ -13,6 +14,7 @@ import type { QuestionFilter } from "./people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./people/views.ts";
 import type { Rerun } from "./rerun/index.ts";
 import { type AppOptions, Session } from "./session.ts";
+import { type Sharing, sharing } from "./share/index.ts";
 import type { CheckedFile } from "./sources/index.ts";
 import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views.ts";
@@ -28,7 +30,7 @@ export type * from "./people/views.ts";
 export type * from "./views.ts";
 export type { Loaded, Manager, ScheduleView, WorkerNews };
 
-export interface App {
+export interface App extends Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
@@ -86,6 +88,8 @@ export interface App {
 export function createApp(options: AppOptions): App {
   const session = new Session(options);
   return {
+    ...sharing(session),
+    ...improving(session),
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("./start.ts")).load(session, target, how),
     check: async (paths) => (await import("./sources/index.ts")).checkPaths(paths, session),

@@ -3,9 +3,11 @@ import { PawlError } from "../base/errors.ts";
 import { type Context, EXIT, printJson } from "./context.ts";
 import { declareAuthoring, declareOthers } from "./declare/author.ts";
 import { declareDriving } from "./declare/drive.ts";
+import { declareImproving } from "./declare/improve.ts";
 import { declareLooking } from "./declare/look.ts";
 import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
+import { declareSharing } from "./declare/share.ts";
 import type { Declare, Finish } from "./declare/shared.ts";
 import { VERSION } from "./install.ts";
 
@@ -28,6 +30,8 @@ const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Cont
   ["Look:", declareLooking],
   ["Serve:", declareServing],
   ["Write:", declareAuthoring],
+  ["Share:", declareSharing],
+  ["Improve:", declareImproving],
   ["Other:", declareOthers],
 ];
 

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { copyFileSync, cpSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { TestProject } from "vitest/node";
@@ -16,6 +16,7 @@ export default function setup(project: TestProject) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "pawl-build-")));
   const folder = join(scratch, "dist");
   symlinkSync(join(root, "node_modules"), join(scratch, "node_modules"));
+  cpSync(join(root, "skills"), join(scratch, "skills"), { recursive: true });
   // With this the folder is a package, which a sandbox imports as "pawl".
   copyFileSync(join(root, "package.json"), join(scratch, "package.json"));
   // A broken build fails only the tests that use it.

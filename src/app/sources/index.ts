@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
+import { followUpdates } from "../../library/share/trust.ts";
 import { engineNames, type Machine } from "../../plan/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
@@ -8,6 +9,8 @@ import type { Asset } from "../../plan/resolver.ts";
 import { splitMarkdown } from "../../plan/sections.ts";
 import { Source } from "../../plan/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
+import { placesOf } from "../library/places.ts";
+import { type Review, reviewOf, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
 import { type Caller, isFile, isInstalled, labelOf, readText, statOf } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
@@ -21,7 +24,7 @@ export interface LoadOptions extends Caller {
   forShowing?: boolean | undefined;
 }
 
-export interface LoadedPlan extends FrozenPlan {
+export interface LoadedPlan extends FrozenPlan, Review {
   warnings: Problem[];
   /** The absolute paths of the workflows, tasks, commands and scripts that were read. The first is the target's. */
   sources: string[];
@@ -67,10 +70,12 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   const resolver = new DiskResolver(options);
   const report = new Report();
   const frozen = await (typeof target === "string"
-    ? freezeAsset(resolver.target(target), resolver, machine, report)
+    ? freezeAsset(resolver.target(followUpdates(placesOf(options), target)), resolver, machine, report)
     : freeze(target.asset, target.text, resolver, machine, report));
   report.throwErrors();
-  return { ...(frozen as FrozenPlan), warnings: report.warnings, sources: resolver.sources };
+  const review = reviewOf(options, frozen as FrozenPlan, resolver);
+  if (review.untrusted.length > 0 && !forShowing) throw new UntrustedError(review, target);
+  return { ...(frozen as FrozenPlan), ...review, warnings: report.warnings, sources: resolver.sources };
 }
 
 function textOrNothing(path: string): string {

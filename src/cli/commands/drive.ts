@@ -12,6 +12,7 @@ import { problemLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
 import { endingLines, unservedLines } from "../render/run.ts";
 import { bold, dim, shellWord, table, toned } from "../text.ts";
+import { trusting } from "../trust.ts";
 
 interface Detach {
   detach?: true;
@@ -41,7 +42,7 @@ export async function run(
   }
   const flags = paramFlags(words, options.param ?? []);
   if (options.queue === undefined) await warm(context, options);
-  const loaded = await app.load(target, { engine: options.engine, anyEngine: options.dryRun });
+  const loaded = await trusting(context, () => app.load(target, { engine: options.engine, anyEngine: options.dryRun }));
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
   const params = { file: await readMapping(context, "--params", options.params), flags };
   if (!options.dryRun) return carryOn(context, await app.start(loaded, params, options.queue), options);
@@ -79,7 +80,8 @@ export async function rerun(
 ): Promise<number> {
   const { app, err } = context;
   await warm(context, options);
-  const { loaded, steps, start } = await app.planRerun(await app.find(prefix), { from: options.from });
+  const id = await app.find(prefix);
+  const { loaded, steps, start } = await trusting(context, () => app.planRerun(id, { from: options.from }));
   err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
   if (!options.dryRun) return carryOn(context, await start(), options);
   const listed = await steps();

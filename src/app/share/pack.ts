@@ -1,0 +1,51 @@
+import { basename, resolve } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Bundle } from "../../library/bundles.ts";
+import { Catalog } from "../../library/catalog.ts";
+import { statOf } from "../../library/disk.ts";
+import { replaceFile } from "../../library/improve/ledger.ts";
+import { isPrivate } from "../../library/refs.ts";
+import { archiveOf, filesToPack } from "../../library/share/pack.ts";
+import { nameOf } from "../../library/share/source.ts";
+import { quote } from "../../plan/words.ts";
+import { placesOf } from "../library/places.ts";
+import type { Caller } from "../sources/files.ts";
+
+export interface Packed {
+  path: string;
+  bytes: number;
+  files: string[];
+  /** The refs of the env files and secrets that a user of the bundle must supply. */
+  leftOut: string[];
+}
+
+/** `what` is a folder or a bundle's name. */
+export function pack(caller: Caller, what: string | undefined, output: string | undefined): Packed {
+  const places = placesOf(caller);
+  const catalog = new Catalog(places);
+  const path = resolve(caller.cwd, what ?? places.project);
+  const isFolder = path !== places.project && statOf(path)?.isDirectory();
+  const bundle: Bundle = isFolder
+    ? { name: nameOf({ kind: "folder", path }), root: path, origin: "added" }
+    : catalog.bundle(path === places.project ? "project" : (what as string));
+  const assets = catalog.assetsOf(bundle);
+  const files = filesToPack(assets, bundle.root);
+  if (assets.every(({ type }) => isPrivate(type))) {
+    throw new PawlError("BUNDLE_EMPTY", `${quote(bundle.root)} holds no asset to pack`, {
+      hint: "Start one with: pawl new <name>",
+    });
+  }
+  const name = bundle.origin === "project" ? basename(bundle.root) : bundle.name;
+  const target = resolve(caller.cwd, output ?? `${name}.tgz`);
+  if (!/\.(tgz|tar\.gz)$/.test(target)) {
+    throw new PawlError("USAGE", `${quote(target)} does not end in .tgz`, { hint: `Write: --output ${name}.tgz` });
+  }
+  for (const [file, from] of files) if (from === target) files.delete(file);
+  const archive = archiveOf(
+    files,
+    assets.filter(({ type }) => type === "secret"),
+  );
+  replaceFile(target, archive);
+  const leftOut = assets.filter(({ type }) => isPrivate(type)).map(({ id }) => id);
+  return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
+}

@@ -1,0 +1,51 @@
+// Every way to start a run freezes its plan through `loadPlan`, so that is where an added bundle's code is stopped.
+import { join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import { shellWord } from "../../base/shell.ts";
+import { entriesOf, realPathOf } from "../../library/disk.ts";
+import { type Borrowed, borrowedBy, isTrusted, trust } from "../../library/share/trust.ts";
+import type { FrozenPlan } from "../../plan/freeze.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { secretsIn } from "../../plan/secrets.ts";
+import { placesOf } from "../library/places.ts";
+import type { Caller } from "../sources/files.ts";
+import type { DiskResolver } from "../sources/resolver.ts";
+
+/** What the user is shown before they allow a plan to run. */
+export interface Review {
+  plan: Plan;
+  hash: string;
+  /** What it takes from added bundles, and has not been allowed yet. */
+  untrusted: Borrowed[];
+}
+
+export class UntrustedError extends PawlError {
+  readonly review: Review;
+
+  constructor(review: Review, target: string | { asset: { path: string } }) {
+    const names = review.untrusted.map(({ bundle }) => bundle).join(" and ");
+    super("UNTRUSTED", `${review.plan.name} executes files from the bundle ${names} that are new or have changed`, {
+      hint: `See what it executes, and allow that, with: pawl trust ${shellWord(typeof target === "string" ? target : target.asset.path)}`,
+    });
+    this.review = review;
+  }
+}
+
+function variableFiles(plan: Plan): string[] {
+  return secretsIn(plan).sources.flatMap(({ from, bundles }) => {
+    const folders = bundles.flatMap((bundle) => realPathOf(join(bundle, "secrets")) ?? []);
+    const secrets = folders.flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
+    return typeof from === "string" ? [realPathOf(from) ?? from, ...secrets] : secrets;
+  });
+}
+
+export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: DiskResolver): Review {
+  const places = placesOf(caller);
+  const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
+  const borrowed = borrowedBy(places, { texts, executed: resolver.sources, variables: variableFiles(plan) });
+  return { plan, hash, untrusted: borrowed.filter((each) => !isTrusted(places, each)) };
+}
+
+export function allow(caller: Caller, { untrusted }: Review): void {
+  for (const borrowed of untrusted) trust(placesOf(caller), borrowed);
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from "node:crypto";
+import { chmodSync, closeSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { openSqlite, type SqliteDatabase } from "../../base/sqlite.ts";
+import type { Places } from "../bundles.ts";
+import { realPathOf, statOf } from "../disk.ts";
+
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS votes (
+    id INTEGER PRIMARY KEY, scope TEXT NOT NULL, ref TEXT NOT NULL, run TEXT,
+    weight REAL NOT NULL, reasons TEXT NOT NULL, considered INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (scope, ref, run));
+  CREATE TABLE IF NOT EXISTS proposals (
+    id TEXT PRIMARY KEY, scope TEXT NOT NULL, ref TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL,
+    summary TEXT NOT NULL, texts TEXT NOT NULL, createdAt TEXT NOT NULL)`;
+
+/** Runs `work` in a transaction on this user's record of feedback and proposals. No other process is in one meanwhile. */
+export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) => T): T {
+  const path = join(state, "feedback.db");
+  mkdirSync(state, { recursive: true, mode: 0o700 });
+  closeSync(openSync(path, "a", 0o600));
+  const ledger = openSqlite(path);
+  try {
+    ledger.exec(`BEGIN IMMEDIATE; ${TABLES}`);
+    const result = work(ledger);
+    ledger.exec("COMMIT");
+    return result;
+  } finally {
+    ledger.close();
+  }
+}
+
+/** Readers see the old file or the new one, whenever the machine stops. Its mode, and a link that leads to it, stay. */
+export function replaceFile(given: string, content: string | Uint8Array): void {
+  const path = realPathOf(given) ?? given;
+  const scratch = join(dirname(path), `.${basename(path)}.${randomBytes(6).toString("hex")}`);
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(scratch, content, { flush: true });
+    const mode = statOf(path)?.mode;
+    if (mode !== undefined) chmodSync(scratch, mode);
+    renameSync(scratch, path);
+  } finally {
+    rmSync(scratch, { force: true });
+  }
+}

@@ -1,0 +1,76 @@
+import type { SqliteDatabase } from "../../base/sqlite.ts";
+import type { Places } from "../bundles.ts";
+import { parseRef } from "../refs.ts";
+import { lockedBundles } from "../share/added.ts";
+import { type Boosts, boostsPath, EVERYWHERE } from "../share/boosts.ts";
+import { BUILT_IN } from "../share/lock.ts";
+import { replaceFile, withLedger } from "./ledger.ts";
+
+export interface Vote {
+  /** With its bundle. */
+  ref: string;
+  /** From -1 to 1. */
+  weight: number;
+  /** What was wrong, or could be better. */
+  reasons: string[];
+  /** A run has one vote on an asset, which it may change. Each vote of a person or an agent stands alone. */
+  run?: string;
+}
+
+/** As if each asset began with this many votes of 0, so that one vote moves it a little and no number past 1. */
+const INERTIA = 2;
+
+/** `project//skills/x` is another file in each project, as is all of a bundle that a project added. */
+export function scopeOf(places: Places, ref: string): string {
+  const { bundle } = parseRef(ref);
+  const isUsers = lockedBundles(places).some(({ name, scope }) => name === bundle && scope === "user");
+  return isUsers || bundle === "user" || bundle === BUILT_IN ? EVERYWHERE : places.project;
+}
+
+function publishBoosts(places: Places, ledger: SqliteDatabase): void {
+  const sums = ledger
+    .prepare(`SELECT scope, ref, SUM(weight) / (SUM(ABS(weight)) + ${INERTIA}) AS boost FROM votes GROUP BY scope, ref`)
+    .all() as { scope: string; ref: string; boost: number }[];
+  const boosts: Boosts = {};
+  for (const { scope, ref, boost } of sums) {
+    boosts[scope] ??= {};
+    boosts[scope][ref] = boost;
+  }
+  replaceFile(boostsPath(places), JSON.stringify(boosts));
+}
+
+export function castVotes(places: Places, votes: Vote[]): void {
+  withLedger(places, (ledger) => {
+    const upsert = ledger.prepare(`
+      INSERT INTO votes (scope, ref, run, weight, reasons) VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT (scope, ref, run) DO UPDATE SET weight = excluded.weight, reasons = excluded.reasons,
+        considered = considered AND reasons = excluded.reasons`);
+    for (const { ref, run = null, weight, reasons } of votes) {
+      upsert.run(scopeOf(places, ref), ref, run, weight, JSON.stringify(reasons));
+    }
+    publishBoosts(places, ledger);
+  });
+}
+
+export interface Remark {
+  id: number;
+  ref: string;
+  run: string | null;
+  weight: number;
+  reasons: string[];
+}
+
+/** The votes with reasons that no model has yet considered, newest first, on assets with no proposal pending. */
+export function openRemarks(places: Places): Remark[] {
+  const query = `
+    SELECT id, ref, run, weight, reasons FROM votes WHERE scope IN (?, ?) AND NOT considered AND reasons != '[]'
+      AND (scope, ref) NOT IN (SELECT scope, ref FROM proposals WHERE status = 'pending') ORDER BY id DESC`;
+  const rows = withLedger(places, (ledger) => ledger.prepare(query).all(EVERYWHERE, places.project));
+  return (rows as (Remark & { reasons: string })[]).map((row) => ({ ...row, reasons: JSON.parse(row.reasons) }));
+}
+
+export function markConsidered(ledger: SqliteDatabase, ids: number[], considered: boolean): void {
+  ledger
+    .prepare("UPDATE votes SET considered = ? WHERE id IN (SELECT value FROM json_each(?))")
+    .run(Number(considered), JSON.stringify(ids));
+}

@@ -1,0 +1,80 @@
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import { quote } from "../../plan/words.ts";
+import type { Places } from "../bundles.ts";
+import { Catalog } from "../catalog.ts";
+import { isWithin, realPathOf } from "../disk.ts";
+import { type Added, placed } from "./added.ts";
+import { type Fetched, fetchGit, fetchNpm, fetchTarball, type Workplace } from "./fetch.ts";
+import { COMMIT, type Locked, type Scope } from "./lock.ts";
+import { parseSource, type Source } from "./source.ts";
+import { unpack } from "./unpack.ts";
+
+export function assetsIn(
+  places: Places,
+  { name, root }: Pick<Added, "name" | "root">,
+): ReturnType<Catalog["assetsOf"]> {
+  const bundle = { name, root, origin: "added" } as const;
+  return new Catalog(places, [bundle]).assetsOf(bundle);
+}
+
+function checkHasAssets(places: Places, { name, source }: Locked, root: string): void {
+  if (assetsIn(places, { name, root }).length > 0) return;
+  throw new PawlError("BUNDLE_EMPTY", `${quote(source)} holds no asset`, {
+    hint: "A bundle has a SKILL.md somewhere, or folders such as workflows/, commands/ and knowledge/.",
+  });
+}
+
+function download(source: Exclude<Source, { kind: "folder" }>, locked: Locked, workplace: Workplace): Promise<Fetched> {
+  const { pin = "", version = "" } = locked;
+  if (source.kind === "tarball") return fetchTarball(source);
+  if (source.kind === "git")
+    return fetchGit(source.url, COMMIT.test(pin) ? pin : (source.revision ?? "HEAD"), workplace);
+  const isExact = /^\d+\.\d+\.\d+([+-][\w.+-]*)?$/.test(version);
+  return fetchNpm(source.name, isExact ? version : (source.range ?? "latest"), workplace);
+}
+
+function mismatch({ name, source, pin }: Locked, found: string): PawlError {
+  return new PawlError("INTEGRITY_MISMATCH", `${quote(source)} is pinned to ${pin}, and is now ${found}`, {
+    hint: `Find out why it changed. To take it as it is now: pawl update ${name}`,
+  });
+}
+
+/**
+ * Brings a bundle to this machine: at its pin if it has one, and else as its source now stands. The folder appears
+ * whole or not at all, and is in no one's use until a lock file names it.
+ */
+export async function obtain(places: Places, env: NodeJS.ProcessEnv, scope: Scope, locked: Locked): Promise<Added> {
+  const source = parseSource(locked.source, places.project);
+  if (source.kind === "folder") {
+    if (locked.pin) throw mismatch(locked, "a folder");
+    if (isWithin(realPathOf(places.project) ?? "", realPathOf(source.path) ?? "")) {
+      throw new PawlError(
+        "SOURCE_INVALID",
+        `${source.path} holds this project, whose assets are already in the library`,
+      );
+    }
+    checkHasAssets(places, locked, source.path);
+    return placed(places, scope, locked);
+  }
+  mkdirSync(places.state, { recursive: true, mode: 0o700 });
+  const scratch = mkdtempSync(join(places.state, "fetch-"));
+  try {
+    const { archive, pin, version } = await download(source, locked, { cwd: places.project, env, scratch });
+    if (locked.pin && pin !== locked.pin) throw mismatch(locked, pin);
+    const added = placed(places, scope, { ...locked, pin, version });
+    const staged = join(scratch, "bundle");
+    unpack(archive, staged);
+    checkHasAssets(places, locked, staged);
+    mkdirSync(dirname(added.root), { recursive: true });
+    try {
+      renameSync(staged, added.root);
+    } catch (error) {
+      if (!existsSync(added.root)) throw error;
+    }
+    return added;
+  } finally {
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

@@ -1,0 +1,64 @@
+// Every search and every run reads the lock files, so this checks them by hand and imports next to nothing.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
+import { quote } from "../../plan/words.ts";
+import type { Places } from "../bundles.ts";
+
+/** Whose lock file: the project's, which is committed, or the user's, which holds in every project. */
+export type Scope = "project" | "user";
+
+export interface Locked {
+  name: string;
+  /** What `update` follows. A path in it starts from the project's top. */
+  source: string;
+  /** A git commit, or a tarball's integrity. A folder has none: it is read as it stands. */
+  pin?: string;
+  /** Of an npm package. */
+  version?: string;
+}
+
+export const SCOPES: Scope[] = ["project", "user"];
+export const BUILT_IN = "pawl";
+export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+const INTEGRITY = /^sha512-[A-Za-z0-9+/]{86}==$/;
+
+export function isBundleName(name: string): boolean {
+  return /^\w[\w.-]{0,63}$/.test(name) && !["project", "user", BUILT_IN].includes(name);
+}
+
+export function lockPath(places: Places, scope: Scope): string {
+  return join(scope === "project" ? join(places.project, ".pawl") : places.config, "bundles.lock");
+}
+
+/** A lock file comes with a clone, so nothing in it is taken on trust. */
+function checked(entry: unknown, index: number, all: unknown[]): Locked {
+  const { name, source, pin, version } = isObject(entry) ? entry : ({} as Record<string, unknown>);
+  if (typeof name !== "string" || !isBundleName(name)) throw new Error(`bundle ${index + 1} has no usable name`);
+  if (all.findIndex((each) => (each as Locked).name === name) < index) throw new Error(`${quote(name)} is there twice`);
+  if (typeof source !== "string") throw new Error(`${quote(name)} has no source`);
+  const isPinned = typeof pin === "string" && (COMMIT.test(pin) || INTEGRITY.test(pin));
+  if (!isPinned && (pin !== undefined || !/^[./]/.test(source))) {
+    throw new Error(`${quote(name)} is not pinned to a commit or a sha512 integrity`);
+  }
+  return { name, source, pin: isPinned ? pin : undefined, version: typeof version === "string" ? version : undefined };
+}
+
+export function readLock(places: Places, scope: Scope): Locked[] {
+  const path = lockPath(places, scope);
+  if (!existsSync(path)) return [];
+  try {
+    const { version, bundles } = JSON.parse(new TextDecoder().decode(readFileSync(path)));
+    if (version !== 1 || !Array.isArray(bundles)) throw new Error("it is not a list of bundles of version 1");
+    return bundles.map(checked);
+  } catch (error) {
+    throw new PawlError("LOCK_INVALID", `${path} cannot be used: ${messageOf(error)}`, {
+      hint: "Mend it, as after a merge conflict, or delete it and add the bundles again.",
+    });
+  }
+}
+
+export function lockText(bundles: Locked[]): string {
+  return `${JSON.stringify({ version: 1, bundles }, null, 2)}\n`;
+}

@@ -1,0 +1,87 @@
+import { readFileSync } from "node:fs";
+import { basename, dirname, extname, join, relative } from "node:path";
+import { gzipSync } from "node:zlib";
+import { Header, Pax } from "tar";
+import { PawlError } from "../../base/errors.ts";
+import { type Asset, filesOf } from "../catalog.ts";
+import { entriesOf, orNothing, realPathOf, statOf } from "../disk.ts";
+import { isNeverEntered } from "../layouts.ts";
+import { isPrivate } from "../refs.ts";
+import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
+import { holdsSecrets } from "./tree.ts";
+
+const BLOCK = 512;
+/** Fixed, so that the same files always give the same integrity. */
+const PACKED_AT = new Date("2000-01-01T00:00:00Z");
+const SHORTEST_SECRET = 8;
+
+/** Paths in the archive, and the files on disk that they stand for. */
+type Files = [name: string, path: string][];
+
+function filesUnder(folder: string, name: string): Files {
+  return entriesOf(folder).flatMap((entry): Files => {
+    if (entry.name.startsWith(".") || isNeverEntered(entry.name, "plain")) return [];
+    const found: Files[number] = [`${name}/${entry.name}`, join(folder, entry.name)];
+    return entry.isDirectory() ? filesUnder(found[1], found[0]) : entry.isFile() ? [found] : [];
+  });
+}
+
+/** Whatever layout an asset was found in, it is packed in the native one, where it has the same ref. */
+function packedAs(asset: Asset): Files {
+  const { id, type, path } = asset;
+  if (type !== "skill") return [[type === "script" ? id : id + extname(path), path]];
+  return [
+    [`${id}/SKILL.md`, path],
+    ...filesOf(asset).map((file): Files[number] => [`${id}/${file}`, join(dirname(path), file)]),
+  ];
+}
+
+/** A workflow may use any file beside it by its path. */
+function besideWorkflows(assets: Asset[]): Files {
+  const native = assets.filter(({ type, id, path }) => /workflow|task/.test(type) && path.endsWith(id + extname(path)));
+  return [...new Map(native.map(({ id, path }) => [dirname(path), dirname(id)]))].flatMap(([path, name]) =>
+    filesUnder(path, name),
+  );
+}
+
+export function filesToPack(assets: Asset[], root: string): Map<string, string> {
+  const open = assets.filter(({ type }) => !isPrivate(type));
+  const licences = entriesOf(root).filter((entry) => entry.isFile() && /^(licen[cs]e|notice)\b/i.test(entry.name));
+  const files: Files = [
+    ...licences.map(({ name }): Files[number] => [name, join(root, name)]),
+    ...besideWorkflows(open),
+    ...open.flatMap(packedAs),
+  ];
+  const top = realPathOf(root) ?? root;
+  // A link is packed as the file that it leads to, so that is judged too.
+  const kept = files.filter(
+    ([name, path]) => !holdsSecrets(name) && !holdsSecrets(relative(top, realPathOf(path) ?? path)),
+  );
+  return new Map(kept.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
+  const path = `package/${name}`;
+  const header = new Header({ path, mode, size: content.length, type: "File", mtime: PACKED_AT, uid: 0, gid: 0 });
+  const block = Buffer.alloc(BLOCK);
+  const isLong = header.encode(block);
+  return [...(isLong ? [new Pax({ path }).encode()] : []), block, content, Buffer.alloc(-content.length & (BLOCK - 1))];
+}
+
+/** A gzipped tar. It is refused when the value of one of `secrets` was pasted into a file. */
+export function archiveOf(files: Map<string, string>, secrets: Asset[]): Buffer {
+  const sizes = [...files.values()].reduce((sum, path) => sum + (statOf(path)?.size ?? 0) + 2 * BLOCK, 0);
+  if (sizes > MAX_BUNDLE_BYTES || files.size > MAX_BUNDLE_ENTRIES) throw tooLarge();
+  const values = secrets
+    .map(({ id, path }) => ({ id, value: orNothing(() => readFileSync(path, "utf8").trim()) ?? "" }))
+    .filter(({ value }) => value.length >= SHORTEST_SECRET);
+  const entries = [...files].flatMap(([name, path]) => {
+    const content = readFileSync(path);
+    const leaked = values.find(({ value }) => content.includes(value));
+    if (!leaked) return entryOf(name, content, (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644);
+    throw new PawlError("SECRET_FOUND", `${path} holds the value of ${leaked.id}`, {
+      hint: `Take it out. A workflow names it as \${secret:${basename(leaked.id)}}.`,
+    });
+  });
+  return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
+}

@@ -1,0 +1,117 @@
+// A copy carries a stamp of where it came from and what was written. The stamps are the only record, so committed
+// copies are known in every clone.
+import {
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { fingerprint } from "../../base/json.ts";
+import { type Asset, type Catalog, filesOf } from "../catalog.ts";
+import { entriesOf, orNothing, realPathOf, statOf } from "../disk.ts";
+import { hashesIn, holdsSecrets } from "./tree.ts";
+
+/** Where each agent looks for skills: in a project, and under the home folder. */
+export const SKILL_FOLDERS = new Map<string, { project: string; user: string }>([
+  ["claude", { project: ".claude/skills", user: ".claude/skills" }],
+  ["codex", { project: ".agents/skills", user: ".agents/skills" }],
+  ["opencode", { project: ".opencode/skills", user: ".config/opencode/skills" }],
+  ["gemini", { project: ".gemini/skills", user: ".gemini/skills" }],
+  ["copilot", { project: ".github/skills", user: ".copilot/skills" }],
+  ["cursor", { project: ".cursor/skills", user: ".cursor/skills" }],
+]);
+
+const STAMP = ".pawl-sync.json";
+
+interface Stamp {
+  ref: string;
+  /** Of SKILL.md, from its bundle's top. A copy can take the ref of an original in the same bundle. */
+  file: string;
+  digest: string;
+}
+
+export interface Synced {
+  ref: string;
+  path: string;
+  action: "written" | "unchanged" | "removed" | "skipped";
+  /** Of one that was skipped. */
+  why?: string;
+}
+
+export function stampOf(folder: string): Stamp | undefined {
+  const stamp = orNothing(() => JSON.parse(readFileSync(join(folder, STAMP), "utf8")));
+  return ["ref", "file", "digest"].every((key) => typeof stamp?.[key] === "string") ? stamp : undefined;
+}
+
+function digestOf(folder: string): string {
+  return fingerprint([...hashesIn(folder)].filter(([file]) => file !== STAMP && basename(file) !== ".DS_Store"));
+}
+
+/** The folders in `shelf` that were written by `sync`. */
+export function copiesIn(shelf: string): { path: string; stamp: Stamp }[] {
+  return entriesOf(shelf).flatMap((entry) => {
+    const path = join(shelf, entry.name);
+    const stamp = entry.isDirectory() && stampOf(path);
+    return stamp ? [{ path, stamp }] : [];
+  });
+}
+
+/** The skill that a copy was made from, if it is still there. */
+export function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
+  const found = orNothing(() => catalog.lookUp(ref));
+  if (found?.type !== "skill") return undefined;
+  if (found.bundle.origin === "added" || !stampOf(dirname(found.path))) return found;
+  const path = realPathOf(resolve(found.bundle.root, file));
+  return path && /\/skill\.md$/i.test(path) && !stampOf(dirname(path)) ? { ...found, path } : undefined;
+}
+
+/** Why what stands at `path` is not Pawl's to replace. */
+function objection(path: string, ref: string): string | undefined {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  const stamp = stats.isDirectory() && stampOf(path);
+  if (!stamp) return "Pawl did not write it";
+  if (stamp.ref !== ref) return `it is a copy of ${stamp.ref}`;
+  return stamp.digest === digestOf(path) ? undefined : "it was edited after Pawl wrote it";
+}
+
+export function writeCopy(skill: Asset, path: string): Synced {
+  const { ref, bundle } = skill;
+  const from = dirname(skill.path);
+  if (realPathOf(path) === from) return { ref, path, action: "unchanged" };
+  const why = objection(path, ref);
+  if (why) return { ref, path, action: "skipped", why };
+  mkdirSync(dirname(path), { recursive: true });
+  const scratch = mkdtempSync(join(dirname(path), ".pawl-"));
+  try {
+    const staged = join(scratch, "new");
+    mkdirSync(staged);
+    copyFileSync(skill.path, join(staged, "SKILL.md"));
+    for (const file of filesOf(skill).filter(
+      (each) => !holdsSecrets(relative(from, realPathOf(join(from, each)) ?? from)),
+    )) {
+      mkdirSync(dirname(join(staged, file)), { recursive: true });
+      copyFileSync(join(from, file), join(staged, file));
+    }
+    const stamp: Stamp = { ref, file: relative(realPathOf(bundle.root) ?? "", skill.path), digest: digestOf(staged) };
+    if (stampOf(path)?.digest === stamp.digest) return { ref, path, action: "unchanged" };
+    writeFileSync(join(staged, STAMP), `${JSON.stringify(stamp, null, 2)}\n`);
+    if (statOf(path)) renameSync(path, join(scratch, "old"));
+    renameSync(staged, path);
+    return { ref, path, action: "written" };
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+export function removeCopy(path: string, { ref }: Stamp): Synced {
+  const why = objection(path, ref);
+  if (why) return { ref, path, action: "skipped", why };
+  rmSync(path, { recursive: true });
+  return { ref, path, action: "removed" };
+}

@@ -1,0 +1,75 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { isAbsolute, join, relative, sep } from "node:path";
+import { canonicalJson, sha256 } from "../../base/json.ts";
+import type { Places } from "../bundles.ts";
+import { isWithin, orNothing, realPathOf } from "../disk.ts";
+import { lockedBundles, storeOf } from "./added.ts";
+
+/** What a plan takes from one added bundle. */
+export interface Borrowed {
+  bundle: string;
+  source: string | undefined;
+  /** From the bundle's top. An env file or a secret has no text here. */
+  files: { file: string; text?: string }[];
+  /** Stands for the name and the content of every one of those files. */
+  digest: string;
+}
+
+/** The files of a plan, by their real paths. */
+interface Ingredients {
+  /** As they were frozen, so that what is allowed is what runs. */
+  texts: Map<string, string>;
+  /** Workflows, tasks, commands and scripts, but not what is only attached to a prompt. */
+  executed: string[];
+  /** Read at dispatch. A variable such as PATH decides what runs as much as a command does. */
+  variables: string[];
+}
+
+/** The bundle's name, its folder and the rest, for a path into any version of a bundle that was ever fetched. */
+function inStore(places: Places, path: string): { name: string; root: string; rest: string } | undefined {
+  const store = realPathOf(storeOf(places));
+  if (!store || !isWithin(path, store)) return undefined;
+  const [name = "", pin = "", ...rest] = relative(store, path).split(sep);
+  return { name, root: join(store, name, pin), rest: rest.join(sep) };
+}
+
+/** A run or a schedule remembers a file of the version that it began with. This is that file in today's version. */
+export function followUpdates(places: Places, path: string): string {
+  const old = isAbsolute(path) ? inStore(places, path) : undefined;
+  const now = old && lockedBundles(places).find(({ name }) => name === old.name);
+  return now ? join(now.root, old.rest) : path;
+}
+
+export function borrowedBy(places: Places, { texts, executed, variables }: Ingredients): Borrowed[] {
+  const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: realPathOf(bundle.root) ?? bundle.root }));
+  // Someone who works inside a bundle's own folder is its author.
+  const others = locked.filter(({ root }) => !isWithin(realPathOf(places.project) ?? "", root));
+  const owners = executed.flatMap(
+    (path) => inStore(places, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
+  );
+  return [...new Map(owners.map(({ root, name }) => [root, name]))].map(([root, bundle]) => {
+    const paths = [...new Set([...texts.keys(), ...variables])].filter((path) => isWithin(path, root));
+    const hashOf = (path: string): string =>
+      sha256(texts.get(path) ?? orNothing(() => readFileSync(path, "latin1")) ?? "");
+    return {
+      bundle,
+      source: locked.find((each) => each.root === root)?.source,
+      files: paths.map((path) => ({ file: relative(root, path), text: texts.get(path) })),
+      digest: sha256(canonicalJson(Object.fromEntries(paths.map((path) => [relative(root, path), hashOf(path)])))),
+    };
+  });
+}
+
+// Kept with the user's state, and never in a project: no clone can bring it along.
+function markOf({ state }: Places, { digest }: Borrowed): string {
+  return join(state, "trusted", digest);
+}
+
+export function isTrusted(places: Places, borrowed: Borrowed): boolean {
+  return existsSync(markOf(places, borrowed));
+}
+
+export function trust(places: Places, borrowed: Borrowed): void {
+  mkdirSync(join(places.state, "trusted"), { recursive: true, mode: 0o700 });
+  writeFileSync(markOf(places, borrowed), "");
+}

@@ -1,0 +1,95 @@
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { sandbox, workflow } from "../support/pawl.ts";
+import { appIn, skill } from "./support.ts";
+
+const LONG = `skills/review/references/${"é".repeat(90)}.md`;
+
+test("pack takes the assets of every layout and no secret, and its tarball can be added", async () => {
+  const box = sandbox({
+    ".pawl/workflows/ship.md": workflow({ steps: [{ id: "a", uses: "./lib/go.sh" }] }),
+    ".pawl/workflows/lib/go.sh": "#!/bin/sh\n",
+    ".pawl/workflows/local.env": "A=hush-1",
+    ".pawl/env/prod.env": "A=hush-2",
+    ".pawl/secrets/TOKEN": "hush-hush-3",
+    ".claude/settings.local.json": "hush-4",
+    ".claude/skills/review/SKILL.md": skill("review"),
+    [`.claude/${LONG}`]: "long",
+    ".claude/skills/review/.env": "A=hush-5",
+    ".claude/skills/review/scripts/secrets/key": "hush-6",
+    "src/index.js": "hush-7",
+  });
+  symlinkSync(".env", box.path(".claude/skills/review/settings.txt"));
+  symlinkSync("../secrets/TOKEN", box.path(".pawl/workflows/token.txt"));
+
+  const packed = await box.json("pack");
+
+  expect(packed.files).toEqual(["skills/review/SKILL.md", LONG, "workflows/lib/go.sh", "workflows/ship.md"]);
+  expect(packed.leftOut).toEqual(["env/prod", "secrets/TOKEN"]);
+  const bytes = readFileSync(packed.path);
+  expect(String(gunzipSync(bytes))).not.toContain("hush");
+  expect(readFileSync((await appIn(box).pack(undefined, "again.tgz")).path)).toEqual(bytes);
+  const { root, assets } = await appIn(box).addBundle("project.tgz", { name: "kit" });
+  expect([assets, readFileSync(join(root, LONG), "utf8")]).toEqual([2, "long"]);
+
+  box.write({ ".pawl/knowledge/api.md": "The token is hush-hush-3." });
+  await expect(appIn(box).pack(".pawl", undefined)).rejects.toMatchObject({ code: "SECRET_FOUND" });
+});
+
+test("sync keeps its own copies up to date, and touches nothing else", async () => {
+  const box = sandbox({
+    "../team/skills/review/SKILL.md": skill("review"),
+    "../team/skills/review/scripts/old.sh": "#!/bin/sh\n",
+    "../team/skills/deploy/SKILL.md": skill("deploy"),
+    ".claude/skills/deploy/SKILL.md": "mine",
+  });
+  const app = appIn(box);
+  await app.addBundle("../team", {});
+  const actions = async (...given: Parameters<typeof app.sync>) =>
+    (await app.sync(...given)).map(({ path, action }) => `${action} ${path.slice(box.cwd.length + 1)}`);
+
+  const first = await box.run("sync", "team");
+  expect([first.code, first.stdout]).toEqual([
+    1,
+    expect.stringMatching(/skipped +\.claude\/skills\/deploy +Pawl did not write it/),
+  ]);
+  expect(box.read(".agents/skills/deploy/SKILL.md")).toBe(skill("deploy"));
+  expect(await actions(["skills/review"], {})).toEqual([
+    "unchanged .claude/skills/review",
+    "unchanged .agents/skills/review",
+  ]);
+
+  await box.sh("rm ../team/skills/review/scripts/old.sh");
+  box.write({ "../team/skills/review/SKILL.md": skill("review", "new"), ".agents/skills/review/notes.md": "mine" });
+  expect(await actions([], {})).toEqual([
+    "written .claude/skills/review",
+    "unchanged .agents/skills/deploy",
+    "skipped .agents/skills/review",
+  ]);
+  expect(box.read(".claude/skills/review/SKILL.md")).toContain("new");
+  expect(box.exists(".claude/skills/review/scripts/old.sh")).toBe(false);
+
+  expect(await actions(["team"], { remove: true })).toEqual([
+    "removed .claude/skills/review",
+    "removed .agents/skills/deploy",
+    "skipped .agents/skills/review",
+  ]);
+  expect([box.read(".claude/skills/deploy/SKILL.md"), box.read(".agents/skills/review/notes.md")]).toEqual([
+    "mine",
+    "mine",
+  ]);
+});
+
+test("sync follows the original of a project's own skill, whose ref the copy has taken", async () => {
+  const box = sandbox({ "lib/review/SKILL.md": skill("review") });
+  await appIn(box).sync(["skills/review"], { agents: ["gemini"] });
+  box.write({ "lib/review/SKILL.md": skill("review", "new") });
+
+  await appIn(box).sync([], {});
+  await appIn(box).sync(["skills/review"], { agents: ["copilot"], user: true });
+
+  for (const copy of [".gemini", "../home/.copilot"])
+    expect(box.read(`${copy}/skills/review/SKILL.md`)).toContain("new");
+});
