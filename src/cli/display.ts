@@ -16,7 +16,18 @@ export type Display = (update: Update) => void;
 /** A line for each thing that happens. */
 export function plainDisplay(channel: Channel): Display {
   let titled = false;
-  return ({ run, happenings }) => {
+  const open = new Set<string>();
+  // A queued run says again that its open steps have started, each time that a worker takes it up.
+  const isNews = ({ type, path, within }: Happening): boolean => {
+    const step = JSON.stringify([path, within]);
+    if (type === "step-ended") open.delete(step);
+    if (type !== "step-started") return true;
+    const isKnown = open.has(step);
+    open.add(step);
+    return !isKnown;
+  };
+  return ({ run, happenings: all }) => {
+    const happenings = run.queue === undefined ? all : all.filter(isNews);
     channel.print([...(titled ? [] : [titleLine(run)]), ...happenings.flatMap(happeningLines)]);
     titled = true;
   };

@@ -14,7 +14,7 @@ test("three workers share a map through kills and restarts of PostgreSQL", { tim
   onTestFinished(() => cluster.stop());
   const map = { over: "params.items", concurrency: 24, queue: "default" };
   const steps = [step("each", 'printf . >> dots; echo $PAWL_ITEM; echo "$WORKER" >> workers', { map })];
-  const box = project({ params: { items: { type: "array" } }, budget: { max_units: ITEMS }, steps });
+  const box = project({ params: { items: { type: "array" } }, steps });
   box.write({ "items.json": JSON.stringify({ items: numbers(ITEMS) }), dots: "" });
   box.env.PAWL_DATABASE_URL = cluster.url;
   let born = 0;

@@ -4,8 +4,9 @@ import type { DriveOptions } from "../drive.ts";
 import { briefsIn, questionsIn } from "../inspect/asks.ts";
 import { Watch } from "../inspect/watch.ts";
 import type { Session } from "../session.ts";
+import type { RunView } from "../views.ts";
 
-const LOOK_MS = 500;
+const LOOK_MS = 300;
 
 /** Waits while workers drive a run: until it stops, or needs an answer that nobody here can give. */
 export async function followQueued({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
@@ -19,9 +20,16 @@ export async function followQueued({ kernel }: Session, id: string, { signal, at
   // A child that begins to wait changes nothing in its parent's row, so this has to be looked for.
   async function asks(): Promise<void> {
     const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
+    let seen: number | undefined;
+    const viewIfQuiet = async (): Promise<{ run: RunView } | undefined> => {
+      const before = seen;
+      seen = (await kernel.get(id)).seq;
+      return seen === before ? watch.refresh() : undefined;
+    };
     for (;;) {
       await sleep(LOOK_MS, undefined, { signal: ended });
-      const view = await watch.refresh().catch(() => undefined);
+      // The run goes on while the database is away, and so does this.
+      const view = await viewIfQuiet().catch(() => undefined);
       if (view?.run.status !== "waiting" || view.run.next === null || view.run.unserved !== undefined) continue;
       if (!attended || (briefsIn(view.run).length > 0 && questionsIn(view.run).length === 0)) return;
     }

@@ -3,8 +3,10 @@ import { PawlError, type Problem } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import type { Schedule } from "../../kernel/index.ts";
+import { followUpdates } from "../../library/share/trust.ts";
 import { projectRoot } from "../home.ts";
 import { statusOf, timeView } from "../inspect/summary.ts";
+import { placesOf } from "../library/places.ts";
 import type { Session } from "../session.ts";
 import type { RunStatus } from "../views.ts";
 import { type TaskLabels, taskOf } from "./ticks.ts";
@@ -55,14 +57,12 @@ export async function enable(
   const { plan, sources, warnings } = await load(session, target, {});
   const wanted = (plan.schedules ?? []).filter(({ enabled }) => enabled);
   if (wanted.length === 0) {
-    const what = plan.schedules?.length ? "Every schedule of" : "There is no `schedule` in";
-    throw new PawlError(
-      "SCHEDULE_INVALID",
-      `${what} ${target}${plan.schedules?.length ? " has `enabled: false`" : ""}`,
-      {
-        hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
-      },
-    );
+    const message = plan.schedules?.length
+      ? `Every schedule of ${target} has \`enabled: false\``
+      : `There is no \`schedule\` in ${target}`;
+    throw new PawlError("SCHEDULE_INVALID", message, {
+      hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
+    });
   }
   const [file, project] = [sources[0] as string, projectRoot(folder)];
   // Within the project a path is kept relative, so that a worker whose copy lies elsewhere finds it.
@@ -73,9 +73,11 @@ export async function enable(
   for (const [index, { cron, timezone, inputs }] of wanted.entries()) {
     await kernel.schedule({ name: FLOW }, inputs, { name: names[index] as string, cron, timezone, queue, labels });
   }
-  const all = (await kernel.schedules()).filter(
-    (each) => taskOf(each)?.file === file && taskOf(each)?.project === project,
-  );
+  const all = (await kernel.schedules()).filter((each) => {
+    const known = taskOf(each);
+    // A bundle's files move with each update.
+    return known?.project === project && followUpdates(placesOf(session), known.file) === file;
+  });
   for (const { name } of all) if (!names.includes(name)) await kernel.unschedule(name);
   const kept = all.filter(({ name }) => names.includes(name));
   return { schedules: await viewsOf(session, kept), warnings };

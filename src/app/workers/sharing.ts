@@ -15,17 +15,22 @@ export interface Sharing {
 type Perform<Request, Result> = (request: Request, control: UnitControl) => Promise<Result>;
 
 export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Units {
+  // Elsewhere no other machine can take the run, and a laptop's sleep must not end its processes.
+  const leased = (control: UnitControl): UnitControl =>
+    isShared && isQueued ? control : { ...control, leaseLeft: undefined };
+  const { worktrees } = units;
+
   function wrap<Request extends AttemptKey, Result>(
     perform: Perform<Request, Result>,
     onEngine: boolean,
   ): Perform<Request, Result> {
-    if (!isShared) return (request, control) => perform(request, { ...control, leaseLeft: undefined });
+    if (!isShared) return (request, control) => perform(request, leased(control));
     return async (request, control) => {
       const { LogCopy } = await import("./log-copy.ts");
       const copy = new LogCopy(units.host.folders.root, request, onEngine, control.emit);
       const timer = setInterval(() => copy.catchUp(), COPY_MS);
       try {
-        return await perform(request, { ...control, leaseLeft: isQueued ? control.leaseLeft : undefined });
+        return await perform(request, leased(control));
       } finally {
         clearInterval(timer);
         copy.end();
@@ -38,5 +43,10 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Un
     check: wrap(units.check, false),
     prompt: wrap(units.prompt, true),
     judge: wrap(units.judge, true),
+    worktrees: worktrees && {
+      ...worktrees,
+      enter: (request, control) => worktrees.enter(request, leased(control)),
+      land: (request, check, control) => worktrees.land(request, check, leased(control)),
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import type { Schedule, Tick } from "../../kernel/index.ts";
@@ -41,7 +41,7 @@ export function tickMaker(session: Session, here: string | undefined): (of: Sche
         name: "PawlError",
         code: "TICK_FAILED",
         message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
-        hint: "Mend it, and the next tick runs it.",
+        hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
       };
       return { scope, labels: { name, folder }, input: JSON.stringify(input), error };
     }

@@ -56,7 +56,7 @@ export function declareServing(declare: Declare, finish: Finish, context: Contex
     .option(...JSON_OPTION)
     .action(async (task) => finish((await serving()).disable(context, task)));
   schedule
-    .command("list", { isDefault: true })
+    .command("list")
     .description("List the schedules of every project")
     .option(...JSON_OPTION)
     .action(async () => finish((await serving()).list(context)));
