@@ -21,6 +21,7 @@ import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views
 import type { ScheduleView } from "./workers/schedules.ts";
 import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
 import type { Manager, Service } from "./workers/service.ts";
+import { demandRepository, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
@@ -28,6 +29,7 @@ export { projectRoot } from "./home.ts";
 export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
 export type * from "./views.ts";
+export type * from "./worktrees/views.ts";
 export type { Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends Sharing, Improving {
@@ -82,6 +84,7 @@ export interface App extends Sharing, Improving {
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
   doctor(): Promise<Finding[]>;
   readData(path: string): Promise<Json>;
+  worktrees: WorktreeOperations;
   close(): Promise<void>;
 }
 
@@ -95,6 +98,7 @@ export function createApp(options: AppOptions): App {
     check: async (paths) => (await import("./sources/index.ts")).checkPaths(paths, session),
     async start(loaded, params, queue) {
       const { inputFor, store } = await import("./start.ts");
+      await demandRepository(session, loaded.plan, session.cwd);
       return store(session, loaded, inputFor(loaded, params, session.cwd), queue);
     },
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
@@ -126,6 +130,7 @@ export function createApp(options: AppOptions): App {
     service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path) => (await import("./data.ts")).readData(session.cwd, path),
+    worktrees: worktreeOperations(session),
     close: () => session.close(),
   };
 }

@@ -39,6 +39,11 @@ export function openSqlite(path: string): SqliteDatabase {
   return database;
 }
 
+/** Whether another connection holds the lock that was needed. */
+export function isBusy(error: unknown): boolean {
+  return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY;
+}
+
 // Changing the journal mode can fail without waiting for the busy timeout, when several processes meet a new file.
 function enterWal(database: SqliteDatabase): void {
   const deadline = Date.now() + BUSY_TIMEOUT_MS;
@@ -47,7 +52,7 @@ function enterWal(database: SqliteDatabase): void {
       database.exec("PRAGMA journal_mode = WAL");
       return;
     } catch (error) {
-      if (((error as { errcode?: number }).errcode ?? 0) % 256 !== SQLITE_BUSY || Date.now() > deadline) throw error;
+      if (!isBusy(error) || Date.now() > deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
     }
   }

@@ -1,4 +1,5 @@
 import { type App, questionsIn, type RunView } from "../app/index.ts";
+import { keptLines } from "./kept.ts";
 import { questionLines, verdictLines } from "./render/asks.ts";
 import { endingLines } from "./render/run.ts";
 import { count, type Line } from "./text.ts";
@@ -6,7 +7,7 @@ import { count, type Line } from "./text.ts";
 const QUESTIONS_SHOWN = 3;
 const LINES_SHOWN = 20;
 
-/** What a run is asking of a person, and then how it stands. */
+/** What a run is asking of a person, what it leaves in worktrees, and then how it stands. */
 export async function ending(app: App, run: RunView, elapsedMs?: number): Promise<Line[]> {
   const { length } = questionsIn(run);
   const hint = `See all with: pawl questions ${run.id}`;
@@ -14,6 +15,7 @@ export async function ending(app: App, run: RunView, elapsedMs?: number): Promis
   return [
     ...shown.flatMap((each) => [...questionLines(each, { lines: LINES_SHOWN, hint }), ...verdictLines(each), []]),
     ...(length > QUESTIONS_SHOWN ? [[`… and ${count(length - QUESTIONS_SHOWN, "more question")}. ${hint}`], []] : []),
+    ...(await keptLines(app, run)),
     ...endingLines(run, elapsedMs),
   ];
 }

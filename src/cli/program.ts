@@ -9,6 +9,7 @@ import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
 import type { Declare, Finish } from "./declare/shared.ts";
+import { declareWorktrees } from "./declare/worktrees.ts";
 import { VERSION } from "./install.ts";
 
 const OVERVIEW = `
@@ -28,6 +29,7 @@ const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Cont
   ["Run:", declareDriving],
   ["Answer:", declareAnswering],
   ["Look:", declareLooking],
+  ["Worktrees:", declareWorktrees],
   ["Serve:", declareServing],
   ["Write:", declareAuthoring],
   ["Share:", declareSharing],

@@ -76,7 +76,7 @@ const defaultable = {
     }),
   ),
   allow: key("Commands that an agent may run without asking.", words),
-  setup: key("Not supported yet: a command to run in each new worktree.", command),
+  setup: key("A command to run first in each new worktree. PAWL_ROOT names the original folder.", command),
 };
 const work = {
   run: key("A shell string, which stops at its first failing command, or an argv list.", command),
@@ -105,9 +105,12 @@ const unitKeys = {
   ),
   output: key("A JSON Schema for the result, or `lines` to make a command's output a list.", output),
   env: key("Variables, each a literal or { from: <reference> }; or a list of such mappings and env/<name> refs.", env),
-  isolation: key("Only none is supported yet.", oneOf(["none", "worktree", "readonly"])),
+  isolation: key(
+    "worktree gives each unit a git worktree of its own, and readonly gives an agent a judge's permissions.",
+    oneOf(["none", "worktree", "readonly"]),
+  ),
   skills: key("Not supported yet: skills to attach to the prompt.", words),
-  land: key("Not supported yet: bring accepted work back from a worktree.", flag),
+  land: key("Bring a worktree's accepted work back as uncommitted edits.", flag),
 };
 const unit = key("What the step does. These keys may also stand on the step itself.", fields(unitKeys));
 

@@ -87,6 +87,7 @@ export function planShape(): v.GenericSchema<Plan> {
   const everyUnit = {
     retry: fields({ max: wholeNumber(0, MAX_RETRIES), on: optional(listOf(oneOf(FAILURE_REASONS))) }),
     onError: oneOf(["fail", "continue"]),
+    worktree: optional(fields({ setup: optional(command), land: v.boolean() })),
     output,
     env: dictionary(binding, PARAM_NAME),
     envSources: optional(listOf(envSource)),
@@ -99,6 +100,7 @@ export function planShape(): v.GenericSchema<Plan> {
       instructions: prose,
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,
+      readonly: yes,
     }),
     child: fields({
       ...everyUnit,

@@ -2,7 +2,7 @@ import type { Composer } from "./compose.ts";
 import type { Config } from "./config.ts";
 import type { Engines } from "./engines.ts";
 import type { Defaults } from "./format.ts";
-import type { Param, Schema } from "./plan.ts";
+import type { Command, Param, Schema } from "./plan.ts";
 import type { Source } from "./source.ts";
 
 /** What the parts of one workflow or task can see while it is frozen. */
@@ -18,6 +18,8 @@ export interface Scope {
   redact?: string[] | undefined;
   /** From `defaults.timeout`. Null is "no limit". */
   timeoutMs: number | null | undefined;
+  /** From `defaults.setup`. */
+  setup: Command | undefined;
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */
   params: Record<string, Param> | undefined;
   /** Every step in the file, and whether it has `if`. */

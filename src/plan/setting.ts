@@ -1,3 +1,4 @@
+import { readArgv } from "./commands.ts";
 import type { Composer } from "./compose.ts";
 import { Engines, type Machine } from "./engines.ts";
 import type { Defaults } from "./format.ts";
@@ -28,6 +29,8 @@ export function openScope(
   at: Place,
 ): Scope {
   const engine = defaults.engine === undefined ? undefined : { name: defaults.engine, at: at.in("engine") };
+  const timeoutMs = readTimeout(defaults.timeout, at.in("timeout"));
+  const setup = defaults.setup === undefined ? undefined : readArgv(defaults.setup, at.in("setup"));
   return {
     source,
     config: machine.config,
@@ -35,7 +38,8 @@ export function openScope(
     engines: new Engines(machine, engine),
     defaults,
     forShowing: machine.forShowing ?? false,
-    timeoutMs: readTimeout(defaults.timeout, at.in("timeout")),
+    timeoutMs,
+    setup: setup && { argv: setup, timeoutMs: timeoutMs ?? undefined },
     params,
     steps: new Map(),
     results: new Map(),

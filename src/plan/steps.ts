@@ -2,6 +2,7 @@ import { isShellString } from "./commands.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
 import { type StepSource, UNIT_KEYS } from "./format.ts";
 import { checkCommand, compileGate } from "./gates.ts";
+import { checkIsolatedMap } from "./isolation.ts";
 import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS } from "./limits.ts";
 import type { MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "./plan.ts";
 import { checkReference, clashingType, earlierResult, itemsOf, partOf, SHAPE_IT, unitResult } from "./results.ts";
@@ -92,6 +93,7 @@ function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft
     output,
   };
   step.gate = compileGate(step, source, draft, scope);
+  checkIsolatedMap(step, at);
   return step;
 }
 
@@ -170,7 +172,7 @@ export function compileStep(
   if (source.route || source.wait !== undefined) forbidWork(source, draft, scope);
   if (source.route) return routeStep(base, source.route, at.in("route"), scope);
   if (source.wait !== undefined) return waitStep(base, source.wait, source, at);
-  if (![draft.keys.run, source.gate?.run, source.repeat?.until].some(isShellString)) {
+  if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until].some(isShellString)) {
     forbid(draft, ["shell"], "a step with no shell string");
   }
   return source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);

@@ -4,6 +4,7 @@ import { readArgv, scriptCommand } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import { readEnv } from "./env.ts";
 import type { UnitSource } from "./format.ts";
+import { isolate } from "./isolation.ts";
 import type { ChildUnit, Command, FailureReason, Unit } from "./plan.ts";
 import { commandText, promptOf } from "./prompts.ts";
 import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
@@ -22,9 +23,6 @@ type Timeout = number | null | undefined;
 const PROMPT_KEYS = ["engine", "model", "llm", "allow"] as const;
 
 function refuseUnsupported({ keys, at }: Draft): void {
-  if (keys.isolation && keys.isolation !== "none") at("isolation").unsupported(`isolation: ${keys.isolation}`);
-  if (keys.setup !== undefined) at("setup").unsupported("a worktree's `setup`");
-  if (keys.land) at("land").unsupported("landing a worktree");
   if (keys.skills?.length) at("skills").unsupported("skills", "Put the skill's text in the step's section.");
 }
 
@@ -107,5 +105,6 @@ export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   const retry = retryOf(keys.retry ?? scope.defaults.retry);
   const unit: Unit = { ...work, ...variables, retry, onError: keys.on_error ?? scope.defaults.on_error ?? "fail" };
   addOutput(unit, keys.output, at("output"));
+  isolate(unit, draft, scope);
   return unit;
 }

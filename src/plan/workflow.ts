@@ -78,7 +78,6 @@ export function compileWorkflow(text: string, setting: Setting): Body | undefine
   const sound = <K extends keyof WorkflowSource>(key: K): WorkflowSource[K] | undefined =>
     root.in(key).isSound ? whole[key] : undefined;
   const [defaults, budget] = [sound("defaults"), sound("budget")];
-  if (defaults?.setup !== undefined) root.in("defaults", "setup").unsupported("a worktree's `setup`");
   const params = root.in("params").isSound ? readParams(whole.params, root.in("params")) : undefined;
   const scope = openScope(setting, params, defaults ?? {}, root.in("defaults"));
   const steps = compileSteps(whole.steps, setting.sections ?? markdown, root, scope);

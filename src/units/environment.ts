@@ -13,6 +13,9 @@ const BASICS = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TERM|COLORTE
 const OUTER =
   /^(PAWL_(ITEM|ITEM_INDEX|PARAM_.*)|AKM_(RUN_ID|STEP_ID|UNIT_ID|PARAMS|ITEM|ITEM_INDEX|INPUTS|TASK_INPUTS))$/;
 
+/** A git hook is given these. In a worktree they would point git at the user's own index and files. */
+export const GIT_PLACE = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX)$/;
+
 function flawOf([name, value]: Variable): string | undefined {
   if (value.includes("\0")) return "holds a NUL character, which the environment cannot carry";
   const bytes = Buffer.byteLength(value);
@@ -87,7 +90,7 @@ export class Environments {
       if (flaw) return { ok: false, reason: "input_too_large", message: `${name} ${flaw}. ${adviceFor(name)}` };
     }
     const value = Object.fromEntries([
-      ...inherited,
+      ...("PAWL_ROOT" in request.env ? inherited.filter(([name]) => !GIT_PLACE.test(name)) : inherited),
       ["PWD", cwd],
       ...own,
       ["PAWL_RUN_ID", request.runId],

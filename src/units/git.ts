@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
 import { copyFile, mkdir, mkdtemp, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import type { RunFolders } from "./files.ts";
 import { copyRedacted, holdsSecret } from "./secrets/copies.ts";
+import { bytesOf } from "./worktrees/disk.ts";
+import { SetupFiles } from "./worktrees/setup-files.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 /** Whatever the user's settings, run none of their hooks, write nothing beside their index, and survive power loss. */
@@ -13,27 +15,44 @@ const SETTINGS = [
   "core.splitIndex=false",
   "core.safecrlf=false",
   "core.quotePath=false",
-  "core.fsync=loose-object",
+  "core.fsync=loose-object,reference",
   "core.fsyncMethod=batch",
+  // A new file stays where its author put it, also when another has renamed the folder.
+  "merge.directoryRenames=false",
 ].flatMap((setting) => ["-c", setting]);
 
-interface Place {
+const PATHS_ON_STDIN = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+
+export interface Place {
   cwd: string;
   env: NodeJS.ProcessEnv;
   /** What a snapshot must take no copy of. */
   secrets?: string[];
 }
 
-/** Exit code 1 is an answer in each of the commands used here, and not a failure. */
-function git({ cwd, env }: Place, ...args: string[]): Promise<string> {
+/** The commands for which exit code 1 is an answer, and not a failure. */
+const ANSWERING = ["add", "check-ignore", "merge-tree", "rev-parse"];
+
+function run({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffer> {
   return new Promise((done, fail) => {
-    const options = { cwd, env: { ...env, LC_ALL: "C" }, maxBuffer: MAX_OUTPUT_BYTES };
-    execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
-      if (!error || error.code === 1) return done(stdout);
-      const message = `git ${args[0]} failed in ${cwd}: ${stderr.trim() || error.message}`;
+    const options = { cwd, env: { ...env, LC_ALL: "C" }, maxBuffer: MAX_OUTPUT_BYTES, encoding: "buffer" } as const;
+    const child = execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
+      if (!error || (error.code === 1 && ANSWERING.includes(args[0] as string))) return done(stdout);
+      const message = `git ${args[0]} failed in ${cwd}: ${stderr.toString().trim() || error.message}`;
       fail(new PawlError("GIT_FAILED", message, { cause: error }));
     });
+    child.stdin?.on("error", () => {}).end(input);
   });
+}
+
+export async function git(place: Place, ...args: string[]): Promise<string> {
+  return (await run(place, args)).toString();
+}
+
+/** For commands that read and print fields ended by NUL. Each character is one byte, since a name need not be UTF-8. */
+export async function gitFields(place: Place, args: string[], input: string[] = []): Promise<string[]> {
+  const printed = await run(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
+  return printed.toString("latin1").split("\0").slice(0, -1);
 }
 
 function isMissing(error: unknown): boolean {
@@ -41,7 +60,7 @@ function isMissing(error: unknown): boolean {
 }
 
 /** Where the repository keeps its index and objects. Nothing when git does not track the folder, or is not installed. */
-async function locate(place: Place): Promise<{ index: string; objects: string } | undefined> {
+export async function locate(place: Place): Promise<{ index: string; objects: string } | undefined> {
   try {
     const questions = ["--is-inside-work-tree", "--git-path", "index", "--git-path", "objects", "--show-prefix"];
     const [inside, index = "", objects = "", prefix] = (await git(place, "rev-parse", ...questions)).split("\n");
@@ -55,7 +74,7 @@ async function locate(place: Place): Promise<{ index: string; objects: string } 
 }
 
 /** The copy spares git from reading unchanged files. Git trusts only entries older than the index, so it keeps its age. */
-async function copyIndex(from: string, to: string): Promise<void> {
+export async function copyIndex(from: string, to: string): Promise<void> {
   try {
     const { atime, mtimeMs } = await stat(from);
     await copyFile(from, to);
@@ -82,14 +101,27 @@ async function addRedacted({ cwd, env }: Place, secrets: string[], copy: string)
   return added;
 }
 
+/** In a unit's worktree, what `setup` made is no part of the work, even if the unit has staged it. Gives those files. */
+async function undoSetup(place: Place, gitDir: string): Promise<string[]> {
+  const setup = SetupFiles.read(gitDir);
+  const names = setup.visible();
+  const paths = names.map((name) => `:(top,literal)${name}`);
+  if (names.length > 0) await gitFields(place, ["reset", "--quiet", setup.base, ...PATHS_ON_STDIN], paths);
+  return names;
+}
+
+/** Pawl's own files may lie inside the work tree. */
+export function ignoreRuns({ root }: RunFolders): Promise<void> {
+  return writeFile(join(root, ".gitignore"), "*\n", { flag: "wx" }).catch(() => {});
+}
+
 /** Writes the work tree into the run's own object store, and gives its id and the place from which to read it. */
 async function writeTree(folders: RunFolders, runId: string, user: Place): Promise<[string, Place] | undefined> {
   const repository = await locate(user);
   if (!repository) return undefined;
   const objects = join(folders.of(runId), "objects");
   await mkdir(objects, { recursive: true });
-  // Pawl's own files may lie inside the work tree.
-  await writeFile(join(folders.root, ".gitignore"), "*\n", { flag: "wx" }).catch(() => {});
+  await ignoreRuns(folders);
   const scratch = await mkdtemp(join(folders.of(runId), "index-"));
   const env = {
     ...user.env,
@@ -100,15 +132,9 @@ async function writeTree(folders: RunFolders, runId: string, user: Place): Promi
     const place = { cwd: user.cwd, env: { ...env, GIT_INDEX_FILE: join(scratch, "index") } };
     await copyIndex(repository.index, place.env.GIT_INDEX_FILE);
     const added = await addRedacted(place, user.secrets ?? [], join(scratch, "redacted"));
-    await git(
-      place,
-      "add",
-      "--all",
-      "--ignore-errors",
-      "--",
-      ":/",
-      ...added.map((name) => `:(top,literal,exclude)${name}`),
-    );
+    const passed = [...added.map(bytesOf), ...(await undoSetup(place, dirname(repository.index)))];
+    const paths = [":/", ...passed.map((name) => `:(top,literal,exclude)${name}`)];
+    await gitFields(place, ["add", "--all", "--ignore-errors", ...PATHS_ON_STDIN], paths);
     return [(await git(place, "write-tree")).trim(), { cwd: user.cwd, env }];
   } finally {
     await rm(scratch, { recursive: true });
@@ -129,7 +155,7 @@ export async function diff(folders: RunFolders, snapshot: string, user: Place): 
   return patch(place, base, tree);
 }
 
-function patch(place: Place, from: string, to: string): Promise<string> {
+export function patch(place: Place, from: string, to: string): Promise<string> {
   return git(place, "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", from, to);
 }
 

@@ -10,6 +10,7 @@ import { guard } from "./secrets/guard.ts";
 import { redact } from "./secrets/redactor.ts";
 import { Vault } from "./secrets/vault.ts";
 import type { Units } from "./types.ts";
+import type { GitWorktrees } from "./worktrees/index.ts";
 
 export { readLog } from "./logs.ts";
 export { endProcesses } from "./stop.ts";
@@ -26,6 +27,8 @@ export interface UnitsOptions {
 export interface LocalUnits extends Units {
   /** What engines are given, for a unit with no secrets. */
   host: Host;
+  /** All that can be done with worktrees, also outside a run. */
+  openWorktrees(): Promise<GitWorktrees>;
   /** Starts the keeper now, so that it boots while the caller does other work. */
   warm(): void;
   /** Lets the keeper go. It finishes what it holds. */
@@ -50,8 +53,18 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
       return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });
     },
   });
+  let worktrees: Promise<GitWorktrees> | undefined;
+  const openWorktrees = (): Promise<GitWorktrees> =>
+    (worktrees ??= import("./worktrees/index.ts").then(({ GitWorktrees }) => new GitWorktrees(machine, env)));
   return {
     host: hostFor([]),
+    openWorktrees,
+    worktrees: {
+      cut: async (...given) => (await openWorktrees()).cut(...given),
+      enter: async (...given) => (await openWorktrees()).enter(...given),
+      leave: async (...given) => (await openWorktrees()).leave(...given),
+      land: async (...given) => (await openWorktrees()).land(...given),
+    },
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
     prompt: async (request, control) =>

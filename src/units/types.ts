@@ -120,5 +120,5 @@ export interface Units {
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Names a git tree that holds the folder as it stands, or null where git does not track it. */
   snapshot(runId: string, cwd: string, secrets?: Secrets): Promise<string | null>;
-  worktrees?: Worktrees;
+  worktrees: Worktrees;
 }

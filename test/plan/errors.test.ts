@@ -115,11 +115,7 @@ test.each([
 
 test.each([
   [steps(`${FIRST}, env: [team//env/prod]`), "added bundle"],
-  [steps(`${FIRST}, isolation: worktree`), "worktree"],
   [steps(`${FIRST}, isolation: readonly`), "readonly"],
-  [steps(`${FIRST}, setup: ls`), "setup"],
-  [`defaults: { setup: ls }\n${steps(FIRST)}`, "setup"],
-  [steps(`${FIRST}, land: true`), "landing"],
   [steps("id: a, skills: [skills/x]"), "skills"],
   [steps("id: a, uses: team//workflows/x"), "added bundle"],
 ])("%j is refused by name", async (frontmatter, words) => {

@@ -8,6 +8,7 @@ import type { Session, StoredInput } from "../session.ts";
 import { configPaths } from "../sources/config.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
 import type { RerunStep } from "../views.ts";
+import { demandRepository } from "../worktrees/index.ts";
 import { changesSince } from "./folder.ts";
 import { checkIdle } from "./idle.ts";
 
@@ -40,6 +41,7 @@ export async function planRerun(session: Session, id: string, from: string | und
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
   const input = { ...inputFor(loaded, { file: params, flags: [] }, before.folder), past: { run: old.id, from } };
+  await demandRepository(session, loaded.plan, before.folder);
   if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);
   else checkStep(loaded.plan, from);
   return {

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Run } from "../../kernel/index.ts";
+import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
+import { worktreesFolder } from "../../units/worktrees/record.ts";
+import type { Worktree } from "../../units/worktrees/worktree.ts";
+import { projectRoot } from "../home.ts";
+import { statusOf } from "../inspect/summary.ts";
+import { checkIdle } from "../rerun/idle.ts";
+import type { Session } from "../session.ts";
+import { isKept, keptView } from "./find.ts";
+import type { Garbage } from "./views.ts";
+
+export interface GcOptions {
+  /** Only this run's tree, and even what a resume would use. */
+  run?: string;
+  /** Of every project, and not only this one. */
+  all: boolean;
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return undefined;
+  throw error;
+}
+
+/** Each run that has had a worktree, with the root of its tree. The runs of another database are not ours to judge. */
+async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Promise<[id: string, root: Run][]> {
+  const { kernel, runsFolder, cwd } = session;
+  const everyRun = (): string[] => (existsSync(runsFolder) ? readdirSync(runsFolder).sort() : []);
+  const ids = run === undefined ? everyRun() : (await kernel.tree(run)).map(({ id }) => id);
+  const found: [string, Run][] = [];
+  for (const id of ids.filter((each) => existsSync(worktreesFolder(join(runsFolder, each))))) {
+    const root = await kernel.root(id).catch(unlessMissing);
+    if (root && (all || run !== undefined || root.scope === projectRoot(cwd))) found.push([id, root]);
+  }
+  return found;
+}
+
+export async function findGarbage(session: Session, options: GcOptions): Promise<Garbage> {
+  const { kernel } = session;
+  const isNamed = options.run !== undefined;
+  const worktrees: Garbage["worktrees"] = [];
+  const going: [Worktree, Run][] = [];
+  const spent = new Map<string, Worktree[]>();
+  for (const [id, root] of await runsWithWorktrees(session, options)) {
+    if (isNamed) await checkIdle(session, root);
+    const own = (await (await session.units()).openWorktrees()).of(id);
+    const isOver = root.status === "completed";
+    const unneeded = own.filter(
+      (worktree) => worktree.record.outcome === "landed" || (!worktree.hasWork && !worktree.record.inUse),
+    );
+    if (isOver && unneeded.length > 0) spent.set(id, unneeded);
+    for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
+      const spared = isOver || isNamed ? undefined : `its run is ${statusOf(kernel, root)}, and may still use it`;
+      worktrees.push({ ...(await keptView(found)), spared });
+      if (!spared) going.push([found.worktree, root]);
+    }
+  }
+  async function remove(): Promise<void> {
+    for (const [worktree, { id }] of going) {
+      // The user may have taken a while to answer.
+      await checkIdle(session, await kernel.get(id));
+      await removeKept(worktree);
+    }
+    for (const unneeded of spent.values()) await dropRefs(unneeded);
+  }
+  return { worktrees, refsOf: [...spent.keys()], remove };
+}

@@ -1,0 +1,41 @@
+// The operations on worktrees. This file loads nothing more until one is used.
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { firstIsolated } from "../../plan/isolated.ts";
+import type { Plan } from "../../plan/plan.ts";
+import type { Session } from "../session.ts";
+import type { RunView } from "../views.ts";
+import type { GcOptions } from "./gc.ts";
+import type { Garbage, KeptView, LandingView, LandOptions, WorkView } from "./views.ts";
+
+export interface WorktreeOperations {
+  /** `unit` is a unit's name, a step's id, or a path of those into a child run. */
+  diff(id: string, unit?: string): Promise<WorkView[]>;
+  land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
+  /** The worktrees that a run has on disk, and the units whose accepted work has yet to land. */
+  leftBehind(run: RunView): Promise<{ kept: KeptView[]; unlanded: string[] }>;
+  findGarbage(options: GcOptions): Promise<Garbage>;
+}
+
+export function worktreeOperations(session: Session): WorktreeOperations {
+  const hadAny = ({ id, steps }: RunView): boolean =>
+    existsSync(join(session.runsFolder, id, "worktrees")) || steps.some(({ children }) => children?.some(hadAny));
+  return {
+    diff: async (id, unit) => (await import("./work.ts")).diff(session, id, unit),
+    async *land(id, unit, options) {
+      yield* (await import("./work.ts")).land(session, id, unit, options);
+    },
+    leftBehind: async (run) =>
+      hadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
+    findGarbage: async (options) => (await import("./gc.ts")).findGarbage(session, options),
+  };
+}
+
+/** Refuses a plan that needs a worktree where none can be made, before its run is stored. */
+export async function demandRepository(session: Session, plan: Plan, folder: string): Promise<void> {
+  const step = firstIsolated(plan);
+  if (!step) return;
+  // A task's own folder may be one that an earlier step makes.
+  const cwd = [resolve(folder, ...step.folders), folder].find(existsSync) as string;
+  await (await (await session.units()).openWorktrees()).demandRepository(cwd, `Step ${step.id}`);
+}

@@ -1,0 +1,122 @@
+import { createInterface } from "node:readline/promises";
+import type { Garbage, LandingView } from "../../app/index.ts";
+import { PawlError } from "../../base/errors.ts";
+import { type Context, EXIT, printJson, printText } from "../context.ts";
+import { catchInterrupts } from "../interrupts.ts";
+import { sizeText } from "../kept.ts";
+import { findPlace, type Place } from "../place.ts";
+import { failureLines } from "../render/errors.ts";
+import { nextLines } from "../render/run.ts";
+import { bold, count, dim, type Line, table, toned } from "../text.ts";
+
+/** No run's id has the marks of a unit's name. */
+async function findUnit({ app }: Context, prefix: string | undefined, unit: string | undefined): Promise<Place> {
+  const isUnit = unit === undefined && /[[#]/.test(prefix ?? "");
+  return isUnit ? { id: await app.find(), step: prefix } : findPlace(app, prefix, unit);
+}
+
+export async function diff(context: Context, prefix: string | undefined, name: string | undefined): Promise<number> {
+  const { id, step } = await findUnit(context, prefix, name);
+  const works = await context.app.worktrees.diff(id, step);
+  if (context.json) printJson(context, works);
+  else if (works.length === 0) context.err.print([[`Run ${id} has no work from a worktree.`]]);
+  for (const { unit, status, ref, worktree, diff } of context.json ? [] : works) {
+    const facts = [status, ref, worktree, diff === "" && "no changes"].filter(Boolean).join(" · ");
+    // `git apply` passes over such a line.
+    context.out.print([[bold(`==> ${unit} <==`), dim(` ${facts}`)]]);
+    printText(context, diff);
+  }
+  return EXIT.ok;
+}
+
+const OUTCOMES = {
+  unaccepted: "was not accepted",
+  accepted: "did not land",
+  landed: "landed",
+  skipped: "was given up",
+};
+
+function landingLines({ unit, status, already, conflicts = [], error }: LandingView): Line[] {
+  const outcome = `${OUTCOMES[status]}${already && status !== "unaccepted" ? " before" : ""}`;
+  const marked = conflicts.map((name) => ["  ", toned("yellow", "conflict to resolve: "), name]);
+  return [[bold(unit), ` ${outcome}`], ...marked, ...(error ? failureLines(error) : [])];
+}
+
+export async function land(
+  context: Context,
+  prefix: string | undefined,
+  name: string | undefined,
+  options: { force?: true; skip?: true },
+): Promise<number> {
+  const { app, out, err } = context;
+  const { id, step } = await findUnit(context, prefix, name);
+  if (step === undefined && (options.force || options.skip)) {
+    throw new PawlError("USAGE", `--${options.force ? "force" : "skip"} needs the name of a unit or a step`, {
+      hint: `\`pawl land ${id}\` names those that cannot land.`,
+    });
+  }
+  const { signal, exitCode } = catchInterrupts();
+  const landings: LandingView[] = [];
+  try {
+    for await (const landing of app.worktrees.land(id, step, { ...options, signal })) {
+      landings.push(landing);
+      if (!context.json) out.print(landingLines(landing));
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  if (context.json) printJson(context, landings);
+  const isBlocked = landings.some(({ error }) => error);
+  if (!isBlocked && !signal.aborted) err.print(nextLines(await app.view(id, { outputs: false })));
+  return exitCode() ?? (isBlocked ? EXIT.blocked : EXIT.ok);
+}
+
+function garbageLines({ worktrees, refsOf }: Garbage): Line[] {
+  const rows = worktrees.map(({ run, unit, bytes, worktree, spared }) => [
+    spared ? toned("green", "keep") : toned("red", "remove"),
+    run,
+    unit,
+    sizeText(bytes),
+    spared ? `${worktree} (${spared})` : worktree,
+  ]);
+  const refs = refsOf.map((run) => [
+    toned("red", "remove"),
+    run,
+    "",
+    "",
+    "the refs of its snapshots and its landed work",
+  ]);
+  return table([...rows, ...refs]);
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
+  const reply = await Promise.race([terminal.question(question).catch(() => ""), closed]);
+  terminal.close();
+  return /^y(es)?$/i.test(reply.trim());
+}
+
+export async function gc(
+  context: Context,
+  prefix: string | undefined,
+  { all = false, yes = false }: { all?: boolean; yes?: boolean },
+): Promise<number> {
+  const { app, json, out, err } = context;
+  const garbage = await app.worktrees.findGarbage({ run: prefix && (await app.find(prefix)), all });
+  const { worktrees, refsOf } = garbage;
+  const going = worktrees.filter(({ spared }) => !spared);
+  const isAny = going.length + refsOf.length > 0;
+  if (!json) out.print(garbageLines(garbage));
+  if (going.length < worktrees.length) err.print([[dim("To remove what a stopped run may still use: pawl gc <run>")]]);
+  if (going.length > 0) err.print([["The files in them that git does not hold will be lost. Committed work stays."]]);
+  await out.flushed();
+  const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;
+  const removed = isAny && (yes || (canAsk && (await confirm("Remove? [y/N] "))) === true);
+  if (removed) await garbage.remove();
+  if (json) printJson(context, { worktrees, refsOf, removed });
+  const size = sizeText(going.reduce((sum, { bytes }) => sum + bytes, 0));
+  const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";
+  err.print([[removed ? `Removed ${count(going.length, "worktree")}, ${size}.` : none]]);
+  return EXIT.ok;
+}

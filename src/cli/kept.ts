@@ -1,0 +1,32 @@
+import type { App, RunView } from "../app/index.ts";
+import { bold, count, dim, type Line, table } from "./text.ts";
+
+export function sizeText(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${"kMG"[power - 1]}B`;
+}
+
+/** What a run that has stopped leaves in worktrees, and the commands for it. */
+export async function keptLines(app: App, run: RunView): Promise<Line[]> {
+  if (run.status === "running") return [];
+  const { kept, unlanded } = await app.worktrees.leftBehind(run);
+  const lines: Line[] = [];
+  if (kept.length > 0) {
+    lines.push([
+      `${count(kept.length, "worktree")} kept`,
+      dim(` · pawl gc${run.status === "completed" ? "" : ` ${run.id}`}`),
+    ]);
+    lines.push(
+      ...table(
+        kept.map(({ unit, bytes, worktree }) => [unit, sizeText(bytes), worktree]),
+        "  ",
+      ),
+    );
+  }
+  // A run that is blocked on a landing has said so already.
+  if (unlanded.length > 0 && !run.error?.code.startsWith("LAND_")) {
+    const commands = [bold(`pawl diff ${run.id}`), ", ", bold(`pawl land ${run.id}`)];
+    lines.push([`The accepted work of ${count(unlanded.length, "unit")} has not landed: `, ...commands]);
+  }
+  return lines;
+}

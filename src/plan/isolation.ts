@@ -1,0 +1,33 @@
+import { readArgv } from "./commands.ts";
+import { type Draft, forbid } from "./draft.ts";
+import type { Command, MapStep, Unit } from "./plan.ts";
+import type { Scope } from "./scope.ts";
+import type { Place } from "./source.ts";
+
+const ADD_WORKTREE = "Add `isolation: worktree`, or remove it.";
+
+function setupOf({ keys, at }: Draft, scope: Scope): Command | undefined {
+  if (keys.setup === undefined) return scope.setup;
+  return { argv: readArgv(keys.setup, at("setup"), keys.shell), timeoutMs: scope.timeoutMs ?? undefined };
+}
+
+/** Applies `isolation`, `setup` and `land` to a unit. */
+export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
+  const { isolation, land = false } = draft.keys;
+  if (isolation === "worktree") unit.worktree = { setup: setupOf(draft, scope), land };
+  else forbid(draft, land ? ["setup", "land"] : ["setup"], "a unit without a worktree", ADD_WORKTREE);
+  if (isolation === "readonly") draft.at("isolation").unsupported("isolation: readonly");
+}
+
+/** Each item has a worktree of its own on this machine, so there is no one folder to check, and none elsewhere. */
+export function checkIsolatedMap({ unit, gate, queue }: MapStep, at: Place): void {
+  if (!unit.worktree) return;
+  if (gate && !gate.each) {
+    const fix = "Add `each: true` to the gate. To check all the work together, land it and put a gate on a later step.";
+    at.in("gate").error("checks the whole map, whose items are each in a worktree of their own", fix);
+  }
+  if (queue !== undefined) {
+    const fix = "Remove one of the two. To move the whole run to a worker, use `pawl run --queue`.";
+    at.in("map", "queue").error("cannot stand with `isolation: worktree`, whose work stays on one machine", fix);
+  }
+}

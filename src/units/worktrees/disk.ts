@@ -1,0 +1,76 @@
+// Files by the names that git gives them: relative to the top of a checkout, and one character for each byte.
+import { type BigIntStats, closeSync, fsyncSync, lstatSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+
+export const ABSENT = "absent";
+
+export function bytesOf(text: string): string {
+  return Buffer.from(text).toString("latin1");
+}
+
+export function textOf(name: string): string {
+  return Buffer.from(name, "latin1").toString();
+}
+
+/** A few names, for a message. */
+export function some(names: string[]): string {
+  return names.slice(0, 5).map(textOf).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
+}
+
+export function pathOf(top: string, name: string): Buffer {
+  return Buffer.from(`${bytesOf(top)}/${name}`, "latin1");
+}
+
+/** The folders above a name, outermost first. */
+export function parentsOf(name: string): string[] {
+  return Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index));
+}
+
+export function statOf(top: string, name: string): BigIntStats | undefined {
+  try {
+    return lstatSync(pathOf(top, name), { bigint: true, throwIfNoEntry: false });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** Differs once a file has been written. A folder is no file. */
+export function stampOf(top: string, name: string): string {
+  const stats = statOf(top, name);
+  return stats && !stats.isDirectory() ? `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeNs}` : ABSENT;
+}
+
+/** All but folders, at any depth. A folder that cannot be read stands for what is in it. */
+export async function filesIn(top: string, folder = "", found: string[] = []): Promise<string[]> {
+  const entries = await readdir(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }).catch(() => {
+    found.push(folder);
+    return [];
+  });
+  for (const entry of entries) {
+    const name = folder === "" ? entry.name : `${folder}/${entry.name}`;
+    if (entry.isDirectory()) await filesIn(top, name, found);
+    else if (name !== ".git") found.push(name);
+  }
+  return found;
+}
+
+export async function sizeOf(top: string): Promise<number> {
+  return (await filesIn(top)).reduce((sum, name) => sum + Number(statOf(top, name)?.size ?? 0), 0);
+}
+
+export function flush(path: string | Buffer): void {
+  const fd = openSync(path, "r");
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** After any crash the file holds the old value or the new. */
+export function writeJson(path: string, value: unknown): void {
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
+  renameSync(draft, path);
+}

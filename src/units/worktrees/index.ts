@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Command } from "../../plan/plan.ts";
+import type { Secrets } from "../../plan/secrets.ts";
+import type { Machine } from "../command.ts";
+import type { Outcome, UnitContext, UnitControl } from "../types.ts";
+import { some } from "./disk.ts";
+import { Lander } from "./landing.ts";
+import { cutOrigin, findHome, gitEnvironment, readOrigin } from "./origin.ts";
+import { readRecords, unitWords } from "./record.ts";
+import type { Landing, Leaving, WorktreeRequest, Worktrees } from "./types.ts";
+import { type Tools, Worktree } from "./worktree.ts";
+
+/** Worktrees on this machine, in the repository that a run works in. */
+export class GitWorktrees implements Worktrees {
+  readonly #tools: Tools;
+  readonly #contextFiles = new WeakMap<UnitContext, string>();
+
+  constructor(machine: Machine, env: NodeJS.ProcessEnv) {
+    this.#tools = { ...machine, env: gitEnvironment(env) };
+  }
+
+  /** Refuses a folder in which no worktree can be made. `who` needs one. */
+  async demandRepository(cwd: string, who: string): Promise<void> {
+    await findHome({ cwd, env: this.#tools.env }, who);
+  }
+
+  /** All that a run has had, whether their folders are still there or not. */
+  of(runId: string): Worktree[] {
+    const records = readRecords(join(this.#tools.folders.root, runId));
+    return records.map((record) => new Worktree(this.#tools, record, record.origin));
+  }
+
+  cut(runId: string, cwd: string, secrets: Secrets): Promise<string> {
+    return cutOrigin(this.#tools.folders, runId, { cwd, env: this.#tools.env }, secrets);
+  }
+
+  async enter(request: WorktreeRequest, control: UnitControl): Promise<Outcome<string>> {
+    return this.#open(request).enter(request, control);
+  }
+
+  async leave(request: WorktreeRequest, { accepted, stay }: Leaving): Promise<{ notice?: string }> {
+    const worktree = this.#open(request);
+    const { state, inUse } = worktree.record;
+    const holdsWork = state === "ready" && (inUse || worktree.isIntact);
+    const loose = holdsWork ? await worktree.commit() : [];
+    worktree.save({ inUse: stay && holdsWork, accepted: accepted ? this.#stored(request) : undefined });
+    if (loose.length > 0)
+      return { notice: `Its worktree is kept, as git does not hold ${some(loose)}: ${worktree.folder}` };
+    if (!(stay && holdsWork)) await worktree.remove();
+    if (accepted || !worktree.hasWork) return {};
+    return { notice: `Its work is kept, and will not land as it is: pawl diff ${unitWords(request)}` };
+  }
+
+  async land(request: WorktreeRequest, check: Command | undefined, control: UnitControl): Promise<Landing> {
+    const worktree = this.#open(request);
+    const { accepted, outcome } = worktree.record;
+    if (!accepted) {
+      throw new PawlError("WORKTREE_MISSING", `The record of its accepted work is gone from ${worktree.runFolder}`, {
+        hint: "Use `pawl rerun`.",
+      });
+    }
+    if (outcome !== "skipped") return new Lander(worktree).land({ request, check, control });
+    control.emit({ type: "notice", text: `The work of ${request.name} was given up, and does not land` });
+    return { landed: true };
+  }
+
+  #open(request: WorktreeRequest): Worktree {
+    return new Worktree(this.#tools, request, readOrigin(this.#tools.folders, request.origin));
+  }
+
+  /** The items of a map share one context, which may be large, so it is stored once. */
+  #stored(request: WorktreeRequest): Worktree["record"]["accepted"] {
+    const { runId, context } = request;
+    const file =
+      this.#contextFiles.get(context) ??
+      this.#tools.folders.keep(runId, "context.json", JSON.stringify(context), 0o600);
+    this.#contextFiles.set(context, file);
+    return { ...request, context: file };
+  }
+}

@@ -1,0 +1,98 @@
+// The user's folder, and snapshots of it.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import type { Secrets } from "../../plan/secrets.ts";
+import { GIT_PLACE } from "../environment.ts";
+import type { RunFolders } from "../files.ts";
+import { git, ignoreRuns, locate, type Place } from "../git.ts";
+import { writeJson } from "./disk.ts";
+import { findHidden, isHidden } from "./hidden.ts";
+import { commit, headOf, Index } from "./trees.ts";
+
+/** The first with `merge-tree --write-tree`. */
+const OLDEST_GIT = "2.38";
+const AUTHOR = { NAME: "Pawl", EMAIL: "pawl@localhost" };
+
+/** The checkout in which a run works. */
+interface Home {
+  top: string;
+  /** From the top to the run's folder. */
+  prefix: string;
+  gitDir: string;
+  /** The git folder that all worktrees of the repository share. */
+  common: string;
+}
+
+/** A checkout as it stood when a step began. */
+export interface Origin extends Home {
+  commit: string;
+  hidden: string[];
+}
+
+export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const author = Object.entries(AUTHOR).flatMap(([key, value]) =>
+    ["AUTHOR", "COMMITTER"].map((role) => [`GIT_${role}_${key}`, value]),
+  );
+  return Object.fromEntries([...Object.entries(env).filter(([name]) => !GIT_PLACE.test(name)), ...author]);
+}
+
+/** Refuses a folder in which no worktree can be made. `who` needs one. */
+export async function findHome(place: Place, who: string): Promise<Home> {
+  if (!(await locate(place))) {
+    throw new PawlError("NOT_A_REPOSITORY", `${who} needs a git worktree, and git does not track ${place.cwd}`, {
+      hint: "Run it in a git repository (`git init` is enough), or remove `isolation: worktree`.",
+    });
+  }
+  const version = /[\d.]+/.exec(await git(place, "version"))?.[0] ?? "";
+  if (version.localeCompare(OLDEST_GIT, "en", { numeric: true }) < 0) {
+    throw new PawlError("GIT_TOO_OLD", `${who} needs git ${OLDEST_GIT} or later, and this is ${version}`, {
+      hint: "Install a newer git.",
+    });
+  }
+  const questions = ["--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
+  const answers = await git(place, "rev-parse", "--path-format=absolute", ...questions);
+  const [top = "", prefix = "", gitDir = "", common = ""] = answers.split("\n");
+  return { top, prefix, gitDir, common: resolve(common) };
+}
+
+async function snapshotIn(index: Index, hidden: string[]): Promise<string> {
+  await index.remove([...(await index.entries()).keys()].filter((name) => isHidden(hidden, name)));
+  await index.addAll((name) => isHidden(hidden, name));
+  return index.writeTree();
+}
+
+/** The tree of the user's files as they stand now. */
+export function snapshotOf({ top, gitDir, hidden }: Origin, env: NodeJS.ProcessEnv, scratch: string): Promise<string> {
+  return Index.use({ cwd: top, env }, scratch, { file: join(gitDir, "index") }, (index) => snapshotIn(index, hidden));
+}
+
+function fileOf(folders: RunFolders, runId: string, id: string): string {
+  return join(folders.of(runId), `origin-${id}.json`);
+}
+
+/** Commits the folder as it stands, and gives a name that `readOrigin` and a judge's diff take. */
+export async function cutOrigin(folders: RunFolders, runId: string, place: Place, secrets: Secrets): Promise<string> {
+  const home = await findHome(place, "The step");
+  const scratch = folders.of(runId);
+  await ignoreRuns(folders);
+  const top = { ...place, cwd: home.top };
+  return Index.use(top, scratch, { file: join(home.gitDir, "index") }, async (index) => {
+    const [entries, { written }, head] = await Promise.all([index.entries(), index.differences(), headOf(top)]);
+    const files = { tracked: [...entries.keys()], untracked: written };
+    const hidden = findHidden({ top: home.top, ...files, secrets, state: dirname(folders.root) });
+    const id = await commit(top, await snapshotIn(index, hidden), [head], "The folder as Pawl found it");
+    await git(top, "update-ref", `refs/pawl/${runId}/origin/${id}`, id);
+    writeJson(fileOf(folders, runId, id), { ...home, commit: id, hidden } satisfies Origin);
+    return `${runId}/${id}`;
+  });
+}
+
+export function readOrigin(folders: RunFolders, name: string): Origin {
+  const [runId = "", id = ""] = name.split("/");
+  const file = fileOf(folders, runId, id);
+  if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8"));
+  throw new PawlError("WORKTREE_MISSING", `The step's worktrees are not in ${folders.of(runId)}`, {
+    hint: "Resume the run on the machine where the step began, or use `pawl rerun`.",
+  });
+}

@@ -1,0 +1,63 @@
+// Tells a unit's work from the rest of what is in its worktree.
+import { join } from "node:path";
+import { filesIn, parentsOf, statOf } from "./disk.ts";
+import { isHidden } from "./hidden.ts";
+import { SetupFiles } from "./setup-files.ts";
+import { changesBetween, Index, SUBMODULE } from "./trees.ts";
+import type { Worktree } from "./worktree.ts";
+
+export interface Work {
+  tree: string;
+  /** Since it was last committed. */
+  isChanged: boolean;
+  /** The files that are neither in the tree nor `setup`'s. */
+  loose: string[];
+  /** The repositories inside it that have work in them. */
+  nested: string[];
+}
+
+function withIndex<T>({ inside, runFolder, gitDir }: Worktree, work: (index: Index) => Promise<T>): Promise<T> {
+  return Index.use(inside, runFolder, { file: join(gitDir, "index") }, work);
+}
+
+export function noteSetup(worktree: Worktree): Promise<void> {
+  const { folder, gitDir, inside, record } = worktree;
+  return withIndex(worktree, async (index) => {
+    const [{ deleted, written }, entries, files, staged] = await Promise.all([
+      index.differences(),
+      index.entries(),
+      filesIn(folder),
+      index.writeTree().then((tree) => changesBetween(inside, record.work, tree)),
+    ]);
+    const visible = [...deleted, ...written, ...staged.map(({ name }) => name)];
+    SetupFiles.note(
+      gitDir,
+      { top: folder, base: record.work },
+      visible.filter((name) => !statOf(folder, name)?.isDirectory()),
+      files.filter((name) => !entries.has(name)),
+    );
+  });
+}
+
+export function readWork(worktree: Worktree): Promise<Work> {
+  const { folder, gitDir, inside, record } = worktree;
+  const setup = SetupFiles.read(gitDir);
+  const isNoWork = (name: string): boolean => isHidden(record.origin.hidden, name) || setup.has(name);
+  return withIndex(worktree, async (index) => {
+    const written = new Set(await index.addAll(isNoWork));
+    const whole = await index.writeTree();
+    const changes = await changesBetween(inside, record.work, whole);
+    // The unit may have staged or committed such files itself.
+    const strays = changes.filter(({ name }) => isNoWork(name));
+    await index.undo(strays);
+    const [entries, files] = await Promise.all([index.entries(), filesIn(folder)]);
+    const loose = files.filter((name) => !entries.has(name) && !setup.has(name));
+    const isWorkedIn = (name: string): boolean =>
+      written.has(`${name}/`) ||
+      (entries.get(name)?.mode === SUBMODULE && (written.has(name) || !statOf(folder, `${name}/.git`)));
+    const moved = changes.filter(({ from, to }) => from?.mode === SUBMODULE || to?.mode === SUBMODULE);
+    const nested = [...moved.map(({ name }) => name), ...[...new Set(loose.flatMap(parentsOf))].filter(isWorkedIn)];
+    const tree = strays.length > 0 ? await index.writeTree() : whole;
+    return { tree, isChanged: changes.length > strays.length, loose, nested: [...new Set(nested)] };
+  });
+}

@@ -1,0 +1,162 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import { check, type Machine } from "../command.ts";
+import { spoolsOf, unitId } from "../files.ts";
+import { git, type Place } from "../git.ts";
+import { stopStart } from "../stop.ts";
+import type { Outcome, UnitControl } from "../types.ts";
+import { writeJson } from "./disk.ts";
+import { withLock } from "./lock.ts";
+import type { Origin } from "./origin.ts";
+import { readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
+import { commit, headOf } from "./trees.ts";
+import type { WorktreeRequest } from "./types.ts";
+import { noteSetup, readWork, type Work } from "./work.ts";
+
+export interface Tools extends Machine {
+  /** For git. */
+  env: NodeJS.ProcessEnv;
+}
+
+/** One worktree, whether or not its folder is there now. */
+export class Worktree {
+  record: WorktreeRecord;
+  readonly tools: Tools;
+  readonly runFolder: string;
+  readonly folder: string;
+  readonly gitDir: string;
+  /** Its refs start with this. */
+  readonly refs: string;
+
+  /** `work` is the commit to start from, if there is no record yet. */
+  constructor(tools: Tools, key: { runId: string; name: string }, origin: Origin, work = origin.commit) {
+    const { runId, name } = key;
+    const id = unitId(key);
+    this.tools = tools;
+    this.runFolder = tools.folders.of(runId);
+    this.folder = join(worktreesFolder(this.runFolder), id);
+    this.gitDir = join(origin.common, "worktrees", id);
+    this.refs = `refs/pawl/${runId}/${id.slice(0, -14)}`;
+    this.record = { runId, name, origin, state: "gone", makings: 0, work, head: work };
+    this.reload();
+  }
+
+  /** For what needs no files. It serves also when the checkout that the run worked in is gone. */
+  get repository(): Place {
+    const { common } = this.record.origin;
+    return { cwd: common, env: { ...this.tools.env, GIT_DIR: common } };
+  }
+
+  /** Git is told where it is, so that it finds no other repository if a unit has deleted `.git`. */
+  get inside(): Place {
+    return { cwd: this.folder, env: { ...this.tools.env, GIT_DIR: this.gitDir, GIT_WORK_TREE: this.folder } };
+  }
+
+  /** What stands in it for the run's folder. */
+  get cwd(): string {
+    return resolve(this.folder, this.record.origin.prefix);
+  }
+
+  get isIntact(): boolean {
+    return existsSync(this.folder) && existsSync(this.gitDir);
+  }
+
+  get hasWork(): boolean {
+    return this.record.work !== this.record.origin.commit;
+  }
+
+  reload(): void {
+    this.record = readRecord(`${this.folder}.json`) ?? this.record;
+  }
+
+  save(changes: Partial<WorktreeRecord>): void {
+    this.record = { ...this.record, ...changes };
+    mkdirSync(worktreesFolder(this.runFolder), { recursive: true });
+    writeJson(`${this.folder}.json`, this.record);
+  }
+
+  async enter(request: WorktreeRequest, control: UnitControl): Promise<Outcome<string>> {
+    const { state, inUse } = this.record;
+    if (state === "ready" && inUse) this.#demandIntact();
+    if (state === "gone" || !this.isIntact) await this.#fill();
+    if (this.record.state === "filled" && request.setup) {
+      const failure = await this.#setUp({ ...request, command: request.setup }, control);
+      if (failure) {
+        await this.remove();
+        return failure;
+      }
+    }
+    if (this.record.state !== "ready" || !inUse) this.save({ state: "ready", inUse: true });
+    return { ok: true, value: this.cwd };
+  }
+
+  /** Commits what is in it, and gives the files that neither git holds nor `setup` made. */
+  async commit(): Promise<Work["loose"]> {
+    this.#demandIntact();
+    const { name, origin, work: last } = this.record;
+    const [{ tree, isChanged, loose, nested }, now] = await Promise.all([readWork(this), headOf(this.inside)]);
+    const head = now || this.record.head;
+    // With the origin as a parent, git finds it as the base of a merge wherever the unit has moved HEAD.
+    const isNew = isChanged || head !== this.record.head;
+    const work = isNew ? await commit(this.repository, tree, [head, origin.commit, last], `The work of ${name}`) : last;
+    if (isNew) await git(this.repository, "update-ref", `${this.refs}/work`, work);
+    this.save({ work, head, nested });
+    return loose;
+  }
+
+  /** Whatever is in it goes. */
+  async remove(): Promise<void> {
+    if (this.record.state === "filled") await this.stop(`${this.record.name}/setup`, this.record.makings);
+    if (this.record.state !== "gone") this.save({ state: "gone", inUse: false });
+    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    if (existsSync(this.gitDir)) await this.#locked(() => rm(this.gitDir, { recursive: true, force: true }));
+  }
+
+  async forget(): Promise<void> {
+    await this.remove();
+    await rm(`${this.folder}.json`, { force: true });
+  }
+
+  /** Ends a process that a killed engine left running. */
+  async stop(name: string, attempt: number): Promise<void> {
+    const spools = spoolsOf(this.runFolder, { runId: this.record.runId, name, attempt });
+    for (let start = 0; existsSync(spools(start)); start++) await stopStart(spools(start));
+  }
+
+  async #fill(): Promise<void> {
+    await this.remove();
+    this.save({ makings: this.record.makings + 1 });
+    const { head, work } = this.record;
+    const add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", this.folder, head];
+    await this.#locked(() => git(this.repository, ...add));
+    await git(this.inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", work);
+    mkdirSync(this.cwd, { recursive: true });
+    this.save({ state: "filled" });
+  }
+
+  async #setUp(request: Parameters<typeof check>[1], control: UnitControl): Promise<Outcome<never> | undefined> {
+    const { name, makings } = this.record;
+    const own = { name: `${name}/setup`, attempt: makings, cwd: this.cwd };
+    const ran = await check(this.tools, { ...request, ...own }, control);
+    if (!ran.ok) return { ...ran, message: `The worktree's setup failed: ${ran.message}` };
+    if (ran.value.passed) return void (await noteSetup(this));
+    const [why, ...printed] = (ran.value.feedback ?? "").split("\n");
+    const tail = printed.slice(-40).join("\n");
+    return { ok: false, reason: "non_zero_exit", message: `The worktree's setup failed: ${why}`, tail };
+  }
+
+  /** To add a worktree git reads all the others, and fails on one that is half made or half removed. */
+  #locked<T>(work: () => Promise<T>): Promise<T> {
+    return withLock(join(this.record.origin.common, "pawl-worktrees.lock"), work);
+  }
+
+  #demandIntact(): void {
+    if (this.isIntact) return;
+    const missing = existsSync(this.folder) ? this.gitDir : this.folder;
+    throw new PawlError("WORKTREE_MISSING", `${missing} is gone, and held work that was not yet committed`, {
+      hint: "Put it back and resume, or use `pawl rerun`.",
+    });
+  }
+}
