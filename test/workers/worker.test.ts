@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { BROKEN, HOLD, project, source, step } from "../flow/project.ts";
+import { BROKEN, HOLD, project, source, step, useModel } from "../flow/project.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { reaches, startWorker, submit } from "./workers.ts";
 
@@ -150,4 +150,23 @@ test("a database URL that is not PostgreSQL's is refused, and not repeated", asy
   expect(code).toBe(2);
   expect(stderr).toContain("postgres://");
   expect(stderr).not.toContain("hunter2");
+});
+
+test("a budget stops a map from handing out items, and resume raises it", async () => {
+  const steps = [step("each", "echo $PAWL_ITEM", { map: { over: [1, 2, 3, 4, 5], queue: "default" } })];
+  const box = project({ budget: { max_units: 3 }, steps });
+  await startWorker(box);
+  expect((await box.json("run", "w.md", "--queue", "default")).error.code).toBe("BUDGET_EXCEEDED");
+  expect(box.lines("ran").length).toBeLessThanOrEqual(3);
+  expect(await box.json("resume", "--max-units", "5")).toMatchObject({ status: "completed", usage: { units: 5 } });
+  expect(box.lines("ran")).toHaveLength(5);
+});
+
+test("tokens that workers have spent stop a map from handing out more items", async () => {
+  const steps = [{ id: "ask", map: { over: [1, 2, 3, 4, 5], concurrency: 1, queue: "default" } }];
+  const box = project({ budget: { max_tokens: 30 }, steps }, {}, "## ask\n\nDescribe it.\n");
+  const server = await useModel(box, () => "fine");
+  await startWorker(box);
+  expect(await box.json("run", "w.md")).toMatchObject({ error: { code: "BUDGET_EXCEEDED" }, usage: { tokens: 30 } });
+  expect(server.requests).toHaveLength(2);
 });
