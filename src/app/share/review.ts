@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell.ts";
 import { entriesOf, realPathOf } from "../../library/disk.ts";
-import { type Borrowed, borrowedBy, isTrusted, trust } from "../../library/share/trust.ts";
+import { type Borrowed, borrowedBy, followUpdates, isTrusted, trust, type Use } from "../../library/share/trust.ts";
 import type { FrozenPlan } from "../../plan/freeze.ts";
 import type { Plan } from "../../plan/plan.ts";
+import type { Asset, File } from "../../plan/resolver.ts";
 import { secretsIn } from "../../plan/secrets.ts";
 import { placesOf } from "../library/places.ts";
 import type { Caller } from "../sources/files.ts";
-import type { DiskResolver } from "../sources/resolver.ts";
+import { DiskResolver } from "../sources/resolver.ts";
 
 /** What the user is shown before they allow a plan to run. */
 export interface Review {
@@ -31,6 +32,30 @@ export class UntrustedError extends PawlError {
   }
 }
 
+/** Notes each workflow, task, command and script that it finds, and which file asked for it. */
+export class TracingResolver extends DiskResolver {
+  readonly uses: Use[] = [];
+  readonly #caller: Caller;
+
+  constructor(caller: Caller) {
+    super(caller);
+    this.#caller = caller;
+  }
+
+  override target(target: string): Asset {
+    return this.#noted(super.target(followUpdates(placesOf(this.#caller), target)));
+  }
+
+  override find(ref: string, from: File): Asset {
+    return this.#noted(super.find(ref, from), from.path);
+  }
+
+  #noted(asset: Asset, from?: string): Asset {
+    this.uses.push({ path: asset.path, from });
+    return asset;
+  }
+}
+
 function variableFiles(plan: Plan): string[] {
   return secretsIn(plan).sources.flatMap(({ from, bundles }) => {
     const folders = bundles.flatMap((bundle) => realPathOf(join(bundle, "secrets")) ?? []);
@@ -39,10 +64,10 @@ function variableFiles(plan: Plan): string[] {
   });
 }
 
-export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: DiskResolver): Review {
+export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: TracingResolver): Review {
   const places = placesOf(caller);
   const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
-  const borrowed = borrowedBy(places, { texts, executed: resolver.sources, variables: variableFiles(plan) });
+  const borrowed = borrowedBy(places, { texts, uses: resolver.uses, variables: variableFiles(plan) });
   return { plan, hash, untrusted: borrowed.filter((each) => !isTrusted(places, each)) };
 }
 

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
-import { followUpdates } from "../../library/share/trust.ts";
 import { engineNames, type Machine } from "../../plan/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
@@ -9,8 +8,7 @@ import type { Asset } from "../../plan/resolver.ts";
 import { splitMarkdown } from "../../plan/sections.ts";
 import { Source } from "../../plan/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
-import { placesOf } from "../library/places.ts";
-import { type Review, reviewOf, UntrustedError } from "../share/review.ts";
+import { type Review, reviewOf, TracingResolver, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
 import { type Caller, isFile, isInstalled, labelOf, readText, statOf } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
@@ -67,10 +65,10 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
     isInstalled: (program) => isInstalled(program, env),
     isSet: (variable) => Boolean(env[variable]),
   };
-  const resolver = new DiskResolver(options);
+  const resolver = new TracingResolver(options);
   const report = new Report();
   const frozen = await (typeof target === "string"
-    ? freezeAsset(resolver.target(followUpdates(placesOf(options), target)), resolver, machine, report)
+    ? freezeAsset(resolver.target(target), resolver, machine, report)
     : freeze(target.asset, target.text, resolver, machine, report));
   report.throwErrors();
   const review = reviewOf(options, frozen as FrozenPlan, resolver);

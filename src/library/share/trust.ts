@@ -15,12 +15,18 @@ export interface Borrowed {
   digest: string;
 }
 
+/** A workflow, task, command or script in a plan, and the file that names it. */
+export interface Use {
+  path: string;
+  from: string | undefined;
+}
+
 /** The files of a plan, by their real paths. */
 interface Ingredients {
   /** As they were frozen, so that what is allowed is what runs. */
   texts: Map<string, string>;
-  /** Workflows, tasks, commands and scripts, but not what is only attached to a prompt. */
-  executed: string[];
+  /** Each after the file that names it. What is only attached to a prompt is not among them. */
+  uses: Use[];
   /** Read at dispatch. A variable such as PATH decides what runs as much as a command does. */
   variables: string[];
 }
@@ -40,15 +46,19 @@ export function followUpdates(places: Places, path: string): string {
   return now ? join(now.root, old.rest) : path;
 }
 
-export function borrowedBy(places: Places, { texts, executed, variables }: Ingredients): Borrowed[] {
+export function borrowedBy(places: Places, { texts, uses, variables }: Ingredients): Borrowed[] {
   const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: realPathOf(bundle.root) ?? bundle.root }));
+  const project = realPathOf(places.project) ?? places.project;
   // Someone who works inside a bundle's own folder is its author.
-  const others = locked.filter(({ root }) => !isWithin(realPathOf(places.project) ?? "", root));
-  const owners = executed.flatMap(
-    (path) => inStore(places, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
+  const others = locked.filter(({ root }) => !isWithin(project, root));
+  const owners = uses.flatMap(
+    ({ path }) => inStore(places, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
   );
   return [...new Map(owners.map(({ root, name }) => [root, name]))].map(([root, bundle]) => {
-    const paths = [...new Set([...texts.keys(), ...variables])].filter((path) => isWithin(path, root));
+    const taken = new Set([...texts.keys(), ...variables].filter((path) => isWithin(path, root)));
+    // A path or a link in the bundle may lead to a file that is neither the bundle's nor the project's.
+    for (const { path, from = "" } of uses) if (taken.has(from) && !isWithin(path, project)) taken.add(path);
+    const paths = [...taken];
     const hashOf = (path: string): string =>
       sha256(texts.get(path) ?? orNothing(() => readFileSync(path, "latin1")) ?? "");
     return {
