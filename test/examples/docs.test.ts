@@ -9,15 +9,18 @@ function blocks(page: string) {
 
 /** The blocks whose first line is a comment with a path. */
 function filesIn(page: string) {
-  const named = blocks(page).map((block) => /^(?:<!--|#) (\S+)(?: -->)?\n(.*)$/s.exec(block));
+  const named = blocks(page).map((block) => /^(?:<!--|#|\/\/) (\S+)(?: -->)?\n(.*)$/s.exec(block));
   return Object.fromEntries(named.flatMap((match) => (match ? [match.slice(1)] : [])));
 }
 
-test.each(["composition", "secrets"])("the example in docs/%s.md prints what the page shows", async (page) => {
-  const [, command, output] =
-    /^\$ (.*?)\n(.*)$/s.exec(blocks(page).find((block) => block.startsWith("$ ")) ?? "") ?? [];
-  const { code, stdout, stderr } = await sandbox(filesIn(page)).sh(command as string);
-  expect([code, stdout], stderr).toEqual([0, output]);
+test.each(["api", "composition", "secrets"])("the examples in docs/%s.md print what the page shows", async (page) => {
+  const sessions = blocks(page).filter((block) => block.startsWith("$ "));
+  expect(sessions).not.toEqual([]);
+  for (const session of sessions) {
+    const [, command, output] = /^\$ (.*?)\n(.*)$/s.exec(session) ?? [];
+    const { code, stdout, stderr } = await sandbox(filesIn(page)).sh(command as string);
+    expect([code, stdout], stderr).toEqual([0, output]);
+  }
 });
 
 test("the opening examples of docs/format.md and docs/configuration.md pass `pawl check`", async () => {
