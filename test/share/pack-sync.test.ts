@@ -12,7 +12,7 @@ test("pack takes the assets of every layout and no secret, and its tarball can b
     ".pawl/workflows/ship.md": workflow({ steps: [{ id: "a", uses: "./lib/go.sh" }] }),
     ".pawl/workflows/lib/go.sh": "#!/bin/sh\n",
     ".pawl/workflows/local.env": "A=hush-1",
-    ".pawl/env/prod.env": "A=hush-2",
+    ".pawl/env/prod.env": "API_TOKEN=hush-hush-2",
     ".pawl/secrets/TOKEN": "hush-hush-3",
     ".claude/settings.local.json": "hush-4",
     ".claude/skills/review/SKILL.md": skill("review"),
@@ -27,15 +27,23 @@ test("pack takes the assets of every layout and no secret, and its tarball can b
   const packed = await box.json("pack");
 
   expect(packed.files).toEqual(["skills/review/SKILL.md", LONG, "workflows/lib/go.sh", "workflows/ship.md"]);
-  expect(packed.leftOut).toEqual(["env/prod", "secrets/TOKEN"]);
+  expect(packed.leftOut).toEqual([
+    "env/prod",
+    "secrets/TOKEN",
+    "skills/review/scripts/secrets/key",
+    "skills/review/settings.txt",
+    "workflows/local.env",
+  ]);
   const bytes = readFileSync(packed.path);
   expect(String(gunzipSync(bytes))).not.toContain("hush");
   expect(readFileSync((await appIn(box).pack(undefined, "again.tgz")).path)).toEqual(bytes);
   const { root, assets } = await appIn(box).addBundle("project.tgz", { name: "kit" });
   expect([assets, readFileSync(join(root, LONG), "utf8")]).toEqual([2, "long"]);
 
-  box.write({ ".pawl/knowledge/api.md": "The token is hush-hush-3." });
-  await expect(appIn(box).pack(".pawl", undefined)).rejects.toMatchObject({ code: "SECRET_FOUND" });
+  for (const value of ["hush-hush-2", "hush-hush-3"]) {
+    box.write({ ".pawl/knowledge/api.md": `The token is ${value}.` });
+    await expect(appIn(box).pack(".pawl", undefined)).rejects.toMatchObject({ code: "SECRET_FOUND" });
+  }
 });
 
 test("sync keeps its own copies up to date, and touches nothing else", async () => {

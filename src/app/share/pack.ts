@@ -15,7 +15,7 @@ export interface Packed {
   path: string;
   bytes: number;
   files: string[];
-  /** The refs of the env files and secrets that a user of the bundle must supply. */
+  /** Env files and secrets, which a user of the bundle must supply. */
   leftOut: string[];
 }
 
@@ -29,7 +29,7 @@ export function pack(caller: Caller, what: string | undefined, output: string | 
     ? { name: nameOf({ kind: "folder", path }), root: path, origin: "added" }
     : catalog.bundle(path === places.project ? "project" : (what as string));
   const assets = catalog.assetsOf(bundle);
-  const files = filesToPack(assets, bundle.root);
+  const { files, leftOut } = filesToPack(assets, bundle.root);
   if (assets.every(({ type }) => isPrivate(type))) {
     throw new PawlError("BUNDLE_EMPTY", `${quote(bundle.root)} holds no asset to pack`, {
       hint: "Start one with: pawl new <name>",
@@ -41,11 +41,7 @@ export function pack(caller: Caller, what: string | undefined, output: string | 
     throw new PawlError("USAGE", `${quote(target)} does not end in .tgz`, { hint: `Write: --output ${name}.tgz` });
   }
   for (const [file, from] of files) if (from === target) files.delete(file);
-  const archive = archiveOf(
-    files,
-    assets.filter(({ type }) => type === "secret"),
-  );
+  const archive = archiveOf(files, assets);
   replaceFile(target, archive);
-  const leftOut = assets.filter(({ type }) => isPrivate(type)).map(({ id }) => id);
   return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
 }

@@ -20,7 +20,9 @@ function textAt(path: string): string | undefined {
 /** How the files of one version of a bundle differ from those of another. */
 export function changesBetween(oldRoot: string, newRoot: string, withDiffs: boolean): Change[] {
   const [was, is] = [hashesIn(oldRoot), hashesIn(newRoot)];
-  const files = [...new Set([...was.keys(), ...is.keys()])].filter((file) => was.get(file) !== is.get(file));
+  const files = [...new Set([...was.keys(), ...is.keys()])].filter(
+    (file) => was.get(file) !== is.get(file) && !file.startsWith(".git/"),
+  );
   return files.sort().map((file) => {
     const change = !was.has(file) ? "added" : is.has(file) ? "changed" : "removed";
     if (!withDiffs || holdsSecrets(file)) return { file, change };

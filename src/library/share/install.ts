@@ -4,12 +4,14 @@ import { PawlError } from "../../base/errors.ts";
 import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
 import { Catalog } from "../catalog.ts";
-import { isWithin, realPathOf } from "../disk.ts";
+import { entriesOf, isWithin, realPathOf, statOf } from "../disk.ts";
 import { type Added, placed } from "./added.ts";
 import { type Fetched, fetchGit, fetchNpm, fetchTarball, type Workplace } from "./fetch.ts";
 import { COMMIT, type Locked, type Scope } from "./lock.ts";
 import { parseSource, type Source } from "./source.ts";
 import { unpack } from "./unpack.ts";
+
+const ABANDONED_MS = 24 * 3_600_000;
 
 export function assetsIn(
   places: Places,
@@ -35,6 +37,16 @@ function download(source: Exclude<Source, { kind: "folder" }>, locked: Locked, w
   return fetchNpm(source.name, isExact ? version : (source.range ?? "latest"), workplace);
 }
 
+/** It also clears away those that an interrupted fetch left behind. */
+function newScratch({ state }: Places): string {
+  mkdirSync(state, { recursive: true, mode: 0o700 });
+  for (const { name } of entriesOf(state).filter((entry) => /^fetch-\w{6}$/.test(entry.name))) {
+    const age = Date.now() - (statOf(join(state, name))?.mtimeMs ?? 0);
+    if (age > ABANDONED_MS) rmSync(join(state, name), { recursive: true, force: true });
+  }
+  return mkdtempSync(join(state, "fetch-"));
+}
+
 function mismatch({ name, source, pin }: Locked, found: string): PawlError {
   return new PawlError("INTEGRITY_MISMATCH", `${quote(source)} is pinned to ${pin}, and is now ${found}`, {
     hint: `Find out why it changed. To take it as it is now: pawl update ${name}`,
@@ -58,8 +70,7 @@ export async function obtain(places: Places, env: NodeJS.ProcessEnv, scope: Scop
     checkHasAssets(places, locked, source.path);
     return placed(places, scope, locked);
   }
-  mkdirSync(places.state, { recursive: true, mode: 0o700 });
-  const scratch = mkdtempSync(join(places.state, "fetch-"));
+  const scratch = newScratch(places);
   try {
     const { archive, pin, version } = await download(source, locked, { cwd: places.project, env, scratch });
     if (locked.pin && pin !== locked.pin) throw mismatch(locked, pin);

@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
-import { basename, dirname, extname, join, relative } from "node:path";
+import { dirname, extname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
+import { parse } from "dotenv";
 import { Header, Pax } from "tar";
 import { PawlError } from "../../base/errors.ts";
+import { isNamedAsCredential } from "../../plan/credentials.ts";
 import { type Asset, filesOf } from "../catalog.ts";
 import { entriesOf, orNothing, realPathOf, statOf } from "../disk.ts";
 import { isNeverEntered } from "../layouts.ts";
@@ -44,7 +46,7 @@ function besideWorkflows(assets: Asset[]): Files {
   );
 }
 
-export function filesToPack(assets: Asset[], root: string): Map<string, string> {
+export function filesToPack(assets: Asset[], root: string): { files: Map<string, string>; leftOut: string[] } {
   const open = assets.filter(({ type }) => !isPrivate(type));
   const licences = entriesOf(root).filter((entry) => entry.isFile() && /^(licen[cs]e|notice)\b/i.test(entry.name));
   const files: Files = [
@@ -54,10 +56,24 @@ export function filesToPack(assets: Asset[], root: string): Map<string, string> 
   ];
   const top = realPathOf(root) ?? root;
   // A link is packed as the file that it leads to, so that is judged too.
-  const kept = files.filter(
-    ([name, path]) => !holdsSecrets(name) && !holdsSecrets(relative(top, realPathOf(path) ?? path)),
+  const isOpen = ([name, path]: Files[number]): boolean =>
+    !holdsSecrets(name) && !holdsSecrets(relative(top, realPathOf(path) ?? path));
+  const sorted = [...new Map(files)].sort(([a], [b]) => (a < b ? -1 : 1));
+  const leftOut = [
+    ...assets.filter(({ type }) => isPrivate(type)).map(({ id }) => id),
+    ...sorted.filter((file) => !isOpen(file)).map(([name]) => name),
+  ];
+  return { files: new Map(sorted.filter(isOpen)), leftOut };
+}
+
+/** A secret's value, or those of an env file's variables that are named as credentials. */
+function secretValues({ id, type, path }: Asset): { label: string; value: string }[] {
+  const text = (isPrivate(type) && orNothing(() => readFileSync(path, "utf8").trim())) || "";
+  if (type === "secret") return text.length >= SHORTEST_SECRET ? [{ label: id, value: text }] : [];
+  const variables = Object.entries(parse(text)).filter(
+    ([name, value]) => isNamedAsCredential(name, value) && !value.includes("${"),
   );
-  return new Map(kept.sort(([a], [b]) => (a < b ? -1 : 1)));
+  return variables.map(([name, value]) => ({ label: `${name} in ${id}`, value }));
 }
 
 function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
@@ -68,19 +84,17 @@ function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
   return [...(isLong ? [new Pax({ path }).encode()] : []), block, content, Buffer.alloc(-content.length & (BLOCK - 1))];
 }
 
-/** A gzipped tar. It is refused when the value of one of `secrets` was pasted into a file. */
-export function archiveOf(files: Map<string, string>, secrets: Asset[]): Buffer {
+/** A gzipped tar. It is refused when a secret among the assets was pasted into a file. */
+export function archiveOf(files: Map<string, string>, assets: Asset[]): Buffer {
   const sizes = [...files.values()].reduce((sum, path) => sum + (statOf(path)?.size ?? 0) + 2 * BLOCK, 0);
   if (sizes > MAX_BUNDLE_BYTES || files.size > MAX_BUNDLE_ENTRIES) throw tooLarge();
-  const values = secrets
-    .map(({ id, path }) => ({ id, value: orNothing(() => readFileSync(path, "utf8").trim()) ?? "" }))
-    .filter(({ value }) => value.length >= SHORTEST_SECRET);
+  const values = assets.flatMap(secretValues);
   const entries = [...files].flatMap(([name, path]) => {
     const content = readFileSync(path);
     const leaked = values.find(({ value }) => content.includes(value));
     if (!leaked) return entryOf(name, content, (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644);
-    throw new PawlError("SECRET_FOUND", `${path} holds the value of ${leaked.id}`, {
-      hint: `Take it out. A workflow names it as \${secret:${basename(leaked.id)}}.`,
+    throw new PawlError("SECRET_FOUND", `${path} holds the value of ${leaked.label}`, {
+      hint: "Take it out. A workflow can name a secret, and need not hold it: see docs/secrets.md.",
     });
   });
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
