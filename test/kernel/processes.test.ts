@@ -43,13 +43,17 @@ test("a step that outlasts its lease while signals pour in runs once", async () 
   expect(box.lines("log")).toEqual(["began"]);
 });
 
-test("a frozen worker loses its run; thawed, its step is aborted and its result refused", async () => {
+test.each([
+  ["its step is aborted", false],
+  ["its result is refused", true],
+])("a frozen worker loses its run, and once it thaws %s", async (_what, canFinish) => {
   const { box, worker, start, logged } = stage(["freeze"]);
   const frozen = worker({ leaseMs: 200 });
   const run = await start("long", 1);
   await logged("freeze");
+  if (canFinish) box.write({ finish: "" });
   const heir = worker();
-  await logged("began", 2);
+  await (canFinish ? reaches(run, "waiting") : logged("began", 2));
   frozen.child.kill("SIGCONT");
   await logged("aborted LEASE_LOST");
   box.write({ finish: "" });
@@ -69,6 +73,21 @@ test("a killed worker's run and slot pass on with no wait for the lease", async 
   box.write({ finish: "" });
   const heir = worker();
   expect((await run.result()).pid).toBe(heir.pid);
+});
+
+test("a slot of one holds across processes, and a dead holder's place passes on", async () => {
+  const { place, box, worker, start, logged } = stage();
+  const holder = worker({ concurrency: 1 });
+  const first = await start("long", 0);
+  await logged("began");
+  const waiter = worker({ concurrency: 1 });
+  const second = await start("long", 0);
+  await until(async () => (await place.sql("SELECT state FROM @slots"))[0].state.includes(`:${waiter.pid},`));
+  expect(box.lines("log")).toEqual(["began"]);
+  await holder.kill("SIGKILL");
+  await logged("began", 2);
+  box.write({ finish: "" });
+  expect([(await second.result()).pid, (await first.result()).pid]).toEqual([waiter.pid, waiter.pid]);
 });
 
 test("a branch that sleeps and waits does not cost its sibling its result", async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { defineWorkflow, open } from "../../src/app/api/index.ts";
+import { sha256 } from "../../src/base/json.ts";
 import { until } from "../support/pawl.ts";
 import { alone, fail, feed, Latch, ONCE, Place, range, reaches, refusal, served } from "./support.ts";
 
@@ -26,6 +27,12 @@ test("a key that names a run of another version does not replay it with this cod
   await pawl.start(one, null, { idempotencyKey: "key" });
   await expect(pawl.run(two, null, { idempotencyKey: "key" })).rejects.toMatchObject({ code: "WORKFLOW_UNKNOWN" });
   expect(await (await place.open([one])).run(two, null, { idempotencyKey: "key" })).toBe("1");
+});
+
+test("what `prepare` makes is stored in place of the input, with its texts", async () => {
+  const prepare = async (text: string) => ({ input: sha256(text), blobs: [text] });
+  const flow = { ...defineWorkflow({ name: "flow" }, ({ input, run }) => run.blob(input as string)), prepare };
+  expect(await (await alone()).run(flow, "a long plan")).toBe("a long plan");
 });
 
 test("a run does not start before availableAt", async () => {

@@ -79,6 +79,12 @@ test("input is checked before anything is stored, and the body gets what the sch
   expect(await pawl.run(flow, { counts: ["1"] })).toEqual([1]);
 });
 
+test("a schema may be asynchronous, and may give a path as plain keys", async () => {
+  const validate = async () => ({ issues: [{ message: "too few", path: ["rows", 0] }] });
+  const schema = { "~standard": { version: 1, vendor: "test", validate } } as const;
+  await expect((await alone()).start({ name: "flow", schema }, {})).rejects.toThrow("rows.0: too few");
+});
+
 test("a run with more steps than a page of the feed replays them all", async () => {
   let calls = 0;
   const flow = defineWorkflow({ name: "flow" }, async ({ step, run }) => {

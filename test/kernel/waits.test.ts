@@ -165,5 +165,6 @@ test("a signal that is stored just as the run parks wakes it", async () => {
     return 0;
   };
   await kernel.drive(id, listener, { linger });
+  await sent;
   expect(await kernel.get(id)).toMatchObject({ status: "completed" });
 });
