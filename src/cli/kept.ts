@@ -8,7 +8,8 @@ export function sizeText(bytes: number): string {
 
 /** What a run that has stopped leaves in worktrees, and the commands for it. */
 export async function keptLines(app: App, run: RunView): Promise<Line[]> {
-  if (run.status === "running") return [];
+  // These are still using theirs.
+  if (["pending", "running", "waiting"].includes(run.status)) return [];
   const { kept, unlanded } = await app.worktrees.leftBehind(run);
   const lines: Line[] = [];
   if (kept.length > 0) {

@@ -116,7 +116,8 @@ export async function gc(
   if (removed) await garbage.remove();
   if (json) printJson(context, { worktrees, refsOf, removed });
   const size = sizeText(going.reduce((sum, { bytes }) => sum + bytes, 0));
+  const done = going.length > 0 ? `Removed ${count(going.length, "worktree")}, ${size}.` : "Removed.";
   const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";
-  err.print([[removed ? `Removed ${count(going.length, "worktree")}, ${size}.` : none]]);
+  err.print([[removed ? done : none]]);
   return EXIT.ok;
 }

@@ -3,6 +3,8 @@ import { type BigIntStats, closeSync, fsyncSync, lstatSync, openSync, renameSync
 import { readdir } from "node:fs/promises";
 
 export const ABSENT = "absent";
+/** A file that is landing. It lies beside the one that it replaces, since only there is a rename sure to be one step. */
+export const DRAFT = ".pawl-landing";
 
 export function bytesOf(text: string): string {
   return Buffer.from(text).toString("latin1");
@@ -30,7 +32,7 @@ export function statOf(top: string, name: string): BigIntStats | undefined {
   try {
     return lstatSync(pathOf(top, name), { bigint: true, throwIfNoEntry: false });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
+    if (["ENOTDIR", "ELOOP"].includes((error as NodeJS.ErrnoException).code as string)) return undefined;
     throw error;
   }
 }

@@ -1,8 +1,8 @@
-// What no snapshot holds: the env files and secrets of bundles, and Pawl's own database.
+// What no snapshot holds: the env files and secrets of bundles, and Pawl's own files.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Secrets } from "../../plan/secrets.ts";
-import { bytesOf, statOf } from "./disk.ts";
+import { bytesOf, DRAFT, statOf } from "./disk.ts";
 
 const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
 const WORKFLOW = /^(.*\/)?workflows\/(?!readme\.md$)[^/]+\.md$/i;
@@ -41,5 +41,9 @@ export function findHidden({ top, tracked, untracked, secrets: { sources }, stat
 }
 
 export function isHidden(hidden: string[], name: string): boolean {
-  return IN_NATIVE_BUNDLE.test(name) || hidden.some((each) => name === each || name.startsWith(`${each}/`));
+  return (
+    IN_NATIVE_BUNDLE.test(name) ||
+    basename(name) === DRAFT ||
+    hidden.some((each) => name === each || name.startsWith(`${each}/`))
+  );
 }

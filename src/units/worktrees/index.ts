@@ -11,6 +11,11 @@ import { readRecords, unitWords } from "./record.ts";
 import type { Landing, Leaving, WorktreeRequest, Worktrees } from "./types.ts";
 import { type Tools, Worktree } from "./worktree.ts";
 
+/** No other machine can reach a worktree, so its `setup` and checks need not end with the run's lease. */
+function local({ signal, emit }: UnitControl): UnitControl {
+  return { signal, emit };
+}
+
 /** Worktrees on this machine, in the repository that a run works in. */
 export class GitWorktrees implements Worktrees {
   readonly #tools: Tools;
@@ -36,7 +41,7 @@ export class GitWorktrees implements Worktrees {
   }
 
   async enter(request: WorktreeRequest, control: UnitControl): Promise<Outcome<string>> {
-    return this.#open(request).enter(request, control);
+    return this.#open(request).enter(request, local(control));
   }
 
   async leave(request: WorktreeRequest, { accepted, stay }: Leaving): Promise<{ notice?: string }> {
@@ -60,7 +65,7 @@ export class GitWorktrees implements Worktrees {
         hint: "Use `pawl rerun`.",
       });
     }
-    if (outcome !== "skipped") return new Lander(worktree).land({ request, check, control });
+    if (outcome !== "skipped") return new Lander(worktree).land({ request, check, control: local(control) });
     control.emit({ type: "notice", text: `The work of ${request.name} was given up, and does not land` });
     return { landed: true };
   }

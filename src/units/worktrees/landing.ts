@@ -7,7 +7,7 @@ import type { UnitControl } from "../types.ts";
 import { pathOf, some, statOf } from "./disk.ts";
 import { withLock } from "./lock.ts";
 import { checkMerged, dropCheck } from "./merge-check.ts";
-import { snapshotOf } from "./origin.ts";
+import { snapshotOf, withFolderLock } from "./origin.ts";
 import { unitWords } from "./record.ts";
 import { commit } from "./trees.ts";
 import type { Landing, WorktreeRequest } from "./types.ts";
@@ -41,7 +41,7 @@ export class Lander {
 
   land(order: LandingOrder): Promise<Landing> {
     return this.#alone(order.control.signal, async () => {
-      await this.#mend();
+      await this.#write();
       let stale: string[] = [];
       for (let merges = 0, last = ""; this.#worktree.record.outcome !== "landed"; merges++) {
         const { origin } = this.#worktree.record;
@@ -60,7 +60,7 @@ export class Lander {
   /** Gives the work up. It stays in git. */
   skip(signal: AbortSignal): Promise<void> {
     return this.#alone(signal, async () => {
-      await this.#mend();
+      await this.#write();
       await dropCheck(this.#worktree);
       const { outcome = "skipped" } = this.#worktree.record;
       this.#worktree.save({ outcome });
@@ -113,7 +113,7 @@ export class Lander {
     const stale = sightings.filter(({ side }) => side !== "from");
     if (stale.length > 0) return stale.map((each) => each.name);
     worktree.save({ writing: { before, after, conflicts: conflicts ?? [] } });
-    return this.#mend(sightings);
+    return this.#write(sightings);
   }
 
   async #keep(ref: string, tree: string, parent: string, message: string): Promise<string> {
@@ -133,20 +133,14 @@ export class Lander {
     return rest.length === 0 ? { tree } : { tree, conflicts: rest.slice(0, rest.indexOf("")) };
   }
 
-  /** Completes the writing that the record tells of. If the user has written one of its files, takes it back instead. */
-  async #mend(seen?: Sighting[]): Promise<string[]> {
-    const { writing } = this.#worktree.record;
+  /** Does the writing that the record tells of, and gives the files that stood in its way. */
+  async #write(seen?: Sighting[]): Promise<string[]> {
+    const { writing, origin } = this.#worktree.record;
     if (!writing) return [];
-    const { before, after, conflicts } = writing;
-    const pending = (sightings: Sighting[]): Sighting[] => sightings.filter(({ side }) => side === "from");
-    const forward = seen ?? (await this.#writer.survey(before, after));
-    const isClear = forward.every(({ side }) => side !== "neither");
-    if (isClear && (await this.#writer.write(pending(forward), after))) return this.#finish(conflicts);
-    let back: Sighting[];
-    do back = await this.#writer.survey(after, before);
-    while (!(await this.#writer.write(pending(back), before)));
+    const stale = await withFolderLock(origin, () => this.#writer.allOrNothing(writing.before, writing.after, seen));
+    if (!stale) return this.#finish(writing.conflicts);
     this.#worktree.save({ writing: undefined });
-    return back.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
+    return stale;
   }
 
   async #finish(conflicts: string[]): Promise<never[]> {

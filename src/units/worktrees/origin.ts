@@ -8,6 +8,7 @@ import type { RunFolders } from "../files.ts";
 import { git, ignoreRuns, locate, type Place } from "../git.ts";
 import { writeJson } from "./disk.ts";
 import { findHidden, isHidden } from "./hidden.ts";
+import { withLock } from "./lock.ts";
 import { commit, headOf, Index } from "./trees.ts";
 
 /** The first with `merge-tree --write-tree`. */
@@ -56,6 +57,11 @@ export async function findHome(place: Place, who: string): Promise<Home> {
   return { top, prefix, gitDir, common: resolve(common) };
 }
 
+/** Held to write a landing's files, and to cut an origin, which would otherwise hold half of one. */
+export function withFolderLock<T>({ gitDir }: Home, work: () => Promise<T>): Promise<T> {
+  return withLock(join(gitDir, "pawl-folder.lock"), work);
+}
+
 async function snapshotIn(index: Index, hidden: string[]): Promise<string> {
   await index.remove([...(await index.entries()).keys()].filter((name) => isHidden(hidden, name)));
   await index.addAll((name) => isHidden(hidden, name));
@@ -81,7 +87,8 @@ export async function cutOrigin(folders: RunFolders, runId: string, place: Place
     const [entries, { written }, head] = await Promise.all([index.entries(), index.differences(), headOf(top)]);
     const files = { tracked: [...entries.keys()], untracked: written };
     const hidden = findHidden({ top: home.top, ...files, secrets, state: dirname(folders.root) });
-    const id = await commit(top, await snapshotIn(index, hidden), [head], "The folder as Pawl found it");
+    const tree = await withFolderLock(home, () => snapshotIn(index, hidden));
+    const id = await commit(top, tree, [head], "The folder as Pawl found it");
     await git(top, "update-ref", `refs/pawl/${runId}/origin/${id}`, id);
     writeJson(fileOf(folders, runId, id), { ...home, commit: id, hidden } satisfies Origin);
     return `${runId}/${id}`;

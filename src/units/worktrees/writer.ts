@@ -3,11 +3,9 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { gitFields, type Place } from "../git.ts";
-import { ABSENT, bytesOf, filesIn, flush, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
+import { ABSENT, bytesOf, DRAFT, filesIn, flush, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
 import { type Change, changesBetween, type Entry, Index, SUBMODULE } from "./trees.ts";
 
-/** Beside the file that it is to replace, since only there is a rename sure to be one step. */
-const DRAFT = ".pawl-landing";
 const LINK = "120000";
 
 /** A change, and how its file stood when it was looked at. */
@@ -41,12 +39,16 @@ export class Writer {
       await index.update(["--add", "--replace", "--info-only"], present);
       return index.entries();
     });
-    const going = new Set(changes.flatMap(({ name, to }) => (to ? [] : [name])));
+    const isAsBefore = ({ name, from }: Change): boolean => {
+      const now = stamps.get(name) === ABSENT ? undefined : found.get(name);
+      return now?.id === from?.id && now?.mode === from?.mode;
+    };
+    const going = new Set(changes.flatMap((change) => (!change.to && isAsBefore(change) ? [change.name] : [])));
     const sightings: Sighting[] = [];
     for (const change of changes) {
       const stamp = stamps.get(change.name) as string;
       const now = stamp === ABSENT ? undefined : found.get(change.name);
-      const isFrom = now?.id === change.from?.id && now?.mode === change.from?.mode;
+      const isFrom = isAsBefore(change);
       const isBarred = isFrom && !now && (await this.#isBarred(change.name, going));
       const side = isFrom && !isBarred ? "from" : now?.id === change.to?.id ? "to" : "neither";
       sightings.push({ ...change, side, stamp });
@@ -54,8 +56,22 @@ export class Writer {
     return sightings;
   }
 
+  /**
+   * Makes the changes that are not yet made. If the user has written one of the files, it takes back all the others
+   * instead, and gives the names of the user's.
+   */
+  async allOrNothing(from: string, to: string, seen?: Sighting[]): Promise<string[] | undefined> {
+    const pending = (sightings: Sighting[]): Sighting[] => sightings.filter(({ side }) => side === "from");
+    const forward = seen ?? (await this.survey(from, to));
+    if (forward.every(({ side }) => side !== "neither") && (await this.#write(pending(forward), to))) return undefined;
+    let back: Sighting[];
+    do back = await this.survey(to, from);
+    while (!(await this.#write(pending(back), from)));
+    return back.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
+  }
+
   /** Makes the changes that lead to the tree. False when it stopped at a file that was written since the survey. */
-  write(sightings: Sighting[], to: string): Promise<boolean> {
+  #write(sightings: Sighting[], to: string): Promise<boolean> {
     const written = sightings.filter((each) => each.to);
     return Index.use(this.#place, this.#scratch, { tree: to }, async ({ place, scratch }) => {
       // Git makes the files, so that line ends and filters are as in a checkout.
