@@ -128,7 +128,7 @@ test("a short screen keeps the running step and the summary", async () => {
   );
   const screen = terminal({ rows: 10 });
   liveDisplay(screen.channel)(update(runOf(steps)));
-  expect(await screen.text()).toMatch(/s30 .*s31.*… 45 more.*running · 0s · 3 units · 12\.4k tokens$/s);
+  expect(await screen.text()).toMatch(/s30 .*s31.*… 45 more.*running · 0s · 3 units · 12\.4k tokens · cost unknown$/s);
 });
 
 test("redrawing leaves no old rows behind, and keeps notices above the frame", async () => {
