@@ -60,6 +60,20 @@ test("a map, a route and a gate are driven to the end with `brief` and `report` 
   expect([statuses(done).ok, done.usage]).toEqual(["skipped", { units: 7, tokens: 30, costUsd: null }]);
 });
 
+test("a driver works in the unit's worktree, and what it did there lands only once a person has approved", async () => {
+  const box = project([{ id: "think", isolation: "worktree", land: true, gate: { human: true } }], {}, THINK);
+  await initGit(box);
+  const { id, report } = await start(box);
+  const [{ folder }] = (await box.json("brief")).units;
+  box.write({ [join(folder, "idea.txt")]: "new\n" });
+  await report("think", "--result", "Done");
+  expect([(await box.json("questions"))[0].diff, box.exists("idea.txt")]).toEqual([
+    expect.stringContaining("+new"),
+    false,
+  ]);
+  expect([(await box.run("approve", id)).code, box.read("idea.txt")]).toEqual([0, "new\n"]);
+});
+
 test("a brief's prompt is the one that an engine is sent", async () => {
   const plan = { params: { tone: { default: "dry" } }, steps: [{ id: "think", map: { over: [{ n: 1 }] } }] };
   const box = project(plan, {}, THINK);

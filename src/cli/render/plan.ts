@@ -53,6 +53,11 @@ function unitFacts(unit: Unit): string[] {
   const { timeoutMs } =
     unit.kind === "command" ? unit.command : unit.kind === "child" ? unit : ([unit.engine].flat()[0] ?? {});
   if (timeoutMs !== undefined) facts.push(`timeout ${formatDuration(timeoutMs)}`);
+  if (unit.worktree) {
+    const { setup, land } = unit.worktree;
+    facts.push(`in a worktree${setup ? `, after ${commandText(setup)}` : ""}${land ? ", then landed" : ""}`);
+  }
+  if (unit.kind === "prompt" && unit.readonly) facts.push("read-only");
   if (unit.retry.max > 0) facts.push(`retry up to ${unit.retry.max}`);
   if (unit.onError === "continue") facts.push("continue on error");
   for (const { from } of unit.envSources ?? []) {
