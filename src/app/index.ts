@@ -9,6 +9,7 @@ import { type Improving, improving } from "./improve/index.ts";
 import type { LogOptions } from "./inspect/logs.ts";
 import { find, type ListOptions, list, output, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
+import type { Choice, Hit, SearchOptions, Shown } from "./library/index.ts";
 import type { AdvanceOptions } from "./people/advance.ts";
 import type { QuestionFilter } from "./people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./people/views.ts";
@@ -30,7 +31,7 @@ export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
 export type * from "./views.ts";
 export type * from "./worktrees/views.ts";
-export type { Loaded, Manager, ScheduleView, WorkerNews };
+export type { Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
@@ -82,6 +83,12 @@ export interface App extends Sharing, Improving {
   schedules(): Promise<ScheduleView[]>;
   /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
+  /** The assets that best match keywords or a task, as they are on disk now. */
+  search(query: string, options?: SearchOptions): Promise<Hit[]>;
+  curate(task: string, options?: { tokens?: number }): Promise<Choice[]>;
+  show(ref: string): Promise<Shown>;
+  /** The bundles that a lock file pins and this machine has yet to fetch. */
+  missingBundles(): Promise<string[]>;
   doctor(): Promise<Finding[]>;
   readData(path: string): Promise<Json>;
   worktrees: WorktreeOperations;
@@ -128,6 +135,10 @@ export function createApp(options: AppOptions): App {
     disableSchedule: async (task) => (await import("./workers/schedules.ts")).disable(session, task),
     schedules: async () => (await import("./workers/schedules.ts")).listSchedules(session),
     service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
+    search: async (query, how) => (await import("./library/index.ts")).search(session, query, how),
+    curate: async (task, how) => (await import("./library/index.ts")).curate(session, task, how),
+    show: async (ref) => (await import("./library/index.ts")).show(session, ref),
+    missingBundles: async () => (await import("./library/index.ts")).missing(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path) => (await import("./data.ts")).readData(session.cwd, path),
     worktrees: worktreeOperations(session),

@@ -4,6 +4,7 @@ import { type Context, EXIT, printJson } from "./context.ts";
 import { declareAuthoring, declareOthers } from "./declare/author.ts";
 import { declareDriving } from "./declare/drive.ts";
 import { declareImproving } from "./declare/improve.ts";
+import { declareLibrary } from "./declare/library.ts";
 import { declareLooking } from "./declare/look.ts";
 import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
@@ -32,6 +33,7 @@ const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Cont
   ["Worktrees:", declareWorktrees],
   ["Serve:", declareServing],
   ["Write:", declareAuthoring],
+  ["Library:", declareLibrary],
   ["Share:", declareSharing],
   ["Improve:", declareImproving],
   ["Other:", declareOthers],

@@ -7,6 +7,7 @@ import { entriesOf, isWithin, realPathOf, statOf } from "./disk.ts";
 import { isNeverEntered, isSkillFile } from "./layouts.ts";
 import { type AssetType, parseRef, typeOf } from "./refs.ts";
 import { foreignTo, scan } from "./scan.ts";
+import { missingBundles } from "./share/added.ts";
 
 export interface Asset {
   /** `bundle//folder/name`: the form to store. */
@@ -65,8 +66,14 @@ export class Catalog {
     const near = this.#nearest(parseRef(ref).id);
     const guess = near.length > 0 ? `Did you mean ${near.join(" or ")}? ` : "";
     throw new PawlError("NOT_FOUND", `There is no asset ${quote(ref)}`, {
-      hint: `${guess}Look for it with: pawl search <words>`,
+      hint: guess + (this.fetchHint() ?? "Look for it with: pawl search <words>"),
     });
+  }
+
+  /** What to say of a miss while some bundle has yet to be fetched. */
+  fetchHint(): string | undefined {
+    const names = missingBundles(this.#places);
+    return names.length > 0 ? `Fetch ${names.join(", ")} with: pawl install` : undefined;
   }
 
   #nearest(id: string): string[] {

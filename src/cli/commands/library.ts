@@ -1,0 +1,73 @@
+import { dirname } from "node:path";
+import type { Hit } from "../../app/index.ts";
+import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
+import { bold, count, dim, type Line, shellWord } from "../text.ts";
+
+const MOST_LISTED = 40;
+
+async function queryOf(words: string[]): Promise<string> {
+  if (words.length > 1 || words[0] !== "-") return words.join(" ");
+  return (await import("node:stream/consumers")).text(process.stdin);
+}
+
+function hitLines({ ref, tokens, description }: Pick<Hit, "ref" | "tokens" | "description">): Line[] {
+  return [[bold(ref), dim(`  ${count(tokens, "token")}`)], ...(description ? [["  ", description]] : [])];
+}
+
+function listLines(label: string, items: string[]): Line[] {
+  const more = items.length > MOST_LISTED ? `, and ${items.length - MOST_LISTED} more` : "";
+  return items.length > 0 ? [[dim(`  ${label}: `), items.slice(0, MOST_LISTED).join(", "), more]] : [];
+}
+
+async function warnOfMissing({ app, err }: Context): Promise<void> {
+  const names = await app.missingBundles();
+  if (names.length > 0) err.print([[`Not searched: ${names.join(", ")}. Fetch with: `, bold("pawl install")]]);
+}
+
+export async function search(
+  context: Context,
+  words: string[],
+  options: { type?: string; limit?: number },
+): Promise<number> {
+  const hits = await context.app.search(await queryOf(words), options);
+  await warnOfMissing(context);
+  answer(context, hits, () => hits.flatMap(hitLines));
+  if (!context.json) {
+    context.err.print([hits[0] ? [dim(`Load one with: pawl show ${shellWord(hits[0].ref)}`)] : ["Nothing matches."]]);
+  }
+  return EXIT.ok;
+}
+
+export async function curate(context: Context, words: string[], options: { tokens?: number }): Promise<number> {
+  const picks = await context.app.curate(await queryOf(words), options);
+  await warnOfMissing(context);
+  answer(context, picks, () => picks.flatMap(hitLines));
+  if (context.json) return EXIT.ok;
+  for (const { ref, text } of picks) {
+    if (!text) continue;
+    context.out.print([[], [bold(`==> ${ref}`)]]);
+    printText(context, `${text.trimEnd()}\n`);
+  }
+  if (picks.length === 0) context.err.print([["Nothing matches within the budget."]]);
+  else if (picks.some(({ text }) => !text)) context.err.print([[dim("Load the others with: pawl show <ref>")]]);
+  return EXIT.ok;
+}
+
+export async function show(context: Context, ref: string): Promise<number> {
+  const shown = await context.app.show(ref);
+  const { type, path, files, sections, text } = shown;
+  if (context.json) {
+    printJson(context, shown);
+    return EXIT.ok;
+  }
+  const anchors = sections.map(({ anchor }) => `#${anchor}`);
+  context.out.print([
+    ...hitLines({ ...shown, description: "" }),
+    [dim("  path: "), path],
+    ...listLines(`files in ${dirname(path)}`, files),
+    ...listLines("sections", anchors),
+    [],
+  ]);
+  printText(context, type === "env" || type === "secret" ? "Its values are never shown.\n" : `${text.trimEnd()}\n`);
+  return EXIT.ok;
+}

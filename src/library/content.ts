@@ -1,0 +1,66 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { basename } from "node:path";
+import { readFields, splitParts } from "./frontmatter.ts";
+import { typeOf } from "./refs.ts";
+
+export interface Content {
+  name: string;
+  description: string;
+  /** What else its author gave for finding it. */
+  keywords: string;
+  /** The text less its frontmatter. */
+  body: string;
+}
+
+const KEYWORD_KEYS = ["when_to_use", "when-to-use", "tags", "keywords", "triggers", "globs"];
+const LONGEST_NAME = 128;
+export const LONGEST_DESCRIPTION = 1024;
+const LONGEST_SUMMARY = 200;
+const BYTES_A_TOKEN = 4;
+
+/** An estimate: every model counts in its own way. */
+export function tokensIn(bytes: number): number {
+  return Math.ceil(bytes / BYTES_A_TOKEN);
+}
+
+/** Up to `most` bytes of a file, with plain line ends, and the size of all of it. */
+export function readStart(path: string, most: number): { text: string; size: number } {
+  const file = openSync(path, "r");
+  try {
+    const { size } = fstatSync(file);
+    const bytes = Buffer.allocUnsafe(Math.min(size, most));
+    const text = new TextDecoder().decode(bytes.subarray(0, readSync(file, bytes)));
+    return { text: text.replace(/\r\n?/g, "\n"), size };
+  } finally {
+    closeSync(file);
+  }
+}
+
+function shorten(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
+/** For an asset with no description: a script's first comment, or the first line of prose, or else the title. */
+function summaryOf(body: string, isScript: boolean): string {
+  const start = body.slice(0, 20 * LONGEST_SUMMARY);
+  const line = isScript
+    ? /^[ \t]*(?:#(?!!)|\/\/|\/?\*+|""")[ \t]*(\p{L}.*)/mu.exec(start)
+    : (/^(?:[>*-]+ ?)?(\p{L}.*)/mu.exec(start) ?? /^#+ +(.*)/m.exec(start));
+  return shorten(line?.[1]?.trim() ?? "", LONGEST_SUMMARY);
+}
+
+/** What an asset's text says of it. Any text gives an answer. */
+export function contentOf(id: string, text: string): Content {
+  const type = typeOf(id);
+  const isMarkdown = type !== "script" && type !== "task";
+  const { head, body } = isMarkdown ? splitParts(text) : { head: type === "task" ? text.split("\n") : [], body: text };
+  const fields = readFields(head, ["name", "title", "description", ...KEYWORD_KEYS]);
+  const name = fields.get("name")?.replace(/ #.*/, "") ?? fields.get("title") ?? basename(id);
+  const description = fields.get("description") ?? (type === "task" ? "" : summaryOf(body, type === "script"));
+  return {
+    name: shorten(name, LONGEST_NAME),
+    description: shorten(description, LONGEST_DESCRIPTION),
+    keywords: KEYWORD_KEYS.flatMap((key) => fields.get(key) ?? []).join(" "),
+    body,
+  };
+}

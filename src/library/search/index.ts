@@ -1,0 +1,79 @@
+import { basename } from "node:path";
+import { bundlesIn, type Places } from "../bundles.ts";
+import { type AssetType, parseRef, typeOf } from "../refs.ts";
+import { boostsOf } from "../share/boosts.ts";
+import { bestFirst, likeness } from "./likeness.ts";
+import { match, readQuery } from "./match.ts";
+import { freshTable } from "./refresh.ts";
+import type { Card, Table } from "./table.ts";
+
+export interface Hit {
+  /** It has its bundle if that is an added one, or if the ref would name another asset without it. */
+  ref: string;
+  type: AssetType;
+  name: string;
+  description: string;
+  /** It compares the hits of one query, and means nothing across queries. */
+  score: number;
+  bundle: string;
+  /** What loading all of it costs. */
+  tokens: number;
+}
+
+export interface SearchOptions {
+  type?: AssetType | undefined;
+  limit: number;
+}
+
+const LIKENESS_WEIGHT = 4;
+/** An asset with none of the words is listed only from this likeness up, and never for a query of one word. */
+const LEAST_LIKENESS = 0.1;
+/** How far feedback may move a score, as a share of it. */
+const BOOST_REACH = 0.25;
+
+const idOf = (ref: string): string => ref.slice(ref.indexOf("//") + 2);
+
+function highest(scores: Float64Array): number {
+  return scores.reduce((a, b) => Math.max(a, b), 0) || 1;
+}
+
+/** From 0 to 1 for each row. An asset that the query names is as good as the best. */
+function relevance(table: Table, query: string, type: AssetType | undefined): Float64Array {
+  const words = readQuery(query);
+  const only = (scores: Float64Array): Float64Array =>
+    type ? scores.map((score, row) => (typeOf(idOf(table.refs[row] as string)) === type ? score : 0)) : scores;
+  const matches = only(match(table, words));
+  const alike = only(likeness(table, matches));
+  const bestMatch = highest(matches);
+  const scores = matches.map((score, row) => {
+    const isListed = score > 0 || (words.length > 1 && (alike[row] as number) > LEAST_LIKENESS);
+    return isListed ? score / bestMatch + LIKENESS_WEIGHT * (alike[row] as number) : 0;
+  });
+  const best = highest(scores);
+  const asName = query.trim().toLowerCase().replace(/\s+/g, "-");
+  return scores.map((score, row) => {
+    const isNamed = score > 0 && basename(table.refs[row] as string).toLowerCase() === asName;
+    return isNamed ? 1.5 : score / best;
+  });
+}
+
+export function search(places: Places, query: string, { type, limit }: SearchOptions): Hit[] {
+  const table = freshTable(places, bundlesIn(places));
+  const scores = relevance(table, query, type);
+  const boosts = boostsOf(places);
+  for (const [row, ref] of boosts.size > 0 ? table.refs.entries() : []) {
+    (scores[row] as number) *= 1 + BOOST_REACH * Math.max(-1, Math.min(1, boosts.get(ref) || 0));
+  }
+  const hits = new Map<string, Hit>();
+  for (const row of bestFirst(scores)) {
+    if (hits.size === limit) break;
+    const { name, description, tokens, digest }: Card = JSON.parse(table.cards[row] as string);
+    if (hits.has(digest)) continue;
+    const full = table.refs[row] as string;
+    const { bundle = "", id } = parseRef(full);
+    const isShort = bundle === "project" || (bundle === "user" && !table.refs.includes(`project//${id}`));
+    const score = Number((scores[row] as number).toPrecision(4));
+    hits.set(digest, { ref: isShort ? id : full, type: typeOf(id), name, description, score, bundle, tokens });
+  }
+  return [...hits.values()];
+}

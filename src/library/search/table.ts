@@ -1,0 +1,119 @@
+// The index in memory: the terms of every asset, one asset after another. A query reads all of it, which takes
+// milliseconds, and in return an update is only the joining of old rows with new ones.
+import { BODY, countIn, DESCRIPTION, NAME } from "./counts.ts";
+import { isPiece } from "./terms.ts";
+
+/** What a result shows. */
+export interface Card {
+  name: string;
+  description: string;
+  tokens: number;
+  /** Equal for copies of one asset. */
+  digest: string;
+}
+
+/** One asset's row. It depends on nothing but that asset. */
+export interface Entry {
+  /** A Card as JSON, since few are ever read. */
+  card: string;
+  terms: Int32Array;
+  counts: Uint16Array;
+}
+
+export interface Table {
+  /** Full refs, in the order in which they are looked up. */
+  refs: string[];
+  cards: string[];
+  /** Row `n` has the places from `starts[n]` up to `starts[n + 1]` of `terms` and `counts`. */
+  starts: Uint32Array;
+  terms: Int32Array;
+  counts: Uint16Array;
+  /** For each row, the number of words in its name, its description and its body. */
+  lengths: Uint32Array;
+  /** How many rows have a word, by the last bits of its term. The rare clash only blurs the likeness of two rows. */
+  spread: Uint32Array;
+  /** For each row, the length of its vector of `topicWeight`s. */
+  norms: Float64Array;
+}
+
+/** Inverse document frequency. */
+export function rarity(having: number, rows: number): number {
+  return Math.log(1 + (Math.max(0, rows - having) + 0.5) / (having + 0.5));
+}
+
+/** How much the word at this place says of what its row is about. */
+export function topicWeight({ refs, terms, counts, spread }: Table, place: number): number {
+  const count = counts[place] as number;
+  const weighed = 3 * countIn(count, NAME) + 1.5 * countIn(count, DESCRIPTION) + 0.3 * countIn(count, BODY);
+  return Math.log(1 + weighed) * rarity(spread[bucketOf(terms[place] as number, spread)] as number, refs.length);
+}
+
+function bucketOf(term: number, spread: Uint32Array): number {
+  return (term >>> 1) & (spread.length - 1);
+}
+
+export function entryAt({ cards, starts, terms, counts }: Table, row: number): Entry {
+  const [start, end] = [starts[row], starts[row + 1]];
+  return { card: cards[row] as string, terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
+}
+
+export function forEachWordOf({ starts, terms }: Table, row: number, visit: (place: number) => void): void {
+  for (let place = starts[row] as number, end = starts[row + 1] as number; place < end; place++) {
+    if (!isPiece(terms[place] as number)) visit(place);
+  }
+}
+
+/** Every figure that spans rows is worked out anew, so a table ranks the same however its entries were come by. */
+export function tableOf(refs: string[], entries: Entry[]): Table {
+  const size = entries.reduce((sum, { terms }) => sum + terms.length, 0);
+  const table: Table = {
+    refs,
+    cards: entries.map(({ card }) => card),
+    starts: new Uint32Array(refs.length + 1),
+    terms: new Int32Array(size),
+    counts: new Uint16Array(size),
+    lengths: new Uint32Array(3 * refs.length),
+    spread: new Uint32Array(2 ** Math.min(19, Math.ceil(Math.log2(16 * size + 1)))),
+    norms: new Float64Array(refs.length),
+  };
+  const { starts, terms, counts, lengths, spread, norms } = table;
+  for (const [row, entry] of entries.entries()) {
+    const start = starts[row] as number;
+    terms.set(entry.terms, start);
+    counts.set(entry.counts, start);
+    starts[row + 1] = start + entry.terms.length;
+    let [name, description, body] = [0, 0, 0];
+    forEachWordOf(table, row, (place) => {
+      const count = counts[place] as number;
+      name += countIn(count, NAME);
+      description += countIn(count, DESCRIPTION);
+      body += countIn(count, BODY);
+      (spread[bucketOf(terms[place] as number, spread)] as number)++;
+    });
+    lengths.set([name, description, body], 3 * row);
+  }
+  for (const row of entries.keys()) {
+    let squares = 0;
+    forEachWordOf(table, row, (place) => {
+      squares += topicWeight(table, place) ** 2;
+    });
+    norms[row] = Math.sqrt(squares);
+  }
+  return table;
+}
+
+/** For each of the wanted terms, the rows that have it and its place in each: `[row, place, row, place, …]`. */
+export function postingsOf({ starts, terms }: Table, wanted: Iterable<number>): Map<number, number[]> {
+  const postings = new Map<number, number[]>();
+  const sieve = new Uint8Array(1 << 16);
+  for (const term of wanted) {
+    postings.set(term, []);
+    sieve[term >>> 16] = 1;
+  }
+  for (let place = 0, row = 0; place < terms.length; place++) {
+    if (sieve[(terms[place] as number) >>> 16] === 0) continue;
+    while ((starts[row + 1] as number) <= place) row++;
+    postings.get(terms[place] as number)?.push(row, place);
+  }
+  return postings;
+}
