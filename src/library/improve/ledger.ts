@@ -18,7 +18,8 @@ const TABLES = `
 export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) => T): T {
   const path = join(state, "feedback.db");
   mkdirSync(state, { recursive: true, mode: 0o700 });
-  closeSync(openSync(path, "a", 0o600));
+  // Only when it is new: closing any descriptor of the file drops the locks that SQLite holds on it in this process.
+  if (!statOf(path)) closeSync(openSync(path, "a", 0o600));
   const ledger = openSqlite(path);
   try {
     ledger.exec(`BEGIN IMMEDIATE; ${TABLES}`);
@@ -26,6 +27,8 @@ export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) 
     ledger.exec("COMMIT");
     return result;
   } finally {
+    // Closing alone would keep the lock until the last statement is collected.
+    if (ledger.isTransaction) ledger.exec("ROLLBACK");
     ledger.close();
   }
 }
