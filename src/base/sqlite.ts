@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { messageOf } from "./errors.ts";
 
 type SqlValue = string | number | null;
 
@@ -21,7 +22,6 @@ export interface SqliteDatabase {
 type Driver = { DatabaseSync: new (path: string) => SqliteDatabase };
 
 const BUSY_TIMEOUT_MS = 30_000;
-const SQLITE_BUSY = 5;
 
 /** Opens a database in which a commit survives a power cut. */
 export function openSqlite(path: string): SqliteDatabase {
@@ -31,7 +31,8 @@ export function openSqlite(path: string): SqliteDatabase {
   const database = new DatabaseSync(path);
   try {
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
-    enterWal(database);
+    // This can fail without waiting for the busy timeout, when several processes meet a new file.
+    whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
   } catch (error) {
     database.close();
     throw error;
@@ -39,18 +40,17 @@ export function openSqlite(path: string): SqliteDatabase {
   return database;
 }
 
-/** Whether another connection holds the lock that was needed. */
+/** Whether another connection holds the lock that was needed. Only SQLite's own message is passed on by every library. */
 export function isBusy(error: unknown): boolean {
-  return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY;
+  return messageOf(error) === "database is locked";
 }
 
-// Changing the journal mode can fail without waiting for the busy timeout, when several processes meet a new file.
-function enterWal(database: SqliteDatabase): void {
+/** Does what the busy timeout would. */
+export function whenUnlocked<Result>(statement: () => Result): Result {
   const deadline = Date.now() + BUSY_TIMEOUT_MS;
   for (;;) {
     try {
-      database.exec("PRAGMA journal_mode = WAL");
-      return;
+      return statement();
     } catch (error) {
       if (!isBusy(error) || Date.now() > deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../base/clock.ts";
-import { openSqlite, type SqliteDatabase } from "../../base/sqlite.ts";
+import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../base/sqlite.ts";
 import { NonRetryableError } from "../state/errors.ts";
 import { type Operation, query, type Statement, type Value } from "../state/operation.ts";
 import { cellOf, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
@@ -138,12 +138,12 @@ export class SqliteDriver implements Driver {
 
   #execute({ sql, values }: Statement): unknown[] {
     try {
-      let run = this.#prepared.get(sql);
-      if (!run) {
-        run = prepare(this.#database, withPrefix(sql, this.#prefix));
+      // A handle of the host's may have no busy timeout.
+      return whenUnlocked(() => {
+        const run = this.#prepared.get(sql) ?? prepare(this.#database, withPrefix(sql, this.#prefix));
         this.#prepared.set(sql, run);
-      }
-      return run(values);
+        return run(values);
+      });
     } catch (error) {
       throw this.#failure(error);
     }
