@@ -33,6 +33,9 @@ export interface TestEngine {
 /** A step's next move comes within this many turns of the event loop. */
 const QUIET_TURNS = 5;
 
+/** No other process can reach the database, and a lease that ran out would be one more timer for the clock to stop at. */
+const ALONE = { owner: "test", leaseMs: toMs("10000 years"), sees: () => true };
+
 class ManualClock implements Clock {
   #now: number;
   #made = 0;
@@ -89,7 +92,7 @@ export async function openTest(options: TestOptions = {}): Promise<TestEngine> {
   checkKeys("openTest", options, ["workflows", "serializer", "now", "queues", "patience"]);
   const { workflows, serializer, now = new Date(), queues, patience = 1000 } = options;
   const clock = new ManualClock(now.getTime());
-  const [pawl, kernel] = await Pawl.open({ database: ":memory:", serializer, clock }, workflows);
+  const [pawl, kernel] = await Pawl.open({ database: ":memory:", serializer, clock, claimant: ALONE }, workflows);
   const worker = pawl.worker({ queues, concurrency: Number.POSITIVE_INFINITY });
   const settled = (): Promise<void> => settle(kernel, toMs(patience));
   return {
