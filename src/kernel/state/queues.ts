@@ -93,10 +93,10 @@ export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
   }
 }
 
-/** Says that a worker serves these queues until then. With no queues, it says that the worker has left. */
+/** Says that a worker serves these queues for so long. With 0, it says that the worker has left them. */
 export function* announce(tx: Transaction, worker: string, queues: string[], forMs: number): Operation<void> {
-  yield* query("DELETE FROM pawl_workers WHERE id = $1 OR until < $2", worker, tx.now);
-  for (const queue of queues) {
+  yield* query("DELETE FROM pawl_workers WHERE (id = $1 AND queue = ANY($3)) OR until < $2", worker, tx.now, queues);
+  for (const queue of forMs > 0 ? queues : []) {
     yield* query("INSERT INTO pawl_workers (id, queue, until) VALUES ($1, $2, $3)", worker, queue, tx.now + forMs);
   }
 }

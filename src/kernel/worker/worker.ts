@@ -136,7 +136,7 @@ export class Worker {
     }
     for (const unwatch of watches) unwatch();
     while (this.#groups.size + this.#offers > 0) await this.#alarm.wait();
-    await store.write((tx) => announce(tx, claimant.owner, [], 0)).catch(this.#report);
+    await store.write((tx) => announce(tx, claimant.owner, this.#queues, 0)).catch(this.#report);
   }
 
   /** Gives the time at which there is next something to do, if it knows of one. */
