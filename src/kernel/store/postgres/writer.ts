@@ -8,8 +8,11 @@ import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
 import { isSave, type Receipt, save, settle } from "./save.ts";
 import type { Server } from "./server.ts";
 
-// A process that freezes must not keep its locks, and a deadlock should cost less than the server's own second.
-const BEGIN_BRIEF = `${BEGIN}; SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '250ms'`;
+// A process that freezes or is cut off must not keep its locks.
+const LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
+
+// A deadlock should cost less than the server's own second.
+const BEGIN_BRIEF = `${BEGIN}; ${LET_GO}; SET LOCAL lock_timeout = '250ms'`;
 
 const RECEIPT_LIFE_MS = 7 * 86_400_000;
 
@@ -48,6 +51,8 @@ export class Writer {
     try {
       await connection.begin(BEGIN);
       const write = await work(connection.client);
+      // Only now, because the host's work may take its time.
+      await perform(query(LET_GO), run);
       const tx = new Transaction(this.#server.clock.now());
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
