@@ -49,7 +49,7 @@ export class Writer {
     const connection = new Connection(this.#server);
     const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
     try {
-      await connection.begin(BEGIN);
+      await this.#server.patiently(() => connection.end().then(() => connection.begin(BEGIN)));
       const write = await work(connection.client);
       // Only now, because the host's work may take its time.
       await perform(query(LET_GO), run);
