@@ -69,7 +69,7 @@ export class Execution {
       .finally(() => this.#cleanUp());
     group.busyWith(this.#load(events)).then(
       () => this.#execute(workflow),
-      (error) => group.fail(error),
+      (error) => (error.code === "STORE_DAMAGED" ? this.fail(error) : group.fail(error)),
     );
   }
 

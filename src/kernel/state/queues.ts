@@ -70,8 +70,12 @@ export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, cla
     if (claims.length === wants.count) break;
   }
   const short = claims.filter(({ run }) => run.seq <= SHORT_FEED);
-  const feeds = yield* readFeeds(short.map(({ run }) => run.id));
-  for (const each of short) each.events = feeds.get(each.run.id) as RunEvent[];
+  try {
+    const feeds = yield* readFeeds(short.map(({ run }) => run.id));
+    for (const each of short) each.events = feeds.get(each.run.id) as RunEvent[];
+  } catch {
+    // One feed is damaged. Each run now reads its own, and only that one fails.
+  }
   return claims;
 }
 
