@@ -45,9 +45,8 @@ export function* takePlace(
   const ahead = found === -1 ? line.length : found;
   const holders = slot.holders.length + ahead < limit ? slot.holders : yield* liveHolders(tx, slot.holders, claimant);
   const taken = holders.length + ahead < limit;
-  if (taken) holders.push(holder);
   line.splice(ahead, 1, ...(taken ? [] : [{ owner, at: tx.now }]));
-  yield* saveSlot(name, { holders, line });
+  yield* saveSlot(name, { holders: taken ? [...holders, holder] : holders, line });
   return taken;
 }
 
