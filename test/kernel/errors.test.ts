@@ -152,3 +152,12 @@ test("a blocked run can be resumed, and canceled", async () => {
   await dropped.cancel();
   expect(await dropped.status()).toBe("canceled");
 });
+
+test("a step that fails before it is awaited does not end the process", async () => {
+  const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
+    const early = step.run({ name: "bad", retryPolicy: ONCE }, () => fail());
+    await step.sleep("meanwhile", 100);
+    return early.catch(({ message }) => message);
+  });
+  expect(await (await alone()).run(flow)).toBe("broken");
+});
