@@ -93,3 +93,13 @@ test("a large value is stored once, and one that has gone missing is not taken f
   expect(await place.sql("DELETE FROM @blobs RETURNING hash")).toHaveLength(1);
   await expect(run.result()).rejects.toMatchObject({ code: "STORE_DAMAGED" });
 });
+
+test("a run with a missing value fails, and the runs that were claimed with it go on", async () => {
+  const place = new Place();
+  const pawl = await place.open([inner]);
+  const [damaged, sound] = [await pawl.start(inner, "x".repeat(5000)), await pawl.start(inner, "small")];
+  await place.sql("DELETE FROM @blobs");
+  pawl.worker({ leaseMs: 3_600_000 });
+  expect(await sound.result()).toBe("small");
+  await expect(damaged.result()).rejects.toMatchObject({ code: "STORE_DAMAGED", status: "failed" });
+});
