@@ -32,8 +32,31 @@ export const RUN_FIELDS = Object.keys(RUN_COLUMNS) as (keyof Run)[];
 
 export type RunRow = Omit<Run, "labels" | "usage"> & { labels: string; usage: string };
 
+/** Spelt out, because SQLite's rows are dictionaries, and spreading one takes longer than reading it did. */
 export function toRun(row: RunRow): Run {
-  return { ...row, labels: JSON.parse(row.labels), usage: JSON.parse(row.usage) };
+  return {
+    id: row.id,
+    workflow: row.workflow,
+    version: row.version,
+    parent: row.parent,
+    scope: row.scope,
+    labels: JSON.parse(row.labels),
+    queue: row.queue,
+    priority: row.priority,
+    status: row.status,
+    owner: row.owner,
+    epoch: row.epoch,
+    revision: row.revision,
+    seq: row.seq,
+    dueAt: row.dueAt,
+    deadlineAt: row.deadlineAt,
+    crashes: row.crashes,
+    outcome: row.outcome,
+    usage: JSON.parse(row.usage),
+    createdAt: row.createdAt,
+    startedAt: row.startedAt,
+    updatedAt: row.updatedAt,
+  };
 }
 
 export function cellOf(run: Run, field: keyof Run): string | number | null {

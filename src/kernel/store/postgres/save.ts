@@ -1,6 +1,7 @@
 // How a transaction's runs and events reach PostgreSQL: in one statement, and so in one round trip.
 import { type Operation, query } from "../../state/operation.ts";
-import { cellOf, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
+import { cellOf, type EventRow, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
+import type { Run } from "../../state/run.ts";
 import type { Change, Transaction } from "../../state/transaction.ts";
 
 /**
@@ -28,9 +29,10 @@ const BLOBS = (rows: string, condition: string): string =>
 
 // Revisions only rise, so their sum is as it was read only if each is. The rows are locked in the order of their ids.
 // A run that another process has just made under the same id is not seen here, and fails the insert with a null.
+// The lists are hidden in subqueries: a planner that sees their lengths plans the statement anew for every commit.
 const SAVE = `WITH fresh AS (
     SELECT coalesce(sum(revision), 0) = $2 AS ok
-    FROM unnest($1::text[]) AS wanted, LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
+    FROM unnest((SELECT $1::text[])) AS wanted, LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
   ), receipt AS (
     INSERT INTO pawl_receipts SELECT $6, $7, $8 FROM fresh WHERE ok
     ON CONFLICT (writer) DO UPDATE SET number = $7, at = $8 WHERE pawl_receipts.number < $7 RETURNING 1
@@ -41,10 +43,41 @@ const SAVE = `WITH fresh AS (
   ), events AS (
     INSERT INTO pawl_events SELECT * FROM json_populate_recordset(NULL::pawl_events, $4) WHERE EXISTS (TABLE receipt)
   ), blobs AS (${BLOBS("$5", "EXISTS (TABLE receipt)")})
-  SELECT ${DATABASE_NOW} AS now, (SELECT count(pg_notify('pawl_hints', hint)) FROM unnest($9::text[]) AS hint) FROM receipt`;
+  SELECT ${DATABASE_NOW} AS now, (SELECT count(pg_notify('pawl_hints', hint)) FROM unnest((SELECT $9::text[])) AS hint) FROM receipt`;
+
+/** What a step's result changes in its run. */
+const APPENDING = new Set<keyof Run>(["seq", "revision", "updatedAt", "usage"]);
+const NOT_APPENDING = RUN_FIELDS.filter((field) => !APPENDING.has(field));
+
+// The same for one event in one run, at a fifth of the cost. A receipt that was barred fails it with a null.
+const APPEND = `WITH run AS (
+    UPDATE pawl_runs SET revision = $2::bigint + 1, seq = $3, updated_at = $4, usage = $5 WHERE id = $1 AND revision = $2 RETURNING 1
+  ), receipt AS (
+    INSERT INTO pawl_receipts SELECT $6, $7, $4 FROM run
+    ON CONFLICT (writer) DO UPDATE SET number = CASE WHEN pawl_receipts.number < $7 THEN $7 END, at = $4
+  ) INSERT INTO pawl_events SELECT $1, $3, $4, $8, $9, $10, $11 FROM run RETURNING ${DATABASE_NOW} AS now`;
 
 /** Gives the database's time, or undefined when a run was stale and nothing was saved. */
-export function* save(tx: Transaction, changes: Change[], { writer, number }: Receipt): Operation<number | undefined> {
+export function* save(tx: Transaction, changes: Change[], receipt: Receipt): Operation<number | undefined> {
+  const [row] = yield* isAppend(tx, changes)
+    ? append(tx, changes[0] as Change, receipt)
+    : saveAll(tx, changes, receipt);
+  return row?.now;
+}
+
+function isAppend({ events, blobs, topics }: Transaction, changes: Change[]): boolean {
+  if (changes.length !== 1 || events.length !== 1 || blobs.size + topics.size > 0) return false;
+  const { before, run } = changes[0] as Change;
+  return before !== undefined && NOT_APPENDING.every((field) => run[field] === before[field]);
+}
+
+function append(tx: Transaction, { run }: Change, { writer, number }: Receipt): Operation<{ now: number }[]> {
+  const { type, name, data, value = null } = tx.events[0] as EventRow;
+  const ofRun = [run.id, run.revision - 1, run.seq, tx.now, cellOf(run, "usage")];
+  return query(APPEND, ...ofRun, writer, number, type, name, data, value);
+}
+
+function* saveAll(tx: Transaction, changes: Change[], { writer, number }: Receipt): Operation<{ now: number }[]> {
   let blobs: { hash: string; body: string }[] = [];
   let bytes = 0;
   for (const hash of [...tx.blobs.keys()].sort()) {
@@ -60,18 +93,17 @@ export function* save(tx: Transaction, changes: Change[], { writer, number }: Re
   const runs = changes.map(({ run }) =>
     Object.fromEntries(RUN_FIELDS.map((field) => [RUN_COLUMNS[field], cellOf(run, field)])),
   );
-  const [row] = yield* query<{ now: number }>(
+  return yield* query<{ now: number }>(
     SAVE,
     stored.map(({ id }) => id).sort(),
     stored.reduce((sum, { revision }) => sum + revision, 0),
     ...[runs, tx.events, blobs].map((rows) => JSON.stringify(rows)),
     ...[writer, number, tx.now, notifications(writer, [...tx.topics])],
   );
-  return row?.now;
 }
 
 export function isSave(sql: string): boolean {
-  return sql === SAVE;
+  return sql === APPEND || sql === SAVE;
 }
 
 /** Whether the commit with this number happened. If it has not, it never will. */
