@@ -45,7 +45,8 @@ export async function askDriver<Result extends object | Json>(
     const charge = ({ addUsage }: Attempt): void => {
       const meter = new Meter(ledger);
       meter.read(outcome);
-      addUsage(meter.usage);
+      // The driver has worked whether or not it says what that took.
+      addUsage({ ...meter.usage, ...(outcome.costUsd === undefined && { unpriced: 1 }) });
     };
     if (outcome.ok) {
       return steps.run({ name, label, key: work.key }, (attempt) => {
@@ -72,9 +73,9 @@ async function exchange<Result>(
   unit: string,
   turn: number,
 ): Promise<Outcome<Result>> {
-  const { steps, ledger } = job.scope;
+  const { steps, ledger, input } = job.scope;
   const task = work.task as Task;
-  const units = work.part === undefined ? 1 : 0;
+  const units = work.part === undefined && !input.item ? 1 : 0;
   const admit = async (): Promise<() => void> => {
     ledger.check(units);
     ledger.add({ units });

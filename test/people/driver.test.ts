@@ -174,12 +174,12 @@ test("a secret in a report is neither stored nor quoted", async () => {
   expect(files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(secret))).toEqual([]);
 });
 
-test("the items of a map with a queue are briefed as any others are", async () => {
+test("the items of a map with a queue are briefed and counted as any others are", async () => {
   const box = project([{ id: "think", map: { over: [0, 1], queue: "q" } }], {}, THINK);
   box.start("worker", "--queue", "q");
   const { id } = await outcome(box, "run", "w.md", "--engine", "driver", "--detach");
   await until(async () => (await box.json("brief", id)).units.length === 2);
   await box.run("report", id, "think[1]", "--result", "b");
   const done = await outcome(box, "report", id, "think[0]", "--result", "a");
-  expect(done.output).toEqual(["a", "b"]);
+  expect([done.output, done.usage]).toEqual([["a", "b"], { units: 2, tokens: 0, costUsd: null }]);
 });
