@@ -15,6 +15,8 @@ export type Amount = keyof typeof LIMITS;
 
 const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
 
+const SLOW_READ_MS = 20;
+
 interface Account {
   budget: Budget;
   path: string[];
@@ -30,12 +32,15 @@ export class Ledger {
   readonly #chain: Ledger[];
   readonly #used: Record<Amount, number>;
   readonly #inFlight = new Set<AbortController>();
+  readonly #unpricedBefore: number;
   #isBlind = false;
+  #nextReadAt = 0;
 
   constructor({ budget, path, raises, used, parent }: Account) {
     const own = raises.filter((raise) => raise.path.join("/") === path.join("/"));
     this.#budget = Object.assign({}, budget, ...own);
     this.#path = path;
+    this.#unpricedBefore = used.unpriced ?? 0;
     this.#chain = parent ? [this, ...parent.#chain] : [this];
     this.#used = { units: used.units ?? 0, tokens: used.tokens ?? 0, costUsd: used.costUsd ?? 0 };
   }
@@ -65,10 +70,16 @@ export class Ledger {
     }
   }
 
-  /** Takes in what other processes have recorded. */
-  catchUp(recorded: Usage): void {
+  /** Takes in what other processes have recorded. That reads the whole tree, so a slow read is not soon repeated. */
+  async catchUp(read: () => Promise<Usage>): Promise<void> {
+    const start = performance.now();
+    if (start < this.#nextReadAt) return;
+    const recorded = await read();
+    const took = performance.now() - start;
+    this.#nextReadAt = took < SLOW_READ_MS ? 0 : start + took * 10;
     const amounts = Object.keys(LIMITS) as Amount[];
     this.add(Object.fromEntries(amounts.map((each) => [each, Math.max(0, (recorded[each] ?? 0) - this.#used[each])])));
+    if ((recorded.unpriced ?? 0) > this.#unpricedBefore) this.addUnpriced();
   }
 
   /** An engine has answered and not said what that cost, so a budget in dollars would never stop it. */

@@ -47,7 +47,8 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
   };
 
   async function admit(): Promise<() => void> {
-    if (ledger.isLimited) ledger.catchUp(await run.usage());
+    // A command spends only the unit that is counted here.
+    if (ledger.isLimited && unit.kind !== "command") await ledger.catchUp(run.usage);
     ledger.check(1);
     ledger.add({ units });
     return () => {};

@@ -31,7 +31,7 @@ export function requestFor(
 }
 
 export function worktreesOf({ scope }: Job): Worktrees {
-  return scope.tree.services.units(scope.input.path, scope.run).worktrees as Worktrees;
+  return scope.tree.services.units(scope.input.path, scope.run).worktrees;
 }
 
 export function worktreeRequest(job: Job, lane: Lane, attempt: number, context = job.context()): WorktreeRequest {

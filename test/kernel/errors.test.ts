@@ -161,3 +161,17 @@ test("a step that fails before it is awaited does not end the process", async ()
   });
   expect(await (await alone()).run(flow)).toBe("broken");
 });
+
+test("a step inside a step is refused, and a run inside a step is not", async () => {
+  const pawl = await alone();
+  const nested = defineWorkflow({ name: "nested" }, ({ step }) =>
+    step.run({ name: "outer" }, async () => {
+      await new Promise(setImmediate);
+      return step.run({ name: "inner" }, () => 1);
+    }),
+  );
+  await expect(pawl.run(nested)).rejects.toMatchObject({ code: "STEP_NESTED" });
+  const other = defineWorkflow({ name: "other" }, ({ step }) => step.run({ name: "inner" }, () => 1));
+  const caller = defineWorkflow({ name: "caller" }, ({ step }) => step.run({ name: "outer" }, () => pawl.run(other)));
+  expect(await pawl.run(caller)).toBe(1);
+});

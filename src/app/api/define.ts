@@ -1,5 +1,6 @@
 import { PawlError } from "../../base/errors.ts";
 import { checkName, type Workflow, type WorkflowContext, type WorkflowSpec } from "../../kernel/index.ts";
+import { guarded } from "./guard.ts";
 
 type Declaration<Input, Output, Given> = Pick<
   WorkflowSpec<Input, Output, Given>,
@@ -38,7 +39,10 @@ export function defineWorkflow<Input, Output, Given = Input>(
   body: (context: WorkflowContext<Input>) => Output | Promise<Output>,
 ): DefinedWorkflow<Input, Output, Given> {
   if (typeof body !== "function") throw new PawlError("OPTION_INVALID", `The workflow ${spec.name} needs a function`);
-  const workflow = { ...defineWorkflowSpec<Input, Output, Given>(spec), body };
+  const workflow = {
+    ...defineWorkflowSpec<Input, Output, Given>(spec),
+    body: (context: WorkflowContext<Input>) => body({ ...context, step: guarded(context.step) }),
+  };
   return Object.defineProperty(workflow, "spec", { value: workflow }) as DefinedWorkflow<Input, Output, Given>;
 }
 

@@ -56,7 +56,7 @@ export function createSteps(execution: Execution): StepApi {
     return tried(options, (step) => runFunction(step, options, work));
   }
 
-  return awaitableLater({
+  return {
     run,
     map: async (options, items, work) =>
       map(run, { ...options, name: uniqueName(storedName("A map", options.name)) }, items, work) as never,
@@ -78,18 +78,5 @@ export function createSteps(execution: Execution): StepApi {
       const { data, value } = await memoized({ name: name ?? options.signal }, (step) => receive(step, options));
       return data.took === undefined ? null : { data: values.decode(value) as never };
     },
-  });
-}
-
-/** A workflow may start two steps and then await each. If the second fails first, that must not end the process. */
-function awaitableLater(steps: StepApi): StepApi {
-  const entries = Object.entries(steps).map(([name, start]) => [
-    name,
-    (...given: unknown[]): Promise<unknown> => {
-      const step: Promise<unknown> = start(...given);
-      step.catch(() => {});
-      return step;
-    },
-  ]);
-  return Object.fromEntries(entries);
+  };
 }

@@ -15,6 +15,7 @@ export interface Client extends Queryable {
 
 export interface Pool extends Queryable {
   readonly totalCount: number;
+  readonly options?: { max?: number | undefined };
   connect(): Promise<Client>;
 }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { Semaphore } from "../../../base/semaphore.ts";
 import { query, type Statement } from "../../state/operation.ts";
 import { selectRuns } from "../../state/reads.ts";
 import type { Run } from "../../state/run.ts";
@@ -26,11 +27,14 @@ export class Writer {
   readonly #owner: string;
   /** The runs that this process holds, so that a step needs no read. */
   readonly #remembered = new Map<string, Run>();
+  /** The host's transactions leave some of the pool for commits and renewals. */
+  readonly #hostWork: Semaphore;
   #number = 0;
 
   constructor(server: Server, owner: string) {
     this.#server = server;
     this.#owner = owner;
+    this.#hostWork = new Semaphore(Math.max(1, (server.pool.options?.max ?? 10) - 2));
   }
 
   /** One at a time. */
@@ -48,6 +52,7 @@ export class Writer {
   async transactWith(work: HostWork): Promise<Committed> {
     const connection = new Connection(this.#server);
     const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
+    await this.#hostWork.acquire();
     try {
       await this.#server.patiently(() => connection.end().then(() => connection.begin(BEGIN)));
       const write = await work(connection.client);
@@ -66,6 +71,7 @@ export class Writer {
       return committed;
     } finally {
       await connection.end();
+      this.#hostWork.release();
     }
   }
 
