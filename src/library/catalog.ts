@@ -47,6 +47,12 @@ export class Catalog {
     });
   }
 
+  /** The bundle whose folder most closely holds a real path. */
+  bundleOf(path: string): Bundle | undefined {
+    const rooted = this.bundles.map((bundle) => ({ bundle, root: realPathOf(bundle.root) ?? bundle.root }));
+    return rooted.filter(({ root }) => isWithin(path, root)).sort((a, b) => b.root.length - a.root.length)[0]?.bundle;
+  }
+
   /** A heading in the ref is ignored. A ref without a bundle is looked up in `first` before the others. */
   lookUp(ref: string, first?: Bundle): Asset | undefined {
     const { bundle: name, id } = parseRef(ref);

@@ -16,7 +16,7 @@ import {
   marksBundle,
   nameIn,
 } from "./layouts.ts";
-import type { Folder } from "./refs.ts";
+import { type Folder, TYPE_OF_FOLDER } from "./refs.ts";
 
 export interface Found {
   /** `folder/name`, unique in its bundle. */
@@ -63,13 +63,15 @@ class Walk {
   constructor(bundle: Bundle, others: string[], watch: Watch) {
     this.#bundle = bundle;
     this.#watch = watch;
-    watch(bundle.root);
     this.#root = realPathOf(bundle.root) ?? bundle.root;
     this.#seen = new Set(others.map((path) => realPathOf(path) ?? path).filter((path) => path !== this.#root));
   }
 
   /** With `isNarrow`, only the folders that a layout names are entered. */
   top(isNarrow: boolean): void {
+    // The user's folder may also hold the database, and then changes with every run.
+    const watched = isNarrow ? [...Object.keys(TYPE_OF_FOLDER), ".pawl", ...INSTRUCTION_FILES] : [""];
+    for (const name of watched) this.#watch(join(this.#bundle.root, name));
     const entries = entriesOf(this.#root);
     const isNative = this.#bundle.origin !== "project" || entries.some(({ name }) => marksBundle(name));
     const layout = isNative ? "native" : "plain";

@@ -3,7 +3,7 @@ import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
 import { jsonBytes } from "./measure.ts";
 import type { Plan } from "./plan.ts";
 import type { Code } from "./report.ts";
-import type { Asset, Resolver } from "./resolver.ts";
+import type { Asset, Attachment, EnvFile, Resolver } from "./resolver.ts";
 import type { Place } from "./source.ts";
 import { count, quote } from "./words.ts";
 
@@ -60,8 +60,17 @@ export class Composer {
     return this.#located(at, () => this.#resolver.find(ref, this.#frame.asset));
   }
 
-  findEnv(ref: string, at: Place, mayBeMissing: boolean): ReturnType<Resolver["findEnv"]> | undefined {
+  findEnv(ref: string, at: Place, mayBeMissing: boolean): EnvFile | undefined {
     return this.#located(at, () => this.#resolver.findEnv(ref, this.#frame.asset), mayBeMissing);
+  }
+
+  attachment(ref: string, at: Place): Attachment | undefined {
+    return this.#located(at, () => this.#resolver.attachment(ref, this.#frame.asset));
+  }
+
+  /** Whether the current file belongs to an added bundle. */
+  get isAdded(): boolean {
+    return this.#resolver.isAdded(this.#frame.asset);
   }
 
   /** Where the current file's refs are looked up. */

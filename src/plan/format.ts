@@ -109,7 +109,7 @@ const unitKeys = {
     "worktree gives each unit a git worktree of its own, and readonly gives an agent a judge's permissions.",
     oneOf(["none", "worktree", "readonly"]),
   ),
-  skills: key("Not supported yet: skills to attach to the prompt.", words),
+  skills: key("Refs of library assets whose text is attached to the prompt.", words),
   land: key("Bring a worktree's accepted work back as uncommitted edits.", flag),
 };
 const unit = key("What the step does. These keys may also stand on the step itself.", fields(unitKeys));

@@ -98,6 +98,7 @@ export function planShape(): v.GenericSchema<Plan> {
       ...everyUnit,
       kind: v.literal("prompt"),
       instructions: prose,
+      skills: optional(texts),
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,
       readonly: yes,

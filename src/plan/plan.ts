@@ -156,6 +156,8 @@ export interface CommandUnit extends UnitBase {
 export interface PromptUnit extends UnitBase {
   kind: "prompt";
   instructions: string;
+  /** The full refs of the assets whose text ends `instructions`. */
+  skills?: string[];
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
   engine: EngineChoice | EngineChoice[];
   allow: string[];

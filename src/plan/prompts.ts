@@ -7,6 +7,7 @@ import { isReference, parseReference } from "./reference.ts";
 import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
 import { joinLines, splitMarkdown } from "./sections.ts";
+import { attachSkills } from "./skills.ts";
 import { type Place, TOP } from "./source.ts";
 import { checkProse } from "./values.ts";
 import { quote, suggest } from "./words.ts";
@@ -67,7 +68,7 @@ export function promptOf(
   timeoutMs: number | null | undefined,
   draft: Draft,
   scope: Scope,
-): Pick<PromptUnit, "kind" | "instructions" | "engine" | "allow"> {
+): Pick<PromptUnit, "kind" | "instructions" | "skills" | "engine" | "allow"> {
   const { engine, model, allow } = draft.keys;
   const at = draft.at("engine");
   const llm = mergeSettings(scope.defaults.llm, draft.keys.llm);
@@ -76,7 +77,12 @@ export function promptOf(
   const choice = isObject(engine) ? enginesOfItems(engine.from, draft, at).map(choose) : choose(engine);
   warnOfUnused([choice].flat(), draft, scope);
   checkProse(instructions, `The prompt of ${quote(draft.id)}`, draft.section?.at ?? TOP, scope.source);
-  return { kind: "prompt", instructions, engine: choice, allow: allow ?? scope.defaults.allow ?? [] };
+  return {
+    kind: "prompt",
+    ...attachSkills(instructions, draft, scope),
+    engine: choice,
+    allow: allow ?? scope.defaults.allow ?? [],
+  };
 }
 
 /** Puts the arguments where a command's text asks for them, or after it if it does not. */

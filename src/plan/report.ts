@@ -9,6 +9,7 @@ const CODES = [
   "INPUT_BINDING_INVALID",
   "UNSUPPORTED",
   "NOT_FOUND",
+  "ASSET_UNREADABLE",
   "NO_ENGINE",
 ] as const;
 const MOST_PROBLEMS = 100;

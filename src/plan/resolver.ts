@@ -15,12 +15,33 @@ export interface Asset extends File {
   sections?: Map<string, Section>;
 }
 
+/** An asset of the library, as a prompt is given it. */
+export interface Attachment {
+  /** With its bundle, and without a heading. */
+  ref: string;
+  text: string;
+  /** Where its other files are, in words for an agent. */
+  folder: string;
+  files: string[];
+}
+
+export interface EnvFile {
+  path: string;
+  /** Where its secrets are looked up. */
+  bundles: string[];
+  /** The names that it sets, if it belongs to an added bundle. */
+  addedNames: string[];
+}
+
 /** Where the files of a plan come from. The methods throw a PawlError whose hint is the fix. */
 export interface Resolver {
   /** The asset that a ref or a relative path names, as seen from a file. */
   find(ref: string, from: File): Asset;
-  /** The dotenv file that an `env/<name>` ref names, and the bundles for its secrets. It is never read for a plan. */
-  findEnv(ref: string, from: File): { path: string; bundles: string[] };
+  /** The dotenv file that an `env/<name>` ref names. Its values never reach a plan. */
+  findEnv(ref: string, from: File): EnvFile;
+  attachment(ref: string, from: File): Attachment;
+  /** Whether the file belongs to an added bundle. */
+  isAdded(file: File): boolean;
   /** The folders in which the refs of a file are looked up, in order. */
   bundles(from: File): string[];
   /** Its text, within the limit for a source file. */

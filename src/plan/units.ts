@@ -20,11 +20,7 @@ type Work =
   | Omit<ChildUnit, "retry" | "onError" | "env" | "output">;
 type Timeout = number | null | undefined;
 
-const PROMPT_KEYS = ["engine", "model", "llm", "allow"] as const;
-
-function refuseUnsupported({ keys, at }: Draft): void {
-  if (keys.skills?.length) at("skills").unsupported("skills", "Put the skill's text in the step's section.");
-}
+const PROMPT_KEYS = ["engine", "model", "llm", "allow", "skills"] as const;
 
 function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
   const { exec, cwd } = draft.keys;
@@ -98,7 +94,6 @@ export function addOutput(unit: Unit, output: UnitSource["output"], at: Place): 
 /** Undefined when it is not even known what the unit would do. That has been reported. */
 export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   const { keys, at } = draft;
-  refuseUnsupported(draft);
   const variables = readEnv(keys.env, at("env"), scope, draft.item);
   const work = workOf(draft, scope);
   if (!work) return undefined;

@@ -113,16 +113,14 @@ test.each([
   expect((await refusal(freeze(steps(`${FIRST}, output: ${schema}`)))).message).toContain(words);
 });
 
-test.each([
-  [steps(`${FIRST}, env: [team//env/prod]`), "added bundle"],
-  [steps(`${FIRST}, isolation: readonly`), "readonly"],
-  [steps("id: a, skills: [skills/x]"), "skills"],
-  [steps("id: a, uses: team//workflows/x"), "added bundle"],
-])("%j is refused by name", async (frontmatter, words) => {
-  const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));
-  expect([error.code, error.problems.length]).toEqual(["UNSUPPORTED", 1]);
-  expect(error.message).toContain(words);
-});
+test.each([[steps(`${FIRST}, isolation: readonly`), "readonly"]])(
+  "%j is refused by name",
+  async (frontmatter, words) => {
+    const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));
+    expect([error.code, error.problems.length]).toEqual(["UNSUPPORTED", 1]);
+    expect(error.message).toContain(words);
+  },
+);
 
 describe("YAML", () => {
   const bomb = times(30, (n) => `  k${n + 1}: &k${n + 1} [*k${n}, *k${n}, *k${n}]`).join("\n");

@@ -19,7 +19,7 @@ export function project(files: Files, variables: Record<string, string> = {}) {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content, { mode: 0o755 });
   }
-  const env = { PAWL_HOME: join(cwd, "home"), PATH: join(cwd, "bin"), ...variables };
+  const env = { HOME: join(cwd, "home"), PAWL_HOME: join(cwd, "home"), PATH: join(cwd, "bin"), ...variables };
   return {
     cwd,
     env,

@@ -107,11 +107,11 @@ function filesUnder(folder: string): string[] {
   });
 }
 
-function targetsIn(path: string, cwd: string): string[] {
+function targetsIn(path: string, cwd: string, hasSkills: boolean): string[] {
   const whole = resolve(cwd, path);
-  if (!statOf(whole)?.isDirectory()) return [isFile(whole) ? whole : path];
+  if (!statOf(whole)?.isDirectory()) return hasSkills ? [] : [isFile(whole) ? whole : path];
   const files = filesUnder(whole);
-  if (files.length > 0) return files;
+  if (files.length > 0 || hasSkills) return files;
   throw new PawlError("NOT_FOUND", `There is no workflow or task in ${quote(path)}`, {
     hint: "Start one with `pawl new <name>`.",
   });
@@ -132,7 +132,10 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
   const { errors } = configReport;
   const config = errors.length === 0 ? read : readConfigFiles([], cwd, new Report());
   const machine: Machine = { config, forShowing: true, isInstalled: () => false };
-  const checks = [...new Set(paths.flatMap((path) => targetsIn(path, cwd)))].map(async (target) => {
+  const { checkSkill, skillsIn } = await import("../library/check.ts");
+  const skills = paths.map((path) => skillsIn(path, caller));
+  const targets = paths.flatMap((path, index) => targetsIn(path, cwd, skills[index]?.length !== 0));
+  const checks = [...new Set(targets)].map(async (target) => {
     if (inForce.includes(target))
       return errors.length > 0 ? [] : [{ file: labelOf(target, cwd), errors, warnings: [] }];
     if (basename(target) === "pawl.yaml") {
@@ -142,6 +145,7 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
     const asset = resolver.target(target);
     return checked(asset.label, (report) => freezeAsset(asset, resolver, machine, report));
   });
-  const results = (await Promise.all(checks)).flat();
+  const checkedSkills = [...new Set(skills.flat())].map((path) => checkSkill(path, cwd));
+  const results = [...(await Promise.all(checks)).flat(), ...checkedSkills];
   return errors[0] ? [{ file: errors[0].file, errors, warnings: [] }, ...results] : results;
 }

@@ -1,9 +1,14 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import type { Asset, AssetKind, File, Resolver } from "../../plan/resolver.ts";
+import { Catalog } from "../../library/catalog.ts";
+import { parseRef } from "../../library/refs.ts";
+import type { Asset, AssetKind, Attachment, EnvFile, File, Resolver } from "../../plan/resolver.ts";
 import { nearest, quote } from "../../plan/words.ts";
+import { readSource } from "../../units/secrets/sources.ts";
 import { homeFolders, projectRoot } from "../home.ts";
+import { attachmentOf } from "../library/attachment.ts";
+import { placesOf } from "../library/places.ts";
 import { type Caller, isFile, labelOf, readText, statOf } from "./files.ts";
 
 /** The folders of a bundle, and the endings that a ref leaves off. */
@@ -28,17 +33,6 @@ function bundlesOf({ path }: File): string[] {
   return index === folders.length - 1 ? above : [...above, dirname(path)];
 }
 
-function refuseAddedBundle(ref: string): void {
-  if (/^[\w.-]+\/\//.test(ref)) {
-    const hint = "Copy the file into the project's .pawl folder, and leave out the bundle's name.";
-    throw new PawlError(
-      "UNSUPPORTED",
-      `${quote(ref)} names an added bundle, which this version of Pawl does not support`,
-      { hint },
-    );
-  }
-}
-
 function namesIn(folder: string): string[] {
   return statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
 }
@@ -47,6 +41,7 @@ function namesIn(folder: string): string[] {
 export class DiskResolver implements Resolver {
   readonly #caller: Caller;
   readonly #texts = new Map<string, string>();
+  #openedCatalog: Catalog | undefined;
 
   constructor(caller: Caller) {
     this.#caller = caller;
@@ -62,8 +57,8 @@ export class DiskResolver implements Resolver {
     const { cwd } = this.#caller;
     const path = resolve(cwd, target);
     if (isFile(path)) return this.#asset(path, kindOf(path) === "task" ? "task" : "workflow");
-    const ref = /[/.]/.test(target) ? target : `workflows/${target}`;
-    if (/^([\w.-]+\/\/|(workflows|tasks)\/)/.test(ref)) return this.#findRef(ref, [cwd]);
+    const ref = target.replace(/^([\w.-]+\/\/)?([^/.]*)$/, "$1workflows/$2");
+    if (/^([\w.-]+\/\/|(workflows|tasks)\/)/.test(ref)) return this.#runnable(this.#findRef(ref, [cwd]), target);
     const message = statOf(path) ? `${quote(target)} is not a file` : `There is no file ${quote(target)}`;
     throw this.#notFound(message, target, [path], "Name a file, workflows/<name> or tasks/<name>.");
   }
@@ -79,10 +74,23 @@ export class DiskResolver implements Resolver {
   }
 
   /** The path is left as it was found, since a mounted secret is replaced by turning a link. */
-  findEnv(ref: string, from: File): { path: string; bundles: string[] } {
-    refuseAddedBundle(ref);
-    const { path, bundle } = this.#locate(ref, this.bundles(from), { kind: "env file", endings: [".env"] });
-    return { path, bundles: this.#withShared([bundle]) };
+  findEnv(ref: string, from: File): EnvFile {
+    const { bundle: name, id } = parseRef(ref);
+    const folders = name === undefined ? this.bundles(from) : this.#foldersOf(name);
+    const { path, bundle } = this.#locate(id, folders, { kind: "env file", endings: [".env"] });
+    const isAdded = this.isAdded({ path: realpathSync.native(bundle), label: ref });
+    const variables = isAdded ? readSource({ from: path, bundles: [], except: [] }).variables : [];
+    return { path, bundles: this.#withShared([bundle]), addedNames: variables.map(([variable]) => variable) };
+  }
+
+  attachment(ref: string, from: File): Attachment {
+    const full = ref.includes("/") ? ref : `skills/${ref}`;
+    const asset = this.#catalog.find(full, this.#catalog.bundleOf(from.path));
+    return attachmentOf(asset, parseRef(full).heading, projectRoot(this.#caller.cwd));
+  }
+
+  isAdded({ path }: File): boolean {
+    return this.#catalog.bundleOf(path)?.origin === "added";
   }
 
   bundles(from: File): string[] {
@@ -95,15 +103,45 @@ export class DiskResolver implements Resolver {
     return text;
   }
 
+  get #catalog(): Catalog {
+    this.#openedCatalog ??= new Catalog(placesOf(this.#caller));
+    return this.#openedCatalog;
+  }
+
+  #foldersOf(name: string): string[] {
+    const { root } = this.#catalog.bundle(name);
+    return [join(root, ".pawl"), root];
+  }
+
+  #runnable(asset: Asset, target: string): Asset {
+    if (asset.kind === "workflow" || asset.kind === "task") return asset;
+    throw new PawlError("WORKFLOW_INVALID", `${quote(target)} is a ${asset.kind}, which only a step can use`, {
+      hint: `Write it in a step or a task as: uses: ${target}`,
+    });
+  }
+
   #withShared(own: string[]): string[] {
     const { cwd, env } = this.#caller;
     return [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
   }
 
+  /** The native folders come first, since looking there takes no walk of the project. */
   #findRef(ref: string, own: string[]): Asset {
-    refuseAddedBundle(ref);
-    const folder = FOLDERS.get(ref.split("/")[0] as string) as { kind: AssetKind; endings: string[] };
-    return this.#asset(this.#locate(ref, this.#withShared(own), folder).path, folder.kind);
+    const { bundle, id } = parseRef(ref);
+    const folder = FOLDERS.get(id.split("/")[0] as string);
+    if (!folder) {
+      throw new PawlError("WORKFLOW_INVALID", `${quote(ref)} is not a workflow, a task, a command or a script`, {
+        hint: "Attach any other asset to a prompt with `skills`.",
+      });
+    }
+    if (bundle !== undefined) return { ...this.#asset(this.#catalog.find(ref).path, folder.kind), label: ref };
+    try {
+      return this.#asset(this.#locate(ref, this.#withShared(own), folder).path, folder.kind);
+    } catch (error) {
+      const asset = this.#catalog.lookUp(ref);
+      if (!asset) throw error;
+      return { ...this.#asset(asset.path, folder.kind), label: asset.ref };
+    }
   }
 
   #locate(
@@ -123,7 +161,12 @@ export class DiskResolver implements Resolver {
     }
     const folders = bundles.map((bundle) => labelOf(join(bundle, first), this.#caller.cwd)).join(", ");
     const bases = bundles.map((bundle) => join(bundle, ref));
-    throw this.#notFound(`There is no ${kind} ${quote(ref)}`, ref, bases, `Put it in one of: ${folders}.`);
+    throw this.#notFound(
+      `There is no ${kind} ${quote(ref)}`,
+      ref,
+      bases,
+      this.#catalog.fetchHint() ?? `Put it in one of: ${folders}.`,
+    );
   }
 
   #asset(path: string, kind: AssetKind): Asset {

@@ -8,7 +8,7 @@ export function declareAuthoring(declare: Declare, finish: Finish, context: Cont
     .argument("<name>", "a name in .pawl/workflows, or a path that ends in .md")
     .action(async (name) => finish((await authoring()).create(context, name)));
 
-  declare("check", "Check workflows and tasks without running them", "check", "check review.md")
+  declare("check", "Check workflows, tasks and skills without running them", "check", "check review.md")
     .argument("[paths...]", "files, refs or folders (default: this folder)")
     .action(async (paths) => finish((await authoring()).check(context, paths)));
 

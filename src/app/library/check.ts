@@ -1,0 +1,30 @@
+import { basename, resolve } from "node:path";
+import { Catalog } from "../../library/catalog.ts";
+import { isSkillFile } from "../../library/layouts.ts";
+import { parseRef } from "../../library/refs.ts";
+import { departuresOf } from "../../library/specification.ts";
+import { Report } from "../../plan/report.ts";
+import { Source } from "../../plan/source.ts";
+import { readReporting } from "../sources/config.ts";
+import { type Caller, isFile, labelOf, readText, statOf } from "../sources/files.ts";
+import type { CheckedFile } from "../sources/index.ts";
+import { placesOf } from "./places.ts";
+
+/** The files of the skills that a file, a folder or a ref names. */
+export function skillsIn(target: string, caller: Caller): string[] {
+  const root = resolve(caller.cwd, target);
+  if (isFile(root)) return isSkillFile(basename(root)) ? [root] : [];
+  const catalog = new Catalog(placesOf(caller));
+  if (!statOf(root)) return parseRef(target).id.startsWith("skills/") ? [catalog.find(target).path] : [];
+  const assets = catalog.assetsOf({ name: "project", root, origin: "project" });
+  return assets.flatMap(({ type, path }) => (type === "skill" ? [path] : []));
+}
+
+/** A departure from the specification is a warning, since the skill still loads. */
+export function checkSkill(path: string, cwd: string): CheckedFile {
+  const file = labelOf(path, cwd);
+  const report = new Report();
+  const text = readReporting(() => readText({ path, label: file }), new Source(file, report));
+  const warnings = text === undefined ? [] : departuresOf(text.replace(/\r\n?/g, "\n"), path, file);
+  return { file, errors: report.errors, warnings };
+}

@@ -1,0 +1,29 @@
+import type { Draft } from "./draft.ts";
+import { MAX_TEXT_BYTES } from "./limits.ts";
+import type { PromptUnit } from "./plan.ts";
+import type { Attachment } from "./resolver.ts";
+import type { Scope } from "./scope.ts";
+import { count } from "./words.ts";
+
+const MOST_LISTED_FILES = 50;
+
+function passageOf({ ref, text, folder, files }: Attachment): string {
+  const listed = `${files.slice(0, MOST_LISTED_FILES).join(", ")}${files.length > MOST_LISTED_FILES ? ", …" : ""}`;
+  const note = files.length > 0 ? `\n\nIts files are in ${folder}: ${listed}` : "";
+  return `<attached ref=${JSON.stringify(ref)}>\n${text}${note}\n</attached>`;
+}
+
+/** The text of a unit's `skills` becomes part of its instructions, so an edit to a skill is an edit to the unit. */
+export function attachSkills(own: string, draft: Draft, scope: Scope): Pick<PromptUnit, "instructions" | "skills"> {
+  const at = draft.at("skills");
+  const found = (draft.keys.skills ?? []).flatMap((ref, index) => scope.composer.attachment(ref, at.in(index)) ?? []);
+  if (found.length === 0) return { instructions: own };
+  const passages = new Set(found.map(passageOf));
+  const instructions = [own, "Use what is attached below where it applies.", ...passages].join("\n\n");
+  const bytes = Buffer.byteLength(instructions);
+  if (bytes > MAX_TEXT_BYTES) {
+    const message = `bring the prompt to ${count(bytes)} bytes; the limit is ${count(MAX_TEXT_BYTES)}`;
+    at.error(message, "Attach fewer, or one section of each: knowledge/api#auth.");
+  }
+  return { instructions, skills: [...new Set(found.map(({ ref }) => ref))] };
+}
