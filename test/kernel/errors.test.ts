@@ -175,16 +175,3 @@ test("a step inside a step is refused, and a run inside a step is not", async ()
   const caller = defineWorkflow({ name: "caller" }, ({ step }) => step.run({ name: "outer" }, () => pawl.run(other)));
   expect(await pawl.run(caller)).toBe(1);
 });
-
-test("a step inside a step is refused, and the steps of a run that a step starts are not", async () => {
-  const pawl = await alone();
-  const other = defineWorkflow({ name: "other" }, ({ step }) => step.run({ name: "own" }, () => "own"));
-  const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
-    const nested = step.run({ name: "outer" }, async () => {
-      await new Promise(setImmediate);
-      return step.run({ name: "inner" }, () => "inner");
-    });
-    return [await nested.catch(({ code }) => code), await step.run({ name: "starter" }, () => pawl.run(other))];
-  });
-  expect(await pawl.run(flow)).toEqual(["STEP_NESTED", "own"]);
-});
