@@ -1,6 +1,7 @@
 // Imports point down this table. Every folder may also import `base`.
 const MAY_IMPORT = {
-  cli: ["app"],
+  // `pawl mcp` starts the server.
+  cli: ["app", "mcp"],
   mcp: ["app"],
   web: ["app"],
   app: ["flow", "library", "units", "plan", "kernel"],

@@ -4,6 +4,7 @@ import { FLOW, type Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/slots.ts";
 import type { Run, Wait } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
+import { countGates } from "./improve/after-run.ts";
 import { spentBudget } from "./inspect/summary.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { recordFolder } from "./rerun/folder.ts";
@@ -84,4 +85,5 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const linger = ({ waits }: { waits: Wait[] }): number => (waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0);
   await kernel.drive(root.id, workflow, { signal, linger }).catch(explainHeld(root.id));
   await recordFolder(session, root.id, folder);
+  await countGates(session, root.id);
 }

@@ -6,6 +6,7 @@ import { declareDriving } from "./declare/drive.ts";
 import { declareImproving } from "./declare/improve.ts";
 import { declareLibrary } from "./declare/library.ts";
 import { declareLooking } from "./declare/look.ts";
+import { declareMcp } from "./declare/mcp.ts";
 import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
@@ -32,6 +33,7 @@ const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Cont
   ["Look:", declareLooking],
   ["Worktrees:", declareWorktrees],
   ["Serve:", declareServing],
+  ["Serve:", declareMcp],
   ["Write:", declareAuthoring],
   ["Library:", declareLibrary],
   ["Share:", declareSharing],

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { FLOW, type FlowInput } from "../../flow/input.ts";
 import { DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
+import { countGates } from "../improve/after-run.ts";
 import { summarize } from "../inspect/summary.ts";
 import { recordFolder } from "../rerun/folder.ts";
 import type { Session } from "../session.ts";
@@ -78,7 +79,10 @@ class Reporter {
     for await (const { run } of kernel.follow(id)) {
       first ??= run;
       if (run.status === "running" && run.owner !== null && run.epoch === first.epoch) continue;
-      if (folder !== undefined) await recordFolder(this.#session, id, folder);
+      if (folder !== undefined) {
+        await recordFolder(this.#session, id, folder);
+        await countGates(this.#session, id);
+      }
       return this.#options.tell({ type: "left", run: (await summarize(kernel, run, {}, false)).summary });
     }
   }

@@ -1,0 +1,39 @@
+import type { McpServer } from "@modelcontextprotocol/server";
+import * as v from "valibot";
+import type { App } from "../app/index.ts";
+import { addTool, described, LOOKS } from "./tool.ts";
+
+const ref = described(v.string(), "A ref that search gave, such as skills/review or team//workflows/release");
+
+export function addLibraryTools(server: McpServer, app: App): void {
+  addTool(server, "search", {
+    description:
+      "Find this team's skills, workflows, commands, scripts and notes. It gives refs and descriptions, best first.",
+    annotations: LOOKS,
+    input: {
+      query: described(v.string(), "Keywords, or the whole task"),
+      type: v.optional(described(v.string(), "Only this type, such as skill, workflow or memory")),
+      limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(100)), 10),
+    },
+    call: async ({ query, ...options }) => [await app.search(query, options)],
+  });
+
+  addTool(server, "show", {
+    description:
+      "Load an asset: first its path, files and sections, then its text. End the ref with #heading for one section.",
+    annotations: LOOKS,
+    input: { ref },
+    async call(input) {
+      const { text, ...facts } = await app.show(input.ref);
+      return text ? [facts, text] : [facts];
+    },
+  });
+
+  addTool(server, "feedback", {
+    description:
+      "Say whether an asset that you used helped. It moves the asset's rank, and a reason can become a proposed edit.",
+    annotations: { destructiveHint: false, openWorldHint: false },
+    input: { ref, helpful: v.boolean(), reason: v.optional(described(v.string(), "What was wrong or missing")) },
+    call: async (input) => [await app.feedback(input.ref, input.helpful, input.reason)],
+  });
+}

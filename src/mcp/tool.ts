@@ -1,0 +1,42 @@
+import type { CallToolResult, McpServer, ToolAnnotations } from "@modelcontextprotocol/server";
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
+import * as v from "valibot";
+import { messageOf, PawlError } from "../base/errors.ts";
+
+interface Tool<Entries extends v.ObjectEntries> {
+  description: string;
+  annotations: ToolAnnotations;
+  input: Entries;
+  /** Each part of the answer is one block: a string as it is, and anything else as JSON. */
+  call(input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, signal: AbortSignal): Promise<unknown[]>;
+}
+
+export const LOOKS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
+
+export function described<T>(schema: v.GenericSchema<T>, description: string): v.GenericSchema<T> {
+  return v.pipe(schema, v.description(description));
+}
+
+function resultOf(parts: unknown[]): CallToolResult {
+  return {
+    content: parts.map((part) => ({ type: "text", text: typeof part === "string" ? part : JSON.stringify(part) })),
+  };
+}
+
+/** A refusal has the shape that `--json` gives it, so that the agent can mend its call. */
+function refusalOf(thrown: unknown): CallToolResult {
+  const { code, message, hint, problems } =
+    thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
+  return { ...resultOf([{ error: { code, message, hint, problems } }]), isError: true };
+}
+
+export function addTool<Entries extends v.ObjectEntries>(
+  server: McpServer,
+  name: string,
+  { input, call, ...facts }: Tool<Entries>,
+): void {
+  const inputSchema = toStandardJsonSchema<v.GenericSchema>(v.strictObject(input));
+  server.registerTool(name, { ...facts, inputSchema }, (given, { mcpReq }) =>
+    call(given as Parameters<typeof call>[0], mcpReq.signal).then(resultOf, refusalOf),
+  );
+}
