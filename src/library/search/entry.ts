@@ -30,5 +30,9 @@ export function readEntry(id: string, path: string): Entry {
     .update(`${typeOf(id)}/${basename(id)}/${text}`)
     .digest("base64");
   const card: Card = { name, description, tokens: tokensIn(read?.size ?? 0), digest };
-  return { card: JSON.stringify(card), terms: new Int32Array(counts.keys()), counts: new Uint16Array(counts.values()) };
+  return {
+    card: JSON.stringify(card),
+    terms: new Int32Array([...counts.keys()]),
+    counts: new Uint16Array([...counts.values()]),
+  };
 }

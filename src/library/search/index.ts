@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import { bundlesIn, type Places } from "../bundles.ts";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { boostsOf } from "../share/boosts.ts";
@@ -25,9 +24,11 @@ export interface SearchOptions {
   limit: number;
 }
 
-const LIKENESS_WEIGHT = 4;
+const LIKENESS_WEIGHT = 6;
 /** An asset with none of the words is listed only from this likeness up, and never for a query of one word. */
 const LEAST_LIKENESS = 0.1;
+/** Enough to stay first whatever the feedback. */
+const NAMED_SCORE = 1.7;
 /** How far feedback may move a score, as a share of it. */
 const BOOST_REACH = 0.25;
 
@@ -37,7 +38,7 @@ function highest(scores: Float64Array): number {
   return scores.reduce((a, b) => Math.max(a, b), 0) || 1;
 }
 
-/** From 0 to 1 for each row. An asset that the query names is as good as the best. */
+/** From 0 to 1 for each row, but for an asset that the query names. */
 function relevance(table: Table, query: string, type: AssetType | undefined): Float64Array {
   const words = readQuery(query);
   const only = (scores: Float64Array): Float64Array =>
@@ -52,8 +53,8 @@ function relevance(table: Table, query: string, type: AssetType | undefined): Fl
   const best = highest(scores);
   const asName = query.trim().toLowerCase().replace(/\s+/g, "-");
   return scores.map((score, row) => {
-    const isNamed = score > 0 && basename(table.refs[row] as string).toLowerCase() === asName;
-    return isNamed ? 1.5 : score / best;
+    const isNamed = score > 0 && (table.refs[row] as string).toLowerCase().endsWith(`/${asName}`);
+    return isNamed ? NAMED_SCORE : score / best;
   });
 }
 

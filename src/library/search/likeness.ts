@@ -13,7 +13,7 @@ export function bestFirst(scores: Float64Array): number[] {
   return rows.sort((a, b) => (scores[b] as number) - (scores[a] as number));
 }
 
-/** For each row, from 0 to 1, how like the best matches it is. */
+/** For each row, its cosine with the topic of the best matches. */
 export function likeness(table: Table, scores: Float64Array): Float64Array {
   const weightAt = (row: number, place: number): number => topicWeight(table, place) / (table.norms[row] as number);
   const examples = bestFirst(scores).slice(0, EXAMPLES);

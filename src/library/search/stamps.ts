@@ -18,7 +18,8 @@ function stampOf(path: string): number[] {
 }
 
 function isStampAt(stamp: number[], { values }: Stamps, index: number): boolean {
-  return stamp.every((value, part) => value === values[SIZE * index + part]);
+  for (let part = 0; part < SIZE; part++) if (stamp[part] !== values[SIZE * index + part]) return false;
+  return true;
 }
 
 export function isUnchanged(stamps: Stamps): boolean {

@@ -20,7 +20,7 @@ const CAMEL_HUMP = /(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
 const known = new Map<string, Word[]>();
 let patterns: { part: RegExp; optionalMark: RegExp } | undefined;
 
-/** FNV-1a. */
+/** FNV-1a, with its high bits mixed into the low ones. */
 function hash(text: string): number {
   let value = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) value = Math.imul(value ^ text.charCodeAt(index), 0x01000193);
