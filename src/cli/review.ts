@@ -11,9 +11,9 @@ function verbatim(text: string): string {
 }
 
 export function reviewLines({ plan, hash, untrusted }: Review): Line[] {
-  const files = untrusted.flatMap(({ bundle, source, files }) =>
-    files.flatMap(({ file, text }): Line[] => [
-      [bold(`${bundle}//${file}`), dim(source ? ` · from ${source}` : "")],
+  const files = untrusted.flatMap(({ source, files }) =>
+    files.flatMap(({ name, text }): Line[] => [
+      [bold(name), dim(source ? ` · from ${source}` : "")],
       ...block(verbatim(text ?? "(values for variables, which are never shown)"), dim("│ ")),
       [],
     ]),

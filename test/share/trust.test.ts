@@ -85,6 +85,20 @@ test("a bundle's script needs trust, and its skill on one's own prompt does not"
   expect((await app.load("skill.md", {})).untrusted).toEqual([]);
 });
 
+test("a skill that a bundle's workflow attaches is part of what is allowed", async () => {
+  const { box, app, allow } = await folderBundle();
+  box.write({
+    "../team/workflows/ask.md": workflow(
+      { steps: [{ id: "a", engine: "driver", skills: ["skills/a"] }] },
+      "## a\n\nWork.\n",
+    ),
+  });
+  await allow("ask");
+  expect((await app.load("ask", {})).untrusted).toEqual([]);
+  box.write({ "../team/skills/a/SKILL.md": skill("a", "Do something else.") });
+  await expect(app.load("ask", {})).rejects.toMatchObject(untrusted);
+});
+
 test("what a bundle's workflow reaches outside its folder is shown and covered too", async () => {
   const { box, app, allow } = await folderBundle({ "../outside.sh": script("one") });
   box.write({ "../team/workflows/far.md": workflow({ steps: [{ id: "a", uses: "../../outside.sh" }] }) });

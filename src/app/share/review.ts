@@ -3,10 +3,18 @@ import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell.ts";
 import { entriesOf, realPathOf } from "../../library/disk.ts";
-import { type Borrowed, borrowedBy, followUpdates, isTrusted, trust, type Use } from "../../library/share/trust.ts";
+import {
+  type Attached,
+  type Borrowed,
+  borrowedBy,
+  followUpdates,
+  isTrusted,
+  trust,
+  type Use,
+} from "../../library/share/trust.ts";
 import type { FrozenPlan } from "../../plan/freeze.ts";
 import type { Plan } from "../../plan/plan.ts";
-import type { Asset, File } from "../../plan/resolver.ts";
+import type { Asset, Attachment, File } from "../../plan/resolver.ts";
 import { secretsIn } from "../../plan/secrets.ts";
 import { placesOf } from "../library/places.ts";
 import type { Caller } from "../sources/files.ts";
@@ -32,9 +40,10 @@ export class UntrustedError extends PawlError {
   }
 }
 
-/** Notes each workflow, task, command and script that it finds, and which file asked for it. */
+/** Notes each asset that it finds, and which file asked for it. */
 export class TracingResolver extends DiskResolver {
   readonly uses: Use[] = [];
+  readonly attached: Attached[] = [];
   readonly #caller: Caller;
 
   constructor(caller: Caller) {
@@ -48,6 +57,12 @@ export class TracingResolver extends DiskResolver {
 
   override find(ref: string, from: File): Asset {
     return this.#noted(super.find(ref, from), from.path);
+  }
+
+  override attachment(ref: string, from: File): Attachment {
+    const attachment = super.attachment(ref, from);
+    this.attached.push({ ...attachment, from: from.path });
+    return attachment;
   }
 
   #noted(asset: Asset, from?: string): Asset {
@@ -67,7 +82,8 @@ function variableFiles(plan: Plan): string[] {
 export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: TracingResolver): Review {
   const places = placesOf(caller);
   const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
-  const borrowed = borrowedBy(places, { texts, uses: resolver.uses, variables: variableFiles(plan) });
+  const { uses, attached } = resolver;
+  const borrowed = borrowedBy(places, { texts, uses, attached, variables: variableFiles(plan) });
   return { plan, hash, untrusted: borrowed.filter((each) => !isTrusted(places, each)) };
 }
 

@@ -29,7 +29,7 @@ export function lockedBundles(places: Places): Added[] {
 }
 
 /** The package's own bundle. A program that has bundled Pawl into itself has none. */
-export function builtInRoot(): string | undefined {
+function builtInRoot(): string | undefined {
   return orNothing(() => join(dirname(createRequire(import.meta.url).resolve("pawl/package.json")), "skills"));
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
-import { canonicalJson, sha256 } from "../../base/json.ts";
+import { sha256 } from "../../base/json.ts";
 import type { Places } from "../bundles.ts";
 import { isWithin, orNothing, realPathOf } from "../disk.ts";
 import { lockedBundles, storeOf } from "./added.ts";
@@ -9,8 +9,8 @@ import { lockedBundles, storeOf } from "./added.ts";
 export interface Borrowed {
   bundle: string;
   source: string | undefined;
-  /** From the bundle's top. An env file or a secret has no text here. */
-  files: { file: string; text?: string }[];
+  /** An env file or a secret has no text here. */
+  files: { name: string; text?: string }[];
   /** Stands for the name and the content of every one of those files. */
   digest: string;
 }
@@ -21,12 +21,20 @@ export interface Use {
   from: string | undefined;
 }
 
+/** An asset that the file `from` attaches to a prompt. */
+export interface Attached {
+  ref: string;
+  text: string;
+  from: string;
+}
+
 /** The files of a plan, by their real paths. */
 interface Ingredients {
   /** As they were frozen, so that what is allowed is what runs. */
   texts: Map<string, string>;
   /** Each after the file that names it. What is only attached to a prompt is not among them. */
   uses: Use[];
+  attached: Attached[];
   /** Read at dispatch. A variable such as PATH decides what runs as much as a command does. */
   variables: string[];
 }
@@ -46,7 +54,7 @@ export function followUpdates(places: Places, path: string): string {
   return now ? join(now.root, old.rest) : path;
 }
 
-export function borrowedBy(places: Places, { texts, uses, variables }: Ingredients): Borrowed[] {
+export function borrowedBy(places: Places, { texts, uses, attached, variables }: Ingredients): Borrowed[] {
   const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: realPathOf(bundle.root) ?? bundle.root }));
   const project = realPathOf(places.project) ?? places.project;
   // Someone who works inside a bundle's own folder is its author.
@@ -58,14 +66,20 @@ export function borrowedBy(places: Places, { texts, uses, variables }: Ingredien
     const taken = new Set([...texts.keys(), ...variables].filter((path) => isWithin(path, root)));
     // A path or a link in the bundle may lead to a file that is neither the bundle's nor the project's.
     for (const { path, from = "" } of uses) if (taken.has(from) && !isWithin(path, project)) taken.add(path);
-    const paths = [...taken];
-    const hashOf = (path: string): string =>
-      sha256(texts.get(path) ?? orNothing(() => readFileSync(path, "latin1")) ?? "");
+    // What the bundle's workflows attach from bundles is as much their instructions as their own prose is.
+    const prose = attached.filter(({ ref, from }) => taken.has(from) && !/^(project|user)\/\//.test(ref));
+    const parts = [
+      ...[...taken].map((path) => ({ name: `${bundle}//${relative(root, path)}`, text: texts.get(path), path })),
+      ...new Map(prose.map(({ ref, text }) => [ref + text, { name: ref, text, path: "" }])).values(),
+    ];
+    const hashes = parts.map(
+      ({ name, text, path }) => `${sha256(text ?? orNothing(() => readFileSync(path, "latin1")) ?? "")} ${name}`,
+    );
     return {
       bundle,
       source: locked.find((each) => each.root === root)?.source,
-      files: paths.map((path) => ({ file: relative(root, path), text: texts.get(path) })),
-      digest: sha256(canonicalJson(Object.fromEntries(paths.map((path) => [relative(root, path), hashOf(path)])))),
+      files: parts.map(({ name, text }) => ({ name, text })),
+      digest: sha256(JSON.stringify(hashes.sort())),
     };
   });
 }
