@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
-import type { Json } from "../base/json.ts";
+import { type Json, parseExact } from "../base/json.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import { Report } from "../plan/report.ts";
 import { Source } from "../plan/source.ts";
@@ -16,9 +16,9 @@ export function readData(cwd: string, path: string): Json {
   // The YAML parser also finds repeated keys and inexact numbers, and says where. It is too slow for a long list.
   if (text.length > LONGEST_AS_YAML && /^\s*\{/.test(text)) {
     try {
-      return JSON.parse(text);
+      return parseExact(text);
     } catch (error) {
-      throw new PawlError("PARAMS_INVALID", `${path} is not JSON: ${messageOf(error)}`);
+      throw new PawlError("PARAMS_INVALID", `${path} cannot be read as JSON: ${messageOf(error)}`);
     }
   }
   const report = new Report();

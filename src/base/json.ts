@@ -29,3 +29,28 @@ export function fingerprint(value: unknown): string {
 export function asText(value: Json): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
+
+/** Whether an integer would be printed with other digits, once it has been read as a double. */
+function losesDigits(integer: string): boolean {
+  const [printed = ""] = Number(integer).toExponential().split("e");
+  return printed.replace(".", "").padEnd(integer.length, "0") !== integer;
+}
+
+/** The first integer in a JSON text that parsing would round, as it would a 64-bit id. */
+function roundedInteger(text: string): string | undefined {
+  if (!/\d{16}/.test(text)) return undefined;
+  let inString = false;
+  for (const [token] of text.matchAll(/\\.|"|\d[\d.eE+-]*/g)) {
+    if (token === '"') inString = !inString;
+    else if (!inString && /^\d{16,}$/.test(token) && losesDigits(token)) return token.slice(0, 40);
+  }
+  return undefined;
+}
+
+/** `JSON.parse`, which throws a RangeError where that would round an integer. */
+export function parseExact(text: string): Json {
+  const value = JSON.parse(text);
+  const rounded = roundedInteger(text);
+  if (rounded === undefined) return value;
+  throw new RangeError(`the number ${rounded} would lose digits. Put it in quotes, as a string.`);
+}

@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import type { Json } from "../base/json.ts";
+import { type Json, parseExact } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import { MAX_NESTING, MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { Schema } from "../plan/plan.ts";
@@ -36,8 +36,10 @@ function flawOf(value: Json, depth: number): string | undefined {
 function parse(text: string): Outcome<Json> {
   let value: Json;
   try {
-    value = JSON.parse(text.trim());
+    value = parseExact(text.trim());
   } catch (error) {
+    if (error instanceof RangeError)
+      return { ok: false, reason: "parse_error", message: `The output cannot be kept: ${error.message}` };
     const why = text.trim() === "" ? "it is empty" : messageOf(error);
     return { ok: false, reason: "parse_error", message: `The output is not exactly one JSON value: ${why}` };
   }

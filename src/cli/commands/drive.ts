@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunView } from "../../app/index.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import { attend } from "../attend.ts";
 import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
 import { detach } from "../detach.ts";
@@ -189,8 +189,9 @@ async function readMapping({ app }: Context, option: string, path?: string): Pro
 
 function parsePayload(text: string): Json {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch (error) {
+    if (error instanceof RangeError) throw new PawlError("USAGE", `In the signal's payload, ${error.message}`);
     throw new PawlError("USAGE", `The signal's payload is not JSON: ${messageOf(error)}`, {
       hint: `To send it as a string, write ${shellWord(JSON.stringify(text))}`,
     });
