@@ -50,8 +50,8 @@ export function unservedLines(queue: string | undefined): Line[] {
 export function endingLines(run: RunView, elapsedMs?: number): Line[] {
   const why = run.error ? failureLines(run.error) : [];
   // `resume` follows the frozen plan, which surprises whoever has just mended the file.
-  const edited =
-    run.status === "failed" && run.next && run.folder ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
+  const resumes = run.status === "failed" && run.folder && run.next && !run.next.startsWith("pawl rerun ");
+  const edited = resumes ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
   return [summaryLine(run, elapsedMs), ...why, ...edited, ...nextLines(run)];
 }
 

@@ -68,7 +68,7 @@ function errorOf(status: number, headers: IncomingHttpHeaders, body: Fields, tex
   const code = status < 300 ? sum(error.code) || status : status;
   const detail = string(error.message) || string(body.error) || string(body.message) || text;
   const reason = reasonOf(code, `${string(error.code)} ${detail}`);
-  const advice = reason === "auth" ? ` ${source.advice}` : "";
+  const advice = reason === "auth" ? `${/[.!?]\s*$/.test(detail) ? "" : "."} ${source.advice}` : "";
   const failure = fail(
     reason,
     `${source.who} answered with an error (HTTP ${code}): ${quote(detail, source)}${advice}`,
