@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
+import { schemaErrors } from "../base/schema.ts";
 import { FLOW } from "../flow/input.ts";
 import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
@@ -45,11 +46,15 @@ export async function signal(
   const hasPlan = (await kernel.get(id)).workflow === FLOW;
   if (hasPlan) refuseReserved(id, name);
   if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
-  await Promise.all((waiting.length > 0 ? waiting : [id]).map((each) => kernel.signal(each, name, data)));
+  const receivers = waiting.length > 0 ? waiting : [id];
+  if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);
+  await Promise.all(receivers.map((each) => kernel.signal(each, name, data)));
   const root = await session.kernel.root(id);
-  // A failed or canceled run keeps the signal for its resume, which is the user's to ask for.
-  const open = root.status === "waiting" || root.status === "running";
-  return { root: root.id, drive: open && root.queue === null && !kernel.isHeld(root) };
+  // A canceled run keeps the signal for its resume, which is the user's to ask for.
+  const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
+  if (reopens) await (await import("./drive.ts")).reopen(session, root.id, {});
+  const open = reopens || root.status === "waiting" || root.status === "running";
+  return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)) };
 }
 
 function waitersFor(name: string, run: RunView): string[] {
@@ -61,6 +66,17 @@ function signalsOf(plan: Plan, deep: boolean): string[] {
   return plan.steps.flatMap((step) => {
     if (step.kind === "signal") return [step.signal];
     return deep && "unit" in step && step.unit.kind === "child" ? signalsOf(step.unit.plan, deep) : [];
+  });
+}
+
+/** A payload that no wait of that name could take would only fail the run. */
+function checkPayload({ steps }: Plan, name: string, data: Json): void {
+  const misses = steps.flatMap((step) =>
+    step.kind === "signal" && step.signal === name ? [schemaErrors(step.output ?? true, data)] : [],
+  );
+  if (misses[0] === undefined || misses.some((errors) => errors.length === 0)) return;
+  throw new PawlError("VALIDATION_ERROR", `The signal "${name}" does not fit its schema: ${misses[0].join("; ")}`, {
+    hint: "Nothing was sent. Give a JSON payload that fits, after the signal's name.",
   });
 }
 

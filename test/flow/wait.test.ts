@@ -42,16 +42,33 @@ test("a timeout fails the step, and a resume waits anew", async () => {
   const box = project([ask({}, { timeout: "50ms" })]);
   const { id, error } = await box.json("run", "w.md");
   expect(error.code).toBe("TIMEOUT");
-  expect((await box.json("signal", id, "ship", "2")).status).toBe("failed");
+  expect((await box.json("resume")).error.code).toBe("TIMEOUT");
+  expect((await box.json("signal", id, "ship", "2")).output).toBe(2);
+});
+
+test("a canceled run keeps a signal for its resume", async () => {
+  const box = project([ask()]);
+  const { id } = await box.json("run", "w.md");
+  await box.run("cancel", id);
+  expect((await box.run("signal", id, "ship", "2")).stderr).toContain(`pawl resume ${id}`);
   expect((await box.json("resume")).output).toBe(2);
 });
 
+test("a payload that no wait could take is refused, and the run goes on waiting", async () => {
+  const box = project([{ id: "kid", uses: "./child.md" }], { child: [ask({ output: { type: "integer" } })] });
+  const { id } = await box.json("run", "w.md");
+  for (const payload of ['"two"', "1234567890123456789"])
+    expect((await box.run("signal", id, "ship", payload)).code).toBe(2);
+  expect((await box.json("status")).status).toBe("waiting");
+  expect((await box.json("signal", id, "ship", "2")).output).toBe(2);
+});
+
 test("a payload that misses the schema fails the step, and a resume waits for another", async () => {
-  const box = project([ask({ output: { type: "integer" } })]);
+  const box = project([ask({ output: { type: "integer" } }), ask({ id: "again" })]);
   const { id } = await box.json("run", "w.md");
   expect((await box.json("signal", id, "ship", '"two"')).error.code).toBe("VALIDATION_ERROR");
   expect((await box.json("resume")).status).toBe("waiting");
-  expect((await box.json("signal", id, "ship", "2")).output).toBe(2);
+  expect((await box.json("signal", id, "ship", "2")).steps[0].output).toBe(2);
 });
 
 test("a failure in another branch gives up the waits, and a resume takes them up again", async () => {

@@ -10,7 +10,7 @@ import { catchInterrupts } from "../interrupts.ts";
 import { paramFlags } from "../params.ts";
 import { problemLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
-import { endingLines, unservedLines } from "../render/run.ts";
+import { endingLines, nextLines, unservedLines } from "../render/run.ts";
 import { bold, dim, shellWord, table, toned } from "../text.ts";
 import { trusting } from "../trust.ts";
 
@@ -104,7 +104,7 @@ export async function signal(
   context.err.print([[`Sent ${name} to ${root}.`]]);
   if (drive) return carryOn(context, root, options);
   const view = await app.view(root, { outputs: context.json });
-  context.err.print(unservedLines(view.unserved));
+  context.err.print(view.status === "canceled" ? nextLines(view) : unservedLines(view.unserved));
   if (context.json) printJson(context, view);
   return EXIT.ok;
 }
