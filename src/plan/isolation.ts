@@ -4,6 +4,7 @@ import type { Command, MapStep, Unit } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 import type { Place } from "./source.ts";
 
+const KEEP_APART = "Use `isolation: worktree` without `land`, so that what it writes stays out of your folder.";
 const ADD_WORKTREE = "Add `isolation: worktree`, or remove it.";
 
 function setupOf({ keys, at }: Draft, scope: Scope): Command | undefined {
@@ -11,12 +12,25 @@ function setupOf({ keys, at }: Draft, scope: Scope): Command | undefined {
   return { argv: readArgv(keys.setup, at("setup"), keys.shell), timeoutMs: scope.timeoutMs ?? undefined };
 }
 
+/** Only an agent's own permissions can keep it from writing. A model API has no tools to begin with. */
+function makeReadonly(unit: Unit, draft: Draft, { engines }: Scope): void {
+  const isDriven = unit.kind === "prompt" && [unit.engine].flat().some(({ name }) => engines.kindOf(name) === "driver");
+  if (unit.kind === "prompt" && !isDriven) {
+    forbid(draft, ["allow"], "a read-only agent, which may run no command");
+    unit.allow = [];
+    unit.readonly = true;
+  } else {
+    const what = { command: "a command", child: "a child run", prompt: "the agent that calls it" }[unit.kind];
+    draft.at("isolation").error(`is \`readonly\`, which Pawl cannot enforce on ${what}`, KEEP_APART);
+  }
+}
+
 /** Applies `isolation`, `setup` and `land` to a unit. */
 export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
   const { isolation, land = false } = draft.keys;
   if (isolation === "worktree") unit.worktree = { setup: setupOf(draft, scope), land };
   else forbid(draft, land ? ["setup", "land"] : ["setup"], "a unit without a worktree", ADD_WORKTREE);
-  if (isolation === "readonly") draft.at("isolation").unsupported("isolation: readonly");
+  if (isolation === "readonly") makeReadonly(unit, draft, scope);
 }
 
 /** Each item has a worktree of its own on this machine, so there is no one folder to check, and none elsewhere. */

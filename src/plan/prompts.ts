@@ -46,11 +46,6 @@ function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void
     driver: [["llm", "model", "allow", "env"], "the agent that calls Pawl"],
   };
   const [only] = kinds;
-  if (only === "driver" && draft.keys.isolation === "readonly") {
-    draft
-      .at("isolation")
-      .warn("cannot be enforced on the agent that calls Pawl", "Say in the prompt that nothing may change.");
-  }
   const [keys, kind] = only ? unusable[only] : [[]];
   for (const key of keys) {
     if (draft.keys[key] === undefined) continue;

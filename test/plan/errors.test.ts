@@ -113,7 +113,6 @@ test.each([
   expect((await refusal(freeze(steps(`${FIRST}, output: ${schema}`)))).message).toContain(words);
 });
 
-test.each([[steps(`${FIRST}, isolation: readonly`), "readonly"]])(
   "%j is refused by name",
   async (frontmatter, words) => {
     const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));

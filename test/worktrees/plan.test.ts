@@ -24,9 +24,17 @@ test.each([
   ["id: a, run: ls, land: true", "without a worktree"],
   [`${WORKTREE}, map: { over: [1] }, gate: { run: ls }`, "each: true"],
   [`${WORKTREE}, map: { over: [1], queue: q }`, "one machine"],
+  ["id: a, run: ls, isolation: readonly", "on a command"],
+  ["id: a, engine: driver, isolation: readonly", "the agent that calls"],
+  ["id: a, allow: [ls], isolation: readonly", "may run no command"],
 ])("{ %s } is refused with a fix", async (step, words) => {
   const { problems } = await refusal(freeze(steps(step), "## a\nGo.\n"));
   expect(problems.map(({ message, fix }) => `${message} ${fix}`)).toEqual([expect.stringContaining(words)]);
+});
+
+test("a read-only agent does not take the default commands", async () => {
+  const { plan } = await freeze(`defaults: { allow: [make] }\n${steps("id: a, isolation: readonly")}`, "## a\nGo.\n");
+  expect(plan.steps[0].unit).toMatchObject({ readonly: true, allow: [] });
 });
 
 test("a stored map with worktrees and a queue is damaged", async () => {

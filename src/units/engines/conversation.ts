@@ -11,9 +11,13 @@ export interface Message {
 }
 
 export type Role =
-  | { kind: "unit"; schema: Schema | undefined; allow: string[] }
+  | { kind: "unit"; schema: Schema | undefined; allow: string[]; readonly?: true }
   /** It may read, and never write. */
   | { kind: "judge"; schema: JsonObject };
+
+export function onlyReads(role: Role): boolean {
+  return role.kind === "judge" || role.readonly === true;
+}
 
 /** Sends the next message of one conversation and gives the reply. The spend is that of all exchanges so far. */
 export type Conversation = (message: Message) => Promise<Outcome<string>>;

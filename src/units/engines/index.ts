@@ -13,8 +13,8 @@ const MISSES: FailureReason[] = ["parse_error", "validation_error"];
 
 /** Gives a unit to a model or an agent. A reply that misses its schema is asked for once more. */
 export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
-  const { output: schema, allow } = request;
-  const ask = converse(request, { kind: "unit", schema, allow }, control, host);
+  const { output: schema, allow, readonly } = request;
+  const ask = converse(request, { kind: "unit", schema, allow, readonly }, control, host);
   const first = await ask(unitMessage(request));
   if (!first.ok) return first;
   const result = readResult(first.value, schema);

@@ -12,7 +12,7 @@ export const acp: Adapter = {
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 
   launch({ engine, role, model, prompt, session, env, bridge }) {
-    const allow = role.kind === "unit" ? role.allow : null;
+    const allow = role.kind === "unit" && !role.readonly ? role.allow : null;
     const order: Order = { argv: [engine.bin, ...engine.args], allow, model, prompt, session };
     return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order) };
   },

@@ -1,3 +1,4 @@
+import { onlyReads } from "../conversation.ts";
 import { fields } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
@@ -39,7 +40,7 @@ export const claude: Adapter = {
     const argv = [
       engine.bin,
       // These two options add to their earlier values where others replace them.
-      ...(role.kind === "judge" ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
+      ...(onlyReads(role) ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
       ...HEADLESS,
       ...permissions(task),
       ...option("--model", model),
@@ -60,6 +61,7 @@ export const claude: Adapter = {
 /** A unit's schema is not passed, since `--json-schema` takes only an object in an older draft of JSON Schema. */
 function permissions({ engine, role }: AgentTask): string[] {
   if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema, exactBooleans)];
+  if (role.readonly) return READ_ONLY;
   const ownMode = hasOption(engine.args, ["--permission-mode", "--dangerously-skip-permissions"]);
   return [
     ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),

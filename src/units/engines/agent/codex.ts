@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { FailureReason } from "../../../plan/plan.ts";
+import { onlyReads } from "../conversation.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, records, string, sum } from "../loose.ts";
 import { type Usage, usageOf } from "../usage.ts";
@@ -88,7 +89,7 @@ function settings(...pairs: string[]): string[] {
 }
 
 function permissions({ engine: { args }, role }: AgentTask): string[] {
-  if (role.kind === "judge") return [...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir"]), ...READ_ONLY];
+  if (onlyReads(role)) return [...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir"]), ...READ_ONLY];
   if (hasOption(args, SANDBOX_OPTIONS)) return args;
   return ["--sandbox", "workspace-write", ...settings('approval_policy="never"'), ...args];
 }

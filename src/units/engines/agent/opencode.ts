@@ -1,5 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { isObject } from "../../../base/json.ts";
+import { onlyReads } from "../conversation.ts";
 import { fields, parsed } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { option, withoutOptions } from "./args.ts";
@@ -31,7 +32,7 @@ export const opencode: Adapter = {
     const judging = role.kind === "judge";
     const argv = [
       ...[engine.bin, "run"],
-      ...(judging ? [...withoutOptions(engine.args, ["--agent", "--auto"]), "--agent", JUDGE] : engine.args),
+      ...(onlyReads(role) ? [...withoutOptions(engine.args, ["--agent", "--auto"]), "--agent", JUDGE] : engine.args),
       // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
       ...["--format", "json", "--title", "Pawl", "--dir", cwd],
       ...option("--model", model),
@@ -58,7 +59,7 @@ function configFor(task: AgentTask): string {
   const { role, keep } = task;
   const config = fields(usersConfig(task));
   const rights =
-    role.kind === "judge"
+    role.kind === "judge" || role.readonly
       ? { agent: { ...fields(config.agent), [JUDGE]: { mode: "primary", permission: READ_ONLY } } }
       : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
   return JSON.stringify({
