@@ -191,3 +191,19 @@ test("a unit that outlives its engine is adopted in its worktree, and the loss o
   expect([status, error.code, marks(box).length]).toEqual(["blocked", "WORKTREE_MISSING", 4]);
   expect(git(box, "status", "--porcelain")).toBe("?? x0\n");
 });
+
+test("after Ctrl-C in setup, the calling agent gets a worktree that was set up afresh, and its work lands", async () => {
+  const setup = `mkdir once; ${mark()}; until [ -e "$HOME/go" ]; do sleep 0.02; done`;
+  const box = repository([{ ...isolated, engine: "driver", setup, land: true }], {}, "## work\n\nWrite a.\n");
+  const running = box.start("run", "w.md");
+  await until(() => marks(box).length === 1);
+  await running.kill("SIGINT");
+  box.write({ "../home/go": "" });
+
+  const { id } = await box.json("resume");
+  const [{ folder }] = (await box.json("brief", id)).units;
+  box.write({ [`${folder}/a`]: "" });
+
+  expect((await box.json("report", id, "work", "--result", "Done.")).status).toBe("completed");
+  expect([git(box, "status", "--porcelain"), worktrees(box)]).toEqual(["?? a\n", []]);
+});

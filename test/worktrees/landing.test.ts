@@ -1,5 +1,6 @@
 import { chmodSync, readFileSync, rmSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
+import { workflow } from "../support/pawl.ts";
 import { edit, follow, git, mark, marks, repository, scripts, TEN_LINES, worktrees } from "./repository.ts";
 
 const landing = (over: string[], keys = {}) => scripts(over, { land: true, ...keys });
@@ -139,4 +140,21 @@ test("work in a repository inside the worktree blocks the landing, and is kept",
   expect(error.message).toMatch(/another repository.*: inner$/);
   expect((await follow(box, error.hint, "--force")).code).toBe(0);
   expect([git(box, "status", "--porcelain"), box.exists(`${worktrees(box)[0]}/inner/b`)]).toEqual(["?? a\n", true]);
+});
+
+test("a child's work that missed its parent's worktree is never said to have landed", async () => {
+  const child = workflow({ steps: [scripts(["touch inner"]), { id: "own", run: "touch outer cache" }] });
+  const box = repository([{ id: "child", uses: "./child.md", isolation: "worktree" }], {
+    "child.md": child,
+    ".gitignore": "cache\n",
+  });
+  await box.run("run", "w.md");
+
+  expect(await box.json("land")).toMatchObject([
+    { unit: "child/work[0]", status: "accepted", error: { code: "FOLDER_MISSING" } },
+    { unit: "child", status: "landed" },
+  ]);
+
+  expect(git(box, "status", "--porcelain")).toBe("?? outer\n");
+  expect(await box.json("land", "child/work[0]", "--skip")).toMatchObject([{ status: "skipped" }]);
 });

@@ -1,6 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { PawlError } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
 import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
@@ -19,11 +18,6 @@ export interface GcOptions {
   all: boolean;
 }
 
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return undefined;
-  throw error;
-}
-
 /** Each run that has had a worktree, with the root of its tree. The runs of another database are not ours to judge. */
 async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Promise<[id: string, root: Run][]> {
   const { kernel, runsFolder, cwd } = session;
@@ -31,7 +25,8 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   const ids = run === undefined ? everyRun() : (await kernel.tree(run)).map(({ id }) => id);
   const found: [string, Run][] = [];
   for (const id of ids.filter((each) => existsSync(worktreesFolder(join(runsFolder, each))))) {
-    const root = await kernel.root(id).catch(unlessMissing);
+    const [known] = await kernel.find(id, 1);
+    const root = known && (await kernel.root(id));
     if (root && (all || run !== undefined || root.scope === projectRoot(cwd))) found.push([id, root]);
   }
   return found;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { Command } from "../../plan/plan.ts";
 import { git, gitFields, type Place } from "../git.ts";
@@ -8,7 +8,7 @@ import { pathOf, some, statOf } from "./disk.ts";
 import { withLock } from "./lock.ts";
 import { checkMerged, dropCheck } from "./merge-check.ts";
 import { snapshotOf, withFolderLock } from "./origin.ts";
-import { unitWords } from "./record.ts";
+import { readRecord, unitWords } from "./record.ts";
 import { commit } from "./trees.ts";
 import type { Landing, WorktreeRequest } from "./types.ts";
 import type { Worktree } from "./worktree.ts";
@@ -39,7 +39,13 @@ export class Lander {
     this.#writer = new Writer(this.#top, prefix, worktree.runFolder);
   }
 
-  land(order: LandingOrder): Promise<Landing> {
+  async land(order: LandingOrder): Promise<Landing> {
+    if (this.#isStranded) {
+      const unit = unitWords(this.#worktree.record);
+      const message = `Its work belongs in ${this.#top.cwd}, which is gone or is the worktree of a unit that has ended`;
+      const hint = `Take it from \`pawl diff ${unit}\`, or give it up with \`pawl land ${unit} --skip\`.`;
+      return { landed: false, code: "FOLDER_MISSING", message, hint };
+    }
     return this.#alone(order.control.signal, async () => {
       await this.#write();
       let stale: string[] = [];
@@ -58,23 +64,25 @@ export class Lander {
   }
 
   /** Gives the work up. It stays in git. */
-  skip(signal: AbortSignal): Promise<void> {
-    return this.#alone(signal, async () => {
-      await this.#write();
+  async skip(signal: AbortSignal): Promise<void> {
+    const giveUp = async (): Promise<void> => {
+      if (!this.#isStranded) await this.#write();
       await dropCheck(this.#worktree);
-      const { outcome = "skipped" } = this.#worktree.record;
-      this.#worktree.save({ outcome });
-    });
+      this.#worktree.save({ outcome: this.#worktree.record.outcome ?? "skipped" });
+    };
+    await (this.#isStranded ? giveUp() : this.#alone(signal, giveUp));
+  }
+
+  /** A child's unit lands in its parent's worktree, from which nothing more is taken once that has been accepted. */
+  get #isStranded(): boolean {
+    const { top, gitDir } = this.#worktree.record.origin;
+    const isOurs = top.startsWith(`${dirname(this.#worktree.runFolder)}/`);
+    return !existsSync(top) || !existsSync(gitDir) || (isOurs && readRecord(`${top}.json`)?.accepted !== undefined);
   }
 
   /** The lock covers the check too, so that no other landing comes between a tree's check and its writing. */
   #alone<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    const { name, origin } = this.#worktree.record;
-    if (!existsSync(origin.top) || !existsSync(origin.gitDir)) {
-      throw new PawlError("FOLDER_MISSING", `The work of ${name} belongs in ${origin.top}, which is gone`, {
-        hint: `Take it from \`pawl diff ${unitWords(this.#worktree.record)}\`.`,
-      });
-    }
+    const { origin } = this.#worktree.record;
     const fresh = (): Promise<T> => {
       this.#worktree.reload();
       return work();

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { shellWord } from "../../base/shell.ts";
 import type { Origin } from "./origin.ts";
 import type { WorktreeRequest } from "./types.ts";
 
@@ -47,5 +48,5 @@ export function readRecords(runFolder: string): WorktreeRecord[] {
 
 /** How a command line names a unit. */
 export function unitWords({ runId, name }: Pick<WorktreeRecord, "runId" | "name">): string {
-  return `${runId} ${/^[\w-]+$/.test(name) ? name : `'${name}'`}`;
+  return `${runId} ${shellWord(name)}`;
 }

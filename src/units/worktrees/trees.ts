@@ -19,7 +19,7 @@ export interface Change {
 }
 
 /** For a command that prints one id. */
-export async function gitId(place: Place, ...args: string[]): Promise<string> {
+async function gitId(place: Place, ...args: string[]): Promise<string> {
   return (await git(place, ...args)).trim();
 }
 

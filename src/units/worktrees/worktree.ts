@@ -82,10 +82,14 @@ export class Worktree {
     if (state === "ready" && inUse) this.#demandIntact();
     if (state === "gone" || !this.isIntact) await this.#fill();
     if (this.record.state === "filled" && request.setup) {
-      const failure = await this.#setUp({ ...request, command: request.setup }, control);
-      if (failure) {
-        await this.remove();
-        return failure;
+      let isSetUp = false;
+      try {
+        const failure = await this.#setUp({ ...request, command: request.setup }, control);
+        if (failure) return failure;
+        isSetUp = true;
+      } finally {
+        // After a failure or an abort, `setup` is not to meet its own leftovers.
+        if (!isSetUp) await this.remove();
       }
     }
     if (this.record.state !== "ready" || !inUse) this.save({ state: "ready", inUse: true });
