@@ -74,10 +74,6 @@ export class Place {
     this.error(message, fix, "warning");
   }
 
-  unsupported(feature: string, fix = "Remove it."): undefined {
-    this.error(`asks for ${feature}, which this version of Pawl does not support`, fix, "UNSUPPORTED");
-  }
-
   /** The scalar here as text. `1.10` and `007` stay as they were typed. */
   text(value: string | number | boolean): string {
     return typeof value === "string" ? value : (this.#tree.written(this.#path) ?? String(value));

@@ -113,14 +113,6 @@ test.each([
   expect((await refusal(freeze(steps(`${FIRST}, output: ${schema}`)))).message).toContain(words);
 });
 
-  "%j is refused by name",
-  async (frontmatter, words) => {
-    const error = await refusal(freeze(frontmatter, "## a\nGo.\n"));
-    expect([error.code, error.problems.length]).toEqual(["UNSUPPORTED", 1]);
-    expect(error.message).toContain(words);
-  },
-);
-
 describe("YAML", () => {
   const bomb = times(30, (n) => `  k${n + 1}: &k${n + 1} [*k${n}, *k${n}, *k${n}]`).join("\n");
   test.each([
