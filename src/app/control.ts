@@ -2,12 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
-import { FLOW } from "../flow/input.ts";
 import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
 import { Watch } from "./inspect/watch.ts";
 import { refuseReserved } from "./people/signals.ts";
-import type { Session } from "./session.ts";
+import { runsPlan, type Session } from "./session.ts";
 import type { RunView } from "./views.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
@@ -43,7 +42,7 @@ export async function signal(
   const { kernel } = session;
   const { run } = await new Watch(kernel, id).refresh();
   const waiting = waitersFor(name, run);
-  const hasPlan = (await kernel.get(id)).workflow === FLOW;
+  const hasPlan = runsPlan(await kernel.get(id));
   if (hasPlan) refuseReserved(id, name);
   if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
   const receivers = waiting.length > 0 ? waiting : [id];

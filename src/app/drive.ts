@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../base/errors.ts";
-import { FLOW, type Raise } from "../flow/input.ts";
+import type { Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/slots.ts";
 import type { Run, Wait } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
@@ -8,7 +8,7 @@ import { countGates } from "./improve/after-run.ts";
 import { spentBudget } from "./inspect/summary.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { recordFolder } from "./rerun/folder.ts";
-import type { Session, StoredInput } from "./session.ts";
+import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
 
 export interface DriveOptions {
@@ -49,7 +49,7 @@ export async function reopen(session: Session, id: string, budget: Budget): Prom
   const { kernel } = session;
   const root = await session.kernel.root(id);
   if (root.status === "completed") return;
-  if (root.workflow !== FLOW) {
+  if (!runsPlan(root)) {
     if (Object.values(budget).every((limit) => limit === undefined))
       return kernel.resume(root.id).catch(explainHeld(root.id));
     throw new PawlError(

@@ -1,8 +1,8 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
-import { type FlowInput, planAt } from "../flow/input.ts";
-import { isPostgresUrl, Kernel } from "../kernel/index.ts";
+import { FLOW, type FlowInput, planAt } from "../flow/input.ts";
+import { isPostgresUrl, Kernel, type Run } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
 import { type Environment, homeFolders } from "./home.ts";
@@ -24,6 +24,11 @@ export const NO_PLAN = "";
 
 /** What every run is labelled with. */
 export type Labels = { name: string; folder: string };
+
+/** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */
+export function runsPlan({ workflow, labels }: Run): boolean {
+  return workflow === FLOW || labels.plan === true;
+}
 
 /** What the operations share. Each part is opened when it is first needed. */
 export class Session {

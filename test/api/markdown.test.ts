@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { until, workflow } from "../support/pawl.ts";
+import { reaches, startWorker } from "../workers/workers.ts";
 import { app, once } from "./support.ts";
 
 const files = {
@@ -105,4 +106,27 @@ test("a schedule starts a file", async () => {
     files,
   );
   expect(await printed()).toBe("Hello, tick");
+});
+
+test("the commands know such a run's steps, gates and budget", async () => {
+  const steps = [
+    { id: "each", map: { over: "params.items" }, run: 'echo "$PAWL_ITEM"' },
+    { id: "ship", run: "echo shipped", gate: { human: true } },
+  ];
+  const { box, printed } = app(
+    `const ship = markdown("ship.md");
+    const pawl = await open({ database: process.env.PAWL_HOME + "/pawl.db", workflows: [ship] });
+    print((await pawl.start(ship, { items: ["a", "b"] })).id);`,
+    {
+      "ship.md": workflow({ params: { items: { type: "array" } }, budget: { max_units: 2 }, steps }),
+      "jobs.mjs": 'import { markdown } from "pawl/agents"; export default markdown("ship.md");',
+    },
+  );
+  await startWorker(box, "jobs.mjs");
+  const id = await printed();
+  const spent = await reaches(box, id, "failed");
+  expect(spent.steps).toMatchObject([{ id: "each", output: ["a", "b"] }, { id: "ship" }]);
+  expect(await box.json("resume", id, "--max-units", "5")).toMatchObject({ status: "waiting" });
+  await box.run("approve", id);
+  expect((await reaches(box, id, "completed")).output).toBe("shipped");
 });

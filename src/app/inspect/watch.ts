@@ -1,8 +1,9 @@
 import type { Json } from "../../base/json.ts";
-import { FLOW, type FlowInput } from "../../flow/input.ts";
+import type { FlowInput } from "../../flow/input.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import { addUsage, isStopped, type Kernel, type Run, type RunEvent, type Usage } from "../../kernel/index.ts";
+import { runsPlan } from "../session.ts";
 import type { Happening, RunView, RunWatch, StepView } from "../views.ts";
 import { Asks } from "./asks.ts";
 import { applyCodeEvent } from "./code-steps.ts";
@@ -63,7 +64,7 @@ export class Watch implements RunWatch {
     const kernel = this.#kernel;
     // The row comes first, so that the feed is at least as new as the status.
     const run = await kernel.get(this.#id);
-    this.#isPlan = run.workflow === FLOW;
+    this.#isPlan = runsPlan(run);
     await this.#read(happenings);
     const items = new Map<string, RunView[]>();
     for (const { step, watch } of isStopped(run.status) ? [] : this.#queued.values()) {

@@ -1,11 +1,11 @@
 import { asText, type Json } from "../../base/json.ts";
-import { childPlan, FLOW } from "../../flow/input.ts";
+import { childPlan } from "../../flow/input.ts";
 import { parseName, type UnitName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { withinItem } from "../inspect/summary.ts";
-import { NO_PLAN, type Session } from "../session.ts";
+import { NO_PLAN, runsPlan, type Session } from "../session.ts";
 import type { LogEntry, Position } from "../views.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
 import { StoredLog } from "./stored-log.ts";
@@ -21,7 +21,7 @@ type Piece = Pick<Text, "stream"> & { seq: number };
 
 /** A workflow in code has none. */
 export async function planIfAny(session: Session, id: string): Promise<Plan | undefined> {
-  const hasPlan = (await session.kernel.get(id)).workflow === FLOW && (await session.input(id)).plan !== NO_PLAN;
+  const hasPlan = runsPlan(await session.kernel.get(id)) && (await session.input(id)).plan !== NO_PLAN;
   return hasPlan ? session.planOf(id) : undefined;
 }
 

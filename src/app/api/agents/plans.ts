@@ -52,5 +52,5 @@ export async function preparePlan(
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
   const input = inputFor(loaded, { file: Object.fromEntries(given) as JsonObject, flags: [] }, cwd);
   refuseSecretParams(loaded.plan, input.params, env);
-  return { input, labels: labelsFor(loaded, input), blobs: [loaded.text] };
+  return { input, labels: { ...labelsFor(loaded, input), plan: true }, blobs: [loaded.text] };
 }
