@@ -24,9 +24,9 @@ export interface SearchOptions {
   limit: number;
 }
 
-const LIKENESS_WEIGHT = 6;
+const LIKENESS_WEIGHT = 8;
 /** An asset with none of the words is listed only from this likeness up, and never for a query of one word. */
-const LEAST_LIKENESS = 0.1;
+const LEAST_LIKENESS = 0.05;
 /** Enough to stay first whatever the feedback. */
 const NAMED_SCORE = 1.7;
 /** How far feedback may move a score, as a share of it. */

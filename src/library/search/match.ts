@@ -18,7 +18,9 @@ const ASKING_WEIGHT = 0.3;
 const PIECES_WEIGHT = 0.5;
 /** The share of a word's pieces that a row must exceed to be a match without the word itself. */
 const LEAST_SHARE = 0.5;
-const COVERAGE_POWER = 0.2;
+const COVERAGE_POWER = 0.5;
+/** A longer query is a sentence, and no asset is expected to hold all of its words. */
+const MOST_KEYWORDS = 4;
 
 export interface QueryWord {
   word: Word;
@@ -92,9 +94,8 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
       });
     }
   }
-  // Holding more of the query's words is worth more than holding one of them often.
+  // Holding more of the keywords is worth more than holding one of them often.
+  const power = query.length <= MOST_KEYWORDS ? COVERAGE_POWER : 0;
   const most = covered.reduce((a, b) => Math.max(a, b), 0) || 1;
-  return scores.map((each, row) =>
-    isMatch[row] ? each * (0.1 + (covered[row] as number) / most) ** COVERAGE_POWER : 0,
-  );
+  return scores.map((each, row) => (isMatch[row] ? each * (0.1 + (covered[row] as number) / most) ** power : 0));
 }
