@@ -27,6 +27,8 @@ test("new writes a starter at the project's root that runs as it says, and never
 
   box.write({ ".pawl/workflows/hello.md": "mine" });
   expect((await box.json("new", "hello")).error.code).toBe("FILE_EXISTS");
+  expect((await box.json("new", "workflows/hello")).error.code).toBe("FILE_EXISTS");
+  expect((await box.json("new", "tasks/hello")).error.code).toBe("USAGE");
   expect(box.read(".pawl/workflows/hello.md")).toBe("mine");
   expect((await box.run("new", "ci/my flow.md")).stdout).toContain("pawl run 'ci/my flow.md'");
 });

@@ -35,7 +35,13 @@ export async function create(context: Context, name: string): Promise<number> {
       hint: "Use letters, digits, - and _, or give a path that ends in .md.",
     });
   }
-  const path = isPath ? resolve(cwd, name) : join(projectRoot(cwd), ".pawl", "workflows", `${name}.md`);
+  if (!isPath && name.startsWith("tasks/")) {
+    throw new PawlError("USAGE", `${name} names a task, and \`pawl new\` writes workflows`, {
+      hint: `Write .pawl/${name}.yml with two lines: \`version: 4\` and \`run: <command>\`.`,
+    });
+  }
+  const ref = name.startsWith("workflows/") ? name : `workflows/${name}`;
+  const path = isPath ? resolve(cwd, name) : join(projectRoot(cwd), ".pawl", `${ref}.md`);
   const file = relative(cwd, path);
   mkdirSync(dirname(path), { recursive: true });
   try {
