@@ -60,6 +60,18 @@ test.each([
   expect(await box.json("status", old.id)).toEqual(old);
 });
 
+test("a param that has become required needs a default for a rerun", async () => {
+  const box = project([a]);
+  await box.run("run", "w.md");
+  box.write({ "w.md": source({ params: { x: { required: true } }, steps: [a] }) });
+  expect((await box.json("rerun")).error).toMatchObject({
+    code: "PARAMS_INVALID",
+    hint: expect.stringContaining("default"),
+  });
+  box.write({ "w.md": source({ params: { x: { required: true, default: 1 } }, steps: [a] }) });
+  expect((await box.json("rerun")).status).toBe("completed");
+});
+
 test("a rerun keeps the params and the folder, and can itself be rerun", async () => {
   const params = { x: { type: "string" } };
   const box = project({ params, steps: [a, b] });

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { Watch } from "../inspect/watch.ts";
@@ -40,7 +41,7 @@ export async function planRerun(session: Session, id: string, from: string | und
   const params = Object.fromEntries(
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
-  const input = { ...inputFor(loaded, { file: params, flags: [] }, before.folder), past: { run: old.id, from } };
+  const input = { ...inputWith(loaded, params, before.folder), past: { run: old.id, from } };
   await demandRepository(session, loaded.plan, before.folder);
   if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);
   else checkStep(loaded.plan, from);
@@ -55,6 +56,18 @@ export async function planRerun(session: Session, id: string, from: string | und
       }),
     start: () => store(session, loaded, input, old.queue ?? undefined),
   };
+}
+
+/** A rerun takes no flags, so params that no longer fit are mended in the source. */
+function inputWith(loaded: Loaded, params: JsonObject, folder: string): StoredInput {
+  try {
+    return inputFor(loaded, { file: params, flags: [] }, folder);
+  } catch (error) {
+    if (!(error instanceof PawlError) || error.code !== "PARAMS_INVALID") throw error;
+    throw new PawlError(error.code, error.message, {
+      hint: "A rerun keeps the old run's params. Make the workflow accept them (a new param needs a default), or use `pawl run`.",
+    });
+  }
 }
 
 function checkStep({ steps }: Plan, from: string): void {
