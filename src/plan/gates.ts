@@ -10,8 +10,21 @@ import { quote } from "./words.ts";
 
 type GateSource = NonNullable<StepSource["gate"]>;
 
+/** A pipe, at the very end of a script, into a program that succeeds whatever it is given. */
+const LAST_FILTER = /(?<![|\\])\|\s*(tail|head|tee|cat)(?:[ \t][^|&;\n()'"`]*)?$/;
+
+/** In `sh` a pipeline's status is that of its last command, so `npm test | tail` would pass any work. */
+function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): void {
+  if (typeof command !== "string" || !["sh", "dash"].includes(shell) || command.includes("pipefail")) return;
+  const filter = LAST_FILTER.exec(command.trimEnd())?.[1];
+  if (filter === undefined) return;
+  const fix = "Remove the pipe, or set `shell: bash` on the step, which fails on any part of a pipeline.";
+  at.error(`ends in \`| ${filter}\`, which hides a failure of the command before it`, fix);
+}
+
 /** A gate's or a loop's command. It runs where the unit does and with the same variables, on a clock of its own. */
 export function checkCommand(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
+  refuseHiddenStatus(command, at, draft.keys.shell);
   const { cwd, passEnv, akm } = unit.kind === "command" ? unit.command : ({} as Partial<Command>);
   return { argv: readArgv(command, at, draft.keys.shell), cwd, passEnv, akm, timeoutMs: scope.timeoutMs ?? undefined };
 }

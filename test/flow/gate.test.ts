@@ -134,3 +134,20 @@ test("with each, the step's schema is checked once, after reducing", async () =>
   const run = await box.json("run", "w.md");
   expect([statuses(run), run.error.code, run.usage.units]).toEqual([{ work: "failed" }, "VALIDATION_ERROR", 3]);
 });
+
+test("a check whose pipe would hide its failure is refused", async () => {
+  const gated = (id: string, run: string, keys = {}) => step(id, "true", { gate: { run }, ...keys });
+  const box = project([
+    gated("a", "npm test 2>&1 | tail -n 20\n"),
+    step("b", "true", { repeat: { until: "make check |tee log", max: 2 } }),
+    gated("c", "npm test | tail", { shell: "bash" }),
+    gated("d", 'test -z "$(git status -s | head -n 1)"'),
+    gated("e", "cat log | tail -n 1 | grep -q ok"),
+    gated("f", "test -e done || cat missing"),
+  ]);
+  const { error } = await box.json("run", "w.md");
+  expect(error.problems.map(({ message }: any) => message.split(" ")[0])).toEqual([
+    "steps[0].gate.run",
+    "steps[1].repeat.until",
+  ]);
+});
