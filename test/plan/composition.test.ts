@@ -81,7 +81,7 @@ describe.each(Object.entries(forms))("%s", (_name, folderAt) => {
     const contents = `import { loadPlan } from "./src/app/sources/index.ts";
       loadPlan("w0", { cwd: process.cwd(), env: process.env }).catch(({ code }) => console.log(code));`;
     const outfile = join(cwd, "load.cjs");
-    buildSync({ stdin: { contents, resolveDir: "." }, bundle: true, platform: "node", outfile });
+    buildSync({ stdin: { contents, resolveDir: "." }, bundle: true, platform: "node", outfile, logLevel: "error" });
     const { stdout } = spawnSync(process.execPath, ["--max-old-space-size=64", outfile], {
       cwd,
       env,

@@ -31,3 +31,17 @@ test("Claude Code finds a skill through MCP, and starts the run that it names", 
   expect(server.requests.at(-1).toolResults.at(-1).text).toContain("shipped v2");
   expect(await box.json("status")).toMatchObject({ workflow: "ship", status: "completed", output: "shipped v2" });
 });
+
+test("Claude Code drafts a proposal for pawl improve, and cannot edit the skill itself", async () => {
+  const file = ".pawl/skills/review/SKILL.md";
+  const draft = { summary: "Says to test", text: skill("review", "Run the tests.") };
+  const server = await serve([calls(claude.write(file), claude.run(`rm ${file}`)), JSON.stringify(draft)]);
+  const box = sandbox({ [file]: skill("review") });
+  claude.setUp(box, server.url);
+  await box.run("feedback", "skills/review", "--negative", "-m", "It skips the tests");
+
+  const { status, output } = await box.json("improve");
+
+  expect([status, box.read(file)]).toEqual(["completed", skill("review")]);
+  expect((await box.run("proposal", "diff", output[0])).stdout).toContain("+Run the tests.");
+});
