@@ -77,6 +77,16 @@ test("a file that has changed is never overwritten, and its feedback is not lost
   expect([box.read(FILE), stale.box.read(FILE)]).toEqual(["edited", "edited"]);
 });
 
+test("feedback on a copy that sync made is answered in its original", async () => {
+  const box = sandbox({ "../team/skills/review/SKILL.md": skill("review") });
+  const app = appIn(box);
+  await app.addBundle("../team", {});
+  await app.sync(["team"], {});
+  await app.feedback("project//skills/review", false, "It skips the tests");
+  await app.fileDrafts((await app.gatherFeedback([])).assets, [{ summary: "", text: BETTER }]);
+  expect(await app.proposals(false)).toMatchObject([{ path: box.path("../team/skills/review/SKILL.md") }]);
+});
+
 test("texts with nothing in common still get a diff that applies", () => {
   const [before, after] = ["a", "b"].map((letter) =>
     Array.from({ length: 1500 }, (_, n) => `${letter}${n}\n`).join(""),

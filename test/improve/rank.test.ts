@@ -4,7 +4,7 @@ import { placesOf } from "../../src/app/library/places.ts";
 import { castVotes } from "../../src/library/improve/votes.ts";
 import { boostsOf } from "../../src/library/share/boosts.ts";
 import { appIn, skill } from "../share/support.ts";
-import { type Sandbox, sandbox, workflow } from "../support/pawl.ts";
+import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 import { serve } from "../units/engines/harness.ts";
 
 const standings = (box: Sandbox) => Object.fromEntries(boostsOf(placesOf(box)));
@@ -66,7 +66,7 @@ test("no votes take a standing past its bounds, and a run's last vote is its onl
   fc.assert(property, { seed: 7, numRuns: 10 });
 });
 
-test("a run's gates vote once on its skills, through a resume and a rerun", async () => {
+test("a run's gates vote once on its skills, through a resume and a rerun, and on a worker too", async () => {
   const server = await serve(["Done."]);
   const steps = [
     { id: "free", skills: ["skills/ungated"] },
@@ -94,6 +94,8 @@ test("a run's gates vote once on its skills, through a resume and a rerun", asyn
 
   await box.run("rerun", id, "--from", "last");
   expect([server.requests.length, standings(box)]).toEqual([3, { "project//skills/used": 0 }]);
-  await box.run("run", "w.md");
+  box.start("worker");
+  await box.run("run", "w.md", "--queue", "default");
+  await until(() => standings(box)["project//skills/used"] !== 0);
   expect(standings(box)).toEqual({ "project//skills/used": 0.2 });
 });
