@@ -65,6 +65,22 @@ describe("step.transaction", () => {
     expect(await orders()).toEqual([]);
   });
 
+  test.skipIf(postgres)("does not undo what a step beside it wrote to the same handle", async () => {
+    const { place, insert, orders } = await shop();
+    const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
+      let handle: unknown;
+      await step.transaction("find", (connection) => {
+        handle = connection;
+      });
+      await Promise.allSettled([
+        step.transaction({ name: "refused", retryPolicy: ONCE }, () => fail()),
+        step.run({ name: "beside" }, () => void insert(handle, 1)),
+      ]);
+    });
+    await (await place.open()).run(flow);
+    expect(await orders()).toEqual([1]);
+  });
+
   test.runIf(postgres)("is undone when its run is canceled meanwhile", async () => {
     const { place, insert, orders } = await shop();
     const latch = new Latch();

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../base/clock.ts";
 import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../base/sqlite.ts";
 import { NonRetryableError } from "../state/errors.ts";
@@ -64,7 +64,9 @@ export class SqliteDriver implements Driver {
     return this.#whenFree(() => this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes))));
   }
 
-  transactWith(work: HostWork): Promise<Committed> {
+  async transactWith(work: HostWork): Promise<Committed> {
+    // In a turn of its own, or what other code has queued in this one would run inside it, and be undone with it.
+    await nextTurn();
     return this.#whenFree(async () => {
       this.#run("BEGIN IMMEDIATE");
       try {
