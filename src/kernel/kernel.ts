@@ -213,7 +213,8 @@ export class Kernel extends Records {
   }
 
   /** False when there was none of that name. */
-  unschedule(name: string): Promise<boolean> {
+  async unschedule(name: string): Promise<boolean> {
+    checkName("A schedule's name", name);
     return this.surroundings.store.write(() => removeSchedule(name));
   }
 
@@ -230,6 +231,9 @@ export class Kernel extends Records {
   async #describe(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
     const { idempotencyKey, scope, queue = null, priority = 0 } = options;
     if (queue !== null) checkName("A queue's name", queue);
+    // A key that went missing would make one run of every start that lacks it.
+    if (idempotencyKey !== undefined && (typeof idempotencyKey !== "string" || idempotencyKey === ""))
+      throw new PawlError("OPTION_INVALID", "An idempotencyKey must be text that is not empty, or be left out");
     if (!Number.isSafeInteger(priority)) throw new PawlError("OPTION_INVALID", "A priority must be a whole number");
     const now = this.surroundings.clock.now();
     const [availableAt, deadlineAt] = [options.availableAt, options.deadlineAt].map((time) =>

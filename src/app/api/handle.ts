@@ -3,6 +3,7 @@ import { brand, PawlError } from "../../base/errors.ts";
 import { type Failure, isStopped, type Kernel, type Run, type RunEvent, type StopBody } from "../../kernel/index.ts";
 import { statusOf } from "../inspect/summary.ts";
 import type { RunStatus } from "../views.ts";
+import { checkKeys } from "./define.ts";
 
 /** What `result` throws for a run that failed, is blocked or was canceled. */
 export class RunError extends PawlError {
@@ -65,7 +66,9 @@ export function createHandle<Output>(
 ): Handle<Output> {
   return {
     id,
-    async result({ timeout, signal } = {}) {
+    async result(options = {}) {
+      checkKeys("result", options, ["timeout", "signal"]);
+      const { timeout, signal } = options;
       if (!exists) await kernel.get(id);
       const stop = await (timeout === undefined
         ? kernel.stopped(id, signal)
@@ -75,6 +78,8 @@ export function createHandle<Output>(
     },
     status: async () => statusOf(kernel, await kernel.get(id)),
     async *events({ after = 0, follow = true, signal } = {}) {
+      if (!Number.isSafeInteger(after) || after < 0)
+        throw new PawlError("OPTION_INVALID", "after must be the seq of an event, or 0");
       let seen = after;
       await kernel.get(id);
       for await (const { run } of kernel.follow(id, signal)) {

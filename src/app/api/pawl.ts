@@ -1,6 +1,8 @@
 import type { Duration } from "../../base/duration.ts";
 import { PawlError } from "../../base/errors.ts";
 import {
+  checkCount,
+  checkName,
   type Database,
   DEFAULT_QUEUE,
   Kernel,
@@ -128,7 +130,9 @@ export class Pawl {
   /** Top-level runs, newest first. */
   async list(filter: { workflow?: string; status?: RunStatus; limit?: number } = {}): Promise<RunInfo[]> {
     checkKeys("list", filter, ["workflow", "status", "limit"]);
-    const runs = await runsWithStatus(this.#kernel, { ...filter, limit: filter.limit ?? 100 });
+    if (filter.workflow !== undefined) checkName("A workflow's name", filter.workflow);
+    const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
+    const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
     return runs.map((run) => infoOf(this.#kernel, run));
   }
 

@@ -1,3 +1,4 @@
+import { PawlError } from "../../base/errors.ts";
 import { checkCount } from "../state/names.ts";
 import type { Attempt, MapOptions, RunStepOptions } from "../workflow.ts";
 
@@ -11,6 +12,9 @@ export async function map<Item>(
   given: Iterable<Item>,
   work: (item: Item, attempt: Attempt & { index: number }) => unknown,
 ): Promise<unknown[]> {
+  // Array.from would make an empty list of a promise that was not awaited.
+  if (!(Symbol.iterator in Object(given)))
+    throw new PawlError("OPTION_INVALID", `The items of map ${options.name} must be a list, or another iterable`);
   const items = Array.from(given);
   const results = new Array<unknown>(items.length);
   const errors: Error[] = [];

@@ -1,4 +1,5 @@
 import { sha256 } from "../../base/json.ts";
+import { NonRetryableError } from "../state/errors.ts";
 import { storedName } from "../state/names.ts";
 import { owned } from "../state/owner.ts";
 import { readBlob, treeUsage } from "../state/reads.ts";
@@ -31,6 +32,12 @@ export function createRunApi({ run, group, history, journal }: Execution): RunAp
       journal.mention({ type: "note", name, data, value: values.encode(value, `The note ${name}`) });
     },
     async keep(text) {
+      // SQLite would cut it short, and PostgreSQL would refuse it with every other write of the same commit.
+      if (/[\0\p{Cs}]/u.test(text))
+        throw new NonRetryableError("run.keep cannot store a NUL or half of a surrogate pair", {
+          code: "VALUE_INVALID",
+          hint: "Keep JSON.stringify(text) instead.",
+        });
       await group.busyWith(
         store.write(function* (tx) {
           if (yield* owned(tx, journal.position)) tx.keep(text);

@@ -71,6 +71,7 @@ export function createSteps(execution: Execution): StepApi {
         runBroadcast(step, storedName("A signal", signal), values.encode(data, `The signal ${signal}`)),
       ),
     async sleep(name, duration) {
+      if (duration === undefined) throw new PawlError("DURATION_INVALID", "step.sleep needs a name and a duration");
       await memoized({ name }, (step) => sleep(step, duration));
     },
     async waitForSignal({ name, ...rest }) {

@@ -63,7 +63,9 @@ export function heldError(run: Run): PawlError {
 /** Makes a run claimable again. Folding the event reopens the failures that stopped it. */
 export function reopen(tx: Transaction, run: Run, value: string | undefined): void {
   tx.append(run, { type: "run.resumed", value });
-  Object.assign(run, { status: "pending", owner: null, outcome: null, dueAt: tx.now, crashes: 0 });
+  // One that has not begun keeps its time.
+  if (run.status !== "pending") run.dueAt = tx.now;
+  Object.assign(run, { status: "pending", owner: null, outcome: null, crashes: 0 });
   if (Number(run.deadlineAt) <= tx.now) run.deadlineAt = null;
 }
 
