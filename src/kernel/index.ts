@@ -5,7 +5,7 @@ export { BlockedError, NonRetryableError, PauseError, StepError, toFailure, Work
 export type { Failure, RunEvent, StopBody } from "./state/events.ts";
 export { checkCount, checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";
-export { addUsage, isStopped, type Run, type RunStatus, type Usage } from "./state/run.ts";
+export { addUsage, isStopped, type Run, type Usage } from "./state/run.ts";
 export type { Schedule, Tick } from "./state/schedules.ts";
 export type { StandardSchema } from "./state/standard-schema.ts";
 export type { Serializer } from "./state/values.ts";

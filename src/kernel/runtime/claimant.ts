@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { identify, machineName, type ProcessId, stateOf } from "../../base/process.ts";
 import type { Claimant } from "../state/run.ts";
 
-export const DEFAULT_LEASE_MS = 30_000;
+const DEFAULT_LEASE_MS = 30_000;
 
 /**
  * On one machine the operating system decides: a dead owner is seen at once, and a live one is left alone, however long
