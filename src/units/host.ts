@@ -1,4 +1,5 @@
 import type { RunFolders } from "./files.ts";
+import type { Pieces } from "./secrets/pieces.ts";
 import type { Stream } from "./spool.ts";
 import type { UnitControl, UnitFailure, UnitRequest } from "./types.ts";
 
@@ -9,6 +10,8 @@ export interface ProcessSpec {
   /** Without it, standard input is /dev/null. */
   stdin?: string;
   timeoutMs?: number;
+  /** For a process that streams a text on stdout as events, over which a secret may be spread. */
+  pieces?: Pieces;
 }
 
 export interface AttemptKey {
@@ -50,6 +53,8 @@ export interface Host {
   environment(request: UnitRequest): Environment;
   /** The whole diff from a snapshot to the folder as it stands. */
   diff(cwd: string, base: string): Promise<string>;
+  /** For a text that may be cut short or quoted in part, after which a secret in it would not be found. */
+  redact(text: string): string;
   /** The environment that Pawl was given, for API keys. */
   env: Record<string, string | undefined>;
   folders: RunFolders;

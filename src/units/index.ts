@@ -46,6 +46,7 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
+    redact: (text) => redact(text, secrets),
     diff: async (cwd, base) =>
       redact(await (await import("./git.ts")).diff(folders, base, { cwd, env, secrets }), secrets),
     run: async (key, spec, control, listener) => {

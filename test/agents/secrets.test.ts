@@ -25,3 +25,22 @@ test.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name, age
     expectNoTrace(box, run, await box.run("logs"));
   },
 );
+
+test.each([gemini, acp].map((agent) => [agent.name, agent] as const))(
+  "%s: a secret that the model streams in pieces is in no file of Pawl's",
+  async (_name, agent) => {
+    const event = (text: string, more = {}) =>
+      `data: ${JSON.stringify({ candidates: [{ content: { role: "model", parts: [{ text }] }, ...more }] })}\n\n`;
+    const raw = event("It is kumquat") + event("\nzebra\nmarzi") + event("pan. Not kum", { finishReason: "STOP" });
+    const { box } = await start(agent, [{ raw, headers: { "content-type": "text/event-stream" } }], {
+      ".pawl/secrets/deploy": "kumquat\nzebra\nmarzipan",
+      "pawl.yaml": JSON.stringify({ engines: { coder: agent.engine } }),
+      "main.md": workflow({ steps: [{ id: "a", engine: "coder", env: { DEPLOY: ref("deploy") } }] }, "## a\nSay.\n"),
+    });
+
+    const run = await box.run("run", "main.md");
+
+    expect(run.stdout, run.stderr).toBe("It is [redacted]. Not kum\n");
+    expectNoTrace(box, run, await box.run("logs"));
+  },
+);

@@ -35,9 +35,14 @@ export async function judge(request: JudgeRequest, control: UnitControl, host: H
 
 function converse(request: EngineRequest, role: Role, control: UnitControl, host: Host): Conversation {
   const { engine } = request;
-  return engine.kind === "llm"
-    ? modelConversation(request, engine, role, control, host)
-    : agentConversation(request, engine, role, control, host);
+  const ask =
+    engine.kind === "llm"
+      ? modelConversation(request, engine, role, control, host)
+      : agentConversation(request, engine, role, control, host);
+  return async (message) => {
+    const reply = await ask(message);
+    return reply.ok ? { ...reply, value: host.redact(reply.value) } : reply;
+  };
 }
 
 function charged<T>(outcome: Outcome<T>, { tokens, costUsd }: Spend): Outcome<T> {

@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import { PieceRedactor, type Pieces } from "../secrets/pieces.ts";
 import { Redactor } from "../secrets/redactor.ts";
 
 /** What is kept of a stream that is only a log: its start, and its end, where the errors are. */
@@ -7,19 +8,27 @@ const LOG_TAIL_BYTES = 64 * 1024;
 /** Redacted text can be longer than the read that released it, and must still fit the spool's records. */
 const PIECE_BYTES = 64 * 1024;
 
+interface Redaction {
+  decoder: StringDecoder;
+  events: PieceRedactor | undefined;
+  redactor: Redactor;
+}
+
 /** Turns the bytes of one stream into the text that is spooled. All that a process prints passes through here. */
 export class Capture {
   readonly #decoder = new StringDecoder();
   readonly #write: (text: string) => void;
   readonly #limit: number;
-  readonly #redaction: { decoder: StringDecoder; redactor: Redactor } | undefined;
+  readonly #redaction: Redaction | undefined;
   #tail = Buffer.alloc(0);
   #bytes = 0;
 
-  constructor(write: (text: string) => void, secrets: string[], limit = LOG_HEAD_BYTES) {
+  constructor(write: (text: string) => void, secrets: string[], limit = LOG_HEAD_BYTES, pieces?: Pieces) {
     this.#write = write;
     this.#limit = limit;
-    if (secrets.length > 0) this.#redaction = { decoder: new StringDecoder(), redactor: new Redactor(secrets) };
+    if (secrets.length === 0) return;
+    const events = pieces && new PieceRedactor(pieces, secrets);
+    this.#redaction = { decoder: new StringDecoder(), events, redactor: new Redactor(secrets) };
   }
 
   get overflowed(): boolean {
@@ -28,19 +37,20 @@ export class Capture {
 
   /** Secrets go first, so that the limit cannot cut one in two and leave a half. */
   add(bytes: Buffer): void {
-    if (this.#redaction) this.#countText(this.#redaction.redactor.write(this.#redaction.decoder.write(bytes)));
+    if (this.#redaction) this.#redact("write", this.#redaction.decoder.write(bytes));
     else this.#count(bytes);
   }
 
   end(): void {
-    if (this.#redaction) this.#countText(this.#redaction.redactor.end(this.#redaction.decoder.end()));
+    if (this.#redaction) this.#redact("end", this.#redaction.decoder.end());
     const omitted = this.#bytes - this.#limit - this.#tail.length;
     if (omitted > 0) this.#keep(`${this.#decoder.end()}\n[${omitted} bytes are left out here]\n`);
     this.#keep(this.#decoder.end(this.#tail));
   }
 
-  #countText(text: string): void {
-    const bytes = Buffer.from(text);
+  #redact(how: "write" | "end", text: string): void {
+    const { events, redactor } = this.#redaction as Redaction;
+    const bytes = Buffer.from(redactor[how](events ? events[how](text) : text));
     for (let start = 0; start < bytes.length; start += PIECE_BYTES)
       this.#count(bytes.subarray(start, start + PIECE_BYTES));
   }

@@ -97,7 +97,8 @@ class Job {
   }
 
   #openPipe(source: Source, stream: Stream, limit?: number): void {
-    const capture = new Capture((text) => this.#append(stream, text), this.#order.secrets, limit);
+    const pieces = stream === "stdout" ? this.#order.pieces : undefined;
+    const capture = new Capture((text) => this.#append(stream, text), this.#order.secrets, limit, pieces);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");

@@ -14,6 +14,7 @@ export const acp: Adapter = {
   launch({ engine, role, model, prompt, session, env, bridge }) {
     const allow = role.kind === "unit" && !role.readonly ? role.allow : null;
     const order: Order = { argv: [engine.bin, ...engine.args], allow, model, prompt, session };
-    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order) };
+    const pieces = { within: "acp", where: { type: "said" }, member: "text" };
+    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };
   },
 };

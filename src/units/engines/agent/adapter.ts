@@ -1,4 +1,5 @@
 import type { AgentEngine, FailureReason, LlmSettings } from "../../../plan/plan.ts";
+import type { Pieces } from "../../secrets/pieces.ts";
 import type { Failed, Role } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
 import type { Usage } from "../usage.ts";
@@ -24,6 +25,7 @@ export interface Launch {
   argv: string[];
   env: Record<string, string>;
   stdin: string;
+  pieces?: Pieces;
 }
 
 export type AgentEvent =

@@ -31,7 +31,13 @@ export function modelConversation(
   const variable = engine.apiKeyVariable;
   const key = variable === undefined ? undefined : string(request.env[variable] ?? host.env[variable]).trim();
   const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
-  const source: Source = { provider: PROVIDERS[engine.provider], who: `The engine "${name}"`, key, advice };
+  const source: Source = {
+    provider: PROVIDERS[engine.provider],
+    who: `The engine "${name}"`,
+    key,
+    advice,
+    redact: host.redact,
+  };
   if (key === "") return async () => fail("auth", `${source.who} takes its key from $${variable}, which is not set.`);
   if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that no key has.`);
 

@@ -19,6 +19,7 @@ export interface Source {
   /** The subject of a sentence: `The engine "local"`. */
   who: string;
   key: string | undefined;
+  redact(text: string): string;
   /** What to do when the key is refused. */
   advice: string;
 }
@@ -77,9 +78,9 @@ function errorOf(status: number, headers: IncomingHttpHeaders, body: Fields, tex
   return retryAfterMs === undefined ? failure : { ...failure, retryAfterMs };
 }
 
-/** The key goes before the text is shortened, which could otherwise leave a part of it. */
-function quote(text: string, { key }: Source): string {
-  return excerpt(withoutKey(text, key), 500);
+/** Secrets go before the text is shortened, which could otherwise leave a part of one. */
+function quote(text: string, { key, redact }: Source): string {
+  return excerpt(redact(withoutKey(text, key)), 500);
 }
 
 export function withoutKey(text: string, key: string | undefined): string {
