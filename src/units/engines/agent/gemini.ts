@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { parse } from "dotenv";
 import { fail } from "../conversation.ts";
 import { fields, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
@@ -37,6 +38,12 @@ const WAIT_FOR_STDOUT = `--import=data:text/javascript,${encodeURIComponent(`
   if (env.GEMINI_CLI_NO_RELAUNCH) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(/ ?--import=\\S*setBlocking\\S*/, "");
 `)}`;
 
+// It reads no settings or hooks of a folder that it does not trust, but then refuses to work there. `--skip-trust` lifts
+// the refusal only after the settings are read, unless it starts itself a second time.
+const WITHOUT_PROJECT = { GEMINI_CLI_TRUST_WORKSPACE: "false", GEMINI_CLI_NO_RELAUNCH: "true" };
+
+const REPLY_PIECES = { where: { type: "message", role: "assistant" }, member: "content" };
+
 export const gemini: Adapter = {
   title: "Gemini CLI",
   signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
@@ -59,7 +66,9 @@ export const gemini: Adapter = {
     ];
     // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
-    return { argv, env: { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim() }, stdin };
+    const given = task.role.kind === "judge" ? { ...usersVariables(env), ...env, ...WITHOUT_PROJECT } : env;
+    const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim();
+    return { argv, env: { ...given, NODE_OPTIONS }, stdin, pieces: REPLY_PIECES };
   },
 
   journal: {
@@ -75,6 +84,12 @@ export const gemini: Adapter = {
 
 function homeOf(env: Record<string, string>): string {
   return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
+}
+
+/** Where it does not trust the folder it passes over the user's own file too, which often holds the key. */
+function usersVariables(env: Record<string, string>): Record<string, string> {
+  const path = join(homeOf(env), ".env");
+  return existsSync(path) ? parse(readFileSync(path)) : {};
 }
 
 /** JSON's strings, numbers and lists are TOML's too. */

@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isObject } from "../../../base/json.ts";
 import { onlyReads } from "../conversation.ts";
@@ -5,6 +7,7 @@ import { fields, parsed } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { option, withoutOptions } from "./args.ts";
 import { opencodeEvents, PLUGIN } from "./opencode-events.ts";
+import { type Project, readProject } from "./opencode-project.ts";
 
 const JUDGE = "pawl-judge";
 const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", list: "allow" };
@@ -24,17 +27,23 @@ export const opencode: Adapter = {
   // Copies that start together race to set up its database.
   complaints: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
 
-  refusal: (task) =>
-    isObject(usersConfig(task)) ? undefined : "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.",
+  refusal(task) {
+    if (!isObject(usersConfig(task))) return "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.";
+    const path = task.role.kind === "judge" ? readProject(task.cwd).unreadable : undefined;
+    return path && `The judge takes its model from ${path}, which is not JSON.`;
+  },
 
   launch(task) {
     const { engine, role, model, settings, prompt, session, cwd, env } = task;
     const judging = role.kind === "judge";
+    const project = judging ? readProject(cwd) : undefined;
+    // One of its plugin loaders heeds neither the switch below nor `--pure`, so the judge has to stand elsewhere.
+    const apart = project?.hasPlugins ? emptyFolder(task) : undefined;
     const argv = [
       ...[engine.bin, "run"],
       ...(onlyReads(role) ? [...withoutOptions(engine.args, ["--agent", "--auto"]), "--agent", JUDGE] : engine.args),
       // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
-      ...["--format", "json", "--title", "Pawl", "--dir", cwd],
+      ...["--format", "json", "--title", "Pawl", "--dir", apart ?? cwd],
       ...option("--model", model),
       ...option("--variant", settings.reasoning_effort),
       ...option("--session", session),
@@ -43,24 +52,32 @@ export const opencode: Adapter = {
     const own = {
       ...Object.fromEntries(lent),
       PAWL_LENT: lent.map(([name]) => name).join(" "),
-      OPENCODE_CONFIG_CONTENT: configFor(task),
-      ...(judging && { OPENCODE_DISABLE_AUTOCOMPACT: "1" }),
+      OPENCODE_CONFIG_CONTENT: configFor(task, project),
+      ...(judging && { OPENCODE_DISABLE_AUTOCOMPACT: "1", OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
     };
-    return { argv, env: { ...env, ...own }, stdin: prompt };
+    const where = apart ? `The work is in the folder ${cwd}. Give each tool an absolute path in it.\n\n` : "";
+    return { argv, env: { ...env, ...own }, stdin: where + prompt };
   },
 };
+
+function emptyFolder({ keep }: AgentTask): string {
+  const folder = join(dirname(keep("pawl.mjs", PLUGIN)), JUDGE);
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
 
 function usersConfig({ env }: AgentTask): unknown {
   return parsed(env.OPENCODE_CONFIG_CONTENT || "{}");
 }
 
 /** The last rule that matches wins, and an agent's rules come after all others. */
-function configFor(task: AgentTask): string {
-  const { role, keep } = task;
-  const config = fields(usersConfig(task));
+function configFor(task: AgentTask, project: Project | undefined): string {
+  const { role, keep, cwd } = task;
+  const config = { ...project?.models, ...fields(usersConfig(task)) };
+  const permission = { ...READ_ONLY, external_directory: { [join(cwd, "*")]: "allow" } };
   const rights =
     role.kind === "judge" || role.readonly
-      ? { agent: { ...fields(config.agent), [JUDGE]: { mode: "primary", permission: READ_ONLY } } }
+      ? { agent: { ...fields(config.agent), [JUDGE]: { mode: "primary", permission } } }
       : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
   return JSON.stringify({
     ...config,

@@ -1,0 +1,53 @@
+// What a judge must know of a project's settings. It runs without them, since the judged agent may have written them.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Fields, fields } from "../loose.ts";
+
+const FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
+const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];
+const MODEL_SETTINGS = ["model", "small_model", "provider", "enabled_providers", "disabled_providers"];
+
+const COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
+const LAST_COMMA = /("(?:\\.|[^"\\])*")|,(?=\s*[\]}])/g;
+
+export interface Project {
+  /** Without them the work would go to whichever provider OpenCode falls back on. */
+  models: Fields;
+  hasPlugins: boolean;
+  /** A file that is not JSON. */
+  unreadable?: string;
+}
+
+/** A provider's `npm` is code that OpenCode loads, and may be a file in the project. */
+function withoutOwnCode(key: string, value: unknown): unknown {
+  return key === "npm" && !/^@(ai-sdk|openrouter)\/[\w-]+$/.test(String(value)) ? undefined : value;
+}
+
+function settingsIn(path: string): Fields {
+  const text = readFileSync(path, "utf8").replace(COMMENT, "$1").replace(LAST_COMMA, "$1").trim();
+  return fields(JSON.parse(text || "{}", withoutOwnCode));
+}
+
+/** From the root of the repository down, so that the nearest comes last. */
+function findAbove(folder: string, names: string[]): string[] {
+  const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
+  const own = names.map((name) => join(folder, name)).filter((path) => existsSync(path));
+  return isTop ? own : [...findAbove(dirname(folder), names), ...own];
+}
+
+export function readProject(cwd: string): Project {
+  const project: Project = { models: {}, hasPlugins: findAbove(cwd, PLUGIN_FOLDERS).length > 0 };
+  const { models } = project;
+  for (const path of findAbove(cwd, FILES)) {
+    try {
+      const settings = settingsIn(path);
+      const provider = { ...fields(models.provider), ...fields(settings.provider) };
+      for (const name of MODEL_SETTINGS) models[name] = settings[name] ?? models[name];
+      models.provider = provider;
+      project.hasPlugins ||= "plugin" in settings || "plugins" in settings;
+    } catch {
+      project.unreadable = path;
+    }
+  }
+  return project;
+}
