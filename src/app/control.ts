@@ -4,7 +4,10 @@ import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
+import { redact } from "../units/secrets/redactor.ts";
+import { Vault } from "../units/secrets/vault.ts";
 import { Watch } from "./inspect/watch.ts";
+import { secretsOf } from "./people/mailbox.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
 import type { RunView } from "./views.ts";
@@ -37,14 +40,17 @@ export async function signal(
   session: Session,
   id: string,
   name: string,
-  data: Json,
-): Promise<{ root: string; drive: boolean }> {
+  given: Json,
+): Promise<{ root: string; drive: boolean; redacted: boolean }> {
   const { kernel } = session;
   const { run } = await new Watch(kernel, id).refresh();
   const waiting = waitersFor(name, run);
   const hasPlan = runsPlan(await kernel.get(id));
   if (hasPlan) refuseReserved(id, name);
   if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
+  const secrets = hasPlan ? await secretsOf(session, id) : new Vault(session.env).open({ env: {} }).secrets;
+  const data = redact(given, secrets);
+  const redacted = JSON.stringify(data) !== JSON.stringify(given);
   const receivers = waiting.length > 0 ? waiting : [id];
   if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);
   await Promise.all(receivers.map((each) => kernel.signal(each, name, data)));
@@ -53,7 +59,7 @@ export async function signal(
   const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
   if (reopens) await (await import("./drive.ts")).reopen(session, root.id, {});
   const open = reopens || root.status === "waiting" || root.status === "running";
-  return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)) };
+  return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)), redacted };
 }
 
 function waitersFor(name: string, run: RunView): string[] {

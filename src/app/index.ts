@@ -58,7 +58,7 @@ export interface App extends Sharing, Improving {
   /** Returns when every process of the run and its descendants is gone. */
   cancel(id: string): Promise<void>;
   /** `drive` says that no process holds the run, so the caller should drive it. */
-  signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean }>;
+  signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
   /** The open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */

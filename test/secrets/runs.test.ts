@@ -167,3 +167,40 @@ test("a param that holds a secret of the run is refused, and nothing is stored",
   expect(await box.json("list")).toEqual([]);
   expect((await box.sh("pawl run main.md --public $CI_TOKEN", { env })).code).toBe(0);
 });
+
+test("a secret in a signal or a rejection is neither stored nor shown", async () => {
+  const box = project([
+    { id: "go", wait: { signal: "go" } },
+    { id: "work", run: 'echo "$PAWL_FEEDBACK"', env: ["env/prod"], gate: { human: true, max_loops: 2 } },
+  ]);
+  const { id } = await box.json("run", "main.md");
+
+  const mistyped = await box.run("signal", id, "go", SECRET);
+  const signal = await box.run("signal", id, "go", JSON.stringify({ note: `Use ${SECRET}` }));
+  const reject = await box.run("reject", id, "-m", `Not ${SECRET}`);
+
+  expect([mistyped.code, signal.code, reject.code]).toEqual([2, 3, 3]);
+  expect(signal.stderr).toContain("A secret in it was replaced");
+  expect((await box.run("output", id, "go")).json).toEqual({ note: "Use [redacted]" });
+  expectNoTrace(box, mistyped, signal, reject);
+});
+
+test("a model's reply that is refused leaves no part of a secret in the error", async () => {
+  const replies = [
+    `${SECRET} it is`,
+    `${SECRET}${".".repeat(985)}`,
+    { status: 500, error: `${"x".repeat(485)}${SECRET}` },
+  ];
+  for (const reply of replies) {
+    const server = await startModelServer(() => reply);
+    onTestFinished(() => server.close());
+    const config = { engines: { m: { kind: "llm", provider: "openai", endpoint: server.openai, model: "m" } } };
+    const step = { id: "ask", engine: "m", env: ["env/prod"], output: { type: "object" } };
+    const box = project([step], { "pawl.yaml": JSON.stringify(config) }, "## ask\nSay.\n");
+
+    const run = await box.run("run", "main.md");
+
+    expect(run.code, run.stderr).toBe(1);
+    expectNoTrace(box, run);
+  }
+});

@@ -9,7 +9,7 @@ function isAnswerSignal(name: string): boolean {
   return /^answer \S+\/answer(~\d+)?$/.test(name);
 }
 
-/** Agents may send signals, and a signal is checked against no schema and redacted of nothing. */
+/** Agents may send signals, and a signal is checked against no schema. */
 export function refuseReserved(id: string, name: string): void {
   if (!isAnswerSignal(name) && !isReportSignal(name)) return;
   const hint = isReportSignal(name)

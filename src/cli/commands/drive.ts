@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunView } from "../../app/index.ts";
-import { messageOf, PawlError } from "../../base/errors.ts";
+import { PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import { attend } from "../attend.ts";
 import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
@@ -11,7 +11,7 @@ import { paramFlags } from "../params.ts";
 import { problemLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
 import { endingLines, nextLines, unservedLines } from "../render/run.ts";
-import { bold, dim, shellWord, table, toned } from "../text.ts";
+import { bold, dim, table, toned } from "../text.ts";
 import { trusting } from "../trust.ts";
 
 interface Detach {
@@ -100,8 +100,9 @@ export async function signal(
 ): Promise<number> {
   const { app } = context;
   const data = parsePayload(payload ?? "null");
-  const { root, drive } = await app.signal(await app.find(prefix), name, data);
+  const { root, drive, redacted } = await app.signal(await app.find(prefix), name, data);
   context.err.print([[`Sent ${name} to ${root}.`]]);
+  if (redacted) context.err.print([["A secret in it was replaced by [redacted]."]]);
   if (drive) return carryOn(context, root, options);
   const view = await app.view(root, { outputs: context.json });
   context.err.print(view.status === "canceled" ? nextLines(view) : unservedLines(view.unserved));
@@ -192,8 +193,9 @@ function parsePayload(text: string): Json {
     return parseExact(text);
   } catch (error) {
     if (error instanceof RangeError) throw new PawlError("USAGE", `In the signal's payload, ${error.message}`);
-    throw new PawlError("USAGE", `The signal's payload is not JSON: ${messageOf(error)}`, {
-      hint: `To send it as a string, write ${shellWord(JSON.stringify(text))}`,
+    // It is not quoted, since it may be a secret.
+    throw new PawlError("USAGE", "The signal's payload is not JSON", {
+      hint: `Strings and keys need double quotes inside the shell's own, as in '"yes"' or '{"ok": true}'.`,
     });
   }
 }
