@@ -9,6 +9,8 @@ const ONLY_POSTGRES = "test/**/*.postgres.test.ts";
 
 export default defineConfig({
   test: {
+    // Most tests wait for processes, so no core need be kept free.
+    maxWorkers: "100%",
     globalSetup: "test/support/build.ts",
     projects: [
       project("core", ["test/**/*.test.ts"], { exclude: ["test/agents/**", "test/packaging/**", ONLY_POSTGRES] }),
