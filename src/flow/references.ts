@@ -14,8 +14,11 @@ export function read(reference: Reference, { input, outputs }: Scope, item: Json
     const fits = typeof part === "number" ? Array.isArray(value) : isObject(value);
     if (!fits || !Object.hasOwn(value as object, part)) {
       const what = typeof part === "number" ? `element [${part}]` : `key "${part}"`;
-      const why = value === input.params ? "the param was not given" : `${describe(value)} has no ${what}`;
-      throw new WorkflowError(`${reference} is missing: ${why}`, { code: "REFERENCE_MISSING", hint: NEEDS_RERUN });
+      const isParam = value === input.params;
+      const why = isParam ? "the param was not given" : `${describe(value)} has no ${what}`;
+      const giving = input.path.length === 0 ? `Start a new run with -p ${name}=<value>` : "Bind it under `with`";
+      const hint = isParam ? `${giving}, or give it a default. After an edit, use \`pawl rerun\`.` : NEEDS_RERUN;
+      throw new WorkflowError(`${reference} is missing: ${why}`, { code: "REFERENCE_MISSING", hint });
     }
     value = (value as JsonObject)[part] as Json;
   }

@@ -108,3 +108,11 @@ test("an if step that fails fails the run, and resume runs only that step", asyn
   box.write({ mended: "" });
   expect([(await box.json("resume")).output, box.lines("ran")]).toEqual(["work", ["work", "tidy", "tidy"]]);
 });
+
+test("a step that reads a param which was not given says how to give it", async () => {
+  const box = project({
+    params: { files: { type: "array" } },
+    steps: [step("a", "true", { map: { over: "params.files" } })],
+  });
+  expect((await box.run("run", "w.md")).stderr).toContain("-p files=<value>");
+});
