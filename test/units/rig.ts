@@ -98,7 +98,9 @@ export function rig(extraEnv: Record<string, string> = {}, spawner: "libc" | "no
       const outfile = join(root, "engine.cjs");
       const entryPoints = [join(import.meta.dirname, "engine.ts")];
       const external = ["./engines/index.ts"];
-      if (!fs.existsSync(outfile)) buildSync({ entryPoints, outfile, external, bundle: true, platform: "node" });
+      const define = { "import.meta.url": "__filename" };
+      if (!fs.existsSync(outfile))
+        buildSync({ entryPoints, outfile, external, define, bundle: true, platform: "node" });
       const argv = [process.execPath, outfile, JSON.stringify({ options, requests })];
       const child = spawn("sh", ["-c", `${setup}\nexec "$@"`, "sh", ...argv], { env, detached: true });
       onTestFinished(() => void child.kill("SIGKILL"));
