@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Json } from "../base/json.ts";
+import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
 import { AGENTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
 import { dictionary, either, fields, flag, key, listOf, oneOf, say, tagged, text, wholeNumber, word } from "./shape.ts";
@@ -111,6 +112,24 @@ function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Place
   }
 }
 
+/** As `--api-key value` or `--api-key=value`, or a key that can be told by its look. */
+function holdsCredential(args: string[]): boolean {
+  return args.some((arg, index) => {
+    const [, option = "", value = args[index + 1] ?? ""] = /^--([\w-]+)(?:=(.*))?$/.exec(arg) ?? [];
+    return isIssuedKey(arg) || (!value.startsWith("-") && isNamedAsCredential(option, value));
+  });
+}
+
+function checkAgent({ platform, bin, args = [] }: Exclude<EngineConfig, ModelEngineConfig>, at: Place): void {
+  if (platform === "acp" && bin === undefined) {
+    at.error("has no bin", "Name the agent's program, and give its ACP option in args.");
+  }
+  if (holdsCredential(args)) {
+    const fix = "Export the key in the variable that the agent reads it from.";
+    at.in("args").error("holds a credential, which would be stored with each run", fix);
+  }
+}
+
 function readLayer(file: string, yaml: string, report: Report): { layer: Layer; root: Place }[] {
   const tree = parseYaml(yaml, new Source(file, report, "CONFIG_INVALID"));
   if (!tree || tree.value === null) return [];
@@ -119,9 +138,7 @@ function readLayer(file: string, yaml: string, report: Report): { layer: Layer; 
   const layer = tree.value as Layer;
   for (const [name, engine] of Object.entries(layer.engines ?? {})) {
     if (engine.kind === "llm") checkEndpoint(engine, root.in("engines", name));
-    else if (engine.platform === "acp" && engine.bin === undefined) {
-      root.in("engines", name).error("has no bin", "Name the agent's program, and give its ACP option in args.");
-    }
+    else checkAgent(engine, root.in("engines", name));
   }
   return [{ layer, root }];
 }

@@ -204,3 +204,14 @@ test("a model's reply that is refused leaves no part of a secret in the error", 
     expectNoTrace(box, run);
   }
 });
+
+test.each([
+  [["--api-key", "kumquat-kumquat"], 2],
+  [["--auth-token=kumquat-kumquat"], 2],
+  [["-c", "bearer=sk-kumquat0123456789abcdefg"], 2],
+  [["--no-token", "--verbose-output", "--max-tokens", "100000000"], 0],
+])("an engine's args %j give exit code %i, and are not quoted", async (args, code) => {
+  const config = { engines: { coder: { kind: "agent", platform: "codex", args } } };
+  const run = await project([{ id: "a", run: "true" }], { "pawl.yaml": JSON.stringify(config) }).run("run", "main.md");
+  expect([run.code, run.stderr.includes("holds a credential"), tracesIn(run.stderr)]).toEqual([code, code === 2, []]);
+});
