@@ -34,8 +34,10 @@ export async function attemptWork<Result>(
   if (part === undefined) request.continues = conversationOf(lane, attempt);
   const meter = new Meter(ledger);
   const emit = (event: UnitEvent): void => {
-    if (event.type === "usage") meter.read(event);
-    else if (event.type === "notice") job.notice(event.text, lane.item?.label);
+    if (event.type === "usage") {
+      meter.read(event);
+      job.tell({ type: "spent", unit: request.name, usage: meter.usage });
+    } else if (event.type === "notice") job.notice(event.text, lane.item?.label);
     else if (event.type === "activity") job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };

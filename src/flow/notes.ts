@@ -1,4 +1,4 @@
-import type { Failure } from "../kernel/index.ts";
+import type { Failure, Usage } from "../kernel/index.ts";
 
 /** What a rerun did with a step. */
 export type Reuse = { action: "reuse" | "partly" | "run"; why: string };
@@ -37,6 +37,8 @@ export type Note = { step: string } & (
   | { type: "accepted"; lane: string; hash: string }
   | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
   | Asking
+  /** By an attempt so far. It stands until the attempt ends, so one that was cut short is still counted. */
+  | { type: "spent"; unit: string; usage: Usage }
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { numbers, PASS, project, source, step, useModel } from "../flow/project.ts";
+import { HOLD, numbers, PASS, project, source, step, useAgent, useModel } from "../flow/project.ts";
 import type { Script } from "../support/model-server.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 
@@ -128,4 +128,15 @@ test("a cost that an engine does not give is null", async () => {
   const box = project([{ id: "ask" }], {}, ASK);
   await useModel(box, () => "fine");
   expect((await box.json("run", "w.md")).usage).toEqual({ units: 1, tokens: 15, costUsd: null });
+});
+
+test("what an agent had used when it was canceled stays in the run's usage", async () => {
+  const box = project([{ id: "ask" }], {}, ASK);
+  const message = { id: "m", content: [], usage: { input_tokens: 70, output_tokens: 7 } };
+  useAgent(box, `echo '${JSON.stringify({ type: "assistant", session_id: "s", message })}'; ${HOLD}`);
+  const running = box.start("run", "w.md");
+  await until(async () => (await box.json("status")).usage?.tokens === 77);
+  const canceled = await box.json("cancel", (await box.json("status")).id);
+  await running.done;
+  expect(canceled).toMatchObject({ status: "canceled", usage: { tokens: 77, costUsd: null } });
 });

@@ -77,6 +77,7 @@ export class StepState {
         return { type: "notice", item: note.item, text: note.text };
       case "accepted":
       case "output":
+      case "spent":
       case "question":
       case "brief":
         return undefined;

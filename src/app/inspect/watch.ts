@@ -31,6 +31,8 @@ export class Watch implements RunWatch {
   readonly #awaited = new Map<string, Watch>();
   /** The open items of maps with a `queue`, by the name of their unit. There may be too many to keep those that ended. */
   readonly #queued = new Map<string, { step: string; watch: Watch }>();
+  /** By the name of a unit whose attempt has not ended, and so is not yet in the run's own usage. */
+  readonly #spending = new Map<string, Usage>();
   readonly #kernel: Kernel;
   readonly #id: string;
   readonly #options: WatchOptions;
@@ -84,6 +86,7 @@ export class Watch implements RunWatch {
       children.set(step, views);
     }
     if (this.#treeUsage) this.#usage = await this.#usageOfTree(this.#treeUsage, run.status);
+    for (const spent of this.#spending.values()) this.#usage = addUsage(this.#usage, spent);
     const { summary, failure } = await summarize(kernel, run, this.#usage, this.#options.outputs ?? false);
     const steps: StepView[] = [];
     for (const state of this.steps.values()) {
@@ -141,6 +144,7 @@ export class Watch implements RunWatch {
         const child = this.#awaited.get(unit) ?? (isNew ? this.#queued.get(unit)?.watch : undefined);
         this.#awaited.delete(unit);
         this.#queued.delete(unit);
+        if (event.type !== "step.started" && event.type !== "step.waiting") this.#spending.delete(unit);
         if (child) await child.#read(happenings);
         const [step, news] = this.#apply(event) ?? [];
         if (!news || !isNew) continue;
@@ -168,6 +172,7 @@ export class Watch implements RunWatch {
     if (ask) return [ask.note.step, event.type === "note" ? this.#asks.newsOf(ask) : undefined];
     if (event.type === "note") {
       const note = event.data as Note;
+      if (note.type === "spent") this.#spending.set(note.unit, note.usage);
       return [note.step, this.steps.get(note.step)?.applyNote(note, event)];
     }
     const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
