@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/slots.ts";
-import type { Run, Wait } from "../kernel/index.ts";
+import type { Run, Wait, Workflow } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import { countGates } from "./improve/after-run.ts";
+import { NEAR_MS } from "./inspect/next.ts";
 import { spentBudget } from "./inspect/summary.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { recordFolder } from "./rerun/folder.ts";
@@ -16,9 +17,6 @@ export interface DriveOptions {
   /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
   attended: boolean;
 }
-
-/** A signal's timeout that is this near is waited out, even with nobody there. */
-const NEAR_MS = 10_000;
 
 /** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
 async function ready(session: Session, root: Run): Promise<StoredInput> {
@@ -65,6 +63,38 @@ export async function reopen(session: Session, id: string, budget: Budget): Prom
   await kernel.resume(root.id, raise).catch(explainHeld(root.id));
 }
 
+/** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */
+async function driveHere(session: Session, id: string, workflow: Workflow, options: DriveOptions): Promise<void> {
+  const { signal, attended } = options;
+  const [itemsStuck, done] = [new AbortController(), new AbortController()];
+  let watching: Promise<void> | undefined;
+  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
+    if (child !== undefined) return queue !== undefined && !itemsStuck.signal.aborted;
+    // The driver is whoever started this process, and can do nothing until it ends.
+    if (name !== undefined && isReportSignal(name)) return false;
+    return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
+  };
+  const watchItems = async (): Promise<void> => {
+    await (await import("./workers/follow.ts")).stuck(session, id, { signal: done.signal, attended });
+    itemsStuck.abort();
+  };
+  const linger = ({ waits }: { waits: Wait[] }): number => {
+    // It rejects only when the drive is over.
+    if (waits.some(({ queue }) => queue !== undefined)) watching ??= watchItems().catch(() => {});
+    return waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0;
+  };
+  await session.kernel
+    .drive(id, workflow, { signal, linger, reconsider: itemsStuck.signal })
+    .catch(explainHeld(id))
+    .finally(() => done.abort());
+  await watching;
+  if (!itemsStuck.signal.aborted || signal?.aborted) return;
+  // An answer may have come before the run had parked.
+  const { Watch } = await import("./inspect/watch.ts");
+  const { run } = await new Watch(session.kernel, id).refresh();
+  if (run.status === "running") await driveHere(session, id, workflow, options);
+}
+
 export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const { kernel } = session;
   const root = await session.kernel.root(id);
@@ -76,14 +106,7 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const { env, plans, isShared } = session;
   const units = await session.units();
   const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
-  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
-    if (child !== undefined) return queue !== undefined;
-    // The driver is whoever started this process, and can do nothing until it ends.
-    if (name !== undefined && isReportSignal(name)) return false;
-    return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
-  };
-  const linger = ({ waits }: { waits: Wait[] }): number => (waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0);
-  await kernel.drive(root.id, workflow, { signal, linger }).catch(explainHeld(root.id));
+  await driveHere(session, root.id, workflow, { signal, attended });
   await recordFolder(session, root.id, folder);
   await countGates(session, root.id);
 }

@@ -44,6 +44,8 @@ export interface DriveOptions {
   signal?: AbortSignal;
   /** By default the run never parks. */
   linger?: Host["linger"];
+  /** When it aborts, `linger` is asked again. */
+  reconsider?: AbortSignal;
 }
 
 export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
@@ -137,7 +139,7 @@ export class Kernel extends Records {
   async drive(
     id: string,
     workflow: Workflow,
-    { signal, linger = () => Number.POSITIVE_INFINITY }: DriveOptions = {},
+    { signal, reconsider, linger = () => Number.POSITIVE_INFINITY }: DriveOptions = {},
   ): Promise<void> {
     const { store, claimant } = this.surroundings;
     const claimed = await store.write(function* (tx) {
@@ -153,6 +155,7 @@ export class Kernel extends Records {
     const abort = (): void => group.abort(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
+    reconsider?.addEventListener("abort", () => group.checkSoon());
     await group.ended.finally(() => signal?.removeEventListener("abort", abort));
   }
 

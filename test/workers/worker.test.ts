@@ -170,3 +170,18 @@ test("tokens that workers have spent stop a map from handing out more items", as
   expect(await box.json("run", "w.md")).toMatchObject({ error: { code: "BUDGET_EXCEEDED" }, usage: { tokens: 30 } });
   expect(server.requests).toHaveLength(2);
 });
+
+test("with no terminal, a run exits 3 when its queued items wait for a signal, and waits out a near timeout", async () => {
+  const spread = (uses: string) => source([{ id: "each", map: { over: ["a", "b"], queue: "default" }, uses }]);
+  const box = sandbox({
+    "w.md": spread("./ask.md"),
+    "ask.md": source([{ id: "ask", wait: { signal: "go" } }]),
+    "near.md": spread("./brief.md"),
+    "brief.md": source([{ id: "ask", wait: { signal: "go", timeout: "2s" } }]),
+  });
+  await startWorker(box);
+  const { code, json } = await box.run("run", "w.md", "--json");
+  expect([code, json.status, json.next]).toEqual([3, "waiting", `pawl signal ${json.id} go`]);
+  expect(await box.json("signal", json.id, "go", "7")).toMatchObject({ status: "completed", output: [7, 7] });
+  expect((await box.json("run", "near.md")).status).not.toBe("waiting");
+});

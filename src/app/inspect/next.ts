@@ -4,6 +4,9 @@ import type { RunView, StepView } from "../views.ts";
 import { briefsIn, questionsIn } from "./asks.ts";
 import { spentBudget } from "./summary.ts";
 
+/** A signal's timeout that is this near is waited out, even with nobody there. */
+export const NEAR_MS = 10_000;
+
 function signalAwaited(steps: StepView[]): string | undefined {
   for (const { waitingFor, children = [] } of steps) {
     const late = waitingFor?.until !== undefined && Date.parse(waitingFor.until) < Date.now();
