@@ -95,6 +95,18 @@ describe("step.transaction", () => {
     await pawl.serving.stop();
     expect([await orders(), await feed(run, "step.completed")]).toEqual([[], []]);
   });
+
+  test.runIf(postgres)("says so when its work has caught the error that ended it", async () => {
+    const { place, insert, orders } = await shop();
+    const flow = defineWorkflow({ name: "flow" }, ({ step }) =>
+      step.transaction("order", async (client) => {
+        await insert(client, 1);
+        await insert(client, 1).catch(() => {});
+      }),
+    );
+    await expect((await place.open()).run(flow)).rejects.toMatchObject({ code: "TRANSACTION_INVALID" });
+    expect(await orders()).toEqual([]);
+  });
 });
 
 /** better-sqlite3 needs a later Node than Pawl does, so it is installed apart: `npm ci --prefix test/kernel/drivers`. */

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Semaphore } from "../../../base/semaphore.ts";
+import { NonRetryableError } from "../../state/errors.ts";
 import { query, type Statement } from "../../state/operation.ts";
 import { selectRuns } from "../../state/reads.ts";
 import type { Run } from "../../state/run.ts";
@@ -57,7 +58,7 @@ export class Writer {
       await this.#server.patiently(() => connection.end().then(() => connection.begin(BEGIN)));
       const write = await work(connection.client);
       // Only now, because the host's work may take its time.
-      await perform(query(LET_GO), run);
+      await perform(query(LET_GO), run).catch(explainAborted);
       const tx = new Transaction(this.#server.clock.now());
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
@@ -122,6 +123,14 @@ export class Writer {
   #hasLanded(receipt: Receipt): Promise<boolean> {
     return this.#server.read(settle(receipt)).catch((error) => this.#server.explain(error));
   }
+}
+
+function explainAborted(error: Fault): never {
+  if (error.state !== "25P02") throw error;
+  throw new NonRetryableError("A statement of the transaction failed, and its error was caught. Nothing was written", {
+    code: "TRANSACTION_INVALID",
+    hint: "PostgreSQL ends a transaction at its first error. Let the error through, or use ON CONFLICT or a SAVEPOINT.",
+  });
 }
 
 /** Whether a statement needs no transaction around it. */
