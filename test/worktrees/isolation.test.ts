@@ -117,6 +117,20 @@ test("a failed setup fails the unit with its output, and a resume starts from a 
   expect([(await box.json("resume")).status, marks(box)]).toEqual(["completed", ["work"]]);
 });
 
+test("the logs show what setup printed, once and before its unit, on each making of the worktree", async () => {
+  const setup = 'echo "readying $PAWL_ITEM_INDEX"; test -f "$HOME/ready"';
+  const box = repository([scripts(["echo done"], { setup, gate: { each: true, run: "true" } })]);
+  await box.run("run", "w.md");
+  box.write({ "../home/ready": "" });
+  await box.run("resume");
+
+  expect(await box.json("logs")).toMatchObject([
+    { unit: "work[0]/setup", attempt: 1, text: "readying 0\n" },
+    { unit: "work[0]/setup", attempt: 2, text: "readying 0\n" },
+    { unit: "work[0]", text: "done\n" },
+  ]);
+});
+
 test("a failed item does not land, even by command, and a resume goes on from its work", async () => {
   const box = repository([
     scripts(

@@ -1,6 +1,6 @@
 import { asText, type Json } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
-import { parseName, type UnitName } from "../../flow/names.ts";
+import { formatName, parseName, type UnitName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -8,10 +8,12 @@ import { withinItem } from "../inspect/summary.ts";
 import { NO_PLAN, runsPlan, type Session } from "../session.ts";
 import type { LogEntry, Position } from "../views.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
+import { SetupLog } from "./setup-log.ts";
 import { StoredLog } from "./stored-log.ts";
 
 interface OpenAttempt {
   entry: Omit<LogEntry, keyof Text>;
+  setup: SetupLog | undefined;
   own: AttemptLog;
   stored: StoredLog;
   printed: boolean;
@@ -39,6 +41,8 @@ export class RunLog {
   readonly #open = new Map<string, OpenAttempt>();
   /** By unit. A quick attempt has no event before its end. */
   readonly #pieces = new Map<string, Piece[]>();
+  /** By worktree. */
+  readonly #setups = new Map<string, SetupLog>();
   readonly #children = new Map<string, RunLog>();
   readonly #openChildren = new Map<string, RunLog>();
   #seen = 0;
@@ -93,6 +97,7 @@ export class RunLog {
     const known = this.#open.get(event.name);
     const attempt = known ?? {
       entry,
+      setup: this.#setupOf(name),
       own: new AttemptLog(this.#session.runsFolder, { runId: this.#id, name: event.name, attempt: number }, onEngine),
       stored: new StoredLog(),
       printed: false,
@@ -138,8 +143,19 @@ export class RunLog {
       : part.startsWith("judge");
   }
 
+  /** Any attempt in a worktree may be the one that makes it. */
+  #setupOf(name: UnitName): SetupLog | undefined {
+    const step = this.#plan?.steps.find((each) => each.id === name.step);
+    if (!(step && "unit" in step && step.unit.worktree?.setup)) return undefined;
+    const worktree = formatName({ ...name, try: undefined, part: undefined });
+    const log = this.#setups.get(worktree) ?? new SetupLog(this.#session.runsFolder, this.#id, worktree);
+    this.#setups.set(worktree, log);
+    return log;
+  }
+
   async *#printed(attempt: OpenAttempt): AsyncGenerator<LogEntry> {
-    const { entry, own, stored } = attempt;
+    const { entry, setup, own, stored } = attempt;
+    for (const piece of setup?.read() ?? []) yield { ...entry, ...piece };
     for (const piece of own.read()) {
       stored.remember(piece);
       yield { ...entry, ...piece };
