@@ -37,7 +37,7 @@ export async function subjectOf(
   given: Pick<Subject, "unit" | "gate" | "schema">,
 ): Promise<Subject> {
   const needsBase = given.gate?.judge ?? given.gate?.human;
-  if (!needsBase || lane.worktree) return { ...given, base: lane.worktree?.origin ?? null, judgeIsNew: false };
+  if (!needsBase || lane.worktree) return { ...given, base: lane.worktree?.base ?? null, judgeIsNew: false };
   const kept = lane.mayCopy
     ? job.reuse?.past?.result(formatName({ ...lane.name, part: "base" }), undefined)
     : undefined;

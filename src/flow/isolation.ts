@@ -11,18 +11,26 @@ import { worktreeRequest, worktreesOf } from "./request.ts";
 import { folderOf } from "./scope.ts";
 import { gateSignature } from "./signature.ts";
 
+/** What a rerun needs of a lane that went all the way. `origin` is that of the run which did the work. */
+type Finished = { result: Json; origin: string; isLanded: boolean };
+
 /** The worktrees of one step, all cut from the folder as it stood when the step began. */
 export class Isolation {
   readonly #job: Job;
   readonly #unit: Unit;
   readonly #gate: Gate | undefined;
   readonly #origin: string;
+  /** The unit less its `land`, which has no part in what it does. */
+  readonly #work: Unit;
+  /** By a lane's name. */
+  readonly #copied = new Map<string, Finished>();
 
   private constructor(job: Job, unit: Unit, gate: Gate | undefined, origin: string) {
     this.#job = job;
     this.#unit = unit;
     this.#gate = gate;
     this.#origin = origin;
+    this.#work = { ...unit, worktree: { ...unit.worktree, land: false } };
   }
 
   static async begin(job: Job, lane: Lane, { unit, gate }: { unit: Unit; gate?: Gate }): Promise<Isolation> {
@@ -32,12 +40,22 @@ export class Isolation {
     return new Isolation(job, unit, gate, (await chore(job, lane, "origin", cut)) as string);
   }
 
-  /** A rerun copies only work that went all the way. A bare result would come without its files. */
+  /**
+   * A rerun copies only work that went all the way, since a bare result would come without its files. A person is asked
+   * again, in a new worktree, so that work must have landed to be there.
+   */
   async copyFinished(lane: Lane): Promise<{ value: Json } | undefined> {
-    const work = { part: "done", key: this.#key(lane) };
-    const past = lane.mayCopy && !this.#gate?.human ? this.#job.reuse?.past : undefined;
-    const kept = past?.result(formatName({ ...lane.name, part: work.part }), fingerprint(work.key));
-    return kept && { value: await copy(this.#job, lane, work, kept) };
+    const key = this.#key(lane);
+    const past = lane.mayCopy ? this.#job.reuse?.past : undefined;
+    const find = (part: string): (() => Promise<Json>) | undefined =>
+      past?.result(formatName({ ...lane.name, part }), fingerprint(key));
+    // An earlier rerun may have stopped between the two.
+    const kept = find("done") ?? find("copied");
+    if (!kept) return undefined;
+    const finished = (await copy(this.#job, lane, { part: "copied", key }, kept)) as Finished;
+    if (this.#gate?.human && !finished.isLanded) return undefined;
+    this.#copied.set(formatName(lane.name), finished);
+    return this.#gate?.human ? undefined : { value: finished.result };
   }
 
   /** Does a lane's tries and checks in its worktree, and keeps what they leave however they end. */
@@ -55,23 +73,26 @@ export class Isolation {
     return result;
   }
 
-  /** For accepted work. Work that cannot land blocks the run, and a resume tries again. */
+  /** For accepted or copied work. Work that cannot land blocks the run, and a resume tries again. */
   async finish(lane: Lane, result: Json): Promise<void> {
-    const job = this.#job;
-    if (this.#unit.worktree?.land) await this.#land(lane, result);
-    await job.scope.steps.run({ name: formatName({ ...lane.name, part: "done" }), key: this.#key(lane) }, () => result);
+    const copied = this.#copied.get(formatName(lane.name));
+    const { origin, isLanded } = (!this.#gate?.human && copied) || { origin: this.#origin, isLanded: false };
+    const isDue = !isLanded && this.#unit.worktree?.land === true;
+    if (isDue) await this.#land(lane, origin, result);
+    const finished: Finished = { result, origin: copied?.origin ?? origin, isLanded: isLanded || isDue };
+    const name = formatName({ ...lane.name, part: "done" });
+    await this.#job.scope.steps.run({ name, key: this.#key(lane) }, () => finished);
   }
 
-  #inside(lane: Lane): Lane {
-    return {
-      ...lane,
-      mayCopy: false,
-      worktree: { name: formatName(lane.name), origin: this.#origin, unit: this.#unit },
-    };
+  #inside(lane: Lane, origin = this.#origin): Lane {
+    const name = formatName(lane.name);
+    const copied = this.#copied.get(name);
+    const worktree = { name, origin, base: copied?.origin ?? origin, unit: this.#unit };
+    return { ...lane, mayCopy: copied !== undefined, worktree };
   }
 
   #key(lane: Lane): unknown {
-    return [unitKey(this.#job, this.#unit, lane), this.#gate && gateSignature(this.#gate, this.#job.scope.plan)];
+    return [unitKey(this.#job, this.#work, lane), this.#gate && gateSignature(this.#gate, this.#job.scope.plan)];
   }
 
   async #leave(lane: Lane, accepted: boolean): Promise<void> {
@@ -91,13 +112,13 @@ export class Isolation {
     });
   }
 
-  #land(lane: Lane, output: Json): Promise<null> {
+  #land(lane: Lane, origin: string, output: Json): Promise<null> {
     const job = this.#job;
     const context = { ...job.context(), output };
     return dispatch(job, lane, {
       ...{ part: "land", key: undefined, context, env: {}, retryPolicy: { maximumAttempts: 1 } },
       perform: async (_units, { attempt }, control) => {
-        const request = worktreeRequest(job, this.#inside(lane), attempt, context);
+        const request = worktreeRequest(job, this.#inside(lane, origin), attempt, context);
         const landing = await worktreesOf(job).land(request, this.#gate?.run, control);
         if (landing.landed) return { ok: true, value: null };
         const { message, code, hint, tail = "" } = landing;

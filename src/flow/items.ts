@@ -80,8 +80,8 @@ export class Items {
         await isolation.within(this.#laneOf(index), async (lane) =>
           this.#alone(lane, gate && (await subjectOf(this.#job, lane, { unit, gate })), rest),
         );
-        accepted.push(index);
       }
+      accepted.push(index);
     });
     for (const index of accepted.sort((a, b) => a - b)) {
       await isolation

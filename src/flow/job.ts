@@ -19,8 +19,8 @@ export interface Lane {
   /** False forbids a rerun to copy, where the step's own rule would allow it. */
   mayCopy: boolean;
   rest?: Rest;
-  /** Where its tries and checks work, under the name of the first try. */
-  worktree?: { name: string; origin: string; unit: Unit };
+  /** Where its tries and checks work, under the name of the first try. A gate's diff starts at `base`. */
+  worktree?: { name: string; origin: string; base: string; unit: Unit };
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
 }

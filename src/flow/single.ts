@@ -19,10 +19,11 @@ export async function runSingle(job: Job, step: UnitStep, lane: Lane): Promise<J
   if (!step.unit.worktree) return runGated(job, step, lane);
   const isolation = await Isolation.begin(job, lane, step);
   const copied = await isolation.copyFinished(lane);
-  if (copied) return copied.value;
   const earlier = job.tolerated.length;
   const succeeded = (): boolean => job.tolerated.length === earlier;
-  const result = await isolation.within(lane, (inside) => runGated(job, step, inside), succeeded);
+  const result = copied
+    ? copied.value
+    : await isolation.within(lane, (inside) => runGated(job, step, inside), succeeded);
   if (succeeded()) await isolation.finish(lane, result);
   return result;
 }

@@ -12,29 +12,30 @@ export interface Found {
   path: string[];
 }
 
-/** The child run that each unit started, and the units whose work went all the way. */
-async function readFeed({ kernel }: Session, id: string): Promise<{ children: Map<string, string>; done: string[] }> {
+/** The child run that each unit started, and the units whose work a rerun copied. */
+async function readFeed({ kernel }: Session, id: string): Promise<{ children: Map<string, string>; copied: string[] }> {
   const children = new Map<string, string>();
-  const done: string[] = [];
+  const copied: string[] = [];
   for await (const page of kernel.events(id)) {
     for (const event of page) {
       if (event.type === "step.waiting" && event.data.child) children.set(event.name, event.data.child);
-      if (event.type === "step.completed" && event.name.endsWith("/done")) done.push(event.name.replace(/\/done$/, ""));
+      if (event.type === "step.completed" && event.name.endsWith("/copied"))
+        copied.push(event.name.replace(/\/copied$/, ""));
     }
   }
-  return { children, done };
+  return { children, copied };
 }
 
 /** `pasts` are the runs that this one is a rerun of, latest first. Work that it copied is still theirs. */
 async function walk(session: Session, id: string, pasts: string[], above: string[]): Promise<Found[]> {
   const worktrees = await (await session.units()).openWorktrees();
-  const [{ steps }, { children, done }] = await Promise.all([session.input(id), readFeed(session, id)]);
+  const [{ steps }, { children, copied }] = await Promise.all([session.input(id), readFeed(session, id)]);
   const byName = new Map<string, Worktree>();
-  const copied = new Set(done);
+  const taken = new Set(copied);
   for (const run of [id, ...pasts]) {
     for (const worktree of worktrees.of(run)) {
       const { name } = worktree.record;
-      if (!byName.has(name) && (run === id || copied.has(name))) byName.set(name, worktree);
+      if (!byName.has(name) && (run === id || taken.has(name))) byName.set(name, worktree);
     }
   }
   const earlier = await Promise.all(pasts.map((past) => readFeed(session, past)));

@@ -6,7 +6,7 @@ import type { Machine } from "../command.ts";
 import type { Outcome, UnitContext, UnitControl } from "../types.ts";
 import { some } from "./disk.ts";
 import { Lander } from "./landing.ts";
-import { cutOrigin, findHome, gitEnvironment, readOrigin } from "./origin.ts";
+import { cutOrigin, findHome, gitEnvironment, readOrigin, runOf } from "./origin.ts";
 import { readRecords, unitWords } from "./record.ts";
 import type { Landing, Leaving, WorktreeRequest, Worktrees } from "./types.ts";
 import { type Tools, Worktree } from "./worktree.ts";
@@ -57,9 +57,13 @@ export class GitWorktrees implements Worktrees {
     return { notice: `Its work is kept, and will not land as it is: pawl diff ${unitWords(request)}` };
   }
 
-  async land(request: WorktreeRequest, check: Command | undefined, control: UnitControl): Promise<Landing> {
+  async land(asked: WorktreeRequest, check: Command | undefined, control: UnitControl): Promise<Landing> {
+    // Work that a rerun copied still belongs to the run that did it.
+    const request = { ...asked, runId: runOf(asked.origin) };
     const worktree = this.#open(request);
     const { accepted, outcome } = worktree.record;
+    // `gc` forgets only work that has landed or is empty.
+    if (!accepted && request.runId !== asked.runId) return { landed: true };
     if (!accepted) {
       throw new PawlError("WORKTREE_MISSING", `The record of its accepted work is gone from ${worktree.runFolder}`, {
         hint: "Use `pawl rerun`.",

@@ -95,6 +95,11 @@ export async function cutOrigin(folders: RunFolders, runId: string, place: Place
   });
 }
 
+/** The run that cut the origin of this name. */
+export function runOf(name: string): string {
+  return name.slice(0, name.indexOf("/"));
+}
+
 export function readOrigin(folders: RunFolders, name: string): Origin {
   const [runId = "", id = ""] = name.split("/");
   const file = fileOf(folders, runId, id);

@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { workflow } from "../support/pawl.ts";
+import { marks, repository, scripts } from "./repository.ts";
+
+const TWO = ["echo a >> a", "echo b >> b"];
+
+test("a rerun that adds `land` lands the earlier work, checked and once, and runs no unit", async () => {
+  const gate = { each: true, run: 'test ! -f "$HOME/broken"' };
+  const box = repository([scripts(TWO, { gate })], { a: "", b: "" });
+  await box.run("run", "w.md");
+  await box.run("rerun");
+  box.write({ "w.md": workflow({ steps: [scripts(TWO, { gate, land: true })] }), "../home/broken": "" });
+
+  const blocked = await box.json("rerun");
+  expect([blocked.error.code, box.read("a")]).toEqual(["LAND_CHECK_FAILED", ""]);
+  expect((await box.run("diff", blocked.id, "work[1]")).stdout).toContain("+b");
+  await box.sh('rm "$HOME/broken"');
+  expect((await box.json("resume")).status).toBe("completed");
+  expect((await box.json("rerun")).status).toBe("completed");
+
+  expect([box.read("a"), box.read("b"), marks(box)]).toEqual(["a\n", "b\n", ["work0", "work1"]]);
+});
+
+test("a rerun that adds `land` does not land again what was landed by command and then collected", async () => {
+  const last = { id: "last", run: "true" };
+  const box = repository([scripts(TWO), last], { a: "", b: "" });
+  await box.run("run", "w.md");
+  await box.run("land");
+  await box.run("gc", "--yes");
+  box.write({ "w.md": workflow({ steps: [scripts(TWO, { land: true }), last] }) });
+
+  const { id } = await box.json("status");
+  expect((await box.json("rerun", id, "--from", "last")).status).toBe("completed");
+
+  expect([box.read("a"), marks(box)]).toEqual(["a\n", ["work0", "work1"]]);
+});
+
+test("a rerun asks again about approved work that has landed, and only a rejection runs its unit", async () => {
+  const box = repository([scripts(["echo a >> a"], { land: true, gate: { each: true, human: true } })], { a: "" });
+  await box.run("approve", (await box.json("run", "w.md")).id);
+
+  await box.run("rerun");
+  const again = await box.json("rerun");
+  expect([again.status, (await box.run("questions")).stdout]).toEqual(["waiting", expect.stringContaining("+a")]);
+  expect((await box.run("approve", again.id)).code).toBe(0);
+  expect([box.read("a"), marks(box)]).toEqual(["a\n", ["work0"]]);
+
+  const { id } = await box.json("rerun");
+  await box.run("reject", id, "-m", "One more");
+  expect((await box.run("approve", id)).code).toBe(0);
+  expect([box.read("a"), marks(box)]).toEqual(["a\na\n", ["work0", "work0"]]);
+});
