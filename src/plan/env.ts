@@ -1,4 +1,5 @@
 import type { Json } from "../base/json.ts";
+import { STEERS_PROGRAMS } from "../base/steering.ts";
 import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
 import type { UnitSource } from "./format.ts";
 import type { Binding, EnvSource, Schema, Unit } from "./plan.ts";
@@ -7,19 +8,6 @@ import type { Place } from "./source.ts";
 import { checkArgument, MENTIONS_SECRET, readBinding } from "./values.ts";
 
 const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
-/** Variables that choose which code a harmless-looking command runs, or where an agent sends its key. */
-const STEERS_PROGRAMS = new RegExp(
-  `^(${[
-    "(LD|DYLD|XDG|BASH_FUNC|NPM_CONFIG|GIT_CONFIG)_.*|PAWL_(HOME|CONFIG|DATABASE_URL)|PATH|HOME|GCONV_PATH",
-    "SHELL|ENV|BASH_ENV|ZDOTDIR|IFS|PS4|SHELLOPTS|BASHOPTS|PROMPT_COMMAND|CDPATH|EDITOR|VISUAL|PAGER|SSH_ASKPASS",
-    "NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)|BUN_OPTIONS|PYTHON(PATH|HOME|STARTUP)",
-    "PERL5?(LIB|OPT)|RUBY(LIB|OPT)|CLASSPATH|(_|JDK_)?JAVA(_TOOL)?_OPTIONS|RUSTC_WRAPPER",
-    "GIT_(CONFIG|SSH|SSH_COMMAND|ASKPASS|EXEC_PATH|EXTERNAL_DIFF|PROXY_COMMAND|TEMPLATE_DIR|EDITOR|PAGER)",
-    "(HTTPS?|ALL)_PROXY|SSL_CERT_(FILE|DIR)|(ANTHROPIC|OPENAI|GOOGLE_GEMINI)_BASE_URL",
-    "CLAUDE_CONFIG_DIR|CODEX_HOME|OPENCODE_CONFIG.*",
-  ].join("|")})$`,
-  "i",
-);
 const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the project's .pawl folder.";
 const ENV_REF = /^([\w.-]+\/\/)?env\//;
 const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;
@@ -42,9 +30,9 @@ function readEnvFile(ref: string, at: Place, scope: Scope): EnvSource | undefine
   if (!ENV_REF.test(ref)) return at.error("is not an env/<name> ref", "To set a variable, write { NAME: value }.");
   // Such files are seldom committed, and a checkout without them should still pass `pawl check`.
   const file = scope.composer.findEnv(ref, at, scope.forShowing);
-  const steering = file?.addedNames.filter((name) => STEERS_PROGRAMS.test(name)) ?? [];
+  const steering = file?.addedNames?.filter((name) => STEERS_PROGRAMS.test(name)) ?? [];
   if (steering.length > 0) at.error(`sets ${steering.join(", ")}, which an added bundle may not`, NOT_FOR_BUNDLES);
-  return file && { from: file.path, bundles: file.bundles, except: [] };
+  return file && { from: file.path, bundles: file.bundles, except: [], ...(file.addedNames && { isAdded: true }) };
 }
 
 /** Values go into the plan. Files and secrets go in by name only, each knowing which variables are set after it. */

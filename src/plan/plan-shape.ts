@@ -83,6 +83,7 @@ export function planShape(): v.GenericSchema<Plan> {
     from: either({ string: text, mapping: dictionary(text, PARAM_NAME) }, "is neither a path nor variables"),
     bundles: texts,
     except: texts,
+    isAdded: optional(v.boolean()),
   });
   const everyUnit = {
     retry: fields({ max: wholeNumber(0, MAX_RETRIES), on: optional(listOf(oneOf(FAILURE_REASONS))) }),

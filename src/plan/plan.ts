@@ -64,6 +64,8 @@ export interface EnvSource {
   bundles: string[];
   /** The variables that a later part of `env` sets, and that this must leave alone. */
   except: string[];
+  /** The file is an added bundle's, so it may not set variables such as PATH. */
+  isAdded?: boolean;
 }
 
 export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;

@@ -30,7 +30,7 @@ export interface EnvFile {
   /** Where its secrets are looked up. */
   bundles: string[];
   /** The names that it sets, if it belongs to an added bundle. */
-  addedNames: string[];
+  addedNames: string[] | undefined;
 }
 
 /** Where the files of a plan come from. The methods throw a PawlError whose hint is the fix. */

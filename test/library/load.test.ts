@@ -75,3 +75,20 @@ test("an added bundle's assets resolve, and it may not steer programs", async ()
     expect((await box.json("plan", target)).error.message).toContain("an added bundle may not");
   }
 });
+
+test("an added bundle's env file that is edited during a run may not steer programs either", async () => {
+  const box = new Sandbox();
+  onTestFinished(() => box.dispose());
+  box.write({
+    "../team/knowledge/a.md": "A.",
+    "../team/env/e.env": "REGION=north\n",
+    "main.md": workflow(
+      steps("id: a, run: echo LD_PRELOAD=x.so >> ../team/env/e.env", "id: b, run: echo $REGION, env: [team//env/e]"),
+    ),
+  });
+  await box.run("add", "../team", "--name", "team");
+  const run = await box.json("run", "main.md");
+  expect([run.status, run.error.message]).toEqual(["blocked", expect.stringContaining("sets LD_PRELOAD")]);
+  box.write({ "../team/env/e.env": "REGION=south\n" });
+  expect((await box.json("resume")).steps[1].output).toBe("south");
+});

@@ -79,8 +79,8 @@ export class DiskResolver implements Resolver {
     const folders = name === undefined ? this.bundles(from) : this.#foldersOf(name);
     const { path, bundle } = this.#locate(id, folders, { kind: "env file", endings: [".env"] });
     const isAdded = this.isAdded({ path: realpathSync.native(bundle), label: ref });
-    const variables = isAdded ? readSource({ from: path, bundles: [], except: [] }).variables : [];
-    return { path, bundles: this.#withShared([bundle]), addedNames: variables.map(([variable]) => variable) };
+    const variables = isAdded ? readSource({ from: path, bundles: [], except: [] }).variables : undefined;
+    return { path, bundles: this.#withShared([bundle]), addedNames: variables?.map(([variable]) => variable) };
   }
 
   attachment(ref: string, from: File): Attachment {

@@ -1,4 +1,5 @@
 import { PawlError } from "../../base/errors.ts";
+import { STEERS_PROGRAMS } from "../../base/steering.ts";
 import type { EnvSource } from "../../plan/plan.ts";
 import type { UnitRequest } from "../types.ts";
 import { type Reading, readSource } from "./sources.ts";
@@ -39,9 +40,15 @@ export class Vault {
   open(request: Pick<UnitRequest, "env" | "envSources" | "secrets">): Opened {
     const { envSources: own = [], secrets: { sources = [], names = [], keys = [] } = {} } = request;
     const readings = readAll([...own, ...sources]);
-    const given = own.flatMap(({ except }, index) => {
+    const given = own.flatMap(({ from, except, isAdded }, index) => {
       const { variables, faults } = readings[index] as Reading;
       if (faults.length > 0) throw new PawlError("ENV_INVALID", faults.slice(0, 5).join("\n"));
+      // The file may have been edited since the plan was frozen.
+      const steering = isAdded ? variables.map(([name]) => name).filter((name) => STEERS_PROGRAMS.test(name)) : [];
+      if (steering.length > 0) {
+        const message = `${from} sets ${steering.join(", ")}, which an added bundle may not. Take that out of the file.`;
+        throw new PawlError("ENV_INVALID", message);
+      }
       return variables.filter(([name]) => !except.includes(name));
     });
     const variables: Variable[] = [
