@@ -1,10 +1,10 @@
 // One file for each project, replaced whole by a rename. Processes need no lock: each checks whatever it reads.
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
 import type { Places } from "../bundles.ts";
 import { entriesOf, orNothing, statOf } from "../disk.ts";
+import { deserialize, serialize } from "./aligned.ts";
 
 const CHECKSUM_BYTES = 4;
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
@@ -18,7 +18,7 @@ export function readCache<T>(path: string, key: string): T | undefined {
   return orNothing(() => {
     const file = readFileSync(path);
     const data = file.subarray(0, -CHECKSUM_BYTES);
-    return crc32(data, crc32(key)) === file.readUInt32LE(data.length) ? deserialize(data) : undefined;
+    return crc32(data, crc32(key)) === file.readUInt32LE(data.length) ? (deserialize(data) as T) : undefined;
   });
 }
 

@@ -4,27 +4,26 @@ import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { contentOf, readStart, tokensIn } from "../content.ts";
 import { orNothing } from "../disk.ts";
 import { isPrivate, typeOf } from "../refs.ts";
-import { BODY, DESCRIPTION, type Field, NAME, withOneMore } from "./counts.ts";
+import { BODY, DESCRIPTION, type Field, NAME, Tally } from "./counts.ts";
 import type { Card, Entry } from "./table.ts";
-import { forEachWord, piecesOf, type Word } from "./terms.ts";
+import { forEachTerm, forEachWord, piecesOf, type Word } from "./terms.ts";
 
 /** Reads an asset for the index. One that is private, binary or unreadable is found by its name alone. */
 export function readEntry(id: string, path: string): Entry {
   const read = isPrivate(typeOf(id)) ? undefined : orNothing(() => readStart(path, MAX_SOURCE_BYTES));
   const text = read && !read.text.includes("\0") ? read.text : "";
   const { name, description, keywords, body } = contentOf(id, text);
-  const counts = new Map<number, number>();
-  const add = (term: number, field: Field): void => void counts.set(term, withOneMore(counts.get(term) ?? 0, field));
+  const tally = new Tally();
   const addWithPieces = (word: Word, field: Field): void => {
-    add(word.term, field);
-    for (const piece of piecesOf(word)) add(piece, field);
+    tally.add(word.term, field);
+    for (const piece of piecesOf(word)) tally.add(piece, field);
   };
 
   const named = new Map<number, Word>();
   forEachWord(`${id.slice(id.indexOf("/"))} ${name}`, (word) => named.set(word.term, word));
   for (const word of named.values()) addWithPieces(word, NAME);
   forEachWord(`${description} ${keywords}`, (word) => word.isStop || addWithPieces(word, DESCRIPTION));
-  forEachWord(body, (word) => word.isStop || add(word.term, BODY));
+  forEachTerm(body, (term) => tally.add(term, BODY));
 
   const digest = createHash("sha1")
     .update(`${typeOf(id)}/${basename(id)}/${text}`)
@@ -32,7 +31,7 @@ export function readEntry(id: string, path: string): Entry {
   const card: Card = { name, description, tokens: tokensIn(read?.size ?? 0), digest };
   return {
     card: JSON.stringify(card),
-    terms: new Int32Array([...counts.keys()]),
-    counts: new Uint16Array([...counts.values()]),
+    terms: new Int32Array(tally.terms),
+    counts: new Uint16Array(tally.counts),
   };
 }

@@ -110,7 +110,7 @@ export function postingsOf({ starts, terms }: Table, wanted: Iterable<number>): 
     postings.set(term, []);
     sieve[term >>> 16] = 1;
   }
-  for (let place = 0, row = 0; place < terms.length; place++) {
+  for (let place = 0, row = 0, end = terms.length; place < end; place++) {
     if (sieve[(terms[place] as number) >>> 16] === 0) continue;
     while ((starts[row + 1] as number) <= place) row++;
     postings.get(terms[place] as number)?.push(row, place);

@@ -1,23 +1,29 @@
 // Text to terms. A term is a 32-bit hash, so the index needs no dictionary: even for a word, odd for a piece of one.
 import { stem } from "porter2";
+import { forEachRun } from "./runs.ts";
 import { STOP_WORDS } from "./stop-words.ts";
 
 export interface Word {
   term: number;
   stem: string;
   isStop: boolean;
+  /** Kept by `piecesOf`. */
+  pieces: number[] | undefined;
 }
 
 const PIECE_LENGTH = 4;
 const LONGEST_WORD = 64;
 const MOST_REMEMBERED = 200_000;
-// Beyond ASCII the pattern is several times slower, so it only sees the runs that need it.
-const RUN = /[A-Za-z0-9\u0080-\uffff]+(?:(?<=\b[A-Za-z])(?:\+\+|#))?/g;
+const SLOT_BITS = 17;
+/** Odd, so it is no word's term. */
+const STOPPED = 1;
 const UNSPACED = "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Laoo}\\p{sc=Khmr}\\p{sc=Mymr}";
 const ASCII = /^[ -~]*$/;
 const CAMEL_HUMP = /(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
 
 const known = new Map<string, Word[]>();
+/** Three numbers for each slot: the two hashes of the last run of one word that fell there, and its term. */
+let recent: Int32Array | undefined;
 let patterns: { part: RegExp; optionalMark: RegExp } | undefined;
 
 /** FNV-1a, with its high bits mixed into the low ones. */
@@ -34,7 +40,7 @@ export function isPiece(term: number): boolean {
 function wordOf(text: string): Word {
   const lower = text.slice(0, LONGEST_WORD).toLowerCase();
   const root = stem(lower);
-  return { term: hash(root) & ~1, stem: root, isStop: STOP_WORDS.has(lower) };
+  return { term: hash(root) & ~1, stem: root, isStop: STOP_WORDS.has(lower), pieces: undefined };
 }
 
 /** `PowerPoint` is found as itself, and as `power` and `point`. */
@@ -51,6 +57,7 @@ function unspacedWords(text: string): Word[] {
 }
 
 function wordsOfRun(run: string): Word[] {
+  // Beyond ASCII the patterns are several times slower, so they only see the runs that need them.
   if (ASCII.test(run)) return spacedWords(run);
   patterns ??= {
     part: new RegExp(`((?:(?!\\p{P})[${UNSPACED}])+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu"),
@@ -63,28 +70,48 @@ function wordsOfRun(run: string): Word[] {
   );
 }
 
-export function forEachWord(text: string, visit: (word: Word) => void): void {
-  if (known.size > MOST_REMEMBERED) known.clear();
-  for (const run of text.match(RUN) ?? []) {
-    let words = known.get(run);
-    if (!words) {
-      words = wordsOfRun(run);
-      known.set(run, words);
-    }
-    for (const word of words) visit(word);
+function knownWords(run: string): Word[] {
+  let words = known.get(run);
+  if (!words) {
+    if (known.size > MOST_REMEMBERED) known.clear();
+    words = wordsOfRun(run);
+    known.set(run, words);
   }
+  return words;
 }
 
-const knownPieces = new WeakMap<Word, number[]>();
+export function forEachWord(text: string, visit: (word: Word) => void): void {
+  forEachRun(text, (start, end) => {
+    for (const word of knownWords(text.slice(start, end))) visit(word);
+  });
+}
+
+/** The terms of all but the stop words. It is for long texts: a word that was met before costs no string. */
+export function forEachTerm(text: string, visit: (term: number) => void): void {
+  recent ??= new Int32Array(3 << SLOT_BITS);
+  const slots = recent;
+  forEachRun(text, (start, end, first, second) => {
+    const slot = 3 * (Math.imul(first, 0x9e3779b1) >>> (32 - SLOT_BITS));
+    if (slots[slot] === first && slots[slot + 1] === second) {
+      if (slots[slot + 2] !== STOPPED) visit(slots[slot + 2] as number);
+      return;
+    }
+    const words = knownWords(text.slice(start, end));
+    for (const { term, isStop } of words) {
+      if (!isStop) visit(term);
+      if (words.length === 1) slots.set([first, second, isStop ? STOPPED : term], slot);
+    }
+  });
+}
 
 /** A word's runs of four letters. They match across typing slips, compounds, and endings in any language. */
 export function piecesOf(word: Word): number[] {
-  let pieces = knownPieces.get(word);
-  if (!pieces) {
+  if (!word.pieces) {
     const padded = ` ${word.stem} `;
-    const starts = Array.from({ length: padded.length - PIECE_LENGTH + 1 }, (_, start) => start);
-    pieces = [...new Set(starts.map((start) => hash(padded.slice(start, start + PIECE_LENGTH)) | 1))];
-    knownPieces.set(word, pieces);
+    const pieces = new Set<number>();
+    for (let end = PIECE_LENGTH; end <= padded.length; end++)
+      pieces.add(hash(padded.slice(end - PIECE_LENGTH, end)) | 1);
+    word.pieces = [...pieces];
   }
-  return pieces;
+  return word.pieces;
 }
