@@ -1,4 +1,5 @@
 // What the names in a bundle mean. Skills need no rule here: any folder with a SKILL.md is one.
+import type { Dirent } from "node:fs";
 import { type Folder, isFolder } from "./refs.ts";
 
 /** What a folder is, as far as that decides what its children are. */
@@ -59,7 +60,16 @@ export function folderOf(name: string, parent: Layout): Folder | undefined {
   return (["skills", "commands", "agents"] as const).find((folder) => folder === name || folder === `${name}s`);
 }
 
+/** An `env` or a `secrets` that is not the native one, where its files would be read as assets. A skill may have any name. */
+export function isStrayPrivate(entry: Dirent, within: Folder | undefined, way: string): boolean {
+  if ((entry.name !== "env" && entry.name !== "secrets") || within === "skills") return false;
+  if (!within) return way === "";
+  return entry.isSymbolicLink() || (entry.name === "secrets" && (within === "scripts" || within === "knowledge"));
+}
+
 export const MARKDOWN = /\.(md|mdc|markdown)$/i;
+
+export const ENV_FILE = /\.env$/i;
 
 const ENDINGS: Partial<Record<Folder, RegExp>> = {
   scripts: /$/,
@@ -73,6 +83,7 @@ const ENDINGS: Partial<Record<Folder, RegExp>> = {
 export function nameIn(folder: Folder, file: string): string | undefined {
   const ending = ENDINGS[folder] ?? MARKDOWN;
   if (folder === "skills" || file.startsWith(".") || file.endsWith("~") || !ending.test(file)) return undefined;
+  if (folder === "scripts" && ENV_FILE.test(file)) return undefined;
   return folder !== "knowledge" && file.toLowerCase() === "readme.md" ? undefined : file.replace(ending, "");
 }
 

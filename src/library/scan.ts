@@ -4,6 +4,7 @@ import type { Bundle, Places } from "./bundles.ts";
 import { entriesOf, isWithin, orNothing, realPathOf, statOf } from "./disk.ts";
 import {
   AGENT_FOLDERS,
+  ENV_FILE,
   folderOf,
   GENERATED_MARKS,
   HOME_FOLDERS,
@@ -11,6 +12,7 @@ import {
   INSTRUCTION_FILES,
   isNeverEntered,
   isSkillFile,
+  isStrayPrivate,
   type Layout,
   MARKDOWN,
   marksBundle,
@@ -131,6 +133,7 @@ class Walk {
     if (isNeverEntered(name, layout)) return;
     const way = `${above}${name}/`;
     const folder = folderOf(name, layout);
+    if (!folder && isOpen && isStrayPrivate(entry, shelf?.folder, above)) return;
     const agent = isOpen ? AGENT_FOLDERS.get(name) : undefined;
     if (folder) this.#enter(path, name, shelfAt(folder, way));
     else if (agent) this.#enter(path, name, { layout: agent, way });
@@ -158,7 +161,8 @@ class Walk {
     if (!entry.isSymbolicLink()) return entry.isFile() ? path : undefined;
     const real = this.#follow(path);
     if (!real || !statOf(real)?.isFile()) return undefined;
-    const isScript = !MARKDOWN.test(path) && isWithin(real, this.#root) && !basename(real).startsWith(".");
+    const isScript =
+      !MARKDOWN.test(path) && isWithin(real, this.#root) && !basename(real).startsWith(".") && !ENV_FILE.test(real);
     return isScript || MARKDOWN.test(real) ? real : undefined;
   }
 

@@ -118,3 +118,21 @@ test("check names each departure from the specification, with its line", async (
     ]);
   }
 });
+
+test("secrets that lie among other assets are not read", () => {
+  const project = library({
+    ".pawl/scripts/prod.env": "API_TOKEN=zebra",
+    ".pawl/scripts/secrets/key": "zebra",
+    ".pawl/scripts/env/setup.sh": "# Sets up",
+    ".pawl/secrets/note.md": "zebra",
+    ".pawl/env/key": "zebra",
+    ".pawl/skills/ops/secrets/SKILL.md": "Handles keys.",
+    "secrets/AGENTS.md": "zebra",
+    "live.env": "API_TOKEN=zebra",
+  });
+  project.link(".pawl/commands/secrets", ".pawl/secrets");
+  project.link(".pawl/scripts/more/env", ".pawl/env");
+  project.link(".pawl/scripts/live", "live.env");
+  expect(project.all()).toEqual(["scripts/env/setup.sh", "secrets/note.md", "skills/secrets"]);
+  expect(project.refs("zebra")).toEqual([]);
+});
