@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { feedback } from "../../src/app/improve/notes.ts";
 import { placesOf } from "../../src/app/library/places.ts";
 import { cachePath } from "../../src/library/search/cache.ts";
 import { Sandbox, until } from "../support/pawl.ts";
@@ -136,4 +137,11 @@ test("curate's answer fits its budget, and holds the texts that there is room fo
   const loaded = (tokens: number) => project.curate("quokka", tokens).map(({ ref, text }) => [ref, !!text]);
   expect(Object.fromEntries(loaded(200))).toEqual({ "skills/a": true, "skills/b": false });
   expect(Object.fromEntries(loaded(5000))).toEqual({ "skills/a": true, "skills/b": true });
+});
+
+test("a skill that is voted down does not give way to its own copy", () => {
+  const text = skill("review", "Reviews code");
+  const project = library({ ".agents/skills/review/SKILL.md": text, ".claude/skills/review/SKILL.md": text });
+  feedback(project.caller, "skills/review", false);
+  expect(project.hits("code")).toMatchObject([{ ref: "skills/review", score: 0.9167 }]);
 });

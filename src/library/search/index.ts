@@ -58,13 +58,23 @@ function relevance(table: Table, query: string, type: AssetType | undefined): Fl
   });
 }
 
+/** Copies have equal cards and share their feedback. Otherwise one that is voted down would only give way to its twin. */
+function applyBoosts({ refs, cards }: Table, scores: Float64Array, boosts: ReadonlyMap<string, number>): void {
+  if (boosts.size === 0) return;
+  const byCard = new Map<string | undefined, number>();
+  for (const [row, ref] of refs.entries()) {
+    const boost = boosts.get(ref);
+    if (boost) byCard.set(cards[row], (byCard.get(cards[row]) ?? 0) + boost);
+  }
+  for (const [row, score] of scores.entries()) {
+    if (score > 0) scores[row] = score * (1 + BOOST_REACH * Math.max(-1, Math.min(1, byCard.get(cards[row]) || 0)));
+  }
+}
+
 export function search(places: Places, query: string, { type, limit }: SearchOptions): Hit[] {
   const table = freshTable(places, bundlesIn(places));
   const scores = relevance(table, query, type);
-  const boosts = boostsOf(places);
-  for (const [row, ref] of boosts.size > 0 ? table.refs.entries() : []) {
-    (scores[row] as number) *= 1 + BOOST_REACH * Math.max(-1, Math.min(1, boosts.get(ref) || 0));
-  }
+  applyBoosts(table, scores, boostsOf(places));
   const hits = new Map<string, Hit>();
   for (const row of bestFirst(scores)) {
     if (hits.size === limit) break;
