@@ -71,6 +71,7 @@ function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given
 export class Kernel extends Records {
   readonly #workers = new Set<Worker>();
   readonly #attendants = new Set<Attendant>();
+  #isClosed = false;
 
   constructor(options: KernelOptions) {
     super(surround(options));
@@ -160,6 +161,7 @@ export class Kernel extends Records {
   }
 
   worker(options: WorkerOptions = {}, makeTick?: MakeTick): Worker {
+    if (this.#isClosed) throw new PawlError("STORE_CLOSED", "Pawl has been closed");
     const worker = new Worker(this.surroundings, options, makeTick);
     this.#workers.add(worker);
     return worker;
@@ -223,6 +225,7 @@ export class Kernel extends Records {
 
   /** Lets the steps in flight finish, and hands their runs back. */
   async close(): Promise<void> {
+    this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
     await this.surroundings.store.close();
   }

@@ -20,6 +20,7 @@ test.for<[string, (pawl: any) => Promise<unknown>]>([
 test.for<[string, string, (context: any) => Promise<unknown>]>([
   ["a sleep with no name", "DURATION_INVALID", ({ step }) => step.sleep("1s")],
   ["a map over a promise", "OPTION_INVALID", ({ step }) => step.map({ name: "map" }, Promise.resolve([1]), () => 1)],
+  ["a misspelt option", "OPTION_INVALID", ({ step }) => step.run({ name: "one", timeoutMs: 5 }, () => 1)],
   ["keeping a NUL", "VALUE_INVALID", ({ run }) => run.keep("a\0b")],
 ])("%s fails the run", async ([_name, code, body]) => {
   expect(await refusal((await alone()).run(defineWorkflow({ name: "flow" }, body)))).toMatchObject({ code });
@@ -38,4 +39,10 @@ test("resuming a run that is not yet available does not start it early", async (
   await later.resume();
   expect(await feed(later, "run.resumed")).toHaveLength(1);
   expect(await place.kernel().get(later.id)).toMatchObject({ status: "pending", dueAt });
+});
+
+test("a worker cannot be started after close", async () => {
+  const pawl = await alone();
+  await pawl.close();
+  expect(() => pawl.worker()).toThrow("closed");
 });

@@ -136,16 +136,19 @@ test("after a map's failure no item starts, and a resume runs only the failed an
   expect(calls.sort()).toEqual([1, 2, 3, 4, 5]);
 });
 
-test("a map over another list does not take the first one's results", async () => {
-  const flow = defineWorkflow({ name: "flow" }, async ({ step, run }) => {
-    await step.map({ name: "item" }, run.stops === 0 ? ["a", "b"] : ["b", "a"], (item) => item);
-    fail();
-  });
-  const run = await (await served(flow)).start(flow);
-  await refusal(run.result());
-  await run.resume();
-  await expect(run.result()).rejects.toMatchObject({ code: "REPLAY_DIVERGED" });
-});
+test.for([[["a", "b"]], [[{ id: 1 }, { id: 2 }]]])(
+  "a map over %j in another order does not take its results",
+  async ([items]) => {
+    const flow = defineWorkflow({ name: "flow" }, async ({ step, run }) => {
+      await step.map({ name: "item" }, run.stops === 0 ? items : items.toReversed(), (item) => item);
+      fail();
+    });
+    const run = await (await served(flow)).start(flow);
+    await refusal(run.result());
+    await run.resume();
+    await expect(run.result()).rejects.toMatchObject({ code: "REPLAY_DIVERGED" });
+  },
+);
 
 test("a run that completes aborts the step that lost its race", async () => {
   const latch = new Latch();

@@ -1,6 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { checkName, type Workflow, type WorkflowContext, type WorkflowSpec } from "../../kernel/index.ts";
 import { guarded } from "./guard.ts";
+import { checkKeys } from "./options.ts";
 
 type Declaration<Input, Output, Given> = Pick<
   WorkflowSpec<Input, Output, Given>,
@@ -11,15 +12,6 @@ export interface DefinedWorkflow<Input = unknown, Output = unknown, Given = Inpu
   extends Workflow<Input, Output, Given> {
   /** The workflow itself, for code that starts a child by its `spec`. */
   readonly spec: Workflow<Input, Output, Given>;
-}
-
-/** An option that is misspelt, or meant for another engine, must not pass in silence. */
-export function checkKeys(what: string, options: object, known: readonly string[]): void {
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown === undefined) return;
-  throw new PawlError("OPTION_INVALID", `${what} has no option "${unknown}"`, {
-    hint: `It takes ${known.join(", ")}.`,
-  });
 }
 
 /** Names a workflow whose code is elsewhere, so that it can be started with its types. */

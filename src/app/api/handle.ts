@@ -3,7 +3,7 @@ import { brand, PawlError } from "../../base/errors.ts";
 import { type Failure, isStopped, type Kernel, type Run, type RunEvent, type StopBody } from "../../kernel/index.ts";
 import { statusOf } from "../inspect/summary.ts";
 import type { RunStatus } from "../views.ts";
-import { checkKeys } from "./define.ts";
+import { checkKeys } from "./options.ts";
 
 /** What `result` throws for a run that failed, is blocked or was canceled. */
 export class RunError extends PawlError {

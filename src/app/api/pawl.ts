@@ -15,8 +15,9 @@ import {
 } from "../../kernel/index.ts";
 import { runsWithStatus } from "../inspect/summary.ts";
 import type { RunStatus } from "../views.ts";
-import { checkKeys, isWorkflow } from "./define.ts";
+import { isWorkflow } from "./define.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
+import { checkKeys } from "./options.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: a list holds workflows of every type of input
 export type AnyWorkflow = Workflow<any, unknown, any>;

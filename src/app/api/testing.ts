@@ -3,7 +3,7 @@ import TinyQueue from "tinyqueue";
 import type { Clock } from "../../base/clock.ts";
 import { type Duration, toMs } from "../../base/duration.ts";
 import type { Kernel } from "../../kernel/index.ts";
-import { checkKeys } from "./define.ts";
+import { checkKeys } from "./options.ts";
 import { type OpenOptions, Pawl } from "./pawl.ts";
 
 export interface TestOptions extends Pick<OpenOptions, "workflows" | "serializer"> {

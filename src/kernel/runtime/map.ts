@@ -1,4 +1,5 @@
 import { PawlError } from "../../base/errors.ts";
+import { canonicalJson } from "../../base/json.ts";
 import { checkCount } from "../state/names.ts";
 import type { Attempt, MapOptions, RunStepOptions } from "../workflow.ts";
 
@@ -25,7 +26,7 @@ export async function map<Item>(
       const index = next++;
       const item = items[index] as Item;
       // So that a replay over another list cannot hand one item the result of another.
-      const key = typeof item === "string" || typeof item === "number" ? [options.key, item] : options.key;
+      const key = [options.key, keyOf(item)];
       try {
         const step = { ...options, name: `${options.name}[${index}]`, key };
         results[index] = await run(step, (attempt) => work(item, { ...attempt, index }));
@@ -41,4 +42,13 @@ export async function map<Item>(
   if (!first) return results;
   // A resume finds the failures to reopen through `cause`.
   throw others.length === 0 ? first : Object.assign(first, { cause: new AggregateError(others) });
+}
+
+/** An item need not be storable. One that JSON refuses is known by its place alone. */
+function keyOf(item: unknown): string | undefined {
+  try {
+    return canonicalJson(item);
+  } catch {
+    return undefined;
+  }
 }

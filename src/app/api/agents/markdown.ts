@@ -4,7 +4,7 @@ import { PawlError } from "../../../base/errors.ts";
 import type { Json, JsonObject } from "../../../base/json.ts";
 import { FLOW } from "../../../flow/input.ts";
 import { checkName, type Workflow } from "../../../kernel/index.ts";
-import { checkKeys } from "../define.ts";
+import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
 
 export interface MarkdownOptions {

@@ -7,7 +7,7 @@ import type { StepApi, Workflow } from "../../../kernel/index.ts";
 import { validate } from "../../../kernel/state/standard-schema.ts";
 import { TOP } from "../../../plan/source.ts";
 import type { Written } from "../../sources/index.ts";
-import { checkKeys } from "../define.ts";
+import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
 import type { CommandUnit, OutputSchema, PromptUnit, ResultOf, UnitOptions } from "./units.ts";
 
