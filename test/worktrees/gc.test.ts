@@ -41,3 +41,18 @@ test("gc spares a run that can go on. Named, a stopped one loses its worktree an
   box.write({ "../home/go": "" });
   expect([(await box.json("resume")).status, box.read("x")]).toEqual(["completed", "x\nx\n"]);
 });
+
+test("gc spares the worktree of an open brief, and what is written there once it has gone is never passed over", async () => {
+  const box = repository([{ id: "fix", engine: "driver", isolation: "worktree", land: true }], {}, "## fix\nFix it.");
+  const { id } = await box.json("run", "w.md");
+  const [{ folder }] = (await box.json("brief")).units;
+  expect(await box.json("gc", id, "--yes")).toMatchObject({ removed: false });
+
+  await box.run("cancel", id);
+  expect(await box.json("gc", id, "--yes")).toMatchObject({ removed: true });
+  await box.run("resume");
+  box.write({ [`${folder}/late`]: "work" });
+
+  expect((await box.json("report", id, "fix", "--result", "Done")).error.code).toBe("WORKTREE_MISSING");
+  expect(box.read(`${folder}/late`)).toBe("work");
+});

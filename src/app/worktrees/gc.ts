@@ -47,7 +47,10 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     );
     if (isOver && unneeded.length > 0) spent.set(id, unneeded);
     for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
-      const spared = isOver || isNamed ? undefined : `its run is ${statusOf(kernel, root)}, and may still use it`;
+      // The driver, or a person, may be at work in it though no process holds the run.
+      const isAwaited = root.status === "waiting" && found.worktree.record.inUse;
+      const spared =
+        isOver || (isNamed && !isAwaited) ? undefined : `its run is ${statusOf(kernel, root)}, and may still use it`;
       worktrees.push({ ...(await keptView(found)), spared });
       if (!spared) going.push([found.worktree, root]);
     }

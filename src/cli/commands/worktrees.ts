@@ -108,7 +108,10 @@ export async function gc(
   const going = worktrees.filter(({ spared }) => !spared);
   const isAny = going.length + refsOf.length > 0;
   if (!json) out.print(garbageLines(garbage));
-  if (going.length < worktrees.length) err.print([[dim("To remove what a stopped run may still use: pawl gc <run>")]]);
+  if (going.length < worktrees.length) {
+    const how = prefix ? `pawl cancel ${prefix} first` : "pawl gc <run>";
+    err.print([[dim(`To remove what a stopped run may still use: ${how}`)]]);
+  }
   if (going.length > 0) err.print([["The files in them that git does not hold will be lost. Committed work stays."]]);
   await out.flushed();
   const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;

@@ -5,9 +5,10 @@ import type { Worktree } from "./worktree.ts";
 /** Work that a stopped run never committed is committed first, so that only what git ignores is lost. */
 export async function removeKept(worktree: Worktree): Promise<void> {
   worktree.reload();
-  const { state, accepted } = worktree.record;
+  const { state, accepted, inUse } = worktree.record;
   if (state === "ready" && !accepted && worktree.isIntact) await worktree.commit();
   await worktree.remove();
+  if (inUse) worktree.save({ collected: true });
 }
 
 /**

@@ -46,6 +46,7 @@ export class GitWorktrees implements Worktrees {
 
   async leave(request: WorktreeRequest, { accepted, stay }: Leaving): Promise<{ notice?: string }> {
     const worktree = this.#open(request);
+    worktree.demandNoStrays();
     const { state, inUse } = worktree.record;
     const holdsWork = state === "ready" && (inUse || worktree.isIntact);
     const loose = holdsWork ? await worktree.commit() : [];

@@ -19,6 +19,8 @@ export interface WorktreeRecord {
   head: string;
   /** A unit may have written in it since. */
   inUse?: boolean;
+  /** `gc` removed it while it was in use, so whoever was given its path may still write there. */
+  collected?: boolean;
   /** Repositories inside it in which it has work, which no commit of this repository can hold. */
   nested?: string[];
   /** What `pawl land` needs to run `setup` and the check. `context` is the path of a file. */

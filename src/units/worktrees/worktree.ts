@@ -129,9 +129,18 @@ export class Worktree {
     for (let start = 0; existsSync(spools(start)); start++) await stopStart(spools(start));
   }
 
+  /** What was written at its path after `gc` is somebody's work, and no leftover. */
+  demandNoStrays(): void {
+    if (!this.record.collected || !existsSync(this.folder)) return;
+    throw new PawlError("WORKTREE_MISSING", `Files were written to ${this.folder} after \`pawl gc\` had removed it`, {
+      hint: "They cannot land from there. Copy what you need, and use `pawl rerun`.",
+    });
+  }
+
   async #fill(): Promise<void> {
+    this.demandNoStrays();
     await this.remove();
-    this.save({ makings: this.record.makings + 1 });
+    this.save({ makings: this.record.makings + 1, collected: undefined });
     const { head, work } = this.record;
     const add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", this.folder, head];
     await this.#locked(() => git(this.repository, ...add));
