@@ -85,8 +85,10 @@ export async function* land(
   if (!first) throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no work from a worktree`);
   if (!found.some(({ worktree }) => worktree.record.accepted)) {
     const which = unit === undefined ? `No work of run ${id} was` : `The work of ${unit} was not`;
+    const canGoOn = (await session.kernel.get(id)).status !== "completed";
+    const onward = canGoOn ? `go on with \`pawl resume ${id}\`` : `try it again with \`pawl rerun ${id}\``;
     throw new PawlError("NOT_ACCEPTED", `${which} accepted, and only accepted work lands`, {
-      hint: `See it with \`pawl diff ${unitWords(first.worktree.record)}\`, or go on with \`pawl resume ${id}\`.`,
+      hint: `See it with \`pawl diff ${unitWords(first.worktree.record)}\`, or ${onward}.`,
     });
   }
   const orders = new Orders(session);
