@@ -48,6 +48,15 @@ function refuse(streams: Streams, thrown: unknown): number {
 function explain(thrown: unknown): PawlError {
   if (thrown instanceof PawlError) return thrown;
   if (thrown instanceof Error && "syscall" in thrown) {
+    if (thrown.syscall === "uv_cwd") {
+      return new PawlError(
+        "FOLDER_MISSING",
+        "The current folder is gone, as a unit's worktree is once the unit has ended",
+        {
+          hint: "Change to your project's folder, and run the command again.",
+        },
+      );
+    }
     return new PawlError("SYSTEM_ERROR", thrown.message, { hint: "Check this machine with: pawl doctor" });
   }
   return new PawlError("INTERNAL", messageOf(thrown), { hint: "Run it again with PAWL_DEBUG=1 to see where." });

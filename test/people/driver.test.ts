@@ -74,6 +74,16 @@ test("a driver works in the unit's worktree, and what it did there lands only on
   expect([(await box.run("approve", id)).code, box.read("idea.txt")]).toEqual([0, "new\n"]);
 });
 
+test("a driver is told to report from outside its worktree, and what to do if its shell has stayed there", async () => {
+  const box = project([{ id: "think", isolation: "worktree" }], {}, THINK);
+  await initGit(box);
+  const { id } = await start(box);
+  expect((await box.run("brief")).stdout).toContain("Report from outside it");
+  const [{ folder }] = (await box.json("brief")).units;
+  const { stderr } = await box.sh(`cd '${folder}'; pawl report ${id} think --result Done; pawl brief ${id}`);
+  expect(stderr).toMatch(/FOLDER_MISSING.*\n.*Change to your project's folder/);
+});
+
 test("a brief's prompt is the one that an engine is sent", async () => {
   const plan = { params: { tone: { default: "dry" } }, steps: [{ id: "think", map: { over: [{ n: 1 }] } }] };
   const box = project(plan, {}, THINK);

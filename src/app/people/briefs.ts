@@ -1,3 +1,4 @@
+import { dirname, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { fingerprint, type Json } from "../../base/json.ts";
 import type { Brief as Task } from "../../flow/driver.ts";
@@ -37,11 +38,13 @@ export async function briefs(session: Session, run: RunView, unit: string | unde
   if (ready.length === 0) return [];
   const asks = await asksOf(session.kernel, run.id, "brief");
   const secrets = await secretsOf(session, run.id);
+  const runs = dirname(new RunFolders(session.runsFolder).of(run.id)) + sep;
   const found: Brief[] = [];
   for (const brief of ready) {
     const task = await taskOf(session, asks.get(brief.unit) as Ask);
     const schema = task.rubric === undefined ? (task.output ?? null) : VERDICT_SCHEMA;
-    found.push({ ...brief, folder: task.cwd, schema, prompt: await promptOf(session, task, secrets) });
+    const place = { folder: task.cwd, inWorktree: task.cwd.startsWith(runs) };
+    found.push({ ...brief, ...place, schema, prompt: await promptOf(session, task, secrets) });
   }
   return found;
 }

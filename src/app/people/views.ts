@@ -35,6 +35,8 @@ export interface Brief extends BriefView {
   prompt: string;
   /** Where the work is to be done. */
   folder: string;
+  /** All that is left in the folder is work, and the folder goes once that is accepted. */
+  inWorktree: boolean;
   /** Null when any text will do. */
   schema: Schema | null;
 }

@@ -53,11 +53,15 @@ export function askedText(questions: QuestionView[] = [], briefs: BriefView[] = 
   ];
 }
 
+const WORKTREE_NOTE =
+  "It is a worktree: all that is left in it counts as work, and it is removed afterwards. Report from outside it.";
+
 /** What stands above a brief's prompt. */
-export function briefHead({ unit, item, folder, until }: Brief): Line[] {
+export function briefHead({ unit, item, folder, inWorktree, until }: Brief): Line[] {
   return [
     [bold(`==> ${unit}${item === undefined ? "" : ` [${item}]`} <==`)],
     [dim("Folder: "), folder],
+    ...(inWorktree ? [[dim(WORKTREE_NOTE)]] : []),
     ...(until === undefined ? [] : [[dim("Due by: "), until]]),
     [],
   ];
