@@ -56,3 +56,15 @@ test("gc spares the worktree of an open brief, and what is written there once it
   expect((await box.json("report", id, "fix", "--result", "Done")).error.code).toBe("WORKTREE_MISSING");
   expect(box.read(`${folder}/late`)).toBe("work");
 });
+
+test("gc keeps work that was forced in, whose side of a binary conflict is nowhere else", async () => {
+  const box = repository([scripts(["printf '\\0unit' > logo"])], { logo: "\0old" });
+  const { id } = await box.json("run", "w.md");
+  box.write({ logo: "\0mine" });
+  await box.run("land", id, "work", "--force");
+
+  await box.run("gc", "--yes");
+
+  const [{ ref }] = await box.json("diff", id);
+  expect([box.read("logo"), git(box, "show", `${ref}:logo`)]).toEqual(["\0mine", "\0unit"]);
+});

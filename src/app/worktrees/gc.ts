@@ -32,6 +32,11 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
+/** Work that was forced is not, since the folder need not hold the unit's side of a conflict. */
+function isSpent({ record, hasWork }: Worktree): boolean {
+  return record.outcome === "landed" ? !record.conflicts?.length : !hasWork && !record.inUse;
+}
+
 export async function findGarbage(session: Session, options: GcOptions): Promise<Garbage> {
   const { kernel } = session;
   const isNamed = options.run !== undefined;
@@ -42,9 +47,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     if (isNamed) await checkIdle(session, root);
     const own = (await (await session.units()).openWorktrees()).of(id);
     const isOver = root.status === "completed";
-    const unneeded = own.filter(
-      (worktree) => worktree.record.outcome === "landed" || (!worktree.hasWork && !worktree.record.inUse),
-    );
+    const unneeded = own.filter(isSpent);
     if (isOver && unneeded.length > 0) spent.set(id, unneeded);
     for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
       // The driver, or a person, may be at work in it though no process holds the run.
