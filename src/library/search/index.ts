@@ -4,7 +4,7 @@ import { boostsOf } from "../share/boosts.ts";
 import { bestFirst, likeness } from "./likeness.ts";
 import { match, readQuery } from "./match.ts";
 import { freshTable } from "./refresh.ts";
-import type { Card, Table } from "./table.ts";
+import { type Card, cardAt, type Table } from "./table.ts";
 
 export interface Hit {
   /** It has its bundle if that is an added one, or if the ref would name another asset without it. */
@@ -59,15 +59,16 @@ function relevance(table: Table, query: string, type: AssetType | undefined): Fl
 }
 
 /** Copies have equal cards and share their feedback. Otherwise one that is voted down would only give way to its twin. */
-function applyBoosts({ refs, cards }: Table, scores: Float64Array, boosts: ReadonlyMap<string, number>): void {
+function applyBoosts(table: Table, scores: Float64Array, boosts: ReadonlyMap<string, number>): void {
   if (boosts.size === 0) return;
-  const byCard = new Map<string | undefined, number>();
-  for (const [row, ref] of refs.entries()) {
+  const byCard = new Map<string, number>();
+  for (const [row, ref] of table.refs.entries()) {
     const boost = boosts.get(ref);
-    if (boost) byCard.set(cards[row], (byCard.get(cards[row]) ?? 0) + boost);
+    if (boost) byCard.set(cardAt(table, row), (byCard.get(cardAt(table, row)) ?? 0) + boost);
   }
   for (const [row, score] of scores.entries()) {
-    if (score > 0) scores[row] = score * (1 + BOOST_REACH * Math.max(-1, Math.min(1, byCard.get(cards[row]) || 0)));
+    if (score > 0)
+      scores[row] = score * (1 + BOOST_REACH * Math.max(-1, Math.min(1, byCard.get(cardAt(table, row)) || 0)));
   }
 }
 
@@ -78,7 +79,7 @@ export function search(places: Places, query: string, { type, limit }: SearchOpt
   const hits = new Map<string, Hit>();
   for (const row of bestFirst(scores)) {
     if (hits.size === limit) break;
-    const { name, description, tokens, digest }: Card = JSON.parse(table.cards[row] as string);
+    const { name, description, tokens, digest }: Card = JSON.parse(cardAt(table, row));
     if (hits.has(digest)) continue;
     const full = table.refs[row] as string;
     const { bundle = "", id } = parseRef(full);

@@ -6,7 +6,7 @@ import { isUnchanged, Stamper, type Stamps } from "./stamps.ts";
 import { type Entry, entryAt, type Table, tableOf } from "./table.ts";
 
 /** Raise it with any change to what is found, or to how a file becomes an entry. */
-const FORMAT = 2;
+const FORMAT = 3;
 
 interface Index {
   table: Table;

@@ -23,7 +23,9 @@ export interface Entry {
 export interface Table {
   /** Full refs, in the order in which they are looked up. */
   refs: string[];
-  cards: string[];
+  /** All rows' cards, one after another, from `cardStarts`. Thousands of strings would keep the collector busy. */
+  cards: string;
+  cardStarts: Uint32Array;
   /** Row `n` has the places from `starts[n]` up to `starts[n + 1]` of `terms` and `counts`. */
   starts: Uint32Array;
   terms: Int32Array;
@@ -35,6 +37,9 @@ export interface Table {
   /** For each row, the length of its vector of `topicWeight`s. */
   norms: Float64Array;
 }
+
+/** It leaves a sieve small enough for the processor's nearest cache. */
+const SIEVE_SHIFT = 18;
 
 /** Inverse document frequency. */
 export function rarity(having: number, rows: number): number {
@@ -52,9 +57,14 @@ function bucketOf(term: number, spread: Uint32Array): number {
   return (term >>> 1) & (spread.length - 1);
 }
 
-export function entryAt({ cards, starts, terms, counts }: Table, row: number): Entry {
+export function cardAt({ cards, cardStarts }: Table, row: number): string {
+  return cards.slice(cardStarts[row], cardStarts[row + 1]);
+}
+
+export function entryAt(table: Table, row: number): Entry {
+  const { starts, terms, counts } = table;
   const [start, end] = [starts[row], starts[row + 1]];
-  return { card: cards[row] as string, terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
+  return { card: cardAt(table, row), terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
 }
 
 export function forEachWordOf({ starts, terms }: Table, row: number, visit: (place: number) => void): void {
@@ -68,7 +78,8 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
   const size = entries.reduce((sum, { terms }) => sum + terms.length, 0);
   const table: Table = {
     refs,
-    cards: entries.map(({ card }) => card),
+    cards: entries.map(({ card }) => card).join(""),
+    cardStarts: new Uint32Array(refs.length + 1),
     starts: new Uint32Array(refs.length + 1),
     terms: new Int32Array(size),
     counts: new Uint16Array(size),
@@ -76,9 +87,10 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
     spread: new Uint32Array(2 ** Math.min(19, Math.ceil(Math.log2(16 * size + 1)))),
     norms: new Float64Array(refs.length),
   };
-  const { starts, terms, counts, lengths, spread, norms } = table;
+  const { cardStarts, starts, terms, counts, lengths, spread, norms } = table;
   for (const [row, entry] of entries.entries()) {
     const start = starts[row] as number;
+    cardStarts[row + 1] = (cardStarts[row] as number) + entry.card.length;
     terms.set(entry.terms, start);
     counts.set(entry.counts, start);
     starts[row + 1] = start + entry.terms.length;
@@ -102,16 +114,23 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
   return table;
 }
 
+/** The first place from this one on whose term passes the sieve. On its own, the loop compiles to faster code. */
+function nextPassing(terms: Int32Array, sieve: Uint8Array, from: number): number {
+  let place = from;
+  for (const end = terms.length; place < end && sieve[(terms[place] as number) >>> SIEVE_SHIFT] === 0; ) place++;
+  return place;
+}
+
 /** For each of the wanted terms, the rows that have it and its place in each: `[row, place, row, place, …]`. */
 export function postingsOf({ starts, terms }: Table, wanted: Iterable<number>): Map<number, number[]> {
   const postings = new Map<number, number[]>();
-  const sieve = new Uint8Array(1 << 16);
+  const sieve = new Uint8Array(2 ** (32 - SIEVE_SHIFT));
   for (const term of wanted) {
     postings.set(term, []);
-    sieve[term >>> 16] = 1;
+    sieve[term >>> SIEVE_SHIFT] = 1;
   }
-  for (let place = 0, row = 0, end = terms.length; place < end; place++) {
-    if (sieve[(terms[place] as number) >>> 16] === 0) continue;
+  let row = 0;
+  for (let place = nextPassing(terms, sieve, 0); place < terms.length; place = nextPassing(terms, sieve, place + 1)) {
     while ((starts[row + 1] as number) <= place) row++;
     postings.get(terms[place] as number)?.push(row, place);
   }
