@@ -93,3 +93,8 @@ test("texts with nothing in common still get a diff that applies", () => {
   );
   expect(applyPatch(before, diffOf("file", before, after))).toBe(after);
 });
+
+test("improve says why the driver cannot draft", async () => {
+  const { error } = await sandbox({}).json("improve", "--engine", "driver");
+  expect([error.code, error.message]).toEqual(["USAGE", expect.stringContaining("The driver cannot draft")]);
+});

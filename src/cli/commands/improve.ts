@@ -47,6 +47,15 @@ export async function improve(
   options: { engine?: string; detach?: true },
 ): Promise<number> {
   const { app, err } = context;
+  if (options.engine === "driver") {
+    throw new PawlError(
+      "USAGE",
+      "The driver cannot draft proposals, since Pawl cannot keep it from editing the files",
+      {
+        hint: "Give --engine an agent or a model API. See which there are with: pawl doctor",
+      },
+    );
+  }
   const { assets, skipped } = await app.gatherFeedback(refs);
   err.print(skipped.map(({ ref, why }) => [dim(`Skipped ${ref}: ${why}.`)]));
   if (assets.length === 0) {
