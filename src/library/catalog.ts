@@ -76,10 +76,14 @@ export class Catalog {
     });
   }
 
-  /** What to say of a miss while some bundle has yet to be fetched. */
+  /** What to say of a miss while some bundle has yet to be fetched, or has lost its folder. */
   fetchHint(): string | undefined {
     const names = missingBundles(this.#places);
-    return names.length > 0 ? `Fetch ${names.join(", ")} with: pawl install` : undefined;
+    if (names.length > 0) return `Fetch ${names.join(", ")} with: pawl install`;
+    const gone = this.bundles.find(({ origin, root }) => origin === "added" && !statOf(root));
+    return (
+      gone && `The folder of ${gone.name} is gone. Name its new place with: pawl update ${gone.name} --to <folder>`
+    );
   }
 
   #nearest(id: string): string[] {

@@ -92,3 +92,10 @@ test("an added bundle's env file that is edited during a run may not steer progr
   box.write({ "../team/env/e.env": "REGION=south\n" });
   expect((await box.json("resume")).steps[1].output).toBe("south");
 });
+
+test("a miss says that a bundle's folder is gone", () => {
+  const project = library({ ".pawl/bundles.lock": '{"version":1,"bundles":[{"name":"team","source":"../team"}]}' });
+  expect(() => project.show("team//skills/a")).toThrow(
+    expect.objectContaining({ hint: expect.stringContaining("pawl update team --to") }),
+  );
+});
