@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
@@ -8,7 +8,11 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 }
 
 function sortKeys(_key: string, value: unknown): unknown {
-  return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  if (!isObject(value)) return value;
+  // With no prototype, `__proto__` is a key like any other.
+  const sorted: Record<string, unknown> = Object.create(null);
+  for (const key of Object.keys(value).sort()) sorted[key] = value[key];
+  return sorted;
 }
 
 /** JSON in which equal values have equal text, whatever the order of their keys. */
@@ -17,12 +21,12 @@ export function canonicalJson(value: unknown): string {
 }
 
 export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
+  return hash("sha256", text);
 }
 
 /** 96 bits that stand for a value: short enough to store with every step. */
 export function fingerprint(value: unknown): string {
-  return createHash("sha256").update(canonicalJson(value)).digest().toString("base64url", 0, 12);
+  return hash("sha256", canonicalJson(value), "base64url").slice(0, 16);
 }
 
 /** A value as commands and routes see it: a string as it is, anything else as JSON. */
