@@ -5,7 +5,9 @@ import { type Holder, pausedUntil, takePlace } from "../state/slots.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Store } from "../store/store.ts";
 
-/** This process's side of the named slots. Only the first of its steps that wait for a slot asks the store. */
+const MOST_ASKING = 16;
+
+/** This process's side of the named slots. Only the first few of its steps that wait for a slot ask, in one commit. */
 export class Slots {
   readonly #store: Store;
   readonly #claimant: Claimant;
@@ -20,7 +22,7 @@ export class Slots {
 
   /** False when `wanted` turned false before there was a place. */
   async take(slot: { name: string; limit: number }, holder: Holder, wanted: () => boolean): Promise<boolean> {
-    const line = this.#lines.get(slot.name) ?? { turn: new Semaphore(1), length: 0 };
+    const line = this.#lines.get(slot.name) ?? { turn: new Semaphore(Math.min(slot.limit, MOST_ASKING)), length: 0 };
     this.#lines.set(slot.name, line);
     line.length++;
     await line.turn.acquire();
