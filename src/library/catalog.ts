@@ -1,9 +1,10 @@
 import { basename, dirname } from "node:path";
 import leven from "leven";
 import { PawlError } from "../base/errors.ts";
+import { statOf } from "../base/files.ts";
 import { quote, suggest } from "../plan/words.ts";
 import { type Bundle, bundlesIn, type Places } from "./bundles.ts";
-import { entriesOf, isWithin, realPathOf, statOf } from "./disk.ts";
+import { entriesOf, isWithin, realPathOf } from "./disk.ts";
 import { isNeverEntered, isSkillFile } from "./layouts.ts";
 import { type AssetType, parseRef, typeOf } from "./refs.ts";
 import { foreignTo, scan } from "./scan.ts";

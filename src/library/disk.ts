@@ -1,8 +1,6 @@
 // A bundle is other people's files, which change while they are read. What cannot be read counts as not there.
-import { type Dirent, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { type Dirent, readdirSync, realpathSync } from "node:fs";
 import { sep } from "node:path";
-
-const MAY_BE_MISSING = { throwIfNoEntry: false };
 
 export function orNothing<T>(read: () => T): T | undefined {
   try {
@@ -10,10 +8,6 @@ export function orNothing<T>(read: () => T): T | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function statOf(path: string): Stats | undefined {
-  return orNothing(() => statSync(path, MAY_BE_MISSING));
 }
 
 export function realPathOf(path: string): string | undefined {

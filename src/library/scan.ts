@@ -1,7 +1,8 @@
 import { type Dirent, readFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { statOf } from "../base/files.ts";
 import type { Bundle, Places } from "./bundles.ts";
-import { entriesOf, isWithin, orNothing, realPathOf, statOf } from "./disk.ts";
+import { entriesOf, isWithin, orNothing, realPathOf } from "./disk.ts";
 import {
   AGENT_FOLDERS,
   ENV_FILE,

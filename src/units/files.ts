@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
+import { replaceFile } from "../base/files.ts";
 import { sha256 } from "../base/json.ts";
 import type { AttemptKey } from "./host.ts";
 
@@ -39,11 +40,7 @@ export class RunFolders {
   /** The path of a file that holds this text. It is named by the text, so it never changes under a live process. */
   keep(runId: string, name: string, text: string, mode: number): string {
     const path = `${this.of(runId)}/${sha256(text).slice(0, 20)}-${basename(name)}`;
-    if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
-      const draft = `${path}.${process.pid}`;
-      writeFileSync(draft, text, { mode });
-      renameSync(draft, path);
-    }
+    if (!existsSync(path) || readFileSync(path, "utf8") !== text) replaceFile(path, text, { mode });
     return path;
   }
 }

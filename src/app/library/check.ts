@@ -1,4 +1,5 @@
 import { basename, resolve } from "node:path";
+import { statOf } from "../../base/files.ts";
 import { Catalog } from "../../library/catalog.ts";
 import { isSkillFile } from "../../library/layouts.ts";
 import { parseRef } from "../../library/refs.ts";
@@ -6,7 +7,7 @@ import { departuresOf } from "../../library/specification.ts";
 import { Report } from "../../plan/report.ts";
 import { Source } from "../../plan/source.ts";
 import { readReporting } from "../sources/config.ts";
-import { type Caller, isFile, labelOf, readText, statOf } from "../sources/files.ts";
+import { type Caller, isFile, labelOf, readText } from "../sources/files.ts";
 import type { CheckedFile } from "../sources/index.ts";
 import { placesOf } from "./places.ts";
 

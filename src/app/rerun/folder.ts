@@ -1,10 +1,12 @@
 // A rerun copies results and not files, so it must know whether the files are still as the run left them.
+
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../base/errors.ts";
+import { replaceFile } from "../../base/files.ts";
 import type { Session } from "../session.ts";
 
 /** Larger files are compared by size and time, so that the end of a run does not wait for them to be read. */
@@ -79,8 +81,7 @@ export async function recordFolder(session: Session, id: string, folder: string)
     const state: FolderState = { head, dirty: paths.map((path) => [path, digestOf(join(top, path))]), seq };
     const file = fileOf(session, id);
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.new`, JSON.stringify(state), { mode: 0o600 });
-    renameSync(`${file}.new`, file);
+    replaceFile(file, JSON.stringify(state), { mode: 0o600 });
   } catch {}
 }
 

@@ -1,8 +1,8 @@
 import { basename, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import type { Bundle } from "../../library/bundles.ts";
 import { Catalog } from "../../library/catalog.ts";
-import { statOf } from "../../library/disk.ts";
 import { replaceFile } from "../../library/improve/ledger.ts";
 import { isPrivate } from "../../library/refs.ts";
 import { archiveOf, filesToPack } from "../../library/share/pack.ts";

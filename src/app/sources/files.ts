@@ -1,6 +1,7 @@
-import { accessSync, constants, readFileSync, type Stats, statSync } from "node:fs";
+import { accessSync, constants, readFileSync } from "node:fs";
 import { delimiter, isAbsolute, join, relative } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import type { File } from "../../plan/resolver.ts";
 import { count } from "../../plan/words.ts";
@@ -10,14 +11,6 @@ import type { Environment } from "../home.ts";
 export interface Caller {
   cwd: string;
   env: Environment;
-}
-
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }
 
 export function isFile(path: string): boolean {

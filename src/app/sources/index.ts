@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { engineNames, type Machine } from "../../plan/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
@@ -10,7 +11,7 @@ import { Source } from "../../plan/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
-import { type Caller, isFile, isInstalled, labelOf, readText, statOf } from "./files.ts";
+import { type Caller, isFile, isInstalled, labelOf, readText } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
 
 export { loadConfig };

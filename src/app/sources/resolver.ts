@@ -1,6 +1,7 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { Catalog } from "../../library/catalog.ts";
 import { parseRef } from "../../library/refs.ts";
 import type { Asset, AssetKind, Attachment, EnvFile, File, Resolver } from "../../plan/resolver.ts";
@@ -9,7 +10,7 @@ import { readSource } from "../../units/secrets/sources.ts";
 import { homeFolders, projectRoot } from "../home.ts";
 import { attachmentOf } from "../library/attachment.ts";
 import { placesOf } from "../library/places.ts";
-import { type Caller, isFile, labelOf, readText, statOf } from "./files.ts";
+import { type Caller, isFile, labelOf, readText } from "./files.ts";
 
 /** The folders of a bundle, and the endings that a ref leaves off. */
 const FOLDERS = new Map<string, { kind: AssetKind; endings: string[] }>([

@@ -1,7 +1,8 @@
 // The interpreter, joined to this machine: its folders, its configuration and its processes.
-import { statSync } from "node:fs";
+
 import { hostname } from "node:os";
 import { messageOf, type PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import type { Json } from "../../base/json.ts";
 import type { FlowInput } from "../../flow/input.ts";
 import { interpreter } from "../../flow/interpret.ts";
@@ -30,11 +31,7 @@ export interface Wiring extends Sharing {
 }
 
 export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return statOf(path)?.isDirectory() ?? false;
 }
 
 export async function machineLimits(cwd: string, env: Environment): Promise<MachineLimits> {

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, closeSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { statOf } from "../../base/files.ts";
 import { openSqlite, type SqliteDatabase } from "../../base/sqlite.ts";
 import type { Places } from "../bundles.ts";
-import { realPathOf, statOf } from "../disk.ts";
+import { realPathOf } from "../disk.ts";
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS votes (

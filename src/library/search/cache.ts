@@ -1,9 +1,11 @@
 // One file for each project, replaced whole by a rename. Processes need no lock: each checks whatever it reads.
+
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
+import { statOf } from "../../base/files.ts";
 import type { Places } from "../bundles.ts";
-import { entriesOf, orNothing, statOf } from "../disk.ts";
+import { entriesOf, orNothing } from "../disk.ts";
 import { deserialize, serialize } from "./aligned.ts";
 
 const CHECKSUM_BYTES = 4;

@@ -1,5 +1,5 @@
 // A stamp is what the file system says of a path. While it stays the same, so does the file, or the folder's list.
-import { statOf } from "../disk.ts";
+import { statOf } from "../../base/files.ts";
 
 const SIZE = 4;
 /** More than one tick of the clock that dates files. Where times are whole seconds, a tick may be two of them. */

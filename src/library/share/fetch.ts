@@ -1,10 +1,12 @@
 // Every source that is fetched ends as a tar archive, so that one guard (unpack.ts) stands between it and the disk.
+
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { createReadStream, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { orNothing, statOf } from "../disk.ts";
+import { statOf } from "../../base/files.ts";
+import { orNothing } from "../disk.ts";
 import { FETCH_TIMEOUT_MS, MAX_BUNDLE_BYTES, tooLarge } from "./limits.ts";
 import type { Source } from "./source.ts";
 

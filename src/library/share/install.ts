@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
 import { Catalog } from "../catalog.ts";
-import { entriesOf, isWithin, realPathOf, statOf } from "../disk.ts";
+import { entriesOf, isWithin, realPathOf } from "../disk.ts";
 import { type Added, placed } from "./added.ts";
 import { type Fetched, fetchGit, fetchNpm, fetchTarball, type Workplace } from "./fetch.ts";
 import { COMMIT, type Locked, type Scope } from "./lock.ts";

@@ -1,7 +1,7 @@
 import { basename, isAbsolute, relative, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { quote } from "../../plan/words.ts";
-import { statOf } from "../disk.ts";
 
 /** Where a bundle comes from. Every part has passed a pattern that no option of git or npm can match. */
 export type Source =

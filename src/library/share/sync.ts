@@ -1,5 +1,6 @@
 // A copy carries a stamp of where it came from and what was written. The stamps are the only record, so committed
 // copies are known in every clone.
+
 import {
   copyFileSync,
   lstatSync,
@@ -11,9 +12,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { statOf } from "../../base/files.ts";
 import { fingerprint } from "../../base/json.ts";
 import { type Asset, type Catalog, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, realPathOf, statOf } from "../disk.ts";
+import { entriesOf, orNothing, realPathOf } from "../disk.ts";
 import { hashesIn, holdsSecrets } from "./tree.ts";
 
 /** Where each agent looks for skills: in a project, and under the home folder. */

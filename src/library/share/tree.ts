@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { statOf } from "../disk.ts";
+import { statOf } from "../../base/files.ts";
 
 function hashOf(content: Uint8Array | string): string {
   return createHash("sha256").update(content).digest("hex");

@@ -1,6 +1,8 @@
 // Files by the names that git gives them: relative to the top of a checkout, and one character for each byte.
-import { type BigIntStats, closeSync, fsyncSync, lstatSync, openSync, renameSync, writeFileSync } from "node:fs";
+
+import { type BigIntStats, closeSync, fsyncSync, lstatSync, openSync } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { replaceFile } from "../../base/files.ts";
 
 export const ABSENT = "absent";
 /** A file that is landing. It lies beside the one that it replaces, since only there is a rename sure to be one step. */
@@ -72,7 +74,5 @@ export function flush(path: string | Buffer): void {
 
 /** After any crash the file holds the old value or the new. */
 export function writeJson(path: string, value: unknown): void {
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
-  renameSync(draft, path);
+  replaceFile(path, JSON.stringify(value), { mode: 0o600, flush: true });
 }

@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { replaceFile } from "../../../base/files.ts";
 import { type RunFolders, unitId } from "../../files.ts";
 import { fields, parsed } from "../loose.ts";
 
@@ -16,8 +17,6 @@ export class Notes<T> {
   }
 
   write(key: string, value: T): void {
-    const draft = `${this.#path}.${process.pid}`;
-    writeFileSync(draft, JSON.stringify({ ...this.read(), [key]: value }), { mode: 0o600 });
-    renameSync(draft, this.#path);
+    replaceFile(this.#path, JSON.stringify({ ...this.read(), [key]: value }), { mode: 0o600 });
   }
 }
