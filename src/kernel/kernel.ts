@@ -17,7 +17,7 @@ import { removeSchedule, type Schedule, saveSchedule } from "./state/schedules.t
 import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, openDriver } from "./store/open.ts";
-import { Store } from "./store/store.ts";
+import { closedError, Store } from "./store/store.ts";
 import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, nextTick } from "./worker/scheduler.ts";
 import { Worker, type WorkerOptions } from "./worker/worker.ts";
@@ -161,7 +161,7 @@ export class Kernel extends Records {
   }
 
   worker(options: WorkerOptions = {}, makeTick?: MakeTick): Worker {
-    if (this.#isClosed) throw new PawlError("STORE_CLOSED", "Pawl has been closed");
+    if (this.#isClosed) throw closedError();
     const worker = new Worker(this.surroundings, options, makeTick);
     this.#workers.add(worker);
     return worker;

@@ -1,7 +1,6 @@
 // Steps whose effect commits in the same transaction as their record, and so happens exactly once.
-import { PawlError } from "../../base/errors.ts";
 import type { Operation } from "../state/operation.ts";
-import { owned } from "../state/owner.ts";
+import { leaseLost, owned } from "../state/owner.ts";
 import type { Run } from "../state/run.ts";
 import { broadcast } from "../state/signals.ts";
 import type { Transaction } from "../state/transaction.ts";
@@ -31,7 +30,7 @@ export function runBroadcast(step: OpenStep, signal: string, data: string | unde
 function* fenced(tx: Transaction, { execution }: OpenStep): Operation<Run> {
   const run = yield* owned(tx, execution.journal.position);
   if (run) return run;
-  throw new PawlError("LEASE_LOST", `Run ${execution.run.id} was canceled, or taken by another process`);
+  throw leaseLost(execution.run.id);
 }
 
 function record(

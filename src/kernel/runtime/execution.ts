@@ -5,7 +5,7 @@ import { cancelDescendants } from "../state/commands.ts";
 import { stepsBehind, toFailure } from "../state/errors.ts";
 import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
-import { conclude, release } from "../state/owner.ts";
+import { conclude, leaseLost, release } from "../state/owner.ts";
 import { readEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
 import { removeWaits } from "../state/signals.ts";
@@ -116,7 +116,7 @@ export class Execution {
   }
 
   #lose(): void {
-    this.abort(new PawlError("LEASE_LOST", `Run ${this.run.id} was canceled, or taken by another process`));
+    this.abort(leaseLost(this.run.id));
   }
 
   #expire(): void {

@@ -148,7 +148,7 @@ export class Group {
 
   #whenIdle(): void {
     const executions = [...this.#executions.values()];
-    if (this.isDraining) this.abort(new PawlError("WORKER_STOPPED", "The worker has stopped"));
+    if (this.isDraining) this.abort(workerStopped());
     // With no wait open, a workflow is awaiting something of its own.
     if (executions.some(({ waits }) => waits.size === 0)) return;
     const waits = executions.flatMap((execution) => execution.waits.list());
@@ -188,6 +188,10 @@ export class Group {
     // Notes and the starts of slow steps are written by now, for those who watch.
     for (const { journal } of executions) if (journal.isBehind) journal.flush();
   }
+}
+
+export function workerStopped(): PawlError {
+  return new PawlError("WORKER_STOPPED", "The worker has stopped");
 }
 
 function earliest(times: (number | null | undefined)[]): number | null {

@@ -1,4 +1,5 @@
 // Transitions that only a run's owner may make. Each is fenced by the epoch of its lease.
+import { PawlError } from "../../base/errors.ts";
 import { type Claim, seize } from "./claims.ts";
 import { create, type NewRun, reopen, stop, tellParent } from "./commands.ts";
 import type { StopBody } from "./events.ts";
@@ -9,6 +10,10 @@ import { type Transaction, topicOf } from "./transaction.ts";
 /** A lease, and the last event that its owner has seen. */
 export interface Position extends Lease {
   seen: number;
+}
+
+export function leaseLost(id: string): PawlError {
+  return new PawlError("LEASE_LOST", `Run ${id} was canceled, or taken by another process`);
 }
 
 /** The run, unless the lease is lost. Whatever else the transaction does then depends on the lease too. */

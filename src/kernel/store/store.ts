@@ -84,6 +84,6 @@ export class Store {
   }
 }
 
-function closedError(): PawlError {
+export function closedError(): PawlError {
   return new PawlError("STORE_CLOSED", "Pawl has been closed");
 }

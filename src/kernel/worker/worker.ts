@@ -1,6 +1,6 @@
 import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
-import { Group, type Host } from "../runtime/group.ts";
+import { Group, type Host, workerStopped } from "../runtime/group.ts";
 import { DEFAULT_QUEUE } from "../runtime/prepare.ts";
 import type { Surroundings } from "../runtime/surroundings.ts";
 import type { Claim } from "../state/claims.ts";
@@ -91,7 +91,7 @@ export class Worker {
     this.#stopping = true;
     this.#alarm.ring();
     for (const group of this.#groups.keys()) {
-      if (abort) group.abort(new PawlError("WORKER_STOPPED", "The worker has stopped"));
+      if (abort) group.abort(workerStopped());
       else group.drain();
     }
     await this.#serving;
@@ -144,9 +144,11 @@ export class Worker {
     const { store, clock, workflows } = this.#surroundings;
     const kinds = [...workflows.keys()];
     await this.#doChores(kinds);
-    // With no seat free it does not look, and so cannot know that nothing is due.
-    if (this.#seats.free === 0) this.#backlog = true;
-    if (this.#seats.free === 0) return this.#nextTickAt;
+    if (this.#seats.free === 0) {
+      // It does not look, and so cannot know that nothing is due.
+      this.#backlog = true;
+      return this.#nextTickAt;
+    }
     const hints = this.#hints;
     const levels = await store.read(survey(this.#queues, kinds));
     const due = levels.filter(({ dueAt }) => dueAt <= clock.now());
