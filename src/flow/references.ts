@@ -5,8 +5,10 @@ import { parseReference } from "../plan/reference.ts";
 import { NEEDS_RERUN } from "./errors.ts";
 import type { Scope } from "./scope.ts";
 
+type Readable = Pick<Scope, "input" | "outputs">;
+
 /** The output of a step that did not run is null, whatever path follows. Any other missing path is an error. */
-export function read(reference: Reference, { input, outputs }: Scope, item: Json = null): Json {
+export function read(reference: Reference, { input, outputs }: Readable, item: Json = null): Json {
   const { root, name, path } = parseReference(reference);
   if (root === "steps" && !outputs.has(name)) return null;
   let value = root === "item" ? item : root === "steps" ? (outputs.get(name) as Json) : input.params;
@@ -25,11 +27,11 @@ export function read(reference: Reference, { input, outputs }: Scope, item: Json
   return value;
 }
 
-export function bind(binding: Binding, scope: Scope, item?: Json): Json {
+export function bind(binding: Binding, scope: Readable, item?: Json): Json {
   return "from" in binding ? read(binding.from, scope, item) : binding.value;
 }
 
-export function bindAll(bindings: Record<string, Binding>, scope: Scope, item?: Json): JsonObject {
+export function bindAll(bindings: Record<string, Binding>, scope: Readable, item?: Json): JsonObject {
   return Object.fromEntries(Object.entries(bindings).map(([name, binding]) => [name, bind(binding, scope, item)]));
 }
 

@@ -11,9 +11,10 @@ import type { Surroundings } from "./runtime/surroundings.ts";
 import { type Claim, claim, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume } from "./state/commands.ts";
 import { checkName, storedName } from "./state/names.ts";
+import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
 import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
-import { removeSchedule, type Schedule, saveSchedule } from "./state/schedules.ts";
+import { removeSchedule, SCHEDULES_TOPIC, type Schedule, saveSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, openDriver } from "./store/open.ts";
@@ -50,6 +51,9 @@ export interface DriveOptions {
 
 export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
   Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;
+
+/** Few enough that other writers are not kept waiting. */
+const REMOVED_A_COMMIT = 500;
 
 function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): Surroundings {
   const executions = new Map<string, Execution>();
@@ -191,6 +195,19 @@ export class Kernel extends Records {
     return this.surroundings.store.write((tx) => cancel(tx, id));
   }
 
+  /**
+   * Deletes top-level runs with their descendants, each tree whole or not at all. One is left if any run in it is still
+   * open or held. Gives the ids of those that are gone.
+   */
+  async remove(ids: string[]): Promise<string[]> {
+    const { store, claimant } = this.surroundings;
+    const removed: string[] = [];
+    for (let from = 0; from < ids.length; from += REMOVED_A_COMMIT) {
+      removed.push(...(await store.write((tx) => removeTrees(tx, ids.slice(from, from + REMOVED_A_COMMIT), claimant))));
+    }
+    return removed;
+  }
+
   /** Makes or replaces the schedule of this name. */
   async schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
     const { store, clock, values } = this.surroundings;
@@ -212,7 +229,8 @@ export class Kernel extends Records {
       nextAt,
     };
     await store.write((tx) => {
-      for (const text of blobs) tx.keep(text);
+      // No run has this id, so they stay for as long as the ticks may need them.
+      for (const text of blobs) tx.keep(SCHEDULES_TOPIC, text);
       return saveSchedule(tx, schedule);
     });
   }

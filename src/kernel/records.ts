@@ -1,22 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Alarm } from "../base/alarm.ts";
 import type { Clock } from "../base/clock.ts";
+import { released } from "./runtime/released.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
+import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { workersOf } from "./state/queues.ts";
-import {
-  getRun,
-  getTree,
-  listRuns,
-  type RunFilter,
-  readBlob,
-  readEvents,
-  readOutcome,
-  runsByPrefix,
-  treeUsage,
-} from "./state/reads.ts";
+import { getRun, getTrees, readBlob, readEvents, readOutcome, runsByPrefix, treeUsage } from "./state/reads.ts";
 import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
+import { awaiting } from "./state/signals.ts";
 
 const PAGE = 2000;
 
@@ -53,13 +45,23 @@ export class Records {
     return this.surroundings.store.read(runsByPrefix(prefix, limit));
   }
 
+  /** Top-level runs, newest first. */
   list(filter: RunFilter): Promise<Run[]> {
     return this.surroundings.store.read(listRuns(filter));
   }
 
+  facets(): Promise<Facet[]> {
+    return this.surroundings.store.read(facets());
+  }
+
+  /** The ids of runs that wait for a signal whose name starts so. */
+  awaiting(prefix: string, limit: number): Promise<string[]> {
+    return this.surroundings.store.read(awaiting(prefix, limit));
+  }
+
   /** A run and all of its descendants. */
   tree(id: string): Promise<Run[]> {
-    return this.surroundings.store.read(getTree(id));
+    return this.surroundings.store.read(getTrees([id]));
   }
 
   /** Of a run and its descendants. */
@@ -138,11 +140,9 @@ export class Records {
     }
   }
 
-  /** Resolves once the owner of a canceled run has ended its steps, and at once for any other run. */
-  async released(id: string): Promise<void> {
-    for (let run = await this.get(id); run.status === "canceled" && this.isHeld(run); run = await this.get(id)) {
-      await sleep(10);
-    }
+  /** Resolves once the owner of a canceled run has ended its steps, or `isPatient` turns false. */
+  released(id: string, isPatient?: () => boolean): Promise<void> {
+    return released(this.surroundings.store, id, this.surroundings.claimant, isPatient);
   }
 
   /** The outcome of a run that exists, once it has one. */

@@ -1,19 +1,19 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Claim } from "../state/claims.ts";
 import { cancel, type NewRun } from "../state/commands.ts";
 import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
 import type { StopBody } from "../state/events.ts";
 import { checkName } from "../state/names.ts";
 import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
-import { getOutcome, getRun } from "../state/reads.ts";
+import { getOutcome } from "../state/reads.ts";
 import { toTime } from "../state/retry.ts";
-import { isHeld, kindOf, newRunId, type Run } from "../state/run.ts";
+import { kindOf, newRunId, type Run } from "../state/run.ts";
 import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
 import type { Execution } from "./execution.ts";
 import { timeoutError } from "./function.ts";
 import { never, type OpenStep } from "./open-step.ts";
 import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
+import { released } from "./released.ts";
 
 /** An attempt that starts or resumes a child run, in this process where it can, and waits for it to stop. */
 export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSpec, input: unknown): MakeAttempt {
@@ -52,11 +52,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
 
   /** A canceled child that is on a queue cannot be resumed until its owner has ended its steps. */
   async function resume(child: string): Promise<Claim | undefined> {
-    while (queue !== null && execution.mayAttempt) {
-      const run = await group.busyWith(group.store.read(getRun(child)));
-      if (run.status !== "canceled" || !isHeld(run, claimant, group.clock.now())) break;
-      await group.busyWith(sleep(group.store.pollMs));
-    }
+    if (queue !== null) await group.busyWith(released(group.store, child, claimant, () => execution.mayAttempt));
     return execution.mayAttempt ? begin({ resume: child }, child) : never();
   }
 

@@ -40,7 +40,7 @@ export function createRunApi({ run, group, history, journal }: Execution): RunAp
         });
       await group.busyWith(
         store.write(function* (tx) {
-          if (yield* owned(tx, journal.position)) tx.keep(text);
+          if (yield* owned(tx, journal.position)) tx.keep(run.id, text);
         }),
       );
       return sha256(text);

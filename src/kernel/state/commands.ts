@@ -3,7 +3,7 @@ import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { EventBody, StopBody } from "./events.ts";
 import type { Operation } from "./operation.ts";
-import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
+import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
 import { type Transaction, topicOf } from "./transaction.ts";
 
 export interface NewRun {
@@ -29,7 +29,8 @@ export function create(tx: Transaction, given: NewRun): Run {
     ...{ id, workflow, version, parent, scope, labels, queue, priority, deadlineAt },
     status: "pending",
     owner: null,
-    epoch: 0,
+    // An idempotency key may name a run again after its removal, and an owner of the first must not pass for its own.
+    epoch: tx.now,
     revision: 0,
     seq: 0,
     dueAt: Math.min(availableAt, deadlineAt ?? availableAt),
@@ -40,7 +41,7 @@ export function create(tx: Transaction, given: NewRun): Run {
     startedAt: null,
     updatedAt: tx.now,
   });
-  for (const body of blobs) tx.keep(body);
+  for (const body of blobs) tx.keep(run.id, body);
   tx.append(run, { type: "run.created", value: given.input });
   return run;
 }
@@ -87,10 +88,6 @@ export function stop(tx: Transaction, run: Run, event: StopBody): void {
 
 export function* tellParent(tx: Transaction, { id, parent }: Run): Operation<void> {
   if (parent !== null) yield* post(tx, yield* tx.get(parent), { type: "child.stopped", name: id });
-}
-
-function isOpen({ status }: Run): boolean {
-  return !isStopped(status) || status === "blocked";
 }
 
 /** An owner learns of it when it next looks or writes. */

@@ -2,12 +2,12 @@ import { PawlError } from "../../base/errors.ts";
 import type { RunEvent, StopBody } from "./events.ts";
 import { type Operation, query, type Value } from "./operation.ts";
 import { type EventRow, RUN_COLUMNS, RUN_FIELDS, type RunRow, toEvent, toRun } from "./rows.ts";
-import { addUsage, type Run, type RunStatus, type Usage } from "./run.ts";
+import { addUsage, type Run, type Usage } from "./run.ts";
 
 const RUN = `SELECT ${RUN_FIELDS.map((field) => `${RUN_COLUMNS[field]} AS "${field}"`).join(", ")} FROM pawl_runs`;
 
 const TREE = `WITH RECURSIVE tree (id) AS (
-  SELECT id FROM pawl_runs WHERE id = $1 UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
+  SELECT id FROM pawl_runs WHERE id = ANY($1) UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
 
 const EVENT = "SELECT seq, at, type, name, data FROM pawl_events";
 
@@ -46,29 +46,13 @@ export function* runsByPrefix(prefix: string, limit: number): Operation<Run[]> {
   return yield* selectRuns("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3", prefix, `${prefix}~`, limit);
 }
 
-export interface RunFilter {
-  scope?: string;
-  workflow?: string;
-  statuses: RunStatus[];
-  limit: number;
-  offset: number;
-}
-
-/** Top-level runs, newest first. */
-export function* listRuns({ scope, workflow, statuses, limit, offset }: RunFilter): Operation<Run[]> {
-  const equal = Object.entries({ scope, workflow }).filter(([, value]) => value !== undefined);
-  const more = equal.map(([column], index) => `AND ${column} = $${index + 4}`).join(" ");
-  const rest = `WHERE parent IS NULL AND status = ANY($3) ${more} ORDER BY created_at DESC LIMIT $1 OFFSET $2`;
-  return yield* selectRuns(rest, limit, offset, statuses, ...equal.map(([, value]) => value as string));
-}
-
-/** A run and all of its descendants. */
-export function* getTree(id: string): Operation<Run[]> {
-  return yield* selectRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at`, id);
+/** Runs and all of their descendants, oldest first. */
+export function getTrees(ids: string[], { lock = false } = {}): Operation<Run[]> {
+  return selectRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at${lock ? " FOR UPDATE" : ""}`, ids);
 }
 
 export function* treeUsage(id: string): Operation<Usage> {
-  const rows = yield* query<{ usage: string }>(`${TREE} SELECT usage FROM pawl_runs JOIN tree USING (id)`, id);
+  const rows = yield* query<{ usage: string }>(`${TREE} SELECT usage FROM pawl_runs JOIN tree USING (id)`, [id]);
   return rows.reduce((total, row) => addUsage(total, JSON.parse(row.usage)), {});
 }
 

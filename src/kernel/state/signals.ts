@@ -25,6 +25,16 @@ export function* removeWaits(run: string): Operation<void> {
   yield* query("DELETE FROM pawl_waits WHERE run = $1", run);
 }
 
+/** The runs, not stopped, that wait for a signal whose name starts so. */
+export function* awaiting(prefix: string, limit: number): Operation<string[]> {
+  const rows = yield* query<{ run: string }>(
+    `SELECT DISTINCT run FROM pawl_waits CROSS JOIN pawl_runs
+     WHERE signal >= $1 AND signal < $2 AND id = run AND outcome IS NULL LIMIT $3`,
+    ...[prefix, `${prefix}\u{10ffff}`, limit],
+  );
+  return rows.map(({ run }) => run);
+}
+
 /** Gives one signal to each wait that is open now, and returns the ids of their runs. */
 export function* broadcast(tx: Transaction, name: string, value: string | undefined): Operation<string[]> {
   const waits = yield* query<{ run: string; step: string }>(

@@ -1,9 +1,9 @@
 import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
-import { findRun, getTree, readEvents, runNotFound } from "./reads.ts";
+import { findRun, getTrees, readEvents, runNotFound } from "./reads.ts";
 import { type EventRow, RUN_FIELDS } from "./rows.ts";
-import { addUsage, type Run } from "./run.ts";
+import { addUsage, type Run, treesAmong } from "./run.ts";
 
 /**
  * A transition. It may be run more than once before it commits, so all of its effects are on the transaction. One that
@@ -31,6 +31,7 @@ export class Transaction {
   readonly events: EventRow[] = [];
   /** By hash. Writing one again mends a copy that was damaged. */
   readonly blobs = new Map<string, string>();
+  readonly uses: { run: string; hash: string }[] = [];
   /** What other processes should look at once this has committed: see `topicOf`. */
   readonly topics = new Set<string>();
   readonly #changes = new Map<string, Change>();
@@ -55,6 +56,11 @@ export class Transaction {
     return (yield* this.find(id)) ?? runNotFound(id);
   }
 
+  /** Whether a transition has read or made this run. */
+  has(id: string): boolean {
+    return this.#changes.has(id);
+  }
+
   /** The copy to change of a run that a query gave. */
   open(read: Run): Run {
     const change = this.#changes.get(read.id) ?? { before: read, run: { ...read }, events: [] };
@@ -75,29 +81,22 @@ export class Transaction {
 
   /** A run and its descendants, parents first. */
   *tree(root: Run): Operation<Run[]> {
-    for (const stored of yield* getTree(root.id)) this.open(stored);
-    const children = new Map<string | null, Run[]>();
-    for (const { run } of this.#changes.values()) {
-      const siblings = children.get(run.parent) ?? [];
-      children.set(run.parent, siblings);
-      siblings.push(run);
-    }
-    const tree = [root];
-    for (const { id } of tree) for (const child of children.get(id) ?? []) tree.push(child);
-    return tree;
+    for (const stored of yield* getTrees([root.id])) this.open(stored);
+    return treesAmong(Array.from(this.#changes.values(), ({ run }) => run))(root);
   }
 
-  /** Stores text under its SHA-256. */
-  keep(body: string): string {
+  /** Stores text under its SHA-256, until every run that has kept it is removed. */
+  keep(run: string, body: string): string {
     const hash = sha256(body);
     this.blobs.set(hash, body);
+    this.uses.push({ run, hash });
     return hash;
   }
 
   append(run: Run, event: EventBody): number {
     const { type, name = null, data, value = null } = event;
     const seq = ++run.seq;
-    const blob = value !== null && value.length > LONGEST_INLINE_VALUE ? this.keep(value) : null;
+    const blob = value !== null && value.length > LONGEST_INLINE_VALUE ? this.keep(run.id, value) : null;
     const text = data === undefined ? null : JSON.stringify(data);
     this.events.push({ run: run.id, seq, at: this.now, type, name, data: text, value: blob ? null : value, blob });
     this.#of(run).events.push({ ...event, seq, at: this.now });

@@ -43,6 +43,7 @@ export const MIGRATIONS: Migration[] = [
     ) ${table}`,
     "CREATE INDEX pawl_runs_parent ON pawl_runs (parent, created_at)",
     "CREATE INDEX pawl_runs_scope ON pawl_runs (scope, parent, created_at) WHERE scope IS NOT NULL",
+    "CREATE INDEX pawl_runs_status ON pawl_runs (status, parent, created_at) WHERE parent IS NULL AND status <> 'completed'",
     "CREATE INDEX pawl_runs_due ON pawl_runs (queue, priority, due_at) WHERE queue IS NOT NULL AND due_at IS NOT NULL",
     "CREATE INDEX pawl_runs_owner ON pawl_runs (owner) WHERE owner IS NOT NULL AND queue IS NOT NULL",
     `CREATE TABLE pawl_events (
@@ -57,6 +58,8 @@ export const MIGRATIONS: Migration[] = [
       PRIMARY KEY (run, seq)
     ) ${clustered}`,
     `CREATE TABLE pawl_blobs (hash ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`,
+    `CREATE TABLE pawl_uses (run ${key} NOT NULL, hash ${key} NOT NULL, PRIMARY KEY (run, hash)) ${clustered}`,
+    "CREATE INDEX pawl_uses_hash ON pawl_uses (hash)",
     `CREATE TABLE pawl_waits (
       run ${key} NOT NULL,
       step ${key} NOT NULL,

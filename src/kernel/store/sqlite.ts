@@ -28,6 +28,8 @@ const INSERT_EVENT = `INSERT INTO pawl_events (run, seq, at, type, name, data, v
 const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
 
+const INSERT_USE = "INSERT INTO pawl_uses (run, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+
 /** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
 export class SqliteDriver implements Driver {
   readonly clock: Clock;
@@ -122,6 +124,7 @@ export class SqliteDriver implements Driver {
     const committed = this.#perform(apply(tx));
     for (const change of committed.changes) this.#perform(saveRun(change));
     for (const [hash, body] of tx.blobs) this.#run(INSERT_BLOB, hash, body);
+    for (const { run, hash } of tx.uses) this.#run(INSERT_USE, run, hash);
     for (const { run, seq, at, type, name, data, value = null, blob = null } of tx.events) {
       this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob);
     }
@@ -171,6 +174,7 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   const order: number[] = [];
   const text = sql
     .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
+    .replaceAll("::json", "")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")
     .replaceAll(/\$(\d+)/g, (_mark, number) => (order.push(Number(number) - 1) ? "?" : ""));
   const statement = database.prepare(text);

@@ -31,7 +31,7 @@ const BLOBS = (rows: string, condition: string): string =>
 // A run that another process has just made under the same id is not seen here, and fails the insert with a null.
 // The lists are hidden in subqueries: a planner that sees their lengths plans the statement anew for every commit.
 const SAVE = `WITH fresh AS (
-    SELECT coalesce(sum(revision), 0) = $2 AS ok
+    SELECT coalesce(sum(revision), 0) = $2 AND count(*) = cardinality($1) AS ok
     FROM unnest((SELECT $1::text[])) AS wanted, LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
   ), receipt AS (
     INSERT INTO pawl_receipts SELECT $6, $7, $8 FROM fresh WHERE ok
@@ -42,7 +42,10 @@ const SAVE = `WITH fresh AS (
       revision = CASE excluded.revision WHEN pawl_runs.revision + 1 THEN excluded.revision END
   ), events AS (
     INSERT INTO pawl_events SELECT * FROM json_populate_recordset(NULL::pawl_events, $4) WHERE EXISTS (TABLE receipt)
-  ), blobs AS (${BLOBS("$5", "EXISTS (TABLE receipt)")})
+  ), blobs AS (${BLOBS("$5", "EXISTS (TABLE receipt)")}), uses AS (
+    INSERT INTO pawl_uses SELECT * FROM json_populate_recordset(NULL::pawl_uses, $10) WHERE EXISTS (TABLE receipt)
+    ON CONFLICT DO NOTHING
+  )
   SELECT ${DATABASE_NOW} AS now, (SELECT count(pg_notify('pawl_hints', hint)) FROM unnest((SELECT $9::text[])) AS hint) FROM receipt`;
 
 /** What a step's result changes in its run. */
@@ -98,7 +101,7 @@ function* saveAll(tx: Transaction, changes: Change[], { writer, number }: Receip
     stored.map(({ id }) => id).sort(),
     stored.reduce((sum, { revision }) => sum + revision, 0),
     ...[runs, tx.events, blobs].map((rows) => JSON.stringify(rows)),
-    ...[writer, number, tx.now, notifications(writer, [...tx.topics])],
+    ...[writer, number, tx.now, notifications(writer, [...tx.topics]), JSON.stringify(tx.uses)],
   );
 }
 

@@ -1,0 +1,15 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { getRun } from "../state/reads.ts";
+import { type Claimant, isHeld } from "../state/run.ts";
+import type { Store } from "../store/store.ts";
+
+const LOOK_MS = 20;
+
+/** A canceled run is held until its owner has ended its steps, or has died. Nothing tells of a death, so this looks. */
+export async function released(store: Store, id: string, claimant: Claimant, isPatient = () => true): Promise<void> {
+  while (isPatient()) {
+    const run = await store.read(getRun(id));
+    if (run.status !== "canceled" || !isHeld(run, claimant, store.clock.now())) return;
+    await sleep(LOOK_MS);
+  }
+}

@@ -1,0 +1,56 @@
+// Top-level runs, as people look through them.
+import { type Operation, query, type Value } from "./operation.ts";
+import { selectRuns } from "./reads.ts";
+import type { Run, RunStatus } from "./run.ts";
+
+export interface RunFilter {
+  scope?: string;
+  /** The label `name`, or else the workflow's own. */
+  workflow?: string;
+  /** By default all. */
+  statuses?: RunStatus[];
+  /** The last run of the page before. */
+  before?: Pick<Run, "createdAt" | "id">;
+  limit: number;
+  offset?: number;
+}
+
+export interface Facet {
+  scope: string | null;
+  workflow: string;
+  count: number;
+}
+
+const NAME = "coalesce(labels::json ->> 'name', workflow)";
+
+/** Newest first. Each status is asked for by itself, so that its index gives the order. */
+export function* listRuns({ statuses, offset = 0, ...filter }: RunFilter): Operation<Run[]> {
+  const pages: Run[][] = [];
+  for (const status of statuses ?? [undefined])
+    pages.push(yield* page({ ...filter, limit: filter.limit + offset }, status));
+  const runs = pages.flat().sort((a, b) => b.createdAt - a.createdAt || (a.id < b.id ? 1 : -1));
+  return runs.slice(offset, offset + filter.limit);
+}
+
+function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus | undefined): Operation<Run[]> {
+  const values: Value[] = [];
+  const mark = (value: Value): string => `$${values.push(value)}`;
+  const isRare = status !== undefined && status !== "completed";
+  const conditions = [
+    "parent IS NULL",
+    status && `status = ${mark(status)}`,
+    // These spellings lead both planners to the index of statuses, and away from that of scopes.
+    isRare && "status <> 'completed'",
+    scope !== undefined && `${isRare ? "scope || ''" : "scope"} = ${mark(scope)}`,
+    workflow !== undefined && `${NAME} = ${mark(workflow)}`,
+    before && `(created_at, id) < (${mark(before.createdAt)}, ${mark(before.id)})`,
+  ];
+  const order = `ORDER BY created_at DESC, id DESC LIMIT ${mark(limit)}`;
+  return selectRuns(`WHERE ${conditions.filter(Boolean).join(" AND ")} ${order}`, ...values);
+}
+
+/** How many runs each workflow has in each scope. It reads them all. */
+export function facets(): Operation<Facet[]> {
+  const runs = `SELECT scope, ${NAME} AS workflow FROM pawl_runs WHERE parent || '' IS NULL`;
+  return query(`SELECT scope, workflow, count(*) AS count FROM (${runs}) AS runs GROUP BY 1, 2 ORDER BY 1, 2`);
+}

@@ -1,0 +1,28 @@
+import { type Operation, query } from "./operation.ts";
+import { getTrees } from "./reads.ts";
+import { type Claimant, isHeld, isOpen, type Run, treesAmong } from "./run.ts";
+import type { Transaction } from "./transaction.ts";
+
+/**
+ * Removes each of these trees in which every run has ended and been let go, with the blobs that only they use. Gives
+ * the ids of their roots.
+ */
+export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant): Operation<string[]> {
+  const stored = yield* getTrees(ids, { lock: true });
+  const isInUse = (run: Run): boolean => isOpen(run) || isHeld(run, claimant, tx.now) || tx.has(run.id);
+  const trees = stored.filter(({ parent }) => parent === null).map(treesAmong(stored));
+  const over = trees.filter((tree) => !tree.some(isInUse));
+  const runs = over.flat().map(({ id }) => id);
+  yield* query("DELETE FROM pawl_runs WHERE id = ANY($1)", runs);
+  yield* query("DELETE FROM pawl_events WHERE run = ANY($1)", runs);
+  yield* query("DELETE FROM pawl_waits WHERE run = ANY($1)", runs);
+  const uses = yield* query<{ hash: string }>("DELETE FROM pawl_uses WHERE run = ANY($1) RETURNING hash", runs);
+  const hashes = [...new Set(uses.map(({ hash }) => hash))];
+  // Whoever stores a blob locks it too. So the next statement sees every use that was on its way.
+  yield* query("SELECT 1 FROM pawl_blobs WHERE hash = ANY($1) ORDER BY hash FOR UPDATE", hashes);
+  yield* query(
+    "DELETE FROM pawl_blobs WHERE hash = ANY($1) AND NOT EXISTS (SELECT 1 FROM pawl_uses WHERE hash = pawl_blobs.hash)",
+    hashes,
+  );
+  return over.map(([root]) => (root as Run).id);
+}

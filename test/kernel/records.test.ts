@@ -1,0 +1,86 @@
+import { expect, test } from "vitest";
+import { defineWorkflow } from "../../src/app/api/index.ts";
+import { fail, Latch, ONCE, Place, range, reaches } from "./support.ts";
+
+const LONG = "shared ".repeat(200);
+
+test("pages of runs join up, whatever the filter, though many were made in one millisecond", async () => {
+  const kernel = new Place().kernel();
+  const ids = await Promise.all(
+    range(24).map((index) =>
+      kernel.start({ name: "flow" }, null, { scope: `p${index % 2}`, labels: index % 3 ? {} : { name: "titled" } }),
+    ),
+  );
+  await Promise.all(ids.slice(0, 12).map((id) => kernel.cancel(id)));
+  async function all(filter) {
+    const found = await kernel.list({ ...filter, limit: 5 });
+    for (let page = found; page.length > 0; found.push(...page))
+      page = await kernel.list({ ...filter, limit: 5, before: found.at(-1) });
+    return found.map(({ id }) => ids.indexOf(id)).sort((a, b) => a - b);
+  }
+  expect(await all({})).toEqual(range(24));
+  expect(await all({ statuses: ["pending", "canceled", "completed"] })).toEqual(range(24));
+  expect(await all({ statuses: ["canceled"], scope: "p1" })).toEqual([1, 3, 5, 7, 9, 11]);
+  expect(await all({ workflow: "titled", scope: "p0" })).toEqual([0, 6, 12, 18]);
+  expect(await kernel.facets()).toEqual([
+    { scope: "p0", workflow: "flow", count: 8 },
+    { scope: "p0", workflow: "titled", count: 4 },
+    { scope: "p1", workflow: "flow", count: 8 },
+    { scope: "p1", workflow: "titled", count: 4 },
+  ]);
+});
+
+test("removing a tree takes all that is its own, and leaves what another run shares", async () => {
+  const place = new Place();
+  const child = defineWorkflow({ name: "child" }, ({ step, input }) => step.run({ name: "own" }, () => LONG + input));
+  const flow = defineWorkflow({ name: "flow" }, async ({ step, input }) => {
+    await step.runWorkflow(child, input);
+    return LONG;
+  });
+  const [pawl, kernel] = [await place.serve([flow, child]), place.kernel()];
+  const [first, second] = [await pawl.start(flow, 1), await pawl.start(flow, 2)];
+  await Promise.all([first.result(), second.result()]);
+  const [, inner] = await kernel.tree(first.id).then((tree) => tree.sort((a) => (a.parent ? 1 : -1)));
+
+  expect(await kernel.remove([inner.id, "unknown"])).toEqual([]);
+  expect(await kernel.remove([first.id])).toEqual([first.id]);
+  await expect(kernel.get(inner.id)).rejects.toMatchObject({ code: "RUN_NOT_FOUND" });
+  expect(await place.sql("SELECT 1 FROM @blobs")).toHaveLength(2);
+  expect(await pawl.get(second.id).result()).toBe(LONG);
+
+  await kernel.remove([second.id]);
+  for (const table of ["runs", "events", "blobs", "uses"])
+    expect(await place.sql(`SELECT 1 FROM @${table}`)).toEqual([]);
+});
+
+test("a tree is not removed while it is open, held or being resumed", async () => {
+  const place = new Place();
+  const latch = new Latch();
+  const stubborn = defineWorkflow({ name: "stubborn" }, ({ step }) =>
+    step.run({ name: "hold" }, () => latch.hold({ signal: new AbortController().signal })),
+  );
+  const broken = defineWorkflow({ name: "broken" }, ({ step }) =>
+    step.run({ name: "fail", retryPolicy: ONCE }, () => fail()),
+  );
+  const [pawl, kernel] = [await place.serve([stubborn, broken]), place.kernel()];
+  const [held, failed] = [await pawl.start(stubborn), await pawl.start(broken)];
+  const pending = await pawl.start(broken, null, { availableAt: "1d" });
+  await Promise.all([latch.reached(), reaches(failed, "failed")]);
+  await held.cancel();
+
+  const [, removed] = await Promise.all([kernel.resume(failed.id), kernel.remove([held.id, failed.id, pending.id])]);
+  expect(removed).toEqual([]);
+  latch.open();
+  await kernel.released(held.id);
+  expect(await kernel.remove([held.id])).toEqual([held.id]);
+});
+
+test("the runs that wait for a kind of signal are found by the start of its name", async () => {
+  const place = new Place();
+  const flow = defineWorkflow({ name: "flow" }, ({ step, input }) => step.waitForSignal({ signal: input as string }));
+  const pawl = await place.serve([flow]);
+  const handles = await Promise.all(["ask é", "ask b", "other"].map((name) => pawl.start(flow, name)));
+  await Promise.all(handles.map((handle) => reaches(handle, "waiting")));
+  await handles[1].cancel();
+  expect(await place.kernel().awaiting("ask ", 10)).toEqual([handles[0].id]);
+});
