@@ -1,21 +1,14 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { platform } from "../base/platform/index.ts";
 
 export type Environment = Record<string, string | undefined>;
 
 /** Where the user's configuration and Pawl's own state are kept. */
 export function homeFolders(env: Environment): { config: string; state: string } {
   if (env.PAWL_HOME) return { config: resolve(env.PAWL_HOME), state: resolve(env.PAWL_HOME) };
-  const home = env.HOME || homedir();
-  if (process.platform === "darwin") {
-    const support = join(home, "Library", "Application Support", "pawl");
-    return { config: support, state: support };
-  }
-  return {
-    config: join(env.XDG_CONFIG_HOME || join(home, ".config"), "pawl"),
-    state: join(env.XDG_STATE_HOME || join(home, ".local", "state"), "pawl"),
-  };
+  return platform.folders(env.HOME || homedir(), env);
 }
 
 const PROJECT_MARKS = ["pawl.yaml", ".pawl", ".git"];

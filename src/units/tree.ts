@@ -1,6 +1,6 @@
-import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { platform } from "../base/platform/index.ts";
+import type { ListedProcess } from "../base/platform/types.ts";
 import { identify, isAlive, type ProcessId } from "../base/process.ts";
 import { SPOOL_VARIABLE } from "./spool.ts";
 
@@ -9,59 +9,18 @@ const GRACE_MS = 2000;
 const PATIENCE_MS = 10_000;
 const SCAN_PAUSE_MS = 10;
 
-interface Entry {
-  pid: number;
-  parent: number;
-  session: number;
-  /** The environment that it started with, from the spool's path on. */
-  mark: string | undefined;
-}
-
-function markIn(environment: string, separator: string): string | undefined {
-  const name = `${separator}${SPOOL_VARIABLE}=`;
-  const text = separator + environment;
-  const at = text.indexOf(name);
-  return at < 0 ? undefined : text.slice(at + name.length);
-}
-
-/** Empty when the process has just ended or is another user's. */
-function readProc(pid: string, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
-  } catch {
-    return "";
-  }
-}
-
-function listFromProc(): Entry[] {
-  return readdirSync("/proc").flatMap((pid) => {
-    const stat = /^\d/.test(pid) ? readProc(pid, "stat") : "";
-    if (!stat) return [];
-    const [, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const mark = markIn(readProc(pid, "environ"), "\0");
-    return { pid: Number(pid), parent: Number(parent), session: Number(session), mark };
-  });
-}
-
-/** `ps` shows no session ids on macOS, so the process group stands in. */
-function listFromPs(): Entry[] {
-  const { stdout } = spawnSync("/bin/ps", ["-AwwE", "-o", "pid=,ppid=,pgid=,command="], { maxBuffer: Infinity });
-  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+)(.*)/gm)].map(([, pid, parent, group, rest]) => ({
-    pid: Number(pid),
-    parent: Number(parent),
-    session: Number(group),
-    mark: markIn(rest as string, " "),
-  }));
-}
-
-let nextScan: Promise<Entry[]> | undefined;
+let nextScan: Promise<ListedProcess[]> | undefined;
 
 /** All who ask in the same moment share one scan, as the items of a wide map do on Ctrl-C. */
-function scan(): Promise<Entry[]> {
+function scan(): Promise<ListedProcess[]> {
   nextScan ??= sleep(SCAN_PAUSE_MS).then(() => {
     nextScan = undefined;
-    const entries = process.platform === "linux" ? listFromProc() : listFromPs();
-    return entries.filter(({ pid }) => pid !== process.pid);
+    try {
+      return platform.list(SPOOL_VARIABLE).filter(({ pid }) => pid !== process.pid);
+    } catch {
+      // With no descriptor or process to spare, those that are known already are ended, which makes room.
+      return [];
+    }
   });
   return nextScan;
 }
@@ -84,7 +43,7 @@ class Tree {
     const entries = await scan();
     const pids = new Set(this.#members.filter(isAlive).map(({ pid }) => pid));
     const sessions = new Set(this.#sessions);
-    const belongs = ({ parent, session, mark }: Entry): boolean =>
+    const belongs = ({ parent, session, mark }: ListedProcess): boolean =>
       pids.has(parent) || pids.has(session) || sessions.has(session) || this.#prefixes.some((p) => mark?.startsWith(p));
     for (let size = -1; size !== pids.size; ) {
       size = pids.size;

@@ -1,5 +1,7 @@
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { PawlError } from "../../base/errors.ts";
+import { platform } from "../../base/platform/index.ts";
 import { jsonLines, type Order, type Reply, type Request } from "./protocol.ts";
 
 /** A keeper forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
@@ -81,10 +83,12 @@ export class KeeperClient {
   }
 
   warm(): void {
-    this.#connection(0);
+    if (!platform.refusal) this.#connection(0);
   }
 
   send(order: Order): Promise<Answer> {
+    const { refusal } = platform;
+    if (refusal) throw new PawlError("PLATFORM_UNSUPPORTED", refusal.message, refusal);
     const first = this.#connection(0);
     if (first.waiting.size >= BUSY_AT) this.#busyOrders++;
     const second = this.#busyOrders > BUSY_ORDERS && first.waiting.size > 0 ? this.#connection(1) : first;

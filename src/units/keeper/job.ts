@@ -1,5 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { messageOf } from "../../base/errors.ts";
+import { chooseSpawn, type Source } from "../../base/platform/spawn.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { isEnding, whenEnding } from "../lease.ts";
 import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
@@ -7,7 +8,6 @@ import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
 import type { Order } from "./protocol.ts";
-import { chooseSpawn, type Source } from "./spawn.ts";
 import { afterWakingTime } from "./timeout.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */

@@ -3,8 +3,7 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { getSystemErrorName } from "node:util";
 import type * as Koffi from "koffi";
-import type { Ending } from "../spool.ts";
-import type { Spawn } from "./spawn.ts";
+import type { ExitStatus, Spawn } from "./spawn.ts";
 
 // Linux's values, in glibc and musl alike.
 const O_CLOEXEC = 0x80000;
@@ -21,7 +20,7 @@ function systemError(errno: number): Error {
   return Object.assign(new Error(code), { code });
 }
 
-function endingOf(status: number): Ending {
+function exitOf(status: number): ExitStatus {
   const number = status & 0x7f;
   if (number === 0) return { code: status >> 8, signal: null };
   const [signal] = Object.entries(constants.signals).find(([, value]) => value === number) ?? [`signal ${number}`];
@@ -69,7 +68,7 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
   const actions = Buffer.alloc(OPAQUE_BYTES);
   const returned = new Int32Array(new ArrayBuffer(8));
   const nothing = openSync("/dev/null", "r");
-  const running = new Map<number, (ending: Ending) => void>();
+  const running = new Map<number, (exit: ExitStatus) => void>();
   // A signal's listener does not keep Node alive, so this timer does while any process runs.
   const alive = setInterval(() => {}, 2 ** 30).unref();
 
@@ -77,7 +76,7 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
     for (const [pid, onExit] of running) {
       if (waitpid(pid, returned, WNOHANG) !== pid) continue;
       running.delete(pid);
-      onExit(endingOf(returned[0] as number));
+      onExit(exitOf(returned[0] as number));
     }
     if (running.size === 0) alive.unref();
   });
@@ -108,7 +107,7 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
       );
       const pid = returned[0] as number;
       alive.ref();
-      const exit = new Promise<Ending>((resolve) => running.set(pid, resolve));
+      const exit = new Promise<ExitStatus>((resolve) => running.set(pid, resolve));
       return {
         pid,
         exit,
