@@ -19,6 +19,8 @@ interface OpenAttempt {
   printed: boolean;
 }
 
+type Only = (unit: string) => boolean;
+
 type Piece = Pick<Text, "stream"> & { seq: number };
 
 /** A workflow in code has none. */
@@ -38,6 +40,8 @@ export class RunLog {
   /** Of the step that started this run. */
   readonly #above: Position;
   readonly #wanted: string[];
+  /** Narrows the wanted step to some of its units, so that the files of a map's other items are never opened. */
+  readonly #only: Only | undefined;
   readonly #open = new Map<string, OpenAttempt>();
   /** By unit. A quick attempt has no event before its end. */
   readonly #pieces = new Map<string, Piece[]>();
@@ -47,12 +51,13 @@ export class RunLog {
   readonly #openChildren = new Map<string, RunLog>();
   #seen = 0;
 
-  constructor(session: Session, id: string, plan: Plan | undefined, above: Position, wanted: string[]) {
+  constructor(session: Session, id: string, plan: Plan | undefined, above: Position, wanted: string[], only?: Only) {
     this.#session = session;
     this.#id = id;
     this.#plan = plan;
     this.#above = above;
     this.#wanted = wanted;
+    this.#only = only;
   }
 
   async *read(): AsyncGenerator<LogEntry> {
@@ -69,6 +74,7 @@ export class RunLog {
   }
 
   #nameOf(name: string): UnitName | undefined {
+    if (this.#only?.(name) === false) return undefined;
     return this.#plan ? parseName(name) : { step: name };
   }
 
