@@ -1,4 +1,5 @@
 export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
+export type { Observer } from "./observer.ts";
 export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
 export { BlockedError, NonRetryableError, PauseError, StepError, toFailure, WorkflowError } from "./state/errors.ts";
@@ -9,6 +10,7 @@ export type { RetryPolicy } from "./state/retry.ts";
 export { addUsage, isStopped, type Run, type Usage } from "./state/run.ts";
 export type { Schedule, Tick } from "./state/schedules.ts";
 export type { StandardSchema } from "./state/standard-schema.ts";
+export type { Change } from "./state/transaction.ts";
 export type { Serializer } from "./state/values.ts";
 export { type Database, isPostgresUrl } from "./store/open.ts";
 export type { WorkerOptions } from "./worker/worker.ts";

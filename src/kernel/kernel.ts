@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from "../base/clock.ts";
 import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
+import type { Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { Execution } from "./runtime/execution.ts";
@@ -31,6 +32,7 @@ export interface KernelOptions {
   /** PostgreSQL has its own. */
   clock?: Clock;
   claimant?: Claimant;
+  observer?: Observer;
 }
 
 export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority"> {
@@ -57,8 +59,8 @@ const REMOVED_A_COMMIT = 500;
 
 function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): Surroundings {
   const executions = new Map<string, Execution>();
-  const { clock = systemClock, claimant = thisProcess((id) => executions.has(id)) } = given;
-  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }));
+  const { clock = systemClock, claimant = thisProcess((id) => executions.has(id)), observer } = given;
+  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), observer);
   const slots = new Slots(store, claimant);
   return {
     store,
@@ -68,6 +70,7 @@ function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given
     slots,
     workflows: new Map(),
     executions,
+    observer,
   };
 }
 
@@ -245,6 +248,7 @@ export class Kernel extends Records {
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
+    await this.surroundings.observer?.close();
     await this.surroundings.store.close();
   }
 
@@ -265,11 +269,12 @@ export class Kernel extends Records {
     );
     const { blobs = options.blobs, ...run } = await prepareRun(spec, input, this.surroundings.values);
     const id = idempotencyKey === undefined ? newRunId() : runIdFor(spec.name, idempotencyKey);
+    const { observer } = this.surroundings;
     return {
       ...run,
       id,
       scope,
-      labels: { ...run.labels, ...options.labels },
+      labels: { ...run.labels, ...options.labels, ...(observer && (await observer.labels())) },
       blobs,
       queue,
       priority,

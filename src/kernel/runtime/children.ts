@@ -20,7 +20,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   const { execution, name, record, facts } = step;
   const { group, journal, waits } = execution;
   const { claimant } = group.host;
-  const { workflows, values } = group.surroundings;
+  const { workflows, values, observer } = group.surroundings;
   const workflow = "body" in spec ? (spec as Workflow) : workflows.get(kindOf(spec));
   const queue = options.queue ?? (workflow ? null : (execution.run.queue ?? DEFAULT_QUEUE));
   if (queue !== null) checkName("A queue's name", queue);
@@ -31,7 +31,8 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
 
   async function describe(): Promise<NewRun> {
     const run = await prepareRun(spec, input, values);
-    const labels = { ...run.labels, ...options.labels };
+    const observed = observer && (await observer.labels({ run: execution.run, step: name }));
+    const labels = { ...run.labels, ...options.labels, ...observed };
     return { ...run, id: newRunId(), parent: execution.run.id, labels, queue, priority: execution.run.priority };
   }
 

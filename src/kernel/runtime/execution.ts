@@ -141,10 +141,16 @@ export class Execution {
 
   async #load(atHand: RunEvent[]): Promise<void> {
     const { id, seq } = this.run;
-    for (const event of atHand.slice(0, seq)) this.history.apply(event);
+    const { observer } = this.group.surroundings;
+    const show = observer && (await observer.claimed(this.run));
+    const apply = (event: RunEvent): void => {
+      this.history.apply(event);
+      show?.(event);
+    };
+    for (const event of atHand.slice(0, seq)) apply(event);
     for (let after = atHand.length; after < seq; after += PAGE) {
       const range = { after, limit: Math.min(PAGE, seq - after), values: true };
-      for (const event of await this.group.store.read(readEvents(id, range))) this.history.apply(event);
+      for (const event of await this.group.store.read(readEvents(id, range))) apply(event);
     }
     for (const event of this.#early ?? []) this.history.apply(event);
     this.#early = undefined;

@@ -25,12 +25,13 @@ export async function announce<Result>(
   attempt: number,
   work: () => Promise<Result>,
 ): Promise<Result | undefined> {
-  const { journal, group, signal } = execution;
+  const { journal, group, signal, run } = execution;
+  const { observer } = group.surroundings;
   // A quick step ends before this is written, and so costs one event.
   const withdraw = journal.mention({ type: "step.started", name, data: { ...facts, attempt } });
   // If this step is what ended the last process, the next one must be able to say so.
   if (group.isRecovering) await journal.flush();
-  const result = signal.aborted ? undefined : await work();
+  const result = signal.aborted ? undefined : await (observer ? observer.around(run, name, attempt, work) : work());
   if (signal.aborted) return undefined;
   withdraw();
   return result;

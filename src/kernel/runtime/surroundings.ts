@@ -1,4 +1,5 @@
 import type { Clock } from "../../base/clock.ts";
+import type { Observer } from "../observer.ts";
 import type { Claimant } from "../state/run.ts";
 import type { Values } from "../state/values.ts";
 import type { Store } from "../store/store.ts";
@@ -17,4 +18,5 @@ export interface Surroundings {
   workflows: Map<string, Workflow>;
   /** By the id of the run. */
   executions: Map<string, Execution>;
+  observer?: Observer;
 }

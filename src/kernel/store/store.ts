@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import { PawlError } from "../../base/errors.ts";
+import type { Observer } from "../observer.ts";
 import type { Operation } from "../state/operation.ts";
 import type { Write } from "../state/transaction.ts";
 import type { Committed, Driver, HostWork } from "./driver.ts";
@@ -18,11 +19,13 @@ export class Store {
   readonly isShared: boolean;
   readonly watcher: Watcher;
   readonly #driver: Driver;
+  readonly #observer: Observer | undefined;
   #queue: Queued[] = [];
   #flushing: Promise<void> | undefined;
   #closed = false;
 
-  constructor(driver: Driver) {
+  constructor(driver: Driver, observer?: Observer) {
+    this.#observer = observer;
     this.#driver = driver;
     this.clock = driver.clock;
     this.pollMs = driver.pollMs;
@@ -48,7 +51,7 @@ export class Store {
   }
 
   async writeWith(work: HostWork): Promise<void> {
-    this.watcher.tell(await this.#driver.transactWith(work));
+    this.#tell(await this.#driver.transactWith(work));
   }
 
   async close(): Promise<void> {
@@ -80,6 +83,11 @@ export class Store {
       if (result.status === "fulfilled") resolve(result.value);
       else reject(result.reason);
     }
+    this.#tell(committed);
+  }
+
+  #tell(committed: Committed): void {
+    this.#observer?.committed(committed.changes);
     this.watcher.tell(committed);
   }
 }
