@@ -108,6 +108,8 @@ export interface UnitControl {
   emit(event: UnitEvent): void;
   /** For how many more milliseconds no other machine can take the run. It rises as the lease is renewed. */
   leaseLeft?(): number;
+  /** Its share of the dollars that the budgets have left. Infinite where none counts dollars. */
+  costLeft?(): number;
 }
 
 /** Does work. A failure is an outcome; only an abort or a fault of the machine rejects. */

@@ -6,14 +6,13 @@ import type { Plan } from "../../plan/plan.ts";
 import type { Session } from "../session.ts";
 import type { RunView } from "../views.ts";
 import type { GcOptions } from "./gc.ts";
-import type { Garbage, KeptView, LandingView, LandOptions, WorkView } from "./views.ts";
+import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./views.ts";
 
 export interface WorktreeOperations {
   /** `unit` is a unit's name, a step's id, or a path of those into a child run. */
   diff(id: string, unit?: string): Promise<WorkView[]>;
   land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
-  /** The worktrees that a run has on disk, and the units whose accepted work has yet to land. */
-  leftBehind(run: RunView): Promise<{ kept: KeptView[]; unlanded: string[] }>;
+  leftBehind(run: RunView): Promise<LeftBehind>;
   findGarbage(options: GcOptions): Promise<Garbage>;
 }
 

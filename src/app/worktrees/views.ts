@@ -31,6 +31,15 @@ export interface KeptView extends UnitView {
   bytes: number;
 }
 
+export interface LeftBehind {
+  /** The worktrees that a run has on disk. */
+  kept: KeptView[];
+  /** The units whose accepted work has yet to land. */
+  unlanded: string[];
+  /** The unit whose landing was cut short, so that the folder holds only part of its work. */
+  halfLanded?: string;
+}
+
 export interface LandOptions {
   /** Write conflicts with markers, and check nothing. */
   force?: boolean;
