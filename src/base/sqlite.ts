@@ -31,6 +31,8 @@ export function openSqlite(path: string): SqliteDatabase {
   const database = new DatabaseSync(path);
   try {
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
+    // Only macOS needs this, and heeds it: its plain sync stops at the drive's cache.
+    database.exec("PRAGMA fullfsync = ON");
     // A log that is still growing costs the file system a commit of its own at each sync. A short one is soon reused.
     database.exec("PRAGMA wal_autocheckpoint = 150");
     // This can fail without waiting for the busy timeout, when several processes meet a new file.

@@ -5,7 +5,16 @@ import type { Surroundings } from "./runtime/surroundings.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { workersOf } from "./state/queues.ts";
-import { getRun, getTrees, readBlob, readEvents, readOutcome, runsByPrefix, treeUsage } from "./state/reads.ts";
+import {
+  getRun,
+  getTrees,
+  readBlob,
+  readEvents,
+  readKnownEvents,
+  readOutcome,
+  runsByPrefix,
+  treeUsage,
+} from "./state/reads.ts";
 import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
@@ -83,7 +92,7 @@ export class Records {
 
   /** The value that one event carries. The first event's is the run's input. */
   async value(id: string, seq: number): Promise<unknown> {
-    const [event] = await this.surroundings.store.read(readEvents(id, { after: seq - 1, limit: 1, values: true }));
+    const [event] = await this.surroundings.store.read(readKnownEvents(id, { after: seq - 1, limit: 1, values: true }));
     return this.decode(event?.value);
   }
 

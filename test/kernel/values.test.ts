@@ -94,12 +94,46 @@ test("a large value is stored once, and one that has gone missing is not taken f
   await expect(run.result()).rejects.toMatchObject({ code: "STORE_DAMAGED" });
 });
 
-test("a run with a missing value fails, and the runs that were claimed with it go on", async () => {
+test("a run with a missing value is blocked, and the runs that were claimed with it go on", async () => {
   const place = new Place();
   const pawl = await place.open([inner]);
   const [damaged, sound] = [await pawl.start(inner, "x".repeat(5000)), await pawl.start(inner, "small")];
   await place.sql("DELETE FROM @blobs");
   pawl.worker({ leaseMs: 3_600_000 });
   expect(await sound.result()).toBe("small");
-  await expect(damaged.result()).rejects.toMatchObject({ code: "STORE_DAMAGED", status: "failed" });
+  await expect(damaged.result()).rejects.toMatchObject({ code: "STORE_DAMAGED", status: "blocked" });
 });
+
+test.each([
+  "DELETE FROM @events WHERE name = 'paid'",
+  "DELETE FROM @events WHERE type = 'run.resumed'",
+  `UPDATE @events SET value = '"alphb"' WHERE name = 'paid'`,
+  "UPDATE @events SET name = 'pais' WHERE name = 'paid'",
+  "UPDATE @blobs SET body = replace(body, 'x', 'y')",
+])("after %s, nothing runs again and no other result is given", async (damage) => {
+  const place = new Place();
+  let paid = 0;
+  const flow = defineWorkflow({ name: "flow" }, async ({ step, run }) => {
+    const result = await step.run({ name: "paid" }, () => `alpha${paid++ || ""}`);
+    return run.stops === 0 ? fail() : result;
+  });
+  const pawl = await place.open([flow]);
+  const { runId } = await refusal(pawl.run(flow, "x".repeat(5000)));
+  await place.kernel().resume(runId);
+  await place.sql(damage);
+  pawl.worker();
+  await expect(pawl.get(runId).result()).rejects.toMatchObject({ code: "STORE_DAMAGED", status: "blocked" });
+  expect(paid).toBe(1);
+});
+
+test.each(["UPDATE @runs SET labels = '{'", "DELETE FROM @events WHERE type = 'run.completed'"])(
+  "after %s, a completed run gives no result",
+  async (damage) => {
+    const place = new Place();
+    const pawl = await place.serve([inner]);
+    const run = await pawl.start(inner, "small");
+    await run.result();
+    await place.sql(damage);
+    await expect(pawl.get(run.id).result()).rejects.toMatchObject({ code: "STORE_DAMAGED" });
+  },
+);

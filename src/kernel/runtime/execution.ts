@@ -6,7 +6,7 @@ import { stepsBehind, toFailure } from "../state/errors.ts";
 import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
 import { conclude, leaseLost, release } from "../state/owner.ts";
-import { readEvents } from "../state/reads.ts";
+import { readKnownEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
 import { removeWaits } from "../state/signals.ts";
 import type { Workflow } from "../workflow.ts";
@@ -150,7 +150,7 @@ export class Execution {
     for (const event of atHand.slice(0, seq)) apply(event);
     for (let after = atHand.length; after < seq; after += PAGE) {
       const range = { after, limit: Math.min(PAGE, seq - after), values: true };
-      for (const event of await this.group.store.read(readEvents(id, range))) apply(event);
+      for (const event of await this.group.store.read(readKnownEvents(id, range))) apply(event);
     }
     for (const event of this.#early ?? []) this.history.apply(event);
     this.#early = undefined;

@@ -1,19 +1,19 @@
 import { PawlError } from "../../base/errors.ts";
 import type { RunEvent, StopBody } from "./events.ts";
 import { type Operation, query, type Value } from "./operation.ts";
-import { type EventRow, RUN_COLUMNS, RUN_FIELDS, type RunRow, toEvent, toRun } from "./rows.ts";
-import { addUsage, type Run, type Usage } from "./run.ts";
+import { damaged, parseCell, type ReadEventRow, RUN_COLUMNS, RUN_FIELDS, type RunRow, toEvent, toRun } from "./rows.ts";
+import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
 
 const RUN = `SELECT ${RUN_FIELDS.map((field) => `${RUN_COLUMNS[field]} AS "${field}"`).join(", ")} FROM pawl_runs`;
 
 const TREE = `WITH RECURSIVE tree (id) AS (
   SELECT id FROM pawl_runs WHERE id = ANY($1) UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
 
-const EVENT = "SELECT seq, at, type, name, data FROM pawl_events";
+const EVENT_COLUMNS = "run, seq, at, type, name, data, value, blob, checksum";
 
-const VALUE = "coalesce(value, (SELECT body FROM pawl_blobs WHERE hash = blob)) AS value, blob";
+const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 
-const EVENT_AND_VALUE = `SELECT run, seq, at, type, name, data, ${VALUE} FROM pawl_events`;
+const EVENT_AND_VALUE = `SELECT ${EVENT_COLUMNS}, (SELECT body FROM pawl_blobs WHERE hash = blob) AS body FROM pawl_events`;
 
 /** `rest` is what follows the table's name. */
 export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> {
@@ -53,7 +53,7 @@ export function getTrees(ids: string[], { lock = false } = {}): Operation<Run[]>
 
 export function* treeUsage(id: string): Operation<Usage> {
   const rows = yield* query<{ usage: string }>(`${TREE} SELECT usage FROM pawl_runs JOIN tree USING (id)`, [id]);
-  return rows.reduce((total, row) => addUsage(total, JSON.parse(row.usage)), {});
+  return rows.reduce((total, row) => addUsage(total, parseCell(id, row.usage)), {});
 }
 
 export interface FeedRange {
@@ -64,24 +64,34 @@ export interface FeedRange {
 }
 
 export function* readEvents(id: string, { after, limit, values }: FeedRange): Operation<RunEvent[]> {
-  // Events are numbered with no gaps.
   const sql = `${values ? EVENT_AND_VALUE : EVENT} WHERE run = $1 AND seq > $2 AND seq <= $3 ORDER BY seq`;
-  return (yield* query<EventRow>(sql, id, after, after + limit)).map(toEvent);
+  return (yield* query<ReadEventRow>(sql, id, after, after + limit)).map((row, index) =>
+    toEvent(row, after + index + 1),
+  );
+}
+
+/** Events that are known to have been written. */
+export function* readKnownEvents(id: string, range: FeedRange): Operation<RunEvent[]> {
+  const events = yield* readEvents(id, range);
+  if (events.length < range.limit) throw damaged(id, `its event ${range.after + events.length + 1} is missing`);
+  return events;
 }
 
 /** The whole feeds of several runs, in one statement. */
 export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
   const feeds = new Map(ids.map((id): [string, RunEvent[]] => [id, []]));
-  for (const row of yield* query<EventRow>(`${EVENT_AND_VALUE} WHERE run = ANY($1) ORDER BY run, seq`, ids)) {
-    feeds.get(row.run)?.push(toEvent(row));
+  for (const row of yield* query<ReadEventRow>(`${EVENT_AND_VALUE} WHERE run = ANY($1) ORDER BY run, seq`, ids)) {
+    const feed = feeds.get(row.run) as RunEvent[];
+    feed.push(toEvent(row, feed.length + 1));
   }
   return feeds;
 }
 
 /** The event that stopped the run, if it is stopped. */
 export function* readOutcome(run: Run, values: boolean): Operation<StopBody | undefined> {
-  if (run.outcome === null) return undefined;
-  const [event] = yield* readEvents(run.id, { after: run.outcome - 1, limit: 1, values });
+  if (!isStopped(run.status)) return undefined;
+  const [event] = yield* readEvents(run.id, { after: Number(run.outcome) - 1, limit: 1, values });
+  if (event?.type !== `run.${run.status}`) throw damaged(run.id, "the record of its end is missing");
   return event as StopBody;
 }
 

@@ -1,5 +1,7 @@
 // Runs and events, as the database holds them.
-import { PawlError } from "../../base/errors.ts";
+import { crc32 } from "node:zlib";
+import { sha256 } from "../../base/json.ts";
+import { BlockedError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 import type { Run } from "./run.ts";
 
@@ -40,7 +42,7 @@ export function toRun(row: RunRow): Run {
     version: row.version,
     parent: row.parent,
     scope: row.scope,
-    labels: JSON.parse(row.labels),
+    labels: parseCell(row.id, row.labels),
     queue: row.queue,
     priority: row.priority,
     status: row.status,
@@ -52,11 +54,19 @@ export function toRun(row: RunRow): Run {
     deadlineAt: row.deadlineAt,
     crashes: row.crashes,
     outcome: row.outcome,
-    usage: JSON.parse(row.usage),
+    usage: parseCell(row.id, row.usage),
     createdAt: row.createdAt,
     startedAt: row.startedAt,
     updatedAt: row.updatedAt,
   };
+}
+
+export function parseCell<Cell>(run: string, text: string): Cell {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw damaged(run, "its row cannot be read");
+  }
 }
 
 export function cellOf(run: Run, field: keyof Run): string | number | null {
@@ -70,14 +80,41 @@ export interface EventRow {
   type: string;
   name: string | null;
   data: string | null;
-  value?: string | null;
+  value: string | null;
   /** The hash of a value that is kept apart. */
-  blob?: string | null;
+  blob: string | null;
+  checksum: number;
 }
 
-export function toEvent({ seq, at, type, name, data, value, blob }: EventRow): RunEvent {
-  if (blob && value === null)
-    throw new PawlError("STORE_DAMAGED", `A stored value is missing from the database (${blob})`);
-  const parsed = data === null ? undefined : JSON.parse(data);
-  return { seq, at, type, name: name ?? undefined, data: parsed, value: value ?? undefined } as RunEvent;
+/** SQLite notices damage to its own structures, and none to the text that they hold. */
+export function checksumOf({ seq, type, name, data, value, blob }: Omit<EventRow, "checksum">): number {
+  return crc32(`${seq} ${type} ${name} ${data} ${value} ${blob}`);
+}
+
+export function damaged(run: string, what: string): BlockedError {
+  return new BlockedError(`Run ${run} is damaged in the database: ${what}`, {
+    code: "STORE_DAMAGED",
+    hint: "Restore the database from a backup, then resume. Without a backup, start a new run.",
+  });
+}
+
+/** A row as it is read. `body` is the text that `blob` names, if values were asked for. */
+export type ReadEventRow = EventRow & { body?: string | null };
+
+/** `expected` is the number that it must have: a feed has no gaps, so one that is missing was a record of work. */
+export function toEvent(row: ReadEventRow, expected: number): RunEvent {
+  const { run, seq, at, type, name, data, blob, body } = row;
+  if (seq !== expected) throw damaged(run, `its event ${expected} is missing`);
+  if (row.checksum !== checksumOf(row)) throw damaged(run, `its event ${seq} is not as it was written`);
+  if (blob !== null && body !== undefined && sha256(body ?? "") !== blob)
+    throw damaged(run, `the value of its event ${seq} is missing or changed`);
+  const value = body === undefined ? undefined : (body ?? row.value ?? undefined);
+  return {
+    seq,
+    at,
+    type,
+    name: name ?? undefined,
+    data: data === null ? undefined : JSON.parse(data),
+    value,
+  } as RunEvent;
 }

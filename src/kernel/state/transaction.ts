@@ -2,7 +2,7 @@ import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { findRun, getTrees, readEvents, runNotFound } from "./reads.ts";
-import { type EventRow, RUN_FIELDS } from "./rows.ts";
+import { checksumOf, type EventRow, RUN_FIELDS } from "./rows.ts";
 import { addUsage, type Run, treesAmong } from "./run.ts";
 
 /**
@@ -98,7 +98,19 @@ export class Transaction {
     const seq = ++run.seq;
     const blob = value !== null && value.length > LONGEST_INLINE_VALUE ? this.keep(run.id, value) : null;
     const text = data === undefined ? null : JSON.stringify(data);
-    this.events.push({ run: run.id, seq, at: this.now, type, name, data: text, value: blob ? null : value, blob });
+    const row = {
+      run: run.id,
+      seq,
+      at: this.now,
+      type,
+      name,
+      data: text,
+      value: blob ? null : value,
+      blob,
+      checksum: 0,
+    };
+    row.checksum = checksumOf(row);
+    this.events.push(row);
     this.#of(run).events.push({ ...event, seq, at: this.now });
     if (event.type !== "note" && event.data && "usage" in event.data && event.data.usage)
       run.usage = addUsage(run.usage, event.data.usage);

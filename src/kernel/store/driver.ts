@@ -35,9 +35,9 @@ export interface Driver {
 }
 
 export class DatabaseError extends PawlError {
-  constructor(database: string, cause: unknown, hint: string) {
+  constructor(database: string, cause: unknown, { why, hint }: { why?: string; hint: string }) {
     // A refused connection to a name with several addresses has no message of its own.
-    const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    why ??= messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     super("STORE_FAILED", `The database ${database} cannot be used: ${why}`, { hint, cause });
   }
 }

@@ -55,6 +55,7 @@ export const MIGRATIONS: Migration[] = [
       data TEXT,
       value TEXT,
       blob ${key},
+      checksum ${int} NOT NULL,
       PRIMARY KEY (run, seq)
     ) ${clustered}`,
     `CREATE TABLE pawl_blobs (hash ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`,

@@ -5,8 +5,9 @@ import { NonRetryableError } from "../state/errors.ts";
 import { type Operation, query, type Statement, type Value } from "../state/operation.ts";
 import { cellOf, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
 import { type Change, Transaction, type Write } from "../state/transaction.ts";
-import { applyAll, applyOne, type Committed, DatabaseError, type Driver, type HostWork, withPrefix } from "./driver.ts";
+import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "./driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
+import { sqliteFailure } from "./sqlite-faults.ts";
 
 export interface SqliteOptions {
   prefix: string;
@@ -22,8 +23,8 @@ const HOST_PATIENCE_MS = 30_000;
 const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)})
   VALUES (${RUN_FIELDS.map((_field, index) => `$${index + 1}`)})`;
 
-const INSERT_EVENT = `INSERT INTO pawl_events (run, seq, at, type, name, data, value, blob)
-  VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`;
+const INSERT_EVENT = `INSERT INTO pawl_events (run, seq, at, type, name, data, value, blob, checksum)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`;
 
 const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
@@ -125,8 +126,8 @@ export class SqliteDriver implements Driver {
     for (const change of committed.changes) this.#perform(saveRun(change));
     for (const [hash, body] of tx.blobs) this.#run(INSERT_BLOB, hash, body);
     for (const { run, hash } of tx.uses) this.#run(INSERT_USE, run, hash);
-    for (const { run, seq, at, type, name, data, value = null, blob = null } of tx.events) {
-      this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob);
+    for (const { run, seq, at, type, name, data, value, blob, checksum } of tx.events) {
+      this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob, checksum);
     }
     return committed;
   }
@@ -154,9 +155,8 @@ export class SqliteDriver implements Driver {
     }
   }
 
-  #failure(cause: unknown): DatabaseError {
-    const hint = "Check the disk's free space and the file's permissions. Work that was already recorded is kept.";
-    return new DatabaseError(this.#path ?? "that was given", cause, hint);
+  #failure(cause: unknown): Error {
+    return sqliteFailure(this.#path ?? "that was given", cause);
   }
 }
 

@@ -58,7 +58,7 @@ const APPEND = `WITH run AS (
   ), receipt AS (
     INSERT INTO pawl_receipts SELECT $6, $7, $4 FROM run
     ON CONFLICT (writer) DO UPDATE SET number = CASE WHEN pawl_receipts.number < $7 THEN $7 END, at = $4
-  ) INSERT INTO pawl_events SELECT $1, $3, $4, $8, $9, $10, $11 FROM run RETURNING ${DATABASE_NOW} AS now`;
+  ) INSERT INTO pawl_events SELECT $1, $3, $4, $8, $9, $10, $11, NULL, $12 FROM run RETURNING ${DATABASE_NOW} AS now`;
 
 /** Gives the database's time, or undefined when a run was stale and nothing was saved. */
 export function* save(tx: Transaction, changes: Change[], receipt: Receipt): Operation<number | undefined> {
@@ -75,9 +75,9 @@ function isAppend({ events, blobs, topics }: Transaction, changes: Change[]): bo
 }
 
 function append(tx: Transaction, { run }: Change, { writer, number }: Receipt): Operation<{ now: number }[]> {
-  const { type, name, data, value = null } = tx.events[0] as EventRow;
+  const { type, name, data, value, checksum } = tx.events[0] as EventRow;
   const ofRun = [run.id, run.revision - 1, run.seq, tx.now, cellOf(run, "usage")];
-  return query(APPEND, ...ofRun, writer, number, type, name, data, value);
+  return query(APPEND, ...ofRun, writer, number, type, name, data, value, checksum);
 }
 
 function* saveAll(tx: Transaction, changes: Change[], { writer, number }: Receipt): Operation<{ now: number }[]> {

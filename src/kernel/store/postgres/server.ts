@@ -61,6 +61,6 @@ export class Server {
   explain(error: unknown): never {
     if (!(error instanceof Fault)) throw error;
     const hint = "Check that the server is running and that the URL is right. Work that was already recorded is kept.";
-    throw new DatabaseError(this.#name, error.cause, hint);
+    throw new DatabaseError(this.#name, error.cause, { hint });
   }
 }

@@ -1,0 +1,33 @@
+import { messageOf } from "../../base/errors.ts";
+import { DatabaseError } from "./driver.ts";
+
+const KEPT = "Work that was already recorded is kept.";
+const RESTORE =
+  "Restore it from a backup. Without one, move it away with its -wal and -shm files, and Pawl starts an empty one.";
+
+// Only SQLite's own message is passed on by every library. That of a damaged schema quotes SQL.
+const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
+  { said: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
+  {
+    said: /malformed|unsupported file format|no such (table|column)|has no column/,
+    why: "it is damaged",
+    hint: RESTORE,
+  },
+  { said: /disk is full/, why: "its disk is full", hint: `Make room on that disk. ${KEPT}` },
+  {
+    said: /readonly database/,
+    why: "it is read-only",
+    hint: `Make it writable, with its folder and its -wal and -shm files. ${KEPT}`,
+  },
+  {
+    said: /database is locked/,
+    why: "another process keeps it locked",
+    hint: `Let that process finish its transaction, or end it. ${KEPT}`,
+  },
+];
+
+const OTHERWISE = { hint: `Check the disk's free space, and that the file and its folder can be written. ${KEPT}` };
+
+export function sqliteFailure(database: string, cause: unknown): DatabaseError {
+  return new DatabaseError(database, cause, FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE);
+}
