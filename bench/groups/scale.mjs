@@ -1,0 +1,3 @@
+import { reportOf } from "../wide/report.mjs";
+
+export const report = () => reportOf("scale.mjs");

@@ -1,0 +1,36 @@
+import assert from "node:assert/strict";
+import { completed, range } from "../../checks.mjs";
+import { medianOf, timed } from "../project.mjs";
+import { double } from "../workflows.mjs";
+
+export const noun = "runs in the database";
+export const sizes = { SQLite: 100_000, PostgreSQL: 100_000 };
+
+const BATCH = 500;
+
+export default async function* runs(project, size) {
+  // The runs that are looked for are the oldest.
+  await project.cli(["run", project.workflow("fails.md", { steps: [{ id: "no", run: "false" }] })], undefined, 1);
+  const file = project.workflow("hello.md", { steps: [{ id: "say", run: "echo hello" }] });
+  const run = () => project.cli(["run", file], completed(project, 1, "hello"));
+  await run();
+  const { id } = project.latestRun();
+
+  const pawl = await project.api();
+  const fill = async () => {
+    for (let first = 0; first < size; first += BATCH) {
+      const inputs = range(Math.min(BATCH, size - first)).map((offset) => first + offset);
+      await Promise.all(inputs.map(async (input) => assert.equal(await pawl.run(double, input), input * 2)));
+    }
+  };
+  yield ["API: run them, 500 at a time", await timed([], fill), size];
+
+  const lists = (count) => (stdout) => assert.equal(JSON.parse(stdout).length, count);
+  yield ["`status`", await project.look(["status"], (stdout) => assert.ok(stdout.includes(id)))];
+  yield ["`logs`", await project.look(["logs", id], (stdout) => assert.match(stdout, /^hello$/m))];
+  yield ["`list --all`", await project.look(["list", "--all", "--json"], lists(20))];
+  yield ["`list --all --status failed`", await project.look(["list", "--all", "--status=failed", "--json"], lists(1))];
+  const none = async () => assert.deepEqual(await pawl.list({ workflow: "other" }), []);
+  yield ["API: `list` of a rare workflow", await medianOf(9, () => timed([], none))];
+  yield ["MCP `status`", await project.mcpStatus(id, ({ output }) => assert.equal(output, "hello"))];
+}
