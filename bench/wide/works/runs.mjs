@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { completed, range } from "../../checks.mjs";
+import { range } from "../../checks.mjs";
 import { medianOf, timed } from "../project.mjs";
 import { double } from "../workflows.mjs";
 
@@ -12,8 +12,7 @@ export default async function* runs(project, size) {
   // The runs that are looked for are the oldest.
   await project.cli(["run", project.workflow("fails.md", { steps: [{ id: "no", run: "false" }] })], undefined, 1);
   const file = project.workflow("hello.md", { steps: [{ id: "say", run: "echo hello" }] });
-  const run = () => project.cli(["run", file], completed(project, 1, "hello"));
-  await run();
+  await project.cli(["run", file], (stdout) => assert.equal(stdout, "hello\n"));
   const { id } = project.latestRun();
 
   const pawl = await project.api();
