@@ -200,13 +200,15 @@ export class Kernel extends Records {
 
   /**
    * Deletes top-level runs with their descendants, each tree whole or not at all. One is left if any run in it is still
-   * open or held. Gives the ids of those that are gone.
+   * open or held, or has changed after `until`. Gives the ids of those that are gone.
    */
-  async remove(ids: string[]): Promise<string[]> {
+  async remove(ids: string[], until = Number.POSITIVE_INFINITY): Promise<string[]> {
     const { store, claimant } = this.surroundings;
     const removed: string[] = [];
     for (let from = 0; from < ids.length; from += REMOVED_A_COMMIT) {
-      removed.push(...(await store.write((tx) => removeTrees(tx, ids.slice(from, from + REMOVED_A_COMMIT), claimant))));
+      removed.push(
+        ...(await store.write((tx) => removeTrees(tx, ids.slice(from, from + REMOVED_A_COMMIT), claimant, until))),
+      );
     }
     return removed;
   }

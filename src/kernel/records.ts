@@ -10,12 +10,12 @@ import {
   getTrees,
   readBlob,
   readEvents,
-  readKnownEvents,
   readOutcome,
+  readValue,
   runsByPrefix,
   treeUsage,
 } from "./state/reads.ts";
-import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
+import { isHeld, isStopped, type Run, treesAmong, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
 
@@ -73,6 +73,12 @@ export class Records {
     return this.surroundings.store.read(getTrees([id]));
   }
 
+  /** The trees of those of these top-level runs that exist, each with its root first. */
+  async trees(ids: string[]): Promise<Run[][]> {
+    const runs = await this.surroundings.store.read(getTrees(ids));
+    return runs.filter(({ parent }) => parent === null).map(treesAmong(runs));
+  }
+
   /** Of a run and its descendants. */
   usage(id: string): Promise<Usage> {
     return this.surroundings.store.read(treeUsage(id));
@@ -92,8 +98,7 @@ export class Records {
 
   /** The value that one event carries. The first event's is the run's input. */
   async value(id: string, seq: number): Promise<unknown> {
-    const [event] = await this.surroundings.store.read(readKnownEvents(id, { after: seq - 1, limit: 1, values: true }));
-    return this.decode(event?.value);
+    return this.decode(await this.surroundings.store.read(readValue(id, seq)));
   }
 
   decode(text: string | undefined): unknown {

@@ -43,7 +43,10 @@ test("removing a tree takes all that is its own, and leaves what another run sha
   const [, inner] = await kernel.tree(first.id).then((tree) => tree.sort((a) => (a.parent ? 1 : -1)));
 
   expect(await kernel.remove([inner.id, "unknown"])).toEqual([]);
+  expect(await kernel.remove([first.id], 0)).toEqual([]);
+  expect(await kernel.trees([first.id, "unknown"])).toEqual([await kernel.tree(first.id)]);
   expect(await kernel.remove([first.id])).toEqual([first.id]);
+  await expect(kernel.value(first.id, 1)).rejects.toMatchObject({ code: "RUN_NOT_FOUND" });
   await expect(kernel.get(inner.id)).rejects.toMatchObject({ code: "RUN_NOT_FOUND" });
   expect(await place.sql("SELECT 1 FROM @blobs")).toHaveLength(2);
   expect(await pawl.get(second.id).result()).toBe(LONG);

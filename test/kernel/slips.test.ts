@@ -41,6 +41,15 @@ test("resuming a run that is not yet available does not start it early", async (
   expect(await place.kernel().get(later.id)).toMatchObject({ status: "pending", dueAt });
 });
 
+test.for([{}, { deadlineAt: "30m" }] as const)("a cancel and a resume keep a run's time: %j", async (options) => {
+  const place = new Place();
+  const later = await (await place.open()).start(echo, 1, { availableAt: "1h", ...options });
+  const { dueAt } = await place.kernel().get(later.id);
+  await later.cancel();
+  await later.resume();
+  expect(await place.kernel().get(later.id)).toMatchObject({ status: "pending", dueAt });
+});
+
 test("a worker cannot be started after close", async () => {
   const pawl = await alone();
   await pawl.close();

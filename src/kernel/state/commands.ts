@@ -1,7 +1,7 @@
 // Transitions that any process may ask for. Those that need a lease are in owner.ts.
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
-import type { EventBody, StopBody } from "./events.ts";
+import type { EventBody, EventOf, StopBody } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
 import { type Transaction, topicOf } from "./transaction.ts";
@@ -42,7 +42,8 @@ export function create(tx: Transaction, given: NewRun): Run {
     updatedAt: tx.now,
   });
   for (const body of blobs) tx.keep(run.id, body);
-  tx.append(run, { type: "run.created", value: given.input });
+  const data = availableAt > tx.now ? { availableAt } : undefined;
+  tx.append(run, { type: "run.created", data, value: given.input });
   return run;
 }
 
@@ -64,7 +65,7 @@ export function heldError(run: Run): PawlError {
 /** Makes a run claimable again. Folding the event reopens the failures that stopped it. */
 export function reopen(tx: Transaction, run: Run, value: string | undefined): void {
   tx.append(run, { type: "run.resumed", value });
-  // One that has not begun keeps its time.
+  // One that is in line keeps its place.
   if (run.status !== "pending") run.dueAt = tx.now;
   Object.assign(run, { status: "pending", owner: null, outcome: null, crashes: 0 });
   if (Number(run.deadlineAt) <= tx.now) run.deadlineAt = null;
@@ -74,7 +75,11 @@ export function* resume(tx: Transaction, id: string, value: string | undefined, 
   const run = yield* tx.get(id);
   if (run.status === "completed") return;
   if (isHeld(run, claimant, tx.now)) throw heldError(run);
+  // One that has not begun keeps its time, which a cancel has taken from its row.
+  const [created] = (run.startedAt === null ? yield* tx.feed(run, 0) : []) as EventOf<"run.created">[];
   reopen(tx, run, value);
+  const availableAt = created?.data?.availableAt ?? 0;
+  if (availableAt > tx.now) run.dueAt = Math.min(availableAt, run.deadlineAt ?? availableAt);
 }
 
 /** Records a run's outcome. A canceled run keeps its owner and lease until the owner has ended its steps and let go. */

@@ -43,7 +43,8 @@ type Took = { took?: number };
  * kept apart from `data` because it may be large and most readers do not want it.
  */
 export type EventBody = { name?: string; value?: string } & (
-  | { type: "run.created" | "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
+  | { type: "run.created"; data?: { availableAt: number } }
+  | { type: "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
   | { type: "note"; name: string; data: Json }

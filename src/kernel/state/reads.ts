@@ -77,6 +77,14 @@ export function* readKnownEvents(id: string, range: FeedRange): Operation<RunEve
   return events;
 }
 
+export function* readValue(id: string, seq: number): Operation<string | undefined> {
+  const [event] = yield* readEvents(id, { after: seq - 1, limit: 1, values: true });
+  if (event) return event.value;
+  // The run may have been removed under its reader.
+  yield* getRun(id);
+  throw damaged(id, `its event ${seq} is missing`);
+}
+
 /** The whole feeds of several runs, in one statement. */
 export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
   const feeds = new Map(ids.map((id): [string, RunEvent[]] => [id, []]));

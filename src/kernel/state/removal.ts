@@ -7,9 +7,10 @@ import type { Transaction } from "./transaction.ts";
  * Removes each of these trees in which every run has ended and been let go, with the blobs that only they use. Gives
  * the ids of their roots.
  */
-export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant): Operation<string[]> {
+export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant, until: number): Operation<string[]> {
   const stored = yield* getTrees(ids, { lock: true });
-  const isInUse = (run: Run): boolean => isOpen(run) || isHeld(run, claimant, tx.now) || tx.has(run.id);
+  const isInUse = (run: Run): boolean =>
+    isOpen(run) || isHeld(run, claimant, tx.now) || tx.has(run.id) || run.updatedAt > until;
   const trees = stored.filter(({ parent }) => parent === null).map(treesAmong(stored));
   const over = trees.filter((tree) => !tree.some(isInUse));
   const runs = over.flat().map(({ id }) => id);
