@@ -1,4 +1,5 @@
-import { renameSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { chmodSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 const MAY_BE_MISSING = { throwIfNoEntry: false } as const;
 
@@ -11,9 +12,23 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-/** A reader finds the old content or the new, and never a part. With `flush` that holds after a power cut too. */
-export function replaceFile(path: string, content: string, options: { mode: number; flush?: boolean }): void {
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, content, options);
-  renameSync(draft, path);
+/**
+ * A reader finds the old content or the new, and never a part. With `flush` that holds after a power cut too. Without
+ * a `mode`, the file keeps the one that it has.
+ */
+export function replaceFile(
+  path: string,
+  content: string | Uint8Array,
+  options: { mode?: number; flush?: boolean },
+): void {
+  const draft = join(dirname(path), `.${basename(path)}.${process.pid}`);
+  const kept = options.mode === undefined ? statOf(path)?.mode : undefined;
+  try {
+    writeFileSync(draft, content, { ...options, mode: options.mode ?? kept });
+    if (kept !== undefined) chmodSync(draft, kept);
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
 }

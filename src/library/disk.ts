@@ -1,6 +1,7 @@
 // A bundle is other people's files, which change while they are read. What cannot be read counts as not there.
-import { type Dirent, readdirSync, realpathSync } from "node:fs";
-import { sep } from "node:path";
+import { type Dirent, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { dirname, sep } from "node:path";
+import { replaceFile } from "../base/files.ts";
 
 export function orNothing<T>(read: () => T): T | undefined {
   try {
@@ -23,4 +24,11 @@ export function entriesOf(folder: string): Dirent[] {
 
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Writes a file that is the user's, whole or not at all. Its mode, and a link that leads to it, stay. */
+export function saveFile(given: string, content: string | Uint8Array): void {
+  const path = realPathOf(given) ?? given;
+  mkdirSync(dirname(path), { recursive: true });
+  replaceFile(path, content, { flush: true });
 }

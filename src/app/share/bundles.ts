@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Places } from "../../library/bundles.ts";
-import { replaceFile, withLedger } from "../../library/improve/ledger.ts";
-import { type Added, lockedBundles, placed } from "../../library/share/added.ts";
+import { saveFile } from "../../library/disk.ts";
+import { withLedger } from "../../library/ledger.ts";
+import { type Added, lockedBundles, noteLock, placed } from "../../library/share/added.ts";
 import { type Change, changesBetween } from "../../library/share/changes.ts";
 import { assetsIn, obtain } from "../../library/share/install.ts";
 import { isBundleName, type Locked, lockPath, lockText, readLock, type Scope } from "../../library/share/lock.ts";
@@ -31,7 +32,8 @@ function viewOf(places: Places, bundle: Added): BundleView {
 
 /** The one write by which a bundle comes, goes or changes. Commands that run at once each keep their own change. */
 function editLock(places: Places, scope: Scope, edit: (bundles: Locked[]) => Locked[]): void {
-  withLedger(places, () => replaceFile(lockPath(places, scope), lockText(edit(readLock(places, scope)))));
+  withLedger(places, () => saveFile(lockPath(places, scope), lockText(edit(readLock(places, scope)))));
+  noteLock(places, scope);
 }
 
 function entryOf({ name, source, pin, version }: Locked): Locked {

@@ -3,7 +3,7 @@ import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import type { Bundle } from "../../library/bundles.ts";
 import { Catalog } from "../../library/catalog.ts";
-import { replaceFile } from "../../library/improve/ledger.ts";
+import { saveFile } from "../../library/disk.ts";
 import { isPrivate } from "../../library/refs.ts";
 import { archiveOf, filesToPack } from "../../library/share/pack.ts";
 import { nameOf } from "../../library/share/source.ts";
@@ -42,6 +42,6 @@ export function pack(caller: Caller, what: string | undefined, output: string | 
   }
   for (const [file, from] of files) if (from === target) files.delete(file);
   const archive = archiveOf(files, assets);
-  replaceFile(target, archive);
+  saveFile(target, archive);
   return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
 }

@@ -4,9 +4,9 @@ import { sha256 } from "../../base/json.ts";
 import type { SqliteDatabase } from "../../base/sqlite.ts";
 import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
-import { orNothing } from "../disk.ts";
+import { orNothing, saveFile } from "../disk.ts";
+import { withLedger } from "../ledger.ts";
 import { EVERYWHERE } from "../share/boosts.ts";
-import { replaceFile, withLedger } from "./ledger.ts";
 import { markConsidered, scopeOf } from "./votes.ts";
 
 export interface Proposal {
@@ -78,7 +78,7 @@ function holds(path: string, text: string): boolean {
 
 /** A file that already has the new text was written by a command that was killed before it could say so. */
 function swap(path: string, from: string, to: string, since: string, hint: string): void {
-  if (holds(path, from)) replaceFile(path, to);
+  if (holds(path, from)) saveFile(path, to);
   else if (!holds(path, to)) throw new PawlError("PROPOSAL_STALE", `${path} has changed since ${since}`, { hint });
 }
 

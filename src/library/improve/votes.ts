@@ -1,10 +1,11 @@
 import type { SqliteDatabase } from "../../base/sqlite.ts";
 import type { Places } from "../bundles.ts";
+import { saveFile } from "../disk.ts";
+import { withLedger } from "../ledger.ts";
 import { parseRef } from "../refs.ts";
 import { lockedBundles } from "../share/added.ts";
 import { type Boosts, boostsPath, EVERYWHERE } from "../share/boosts.ts";
 import { BUILT_IN } from "../share/lock.ts";
-import { replaceFile, withLedger } from "./ledger.ts";
 
 export interface Vote {
   /** With its bundle. */
@@ -36,7 +37,7 @@ function publishBoosts(places: Places, ledger: SqliteDatabase): void {
     boosts[scope] ??= {};
     boosts[scope][ref] = boost;
   }
-  replaceFile(boostsPath(places), JSON.stringify(boosts));
+  saveFile(boostsPath(places), JSON.stringify(boosts));
 }
 
 export function castVotes(places: Places, votes: Vote[]): void {

@@ -1,9 +1,9 @@
 // One file for each project, replaced whole by a rename. Processes need no lock: each checks whatever it reads.
 
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { statOf } from "../../base/files.ts";
+import { replaceFile, statOf } from "../../base/files.ts";
 import type { Places } from "../bundles.ts";
 import { entriesOf, orNothing } from "../disk.ts";
 import { deserialize, serialize } from "./aligned.ts";
@@ -27,18 +27,12 @@ export function readCache<T>(path: string, key: string): T | undefined {
 /** Where it cannot be written, searches are slower and no less right. */
 export function writeCache(path: string, key: string, value: unknown): void {
   const folder = dirname(path);
-  const draft = `${path}.${process.pid}`;
   const data = serialize(value);
   const checksum = Buffer.alloc(CHECKSUM_BYTES);
   checksum.writeUInt32LE(crc32(data, crc32(key)));
   orNothing(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    try {
-      writeFileSync(draft, Buffer.concat([data, checksum]), { mode: 0o600 });
-      renameSync(draft, path);
-    } finally {
-      rmSync(draft, { force: true });
-    }
+    replaceFile(path, Buffer.concat([data, checksum]), { mode: 0o600 });
     // Projects come and go, and nothing else would remove their files.
     for (const { name } of entriesOf(folder)) {
       if (Date.now() - (statOf(join(folder, name))?.mtimeMs ?? Date.now()) > KEPT_MS) rmSync(join(folder, name));

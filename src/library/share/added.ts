@@ -1,10 +1,11 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
+import { replaceFile } from "../../base/files.ts";
 import { sha256 } from "../../base/json.ts";
 import type { Places } from "../bundles.ts";
 import { orNothing } from "../disk.ts";
-import { BUILT_IN, type Locked, readLock, SCOPES, type Scope } from "./lock.ts";
+import { BUILT_IN, type Locked, lockPath, readLock, SCOPES, type Scope } from "./lock.ts";
 
 export interface Added extends Locked {
   scope: Scope;
@@ -22,9 +23,31 @@ export function placed(places: Places, scope: Scope, locked: Locked): Added {
   return { ...locked, scope, root };
 }
 
+/** Holds the path of each lock file that has used the store, which all projects share. */
+export function lockNotesOf({ state }: Places): string {
+  return join(state, "locks");
+}
+
+/** Whoever reads or writes a lock file may come to use what it pins, and the note keeps that from being pruned. */
+export function noteLock(places: Places, scope: Scope): void {
+  const path = lockPath(places, scope);
+  const note = join(lockNotesOf(places), sha256(path).slice(0, 32));
+  if (existsSync(note) || !existsSync(storeOf(places))) return;
+  orNothing(() => {
+    mkdirSync(dirname(note), { recursive: true });
+    replaceFile(note, path, { mode: 0o600 });
+  });
+}
+
+function bundlesLockedBy(places: Places, scope: Scope): Added[] {
+  const bundles = readLock(places, scope).map((locked) => placed(places, scope, locked));
+  if (bundles.some(({ pin }) => pin)) noteLock(places, scope);
+  return bundles;
+}
+
 /** The project's, and then those of the user's whose names are still free. */
 export function lockedBundles(places: Places): Added[] {
-  const all = SCOPES.flatMap((scope) => readLock(places, scope).map((locked) => placed(places, scope, locked)));
+  const all = SCOPES.flatMap((scope) => bundlesLockedBy(places, scope));
   return all.filter((bundle) => all.find(({ name }) => name === bundle.name) === bundle);
 }
 

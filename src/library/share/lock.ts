@@ -46,7 +46,10 @@ function checked(entry: unknown, index: number, all: unknown[]): Locked {
 }
 
 export function readLock(places: Places, scope: Scope): Locked[] {
-  const path = lockPath(places, scope);
+  return readLockFile(lockPath(places, scope));
+}
+
+export function readLockFile(path: string): Locked[] {
   if (!existsSync(path)) return [];
   try {
     const { version, bundles } = JSON.parse(new TextDecoder().decode(readFileSync(path)));

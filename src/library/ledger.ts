@@ -1,10 +1,8 @@
-import { randomBytes } from "node:crypto";
-import { chmodSync, closeSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { statOf } from "../../base/files.ts";
-import { openSqlite, type SqliteDatabase } from "../../base/sqlite.ts";
-import type { Places } from "../bundles.ts";
-import { realPathOf } from "../disk.ts";
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { statOf } from "../base/files.ts";
+import { openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
+import type { Places } from "./bundles.ts";
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS votes (
@@ -31,20 +29,5 @@ export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) 
     // Closing alone would keep the lock until the last statement is collected.
     if (ledger.isTransaction) ledger.exec("ROLLBACK");
     ledger.close();
-  }
-}
-
-/** Readers see the old file or the new one, whenever the machine stops. Its mode, and a link that leads to it, stay. */
-export function replaceFile(given: string, content: string | Uint8Array): void {
-  const path = realPathOf(given) ?? given;
-  const scratch = join(dirname(path), `.${basename(path)}.${randomBytes(6).toString("hex")}`);
-  mkdirSync(dirname(path), { recursive: true });
-  try {
-    writeFileSync(scratch, content, { flush: true });
-    const mode = statOf(path)?.mode;
-    if (mode !== undefined) chmodSync(scratch, mode);
-    renameSync(scratch, path);
-  } finally {
-    rmSync(scratch, { force: true });
   }
 }
