@@ -14,7 +14,7 @@ import { cancel, create, heldError, type NewRun, resume } from "./state/commands
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
-import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
+import { type Claimant, isStopped, kindOf, newRunId, type Run, runIdFor } from "./state/run.ts";
 import { removeSchedule, SCHEDULES_TOPIC, type Schedule, saveSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
@@ -22,7 +22,7 @@ import { type Database, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
 import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, nextTick } from "./worker/scheduler.ts";
-import { Worker, type WorkerOptions } from "./worker/worker.ts";
+import { type Offer, Worker, type WorkerOptions } from "./worker/worker.ts";
 import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
 export interface KernelOptions {
@@ -110,18 +110,13 @@ export class Kernel extends Records {
   async start(spec: WorkflowSpec, input: unknown, options: StartOptions = {}): Promise<string> {
     const run = await this.#describe(spec, input, options);
     const isDue = typeof run.queue === "string" && run.availableAt === undefined;
-    for (const worker of isDue ? this.#workers : []) {
-      const offer = worker.offer(run.queue as string, kindOf(spec));
-      if (!offer) continue;
-      let claimed: Claim | undefined;
-      try {
-        claimed = await this.#store(run, options, offer.claimant);
-      } finally {
-        offer.settle(claimed);
-      }
-      return run.id;
+    const offer = isDue ? this.#offer(run.queue as string, kindOf(spec)) : undefined;
+    let claimed: Claim | undefined;
+    try {
+      claimed = await this.#store(run, options, offer?.claimant);
+    } finally {
+      offer?.settle(claimed);
     }
-    await this.#store(run, options);
     return run.id;
   }
 
@@ -184,7 +179,20 @@ export class Kernel extends Records {
   /** The signal is kept until the run asks for it. */
   async signal(id: string, name: string, data?: unknown): Promise<void> {
     const sent = this.#signalOf(name, data);
-    await this.surroundings.store.write((tx) => signal(tx, id, ...sent));
+    const ask = (run: Run): Offer | undefined =>
+      this.#offer(run.queue as string, kindOf({ ...run, name: run.workflow }));
+    let offer: Offer | undefined;
+    let claimed: Claim | undefined;
+    try {
+      claimed = await this.surroundings.store.write(function* (tx) {
+        const run = yield* signal(tx, id, ...sent);
+        if (run.status !== "waiting" || run.queue === null) return undefined;
+        offer ??= ask(run);
+        return offer && (yield* seize(tx, run, offer.claimant));
+      });
+    } finally {
+      offer?.settle(claimed);
+    }
   }
 
   /** To every run that is waiting for that signal now. Gives their ids. */
@@ -252,6 +260,15 @@ export class Kernel extends Records {
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
     await this.surroundings.observer?.close();
     await this.surroundings.store.close();
+  }
+
+  /** A seat with one of this process's workers, so that a run can be claimed in the commit that makes it due. */
+  #offer(queue: string, kind: string): Offer | undefined {
+    for (const worker of this.#workers) {
+      const offer = worker.offer(queue, kind);
+      if (offer) return offer;
+    }
+    return undefined;
   }
 
   #signalOf(name: string, data: unknown): [name: string, value: string | undefined] {

@@ -21,6 +21,11 @@ import { awaiting } from "./state/signals.ts";
 
 const PAGE = 2000;
 
+interface News {
+  run: Run;
+  events: RunEvent[];
+}
+
 /** Looks at the runs in one database, and never changes them. */
 export class Records {
   readonly clock: Clock;
@@ -124,9 +129,17 @@ export class Records {
    * A run that exists as it stands, and again after changes, with those of its last events that are at hand. Changes
    * that come while the caller is busy are told as one.
    */
-  async *follow(id: string, signal?: AbortSignal): AsyncGenerator<{ run: Run; events: RunEvent[] }, never> {
+  follow(id: string, signal?: AbortSignal): AsyncGenerator<News, never> {
+    return this.#follow(id, signal, { look: true });
+  }
+
+  async *#follow(
+    id: string,
+    signal: AbortSignal | undefined,
+    { look }: { look: boolean },
+  ): AsyncGenerator<News, never> {
     const alarm = new Alarm();
-    let latest: { run: Run; events: RunEvent[] } | undefined;
+    let latest: News | undefined;
     let ended: { error: unknown } | undefined;
     const end = (error: unknown): void => {
       ended = { error };
@@ -138,7 +151,7 @@ export class Records {
       alarm.ring();
     };
     signal?.throwIfAborted();
-    const unwatch = this.surroundings.store.watcher.watchRun(id, { changed, closed: end }, { look: true });
+    const unwatch = this.surroundings.store.watcher.watchRun(id, { changed, closed: end }, { look });
     signal?.addEventListener("abort", abort);
     try {
       for (;;) {
@@ -161,7 +174,8 @@ export class Records {
 
   /** The outcome of a run that exists, once it has one. */
   async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
-    for await (const { run, events } of this.follow(id, signal)) {
+    const look = !this.surroundings.store.watcher.awaitsStop(id);
+    for await (const { run, events } of this.#follow(id, signal, { look })) {
       if (!isStopped(run.status)) continue;
       const atHand = events.find(({ seq }) => seq === run.outcome);
       return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;

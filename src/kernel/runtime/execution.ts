@@ -38,6 +38,8 @@ export class Execution {
   readonly children = new Set<Execution>();
   /** How many of its steps are waiting for a child or a signal. Completing must put an end to those. */
   readonly open = { children: 0, signals: 0 };
+  /** How many steps the workflow has asked for and not been answered. */
+  unanswered = 0;
   /** Steps whose record is written past the journal, and comes back as mail. */
   readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
   /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */
@@ -206,7 +208,7 @@ export class Execution {
     const clears = event.type === "run.completed" && this.open.signals > 0;
     return this.journal.seal(function* (tx, run) {
       if (cancels) yield* cancelDescendants(tx, run);
-      if (clears) yield* removeWaits(run.id);
+      if (clears) yield* removeWaits(tx, run.id);
       yield* conclude(tx, run, event);
     });
   }

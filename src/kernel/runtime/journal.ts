@@ -6,7 +6,7 @@ import type { Transaction } from "../state/transaction.ts";
 import type { Group } from "./group.ts";
 
 /** More to do in the same transaction, if the lease holds. */
-export type Also = (tx: Transaction, run: Run) => Operation<void>;
+export type Also = (tx: Transaction, run: Run) => Operation<void> | void;
 
 /** When a wait really ended, and the number of its signal's event. */
 export type Moment = [at: number, seq: number];
@@ -31,6 +31,7 @@ interface Written {
   seen: number;
 }
 
+const FIRST: Moment = [0, 0];
 const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
 
 /** An owner's way into its run's feed. All that is waiting goes into one transaction. */
@@ -63,6 +64,26 @@ export class Journal {
       if (this.#sealed) return;
       this.#waiting.add({ event, also, moment, committed });
       this.flush();
+    });
+  }
+
+  /**
+   * The same, for a result that a replay would come to by itself. If `isAlone` still holds at the end of this turn,
+   * nothing can race with it, so it resolves with 0 and the event goes with the next commit.
+   */
+  imply(event: EventBody, given: Pick<Entry, "also" | "moment">, isAlone: () => boolean): Promise<number> {
+    return new Promise((committed) => {
+      if (this.#sealed) return;
+      const entry = { ...given, event, committed };
+      this.#waiting.add(entry);
+      this.#group.enter();
+      setImmediate(() => {
+        if (this.#waiting.has(entry) && isAlone()) {
+          entry.moment = FIRST;
+          committed(0);
+        } else if (this.#waiting.has(entry)) this.flush();
+        this.#group.leave();
+      });
     });
   }
 
@@ -141,7 +162,7 @@ export class Journal {
     const mail = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
     const seqs = batch.map(({ event }) => (event ? tx.append(run, event) : 0));
     const seen = run.seq;
-    for (const { also } of batch) if (also) yield* also(tx, run);
+    for (const { also } of batch) yield* also?.(tx, run) ?? [];
     return { mail, seqs, seen };
   }
 }

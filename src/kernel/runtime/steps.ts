@@ -34,10 +34,12 @@ export function createSteps(execution: Execution): StepApi {
       execution.fail(new PawlError("REPLAY_DIVERGED", `Step ${name} was recorded with other inputs than it has now`));
       return never();
     }
+    execution.unanswered++;
     const result = record.result ?? (await work({ execution, name, record, facts: { hash, label: options.label } }));
     if (!record.result) execution.group.progressed();
     if (result.type === "step.failed") execution.unseenFailures.add(name);
     await execution.delivery.turn(result.seq);
+    execution.unanswered--;
     if (result.type === "step.completed") return result;
     execution.unseenFailures.delete(name);
     throw new StepError(name, result.data.error);

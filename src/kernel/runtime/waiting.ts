@@ -3,7 +3,6 @@ import type { Duration } from "../../base/duration.ts";
 import { toFailure } from "../state/errors.ts";
 import type { EventBody, EventOf } from "../state/events.ts";
 import type { StepResult } from "../state/history.ts";
-import type { Operation } from "../state/operation.ts";
 import { toTime } from "../state/retry.ts";
 import { addWait, removeWait } from "../state/signals.ts";
 import { validate } from "../state/standard-schema.ts";
@@ -41,7 +40,11 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
   open.signals--;
   const result: Result = signal ? await accept(step, signal, options) : { type: "step.completed", name, data: {} };
   const moment: Moment = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
-  return end(step, result, moment, isIndexed ? () => removeWait(run.id, name) : undefined);
+  const also: Also | undefined = isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined;
+  // The signal is stored already. Only a schema could make something else of it another time.
+  const isImplied = (): boolean => signal !== undefined && !options.schema && execution.unanswered === 1;
+  if (execution.isEnding || !isImplied()) return end(step, result, moment, also);
+  return { ...result, seq: await journal.imply(result, { moment, also }, isImplied) };
 }
 
 /** A signal that does not fit is used up all the same, so that a resume waits for another. */
@@ -66,7 +69,10 @@ async function begin(
 ): Promise<number | undefined> {
   if (record.wait) return record.wait.until;
   const until = limit === undefined ? undefined : toTime(limit, execution.group.clock.now());
-  const also = signal === undefined ? undefined : (): Operation<void> => addWait(execution.run.id, name, signal, until);
+  const also: Also | undefined =
+    signal === undefined
+      ? undefined
+      : (tx) => addWait(tx, { run: execution.run.id, step: name, signal, until: until ?? null });
   await execution.journal.commit({ type: "step.waiting", name, data: { until, signal } }, { also });
   return until;
 }

@@ -1,15 +1,23 @@
 import { PawlError } from "../../base/errors.ts";
 import type { RunEvent, StopBody } from "./events.ts";
 import { type Operation, query, type Value } from "./operation.ts";
-import { damaged, parseCell, type ReadEventRow, RUN_COLUMNS, RUN_FIELDS, type RunRow, toEvent, toRun } from "./rows.ts";
+import {
+  damaged,
+  EVENT_COLUMNS,
+  parseCell,
+  type ReadEventRow,
+  RUN_COLUMNS,
+  RUN_FIELDS,
+  type RunRow,
+  toEvent,
+  toRun,
+} from "./rows.ts";
 import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
 
 const RUN = `SELECT ${RUN_FIELDS.map((field) => `${RUN_COLUMNS[field]} AS "${field}"`).join(", ")} FROM pawl_runs`;
 
 const TREE = `WITH RECURSIVE tree (id) AS (
   SELECT id FROM pawl_runs WHERE id = ANY($1) UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
-
-const EVENT_COLUMNS = "run, seq, at, type, name, data, value, blob, checksum";
 
 const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 

@@ -86,6 +86,17 @@ export interface EventRow {
   checksum: number;
 }
 
+/** In the table's order. */
+export const EVENT_COLUMNS = ["run", "seq", "at", "type", "name", "data", "value", "blob", "checksum"] as const;
+
+/** A step that waits for a signal. With no signal, it waits no longer. */
+export interface WaitRow {
+  run: string;
+  step: string;
+  signal: string | null;
+  until: number | null;
+}
+
 /** SQLite notices damage to its own structures, and none to the text that they hold. */
 export function checksumOf({ seq, type, name, data, value, blob }: Omit<EventRow, "checksum">): number {
   return crc32(`${seq} ${type} ${name} ${data} ${value} ${blob}`);

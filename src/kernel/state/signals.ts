@@ -2,27 +2,33 @@
 import { PawlError } from "../../base/errors.ts";
 import { post } from "./commands.ts";
 import { type Operation, query } from "./operation.ts";
-import { isStopped } from "./run.ts";
+import type { WaitRow } from "./rows.ts";
+import { isStopped, type Run } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
-export function* signal(tx: Transaction, id: string, name: string, value: string | undefined): Operation<void> {
+export function* signal(tx: Transaction, id: string, name: string, value: string | undefined): Operation<Run> {
   const run = yield* tx.get(id);
   if (run.status === "completed")
     throw new PawlError("RUN_ENDED", `Run ${id} has completed, and takes no more signals`);
   yield* post(tx, run, { type: "signal", name, value });
+  return run;
 }
 
-export function* addWait(run: string, step: string, name: string, until: number | undefined): Operation<void> {
-  const sql = "INSERT INTO pawl_waits (run, step, signal, until) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-  yield* query(sql, run, step, name, until ?? null);
+function keyOf({ run, step }: WaitRow): string {
+  return `${run} ${step}`;
 }
 
-export function* removeWait(run: string, step: string): Operation<void> {
-  yield* query("DELETE FROM pawl_waits WHERE run = $1 AND step = $2", run, step);
+export function addWait(tx: Transaction, wait: WaitRow): void {
+  tx.waits.set(keyOf(wait), wait);
 }
 
-export function* removeWaits(run: string): Operation<void> {
+export function removeWait(tx: Transaction, run: string, step: string): void {
+  addWait(tx, { run, step, signal: null, until: null });
+}
+
+export function* removeWaits(tx: Transaction, run: string): Operation<void> {
   yield* query("DELETE FROM pawl_waits WHERE run = $1", run);
+  for (const [key, wait] of tx.waits) if (wait.run === run) tx.waits.delete(key);
 }
 
 /** The runs, not stopped, that wait for a signal whose name starts so. */
@@ -37,16 +43,16 @@ export function* awaiting(prefix: string, limit: number): Operation<string[]> {
 
 /** Gives one signal to each wait that is open now, and returns the ids of their runs. */
 export function* broadcast(tx: Transaction, name: string, value: string | undefined): Operation<string[]> {
-  const waits = yield* query<{ run: string; step: string }>(
-    "SELECT run, step FROM pawl_waits WHERE signal = $1 AND coalesce(until, $2) >= $2 ORDER BY run, step FOR UPDATE",
+  const stored = yield* query<WaitRow>(
+    "SELECT * FROM pawl_waits WHERE signal = $1 ORDER BY run, step FOR UPDATE",
     name,
-    tx.now,
   );
+  const waits = [...stored.filter((wait) => !tx.waits.has(keyOf(wait))), ...tx.waits.values()];
   const reached = new Set<string>();
-  for (const wait of waits) {
+  for (const wait of waits.filter(({ signal, until }) => signal === name && (until ?? tx.now) >= tx.now)) {
     const run = yield* tx.get(wait.run);
     if (isStopped(run.status)) continue;
-    yield* removeWait(wait.run, wait.step);
+    removeWait(tx, wait.run, wait.step);
     yield* post(tx, run, { type: "signal", name, value });
     reached.add(run.id);
   }

@@ -2,7 +2,7 @@ import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { findRun, getTrees, readEvents, runNotFound } from "./reads.ts";
-import { checksumOf, type EventRow, RUN_FIELDS } from "./rows.ts";
+import { checksumOf, type EventRow, RUN_FIELDS, type WaitRow } from "./rows.ts";
 import { addUsage, type Run, treesAmong } from "./run.ts";
 
 /**
@@ -32,6 +32,8 @@ export class Transaction {
   /** By hash. Writing one again mends a copy that was damaged. */
   readonly blobs = new Map<string, string>();
   readonly uses: { run: string; hash: string }[] = [];
+  /** Those that have begun or ended, by run and step. */
+  readonly waits = new Map<string, WaitRow>();
   /** What other processes should look at once this has committed: see `topicOf`. */
   readonly topics = new Set<string>();
   readonly #changes = new Map<string, Change>();

@@ -3,7 +3,7 @@ import type { Clock } from "../../base/clock.ts";
 import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../base/sqlite.ts";
 import { NonRetryableError } from "../state/errors.ts";
 import { type Operation, query, type Statement, type Value } from "../state/operation.ts";
-import { cellOf, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
+import { cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
 import { type Change, Transaction, type Write } from "../state/transaction.ts";
 import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "./driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
@@ -23,13 +23,14 @@ const HOST_PATIENCE_MS = 30_000;
 const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)})
   VALUES (${RUN_FIELDS.map((_field, index) => `$${index + 1}`)})`;
 
-const INSERT_EVENT = `INSERT INTO pawl_events (run, seq, at, type, name, data, value, blob, checksum)
-  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`;
+const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${EVENT_COLUMNS.map((_column, index) => `$${index + 1}`)})`;
 
 const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
 
 const INSERT_USE = "INSERT INTO pawl_uses (run, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+
+const INSERT_WAIT = "INSERT INTO pawl_waits VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
 
 /** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
 export class SqliteDriver implements Driver {
@@ -128,6 +129,10 @@ export class SqliteDriver implements Driver {
     for (const { run, hash } of tx.uses) this.#run(INSERT_USE, run, hash);
     for (const { run, seq, at, type, name, data, value, blob, checksum } of tx.events) {
       this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob, checksum);
+    }
+    for (const { run, step, signal, until } of tx.waits.values()) {
+      if (signal === null) this.#run("DELETE FROM pawl_waits WHERE run = $1 AND step = $2", run, step);
+      else this.#run(INSERT_WAIT, run, step, signal, until);
     }
     return committed;
   }

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../state/events.ts";
 import { changedRuns } from "../state/reads.ts";
-import type { Run } from "../state/run.ts";
+import { isStopped, type Run } from "../state/run.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Committed, Driver } from "./driver.ts";
 
@@ -12,6 +12,8 @@ export interface RunListener {
 
 interface Watched {
   revision: number;
+  /** As it was last told. */
+  isStopped?: boolean;
   listeners: Set<RunListener>;
 }
 
@@ -53,6 +55,11 @@ export class Watcher {
     };
   }
 
+  /** Whether the run's next stop is sure to be told: it is watched already, and has not been seen to stop. */
+  awaitsStop(id: string): boolean {
+    return this.#runs.has(id) && !this.#runs.get(id)?.isStopped;
+  }
+
   /** Nothing polls for a topic, so the caller must look by itself from time to time. */
   watchTopic(topic: string, listener: () => void): () => void {
     const listeners = this.#topics.get(topic) ?? new Set();
@@ -88,6 +95,7 @@ export class Watcher {
     const watched = this.#runs.get(run.id);
     if (!watched || run.revision <= watched.revision) return;
     watched.revision = run.revision;
+    watched.isStopped = isStopped(run.status);
     for (const listener of [...watched.listeners]) listener.changed(run, events);
   }
 

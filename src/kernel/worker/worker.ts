@@ -97,7 +97,7 @@ export class Worker {
     await this.#serving;
   }
 
-  /** Lets a run that this process is starting be claimed in the same commit, if that overtakes none. */
+  /** Lets a run that this process is starting or waking be claimed in the same commit, if that overtakes none. */
   offer(queue: string, kind: string): Offer | undefined {
     const fits = this.#queues.includes(queue) && this.#surroundings.workflows.has(kind);
     if (!fits || this.#stopping || this.#backlog || this.#seats.reserve(1) === 0) return undefined;

@@ -1,5 +1,7 @@
 import { type Clock, systemClock } from "../../../base/clock.ts";
 
+export const DATABASE_NOW = "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
 /** The database's time, without asking each time: this machine's, corrected by the database's latest answers. */
 export class DatabaseClock implements Clock {
   readonly after = systemClock.after;

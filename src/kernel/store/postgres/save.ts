@@ -1,128 +1,149 @@
-// How a transaction's runs and events reach PostgreSQL: in one statement, and so in one round trip.
-import { type Operation, query } from "../../state/operation.ts";
-import { cellOf, type EventRow, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
+// How a transaction reaches PostgreSQL: in one statement, and so in one round trip. The statement has a part for each
+// table that the transaction changes, and each part takes its leave from `fresh`, which has no row if a run was stale.
+import { type Operation, query, type Value } from "../../state/operation.ts";
+import { cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
 import type { Run } from "../../state/run.ts";
 import type { Change, Transaction } from "../../state/transaction.ts";
-
-/**
- * A connection can break after a commit and before its answer. So each commit stores its number, which is even, and a
- * writer that heard nothing asks: it finds that number, or else leaves the next one, which bars a commit still on its way.
- */
-export interface Receipt {
-  writer: string;
-  number: number;
-}
-
-export const DATABASE_NOW = "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+import { DATABASE_NOW } from "./clock.ts";
+import type { Receipt } from "./receipt.ts";
 
 const BLOB_BYTES_A_STATEMENT = 16 * 1024 * 1024;
 
 /** A notification's payload must be under 8000 bytes, and a topic is at most 800. */
 const TOPICS_A_NOTIFICATION = 9;
 
-const FIXED = ["id", "workflow", "version", "parent", "scope", "labels", "queue", "priority", "revision", "created_at"];
-const CHANGING = Object.values(RUN_COLUMNS).filter((column) => !FIXED.includes(column));
-
-const BLOBS = (rows: string, condition: string): string =>
-  `INSERT INTO pawl_blobs SELECT * FROM json_populate_recordset(NULL::pawl_blobs, ${rows}) WHERE ${condition}
-   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE pawl_blobs.body <> excluded.body`;
-
-// Revisions only rise, so their sum is as it was read only if each is. The rows are locked in the order of their ids.
-// A run that another process has just made under the same id is not seen here, and fails the insert with a null.
-// The lists are hidden in subqueries: a planner that sees their lengths plans the statement anew for every commit.
-const SAVE = `WITH fresh AS (
-    SELECT coalesce(sum(revision), 0) = $2 AND count(*) = cardinality($1) AS ok
-    FROM unnest((SELECT $1::text[])) AS wanted, LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
-  ), receipt AS (
-    INSERT INTO pawl_receipts SELECT $6, $7, $8 FROM fresh WHERE ok
-    ON CONFLICT (writer) DO UPDATE SET number = $7, at = $8 WHERE pawl_receipts.number < $7 RETURNING 1
-  ), runs AS (
-    INSERT INTO pawl_runs SELECT * FROM json_populate_recordset(NULL::pawl_runs, $3) WHERE EXISTS (TABLE receipt)
-    ON CONFLICT (id) DO UPDATE SET ${CHANGING.map((column) => `${column} = excluded.${column}`)},
-      revision = CASE excluded.revision WHEN pawl_runs.revision + 1 THEN excluded.revision END
-  ), events AS (
-    INSERT INTO pawl_events SELECT * FROM json_populate_recordset(NULL::pawl_events, $4) WHERE EXISTS (TABLE receipt)
-  ), blobs AS (${BLOBS("$5", "EXISTS (TABLE receipt)")}), uses AS (
-    INSERT INTO pawl_uses SELECT * FROM json_populate_recordset(NULL::pawl_uses, $10) WHERE EXISTS (TABLE receipt)
-    ON CONFLICT DO NOTHING
-  )
-  SELECT ${DATABASE_NOW} AS now, (SELECT count(pg_notify('pawl_hints', hint)) FROM unnest((SELECT $9::text[])) AS hint) FROM receipt`;
+const FIXED = ["id", "workflow", "version", "parent", "scope", "labels", "queue", "priority", "createdAt"];
+const CHANGING = RUN_FIELDS.filter((field) => !FIXED.includes(field));
 
 /** What a step's result changes in its run. */
-const APPENDING = new Set<keyof Run>(["seq", "revision", "updatedAt", "usage"]);
-const NOT_APPENDING = RUN_FIELDS.filter((field) => !APPENDING.has(field));
+const APPENDING: (keyof Run)[] = ["revision", "seq", "usage", "updatedAt"];
+const NOT_APPENDING = CHANGING.filter((field) => !APPENDING.includes(field));
 
-// The same for one event in one run, at a fifth of the cost. A receipt that was barred fails it with a null.
-const APPEND = `WITH run AS (
-    UPDATE pawl_runs SET revision = $2::bigint + 1, seq = $3, updated_at = $4, usage = $5 WHERE id = $1 AND revision = $2 RETURNING 1
-  ), receipt AS (
-    INSERT INTO pawl_receipts SELECT $6, $7, $4 FROM run
-    ON CONFLICT (writer) DO UPDATE SET number = CASE WHEN pawl_receipts.number < $7 THEN $7 END, at = $4
-  ) INSERT INTO pawl_events SELECT $1, $3, $4, $8, $9, $10, $11, NULL, $12 FROM run RETURNING ${DATABASE_NOW} AS now`;
+// A run that another process has just made under the same id is not seen by `fresh`, and fails this with a null.
+const ON_STORED_RUN = `ON CONFLICT (id) DO UPDATE SET ${CHANGING.filter((field) => field !== "revision").map(
+  (field) => `${RUN_COLUMNS[field]} = excluded.${RUN_COLUMNS[field]}`,
+)}, revision = CASE excluded.revision WHEN pawl_runs.revision + 1 THEN excluded.revision END`;
+
+const ON_STORED_BLOB = "ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE pawl_blobs.body <> excluded.body";
+
+/** The values of a statement that is being written. */
+class Marks {
+  readonly values: Value[] = [];
+
+  of(value: Value): string {
+    return `$${this.values.push(value)}`;
+  }
+
+  /** Hidden in a subquery: a planner that sees a list's length plans the statement anew for every commit. */
+  list(texts: string[]): string {
+    return `(SELECT ${this.of(texts)}::text[])`;
+  }
+
+  rows(table: string, rows: object[]): string {
+    return `json_populate_recordset(NULL::${table}, ${this.of(JSON.stringify(rows))})`;
+  }
+
+  insert(table: string, rows: object[], onConflict = ""): string {
+    return `INSERT INTO ${table} SELECT * FROM ${this.rows(table, rows)} WHERE EXISTS (TABLE fresh) ${onConflict}`;
+  }
+}
 
 /** Gives the database's time, or undefined when a run was stale and nothing was saved. */
-export function* save(tx: Transaction, changes: Change[], receipt: Receipt): Operation<number | undefined> {
-  const [row] = yield* isAppend(tx, changes)
-    ? append(tx, changes[0] as Change, receipt)
-    : saveAll(tx, changes, receipt);
-  return row?.now;
+export function* save(tx: Transaction, changes: Change[], { id, receipt }: Sender): Operation<number | undefined> {
+  const marks = new Marks();
+  const blobs = tx.blobs.size > 0 ? yield* saveExcessBlobs(tx.blobs) : [];
+  const parts = [
+    ...runParts(changes, marks),
+    receipt && receiptPart(receipt, tx.now, marks),
+    tx.events.length > 0 && eventPart(tx, marks),
+    blobs.length > 0 && marks.insert("pawl_blobs", blobs, ON_STORED_BLOB),
+    blobs.length > 0 && marks.insert("pawl_uses", tx.uses, "ON CONFLICT DO NOTHING"),
+    ...(tx.waits.size > 0 ? waitParts(tx, marks) : []),
+  ].filter(Boolean);
+  const hints =
+    tx.topics.size > 0 &&
+    `(SELECT count(pg_notify('pawl_hints', hint)) FROM unnest(${marks.list(notifications(id, tx))}) AS hint)`;
+  const named = parts.map((part, index) => `${index === 0 ? "fresh" : `part${index}`} AS (${part})`);
+  const sql = `WITH ${named} SELECT ${DATABASE_NOW} AS now, ${hints} FROM fresh`;
+  return ((yield { sql, values: marks.values }) as { now: number }[])[0]?.now;
 }
 
-function isAppend({ events, blobs, topics }: Transaction, changes: Change[]): boolean {
-  if (changes.length !== 1 || events.length !== 1 || blobs.size + topics.size > 0) return false;
-  const { before, run } = changes[0] as Change;
-  return before !== undefined && NOT_APPENDING.every((field) => run[field] === before[field]);
+interface Sender {
+  /** Lets a process pass over its own notifications. */
+  id: string;
+  receipt?: Receipt;
 }
 
-function append(tx: Transaction, { run }: Change, { writer, number }: Receipt): Operation<{ now: number }[]> {
-  const { type, name, data, value, checksum } = tx.events[0] as EventRow;
-  const ofRun = [run.id, run.revision - 1, run.seq, tx.now, cellOf(run, "usage")];
-  return query(APPEND, ...ofRun, writer, number, type, name, data, value, checksum);
+/** The first is `fresh`. */
+function runParts(changes: Change[], marks: Marks): string[] {
+  const { before, run } = changes[0] ?? {};
+  if (changes.length === 1 && before && run) {
+    const fields = NOT_APPENDING.every((field) => run[field] === before[field]) ? APPENDING : CHANGING;
+    const set = fields.map((field) => `${RUN_COLUMNS[field]} = ${marks.of(cellOf(run, field))}`);
+    const where = `id = ${marks.of(run.id)} AND revision = ${marks.of(before.revision)}`;
+    return [`UPDATE pawl_runs SET ${set} WHERE ${where} RETURNING 1`];
+  }
+  const rows = changes.map(({ run: each }) => toRow(each));
+  const stored = changes.flatMap((change) => change.before ?? []);
+  if (stored.length === 0) return ["SELECT", marks.insert("pawl_runs", rows)];
+  // Revisions only rise, so their sum is as it was read only if each is. The rows are locked in the order of their ids.
+  const fresh = `SELECT FROM unnest(${marks.list(stored.map(({ id }) => id).sort())}) AS wanted,
+    LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
+    HAVING count(*) = ${marks.of(stored.length)}
+      AND sum(revision) = ${marks.of(stored.reduce((sum, { revision }) => sum + revision, 0))}`;
+  return [fresh, marks.insert("pawl_runs", rows, ON_STORED_RUN)];
 }
 
-function* saveAll(tx: Transaction, changes: Change[], { writer, number }: Receipt): Operation<{ now: number }[]> {
+function toRow(run: Run): object {
+  const row: Record<string, Value> = {};
+  for (const field of RUN_FIELDS) if (run[field] !== null) row[RUN_COLUMNS[field]] = cellOf(run, field);
+  return row;
+}
+
+/** A commit that has been barred fails this with a null. */
+function receiptPart({ writer, number }: Receipt, now: number, marks: Marks): string {
+  return `INSERT INTO pawl_receipts SELECT ${marks.of(writer)}, ${marks.of(number)}, ${marks.of(now)} FROM fresh
+    ON CONFLICT (writer) DO UPDATE
+    SET number = CASE WHEN pawl_receipts.number < excluded.number THEN excluded.number END, at = excluded.at`;
+}
+
+function eventPart({ events }: Transaction, marks: Marks): string {
+  const [event] = events;
+  if (!event || events.length > 1) return marks.insert("pawl_events", events);
+  return `INSERT INTO pawl_events SELECT ${EVENT_COLUMNS.map((column) => marks.of(event[column]))} FROM fresh`;
+}
+
+function waitParts({ waits }: Transaction, marks: Marks): (string | false)[] {
+  const opened = [...waits.values()].filter(({ signal }) => signal !== null);
+  const ended = [...waits.values()].filter(({ signal }) => signal === null);
+  return [
+    opened.length > 0 && marks.insert("pawl_waits", opened, "ON CONFLICT DO NOTHING"),
+    ended.length > 0 &&
+      `DELETE FROM pawl_waits WHERE run = ANY(${marks.list(ended.map(({ run }) => run))}::text[])
+       AND (run, step) IN (SELECT run, step FROM ${marks.rows("pawl_waits", ended)}) AND EXISTS (TABLE fresh)`,
+  ];
+}
+
+/** Sends ahead what would make one statement too large, and gives the rest. All go in the order of their hashes. */
+function* saveExcessBlobs(all: Map<string, string>): Operation<object[]> {
   let blobs: { hash: string; body: string }[] = [];
   let bytes = 0;
-  for (const hash of [...tx.blobs.keys()].sort()) {
-    const body = tx.blobs.get(hash) as string;
+  for (const hash of [...all.keys()].sort()) {
+    const body = all.get(hash) as string;
     if (bytes > BLOB_BYTES_A_STATEMENT) {
-      yield* query(BLOBS("$1", "true"), JSON.stringify(blobs));
+      const rows = "json_populate_recordset(NULL::pawl_blobs, $1)";
+      yield* query(`INSERT INTO pawl_blobs SELECT * FROM ${rows} ${ON_STORED_BLOB}`, JSON.stringify(blobs));
       [blobs, bytes] = [[], 0];
     }
     blobs.push({ hash, body });
     bytes += body.length;
   }
-  const stored = changes.flatMap(({ before }) => before ?? []);
-  const runs = changes.map(({ run }) =>
-    Object.fromEntries(RUN_FIELDS.map((field) => [RUN_COLUMNS[field], cellOf(run, field)])),
-  );
-  return yield* query<{ now: number }>(
-    SAVE,
-    stored.map(({ id }) => id).sort(),
-    stored.reduce((sum, { revision }) => sum + revision, 0),
-    ...[runs, tx.events, blobs].map((rows) => JSON.stringify(rows)),
-    ...[writer, number, tx.now, notifications(writer, [...tx.topics]), JSON.stringify(tx.uses)],
-  );
+  return blobs;
 }
 
-export function isSave(sql: string): boolean {
-  return sql === APPEND || sql === SAVE;
-}
-
-/** Whether the commit with this number happened. If it has not, it never will. */
-export function* settle({ writer, number }: Receipt): Operation<boolean> {
-  const [row] = yield* query<{ number: number }>(
-    `INSERT INTO pawl_receipts VALUES ($1, $2::bigint + 1, ${DATABASE_NOW}) ON CONFLICT (writer) DO UPDATE
-     SET number = CASE pawl_receipts.number WHEN $2 THEN $2 ELSE excluded.number END RETURNING number`,
-    writer,
-    number,
-  );
-  return row?.number === number;
-}
-
-function notifications(writer: string, topics: string[]): string[] {
-  const count = Math.ceil(topics.length / TOPICS_A_NOTIFICATION);
-  return Array.from({ length: count }, (_none, index) =>
-    JSON.stringify([writer, ...topics.slice(index * TOPICS_A_NOTIFICATION, (index + 1) * TOPICS_A_NOTIFICATION)]),
+function notifications(sender: string, tx: Transaction): string[] {
+  const topics = [...tx.topics];
+  return Array.from({ length: Math.ceil(topics.length / TOPICS_A_NOTIFICATION) }, (_none, index) =>
+    JSON.stringify([sender, ...topics.slice(index * TOPICS_A_NOTIFICATION, (index + 1) * TOPICS_A_NOTIFICATION)]),
   );
 }

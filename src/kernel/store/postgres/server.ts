@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "../../state/operation.ts";
 import { DatabaseError } from "../driver.ts";
-import type { DatabaseClock } from "./clock.ts";
+import { DATABASE_NOW, type DatabaseClock } from "./clock.ts";
 import { Fault, type Pool, perform, Statements } from "./connection.ts";
-import { DATABASE_NOW } from "./save.ts";
 
 /** How long a database that was reached before may stay away. */
 const RECONNECT_FOR_MS = 60_000;

@@ -7,7 +7,8 @@ import type { Run } from "../../state/run.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
 import { applyAll, applyOne, type Committed, type HostWork } from "../driver.ts";
 import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
-import { isSave, type Receipt, save, settle } from "./save.ts";
+import { type Receipt, settle } from "./receipt.ts";
+import { save } from "./save.ts";
 import type { Server } from "./server.ts";
 
 // A process that freezes or is cut off must not keep its locks.
@@ -63,10 +64,8 @@ export class Writer {
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
       );
-      // It runs beside other commits, and the step's record tells whether it landed, so its receipt is of no use.
-      const receipt = { writer: randomUUID(), number: 0 };
-      await perform(save(tx, committed.changes, receipt), run);
-      await perform(query("DELETE FROM pawl_receipts WHERE writer = $1", receipt.writer), run);
+      // The step's record tells whether it landed, so it needs no receipt.
+      await perform(save(tx, committed.changes, { id: this.id }), run);
       await connection.commit();
       for (const { run } of committed.changes) this.#remembered.delete(run.id);
       return committed;
@@ -102,7 +101,7 @@ export class Writer {
       if (made.changes.length === 0 && tx.blobs.size === 0 && !connection.client) return made;
       for (const { run } of made.changes) this.#remembered.delete(run.id);
       const askedAt = Date.now();
-      const now = await perform(save(tx, made.changes, receipt), run);
+      const now = await perform(save(tx, made.changes, { id: this.id, receipt }), run);
       if (now !== undefined) {
         await connection.commit();
         clock.observe(now, askedAt);
@@ -135,7 +134,7 @@ function explainAborted(error: Fault): never {
 
 /** Whether a statement needs no transaction around it. */
 function standsAlone(sql: string): boolean {
-  return isSave(sql) || (/^(SELECT|WITH)/.test(sql) && !sql.includes("FOR UPDATE"));
+  return /^(SELECT|WITH)/.test(sql) && !/FOR UPDATE( SKIP LOCKED)?$/.test(sql);
 }
 
 /** A constraint fails when another process has just made a run of the same id. With the runs locked it is a real fault. */
