@@ -1,0 +1,148 @@
+// The one database that all simulated processes share: real SQLite, in memory, with a say in the fate of each commit.
+import { systemClock } from "../../src/base/clock.ts";
+import { openSqlite, type SqliteDatabase } from "../../src/base/sqlite.ts";
+import type { Value } from "../../src/kernel/state/operation.ts";
+import { SqliteDriver } from "../../src/kernel/store/sqlite.ts";
+import type { Process } from "./world.ts";
+
+export interface RunRow {
+  id: string;
+  parent: string | null;
+  queue: string | null;
+  status: string;
+  owner: string | null;
+  epoch: number;
+  dueAt: number | null;
+}
+
+export interface EventRow {
+  run: string;
+  seq: number;
+  at: number;
+  type: string;
+  name: string;
+  data: any;
+}
+
+/** What one commit wrote. */
+export interface Written {
+  runs: RunRow[];
+  events: EventRow[];
+}
+
+/** The writer is given an error in each case. The commit never happens, has happened, or is still on its way. */
+export type Fate = "lost" | "unanswered" | "late";
+
+const sqlite: any = openSqlite(":memory:");
+const statements = new Map<string, any>();
+/** The answers to queries since the last write. Most queries are polls, and are asked again and again. */
+const answers = new Map<string, unknown[]>();
+let written: Written | undefined;
+let isOpen = false;
+
+/** Preparing costs more than running, so all processes of all seeds share the statements. */
+function execute(sql: string, values: unknown[] = []): any[] {
+  const statement = statements.get(sql) ?? sqlite.prepare(sql);
+  statements.set(sql, statement);
+  if (!/^(SELECT|WITH)/.test(sql)) {
+    if (/^(BEGIN|COMMIT|ROLLBACK)/.test(sql)) isOpen = sql.startsWith("BEGIN");
+    else written ??= { runs: [], events: [] };
+    if (written) answers.clear();
+    return statement.all(...values);
+  }
+  const key = sql + JSON.stringify(values);
+  const rows = answers.get(key) ?? statement.all(...values);
+  answers.set(key, rows);
+  return [...rows];
+}
+
+function handleOver(run: typeof execute): SqliteDatabase {
+  return {
+    get isTransaction() {
+      return isOpen;
+    },
+    exec: run,
+    prepare: (sql) => ({ all: (...values) => run(sql, values), run: (...values) => run(sql, values) }),
+    close() {},
+  };
+}
+
+// It makes the tables, and turns PostgreSQL's spelling into SQLite's.
+const driver = new SqliteDriver(handleOver(execute), { prefix: "pawl_", clock: systemClock });
+
+// What is checked comes from triggers, and so from what was really stored, by whichever statement.
+sqlite.function("saw_run", (id, parent, queue, status, owner, epoch, dueAt) =>
+  written?.runs.push({ id, parent, queue, status, owner, epoch, dueAt }),
+);
+sqlite.function("saw_event", (run, seq, at, type, name, data) =>
+  written?.events.push({ run, seq, at, type, name, data: JSON.parse(data) ?? {} }),
+);
+const SAW_RUN = "SELECT saw_run(new.id, new.parent, new.queue, new.status, new.owner, new.epoch, new.due_at)";
+sqlite.exec(`
+  CREATE TABLE effects (key TEXT);
+  CREATE TEMP TRIGGER made AFTER INSERT ON pawl_runs BEGIN ${SAW_RUN}; END;
+  CREATE TEMP TRIGGER changed AFTER UPDATE ON pawl_runs BEGIN ${SAW_RUN}; END;
+  CREATE TEMP TRIGGER appended AFTER INSERT ON pawl_events
+  BEGIN SELECT saw_event(new.run, new.seq, new.at, new.type, new.name, new.data); END`);
+const TABLES = execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'pawl_migrations'");
+
+export class Database {
+  fateOf: (writer: Process) => Fate | undefined = () => undefined;
+  onCommit: (writer: Process, written: Written) => void = () => {};
+
+  /** It starts empty. */
+  constructor() {
+    this.rollBack();
+    for (const { name } of TABLES) execute(`DELETE FROM ${name}`);
+    written = undefined;
+  }
+
+  /** Runs a statement as the kernel spells it. */
+  query(sql: string, ...values: Value[]): any[] {
+    let rows: unknown[] = [];
+    driver.read(
+      (function* () {
+        rows = yield { sql, values };
+      })(),
+    );
+    return rows;
+  }
+
+  begin(): void {
+    execute("BEGIN");
+  }
+
+  /** What is to befall the open transaction. Nothing befalls one that only read. */
+  fate(writer: Process): Fate | undefined {
+    return written && this.fateOf(writer);
+  }
+
+  commit(writer: Process): void {
+    execute("COMMIT");
+    const stored = written;
+    written = undefined;
+    if (stored) this.onCommit(writer, stored);
+  }
+
+  rollBack(): void {
+    if (isOpen) execute("ROLLBACK");
+    written = undefined;
+  }
+
+  /** What a process gives its kernel as a SQLite handle. */
+  handleFor(process: Process): SqliteDatabase {
+    return handleOver((sql, values) => {
+      // Promises that had settled as it died still run, and must leave no mark.
+      if (!process.isAlive) throw new Error("The process is gone");
+      if (sql === "ROLLBACK") this.rollBack();
+      else if (sql !== "COMMIT") return execute(sql, values);
+      else {
+        const fate = this.fate(process);
+        if (fate === "lost") this.rollBack();
+        else this.commit(process);
+        if (fate) throw new Error("disk I/O error");
+      }
+      return [];
+    });
+  }
+}

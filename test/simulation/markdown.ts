@@ -1,0 +1,57 @@
+// A random plan, under the real interpreter.
+import { type FlowInput, planAt } from "../../src/flow/input.ts";
+import { interpreter } from "../../src/flow/interpret.ts";
+import { parseName } from "../../src/flow/names.ts";
+import { Budgets, hasQueue } from "./budgets.ts";
+import { type RandomPlan, randomPlan } from "./plans.ts";
+import type { Random } from "./random.ts";
+import { standIns } from "./units.ts";
+import type { Play, Stage, Workload } from "./workload.ts";
+
+export async function randomMarkdown(random: Random): Promise<Workload> {
+  const made = await randomPlan(random);
+  const { plan, hash, text, files, traits } = made;
+  // No two seeds have the same params, so that what the interpreter remembers of one is of no use in the next.
+  const params = { word: random.pick(["x", "y"]), items: ["x", "y", hash] };
+  const input: FlowInput = { plan: hash, path: [], steps: plan.steps.map(({ id }) => id), params, folder: "/" };
+  return { source: { files, traits }, input, blobs: [text], isQueued: hasQueue(plan), play: (on) => play(made, on) };
+}
+
+function play({ plan, traits }: RandomPlan, stage: Stage): Play {
+  const budgets = new Budgets(stage, plan);
+  const units = standIns(stage, traits, (request, spends) => spends && budgets.checkStart(request));
+  return {
+    workflow(records) {
+      let isRead = false;
+      return interpreter({
+        records,
+        units: () => units,
+        settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
+        async plan(hash, run) {
+          // A process reads a plan once, so its first replay is slower off the mark than its later ones.
+          if (!isRead) await run.blob(hash);
+          isRead = true;
+          return plan;
+        },
+      });
+    },
+    signalsOf: ({ item, path }: FlowInput) =>
+      item ? [] : planAt(plan, path).steps.flatMap((step) => (step.kind === "signal" ? step.signal : [])),
+    payloadOf(signal) {
+      const asked = parseName(signal.replace("answer ", ""));
+      return asked?.part ? { approved: (asked.try ?? 1) > traits[asked.step].rejections, reason: "Again" } : signal;
+    },
+    stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED", "ABANDONED"],
+    mend: (failure) => failure?.details?.budget && budgets.raise(failure.details.budget as never),
+    // The same units and checks succeeded. How often a handler runs depends on how often the run stopped.
+    finish: () =>
+      [...stage.audit.runs.values()]
+        .flatMap(({ lineage, feed }) =>
+          feed
+            .filter(({ type, data }) => type === "step.completed" && data.hash)
+            .map(({ name }) => `${lineage}/${name}`),
+        )
+        .filter((name) => !name.includes("!"))
+        .sort(),
+  };
+}

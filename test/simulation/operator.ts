@@ -1,0 +1,117 @@
+// The user: starts the run, sends its signals early or late, answers its questions, and resumes it whenever it stops.
+import type { Kernel, Workflow } from "../../src/kernel/index.ts";
+import type { Run } from "./audit.ts";
+import type { Cluster } from "./cluster.ts";
+import type { Play, Stage, Workload } from "./workload.ts";
+import type { Process } from "./world.ts";
+
+const LOOK_MS = 40;
+
+/** What the faults can stop any run with. */
+const STOPS = ["CANCELED", "CRASH_LOOP"];
+
+const pause = (ms: number) => new Promise((done) => setTimeout(done, ms));
+
+export class Operator {
+  readonly process: Process;
+  output: unknown;
+  readonly #stage: Stage;
+  readonly #play: Play;
+  readonly #cluster: Cluster;
+  readonly #sent = new Set<string>();
+  #kernel!: Kernel;
+  #terminal: Process | undefined;
+
+  constructor(stage: Stage, workload: Workload, play: Play, cluster: Cluster) {
+    const { world, audit } = stage;
+    this.#stage = stage;
+    this.#play = play;
+    this.#cluster = cluster;
+    this.process = cluster.spawn("operator", cluster.machines[0], (kernel, workflow) => {
+      this.#kernel = kernel;
+      return this.#see(workflow, workload);
+    });
+    audit.watchers.push((run, { type, name, data }) => {
+      if (type === "run.created" && world.random.chance(0.3)) this.ask(() => this.#sendEarly(run));
+      if (data.signal && type === "step.waiting") this.ask(() => this.#send(run, data.signal), 300);
+      if (type === "signal" && run.feed.filter((each) => each.type === type && each.name === name).length > 1)
+        world.fail("a signal is stored once", `${name} in ${run.id}`);
+    });
+  }
+
+  /** Gives a command in a moment. */
+  ask(command: (kernel: Kernel) => Promise<unknown>, withinMs = 5): undefined {
+    const { world } = this.#stage;
+    world.after(world.random.span(withinMs), this.process, () => command(this.#kernel).catch(this.#cluster.tolerate));
+  }
+
+  /** After an error a user looks whether the command took effect, and gives it again if not. */
+  async #insist(isDone: () => boolean, command: () => Promise<unknown>): Promise<void> {
+    while (!isDone()) await command().catch((error) => pause(LOOK_MS).then(() => this.#cluster.tolerate(error)));
+  }
+
+  async #see(workflow: Workflow<any, any>, { input, blobs }: Workload): Promise<void> {
+    const { world, audit } = this.#stage;
+    const kernel = this.#kernel;
+    const queue = this.#cluster.layout.root === "queued" ? "default" : undefined;
+    await this.#insist(
+      () => audit.runs.size > 0,
+      () => kernel.start(workflow, input, { queue, blobs }),
+    );
+    const [root] = audit.runs.values();
+    for (; root.status !== "completed"; await pause(LOOK_MS)) await this.#tend(root).catch(this.#cluster.tolerate);
+    const read = async () => {
+      this.output = kernel.decode((await kernel.outcome(await kernel.get(root.id), { values: true }))?.value);
+    };
+    await this.#insist(() => this.output !== undefined, read);
+    world.isOver = true;
+  }
+
+  /** A parked run is driven only when it is due, so that a lost wake-up stays lost. */
+  async #tend(root: Run): Promise<void> {
+    const { world } = this.#stage;
+    const { layout, machines } = this.#cluster;
+    if (this.#terminal?.isAlive && layout.root === "driven") return;
+    if (["failed", "blocked", "canceled"].includes(root.status)) await this.#resume(root);
+    else if (layout.root === "queued" || this.#terminal?.isAlive) return;
+    else if (root.status === "running" && layout.root === "driven") await this.#kernel.resume(root.id);
+    else if (root.status === "waiting" && (root.dueAt ?? Number.POSITIVE_INFINITY) > this.#kernel.clock.now()) return;
+    if (layout.root === "queued" || this.#terminal?.isAlive) return;
+    const lingerMs = world.random.pick([0, 0, 30, Number.POSITIVE_INFINITY]);
+    this.#terminal = this.#cluster.spawn("terminal", machines[0], (kernel, workflow, host) => {
+      const interrupt = new AbortController();
+      host.stop = () => (layout.root === "driven" ? interrupt.abort(new Error("Interrupted")) : kernel.close());
+      if (layout.root === "attended") return kernel.attend(root.id, workflow).catch(ignoreClosed);
+      return kernel.drive(root.id, workflow, { signal: interrupt.signal, linger: () => lingerMs });
+    });
+  }
+
+  async #resume(root: Run): Promise<void> {
+    const { world } = this.#stage;
+    const { error } = root.feed.findLast(({ type }) => type.startsWith("run."))?.data ?? {};
+    if (error && ![...STOPS, ...this.#play.stops].includes(error.code))
+      world.fail("a run stops only for cause", `${error.code}: ${error.message}`);
+    await this.#kernel.resume(root.id, this.#play.mend?.(error));
+    world.count("resumes");
+  }
+
+  async #sendEarly(run: Run): Promise<void> {
+    for (const signal of this.#play.signalsOf(await this.#kernel.value(run.id, 1))) await this.#send(run, signal);
+  }
+
+  async #send(run: Run, signal: string): Promise<void> {
+    const key = `${run.id} ${signal}`;
+    if (this.#sent.has(key)) return;
+    this.#sent.add(key);
+    const isAwaited = [...run.steps.values()].some(({ wait }) => wait?.data.signal === signal);
+    this.#stage.world.count(isAwaited ? "signals to a wait" : "signals before or after their wait");
+    await this.#insist(
+      () => run.status === "completed" || run.feed.some(({ type, name }) => type === "signal" && name === signal),
+      () => this.#kernel.signal(run.id, signal, this.#play.payloadOf(signal)),
+    );
+  }
+}
+
+function ignoreClosed(error: any): void {
+  if (error.code !== "STORE_CLOSED") throw error;
+}

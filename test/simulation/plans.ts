@@ -1,0 +1,111 @@
+// Random Markdown workflows, frozen by the real compiler.
+import { readConfig } from "../../src/plan/config.ts";
+import { type FrozenPlan, freeze } from "../../src/plan/freeze.ts";
+import { Report } from "../../src/plan/report.ts";
+import type { Resolver } from "../../src/plan/resolver.ts";
+import type { Random } from "./random.ts";
+import { QUEUES } from "./workload.ts";
+
+/** How the stand-ins behave for one step. */
+export interface Traits {
+  ms: number;
+  /** How many attempts of each unit fail, and why. */
+  failures: number;
+  reason: "non_zero_exit" | "llm_rate_limit" | "auth";
+  /** Every attempt fails, but for a map's first item, and `on_error` lets that pass. */
+  isDoomed: boolean;
+  /** How many tries its gate rejects, or how many rounds its loop needs. */
+  rejections: number;
+}
+
+export interface RandomPlan extends FrozenPlan {
+  files: Record<string, string>;
+  /** By step. Ids are unique over all the files. */
+  traits: Record<string, Traits>;
+}
+
+const engine = { kind: "llm", endpoint: "http://127.0.0.1/", model: "m", prices: { input: 1, output: 1 } };
+const settings = { engines: { free: engine, narrow: { ...engine, concurrency: 2 } }, defaults: { engine: "free" } };
+const config = readConfig([{ file: "pawl.yaml", text: JSON.stringify(settings) }], new Report());
+
+export async function randomPlan(random: Random): Promise<RandomPlan> {
+  const files: Record<string, string> = {};
+  const traits: Record<string, Traits> = {};
+  const maybe = <Value>(share: number, make: () => Value) => (random.chance(share) ? make() : undefined);
+  const ms = () => Math.ceil(random.span(400));
+
+  function newStep(given: Partial<Traits> = {}): string {
+    const id = `s${Object.keys(traits).length}`;
+    traits[id] = { ms: ms(), failures: 0, reason: "non_zero_exit", isDoomed: false, rejections: 0, ...given };
+    return id;
+  }
+
+  function workOf(id: string, depth: number, sections: string[]): object {
+    const kind = random.pick(depth < 2 ? ["run", "run", "prompt", "prompt", "child"] : ["run", "prompt"]);
+    const shape = random.pick(["single", "single", "single", "map", "map", "repeat"]);
+    const check = random.pick([undefined, undefined, undefined, undefined, "run", "judge", "human"]);
+    const isDoomed = kind !== "child" && random.chance(0.08);
+    const failures = random.pick([0, 0, 0, 0, 0, 1, 1, 2]);
+    const reason = kind === "prompt" ? random.pick(["non_zero_exit", "llm_rate_limit", "auth"]) : "non_zero_exit";
+    Object.assign(traits[id], { isDoomed, failures, reason, rejections: random.pick([0, 0, 1, 1, 2]) });
+    if (kind === "prompt" || check === "judge")
+      sections.push(`## ${id}\n\nWork.\n${check === "judge" ? "\n### gate\n\nIt is good.\n" : ""}`);
+    const over = random.pick(["params.items", ["only"], ["x", "y"]]);
+    const queue = maybe(0.3, () => random.pick(QUEUES));
+    return {
+      ...(kind === "run" && { run: "work" }),
+      ...(kind === "prompt" && { engine: random.pick(["free", "narrow"]) }),
+      ...(kind === "child" && { uses: writeFile(depth + 1), timeout: maybe(0.15, () => 3000) }),
+      ...(kind === "child" && { with: { word: { from: shape === "map" ? "item" : "params.word" } } }),
+      ...(shape === "map" && { map: { over, concurrency: random.int(1, 3), queue } }),
+      ...(shape === "repeat" && { repeat: { until: "done", max: random.int(1, 2) } }),
+      retry: maybe(0.4, () => ({ max: 1 })),
+      on_error: isDoomed ? "continue" : undefined,
+      gate: check && {
+        max_loops: random.int(1, 3),
+        each: shape === "map" ? random.chance(0.5) : undefined,
+        run: check === "run" ? "check" : undefined,
+        human: check === "human" || undefined,
+      },
+    };
+  }
+
+  function writeFile(depth: number): string {
+    const sections: string[] = [];
+    const ids = random.list(depth === 0 ? 2 : 1, depth === 0 ? 5 : 2, () => newStep());
+    const steps: object[] = ids.map((id, index) => {
+      const above = ids.slice(0, index);
+      const below = ids.slice(index + 1);
+      const needs = maybe(0.4, () => above.filter(() => random.chance(0.4)));
+      const kind = random.pick(["work", "work", "work", "work", "work", "work", "sleep", "signal", "route"]);
+      if (kind === "sleep") return { id, needs, wait: `${ms()}ms` };
+      if (kind === "signal") return { id, needs, wait: { signal: id, timeout: maybe(0.3, ms) } };
+      if (kind === "route" && below.length > 1) {
+        const when = [{ match: random.pick(["x", "y"]), step: below[0] }];
+        return { id, needs, route: { input: "params.word", when, default: below[1] } };
+      }
+      const inputs = above.filter(() => random.chance(0.5)).map((each) => `steps.${each}.output`);
+      return { id, needs, inputs: inputs.length > 0 ? inputs : undefined, ...workOf(id, depth, sections) };
+    });
+    if (random.chance(0.15)) steps.push({ id: newStep(), if: random.pick(["failed", "always"]), run: "report" });
+    const limits = [{ max_units: random.int(1, 8) }, { max_tokens: random.int(1, 6) * 70 }, { max_cost_usd: 0.25 }];
+    const head = {
+      params: { word: { type: "string", default: "x" }, items: { type: "array", default: ["x", "y", "z"] } },
+      budget: maybe(depth === 0 ? 0.4 : 0.15, () => random.pick(limits)),
+      steps,
+      outputs: Object.fromEntries(ids.map((id) => [id, { from: `steps.${id}.output` }])),
+    };
+    const path = `./${ids[0]}.md`;
+    files[path] = `---\n${JSON.stringify(head)}\n---\n\n${sections.join("\n")}`;
+    return path;
+  }
+
+  const root = writeFile(0);
+  const find = (path: string) => ({ kind: "workflow", path, label: path }) as const;
+  const resolver = { find, read: ({ path }) => files[path], isAdded: () => false, bundles: () => [] };
+  const report = new Report();
+  const machine = { config, isInstalled: () => true };
+  const frozen = await freeze(find(root), files[root], resolver as unknown as Resolver, machine, report);
+  report.throwErrors();
+  return { ...(frozen as FrozenPlan), files, traits };
+}

@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { addCounts, describeFailure, playSeeds, seedsFrom } from "../../scripts/simulate-seeds.mjs";
+
+async function verdictsOf(seeds: number[], options = {}) {
+  const verdicts: any[] = [];
+  await playSeeds(seeds, options, (verdict) => verdicts.push(verdict));
+  return verdicts;
+}
+
+test("400 seeds break no rule, and meet every kind of fault", async () => {
+  const verdicts = await verdictsOf(seedsFrom(1, 400));
+  expect(verdicts.filter(({ violation }) => violation).map(describeFailure)).toEqual([]);
+  const total = {};
+  for (const { counts } of verdicts) addCounts(total, counts);
+  expect(Object.keys(total).filter((what) => what.startsWith("faults"))).toHaveLength(16);
+  for (const what of ["parks", "units adopted", "budgets spent and raised", "PostgreSQL receipts asked for"])
+    expect(total[what], what).toBeGreaterThan(10);
+});
+
+test("a seed gives the same trace in another process, whichever seeds came before it", async () => {
+  const seeds = seedsFrom(1, 30);
+  const digests = async (order: number[]) => (await verdictsOf(order)).map(({ digest }) => digest);
+  const forward = await digests(seeds);
+  expect((await digests(seeds.toReversed())).toReversed()).toEqual(forward);
+  expect(new Set(forward).size).toBe(seeds.length);
+});
+
+const MUTATIONS = [
+  {
+    broken: "fencing",
+    rule: "one owner writes at a time",
+    file: "src/kernel/state/run.ts",
+    from: "run.epoch === lease.epoch && ",
+    to: "",
+  },
+  {
+    broken: "the check for unseen events at parking",
+    rule: "no wake-up is lost",
+    file: "src/kernel/state/owner.ts",
+    from: "run?.seq !== position.seen",
+    to: "!run",
+  },
+  {
+    broken: "memoization",
+    rule: "a recorded step never runs again",
+    file: "src/kernel/runtime/steps.ts",
+    from: "record.result ?? ",
+    to: "",
+  },
+  {
+    broken: "asking for a receipt",
+    rule: "a step is recorded once",
+    file: "src/kernel/store/postgres/writer.ts",
+    from: "await this.#hasLanded(receipt)",
+    to: "false",
+  },
+  {
+    broken: "counting what was used before a resume",
+    rule: "budgets hold",
+    file: "src/flow/budget.ts",
+    from: "units: used.units ?? 0",
+    to: "units: 0",
+  },
+];
+
+test.each(MUTATIONS)("without $broken, a seed breaks the rule that $rule", async ({ rule, ...mutation }) => {
+  let caught: any;
+  await playSeeds(seedsFrom(1, 1500), { mutation }, (verdict) => {
+    if (verdict.violation?.rule === rule) caught = verdict;
+    return !caught;
+  });
+  expect(caught, "No seed noticed").toBeDefined();
+  expect(describeFailure(caught)).toContain(`npm run simulate -- --seed ${caught.seed}`);
+});
+
+test("a mutation whose text is gone is refused", async () => {
+  const mutation = { ...MUTATIONS[0], from: "no such text" };
+  await expect(verdictsOf([1], { mutation })).rejects.toThrow("must hold this text exactly once");
+});

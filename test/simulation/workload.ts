@@ -1,0 +1,37 @@
+import type { Failure, Kernel, Workflow } from "../../src/kernel/index.ts";
+import type { Audit } from "./audit.ts";
+import type { Database } from "./database.ts";
+import type { World } from "./world.ts";
+
+/** The queues that every worker serves. */
+export const QUEUES = ["default", "other"];
+
+export interface Stage {
+  world: World;
+  audit: Audit;
+  database: Database;
+}
+
+/** A random workflow. It is played twice: undisturbed, and then with faults. */
+export interface Workload {
+  /** For whoever reads a trace. */
+  source: unknown;
+  input: unknown;
+  blobs?: string[];
+  /** Whether any part of it needs a worker. */
+  isQueued: boolean;
+  play(stage: Stage): Play;
+}
+
+export interface Play {
+  workflow(kernel: Kernel): Workflow<any, any>;
+  /** The signals that the run with this input may wait for. */
+  signalsOf(input: any): string[];
+  payloadOf(signal: string): unknown;
+  /** The codes with which it is meant to stop on its way. */
+  stops: string[];
+  /** What the resume after this failure carries. */
+  mend?(failure: Failure | undefined): unknown;
+  /** Makes its last checks, and gives whatever must be as in the undisturbed run, apart from the output. */
+  finish(): unknown;
+}
