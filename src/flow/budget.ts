@@ -15,8 +15,6 @@ export type Amount = keyof typeof LIMITS;
 
 const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
 
-const SLOW_READ_MS = 20;
-
 interface Account {
   budget: Budget;
   path: string[];
@@ -34,7 +32,6 @@ export class Ledger {
   readonly #inFlight = new Set<AbortController>();
   readonly #unpricedBefore: number;
   #isBlind = false;
-  #nextReadAt = 0;
 
   constructor({ budget, path, raises, used, parent }: Account) {
     const own = raises.filter((raise) => raise.path.join("/") === path.join("/"));
@@ -70,13 +67,8 @@ export class Ledger {
     }
   }
 
-  /** Takes in what other processes have recorded. That reads the whole tree, so a slow read is not soon repeated. */
-  async catchUp(read: () => Promise<Usage>): Promise<void> {
-    const start = performance.now();
-    if (start < this.#nextReadAt) return;
-    const recorded = await read();
-    const took = performance.now() - start;
-    this.#nextReadAt = took < SLOW_READ_MS ? 0 : start + took * 10;
+  /** Takes in what other processes have recorded. */
+  catchUp(recorded: Usage): void {
     const amounts = Object.keys(LIMITS) as Amount[];
     this.add(Object.fromEntries(amounts.map((each) => [each, Math.max(0, (recorded[each] ?? 0) - this.#used[each])])));
     if ((recorded.unpriced ?? 0) > this.#unpricedBefore) this.addUnpriced();

@@ -48,7 +48,7 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
 
   async function admit(): Promise<() => void> {
     // A command spends only the unit that is counted here.
-    if (ledger.isLimited && unit.kind !== "command") await ledger.catchUp(run.usage);
+    if (ledger.isLimited && unit.kind !== "command") ledger.catchUp(await run.usage());
     ledger.check(1);
     ledger.add({ units });
     return () => {};

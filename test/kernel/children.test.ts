@@ -22,6 +22,29 @@ describe.each([
     return { pawl, run, child: await childOf(pawl, run) };
   }
 
+  test("counts once in its parent's usage, with its descendants, as it fails, is tried again and completes", async () => {
+    const spend = (step, name, tokens, work = () => {}) =>
+      step.run({ name, retryPolicy: ONCE }, ({ addUsage, attempt }) => work(addUsage({ tokens }), attempt));
+    let between = {};
+    const leaf = defineWorkflow({ name: "leaf" }, ({ step }) => spend(step, "leaf", 1));
+    const child = defineWorkflow({ name: "child" }, async ({ step, input: fails }) => {
+      await step.runWorkflow(leaf, null, { queue });
+      await spend(step, "own", 10, (_, attempt) => fails && attempt === 1 && fail());
+    });
+    const parent = defineWorkflow({ name: "parent" }, async ({ step, run }) => {
+      const look = () =>
+        step.run({ name: "look" }, async () => (await Promise.all([run.usage(), run.usage()]))[1].tokens);
+      await spend(step, "own", 100);
+      await step.runWorkflow(child, false, { queue });
+      const first = await look();
+      const duringBackoff = async (pause) => ([between] = await Promise.all([run.usage(), pause]));
+      await step.runWorkflow(child, true, { queue, retryPolicy: { ...AT_ONCE, maximumAttempts: 2 }, duringBackoff });
+      return [first, between.tokens, await look(), await look()];
+    });
+    const pawl = await new Place().serve([parent, child, leaf]);
+    expect(await (await pawl.start(parent)).result()).toEqual([111, 122, 132, 132]);
+  });
+
   test("gives its output, and is not listed with the top-level runs", async () => {
     const { pawl, run } = await family(({ input, run }) => [input, run.parent, run.queue]);
     expect(await run.result()).toEqual([20, run.id, queue ?? null]);

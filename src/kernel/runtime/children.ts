@@ -48,6 +48,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
         },
       },
     );
+    execution.tally.entered(child);
     return claimed;
   }
 

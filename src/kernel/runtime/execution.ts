@@ -15,6 +15,7 @@ import type { Group } from "./group.ts";
 import { Journal } from "./journal.ts";
 import { createRunApi } from "./run-api.ts";
 import { createSteps } from "./steps.ts";
+import { Tally } from "./tally.ts";
 import { Waits } from "./waits.ts";
 
 const PAGE = 2000;
@@ -32,6 +33,7 @@ export class Execution {
   readonly journal: Journal;
   readonly waits: Waits;
   readonly delivery: Delivery;
+  readonly tally: Tally;
   /** Recorded failures that the workflow has not been given. Nothing has gone past them, so a resume reopens them. */
   readonly unseenFailures = new Set<string>();
   /** Those that run beside it. */
@@ -59,6 +61,7 @@ export class Execution {
     this.group = group;
     this.waits = new Waits(group);
     this.delivery = new Delivery(group);
+    this.tally = new Tally(group.store, run.id);
     this.journal = new Journal(run, group, { mail: (event) => this.#receive(event), lost: () => this.#lose() });
     const changed = (stored: Run): void => group.unlessParked(() => this.journal.notice(stored));
     this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { look: false }));

@@ -2,7 +2,7 @@ import { sha256 } from "../../base/json.ts";
 import { NonRetryableError } from "../state/errors.ts";
 import { storedName } from "../state/names.ts";
 import { owned } from "../state/owner.ts";
-import { readBlob, treeUsage } from "../state/reads.ts";
+import { readBlob } from "../state/reads.ts";
 import { Values } from "../state/values.ts";
 import type { RunApi } from "../workflow.ts";
 import type { Execution } from "./execution.ts";
@@ -10,7 +10,7 @@ import type { Execution } from "./execution.ts";
 /** An event's data is JSON, whatever the serializer. */
 const PLAIN = new Values(JSON);
 
-export function createRunApi({ run, group, history, journal }: Execution): RunApi {
+export function createRunApi({ run, group, history, journal, tally }: Execution): RunApi {
   const { store, values } = group.surroundings;
   return {
     id: run.id,
@@ -23,7 +23,7 @@ export function createRunApi({ run, group, history, journal }: Execution): RunAp
     resumes: history.resumes.map((text) => values.decode(text)),
     stops: history.stops,
     // A run that has only been made has used nothing.
-    usage: async () => (journal.position.seen === 1 ? {} : group.busyWith(store.read(treeUsage(run.id)))),
+    usage: async () => (journal.position.seen === 1 ? {} : group.busyWith(tally.read())),
     hasNote: (name) => history.notes.has(storedName("A note", name)),
     note(given, data, value) {
       const name = storedName("A note", given);

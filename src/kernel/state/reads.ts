@@ -64,6 +64,30 @@ export function* treeUsage(id: string): Operation<Usage> {
   return rows.reduce((total, row) => addUsage(total, parseCell(id, row.usage)), {});
 }
 
+/** A child with its descendants. */
+export interface Branch {
+  child: string;
+  usage: Usage;
+  isGoing: boolean;
+}
+
+/** Those of these children, or of all that the run has. */
+export function* branchesOf(id: string, children: string[] | undefined): Operation<Branch[]> {
+  const rows = yield* query<Pick<Run, "status"> & { child: string; usage: string }>(
+    `WITH RECURSIVE tree (child, id, status, usage) AS (
+       SELECT id, id, status, usage FROM pawl_runs WHERE ${children ? "id = ANY($1)" : "parent = $1"}
+       UNION ALL SELECT tree.child, run.id, run.status, run.usage FROM pawl_runs run JOIN tree ON run.parent = tree.id)
+     SELECT child, status, usage FROM tree`,
+    children ?? id,
+  );
+  const branches = new Map<string, Branch>();
+  for (const { child, status, usage } of rows) {
+    const { usage: sum = {}, isGoing = false } = branches.get(child) ?? {};
+    branches.set(child, { child, usage: addUsage(sum, JSON.parse(usage)), isGoing: isGoing || !isStopped(status) });
+  }
+  return [...branches.values()];
+}
+
 export interface FeedRange {
   after: number;
   limit: number;

@@ -29,8 +29,11 @@ export interface Driver {
   transact(writes: Write<unknown>[]): Promise<Committed>;
   /** Whatever the work or its write throws undoes both. */
   transactWith(work: HostWork): Promise<Committed>;
-  /** Tells of the topics that other processes commit, if it can, until it is closed. They are hints, and may be lost. */
-  listen?(hint: (topic: string) => void): void;
+  /**
+   * Tells of the topics that other processes commit, until it is closed. They are hints, and may be lost. One without a
+   * topic may be about anything.
+   */
+  listen?(hint: (topic?: string) => void): void;
   close(): Promise<void>;
 }
 

@@ -8,6 +8,7 @@ import { type Change, Transaction, type Write } from "../state/transaction.ts";
 import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "./driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
 import { sqliteFailure } from "./sqlite-faults.ts";
+import { SqliteListener } from "./sqlite-listener.ts";
 
 export interface SqliteOptions {
   prefix: string;
@@ -41,6 +42,7 @@ export class SqliteDriver implements Driver {
   readonly #prefix: string;
   readonly #database: SqliteDatabase;
   readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
+  #listener: SqliteListener | undefined;
 
   /** A handle stays the host's: it is neither configured nor closed. */
   constructor(database: string | SqliteDatabase, { prefix, clock, migrations = MIGRATIONS }: SqliteOptions) {
@@ -84,7 +86,13 @@ export class SqliteDriver implements Driver {
     });
   }
 
+  listen(hint: (topic?: string) => void): void {
+    const version = (): number => (this.#run("PRAGMA data_version")[0] as { data_version: number }).data_version;
+    this.#listener = new SqliteListener(version, hint, this.pollMs);
+  }
+
   async close(): Promise<void> {
+    this.#listener?.stop();
     if (this.#path !== undefined) this.#database.close();
   }
 
@@ -124,6 +132,7 @@ export class SqliteDriver implements Driver {
   #save(apply: (tx: Transaction) => Operation<Committed>): Committed {
     const tx = new Transaction(this.clock.now());
     const committed = this.#perform(apply(tx));
+    if (committed.changes.length > 0) this.#listener?.committed();
     for (const change of committed.changes) this.#perform(saveRun(change));
     for (const [hash, body] of tx.blobs) this.#run(INSERT_BLOB, hash, body);
     for (const { run, hash } of tx.uses) this.#run(INSERT_USE, run, hash);
@@ -186,7 +195,7 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   // The host may have asked for BigInts.
   statement.setReadBigInts?.(false);
   statement.safeIntegers?.(false);
-  const givesRows = /^(SELECT|WITH)| RETURNING /.test(text);
+  const givesRows = /^(SELECT|WITH|PRAGMA)| RETURNING /.test(text);
   return (values) => {
     const bound = order.map((index) => values[index] as Value);
     const cells = bound.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));

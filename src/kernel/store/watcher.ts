@@ -27,6 +27,7 @@ export class Watcher {
   readonly #topics = new Map<string, Set<() => void>>();
   #hinted = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
+  #restedAt = 0;
   #listening = false;
   #closed: Error | undefined;
 
@@ -86,9 +87,17 @@ export class Watcher {
     if (this.#listening) return;
     this.#listening = true;
     const ofRun = topicOf("run", "");
-    this.#driver.listen?.((topic) =>
-      topic.startsWith(ofRun) ? this.#lookSoon(topic.slice(ofRun.length)) : this.#tellTopic(topic),
-    );
+    this.#driver.listen?.((topic) => {
+      if (topic === undefined) this.#lookAround();
+      else if (topic.startsWith(ofRun)) this.#lookSoon(topic.slice(ofRun.length));
+      else this.#tellTopic(topic);
+    });
+  }
+
+  #lookAround(): void {
+    // Not slots: asking for one is a commit, so two processes that wait would keep each other asking.
+    for (const topic of this.#topics.keys()) if (topic.startsWith(topicOf("queue", ""))) this.#tellTopic(topic);
+    if (performance.now() >= this.#restedAt) this.#lookAtAll();
   }
 
   #tellRun(run: Run, events: RunEvent[]): void {
@@ -114,10 +123,17 @@ export class Watcher {
 
   async #poll(): Promise<void> {
     const timer = this.#timer;
+    const pause = await this.#lookAtAll();
+    if (this.#timer === timer) this.#timer = setTimeout(() => this.#poll(), Math.max(this.#driver.pollMs, pause));
+  }
+
+  /** Gives the pause that keeps looking within its share of the time. */
+  async #lookAtAll(): Promise<number> {
     const start = performance.now();
     await this.#look(this.#runs.keys());
     const pause = Math.min((performance.now() - start) / POLL_SHARE, 5000);
-    if (this.#timer === timer) this.#timer = setTimeout(() => this.#poll(), Math.max(this.#driver.pollMs, pause));
+    this.#restedAt = performance.now() + pause;
+    return pause;
   }
 
   #stopPolling(): void {
