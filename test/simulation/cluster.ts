@@ -12,6 +12,8 @@ export interface Layout {
   leaseMs: number;
   workers: number;
   concurrency: number;
+  /** The operator's process has a worker too, so a start or a signal can claim its run in the same commit. */
+  operatorWorks: boolean;
   /** Who executes the root: a worker, `kernel.drive` as the command does, or `kernel.attend` as a program does. */
   root: "queued" | "driven" | "attended";
 }

@@ -39,6 +39,7 @@ const statements = new Map<string, any>();
 const answers = new Map<string, unknown[]>();
 let written: Written | undefined;
 let isOpen = false;
+let lastError: unknown;
 
 /** Preparing costs more than running, so all processes of all seeds share the statements. */
 function execute(sql: string, values: unknown[] = []): any[] {
@@ -68,7 +69,17 @@ function handleOver(run: typeof execute): SqliteDatabase {
 }
 
 // It makes the tables, and turns PostgreSQL's spelling into SQLite's.
-const driver = new SqliteDriver(handleOver(execute), { prefix: "pawl_", clock: systemClock });
+const driver = new SqliteDriver(
+  handleOver((sql, values) => {
+    try {
+      return execute(sql, values);
+    } catch (error) {
+      lastError = error;
+      throw error;
+    }
+  }),
+  { prefix: "pawl_", clock: systemClock },
+);
 
 // What is checked comes from triggers, and so from what was really stored, by whichever statement.
 sqlite.function("saw_run", (id, parent, queue, status, owner, epoch, dueAt) =>
@@ -97,15 +108,15 @@ export class Database {
     written = undefined;
   }
 
-  /** Runs a statement as the kernel spells it. */
+  /** Runs a statement as the kernel spells it. The driver does that at once, though it answers with a promise. */
   query(sql: string, ...values: Value[]): any[] {
-    let rows: unknown[] = [];
-    driver.read(
-      (function* () {
-        rows = yield { sql, values };
-      })(),
-    );
-    return rows;
+    let rows: unknown[] | undefined;
+    function* ask() {
+      rows = yield { sql, values };
+    }
+    driver.read(ask()).catch(() => {});
+    if (rows) return rows;
+    throw lastError;
   }
 
   begin(): void {

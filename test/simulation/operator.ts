@@ -2,7 +2,7 @@
 import type { Kernel, Workflow } from "../../src/kernel/index.ts";
 import type { Run } from "./audit.ts";
 import type { Cluster } from "./cluster.ts";
-import type { Play, Stage, Workload } from "./workload.ts";
+import { type Play, QUEUES, type Stage, type Workload } from "./workload.ts";
 import type { Process } from "./world.ts";
 
 const LOOK_MS = 40;
@@ -29,6 +29,7 @@ export class Operator {
     this.#cluster = cluster;
     this.process = cluster.spawn("operator", cluster.machines[0], (kernel, workflow) => {
       this.#kernel = kernel;
+      if (cluster.layout.operatorWorks) kernel.worker({ queues: QUEUES, onError: cluster.tolerate });
       return this.#see(workflow, workload);
     });
     audit.watchers.push((run, { type, name, data }) => {
@@ -54,6 +55,7 @@ export class Operator {
     const { world, audit } = this.#stage;
     const kernel = this.#kernel;
     const queue = this.#cluster.layout.root === "queued" ? "default" : undefined;
+    await pause(world.random.span(50));
     await this.#insist(
       () => audit.runs.size > 0,
       () => kernel.start(workflow, input, { queue, blobs }),
@@ -61,7 +63,7 @@ export class Operator {
     const [root] = audit.runs.values();
     for (; root.status !== "completed"; await pause(LOOK_MS)) await this.#tend(root).catch(this.#cluster.tolerate);
     const read = async () => {
-      this.output = kernel.decode((await kernel.outcome(await kernel.get(root.id), { values: true }))?.value);
+      this.output = kernel.decode((await kernel.stopped(root.id)).value);
     };
     await this.#insist(() => this.output !== undefined, read);
     world.isOver = true;

@@ -1,10 +1,10 @@
 // A stand-in for a PostgreSQL server and the `pg` pool, under the real driver and its optimistic writer. Statements take
 // time to arrive and to be answered, and interleave freely, but nothing else runs while a transaction is open. So there are
-// no row locks here, and the two statements that save a commit are imitated in saves.ts.
+// no row locks here. SQLite executes the statements, in its own spelling.
 import { EventEmitter } from "node:events";
-import { DATABASE_NOW, isSave } from "../../src/kernel/store/postgres/save.ts";
+import { DATABASE_NOW } from "../../src/kernel/store/postgres/clock.ts";
 import type { Database } from "./database.ts";
-import { imitateSave, serverError } from "./saves.ts";
+import { isSave, runSave, serverError } from "./saves.ts";
 import type { Process, World } from "./world.ts";
 
 const IDLE_IN_TRANSACTION_MS = 5000;
@@ -109,9 +109,10 @@ export class Postgres {
   #execute({ session, text, values }: Request): unknown[] | Error {
     const now = this.#world.clockOf(this.#world.nature);
     if (isSave(text)) {
-      const rows = imitateSave(this.#database, text, values, { now, hints: session.hints });
-      if (rows instanceof Error || rows.length === 0) this.#world.count("PostgreSQL saves refused as stale");
-      return rows;
+      const saved = runSave(this.#database, text, values, session.hints);
+      if (saved === true) return [{ now }];
+      this.#world.count(saved ? "PostgreSQL saves barred" : "PostgreSQL saves refused as stale");
+      return saved || [];
     }
     if (/^SET |to_regclass/.test(text)) return [{}];
     if (!text.includes(DATABASE_NOW)) return this.#database.query(text, ...values);

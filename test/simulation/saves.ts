@@ -1,55 +1,52 @@
-// What SAVE and APPEND of src/kernel/store/postgres/save.ts do, in statements that SQLite has. It must change with them.
+// Runs the one statement with which src/kernel/store/postgres/save.ts saves a commit. SQLite cannot write in a WITH
+// clause, so each part is respelt and run by itself. The conditions on revisions and receipts are those of the real text.
 import type { Database } from "./database.ts";
-
-const NULL_VIOLATION = "23502";
 
 export function serverError(code: string): Error {
   return Object.assign(new Error(`SQLSTATE ${code}`), { severity: "ERROR", code });
 }
 
-export function imitateSave(
-  database: Database,
-  text: string,
-  values: any[],
-  { now, hints }: { now: number; hints: string[] },
-): unknown[] | Error {
-  const revisionOf = (id: string) => database.query("SELECT revision FROM pawl_runs WHERE id = $1", id)[0]?.revision;
+export function isSave(text: string): boolean {
+  return text.startsWith("WITH fresh AS (");
+}
 
-  function put(table: string, row: Record<string, any>, key?: string): unknown[] {
-    const columns = Object.keys(row);
-    const update = key
-      ? `ON CONFLICT (${key}) DO UPDATE SET ${columns.map((each) => `${each} = excluded.${each}`)}`
-      : "";
-    const marks = columns.map((_column, index) => `$${index + 1}`);
-    return database.query(`INSERT INTO ${table} (${columns}) VALUES (${marks}) ${update}`, ...Object.values(row));
-  }
+interface Save {
+  fresh: string;
+  parts: string[];
+  /** The index of the value that lists its notifications. */
+  hints: number;
+}
 
-  function leaveReceipt(writer: string, number: number, at: number): boolean {
-    const [last] = database.query("SELECT number FROM pawl_receipts WHERE writer = $1", writer);
-    if (last?.number >= number) return false;
-    put("pawl_receipts", { writer, number, at }, "writer");
-    return true;
-  }
+const saves = new Map<string, Save>();
 
-  if (text.startsWith("WITH run AS")) {
-    const [run, revision, seq, at, usage, writer, number, type, name, data, value, checksum] = values;
-    if (revisionOf(run) !== revision) return [];
-    if (!leaveReceipt(writer, number, at)) return serverError(NULL_VIOLATION);
-    const update = "UPDATE pawl_runs SET revision = revision + 1, seq = $2, updated_at = $3, usage = $4 WHERE id = $1";
-    database.query(update, run, seq, at, usage);
-    put("pawl_events", { run, seq, at, type, name, data, value, checksum });
-    return [{ now }];
-  }
+function respell(database: Database, text: string): Save {
+  const rowsOf = (_all: string, table: string, mark: string): string => {
+    const columns = database.query("SELECT name FROM pragma_table_info($1)", table);
+    return `(SELECT ${columns.map(({ name }) => `list.value ->> '${name}' AS "${name}"`)} FROM json_each(${mark}) AS list)`;
+  };
+  const [, clauses, result] = /^WITH fresh AS \((.*)\) SELECT (floor.*)$/s.exec(text) as string[];
+  const [fresh, ...parts] = clauses
+    .replaceAll(/json_populate_recordset\(NULL::(\w+), (\$\d+)\)/g, rowsOf)
+    .replaceAll(/\(SELECT (\$\d+)::text\[\]\)(::text\[\])?/g, "$1")
+    .replace(/SELECT FROM unnest\((\$\d+)\).*? AS locked/s, "SELECT count(*) FROM pawl_runs WHERE id = ANY($1)")
+    .replaceAll(/ FROM fresh/g, " WHERE $fresh")
+    .replaceAll("EXISTS (TABLE fresh)", "$fresh")
+    .split(/\),part\d+ AS \(/);
+  return { fresh: fresh === "SELECT" ? "SELECT 1" : fresh, parts, hints: Number(/\$(\d+)/.exec(result)?.[1]) - 1 };
+}
 
-  const [ids, revisions, runs, events, blobs, writer, number, at, notifications, uses] = values;
-  if (ids.reduce((sum, id) => sum + revisionOf(id), 0) !== revisions || !leaveReceipt(writer, number, at)) return [];
-  for (const run of JSON.parse(runs)) {
-    if (run.revision !== (revisionOf(run.id) ?? 0) + 1) return serverError(NULL_VIOLATION);
-    put("pawl_runs", run, "id");
+/** False when a run was stale. What it would notify of is added to `hints`. */
+export function runSave(database: Database, text: string, values: any[], hints: string[]): boolean | Error {
+  const save = saves.get(text) ?? respell(database, text);
+  saves.set(text, save);
+  try {
+    const isFresh = database.query(save.fresh, ...values).length > 0;
+    for (const part of save.parts) database.query(part.replace("$fresh", String(isFresh)), ...values);
+    if (isFresh) hints.push(...(values[save.hints] ?? []));
+    return isFresh;
+  } catch (error: any) {
+    if (error.message.startsWith("NOT NULL")) return serverError("23502");
+    if (error.message.startsWith("UNIQUE")) return serverError("23505");
+    throw new Error(`test/simulation/saves.ts cannot respell this statement (${error.message}): ${text}`);
   }
-  for (const event of JSON.parse(events)) put("pawl_events", event);
-  for (const blob of JSON.parse(blobs)) put("pawl_blobs", blob, "hash");
-  for (const use of JSON.parse(uses)) put("pawl_uses", use, "run, hash");
-  hints.push(...notifications);
-  return [{ now }];
 }

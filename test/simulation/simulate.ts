@@ -57,6 +57,7 @@ export async function simulate(seed: number): Promise<Verdict> {
     seesDeaths: random.chance(0.75),
     leaseMs: random.pick([600, 1500]),
     workers: root === "queued" || workload.isQueued ? random.int(2, 3) : 0,
+    operatorWorks: root === "queued" && random.chance(0.3),
     concurrency: random.pick([1, 2, 10]),
   };
   const plain = { postgres: false, seesDeaths: true, leaseMs: 30_000, workers: Math.min(1, layout.workers) };
