@@ -9,5 +9,6 @@ export function completed(scratch, units, output) {
     const run = scratch.latestRun();
     assert.ok(stderr.includes(run.id), "The latest run is another one");
     assert.deepEqual([run.status, run.usage.units, run.output], ["completed", units, output]);
+    return { commits: scratch.commitsOf(run.id) / units };
   };
 }

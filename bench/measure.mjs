@@ -1,6 +1,10 @@
+import { cpus } from "node:os";
+
 /**
  * @typedef {object} Sample
  * @property {number} ms
+ * @property {number} cpuMs
+ * @property {number} [commits] For each unit.
  * @property {number} [peakMb]
  *
  * @typedef {object} Side
@@ -14,6 +18,18 @@
  * @property {Side} baseline A floor or a peer.
  * @property {{ ratio?: number, ms?: number, peakMb?: number }} target The most that Pawl may take.
  */
+
+/**
+ * Gives the function that tells how long it has been. CPU time is the whole machine's, so that it has every process
+ * that takes part. It is counted in ticks, and only its mean over several samples is exact for short work.
+ */
+export function stopwatch() {
+  const busy = () => cpus().reduce((sum, { times }) => sum + times.user + times.nice + times.sys + times.irq, 0);
+  const [busyAt, began] = [busy(), performance.now()];
+  return () => ({ ms: performance.now() - began, cpuMs: busy() - busyAt });
+}
+
+export const mean = (numbers) => numbers.reduce((sum, each) => sum + each, 0) / numbers.length;
 
 function quantile(sorted, share) {
   const at = (sorted.length - 1) * share;
@@ -33,12 +49,16 @@ export function summary(times) {
  */
 export async function measure(row, rounds = row.rounds) {
   const { peakMb } = await row.pawl.run({ memory: true });
-  const times = { pawl: [], baseline: [] };
+  const samples = { pawl: [], baseline: [] };
   for (let round = 0; round < rounds; round++) {
     for (const side of round % 2 === 0 ? ["pawl", "baseline"] : ["baseline", "pawl"]) {
-      times[side].push((await row[side].run({ memory: false })).ms);
+      samples[side].push(await row[side].run({ memory: false }));
     }
   }
-  const [pawl, baseline] = [summary(times.pawl), summary(times.baseline)];
+  const [pawl, baseline] = [samples.pawl, samples.baseline].map((each) => ({
+    ...summary(each.map(({ ms }) => ms)),
+    cpuMs: mean(each.map(({ cpuMs }) => cpuMs)),
+    commits: mean(each.map(({ commits }) => commits)),
+  }));
   return { row, rounds, pawl, baseline, ratio: pawl.median / baseline.median, peakMb };
 }

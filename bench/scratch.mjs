@@ -4,6 +4,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { stopwatch } from "./measure.mjs";
 import { watchMemory } from "./memory.mjs";
 
 const PAWL = resolve(import.meta.dirname, "../dist/pawl.cjs");
@@ -36,15 +38,14 @@ export class Scratch {
   /** A side that times a whole process. It must exit with `exitCode`, and `check` is given what it printed. */
   program(name, [program, ...args], check, exitCode = 0) {
     const run = async ({ memory }) => {
-      const started = performance.now();
+      const elapsed = stopwatch();
       const child = spawn(program, args, { cwd: this.cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
       const peak = memory ? watchMemory(child.pid) : undefined;
       const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
-      const sample = { ms: performance.now() - started, peakMb: peak?.() };
+      const sample = { ...elapsed(), peakMb: peak?.() };
       if (code !== exitCode)
         throw new Error(`${name} exited with ${code}:\n${stdout.slice(-2000)}${stderr.slice(-2000)}`);
-      await check?.(stdout, stderr);
-      return sample;
+      return { ...sample, commits: (await check?.(stdout, stderr))?.commits };
     };
     return { name, run };
   }
@@ -61,6 +62,14 @@ export class Scratch {
   latestRun() {
     const options = { cwd: this.cwd, env: this.env, maxBuffer: Number.POSITIVE_INFINITY };
     return JSON.parse(execFileSync(process.execPath, [PAWL, "status", "--json"], options));
+  }
+
+  /** How many commits have written to this run. */
+  commitsOf(id) {
+    const database = new DatabaseSync(join(this.env.PAWL_HOME, "pawl.db"));
+    const { revision } = database.prepare("SELECT revision FROM pawl_runs WHERE id = ?").get(id);
+    database.close();
+    return revision;
   }
 
   remove() {

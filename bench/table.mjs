@@ -19,6 +19,8 @@ const COLUMNS = {
   Baseline: ({ row }) => row.baseline.name,
   "Its time": ({ baseline }) => time(baseline),
   Ratio: ({ ratio }) => `${ratio.toFixed(2)}×`,
+  "CPU ms: Pawl, baseline": ({ pawl, baseline }) => `${Math.round(pawl.cpuMs)}, ${Math.round(baseline.cpuMs)}`,
+  "Commits a unit": ({ pawl }) => (pawl.commits ? pawl.commits.toFixed(2) : ""),
   "Peak memory": ({ peakMb }) => (peakMb === undefined ? "" : `${Math.round(peakMb)} MB`),
   "Target, at most": verdict,
   Rounds: ({ rounds }) => String(rounds),

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { DatabaseSync } from "node:sqlite";
 
 /** The rows of a query, on a connection of its own. */
@@ -8,7 +9,7 @@ export async function query(connectionString, sql) {
   return (await client.query(sql).finally(() => client.end())).rows;
 }
 
-/** The size of the tables with their indexes and, on PostgreSQL, how many transactions have written. */
+/** The size of the tables with their indexes and how many transactions have written. */
 export async function gauge(database) {
   if (database.startsWith("postgres:")) {
     const sql = `SELECT sum(pg_total_relation_size(relid))::float8 AS bytes,
@@ -18,5 +19,6 @@ export async function gauge(database) {
   const sqlite = new DatabaseSync(database, { readOnly: true });
   const row = sqlite.prepare("SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size").get();
   sqlite.close();
-  return row;
+  // The index of the log counts commits at byte 8. Another process reads it: closing it here would drop SQLite's locks.
+  return { ...row, commits: Number(execFileSync("od", ["-An", "-tu4", "-j8", "-N4", `${database}-shm`])) };
 }

@@ -34,7 +34,8 @@ if (work === "die") {
   report({ at });
 } else {
   const before = await gauge(database);
-  const ms = await works[work](engine, on);
+  const time = await works[work](engine, on);
   const after = await gauge(database);
-  report({ ms, bytes: after.bytes - before.bytes, commits: after.commits - before.commits });
+  const peakMb = (process.resourceUsage().maxRSS * 1024) / 1e6;
+  report({ ...time, peakMb, bytes: after.bytes - before.bytes, commits: after.commits - before.commits });
 }

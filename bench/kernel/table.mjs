@@ -1,4 +1,4 @@
-import { summary } from "../measure.mjs";
+import { mean, summary } from "../measure.mjs";
 import { markdown, time } from "../table.mjs";
 import { STEPS } from "./workflows.mjs";
 
@@ -14,11 +14,11 @@ export const SIDES = [
 
 /** `goals` are the least that Pawl should be ahead on each store: of the faster peer there, or of both with `anyStore`. */
 export const ROWS = [
-  { work: "chain", title: "Chain: 900 steps in a row", rounds: 5, goals: [3, 2] },
-  { work: "fan", title: "Fan: 900 steps at once", rounds: 5, goals: [10, 8] },
-  { work: "many", title: "Many: 1,000 runs of 3 steps, 100 at a time", rounds: 3, goals: [8, 5] },
-  { work: "idle", title: "One step on an idle worker", rounds: 3, goals: [3, 2], anyStore: true },
-  { work: "signal", title: "Signal to result", rounds: 3, goals: [3, 2], anyStore: true },
+  { work: "chain", title: "Chain: 900 steps in a row", steps: STEPS, rounds: 9, goals: [3, 2] },
+  { work: "fan", title: "Fan: 900 steps at once", steps: STEPS, rounds: 5, goals: [10, 8] },
+  { work: "many", title: "Many: 1,000 runs of 3 steps, 100 at a time", steps: 3000, rounds: 5, goals: [8, 5] },
+  { work: "idle", title: "One step on an idle worker", rounds: 5, goals: [3, 2], anyStore: true },
+  { work: "signal", title: "Signal to result", rounds: 5, goals: [3, 2], anyStore: true },
   { work: "children", title: "Children 8 deep", rounds: 3, goals: [3, 2], anyStore: true },
   { work: "kill", title: "SIGKILL to the next step", rounds: 3, goals: [4, 3], anyStore: true },
 ];
@@ -33,13 +33,17 @@ function lead({ row, samples }, store, index) {
   return `${ratio.toFixed(1)}× (${row.goals[index]}× ${ratio >= row.goals[index] ? "met" : "**missed**"})`;
 }
 
-function costs({ row: { work }, samples }) {
-  const bytes = (side) => String(Math.round(of(samples, side, "bytes").median / STEPS));
-  const commits = (side) => (side.store === "SQLite" ? "" : String(Math.round(of(samples, side, "commits").median)));
-  return [
-    ...(work === "chain" ? [["Bytes stored a step: chain", ...SIDES.map(bytes)]] : []),
-    ...(["chain", "fan", "many"].includes(work) ? [[`Commits: ${work}`, ...SIDES.map(commits)]] : []),
+function costs({ row: { work, steps }, samples }) {
+  if (!steps) return [];
+  const median = (fact, per, digits) => (side) => (of(samples, side, fact).median / per).toFixed(digits);
+  const cpu = (side) => mean(samples.get(side).map(({ cpuMs }) => cpuMs)).toFixed(0);
+  const facts = [
+    ["CPU ms", cpu],
+    ["peak MB", median("peakMb", 1, 0)],
+    ["commits a step", median("commits", steps, 3)],
+    ...(work === "chain" ? [["bytes stored a step", median("bytes", steps, 0)]] : []),
   ];
+  return facts.map(([name, cell]) => [`${work}: ${name}`, ...SIDES.map(cell)]);
 }
 
 /** The times with Pawl's lead, and what the work cost the database. */

@@ -1,8 +1,8 @@
-// Each work gives its time in milliseconds, and afterwards reads every output back from the database and checks it.
+// Each work gives its time, and afterwards reads every output back from the database and checks it.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../checks.mjs";
-import { summary } from "../measure.mjs";
+import { stopwatch, summary } from "../measure.mjs";
 import { DEPTH, STEPS } from "./workflows.mjs";
 
 const RUNS = 1000;
@@ -15,16 +15,16 @@ const SETTLE_MS = 20;
 const sumBelow = (count) => (count * (count - 1)) / 2;
 
 async function timed(engine, expected, work) {
-  const began = performance.now();
+  const elapsed = stopwatch();
   const ids = await work();
-  const ms = performance.now() - began;
+  const time = elapsed();
   for (const id of ids) assert.deepEqual(await engine.output(id), expected);
-  return { ms, runs: ids.length };
+  return { ...time, runs: ids.length };
 }
 
 /** The worker starts after the submissions, so that none is charged for polling while idle. */
 async function batch(engine, name, input, count) {
-  const { ms, runs } = await timed(engine, sumBelow(input), async () => {
+  const { runs, ...time } = await timed(engine, sumBelow(input), async () => {
     const ids = [];
     let left = count;
     const lane = async () => {
@@ -41,7 +41,7 @@ async function batch(engine, name, input, count) {
     return ids;
   });
   assert.equal(runs, count);
-  return ms;
+  return time;
 }
 
 /** The median of a short work that is repeated on an idle worker. */
@@ -52,7 +52,7 @@ async function latency(engine, once) {
     await sleep(SETTLE_MS);
     times.push((await once(times.length)).ms);
   }
-  return summary(times).median;
+  return { ms: summary(times).median };
 }
 
 function one(engine, name, input, expected) {
