@@ -26,6 +26,8 @@ export const ATTEMPT_ENDS = /^step\.(completed|failed|retrying)/;
 export class Audit {
   readonly runs = new Map<string, Run>();
   readonly watchers: ((run: Run, event: EventRow) => void)[] = [];
+  /** By process: called once, when another has claimed a run after it. */
+  readonly onTakeover = new Map<string, () => void>();
   /** No process has been frozen or cut off and no clock has jumped, so no live owner can have lost a lease. */
   isPunctual = true;
   readonly #world: World;
@@ -85,6 +87,9 @@ export class Audit {
     const run = known ?? { ...row, epoch: 0, lineage: "", feed: [], steps: new Map(), signals: [], claims: new Map() };
     if (!known) world.count("runs");
     if (row.epoch > run.epoch && row.owner !== null) {
+      for (const [name, notify] of this.onTakeover) {
+        if (name !== writer.name && run.claims.get(name) === run.epoch && this.onTakeover.delete(name)) notify();
+      }
       run.claims.set(writer.name, row.epoch);
       world.count("claims");
     }

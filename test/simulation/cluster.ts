@@ -107,7 +107,7 @@ export class Cluster {
       if (owner === self.name) return isExecuting(id) || undefined;
       const { process } = this.#hosts.get(owner) as Host;
       if (!seesDeaths || process.machine !== self.machine) return undefined;
-      const isFrozen = process.isAlive && process.frozenUntil > this.#stage.world.now;
+      const isFrozen = process.isAlive && process.backlog !== undefined;
       return isFrozen && queue !== null ? undefined : process.isAlive;
     };
     return { owner: self.name, leaseMs, sees };

@@ -43,7 +43,8 @@ let lastError: unknown;
 
 /** Preparing costs more than running, so all processes of all seeds share the statements. */
 function execute(sql: string, values: unknown[] = []): any[] {
-  const statement = statements.get(sql) ?? sqlite.prepare(sql);
+  // SQLite prepares a statement anew whenever a bare limit is bound.
+  const statement = statements.get(sql) ?? sqlite.prepare(sql.replace("LIMIT ?", "LIMIT ? + 0"));
   statements.set(sql, statement);
   if (!/^(SELECT|WITH)/.test(sql)) {
     if (/^(BEGIN|COMMIT|ROLLBACK)/.test(sql)) isOpen = sql.startsWith("BEGIN");
@@ -101,6 +102,8 @@ export class Database {
   fateOf: (writer: Process) => Fate | undefined = () => undefined;
   onCommit: (writer: Process, written: Written) => void = () => {};
 
+  #commits = 0;
+
   /** It starts empty. */
   constructor() {
     this.rollBack();
@@ -132,7 +135,9 @@ export class Database {
     execute("COMMIT");
     const stored = written;
     written = undefined;
-    if (stored) this.onCommit(writer, stored);
+    if (!stored) return;
+    this.#commits++;
+    this.onCommit(writer, stored);
   }
 
   rollBack(): void {
@@ -142,15 +147,18 @@ export class Database {
 
   /** What a process gives its kernel as a SQLite handle. */
   handleFor(process: Process): SqliteDatabase {
+    let ownCommits = 0;
     return handleOver((sql, values) => {
       // Promises that had settled as it died still run, and must leave no mark.
       if (!process.isAlive) throw new Error("The process is gone");
+      if (sql === "PRAGMA data_version") return [{ data_version: this.#commits - ownCommits }];
       if (sql === "ROLLBACK") this.rollBack();
       else if (sql !== "COMMIT") return execute(sql, values);
       else {
         const fate = this.fate(process);
         if (fate === "lost") this.rollBack();
-        else this.commit(process);
+        if (written) ownCommits++;
+        if (isOpen) this.commit(process);
         if (fate) throw new Error("disk I/O error");
       }
       return [];

@@ -18,13 +18,18 @@ function faultsOf({ world, audit }: Stage, cluster: Cluster, operator: Operator)
   const anyone = () => random.pick(cluster.hosts)?.process;
   const absence = (): number => {
     audit.isPunctual = false;
-    return world.now + (random.chance(0.6) ? layout.leaseMs + OUTLASTS_LEASE_MS : 0) + random.span(1000);
+    return random.span(1000) + (random.chance(0.7) ? layout.leaseMs + OUTLASTS_LEASE_MS : 0);
   };
   const kill = (process: Process | undefined): undefined => {
     if (process && process !== operator.process) world.kill(process);
   };
   const freeze = (process: Process | undefined): undefined => {
-    if (process) process.frozenUntil = Math.max(process.frozenUntil, absence());
+    if (!process) return;
+    process.backlog ??= [];
+    const thaw = (ms: number) => world.after(ms, nature, () => world.thaw(process));
+    thaw(absence());
+    // The worst time to wake is while another is at work on the same run.
+    audit.onTakeover.set(process.name, () => thaw(random.span(100)));
   };
   const jump = (ms: number): void => {
     const machine = random.pick([nature.machine, ...machines]);
@@ -65,7 +70,7 @@ function faultsOf({ world, audit }: Stage, cluster: Cluster, operator: Operator)
     ...(postgres && {
       "commits that land after their error": () => "late",
       "processes cut off"(writer) {
-        postgres.cutOff.set(writer, absence());
+        postgres.cutOff.set(writer, world.now + absence());
         return random.pick(["lost", "unanswered"]);
       },
       deadlocks: () => void postgres.deadlocks++,
@@ -78,7 +83,9 @@ export function disturb(stage: Stage, cluster: Cluster, operator: Operator, comm
   const { world, database } = stage;
   const { random } = world;
   const faults = faultsOf(stage, cluster, operator);
-  const kinds = random.list(1, 4, () => random.pick(Object.keys(faults)));
+  // Only these leave an owner that does not know that it has been replaced, so they are drawn more often.
+  const choices = [...Object.keys(faults), "freezes at a commit", "freezes between commits"];
+  const kinds = random.list(1, 4, () => random.pick(choices));
   const due = new Map<number, string>();
   for (let left = random.int(1, 8), at = 0; left > 0; left--) {
     // Some come on the heels of another, while its recovery is under way.

@@ -19,7 +19,8 @@ export class Process {
   readonly name: string;
   readonly machine: Machine;
   isAlive = true;
-  frozenUntil = 0;
+  /** While it is frozen: the tasks that have come due. */
+  backlog: Task[] | undefined;
   /** When its latest immediate runs. Those of one process keep their order. */
   lastTurn = 0;
   onDeath?: () => void;
@@ -104,6 +105,12 @@ export class World {
     process.onDeath?.();
   }
 
+  thaw(process: Process): void {
+    for (const task of process.backlog ?? []) this.#place(task, this.now);
+    if (process.backlog) this.log(`${process.name} thaws`);
+    process.backlog = undefined;
+  }
+
   log(text: string): void {
     this.trace.push(`${Math.round(this.now * 100) / 100} ${text}`);
   }
@@ -139,8 +146,8 @@ export class World {
   #take(): Task | undefined {
     for (let task = this.#tasks.pop(); task; task = this.#tasks.pop()) {
       if (!task.run || !task.process.isAlive) continue;
-      if (task.at >= task.process.frozenUntil) return task;
-      this.#place(task, task.process.frozenUntil);
+      if (!task.process.backlog) return task;
+      task.process.backlog.push(task);
     }
     return undefined;
   }
