@@ -4,7 +4,8 @@ import { dirname, join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import type { RunFolders } from "./files.ts";
 import { copyRedacted, holdsSecret } from "./secrets/copies.ts";
-import { bytesOf } from "./worktrees/disk.ts";
+import { withoutTokens } from "./secrets/seal.ts";
+import { pathOf } from "./worktrees/disk.ts";
 import { SetupFiles } from "./worktrees/setup-files.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -22,6 +23,8 @@ const SETTINGS = [
 ].flatMap((setting) => ["-c", setting]);
 
 const PATHS_ON_STDIN = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+/** Also those that the run does not use, and so cannot redact. */
+const ALL_BUT_SECRETS = [":/", ":(top,glob,exclude)**/.pawl/env/**", ":(top,glob,exclude)**/.pawl/secrets/**"];
 
 export interface Place {
   cwd: string;
@@ -33,9 +36,14 @@ export interface Place {
 /** The commands for which exit code 1 is an answer, and not a failure. */
 const ANSWERING = ["add", "check-ignore", "merge-tree", "rev-parse"];
 
-function run({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffer> {
+export function gitBytes({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffer> {
   return new Promise((done, fail) => {
-    const options = { cwd, env: { ...env, LC_ALL: "C" }, maxBuffer: MAX_OUTPUT_BYTES, encoding: "buffer" } as const;
+    const options = {
+      cwd,
+      env: { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" },
+      maxBuffer: MAX_OUTPUT_BYTES,
+      encoding: "buffer",
+    } as const;
     const child = execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
       if (!error || (error.code === 1 && ANSWERING.includes(args[0] as string))) return done(stdout);
       const message = `git ${args[0]} failed in ${cwd}: ${stderr.toString().trim() || error.message}`;
@@ -46,12 +54,12 @@ function run({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffe
 }
 
 export async function git(place: Place, ...args: string[]): Promise<string> {
-  return (await run(place, args)).toString();
+  return (await gitBytes(place, args)).toString();
 }
 
 /** For commands that read and print fields ended by NUL. Each character is one byte, since a name need not be UTF-8. */
 export async function gitFields(place: Place, args: string[], input: string[] = []): Promise<string[]> {
-  const printed = await run(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
+  const printed = await gitBytes(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
   return printed.toString("latin1").split("\0").slice(0, -1);
 }
 
@@ -84,18 +92,22 @@ export async function copyIndex(from: string, to: string): Promise<void> {
   }
 }
 
+/** Puts a blob into the index in the place of a file. `top` is the top of the checkout. */
+export async function stageAs(top: Place, name: string, blob: string): Promise<void> {
+  const mode = (await stat(pathOf(top.cwd, name))).mode & 0o100 ? "100755" : "100644";
+  await gitFields(top, ["update-index", "-z", "--index-info"], [`${mode} ${blob}\t${name}`]);
+}
+
 /** Adds a redacted copy of each new or changed file that holds a secret, and gives their names. */
 async function addRedacted({ cwd, env }: Place, secrets: string[], copy: string): Promise<string[]> {
   if (secrets.length === 0) return [];
   const top = { cwd: (await git({ cwd, env }, "rev-parse", "--show-toplevel")).slice(0, -1), env };
-  const changed = await git(top, "ls-files", "-z", "--modified", "--others", "--exclude-standard");
+  const listing = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ...ALL_BUT_SECRETS];
   const added: string[] = [];
-  for (const name of new Set(changed.split("\0"))) {
-    if (!(await holdsSecret(join(top.cwd, name), secrets))) continue;
-    await copyRedacted(join(top.cwd, name), copy, secrets);
-    const blob = (await git(top, "hash-object", "-w", "--no-filters", copy)).trim();
-    const mode = (await stat(join(top.cwd, name))).mode & 0o100 ? "100755" : "100644";
-    await git(top, "update-index", "--add", "--replace", "--cacheinfo", `${mode},${blob},${name}`);
+  for (const name of new Set(await gitFields(top, listing))) {
+    if (!(await holdsSecret(pathOf(top.cwd, name), secrets))) continue;
+    await copyRedacted(pathOf(top.cwd, name), copy, secrets);
+    await stageAs(top, name, (await git(top, "hash-object", "-w", "--no-filters", copy)).trim());
     added.push(name);
   }
   return added;
@@ -132,8 +144,8 @@ async function writeTree(folders: RunFolders, runId: string, user: Place): Promi
     const place = { cwd: user.cwd, env: { ...env, GIT_INDEX_FILE: join(scratch, "index") } };
     await copyIndex(repository.index, place.env.GIT_INDEX_FILE);
     const added = await addRedacted(place, user.secrets ?? [], join(scratch, "redacted"));
-    const passed = [...added.map(bytesOf), ...(await undoSetup(place, dirname(repository.index)))];
-    const paths = [":/", ...passed.map((name) => `:(top,literal,exclude)${name}`)];
+    const passed = [...added, ...(await undoSetup(place, dirname(repository.index)))];
+    const paths = [...ALL_BUT_SECRETS, ...passed.map((name) => `:(top,literal,exclude)${name}`)];
     await gitFields(place, ["add", "--all", "--ignore-errors", ...PATHS_ON_STDIN], paths);
     return [(await git(place, "write-tree")).trim(), { cwd: user.cwd, env }];
   } finally {
@@ -155,8 +167,9 @@ export async function diff(folders: RunFolders, snapshot: string, user: Place): 
   return patch(place, base, tree);
 }
 
-export function patch(place: Place, from: string, to: string): Promise<string> {
-  return git(place, "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", from, to);
+export async function patch(place: Place, from: string, to: string): Promise<string> {
+  const options = ["-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color"];
+  return withoutTokens(await git(place, "diff-tree", ...options, from, to));
 }
 
 /** From one snapshot to another, whatever the folder holds now. */

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Sealing } from "../../src/units/worktrees/sealing.ts";
 import { Writer } from "../../src/units/worktrees/writer.ts";
 import { sandbox } from "../support/pawl.ts";
 import { git } from "./repository.ts";
@@ -41,7 +42,7 @@ function read(top: string, folder = ""): Files {
 test("from any mix of two trees the writer reaches the second, and it never loses a file of the user's", async () => {
   const box = sandbox();
   git(box, "init", "-q");
-  const writer = new Writer({ cwd: box.cwd, env: box.env }, "", box.root);
+  const writer = new Writer({ cwd: box.cwd, env: box.env }, "", box.root, new Sealing(box.root, [], ""));
   const treeOf = (all: Files) => {
     lay(box.cwd, all);
     fs.rmSync(box.path(".git/index"), { force: true });

@@ -98,3 +98,8 @@ export async function* land(
     yield isDue ? await landOne(each, orders, options) : { ...view, already: true };
   }
 }
+
+/** Leaves no folder half-written by a landing that a kill cut short. */
+export async function settleLandings(session: Session, id: string): Promise<void> {
+  for (const { worktree } of await findWorktrees(session, id)) await new Lander(worktree).settle();
+}

@@ -37,7 +37,7 @@ export class GitWorktrees implements Worktrees {
   }
 
   cut(runId: string, cwd: string, secrets: Secrets): Promise<string> {
-    return cutOrigin(this.#tools.folders, runId, { cwd, env: this.#tools.env }, secrets);
+    return cutOrigin(this.#tools, runId, { cwd, env: this.#tools.env }, secrets);
   }
 
   async enter(request: WorktreeRequest, control: UnitControl): Promise<Outcome<string>> {

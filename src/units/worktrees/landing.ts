@@ -36,7 +36,7 @@ export class Lander {
     const { top, prefix } = worktree.record.origin;
     this.#worktree = worktree;
     this.#top = { cwd: top, env: worktree.tools.env };
-    this.#writer = new Writer(this.#top, prefix, worktree.runFolder);
+    this.#writer = new Writer(this.#top, prefix, worktree.runFolder, worktree.sealing);
   }
 
   async land(order: LandingOrder): Promise<Landing> {
@@ -50,8 +50,8 @@ export class Lander {
       await this.#write();
       let stale: string[] = [];
       for (let merges = 0, last = ""; this.#worktree.record.outcome !== "landed"; merges++) {
-        const { origin } = this.#worktree.record;
-        const tree = await snapshotOf(origin, this.#top.env, this.#worktree.runFolder);
+        const { record, runFolder, sealing } = this.#worktree;
+        const tree = await snapshotOf(record.origin, this.#top.env, runFolder, sealing);
         // An unchanged snapshot means that what is in the way is something that git does not see.
         if (tree === last || merges === MOST_MERGES) return this.#inTheWay(stale);
         last = tree;
@@ -61,6 +61,11 @@ export class Lander {
       }
       return this.#unresolved(order) ?? LANDED;
     });
+  }
+
+  /** Ends a writing that was cut short, one way or the other, and starts none. */
+  async settle(): Promise<void> {
+    if (this.#worktree.record.writing && !this.#isStranded) await this.#alone(undefined, () => this.#write());
   }
 
   /** Gives the work up. It stays in git. */
@@ -81,7 +86,7 @@ export class Lander {
   }
 
   /** The lock covers the check too, so that no other landing comes between a tree's check and its writing. */
-  #alone<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  #alone<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
     const { origin } = this.#worktree.record;
     const fresh = (): Promise<T> => {
       this.#worktree.reload();

@@ -3,13 +3,16 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { Secrets } from "../../plan/secrets.ts";
+import type { Machine } from "../command.ts";
 import { GIT_PLACE } from "../environment.ts";
 import type { RunFolders } from "../files.ts";
 import { git, ignoreRuns, locate, type Place } from "../git.ts";
+import type { Vault } from "../secrets/vault.ts";
 import { writeJson } from "./disk.ts";
 import { findHidden, isHidden } from "./hidden.ts";
 import { withLock } from "./lock.ts";
-import { commit, headOf, Index } from "./trees.ts";
+import { Sealing } from "./sealing.ts";
+import { commit, gitId, headOf, Index } from "./trees.ts";
 
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = "2.38";
@@ -28,7 +31,15 @@ interface Home {
 /** A checkout as it stood when a step began. */
 export interface Origin extends Home {
   commit: string;
+  /** The user's last commit then, or the empty tree. */
+  committed: string;
   hidden: string[];
+  secrets: Secrets;
+}
+
+/** Secrets are read when they are needed, as a unit's are. */
+export function sealingOf(vault: Vault, runFolder: string, origin: Pick<Origin, "committed" | "secrets">): Sealing {
+  return new Sealing(runFolder, vault.open({ env: {}, secrets: origin.secrets }).secrets, origin.committed);
 }
 
 export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
@@ -62,15 +73,17 @@ export function withFolderLock<T>({ gitDir }: Home, work: () => Promise<T>): Pro
   return withLock(join(gitDir, "pawl-folder.lock"), work);
 }
 
-async function snapshotIn(index: Index, hidden: string[]): Promise<string> {
+async function snapshotIn(index: Index, hidden: string[], sealing: Sealing): Promise<string> {
   await index.remove([...(await index.entries()).keys()].filter((name) => isHidden(hidden, name)));
-  await index.addAll((name) => isHidden(hidden, name));
+  await index.addAll((name) => isHidden(hidden, name), sealing);
   return index.writeTree();
 }
 
 /** The tree of the user's files as they stand now. */
-export function snapshotOf({ top, gitDir, hidden }: Origin, env: NodeJS.ProcessEnv, scratch: string): Promise<string> {
-  return Index.use({ cwd: top, env }, scratch, { file: join(gitDir, "index") }, (index) => snapshotIn(index, hidden));
+export function snapshotOf(origin: Origin, env: NodeJS.ProcessEnv, scratch: string, sealing: Sealing): Promise<string> {
+  const { top, gitDir, hidden } = origin;
+  const start = { file: join(gitDir, "index") };
+  return Index.use({ cwd: top, env }, scratch, start, (index) => snapshotIn(index, hidden, sealing));
 }
 
 function fileOf(folders: RunFolders, runId: string, id: string): string {
@@ -78,7 +91,12 @@ function fileOf(folders: RunFolders, runId: string, id: string): string {
 }
 
 /** Commits the folder as it stands, and gives a name that `readOrigin` and a judge's diff take. */
-export async function cutOrigin(folders: RunFolders, runId: string, place: Place, secrets: Secrets): Promise<string> {
+export async function cutOrigin(
+  { folders, vault }: Machine,
+  runId: string,
+  place: Place,
+  secrets: Secrets,
+): Promise<string> {
   const home = await findHome(place, "The step");
   const scratch = folders.of(runId);
   await ignoreRuns(folders);
@@ -87,10 +105,12 @@ export async function cutOrigin(folders: RunFolders, runId: string, place: Place
     const [entries, { written }, head] = await Promise.all([index.entries(), index.differences(), headOf(top)]);
     const files = { tracked: [...entries.keys()], untracked: written };
     const hidden = findHidden({ top: home.top, ...files, secrets, state: dirname(folders.root) });
-    const tree = await withFolderLock(home, () => snapshotIn(index, hidden));
+    const committed = head || (await gitId(top, "mktree"));
+    const sealing = sealingOf(vault, scratch, { committed, secrets });
+    const tree = await withFolderLock(home, () => snapshotIn(index, hidden, sealing));
     const id = await commit(top, tree, [head], "The folder as Pawl found it");
     await git(top, "update-ref", `refs/pawl/${runId}/origin/${id}`, id);
-    writeJson(fileOf(folders, runId, id), { ...home, commit: id, hidden } satisfies Origin);
+    writeJson(fileOf(folders, runId, id), { ...home, commit: id, committed, hidden, secrets } satisfies Origin);
     return `${runId}/${id}`;
   });
 }

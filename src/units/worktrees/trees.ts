@@ -18,8 +18,13 @@ export interface Change {
   to: Entry | undefined;
 }
 
+/** Puts some files into an index in a form of its own, and gives their names. */
+export interface Stager {
+  stage(index: Place, written: string[], isPassedOver: (name: string) => boolean): Promise<Set<string>>;
+}
+
 /** For a command that prints one id. */
-async function gitId(place: Place, ...args: string[]): Promise<string> {
+export async function gitId(place: Place, ...args: string[]): Promise<string> {
   return (await git(place, ...args)).trim();
 }
 
@@ -93,12 +98,13 @@ export class Index {
   }
 
   /** Takes in the files as they stand, without reading those that it is to pass over. Gives all that differed. */
-  async addAll(isPassedOver: (name: string) => boolean): Promise<string[]> {
+  async addAll(isPassedOver: (name: string) => boolean, sealing: Stager): Promise<string[]> {
     const { deleted, written } = await this.differences();
     await this.remove(deleted.filter((name) => !isPassedOver(name)));
+    const sealed = await sealing.stage(this.place, written, isPassedOver);
     await this.update(
       ["--add", "--remove", "--replace"],
-      written.filter((name) => !name.endsWith("/") && !isPassedOver(name)),
+      written.filter((name) => !name.endsWith("/") && !isPassedOver(name) && !sealed.has(name)),
     );
     return written;
   }

@@ -44,7 +44,7 @@ export function readWork(worktree: Worktree): Promise<Work> {
   const setup = SetupFiles.read(gitDir);
   const isNoWork = (name: string): boolean => isHidden(record.origin.hidden, name) || setup.has(name);
   return withIndex(worktree, async (index) => {
-    const written = new Set(await index.addAll(isNoWork));
+    const written = new Set(await index.addAll(isNoWork, worktree.sealing));
     const whole = await index.writeTree();
     const changes = await changesBetween(inside, record.work, whole);
     // The unit may have staged or committed such files itself.

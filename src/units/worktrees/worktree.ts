@@ -9,8 +9,9 @@ import { stopStart } from "../stop.ts";
 import type { Outcome, UnitControl } from "../types.ts";
 import { writeJson } from "./disk.ts";
 import { withLock } from "./lock.ts";
-import type { Origin } from "./origin.ts";
+import { type Origin, sealingOf } from "./origin.ts";
 import { readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
+import type { Sealing } from "./sealing.ts";
 import { commit, headOf } from "./trees.ts";
 import type { WorktreeRequest } from "./types.ts";
 import { noteSetup, readWork, type Work } from "./work.ts";
@@ -59,6 +60,10 @@ export class Worktree {
     return resolve(this.folder, this.record.origin.prefix);
   }
 
+  get sealing(): Sealing {
+    return sealingOf(this.tools.vault, this.runFolder, this.record.origin);
+  }
+
   get isIntact(): boolean {
     return existsSync(this.folder) && existsSync(this.gitDir);
   }
@@ -101,7 +106,9 @@ export class Worktree {
     this.#demandIntact();
     const { name, origin, work: last } = this.record;
     const [{ tree, isChanged, loose, nested }, now] = await Promise.all([readWork(this), headOf(this.inside)]);
-    const head = now || this.record.head;
+    // Its own commits cannot be sealed. If they hold a secret, only the files are kept.
+    const isSafe = now !== "" && !(await this.sealing.isInHistory(this.repository, this.record.head, now));
+    const head = isSafe ? now : this.record.head;
     // With the origin as a parent, git finds it as the base of a merge wherever the unit has moved HEAD.
     const isNew = isChanged || head !== this.record.head;
     const work = isNew ? await commit(this.repository, tree, [head, origin.commit, last], `The work of ${name}`) : last;
@@ -145,6 +152,8 @@ export class Worktree {
     const add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", this.folder, head];
     await this.#locked(() => git(this.repository, ...add));
     await git(this.inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", work);
+    // Like the files of `setup`, these differ from git's and are nobody's work.
+    if (await this.sealing.openCheckout(this.inside, work)) await noteSetup(this);
     mkdirSync(this.cwd, { recursive: true });
     this.save({ state: "filled" });
   }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { gitFields, type Place } from "../git.ts";
 import { ABSENT, bytesOf, DRAFT, filesIn, flush, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
+import type { Sealing } from "./sealing.ts";
 import { type Change, changesBetween, type Entry, Index, SUBMODULE } from "./trees.ts";
 
 const LINK = "120000";
@@ -19,9 +20,11 @@ export class Writer {
   readonly #top: string;
   readonly #scratch: string;
   readonly #prefix: string;
+  readonly #sealing: Sealing;
 
   /** `prefix` leads to the run's own folder, which stays even if it is emptied. */
-  constructor(top: Place, prefix: string, scratch: string) {
+  constructor(top: Place, prefix: string, scratch: string, sealing: Sealing) {
+    this.#sealing = sealing;
     this.#place = top;
     this.#top = top.cwd;
     this.#prefix = bytesOf(prefix);
@@ -39,6 +42,7 @@ export class Writer {
       await index.update(["--add", "--replace", "--info-only"], present);
       return index.entries();
     });
+    for (const change of changes) if (stamps.get(change.name) !== ABSENT) await this.#recognize(change, found);
     const isAsBefore = ({ name, from }: Change): boolean => {
       const now = stamps.get(name) === ABSENT ? undefined : found.get(name);
       return now?.id === from?.id && now?.mode === from?.mode;
@@ -70,6 +74,18 @@ export class Writer {
     return back.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
   }
 
+  /** A file that holds a secret counts as the side of the change that holds the same, sealed. */
+  async #recognize({ name, from, to }: Change, found: Map<string, Entry>): Promise<void> {
+    const now = found.get(name);
+    if (!now || now.id === from?.id) return;
+    for (const side of [from, to]) {
+      if (!side || side.mode === LINK || (await this.#sealing.openedId(this.#place, name, side.id)) !== now.id)
+        continue;
+      found.set(name, { ...now, id: side.id });
+      return;
+    }
+  }
+
   /** Makes the changes that lead to the tree. False when it stopped at a file that was written since the survey. */
   #write(sightings: Sighting[], to: string): Promise<boolean> {
     const written = sightings.filter((each) => each.to);
@@ -78,6 +94,7 @@ export class Writer {
       const made = join(scratch, "files");
       const names = written.map(({ name }) => name);
       await gitFields(place, ["checkout-index", `--prefix=${made}/`, "-z", "--stdin"], names);
+      this.#sealing.openFiles(made, names);
       for (const sighting of sightings) if (!sighting.to && !this.#delete(sighting)) return false;
       for (const sighting of written) {
         if (!(await this.#replace(sighting, pathOf(made, sighting.name)))) return false;

@@ -1,0 +1,89 @@
+// Git must hold all of a unit's work, and no secret. So a secret in a file is committed as a token that only a key in the
+// run's folder opens, and is put back wherever Pawl checks the file out.
+import { createCipheriv, createHmac, randomBytes } from "node:crypto";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { asBytes } from "./copies.ts";
+import { Finder } from "./finder.ts";
+import { MARK } from "./redactor.ts";
+
+const TOKEN = /\[sealed:([0-9a-f]{32})([0-9a-f]+)\]/g;
+
+/** For a diff that is to be read. */
+export function withoutTokens(text: string): string {
+  return text.replace(TOKEN, MARK);
+}
+
+export class Seal {
+  readonly #keyFile: string;
+  #key: Buffer | undefined;
+
+  constructor(runFolder: string) {
+    this.#keyFile = join(runFolder, "seal.key");
+  }
+
+  /** Whether anything of this run was ever sealed. */
+  get isUsed(): boolean {
+    return existsSync(this.#keyFile);
+  }
+
+  /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
+  close(bytes: Buffer, secrets: string[], spared: Buffer): Buffer {
+    const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
+    let [sealed, done] = ["", 0];
+    for (let find = finder.next(text, 0); find; find = finder.next(text, find.start + 1)) {
+      const { start, end } = find;
+      if (end <= Math.max(start, done) || spared.includes(bytes.subarray(start, end))) continue;
+      const secret = bytes.subarray(Math.max(start, done), end);
+      const tag = this.#tagOf(secret);
+      sealed += `${text.slice(done, start)}[sealed:${tag}${this.#cipher(tag, secret).toString("hex")}]`;
+      done = end;
+    }
+    return Buffer.from(sealed + text.slice(done), "latin1");
+  }
+
+  /** Another run's tokens are left as they are. */
+  open(bytes: Buffer): Buffer {
+    if (!bytes.includes("[sealed:")) return bytes;
+    const text = bytes.toString("latin1").replace(TOKEN, (token, tag: string, hex: string) => {
+      const secret = this.#cipher(tag, Buffer.from(hex, "hex"));
+      return this.#tagOf(secret) === tag ? secret.toString("latin1") : token;
+    });
+    return Buffer.from(text, "latin1");
+  }
+
+  /** Gives whether the file held a token. */
+  openFile(path: Buffer): boolean {
+    const sealed = readFileSync(path);
+    const opened = this.open(sealed);
+    if (opened.equals(sealed)) return false;
+    writeFileSync(path, opened);
+    return true;
+  }
+
+  #tagOf(secret: Buffer): string {
+    return createHmac("sha256", this.#readKey().subarray(32)).update(secret).digest("hex").slice(0, 32);
+  }
+
+  /** Its own inverse. */
+  #cipher(tag: string, bytes: Buffer): Buffer {
+    return createCipheriv("aes-256-ctr", this.#readKey().subarray(0, 32), Buffer.from(tag, "hex")).update(bytes);
+  }
+
+  #readKey(): Buffer {
+    if (!this.#key && !this.isUsed) {
+      // A link is made whole or not at all, and never replaces the key of another process.
+      const draft = `${this.#keyFile}.${process.pid}`;
+      writeFileSync(draft, randomBytes(64), { mode: 0o600, flush: true });
+      try {
+        linkSync(draft, this.#keyFile);
+      } catch (error) {
+        if (!this.isUsed) throw error;
+      } finally {
+        rmSync(draft);
+      }
+    }
+    this.#key ??= readFileSync(this.#keyFile);
+    return this.#key;
+  }
+}
