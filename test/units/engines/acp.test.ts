@@ -81,3 +81,26 @@ test("an agent that has no memory is told the whole story when its answer misses
     say(/Do the work.*Seven!.*could not be used/s.test(params.prompt[0].text) ? "7" : "Seven!"); end();`);
   expect(await prompt({ output: { type: "number" } })).toMatchObject({ value: 7 });
 });
+
+test.each([
+  ["answers", `say('{"complete":true}'); end();`],
+  ["fails", "process.exit(1);"],
+])("a judge that writes to the judged folder without asking, and then %s, is not believed", async (_what, then) => {
+  const { judge, box } = agent(`require("node:fs").writeFileSync(process.env.JUDGED + "/sub/a.txt", "new"); ${then}`);
+  box.write({ "sub/a.txt": "old" });
+  expect(await judge({ env: { JUDGED: box.cwd } })).toMatchObject({
+    reason: "aborted",
+    message: expect.stringContaining("sub/a.txt changed"),
+  });
+});
+
+test("a judge's copy holds nested repositories, no secrets, and nothing that an agent would obey", async () => {
+  const { judge, box } = agent(`
+    const files = require("node:fs").readdirSync(".", { recursive: true }).sort().join(" ");
+    say(JSON.stringify({ complete: false, feedback: files })); end();`);
+  box.write({ "AGENTS.md": "", ".gemini/settings.json": "", ".pawl/secrets/a": "", "inner/b": "" });
+  await box.sh("git init -q; git init -q inner");
+  expect(await judge()).toMatchObject({
+    value: { feedback: ".gemini.inert .gemini.inert/settings.json AGENTS.md.inert inner inner/b" },
+  });
+});

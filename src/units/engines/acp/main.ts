@@ -1,22 +1,23 @@
 // The bridge: a client of the Agent Client Protocol that gives one prompt to one agent, and prints Pawl's events.
+// Given commands as its arguments, it serves those to an agent instead.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
-import { JSONRPCClient, JSONRPCServer, JSONRPCServerAndClient } from "json-rpc-2.0";
 import { messageOf } from "../../../base/errors.ts";
-import { isObject } from "../../../base/json.ts";
 import { identify } from "../../../base/process.ts";
 import type { FailureReason } from "../../../plan/plan.ts";
 import { endTree } from "../../tree.ts";
+import { some } from "../../worktrees/disk.ts";
 import { failure } from "../agent/adapter.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
-import { type Fields, fields, parsed, records, string } from "../loose.ts";
-import { copyFolder } from "./copy.ts";
+import { type Fields, fields, records, string } from "../loose.ts";
+import { serveCommands } from "./commands.ts";
+import { changedBetween, copyFolder, listFolder } from "./copy.ts";
 import type { Order } from "./order.ts";
+import { connect } from "./rpc.ts";
 import { print, Turn } from "./turn.ts";
 
 const PROTOCOL_VERSION = 1;
@@ -56,21 +57,13 @@ async function converse(order: Order, cwd: string): Promise<void> {
   const agent = spawn(program, args, { cwd, env: { ...process.env, PWD: cwd }, stdio: ["pipe", "pipe", "inherit"] });
   await once(agent, "spawn");
   const root = identify(agent.pid as number);
-  const send = (message: unknown): void => void agent.stdin.write(`${JSON.stringify(message)}\n`);
-  const rpc = new JSONRPCServerAndClient(new JSONRPCServer(), new JSONRPCClient(send));
+  const rpc = connect(agent.stdout, agent.stdin);
   const ask: Ask = async (method, params) => fields(await rpc.request(method, params));
 
   // There is none while an old conversation is loaded, which the agent tells all over again.
   let turn: Turn | undefined;
   rpc.addMethod("session/update", (params) => turn?.update(fields(params.update)));
   rpc.addMethod("session/request_permission", (params) => turn?.answer(params));
-  agent.stdin.on("error", () => {});
-  createInterface({ input: agent.stdout })
-    .on("line", (line) => {
-      const message = parsed(line);
-      if (isObject(message)) rpc.receiveAndSend(message).catch(() => {});
-    })
-    .on("close", () => setImmediate(() => rpc.rejectAllPendingRequests("It exited before it had answered.")));
 
   try {
     const sessionId = await openSession(ask, order, cwd);
@@ -83,19 +76,31 @@ async function converse(order: Order, cwd: string): Promise<void> {
   }
 }
 
-/** An agent need not ask before it writes, so a judge is given a copy of the folder. */
-async function judge(order: Order): Promise<void> {
-  const copy = realpathSync(mkdtempSync(join(tmpdir(), "pawl-judge-")));
+async function converseInCopy(order: Order): Promise<void> {
+  const [folder, copy] = [process.cwd(), realpathSync(mkdtempSync(join(tmpdir(), "pawl-judge-")))];
   process.once("exit", () => rmSync(copy, { recursive: true, force: true }));
   process.once("SIGTERM", () => process.exit(1));
-  copyFolder(process.cwd(), copy);
-  await converse(order, copy);
+  const before = await listFolder(folder, order.state);
+  copyFolder(folder, before, copy);
+  // Also if it fails, or it would be asked again about what it has itself changed.
+  const error = await converse(order, copy).then(
+    () => undefined,
+    (thrown: unknown) => ({ thrown }),
+  );
+  const changed = changedBetween(before, await listFolder(folder, order.state));
+  if (changed.length === 0 && error) throw error.thrown;
+  if (changed.length === 0) return;
+  const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
+  print(
+    ...failure(`Its answer is void: it may only read, and ${some(changed)} changed meanwhile. ${advice}`, "aborted"),
+  );
+  process.exitCode = 1;
 }
 
 async function main(): Promise<void> {
   const order = (await json(process.stdin)) as Order;
   try {
-    await (order.allow === null ? judge(order) : converse(order, process.cwd()));
+    await (order.allow === null ? converseInCopy(order) : converse(order, process.cwd()));
   } catch (error) {
     const { data } = fields(error);
     const text = `${messageOf(error)} ${data ? JSON.stringify(data) : ""}`.trim();
@@ -104,4 +109,5 @@ async function main(): Promise<void> {
   }
 }
 
-void main();
+if (process.argv.length > 2) serveCommands(process.argv.slice(2));
+else void main();

@@ -1,8 +1,10 @@
 /** What the bridge reads from its stdin. It works in its own folder and environment. */
 export interface Order {
   argv: string[];
-  /** The commands that a unit may run, or null for a judge. */
+  /** The commands that a unit may run, or null for an agent that may only read. */
   allow: string[] | null;
+  /** Pawl's state folder. */
+  state: string;
   model: string | undefined;
   prompt: string;
   session: string | undefined;

@@ -33,9 +33,17 @@ export function isAllowed(call: Fields, folder: string, allow: string[] | null):
   if (call.kind === "think") return true;
   if (call.kind === "read" || call.kind === "search") return inside;
   if (allow === null) return false;
-  if (EDITS.includes(call.kind)) return inside && !paths.flat().some((part) => GUARDED.test(part as string));
+  if (EDITS.includes(call.kind)) return inside && !paths.flat().some((part) => isAgentsOwn(part as string));
   // Some agents give the command only as the title.
-  const command = string(fields(call.rawInput).command ?? call.title).trim();
-  if (call.kind !== "execute" || SHELL_SYNTAX.test(command)) return false;
-  return allow.some((start) => command === start || command.startsWith(`${start} `));
+  return call.kind === "execute" && isAllowedCommand(string(fields(call.rawInput).command ?? call.title), allow);
+}
+
+export function isAllowedCommand(given: string, allow: string[]): boolean {
+  const command = given.trim();
+  return !SHELL_SYNTAX.test(command) && allow.some((start) => command === start || command.startsWith(`${start} `));
+}
+
+/** Whether a file or a folder of this name holds git's or an agent's settings. */
+export function isAgentsOwn(name: string): boolean {
+  return GUARDED.test(name);
 }

@@ -11,9 +11,9 @@ export const acp: Adapter = {
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 
-  launch({ engine, role, model, prompt, session, env, bridge }) {
+  launch({ engine, role, model, prompt, session, env, bridge, state }) {
     const allow = role.kind === "unit" && !role.readonly ? role.allow : null;
-    const order: Order = { argv: [engine.bin, ...engine.args], allow, model, prompt, session };
+    const order: Order = { argv: [engine.bin, ...engine.args], allow, state, model, prompt, session };
     const pieces = { within: "acp", where: { type: "said" }, member: "text" };
     return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };
   },

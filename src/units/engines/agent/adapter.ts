@@ -15,8 +15,12 @@ export interface AgentTask {
   session: string | undefined;
   cwd: string;
   env: Record<string, string>;
-  /** The path of the bundled client for the Agent Client Protocol. */
+  /** The path of the bundled program that speaks ACP or MCP to an agent. */
   bridge: string;
+  /** Pawl's state folder. */
+  state: string;
+  /** The dollars after which it is to stop, if it can. */
+  allowance: number | undefined;
   /** The path of a file that holds this text. */
   keep(name: string, text: string): string;
 }
@@ -46,6 +50,8 @@ export type AgentEvent =
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
   /** Another copy of the CLI was in its way, so a new start may well succeed. */
   | { type: "collision" }
+  /** It has stopped because its allowance is spent. */
+  | { type: "spent" }
   /** What the failure will be, if the agent ends in one. */
   | { type: "fault"; reason: FailureReason }
   /** When a limit ends: as a time, or as a wait from now. */
@@ -75,8 +81,6 @@ export interface Adapter {
   signIn: { how: string; variables: string[] };
   /** Whether it can use this `llm` setting. It is given no others. */
   uses(setting: string, value: unknown): boolean;
-  /** What the user should know about how it does this task. */
-  caveat?(task: AgentTask): string | undefined;
   /** Why it cannot start. */
   refusal?(task: AgentTask): string | undefined;
   launch(task: AgentTask): Launch;

@@ -100,6 +100,8 @@ function closingEvents(result: Fields): AgentEvent[] {
     const { structured_output: value } = result;
     return [{ type: "finished", text: value === undefined ? string(result.result) : JSON.stringify(value) }];
   }
+  if (result.subtype === "error_max_budget_usd")
+    return [{ type: "spent" }, ...failure("Its --max-budget-usd is spent.", undefined)];
   const status = sum(result.api_error_status);
   const reason =
     REASONS.get(result.terminal_reason) ??

@@ -36,7 +36,7 @@ export const claude: Adapter = {
   events: claudeEvents,
 
   launch(task) {
-    const { engine, role, model, settings, prompt, session, env } = task;
+    const { engine, role, model, settings, prompt, session, env, allowance } = task;
     const argv = [
       engine.bin,
       // These two options add to their earlier values where others replace them.
@@ -45,6 +45,8 @@ export const claude: Adapter = {
       ...permissions(task),
       ...option("--model", model),
       ...option("--effort", settings.reasoning_effort),
+      // It tells its cost only as it ends, so it must stop itself.
+      ...option("--max-budget-usd", allowance?.toFixed(6)),
       ...option("--resume", session),
     ];
     const ownRetries = env.CLAUDE_CODE_MAX_RETRIES || env.CLAUDE_CODE_RETRY_WATCHDOG;

@@ -4,7 +4,7 @@ import { spoolsOf } from "../../files.ts";
 import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../host.ts";
 import { SpoolReader } from "../../reader.ts";
 import type { Stream } from "../../spool.ts";
-import type { UnitControl } from "../../types.ts";
+import type { Spend, UnitControl } from "../../types.ts";
 import { excerpt, fields, parsed } from "../loose.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 import type { Meter } from "./meter.ts";
@@ -33,7 +33,7 @@ export class Follower {
   #partial = { stdout: "", stderr: "" };
   #interrupted = false;
   #collisions = 0;
-  #toldTokens = 0;
+  #told: Spend = { tokens: 0 };
   #nextLook: NodeJS.Immediate | undefined;
 
   constructor(watch: Watch) {
@@ -53,6 +53,11 @@ export class Follower {
           this.#read("stdout", "\n");
           const { collided, worked } = this.#transcript;
           if (collided && !worked && ++this.#collisions <= MOST_COLLISIONS) return false;
+          // If that was the end of the budget, and not only of its share, this aborts the attempt.
+          if (this.#transcript.isSpent) {
+            this.#tellUsage();
+            control.signal.throwIfAborted();
+          }
           return accepts(ended, this.#transcript);
         },
       });
@@ -107,9 +112,10 @@ export class Follower {
   }
 
   #tellUsage(): void {
-    const { tokens = 0, costUsd } = this.#watch.meter.read();
-    if (tokens === this.#toldTokens) return;
-    this.#toldTokens = tokens;
+    // While the cost of its latest calls is unknown, what it is known to have spent still counts.
+    const { tokens = 0, costUsd = this.#told.costUsd } = this.#watch.meter.read();
+    if (tokens === this.#told.tokens && (tokens === 0 || costUsd === this.#told.costUsd)) return;
+    this.#told = { tokens, costUsd };
     this.#watch.control.emit({ type: "usage", tokens, ...(costUsd !== undefined && { costUsd }) });
   }
 

@@ -1,18 +1,18 @@
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { parse } from "dotenv";
-import { fail } from "../conversation.ts";
+import { fail, onlyReads } from "../conversation.ts";
 import { fields, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.ts";
+import { asReader, homeOf, readersPlace, usersSettings } from "./gemini-home.ts";
 import { findFile } from "./journal.ts";
 
 const MODE_OPTIONS = ["--approval-mode", "--yolo", "-y"];
 const GRANTING_OPTIONS = [
   ...MODE_OPTIONS,
+  "--skip-trust",
   "--policy",
   "--admin-policy",
   "--allowed-tools",
@@ -38,10 +38,6 @@ const WAIT_FOR_STDOUT = `--import=data:text/javascript,${encodeURIComponent(`
   if (env.GEMINI_CLI_NO_RELAUNCH) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(/ ?--import=\\S*setBlocking\\S*/, "");
 `)}`;
 
-// It reads no settings or hooks of a folder that it does not trust, but then refuses to work there. `--skip-trust` lifts
-// the refusal only after the settings are read, unless it starts itself a second time.
-const WITHOUT_PROJECT = { GEMINI_CLI_TRUST_WORKSPACE: "false", GEMINI_CLI_NO_RELAUNCH: "true" };
-
 const REPLY_PIECES = { where: { type: "message", role: "assistant" }, member: "content" };
 
 export const gemini: Adapter = {
@@ -57,22 +53,34 @@ export const gemini: Adapter = {
   // On a gentler one it takes the whole turn back out of its conversation.
   stopSignal: "SIGKILL",
 
+  refusal({ role, env }) {
+    try {
+      if (onlyReads(role)) usersSettings(env);
+      return undefined;
+    } catch {
+      return `Cannot read ${join(homeOf(env), "settings.json")} as JSON.`;
+    }
+  },
+
   launch(task) {
     const { engine, model, prompt, session, env } = task;
     const argv = [
-      ...[engine.bin, ...permissions(task), "--output-format", "stream-json", "--skip-trust"],
+      ...[engine.bin, ...permissions(task), "--output-format", "stream-json"],
       ...option("--model", model),
       ...option("--resume", session),
     ];
     // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
-    const given = task.role.kind === "judge" ? { ...usersVariables(env), ...env, ...WITHOUT_PROJECT } : env;
+    const given = onlyReads(task.role) ? asReader(env) : env;
     const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim();
     return { argv, env: { ...given, NODE_OPTIONS }, stdin, pieces: REPLY_PIECES };
   },
 
   journal: {
-    find: (session, env) => findFile(homeOf(env), ["tmp", "*", "chats"], session.slice(0, 8)),
+    find: (session, env) =>
+      [env, readersPlace(env)]
+        .map((each) => findFile(homeOf(each), ["tmp", "*", "chats"], session.slice(0, 8)))
+        .find(Boolean),
     part({ id, tokens }) {
       if (!tokens) return undefined;
       const { input, cached, total } = fields(tokens);
@@ -81,16 +89,6 @@ export const gemini: Adapter = {
     },
   },
 };
-
-function homeOf(env: Record<string, string>): string {
-  return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
-}
-
-/** Where it does not trust the folder it passes over the user's own file too, which often holds the key. */
-function usersVariables(env: Record<string, string>): Record<string, string> {
-  const path = join(homeOf(env), ".env");
-  return existsSync(path) ? parse(readFileSync(path)) : {};
-}
 
 /** JSON's strings, numbers and lists are TOML's too. */
 function rule(keys: object): string {
@@ -115,6 +113,7 @@ function permissions({ engine: { args }, role, env, keep }: AgentTask): string[]
   const usersOwn = join(homeOf(env), "policies");
   return [
     ...args,
+    "--skip-trust",
     ...(hasOption(args, MODE_OPTIONS) ? [] : ["--approval-mode", "auto_edit"]),
     ...["--policy", keep("policy.toml", UNFIT_TOOLS + commands.join(""))],
     ...option("--policy", existsSync(usersOwn) ? usersOwn : undefined),

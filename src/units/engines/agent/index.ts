@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../../plan/plan.ts";
 import type { Host, ProcessExit } from "../../host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../types.ts";
@@ -6,6 +7,7 @@ import { excerpt, type Fields } from "../loose.ts";
 import { GO_ON, ownAnswer } from "../message.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
+import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
 import { Meter } from "./meter.ts";
@@ -14,6 +16,7 @@ import type { Transcript } from "./transcript.ts";
 
 // To some agents a bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
 const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
+const SMALLEST_ALLOWANCE = 0.000_001;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
 export function agentConversation(
@@ -38,12 +41,12 @@ export function agentConversation(
     cwd,
     env,
     bridge: host.bridge,
+    state: dirname(dirname(host.folders.of(runId))),
+    allowance: undefined,
     keep: (name, text) => host.folders.keep(runId, name, text, 0o600),
   };
   const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(task);
   if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
-  const caveat = adapter.caveat?.(task);
-  if (caveat) control.emit({ type: "notice", text: caveat });
 
   const timeLeft = countdown(choice.timeoutMs);
   const meter = new Meter(request, host.folders, adapter.journal, env);
@@ -67,9 +70,11 @@ export function agentConversation(
       spec(last) {
         if (last) advance(last);
         const prompt = thread ? nextIn(thread, name, sequel) : story;
-        return { ...adapter.launch({ ...task, prompt, session: thread?.session }), cwd, timeoutMs: timeLeft() };
+        const launch = adapter.launch({ ...task, prompt, session: thread?.session, allowance: allowance() });
+        return { ...launch, cwd, timeoutMs: timeLeft() };
       },
       accepts(exit, transcript) {
+        if (transcript.isSpent && allowance() !== undefined) return false;
         if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
         control.emit({
           type: "notice",
@@ -94,6 +99,12 @@ export function agentConversation(
     if (outcome.ok) story += ownAnswer(outcome.value);
     return { ...outcome, ...meter.read() };
   };
+
+  /** With stated prices its usage is priced as it works, and a limit in the engine's `args` is the user's own. */
+  function allowance(): number | undefined {
+    const left = choice.prices || hasOption(engine.args, ["--max-budget-usd"]) ? undefined : control.costLeft?.();
+    return left !== undefined && Number.isFinite(left) ? Math.max(left, SMALLEST_ALLOWANCE) : undefined;
+  }
 
   function conclusion(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {
     return conclude({ adapter, request, role, env, exit, transcript, at });

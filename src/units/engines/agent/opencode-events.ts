@@ -9,6 +9,7 @@ import { describeTool } from "./tools.ts";
  * Runs inside OpenCode, and prints what `opencode run` keeps to itself: that it is waiting to call the model again,
  * which may be for hours, what its subagents use, and a tool's start. Its retry event lacks the server's status.
  * It also makes stdout synchronous, or the end of a long answer would be lost when OpenCode exits.
+ * For an agent that only reads, it cuts off the AGENTS.md that OpenCode appends to a file from the same folder.
  */
 export const PLUGIN = `import { writeSync } from "node:fs";
 
@@ -40,6 +41,9 @@ export default async () => {
     },
   });
   return {
+    "tool.execute.after"({ tool }, result) {
+      if (tool === "read" && process.env.PAWL_READONLY) result.output = result.output.split("\\n\\n<system-reminder>\\n")[0];
+    },
     async event({ event: { type, properties: { sessionID, status, part } } }) {
       if (type === "session.status" && status.type === "retry") {
         print({ type: "pawl_retry", sessionID, message: status.message, ...refusal });

@@ -1,14 +1,12 @@
-// What a judge must know of a project's settings. It runs without them, since the judged agent may have written them.
-import { existsSync, readFileSync } from "node:fs";
+// What an agent that only reads must know of a project's settings. It runs without them, since they can run code.
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Fields, fields } from "../loose.ts";
+import { readSettings } from "./settings.ts";
 
 const FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
 const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];
 const MODEL_SETTINGS = ["model", "small_model", "provider", "enabled_providers", "disabled_providers"];
-
-const COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
-const LAST_COMMA = /("(?:\\.|[^"\\])*")|,(?=\s*[\]}])/g;
 
 export interface Project {
   /** Without them the work would go to whichever provider OpenCode falls back on. */
@@ -23,11 +21,6 @@ function withoutOwnCode(key: string, value: unknown): unknown {
   return key === "npm" && !/^@(ai-sdk|openrouter)\/[\w-]+$/.test(String(value)) ? undefined : value;
 }
 
-function settingsIn(path: string): Fields {
-  const text = readFileSync(path, "utf8").replace(COMMENT, "$1").replace(LAST_COMMA, "$1").trim();
-  return fields(JSON.parse(text || "{}", withoutOwnCode));
-}
-
 /** From the root of the repository down, so that the nearest comes last. */
 function findAbove(folder: string, names: string[]): string[] {
   const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
@@ -40,7 +33,7 @@ export function readProject(cwd: string): Project {
   const { models } = project;
   for (const path of findAbove(cwd, FILES)) {
     try {
-      const settings = settingsIn(path);
+      const settings = readSettings(path, withoutOwnCode);
       const provider = { ...fields(models.provider), ...fields(settings.provider) };
       for (const name of MODEL_SETTINGS) models[name] = settings[name] ?? models[name];
       models.provider = provider;

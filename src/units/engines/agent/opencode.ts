@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { replaceFile } from "../../../base/files.ts";
 import { isObject } from "../../../base/json.ts";
 import { onlyReads } from "../conversation.ts";
 import { fields, parsed } from "../loose.ts";
@@ -9,7 +10,7 @@ import { option, withoutOptions } from "./args.ts";
 import { opencodeEvents, PLUGIN } from "./opencode-events.ts";
 import { type Project, readProject } from "./opencode-project.ts";
 
-const JUDGE = "pawl-judge";
+const READER = "pawl-readonly";
 const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", list: "allow" };
 /** Through these files it could give itself more rights. A path may be relative to any folder above. */
 const GUARDED = [".git/*", ".opencode/*", "opencode.json*"].flatMap((path) => [path, `*/${path}`]);
@@ -29,19 +30,20 @@ export const opencode: Adapter = {
 
   refusal(task) {
     if (!isObject(usersConfig(task))) return "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.";
-    const path = task.role.kind === "judge" ? readProject(task.cwd).unreadable : undefined;
-    return path && `The judge takes its model from ${path}, which is not JSON.`;
+    const path = onlyReads(task.role) ? readProject(task.cwd).unreadable : undefined;
+    return path && `OpenCode takes its model from ${path}, which is not JSON.`;
   },
 
   launch(task) {
     const { engine, role, model, settings, prompt, session, cwd, env } = task;
-    const judging = role.kind === "judge";
-    const project = judging ? readProject(cwd) : undefined;
-    // One of its plugin loaders heeds neither the switch below nor `--pure`, so the judge has to stand elsewhere.
+    const project = onlyReads(role) ? readProject(cwd) : undefined;
+    // One of its plugin loaders heeds neither the switch below nor `--pure`, so it has to stand elsewhere.
     const apart = project?.hasPlugins ? emptyFolder(task) : undefined;
     const argv = [
       ...[engine.bin, "run"],
-      ...(onlyReads(role) ? [...withoutOptions(engine.args, ["--agent", "--auto"]), "--agent", JUDGE] : engine.args),
+      ...(onlyReads(role)
+        ? [...withoutOptions(engine.args, ["--agent", "--auto", "--pure"]), "--agent", READER]
+        : engine.args),
       // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
       ...["--format", "json", "--title", "Pawl", "--dir", apart ?? cwd],
       ...option("--model", model),
@@ -53,16 +55,19 @@ export const opencode: Adapter = {
       ...Object.fromEntries(lent),
       PAWL_LENT: lent.map(([name]) => name).join(" "),
       OPENCODE_CONFIG_CONTENT: configFor(task, project),
-      ...(judging && { OPENCODE_DISABLE_AUTOCOMPACT: "1", OPENCODE_DISABLE_PROJECT_CONFIG: "1" }),
+      ...(project && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", PAWL_READONLY: "1" }),
+      ...(role.kind === "judge" && { OPENCODE_DISABLE_AUTOCOMPACT: "1" }),
     };
     const where = apart ? `The work is in the folder ${cwd}. Give each tool an absolute path in it.\n\n` : "";
     return { argv, env: { ...env, ...own }, stdin: where + prompt };
   },
 };
 
+/** It is an empty repository, so that OpenCode looks for plugins no further up. */
 function emptyFolder({ keep }: AgentTask): string {
-  const folder = join(dirname(keep("pawl.mjs", PLUGIN)), JUDGE);
-  mkdirSync(folder, { recursive: true });
+  const folder = join(dirname(keep("pawl.mjs", PLUGIN)), READER);
+  for (const part of ["objects", "refs"]) mkdirSync(join(folder, ".git", part), { recursive: true });
+  replaceFile(join(folder, ".git", "HEAD"), "ref: refs/heads/main\n", { mode: 0o600 });
   return folder;
 }
 
@@ -77,7 +82,7 @@ function configFor(task: AgentTask, project: Project | undefined): string {
   const permission = { ...READ_ONLY, external_directory: { [join(cwd, "*")]: "allow" } };
   const rights =
     role.kind === "judge" || role.readonly
-      ? { agent: { ...fields(config.agent), [JUDGE]: { mode: "primary", permission } } }
+      ? { agent: { ...fields(config.agent), [READER]: { mode: "primary", permission } } }
       : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
   return JSON.stringify({
     ...config,

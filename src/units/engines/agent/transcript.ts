@@ -48,6 +48,7 @@ export class Transcript {
   /** The failure for which it has called the model again too often, with no answer since. */
   stuck: { reason: FailureReason; text: string } | undefined;
   collided = false;
+  isSpent = false;
   total: Usage | undefined;
   bill: number | undefined;
   readonly denied = new Set<string>();
@@ -122,6 +123,7 @@ export class Transcript {
   #addTrouble(event: AgentEvent): void {
     if (event.type === "fault") this.fault = event.reason;
     else if (event.type === "collision") this.collided = true;
+    else if (event.type === "spent") this.isSpent = true;
     else if (event.type === "reset") this.reset = event;
     else if (event.type === "retry" && event.reason) {
       const { reason, text } = event;

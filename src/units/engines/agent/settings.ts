@@ -1,0 +1,11 @@
+import { readFileSync } from "node:fs";
+import { type Fields, fields } from "../loose.ts";
+
+const COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
+const LAST_COMMA = /("(?:\\.|[^"\\])*")|,(?=\s*[\]}])/g;
+
+/** An agent's settings, which may have comments and closing commas. */
+export function readSettings(path: string, reviver?: (key: string, value: unknown) => unknown): Fields {
+  const text = readFileSync(path, "utf8").replace(COMMENT, "$1").replace(LAST_COMMA, "$1").trim();
+  return fields(JSON.parse(text || "{}", reviver));
+}
