@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
+import type { Usage } from "./engines/usage.ts";
 import type { Worktrees } from "./worktrees/types.ts";
 
 /**
@@ -106,6 +107,8 @@ export interface UnitControl {
   /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */
   signal: AbortSignal;
   emit(event: UnitEvent): void;
+  /** Is told the attempt's tokens so far, by kind, after each reply. */
+  counted?(usage: Usage): void;
   /** For how many more milliseconds no other machine can take the run. It rises as the lease is renewed. */
   leaseLeft?(): number;
   /** Its share of the dollars that the budgets have left. Infinite where none counts dollars. */

@@ -4,7 +4,7 @@ import { parseName } from "../../flow/names.ts";
 import { sizeOf } from "../../units/worktrees/disk.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import type { Session } from "../session.ts";
-import type { KeptView, UnitView } from "./views.ts";
+import type { KeptView, LeftBehind, UnitView } from "./views.ts";
 
 export interface Found {
   worktree: Worktree;
@@ -90,12 +90,12 @@ export async function keptView(found: Found): Promise<KeptView> {
   return { ...unitView(found), worktree: folder, bytes: await sizeOf(folder) };
 }
 
-/** The worktrees that are on disk, and the units whose accepted work has yet to land. */
-export async function leftBehind(session: Session, id: string): Promise<{ kept: KeptView[]; unlanded: string[] }> {
+export async function leftBehind(session: Session, id: string): Promise<LeftBehind> {
   const found = await findWorktrees(session, id);
   const unlanded = found.filter((each) => unitView(each).status === "accepted" && each.worktree.hasWork);
   return {
     kept: await Promise.all(found.filter(isKept).map(keptView)),
     unlanded: unlanded.map(({ path }) => path.join("/")),
+    halfLanded: found.find(({ worktree }) => worktree.record.writing)?.path.join("/"),
   };
 }

@@ -89,6 +89,7 @@ export function agentConversation(
       advance(meter.transcripts.at(-1) as Transcript);
       keepThread(host.folders, request, thread);
       meter.settle();
+      control.counted?.(meter.usage());
     });
     name = `${name}/again`;
 

@@ -44,8 +44,12 @@ export class Meter {
     };
   }
 
+  usage(): Usage {
+    return together([...this.#sessions()].map((session) => this.#usageIn(session)));
+  }
+
   read(): Spend {
-    const usage = together([...this.#sessions()].map((session) => this.#usageIn(session)));
+    const usage = this.usage();
     // An agent that worked and counted nothing has not told what it used.
     const untold = tokensOf(usage) === 0 && this.transcripts.some(({ worked }) => worked);
     return untold ? {} : spendOf(usage, this.#request.choice.prices);

@@ -72,6 +72,7 @@ export function modelConversation(
     const { usage, ...outcome }: Reply =
       reply ?? fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
     if (reply) bill.close(usage);
+    control.counted?.(bill.total);
     const spend = (usage || tokensOf(bill.total) > 0) && spendOf(bill.total, prices);
     if (!outcome.ok) return { ...outcome, ...spend };
     turn.reply = key && key.length >= SHORTEST_SECRET ? withoutKey(outcome.value, key) : outcome.value;
