@@ -1,7 +1,7 @@
 // Imports point down this table. Every folder may also import `base`.
 const MAY_IMPORT = {
-  // `pawl mcp` starts the server.
-  cli: ["app", "mcp"],
+  // `pawl mcp` and `pawl ui` start the servers.
+  cli: ["app", "mcp", "web"],
   mcp: ["app"],
   web: ["app"],
   app: ["flow", "library", "units", "plan", "kernel"],
@@ -29,6 +29,11 @@ module.exports = {
       "units-take-only-types-from-plan",
       { path: "^src/units/" },
       { path: "^src/plan/", pathNot: "^src/plan/limits\\.ts$", dependencyTypesNot: ["type-only"] },
+    ),
+    rule(
+      "the-page-takes-only-types-from-the-server",
+      { path: "^src/web/page/" },
+      { path: "^src/", pathNot: "^src/(web/page/|base/duration\\.ts$)", dependencyTypesNot: ["type-only"] },
     ),
     rule("folder-is-in-the-table", { path: "^src/", pathNot: folders(Object.keys(MAY_IMPORT)) }, {}),
     // Within a folder, types may refer to each other: such an import is gone at run time.

@@ -6,6 +6,7 @@ const project = (name: string, include: string[], more = {}) => ({
 });
 
 const ONLY_POSTGRES = "test/**/*.postgres.test.ts";
+const BROWSER = "test/**/*.browser.test.ts";
 
 export default defineConfig({
   test: {
@@ -13,9 +14,12 @@ export default defineConfig({
     maxWorkers: "100%",
     globalSetup: "test/support/build.ts",
     projects: [
-      project("core", ["test/**/*.test.ts"], { exclude: ["test/agents/**", "test/packaging/**", ONLY_POSTGRES] }),
+      project("core", ["test/**/*.test.ts"], {
+        exclude: ["test/agents/**", "test/packaging/**", BROWSER, ONLY_POSTGRES],
+      }),
       project("postgres", ["test/kernel/*.test.ts", ONLY_POSTGRES], { globalSetup: "test/support/cluster.ts" }),
       project("agents", ["test/agents/*.test.ts"]),
+      project("browser", [BROWSER]),
       project("packaging", ["test/packaging/*.test.ts"]),
     ],
     coverage: {

@@ -5,6 +5,7 @@
 //   bytecode/    the chunks, compiled for this Node
 //   keeper.cjs   the process that starts units
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
+//   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
@@ -90,5 +91,18 @@ const library = await build({
   },
 });
 
-const bundled = [commands, program, library].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const page = await build({
+  absWorkingDir: root,
+  outdir: join(outdir, "page"),
+  entryPoints: ["main.tsx", "index.html", "icon.svg"].map((name) => `src/web/page/${name}`),
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: ["chrome123", "firefox120", "safari17.5"],
+  metafile: true,
+  logLevel: "warning",
+});
+
+const bundled = [commands, program, library, page].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(root, bundled));

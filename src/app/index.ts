@@ -3,6 +3,7 @@ import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/person.ts";
 import type { Budget } from "../plan/plan.ts";
+import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
 import type { DriveOptions } from "./drive.ts";
 import { type Improving, improving } from "./improve/index.ts";
@@ -26,12 +27,14 @@ import { demandRepository, type WorktreeOperations, worktreeOperations } from ".
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
+export type * from "./dashboard/views.ts";
 export { projectRoot } from "./home.ts";
 export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
 export type * from "./views.ts";
+export { directWaits } from "./waits.ts";
 export type * from "./worktrees/views.ts";
-export type { Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
@@ -89,6 +92,8 @@ export interface App extends Sharing, Improving {
   show(ref: string): Promise<Shown>;
   /** The bundles that a lock file pins and this machine has yet to fetch. */
   missingBundles(): Promise<string[]>;
+  /** Rejects if the database cannot be reached. */
+  dashboard(): Promise<Dashboard>;
   doctor(): Promise<Finding[]>;
   readData(path: string): Promise<Json>;
   worktrees: WorktreeOperations;
@@ -139,6 +144,7 @@ export function createApp(options: AppOptions): App {
     curate: async (task, how) => (await import("./library/index.ts")).curate(session, task, how),
     show: async (ref) => (await import("./library/index.ts")).show(session, ref),
     missingBundles: async () => (await import("./library/index.ts")).missing(session),
+    dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path) => (await import("./data.ts")).readData(session.cwd, path),
     worktrees: worktreeOperations(session),

@@ -11,6 +11,7 @@ import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
 import type { Declare, Finish } from "./declare/shared.ts";
+import { declareUi } from "./declare/ui.ts";
 import { declareWorktrees } from "./declare/worktrees.ts";
 import { VERSION } from "./install.ts";
 
@@ -31,6 +32,7 @@ const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Cont
   ["Run:", declareDriving],
   ["Answer:", declareAnswering],
   ["Look:", declareLooking],
+  ["Look:", declareUi],
   ["Worktrees:", declareWorktrees],
   ["Serve:", declareServing],
   ["Serve:", declareMcp],

@@ -18,9 +18,10 @@ function fits(word: string, { name, item }: QuestionView): boolean {
   return word === item || word.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
 }
 
-async function changesOf(
+/** What had changed when a question was asked. */
+export async function changesOf(
   session: Session,
-  { run, note }: Ask<"question">,
+  { run, note }: Pick<Ask<"question">, "run" | "note">,
 ): Promise<Pick<Question, "diff" | "diffError">> {
   const { base, shown, folder: cwd } = note;
   if (base === null || shown === null) return { diff: null };

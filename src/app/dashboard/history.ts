@@ -1,0 +1,187 @@
+import { formatName, parseName, type UnitName } from "../../flow/names.ts";
+import type { Note } from "../../flow/notes.ts";
+import { addUsage, type Failure, type RunEvent, type Usage } from "../../kernel/index.ts";
+import type { StepEvent } from "../inspect/step-state.ts";
+import type { Bar, Timeline } from "./views.ts";
+
+/** One attempt or one wait. */
+export interface Span {
+  /** The kernel step's. */
+  name: string;
+  at: UnitName;
+  kind: Bar["kind"];
+  start: number;
+  end?: number;
+  attempt?: number;
+  /** Absent on one that has ended: it was cut short. */
+  status?: "completed" | "failed";
+  /** The number of the event that holds its result. */
+  seq?: number;
+  usage?: Usage;
+  error?: Failure;
+  child?: string;
+}
+
+type Told<Type extends Note["type"]> = Note & { type: Type; at: number };
+
+/** A step, a round or an item, over all of its tries and checks. */
+export interface Lane {
+  name: string;
+  at: UnitName;
+  item?: string;
+  spans: Span[];
+  rejections?: Told<"rejected">[];
+  question?: Told<"question">;
+  /** Why an item failed. */
+  failure?: Failure;
+}
+
+const CODE_ITEM = /^(.+)\[(0|[1-9]\d*)\]$/s;
+/** A map begins its items in order, so a step that is named as one far ahead of the rest is no item. */
+const ITEM_LEAD = 1000;
+
+const GATE = /^(check|judge|until)(~\d+)?$/;
+
+/** What each lane of one run did and when, folded from its feed. */
+export class History {
+  readonly lanes = new Map<string, Lane>();
+  /** By step. */
+  readonly spans = new Map<string, Span[]>();
+  readonly stops: Timeline["stops"] = [];
+  readonly #usage = new Map<string, Usage>();
+  readonly #open = new Map<string, Span>();
+  /** How many items each map of a workflow in code is known to have. */
+  readonly #widths = new Map<string, number>();
+  readonly #isPlan: boolean;
+  #stoppedAt: number | undefined;
+
+  constructor(isPlan: boolean) {
+    this.#isPlan = isPlan;
+  }
+
+  /** The lane that a kernel step belongs to. */
+  laneOf(name: string): Lane | undefined {
+    const at = this.#isPlan ? parseName(name) : undefined;
+    return this.lanes.get(at ? laneName(at) : name);
+  }
+
+  /** By step: what its own attempts have spent, also those in flight. */
+  usage(): Map<string, Usage> {
+    const usage = new Map(this.#usage);
+    for (const span of this.#open.values()) if (span.usage) add(usage, span.at.step, span.usage);
+    return usage;
+  }
+
+  charge(step: string, usage: Usage): void {
+    add(this.#usage, step, usage);
+  }
+
+  /** Gives the span that a step's event began or ended. */
+  apply(event: RunEvent): Span | undefined {
+    if (event.type.startsWith("step.")) return this.#applyStep(event as StepEvent);
+    if (event.type === "note" && this.#isPlan) this.#applyNote({ ...(event.data as Note), at: event.at });
+    else if (event.type === "run.resumed") {
+      if (this.#stoppedAt !== undefined) this.stops.push({ start: this.#stoppedAt, end: event.at });
+      this.#stoppedAt = undefined;
+    } else if (event.type.startsWith("run.") && event.type !== "run.created") {
+      this.#stoppedAt = event.at;
+      for (const span of this.#open.values()) this.#close(span, event.at);
+    }
+    return undefined;
+  }
+
+  #applyNote(note: Told<Note["type"]>): void {
+    if (note.type === "spent") Object.assign(this.#open.get(note.unit) ?? {}, { usage: note.usage });
+    else if (note.type === "question") this.#lane(note.unit, parseName(note.unit) as UnitName).question = note;
+    else if (note.type === "item-failed") {
+      const at = { step: note.step, index: note.index };
+      Object.assign(this.#lane(laneName(at), at), { item: note.item, failure: note.error });
+    } else if (note.type === "rejected") {
+      const lane = this.#lane(note.lane, parseName(note.lane) as UnitName);
+      lane.rejections = [...(lane.rejections ?? []), note];
+    }
+  }
+
+  #applyStep(event: StepEvent): Span | undefined {
+    const at = this.#place(event.name);
+    if (!at) return undefined;
+    const lane = this.#lane(event.name, at);
+    lane.item ??= event.data.label;
+    const begin = (kind: Span["kind"]): Span => {
+      const span: Span = { name: event.name, at, kind, start: event.at };
+      if (!this.spans.has(at.step)) this.spans.set(at.step, []);
+      this.spans.get(at.step)?.push(span);
+      lane.spans.push(span);
+      this.#open.set(event.name, span);
+      return span;
+    };
+    const work = GATE.test(at.part ?? "") ? "gate" : "work";
+    let span = this.#open.get(event.name);
+    if (event.type === "step.started") {
+      // An attempt that is adopted after a crash has been going all along.
+      if (span?.attempt === event.data.attempt) return span;
+      if (span) this.#close(span, event.at, "completed");
+      return Object.assign(begin(work), { attempt: event.data.attempt });
+    }
+    if (event.type === "step.waiting") {
+      const kind = waitKind(at, event.data);
+      if (span?.kind === kind) return span;
+      if (span) this.#close(span, event.at, "completed");
+      return Object.assign(begin(kind), { child: event.data.child });
+    }
+    // A quick attempt has no event before its end.
+    if (span?.kind === "backoff" || span?.kind === "limit") span = void this.#close(span, event.at, "completed");
+    span ??= begin(work);
+    const { attempt, usage } = event.data;
+    const error = event.type === "step.completed" ? undefined : event.data.error;
+    Object.assign(span, { attempt, usage, error, seq: event.seq });
+    this.#close(span, event.at, error ? "failed" : "completed");
+    if (usage) this.charge(at.step, usage);
+    if (event.type === "step.retrying") begin(event.data.paused ? "limit" : "backoff");
+    return span;
+  }
+
+  #close(span: Span, end: number, status?: Span["status"]): void {
+    Object.assign(span, { end, status });
+    this.#open.delete(span.name);
+  }
+
+  #lane(name: string, at: UnitName): Lane {
+    const key = this.#isPlan ? laneName(at) : name;
+    const lane = this.lanes.get(key) ?? { name: key, at, spans: [] };
+    this.lanes.set(key, lane);
+    return lane;
+  }
+
+  #place(name: string): UnitName | undefined {
+    if (this.#isPlan) return parseName(name);
+    const known = this.lanes.get(name);
+    if (known) return known.at;
+    const [, step, digits] = CODE_ITEM.exec(name) ?? [];
+    const [index, width] = [Number(digits), this.#widths.get(step as string) ?? 0];
+    if (step === undefined || index > width + ITEM_LEAD) return { step: name };
+    this.#widths.set(step, Math.max(width, index + 1));
+    return { step, index };
+  }
+}
+
+export function laneName({ step, round, index }: UnitName): string {
+  return formatName({ step, round, index });
+}
+
+/** The interpreter's own bookkeeping, such as a snapshot. It is of interest only when it fails. */
+export function isChore({ at: { part }, kind, status }: Span): boolean {
+  return kind === "work" && part !== undefined && part !== "land" && status !== "failed";
+}
+
+function waitKind({ part = "" }: UnitName, data: (StepEvent & { type: "step.waiting" })["data"]): Span["kind"] {
+  if (data.child !== undefined) return "child";
+  if (data.slot !== undefined) return "limit";
+  if (data.signal === undefined) return "sleep";
+  if (part.startsWith("answer")) return "person";
+  return part.includes("report~") ? "driver" : "signal";
+}
+
+function add(totals: Map<string, Usage>, step: string, usage: Usage): void {
+  totals.set(step, addUsage(totals.get(step) ?? {}, usage));
+}

@@ -1,0 +1,77 @@
+import { PawlError } from "../../base/errors.ts";
+import { summarize } from "../inspect/summary.ts";
+import { questions } from "../people/questions.ts";
+import type { Session } from "../session.ts";
+import type { LogEntry } from "../views.ts";
+import { diff } from "../worktrees/work.ts";
+import { Boards } from "./board.ts";
+import { excerpt } from "./excerpt.ts";
+import { live } from "./live.ts";
+import { attention, facets, runPage } from "./runs.ts";
+import { timelineOf } from "./timeline.ts";
+import { unitDetail, unitDiff, unitLog } from "./unit.ts";
+import type {
+  Attention,
+  Evidence,
+  Excerpt,
+  Facets,
+  RunFrame,
+  RunPage,
+  RunQuery,
+  Timeline,
+  UnitDetail,
+  Work,
+} from "./views.ts";
+
+/** Finding them reads every run. */
+const FACETS_KEPT_MS = 15_000;
+
+/** What a dashboard reads. None of it changes a run. */
+export interface Dashboard {
+  runs(query: RunQuery): Promise<RunPage>;
+  facets(): Promise<Facets>;
+  attention(): Promise<Attention[]>;
+  /** `cursors` holds, for each run to follow, the cursor of the last frame that the caller has. */
+  live(cursors: Map<string, string | undefined>, signal: AbortSignal): AsyncIterable<RunFrame>;
+  /** Null until the run has completed with one. */
+  output(id: string): Promise<Excerpt | null>;
+  timeline(id: string): Promise<Timeline>;
+  unit(id: string, unit: string): Promise<UnitDetail>;
+  diff(id: string, unit: string): Promise<Excerpt>;
+  question(id: string, name: string): Promise<Evidence>;
+  /** Of a run and its descendants, in the order in which they land. */
+  work(id: string): Promise<Work[]>;
+  log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
+}
+
+export async function openDashboard(session: Session): Promise<Dashboard> {
+  const { kernel } = session;
+  await kernel.ready();
+  const boards = new Boards(session);
+  let counted: { at: number; facets: Promise<Facets> } | undefined;
+  return {
+    runs: (query) => runPage(kernel, query),
+    facets() {
+      if (!counted || Date.now() - counted.at > FACETS_KEPT_MS) counted = { at: Date.now(), facets: facets(kernel) };
+      return counted.facets;
+    },
+    attention: () => attention(kernel, boards),
+    live: (cursors, signal) => live(kernel, boards, cursors, signal),
+    async output(id) {
+      const { summary } = await summarize(kernel, await kernel.get(id), {}, true);
+      return summary.output === null ? null : excerpt(summary.output);
+    },
+    timeline: (id) => boards.look(id, timelineOf),
+    unit: (id, unit) => boards.look(id, (board) => unitDetail(session, board, unit)),
+    diff: async (id, unit) => unitDiff(session, await boards.look(id, (board) => board), unit),
+    async question(id, name) {
+      const [open] = await questions(session, id, { step: name, limit: 1 });
+      if (!open) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person`);
+      return { result: excerpt(open.output), diff: open.diff ? excerpt(open.diff) : null, diffError: open.diffError };
+    },
+    work: async (id) => (await diff(session, id, undefined)).map((work) => ({ ...work, diff: excerpt(work.diff) })),
+    async *log(id, unit, signal) {
+      yield* unitLog(session, await boards.look(id, (board) => board), unit, signal);
+    },
+  };
+}

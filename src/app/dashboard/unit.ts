@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../../base/errors.ts";
+import type { Json } from "../../base/json.ts";
+import { formatName, parseName } from "../../flow/names.ts";
+import type { Answer } from "../../flow/person.ts";
+import { addUsage } from "../../kernel/index.ts";
+import type { Verdict } from "../../units/types.ts";
+import { errorView } from "../inspect/summary.ts";
+import { changesOf } from "../people/questions.ts";
+import type { Session } from "../session.ts";
+import type { LogEntry } from "../views.ts";
+import { RunLog } from "../workers/run-log.ts";
+import { diff } from "../worktrees/work.ts";
+import { askedOf } from "./asked.ts";
+import type { Board } from "./board.ts";
+import { spendOf } from "./cards.ts";
+import { excerpt } from "./excerpt.ts";
+import { isChore, type Lane, laneName, type Span } from "./history.ts";
+import type { AttemptView, Excerpt, StepCard, UnitDetail, VerdictView } from "./views.ts";
+
+const LOG_POLL_MS = 250;
+const CHECKERS: Record<string, VerdictView["by"]> = {
+  check: "command",
+  judge: "judge",
+  answer: "person",
+  until: "until",
+};
+
+/** `unit` is a step's id, or the name of one of its items or rounds. It need not have begun. */
+function locate({ id, plan, history, cards }: Board, unit: string): { step: string; lane: Lane | undefined } {
+  const lane = history.lanes.get(unit);
+  const step = lane?.at.step ?? (plan ? parseName(unit)?.step : unit.replace(/\[\d+\]$/, ""));
+  if (step !== undefined && cards.some((card) => card.id === step)) return { step, lane };
+  throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`);
+}
+
+export async function unitDetail(session: Session, board: Board, unit: string): Promise<UnitDetail> {
+  const { step: id, lane } = locate(board, unit);
+  const { history, watch, plan, end } = board;
+  const step = plan?.steps.find((each) => each.id === id);
+  const work = step && "unit" in step ? step : undefined;
+  const spans = lane?.spans ?? [];
+  const own = spans.findLast(({ at, status, seq }) => at.part === undefined && status === "completed" && seq);
+  const seq = watch.steps.get(unit)?.outputSeq ?? own?.seq;
+  const result = seq === undefined ? undefined : ((await session.kernel.value(board.id, seq)) as Json | undefined);
+  const rounds = unit === id && work?.kind === "unit" && work.repeat ? (history.spans.get(id) ?? []) : [];
+  const isQueued = work?.kind === "map" && work.queue !== undefined && work.unit.kind !== "child";
+  return {
+    unit,
+    step: id,
+    item: lane?.item,
+    ...standingOf(board, id, unit, lane),
+    asked: work && (await askedOf(session, board, work, lane)),
+    attempts: spans.filter((span) => !isChore(span)).map((span) => attemptOf(span, end !== undefined)),
+    verdicts: lane ? await verdictsOf(session, board.id, lane) : [],
+    result: result === undefined ? undefined : excerpt(result),
+    child: isQueued ? undefined : spans.findLast(({ child }) => child)?.child,
+    rounds: [...new Set(rounds.map(({ at }) => laneName(at)))],
+    hasDiff: hasWorktree(board, lane) || Boolean(lane?.question?.shown),
+  };
+}
+
+type Standing = Pick<UnitDetail, "status" | "error" | "usage">;
+
+function standingOf({ cards, cells }: Board, step: string, unit: string, lane: Lane | undefined): Standing {
+  const card = cards.find(({ id }) => id === step) as StepCard;
+  if (unit === step) return { status: card.status, error: card.error, usage: card.usage };
+  const { spans = [], at } = lane ?? {};
+  const failure = lane?.failure ?? spans.findLast(({ error }) => error)?.error;
+  const usage = spendOf(spans.map((span) => span.usage ?? {}).reduce(addUsage, {}));
+  const ofRound = at?.round === card.round ? card.status : "completed";
+  const own = !at
+    ? "pending"
+    : at.index === undefined
+      ? ofRound
+      : (cells.grids.get(step)?.states[at.index] ?? "pending");
+  // What was in flight when its step stopped has stopped with it.
+  const isCutShort = (own === "running" || own === "waiting") && card.status !== "running" && card.status !== "waiting";
+  const status = isCutShort ? "interrupted" : own;
+  return { status, usage, error: status === "failed" && failure ? errorView(failure) : undefined };
+}
+
+function attemptOf({ name, kind, attempt, start, end, status, usage, error }: Span, isStopped: boolean): AttemptView {
+  const going = kind === "work" || kind === "gate" || kind === "child" ? "running" : "waiting";
+  return {
+    ...{ name, kind, attempt, start, end },
+    status: status ?? (end === undefined && !isStopped ? going : "interrupted"),
+    usage: spendOf(usage),
+    error: error && errorView(error),
+  };
+}
+
+async function verdictsOf({ kernel }: Session, id: string, { spans, rejections = [] }: Lane): Promise<VerdictView[]> {
+  const verdicts: VerdictView[] = [];
+  for (const { at, status, seq, end } of spans) {
+    const by = CHECKERS[/^([a-z]+)(~\d+)?$/.exec(at.part ?? "")?.[1] ?? ""];
+    if (!by || status !== "completed" || seq === undefined) continue;
+    const given = (await kernel.value(id, seq)) as Partial<Verdict & Answer> | null;
+    const passed = (given?.passed ?? given?.approved) === true;
+    verdicts.push({ try: at.try ?? 1, by, passed, feedback: given?.feedback ?? given?.reason, at: end as number });
+  }
+  // A schema is checked by no step, so only its rejections are on record.
+  for (const { try: number, feedback, at } of rejections) {
+    if (!verdicts.some((each) => each.try === number && !each.passed))
+      verdicts.push({ try: number, by: "schema", passed: false, feedback, at });
+  }
+  return verdicts.sort((a, b) => a.try - b.try || a.at - b.at);
+}
+
+function hasWorktree({ plan }: Board, lane: Lane | undefined): boolean {
+  const step = plan?.steps.find(({ id }) => id === lane?.at.step);
+  if (!step || !("unit" in step) || !step.unit.worktree) return false;
+  return lane?.spans.some(({ at }) => at.part === undefined) === true;
+}
+
+/** The work in its worktree, or else what a person was last shown. */
+export async function unitDiff(session: Session, board: Board, unit: string): Promise<Excerpt> {
+  const { lane } = locate(board, unit);
+  if (lane && hasWorktree(board, lane)) {
+    const name = formatName({ ...lane.at, try: undefined, part: undefined });
+    return excerpt((await diff(session, board.id, name))[0]?.diff ?? "");
+  }
+  const changes = lane?.question && (await changesOf(session, { run: board.id, note: lane.question }));
+  if (changes?.diffError) throw new PawlError("DIFF_FAILED", changes.diffError);
+  return excerpt(changes?.diff ?? "");
+}
+
+/** What one unit and its checks have printed, and then what they print, until the signal aborts. */
+export async function* unitLog(
+  session: Session,
+  board: Board,
+  unit: string,
+  signal: AbortSignal,
+): AsyncGenerator<LogEntry[]> {
+  const { step } = locate(board, unit);
+  const isOwn = (name: string): boolean => (board.plan ? laneName(parseName(name) ?? { step: "" }) : name) === unit;
+  const log = new RunLog(session, board.id, board.plan, { path: [] }, [board.plan ? step : unit], isOwn);
+  for (let isFirst = true; !signal.aborted; isFirst = false) {
+    let batch: LogEntry[] = [];
+    for await (const entry of log.read()) {
+      if (entry.path.length === 1) batch.push(entry);
+      if (batch.length < 100) continue;
+      yield batch;
+      batch = [];
+    }
+    if (isFirst || batch.length > 0) yield batch;
+    await sleep(LOG_POLL_MS);
+  }
+}

@@ -1,0 +1,110 @@
+import type { RefObject } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type CallName, call, type Input, type Output, RETRY_MS, type Refusal } from "./api.ts";
+
+export interface Query<Data> {
+  data?: Data;
+  error?: Refusal;
+}
+
+interface QueryOptions {
+  /** It is asked again when this changes, and the last answer shows meanwhile. */
+  version?: unknown;
+  everyMs?: number;
+}
+
+const LEAST_REST_MS = 400;
+
+/** Asks the server, one request at a time, and rests in proportion to how long the last took. */
+export function useQuery<Name extends CallName>(
+  name: Name,
+  input: Input<Name>,
+  { version, everyMs }: QueryOptions = {},
+): Query<Output<Name>> {
+  const key = name + JSON.stringify(input);
+  const [answer, setAnswer] = useState<Query<Output<Name>> & { key?: string }>({});
+  const askAgain = useRef<() => void>();
+  useEffect(() => askAgain.current?.(), [version]);
+  useEffect(() => {
+    let [isLive, isBusy, isStale] = [true, false, false];
+    let timer: number | undefined;
+    const ask = async (): Promise<void> => {
+      isStale = isBusy;
+      if (isBusy || !isLive) return;
+      isBusy = true;
+      clearTimeout(timer);
+      const began = performance.now();
+      const got: Query<Output<Name>> = await call(name, input).then(
+        (data) => ({ data }),
+        (error) => ({ error }),
+      );
+      if (!isLive) return;
+      const isCutOff = got.error?.code === "LOST" || got.error?.code === "UNAUTHORIZED";
+      setAnswer((last) => (isCutOff && last.key === key && last.data !== undefined ? last : { ...got, key }));
+      await new Promise((wake) => setTimeout(wake, Math.max(LEAST_REST_MS, 3 * (performance.now() - began))));
+      isBusy = false;
+      const delay = isStale ? 0 : isCutOff ? RETRY_MS : everyMs;
+      if (delay !== undefined) timer = window.setTimeout(askIfSeen, delay);
+    };
+    const askIfSeen = (): void => {
+      if (document.hidden) document.addEventListener("visibilitychange", ask, { once: true });
+      else void ask();
+    };
+    askAgain.current = ask;
+    void ask();
+    return () => {
+      isLive = false;
+      askAgain.current = undefined;
+      clearTimeout(timer);
+    };
+  }, [key, everyMs]);
+  return answer.key === key ? answer : {};
+}
+
+export interface Action {
+  isBusy: boolean;
+  error?: Refusal;
+  run(work: () => Promise<unknown>): void;
+}
+
+/** Something that a button does. */
+export function useAction(): Action {
+  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
+  const run = (work: () => Promise<unknown>): void => {
+    if (state.isBusy) return;
+    setState({ isBusy: true });
+    work().then(
+      () => setState({ isBusy: false }),
+      (error) => setState({ isBusy: false, error }),
+    );
+  };
+  return { ...state, run };
+}
+
+/** The time, and a new render each second while something is going. */
+export function useNow(isGoing = true): number {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = isGoing ? setInterval(() => setTick(Date.now()), 1000) : undefined;
+    return () => clearInterval(timer);
+  }, [isGoing]);
+  return Date.now();
+}
+
+export function useWidth(element: RefObject<HTMLElement>): number {
+  const [width, setWidth] = useState(0);
+  useLayoutEffect(() => {
+    const measure = (): void => setWidth(element.current?.clientWidth ?? 0);
+    const observer = new ResizeObserver(measure);
+    if (element.current) observer.observe(element.current);
+    measure();
+    return () => observer.disconnect();
+  }, [element]);
+  return width;
+}
+
+export function useTitle(title: string): void {
+  useEffect(() => {
+    document.title = `${title} · Pawl`;
+  }, [title]);
+}

@@ -1,0 +1,41 @@
+// All that a view shows is named after the `#`, so that any view can be linked to.
+import { signal } from "@preact/signals";
+
+export type Params = Record<string, string | undefined>;
+
+function current(): { path: string[]; params: Params } {
+  const [path = "", query] = location.hash.slice(1).split(/\?(.*)/);
+  return { path: path.split("/").filter(Boolean), params: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export const route = signal(current());
+
+addEventListener("hashchange", () => {
+  const next = current();
+  if (next.path.join() !== route.value.path.join()) scrollTo(0, 0);
+  route.value = next;
+});
+
+export function link(path: string[], params: Params = {}): string {
+  const query = String(new URLSearchParams(Object.entries(params).filter(([, value]) => value) as string[][]));
+  return `#/${path.join("/")}${query && `?${query}`}`;
+}
+
+/** To this view, with some params changed. */
+export function linkHere(changes: Params): string {
+  return link(route.value.path, { ...route.value.params, ...changes });
+}
+
+/** Opens a unit's panel. `in` names its run, if that is a child of the one that the page is about. */
+export function unitLink(run: string, unit: string): string {
+  return linkHere({ unit, in: run.startsWith(route.value.path[1] ?? "") ? undefined : run });
+}
+
+export function selectedUnit(run: string): string | undefined {
+  const { path, params } = route.value;
+  return run.startsWith(params.in ?? path[1] ?? "") ? params.unit : undefined;
+}
+
+export function go(hash: string): void {
+  location.hash = hash;
+}

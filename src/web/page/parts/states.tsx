@@ -1,0 +1,74 @@
+import { type LucideIcon, TriangleAlert } from "lucide-preact";
+import type { ComponentChildren, JSX } from "preact";
+import type { ErrorView } from "../../../app/index.ts";
+import type { Refusal } from "../lib/api.ts";
+import type { Query } from "../lib/hooks.ts";
+import { Prose, plain, Text } from "./text.tsx";
+
+interface Captioned {
+  icon: LucideIcon;
+  title: string;
+  children?: ComponentChildren;
+}
+
+export function Empty({ icon: Icon, title, children }: Captioned): JSX.Element {
+  return (
+    <div class="empty">
+      <Icon />
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+/** `tone` is a status. */
+export function Notice({ icon: Icon, title, tone, children }: Captioned & { tone: string }): JSX.Element {
+  return (
+    <section class={`notice ${tone}`} role={tone === "failed" ? "alert" : undefined}>
+      <Icon />
+      <div>
+        <h3>{plain(title)}</h3>
+        {children}
+      </div>
+    </section>
+  );
+}
+
+export function Problem({
+  error,
+  tone = "failed",
+}: {
+  error?: ErrorView | Refusal | null;
+  tone?: string;
+}): JSX.Element | null {
+  if (!error) return null;
+  const problems = ("problems" in error && error.problems) || [];
+  return (
+    <Notice icon={TriangleAlert} title={error.message} tone={tone}>
+      {problems.map(({ file, line, message }) => (
+        <Prose key={`${file}${line}${message}`} text={`${file}:${line}: ${message}`} />
+      ))}
+      {"tail" in error && error.tail && <Text text={error.tail} />}
+      {error.hint && <Prose text={error.hint} />}
+    </Notice>
+  );
+}
+
+/** Shows that an answer is on its way, why there is none, or the answer. */
+export function Loaded<Data>({
+  query,
+  children,
+}: {
+  query: Query<Data>;
+  children(data: Data): ComponentChildren;
+}): JSX.Element {
+  if (query.error) return <Problem error={query.error} />;
+  if (query.data !== undefined) return <>{children(query.data)}</>;
+  return (
+    <div class="loading" role="status" aria-label="Loading">
+      <i />
+      <i />
+      <i />
+    </div>
+  );
+}

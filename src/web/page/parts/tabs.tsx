@@ -1,0 +1,30 @@
+import type { ComponentChildren, JSX } from "preact";
+import { linkHere, route } from "../lib/route.ts";
+
+interface TabsProps {
+  /** The address's param that names the tab. */
+  param: string;
+  /** By title. The first is the default, and false leaves one out. */
+  tabs: Record<string, false | undefined | (() => ComponentChildren)>;
+  isMain?: boolean;
+}
+
+export function Tabs({ param, tabs, isMain }: TabsProps): JSX.Element {
+  const titles = Object.keys(tabs).filter((title) => tabs[title]);
+  const shown = titles.find((title) => title.toLowerCase() === route.value.params[param]) ?? titles[0] ?? "";
+  const content = tabs[shown];
+  return (
+    <>
+      <nav class={isMain ? "tabs main" : "tabs"}>
+        {titles.map((title) => (
+          <a key={title} href={linkHere({ [param]: title.toLowerCase() })} aria-current={title === shown}>
+            {title}
+          </a>
+        ))}
+      </nav>
+      <div key={shown} class="tab stack">
+        {content ? content() : null}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,69 @@
+import { Coins } from "lucide-preact";
+import type { JSX } from "preact";
+import type { Spend } from "../../../app/index.ts";
+import { cost, number } from "../lib/format.ts";
+import type { LiveRun } from "../lib/live.ts";
+import { unitLink } from "../lib/route.ts";
+import { Empty } from "../parts/states.tsx";
+
+const MOST_ROWS = 200;
+
+/** The steps that spent anything, dearest first. A step's figures include its gate's and its children's. */
+export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
+  const weight = ({ tokens, costUsd }: Spend): number => (head.usage.costUsd ? (costUsd ?? 0) : tokens);
+  const spenders = [...steps.values()].filter(({ usage }) => usage.tokens > 0 || usage.costUsd !== 0);
+  if (spenders.length === 0) return <Empty icon={Coins} title="No step has used a model" />;
+  spenders.sort((a, b) => weight(b.usage) - weight(a.usage));
+  return (
+    <>
+      <table class="card rows costs">
+        <thead>
+          <tr>
+            <th>Step</th>
+            <th class="wide-only">Share</th>
+            <th class="amount">Units</th>
+            <th class="amount">Tokens</th>
+            <th class="amount">Cost</th>
+          </tr>
+        </thead>
+        <tbody>
+          {spenders.slice(0, MOST_ROWS).map(({ id, usage }) => (
+            <tr key={id}>
+              <td>
+                <a href={unitLink(head.id, id)} data-row>
+                  {id}
+                </a>
+              </td>
+              <td class="share wide-only">
+                <i style={{ width: `${(100 * weight(usage)) / (weight(head.usage) || 1)}%` }} />
+              </td>
+              <Amounts usage={usage} />
+            </tr>
+          ))}
+        </tbody>
+        <tfoot>
+          <tr>
+            <td>The whole run</td>
+            <td class="wide-only" />
+            <Amounts usage={head.usage} />
+          </tr>
+        </tfoot>
+      </table>
+      {head.usage.costUsd === null && (
+        <p class="soft">
+          A cost is unknown when an engine reports none and has no <code>prices</code> in the configuration.
+        </p>
+      )}
+    </>
+  );
+}
+
+function Amounts({ usage }: { usage: Spend }): JSX.Element {
+  return (
+    <>
+      <td class="amount">{number(usage.units)}</td>
+      <td class="amount">{number(usage.tokens)}</td>
+      <td class="amount">{cost(usage)}</td>
+    </>
+  );
+}

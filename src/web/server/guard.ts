@@ -1,0 +1,51 @@
+// A web page that the user visits, and another user of this machine, can both reach a port on loopback.
+import { timingSafeEqual } from "node:crypto";
+import type { MiddlewareHandler } from "hono";
+import { secureHeaders } from "hono/secure-headers";
+import { PawlError } from "../../base/errors.ts";
+import { sha256 } from "../../base/json.ts";
+
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+/** Any port will do, so that one can be forwarded. A name that only resolves to loopback will not. */
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+
+/** With Trusted Types and no policy, the browser itself refuses to make markup of any string. */
+export const headers: MiddlewareHandler = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    connectSrc: SELF,
+    baseUri: NONE,
+    formAction: NONE,
+    frameAncestors: NONE,
+    requireTrustedTypesFor: ["'script'"],
+    trustedTypes: NONE,
+  },
+  strictTransportSecurity: false,
+  xFrameOptions: "DENY",
+});
+
+export const ownOrigin: MiddlewareHandler = async (context, next) => {
+  const { host = "", origin = `http://${host}` } = context.req.header();
+  context.header("cache-control", "no-store");
+  if (!LOOPBACK.test(host) || origin !== `http://${host}`)
+    throw new PawlError("FORBIDDEN", "The dashboard answers only its own page, on loopback");
+  await next();
+};
+
+export function isToken(token: string, given = ""): boolean {
+  return timingSafeEqual(Buffer.from(sha256(token)), Buffer.from(sha256(given)));
+}
+
+/** In a header, and never a cookie, which the browser would also hand to every other port of this machine. */
+export function bearing(token: string): MiddlewareHandler {
+  return async (context, next) => {
+    if (isToken(`Bearer ${token}`, context.req.header("authorization"))) return next();
+    throw new PawlError("UNAUTHORIZED", "The request lacks this dashboard's token", {
+      hint: "Open the link that `pawl ui` printed.",
+    });
+  };
+}

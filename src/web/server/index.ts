@@ -1,0 +1,49 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import type { Services } from "./operations.ts";
+import { routes } from "./routes.ts";
+
+const HOST = "127.0.0.1";
+
+export interface ListenOptions extends Pick<Services, "app" | "project" | "detach"> {
+  /** 0 takes any that is free. */
+  port: number;
+  /** Holds the bundled page. */
+  pageFolder: string;
+}
+
+/** Serves the dashboard on loopback. `url` holds a token that is good for as long as this server lives. */
+export async function listen({
+  port,
+  pageFolder,
+  ...given
+}: ListenOptions): Promise<{ url: string; close(): Promise<void> }> {
+  const token = randomBytes(24).toString("base64url");
+  const closing = new AbortController();
+  const web = routes({ ...given, dashboard: await given.app.dashboard(), closing: closing.signal }, token, pageFolder);
+  const answering = new Set<Promise<unknown>>();
+  const answer = (request: Request): Promise<Response> => {
+    const response = Promise.resolve(web.fetch(request)).finally(() => answering.delete(response));
+    answering.add(response);
+    return response;
+  };
+  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
+  await once(server.listen(port, HOST), "listening").catch((error) => {
+    throw new PawlError("PORT_UNAVAILABLE", `The dashboard cannot listen on port ${port}: ${messageOf(error)}`, {
+      hint: "Give another --port, or leave it out for any that is free.",
+    });
+  });
+  return {
+    url: `http://${HOST}:${(server.address() as AddressInfo).port}/?token=${token}`,
+    async close() {
+      closing.abort();
+      server.close().closeAllConnections();
+      // An answer that has been stored must still get its driver.
+      await Promise.allSettled(answering);
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { streamSSE } from "hono/streaming";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { bearing, headers, isToken, ownOrigin } from "./guard.ts";
+import { CALLS, type Services, STREAMS } from "./operations.ts";
+
+const LARGEST_REQUEST = 4 * 1024 * 1024;
+const ASSETS = { "main.js": "text/javascript; charset=utf-8", "main.css": "text/css", "icon.svg": "image/svg+xml" };
+const STATUSES: Record<string, 401 | 403 | 404 | 413 | 500> = {
+  UNAUTHORIZED: 401,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  RUN_NOT_FOUND: 404,
+  UNIT_NOT_FOUND: 404,
+  TOO_LARGE: 413,
+  INTERNAL: 500,
+};
+
+export type Refusal = Pick<PawlError, "code" | "message" | "hint" | "problems">;
+
+function refusalOf(thrown: unknown): Refusal {
+  const { code, message, hint, problems } =
+    thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
+  return { code, message, hint, problems };
+}
+
+function inputOf({ req }: Context): Promise<never> {
+  return req.json<never>().catch(() => Promise.reject(new PawlError("USAGE", "The request's body is not JSON")));
+}
+
+export function routes(services: Services, token: string, pageFolder: string): Hono {
+  const web = new Hono().use(headers, ownOrigin);
+  const read = (name: string): string => readFileSync(join(pageFolder, name), "utf8");
+  // These files are the same for everyone. Without the token the page uses the one that it has kept, or says what to do.
+  const page = read("index.html");
+  web.get("/", (context) => context.html(page, isToken(token, context.req.query("token")) ? 200 : 401));
+  for (const [name, type] of Object.entries(ASSETS)) {
+    const text = read(name);
+    web.get(`/${name}`, (context) => context.body(text, 200, { "content-type": type }));
+  }
+
+  const onError = (): never => {
+    throw new PawlError("TOO_LARGE", "The request is past the limit of 4 MiB");
+  };
+  web.use(bearing(token), bodyLimit({ maxSize: LARGEST_REQUEST, onError }));
+  for (const [name, call] of Object.entries(CALLS)) {
+    web.post(`/api/${name}`, async (context) => {
+      const result: unknown = await call(services, await inputOf(context), services.closing);
+      return context.json({ result });
+    });
+  }
+  for (const [name, open] of Object.entries(STREAMS)) {
+    web.post(`/api/${name}`, async (context) => {
+      const gone = new AbortController();
+      const results = open(services, await inputOf(context), gone.signal);
+      return streamSSE(context, async (stream) => {
+        stream.onAbort(() => gone.abort());
+        const send = (message: object): Promise<void> => stream.writeSSE({ data: JSON.stringify(message) });
+        try {
+          for await (const result of results) await send({ result });
+        } catch (error) {
+          await send({ error: refusalOf(error) });
+        }
+      });
+    });
+  }
+
+  web.notFound(({ req }) => {
+    throw new PawlError("NOT_FOUND", `The dashboard has no ${req.method} ${req.path}`);
+  });
+  return web.onError((thrown, context) => {
+    const error = refusalOf(thrown);
+    return context.json({ error }, STATUSES[error.code] ?? 400);
+  });
+}
