@@ -1,6 +1,7 @@
 import type { JsonObject } from "../base/json.ts";
 import { FLOW } from "../flow/input.ts";
 import type { StartOptions } from "../kernel/index.ts";
+import { firstIsolated } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
 import { projectRoot } from "./home.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
@@ -43,8 +44,9 @@ export function inputFor({ plan, hash, sources, engine }: Loaded, given: GivenPa
   };
 }
 
-export function labelsFor({ plan }: Loaded, { folder }: StoredInput): Labels {
-  return { name: plan.name, folder };
+/** `gc` reads `past` and `isolated` here, and so need load no run's input or plan. */
+export function labelsFor({ plan }: Loaded, { folder, past }: StoredInput): Labels & JsonObject {
+  return { name: plan.name, folder, ...(past && { past: past.run }), ...(firstIsolated(plan) && { isolated: true }) };
 }
 
 /** What is stored beside a run's input, once that is known to hold no secret. */
