@@ -1,8 +1,10 @@
 import { readArgv } from "./commands.ts";
+import { checkFieldsRead, refuseCondition } from "./conditions.ts";
 import type { Draft } from "./draft.ts";
 import type { CommandSource, StepSource } from "./format.ts";
 import type { Command, Gate, MapStep, Unit, UnitStep } from "./plan.ts";
 import { defaultModel } from "./prompts.ts";
+import { unitResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
 import type { Place } from "./source.ts";
 import { checkProse } from "./values.ts";
@@ -25,6 +27,7 @@ function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): vo
 /** A gate's or a loop's command. It runs where the unit does and with the same variables, on a clock of its own. */
 export function checkCommand(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
   refuseHiddenStatus(command, at, draft.keys.shell);
+  refuseCondition(command, unitResult(unit), at);
   const { cwd, passEnv, akm } = unit.kind === "command" ? unit.command : ({} as Partial<Command>);
   return { argv: readArgv(command, at, draft.keys.shell), cwd, passEnv, akm, timeoutMs: scope.timeoutMs ?? undefined };
 }
@@ -82,6 +85,9 @@ export function compileGate(
   const at = draft.at().in("gate");
   if (gate.each && step.kind !== "map") at.in("each").error("is for a map", "Remove it.");
   const run = gate.run === undefined ? undefined : checkCommand(gate.run, at.in("run"), step.unit, draft, scope);
+  if (gate.run !== undefined && (step.kind === "unit" || gate.each)) {
+    checkFieldsRead(gate.run, unitResult(step.unit), at.in("run"));
+  }
   const judge = judgeOf(gate, draft, scope);
   const schema = step.unit.output ?? (step.kind === "map" && !gate.each ? step.output : undefined);
   if (!run && !judge && !gate.human && schema === undefined && !at.isFlawed) {

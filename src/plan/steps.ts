@@ -1,4 +1,5 @@
 import { isShellString } from "./commands.ts";
+import { checkFieldsRead } from "./conditions.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
 import { type StepSource, UNIT_KEYS } from "./format.ts";
 import { checkCommand, compileGate } from "./gates.ts";
@@ -34,6 +35,7 @@ function unitStep(base: Base, source: StepSource, draft: Draft, scope: Scope): U
   if (!repeat || output === "lines") addOutput(unit, output, at.in("output"));
   if (repeat) {
     const until = checkCommand(repeat.until, at.in("repeat", "until"), unit, draft, scope);
+    checkFieldsRead(repeat.until, unitResult(unit), at.in("repeat", "until"));
     step.repeat = { until, max: repeat.max, output: output === "lines" ? undefined : listSchema(source, at) };
   }
   step.gate = compileGate(step, source, draft, scope);
@@ -101,7 +103,7 @@ function readTarget(id: string, route: string, at: Place, scope: Scope): string 
   const target = scope.steps.get(id);
   if (!target && id === "end") return null;
   if (!target) {
-    at.error(`names ${quote(id)}, which is not a step`, suggest(id, [...scope.steps.keys(), "end"]));
+    at.error(`names ${quote(id)}, which is not a step`, () => suggest(id, [...scope.steps.keys(), "end"]));
   } else if (id === route || scope.results.has(id)) {
     at.error(`names ${quote(id)}, which does not come after the route`, "For a loop, use `repeat` or a gate.");
   } else if (target.hasIf) {

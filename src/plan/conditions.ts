@@ -1,0 +1,36 @@
+// A loop's `until` and a gate's `run` are commands. One that can never pass would spend every round or try, so what can
+// be told from its text is refused before the run.
+import { isObject } from "../base/json.ts";
+import type { CommandSource } from "./format.ts";
+import type { Schema } from "./plan.ts";
+import { partOf } from "./results.ts";
+import type { Place } from "./source.ts";
+import { quote } from "./words.ts";
+
+/** A condition as other tools spell one: it starts with a template, or with a value in place of a program. */
+const CONDITION =
+  /^(!\s*)?(\$?\{\{|(steps\.[\w-]+\.(outputs?|result)|params\.\w+|\$?\.?output\.\w+)(?![\w./-]*\.(sh|py|[cm]?js)\b))/;
+const COMPARISON = /^[\w-]+\.[\w.]+ ?[=!]==? ?\S+$/;
+/** As jq reads a field of the context's `output`, or JavaScript after a bracket. */
+const FIELD_OF_OUTPUT = /(?<=^|[\s'"()|])\.output\.(?!length\b)([A-Za-z_]\w*)(?![\w(])/g;
+const USE_CONTEXT = `Write a command that exits 0 to pass, such as: jq -e '.output.done' "$PAWL_CONTEXT"`;
+
+/** `result` is what is known of the result that the command is to check. */
+export function refuseCondition(command: CommandSource, result: Schema, at: Place): void {
+  if (typeof command !== "string") return;
+  const text = command.trim();
+  const fields = isObject(result) && isObject(result.properties) ? result.properties : {};
+  if (CONDITION.test(text) || COMPARISON.test(text)) {
+    at.error(`is ${quote(text)}, which is a condition and not a command`, USE_CONTEXT);
+  } else if (Object.hasOwn(fields, text)) {
+    at.warn(`runs a program named ${quote(text)}, and does not read that field of the result`, USE_CONTEXT);
+  }
+}
+
+export function checkFieldsRead(command: CommandSource, result: Schema, at: Place): void {
+  const text = [command].flat().join(" ");
+  if (!text.includes("PAWL_CONTEXT")) return;
+  for (const field of new Set(Array.from(text.matchAll(FIELD_OF_OUTPUT), ([, name]) => name as string))) {
+    partOf(result, field, `reads .output.${field}`, at);
+  }
+}
