@@ -1,7 +1,19 @@
-import { chmodSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import {
+  chmodSync,
+  closeSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 const MAY_BE_MISSING = { throwIfNoEntry: false } as const;
+const CHUNK_BYTES = 65_536;
 
 /** Nothing for a path that cannot be reached, whatever the reason. */
 export function statOf(path: string): Stats | undefined {
@@ -10,6 +22,25 @@ export function statOf(path: string): Stats | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The text of a file or a pipe. Reading stops at the limit, with a RangeError. A TypeError means that it is not UTF-8. */
+export function readUtf8(path: string, mostBytes: number): string {
+  const file = openSync(path, "r");
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const chunks: Buffer[] = [];
+  try {
+    for (let size = 0, read = readSync(file, chunk); read > 0; read = readSync(file, chunk)) {
+      size += read;
+      if (size > mostBytes) throw new RangeError(`it is larger than the limit of ${mostBytes / 2 ** 20} MiB`);
+      chunks.push(Buffer.from(chunk.subarray(0, read)));
+    }
+  } finally {
+    closeSync(file);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (!isUtf8(bytes)) throw new TypeError("it is not UTF-8 text");
+  return new TextDecoder().decode(bytes);
 }
 
 /**

@@ -41,7 +41,8 @@ export function splitParts(text: string): Parts {
 }
 
 function textOf(value: unknown): string {
-  if (Array.isArray(value)) return value.filter((item) => typeof item === "string").join(", ");
+  // Each item counts once, or aliases could repeat a long one without end.
+  if (Array.isArray(value)) return [...new Set(value)].filter((item) => typeof item === "string").join(", ");
   return typeof value === "string" ? value : "";
 }
 

@@ -9,7 +9,7 @@ export interface Section {
 }
 
 const HEADING = /^ {0,3}(#{1,6})[ \t]+(.*)$/s;
-const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})(.*)$/s;
+const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
 /** As GitHub makes it, so that a link into a file and a ref agree. */
 function anchorOf(title: string): string {

@@ -3,6 +3,7 @@ import { basename, dirname } from "node:path";
 import { load, YAMLException } from "js-yaml";
 import { messageOf, type Problem } from "../base/errors.ts";
 import { isObject } from "../base/json.ts";
+import { MOST_PROBLEMS } from "../plan/report.ts";
 import { count, quote } from "../plan/words.ts";
 import { LONGEST_DESCRIPTION } from "./content.ts";
 import { readFields, splitParts } from "./frontmatter.ts";
@@ -31,7 +32,7 @@ export function departuresOf(text: string, path: string, file: string): Problem[
     const [line, reason] = error instanceof YAMLException ? [error.mark?.line, error.reason] : [0, messageOf(error)];
     say(headLine + (line ?? 0), `The frontmatter is not valid YAML: ${reason}`, "Put the value in quotes.");
   }
-  for (const key of keys.filter((each) => !KEYS.includes(each))) {
+  for (const key of keys.filter((each) => !KEYS.includes(each)).slice(0, MOST_PROBLEMS)) {
     say(lineOf(key), `${quote(key)} is not a key of the Agent Skills specification`, "Move it under `metadata`.");
   }
 

@@ -30,6 +30,7 @@ function looksLikeCredential(name: string, value: Json): boolean {
   if (typeof value === "string") {
     return isNamedAsCredential(name, value) || isIssuedKey(value) || URL_WITH_PASSWORD.test(value);
   }
+  if (Array.isArray(value)) return value.some((item) => looksLikeCredential("", item));
   return (
     typeof value === "object" && value !== null && Object.entries(value).some((part) => looksLikeCredential(...part))
   );

@@ -2,6 +2,7 @@ import type { Json } from "../base/json.ts";
 import { STEERS_PROGRAMS } from "../base/steering.ts";
 import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
 import type { UnitSource } from "./format.ts";
+import { MAX_ENV_ENTRIES } from "./limits.ts";
 import type { Binding, EnvSource, Schema, Unit } from "./plan.ts";
 import type { Scope } from "./scope.ts";
 import type { Place } from "./source.ts";
@@ -44,6 +45,9 @@ export function readEnv(
 ): Pick<Unit, "env" | "envSources"> {
   const env = new Map<string, Binding>();
   const sources: EnvSource[] = [];
+  const files: EnvSource[] = [];
+  const secrets = new Map<string, EnvSource[]>();
+  let bundles: string[] | undefined;
   const set = (name: string, value: Json, here: Place): void => {
     if (SET_BY_PAWL.test(name)) here.error("is a variable that Pawl sets itself", "Choose another name.");
     if (STEERS_PROGRAMS.test(name) && scope.composer.isAdded) {
@@ -51,16 +55,24 @@ export function readEnv(
     }
     if (typeof value === "string" && MENTIONS_SECRET.test(value)) {
       if (MENTIONS_SECRET.test(value.replace(SECRET, ""))) here.error("misnames a secret", `Write "\${secret:NAME}".`);
-      sources.push({ from: { [name]: value }, bundles: scope.composer.bundles, except: [] });
+      bundles ??= scope.composer.bundles;
+      const secret = { from: { [name]: value }, bundles, except: [] };
+      sources.push(secret);
+      secrets.set(name, [...(secrets.get(name) ?? []), secret]);
       return;
     }
     env.set(name, readVariable(name, value, here, scope, item));
-    for (const { from, except } of sources)
-      if (typeof from === "string" || Object.hasOwn(from, name)) except.push(name);
+    for (const { except } of [...files, ...(secrets.get(name) ?? [])]) except.push(name);
   };
-  for (const [index, entry] of [source ?? []].flat().entries()) {
+  const addFile = (ref: string, here: Place): void => {
+    const file = readEnvFile(ref, here, scope);
+    if (!file) return;
+    sources.push(file);
+    files.push(file);
+  };
+  for (const [index, entry] of [source ?? []].flat().slice(0, MAX_ENV_ENTRIES).entries()) {
     const here = Array.isArray(source) ? at.in(index) : at;
-    if (typeof entry === "string") sources.push(...[readEnvFile(entry, here, scope) ?? []].flat());
+    if (typeof entry === "string") addFile(entry, here);
     else for (const [name, value] of Object.entries(entry)) set(name, value, here.in(name));
   }
   return { env: Object.fromEntries(env), envSources: sources.length > 0 ? sources : undefined };

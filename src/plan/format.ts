@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Json, JsonObject } from "../base/json.ts";
-import { MAX_BRANCHES, MAX_LOOPS, MAX_RETRIES, MAX_STEPS } from "./limits.ts";
+import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "./limits.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { PARAM_NAME, STEP_ID } from "./reference.ts";
 import {
@@ -41,7 +41,7 @@ const timeout = either({ ...duration, null: v.null() }, say("must be a duration"
 const variables = dictionary(json, PARAM_NAME);
 const envEntry = { string: text, mapping: variables };
 const env = either(
-  { mapping: variables, list: listOf(either(envEntry, "must be an env/ ref or a mapping")) },
+  { mapping: variables, list: listOf(either(envEntry, "must be an env/ ref or a mapping"), 0, MAX_ENV_ENTRIES) },
   say("must be a mapping or a list", "Write { NAME: value }."),
 );
 const variableNames = listOf(v.pipe(text, v.regex(PARAM_NAME, "is not the name of a variable")));
@@ -230,7 +230,7 @@ export const taskShape = fields({
   redact: key("Variables whose values are secret, whatever they are called.", variableNames),
   schedule: key(
     "When to run, once `pawl schedule enable` has been given this task.",
-    either({ string: cron, list: listOf(schedule) }, "must be a cron line or a list of { cron: … }"),
+    either({ string: cron, list: listOf(schedule, 0, MAX_SCHEDULES) }, "must be a cron line or a list of { cron: … }"),
   ),
 });
 

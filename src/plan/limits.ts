@@ -12,6 +12,9 @@ export const MAX_STEPS = 256;
 export const MAX_ENGINES = 64;
 export const MAX_PARAMS = 128;
 export const MAX_BRANCHES = 256;
+export const MAX_SCHEDULES = 256;
+/** The env files and mappings that one `env` lists. */
+export const MAX_ENV_ENTRIES = 64;
 
 /** One step's instructions, one rubric or one schema. */
 export const MAX_TEXT_BYTES: number = 256 * KIB;

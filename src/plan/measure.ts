@@ -2,7 +2,9 @@ import { MAX_NESTING } from "./limits.ts";
 
 export function nestsTooDeep(value: unknown, room: number = MAX_NESTING): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((member) => nestsTooDeep(member, room - 1));
+  return (
+    room === 0 || (Array.isArray(value) ? value : Object.values(value)).some((member) => nestsTooDeep(member, room - 1))
+  );
 }
 
 /**

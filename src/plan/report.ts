@@ -11,7 +11,7 @@ const CODES = [
   "ASSET_UNREADABLE",
   "NO_ENGINE",
 ] as const;
-const MOST_PROBLEMS = 100;
+export const MOST_PROBLEMS = 100;
 
 export type Code = (typeof CODES)[number];
 

@@ -11,6 +11,8 @@ import { nearest, quote, suggest } from "./words.ts";
 
 const TEXT: Schema = { type: ["string", "null"] };
 export const SHAPE_IT = "Give the step an `output` schema, or `output: lines` for a command that prints a list.";
+const MOST_GUESSES = 64;
+const firstNames = new WeakMap<object, string[]>();
 
 function exactly(properties: JsonObject): Schema {
   return { type: "object", properties, additionalProperties: false };
@@ -62,6 +64,13 @@ export function itemsOf(schema: Schema): Schema {
   return isObject(schema) && !schema.prefixItems && isObject(schema.items) ? schema.items : true;
 }
 
+/** Few enough that guessing at each of many references stays quick. */
+function firstNamesOf(properties: object): string[] {
+  const names = firstNames.get(properties) ?? Object.keys(properties).slice(0, MOST_GUESSES);
+  firstNames.set(properties, names);
+  return names;
+}
+
 /** The schema of one part of a value. `subject` opens the message when there can be no such part. */
 export function partOf(schema: Schema, part: string | number, subject: string, at: Place, code?: Code): Schema {
   const isIndex = typeof part === "number";
@@ -74,9 +83,9 @@ export function partOf(schema: Schema, part: string | number, subject: string, a
   if (isIndex) return itemsOf(schema);
   if (!isObject(schema) || !isObject(schema.properties) || schema.patternProperties) return true;
   if (Object.hasOwn(schema.properties, part)) return schema.properties[part] as Schema;
-  const declared = Object.keys(schema.properties);
+  const declared = firstNamesOf(schema.properties);
   const message = `${subject}, but the schema has no property ${quote(part)}`;
-  if (schema.additionalProperties === false) at.error(message, suggest(part, declared), code);
+  if (schema.additionalProperties === false) at.error(message, () => suggest(part, declared), code);
   else if (nearest(part, declared)) at.warn(message, suggest(part, declared));
   return true;
 }
@@ -86,7 +95,7 @@ export function earlierResult(id: string, at: Place, scope: Scope, code?: Code):
   const step = scope.steps.get(id);
   const result = scope.results.get(id);
   if (!step) {
-    at.error(`names ${quote(id)}, which is not a step`, suggest(id, scope.steps.keys()), code);
+    at.error(`names ${quote(id)}, which is not a step`, () => suggest(id, scope.steps.keys()), code);
   } else if (step.hasIf) {
     at.error(`names ${quote(id)}, which has \`if\` and so runs last`, "Nothing can depend on it. Remove one.", code);
   } else if (result === undefined) {
@@ -96,7 +105,7 @@ export function earlierResult(id: string, at: Place, scope: Scope, code?: Code):
 }
 
 function malformed(text: string, at: Place, scope: Scope, code?: Code): void {
-  const bare = text.replace(/^\$?\{+ ?| ?\}+$/g, "").replace(/^(steps\.[\w-]+)(\.outputs|\.result)?$/, "$1.output");
+  const bare = text.replace(/^\$?\{+ ?| ?\}{1,3}$/g, "").replace(/^(steps\.[\w-]+)(\.outputs|\.result)?$/, "$1.output");
   const guess = scope.steps.has(text) ? `steps.${text}.output` : bare;
   const fix = isReference(guess)
     ? `Write ${guess}.`
@@ -107,8 +116,10 @@ function malformed(text: string, at: Place, scope: Scope, code?: Code): void {
 function paramSchema(name: string, at: Place, { params }: Scope, code?: Code): Schema {
   if (!params) return true;
   if (Object.hasOwn(params, name)) return params[name]?.schema ?? true;
-  const near = nearest(name, Object.keys(params));
-  const fix = near ? `Did you mean ${quote(near)}?` : "Declare it under `params`.";
+  const fix = (): string => {
+    const near = nearest(name, Object.keys(params));
+    return near ? `Did you mean ${quote(near)}?` : "Declare it under `params`.";
+  };
   at.error(`names the param ${quote(name)}, which is not declared`, fix, code);
   return true;
 }

@@ -1,6 +1,7 @@
 import { messageOf } from "../base/errors.ts";
 import { findCredential } from "./credentials.ts";
 import type { TaskSource } from "./format.ts";
+import { MAX_SCHEDULES } from "./limits.ts";
 import { mustBeGiven, paramErrors } from "./params.ts";
 import type { Plan, Schedule } from "./plan.ts";
 import type { Setting } from "./setting.ts";
@@ -48,6 +49,8 @@ export function readSchedules(
   { later }: Setting,
 ): Schedule[] | undefined {
   const isLine = typeof source === "string";
+  // That has been reported, and checking each entry takes a search of the calendar.
+  if (!isLine && source && source.length > MAX_SCHEDULES) return undefined;
   return (isLine ? [{ cron: source }] : source)?.map(({ cron, timezone, inputs = {}, enabled = true }, index) => {
     const at = isLine ? root : root.in(index);
     const schedule = { cron, timezone, inputs, enabled };

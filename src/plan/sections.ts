@@ -159,7 +159,7 @@ class Scanner {
     this.#close(index);
     this.#open = { id, start: index };
     if (!this.#ids.has(id)) {
-      const fix = `${suggest(id, this.#ids)} For a heading inside a section, use ###.`;
+      const fix = (): string => `${suggest(id, this.#ids)} For a heading inside a section, use ###.`;
       this.#source.error(lineAt(index), `The heading ${quote(id)} names no step`, fix);
     } else if (this.sections.has(id)) {
       this.#source.error(lineAt(index), `The step ${quote(id)} has a second section`, "Join the two.");

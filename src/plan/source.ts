@@ -7,6 +7,9 @@ export interface Position {
   column: number;
 }
 
+/** A fix that takes a search is given as a function, which is called only if the problem will be shown. */
+type Fix = string | (() => string);
+
 export const TOP: Position = { line: 1, column: 1 };
 
 /** One file that problems can be reported against. */
@@ -21,17 +24,12 @@ export class Source {
     this.#code = code;
   }
 
-  error(
-    at: Position | (() => Position),
-    message: string,
-    fix?: string,
-    code: Code | "warning" = this.#code,
-  ): undefined {
+  error(at: Position | (() => Position), message: string, fix?: Fix, code: Code | "warning" = this.#code): undefined {
     this.#report.add(code, () => ({
       file: this.file,
       ...(typeof at === "function" ? at() : at),
       message,
-      ...(fix && { fix }),
+      ...(fix && { fix: typeof fix === "function" ? fix() : fix }),
     }));
   }
 
@@ -65,7 +63,7 @@ export class Place {
     return new Place(this.#tree, [...this.#path, ...path]);
   }
 
-  error(message: string, fix?: string, code?: Code | "warning"): undefined {
+  error(message: string, fix?: Fix, code?: Code | "warning"): undefined {
     const subject = showPath(this.#path) || "The file";
     this.#tree.source.error(() => this.#tree.locate(this.#path), `${subject} ${message}`, fix, code);
   }

@@ -20,8 +20,9 @@ export function nearest(word: string, choices: Iterable<string>): string | undef
   const letters = (text: string): string => [...plain(text)].sort().join("");
   let best: string | undefined;
   let least = Math.min(word.length, Math.max(3, word.length / 3));
+  const typed = plain(word);
   for (const choice of choices) {
-    const edits = leven(plain(word), plain(choice));
+    const edits = leven(typed, plain(choice));
     // Two letters that changed places are one slip, and two edits.
     const distance = edits === 2 && letters(word) === letters(choice) ? 1 : edits;
     if (distance < least) [best, least] = [choice, distance];

@@ -13,6 +13,7 @@ import {
 } from "js-yaml";
 import type { Json } from "../base/json.ts";
 import { MAX_NESTING, MAX_PLAN_BYTES, MAX_SOURCE_BYTES } from "./limits.ts";
+import { MOST_PROBLEMS } from "./report.ts";
 import type { Path } from "./shape.ts";
 import type { Position, Source, Tree } from "./source.ts";
 import { spellingsOf } from "./spellings.ts";
@@ -60,7 +61,7 @@ class Builder {
   }
 
   #refuse(offset: number, message: string, fix: string): Node {
-    this.refusals.push({ offset, message, fix });
+    if (this.refusals.length < MOST_PROBLEMS) this.refusals.push({ offset, message, fix });
     return { value: null, offset, height: 0, weight: 0 };
   }
 

@@ -43,6 +43,14 @@ const cases: Record<string, [number, (size: number) => Promise<any>, ((plan: any
       }),
     (plan) => plan.steps[0].when.push({ match: "more", step: null }),
   ],
+  schedules: [
+    limits.MAX_SCHEDULES,
+    (size) => {
+      const task = { version: 4, run: "ls", schedule: times(size, () => ({ cron: "* * * * *" })) };
+      return project({ "main.yml": JSON.stringify(task) }).load("main.yml");
+    },
+  ],
+  "env entries": [limits.MAX_ENV_ENTRIES, (size) => freeze(command({ env: times(size, () => ({ A: 1 })) }))],
   instructions: [
     limits.MAX_TEXT_BYTES,
     (size) => freeze(steps("id: a"), `## a\né${"x".repeat(size - 2)}`),
@@ -130,6 +138,10 @@ test("the documented limits are the code's", () => {
     "Engines in a workflow": `${limits.MAX_ENGINES}`,
     Params: `${limits.MAX_PARAMS}`,
     "Branches of a route": `${limits.MAX_BRANCHES}`,
+    "Schedules of a task": `${limits.MAX_SCHEDULES}`,
+    "Env files and mappings in one `env` list": `${limits.MAX_ENV_ENTRIES}`,
+    "An env file, or a file of params or mocks in YAML": bytes(limits.MAX_SOURCE_BYTES),
+    "A file of params or mocks in JSON": bytes(limits.MAX_RESULT_BYTES),
     "One step's instructions, one rubric or one schema": bytes(limits.MAX_TEXT_BYTES),
     "Nesting of YAML or JSON": `${limits.MAX_NESTING}`,
     "Items in a map, unless `limits.mapItems` says otherwise": limits.DEFAULT_MAP_ITEMS.toLocaleString("en"),

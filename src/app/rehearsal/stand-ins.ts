@@ -17,9 +17,19 @@ const NO_WORKTREES: Worktrees = {
 
 const LINES: Schema = { type: "array", items: { type: "string" } };
 
+const MOST_SAMPLED_ITEMS = 100_000;
+
+/** The most items that nested `minItems` call for. */
+function itemsNeeded(schema: unknown): number {
+  if (typeof schema !== "object" || schema === null) return 1;
+  const inner = Object.values(schema).reduce<number>((most, part) => Math.max(most, itemsNeeded(part)), 1);
+  return "minItems" in schema && typeof schema.minItems === "number" ? inner * Math.max(1, schema.minItems) : inner;
+}
+
 /** The same for every unit of a step, so that a vote on made-up results has a winner. */
 function sampleOf(schema: Schema | undefined, step: string): Json {
   if (!isObject(schema)) return `(${step})`;
+  if (itemsNeeded(schema) > MOST_SAMPLED_ITEMS) return null;
   try {
     return (sample(schema, { quiet: true }, schema) as Json | undefined) ?? null;
   } catch {

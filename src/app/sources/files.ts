@@ -1,7 +1,7 @@
-import { accessSync, constants, readFileSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { delimiter, isAbsolute, join, relative } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { statOf } from "../../base/files.ts";
+import { readUtf8, statOf } from "../../base/files.ts";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import type { File } from "../../plan/resolver.ts";
 import { count } from "../../plan/words.ts";
@@ -31,7 +31,7 @@ export function readText({ path, label }: File): string {
     throw refuse(`is ${count(size)} bytes; the limit for a source file is ${count(MAX_SOURCE_BYTES)}`, hint);
   }
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    return readUtf8(path, MAX_SOURCE_BYTES);
   } catch (error) {
     if (error instanceof TypeError) throw refuse("is not UTF-8 text", "Save it as UTF-8.");
     throw refuse(`cannot be read (${messageOf(error)})`, "Check its permissions.");

@@ -1,8 +1,10 @@
 // Every search and every run reads the lock files, so this checks them by hand and imports next to nothing.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
+import { readUtf8 } from "../../base/files.ts";
 import { isObject } from "../../base/json.ts";
+import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
 
@@ -22,6 +24,7 @@ export interface Locked {
 export const SCOPES: Scope[] = ["project", "user"];
 export const BUILT_IN = "pawl";
 export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+const MOST_BUNDLES = 1000;
 const INTEGRITY = /^sha512-[A-Za-z0-9+/]{86}==$/;
 
 export function isBundleName(name: string): boolean {
@@ -52,8 +55,9 @@ export function readLock(places: Places, scope: Scope): Locked[] {
 export function readLockFile(path: string): Locked[] {
   if (!existsSync(path)) return [];
   try {
-    const { version, bundles } = JSON.parse(new TextDecoder().decode(readFileSync(path)));
+    const { version, bundles } = JSON.parse(readUtf8(path, MAX_SOURCE_BYTES));
     if (version !== 1 || !Array.isArray(bundles)) throw new Error("it is not a list of bundles of version 1");
+    if (bundles.length > MOST_BUNDLES) throw new Error(`it lists more than ${MOST_BUNDLES} bundles`);
     return bundles.map(checked);
   } catch (error) {
     throw new PawlError("LOCK_INVALID", `${path} cannot be used: ${messageOf(error)}`, {

@@ -12,6 +12,7 @@ export type Source =
   | { kind: "tarball"; location: string };
 
 const FORMS = "Name a folder, github:owner/repo#tag, a git URL, npm:name@version, or a .tgz file or URL.";
+const LONGEST = 4096;
 const TARBALL = /\.(tgz|tar\.gz|tar)$/i;
 const GITHUB = /^github:(\w[\w.-]*\/[\w.-]+?)(?:\.git)?$/;
 const GIT_URL = /^(?:git\+)?((?:(?:https?|ssh|git):\/\/[\w[]|file:\/\/\/).*)$/;
@@ -45,6 +46,7 @@ function isBareRepository(path: string): boolean {
 
 /** A path starts from `base`. */
 export function parseSource(text: string, base: string): Source {
+  if (text.length > LONGEST) throw new PawlError("SOURCE_INVALID", `The source is over ${LONGEST} characters long`);
   if (CREDENTIAL.test(text)) {
     throw new PawlError("SOURCE_INVALID", "The URL holds a credential, which would be written to the lock file", {
       hint: "Leave it out, and give it to git through a credential helper or ssh. For a tarball, download the file and add that.",
