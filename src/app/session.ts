@@ -6,6 +6,7 @@ import { isPostgresUrl, Kernel, type Run } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
 import { type Environment, homeFolders } from "./home.ts";
+import { tracing } from "./traces/index.ts";
 
 export interface AppOptions {
   cwd: string;
@@ -106,7 +107,8 @@ export class Session {
   }
 
   #open(): Kernel {
-    if (this.#url) return new Kernel({ database: checkUrl(this.#url) });
+    const observer = tracing(this.env, () => this.kernel);
+    if (this.#url) return new Kernel({ database: checkUrl(this.#url), observer });
     try {
       // SQLite gives its other files the mode of this one.
       mkdirSync(this.stateFolder, { recursive: true, mode: 0o700 });
@@ -116,7 +118,7 @@ export class Session {
         hint: "Set PAWL_HOME to a folder that you can write.",
       });
     }
-    return new Kernel({ database: this.database });
+    return new Kernel({ database: this.database, observer });
   }
 }
 

@@ -14,6 +14,7 @@ import {
   type WorkflowSpec,
 } from "../../kernel/index.ts";
 import { runsWithStatus } from "../inspect/summary.ts";
+import { tracing } from "../traces/index.ts";
 import type { RunStatus } from "../views.ts";
 import { isWorkflow } from "./define.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
@@ -83,7 +84,7 @@ export class Pawl {
 
   /** @internal */
   static async open(options: KernelOptions, workflows: readonly AnyWorkflow[] = []): Promise<[Pawl, Kernel]> {
-    const kernel = new Kernel(options);
+    const kernel: Kernel = new Kernel({ observer: tracing(process.env, () => kernel), ...options });
     try {
       for (const workflow of workflows) {
         if (!isWorkflow(workflow))

@@ -92,7 +92,9 @@ export async function openTest(options: TestOptions = {}): Promise<TestEngine> {
   checkKeys("openTest", options, ["workflows", "serializer", "now", "queues", "patience"]);
   const { workflows, serializer, now = new Date(), queues, patience = 1000 } = options;
   const clock = new ManualClock(now.getTime());
-  const [pawl, kernel] = await Pawl.open({ database: ":memory:", serializer, clock, claimant: ALONE }, workflows);
+  // Its times are made up, so it sends no traces.
+  const engine = { database: ":memory:", serializer, clock, claimant: ALONE, observer: undefined };
+  const [pawl, kernel] = await Pawl.open(engine, workflows);
   const worker = pawl.worker({ queues, concurrency: Number.POSITIVE_INFINITY });
   const settled = (): Promise<void> => settle(kernel, toMs(patience));
   return {

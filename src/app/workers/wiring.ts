@@ -12,6 +12,7 @@ import { BlockedError, type Workflow } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { LocalUnits } from "../../units/index.ts";
 import type { Environment } from "../home.ts";
+import { tracedUnits } from "../traces/units.ts";
 import { type Sharing, unitsFor } from "./sharing.ts";
 
 const PLANS_KEPT = 32;
@@ -80,6 +81,6 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
 /** The workflow that runs every frozen plan on this machine. */
 export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
   const { records, plans = new Map() } = wiring;
-  const units = unitsFor(wiring.units, wiring);
+  const units = tracedUnits(unitsFor(wiring.units, wiring));
   return interpreter({ plan: planReader(plans), settle: settler(wiring), units: () => units, records });
 }
