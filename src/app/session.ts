@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
 import { FLOW, type FlowInput, planAt } from "../flow/input.ts";
@@ -110,12 +110,12 @@ export class Session {
     const observer = tracing(this.env, () => this.kernel);
     if (this.#url) return new Kernel({ database: checkUrl(this.#url), observer });
     try {
-      // SQLite gives its other files the mode of this one.
       mkdirSync(this.stateFolder, { recursive: true, mode: 0o700 });
-      closeSync(openSync(this.database, "a", 0o600));
+      // SQLite gives its other files the mode of this one. To close one that exists would drop this process's locks on it.
+      if (!existsSync(this.database)) closeSync(openSync(this.database, "a", 0o600));
     } catch (error) {
       throw new PawlError("STORE_FAILED", `Pawl cannot keep its state in ${this.stateFolder}: ${messageOf(error)}`, {
-        hint: "Set PAWL_HOME to a folder that you can write.",
+        hint: "Make room on that disk and make the folder writable, or set PAWL_HOME to another.",
       });
     }
     return new Kernel({ database: this.database, observer });
