@@ -5,6 +5,7 @@ import { FLOW, type FlowInput, planAt } from "../flow/input.ts";
 import { isPostgresUrl, Kernel, type Run } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
+import type { Storage } from "./api/storage.ts";
 import { type Environment, homeFolders } from "./home.ts";
 import { tracing } from "./traces/index.ts";
 
@@ -42,6 +43,8 @@ export class Session {
   readonly plans = new Map<string, Plan>();
   /** The runs that this process has frozen, under the configuration as it is now. */
   readonly started = new Set<string>();
+  /** What the modules of a worker ask for. It counts only until the kernel is opened. */
+  storage: Storage = {};
   readonly #keeper: string;
   readonly #url: string | undefined;
   #kernel: Kernel | undefined;
@@ -107,8 +110,8 @@ export class Session {
   }
 
   #open(): Kernel {
-    const observer = tracing(this.env, () => this.kernel);
-    if (this.#url) return new Kernel({ database: checkUrl(this.#url), observer });
+    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
+    if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
     try {
       mkdirSync(this.stateFolder, { recursive: true, mode: 0o700 });
       // SQLite gives its other files the mode of this one. To close one that exists would drop this process's locks on it.
@@ -118,7 +121,7 @@ export class Session {
         hint: "Make room on that disk and make the folder writable, or set PAWL_HOME to another.",
       });
     }
-    return new Kernel({ database: this.database, observer });
+    return new Kernel({ ...options, database: this.database });
   }
 }
 

@@ -4,6 +4,7 @@ import { type Failure, isStopped, type Kernel, type Run, type RunEvent, type Sto
 import { statusOf } from "../inspect/summary.ts";
 import type { RunStatus } from "../views.ts";
 import { checkKeys } from "./options.ts";
+import type { Signals } from "./signals.ts";
 
 /** What `result` throws for a run that failed, is blocked or was canceled. */
 export class RunError extends PawlError {
@@ -58,11 +59,18 @@ export function infoOf(kernel: Kernel, run: Run): RunInfo {
   return { id, workflow, version, status: statusOf(kernel, run), queue, parent, createdAt, updatedAt };
 }
 
-/** `exists` saves asking whether it does. `resumed` is told of the root, once that has been reopened. */
+interface HandleOptions {
+  /** Saves asking whether the run does. */
+  exists: boolean;
+  signals: Signals;
+  /** Is told of the root, once that has been reopened. */
+  resumed(root: Run): void;
+}
+
 export function createHandle<Output>(
   kernel: Kernel,
   id: string,
-  { exists, resumed }: { exists: boolean; resumed(root: Run): void },
+  { exists, signals, resumed }: HandleOptions,
 ): Handle<Output> {
   return {
     id,
@@ -90,7 +98,7 @@ export function createHandle<Output>(
         if (!follow || isStopped(run.status)) return;
       }
     },
-    signal: (name, data) => kernel.signal(id, name, data),
+    signal: (name, data) => signals.send(id, name, data),
     cancel: () => kernel.cancel(id),
     async resume() {
       // A child goes on when its parent does.

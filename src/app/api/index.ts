@@ -20,5 +20,6 @@ export { BlockedError, NonRetryableError, PauseError, StepError, WorkflowError }
 export type { RunStatus } from "../views.ts";
 export { type DefinedWorkflow, defineWorkflow, defineWorkflowSpec } from "./define.ts";
 export { type Event, type Handle, RunError, type RunInfo } from "./handle.ts";
-export type { OpenOptions, Pawl, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./pawl.ts";
+export type { Pawl } from "./pawl.ts";
 export { open } from "./pawl.ts";
+export type { OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";

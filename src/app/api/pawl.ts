@@ -1,14 +1,13 @@
-import type { Duration } from "../../base/duration.ts";
+import { channel } from "node:diagnostics_channel";
 import { PawlError } from "../../base/errors.ts";
+import { FLOW } from "../../flow/input.ts";
 import {
   checkCount,
   checkName,
-  type Database,
   DEFAULT_QUEUE,
   Kernel,
   type KernelOptions,
   type Run,
-  type Serializer,
   type WorkerOptions,
   type Workflow,
   type WorkflowSpec,
@@ -19,52 +18,9 @@ import type { RunStatus } from "../views.ts";
 import { isWorkflow } from "./define.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
 import { checkKeys } from "./options.ts";
-
-// biome-ignore lint/suspicious/noExplicitAny: a list holds workflows of every type of input
-export type AnyWorkflow = Workflow<any, unknown, any>;
-
-export interface OpenOptions {
-  database: Database;
-  /** Those that this process's workers may run. */
-  workflows?: readonly AnyWorkflow[];
-  /** Begins the name of each of Pawl's tables. Default `pawl_`. */
-  tablePrefix?: string;
-  /** Default `JSON`. Every process on the database must use the same. */
-  serializer?: Serializer;
-}
-
-export interface StartOptions {
-  /** A second start of the same workflow with the same key gives the first one's run. */
-  idempotencyKey?: string;
-  /** Default `default`. */
-  queue?: string;
-  /** Higher goes first. Default 0. */
-  priority?: number;
-  /** A time, or a duration from now. */
-  availableAt?: Date | Duration;
-  /** Past it the run fails, and its steps are aborted. */
-  deadlineAt?: Date | Duration;
-}
-
-export interface ScheduleOptions {
-  cron: string;
-  /** An IANA name. Default: this machine's. */
-  timezone?: string;
-  /** Default: the workflow's. */
-  name?: string;
-  queue?: string;
-}
-
-export interface ScheduleInfo extends Required<ScheduleOptions> {
-  workflow: string;
-  nextAt: Date | null;
-  lastRun: string | null;
-}
-
-export interface Worker {
-  /** Takes no more runs, lets the steps in flight finish, and hands its runs back. `abort` does not wait for them. */
-  stop(options?: { abort?: boolean }): Promise<void>;
-}
+import { Signals } from "./signals.ts";
+import { hasOwnSerializer, OPENED } from "./storage.ts";
+import type { AnyWorkflow, OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";
 
 /** The input may be left out where the workflow needs none. */
 type Arguments<Given, Options> = undefined extends Given
@@ -75,11 +31,16 @@ const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadl
 
 export class Pawl {
   readonly #kernel: Kernel;
+  readonly #signals: Signals;
+  /** Of every run that it starts. They let `pawl worker` refuse one that it would misread. */
+  readonly #labels: { serializer?: true };
   /** Those that `run` was given, so that this process can go on with them after a resume. */
   readonly #attended = new Map<string, Workflow>();
 
-  private constructor(kernel: Kernel) {
+  private constructor(kernel: Kernel, options: KernelOptions) {
     this.#kernel = kernel;
+    this.#signals = new Signals(kernel);
+    this.#labels = hasOwnSerializer(options) ? { serializer: true } : {};
   }
 
   /** @internal */
@@ -96,7 +57,7 @@ export class Pawl {
       await kernel.close();
       throw error;
     }
-    return [new Pawl(kernel), kernel];
+    return [new Pawl(kernel, options), kernel];
   }
 
   /** Starts a run, executes it in this process, and gives its output. */
@@ -108,7 +69,7 @@ export class Pawl {
     if (!isWorkflow(workflow as unknown))
       throw new PawlError("OPTION_INVALID", "run needs a workflow from defineWorkflow");
     this.#attended.set(workflow.name, workflow as Workflow);
-    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { attended: true } };
+    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { ...this.#labels, attended: true } };
     const { id, ended } = await this.#kernel.run(workflow as Workflow, input, start);
     const failed = new AbortController();
     ended.catch((error) => failed.abort(error));
@@ -121,8 +82,10 @@ export class Pawl {
     ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
   ): Promise<Handle<Output>> {
     checkKeys("start", options, START_KEYS);
-    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE };
-    return this.#handle(await this.#kernel.start(workflow as WorkflowSpec, input, start), true);
+    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: this.#labels };
+    const id = await this.#kernel.start(workflow as WorkflowSpec, input, start);
+    if (!workflow.prepare && workflow.name !== FLOW) this.#signals.knowAsCode(id);
+    return this.#handle(id, true);
   }
 
   get<Output = unknown>(id: string): Handle<Output> {
@@ -140,7 +103,7 @@ export class Pawl {
 
   /** The signal is kept until the run asks for it. */
   signal(id: string, name: string, data?: unknown): Promise<void> {
-    return this.#kernel.signal(id, name, data);
+    return this.#signals.send(id, name, data);
   }
 
   /** To every run that is waiting for that signal now. */
@@ -162,7 +125,11 @@ export class Pawl {
     options: ScheduleOptions,
   ): Promise<void> {
     checkKeys("schedule", options, ["cron", "timezone", "name", "queue"]);
-    await this.#kernel.schedule(workflow as WorkflowSpec, input, { ...options, name: options.name ?? workflow.name });
+    await this.#kernel.schedule(workflow as WorkflowSpec, input, {
+      ...options,
+      name: options.name ?? workflow.name,
+      labels: this.#labels,
+    });
   }
 
   /** False when there was none of that name. */
@@ -183,7 +150,11 @@ export class Pawl {
   }
 
   #handle<Output>(id: string, exists: boolean): Handle<Output> {
-    return createHandle(this.#kernel, id, { exists, resumed: (root) => this.#attendAgain(root) });
+    return createHandle(this.#kernel, id, {
+      exists,
+      signals: this.#signals,
+      resumed: (root) => this.#attendAgain(root),
+    });
   }
 
   /** What `run` began has no worker to count on. */
@@ -197,5 +168,6 @@ export class Pawl {
 /** Opens the database, and makes or upgrades Pawl's tables in it. */
 export async function open({ workflows, ...options }: OpenOptions): Promise<Pawl> {
   checkKeys("open", { workflows, ...options }, ["database", "workflows", "tablePrefix", "serializer"]);
+  channel(OPENED).publish({ tablePrefix: options.tablePrefix, serializer: options.serializer });
   return (await Pawl.open(options, workflows))[0];
 }

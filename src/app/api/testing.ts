@@ -4,7 +4,8 @@ import type { Clock } from "../../base/clock.ts";
 import { type Duration, toMs } from "../../base/duration.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import { checkKeys } from "./options.ts";
-import { type OpenOptions, Pawl } from "./pawl.ts";
+import { Pawl } from "./pawl.ts";
+import type { OpenOptions } from "./types.ts";
 
 export interface TestOptions extends Pick<OpenOptions, "workflows" | "serializer"> {
   /** Where the clock starts. Default: the real time. */

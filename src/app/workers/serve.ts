@@ -1,13 +1,14 @@
 import { resolve } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { FLOW, type FlowInput } from "../../flow/input.ts";
-import { DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
+import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
+import { hasOwnSerializer } from "../api/storage.ts";
 import { countGates } from "../improve/after-run.ts";
 import { summarize } from "../inspect/summary.ts";
 import { recordFolder } from "../rerun/folder.ts";
 import type { Session } from "../session.ts";
 import type { RunSummary } from "../views.ts";
-import { loadWorkflows } from "./modules.ts";
+import { loadModules } from "./modules.ts";
 import { tickMaker } from "./ticks.ts";
 import { isFolder, localInterpreter } from "./wiring.ts";
 
@@ -30,7 +31,11 @@ export interface Serving {
   queues: string[];
   /** The names of the modules' workflows. */
   workflows: string[];
+  /** Whether it takes what `pawl run --queue` and `pawl schedule` start. */
+  servesMarkdown: boolean;
   database: string;
+  /** Unless it is the default. */
+  tablePrefix?: string;
   /** Takes no more runs, lets the steps in flight finish unless `abort` is given, and hands its runs back. */
   stop(options?: { abort?: boolean }): Promise<void>;
 }
@@ -55,6 +60,7 @@ class Reporter {
       const named = input && (input.item?.name.step ?? (await this.#session.plan(input.plan).catch(() => {}))?.name);
       this.#options.tell({ type: "took", id, workflow: named ?? workflow.name, item: input?.item?.label });
       try {
+        if (parent === null && !input) await this.#checkSerializer(id);
         return await workflow.body(context);
       } finally {
         if (parent === null) this.#track(this.#tellEnd(id, input && (this.#options.folder ?? input.folder)));
@@ -65,6 +71,18 @@ class Reporter {
 
   async finish(): Promise<void> {
     await Promise.all(this.#pending);
+  }
+
+  /** One serializer's text is often sound to another, which makes a different value of it. */
+  async #checkSerializer(id: string): Promise<void> {
+    const { kernel, storage } = this.#session;
+    const isNeeded = (await kernel.get(id)).labels.serializer === true;
+    if (isNeeded === hasOwnSerializer(storage)) return;
+    const [run, worker] = isNeeded ? ["a", "none"] : ["no", "one"];
+    throw new BlockedError(`The run was started with ${run} serializer, and this worker has ${worker}`, {
+      code: "SERIALIZER_MISMATCH",
+      hint: "Have the worker's module export as `serializer` the one that `open` is given, then resume.",
+    });
   }
 
   #track(work: Promise<void>): void {
@@ -90,22 +108,30 @@ class Reporter {
 
 /** Starts a worker for Markdown runs, tasks' schedules, and the workflows that the modules export. */
 export async function serve(session: Session, given: ServeOptions): Promise<Serving> {
-  const { kernel, cwd, env, plans, isShared, database } = session;
+  const { cwd, env, plans, isShared, database } = session;
   const { modules, queues = [DEFAULT_QUEUE], concurrency, leaseMs } = given;
   const folder = given.folder === undefined ? undefined : resolve(cwd, given.folder);
   if (folder !== undefined && !isFolder(folder))
     throw new PawlError("USAGE", `--folder names ${folder}, which is not a folder`);
-  const workflows = await loadWorkflows(cwd, modules);
+  // Before the kernel is opened, since a module may also register an SDK for traces.
+  const { workflows, storage, exportsMarkdownRuns } = await loadModules(cwd, modules);
+  session.storage = storage;
+  const { kernel } = session;
+  // The commands store their runs as JSON, which another serializer would misread.
+  const servesMarkdown = exportsMarkdownRuns || !hasOwnSerializer(storage);
   const units = await session.units();
   const flow = localInterpreter({ units, records: kernel, env, folder, plans, isShared, isQueued: true });
   const reporter = new Reporter(session, { ...given, folder });
-  for (const workflow of [flow as Workflow, ...workflows]) kernel.register(reporter.over(workflow));
+  for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
+    kernel.register(reporter.over(workflow));
   await kernel.ready();
   const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, tickMaker(session, folder));
   return {
     queues,
     workflows: workflows.map(({ name, version }) => (version === undefined ? name : `${name}@${version}`)),
+    servesMarkdown,
     database,
+    tablePrefix: storage.tablePrefix,
     stop: (how) => worker.stop(how).then(() => reporter.finish()),
   };
 }

@@ -21,6 +21,7 @@ export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {
 
 /** Each tick freezes the task as it is then. `here` stands for the folder in which the schedule was enabled. */
 export function tickMaker(session: Session, here: string | undefined): (of: Schedule) => Promise<Tick | undefined> {
+  const encode = (input: StoredInput): string => (session.storage.serializer ?? JSON).stringify(input);
   return async (schedule) => {
     const given = taskOf(schedule);
     if (!given) return undefined;
@@ -34,7 +35,7 @@ export function tickMaker(session: Session, here: string | undefined): (of: Sche
         folder,
       );
       const { labels, blobs } = optionsFor(session, loaded, input);
-      return { scope, labels, blobs, input: JSON.stringify(input) };
+      return { scope, labels, blobs, input: encode(input) };
     } catch (cause) {
       const input: StoredInput = { plan: NO_PLAN, path: [], steps: [], params: {}, folder };
       const error = {
@@ -43,7 +44,7 @@ export function tickMaker(session: Session, here: string | undefined): (of: Sche
         message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
         hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
       };
-      return { scope, labels: { name, folder }, input: JSON.stringify(input), error };
+      return { scope, labels: { name, folder }, input: encode(input), error };
     }
   };
 }

@@ -37,6 +37,8 @@ export async function worker(context: Context, modules: string[], options: Worke
     tell: (news) => say(newsLine(news)),
   });
   const { workflows, database } = serving;
+  const tables = serving.tablePrefix === undefined ? "" : ` (tables ${serving.tablePrefix}*)`;
+  const served = [...(serving.servesMarkdown ? ["Markdown workflows", "tasks"] : []), ...workflows];
 
   const stopped = new Promise<void>((resolve) => {
     let first: number | undefined;
@@ -53,9 +55,7 @@ export async function worker(context: Context, modules: string[], options: Worke
     };
     process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
   });
-  say([
-    `serving ${serving.queues.join(", ")} in ${database}: ${["Markdown workflows", "tasks", ...workflows].join(", ")}`,
-  ]);
+  say([`serving ${serving.queues.join(", ")} in ${database}${tables}: ${served.join(", ")}`]);
   await stopped;
   say(["stopped"]);
   if (context.json) printJson(context, { queues: serving.queues, workflows, database });

@@ -10,6 +10,7 @@ import { refuseSecretParams } from "../../sources/credentials.ts";
 import { loadPlan, type Written } from "../../sources/index.ts";
 import { inputFor, labelsFor } from "../../start.ts";
 import { localInterpreter } from "../../workers/wiring.ts";
+import { givingBack, type Withheld } from "./secrets.ts";
 
 const { env } = process;
 const plans = new Map<string, Plan>();
@@ -17,14 +18,15 @@ const plans = new Map<string, Plan>();
 let session: Session | undefined;
 
 /** Runs any stored plan. */
-export async function runPlan(context: WorkflowContext<unknown>): Promise<Json> {
+export async function runPlan(context: WorkflowContext<unknown>, withheld?: Withheld): Promise<Json> {
   // scripts/build.mjs puts the library in a folder beside the keeper.
   session ??= new Session({ cwd: process.cwd(), env, keeper: join(import.meta.dirname, "../keeper.cjs") });
-  const { queue, isDatabaseShared } = context.run;
-  const sharing = { isShared: isDatabaseShared, isQueued: queue !== null };
+  const { queue, isDatabaseShared: isShared } = context.run;
+  const units = await session.units();
   const { body } = localInterpreter({
-    ...sharing,
-    units: await session.units(),
+    isShared,
+    isQueued: queue !== null,
+    units: withheld ? givingBack(units, withheld) : units,
     records: recordsOf(session),
     env,
     plans,
@@ -40,11 +42,11 @@ function recordsOf(session: Session): Services["records"] {
   };
 }
 
-/** Freezes a workflow and checks its params, as `pawl run` does. */
+/** Freezes a workflow and checks its params, as `pawl run` does. `inspect` may refuse the plan. */
 export async function preparePlan(
   target: string | Written,
   params: unknown = {},
-  { folder = ".", engine }: { folder?: string; engine?: string },
+  { folder = ".", engine, inspect }: { folder?: string; engine?: string; inspect?(plan: Plan): void },
 ): Promise<Prepared> {
   if (!isObject(params)) throw new PawlError("PARAMS_INVALID", "Params must be an object");
   const cwd = resolve(folder);
@@ -52,5 +54,6 @@ export async function preparePlan(
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
   const input = inputFor(loaded, { file: Object.fromEntries(given) as JsonObject, flags: [] }, cwd);
   refuseSecretParams(loaded.plan, input.params, env);
+  inspect?.(loaded.plan);
   return { input, labels: { ...labelsFor(loaded, input), plan: true }, blobs: [loaded.text] };
 }

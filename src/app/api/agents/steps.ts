@@ -5,10 +5,12 @@ import type { JsonObject } from "../../../base/json.ts";
 import { FLOW } from "../../../flow/input.ts";
 import type { StepApi, Workflow } from "../../../kernel/index.ts";
 import { validate } from "../../../kernel/state/standard-schema.ts";
+import type { Plan } from "../../../plan/plan.ts";
 import { TOP } from "../../../plan/source.ts";
 import type { Written } from "../../sources/index.ts";
 import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
+import { refuseSecrets, withhold } from "./secrets.ts";
 import type { CommandUnit, OutputSchema, PromptUnit, ResultOf, UnitOptions } from "./units.ts";
 
 type Unit = UnitOptions & { prompt?: string; output?: unknown };
@@ -29,14 +31,14 @@ function jsonSchemaOf({ name, output }: Unit): unknown {
   });
 }
 
-function write(unit: Unit): Written {
+function write(unit: Unit, env: unknown): Written {
   const { name, key: _key, params = {}, folder = ".", budget, prompt = "", gate, ...keys } = unit;
   const id = name.replace(/^(?=[\d-])|[^\w-]/g, "_").slice(0, 64);
   const { rubric, ...checks } = gate ?? {};
   const frontmatter = {
     params: Object.fromEntries(Object.keys(params).map((param) => [param, {}])),
     budget,
-    steps: [{ ...keys, id, output: jsonSchemaOf(unit), gate: gate && checks }],
+    steps: [{ ...keys, id, env, output: jsonSchemaOf(unit), gate: gate && checks }],
   };
   const section = {
     at: TOP,
@@ -52,10 +54,12 @@ function write(unit: Unit): Written {
 
 async function runUnit<Result>(step: StepApi, unit: Unit): Promise<Result> {
   const { name, key, params, folder, output } = unit;
+  const { env, withheld } = withhold(unit.env);
+  const inspect = (plan: Plan): void => refuseSecrets(unit, plan, withheld);
   const child: Workflow = {
     name: FLOW,
-    prepare: () => preparePlan(write(unit), params, { folder }),
-    body: runPlan,
+    prepare: () => preparePlan(write(unit, env), params, { folder, inspect }),
+    body: (context) => runPlan(context, withheld),
   };
   const result = await step.runWorkflow(child, undefined, { name, key, labels: { name } });
   // What JSON Schema cannot say, such as a transform, is applied here, the same live and on replay.
