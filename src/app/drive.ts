@@ -45,7 +45,7 @@ function explainHeld(id: string): (error: unknown) => never {
 /** New limits go to the budget that stopped the run, and otherwise to the root's. */
 export async function reopen(session: Session, id: string, budget: Budget): Promise<void> {
   const { kernel } = session;
-  const root = await session.kernel.root(id);
+  const root = await kernel.root(id);
   if (root.status === "completed") return;
   if (!runsPlan(root)) {
     if (Object.values(budget).every((limit) => limit === undefined))
@@ -75,7 +75,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
   };
   const watchItems = async (): Promise<void> => {
-    await (await import("./workers/follow.ts")).stuck(session, id, { signal: done.signal, attended });
+    await (await import("./workers/follow.ts")).untilStuck(session, id, { signal: done.signal, attended });
     itemsStuck.abort();
   };
   const linger = ({ waits }: { waits: Wait[] }): number => {
@@ -97,7 +97,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
 
 export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const { kernel } = session;
-  const root = await session.kernel.root(id);
+  const root = await kernel.root(id);
   if (root.status === "completed") return;
   if (root.queue !== null)
     return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });

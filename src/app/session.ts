@@ -1,13 +1,15 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
-import { FLOW, type FlowInput, planAt } from "../flow/input.ts";
-import { isPostgresUrl, Kernel, type Run } from "../kernel/index.ts";
+import { type FlowInput, planAt } from "../flow/input.ts";
+import { isPostgresUrl, Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
 import type { Storage } from "./api/storage.ts";
 import { type Environment, homeFolders } from "./home.ts";
 import { tracing } from "./traces/index.ts";
+
+export { type Labels, runsPlan } from "./labels.ts";
 
 export interface AppOptions {
   cwd: string;
@@ -23,14 +25,6 @@ export interface StoredInput extends FlowInput {
 
 /** In place of a plan's hash, for a scheduled run whose task did not load. */
 export const NO_PLAN = "";
-
-/** What every run is labelled with. */
-export type Labels = { name: string; folder: string };
-
-/** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */
-export function runsPlan({ workflow, labels }: Run): boolean {
-  return workflow === FLOW || labels.plan === true;
-}
 
 /** What the operations share. Each part is opened when it is first needed. */
 export class Session {

@@ -43,7 +43,10 @@ test("a unit whose text holds a secret is refused", async () => {
   );
   box.env.DEPLOY_TOKEN = SECRET;
   expect(await printed()).toEqual(
-    ["run", "gate", "params", "env"].map((key) => ({ code: "SECRET_FOUND", message: expect.stringContaining(`\`${key}\``) })),
+    ["run", "gate", "params", "env"].map((key) => ({
+      code: "SECRET_FOUND",
+      message: expect.stringContaining(`\`${key}\``),
+    })),
   );
   expect(stored(box).toLowerCase()).not.toContain(SECRET);
 });

@@ -19,8 +19,9 @@ const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = 
 };
 
 /**
- * Guards against slips in a workflow's body. A misspelt option must not pass in silence. A step inside a step is skipped on replay, which would hand its result to
- * a later step of the same name. And a step that fails before it is awaited must not end the process.
+ * Guards against slips in a workflow's body. A misspelt option must not pass in silence. A step inside a step is skipped
+ * on replay, which would hand its result to a later step of the same name. And a step that fails before it is awaited
+ * must not end the process.
  */
 export function guarded(steps: StepApi): StepApi {
   const inside = (given: unknown): unknown =>

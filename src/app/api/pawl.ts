@@ -1,5 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import { PawlError } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import {
   checkCount,
@@ -26,8 +27,6 @@ import type { AnyWorkflow, OpenOptions, ScheduleInfo, ScheduleOptions, StartOpti
 type Arguments<Given, Options> = undefined extends Given
   ? [input?: Given, options?: Options]
   : [input: Given, options?: Options];
-
-const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt"];
 
 export class Pawl {
   readonly #kernel: Kernel;
@@ -65,11 +64,10 @@ export class Pawl {
     workflow: Workflow<Input, Output, Given>,
     ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
   ): Promise<Output> {
-    checkKeys("run", options, START_KEYS);
+    const start = this.#startOptions("run", options, { attended: true });
     if (!isWorkflow(workflow as unknown))
       throw new PawlError("OPTION_INVALID", "run needs a workflow from defineWorkflow");
     this.#attended.set(workflow.name, workflow as Workflow);
-    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { ...this.#labels, attended: true } };
     const { id, ended } = await this.#kernel.run(workflow as Workflow, input, start);
     const failed = new AbortController();
     ended.catch((error) => failed.abort(error));
@@ -81,8 +79,7 @@ export class Pawl {
     workflow: WorkflowSpec<Input, Output, Given>,
     ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
   ): Promise<Handle<Output>> {
-    checkKeys("start", options, START_KEYS);
-    const start = { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: this.#labels };
+    const start = this.#startOptions("start", options);
     const id = await this.#kernel.start(workflow as WorkflowSpec, input, start);
     if (!workflow.prepare && workflow.name !== FLOW) this.#signals.knowAsCode(id);
     return this.#handle(id, true);
@@ -147,6 +144,11 @@ export class Pawl {
   /** Stops its workers as their `stop` does. A database that was given open stays open. */
   close(): Promise<void> {
     return this.#kernel.close();
+  }
+
+  #startOptions(method: string, options: StartOptions, labels?: JsonObject): StartOptions & { labels: JsonObject } {
+    checkKeys(method, options, ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt"]);
+    return { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { ...this.#labels, ...labels } };
   }
 
   #handle<Output>(id: string, exists: boolean): Handle<Output> {

@@ -2,7 +2,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import { parseName } from "../../flow/names.ts";
 import type { Run, Usage } from "../../kernel/index.ts";
-import { type Labels, runsPlan } from "../session.ts";
+import { type Labels, runsPlan } from "../labels.ts";
 import type { Sketch } from "./spans.ts";
 
 export type Face = Pick<Sketch, "name" | "attributes">;

@@ -2,7 +2,7 @@ import { type Attributes, type Span, SpanStatusCode } from "@opentelemetry/api";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { Failure, Run, RunEvent } from "../../kernel/index.ts";
-import { runsPlan } from "../session.ts";
+import { runsPlan } from "../labels.ts";
 import { describeAttempt, describeRun, describeWait, type Face, usageAttributes } from "./faces.ts";
 import { type Origin, type Sketch, type Spans, spanId } from "./spans.ts";
 

@@ -3,7 +3,7 @@ import type { Span } from "@opentelemetry/api";
 import { tokensOf, type Usage } from "../../units/engines/usage.ts";
 import type { EngineRequest, Outcome, UnitControl, UnitRequest, Units, Verdict } from "../../units/types.ts";
 
-type Perform<Request, Value> = (request: Request, control: UnitControl) => Promise<Outcome<Value>>;
+export type Perform<Request, Value> = (request: Request, control: UnitControl) => Promise<Outcome<Value>>;
 
 /** The other agents work with any provider, and do not say which. */
 const PROVIDERS: Record<string, string | undefined> = { claude: "anthropic", codex: "openai", gemini: "gcp.gemini" };

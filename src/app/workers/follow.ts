@@ -21,7 +21,7 @@ function endsSoon({ steps }: RunView): boolean {
  * Resolves when the run needs an answer that nobody here can give. A child that begins to wait changes nothing in its
  * parent's row, so this has to be looked for.
  */
-export async function stuck({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+export async function untilStuck({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
   let seen: number | undefined;
   const viewIfQuiet = async (): Promise<RunView | undefined> => {
@@ -48,7 +48,7 @@ export async function followQueued(session: Session, id: string, { signal, atten
   }
 
   try {
-    await Promise.race([stopped(), stuck(session, id, { signal: ended, attended })]);
+    await Promise.race([stopped(), untilStuck(session, id, { signal: ended, attended })]);
   } catch (error) {
     if (!signal?.aborted) throw error;
   } finally {

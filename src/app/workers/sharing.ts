@@ -1,7 +1,7 @@
 // What changes for a unit when other machines use the same database.
-import type { AttemptKey } from "../../units/host.ts";
 import type { LocalUnits } from "../../units/index.ts";
-import type { UnitControl, Units } from "../../units/types.ts";
+import type { UnitControl, UnitRequest, Units } from "../../units/types.ts";
+import type { Perform } from "../traces/units.ts";
 
 const COPY_MS = 250;
 
@@ -12,15 +12,13 @@ export interface Sharing {
   isQueued: boolean;
 }
 
-type Perform<Request, Result> = (request: Request, control: UnitControl) => Promise<Result>;
-
 export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Units {
   // Elsewhere no other machine can take the run, and a laptop's sleep must not end its processes.
   const leased = (control: UnitControl): UnitControl =>
     isShared && isQueued ? control : { ...control, leaseLeft: undefined };
   const { worktrees } = units;
 
-  function wrap<Request extends AttemptKey, Result>(
+  function wrap<Request extends UnitRequest, Result>(
     perform: Perform<Request, Result>,
     onEngine: boolean,
   ): Perform<Request, Result> {

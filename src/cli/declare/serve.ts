@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../base/duration.ts";
 import type { Context } from "../context.ts";
-import { type Declare, type Finish, positiveInteger } from "./shared.ts";
+import { type Declare, type Finish, positiveInteger, repeated } from "./shared.ts";
 
 const serving = (): Promise<typeof import("../commands/serve.ts")> => import("../commands/serve.ts");
 
@@ -22,11 +22,7 @@ export function declareServing(declare: Declare, finish: Finish, context: Contex
     "worker jobs.ts --queue mail --concurrency 50",
   )
     .argument("[modules...]", "JavaScript or TypeScript files that export workflows")
-    .option(
-      "--queue <name>",
-      "a queue to serve; repeat it for more (default: default)",
-      (name, names: string[] = []) => [...names, name],
-    )
+    .option("--queue <name>", "a queue to serve; repeat it for more (default: default)", repeated)
     .option("--concurrency <n>", "how many runs work at once (default: 10)", positiveInteger)
     .option("--lease <duration>", "how long a silent worker keeps its runs from other machines (default: 30s)", lease)
     .option("--folder <dir>", "where Markdown runs work (default: where each was started)")

@@ -1,0 +1,10 @@
+import { FLOW } from "../flow/input.ts";
+import type { Run } from "../kernel/index.ts";
+
+/** What every run of a plan is labelled with. */
+export type Labels = { name: string; folder: string };
+
+/** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */
+export function runsPlan({ workflow, labels }: Run): boolean {
+  return workflow === FLOW || labels.plan === true;
+}
