@@ -2,8 +2,8 @@ import { context, type Span, trace } from "@opentelemetry/api";
 import type { JsonObject } from "../../base/json.ts";
 import { type Change, isStopped, type Kernel, type Observer, type Run, type RunEvent } from "../../kernel/index.ts";
 import type { Environment } from "../home.ts";
-import type { Sink } from "./index.ts";
 import { RunTrace } from "./run-trace.ts";
+import type { Sink } from "./settings.ts";
 import { Spans } from "./spans.ts";
 import { attemptKey, attemptSpans } from "./units.ts";
 

@@ -12,7 +12,7 @@ import {
 } from "@opentelemetry/sdk-trace-base";
 import { messageOf } from "../../base/errors.ts";
 import type { Environment } from "../home.ts";
-import { otlpVariable, setting } from "./index.ts";
+import { otlpVariable, setting } from "./settings.ts";
 import { Spans } from "./spans.ts";
 
 const EXPORTERS = new Map([
