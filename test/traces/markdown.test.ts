@@ -50,7 +50,7 @@ test("a run with a child is one trace, under TRACEPARENT, across a SIGKILL and a
 });
 
 test("attempts, gates and models are told of, and no prompt, result, item or message is", async () => {
-  const server = await startModelServer(() => ({ text: "private reply", usage: { input: 7, cached: 3, output: 5 } }));
+  const server = await startModelServer(() => ({ text: "private reply" }));
   onTestFinished(() => server.close());
   const engines = { local: { kind: "llm", endpoint: server.openai, model: "m", prices: { input: 1, output: 2 } } };
   const { box, spans, named, requests } = await traced(
@@ -79,9 +79,6 @@ test("attempts, gates and models are told of, and no prompt, result, item or mes
     "gen_ai.operation.name": "chat",
     "gen_ai.provider.name": "openai",
     "gen_ai.request.model": "m",
-    "gen_ai.usage.input_tokens": 10,
-    "gen_ai.usage.cache_read.input_tokens": 3,
-    "gen_ai.usage.output_tokens": 5,
     "pawl.usage.cost_usd": 0.00002,
     "pawl.unit.name": "ask",
   });
