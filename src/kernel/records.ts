@@ -130,13 +130,13 @@ export class Records {
    * that come while the caller is busy are told as one.
    */
   follow(id: string, signal?: AbortSignal): AsyncGenerator<News, never> {
-    return this.#follow(id, signal, { look: true });
+    return this.#follow(id, signal, "changes");
   }
 
   async *#follow(
     id: string,
     signal: AbortSignal | undefined,
-    { look }: { look: boolean },
+    wanted: "changes" | "stops",
   ): AsyncGenerator<News, never> {
     const alarm = new Alarm();
     let latest: News | undefined;
@@ -147,11 +147,14 @@ export class Records {
     };
     const abort = (): void => end(signal?.reason);
     const changed = (run: Run, events: RunEvent[]): void => {
+      if (wanted === "stops" && !isStopped(run.status)) return;
       latest = { run, events };
       alarm.ring();
     };
     signal?.throwIfAborted();
-    const unwatch = this.surroundings.store.watcher.watchRun(id, { changed, closed: end }, { look });
+    const { watcher } = this.surroundings.store;
+    const look = wanted === "changes" || !watcher.awaitsStop(id);
+    const unwatch = watcher.watchRun(id, { changed, closed: end }, { look });
     signal?.addEventListener("abort", abort);
     try {
       for (;;) {
@@ -174,9 +177,7 @@ export class Records {
 
   /** The outcome of a run that exists, once it has one. */
   async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
-    const look = !this.surroundings.store.watcher.awaitsStop(id);
-    for await (const { run, events } of this.#follow(id, signal, { look })) {
-      if (!isStopped(run.status)) continue;
+    for await (const { run, events } of this.#follow(id, signal, "stops")) {
       const atHand = events.find(({ seq }) => seq === run.outcome);
       return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;
     }

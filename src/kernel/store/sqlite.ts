@@ -2,17 +2,21 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { Clock } from "../../base/clock.ts";
 import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../base/sqlite.ts";
 import { NonRetryableError } from "../state/errors.ts";
-import { type Operation, query, type Statement, type Value } from "../state/operation.ts";
-import { cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../state/rows.ts";
-import { type Change, Transaction, type Write } from "../state/transaction.ts";
+import type { Operation, Statement, Value } from "../state/operation.ts";
+import type { Run } from "../state/run.ts";
+import { Transaction, type Write } from "../state/transaction.ts";
 import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "./driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
-import { sqliteFailure } from "./sqlite-faults.ts";
-import { SqliteListener } from "./sqlite-listener.ts";
+import { Remembered } from "./remembered.ts";
+import { sqliteFailure } from "./sqlite/faults.ts";
+import { SqliteListener } from "./sqlite/listener.ts";
+import { save } from "./sqlite/save.ts";
 
 export interface SqliteOptions {
   prefix: string;
   clock: Clock;
+  /** The name under which this process claims runs. */
+  owner?: string;
   migrations?: Migration[];
 }
 
@@ -21,18 +25,6 @@ const DIALECT: Dialect = { int: "INTEGER", key: "TEXT", table: "STRICT", cluster
 /** How long a transaction of the host's may keep Pawl from beginning its own. */
 const HOST_PATIENCE_MS = 30_000;
 
-const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)})
-  VALUES (${RUN_FIELDS.map((_field, index) => `$${index + 1}`)})`;
-
-const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${EVENT_COLUMNS.map((_column, index) => `$${index + 1}`)})`;
-
-const INSERT_BLOB = `INSERT INTO pawl_blobs (hash, body) VALUES ($1, $2)
-  ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
-
-const INSERT_USE = "INSERT INTO pawl_uses (run, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-
-const INSERT_WAIT = "INSERT INTO pawl_waits VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-
 /** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
 export class SqliteDriver implements Driver {
   readonly clock: Clock;
@@ -40,14 +32,16 @@ export class SqliteDriver implements Driver {
   readonly isShared = false;
   readonly #path: string | undefined;
   readonly #prefix: string;
+  readonly #remembered: Remembered;
   readonly #database: SqliteDatabase;
   readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
   #listener: SqliteListener | undefined;
 
   /** A handle stays the host's: it is neither configured nor closed. */
-  constructor(database: string | SqliteDatabase, { prefix, clock, migrations = MIGRATIONS }: SqliteOptions) {
+  constructor(database: string | SqliteDatabase, { prefix, clock, owner, migrations = MIGRATIONS }: SqliteOptions) {
     this.clock = clock;
     this.#prefix = prefix;
+    this.#remembered = new Remembered(owner);
     this.#path = typeof database === "string" ? database : undefined;
     try {
       this.#database = typeof database === "string" ? openSqlite(database) : database;
@@ -67,7 +61,10 @@ export class SqliteDriver implements Driver {
   }
 
   transact(writes: Write<unknown>[]): Promise<Committed> {
-    return this.#whenFree(() => this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes))));
+    const attempt = (remembered?: Map<string, Run>): Committed | undefined =>
+      this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes), remembered));
+    // What is read under the lock cannot be stale.
+    return this.#whenFree(() => attempt(this.#remembered.runs) ?? (attempt() as Committed));
   }
 
   async transactWith(work: HostWork): Promise<Committed> {
@@ -77,9 +74,7 @@ export class SqliteDriver implements Driver {
       this.#run("BEGIN IMMEDIATE");
       try {
         const write = await withinThisTurn(work(this.#database));
-        const committed = this.#save((tx) => applyOne(tx, write));
-        this.#run("COMMIT");
-        return committed;
+        return this.#save((tx) => applyOne(tx, write)) as Committed;
       } finally {
         this.#rollBack();
       }
@@ -99,7 +94,10 @@ export class SqliteDriver implements Driver {
   #upgrade(migrations: Migration[]): void {
     const isKnown = this.#run("SELECT 1 FROM sqlite_master WHERE name = 'pawl_migrations'").length > 0;
     if (isKnown && this.#perform(missingMigrations(migrations)).length === 0) return;
-    this.#inTransaction(() => this.#perform(migrate(migrations, DIALECT)));
+    this.#inTransaction(() => {
+      this.#perform(migrate(migrations, DIALECT));
+      this.#run("COMMIT");
+    });
   }
 
   get #isInTransaction(): boolean {
@@ -114,12 +112,11 @@ export class SqliteDriver implements Driver {
     return begin();
   }
 
+  /** What the body does not commit is undone. */
   #inTransaction<Result>(body: () => Result): Result {
     this.#run("BEGIN IMMEDIATE");
     try {
-      const result = body();
-      this.#run("COMMIT");
-      return result;
+      return body();
     } finally {
       this.#rollBack();
     }
@@ -129,20 +126,15 @@ export class SqliteDriver implements Driver {
     if (this.#isInTransaction) this.#run("ROLLBACK");
   }
 
-  #save(apply: (tx: Transaction) => Operation<Committed>): Committed {
-    const tx = new Transaction(this.clock.now());
+  /** Undefined when a remembered run was stale. It has then been forgotten. */
+  #save(apply: (tx: Transaction) => Operation<Committed>, remembered?: Map<string, Run>): Committed | undefined {
+    const tx = new Transaction(this.clock.now(), remembered);
     const committed = this.#perform(apply(tx));
+    this.#remembered.forget(committed.changes);
+    if (!this.#perform(save(tx, committed.changes))) return undefined;
+    this.#run("COMMIT");
+    this.#remembered.keep(committed.changes);
     if (committed.changes.length > 0) this.#listener?.committed();
-    for (const change of committed.changes) this.#perform(saveRun(change));
-    for (const [hash, body] of tx.blobs) this.#run(INSERT_BLOB, hash, body);
-    for (const { run, hash } of tx.uses) this.#run(INSERT_USE, run, hash);
-    for (const { run, seq, at, type, name, data, value, blob, checksum } of tx.events) {
-      this.#run(INSERT_EVENT, run, seq, at, type, name, data, value, blob, checksum);
-    }
-    for (const { run, step, signal, until } of tx.waits.values()) {
-      if (signal === null) this.#run("DELETE FROM pawl_waits WHERE run = $1 AND step = $2", run, step);
-      else this.#run(INSERT_WAIT, run, step, signal, until);
-    }
     return committed;
   }
 
@@ -174,21 +166,14 @@ export class SqliteDriver implements Driver {
   }
 }
 
-/** SQLite writes every index on a column that is set, so only those that changed are. */
-function saveRun({ before, run }: Change): Operation<unknown> {
-  const fields = RUN_FIELDS.filter((field) => !before || run[field] !== before[field]);
-  const cells = fields.map((field) => cellOf(run, field));
-  if (!before) return query(INSERT_RUN, ...cells);
-  const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 2}`);
-  return query(`UPDATE pawl_runs SET ${set} WHERE id = $1`, run.id, ...cells);
-}
-
 /** Only plain `?` marks, and `run` for a statement without rows, are the same in every SQLite library. */
 function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => unknown[] {
   const order: number[] = [];
   const text = sql
     .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
     .replaceAll("::json", "")
+    // A bare limit has the statement planned again whenever it is bound.
+    .replace(/LIMIT \$\d+/, "$& + 0")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")
     .replaceAll(/\$(\d+)/g, (_mark, number) => (order.push(Number(number) - 1) ? "?" : ""));
   const statement = database.prepare(text);
@@ -197,8 +182,10 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   statement.safeIntegers?.(false);
   const givesRows = /^(SELECT|WITH|PRAGMA)| RETURNING /.test(text);
   return (values) => {
-    const bound = order.map((index) => values[index] as Value);
-    const cells = bound.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
+    const cells = order.map((index) => {
+      const value = values[index] as Value;
+      return Array.isArray(value) ? JSON.stringify(value) : value;
+    });
     if (givesRows) return statement.all(...cells);
     statement.run(...cells);
     return [];

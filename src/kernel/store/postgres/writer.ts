@@ -3,9 +3,9 @@ import { Semaphore } from "../../../base/semaphore.ts";
 import { NonRetryableError } from "../../state/errors.ts";
 import { query, type Statement } from "../../state/operation.ts";
 import { selectRuns } from "../../state/reads.ts";
-import type { Run } from "../../state/run.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
 import { applyAll, applyOne, type Committed, type HostWork } from "../driver.ts";
+import { Remembered } from "../remembered.ts";
 import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
 import { type Receipt, settle } from "./receipt.ts";
 import { save } from "./save.ts";
@@ -26,16 +26,14 @@ const RECEIPT_LIFE_MS = 7 * 86_400_000;
 export class Writer {
   readonly id = randomUUID();
   readonly #server: Server;
-  readonly #owner: string;
-  /** The runs that this process holds, so that a step needs no read. */
-  readonly #remembered = new Map<string, Run>();
+  readonly #remembered: Remembered;
   /** The host's transactions leave some of the pool for commits and renewals. */
   readonly #hostWork: Semaphore;
   #number = 0;
 
   constructor(server: Server, owner: string) {
     this.#server = server;
-    this.#owner = owner;
+    this.#remembered = new Remembered(owner);
     this.#hostWork = new Semaphore(Math.max(1, (server.pool.options?.max ?? 10) - 2));
   }
 
@@ -67,7 +65,7 @@ export class Writer {
       // The step's record tells whether it landed, so it needs no receipt.
       await perform(save(tx, committed.changes, { id: this.id }), run);
       await connection.commit();
-      for (const { run } of committed.changes) this.#remembered.delete(run.id);
+      this.#remembered.forget(committed.changes);
       return committed;
     } finally {
       await connection.end();
@@ -96,16 +94,16 @@ export class Writer {
     try {
       if (contested.size > 0)
         await perform(selectRuns("WHERE id = ANY($1) ORDER BY id FOR UPDATE", [...contested]), run);
-      const tx = new Transaction(clock.now(), this.#remembered);
+      const tx = new Transaction(clock.now(), this.#remembered.runs);
       made = await perform(applyAll(tx, writes), run);
       if (made.changes.length === 0 && tx.blobs.size === 0 && !connection.client) return made;
-      for (const { run } of made.changes) this.#remembered.delete(run.id);
+      this.#remembered.forget(made.changes);
       const askedAt = Date.now();
       const now = await perform(save(tx, made.changes, { id: this.id, receipt }), run);
       if (now !== undefined) {
         await connection.commit();
         clock.observe(now, askedAt);
-        for (const { run } of made.changes) if (run.owner === this.#owner) this.#remembered.set(run.id, run);
+        this.#remembered.keep(made.changes);
         return made;
       }
     } catch (error) {

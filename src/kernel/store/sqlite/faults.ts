@@ -1,5 +1,5 @@
-import { messageOf } from "../../base/errors.ts";
-import { DatabaseError } from "./driver.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { DatabaseError } from "../driver.ts";
 
 const KEPT = "Work that was already recorded is kept.";
 const RESTORE =

@@ -1,0 +1,37 @@
+import type { Run } from "../state/run.ts";
+import type { Change } from "../state/transaction.ts";
+
+const MOST_PARKED = 1000;
+
+/** The runs that this process holds or has lately parked, as it wrote them, so that its next write needs no read. */
+export class Remembered {
+  readonly runs = new Map<string, Run>();
+  readonly #owner: string | undefined;
+  /** Oldest first. */
+  readonly #parked = new Set<string>();
+
+  constructor(owner: string | undefined) {
+    this.#owner = owner;
+  }
+
+  /** Called before a save, whose failure may mean that they were stale. */
+  forget(changes: Change[]): void {
+    for (const { run } of changes) this.#forget(run.id);
+  }
+
+  keep(changes: Change[]): void {
+    for (const { run } of changes) {
+      if (run.status === "waiting") this.#parked.add(run.id);
+      if (run.status === "waiting" || run.owner === this.#owner) this.runs.set(run.id, run);
+    }
+    for (const id of this.#parked) {
+      if (this.#parked.size <= MOST_PARKED) break;
+      this.#forget(id);
+    }
+  }
+
+  #forget(id: string): void {
+    this.runs.delete(id);
+    this.#parked.delete(id);
+  }
+}
