@@ -42,7 +42,7 @@ export async function attemptWork<Result>(
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
-    const control = { signal, emit, leaseLeft: attempt.leaseLeft };
+    const control = { signal, emit, leaseLeft: attempt.leaseLeft, costLeft: () => ledger.costShare };
     const entered = await enter(job, lane, attempt.attempt, control);
     if (!entered.ok) return entered;
     return work.perform(tree.services.units(input.path, job.scope.run), { ...request, cwd: entered.value }, control);

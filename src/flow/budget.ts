@@ -46,6 +46,12 @@ export class Ledger {
     return this.#chain.some((ledger) => Object.values(LIMITS).some(([key]) => ledger.#budget[key] !== undefined));
   }
 
+  /** The dollars that are left, shared evenly among the engines' work in flight. */
+  get costShare(): number {
+    const left = (ledger: Ledger): number => ledger.#limit("costUsd") - ledger.#used.costUsd;
+    return Math.min(...this.#chain.map((ledger) => left(ledger) / Math.max(1, ledger.#inFlight.size)));
+  }
+
   /** Throws when there is no room for something that counts as this many units. */
   check(units: number): void {
     for (const ledger of this.#chain) {
