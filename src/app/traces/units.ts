@@ -57,8 +57,8 @@ function traced<Request extends UnitRequest, Value>(
     before?.(span, request);
     const { traceId, spanId, traceFlags } = span.spanContext();
     const env = { TRACEPARENT: `00-${traceId}-${spanId}-${traceFlags.toString(16).padStart(2, "0")}`, ...request.env };
-    const counting = { ...control, counted: (usage: Usage): void => describeUsage(span, usage) };
-    return perform({ ...request, env }, counting).then((outcome) => {
+    const counted = (usage: Usage): void => describeUsage(span, usage);
+    return perform({ ...request, env }, { ...control, counted }).then((outcome) => {
       if (outcome.ok) after?.(span, outcome.value);
       return outcome;
     });
