@@ -17,6 +17,8 @@ export class Server {
   isClosing = false;
   readonly #name: string;
   #clockCheckedAt = 0;
+  /** When the failures began that no success has followed, and when the last one came. */
+  #outage: { since: number; seenAt: number } | undefined;
 
   constructor(pool: Pool, { prefix, clock, url }: { prefix: string; clock: DatabaseClock; url?: string }) {
     this.pool = pool;
@@ -34,15 +36,26 @@ export class Server {
 
   /** Tries again for as long as the fault is an outage that may pass. */
   async patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
-    const giveUpAt = Date.now() + RECONNECT_FOR_MS;
+    const askedAt = Date.now();
     for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
       try {
-        return await attempt();
+        const result = await attempt();
+        this.#outage = undefined;
+        return result;
       } catch (error) {
-        if (!(error instanceof Fault && error.isOutage) || Date.now() > giveUpAt || this.isClosing) throw error;
+        if (!(error instanceof Fault && error.isOutage) || this.isClosing) throw error;
+        if (Date.now() - Math.min(askedAt, this.#awaySince()) > RECONNECT_FOR_MS) throw error;
       }
       await sleep(delay);
     }
+  }
+
+  /** One patience serves all callers, or the statements by which a process gives up would each wait as long again. */
+  #awaySince(): number {
+    const seenAt = Date.now();
+    const since = this.#outage && seenAt - this.#outage.seenAt < RECONNECT_FOR_MS ? this.#outage.since : seenAt;
+    this.#outage = { since, seenAt };
+    return since;
   }
 
   /** Commits keep the clock right, and this does for a process that only reads. */
