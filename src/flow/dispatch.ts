@@ -60,11 +60,10 @@ export function restOf({ scope }: Job, lane: Lane): Rest {
 
 /** Does the work within the tree's slots and budgets, or answers from the record. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
-  const { tree, plan, steps, input, ledger, pace } = job.scope;
+  const { tree, plan, steps, ledger, pace } = job.scope;
   if (job.reuse) job.reuse.ran++;
   if (isDriven(job, work.engine)) return askDriver(job, lane, work);
-  // A queued item is counted by the run that handed it out.
-  const units = work.part === undefined && !input.item ? 1 : 0;
+  const units = job.unitsFor(work);
   let counted = false;
 
   async function admit(): Promise<() => void> {

@@ -73,9 +73,9 @@ async function exchange<Result>(
   unit: string,
   turn: number,
 ): Promise<Outcome<Result>> {
-  const { steps, ledger, input } = job.scope;
+  const { steps, ledger } = job.scope;
   const task = work.task as Task;
-  const units = work.part === undefined && !input.item ? 1 : 0;
+  const units = job.unitsFor(work);
   const admit = async (): Promise<() => void> => {
     ledger.check(units);
     ledger.add({ units });

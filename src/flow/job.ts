@@ -77,6 +77,11 @@ export class Job {
     return this.#rejected;
   }
 
+  /** What work counts against `max_units`. A gate's part counts for nothing, and a queued item in the run that handed it out. */
+  unitsFor({ part }: { part?: string }): number {
+    return part === undefined && !this.scope.input.item ? 1 : 0;
+  }
+
   tell(note: StepNote, value?: Json): void {
     this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);
   }

@@ -85,7 +85,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   }
 
   async function expire(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
-    const error = timeoutError(name, timeoutMs);
+    const error = timeoutError(`Child run ${child}`, timeoutMs);
     await group.store.write((tx) => cancel(tx, child));
     beside?.abort(error);
     await beside?.ended;

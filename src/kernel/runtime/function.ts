@@ -44,8 +44,8 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
   };
 }
 
-export function timeoutError(name: string, ms: number): WorkflowError {
-  return new WorkflowError(`Step ${name} did not finish within ${formatDuration(ms)}`, { code: "TIMEOUT" });
+export function timeoutError(what: string, ms: number): WorkflowError {
+  return new WorkflowError(`${what} did not finish within ${formatDuration(ms)}`, { code: "TIMEOUT" });
 }
 
 async function withTimeout(step: OpenStep, ms: number, context: Attempt, work: Work): Promise<unknown> {
@@ -56,7 +56,7 @@ async function withTimeout(step: OpenStep, ms: number, context: Attempt, work: W
   let cancelTimer = (): void => {};
   const expiry = new Promise<never>((_resolve, reject) => {
     cancelTimer = group.clock.after(ms, () => {
-      const error = timeoutError(step.name, ms);
+      const error = timeoutError(`Step ${step.name}`, ms);
       reject(error);
       controller.abort(error);
     });
