@@ -31,6 +31,10 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
       );
       if ((await until("until~2")).passed) break;
       limit += repeat.max;
+    } else if (round === 2 && verdict.notRun) {
+      // The first round may have been meant to make the program. After a resume, so may any other.
+      await stopUntilResumed(job, lane, "max", notRun(verdict));
+      if ((await until("until~2")).passed) break;
     }
     job.tellOnce(`round ${formatName(lane.name)}`, { type: "round", round });
     try {
@@ -40,6 +44,14 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
     }
   }
   return checkOutput("The list of results", repeat.output, results);
+}
+
+function notRun({ feedback = "" }: Verdict): WorkflowError {
+  return new WorkflowError("The until command names a program that cannot be run, even after the first round", {
+    code: "UNTIL_NOT_RUN",
+    hint: "Mend `until` and use `pawl rerun`. If a later round makes that program, use `pawl resume`.",
+    details: { tail: feedback },
+  });
 }
 
 async function checkUntil(

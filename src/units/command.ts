@@ -67,5 +67,7 @@ export async function check(
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code === 0) return { ok: true, value: { passed: true } };
-  return { ok: true, value: { passed: false, feedback: `${describeExit(exit)}\n${exit.recent}`.trimEnd() } };
+  const feedback = `${describeExit(exit)}\n${exit.recent}`.trimEnd();
+  const notRun = exit.code === 126 || exit.code === 127;
+  return { ok: true, value: { passed: false, feedback, ...(notRun && { notRun }) } };
 }

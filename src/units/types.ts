@@ -73,6 +73,8 @@ export interface Verdict {
   passed: boolean;
   /** Why not, for the next try and for people. */
   feedback?: string;
+  /** A shell could not find or start one of the check's programs. */
+  notRun?: true;
 }
 
 export interface UnitFailure {

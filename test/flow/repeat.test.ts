@@ -22,6 +22,12 @@ test("at max, resume checks again, and then grants as many rounds more", async (
   expect((await box.json("resume")).output).toEqual(["1", "2", "3", "4"]);
 });
 
+test("a mistyped until costs one round, and resume grants the rest", async () => {
+  const box = project([step("work", ROUND, { repeat: { until: "tset -e done", max: 3 } })]);
+  expect(await box.json("run", "w.md")).toMatchObject({ error: { code: "UNTIL_NOT_RUN" }, usage: { units: 1 } });
+  expect(await box.json("resume")).toMatchObject({ error: { code: "REPEAT_EXHAUSTED" }, usage: { units: 3 } });
+});
+
 test("each round has its own gate tries", async () => {
   const gate = { max_loops: 2, run: `[ $(($(${ROUND}) % 2)) = 0 ]` };
   const box = project([step("work", ROUND, { gate, repeat: { until: fromRun(4), max: 2 } })]);
