@@ -5,8 +5,8 @@ import { type Json, parseExact } from "../base/json.ts";
 import { MAX_NESTING, MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../plan/limits.ts";
 import { Report } from "../plan/report.ts";
 import { Source } from "../plan/source.ts";
+import { parseYaml } from "../plan/syntax/yaml.ts";
 import { count } from "../plan/words.ts";
-import { parseYaml } from "../plan/yaml.ts";
 
 /** A file of params or mocks, in JSON or YAML. */
 export function readData(cwd: string, path: string): Json {

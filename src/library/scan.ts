@@ -1,6 +1,6 @@
-import { type Dirent, readFileSync } from "node:fs";
+import type { Dirent } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { statOf } from "../base/files.ts";
+import { readUtf8, statOf } from "../base/files.ts";
 import type { Bundle, Places } from "./bundles.ts";
 import { entriesOf, isWithin, orNothing, realPathOf } from "./disk.ts";
 import {
@@ -40,6 +40,7 @@ interface Spot {
   way: string;
 }
 
+const MOST_MARKETPLACE_BYTES = 16 * 2 ** 20;
 const AGENT_ORDER = [...AGENT_FOLDERS.keys()];
 const PRIVATE_FOLDER = /[/\\](env|secrets)[/\\]/;
 
@@ -180,7 +181,7 @@ class Walk {
     const path = join(folder, ".claude-plugin", "marketplace.json");
     this.#watch(path);
     orNothing(() => {
-      const { plugins, metadata } = JSON.parse(new TextDecoder().decode(readFileSync(path)));
+      const { plugins, metadata } = JSON.parse(readUtf8(path, MOST_MARKETPLACE_BYTES));
       for (const { source } of plugins) {
         if (typeof source !== "string") continue;
         this.#plugins.add(resolve(folder, source)).add(resolve(folder, metadata?.pluginRoot ?? "", source));

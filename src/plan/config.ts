@@ -3,10 +3,23 @@ import type { Json } from "../base/json.ts";
 import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
 import { AGENTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
-import { dictionary, either, fields, flag, key, listOf, oneOf, say, tagged, text, wholeNumber, word } from "./shape.ts";
 import { checkShape, type Place, Source } from "./source.ts";
+import {
+  dictionary,
+  either,
+  fields,
+  flag,
+  key,
+  listOf,
+  oneOf,
+  say,
+  tagged,
+  text,
+  wholeNumber,
+  word,
+} from "./syntax/shape.ts";
+import { parseYaml } from "./syntax/yaml.ts";
 import { quote, suggest } from "./words.ts";
-import { parseYaml } from "./yaml.ts";
 
 export const BUILT_IN_ENGINES: readonly string[] = [...AGENTS, "driver"];
 export const ENDPOINTS: Record<string, string> = {

@@ -5,7 +5,7 @@ import { referencesOf, targetsOf, waitsOf } from "./order.ts";
 import type { ChildUnit, MapStep, Plan, Reference, Step, UnitStep } from "./plan.ts";
 import { planShape } from "./plan-shape.ts";
 import { parseReference } from "./reference.ts";
-import { flawsOf, showPath } from "./shape.ts";
+import { flawsOf, showPath } from "./syntax/shape.ts";
 import { count, quote } from "./words.ts";
 
 let shape: ReturnType<typeof planShape> | undefined;

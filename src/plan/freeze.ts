@@ -1,7 +1,10 @@
 import { parse } from "node:path";
 import { canonicalJson, sha256 } from "../base/json.ts";
-import { Composer } from "./compose.ts";
-import type { Machine } from "./engines.ts";
+import { Composer } from "./compile/compose.ts";
+import type { Machine } from "./compile/engines.ts";
+import type { Setting } from "./compile/setting.ts";
+import { compileTask } from "./compile/task.ts";
+import { compileWorkflow } from "./compile/workflow.ts";
 import { DEFAULT_MAP_ITEMS, DEFAULT_MAX_CONCURRENCY, MAX_PLAN_BYTES } from "./limits.ts";
 import { jsonBytes } from "./measure.ts";
 import { waitsOf } from "./order.ts";
@@ -9,11 +12,8 @@ import type { Plan } from "./plan.ts";
 import type { Report } from "./report.ts";
 import type { Asset, Resolver } from "./resolver.ts";
 import { keyVariablesOf } from "./secrets.ts";
-import type { Setting } from "./setting.ts";
 import { Source, TOP } from "./source.ts";
-import { compileTask } from "./task.ts";
 import { count } from "./words.ts";
-import { compileWorkflow } from "./workflow.ts";
 
 export interface FrozenPlan {
   plan: Plan;

@@ -15,7 +15,7 @@ import type { Plan, Schema } from "./plan.ts";
 import { PLATFORMS } from "./platforms.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
-import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber, word } from "./shape.ts";
+import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber, word } from "./syntax/shape.ts";
 
 const { optional } = v;
 

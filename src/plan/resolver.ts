@@ -1,4 +1,4 @@
-import type { Section } from "./sections.ts";
+import type { Section } from "./syntax/sections.ts";
 
 export type AssetKind = "workflow" | "task" | "command" | "script";
 

@@ -1,6 +1,6 @@
 import type * as v from "valibot";
 import type { Code, Report } from "./report.ts";
-import { type Flaw, flawsOf, type Path, showPath } from "./shape.ts";
+import { type Flaw, flawsOf, type Path, showPath } from "./syntax/shape.ts";
 
 export interface Position {
   line: number;

@@ -1,16 +1,16 @@
 import { parseDuration } from "../base/duration.ts";
 import { isObject, type Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
-import type { UnitSource, WorkflowSource } from "./format.ts";
+import { checkReference } from "./compile/results.ts";
+import { checkSchema } from "./compile/schemas.ts";
+import type { Scope } from "./compile/scope.ts";
 import { MAX_PARAMS, MAX_TEXT_BYTES } from "./limits.ts";
 import { defaultOf } from "./params.ts";
 import type { Binding, Param, Schema } from "./plan.ts";
 import { isReference } from "./reference.ts";
 import type { Code } from "./report.ts";
-import { checkReference } from "./results.ts";
-import { checkSchema } from "./schemas.ts";
-import type { Scope } from "./scope.ts";
 import type { Place, Position, Source } from "./source.ts";
+import type { UnitSource, WorkflowSource } from "./syntax/format.ts";
 import { count, quote } from "./words.ts";
 
 const TEMPLATE = /\$\{\{|\{\{ ?(params|steps|inputs|item)\b|\$\{(params|steps|inputs)\./;

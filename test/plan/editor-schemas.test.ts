@@ -4,8 +4,8 @@ import { load } from "js-yaml";
 import { expect, test } from "vitest";
 import { schemaErrors } from "../../src/base/schema.ts";
 import { configShape } from "../../src/plan/config.ts";
-import { taskShape, workflowShape } from "../../src/plan/format.ts";
-import { spellingsOf } from "../../src/plan/spellings.ts";
+import { taskShape, workflowShape } from "../../src/plan/syntax/format.ts";
+import { spellingsOf } from "../../src/plan/syntax/spellings.ts";
 import { steps } from "./project.ts";
 
 // After changing a shape: UPDATE_SCHEMAS=1 npx vitest run editor-schemas && npx biome format --write schema

@@ -6,7 +6,7 @@ import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
 import { orNothing, saveFile } from "../disk.ts";
 import { withLedger } from "../ledger.ts";
-import { EVERYWHERE } from "../share/boosts.ts";
+import { EVERYWHERE } from "./boosts.ts";
 import { markConsidered, scopeOf } from "./votes.ts";
 
 export interface Proposal {

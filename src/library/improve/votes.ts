@@ -4,8 +4,8 @@ import { saveFile } from "../disk.ts";
 import { withLedger } from "../ledger.ts";
 import { parseRef } from "../refs.ts";
 import { lockedBundles } from "../share/added.ts";
-import { type Boosts, boostsPath, EVERYWHERE } from "../share/boosts.ts";
 import { BUILT_IN } from "../share/lock.ts";
+import { type Boosts, boostsPath, EVERYWHERE } from "./boosts.ts";
 
 export interface Vote {
   /** With its bundle. */

@@ -1,6 +1,6 @@
 import { bundlesIn, type Places } from "../bundles.ts";
+import { boostsOf } from "../improve/boosts.ts";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
-import { boostsOf } from "../share/boosts.ts";
 import { bestFirst, likeness } from "./likeness.ts";
 import { match, readQuery } from "./match.ts";
 import { freshTable } from "./refresh.ts";

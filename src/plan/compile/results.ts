@@ -1,10 +1,10 @@
-import { isObject, type JsonObject } from "../base/json.ts";
-import type { Plan, Schema, Step, Unit } from "./plan.ts";
-import { isReference, parseReference } from "./reference.ts";
-import type { Code } from "./report.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
+import type { Plan, Schema, Step, Unit } from "../plan.ts";
+import { isReference, parseReference } from "../reference.ts";
+import type { Code } from "../report.ts";
+import type { Place } from "../source.ts";
+import { nearest, quote, suggest } from "../words.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
-import { nearest, quote, suggest } from "./words.ts";
 
 // What can be known of each result before the run, as a schema, and the checks on references that this allows.
 // `true` stands for "anything": only what is certain to fail is refused.

@@ -1,18 +1,18 @@
 import { basename } from "node:path";
+import type { ChildUnit, Command, FailureReason, Unit } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { UnitSource } from "../syntax/format.ts";
+import { AKM_REASONS } from "../syntax/spellings.ts";
+import { checkArgument, readTimeout } from "../values.ts";
+import { quote } from "../words.ts";
 import { bindChild } from "./children.ts";
 import { readArgv, scriptCommand } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import { readEnv } from "./env.ts";
-import type { UnitSource } from "./format.ts";
 import { isolate } from "./isolation.ts";
-import type { ChildUnit, Command, FailureReason, Unit } from "./plan.ts";
 import { commandText, promptOf } from "./prompts.ts";
 import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
-import { AKM_REASONS } from "./spellings.ts";
-import { checkArgument, readTimeout } from "./values.ts";
-import { quote } from "./words.ts";
 
 type Work =
   | { kind: "command"; command: Command }

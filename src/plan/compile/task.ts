@@ -1,15 +1,15 @@
-import { isObject } from "../base/json.ts";
+import { isObject } from "../../base/json.ts";
+import { checkShape, Place, TOP } from "../source.ts";
+import { type TaskSource, taskShape } from "../syntax/format.ts";
+import { respellUnit } from "../syntax/spellings.ts";
+import { parseYaml } from "../syntax/yaml.ts";
+import { checkArgument, readParams } from "../values.ts";
 import { isShellString } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
-import { type TaskSource, taskShape } from "./format.ts";
 import { readSchedules } from "./schedules.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
-import { checkShape, Place, TOP } from "./source.ts";
-import { respellUnit } from "./spellings.ts";
 import { compileUnit } from "./units.ts";
-import { checkArgument, readParams } from "./values.ts";
 import { THE_FORMAT } from "./workflow.ts";
-import { parseYaml } from "./yaml.ts";
 
 const STEP_ID = "task";
 const THE_TASK = "A task has `version: 4` and one of `run` and `uses`.";

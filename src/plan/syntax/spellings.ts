@@ -1,6 +1,6 @@
-import { isObject } from "../base/json.ts";
-import type { FailureReason } from "./plan.ts";
-import type { Place } from "./source.ts";
+import { isObject } from "../../base/json.ts";
+import type { FailureReason } from "../plan.ts";
+import type { Place } from "../source.ts";
 
 /** akm 0.10's words, and Pawl's for the same thing. */
 const SPELLINGS = { workflow: "uses", harness: "engine", connection: "engine" };

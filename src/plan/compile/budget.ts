@@ -1,8 +1,8 @@
-import { knowsCost } from "./cost.ts";
-import type { Engine, Plan } from "./plan.ts";
+import { knowsCost } from "../cost.ts";
+import type { Engine, Plan } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { quote } from "../words.ts";
 import type { Setting } from "./setting.ts";
-import type { Place } from "./source.ts";
-import { quote } from "./words.ts";
 
 type Work = Pick<Plan, "steps" | "engines">;
 

@@ -1,11 +1,11 @@
-import { PawlError } from "../base/errors.ts";
-import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
-import { jsonBytes } from "./measure.ts";
-import type { Plan } from "./plan.ts";
-import type { Code } from "./report.ts";
-import type { Asset, Attachment, EnvFile, Resolver } from "./resolver.ts";
-import type { Place } from "./source.ts";
-import { count, quote } from "./words.ts";
+import { PawlError } from "../../base/errors.ts";
+import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "../limits.ts";
+import { jsonBytes } from "../measure.ts";
+import type { Plan } from "../plan.ts";
+import type { Code } from "../report.ts";
+import type { Asset, Attachment, EnvFile, Resolver } from "../resolver.ts";
+import type { Place } from "../source.ts";
+import { count, quote } from "../words.ts";
 
 interface Frozen {
   plan: Plan;

@@ -1,19 +1,19 @@
+import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS } from "../limits.ts";
+import type { MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { type StepSource, UNIT_KEYS } from "../syntax/format.ts";
+import type { Section } from "../syntax/sections.ts";
+import { readDuration, readTimeout } from "../values.ts";
+import { count, quote, suggest } from "../words.ts";
 import { isShellString } from "./commands.ts";
 import { checkFieldsRead } from "./conditions.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
-import { type StepSource, UNIT_KEYS } from "./format.ts";
 import { checkCommand, compileGate } from "./gates.ts";
 import { checkIsolatedMap } from "./isolation.ts";
-import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS } from "./limits.ts";
-import type { MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "./plan.ts";
 import { checkReference, clashingType, earlierResult, itemsOf, partOf, SHAPE_IT, unitResult } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
-import type { Section } from "./sections.ts";
-import type { Place } from "./source.ts";
 import { addOutput, compileUnit } from "./units.ts";
-import { readDuration, readTimeout } from "./values.ts";
-import { count, quote, suggest } from "./words.ts";
 
 type Base = Pick<Step, "id" | "inputs" | "needs" | "if">;
 type Given<K extends keyof StepSource> = NonNullable<StepSource[K]>;

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { isObject } from "../base/json.ts";
-import { count, quote, suggest } from "./words.ts";
+import { isObject } from "../../base/json.ts";
+import { count, quote, suggest } from "../words.ts";
 
 // Valibot's own strict objects, records and unions stop at the first unknown key, take a list for a mapping, pass over
 // keys such as `constructor`, and blur their branches' errors. The shapes here look at the input and hand Valibot a plain

@@ -1,11 +1,11 @@
-import { messageOf } from "../base/errors.ts";
-import { isObject, type Json, type JsonObject } from "../base/json.ts";
-import { danglingRefs, isKnownFormat } from "../base/schema.ts";
-import { MAX_TEXT_BYTES } from "./limits.ts";
-import { jsonBytes } from "./measure.ts";
-import type { Schema } from "./plan.ts";
-import type { Place } from "./source.ts";
-import { count, nearest, quote, suggest } from "./words.ts";
+import { messageOf } from "../../base/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { danglingRefs, isKnownFormat } from "../../base/schema.ts";
+import { MAX_TEXT_BYTES } from "../limits.ts";
+import { jsonBytes } from "../measure.ts";
+import type { Schema } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { count, nearest, quote, suggest } from "../words.ts";
 
 // The validator takes any object for a schema, and passes whatever a misspelt or ill-typed keyword was meant to refuse.
 // So each keyword is checked here, where there is a line to point at.

@@ -1,12 +1,12 @@
+import type { Plan } from "../plan.ts";
+import type { Asset } from "../resolver.ts";
+import type { Place, Source } from "../source.ts";
+import type { Defaults } from "../syntax/format.ts";
+import { readTimeout } from "../values.ts";
 import { readArgv } from "./commands.ts";
 import type { Composer } from "./compose.ts";
 import { Engines, type Machine } from "./engines.ts";
-import type { Defaults } from "./format.ts";
-import type { Plan } from "./plan.ts";
-import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
-import type { Place, Source } from "./source.ts";
-import { readTimeout } from "./values.ts";
 
 /** What a file is frozen with. */
 export interface Setting {

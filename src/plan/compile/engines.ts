@@ -1,9 +1,9 @@
-import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "./config.ts";
-import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "./limits.ts";
-import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "./plan.ts";
-import { AGENTS, BILLED_KEYS } from "./platforms.ts";
-import type { Place } from "./source.ts";
-import { quote, suggest } from "./words.ts";
+import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "../config.ts";
+import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "../limits.ts";
+import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "../plan.ts";
+import { AGENTS, BILLED_KEYS } from "../platforms.ts";
+import type { Place } from "../source.ts";
+import { quote, suggest } from "../words.ts";
 
 /** What this machine and this command have to say about engines. */
 export interface Machine {

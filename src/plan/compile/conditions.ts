@@ -1,11 +1,11 @@
 // A loop's `until` and a gate's `run` are commands. One that can never pass would spend every round or try, so what can
 // be told from its text is refused before the run.
-import { isObject } from "../base/json.ts";
-import type { CommandSource } from "./format.ts";
-import type { Schema } from "./plan.ts";
+import { isObject } from "../../base/json.ts";
+import type { Schema } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { CommandSource } from "../syntax/format.ts";
+import { quote } from "../words.ts";
 import { partOf } from "./results.ts";
-import type { Place } from "./source.ts";
-import { quote } from "./words.ts";
 
 /** A condition as other tools spell one: it starts with a template, or with a value in place of a program. */
 const CONDITION =

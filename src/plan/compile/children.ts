@@ -1,11 +1,11 @@
+import { mustBeGiven, paramErrors } from "../params.ts";
+import type { Binding, ChildUnit, Plan, Schema } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { readBinding } from "../values.ts";
+import { quote } from "../words.ts";
 import type { Draft } from "./draft.ts";
-import { mustBeGiven, paramErrors } from "./params.ts";
-import type { Binding, ChildUnit, Plan, Schema } from "./plan.ts";
 import { clashingType } from "./results.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
-import { readBinding } from "./values.ts";
-import { quote } from "./words.ts";
 
 const CODE = "INPUT_BINDING_INVALID";
 

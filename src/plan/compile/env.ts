@@ -1,12 +1,12 @@
-import type { Json } from "../base/json.ts";
-import { STEERS_PROGRAMS } from "../base/steering.ts";
-import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
-import type { UnitSource } from "./format.ts";
-import { MAX_ENV_ENTRIES } from "./limits.ts";
-import type { Binding, EnvSource, Schema, Unit } from "./plan.ts";
+import type { Json } from "../../base/json.ts";
+import { STEERS_PROGRAMS } from "../../base/steering.ts";
+import { isIssuedKey, isNamedAsCredential } from "../credentials.ts";
+import { MAX_ENV_ENTRIES } from "../limits.ts";
+import type { Binding, EnvSource, Schema, Unit } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { UnitSource } from "../syntax/format.ts";
+import { checkArgument, MENTIONS_SECRET, readBinding } from "../values.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
-import { checkArgument, MENTIONS_SECRET, readBinding } from "./values.ts";
 
 const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
 const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the project's .pawl folder.";

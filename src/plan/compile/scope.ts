@@ -1,9 +1,9 @@
+import type { Config } from "../config.ts";
+import type { Command, Param, Schema } from "../plan.ts";
+import type { Source } from "../source.ts";
+import type { Defaults } from "../syntax/format.ts";
 import type { Composer } from "./compose.ts";
-import type { Config } from "./config.ts";
 import type { Engines } from "./engines.ts";
-import type { Defaults } from "./format.ts";
-import type { Command, Param, Schema } from "./plan.ts";
-import type { Source } from "./source.ts";
 
 /** What the parts of one workflow or task can see while it is frozen. */
 export interface Scope {

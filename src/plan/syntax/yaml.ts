@@ -11,13 +11,13 @@ import {
   type SequenceEvent,
   YAMLException,
 } from "js-yaml";
-import type { Json } from "../base/json.ts";
-import { MAX_NESTING, MAX_PLAN_BYTES, MAX_SOURCE_BYTES } from "./limits.ts";
-import { MOST_PROBLEMS } from "./report.ts";
+import type { Json } from "../../base/json.ts";
+import { MAX_NESTING, MAX_PLAN_BYTES, MAX_SOURCE_BYTES } from "../limits.ts";
+import { MOST_PROBLEMS } from "../report.ts";
+import type { Position, Source, Tree } from "../source.ts";
+import { count, quote } from "../words.ts";
 import type { Path } from "./shape.ts";
-import type { Position, Source, Tree } from "./source.ts";
 import { spellingsOf } from "./spellings.ts";
-import { count, quote } from "./words.ts";
 import { explain, FLATTEN, TOO_DEEP } from "./yaml-errors.ts";
 
 const MOST_PARSED_BYTES = 8 * MAX_SOURCE_BYTES;

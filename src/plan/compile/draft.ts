@@ -1,8 +1,8 @@
-import type { Json } from "../base/json.ts";
-import { type StepSource, UNIT_KEYS, type UnitSource } from "./format.ts";
-import type { Schema } from "./plan.ts";
-import type { Section } from "./sections.ts";
-import type { Place } from "./source.ts";
+import type { Json } from "../../base/json.ts";
+import type { Schema } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { type StepSource, UNIT_KEYS, type UnitSource } from "../syntax/format.ts";
+import type { Section } from "../syntax/sections.ts";
 
 export type UnitKey = keyof UnitSource;
 

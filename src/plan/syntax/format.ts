@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import type { Json, JsonObject } from "../base/json.ts";
-import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "./limits.ts";
-import { FAILURE_REASONS } from "./reasons.ts";
-import { PARAM_NAME, STEP_ID } from "./reference.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "../limits.ts";
+import { FAILURE_REASONS } from "../reasons.ts";
+import { PARAM_NAME, STEP_ID } from "../reference.ts";
 import {
   dictionary,
   dollars,

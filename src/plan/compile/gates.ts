@@ -1,14 +1,14 @@
+import type { Command, Gate, MapStep, Unit, UnitStep } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { CommandSource, StepSource } from "../syntax/format.ts";
+import { checkProse } from "../values.ts";
+import { quote } from "../words.ts";
 import { readArgv } from "./commands.ts";
 import { checkFieldsRead, refuseCondition } from "./conditions.ts";
 import type { Draft } from "./draft.ts";
-import type { CommandSource, StepSource } from "./format.ts";
-import type { Command, Gate, MapStep, Unit, UnitStep } from "./plan.ts";
 import { defaultModel } from "./prompts.ts";
 import { unitResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
-import { checkProse } from "./values.ts";
-import { quote } from "./words.ts";
 
 type GateSource = NonNullable<StepSource["gate"]>;
 

@@ -1,5 +1,5 @@
 import type { YAMLException } from "js-yaml";
-import { MAX_NESTING } from "./limits.ts";
+import { MAX_NESTING } from "../limits.ts";
 
 export const TOO_DEEP: string = `The YAML nests more than ${MAX_NESTING} levels deep`;
 export const FLATTEN = "Flatten it, or keep the data in a file that a step reads.";

@@ -1,19 +1,19 @@
-import { isObject } from "../base/json.ts";
+import { isObject } from "../../base/json.ts";
+import { MAX_STEPS } from "../limits.ts";
+import type { Plan, Step } from "../plan.ts";
+import { checkShape, Place, type Source, TOP, type Tree } from "../source.ts";
+import { type WorkflowSource, workflowShape } from "../syntax/format.ts";
+import { type Markdown, readSections, type Section, splitMarkdown } from "../syntax/sections.ts";
+import { respellWorkflow } from "../syntax/spellings.ts";
+import { parseYaml } from "../syntax/yaml.ts";
+import { readParams } from "../values.ts";
+import { quote } from "../words.ts";
 import { checkCostIsKnown } from "./budget.ts";
-import { type WorkflowSource, workflowShape } from "./format.ts";
-import { MAX_STEPS } from "./limits.ts";
-import type { Plan, Step } from "./plan.ts";
 import { checkReference, stepResult } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
-import { type Markdown, readSections, type Section, splitMarkdown } from "./sections.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
-import { checkShape, Place, type Source, TOP, type Tree } from "./source.ts";
-import { respellWorkflow } from "./spellings.ts";
 import { compileStep } from "./steps.ts";
-import { readParams } from "./values.ts";
-import { quote } from "./words.ts";
-import { parseYaml } from "./yaml.ts";
 
 export const THE_FORMAT =
   "A workflow is a .md file that starts with `---`, `steps: [{ id: review }]`, `---` on three lines, " +

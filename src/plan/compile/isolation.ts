@@ -1,8 +1,8 @@
+import type { Command, MapStep, Unit } from "../plan.ts";
+import type { Place } from "../source.ts";
 import { readArgv } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
-import type { Command, MapStep, Unit } from "./plan.ts";
 import type { Scope } from "./scope.ts";
-import type { Place } from "./source.ts";
 
 const KEEP_APART = "Use `isolation: worktree` without `land`, so that what it writes stays out of your folder.";
 const ADD_WORKTREE = "Add `isolation: worktree`, or remove it.";

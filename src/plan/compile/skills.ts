@@ -1,9 +1,9 @@
+import { MAX_TEXT_BYTES } from "../limits.ts";
+import type { PromptUnit } from "../plan.ts";
+import type { Attachment } from "../resolver.ts";
+import { count } from "../words.ts";
 import type { Draft } from "./draft.ts";
-import { MAX_TEXT_BYTES } from "./limits.ts";
-import type { PromptUnit } from "./plan.ts";
-import type { Attachment } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
-import { count } from "./words.ts";
 
 const MOST_LISTED_FILES = 50;
 

@@ -1,16 +1,16 @@
-import { isObject, type Json } from "../base/json.ts";
+import { isObject, type Json } from "../../base/json.ts";
+import { MAX_TEXT_BYTES } from "../limits.ts";
+import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "../plan.ts";
+import { isReference, parseReference } from "../reference.ts";
+import type { Asset } from "../resolver.ts";
+import { type Place, TOP } from "../source.ts";
+import { joinLines, splitMarkdown } from "../syntax/sections.ts";
+import { checkProse } from "../values.ts";
+import { quote, suggest } from "../words.ts";
 import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
-import { MAX_TEXT_BYTES } from "./limits.ts";
-import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "./plan.ts";
-import { isReference, parseReference } from "./reference.ts";
-import type { Asset } from "./resolver.ts";
 import type { Scope } from "./scope.ts";
-import { joinLines, splitMarkdown } from "./sections.ts";
 import { attachSkills } from "./skills.ts";
-import { type Place, TOP } from "./source.ts";
-import { checkProse } from "./values.ts";
-import { quote, suggest } from "./words.ts";
 
 const PLACEHOLDER = /\$(?:ARGUMENTS\b|([1-9])(?!\d))/g;
 

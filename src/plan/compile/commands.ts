@@ -1,8 +1,8 @@
-import type { CommandSource, UnitSource } from "./format.ts";
-import type { Command } from "./plan.ts";
-import type { Place } from "./source.ts";
-import { checkArgument } from "./values.ts";
-import { quote } from "./words.ts";
+import type { Command } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { CommandSource, UnitSource } from "../syntax/format.ts";
+import { checkArgument } from "../values.ts";
+import { quote } from "../words.ts";
 
 type Shell = NonNullable<UnitSource["shell"]>;
 

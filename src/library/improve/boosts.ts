@@ -1,4 +1,4 @@
-// Every search reads this, so the votes are summed beforehand into a small file (improve/votes.ts).
+// Every search reads this, so the votes are summed beforehand into a small file (votes.ts).
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../bundles.ts";

@@ -1,12 +1,12 @@
-import { messageOf } from "../base/errors.ts";
-import { findCredential } from "./credentials.ts";
-import type { TaskSource } from "./format.ts";
-import { MAX_SCHEDULES } from "./limits.ts";
-import { mustBeGiven, paramErrors } from "./params.ts";
-import type { Plan, Schedule } from "./plan.ts";
+import { messageOf } from "../../base/errors.ts";
+import { findCredential } from "../credentials.ts";
+import { MAX_SCHEDULES } from "../limits.ts";
+import { mustBeGiven, paramErrors } from "../params.ts";
+import type { Plan, Schedule } from "../plan.ts";
+import type { Place } from "../source.ts";
+import type { TaskSource } from "../syntax/format.ts";
+import { quote } from "../words.ts";
 import type { Setting } from "./setting.ts";
-import type { Place } from "./source.ts";
-import { quote } from "./words.ts";
 
 const THE_FIELDS = 'Write minute, hour, day of month, month and day of week: "0 3 * * *" is 03:00 each day.';
 

@@ -1,5 +1,5 @@
-import type { Position, Source } from "./source.ts";
-import { quote, suggest } from "./words.ts";
+import type { Position, Source } from "../source.ts";
+import { quote, suggest } from "../words.ts";
 
 export interface Section {
   at: Position;
