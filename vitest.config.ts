@@ -17,7 +17,9 @@ export default defineConfig({
       project("core", ["test/**/*.test.ts"], {
         exclude: ["test/agents/**", "test/packaging/**", BROWSER, ONLY_POSTGRES],
       }),
-      project("postgres", ["test/kernel/*.test.ts", ONLY_POSTGRES], { globalSetup: "test/support/cluster.ts" }),
+      project("postgres", ["test/kernel/*.test.ts", "test/web/views.test.ts", ONLY_POSTGRES], {
+        globalSetup: "test/support/cluster.ts",
+      }),
       project("agents", ["test/agents/*.test.ts"]),
       project("browser", [BROWSER]),
       project("packaging", ["test/packaging/*.test.ts"]),

@@ -32,7 +32,6 @@ export { projectRoot } from "./home.ts";
 export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
 export type * from "./views.ts";
-export { directWaits } from "./waits.ts";
 export type * from "./worktrees/views.ts";
 export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 

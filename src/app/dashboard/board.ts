@@ -12,6 +12,7 @@ import { cardsOf, rowOf, some } from "./cards.ts";
 import { Cells } from "./cells.ts";
 import { History, type Span } from "./history.ts";
 import { outlineOf } from "./outline.ts";
+import { Recent } from "./recent.ts";
 import type { RunFrame, RunHead, StepCard, StepOutline } from "./views.ts";
 
 const LIMITS = { units: "maxUnits", tokens: "maxTokens", costUsd: "maxCostUsd" } as const;
@@ -158,26 +159,19 @@ export class Board {
   }
 }
 
-const KEPT = 64;
+const KEPT = 100;
 
 /** The boards that were last asked for. */
 export class Boards {
   readonly #session: Session;
-  readonly #boards = new Map<string, Promise<Board>>();
+  readonly #boards = new Recent<Board>(KEPT);
 
   constructor(session: Session) {
     this.#session = session;
   }
 
   async look<Seen>(id: string, at: (board: Board) => Seen): Promise<Awaited<Seen>> {
-    const board = this.#boards.get(id) ?? Board.open(this.#session, id);
-    this.#boards.delete(id);
-    this.#boards.set(id, board);
-    if (this.#boards.size > KEPT) this.#boards.delete(this.#boards.keys().next().value as string);
-    const opened = await board.catch((error) => {
-      this.#boards.delete(id);
-      throw error;
-    });
-    return await opened.look(at);
+    const board = await this.#boards.get(id, () => Board.open(this.#session, id));
+    return await board.look(at);
   }
 }

@@ -2,7 +2,7 @@ import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { isChore, type Span } from "./history.ts";
+import { isChore, isWork, type Span } from "./history.ts";
 import type { CellPatch, CellState } from "./views.ts";
 
 /** The state of each item of one map, and the revision in which it last changed. */
@@ -66,7 +66,8 @@ export class Cells {
     else if (event.type === "note" && this.#isPlan) this.#applyNote(event.data as Note);
     else if (event.type === "run.resumed") {
       for (const step of this.grids.keys()) {
-        if (!this.#final.has(step)) this.#change(step, (state) => (state === "completed" ? state : "pending"));
+        if (!this.#final.has(step))
+          this.#change(step, (state) => (state === "completed" || state === "waiting" ? state : "pending"));
       }
     }
   }
@@ -75,10 +76,11 @@ export class Cells {
     this.#grid(step).set(index, state, this.revision);
   }
 
-  #stateOf({ type }: RunEvent, { kind, status, at }: Span): CellState {
+  #stateOf({ type }: RunEvent, span: Span): CellState {
+    const { status, at } = span;
     if (type === "step.retrying") return "waiting";
     if (status === "failed") return "failed";
-    if (status === undefined) return kind === "work" || kind === "gate" || kind === "child" ? "running" : "waiting";
+    if (status === undefined) return isWork(span) ? "running" : "waiting";
     const isDone = at.part === "land" || (at.part === undefined && !this.#gated.has(at.step));
     return isDone ? "completed" : "running";
   }

@@ -2,7 +2,7 @@ import type { Json } from "../../base/json.ts";
 import type { Excerpt } from "./views.ts";
 
 /** A browser lays out more than this slowly. */
-const LONGEST = 200_000;
+export const LONGEST = 200_000;
 
 /** Text as it is, and any other value as indented JSON. */
 export function excerpt(value: Json): Excerpt {

@@ -85,7 +85,8 @@ export class History {
       this.#stoppedAt = undefined;
     } else if (event.type.startsWith("run.") && event.type !== "run.created") {
       this.#stoppedAt = event.at;
-      for (const span of this.#open.values()) this.#close(span, event.at);
+      // A wait outlives a stop, and is not announced again.
+      for (const span of this.#open.values()) if (isWork(span)) this.#close(span, event.at);
     }
     return undefined;
   }
@@ -167,6 +168,10 @@ export class History {
 
 export function laneName({ step, round, index }: UnitName): string {
   return formatName({ step, round, index });
+}
+
+export function isWork({ kind }: Span): boolean {
+  return kind === "work" || kind === "gate" || kind === "child";
 }
 
 /** The interpreter's own bookkeeping, such as a snapshot. It is of interest only when it fails. */

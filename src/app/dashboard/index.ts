@@ -7,9 +7,10 @@ import { diff } from "../worktrees/work.ts";
 import { Boards } from "./board.ts";
 import { excerpt } from "./excerpt.ts";
 import { live } from "./live.ts";
-import { attention, facets, runPage } from "./runs.ts";
+import { unitLog } from "./log.ts";
+import { RunList } from "./runs.ts";
 import { timelineOf } from "./timeline.ts";
-import { unitDetail, unitDiff, unitLog } from "./unit.ts";
+import { unitDetail, unitDiff } from "./unit.ts";
 import type {
   Attention,
   Evidence,
@@ -22,9 +23,6 @@ import type {
   UnitDetail,
   Work,
 } from "./views.ts";
-
-/** Finding them reads every run. */
-const FACETS_KEPT_MS = 15_000;
 
 /** What a dashboard reads. None of it changes a run. */
 export interface Dashboard {
@@ -48,14 +46,11 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
   const { kernel } = session;
   await kernel.ready();
   const boards = new Boards(session);
-  let counted: { at: number; facets: Promise<Facets> } | undefined;
+  const list = new RunList(kernel, boards);
   return {
-    runs: (query) => runPage(kernel, query),
-    facets() {
-      if (!counted || Date.now() - counted.at > FACETS_KEPT_MS) counted = { at: Date.now(), facets: facets(kernel) };
-      return counted.facets;
-    },
-    attention: () => attention(kernel, boards),
+    runs: (query) => list.page(query),
+    facets: () => list.facets(),
+    attention: () => list.attention(),
     live: (cursors, signal) => live(kernel, boards, cursors, signal),
     async output(id) {
       const { summary } = await summarize(kernel, await kernel.get(id), {}, true);

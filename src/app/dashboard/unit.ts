@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import { formatName, parseName } from "../../flow/names.ts";
@@ -8,17 +7,14 @@ import type { Verdict } from "../../units/types.ts";
 import { errorView } from "../inspect/summary.ts";
 import { changesOf } from "../people/questions.ts";
 import type { Session } from "../session.ts";
-import type { LogEntry } from "../views.ts";
-import { RunLog } from "../workers/run-log.ts";
 import { diff } from "../worktrees/work.ts";
 import { askedOf } from "./asked.ts";
 import type { Board } from "./board.ts";
 import { spendOf } from "./cards.ts";
 import { excerpt } from "./excerpt.ts";
-import { isChore, type Lane, laneName, type Span } from "./history.ts";
+import { isChore, isWork, type Lane, laneName, type Span } from "./history.ts";
 import type { AttemptView, Excerpt, StepCard, UnitDetail, VerdictView } from "./views.ts";
 
-const LOG_POLL_MS = 250;
 const CHECKERS: Record<string, VerdictView["by"]> = {
   check: "command",
   judge: "judge",
@@ -27,7 +23,7 @@ const CHECKERS: Record<string, VerdictView["by"]> = {
 };
 
 /** `unit` is a step's id, or the name of one of its items or rounds. It need not have begun. */
-function locate({ id, plan, history, cards }: Board, unit: string): { step: string; lane: Lane | undefined } {
+export function locate({ id, plan, history, cards }: Board, unit: string): { step: string; lane: Lane | undefined } {
   const lane = history.lanes.get(unit);
   const step = lane?.at.step ?? (plan ? parseName(unit)?.step : unit.replace(/\[\d+\]$/, ""));
   if (step !== undefined && cards.some((card) => card.id === step)) return { step, lane };
@@ -44,20 +40,26 @@ export async function unitDetail(session: Session, board: Board, unit: string): 
   const seq = watch.steps.get(unit)?.outputSeq ?? own?.seq;
   const result = seq === undefined ? undefined : ((await session.kernel.value(board.id, seq)) as Json | undefined);
   const rounds = unit === id && work?.kind === "unit" && work.repeat ? (history.spans.get(id) ?? []) : [];
-  const isQueued = work?.kind === "map" && work.queue !== undefined && work.unit.kind !== "child";
+  const child = spans.findLast((span) => span.child)?.child;
+  const isQueued = child !== undefined && work?.kind === "map" && work.queue !== undefined;
   return {
     unit,
     step: id,
     item: lane?.item,
     ...standingOf(board, id, unit, lane),
     asked: work && (await askedOf(session, board, work, lane)),
-    attempts: spans.filter((span) => !isChore(span)).map((span) => attemptOf(span, end !== undefined)),
+    attempts: spans.filter((span) => !isChore(span)).map((span) => attemptOf(span, end)),
     verdicts: lane ? await verdictsOf(session, board.id, lane) : [],
     result: result === undefined ? undefined : excerpt(result),
-    child: isQueued ? undefined : spans.findLast(({ child }) => child)?.child,
+    child: isQueued ? await childOf(session, child) : child,
     rounds: [...new Set(rounds.map(({ at }) => laneName(at)))],
     hasDiff: hasWorktree(board, lane) || Boolean(lane?.question?.shown),
   };
+}
+
+/** The run of a queued item stands for its unit, so only a child that it starts is the unit's child. */
+async function childOf({ kernel }: Session, item: string): Promise<string | undefined> {
+  return (await kernel.tree(item)).find(({ parent }) => parent === item)?.id;
 }
 
 type Standing = Pick<UnitDetail, "status" | "error" | "usage">;
@@ -80,11 +82,12 @@ function standingOf({ cards, cells }: Board, step: string, unit: string, lane: L
   return { status, usage, error: status === "failed" && failure ? errorView(failure) : undefined };
 }
 
-function attemptOf({ name, kind, attempt, start, end, status, usage, error }: Span, isStopped: boolean): AttemptView {
-  const going = kind === "work" || kind === "gate" || kind === "child" ? "running" : "waiting";
+function attemptOf(span: Span, stoppedAt: number | undefined): AttemptView {
+  const { name, kind, attempt, start, end = stoppedAt, status, usage, error } = span;
+  const going = isWork(span) ? "running" : "waiting";
   return {
     ...{ name, kind, attempt, start, end },
-    status: status ?? (end === undefined && !isStopped ? going : "interrupted"),
+    status: status ?? (end === undefined ? going : "interrupted"),
     usage: spendOf(usage),
     error: error && errorView(error),
   };
@@ -123,27 +126,4 @@ export async function unitDiff(session: Session, board: Board, unit: string): Pr
   const changes = lane?.question && (await changesOf(session, { run: board.id, note: lane.question }));
   if (changes?.diffError) throw new PawlError("DIFF_FAILED", changes.diffError);
   return excerpt(changes?.diff ?? "");
-}
-
-/** What one unit and its checks have printed, and then what they print, until the signal aborts. */
-export async function* unitLog(
-  session: Session,
-  board: Board,
-  unit: string,
-  signal: AbortSignal,
-): AsyncGenerator<LogEntry[]> {
-  const { step } = locate(board, unit);
-  const isOwn = (name: string): boolean => (board.plan ? laneName(parseName(name) ?? { step: "" }) : name) === unit;
-  const log = new RunLog(session, board.id, board.plan, { path: [] }, [board.plan ? step : unit], isOwn);
-  for (let isFirst = true; !signal.aborted; isFirst = false) {
-    let batch: LogEntry[] = [];
-    for await (const entry of log.read()) {
-      if (entry.path.length === 1) batch.push(entry);
-      if (batch.length < 100) continue;
-      yield batch;
-      batch = [];
-    }
-    if (isFirst || batch.length > 0) yield batch;
-    await sleep(LOG_POLL_MS);
-  }
 }

@@ -44,7 +44,7 @@ const STATUSES = [
   "canceled",
 ] as const;
 /** Fewer than the boards that are kept. */
-const MOST_FOLLOWED = 32;
+const MOST_FOLLOWED = 64;
 
 /** A run on a queue is left to its workers. */
 async function carryOn({ app, detach }: Services, id: string): Promise<void> {

@@ -88,7 +88,14 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
   const frame = useRef<HTMLDivElement>(null);
   const room = useWidth(frame);
   const isDown = room > 0 && room < NARROW;
-  const shown = useMemo(() => outline.filter(({ id }) => steps.has(id)), [outline]);
+  // The run of a queued item has only one of its plan's steps.
+  const shown = useMemo(
+    () =>
+      outline
+        .filter(({ id }) => steps.has(id))
+        .map((step) => ({ ...step, after: step.after.filter((id) => steps.has(id)) })),
+    [outline],
+  );
   const { width, height, centre, edges } = useMemo(() => place(shown, isDown), [shown, isDown]);
   const zoom = Math.max(LEAST_ZOOM, Math.min(1, (room - 1) / width));
   const now = useNow(isGoing(head.status));

@@ -1,6 +1,6 @@
 import { Bot, Check, CirclePause, Hand, Radio, Server, X } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { QuestionView, RunHead } from "../../../app/index.ts";
 import { call } from "../lib/api.ts";
 import { count, facts } from "../lib/format.ts";
@@ -14,6 +14,8 @@ export function Needs({ head }: { head: RunHead }): JSX.Element {
   const { id, status, error, questions, briefs, signals, unserved, isCode, queue } = head;
   const [chosen, setChosen] = useState<string>();
   const question = questions.first.find(({ name }) => name === chosen) ?? questions.first[0];
+  // A question that comes later must not take the place of the one being read.
+  useEffect(() => setChosen(question?.name), [question?.name]);
   return (
     <>
       {status !== "canceled" && <Problem error={error} tone={status} />}

@@ -57,10 +57,13 @@ function MapSection({ run, step }: { run: LiveRun; step: StepCard }): JSX.Elemen
   const [opened, setOpened] = useState<string>();
   const { total = 0, done = 0, failed = 0 } = step.items ?? {};
   const mayHaveChildren = !run.outline || run.outline.some((each) => each.id === step.id && each.kind === "child");
-  const lines = [
-    ...step.failures.map(({ unit, item, message }) => ({ unit, item, text: message, status: "failed" as const })),
-    ...step.active.map(({ unit, item, activity }) => ({ unit, item, text: activity, status: "running" as const })),
-  ];
+  const line = (status: "failed" | "running", unit: string, item = unit, text = ""): JSX.Element => (
+    <a key={unit} href={unitLink(id, unit)} title={text} onClick={() => setOpened(unit)} data-row>
+      <StatusIcon status={status} />
+      <strong>{plain(item)}</strong>
+      <span class="soft">{plain(text)}</span>
+    </a>
+  );
   return (
     <section class="card section" aria-label={`Items of ${step.id}`}>
       <header>
@@ -71,17 +74,10 @@ function MapSection({ run, step }: { run: LiveRun; step: StepCard }): JSX.Elemen
         </span>
       </header>
       <Grid run={run} step={step} onOpen={setOpened} />
-      {lines.length > 0 && (
-        <div class="list">
-          {lines.map(({ unit, item, text = "", status }) => (
-            <a key={status + unit} href={unitLink(id, unit)} onClick={() => setOpened(unit)} data-row>
-              <StatusIcon status={status} />
-              <strong>{plain(item ?? unit)}</strong>
-              <span class="soft">{plain(text)}</span>
-            </a>
-          ))}
-        </div>
-      )}
+      <div class="list">{step.failures.map(({ unit, item, message }) => line("failed", unit, item, message))}</div>
+      <div class="list active">
+        {step.active.map(({ unit, item, activity }) => line("running", unit, item, activity))}
+      </div>
       {opened && mayHaveChildren && <ItemChild run={run} unit={opened} />}
     </section>
   );

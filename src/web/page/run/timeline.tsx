@@ -22,6 +22,12 @@ const KINDS: Record<Bar["kind"], string> = {
   limit: "rate limit",
 };
 
+function classOf({ kind, failed }: Bar): string {
+  if (failed) return "failed";
+  if (kind === "gate") return kind;
+  return isWork(kind) ? "work" : "wait";
+}
+
 export function Timeline({ run }: { run: LiveRun }): JSX.Element {
   return (
     <Loaded query={useQuery("timeline", { run: run.head.id }, { version: run.cursor })}>
@@ -96,7 +102,7 @@ function Chart({ run, times }: { run: LiveRun; times: Times }): JSX.Element {
                   {bars.map((bar, index) => (
                     <a
                       key={index}
-                      class={`${isWork(bar.kind) ? bar.kind : "wait"}${bar.failed ? " failed" : ""}`}
+                      class={classOf(bar)}
                       style={box(bar)}
                       href={unitLink(id, bar.unit)}
                       tabIndex={-1}

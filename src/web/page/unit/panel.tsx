@@ -61,7 +61,12 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
         <Status status={status} />
       </header>
       <div class="buttons soft">
-        {unit !== detail.step && <a href={unitLink(id, detail.step)}>{item === undefined ? detail.step : unit}</a>}
+        {unit !== detail.step && (
+          <span>
+            <a href={unitLink(id, detail.step)}>{detail.step}</a>
+            {unit.slice(detail.step.length)}
+          </span>
+        )}
         {spend(detail.usage)}
         {child && <a href={link(["runs", child])}>Open the child run</a>}
         {rounds.map((round) => (

@@ -1,0 +1,183 @@
+// The PostgreSQL project runs this file too.
+import { expect, inject, test } from "vitest";
+import { awaits, BROKEN, fromRun, gives, project, step, useModel } from "../flow/project.ts";
+import { type Sandbox, sandbox, until } from "../support/pawl.ts";
+import { program, reaches, startUi } from "./support.ts";
+
+async function onStore(box: Sandbox) {
+  const cluster = inject("postgres");
+  if (cluster) box.env.PAWL_DATABASE_URL = await newDatabase(cluster);
+  return box;
+}
+
+async function newDatabase(cluster: string) {
+  const { default: pg } = await import("pg");
+  const [client, name] = [new pg.Client(cluster), `web_${crypto.randomUUID().slice(0, 8)}`];
+  await client.connect();
+  await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
+  return new URL(name, cluster).href;
+}
+
+function lettersOf(frames: any[]) {
+  const letters: string[] = [];
+  for (const { from, states } of frames.flatMap(({ cells }) => cells)) letters.splice(from, states.length, ...states);
+  return letters.join("");
+}
+
+test("a live run is told in increments, which add up to the whole and go on from a cursor", async () => {
+  const each = `${awaits("go$PAWL_ITEM")}; echo "printed by $PAWL_ITEM"; [ $PAWL_ITEM != b ]`;
+  const box = await onStore(
+    project([
+      step("first"),
+      step("each", each, { map: { over: ["a", "b", "c"], concurrency: 2 }, on_error: "continue" }),
+    ]),
+  );
+  const { id } = await box.json("run", "w.md", "--detach");
+  const ui = await startUi(box);
+  const frames = await ui.listen("live", { runs: [{ run: id }] });
+  await until(() => lettersOf(frames) === "rrp");
+  const { cursor } = frames.at(-1);
+  const log = await ui.listen("log", { run: id, unit: "each[1]" });
+
+  box.write({ gob: "" });
+  await until(() => lettersOf(frames) === "rfr");
+  box.write({ goa: "", goc: "" });
+  await until(() => frames.at(-1).head?.status === "completed" && lettersOf(frames) === "cfc");
+
+  expect(frames[0].outline).toMatchObject([
+    { id: "first", after: [] },
+    { id: "each", after: ["first"], marks: ["map"] },
+  ]);
+  const later = await ui.listen("live", { runs: [{ run: id, cursor }] });
+  expect(await until(() => later[0])).toMatchObject({
+    isWhole: false,
+    steps: [{ id: "each", items: { total: 3, done: 3, failed: 1 }, failures: [{ unit: "each[1]", item: "b" }] }],
+  });
+  expect(lettersOf([await ui.frame(id)])).toBe("cfc");
+  await until(() => log.flat().length > 0);
+  expect(
+    log
+      .flat()
+      .map(({ text }) => text)
+      .join(""),
+  ).toBe("printed by b\n");
+  expect(await ui.call("unit", { run: id, unit: "each[1]" })).toMatchObject({
+    status: "failed",
+    error: { code: "NON_ZERO_EXIT" },
+    asked: { kind: "command", text: expect.stringContaining(each) },
+  });
+});
+
+test("a unit has the prompt that its model was sent, each verdict, and its share of the tokens", async () => {
+  const review = {
+    id: "review",
+    inputs: ["steps.list.output"],
+    map: { over: "steps.list.output" },
+    gate: { each: true, max_loops: 2 },
+  };
+  const plan = {
+    params: { tone: { type: "string", default: "plain" } },
+    steps: [gives("list", ["x.ts", "y.ts"]), review],
+  };
+  const box = await onStore(project(plan, {}, "## review\nReview it.\n### gate\nIt is exact.\n"));
+  const model = await useModel(box, ({ text }) => {
+    if (!text.includes("You are the judge")) return text.includes("Name the line") ? "line 4" : "vague";
+    const complete = text.includes("line 4") || text.includes("(index 0)");
+    return JSON.stringify({ complete, missing: [], feedback: complete ? "" : "Name the line" });
+  });
+  const { id, usage } = await box.json("run", "w.md");
+  const ui = await startUi(box);
+
+  const unit = await ui.call("unit", { run: id, unit: "review[1]" });
+
+  expect(unit.asked.text).toContain("Name the line");
+  expect(model.requests.map(({ body }) => body.messages.at(-1).content)).toContain(unit.asked.text);
+  expect(unit).toMatchObject({ item: "y.ts", status: "completed", result: { text: "line 4" }, usage: { tokens: 60 } });
+  expect(unit.attempts.map(({ name }: any) => name)).toEqual([
+    "review[1]",
+    "review[1]/judge",
+    "review[1]@2",
+    "review[1]@2/judge",
+  ]);
+  expect(unit.verdicts).toMatchObject([
+    { try: 1, by: "judge", passed: false, feedback: "Name the line" },
+    { try: 2, by: "judge", passed: true },
+  ]);
+  expect((await ui.frame(id)).steps.map((each: any) => each.usage.tokens)).toEqual([0, usage.tokens]);
+});
+
+test("the timeline has the critical path, the waits and the stop before a resume", async () => {
+  const box = await onStore(
+    project([
+      step("start"),
+      step("quick", "touch quick", { needs: ["start"] }),
+      step("slow", `${awaits("quick")}; ${fromRun(2)}`, { needs: ["start"], retry: { max: 1 } }),
+      step("end", BROKEN, { needs: ["quick", "slow"] }),
+    ]),
+  );
+  const { id } = await box.json("run", "w.md");
+  const ui = await startUi(box);
+  box.write({ mended: "" });
+
+  await ui.call("resume", { run: id });
+  await reaches(box, id, "completed");
+
+  const { rows, stops } = await ui.call("timeline", { run: id });
+  const bars = (index: number) => rows[index].tracks.flat().map(({ kind, failed }: any) => (failed ? "failed" : kind));
+  expect(rows.filter((row: any) => row.isCritical).map((row: any) => row.step)).toEqual(["start", "slow", "end"]);
+  expect([bars(2), bars(3), stops.length]).toEqual([["failed", "backoff", "work"], ["failed", "work"], 1]);
+});
+
+test("a child's question is on top, and its answer drives the run in its own folder after the dashboard has ended", async () => {
+  const ask = step("ask", "echo draft", { gate: { human: "Send it?" } });
+  const box = await onStore(
+    project(
+      [{ id: "inner", uses: "./child.md" }, { id: "wait", wait: { signal: "sent" } }, step("last", awaits("go"))],
+      {
+        child: [ask],
+      },
+    ),
+  );
+  box.write({ "other/.pawl/keep": "", "other/w.md": box.read("w.md"), "other/child.md": box.read("child.md") });
+  const { id } = (await box.sh("pawl run w.md --json", { cwd: "other" })).json;
+  const ui = await startUi(box);
+
+  const [{ question, ...waiting }] = await ui.call("attention");
+  expect(waiting).toMatchObject({ id, project: box.path("other"), questions: 1 });
+  expect(await ui.call("question", { run: id, name: question.name })).toMatchObject({ result: { text: "draft" } });
+  await expect(ui.call("answer", { run: id, name: question.name, approved: false })).rejects.toMatchObject({
+    code: "USAGE",
+  });
+  await ui.call("answer", { run: id, name: question.name, approved: true });
+  expect(await ui.call("attention")).toEqual([]);
+  await ui.call("signal", { run: id, name: "sent", payload: '{"to": "all"}' });
+  await ui.process.kill("SIGINT");
+  box.write({ "other/go": "" });
+
+  await reaches(box, id, "completed");
+  expect([box.lines("other/ran"), await box.json("output", id, "wait")]).toEqual([["ask", "last"], { to: "all" }]);
+});
+
+test("workflows in code are listed, filtered and paged, and a map of theirs is one step", async () => {
+  const body = `await step.map({ name: "price" }, [1, 2, 3], (n) => n * 2); await step.run({ name: "user[70000]" }, () => 1);`;
+  const more = `const idle = defineWorkflow({ name: "idle" }, () => {});
+    await Promise.all(Array.from({ length: 70 }, (_, n) => pawl.start(idle, n))); await pawl.run(job, null)`;
+  const box = await onStore(sandbox({ "job.mjs": program(body, more) }));
+  expect(await box.sh("node job.mjs")).toMatchObject({ code: 0 });
+  const ui = await startUi(box);
+
+  const first = await ui.call("runs", { status: "pending" });
+  const second = await ui.call("runs", { status: "pending", before: first.next });
+  const ids = [...first.runs, ...second.runs].map(({ id }) => id);
+  expect([first.runs.length, new Set(ids).size, ids.length, second.next]).toEqual([50, 70, 70, null]);
+  expect((await ui.call("facets")).workflows).toEqual(["idle", "job"]);
+  expect((await ui.frame(ids[0])).head).toMatchObject({ isCode: true, unserved: "default" });
+
+  const [{ id }] = (await ui.call("runs", { workflow: "job" })).runs;
+  expect(await ui.frame(id)).toMatchObject({
+    steps: [{ id: "price", status: "completed", items: { total: 3, done: 3 } }, { id: "user[70000]" }],
+    cells: [{ step: "price", states: "ccc" }],
+  });
+  expect(await ui.call("unit", { run: id, unit: "price[2]" })).toMatchObject({ result: { text: "6" } });
+  expect((await ui.call("timeline", { run: id })).rows).toMatchObject([{ isCritical: true }, { isCritical: true }]);
+});
