@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
@@ -25,12 +24,9 @@ export async function cancel(session: Session, id: string): Promise<void> {
   await endProcesses(runsFolder, ids);
   // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
   const since = Date.now();
-  for (let run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
+  for (const run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
     const patienceMs = session.isShared && run.queue !== null ? WORKER_PATIENCE_MS : OWNER_PATIENCE_MS;
-    for (; run.status === "canceled" && kernel.isHeld(run); run = await kernel.get(run.id)) {
-      if (Date.now() - since > patienceMs) break;
-      await sleep(20);
-    }
+    await kernel.released(run.id, () => Date.now() - since <= patienceMs);
   }
   if ((await kernel.get(id)).status === "canceled") await endProcesses(runsFolder, ids);
 }

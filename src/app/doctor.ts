@@ -1,7 +1,9 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, PawlError } from "../base/errors.ts";
+import { openSqlite } from "../base/sqlite.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, BILLED_KEYS, TESTED_VERSIONS } from "../plan/platforms.ts";
@@ -17,6 +19,9 @@ export interface Finding {
 }
 
 type Verdict = Omit<Finding, "name">;
+
+/** About what a new database and a short run take. */
+const PROBE_BYTES = 256 * 1024;
 
 async function examine(name: string, look: () => Verdict | Promise<Verdict>): Promise<Finding> {
   try {
@@ -76,15 +81,42 @@ function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promis
   return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
 }
 
+/** Only a write shows a full disk, a quota and a read-only mount alike. */
+function folderVerdict(folder: string): Verdict {
+  const probe = join(folder, `doctor.${process.pid}`);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(probe, Buffer.alloc(PROBE_BYTES));
+    return { ok: true, detail: folder };
+  } catch (error) {
+    const hint = "Make room on its disk, and make it writable.";
+    return { ok: false, detail: `${folder} cannot be written: ${messageOf(error)}`, hint };
+  } finally {
+    if (existsSync(probe)) rmSync(probe);
+  }
+}
+
+/** A command meets damage only in the pages that it reads, so this reads them all. */
+async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
+  await kernel.ready();
+  if (isShared) return { ok: true, detail: database };
+  const handle = openSqlite(database);
+  try {
+    const [row] = handle.prepare("PRAGMA integrity_check(1)").all() as [{ integrity_check: string }];
+    if (row.integrity_check === "ok") return { ok: true, detail: database };
+    return { ok: false, detail: `${database} is damaged`, hint: "Restore it from a backup." };
+  } finally {
+    handle.close();
+  }
+}
+
 /** Looks at the machine. It calls no model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
   const findings = [
     { name: "node", ok: true, detail: `${process.version} on ${process.platform}` },
-    await examine("database", async () => {
-      await session.kernel.find("", 1);
-      return { ok: true, detail: session.database };
-    }),
+    await examine("state folder", () => folderVerdict(session.stateFolder)),
+    await examine("database", () => databaseVerdict(session)),
     await examine("configuration", () => {
       engines = loadConfig(session).engines;
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };

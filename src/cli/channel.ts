@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs";
 import { type Line, paint } from "./text.ts";
 
 // The reader went away, or the terminal did.
@@ -11,13 +12,18 @@ export class Channel {
   readonly live: boolean;
   /** Whether anything has been written. */
   used = false;
+  /** The command that prints it all again, should it be lost. */
+  repeat: string | undefined;
   readonly #closed = new AbortController();
+  /** Its descriptor, if it is a file. */
+  readonly #file: number | undefined;
   #flushed = Promise.resolve();
 
-  constructor(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv) {
+  constructor(stream: NodeJS.WriteStream & { fd?: number }, env: NodeJS.ProcessEnv) {
     this.stream = stream;
     this.live = stream.isTTY === true && env.TERM !== "dumb";
     this.color = this.live && !env.NO_COLOR;
+    this.#file = stream.fd !== undefined && fstatSync(stream.fd).isFile() ? stream.fd : undefined;
     stream.on("error", (error) => this.#closed.abort(error));
   }
 
@@ -36,9 +42,8 @@ export class Channel {
   write(text: string): void {
     if (text === "" || this.closed.aborted) return;
     this.used = true;
-    this.#flushed = new Promise((resolve) => {
-      this.stream.write(text, (error) => resolve(error ? this.#closed.abort(error) : undefined));
-    });
+    if (this.#file === undefined) this.#flushed = this.#writeToStream(text);
+    else this.#writeToFile(this.#file, text);
   }
 
   print(lines: Line[]): void {
@@ -48,5 +53,20 @@ export class Channel {
   /** Resolves when all that was written has left this process. */
   flushed(): Promise<void> {
     return this.#flushed;
+  }
+
+  #writeToStream(text: string): Promise<void> {
+    return new Promise((resolve) => {
+      this.stream.write(text, (error) => resolve(error ? this.#closed.abort(error) : undefined));
+    });
+  }
+
+  /** When the disk has room for only a part, Node's stream for a file drops the rest and reports no error. */
+  #writeToFile(file: number, text: string): void {
+    try {
+      writeFileSync(file, text);
+    } catch (error) {
+      this.#closed.abort(error);
+    }
   }
 }

@@ -9,18 +9,22 @@ import { block } from "./text.ts";
 
 type Streams = Pick<Context, "json" | "out" | "err">;
 
+type Stdio = Record<"stdout" | "stderr", NodeJS.WriteStream>;
+
 /** Runs one command line, and resolves to its exit code once all output has been written. */
-export async function cli(argv: string[]): Promise<number> {
+export async function cli(argv: string[], { stdout, stderr }: Stdio = process): Promise<number> {
   const streams: Streams = {
     // Read before parsing, so that a command line which cannot be parsed is still answered in JSON.
     json: argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json"),
-    out: new Channel(process.stdout, process.env),
-    err: new Channel(process.stderr, process.env),
+    out: new Channel(stdout, process.env),
+    err: new Channel(stderr, process.env),
   };
   let code = await execute(argv, streams).catch((error) => refuse(streams, error));
   await streams.out.flushed();
-  if (streams.out.fault) {
-    code = refuse(streams, new PawlError("OUTPUT_FAILED", `Could not write to stdout: ${streams.out.fault.message}`));
+  const { fault, repeat } = streams.out;
+  if (fault) {
+    const hint = `Make room, or send it elsewhere.${repeat ? ` Nothing need run again. Print it with: ${repeat}` : ""}`;
+    code = refuse(streams, new PawlError("OUTPUT_FAILED", `Could not write to stdout: ${fault.message}`, { hint }));
   }
   await streams.err.flushed();
   return code;

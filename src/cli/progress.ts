@@ -7,6 +7,8 @@ import { dim } from "./text.ts";
 /** Each refresh takes the engine a few milliseconds, and only a spinner needs ten a second. */
 const REFRESH_MS = { live: 100, plain: 250 };
 
+const SILENCE_MS = 5000;
+
 export interface Progress {
   /** Shows how things stand, once more. */
   stop(): Promise<void>;
@@ -25,10 +27,16 @@ export async function follow(watch: RunWatch, channel: Channel, interlude?: Inte
   let warned = false;
   let showing: Promise<void> | undefined;
 
+  const tellOfSilence = (): void => {
+    channel.print([[dim("Waiting for the database, which does not answer.")]]);
+    // A live view would draw over the line.
+    display = channel.live ? open(channel) : display;
+  };
   const show = async (last: boolean): Promise<void> => {
     try {
       if (channel.closed.aborted) return;
-      const update = await watch.refresh();
+      const late = setTimeout(tellOfSilence, SILENCE_MS);
+      const update = await watch.refresh().finally(() => clearTimeout(late));
       const play = interlude?.(update.run);
       display({ ...update, elapsedMs: elapsedMs(), last: last || play !== undefined });
       if (!play) return;

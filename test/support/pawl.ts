@@ -204,7 +204,11 @@ function killQuietly(pid: number) {
   }
 }
 
-function resultOf({ stdout, stderr }: Running, code: number | null, signal: NodeJS.Signals | null): Result {
+export function resultOf(
+  { stdout, stderr }: Pick<Running, "stdout" | "stderr">,
+  code: number | null,
+  signal: NodeJS.Signals | null,
+): Result {
   const result = { code, signal, stdout, stderr };
   const get = () => {
     try {

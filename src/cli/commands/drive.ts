@@ -133,13 +133,21 @@ async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: tr
 }
 
 /** Drives a stored run, here or in the background, and reports on it. */
-export function carryOn(context: Context, id: string, options: Detach): Promise<number> {
-  return options.detach ? inBackground(context, id) : inForeground(context, id);
+export async function carryOn(context: Context, id: string, options: Detach): Promise<number> {
+  let queue: string | undefined;
+  try {
+    queue = await context.app.queueOf(id);
+    return await (options.detach ? inBackground(context, id, queue) : inForeground(context, id));
+  } catch (error) {
+    if (!(error instanceof PawlError) || error.code !== "STORE_FAILED") throw error;
+    // The database cannot be asked for the run's next command, and to repeat this one might start a second run.
+    const next = queue === undefined ? `continue with: pawl resume ${id}` : `follow it with: pawl logs -f ${id}`;
+    throw new PawlError(error.code, error.message, { hint: `${error.hint}\nThen ${next}`, cause: error });
+  }
 }
 
-async function inBackground(context: Context, id: string): Promise<number> {
+async function inBackground(context: Context, id: string, queue: string | undefined): Promise<number> {
   const { app, err } = context;
-  const queue = await app.queueOf(id);
   if (queue === undefined) await detach(app, id);
   const view = await app.view(id, { outputs: context.json });
   answer(context, view, () => [[id]]);
@@ -154,8 +162,7 @@ async function inForeground(context: Context, id: string): Promise<number> {
   const { app, err } = context;
   const interrupts = catchInterrupts();
   const watch = app.watch(id);
-  const elapsedMs = await attend(context, id, watch, interrupts.signal);
-  interrupts.release();
+  const elapsedMs = await attend(context, id, watch, interrupts.signal).finally(interrupts.release);
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
   err.print(await ending(app, view, elapsedMs));
@@ -166,6 +173,7 @@ async function inForeground(context: Context, id: string): Promise<number> {
       ],
     ]);
   }
+  context.out.repeat = context.json ? `pawl status ${id} --json` : `pawl output ${id}`;
   if (context.json) printJson(context, view);
   else if (view.status === "completed") {
     const output = await app.output(id);
