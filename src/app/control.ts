@@ -28,7 +28,9 @@ export async function cancel(session: Session, id: string): Promise<void> {
     const patienceMs = session.isShared && run.queue !== null ? WORKER_PATIENCE_MS : OWNER_PATIENCE_MS;
     await kernel.released(run.id, () => Date.now() - since <= patienceMs);
   }
-  if ((await kernel.get(id)).status === "canceled") await endProcesses(runsFolder, ids);
+  const run = await kernel.get(id);
+  if (run.status === "canceled") await endProcesses(runsFolder, ids);
+  if (runsPlan(run) && !kernel.isHeld(run)) await (await import("./worktrees/work.ts")).settleLandings(session, id);
 }
 
 /** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */

@@ -10,7 +10,7 @@ export function sizeText(bytes: number): string {
 export async function keptLines(app: App, run: RunView): Promise<Line[]> {
   // These are still using theirs.
   if (["pending", "running", "waiting"].includes(run.status)) return [];
-  const { kept, unlanded } = await app.worktrees.leftBehind(run);
+  const { kept, unlanded, halfLanded } = await app.worktrees.leftBehind(run);
   const lines: Line[] = [];
   if (kept.length > 0) {
     lines.push([
@@ -24,8 +24,14 @@ export async function keptLines(app: App, run: RunView): Promise<Line[]> {
       ),
     );
   }
+  if (halfLanded !== undefined) {
+    lines.push([
+      `Your folder holds only part of the work of ${halfLanded}. Write the rest: `,
+      bold(`pawl land ${run.id}`),
+    ]);
+  }
   // A run that is blocked on a landing has said so already.
-  if (unlanded.length > 0 && !run.error?.code.startsWith("LAND_")) {
+  if (unlanded.length > 0 && halfLanded === undefined && !run.error?.code.startsWith("LAND_")) {
     const commands = [bold(`pawl diff ${run.id}`), ", ", bold(`pawl land ${run.id}`)];
     lines.push([`The accepted work of ${count(unlanded.length, "unit")} has not landed: `, ...commands]);
   }

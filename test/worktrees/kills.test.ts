@@ -64,6 +64,19 @@ test("an edit that the user makes to a half-landed folder is kept", async () => 
   await expectLandedOnce(box, LANDED.replace("1", "user"));
 });
 
+test("status tells of a half-landed folder, and cancel makes it whole", async () => {
+  const box = project();
+  await killAt(box, "project/b$");
+  const status = await box.run("status");
+  expect(status.stdout).toContain("only part of the work of work[0]");
+
+  expect((await box.run("cancel", (await box.json("status")).id)).code).toBe(0);
+
+  expect(git(box, "status", "--porcelain", "-uall")).toBe(" M a\n M b\n M c\n D d\n?? e/f\n");
+  expect((await box.run("status")).stdout).not.toContain("only part");
+  await expectLandedOnce(box);
+});
+
 test("a half-done landing that now conflicts is taken back", async () => {
   const box = project();
   await killAt(box, "project/b$");
