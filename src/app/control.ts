@@ -1,4 +1,4 @@
-import { PawlError } from "../base/errors.ts";
+import { except, PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -55,7 +55,8 @@ export async function signal(
   const root = await session.kernel.root(id);
   // A canceled run keeps the signal for its resume, which is the user's to ask for.
   const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
-  if (reopens) await (await import("./drive.ts")).reopen(session, root.id, {});
+  // The signal is stored, and a process that has just taken the run will find it.
+  if (reopens) await (await import("./drive.ts")).reopen(session, root.id, {}).catch(except("RUN_HELD"));
   const open = reopens || root.status === "waiting" || root.status === "running";
   return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)), redacted };
 }

@@ -47,6 +47,13 @@ export function brand(classes: Record<string, ErrorClass>): void {
 
 brand({ PawlError });
 
+/** For `catch`: passes over one kind of error, and throws the rest. */
+export function except(code: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof PawlError) || error.code !== code) throw error;
+  };
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -18,6 +18,8 @@ export async function detach(app: App, id: string): Promise<void> {
     const ended = child.exitCode ?? child.signalCode;
     const { run } = await watch.refresh();
     if (ended === 0 || run.status !== before.status || run.updatedAt !== before.updatedAt) return;
+    // Another process may have taken it first.
+    if (ended !== null && run.status === "running") return;
     if (ended !== null) {
       throw new PawlError("DETACH_FAILED", `The background process ended (${ended}) before it took run ${id}`, {
         hint: `Drive it here to see why: pawl resume ${id}`,

@@ -1,15 +1,12 @@
 import type { App } from "../app/index.ts";
-import { PawlError } from "../base/errors.ts";
+import { except, PawlError } from "../base/errors.ts";
 
 export interface Place {
   id: string;
   step?: string;
 }
 
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return undefined;
-  throw error;
-}
+const unlessMissing = except("RUN_NOT_FOUND");
 
 /** What `[run] [step]` names. A word that stands alone is a run, or a step of this project's latest run. */
 export async function findPlace(app: App, word: string | undefined, step: string | undefined): Promise<Place> {

@@ -26,8 +26,10 @@ function pairsOf(movers: string[]): Pair[] {
 }
 
 /** Returns once the command has ended, or has begun to drive a run. */
-async function give({ pawl, id }: Scene, verb: string, flags: string[]) {
-  const command = pawl(verb, id, ...COMMANDS[verb], ...flags);
+async function give({ box, pawl, id }: Scene, verb: string, flags: string[], isRacing: boolean) {
+  const argv = [verb, id, ...COMMANDS[verb], ...flags];
+  // In one process, two commands would always take their turns in the same order.
+  const command = isRacing ? box.start(...argv) : pawl(...argv);
   const hasEnded = command.done.then(() => true);
   await until(() => Promise.race([hasEnded, command.stderr.includes("w · ")]));
   return command;
@@ -74,7 +76,11 @@ describe.each(Object.entries(STATES).map(([name, state], seed) => ({ name, state
       const rounds = order === "then" ? [[first], others, [second]] : [[first, second, ...others]];
       const given = [];
       for (const verbs of rounds)
-        given.push(...(await Promise.all(verbs.map((verb) => give(scene, verb, flagsOf(verb))))));
+        given.push(
+          ...(await Promise.all(
+            verbs.map((verb) => give(scene, verb, flagsOf(verb), order === "with" && movers.includes(verb))),
+          )),
+        );
       box.write({ "../home/go": "" });
       const results: Result[] = await Promise.all([...given, scene.engine ?? []].flat().map(({ done }) => done));
       for (const result of results) expectNothingRaw(result);
@@ -91,6 +97,8 @@ describe.each(Object.entries(STATES).map(([name, state], seed) => ({ name, state
             .join(""),
         );
 
+      for (const { code, stderr } of results)
+        if (/^(Sent|You \w+|Reported) /.test(stderr)) expect(code, stderr).not.toBe(2);
       const verdicts = Array.from(said.matchAll(/You (?:approved|rejected) (\S+)/g), ([, question]) => question);
       expect(new Set(verdicts).size, "Two verdicts on one question").toBe(
         new Set(said.match(/You (approved|rejected) \S+/g)).size,

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunView } from "../../app/index.ts";
-import { PawlError } from "../../base/errors.ts";
+import { except, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import { attend } from "../attend.ts";
 import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
@@ -103,9 +103,10 @@ export async function signal(
   const { root, drive, redacted } = await app.signal(await app.find(prefix), name, data);
   context.err.print([[`Sent ${name} to ${root}.`]]);
   if (redacted) context.err.print([["A secret in it was replaced by [redacted]."]]);
-  if (drive) return carryOn(context, root, options);
+  const code = drive ? await carryOnUnlessTaken(context, root, options) : undefined;
+  if (code !== undefined) return code;
   const view = await app.view(root, { outputs: context.json });
-  context.err.print(view.status === "canceled" ? nextLines(view) : unservedLines(view.unserved));
+  context.err.print(["canceled", "pending"].includes(view.status) ? nextLines(view) : unservedLines(view.unserved));
   if (context.json) printJson(context, view);
   return EXIT.ok;
 }
@@ -114,7 +115,10 @@ export async function cancel(context: Context, prefix: string): Promise<number> 
   const id = await context.app.find(prefix);
   await context.app.cancel(id);
   const view = await context.app.view(id, { outputs: context.json });
-  answer(context, view, () => [[view.status === "canceled" ? `Canceled ${id}.` : `${id} had already ${view.status}.`]]);
+  const otherwise = ["completed", "failed"].includes(view.status)
+    ? `had already ${view.status}`
+    : "was canceled, and another command has resumed it";
+  answer(context, view, () => [[view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`]]);
   return EXIT.ok;
 }
 
@@ -133,7 +137,7 @@ async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: tr
 }
 
 /** Drives a stored run, here or in the background, and reports on it. */
-export async function carryOn(context: Context, id: string, options: Detach): Promise<number> {
+async function carryOn(context: Context, id: string, options: Detach): Promise<number> {
   let queue: string | undefined;
   try {
     queue = await context.app.queueOf(id);
@@ -144,6 +148,11 @@ export async function carryOn(context: Context, id: string, options: Detach): Pr
     const next = queue === undefined ? `continue with: pawl resume ${id}` : `follow it with: pawl logs -f ${id}`;
     throw new PawlError(error.code, error.message, { hint: `${error.hint}\nThen ${next}`, cause: error });
   }
+}
+
+/** After an answer has been stored. A process that takes the run first will find it, so that is no error. */
+export function carryOnUnlessTaken(context: Context, id: string, options: Detach): Promise<number | undefined> {
+  return carryOn(context, id, options).catch(except("RUN_HELD"));
 }
 
 async function inBackground(context: Context, id: string, queue: string | undefined): Promise<number> {

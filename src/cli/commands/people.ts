@@ -9,7 +9,7 @@ import { follow } from "../progress.ts";
 import { briefFoot, briefHead, questionLines, verdictLines } from "../render/asks.ts";
 import { summaryLine, unservedLines } from "../render/run.ts";
 import { bold, count } from "../text.ts";
-import { carryOn, exitCode } from "./drive.ts";
+import { carryOnUnlessTaken, exitCode } from "./drive.ts";
 
 export async function questions(
   context: Context,
@@ -34,7 +34,8 @@ export async function verdict(
   const { root, name, repeated, drive } = await app.answer(await app.find(prefix), step, given);
   const word = given.approved ? "approved" : "rejected";
   err.print([[repeated ? `${name} was already ${word}.` : `You ${word} ${name}.`]]);
-  if (drive) return carryOn(context, root, options);
+  const code = drive ? await carryOnUnlessTaken(context, root, options) : undefined;
+  if (code !== undefined) return code;
   const run = await app.view(root, { outputs: context.json });
   if (context.json) printJson(context, run);
   err.print(run.error ? await ending(app, run) : unservedLines(run.unserved));
