@@ -18,7 +18,7 @@ export interface FlowInput {
   /** For a run that does one item of a map with a `queue`. Its one step is that map. */
   item?: QueuedItem;
   /** For a rerun: the run whose results may be copied, and a step to force. */
-  past?: { run: string; from?: string };
+  past?: { run: string; from?: string; seen?: Seen };
   /** What the step that started a child passes on to all of its units. */
   inherited?: {
     env: Record<string, string>;
@@ -28,6 +28,12 @@ export interface FlowInput {
     error?: Json;
   };
 }
+
+/**
+ * For each run of an earlier tree that had not completed, its last event when the rerun began. That tree may go on, and
+ * a replay that copied more than the first execution did would diverge.
+ */
+export type Seen = Record<string, number>;
 
 export interface QueuedItem {
   /** The hash of what it shares with the other items. */

@@ -32,7 +32,8 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         folders: { stored: input.folder, here },
         noticed: new Set(),
       };
-      const past = input.past && (await Past.of(input.past.run, services, run));
+      const seen = input.past && input.item ? (await readShared(run, input.item.shared)).seen : input.past?.seen;
+      const past = input.past && (await Past.of(input.past.run, seen ?? {}, services, run));
       const place = { tree, plan: planAt(root, input.path), pace: new Pace(), past };
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place);
     },

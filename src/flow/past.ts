@@ -1,7 +1,7 @@
 import type { Json } from "../base/json.ts";
 import type { RunApi, RunEvent } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
-import { childPlan, type FlowInput, planAt } from "./input.ts";
+import { childPlan, type FlowInput, planAt, type Seen } from "./input.ts";
 import { parseName } from "./names.ts";
 import type { Note } from "./notes.ts";
 import type { Services } from "./scope.ts";
@@ -14,6 +14,7 @@ interface Kept {
 /** What an earlier run achieved, as a rerun sees it. Failures are not in it. */
 export class Past {
   readonly plan: Plan;
+  readonly seen: Seen;
   /** Steps that the run went past with nothing failed in them. */
   readonly sound = new Set<string>();
   readonly skipped = new Set<string>();
@@ -28,15 +29,16 @@ export class Past {
   readonly #accepted = new Map<string, Kept>();
   #completed = false;
 
-  private constructor(id: string, plan: Plan, records: Services["records"]) {
+  private constructor(id: string, plan: Plan, seen: Seen, records: Services["records"]) {
     this.#id = id;
     this.plan = plan;
+    this.seen = seen;
     this.#records = records;
   }
 
-  static async of(id: string, services: Services, reader: RunApi): Promise<Past> {
+  static async of(id: string, seen: Seen, services: Services, reader: RunApi): Promise<Past> {
     const { plan, path } = (await services.records.value(id, 1)) as FlowInput;
-    return new Past(id, planAt(await services.plan(plan, reader), path), services.records).#load();
+    return new Past(id, planAt(await services.plan(plan, reader), path), seen, services.records).#load();
   }
 
   /** Whether the same plan, given the same params, would copy everything and run nothing. */
@@ -69,7 +71,9 @@ export class Past {
   }
 
   async #load(): Promise<Past> {
-    for await (const page of this.#records.events(this.#id)) for (const event of page) this.#apply(event);
+    const last = this.seen[this.#id] ?? Number.POSITIVE_INFINITY;
+    for await (const page of this.#records.events(this.#id))
+      for (const event of page) if (event.seq <= last) this.#apply(event);
     for (const { past } of this.children.values()) await past.#load();
     return this;
   }
@@ -81,7 +85,8 @@ export class Past {
     if (event.type !== "step.waiting" || event.data.child === undefined) return;
     const { child, hash, queue } = event.data;
     const plan = childPlan(this.plan, parseName(event.name)?.step) as Plan;
-    if (queue === undefined) this.children.set(event.name, { hash, past: new Past(child, plan, this.#records) });
+    if (queue === undefined)
+      this.children.set(event.name, { hash, past: new Past(child, plan, this.seen, this.#records) });
     else this.queued.set(event.name, child);
   }
 

@@ -4,7 +4,7 @@ import type { RunApi } from "../kernel/index.ts";
 import type { MapStep, Unit } from "../plan/plan.ts";
 import { parseReference } from "../plan/reference.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
-import { FLOW, type FlowInput, type QueuedItem } from "./input.ts";
+import { FLOW, type FlowInput, type QueuedItem, type Seen } from "./input.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 
@@ -12,6 +12,8 @@ import { formatName } from "./names.ts";
 interface Shared extends Pick<FlowInput, "params" | "inherited"> {
   /** For an `if` step. */
   error?: Json;
+  /** In a rerun. */
+  seen?: Seen;
   outputs: [step: string, output: Json][];
 }
 
@@ -91,5 +93,11 @@ function sharedOf(job: Job): Shared {
   const references = [...inputs, ...bindings.flatMap((binding) => ("from" in binding ? binding.from : []))];
   const read = new Set(references.map((reference) => parseReference(reference).name));
   const { params, inherited } = scope.input;
-  return { params, inherited, error: job.context().error, outputs: [...scope.outputs].filter(([id]) => read.has(id)) };
+  return {
+    params,
+    inherited,
+    error: job.context().error,
+    seen: scope.past?.seen,
+    outputs: [...scope.outputs].filter(([id]) => read.has(id)),
+  };
 }

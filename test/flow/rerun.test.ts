@@ -191,3 +191,13 @@ test("rerun is refused while the run or one of its units is going, and after a k
   expect((await box.json("rerun")).error.code).toBe("TREE_CHANGED");
   expect(await executedByRerun(box, "--from", "sub")).toBe("b");
 });
+
+test("a rerun copies from the old run as it stood, however that goes on", async () => {
+  const box = project([{ id: "child", uses: "./child.md" }], {
+    child: [step("work", "echo it", { gate: { human: true } })],
+  });
+  const [old, rerun] = [await box.json("run", "w.md"), await box.json("rerun")];
+  for (const { id } of [old, rerun])
+    expect(await box.json("approve", id)).toMatchObject({ status: "completed", output: "it" });
+  expect(box.lines("ran")).toEqual(["work"]);
+});

@@ -41,7 +41,9 @@ export async function planRerun(session: Session, id: string, from: string | und
   const params = Object.fromEntries(
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
-  const input = { ...inputWith(loaded, params, before.folder), past: { run: old.id, from } };
+  const open = (await session.kernel.tree(old.id)).filter(({ status }) => status !== "completed");
+  const seen = Object.fromEntries(open.map((run) => [run.id, run.seq]));
+  const input = { ...inputWith(loaded, params, before.folder), past: { run: old.id, from, seen } };
   await demandRepository(session, loaded.plan, before.folder);
   if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);
   else checkStep(loaded.plan, from);
