@@ -114,7 +114,7 @@ class Attempt {
     const { fault, died } = await whileWaiting(pending, control.signal, listener && (() => catchUpIfThere(reader)));
     if (fault !== undefined) {
       throw new PawlError("SPOOL_FAILED", `Cannot record a process's output in ${reader.spool}: ${fault}`, {
-        hint: "Make room on that disk, then resume the run. The unit will start afresh.",
+        hint: "Make room on that disk and see that the folder is writable, then resume the run. The unit will start afresh.",
       });
     }
     if (died === undefined) return true;

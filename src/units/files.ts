@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { replaceFile } from "../base/files.ts";
 import { sha256 } from "../base/json.ts";
 import type { AttemptKey } from "./host.ts";
@@ -35,6 +35,18 @@ export class RunFolders {
       this.#last = { runId, folder: realpathSync.native(folder) };
     }
     return this.#last.folder;
+  }
+
+  /**
+   * An idempotency key may name a run again after its removal, and the first one's folder may outlast it, as on
+   * another machine. Its spools must not pass for results of the second.
+   */
+  claim(runId: string, createdAt: number): void {
+    const file = join(this.root, runId, "created");
+    const known = existsSync(file) ? Number(readFileSync(file, "utf8")) : undefined;
+    if (known === createdAt) return;
+    if (known) rmSync(dirname(file), { recursive: true, force: true });
+    replaceFile(join(this.of(runId), "created"), String(createdAt), { mode: 0o600, flush: true });
   }
 
   /** The path of a file that holds this text. It is named by the text, so it never changes under a live process. */

@@ -6,9 +6,12 @@ import { worktreesFolder } from "../../units/worktrees/record.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import { projectRoot } from "../home.ts";
 import { statusOf } from "../inspect/summary.ts";
+import { findOldRuns, finishRemovals } from "../prune/index.ts";
+import type { OldRuns } from "../prune/views.ts";
 import { checkIdle } from "../rerun/idle.ts";
 import type { Session } from "../session.ts";
 import { isKept, keptView } from "./find.ts";
+import { isSpent } from "./spent.ts";
 import type { Garbage } from "./views.ts";
 
 export interface GcOptions {
@@ -16,6 +19,8 @@ export interface GcOptions {
   run?: string;
   /** Of every project, and not only this one. */
   all: boolean;
+  /** Runs that ended this long ago go too. Without it none does. */
+  olderThanMs?: number;
 }
 
 /** Each run that has had a worktree, with the root of its tree. The runs of another database are not ours to judge. */
@@ -32,9 +37,12 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
-/** Work that was forced is not, since the folder need not hold the unit's side of a conflict. */
-function isSpent({ record, hasWork }: Worktree): boolean {
-  return record.outcome === "landed" ? !record.conflicts?.length : !hasWork && !record.inUse;
+async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, going: Set<string>): Promise<OldRuns> {
+  await finishRemovals(session);
+  if (olderThanMs === undefined) return { runs: [], remove: async () => [] };
+  const project = projectRoot(session.cwd);
+  const where = ({ id, scope }: Run): boolean => (run === undefined ? all || scope === project : id === run);
+  return findOldRuns(session, { olderThanMs, where, going, isNamed: run !== undefined });
 }
 
 export async function findGarbage(session: Session, options: GcOptions): Promise<Garbage> {
@@ -58,13 +66,15 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
       if (!spared) going.push([found.worktree, root]);
     }
   }
-  async function remove(): Promise<void> {
+  const old = await oldRuns(session, options, new Set(going.map(([{ folder }]) => folder)));
+  async function remove(): Promise<string[]> {
     for (const [worktree, { id }] of going) {
       // The user may have taken a while to answer.
       await checkIdle(session, await kernel.get(id));
       await removeKept(worktree);
     }
     for (const unneeded of spent.values()) await dropRefs(unneeded);
+    return old.remove();
   }
-  return { worktrees, refsOf: [...spent.keys()], remove };
+  return { worktrees, refsOf: [...spent.keys()], runs: old.runs, remove };
 }

@@ -1,3 +1,4 @@
+import type { OldRuns } from "../prune/views.ts";
 import type { ErrorView } from "../views.ts";
 
 /** A unit that had a worktree. */
@@ -49,10 +50,9 @@ export interface LandOptions {
 }
 
 /** What `gc` has found. Nothing is removed until `remove` is called. */
-export interface Garbage {
+export interface Garbage extends OldRuns {
   /** `spared` says why one is not to be removed. */
   worktrees: (KeptView & { spared?: string })[];
   /** The completed runs whose refs are to go, as they hold only snapshots and work that has landed. */
   refsOf: string[];
-  remove(): Promise<void>;
 }

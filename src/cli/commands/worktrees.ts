@@ -1,13 +1,11 @@
-import { createInterface } from "node:readline/promises";
-import type { Garbage, LandingView } from "../../app/index.ts";
+import type { LandingView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { type Context, EXIT, printJson, printText } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
-import { sizeText } from "../kept.ts";
 import { findPlace, type Place } from "../place.ts";
 import { failureLines } from "../render/errors.ts";
 import { nextLines } from "../render/run.ts";
-import { bold, count, dim, type Line, table, toned } from "../text.ts";
+import { bold, dim, type Line, toned } from "../text.ts";
 
 /** No run's id has the marks of a unit's name. */
 async function findUnit({ app }: Context, prefix: string | undefined, unit: string | undefined): Promise<Place> {
@@ -69,58 +67,4 @@ export async function land(
   const isBlocked = landings.some(({ error }) => error);
   if (!isBlocked && !signal.aborted) err.print(nextLines(await app.view(id, { outputs: false })));
   return exitCode() ?? (isBlocked ? EXIT.blocked : EXIT.ok);
-}
-
-function garbageLines({ worktrees, refsOf }: Garbage): Line[] {
-  const rows = worktrees.map(({ run, unit, bytes, worktree, spared }) => [
-    spared ? toned("green", "keep") : toned("red", "remove"),
-    run,
-    unit,
-    sizeText(bytes),
-    spared ? `${worktree} (${spared})` : worktree,
-  ]);
-  const refs = refsOf.map((run) => [
-    toned("red", "remove"),
-    run,
-    "",
-    "",
-    "the refs of its snapshots and its landed work",
-  ]);
-  return table([...rows, ...refs]);
-}
-
-async function confirm(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
-  const reply = await Promise.race([terminal.question(question).catch(() => ""), closed]);
-  terminal.close();
-  return /^y(es)?$/i.test(reply.trim());
-}
-
-export async function gc(
-  context: Context,
-  prefix: string | undefined,
-  { all = false, yes = false }: { all?: boolean; yes?: boolean },
-): Promise<number> {
-  const { app, json, out, err } = context;
-  const garbage = await app.worktrees.findGarbage({ run: prefix && (await app.find(prefix)), all });
-  const { worktrees, refsOf } = garbage;
-  const going = worktrees.filter(({ spared }) => !spared);
-  const isAny = going.length + refsOf.length > 0;
-  if (!json) out.print(garbageLines(garbage));
-  if (going.length < worktrees.length) {
-    const how = prefix ? `pawl cancel ${prefix} first` : "pawl gc <run>";
-    err.print([[dim(`To remove what a stopped run may still use: ${how}`)]]);
-  }
-  if (going.length > 0) err.print([["The files in them that git does not hold will be lost. Committed work stays."]]);
-  await out.flushed();
-  const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;
-  const removed = isAny && (yes || (canAsk && (await confirm("Remove? [y/N] "))) === true);
-  if (removed) await garbage.remove();
-  if (json) printJson(context, { worktrees, refsOf, removed });
-  const size = sizeText(going.reduce((sum, { bytes }) => sum + bytes, 0));
-  const done = going.length > 0 ? `Removed ${count(going.length, "worktree")}, ${size}.` : "Removed.";
-  const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";
-  err.print([[removed ? done : none]]);
-  return EXIT.ok;
 }

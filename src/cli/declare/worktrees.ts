@@ -1,10 +1,18 @@
-import { Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../../base/duration.ts";
 import type { Context } from "../context.ts";
 import { type Declare, type Finish, LATEST } from "./shared.ts";
 
 const commands = (): Promise<typeof import("../commands/worktrees.ts")> => import("../commands/worktrees.ts");
 
 const UNIT = "a step id, or one unit such as 'implement[2]'";
+
+/** A bare 30 would be milliseconds, where days are meant. */
+function age(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === 0 || (ms !== undefined && /[a-z]/i.test(text))) return ms;
+  throw new InvalidArgumentError("It must be 0, or have a unit, as 12h and 30d do.");
+}
 
 export function declareWorktrees(declare: Declare, finish: Finish, context: Context): void {
   declare("diff", "Show the work that units did in worktrees", "diff", "diff 4f2a 'implement[2]'")
@@ -19,9 +27,10 @@ export function declareWorktrees(declare: Declare, finish: Finish, context: Cont
     .addOption(new Option("--skip", "give the work up, so that the run can go on").conflicts("force"))
     .action(async (run, unit, options) => finish((await commands()).land(context, run, unit, options)));
 
-  declare("gc", "List kept worktrees, and remove them", "gc", "gc --yes", "gc 4f2a --yes")
-    .argument("[run]", "only this run's, even those that a resume would use")
+  declare("gc", "Remove kept worktrees, and old runs with their logs", "gc", "gc --older-than 7d --yes", "gc 4f2a")
+    .argument("[run]", "only this run's worktrees, even those that a resume would use; with --older-than, the run too")
+    .option("--older-than <age>", "remove the runs that ended this long ago (default: 30d)", age)
     .option("-a, --all", "include every project")
     .option("-y, --yes", "remove without asking")
-    .action(async (run, options) => finish((await commands()).gc(context, run, options)));
+    .action(async (run, options) => finish((await import("../commands/gc.ts")).gc(context, run, options)));
 }

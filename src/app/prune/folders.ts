@@ -1,0 +1,84 @@
+// A tree's rows go first, so that a run which is resumed meanwhile keeps its files. After that nothing in the database
+// names its folders, and folders that it does not name may be another database's. So they are listed in a file before.
+import { randomUUID } from "node:crypto";
+import { type Dirent, readdirSync, readFileSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { replaceFile, statOf } from "../../base/files.ts";
+import { identify } from "../../base/process.ts";
+import type { Run } from "../../kernel/index.ts";
+import { dropRefs } from "../../units/worktrees/cleanup.ts";
+import { worktreesFolder } from "../../units/worktrees/record.ts";
+import { isSpent } from "../worktrees/spent.ts";
+import { type Place, type Uses, worktreesOf } from "./uses.ts";
+
+const LIST = /^\.removing-(\d+)-[\w-]+$/;
+
+/** For each tree: its root's id, and the ids of its runs that have a folder. */
+type List = [root: string, runs: string[]][];
+
+/** None of a folder that another removal has just taken. */
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return [];
+    throw error;
+  }
+}
+
+/** Worktrees are counted by themselves. */
+export function bytesOf(runFolder: string, folder = runFolder): number {
+  if (folder === worktreesFolder(runFolder)) return 0;
+  return entriesOf(folder).reduce((sum, entry) => {
+    const path = join(folder, entry.name);
+    return sum + (entry.isDirectory() ? bytesOf(runFolder, path) : (statOf(path)?.size ?? 0));
+  }, 0);
+}
+
+/** Removes the listed folders of the trees that are not in the database, and then the list. */
+async function clear(place: Place, file: string): Promise<void> {
+  const listedAt = statOf(file)?.mtimeMs;
+  if (listedAt === undefined) return;
+  const list: List = JSON.parse(readFileSync(file, "utf8"));
+  const stored = new Set((await place.kernel.trees(list.map(([root]) => root))).map(([root]) => root?.id));
+  for (const id of list.flatMap(([root, runs]) => (stored.has(root) ? [] : runs))) {
+    const folder = join(place.runsFolder, basename(id));
+    if (hasNewFiles(folder, listedAt)) continue;
+    await dropRefs((await worktreesOf(place, id)).filter(isSpent));
+    rmSync(folder, { recursive: true, force: true });
+  }
+  rmSync(file, { force: true });
+}
+
+/** Then a run has gone on after all, or its idempotency key has named a new one. */
+function hasNewFiles(folder: string, since: number): boolean {
+  const isNew = (path: string): boolean => (statOf(path)?.mtimeMs ?? 0) > since;
+  // A removal that was cut short has changed the folder too, but none of its files.
+  return isNew(folder) && entriesOf(folder).some((each) => each.isFile() && isNew(join(folder, each.name)));
+}
+
+/** The folders of trees that are about to be removed. */
+export class Doomed {
+  readonly #place: Place;
+  readonly #file: string;
+
+  constructor(place: Place, trees: Run[][], uses: Uses) {
+    this.#place = place;
+    this.#file = join(place.runsFolder, `.removing-${process.pid}-${randomUUID()}`);
+    const all: List = trees.map((tree) => [(tree[0] as Run).id, uses.localRuns(tree)]);
+    const list = all.filter(([, runs]) => runs.length > 0);
+    if (list.length > 0) replaceFile(this.#file, JSON.stringify(list), { mode: 0o600, flush: true });
+  }
+
+  clear(): Promise<void> {
+    return clear(this.#place, this.#file);
+  }
+}
+
+/** Removes the folders that a removal left when it was killed. */
+export async function finishRemovals(place: Place): Promise<void> {
+  for (const { name } of entriesOf(place.runsFolder)) {
+    const [, pid] = LIST.exec(name) ?? [];
+    if (pid !== undefined && !identify(Number(pid))) await clear(place, join(place.runsFolder, name));
+  }
+}

@@ -1,0 +1,88 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import { platform } from "../../base/platform/index.ts";
+import type { Run } from "../../kernel/index.ts";
+import { git } from "../../units/git.ts";
+import { SPOOL_VARIABLE } from "../../units/spool.ts";
+import { worktreesFolder } from "../../units/worktrees/record.ts";
+import type { Worktree } from "../../units/worktrees/worktree.ts";
+import type { Session } from "../session.ts";
+import { isSpent } from "../worktrees/spent.ts";
+
+export type Place = Pick<Session, "kernel" | "runsFolder" | "units">;
+
+interface Allowances {
+  going?: Set<string>;
+  isNamed?: boolean;
+}
+
+export async function worktreesOf(place: Place, id: string): Promise<Worktree[]> {
+  if (!existsSync(worktreesFolder(join(place.runsFolder, id)))) return [];
+  return (await (await place.units()).openWorktrees()).of(id);
+}
+
+/** Whoever has deleted its ref, or its repository, has given the work up. */
+async function holdsWork(worktree: Worktree): Promise<boolean> {
+  const { record, repository, refs } = worktree;
+  if (isSpent(worktree) || !existsSync(repository.cwd)) return false;
+  if (record.writing) return true;
+  return git(repository, "for-each-ref", `${refs}/work`).then(Boolean, () => true);
+}
+
+/** The runs that have a process on this machine, such as a server that a step left in the background. */
+function runsWithProcesses(runsFolder: string): Map<string, number> {
+  const prefix = realpathSync.native(runsFolder) + sep;
+  const ours = platform.list(SPOOL_VARIABLE).filter(({ mark }) => mark?.startsWith(prefix));
+  return new Map(ours.map(({ pid, mark = "" }) => [mark.slice(prefix.length, mark.indexOf(sep, prefix.length)), pid]));
+}
+
+/** What may still need a tree that has ended. The disk and the processes are listed once, and not asked for each run. */
+export class Uses {
+  readonly #place: Place;
+  readonly #allowances: Allowances;
+  readonly #folders: Set<string>;
+  readonly #processes: Map<string, number>;
+  readonly #schedules: Map<string | null, string>;
+
+  private constructor(place: Place, allowances: Allowances, schedules: Map<string | null, string>) {
+    const hasFolders = existsSync(place.runsFolder);
+    this.#place = place;
+    this.#allowances = allowances;
+    this.#folders = new Set(hasFolders ? readdirSync(place.runsFolder) : []);
+    this.#processes = hasFolders ? runsWithProcesses(place.runsFolder) : new Map();
+    this.#schedules = schedules;
+  }
+
+  static async of(place: Place, allowances: Allowances): Promise<Uses> {
+    const schedules = await place.kernel.schedules();
+    return new Uses(place, allowances, new Map(schedules.map(({ lastRun, name }) => [lastRun, name])));
+  }
+
+  /** The ids of those of its runs that have a folder on this machine. */
+  localRuns(tree: Run[]): string[] {
+    return tree.map(({ id }) => id).filter((id) => this.#folders.has(id));
+  }
+
+  foldersOf(tree: Run[]): string[] {
+    return this.localRuns(tree).map((id) => join(this.#place.runsFolder, id));
+  }
+
+  async reasonToKeep(tree: Run[]): Promise<string | undefined> {
+    const schedule = this.#schedules.get((tree[0] as Run).id);
+    if (schedule !== undefined) return `it is the last run of the schedule ${schedule}`;
+    if (tree.some((run) => this.#place.kernel.isHeld(run))) return "its steps are still being ended";
+    const local = this.localRuns(tree);
+    if (local.length === 0 && !this.#allowances.isNamed && tree.some(({ labels }) => labels.isolated)) {
+      return "it may have work in worktrees on another machine";
+    }
+    for (const id of local) {
+      if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
+      for (const worktree of await worktreesOf(this.#place, id)) {
+        const { folder, record } = worktree;
+        if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.refs}/work`;
+        if (existsSync(folder) && !this.#allowances.going?.has(folder)) return `${record.name} has a worktree`;
+      }
+    }
+    return undefined;
+  }
+}

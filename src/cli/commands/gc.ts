@@ -1,0 +1,123 @@
+import { createInterface } from "node:readline/promises";
+import type { Garbage } from "../../app/index.ts";
+import { formatDuration, toMs } from "../../base/duration.ts";
+import { type Context, EXIT, printJson } from "../context.ts";
+import { sizeText } from "../kept.ts";
+import { count, dim, type Line, type Span, table, toned } from "../text.ts";
+
+const DEFAULT_AGE = "30d";
+/** More runs than this are summed up. */
+const MOST_ROWS = 20;
+
+type OldRun = Garbage["runs"][number];
+
+const verdict = (spared?: string): Span => (spared ? toned("green", "keep") : toned("red", "remove"));
+const isGoing = ({ spared }: { spared?: string }): boolean => !spared;
+const sizeOf = (all: { bytes: number }[]): string => sizeText(all.reduce((sum, { bytes }) => sum + bytes, 0));
+
+function worktreeLines({ worktrees, refsOf }: Garbage): Line[] {
+  const rows = worktrees.map(({ run, unit, bytes, worktree, spared }) => [
+    verdict(spared),
+    run,
+    unit,
+    sizeText(bytes),
+    spared ? `${worktree} (${spared})` : worktree,
+  ]);
+  const refs = refsOf.map((run) => [verdict(), run, "", "", "the refs of its snapshots and its landed work"]);
+  return table([...rows, ...refs]);
+}
+
+function runRow({ id, workflow, status, endedAt, bytes, spared }: OldRun): Span[] {
+  const ended = `${status} ${endedAt.slice(0, 10)}`;
+  return [verdict(spared), id, workflow, sizeText(bytes), spared ? `${ended} (${spared})` : ended];
+}
+
+/** A row for each workflow and status. */
+function sumRows(runs: OldRun[]): Span[][] {
+  const groups = new Map<string, OldRun[]>();
+  for (const run of runs) {
+    const key = `${run.workflow} ${run.status}`;
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(run);
+  }
+  return [...groups.keys()].sort().map((key) => {
+    const group = groups.get(key) as [OldRun, ...OldRun[]];
+    const latest = group
+      .map(({ endedAt }) => endedAt)
+      .sort()
+      .at(-1) as string;
+    const [{ workflow, status }] = group;
+    return [verdict(), count(group.length, "run"), workflow, sizeOf(group), `${status} by ${latest.slice(0, 10)}`];
+  });
+}
+
+function runLines({ runs }: Garbage): Line[] {
+  const [going, kept] = [runs.filter(isGoing), runs.filter((run) => !isGoing(run))];
+  const rows = going.length > MOST_ROWS ? sumRows(going) : going.map(runRow);
+  const lines = table([...rows, ...kept.slice(0, MOST_ROWS).map(runRow)]);
+  if (kept.length > MOST_ROWS) lines.push([`${kept.length - MOST_ROWS} more are kept.`]);
+  if (Math.max(going.length, kept.length) > MOST_ROWS) lines.push([dim("--json lists every run.")]);
+  return lines;
+}
+
+function warnings({ worktrees, runs }: Garbage, prefix: string | undefined): Line[] {
+  const lines: Line[] = [];
+  if (!worktrees.every(isGoing)) {
+    lines.push([
+      dim(`To remove what a stopped run may still use: ${prefix ? `pawl cancel ${prefix} first` : "pawl gc <run>"}`),
+    ]);
+  }
+  if (worktrees.some(isGoing))
+    lines.push(["The worktrees' files that git does not hold will be lost. Committed work stays."]);
+  if (runs.some(isGoing)) lines.push(["The runs' results and logs will be lost, and they cannot be resumed or rerun."]);
+  return lines;
+}
+
+function removalText(garbage: Garbage, ids: string[]): string {
+  const gone = new Set(ids);
+  const [worktrees, runs] = [garbage.worktrees.filter(isGoing), garbage.runs.filter(({ id }) => gone.has(id))];
+  const parts = [
+    worktrees.length > 0 && count(worktrees.length, "worktree"),
+    runs.length > 0 && count(runs.length, "run"),
+  ];
+  const what = parts.filter(Boolean).join(" and ");
+  const stayed = garbage.runs.filter(isGoing).length - runs.length;
+  const rest = stayed > 0 ? ` Kept ${count(stayed, "run")} that came into use meanwhile.` : "";
+  return (what ? `Removed ${what}, ${sizeOf([...worktrees, ...runs])} of files.` : "Done.") + rest;
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
+  const reply = await Promise.race([terminal.question(question).catch(() => ""), closed]);
+  terminal.close();
+  return /^y(es)?$/i.test(reply.trim());
+}
+
+export async function gc(
+  context: Context,
+  prefix: string | undefined,
+  { all = false, yes = false, olderThan }: { all?: boolean; yes?: boolean; olderThan?: number },
+): Promise<number> {
+  const { app, json, out, err } = context;
+  // A run is named to free its worktrees, often for a resume.
+  const olderThanMs = olderThan ?? (prefix === undefined ? toMs(DEFAULT_AGE) : undefined);
+  const run = prefix === undefined ? undefined : await app.find(prefix);
+  const garbage = await app.worktrees.findGarbage({ run, all, olderThanMs });
+  const { worktrees, refsOf, runs } = garbage;
+  const isAny = refsOf.length > 0 || worktrees.some(isGoing) || runs.some(isGoing);
+  if (!json) out.print([...worktreeLines(garbage), ...runLines(garbage)]);
+  await out.flushed();
+  err.print(warnings(garbage, prefix));
+  const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;
+  const removed = isAny && (yes || (canAsk && (await confirm("Remove? [y/N] "))) === true);
+  const removedRuns = removed ? await garbage.remove() : [];
+  if (json) printJson(context, { worktrees, refsOf, runs, removed, removedRuns });
+  const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";
+  err.print([[removed ? removalText(garbage, removedRuns) : none]]);
+  if (!isAny && olderThanMs) {
+    err.print([[dim(`A run stays for ${formatDuration(olderThanMs)} after it ends. --older-than sets another age.`)]]);
+  }
+  return EXIT.ok;
+}

@@ -1,0 +1,49 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { identify } from "../../src/base/process.ts";
+import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
+import { git, repository, scripts, worktrees } from "../worktrees/repository.ts";
+
+const ALL = ["gc", "--older-than", "0", "--yes"];
+const folders = (box: Sandbox) => readdirSync(join(box.home, "runs")).filter((name) => name !== ".gitignore");
+
+test("gc lists old runs, removes them only when told, and keeps what a rerun needs", async () => {
+  const box = sandbox({ "w.md": workflow({ steps: [{ id: "say", run: "echo hello" }] }), "other/pawl.yaml": "" });
+  const { id: first } = await box.json("run", "w.md");
+  const { id: second } = await box.json("rerun");
+  const { id: foreign } = (await box.sh("pawl run ../w.md --json", { cwd: "other" })).json;
+
+  expect((await box.run("gc", "--yes")).stderr).toContain("There is nothing to remove");
+  expect((await box.json("gc", "--older-than", "30")).error.message).toContain("have a unit");
+  expect((await box.run("gc", "--older-than", "0")).stdout).toMatch(
+    new RegExp(`remove +${first} +w +\\d+ B +completed`),
+  );
+  expect((await box.json(...ALL, first)).runs).toMatchObject([{ spared: `its rerun ${second} needs it` }]);
+  expect((await box.run(...ALL)).stderr).toContain("Removed 2 runs");
+
+  expect([(await box.json("status", first)).error.code, folders(box)]).toEqual(["RUN_NOT_FOUND", [foreign]]);
+  expect((await box.json(...ALL, "--all")).removedRuns).toEqual([foreign]);
+});
+
+test("a run stays until its work has landed or is deleted, and then goes with its worktrees and refs", async () => {
+  const box = repository([scripts(["touch a cache", "touch b"])], { ".gitignore": "cache\n" });
+  const { id } = await box.json("run", "w.md");
+  await box.run("land", id, "work[1]");
+
+  const { runs, removedRuns } = await box.json(...ALL);
+  expect([runs[0].spared, removedRuns]).toEqual([expect.stringContaining("work[0] has not landed"), []]);
+  git(box, "update-ref", "-d", runs[0].spared.split(" ").at(-1));
+
+  expect((await box.json(...ALL)).removedRuns).toEqual([id]);
+  expect([folders(box), worktrees(box), git(box, "for-each-ref", "refs/pawl")]).toEqual([[], [], ""]);
+});
+
+test.runIf(process.platform === "linux")("a run stays while a process that it left lives", async () => {
+  const box = sandbox({ "w.md": workflow({ steps: [{ id: "serve", run: "sleep 600 >/dev/null 2>&1 & echo $!" }] }) });
+  const { id, output: pid } = await box.json("run", "w.md");
+  expect((await box.json(...ALL)).runs).toMatchObject([{ spared: `it left process ${pid} running` }]);
+  process.kill(Number(pid));
+  await until(() => !identify(Number(pid)));
+  expect((await box.json(...ALL)).removedRuns).toEqual([id]);
+});
