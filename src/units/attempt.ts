@@ -54,7 +54,7 @@ class Attempt {
       control.signal.throwIfAborted();
       if (start > 0) this.#restart();
       exit = await this.#start(spools(start));
-      if (existsSync(spools(start))) start++;
+      if (exit || existsSync(spools(start))) start++;
     }
     return exit;
   }
@@ -111,12 +111,17 @@ class Attempt {
   /** Tells whether the spool was claimed. */
   async #awaitOwnKeeper(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
     const { control, listener } = this.#options;
-    const { fault, died } = await whileWaiting(pending, control.signal, listener && (() => catchUpIfThere(reader)));
+    const { fault, died, records } = await whileWaiting(
+      pending,
+      control.signal,
+      listener && (() => catchUpIfThere(reader)),
+    );
     if (fault !== undefined) {
       throw new PawlError("SPOOL_FAILED", `Cannot record a process's output in ${reader.spool}: ${fault}`, {
         hint: "Make room on that disk and see that the folder is writable, then resume the run. The unit will start afresh.",
       });
     }
+    if (records && reader.offset === 0) reader.take(records);
     if (died === undefined) return true;
     if (++this.#keeperDeaths < MOST_KEEPER_DEATHS) return existsSync(reader.spool);
     throw new PawlError("KEEPER_FAILED", `The keeper, which starts Pawl's processes, keeps dying (${died}).`, {

@@ -18,10 +18,20 @@ export function spoolsOf(runFolder: string, key: AttemptKey): (start: number) =>
   return (start) => `${stem}.${start}${SPOOL_SUFFIX}`;
 }
 
+function holds(path: string, text: string): boolean {
+  try {
+    return readFileSync(path, "utf8") === text;
+  } catch {
+    return false;
+  }
+}
+
 /** The folder of each run's files. */
 export class RunFolders {
   readonly root: string;
   #last: { runId: string; folder: string } | undefined;
+  /** One step after another is often given the same context. */
+  #lastKept: { runId: string; name: string; text: string; path: string } | undefined;
 
   constructor(root: string) {
     this.root = root;
@@ -51,8 +61,11 @@ export class RunFolders {
 
   /** The path of a file that holds this text. It is named by the text, so it never changes under a live process. */
   keep(runId: string, name: string, text: string, mode: number): string {
+    const last = this.#lastKept;
+    if (last?.runId === runId && last.name === name && last.text === text && holds(last.path, text)) return last.path;
     const path = `${this.of(runId)}/${sha256(text).slice(0, 20)}-${basename(name)}`;
-    if (!existsSync(path) || readFileSync(path, "utf8") !== text) replaceFile(path, text, { mode });
+    if (!holds(path, text)) replaceFile(path, text, { mode });
+    this.#lastKept = { runId, name, text, path };
     return path;
   }
 }

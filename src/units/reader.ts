@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { isAlive, type ProcessId } from "../base/process.ts";
-import { abandon, type Ending, isAbandoned, readRecords, type Stream } from "./spool.ts";
+import { abandon, type Ending, isAbandoned, readRecords, type SpoolRecord, type Stream } from "./spool.ts";
 
 export type OutputListener = (stream: Stream, text: string) => void;
 
@@ -22,12 +22,17 @@ export class SpoolReader {
   advance(): boolean {
     const { records, offset } = this.#withFile((fd) => readRecords(fd, this.offset));
     this.offset = offset;
+    this.take(records);
+    return records.length > 0;
+  }
+
+  /** Takes the next records, however they came. */
+  take(records: SpoolRecord[]): void {
     for (const { kind, text } of records) {
       if (kind === "end") this.ending = JSON.parse(text);
       else if (kind === "keeper" || kind === "process") this[kind] = JSON.parse(text);
       else this.#onOutput?.(kind, text);
     }
-    return records.length > 0;
   }
 
   catchUp(): void {

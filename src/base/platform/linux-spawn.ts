@@ -30,11 +30,10 @@ function exitOf(status: number): ExitStatus {
 /** Finds the program as `execvp` does, but on the new process's PATH. `start` gives 0 or an error's number. */
 function search(argv: string[], path: string, start: (file: string, argv: string[]) => number): void {
   const [program = "", ...args] = argv;
-  const candidates = program.includes("/")
-    ? [program]
-    : path.split(":").flatMap((folder) => [`${folder || "."}/${program}`].filter(existsSync));
+  const isPath = program.includes("/");
   let errno = ENOENT;
-  for (const file of candidates) {
+  for (const file of isPath ? [program] : path.split(":").map((folder) => `${folder || "."}/${program}`)) {
+    if (!isPath && !existsSync(file)) continue;
     errno = start(file, argv);
     // A script with no `#!` line is the shell's.
     if (errno === ENOEXEC) errno = start("/bin/sh", ["/bin/sh", file, ...args]);
@@ -92,7 +91,6 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
       const [their, our] = (fd === 0 ? [returned[0], returned[1]] : [returned[1], returned[0]]) as [number, number];
       ours.push(our);
       theirs.push(their);
-      fcntl(our, F_SETFL, "int", files.O_NONBLOCK);
       addDup2(actions, their, fd);
       return our;
     };
@@ -106,6 +104,8 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
         posixSpawn(returned, file, actions, attributes, [...words, null], [...variables, null]),
       );
       const pid = returned[0] as number;
+      // Whatever can wait is done now, while the process loads.
+      for (const fd of ours) fcntl(fd, F_SETFL, "int", files.O_NONBLOCK);
       alive.ref();
       const exit = new Promise<ExitStatus>((resolve) => running.set(pid, resolve));
       return {

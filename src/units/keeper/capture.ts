@@ -42,6 +42,7 @@ export class Capture {
   }
 
   end(): void {
+    if (this.#bytes === 0 && !this.#redaction) return;
     if (this.#redaction) this.#redact("end", this.#redaction.decoder.end());
     const omitted = this.#bytes - this.#limit - this.#tail.length;
     if (omitted > 0) this.#keep(`${this.#decoder.end()}\n[${omitted} bytes are left out here]\n`);

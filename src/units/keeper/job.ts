@@ -7,13 +7,15 @@ import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type
 import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
-import type { Order } from "./protocol.ts";
+import type { Order, Report } from "./protocol.ts";
 import { afterWakingTime } from "./timeout.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
 const QUICK_MS = 5;
 /** How long output may follow the exit, as it does from `> >(tee log)`. */
 const LINGER_MS = 1000;
+/** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
+const REPORTED_CHARACTERS = 8192;
 
 const spawn = chooseSpawn();
 
@@ -23,6 +25,8 @@ class Job {
   readonly #fd: number;
   readonly #captures: Capture[] = [];
   readonly #pipes: Pipe[] = [];
+  readonly #records: SpoolRecord[] = [];
+  #characters = 0;
   #pid: number | undefined;
   #exited = false;
   #root: ProcessId | undefined;
@@ -36,12 +40,12 @@ class Job {
     this.#fd = fd;
   }
 
-  /** Gives the reason if the spool could not be written. */
-  async run(keeper: string): Promise<string | undefined> {
+  async run(keeper: string): Promise<Report> {
     this.#append("keeper", keeper);
     if (this.#fault === undefined) await this.#supervise();
     closeSync(this.#fd);
-    return this.#fault;
+    if (this.#fault !== undefined) return { fault: this.#fault };
+    return this.#characters > REPORTED_CHARACTERS ? {} : { records: this.#records };
   }
 
   async #supervise(): Promise<void> {
@@ -71,11 +75,15 @@ class Job {
       if (child.stderr) this.#openPipe(child.stderr, "stderr");
       // A process need not read its input.
       child.stdin?.on("error", () => {}).end(stdin ?? "");
-      quick = setTimeout(() => {
+      const watch = (): void => {
+        if (this.#exited) return;
         this.#recordProcess();
         this.#readPipes();
-      }, QUICK_MS);
-      if (timeoutMs !== undefined) callOff = afterWakingTime(timeoutMs, () => this.#timeOut());
+        if (timeoutMs !== undefined)
+          callOff = afterWakingTime(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut());
+      };
+      // A busy keeper hears of exits only after its timers.
+      quick = setTimeout(() => setImmediate(watch), QUICK_MS);
       return await child.exit;
     } catch (error) {
       return { code: null, signal: null, spawnError: (error as NodeJS.ErrnoException).code ?? messageOf(error) };
@@ -149,6 +157,8 @@ class Job {
     if (this.#fault !== undefined) return;
     try {
       appendRecord(this.#fd, kind, text);
+      this.#characters += text.length;
+      if (this.#characters <= REPORTED_CHARACTERS) this.#records.push({ kind, text });
     } catch (error) {
       this.#fault = messageOf(error);
       abandon(this.#fd);
@@ -157,13 +167,13 @@ class Job {
   }
 }
 
-/** Claims the order's spool and runs its process, unless another keeper got there first. Gives any fault. */
-export async function runJob(order: Order, keeper: string): Promise<string | undefined> {
+/** Claims the order's spool and runs its process, unless another keeper got there first. */
+export async function runJob(order: Order, keeper: string): Promise<Report> {
   let fd: number;
   try {
     fd = openSync(order.spool, "wx", 0o600);
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EEXIST" ? undefined : messageOf(error);
+    return (error as NodeJS.ErrnoException).code === "EEXIST" ? {} : { fault: messageOf(error) };
   }
   return new Job(order, fd).run(keeper);
 }

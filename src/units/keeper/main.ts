@@ -19,7 +19,7 @@ function reply(message: Reply): void {
 }
 
 function obey({ id, order }: Request): void {
-  if (process.ppid === engine) runJob(order, identity).then((fault) => reply({ id, fault }));
+  if (process.ppid === engine) runJob(order, identity).then((report) => reply({ id, ...report }));
 }
 
 process.stdin.setEncoding("utf8").on("data", jsonLines(obey));

@@ -1,8 +1,9 @@
 import type { ProcessSpec } from "../host.ts";
 import type { Lease } from "../lease.ts";
+import type { SpoolRecord } from "../spool.ts";
 
 // The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
-// All that is known about a process is in its spool: a reply only says that this keeper has no more to add.
+// All that is known about a process is in its spool: a reply says that this keeper has no more to add.
 
 export interface Order extends ProcessSpec {
   spool: string;
@@ -19,10 +20,15 @@ export interface Request {
   order: Order;
 }
 
-export interface Reply {
-  id: number;
+export interface Report {
   /** Why the spool could not be written. */
   fault?: string;
+  /** All that a short spool holds. */
+  records?: SpoolRecord[];
+}
+
+export interface Reply extends Report {
+  id: number;
 }
 
 /** Makes a function that takes text in any pieces, and calls back with the value on each whole line. */
