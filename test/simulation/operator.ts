@@ -77,7 +77,8 @@ export class Operator {
     if (["failed", "blocked", "canceled"].includes(root.status)) await this.#resume(root);
     else if (layout.root === "queued" || this.#terminal?.isAlive) return;
     else if (root.status === "running" && layout.root === "driven") await this.#kernel.resume(root.id);
-    else if (root.status === "waiting" && (root.dueAt ?? Number.POSITIVE_INFINITY) > this.#kernel.clock.now()) return;
+    else if (root.status === "waiting" && (root.dueAt ?? Number.POSITIVE_INFINITY) > world.clockOf(world.nature))
+      return;
     if (layout.root === "queued" || this.#terminal?.isAlive) return;
     const lingerMs = world.random.pick([0, 0, 30, Number.POSITIVE_INFINITY]);
     this.#terminal = this.#cluster.spawn("terminal", machines[0], (kernel, workflow, host) => {
