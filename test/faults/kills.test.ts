@@ -28,7 +28,9 @@ test.runIf(process.platform === "linux")(
         new Trial().run(plan),
         new Trial(tally).run(plan, killsFrom(seed, tally)),
       ]).catch((cause) => Promise.reject(new Error(`Seed ${seed}`, { cause })));
-      expect(disturbed, `Seed ${seed}`).toEqual(calm);
+      expect(disturbed.same, `Seed ${seed}`).toEqual(calm.same);
+      // A call that was cut short is counted too.
+      expect(disturbed.tokens, `Seed ${seed}`).toBeGreaterThanOrEqual(calm.tokens);
     }
     if (process.env.KILLS) console.table(Object.fromEntries(Object.entries(tally).sort()));
   },

@@ -46,13 +46,13 @@ export class Trial {
     this.#tally = tally;
   }
 
-  /** Gives what an undisturbed run of the plan must also give. */
+  /** `same` is what an undisturbed run of the plan must also give. */
   async run(plan: object, kills: Iterator<Kill> = [].values()) {
     const model = await install(this.#box, plan, () => this.#engine.pid);
     try {
       const { output, usage } = await this.#finish(kills);
       await until(() => this.#box.processes().length + this.#keepers().length === 0);
-      return { output, usage, units: this.#audit() };
+      return { tokens: usage.tokens, same: { output, counted: usage.units, ran: this.#audit() } };
     } finally {
       await Promise.all([model.close(), this.#box.dispose()]);
     }
