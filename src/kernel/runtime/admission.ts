@@ -1,7 +1,7 @@
 import { leavePlace } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
-import { never, type OpenStep } from "./open-step.ts";
+import type { OpenStep } from "./open-step.ts";
 
 /** Leave to make one attempt. */
 export interface Admission {
@@ -18,7 +18,7 @@ export async function admit(step: OpenStep, options: AttemptOptions): Promise<Ad
   const { slot } = options;
   for (;;) {
     const admission = await group.busyWith(gather(step, options));
-    const until = slot && (await orFail(step, group.surroundings.slots.pause(slot.name)));
+    const until = slot && (await group.orFail(group.surroundings.slots.pause(slot.name)));
     if (!slot || until === undefined) return admission;
     await giveBack(step, admission);
     journal.mention({ type: "step.waiting", name, data: { ...facts, slot: slot.name, until } });
@@ -52,12 +52,4 @@ async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Pro
 async function giveBack({ execution: { group } }: OpenStep, { leave, release }: Admission): Promise<void> {
   release?.();
   if (leave) await group.busyWith(group.store.write(leave)).catch((error) => group.fail(error));
-}
-
-/** A store that fails is not the step's failure. */
-function orFail<Result>({ execution: { group } }: OpenStep, work: Promise<Result>): Promise<Result> {
-  return group.busyWith(work).catch((error) => {
-    group.fail(error);
-    return never();
-  });
 }

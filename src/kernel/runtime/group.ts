@@ -7,6 +7,7 @@ import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
 import { Execution } from "./execution.ts";
 import { Renewal } from "./lease.ts";
+import { never } from "./open-step.ts";
 import type { Surroundings } from "./surroundings.ts";
 import type { Wait } from "./waits.ts";
 
@@ -124,6 +125,15 @@ export class Group {
     } finally {
       this.leave();
     }
+  }
+
+  /** For work on the store. A store that fails is not the workflow's failure, so it is not told and cannot catch that. */
+  orFail<Result>(work: Promise<Result>): Promise<Result> {
+    return this.busyWith(work).catch((error) => {
+      if (error.code === "STORE_DAMAGED") throw error;
+      this.fail(error);
+      return never();
+    });
   }
 
   /** Looks whether to park or end, once the workflows have reacted to all that they were given. */

@@ -23,7 +23,7 @@ export function createRunApi({ run, group, history, journal, tally }: Execution)
     resumes: history.resumes.map((text) => values.decode(text)),
     stops: history.stops,
     // A run that has only been made has used nothing.
-    usage: async () => (journal.position.seen === 1 ? {} : group.busyWith(tally.read())),
+    usage: async () => (journal.position.seen === 1 ? {} : group.orFail(tally.read())),
     hasNote: (name) => history.notes.has(storedName("A note", name)),
     note(given, data, value) {
       const name = storedName("A note", given);
@@ -38,13 +38,13 @@ export function createRunApi({ run, group, history, journal, tally }: Execution)
           code: "VALUE_INVALID",
           hint: "Keep JSON.stringify(text) instead.",
         });
-      await group.busyWith(
+      await group.orFail(
         store.write(function* (tx) {
           if (yield* owned(tx, journal.position)) tx.keep(run.id, text);
         }),
       );
       return sha256(text);
     },
-    blob: (hash) => group.busyWith(store.read(readBlob(hash))),
+    blob: (hash) => group.orFail(store.read(readBlob(hash))),
   };
 }

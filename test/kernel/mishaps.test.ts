@@ -1,0 +1,16 @@
+// Orders of events that the simulation came upon, each brought about by hand.
+import { expect, test } from "vitest";
+import { defineWorkflow } from "../../src/app/api/index.ts";
+import { Place, refusal } from "./support.ts";
+
+test.for(["keep", "blob"])("a database that fails under run.%s is not the workflow's to catch", async (method) => {
+  const place = new Place();
+  const kernel = place.kernel();
+  const flow = defineWorkflow({ name: "flow" }, async ({ run }) => {
+    await place.sql("ALTER TABLE @blobs RENAME TO @away");
+    return run[method]("text").catch(() => "caught");
+  });
+  const id = await kernel.start(flow, null);
+  expect(await refusal(kernel.drive(id, flow))).toMatchObject({ code: "STORE_FAILED" });
+  expect(await kernel.get(id)).toMatchObject({ outcome: null, owner: null });
+});
