@@ -1,7 +1,7 @@
 // Orders of events that the simulation came upon, each brought about by hand.
 import { expect, test } from "vitest";
 import { defineWorkflow } from "../../src/app/api/index.ts";
-import { Place, refusal } from "./support.ts";
+import { feed, Place, refusal, served } from "./support.ts";
 
 test.for(["keep", "blob"])("a database that fails under run.%s is not the workflow's to catch", async (method) => {
   const place = new Place();
@@ -13,4 +13,13 @@ test.for(["keep", "blob"])("a database that fails under run.%s is not the workfl
   const id = await kernel.start(flow, null);
   expect(await refusal(kernel.drive(id, flow))).toMatchObject({ code: "STORE_FAILED" });
   expect(await kernel.get(id)).toMatchObject({ outcome: null, owner: null });
+});
+
+test("an atomic step is not said to start after it has completed", async () => {
+  const flow = defineWorkflow({ name: "flow" }, ({ step }) =>
+    Promise.all([step.sendSignal({ name: "send", signal: "news" }), step.sleep("nap", 0)]).then(() => null),
+  );
+  const handle = await (await served(flow)).start(flow);
+  await handle.result();
+  expect((await feed(handle)).findLast(({ name }) => name === "send")?.type).toBe("step.completed");
 });

@@ -106,7 +106,7 @@ export class Audit {
     const { type, name, data } = event;
     if (run.feed.push(event) !== event.seq) world.fail("a feed has no gaps", `${run.id} got event ${event.seq}`);
     if (type === "signal") run.signals.push(event);
-    if (!type.startsWith("step.") || type === "step.started") return;
+    if (!type.startsWith("step.")) return;
     const step: Step = run.steps.get(name) ?? { ended: new Map() };
     run.steps.set(name, step);
     if (step.ended.has(0) || step.ended.has(data.attempt))

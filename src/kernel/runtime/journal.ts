@@ -160,7 +160,10 @@ export class Journal {
     const run = yield* owned(tx, this.position);
     if (!run) return undefined;
     const mail = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
-    const seqs = batch.map(({ event }) => (event ? tx.append(run, event) : 0));
+    // The record of an atomic step comes as mail, and may have overtaken the mention of its start.
+    const isStale = ({ type, name }: EventBody): boolean =>
+      type === "step.started" && mail.some((each) => each.type === "step.completed" && each.name === name);
+    const seqs = batch.map(({ event }) => (event && !isStale(event) ? tx.append(run, event) : 0));
     const seen = run.seq;
     for (const { also } of batch) yield* also?.(tx, run) ?? [];
     return { mail, seqs, seen };
