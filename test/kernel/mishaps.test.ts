@@ -1,7 +1,8 @@
 // Orders of events that the simulation came upon, each brought about by hand.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { defineWorkflow } from "../../src/app/api/index.ts";
-import { feed, Place, refusal, served } from "./support.ts";
+import { HOUR } from "./machine.ts";
+import { feed, Place, postgres, refusal, served } from "./support.ts";
 
 test.for(["keep", "blob"])("a database that fails under run.%s is not the workflow's to catch", async (method) => {
   const place = new Place();
@@ -22,4 +23,13 @@ test("an atomic step is not said to start after it has completed", async () => {
   const handle = await (await served(flow)).start(flow);
   await handle.result();
   expect((await feed(handle)).findLast(({ name }) => name === "send")?.type).toBe("step.completed");
+});
+
+test.runIf(postgres)("a run that is started just after this machine's clock has jumped is due at once", async () => {
+  const kernel = new Place().kernel();
+  await kernel.ready();
+  const { now } = Date;
+  const jumped = vi.spyOn(Date, "now").mockImplementation(() => now() + HOUR);
+  const id = await kernel.start({ name: "flow" }, null).finally(() => jumped.mockRestore());
+  expect((await kernel.get(id)).dueAt).toBeLessThan(now() + HOUR / 2);
 });

@@ -61,7 +61,7 @@ export class Server {
   /** Commits keep the clock right, and this does for a process that only reads. */
   async checkClock(): Promise<void> {
     const askedAt = Date.now();
-    if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS) return;
+    if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS && !this.clock.isInDoubt) return;
     this.#clockCheckedAt = askedAt;
     const [row] = await this.statements.run<{ now: number }>(this.pool, {
       sql: `SELECT ${DATABASE_NOW} AS now`,

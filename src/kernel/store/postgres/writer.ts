@@ -41,6 +41,8 @@ export class Writer {
   transact(writes: Write<unknown>[]): Promise<Committed> {
     const contested = new Set<string>();
     return this.#server.patiently(async () => {
+      // A commit that is dated an hour ahead would leave its run waiting for that hour.
+      if (this.#server.clock.isInDoubt) await this.#server.checkClock();
       for (;;) {
         const committed = await this.#try(writes, contested);
         if (committed) return committed;
