@@ -44,6 +44,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     timeout: unit.timeoutMs,
     retryPolicy: retryPolicy(job, unit.retry),
     duringBackoff: rest,
+    stopsRun: job.stopsRun,
   };
   const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });

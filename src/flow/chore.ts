@@ -9,6 +9,7 @@ export function chore(job: Job, lane: Lane, part: string, work: (attempt: Attemp
     name: formatName({ ...lane.name, part }),
     label: lane.item?.label,
     retryPolicy: { maximumAttempts: 1 },
+    stopsRun: job.stopsRun,
   };
   return job.scope.steps.run(options, work);
 }

@@ -90,6 +90,7 @@ export function dispatch<Result extends object | Json>(job: Job, lane: Lane, wor
     retryPolicy: work.retryPolicy,
     slot: work.engine === undefined ? undefined : tree.slots.ofEngine(plan, work.engine),
     admit,
+    stopsRun: job.stopsRun,
     duringBackoff: restOf(job, lane),
   };
   return pace.work(() =>

@@ -63,6 +63,10 @@ export function reasonOf(error: unknown): unknown {
   return code === "TIMEOUT" ? "timeout" : details?.reason;
 }
 
+export function missedSchema(error: unknown): boolean {
+  return reasonOf(error) === "parse_error" || reasonOf(error) === "validation_error";
+}
+
 export function checkOutput(what: string, schema: Schema | undefined, value: Json, cause?: unknown): Json {
   const errors = schema === undefined ? [] : schemaErrors(schema, value);
   if (errors.length === 0) return value;

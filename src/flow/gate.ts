@@ -3,7 +3,7 @@ import { toFailure, WorkflowError } from "../kernel/index.ts";
 import { findFault, type Subject } from "./checks.ts";
 import { stopUntilResumed } from "./chore.ts";
 import { copy } from "./dispatch.ts";
-import { reasonOf } from "./errors.ts";
+import { missedSchema } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import type { Rest } from "./rest.ts";
@@ -66,8 +66,7 @@ export class Tries {
 
   /** A unit that missed its schema failed the gate's first check. True means that another try follows. */
   absorbs(error: unknown): boolean {
-    const reason = reasonOf(error);
-    if (this.#number >= this.#limit || (reason !== "parse_error" && reason !== "validation_error")) return false;
+    if (this.#number >= this.#limit || !missedSchema(error)) return false;
     this.#reject(toFailure(error).message, 1, true);
     return true;
   }

@@ -5,6 +5,7 @@ import { secretsIn } from "../plan/secrets.ts";
 import { Ledger } from "./budget.ts";
 import { checkOutput, combine, isAbandoned, within } from "./errors.ts";
 import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise } from "./input.ts";
+import { handlingNote } from "./job.ts";
 import { jobFor, runInOrder } from "./order.ts";
 import { Past } from "./past.ts";
 import { readShared } from "./queued.ts";
@@ -121,6 +122,7 @@ async function runHandlers(scope: Scope, routing: Routing, before: unknown[]): P
   for (const step of scope.plan.steps.filter((each) => each.if)) {
     const error = errorForHandler([...before, ...errors]);
     const job = jobFor(scope, step, undefined, error);
+    if (before.length > 0) job.tellOnce(handlingNote(scope), { type: "handling" });
     const end = error || step.if === "always" ? await runStep(job, routing) : skipStep(job);
     if (end.error) errors.push(end.error);
   }

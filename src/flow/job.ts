@@ -1,6 +1,7 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Step, Unit } from "../plan/plan.ts";
 import type { UnitContext } from "../units/types.ts";
+import { isUnitsOwn, missedSchema } from "./errors.ts";
 import { formatName, type UnitName } from "./names.ts";
 import type { Note } from "./notes.ts";
 import { read } from "./references.ts";
@@ -28,6 +29,11 @@ export interface Lane {
 /** Resolves when the run is going to stop, so that the lane's waits are to be given up. */
 export function stoppingOf({ stopping }: Scope, lane: Lane): Promise<void> {
   return lane.stopping ? Promise.race([stopping, lane.stopping]) : stopping;
+}
+
+/** The name of the note that says that the `if` steps of the coming stop have begun. */
+export function handlingNote({ run }: Scope): string {
+  return `handling ${run.stops}`;
 }
 
 /** One step, as it is being run. */
@@ -81,6 +87,18 @@ export class Job {
   unitsFor({ part }: { part?: string }): number {
     return part === undefined && !this.scope.input.item ? 1 : 0;
   }
+
+  /**
+   * Whether the run is sure to stop on this failure, so that a resume need not wait for that. Once `if` steps have been
+   * told of a failure, or a worktree has been left over it, the stop has begun and is seen to its end.
+   */
+  readonly stopsRun = (error: unknown): boolean => {
+    const { step, scope } = this;
+    if (step.if || scope.run.hasNote(handlingNote(scope))) return false;
+    if (step.kind !== "unit" && step.kind !== "map") return true;
+    const mayPass = (step.unit.onError === "continue" && isUnitsOwn(error)) || (step.gate && missedSchema(error));
+    return !mayPass && !step.unit.worktree;
+  };
 
   tell(note: StepNote, value?: Json): void {
     this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);

@@ -20,6 +20,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
 export type Note = { step: string } & (
   | { type: "started"; items?: number }
+  /** Of the first `if` step of a run that has a failure to stop on. */
+  | { type: "handling" }
   | { type: "round"; round: number }
   /** The event's value is the step's output. `pending` is a wait that was given up because the run was stopping. */
   | {

@@ -61,6 +61,7 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
     name,
     queue,
     admit,
+    stopsRun: job.stopsRun,
     key: unitKey(job, unit, lane),
     label: item.label,
     labels: { name: plan.name, folder },

@@ -73,6 +73,11 @@ export interface AttemptOptions extends StepOptions {
   retryPolicy?: RetryPolicy;
   /** Shared by name with every run in the database: at most `limit` attempts at once, and none during a pause. */
   slot?: { name: string; limit?: number };
+  /**
+   * Says that the workflow never goes past this failure. Then any later resume opens it again, even one of a run that was
+   * interrupted before it could stop.
+   */
+  stopsRun?(error: unknown): boolean;
   /** Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
   duringBackoff?(pause: Promise<unknown>): Promise<void>;
   /**

@@ -1,5 +1,18 @@
 import { expect, test } from "vitest";
-import { BROKEN, CONTEXT, fromRun, HOLD, numbers, PASS, project, statuses, step, useModel } from "./project.ts";
+import { until } from "../support/pawl.ts";
+import {
+  BROKEN,
+  CONTEXT,
+  fromRun,
+  HOLD,
+  numbers,
+  PASS,
+  project,
+  startUntil,
+  statuses,
+  step,
+  useModel,
+} from "./project.ts";
 
 test.each([
   [undefined, "failed", 1],
@@ -115,4 +128,15 @@ test("a step that reads a param which was not given says how to give it", async 
     steps: [step("a", "true", { map: { over: "params.files" } })],
   });
   expect((await box.run("run", "w.md")).stderr).toContain("-p files=<value>");
+});
+
+test("one resume is enough for a run that was interrupted between a unit's failure and its stop", async () => {
+  const passed = step("passed", "exit 1", { needs: [], on_error: "continue" });
+  const box = project([passed, step("broken", BROKEN), step("slow", HOLD, { needs: [] })]);
+  const running = await startUntil(box, 3);
+  await until(async () => statuses(await box.json("status")).broken === "failed");
+  await running.kill("SIGKILL");
+  box.write({ mended: "", go: "" });
+  expect((await box.json("resume")).status).toBe("completed");
+  expect(box.lines("ran").sort()).toEqual(["broken", "broken", "passed", "slow"]);
 });

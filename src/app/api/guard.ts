@@ -6,7 +6,7 @@ import { checkKeys } from "./options.ts";
 const working = new AsyncLocalStorage<StepApi>();
 
 const NAMING = ["name", "key", "label"];
-const TRYING = [...NAMING, "retryPolicy", "timeout", "admit", "duringBackoff"];
+const TRYING = [...NAMING, "retryPolicy", "timeout", "admit", "stopsRun", "duringBackoff"];
 
 /** The options of each kind of step, and which argument holds them. */
 const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = {

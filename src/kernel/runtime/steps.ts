@@ -1,10 +1,10 @@
 import { PawlError } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 import { StepError } from "../state/errors.ts";
-import type { StepResult } from "../state/history.ts";
+import { reopenStep, type StepResult } from "../state/history.ts";
 import { checkCount, checkName, storedName } from "../state/names.ts";
 import { checkPolicy } from "../state/retry.ts";
-import type { Attempt, AttemptOptions, RunStepOptions, StepApi, StepOptions, WorkflowSpec } from "../workflow.ts";
+import type { Attempt, AttemptOptions, RunStepOptions, StepApi, WorkflowSpec } from "../workflow.ts";
 import { runBroadcast, runTransaction } from "./atomic.ts";
 import { type MakeAttempt, runAttempts } from "./attempts.ts";
 import { runChild } from "./children.ts";
@@ -25,7 +25,7 @@ export function createSteps(execution: Execution): StepApi {
   }
 
   /** Answers from the feed where it can, and otherwise does the work. Either way the answer is made from the record. */
-  async function memoized(options: StepOptions, work: (step: OpenStep) => Promise<StepResult>): Promise<StepResult> {
+  async function memoized(options: AttemptOptions, work: (step: OpenStep) => Promise<StepResult>): Promise<StepResult> {
     if (execution.isEnding) return never();
     const name = uniqueName(storedName("A step", options.name));
     const hash = options.key === undefined ? undefined : fingerprint(options.key);
@@ -33,6 +33,9 @@ export function createSteps(execution: Execution): StepApi {
     if (record.result && record.result.data.hash !== hash) {
       execution.fail(new PawlError("REPLAY_DIVERGED", `Step ${name} was recorded with other inputs than it has now`));
       return never();
+    }
+    if (record.result?.type === "step.failed" && record.result.seq < execution.history.resumedAt) {
+      if (options.stopsRun?.(new StepError(name, record.result.data.error))) reopenStep(record);
     }
     execution.unanswered++;
     const result = record.result ?? (await work({ execution, name, record, facts: { hash, label: options.label } }));

@@ -35,11 +35,18 @@ export function endAttempt(
   });
 }
 
+/** Gives a step that has failed all of its attempts again. */
+export function reopenStep(record: StepRecord): void {
+  Object.assign(record, { result: undefined, failures: 0 });
+}
+
 /** A run's feed, folded into what an execution needs in order to replay it. */
 export class History {
   input: string | undefined;
   /** What each resume carried, oldest first. */
   readonly resumes: (string | undefined)[] = [];
+  /** The number of the latest resume's event. */
+  resumedAt = 0;
   /** How many times the run has failed or been blocked. */
   stops = 0;
   readonly notes = new Set<string>();
@@ -60,6 +67,7 @@ export class History {
         break;
       case "run.resumed":
         this.resumes.push(event.value);
+        this.resumedAt = event.seq;
         this.#resume();
         break;
       case "signal":
@@ -69,13 +77,13 @@ export class History {
         this.notes.add(event.name);
         break;
       case "step.waiting":
-        Object.assign(this.#record(event.name), { wait: event.data, child: event.data.child, retryAt: undefined });
+        Object.assign(this.#goOn(event.name), { wait: event.data, child: event.data.child, retryAt: undefined });
         break;
       case "step.retrying":
-        endAttempt(this.#record(event.name), event.data).retryAt = event.data.until;
+        endAttempt(this.#goOn(event.name), event.data).retryAt = event.data.until;
         break;
       case "step.failed":
-        endAttempt(this.#record(event.name), event.data).result = event;
+        endAttempt(this.#goOn(event.name), event.data).result = event;
         this.#signals.delete(event.data.took as number);
         break;
       case "step.completed":
@@ -108,9 +116,16 @@ export class History {
     return record;
   }
 
+  /** A step that has news after its failure was opened again. */
+  #goOn(name: string): StepRecord {
+    const record = this.#record(name);
+    if (record.result) reopenStep(record);
+    return record;
+  }
+
   /** Successes stand, and so do failures that the workflow caught and went past. */
   #resume(): void {
-    for (const name of this.#reopen.splice(0)) Object.assign(this.#record(name), { result: undefined, failures: 0 });
+    for (const name of this.#reopen.splice(0)) reopenStep(this.#record(name));
     // A child may have been stopped along with this run. Beginning the wait again resumes it.
     for (const record of this.#steps.values()) if (record.child !== undefined) record.wait = undefined;
   }
