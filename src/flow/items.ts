@@ -145,7 +145,13 @@ export class Items {
   #forEach(indexes: Iterable<number>, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
     const guarded = (index: number, rest: Rest): Promise<unknown> =>
       work(index, rest).catch((error) => this.#fail(index, error));
-    return slide(indexes, this.#width, () => this.#mustStop, guarded);
+    // An item that began on a lent seat may come later in a replay, and its failure may be why the others gave up.
+    const stop = (index: number): boolean => this.#mustStop && !this.#job.scope.run.hasNote(this.#failedNote(index));
+    return slide(indexes, this.#width, stop, guarded);
+  }
+
+  #failedNote(index: number): string {
+    return `failed ${formatName({ ...this.#lane.name, index })} ${this.#job.scope.run.stops}`;
   }
 
   #fail(index: number, cause: unknown): void {
@@ -154,7 +160,7 @@ export class Items {
     const error = within(`Item ${index} (${item})`, cause);
     this.results[index] = null;
     this.failures.set(index, error);
-    const name = `failed ${formatName({ ...this.#lane.name, index })} ${job.scope.run.stops}`;
+    const name = this.#failedNote(index);
     if (!isAbandoned(error)) job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
     if (tolerates(job, this.#step.unit, error)) return;
     this.#mustFail = true;

@@ -5,13 +5,13 @@ import { type Rest, Seat } from "./rest.ts";
 const OPEN_PER_SEAT = 4;
 
 /**
- * Works on each entry in order, `width` at a time, starting the next as soon as any ends. Once `stop` says so nothing
- * more starts, and what is in flight is awaited. `work` must not reject.
+ * Works on each entry in order, `width` at a time, starting the next as soon as any ends. An entry for which `stop` says
+ * so does not start, and what is in flight is awaited. `work` must not reject.
  */
 export async function slide<Entry>(
   entries: Iterable<Entry>,
   width: number,
-  stop: () => boolean,
+  stop: (entry: Entry) => boolean,
   work: (entry: Entry, rest: Rest) => Promise<unknown>,
 ): Promise<void> {
   const window = new Semaphore(width);
@@ -21,9 +21,10 @@ export async function slide<Entry>(
     await room.acquire();
     await window.acquire();
     const seat = new Seat(window);
-    if (stop()) {
+    if (stop(entry)) {
       seat.leave();
-      break;
+      room.release();
+      continue;
     }
     const done = work(entry, (pause) => seat.lend(pause)).then(() => {
       open.delete(done);

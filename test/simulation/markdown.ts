@@ -51,7 +51,7 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
       const asked = parseName(signal.replace("answer ", ""));
       return asked?.part ? { approved: (asked.try ?? 1) > traits[asked.step].rejections, reason: "Again" } : signal;
     },
-    stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED", "ABANDONED"],
+    stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED"],
     mend: (failure) => failure?.details?.budget && budgets.raise(failure.details.budget as never),
     // The same units and checks succeeded. How often a handler runs depends on how often the run stopped.
     finish: () =>
