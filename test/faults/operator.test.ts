@@ -1,9 +1,9 @@
 // Pairs of commands on a run in each state. `npm test` takes one pair for each state, and PAIRS=all takes them all.
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
-import { type Result, until } from "../support/pawl.ts";
+import { expect, test } from "vitest";
+import { until } from "../support/pawl.ts";
 import { startWorker } from "../workers/workers.ts";
-import { runIn, STATES } from "./states.ts";
+import { runIn, STATES, type State } from "./states.ts";
 import { expectNothingRaw } from "./support.ts";
 
 /** What follows the run's id. */
@@ -14,9 +14,10 @@ const COMMANDS: Record<string, string[]> = {
 };
 const MOVE_ANY_RUN = ["resume", "cancel", "signal", "rerun", "gc"];
 
-const EXPLORE = process.env.EXPLORE;
 type Scene = Awaited<ReturnType<typeof runIn>>;
 type Pair = [first: string, order: "then" | "with", second: string];
+
+const moversOf = ({ movers = [] }: State) => [...MOVE_ANY_RUN, ...movers];
 
 function pairsOf(movers: string[]): Pair[] {
   return movers.flatMap((first, index): Pair[] => [
@@ -26,7 +27,9 @@ function pairsOf(movers: string[]): Pair[] {
 }
 
 /** Returns once the command has ended, or has begun to drive a run. */
-async function give({ box, pawl, id }: Scene, verb: string, flags: string[], isRacing: boolean) {
+async function give({ box, pawl, id, isQueued }: Scene, verb: string, isRacing: boolean) {
+  // With no worker, a command that follows a queued run would never end.
+  const flags = isQueued && ["resume", "rerun"].includes(verb) ? ["--detach"] : [];
   const argv = [verb, id, ...COMMANDS[verb], ...flags];
   // In one process, two commands would always take their turns in the same order.
   const command = isRacing ? box.start(...argv) : pawl(...argv);
@@ -57,66 +60,50 @@ async function follow({ box, pawl }: Scene, id: string) {
   }
 }
 
-describe.each(Object.entries(STATES).map(([name, state], seed) => ({ name, state, seed })))(
-  "a run that is $name",
-  ({ state, seed }) => {
-    const movers = [...MOVE_ANY_RUN, ...(state.movers ?? [])];
-    const others = Object.keys(COMMANDS).filter((verb) => !movers.includes(verb));
-    const all = pairsOf(movers);
-    const pairs =
-      process.env.PAIRS === "all" ? all : fc.sample(fc.constantFrom(...all), { seed, numRuns: 1, unbiased: true });
+/** Gives the pair, and between or beside them every command that cannot change the run. Gives all that they printed. */
+async function play(scene: Scene, movers: string[], [first, order, second]: Pair) {
+  const others = Object.keys(COMMANDS).filter((verb) => !movers.includes(verb));
+  const given = scene.engine ? [scene.engine.done] : [];
+  for (const verbs of order === "then" ? [[first], others, [second]] : [[first, second, ...others]]) {
+    const round = verbs.map((verb) => give(scene, verb, order === "with" && movers.includes(verb)));
+    for (const { done } of await Promise.all(round)) given.push(done);
+  }
+  scene.box.write({ "../home/go": "" });
+  const results = await Promise.all(given);
+  for (const result of results) {
+    expectNothingRaw(result);
+    // Whoever is refused gives the answer again.
+    if (/^(Sent|You|Reported) /.test(result.stderr)) expect(result.code, result.stderr).not.toBe(2);
+  }
+  return results.map(({ stdout, stderr }) => stdout + stderr).join("");
+}
 
-    test.each(pairs)("%s %s %s", async (first, order, second) => {
-      const scene = await runIn(state);
-      const { box, pawl, id } = scene;
-      expect((await pawl("status", id, "--json").done).json.status).toBe(state.status);
+const cases = Object.entries(STATES).flatMap(([name, state], seed) => {
+  const all = pairsOf(moversOf(state));
+  const one = fc.sample(fc.constantFrom(...all), { seed, numRuns: 1, unbiased: true });
+  return (process.env.PAIRS === "all" ? all : one).map((pair) => [name, ...pair] as const);
+});
 
-      // With no worker, a command that follows a queued run would never end.
-      const flagsOf = (verb: string) => (state.flags && ["resume", "rerun"].includes(verb) ? ["--detach"] : []);
-      const rounds = order === "then" ? [[first], others, [second]] : [[first, second, ...others]];
-      const given = [];
-      for (const verbs of rounds)
-        given.push(
-          ...(await Promise.all(
-            verbs.map((verb) => give(scene, verb, flagsOf(verb), order === "with" && movers.includes(verb))),
-          )),
-        );
-      box.write({ "../home/go": "" });
-      const results: Result[] = await Promise.all([...given, scene.engine ?? []].flat().map(({ done }) => done));
-      for (const result of results) expectNothingRaw(result);
-      const said = results.map(({ stdout, stderr }) => stdout + stderr).join("");
-      expect(said).not.toMatch(/STORE_|SYSTEM_ERROR|cannot be shown/);
-      if (EXPLORE)
-        (await import("node:fs")).appendFileSync(
-          "/tmp/faults/said",
-          results
-            .map(
-              (r, i) =>
-                `${state.status} ${rounds.flat()[i]} ${r.code} ${(r.stderr.match(/^[A-Z_]+:.*\n( {2}.*)?/m)?.[0] ?? r.stderr.trim().split("\n").at(-1)).replace(/[0-9a-f]{20}|\d+m?s/g, "_").replace("\n", " |")}\n`,
-            )
-            .join(""),
-        );
+test.each(cases)("%s: %s %s %s", async (name, ...pair) => {
+  const state = STATES[name];
+  const scene = await runIn(state);
+  const { box, pawl, id } = scene;
+  expect((await pawl("status", id, "--json").done).json.status).toBe(state.status);
 
-      for (const { code, stderr } of results)
-        if (/^(Sent|You \w+|Reported) /.test(stderr)) expect(code, stderr).not.toBe(2);
-      const verdicts = Array.from(said.matchAll(/You (?:approved|rejected) (\S+)/g), ([, question]) => question);
-      expect(new Set(verdicts).size, "Two verdicts on one question").toBe(
-        new Set(said.match(/You (approved|rejected) \S+/g)).size,
-      );
+  const said = await play(scene, moversOf(state), pair);
+  expect(said).not.toMatch(/STORE_|SYSTEM_ERROR|cannot be shown/);
+  for (const [, question] of said.matchAll(/You approved (\S+)/g))
+    expect(said).not.toContain(`You rejected ${question}`);
 
-      const runs = (await pawl("list", "--json").done).json.map((run: any) => run.id);
-      for (const run of runs) {
-        const { output, followed } = await follow(scene, run);
-        expect(output).toBe("last");
-        if (run === id && said.includes("Sent go"))
-          expect(followed, "A signal was lost").not.toContain(`pawl signal ${id} go`);
-      }
-      const done = box.lines("../home/done");
-      // A queued run had done nothing that its rerun could copy.
-      if (!state.flags) expect(done.filter((line) => line.endsWith("first"))).toHaveLength(1);
-      // A rejection asks for the work again, and a cancel may end a unit that is just finishing.
-      const excuses = [first, second].filter((verb) => verb === "reject" || verb === "cancel").length;
-      expect(done.length - new Set(done).size, done.join("\n")).toBeLessThanOrEqual(excuses);
-    });
-  },
-);
+  for (const run of (await pawl("list", "--json").done).json) {
+    const { output, followed } = await follow(scene, run.id);
+    expect(output).toBe("last");
+    if (said.includes("Sent go")) expect(followed, "A signal was lost").not.toContain(`pawl signal ${id} go`);
+  }
+  const done = box.lines("../home/done");
+  // A queued run had done nothing that its rerun could copy.
+  if (!scene.isQueued) expect(done.filter((line) => line.endsWith("first"))).toHaveLength(1);
+  // A rejection asks for the work again, and a cancel may end a unit that is just finishing.
+  const excuses = pair.filter((verb) => verb === "reject" || verb === "cancel").length;
+  expect(done.length - new Set(done).size, done.join("\n")).toBeLessThanOrEqual(excuses);
+});

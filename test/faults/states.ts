@@ -2,9 +2,9 @@
 import { project } from "../flow/project.ts";
 import { initGit } from "../people/support.ts";
 import { inProcess } from "../support/in-process.ts";
-import { type Running, type Sandbox, until } from "../support/pawl.ts";
+import { type Running, until } from "../support/pawl.ts";
 
-interface State {
+export interface State {
   status: string;
   middle?: object;
   /** The commands that can change such a run, beside those that can change any. */
@@ -50,7 +50,7 @@ export async function runIn({ middle = { run: work() }, flags = [], budget, engi
     { id: "pause", wait: { signal: "go" } },
     { id: "last", run: work() },
   ];
-  const box: Sandbox = project({ budget, steps }, {}, "## middle\n\nDo it.\n");
+  const box = project({ budget, steps }, {}, "## middle\n\nDo it.\n");
   if ("isolation" in middle) await initGit(box);
   const pawl = inProcess(box);
   const running = engine && box.start("run", "w.md");
@@ -59,5 +59,5 @@ export async function runIn({ middle = { run: work() }, flags = [], budget, engi
   const { id } = (await pawl("status", "--json").done).json;
   for (const [verb, ...rest] of after.map((command) => command.split(" "))) await pawl(verb, id, ...rest).done;
   await box.sh('touch "$HOME/mended"; rm -f file');
-  return { box, pawl, id: id as string, engine: running };
+  return { box, pawl, id: id as string, engine: running, isQueued: flags.includes("--queue") };
 }
