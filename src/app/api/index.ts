@@ -22,4 +22,5 @@ export { type DefinedWorkflow, defineWorkflow, defineWorkflowSpec } from "./defi
 export { type Event, type Handle, RunError, type RunInfo } from "./handle.ts";
 export type { Pawl } from "./pawl.ts";
 export { open } from "./pawl.ts";
+export type { Pruned, PruneOptions } from "./prune.ts";
 export type { OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";

@@ -19,6 +19,7 @@ import type { RunStatus } from "../views.ts";
 import { isWorkflow } from "./define.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
 import { checkKeys } from "./options.ts";
+import type { Pruned, PruneOptions } from "./prune.ts";
 import { Signals } from "./signals.ts";
 import { hasOwnSerializer, OPENED } from "./storage.ts";
 import type { AnyWorkflow, OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";
@@ -96,6 +97,11 @@ export class Pawl {
     const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
     const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
     return runs.map((run) => infoOf(this.#kernel, run));
+  }
+
+  /** Removes the top-level runs that ended that long ago, with their descendants, logs and stored values. */
+  async prune(options: PruneOptions): Promise<Pruned> {
+    return (await import("./prune.ts")).prune(this.#kernel, options);
   }
 
   /** The signal is kept until the run asks for it. */

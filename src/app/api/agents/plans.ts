@@ -21,8 +21,10 @@ let session: Session | undefined;
 export async function runPlan(context: WorkflowContext<unknown>, withheld?: Withheld): Promise<Json> {
   // scripts/build.mjs puts the library in a folder beside the keeper.
   session ??= new Session({ cwd: process.cwd(), env, keeper: join(import.meta.dirname, "../keeper.cjs") });
-  const { queue, isDatabaseShared: isShared } = context.run;
+  const { id, parent, createdAt, queue, isDatabaseShared: isShared } = context.run;
   const units = await session.units();
+  // Only a top-level run can have an idempotency key.
+  if (parent === null) units.host.folders.claim(id, createdAt.getTime());
   const { body } = localInterpreter({
     isShared,
     isQueued: queue !== null,
