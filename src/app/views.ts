@@ -34,6 +34,8 @@ export interface RunView extends RunSummary {
   /** Of a child that a map started. */
   item?: string;
   steps: StepView[];
+  /** How many earlier steps of a long run in code have completed, and are not among `steps`. */
+  stepsLeftOut?: number;
   /** A queue that the run depends on, and that no worker serves. */
   unserved?: string;
   /** The exact command that continues the run, or null when there is nothing to do. */

@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
-import { type App, briefsIn, type Report } from "../app/index.ts";
+import { type App, briefsIn, type Report, type RunView } from "../app/index.ts";
 import { PawlError } from "../base/errors.ts";
 import { asText, type Json, type JsonObject } from "../base/json.ts";
+import { abridge } from "./abridge.ts";
 import { addTool, described, LOOKS } from "./tool.ts";
 
 /** Starts a process that drives a run and outlives this one. It resolves once that has taken the run. */
@@ -30,22 +31,25 @@ function within(limit: number, signal: AbortSignal): AbortSignal {
 }
 
 /** The run, with its own output but not those of its steps. An output that is too long is left out, and never cut. */
-async function standing(app: App, id: string): Promise<Awaited<ReturnType<App["view"]>> & { outputLeftOut?: string }> {
-  const view = await app.view(id, { outputs: false });
+async function standing(app: App, whole: RunView): Promise<RunView & { outputLeftOut?: string }> {
+  const { id } = whole;
+  const view = abridge(whole);
   const output = view.status === "completed" ? await app.output(id) : null;
   if (asText(output).length <= LONGEST_OUTPUT) return { ...view, output };
   return { ...view, outputLeftOut: `It is too long to give here. Read it with: pawl output ${id}` };
 }
 
 async function briefed(app: App, id: string, unit?: string): Promise<unknown[]> {
-  const view = await standing(app, id);
+  const view = await app.view(id, { outputs: false });
   const names =
     unit === undefined
       ? briefsIn(view)
           .slice(0, MOST_BRIEFS)
           .map((each) => each.unit)
       : [unit];
-  return [{ ...view, units: (await Promise.all(names.map((name) => app.briefs(view, name)))).flat() }];
+  return [
+    { ...(await standing(app, view)), units: (await Promise.all(names.map((name) => app.briefs(view, name)))).flat() },
+  ];
 }
 
 function reportOf({ result, failure }: { result?: unknown; failure?: string | undefined }): Report {
@@ -84,14 +88,14 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     annotations: LOOKS,
     input: { run: latest, wait: wait(0) },
     async call(input, signal) {
-      const id = await app.find(input.run);
-      const watch = app.watch(id);
-      for (const patience = within(input.wait, signal); !patience.aborted; await sleep(POLL_MS)) {
+      const watch = app.watch(await app.find(input.run));
+      const patience = within(input.wait, signal);
+      for (; ; await sleep(POLL_MS)) {
         const { run: now } = await watch.refresh();
         const isGoing = now.status === "running" || now.status === "pending" || (now.status === "waiting" && !now.next);
-        if (!isGoing || briefsIn(now).length > 0) break;
+        if (!isGoing || briefsIn(now).length > 0 || input.wait === 0 || patience.aborted)
+          return [await standing(app, now)];
       }
-      return [await standing(app, id)];
     },
   });
 
@@ -126,7 +130,7 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     async call(input) {
       const id = await app.find(input.run);
       await app.cancel(id);
-      return [await standing(app, id)];
+      return [await standing(app, await app.view(id, { outputs: false }))];
     },
   });
 }

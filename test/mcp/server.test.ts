@@ -95,3 +95,17 @@ test("the passage for agents names a skill that search finds, whose example pass
   box.write({ "example.md": /```markdown\n(.*?)```/s.exec(text)[1] });
   expect(await appIn(box).check(["example.md"])).toMatchObject([{ errors: [] }]);
 });
+
+test("a wide run's answer lists a few of its children, the unfinished first, and counts the rest", async () => {
+  const over = [...Array(14).keys()];
+  const box = sandbox({
+    "child.md": workflow({
+      params: { n: { type: "number" } },
+      steps: [{ id: "a", run: 'test "$PAWL_PARAM_n" != 13' }],
+    }),
+    "wide.md": workflow({ steps: [{ id: "each", map: { over }, uses: "./child.md", with: { n: { from: "item" } } }] }),
+  });
+  await box.run("run", "wide.md");
+  const [{ children, leftOut, items }] = (await (await connect(box)).call("status")).steps;
+  expect([children.length, children[0].item, leftOut, items.total]).toEqual([10, "13", { children: 4 }, 14]);
+});

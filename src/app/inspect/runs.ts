@@ -41,8 +41,10 @@ export async function list(
   return found;
 }
 
+/** A view with outputs has every step, and one without is abridged. */
 export async function view({ kernel }: Session, id: string, outputs: boolean): Promise<RunView> {
-  return (await new Watch(kernel, id, { outputs, since: Number.POSITIVE_INFINITY }).refresh()).run;
+  const abridged = outputs ? undefined : { keep: [] };
+  return (await new Watch(kernel, id, { outputs, abridged, since: Number.POSITIVE_INFINITY }).refresh()).run;
 }
 
 /** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. */
@@ -55,12 +57,13 @@ export async function output(session: Session, id: string, path: string | undefi
     if (summary.status !== "completed") throw none(`Run ${id}`, summary.status);
     return summary.output;
   }
-  const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
-  const { steps } = (await watch.refresh()).run;
+  const abridged = { keep: [path, ...path.split("/", 1)] };
+  const watch = new Watch(kernel, id, { abridged, since: Number.POSITIVE_INFINITY });
+  const { steps, stepsLeftOut } = (await watch.refresh()).run;
   // The name of a step in code may itself hold a slash.
   const [first = "", ...below] = watch.steps.has(path) ? [path] : path.split("/");
   const step = steps.find((each) => each.id === first);
-  if (!step) throw unknownStep(id, first, [...watch.steps.keys()]);
+  if (!step) throw unknownStep(id, first, [...watch.steps.keys()], stepsLeftOut);
   if (below.length > 0) {
     const child = step.children?.at(-1);
     if (!child) throw new PawlError("STEP_NOT_FOUND", `Step ${first} of run ${id} has started no child run`);
@@ -75,8 +78,9 @@ export async function output(session: Session, id: string, path: string | undefi
   throw none(`Step ${first}`, step.status);
 }
 
-export function unknownStep(id: string, step: string, steps: string[]): PawlError {
+export function unknownStep(id: string, step: string, steps: string[], leftOut = 0): PawlError {
+  const more = leftOut > 0 ? `, and ${leftOut} earlier ones` : "";
   return new PawlError("STEP_NOT_FOUND", `Run ${id} has no step "${step}"`, {
-    hint: `Its steps are: ${steps.join(", ")}.`,
+    hint: `Its steps are: ${steps.join(", ")}${more}.`,
   });
 }

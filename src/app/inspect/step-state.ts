@@ -1,3 +1,4 @@
+import type { Json } from "../../base/json.ts";
 import type { UnitName } from "../../flow/names.ts";
 import type { Note, Reuse } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
@@ -15,10 +16,19 @@ export type News = Happening extends infer Each
     : never
   : never;
 
-/** One step of a plan, folded from the notes about it and the events of its units. */
-export class StepState {
+export interface Step {
   readonly id: string;
   /** The number of the event that holds its output. */
+  readonly outputSeq: number | undefined;
+  /** The output itself, if it was read along with that event. */
+  readonly output?: Json;
+  readonly reuse?: Reuse;
+  view(run: RunStatus): StepView;
+}
+
+/** One step of a plan, folded from the notes about it and the events of its units. */
+export class StepState implements Step {
+  readonly id: string;
   outputSeq: number | undefined;
   reuse: Reuse | undefined;
   #status: StepStatus = "pending";
@@ -29,14 +39,15 @@ export class StepState {
   #total: number | undefined;
   readonly #done = new Set<number>();
   readonly #failures = new Map<number, NonNullable<StepView["failures"]>[number]>();
-  readonly #active = new Map<string, NonNullable<StepView["active"]>[number]>();
+  readonly #active = new Map<string, { name: string; item?: string; activity?: string; at: number }>();
 
   constructor(id: string) {
     this.id = id;
   }
 
-  get isGoing(): boolean {
-    return this.#status === "running";
+  /** When it started, if it is going. */
+  get goingSince(): number | undefined {
+    return this.#status === "running" ? this.#startedAt : undefined;
   }
 
   /** For a step that nothing announces: the map, in the run that does one of its items. */
@@ -47,11 +58,12 @@ export class StepState {
   applyNote(note: Note, { at, seq }: RunEvent): News | undefined {
     switch (note.type) {
       case "started": {
-        const goesOn = this.isGoing || undefined;
+        const goesOn = this.#status === "running" || undefined;
         Object.assign(this.#facts, { error: undefined });
         // A step that was interrupted goes on. One that had ended starts over, and so does its clock.
         if (!goesOn) this.#startedAt = at;
         this.#status = "running";
+        this.#final = false;
         this.#endedAt = undefined;
         this.#total = note.items;
         return { type: "step-started", items: note.items, goesOn };
@@ -87,7 +99,7 @@ export class StepState {
   applyEvent(event: StepEvent, { index, part }: UnitName): News | undefined {
     const { name, at, data } = event;
     this.#active.delete(name);
-    if (event.type === "step.started") this.#active.set(name, { name, item: data.label, startedAt: timeView(at) });
+    if (event.type === "step.started") this.#active.set(name, { name, item: data.label, at });
     if (event.type === "step.completed" && index !== undefined && part === undefined) this.#done.add(index);
     // A unit that was in flight may end during a pause, and does not end the pause.
     const { rateLimit, until: end = "" } = this.#facts.waitingFor ?? {};
@@ -120,6 +132,8 @@ export class StepState {
     const going = this.#status === "running";
     const own = this.#facts.waitingFor && this.#active.size === 0 ? "waiting" : "running";
     const failures = [...this.#failures.values()].sort((a, b) => a.index - b.index);
+    // A rerun copies an accepted map whole, with no event for each item.
+    const done = this.#final ? (this.#total ?? 0) : this.#done.size;
     return {
       id: this.id,
       status: going ? (run === "running" ? own : run) : this.#status,
@@ -128,10 +142,12 @@ export class StepState {
       waitingFor: going ? this.#facts.waitingFor : undefined,
       startedAt: this.#startedAt === undefined ? undefined : timeView(this.#startedAt),
       endedAt: this.#endedAt === undefined ? undefined : timeView(this.#endedAt),
-      items:
-        this.#total === undefined ? undefined : { total: this.#total, done: this.#done.size, failed: failures.length },
+      items: this.#total === undefined ? undefined : { total: this.#total, done, failed: failures.length },
       failures: failures.length > 0 ? failures : undefined,
-      active: going && run === "running" ? [...this.#active.values()] : undefined,
+      active:
+        going && run === "running"
+          ? Array.from(this.#active.values(), ({ at, ...unit }) => ({ ...unit, startedAt: timeView(at) }))
+          : undefined,
     };
   }
 
@@ -150,8 +166,7 @@ export class StepState {
     this.outputSeq = note.final && note.status !== "skipped" ? seq : undefined;
     this.reuse = note.reuse;
     this.#facts.reused = (note.status === "completed" && note.reuse?.action === "reuse") || undefined;
-    // A rerun copies an accepted map whole, with no event for each item.
-    if (note.final) for (let index = 0; index < (this.#total ?? 0); index++) this.#done.add(index);
+    if (note.final) this.#done.clear();
     if (note.status === "pending") return undefined;
     const { error, reused } = this.#facts;
     return { type: "step-ended", status: note.status, ms: at - (this.#startedAt ?? at), error, reused };

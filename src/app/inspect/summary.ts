@@ -31,19 +31,16 @@ export function statusOf(kernel: Kernel, run: Run): RunStatus {
   return run.status === "running" && !kernel.isHeld(run) ? "interrupted" : run.status;
 }
 
-const STORED: Run["status"][] = ["pending", "running", "waiting", "blocked", "completed", "failed", "canceled"];
-
 /** Top-level runs, newest first. */
 export async function runsWithStatus(
   kernel: Kernel,
   { status, limit, ...filter }: { scope?: string; workflow?: string; status?: RunStatus; limit: number },
 ): Promise<Run[]> {
-  const statuses = status === undefined ? STORED : [status === "interrupted" ? "running" : status];
+  const statuses = status && [status === "interrupted" ? "running" : status];
   const found: Run[] = [];
   // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
-  for (let offset = 0, more = true; more && found.length < limit; offset += limit) {
-    const page = await kernel.list({ ...filter, statuses, limit, offset });
-    more = page.length === limit;
+  for (let page: Run[] | undefined; (!page || page.length === limit) && found.length < limit; ) {
+    page = await kernel.list({ ...filter, statuses, limit, before: page?.at(-1) });
     for (const run of page) if (status === undefined || statusOf(kernel, run) === status) found.push(run);
   }
   return found.slice(0, limit);
@@ -56,7 +53,7 @@ export async function summarize(
   usage: Usage,
   outputs: boolean,
 ): Promise<{ summary: RunSummary; failure?: Failure }> {
-  const stop = await kernel.outcome(run, { values: outputs });
+  const stop = run.status === "completed" && !outputs ? undefined : await kernel.outcome(run, { values: outputs });
   const failure = stop?.data?.error;
   const canceled = run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null;
   const { name = run.workflow, folder = "" } = run.labels as Partial<Labels>;

@@ -103,7 +103,7 @@ async function checkFolder(
   );
 }
 
-function listSteps(watch: Watch, above: string[]): RerunStep[] {
+function listSteps(watch: Pick<Watch, "steps" | "children">, above: string[]): RerunStep[] {
   return [...watch.steps.values()].flatMap(({ id, reuse = { action: "run", why: "waits for a step that runs" } }) => {
     const path = [...above, id];
     const [child, ...others] = watch.children.get(id)?.values() ?? [];

@@ -129,8 +129,8 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
 
 /** A run's steps, each with its bar, its units in flight, its failed items and its children. */
 export function treeRows(run: RunView, scene: Scene, margin = "  "): Row[] {
-  const idWidth = Math.min(WIDEST_ID, Math.max(0, ...run.steps.map(({ id }) => id.length)));
-  return run.steps.flatMap((step) => {
+  const idWidth = run.steps.reduce((width, { id }) => Math.max(width, Math.min(WIDEST_ID, id.length)), 0);
+  const rows = run.steps.flatMap((step) => {
     const { status, items } = step;
     const id = ` ${step.id.padEnd(idWidth)}  `;
     const line = [
@@ -145,4 +145,6 @@ export function treeRows(run: RunView, scene: Scene, margin = "  "): Row[] {
     const details = detailRows(step, scene, `${margin}  `);
     return [{ line, weight }, ...details.map((row) => ({ ...row, weight: Math.min(row.weight, weight) }))];
   });
+  if (!run.stepsLeftOut) return rows;
+  return [{ line: [margin, dim(`… ${count(run.stepsLeftOut, "earlier step")} completed`)], weight: 0 }, ...rows];
 }
