@@ -1,4 +1,5 @@
 import type { Plan, Step } from "../../app/index.ts";
+import { directWaits } from "../../app/waits.ts";
 import { branches, childOf } from "./plan.ts";
 
 /** A quoted label, in which anything that Mermaid might read as syntax or markup is an entity. */
@@ -16,22 +17,6 @@ function shape(step: Step): string {
   const text = label(notes.length > 0 ? `${step.id} (${notes.join(", ")})` : step.id);
   if (step.kind === "route") return `{${text}}`;
   return step.kind === "sleep" || step.kind === "signal" ? `([${text}])` : `[${text}]`;
-}
-
-/** For each step, those that it waits for and that no other wait already implies. */
-function directWaits(steps: Step[]): Map<string, string[]> {
-  const ancestors = new Map<string, Set<string>>();
-  const direct = new Map<string, string[]>();
-  for (const step of steps.filter((step) => !step.if)) {
-    const waits = step.after ?? [...ancestors.keys()];
-    const implied = new Set(waits.flatMap((id) => [...(ancestors.get(id) ?? [])]));
-    direct.set(
-      step.id,
-      waits.filter((id) => !implied.has(id)),
-    );
-    ancestors.set(step.id, new Set([...waits, ...implied]));
-  }
-  return direct;
 }
 
 function graph({ steps }: Plan, prefix: string): string[] {
