@@ -1,6 +1,6 @@
 import { NonRetryableError, type Usage } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
-import type { Raise } from "./input.ts";
+import type { Raise, Terms } from "./input.ts";
 
 export const BUDGET_EXCEEDED = "BUDGET_EXCEEDED";
 
@@ -43,7 +43,15 @@ export class Ledger {
   }
 
   get isLimited(): boolean {
-    return this.#chain.some((ledger) => Object.values(LIMITS).some(([key]) => ledger.#budget[key] !== undefined));
+    return this.accounts.length > 0;
+  }
+
+  /** The limited ones as they stand, from which another process can make ledgers of its own. */
+  get accounts(): Terms["accounts"] {
+    return this.#chain
+      .filter((ledger) => Object.values(LIMITS).some(([key]) => ledger.#budget[key] !== undefined))
+      .map((ledger) => ({ path: ledger.#path, budget: ledger.#budget, used: { ...ledger.#used } }))
+      .reverse();
   }
 
   /** The dollars that are left, shared evenly among the engines' work in flight. */

@@ -43,6 +43,15 @@ export interface QueuedItem {
   index: number;
   label: string;
   feedback?: string;
+  /** When it was handed out. Each resume of its run carries newer ones. */
+  terms?: Terms;
+}
+
+/** What a queued item must know of the budgets of its tree. */
+export interface Terms {
+  raises: Raise[];
+  /** Those above it that have a limit, from the root down, with what was used of each. */
+  accounts: { path: string[]; budget: Budget; used: Record<string, number> }[];
 }
 
 /** What a resume carries: new limits for the plan at `path`. */

@@ -1,10 +1,10 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
-import type { Workflow, WorkflowContext } from "../kernel/index.ts";
+import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
 import type { Budget, MapStep } from "../plan/plan.ts";
 import { secretsIn } from "../plan/secrets.ts";
 import { Ledger } from "./budget.ts";
 import { checkOutput, combine, isAbandoned, within } from "./errors.ts";
-import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise } from "./input.ts";
+import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
 import { handlingNote } from "./job.ts";
 import { jobFor, runInOrder } from "./order.ts";
 import { Past } from "./past.ts";
@@ -25,20 +25,37 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const { input, run } = context;
       const root = await services.plan(input.plan, run);
       const { folder: here, limits } = await services.settle(input.folder);
+      const resumes = run.resumes.filter(Boolean);
+      const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
       const tree: Tree = {
         services,
         slots: new Slots(root, limits),
-        raises: run.resumes.filter(Boolean) as Raise[],
+        raises: terms?.raises ?? (resumes as Raise[]),
         secrets: secretsIn(root),
         folders: { stored: input.folder, here },
         noticed: new Set(),
       };
       const seen = input.past && input.item ? (await readShared(run, input.item.shared)).seen : input.past?.seen;
       const past = input.past && (await Past.of(input.past.run, seen ?? {}, services, run));
-      const place = { tree, plan: planAt(root, input.path), pace: new Pace(), past };
+      const place = {
+        tree,
+        plan: planAt(root, input.path),
+        pace: new Pace(),
+        past,
+        parentLedger: terms && (await ledgerOf(terms, run)),
+      };
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place);
     },
   };
+}
+
+/** The budgets above a queued item. They do not learn what other items spend meanwhile. */
+async function ledgerOf({ accounts }: Terms, run: RunApi): Promise<Ledger | undefined> {
+  let parent: Ledger | undefined;
+  for (const account of accounts) parent = new Ledger({ ...account, raises: [], parent });
+  // Terms that came with a resume count what the item had used by then.
+  if (run.resumes.length === 0) parent?.add(await run.usage());
+  return parent;
 }
 
 // The queued items of a map share one object of params, which may hold the whole list.
@@ -59,12 +76,14 @@ async function scopeOf(
   stopping: Promise<void>,
 ): Promise<Scope> {
   const { tree, parentLedger: parent, parentStopping = stopping } = place;
+  // What was raised at an item's path is the budget of its map's run.
+  const raises = input.item ? [] : tree.raises;
   return {
     ...place,
     input,
     steps: step,
     run,
-    ledger: new Ledger({ budget, path: input.path, raises: tree.raises, used: await run.usage(), parent }),
+    ledger: new Ledger({ budget, path: input.path, raises, used: await run.usage(), parent }),
     givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback]),
     outputs: new Map(),
     stopping: Promise.race([stopping, parentStopping]),
@@ -74,7 +93,8 @@ async function scopeOf(
 
 /** Does one item of a map with a `queue`, for the run that keeps the map's gate, retries and budget. */
 async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
-  const { shared, name, feedback, ...item } = queued;
+  const { shared, name, feedback, value, index, label } = queued;
+  const item = { value, index, label };
   const { outputs, ...given } = await readShared(context.run, shared);
   const input = { ...context.input, ...given };
   const scope = {

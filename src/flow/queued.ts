@@ -25,9 +25,12 @@ export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
   return step.kind === "map" && !staysHere ? step.queue : undefined;
 }
 
-/** The retries and the budget stay here. The child makes one attempt each time that it is started or resumed. */
+/**
+ * The retries and the budget stay here. The child makes one attempt each time that it is started or resumed, within what
+ * was then left of the budget.
+ */
 export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Promise<Json> {
-  const { steps, run, ledger, pace, input, plan } = job.scope;
+  const { steps, run, ledger, pace, input, plan, tree } = job.scope;
   const name = formatName(lane.name);
   const units = unit.kind === "child" ? 0 : 1;
   const item: QueuedItem = {
@@ -48,10 +51,16 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
     past: past === undefined ? undefined : { run: past },
   };
 
-  async function admit(): Promise<() => void> {
+  async function catchUp(): Promise<void> {
     // A command spends only the unit that is counted here.
     if (ledger.isLimited && unit.kind !== "command") ledger.catchUp(await run.usage());
-    ledger.check(1);
+  }
+
+  async function admit({ isUnderWay }: { isUnderWay: boolean }): Promise<() => void> {
+    await catchUp();
+    // One that is out has been let through already, and may itself be what has spent the budget.
+    if (!isUnderWay) ledger.check(1);
+    item.terms = { raises: tree.raises, accounts: ledger.accounts };
     ledger.add({ units });
     return () => {};
   }
@@ -66,10 +75,15 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
     label: item.label,
     labels: { name: plan.name, folder },
     usage: { units },
+    resumeWith: () => item.terms,
     retryPolicy: retryPolicy(job, unit.retry),
     duringBackoff: restOf(job, lane),
   };
-  return pace.work(() => steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options));
+  return pace.work(() =>
+    steps
+      .runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)
+      .finally(() => item.terms && catchUp()),
+  );
 }
 
 function share(job: Job): Promise<string> {

@@ -82,9 +82,10 @@ export interface AttemptOptions extends StepOptions {
   duringBackoff?(pause: Promise<unknown>): Promise<void>;
   /**
    * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
-   * throws is thrown by the step, with nothing recorded and no attempt used.
+   * throws is thrown by the step, with nothing recorded and no attempt used. An attempt that `isUnderWay` is a child which
+   * an earlier execution started.
    */
-  admit?(): Promise<() => void>;
+  admit?(attempt: { isUnderWay: boolean }): Promise<() => void>;
 }
 
 export interface RunStepOptions extends AttemptOptions {
@@ -104,6 +105,8 @@ export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
   queue?: string;
   /** Added to the parent's own with each attempt. */
   usage?: Usage;
+  /** Gives what a later attempt adds to the child's `run.resumes`. */
+  resumeWith?(): unknown;
 }
 
 export interface SignalOptions<Data> {

@@ -49,9 +49,16 @@ export class Budgets {
   checkStart({ runId, name }: UnitRequest): void {
     for (const run of this.#stage.audit.chain(runId)) {
       const account = this.#accounts.get(run.id) as Account;
-      if (hasQueue(account.plan)) continue;
+      if (this.#hasItemsOut(run)) continue;
       for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, `${name} started in ${runId}`);
     }
+  }
+
+  /** Items that workers hold do not see each other's spending, and their map learns of it as they end. */
+  #hasItemsOut(top: Run): boolean {
+    const { audit } = this.#stage;
+    const below = [...audit.runs.values()].filter(({ id }) => audit.chain(id).includes(top));
+    return below.some(({ steps }) => [...steps.values()].some(({ wait }) => wait?.data.queue));
   }
 
   #check(account: Account, kind: keyof typeof KEYS, what: string): void {
@@ -82,7 +89,7 @@ export class Budgets {
       // A handler runs even when the budget is spent.
       if (!isUnit || stop !== undefined) continue;
       account.used.units++;
-      if (!hasQueue(account.plan)) this.#check(account, "units", `${name} was recorded in ${run.id}`);
+      if (!hasQueue(account.plan, "child")) this.#check(account, "units", `${name} was recorded in ${run.id}`);
     }
   }
 }
@@ -91,6 +98,9 @@ function hasBudget({ plan }: Account): boolean {
   return Object.keys(plan.budget).length > 0;
 }
 
-export function hasQueue({ steps }: Plan): boolean {
-  return steps.some((step: any) => step.queue !== undefined || (step.unit?.plan && hasQueue(step.unit.plan)));
+/** With `kind`, only a map of such units counts. */
+export function hasQueue({ steps }: Plan, kind?: string): boolean {
+  return steps.some(
+    ({ queue, unit }: any) => (queue && unit.kind === (kind ?? unit.kind)) || (unit?.plan && hasQueue(unit.plan, kind)),
+  );
 }

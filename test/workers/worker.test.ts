@@ -171,6 +171,26 @@ test("tokens that workers have spent stop a map from handing out more items", as
   expect(server.requests).toHaveLength(2);
 });
 
+test("tokens that workers have spent stop the steps after their map", async () => {
+  const steps = [{ id: "ask", map: { over: [1, 2], concurrency: 1, queue: "default" } }, { id: "more" }];
+  const box = project({ budget: { max_tokens: 30 }, steps }, {}, "## ask\n\nDescribe it.\n\n## more\n\nGo on.\n");
+  const server = await useModel(box, () => "fine");
+  await startWorker(box);
+  expect(await box.json("run", "w.md")).toMatchObject({ error: { code: "BUDGET_EXCEEDED" }, usage: { tokens: 30 } });
+  expect(server.requests).toHaveLength(2);
+});
+
+test.each(["root", "child"])("the %s's budget stops a queued item's workflow, and resume raises it", async (whose) => {
+  const budgetOf = (who: string) => (who === whose ? { max_units: 1 } : undefined);
+  const steps = [{ id: "each", uses: "./child.md", map: { over: [1], queue: "default" } }];
+  const child = { budget: budgetOf("child"), steps: [step("one"), step("two")] };
+  const box = project({ budget: budgetOf("root"), steps }, { child });
+  await startWorker(box);
+  expect((await box.json("run", "w.md", "--queue", "default")).error.code).toBe("BUDGET_EXCEEDED");
+  expect(box.lines("ran")).toEqual(["one"]);
+  expect(await box.json("resume", "--max-units", "2")).toMatchObject({ status: "completed", usage: { units: 2 } });
+});
+
 test("with no terminal, a run exits 3 when its queued items wait for a signal, and waits out a near timeout", async () => {
   const spread = (uses: string) => source([{ id: "each", map: { over: ["a", "b"], queue: "default" }, uses }]);
   const box = sandbox({

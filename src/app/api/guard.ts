@@ -15,7 +15,7 @@ const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = 
   transaction: [0, [...NAMING, "retryPolicy"]],
   waitForSignal: [0, ["name", "signal", "timeout", "schema"]],
   sendSignal: [0, ["name", "signal", "data"]],
-  runWorkflow: [2, [...TRYING, "queue", "labels", "usage"]],
+  runWorkflow: [2, [...TRYING, "queue", "labels", "usage", "resumeWith"]],
 };
 
 /**

@@ -27,7 +27,7 @@ export async function admit(step: OpenStep, options: AttemptOptions): Promise<Ad
 }
 
 async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Promise<Admission> {
-  const { execution, name } = step;
+  const { execution, name, record } = step;
   const { group } = execution;
   const admission: Admission = {};
   await group.host.takeSeat?.();
@@ -41,7 +41,8 @@ async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Pro
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
   try {
-    if (execution.mayAttempt) admission.release = await own?.();
+    const isUnderWay = record.child !== undefined && record.wait !== undefined;
+    if (execution.mayAttempt) admission.release = await own?.({ isUnderWay });
     return admission;
   } catch (error) {
     await giveBack(step, admission);

@@ -55,7 +55,8 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   /** A canceled child that is on a queue cannot be resumed until its owner has ended its steps. */
   async function resume(child: string): Promise<Claim | undefined> {
     if (queue !== null) await group.busyWith(released(group.store, child, claimant, () => execution.mayAttempt));
-    return execution.mayAttempt ? begin({ resume: child }, child) : never();
+    const value = values.encode(options.resumeWith?.(), "The resume's data");
+    return execution.mayAttempt ? begin({ resume: child, value }, child) : never();
   }
 
   function rejoin(child: string): Promise<Claim | undefined> {

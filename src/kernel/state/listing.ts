@@ -12,7 +12,6 @@ export interface RunFilter {
   /** The last run of the page before. */
   before?: Pick<Run, "createdAt" | "id">;
   limit: number;
-  offset?: number;
 }
 
 export interface Facet {
@@ -24,12 +23,11 @@ export interface Facet {
 const NAME = "coalesce(labels::json ->> 'name', workflow)";
 
 /** Newest first. Each status is asked for by itself, so that its index gives the order. */
-export function* listRuns({ statuses, offset = 0, ...filter }: RunFilter): Operation<Run[]> {
+export function* listRuns({ statuses, ...filter }: RunFilter): Operation<Run[]> {
   const pages: Run[][] = [];
-  for (const status of statuses ?? [undefined])
-    pages.push(yield* page({ ...filter, limit: filter.limit + offset }, status));
+  for (const status of statuses ?? [undefined]) pages.push(yield* page(filter, status));
   const runs = pages.flat().sort((a, b) => b.createdAt - a.createdAt || (a.id < b.id ? 1 : -1));
-  return runs.slice(offset, offset + filter.limit);
+  return runs.slice(0, filter.limit);
 }
 
 function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus | undefined): Operation<Run[]> {
