@@ -181,3 +181,22 @@ test("workflows in code are listed, filtered and paged, and a map of theirs is o
   expect(await ui.call("unit", { run: id, unit: "price[2]" })).toMatchObject({ result: { text: "6" } });
   expect((await ui.call("timeline", { run: id })).rows).toMatchObject([{ isCritical: true }, { isCritical: true }]);
 });
+
+test("a queued map's items have their logs and tokens, and a spent budget is raised by a resume", async () => {
+  const ask = { id: "ask", map: { over: ["a", "b", "c"], queue: "default", concurrency: 1 } };
+  const box = await onStore(project({ budget: { max_units: 2 }, steps: [ask] }, {}, "## ask\nSay hello.\n"));
+  await useModel(box, () => "hello");
+  box.start("worker");
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md", "--queue", "default"), startUi(box)]);
+  expect((await ui.frame(id)).head.spent).toEqual({ limit: "maxUnits", used: 2 });
+
+  await ui.call("resume", { run: id, maxUnits: 3 });
+  await reaches(box, id, "completed");
+
+  expect(await ui.frame(id)).toMatchObject({
+    steps: [{ usage: { units: 3, tokens: 45 } }],
+    cells: [{ states: "ccc" }],
+  });
+  const log = await ui.listen("log", { run: id, unit: "ask[2]" });
+  expect(await until(() => log[0])).toMatchObject([{ unit: "ask[2]", text: "hello\n" }]);
+});

@@ -1,7 +1,9 @@
 import "./styles/base.css";
+import "./styles/text.css";
 import "./styles/parts.css";
 import "./styles/lists.css";
 import "./styles/run.css";
+import "./styles/timeline.css";
 import "./styles/unit.css";
 import { Compass, Keyboard, KeyRound, Moon, Sun, Unplug } from "lucide-preact";
 import { Fragment, type JSX, render } from "preact";

@@ -1,6 +1,6 @@
 // A map's items, on a canvas that holds only the rows in view. So a frame costs the same for any number of items.
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { CellState, StepCard } from "../../../app/index.ts";
 import { isGoing, number } from "../lib/format.ts";
 import { useWidth } from "../lib/hooks.ts";
@@ -39,8 +39,8 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
   const selected = unit?.startsWith(`${step.id}[`) ? Number.parseInt(unit.slice(step.id.length + 1), 10) : undefined;
   // What was in flight when the run stopped is yet to be done.
   const isLive = isGoing(step.status);
-  const letterAt = (index: number): string | undefined =>
-    isLive || cells[index] === "c" || cells[index] === "f" ? cells[index] : "p";
+  const shownAs = (letter = "p"): string => (isLive || letter === "c" || letter === "f" ? letter : "p");
+  const letterAt = (index: number): string => shownAs(cells[index]);
 
   useLayoutEffect(() => {
     const element = canvas.current as HTMLCanvasElement;
@@ -51,7 +51,7 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
       element.style.color = `var(--${name})`;
       return getComputedStyle(element).color;
     };
-    const size = pitch - Math.floor(pitch / 7 || 1);
+    const size = pitch - Math.max(1, Math.floor(pitch / 7));
     const corner = (index: number): [number, number] => [
       (index % columns) * pitch,
       Math.floor(index / columns) * pitch - top,
@@ -105,9 +105,11 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
     point(index);
     open(index);
   };
-  const counts: Record<string, number> = {};
-  for (let index = 0; index < cells.length; index++)
-    counts[letterAt(index) ?? ""] = (counts[letterAt(index) ?? ""] ?? 0) + 1;
+  const counts = useMemo(() => {
+    const found: Record<string, number> = {};
+    for (const letter of cells) found[shownAs(letter)] = (found[shownAs(letter)] ?? 0) + 1;
+    return found;
+  }, [run.cursor]);
   return (
     <div class="grid">
       <div

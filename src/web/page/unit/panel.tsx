@@ -21,6 +21,8 @@ const CHECKERS: Record<VerdictView["by"], string> = {
   until: "The until command",
 };
 
+const PAUSES: Partial<Record<AttemptView["kind"], string>> = { backoff: "Pause before the retry", limit: "Rate limit" };
+
 export function UnitPanel({ id, unit }: { id: string; unit: string }): JSX.Element {
   const panel = useRef<HTMLElement>(null);
   const run = useRun(id);
@@ -105,10 +107,8 @@ function Attempts({ attempts }: { attempts: AttemptView[] }): JSX.Element {
     <ol class="history">
       {attempts.map(({ name, kind, attempt, status, start, end, usage, error }, index) => (
         <li key={index}>
-          <StatusIcon status={status} />
-          <strong>
-            {kind === "backoff" ? "Waited to retry" : kind === "limit" ? "Waited out a rate limit" : name}
-          </strong>
+          <StatusIcon status={PAUSES[kind] ? "waiting" : status} />
+          <strong>{PAUSES[kind] ?? name}</strong>
           <span class="soft" title={moment(start)}>
             {facts(
               attempt !== undefined && `attempt ${attempt}`,

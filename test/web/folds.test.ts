@@ -1,0 +1,67 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Grid } from "../../src/app/dashboard/cells.ts";
+import { criticalPath } from "../../src/app/dashboard/timeline.ts";
+import { scaleOf } from "../../src/web/page/run/scale.ts";
+
+const SEEDED = { seed: 8, numRuns: 200 };
+
+test("a page that takes a grid's patches at any moments ends with the grid's states", () => {
+  const state = fc.constantFrom("pending", "running", "waiting", "completed", "failed");
+  const revisions = fc.array(fc.record({ changes: fc.array(fc.tuple(fc.nat(30), state)), isSeen: fc.boolean() }));
+  fc.assert(
+    fc.property(revisions, (history) => {
+      const [grid, page] = [new Grid(), [] as string[]];
+      let cursor = 0;
+      for (const [at, { changes, isSeen }] of [...history, { changes: [], isSeen: true }].entries()) {
+        for (const [index, next] of changes) grid.set(index, next, at + 1);
+        if (!isSeen) continue;
+        for (const { from, states } of grid.patches("map", cursor)) page.splice(from, states.length, ...states);
+        cursor = at + 1;
+      }
+      expect(page).toEqual(grid.states.map((each) => each[0]));
+      expect(grid.patches("map", cursor)).toEqual([]);
+    }),
+    SEEDED,
+  );
+});
+
+test("when each step starts as soon as it may, the critical path's steps add up to the run's time", () => {
+  const plans = fc.array(
+    fc.record({ ms: fc.integer({ min: 1, max: 50 }), picks: fc.array(fc.nat(), { maxLength: 3 }) }),
+    { minLength: 1 },
+  );
+  fc.assert(
+    fc.property(plans, (plan) => {
+      const steps: { step: string; start: number; end: number }[] = [];
+      const outline = plan.map(({ ms, picks }, index) => {
+        const after = index === 0 ? [] : picks.map((pick) => pick % index);
+        const start = Math.max(0, ...after.map((each) => steps[each].end));
+        steps.push({ step: String(index), start, end: start + ms });
+        return { id: String(index), kind: "command" as const, marks: [], after: after.map(String) };
+      });
+      for (const known of [outline, undefined]) {
+        const total = [...criticalPath(steps, known)].reduce((sum, id) => sum + plan[Number(id)].ms, 0);
+        expect(total).toBe(Math.max(...steps.map(({ end }) => end)));
+      }
+    }),
+    SEEDED,
+  );
+});
+
+test("a day's wait is drawn short, unless that is turned off", () => {
+  const [minute, day] = [60_000, 86_400_000];
+  const bars = [
+    { kind: "work", unit: "a", start: 0, end: minute },
+    { kind: "person", unit: "a", start: minute, end: day },
+  ] as const;
+  const times = {
+    start: 0,
+    rows: [{ step: "a", start: 0, isCritical: true, tracks: [[...bars]] }],
+    leftOut: 0,
+    stops: [],
+  };
+
+  expect(scaleOf(times, day, true).at(minute)).toBeGreaterThan(0.7);
+  expect(scaleOf(times, day, false).at(minute)).toBe(minute / day);
+});
