@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PawlError } from "../../src/base/errors.ts";
-import { project, workflow } from "../plan/project.ts";
+import { freeze, project, refusal, workflow } from "../plan/project.ts";
 import { damaged, RUNS } from "./support.ts";
 
 const SCHEMA = { type: "object", properties: { kind: { enum: ["a"] }, list: { type: "array", items: { $ref: "#" } } } };
@@ -68,4 +68,10 @@ test.for<[string, string, string, fc.Arbitrary<string>]>([
   };
   await fc.assert(fc.asyncProperty(texts, check), RUNS(150));
   expect(Object.keys(Object.prototype)).toEqual([]);
+});
+
+test("a mapping in place of a type is refused, whatever its keys", async () => {
+  const steps = [{ id: "a", run: "ls", map: { over: "params.p" } }];
+  const { message } = await refusal(freeze({ params: { p: { type: { toString: 1 } } }, steps }));
+  expect(message).toContain("params.p.type has no type");
 });

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../base/json.ts";
+import { asText, isObject, type JsonObject } from "../../base/json.ts";
 import type { Plan, Schema, Step, Unit } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
 import type { Code } from "../report.ts";
@@ -50,7 +50,7 @@ export function stepResult(step: Step): Schema {
 
 function typesOf(schema: Schema): string[] | undefined {
   if (!isObject(schema) || schema.type === undefined) return undefined;
-  return [schema.type].flat().map((type) => (type === "integer" ? "number" : String(type)));
+  return [schema.type].flat().map((type) => (type === "integer" ? "number" : asText(type)));
 }
 
 /** The type that a value of `schema` has, when it can never be of a type that `wanted` allows. */

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../base/json.ts";
+import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
 import { danglingRefs, isKnownFormat } from "../../base/schema.ts";
 import { MAX_TEXT_BYTES } from "../limits.ts";
 import { jsonBytes } from "../measure.ts";
@@ -63,7 +63,7 @@ function checkType(value: Json, at: Place): void {
   for (const type of types) {
     if (type === null) at.error("holds YAML's null, not the type's name", 'Write "null" in quotes.');
     else if (!TYPES.includes(type as string))
-      at.error(`has no type ${quote(String(type))}`, suggest(String(type), TYPES));
+      at.error(`has no type ${quote(asText(type))}`, suggest(asText(type), TYPES));
   }
 }
 
