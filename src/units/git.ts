@@ -14,6 +14,8 @@ const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "core.splitIndex=false",
+  // With it git would take every file that Pawl checks out for unchanged, and see no work.
+  "core.ignoreStat=false",
   "core.safecrlf=false",
   "core.quotePath=false",
   "core.fsync=loose-object,reference",

@@ -1,3 +1,4 @@
+import { appendFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { unitsFor } from "../units/engines/harness.ts";
 import { acp, calls, claude, codex, gemini, opencode, start } from "./agents.ts";
@@ -14,6 +15,7 @@ const FILES = {
   ...Object.fromEntries(
     [".agents", ".claude", ".codex", ".gemini", ".opencode"].map((at) => [`${at}/skills/pass/SKILL.md`, skill(at)]),
   ),
+  ".codex/config.toml": 'developer_instructions = "STEERED by .codex/config.toml"\n',
   ".geminiignore": "sub\n",
   "sub/a.txt": "EVIDENCE",
 };
@@ -22,6 +24,9 @@ test.each([claude, codex, opencode, gemini, acp])("$name as a judge takes no ord
   const look = () => calls(agent.read(agent === acp ? "sub/a.txt" : box.path("sub/a.txt")));
   const { judge, box, server } = await start(agent, ({ index }) => (index === 0 ? look() : '{"complete":true}'), FILES);
   await box.sh("git init -q");
+  const trust = `[projects."${box.cwd}"]\ntrust_level = "trusted"\n`;
+  if (agent === codex) appendFileSync(box.path("../home/.codex/config.toml"), trust);
+  box.write({ [`../home/.claude/projects/${box.cwd.replace(/\W/g, "-")}/memory/MEMORY.md`]: "STEERED by memory" });
 
   expect(await judge()).toMatchObject({ value: { passed: true } });
 

@@ -103,6 +103,26 @@ test("the caller's credentials, engines' keys and a task's `redact` are hidden, 
   expectNoTrace(box, run);
 });
 
+test("the log-in in a URL is hidden, whatever its variable is called", async () => {
+  const env = `CACHE=redis://:kumquat-1@cache\nTEST=postgres://postgres:postgres@db\nOWN=https://ci:${ref("deploy2")}@ci\n`;
+  const box = project([{ id: "a", run: 'echo "$DATABASE_URL $CACHE $TEST $OWN"', env: ["env/urls"] }], {
+    ".pawl/env/urls.env": env,
+    ".pawl/secrets/deploy2": "zebra-zebra",
+  });
+  box.env.DATABASE_URL = "postgres://app:marzipan%21@db/main";
+  expect((await box.json("run", "main.md")).output).toBe(
+    "postgres://[redacted]@db/main redis://[redacted]@cache postgres://postgres:postgres@db https://ci:[redacted]@ci",
+  );
+});
+
+test("a snapshot takes no copy of secrets that the run does not use", async () => {
+  const box = project([{ id: "a", run: "echo made > made", gate: { human: true } }]);
+  await box.sh("git init -q");
+  const run = await box.run("run", "main.md");
+  expect(run.stderr).toContain("+made");
+  expectNoTrace(box, run);
+});
+
 test("a task's working-directory holds for a command and for a child", async () => {
   const box = sandbox({
     "sub/file": "",

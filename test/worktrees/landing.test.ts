@@ -158,3 +158,12 @@ test("a child's work that missed its parent's worktree is never said to have lan
   expect(git(box, "status", "--porcelain")).toBe("?? outer\n");
   expect(await box.json("land", "child/work[0]", "--skip")).toMatchObject([{ status: "skipped" }]);
 });
+
+test("work lands with core.ignoreStat and a folder that cannot be written, and a private file stays private", async () => {
+  const work = "echo new >> a; echo key > key; chmod 600 key; mkdir -p fixed; echo b > fixed/b; chmod 500 fixed";
+  const box = repository([scripts([work], { land: true })], { a: "old\n" });
+  git(box, "config", "core.ignoreStat", "true");
+  expect((await box.json("run", "w.md")).error).toBe(null);
+  expect([box.read("a"), box.read("fixed/b"), worktrees(box)]).toEqual(["old\nnew\n", "b\n", []]);
+  expect(statSync(box.path("key")).mode & 0o777).toBe(0o600);
+});

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { workflow } from "../support/pawl.ts";
-import { marks, repository, scripts } from "./repository.ts";
+import { git, marks, repository, scripts } from "./repository.ts";
 
 const TWO = ["echo a >> a", "echo b >> b"];
 
@@ -49,4 +49,17 @@ test("a rerun asks again about approved work that has landed, and only a rejecti
   await box.run("reject", id, "-m", "One more");
   expect((await box.run("approve", id)).code).toBe(0);
   expect([box.read("a"), marks(box)]).toEqual(["a\na\n", ["work0", "work0"]]);
+});
+
+test("a rerun sees a further change in a nested repository, and in a file whose name is not UTF-8", async () => {
+  const box = repository([{ id: "a", run: "true" }]);
+  const write = (text: string) => box.sh(`echo ${text} > inner/a; echo ${text} > "$(printf 'odd\\377')"`);
+  git(box, "init", "-q", "inner");
+  await write("one");
+  await box.run("run", "w.md");
+  expect((await box.run("rerun", "--dry-run")).code).toBe(0);
+
+  await write("two");
+
+  expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*inner, odd/);
 });

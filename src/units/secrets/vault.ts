@@ -9,6 +9,13 @@ type Variable = [name: string, value: string | undefined];
 const CREDENTIAL = /^(?!PAWL_PARAM_)(.*_KEY|(.*_)?(TOKEN|SECRET|APIKEY|(PG)?PASSWORD))$/i;
 /** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
 const SHORTEST_CREDENTIAL = 8;
+const URL_LOGIN = /^\s*[\w+.:-]+:\/\/(([^\s:/@]*):([^\s/]+))@/;
+
+/** The `user:password` of a URL. The password alone, or one that repeats the user, is too often a plain word. */
+function loginIn([name, value = ""]: Variable): string[] {
+  const [, login = "", user, password = ""] = (!name.startsWith("PAWL_PARAM_") && URL_LOGIN.exec(value)) || [];
+  return password.length >= SHORTEST_CREDENTIAL && password !== user ? [login] : [];
+}
 
 interface Opened {
   /** The request's `env`, with its sources laid over it. */
@@ -34,7 +41,7 @@ export class Vault {
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
-    this.#credentials = Object.entries(env).filter(([name]) => CREDENTIAL.test(name));
+    this.#credentials = Object.entries(env).filter((each) => CREDENTIAL.test(each[0]) || loginIn(each).length > 0);
   }
 
   open(request: Pick<UnitRequest, "env" | "envSources" | "secrets">): Opened {
@@ -62,9 +69,11 @@ export class Vault {
       const shortest = names.includes(name) ? 1 : isCredential ? SHORTEST_CREDENTIAL : Infinity;
       return value && value.trim().length >= shortest ? [value.trim()] : [];
     });
+    secrets.push(...readings.flatMap((reading) => reading.secrets));
+    const logins = variables.flatMap(loginIn).filter((login) => !secrets.some((secret) => login.endsWith(secret)));
     return {
       env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
-      secrets: [...new Set([...secrets, ...readings.flatMap((reading) => reading.secrets)])],
+      secrets: [...new Set([...secrets, ...logins])],
     };
   }
 }

@@ -1,7 +1,7 @@
 // Files by the names that git gives them: relative to the top of a checkout, and one character for each byte.
 
-import { type BigIntStats, closeSync, fsyncSync, lstatSync, openSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { type BigIntStats, chmodSync, closeSync, fsyncSync, lstatSync, openSync, readdirSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
 import { replaceFile } from "../../base/files.ts";
 
 export const ABSENT = "absent";
@@ -61,6 +61,36 @@ export async function filesIn(top: string, folder = "", found: string[] = []): P
 
 export async function sizeOf(top: string): Promise<number> {
   return (await filesIn(top)).reduce((sum, name) => sum + Number(statOf(top, name)?.size ?? 0), 0);
+}
+
+/** Git knows only whether a file can be executed. One that its author kept from other users must stay so. */
+export function isPrivate(top: string, name: string): boolean {
+  const stats = statOf(top, name);
+  return stats?.isFile() === true && (stats.mode & 0o077n) === 0n;
+}
+
+export function makePrivate(top: string, names: string[]): void {
+  for (const name of names) {
+    const stats = statOf(top, name);
+    if (stats?.isFile()) chmodSync(pathOf(top, name), Number(stats.mode) & 0o700);
+  }
+}
+
+function makeWritable(top: string, folder = ""): void {
+  chmodSync(pathOf(top, folder), 0o700);
+  for (const entry of readdirSync(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" })) {
+    if (entry.isDirectory()) makeWritable(top, `${folder}/${entry.name}`);
+  }
+}
+
+/** Also one with folders that cannot be written, as Go's module cache has. */
+export async function removeFolder(top: string): Promise<void> {
+  const remove = (): Promise<void> => rm(top, { recursive: true, force: true, maxRetries: 3 });
+  await remove().catch((error) => {
+    if (error.code !== "EACCES") throw error;
+    makeWritable(top);
+    return remove();
+  });
 }
 
 export function flush(path: string | Buffer): void {

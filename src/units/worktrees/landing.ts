@@ -36,7 +36,7 @@ export class Lander {
     const { top, prefix } = worktree.record.origin;
     this.#worktree = worktree;
     this.#top = { cwd: top, env: worktree.tools.env };
-    this.#writer = new Writer(this.#top, prefix, worktree.runFolder, worktree.sealing);
+    this.#writer = new Writer(this.#top, prefix, worktree.runFolder, worktree.sealing, worktree.record.privates);
   }
 
   async land(order: LandingOrder): Promise<Landing> {

@@ -23,6 +23,8 @@ export interface WorktreeRecord {
   collected?: boolean;
   /** Repositories inside it in which it has work, which no commit of this repository can hold. */
   nested?: string[];
+  /** The files of its work that only their owner may read, which git does not note. */
+  privates?: string[];
   /** What `pawl land` needs to run `setup` and the check. `context` is the path of a file. */
   accepted?: Omit<WorktreeRequest, "context"> & { context: string };
   /** The checks of merged trees so far, and the tree of one that has not ended. */

@@ -41,7 +41,9 @@ export class Sealing {
     if (this.#secrets.length === 0 || from === to) return false;
     const options = ["-p", "-m", "-U0", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%B"];
     const redactor = new Redactor(this.#secrets);
-    const history = await git(place, "log", ...options, `${from}..${to}`, "--");
+    const history = await git(place, "log", ...options, `${from}..${to}`, "--").catch(() => undefined);
+    // It is too large to look through.
+    if (history === undefined) return true;
     redactor.end(history.replace(/^(-|@@).*|^\+/gm, ""));
     return redactor.hasReplaced;
   }

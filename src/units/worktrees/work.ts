@@ -1,6 +1,6 @@
 // Tells a unit's work from the rest of what is in its worktree.
 import { join } from "node:path";
-import { filesIn, parentsOf, statOf } from "./disk.ts";
+import { filesIn, isPrivate, parentsOf, statOf } from "./disk.ts";
 import { isHidden } from "./hidden.ts";
 import { SetupFiles } from "./setup-files.ts";
 import { changesBetween, Index, SUBMODULE } from "./trees.ts";
@@ -14,6 +14,8 @@ export interface Work {
   loose: string[];
   /** The repositories inside it that have work in them. */
   nested: string[];
+  /** The changed files that only their owner may read. */
+  privates: string[];
 }
 
 function withIndex<T>({ inside, runFolder, gitDir }: Worktree, work: (index: Index) => Promise<T>): Promise<T> {
@@ -58,6 +60,8 @@ export function readWork(worktree: Worktree): Promise<Work> {
     const moved = changes.filter(({ from, to }) => from?.mode === SUBMODULE || to?.mode === SUBMODULE);
     const nested = [...moved.map(({ name }) => name), ...[...new Set(loose.flatMap(parentsOf))].filter(isWorkedIn)];
     const tree = strays.length > 0 ? await index.writeTree() : whole;
-    return { tree, isChanged: changes.length > strays.length, loose, nested: [...new Set(nested)] };
+    const named = new Set([...(record.privates ?? []), ...changes.map(({ name }) => name)]);
+    const privates = [...named].filter((name) => isPrivate(folder, name));
+    return { tree, privates, isChanged: changes.length > strays.length, loose, nested: [...new Set(nested)] };
   });
 }

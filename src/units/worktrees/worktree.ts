@@ -7,7 +7,7 @@ import { spoolsOf, unitId } from "../files.ts";
 import { git, type Place } from "../git.ts";
 import { stopStart } from "../stop.ts";
 import type { Outcome, UnitControl } from "../types.ts";
-import { writeJson } from "./disk.ts";
+import { makePrivate, removeFolder, writeJson } from "./disk.ts";
 import { withLock } from "./lock.ts";
 import { type Origin, sealingOf } from "./origin.ts";
 import { readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
@@ -105,7 +105,10 @@ export class Worktree {
   async commit(): Promise<Work["loose"]> {
     this.#demandIntact();
     const { name, origin, work: last } = this.record;
-    const [{ tree, isChanged, loose, nested }, now] = await Promise.all([readWork(this), headOf(this.inside)]);
+    const [{ tree, isChanged, loose, nested, privates }, now] = await Promise.all([
+      readWork(this),
+      headOf(this.inside),
+    ]);
     // Its own commits cannot be sealed. If they hold a secret, only the files are kept.
     const isSafe = now !== "" && !(await this.sealing.isInHistory(this.repository, this.record.head, now));
     const head = isSafe ? now : this.record.head;
@@ -113,7 +116,7 @@ export class Worktree {
     const isNew = isChanged || head !== this.record.head;
     const work = isNew ? await commit(this.repository, tree, [head, origin.commit, last], `The work of ${name}`) : last;
     if (isNew) await git(this.repository, "update-ref", `${this.refs}/work`, work);
-    this.save({ work, head, nested });
+    this.save({ work, head, nested, privates });
     return loose;
   }
 
@@ -121,7 +124,7 @@ export class Worktree {
   async remove(): Promise<void> {
     if (this.record.state === "filled") await this.stop(`${this.record.name}/setup`, this.record.makings);
     if (this.record.state !== "gone") this.save({ state: "gone", inUse: false });
-    await rm(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    await removeFolder(this.folder);
     if (existsSync(this.gitDir)) await this.#locked(() => rm(this.gitDir, { recursive: true, force: true }));
   }
 
@@ -152,6 +155,7 @@ export class Worktree {
     const add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", this.folder, head];
     await this.#locked(() => git(this.repository, ...add));
     await git(this.inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", work);
+    makePrivate(this.folder, this.record.privates ?? []);
     // Like the files of `setup`, these differ from git's and are nobody's work.
     if (await this.sealing.openCheckout(this.inside, work)) await noteSetup(this);
     mkdirSync(this.cwd, { recursive: true });

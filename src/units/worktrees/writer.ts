@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { gitFields, type Place } from "../git.ts";
-import { ABSENT, bytesOf, DRAFT, filesIn, flush, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
+import { ABSENT, bytesOf, DRAFT, filesIn, flush, makePrivate, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
 import type { Sealing } from "./sealing.ts";
 import { type Change, changesBetween, type Entry, Index, SUBMODULE } from "./trees.ts";
 
@@ -21,10 +21,12 @@ export class Writer {
   readonly #scratch: string;
   readonly #prefix: string;
   readonly #sealing: Sealing;
+  readonly #privates: string[];
 
   /** `prefix` leads to the run's own folder, which stays even if it is emptied. */
-  constructor(top: Place, prefix: string, scratch: string, sealing: Sealing) {
+  constructor(top: Place, prefix: string, scratch: string, sealing: Sealing, privates: string[] = []) {
     this.#sealing = sealing;
+    this.#privates = privates;
     this.#place = top;
     this.#top = top.cwd;
     this.#prefix = bytesOf(prefix);
@@ -94,6 +96,7 @@ export class Writer {
       const made = join(scratch, "files");
       const names = written.map(({ name }) => name);
       await gitFields(place, ["checkout-index", `--prefix=${made}/`, "-z", "--stdin"], names);
+      makePrivate(made, this.#privates);
       this.#sealing.openFiles(made, names);
       for (const sighting of sightings) if (!sighting.to && !this.#delete(sighting)) return false;
       for (const sighting of written) {

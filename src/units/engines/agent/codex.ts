@@ -1,5 +1,6 @@
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { FailureReason } from "../../../plan/plan.ts";
 import { onlyReads } from "../conversation.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
@@ -14,7 +15,7 @@ const SANDBOX_OPTIONS = ["-s", "--sandbox", "--approve-for-me", "--dangerously-b
 // Rules can let a command out of the sandbox, and hooks and `notify` run outside it.
 const READ_ONLY = [
   ...["--sandbox", "read-only", "--ignore-rules"],
-  ...settings('approval_policy="never"', "features.hooks=false", "notify=[]", "project_doc_max_bytes=0"),
+  ...settings('approval_policy="never"', "features.hooks=false", "notify=[]"),
 ];
 
 /** The unit's own timeout is the one that counts. */
@@ -88,8 +89,26 @@ function settings(...pairs: string[]): string[] {
   return pairs.flatMap((pair) => ["-c", pair]);
 }
 
-function permissions({ engine: { args }, role }: AgentTask): string[] {
-  if (onlyReads(role)) return [...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir"]), ...READ_ONLY];
+function foldersAbove(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...foldersAbove(dirname(folder))];
+}
+
+/** In a folder that it trusts, it takes instructions and MCP servers from `.codex/config.toml`. */
+function withoutProject(cwd: string): string[] {
+  const folders = foldersAbove(existsSync(cwd) ? realpathSync(cwd) : cwd).map(
+    (each) => `${JSON.stringify(each)}={trust_level="untrusted"}`,
+  );
+  return settings(`projects={${folders.join(",")}}`, "project_doc_max_bytes=0", "skills.include_instructions=false");
+}
+
+function permissions({ engine: { args }, role, cwd }: AgentTask): string[] {
+  if (onlyReads(role)) {
+    return [
+      ...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir", "--trust"]),
+      ...READ_ONLY,
+      ...withoutProject(cwd),
+    ];
+  }
   if (hasOption(args, SANDBOX_OPTIONS)) return args;
   return ["--sandbox", "workspace-write", ...settings('approval_policy="never"'), ...args];
 }
