@@ -1,5 +1,5 @@
 // The user's folder, and snapshots of it.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { Secrets } from "../../plan/secrets.ts";
@@ -8,7 +8,7 @@ import { GIT_PLACE } from "../environment.ts";
 import type { RunFolders } from "../files.ts";
 import { git, ignoreRuns, locate, type Place } from "../git.ts";
 import type { Vault } from "../secrets/vault.ts";
-import { writeJson } from "./disk.ts";
+import { stampOf, writeJson } from "./disk.ts";
 import { findHidden, isHidden } from "./hidden.ts";
 import { withLock } from "./lock.ts";
 import { Sealing } from "./sealing.ts";
@@ -73,17 +73,29 @@ export function withFolderLock<T>({ gitDir }: Home, work: () => Promise<T>): Pro
   return withLock(join(gitDir, "pawl-folder.lock"), work);
 }
 
-async function snapshotIn(index: Index, hidden: string[], sealing: Sealing): Promise<string> {
+async function snapshotIn(index: Index, hidden: string[], sealing: Sealing, since?: string): Promise<string> {
   await index.remove([...(await index.entries()).keys()].filter((name) => isHidden(hidden, name)));
-  await index.addAll((name) => isHidden(hidden, name), sealing);
+  await index.addAll((name) => isHidden(hidden, name), sealing, since);
   return index.writeTree();
 }
 
-/** The tree of the user's files as they stand now. */
+/** The last snapshot for a landing, with the file that holds its index and the stamp that the user's index had. */
+let last: { file: string; stamp: string; tree: string } | undefined;
+
+/**
+ * The tree of the user's files as they stand now. It goes on from the last one, or each landing would read again all that
+ * has landed before it. The caller holds the landing lock.
+ */
 export function snapshotOf(origin: Origin, env: NodeJS.ProcessEnv, scratch: string, sealing: Sealing): Promise<string> {
-  const { top, gitDir, hidden } = origin;
-  const start = { file: join(gitDir, "index") };
-  return Index.use({ cwd: top, env }, scratch, start, (index) => snapshotIn(index, hidden, sealing));
+  const { top, gitDir, hidden, commit: id } = origin;
+  const [file, stamp] = [join(scratch, `origin-${id}.index`), stampOf(gitDir, "index")];
+  const since = last?.file === file && last.stamp === stamp && existsSync(file) ? last.tree : undefined;
+  return Index.use({ cwd: top, env }, scratch, { file: since ? file : join(gitDir, "index") }, async (index) => {
+    const tree = await snapshotIn(index, hidden, sealing, since);
+    renameSync(join(index.scratch, "index"), file);
+    last = { file, stamp, tree };
+    return tree;
+  });
 }
 
 function fileOf(folders: RunFolders, runId: string, id: string): string {

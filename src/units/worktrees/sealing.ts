@@ -19,11 +19,19 @@ export class Sealing {
     this.#committed = committed;
   }
 
-  /** Of the written files and the staged ones, puts each that holds a secret into the index sealed. Gives their names. */
-  async stage(index: Place, written: string[], isPassedOver: (name: string) => boolean): Promise<Set<string>> {
+  /**
+   * Of the written files, and those staged since a tree that needs no sealing, puts each that holds a secret into the
+   * index sealed. Gives their names.
+   */
+  async stage(
+    index: Place,
+    written: string[],
+    isPassedOver: (name: string) => boolean,
+    since = this.#committed,
+  ): Promise<Set<string>> {
     const sealed = new Set<string>();
     if (this.#secrets.length === 0) return sealed;
-    const staged = await gitFields(index, ["diff-index", "--cached", "-z", "--name-only", this.#committed, "--"]);
+    const staged = await gitFields(index, ["diff-index", "--cached", "-z", "--name-only", since, "--"]);
     for (const name of new Set([...written, ...staged])) {
       const path = pathOf(index.cwd, name);
       if (isPassedOver(name) || !(await holdsSecret(path, this.#secrets))) continue;

@@ -20,7 +20,7 @@ export interface Change {
 
 /** Puts some files into an index in a form of its own, and gives their names. */
 export interface Stager {
-  stage(index: Place, written: string[], isPassedOver: (name: string) => boolean): Promise<Set<string>>;
+  stage(index: Place, written: string[], isPassedOver: (name: string) => boolean, since?: string): Promise<Set<string>>;
 }
 
 /** For a command that prints one id. */
@@ -98,10 +98,10 @@ export class Index {
   }
 
   /** Takes in the files as they stand, without reading those that it is to pass over. Gives all that differed. */
-  async addAll(isPassedOver: (name: string) => boolean, sealing: Stager): Promise<string[]> {
+  async addAll(isPassedOver: (name: string) => boolean, sealing: Stager, since?: string): Promise<string[]> {
     const { deleted, written } = await this.differences();
     await this.remove(deleted.filter((name) => !isPassedOver(name)));
-    const sealed = await sealing.stage(this.place, written, isPassedOver);
+    const sealed = await sealing.stage(this.place, written, isPassedOver, since);
     await this.update(
       ["--add", "--remove", "--replace"],
       written.filter((name) => !name.endsWith("/") && !isPassedOver(name) && !sealed.has(name)),
