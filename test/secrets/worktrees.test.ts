@@ -61,6 +61,14 @@ test("a resumed unit finds its file as it left it", async () => {
   expect([box.read("b"), box.read("c"), tracesIn(allObjects(box))]).toEqual([`${SECRET}\n`, `${SECRET}\n`, []]);
 });
 
+test("a credential that the unit's own `env` gives is sealed too", async () => {
+  const keys = { map: { over: ["kumquat-1"] }, env: { API_TOKEN: { from: "item" } }, run: 'echo "$API_TOKEN" > b' };
+  const box = repository([scripts([], { ...keys, land: true })]);
+  expect((await box.run("run", "w.md")).code).toBe(0);
+  expect(box.read("b")).toBe("kumquat-1\n");
+  expect(git(box, "log", "--all", "-p", "--", "b")).toMatch(/^\+\[sealed:\w+\]$/m);
+});
+
 test("a password that the user has committed causes no conflict", async () => {
   const text = TEN_LINES.replace("2", "postgres");
   const box = project([scripts([edit("a", "1", "one"), edit("a", "3", "three")], { land: true })], { a: text });

@@ -1,6 +1,6 @@
 // Readers for what a server or a CLI says about a failure. They are never given a model's reply.
 import type { FailureReason } from "../../plan/plan.ts";
-import { type Fields, string } from "./loose.ts";
+import { type Fields, number, string } from "./loose.ts";
 
 const WORDS: [RegExp, FailureReason][] = [
   [/context[ _](length|window|size|limit)|(prompt|input) is too long|maximum number of tokens/i, "context_overflow"],
@@ -32,7 +32,7 @@ export function reasonOf(status: number, words: string): FailureReason {
 
 export function waitInHeaders(headers: Fields): number | undefined {
   const after = headers["retry-after"];
-  const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(string(after)) - Date.now()];
+  const waits = [number(headers["retry-after-ms"]), number(after) * 1000, Date.parse(string(after)) - Date.now()];
   const ms = waits.find(Number.isFinite);
   return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
 }

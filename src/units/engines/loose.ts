@@ -12,6 +12,20 @@ export function parsed(text: string): unknown {
   }
 }
 
+/** Empty for a value that is nested too deep to be written, which `JSON.parse` reads all the same. */
+export function written(value: unknown, write: (value: unknown) => string = JSON.stringify): string {
+  try {
+    return write(value) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+/** NaN for all but a number or its text. */
+export function number(value: unknown): number {
+  return typeof value === "number" || typeof value === "string" ? Number(value) : Number.NaN;
+}
+
 export function fields(value: unknown): Fields {
   return isObject(value) ? value : {};
 }

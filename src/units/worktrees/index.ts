@@ -44,13 +44,13 @@ export class GitWorktrees implements Worktrees {
     return this.#open(request).enter(request, local(control));
   }
 
-  async leave(request: WorktreeRequest, { accepted, stay }: Leaving): Promise<{ notice?: string }> {
+  async leave(request: WorktreeRequest, { accepted, stay, unstored = [] }: Leaving): Promise<{ notice?: string }> {
     const worktree = this.#open(request);
     worktree.demandNoStrays();
     const { state, inUse } = worktree.record;
     const holdsWork = state === "ready" && (inUse || worktree.isIntact);
     const loose = holdsWork ? await worktree.commit() : [];
-    worktree.save({ inUse: stay && holdsWork, accepted: accepted ? this.#stored(request) : undefined });
+    worktree.save({ inUse: stay && holdsWork, accepted: accepted ? this.#stored(request, unstored) : undefined });
     if (loose.length > 0)
       return { notice: `Its worktree is kept, as git does not hold ${some(loose)}: ${worktree.folder}` };
     if (!(stay && holdsWork)) await worktree.remove();
@@ -80,12 +80,13 @@ export class GitWorktrees implements Worktrees {
   }
 
   /** The items of a map share one context, which may be large, so it is stored once. */
-  #stored(request: WorktreeRequest): Worktree["record"]["accepted"] {
+  #stored(request: WorktreeRequest, unstored: string[]): Worktree["record"]["accepted"] {
     const { runId, context } = request;
     const file =
       this.#contextFiles.get(context) ??
       this.#tools.folders.keep(runId, "context.json", JSON.stringify(context), 0o600);
     this.#contextFiles.set(context, file);
-    return { ...request, context: file };
+    const env = Object.fromEntries(Object.entries(request.env).filter(([name]) => !unstored.includes(name)));
+    return { ...request, env, context: file };
   }
 }

@@ -38,8 +38,13 @@ export interface Origin extends Home {
 }
 
 /** Secrets are read when they are needed, as a unit's are. */
-export function sealingOf(vault: Vault, runFolder: string, origin: Pick<Origin, "committed" | "secrets">): Sealing {
-  return new Sealing(runFolder, vault.open({ env: {}, secrets: origin.secrets }).secrets, origin.committed);
+export function sealingOf(
+  vault: Vault,
+  runFolder: string,
+  origin: Pick<Origin, "committed" | "secrets">,
+  env: Record<string, string> = {},
+): Sealing {
+  return new Sealing(runFolder, vault.open({ env, secrets: origin.secrets }).secrets, origin.committed);
 }
 
 export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

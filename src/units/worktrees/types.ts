@@ -14,6 +14,8 @@ export interface Leaving {
   accepted: boolean;
   /** The folder must stay, because a resume will use it without entering it first. */
   stay: boolean;
+  /** Variables that may be written nowhere. `pawl land` takes them from its own environment. */
+  unstored?: string[];
 }
 
 /** Work that did not land is kept, and `hint` gives the commands that finish it. */

@@ -21,6 +21,8 @@ export interface Tools extends Machine {
   env: NodeJS.ProcessEnv;
 }
 
+type Key = Pick<WorktreeRequest, "runId" | "name"> & Partial<Pick<WorktreeRequest, "env">>;
+
 /** One worktree, whether or not its folder is there now. */
 export class Worktree {
   record: WorktreeRecord;
@@ -30,12 +32,15 @@ export class Worktree {
   readonly gitDir: string;
   /** Its refs start with this. */
   readonly refs: string;
+  /** The unit's own variables, where it is known, since some may be secrets. */
+  readonly #variables: Record<string, string> | undefined;
 
   /** `work` is the commit to start from, if there is no record yet. */
-  constructor(tools: Tools, key: { runId: string; name: string }, origin: Origin, work = origin.commit) {
+  constructor(tools: Tools, key: Key, origin: Origin, work = origin.commit) {
     const { runId, name } = key;
     const id = unitId(key);
     this.tools = tools;
+    this.#variables = key.env;
     this.runFolder = tools.folders.of(runId);
     this.folder = join(worktreesFolder(this.runFolder), id);
     this.gitDir = join(origin.common, "worktrees", id);
@@ -61,7 +66,12 @@ export class Worktree {
   }
 
   get sealing(): Sealing {
-    return sealingOf(this.tools.vault, this.runFolder, this.record.origin);
+    return sealingOf(
+      this.tools.vault,
+      this.runFolder,
+      this.record.origin,
+      this.#variables ?? this.record.accepted?.env,
+    );
   }
 
   get isIntact(): boolean {

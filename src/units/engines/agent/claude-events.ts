@@ -1,6 +1,6 @@
 import type { FailureReason } from "../../../plan/plan.ts";
 import { reasonForStatus } from "../faults.ts";
-import { type Fields, fields, records, string, sum, textOf } from "../loose.ts";
+import { type Fields, fields, number, records, string, sum, textOf, written } from "../loose.ts";
 import { anthropic } from "../model/anthropic.ts";
 import { together, type Usage, usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
@@ -65,7 +65,7 @@ function systemEvents(line: Fields): AgentEvent[] {
   const text = `Calling the model again (${string(line.error)}${status ? `, HTTP ${status}` : ""})`;
   const retry: AgentEvent = { type: "retry", text, reason: reasonForStatus(status) };
   // A wait that is longer than its own backoff is one that the server asked for.
-  const waitMs = Number(line.retry_delay_ms);
+  const waitMs = number(line.retry_delay_ms);
   return waitMs > 400 * 2 ** sum(line.attempt) ? [retry, { type: "reset", waitMs }] : [retry];
 }
 
@@ -98,7 +98,7 @@ function closingEvents(result: Fields): AgentEvent[] {
   if (!result.is_error && result.subtype === "success") {
     if (result.num_turns === 0) return [{ type: "failed", text: "It ended without calling the model." }];
     const { structured_output: value } = result;
-    return [{ type: "finished", text: value === undefined ? string(result.result) : JSON.stringify(value) }];
+    return [{ type: "finished", text: value === undefined ? string(result.result) : written(value) }];
   }
   if (result.subtype === "error_max_budget_usd")
     return [{ type: "spent" }, ...failure("Its --max-budget-usd is spent.", undefined)];
@@ -107,6 +107,6 @@ function closingEvents(result: Fields): AgentEvent[] {
     REASONS.get(result.terminal_reason) ??
     REASONS.get(result.stop_reason) ??
     (status ? reasonForStatus(status) : undefined);
-  const errors = Array.isArray(result.errors) ? result.errors.join("; ") : "";
+  const errors = Array.isArray(result.errors) ? result.errors.map(string).join("; ") : "";
   return failure(string(result.result) || errors || string(result.subtype), reason);
 }

@@ -1,6 +1,6 @@
 import { canonicalJson, isObject } from "../../../base/json.ts";
 import type { FailureReason } from "../../../plan/plan.ts";
-import { parsed } from "../loose.ts";
+import { parsed, written } from "../loose.ts";
 import { unfenced } from "../reply.ts";
 import { fuller, together, type Usage } from "../usage.ts";
 import type { AgentEvent } from "./adapter.ts";
@@ -23,7 +23,7 @@ export function describeEvent(event: AgentEvent): string | undefined {
     case "retry":
       return event.text;
     case "answered":
-      return JSON.stringify(event.value);
+      return written(event.value);
     case "tool":
       return `> ${event.text}`;
     case "denied":
@@ -151,7 +151,7 @@ export class Transcript {
   }
 
   #offer(value: unknown): void {
-    if (isObject(value)) this.objects.add(canonicalJson(value));
+    if (isObject(value)) this.objects.add(written(value, canonicalJson));
   }
 
   #forgetText(): void {
