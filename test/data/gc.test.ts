@@ -1,8 +1,9 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { identify } from "../../src/base/process.ts";
-import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
+import { publish } from "../share/support.ts";
+import { built, type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 import { git, repository, scripts, worktrees } from "../worktrees/repository.ts";
 
 const ALL = ["gc", "--older-than", "0", "--yes"];
@@ -46,4 +47,20 @@ test.runIf(process.platform === "linux")("a run stays while a process that it le
   process.kill(Number(pid));
   await until(() => !identify(Number(pid)));
   expect((await box.json(...ALL)).removedRuns).toEqual([id]);
+});
+
+test("a bundle's old version goes once no run names it", async () => {
+  const box = sandbox({ ".git/HEAD": "", "later.cjs": "const now = Date.now; Date.now = () => now() + 2 * 864e5" });
+  const { url } = await publish(box, { "workflows/w.md": workflow({ steps: [{ id: "pause", wait: "1ms" }] }) });
+  const { root, name } = await box.json("add", url);
+  await box.run("trust", "workflows/w", "--yes");
+  const { id, error } = await box.json("run", "workflows/w");
+  expect(error).toBeNull();
+  await box.run("remove", name);
+  const gcLater = async () =>
+    (await box.spawn(["node", "-r", "./later.cjs", built("pawl"), "gc", "--all", "--yes", "--json"]).done).json;
+
+  expect([(await gcLater()).bundles, existsSync(root)]).toEqual([[], true]);
+  await box.run(...ALL, id);
+  expect([(await gcLater()).bundles, existsSync(root)]).toEqual([[{ name, root }], false]);
 });

@@ -1,8 +1,9 @@
 // Removes old runs, with their logs and the stored values that only they use.
-import type { Run, RunFilter } from "../../kernel/index.ts";
+import type { Run } from "../../kernel/index.ts";
 import { timeView } from "../inspect/summary.ts";
 import type { Labels } from "../session.ts";
 import { bytesOf, Doomed } from "./folders.ts";
+import { rootsSince } from "./roots.ts";
 import { type Place, Uses } from "./uses.ts";
 import type { OldRun, OldRuns } from "./views.ts";
 
@@ -26,19 +27,6 @@ export interface PruneOptions {
 
 function* batches<T>(all: T[]): Generator<T[]> {
   for (let from = 0; from < all.length; from += BATCH) yield all.slice(from, from + BATCH);
-}
-
-/** Newest first. */
-async function* rootsSince({ kernel }: Place, since: number, limit: number): AsyncGenerator<Run> {
-  for (let before: RunFilter["before"], more = true; more; ) {
-    const page = await kernel.list({ before, limit });
-    for (const run of page) {
-      if (run.createdAt < since) return;
-      yield run;
-    }
-    before = page.at(-1);
-    more = page.length === limit;
-  }
 }
 
 /** A rerun reads the run that it repeats for as long as it exists: its results, its snapshots and its work. */
@@ -77,9 +65,11 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
   const until = now - options.olderThanMs;
   const reruns = new Reruns();
   const old = new Map<string, OldRun>();
-  for await (const run of rootsSince(place, 0, PAGE)) {
-    reruns.add(run);
-    if (ENDED.includes(run.status) && run.updatedAt <= until && options.where(run)) old.set(run.id, viewOf(run));
+  for await (const page of rootsSince(kernel, 0, PAGE)) {
+    for (const run of page) {
+      reruns.add(run);
+      if (ENDED.includes(run.status) && run.updatedAt <= until && options.where(run)) old.set(run.id, viewOf(run));
+    }
   }
   const uses = await Uses.of(place, options);
   for (const ids of batches([...old.keys()])) {
@@ -118,7 +108,7 @@ async function remove(
       const trees: Run[][] = [];
       for (const tree of await kernel.trees(batch)) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
       const repeated = new Set<unknown>();
-      for await (const { labels } of rootsSince(place, now, 100)) repeated.add(labels.past);
+      for await (const page of rootsSince(kernel, now, 100)) for (const { labels } of page) repeated.add(labels.past);
       const doomed = new Doomed(place, trees, uses);
       const roots = trees.map(([root]) => (root as Run).id).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);

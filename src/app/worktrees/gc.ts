@@ -6,6 +6,7 @@ import { worktreesFolder } from "../../units/worktrees/record.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import { projectRoot } from "../home.ts";
 import { statusOf } from "../inspect/summary.ts";
+import { findOldBundles, removeBundles } from "../prune/bundles.ts";
 import { findOldRuns, finishRemovals } from "../prune/index.ts";
 import type { OldRuns } from "../prune/views.ts";
 import { checkIdle } from "../rerun/idle.ts";
@@ -67,6 +68,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     }
   }
   const old = await oldRuns(session, options, new Set(going.map(([{ folder }]) => folder)));
+  const bundles = options.all && !isNamed ? await findOldBundles(session) : [];
   async function remove(): Promise<string[]> {
     for (const [worktree, { id }] of going) {
       // The user may have taken a while to answer.
@@ -74,7 +76,8 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
       await removeKept(worktree);
     }
     for (const unneeded of spent.values()) await dropRefs(unneeded);
+    await removeBundles(session, bundles);
     return old.remove();
   }
-  return { worktrees, refsOf: [...spent.keys()], runs: old.runs, remove };
+  return { worktrees, refsOf: [...spent.keys()], runs: old.runs, bundles, remove };
 }

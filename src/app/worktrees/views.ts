@@ -55,4 +55,6 @@ export interface Garbage extends OldRuns {
   worktrees: (KeptView & { spared?: string })[];
   /** The completed runs whose refs are to go, as they hold only snapshots and work that has landed. */
   refsOf: string[];
+  /** Fetched versions that nothing needs. All projects share them. */
+  bundles: { name: string; root: string }[];
 }

@@ -105,15 +105,16 @@ export async function gc(
   const olderThanMs = olderThan ?? (prefix === undefined ? toMs(DEFAULT_AGE) : undefined);
   const run = prefix === undefined ? undefined : await app.find(prefix);
   const garbage = await app.worktrees.findGarbage({ run, all, olderThanMs });
-  const { worktrees, refsOf, runs } = garbage;
-  const isAny = refsOf.length > 0 || worktrees.some(isGoing) || runs.some(isGoing);
-  if (!json) out.print([...worktreeLines(garbage), ...runLines(garbage)]);
+  const { worktrees, refsOf, runs, bundles } = garbage;
+  const isAny = refsOf.length + bundles.length > 0 || worktrees.some(isGoing) || runs.some(isGoing);
+  const versions = table(bundles.map(({ name, root }) => [verdict(), `an old version of ${name}`, root]));
+  if (!json) out.print([...worktreeLines(garbage), ...runLines(garbage), ...versions]);
   await out.flushed();
   err.print(warnings(garbage, prefix));
   const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;
   const removed = isAny && (yes || (canAsk && (await confirm("Remove? [y/N] "))) === true);
   const removedRuns = removed ? await garbage.remove() : [];
-  if (json) printJson(context, { worktrees, refsOf, runs, removed, removedRuns });
+  if (json) printJson(context, { worktrees, refsOf, runs, bundles, removed, removedRuns });
   const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";
   err.print([[removed ? removalText(garbage, removedRuns) : none]]);
   if (!isAny && olderThanMs) {

@@ -30,7 +30,7 @@ export function declareWorktrees(declare: Declare, finish: Finish, context: Cont
   declare("gc", "Remove kept worktrees, and old runs with their logs", "gc", "gc --older-than 7d --yes", "gc 4f2a")
     .argument("[run]", "only this run's worktrees, even those that a resume would use; with --older-than, the run too")
     .option("--older-than <age>", "remove the runs that ended this long ago (default: 30d)", age)
-    .option("-a, --all", "include every project")
+    .option("-a, --all", "include every project, and old versions of bundles")
     .option("-y, --yes", "remove without asking")
     .action(async (run, options) => finish((await import("../commands/gc.ts")).gc(context, run, options)));
 }
