@@ -43,8 +43,7 @@ let lastError: unknown;
 
 /** Preparing costs more than running, so all processes of all seeds share the statements. */
 function execute(sql: string, values: unknown[] = []): any[] {
-  // SQLite prepares a statement anew whenever a bare limit is bound.
-  const statement = statements.get(sql) ?? sqlite.prepare(sql.replace("LIMIT ?", "LIMIT ? + 0"));
+  const statement = statements.get(sql) ?? sqlite.prepare(sql);
   statements.set(sql, statement);
   if (!/^(SELECT|WITH)/.test(sql)) {
     if (/^(BEGIN|COMMIT|ROLLBACK)/.test(sql)) isOpen = sql.startsWith("BEGIN");

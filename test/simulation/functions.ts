@@ -60,7 +60,7 @@ export function randomFunction(random: Random): Workload {
 
   const source = grow("0", 0);
   const isQueued = Object.values(nodes).some((node) => "queue" in node && node.queue);
-  return { source, input: "0", isQueued, play: (stage) => play(nodes, stage) };
+  return { source, input: "0", isQueued, mayBroadcast: true, play: (stage) => play(nodes, stage) };
 }
 
 function failAsPlanned(): never {

@@ -14,7 +14,14 @@ export async function randomMarkdown(random: Random): Promise<Workload> {
   // No two seeds have the same params, so that what the interpreter remembers of one is of no use in the next.
   const params = { word: random.pick(["x", "y"]), items: ["x", "y", hash] };
   const input: FlowInput = { plan: hash, path: [], steps: plan.steps.map(({ id }) => id), params, folder: "/" };
-  return { source: { files, traits }, input, blobs: [text], isQueued: hasQueue(plan), play: (on) => play(made, on) };
+  return {
+    source: { files, traits },
+    input,
+    blobs: [text],
+    isQueued: hasQueue(plan),
+    mayBroadcast: false,
+    play: (on) => play(made, on),
+  };
 }
 
 function play({ plan, traits }: RandomPlan, stage: Stage): Play {

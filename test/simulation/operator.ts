@@ -34,7 +34,8 @@ export class Operator {
     });
     audit.watchers.push((run, { type, name, data }) => {
       if (type === "run.created" && world.random.chance(0.3)) this.ask(() => this.#sendEarly(run));
-      if (data.signal && type === "step.waiting") this.ask(() => this.#send(run, data.signal), 300);
+      if (data.signal && type === "step.waiting")
+        this.ask(() => this.#send(run, data.signal, workload.mayBroadcast && world.random.chance(0.4)), 300);
       if (type === "signal" && run.feed.filter((each) => each.type === type && each.name === name).length > 1)
         world.fail("a signal is stored once", `${name} in ${run.id}`);
     });
@@ -66,6 +67,8 @@ export class Operator {
       this.output = kernel.decode((await kernel.stopped(root.id)).value);
     };
     await this.#insist(() => this.output !== undefined, read);
+    const left = [...audit.runs.values()].find(({ status }) => ["pending", "running", "waiting"].includes(status));
+    if (left) world.fail("no run outlives its root", `${left.id} is ${left.status}`);
     world.isOver = true;
   }
 
@@ -102,16 +105,21 @@ export class Operator {
     for (const signal of this.#play.signalsOf(await this.#kernel.value(run.id, 1))) await this.#send(run, signal);
   }
 
-  async #send(run: Run, signal: string): Promise<void> {
+  async #send(run: Run, signal: string, toAll = false): Promise<void> {
+    const { world } = this.#stage;
     const key = `${run.id} ${signal}`;
     if (this.#sent.has(key)) return;
     this.#sent.add(key);
-    const isAwaited = [...run.steps.values()].some(({ wait }) => wait?.data.signal === signal);
-    this.#stage.world.count(isAwaited ? "signals to a wait" : "signals before or after their wait");
-    await this.#insist(
-      () => run.status === "completed" || run.feed.some(({ type, name }) => type === "signal" && name === signal),
-      () => this.#kernel.signal(run.id, signal, this.#play.payloadOf(signal)),
-    );
+    const payload = this.#play.payloadOf(signal);
+    const waitOf = () => [...run.steps.values()].find(({ wait }) => wait?.data.signal === signal)?.wait;
+    const isDone = () => run.status === "completed" || run.feed.some((e) => e.type === "signal" && e.name === signal);
+    world.count(waitOf() ? "signals to a wait" : "signals before or after their wait");
+    const reached = toAll && (await this.#kernel.broadcast(signal, payload).catch(this.#cluster.tolerate));
+    // It passes over a run that has stopped, and a wait whose time is up.
+    const hasStopped = run.feed.some(({ type }) => /^run\.(failed|blocked|canceled)/.test(type));
+    if (reached && !isDone() && !hasStopped && waitOf() && waitOf()?.data.until === undefined)
+      world.fail("no wake-up is lost", `A broadcast of ${signal} did not reach ${run.id}`);
+    await this.#insist(isDone, () => this.#kernel.signal(run.id, signal, payload));
   }
 }
 

@@ -18,6 +18,8 @@ export interface Workload {
   source: unknown;
   input: unknown;
   blobs?: string[];
+  /** Whether no two waits have the same signal, so that one may be sent to all who wait for it. */
+  mayBroadcast: boolean;
   /** Whether any part of it needs a worker. */
   isQueued: boolean;
   play(stage: Stage): Play;
