@@ -4,6 +4,7 @@ import { on } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const root = resolve(import.meta.dirname, "..");
@@ -41,7 +42,7 @@ export async function playSeeds(seeds, { processes = 1, withTrace = false, mutat
   try {
     symlinkSync(join(root, "node_modules"), join(folder, "node_modules"), "junction");
     await build({
-      entryPoints: [join(root, "test/simulation/main.ts")],
+      entryPoints: [fileURLToPath(new URL("../test/simulation/main.ts", import.meta.url))],
       outfile,
       bundle: true,
       platform: "node",

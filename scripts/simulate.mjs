@@ -22,7 +22,7 @@ await playSeeds(seed ? [seed] : seedsFrom(from, seeds), { processes, withTrace: 
   addCounts(total, { ...verdict.counts, seeds: 1 });
   if (verdict.trace) console.log(verdict.trace);
   if (verdict.violation) console.log(describeFailure(verdict));
-  if (total.seeds % 10_000 === 0) console.error(`${total.seeds} seeds so far`);
+  if (total.seeds % 1000 === 0) console.error(`${total.seeds} seeds so far`);
   return !verdict.violation || ++failures < MOST_FAILURES;
 });
 
