@@ -116,7 +116,7 @@ export function createApp(options: AppOptions): App {
     find: (prefix) => find(session, prefix),
     reopen: async (id, budget) => (await import("./drive.ts")).reopen(session, id, budget),
     drive: async (id, how) => (await import("./drive.ts")).drive(session, id, how),
-    watch: (id) => new Watch(session.kernel, id, { since: Date.now() }),
+    watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
     output: (id, step) => output(session, id, step),

@@ -3,7 +3,7 @@ import { Bot, GitFork, type LucideIcon, Radio, SquareTerminal, Timer, Workflow }
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { StepCard, StepOutline } from "../../../app/index.ts";
-import { duration, facts, isGoing, number, spend } from "../lib/format.ts";
+import { duration, facts, isGoing, spend } from "../lib/format.ts";
 import { useNow, useWidth } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { selectedUnit, unitLink } from "../lib/route.ts";
@@ -15,7 +15,7 @@ interface Point {
   y: number;
 }
 
-const NODE = { width: 184, height: 76 };
+const NODE = { width: 200, height: 76 };
 /** A graph is shrunk to fit down to this, and then scrolls. */
 const LEAST_ZOOM = 0.72;
 const NARROW = 520;
@@ -38,7 +38,7 @@ export function stepFacts(
   if (status === "waiting" && left) return `${waitingFor.rateLimit ? "rate limit, " : ""}${left} left`;
   return facts(
     reused && "reused",
-    items && `${number(items.done)}/${number(items.total)}`,
+    items && (items.total < 1000 ? `${items.done}/${items.total}` : `${Math.floor((100 * items.done) / items.total)}%`),
     round !== undefined && `round ${round}`,
     step.try !== undefined && !items && `try ${step.try}`,
     end !== undefined || isGoing(status) ? duration((end ?? now) - start) : status,
@@ -55,7 +55,7 @@ interface Layout {
 
 function place(outline: StepOutline[], isDown: boolean): Layout {
   const dag = new Dag().setDefaultEdgeLabel(() => ({}));
-  dag.setGraph({ rankdir: isDown ? "TB" : "LR", nodesep: 14, ranksep: 36, marginx: 20, marginy: 20 });
+  dag.setGraph({ rankdir: isDown ? "TB" : "LR", nodesep: 14, ranksep: 32, marginx: 20, marginy: 20 });
   for (const { id } of outline) dag.setNode(`step ${id}`, { ...NODE });
   for (const { id, after } of outline) for (const from of after) dag.setEdge(`step ${from}`, `step ${id}`);
   layout(dag);

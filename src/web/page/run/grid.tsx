@@ -1,14 +1,14 @@
 // A map's items, on a canvas that holds only the rows in view. So a frame costs the same for any number of items.
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { CellState, StepCard } from "../../../app/index.ts";
+import type { StepCard } from "../../../app/index.ts";
 import { isGoing, number } from "../lib/format.ts";
 import { useWidth } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { go, selectedUnit, unitLink } from "../lib/route.ts";
 import { theme } from "../lib/theme.ts";
+import { paint, STATES } from "./paint.ts";
 
-const STATES: CellState[] = ["completed", "running", "waiting", "failed", "pending"];
 const TALLEST = 336;
 
 /** In pixels, with the gap to the next. */
@@ -43,39 +43,19 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
   const letterAt = (index: number): string => shownAs(cells[index]);
 
   useLayoutEffect(() => {
-    const element = canvas.current as HTMLCanvasElement;
-    Object.assign(element, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const pen = element.getContext("2d") as CanvasRenderingContext2D;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    const colour = (name: string): string => {
-      element.style.color = `var(--${name})`;
-      return getComputedStyle(element).color;
-    };
-    const size = pitch - Math.max(1, Math.floor(pitch / 7));
-    const corner = (index: number): [number, number] => [
-      (index % columns) * pitch,
-      Math.floor(index / columns) * pitch - top,
-    ];
-    const first = Math.floor(top / pitch) * columns;
-    const last = Math.min(cells.length, Math.ceil((top + height) / pitch) * columns);
-    for (const state of STATES) {
-      pen.fillStyle = colour(`cell-${state}`);
-      for (let index = first; index < last; index++) {
-        if (letterAt(index) !== state.charAt(0)) continue;
-        // A failure is round, for those who cannot tell it by its colour.
-        const radius = state === "failed" ? size / 2 : Math.floor(size / 8) * 2;
-        if (radius === 0) pen.fillRect(...corner(index), size, size);
-        else {
-          pen.beginPath();
-          pen.roundRect(...corner(index), size, size, radius);
-          pen.fill();
-        }
-      }
-    }
-    Object.assign(pen, { strokeStyle: colour("ink"), lineWidth: 2 });
-    for (const [x, y] of [selected, pointed].flatMap((index) => (index === undefined ? [] : [corner(index)])))
-      pen.strokeRect(x + 1, y + 1, size - 2, size - 2);
+    const view = { width, height, top, pitch, columns };
+    paint(canvas.current as HTMLCanvasElement, view, cells.length, letterAt, [selected, pointed]);
   }, [run.cursor, width, height, top, selected, pointed, theme.value]);
+
+  // A grid that scrolls keeps the items at work in view, until the user takes hold of it.
+  const isHeld = useRef(false);
+  const hold = (): void => {
+    isHeld.current = true;
+  };
+  useLayoutEffect(() => {
+    const index = selected ?? (isLive ? cells.findLastIndex((letter) => letter !== "p") : 0);
+    if (!isHeld.current) frame.current?.scrollTo({ top: Math.floor(index / columns) * pitch - height / 2 });
+  }, [run.cursor, width, selected]);
 
   const open = (index: number | undefined): void => {
     if (index === undefined) return;
@@ -84,6 +64,7 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
   };
   const point = (index: number): void => {
     const y = Math.floor(index / columns) * pitch;
+    hold();
     setPointed(index);
     frame.current?.scrollTo({ top: Math.min(y, Math.max(top, y + pitch - height)) });
   };
@@ -116,6 +97,8 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
         ref={frame}
         style={{ height }}
         tabIndex={-1}
+        onWheel={hold}
+        onPointerDown={hold}
         onScroll={({ currentTarget }) => setTop(currentTarget.scrollTop)}
       >
         <div style={{ height: fullHeight }}>
