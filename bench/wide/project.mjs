@@ -2,6 +2,8 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { open } from "../../dist/lib/index.js";
@@ -120,6 +122,28 @@ export class Project extends Scratch {
       check(JSON.parse(content[0].text), content[0].text);
     };
     return medianOf(3, () => timed([transport], call)).finally(() => client.close());
+  }
+
+  /**
+   * Times the first request to a `pawl ui` that has started, so nothing is cached. `check` is given its result, or the
+   * first of a stream.
+   */
+  async dashboard(name, input, check) {
+    const server = this.start(["ui"]);
+    const url = new URL(await server.printed(/^http\S+(?=\n)/m));
+    const headers = { authorization: `Bearer ${url.searchParams.get("token")}` };
+    const call = async () => {
+      const { body } = await fetch(new URL(`/api/${name}`, url), {
+        method: "POST",
+        headers,
+        body: JSON.stringify(input),
+      });
+      const answer = Readable.fromWeb(body);
+      const [line] = await once(createInterface(answer), "line");
+      answer.on("error", () => {}).destroy();
+      check(JSON.parse(line.replace(/^data: /, "")).result);
+    };
+    return timed([server], call).finally(server.stop);
   }
 
   async close() {

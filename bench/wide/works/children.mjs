@@ -26,11 +26,14 @@ export default async function* children(project, size) {
       ],
     });
   const isWhole = (stdout) => assert.ok(stdout.includes(`${size}/${size}`));
+  const usedAll = ({ usage }) => assert.equal(usage.units, size);
   const loggedAll = (stdout) => assert.deepEqual(stdout.match(/^item-\d+$/gm).sort(), items.toSorted());
 
   yield ["`run`", await project.cli(["run", parent(), ...params], completed(project, size, items)), size];
   yield ["`status`", await project.cli(["status"], isWhole), size];
-  yield ["MCP `status`", await project.mcpStatus(undefined, ({ usage }) => assert.equal(usage.units, size)), size];
+  yield ["MCP `status`", await project.mcpStatus(undefined, usedAll), size];
+  const live = { runs: [{ run: project.latestRun().id }] };
+  yield ["Dashboard: open it", await project.dashboard("live", live, ({ head }) => usedAll(head)), size];
   yield ["`logs`", await project.cli(["logs"], loggedAll), size];
   yield ["`rerun`", await project.cli(["rerun"], completed(project, 0, items)), size];
   await project.worker(8);

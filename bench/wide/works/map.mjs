@@ -18,10 +18,12 @@ export default async function* map(project, size) {
   await project.cli(["run", write(size - 1), "--params", project.write("items.json", { items })], undefined, 1);
 
   yield ["`resume`, for the last item", await project.cli(["resume", "--max-units", String(size)], printedAll), size];
-  assert.equal(project.latestRun().usage.units, size);
+  const { id, usage } = project.latestRun();
+  assert.equal(usage.units, size);
   yield ["`status`", await project.look(["status"], (stdout) => assert.ok(stdout.includes(`${size}/${size}`))), size];
   const isWhole = ({ steps }) => assert.deepEqual(steps[0].items, { total: size, done: size, failed: 0 });
   yield ["MCP `status`", await project.mcpStatus(undefined, isWhole), size];
+  yield ["Dashboard: open it", await project.dashboard("live", { runs: [{ run: id }] }, isWhole), size];
   yield ["`output` of the step", await project.look(["output", "each"], printedAll), size];
   const loggedAll = (stdout) => assert.deepEqual(stdout.match(/^item-\d+$/gm).sort(), items.toSorted());
   yield ["`logs`", await project.cli(["logs"], loggedAll), size];

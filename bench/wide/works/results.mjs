@@ -16,7 +16,11 @@ export default async function* results(project, size) {
   });
   yield ["`run` a map of them", await project.cli(["run", file], printedAll), size];
   yield ["`status`", await project.look(["status"], (stdout) => assert.ok(stdout.includes(`${size}/${size}`)))];
-  yield ["MCP `status`", await project.mcpStatus(undefined, (run) => assert.match(run.outputLeftOut, /pawl output/))];
+  yield [
+    "MCP `status`",
+    await project.mcpStatus(undefined, (run) => assert.match(run.outputLeftOut, /pawl output/)),
+    size,
+  ];
   yield ["`output`", await project.cli(["output"], printedAll), size];
   yield ["`rerun`", await project.cli(["rerun"], printedAll), size];
 

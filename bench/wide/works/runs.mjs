@@ -31,5 +31,8 @@ export default async function* runs(project, size) {
   yield ["`list --all --status failed`", await project.look(["list", "--all", "--status=failed", "--json"], lists(1))];
   const none = async () => assert.deepEqual(await pawl.list({ workflow: "other" }), []);
   yield ["API: `list` of a rare workflow", await medianOf(9, () => timed([], none))];
+  yield ["Dashboard: the list", await project.dashboard("runs", {}, (page) => assert.equal(page.runs.length, 50))];
+  const namesAll = ({ workflows }) => assert.deepEqual(workflows, ["double", "fails", "hello"]);
+  yield ["Dashboard: its filters", await project.dashboard("facets", {}, namesAll)];
   yield ["MCP `status`", await project.mcpStatus(id, ({ output }) => assert.equal(output, "hello"))];
 }
