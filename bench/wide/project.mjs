@@ -71,6 +71,11 @@ export class Project extends Scratch {
     return medianOf(3, () => this.cli(args, check));
   }
 
+  /** They are counted only in SQLite's file. */
+  commitsOf(id) {
+    return this.env.PAWL_DATABASE_URL ? undefined : super.commitsOf(id);
+  }
+
   git(...args) {
     return execFileSync("git", args, { cwd: this.cwd, env: this.env, encoding: "utf8" });
   }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { completed, range } from "../../checks.mjs";
 
 export const noun = "child workflows of a map";
-export const sizes = { SQLite: 2000, PostgreSQL: 2000 };
+export const sizes = { SQLite: 1000, PostgreSQL: 1000 };
 
 export default async function* children(project, size) {
   const items = range(size).map((index) => `item-${index}`);

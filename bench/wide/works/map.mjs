@@ -20,11 +20,11 @@ export default async function* map(project, size) {
   yield ["`resume`, for the last item", await project.cli(["resume", "--max-units", String(size)], printedAll), size];
   const { id, usage } = project.latestRun();
   assert.equal(usage.units, size);
-  yield ["`status`", await project.look(["status"], (stdout) => assert.ok(stdout.includes(`${size}/${size}`))), size];
+  yield ["`status`", await project.cli(["status"], (stdout) => assert.ok(stdout.includes(`${size}/${size}`))), size];
   const isWhole = ({ steps }) => assert.deepEqual(steps[0].items, { total: size, done: size, failed: 0 });
   yield ["MCP `status`", await project.mcpStatus(undefined, isWhole), size];
   yield ["Dashboard: open it", await project.dashboard("live", { runs: [{ run: id }] }, isWhole), size];
-  yield ["`output` of the step", await project.look(["output", "each"], printedAll), size];
+  yield ["`output` of the step", await project.cli(["output", "each"], printedAll), size];
   const loggedAll = (stdout) => assert.deepEqual(stdout.match(/^item-\d+$/gm).sort(), items.toSorted());
   yield ["`logs`", await project.cli(["logs"], loggedAll), size];
   yield ["`rerun`", await project.cli(["rerun"], printedAll), size];

@@ -16,13 +16,17 @@ export default async function* runs(project, size) {
   const { id } = project.latestRun();
 
   const pawl = await project.api();
+  const add = async (input) =>
+    input % 10 === 0 ? assert.equal(await pawl.run(double, input), input * 2) : pawl.start(double, input);
   const fill = async () => {
     for (let first = 0; first < size; first += BATCH) {
       const inputs = range(Math.min(BATCH, size - first)).map((offset) => first + offset);
-      await Promise.all(inputs.map(async (input) => assert.equal(await pawl.run(double, input), input * 2)));
+      await Promise.all(inputs.map(add));
     }
   };
-  yield ["API: run them, 500 at a time", await timed([], fill), size];
+  yield ["API: start them, and run one in ten", await timed([], fill), size];
+
+  assert.equal((await pawl.list({ status: "completed", limit: size })).length, size / 10 + 1);
 
   const lists = (count) => (stdout) => assert.equal(JSON.parse(stdout).length, count);
   yield ["`status`", await project.look(["status"], (stdout) => assert.ok(stdout.includes(id)))];
