@@ -5,7 +5,7 @@ import type { Plan } from "../plan/plan.ts";
 import { endProcesses } from "../units/index.ts";
 import { redact } from "../units/secrets/redactor.ts";
 import { Vault } from "../units/secrets/vault.ts";
-import { Watch } from "./inspect/watch.ts";
+import { view } from "./inspect/runs.ts";
 import { secretsOf } from "./people/mailbox.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
@@ -41,7 +41,7 @@ export async function signal(
   given: Json,
 ): Promise<{ root: string; drive: boolean; redacted: boolean }> {
   const { kernel } = session;
-  const { run } = await new Watch(kernel, id).refresh();
+  const run = await view(session, id, false);
   const waiting = waitersFor(name, run);
   const hasPlan = runsPlan(await kernel.get(id));
   if (hasPlan) refuseReserved(id, name);
