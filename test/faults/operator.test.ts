@@ -8,7 +8,7 @@ import { expectNothingRaw } from "./support.ts";
 
 /** What follows the run's id. */
 const COMMANDS: Record<string, string[]> = {
-  ...{ resume: [], cancel: [], signal: ["go"], rerun: [], gc: ["--yes"] },
+  ...{ resume: [], cancel: [], signal: ["go"], rerun: [], gc: ["--older-than", "0", "--yes"] },
   ...{ approve: [], reject: ["-m", "again"], report: ["middle", "--result", "middle"], land: [] },
   ...{ status: [], logs: [], output: [], diff: [], questions: [], brief: [] },
 };
