@@ -102,7 +102,7 @@ describe.runIf(canMount)("what is read-only", () => {
     const sh = (command: string) => box.spawn([UNSHARE, "--user", "sh", "-c", command]).done;
     const next = explained(await sh("pawl run w.md"), 1);
     await sh(`touch mended; chmod -R a-w "$PAWL_HOME"/${path}`);
-    explained(await sh(next), code, cause);
+    explained(await sh(next), code, cause, "writable");
     await sh('chmod -R u+w "$PAWL_HOME"');
     expect([(await sh(next)).stdout, box.lines("ran")]).toEqual(["done\n", ["first", "second", "second"]]);
   });

@@ -39,7 +39,8 @@ async function give({ box, pawl, id, isQueued }: Scene, verb: string, isRacing: 
 }
 
 /** Does as `status` says until the run has completed, and gives the commands that it took. */
-async function follow({ box, pawl }: Scene, id: string) {
+async function follow(scene: Scene, id: string): Promise<{ output: unknown; followed: string[] }> {
+  const { box, pawl } = scene;
   const followed: string[] = [];
   for (;;) {
     const run = await until(async () => {
@@ -49,6 +50,7 @@ async function follow({ box, pawl }: Scene, id: string) {
     if (run.status === "completed") return { output: run.output, followed };
     expect(followed.push(run.next), `A dead end: ${followed.join("; ")}`).toBeLessThan(9);
     const [, verb, ...words] = run.next.replaceAll("'", "").split(" ");
+    if (verb === "rerun") return follow(scene, (await pawl(verb, id, "--json").done).json.id);
     if (verb === "worker") await startWorker(box, ...words);
     else if (verb === "brief") expectNothingRaw(await pawl("report", id, ...COMMANDS.report).done);
     else expectNothingRaw(await pawl(verb, ...words, ...(run.queue ? ["--detach"] : [])).done);
@@ -101,8 +103,9 @@ test.each(cases)("%s: %s %s %s", async (name, ...pair) => {
     if (said.includes("Sent go")) expect(followed, "A signal was lost").not.toContain(`pawl signal ${id} go`);
   }
   const done = box.lines("../home/done");
-  // A queued run had done nothing that its rerun could copy.
-  if (!scene.isQueued) expect(done.filter((line) => line.endsWith("first"))).toHaveLength(1);
+  // A queued run had done nothing that its rerun could copy, and a run that was removed has nothing left.
+  if (!scene.isQueued && !said.includes("Removed 1 run"))
+    expect(done.filter((line) => line.endsWith("first"))).toHaveLength(1);
   // A rejection asks for the work again, and a cancel may end a unit that is just finishing.
   const excuses = pair.filter((verb) => verb === "reject" || verb === "cancel").length;
   expect(done.length - new Set(done).size, done.join("\n")).toBeLessThanOrEqual(excuses);

@@ -39,7 +39,7 @@ export const STATES: Record<string, State> = {
   },
   failed: { status: "failed", middle: { run: work('test -e "$HOME/mended"') } },
   "over budget": { status: "failed", budget: { max_units: 1 } },
-  canceled: { status: "canceled", middle: ASKS, after: ["cancel"], movers: ["approve"] },
+  canceled: { status: "canceled", middle: ASKS, after: ["cancel"], movers: ["approve", "reject"] },
   completed: { status: "completed", after: ["signal go"] },
 };
 
