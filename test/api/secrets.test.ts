@@ -30,6 +30,20 @@ test("a unit's variables reach it and its gate, also after a crash, and are not 
   expect(stored(box)).not.toContain(SECRET);
 });
 
+test("a unit in a worktree leaves its variables neither in git nor in the worktree's record", async () => {
+  const { box, printed } = app(
+    once(`return command(step, {
+      name: "deploy", env: { API_TOKEN: ["kumquat", "zebra"].join("-") },
+      run: "echo $API_TOKEN > seen", isolation: "worktree", land: true,
+    });`),
+    { ".gitignore": "app.db*\nnode_modules\n" },
+  );
+  await box.sh("git init -q");
+  await printed();
+  const found = await box.sh("grep -rl kumquat-zebra ..; git log --all -p | grep kumquat-zebra");
+  expect(found.stdout).toBe("../project/seen\n");
+});
+
 test("a unit whose text holds a secret is refused", async () => {
   const { box, printed } = app(
     once(`const token = process.env.DEPLOY_TOKEN;

@@ -22,7 +22,7 @@ function endsSoon({ steps }: RunView): boolean {
  * parent's row, so this has to be looked for.
  */
 export async function untilStuck({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
-  const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY });
+  const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY, abridged: { keep: [] } });
   let seen: number | undefined;
   const viewIfQuiet = async (): Promise<RunView | undefined> => {
     const before = seen;

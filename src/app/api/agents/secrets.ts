@@ -49,7 +49,7 @@ export function givingBack(units: LocalUnits, withheld: Withheld): LocalUnits {
     worktrees: {
       ...worktrees,
       enter: (request, ...rest) => worktrees.enter(restore(request), ...rest),
-      leave: (request, ...rest) => worktrees.leave(restore(request), ...rest),
+      leave: (request, how) => worktrees.leave(restore(request), { ...how, unstored: [...withheld.keys()] }),
       land: (request, ...rest) => worktrees.land(restore(request), ...rest),
     },
   };
