@@ -3,6 +3,7 @@ import { messageOf } from "./errors.ts";
 import type { Json, JsonObject } from "./json.ts";
 
 type Schema = JsonObject | boolean;
+type Part = ReturnType<typeof dereference>[string];
 
 const MOST_ERRORS = 10;
 const LONGEST_MESSAGE = 200;
@@ -69,6 +70,37 @@ export function danglingRefs(schema: JsonObject): string[] {
     }
   }
   return [...dangling];
+}
+
+/** The most parts of the schema that one value is checked against. References multiply them, and a circle never ends. */
+export function mostChecks(schema: JsonObject): number {
+  const lookup = dereference(copyOf(schema));
+  const counts = new Map<Part, number>();
+  function countOf(part: Part | undefined): number {
+    if (typeof part !== "object") return 0;
+    if (!counts.has(part)) {
+      counts.set(part, Number.POSITIVE_INFINITY);
+      const { allOf = [], anyOf = [], oneOf = [], dependentSchemas = {} } = part;
+      const referred = [part.__absolute_ref__, part.__absolute_dynamic_ref__].map((uri) => uri && lookup[uri]);
+      const inPlace = [
+        referred,
+        allOf,
+        anyOf,
+        oneOf,
+        Object.values(dependentSchemas),
+        part.not,
+        part.if,
+        part.then,
+        part.else,
+      ];
+      counts.set(
+        part,
+        inPlace.flat().reduce((sum: number, each) => sum + countOf(each as Part), 1),
+      );
+    }
+    return counts.get(part) as number;
+  }
+  return Object.values(lookup).reduce((most: number, part) => Math.max(most, countOf(part)), 0);
 }
 
 export function isKnownFormat(name: string): boolean {

@@ -21,6 +21,9 @@ export const MAX_TEXT_BYTES: number = 256 * KIB;
 /** Lists and mappings inside one another, in YAML or JSON. */
 export const MAX_NESTING = 64;
 
+/** How many parts of a schema one value may be checked against. */
+export const MAX_SCHEMA_CHECKS = 10_000;
+
 export const MAX_LOOPS = 100;
 export const MAX_RETRIES = 100;
 export const MAX_RESULT_BYTES: number = 64 * MIB;

@@ -103,6 +103,15 @@ test.each([
   ["{ pattern: '(' }", "regular expression"],
   ["{ patternProperties: { '(': true } }", "regular expression"],
   ["{ $ref: '#/$defs/gone' }", "not in it"],
+  ["{ anyOf: [{ type: string }, { $ref: '#' }] }", "go in a circle"],
+  [
+    JSON.stringify({
+      $defs: Object.fromEntries(
+        times(40, (n) => [`d${n}`, n === 0 ? {} : { allOf: times(2, () => ({ $ref: `#/$defs/d${n - 1}` })) }]),
+      ),
+    }),
+    "multiply",
+  ],
   ["{ $ref: 'https://example.com/schema' }", "Nothing is fetched"],
   ["{ $dynamicRef: '#gone' }", "not in it"],
   ["{ $id: 'http://' }", "malformed"],

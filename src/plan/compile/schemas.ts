@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
-import { danglingRefs, isKnownFormat } from "../../base/schema.ts";
-import { MAX_TEXT_BYTES } from "../limits.ts";
+import { danglingRefs, isKnownFormat, mostChecks } from "../../base/schema.ts";
+import { MAX_SCHEMA_CHECKS, MAX_TEXT_BYTES } from "../limits.ts";
 import { jsonBytes } from "../measure.ts";
 import type { Schema } from "../plan.ts";
 import type { Place } from "../source.ts";
@@ -125,6 +125,10 @@ function checkRefs(schema: JsonObject, at: Place): void {
   try {
     for (const ref of danglingRefs(schema)) {
       at.error(`refers to ${quote(ref)}, which is not in it`, "Nothing is fetched: put that schema under $defs.");
+    }
+    if (mostChecks(schema) > MAX_SCHEMA_CHECKS) {
+      const message = `would check one value against more than ${count(MAX_SCHEMA_CHECKS)} of its parts`;
+      at.error(message, "Its references go in a circle, or multiply. Refer to each part once.");
     }
   } catch (error) {
     at.error(`has a malformed id or reference (${messageOf(error)})`, "Mend the $id or $ref.");
