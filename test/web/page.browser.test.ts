@@ -71,9 +71,13 @@ test("a run is watched live, from the empty list to its child and its agent's to
   await page.getByText("fix → inner").waitFor();
 });
 
-test("a gate is rejected with a reason, and then approved", async () => {
+test("a gate is rejected with a reason and then approved, and a signal is sent", async () => {
   const write = 'cat "$PAWL_CONTEXT" > note.txt; echo draft';
-  const box = project([step("write", write, { gate: { human: "Publish it?" } }), step("publish")]);
+  const box = project([
+    step("write", write, { gate: { human: "Publish it?" } }),
+    { id: "wait", wait: { signal: "ready" } },
+    step("publish"),
+  ]);
   await initGit(box);
   await box.run("run", "w.md");
   const { page, button, shows } = await visit(box);
@@ -84,9 +88,16 @@ test("a gate is rejected with a reason, and then approved", async () => {
   await button("Send it back").click();
   await page.locator(".diff .added", { hasText: "Shorter, please" }).waitFor();
   await button("Approve").click();
+  await button("Signal").click();
+  await page.getByLabel("Payload").fill("yes");
+  await button("Send").click();
+  await page.getByText("payload is not JSON").waitFor();
+  await page.getByLabel("Payload").fill('"yes"');
+  await button("Send").click();
 
   await shows("completed");
   expect(box.lines("ran")).toEqual(["write", "write", "publish"]);
+  expect((await box.json("status")).steps[1].output).toBe("yes");
 });
 
 test("a run is canceled, resumed, and run again from a step", async () => {

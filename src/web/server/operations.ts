@@ -89,9 +89,8 @@ export const CALLS = {
     if (drive) await services.detach(root);
   }),
   signal: takes({ run, name, payload: v.string() }, async (services, input) => {
-    const { root, drive, redacted } = await services.app.signal(input.run, input.name, payloadOf(input.payload));
+    const { root, drive } = await services.app.signal(input.run, input.name, payloadOf(input.payload));
     if (drive) await services.detach(root);
-    return { redacted };
   }),
   cancel: takes({ run }, ({ app }, input) => app.cancel(input.run)),
   resume: takes({ run, maxUnits: wholeLimit, maxTokens: wholeLimit, maxCostUsd: limit }, async (services, input) => {

@@ -74,7 +74,7 @@ function Signal({ head: { id, signals }, onClose }: { head: RunHead } & Closable
         ))}
       </datalist>
       <label>
-        Payload, as JSON
+        Payload, as JSON. A secret in it is replaced by [redacted]
         <textarea name="payload" class="mono" rows={4} placeholder="null" spellcheck={false} />
       </label>
     </Dialog>
