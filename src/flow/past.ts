@@ -1,3 +1,4 @@
+import { except, PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import type { RunApi, RunEvent } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -37,7 +38,14 @@ export class Past {
   }
 
   static async of(id: string, seen: Seen, services: Services, reader: RunApi): Promise<Past> {
-    const { plan, path } = (await services.records.value(id, 1)) as FlowInput;
+    const input = await services.records.value(id, 1).catch(except("RUN_NOT_FOUND"));
+    // `gc` spares the past of a rerun, but not of one that is stored while it works.
+    if (input === undefined) {
+      throw new PawlError("RUN_NOT_FOUND", `Run ${id}, whose results this one was to reuse, has been removed`, {
+        hint: "`pawl rerun` keeps what this run has, and runs the rest.",
+      });
+    }
+    const { plan, path } = input as FlowInput;
     return new Past(id, planAt(await services.plan(plan, reader), path), seen, services.records).#load();
   }
 

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Kernel } from "../../src/kernel/index.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 import { BROKEN, fromRun, HOLD, PASS, project, source, startUntil, step, useModel } from "./project.ts";
 
@@ -200,4 +201,19 @@ test("a rerun copies from the old run as it stood, however that goes on", async 
   for (const { id } of [old, rerun])
     expect(await box.json("approve", id)).toMatchObject({ status: "completed", output: "it" });
   expect(box.lines("ran")).toEqual(["work"]);
+});
+
+test("a rerun whose old run was removed under it names the way on", async () => {
+  const box = project([step("first"), step("second", BROKEN)]);
+  const [old] = [await box.json("run", "w.md"), await box.json("rerun")];
+  const kernel = new Kernel({ database: `${box.home}/pawl.db` });
+  const row = await kernel.get(old.id);
+  await kernel.remove([old.id]);
+  await expect(kernel.outcome(row, { values: false })).rejects.toMatchObject({ code: "RUN_NOT_FOUND" });
+  await kernel.close();
+  box.write({ mended: "" });
+  const { id, next } = await box.json("resume");
+  expect(next).toBe(`pawl rerun ${id}`);
+  expect((await box.sh(next)).code).toBe(0);
+  expect(box.lines("ran")).toEqual(["first", "second", "second", "second"]);
 });

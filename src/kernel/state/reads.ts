@@ -111,10 +111,13 @@ export function* readKnownEvents(id: string, range: FeedRange): Operation<RunEve
 
 export function* readValue(id: string, seq: number): Operation<string | undefined> {
   const [event] = yield* readEvents(id, { after: seq - 1, limit: 1, values: true });
-  if (event) return event.value;
+  return event ? event.value : yield* missing(id, `its event ${seq}`);
+}
+
+function* missing(id: string, what: string): Operation<never> {
   // The run may have been removed under its reader.
   yield* getRun(id);
-  throw damaged(id, `its event ${seq} is missing`);
+  throw damaged(id, `${what} is missing`);
 }
 
 /** The whole feeds of several runs, in one statement. */
@@ -131,8 +134,7 @@ export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
 export function* readOutcome(run: Run, values: boolean): Operation<StopBody | undefined> {
   if (!isStopped(run.status)) return undefined;
   const [event] = yield* readEvents(run.id, { after: Number(run.outcome) - 1, limit: 1, values });
-  if (event?.type !== `run.${run.status}`) throw damaged(run.id, "the record of its end is missing");
-  return event as StopBody;
+  return event?.type === `run.${run.status}` ? (event as StopBody) : yield* missing(run.id, "the record of its end");
 }
 
 export function* getOutcome(id: string): Operation<StopBody | undefined> {
