@@ -2,6 +2,7 @@
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { EventBody, EventOf, StopBody } from "./events.ts";
+import { storedName } from "./names.ts";
 import type { Operation } from "./operation.ts";
 import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
 import { type Transaction, topicOf } from "./transaction.ts";
@@ -27,6 +28,7 @@ export function create(tx: Transaction, given: NewRun): Run {
   const { priority = 0, availableAt = tx.now, deadlineAt = null, blobs = [] } = given;
   const run = tx.add({
     ...{ id, workflow, version, parent, scope, labels, queue, priority, deadlineAt },
+    title: storedName("A run", typeof labels.name === "string" && labels.name ? labels.name : workflow),
     status: "pending",
     owner: null,
     // An idempotency key may name a run again after its removal, and an owner of the first must not pass for its own.

@@ -5,7 +5,7 @@ import type { Run, RunStatus } from "./run.ts";
 
 export interface RunFilter {
   scope?: string;
-  /** The label `name`, or else the workflow's own. */
+  /** A title. */
   workflow?: string;
   /** By default all. */
   statuses?: RunStatus[];
@@ -20,8 +20,6 @@ export interface Facet {
   count: number;
 }
 
-const NAME = "coalesce(labels::json ->> 'name', workflow)";
-
 /** Newest first. Each status is asked for by itself, so that its index gives the order. */
 export function* listRuns({ statuses, ...filter }: RunFilter): Operation<Run[]> {
   const pages: Run[][] = [];
@@ -34,13 +32,14 @@ function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus |
   const values: Value[] = [];
   const mark = (value: Value): string => `$${values.push(value)}`;
   const isRare = status !== undefined && status !== "completed";
+  // Hides a column from both planners, so that they take the index of statuses.
+  const hidden = isRare ? " || ''" : "";
   const conditions = [
     "parent IS NULL",
     status && `status = ${mark(status)}`,
-    // These spellings lead both planners to the index of statuses, and away from that of scopes.
     isRare && "status <> 'completed'",
-    scope !== undefined && `${isRare ? "scope || ''" : "scope"} = ${mark(scope)}`,
-    workflow !== undefined && `${NAME} = ${mark(workflow)}`,
+    scope !== undefined && `scope${hidden} = ${mark(scope)}`,
+    workflow !== undefined && `title${hidden} = ${mark(workflow)}`,
     before && `(created_at, id) < (${mark(before.createdAt)}, ${mark(before.id)})`,
   ];
   const order = `ORDER BY created_at DESC, id DESC LIMIT ${mark(limit)}`;
@@ -49,6 +48,6 @@ function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus |
 
 /** How many runs each workflow has in each scope. It reads them all. */
 export function facets(): Operation<Facet[]> {
-  const runs = `SELECT scope, ${NAME} AS workflow FROM pawl_runs WHERE parent || '' IS NULL`;
-  return query(`SELECT scope, workflow, count(*) AS count FROM (${runs}) AS runs GROUP BY 1, 2 ORDER BY 1, 2`);
+  return query(`SELECT scope, title AS workflow, count(*) AS count FROM pawl_runs
+    WHERE parent || '' IS NULL GROUP BY 1, 2 ORDER BY 1, 2`);
 }

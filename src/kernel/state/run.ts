@@ -10,6 +10,8 @@ export interface Run {
   id: string;
   workflow: string;
   version: string | null;
+  /** What it is listed as: its label `name`, or else its workflow's. */
+  title: string;
   parent: string | null;
   /** Groups top-level runs for listing. */
   scope: string | null;

@@ -171,7 +171,6 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   const order: number[] = [];
   const text = sql
     .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
-    .replaceAll("::json", "")
     // A bare limit has the statement planned again whenever it is bound.
     .replace(/LIMIT \$\d+/, "$& + 0")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")

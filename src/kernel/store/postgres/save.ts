@@ -12,7 +12,7 @@ const BLOB_BYTES_A_STATEMENT = 16 * 1024 * 1024;
 /** A notification's payload must be under 8000 bytes, and a topic is at most 800. */
 const TOPICS_A_NOTIFICATION = 9;
 
-const FIXED = ["id", "workflow", "version", "parent", "scope", "labels", "queue", "priority", "createdAt"];
+const FIXED = ["id", "workflow", "version", "title", "parent", "scope", "labels", "queue", "priority", "createdAt"];
 const CHANGING = RUN_FIELDS.filter((field) => !FIXED.includes(field));
 
 /** What a step's result changes in its run. */
