@@ -11,11 +11,7 @@ export default async function* worktrees(project, size) {
   const steps = [{ id: "edit", map: { over: range(size), concurrency: 8 }, isolation: "worktree", run }];
   yield ["`run`", await project.cli(["run", project.workflow("edit.md", { steps })]), size];
   const { id } = project.latestRun();
-  yield [
-    "`status`",
-    await project.look(["status"], (stdout) => assert.match(stdout, RegExp(`of ${size} units`))),
-    size,
-  ];
+  yield ["`status`", await project.look(["status"], (stdout) => assert.match(stdout, RegExp(`of ${size} unit`))), size];
   yield [
     "`diff`",
     await project.cli(["diff", id], (out) => assert.equal(out.match(/^\+edited$/gm).length, size)),
