@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { identify } from "../../src/base/process.ts";
+import { app } from "../api/support.ts";
 import { publish } from "../share/support.ts";
 import { built, type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 import { git, repository, scripts, worktrees } from "../worktrees/repository.ts";
@@ -63,4 +64,18 @@ test("a bundle's old version goes once no run names it", async () => {
   expect([(await gcLater()).bundles, existsSync(root)]).toEqual([[], true]);
   await box.run(...ALL, id);
   expect([(await gcLater()).bundles, existsSync(root)]).toEqual([[{ name, root }], false]);
+});
+
+test("a key that is used again runs its commands again, even where the first run's files are left", async () => {
+  const { box, printed } = app(
+    `const pawl = await open({ database: "app.db" });
+    if (process.argv[2]) print(await pawl.prune({ olderThan: 0 }));
+    else print(await pawl.run(markdown("w.md"), {}, { idempotencyKey: "key" }));`,
+    { "w.md": workflow({ steps: [{ id: "count", run: "echo x >> ran; grep -c x ran" }] }) },
+  );
+  expect(await printed()).toBe("1");
+  cpSync(box.home, box.path("copy"), { recursive: true });
+  expect([(await printed("prune")).removed.length, folders(box)]).toEqual([1, []]);
+  cpSync(box.path("copy"), box.home, { recursive: true });
+  expect(await printed()).toBe("2");
 });

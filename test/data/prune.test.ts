@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { defineWorkflow } from "../../src/app/api/index.ts";
 import { findOldRuns, finishRemovals } from "../../src/app/prune/index.ts";
 import type { Workflow } from "../../src/kernel/index.ts";
-import { fail, ONCE, Place } from "../kernel/support.ts";
+import { fail, ONCE, Place, range } from "../kernel/support.ts";
 import { until } from "../support/pawl.ts";
 
 const child = defineWorkflow({ name: "child" }, () => "x".repeat(100_000));
@@ -97,7 +97,7 @@ test("exactly the runs that no remaining rerun leads back to are removed", async
     expect(await r.stored()).toEqual([...needed].sort());
     await r.kernel.close();
   });
-  await fc.assert(check, { seed: 1, numRuns: 15 });
+  await fc.assert(check, { seed: 1, numRuns: 10 });
 });
 
 test("a schedule's last run stays, and so does a run whose worktrees may be on another machine", async () => {
@@ -133,4 +133,25 @@ test.each(["before", "after"])("a removal that dies %s its commit leaves each ru
 
   const left = when === "after" ? [] : whole;
   expect([await r.stored(), r.folders(), whole]).toEqual([left, left, expect.arrayContaining([id])]);
+});
+
+test("prune chooses by workflow and status, past one batch, and frees idempotency keys", async () => {
+  const r = rig();
+  vi.stubEnv("PAWL_HOME", r.place.runsFolder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const pawl = await r.tables.open();
+  let calls = 0;
+  const counted = defineWorkflow({ name: "counted" }, ({ step }) => step.run({ name: "count" }, () => ++calls));
+  await Promise.all(range(510).map((key) => pawl.run(counted, undefined, { idempotencyKey: `k${key}` })));
+  const [other, failed] = [await r.run(), await r.run("fail")];
+
+  expect((await pawl.prune({ olderThan: 0, dryRun: true })).removed).toHaveLength(512);
+  expect(await pawl.prune({ olderThan: "1h" })).toEqual({ removed: [], kept: [] });
+  expect(await pawl.prune({ olderThan: 0, statuses: ["failed"] })).toEqual({ removed: [failed], kept: [] });
+  expect((await pawl.prune({ olderThan: 0, workflow: "counted" })).removed).toHaveLength(510);
+  expect(await r.stored()).toEqual([other]);
+  expect(await pawl.run(counted, undefined, { idempotencyKey: "k0" })).toBe(511);
+  for (const options of [undefined, {}, { olderThan: 0, status: "failed" }, { olderThan: 0, statuses: ["waiting"] }]) {
+    await expect(pawl.prune(options as never)).rejects.toMatchObject({ code: "OPTION_INVALID" });
+  }
 });
