@@ -56,10 +56,10 @@ export async function summarize(
   const stop = run.status === "completed" && !outputs ? undefined : await kernel.outcome(run, { values: outputs });
   const failure = stop?.data?.error;
   const canceled = run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null;
-  const { name = run.workflow, folder = "" } = run.labels as Partial<Labels>;
+  const { folder = "" } = run.labels as Partial<Labels>;
   const summary: RunSummary = {
     id: run.id,
-    workflow: name,
+    workflow: run.title,
     status: statusOf(kernel, run),
     output: (kernel.decode(stop?.value) as Json | undefined) ?? null,
     error: failure ? errorView(failure) : canceled,
