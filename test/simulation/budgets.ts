@@ -39,7 +39,9 @@ export class Budgets {
   raise({ path, kind, used }: { path: string[]; kind: keyof typeof KEYS; used: number }): Raise {
     const key = path.map((step) => `/${step}`).join("");
     const more = this.#stage.world.random.int(2, 6) * (kind === "units" ? 1 : SPEND[kind]);
-    const limit = { [KEYS[kind]]: Math.max(used, this.#raised.get(key)?.[KEYS[kind]] ?? 0) + more };
+    const before = Math.max(used, this.#raised.get(key)?.[KEYS[kind]] ?? 0);
+    // It must grow faster than the handlers, which run at each stop, can spend it.
+    const limit = { [KEYS[kind]]: before + Math.floor(before / 2) + more };
     this.#raised.set(key, limit);
     this.#stage.world.count("budgets spent and raised");
     return { path, ...limit };

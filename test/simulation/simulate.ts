@@ -13,7 +13,7 @@ import { type Counts, type Violation, World } from "./world.ts";
 
 /** With no event for this long, or no end after so many, a run is stuck. */
 const SILENCE_MS = 30_000;
-const MOST_EVENTS = 20_000;
+const MOST_EVENTS = 10_000;
 
 export interface Verdict {
   violation: Violation | undefined;
@@ -26,7 +26,13 @@ async function play(random: Random, workload: Workload, layout: Layout, commits?
   const world = new World(random);
   const stage = { world, audit: new Audit(world), database: new Database() };
   const { audit, database } = stage;
-  database.onCommit = (writer, written) => audit.commit(writer, written);
+  let events = 0;
+  const states = () => [...audit.runs.values()].map(({ id, status }) => `${id.slice(0, 4)} is ${status}`).join(", ");
+  database.onCommit = (writer, written) => {
+    audit.commit(writer, written);
+    events += written.events.length;
+    if (events > MOST_EVENTS) world.fail("a run comes to its end", `After ${events} events: ${states()}`);
+  };
   const played = workload.play(stage);
   const cluster = new Cluster(stage, played, layout);
   const operator = new Operator(stage, workload, played, cluster);
@@ -34,11 +40,7 @@ async function play(random: Random, workload: Workload, layout: Layout, commits?
   if (commits) disturb(stage, cluster, operator, commits);
   let seen = -1;
   world.every(SILENCE_MS, world.nature, () => {
-    const runs = [...audit.runs.values()];
-    const events = runs.reduce((sum, { feed }) => sum + feed.length, 0);
-    const states = runs.map(({ id, status }) => `${id.slice(0, 4)} is ${status}`).join(", ");
-    if (events === seen) world.fail("no wake-up is lost", `Nothing happens any more: ${states}`);
-    if (events > MOST_EVENTS) world.fail("a run comes to its end", `After ${events} events: ${states}`);
+    if (events === seen) world.fail("no wake-up is lost", `Nothing happens any more: ${states()}`);
     seen = events;
   });
   await world.run();
