@@ -97,7 +97,8 @@ class Attempt {
     } catch (error) {
       // An order that is on its way cannot be called back, so let it arrive.
       while (answer && !existsSync(spool) && !(await Promise.race([answer, sleep(POLL_MS)])));
-      if (existsSync(spool)) await stopStart(spool);
+      // Nobody wants the work stopped because the database is away. It is left as after a crash, to be adopted.
+      if (existsSync(spool) && control.signal.reason?.code !== "STORE_FAILED") await stopStart(spool);
       throw control.signal.aborted ? control.signal.reason : error;
     }
     if (reader.ending && !reader.isAbandoned()) {

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { BROKEN, numbers, project, step } from "../flow/project.ts";
+import { awaits, BROKEN, HOLD, numbers, project, step } from "../flow/project.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 import { explained } from "./support.ts";
 
@@ -36,6 +36,17 @@ describe.runIf(canMount)("a full disk", () => {
     await remount("size=8m");
     expect(await sh(next)).toMatchObject({ code: 0, stdout: "last\n" });
     expect(box.lines("ran")).toEqual(["first", "fill", "last"]);
+  });
+
+  test("under the database leaves a command at work, for the resume to adopt", async () => {
+    const fill = step("fill", `${awaits("slow")}; ${FILL}`, { needs: [] });
+    const box = project([step("slow", `touch slow; ${HOLD}; echo done`), fill, step("last")]);
+    const { sh, remount } = await disk(box, box.home);
+    const next = explained(await sh("pawl run w.md"), 2, "STORE_FAILED");
+    await remount("size=8m");
+    box.write({ go: "" });
+    expect(await sh(next)).toMatchObject({ code: 0, stdout: "last\n" });
+    expect(box.lines("ran").sort()).toEqual(["fill", "last", "slow"]);
   });
 
   test("under a spool blocks the run, whatever retry and on_error say, and no part of the output counts", async () => {

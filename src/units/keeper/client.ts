@@ -56,6 +56,7 @@ class Connection {
 
   close(): void {
     this.#orders.end();
+    this.#replies.unref();
   }
 
   #onReply(reply: Reply): void {
