@@ -4,7 +4,7 @@ export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
 export { BlockedError, NonRetryableError, PauseError, StepError, toFailure, WorkflowError } from "./state/errors.ts";
 export type { Failure, RunEvent, StopBody } from "./state/events.ts";
-export type { Facet, RunFilter } from "./state/listing.ts";
+export type { RunFilter } from "./state/listing.ts";
 export { checkCount, checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";
 export { addUsage, isStopped, type Run, type Usage } from "./state/run.ts";
