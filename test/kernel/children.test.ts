@@ -196,3 +196,26 @@ test("a child goes on in the version that it began in, and blocks where that is 
   await run.resume();
   expect(await run.result()).toBe("1");
 });
+
+test("a queued child that failed while its parent was away has used that attempt, though the parent is resumed", async () => {
+  const place = new Place();
+  const latch = new Latch();
+  const child = defineWorkflow({ name: "child" }, ({ step }) =>
+    step.run({ name: "work", retryPolicy: ONCE }, (attempt) => attempt.attempt > 1 || latch.hold(attempt).then(fail)),
+  );
+  const options = { queue: "children", usage: { units: 1 }, retryPolicy: { ...AT_ONCE, maximumAttempts: 2 } };
+  const parent = defineWorkflow({ name: "parent" }, async ({ step, run }) => {
+    await step.runWorkflow(child, null, options);
+    return (await run.usage()).units;
+  });
+  await place.serve([child], { queues: ["children"] });
+  const [first, kernel] = [await place.serve([parent]), place.kernel()];
+  const run = await first.start(parent);
+  await Promise.all([latch.reached(), reaches(run, "waiting")]);
+  await first.serving.stop();
+  latch.open();
+  await until(async () => (await kernel.tree(run.id)).some(({ status }) => status === "failed"));
+  await run.resume();
+  first.worker();
+  expect(await run.result()).toBe(2);
+});

@@ -56,7 +56,9 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   async function resume(child: string): Promise<Claim | undefined> {
     if (queue !== null) await group.busyWith(released(group.store, child, claimant, () => execution.mayAttempt));
     const value = values.encode(options.resumeWith?.(), "The resume's data");
-    return execution.mayAttempt ? begin({ resume: child, value }, child) : never();
+    // A child on a queue works on without its parent. If it has failed meanwhile, that attempt must count.
+    const unlessFailed = queue !== null && record.isUnheard === true;
+    return execution.mayAttempt ? begin({ resume: child, value, unlessFailed }, child) : never();
   }
 
   function rejoin(child: string): Promise<Claim | undefined> {

@@ -18,6 +18,8 @@ export interface StepRecord {
   wait?: { until?: number };
   /** The run that it started. Every attempt continues the same one. */
   child?: string;
+  /** A resume has come while it was waiting for that run, so how that attempt ended is not recorded. */
+  isUnheard?: boolean;
 }
 
 /** Counts an attempt that gave no result. */
@@ -31,6 +33,7 @@ export function endAttempt(
     pauses: paused ? record.pauses + 1 : 0,
     lastFailure: error,
     wait: undefined,
+    isUnheard: false,
     retryAt: undefined,
   });
 }
@@ -127,6 +130,8 @@ export class History {
   #resume(): void {
     for (const name of this.#reopen.splice(0)) reopenStep(this.#record(name));
     // A child may have been stopped along with this run. Beginning the wait again resumes it.
-    for (const record of this.#steps.values()) if (record.child !== undefined) record.wait = undefined;
+    for (const record of this.#steps.values()) {
+      if (record.child !== undefined && record.wait) Object.assign(record, { wait: undefined, isUnheard: true });
+    }
   }
 }

@@ -67,7 +67,8 @@ export function* conclude(tx: Transaction, run: Run, event: StopBody): Operation
   if (run.queue !== null) yield* tellParent(tx, run);
 }
 
-export type ChildEntry = { create: NewRun } | { resume: string; value?: string } | { follow: string };
+export type ChildEntry =
+  { create: NewRun } | { resume: string; value?: string; unlessFailed: boolean } | { follow: string };
 
 /**
  * Creates or resumes a child where asked. One that is on no queue is claimed whoever holds it: it belongs to the owner
@@ -78,6 +79,7 @@ export function* enterChild(tx: Transaction, entry: ChildEntry, claimant: Claima
     "create" in entry ? create(tx, entry.create) : yield* tx.get("resume" in entry ? entry.resume : entry.follow);
   const isQueued = child.queue !== null;
   const isOutOfReach = child.status === "completed" || (isQueued && isHeld(child, claimant, tx.now));
-  if ("resume" in entry && !isOutOfReach) reopen(tx, child, entry.value);
+  if ("resume" in entry && !isOutOfReach && !(entry.unlessFailed && child.status === "failed"))
+    reopen(tx, child, entry.value);
   return isQueued || isStopped(child.status) ? undefined : yield* seize(tx, child, claimant);
 }
