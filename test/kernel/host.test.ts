@@ -11,7 +11,7 @@ import { defineWorkflow, open } from "../../src/app/api/index.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { MIGRATIONS } from "../../src/kernel/store/migrations.ts";
 import { PostgresDriver } from "../../src/kernel/store/postgres/driver.ts";
-import { SqliteDriver } from "../../src/kernel/store/sqlite.ts";
+import { SqliteDriver } from "../../src/kernel/store/sqlite/driver.ts";
 import { checkout } from "../support/pawl.ts";
 import { AT_ONCE, fail, feed, Latch, ONCE, Place, postgres, range, refusal } from "./support.ts";
 

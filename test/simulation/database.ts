@@ -2,7 +2,7 @@
 import { systemClock } from "../../src/base/clock.ts";
 import { openSqlite, type SqliteDatabase } from "../../src/base/sqlite.ts";
 import type { Value } from "../../src/kernel/state/operation.ts";
-import { SqliteDriver } from "../../src/kernel/store/sqlite.ts";
+import { SqliteDriver } from "../../src/kernel/store/sqlite/driver.ts";
 import type { Process } from "./world.ts";
 
 export interface RunRow {

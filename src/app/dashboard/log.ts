@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseName } from "../../flow/names.ts";
+import { RunLog } from "../logs/run-log.ts";
 import type { Session } from "../session.ts";
 import type { LogEntry } from "../views.ts";
-import { RunLog } from "../workers/run-log.ts";
 import type { Board } from "./board.ts";
 import { LONGEST } from "./excerpt.ts";
 import { laneName } from "./history.ts";

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { childPlan } from "../../flow/input.ts";
 import { isStopped } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
+import { planIfAny, RunLog } from "../logs/run-log.ts";
 import type { Session } from "../session.ts";
 import type { LogEntry } from "../views.ts";
-import { planIfAny, RunLog } from "../workers/run-log.ts";
 import { unknownStep } from "./runs.ts";
 
 const POLL_MS = 100;

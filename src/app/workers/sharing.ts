@@ -24,7 +24,7 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Un
   ): Perform<Request, Result> {
     if (!isShared) return (request, control) => perform(request, leased(control));
     return async (request, control) => {
-      const { LogCopy } = await import("./log-copy.ts");
+      const { LogCopy } = await import("../logs/log-copy.ts");
       const copy = new LogCopy(units.host.folders.root, request, onEngine, control.emit);
       const timer = setInterval(() => copy.catchUp(), COPY_MS);
       try {

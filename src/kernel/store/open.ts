@@ -4,7 +4,7 @@ import type { SqliteDatabase } from "../../base/sqlite.ts";
 import type { Driver } from "./driver.ts";
 import type { Pool } from "./postgres/connection.ts";
 import { PostgresDriver } from "./postgres/driver.ts";
-import { SqliteDriver } from "./sqlite.ts";
+import { SqliteDriver } from "./sqlite/driver.ts";
 
 /** The path of a SQLite file, `:memory:`, a `postgres://` URL, an open SQLite handle, or a pool of the `pg` package. */
 export type Database = string | SqliteDatabase | Pool;

@@ -1,16 +1,16 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import type { Clock } from "../../base/clock.ts";
-import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../base/sqlite.ts";
-import { NonRetryableError } from "../state/errors.ts";
-import type { Operation, Statement, Value } from "../state/operation.ts";
-import type { Run } from "../state/run.ts";
-import { Transaction, type Write } from "../state/transaction.ts";
-import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "./driver.ts";
-import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "./migrations.ts";
-import { Remembered } from "./remembered.ts";
-import { sqliteFailure } from "./sqlite/faults.ts";
-import { SqliteListener } from "./sqlite/listener.ts";
-import { save } from "./sqlite/save.ts";
+import type { Clock } from "../../../base/clock.ts";
+import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../../base/sqlite.ts";
+import { NonRetryableError } from "../../state/errors.ts";
+import type { Operation, Statement, Value } from "../../state/operation.ts";
+import type { Run } from "../../state/run.ts";
+import { Transaction, type Write } from "../../state/transaction.ts";
+import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "../driver.ts";
+import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
+import { Remembered } from "../remembered.ts";
+import { sqliteFailure } from "./faults.ts";
+import { SqliteListener } from "./listener.ts";
+import { save } from "./save.ts";
 
 export interface SqliteOptions {
   prefix: string;
