@@ -7,32 +7,13 @@ import { acp, calls, codex, gemini, opencode, start, touch } from "./agents.ts";
 const PASS = '{"complete":true}';
 
 describe("Codex", () => {
-  test("runs any command, in a sandbox that keeps it from .git and from other folders", async () => {
-    const { prompt, box } = await start(codex, [calls(codex.run("touch a .git/b ../c")), "Done."]);
+  test.each(["ls", "touch"])("with `allow: [%s]`, runs any command, and only in its sandbox", async (allowed) => {
+    const { prompt, box, server } = await start(codex, [calls(codex.run("touch a .git/b ../c")), "Done."]);
     await box.sh("git init -q");
-    expect(await prompt({ allow: ["ls"] })).toMatchObject({ ok: true });
+    expect(await prompt({ allow: [allowed] })).toMatchObject({ ok: true });
     expect(["a", ".git/b", "../c"].map((name) => box.exists(name))).toEqual([true, false, false]);
-  });
-
-  test("runs the commands in allow, and no others, outside its sandbox", async () => {
-    const commands = ["git commit --allow-empty -m Mine", "git tag a", "git commit -h; git tag b", "./show"];
-    const events = commands.map((command, index) => {
-      const call = { call_id: `call_${index}`, namespace: "mcp__pawl", name: "run" };
-      const item = { type: "function_call", ...call, arguments: JSON.stringify({ command }) };
-      return { type: "response.output_item.done", item };
-    });
-    const stream = [...events, { type: "response.completed", response: { id: "tries" } }];
-    const raw = stream.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
-    const tries = { raw, headers: { "content-type": "text/event-stream" } };
-    const show = "#!/bin/sh\necho $OWN_TOKEN > seen; echo PRINTED\n";
-    const { prompt, box, emitted, server } = await start(codex, [tries, "Done."], { show });
-    await box.sh("git init -q");
-
-    expect(await prompt({ allow: ["git commit", "./show"], env: { OWN_TOKEN: "own" } })).toMatchObject({ ok: true });
-
-    expect((await box.sh("git log --format=%s; git tag; cat seen")).stdout).toBe("Mine\nown\n");
-    expect(server.requests[1].toolResults[3].text).toContain("PRINTED");
-    expect(emitted("notice")).toEqual([expect.stringContaining("git tag a"), expect.stringContaining("git tag b")]);
+    // An MCP server would run outside it.
+    expect(JSON.stringify(server.requests[0].body)).not.toMatch(/mcp__|MCP server `/);
   });
 
   test("as a judge cannot write, whatever rules, settings and args would let it", async () => {

@@ -1,5 +1,4 @@
 // The bridge: a client of the Agent Client Protocol that gives one prompt to one agent, and prints Pawl's events.
-// Given commands as its arguments, it serves those to an agent instead.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
@@ -14,7 +13,6 @@ import { some } from "../../worktrees/disk.ts";
 import { failure } from "../agent/adapter.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, records, string } from "../loose.ts";
-import { serveCommands } from "./commands.ts";
 import { changedBetween, copyFolder, listFolder } from "./copy.ts";
 import type { Order } from "./order.ts";
 import { connect } from "./rpc.ts";
@@ -109,5 +107,4 @@ async function main(): Promise<void> {
   }
 }
 
-if (process.argv.length > 2) serveCommands(process.argv.slice(2));
-else void main();
+void main();

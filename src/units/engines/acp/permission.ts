@@ -38,7 +38,7 @@ export function isAllowed(call: Fields, folder: string, allow: string[] | null):
   return call.kind === "execute" && isAllowedCommand(string(fields(call.rawInput).command ?? call.title), allow);
 }
 
-export function isAllowedCommand(given: string, allow: string[]): boolean {
+function isAllowedCommand(given: string, allow: string[]): boolean {
   const command = given.trim();
   return !SHELL_SYNTAX.test(command) && allow.some((start) => command === start || command.startsWith(`${start} `));
 }

@@ -15,7 +15,7 @@ export interface AgentTask {
   session: string | undefined;
   cwd: string;
   env: Record<string, string>;
-  /** The path of the bundled program that speaks ACP or MCP to an agent. */
+  /** The path of the bundled client for the Agent Client Protocol. */
   bridge: string;
   /** Pawl's state folder. */
   state: string;

@@ -18,9 +18,6 @@ const READ_ONLY = [
   ...settings('approval_policy="never"', "features.hooks=false", "notify=[]"),
 ];
 
-/** The unit's own timeout is the one that counts. */
-const TOOL_TIMEOUT_SECONDS = 86_400;
-
 export const codex: Adapter = {
   title: "Codex",
   signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
@@ -35,7 +32,6 @@ export const codex: Adapter = {
       // A subagent's tokens are in no count that Codex gives.
       ...settings("features.multi_agent=false"),
       ...withoutOptions(permissions(task), ["--skip-git-repo-check"]),
-      ...commandTool(task),
       // Without `--cd`, a conversation goes on in the folder where it began.
       ...["--skip-git-repo-check", "--cd", cwd],
       ...option("--model", model),
@@ -43,7 +39,7 @@ export const codex: Adapter = {
       ...option("resume", session),
       "-",
     ];
-    return { argv, env, stdin: aboutAllowed(task) + prompt };
+    return { argv, env, stdin: prompt };
   },
 
   owns: ({ type, message }) => /^(thread|turn|item)\./.test(string(type)) || (type === "error" && !!string(message)),
@@ -101,6 +97,7 @@ function withoutProject(cwd: string): string[] {
   return settings(`projects={${folders.join(",")}}`, "project_doc_max_bytes=0", "skills.include_instructions=false");
 }
 
+/** `allow` plays no part: it runs any command inside its sandbox, and no entry may let one out. */
 function permissions({ engine: { args }, role, cwd }: AgentTask): string[] {
   if (onlyReads(role)) {
     return [
@@ -113,35 +110,13 @@ function permissions({ engine: { args }, role, cwd }: AgentTask): string[] {
   return ["--sandbox", "workspace-write", ...settings('approval_policy="never"'), ...args];
 }
 
-function allowedOf({ role }: AgentTask): string[] {
-  return role.kind === "unit" && !role.readonly ? role.allow : [];
-}
-
-/** Codex takes rules for commands only from its home and the project, so it gets a tool that runs the allowed ones. */
-function commandTool(task: AgentTask): string[] {
-  const { bridge, cwd, env } = task;
-  if (allowedOf(task).length === 0) return [];
-  const server = {
-    ...{ command: process.execPath, args: [bridge, ...allowedOf(task)], cwd, env_vars: Object.keys(env) },
-    ...{ required: true, default_tools_approval_mode: "approve", tool_timeout_sec: TOOL_TIMEOUT_SECONDS },
-  };
-  return settings(...Object.entries(server).map(([key, value]) => `mcp_servers.pawl.${key}=${JSON.stringify(value)}`));
-}
-
-function aboutAllowed(task: AgentTask): string {
-  if (allowedOf(task).length === 0 || task.session !== undefined) return "";
-  const how = "If the sandbox stands in the way of one of these commands, use the tool `run` of the MCP server `pawl`";
-  return `${how}: ${allowedOf(task).join(", ")}.\n\n`;
-}
-
 function usageIn(usage: Fields): Usage {
   const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite, output_tokens: output } = usage;
   return usageOf({ input: sum(usage.input_tokens) - sum(cacheRead, cacheWrite), cacheRead, cacheWrite, output });
 }
 
-function describeItem({ type, command, changes, server, tool, query, arguments: given }: Fields): string | undefined {
+function describeItem({ type, command, changes, server, tool, query }: Fields): string | undefined {
   if (type === "command_execution") return string(command).replace(/^\S+ -l?c /, "");
-  if (type === "mcp_tool_call" && server === "pawl") return string(fields(given).command);
   if (type === "mcp_tool_call") return `${string(server)} ${string(tool)}`;
   if (type === "web_search") return `search ${string(query)}`;
   if (type !== "file_change") return undefined;
@@ -158,8 +133,7 @@ function startEvents(item: Fields): AgentEvent[] {
 function endEvents(item: Fields): AgentEvent[] {
   if (item.type === "agent_message") return [{ type: "reply" }, { type: "said", text: string(item.text) }];
   const [text = "", problem] = [describeItem(item), string(fields(item.error).message)];
-  const isRefused = item.server === "pawl" && item.status === "failed" && !problem;
-  if (isRefused || item.status === "declined" || problem.includes("requires approval"))
+  if (item.status === "declined" || problem.includes("requires approval"))
     return [{ type: "denied", text }];
   return item.status === "failed" ? [{ type: "tool_error", text: problem || `${text} failed` }] : [];
 }
