@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { query } from "./gauge.mjs";
-import { ROWS, SIDES, tables } from "./table.mjs";
+import { FLOORS, ROWS, SIDES, tables } from "./table.mjs";
 
 const LIMIT_MS = 120_000;
 
@@ -27,7 +27,8 @@ async function freshDatabase({ store }) {
 
 /** Starts a process, and gives it with its report. */
 async function begin({ engine }, ...args) {
-  const child = spawn(process.execPath, [join(import.meta.dirname, "sample.mjs"), engine, ...args], {
+  const [script, ...first] = engine === "floor" ? ["floor.mjs"] : ["sample.mjs", engine];
+  const child = spawn(process.execPath, [join(import.meta.dirname, script), ...first, ...args], {
     cwd: folder,
     env: { HOME: folder, NODE_NO_WARNINGS: "1" },
     stdio: ["ignore", "pipe", "inherit"],
@@ -58,12 +59,12 @@ async function sample(side, work) {
 
 /** The samples of each side. The sides take turns, and another goes first in each round. */
 async function measure(work, rounds) {
-  const samples = new Map(SIDES.map((side) => [side, []]));
+  const samples = new Map([...SIDES, ...(work === "kill" ? [] : FLOORS)].map((side) => [side, []]));
   const take = async (side) => samples.get(side).push(await sample(side, work));
   // OpenWorkflow only waits out a lease of 30 s, so it does that once, on both stores together.
   const waiting = SIDES.filter(({ engine }) => work === "kill" && engine === "openworkflow");
   await Promise.all(waiting.map(take));
-  const sides = SIDES.filter((side) => !waiting.includes(side));
+  const sides = [...samples.keys()].filter((side) => !waiting.includes(side));
   for (let round = 0; round < rounds; round++) {
     for (const index of sides.keys()) await take(sides[(index + round) % sides.length]);
   }

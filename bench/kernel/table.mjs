@@ -12,6 +12,8 @@ export const SIDES = [
   { engine: "pawl", name: "Pawl", store: "PostgreSQL" },
 ];
 
+export const FLOORS = STORES.map((store) => ({ engine: "floor", store }));
+
 /** `goals` are the least that Pawl should be ahead on each store: of the faster peer there, or of both with `anyStore`. */
 export const ROWS = [
   { work: "chain", title: "Chain: 900 steps in a row", steps: STEPS, rounds: 9, goals: [3, 2] },
@@ -24,6 +26,8 @@ export const ROWS = [
 ];
 
 const of = (samples, side, fact) => summary(samples.get(side).map((sample) => sample[fact]));
+
+const floor = (samples, side) => Number(of(samples, side, "ms").median.toPrecision(3));
 
 function lead({ row, samples }, store, index) {
   const there = SIDES.filter((side) => side.store === store || (row.anyStore && side.engine !== "pawl"));
@@ -52,8 +56,9 @@ export function tables(results) {
   const times = results.map((result) => [
     result.row.title,
     ...SIDES.map((side) => time(of(result.samples, side, "ms"))),
+    result.samples.has(FLOORS[0]) ? `${FLOORS.map((side) => floor(result.samples, side)).join(", ")} ms` : "",
     ...STORES.map((store, index) => lead(result, store, index)),
   ]);
   const leads = STORES.map((store) => `Lead on ${store} (goal)`);
-  return `${markdown(["Work", ...sides, ...leads], times)}\n\n${markdown(["Cost", ...sides], results.flatMap(costs))}`;
+  return `${markdown(["Work", ...sides, "Floor on each", ...leads], times)}\n\n${markdown(["Cost", ...sides], results.flatMap(costs))}`;
 }

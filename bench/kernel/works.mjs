@@ -44,9 +44,13 @@ async function batch(engine, name, input, count) {
   return time;
 }
 
-/** The median of a short work that is repeated on an idle worker. */
 async function latency(engine, once) {
   await engine.serve(DEPTH + 2);
+  return repeated(once);
+}
+
+/** The median of a short work that is repeated, with a rest before each time. */
+export async function repeated(once) {
   const times = [];
   for (const end = performance.now() + REPEAT_FOR_MS; times.length < MOST_REPEATS && performance.now() < end; ) {
     await sleep(SETTLE_MS);

@@ -60,11 +60,9 @@ export function* save(tx: Transaction, changes: Change[], { id, receipt }: Sende
     blobs.length > 0 && marks.insert("pawl_uses", tx.uses, "ON CONFLICT DO NOTHING"),
     ...(tx.waits.size > 0 ? waitParts(tx, marks) : []),
   ].filter(Boolean);
-  const hints =
-    tx.topics.size > 0 &&
-    `(SELECT count(pg_notify('pawl_hints', hint)) FROM unnest(${marks.list(notifications(id, tx))}) AS hint)`;
+  const hints = tx.topics.size > 0 ? `, ${notifyPart(id, tx, marks)}` : "";
   const named = parts.map((part, index) => `${index === 0 ? "fresh" : `part${index}`} AS (${part})`);
-  const sql = `WITH ${named} SELECT ${DATABASE_NOW} AS now, ${hints} FROM fresh`;
+  const sql = `WITH ${named} SELECT ${DATABASE_NOW} AS now${hints} FROM fresh`;
   return ((yield { sql, values: marks.values }) as { now: number }[])[0]?.now;
 }
 
@@ -141,9 +139,10 @@ function* saveExcessBlobs(all: Map<string, string>): Operation<object[]> {
   return blobs;
 }
 
-function notifications(sender: string, tx: Transaction): string[] {
+function notifyPart(sender: string, tx: Transaction, marks: Marks): string {
   const topics = [...tx.topics];
-  return Array.from({ length: Math.ceil(topics.length / TOPICS_A_NOTIFICATION) }, (_none, index) =>
+  const hints = Array.from({ length: Math.ceil(topics.length / TOPICS_A_NOTIFICATION) }, (_none, index) =>
     JSON.stringify([sender, ...topics.slice(index * TOPICS_A_NOTIFICATION, (index + 1) * TOPICS_A_NOTIFICATION)]),
   );
+  return `(SELECT count(pg_notify('pawl_hints', hint)) FROM unnest(${marks.list(hints)}) AS hint)`;
 }
