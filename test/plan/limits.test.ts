@@ -127,7 +127,7 @@ test("a default that is copied into every unit cannot blow a plan up", async () 
 
 test("the documented limits are the code's", () => {
   const bytes = (amount: number) => (amount % 2 ** 20 === 0 ? `${amount / 2 ** 20} MiB` : `${amount / 1024} KiB`);
-  const table = readFileSync("docs/format.md", "utf8").split("## Limits")[1] ?? "";
+  const table = readFileSync("docs/guarantees.md", "utf8").split("### ")[1] ?? "";
   const rows = Array.from(table.matchAll(/^\| (.+?) \| (\d.*?) \|$/gm), ([, what, limit]) => [what, limit]);
   expect(Object.fromEntries(rows)).toEqual({
     "A source file": bytes(limits.MAX_SOURCE_BYTES),
@@ -143,6 +143,7 @@ test("the documented limits are the code's", () => {
     "An env file, or a file of params or mocks in YAML": bytes(limits.MAX_SOURCE_BYTES),
     "A file of params or mocks in JSON": bytes(limits.MAX_RESULT_BYTES),
     "One step's instructions, one rubric or one schema": bytes(limits.MAX_TEXT_BYTES),
+    "Parts of a schema that one value is checked against": limits.MAX_SCHEMA_CHECKS.toLocaleString("en"),
     "Nesting of YAML or JSON": `${limits.MAX_NESTING}`,
     "Items in a map, unless `limits.mapItems` says otherwise": limits.DEFAULT_MAP_ITEMS.toLocaleString("en"),
     "`gate.max_loops`": `${limits.MAX_LOOPS}`,

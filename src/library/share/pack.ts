@@ -95,7 +95,7 @@ export function archiveOf(files: Map<string, string>, assets: Asset[]): Buffer {
     const leaked = values.find(({ value }) => content.includes(value));
     if (!leaked) return entryOf(name, content, (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644);
     throw new PawlError("SECRET_FOUND", `${path} holds the value of ${leaked.label}`, {
-      hint: "Take it out. A workflow can name a secret, and need not hold it: see docs/secrets.md.",
+      hint: "Take it out. A workflow can name a secret, and need not hold it: see docs/security.md.",
     });
   });
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
