@@ -15,7 +15,7 @@ import {
   runsByPrefix,
   treeUsage,
 } from "./state/reads.ts";
-import { isHeld, isStopped, type Run, treesAmong, type Usage } from "./state/run.ts";
+import { isHeld, type Run, treesAmong, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
 
@@ -130,13 +130,13 @@ export class Records {
    * that come while the caller is busy are told as one.
    */
   follow(id: string, signal?: AbortSignal): AsyncGenerator<News, never> {
-    return this.#follow(id, signal, "changes");
+    return this.#follow(id, signal, { onlyStops: false });
   }
 
   async *#follow(
     id: string,
     signal: AbortSignal | undefined,
-    wanted: "changes" | "stops",
+    { onlyStops }: { onlyStops: boolean },
   ): AsyncGenerator<News, never> {
     const alarm = new Alarm();
     let latest: News | undefined;
@@ -147,14 +147,13 @@ export class Records {
     };
     const abort = (): void => end(signal?.reason);
     const changed = (run: Run, events: RunEvent[]): void => {
-      if (wanted === "stops" && !isStopped(run.status)) return;
       latest = { run, events };
       alarm.ring();
     };
     signal?.throwIfAborted();
     const { watcher } = this.surroundings.store;
-    const look = wanted === "changes" || !watcher.awaitsStop(id);
-    const unwatch = watcher.watchRun(id, { changed, closed: end }, { look });
+    const look = !(onlyStops && watcher.awaitsStop(id));
+    const unwatch = watcher.watchRun(id, { changed, closed: end, onlyStops }, { look });
     signal?.addEventListener("abort", abort);
     try {
       for (;;) {
@@ -177,7 +176,7 @@ export class Records {
 
   /** The outcome of a run that exists, once it has one. */
   async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
-    for await (const { run, events } of this.#follow(id, signal, "stops")) {
+    for await (const { run, events } of this.#follow(id, signal, { onlyStops: true })) {
       const atHand = events.find(({ seq }) => seq === run.outcome);
       return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;
     }

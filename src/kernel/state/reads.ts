@@ -42,11 +42,13 @@ export function* getRun(id: string): Operation<Run> {
   return (yield* findRun(id)) ?? runNotFound(id);
 }
 
-/** Those of the runs that have been written since the given revision of each. */
-export function* changedRuns(seen: Map<string, number>): Operation<Run[]> {
-  const sql = "SELECT id, revision FROM pawl_runs WHERE id = ANY($1)";
-  const rows = yield* query<Pick<Run, "id" | "revision">>(sql, [...seen.keys()]);
-  const ids = rows.filter(({ id, revision }) => revision !== seen.get(id)).map(({ id }) => id);
+/** Those of the runs that are news to the caller. Only they are read whole. */
+export function* changedRuns(
+  watched: string[],
+  isNews: (run: Pick<Run, "id" | "revision" | "status">) => boolean,
+): Operation<Run[]> {
+  const rows = yield* query<Run>("SELECT id, revision, status FROM pawl_runs WHERE id = ANY($1)", watched);
+  const ids = rows.filter(isNews).map(({ id }) => id);
   return ids.length === 0 ? [] : yield* selectRuns("WHERE id = ANY($1)", ids);
 }
 

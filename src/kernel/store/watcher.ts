@@ -1,6 +1,6 @@
 import type { RunEvent } from "../state/events.ts";
 import { changedRuns } from "../state/reads.ts";
-import { isStopped, type Run } from "../state/run.ts";
+import { isStopped, type Run, type RunStatus } from "../state/run.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Committed, Driver } from "./driver.ts";
 
@@ -8,6 +8,7 @@ export interface RunListener {
   /** `events` are those that this process has just added, if it is the one that wrote. */
   changed(run: Run, events: RunEvent[]): void;
   closed?(error: Error): void;
+  onlyStops?: boolean;
 }
 
 interface Watched {
@@ -105,7 +106,7 @@ export class Watcher {
     if (!watched || run.revision <= watched.revision) return;
     watched.revision = run.revision;
     watched.isStopped = isStopped(run.status);
-    for (const listener of [...watched.listeners]) listener.changed(run, events);
+    for (const listener of [...watched.listeners]) if (hears(listener, run.status)) listener.changed(run, events);
   }
 
   #tellTopic(topic: string): void {
@@ -142,10 +143,17 @@ export class Watcher {
   }
 
   async #look(ids: Iterable<string>): Promise<void> {
-    const seen = new Map<string, number>();
-    for (const id of ids) if (this.#runs.has(id)) seen.set(id, this.#runs.get(id)?.revision as number);
+    const watched = [...ids].filter((id) => this.#runs.has(id));
+    const isNews: Parameters<typeof changedRuns>[1] = ({ id, revision, status }) => {
+      const { revision: told = revision, listeners = [] } = this.#runs.get(id) ?? {};
+      return revision > told && [...listeners].some((listener) => hears(listener, status));
+    };
     // Those who write report a database that is away. Those who wait lose nothing by waiting on.
-    const runs = seen.size === 0 ? [] : await this.#driver.read(changedRuns(seen)).catch(() => []);
+    const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isNews)).catch(() => []);
     for (const run of runs) this.#tellRun(run, []);
   }
+}
+
+function hears({ onlyStops }: RunListener, status: RunStatus): boolean {
+  return !onlyStops || isStopped(status);
 }
