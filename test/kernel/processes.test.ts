@@ -173,3 +173,16 @@ test("scripts that meet a new database together make its tables once, share one 
   for (const result of await Promise.all(scripts)) expect(result).toMatchObject({ code: 0, stdout: "5\n", stderr: "" });
   expect([box.lines("log"), await place.sql("SELECT * FROM @migrations")]).toEqual([["work"], [{ version: 1 }]]);
 });
+
+test.each(["in step deadly", "outside any step"])(
+  "a run that kills each of its workers just after a signal is blocked: %s",
+  async (where) => {
+    const { worker, start } = stage();
+    const run = await start("signalled", where);
+    await run.signal("go");
+    const stopped = refusal(run.result());
+    for (let deaths = 1; (await Promise.race([worker().done, stopped])).signal === "SIGKILL"; deaths++)
+      expect(deaths).toBeLessThan(7);
+    expect(await stopped).toMatchObject({ code: "CRASH_LOOP", message: expect.stringContaining(where) });
+  },
+);

@@ -66,6 +66,12 @@ const poison = defineWorkflow({ name: "poison" }, async ({ step }) => {
   return step.run({ name: "deadly" }, () => (existsSync("mended") ? "survived" : process.kill(process.pid, "SIGKILL")));
 });
 
+const signalled = defineWorkflow({ name: "signalled" }, async ({ input, step }) => {
+  const die = () => process.kill(process.pid, "SIGKILL");
+  await step.waitForSignal({ signal: "go" });
+  return input === "in step deadly" ? step.run({ name: "deadly" }, die) : die();
+});
+
 const ledger = defineWorkflow({ name: "ledger" }, async ({ step }) => {
   for (const item of [1, 2]) {
     await step.transaction("book", async (connection) => {
@@ -82,7 +88,8 @@ const brief = defineWorkflow({ name: "brief" }, async ({ step }) => {
   return step.runWorkflow(child, 5, { timeout: "1h" });
 });
 
-const pawl = await open({ database, tablePrefix, workflows: [long, sibling, race, child, restless, poison, ledger] });
+const workflows = [long, sibling, race, child, restless, poison, signalled, ledger];
+const pawl = await open({ database, tablePrefix, workflows });
 if (what === "work") pawl.worker(options);
 else console.log(await pawl.run(brief, null, { deadlineAt: "1h", idempotencyKey: "once" }));
 if (what === "run and close") await pawl.close();

@@ -87,3 +87,33 @@ test("the runs that wait for a kind of signal are found by the start of its name
   await handles[1].cancel();
   expect(await place.kernel().awaiting("ask ", 10)).toEqual([handles[0].id]);
 });
+
+test.each([
+  [1, 3, 1],
+  [3, 1, 1],
+  [3, 1, 2],
+])("a parked run of %i steps is not taken for one of %i that has its key, %i to a commit", async (was, now, count) => {
+  const flow = defineWorkflow({ name: "flow" }, async ({ input, step }) => {
+    await Promise.all(range(Number(input)).map((index) => step.run({ name: "work" }, () => index)));
+    return (await step.waitForSignal({ signal: "go" }))?.data;
+  });
+  const place = new Place();
+  const [first, second] = [place.kernel(), place.kernel()];
+  const park = async (kernel: typeof first, key: number, steps: number) => {
+    const id = await kernel.start(flow, steps, { idempotencyKey: `key ${key}` });
+    await kernel.drive(id, flow, { linger: () => 0 });
+    return id;
+  };
+  const ids: string[] = [];
+  for (const key of range(count)) {
+    ids.push(await park(first, key, was));
+    await second.cancel(ids[key]);
+    await second.remove([ids[key]]);
+    await park(second, key, now);
+  }
+  await Promise.all(ids.map((id) => first.signal(id, "go", 7)));
+  for (const id of ids) {
+    await second.drive(id, flow);
+    expect(await second.stopped(id)).toMatchObject({ type: "run.completed", value: "7" });
+  }
+});

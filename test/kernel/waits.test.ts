@@ -168,3 +168,31 @@ test("a signal that is stored just as the run parks wakes it", async () => {
   await sent;
   expect(await kernel.get(id)).toMatchObject({ status: "completed" });
 });
+
+test("a wait that has ended is not reached by the broadcast that follows it", async () => {
+  const relay = defineWorkflow({ name: "relay" }, async ({ step }) => {
+    await step.waitForSignal({ signal: "ball" });
+    const { workflowRunIds } = await step.sendSignal({ signal: "ball", data: "its own" });
+    return [workflowRunIds, await step.waitForSignal({ signal: "ball", timeout: 0 })];
+  });
+  const run = await (await served(relay)).start(relay);
+  await until(async () => (await feed(run, "step.waiting")).length > 0);
+  await run.signal("ball");
+  expect(await run.result()).toEqual([[], null]);
+});
+
+test("no step starts in a run that is canceled in the commit that wakes it", async () => {
+  let attempts = 0;
+  const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
+    await step.waitForSignal({ signal: "go" });
+    await step.run({ name: "pay" }, () => ++attempts);
+  });
+  const kernel = new Place().kernel();
+  kernel.register(flow);
+  kernel.worker();
+  const id = await kernel.start(flow, null, { queue: "default" });
+  await until(async () => (await kernel.get(id)).status === "waiting" && !kernel.isBusy);
+  await Promise.all([kernel.signal(id, "go"), kernel.cancel(id)]);
+  await kernel.released(id);
+  expect(attempts).toBe(0);
+});

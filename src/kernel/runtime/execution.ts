@@ -40,8 +40,6 @@ export class Execution {
   readonly children = new Set<Execution>();
   /** How many of its steps are waiting for a child or a signal. Completing must put an end to those. */
   readonly open = { children: 0, signals: 0 };
-  /** How many steps the workflow has asked for and not been answered. */
-  unanswered = 0;
   /** Steps whose record is written past the journal, and comes back as mail. */
   readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
   /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */

@@ -31,7 +31,6 @@ interface Written {
   seen: number;
 }
 
-const FIRST: Moment = [0, 0];
 const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
 
 /** An owner's way into its run's feed. All that is waiting goes into one transaction. */
@@ -64,26 +63,6 @@ export class Journal {
       if (this.#sealed) return;
       this.#waiting.add({ event, also, moment, committed });
       this.flush();
-    });
-  }
-
-  /**
-   * The same, for a result that a replay would come to by itself. If `isAlone` still holds at the end of this turn,
-   * nothing can race with it, so it resolves with 0 and the event goes with the next commit.
-   */
-  imply(event: EventBody, given: Pick<Entry, "also" | "moment">, isAlone: () => boolean): Promise<number> {
-    return new Promise((committed) => {
-      if (this.#sealed) return;
-      const entry = { ...given, event, committed };
-      this.#waiting.add(entry);
-      this.#group.enter();
-      setImmediate(() => {
-        if (this.#waiting.has(entry) && isAlone()) {
-          entry.moment = FIRST;
-          committed(0);
-        } else if (this.#waiting.has(entry)) this.flush();
-        this.#group.leave();
-      });
     });
   }
 

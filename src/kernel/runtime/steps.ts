@@ -37,12 +37,10 @@ export function createSteps(execution: Execution): StepApi {
     if (record.result?.type === "step.failed" && record.result.seq < execution.history.resumedAt) {
       if (options.stopsRun?.(new StepError(name, record.result.data.error))) reopenStep(record);
     }
-    execution.unanswered++;
     const result = record.result ?? (await work({ execution, name, record, facts: { hash, label: options.label } }));
     if (!record.result) execution.group.progressed();
     if (result.type === "step.failed") execution.unseenFailures.add(name);
     await execution.delivery.turn(result.seq);
-    execution.unanswered--;
     if (result.type === "step.completed") return result;
     execution.unseenFailures.delete(name);
     throw new StepError(name, result.data.error);

@@ -40,11 +40,7 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
   open.signals--;
   const result: Result = signal ? await accept(step, signal, options) : { type: "step.completed", name, data: {} };
   const moment: Moment = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
-  const also: Also | undefined = isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined;
-  // The signal is stored already. Only a schema could make something else of it another time.
-  const isImplied = (): boolean => signal !== undefined && !options.schema && execution.unanswered === 1;
-  if (execution.isEnding || !isImplied()) return end(step, result, moment, also);
-  return { ...result, seq: await journal.imply(result, { moment, also }, isImplied) };
+  return end(step, result, moment, isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined);
 }
 
 /** A signal that does not fit is used up all the same, so that a resume waits for another. */

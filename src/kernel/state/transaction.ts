@@ -24,7 +24,8 @@ const LONGEST_INLINE_VALUE = 768;
 
 /**
  * What the transitions of one commit have done. They change runs as plain objects and add events here, and the driver
- * then saves it all at once, provided that no run has a newer revision than the one that was read.
+ * then saves it all at once, provided that each run has the revision and the time of creation that were read: an
+ * idempotency key may name a new run after a removal, and its revisions start again.
  */
 export class Transaction {
   readonly now: number;

@@ -12,6 +12,9 @@ const BLOB_BYTES_A_STATEMENT = 16 * 1024 * 1024;
 /** A notification's payload must be under 8000 bytes, and a topic is at most 800. */
 const TOPICS_A_NOTIFICATION = 9;
 
+/** Keeps a sum of times within the whole numbers that JavaScript holds exactly. */
+const CYCLE_MS = 1_000_000_007;
+
 const FIXED = ["id", "workflow", "version", "title", "parent", "scope", "labels", "queue", "priority", "createdAt"];
 const CHANGING = RUN_FIELDS.filter((field) => !FIXED.includes(field));
 
@@ -78,7 +81,8 @@ function runParts(changes: Change[], marks: Marks): string[] {
   if (changes.length === 1 && before && run) {
     const fields = NOT_APPENDING.every((field) => run[field] === before[field]) ? APPENDING : CHANGING;
     const set = fields.map((field) => `${RUN_COLUMNS[field]} = ${marks.of(cellOf(run, field))}`);
-    const where = `id = ${marks.of(run.id)} AND revision = ${marks.of(before.revision)}`;
+    const where = `id = ${marks.of(run.id)} AND revision = ${marks.of(before.revision)}
+      AND created_at = ${marks.of(before.createdAt)}`;
     return [`UPDATE pawl_runs SET ${set} WHERE ${where} RETURNING 1`];
   }
   const rows = changes.map(({ run: each }) => toRow(each));
@@ -86,9 +90,10 @@ function runParts(changes: Change[], marks: Marks): string[] {
   if (stored.length === 0) return ["SELECT", marks.insert("pawl_runs", rows)];
   // Revisions only rise, so their sum is as it was read only if each is. The rows are locked in the order of their ids.
   const fresh = `SELECT FROM unnest(${marks.list(stored.map(({ id }) => id).sort())}) AS wanted,
-    LATERAL (SELECT revision FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
+    LATERAL (SELECT revision, created_at FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
     HAVING count(*) = ${marks.of(stored.length)}
-      AND sum(revision) = ${marks.of(stored.reduce((sum, { revision }) => sum + revision, 0))}`;
+      AND sum(revision) = ${marks.of(stored.reduce((sum, { revision }) => sum + revision, 0))}
+      AND sum(created_at % ${CYCLE_MS}) = ${marks.of(stored.reduce((sum, each) => sum + (each.createdAt % CYCLE_MS), 0))}`;
   return [fresh, marks.insert("pawl_runs", rows, ON_STORED_RUN)];
 }
 

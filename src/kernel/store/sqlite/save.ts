@@ -40,9 +40,9 @@ function update(before: Run, run: Run): Statement {
   const bits = fields.reduce((sum, field) => sum | (1 << RUN_FIELDS.indexOf(field)), 0);
   let sql = updates.get(bits);
   if (sql === undefined) {
-    const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 3}`);
-    sql = `UPDATE pawl_runs SET ${set} WHERE id = $1 AND revision = $2 RETURNING 1`;
+    const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 4}`);
+    sql = `UPDATE pawl_runs SET ${set} WHERE id = $1 AND revision = $2 AND created_at = $3 RETURNING 1`;
     updates.set(bits, sql);
   }
-  return { sql, values: [run.id, before.revision, ...fields.map((field) => cellOf(run, field))] };
+  return { sql, values: [run.id, before.revision, before.createdAt, ...fields.map((field) => cellOf(run, field))] };
 }
