@@ -7,6 +7,7 @@ export type { Failure, RunEvent, StopBody } from "./state/events.ts";
 export type { RunFilter } from "./state/listing.ts";
 export { checkCount, checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";
+export { damageOf } from "./state/rows.ts";
 export { addUsage, isStopped, type Run, type Usage } from "./state/run.ts";
 export type { Schedule, Tick } from "./state/schedules.ts";
 export type { StandardSchema } from "./state/standard-schema.ts";

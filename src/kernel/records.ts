@@ -14,6 +14,7 @@ import {
   readValue,
   runsByPrefix,
   treeUsage,
+  valueBytes,
 } from "./state/reads.ts";
 import { isHeld, type Run, treesAmong, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
@@ -59,7 +60,7 @@ export class Records {
     return this.surroundings.store.read(runsByPrefix(prefix, limit));
   }
 
-  /** Top-level runs, newest first. */
+  /** Top-level runs, newest first. As with `find` and the trees, damaged ones are among them: see `damageOf`. */
   list(filter: RunFilter): Promise<Run[]> {
     return this.surroundings.store.read(listRuns(filter));
   }
@@ -103,7 +104,17 @@ export class Records {
 
   /** The value that one event carries. The first event's is the run's input. */
   async value(id: string, seq: number): Promise<unknown> {
-    return this.decode(await this.surroundings.store.read(readValue(id, seq)));
+    return this.decode(await this.valueText(id, seq));
+  }
+
+  /** The same, as the serializer wrote it. */
+  valueText(id: string, seq: number): Promise<string | undefined> {
+    return this.surroundings.store.read(readValue(id, seq));
+  }
+
+  /** The size of that text, which is not loaded. */
+  valueBytes(id: string, seq: number): Promise<number> {
+    return this.surroundings.store.read(valueBytes(id, seq));
   }
 
   decode(text: string | undefined): unknown {

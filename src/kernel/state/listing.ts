@@ -1,6 +1,6 @@
 // Top-level runs, as people look through them.
 import { type Operation, query, type Value } from "./operation.ts";
-import { selectRuns } from "./reads.ts";
+import { browseRuns } from "./reads.ts";
 import type { Run, RunStatus } from "./run.ts";
 
 export interface RunFilter {
@@ -43,7 +43,7 @@ function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus |
     before && `(created_at, id) < (${mark(before.createdAt)}, ${mark(before.id)})`,
   ];
   const order = `ORDER BY created_at DESC, id DESC LIMIT ${mark(limit)}`;
-  return selectRuns(`WHERE ${conditions.filter(Boolean).join(" AND ")} ${order}`, ...values);
+  return browseRuns(`WHERE ${conditions.filter(Boolean).join(" AND ")} ${order}`, ...values);
 }
 
 /** How many runs each workflow has in each scope. It reads them all. */

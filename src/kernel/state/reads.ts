@@ -4,6 +4,7 @@ import { type Operation, query, type Value } from "./operation.ts";
 import {
   damaged,
   EVENT_COLUMNS,
+  intact,
   parseCell,
   type ReadEventRow,
   RUN_COLUMNS,
@@ -23,9 +24,14 @@ const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 
 const EVENT_AND_VALUE = `SELECT ${EVENT_COLUMNS}, (SELECT body FROM pawl_blobs WHERE hash = blob) AS body FROM pawl_events`;
 
-/** `rest` is what follows the table's name. */
-export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> {
+/** `rest` is what follows the table's name. Damaged runs are among them, so none may be executed or written. */
+export function* browseRuns(rest: string, ...values: Value[]): Operation<Run[]> {
   return (yield* query<RunRow>(`${RUN} ${rest}`, ...values)).map(toRun);
+}
+
+/** The same, but a damaged run is an error. */
+export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> {
+  return (yield* browseRuns(rest, ...values)).map(intact);
 }
 
 export function* findRun(id: string): Operation<Run | undefined> {
@@ -53,17 +59,17 @@ export function* changedRuns(
 }
 
 export function* runsByPrefix(prefix: string, limit: number): Operation<Run[]> {
-  return yield* selectRuns("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3", prefix, `${prefix}~`, limit);
+  return yield* browseRuns("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3", prefix, `${prefix}~`, limit);
 }
 
-/** Runs and all of their descendants, oldest first. */
+/** Runs and all of their descendants, oldest first, damaged or not. */
 export function getTrees(ids: string[], { lock = false } = {}): Operation<Run[]> {
-  return selectRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at${lock ? " FOR UPDATE" : ""}`, ids);
+  return browseRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at${lock ? " FOR UPDATE" : ""}`, ids);
 }
 
 export function* treeUsage(id: string): Operation<Usage> {
   const rows = yield* query<{ usage: string }>(`${TREE} SELECT usage FROM pawl_runs JOIN tree USING (id)`, [id]);
-  return rows.reduce((total, row) => addUsage(total, parseCell(id, row.usage)), {});
+  return rows.reduce((total, row) => addUsage(total, intact({ id, usage: parseCell<Usage>(row.usage) }).usage), {});
 }
 
 /** A child with its descendants. */
@@ -114,6 +120,13 @@ export function* readKnownEvents(id: string, range: FeedRange): Operation<RunEve
 export function* readValue(id: string, seq: number): Operation<string | undefined> {
   const [event] = yield* readEvents(id, { after: seq - 1, limit: 1, values: true });
   return event ? event.value : yield* missing(id, `its event ${seq}`);
+}
+
+/** Neither database reads a text to give its length in bytes. */
+export function* valueBytes(id: string, seq: number): Operation<number> {
+  const sql = `SELECT coalesce(octet_length(value), (SELECT octet_length(body) FROM pawl_blobs WHERE hash = blob), 0) AS bytes
+    FROM pawl_events WHERE run = $1 AND seq = $2`;
+  return (yield* query<{ bytes: number }>(sql, id, seq)).reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
 function* missing(id: string, what: string): Operation<never> {

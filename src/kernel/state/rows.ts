@@ -44,7 +44,7 @@ export function toRun(row: RunRow): Run {
     title: row.title,
     parent: row.parent,
     scope: row.scope,
-    labels: parseCell(row.id, row.labels),
+    labels: parseCell(row.labels),
     queue: row.queue,
     priority: row.priority,
     status: row.status,
@@ -56,19 +56,33 @@ export function toRun(row: RunRow): Run {
     deadlineAt: row.deadlineAt,
     crashes: row.crashes,
     outcome: row.outcome,
-    usage: parseCell(row.id, row.usage),
+    usage: parseCell(row.usage),
     createdAt: row.createdAt,
     startedAt: row.startedAt,
     updatedAt: row.updatedAt,
   };
 }
 
-export function parseCell<Cell>(run: string, text: string): Cell {
+/** Stands for a cell that is not JSON, so that its run can still be listed and removed. */
+const UNREADABLE = Object.freeze({});
+
+export function parseCell<Cell>(text: string): Cell {
   try {
     return JSON.parse(text);
   } catch {
-    throw damaged(run, "its row cannot be read");
+    return UNREADABLE as Cell;
   }
+}
+
+/** The error for a run whose row was read only in part. */
+export function damageOf({ id, labels, usage }: Pick<Run, "id" | "usage"> & Partial<Run>): BlockedError | undefined {
+  return labels === UNREADABLE || usage === UNREADABLE ? damaged(id, "its row cannot be read") : undefined;
+}
+
+export function intact<Read extends Pick<Run, "id" | "usage">>(run: Read): Read {
+  const damage = damageOf(run);
+  if (damage) throw damage;
+  return run;
 }
 
 export function cellOf(run: Run, field: keyof Run): string | number | null {

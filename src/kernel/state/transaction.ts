@@ -2,7 +2,7 @@ import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { findRun, getTrees, readEvents, runNotFound } from "./reads.ts";
-import { checksumOf, type EventRow, RUN_FIELDS, type WaitRow } from "./rows.ts";
+import { checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
 import { addUsage, type Run, treesAmong } from "./run.ts";
 
 /**
@@ -84,7 +84,7 @@ export class Transaction {
 
   /** A run and its descendants, parents first. */
   *tree(root: Run): Operation<Run[]> {
-    for (const stored of yield* getTrees([root.id])) this.open(stored);
+    for (const stored of (yield* getTrees([root.id])).map(intact)) this.open(stored);
     return treesAmong(Array.from(this.#changes.values(), ({ run }) => run))(root);
   }
 

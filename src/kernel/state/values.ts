@@ -24,6 +24,8 @@ export class Values {
       // JSON escapes both.
       if (this.#serializer !== JSON && /[\0\p{Cs}]/u.test(String(text)))
         throw new Error("the serializer's text holds a NUL or half of a surrogate pair");
+      // To read a large value back would double it in memory.
+      if (this.#serializer === JSON && isJson(value)) return text;
       const harm = damage(value, this.decode(text), new Set());
       if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
       return text;
@@ -45,6 +47,16 @@ function isPlain(value: unknown): value is Record<string, unknown> {
   // Another realm has its own Object.prototype, and a database's rows may have none.
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** Whether JSON is sure to keep it. The value has been stringified, so it has no cycle. */
+function isJson(value: unknown): boolean {
+  if (typeof value !== "object" || value === null)
+    return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+  if ("toJSON" in value) return false;
+  // Unlike `every`, `findIndex` visits the holes in a list.
+  if (Array.isArray(value)) return value.findIndex((each) => !isJson(each)) < 0;
+  return isPlain(value) && Object.values(value).every((each) => each === undefined || isJson(each));
 }
 
 /** Where the copy first differs, and what stands there. A key whose value is undefined may go missing. */
