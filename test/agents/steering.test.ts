@@ -1,4 +1,6 @@
+import { createCipheriv, randomBytes, scryptSync } from "node:crypto";
 import { appendFileSync } from "node:fs";
+import { hostname, userInfo } from "node:os";
 import { expect, test } from "vitest";
 import { unitsFor } from "../units/engines/harness.ts";
 import { acp, calls, claude, codex, gemini, opencode, start } from "./agents.ts";
@@ -59,4 +61,34 @@ test.each([gemini, opencode])("$name, read-only, runs none of the project's hook
 
   await prompt({ name: "writer" });
   expect(box.exists("ran")).toBe(true);
+});
+
+/** As Gemini CLI saves a key where there is no keychain. */
+function savedKey(accessToken: string) {
+  const key = scryptSync("gemini-cli-oauth", `${hostname()}-${userInfo().username}-gemini-cli`, 32);
+  const entry = { serverName: "default-api-key", token: { accessToken, tokenType: "ApiKey" }, updatedAt: 1 };
+  const iv = randomBytes(12);
+  const cipher = createCipheriv("aes-256-gcm", key, iv);
+  const text = JSON.stringify({ "gemini-cli-api-key": { "default-api-key": JSON.stringify(entry) } });
+  const bytes = Buffer.concat([cipher.update(text), cipher.final()]);
+  return [iv, cipher.getAuthTag(), bytes].map((part) => part.toString("hex")).join(":");
+}
+
+test.each([
+  [".gemini/.env", "GEMINI_API_KEY=saved\n"],
+  [".env", "GEMINI_API_KEY=saved\n"],
+  [".gemini/gemini-credentials.json", savedKey("saved")],
+])("Gemini CLI as a judge is signed in by ~/%s, and no longer once that is gone", async (file, text) => {
+  const { box, engine, server } = await start(gemini, ['{"complete":true}']);
+  delete box.env.GEMINI_API_KEY;
+  box.env.GEMINI_FORCE_FILE_STORAGE = "true";
+  box.write({ [`../home/${file}`]: text });
+  const { judge } = unitsFor(box, engine);
+
+  expect(await judge()).toMatchObject({ value: { passed: true } });
+  expect(server.requests[0].headers["x-goog-api-key"]).toBe("saved");
+
+  // As when a token is refreshed: a file takes the place of the link.
+  await box.sh(`cd "$HOME"; mv ${file} .gemini/tmp/pawl-readonly/.gemini/gemini-credentials.json`);
+  expect(await judge({ name: "later" })).toMatchObject({ reason: "auth" });
 });

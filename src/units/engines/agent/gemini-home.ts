@@ -1,5 +1,6 @@
 // Gemini CLI reads GEMINI.md in any folder that it trusts, and works in no other unless its settings turn trust off. It
 // also lets a unit write to the memories in its home. So an agent that only reads has a home of its own.
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -30,8 +31,9 @@ export function usersSettings(env: Env): Fields {
 export function asReader(env: Env): Env {
   const [users, own] = [homeOf(env), homeOf(readersPlace(env))];
   mkdirSync(own, { recursive: true, mode: 0o700 });
-  for (const name of SIGN_IN.filter((each) => existsSync(join(users, each)))) {
-    const draft = join(own, `${name}.${process.pid}`);
+  // Also those that are missing: a refreshed token replaces its link with a file, which must not outlast a log-out.
+  for (const name of SIGN_IN) {
+    const draft = join(own, `${name}.${randomUUID()}`);
     symlinkSync(join(users, name), draft);
     renameSync(draft, join(own, name));
   }
@@ -44,6 +46,7 @@ export function asReader(env: Env): Env {
     context: { ...fields(context), fileFiltering },
   };
   replaceFile(join(own, "settings.json"), JSON.stringify(settings), { mode: 0o600 });
-  const variables = existsSync(join(users, ".env")) ? parse(readFileSync(join(users, ".env"))) : {};
+  const file = [join(users, ".env"), join(users, "../.env")].find(existsSync);
+  const variables = file ? parse(readFileSync(file)) : {};
   return { ...variables, ...env, ...readersPlace(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
 }
