@@ -1,8 +1,12 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { RunFolders } from "../../src/units/files.ts";
+import { diffBetween } from "../../src/units/git.ts";
+import { createUnits } from "../../src/units/index.ts";
+import { Fingerprints } from "../../src/units/secrets/fingerprints.ts";
 import { Seal } from "../../src/units/secrets/seal.ts";
-import { type Sandbox, sandbox } from "../support/pawl.ts";
+import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { edit, git, repository, scripts, TEN_LINES, worktrees } from "../worktrees/repository.ts";
 import { expectNoTrace, ref, SECRET, tracesIn } from "./support.ts";
 
@@ -92,4 +96,81 @@ test("any bytes come back from their seal, and only with the run's key", () => {
     expect([seal.open(sealed), other.open(sealed)]).toEqual([bytes, sealed]);
   });
   fc.assert(property, { seed: 1 });
+});
+
+test("a secret in a name or a link is in no object of git's, and is resumed, checked and landed as it was made", async () => {
+  const long = `kumquat${"0123456789".repeat(15)}`;
+  const first = 'mkdir "d-$API_KEY"; echo 1 > "d-$API_KEY/f"; echo 1 > "gone-$API_KEY"; ln -s "to/$DEPLOY" link; false';
+  const work = `if [ -L link ]; then echo 2 >> "d-$API_KEY/f"; rm "gone-$API_KEY" "old-$API_KEY"; else ${first}; fi`;
+  const gate = { each: true, run: 'grep -q 2 "d-$API_KEY/f" && ls -l link | grep -qF "to/$DEPLOY"' };
+  const box = project([scripts([work], { env, land: true, gate })]);
+  box.env.API_KEY = long;
+  box.write({ [`old-${long}`]: "old\n", [`stays-${long}`]: "stays\n" });
+
+  const runs = [await box.run("run", "w.md"), await box.run("resume"), await box.run("diff")];
+
+  expect(
+    runs.map(({ code }) => code === 0),
+    runs[1].stderr,
+  ).toEqual([false, true, true]);
+  expect(git(box, "status", "--porcelain")).toBe(`?? d-${long}/\n?? link\n?? stays-${long}\n`);
+  expect([box.read(`d-${long}/f`), readlinkSync(box.path("link"))]).toEqual(["1\n2\n", `to/${SECRET}`]);
+  expect(runs[2].stdout).toContain("b/d-[redacted]/f");
+  expect([tracesIn(allObjects(box)), worktrees(box)]).toEqual([[], []]);
+  expectNoTrace(box, ...runs);
+});
+
+test("a judge's snapshot has no secret in a name or a link", async () => {
+  const box = project([]);
+  const units = createUnits({
+    folder: box.home,
+    env: { ...box.env, A_KEY: "kumquat-1", B_KEY: "kumquat-2" },
+    keeper: "",
+  });
+  const base = (await units.snapshot("run", box.cwd)) as string;
+  await box.sh("echo one > kumquat-1; echo two > kumquat-2; ln -s kumquat-1 link");
+  const now = (await units.snapshot("run", box.cwd)) as string;
+  const diff = await diffBetween(new RunFolders(box.home), base, now, box);
+  expect(diff.match(/^\+[^+].*/gm)).toEqual(["+one", "+two", "+[redacted]"]);
+  expectNoTrace(box);
+});
+
+test("`diff`, `gc` and `land` know the secrets of a run without being given its variables", async () => {
+  const landing = scripts(['echo "$API_KEY" > b', "echo c > c"], {
+    gate: { each: true, run: "cat b || true; [ ! -e b -o ! -e c ]" },
+  });
+  const stopped = 'echo "$API_KEY" > d; node -p "btoa(1 + process.env.API_KEY)" > e; touch "$HOME/written"; sleep 600';
+  const box = repository([landing, scripts([stopped], { id: "stopped" })]);
+  box.env.API_KEY = "kumquat/7 zebra";
+  const running = box.start("run", "w.md");
+  await until(() => box.exists("../home/written"));
+  await running.kill("SIGINT");
+  delete box.env.API_KEY;
+  const { id } = await box.json("status");
+
+  const results = [await box.run("diff"), await box.run("land"), await box.run("gc", id, "--yes")];
+
+  expect(results[0].stdout.match(/^\+.*\[redacted\]/gm)).toHaveLength(3);
+  expect(results[1].stdout + results[1].stderr).toMatch(/fails the gate's command.*\[redacted\]/s);
+  expect([box.read("b"), worktrees(box), tracesIn(allObjects(box))]).toEqual(["kumquat/7 zebra\n", [], []]);
+  expectNoTrace(box, ...results);
+});
+
+test("a commit with a secret in a list in its message is dropped, with a notice", async () => {
+  const box = project([scripts(['touch b; git add b; git commit -qm Mine -m "- $DEPLOY"'], { env })]);
+  expect((await box.run("run", "w.md")).stderr).toContain("Its commits hold a secret");
+  expect(tracesIn(git(box, "log", "--all"))).toEqual([]);
+});
+
+test("a secret is known by its fingerprint wherever it lies, and however the text is split", async () => {
+  const noise = fc.uint8Array().map((bytes) => Buffer.from(bytes).toString("latin1"));
+  const { root } = sandbox();
+  new Fingerprints(root, [SECRET]).note();
+  const later = new Fingerprints(root, []);
+  const property = fc.asyncProperty(noise, noise, fc.nat(60), async (before, after, cut) => {
+    const text = before + Buffer.from(SECRET).toString("latin1") + after;
+    expect(await later.findIn([text.slice(0, cut), text.slice(cut)])).toEqual([SECRET]);
+    expect(await later.findIn([text.replace("zebra", "zebrA")])).toEqual([]);
+  });
+  await fc.assert(property, { seed: 1 });
 });

@@ -80,3 +80,30 @@ test("a snapshot that has gone is an error, and not an empty diff", async () => 
   const r = repository(COMMIT);
   await expect(r.units.host.diff(r.cwd, `run/${"1".repeat(40)}`)).rejects.toMatchObject({ code: "GIT_FAILED" });
 });
+
+test.each([
+  ["an attribute", "echo '* -diff' > .gitattributes; echo two > a"],
+  ["an attribute outside the tree", "mkdir -p .git/info; echo 'a binary' > .git/info/attributes; echo two > a"],
+  ["a driver", "echo '/a diff=x' > .gitattributes; git config diff.x.binary true; echo two > a"],
+  ["a NUL", "printf 'two\\n# a comment with \\0\\n' > a"],
+  ["assume-unchanged", "git update-index --assume-unchanged a; echo two > a"],
+  ["skip-worktree", "git update-index --skip-worktree a; echo two > a"],
+])("%s hides no change, and a binary file is only named", async (_how, script) => {
+  const diff = await repository(COMMIT).diffOf(`${script}; printf '\\377\\0x' > image`);
+  expect(changedLines(diff)).toEqual(["-one", "+two"]);
+  expect(diff).toContain("Binary files /dev/null and b/image differ");
+});
+
+test("a diff holds the edits in submodules and in other repositories inside, whose settings run nothing", async () => {
+  const r = repository(`${COMMIT}; git clone -q . ../lib; git clone -q . clone
+    git -C ../lib -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m Own
+    for name in lib bare same; do git -c protocol.file.allow=always submodule -q add ../lib $name; done
+    git config -f .gitmodules submodule.lib.ignore all; git submodule -q deinit -f bare; echo earlier > lib/c`);
+  const diff = await r.diffOf(`echo two > lib/a; rm lib/b; echo three > bare/d; echo own > clone/a
+    echo '* filter=x' > clone/.gitattributes; git -C clone config filter.x.clean "echo ran > $PWD/filter; cat"
+    git init -q new; git init -q new/deep; echo five > new/deep/e`);
+  const lines = changedLines(diff).filter((line) => !line.includes("Subproject"));
+  expect(lines).toEqual(["-one", "-gone", "+three", "-one", "+own", "-one", "+two", "-gone", "+five"]);
+  expect([diff.includes("b/new/deep/e"), diff.includes("same"), r.read("filter")]).toEqual([true, false, ""]);
+  expect(await r.diffOf("rm -rf clone")).toContain("-Subproject");
+});

@@ -5,7 +5,10 @@ import { existsSync, mkdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { replaceFile } from "../../base/files.ts";
-import { pathOf, statOf, textOf } from "../../units/worktrees/disk.ts";
+import { asBytes } from "../../units/secrets/copies.ts";
+import { redact } from "../../units/secrets/redactor.ts";
+import { filesIn, pathOf, stampOf, statOf, textOf } from "../../units/worktrees/disk.ts";
+import { secretsOf } from "../people/mailbox.ts";
 import type { Session } from "../session.ts";
 
 /** Larger files are compared by size and time, so that the end of a run does not wait for them to be read. */
@@ -26,18 +29,28 @@ function repositoryOf(folder: string): string | undefined {
 }
 
 async function ask({ env }: Session, cwd: string, args: string[]): Promise<string[]> {
-  return (await import("../../units/git.ts")).gitFields({ cwd, env }, args);
+  return (await import("../../units/git/run.ts")).gitFields({ cwd, env }, args);
 }
 
-async function digestOf(session: Session, top: string, name: string): Promise<string> {
+function sha256(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("base64url");
+}
+
+/** Git is not run in it, since its settings may be a unit's and can name programs to run. */
+async function digestOfRepository(top: string, folder: string): Promise<string> {
+  const files = await filesIn(top, folder.replace(/\/$/, ""));
+  return sha256(files.flatMap((name) => (/\/\.git(\/|$)/.test(name) ? [] : [name, stampOf(top, name)])).join("\0"));
+}
+
+async function digestOf(top: string, name: string): Promise<string> {
   const [path, stats] = [pathOf(top, name), statOf(top, name)];
   if (!stats) return "absent";
-  if (stats.isSymbolicLink()) return `link ${readlinkSync(path)}`;
+  if (stats.isSymbolicLink()) return `link ${sha256(readlinkSync(path, "buffer"))}`;
   // Git says of a submodule only that it differs.
-  if (statOf(top, `${name}/.git`)) return JSON.stringify(await stateOf(session, join(top, textOf(name))));
+  if (statOf(top, `${name}/.git`)) return digestOfRepository(top, name);
   if (!stats.isFile()) return "folder";
   if (stats.size > LARGEST_HASHED_BYTES) return `${stats.mode} ${stats.size} ${stats.mtimeNs}`;
-  return `${stats.mode} ${createHash("sha256").update(readFileSync(path)).digest("base64url")}`;
+  return `${stats.mode} ${sha256(readFileSync(path))}`;
 }
 
 /** Pawl's own state is left out, wherever it lies. */
@@ -52,9 +65,15 @@ async function stateOf(session: Session, top: string): Promise<FolderState> {
   const dirty: FolderState["dirty"] = [];
   for (const record of records.filter((each) => !each.startsWith("#"))) {
     const name = record.split(" ").slice(fieldsBefore[record.charAt(0)]).join(" ");
-    if (!isState(name)) dirty.push([name, await digestOf(session, top, name)]);
+    if (!isState(name)) dirty.push([name, await digestOf(top, name)]);
   }
   return { head, dirty };
+}
+
+/** How a file's name is stored, as it may hold a secret. */
+async function storedNames(session: Session, id: string): Promise<(name: string) => string> {
+  const secrets = asBytes(await secretsOf(session, id));
+  return (name) => redact(name, secrets);
 }
 
 function fileOf(session: Session, id: string): string {
@@ -67,9 +86,10 @@ export async function recordFolder(session: Session, id: string, folder: string)
   if (top === undefined) return;
   try {
     const [state, { seq }] = await Promise.all([stateOf(session, top), session.kernel.get(id)]);
-    const file = fileOf(session, id);
+    const [file, stored] = [fileOf(session, id), await storedNames(session, id)];
+    const dirty = state.dirty.map(([name, digest]): [string, string] => [stored(name), digest]);
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    replaceFile(file, JSON.stringify({ ...state, seq } satisfies Noted), { mode: 0o600 });
+    replaceFile(file, JSON.stringify({ ...state, dirty, seq } satisfies Noted), { mode: 0o600 });
   } catch {}
 }
 
@@ -93,10 +113,12 @@ export async function changesSince(
     const tracked = state.head ? ["diff", "--name-only", "--no-renames", "-z", state.head, "--"] : ["ls-files", "-z"];
     const [differing, { dirty }] = await Promise.all([ask(session, top, tracked), stateOf(session, top)]);
     const now = new Map(dirty);
+    const [names, stored] = [new Set([...differing, ...now.keys()]), await storedNames(session, id)];
+    const present = new Set([...names].map(stored));
     const changed: string[] = [];
-    for (const name of new Set([...differing, ...now.keys(), ...before.keys()])) {
-      const digest = now.get(name) ?? (await digestOf(session, top, name));
-      if (digest !== before.get(name)) changed.push(join(top, textOf(name)));
+    for (const name of [...names, ...[...before.keys()].filter((each) => !present.has(each))]) {
+      const digest = now.get(name) ?? (await digestOf(top, name));
+      if (digest !== before.get(stored(name))) changed.push(join(top, textOf(stored(name))));
     }
     return changed;
   } catch (error) {

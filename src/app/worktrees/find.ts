@@ -92,7 +92,8 @@ export async function keptView(found: Found): Promise<KeptView> {
 
 export async function leftBehind(session: Session, id: string): Promise<LeftBehind> {
   const found = await findWorktrees(session, id);
-  const unlanded = found.filter((each) => unitView(each).status === "accepted" && each.worktree.hasWork);
+  const hasAny = ({ hasWork, hasNestedWork }: Worktree): boolean => hasWork || hasNestedWork;
+  const unlanded = found.filter((each) => unitView(each).status === "accepted" && hasAny(each.worktree));
   return {
     kept: await Promise.all(found.filter(isKept).map(keptView)),
     unlanded: unlanded.map(({ path }) => path.join("/")),

@@ -61,8 +61,12 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
       // The driver, or a person, may be at work in it though no process holds the run.
       const isAwaited = root.status === "waiting" && found.worktree.record.inUse;
-      const spared =
-        isOver || (isNamed && !isAwaited) ? undefined : `its run is ${statusOf(kernel, root)}, and may still use it`;
+      const isNeeded = !isOver && (!isNamed || isAwaited);
+      const spared = isNeeded
+        ? `its run is ${statusOf(kernel, root)}, and may still use it`
+        : found.worktree.hasNestedWork && !isNamed
+          ? `only it holds the work in a repository inside; \`pawl gc ${root.id}\` removes it anyway`
+          : undefined;
       worktrees.push({ ...(await keptView(found)), spared });
       if (!spared) going.push([found.worktree, root]);
     }

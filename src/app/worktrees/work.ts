@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { secretsIn } from "../../plan/secrets.ts";
-import { patch } from "../../units/git.ts";
-import { redact } from "../../units/secrets/redactor.ts";
-import { textOf } from "../../units/worktrees/disk.ts";
+import { patch } from "../../units/git/patch.ts";
+import { diff as diffSince } from "../../units/git.ts";
+import { pathOf, textOf } from "../../units/worktrees/disk.ts";
 import { Lander, type LandingOrder } from "../../units/worktrees/landing.ts";
 import { unitWords } from "../../units/worktrees/record.ts";
 import type { WorktreeRequest } from "../../units/worktrees/types.ts";
@@ -14,20 +13,29 @@ import type { Session } from "../session.ts";
 import { type Found, findWorktrees, isKept, unitView } from "./find.ts";
 import type { LandingView, LandOptions, WorkView } from "./views.ts";
 
+/** No commit holds what was done in a repository inside, so that is read from the worktree, as for a judge. */
+async function patchOf(worktree: Worktree, isLive: boolean): Promise<string> {
+  const { record, repository, tools, folder, sealing } = worktree;
+  const isRead = isLive || (worktree.hasNestedWork && worktree.isIntact);
+  const { tree = record.work, nested = [], loose = [] } = isRead ? await readWork(worktree) : {};
+  if (nested.length === 0) return patch(repository, record.origin.commit, tree);
+  const inner = loose.filter((name) => nested.some((each) => name.startsWith(`${each}/`)));
+  for (const name of inner) await sealing.learnFrom(pathOf(folder, name));
+  const place = { cwd: folder, env: tools.env, secrets: sealing.secrets };
+  return diffSince(tools.folders, `${record.runId}/${record.origin.commit}`, place);
+}
+
 /** What each unit has changed so far. */
 export async function diff(session: Session, id: string, unit: string | undefined): Promise<WorkView[]> {
-  const hidden = secretsIn(await session.plan((await session.input(id)).plan));
   const views: WorkView[] = [];
   for (const found of await findWorktrees(session, id, unit)) {
     const { worktree } = found;
-    const { record, repository, tools } = worktree;
-    const isLive = record.inUse && worktree.isIntact;
-    const text = await patch(repository, record.origin.commit, isLive ? (await readWork(worktree)).tree : record.work);
+    const isLive = worktree.record.inUse === true && worktree.isIntact;
     views.push({
       ...unitView(found),
       ref: worktree.hasWork && !isLive ? `${worktree.refs}/work` : null,
       worktree: isKept(found) ? worktree.folder : null,
-      diff: redact(text, tools.vault.open({ env: {}, secrets: hidden }).secrets),
+      diff: worktree.sealing.hide(await patchOf(worktree, isLive)),
     });
   }
   return views;
@@ -68,7 +76,11 @@ async function landOne(found: Found, orders: Orders, { force, skip, signal }: La
   const lander = new Lander(worktree);
   if (skip) return lander.skip(signal).then(() => unitView(found));
   const landing = await lander.land({ ...(await orders.of(worktree)), force, control: { signal, emit() {} } });
-  if (landing.landed) return { ...unitView(found), conflicts: worktree.record.conflicts?.map(textOf) };
+  if (landing.landed)
+    return {
+      ...unitView(found),
+      conflicts: worktree.record.conflicts?.map((name) => worktree.sealing.hide(textOf(name))),
+    };
   const { landed: _, ...error } = landing;
   return { ...unitView(found), error };
 }

@@ -1,6 +1,6 @@
 // Secrets in files. A file is read with one character for each byte, so that a copy keeps whatever else it holds.
 import { createReadStream, type PathLike } from "node:fs";
-import { lstat, writeFile } from "node:fs/promises";
+import { lstat, readlink, writeFile } from "node:fs/promises";
 import { Redactor } from "./redactor.ts";
 
 /** The secrets, and how each reads in such a text. */
@@ -8,18 +8,23 @@ export function asBytes(secrets: string[]): string[] {
   return [...new Set([...secrets, ...secrets.map((secret) => Buffer.from(secret).toString("latin1"))])];
 }
 
+/** The text of a file, or where a link leads. What is gone, unreadable or neither has none: nobody can copy it either. */
+export async function* piecesOf(path: PathLike): AsyncGenerator<string> {
+  try {
+    const stats = await lstat(path);
+    if (stats.isSymbolicLink()) yield await readlink(path, "latin1");
+    else if (stats.isFile()) yield* createReadStream(path, "latin1");
+  } catch {}
+}
+
 async function* redacted(path: PathLike, redactor: Redactor): AsyncGenerator<string> {
-  for await (const piece of createReadStream(path, "latin1")) yield redactor.write(piece);
+  for await (const piece of piecesOf(path)) yield redactor.write(piece);
   yield redactor.end();
 }
 
-/** What is gone, unreadable or no plain file holds none: nobody else can copy its text either. */
 export async function holdsSecret(path: PathLike, secrets: string[]): Promise<boolean> {
   const redactor = new Redactor(asBytes(secrets));
-  try {
-    if (!(await lstat(path)).isFile()) return false;
-    for await (const _piece of redacted(path, redactor)) if (redactor.hasReplaced) break;
-  } catch {}
+  for await (const _piece of redacted(path, redactor)) if (redactor.hasReplaced) break;
   return redactor.hasReplaced;
 }
 

@@ -1,3 +1,5 @@
+import { escape as escapeForUrl } from "node:querystring";
+
 /** One way in which a secret may be printed. */
 export interface Form {
   /** Every spelling that a character may have, or undefined past the last. Most are never asked for. */
@@ -67,19 +69,33 @@ function base64Form(digits: string): Form {
 }
 
 /** Base64 packs three bytes together, so the digits depend on how many bytes come before the secret. */
+function base64Digits(secret: string): string[] {
+  return [0, 1, 2]
+    .map((before) => {
+      const bytes = Buffer.from("\0".repeat(before) + secret);
+      return bytes.toString("base64").slice(Math.ceil((before * 4) / 3), Math.floor((bytes.length * 4) / 3));
+    })
+    .filter((digits) => digits.length >= BASE64_LEAD);
+}
+
 function base64Forms(secret: string): Form[] {
-  return [0, 1, 2].flatMap((before) => {
-    const bytes = Buffer.from("\0".repeat(before) + secret);
-    const own = bytes.toString("base64").slice(Math.ceil((before * 4) / 3), Math.floor((bytes.length * 4) / 3));
-    if (own.length < BASE64_LEAD) return [];
-    // The second form is for a wrap that falls inside the first one's lead.
-    return (own.length < SHORTEST_WRAPPED ? [own] : [own, own.slice(BASE64_LEAD - 1)]).map(base64Form);
-  });
+  // The second form is for a wrap that falls inside the first one's lead.
+  return base64Digits(secret)
+    .flatMap((own) => (own.length < SHORTEST_WRAPPED ? [own] : [own, own.slice(BASE64_LEAD - 1)]))
+    .map(base64Form);
 }
 
 /** The long lines of a secret such as a private key count on their own, since tools indent and number lines. */
-export function formsOf(secret: string): Form[] {
+function plainTexts(secret: string): string[] {
   const lines = secret.split("\n").map((line) => line.trim());
-  const plain = new Set([secret, ...lines.filter((line) => line.length >= SHORTEST_LINE)]);
-  return [...Array.from(plain, (text) => formOf(text, PLAIN_LEAD, spellingsOf)), ...base64Forms(secret)];
+  return [...new Set([secret, ...lines.filter((line) => line.length >= SHORTEST_LINE)])];
+}
+
+export function formsOf(secret: string): Form[] {
+  return [...plainTexts(secret).map((text) => formOf(text, PLAIN_LEAD, spellingsOf)), ...base64Forms(secret)];
+}
+
+/** The one spelling of each form that is most likely. */
+export function usualTexts(secret: string): string[] {
+  return [...plainTexts(secret), escaped(secret), escapeForUrl(secret), ...base64Digits(secret)];
 }

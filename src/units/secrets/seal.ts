@@ -1,8 +1,18 @@
 // Git must hold all of a unit's work, and no secret. So a secret in a file is committed as a token that only a key in the
 // run's folder opens, and is put back wherever Pawl checks the file out.
 import { createCipheriv, createHmac, randomBytes } from "node:crypto";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { flush } from "../worktrees/disk.ts";
 import { asBytes } from "./copies.ts";
 import { Finder } from "./finder.ts";
 import { MARK } from "./redactor.ts";
@@ -14,7 +24,14 @@ export function withoutTokens(text: string): string {
   return text.replace(TOKEN, MARK);
 }
 
+/** What git would store: a file's bytes, or where a link leads. */
+export function contentOf(path: Buffer): Buffer {
+  return lstatSync(path).isSymbolicLink() ? readlinkSync(path, "buffer") : readFileSync(path);
+}
+
 export class Seal {
+  /** The texts that it has sealed or opened, by their tags. */
+  readonly met = new Map<string, Buffer>();
   readonly #keyFile: string;
   #key: Buffer | undefined;
 
@@ -28,7 +45,9 @@ export class Seal {
   }
 
   /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
-  close(bytes: Buffer, secrets: string[], spared: Buffer): Buffer {
+  close(given: Buffer, secrets: string[], spared: Buffer): Buffer {
+    // A short secret may be part of a token, which must not be sealed twice.
+    const bytes = this.open(given);
     const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
     let [sealed, done] = ["", 0];
     for (let find = finder.next(text, 0); find; find = finder.next(text, find.start + 1)) {
@@ -36,6 +55,7 @@ export class Seal {
       if (end <= Math.max(start, done) || spared.includes(bytes.subarray(start, end))) continue;
       const secret = bytes.subarray(Math.max(start, done), end);
       const tag = this.#tagOf(secret);
+      this.met.set(tag, Buffer.from(secret));
       sealed += `${text.slice(done, start)}[sealed:${tag}${this.#cipher(tag, secret).toString("hex")}]`;
       done = end;
     }
@@ -44,20 +64,25 @@ export class Seal {
 
   /** Another run's tokens are left as they are. */
   open(bytes: Buffer): Buffer {
-    if (!bytes.includes("[sealed:")) return bytes;
+    if (!bytes.includes("[sealed:") || !this.isUsed) return bytes;
     const text = bytes.toString("latin1").replace(TOKEN, (token, tag: string, hex: string) => {
       const secret = this.#cipher(tag, Buffer.from(hex, "hex"));
-      return this.#tagOf(secret) === tag ? secret.toString("latin1") : token;
+      if (this.#tagOf(secret) !== tag) return token;
+      this.met.set(tag, secret);
+      return secret.toString("latin1");
     });
     return Buffer.from(text, "latin1");
   }
 
-  /** Gives whether the file held a token. */
+  /** Gives whether the file, or the link, held a token. */
   openFile(path: Buffer): boolean {
-    const sealed = readFileSync(path);
+    const sealed = contentOf(path);
     const opened = this.open(sealed);
     if (opened.equals(sealed)) return false;
-    writeFileSync(path, opened);
+    if (lstatSync(path).isSymbolicLink()) {
+      rmSync(path);
+      symlinkSync(opened, path);
+    } else writeFileSync(path, opened);
     return true;
   }
 
@@ -77,6 +102,7 @@ export class Seal {
       writeFileSync(draft, randomBytes(64), { mode: 0o600, flush: true });
       try {
         linkSync(draft, this.#keyFile);
+        flush(dirname(draft));
       } catch (error) {
         if (!this.isUsed) throw error;
       } finally {

@@ -38,10 +38,17 @@ function readAll(sources: EnvSource[]): Reading[] {
 export class Vault {
   readonly #env: NodeJS.ProcessEnv;
   readonly #credentials: Variable[];
+  readonly #others: string[];
 
-  constructor(env: NodeJS.ProcessEnv) {
+  constructor(env: NodeJS.ProcessEnv, others: string[] = []) {
+    this.#others = others;
     this.#env = env;
     this.#credentials = Object.entries(env).filter((each) => CREDENTIAL.test(each[0]) || loginIn(each).length > 0);
+  }
+
+  /** One that hides these values too. */
+  knowing(others: string[]): Vault {
+    return new Vault(this.#env, others);
   }
 
   open(request: Pick<UnitRequest, "env" | "envSources" | "secrets">): Opened {
@@ -73,7 +80,7 @@ export class Vault {
     const logins = variables.flatMap(loginIn).filter((login) => !secrets.some((secret) => login.endsWith(secret)));
     return {
       env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
-      secrets: [...new Set([...secrets, ...logins])],
+      secrets: [...new Set([...secrets, ...logins, ...this.#others])],
     };
   }
 }

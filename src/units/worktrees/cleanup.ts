@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { git, gitFields } from "../git.ts";
+import { git, gitFields } from "../git/run.ts";
 import type { Worktree } from "./worktree.ts";
 
 /** Work that a stopped run never committed is committed first, so that only what git ignores is lost. */

@@ -49,13 +49,19 @@ export class GitWorktrees implements Worktrees {
     worktree.demandNoStrays();
     const { state, inUse } = worktree.record;
     const holdsWork = state === "ready" && (inUse || worktree.isIntact);
-    const loose = holdsWork ? await worktree.commit() : [];
+    const { loose = [], dropsCommits = false } = holdsWork ? await worktree.commit() : {};
     worktree.save({ inUse: stay && holdsWork, accepted: accepted ? this.#stored(request, unstored) : undefined });
-    if (loose.length > 0)
-      return { notice: `Its worktree is kept, as git does not hold ${some(loose)}: ${worktree.folder}` };
-    if (!(stay && holdsWork)) await worktree.remove();
-    if (accepted || !worktree.hasWork) return {};
-    return { notice: `Its work is kept, and will not land as it is: pawl diff ${unitWords(request)}` };
+    const notices = dropsCommits ? ["Its commits hold a secret, so only their files are kept."] : [];
+    if (loose.length > 0) {
+      notices.push(
+        `Its worktree is kept, as git does not hold ${worktree.sealing.hide(some(loose))}: ${worktree.folder}`,
+      );
+    } else {
+      if (!(stay && holdsWork)) await worktree.remove();
+      if (!accepted && worktree.hasWork)
+        notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitWords(request)}`);
+    }
+    return notices.length > 0 ? { notice: notices.join(" ") } : {};
   }
 
   async land(asked: WorktreeRequest, check: Command | undefined, control: UnitControl): Promise<Landing> {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { Command } from "../../plan/plan.ts";
-import { git, gitFields, type Place } from "../git.ts";
+import { git, gitFields, type Place } from "../git/run.ts";
 import type { UnitControl } from "../types.ts";
 import { pathOf, some, statOf } from "./disk.ts";
 import { withLock } from "./lock.ts";
@@ -36,7 +36,7 @@ export class Lander {
     const { top, prefix } = worktree.record.origin;
     this.#worktree = worktree;
     this.#top = { cwd: top, env: worktree.tools.env };
-    this.#writer = new Writer(this.#top, prefix, worktree.runFolder, worktree.sealing, worktree.record.privates);
+    this.#writer = new Writer(this.#top, prefix, worktree.runFolder, worktree.sealing, worktree.privates);
   }
 
   async land(order: LandingOrder): Promise<Landing> {
@@ -100,14 +100,14 @@ export class Lander {
     const worktree = this.#worktree;
     const { name, origin, nested = [] } = worktree.record;
     if (nested.length > 0 && !force) {
-      const message = `Part of its work is in another repository, which Pawl cannot merge: ${some(nested)}`;
+      const message = `Part of its work is in another repository, which Pawl cannot merge: ${this.#some(nested)}`;
       return this.#refuse("LAND_CONFLICT", message, `lands the rest; take that part from ${worktree.folder}`);
     }
     if (!worktree.hasWork) return this.#finish([]);
     const before = await this.#keep("before", snapshot, origin.commit, `The folder before ${name} landed`);
     const { tree, conflicts } = await this.#merge();
     if (conflicts && !force) {
-      const message = `Its work conflicts with the folder in ${some(conflicts)}`;
+      const message = `Its work conflicts with the folder in ${this.#some(conflicts)}`;
       return this.#refuse("LAND_CONFLICT", message, "writes it with conflict markers, for you to resolve");
     }
     if (tree === snapshot) return this.#finish(conflicts ?? []);
@@ -164,18 +164,22 @@ export class Lander {
 
   /** A run must not go on with the markers that a forced landing wrote. */
   #unresolved({ force }: LandingOrder): Landing | undefined {
-    const { refs, record } = this.#worktree;
+    const { refs, record, sealing } = this.#worktree;
     const top = this.#top.cwd;
-    const marked = (record.conflicts ?? []).filter(
-      (name) => statOf(top, name)?.isFile() && readFileSync(pathOf(top, name)).includes(`<<<<<<< ${refs}/`),
-    );
+    const marked = (record.conflicts ?? [])
+      .map(sealing.openName)
+      .filter((name) => statOf(top, name)?.isFile() && readFileSync(pathOf(top, name)).includes(`<<<<<<< ${refs}/`));
     if (force || marked.length === 0) return undefined;
-    const message = `Its work has landed, and conflict markers remain in ${some(marked)}`;
+    const message = `Its work has landed, and conflict markers remain in ${this.#some(marked)}`;
     return { landed: false, code: "LAND_CONFLICT", message, hint: "Resolve them first." };
   }
 
+  #some(names: string[]): string {
+    return this.#worktree.sealing.hide(some(names));
+  }
+
   #inTheWay(names: string[]): Landing {
-    const message = `Its work would overwrite what git ignores or what keeps changing, at ${some(names)}`;
+    const message = `Its work would overwrite what git ignores or what keeps changing, at ${this.#some(names)}`;
     return this.#refuse("LAND_IN_THE_WAY", message);
   }
 

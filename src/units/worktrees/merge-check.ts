@@ -39,9 +39,12 @@ export async function checkMerged(
   }
   const { name, checks } = worktree.record;
   try {
-    const entered = await scratchOf(worktree, commit).enter(request, control);
+    const scratch = scratchOf(worktree, commit);
+    const entered = await scratch.enter(request, control);
     const own = { name: `${name}/land`, attempt: checks?.count as number };
-    const ran = entered.ok ? await check(worktree.tools, { ...request, ...own, cwd: entered.value }, control) : entered;
+    const ran = entered.ok
+      ? await check(scratch.machine, { ...request, ...own, cwd: entered.value }, control)
+      : entered;
     if (!ran.ok) return `${ran.message}\n${ran.tail ?? ""}`;
     return ran.value.passed ? undefined : (ran.value.feedback ?? "");
   } finally {

@@ -6,7 +6,8 @@ import type { Secrets } from "../../plan/secrets.ts";
 import type { Machine } from "../command.ts";
 import { GIT_PLACE } from "../environment.ts";
 import type { RunFolders } from "../files.ts";
-import { git, ignoreRuns, locate, type Place } from "../git.ts";
+import { git, locate, type Place } from "../git/run.ts";
+import { ignoreRuns } from "../git.ts";
 import type { Vault } from "../secrets/vault.ts";
 import { stampOf, writeJson } from "./disk.ts";
 import { findHidden, isHidden } from "./hidden.ts";
@@ -81,7 +82,7 @@ export function withFolderLock<T>({ gitDir }: Home, work: () => Promise<T>): Pro
 async function snapshotIn(index: Index, hidden: string[], sealing: Sealing, since?: string): Promise<string> {
   await index.remove([...(await index.entries()).keys()].filter((name) => isHidden(hidden, name)));
   await index.addAll((name) => isHidden(hidden, name), sealing, since);
-  return index.writeTree();
+  return sealing.writeTree(index);
 }
 
 /** The last snapshot for a landing, with the file that holds its index and the stamp that the user's index had. */
@@ -97,7 +98,9 @@ export function snapshotOf(origin: Origin, env: NodeJS.ProcessEnv, scratch: stri
   const since = last?.file === file && last.stamp === stamp && existsSync(file) ? last.tree : undefined;
   return Index.use({ cwd: top, env }, scratch, { file: since ? file : join(gitDir, "index") }, async (index) => {
     const tree = await snapshotIn(index, hidden, sealing, since);
-    renameSync(join(index.scratch, "index"), file);
+    // The index would keep that name as it is.
+    if (sealing.hasSealedName) return tree;
+    renameSync(index.file, file);
     last = { file, stamp, tree };
     return tree;
   });
@@ -124,6 +127,7 @@ export async function cutOrigin(
     const hidden = findHidden({ top: home.top, ...files, secrets, state: dirname(folders.root) });
     const committed = head || (await gitId(top, "mktree"));
     const sealing = sealingOf(vault, scratch, { committed, secrets });
+    sealing.note();
     const tree = await withFolderLock(home, () => snapshotIn(index, hidden, sealing));
     const id = await commit(top, tree, [head], "The folder as Pawl found it");
     await git(top, "update-ref", `refs/pawl/${runId}/origin/${id}`, id);

@@ -21,7 +21,7 @@ export interface WorktreeRecord {
   inUse?: boolean;
   /** `gc` removed it while it was in use, so whoever was given its path may still write there. */
   collected?: boolean;
-  /** Repositories inside it in which it has work, which no commit of this repository can hold. */
+  /** Repositories inside it in which it has work, which no commit of this repository can hold. All names here are sealed. */
   nested?: string[];
   /** The files of its work that only their owner may read, which git does not note. */
   privates?: string[];

@@ -44,6 +44,11 @@ export class SetupFiles {
     return this.#stamps.has(name) && this.#stamps.get(name) === stampOf(this.#noted.top, name);
   }
 
+  /** Those that somebody has written or deleted since. */
+  touched(): string[] {
+    return [...this.#stamps.keys()].filter((name) => !this.has(name));
+  }
+
   visible(): string[] {
     return this.#noted.visible.filter((name) => this.has(name));
   }

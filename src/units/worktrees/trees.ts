@@ -1,9 +1,11 @@
 // Git's trees and commits, made in an index of Pawl's own so that no other is ever written.
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { copyIndex, git, gitFields, type Place } from "../git.ts";
+import { copyIndex, git, gitFields, type Place } from "../git/run.ts";
+import { statOf } from "./disk.ts";
 
 export const SUBMODULE = "160000";
+export const LINK = "120000";
 const NO_FILE = "000000";
 
 /** A file as a tree holds it. */
@@ -20,7 +22,7 @@ export interface Change {
 
 /** Puts some files into an index in a form of its own, and gives their names. */
 export interface Stager {
-  stage(index: Place, written: string[], isPassedOver: (name: string) => boolean, since?: string): Promise<Set<string>>;
+  stage(index: Index, written: string[], isPassedOver: (name: string) => boolean, since?: string): Promise<Set<string>>;
 }
 
 /** For a command that prints one id. */
@@ -53,9 +55,11 @@ export class Index {
   readonly place: Place;
   /** For other files that are to go with it. */
   readonly scratch: string;
+  readonly file: string;
 
   private constructor({ cwd, env }: Place, scratch: string) {
-    this.place = { cwd, env: { ...env, GIT_INDEX_FILE: join(scratch, "index") } };
+    this.file = join(scratch, "index");
+    this.place = { cwd, env: { ...env, GIT_INDEX_FILE: this.file } };
     this.scratch = scratch;
   }
 
@@ -68,7 +72,7 @@ export class Index {
   ): Promise<T> {
     const index = new Index(top, await mkdtemp(join(folder, "index-")));
     try {
-      if ("file" in start) await copyIndex(start.file, join(index.scratch, "index"));
+      if ("file" in start) await copyIndex(start.file, index.file);
       else await git(index.place, "read-tree", start.tree);
       return await work(index);
     } finally {
@@ -76,14 +80,24 @@ export class Index {
     }
   }
 
-  async entries(): Promise<Map<string, Entry>> {
-    const fields = await gitFields(this.place, ["ls-files", "-z", "--stage"]);
+  /** `tag` is `H` unless git has been told not to look at the file. */
+  async entries(): Promise<Map<string, Entry & { tag: string }>> {
+    const fields = await gitFields(this.place, ["ls-files", "-z", "-v", "--stage"]);
     return new Map(
       fields.map((field) => {
-        const [mode = "", id = ""] = field.split(" ", 2);
-        return [field.slice(field.indexOf("\t") + 1), { mode, id }];
+        const [tag = "", mode = "", id = ""] = field.split(" ", 3);
+        return [field.slice(field.indexOf("\t") + 1), { tag, mode, id }];
       }),
     );
+  }
+
+  /** Makes git look again at files marked `assume-unchanged` or `skip-worktree`, and gives all entries. */
+  async unmask(): Promise<Map<string, Entry>> {
+    const entries = await this.entries();
+    const isMasked = (name: string, tag: string): boolean =>
+      tag === "h" || (/s/i.test(tag) && statOf(this.place.cwd, name) !== undefined);
+    await this.put([...entries].filter(([name, { tag }]) => isMasked(name, tag)));
+    return entries;
   }
 
   /** The files that differ from the index, and those that are new and not ignored. A repository inside ends in `/`. */
@@ -101,7 +115,7 @@ export class Index {
   async addAll(isPassedOver: (name: string) => boolean, sealing: Stager, since?: string): Promise<string[]> {
     const { deleted, written } = await this.differences();
     await this.remove(deleted.filter((name) => !isPassedOver(name)));
-    const sealed = await sealing.stage(this.place, written, isPassedOver, since);
+    const sealed = await sealing.stage(this, written, isPassedOver, since);
     await this.update(
       ["--add", "--remove", "--replace"],
       written.filter((name) => !name.endsWith("/") && !isPassedOver(name) && !sealed.has(name)),
@@ -113,10 +127,29 @@ export class Index {
     return this.update(["--force-remove"], names);
   }
 
-  async undo(changes: Change[]): Promise<void> {
-    if (changes.length === 0) return;
-    const lines = changes.map(({ name, from, to }) => `${from?.mode ?? 0} ${(from ?? to)?.id}\t${name}`);
-    await gitFields(this.place, ["update-index", "-z", "--index-info"], lines);
+  async put(entries: [name: string, entry: Entry][]): Promise<void> {
+    const lines = entries.map(([name, { mode, id }]) => `${mode} ${id}\t${name}`);
+    if (lines.length > 0) await gitFields(this.place, ["update-index", "-z", "--index-info"], lines);
+  }
+
+  /** Puts a blob in the place of a file or a link. */
+  stageAs(name: string, id: string): Promise<void> {
+    const stats = statOf(this.place.cwd, name);
+    const mode = stats?.isSymbolicLink() ? LINK : Number(stats?.mode) & 0o100 ? "100755" : "100644";
+    return this.put([[name, { mode, id }]]);
+  }
+
+  async rename(entries: Map<string, Entry>, nameOf: (name: string, at: number) => string): Promise<void> {
+    const moves = [...entries].flatMap(([name, entry], at) => {
+      const to = nameOf(name, at);
+      return to === name ? [] : [{ name, to, entry }];
+    });
+    await this.remove(moves.map(({ name }) => name));
+    await this.put(moves.map(({ to, entry }) => [to, entry]));
+  }
+
+  undo(changes: Change[]): Promise<void> {
+    return this.put(changes.map(({ name, from, to }) => [name, from ?? { mode: NO_FILE, id: (to as Entry).id }]));
   }
 
   async update(options: string[], names: string[]): Promise<void> {

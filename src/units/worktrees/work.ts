@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { filesIn, isPrivate, parentsOf, statOf } from "./disk.ts";
 import { isHidden } from "./hidden.ts";
 import { SetupFiles } from "./setup-files.ts";
-import { changesBetween, Index, SUBMODULE } from "./trees.ts";
+import { Index, SUBMODULE } from "./trees.ts";
 import type { Worktree } from "./worktree.ts";
 
 export interface Work {
@@ -23,13 +23,13 @@ function withIndex<T>({ inside, runFolder, gitDir }: Worktree, work: (index: Ind
 }
 
 export function noteSetup(worktree: Worktree): Promise<void> {
-  const { folder, gitDir, inside, record } = worktree;
+  const { folder, gitDir, inside, record, sealing } = worktree;
   return withIndex(worktree, async (index) => {
     const [{ deleted, written }, entries, files, staged] = await Promise.all([
       index.differences(),
       index.entries(),
       filesIn(folder),
-      index.writeTree().then((tree) => changesBetween(inside, record.work, tree)),
+      sealing.writeTree(index).then((tree) => sealing.changesBetween(inside, record.work, tree)),
     ]);
     const visible = [...deleted, ...written, ...staged.map(({ name }) => name)];
     SetupFiles.note(
@@ -42,13 +42,14 @@ export function noteSetup(worktree: Worktree): Promise<void> {
 }
 
 export function readWork(worktree: Worktree): Promise<Work> {
-  const { folder, gitDir, inside, record } = worktree;
+  const { folder, gitDir, inside, record, sealing } = worktree;
   const setup = SetupFiles.read(gitDir);
   const isNoWork = (name: string): boolean => isHidden(record.origin.hidden, name) || setup.has(name);
   return withIndex(worktree, async (index) => {
-    const written = new Set(await index.addAll(isNoWork, worktree.sealing));
-    const whole = await index.writeTree();
-    const changes = await changesBetween(inside, record.work, whole);
+    await index.unmask();
+    const written = new Set(await index.addAll(isNoWork, sealing));
+    const whole = await sealing.writeTree(index);
+    const changes = await sealing.changesBetween(inside, record.work, whole);
     // The unit may have staged or committed such files itself.
     const strays = changes.filter(({ name }) => isNoWork(name));
     await index.undo(strays);
@@ -58,9 +59,10 @@ export function readWork(worktree: Worktree): Promise<Work> {
       written.has(`${name}/`) ||
       (entries.get(name)?.mode === SUBMODULE && (written.has(name) || !statOf(folder, `${name}/.git`)));
     const moved = changes.filter(({ from, to }) => from?.mode === SUBMODULE || to?.mode === SUBMODULE);
-    const nested = [...moved.map(({ name }) => name), ...[...new Set(loose.flatMap(parentsOf))].filter(isWorkedIn)];
-    const tree = strays.length > 0 ? await index.writeTree() : whole;
-    const named = new Set([...(record.privates ?? []), ...changes.map(({ name }) => name)]);
+    const folders = new Set([...loose, ...setup.touched()].flatMap(parentsOf));
+    const nested = [...moved.map(({ name }) => name), ...[...folders].filter(isWorkedIn)];
+    const tree = strays.length > 0 ? await sealing.writeTree(index) : whole;
+    const named = new Set([...worktree.privates, ...changes.map(({ name }) => name)]);
     const privates = [...named].filter((name) => isPrivate(folder, name));
     return { tree, privates, isChanged: changes.length > strays.length, loose, nested: [...new Set(nested)] };
   });

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { check, type Machine } from "../command.ts";
 import { spoolsOf, unitId } from "../files.ts";
-import { git, type Place } from "../git.ts";
+import { git, type Place } from "../git/run.ts";
 import { stopStart } from "../stop.ts";
 import type { Outcome, UnitControl } from "../types.ts";
 import { makePrivate, removeFolder, writeJson } from "./disk.ts";
@@ -14,7 +14,7 @@ import { readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
 import type { Sealing } from "./sealing.ts";
 import { commit, headOf } from "./trees.ts";
 import type { WorktreeRequest } from "./types.ts";
-import { noteSetup, readWork, type Work } from "./work.ts";
+import { noteSetup, readWork } from "./work.ts";
 
 export interface Tools extends Machine {
   /** For git. */
@@ -34,6 +34,7 @@ export class Worktree {
   readonly refs: string;
   /** The unit's own variables, where it is known, since some may be secrets. */
   readonly #variables: Record<string, string> | undefined;
+  #sealing: Sealing | undefined;
 
   /** `work` is the commit to start from, if there is no record yet. */
   constructor(tools: Tools, key: Key, origin: Origin, work = origin.commit) {
@@ -66,12 +67,18 @@ export class Worktree {
   }
 
   get sealing(): Sealing {
-    return sealingOf(
-      this.tools.vault,
-      this.runFolder,
-      this.record.origin,
-      this.#variables ?? this.record.accepted?.env,
-    );
+    const { origin, accepted } = this.record;
+    this.#sealing ??= sealingOf(this.tools.vault, this.runFolder, origin, this.#variables ?? accepted?.env);
+    return this.#sealing;
+  }
+
+  /** For a command in it, which may print a secret from its files that this process was not given. */
+  get machine(): Machine {
+    return { ...this.tools, vault: this.tools.vault.knowing(this.sealing.secrets) };
+  }
+
+  get privates(): string[] {
+    return (this.record.privates ?? []).map(this.sealing.openName);
   }
 
   get isIntact(): boolean {
@@ -80,6 +87,11 @@ export class Worktree {
 
   get hasWork(): boolean {
     return this.record.work !== this.record.origin.commit;
+  }
+
+  /** Whether its folder is all that holds some of its work. */
+  get hasNestedWork(): boolean {
+    return Boolean(this.record.nested?.length) && existsSync(this.folder);
   }
 
   reload(): void {
@@ -95,6 +107,7 @@ export class Worktree {
   async enter(request: WorktreeRequest, control: UnitControl): Promise<Outcome<string>> {
     const { state, inUse } = this.record;
     if (state === "ready" && inUse) this.#demandIntact();
+    this.sealing.note();
     if (state === "gone" || !this.isIntact) await this.#fill();
     if (this.record.state === "filled" && request.setup) {
       let isSetUp = false;
@@ -111,8 +124,8 @@ export class Worktree {
     return { ok: true, value: this.cwd };
   }
 
-  /** Commits what is in it, and gives the files that neither git holds nor `setup` made. */
-  async commit(): Promise<Work["loose"]> {
+  /** Commits what is in it, and gives what git does not hold: files that `setup` did not make, and the unit's commits. */
+  async commit(): Promise<{ loose: string[]; dropsCommits: boolean }> {
     this.#demandIntact();
     const { name, origin, work: last } = this.record;
     const [{ tree, isChanged, loose, nested, privates }, now] = await Promise.all([
@@ -126,8 +139,9 @@ export class Worktree {
     const isNew = isChanged || head !== this.record.head;
     const work = isNew ? await commit(this.repository, tree, [head, origin.commit, last], `The work of ${name}`) : last;
     if (isNew) await git(this.repository, "update-ref", `${this.refs}/work`, work);
-    this.save({ work, head, nested, privates });
-    return loose;
+    const close = (names: string[]): Promise<string[]> => this.sealing.closeNames(this.repository, names);
+    this.save({ work, head, nested: await close(nested), privates: await close(privates) });
+    return { loose: loose.length > 0 ? loose : nested, dropsCommits: now !== "" && !isSafe };
   }
 
   /** Whatever is in it goes. */
@@ -164,10 +178,10 @@ export class Worktree {
     const { head, work } = this.record;
     const add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", this.folder, head];
     await this.#locked(() => git(this.repository, ...add));
-    await git(this.inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", work);
-    makePrivate(this.folder, this.record.privates ?? []);
+    const hasOpened = await this.sealing.checkOut(this.inside, join(this.gitDir, "index"), work);
+    makePrivate(this.folder, this.privates);
     // Like the files of `setup`, these differ from git's and are nobody's work.
-    if (await this.sealing.openCheckout(this.inside, work)) await noteSetup(this);
+    if (hasOpened) await noteSetup(this);
     mkdirSync(this.cwd, { recursive: true });
     this.save({ state: "filled" });
   }
@@ -175,7 +189,7 @@ export class Worktree {
   async #setUp(request: Parameters<typeof check>[1], control: UnitControl): Promise<Outcome<never> | undefined> {
     const { name, makings } = this.record;
     const own = { name: `${name}/setup`, attempt: makings, cwd: this.cwd };
-    const ran = await check(this.tools, { ...request, ...own }, control);
+    const ran = await check(this.machine, { ...request, ...own }, control);
     if (!ran.ok) return { ...ran, message: `The worktree's setup failed: ${ran.message}` };
     if (ran.value.passed) return void (await noteSetup(this));
     const [why, ...printed] = (ran.value.feedback ?? "").split("\n");

@@ -2,12 +2,10 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { gitFields, type Place } from "../git.ts";
+import { gitFields, type Place } from "../git/run.ts";
 import { ABSENT, bytesOf, DRAFT, filesIn, flush, makePrivate, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
 import type { Sealing } from "./sealing.ts";
-import { type Change, changesBetween, type Entry, Index, SUBMODULE } from "./trees.ts";
-
-const LINK = "120000";
+import { type Change, type Entry, Index, LINK, SUBMODULE } from "./trees.ts";
 
 /** A change, and how its file stood when it was looked at. */
 export interface Sighting extends Change {
@@ -35,12 +33,13 @@ export class Writer {
 
   /** Reads each file that differs between the trees. Git's own notes on them are not trusted, nor its ignoring them. */
   async survey(from: string, to: string): Promise<Sighting[]> {
-    const all = await changesBetween(this.#place, from, to);
+    const all = await this.#sealing.changesBetween(this.#place, from, to);
     const changes = all.filter((change) => change.from?.mode !== SUBMODULE && change.to?.mode !== SUBMODULE);
     for (const { name } of changes) this.#dropDraft(name);
     const stamps = new Map(changes.map(({ name }) => [name, this.#stampOf(name)]));
     const present = [...stamps.keys()].filter((name) => stamps.get(name) !== ABSENT);
     const found = await Index.use(this.#place, this.#scratch, { tree: from }, async (index) => {
+      await this.#sealing.openNames(index);
       await index.update(["--add", "--replace", "--info-only"], present);
       return index.entries();
     });
@@ -81,8 +80,7 @@ export class Writer {
     const now = found.get(name);
     if (!now || now.id === from?.id) return;
     for (const side of [from, to]) {
-      if (!side || side.mode === LINK || (await this.#sealing.openedId(this.#place, name, side.id)) !== now.id)
-        continue;
+      if (!side || (await this.#sealing.openedId(this.#place, name, side)) !== now.id) continue;
       found.set(name, { ...now, id: side.id });
       return;
     }
@@ -91,7 +89,9 @@ export class Writer {
   /** Makes the changes that lead to the tree. False when it stopped at a file that was written since the survey. */
   #write(sightings: Sighting[], to: string): Promise<boolean> {
     const written = sightings.filter((each) => each.to);
-    return Index.use(this.#place, this.#scratch, { tree: to }, async ({ place, scratch }) => {
+    return Index.use(this.#place, this.#scratch, { tree: to }, async (index) => {
+      const { place, scratch } = index;
+      await this.#sealing.openNames(index);
       // Git makes the files, so that line ends and filters are as in a checkout.
       const made = join(scratch, "files");
       const names = written.map(({ name }) => name);
