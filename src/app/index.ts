@@ -8,7 +8,7 @@ import type { Finding } from "./doctor.ts";
 import type { DriveOptions } from "./drive.ts";
 import { type Improving, improving } from "./improve/index.ts";
 import type { LogOptions } from "./inspect/logs.ts";
-import { find, type ListOptions, list, output, view } from "./inspect/runs.ts";
+import { find, type ListOptions, list, outputBytes, outputText, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
 import type { Choice, Hit, SearchOptions, Shown } from "./library/index.ts";
 import type { AdvanceOptions } from "./people/advance.ts";
@@ -55,7 +55,10 @@ export interface App extends Sharing, Improving {
   watch(id: string): RunWatch;
   view(id: string, options: { outputs: boolean }): Promise<RunView>;
   list(options: ListOptions): Promise<RunSummary[]>;
-  output(id: string, step?: string): Promise<Json>;
+  /** As JSON. */
+  outputText(id: string, step?: string): Promise<string>;
+  /** The size of that text, which is not loaded. */
+  outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
   /** Returns when every process of the run and its descendants is gone. */
   cancel(id: string): Promise<void>;
@@ -119,7 +122,8 @@ export function createApp(options: AppOptions): App {
     watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
-    output: (id, step) => output(session, id, step),
+    outputText: (id, step) => outputText(session, id, step),
+    outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
       yield* (await import("./inspect/logs.ts")).logs(session, id, how);
     },

@@ -38,3 +38,16 @@ export function printResult(output: Output, result: Json): void {
   if (typeof result === "string" && !output.json) printText(output, `${result}\n`);
   else printJson(output, result);
 }
+
+/** The same for a result that is JSON already. Where that is what is printed, it is not copied on the way. */
+export function printStored(output: Output, json: string): void {
+  const isVerbatim = !output.out.stream.isTTY && (output.json || !json.startsWith('"'));
+  if (isVerbatim) for (const part of [json, "\n"]) output.out.write(part);
+  else printResult(output, JSON.parse(json));
+}
+
+/** Prints the output of a run that has completed, unless it has none. */
+export async function printOutput(context: Context, id: string): Promise<void> {
+  const json = await context.app.outputText(id);
+  if (json !== "null") printStored(context, json);
+}

@@ -13,6 +13,8 @@ export type Detach = (id: string) => Promise<void>;
 
 /** An answer goes into a model's context. */
 const LONGEST_OUTPUT = 20_000;
+/** JSON spends at most six bytes on a character, and two on a string's quotes. */
+const LARGEST_LOADED_BYTES = 6 * LONGEST_OUTPUT + 2;
 const MOST_BRIEFS = 8;
 const POLL_MS = 100;
 
@@ -34,8 +36,11 @@ function within(limit: number, signal: AbortSignal): AbortSignal {
 async function standing(app: App, whole: RunView): Promise<RunView & { outputLeftOut?: string }> {
   const { id } = whole;
   const view = abridge(whole);
-  const output = view.status === "completed" ? await app.output(id) : null;
-  if (asText(output).length <= LONGEST_OUTPUT) return { ...view, output };
+  if (view.status !== "completed") return view;
+  if ((await app.outputBytes(id)) <= LARGEST_LOADED_BYTES) {
+    const output: Json = JSON.parse(await app.outputText(id));
+    if (asText(output).length <= LONGEST_OUTPUT) return { ...view, output };
+  }
   return { ...view, outputLeftOut: `It is too long to give here. Read it with: pawl output ${id}` };
 }
 

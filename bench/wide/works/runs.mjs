@@ -39,4 +39,9 @@ export default async function* runs(project, size) {
   const namesAll = ({ workflows }) => assert.deepEqual(workflows, ["double", "fails", "hello"]);
   yield ["Dashboard: its filters", await project.dashboard("facets", {}, namesAll)];
   yield ["MCP `status`", await project.mcpStatus(id, ({ output }) => assert.equal(output, "hello"))];
+  // The runs that never ran stay.
+  const ended = size / 10 + 2;
+  const removedAll = (stdout) => assert.equal(JSON.parse(stdout).removedRuns.length, ended);
+  const gc = ["gc", "--all", "--older-than=0", "--yes", "--json"];
+  yield ["`gc` the one in ten that have ended", await project.cli(gc, removedAll), ended];
 }

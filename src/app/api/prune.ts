@@ -33,7 +33,7 @@ export async function prune(kernel: Kernel, options: PruneOptions): Promise<Prun
   const session = new Session({ cwd: process.cwd(), env: process.env, keeper: "" });
   const place = { kernel, runsFolder: session.runsFolder, units: () => session.units() };
   const where = (run: Run): boolean =>
-    statuses.includes(run.status) && (workflow === undefined || [run.workflow, run.labels.name].includes(workflow));
+    statuses.includes(run.status) && (workflow === undefined || [run.workflow, run.title].includes(workflow));
   if (!dryRun) await finishRemovals(place);
   const { runs, remove } = await findOldRuns(place, { olderThanMs: toMs(olderThan), where });
   return {

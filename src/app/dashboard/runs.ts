@@ -1,5 +1,5 @@
 import { isStopped, type Kernel, type Run } from "../../kernel/index.ts";
-import { statusOf, summarize } from "../inspect/summary.ts";
+import { listEntry, statusOf } from "../inspect/summary.ts";
 import type { Boards } from "./board.ts";
 import { rowOf } from "./cards.ts";
 import { Recent } from "./recent.ts";
@@ -76,8 +76,7 @@ export class RunList {
 
   #row(run: Run): Promise<RunRow> {
     const kernel = this.#kernel;
-    const make = async (): Promise<RunRow> =>
-      rowOf((await summarize(kernel, run, await kernel.usage(run.id), false)).summary, run);
+    const make = async (): Promise<RunRow> => rowOf(await listEntry(kernel, run, false), run);
     return isStopped(run.status) ? this.#rows.get(`${run.id} ${run.revision}`, make) : make();
   }
 }

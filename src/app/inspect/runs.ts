@@ -1,9 +1,8 @@
 import { PawlError } from "../../base/errors.ts";
-import type { Json } from "../../base/json.ts";
 import { projectRoot } from "../home.ts";
 import type { Session } from "../session.ts";
 import type { RunStatus, RunSummary, RunView } from "../views.ts";
-import { runsWithStatus, summarize } from "./summary.ts";
+import { listEntry, runsWithStatus, statusOf } from "./summary.ts";
 import { Watch } from "./watch.ts";
 
 export interface ListOptions {
@@ -36,7 +35,7 @@ export async function list(
 ): Promise<RunSummary[]> {
   const found: RunSummary[] = [];
   for (const run of await runsWithStatus(kernel, { scope: all ? undefined : projectRoot(cwd), status, limit })) {
-    found.push((await summarize(kernel, run, await kernel.usage(run.id), outputs)).summary);
+    found.push(await listEntry(kernel, run, outputs));
   }
   return found;
 }
@@ -47,15 +46,30 @@ export async function view({ kernel }: Session, id: string, outputs: boolean): P
   return (await new Watch(kernel, id, { outputs, abridged, since: Number.POSITIVE_INFINITY }).refresh()).run;
 }
 
-/** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. */
-export async function output(session: Session, id: string, path: string | undefined): Promise<Json> {
+/** Where an output is stored: a run, and the number of one of its events. A skipped step has no such event. */
+type Stored = [run: string, seq: number] | undefined;
+
+/** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. As JSON, since it may be large. */
+export async function outputText(session: Session, id: string, path: string | undefined): Promise<string> {
+  const stored = await findOutput(session, id, path);
+  return (stored && (await session.kernel.valueText(...stored))) ?? "null";
+}
+
+export async function outputBytes(session: Session, id: string): Promise<number> {
+  const stored = await findOutput(session, id, undefined);
+  return stored ? session.kernel.valueBytes(...stored) : 0;
+}
+
+async function findOutput(session: Session, id: string, path: string | undefined): Promise<Stored> {
   const { kernel } = session;
   const none = (what: string, status: string): PawlError =>
     new PawlError("NO_OUTPUT", `${what} has no output: it is ${status}`, { hint: `See \`pawl status ${id}\`.` });
   if (path === undefined) {
-    const { summary } = await summarize(kernel, await kernel.get(id), {}, true);
-    if (summary.status !== "completed") throw none(`Run ${id}`, summary.status);
-    return summary.output;
+    const run = await kernel.get(id);
+    if (run.status !== "completed") throw none(`Run ${id}`, statusOf(kernel, run));
+    // It refuses a run whose record of its end is damaged.
+    await kernel.outcome(run, { values: false });
+    return [id, run.outcome as number];
   }
   const abridged = { keep: [path, ...path.split("/", 1)] };
   const watch = new Watch(kernel, id, { abridged, since: Number.POSITIVE_INFINITY });
@@ -67,14 +81,14 @@ export async function output(session: Session, id: string, path: string | undefi
   if (below.length > 0) {
     const child = step.children?.at(-1);
     if (!child) throw new PawlError("STEP_NOT_FOUND", `Step ${first} of run ${id} has started no child run`);
-    if (!step.items) return output(session, child.id, below.join("/"));
+    if (!step.items) return findOutput(session, child.id, below.join("/"));
     throw new PawlError("STEP_NOT_FOUND", `Step ${first} has a child run for each item`, {
       hint: `Name one by its id: pawl output ${child.id} ${below.join("/")}`,
     });
   }
   const seq = watch.steps.get(first)?.outputSeq;
-  if (seq !== undefined) return (await kernel.value(id, seq)) as Json;
-  if (step.status === "skipped") return null;
+  if (seq !== undefined) return [id, seq];
+  if (step.status === "skipped") return undefined;
   throw none(`Step ${first}`, step.status);
 }
 

@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import type { Amount } from "../../flow/budget.ts";
-import type { Failure, Kernel, Run, Usage } from "../../kernel/index.ts";
+import { damageOf, type Failure, type Kernel, type Run, toFailure, type Usage } from "../../kernel/index.ts";
 import type { Labels } from "../session.ts";
 import type { ErrorView, RunStatus, RunSummary } from "../views.ts";
 
@@ -46,23 +46,15 @@ export async function runsWithStatus(
   return found.slice(0, limit);
 }
 
-/** `usage` is that of the run's whole tree. */
-export async function summarize(
-  kernel: Kernel,
-  run: Run,
-  usage: Usage,
-  outputs: boolean,
-): Promise<{ summary: RunSummary; failure?: Failure }> {
-  const stop = run.status === "completed" && !outputs ? undefined : await kernel.outcome(run, { values: outputs });
-  const failure = stop?.data?.error;
-  const canceled = run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null;
+/** What a run's row says of it. `usage` is that of its whole tree. */
+function summaryOf(kernel: Kernel, run: Run, usage: Usage): RunSummary {
   const { folder = "" } = run.labels as Partial<Labels>;
-  const summary: RunSummary = {
+  return {
     id: run.id,
     workflow: run.title,
     status: statusOf(kernel, run),
-    output: (kernel.decode(stop?.value) as Json | undefined) ?? null,
-    error: failure ? errorView(failure) : canceled,
+    output: null,
+    error: run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null,
     usage: {
       units: usage.units ?? 0,
       tokens: usage.tokens ?? 0,
@@ -73,5 +65,32 @@ export async function summarize(
     createdAt: timeView(run.createdAt),
     updatedAt: timeView(run.updatedAt),
   };
+}
+
+/** The same, with how the run ended. */
+export async function summarize(
+  kernel: Kernel,
+  run: Run,
+  usage: Usage,
+  outputs: boolean,
+): Promise<{ summary: RunSummary; failure?: Failure }> {
+  const stop = run.status === "completed" && !outputs ? undefined : await kernel.outcome(run, { values: outputs });
+  const failure = stop?.data?.error;
+  const summary = summaryOf(kernel, run, usage);
+  summary.output = (kernel.decode(stop?.value) as Json | undefined) ?? null;
+  if (failure) summary.error = errorView(failure);
   return { summary, failure };
+}
+
+/** A run as it is listed. A damaged one has that as its error, and keeps no other from being listed. */
+export async function listEntry(kernel: Kernel, run: Run, outputs: boolean): Promise<RunSummary> {
+  try {
+    const { summary } = await summarize(kernel, run, await kernel.usage(run.id), outputs);
+    const damage = damageOf(run);
+    return damage ? { ...summary, error: errorView(toFailure(damage)) } : summary;
+  } catch (error) {
+    const failure = toFailure(error);
+    if (failure.code !== "STORE_DAMAGED") throw error;
+    return { ...summaryOf(kernel, run, {}), error: errorView(failure) };
+  }
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Kernel } from "../../kernel/index.ts";
+import { except } from "../../base/errors.ts";
+import { damageOf, type Kernel } from "../../kernel/index.ts";
 import { unusedVersions, type Version } from "../../library/share/unused.ts";
 import { placesOf } from "../library/places.ts";
 import { runsPlan, type Session, type StoredInput } from "../session.ts";
@@ -16,7 +17,7 @@ async function storedTexts(kernel: Kernel): Promise<Set<string>> {
     if (typeof plan === "string") plans.add(plan);
   };
   for await (const page of rootsSince(kernel, 0, 500)) {
-    const runs = (await kernel.trees(page.map(({ id }) => id))).flat().filter(runsPlan);
+    const runs = (await kernel.trees(page.map(({ id }) => id))).flat().filter((run) => runsPlan(run) || damageOf(run));
     for (const input of await Promise.all(runs.map(({ id }) => kernel.value(id, 1)))) add(input);
   }
   for (const schedule of await kernel.schedules()) {
@@ -31,7 +32,10 @@ async function storedTexts(kernel: Kernel): Promise<Set<string>> {
 export async function findOldBundles(session: Session): Promise<Version[]> {
   const places = placesOf(session);
   // Reading every run is slow, and there is seldom a reason to.
-  return unusedVersions(places, []).length === 0 ? [] : unusedVersions(places, await storedTexts(session.kernel));
+  if (unusedVersions(places, []).length === 0) return [];
+  // A run that cannot be read may need any of them.
+  const texts = await storedTexts(session.kernel).catch(except("STORE_DAMAGED"));
+  return texts ? unusedVersions(places, texts) : [];
 }
 
 /** A version's folder must be whole or absent, so it is moved away first. One that is needed by now stays. */

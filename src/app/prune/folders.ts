@@ -5,11 +5,10 @@ import { type Dirent, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { replaceFile, statOf } from "../../base/files.ts";
 import { identify } from "../../base/process.ts";
-import type { Run } from "../../kernel/index.ts";
 import { dropRefs } from "../../units/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
 import { isSpent } from "../worktrees/spent.ts";
-import { type Place, type Uses, worktreesOf } from "./uses.ts";
+import { type Place, type Tree, type Uses, worktreesOf } from "./uses.ts";
 
 const LIST = /^\.removing-(\d+)-[\w-]+$/;
 
@@ -62,10 +61,10 @@ export class Doomed {
   readonly #place: Place;
   readonly #file: string;
 
-  constructor(place: Place, trees: Run[][], uses: Uses) {
+  constructor(place: Place, trees: Tree[], uses: Uses) {
     this.#place = place;
     this.#file = join(place.runsFolder, `.removing-${process.pid}-${randomUUID()}`);
-    const all: List = trees.map((tree) => [(tree[0] as Run).id, uses.localRuns(tree)]);
+    const all: List = trees.map((tree) => [tree.root, uses.localRuns(tree)]);
     const list = all.filter(([, runs]) => runs.length > 0);
     if (list.length > 0) replaceFile(this.#file, JSON.stringify(list), { mode: 0o600, flush: true });
   }

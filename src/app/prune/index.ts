@@ -1,10 +1,9 @@
 // Removes old runs, with their logs and the stored values that only they use.
 import type { Run } from "../../kernel/index.ts";
 import { timeView } from "../inspect/summary.ts";
-import type { Labels } from "../session.ts";
 import { bytesOf, Doomed } from "./folders.ts";
 import { rootsSince } from "./roots.ts";
-import { type Place, Uses } from "./uses.ts";
+import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
 import type { OldRun, OldRuns } from "./views.ts";
 
 export { finishRemovals } from "./folders.ts";
@@ -53,9 +52,8 @@ class Reruns {
   }
 }
 
-function viewOf({ id, workflow, labels, status, updatedAt }: Run): OldRun {
-  const { name = workflow } = labels as Partial<Labels>;
-  return { id, workflow: name, status: status as OldRun["status"], endedAt: timeView(updatedAt), bytes: 0 };
+function viewOf({ id, title, status, updatedAt }: Run): OldRun {
+  return { id, workflow: title, status: status as OldRun["status"], endedAt: timeView(updatedAt), bytes: 0 };
 }
 
 export async function findOldRuns(place: Place, options: PruneOptions): Promise<OldRuns> {
@@ -72,10 +70,15 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
     }
   }
   const uses = await Uses.of(place, options);
-  for (const ids of batches([...old.keys()])) {
-    for (const tree of await kernel.trees(ids)) {
-      const view = old.get((tree[0] as Run).id) as OldRun;
-      view.spared = await uses.reasonToKeep(tree);
+  const trees: Tree[] = [];
+  // In the order of their ids, a batch's events lie together, and its commit writes few pages.
+  for (const ids of batches([...old.keys()].sort())) {
+    for (const runs of await kernel.trees(ids)) {
+      const tree = treeOf(runs);
+      const view = old.get(tree.root) as OldRun;
+      const isHeld = runs.some((run) => kernel.isHeld(run));
+      trees.push(tree);
+      view.spared = isHeld ? "its steps are still being ended" : await uses.reasonToKeep(tree);
       view.bytes = uses.foldersOf(tree).reduce((sum, folder) => sum + bytesOf(folder), 0);
     }
   }
@@ -84,14 +87,14 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
     if (view) view.spared ??= `its rerun ${rerun} needs it`;
   }
   const runs = [...old.values()];
-  const going = runs.filter(({ spared }) => !spared).map(({ id }) => id);
+  const going = trees.filter(({ root }) => !old.get(root)?.spared);
   return { runs, remove: () => remove(place, going, { ...options, going: undefined }, { reruns, now, until }) };
 }
 
 /** The user may have taken a while to answer, so each tree is judged again just before it goes. */
 async function remove(
   place: Place,
-  ids: string[],
+  going: Tree[],
   options: PruneOptions,
   { reruns, now, until }: { reruns: Reruns; now: number; until: number },
 ): Promise<string[]> {
@@ -99,18 +102,18 @@ async function remove(
   const uses = await Uses.of(place, options);
   const removed: string[] = [];
   // A run waits for a later round until its reruns are gone, so that no kill can leave a rerun without its past.
-  for (let left = ids, before = -1; left.length > 0 && removed.length > before; ) {
+  for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
     before = removed.length;
     const needed = reruns.neededBy(() => true);
-    const free = left.filter((id) => !needed.has(id));
-    left = left.filter((id) => needed.has(id));
+    const free = left.filter(({ root }) => !needed.has(root));
+    left = left.filter(({ root }) => needed.has(root));
     for (const batch of batches(free)) {
-      const trees: Run[][] = [];
-      for (const tree of await kernel.trees(batch)) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
+      const trees: Tree[] = [];
+      for (const tree of batch) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
       const repeated = new Set<unknown>();
-      for await (const page of rootsSince(kernel, now, 100)) for (const { labels } of page) repeated.add(labels.past);
+      for await (const page of rootsSince(kernel, now, 20)) for (const { labels } of page) repeated.add(labels.past);
       const doomed = new Doomed(place, trees, uses);
-      const roots = trees.map(([root]) => (root as Run).id).filter((id) => !repeated.has(id));
+      const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);
       await doomed.clear();
       reruns.forget(gone);

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { platform } from "../../base/platform/index.ts";
-import type { Run } from "../../kernel/index.ts";
+import { damageOf, type Run } from "../../kernel/index.ts";
 import { git } from "../../units/git.ts";
 import { SPOOL_VARIABLE } from "../../units/spool.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
@@ -14,6 +14,19 @@ export type Place = Pick<Session, "kernel" | "runsFolder" | "units">;
 interface Allowances {
   going?: Set<string>;
   isNamed?: boolean;
+}
+
+/** What is remembered of a tree that has ended. None of it can change without a write, which keeps the tree in any case. */
+export interface Tree {
+  root: string;
+  runs: string[];
+  /** Why it may have work that this machine cannot see. */
+  doubt?: "isolated" | "damaged";
+}
+
+export function treeOf(runs: Run[]): Tree {
+  const doubt = runs.some(damageOf) ? "damaged" : runs.some(({ labels }) => labels.isolated) ? "isolated" : undefined;
+  return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), doubt };
 }
 
 export async function worktreesOf(place: Place, id: string): Promise<Worktree[]> {
@@ -59,22 +72,21 @@ export class Uses {
   }
 
   /** The ids of those of its runs that have a folder on this machine. */
-  localRuns(tree: Run[]): string[] {
-    return tree.map(({ id }) => id).filter((id) => this.#folders.has(id));
+  localRuns({ runs }: Tree): string[] {
+    return runs.filter((id) => this.#folders.has(id));
   }
 
-  foldersOf(tree: Run[]): string[] {
+  foldersOf(tree: Tree): string[] {
     return this.localRuns(tree).map((id) => join(this.#place.runsFolder, id));
   }
 
-  async reasonToKeep(tree: Run[]): Promise<string | undefined> {
-    const schedule = this.#schedules.get((tree[0] as Run).id);
+  async reasonToKeep(tree: Tree): Promise<string | undefined> {
+    const schedule = this.#schedules.get(tree.root);
     if (schedule !== undefined) return `it is the last run of the schedule ${schedule}`;
-    if (tree.some((run) => this.#place.kernel.isHeld(run))) return "its steps are still being ended";
     const local = this.localRuns(tree);
-    if (local.length === 0 && !this.#allowances.isNamed && tree.some(({ labels }) => labels.isolated)) {
-      return "it may have work in worktrees on another machine";
-    }
+    const doubt = this.#allowances.isNamed ? undefined : tree.doubt;
+    if (doubt === "damaged") return `its row is damaged; \`pawl gc ${tree.root} --older-than 0\` removes it`;
+    if (doubt === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
       for (const worktree of await worktreesOf(this.#place, id)) {

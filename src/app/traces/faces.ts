@@ -2,17 +2,16 @@
 import type { Attributes } from "@opentelemetry/api";
 import { parseName } from "../../flow/names.ts";
 import type { Run, Usage } from "../../kernel/index.ts";
-import { type Labels, runsPlan } from "../labels.ts";
+import { runsPlan } from "../labels.ts";
 import type { Sketch } from "./spans.ts";
 
 export type Face = Pick<Sketch, "name" | "attributes">;
 
 export function describeRun(run: Run, leg: number): Face {
-  const { name = run.workflow } = run.labels as Partial<Labels>;
   return {
-    name: `run ${name}`,
+    name: `run ${run.title}`,
     attributes: {
-      "gen_ai.workflow.name": name,
+      "gen_ai.workflow.name": run.title,
       "pawl.run.version": run.version ?? undefined,
       "pawl.run.queue": run.queue ?? undefined,
       "pawl.run.stops": leg,

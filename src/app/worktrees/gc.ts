@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { except } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
 import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
@@ -32,7 +33,7 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   const found: [string, Run][] = [];
   for (const id of ids.filter((each) => existsSync(worktreesFolder(join(runsFolder, each))))) {
     const [known] = await kernel.find(id, 1);
-    const root = known && (await kernel.root(id));
+    const root = known && (await kernel.root(id).catch(except("STORE_DAMAGED")));
     if (root && (all || run !== undefined || root.scope === projectRoot(cwd))) found.push([id, root]);
   }
   return found;

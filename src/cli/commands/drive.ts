@@ -3,7 +3,7 @@ import type { RunView } from "../../app/index.ts";
 import { except, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import { attend } from "../attend.ts";
-import { answer, type Context, EXIT, printJson, printResult } from "../context.ts";
+import { answer, type Context, EXIT, printJson, printOutput, printResult } from "../context.ts";
 import { detach } from "../detach.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
@@ -184,10 +184,7 @@ async function inForeground(context: Context, id: string): Promise<number> {
   }
   context.out.repeat = context.json ? `pawl status ${id} --json` : `pawl output ${id}`;
   if (context.json) printJson(context, view);
-  else if (view.status === "completed") {
-    const output = await app.output(id);
-    if (output !== null) printResult(context, output);
-  }
+  else if (view.status === "completed") await printOutput(context, id);
   return view.status === "completed" ? EXIT.ok : (interrupts.exitCode() ?? exitCode(view));
 }
 

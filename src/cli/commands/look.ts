@@ -1,5 +1,5 @@
 import type { LogEntry, RunStatus } from "../../app/index.ts";
-import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
+import { answer, type Context, EXIT, printJson, printStored, printText } from "../context.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { findPlace } from "../place.ts";
@@ -37,7 +37,7 @@ export async function list(
 
 export async function output(context: Context, prefix: string | undefined, step: string | undefined): Promise<number> {
   const place = await findPlace(context.app, prefix, step);
-  printResult(context, await context.app.output(place.id, place.step));
+  printStored(context, await context.app.outputText(place.id, place.step));
   return EXIT.ok;
 }
 

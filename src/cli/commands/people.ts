@@ -1,6 +1,6 @@
 import { type Brief, briefsIn, type Report, type RunView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
-import { answer, type Context, EXIT, printJson, printResult, printText } from "../context.ts";
+import { answer, type Context, EXIT, printJson, printOutput, printText } from "../context.ts";
 import { detach } from "../detach.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
@@ -74,10 +74,7 @@ export async function report(context: Context, prefix: string, unit: string, opt
   const run = await app.view(root, { outputs: context.json });
   // Whoever repeats a report has most likely lost what the first one printed.
   await printBriefs(context, run, await app.briefs(run), new Set(repeated ? [] : earlier));
-  if (run.status === "completed" && !context.json) {
-    const output = await app.output(root);
-    if (output !== null) printResult(context, output);
-  }
+  if (run.status === "completed" && !context.json) await printOutput(context, root);
   return interrupts.exitCode() ?? (run.error || run.status === "completed" ? exitCode(run) : EXIT.blocked);
 }
 

@@ -56,11 +56,11 @@ export function endingLines(run: RunView, elapsedMs?: number): Line[] {
 }
 
 export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {
-  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder }) => [
+  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error }) => [
     id,
     inTone(status, status),
     `${ticking(now - Date.parse(createdAt))} ago`,
-    usageParts(usage).join(", "),
+    error?.code === "STORE_DAMAGED" ? toned("red", error.code) : usageParts(usage).join(", "),
     folders && folder ? `${workflow} in ${folder}` : workflow,
   ]);
   return table([["RUN", "STATUS", "STARTED", "USED", "WORKFLOW"].map(dim), ...rows]);
