@@ -17,6 +17,7 @@ import type { Brief, Question, Receipt, Report } from "./people/views.ts";
 import type { Rerun } from "./rerun/index.ts";
 import { type AppOptions, Session } from "./session.ts";
 import { type Sharing, sharing } from "./share/index.ts";
+import type { DataCode } from "./sources/data.ts";
 import type { CheckedFile } from "./sources/index.ts";
 import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views.ts";
@@ -97,7 +98,7 @@ export interface App extends Sharing, Improving {
   /** Rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
   doctor(): Promise<Finding[]>;
-  readData(path: string): Promise<Json>;
+  readData(path: string, code: DataCode): Promise<Json>;
   worktrees: WorktreeOperations;
   close(): Promise<void>;
 }
@@ -149,7 +150,7 @@ export function createApp(options: AppOptions): App {
     missingBundles: async () => (await import("./library/index.ts")).missing(session),
     dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
-    readData: async (path) => (await import("./data.ts")).readData(session.cwd, path),
+    readData: async (path, code) => (await import("./sources/data.ts")).readData(session.cwd, path, code),
     worktrees: worktreeOperations(session),
     close: () => session.close(),
   };

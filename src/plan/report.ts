@@ -4,6 +4,7 @@ import { PawlError, type Problem } from "../base/errors.ts";
 const CODES = [
   "CONFIG_INVALID",
   "PARAMS_INVALID",
+  "MOCK_INVALID",
   "WORKFLOW_INVALID",
   "COMPOSITION_INVALID",
   "INPUT_BINDING_INVALID",

@@ -1,7 +1,7 @@
 import { parse as parseWithDotenv } from "dotenv";
 import fc from "fast-check";
 import { afterEach, expect, test } from "vitest";
-import { readData } from "../../src/app/data.ts";
+import { readData } from "../../src/app/sources/data.ts";
 import { formatDuration, parseDuration } from "../../src/base/duration.ts";
 import { PawlError } from "../../src/base/errors.ts";
 import { contentOf } from "../../src/library/content.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readData } from "../../src/app/data.ts";
+import { readData } from "../../src/app/sources/data.ts";
 import { contentOf, readStart } from "../../src/library/content.ts";
 import { MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../../src/plan/limits.ts";
 import { readSource } from "../../src/units/secrets/sources.ts";

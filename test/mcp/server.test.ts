@@ -55,6 +55,16 @@ test("a client finds a skill and starts a run, which outlives it", async () => {
   });
 });
 
+test("an output is given whole up to its limit, however JSON spells it, and is otherwise left out", async () => {
+  const run = `head -c "$PAWL_PARAM_size" /dev/zero | tr '\\0' '\\1'`;
+  const box = sandbox({ "w.md": workflow({ params: { size: { type: "integer" } }, steps: [{ id: "a", run }] }) });
+  const { call } = await connect(box);
+  const statusAt = async (size: number) =>
+    call("status", { run: (await box.json("run", "w.md", `--size=${size}`)).id });
+  expect((await statusAt(20_000)).output).toBe("\u0001".repeat(20_000));
+  expect(await statusAt(20_001)).toMatchObject({ output: null, outputLeftOut: expect.stringContaining("pawl output") });
+});
+
 test("a client does a unit, cannot answer the gate's question or start an untrusted bundle, and cancels", async () => {
   const step = { id: "count", engine: "driver", output: { type: "array" }, gate: { human: true } };
   const box = sandbox({

@@ -193,9 +193,13 @@ export function exitCode({ status }: RunView): number {
   return status === "blocked" || status === "waiting" ? EXIT.blocked : EXIT.failed;
 }
 
-async function readMapping({ app }: Context, option: string, path?: string): Promise<JsonObject | undefined> {
+async function readMapping(
+  { app }: Context,
+  option: "--params" | "--mock",
+  path?: string,
+): Promise<JsonObject | undefined> {
   if (path === undefined) return undefined;
-  const data = await app.readData(path);
+  const data = await app.readData(path, option === "--mock" ? "MOCK_INVALID" : "PARAMS_INVALID");
   if (isObject(data)) return data as JsonObject;
   throw new PawlError("USAGE", `The ${option} file ${path} must hold a mapping of names to values`, {
     hint: 'Write it as { "name": "value" }.',

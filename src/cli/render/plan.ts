@@ -9,7 +9,7 @@ type Command = Extract<Unit, { kind: "command" }>["command"];
 type Choice = NonNullable<NonNullable<Work["gate"]>["judge"]>["engine"];
 
 /** The names that `pawl run` keeps for itself. A param with such a name is given with `-p`. */
-const OPTIONS = ["param", "params", "engine", "detach", "mock", "json", "help"];
+const OPTIONS = ["param", "params", "engine", "detach", "queue", "mock", "json", "help"];
 
 function paramType({ type = "value", enum: choices }: JsonObject): string {
   return [choices ?? type]

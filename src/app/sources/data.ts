@@ -1,37 +1,39 @@
 import { resolve } from "node:path";
-import { messageOf, PawlError } from "../base/errors.ts";
-import { readUtf8 } from "../base/files.ts";
-import { type Json, parseExact } from "../base/json.ts";
-import { MAX_NESTING, MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../plan/limits.ts";
-import { Report } from "../plan/report.ts";
-import { Source } from "../plan/source.ts";
-import { parseYaml } from "../plan/syntax/yaml.ts";
-import { count } from "../plan/words.ts";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { readUtf8 } from "../../base/files.ts";
+import { type Json, parseExact } from "../../base/json.ts";
+import { MAX_NESTING, MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../../plan/limits.ts";
+import { Report } from "../../plan/report.ts";
+import { Source } from "../../plan/source.ts";
+import { parseYaml } from "../../plan/syntax/yaml.ts";
+import { count } from "../../plan/words.ts";
 
-/** A file of params or mocks, in JSON or YAML. */
-export function readData(cwd: string, path: string): Json {
-  const text = readText(resolve(cwd, path), path);
+export type DataCode = "PARAMS_INVALID" | "MOCK_INVALID";
+
+/** A file of params or mocks, in JSON or YAML. `code` is that of its refusal. */
+export function readData(cwd: string, path: string, code: DataCode = "PARAMS_INVALID"): Json {
+  const text = readText(resolve(cwd, path), path, code);
   try {
     return parseStrict(text);
   } catch (error) {
     // The YAML parser reads more, and says where a mistake is, but takes a hundred times the file's size in memory.
     if (Buffer.byteLength(text) > MAX_SOURCE_BYTES) {
-      throw new PawlError("PARAMS_INVALID", `${path} cannot be read as JSON: ${messageOf(error)}`, {
+      throw new PawlError(code, `${path} cannot be read as JSON: ${messageOf(error)}`, {
         hint: `A file of more than ${count(MAX_SOURCE_BYTES)} bytes must be plain JSON.`,
       });
     }
   }
   const report = new Report();
-  const tree = parseYaml(text, new Source(path, report, "PARAMS_INVALID"));
+  const tree = parseYaml(text, new Source(path, report, code));
   report.throwErrors();
   return (tree?.value as Json | undefined) ?? null;
 }
 
-function readText(file: string, label: string): string {
+function readText(file: string, label: string, code: DataCode): string {
   try {
     return readUtf8(file, MAX_RESULT_BYTES);
   } catch (error) {
-    throw new PawlError("PARAMS_INVALID", `${label} cannot be read: ${messageOf(error)}`);
+    throw new PawlError(code, `${label} cannot be read: ${messageOf(error)}`);
   }
 }
 
