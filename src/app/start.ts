@@ -12,7 +12,7 @@ export interface LoadOptions {
   /** Replaces the default engine. */
   engine?: string;
   /** The plan is only to be shown or walked, so it needs no engine on this machine. */
-  anyEngine?: boolean;
+  forShowing?: boolean;
 }
 
 export interface Loaded extends LoadedPlan {
@@ -26,10 +26,9 @@ export interface GivenParams {
 }
 
 export async function load(session: Session, target: string, options: LoadOptions, cwd = session.cwd): Promise<Loaded> {
-  const { engine, anyEngine } = options;
-  const loaded = await loadPlan(target, { cwd, env: session.env, engine, forShowing: anyEngine });
+  const loaded = await loadPlan(target, { ...options, cwd, env: session.env });
   session.plans.set(loaded.hash, loaded.plan);
-  return { ...loaded, engine };
+  return { ...loaded, engine: options.engine };
 }
 
 export function inputFor({ plan, hash, sources, engine }: Loaded, given: GivenParams, folder: string): StoredInput {

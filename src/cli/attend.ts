@@ -1,11 +1,11 @@
 import { questionsIn, type RunWatch } from "../app/index.ts";
-import type { Context } from "./context.ts";
+import { type Context, canAsk } from "./context.ts";
 import { follow, type Interlude } from "./progress.ts";
 
 /** Drives a run here and shows its progress. With a person at the terminal, it asks them its questions as they come. */
 export async function attend(context: Context, id: string, watch: RunWatch, signal: AbortSignal): Promise<number> {
   const { app, err } = context;
-  const attended = err.stream.isTTY === true && process.stdin.isTTY === true;
+  const attended = canAsk(context);
   const [driven, leaving] = [new AbortController(), new AbortController()];
   const putOff = new Set<string>();
 

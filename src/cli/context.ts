@@ -16,6 +16,17 @@ export interface Context {
   err: Channel;
 }
 
+/** Whether a person is at the terminal. */
+export function canAsk({ err }: Context): boolean {
+  return err.stream.isTTY === true && process.stdin.isTTY === true;
+}
+
+/** The words of a command line as one text. A lone `-` stands for stdin. */
+export async function textFrom(words: string[]): Promise<string> {
+  const text = words.join(" ");
+  return text === "-" ? (await import("node:stream/consumers")).text(process.stdin) : text;
+}
+
 type Output = Pick<Context, "json" | "out">;
 
 export function printJson({ out }: Output, value: unknown): void {

@@ -10,7 +10,7 @@ import { declareMcp } from "./declare/mcp.ts";
 import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
-import type { Declare, Finish } from "./declare/shared.ts";
+import { type Declare, type Finish, JSON_OPTION } from "./declare/shared.ts";
 import { declareUi } from "./declare/ui.ts";
 import { declareWorktrees } from "./declare/worktrees.ts";
 import { VERSION } from "./install.ts";
@@ -64,7 +64,7 @@ export async function dispatch(argv: string[], context: Context): Promise<number
     program
       .command(name)
       .description(summary)
-      .option("--json", "print one JSON value")
+      .option(...JSON_OPTION)
       .addHelpText("after", ["\nExamples:", ...examples].join("\n  pawl "));
 
   for (const [heading, declareGroup] of GROUPS) {

@@ -48,6 +48,21 @@ export function block(text: string, ...margin: Span[]): Line[] {
   return rows.map((row) => [...margin, row]);
 }
 
+/** For text that a person is to vouch for. Control sequences are spelled out: dropping one would hide what it encloses. */
+export function verbatim(text: string, ...margin: Span[]): Line[] {
+  return block(escapeControls(text.replaceAll("\r\n", "\n")), ...margin);
+}
+
+const DIFF_TONES: Record<string, Tone> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
+
+export function diffLines(diff: string, ...margin: Span[]): Line[] {
+  return verbatim(diff).map(([span = ""]) => {
+    const row = textOf(span);
+    const tone = DIFF_TONES[row.charAt(0)];
+    return [...margin, tone ? toned(tone, row) : row];
+  });
+}
+
 /** Text of any length that goes on from `head`, with its later lines behind `margin`. */
 export function hanging(head: Line, text: string, margin = "  "): Line[] {
   const [first = [], ...rest] = block(text);

@@ -1,10 +1,6 @@
-import type { Review, UntrustedError } from "../app/share/review.ts";
+import type { UntrustedError } from "../app/share/review.ts";
 import { PawlError } from "../base/errors.ts";
-import type { Context } from "./context.ts";
-
-export function canAsk({ err }: Context): boolean {
-  return err.stream.isTTY === true && process.stdin.isTTY === true;
-}
+import { type Context, canAsk } from "./context.ts";
 
 /** Freezes a plan. Where that is refused for want of trust and someone is there, it asks them and tries again. */
 export async function trusting<T>(context: Context, freeze: () => Promise<T>): Promise<T> {
@@ -12,8 +8,7 @@ export async function trusting<T>(context: Context, freeze: () => Promise<T>): P
     return await freeze();
   } catch (error) {
     if (!(error instanceof PawlError) || error.code !== "UNTRUSTED" || !canAsk(context)) throw error;
-    const review: Review = (error as UntrustedError).review;
-    await (await import("./review.ts")).askToTrust(context, review);
+    await (await import("./review.ts")).askToTrust(context, (error as UntrustedError).review);
     return trusting(context, freeze);
   }
 }

@@ -17,7 +17,7 @@ async function folderBundle(files = {}) {
   await publish(box, { ...TEAM, "skills/a/SKILL.md": skill("a") });
   const app = appIn(box);
   await app.addBundle("../team", {});
-  return { box, app, allow: async (target: string) => app.trust(await app.load(target, { anyEngine: true })) };
+  return { box, app, allow: async (target: string) => app.trust(await app.load(target, { forShowing: true })) };
 }
 
 test("with no terminal, run and rerun are refused with the command that trusts what has changed", async () => {

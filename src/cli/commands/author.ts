@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { projectRoot } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { answer, type Context, EXIT, printResult } from "../context.ts";
-import { problemLines } from "../render/errors.ts";
+import { problemLines, warningLines } from "../render/errors.ts";
 import { mermaid } from "../render/mermaid.ts";
 import { paramLines, planLines } from "../render/plan.ts";
 import { mark } from "../render/status.ts";
@@ -64,7 +64,7 @@ export async function check(context: Context, paths: string[]): Promise<number> 
   answer(context, { ok: error === null, files, error }, () => [
     ...files.flatMap(({ file, errors, warnings }): Line[] => [
       ...errors.flatMap((problem) => problemLines(problem, "error")),
-      ...warnings.flatMap((problem) => problemLines(problem, "warning")),
+      ...warningLines(warnings),
       ...(errors.length === 0 ? [[mark("completed"), ` ${file}`]] : []),
     ]),
     ...(error ? [[mark("failed"), ` ${message}`]] : []),
@@ -77,8 +77,8 @@ export async function plan(
   target: string,
   options: { mermaid?: true; engine?: string },
 ): Promise<number> {
-  const loaded = await context.app.load(target, { engine: options.engine, anyEngine: true });
-  context.err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  const loaded = await context.app.load(target, { engine: options.engine, forShowing: true });
+  context.err.print(warningLines(loaded.warnings));
   if (options.mermaid) printResult(context, mermaid(loaded.plan));
   else answer(context, loaded.plan, () => planLines(loaded.plan, loaded.hash));
   return EXIT.ok;
@@ -86,7 +86,7 @@ export async function plan(
 
 /** What `pawl run <workflow> --help` adds to the command's help. */
 export async function paramsHelp({ app }: Context, target: string): Promise<string> {
-  const { plan } = await app.load(target, { anyEngine: true });
+  const { plan } = await app.load(target, { forShowing: true });
   const params = paramLines(plan);
   const lines = [
     [],

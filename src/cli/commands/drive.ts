@@ -8,7 +8,7 @@ import { detach } from "../detach.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { paramFlags } from "../params.ts";
-import { problemLines } from "../render/errors.ts";
+import { warningLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
 import { endingLines, nextLines, unservedLines } from "../render/run.ts";
 import { bold, dim, table, toned } from "../text.ts";
@@ -42,8 +42,10 @@ export async function run(
   }
   const flags = paramFlags(words, options.param ?? []);
   if (options.queue === undefined) await warm(context, options);
-  const loaded = await trusting(context, () => app.load(target, { engine: options.engine, anyEngine: options.dryRun }));
-  err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  const loaded = await trusting(context, () =>
+    app.load(target, { engine: options.engine, forShowing: options.dryRun }),
+  );
+  err.print(warningLines(loaded.warnings));
   const params = { file: await readMapping(context, "--params", options.params), flags };
   if (!options.dryRun) return carryOn(context, await app.start(loaded, params, options.queue), options);
 
@@ -82,7 +84,7 @@ export async function rerun(
   await warm(context, options);
   const id = await app.find(prefix);
   const { loaded, steps, start } = await trusting(context, () => app.planRerun(id, { from: options.from }));
-  err.print(loaded.warnings.flatMap((warning) => problemLines(warning, "warning")));
+  err.print(warningLines(loaded.warnings));
   if (!options.dryRun) return carryOn(context, await start(), options);
   const listed = await steps();
   answer(context, listed, () =>

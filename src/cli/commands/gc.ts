@@ -1,7 +1,7 @@
-import { createInterface } from "node:readline/promises";
 import type { Garbage } from "../../app/index.ts";
 import { formatDuration, toMs } from "../../base/duration.ts";
-import { type Context, EXIT, printJson } from "../context.ts";
+import { confirm } from "../confirm.ts";
+import { type Context, canAsk, EXIT, printJson } from "../context.ts";
 import { sizeText } from "../kept.ts";
 import { count, dim, type Line, type Span, table, toned } from "../text.ts";
 
@@ -87,14 +87,6 @@ function removalText(garbage: Garbage, ids: string[]): string {
   return (what ? `Removed ${what}, ${sizeOf([...worktrees, ...runs])} of files.` : "Done.") + rest;
 }
 
-async function confirm(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
-  const reply = await Promise.race([terminal.question(question).catch(() => ""), closed]);
-  terminal.close();
-  return /^y(es)?$/i.test(reply.trim());
-}
-
 export async function gc(
   context: Context,
   prefix: string | undefined,
@@ -111,8 +103,7 @@ export async function gc(
   if (!json) out.print([...worktreeLines(garbage), ...runLines(garbage), ...versions]);
   await out.flushed();
   err.print(warnings(garbage, prefix));
-  const canAsk = !json && process.stdin.isTTY && err.stream.isTTY;
-  const removed = isAny && (yes || (canAsk && (await confirm("Remove? [y/N] "))) === true);
+  const removed = isAny && (yes || (!json && canAsk(context) && (await confirm(context, "Remove?"))));
   const removedRuns = removed ? await garbage.remove() : [];
   if (json) printJson(context, { worktrees, refsOf, runs, bundles, removed, removedRuns });
   const none = isAny ? "Nothing was removed. Add --yes to remove them." : "There is nothing to remove.";

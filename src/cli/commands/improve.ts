@@ -1,12 +1,10 @@
 import { readFileSync } from "node:fs";
 import { relative } from "node:path";
-import { text as readAll } from "node:stream/consumers";
 import type { App } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
-import { answer, type Context, EXIT, printJson } from "../context.ts";
+import { answer, type Context, EXIT, printJson, textFrom } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
-import { diffLines } from "../review.ts";
-import { bold, dim, type Line, table } from "../text.ts";
+import { bold, diffLines, dim, type Line, table } from "../text.ts";
 
 type Proposal = Awaited<ReturnType<App["decideProposal"]>>;
 
@@ -15,8 +13,7 @@ export async function remember(
   words: string[],
   { tag, ...options }: { name?: string; tag?: string[]; user?: true },
 ): Promise<number> {
-  const text = words.join(" ") === "-" ? await readAll(process.stdin) : words.join(" ");
-  const note = await context.app.remember(text, { tags: tag, ...options });
+  const note = await context.app.remember(await textFrom(words), { tags: tag, ...options });
   answer(context, note, () => [["Saved ", bold(note.ref), dim(` in ${relative(context.cwd, note.path)}`)]]);
   return EXIT.ok;
 }

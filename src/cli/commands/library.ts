@@ -1,14 +1,9 @@
 import { dirname } from "node:path";
 import type { Hit } from "../../app/index.ts";
-import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
+import { answer, type Context, EXIT, printJson, printText, textFrom } from "../context.ts";
 import { bold, count, dim, type Line, shellWord } from "../text.ts";
 
 const MOST_LISTED = 40;
-
-async function queryOf(words: string[]): Promise<string> {
-  if (words.length > 1 || words[0] !== "-") return words.join(" ");
-  return (await import("node:stream/consumers")).text(process.stdin);
-}
 
 function hitLines({ ref, tokens, description }: Pick<Hit, "ref" | "tokens" | "description">): Line[] {
   return [[bold(ref), dim(`  ${count(tokens, "token")}`)], ...(description ? [["  ", description]] : [])];
@@ -29,7 +24,7 @@ export async function search(
   words: string[],
   options: { type?: string; limit?: number },
 ): Promise<number> {
-  const hits = await context.app.search(await queryOf(words), options);
+  const hits = await context.app.search(await textFrom(words), options);
   await warnOfMissing(context);
   answer(context, hits, () => hits.flatMap(hitLines));
   if (!context.json) {
@@ -39,7 +34,7 @@ export async function search(
 }
 
 export async function curate(context: Context, words: string[], options: { tokens?: number }): Promise<number> {
-  const picks = await context.app.curate(await queryOf(words), options);
+  const picks = await context.app.curate(await textFrom(words), options);
   await warnOfMissing(context);
   answer(context, picks, () => picks.flatMap(hitLines));
   if (context.json) return EXIT.ok;

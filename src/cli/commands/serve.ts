@@ -1,7 +1,7 @@
 import type { Manager, ScheduleView, WorkerNews } from "../../app/index.ts";
 import { answer, type Context, EXIT, printJson } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
-import { problemLines } from "../render/errors.ts";
+import { warningLines } from "../render/errors.ts";
 import { unservedLines } from "../render/run.ts";
 import { inTone } from "../render/status.ts";
 import { bold, count, dim, type Line, table, toned } from "../text.ts";
@@ -79,7 +79,7 @@ export async function enable(
   const { app, out, err } = context;
   const service = options.service && (await app.service(options.service, [process.execPath, CLI_PATH], options.queue));
   const { schedules, warnings } = await app.enableSchedule(task, options.queue);
-  err.print(warnings.flatMap((warning) => problemLines(warning, "warning")));
+  err.print(warningLines(warnings));
   const enabled = schedules.map((each) => [
     `Enabled ${each.name}: ${each.cron}, next at ${timeText(each)} ${each.timezone}.`,
   ]);

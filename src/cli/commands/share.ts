@@ -1,9 +1,8 @@
 import { relative } from "node:path";
 import type { BundleView, Update, UpdateOptions } from "../../app/share/bundles.ts";
-import { answer, type Context, EXIT } from "../context.ts";
-import { askToTrust, diffLines, reviewLines } from "../review.ts";
-import { bold, count, dim, type Line, table, toned } from "../text.ts";
-import { canAsk } from "../trust.ts";
+import { answer, type Context, canAsk, EXIT } from "../context.ts";
+import { askToTrust, reviewLines } from "../review.ts";
+import { bold, count, diffLines, dim, type Line, table, toned } from "../text.ts";
 
 const CHANGE_TONES = { added: "green", changed: "yellow", removed: "red" } as const;
 const SYNC_TONES = { written: "green", unchanged: "dim", removed: "yellow", skipped: "red" } as const;
@@ -104,7 +103,7 @@ export async function sync(
 }
 
 export async function trust(context: Context, target: string, options: { yes?: true; dryRun?: true }): Promise<number> {
-  const review = await context.app.load(target, { anyEngine: true });
+  const review = await context.app.load(target, { forShowing: true });
   const { plan, untrusted } = review;
   const isAsked = untrusted.length > 0 && !options.dryRun && !options.yes && canAsk(context);
   if (isAsked) await askToTrust(context, review);

@@ -9,6 +9,7 @@ import {
   positiveInteger,
   positiveNumber,
   RUN,
+  repeated,
   WORKFLOW,
 } from "./shared.ts";
 
@@ -27,10 +28,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .usage("<workflow> [--<param> value]... [options]")
     .argument("[workflow]", WORKFLOW)
     .argument("[params...]", "--name value; repeat it for a list, or leave it bare for true")
-    .option("-p, --param <name=value>", "set a param, even one named like an option", (pair, pairs: string[] = []) => [
-      ...pairs,
-      pair,
-    ])
+    .option("-p, --param <name=value>", "set a param, even one named like an option", repeated)
     .option("--params <file>", "read params from a JSON or YAML file")
     .option("--engine <name>", ENGINE)
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))

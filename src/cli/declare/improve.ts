@@ -1,11 +1,10 @@
 import { Option } from "commander";
 import type { Context } from "../context.ts";
-import { DETACH, type Declare, ENGINE, type Finish, repeated } from "./shared.ts";
+import { DETACH, type Declare, ENGINE, type Finish, JSON_OPTION, repeated } from "./shared.ts";
 
 const improving = (): Promise<typeof import("../commands/improve.ts")> => import("../commands/improve.ts");
 
 const ID = "any unique prefix of a proposal's id";
-const JSON_HELP = "print one JSON value";
 const DECISIONS = [
   ["accept", "Apply it, unless the file has changed since it was made"],
   ["reject", "Turn it down"],
@@ -51,7 +50,10 @@ export function declareImproving(declare: Declare, finish: Finish, context: Cont
     "proposal accept 9c1e",
   );
   const verb = (name: string, summary: string): typeof proposal =>
-    proposal.command(name).description(summary).option("--json", JSON_HELP);
+    proposal
+      .command(name)
+      .description(summary)
+      .option(...JSON_OPTION);
   proposal.action(async () => finish((await improving()).list(context, {})));
   verb("list", "List those that are pending")
     .option("--all", "and those that were decided")

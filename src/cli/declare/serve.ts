@@ -1,12 +1,11 @@
 import { InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../base/duration.ts";
 import type { Context } from "../context.ts";
-import { type Declare, type Finish, positiveInteger, repeated } from "./shared.ts";
+import { type Declare, type Finish, JSON_OPTION, positiveInteger, repeated } from "./shared.ts";
 
 const serving = (): Promise<typeof import("../commands/serve.ts")> => import("../commands/serve.ts");
 
 const TASK = "a task's file, or a ref such as tasks/nightly";
-const JSON_OPTION = ["--json", "print one JSON value"] as const;
 
 function lease(text: string): number {
   const ms = parseDuration(text);

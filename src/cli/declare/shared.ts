@@ -6,6 +6,7 @@ export const WORKFLOW = "a Markdown file, a name in .pawl/workflows, or a ref su
 export const STEP = "a step id, or a path such as build/test into a child run";
 export const ENGINE = "the engine for units that name none";
 export const DETACH = "drive the run in the background, and print its id";
+export const JSON_OPTION = ["--json", "print one JSON value"] as const;
 
 /** Declares a command, with its one-line summary and examples. */
 export type Declare = (name: string, summary: string, ...examples: string[]) => Command;

@@ -1,24 +1,13 @@
 import type { Brief, BriefView, Question, QuestionView } from "../../app/index.ts";
-import { block, bold, count, dim, escapeControls, hanging, type Line, type Tone, toned } from "../text.ts";
+import { bold, count, diffLines, dim, hanging, type Line, toned, verbatim } from "../text.ts";
 import { mark } from "./status.ts";
 
 const MARGIN = dim("  │ ");
-const DIFF_TONES: Record<string, Tone> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
-
-/** Whoever approves a text must see all of it, so its control sequences are spelled out and not dropped. */
-function quoted(text: string): Line[] {
-  return block(escapeControls(text.replaceAll("\r\n", "\n")), MARGIN);
-}
-
-function tinted([margin = "", row = ""]: Line): Line {
-  const tone = DIFF_TONES[(row as string).charAt(0)];
-  return [margin, tone ? toned(tone, row as string) : row];
-}
 
 function changeLines({ diff, diffError }: Question): Line[] {
-  if (diffError !== undefined) return quoted(`They cannot be shown here: ${diffError}`);
+  if (diffError !== undefined) return verbatim(`They cannot be shown here: ${diffError}`, MARGIN);
   if (diff === null) return [];
-  return diff === "" ? [[MARGIN, dim("No file has changed.")]] : quoted(diff).map(tinted);
+  return diff === "" ? [[MARGIN, dim("No file has changed.")]] : diffLines(diff, MARGIN);
 }
 
 /** A question with its result and its diff, of which `clip` shows only the first lines and says how to see the rest. */
@@ -32,7 +21,7 @@ export function questionLines(asked: Question, clip?: { lines: number; hint: str
   };
   return [
     ...hanging([mark("waiting"), bold(` ${name}`), item === undefined ? "" : ` [${item}]`, ": "], question),
-    ...section("Result", quoted(typeof output === "string" ? output : JSON.stringify(output, null, 2))),
+    ...section("Result", verbatim(typeof output === "string" ? output : JSON.stringify(output, null, 2), MARGIN)),
     ...section("Changes", changeLines(asked)),
   ];
 }

@@ -8,13 +8,16 @@ export function problemLines({ file, line, column, message, fix }: Problem, kind
   return [...hanging(head, message), ...(fix ? hanging([dim("  fix: ")], fix, "       ") : [])];
 }
 
+export function warningLines(warnings: Problem[]): Line[] {
+  return warnings.flatMap((warning) => problemLines(warning, "warning"));
+}
+
 export function refusalLines({ code, message, hint, problems = [] }: PawlError): Line[] {
   // The message tells the same problems, for callers that show nothing else.
   const said = problems.length > 0 ? count(problems.length, "error") : message;
   return [
     ...problems.flatMap((problem) => problemLines(problem, "error")),
-    ...hanging([toned("red", `${code}: `)], said),
-    ...(hint ? block(hint, "  ") : []),
+    ...failureLines({ code, message: said, hint }),
   ];
 }
 
