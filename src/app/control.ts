@@ -2,13 +2,13 @@ import { except, PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import type { Plan } from "../plan/plan.ts";
-import { endProcesses } from "../units/index.ts";
 import { redact } from "../units/secrets/redactor.ts";
-import { Vault } from "../units/secrets/vault.ts";
+import { endProcesses } from "../units/stop.ts";
 import { view } from "./inspect/runs.ts";
 import { secretsOf } from "./people/mailbox.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
+import { secretValues } from "./sources/credentials.ts";
 import type { RunView } from "./views.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
@@ -45,14 +45,14 @@ export async function signal(
   const waiting = waitersFor(name, run);
   const hasPlan = runsPlan(await kernel.get(id));
   if (hasPlan) refuseReserved(id, name);
-  if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkName(session, id, name);
-  const secrets = hasPlan ? await secretsOf(session, id) : new Vault(session.env).open({ env: {} }).secrets;
+  if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkAwaited(session, id, name);
+  const secrets = hasPlan ? await secretsOf(session, id) : secretValues(session.env, undefined);
   const data = redact(given, secrets);
   const redacted = JSON.stringify(data) !== JSON.stringify(given);
   const receivers = waiting.length > 0 ? waiting : [id];
   if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);
   await Promise.all(receivers.map((each) => kernel.signal(each, name, data)));
-  const root = await session.kernel.root(id);
+  const root = await kernel.root(id);
   // A canceled run keeps the signal for its resume, which is the user's to ask for.
   const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
   // The signal is stored, and a process that has just taken the run will find it.
@@ -85,7 +85,7 @@ function checkPayload({ steps }: Plan, name: string, data: Json): void {
 }
 
 /** A signal that no step will ever take is a mistake, most often in its name. */
-async function checkName(session: Session, id: string, name: string): Promise<void> {
+async function checkAwaited(session: Session, id: string, name: string): Promise<void> {
   const plan = await session.planOf(id);
   if (signalsOf(plan, false).includes(name)) return;
   const known = [...new Set(signalsOf(plan, true))];

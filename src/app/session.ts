@@ -1,6 +1,6 @@
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../base/errors.ts";
+import { createPrivately } from "../base/sqlite.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
 import { isPostgresUrl, Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -107,9 +107,7 @@ export class Session {
     const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
     if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
     try {
-      mkdirSync(this.stateFolder, { recursive: true, mode: 0o700 });
-      // SQLite gives its other files the mode of this one. To close one that exists would drop this process's locks on it.
-      if (!existsSync(this.database)) closeSync(openSync(this.database, "a", 0o600));
+      createPrivately(this.database);
     } catch (error) {
       throw new PawlError("STORE_FAILED", `Pawl cannot keep its state in ${this.stateFolder}: ${messageOf(error)}`, {
         hint: "Make room on that disk and make the folder writable, or set PAWL_HOME to another.",

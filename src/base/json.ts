@@ -20,8 +20,8 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, sortKeys);
 }
 
-export function sha256(text: string): string {
-  return hash("sha256", text);
+export function sha256(content: string | Uint8Array): string {
+  return hash("sha256", content);
 }
 
 /** 96 bits that stand for a value: short enough to store with every step. */

@@ -1,4 +1,6 @@
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { messageOf } from "./errors.ts";
 
 type SqlValue = string | number | null;
@@ -22,6 +24,13 @@ export interface SqliteDatabase {
 type Driver = { DatabaseSync: new (path: string) => SqliteDatabase };
 
 const BUSY_TIMEOUT_MS = 30_000;
+
+/** Makes a database's file and folder for their owner alone. SQLite gives its other files the mode of this one. */
+export function createPrivately(path: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  // To close a file that exists would drop this process's locks on it.
+  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+}
 
 /** Opens a database in which a commit survives a power cut. */
 export function openSqlite(path: string): SqliteDatabase {

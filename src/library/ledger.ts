@@ -1,7 +1,5 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { statOf } from "../base/files.ts";
-import { openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
+import { createPrivately, openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
 import type { Places } from "./bundles.ts";
 
 const TABLES = `
@@ -16,9 +14,7 @@ const TABLES = `
 /** Runs `work` in a transaction on this user's record of feedback and proposals. No other process is in one meanwhile. */
 export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) => T): T {
   const path = join(state, "feedback.db");
-  mkdirSync(state, { recursive: true, mode: 0o700 });
-  // Only when it is new: closing any descriptor of the file drops the locks that SQLite holds on it in this process.
-  if (!statOf(path)) closeSync(openSync(path, "a", 0o600));
+  createPrivately(path);
   const ledger = openSqlite(path);
   try {
     ledger.exec(`BEGIN IMMEDIATE; ${TABLES}`);

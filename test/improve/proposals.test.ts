@@ -1,6 +1,6 @@
 import { applyPatch } from "diff";
 import { expect, test } from "vitest";
-import { diffOf } from "../../src/library/improve/diff.ts";
+import { diffOf } from "../../src/library/diff.ts";
 import { appIn, skill, tarball } from "../share/support.ts";
 import { sandbox } from "../support/pawl.ts";
 import { serve } from "../units/engines/harness.ts";

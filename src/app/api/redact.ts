@@ -1,11 +1,10 @@
 import { decodePlan } from "../../plan/decode.ts";
-import { secretsIn } from "../../plan/secrets.ts";
 import { redact } from "../../units/secrets/redactor.ts";
-import { Vault } from "../../units/secrets/vault.ts";
+import { secretValues } from "../sources/credentials.ts";
 
 /** The value without the secrets of a stored plan. A value that holds none is left for the kernel to check as it is. */
 export function redactFor(plan: string, hash: string, value: unknown): unknown {
-  const { secrets } = new Vault(process.env).open({ env: {}, secrets: secretsIn(decodePlan(plan, hash)) });
+  const secrets = secretValues(process.env, decodePlan(plan, hash));
   const text = JSON.stringify(value ?? null);
   const redacted = redact(JSON.parse(text), secrets);
   return JSON.stringify(redacted) === text ? value : redacted;

@@ -1,6 +1,5 @@
 // The two ends of skills/workflows/improve.md. Between them a model drafts, and it is given no say in which file changes.
 import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { Places } from "../../library/bundles.ts";
 import { type Asset, Catalog } from "../../library/catalog.ts";
@@ -9,7 +8,7 @@ import { fileProposal } from "../../library/improve/proposals.ts";
 import { openRemarks, type Remark } from "../../library/improve/votes.ts";
 import { isPrivate } from "../../library/refs.ts";
 import { lockedBundles } from "../../library/share/added.ts";
-import { originalOf, stampOf } from "../../library/share/sync.ts";
+import { sourceOf } from "../../library/share/sync.ts";
 import { placesOf } from "../library/places.ts";
 import type { Caller } from "../sources/files.ts";
 
@@ -32,10 +31,9 @@ export interface Gathered {
 }
 
 /** An edit belongs in the original of a copy that `sync` made. */
-function sourceOf(catalog: Catalog, ref: string): Asset | undefined {
+function assetToEdit(catalog: Catalog, ref: string): Asset | undefined {
   const asset = orNothing(() => catalog.lookUp(ref));
-  const stamp = asset?.type === "skill" && asset.bundle.origin !== "added" && stampOf(dirname(asset.path));
-  return stamp ? originalOf(stamp, catalog) : asset;
+  return asset && sourceOf(asset, catalog);
 }
 
 /** The asset's text, if a proposal may change it. */
@@ -66,7 +64,7 @@ export function gather(caller: Caller, refs: string[]): Gathered {
   const open = openRemarks(places).filter(({ ref }) => wanted.length === 0 || wanted.includes(ref));
   const gathered: Gathered = { assets: [], skipped: [] };
   for (const ref of new Set(open.map((remark) => remark.ref))) {
-    const found = editable(places, sourceOf(catalog, ref));
+    const found = editable(places, assetToEdit(catalog, ref));
     const remarks = open.filter((remark) => remark.ref === ref).slice(0, MOST_REMARKS);
     if ("why" in found) gathered.skipped.push({ ref, ...found });
     else gathered.assets.push({ ref, ...found, feedback: remarks.map(feedbackOf), votes: remarks.map(({ id }) => id) });
@@ -95,7 +93,7 @@ export function fileDrafts(caller: Caller, subjects: Subject[], drafts: (Draft |
   const catalog = new Catalog(places);
   if (subjects.length !== drafts.length) throw new PawlError("USAGE", "There must be one draft for each asset");
   return subjects.flatMap(({ ref, text: before, votes }, index) => {
-    const [draft, asset] = [drafts[index], sourceOf(catalog, ref)];
+    const [draft, asset] = [drafts[index], assetToEdit(catalog, ref)];
     if (!draft || !asset || "why" in editable(places, asset)) return [];
     const after = draft.text.trim() === "" ? before : inStyleOf(before, draft.text);
     return fileProposal(places, { ref, path: asset.path, summary: draft.summary }, { before, after, votes }) ?? [];

@@ -1,4 +1,4 @@
-import { diffOf } from "../../library/improve/diff.ts";
+import { diffOf } from "../../library/diff.ts";
 import { type Decision, decide, findProposal, listProposals, type Proposal } from "../../library/improve/proposals.ts";
 import { placesOf } from "../library/places.ts";
 import { type Caller, labelOf } from "../sources/files.ts";

@@ -59,7 +59,7 @@ export class StepState implements Step {
     switch (note.type) {
       case "started": {
         const goesOn = this.#status === "running" || undefined;
-        Object.assign(this.#facts, { error: undefined });
+        this.#facts.error = undefined;
         // A step that was interrupted goes on. One that had ended starts over, and so does its clock.
         if (!goesOn) this.#startedAt = at;
         this.#status = "running";
@@ -71,7 +71,8 @@ export class StepState implements Step {
       case "ended":
         return this.#end(note, at, seq);
       case "round":
-        Object.assign(this.#facts, { round: note.round, try: undefined });
+        this.#facts.round = note.round;
+        this.#facts.try = undefined;
         return undefined;
       case "item-failed": {
         const failure = { index: note.index, item: note.item, error: errorView(note.error) };

@@ -1,6 +1,14 @@
 import type { Json } from "../../base/json.ts";
 import type { Amount } from "../../flow/budget.ts";
-import { damageOf, type Failure, type Kernel, type Run, toFailure, type Usage } from "../../kernel/index.ts";
+import {
+  damageOf,
+  type Failure,
+  type Kernel,
+  type Run,
+  type RunFilter,
+  toFailure,
+  type Usage,
+} from "../../kernel/index.ts";
 import type { Labels } from "../session.ts";
 import type { ErrorView, RunStatus, RunSummary } from "../views.ts";
 
@@ -31,19 +39,26 @@ export function statusOf(kernel: Kernel, run: Run): RunStatus {
   return run.status === "running" && !kernel.isHeld(run) ? "interrupted" : run.status;
 }
 
-/** Top-level runs, newest first. */
+/** Top-level runs, newest first, in pages of the filter's `limit`. */
+export async function* pagesOfRuns(kernel: Kernel, filter: RunFilter): AsyncGenerator<Run[]> {
+  for (let page: Run[] | undefined; !page || page.length === filter.limit; ) {
+    page = await kernel.list({ ...filter, before: page?.at(-1) });
+    yield page;
+  }
+}
+
 export async function runsWithStatus(
   kernel: Kernel,
-  { status, limit, ...filter }: { scope?: string; workflow?: string; status?: RunStatus; limit: number },
+  { status, ...filter }: { scope?: string; workflow?: string; status?: RunStatus; limit: number },
 ): Promise<Run[]> {
   const statuses = status && [status === "interrupted" ? "running" : status];
   const found: Run[] = [];
   // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
-  for (let page: Run[] | undefined; (!page || page.length === limit) && found.length < limit; ) {
-    page = await kernel.list({ ...filter, statuses, limit, before: page?.at(-1) });
+  for await (const page of pagesOfRuns(kernel, { ...filter, statuses })) {
     for (const run of page) if (status === undefined || statusOf(kernel, run) === status) found.push(run);
+    if (found.length >= filter.limit) break;
   }
-  return found.slice(0, limit);
+  return found.slice(0, filter.limit);
 }
 
 /** What a run's row says of it. `usage` is that of its whole tree. */

@@ -1,11 +1,10 @@
 // Finds the asks of a tree of runs, and stores their answers.
-import { PawlError } from "../../base/errors.ts";
+import { except } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel } from "../../kernel/index.ts";
-import { secretsIn } from "../../plan/secrets.ts";
-import { Vault } from "../../units/secrets/vault.ts";
 import { type Ask, Asks, isOpen } from "../inspect/asks.ts";
 import type { Session } from "../session.ts";
+import { secretValues } from "../sources/credentials.ts";
 
 /** Folds one run's feed, and gives its children. */
 async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
@@ -44,9 +43,7 @@ export async function send<Answer extends object>(
   let { answerSeq } = ask;
   const repeated = answerSeq !== undefined;
   if (isOpen(ask) && (await kernel.get(ask.run)).status !== "canceled") {
-    await kernel.signal(ask.run, ask.note.signal, answer).catch((error) => {
-      if (!(error instanceof PawlError && error.code === "RUN_ENDED")) throw error;
-    });
+    await kernel.signal(ask.run, ask.note.signal, answer).catch(except("RUN_ENDED"));
     const asks = new Asks(ask.run);
     await fold(kernel, asks);
     answerSeq = asks.all.find(({ seq }) => seq === ask.seq)?.answerSeq;
@@ -55,10 +52,9 @@ export async function send<Answer extends object>(
   return { standing: standing as Answer | undefined, repeated };
 }
 
-/** What nothing that is stored for this run, or shown of it, may hold. */
+/** Those of the whole tree, since a child's plan is a part of the root's. */
 export async function secretsOf(session: Session, id: string): Promise<string[]> {
-  const root = await session.plan((await session.input(id)).plan);
-  return new Vault(session.env).open({ env: {}, secrets: secretsIn(root) }).secrets;
+  return secretValues(session.env, await session.plan((await session.input(id)).plan));
 }
 
 const LISTED = 10;

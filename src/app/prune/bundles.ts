@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import { damageOf, type Kernel } from "../../kernel/index.ts";
 import { unusedVersions, type Version } from "../../library/share/unused.ts";
+import { pagesOfRuns } from "../inspect/summary.ts";
 import { placesOf } from "../library/places.ts";
 import { runsPlan, type Session, type StoredInput } from "../session.ts";
-import { rootsSince } from "./roots.ts";
 
 /** All that is stored and may hold a path into a bundle: plans, the files that they came from, params and schedules. */
 async function storedTexts(kernel: Kernel): Promise<Set<string>> {
@@ -16,7 +16,7 @@ async function storedTexts(kernel: Kernel): Promise<Set<string>> {
     texts.add(JSON.stringify([source, params]));
     if (typeof plan === "string") plans.add(plan);
   };
-  for await (const page of rootsSince(kernel, 0, 500)) {
+  for await (const page of pagesOfRuns(kernel, { limit: 500 })) {
     const runs = (await kernel.trees(page.map(({ id }) => id))).flat().filter((run) => runsPlan(run) || damageOf(run));
     for (const input of await Promise.all(runs.map(({ id }) => kernel.value(id, 1)))) add(input);
   }

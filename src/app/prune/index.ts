@@ -1,8 +1,7 @@
 // Removes old runs, with their logs and the stored values that only they use.
-import type { Run } from "../../kernel/index.ts";
-import { timeView } from "../inspect/summary.ts";
+import type { Kernel, Run } from "../../kernel/index.ts";
+import { pagesOfRuns, timeView } from "../inspect/summary.ts";
 import { bytesOf, Doomed } from "./folders.ts";
-import { rootsSince } from "./roots.ts";
 import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
 import type { OldRun, OldRuns } from "./views.ts";
 
@@ -52,6 +51,18 @@ class Reruns {
   }
 }
 
+/** The runs that a rerun has been started from since then. */
+async function repeatedSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
+  const repeated = new Set<unknown>();
+  for await (const page of pagesOfRuns(kernel, { limit: 20 })) {
+    for (const { createdAt, labels } of page) {
+      if (createdAt < since) return repeated;
+      repeated.add(labels.past);
+    }
+  }
+  return repeated;
+}
+
 function viewOf({ id, title, status, updatedAt }: Run): OldRun {
   return { id, workflow: title, status: status as OldRun["status"], endedAt: timeView(updatedAt), bytes: 0 };
 }
@@ -63,7 +74,7 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
   const until = now - options.olderThanMs;
   const reruns = new Reruns();
   const old = new Map<string, OldRun>();
-  for await (const page of rootsSince(kernel, 0, PAGE)) {
+  for await (const page of pagesOfRuns(kernel, { limit: PAGE })) {
     for (const run of page) {
       reruns.add(run);
       if (ENDED.includes(run.status) && run.updatedAt <= until && options.where(run)) old.set(run.id, viewOf(run));
@@ -110,8 +121,7 @@ async function remove(
     for (const batch of batches(free)) {
       const trees: Tree[] = [];
       for (const tree of batch) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
-      const repeated = new Set<unknown>();
-      for await (const page of rootsSince(kernel, now, 20)) for (const { labels } of page) repeated.add(labels.past);
+      const repeated = await repeatedSince(kernel, now);
       const doomed = new Doomed(place, trees, uses);
       const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);

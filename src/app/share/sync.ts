@@ -1,4 +1,4 @@
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { type Asset, Catalog } from "../../library/catalog.ts";
 import { parseRef } from "../../library/refs.ts";
@@ -8,7 +8,7 @@ import {
   removeCopy,
   SKILL_FOLDERS,
   type Synced,
-  stampOf,
+  sourceOf,
   writeCopy,
 } from "../../library/share/sync.ts";
 import { quote, suggest } from "../../plan/words.ts";
@@ -39,11 +39,7 @@ function shelvesOf(caller: Caller, agents: string[], user: boolean | undefined):
 /** A ref names one skill, and a bundle's name all of its skills. A copy stands for its original. */
 function skillsNamed(catalog: Catalog, word: string): Asset[] {
   const assets = word.includes("/") ? [catalog.find(word)] : catalog.assetsOf(catalog.bundle(word));
-  const skills = assets.flatMap((asset) => {
-    const stamp = stampOf(dirname(asset.path));
-    if (asset.type !== "skill") return [];
-    return stamp && asset.bundle.origin !== "added" ? (originalOf(stamp, catalog) ?? []) : asset;
-  });
+  const skills = assets.flatMap((asset) => (asset.type === "skill" && sourceOf(asset, catalog)) || []);
   if (skills.length > 0) return skills;
   throw new PawlError("NOT_FOUND", `${quote(word)} names no skill`, {
     hint: "Find one with: pawl search <words> --type skill",

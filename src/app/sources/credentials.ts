@@ -7,10 +7,15 @@ import { redact } from "../../units/secrets/redactor.ts";
 import { Vault } from "../../units/secrets/vault.ts";
 import type { Environment } from "../home.ts";
 
+/** The values that nothing which is stored for a run, or shown of it, may hold. A run in code has no plan. */
+export function secretValues(env: Environment, plan: Plan | undefined): string[] {
+  return new Vault(env).open({ env: {}, secrets: plan && secretsIn(plan) }).secrets;
+}
+
 /** Refuses params that hold one of the run's secrets, as `--note "$DEPLOY_TOKEN"` does whatever the token looks like. */
 export function refuseSecretParams(plan: Plan, params: JsonObject, env: Environment): void {
   if (Object.keys(params).length === 0) return;
-  const { secrets } = new Vault(env).open({ env: {}, secrets: secretsIn(plan) });
+  const secrets = secretValues(env, plan);
   if (secrets.length === 0) return;
   const holdsSecret = (_name: string, value: Json): boolean => {
     const text = JSON.stringify(value);

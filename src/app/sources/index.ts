@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
+import { orNothing } from "../../library/disk.ts";
 import { engineNames, type Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
@@ -77,25 +78,18 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   return { ...(frozen as FrozenPlan), ...review, warnings: report.warnings, sources: resolver.sources };
 }
 
-function textOrNothing(path: string): string {
-  try {
-    return readText({ path, label: path });
-  } catch {
-    return "";
-  }
-}
-
 /** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
 function isMeantForPawl(path: string): boolean {
   const folder = basename(dirname(path));
+  const textOf = (): string => orNothing(() => readText({ path, label: path })) ?? "";
   if (/\.ya?ml$/.test(path)) {
-    const text = textOrNothing(path);
+    const text = textOf();
     const marks = [folder === "tasks", /^version:/m.test(text), /^(run|uses):/m.test(text)];
     return marks.filter(Boolean).length >= 2;
   }
   if (!path.endsWith(".md")) return false;
   if (folder === "workflows") return basename(path).toLowerCase() !== "readme.md";
-  return /^steps:|"steps" *:|^type: *workflow/m.test(splitMarkdown(textOrNothing(path)).frontmatter?.text ?? "");
+  return /^steps:|"steps" *:|^type: *workflow/m.test(splitMarkdown(textOf()).frontmatter?.text ?? "");
 }
 
 function filesUnder(folder: string): string[] {

@@ -1,8 +1,9 @@
-import { readdirSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { Catalog } from "../../library/catalog.ts";
+import { entriesOf } from "../../library/disk.ts";
 import { parseRef } from "../../library/refs.ts";
 import type { Asset, AssetKind, Attachment, EnvFile, File, Resolver } from "../../plan/resolver.ts";
 import { nearest, quote } from "../../plan/words.ts";
@@ -32,10 +33,6 @@ function bundlesOf({ path }: File): string[] {
   const index = folders.findLastIndex((name) => name === "workflows" || name === "tasks");
   const above = index < 0 ? [] : [folders.slice(0, index).join(sep) || sep];
   return index === folders.length - 1 ? above : [...above, dirname(path)];
-}
-
-function namesIn(folder: string): string[] {
-  return statOf(folder)?.isDirectory() ? readdirSync(folder) : [];
 }
 
 /** Finds assets on disk, and remembers what it read. */
@@ -178,7 +175,7 @@ export class DiskResolver implements Resolver {
 
   /** `tried` holds the paths that were looked for; their neighbours are what may have been meant. */
   #notFound(message: string, ref: string, tried: string[], hint: string): PawlError {
-    const names = tried.flatMap((path) => namesIn(dirname(path)));
+    const names = tried.flatMap((path) => entriesOf(dirname(path)).map(({ name }) => name));
     const name = basename(ref);
     const near = nearest(name, extname(name) ? names : names.map((each) => each.replace(/\.(md|ya?ml|env)$/, "")));
     const guess = near && near !== name ? `Did you mean ${ref.slice(0, ref.lastIndexOf(name))}${near}? ` : "";

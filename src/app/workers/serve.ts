@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
 import { FLOW, type FlowInput } from "../../flow/input.ts";
 import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
 import { hasOwnSerializer } from "../api/storage.ts";
@@ -10,7 +11,7 @@ import type { Session } from "../session.ts";
 import type { RunSummary } from "../views.ts";
 import { loadModules } from "./modules.ts";
 import { tickMaker } from "./ticks.ts";
-import { isFolder, localInterpreter } from "./wiring.ts";
+import { localInterpreter } from "./wiring.ts";
 
 export type WorkerNews =
   | { type: "took"; id: string; workflow: string; item?: string }
@@ -111,7 +112,7 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   const { cwd, env, plans, isShared, database } = session;
   const { modules, queues = [DEFAULT_QUEUE], concurrency, leaseMs } = given;
   const folder = given.folder === undefined ? undefined : resolve(cwd, given.folder);
-  if (folder !== undefined && !isFolder(folder))
+  if (folder !== undefined && !statOf(folder)?.isDirectory())
     throw new PawlError("USAGE", `--folder names ${folder}, which is not a folder`);
   // Before the kernel is opened, since a module may also register an SDK for traces.
   const { workflows, storage, exportsMarkdownRuns } = await loadModules(cwd, modules);

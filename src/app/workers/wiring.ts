@@ -13,13 +13,13 @@ import type { Plan } from "../../plan/plan.ts";
 import type { LocalUnits } from "../../units/index.ts";
 import type { Environment } from "../home.ts";
 import { tracedUnits } from "../traces/units.ts";
-import { type Sharing, unitsFor } from "./sharing.ts";
+import { type Placement, unitsFor } from "./placement.ts";
 
 const PLANS_KEPT = 32;
 /** A worker takes hundreds of items a second, and need not parse the configuration for each. */
 const LIMITS_KEPT_MS = 1000;
 
-export interface Wiring extends Sharing {
+export interface Wiring extends Placement {
   units: LocalUnits;
   records: Services["records"];
   env: Environment;
@@ -29,10 +29,6 @@ export interface Wiring extends Sharing {
   plans?: Map<string, Plan>;
   /** In place of those in the configuration. */
   limits?: MachineLimits;
-}
-
-export function isFolder(path: string): boolean {
-  return statOf(path)?.isDirectory() ?? false;
 }
 
 export async function machineLimits(cwd: string, env: Environment): Promise<MachineLimits> {
@@ -49,7 +45,7 @@ function settler({ env, folder: given, limits: fixed }: Wiring): Services["settl
   let last: { folder: string; at: number; limits: MachineLimits } | undefined;
   return async (stored) => {
     const folder = given ?? stored;
-    if (!isFolder(folder)) {
+    if (!statOf(folder)?.isDirectory()) {
       throw new BlockedError(`The run works in ${folder}, and there is no such folder on ${hostname()}`, {
         code: "FOLDER_MISSING",
         hint: "Put the project there, or name its place on that machine with `pawl worker --folder`. Then resume.",

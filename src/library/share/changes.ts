@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
-import { diffOf } from "../improve/diff.ts";
+import { diffOf } from "../diff.ts";
 import { hashesIn, holdsSecrets } from "./tree.ts";
 
 export interface Change {

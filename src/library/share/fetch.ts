@@ -6,6 +6,7 @@ import { createReadStream, mkdirSync, readdirSync, writeFileSync } from "node:fs
 import { basename, isAbsolute, join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
+import { readAtMost } from "../../base/streams.ts";
 import { orNothing } from "../disk.ts";
 import { FETCH_TIMEOUT_MS, MAX_BUNDLE_BYTES, tooLarge } from "./limits.ts";
 import type { Source } from "./source.ts";
@@ -88,14 +89,7 @@ export async function fetchGit(url: string, revision: string, workplace: Workpla
 }
 
 async function pinned(stream: AsyncIterable<Uint8Array>): Promise<Fetched> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of stream) {
-    bytes += chunk.length;
-    if (bytes > MAX_BUNDLE_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  const archive = Buffer.concat(chunks);
+  const archive = await readAtMost(stream, MAX_BUNDLE_BYTES, tooLarge);
   return { archive, pin: `sha512-${createHash("sha512").update(archive).digest("base64")}` };
 }
 

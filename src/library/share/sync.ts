@@ -45,7 +45,7 @@ export interface Synced {
   why?: string;
 }
 
-export function stampOf(folder: string): Stamp | undefined {
+function stampOf(folder: string): Stamp | undefined {
   const stamp = orNothing(() => JSON.parse(readFileSync(join(folder, STAMP), "utf8")));
   return ["ref", "file", "digest"].every((key) => typeof stamp?.[key] === "string") ? stamp : undefined;
 }
@@ -70,6 +70,12 @@ export function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | unde
   if (found.bundle.origin === "added" || !stampOf(dirname(found.path))) return found;
   const path = realPathOf(resolve(found.bundle.root, file));
   return path && /\/skill\.md$/i.test(path) && !stampOf(dirname(path)) ? { ...found, path } : undefined;
+}
+
+/** The asset itself, or its original if it is a copy that `sync` made. */
+export function sourceOf(asset: Asset, catalog: Catalog): Asset | undefined {
+  const stamp = asset.type === "skill" && asset.bundle.origin !== "added" && stampOf(dirname(asset.path));
+  return stamp ? originalOf(stamp, catalog) : asset;
 }
 
 /** Why what stands at `path` is not Pawl's to replace. */

@@ -1,11 +1,7 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../base/files.ts";
-
-function hashOf(content: Uint8Array | string): string {
-  return createHash("sha256").update(content).digest("hex");
-}
+import { sha256 } from "../../base/json.ts";
 
 /** A hash for each file and link in a folder, by its path from there. No link is followed. */
 export function hashesIn(top: string, way = ""): Map<string, string> {
@@ -13,8 +9,8 @@ export function hashesIn(top: string, way = ""): Map<string, string> {
   const pairs = readdirSync(join(top, way), { withFileTypes: true }).flatMap((entry): [string, string][] => {
     const file = way + entry.name;
     if (entry.isDirectory()) return [...hashesIn(top, `${file}/`)];
-    if (entry.isSymbolicLink()) return [[file, hashOf(`-> ${readlinkSync(join(top, file))}`)]];
-    return [[file, entry.isFile() ? hashOf(readFileSync(join(top, file))) : ""]];
+    if (entry.isSymbolicLink()) return [[file, sha256(`-> ${readlinkSync(join(top, file))}`)]];
+    return [[file, entry.isFile() ? sha256(readFileSync(join(top, file))) : ""]];
   });
   return new Map(pairs.sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -5,14 +5,14 @@ import type { Perform } from "../traces/units.ts";
 
 const COPY_MS = 250;
 
-export interface Sharing {
+export interface Placement {
   /** Other machines may use the database, so what units print is stored in it too. */
   isShared: boolean;
   /** The runs are on a queue. In a shared database their processes are then ended before their lease is. */
   isQueued: boolean;
 }
 
-export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Units {
+export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): Units {
   // Elsewhere no other machine can take the run, and a laptop's sleep must not end its processes.
   const leased = (control: UnitControl): UnitControl =>
     isShared && isQueued ? control : { ...control, leaseLeft: undefined };
@@ -41,7 +41,7 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Sharing): Un
     check: wrap(units.check, false),
     prompt: wrap(units.prompt, true),
     judge: wrap(units.judge, true),
-    worktrees: worktrees && {
+    worktrees: {
       ...worktrees,
       enter: (request, control) => worktrees.enter(request, leased(control)),
       land: (request, check, control) => worktrees.land(request, check, leased(control)),
