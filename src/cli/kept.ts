@@ -1,4 +1,4 @@
-import type { App, RunView } from "../app/index.ts";
+import type { App, LeftBehind, RunView } from "../app/index.ts";
 import { bold, count, dim, type Line, table } from "./text.ts";
 
 export function sizeText(bytes: number): string {
@@ -6,11 +6,15 @@ export function sizeText(bytes: number): string {
   return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${"kMG"[power - 1]}B`;
 }
 
+/** Nothing, for a run that is still using its worktrees. */
+export async function leftBehind(app: App, run: RunView): Promise<LeftBehind> {
+  const isGoing = ["pending", "running", "waiting"].includes(run.status);
+  return isGoing ? { kept: [], unlanded: [] } : app.worktrees.leftBehind(run);
+}
+
 /** What a run that has stopped leaves in worktrees, and the commands for it. */
 export async function keptLines(app: App, run: RunView): Promise<Line[]> {
-  // These are still using theirs.
-  if (["pending", "running", "waiting"].includes(run.status)) return [];
-  const { kept, unlanded, halfLanded } = await app.worktrees.leftBehind(run);
+  const { kept, unlanded, halfLanded } = await leftBehind(app, run);
   const lines: Line[] = [];
   if (kept.length > 0) {
     lines.push([

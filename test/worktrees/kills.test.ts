@@ -69,11 +69,13 @@ test("status tells of a half-landed folder, and cancel makes it whole", async ()
   await killAt(box, "project/b$");
   const status = await box.run("status");
   expect(status.stdout).toContain("only part of the work of work[0]");
+  expect((await box.json("status")).halfLanded).toBe("work[0]");
 
   expect((await box.run("cancel", (await box.json("status")).id)).code).toBe(0);
 
   expect(git(box, "status", "--porcelain", "-uall")).toBe(" M a\n M b\n M c\n D d\n?? e/f\n");
   expect((await box.run("status")).stdout).not.toContain("only part");
+  expect(await box.json("status")).not.toHaveProperty("halfLanded");
   await expectLandedOnce(box);
 });
 

@@ -2,6 +2,7 @@ import type { LogEntry, RunStatus } from "../../app/index.ts";
 import { answer, type Context, EXIT, printJson, printStored, printText } from "../context.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
+import { leftBehind } from "../kept.ts";
 import { findPlace } from "../place.ts";
 import { listLines, titleLine } from "../render/run.ts";
 import { treeRows } from "../render/tree.ts";
@@ -10,7 +11,7 @@ import { bold, escapeControls } from "../text.ts";
 export async function status(context: Context, prefix: string | undefined): Promise<number> {
   const { app, out } = context;
   const run = await app.view(await app.find(prefix), { outputs: context.json });
-  if (context.json) printJson(context, run);
+  if (context.json) printJson(context, { ...run, halfLanded: (await leftBehind(app, run)).halfLanded });
   else {
     const now = Date.now();
     const until = run.status === "running" ? now : Date.parse(run.updatedAt);
