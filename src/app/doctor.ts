@@ -14,6 +14,8 @@ import { isInstalled } from "./sources/files.ts";
 export interface Finding {
   name: string;
   ok: boolean;
+  /** Something that only some workflows need is not here. That is no fault. */
+  absent?: true;
   detail: string;
   hint?: string;
 }
@@ -40,7 +42,7 @@ async function versionOf({ env }: Session, program: string): Promise<Verdict> {
 function optional(session: Session, program: string, without: string): Verdict | Promise<Verdict> {
   return isInstalled(program, session.env)
     ? versionOf(session, program)
-    : { ok: true, detail: `not on PATH, so ${without}` };
+    : { ok: true, absent: true, detail: `not on PATH, so ${without}` };
 }
 
 async function agentVerdict(session: Session, platform: AgentEngine["platform"], program: string): Promise<Verdict> {
@@ -70,7 +72,7 @@ function agentFindings(session: Session, engines: Config["engines"]): Promise<Fi
   if (found.length > 0 || Object.keys(engines).length > 0)
     return found.map((agent) => examine(agent, () => agentVerdict(session, agent, agent)));
   const detail = `none of ${AGENTS.join(", ")} is on PATH, so prompts need a configured engine`;
-  return [examine("agents", () => ({ ok: true, detail }))];
+  return [examine("agents", () => ({ ok: true, absent: true, detail }))];
 }
 
 function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {

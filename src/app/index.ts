@@ -7,10 +7,10 @@ import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
 import type { DriveOptions } from "./drive.ts";
 import { type Improving, improving } from "./improve/index.ts";
-import type { LogOptions } from "./inspect/logs.ts";
 import { find, type ListOptions, list, outputBytes, outputText, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
 import type { Choice, Hit, SearchOptions, Shown } from "./library/index.ts";
+import type { LogOptions } from "./logs/index.ts";
 import type { AdvanceOptions } from "./people/advance.ts";
 import type { QuestionFilter } from "./people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./people/views.ts";
@@ -126,7 +126,7 @@ export function createApp(options: AppOptions): App {
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
-      yield* (await import("./inspect/logs.ts")).logs(session, id, how);
+      yield* (await import("./logs/index.ts")).logs(session, id, how);
     },
     cancel: async (id) => (await import("./control.ts")).cancel(session, id),
     signal: async (id, name, data) => (await import("./control.ts")).signal(session, id, name, data),

@@ -12,9 +12,6 @@ import { Vault } from "./secrets/vault.ts";
 import type { Units } from "./types.ts";
 import type { GitWorktrees } from "./worktrees/index.ts";
 
-export { readLog } from "./logs.ts";
-export { endProcesses } from "./stop.ts";
-
 export interface UnitsOptions {
   /** Holds a folder for each run. */
   folder: string;

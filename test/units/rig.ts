@@ -5,8 +5,9 @@ import { dirname, join } from "node:path";
 import { buildSync } from "esbuild";
 import { onTestFinished } from "vitest";
 import { identify } from "../../src/base/process.ts";
-import { createUnits, endProcesses } from "../../src/units/index.ts";
+import { createUnits } from "../../src/units/index.ts";
 import { SpoolReader } from "../../src/units/reader.ts";
+import { endProcesses } from "../../src/units/stop.ts";
 import type { CommandRequest } from "../../src/units/types.ts";
 import { built, until } from "../support/pawl.ts";
 

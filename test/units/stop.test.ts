@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { endProcesses, readLog } from "../../src/units/index.ts";
+import { readLog } from "../../src/units/logs.ts";
 import { appendRecord } from "../../src/units/spool.ts";
+import { endProcesses } from "../../src/units/stop.ts";
 import { alive, gate, rig, until } from "./rig.ts";
 
 const stray = (name: string, prefix: string, first = ":") =>

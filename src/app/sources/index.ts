@@ -15,8 +15,6 @@ import { configPaths, loadConfig, readConfigFiles, readReporting } from "./confi
 import { type Caller, isFile, isInstalled, labelOf, readText } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
 
-export { loadConfig };
-
 export interface LoadOptions extends Caller {
   /** `--engine`: it replaces the default engine. */
   engine?: string | undefined;

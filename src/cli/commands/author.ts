@@ -99,8 +99,8 @@ export async function paramsHelp({ app }: Context, target: string): Promise<stri
 
 export async function doctor(context: Context): Promise<number> {
   const checks = await context.app.doctor();
-  const rows = checks.flatMap(({ name, ok, detail, hint }) => [
-    [mark(ok ? "completed" : "failed"), name, detail],
+  const rows = checks.flatMap(({ name, ok, absent, detail, hint }) => [
+    [mark(absent ? "skipped" : ok ? "completed" : "failed"), name, detail],
     ...(hint ? [["", "", dim(hint)]] : []),
   ]);
   answer(context, checks, () => table(rows));

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { childPlan } from "../../flow/input.ts";
 import { isStopped } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { planIfAny, RunLog } from "../logs/run-log.ts";
+import { unknownStep } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
 import type { LogEntry } from "../views.ts";
-import { unknownStep } from "./runs.ts";
+import { planIfAny, RunLog } from "./run-log.ts";
 
 const POLL_MS = 100;
 
