@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Grid } from "../../src/app/dashboard/cells.ts";
 import { criticalPath } from "../../src/app/dashboard/timeline.ts";
+import { NODE, place, wrap } from "../../src/web/page/run/layout.ts";
 import { scaleOf } from "../../src/web/page/run/scale.ts";
 
 const SEEDED = { seed: 8, numRuns: 200 };
@@ -46,6 +47,27 @@ test("when each step starts as soon as it may, the critical path's steps add up 
       }
     }),
     SEEDED,
+  );
+});
+
+test("a wrapped graph fits its room, with every step whole and none on another", () => {
+  const plans = fc.array(fc.array(fc.nat(), { maxLength: 2 }), { minLength: 1, maxLength: 25, size: "max" });
+  fc.assert(
+    fc.property(plans, fc.integer({ min: 240, max: 2000 }), (plan, room) => {
+      const outline = plan.map((picks, index) => {
+        const after = index === 0 ? [] : [...new Set(picks.map((pick) => String(pick % index)))];
+        return { id: String(index), kind: "command" as const, marks: [], after };
+      });
+      const { width, height, centres } = wrap(place(outline, false), room);
+      const all = [...centres.values()];
+      const [dx, dy] = [NODE.width / 2, NODE.height / 2];
+      const isInside = ({ x, y }: (typeof all)[0]) => x >= dx && x <= width - dx && y >= dy && y <= height - dy;
+      const isAlone = (a: (typeof all)[0]) =>
+        all.every((b) => a === b || Math.abs(a.x - b.x) >= 2 * dx || Math.abs(a.y - b.y) >= 2 * dy);
+      expect(width).toBeLessThanOrEqual(room);
+      expect(all.filter(isInside).filter(isAlone)).toHaveLength(plan.length);
+    }),
+    { ...SEEDED, numRuns: 60 },
   );
 });
 

@@ -1,5 +1,4 @@
-import { Graph as Dag, layout } from "@dagrejs/dagre";
-import { Bot, GitFork, type LucideIcon, Radio, SquareTerminal, Timer, Workflow } from "lucide-preact";
+import { Bot, CornerDownLeft, GitFork, type LucideIcon, Radio, SquareTerminal, Timer, Workflow } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { StepCard, StepOutline } from "../../../app/index.ts";
@@ -9,15 +8,12 @@ import type { LiveRun } from "../lib/live.ts";
 import { selectedUnit, unitLink } from "../lib/route.ts";
 import { StatusIcon } from "../parts/status.tsx";
 import { plain } from "../parts/text.tsx";
+import { NODE, place, wrap } from "./layout.ts";
 
-interface Point {
-  x: number;
-  y: number;
-}
-
-const NODE = { width: 200, height: 76 };
-/** A graph is shrunk to fit down to this, and then scrolls. */
-const LEAST_ZOOM = 0.72;
+/** A graph is shrunk to fit down to this. Then it wraps, or scrolls if it runs downwards. */
+const LEAST_ZOOM = 0.78;
+/** Beside each line, for the sign that it goes on. */
+const RIM = 24;
 const NARROW = 520;
 const KINDS: Record<StepOutline["kind"], LucideIcon> = {
   command: SquareTerminal,
@@ -46,44 +42,6 @@ export function stepFacts(
   );
 }
 
-interface Layout {
-  width: number;
-  height: number;
-  centre(id: string): Point;
-  edges: { from: string; to: string; path: string }[];
-}
-
-function place(outline: StepOutline[], isDown: boolean): Layout {
-  const dag = new Dag().setDefaultEdgeLabel(() => ({}));
-  dag.setGraph({ rankdir: isDown ? "TB" : "LR", nodesep: 14, ranksep: 32, marginx: 20, marginy: 20 });
-  for (const { id } of outline) dag.setNode(`step ${id}`, { ...NODE });
-  for (const { id, after } of outline) for (const from of after) dag.setEdge(`step ${from}`, `step ${id}`);
-  layout(dag);
-  const centre = (id: string): Point => dag.node(`step ${id}`);
-  const side = ({ x, y }: Point, sign: number): Point =>
-    isDown ? { x, y: y + (sign * NODE.height) / 2 } : { x: x + (sign * NODE.width) / 2, y };
-  const edges = outline.flatMap(({ id: to, after }) =>
-    after.map((from) => {
-      // An edge that passes other steps has bends which lead it around them.
-      const bends: Point[] = dag.edge(`step ${from}`, `step ${to}`).points.slice(2, -2);
-      const around = bends.flatMap((bend, index) => (index % 2 ? [] : [side(bend, -1), side(bend, 1)]));
-      return { from, to, path: curve([side(centre(from), 1), ...around, side(centre(to), -1)], isDown) };
-    }),
-  );
-  const { width, height } = dag.graph();
-  return { width: width as number, height: height as number, centre, edges };
-}
-
-function curve(points: Point[], isDown: boolean): string {
-  const pieces = points.map(({ x, y }, index) => {
-    const last = points[index - 1];
-    if (!last) return `M${x},${y}`;
-    const [midX, midY] = [(last.x + x) / 2, (last.y + y) / 2];
-    return isDown ? `C${last.x},${midY} ${x},${midY} ${x},${y}` : `C${midX},${last.y} ${midX},${y} ${x},${y}`;
-  });
-  return pieces.join("");
-}
-
 export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline: StepOutline[] }): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const room = useWidth(frame);
@@ -96,27 +54,38 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
         .map((step) => ({ ...step, after: step.after.filter((id) => steps.has(id)) })),
     [outline],
   );
-  const { width, height, centre, edges } = useMemo(() => place(shown, isDown), [shown, isDown]);
-  const zoom = Math.max(LEAST_ZOOM, Math.min(1, (room - 1) / width));
+  const whole = useMemo(() => place(shown, isDown), [shown, isDown]);
+  const longest = isDown || room === 0 ? Number.MAX_SAFE_INTEGER : room / LEAST_ZOOM - 2 * RIM;
+  const { width, height, centres, lines } = useMemo(() => wrap(whole, longest), [whole, longest]);
+  const zoom = Math.max(LEAST_ZOOM, Math.min(1, (room - 1) / (width + (isDown ? 0 : 2 * RIM))));
   const now = useNow(isGoing(head.status));
   const selected = selectedUnit(head.id)?.replace(/[#[].*/, "");
-  useEffect(() => {
-    const first = shown.find(({ id }) =>
-      selected ? id === selected : !["completed", "skipped"].includes(steps.get(id)?.status ?? ""),
-    );
-    if (first) frame.current?.scrollTo({ left: centre(first.id).x * zoom - room / 2 });
-  }, [room]);
+  const current = shown.find(({ id }) => !["completed", "skipped"].includes(steps.get(id)?.status ?? ""))?.id;
+  const reveal = (): void => {
+    const centre = centres.get(selected ?? current ?? "");
+    const box = frame.current;
+    if (centre) box?.scrollTo(centre.x * zoom - room / 2, centre.y * zoom - box.clientHeight / 2);
+  };
+  useEffect(reveal, [room]);
+  // It follows the run, unless someone is reading it.
+  useEffect(() => void (frame.current?.matches(":hover, :focus-within") || reveal()), [current]);
   return (
     <div ref={frame} class="card graph">
       <div style={{ width, height, zoom }}>
-        <svg width={width} height={height} aria-hidden="true">
-          {edges.map(({ from, to, path }) => (
-            <path key={`${from} ${to}`} d={path} class={steps.get(to)?.status} />
-          ))}
-        </svg>
+        {lines.map(({ from: { x, y }, top, height, edges }, index) => (
+          <div key={index} class="line" style={{ top, height }} aria-hidden="true">
+            <svg viewBox={`${x} ${y} ${width} ${height}`} aria-hidden="true">
+              {edges.map(({ from, to, path }) => (
+                <path key={`${from} ${to}`} d={path} class={steps.get(to)?.status} />
+              ))}
+            </svg>
+            {index < lines.length - 1 && <CornerDownLeft />}
+          </div>
+        ))}
         {shown.map(({ id, kind, detail, marks }) => {
           const step = steps.get(id) as StepCard;
-          const [Kind, { x, y }, { items }] = [KINDS[kind], centre(id), step];
+          const [Kind, { items }] = [KINDS[kind], step];
+          const { x = 0, y = 0 } = centres.get(id) ?? {};
           const activity = items ? undefined : step.active[0]?.activity;
           return (
             <a
@@ -125,7 +94,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
               style={{ ...NODE, left: x - NODE.width / 2, top: y - NODE.height / 2 }}
               href={unitLink(head.id, id)}
               aria-current={selected === id}
-              title={step.error?.message}
+              title={facts(id, step.error?.message)}
               data-row
             >
               <strong>
