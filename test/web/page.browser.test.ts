@@ -6,6 +6,7 @@ import { awaits, HOLD, numbers, project, step, useAgent } from "../flow/project.
 import { initGit } from "../people/support.ts";
 import { appIn, skill } from "../share/support.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
+import { startPostgres } from "../support/postgres.ts";
 import { reaches, startUi } from "./support.ts";
 
 let browser: Browser;
@@ -86,6 +87,7 @@ test("a gate is rejected with a reason and then approved, and a signal is sent",
   await button("Reject").click();
   await page.getByLabel("What should the next try change?").fill("Shorter, please");
   await button("Send it back").click();
+  await button("Read the next").click();
   await page.locator(".diff .added", { hasText: "Shorter, please" }).waitFor();
   await button("Approve").click();
   await button("Signal").click();
@@ -98,6 +100,43 @@ test("a gate is rejected with a reason and then approved, and a signal is sent",
   await shows("completed");
   expect(box.lines("ran")).toEqual(["write", "write", "publish"]);
   expect((await box.json("status")).steps[1].output).toBe("yes");
+});
+
+test("a question that is closed gives way to the next only when asked, by keyboard too", async () => {
+  const box = project([
+    step("ask", "echo text $PAWL_ITEM", { map: { over: ["a", "b", "c"] }, gate: { each: true, human: true } }),
+  ]);
+  const { id } = await box.json("run", "w.md");
+  const { page, button } = await visit(box, `#/runs/${id}`);
+  const name = await page.getByLabel("3 questions are open").inputValue();
+
+  await box.run("approve", id, name);
+  await page.getByText(`The question about ${name} is closed`).waitFor();
+  expect(await button("Approve").count()).toBe(0);
+
+  await page.keyboard.press("Enter");
+  await page.locator(".evidence:focus pre").waitFor();
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  await button("Read the next").waitFor();
+  expect(await box.run("approve", id)).toMatchObject({ code: 0 });
+});
+
+test("a database that goes away is said, and the page catches up when it is back", async () => {
+  const cluster = await startPostgres();
+  onTestFinished(cluster.stop);
+  const box = project([{ id: "wait", wait: { signal: "go" } }]);
+  box.env.PAWL_DATABASE_URL = cluster.url;
+  const { id } = await box.json("run", "w.md");
+  const { page, shows } = await visit(box, `#/runs/${id}`);
+  await shows("waiting");
+
+  await cluster.halt();
+  await page.getByText("The database is not answering").waitFor();
+  await cluster.start();
+  await box.run("signal", id, "go");
+
+  await shows("completed");
+  await page.getByRole("alert").waitFor({ state: "detached" });
 });
 
 test("a run is canceled, resumed, and run again from a step", async () => {

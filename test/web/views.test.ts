@@ -1,6 +1,7 @@
 // The PostgreSQL project runs this file too.
 import { expect, inject, test } from "vitest";
 import { awaits, BROKEN, fromRun, gives, project, step, useModel } from "../flow/project.ts";
+import { initGit } from "../people/support.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { program, reaches, startUi } from "./support.ts";
 
@@ -99,11 +100,45 @@ test("a unit has the prompt that its model was sent, each verdict, and its share
     "review[1]@2",
     "review[1]@2/judge",
   ]);
+  expect(unit.criteria).toMatchObject([{ by: "judge", text: "It is exact." }]);
   expect(unit.verdicts).toMatchObject([
     { try: 1, by: "judge", passed: false, feedback: "Name the line" },
     { try: 2, by: "judge", passed: true },
   ]);
   expect((await ui.frame(id)).steps.map((each: any) => each.usage.tokens)).toEqual([0, usage.tokens]);
+});
+
+test("a handler's prompt has its error, and a command is shown as written but for a secret", async () => {
+  const steps = [
+    { id: "send", run: "echo 'made-up-secret'; test -e mended" },
+    { id: "tell", if: "always" },
+  ];
+  const box = await onStore(project(steps, {}, "## tell\nSay how it went.\n"));
+  box.env.DEPLOY_TOKEN = "made-up-secret";
+  const model = await useModel(box, () => "told");
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
+  const asked = async (unit: string) => (await ui.call("unit", { run: id, unit })).asked.text;
+  const sent = () => model.requests.at(-1)?.body.messages.at(-1).content;
+
+  expect(await asked("send")).toBe("echo '[redacted]'; test -e mended");
+  expect([await asked("tell"), sent()]).toEqual([sent(), expect.stringContaining("NON_ZERO_EXIT")]);
+  box.write({ mended: "" });
+  await box.run("resume", id);
+  expect([await asked("tell"), model.requests.length]).toEqual([sent(), 2]);
+});
+
+test("work that was accepted after the page showed the rest is not landed with it", async () => {
+  const edit = (id: string) => ({ id, run: `echo new > ${id}.txt`, isolation: "worktree" });
+  const box = await onStore(project([edit("seen"), { id: "wait", wait: { signal: "go" } }, edit("unseen")]));
+  await initGit(box);
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
+  const shown = (await ui.call("work", { run: id })).map(({ digest }: any) => digest);
+  await box.run("signal", id, "go");
+
+  await expect(ui.call("land", { run: id, shown })).rejects.toMatchObject({ code: "WORK_CHANGED" });
+  await ui.call("land", { run: id, unit: "seen", shown });
+
+  expect([box.exists("seen.txt"), box.exists("unseen.txt")]).toEqual([true, false]);
 });
 
 test("the timeline has the critical path, the waits and the stop before a resume", async () => {

@@ -12,35 +12,50 @@ import type { Session } from "../session.ts";
 import type { Board } from "./board.ts";
 import { excerpt } from "./excerpt.ts";
 import type { Lane } from "./history.ts";
-import type { UnitDetail } from "./views.ts";
+import type { Excerpt, UnitDetail } from "./views.ts";
 
-/** A unit's command, or the prompt of its latest try. Before it has begun, only its instructions are known. */
+const SHELL = /^(ba|da|z)?sh$/;
+
+/** What a unit was asked, and what its result is held to. */
 export async function askedOf(
   session: Session,
   board: Board,
   step: UnitStep | MapStep,
   lane: Lane | undefined,
-): Promise<UnitDetail["asked"]> {
-  const { unit } = step;
-  if (unit.kind === "child") return undefined;
-  if (unit.kind === "command") return { kind: "command", ...excerpt(commandText(unit.command)) };
+): Promise<Pick<UnitDetail, "asked" | "criteria">> {
+  // A plan holds its source as it was written, and that may have a secret in it.
+  const secrets = await secretsOf(session, board.id);
+  const shown = (text: string): Excerpt => excerpt(redact(text, secrets));
+  const { unit, gate } = step;
+  const until = step.kind === "unit" ? step.repeat?.until : undefined;
+  const checks = [
+    ["until", until && commandText(until)],
+    ["command", gate?.run && commandText(gate.run)],
+    ["judge", gate?.judge?.rubric],
+  ] as const;
+  const criteria = checks.flatMap(([by, text]) => (text ? { by, ...shown(text) } : []));
+  if (unit.kind === "child") return { criteria };
+  if (unit.kind === "command") return { criteria, asked: { kind: "command", ...shown(commandText(unit.command)) } };
+  // Before a unit has begun, only its instructions are known.
   const isUnit = lane !== undefined && (step.kind === "unit" || lane.at.index !== undefined);
   const text = isUnit ? await promptOf(session, board, step, unit, lane) : unit.instructions;
-  return { kind: "prompt", ...excerpt(redact(text, await secretsOf(session, board.id))) };
+  return { criteria, asked: { kind: "prompt", ...shown(text) } };
 }
 
 function commandText({ argv, script }: Command): string {
   if (script) return `${[...argv, script.name].map(shellWord).join(" ")}\n\n${script.text}`;
-  return argv.length === 3 && argv[1] === "-c" ? (argv[2] as string) : argv.map(shellWord).join(" ");
+  return argv.at(-2) === "-c" && SHELL.test(argv[0] ?? "") ? (argv.at(-1) as string) : argv.map(shellWord).join(" ");
 }
 
+/** Of its latest try. */
 async function promptOf(
   session: Session,
-  { id, watch, history }: Board,
+  board: Board,
   step: UnitStep | MapStep,
   { instructions, output }: PromptUnit,
   lane: Lane,
 ): Promise<string> {
+  const { id, watch, history } = board;
   const input = await session.input(id);
   const { params, inherited } = input;
   const over = step.kind === "map" && "from" in step.over ? [step.over.from] : [];
@@ -60,7 +75,19 @@ async function promptOf(
   // A gate on a whole map gives its feedback to every item.
   const rejections = lane.rejections ?? history.lanes.get(step.id)?.rejections;
   const feedback = rejections?.findLast((each) => each.try === latest - 1)?.feedback ?? inherited?.feedback ?? null;
-  const context = modelContext({ step }, { item }, { params, inputs, feedback, error: inherited?.error });
+  const error = step.if ? handledBy(board, lane) : inherited?.error;
+  const context = modelContext({ step }, { item }, { params, inputs, feedback, error });
   const { shared, own } = unitMessage({ instructions, output, context, item });
   return shared + own;
+}
+
+/** An `if` step is given the error that its run then stops on, unless another `if` step adds to that. */
+function handledBy({ plan, cards, history }: Board, { spans }: Lane): Json {
+  const failed = cards.filter(({ status }) => status === "failed" || status === "blocked");
+  const stop = history.failures.find(({ at }) => at >= (spans.at(-1)?.start ?? 0));
+  if (!stop && failed.length === 0) return null;
+  const hasGrown = failed.some(({ id }) => plan?.steps.find((step) => step.id === id)?.if);
+  if (!stop || hasGrown) return "(The error stood here. Its exact words are not on record.)";
+  const { code = null, message, details } = stop.error;
+  return { code, message, tail: details?.tail ?? null };
 }

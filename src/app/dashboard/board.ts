@@ -139,13 +139,15 @@ export class Board {
   async #headOf(run: Run, view: RunView): Promise<RunHead> {
     const stop = await this.#session.kernel.outcome(run, { values: false });
     const spent = spentBudget(stop?.data?.error);
+    const { next, status } = view;
+    const hasHalted = isStopped(run.status) || status === "interrupted";
     return {
       ...rowOf(view, run),
       parent: run.parent,
       isCode: !runsPlan(run),
       hasWorktrees: this.plan !== undefined && firstIsolated(this.plan) !== undefined,
       unserved: view.unserved,
-      next: view.next,
+      canResume: run.parent === null && next !== null && (hasHalted || next.startsWith("pawl resume ")),
       spent: spent && { limit: LIMITS[spent.kind], used: spent.used },
       questions: some(questionsIn(view)),
       briefs: some(briefsIn(view)),

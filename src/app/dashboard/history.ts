@@ -48,6 +48,8 @@ export class History {
   /** By step. */
   readonly spans = new Map<string, Span[]>();
   readonly stops: Timeline["stops"] = [];
+  /** Each time that the run stopped failed or blocked. */
+  readonly failures: { at: number; error: Failure }[] = [];
   readonly #usage = new Map<string, Usage>();
   readonly #open = new Map<string, Span>();
   /** How many items each map of a workflow in code is known to have. */
@@ -85,6 +87,8 @@ export class History {
       this.#stoppedAt = undefined;
     } else if (event.type.startsWith("run.") && event.type !== "run.created") {
       this.#stoppedAt = event.at;
+      if (event.type === "run.failed" || event.type === "run.blocked")
+        this.failures.push({ at: event.at, error: event.data.error });
       // A wait outlives a stop, and is not announced again.
       for (const span of this.#open.values()) if (isWork(span)) this.#close(span, event.at);
     }

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
+import { fingerprint } from "../../base/json.ts";
 import { summarize } from "../inspect/summary.ts";
 import { questions } from "../people/questions.ts";
-import type { Session } from "../session.ts";
+import { runsPlan, type Session } from "../session.ts";
 import type { LogEntry } from "../views.ts";
 import { diff } from "../worktrees/work.ts";
 import { Boards } from "./board.ts";
@@ -24,8 +26,12 @@ import type {
   Work,
 } from "./views.ts";
 
+const PROMPT_ANSWER_MS = 2000;
+
 /** What a dashboard reads. None of it changes a run. */
 export interface Dashboard {
+  /** Whether the database answers now. All else waits for one that is away, and would show nothing amiss. */
+  isReachable(): Promise<boolean>;
   runs(query: RunQuery): Promise<RunPage>;
   facets(): Promise<Facets>;
   attention(): Promise<Attention[]>;
@@ -38,7 +44,7 @@ export interface Dashboard {
   diff(id: string, unit: string): Promise<Excerpt>;
   question(id: string, name: string): Promise<Evidence>;
   /** Of a run and its descendants, in the order in which they land. */
-  work(id: string): Promise<Work[]>;
+  work(id: string, unit?: string): Promise<Work[]>;
   log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
 }
 
@@ -48,6 +54,10 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
   const boards = new Boards(session);
   const list = new RunList(kernel, boards);
   return {
+    isReachable() {
+      const answered = kernel.list({ limit: 1 }).then(Boolean, () => false);
+      return Promise.race([answered, sleep(PROMPT_ANSWER_MS, false, { ref: false })]);
+    },
     runs: (query) => list.page(query),
     facets: () => list.facets(),
     attention: () => list.attention(),
@@ -60,11 +70,15 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
     unit: (id, unit) => boards.look(id, (board) => unitDetail(session, board, unit)),
     diff: async (id, unit) => unitDiff(session, await boards.look(id, (board) => board), unit),
     async question(id, name) {
-      const [open] = await questions(session, id, { step: name, limit: 1 });
-      if (!open) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person`);
+      // A name also fits an item that is called so.
+      const open = (await questions(session, id, { step: name })).find((each) => each.name === name);
+      if (!open) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person at "${name}"`);
       return { result: excerpt(open.output), diff: open.diff ? excerpt(open.diff) : null, diffError: open.diffError };
     },
-    work: async (id) => (await diff(session, id, undefined)).map((work) => ({ ...work, diff: excerpt(work.diff) })),
+    async work(id, unit) {
+      const works = runsPlan(await kernel.get(id)) ? await diff(session, id, unit) : [];
+      return works.map((work) => ({ ...work, diff: excerpt(work.diff), digest: fingerprint([work.unit, work.diff]) }));
+    },
     async *log(id, unit, signal) {
       yield* unitLog(session, await boards.look(id, (board) => board), unit, signal);
     },

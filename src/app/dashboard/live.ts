@@ -7,6 +7,8 @@ import type { RunFrame } from "./views.ts";
 /** A child's progress and an owner's death leave no event in the feed that is followed. */
 const LOOK_AGAIN_MS = 1000;
 const LEAST_REST_MS = 100;
+/** A look may have been slow only because the database was away. */
+const MOST_REST_MS = 4000;
 /** Of the time that a look took. Watching a huge run must not slow it down. */
 const REST_FACTOR = 4;
 
@@ -34,7 +36,8 @@ export async function* live(
         cursors.set(id, frame.cursor);
         yield frame;
       }
-      await sleep(Math.max(LEAST_REST_MS, isFirst ? 0 : REST_FACTOR * (performance.now() - began)));
+      const rest = isFirst ? 0 : REST_FACTOR * (performance.now() - began);
+      await sleep(Math.min(MOST_REST_MS, Math.max(LEAST_REST_MS, rest)));
       await alarm.wait(LOOK_AGAIN_MS);
     }
   } finally {

@@ -47,12 +47,15 @@ export async function unitDetail(session: Session, board: Board, unit: string): 
     step: id,
     item: lane?.item,
     ...standingOf(board, id, unit, lane),
-    asked: work && (await askedOf(session, board, work, lane)),
+    ...(work ? await askedOf(session, board, work, lane) : { criteria: [] }),
     attempts: spans.filter((span) => !isChore(span)).map((span) => attemptOf(span, end)),
     verdicts: lane ? await verdictsOf(session, board.id, lane) : [],
     result: result === undefined ? undefined : excerpt(result),
     child: isQueued ? await childOf(session, child) : child,
-    rounds: [...new Set(rounds.map(({ at }) => laneName(at)))],
+    rounds: [...new Set(rounds.map(({ at }) => laneName(at)))].map((name) => ({
+      unit: name,
+      hasWork: hasWork(history.lanes.get(name)),
+    })),
     hasDiff: hasWorktree(board, lane) || Boolean(lane?.question?.shown),
   };
 }
@@ -112,7 +115,10 @@ async function verdictsOf({ kernel }: Session, id: string, { spans, rejections =
 
 function hasWorktree({ plan }: Board, lane: Lane | undefined): boolean {
   const step = plan?.steps.find(({ id }) => id === lane?.at.step);
-  if (!step || !("unit" in step) || !step.unit.worktree) return false;
+  return step !== undefined && "unit" in step && Boolean(step.unit.worktree) && hasWork(lane);
+}
+
+function hasWork(lane: Lane | undefined): boolean {
   return lane?.spans.some(({ at }) => at.part === undefined) === true;
 }
 

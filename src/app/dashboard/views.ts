@@ -75,7 +75,7 @@ export interface RunHead extends RunRow {
   isCode: boolean;
   hasWorktrees: boolean;
   unserved?: string;
-  next: string | null;
+  canResume: boolean;
   /** The limit that stopped it. */
   spent?: { limit: "maxUnits" | "maxTokens" | "maxCostUsd"; used: number };
   questions: Some<QuestionView>;
@@ -154,7 +154,8 @@ export interface Evidence {
   diffError?: string;
 }
 
-export type Work = Omit<WorkView, "diff"> & { diff: Excerpt };
+/** `digest` stands for the unit and its whole diff. */
+export type Work = Omit<WorkView, "diff"> & { diff: Excerpt; digest: string };
 
 export interface AttemptView {
   name: string;
@@ -176,6 +177,11 @@ export interface VerdictView {
   at: number;
 }
 
+/** A check's command, or the judge's rubric. */
+interface Criterion extends Excerpt {
+  by: "until" | "command" | "judge";
+}
+
 export interface UnitDetail {
   unit: string;
   step: string;
@@ -186,10 +192,11 @@ export interface UnitDetail {
   /** What it was asked on its latest try. */
   asked?: { kind: "prompt" | "command" } & Excerpt;
   attempts: AttemptView[];
+  criteria: Criterion[];
   verdicts: VerdictView[];
   result?: Excerpt;
   child?: string;
-  /** The units that it is made of, for a step that repeats. */
-  rounds: string[];
+  /** For a step that repeats. The last may be only the check that ended the loop. */
+  rounds: { unit: string; hasWork: boolean }[];
   hasDiff: boolean;
 }

@@ -8,6 +8,7 @@ import "./styles/unit.css";
 import { Compass, Keyboard, KeyRound, Moon, Sun, Unplug } from "lucide-preact";
 import { Fragment, type JSX, render } from "preact";
 import { connection } from "./lib/api.ts";
+import { useQuery } from "./lib/hooks.ts";
 import { KEYS, onKey, showsKeys } from "./lib/keys.ts";
 import { route } from "./lib/route.ts";
 import { switchTheme, theme } from "./lib/theme.ts";
@@ -29,6 +30,25 @@ function View(): JSX.Element {
     <Empty icon={Compass} title="There is no such page">
       <a href="#/">See the runs</a>
     </Empty>
+  );
+}
+
+function Outage(): JSX.Element | null {
+  const isReachable = useQuery("isReachable", {}, { everyMs: 3000 }).data;
+  const isLost = connection.value === "lost";
+  if (!isLost && isReachable !== false) return null;
+  return (
+    <p class="offline" role="alert">
+      <Unplug />
+      {isLost ? (
+        <span>
+          Connection lost, so this may be out of date. Runs go on. If <code>pawl ui</code> has ended, start it and open
+          its new link.
+        </span>
+      ) : (
+        "The database is not answering, so this may be out of date. The page catches up when it is back."
+      )}
+    </p>
   );
 }
 
@@ -62,15 +82,7 @@ function Page(): JSX.Element {
           {theme.value === "dark" ? <Sun /> : <Moon />}
         </button>
       </header>
-      {connection.value === "lost" && (
-        <p class="offline" role="alert">
-          <Unplug />
-          <span>
-            Connection lost, so this may be out of date. Runs go on. If <code>pawl ui</code> has ended, start it and
-            open its new link.
-          </span>
-        </p>
-      )}
+      <Outage />
       {isLocked && (
         <Empty icon={KeyRound} title="This page needs its link">
           <p>

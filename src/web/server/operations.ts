@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { App, Dashboard, LandingView } from "../../app/index.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { type Json, parseExact } from "../../base/json.ts";
+import { STATUSES } from "../page/lib/statuses.ts";
 
 export interface Services {
   app: App;
@@ -33,16 +34,6 @@ const name = v.pipe(v.string(), v.nonEmpty(), v.excludes("\0"));
 const limit = v.optional(v.pipe(v.number(), v.gtValue(0)));
 const wholeLimit = v.optional(v.pipe(v.number(), v.safeInteger(), v.gtValue(0)));
 const run = name;
-const STATUSES = [
-  "pending",
-  "running",
-  "interrupted",
-  "waiting",
-  "blocked",
-  "completed",
-  "failed",
-  "canceled",
-] as const;
 /** Fewer than the boards that are kept. */
 const MOST_FOLLOWED = 64;
 
@@ -64,6 +55,7 @@ function payloadOf(text: string): Json {
 }
 
 export const CALLS = {
+  isReachable: takes({}, ({ dashboard }) => dashboard.isReachable()),
   runs: takes(
     {
       status: v.optional(v.picklist(STATUSES)),
@@ -106,7 +98,14 @@ export const CALLS = {
     await carryOn(services, started);
     return started;
   }),
-  land: takes({ run, unit: v.optional(name) }, async ({ app, closing }, input) => {
+  /** `shown` has the digests of the accepted work that the person saw. */
+  land: takes({ run, unit: v.optional(name), shown: v.array(name) }, async ({ app, dashboard, closing }, input) => {
+    const due = (await dashboard.work(input.run, input.unit)).filter(({ status }) => status === "accepted");
+    if (due.map(({ digest }) => digest).join() !== input.shown.join()) {
+      throw new PawlError("WORK_CHANGED", "The accepted work has changed since it was shown, so nothing was landed", {
+        hint: "Go back, and read it as it is now.",
+      });
+    }
     const landings: LandingView[] = [];
     for await (const landing of app.worktrees.land(input.run, input.unit, { signal: closing })) landings.push(landing);
     return landings;

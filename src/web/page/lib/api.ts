@@ -20,6 +20,11 @@ const LOST: Refusal = {
   problems: undefined,
 };
 
+/** It says nothing of what was asked for, so the last answer stands, and asking again may help. */
+export function isPassing(error: Refusal | undefined): boolean {
+  return ["LOST", "UNAUTHORIZED", "STORE_FAILED"].includes(error?.code ?? "");
+}
+
 export const connection = signal<"open" | "lost" | "unauthorized">("open");
 
 // The link's token leaves the address at once. Once it has proved good it is kept where only this port can read it.

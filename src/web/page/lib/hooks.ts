@@ -1,6 +1,6 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type CallName, call, type Input, type Output, RETRY_MS, type Refusal } from "./api.ts";
+import { type CallName, call, type Input, isPassing, type Output, RETRY_MS, type Refusal } from "./api.ts";
 
 export interface Query<Data> {
   data?: Data;
@@ -14,6 +14,7 @@ interface QueryOptions {
 }
 
 const LEAST_REST_MS = 400;
+const MOST_REST_MS = 4000;
 
 /** Asks the server, one request at a time, and rests in proportion to how long the last took. */
 export function useQuery<Name extends CallName>(
@@ -39,9 +40,10 @@ export function useQuery<Name extends CallName>(
         (error) => ({ error }),
       );
       if (!isLive) return;
-      const isCutOff = got.error?.code === "LOST" || got.error?.code === "UNAUTHORIZED";
+      const isCutOff = isPassing(got.error);
       setAnswer((last) => (isCutOff && last.key === key && last.data !== undefined ? last : { ...got, key }));
-      await new Promise((wake) => setTimeout(wake, Math.max(LEAST_REST_MS, 3 * (performance.now() - began))));
+      const rest = Math.min(MOST_REST_MS, Math.max(LEAST_REST_MS, 3 * (performance.now() - began)));
+      await new Promise((wake) => setTimeout(wake, rest));
       isBusy = false;
       const delay = isStale ? 0 : isCutOff ? RETRY_MS : everyMs;
       if (delay !== undefined) timer = window.setTimeout(askIfSeen, delay);

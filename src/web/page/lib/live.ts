@@ -2,7 +2,7 @@
 import { type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { RunFrame, RunHead, StepCard, StepOutline } from "../../../app/index.ts";
-import { listen, type Refusal } from "./api.ts";
+import { isPassing, listen, type Refusal } from "./api.ts";
 import type { Query } from "./hooks.ts";
 
 export interface LiveRun {
@@ -43,7 +43,7 @@ function reconnect(): void {
       if (query) query.value = { data: merged(query.peek().data, frame) };
     },
     onError(error: Refusal) {
-      if (error.code !== "UNAUTHORIZED") for (const { query } of runs.values()) query.value = { error };
+      if (!isPassing(error)) for (const { query } of runs.values()) query.value = { error };
     },
   });
 }

@@ -83,7 +83,8 @@ function Proposal({ id, version, onDecided }: { id: string; version: number; onD
                   key={decision}
                   type="button"
                   class={decision === "accept" ? "primary" : undefined}
-                  onClick={() => action.run(() => decide(decision))}
+                  // The opposite decision takes this button's place, where the rest of a double click would fall.
+                  onClick={({ detail: clicks }) => clicks < 2 && action.run(() => decide(decision))}
                 >
                   {LABELS[decision]}
                 </button>

@@ -23,10 +23,9 @@ export function canRerun({ isCode, parent, status }: RunHead): boolean {
 
 export function Actions({ run }: { run: LiveRun }): JSX.Element {
   const { head } = run;
-  const { status, parent, isCode, next } = head;
+  const { status, isCode, canResume } = head;
   const [open, setOpen] = useState<string>();
   const onClose = (): void => setOpen(undefined);
-  const canResume = parent === null && (/^pawl (resume|rerun)/.test(next ?? "") || (!isGoing(status) && next !== null));
   const buttons = [
     ["Signal", Radio, head.signals.length > 0 || (isCode && isGoing(status))],
     ["Resume", Play, canResume],
@@ -91,7 +90,14 @@ function Resume({ head: { id, workflow, spent, queue }, onClose }: { head: RunHe
       {spent && (
         <label>
           New limit, in {LIMITS[spent.limit]}. It has used {number(spent.used)}
-          <input name="limit" type="number" required min={0} step={spent.limit === "maxCostUsd" ? "any" : 1} />
+          <input
+            name="limit"
+            type="number"
+            required
+            min={spent.used}
+            defaultValue={Math.ceil(spent.used * 200) / 100 || 1}
+            step={spent.limit === "maxCostUsd" ? "any" : 1}
+          />
         </label>
       )}
     </Dialog>
@@ -121,19 +127,21 @@ export function Rerun({ run, from: first = "", onClose }: { run: LiveRun; from?:
       </label>
       <Loaded query={preview}>
         {(steps) => (
-          <table class="card">
-            <tbody>
-              {steps.map(({ path, action, why }) => (
-                <tr key={path.join("/")}>
-                  <td>
-                    <span class={`pill ${REUSE_TONES[action]}`}>{action}</span>
-                  </td>
-                  <td>{path.join("/")}</td>
-                  <td class="soft wraps">{why}</td>
-                </tr>
-              ))}
-            </tbody>
-          </table>
+          <div class="card scrolls">
+            <table>
+              <tbody>
+                {steps.map(({ path, action, why }) => (
+                  <tr key={path.join("/")}>
+                    <td>
+                      <span class={`pill ${REUSE_TONES[action]}`}>{action}</span>
+                    </td>
+                    <td>{path.join("/")}</td>
+                    <td class="soft wraps">{why}</td>
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+          </div>
         )}
       </Loaded>
     </Dialog>

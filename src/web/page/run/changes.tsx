@@ -15,24 +15,25 @@ const TONES = { unaccepted: "pending", accepted: "waiting", landed: "completed",
 /** The work that units did in worktrees. */
 export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
   const [landings, setLandings] = useState<LandingView[]>([]);
-  const [asked, setAsked] = useState<{ unit?: string }>();
+  const [asked, setAsked] = useState<{ unit?: string; shown: string[] }>();
   const progress = [...steps.values()].map(({ status, items }) => `${status}${items?.done}`).join();
-  const query = useQuery("work", { run: head.id }, { version: JSON.stringify([progress, landings]) });
+  // Landing leaves no event, so it is read again when the dialog closes.
+  const query = useQuery("work", { run: head.id }, { version: `${progress} ${asked === undefined}` });
   const due = query.data?.filter(({ status }) => status === "accepted") ?? [];
-  const land = async (): Promise<void> => setLandings(await call("land", { run: head.id, ...asked }));
+  const ask = (works: Work[], unit?: string): void => setAsked({ unit, shown: works.map(({ digest }) => digest) });
   return (
     <>
       {due.length > 0 && (
         <div class="bar">
           <p class="grow">The accepted work of {count(due.length, "unit")} has yet to land.</p>
-          <button type="button" class="primary" onClick={() => setAsked({})}>
+          <button type="button" class="primary" onClick={() => ask(due)}>
             <GitMerge />
             Land all
           </button>
         </div>
       )}
       {landings.map(({ unit, error }) => (
-        <Problem key={unit} error={error} />
+        <Problem key={unit} error={error && { ...error, message: `${unit}: ${error.message}` }} />
       ))}
       <Loaded query={query}>
         {(works) =>
@@ -40,21 +41,16 @@ export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element
             <Empty icon={GitBranch} title="No unit has worked in a worktree yet" />
           ) : (
             works.map((work) => (
-              <Change
-                key={work.unit}
-                work={work}
-                isOnly={works.length === 1}
-                onLand={() => setAsked({ unit: work.unit })}
-              />
+              <Change key={work.unit} work={work} isOnly={works.length === 1} onLand={() => ask([work], work.unit)} />
             ))
           )
         }
       </Loaded>
       {asked && (
         <Dialog
-          title={`Land ${asked.unit ?? "all accepted work"}?`}
+          title={`Land ${asked.unit ?? `the work of ${count(asked.shown.length, "unit")}`}?`}
           onClose={() => setAsked(undefined)}
-          action={{ label: "Land it", run: land }}
+          action={{ label: "Land it", run: async () => setLandings(await call("land", { run: head.id, ...asked })) }}
         >
           <p>
             It is merged into <code>{head.folder}</code>. Work that conflicts, or that fails its gate's command once

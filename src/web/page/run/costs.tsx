@@ -11,9 +11,12 @@ const MOST_ROWS = 200;
 /** The steps that spent anything, dearest first. A step's figures include its gate's and its children's. */
 export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
   const weight = ({ tokens, costUsd }: Spend): number => (head.usage.costUsd ? (costUsd ?? 0) : tokens);
-  const spenders = [...steps.values()].filter(({ usage }) => usage.tokens > 0 || usage.costUsd !== 0);
+  const all = [...steps.values()];
+  const spenders = all.filter(({ usage }) => usage.tokens > 0 || usage.costUsd !== 0);
   if (spenders.length === 0) return <Empty icon={Coins} title="No step has used a model" />;
-  spenders.sort((a, b) => weight(b.usage) - weight(a.usage));
+  const shown = spenders.sort((a, b) => weight(b.usage) - weight(a.usage)).slice(0, MOST_ROWS);
+  const rest = all.filter((step) => !shown.includes(step)).map(({ usage }) => usage);
+  const others = rest.reduce(add, { units: 0, tokens: 0, costUsd: 0 });
   return (
     <>
       <table class="card rows costs">
@@ -27,7 +30,7 @@ export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
           </tr>
         </thead>
         <tbody>
-          {spenders.slice(0, MOST_ROWS).map(({ id, usage }) => (
+          {shown.map(({ id, usage }) => (
             <tr key={id}>
               <td>
                 <a href={unitLink(head.id, id)} data-row>
@@ -40,10 +43,17 @@ export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
               <Amounts usage={usage} />
             </tr>
           ))}
+          {(others.units > 0 || others.tokens > 0) && (
+            <tr>
+              <td class="soft">Others</td>
+              <td class="wide-only" />
+              <Amounts usage={others} />
+            </tr>
+          )}
         </tbody>
         <tfoot>
           <tr>
-            <td>The whole run</td>
+            <td>Total</td>
             <td class="wide-only" />
             <Amounts usage={head.usage} />
           </tr>
@@ -56,6 +66,11 @@ export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
       )}
     </>
   );
+}
+
+function add(a: Spend, b: Spend): Spend {
+  const costUsd = a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd;
+  return { units: a.units + b.units, tokens: a.tokens + b.tokens, costUsd };
 }
 
 function Amounts({ usage }: { usage: Spend }): JSX.Element {

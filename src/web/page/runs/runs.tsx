@@ -1,24 +1,15 @@
 import { Hand, Inbox, OctagonAlert, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
-import type { Attention, RunQuery, RunRow, RunStatus } from "../../../app/index.ts";
+import type { Attention, RunQuery, RunRow } from "../../../app/index.ts";
 import { ago, cost, count, elapsed, facts, folderName, moment, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { go, link, linkHere, route } from "../lib/route.ts";
+import { STATUSES } from "../lib/statuses.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Status } from "../parts/status.tsx";
 import { Command, plain } from "../parts/text.tsx";
 
 const POLL = { everyMs: 1500 };
-const STATUSES: RunStatus[] = [
-  "running",
-  "waiting",
-  "blocked",
-  "interrupted",
-  "failed",
-  "completed",
-  "canceled",
-  "pending",
-];
 
 export function Runs(): JSX.Element {
   const { status, workflow, project, before } = route.value.params;

@@ -1,7 +1,7 @@
 import { RotateCcw, X } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { AttemptView, StepStatus, UnitDetail, VerdictView } from "../../../app/index.ts";
+import type { AttemptView, StepStatus, UnitDetail } from "../../../app/index.ts";
 import { duration, facts, moment, spend } from "../lib/format.ts";
 import { useNow, useQuery } from "../lib/hooks.ts";
 import { type LiveRun, useRun } from "../lib/live.ts";
@@ -11,15 +11,8 @@ import { Status, StatusIcon } from "../parts/status.tsx";
 import { Tabs } from "../parts/tabs.tsx";
 import { Diff, plain, Text } from "../parts/text.tsx";
 import { canRerun, Rerun } from "../run/actions.tsx";
+import { Gate } from "./gate.tsx";
 import { Log } from "./log.tsx";
-
-const CHECKERS: Record<VerdictView["by"], string> = {
-  schema: "The schema",
-  command: "The gate's command",
-  judge: "The judge",
-  person: "A person",
-  until: "The until command",
-};
 
 const PAUSES: Partial<Record<AttemptView["kind"], string>> = { backoff: "Pause before the retry", limit: "Rate limit" };
 
@@ -41,19 +34,19 @@ export function UnitPanel({ id, unit }: { id: string; unit: string }): JSX.Eleme
       <a class="button icon close" href={linkHere({ unit: undefined, in: undefined })} aria-label="Close" title="Close">
         <X />
       </a>
-      <Loaded query={run}>{(live) => <Asked run={live} unit={unit} />}</Loaded>
+      <Loaded query={run}>{(live) => <Detail run={live} unit={unit} />}</Loaded>
     </aside>
   );
 }
 
-function Asked({ run, unit }: { run: LiveRun; unit: string }): JSX.Element {
+function Detail({ run, unit }: { run: LiveRun; unit: string }): JSX.Element {
   const query = useQuery("unit", { run: run.head.id, unit }, { version: run.cursor });
   return <Loaded query={query}>{(detail) => <Unit run={run} detail={detail} />}</Loaded>;
 }
 
 function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Element {
   const { id } = run.head;
-  const { unit, item, status, error, asked, attempts, verdicts, result, child, rounds, hasDiff } = detail;
+  const { unit, item, status, error, asked, attempts, criteria, verdicts, result, child, rounds, hasDiff } = detail;
   const [isRerunning, setRerunning] = useState(false);
   const hasLog = attempts.some(({ kind }) => kind === "work" || kind === "gate");
   return (
@@ -71,9 +64,9 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
         )}
         {spend(detail.usage)}
         {child && <a href={link(["runs", child])}>Open the child run</a>}
-        {rounds.map((round) => (
-          <a key={round} href={unitLink(id, round)}>
-            {round}
+        {rounds.map((round, index) => (
+          <a key={round.unit} href={unitLink(id, round.unit)}>
+            {round.hasWork ? `Round ${index + 1}` : "Last check"}
           </a>
         ))}
         {canRerun(run.head) && (
@@ -92,7 +85,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
           Prompt: asked?.kind === "prompt" && (() => <Text {...asked} />),
           Command: asked?.kind === "command" && (() => <Text {...asked} />),
           Attempts: attempts.length > 0 && (() => <Attempts attempts={attempts} />),
-          Gate: verdicts.length > 0 && (() => <Verdicts verdicts={verdicts} />),
+          Gate: verdicts.length + criteria.length > 0 && (() => <Gate criteria={criteria} verdicts={verdicts} />),
           Diff: hasDiff && (() => <UnitDiff id={id} unit={unit} status={status} />),
         }}
       />
@@ -117,25 +110,6 @@ function Attempts({ attempts }: { attempts: AttemptView[] }): JSX.Element {
             )}
           </span>
           {error && <Text text={[error.message, error.tail].filter(Boolean).join("\n\n")} />}
-        </li>
-      ))}
-    </ol>
-  );
-}
-
-function Verdicts({ verdicts }: { verdicts: VerdictView[] }): JSX.Element {
-  return (
-    <ol class="history">
-      {verdicts.map(({ by, passed, feedback, at, ...verdict }, index) => (
-        <li key={index}>
-          <StatusIcon status={passed ? "completed" : "failed"} />
-          <strong>
-            {CHECKERS[by]} {passed ? "accepted" : "rejected"} it
-          </strong>
-          <span class="soft" title={moment(at)}>
-            try {verdict.try}
-          </span>
-          {feedback && <Text text={feedback} />}
         </li>
       ))}
     </ol>
