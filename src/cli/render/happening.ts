@@ -1,21 +1,11 @@
-import type { ErrorView, Happening, StepView } from "../../app/index.ts";
+import type { ErrorView, Happening } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { block, count, dim, type Line, type Span, toned } from "../text.ts";
+import { waitText } from "./run.ts";
 import { mark } from "./status.ts";
 
 const FEEDBACK_LINES = 6;
 const TAIL_LINES = 3;
-
-export function waitText(
-  { signal, until, rateLimit, queue }: NonNullable<StepView["waitingFor"]>,
-  now: number,
-): string {
-  const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
-  if (queue !== undefined) return `waiting for a worker: none serves the queue ${queue}`;
-  if (rateLimit) return `waiting ${left} for the engine's rate limit to end`;
-  if (signal === undefined) return left ? `waiting ${left}` : "waiting";
-  return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
-}
 
 function feedbackLines(feedback: string): Line[] {
   const lines = block(feedback, dim("  │ "));

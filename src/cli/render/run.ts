@@ -1,4 +1,4 @@
-import type { RunSummary, RunView } from "../../app/index.ts";
+import type { RunSummary, RunView, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { bold, count, dim, type Line, shellWord, table, toned } from "../text.ts";
 import { failureLines } from "./errors.ts";
@@ -22,6 +22,17 @@ function usageParts({ units, tokens, costUsd }: RunSummary["usage"]): string[] {
 /** A time that is still growing, in whole seconds so that it does not flicker. */
 export function ticking(ms: number): string {
   return ms < 1000 ? "0s" : formatDuration(ms - (ms % 1000));
+}
+
+export function waitText(
+  { signal, until, rateLimit, queue }: NonNullable<StepView["waitingFor"]>,
+  now: number,
+): string {
+  const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
+  if (queue !== undefined) return `waiting for a worker: none serves the queue ${queue}`;
+  if (rateLimit) return `waiting ${left} for the engine's rate limit to end`;
+  if (signal === undefined) return left ? `waiting ${left}` : "waiting";
+  return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
 }
 
 export function titleLine({ workflow, id }: RunSummary): Line {

@@ -2,8 +2,7 @@ import type { RunView, StepStatus, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { count, dim, type Line, type Span, toned } from "../text.ts";
 import { askedText } from "./asks.ts";
-import { waitText } from "./happening.ts";
-import { ticking } from "./run.ts";
+import { ticking, waitText } from "./run.ts";
 import { inTone, mark } from "./status.ts";
 
 /** When the screen is short, the lightest rows are left out. */
