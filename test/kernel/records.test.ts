@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { defineWorkflow } from "../../src/app/api/index.ts";
-import { fail, Latch, ONCE, Place, range, reaches } from "./support.ts";
+import { fail, Latch, ONCE, Place, postgres, range, reaches, refusal } from "./support.ts";
 
 const LONG = "shared ".repeat(200);
 
@@ -116,4 +116,12 @@ test.each([
     await second.drive(id, flow);
     expect(await second.stopped(id)).toMatchObject({ type: "run.completed", value: "7" });
   }
+});
+
+test.skipIf(postgres)("a run whose row has fallen behind its feed is reported as damage, with no SQL", async () => {
+  const place = new Place();
+  const kernel = place.kernel();
+  const id = await kernel.start({ name: "flow" }, null);
+  await place.sql("UPDATE @runs SET seq = 0");
+  expect((await refusal(kernel.cancel(id))).message).toMatch(/cannot be used: it is damaged$/);
 });
