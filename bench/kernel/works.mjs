@@ -7,8 +7,7 @@ import { DEPTH, STEPS } from "./workflows.mjs";
 
 const RUNS = 1000;
 const AT_ONCE = 100;
-const MOST_REPEATS = 21;
-const REPEAT_FOR_MS = 700;
+const REPEATS = 21;
 /** Long enough for a worker to have found nothing to do, and for a run to have stored its wait. */
 const SETTLE_MS = 20;
 
@@ -46,13 +45,13 @@ async function batch(engine, name, input, count) {
 
 async function latency(engine, once) {
   await engine.serve(DEPTH + 2);
-  return repeated(once);
+  return repeated(once, engine.repeats);
 }
 
 /** The median of a short work that is repeated, with a rest before each time. */
-export async function repeated(once) {
+export async function repeated(once, repeats = REPEATS) {
   const times = [];
-  for (const end = performance.now() + REPEAT_FOR_MS; times.length < MOST_REPEATS && performance.now() < end; ) {
+  while (times.length < repeats) {
     await sleep(SETTLE_MS);
     times.push((await once(times.length)).ms);
   }

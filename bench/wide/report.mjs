@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { installPostgres } from "../install.mjs";
 
 /** What a script of this folder prints. Its progress goes to stderr. */
 export function reportOf(script) {
+  installPostgres();
   const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
   return execFileSync(process.execPath, [join(import.meta.dirname, script)], options);
 }

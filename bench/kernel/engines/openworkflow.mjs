@@ -32,6 +32,8 @@ export async function connect(database, bodies) {
 
   const read = (workflowRunId) => backend.getWorkflowRun({ workflowRunId });
   return {
+    // Its short works take as long as its polls, however warm it is.
+    repeats: 3,
     serve: (concurrency) => client.newWorker({ concurrency }).start(),
     start: async (name, input) => (await client.runWorkflow(specs[name], input)).workflowRun.id,
     async finish(ids) {

@@ -42,7 +42,8 @@ function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus |
     workflow !== undefined && `title${hidden} = ${mark(workflow)}`,
     before && `(created_at, id) < (${mark(before.createdAt)}, ${mark(before.id)})`,
   ];
-  const order = `ORDER BY created_at DESC, id DESC LIMIT ${mark(limit)}`;
+  // PostgreSQL reads an index in order only if the null column is named too.
+  const order = `ORDER BY parent DESC, created_at DESC, id DESC LIMIT ${mark(limit)}`;
   return browseRuns(`WHERE ${conditions.filter(Boolean).join(" AND ")} ${order}`, ...values);
 }
 
