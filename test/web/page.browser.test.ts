@@ -89,6 +89,11 @@ test("a gate is rejected with a reason and then approved, and a signal is sent",
   await button("Send it back").click();
   await button("Read the next").click();
   await page.locator(".diff .added", { hasText: "Shorter, please" }).waitFor();
+  box.write({ "late.txt": "late" });
+  await button("Approve").click();
+  await page.getByText("the approval of write@2 is void").waitFor();
+  await button("Read the next").click();
+  await page.locator(".diff .added", { hasText: "+late" }).waitFor();
   await button("Approve").click();
   await button("Signal").click();
   await page.getByLabel("Payload").fill("yes");

@@ -210,11 +210,21 @@ test("workflows in code are listed, filtered and paged, and a map of theirs is o
 
   const [{ id }] = (await ui.call("runs", { workflow: "job" })).runs;
   expect(await ui.frame(id)).toMatchObject({
-    steps: [{ id: "price", status: "completed", items: { total: 3, done: 3 } }, { id: "user[70000]" }],
+    steps: [{ id: "price", status: "completed", items: { done: 3 } }, { id: "user[70000]" }],
     cells: [{ step: "price", states: "ccc" }],
   });
   expect(await ui.call("unit", { run: id, unit: "price[2]" })).toMatchObject({ result: { text: "6" } });
   expect((await ui.call("timeline", { run: id })).rows).toMatchObject([{ isCritical: true }, { isCritical: true }]);
+});
+
+test("a map in code that was cut short between its items is not shown as complete", async () => {
+  const body = `await step.run({ name: "price[0]" }, () => 1); process.kill(process.pid, "SIGKILL");`;
+  const box = await onStore(sandbox({ "job.mjs": program(body) }));
+  const [ui] = await Promise.all([startUi(box), box.sh("node job.mjs")]);
+
+  const { head, steps } = await ui.frame((await ui.call("runs")).runs[0].id);
+
+  expect([head.canResume, steps[0].status, steps[0].items]).toEqual([false, "interrupted", { done: 1, failed: 0 }]);
 });
 
 test("a queued map's items have their logs and tokens, and a spent budget is raised by a resume", async () => {

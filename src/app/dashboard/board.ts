@@ -139,15 +139,14 @@ export class Board {
   async #headOf(run: Run, view: RunView): Promise<RunHead> {
     const stop = await this.#session.kernel.outcome(run, { values: false });
     const spent = spentBudget(stop?.data?.error);
-    const { next, status } = view;
-    const hasHalted = isStopped(run.status) || status === "interrupted";
+    const { next } = view;
     return {
       ...rowOf(view, run),
       parent: run.parent,
       isCode: !runsPlan(run),
       hasWorktrees: this.plan !== undefined && firstIsolated(this.plan) !== undefined,
       unserved: view.unserved,
-      canResume: run.parent === null && next !== null && (hasHalted || next.startsWith("pawl resume ")),
+      canResume: run.parent === null && next !== null && (isStopped(run.status) || next.startsWith("pawl resume ")),
       spent: spent && { limit: LIMITS[spent.kind], used: spent.used },
       questions: some(questionsIn(view)),
       briefs: some(briefsIn(view)),

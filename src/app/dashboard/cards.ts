@@ -27,7 +27,7 @@ export function rowOf(summary: RunSummary, { scope }: Run): RunRow {
 
 export function cardsOf(run: RunView, history: History, cells: Cells, isPlan: boolean): StepCard[] {
   const own = history.usage();
-  return (isPlan ? run.steps : withMaps(run.steps, history, cells)).map((step) => {
+  return (isPlan ? run.steps : withMaps(run, history, cells)).map((step) => {
     const { id, status, error, reused, round, waitingFor, children = [] } = step;
     const grid = cells.grids.get(id);
     const failed = grid?.count("failed") ?? 0;
@@ -36,7 +36,7 @@ export function cardsOf(run: RunView, history: History, cells: Cells, isPlan: bo
       ...{ id, status, error, reused, round, waitingFor, try: step.try },
       start: timeOf(step.startedAt),
       end: timeOf(step.endedAt),
-      items: grid && { total: grid.states.length, done: grid.count("completed") + failed, failed },
+      items: grid && { total: isPlan ? grid.states.length : undefined, done: grid.count("completed") + failed, failed },
       usage: spendOf(children.map(usageOf).reduce(addUsage, own.get(id) ?? {})),
       active: some(step.active ?? []).first.map(({ name, item, activity }) => ({
         unit: history.laneOf(name)?.name ?? name,
@@ -59,9 +59,10 @@ function timeOf(text: string | undefined): number | undefined {
 
 /** A map is as far along as the first of these that any item has. */
 const PRECEDENCE: StepStatus[] = ["running", "waiting", "interrupted", "canceled", "failed", "blocked", "pending"];
+const UNFINISHED: StepStatus[] = ["running", "interrupted", "canceled"];
 
 /** A workflow in code has a step for each item. Here those of one map become one step, as a plan has it. */
-function withMaps(steps: StepView[], history: History, cells: Cells): StepView[] {
+function withMaps({ steps, status: ofRun }: RunView, history: History, cells: Cells): StepView[] {
   const groups = new Map<string, StepView[]>();
   for (const step of steps) {
     const id = history.laneOf(step.id)?.at.step ?? step.id;
@@ -72,12 +73,14 @@ function withMaps(steps: StepView[], history: History, cells: Cells): StepView[]
     if (!cells.grids.has(id)) return items[0] as StepView;
     const statuses = new Set(items.map(({ status }) => status));
     const ends = items.map(({ endedAt }) => endedAt);
+    // Its size is not on record, so more items may follow until the run has gone on to something else.
+    const mayGoOn = items.at(-1) === steps.at(-1) && UNFINISHED.includes(ofRun);
     return {
       id,
-      status: PRECEDENCE.find((status) => statuses.has(status)) ?? "completed",
+      status: PRECEDENCE.find((status) => statuses.has(status)) ?? (mayGoOn ? ofRun : "completed"),
       output: null,
       startedAt: items[0]?.startedAt,
-      endedAt: ends.includes(undefined) ? undefined : ends.sort().at(-1),
+      endedAt: mayGoOn || ends.includes(undefined) ? undefined : ends.sort().at(-1),
       active: items.flatMap(({ active = [] }) => active),
       children: items.flatMap(({ children = [] }) => children),
       failures: items.flatMap(({ id: item, error }) =>

@@ -51,11 +51,13 @@ export interface ChildRow {
   item?: string;
 }
 
-export interface StepCard extends Pick<StepView, "id" | "error" | "reused" | "items" | "try" | "round" | "waitingFor"> {
+export interface StepCard extends Pick<StepView, "id" | "error" | "reused" | "try" | "round" | "waitingFor"> {
   status: StepStatus;
   start?: number;
   end?: number;
   usage: Spend;
+  /** A map in code does not tell its `total`. */
+  items?: { total?: number; done: number; failed: number };
   /** Some of its units in flight, and some of its items that failed. */
   active: { unit: string; item?: string; activity?: string }[];
   failures: { unit: string; item: string; message: string }[];

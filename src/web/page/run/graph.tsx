@@ -2,7 +2,7 @@ import { Bot, CornerDownLeft, GitFork, type LucideIcon, Radio, SquareTerminal, T
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { StepCard, StepOutline } from "../../../app/index.ts";
-import { duration, facts, isGoing, spend } from "../lib/format.ts";
+import { duration, facts, isGoing, number, spend } from "../lib/format.ts";
 import { useNow, useWidth } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { selectedUnit, unitLink } from "../lib/route.ts";
@@ -24,6 +24,11 @@ const KINDS: Record<StepOutline["kind"], LucideIcon> = {
   signal: Radio,
 };
 
+function progress({ done, total }: NonNullable<StepCard["items"]>): string {
+  if (total === undefined) return `${number(done)} done`;
+  return total < 1000 ? `${done}/${total}` : `${Math.floor((100 * done) / total)}%`;
+}
+
 /** How a step stands, in one line. */
 export function stepFacts(
   { status, start, end, items, reused, usage, waitingFor, round, ...step }: StepCard,
@@ -34,7 +39,7 @@ export function stepFacts(
   if (status === "waiting" && left) return `${waitingFor.rateLimit ? "rate limit, " : ""}${left} left`;
   return facts(
     reused && "reused",
-    items && (items.total < 1000 ? `${items.done}/${items.total}` : `${Math.floor((100 * items.done) / items.total)}%`),
+    items && progress(items),
     round !== undefined && `round ${round}`,
     step.try !== undefined && !items && `try ${step.try}`,
     end !== undefined || isGoing(status) ? duration((end ?? now) - start) : status,
@@ -86,6 +91,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
           const step = steps.get(id) as StepCard;
           const [Kind, { items }] = [KINDS[kind], step];
           const { x = 0, y = 0 } = centres.get(id) ?? {};
+          const { done = 0, total = 0 } = items ?? {};
           const activity = items ? undefined : step.active[0]?.activity;
           return (
             <a
@@ -106,7 +112,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
                 <span>{activity ? plain(activity) : facts(detail ?? kind, ...marks)}</span>
               </small>
               <small class="figures">{stepFacts(step, now)}</small>
-              {items && items.done < items.total && <i style={{ width: `${(100 * items.done) / items.total}%` }} />}
+              {done < total && <i style={{ width: `${(100 * done) / total}%` }} />}
             </a>
           );
         })}

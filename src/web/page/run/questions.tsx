@@ -11,6 +11,9 @@ import { Diff, plain, Text } from "../parts/text.tsx";
 
 const titleOf = ({ name, item }: QuestionView): string => plain(facts(name, item));
 
+/** A try that is asked about again has `~2` after its name. */
+const tryOf = (name: string): string => name.replace(/~\d+$/, "");
+
 /** For what takes the place of a button that was just used, so that the keyboard goes on from there. */
 function takeLostFocus(element: HTMLElement | null): void {
   if (document.activeElement === document.body) element?.focus({ preventScroll: true });
@@ -24,8 +27,12 @@ export function Questions({ run, questions }: { run: string; questions: RunHead[
   if (!next) return null;
   const question = questions.first.find(({ name }) => name === (chosen ?? next.name));
   if (!question) {
+    const isVoid = questions.first.some(({ name }) => tryOf(name) === tryOf(chosen ?? ""));
+    const title = isVoid
+      ? `Files had changed, so the approval of ${chosen} is void`
+      : `The question about ${chosen} is closed`;
     return (
-      <Notice key="closed" icon={Hand} title={`The question about ${chosen} is closed`} tone="waiting">
+      <Notice key="closed" icon={Hand} title={title} tone="waiting">
         <div class="buttons">
           <button ref={takeLostFocus} type="button" onClick={() => setChosen(next.name)}>
             Read the next

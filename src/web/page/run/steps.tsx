@@ -55,7 +55,8 @@ function List({ run: { head }, steps }: { run: LiveRun; steps: StepCard[] }): JS
 function MapSection({ run, step }: { run: LiveRun; step: StepCard }): JSX.Element {
   const { id } = run.head;
   const [opened, setOpened] = useState<string>();
-  const { total = 0, done = 0, failed = 0 } = step.items ?? {};
+  const { total, done = 0, failed = 0 } = step.items ?? {};
+  const share = total === undefined ? number(done) : `${number(done)} of ${number(total)}`;
   const mayHaveChildren = !run.outline || run.outline.some((each) => each.id === step.id && each.kind === "child");
   const line = (status: "failed" | "running", unit: string, item = unit, text = ""): JSX.Element => (
     <a key={unit} href={unitLink(id, unit)} title={text} onClick={() => setOpened(unit)} data-row>
@@ -69,9 +70,7 @@ function MapSection({ run, step }: { run: LiveRun; step: StepCard }): JSX.Elemen
       <header>
         <StatusIcon status={step.status} />
         <h3>{step.id}</h3>
-        <span class="soft">
-          {facts(`${number(done)} of ${number(total)} done`, failed > 0 && `${number(failed)} failed`)}
-        </span>
+        <span class="soft">{facts(`${share} done`, failed > 0 && `${number(failed)} failed`)}</span>
       </header>
       <Grid run={run} step={step} onOpen={setOpened} />
       <div class="list">{step.failures.map(({ unit, item, message }) => line("failed", unit, item, message))}</div>
