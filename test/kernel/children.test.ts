@@ -219,3 +219,15 @@ test("a queued child that failed while its parent was away has used that attempt
   first.worker();
   expect(await run.result()).toBe(2);
 });
+
+test("a child that is canceled as it completes gives its parent no result", async () => {
+  const kernel = new Place().kernel();
+  const child = defineWorkflow({ name: "child" }, ({ run }) => {
+    kernel.cancel(run.id);
+    return "too late";
+  });
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) => step.runWorkflow(child));
+  const { id, ended } = await kernel.run(parent, null, {});
+  await ended;
+  expect(await kernel.stopped(id)).toMatchObject({ type: "run.failed", data: { error: { code: "CANCELED" } } });
+});

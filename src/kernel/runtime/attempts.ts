@@ -4,11 +4,16 @@ import { endAttempt, type StepResult } from "../state/history.ts";
 import { retryDelay, toTime } from "../state/retry.ts";
 import type { Usage } from "../state/run.ts";
 import { pauseSlot } from "../state/slots.ts";
+import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
 import { type Admission, admit } from "./admission.ts";
 import { never, type OpenStep } from "./open-step.ts";
 
-export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }) & { usage?: Usage };
+export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }) & {
+  usage?: Usage;
+  /** Unless this holds in the transaction, nothing is recorded, and the number is 0. */
+  onlyIf?: Write<boolean>;
+};
 
 type Ending = EventBody & { type: "step.completed" | "step.failed" | "step.retrying" };
 
@@ -58,6 +63,7 @@ async function commit(
     options.slot && { ...options.slot, ...event.data };
   if (pause) group.surroundings.slots.notePause(pause.name, pause.until);
   const seq = await journal.commit(event, {
+    onlyIf: outcome.onlyIf,
     *also(tx) {
       if (pause) yield* pauseSlot(pause.name, pause.until);
       if (leave) yield* leave(tx);

@@ -3,17 +3,21 @@ import { cancel, type NewRun } from "../state/commands.ts";
 import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
 import type { StopBody } from "../state/events.ts";
 import { checkName } from "../state/names.ts";
+import type { Operation } from "../state/operation.ts";
 import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
 import { getOutcome } from "../state/reads.ts";
 import { toTime } from "../state/retry.ts";
 import { kindOf, newRunId, type Run } from "../state/run.ts";
+import type { Transaction } from "../state/transaction.ts";
 import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
-import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
+import type { AttemptOutcome, MakeAttempt, Recorded } from "./attempts.ts";
 import type { Execution } from "./execution.ts";
 import { timeoutError } from "./function.ts";
 import { never, type OpenStep } from "./open-step.ts";
 import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
 import { released } from "./released.ts";
+
+type Commit = Parameters<MakeAttempt>[1];
 
 /** An attempt that starts or resumes a child run, in this process where it can, and waits for it to stop. */
 export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSpec, input: unknown): MakeAttempt {
@@ -95,22 +99,41 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     return { error };
   }
 
-  async function attempt(): Promise<AttemptOutcome> {
+  /** Follows a child in this group. Its output is recorded in the commit that completes it, if that can be. */
+  function followBeside(beside: Execution, commit: Commit): Promise<AttemptOutcome | Recorded> {
+    const child = beside.run.id;
+    function* onlyIf(tx: Transaction): Operation<boolean> {
+      return (yield* tx.get(child)).status === "completed";
+    }
+    return new Promise((resolve, reject) => {
+      let recording: Promise<unknown> | undefined;
+      beside.onCompleting = (value) => {
+        if (execution.isEnding) return;
+        recording = commit({ value, usage: options.usage, onlyIf }).then((made) => made.seq > 0 && resolve(made));
+      };
+      follow(child, beside)
+        .finally(() => recording)
+        .then(resolve, reject);
+    });
+  }
+
+  async function attempt(commit: Commit): Promise<AttemptOutcome | Recorded> {
     let claimed: Claim | undefined;
     if (record.child === undefined) {
       const create = await group.busyWith(describe()).catch((error: unknown) => ({ error }));
       if ("error" in create) return create;
       claimed = await begin({ create }, create.id);
     } else claimed = await (record.wait ? rejoin(record.child) : resume(record.child));
-    const beside = claimed && group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution);
-    return follow(record.child as string, beside);
+    if (!claimed) return follow(record.child as string, undefined);
+    return followBeside(group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution), commit);
   }
 
   return async (_attempt, commit) => {
     execution.open.children++;
-    const outcome = await attempt().catch((error) => void group.fail(error));
+    const outcome = await attempt(commit).catch((error) => void group.fail(error));
     execution.open.children--;
-    return outcome && !execution.isEnding ? { recorded: commit({ ...outcome, usage: options.usage }) } : undefined;
+    if (!outcome || execution.isEnding) return undefined;
+    return { recorded: "seq" in outcome ? outcome : commit({ ...outcome, usage: options.usage }) };
   };
 }
 

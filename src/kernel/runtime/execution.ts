@@ -44,6 +44,8 @@ export class Execution {
   readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
   /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */
   readonly ended: Promise<StopBody | undefined>;
+  /** Told of the run's output as soon as that is on its way to the store, where it may yet be refused. */
+  onCompleting: ((value: string | undefined) => void) | undefined;
   readonly #controller = new AbortController();
   readonly #cleanUps: (() => void)[] = [];
   /** Mail that came while the feed was being read. */
@@ -207,11 +209,13 @@ export class Execution {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
     const cancels = this.#expired || (isOver && this.open.children > 0);
     const clears = event.type === "run.completed" && this.open.signals > 0;
-    return this.journal.seal(function* (tx, run) {
+    const sealed = this.journal.seal(function* (tx, run) {
       if (cancels) yield* cancelDescendants(tx, run);
       if (clears) yield* removeWaits(tx, run.id);
       yield* conclude(tx, run, event);
     });
+    if (event.type === "run.completed") this.onCompleting?.(event.value);
+    return sealed;
   }
 
   async #attemptsEnded(): Promise<void> {

@@ -15,6 +15,8 @@ interface Entry {
   event?: EventBody;
   also?: Also;
   moment?: Moment;
+  /** If this is false in the transaction, the entry is dropped, and its number is 0. */
+  onlyIf?(tx: Transaction): Operation<boolean>;
   committed?(seq: number): void;
 }
 
@@ -58,10 +60,10 @@ export class Journal {
   }
 
   /** Resolves with the event's number once it is durable, and never if the lease is lost. */
-  commit(event: EventBody, { also, moment }: Pick<Entry, "also" | "moment"> = {}): Promise<number> {
+  commit(event: EventBody, { also, moment, onlyIf }: Pick<Entry, "also" | "moment" | "onlyIf"> = {}): Promise<number> {
     return new Promise((committed) => {
       if (this.#sealed) return;
-      this.#waiting.add({ event, also, moment, committed });
+      this.#waiting.add({ event, also, moment, onlyIf, committed });
       this.flush();
     });
   }
@@ -142,9 +144,15 @@ export class Journal {
     // The record of an atomic step comes as mail, and may have overtaken the mention of its start.
     const isStale = ({ type, name }: EventBody): boolean =>
       type === "step.started" && mail.some((each) => each.type === "step.completed" && each.name === name);
-    const seqs = batch.map(({ event }) => (event && !isStale(event) ? tx.append(run, event) : 0));
+    const seqs: number[] = [];
+    const more: Also[] = [];
+    for (const { event, also, onlyIf } of batch) {
+      const isWanted = onlyIf ? yield* onlyIf(tx) : !(event && isStale(event));
+      seqs.push(event && isWanted ? tx.append(run, event) : 0);
+      if (also && isWanted) more.push(also);
+    }
     const seen = run.seq;
-    for (const { also } of batch) yield* also?.(tx, run) ?? [];
+    for (const also of more) yield* also(tx, run) ?? [];
     return { mail, seqs, seen };
   }
 }
