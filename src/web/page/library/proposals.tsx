@@ -78,17 +78,19 @@ function Proposal({ id, version, onDecided }: { id: string; version: number; onD
             <header class="bar">
               <h2>{ref}</h2>
               <span class="soft grow">{ago(createdAt, Date.now())}</span>
-              {DECISIONS[status].map((decision) => (
-                <button
-                  key={decision}
-                  type="button"
-                  class={decision === "accept" ? "primary" : undefined}
-                  // The opposite decision takes this button's place, where the rest of a double click would fall.
-                  onClick={({ detail: clicks }) => clicks < 2 && action.run(() => decide(decision))}
-                >
-                  {LABELS[decision]}
-                </button>
-              ))}
+              <div class="buttons">
+                {DECISIONS[status].map((decision) => (
+                  <button
+                    key={decision}
+                    type="button"
+                    class={decision === "accept" ? "primary" : undefined}
+                    // The opposite decision takes this button's place, where the rest of a double click would fall.
+                    onClick={({ detail: clicks }) => clicks < 2 && action.run(() => decide(decision))}
+                  >
+                    {LABELS[decision]}
+                  </button>
+                ))}
+              </div>
             </header>
             <p>{plain(summary)}</p>
             <Problem error={action.error} />
