@@ -137,3 +137,13 @@ test.each(["UPDATE @runs SET labels = '{'", "DELETE FROM @events WHERE type = 'r
     await expect(pawl.get(run.id).result()).rejects.toMatchObject({ code: "STORE_DAMAGED" });
   },
 );
+
+test("a run whose row is damaged does not hold up its queue", async () => {
+  const place = new Place();
+  const pawl = await place.open([inner]);
+  const [damaged, sound] = [await pawl.start(inner, "first"), await pawl.start(inner, "second")];
+  await place.sql(`UPDATE @runs SET labels = '{' WHERE id = '${damaged.id}'`);
+  pawl.worker();
+  expect(await sound.result()).toBe("second");
+  expect(await pawl.list({ status: "blocked" })).toMatchObject([{ id: damaged.id }]);
+});

@@ -1,7 +1,9 @@
 // How a process comes to own a run.
 import { stop, tellParent } from "./commands.ts";
+import { BlockedError, toFailure } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
+import { damageOf } from "./rows.ts";
 import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -35,19 +37,20 @@ export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation
   if (isHeld(run, claimant, tx.now)) return undefined;
   disown(tx, run);
   if (isStopped(run.status)) return undefined;
-  if (run.crashes < MOST_CRASHES) return yield* seize(tx, run, claimant);
-  const steps = yield* stepsInFlight(tx, run);
-  const where = steps.length === 0 ? "outside any step" : `in step ${steps.join(", ")}`;
-  const error = {
-    name: "BlockedError",
-    code: "CRASH_LOOP",
-    message: `The process that ran ${run.workflow} has died ${run.crashes} times in a row, ${where}`,
-    hint: "Mend what ends the process, then resume the run.",
-    blocked: true as const,
-  };
-  stop(tx, run, { type: "run.blocked", data: { error, reopen: [] } });
+  const obstacle = damageOf(run) ?? (run.crashes < MOST_CRASHES ? undefined : yield* crashLoop(tx, run));
+  if (!obstacle) return yield* seize(tx, run, claimant);
+  stop(tx, run, { type: "run.blocked", data: { error: toFailure(obstacle), reopen: [] } });
   yield* tellParent(tx, run);
   return undefined;
+}
+
+function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
+  const steps = yield* stepsInFlight(tx, run);
+  const where = steps.length === 0 ? "outside any step" : `in step ${steps.join(", ")}`;
+  return new BlockedError(`The process that ran ${run.workflow} has died ${run.crashes} times in a row, ${where}`, {
+    code: "CRASH_LOOP",
+    hint: "Mend what ends the process, then resume the run.",
+  });
 }
 
 /** After a crash a step's start is committed before its work begins, so the last events name the suspects. */

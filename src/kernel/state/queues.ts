@@ -2,7 +2,7 @@
 import { type Claim, claim, disown } from "./claims.ts";
 import type { RunEvent } from "./events.ts";
 import { type Operation, query } from "./operation.ts";
-import { readFeeds, selectRuns } from "./reads.ts";
+import { browseRuns, readFeeds } from "./reads.ts";
 import { type Claimant, isHeld, KIND } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -54,7 +54,7 @@ export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, cla
   const claims: Claim[] = [];
   let { takesSuspect } = wants;
   for (const { queue, priority } of levels) {
-    const due = yield* selectRuns(
+    const due = yield* browseRuns(
       `WHERE queue = $1 AND priority = $2 AND due_at <= $3 AND ${KIND} = ANY($4)
        ORDER BY due_at LIMIT $5 FOR UPDATE SKIP LOCKED`,
       ...[queue, priority, tx.now, wants.kinds, wants.count - claims.length],
@@ -91,7 +91,7 @@ export function* deadOwners(claimant: Claimant): Operation<string[]> {
 /** Makes their runs due at once, with no wait for the lease. */
 export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
   const rest = "WHERE owner = ANY($1) AND owner IS NOT NULL AND queue IS NOT NULL FOR UPDATE SKIP LOCKED";
-  for (const row of yield* selectRuns(rest, owners)) {
+  for (const row of yield* browseRuns(rest, owners)) {
     const run = tx.open(row);
     if (run.owner === row.owner) disown(tx, run);
   }

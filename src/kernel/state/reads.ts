@@ -24,7 +24,7 @@ const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 
 const EVENT_AND_VALUE = `SELECT ${EVENT_COLUMNS}, (SELECT body FROM pawl_blobs WHERE hash = blob) AS body FROM pawl_events`;
 
-/** `rest` is what follows the table's name. Damaged runs are among them, so none may be executed or written. */
+/** `rest` is what follows the table's name. Damaged runs are among them, and must not be executed. */
 export function* browseRuns(rest: string, ...values: Value[]): Operation<Run[]> {
   return (yield* query<RunRow>(`${RUN} ${rest}`, ...values)).map(toRun);
 }
