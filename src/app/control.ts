@@ -5,10 +5,9 @@ import type { Plan } from "../plan/plan.ts";
 import { redact } from "../units/secrets/redactor.ts";
 import { endProcesses } from "../units/stop.ts";
 import { view } from "./inspect/runs.ts";
-import { secretsOf } from "./people/mailbox.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
-import { secretValues } from "./sources/credentials.ts";
+import { secretsOf, secretValues } from "./sources/credentials.ts";
 import type { RunView } from "./views.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */

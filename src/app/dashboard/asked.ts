@@ -7,8 +7,8 @@ import type { Command, MapStep, PromptUnit, UnitStep } from "../../plan/plan.ts"
 import { parseReference } from "../../plan/reference.ts";
 import { unitMessage } from "../../units/engines/message.ts";
 import { redact } from "../../units/secrets/redactor.ts";
-import { secretsOf } from "../people/mailbox.ts";
 import type { Session } from "../session.ts";
+import { secretsOf } from "../sources/credentials.ts";
 import type { Board } from "./board.ts";
 import { excerpt } from "./excerpt.ts";
 import type { Lane } from "./history.ts";

@@ -12,8 +12,9 @@ import type { Outcome, Verdict } from "../../units/types.ts";
 import { type Ask, briefsIn, isOpen } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
+import { secretsOf } from "../sources/credentials.ts";
 import type { RunView } from "../views.ts";
-import { asksOf, choices, secretsOf, send } from "./mailbox.ts";
+import { asksOf, choices, send } from "./mailbox.ts";
 import type { Brief, Receipt, Report } from "./views.ts";
 
 function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {

@@ -3,8 +3,6 @@ import { except } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import { type Ask, Asks, isOpen } from "../inspect/asks.ts";
-import type { Session } from "../session.ts";
-import { secretValues } from "../sources/credentials.ts";
 
 /** Folds one run's feed, and gives its children. */
 async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
@@ -50,11 +48,6 @@ export async function send<Answer extends object>(
   }
   const standing = answerSeq === undefined ? undefined : ((await kernel.value(ask.run, answerSeq)) as Json);
   return { standing: standing as Answer | undefined, repeated };
-}
-
-/** Those of the whole tree, since a child's plan is a part of the root's. */
-export async function secretsOf(session: Session, id: string): Promise<string[]> {
-  return secretValues(session.env, await session.plan((await session.input(id)).plan));
 }
 
 const LISTED = 10;

@@ -7,7 +7,8 @@ import { redact } from "../../units/secrets/redactor.ts";
 import { type Ask, questionsIn } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
-import { asksOf, choices, secretsOf, send } from "./mailbox.ts";
+import { secretsOf } from "../sources/credentials.ts";
+import { asksOf, choices, send } from "./mailbox.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
 
 /** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */

@@ -8,8 +8,8 @@ import { replaceFile } from "../../base/files.ts";
 import { asBytes } from "../../units/secrets/copies.ts";
 import { redact } from "../../units/secrets/redactor.ts";
 import { filesIn, pathOf, stampOf, statOf, textOf } from "../../units/worktrees/disk.ts";
-import { secretsOf } from "../people/mailbox.ts";
 import type { Session } from "../session.ts";
+import { secretsOf } from "../sources/credentials.ts";
 
 /** Larger files are compared by size and time, so that the end of a run does not wait for them to be read. */
 const LARGEST_HASHED_BYTES = 4 * 1024 * 1024;

@@ -6,10 +6,16 @@ import { secretsIn } from "../../plan/secrets.ts";
 import { redact } from "../../units/secrets/redactor.ts";
 import { Vault } from "../../units/secrets/vault.ts";
 import type { Environment } from "../home.ts";
+import type { Session } from "../session.ts";
 
 /** The values that nothing which is stored for a run, or shown of it, may hold. A run in code has no plan. */
 export function secretValues(env: Environment, plan: Plan | undefined): string[] {
   return new Vault(env).open({ env: {}, secrets: plan && secretsIn(plan) }).secrets;
+}
+
+/** Those of the whole tree, since a child's plan is a part of the root's. */
+export async function secretsOf(session: Session, id: string): Promise<string[]> {
+  return secretValues(session.env, await session.plan((await session.input(id)).plan));
 }
 
 /** Refuses params that hold one of the run's secrets, as `--note "$DEPLOY_TOKEN"` does whatever the token looks like. */

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { copyFile, stat, utimes } from "node:fs/promises";
+// Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
+import { promises } from "node:fs";
 import { resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 
@@ -82,9 +83,9 @@ export async function locate(place: Place): Promise<Repository | undefined> {
 /** The copy spares git from reading unchanged files. Git trusts only entries older than the index, so it keeps its age. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   try {
-    const { atime, mtimeMs } = await stat(from);
-    await copyFile(from, to);
-    await utimes(to, atime, Math.floor(mtimeMs / 1000));
+    const { atime, mtimeMs } = await promises.stat(from);
+    await promises.copyFile(from, to);
+    await promises.utimes(to, atime, Math.floor(mtimeMs / 1000));
   } catch (error) {
     if (!isMissing(error)) throw error;
   }

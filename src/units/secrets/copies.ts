@@ -1,6 +1,6 @@
 // Secrets in files. A file is read with one character for each byte, so that a copy keeps whatever else it holds.
-import { createReadStream, type PathLike } from "node:fs";
-import { lstat, readlink, writeFile } from "node:fs/promises";
+// Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
+import { createReadStream, type PathLike, promises } from "node:fs";
 import { Redactor } from "./redactor.ts";
 
 /** The secrets, and how each reads in such a text. */
@@ -11,8 +11,8 @@ export function asBytes(secrets: string[]): string[] {
 /** The text of a file, or where a link leads. What is gone, unreadable or neither has none: nobody can copy it either. */
 export async function* piecesOf(path: PathLike): AsyncGenerator<string> {
   try {
-    const stats = await lstat(path);
-    if (stats.isSymbolicLink()) yield await readlink(path, "latin1");
+    const stats = await promises.lstat(path);
+    if (stats.isSymbolicLink()) yield await promises.readlink(path, "latin1");
     else if (stats.isFile()) yield* createReadStream(path, "latin1");
   } catch {}
 }
@@ -29,5 +29,5 @@ export async function holdsSecret(path: PathLike, secrets: string[]): Promise<bo
 }
 
 export function copyRedacted(from: PathLike, to: string, secrets: string[]): Promise<void> {
-  return writeFile(to, redacted(from, new Redactor(asBytes(secrets))), "latin1");
+  return promises.writeFile(to, redacted(from, new Redactor(asBytes(secrets))), "latin1");
 }

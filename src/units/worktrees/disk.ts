@@ -1,7 +1,7 @@
 // Files by the names that git gives them: relative to the top of a checkout, and one character for each byte.
 
-import { type BigIntStats, chmodSync, closeSync, fsyncSync, lstatSync, openSync, readdirSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
+// Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
+import { type BigIntStats, chmodSync, closeSync, fsyncSync, lstatSync, openSync, promises, readdirSync } from "node:fs";
 import { replaceFile } from "../../base/files.ts";
 
 export const ABSENT = "absent";
@@ -47,7 +47,7 @@ export function stampOf(top: string, name: string): string {
 
 /** All but folders, at any depth. A folder that cannot be read stands for what is in it. */
 export async function filesIn(top: string, folder = "", found: string[] = []): Promise<string[]> {
-  const entries = await readdir(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }).catch(() => {
+  const entries = await promises.readdir(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }).catch(() => {
     found.push(folder);
     return [];
   });
@@ -85,7 +85,7 @@ function makeWritable(top: string, folder = ""): void {
 
 /** Also one with folders that cannot be written, as Go's module cache has. */
 export async function removeFolder(top: string): Promise<void> {
-  const remove = (): Promise<void> => rm(top, { recursive: true, force: true, maxRetries: 3 });
+  const remove = (): Promise<void> => promises.rm(top, { recursive: true, force: true, maxRetries: 3 });
   await remove().catch((error) => {
     if (error.code !== "EACCES") throw error;
     makeWritable(top);
