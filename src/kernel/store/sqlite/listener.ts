@@ -24,7 +24,7 @@ export class SqliteListener {
 
   /** By this process. */
   committed(): void {
-    this.#committedAt = performance.now();
+    this.#committedAt = Date.now();
     if (this.#pauseMs !== SHORTEST_MS) this.#askLater();
   }
 
@@ -33,7 +33,7 @@ export class SqliteListener {
   }
 
   #askLater(): void {
-    const quietMs = performance.now() - this.#committedAt;
+    const quietMs = Math.abs(Date.now() - this.#committedAt);
     this.#pauseMs = Math.min(this.#longestMs, Math.max(SHORTEST_MS, quietMs * PAUSE_SHARE));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#ask(), this.#pauseMs).unref();
@@ -47,7 +47,7 @@ export class SqliteListener {
       // Those who read and write report a database that fails.
     }
     const hasChanged = before !== undefined && before !== this.#version;
-    if (hasChanged) this.#committedAt = performance.now();
+    if (hasChanged) this.#committedAt = Date.now();
     this.#askLater();
     if (hasChanged) this.#heard();
   }
