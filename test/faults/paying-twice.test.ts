@@ -93,8 +93,6 @@ test("items in flight when one fails and the engine is killed are kept", async (
   await until(async () => (await box.json("status")).steps[0].failures);
   await running.kill("SIGKILL");
   box.write({ go: "", mended: "" });
-  // The first resume ends as the run would have ended without the kill.
-  expect((await box.json("resume")).steps[0]).toMatchObject({ status: "failed", items: { done: 2, failed: 1 } });
   expect((await box.json("resume")).status).toBe("completed");
   expect(box.lines("ran").sort()).toEqual(["each:0", "each:0", "each:1", "each:2"]);
 });

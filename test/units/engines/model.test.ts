@@ -211,7 +211,7 @@ describe("settings", () => {
     expect(await prompt({ ...small, instructions: "word ".repeat(200) })).toMatchObject({ reason: "context_overflow" });
     expect(server.requests).toEqual([]);
     expect(await prompt(small)).toMatchObject({ value: "fits" });
-    expect(await prompt({ ...small, attempt: 2 })).toMatchObject({ reason: "context_overflow", tokens: 205 });
+    expect(await prompt(small)).toMatchObject({ reason: "context_overflow", tokens: 205 });
   });
 });
 

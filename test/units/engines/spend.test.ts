@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { loadPlan } from "../../../src/app/sources/index.ts";
 import { knowsCost } from "../../../src/plan/cost.ts";
 import { TESTED_VERSIONS } from "../../../src/plan/platforms.ts";
-import { sandbox, until, workflow } from "../../support/pawl.ts";
+import { sandbox, workflow } from "../../support/pawl.ts";
 import { model, request, unitsFor } from "./harness.ts";
 
 test.each(["openai", "anthropic"] as const)("%s is charged by the stated prices, for both asks", async (provider) => {
@@ -16,26 +16,7 @@ test.each(["openai", "anthropic"] as const)("%s is charged by the stated prices,
     tokens: 6200,
     costUsd: 0.0102,
   });
-  expect(await prompt({ name: "other" })).not.toHaveProperty("costUsd");
-});
-
-test("a call that is cut short is charged its estimated input, also when a kill has it made again", async () => {
-  const { prompt, server, box, engine } = await model("openai", [{ hang: true }, { hang: true }, "Done."]);
-  const instructions = "word ".repeat(8000);
-  const timedOut = await prompt({ instructions, choice: { ...request.choice, timeoutMs: 500 } });
-  expect(timedOut).toMatchObject({ reason: "timeout", tokens: expect.closeTo(10_000, -3) });
-
-  const main = { kind: "llm", endpoint: engine.endpoint, model: "small" };
-  box.write({
-    "pawl.yaml": JSON.stringify({ engines: { main }, defaults: { engine: "main" } }),
-    "work.md": workflow({ steps: [{ id: "work" }] }, `## work\n\n${instructions}\n`),
-  });
-  await until(() => server.requests.length === 1);
-  const running = box.start("run", "work.md");
-  await until(() => server.requests.length === 2);
-  await running.kill("SIGKILL");
-
-  expect(await box.json("resume")).toMatchObject({ output: "Done.", usage: { tokens: expect.closeTo(10_015, -3) } });
+  expect(await prompt()).not.toHaveProperty("costUsd");
 });
 
 test("prices hold for an engine's own model only", async () => {

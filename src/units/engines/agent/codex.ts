@@ -133,8 +133,7 @@ function startEvents(item: Fields): AgentEvent[] {
 function endEvents(item: Fields): AgentEvent[] {
   if (item.type === "agent_message") return [{ type: "reply" }, { type: "said", text: string(item.text) }];
   const [text = "", problem] = [describeItem(item), string(fields(item.error).message)];
-  if (item.status === "declined" || problem.includes("requires approval"))
-    return [{ type: "denied", text }];
+  if (item.status === "declined" || problem.includes("requires approval")) return [{ type: "denied", text }];
   return item.status === "failed" ? [{ type: "tool_error", text: problem || `${text} failed` }] : [];
 }
 

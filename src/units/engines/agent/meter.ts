@@ -1,9 +1,9 @@
 import type { RunFolders } from "../../files.ts";
 import type { EngineRequest, Spend } from "../../types.ts";
-import { Notes } from "../notes.ts";
 import { fuller, less, spendOf, together, tokensOf, type Usage } from "../usage.ts";
 import type { Journal } from "./adapter.ts";
 import { followJournal } from "./journal.ts";
+import { Notes } from "./notes.ts";
 import type { Transcript } from "./transcript.ts";
 
 interface Account {

@@ -1,7 +1,7 @@
 import { fingerprint } from "../../../base/json.ts";
 import type { RunFolders } from "../../files.ts";
 import type { EngineRequest } from "../../types.ts";
-import { Notes } from "../notes.ts";
+import { Notes } from "./notes.ts";
 
 /** Where an agent's conversation stands. */
 export interface Thread {

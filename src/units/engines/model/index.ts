@@ -7,9 +7,8 @@ import type { Host } from "../../host.ts";
 import type { EngineRequest, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { type Fields, fields, string } from "../loose.ts";
-import { spendOf, tokensOf, usageOf } from "../usage.ts";
+import { spendOf, together, tokensOf, type Usage } from "../usage.ts";
 import { anthropic } from "./anthropic.ts";
-import { Bill } from "./bill.ts";
 import { post } from "./http.ts";
 import { openai } from "./openai.ts";
 import type { Call } from "./provider.ts";
@@ -53,27 +52,21 @@ export function modelConversation(
   };
   const extra = extraFields(request, control);
   const timeLeft = countdown(timeoutMs);
-  const bill = new Bill(request, host.folders);
-  const tell = (): void => control.emit({ type: "usage", ...spendOf(bill.total, prices) });
+  const usages: Usage[] = [];
 
   return async (message) => {
-    if (tokensOf(bill.total) > 0) tell();
+    if (usages.length > 0) control.emit({ type: "usage", ...spendOf(together(usages), prices) });
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
     const body = JSON.stringify({ ...source.provider.body(call), ...extra });
-    const reply = await withinContext(body, settings.context_length, source, () => {
-      control.signal.throwIfAborted();
-      bill.open(usageOf({ input: tokensIn(body) }));
-      return exchange(call.url, body, source, timeLeft(), control.signal);
-    }).catch((error) => {
-      tell();
-      throw error;
-    });
+    const reply = await withinContext(body, settings.context_length, source, () =>
+      exchange(call.url, body, source, timeLeft(), control.signal),
+    );
     const { usage, ...outcome }: Reply =
       reply ?? fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
-    if (reply) bill.close(usage);
-    control.counted?.(bill.total);
-    const spend = (usage || tokensOf(bill.total) > 0) && spendOf(bill.total, prices);
+    if (usage) usages.push(usage);
+    control.counted?.(together(usages));
+    const spend = usages.length > 0 && spendOf(together(usages), prices);
     if (!outcome.ok) return { ...outcome, ...spend };
     turn.reply = key && key.length >= SHORTEST_SECRET ? withoutKey(outcome.value, key) : outcome.value;
     return { ok: true, value: turn.reply, ...spend };
@@ -88,10 +81,6 @@ function extraFields({ choice }: EngineRequest, control: UnitControl): Fields {
   return Object.fromEntries(entries.filter(([field]) => !OWN_FIELDS.includes(field)));
 }
 
-function tokensIn(body: string): number {
-  return Math.ceil(Buffer.byteLength(body) / BYTES_PER_TOKEN);
-}
-
 /** Local servers drop what does not fit and answer anyway, so the size is estimated before and checked after. */
 async function withinContext(
   body: string,
@@ -101,7 +90,7 @@ async function withinContext(
 ): Promise<Reply | undefined> {
   if (length === undefined) return send();
   const limit = `${who} has a context_length of ${length} tokens`;
-  const estimate = tokensIn(body);
+  const estimate = Math.ceil(Buffer.byteLength(body) / BYTES_PER_TOKEN);
   if (estimate > length) return fail("context_overflow", `${limit}, and the prompt has about ${estimate}.`);
   const reply = await send();
   const usage = reply?.ok ? reply.usage : undefined;
