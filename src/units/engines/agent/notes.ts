@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { replaceFile } from "../../../base/files.ts";
 import { type RunFolders, unitId } from "../../files.ts";
-import { fields, parsed } from "./loose.ts";
+import { fields, parsed } from "../loose.ts";
 
 /** What later attempts must know about one thing, in a small file of the run. An attempt that is replayed writes the same again. */
 export class Notes<T> {
