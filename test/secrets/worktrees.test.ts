@@ -53,6 +53,13 @@ test("no ref leads to a secret that a unit staged or committed, and its work lan
 
   const history = git(box, "log", "--all", "-p", "-m");
   expect([tracesIn(history), history.includes("Harmless")]).toEqual([[], true]);
+  const key = `${box.home}/runs/${(await box.json("status")).id}/seal.key`;
+  await box.sh(`mv ${key} ../key`);
+  expect([(await box.run("land")).stderr, box.exists("b")]).toEqual([
+    expect.stringContaining("seal.key is gone"),
+    false,
+  ]);
+  await box.sh(`mv ../key ${key}`);
   expect((await box.run("land")).code).toBe(0);
   expect([box.read("b"), box.read("c")]).toEqual([`${SECRET}\n`, `${SECRET}\n`]);
 });

@@ -9,7 +9,7 @@ test("work in a submodule or a clone is shown, blocks its landing, and outlasts 
     "cd lib; git rm -q a; git commit -qm Mine",
     "echo edited > clone/a",
     "rm clone/a",
-    "touch b",
+    "touch b clone/.git/index",
   ];
   const setup = `${GIT} submodule -q update --init; git clone -q "$PAWL_ROOT/../lib" clone`;
   const box = repository([scripts(work, { setup })], { a: "one\n" });
@@ -32,8 +32,9 @@ test("work in a submodule or a clone is shown, blocks its landing, and outlasts 
     "Mine\n",
   );
 
+  await box.run("land", id, "work[0]", "--skip");
   await box.run("gc", id, "--yes");
-  expect(worktrees(box)).toEqual([]);
+  expect(worktrees(box)).toHaveLength(3);
 });
 
 test("an edit to a file that git was told not to look at lands", async () => {

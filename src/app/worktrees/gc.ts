@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
 import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
+import { some } from "../../units/worktrees/disk.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
+import { readWork } from "../../units/worktrees/work.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import { projectRoot } from "../home.ts";
 import { statusOf } from "../inspect/summary.ts";
@@ -39,6 +41,14 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
+/** No commit of the outer repository can keep such work. */
+async function whyIrreplaceable(worktree: Worktree): Promise<string | undefined> {
+  const { record, isIntact } = worktree;
+  const { nested = [] } = record.inUse && isIntact ? await readWork(worktree) : record;
+  if (nested.length === 0 || record.outcome === "skipped") return undefined;
+  return `only it holds the work in ${worktree.sealing.hide(some(nested))}; delete its folder to give that up`;
+}
+
 async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, going: Set<string>): Promise<OldRuns> {
   await finishRemovals(session);
   if (olderThanMs === undefined) return { runs: [], remove: async () => [] };
@@ -65,9 +75,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
       const isNeeded = !isOver && (!isNamed || isAwaited);
       const spared = isNeeded
         ? `its run is ${statusOf(kernel, root)}, and may still use it`
-        : found.worktree.hasNestedWork && !isNamed
-          ? `only it holds the work in a repository inside; \`pawl gc ${root.id}\` removes it anyway`
-          : undefined;
+        : await whyIrreplaceable(found.worktree);
       worktrees.push({ ...(await keptView(found)), spared });
       if (!spared) going.push([found.worktree, root]);
     }

@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
 import { flush } from "../worktrees/disk.ts";
 import { asBytes } from "./copies.ts";
 import { Finder } from "./finder.ts";
@@ -33,15 +34,27 @@ export class Seal {
   /** The texts that it has sealed or opened, by their tags. */
   readonly met = new Map<string, Buffer>();
   readonly #keyFile: string;
+  /** A backup may leave out keys, and tokens must not then pass for text. */
+  readonly #markFile: string;
   #key: Buffer | undefined;
 
   constructor(runFolder: string) {
     this.#keyFile = join(runFolder, "seal.key");
+    this.#markFile = join(runFolder, "sealed");
   }
 
   /** Whether anything of this run was ever sealed. */
   get isUsed(): boolean {
-    return existsSync(this.#keyFile);
+    // The mark first, since it is made after the key.
+    const [wasUsed, hasKey] = [existsSync(this.#markFile), existsSync(this.#keyFile)];
+    if (hasKey || !wasUsed) return hasKey;
+    throw new PawlError(
+      "WORKTREE_MISSING",
+      `${this.#keyFile} is gone, and only it opens the secrets in the run's work`,
+      {
+        hint: "Put it back, or use `pawl rerun --from <step>`.",
+      },
+    );
   }
 
   /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
@@ -103,6 +116,7 @@ export class Seal {
       try {
         linkSync(draft, this.#keyFile);
         flush(dirname(draft));
+        writeFileSync(this.#markFile, "");
       } catch (error) {
         if (!this.isUsed) throw error;
       } finally {

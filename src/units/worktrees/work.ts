@@ -59,7 +59,9 @@ export function readWork(worktree: Worktree): Promise<Work> {
       written.has(`${name}/`) ||
       (entries.get(name)?.mode === SUBMODULE && (written.has(name) || !statOf(folder, `${name}/.git`)));
     const moved = changes.filter(({ from, to }) => from?.mode === SUBMODULE || to?.mode === SUBMODULE);
-    const folders = new Set([...loose, ...setup.touched()].flatMap(parentsOf));
+    // Even `git status` writes a repository's index.
+    const touched = [...loose, ...setup.touched()].filter((name) => !name.endsWith("/.git/index"));
+    const folders = new Set(touched.flatMap(parentsOf));
     const nested = [...moved.map(({ name }) => name), ...[...folders].filter(isWorkedIn)];
     const tree = strays.length > 0 ? await sealing.writeTree(index) : whole;
     const named = new Set([...worktree.privates, ...changes.map(({ name }) => name)]);
