@@ -68,3 +68,17 @@ test("gc keeps work that was forced in, whose side of a binary conflict is nowhe
   const [{ ref }] = await box.json("diff", id);
   expect([box.read("logo"), git(box, "show", `${ref}:logo`)]).toEqual(["\0mine", "\0unit"]);
 });
+
+test("a kept worktree that a person has edited since stays, and its row says why", async () => {
+  const box = repository([scripts(["touch b cache"], { land: true })], { a: "one\n", ".gitignore": "cache\n" });
+  await box.run("run", "w.md");
+  const [folder] = worktrees(box);
+  await box.sh(`echo mine > ${folder}/a`);
+
+  expect((await box.run("gc", "--yes", "--older-than", "0")).stdout).toContain("edited after its unit ended");
+  expect(box.read(`${folder}/a`)).toBe("mine\n");
+
+  await box.sh(`echo one > ${folder}/a`);
+  await box.run("gc", "--yes");
+  expect(worktrees(box)).toEqual([]);
+});

@@ -41,12 +41,14 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
-/** No commit of the outer repository can keep such work. */
+/** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */
 async function whyIrreplaceable(worktree: Worktree): Promise<string | undefined> {
   const { record, isIntact } = worktree;
-  const { nested = [] } = record.inUse && isIntact ? await readWork(worktree) : record;
-  if (nested.length === 0 || record.outcome === "skipped") return undefined;
-  return `only it holds the work in ${worktree.sealing.hide(some(nested))}; delete its folder to give that up`;
+  const now = record.state === "ready" && isIntact ? await readWork(worktree) : undefined;
+  const nested = record.outcome === "skipped" ? [] : ((now ?? record).nested ?? []);
+  const advice = "delete its folder to give that up";
+  if (nested.length > 0) return `only it holds the work in ${worktree.sealing.hide(some(nested))}; ${advice}`;
+  return record.accepted && now?.isChanged ? `it was edited after its unit ended; ${advice}` : undefined;
 }
 
 async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, going: Set<string>): Promise<OldRuns> {
@@ -67,8 +69,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     if (isNamed) await checkIdle(session, root);
     const own = (await (await session.units()).openWorktrees()).of(id);
     const isOver = root.status === "completed";
-    const unneeded = own.filter(isSpent);
-    if (isOver && unneeded.length > 0) spent.set(id, unneeded);
+    const staying = new Set<Worktree>();
     for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
       // The driver, or a person, may be at work in it though no process holds the run.
       const isAwaited = root.status === "waiting" && found.worktree.record.inUse;
@@ -77,8 +78,11 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
         ? `its run is ${statusOf(kernel, root)}, and may still use it`
         : await whyIrreplaceable(found.worktree);
       worktrees.push({ ...(await keptView(found)), spared });
-      if (!spared) going.push([found.worktree, root]);
+      if (spared) staying.add(found.worktree);
+      else going.push([found.worktree, root]);
     }
+    const unneeded = own.filter((worktree) => isSpent(worktree) && !staying.has(worktree));
+    if (isOver && unneeded.length > 0) spent.set(id, unneeded);
   }
   const old = await oldRuns(session, options, new Set(going.map(([{ folder }]) => folder)));
   const bundles = options.all && !isNamed ? await findOldBundles(session) : [];
