@@ -6,7 +6,7 @@ import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { Execution } from "./runtime/execution.ts";
 import { Group, type Host } from "./runtime/group.ts";
-import { DEFAULT_QUEUE, prepareRun } from "./runtime/prepare.ts";
+import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
 import { type Claim, claim, seize } from "./state/claims.ts";
@@ -14,14 +14,14 @@ import { cancel, create, heldError, type NewRun, resume } from "./state/commands
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
-import { type Claimant, isStopped, kindOf, newRunId, type Run, runIdFor } from "./state/run.ts";
-import { removeSchedule, SCHEDULES_TOPIC, type Schedule, saveSchedule } from "./state/schedules.ts";
+import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
+import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
 import { Attendant } from "./worker/attendant.ts";
-import { type MakeTick, nextTick } from "./worker/scheduler.ts";
+import { type MakeTick, putSchedule, type ScheduleOptions } from "./worker/scheduler.ts";
 import { type Offer, Worker, type WorkerOptions } from "./worker/worker.ts";
 import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
@@ -51,8 +51,7 @@ export interface DriveOptions {
   reconsider?: AbortSignal;
 }
 
-export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
-  Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;
+type Placed = Pick<NewRun, "queue" | "workflow" | "version">;
 
 /** Few enough that other writers are not kept waiting. */
 const REMOVED_A_COMMIT = 500;
@@ -110,13 +109,7 @@ export class Kernel extends Records {
   async start(spec: WorkflowSpec, input: unknown, options: StartOptions = {}): Promise<string> {
     const run = await this.#describe(spec, input, options);
     const isDue = typeof run.queue === "string" && run.availableAt === undefined;
-    const offer = isDue ? this.#offer(run.queue as string, kindOf(spec)) : undefined;
-    let claimed: Claim | undefined;
-    try {
-      claimed = await this.#store(run, options, offer?.claimant);
-    } finally {
-      offer?.settle(claimed);
-    }
+    await this.#claiming((ask) => this.#store(run, options, isDue ? ask(run) : undefined));
     return run.id;
   }
 
@@ -179,20 +172,13 @@ export class Kernel extends Records {
   /** The signal is kept until the run asks for it. */
   async signal(id: string, name: string, data?: unknown): Promise<void> {
     const sent = this.#signalOf(name, data);
-    const ask = (run: Run): Offer | undefined =>
-      this.#offer(run.queue as string, kindOf({ ...run, name: run.workflow }));
-    let offer: Offer | undefined;
-    let claimed: Claim | undefined;
-    try {
-      claimed = await this.surroundings.store.write(function* (tx) {
+    await this.#claiming((ask) =>
+      this.surroundings.store.write(function* (tx) {
         const run = yield* signal(tx, id, ...sent);
-        if (run.status !== "waiting" || run.queue === null) return undefined;
-        offer ??= ask(run);
-        return offer && (yield* seize(tx, run, offer.claimant));
-      });
-    } finally {
-      offer?.settle(claimed);
-    }
+        const claimant = run.status === "waiting" && run.queue !== null ? ask(run) : undefined;
+        return claimant && (yield* seize(tx, run, claimant));
+      }),
+    );
   }
 
   /** To every run that is waiting for that signal now. Gives their ids. */
@@ -222,30 +208,8 @@ export class Kernel extends Records {
   }
 
   /** Makes or replaces the schedule of this name. */
-  async schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
-    const { store, clock, values } = this.surroundings;
-    const { workflow, version = null, input = null, labels: own, blobs = [] } = await prepareRun(spec, given, values);
-    const { name, cron, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, queue = DEFAULT_QUEUE } = options;
-    checkName("A schedule's name", name);
-    checkName("A queue's name", queue);
-    const nextAt = await nextTick({ cron, timezone }, clock.now());
-    if (nextAt === null) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
-    const schedule = {
-      name,
-      workflow,
-      version,
-      queue,
-      cron,
-      timezone,
-      input,
-      labels: { ...own, ...options.labels },
-      nextAt,
-    };
-    await store.write((tx) => {
-      // No run has this id, so they stay for as long as the ticks may need them.
-      for (const text of blobs) tx.keep(SCHEDULES_TOPIC, text);
-      return saveSchedule(tx, schedule);
-    });
+  schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
+    return putSchedule(this.surroundings, spec, given, options);
   }
 
   /** False when there was none of that name. */
@@ -262,13 +226,18 @@ export class Kernel extends Records {
     await this.surroundings.store.close();
   }
 
-  /** A seat with one of this process's workers, so that a run can be claimed in the commit that makes it due. */
-  #offer(queue: string, kind: string): Offer | undefined {
-    for (const worker of this.#workers) {
-      const offer = worker.offer(queue, kind);
-      if (offer) return offer;
+  /** Lets a write ask for a seat with one of this process's workers, and claim its run in the commit that makes it due. */
+  async #claiming(write: (ask: (run: Placed) => Claimant | undefined) => Promise<Claim | undefined>): Promise<void> {
+    let offer: Offer | undefined;
+    let claimed: Claim | undefined;
+    try {
+      claimed = await write(({ queue, workflow: name, version }) => {
+        for (const worker of this.#workers) offer ??= worker.offer(queue as string, kindOf({ name, version }));
+        return offer?.claimant;
+      });
+    } finally {
+      offer?.settle(claimed);
     }
-    return undefined;
   }
 
   #signalOf(name: string, data: unknown): [name: string, value: string | undefined] {

@@ -1,14 +1,17 @@
 import { messageOf, PawlError } from "../../base/errors.ts";
+import { DEFAULT_QUEUE, prepareRun } from "../runtime/prepare.ts";
 import type { Surroundings } from "../runtime/surroundings.ts";
 import { toFailure } from "../state/errors.ts";
+import { checkName } from "../state/names.ts";
 import { newRunId } from "../state/run.ts";
-import { fire, nextSchedules, type Schedule, type Tick } from "../state/schedules.ts";
+import { fire, nextSchedules, SCHEDULES_TOPIC, type Schedule, saveSchedule, type Tick } from "../state/schedules.ts";
+import type { WorkflowSpec } from "../workflow.ts";
 
 /** Makes the run for a tick. Undefined leaves it to the schedule's stored input. */
 export type MakeTick = (schedule: Schedule) => Promise<Tick | undefined>;
 
 /** The first tick after this time, or null when there is none. */
-export async function nextTick(
+async function nextTick(
   { cron, timezone }: Pick<Schedule, "cron" | "timezone">,
   after: number,
 ): Promise<number | null> {
@@ -20,6 +23,39 @@ export async function nextTick(
       hint: 'Give five fields, such as "0 9 * * MON-FRI", and a time zone such as Europe/Paris.',
     });
   }
+}
+
+export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
+  Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;
+
+export async function putSchedule(
+  { store, clock, values }: Surroundings,
+  spec: WorkflowSpec,
+  given: unknown,
+  options: ScheduleOptions,
+): Promise<void> {
+  const { workflow, version = null, input = null, labels: own, blobs = [] } = await prepareRun(spec, given, values);
+  const { name, cron, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, queue = DEFAULT_QUEUE } = options;
+  checkName("A schedule's name", name);
+  checkName("A queue's name", queue);
+  const nextAt = await nextTick({ cron, timezone }, clock.now());
+  if (nextAt === null) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
+  const schedule = {
+    name,
+    workflow,
+    version,
+    queue,
+    cron,
+    timezone,
+    input,
+    labels: { ...own, ...options.labels },
+    nextAt,
+  };
+  await store.write((tx) => {
+    // No run has this id, so they stay for as long as the ticks may need them.
+    for (const text of blobs) tx.keep(SCHEDULES_TOPIC, text);
+    return saveSchedule(tx, schedule);
+  });
 }
 
 /** Fires the schedules that are due, once each however many ticks were missed. Gives the time of the next tick. */
