@@ -96,6 +96,8 @@ export class Ledger {
   /** Has the budgets abort this work, until the function that it returns is called. */
   guard(work: AbortController): () => void {
     for (const ledger of this.#chain) ledger.#inFlight.add(work);
+    // Other work may have gone past a limit since this was let through.
+    this.add({});
     return () => {
       for (const ledger of this.#chain) ledger.#inFlight.delete(work);
     };

@@ -94,7 +94,8 @@ export class Job {
    */
   readonly stopsRun = (error: unknown): boolean => {
     const { step, scope } = this;
-    if (step.if || scope.run.hasNote(handlingNote(scope))) return false;
+    // A queued item's attempts are counted by the run that handed it out, which must hear of each.
+    if (step.if || scope.input.item || scope.run.hasNote(handlingNote(scope))) return false;
     if (step.kind !== "unit" && step.kind !== "map") return true;
     const mayPass = (step.unit.onError === "continue" && isUnitsOwn(error)) || (step.gate && missedSchema(error));
     return !mayPass && !step.unit.worktree;

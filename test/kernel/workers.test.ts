@@ -151,3 +151,17 @@ test("a queue is served for as long as its worker runs, beside another in the sa
   await first.stop();
   expect(await kernel.isServed("a")).toBe(false);
 });
+
+test("a run lends its seat while one child waits for a queue and another waits for that child", async () => {
+  const latch = new Latch();
+  const queued = defineWorkflow({ name: "queued" }, () => "done");
+  const first = defineWorkflow({ name: "first" }, ({ step }) =>
+    step.runWorkflow(queued, null, { queue: "default" }).finally(latch.open),
+  );
+  const second = defineWorkflow({ name: "second" }, () => latch.hold(new AbortController()));
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+    Promise.all([step.runWorkflow(first), step.runWorkflow(second)]),
+  );
+  const pawl = await new Place().serve([parent, queued], { concurrency: 1 });
+  expect(await (await pawl.start(parent)).result()).toEqual(["done", null]);
+});

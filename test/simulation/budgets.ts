@@ -16,6 +16,8 @@ const UNCOUNTED = ["LLM_RATE_LIMIT", "AUTH", "BUDGET_EXCEEDED"];
 interface Account {
   path: string;
   plan: Plan;
+  /** The most items that workers have held at once. */
+  mostOut?: number;
   used: Record<keyof typeof KEYS, number>;
 }
 
@@ -51,21 +53,21 @@ export class Budgets {
   checkStart({ runId, name }: UnitRequest): void {
     for (const run of this.#stage.audit.chain(runId)) {
       const account = this.#accounts.get(run.id) as Account;
-      if (this.#hasItemsOut(run)) continue;
+      if (this.#itemsOut(run) > 0) continue;
       for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, `${name} started in ${runId}`);
     }
   }
 
   /** Items that workers hold do not see each other's spending, and their map learns of it as they end. */
-  #hasItemsOut(top: Run): boolean {
+  #itemsOut(top: Run): number {
     const { audit } = this.#stage;
     const below = [...audit.runs.values()].filter(({ id }) => audit.chain(id).includes(top));
-    return below.some(({ steps }) => [...steps.values()].some(({ wait }) => wait?.data.queue));
+    return below.flatMap(({ steps }) => [...steps.values()].filter(({ wait }) => wait?.data.queue)).length;
   }
 
-  #check(account: Account, kind: keyof typeof KEYS, what: string): void {
+  #check(account: Account, kind: keyof typeof KEYS, what: string, slack = 0): void {
     const limit = { ...account.plan.budget, ...(hasBudget(account) && this.#raised.get(account.path)) }[KEYS[kind]];
-    if (account.used[kind] > Number(limit))
+    if (account.used[kind] > Number(limit) + slack)
       this.#stage.world.fail("budgets hold", `${what} with ${account.used[kind]} ${kind} used of ${limit}`);
   }
 
@@ -84,14 +86,17 @@ export class Budgets {
   #add(run: Run, { name, data }: EventRow): void {
     const { part, stop } = parseName(name) ?? {};
     const isUnit = part === undefined && !UNCOUNTED.includes(data.error?.code);
-    for (const { id } of this.#stage.audit.chain(run.id)) {
-      const account = this.#accounts.get(id) as Account;
+    for (const above of this.#stage.audit.chain(run.id)) {
+      const account = this.#accounts.get(above.id) as Account;
       account.used.tokens += data.usage?.tokens ?? 0;
       account.used.costUsd += data.usage?.costUsd ?? 0;
       // A handler runs even when the budget is spent.
       if (!isUnit || stop !== undefined) continue;
       account.used.units++;
-      if (!hasQueue(account.plan, "child")) this.#check(account, "units", `${name} was recorded in ${run.id}`);
+      // A replay counts an item that is out only when it comes to that item, and may start other units first.
+      account.mostOut = Math.max(account.mostOut ?? 0, this.#itemsOut(above));
+      if (!hasQueue(account.plan, "child"))
+        this.#check(account, "units", `${name} was recorded in ${run.id}`, account.mostOut);
     }
   }
 }

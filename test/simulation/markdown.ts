@@ -27,13 +27,15 @@ export async function randomMarkdown(random: Random): Promise<Workload> {
 function play({ plan, traits }: RandomPlan, stage: Stage): Play {
   const budgets = new Budgets(stage, plan);
   const units = standIns(stage, traits, (request, spends) => spends && budgets.checkStart(request));
-  stage.audit.watchers.push(({ id, feed }, { data }) => {
+  stage.audit.watchers.push(({ id, feed, queue, parent }, { data }) => {
     if (!data.reopen?.length) return;
     const resumedAt = feed.findLastIndex(({ type }) => type === "run.resumed");
     const before = feed.slice(0, resumedAt + 1);
     const isStale = (step: string) => feed.findLastIndex(({ name }) => name === step) < resumedAt;
     // `if` steps see a stop to its end, and a failure that may pass stands.
     if (before.some(({ data }) => data.type === "handling")) return;
+    // The run that handed out a queued item must hear of each of its failures.
+    if (queue !== null && parent !== null) return;
     const missed = data.reopen.find((step) => isStale(step) && !traits[parseName(step)?.step ?? ""].isDoomed);
     if (missed) stage.world.fail("one resume is enough", `${id} stopped on ${missed} without trying it again`);
   });

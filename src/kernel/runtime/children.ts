@@ -131,8 +131,8 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   return async (_attempt, commit) => {
     execution.open.children++;
     const outcome = await attempt(commit).catch((error) => void group.fail(error));
-    execution.open.children--;
     if (!outcome || execution.isEnding) return undefined;
+    execution.open.children--;
     return { recorded: "seq" in outcome ? outcome : commit({ ...outcome, usage: options.usage }) };
   };
 }

@@ -159,9 +159,13 @@ export class Group {
   #whenIdle(): void {
     const executions = [...this.#executions.values()];
     if (this.isDraining) this.abort(workerStopped());
-    // With no wait open, a workflow is awaiting something of its own.
-    if (executions.some(({ waits }) => waits.size === 0)) return;
     const waits = executions.flatMap((execution) => execution.waits.list());
+    // With no wait open, a workflow is awaiting something of its own, so the group cannot park. That may be a sibling
+    // which waits for a queue, and the queue may need this seat.
+    if (executions.some((execution) => execution.waits.size === 0)) {
+      if (waits.length > 0) this.host.lendSeat?.();
+      return;
+    }
     const wakeAt = earliest([...waits.map(({ until }) => until), this.#root.run.deadlineAt]);
     const events = executions.reduce((sum, { journal }) => sum + journal.position.seen, 0);
     const ms = this.host.linger({ waits, wakeAt, events });

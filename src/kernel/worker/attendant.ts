@@ -71,8 +71,9 @@ export class Attendant {
       return claimed && this.#execute(claimed);
     }
     const cancelTimer = left > 0 && Number.isFinite(left) ? clock.after(left, () => this.#alarm.ring()) : undefined;
-    // An owner's death is no change to the run, so it has to be looked for.
-    await this.#alarm.wait(run.owner === null ? undefined : store.pollMs);
+    // An owner's death is no change to the run, so it has to be looked for. Nor is a jump of a shared database's clock.
+    const mustLook = run.owner !== null || (cancelTimer && store.isShared);
+    await this.#alarm.wait(mustLook ? store.pollMs : undefined);
     cancelTimer?.();
   }
 

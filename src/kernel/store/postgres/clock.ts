@@ -19,10 +19,16 @@ export class DatabaseClock implements Clock {
     return Date.now() + this.#offset;
   }
 
-  /** The database said `time` at some moment since `askedAt`. The correction moves only as far as that demands. */
-  observe(time: number, askedAt: number): void {
-    this.#offset = Math.min(Math.max(this.#offset, time - Date.now()), time - askedAt);
-    this.#setting = setting();
+  /**
+   * Gives the function that takes the database's answer, which it gave at some moment from now. The correction moves only
+   * as far as that demands. If this machine's clock jumps meanwhile, the doubt remains.
+   */
+  ask(): (time: number) => void {
+    const [askedAt, before] = [Date.now(), setting()];
+    return (time) => {
+      this.#offset = Math.min(Math.max(this.#offset, time - Date.now()), time - askedAt);
+      this.#setting = before;
+    };
   }
 }
 

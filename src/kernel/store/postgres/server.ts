@@ -63,11 +63,12 @@ export class Server {
     const askedAt = Date.now();
     if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS && !this.clock.isInDoubt) return;
     this.#clockCheckedAt = askedAt;
+    const observe = this.clock.ask();
     const [row] = await this.statements.run<{ now: number }>(this.pool, {
       sql: `SELECT ${DATABASE_NOW} AS now`,
       values: [],
     });
-    this.clock.observe(row?.now as number, askedAt);
+    observe(row?.now as number);
   }
 
   explain(error: unknown): never {

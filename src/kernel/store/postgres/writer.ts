@@ -42,8 +42,8 @@ export class Writer {
     const contested = new Set<string>();
     return this.#server.patiently(async () => {
       // A commit that is dated an hour ahead would leave its run waiting for that hour.
-      if (this.#server.clock.isInDoubt) await this.#server.checkClock();
       for (;;) {
+        while (this.#server.clock.isInDoubt) await this.#server.checkClock();
         const committed = await this.#try(writes, contested);
         if (committed) return committed;
       }
@@ -100,11 +100,11 @@ export class Writer {
       made = await perform(applyAll(tx, writes), run);
       if (made.changes.length === 0 && tx.blobs.size === 0 && !connection.client) return made;
       this.#remembered.forget(made.changes);
-      const askedAt = Date.now();
+      const observe = clock.ask();
       const now = await perform(save(tx, made.changes, { id: this.id, receipt }), run);
       if (now !== undefined) {
         await connection.commit();
-        clock.observe(now, askedAt);
+        observe(now);
         this.#remembered.keep(made.changes);
         return made;
       }
