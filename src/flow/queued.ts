@@ -58,10 +58,10 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
 
   async function admit({ isUnderWay }: { isUnderWay: boolean }): Promise<() => void> {
     await catchUp();
-    // One that is out has been let through already, and may itself be what has spent the budget.
+    // One that is out has been counted already, and may itself be what has spent the budget.
     if (!isUnderWay) ledger.check(1);
     item.terms = { raises: tree.raises, accounts: ledger.accounts };
-    ledger.add({ units });
+    if (!isUnderWay) ledger.add({ units });
     return () => {};
   }
 

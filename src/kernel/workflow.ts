@@ -103,7 +103,7 @@ export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
   labels?: JsonObject;
   /** Hands the child to the workers of this queue. Without it the child runs beside its parent. */
   queue?: string;
-  /** Added to the parent's own with each attempt. */
+  /** Added to the parent's own as each attempt starts, so that a replay counts the children that are still out. */
   usage?: Usage;
   /** Gives what a later attempt adds to the child's `run.resumes`. */
   resumeWith?(): unknown;

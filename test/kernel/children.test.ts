@@ -220,6 +220,24 @@ test("a queued child that failed while its parent was away has used that attempt
   expect(await run.result()).toBe(2);
 });
 
+test("a child's attempt is charged to its parent while it is out, and only once over a cancel and a resume", async () => {
+  const place = new Place();
+  const child = defineWorkflow({ name: "child" }, ({ step }) => step.waitForSignal({ signal: "go" }));
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+    step.runWorkflow(child, null, { queue: "default", usage: { units: 1 } }),
+  );
+  const [pawl, kernel] = [await place.serve([parent, child]), place.kernel()];
+  const run = await pawl.start(parent);
+  const out = await until(async () => (await kernel.tree(run.id)).find(({ parent }) => parent === run.id));
+  expect(await kernel.usage(run.id)).toEqual({ units: 1 });
+  await run.cancel();
+  await run.resume();
+  await until(async () => (await kernel.get(out.id)).status !== "canceled");
+  await pawl.signal(out.id, "go", 1);
+  await run.result();
+  expect(await kernel.usage(run.id)).toEqual({ units: 1 });
+});
+
 test("a child that is canceled as it completes gives its parent no result", async () => {
   const kernel = new Place().kernel();
   const child = defineWorkflow({ name: "child" }, ({ run }) => {

@@ -16,8 +16,6 @@ const UNCOUNTED = ["LLM_RATE_LIMIT", "AUTH", "BUDGET_EXCEEDED"];
 interface Account {
   path: string;
   plan: Plan;
-  /** The most items that workers have held at once. */
-  mostOut?: number;
   used: Record<keyof typeof KEYS, number>;
 }
 
@@ -53,21 +51,21 @@ export class Budgets {
   checkStart({ runId, name }: UnitRequest): void {
     for (const run of this.#stage.audit.chain(runId)) {
       const account = this.#accounts.get(run.id) as Account;
-      if (this.#itemsOut(run) > 0) continue;
+      if (this.#hasItemsOut(run)) continue;
       for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, `${name} started in ${runId}`);
     }
   }
 
   /** Items that workers hold do not see each other's spending, and their map learns of it as they end. */
-  #itemsOut(top: Run): number {
+  #hasItemsOut(top: Run): boolean {
     const { audit } = this.#stage;
     const below = [...audit.runs.values()].filter(({ id }) => audit.chain(id).includes(top));
-    return below.flatMap(({ steps }) => [...steps.values()].filter(({ wait }) => wait?.data.queue)).length;
+    return below.some(({ steps }) => [...steps.values()].some(({ wait }) => wait?.data.queue));
   }
 
-  #check(account: Account, kind: keyof typeof KEYS, what: string, slack = 0): void {
+  #check(account: Account, kind: keyof typeof KEYS, what: string): void {
     const limit = { ...account.plan.budget, ...(hasBudget(account) && this.#raised.get(account.path)) }[KEYS[kind]];
-    if (account.used[kind] > Number(limit) + slack)
+    if (account.used[kind] > Number(limit))
       this.#stage.world.fail("budgets hold", `${what} with ${account.used[kind]} ${kind} used of ${limit}`);
   }
 
@@ -93,10 +91,7 @@ export class Budgets {
       // A handler runs even when the budget is spent.
       if (!isUnit || stop !== undefined) continue;
       account.used.units++;
-      // A replay counts an item that is out only when it comes to that item, and may start other units first.
-      account.mostOut = Math.max(account.mostOut ?? 0, this.#itemsOut(above));
-      if (!hasQueue(account.plan, "child"))
-        this.#check(account, "units", `${name} was recorded in ${run.id}`, account.mostOut);
+      if (!hasQueue(account.plan, "child")) this.#check(account, "units", `${name} was recorded in ${run.id}`);
     }
   }
 }

@@ -122,6 +122,7 @@ export class History {
     };
     const work = GATE.test(at.part ?? "") ? "gate" : "work";
     let span = this.#open.get(event.name);
+    if (event.data.usage) this.charge(at.step, event.data.usage);
     if (event.type === "step.started") {
       // An attempt that is adopted after a crash has been going all along.
       if (span?.attempt === event.data.attempt) return span;
@@ -141,7 +142,6 @@ export class History {
     const error = event.type === "step.completed" ? undefined : event.data.error;
     Object.assign(span, { attempt, usage, error, seq: event.seq });
     this.#close(span, event.at, error ? "failed" : "completed");
-    if (usage) this.charge(at.step, usage);
     if (event.type === "step.retrying") begin(event.data.paused ? "limit" : "backoff");
     return span;
   }

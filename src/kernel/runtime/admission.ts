@@ -41,7 +41,7 @@ async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Pro
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
   try {
-    const isUnderWay = record.child !== undefined && record.wait !== undefined;
+    const isUnderWay = record.child !== undefined && (record.wait !== undefined || record.isUnheard === true);
     if (execution.mayAttempt) admission.release = await own?.({ isUnderWay });
     return admission;
   } catch (error) {

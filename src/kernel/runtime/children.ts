@@ -43,9 +43,10 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   async function begin(entry: ChildEntry, child: string): Promise<Claim | undefined> {
     record.child = child;
     record.wait = { until: deadline() };
+    const usage = record.isUnheard ? undefined : options.usage;
     let claimed: Claim | undefined;
     await journal.commit(
-      { type: "step.waiting", name, data: { ...facts, ...record.wait, child, queue: queue ?? undefined } },
+      { type: "step.waiting", name, data: { ...facts, ...record.wait, child, queue: queue ?? undefined, usage } },
       {
         *also(tx) {
           claimed = yield* enterChild(tx, entry, claimant);
@@ -109,7 +110,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
       let recording: Promise<unknown> | undefined;
       beside.onCompleting = (value) => {
         if (execution.isEnding) return;
-        recording = commit({ value, usage: options.usage, onlyIf }).then((made) => made.seq > 0 && resolve(made));
+        recording = commit({ value, onlyIf }).then((made) => made.seq > 0 && resolve(made));
       };
       follow(child, beside)
         .finally(() => recording)
@@ -133,7 +134,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     const outcome = await attempt(commit).catch((error) => void group.fail(error));
     if (!outcome || execution.isEnding) return undefined;
     execution.open.children--;
-    return { recorded: "seq" in outcome ? outcome : commit({ ...outcome, usage: options.usage }) };
+    return { recorded: "seq" in outcome ? outcome : commit(outcome) };
   };
 }
 

@@ -33,6 +33,8 @@ interface WaitFacts {
   queue?: string;
   /** The slot whose pause it waits out. */
   slot?: string;
+  /** What the start of the child's attempt has cost its parent. */
+  usage?: Usage;
 }
 
 /** The number of the signal's event that a wait has used up. */
