@@ -5,20 +5,11 @@ import type { Surroundings } from "./runtime/surroundings.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { workersOf } from "./state/queues.ts";
-import {
-  getRun,
-  getTrees,
-  readBlob,
-  readEvents,
-  readOutcome,
-  readValue,
-  runsByPrefix,
-  treeUsage,
-  valueBytes,
-} from "./state/reads.ts";
-import { isHeld, type Run, treesAmong, type Usage } from "./state/run.ts";
+import { getRun, readBlob, readEvents, readOutcome, readValue, runsByPrefix, valueBytes } from "./state/reads.ts";
+import { isHeld, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
+import { getTrees, treesAmong, treeUsage } from "./state/trees.ts";
 
 const PAGE = 2000;
 

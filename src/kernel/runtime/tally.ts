@@ -1,6 +1,7 @@
 import { Semaphore } from "../../base/semaphore.ts";
-import { type Branch, branchesOf, getRun } from "../state/reads.ts";
+import { getRun } from "../state/reads.ts";
 import { addUsage, type Usage } from "../state/run.ts";
+import { type Branch, branchesOf } from "../state/trees.ts";
 import type { Store } from "../store/store.ts";
 
 /** The usage of a run's tree, for its owner. A child that has stopped is read once, however often the sum is asked for. */

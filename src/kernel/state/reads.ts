@@ -5,7 +5,6 @@ import {
   damaged,
   EVENT_COLUMNS,
   intact,
-  parseCell,
   type ReadEventRow,
   RUN_COLUMNS,
   RUN_FIELDS,
@@ -13,12 +12,9 @@ import {
   toEvent,
   toRun,
 } from "./rows.ts";
-import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
+import { isStopped, type Run } from "./run.ts";
 
 const RUN = `SELECT ${RUN_FIELDS.map((field) => `${RUN_COLUMNS[field]} AS "${field}"`).join(", ")} FROM pawl_runs`;
-
-const TREE = `WITH RECURSIVE tree (id) AS (
-  SELECT id FROM pawl_runs WHERE id = ANY($1) UNION SELECT child.id FROM pawl_runs child JOIN tree ON child.parent = tree.id)`;
 
 const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 
@@ -60,40 +56,6 @@ export function* changedRuns(
 
 export function* runsByPrefix(prefix: string, limit: number): Operation<Run[]> {
   return yield* browseRuns("WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3", prefix, `${prefix}~`, limit);
-}
-
-/** Runs and all of their descendants, oldest first, damaged or not. */
-export function getTrees(ids: string[], { lock = false } = {}): Operation<Run[]> {
-  return browseRuns(`WHERE id IN (${TREE} SELECT id FROM tree) ORDER BY created_at${lock ? " FOR UPDATE" : ""}`, ids);
-}
-
-export function* treeUsage(id: string): Operation<Usage> {
-  const rows = yield* query<{ usage: string }>(`${TREE} SELECT usage FROM pawl_runs JOIN tree USING (id)`, [id]);
-  return rows.reduce((total, row) => addUsage(total, intact({ id, usage: parseCell<Usage>(row.usage) }).usage), {});
-}
-
-/** A child with its descendants. */
-export interface Branch {
-  child: string;
-  usage: Usage;
-  isGoing: boolean;
-}
-
-/** Those of these children, or of all that the run has. */
-export function* branchesOf(id: string, children: string[] | undefined): Operation<Branch[]> {
-  const rows = yield* query<Pick<Run, "status"> & { child: string; usage: string }>(
-    `WITH RECURSIVE tree (child, id, status, usage) AS (
-       SELECT id, id, status, usage FROM pawl_runs WHERE ${children ? "id = ANY($1)" : "parent = $1"}
-       UNION ALL SELECT tree.child, run.id, run.status, run.usage FROM pawl_runs run JOIN tree ON run.parent = tree.id)
-     SELECT child, status, usage FROM tree`,
-    children ?? id,
-  );
-  const branches = new Map<string, Branch>();
-  for (const { child, status, usage } of rows) {
-    const { usage: sum = {}, isGoing = false } = branches.get(child) ?? {};
-    branches.set(child, { child, usage: addUsage(sum, JSON.parse(usage)), isGoing: isGoing || !isStopped(status) });
-  }
-  return [...branches.values()];
 }
 
 export interface FeedRange {

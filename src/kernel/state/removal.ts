@@ -1,7 +1,7 @@
 import { type Operation, query } from "./operation.ts";
-import { getTrees } from "./reads.ts";
-import { type Claimant, isHeld, isOpen, type Run, treesAmong } from "./run.ts";
+import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
+import { getTrees, treesAmong } from "./trees.ts";
 
 /**
  * Removes each of these trees in which every run has ended and been let go, with the blobs that only they use. Gives

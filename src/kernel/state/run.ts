@@ -86,21 +86,6 @@ export function isOpen({ status }: Run): boolean {
   return !isStopped(status) || status === "blocked";
 }
 
-/** A run and its descendants among these, parents first. */
-export function treesAmong(runs: Iterable<Run>): (root: Run) => Run[] {
-  const children = new Map<string | null, Run[]>();
-  for (const run of runs) {
-    const siblings = children.get(run.parent) ?? [];
-    children.set(run.parent, siblings);
-    siblings.push(run);
-  }
-  return (root) => {
-    const tree = [root];
-    for (const { id } of tree) for (const child of children.get(id) ?? []) tree.push(child);
-    return tree;
-  };
-}
-
 export function isHeld({ id, queue, owner, dueAt }: Run, { sees }: Claimant, now: number): boolean {
   return owner !== null && (sees({ id, queue, owner }) ?? Number(dueAt) > now);
 }

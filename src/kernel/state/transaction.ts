@@ -1,9 +1,10 @@
 import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
-import { findRun, getTrees, readEvents, runNotFound } from "./reads.ts";
+import { findRun, readEvents, runNotFound } from "./reads.ts";
 import { checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
-import { addUsage, type Run, treesAmong } from "./run.ts";
+import { addUsage, type Run } from "./run.ts";
+import { getTrees, treesAmong } from "./trees.ts";
 
 /**
  * A transition. It may be run more than once before it commits, so all of its effects are on the transaction. One that

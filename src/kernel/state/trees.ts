@@ -1,0 +1,81 @@
+// Runs with their descendants.
+import { type Operation, query } from "./operation.ts";
+import { browseRuns } from "./reads.ts";
+import { intact, parseCell } from "./rows.ts";
+import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
+
+/** A child with its descendants. */
+export interface Branch {
+  child: string;
+  usage: Usage;
+  isGoing: boolean;
+}
+
+type Spender = Pick<Run, "id" | "parent" | "status" | "usage">;
+
+/** A run and its descendants among these, parents first. */
+export function treesAmong<Row extends Pick<Run, "id" | "parent">>(runs: Iterable<Row>): (root: Row) => Row[] {
+  const children = new Map<string | null, Row[]>();
+  for (const run of runs) {
+    const siblings = children.get(run.parent) ?? [];
+    children.set(run.parent, siblings);
+    siblings.push(run);
+  }
+  return (root) => {
+    const tree = [root];
+    for (const { id } of tree) for (const child of children.get(id) ?? []) tree.push(child);
+    return tree;
+  };
+}
+
+/**
+ * Reads level by level. For a recursive query PostgreSQL guesses how many children a run has, and scans the whole table
+ * when it has no statistics or has seen one wide map.
+ */
+function* descend<Row extends { id: string }>(
+  ids: string[],
+  read: (where: string, ids: string[]) => Operation<Row[]>,
+): Operation<Row[]> {
+  const found = new Map<string, Row>();
+  const asked = new Set(ids);
+  for (let rows = yield* read("id = ANY($1) OR parent = ANY($1)", ids); ; ) {
+    for (const row of rows) found.set(row.id, row);
+    const parents = rows.map(({ id }) => id).filter((id) => !asked.has(id));
+    if (parents.length === 0) return [...found.values()];
+    for (const id of parents) asked.add(id);
+    rows = yield* read("parent = ANY($1)", parents);
+  }
+}
+
+/** Oldest first, damaged or not. */
+export function* getTrees(ids: string[], { lock = false } = {}): Operation<Run[]> {
+  const rest = lock ? " ORDER BY created_at FOR UPDATE" : "";
+  const runs = yield* descend(ids, (where, level) => browseRuns(`WHERE ${where}${rest}`, level));
+  return runs.sort((a, b) => a.createdAt - b.createdAt);
+}
+
+function* spenders(where: string, ids: string[]): Operation<Spender[]> {
+  const sql = `SELECT id, parent, status, usage FROM pawl_runs WHERE ${where}`;
+  const rows = yield* query<Omit<Spender, "usage"> & { usage: string }>(sql, ids);
+  return rows.map((row) => intact({ ...row, usage: parseCell<Usage>(row.usage) }));
+}
+
+function usageOf(runs: Spender[]): Usage {
+  return runs.reduce((total, { usage }) => addUsage(total, usage), {});
+}
+
+export function* treeUsage(id: string): Operation<Usage> {
+  return usageOf(yield* descend([id], spenders));
+}
+
+/** Those of these children, or of all that the run has. */
+export function* branchesOf(id: string, children: string[] | undefined): Operation<Branch[]> {
+  const runs = yield* descend(children ?? [id], spenders);
+  const treeOf = treesAmong(runs);
+  return runs
+    .filter(({ parent }) => parent === id)
+    .map((child) => {
+      const tree = treeOf(child);
+      return { child: child.id, usage: usageOf(tree), isGoing: tree.some(({ status }) => !isStopped(status)) };
+    });
+}
