@@ -10,14 +10,14 @@ import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
 import { brief } from "./references.ts";
 import type { Rest } from "./rest.ts";
+import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
 import { runUnit } from "./unit.ts";
 import { slide } from "./window.ts";
 
 /** One pass of a map over its items. */
 export class Items {
-  /** Null for an item that failed. */
-  readonly results: Json[];
+  readonly results: Results;
   readonly failures = new Map<number, unknown>();
   readonly #job: Job;
   readonly #step: MapStep;
@@ -35,7 +35,7 @@ export class Items {
     this.#lane = lane;
     this.#items = items;
     this.#width = width;
-    this.results = items.map(() => null);
+    this.results = new Results(items.length);
     this.#stopping = new Promise((resolve) => (this.#stop = resolve));
   }
 
@@ -61,12 +61,12 @@ export class Items {
   async #alone(lane: Lane, subject: Subject | undefined, rest: Rest): Promise<Json> {
     const index = lane.name.index as number;
     const tries = subject && (await this.#begin(lane, subject));
-    if (!subject) this.results[index] = await runUnit(this.#job, this.#step.unit, { ...lane, rest });
+    if (!subject) this.results.set(index, await runUnit(this.#job, this.#step.unit, { ...lane, rest }));
     if (tries) {
       do await this.#produce(index, tries, rest);
       while (!(await this.#check(index, tries, rest)));
     }
-    return this.results[index] as Json;
+    return this.results.get(index);
   }
 
   /** Accepted items land when all have ended, in the order of the list. */
@@ -75,7 +75,7 @@ export class Items {
     const accepted: number[] = [];
     await this.#forEach(this.#items.keys(), async (index, rest) => {
       const copied = await isolation.copyFinished(this.#laneOf(index));
-      if (copied) this.results[index] = copied.value;
+      if (copied) this.results.set(index, copied.value);
       else {
         await isolation.within(this.#laneOf(index), async (lane) =>
           this.#alone(lane, gate && (await subjectOf(this.#job, lane, { unit, gate })), rest),
@@ -84,9 +84,7 @@ export class Items {
       accepted.push(index);
     });
     for (const index of accepted.sort((a, b) => a - b)) {
-      await isolation
-        .finish(this.#laneOf(index), this.results[index] as Json)
-        .catch((error) => this.#fail(index, error));
+      await isolation.finish(this.#laneOf(index), this.results.get(index)).catch((error) => this.#fail(index, error));
     }
   }
 
@@ -120,14 +118,14 @@ export class Items {
     const tries = new Tries(this.#job, lane, subject, unitKey(this.#job, subject.unit, lane));
     const copied = await tries.copyAccepted();
     if (!copied) return tries;
-    this.results[lane.name.index as number] = copied.value;
+    this.results.set(lane.name.index as number, copied.value);
     return undefined;
   }
 
   async #produce(index: number, tries: Tries, rest: Rest): Promise<void> {
     for (;;) {
       try {
-        this.results[index] = await tries.produce((lane) => runUnit(this.#job, this.#step.unit, { ...lane, rest }));
+        this.results.set(index, await tries.produce((lane) => runUnit(this.#job, this.#step.unit, { ...lane, rest })));
         return;
       } catch (error) {
         if (!tries.absorbs(error)) throw error;
@@ -136,7 +134,7 @@ export class Items {
   }
 
   async #check(index: number, tries: Tries, rest?: Rest): Promise<boolean> {
-    const result = this.results[index] as Json;
+    const result = this.results.get(index);
     const accepted = await tries.accepts(result, rest);
     if (accepted) tries.remember(result);
     return accepted;
@@ -146,7 +144,8 @@ export class Items {
     const guarded = (index: number, rest: Rest): Promise<unknown> =>
       work(index, rest).catch((error) => this.#fail(index, error));
     // An item that began on a lent seat may come later in a replay, and its failure may be why the others gave up.
-    const stop = (index: number): boolean => this.#mustStop && !this.#job.scope.run.hasNote(this.#failedNote(index));
+    const stop = (index: number): boolean =>
+      (this.#mustStop || this.results.isTooLarge) && !this.#job.scope.run.hasNote(this.#failedNote(index));
     return slide(indexes, this.#width, stop, guarded);
   }
 
@@ -158,7 +157,7 @@ export class Items {
     const job = this.#job;
     const item = this.#labelOf(index);
     const error = within(`Item ${index} (${item})`, cause);
-    this.results[index] = null;
+    this.results.set(index, null);
     this.failures.set(index, error);
     const name = this.#failedNote(index);
     if (!isAbandoned(error)) job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });

@@ -21,7 +21,7 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
     job.tolerated.length = 0;
     const each = new Items(job, step, lane, items, width);
     await each.run();
-    return reduce(step.reducer, each.results, each.failures);
+    return reduce(step.reducer, each.results.all(), each.failures);
   }
 
   const { unit, gate, output: schema } = step;

@@ -12,7 +12,7 @@ export { addUsage, isStopped, type Run, type Usage } from "./state/run.ts";
 export type { Schedule, Tick } from "./state/schedules.ts";
 export type { StandardSchema } from "./state/standard-schema.ts";
 export type { Change } from "./state/transaction.ts";
-export type { Serializer } from "./state/values.ts";
+export { MAX_VALUE_BYTES, type Serializer } from "./state/values.ts";
 export { type Database, isPostgresUrl } from "./store/open.ts";
 export type { WorkerOptions } from "./worker/worker.ts";
 export type * from "./workflow.ts";

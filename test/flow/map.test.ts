@@ -86,6 +86,14 @@ test("resume lets those who abstained break a tie", async () => {
   expect([(await box.sh(next)).stdout, box.lines("ran")]).toEqual(["b\n", ["each:b"]]);
 });
 
+test("a map starts no more items once its results are past the limit", async () => {
+  // A NUL takes six bytes in JSON.
+  const box = project([step("each", "head -c 12000000 /dev/zero", { map: { over: numbers(9), concurrency: 1 } })]);
+  const { error, next } = await box.json("run", "w.md");
+  expect([error.code, box.lines("ran").length]).toEqual(["MAP_TOO_LARGE", 3]);
+  expect([error.message, next]).toEqual([expect.stringContaining("200 MiB"), expect.stringContaining("pawl rerun")]);
+});
+
 test("a list past the limit is refused before its first item, and rerun takes a raised limit", async () => {
   const box = project([gives("list", numbers(4)), step("each", "true", { map: { over: "steps.list.output" } })]);
   box.write({ "pawl.yaml": "limits: { mapItems: 3 }" });

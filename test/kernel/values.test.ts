@@ -51,6 +51,11 @@ test("a serializer's text is refused if a database would cut or change it", asyn
   await expect(pawl.start(echo, "a\0b")).rejects.toMatchObject({ code: "VALUE_INVALID" });
 });
 
+test("a value past the limit is refused before the database sees it", async () => {
+  const { code, message } = await refusal((await alone()).start(echo, "語".repeat(70 * 2 ** 20)));
+  expect([code, message]).toEqual(["VALUE_INVALID", expect.stringContaining("larger than the limit of 200 MiB")]);
+});
+
 const circle: any = {};
 circle.self = circle;
 

@@ -8,6 +8,12 @@ export interface Serializer {
   parse(text: string): unknown;
 }
 
+/** PostgreSQL is sent a value inside JSON, which can double it, and V8's longest string is 512 MiB. */
+export const MAX_VALUE_BYTES: number = 200 * 2 ** 20;
+
+/** V8's words for a text that is past its own limit. */
+const TOO_LONG = "Invalid string length";
+
 /** Stores only what comes back the same, so that a replay never sees a value other than the one that was given. */
 export class Values {
   readonly #serializer: Serializer;
@@ -21,6 +27,7 @@ export class Values {
     if (value === undefined) return undefined;
     try {
       const text = this.#serializer.stringify(value) as string | undefined;
+      if (Buffer.byteLength(String(text)) > MAX_VALUE_BYTES) throw new RangeError(TOO_LONG);
       // JSON escapes both.
       if (this.#serializer !== JSON && /[\0\p{Cs}]/u.test(String(text)))
         throw new Error("the serializer's text holds a NUL or half of a surrogate pair");
@@ -30,10 +37,14 @@ export class Values {
       if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
       return text;
     } catch (cause) {
-      throw new NonRetryableError(`${what} cannot be stored: ${messageOf(cause)}`, {
-        code: "VALUE_INVALID",
-        hint: "Use plain data, or give open() a serializer that keeps it.",
-      });
+      const [why, hint] =
+        messageOf(cause) === TOO_LONG
+          ? [
+              `it is larger than the limit of ${MAX_VALUE_BYTES / 2 ** 20} MiB`,
+              "Write it to a file, and give that file's path.",
+            ]
+          : [messageOf(cause), "Use plain data, or give open() a serializer that keeps it."];
+      throw new NonRetryableError(`${what} cannot be stored: ${why}`, { code: "VALUE_INVALID", hint });
     }
   }
 
