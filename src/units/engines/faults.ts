@@ -41,7 +41,12 @@ export function waitInHeaders(headers: Fields): number | undefined {
 export function resetInWords(words: string, saidAt: number): number | undefined {
   const span = /(?:retry|try again|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?(?:ms|[dhms])[a-z]* ?)+)/i.exec(words)?.[1];
   if (span) {
-    const parts = [...span.toLowerCase().matchAll(/([\d.]+) ?(ms|[dhms])/g)];
+    const parts = [
+      ...span
+        .toLowerCase()
+        .replaceAll("milli", "ms")
+        .matchAll(/([\d.]+) ?(ms|[dhms])/g),
+    ];
     return parts.reduce((at, [, count, unit]) => at + Number(count) * (UNIT_MS[unit as string] as number), saidAt);
   }
   const [, day, clock] = /try again at (\w+ \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/.exec(words) ?? [];

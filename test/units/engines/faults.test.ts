@@ -6,6 +6,8 @@ const NOON = new Date(2030, 0, 5, 12).getTime();
 test.each([
   ["Please retry in 44.5s.", 44_500],
   ["Please try again in 250ms.", 250],
+  ["Please retry after 500 milliseconds.", 500],
+  ["Try again in 1 second 20 millis", 1020],
   ["Your quota will reset after 1h2m3s.", 3_723_000],
   ["It will reset in 2 days 3 hours.", 183_600_000],
   ["Try again in 5 minutes", 300_000],
