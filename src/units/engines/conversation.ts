@@ -15,7 +15,7 @@ export type Role =
   /** It may read, and never write. */
   | { kind: "judge"; schema: JsonObject };
 
-export function onlyReads(role: Role): boolean {
+export function onlyReads(role: Role): role is Role & ({ kind: "judge" } | { readonly: true }) {
   return role.kind === "judge" || role.readonly === true;
 }
 

@@ -80,18 +80,17 @@ async function converseInCopy(order: Order): Promise<void> {
   process.once("SIGTERM", () => process.exit(1));
   const before = await listFolder(folder, order.state);
   copyFolder(folder, before, copy);
-  // Also if it fails, or it would be asked again about what it has itself changed.
-  const error = await converse(order, copy).then(
-    () => undefined,
-    (thrown: unknown) => ({ thrown }),
-  );
+  const [ended] = await Promise.allSettled([converse(order, copy)]);
+  // Also if it has failed, or it would be asked again about what it has itself changed.
   const changed = changedBetween(before, await listFolder(folder, order.state));
-  if (changed.length === 0 && error) throw error.thrown;
-  if (changed.length === 0) return;
-  const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
-  print(
-    ...failure(`Its answer is void: it may only read, and ${some(changed)} changed meanwhile. ${advice}`, "aborted"),
-  );
+  if (changed.length > 0) {
+    const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
+    giveUp(`Its answer is void: it may only read, and ${some(changed)} changed meanwhile. ${advice}`, "aborted");
+  } else if (ended.status === "rejected") throw ended.reason;
+}
+
+function giveUp(text: string, reason: FailureReason | undefined): void {
+  print(...failure(text, reason));
   process.exitCode = 1;
 }
 
@@ -102,8 +101,7 @@ async function main(): Promise<void> {
   } catch (error) {
     const { data } = fields(error);
     const text = `${messageOf(error)} ${data ? JSON.stringify(data) : ""}`.trim();
-    print(...failure(text, reasonFor(error, text)));
-    process.exitCode = 1;
+    giveUp(text, reasonFor(error, text));
   }
 }
 

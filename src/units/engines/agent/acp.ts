@@ -1,4 +1,5 @@
 import type { Order } from "../acp/order.ts";
+import { onlyReads } from "../conversation.ts";
 import { fields } from "../loose.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 
@@ -12,7 +13,7 @@ export const acp: Adapter = {
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 
   launch({ engine, role, model, prompt, session, env, bridge, state }) {
-    const allow = role.kind === "unit" && !role.readonly ? role.allow : null;
+    const allow = onlyReads(role) ? null : role.allow;
     const order: Order = { argv: [engine.bin, ...engine.args], allow, state, model, prompt, session };
     const pieces = { within: "acp", where: { type: "said" }, member: "text" };
     return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };

@@ -97,7 +97,7 @@ function rule(keys: object): string {
 }
 
 function permissions({ engine: { args }, role, env, keep }: AgentTask): string[] {
-  if (role.kind === "judge" || role.readonly) {
+  if (onlyReads(role)) {
     const policy = keep("policy.toml", READ_ONLY);
     return [
       ...withoutOptions(args, GRANTING_OPTIONS),

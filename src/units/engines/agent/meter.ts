@@ -33,8 +33,9 @@ export class Meter {
     this.#key = `${request.name} ${request.attempt}`;
     this.#open = (session) => {
       const notes = new Notes<Usage>(folders, request.runId, `usage ${session}`);
-      const { [this.#key]: own, ...others } = notes.read();
-      const isLast = Object.keys(notes.read()).at(-1) === this.#key;
+      const charges = notes.read();
+      const { [this.#key]: own, ...others } = charges;
+      const isLast = Object.keys(charges).at(-1) === this.#key;
       return {
         notes,
         charged: together(Object.values(others)),

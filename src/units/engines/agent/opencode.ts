@@ -7,7 +7,8 @@ import { onlyReads } from "../conversation.ts";
 import { fields, parsed } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { option, withoutOptions } from "./args.ts";
-import { opencodeEvents, PLUGIN } from "./opencode-events.ts";
+import { opencodeEvents } from "./opencode-events.ts";
+import { PLUGIN } from "./opencode-plugin.ts";
 import { type Project, readProject } from "./opencode-project.ts";
 
 const READER = "pawl-readonly";
@@ -80,10 +81,9 @@ function configFor(task: AgentTask, project: Project | undefined): string {
   const { role, keep, cwd } = task;
   const config = { ...project?.models, ...fields(usersConfig(task)) };
   const permission = { ...READ_ONLY, external_directory: { [join(cwd, "*")]: "allow" } };
-  const rights =
-    role.kind === "judge" || role.readonly
-      ? { agent: { ...fields(config.agent), [READER]: { mode: "primary", permission } } }
-      : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
+  const rights = onlyReads(role)
+    ? { agent: { ...fields(config.agent), [READER]: { mode: "primary", permission } } }
+    : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
   return JSON.stringify({
     ...config,
     ...rights,

@@ -53,17 +53,16 @@ export function modelConversation(
   const extra = extraFields(request, control);
   const timeLeft = countdown(timeoutMs);
   const usages: Usage[] = [];
+  const send = async (body: string): Promise<Reply> =>
+    (await exchange(call.url, body, source, timeLeft(), control.signal)) ??
+    fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
 
   return async (message) => {
     if (usages.length > 0) control.emit({ type: "usage", ...spendOf(together(usages), prices) });
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
     const body = JSON.stringify({ ...source.provider.body(call), ...extra });
-    const reply = await withinContext(body, settings.context_length, source, () =>
-      exchange(call.url, body, source, timeLeft(), control.signal),
-    );
-    const { usage, ...outcome }: Reply =
-      reply ?? fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
+    const { usage, ...outcome } = await withinContext(body, settings.context_length, source, send);
     if (usage) usages.push(usage);
     control.counted?.(together(usages));
     const spend = usages.length > 0 && spendOf(together(usages), prices);
@@ -86,14 +85,14 @@ async function withinContext(
   body: string,
   length: number | undefined,
   { who }: Source,
-  send: () => Promise<Reply | undefined>,
-): Promise<Reply | undefined> {
-  if (length === undefined) return send();
+  send: (body: string) => Promise<Reply>,
+): Promise<Reply> {
+  if (length === undefined) return send(body);
   const limit = `${who} has a context_length of ${length} tokens`;
   const estimate = Math.ceil(Buffer.byteLength(body) / BYTES_PER_TOKEN);
   if (estimate > length) return fail("context_overflow", `${limit}, and the prompt has about ${estimate}.`);
-  const reply = await send();
-  const usage = reply?.ok ? reply.usage : undefined;
+  const reply = await send(body);
+  const usage = reply.ok ? reply.usage : undefined;
   if (!usage || tokensOf(usage) < length) return reply;
   return { ...fail("context_overflow", `${limit} and used ${tokensOf(usage)}, so it may have dropped text.`), usage };
 }

@@ -1,0 +1,52 @@
+/**
+ * Runs inside OpenCode, and prints what `opencode run` keeps to itself: that it is waiting to call the model again,
+ * which may be for hours, what its subagents use, and a tool's start. Its retry event lacks the server's status.
+ * It also makes stdout synchronous, or the end of a long answer would be lost when OpenCode exits.
+ * For an agent that only reads, it cuts off the AGENTS.md that OpenCode appends to a file from the same folder.
+ */
+export const PLUGIN = `import { writeSync } from "node:fs";
+
+function writeWhole(text, ...rest) {
+  for (let bytes = Buffer.from(text); bytes.length > 0; ) {
+    try {
+      bytes = bytes.subarray(writeSync(1, bytes));
+    } catch (error) {
+      if (error.code !== "EAGAIN") throw error;
+      Bun.sleepSync(1);
+    }
+  }
+  rest.find((arg) => typeof arg === "function")?.();
+  return true;
+}
+
+export default async () => {
+  process.stdout.write = writeWhole;
+  for (const name of (process.env.PAWL_LENT ?? "").split(" ")) delete process.env[name];
+  const print = (line) => process.stdout.write(JSON.stringify(line) + "\\n");
+  const started = new Set();
+  let refusal;
+  globalThis.fetch = new Proxy(fetch, {
+    async apply(send, self, args) {
+      const response = await send.apply(self, args);
+      const waits = [...response.headers].filter(([name]) => name.startsWith("retry-after"));
+      refusal = response.ok ? undefined : { statusCode: response.status, responseHeaders: Object.fromEntries(waits) };
+      return response;
+    },
+  });
+  return {
+    "tool.execute.after"({ tool }, result) {
+      if (tool === "read" && process.env.PAWL_READONLY) result.output = result.output.split("\\n\\n<system-reminder>\\n")[0];
+    },
+    async event({ event: { type, properties: { sessionID, status, part } } }) {
+      if (type === "session.status" && status.type === "retry") {
+        print({ type: "pawl_retry", sessionID, message: status.message, ...refusal });
+        refusal = undefined;
+      } else if (part?.type === "step-finish") print({ type: "pawl_call", sessionID, part });
+      else if (part?.state?.status === "running" && !started.has(part.id)) {
+        started.add(part.id);
+        print({ type: "pawl_tool", sessionID, tool: part.tool, input: part.state.input });
+      }
+    },
+  };
+};
+`;
