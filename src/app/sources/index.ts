@@ -1,19 +1,16 @@
-import { readdirSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
-import { statOf } from "../../base/files.ts";
-import { orNothing } from "../../library/disk.ts";
 import { engineNames, type Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
 import { Source } from "../../plan/source.ts";
-import { splitMarkdown } from "../../plan/syntax/sections.ts";
 import { quote, suggest } from "../../plan/words.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
-import { type Caller, isFile, isInstalled, labelOf, readText } from "./files.ts";
+import { type Caller, isInstalled, labelOf } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
+import { targetsIn } from "./targets.ts";
 
 export interface LoadOptions extends Caller {
   /** `--engine`: it replaces the default engine. */
@@ -74,40 +71,6 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   const review = reviewOf(options, frozen as FrozenPlan, resolver);
   if (review.untrusted.length > 0 && !forShowing) throw new UntrustedError(review, target);
   return { ...(frozen as FrozenPlan), ...review, warnings: report.warnings, sources: resolver.sources };
-}
-
-/** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
-function isMeantForPawl(path: string): boolean {
-  const folder = basename(dirname(path));
-  const textOf = (): string => orNothing(() => readText({ path, label: path })) ?? "";
-  if (/\.ya?ml$/.test(path)) {
-    const text = textOf();
-    const marks = [folder === "tasks", /^version:/m.test(text), /^(run|uses):/m.test(text)];
-    return marks.filter(Boolean).length >= 2;
-  }
-  if (!path.endsWith(".md")) return false;
-  if (folder === "workflows") return basename(path).toLowerCase() !== "readme.md";
-  return /^steps:|"steps" *:|^type: *workflow/m.test(splitMarkdown(textOf()).frontmatter?.text ?? "");
-}
-
-function filesUnder(folder: string): string[] {
-  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  return entries.flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (!entry.isDirectory()) return isFile(path) && isMeantForPawl(path) ? [path] : [];
-    const isSkipped = entry.name === "node_modules" || (entry.name.startsWith(".") && entry.name !== ".pawl");
-    return isSkipped ? [] : filesUnder(path);
-  });
-}
-
-function targetsIn(path: string, cwd: string, hasSkills: boolean): string[] {
-  const whole = resolve(cwd, path);
-  if (!statOf(whole)?.isDirectory()) return hasSkills ? [] : [isFile(whole) ? whole : path];
-  const files = filesUnder(whole);
-  if (files.length > 0 || hasSkills) return files;
-  throw new PawlError("NOT_FOUND", `There is no workflow or task in ${quote(path)}`, {
-    hint: "Start one with `pawl new <name>`.",
-  });
 }
 
 async function checked(file: string, check: (report: Report) => unknown): Promise<CheckedFile> {
