@@ -4,10 +4,10 @@ import { PawlError } from "../base/errors.ts";
 import { statOf } from "../base/files.ts";
 import { quote, suggest } from "../plan/words.ts";
 import { type Bundle, bundlesIn, type Places } from "./bundles.ts";
-import { entriesOf, isWithin, realPathOf } from "./disk.ts";
+import { entriesOf, isWithin, realPathOf, resolved } from "./disk.ts";
 import { isNeverEntered, isSkillFile } from "./layouts.ts";
 import { type AssetType, parseRef, typeOf } from "./refs.ts";
-import { foreignTo, scan } from "./scan.ts";
+import { scan } from "./scan.ts";
 import { missingBundles } from "./share/added.ts";
 
 export interface Asset {
@@ -50,7 +50,7 @@ export class Catalog {
 
   /** The bundle whose folder most closely holds a real path. */
   bundleOf(path: string): Bundle | undefined {
-    const rooted = this.bundles.map((bundle) => ({ bundle, root: realPathOf(bundle.root) ?? bundle.root }));
+    const rooted = this.bundles.map((bundle) => ({ bundle, root: resolved(bundle.root) }));
     return rooted.filter(({ root }) => isWithin(path, root)).sort((a, b) => b.root.length - a.root.length)[0]?.bundle;
   }
 
@@ -107,15 +107,9 @@ export class Catalog {
   #byId(bundle: Bundle): Map<string, Asset> {
     let assets = this.#assets.get(bundle);
     if (!assets) {
-      const found = scan(bundle, foreignTo(bundle, this.bundles, this.#places), this.#places);
-      const assetOf = (id: string, path: string): Asset => ({
-        ref: `${bundle.name}//${id}`,
-        id,
-        bundle,
-        type: typeOf(id),
-        path,
-      });
-      assets = new Map(found.map(({ id, path }) => [id, assetOf(id, path)]));
+      assets = new Map();
+      for (const { id, path } of scan(bundle, this.bundles, this.#places))
+        assets.set(id, { ref: `${bundle.name}//${id}`, id, bundle, type: typeOf(id), path });
       this.#assets.set(bundle, assets);
     }
     return assets;

@@ -15,6 +15,11 @@ export function realPathOf(path: string): string | undefined {
   return orNothing(() => realpathSync.native(path));
 }
 
+/** The real path, or the one given if it leads nowhere. */
+export function resolved(path: string): string {
+  return realPathOf(path) ?? path;
+}
+
 /** In the order of their names. */
 export function entriesOf(folder: string): Dirent[] {
   return (
@@ -28,7 +33,7 @@ export function isWithin(path: string, folder: string): boolean {
 
 /** Writes a file that is the user's, whole or not at all. Its mode, and a link that leads to it, stay. */
 export function saveFile(given: string, content: string | Uint8Array): void {
-  const path = realPathOf(given) ?? given;
+  const path = resolved(given);
   mkdirSync(dirname(path), { recursive: true });
   replaceFile(path, content, { flush: true });
 }

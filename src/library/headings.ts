@@ -24,8 +24,9 @@ export function sectionsOf(body: string): Section[] {
   let fence: string | undefined;
   let offset = 0;
   const closeDownTo = (level: number): void => {
-    for (let last = open.at(-1); last && last.level >= level; open.pop(), last = open.at(-1)) {
+    for (let last = open.at(-1); last && last.level >= level; last = open.at(-1)) {
       last.section.text = body.slice(last.start, offset).trimEnd();
+      open.pop();
     }
   };
   for (const line of body.split("\n")) {

@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { readUtf8, statOf } from "../base/files.ts";
 import type { Bundle, Places } from "./bundles.ts";
-import { entriesOf, isWithin, orNothing, realPathOf } from "./disk.ts";
+import { entriesOf, isWithin, orNothing, realPathOf, resolved } from "./disk.ts";
 import {
   AGENT_FOLDERS,
   ENV_FILE,
@@ -48,6 +48,11 @@ function shelfAt(folder: Folder, way: string): Spot {
   return { layout: "plain", shelf: { folder, prefix: `${folder}/` }, way };
 }
 
+/** Its files are known by their names alone. */
+function isPrivateShelf({ shelf }: Spot): boolean {
+  return shelf?.folder === "env" || shelf?.folder === "secrets";
+}
+
 /** `.pawl` wins a name, then a bundle's own folders, then the agents', then all the rest. */
 function precedence({ name }: Dirent): number {
   if (name === ".pawl") return -2;
@@ -67,8 +72,8 @@ class Walk {
   constructor(bundle: Bundle, others: string[], watch: Watch) {
     this.#bundle = bundle;
     this.#watch = watch;
-    this.#root = realPathOf(bundle.root) ?? bundle.root;
-    this.#seen = new Set(others.map((path) => realPathOf(path) ?? path).filter((path) => path !== this.#root));
+    this.#root = resolved(bundle.root);
+    this.#seen = new Set(others.map(resolved).filter((path) => path !== this.#root));
   }
 
   /** With `isNarrow`, only the folders that a layout names are entered. */
@@ -107,8 +112,8 @@ class Walk {
 
   #read(path: string, name: string, entries: Dirent[], given: Spot): void {
     const spot = { ...given };
-    const isOpen = spot.shelf?.folder !== "env" && spot.shelf?.folder !== "secrets";
-    const skill = isOpen && spot.shelf?.prefix !== `${name}/` && entries.find((entry) => isSkillFile(entry.name));
+    const skill =
+      !isPrivateShelf(spot) && spot.shelf?.prefix !== `${name}/` && entries.find((entry) => isSkillFile(entry.name));
     if (skill) {
       const file = this.#fileOf(path, skill);
       if (file) this.#add(`skills/${name}`, spot.way.slice(0, -1), file);
@@ -125,16 +130,18 @@ class Walk {
       const target = entry.isSymbolicLink() ? this.#follow(`${path}/${entry.name}`) : `${path}/${entry.name}`;
       const kind = entry.isSymbolicLink() ? target && statOf(target) : entry;
       if (!target || !kind) continue;
-      if (kind.isDirectory()) this.#folder(target, entry, spot, isOpen);
+      if (kind.isDirectory()) this.#folder(target, entry, spot);
       else if (kind.isFile() && !skill) this.#file(path, entry, spot);
     }
   }
 
-  #folder(path: string, entry: Dirent, { layout, shelf, way: above }: Spot, isOpen: boolean): void {
+  #folder(path: string, entry: Dirent, spot: Spot): void {
+    const { layout, shelf, way: above } = spot;
     const { name } = entry;
     if (isNeverEntered(name, layout)) return;
     const way = `${above}${name}/`;
     const folder = folderOf(name, layout);
+    const isOpen = !isPrivateShelf(spot);
     if (!folder && isOpen && isStrayPrivate(entry, shelf?.folder, above)) return;
     const agent = isOpen ? AGENT_FOLDERS.get(name) : undefined;
     if (folder) this.#enter(path, name, shelfAt(folder, way));
@@ -146,13 +153,13 @@ class Walk {
     }
   }
 
-  #file(folder: string, entry: Dirent, { layout, shelf, way }: Spot): void {
+  #file(folder: string, entry: Dirent, spot: Spot): void {
+    const { layout, shelf, way } = spot;
     const name = shelf
       ? nameIn(shelf.folder, entry.name)
       : INSTRUCTION_FILES.has(entry.name) && entry.name.slice(0, -3);
     if (!name) return;
-    const isNameOnly = shelf?.folder === "env" || shelf?.folder === "secrets";
-    const path = isNameOnly ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
+    const path = isPrivateShelf(spot) ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
     const prefix = shelf?.prefix ?? `instructions/${layout === "plain" ? way : ""}`;
     if (path) this.#add(prefix + name, way + name, path);
   }
@@ -202,14 +209,14 @@ class Walk {
 }
 
 /** The folders that a bundle's walk leaves alone, because they are another bundle or Pawl's own. */
-export function foreignTo(bundle: Bundle, all: Bundle[], { state }: Places): string[] {
+function foreignTo(bundle: Bundle, all: Bundle[], { state }: Places): string[] {
   if (bundle.origin !== "project") return [];
   return [state, ...all.filter(({ origin }) => origin !== "project").map(({ root }) => root)];
 }
 
-/** Every asset of a bundle. No asset is opened, and a file that several links lead to is found once. */
-export function scan(bundle: Bundle, foreign: string[], places: Places, watch: Watch = () => {}): Found[] {
-  const walk = new Walk(bundle, foreign, watch);
+/** Every asset of one among `all` bundles. No asset is opened, and a file that several links lead to is found once. */
+export function scan(bundle: Bundle, all: Bundle[], places: Places, watch: Watch = () => {}): Found[] {
+  const walk = new Walk(bundle, foreignTo(bundle, all, places), watch);
   // A project that takes in the home folder is just where the user happens to stand.
   walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(places.home, bundle.root)));
   if (bundle.origin === "user") walk.home(places.home);

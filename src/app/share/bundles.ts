@@ -60,7 +60,7 @@ function sourceText(caller: Caller, typed: string, scope: Scope): string {
   return portable(parseSource(typed, caller.cwd), typed, scope === "project" ? placesOf(caller).project : undefined);
 }
 
-function installed(places: Places, caller: Caller, bundle: Added): Promise<Added> | Added {
+async function ensureInstalled(places: Places, caller: Caller, bundle: Added): Promise<Added> {
   return !bundle.pin || existsSync(bundle.root) ? bundle : obtain(places, caller.env, bundle.scope, bundle);
 }
 
@@ -87,7 +87,7 @@ export async function add(
     });
   };
   const known = earlier(readLock(places, scope));
-  if (known) return viewOf(places, await installed(places, caller, placed(places, scope, known)));
+  if (known) return viewOf(places, await ensureInstalled(places, caller, placed(places, scope, known)));
   const bundle = await obtain(places, caller.env, scope, { name, source });
   editLock(places, scope, (bundles) => (earlier(bundles) ? bundles : withEntry(bundles, bundle)));
   return viewOf(places, bundle);
@@ -103,7 +103,7 @@ export async function install(caller: Caller): Promise<BundleView[]> {
   const places = placesOf(caller);
   const failures: unknown[] = [];
   for (const bundle of lockedBundles(places)) {
-    await Promise.resolve(installed(places, caller, bundle)).catch((error) => failures.push(about(bundle, error)));
+    await ensureInstalled(places, caller, bundle).catch((error) => failures.push(about(bundle, error)));
   }
   if (failures.length > 0) throw failures[0];
   return list(caller);
@@ -141,7 +141,7 @@ export async function update(
     const next = await obtain(places, caller.env, scope, { name, source }).catch((error) =>
       Promise.reject(about(old, error)),
     );
-    const before = await Promise.resolve(installed(places, caller, old)).catch(() => undefined);
+    const before = await ensureInstalled(places, caller, old).catch(() => undefined);
     const changes = next.root === old.root ? [] : before ? changesBetween(old.root, next.root, diff) : null;
     updates.push({ ...viewOf(places, next), previous: { pin, version }, changes });
     if (next.pin !== pin || source !== old.source) moved.push(next);

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell.ts";
-import { entriesOf, realPathOf } from "../../library/disk.ts";
+import { entriesOf, realPathOf, resolved } from "../../library/disk.ts";
 import {
   type Attached,
   type Borrowed,
@@ -75,7 +75,7 @@ function variableFiles(plan: Plan): string[] {
   return secretsIn(plan).sources.flatMap(({ from, bundles }) => {
     const folders = bundles.flatMap((bundle) => realPathOf(join(bundle, "secrets")) ?? []);
     const secrets = folders.flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
-    return typeof from === "string" ? [realPathOf(from) ?? from, ...secrets] : secrets;
+    return typeof from === "string" ? [resolved(from), ...secrets] : secrets;
   });
 }
 

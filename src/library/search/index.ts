@@ -2,7 +2,7 @@ import { bundlesIn, type Places } from "../bundles.ts";
 import { boostsOf } from "../improve/boosts.ts";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { bestFirst, likeness } from "./likeness.ts";
-import { match, readQuery } from "./match.ts";
+import { highest, match, readQuery } from "./match.ts";
 import { freshTable } from "./refresh.ts";
 import { type Card, cardAt, type Table } from "./table.ts";
 
@@ -33,10 +33,6 @@ const NAMED_SCORE = 1.7;
 const BOOST_REACH = 0.25;
 
 const idOf = (ref: string): string => ref.slice(ref.indexOf("//") + 2);
-
-function highest(scores: Float64Array): number {
-  return scores.reduce((a, b) => Math.max(a, b), 0) || 1;
-}
 
 /** From 0 to 1 for each row, but for an asset that the query names. */
 function relevance(table: Table, query: string, type: AssetType | undefined): Float64Array {

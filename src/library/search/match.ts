@@ -51,6 +51,11 @@ function dilutions({ lengths, refs }: Table): Float64Array {
   );
 }
 
+/** To divide by, so never 0. */
+export function highest(scores: Float64Array): number {
+  return scores.reduce((a, b) => Math.max(a, b), 0) || 1;
+}
+
 /** A score for each row, which is 0 where nothing matches. */
 export function match(table: Table, query: QueryWord[]): Float64Array {
   const rows = table.refs.length;
@@ -96,6 +101,6 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
   }
   // Holding more of the keywords is worth more than holding one of them often.
   const power = query.length <= MOST_KEYWORDS ? COVERAGE_POWER : 0;
-  const most = covered.reduce((a, b) => Math.max(a, b), 0) || 1;
+  const most = highest(covered);
   return scores.map((each, row) => (isMatch[row] ? each * (0.1 + (covered[row] as number) / most) ** power : 0));
 }

@@ -1,5 +1,5 @@
 import type { Bundle, Places } from "../bundles.ts";
-import { foreignTo, scan } from "../scan.ts";
+import { scan } from "../scan.ts";
 import { cachePath, readCache, writeCache } from "./cache.ts";
 import { readEntry } from "./entry.ts";
 import { isUnchanged, Stamper, type Stamps } from "./stamps.ts";
@@ -24,7 +24,7 @@ function rebuild(places: Places, bundles: Bundle[], old: Index | undefined): Ind
   const refs: string[] = [];
   const entries: Entry[] = [];
   for (const bundle of bundles) {
-    for (const { id, path } of scan(bundle, foreignTo(bundle, bundles, places), places, (each) => folders.take(each))) {
+    for (const { id, path } of scan(bundle, bundles, places, (each) => folders.take(each))) {
       const ref = `${bundle.name}//${id}`;
       const row = rows.get(ref);
       refs.push(ref);

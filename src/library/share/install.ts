@@ -4,7 +4,7 @@ import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { quote } from "../../plan/words.ts";
 import type { Places } from "../bundles.ts";
-import { Catalog } from "../catalog.ts";
+import { type Asset, Catalog } from "../catalog.ts";
 import { entriesOf, isWithin, realPathOf } from "../disk.ts";
 import { type Added, placed } from "./added.ts";
 import { type Fetched, fetchGit, fetchNpm, fetchTarball, type Workplace } from "./fetch.ts";
@@ -14,10 +14,7 @@ import { unpack } from "./unpack.ts";
 
 const ABANDONED_MS = 24 * 3_600_000;
 
-export function assetsIn(
-  places: Places,
-  { name, root }: Pick<Added, "name" | "root">,
-): ReturnType<Catalog["assetsOf"]> {
+export function assetsIn(places: Places, { name, root }: Pick<Added, "name" | "root">): Asset[] {
   const bundle = { name, root, origin: "added" } as const;
   return new Catalog(places, [bundle]).assetsOf(bundle);
 }

@@ -7,7 +7,7 @@ import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { isNamedAsCredential } from "../../plan/credentials.ts";
 import { type Asset, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, realPathOf } from "../disk.ts";
+import { entriesOf, orNothing, resolved } from "../disk.ts";
 import { isNeverEntered } from "../layouts.ts";
 import { isPrivate } from "../refs.ts";
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
@@ -55,10 +55,10 @@ export function filesToPack(assets: Asset[], root: string): { files: Map<string,
     ...besideWorkflows(open),
     ...open.flatMap(packedAs),
   ];
-  const top = realPathOf(root) ?? root;
+  const top = resolved(root);
   // A link is packed as the file that it leads to, so that is judged too.
   const isOpen = ([name, path]: Files[number]): boolean =>
-    !holdsSecrets(name) && !holdsSecrets(relative(top, realPathOf(path) ?? path));
+    !holdsSecrets(name) && !holdsSecrets(relative(top, resolved(path)));
   const sorted = [...new Map(files)].sort(([a], [b]) => (a < b ? -1 : 1));
   const leftOut = [
     ...assets.filter(({ type }) => isPrivate(type)).map(({ id }) => id),

@@ -15,7 +15,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { fingerprint } from "../../base/json.ts";
 import { type Asset, type Catalog, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, realPathOf } from "../disk.ts";
+import { entriesOf, orNothing, realPathOf, resolved } from "../disk.ts";
 import { hashesIn, holdsSecrets } from "./tree.ts";
 
 /** Where each agent looks for skills: in a project, and under the home folder. */
@@ -88,24 +88,28 @@ function objection(path: string, ref: string): string | undefined {
   return stamp.digest === digestOf(path) ? undefined : "it was edited after Pawl wrote it";
 }
 
+/** A link is copied as the file that it leads to, so that is what must hold no secrets. */
+function copySkill(skill: Asset, to: string): void {
+  const from = dirname(skill.path);
+  mkdirSync(to);
+  copyFileSync(skill.path, join(to, "SKILL.md"));
+  for (const file of filesOf(skill)) {
+    if (holdsSecrets(relative(from, resolved(join(from, file))))) continue;
+    mkdirSync(dirname(join(to, file)), { recursive: true });
+    copyFileSync(join(from, file), join(to, file));
+  }
+}
+
 export function writeCopy(skill: Asset, path: string): Synced {
   const { ref, bundle } = skill;
-  const from = dirname(skill.path);
-  if (realPathOf(path) === from) return { ref, path, action: "unchanged" };
+  if (realPathOf(path) === dirname(skill.path)) return { ref, path, action: "unchanged" };
   const why = objection(path, ref);
   if (why) return { ref, path, action: "skipped", why };
   mkdirSync(dirname(path), { recursive: true });
   const scratch = mkdtempSync(join(dirname(path), ".pawl-"));
   try {
     const staged = join(scratch, "new");
-    mkdirSync(staged);
-    copyFileSync(skill.path, join(staged, "SKILL.md"));
-    for (const file of filesOf(skill).filter(
-      (each) => !holdsSecrets(relative(from, realPathOf(join(from, each)) ?? from)),
-    )) {
-      mkdirSync(dirname(join(staged, file)), { recursive: true });
-      copyFileSync(join(from, file), join(staged, file));
-    }
+    copySkill(skill, staged);
     const stamp: Stamp = { ref, file: relative(realPathOf(bundle.root) ?? "", skill.path), digest: digestOf(staged) };
     if (stampOf(path)?.digest === stamp.digest) return { ref, path, action: "unchanged" };
     writeFileSync(join(staged, STAMP), `${JSON.stringify(stamp, null, 2)}\n`);

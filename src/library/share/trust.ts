@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { sha256 } from "../../base/json.ts";
 import type { Places } from "../bundles.ts";
-import { isWithin, orNothing, realPathOf } from "../disk.ts";
+import { isWithin, orNothing, realPathOf, resolved } from "../disk.ts";
 import { lockedBundles, storeOf } from "./added.ts";
 
 /** What a plan takes from one added bundle. */
@@ -55,8 +55,8 @@ export function followUpdates(places: Places, path: string): string {
 }
 
 export function borrowedBy(places: Places, { texts, uses, attached, variables }: Ingredients): Borrowed[] {
-  const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: realPathOf(bundle.root) ?? bundle.root }));
-  const project = realPathOf(places.project) ?? places.project;
+  const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: resolved(bundle.root) }));
+  const project = resolved(places.project);
   // Someone who works inside a bundle's own folder is its author.
   const others = locked.filter(({ root }) => !isWithin(project, root));
   const owners = uses.flatMap(
