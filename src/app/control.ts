@@ -29,7 +29,7 @@ export async function cancel(session: Session, id: string): Promise<void> {
   }
   const run = await kernel.get(id);
   if (run.status === "canceled") await endProcesses(runsFolder, ids);
-  if (runsPlan(run) && !kernel.isHeld(run)) await (await import("./worktrees/work.ts")).settleLandings(session, id);
+  if (runsPlan(run) && !kernel.isHeld(run)) await (await import("./worktrees/land.ts")).settleLandings(session, id);
 }
 
 /** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */

@@ -5,7 +5,7 @@ import { summarize } from "../inspect/summary.ts";
 import { questions } from "../people/questions.ts";
 import { runsPlan, type Session } from "../session.ts";
 import type { LogEntry } from "../views.ts";
-import { diff } from "../worktrees/work.ts";
+import { diff } from "../worktrees/diff.ts";
 import { Boards } from "./board.ts";
 import { excerpt } from "./excerpt.ts";
 import { live } from "./live.ts";

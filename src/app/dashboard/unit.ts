@@ -7,7 +7,7 @@ import type { Verdict } from "../../units/types.ts";
 import { errorView } from "../inspect/summary.ts";
 import { changesOf } from "../people/questions.ts";
 import type { Session } from "../session.ts";
-import { diff } from "../worktrees/work.ts";
+import { diff } from "../worktrees/diff.ts";
 import { askedOf } from "./asked.ts";
 import type { Board } from "./board.ts";
 import { spendOf } from "./cards.ts";

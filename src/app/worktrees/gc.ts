@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
 import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
-import { some } from "../../units/worktrees/disk.ts";
+import { fewOf } from "../../units/worktrees/disk.ts";
 import { worktreesFolder } from "../../units/worktrees/record.ts";
 import { readWork } from "../../units/worktrees/work.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
@@ -41,13 +41,20 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
+/** Naming a run gives up what a resume of it would use. */
+function whyNeeded({ kernel }: Session, root: Run, { record }: Worktree, isNamed: boolean): string | undefined {
+  // The driver, or a person, may be at work in it though no process holds the run.
+  const isNeeded = isNamed ? root.status === "waiting" && record.inUse : root.status !== "completed";
+  return isNeeded ? `its run is ${statusOf(kernel, root)}, and may still use it` : undefined;
+}
+
 /** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */
 async function whyIrreplaceable(worktree: Worktree): Promise<string | undefined> {
   const { record, isIntact } = worktree;
   const now = record.state === "ready" && isIntact ? await readWork(worktree) : undefined;
   const nested = record.outcome === "skipped" ? [] : ((now ?? record).nested ?? []);
   const advice = "delete its folder to give that up";
-  if (nested.length > 0) return `only it holds the work in ${worktree.sealing.hide(some(nested))}; ${advice}`;
+  if (nested.length > 0) return `only it holds the work in ${worktree.sealing.hide(fewOf(nested))}; ${advice}`;
   return record.accepted && now?.isChanged ? `it was edited after its unit ended; ${advice}` : undefined;
 }
 
@@ -68,21 +75,15 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
   for (const [id, root] of await runsWithWorktrees(session, options)) {
     if (isNamed) await checkIdle(session, root);
     const own = (await (await session.units()).openWorktrees()).of(id);
-    const isOver = root.status === "completed";
     const staying = new Set<Worktree>();
     for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
-      // The driver, or a person, may be at work in it though no process holds the run.
-      const isAwaited = root.status === "waiting" && found.worktree.record.inUse;
-      const isNeeded = !isOver && (!isNamed || isAwaited);
-      const spared = isNeeded
-        ? `its run is ${statusOf(kernel, root)}, and may still use it`
-        : await whyIrreplaceable(found.worktree);
+      const spared = whyNeeded(session, root, found.worktree, isNamed) ?? (await whyIrreplaceable(found.worktree));
       worktrees.push({ ...(await keptView(found)), spared });
       if (spared) staying.add(found.worktree);
       else going.push([found.worktree, root]);
     }
     const unneeded = own.filter((worktree) => isSpent(worktree) && !staying.has(worktree));
-    if (isOver && unneeded.length > 0) spent.set(id, unneeded);
+    if (root.status === "completed" && unneeded.length > 0) spent.set(id, unneeded);
   }
   const old = await oldRuns(session, options, new Set(going.map(([{ folder }]) => folder)));
   const bundles = options.all && !isNamed ? await findOldBundles(session) : [];

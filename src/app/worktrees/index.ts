@@ -20,9 +20,9 @@ export function worktreeOperations(session: Session): WorktreeOperations {
   const hadAny = ({ id, steps }: RunView): boolean =>
     existsSync(join(session.runsFolder, id, "worktrees")) || steps.some(({ children }) => children?.some(hadAny));
   return {
-    diff: async (id, unit) => (await import("./work.ts")).diff(session, id, unit),
+    diff: async (id, unit) => (await import("./diff.ts")).diff(session, id, unit),
     async *land(id, unit, options) {
-      yield* (await import("./work.ts")).land(session, id, unit, options);
+      yield* (await import("./land.ts")).land(session, id, unit, options);
     },
     leftBehind: async (run) =>
       hadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },

@@ -21,17 +21,9 @@ export async function dropRefs(worktrees: Worktree[]): Promise<void> {
     // `removeKept` may just have found work in it.
     if (worktree.hasWork && record.outcome !== "landed") continue;
     if (existsSync(repository.cwd)) {
-      const names = await git(
-        repository,
-        "for-each-ref",
-        "--format=%(refname)",
-        refs,
-        `refs/pawl/${record.runId}/origin`,
-      );
-      const orders = names
-        .split("\n")
-        .filter(Boolean)
-        .flatMap((name) => [`delete ${name}`, ""]);
+      const origins = `refs/pawl/${record.runId}/origin`;
+      const listed = await git(repository, "for-each-ref", "--format=%(refname)", refs, origins);
+      const orders = listed.split("\n").flatMap((name) => (name ? [`delete ${name}`, ""] : []));
       await gitFields(repository, ["update-ref", "-z", "--stdin"], orders);
     }
     await worktree.forget();

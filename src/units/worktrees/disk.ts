@@ -17,7 +17,7 @@ export function textOf(name: string): string {
 }
 
 /** A few names, for a message. */
-export function some(names: string[]): string {
+export function fewOf(names: string[]): string {
   return names.slice(0, 5).map(textOf).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
 }
 

@@ -4,7 +4,7 @@ import type { Command } from "../../plan/plan.ts";
 import type { Secrets } from "../../plan/secrets.ts";
 import type { Machine } from "../command.ts";
 import type { Outcome, UnitContext, UnitControl } from "../types.ts";
-import { some } from "./disk.ts";
+import { fewOf } from "./disk.ts";
 import { Lander } from "./landing.ts";
 import { cutOrigin, findHome, gitEnvironment, readOrigin, runOf } from "./origin.ts";
 import { readRecords, unitWords } from "./record.ts";
@@ -54,7 +54,7 @@ export class GitWorktrees implements Worktrees {
     const notices = dropsCommits ? ["Its commits hold a secret, so only their files are kept."] : [];
     if (loose.length > 0) {
       notices.push(
-        `Its worktree is kept, as git does not hold ${worktree.sealing.hide(some(loose))}: ${worktree.folder}`,
+        `Its worktree is kept, as git does not hold ${worktree.sealing.hide(fewOf(loose))}: ${worktree.folder}`,
       );
     } else {
       if (!(stay && holdsWork)) await worktree.remove();

@@ -4,7 +4,7 @@ import { PawlError } from "../../base/errors.ts";
 import type { Command } from "../../plan/plan.ts";
 import { git, gitFields, type Place } from "../git/run.ts";
 import type { UnitControl } from "../types.ts";
-import { pathOf, some, statOf } from "./disk.ts";
+import { fewOf, pathOf, statOf } from "./disk.ts";
 import { withLock } from "./lock.ts";
 import { checkMerged, dropCheck } from "./merge-check.ts";
 import { snapshotOf, withFolderLock } from "./origin.ts";
@@ -100,14 +100,14 @@ export class Lander {
     const worktree = this.#worktree;
     const { name, origin, nested = [] } = worktree.record;
     if (nested.length > 0 && !force) {
-      const message = `Part of its work is in another repository, which Pawl cannot merge: ${this.#some(nested)}`;
+      const message = `Part of its work is in another repository, which Pawl cannot merge: ${this.#fewOf(nested)}`;
       return this.#refuse("LAND_CONFLICT", message, `lands the rest; take that part from ${worktree.folder}`);
     }
     if (!worktree.hasWork) return this.#finish([]);
     const before = await this.#keep("before", snapshot, origin.commit, `The folder before ${name} landed`);
     const { tree, conflicts } = await this.#merge();
     if (conflicts && !force) {
-      const message = `Its work conflicts with the folder in ${this.#some(conflicts)}`;
+      const message = `Its work conflicts with the folder in ${this.#fewOf(conflicts)}`;
       return this.#refuse("LAND_CONFLICT", message, "writes it with conflict markers, for you to resolve");
     }
     if (tree === snapshot) return this.#finish(conflicts ?? []);
@@ -170,16 +170,16 @@ export class Lander {
       .map(sealing.openName)
       .filter((name) => statOf(top, name)?.isFile() && readFileSync(pathOf(top, name)).includes(`<<<<<<< ${refs}/`));
     if (force || marked.length === 0) return undefined;
-    const message = `Its work has landed, and conflict markers remain in ${this.#some(marked)}`;
+    const message = `Its work has landed, and conflict markers remain in ${this.#fewOf(marked)}`;
     return { landed: false, code: "LAND_CONFLICT", message, hint: "Resolve them first." };
   }
 
-  #some(names: string[]): string {
-    return this.#worktree.sealing.hide(some(names));
+  #fewOf(names: string[]): string {
+    return this.#worktree.sealing.hide(fewOf(names));
   }
 
   #inTheWay(names: string[]): Landing {
-    const message = `Its work would overwrite what git ignores or what keeps changing, at ${this.#some(names)}`;
+    const message = `Its work would overwrite what git ignores or what keeps changing, at ${this.#fewOf(names)}`;
     return this.#refuse("LAND_IN_THE_WAY", message);
   }
 

@@ -43,20 +43,22 @@ export class Writer {
       await index.update(["--add", "--replace", "--info-only"], present);
       return index.entries();
     });
-    for (const change of changes) if (stamps.get(change.name) !== ABSENT) await this.#recognize(change, found);
+    for (const change of changes) {
+      if (stamps.get(change.name) === ABSENT) found.delete(change.name);
+      else await this.#recognize(change, found);
+    }
     const isAsBefore = ({ name, from }: Change): boolean => {
-      const now = stamps.get(name) === ABSENT ? undefined : found.get(name);
+      const now = found.get(name);
       return now?.id === from?.id && now?.mode === from?.mode;
     };
     const going = new Set(changes.flatMap((change) => (!change.to && isAsBefore(change) ? [change.name] : [])));
     const sightings: Sighting[] = [];
     for (const change of changes) {
-      const stamp = stamps.get(change.name) as string;
-      const now = stamp === ABSENT ? undefined : found.get(change.name);
-      const isFrom = isAsBefore(change);
-      const isBarred = isFrom && !now && (await this.#isBarred(change.name, going));
-      const side = isFrom && !isBarred ? "from" : now?.id === change.to?.id ? "to" : "neither";
-      sightings.push({ ...change, side, stamp });
+      const { name } = change;
+      const now = found.get(name);
+      const isFrom = isAsBefore(change) && (now !== undefined || !(await this.#isBarred(name, going)));
+      const side = isFrom ? "from" : now?.id === change.to?.id ? "to" : "neither";
+      sightings.push({ ...change, side, stamp: stamps.get(name) as string });
     }
     return sightings;
   }

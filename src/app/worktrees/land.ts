@@ -1,50 +1,20 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { patch } from "../../units/git/patch.ts";
-import { diff as diffSince } from "../../units/git.ts";
-import { pathOf, textOf } from "../../units/worktrees/disk.ts";
+import { textOf } from "../../units/worktrees/disk.ts";
 import { Lander, type LandingOrder } from "../../units/worktrees/landing.ts";
 import { unitWords } from "../../units/worktrees/record.ts";
 import type { WorktreeRequest } from "../../units/worktrees/types.ts";
-import { readWork } from "../../units/worktrees/work.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import type { Session } from "../session.ts";
-import { type Found, findWorktrees, isKept, unitView } from "./find.ts";
-import type { LandingView, LandOptions, WorkView } from "./views.ts";
-
-/** No commit holds what was done in a repository inside, so that is read from the worktree, as for a judge. */
-async function patchOf(worktree: Worktree, isLive: boolean): Promise<string> {
-  const { record, repository, tools, folder, sealing } = worktree;
-  const isRead = isLive || (worktree.hasNestedWork && worktree.isIntact);
-  const { tree = record.work, nested = [], loose = [] } = isRead ? await readWork(worktree) : {};
-  if (nested.length === 0) return patch(repository, record.origin.commit, tree);
-  const inner = loose.filter((name) => nested.some((each) => name.startsWith(`${each}/`)));
-  for (const name of inner) await sealing.learnFrom(pathOf(folder, name));
-  const place = { cwd: folder, env: tools.env, secrets: sealing.secrets };
-  return diffSince(tools.folders, `${record.runId}/${record.origin.commit}`, place);
-}
-
-/** What each unit has changed so far. */
-export async function diff(session: Session, id: string, unit: string | undefined): Promise<WorkView[]> {
-  const views: WorkView[] = [];
-  for (const found of await findWorktrees(session, id, unit)) {
-    const { worktree } = found;
-    const isLive = worktree.record.inUse === true && worktree.isIntact;
-    views.push({
-      ...unitView(found),
-      ref: worktree.hasWork && !isLive ? `${worktree.refs}/work` : null,
-      worktree: isKept(found) ? worktree.folder : null,
-      diff: worktree.sealing.hide(await patchOf(worktree, isLive)),
-    });
-  }
-  return views;
-}
+import { type Found, findWorktrees, unitView } from "./find.ts";
+import type { LandingView, LandOptions } from "./views.ts";
 
 /** What the interpreter would ask for: the gate's command, with the unit's variables and the result that it accepted. */
 class Orders {
   readonly #session: Session;
-  readonly #accepted = new Map<string, Map<string, number>>();
+  /** By run: the number of each of its notes, by name. */
+  readonly #notesByRun = new Map<string, Map<string, number>>();
 
   constructor(session: Session) {
     this.#session = session;
@@ -60,13 +30,13 @@ class Orders {
   }
 
   async #notes(id: string): Promise<Map<string, number>> {
-    const known = this.#accepted.get(id);
+    const known = this.#notesByRun.get(id);
     if (known) return known;
     const notes = new Map<string, number>();
     for await (const page of this.#session.kernel.events(id)) {
       for (const event of page) if (event.type === "note") notes.set(event.name, event.seq);
     }
-    this.#accepted.set(id, notes);
+    this.#notesByRun.set(id, notes);
     return notes;
   }
 }
