@@ -112,37 +112,38 @@ export class History {
     if (!at) return undefined;
     const lane = this.#lane(event.name, at);
     lane.item ??= event.data.label;
-    const begin = (kind: Span["kind"]): Span => {
-      const span: Span = { name: event.name, at, kind, start: event.at };
-      if (!this.spans.has(at.step)) this.spans.set(at.step, []);
-      this.spans.get(at.step)?.push(span);
-      lane.spans.push(span);
-      this.#open.set(event.name, span);
-      return span;
-    };
-    const work = GATE.test(at.part ?? "") ? "gate" : "work";
-    let span = this.#open.get(event.name);
     if (event.data.usage) this.charge(at.step, event.data.usage);
+    const open = this.#open.get(event.name);
+    const work = GATE.test(at.part ?? "") ? "gate" : "work";
+    const begin = (kind: Span["kind"]): Span => this.#begin(lane, { name: event.name, at, kind, start: event.at });
     if (event.type === "step.started") {
       // An attempt that is adopted after a crash has been going all along.
-      if (span?.attempt === event.data.attempt) return span;
-      if (span) this.#close(span, event.at, "completed");
-      return Object.assign(begin(work), { attempt: event.data.attempt });
+      const { attempt } = event.data;
+      return open?.attempt === attempt ? open : Object.assign(begin(work), { attempt });
     }
     if (event.type === "step.waiting") {
       const kind = waitKind(at, event.data);
-      if (span?.kind === kind) return span;
-      if (span) this.#close(span, event.at, "completed");
-      return Object.assign(begin(kind), { child: event.data.child });
+      return open?.kind === kind ? open : Object.assign(begin(kind), { child: event.data.child });
     }
     // A quick attempt has no event before its end.
-    if (span?.kind === "backoff" || span?.kind === "limit") span = void this.#close(span, event.at, "completed");
-    span ??= begin(work);
+    const span = !open || open.kind === "backoff" || open.kind === "limit" ? begin(work) : open;
     const { attempt, usage } = event.data;
     const error = event.type === "step.completed" ? undefined : event.data.error;
     Object.assign(span, { attempt, usage, error, seq: event.seq });
     this.#close(span, event.at, error ? "failed" : "completed");
     if (event.type === "step.retrying") begin(event.data.paused ? "limit" : "backoff");
+    return span;
+  }
+
+  /** A kernel step does one thing at a time, so this ends whatever it was doing. */
+  #begin(lane: Lane, span: Span): Span {
+    const { name, at, start } = span;
+    const last = this.#open.get(name);
+    if (last) this.#close(last, start, "completed");
+    if (!this.spans.has(at.step)) this.spans.set(at.step, []);
+    this.spans.get(at.step)?.push(span);
+    lane.spans.push(span);
+    this.#open.set(name, span);
     return span;
   }
 

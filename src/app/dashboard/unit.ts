@@ -1,16 +1,18 @@
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { formatName, parseName } from "../../flow/names.ts";
+import { formatName, parseName, type UnitName } from "../../flow/names.ts";
 import type { Answer } from "../../flow/person.ts";
 import { addUsage } from "../../kernel/index.ts";
 import type { Verdict } from "../../units/types.ts";
 import { errorView } from "../inspect/summary.ts";
 import { changesOf } from "../people/questions.ts";
 import type { Session } from "../session.ts";
+import type { StepStatus } from "../views.ts";
 import { diff } from "../worktrees/diff.ts";
 import { askedOf } from "./asked.ts";
 import type { Board } from "./board.ts";
 import { spendOf } from "./cards.ts";
+import type { Cells } from "./cells.ts";
 import { excerpt } from "./excerpt.ts";
 import { isChore, isWork, type Lane, laneName, type Span } from "./history.ts";
 import type { AttemptView, Excerpt, StepCard, UnitDetail, VerdictView } from "./views.ts";
@@ -70,19 +72,23 @@ type Standing = Pick<UnitDetail, "status" | "error" | "usage">;
 function standingOf({ cards, cells }: Board, step: string, unit: string, lane: Lane | undefined): Standing {
   const card = cards.find(({ id }) => id === step) as StepCard;
   if (unit === step) return { status: card.status, error: card.error, usage: card.usage };
-  const { spans = [], at } = lane ?? {};
-  const failure = lane?.failure ?? spans.findLast(({ error }) => error)?.error;
-  const usage = spendOf(spans.map((span) => span.usage ?? {}).reduce(addUsage, {}));
-  const ofRound = at?.round === card.round ? card.status : "completed";
-  const own = !at
-    ? "pending"
-    : at.index === undefined
-      ? ofRound
-      : (cells.grids.get(step)?.states[at.index] ?? "pending");
+  if (!lane) return { status: "pending", usage: spendOf() };
+  const own = statusOf(lane.at, card, cells);
   // What was in flight when its step stopped has stopped with it.
-  const isCutShort = (own === "running" || own === "waiting") && card.status !== "running" && card.status !== "waiting";
-  const status = isCutShort ? "interrupted" : own;
+  const status = isInFlight(own) && !isInFlight(card.status) ? "interrupted" : own;
+  const failure = lane.failure ?? lane.spans.findLast(({ error }) => error)?.error;
+  const usage = spendOf(lane.spans.map((span) => span.usage ?? {}).reduce(addUsage, {}));
   return { status, usage, error: status === "failed" && failure ? errorView(failure) : undefined };
+}
+
+/** An item stands as its cell does, and the latest round as its step does. */
+function statusOf({ step, index, round }: UnitName, card: StepCard, cells: Cells): StepStatus {
+  if (index !== undefined) return cells.grids.get(step)?.states[index] ?? "pending";
+  return round === card.round ? card.status : "completed";
+}
+
+function isInFlight(status: StepStatus): boolean {
+  return status === "running" || status === "waiting";
 }
 
 function attemptOf(span: Span, stoppedAt: number | undefined): AttemptView {
