@@ -141,6 +141,20 @@ test("work that was accepted after the page showed the rest is not landed with i
   expect([box.exists("seen.txt"), box.exists("unseen.txt")]).toEqual([true, false]);
 });
 
+test("the diff of an `if` step is that of its latest stop", async () => {
+  const note = { id: "note", if: "always", run: "echo new > $(cat subject).txt", isolation: "worktree" };
+  const box = await onStore(project([step("send", BROKEN), note]));
+  box.write({ subject: "first" });
+  await initGit(box);
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
+  const shown = async () => (await ui.call("diff", { run: id, unit: "note" })).text;
+
+  expect(await shown()).toContain("first.txt");
+  box.write({ subject: "second" });
+  await box.run("resume", id);
+  expect(await shown()).toContain("second.txt");
+});
+
 test("the timeline has the critical path, the waits and the stop before a resume", async () => {
   const box = await onStore(
     project([

@@ -11,7 +11,7 @@ import type { Session } from "../session.ts";
 import { secretsOf } from "../sources/credentials.ts";
 import type { Board } from "./board.ts";
 import { excerpt } from "./excerpt.ts";
-import type { Lane } from "./history.ts";
+import { type Lane, latestWork } from "./history.ts";
 import type { Excerpt, UnitDetail } from "./views.ts";
 
 const SHELL = /^(ba|da|z)?sh$/;
@@ -71,7 +71,7 @@ async function promptOf(
     step.kind === "map" && index !== undefined
       ? { index, value: (bind(step.over, scope) as Json[])[index] as Json, label: "" }
       : undefined;
-  const latest = lane.spans.findLast(({ at }) => at.part === undefined)?.at.try ?? 1;
+  const latest = latestWork(lane)?.at.try ?? 1;
   // A gate on a whole map gives its feedback to every item.
   const rejections = lane.rejections ?? history.lanes.get(step.id)?.rejections;
   const feedback = rejections?.findLast((each) => each.try === latest - 1)?.feedback ?? inherited?.feedback ?? null;

@@ -175,6 +175,11 @@ export function laneName({ step, round, index }: UnitName): string {
   return formatName({ step, round, index });
 }
 
+/** Its latest try of the unit itself, and not of a check or a chore. */
+export function latestWork(lane: Lane | undefined): Span | undefined {
+  return lane?.spans.findLast(({ at }) => at.part === undefined);
+}
+
 export function isWork({ kind }: Span): boolean {
   return kind === "work" || kind === "gate" || kind === "child";
 }

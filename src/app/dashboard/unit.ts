@@ -14,7 +14,7 @@ import type { Board } from "./board.ts";
 import { spendOf } from "./cards.ts";
 import type { Cells } from "./cells.ts";
 import { excerpt } from "./excerpt.ts";
-import { isChore, isWork, type Lane, laneName, type Span } from "./history.ts";
+import { isChore, isWork, type Lane, laneName, latestWork, type Span } from "./history.ts";
 import type { AttemptView, Excerpt, StepCard, UnitDetail, VerdictView } from "./views.ts";
 
 const CHECKERS: Record<string, VerdictView["by"]> = {
@@ -56,9 +56,9 @@ export async function unitDetail(session: Session, board: Board, unit: string): 
     child: isQueued ? await childOf(session, child) : child,
     rounds: [...new Set(rounds.map(({ at }) => laneName(at)))].map((name) => ({
       unit: name,
-      hasWork: hasWork(history.lanes.get(name)),
+      hasWork: latestWork(history.lanes.get(name)) !== undefined,
     })),
-    hasDiff: hasWorktree(board, lane) || Boolean(lane?.question?.shown),
+    hasDiff: Boolean(worktreeOf(board, lane) ?? lane?.question?.shown),
   };
 }
 
@@ -119,22 +119,18 @@ async function verdictsOf({ kernel }: Session, id: string, { spans, rejections =
   return verdicts.sort((a, b) => a.try - b.try || a.at - b.at);
 }
 
-function hasWorktree({ plan }: Board, lane: Lane | undefined): boolean {
-  const step = plan?.steps.find(({ id }) => id === lane?.at.step);
-  return step !== undefined && "unit" in step && Boolean(step.unit.worktree) && hasWork(lane);
-}
-
-function hasWork(lane: Lane | undefined): boolean {
-  return lane?.spans.some(({ at }) => at.part === undefined) === true;
+/** The name of the one that it last worked in. An `if` step has another for each stop. */
+function worktreeOf({ plan }: Board, lane: Lane | undefined): string | undefined {
+  const at = latestWork(lane)?.at;
+  const step = plan?.steps.find(({ id }) => id === at?.step);
+  return at && step && "unit" in step && step.unit.worktree ? formatName({ ...at, try: undefined }) : undefined;
 }
 
 /** The work in its worktree, or else what a person was last shown. */
 export async function unitDiff(session: Session, board: Board, unit: string): Promise<Excerpt> {
   const { lane } = locate(board, unit);
-  if (lane && hasWorktree(board, lane)) {
-    const name = formatName({ ...lane.at, try: undefined, part: undefined });
-    return excerpt((await diff(session, board.id, name))[0]?.diff ?? "");
-  }
+  const worktree = worktreeOf(board, lane);
+  if (worktree) return excerpt((await diff(session, board.id, worktree))[0]?.diff ?? "");
   const changes = lane?.question && (await changesOf(session, { run: board.id, note: lane.question }));
   if (changes?.diffError) throw new PawlError("DIFF_FAILED", changes.diffError);
   return excerpt(changes?.diff ?? "");
