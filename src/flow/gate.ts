@@ -47,7 +47,10 @@ export class Tries {
 
   /** The present try's result. What a person approved before is not made again, but the approval is asked for anew. */
   async produce(make: (lane: Lane) => Promise<Json>): Promise<Json> {
-    const copied = this.#number === 1 && this.#subject.gate?.human ? await this.#copy() : undefined;
+    if (this.#number > 1) return make(this.lane);
+    const landed = this.#first.worktree?.landed;
+    if (landed) return copy(this.#job, this.#first, { key: this.#hash }, async () => landed.result);
+    const copied = this.#subject.gate?.human && (await this.#copy());
     return copied ? copied.value : make(this.lane);
   }
 

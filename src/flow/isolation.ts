@@ -12,13 +12,14 @@ import { folderOf } from "./scope.ts";
 import { gateSignature } from "./signature.ts";
 
 /** What a rerun needs of a lane that went all the way. `origin` is that of the run which did the work. */
-type Finished = { result: Json; origin: string; isLanded: boolean };
+type Finished = { result: Json; origin: string; isLanded: boolean; gate: string | null };
 
 /** The worktrees of one step, all cut from the folder as it stood when the step began. */
 export class Isolation {
   readonly #job: Job;
   readonly #unit: Unit;
   readonly #gate: Gate | undefined;
+  readonly #gateSignature: string | null;
   readonly #origin: string;
   /** The unit less its `land`, which has no part in what it does. */
   readonly #work: Unit;
@@ -29,6 +30,7 @@ export class Isolation {
     this.#job = job;
     this.#unit = unit;
     this.#gate = gate;
+    this.#gateSignature = gate ? gateSignature(gate, job.scope.plan) : null;
     this.#origin = origin;
     this.#work = { ...unit, worktree: { ...unit.worktree, land: false } };
   }
@@ -41,8 +43,8 @@ export class Isolation {
   }
 
   /**
-   * A rerun copies only work that went all the way, since a bare result would come without its files. A person is asked
-   * again, in a new worktree, so that work must have landed to be there.
+   * A rerun copies only work that went all the way, since a bare result would come without its files. A gate that has
+   * to look again does so in a new worktree, so that work must have landed to be there.
    */
   async copyFinished(lane: Lane): Promise<{ value: Json } | undefined> {
     const key = this.#key(lane);
@@ -53,9 +55,9 @@ export class Isolation {
     const kept = find("done") ?? find("copied");
     if (!kept) return undefined;
     const finished = (await copy(this.#job, lane, { part: "copied", key }, kept)) as Finished;
-    if (this.#gate?.human && !finished.isLanded) return undefined;
-    this.#copied.set(formatName(lane.name), finished);
-    return this.#gate?.human ? undefined : { value: finished.result };
+    const stands = this.#stands(finished);
+    if (stands || finished.isLanded) this.#copied.set(formatName(lane.name), finished);
+    return stands ? { value: finished.result } : undefined;
   }
 
   /** Does a lane's tries and checks in its worktree, and keeps what they leave however they end. */
@@ -76,10 +78,15 @@ export class Isolation {
   /** For accepted or copied work. Work that cannot land blocks the run, and a resume tries again. */
   async finish(lane: Lane, result: Json): Promise<void> {
     const copied = this.#copied.get(formatName(lane.name));
-    const { origin, isLanded } = (!this.#gate?.human && copied) || { origin: this.#origin, isLanded: false };
+    const { origin, isLanded } = copied && this.#stands(copied) ? copied : { origin: this.#origin, isLanded: false };
     const isDue = !isLanded && this.#unit.worktree?.land === true;
     if (isDue) await this.#land(lane, origin, result);
-    const finished: Finished = { result, origin: copied?.origin ?? origin, isLanded: isLanded || isDue };
+    const finished: Finished = {
+      result,
+      origin: copied?.origin ?? origin,
+      isLanded: isLanded || isDue,
+      gate: this.#gateSignature,
+    };
     const name = formatName({ ...lane.name, part: "done" });
     await this.#job.scope.steps.run({ name, key: this.#key(lane) }, () => finished);
   }
@@ -87,12 +94,17 @@ export class Isolation {
   #inside(lane: Lane, origin = this.#origin): Lane {
     const name = formatName(lane.name);
     const copied = this.#copied.get(name);
-    const worktree = { name, origin, base: copied?.origin ?? origin, unit: this.#unit };
-    return { ...lane, mayCopy: copied !== undefined, worktree };
+    const worktree = { name, origin, base: copied?.origin ?? origin, unit: this.#unit, landed: copied };
+    return { ...lane, mayCopy: false, worktree };
+  }
+
+  /** Whether the gate's verdict still holds. A person is always asked again. */
+  #stands({ gate }: Finished): boolean {
+    return !this.#gate || (!this.#gate.human && gate === this.#gateSignature);
   }
 
   #key(lane: Lane): unknown {
-    return [unitKey(this.#job, this.#work, lane), this.#gate && gateSignature(this.#gate, this.#job.scope.plan)];
+    return unitKey(this.#job, this.#work, lane);
   }
 
   async #leave(lane: Lane, accepted: boolean): Promise<void> {

@@ -20,8 +20,11 @@ export interface Lane {
   /** False forbids a rerun to copy, where the step's own rule would allow it. */
   mayCopy: boolean;
   rest?: Rest;
-  /** Where its tries and checks work, under the name of the first try. A gate's diff starts at `base`. */
-  worktree?: { name: string; origin: string; base: string; unit: Unit };
+  /**
+   * Where its tries and checks work, under the name of the first try. A gate's diff starts at `base`. Work that an
+   * earlier run has `landed` is in the worktree already, and stands for the first try.
+   */
+  worktree?: { name: string; origin: string; base: string; unit: Unit; landed?: { result: Json } };
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
 }

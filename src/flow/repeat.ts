@@ -1,13 +1,14 @@
-import { fingerprint, type Json } from "../base/json.ts";
+import type { Json } from "../base/json.ts";
 import { WorkflowError } from "../kernel/index.ts";
 import type { UnitStep } from "../plan/plan.ts";
 import type { Verdict } from "../units/types.ts";
 import { commandCheck, verdictOf } from "./checks.ts";
 import { stopUntilResumed } from "./chore.ts";
-import { copy } from "./dispatch.ts";
+import { copy, unitKey, type Work } from "./dispatch.ts";
 import { checkOutput, within } from "./errors.ts";
 import type { Job, Lane } from "./job.ts";
 import { formatName } from "./names.ts";
+import { PastRounds } from "./past-rounds.ts";
 import { runSingle } from "./single.ts";
 
 type Repeat = NonNullable<UnitStep["repeat"]>;
@@ -15,12 +16,23 @@ type Repeat = NonNullable<UnitStep["repeat"]>;
 /** Rounds of one unit until a command passes. A resume after the last round checks again, and then grants as many more. */
 export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promise<Json> {
   const results: Json[] = [];
+  const past = new PastRounds(job, untilCheck(job, step, repeat, laneOf(job, 1), "until", null).key);
   for (let round = 1, limit = repeat.max; ; round++) {
-    // Once anything has really run, the files are no longer those that the later rounds of the past saw.
-    const lane: Lane = { name: { ...job.lane.name, round }, mayCopy: job.reuse?.ran === 0 && !job.reuse.edited };
-    const until = (part: string): Promise<Verdict> => checkUntil(job, step, repeat, lane, part, results.at(-1) ?? null);
-    const verdict = await until("until");
-    if (verdict.passed) break;
+    const lane = { ...laneOf(job, round), mayCopy: past.keeps(round) };
+    const check = (part: string): Work<Verdict> => untilCheck(job, step, repeat, lane, part, results.at(-1) ?? null);
+    const until = (part: string): Promise<Verdict> => verdictOf(job, lane, check(part));
+    const known = past.verdictBefore(round);
+    const verdict: Verdict = known
+      ? ((await copy(job, lane, check("until"), async () => known)) as typeof known)
+      : await until("until");
+    if (verdict.passed && !past.wentPast(round)) break;
+    if (verdict.passed) {
+      // The round failed, and those after it have done its work.
+      job.tolerated.push(new WorkflowError(`Round ${round} failed in the earlier run`));
+      results.push(null);
+      continue;
+    }
+    while (round > limit && (lane.mayCopy || past.wentPast(round))) limit += repeat.max;
     if (round > limit) {
       const message = `The until command still fails after ${limit} ${limit === 1 ? "round" : "rounds"}`;
       await stopUntilResumed(
@@ -54,18 +66,18 @@ function notRun({ feedback = "" }: Verdict): WorkflowError {
   });
 }
 
-async function checkUntil(
+function laneOf(job: Job, round: number): Lane {
+  return { name: { ...job.lane.name, round }, mayCopy: false };
+}
+
+/** Its key has all that the unit depends on, which tells a rerun whether the earlier rounds were of the same work. */
+function untilCheck(
   job: Job,
   { unit }: UnitStep,
   { until }: Repeat,
   lane: Lane,
   part: string,
   last: Json,
-): Promise<Verdict> {
-  const work = commandCheck(job, lane, unit, until, part, last);
-  const past = lane.mayCopy ? job.reuse?.past : undefined;
-  // An old "not yet" stands only with the round that followed it.
-  const stands = past && (past.hasResult(formatName(lane.name)) || past.sound.has(job.step.id));
-  const kept = stands && past.result(formatName({ ...lane.name, part }), fingerprint(work.key));
-  return kept ? ((await copy(job, lane, work, kept)) as unknown as Verdict) : verdictOf(job, lane, work);
+): Work<Verdict> {
+  return { ...commandCheck(job, lane, unit, until, part, last), key: [unitKey(job, unit, lane), last] };
 }

@@ -51,6 +51,20 @@ test("a rerun asks again about approved work that has landed, and only a rejecti
   expect([box.read("a"), marks(box)]).toEqual(["a\na\n", ["work0", "work0"]]);
 });
 
+test("a rerun with another gate checks work that has landed, and neither runs nor lands it again", async () => {
+  const steps = (run: string) => [scripts(["echo a >> a"], { land: true, gate: { each: true, run } })];
+  const box = repository(steps("true"), { a: "" });
+  await box.run("run", "w.md");
+  await box.run("rerun");
+
+  box.write({ "w.md": workflow({ steps: steps("grep -q b a") }) });
+  expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
+  box.write({ "w.md": workflow({ steps: steps("grep -q a a") }) });
+  expect((await box.json("rerun")).status).toBe("completed");
+
+  expect([box.read("a"), marks(box)]).toEqual(["a\n", ["work0"]]);
+});
+
 test("a rerun sees a further change in a nested repository, and in a file whose name is not UTF-8", async () => {
   const box = repository([{ id: "a", run: "true" }]);
   const write = (text: string) => box.sh(`echo ${text} > inner/a; echo ${text} > "$(printf 'odd\\377')"`);
