@@ -83,7 +83,7 @@ export interface AttemptOptions extends StepOptions {
   /**
    * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
    * throws is thrown by the step, with nothing recorded and no attempt used. An attempt that `isUnderWay` is a child which
-   * an earlier execution started.
+   * an earlier execution started, and which has not failed since. Its `usage` has been added.
    */
   admit?(attempt: { isUnderWay: boolean }): Promise<() => void>;
 }

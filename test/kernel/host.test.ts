@@ -56,6 +56,23 @@ describe("step.transaction", () => {
     expect([endings, await orders()]).toEqual([[], []]);
   });
 
+  test.each([
+    ["ROLLBACK", false, []],
+    ["ROLLBACK; BEGIN", false, []],
+    ["COMMIT", true, [1]],
+  ])("fails, and is not tried again, if its work says %s", async (sql, throws, kept) => {
+    const { place, insert, orders } = await shop();
+    const flow = defineWorkflow({ name: "flow" }, ({ step }) =>
+      step.transaction({ name: "order", retryPolicy: AT_ONCE }, async (connection: any) => {
+        await insert(connection, 1);
+        await connection[postgres ? "query" : "exec"](sql);
+        return throws && fail();
+      }),
+    );
+    await expect((await place.open()).run(flow)).rejects.toMatchObject({ code: "TRANSACTION_INVALID" });
+    expect(await orders()).toEqual(kept);
+  });
+
   test.runIf(!postgres)("on SQLite is refused, and undone, if it waits for a timer", async () => {
     const { place, insert, orders } = await shop();
     const flow = defineWorkflow({ name: "flow" }, ({ step }) =>

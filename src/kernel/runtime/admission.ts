@@ -1,3 +1,4 @@
+import { isUnderWay } from "../state/history.ts";
 import { leavePlace } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
@@ -41,8 +42,7 @@ async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Pro
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
   try {
-    const isUnderWay = record.child !== undefined && (record.wait !== undefined || record.isUnheard === true);
-    if (execution.mayAttempt) admission.release = await own?.({ isUnderWay });
+    if (execution.mayAttempt) admission.release = await own?.({ isUnderWay: isUnderWay(record) });
     return admission;
   } catch (error) {
     await giveBack(step, admission);

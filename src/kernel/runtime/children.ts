@@ -2,6 +2,7 @@ import type { Claim } from "../state/claims.ts";
 import { cancel, type NewRun } from "../state/commands.ts";
 import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
 import type { StopBody } from "../state/events.ts";
+import { isUnderWay } from "../state/history.ts";
 import { checkName } from "../state/names.ts";
 import type { Operation } from "../state/operation.ts";
 import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
@@ -41,9 +42,9 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   }
 
   async function begin(entry: ChildEntry, child: string): Promise<Claim | undefined> {
+    const usage = isUnderWay(record) ? undefined : options.usage;
     record.child = child;
     record.wait = { until: deadline() };
-    const usage = record.isUnheard ? undefined : options.usage;
     let claimed: Claim | undefined;
     await journal.commit(
       { type: "step.waiting", name, data: { ...facts, ...record.wait, child, queue: queue ?? undefined, usage } },

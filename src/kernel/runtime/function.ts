@@ -1,5 +1,5 @@
 import { formatDuration, toMs } from "../../base/duration.ts";
-import { WorkflowError } from "../state/errors.ts";
+import { NonRetryableError, WorkflowError } from "../state/errors.ts";
 import { addUsage, type Usage } from "../state/run.ts";
 import type { Attempt, RunStepOptions } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
@@ -21,7 +21,7 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
       pauses: record.pauses,
       idempotencyKey: `${execution.run.id}/${name}`,
       addUsage(more) {
-        usage = addUsage(usage ?? {}, more);
+        usage = addUsage(usage ?? {}, checkUsage(more));
       },
       leaseLeft: () => execution.group.renewal.left,
     };
@@ -42,6 +42,14 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
       leave();
     }
   };
+}
+
+/** An API often leaves an amount out. One that is no number would spoil the run's total for good. */
+function checkUsage(usage: Usage): Usage {
+  const given = Object.entries(usage).filter(([, amount]) => amount !== undefined && amount !== null);
+  const bad = given.find(([, amount]) => !Number.isFinite(amount));
+  if (!bad) return Object.fromEntries(given);
+  throw new NonRetryableError(`The ${bad[0]} of addUsage must be a number`, { code: "OPTION_INVALID" });
 }
 
 export function timeoutError(what: string, ms: number): WorkflowError {

@@ -38,6 +38,11 @@ export function endAttempt(
   });
 }
 
+/** Whether the step's child has an attempt that is still out, or was only stopped from outside. */
+export function isUnderWay({ child, wait, isUnheard, lastFailure }: StepRecord): boolean {
+  return child !== undefined && (wait !== undefined || isUnheard === true || lastFailure?.blocked === true);
+}
+
 /** Gives a step that has failed all of its attempts again. */
 export function reopenStep(record: StepRecord): void {
   Object.assign(record, { result: undefined, failures: 0 });

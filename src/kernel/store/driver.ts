@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
+import { NonRetryableError } from "../state/errors.ts";
 import type { Operation } from "../state/operation.ts";
 import type { Change, Transaction, Write } from "../state/transaction.ts";
 
@@ -43,6 +44,17 @@ export class DatabaseError extends PawlError {
     why ??= messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     super("STORE_FAILED", `The database ${database} cannot be used: ${why}`, { hint, cause });
   }
+}
+
+/** Set before the host's work. If it is gone afterwards, the work has ended the transaction, even if it began another. */
+export const MARK = { set: "SAVEPOINT host_work", keep: "RELEASE host_work", undo: "ROLLBACK TO host_work" };
+
+export function endedByHost(cause?: unknown): NonRetryableError {
+  const after = cause === undefined ? "" : `, and then threw: ${messageOf(cause)}`;
+  return new NonRetryableError(`The step's work committed or rolled back Pawl's transaction${after}`, {
+    code: "TRANSACTION_INVALID",
+    hint: "See which of its writes were kept before you resume. Use a SAVEPOINT in place of BEGIN, COMMIT and ROLLBACK.",
+  });
 }
 
 /** Runs each write in turn. An error from the database never reaches a generator, so all that is caught is a refusal. */

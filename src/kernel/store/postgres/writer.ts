@@ -4,7 +4,7 @@ import { NonRetryableError } from "../../state/errors.ts";
 import { query, type Statement } from "../../state/operation.ts";
 import { selectRuns } from "../../state/reads.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
-import { applyAll, applyOne, type Committed, type HostWork } from "../driver.ts";
+import { applyAll, applyOne, type Committed, endedByHost, type HostWork, MARK } from "../driver.ts";
 import { Remembered } from "../remembered.ts";
 import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
 import { type Receipt, settle } from "./receipt.ts";
@@ -57,9 +57,14 @@ export class Writer {
     await this.#hostWork.acquire();
     try {
       await this.#server.patiently(() => connection.end().then(() => connection.begin(BEGIN)));
-      const write = await work(connection.client);
+      await perform(query(MARK.set), run);
+      const write = await work(connection.client).catch(async (error) => {
+        const fault = await perform(query(MARK.undo), run).then(ignore, (each: Fault) => each);
+        throw fault && hasLostMark(fault) ? endedByHost(error) : error;
+      });
+      await perform(query(MARK.keep), run).catch(explainEnded);
       // Only now, because the host's work may take its time.
-      await perform(query(LET_GO), run).catch(explainAborted);
+      await perform(query(LET_GO), run);
       const tx = new Transaction(this.#server.clock.now());
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
@@ -124,7 +129,13 @@ export class Writer {
   }
 }
 
-function explainAborted(error: Fault): never {
+/** There is no transaction, or it is another. */
+function hasLostMark({ state }: Fault): boolean {
+  return state === "25P01" || state === "3B001";
+}
+
+function explainEnded(error: Fault): never {
+  if (hasLostMark(error)) throw endedByHost();
   if (error.state !== "25P02") throw error;
   throw new NonRetryableError("A statement of the transaction failed, and its error was caught. Nothing was written", {
     code: "TRANSACTION_INVALID",

@@ -1,11 +1,21 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../../base/clock.ts";
+import { messageOf } from "../../../base/errors.ts";
 import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../../base/sqlite.ts";
 import { NonRetryableError } from "../../state/errors.ts";
 import type { Operation, Statement, Value } from "../../state/operation.ts";
 import type { Run } from "../../state/run.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
-import { applyAll, applyOne, type Committed, type Driver, type HostWork, withPrefix } from "../driver.ts";
+import {
+  applyAll,
+  applyOne,
+  type Committed,
+  type Driver,
+  endedByHost,
+  type HostWork,
+  MARK,
+  withPrefix,
+} from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
 import { Remembered } from "../remembered.ts";
 import { sqliteFailure } from "./faults.ts";
@@ -73,7 +83,12 @@ export class SqliteDriver implements Driver {
     return this.#whenFree(async () => {
       this.#run("BEGIN IMMEDIATE");
       try {
-        const write = await withinThisTurn(work(this.#database));
+        this.#run(MARK.set);
+        const write = await withinThisTurn(work(this.#database)).catch((error) => {
+          this.#endWork(MARK.undo, error);
+          throw error;
+        });
+        this.#endWork(MARK.keep);
         return this.#save((tx) => applyOne(tx, write)) as Committed;
       } finally {
         this.#rollBack();
@@ -119,6 +134,14 @@ export class SqliteDriver implements Driver {
       return body();
     } finally {
       this.#rollBack();
+    }
+  }
+
+  #endWork(sql: string, thrown?: unknown): void {
+    try {
+      this.#run(sql);
+    } catch (error) {
+      throw /no such savepoint/.test(messageOf(error)) ? endedByHost(thrown) : error;
     }
   }
 
