@@ -33,7 +33,11 @@ module.exports = {
     rule(
       "the-page-takes-only-types-from-the-server",
       { path: "^src/web/page/" },
-      { path: "^src/", pathNot: "^src/(web/page/|base/duration\\.ts$)", dependencyTypesNot: ["type-only"] },
+      {
+        path: "^src/",
+        pathNot: "^src/(web/page/|(base/duration|app/statuses)\\.ts$)",
+        dependencyTypesNot: ["type-only"],
+      },
     ),
     rule("folder-is-in-the-table", { path: "^src/", pathNot: folders(Object.keys(MAY_IMPORT)) }, {}),
     // Within a folder, types may refer to each other: such an import is gone at run time.

@@ -1,8 +1,8 @@
 import type { Json } from "../base/json.ts";
 import type { BriefView, QuestionView } from "./people/views.ts";
+import type { RunStatus } from "./statuses.ts";
 
-export type RunStatus =
-  "pending" | "running" | "interrupted" | "waiting" | "blocked" | "completed" | "failed" | "canceled";
+export type { RunStatus };
 
 export interface ErrorView {
   code: string;

@@ -54,6 +54,15 @@ export function except(code: string): (error: unknown) => undefined {
   };
 }
 
+/** An error as programs are given it. */
+export type Refusal = Pick<PawlError, "code" | "message" | "hint" | "problems">;
+
+export function refusalOf(thrown: unknown): Refusal {
+  const { code, message, hint, problems } =
+    thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
+  return { code, message, hint, problems };
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -10,7 +10,7 @@ import { declareMcp } from "./declare/mcp.ts";
 import { declareAnswering } from "./declare/people.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
-import { type Declare, type Finish, JSON_OPTION } from "./declare/shared.ts";
+import { type Declare, type Finish, JSON_OPTION, repeated } from "./declare/shared.ts";
 import { declareUi } from "./declare/ui.ts";
 import { declareWorktrees } from "./declare/worktrees.ts";
 import { VERSION } from "./install.ts";
@@ -77,6 +77,8 @@ export async function dispatch(argv: string[], context: Context): Promise<number
     .command("drive <run>", { hidden: true })
     .action(async (run) => finish((await import("./commands/drive.ts")).drive(context, run)));
 
+  program.hook("preSubcommand", (_program, command) => refuseRepeats(command));
+
   try {
     await program.parseAsync(argv.length === 0 ? ["--help"] : argv, { from: "user" });
   } catch (error) {
@@ -86,6 +88,14 @@ export async function dispatch(argv: string[], context: Context): Promise<number
     else printJson(context, error.code === "commander.version" ? { version: VERSION } : { help });
   }
   return code;
+}
+
+/** Commander would keep the last value, and drop the others without a word. */
+function refuseRepeats(command: Command): void {
+  for (const option of command.options.filter(({ required, parseArg }) => required && parseArg !== repeated)) {
+    let count = 0;
+    command.on(`option:${option.name()}`, () => ++count > 1 && command.error(`${option.long} can be given only once`));
+  }
 }
 
 function usageError({ code, message }: CommanderError, program: Command): PawlError {

@@ -1,7 +1,7 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from "@modelcontextprotocol/server";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
-import { messageOf, PawlError } from "../base/errors.ts";
+import { refusalOf } from "../base/errors.ts";
 
 interface Tool<Entries extends v.ObjectEntries> {
   description: string;
@@ -24,10 +24,8 @@ function resultOf(parts: unknown[]): CallToolResult {
 }
 
 /** A refusal has the shape that `--json` gives it, so that the agent can mend its call. */
-function refusalOf(thrown: unknown): CallToolResult {
-  const { code, message, hint, problems } =
-    thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
-  return { ...resultOf([{ error: { code, message, hint, problems } }]), isError: true };
+function refuse(thrown: unknown): CallToolResult {
+  return { ...resultOf([{ error: refusalOf(thrown) }]), isError: true };
 }
 
 export function addTool<Entries extends v.ObjectEntries>(
@@ -37,6 +35,6 @@ export function addTool<Entries extends v.ObjectEntries>(
 ): void {
   const inputSchema = toStandardJsonSchema<v.GenericSchema>(v.strictObject(input));
   server.registerTool(name, { ...facts, inputSchema }, (given, { mcpReq }) =>
-    call(given as Parameters<typeof call>[0], mcpReq.signal).then(resultOf, refusalOf),
+    call(given as Parameters<typeof call>[0], mcpReq.signal).then(resultOf, refuse),
   );
 }

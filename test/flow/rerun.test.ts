@@ -61,6 +61,53 @@ test.each([
   expect(await box.json("status", old.id)).toEqual(old);
 });
 
+/** A loop that works through the lines of the file `queue`, and gives them. */
+const drain = (keys = {}, script = "") =>
+  step("b", `line=$(head -1 queue); sed 1d queue > rest; mv rest queue; echo $line; ${script}`, {
+    repeat: { until: "test ! -s queue", max: 5 },
+    ...keys,
+  });
+
+test.each([
+  ["its until", { repeat: { until: "test ! -s ./queue", max: 5 } }, ""],
+  ["its gate", { gate: { run: "echo check >> ran" } }, "check check check"],
+  ["its max", { repeat: { until: "test ! -s queue", max: 1 } }, ""],
+])("a loop keeps its rounds over an edit to %s", async (_name, keys, executed) => {
+  const box = project([drain()]);
+  box.write({ queue: "1\n2\n3\n" });
+  await box.run("run", "w.md");
+  box.write({ "w.md": source([drain(keys)]) });
+  expect(await executedByRerun(box)).toBe(executed);
+  expect((await box.json("status")).output).toEqual(["1", "2", "3"]);
+});
+
+test("a loop's new gate can reject the rounds that a rerun has kept", async () => {
+  const box = project([drain(), c]);
+  box.write({ queue: "1\n2\n" });
+  await box.run("run", "w.md");
+  box.write({ "w.md": source([drain({ gate: { run: "false" } }), c]), ran: "" });
+  expect([(await box.json("rerun")).error.code, box.lines("ran")]).toEqual(["GATE_REJECTED", []]);
+});
+
+test("a rerun keeps the rounds after one that failed, and does more when until asks for them", async () => {
+  const box = project([drain({ on_error: "continue" }, "test $line != 2")]);
+  box.write({ queue: "1\n2\n3\n" });
+  await box.run("run", "w.md");
+  for (const _time of [1, 2]) expect((await box.json("rerun")).output).toEqual(["1", null, "3"]);
+  box.write({ queue: "4\n5\n" });
+  expect((await box.json("rerun")).output).toEqual(["1", "4", "3", "5"]);
+});
+
+test("an edit to an env file that git ignores keeps a rerun from reusing what it gave", async () => {
+  const box = project([step("a", "echo $V", { env: ["env/e"] })]);
+  box.write({ ".pawl/env/e.env": "V=1\n", ".gitignore": ".pawl/env/\n" });
+  await box.sh("git init -q && pawl run w.md");
+  box.write({ ".pawl/env/e.env": "V=2\n" });
+  expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*e\.env/);
+  expect((await box.json("rerun", "--from", "a")).output).toBe("2");
+  expect((await box.run("rerun", "--from", "a", "--from", "b")).stderr).toContain("--from can be given only once");
+});
+
 test("a param that has become required needs a default for a rerun", async () => {
   const box = project([a]);
   await box.run("run", "w.md");

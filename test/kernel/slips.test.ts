@@ -9,6 +9,7 @@ test.for<[string, (pawl: any) => Promise<unknown>]>([
   ["a key of null", (pawl) => pawl.run(echo, 1, { idempotencyKey: null })],
   ["an empty key", (pawl) => pawl.start(echo, 1, { idempotencyKey: "" })],
   ["a limit with a fraction", (pawl) => pawl.list({ limit: 1.5 })],
+  ["a misspelt status", (pawl) => pawl.list({ status: "complete" })],
   ["a workflow in place of its name", (pawl) => pawl.list({ workflow: echo })],
   ["a workflow in place of a schedule's name", (pawl) => pawl.unschedule(echo)],
   ["another engine's timeout", async (pawl) => (await pawl.start(echo)).result({ timeoutMs: 1 })],
@@ -21,6 +22,7 @@ test.for<[string, string, (context: any) => Promise<unknown>]>([
   ["a sleep with no name", "DURATION_INVALID", ({ step }) => step.sleep("1s")],
   ["a map over a promise", "OPTION_INVALID", ({ step }) => step.map({ name: "map" }, Promise.resolve([1]), () => 1)],
   ["a misspelt option", "OPTION_INVALID", ({ step }) => step.run({ name: "one", timeoutMs: 5 }, () => 1)],
+  ["usage as text", "OPTION_INVALID", ({ step }) => step.run({ name: "one" }, (at) => at.addUsage({ tokens: "5" }))],
   ["keeping a NUL", "VALUE_INVALID", ({ run }) => run.keep("a\0b")],
 ])("%s fails the run", async ([_name, code, body]) => {
   expect(await refusal((await alone()).run(defineWorkflow({ name: "flow" }, body)))).toMatchObject({ code });
@@ -54,4 +56,12 @@ test("a worker cannot be started after close", async () => {
   const pawl = await alone();
   await pawl.close();
   expect(() => pawl.worker()).toThrow("closed");
+});
+
+test("an amount that is left out of a step's usage leaves the total as it is", async () => {
+  const flow = defineWorkflow({ name: "flow" }, async ({ step, run }) => {
+    for (const costUsd of [2, undefined]) await step.run({ name: "ask" }, (at) => at.addUsage({ costUsd } as never));
+    return run.usage();
+  });
+  expect(await (await alone()).run(flow)).toEqual({ costUsd: 2 });
 });

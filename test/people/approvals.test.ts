@@ -41,6 +41,35 @@ test("an approval is void when files have changed since the question, which is c
   expect((await outcome(box, "approve", id)).status).toBe("completed");
 });
 
+test("an approval covers an env file that git sees, whose values are never shown", async () => {
+  const box = project([step("edit", "echo TARGET=testing > .pawl/env/d.env", { gate: { human: true } })]);
+  box.write({ ".pawl/env/d.env": "TARGET=staging\n" });
+  await initGit(box);
+  const asked = await box.run("run", "w.md");
+  box.write({ ".pawl/env/d.env": "TARGET=production\n" });
+  const { id } = await box.json("status");
+
+  const voided = await box.run("approve", id);
+
+  expect([asked.stderr, voided.stderr]).toEqual([expect.stringContaining("d.env"), expect.stringContaining("is void")]);
+  expect(asked.stderr + voided.stderr).not.toContain("TARGET");
+  expect((await outcome(box, "approve", id)).status).toBe("completed");
+});
+
+test("secrets that were replaced or left out since a unit wrote them neither void an approval nor show", async () => {
+  const keys = { env: { A: `\${secret:a}` }, gate: { human: true } };
+  const box = project([step("edit", "echo $A $MY_TOKEN > conf", keys)]);
+  box.write({ ".pawl/secrets/a": "the-first-secret" });
+  await initGit(box, "ran\n.pawl/secrets/\n");
+  await box.sh("MY_TOKEN=the-callers-secret pawl run w.md");
+  box.write({ ".pawl/secrets/a": "its-successor", other: "" });
+  const { id } = await box.json("status");
+
+  expect((await box.run("approve", id)).stderr).toContain("+[redacted] [redacted]");
+  box.write({ ".pawl/secrets/a": "a-third-value" });
+  expect((await outcome(box, "approve", id)).status).toBe("completed");
+});
+
 test("each item of a map and each child has its own question, and an unclear answer is refused with the choices", async () => {
   const map = { over: ["x", "y"] };
   const box = project(

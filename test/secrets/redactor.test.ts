@@ -5,12 +5,15 @@ import { MARK, Redactor, redact } from "../../src/units/secrets/redactor.ts";
 
 const json = (text: string) => JSON.stringify(text).slice(1, -1);
 const hex = (each: string) => each.charCodeAt(0).toString(16).padStart(4, "0");
+const coloured = (text: string) => text.replace(/^(.)(..)/su, "$1\x1b[01;31m\x1b[K$2\x1b[m\x1b[K");
 const ENCODINGS: ((text: string) => string)[] = [
   (text) => text,
   json,
   (text) => json(json(text)),
   (text) => json(text).replace(/[^ -~]|[<>&]/g, (each) => `\\u${hex(each)}`),
   (text) => json(text).replaceAll("/", "\\/"),
+  coloured,
+  (text) => json(coloured(text)),
   encodeURI,
   encodeURIComponent,
   (text) => encodeURIComponent(encodeURIComponent(text)),

@@ -14,6 +14,7 @@ import {
   type WorkflowSpec,
 } from "../../kernel/index.ts";
 import { runsWithStatus } from "../inspect/summary.ts";
+import { RUN_STATUSES } from "../statuses.ts";
 import { tracing } from "../traces/index.ts";
 import type { RunStatus } from "../views.ts";
 import { isWorkflow } from "./define.ts";
@@ -94,6 +95,8 @@ export class Pawl {
   async list(filter: { workflow?: string; status?: RunStatus; limit?: number } = {}): Promise<RunInfo[]> {
     checkKeys("list", filter, ["workflow", "status", "limit"]);
     if (filter.workflow !== undefined) checkName("A workflow's name", filter.workflow);
+    if (filter.status !== undefined && !RUN_STATUSES.includes(filter.status))
+      throw new PawlError("OPTION_INVALID", `A status must be one of these: ${RUN_STATUSES.join(", ")}`);
     const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
     const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
     return runs.map((run) => infoOf(this.#kernel, run));

@@ -5,9 +5,10 @@ import { existsSync, mkdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { replaceFile } from "../../base/files.ts";
+import { secretsIn } from "../../plan/secrets.ts";
+import { filesIn, pathOf, stampOf, statOf, textOf } from "../../units/disk.ts";
 import { asBytes } from "../../units/secrets/copies.ts";
 import { redact } from "../../units/secrets/redactor.ts";
-import { filesIn, pathOf, stampOf, statOf, textOf } from "../../units/worktrees/disk.ts";
 import type { Session } from "../session.ts";
 import { secretsOf } from "../sources/credentials.ts";
 
@@ -20,8 +21,8 @@ interface FolderState {
   dirty: [name: string, digest: string][];
 }
 
-/** `seq` is the run's last event when it was taken. */
-type Noted = FolderState & { seq: number };
+/** `seq` is the run's last event when it was taken. `env` has a digest of each env file, since git often ignores those. */
+type Noted = FolderState & { seq: number; env: [path: string, digest: string][] };
 
 function repositoryOf(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
@@ -70,6 +71,12 @@ async function stateOf(session: Session, top: string): Promise<FolderState> {
   return { head, dirty };
 }
 
+async function envFilesOf(session: Session, id: string): Promise<Noted["env"]> {
+  const { sources } = secretsIn(await session.plan((await session.input(id)).plan));
+  const paths = new Set(sources.flatMap(({ from }) => (typeof from === "string" && existsSync(from) ? [from] : [])));
+  return Array.from(paths, (path) => [path, sha256(readFileSync(path))]);
+}
+
 /** How a file's name is stored, as it may hold a secret. */
 async function storedNames(session: Session, id: string): Promise<(name: string) => string> {
   const secrets = asBytes(await secretsOf(session, id));
@@ -89,7 +96,9 @@ export async function recordFolder(session: Session, id: string, folder: string)
     const [file, stored] = [fileOf(session, id), await storedNames(session, id)];
     const dirty = state.dirty.map(([name, digest]): [string, string] => [stored(name), digest]);
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    replaceFile(file, JSON.stringify({ ...state, dirty, seq } satisfies Noted), { mode: 0o600 });
+    replaceFile(file, JSON.stringify({ ...state, dirty, seq, env: await envFilesOf(session, id) } satisfies Noted), {
+      mode: 0o600,
+    });
   } catch {}
 }
 
@@ -120,7 +129,10 @@ export async function changesSince(
       const digest = now.get(name) ?? (await digestOf(top, name));
       if (digest !== before.get(stored(name))) changed.push(join(top, textOf(stored(name))));
     }
-    return changed;
+    const env = new Map(await envFilesOf(session, id));
+    return [
+      ...new Set([...changed, ...state.env.flatMap(([path, digest]) => (env.get(path) === digest ? [] : [path]))]),
+    ];
   } catch (error) {
     return { unknown: messageOf(error).trim() };
   }

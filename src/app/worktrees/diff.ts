@@ -1,6 +1,6 @@
+import { pathOf } from "../../units/disk.ts";
 import { patch } from "../../units/git/patch.ts";
 import { diff as diffSince } from "../../units/git.ts";
-import { pathOf } from "../../units/worktrees/disk.ts";
 import { readWork } from "../../units/worktrees/work.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import type { Session } from "../session.ts";

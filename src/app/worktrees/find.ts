@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import { parseName } from "../../flow/names.ts";
-import { sizeOf } from "../../units/worktrees/disk.ts";
+import { sizeOf } from "../../units/disk.ts";
 import type { Worktree } from "../../units/worktrees/worktree.ts";
 import type { Session } from "../session.ts";
 import type { KeptView, LeftBehind, UnitView } from "./views.ts";

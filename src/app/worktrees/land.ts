@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { textOf } from "../../units/worktrees/disk.ts";
+import { textOf } from "../../units/disk.ts";
 import { Lander, type LandingOrder } from "../../units/worktrees/landing.ts";
 import { unitWords } from "../../units/worktrees/record.ts";
 import type { WorktreeRequest } from "../../units/worktrees/types.ts";

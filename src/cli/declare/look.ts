@@ -1,6 +1,6 @@
 import { Option } from "commander";
+import { RUN_STATUSES } from "../../app/statuses.ts";
 import type { Context } from "../context.ts";
-import { RUN_STATUSES } from "../render/status.ts";
 import { type Declare, type Finish, LATEST, positiveInteger, STEP } from "./shared.ts";
 
 const looking = (): Promise<typeof import("../commands/look.ts")> => import("../commands/look.ts");

@@ -1,4 +1,4 @@
-import type { RunStatus, StepStatus } from "../../app/index.ts";
+import type { StepStatus } from "../../app/index.ts";
 import { type Span, type Tone, toned } from "../text.ts";
 
 const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {
@@ -12,8 +12,6 @@ const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {
   canceled: { mark: "⊘", tone: "yellow" },
   skipped: { mark: "–", tone: "dim" },
 };
-
-export const RUN_STATUSES = Object.keys(LOOKS).filter((status) => status !== "skipped") as RunStatus[];
 
 /** Text in the colour of a status. */
 export function inTone(status: StepStatus, text: string): Span {

@@ -1,7 +1,7 @@
 // A diff that is to be read. No attribute or setting, which the work may have written, keeps a change out of it.
 import { isUtf8 } from "node:buffer";
+import { textOf } from "../disk.ts";
 import { withoutTokens } from "../secrets/seal.ts";
-import { textOf } from "../worktrees/disk.ts";
 import { changesBetween, gitId, SUBMODULE } from "../worktrees/trees.ts";
 import { git, gitBytes, type Place } from "./run.ts";
 

@@ -1,17 +1,20 @@
 // Writes a checkout as it stands into a store of its own, with its secrets redacted.
+import { createHmac } from "node:crypto";
 import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { filesIn, pathOf, statOf, textOf } from "../disk.ts";
 import { GIT_PLACE } from "../environment.ts";
-import { asBytes, copyRedacted, holdsSecret } from "../secrets/copies.ts";
+import { asBytes, copyRedacted, holdsSecret, piecesOf } from "../secrets/copies.ts";
+import { Fingerprints } from "../secrets/fingerprints.ts";
 import { redact } from "../secrets/redactor.ts";
-import { filesIn, pathOf, statOf, textOf } from "../worktrees/disk.ts";
 import { SetupFiles } from "../worktrees/setup-files.ts";
 import { gitId, headOf, Index, SUBMODULE } from "../worktrees/trees.ts";
-import { git, gitFields, locate, type Place, type Repository } from "./run.ts";
+import { git, gitBytes, gitFields, locate, type Place, type Repository } from "./run.ts";
 
 const PATHS_ON_STDIN = ["--pathspec-from-file=-", "--pathspec-file-nul"];
 /** Also those that the run does not use, and so cannot redact. */
 const ALL_BUT_SECRETS = [":/", ":(top,glob,exclude)**/.pawl/env/**", ":(top,glob,exclude)**/.pawl/secrets/**"];
+const AMONG_SECRETS = /(^|\/)\.pawl\/(env|secrets)\//;
 /** Lists the stores of repositories inside. As git's alternates they would keep it from writing what they have. */
 const INNER_STORES = "inner";
 
@@ -32,17 +35,21 @@ class Snapshot {
   readonly #gitDir: string;
   readonly #store: string;
   readonly #secrets: string[];
+  /** A secret may have been replaced since a unit wrote it to a file, or this process may lack its variable. */
+  readonly #prints: Fingerprints;
   readonly #setup: SetupFiles;
 
   constructor(top: Place, gitDir: string, store: string, secrets: string[]) {
     this.#top = top;
     this.#gitDir = gitDir;
     this.#store = store;
-    this.#secrets = secrets;
+    this.#secrets = [...secrets];
+    this.#prints = new Fingerprints(dirname(store), secrets);
     this.#setup = SetupFiles.read(gitDir);
   }
 
   write({ index, objects }: Repository): Promise<string> {
+    this.#prints.note();
     return Index.use(this.#place("", objects), dirname(this.#store), { file: index }, async (copy) => {
       // In a unit's worktree, what `setup` made is no part of the work, even if the unit has staged it.
       const made = this.#setup.visible();
@@ -67,14 +74,17 @@ class Snapshot {
   async #treeOf(index: Index, folder: string, head: string, isPassedOver: (name: string) => boolean): Promise<string> {
     const { place } = index;
     const links = [...(await index.unmask())].flatMap(([name, { mode }]) => (mode === SUBMODULE ? [name] : []));
-    const listing = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ...ALL_BUT_SECRETS];
-    const written = [...new Set(await gitFields(place, listing))];
+    const listed = [
+      ...new Set(await gitFields(place, ["ls-files", "-z", "--modified", "--others", "--exclude-standard"])),
+    ];
+    const written = listed.filter((name) => !AMONG_SECRETS.test(name));
     const clones = written.flatMap((name) => (name.endsWith("/") ? [name.slice(0, -1)] : []));
     const inner = [...links, ...clones].filter((name) => statOf(place.cwd, name)?.isDirectory());
     const passed = [...inner];
     for (const name of written) if (isPassedOver(name) || (await this.#addRedacted(index, name))) passed.push(name);
     const paths = [...ALL_BUT_SECRETS, ...passed.map((name) => `:(top,literal,exclude)${name}`)];
     await gitFields(place, ["add", "--all", "--ignore-errors", ...PATHS_ON_STDIN], paths);
+    for (const name of listed) if (AMONG_SECRETS.test(name) && !isPassedOver(name)) await this.#addDigest(index, name);
     for (const name of inner) {
       const id = await this.#stateOf(`${folder}${name}/`, links.includes(name));
       if (id) await index.put([[name, { mode: SUBMODULE, id }]]);
@@ -106,9 +116,27 @@ class Snapshot {
     return head && tree === (await gitId(place, "rev-parse", `${head}^{tree}`)) ? head : tree;
   }
 
+  /** An env file or a secret is never copied, but a judge and an approval must know that it has changed. */
+  async #addDigest(index: Index, name: string): Promise<void> {
+    const path = pathOf(index.place.cwd, name);
+    if (!statOf(index.place.cwd, name)?.isFile()) return;
+    // Keyed and short, so that it is no way to test a guess. The key is the same for a run and its rerun.
+    const digest = createHmac("sha256", dirname(dirname(this.#store)))
+      .update(readFileSync(path))
+      .digest("hex")
+      .slice(0, 8);
+    const text = Buffer.from(
+      `This file is new or has changed. Its values are not shown, and its digest is ${digest}.\n`,
+    );
+    const id = (await gitBytes(index.place, ["hash-object", "-w", "--stdin"], text)).toString().trim();
+    await index.stageAs(`${name} (hidden)`, id);
+  }
+
   /** Adds a redacted copy of a file, if it holds a secret. */
   async #addRedacted(index: Index, name: string): Promise<boolean> {
     const [path, copy] = [pathOf(index.place.cwd, name), join(index.scratch, "redacted")];
+    for (const secret of await this.#prints.findIn(piecesOf(path)))
+      if (!this.#secrets.includes(secret)) this.#secrets.push(secret);
     if (this.#secrets.length === 0 || !(await holdsSecret(path, this.#secrets))) return false;
     await copyRedacted(path, copy, this.#secrets);
     await index.stageAs(name, await gitId(index.place, "hash-object", "-w", "--no-filters", copy));

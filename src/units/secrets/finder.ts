@@ -8,9 +8,28 @@ export interface Find {
   isOpen: boolean;
 }
 
+const ESCAPE = String.raw`(?:\x1b|\\u001b)`;
+/** A colour, as `grep --color` puts one in the middle of a secret. It is not seen, and is dropped when the text is shown. */
+const COLOUR = String.raw`${ESCAPE}\[[\d;:]{0,32}[mK]`;
+const COLOURS = new RegExp(`(?:${COLOUR}){1,4}`, "y");
+/** A text that ends inside one. */
+const UNFINISHED = new RegExp(String.raw`(?:${ESCAPE}(?:\[[\d;:]{0,32})?|\\(?:u(?:0(?:01?)?)?)?)$`, "y");
+/** How much longer colours are expected to make a lead. */
+const COLOUR_REACH = 256;
+
 function patternOf(lead: string[][]): string {
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return lead.map((spellings) => `(?:${spellings.map(literal).join("|")})`).join("");
+  return lead.map((spellings) => `(?:${spellings.map(literal).join("|")})`).join(`(?:${COLOUR}){0,4}`);
+}
+
+/** Where a secret may go on from this place. */
+function pastColours(text: string, place: number, find: Find): number[] {
+  if (text[place] !== "\x1b" && text[place] !== "\\") return [place];
+  COLOURS.lastIndex = place;
+  const end = COLOURS.test(text) ? COLOURS.lastIndex : place;
+  UNFINISHED.lastIndex = end;
+  find.isOpen ||= UNFINISHED.test(text);
+  return [place, end];
 }
 
 /** One spelling may begin another, as `%` does `%25`, so every place that the form can have reached is followed. */
@@ -18,7 +37,7 @@ function follow({ spellingsAt }: Form, text: string, find: Find): void {
   let places = [find.start];
   for (let index = 0, spellings = spellingsAt(0); spellings; spellings = spellingsAt(++index)) {
     const next: number[] = [];
-    for (const place of places) {
+    for (const place of index === 0 ? places : places.flatMap((each) => pastColours(text, each, find))) {
       for (const spelling of spellings) {
         const end = place + spelling.length;
         if (end > text.length) find.isOpen ||= spelling.startsWith(text.slice(place));
@@ -49,7 +68,8 @@ export class Finder {
     const leads = forms.map(({ spellingsAt, lead }) => Array.from({ length: lead }, (_, at) => spellingsAt(at) ?? []));
     const longest = (spellings: string[]): number => Math.max(...spellings.map(({ length }) => length));
     this.#leads = new RegExp(leads.map(patternOf).join("|"), "g");
-    this.#reach = Math.max(...leads.map((lead) => lead.reduce((sum, spellings) => sum + longest(spellings), 0)));
+    this.#reach =
+      COLOUR_REACH + Math.max(...leads.map((lead) => lead.reduce((sum, spellings) => sum + longest(spellings), 0)));
   }
 
   /** The first place, from `from` on, where a secret starts or may yet start. */

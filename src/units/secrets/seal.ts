@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import { flush } from "../worktrees/disk.ts";
+import { flush } from "../disk.ts";
 import { asBytes } from "./copies.ts";
 import { Finder } from "./finder.ts";
 import { MARK } from "./redactor.ts";

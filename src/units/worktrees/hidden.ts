@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Secrets } from "../../plan/secrets.ts";
-import { bytesOf, DRAFT, statOf } from "./disk.ts";
+import { bytesOf, DRAFT, statOf } from "../disk.ts";
 
 const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
 const WORKFLOW = /^(.*\/)?workflows\/(?!readme\.md$)[^/]+\.md$/i;

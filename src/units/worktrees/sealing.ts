@@ -1,11 +1,12 @@
 // Seals secrets on their way into git, and opens them on their way out: in files, in where links lead, and in names.
 // An index has the names that the disk has, and only a tree has them sealed.
+
+import { pathOf, statOf, textOf } from "../disk.ts";
 import { copyIndex, git, gitBytes, gitFields, type Place } from "../git/run.ts";
 import { asBytes, holdsSecret, piecesOf } from "../secrets/copies.ts";
 import { Fingerprints } from "../secrets/fingerprints.ts";
 import { redact } from "../secrets/redactor.ts";
 import { contentOf, Seal, withoutTokens } from "../secrets/seal.ts";
-import { pathOf, statOf, textOf } from "./disk.ts";
 import { type Change, changesBetween, type Entry, Index, LINK } from "./trees.ts";
 
 /** The message is indented, so that none of its lines reads as one that a commit removes. */

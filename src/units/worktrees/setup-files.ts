@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { stampOf, writeJson } from "./disk.ts";
+import { stampOf, writeJson } from "../disk.ts";
 
 /** In the worktree's own git folder, so that it goes when the worktree does. */
 const FILE = "pawl-setup.json";

@@ -1,8 +1,8 @@
 // Git's trees and commits, made in an index of Pawl's own so that no other is ever written.
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { statOf } from "../disk.ts";
 import { copyIndex, git, gitFields, type Place } from "../git/run.ts";
-import { statOf } from "./disk.ts";
 
 export const SUBMODULE = "160000";
 export const LINK = "120000";

@@ -1,6 +1,6 @@
 // Tells a unit's work from the rest of what is in its worktree.
 import { join } from "node:path";
-import { filesIn, isPrivate, parentsOf, statOf } from "./disk.ts";
+import { filesIn, isPrivate, parentsOf, statOf } from "../disk.ts";
 import { isHidden } from "./hidden.ts";
 import { SetupFiles } from "./setup-files.ts";
 import { Index, SUBMODULE } from "./trees.ts";

@@ -2,8 +2,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { ABSENT, bytesOf, DRAFT, filesIn, flush, makePrivate, parentsOf, pathOf, stampOf, statOf } from "../disk.ts";
 import { gitFields, type Place } from "../git/run.ts";
-import { ABSENT, bytesOf, DRAFT, filesIn, flush, makePrivate, parentsOf, pathOf, stampOf, statOf } from "./disk.ts";
 import type { Sealing } from "./sealing.ts";
 import { type Change, type Entry, Index, LINK, SUBMODULE } from "./trees.ts";
 

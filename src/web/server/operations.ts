@@ -1,9 +1,9 @@
 // All that the page may ask for, by name. The page takes its types from here.
 import * as v from "valibot";
 import type { App, Dashboard, LandingView } from "../../app/index.ts";
+import { RUN_STATUSES } from "../../app/statuses.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { type Json, parseExact } from "../../base/json.ts";
-import { STATUSES } from "../page/lib/statuses.ts";
 
 export interface Services {
   app: App;
@@ -58,7 +58,7 @@ export const CALLS = {
   isReachable: takes({}, ({ dashboard }) => dashboard.isReachable()),
   runs: takes(
     {
-      status: v.optional(v.picklist(STATUSES)),
+      status: v.optional(v.picklist(RUN_STATUSES)),
       workflow: v.optional(name),
       project: v.optional(name),
       before: v.optional(v.pipe(v.string(), v.regex(/^\d{1,15}\.\w+$/))),

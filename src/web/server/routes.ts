@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { streamSSE } from "hono/streaming";
-import { messageOf, PawlError } from "../../base/errors.ts";
+import { PawlError, refusalOf } from "../../base/errors.ts";
 import { bearing, headers, isToken, ownOrigin } from "./guard.ts";
 import { CALLS, type Services, STREAMS } from "./operations.ts";
 
@@ -18,14 +18,6 @@ const STATUSES: Record<string, 401 | 403 | 404 | 413 | 500> = {
   TOO_LARGE: 413,
   INTERNAL: 500,
 };
-
-export type Refusal = Pick<PawlError, "code" | "message" | "hint" | "problems">;
-
-function refusalOf(thrown: unknown): Refusal {
-  const { code, message, hint, problems } =
-    thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
-  return { code, message, hint, problems };
-}
 
 function inputOf({ req }: Context): Promise<never> {
   return req.json<never>().catch(() => Promise.reject(new PawlError("USAGE", "The request's body is not JSON")));

@@ -1,8 +1,8 @@
 // An agent need not ask before it writes, so one that may only read works in a copy, and the folder itself is watched.
 import { constants, copyFileSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { pathOf, stampOf, statOf, textOf } from "../../disk.ts";
 import { gitFields } from "../../git/run.ts";
-import { pathOf, stampOf, statOf, textOf } from "../../worktrees/disk.ts";
 import { isHidden } from "../../worktrees/hidden.ts";
 import { isAgentsOwn } from "./permission.ts";
 

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { createParser } from "eventsource-parser";
+import type { Refusal } from "../../../base/errors.ts";
 import type { CALLS, STREAMS } from "../../server/operations.ts";
-import type { Refusal } from "../../server/routes.ts";
 
 export type { Refusal };
 export type CallName = keyof typeof CALLS;

@@ -1,10 +1,10 @@
 import { Hand, Inbox, OctagonAlert, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
 import type { Attention, RunQuery, RunRow } from "../../../app/index.ts";
+import { RUN_STATUSES } from "../../../app/statuses.ts";
 import { ago, cost, count, elapsed, facts, folderName, moment, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { go, link, linkHere, route } from "../lib/route.ts";
-import { STATUSES } from "../lib/statuses.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Status } from "../parts/status.tsx";
 import { Command, plain } from "../parts/text.tsx";
@@ -32,7 +32,7 @@ export function Runs(): JSX.Element {
       <section class="stack">
         <header class="bar">
           <h1>Runs</h1>
-          <Filter name="status" all="Any status" choices={STATUSES} />
+          <Filter name="status" all="Any status" choices={RUN_STATUSES} />
           <Filter name="workflow" all="Every workflow" choices={workflows} />
           <Filter name="project" all="Every project" choices={projects} />
         </header>
@@ -64,7 +64,7 @@ export function Runs(): JSX.Element {
   );
 }
 
-function Filter({ name, all, choices }: { name: string; all: string; choices: string[] }): JSX.Element {
+function Filter({ name, all, choices }: { name: string; all: string; choices: readonly string[] }): JSX.Element {
   const chosen = route.value.params[name] ?? "";
   const options = chosen === "" || choices.includes(chosen) ? choices : [chosen, ...choices];
   const choose = (value: string): void => go(linkHere({ [name]: value, before: undefined }));

@@ -2,7 +2,7 @@
 
 // Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
 import { type BigIntStats, chmodSync, closeSync, fsyncSync, lstatSync, openSync, promises, readdirSync } from "node:fs";
-import { replaceFile } from "../../base/files.ts";
+import { replaceFile } from "../base/files.ts";
 
 export const ABSENT = "absent";
 /** A file that is landing. It lies beside the one that it replaces, since only there is a rename sure to be one step. */

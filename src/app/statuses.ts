@@ -1,0 +1,13 @@
+/** In the order in which a filter offers them. */
+export const RUN_STATUSES = [
+  "running",
+  "waiting",
+  "blocked",
+  "interrupted",
+  "failed",
+  "completed",
+  "canceled",
+  "pending",
+] as const;
+
+export type RunStatus = (typeof RUN_STATUSES)[number];
