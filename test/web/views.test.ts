@@ -1,6 +1,6 @@
 // The PostgreSQL project runs this file too.
 import { expect, inject, test } from "vitest";
-import { awaits, BROKEN, fromRun, gives, project, step, useModel } from "../flow/project.ts";
+import { awaits, BROKEN, fromRun, gives, project, source, step, useModel } from "../flow/project.ts";
 import { initGit } from "../people/support.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { program, reaches, startUi } from "./support.ts";
@@ -239,6 +239,20 @@ test("a map in code that was cut short between its items is not shown as complet
   const { head, steps } = await ui.frame((await ui.call("runs")).runs[0].id);
 
   expect([head.canResume, steps[0].status, steps[0].items]).toEqual([false, "interrupted", { done: 1, failed: 0 }]);
+});
+
+test("the units and tokens of queued children count for their step, once over a retry", async () => {
+  const child = { steps: [{ id: "ask" }, { id: "flaky", run: "test -e seen || ! touch seen" }] };
+  const each = { id: "each", map: { over: ["a"], queue: "default" }, uses: "./child.md", retry: { max: 1 } };
+  const box = await onStore(project([each]));
+  box.write({ "child.md": source(child, "## ask\nSay hello.\n") });
+  await useModel(box, () => "hello");
+  box.start("worker");
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md", "--queue", "default"), startUi(box)]);
+
+  const { head, steps } = await ui.frame(id);
+
+  expect([head.usage, steps[0].usage]).toMatchObject(Array(2).fill({ units: 3, tokens: 15 }));
 });
 
 test("a queued map's items have their logs and tokens, and a spent budget is raised by a resume", async () => {

@@ -1,5 +1,7 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { defineWorkflow } from "../../src/app/api/index.ts";
+import { Kernel } from "../../src/kernel/index.ts";
 import { BROKEN, HOLD, project, source, step, useModel } from "../flow/project.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { reaches, startWorker, submit } from "./workers.ts";
@@ -145,6 +147,18 @@ test.each([
   expect([code, json.error.message]).toEqual([2, expect.stringContaining(message)]);
 });
 
+test("status shows the top of a tree that is a thousand runs deep, with the usage of it all", async () => {
+  const box = sandbox();
+  const deep: any = defineWorkflow({ name: "deep" }, ({ input, step }) =>
+    input ? step.runWorkflow(deep, Number(input) - 1) : step.run({ name: "ask" }, (at) => at.addUsage({ tokens: 7 })),
+  );
+  mkdirSync(box.env.PAWL_HOME, { recursive: true });
+  const kernel = new Kernel({ database: `${box.env.PAWL_HOME}/pawl.db` });
+  const { id, ended } = await kernel.run(deep, 1000, {});
+  await ended.finally(() => kernel.close());
+  expect(await box.run("status", id)).toMatchObject({ code: 0, stdout: expect.stringContaining("7 tokens") });
+});
+
 test("a database URL that is not PostgreSQL's is refused, and not repeated", async () => {
   const { code, stderr } = await sandbox().sh("pawl list", { env: { PAWL_DATABASE_URL: "mysql://me:hunter2@db" } });
   expect(code).toBe(2);
@@ -160,6 +174,28 @@ test("a budget stops a map from handing out items, and resume raises it", async 
   expect(box.lines("ran").length).toBeLessThanOrEqual(3);
   expect(await box.json("resume", "--max-units", "5")).toMatchObject({ status: "completed", usage: { units: 5 } });
   expect(box.lines("ran")).toHaveLength(5);
+});
+
+test("items that a refused key has blocked are counted once", async () => {
+  const steps = [{ id: "ask", map: { over: [1, 2], queue: "default" } }];
+  const box = project({ budget: { max_units: 2 }, steps }, {}, "## ask\n\nDescribe it.\n");
+  let reply: any = { status: 401, error: "bad key" };
+  await useModel(box, () => reply);
+  await startWorker(box);
+  expect((await box.json("run", "w.md")).error.code).toBe("AUTH");
+  reply = "fine";
+  expect(await box.json("resume")).toMatchObject({ status: "completed", usage: { units: 2 } });
+});
+
+test("a signal that is stored for a worker is not asked for again", async () => {
+  const box = project([{ id: "ask", wait: { signal: "go" } }]);
+  const worker = await startWorker(box);
+  const id = await submit(box);
+  await reaches(box, id, "waiting");
+  await worker.kill("SIGTERM");
+  await box.run("signal", id, "go", "--detach");
+  const { next, steps } = await box.json("status", id);
+  expect([next, steps[0].waitingFor]).toEqual(["pawl worker --queue default", undefined]);
 });
 
 test("tokens that workers have spent stop a map from handing out more items", async () => {

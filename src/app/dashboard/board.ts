@@ -123,8 +123,8 @@ export class Board {
         if (span?.child === undefined) continue;
         if (span.end === undefined) this.#delegated.set(span.child, span);
         else this.#delegated.delete(span.child);
-        if (event.type !== "step.retrying" && span.end !== undefined && this.#spendsUnseen(span.at.step))
-          this.history.charge(span.at.step, { ...(await kernel.usage(span.child)), units: 0 });
+        if (span.end !== undefined && this.#spendsUnseen(span.at.step))
+          this.history.chargeChild(span, await kernel.usage(span.child));
       }
     }
   }

@@ -74,8 +74,12 @@ export class History {
     return usage;
   }
 
-  charge(step: string, usage: Usage): void {
-    add(this.#usage, step, usage);
+  /** Gives an attempt what its child has used, less what the earlier attempts at that child were given. */
+  chargeChild(span: Span, total: Usage): void {
+    const earlier = this.laneOf(span.name)?.spans.filter((each) => each !== span && each.child === span.child) ?? [];
+    const given = earlier.map(({ usage = {} }) => usage).reduce(addUsage, {});
+    span.usage = Object.fromEntries(Object.entries(total).map(([name, amount]) => [name, amount - (given[name] ?? 0)]));
+    add(this.#usage, span.at.step, span.usage);
   }
 
   /** Gives the span that a step's event began or ended. */
@@ -112,7 +116,7 @@ export class History {
     if (!at) return undefined;
     const lane = this.#lane(event.name, at);
     lane.item ??= event.data.label;
-    if (event.data.usage) this.charge(at.step, event.data.usage);
+    if (event.data.usage) add(this.#usage, at.step, event.data.usage);
     const open = this.#open.get(event.name);
     const work = GATE.test(at.part ?? "") ? "gate" : "work";
     const begin = (kind: Span["kind"]): Span => this.#begin(lane, { name: event.name, at, kind, start: event.at });

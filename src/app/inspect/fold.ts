@@ -23,6 +23,9 @@ interface Outline {
   read?: Promise<{ steps: string[]; path: string[]; itemOf?: string }>;
 }
 
+/** A workflow in code may start itself as its child without end. */
+const DEEPEST_SHOWN = 32;
+
 /** One run's feed, as far as it has been read. */
 export class Fold {
   readonly id: string;
@@ -36,7 +39,7 @@ export class Fold {
   readonly spending = new Map<string, Usage>();
   item: string | undefined;
   isPlan = true;
-  /** Once an item has been queued: the usage of the whole tree, as it was last added up. */
+  /** Once there are runs below it that are not followed: the usage of the whole tree, as it was last added up. */
   treeUsage: { at: number; usage: Usage } | undefined;
   /** How a child that has stopped was seen. It is read again only when its parent begins to wait for it anew. */
   settled: { view: RunView; usage: Usage } | undefined;
@@ -47,7 +50,10 @@ export class Fold {
   readonly #outlines = new Map<string, Outline>();
   /** The children that the run is waiting for, by the name of their unit. */
   readonly #awaited = new Map<string, Fold>();
+  /** By signal: the steps that began to wait for it, oldest first. */
+  readonly #listening = new Map<string, string[]>();
   #code: CodeSteps | undefined;
+  #depth = 0;
   #path: string[] = [];
   #within: string[] | undefined;
   #seen = 0;
@@ -116,6 +122,8 @@ export class Fold {
     if (event.type === "run.resumed") for (const id of this.steps.keys()) this.#stateOf(id)?.resume();
     if (event.type === "run.canceled")
       for (const folds of this.children.values()) for (const child of folds.values()) child.settled = undefined;
+    if (event.type === "signal") this.#deliver(event.name, event.at);
+    if (event.type === "step.waiting" && event.data.signal !== undefined) this.#listen(event.data.signal, event.name);
     if (!this.isPlan) return event.type.startsWith("step.") ? this.#applyCode(event as StepEvent) : undefined;
     const ask = this.asks.apply(event);
     if (ask) return [ask.note.step, event.type === "note" ? this.asks.newsOf(ask) : undefined];
@@ -137,6 +145,16 @@ export class Fold {
     return [name.step, this.#stateOf(name.step)?.applyEvent(event as StepEvent, name)];
   }
 
+  #listen(signal: string, name: string): void {
+    const step = (this.isPlan && parseName(name)?.step) || name;
+    if (!this.#listening.get(signal)?.push(step)) this.#listening.set(signal, [step]);
+  }
+
+  #deliver(signal: string, at: number): void {
+    const steps = this.#listening.get(signal) ?? [];
+    while (steps.length > 0 && !this.#stateOf(steps.shift())?.receive(signal, at));
+  }
+
   #applyCode(event: StepEvent): [string, News | undefined] {
     const { name, value } = event;
     const { abridged } = this.#options;
@@ -144,7 +162,9 @@ export class Fold {
       this.steps,
       (id) => !!abridged && !abridged.keep.includes(id) && !this.children.has(id),
     );
-    if (event.type === "step.waiting" && event.data.child) this.#follow(name, name, event.data.child, undefined);
+    const child = event.type === "step.waiting" && event.data.child;
+    if (child && this.#depth < DEEPEST_SHOWN) this.#follow(name, name, child, undefined);
+    else if (child) this.treeUsage ??= { at: 0, usage: {} };
     return [name, this.#code.apply(event, value === undefined ? undefined : (this.#kernel.decode(value) as Json))];
   }
 
@@ -159,6 +179,7 @@ export class Fold {
     const child = folds.get(id) ?? this.#below(step, unit, id);
     child.settled = undefined;
     child.item = item;
+    child.#depth = this.#depth + 1;
     child.#within = withinItem(this.#within, item);
     this.children.set(step, folds.set(id, child));
     return child;

@@ -118,6 +118,14 @@ export class StepState implements Step {
     return { type: "waiting", ...this.#facts.waitingFor };
   }
 
+  /** False unless it was waiting for this signal. The wait may be recorded as over only much later, by a worker. */
+  receive(name: string, at: number): boolean {
+    const { signal, until } = this.#facts.waitingFor ?? {};
+    if (signal !== name || at > Date.parse(until ?? "")) return false;
+    this.#facts.waitingFor = undefined;
+    return true;
+  }
+
   /** What stopped the run is open again. Failures that stand are told anew as the run replays them. */
   resume(): void {
     this.#active.clear();

@@ -48,7 +48,9 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
   const { id } = run.head;
   const { unit, item, status, error, asked, attempts, criteria, verdicts, result, child, rounds, hasDiff } = detail;
   const [isRerunning, setRerunning] = useState(false);
-  const hasLog = attempts.some(({ kind }) => kind === "work" || kind === "gate");
+  // The attempt of a queued item is a run of its own.
+  const isUnit = asked?.kind === "prompt" || asked?.kind === "command";
+  const hasLog = attempts.some(({ kind }) => kind === "work" || kind === "gate" || (kind === "child" && isUnit));
   return (
     <>
       <header class="bar">
