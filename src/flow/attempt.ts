@@ -53,7 +53,7 @@ export async function attemptWork<Result>(
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
-    if (outcome.ok && meter.usage.unpriced) ledger.addUnpriced();
+    if (outcome.ok && work.engine !== undefined && !tree.services.rehearsal) meter.answered();
     if (!outcome.ok && !tree.services.rehearsal) throwIfNoVerdict(outcome, attempt);
     count();
     if (!outcome.ok) throw unitError(outcome);

@@ -15,6 +15,16 @@ export type Amount = keyof typeof LIMITS;
 
 const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
 
+/** For each of those, the usage that counts the attempts which did not report it, and what a user can do about them. */
+const UNKNOWN = {
+  tokens: ["uncounted", "how many tokens it used", "Use an engine that reports its usage, or limit max_units instead."],
+  costUsd: [
+    "unpriced",
+    "what its work cost",
+    "State the engine's prices in the configuration, or limit max_tokens or max_units instead.",
+  ],
+} as const;
+
 interface Account {
   budget: Budget;
   path: string[];
@@ -30,14 +40,14 @@ export class Ledger {
   readonly #chain: Ledger[];
   readonly #used: Record<Amount, number>;
   readonly #inFlight = new Set<AbortController>();
-  readonly #unpricedBefore: number;
-  #isBlind = false;
+  readonly #usedBefore: Usage;
+  #blindTo: keyof typeof UNKNOWN | undefined;
 
   constructor({ budget, path, raises, used, parent }: Account) {
     const own = raises.filter((raise) => raise.path.join("/") === path.join("/"));
     this.#budget = Object.assign({}, budget, ...own);
     this.#path = path;
-    this.#unpricedBefore = used.unpriced ?? 0;
+    this.#usedBefore = used;
     this.#chain = parent ? [this, ...parent.#chain] : [this];
     this.#used = { units: used.units ?? 0, tokens: used.tokens ?? 0, costUsd: used.costUsd ?? 0 };
   }
@@ -66,7 +76,7 @@ export class Ledger {
       const amounts: readonly Amount[] = units > 0 ? [...SPENT_BY_ENGINES, "units"] : SPENT_BY_ENGINES;
       const spent = amounts.find((amount) => ledger.#used[amount] >= ledger.#limit(amount));
       if (spent) throw ledger.#spent(spent);
-      if (ledger.#isBlind) throw ledger.#blind();
+      if (ledger.#blindTo) throw ledger.#blind(ledger.#blindTo);
     }
   }
 
@@ -85,12 +95,13 @@ export class Ledger {
   catchUp(recorded: Usage): void {
     const amounts = Object.keys(LIMITS) as Amount[];
     this.add(Object.fromEntries(amounts.map((each) => [each, Math.max(0, (recorded[each] ?? 0) - this.#used[each])])));
-    if ((recorded.unpriced ?? 0) > this.#unpricedBefore) this.addUnpriced();
+    this.noteUnknown(recorded, this.#usedBefore);
   }
 
-  /** An engine has answered and not said what that cost, so a budget in dollars would never stop it. */
-  addUnpriced(): void {
-    for (const ledger of this.#chain) ledger.#isBlind = ledger.#budget.maxCostUsd !== undefined;
+  /** A limit on what an engine does not report would never stop it. */
+  noteUnknown(usage: Usage, before: Usage = {}): void {
+    const unknown = SPENT_BY_ENGINES.filter((each) => (usage[UNKNOWN[each][0]] ?? 0) > (before[UNKNOWN[each][0]] ?? 0));
+    for (const ledger of this.#chain) ledger.#blindTo ??= unknown.find((each) => Number.isFinite(ledger.#limit(each)));
   }
 
   /** Has the budgets abort this work, until the function that it returns is called. */
@@ -121,10 +132,11 @@ export class Ledger {
     });
   }
 
-  #blind(): NonRetryableError {
-    return new NonRetryableError(`${this.#whose} cannot be kept: an engine did not say what its work cost`, {
+  #blind(amount: keyof typeof UNKNOWN): NonRetryableError {
+    const [, what, advice] = UNKNOWN[amount];
+    return new NonRetryableError(`${this.#whose} cannot be kept: an engine did not say ${what}`, {
       code: BUDGET_EXCEEDED,
-      hint: "State the engine's prices in the configuration, or limit max_tokens instead. Then use `pawl rerun`.",
+      hint: `${advice} Then use \`pawl rerun\`.`,
     });
   }
 }

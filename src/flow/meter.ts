@@ -6,16 +6,24 @@ import type { Ledger } from "./budget.ts";
 export class Meter {
   readonly #ledger: Ledger;
   #spend: Spend = {};
+  #hasAnswered = false;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
   }
 
-  /** `unpriced` counts the attempts whose cost is unknown. Without tokens there was no cost. */
+  /** `unpriced` and `uncounted` count the attempts whose cost or tokens are unknown. With no answer, none were used. */
   get usage(): Usage {
     const { tokens = 0, costUsd } = this.#spend;
+    if (this.#hasAnswered && tokens === 0) return costUsd ? { costUsd, uncounted: 1 } : { unpriced: 1, uncounted: 1 };
     if (costUsd !== undefined) return { tokens, costUsd };
     return tokens === 0 ? {} : { tokens, unpriced: 1 };
+  }
+
+  /** The engine has given a result, which cannot have been free. */
+  answered(): void {
+    this.#hasAnswered = true;
+    this.#ledger.noteUnknown(this.usage);
   }
 
   /** Takes the attempt's total so far. */

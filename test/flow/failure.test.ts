@@ -140,3 +140,14 @@ test("one resume is enough for a run that was interrupted between a unit's failu
   expect((await box.json("resume")).status).toBe("completed");
   expect(box.lines("ran").sort()).toEqual(["broken", "broken", "passed", "slow"]);
 });
+
+test.each([{ max_tokens: 1000 }, { max_cost_usd: 5 }])("%o stops a model that reports no usage", async (budget) => {
+  const box = project({ budget, steps: [{ id: "ask", map: { over: [1, 2], concurrency: 1 } }] }, {}, "## ask\n\nGo.\n");
+  const server = await useModel(box, () => ({ text: "done", usage: { input: 0, output: 0 } }));
+  const config = JSON.parse(box.read("pawl.yaml"));
+  config.engines.scripted.prices = { input: 1, output: 1 };
+  box.write({ "pawl.yaml": JSON.stringify(config) });
+  const { error, usage } = await box.json("run", "w.md");
+  expect([error.message, usage.costUsd]).toEqual([expect.stringContaining("cannot be kept"), null]);
+  expect(server.requests).toHaveLength(1);
+});

@@ -118,3 +118,9 @@ test("a vote polls several engines, each within its own concurrency", async () =
   box.write({ "pawl.yaml": JSON.stringify({ engines: { one: engine("first"), two: engine("second") } }) });
   expect(await box.json("run", "w.md")).toMatchObject({ output: "second, beside 0", usage: { units: 4, tokens: 60 } });
 });
+
+test("blank lines before a model's reply do not split a vote", async () => {
+  const box = project([{ id: "ask", map: { over: numbers(3), reducer: "vote" } }], {}, "## ask\n\nIs it so?\n");
+  await useModel(box, ({ index }) => ["yes", "\n \nyes", "no"][index] as string);
+  expect((await box.json("run", "w.md")).output).toBe("yes");
+});

@@ -238,6 +238,22 @@ test("a child's attempt is charged to its parent while it is out, and only once 
   expect(await kernel.usage(run.id)).toEqual({ units: 1 });
 });
 
+test("a replay that completes before it comes to a child still cancels that child", async () => {
+  const child = defineWorkflow({ name: "child" }, ({ step }) => step.waitForSignal({ signal: "never" }));
+  let executions = 0;
+  const parent = defineWorkflow({ name: "parent" }, ({ step }) => {
+    const turn = ++executions === 1 ? Promise.resolve() : new Promise(() => {});
+    return Promise.race([step.waitForSignal({ signal: "go" }), turn.then(() => step.runWorkflow(child))]);
+  });
+  const place = new Place();
+  const [pawl, kernel] = [await place.serve([parent]), place.kernel()];
+  const run = await pawl.start(parent);
+  await reaches(run, "waiting");
+  await pawl.signal(run.id, "go");
+  await run.result();
+  expect((await kernel.tree(run.id)).map(({ status }) => status)).toEqual(["completed", "canceled"]);
+});
+
 test("a child that is canceled as it completes gives its parent no result", async () => {
   const kernel = new Place().kernel();
   const child = defineWorkflow({ name: "child" }, ({ run }) => {

@@ -131,10 +131,10 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   }
 
   return async (_attempt, commit) => {
-    execution.open.children++;
+    execution.history.awaitingChild.add(name);
     const outcome = await attempt(commit).catch((error) => void group.fail(error));
     if (!outcome || execution.isEnding) return undefined;
-    execution.open.children--;
+    execution.history.awaitingChild.delete(name);
     return { recorded: "seq" in outcome ? outcome : commit(outcome) };
   };
 }

@@ -38,8 +38,8 @@ export class Execution {
   readonly unseenFailures = new Set<string>();
   /** Those that run beside it. */
   readonly children = new Set<Execution>();
-  /** How many of its steps are waiting for a child or a signal. Completing must put an end to those. */
-  readonly open = { children: 0, signals: 0 };
+  /** How many of its steps are waiting for a signal. Completing must put an end to those. */
+  signalWaits = 0;
   /** Steps whose record is written past the journal, and comes back as mail. */
   readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
   /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */
@@ -207,8 +207,8 @@ export class Execution {
   /** False when the lease was lost first. */
   #stop(event: StopBody, isOver: boolean): Promise<boolean> {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
-    const cancels = this.#expired || (isOver && this.open.children > 0);
-    const clears = event.type === "run.completed" && this.open.signals > 0;
+    const cancels = this.#expired || (isOver && this.history.awaitingChild.size > 0);
+    const clears = event.type === "run.completed" && this.signalWaits > 0;
     const sealed = this.journal.seal(function* (tx, run) {
       if (cancels) yield* cancelDescendants(tx, run);
       if (clears) yield* removeWaits(tx, run.id);

@@ -35,6 +35,13 @@ interface Written {
 
 const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
 
+/** The record of an atomic step comes as mail, and may be there before the mention of its start is written. */
+function isOvertaken(event: EventBody | undefined, mail: RunEvent[]): boolean {
+  return (
+    event?.type === "step.started" && mail.some(({ type, name }) => type === "step.completed" && name === event.name)
+  );
+}
+
 /** An owner's way into its run's feed. All that is waiting goes into one transaction. */
 export class Journal {
   readonly position: Position;
@@ -124,6 +131,7 @@ export class Journal {
       return false;
     }
     this.position.seen = written.seen;
+    for (const entry of this.#waiting) if (isOvertaken(entry.event, written.mail)) this.#waiting.delete(entry);
     for (const event of written.mail) this.#listener.mail(event);
     for (const [index, entry] of (batch as Entry[]).entries()) entry.committed?.(written.seqs[index] as number);
     return true;
@@ -141,13 +149,10 @@ export class Journal {
     const run = yield* owned(tx, this.position);
     if (!run) return undefined;
     const mail = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
-    // The record of an atomic step comes as mail, and may have overtaken the mention of its start.
-    const isStale = ({ type, name }: EventBody): boolean =>
-      type === "step.started" && mail.some((each) => each.type === "step.completed" && each.name === name);
     const seqs: number[] = [];
     const more: Also[] = [];
     for (const { event, also, onlyIf } of batch) {
-      const isWanted = onlyIf ? yield* onlyIf(tx) : !(event && isStale(event));
+      const isWanted = onlyIf ? yield* onlyIf(tx) : !isOvertaken(event, mail);
       seqs.push(event && isWanted ? tx.append(run, event) : 0);
       if (also && isWanted) more.push(also);
     }

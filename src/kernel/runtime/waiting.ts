@@ -20,12 +20,12 @@ export async function sleep(step: OpenStep, duration: Duration | Date): Promise<
 
 export async function receive(step: OpenStep, options: SignalOptions<unknown>): Promise<StepResult> {
   const { execution, name, record } = step;
-  const { history, waits, journal, open, run } = execution;
+  const { history, waits, journal, run } = execution;
   const { signal: wanted, timeout } = options;
   let until = record.wait?.until;
   let signal = history.takeSignal(wanted, until);
   const isIndexed = !signal || record.wait !== undefined;
-  open.signals++;
+  execution.signalWaits++;
   if (!signal) {
     until = await begin(step, timeout, wanted);
     signal = history.takeSignal(wanted, until);
@@ -37,7 +37,7 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
     // A signal that was stored in time counts, even if no poll has fetched it yet.
     if (late && !isOver) await journal.flush();
   }
-  open.signals--;
+  execution.signalWaits--;
   const result: Result = signal ? await accept(step, signal, options) : { type: "step.completed", name, data: {} };
   const moment: Moment = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
   return end(step, result, moment, isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined);

@@ -58,12 +58,16 @@ export class History {
   /** How many times the run has failed or been blocked. */
   stops = 0;
   readonly notes = new Set<string>();
+  /** The steps whose child has not been heard to stop. A replay may complete without coming to them. */
+  readonly awaitingChild = new Set<string>();
   readonly #steps = new Map<string, StepRecord>();
   /** Signals that no wait has taken, by the number of their event. */
   readonly #signals = new Map<number, EventOf<"signal">>();
   #reopen: string[] = [];
 
   apply(event: RunEvent): void {
+    if (event.type === "step.waiting" && event.data.child) this.awaitingChild.add(event.name);
+    else if (event.type.startsWith("step.")) this.awaitingChild.delete(event.name as string);
     switch (event.type) {
       case "run.created":
         this.input = event.value;

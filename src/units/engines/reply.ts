@@ -3,6 +3,9 @@ import type { Schema } from "../../plan/plan.ts";
 import { takesText, toResult } from "../result.ts";
 import type { Outcome } from "../types.ts";
 
+/** Some models begin with these, which would make `yes` another answer to a vote or a route. */
+const BLANK_LINES = /^\s*\n/;
+
 /** Open models often put their reasoning before the reply. Reasoning that never ends leaves no reply. */
 export function withoutThinking(reply: string): string {
   let rest = reply;
@@ -22,6 +25,6 @@ export function unfenced(reply: string): string {
 }
 
 export function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
-  const result = toResult(takesText(output) ? reply : unfenced(reply), { output });
+  const result = toResult(takesText(output) ? reply.replace(BLANK_LINES, "") : unfenced(reply), { output });
   return result.ok ? result : { ...result, tail: reply.slice(-1000) };
 }
