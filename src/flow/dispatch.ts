@@ -17,6 +17,8 @@ export interface Work<Result> {
   /** What a gate or a loop adds to the lane's name. Work without it is a unit, and counts against `max_units`. */
   part?: string;
   key: unknown;
+  /** It gives a rerun no cause to run the steps that wait for this one. */
+  isNoWork?: boolean;
   engine?: string;
   /** What the engine is asked, for the one that is no process. */
   task?: Task;
@@ -61,7 +63,7 @@ export function restOf({ scope }: Job, lane: Lane): Rest {
 /** Does the work within the tree's slots and budgets, or answers from the record. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
   const { tree, plan, steps, ledger, pace } = job.scope;
-  if (job.reuse) job.reuse.ran++;
+  if (job.reuse && !work.isNoWork) job.reuse.ran++;
   if (isDriven(job, work.engine)) return askDriver(job, lane, work);
   const units = job.unitsFor(work);
   let counted = false;

@@ -11,8 +11,10 @@ import { worktreeRequest, worktreesOf } from "./request.ts";
 import { folderOf } from "./scope.ts";
 import { gateSignature } from "./signature.ts";
 
+type Landing = "landed" | "skipped";
+
 /** What a rerun needs of a lane that went all the way. `origin` is that of the run which did the work. */
-type Finished = { result: Json; origin: string; isLanded: boolean; gate: string | null };
+type Finished = { result: Json; origin: string; landing?: Landing; gate: string | null };
 
 /** The worktrees of one step, all cut from the folder as it stood when the step began. */
 export class Isolation {
@@ -56,7 +58,7 @@ export class Isolation {
     if (!kept) return undefined;
     const finished = (await copy(this.#job, lane, { part: "copied", key }, kept)) as Finished;
     const stands = this.#stands(finished);
-    if (stands || finished.isLanded) this.#copied.set(formatName(lane.name), finished);
+    if (stands || finished.landing === "landed") this.#copied.set(formatName(lane.name), finished);
     return stands ? { value: finished.result } : undefined;
   }
 
@@ -78,15 +80,11 @@ export class Isolation {
   /** For accepted or copied work. Work that cannot land blocks the run, and a resume tries again. */
   async finish(lane: Lane, result: Json): Promise<void> {
     const copied = this.#copied.get(formatName(lane.name));
-    const { origin, isLanded } = copied && this.#stands(copied) ? copied : { origin: this.#origin, isLanded: false };
-    const isDue = !isLanded && this.#unit.worktree?.land === true;
-    if (isDue) await this.#land(lane, origin, result);
-    const finished: Finished = {
-      result,
-      origin: copied?.origin ?? origin,
-      isLanded: isLanded || isDue,
-      gate: this.#gateSignature,
-    };
+    const standing = copied && this.#stands(copied) ? copied : undefined;
+    const origin = standing?.origin ?? this.#origin;
+    const isDue = !standing?.landing && this.#unit.worktree?.land === true;
+    const landing = isDue ? await this.#land(lane, origin, result) : standing?.landing;
+    const finished: Finished = { result, origin: copied?.origin ?? origin, landing, gate: this.#gateSignature };
     const name = formatName({ ...lane.name, part: "done" });
     await this.#job.scope.steps.run({ name, key: this.#key(lane) }, () => finished);
   }
@@ -124,15 +122,17 @@ export class Isolation {
     });
   }
 
-  #land(lane: Lane, origin: string, output: Json): Promise<null> {
+  #land(lane: Lane, origin: string, output: Json): Promise<Landing> {
     const job = this.#job;
     const context = { ...job.context(), output };
-    return dispatch(job, lane, {
+    return dispatch<Landing>(job, lane, {
+      // Work that had landed is only checked again. Whatever else lands now was made by a unit or a check that ran.
+      isNoWork: this.#copied.get(formatName(lane.name))?.landing === "landed",
       ...{ part: "land", key: undefined, context, env: {}, retryPolicy: { maximumAttempts: 1 } },
       perform: async (_units, { attempt }, control) => {
         const request = worktreeRequest(job, this.#inside(lane, origin), attempt, context);
         const landing = await worktreesOf(job).land(request, this.#gate?.run, control);
-        if (landing.landed) return { ok: true, value: null };
+        if (landing.landed) return { ok: true, value: landing.isSkipped ? "skipped" : "landed" };
         const { message, code, hint, tail = "" } = landing;
         throw new BlockedError(message, { code, hint, details: { tail } });
       },

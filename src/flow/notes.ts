@@ -18,8 +18,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
 );
 
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
-export type Note = { step: string } & (
-  | { type: "started"; items?: number }
+export type Note = { step: string } /** In a rerun, `past` is the run that the step may copy from. */ & (
+  | { type: "started"; items?: number; past?: string }
   /** Of the first `if` step of a run that has a failure to stop on. */
   | { type: "handling" }
   | { type: "round"; round: number }

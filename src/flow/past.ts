@@ -1,21 +1,31 @@
 import { except, PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import type { RunApi, RunEvent } from "../kernel/index.ts";
-import type { Plan } from "../plan/plan.ts";
+import type { Plan, Step } from "../plan/plan.ts";
 import { childPlan, type FlowInput, planAt, type Seen } from "./input.ts";
-import { parseName } from "./names.ts";
+import { formatName, parseName } from "./names.ts";
 import type { Note } from "./notes.ts";
 import type { Services } from "./scope.ts";
+import { unitSignature } from "./signature.ts";
+
+/** The parts of a lane that are recorded before any work is done in it. */
+const PRELIMINARY = /^(base|origin|copied|until(~2)?)$/;
+
+interface Source extends Pick<Services, "records"> {
+  seen: Seen;
+  load(id: string): Promise<Past>;
+}
 
 interface Kept {
+  run: string;
   hash: string | undefined;
   seq: number;
 }
 
 /** What an earlier run achieved, as a rerun sees it. Failures are not in it. */
 export class Past {
+  readonly id: string;
   readonly plan: Plan;
-  readonly seen: Seen;
   /** Steps that the run went past with nothing failed in them. */
   readonly sound = new Set<string>();
   readonly skipped = new Set<string>();
@@ -24,17 +34,21 @@ export class Past {
   /** By a unit's name: the run to which it was handed as a queued item. */
   readonly queued = new Map<string, string>();
   readonly children = new Map<string, { hash: string | undefined; past: Past }>();
-  readonly #id: string;
-  readonly #records: Services["records"];
+  /** The names of the rounds that began, and that their loop did not go past. */
+  readonly openRounds = new Set<string>();
+  readonly #source: Source;
+  /** By step that did not come to its end: the run that it was copying from. */
+  readonly #copying = new Map<string, string>();
+  /** The steps, rounds and items in which something was done. */
+  readonly #touched = new Set<string>();
   readonly #results = new Map<string, Kept>();
   readonly #accepted = new Map<string, Kept>();
   #completed = false;
 
-  private constructor(id: string, plan: Plan, seen: Seen, records: Services["records"]) {
-    this.#id = id;
+  private constructor(id: string, plan: Plan, source: Source) {
+    this.id = id;
     this.plan = plan;
-    this.seen = seen;
-    this.#records = records;
+    this.#source = source;
   }
 
   static async of(id: string, seen: Seen, services: Services, reader: RunApi): Promise<Past> {
@@ -46,7 +60,12 @@ export class Past {
       });
     }
     const { plan, path } = input as FlowInput;
-    return new Past(id, planAt(await services.plan(plan, reader), path), seen, services.records).#load();
+    const source = { records: services.records, seen, load: (older: string) => Past.of(older, seen, services, reader) };
+    return new Past(id, planAt(await services.plan(plan, reader), path), source).#load();
+  }
+
+  get seen(): Seen {
+    return this.#source.seen;
   }
 
   /** Whether the same plan, given the same params, would copy everything and run nothing. */
@@ -75,31 +94,68 @@ export class Past {
   }
 
   #reader(kept: Kept | undefined, hash: string | undefined): (() => Promise<Json>) | undefined {
-    return kept && kept.hash === hash ? () => this.#records.value(this.#id, kept.seq) as Promise<Json> : undefined;
+    return kept && kept.hash === hash
+      ? () => this.#source.records.value(kept.run, kept.seq) as Promise<Json>
+      : undefined;
   }
 
   async #load(): Promise<Past> {
-    const last = this.seen[this.#id] ?? Number.POSITIVE_INFINITY;
-    for await (const page of this.#records.events(this.#id))
+    const last = this.seen[this.id] ?? Number.POSITIVE_INFINITY;
+    for await (const page of this.#source.records.events(this.id))
       for (const event of page) if (event.seq <= last) this.#apply(event);
     for (const { past } of this.children.values()) await past.#load();
+    for (const id of new Set(this.#copying.values())) {
+      const older = await this.#source.load(id).catch(except("RUN_NOT_FOUND"));
+      if (older) this.#inherit(older);
+    }
     return this;
+  }
+
+  /** A rerun that stopped in the middle of a map or a loop has yet to copy the rest, whose work is in the files all the same. */
+  #inherit(older: Past): void {
+    const steps = this.plan.steps.filter(
+      (step) => this.#copying.get(step.id) === older.id && !isAnotherLoop(step, this.plan, older.plan),
+    );
+    const isLeft = (name: string): boolean => {
+      const { step = "", round, index } = parseName(name) ?? {};
+      return steps.some(({ id }) => id === step) && !this.#touched.has(formatName({ step, round, index }));
+    };
+    const fill = <Each>(own: Map<string, Each>, theirs: Map<string, Each>): void => {
+      for (const [name, each] of theirs) if (!own.has(name) && isLeft(name)) own.set(name, each);
+    };
+    fill(this.#results, older.#results);
+    fill(this.#accepted, older.#accepted);
+    fill(this.children, older.children);
+    fill(this.queued, older.queued);
+    for (const name of older.rejected) if (isLeft(name)) this.rejected.add(name);
+    for (const name of older.openRounds) if (isLeft(name)) this.openRounds.add(name);
   }
 
   #apply(event: RunEvent): void {
     if (event.type === "run.completed") this.#completed = true;
     if (event.type === "note") this.#applyNote(event.data as Note, event.seq);
-    if (event.type === "step.completed") this.#results.set(event.name, { hash: event.data.hash, seq: event.seq });
+    if (event.type.startsWith("step.")) this.#touch(event.name as string);
+    if (event.type === "step.completed")
+      this.#results.set(event.name, { run: this.id, hash: event.data.hash, seq: event.seq });
     if (event.type !== "step.waiting" || event.data.child === undefined) return;
     const { child, hash, queue } = event.data;
     const plan = childPlan(this.plan, parseName(event.name)?.step) as Plan;
-    if (queue === undefined)
-      this.children.set(event.name, { hash, past: new Past(child, plan, this.seen, this.#records) });
+    if (queue === undefined) this.children.set(event.name, { hash, past: new Past(child, plan, this.#source) });
     else this.queued.set(event.name, child);
   }
 
+  #touch(name: string): void {
+    const { step = "", round, index, part = "" } = parseName(name) ?? {};
+    if (part === "until") this.openRounds.delete(formatName({ step, round: Number(round) - 1 }));
+    if (!this.#copying.has(step) || PRELIMINARY.test(part)) return;
+    this.#touched.add(formatName({ step, round })).add(formatName({ step, round, index }));
+  }
+
   #applyNote(note: Note, seq: number): void {
-    if (note.type === "accepted") this.#accepted.set(note.lane, { hash: note.hash, seq });
+    if (note.type === "started" && note.past !== undefined) this.#copying.set(note.step, note.past);
+    if (note.type === "ended" && note.final) this.#copying.delete(note.step);
+    if (note.type === "round") this.openRounds.add(formatName({ step: note.step, round: note.round }));
+    if (note.type === "accepted") this.#accepted.set(note.lane, { run: this.id, hash: note.hash, seq });
     if (note.type === "rejected") this.rejected.add(note.lane);
     if (note.type === "rejected" && note.again && note.try === 1) this.#forget(note);
     if (note.type === "ended" && note.sound) this.sound.add(note.step);
@@ -113,4 +169,11 @@ export class Past {
       if (index === undefined) for (const name of kept.keys()) if (name.startsWith(`${lane}[`)) kept.delete(name);
     }
   }
+}
+
+/** A loop keeps a round by its number alone, so the rounds of another unit must not pass for its own. */
+function isAnotherLoop(step: Step, plan: Plan, older: Plan): boolean {
+  if (step.kind !== "unit" || !step.repeat) return false;
+  const before = older.steps.find(({ id }) => id === step.id);
+  return before?.kind !== "unit" || unitSignature(before.unit, older) !== unitSignature(step.unit, plan);
 }

@@ -32,7 +32,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
       results.push(null);
       continue;
     }
-    while (round > limit && (lane.mayCopy || past.wentPast(round))) limit += repeat.max;
+    while (round > limit && (known || past.wentPast(round))) limit += repeat.max;
     if (round > limit) {
       const message = `The until command still fails after ${limit} ${limit === 1 ? "round" : "rounds"}`;
       await stopUntilResumed(

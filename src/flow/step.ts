@@ -50,7 +50,7 @@ export function skipStep(job: Job): StepEnd {
 async function outputOf(job: Job, routing: Routing): Promise<Json> {
   const { step } = job;
   if (step.kind === "map") return runMap(job, step);
-  job.tell({ type: "started" });
+  job.tell({ type: "started", past: job.reuse?.past?.id });
   // A missing input is the step's failure, and not its unit's.
   job.context();
   if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);

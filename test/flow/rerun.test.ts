@@ -89,6 +89,33 @@ test("a loop's new gate can reject the rounds that a rerun has kept", async () =
   expect([(await box.json("rerun")).error.code, box.lines("ran")]).toEqual(["GATE_REJECTED", []]);
 });
 
+test.each([
+  ["the same unit", ""],
+  ["an edited unit", "true"],
+])("a round that was rejected is done again by %s, though its work makes until pass", async (_name, edit) => {
+  const gate = { run: "false", max_loops: 2 };
+  const box = project([drain({ gate }), c]);
+  box.write({ queue: "1\n" });
+  await box.run("run", "w.md");
+  box.write({ "w.md": source([drain({ gate }, edit), c]) });
+  expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
+  expect(box.lines("ran")).not.toContain("c");
+});
+
+test("a rerun that fails in its first round does not lose the later ones for the next", async () => {
+  const gated = (gate: object) => drain({ gate });
+  const box = project([gated({ run: "true" })]);
+  box.write({ queue: "1\n2\n3\n" });
+  await box.run("run", "w.md");
+  for (const run of ["tru", "ture"]) {
+    box.write({ "w.md": source([gated({ run })]) });
+    expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
+  }
+  box.write({ "w.md": source([gated({ run: "echo check >> ran" })]) });
+  expect(await executedByRerun(box)).toBe("check check check");
+  expect((await box.json("status")).output).toEqual(["1", "2", "3"]);
+});
+
 test("a rerun keeps the rounds after one that failed, and does more when until asks for them", async () => {
   const box = project([drain({ on_error: "continue" }, "test $line != 2")]);
   box.write({ queue: "1\n2\n3\n" });

@@ -65,6 +65,44 @@ test("a rerun with another gate checks work that has landed, and neither runs no
   expect([box.read("a"), marks(box)]).toEqual(["a\n", ["work0"]]);
 });
 
+test("a rerun that fails at its first item does not have the next one land the others again", async () => {
+  const steps = (run: string) => [
+    scripts(TWO, { land: true, gate: { each: true, run }, map: { over: TWO, concurrency: 1 } }),
+  ];
+  const box = repository(steps("true"), { a: "", b: "" });
+  await box.run("run", "w.md");
+  box.write({ "w.md": workflow({ steps: steps("false") }) });
+  await box.run("rerun");
+  box.write({ "w.md": workflow({ steps: steps("true") }) });
+
+  expect((await box.json("rerun")).status).toBe("completed");
+
+  expect([box.read("a"), box.read("b"), marks(box)]).toEqual(["a\n", "b\n", ["work0", "work1"]]);
+});
+
+test("approving landed work again does not run the step after it", async () => {
+  const last = { id: "last", run: "echo last >> a" };
+  const box = repository([scripts(["echo a >> a"], { land: true, gate: { each: true, human: true } }), last], {
+    a: "",
+  });
+  await box.run("approve", (await box.json("run", "w.md")).id);
+
+  expect((await box.run("approve", (await box.json("rerun")).id)).code).toBe(0);
+
+  expect(box.read("a")).toBe("a\nlast\n");
+});
+
+test("work that was given up is not taken for landed by another gate", async () => {
+  const script = 'echo work > a; echo user > "$PAWL_ROOT/a"';
+  const steps = (run: string) => [scripts([script], { land: true, gate: { each: true, run } })];
+  const box = repository(steps("true"), { a: "" });
+  const { id } = await box.json("run", "w.md");
+  await box.sh(`pawl land ${id} 'work[0]' --skip && pawl resume`);
+  box.write({ "w.md": workflow({ steps: steps("! grep -q work a") }) });
+
+  expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
+});
+
 test("a rerun sees a further change in a nested repository, and in a file whose name is not UTF-8", async () => {
   const box = repository([{ id: "a", run: "true" }]);
   const write = (text: string) => box.sh(`echo ${text} > inner/a; echo ${text} > "$(printf 'odd\\377')"`);

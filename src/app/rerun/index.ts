@@ -42,7 +42,7 @@ export async function planRerun(session: Session, id: string, from: string | und
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
   const open = (await session.kernel.tree(old.id)).filter(({ status }) => status !== "completed");
-  const seen = Object.fromEntries(open.map((run) => [run.id, run.seq]));
+  const seen = { ...before.past?.seen, ...Object.fromEntries(open.map((run) => [run.id, run.seq])) };
   const input = { ...inputWith(loaded, params, before.folder), past: { run: old.id, from, seen } };
   await demandRepository(session, loaded.plan, before.folder);
   if (from === undefined) await checkFolder(session, old.id, input, [...files, ...loaded.sources]);

@@ -78,7 +78,7 @@ export class GitWorktrees implements Worktrees {
     }
     if (outcome !== "skipped") return new Lander(worktree).land({ request, check, control: local(control) });
     control.emit({ type: "notice", text: `The work of ${request.name} was given up, and does not land` });
-    return { landed: true };
+    return { landed: true, isSkipped: true };
   }
 
   #open(request: WorktreeRequest): Worktree {

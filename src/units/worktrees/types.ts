@@ -19,7 +19,8 @@ export interface Leaving {
 }
 
 /** Work that did not land is kept, and `hint` gives the commands that finish it. */
-export type Landing = { landed: true } | { landed: false; code: string; message: string; hint: string; tail?: string };
+export type Landing =
+  { landed: true; isSkipped?: true } | { landed: false; code: string; message: string; hint: string; tail?: string };
 
 /** Each may be called again after a crash, with the same result. Only an abort or a fault of the machine rejects. */
 export interface Worktrees {
