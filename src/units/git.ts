@@ -2,10 +2,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { PawlError } from "../base/errors.ts";
+import { bytesOf } from "./disk.ts";
 import type { RunFolders } from "./files.ts";
 import { patch } from "./git/patch.ts";
 import { locate, type Place } from "./git/run.ts";
 import { storesOf, writeSnapshot } from "./git/snapshot.ts";
+import { Fingerprints } from "./secrets/fingerprints.ts";
+import { redact } from "./secrets/redactor.ts";
 
 export { git } from "./git/run.ts";
 
@@ -43,10 +46,18 @@ export async function diff(folders: RunFolders, from: string, folder: Folder): P
   return diffBetween(folders, from, now, folder);
 }
 
-/** From one snapshot to another, whatever the folder holds now. */
-export function diffBetween(folders: RunFolders, from: string, to: string, { cwd, env }: Place): Promise<string> {
+/** From one snapshot to another, whatever the folder holds now, and redacted. */
+export async function diffBetween(
+  folders: RunFolders,
+  from: string,
+  to: string,
+  { cwd, env, secrets }: Folder,
+): Promise<string> {
   const [older, newer] = [from.split("/"), to.split("/")] as [[string, string], [string, string]];
   const stores = new Set([older, newer].flatMap(([runId]) => storesOf(storeOf(folders, runId))));
   const GIT_ALTERNATE_OBJECT_DIRECTORIES = [...stores].map((store) => JSON.stringify(store)).join(":");
-  return patch({ cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES } }, older[1], newer[1]);
+  const text = await patch({ cwd, env: { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES } }, older[1], newer[1]);
+  // What is staged or committed is in a snapshot as git has it, with any secret that the run has ever had.
+  const former = await new Fingerprints(folders.of(newer[0]), secrets).findIn([bytesOf(text)]);
+  return redact(text, [...secrets, ...former]);
 }

@@ -44,8 +44,7 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
     redact: (text) => redact(text, secrets),
-    diff: async (cwd, base) =>
-      redact(await (await import("./git.ts")).diff(folders, base, { cwd, env, secrets }), secrets),
+    diff: async (cwd, base) => (await import("./git.ts")).diff(folders, base, { cwd, env, secrets }),
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
       return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });

@@ -70,6 +70,20 @@ test("secrets that were replaced or left out since a unit wrote them neither voi
   expect((await outcome(box, "approve", id)).status).toBe("completed");
 });
 
+test("secrets that a unit has staged stay out of the question, and deleting one voids the approval", async () => {
+  const script = "echo $A > conf; git add -A";
+  const box = project([step("edit", script, { env: { A: `\${secret:a}` }, gate: { human: true } })]);
+  await initGit(box);
+  box.write({ ".pawl/secrets/a": "the-first-secret", ".pawl/secrets/unused": "an-unused-secret" });
+  const asked = await box.run("run", "w.md");
+  await box.sh("echo its-successor > .pawl/secrets/a; pawl questions; rm .pawl/secrets/unused");
+
+  const voided = await box.run("approve", (await box.json("status")).id);
+
+  expect(voided.stderr).toMatch(/is void.*\+\[redacted\]/s);
+  expect(asked.stderr + voided.stderr).not.toMatch(/-secret|successor/);
+});
+
 test("each item of a map and each child has its own question, and an unclear answer is refused with the choices", async () => {
   const map = { over: ["x", "y"] };
   const box = project(

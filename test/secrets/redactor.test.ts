@@ -5,7 +5,7 @@ import { MARK, Redactor, redact } from "../../src/units/secrets/redactor.ts";
 
 const json = (text: string) => JSON.stringify(text).slice(1, -1);
 const hex = (each: string) => each.charCodeAt(0).toString(16).padStart(4, "0");
-const coloured = (text: string) => text.replace(/^(.)(..)/su, "$1\x1b[01;31m\x1b[K$2\x1b[m\x1b[K");
+const coloured = (text: string) => text.replace(/^(.)(..)/su, "$1\x1b[01;31m\x1b[K$2\x1b(B\x1b[m");
 const ENCODINGS: ((text: string) => string)[] = [
   (text) => text,
   json,

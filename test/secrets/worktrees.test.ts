@@ -137,7 +137,8 @@ test("a judge's snapshot has no secret in a name or a link", async () => {
   const base = (await units.snapshot("run", box.cwd)) as string;
   await box.sh("echo one > kumquat-1; echo two > kumquat-2; ln -s kumquat-1 link");
   const now = (await units.snapshot("run", box.cwd)) as string;
-  const diff = await diffBetween(new RunFolders(box.home), base, now, box);
+  const diff = await diffBetween(new RunFolders(box.home), base, now, { ...box, secrets: [] });
+  expect(diff).toContain("b/[redacted]~");
   expect(diff.match(/^\+[^+].*/gm)).toEqual(["+one", "+two", "+[redacted]"]);
   expectNoTrace(box);
 });

@@ -26,8 +26,7 @@ async function promptOf(session: Session, task: Task, secrets: string[]): Promis
   const changes = base
     ? await diff(new RunFolders(session.runsFolder), base, { cwd, env: session.env, secrets })
     : null;
-  const { shared, own } =
-    rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, redact(changes, secrets));
+  const { shared, own } = rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, changes);
   return shared + own;
 }
 

@@ -27,8 +27,8 @@ export async function changesOf(
   const { base, shown, folder: cwd } = note;
   if (base === null || shown === null) return { diff: null };
   try {
-    const diff = await diffBetween(new RunFolders(session.runsFolder), base, shown, { cwd, env: session.env });
-    return { diff: redact(diff, await secretsOf(session, run)) };
+    const folder = { cwd, env: session.env, secrets: await secretsOf(session, run) };
+    return { diff: await diffBetween(new RunFolders(session.runsFolder), base, shown, folder) };
   } catch (error) {
     // Snapshots are kept on the machine that took them, and an answer may be given from any.
     return { diff: null, diffError: messageOf(error) };

@@ -7,6 +7,7 @@ import { GIT_PLACE } from "../environment.ts";
 import { asBytes, copyRedacted, holdsSecret, piecesOf } from "../secrets/copies.ts";
 import { Fingerprints } from "../secrets/fingerprints.ts";
 import { redact } from "../secrets/redactor.ts";
+import { contentOf } from "../secrets/seal.ts";
 import { SetupFiles } from "../worktrees/setup-files.ts";
 import { gitId, headOf, Index, SUBMODULE } from "../worktrees/trees.ts";
 import { git, gitBytes, gitFields, locate, type Place, type Repository } from "./run.ts";
@@ -73,7 +74,8 @@ class Snapshot {
   /** `folder` leads from the top to the checkout of this index, and `head` is its last commit. */
   async #treeOf(index: Index, folder: string, head: string, isPassedOver: (name: string) => boolean): Promise<string> {
     const { place } = index;
-    const links = [...(await index.unmask())].flatMap(([name, { mode }]) => (mode === SUBMODULE ? [name] : []));
+    const entries = await index.unmask();
+    const links = [...entries].flatMap(([name, { mode }]) => (mode === SUBMODULE ? [name] : []));
     const listed = [
       ...new Set(await gitFields(place, ["ls-files", "-z", "--modified", "--others", "--exclude-standard"])),
     ];
@@ -84,7 +86,9 @@ class Snapshot {
     for (const name of written) if (isPassedOver(name) || (await this.#addRedacted(index, name))) passed.push(name);
     const paths = [...ALL_BUT_SECRETS, ...passed.map((name) => `:(top,literal,exclude)${name}`)];
     await gitFields(place, ["add", "--all", "--ignore-errors", ...PATHS_ON_STDIN], paths);
-    for (const name of listed) if (AMONG_SECRETS.test(name) && !isPassedOver(name)) await this.#addDigest(index, name);
+    for (const name of new Set([...entries.keys(), ...listed])) {
+      if (AMONG_SECRETS.test(name) && !isPassedOver(name)) await this.#putDigest(index, name);
+    }
     for (const name of inner) {
       const id = await this.#stateOf(`${folder}${name}/`, links.includes(name));
       if (id) await index.put([[name, { mode: SUBMODULE, id }]]);
@@ -117,19 +121,16 @@ class Snapshot {
   }
 
   /** An env file or a secret is never copied, but a judge and an approval must know that it has changed. */
-  async #addDigest(index: Index, name: string): Promise<void> {
-    const path = pathOf(index.place.cwd, name);
-    if (!statOf(index.place.cwd, name)?.isFile()) return;
+  async #putDigest(index: Index, name: string): Promise<void> {
+    const [path, stats] = [pathOf(index.place.cwd, name), statOf(index.place.cwd, name)];
+    if (!stats?.isFile() && !stats?.isSymbolicLink()) return index.remove([name]);
     // Keyed and short, so that it is no way to test a guess. The key is the same for a run and its rerun.
     const digest = createHmac("sha256", dirname(dirname(this.#store)))
-      .update(readFileSync(path))
-      .digest("hex")
-      .slice(0, 8);
-    const text = Buffer.from(
-      `This file is new or has changed. Its values are not shown, and its digest is ${digest}.\n`,
-    );
+      .update(contentOf(path))
+      .digest("hex");
+    const text = Buffer.from(`Its values are not shown. Their digest is ${digest.slice(0, 8)}.\n`);
     const id = (await gitBytes(index.place, ["hash-object", "-w", "--stdin"], text)).toString().trim();
-    await index.stageAs(`${name} (hidden)`, id);
+    await index.put([[name, { mode: "100644", id }]]);
   }
 
   /** Adds a redacted copy of a file, if it holds a secret. */

@@ -10,10 +10,10 @@ export interface Find {
 
 const ESCAPE = String.raw`(?:\x1b|\\u001b)`;
 /** A colour, as `grep --color` puts one in the middle of a secret. It is not seen, and is dropped when the text is shown. */
-const COLOUR = String.raw`${ESCAPE}\[[\d;:]{0,32}[mK]`;
+const COLOUR = String.raw`${ESCAPE}(?:\[[\d;:]{0,32}[mK]|\(B)`;
 const COLOURS = new RegExp(`(?:${COLOUR}){1,4}`, "y");
 /** A text that ends inside one. */
-const UNFINISHED = new RegExp(String.raw`(?:${ESCAPE}(?:\[[\d;:]{0,32})?|\\(?:u(?:0(?:01?)?)?)?)$`, "y");
+const UNFINISHED = new RegExp(String.raw`(?:${ESCAPE}(?:\[[\d;:]{0,32}|\()?|\\(?:u(?:0(?:01?)?)?)?)$`, "y");
 /** How much longer colours are expected to make a lead. */
 const COLOUR_REACH = 256;
 
