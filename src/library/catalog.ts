@@ -54,7 +54,10 @@ export class Catalog {
     return rooted.filter(({ root }) => isWithin(path, root)).sort((a, b) => b.root.length - a.root.length)[0]?.bundle;
   }
 
-  /** A heading in the ref is ignored. A ref without a bundle is looked up in `first` before the others. */
+  /**
+   * A heading in the ref is ignored. A ref without a bundle is looked up in `first` before the others, and is refused
+   * if it gets as far as a bundle that has yet to be fetched, since that may hold it.
+   */
   lookUp(ref: string, first?: Bundle): Asset | undefined {
     const { bundle: name, id } = parseRef(ref);
     const bundles = name === undefined ? [...(first ? [first] : []), ...this.bundles] : [this.bundle(name)];
@@ -62,6 +65,10 @@ export class Catalog {
     for (const bundle of bundles) {
       const asset = this.#byId(bundle).get(id) ?? this.#byId(bundle).get(asTyped);
       if (asset) return asset;
+      if (name === undefined && !statOf(bundle.root) && missingBundles(this.#places).includes(bundle.name)) {
+        const message = `${quote(ref)} may be in the bundle ${bundle.name}, which is not installed`;
+        throw new PawlError("NOT_FOUND", message, { hint: this.fetchHint() });
+      }
     }
     return undefined;
   }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sandbox } from "../support/pawl.ts";
+import { sandbox, workflow } from "../support/pawl.ts";
 import { appIn, listen, publish, skill, tarball } from "./support.ts";
 
 const LOCK = ".pawl/bundles.lock";
@@ -245,4 +245,26 @@ test("a source's text never reaches git or npm as an option or a command, even f
     box.write({ [LOCK]: JSON.stringify({ version: 1, bundles: [bundle] }) });
     await expect(app.bundles()).rejects.toMatchObject({ code: "LOCK_INVALID" });
   }
+});
+
+test("a ref without a bundle is not looked up past one that has yet to be fetched", async () => {
+  const box = sandbox({
+    "one.tgz": tarball({ "skills/style/SKILL.md": skill("style") }),
+    "../two/skills/style/SKILL.md": skill("style"),
+    "../two/workflows/ship.md": workflow({ steps: [{ id: "a", run: "true" }] }),
+    ".pawl/skills/ours/SKILL.md": skill("ours"),
+    "../mate/skills/mine/SKILL.md": skill("mine"),
+    "w.md": workflow({ steps: [{ id: "a", engine: "driver", skills: ["style"] }] }, "## a\n\nWrite.\n"),
+  });
+  for (const source of ["one.tgz", "../two"]) await appIn(box).addBundle(source, {});
+  const mate = appIn(box, ".", { PAWL_HOME: box.path("../mate") });
+
+  const refusal = { code: "NOT_FOUND", hint: expect.stringContaining("pawl install") };
+  await expect(mate.show("skills/style")).rejects.toMatchObject(refusal);
+  await expect(mate.load("ship", { forShowing: true })).rejects.toMatchObject(refusal);
+  expect(await mate.check(["w.md"])).toMatchObject([{ errors: [{ fix: refusal.hint }] }]);
+  for (const ref of ["skills/ours", "skills/mine", "two//skills/style"]) await mate.show(ref);
+
+  await mate.installBundles();
+  expect((await mate.show("skills/style")).ref).toBe("one//skills/style");
 });
