@@ -101,3 +101,31 @@ test("sync follows the original of a project's own skill, whose ref the copy has
   for (const copy of [".gemini", "../home/.copilot"])
     expect(box.read(`${copy}/skills/review/SKILL.md`)).toContain("new");
 });
+
+test("pack refuses what a run would hide, wherever in the project it packs from", async () => {
+  const box = sandbox({
+    ".pawl/env/prod.env": `DATABASE_URL=postgres://app:s3cr3tpassw0rd@db/x\nAPI_TOKEN=\${secret:TOKEN}\nREGION=eu-west-1`,
+    ".pawl/secrets/TOKEN": "hush-hush-hush",
+    "../elsewhere/.pawl/.keep": "",
+  });
+  const app = appIn(box, ".", { DEPLOY_KEY: "from-the-shell" });
+  const say = (text: string) => box.write({ ".pawl/skills/s/SKILL.md": skill("s", text) });
+  for (const [text, label] of [
+    ["postgres://app:s3cr3tpassw0rd@db/x", "DATABASE_URL in env/prod"],
+    ["from-the-shell", "DEPLOY_KEY"],
+    [btoa("hush-hush-hush"), "secrets/TOKEN"],
+    ["hush-hush-hush", "secrets/TOKEN"],
+  ]) {
+    say(text);
+    for (const what of [undefined, ".pawl/skills/s"]) {
+      const refusal = { code: "SECRET_FOUND", message: expect.stringContaining(label) };
+      await expect(app.pack(what, "out.tgz")).rejects.toMatchObject(refusal);
+    }
+  }
+  const fromOutside = appIn(box, "../elsewhere").pack(box.path(".pawl/skills/s"), undefined);
+  await expect(fromOutside).rejects.toMatchObject({ code: "SECRET_FOUND" });
+  expect(box.exists("out.tgz")).toBe(false);
+
+  say(`Use \${secret:TOKEN} in eu-west-1.`);
+  expect((await app.pack(undefined, "out.tgz")).files).toEqual(["skills/s/SKILL.md"]);
+});

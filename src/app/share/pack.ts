@@ -2,13 +2,14 @@ import { basename, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import type { Bundle } from "../../library/bundles.ts";
-import { Catalog } from "../../library/catalog.ts";
+import { type Asset, Catalog } from "../../library/catalog.ts";
 import { saveFile } from "../../library/disk.ts";
 import { isPrivate } from "../../library/refs.ts";
 import { archiveOf, filesToPack } from "../../library/share/pack.ts";
 import { nameOf } from "../../library/share/source.ts";
 import { quote } from "../../plan/words.ts";
 import { placesOf } from "../library/places.ts";
+import { knownSecrets, secretIn } from "../library/secrets.ts";
 import type { Caller } from "../sources/files.ts";
 
 export interface Packed {
@@ -19,8 +20,25 @@ export interface Packed {
   leftOut: string[];
 }
 
+/** The project's and the user's assets, whose secrets any run in that folder can be given. */
+function ownAssets(caller: Caller, cwd: string): Asset[] {
+  const catalog = new Catalog(placesOf({ ...caller, cwd }));
+  return catalog.bundles.filter(({ origin }) => origin !== "added").flatMap((bundle) => catalog.assetsOf(bundle));
+}
+
+async function refuseSecrets(caller: Caller, paths: Iterable<string>, assets: Asset[]): Promise<void> {
+  const secrets = knownSecrets(caller, assets);
+  for (const path of paths) {
+    const label = await secretIn(path, secrets);
+    if (label === undefined) continue;
+    throw new PawlError("SECRET_FOUND", `${path} holds the value of ${label}`, {
+      hint: "Take it out: a workflow can name a secret, as docs/security.md shows. If it is no secret, rename its variable.",
+    });
+  }
+}
+
 /** `what` is a folder or a bundle's name. */
-export function pack(caller: Caller, what: string | undefined, output: string | undefined): Packed {
+export async function pack(caller: Caller, what: string | undefined, output: string | undefined): Promise<Packed> {
   const places = placesOf(caller);
   const catalog = new Catalog(places);
   const path = resolve(caller.cwd, what ?? places.project);
@@ -41,7 +59,9 @@ export function pack(caller: Caller, what: string | undefined, output: string | 
     throw new PawlError("USAGE", `${quote(target)} does not end in .tgz`, { hint: `Write: --output ${name}.tgz` });
   }
   for (const [file, from] of files) if (from === target) files.delete(file);
-  const archive = archiveOf(files, assets);
+  const archive = archiveOf(files);
+  const around = [caller.cwd, ...(isFolder ? [path] : [])].flatMap((folder) => ownAssets(caller, folder));
+  await refuseSecrets(caller, files.values(), [...assets, ...around]);
   saveFile(target, archive);
   return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
 }

@@ -1,13 +1,10 @@
 import { readFileSync } from "node:fs";
 import { dirname, extname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
-import { parse } from "dotenv";
 import { Header, Pax } from "tar";
-import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
-import { isNamedAsCredential } from "../../plan/credentials.ts";
 import { type Asset, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, resolved } from "../disk.ts";
+import { entriesOf, resolved } from "../disk.ts";
 import { isNeverEntered } from "../layouts.ts";
 import { isPrivate } from "../refs.ts";
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
@@ -16,7 +13,6 @@ import { holdsSecrets } from "./tree.ts";
 const BLOCK = 512;
 /** Fixed, so that the same files always give the same integrity. */
 const PACKED_AT = new Date("2000-01-01T00:00:00Z");
-const SHORTEST_SECRET = 8;
 
 /** Paths in the archive, and the files on disk that they stand for. */
 type Files = [name: string, path: string][];
@@ -67,16 +63,6 @@ export function filesToPack(assets: Asset[], root: string): { files: Map<string,
   return { files: new Map(sorted.filter(isOpen)), leftOut };
 }
 
-/** A secret's value, or those of an env file's variables that are named as credentials. */
-function secretValues({ id, type, path }: Asset): { label: string; value: string }[] {
-  const text = (isPrivate(type) && orNothing(() => readFileSync(path, "utf8").trim())) || "";
-  if (type === "secret") return text.length >= SHORTEST_SECRET ? [{ label: id, value: text }] : [];
-  const variables = Object.entries(parse(text)).filter(
-    ([name, value]) => isNamedAsCredential(name, value) && !value.includes("${"),
-  );
-  return variables.map(([name, value]) => ({ label: `${name} in ${id}`, value }));
-}
-
 function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
   const path = `package/${name}`;
   const header = new Header({ path, mode, size: content.length, type: "File", mtime: PACKED_AT, uid: 0, gid: 0 });
@@ -85,18 +71,12 @@ function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
   return [...(isLong ? [new Pax({ path }).encode()] : []), block, content, Buffer.alloc(-content.length & (BLOCK - 1))];
 }
 
-/** A gzipped tar. It is refused when a secret among the assets was pasted into a file. */
-export function archiveOf(files: Map<string, string>, assets: Asset[]): Buffer {
+/** A gzipped tar. */
+export function archiveOf(files: Map<string, string>): Buffer {
   const sizes = [...files.values()].reduce((sum, path) => sum + (statOf(path)?.size ?? 0) + 2 * BLOCK, 0);
   if (sizes > MAX_BUNDLE_BYTES || files.size > MAX_BUNDLE_ENTRIES) throw tooLarge();
-  const values = assets.flatMap(secretValues);
-  const entries = [...files].flatMap(([name, path]) => {
-    const content = readFileSync(path);
-    const leaked = values.find(({ value }) => content.includes(value));
-    if (!leaked) return entryOf(name, content, (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644);
-    throw new PawlError("SECRET_FOUND", `${path} holds the value of ${leaked.label}`, {
-      hint: "Take it out. A workflow can name a secret, and need not hold it: see docs/security.md.",
-    });
-  });
+  const entries = [...files].flatMap(([name, path]) =>
+    entryOf(name, readFileSync(path), (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644),
+  );
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
 }
