@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { sandbox, workflow } from "../support/pawl.ts";
-import { appIn, skill } from "./support.ts";
+import { appIn, skill, tarball } from "./support.ts";
 
 const LONG = `skills/review/references/${"é".repeat(90)}.md`;
 
@@ -128,4 +128,26 @@ test("pack refuses what a run would hide, wherever in the project it packs from"
 
   say(`Use \${secret:TOKEN} in eu-west-1.`);
   expect((await app.pack(undefined, "out.tgz")).files).toEqual(["skills/s/SKILL.md"]);
+});
+
+test("pack replaces only its own archives, and none that a bundle is pinned to", async () => {
+  const theirs = tarball({ "package/skills/a/SKILL.md": skill("a") });
+  const box = sandbox({
+    [`.pawl/knowledge/${"é".repeat(90)}.md`]: "long",
+    "team.tgz": theirs,
+    "other.tgz": theirs,
+    "text.tgz": "text",
+  });
+  const app = appIn(box);
+  await app.addBundle("./team.tgz", {});
+  const refusal = { code: "FILE_EXISTS" };
+  await expect(app.pack("team", undefined)).rejects.toMatchObject(refusal);
+  for (const output of ["other.tgz", "text.tgz"]) await expect(app.pack("team", output)).rejects.toMatchObject(refusal);
+  expect(readFileSync(box.path("team.tgz"))).toEqual(theirs);
+
+  await app.pack(undefined, "kit.tgz");
+  box.write({ ".pawl/knowledge/more.md": "more" });
+  for (const _again of [1, 2]) expect((await app.pack(undefined, "kit.tgz")).files).toHaveLength(2);
+  await app.addBundle("kit.tgz", {});
+  await expect(app.pack(undefined, "kit.tgz")).rejects.toMatchObject(refusal);
 });

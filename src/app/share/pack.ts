@@ -1,11 +1,12 @@
 import { basename, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
-import type { Bundle } from "../../library/bundles.ts";
+import type { Bundle, Places } from "../../library/bundles.ts";
 import { type Asset, Catalog } from "../../library/catalog.ts";
-import { saveFile } from "../../library/disk.ts";
+import { resolved, saveFile } from "../../library/disk.ts";
 import { isPrivate } from "../../library/refs.ts";
-import { archiveOf, filesToPack } from "../../library/share/pack.ts";
+import { lockedBundles } from "../../library/share/added.ts";
+import { archiveOf, filesToPack, wasPacked } from "../../library/share/pack.ts";
 import { nameOf } from "../../library/share/source.ts";
 import { quote } from "../../plan/words.ts";
 import { placesOf } from "../library/places.ts";
@@ -37,6 +38,18 @@ async function refuseSecrets(caller: Caller, paths: Iterable<string>, assets: As
   }
 }
 
+function refuseToReplace(places: Places, target: string): void {
+  if (!statOf(target)) return;
+  const pinned = lockedBundles(places).find(
+    ({ source }) => resolved(resolve(places.project, source)) === resolved(target),
+  );
+  if (!pinned && wasPacked(target)) return;
+  const why = pinned ? `the bundle ${pinned.name} is pinned to it` : "Pawl did not pack it";
+  throw new PawlError("FILE_EXISTS", `${target} already exists, and ${why}`, {
+    hint: "Give another --output, or remove the file first.",
+  });
+}
+
 /** `what` is a folder or a bundle's name. */
 export async function pack(caller: Caller, what: string | undefined, output: string | undefined): Promise<Packed> {
   const places = placesOf(caller);
@@ -62,6 +75,7 @@ export async function pack(caller: Caller, what: string | undefined, output: str
   const archive = archiveOf(files);
   const around = [caller.cwd, ...(isFolder ? [path] : [])].flatMap((folder) => ownAssets(caller, folder));
   await refuseSecrets(caller, files.values(), [...assets, ...around]);
+  refuseToReplace(places, target);
   saveFile(target, archive);
   return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
 }

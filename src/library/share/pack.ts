@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { dirname, extname, join, relative } from "node:path";
-import { gzipSync } from "node:zlib";
-import { Header, Pax } from "tar";
+import { constants, gunzipSync, gzipSync } from "node:zlib";
+import { Header, Parser, Pax, type ReadEntry } from "tar";
 import { statOf } from "../../base/files.ts";
 import { type Asset, filesOf } from "../catalog.ts";
-import { entriesOf, resolved } from "../disk.ts";
+import { entriesOf, orNothing, resolved } from "../disk.ts";
 import { isNeverEntered } from "../layouts.ts";
 import { isPrivate } from "../refs.ts";
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
@@ -79,4 +79,14 @@ export function archiveOf(files: Map<string, string>): Buffer {
     entryOf(name, readFileSync(path), (statOf(path)?.mode ?? 0) & 0o100 ? 0o755 : 0o644),
   );
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
+}
+
+/** Whether `archiveOf` made this file, as the date of its first entry tells. */
+export function wasPacked(path: string): boolean {
+  const entries: ReadEntry[] = [];
+  orNothing(() => {
+    const start = gunzipSync(readFileSync(path).subarray(0, 8 * BLOCK), { finishFlush: constants.Z_SYNC_FLUSH });
+    new Parser({ brotli: false, zstd: false, onReadEntry: (entry) => entries.push(entry) }).write(start);
+  });
+  return entries[0]?.mtime?.getTime() === PACKED_AT.getTime() && entries[0].path.startsWith("package/");
 }
