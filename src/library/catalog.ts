@@ -27,11 +27,11 @@ const LONGEST_COMPARED = 100;
 /** Turns refs into assets. It reads folders and no index, and each bundle only when a ref gets that far. */
 export class Catalog {
   readonly bundles: Bundle[];
-  readonly #places: Places;
+  readonly places: Places;
   readonly #assets = new Map<Bundle, Map<string, Asset>>();
 
   constructor(places: Places, bundles: Bundle[] = bundlesIn(places)) {
-    this.#places = places;
+    this.places = places;
     this.bundles = bundles;
   }
 
@@ -65,7 +65,7 @@ export class Catalog {
     for (const bundle of bundles) {
       const asset = this.#byId(bundle).get(id) ?? this.#byId(bundle).get(asTyped);
       if (asset) return asset;
-      if (name === undefined && !statOf(bundle.root) && missingBundles(this.#places).includes(bundle.name)) {
+      if (name === undefined && !statOf(bundle.root) && missingBundles(this.places).includes(bundle.name)) {
         const message = `${quote(ref)} may be in the bundle ${bundle.name}, which is not installed`;
         throw new PawlError("NOT_FOUND", message, { hint: this.fetchHint() });
       }
@@ -86,7 +86,7 @@ export class Catalog {
 
   /** What to say of a miss while some bundle has yet to be fetched, or has lost its folder. */
   fetchHint(): string | undefined {
-    const names = missingBundles(this.#places);
+    const names = missingBundles(this.places);
     if (names.length > 0) return `Fetch ${names.join(", ")} with: pawl install`;
     const gone = this.bundles.find(({ origin, root }) => origin === "added" && !statOf(root));
     return (
@@ -115,7 +115,7 @@ export class Catalog {
     let assets = this.#assets.get(bundle);
     if (!assets) {
       assets = new Map();
-      for (const { id, path } of scan(bundle, this.bundles, this.#places))
+      for (const { id, path } of scan(bundle, this.bundles, this.places))
         assets.set(id, { ref: `${bundle.name}//${id}`, id, bundle, type: typeOf(id), path });
       this.#assets.set(bundle, assets);
     }

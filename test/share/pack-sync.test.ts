@@ -151,3 +151,33 @@ test("pack replaces only its own archives, and none that a bundle is pinned to",
   await app.addBundle("kit.tgz", {});
   await expect(app.pack(undefined, "kit.tgz")).rejects.toMatchObject(refusal);
 });
+
+test("a copy in the home folder follows only the project that it came from", async () => {
+  const box = sandbox({
+    ".pawl/skills/style/SKILL.md": skill("style", "A"),
+    "../b/.pawl/skills/style/SKILL.md": skill("style", "B"),
+    "../team-a/skills/review/SKILL.md": skill("review", "A"),
+    "../team-b/skills/review/SKILL.md": skill("review", "B"),
+    "../all/skills/deploy/SKILL.md": skill("deploy"),
+  });
+  const [a, b] = [appIn(box), appIn(box, "../b")];
+  await a.addBundle("../team-a", { name: "team" });
+  await b.addBundle("../team-b", { name: "team" });
+  await a.addBundle("../all", { user: true });
+  const how = { agents: ["claude"], user: true };
+  await a.sync(["skills/style", "team", "all"], how);
+
+  const skipped = { action: "skipped", why: expect.stringContaining("another project") };
+  expect(await b.sync([], how)).toMatchObject([{ action: "unchanged" }, skipped, skipped]);
+  expect(await b.sync(["skills/style"], how)).toMatchObject([skipped]);
+  await expect(b.sync(["user//skills/style"], {})).rejects.toMatchObject({ code: "NOT_FOUND" });
+  expect(box.read("../home/.claude/skills/style/SKILL.md")).toBe(skill("style", "A"));
+
+  box.write({ ".pawl/skills/style/SKILL.md": skill("style", "new") });
+  expect((await a.sync([], how)).map(({ action }) => action)).toEqual(["unchanged", "unchanged", "written"]);
+  await a.sync(["user//skills/style"], {});
+  expect(Object.keys(JSON.parse(box.read(".claude/skills/style/.pawl-sync.json")))).toEqual(["ref", "file", "digest"]);
+
+  await b.sync(["skills/style"], { ...how, remove: true });
+  expect(await b.sync(["skills/style"], how)).toMatchObject([{ action: "written" }]);
+});

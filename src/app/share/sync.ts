@@ -4,7 +4,8 @@ import { type Asset, Catalog } from "../../library/catalog.ts";
 import { parseRef } from "../../library/refs.ts";
 import {
   copiesIn,
-  originalOf,
+  projectOf,
+  refreshCopy,
   removeCopy,
   SKILL_FOLDERS,
   type Synced,
@@ -25,7 +26,7 @@ export interface SyncOptions {
 /** Claude Code reads the first one's folder, and the other agents the second one's. */
 const USUAL_AGENTS = ["claude", "codex"];
 
-function shelvesOf(caller: Caller, agents: string[], user: boolean | undefined): string[] {
+function shelvesOf(caller: Caller, agents: string[], user: boolean): string[] {
   const { home, project } = placesOf(caller);
   return agents.map((agent) => {
     const folders = SKILL_FOLDERS.get(agent);
@@ -58,18 +59,17 @@ function unsync(shelves: string[], words: string[]): Synced[] {
 }
 
 /** With no skill named, brings the copies that exist up to date. */
-export function sync(caller: Caller, words: string[], { agents, user, remove }: SyncOptions): Synced[] {
+export function sync(caller: Caller, words: string[], { agents, user = false, remove }: SyncOptions): Synced[] {
   const isNew = words.length > 0 && !remove;
   const shelves = shelvesOf(caller, agents ?? (isNew ? USUAL_AGENTS : [...SKILL_FOLDERS.keys()]), user);
   if (remove) return unsync(shelves, words);
   const catalog = new Catalog(placesOf(caller));
   if (isNew) {
     const skills = words.flatMap((word) => skillsNamed(catalog, word));
-    return skills.flatMap((skill) => shelves.map((shelf) => writeCopy(skill, join(shelf, basename(skill.id)))));
+    return skills.flatMap((skill) => {
+      const project = projectOf(catalog.places, skill.ref, user);
+      return shelves.map((shelf) => writeCopy(skill, join(shelf, basename(skill.id)), project));
+    });
   }
-  return shelves.flatMap(copiesIn).map(({ path, stamp }) => {
-    const skill = originalOf(stamp, catalog);
-    const why = "its original is gone, or its bundle is not installed";
-    return skill ? writeCopy(skill, path) : { ref: stamp.ref, path, action: "skipped", why };
-  });
+  return shelves.flatMap(copiesIn).map(({ path, stamp }) => refreshCopy(path, stamp, catalog, user));
 }

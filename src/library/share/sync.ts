@@ -14,8 +14,11 @@ import {
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { fingerprint } from "../../base/json.ts";
+import type { Places } from "../bundles.ts";
 import { type Asset, type Catalog, filesOf } from "../catalog.ts";
 import { entriesOf, orNothing, realPathOf, resolved } from "../disk.ts";
+import { parseRef } from "../refs.ts";
+import { readLock } from "./lock.ts";
 import { hashesIn, holdsSecrets } from "./tree.ts";
 
 /** Where each agent looks for skills: in a project, and under the home folder. */
@@ -29,12 +32,15 @@ export const SKILL_FOLDERS = new Map<string, { project: string; user: string }>(
 ]);
 
 const STAMP = ".pawl-sync.json";
+const FOREIGN = "it was copied from another project";
 
 interface Stamp {
   ref: string;
   /** Of SKILL.md, from its bundle's top. A copy can take the ref of an original in the same bundle. */
   file: string;
   digest: string;
+  /** As `projectOf` gives it. */
+  project?: string;
 }
 
 export interface Synced {
@@ -63,8 +69,19 @@ export function copiesIn(shelf: string): { path: string; stamp: Stamp }[] {
   });
 }
 
+/**
+ * Every project sees the copies under the home folder, and a ref may mean another skill in each. For such a copy this
+ * names the project, by a hash, since a home folder can be committed too.
+ */
+export function projectOf(places: Places, ref: string, isInHome: boolean): string | undefined {
+  if (!isInHome || places.project === places.home) return undefined;
+  const { bundle } = parseRef(ref);
+  const isOwn = bundle === "project" || readLock(places, "project").some(({ name }) => name === bundle);
+  return isOwn ? fingerprint(resolved(places.project)).slice(0, 16) : undefined;
+}
+
 /** The skill that a copy was made from, if it is still there. */
-export function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
+function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
   const found = orNothing(() => catalog.lookUp(ref));
   if (found?.type !== "skill") return undefined;
   if (found.bundle.origin === "added" || !stampOf(dirname(found.path))) return found;
@@ -75,16 +92,19 @@ export function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | unde
 /** The asset itself, or its original if it is a copy that `sync` made. */
 export function sourceOf(asset: Asset, catalog: Catalog): Asset | undefined {
   const stamp = asset.type === "skill" && asset.bundle.origin !== "added" && stampOf(dirname(asset.path));
-  return stamp ? originalOf(stamp, catalog) : asset;
+  if (!stamp) return asset;
+  const project = projectOf(catalog.places, stamp.ref, asset.bundle.origin === "user");
+  return stamp.project === project ? originalOf(stamp, catalog) : undefined;
 }
 
 /** Why what stands at `path` is not Pawl's to replace. */
-function objection(path: string, ref: string): string | undefined {
+function objection(path: string, ref: string, project: string | undefined): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
   const stamp = stats.isDirectory() && stampOf(path);
   if (!stamp) return "Pawl did not write it";
   if (stamp.ref !== ref) return `it is a copy of ${stamp.ref}`;
+  if (stamp.project !== project) return FOREIGN;
   return stamp.digest === digestOf(path) ? undefined : "it was edited after Pawl wrote it";
 }
 
@@ -100,17 +120,18 @@ function copySkill(skill: Asset, to: string): void {
   }
 }
 
-export function writeCopy(skill: Asset, path: string): Synced {
+export function writeCopy(skill: Asset, path: string, project: string | undefined): Synced {
   const { ref, bundle } = skill;
   if (realPathOf(path) === dirname(skill.path)) return { ref, path, action: "unchanged" };
-  const why = objection(path, ref);
+  const why = objection(path, ref, project);
   if (why) return { ref, path, action: "skipped", why };
   mkdirSync(dirname(path), { recursive: true });
   const scratch = mkdtempSync(join(dirname(path), ".pawl-"));
   try {
     const staged = join(scratch, "new");
     copySkill(skill, staged);
-    const stamp: Stamp = { ref, file: relative(realPathOf(bundle.root) ?? "", skill.path), digest: digestOf(staged) };
+    const file = relative(realPathOf(bundle.root) ?? "", skill.path);
+    const stamp: Stamp = { ref, file, digest: digestOf(staged), project };
     if (stampOf(path)?.digest === stamp.digest) return { ref, path, action: "unchanged" };
     writeFileSync(join(staged, STAMP), `${JSON.stringify(stamp, null, 2)}\n`);
     if (statOf(path)) renameSync(path, join(scratch, "old"));
@@ -121,8 +142,16 @@ export function writeCopy(skill: Asset, path: string): Synced {
   }
 }
 
-export function removeCopy(path: string, { ref }: Stamp): Synced {
-  const why = objection(path, ref);
+export function refreshCopy(path: string, stamp: Stamp, catalog: Catalog, isInHome: boolean): Synced {
+  const { ref, project } = stamp;
+  if (project !== projectOf(catalog.places, ref, isInHome)) return { ref, path, action: "skipped", why: FOREIGN };
+  const skill = originalOf(stamp, catalog);
+  const why = "its original is gone, or its bundle is not installed";
+  return skill ? writeCopy(skill, path, project) : { ref, path, action: "skipped", why };
+}
+
+export function removeCopy(path: string, { ref, project }: Stamp): Synced {
+  const why = objection(path, ref, project);
   if (why) return { ref, path, action: "skipped", why };
   rmSync(path, { recursive: true });
   return { ref, path, action: "removed" };
