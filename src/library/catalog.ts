@@ -124,16 +124,21 @@ export class Catalog {
 }
 
 /** The other files in a skill's folder, by their paths from it. Hidden files and links that leave it are left out. */
-export function filesOf({ type, path }: Asset): string[] {
-  if (type !== "skill" || !isSkillFile(basename(path))) return [];
+export function filesOf({ type, path }: Asset): { files: string[]; leftOut: string[] } {
+  const [files, leftOut]: [string[], string[]] = [[], []];
   const top = dirname(path);
   const isInnerFile = (link: string): boolean => isWithin(realPathOf(link) ?? "", top) && !!statOf(link)?.isFile();
-  const under = (way: string): string[] =>
-    entriesOf(`${top}/${way}`).flatMap((entry) => {
+  const enter = (way: string): void => {
+    for (const entry of entriesOf(`${top}/${way}`)) {
       const file = way + entry.name;
-      if (entry.name.startsWith(".") || isNeverEntered(entry.name, "plain") || file === basename(path)) return [];
-      if (entry.isDirectory()) return file === "env" || file === "secrets" ? [] : under(`${file}/`);
-      return entry.isFile() || isInnerFile(`${top}/${file}`) ? [file] : [];
-    });
-  return under("");
+      if (isNeverEntered(entry.name, "plain") || entry.name === ".DS_Store" || file === basename(path)) continue;
+      const isHidden = entry.name.startsWith(".");
+      if (!entry.isDirectory()) {
+        (!isHidden && (entry.isFile() || isInnerFile(`${top}/${file}`)) ? files : leftOut).push(file);
+      } else if (isHidden || file === "env" || file === "secrets") leftOut.push(`${file}/`);
+      else enter(`${file}/`);
+    }
+  };
+  if (type === "skill" && isSkillFile(basename(path))) enter("");
+  return { files, leftOut };
 }

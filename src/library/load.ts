@@ -57,7 +57,7 @@ export function loadAsset(asset: Asset, heading?: string): Shown {
     description,
     path,
     tokens: size(text),
-    files: filesOf(asset),
+    files: filesOf(asset).files,
     sections: section ? [] : sectionsOf(prose).map(({ anchor, text }) => ({ anchor, tokens: size(text) })),
     text,
   };

@@ -30,6 +30,7 @@ test("pack takes the assets of every layout and no secret, and its tarball can b
   expect(packed.leftOut).toEqual([
     "env/prod",
     "secrets/TOKEN",
+    "skills/review/.env",
     "skills/review/scripts/secrets/key",
     "skills/review/settings.txt",
     "workflows/local.env",
@@ -180,4 +181,19 @@ test("a copy in the home folder follows only the project that it came from", asy
 
   await b.sync(["skills/style"], { ...how, remove: true });
   expect(await b.sync(["skills/style"], how)).toMatchObject([{ action: "written" }]);
+});
+
+test("sync names the files of a skill that it leaves out", async () => {
+  const files = [".env.example", "env/a.md", "references/api.md", "references/env/vars.md", "templates/example.env"];
+  const box = sandbox({
+    ".pawl/skills/s/SKILL.md": skill("s"),
+    ...Object.fromEntries(files.map((file) => [`.pawl/skills/s/${file}`, "text"])),
+  });
+  const leftOut = [".env.example", "env/", "references/env/vars.md", "templates/example.env"];
+
+  const { code, stdout } = await box.run("sync", "skills/s", "--agent", "claude");
+
+  expect([code, stdout]).toEqual([0, expect.stringContaining(`left out: ${leftOut.join(", ")}`)]);
+  expect(box.exists(".claude/skills/s/references/api.md")).toBe(true);
+  expect(await appIn(box).sync([], {})).toMatchObject([{ action: "unchanged", leftOut }]);
 });

@@ -91,10 +91,11 @@ export async function sync(
   { agent, ...options }: { agent?: string[]; user?: true; remove?: true },
 ): Promise<number> {
   const copies = await context.app.sync(skills, { agents: agent, ...options });
-  const rows = copies.map(({ action, path, ref, why }) => [
+  const rows = copies.map(({ action, path, ref, why, leftOut }) => [
     toned(SYNC_TONES[action], action),
     relative(context.cwd, path),
     why ?? dim(ref),
+    ...(leftOut?.length ? [toned("yellow", `left out: ${leftOut.join(", ")}`)] : []),
   ]);
   answer(context, copies, () =>
     rows.length > 0 ? table(rows) : [["No skill has been copied yet. Name one: ", bold("pawl sync <ref or bundle>")]],

@@ -31,7 +31,7 @@ function packedAs(asset: Asset): Files {
   if (type !== "skill") return [[type === "script" ? id : id + extname(path), path]];
   return [
     [`${id}/SKILL.md`, path],
-    ...filesOf(asset).map((file): Files[number] => [`${id}/${file}`, join(dirname(path), file)]),
+    ...filesOf(asset).files.map((file): Files[number] => [`${id}/${file}`, join(dirname(path), file)]),
   ];
 }
 
@@ -58,6 +58,7 @@ export function filesToPack(assets: Asset[], root: string): { files: Map<string,
   const sorted = [...new Map(files)].sort(([a], [b]) => (a < b ? -1 : 1));
   const leftOut = [
     ...assets.filter(({ type }) => isPrivate(type)).map(({ id }) => id),
+    ...open.flatMap((asset) => filesOf(asset).leftOut.map((file) => `${asset.id}/${file}`)),
     ...sorted.filter((file) => !isOpen(file)).map(([name]) => name),
   ];
   return { files: new Map(sorted.filter(isOpen)), leftOut };

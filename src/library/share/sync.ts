@@ -49,6 +49,8 @@ export interface Synced {
   action: "written" | "unchanged" | "removed" | "skipped";
   /** Of one that was skipped. */
   why?: string;
+  /** Of one that was written or compared: the skill's files and folders that the copy lacks. */
+  leftOut?: string[];
 }
 
 function stampOf(folder: string): Stamp | undefined {
@@ -108,16 +110,20 @@ function objection(path: string, ref: string, project: string | undefined): stri
   return stamp.digest === digestOf(path) ? undefined : "it was edited after Pawl wrote it";
 }
 
-/** A link is copied as the file that it leads to, so that is what must hold no secrets. */
-function copySkill(skill: Asset, to: string): void {
+/** Gives what it left out. A link is copied as the file that it leads to, so that is what must hold no secrets. */
+function copySkill(skill: Asset, to: string): string[] {
   const from = dirname(skill.path);
+  const { files, leftOut } = filesOf(skill);
   mkdirSync(to);
   copyFileSync(skill.path, join(to, "SKILL.md"));
-  for (const file of filesOf(skill)) {
-    if (holdsSecrets(relative(from, resolved(join(from, file))))) continue;
-    mkdirSync(dirname(join(to, file)), { recursive: true });
-    copyFileSync(join(from, file), join(to, file));
+  for (const file of files) {
+    if (holdsSecrets(relative(from, resolved(join(from, file))))) leftOut.push(file);
+    else {
+      mkdirSync(dirname(join(to, file)), { recursive: true });
+      copyFileSync(join(from, file), join(to, file));
+    }
   }
+  return leftOut;
 }
 
 export function writeCopy(skill: Asset, path: string, project: string | undefined): Synced {
@@ -129,14 +135,14 @@ export function writeCopy(skill: Asset, path: string, project: string | undefine
   const scratch = mkdtempSync(join(dirname(path), ".pawl-"));
   try {
     const staged = join(scratch, "new");
-    copySkill(skill, staged);
+    const leftOut = copySkill(skill, staged);
     const file = relative(realPathOf(bundle.root) ?? "", skill.path);
     const stamp: Stamp = { ref, file, digest: digestOf(staged), project };
-    if (stampOf(path)?.digest === stamp.digest) return { ref, path, action: "unchanged" };
+    if (stampOf(path)?.digest === stamp.digest) return { ref, path, action: "unchanged", leftOut };
     writeFileSync(join(staged, STAMP), `${JSON.stringify(stamp, null, 2)}\n`);
     if (statOf(path)) renameSync(path, join(scratch, "old"));
     renameSync(staged, path);
-    return { ref, path, action: "written" };
+    return { ref, path, action: "written", leftOut };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
