@@ -197,3 +197,19 @@ test("sync names the files of a skill that it leaves out", async () => {
   expect(box.exists(".claude/skills/s/references/api.md")).toBe(true);
   expect(await appIn(box).sync([], {})).toMatchObject([{ action: "unchanged", leftOut }]);
 });
+
+test("pack names a file that a workflow uses and the archive lacks", async () => {
+  const child = workflow({ steps: [{ id: "a", run: "true" }] });
+  const steps = ["../lib/c.md", "./near.md", "team//workflows/t"].map((uses, n) => ({ id: `s${n}`, uses }));
+  const box = sandbox({
+    ".pawl/workflows/w.md": workflow({ steps }),
+    ".pawl/workflows/near.md": child,
+    ".pawl/workflows/broken.md": "---\nsteps: [",
+    ".pawl/tasks/t.yml": JSON.stringify({ version: 4, uses: "../../bin/go.sh" }),
+    ".pawl/lib/c.md": child,
+    "bin/go.sh": "#!/bin/sh\n",
+    "../team/workflows/t.md": child,
+  });
+  await appIn(box).addBundle("../team", {});
+  expect((await appIn(box).pack(undefined, undefined)).leftOut).toEqual([".pawl/lib/c.md", "bin/go.sh"]);
+});

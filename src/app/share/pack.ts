@@ -1,23 +1,27 @@
-import { basename, resolve } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import type { Bundle, Places } from "../../library/bundles.ts";
 import { type Asset, Catalog } from "../../library/catalog.ts";
-import { resolved, saveFile } from "../../library/disk.ts";
+import { orNothing, resolved, saveFile } from "../../library/disk.ts";
 import { isPrivate } from "../../library/refs.ts";
 import { lockedBundles } from "../../library/share/added.ts";
 import { archiveOf, filesToPack, wasPacked } from "../../library/share/pack.ts";
 import { nameOf } from "../../library/share/source.ts";
+import { readConfig } from "../../plan/config.ts";
+import { freeze } from "../../plan/freeze.ts";
+import { Report } from "../../plan/report.ts";
 import { quote } from "../../plan/words.ts";
 import { placesOf } from "../library/places.ts";
 import { knownSecrets, secretIn } from "../library/secrets.ts";
 import type { Caller } from "../sources/files.ts";
+import { DiskResolver } from "../sources/resolver.ts";
 
 export interface Packed {
   path: string;
   bytes: number;
   files: string[];
-  /** Env files and secrets, which a user of the bundle must supply. */
+  /** Env files, secrets and other files that the assets may need, which a user of the bundle must supply. */
   leftOut: string[];
 }
 
@@ -50,6 +54,19 @@ function refuseToReplace(places: Places, target: string): void {
   });
 }
 
+/** The real paths of all that the workflows and tasks use. One with errors gives as many as were reached. */
+async function usedBy(caller: Caller, assets: Asset[]): Promise<string[]> {
+  const resolver = new DiskResolver(caller);
+  const machine = { config: readConfig([], new Report()), forShowing: true, isInstalled: () => false };
+  for (const { type, path } of assets) {
+    if (type !== "workflow" && type !== "task") continue;
+    const root = { kind: type, path, label: path };
+    const text = orNothing(() => resolver.read(root));
+    if (text !== undefined) await freeze(root, text, resolver, machine, new Report());
+  }
+  return resolver.sources;
+}
+
 /** `what` is a folder or a bundle's name. */
 export async function pack(caller: Caller, what: string | undefined, output: string | undefined): Promise<Packed> {
   const places = placesOf(caller);
@@ -76,6 +93,11 @@ export async function pack(caller: Caller, what: string | undefined, output: str
   const around = [caller.cwd, ...(isFolder ? [path] : [])].flatMap((folder) => ownAssets(caller, folder));
   await refuseSecrets(caller, files.values(), [...assets, ...around]);
   refuseToReplace(places, target);
+  const [top, packed] = [resolved(bundle.root), new Set([...files.values()].map(resolved))];
+  // What another bundle holds is for that one to bring.
+  const isOurs = (file: string): boolean => [undefined, catalog.bundleOf(top)].includes(catalog.bundleOf(file));
+  const lacking = (await usedBy(caller, assets)).filter((file) => !packed.has(file) && isOurs(file));
+  leftOut.push(...lacking.map((file) => relative(top, file)).sort());
   saveFile(target, archive);
   return { path: target, bytes: archive.length, files: [...files.keys()], leftOut };
 }
