@@ -98,3 +98,25 @@ test("improve says why the driver cannot draft", async () => {
   const { error } = await sandbox({}).json("improve", "--engine", "driver");
   expect([error.code, error.message]).toEqual(["USAGE", expect.stringContaining("The driver cannot draft")]);
 });
+
+test("an asset that holds a redacted value is skipped before any draft, and keeps its feedback", async () => {
+  const server = await serve([JSON.stringify({ summary: "Says to test", text: BETTER })]);
+  const box = sandbox({
+    "pawl.yaml": JSON.stringify({
+      engines: { m: { kind: "llm", endpoint: server.openai, model: "m" } },
+      defaults: { engine: "m" },
+    }),
+    [FILE]: skill("review"),
+    ".pawl/skills/db/SKILL.md": skill("db", "Log in with password postgres1"),
+  });
+  const app = appIn(box);
+  for (const ref of ["skills/review", "skills/db"]) await app.feedback(ref, false, "It skips the tests");
+  box.env.DB_PASSWORD = "postgres1";
+
+  const { stderr } = await box.run("improve");
+
+  expect(stderr).toMatch(/Skipped project\/\/skills\/db: .*DB_PASSWORD/);
+  expect(server.requests).toHaveLength(1);
+  expect(await app.proposals(false)).toMatchObject([{ ref: "project//skills/review" }]);
+  expect((await app.gatherFeedback([])).assets).toMatchObject([{ ref: "project//skills/db" }]);
+});

@@ -10,6 +10,7 @@ import { isPrivate } from "../../library/refs.ts";
 import { lockedBundles } from "../../library/share/added.ts";
 import { sourceOf } from "../../library/share/sync.ts";
 import { placesOf } from "../library/places.ts";
+import { knownSecrets, secretIn } from "../library/secrets.ts";
 import type { Caller } from "../sources/files.ts";
 
 /** A model has to write the whole file out again. */
@@ -57,14 +58,19 @@ function feedbackOf({ run, weight, reasons }: Remark): Subject["feedback"][numbe
 }
 
 /** The assets whose feedback is still to be answered: all of them, or those among `refs`. */
-export function gather(caller: Caller, refs: string[]): Gathered {
+export async function gather(caller: Caller, refs: string[]): Promise<Gathered> {
   const places = placesOf(caller);
   const catalog = new Catalog(places);
   const wanted = refs.map((ref) => catalog.find(ref).ref);
   const open = openRemarks(places).filter(({ ref }) => wanted.length === 0 || wanted.includes(ref));
   const gathered: Gathered = { assets: [], skipped: [] };
+  const secrets = knownSecrets(caller);
   for (const ref of new Set(open.map((remark) => remark.ref))) {
-    const found = editable(places, assetToEdit(catalog, ref));
+    const asset = assetToEdit(catalog, ref);
+    let found = editable(places, asset);
+    // The run would hand on the text with a mark in that place, and a draft of that never fits the file.
+    const secret = asset && "text" in found && (await secretIn(asset.path, secrets));
+    if (secret) found = { why: `it holds the value of ${secret}, which Pawl redacts` };
     const remarks = open.filter((remark) => remark.ref === ref).slice(0, MOST_REMARKS);
     if ("why" in found) gathered.skipped.push({ ref, ...found });
     else gathered.assets.push({ ref, ...found, feedback: remarks.map(feedbackOf), votes: remarks.map(({ id }) => id) });
