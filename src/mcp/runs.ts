@@ -59,7 +59,7 @@ async function briefed(app: App, id: string, unit?: string): Promise<unknown[]> 
 
 function reportOf({ result, failure }: { result?: unknown; failure?: string | undefined }): Report {
   if (result === undefined && failure !== undefined) return { failure };
-  if (result !== undefined && failure === undefined) return { result: asText(result as Json) };
+  if (result !== undefined && failure === undefined) return { value: result as Json };
   throw new PawlError("USAGE", "Give either result or failure");
 }
 

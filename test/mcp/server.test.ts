@@ -119,3 +119,24 @@ test("a wide run's answer lists a few of its children, the unfinished first, and
   const [{ children, leftOut, items }] = (await (await connect(box)).call("status")).steps;
   expect([children.length, children[0].item, leftOut, items.total]).toEqual([10, "13", { children: 4 }, 14]);
 });
+
+test("a reported value that fits the schema is taken as given, and other text is read as JSON", async () => {
+  const cases = [
+    [{ enum: ["bug", "feature"] }, "bug", "bug"],
+    [{ type: ["string", "number"] }, "1.10", "1.10"],
+    [{ type: ["string", "number"] }, 1.1, 1.1],
+    [{ type: "string" }, "a line\n", "a line\n"],
+    [{ type: "object" }, '{"a":1}', { a: 1 }],
+    [{ type: ["string", "null"] }, "it is hush-hush-hush", "it is [redacted]"],
+  ];
+  const steps = cases.map(([output], n) => ({ id: `s${n}`, engine: "driver", output }));
+  const box = sandbox({ "w.md": workflow({ steps }, steps.map(({ id }) => `## ${id}\n\nSay.\n`).join("\n")) });
+  box.env.API_TOKEN = "hush-hush-hush";
+  const { call } = await connect(box);
+  const { id: run } = await call("start", { workflow: "w.md", wait: 50 });
+  for (const [n, [, result]] of cases.entries())
+    expect(await call("report", { run, unit: `s${n}`, result, wait: 50 })).toMatchObject({ id: run });
+  expect((await appIn(box).view(run, { outputs: true })).steps.map(({ output }) => output)).toEqual(
+    cases.map(([, , stored]) => stored),
+  );
+});

@@ -1,6 +1,7 @@
 import { dirname, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import { fingerprint, type Json } from "../../base/json.ts";
+import { asText, fingerprint, type Json } from "../../base/json.ts";
+import { schemaErrors } from "../../base/schema.ts";
 import type { Brief as Task } from "../../flow/driver.ts";
 import { judgeMessage, unitMessage } from "../../units/engines/message.ts";
 import { readResult } from "../../units/engines/reply.ts";
@@ -49,6 +50,12 @@ export async function briefs(session: Session, run: RunView, unit: string | unde
   return found;
 }
 
+function readAnswer({ rubric, output }: Task, text: string, isString: boolean): Outcome<Json | Verdict> {
+  if (rubric !== undefined) return readVerdict(text);
+  const fits = isString && output !== undefined && schemaErrors(output, text).length === 0;
+  return fits ? readResult(JSON.stringify(text), true) : readResult(text, output);
+}
+
 function outcomeOf(unit: string, task: Task, report: Report, secrets: string[]): Outcome<Json | Verdict> {
   const spend = { tokens: report.tokens, costUsd: report.costUsd };
   if ("failure" in report) {
@@ -56,8 +63,8 @@ function outcomeOf(unit: string, task: Task, report: Report, secrets: string[]):
     return { ok: false, reason: report.reason ?? "non_zero_exit", message, ...spend };
   }
   // Before it is read, so that no error quotes a secret; and after, when no escape can hide one.
-  const text = redact(report.result, secrets);
-  const read = task.rubric === undefined ? readResult(text, task.output) : readVerdict(text);
+  const text = redact("value" in report ? asText(report.value) : report.result, secrets);
+  const read = readAnswer(task, text, "value" in report && typeof report.value === "string");
   if (read.ok) return { ok: true, value: redact(read.value, secrets), ...spend };
   throw new PawlError("REPORT_INVALID", `The report for ${unit} is refused. ${redact(read.message, secrets)}`, {
     hint: "Nothing was stored and no attempt was used. Report again, or give the unit up with --fail <why>.",

@@ -41,8 +41,8 @@ export interface Brief extends BriefView {
   schema: Schema | null;
 }
 
-/** What came of a brief. `result` is text, and is read as a model's reply is. */
-export type Report = ({ result: string } | { failure: string; reason?: FailureReason }) & {
+/** What came of a brief. `result` is read as a model's reply is, and so is a `value` that does not fit the schema. */
+export type Report = ({ result: string } | { value: Json } | { failure: string; reason?: FailureReason }) & {
   tokens?: number;
   costUsd?: number;
 };
