@@ -84,7 +84,10 @@ export interface App extends Sharing, Improving {
     options: { mock?: JsonObject },
   ): Promise<{ run: RunView; happenings: Happening[] }>;
   serve(options: ServeOptions): Promise<Serving>;
-  enableSchedule(task: string, queue: string): Promise<{ schedules: ScheduleView[]; warnings: Problem[] }>;
+  enableSchedule(
+    task: string,
+    queue: string,
+  ): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }>;
   disableSchedule(task: string): Promise<ScheduleView[]>;
   schedules(): Promise<ScheduleView[]>;
   /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */

@@ -52,6 +52,11 @@ test("enabling again makes the schedules those of the file", async () => {
   await box.run("schedule", "enable", "tasks/beat", "--queue", "night");
   expect(await box.json("schedule", "list")).toMatchObject([{ cron: "0 5 * * *", queue: "night" }]);
   edit(box, task("true", [{ cron: "0 5 * * *", enabled: false }]));
+  expect(await box.run("schedule", "enable", FILE)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Disabled 1 schedule"),
+  });
+  expect(await box.json("schedule", "list")).toEqual([]);
   expect((await box.json("schedule", "enable", FILE)).error.code).toBe("SCHEDULE_INVALID");
   expect((await box.json("schedule", "disable", "other")).error.code).toBe("SCHEDULE_NOT_FOUND");
 });

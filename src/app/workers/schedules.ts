@@ -46,24 +46,16 @@ export async function listSchedules(session: Session): Promise<ScheduleView[]> {
   return viewsOf(session, await session.kernel.schedules());
 }
 
-/** Makes the task's schedules in this project those that its file lists now. */
+/** Makes the task's schedules in this project those that its file lists now, and counts the others as `removed`. */
 export async function enable(
   session: Session,
   target: string,
   queue: string | undefined,
-): Promise<{ schedules: ScheduleView[]; warnings: Problem[] }> {
+): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }> {
   const { kernel, cwd: folder } = session;
   const { load } = await import("../start.ts");
   const { plan, sources, warnings } = await load(session, target, {});
   const wanted = (plan.schedules ?? []).filter(({ enabled }) => enabled);
-  if (wanted.length === 0) {
-    const message = plan.schedules?.length
-      ? `Every schedule of ${target} has \`enabled: false\``
-      : `There is no \`schedule\` in ${target}`;
-    throw new PawlError("SCHEDULE_INVALID", message, {
-      hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
-    });
-  }
   const [file, project] = [sources[0] as string, projectRoot(folder)];
   // Within the project a path is kept relative, so that a worker whose copy lies elsewhere finds it.
   const task = isAbsolute(target) && target.startsWith(`${project}/`) ? `./${relative(folder, target)}` : target;
@@ -78,9 +70,17 @@ export async function enable(
     // A bundle's files move with each update.
     return known?.project === project && followUpdates(placesOf(session), known.file) === file;
   });
+  if (all.length === 0) {
+    const message = plan.schedules?.length
+      ? `Every schedule of ${target} has \`enabled: false\``
+      : `There is no \`schedule\` in ${target}`;
+    throw new PawlError("SCHEDULE_INVALID", message, {
+      hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
+    });
+  }
   for (const { name } of all) if (!names.includes(name)) await kernel.unschedule(name);
   const kept = all.filter(({ name }) => names.includes(name));
-  return { schedules: await viewsOf(session, kept), warnings };
+  return { schedules: await viewsOf(session, kept), removed: all.length - kept.length, warnings };
 }
 
 /** Takes a schedule's name, or a task of this project. The task need not load, or exist any more. */

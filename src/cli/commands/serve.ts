@@ -78,12 +78,13 @@ export async function enable(
 ): Promise<number> {
   const { app, out, err } = context;
   const service = options.service && (await app.service(options.service, [process.execPath, CLI_PATH], options.queue));
-  const { schedules, warnings } = await app.enableSchedule(task, options.queue);
+  const { schedules, removed, warnings } = await app.enableSchedule(task, options.queue);
   err.print(warningLines(warnings));
   const enabled = schedules.map((each) => [
     `Enabled ${each.name}: ${each.cron}, next at ${timeText(each)} ${each.timezone}.`,
   ]);
-  if (context.json) printJson(context, { schedules, service: service ?? null });
+  if (removed > 0) enabled.push([`Disabled ${count(removed, "schedule")} that ${task} no longer asks for.`]);
+  if (context.json) printJson(context, { schedules, removed, service: service ?? null });
   else if (service) out.write(service.text);
   (service || context.json ? err : out).print(enabled);
   const unserved = idleLines(schedules);
