@@ -22,13 +22,17 @@ test("each tick runs the task as it is then, and one that does not load is a fai
   expect(stdout).toContain("Enabled beat-");
   expect(stderr).toContain("No worker serves the queue default");
 
-  await Promise.all([startWorker(box), startWorker(box)]);
+  const workers = await Promise.all([startWorker(box), startWorker(box)]);
   await until(() => box.lines("ran").includes("given"));
   edit(box, task("echo edited >> ran"));
   await until(() => box.lines("ran").includes("edited"));
   edit(box, "version: 4\nrnu: oops\n");
   const { id, error } = await until(async () => (await box.json("list", "--status", "failed"))[0]);
   expect(error).toMatchObject({ code: "TICK_FAILED", message: expect.stringContaining("rnu") });
+  await until(
+    () => workers.some(({ stderr }) => /fault The scheduled task tasks\/beat did not load/.test(stderr)),
+    5000,
+  );
   expect((await box.json("status", id)).next).toBe(null);
   expect(await box.json("logs", id)).toEqual([]);
   expect((await box.json("resume", id)).error.code).toBe("TICK_FAILED");

@@ -126,7 +126,8 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
     kernel.register(reporter.over(workflow));
   await kernel.ready();
-  const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, tickMaker(session, folder));
+  const makeTick = tickMaker(session, folder, reporter.fault);
+  const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, makeTick);
   return {
     queues,
     workflows: workflows.map(({ name, version }) => (version === undefined ? name : `${name}@${version}`)),

@@ -20,7 +20,11 @@ export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {
 }
 
 /** Each tick freezes the task as it is then. `here` stands for the folder in which the schedule was enabled. */
-export function tickMaker(session: Session, here: string | undefined): (of: Schedule) => Promise<Tick | undefined> {
+export function tickMaker(
+  session: Session,
+  here: string | undefined,
+  tellFault: (message: string) => void,
+): (of: Schedule) => Promise<Tick | undefined> {
   const encode = (input: StoredInput): string => (session.storage.serializer ?? JSON).stringify(input);
   return async (schedule) => {
     const given = taskOf(schedule);
@@ -44,6 +48,8 @@ export function tickMaker(session: Session, here: string | undefined): (of: Sche
         message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
         hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
       };
+      // No worker takes a run that has failed from the start, so nothing else would tell of it.
+      tellFault(error.message);
       return { scope, labels: { name, folder }, input: encode(input), error };
     }
   };
