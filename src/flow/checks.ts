@@ -30,7 +30,7 @@ const JUDGE_RETRY: Unit["retry"] = {
   on: ["timeout", "spawn_failed", "non_zero_exit", "parse_error", "validation_error", "server_error", "tool_denied"],
 };
 
-/** For a judge or a person, this notes how the folder stands. A rerun keeps the earlier note, since it may keep the earlier work. */
+/** For a judge or a person, this notes how the folder stands. A rerun keeps the earlier note, since the earlier work is still there. */
 export async function subjectOf(
   job: Job,
   lane: Lane,
@@ -41,7 +41,8 @@ export async function subjectOf(
   const kept = lane.mayCopy
     ? job.reuse?.past?.result(formatName({ ...lane.name, part: "base" }), undefined)
     : undefined;
-  return { ...given, base: await snapshot(job, lane, "base", kept), judgeIsNew: !kept };
+  const owed = lane.name.round === undefined || lane.isOwed ? job.scope.debts?.of(job.step.id)?.base : undefined;
+  return { ...given, base: await snapshot(job, lane, "base", kept ?? owed), judgeIsNew: !kept };
 }
 
 /** Why a result was rejected. */

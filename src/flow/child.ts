@@ -34,6 +34,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       pace: new Pace(rest),
       parentLedger: scope.ledger,
       past: before?.past,
+      debts: scope.debts?.below(lane.name),
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   const options = {

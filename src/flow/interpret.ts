@@ -3,6 +3,7 @@ import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
 import type { Budget, MapStep } from "../plan/plan.ts";
 import { secretsIn } from "../plan/secrets.ts";
 import { Ledger } from "./budget.ts";
+import { Debts } from "./debts.ts";
 import { checkOutput, combine, isAbandoned, within } from "./errors.ts";
 import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
 import { handlingNote } from "./job.ts";
@@ -42,6 +43,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         plan: planAt(root, input.path),
         pace: new Pace(),
         past,
+        debts: past && (await Debts.after(past)),
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place);
@@ -84,7 +86,7 @@ async function scopeOf(
     steps: step,
     run,
     ledger: new Ledger({ budget, path: input.path, raises, used: await run.usage(), parent }),
-    givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback]),
+    givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback, input.inherited?.envSources]),
     outputs: new Map(),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,

@@ -19,6 +19,8 @@ export interface Lane {
   feedback?: string;
   /** False forbids a rerun to copy, where the step's own rule would allow it. */
   mayCopy: boolean;
+  /** For a round that stands for one which an earlier run left unaccepted. */
+  isOwed?: boolean;
   rest?: Rest;
   /**
    * Where its tries and checks work, under the name of the first try. A gate's diff starts at `base`. Work that an

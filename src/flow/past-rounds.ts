@@ -1,6 +1,6 @@
 import { fingerprint } from "../base/json.ts";
 import type { Job } from "./job.ts";
-import { formatName, parseName } from "./names.ts";
+import { formatName } from "./names.ts";
 import type { Past } from "./past.ts";
 
 /**
@@ -27,18 +27,17 @@ export class PastRounds {
     return this.#has(round + 1, "until");
   }
 
-  /** What `until` need not be asked again: that a round is due, or that an untouched loop ended here. */
-  verdictBefore(round: number): { passed: boolean } | undefined {
-    if (this.keeps(round) || this.#owes(round)) return { passed: false };
-    const { reuse, step } = this.#job;
-    return this.#past?.sound.has(step.id) && !reuse?.reaches ? { passed: true } : undefined;
+  /** The work of a round that failed or was rejected may be what makes `until` pass, so that round is done again. */
+  owes(round: number): boolean {
+    if (this.#past) return this.#past.openRounds.has(this.#name(round, undefined));
+    return round === 1 && this.#job.scope.debts?.of(this.#job.step.id)?.isRound === true;
   }
 
-  /** The work of a round that failed or was rejected may be what makes `until` pass, so that round is done again. */
-  #owes(round: number): boolean {
-    if (this.#past) return this.#past.openRounds.has(this.#name(round, undefined));
-    const open = [...(this.#job.reuse?.past?.openRounds ?? [])];
-    return round === 1 && open.some((name) => parseName(name)?.step === this.#job.step.id);
+  /** What `until` need not be asked again: that a round is due, or that an untouched loop ended here. */
+  verdictBefore(round: number): { passed: boolean } | undefined {
+    if (this.keeps(round) || this.owes(round)) return { passed: false };
+    const { reuse, step } = this.#job;
+    return this.#past?.sound.has(step.id) && !reuse?.reaches ? { passed: true } : undefined;
   }
 
   #has(round: number, part?: string): boolean {

@@ -13,7 +13,8 @@ const PRELIMINARY = /^(base|origin|copied|until(~2)?)$/;
 
 interface Source extends Pick<Services, "records"> {
   seen: Seen;
-  load(id: string): Promise<Past>;
+  /** Undefined for a run that has been removed. */
+  load(id: string): Promise<Past | undefined>;
 }
 
 interface Kept {
@@ -28,6 +29,8 @@ export class Past {
   readonly plan: Plan;
   /** Steps that the run went past with nothing failed in them. */
   readonly sound = new Set<string>();
+  /** Those that it went past in any way. */
+  readonly passed = new Set<string>();
   readonly skipped = new Set<string>();
   /** The names of the first tries that a gate rejected. */
   readonly rejected = new Set<string>();
@@ -43,7 +46,10 @@ export class Past {
   readonly #touched = new Set<string>();
   readonly #results = new Map<string, Kept>();
   readonly #accepted = new Map<string, Kept>();
+  /** By step: the last note of how the folder stood before its work. */
+  readonly #bases = new Map<string, Kept>();
   #completed = false;
+  #olderId: string | undefined;
 
   private constructor(id: string, plan: Plan, source: Source) {
     this.id = id;
@@ -51,7 +57,13 @@ export class Past {
     this.#source = source;
   }
 
-  static async of(id: string, seen: Seen, services: Services, reader: RunApi): Promise<Past> {
+  static async of(
+    id: string,
+    seen: Seen,
+    services: Services,
+    reader: RunApi,
+    known: Map<string, Promise<Past | undefined>> = new Map(),
+  ): Promise<Past> {
     const input = await services.records.value(id, 1).catch(except("RUN_NOT_FOUND"));
     // `gc` spares the past of a rerun, but not of one that is stored while it works.
     if (input === undefined) {
@@ -59,18 +71,30 @@ export class Past {
         hint: "`pawl rerun` keeps what this run has, and runs the rest.",
       });
     }
-    const { plan, path } = input as FlowInput;
-    const source = { records: services.records, seen, load: (older: string) => Past.of(older, seen, services, reader) };
-    return new Past(id, planAt(await services.plan(plan, reader), path), source).#load();
+    const { plan, path, past: older } = input as FlowInput;
+    const load = (other: string): Promise<Past | undefined> => {
+      const loading = known.get(other) ?? Past.of(other, seen, services, reader, known).catch(except("RUN_NOT_FOUND"));
+      known.set(other, loading);
+      return loading;
+    };
+    const source = { records: services.records, seen, load };
+    const past = new Past(id, planAt(await services.plan(plan, reader), path), source);
+    past.#olderId = older?.run;
+    return past.#load();
   }
 
   get seen(): Seen {
     return this.#source.seen;
   }
 
+  /** What a rerun that did not complete was a rerun of. */
+  async older(): Promise<Past | undefined> {
+    return this.#completed || this.#olderId === undefined ? undefined : this.#source.load(this.#olderId);
+  }
+
   /** Whether the same plan, given the same params, would copy everything and run nothing. */
   get isWhole(): boolean {
-    const steps = this.plan.steps.every((step) => step.if || (step.kind !== "signal" && this.sound.has(step.id)));
+    const steps = this.plan.steps.every((step) => step.if || (!asksAgain(step) && this.sound.has(step.id)));
     return (
       this.#completed &&
       steps &&
@@ -93,6 +117,10 @@ export class Past {
     return this.#reader(this.#accepted.get(lane), hash);
   }
 
+  lastBase(step: string): (() => Promise<Json>) | undefined {
+    return this.#reader(this.#bases.get(step), undefined);
+  }
+
   #reader(kept: Kept | undefined, hash: string | undefined): (() => Promise<Json>) | undefined {
     return kept && kept.hash === hash
       ? () => this.#source.records.value(kept.run, kept.seq) as Promise<Json>
@@ -104,8 +132,9 @@ export class Past {
     for await (const page of this.#source.records.events(this.id))
       for (const event of page) if (event.seq <= last) this.#apply(event);
     for (const { past } of this.children.values()) await past.#load();
+    for (const step of this.passed) this.#copying.delete(step);
     for (const id of new Set(this.#copying.values())) {
-      const older = await this.#source.load(id).catch(except("RUN_NOT_FOUND"));
+      const older = await this.#source.load(id);
       if (older) this.#inherit(older);
     }
     return this;
@@ -134,9 +163,9 @@ export class Past {
   #apply(event: RunEvent): void {
     if (event.type === "run.completed") this.#completed = true;
     if (event.type === "note") this.#applyNote(event.data as Note, event.seq);
-    if (event.type.startsWith("step.")) this.#touch(event.name as string);
     if (event.type === "step.completed")
       this.#results.set(event.name, { run: this.id, hash: event.data.hash, seq: event.seq });
+    if (event.type.startsWith("step.")) this.#touch(event.name as string);
     if (event.type !== "step.waiting" || event.data.child === undefined) return;
     const { child, hash, queue } = event.data;
     const plan = childPlan(this.plan, parseName(event.name)?.step) as Plan;
@@ -146,6 +175,8 @@ export class Past {
 
   #touch(name: string): void {
     const { step = "", round, index, part = "" } = parseName(name) ?? {};
+    const base = part === "base" && this.#results.get(name);
+    if (base) this.#bases.set(step, base);
     if (part === "until") this.openRounds.delete(formatName({ step, round: Number(round) - 1 }));
     if (!this.#copying.has(step) || PRELIMINARY.test(part)) return;
     this.#touched.add(formatName({ step, round })).add(formatName({ step, round, index }));
@@ -153,7 +184,7 @@ export class Past {
 
   #applyNote(note: Note, seq: number): void {
     if (note.type === "started" && note.past !== undefined) this.#copying.set(note.step, note.past);
-    if (note.type === "ended" && note.final) this.#copying.delete(note.step);
+    if (note.type === "ended" && note.final) this.passed.add(note.step);
     if (note.type === "round") this.openRounds.add(formatName({ step: note.step, round: note.round }));
     if (note.type === "accepted") this.#accepted.set(note.lane, { run: this.id, hash: note.hash, seq });
     if (note.type === "rejected") this.rejected.add(note.lane);
@@ -169,6 +200,11 @@ export class Past {
       if (index === undefined) for (const name of kept.keys()) if (name.startsWith(`${lane}[`)) kept.delete(name);
     }
   }
+}
+
+/** The answer may be another this time, and lead to new work. */
+function asksAgain(step: Step): boolean {
+  return step.kind === "signal" || ("gate" in step && step.gate?.human !== undefined);
 }
 
 /** A loop keeps a round by its number alone, so the rounds of another unit must not pass for its own. */

@@ -18,7 +18,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
   const results: Json[] = [];
   const past = new PastRounds(job, untilCheck(job, step, repeat, laneOf(job, 1), "until", null).key);
   for (let round = 1, limit = repeat.max; ; round++) {
-    const lane = { ...laneOf(job, round), mayCopy: past.keeps(round) };
+    const lane = { ...laneOf(job, round), mayCopy: past.keeps(round), isOwed: past.owes(round) };
     const check = (part: string): Work<Verdict> => untilCheck(job, step, repeat, lane, part, results.at(-1) ?? null);
     const until = (part: string): Promise<Verdict> => verdictOf(job, lane, check(part));
     const known = past.verdictBefore(round);

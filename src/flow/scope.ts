@@ -5,6 +5,7 @@ import type { FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 import type { Units } from "../units/types.ts";
 import type { Ledger } from "./budget.ts";
+import type { Debts } from "./debts.ts";
 import type { FlowInput, Raise } from "./input.ts";
 import type { Past } from "./past.ts";
 import type { Answer } from "./person.ts";
@@ -52,6 +53,7 @@ export interface Place {
   pace: Pace;
   parentLedger?: Ledger;
   past?: Past;
+  debts?: Debts;
   /** Resolves when an ancestor is going to stop. */
   parentStopping?: Promise<void>;
 }

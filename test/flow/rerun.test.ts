@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Kernel } from "../../src/kernel/index.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
-import { BROKEN, fromRun, HOLD, PASS, project, source, startUntil, step, useModel } from "./project.ts";
+import { BROKEN, fromRun, HOLD, PASS, project, reject, source, startUntil, step, useModel } from "./project.ts";
 
 /** Reruns the latest run, and gives what that executed. */
 async function executedByRerun(box: Sandbox, ...args: string[]) {
@@ -100,6 +100,53 @@ test.each([
   box.write({ "w.md": source([drain({ gate }, edit), c]) });
   expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
   expect(box.lines("ran")).not.toContain("c");
+});
+
+const fix = step("fix", "touch done", { repeat: { until: "test -e done", max: 3 }, gate: { run: "false" } });
+
+test.each([
+  ["--from", fix, ["--from", "fix"]],
+  ["a child that is forced", { id: "fix", uses: "./child.md" }, ["--from", "a"]],
+])("a rejected round is still owed under %s", async (_name, loop, args) => {
+  const box = project([a, loop, c], { child: [fix] });
+  await box.run("run", "w.md");
+  expect((await box.json("rerun", ...args)).error.code).toBe("GATE_REJECTED");
+});
+
+test("a rejected round is still owed after a rerun that never came to it", async () => {
+  const box = project([{ ...a, gate: { human: true } }, fix, c]);
+  await box.run("approve", (await box.json("run", "w.md")).id);
+  await box.run("cancel", (await box.json("rerun")).id);
+  expect((await box.json("approve", (await box.json("rerun")).id)).error.code).toBe("GATE_REJECTED");
+});
+
+test.each([
+  ["a round", { repeat: { until: "test -e file", max: 3 }, gate: { max_loops: 2 } }, []],
+  ["a step that is forced", {}, ["--from", "work"]],
+])("the judge of %s is shown the work that it rejected in the earlier run", async (_name, keys, args) => {
+  const box = project([step("work", "echo flawed > file", keys)], {}, "## work\n\n### gate\n\nIt has no flaw.\n");
+  await box.sh("git init -q");
+  await useModel(box, ({ body }) => (JSON.stringify(body).includes("+flawed") ? reject("A flaw") : PASS));
+  await box.run("run", "w.md");
+  expect((await box.json("rerun", ...args)).error.code).toBe("GATE_REJECTED");
+});
+
+test("rework that a person asks for inside a child reaches the steps after it", async () => {
+  const box = project([{ id: "sub", uses: "./child.md" }, c], { child: [{ ...a, gate: { human: true } }] });
+  await box.run("approve", (await box.json("run", "w.md")).id);
+  const { id } = await box.json("rerun");
+  await box.run("reject", id, "-m", "Again");
+  await box.run("approve", id);
+  expect(box.lines("ran")).toEqual(["a", "c", "a", "c"]);
+});
+
+test("another env file for a child runs its steps again", async () => {
+  const using = (name: string) => [{ id: "sub", uses: "./child.md", env: [`env/${name}`] }];
+  const box = project(using("one"), { child: [step("a", "echo $TARGET")] });
+  box.write({ ".pawl/env/one.env": "TARGET=one\n", ".pawl/env/two.env": "TARGET=two\n" });
+  await box.run("run", "w.md");
+  box.write({ "w.md": source(using("two")) });
+  expect((await box.json("rerun")).output).toBe("two");
 });
 
 test("a rerun that fails in its first round does not lose the later ones for the next", async () => {
