@@ -262,3 +262,16 @@ test("the token leaves the address, a lost server is said, and a new start's lin
 
   await shows("completed");
 });
+
+test("an item that a worker is doing has its live log", async () => {
+  const box = project([step("each", `echo at-work; ${HOLD}`, { map: { over: ["x"], queue: "default" } })]);
+  box.start("worker");
+  const { id } = await box.json("run", "w.md", "--queue", "default", "--detach");
+  await until(() => box.lines("ran").length > 0);
+
+  const { page, shows } = await visit(box, `#/runs/${id}?unit=each[0]`);
+
+  await page.getByRole("log").getByText("at-work").waitFor();
+  box.write({ go: "" });
+  await shows("completed");
+});
