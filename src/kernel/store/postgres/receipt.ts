@@ -10,11 +10,15 @@ export interface Receipt {
   number: number;
 }
 
-/** Whether the commit with this number happened. If it has not, it never will. */
+/**
+ * Whether the commit with this number happened. If it has not, it never will. The question too may arrive late, after
+ * a later commit, so it never lowers the number.
+ */
 export function* settle({ writer, number }: Receipt): Operation<boolean> {
   const [row] = yield* query<{ number: number }>(
     `INSERT INTO pawl_receipts VALUES ($1, $2::bigint + 1, ${DATABASE_NOW}) ON CONFLICT (writer) DO UPDATE
-     SET number = CASE pawl_receipts.number WHEN $2 THEN $2 ELSE excluded.number END RETURNING number`,
+     SET number = CASE WHEN pawl_receipts.number < $2 THEN excluded.number ELSE pawl_receipts.number END
+     RETURNING number`,
     writer,
     number,
   );
