@@ -27,8 +27,11 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     if (!before?.past.isWhole || before.hash !== fingerprint(key)) reuse.ran++;
   }
   const rest = restOf(job, lane);
-  const body = (context: Parameters<typeof scope.interpret>[0]): Promise<Json> =>
-    scope.interpret(context, {
+  const body = async (context: Parameters<typeof scope.interpret>[0]): Promise<Json> => {
+    // Until the child was claimed just now, its last owner could still add to its usage.
+    if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
+      scope.ledger.catchUp(await scope.run.usage());
+    return scope.interpret(context, {
       tree: scope.tree,
       plan: unit.plan,
       pace: new Pace(rest),
@@ -37,6 +40,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       debts: scope.debts?.below(lane.name),
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
+  };
   const options = {
     name,
     key,

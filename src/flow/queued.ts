@@ -77,7 +77,7 @@ export async function runQueued(job: Job, unit: Unit, lane: Lane, queue: string)
     usage: { units },
     resumeWith: () => item.terms,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: restOf(job, lane),
+    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), catchUp()]).then(() => {}),
   };
   return pace.work(() =>
     steps

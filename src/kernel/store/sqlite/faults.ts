@@ -9,7 +9,7 @@ const RESTORE =
 const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
   { said: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
   {
-    said: /malformed|unsupported file format|no such (table|column)|has no column|UNIQUE constraint/,
+    said: /malformed|unsupported file format|no such (table|column)|has no column|already exists|UNIQUE constraint/,
     why: "it is damaged",
     hint: RESTORE,
   },
