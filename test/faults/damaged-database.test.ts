@@ -93,7 +93,7 @@ test("bytes overwritten anywhere give the right output or an explanation", {
     const { error } = result.json;
     expectNothingRaw(result);
     if (result.code === 0) expect(result.json.output).toBe(output);
-    else expect(error.hint, error.message).toBeTruthy();
+    else expect(error?.hint, result.stdout + result.stderr).toBeTruthy();
     expect(box.lines("ran").filter((unit) => unit !== "last")).toEqual([]);
     endings[error?.code ?? "completed"] = (endings[error?.code ?? "completed"] ?? 0) + 1;
   }

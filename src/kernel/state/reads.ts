@@ -37,7 +37,9 @@ export function* findRun(id: string): Operation<Run | undefined> {
 }
 
 export function runNotFound(id: string): never {
-  throw new PawlError("RUN_NOT_FOUND", `There is no run ${id}`);
+  throw new PawlError("RUN_NOT_FOUND", `There is no run ${id}`, {
+    hint: "It may have been removed, or be in another database. `pawl doctor` checks this one for damage.",
+  });
 }
 
 export function* getRun(id: string): Operation<Run> {
