@@ -97,6 +97,5 @@ test("bytes overwritten anywhere give the right output or an explanation", {
     expect(box.lines("ran").filter((unit) => unit !== "last")).toEqual([]);
     endings[error?.code ?? "completed"] = (endings[error?.code ?? "completed"] ?? 0) + 1;
   }
-  if (process.env.DAMAGES) console.log(endings);
   expect(Object.keys(endings)).toEqual(expect.arrayContaining(["completed", "STORE_DAMAGED", "STORE_FAILED"]));
 });

@@ -122,5 +122,5 @@ export function* getOutcome(id: string): Operation<StopBody | undefined> {
 
 export function* readBlob(hash: string): Operation<string | undefined> {
   const [row] = yield* query<{ body: string }>("SELECT body FROM pawl_blobs WHERE hash = $1", hash);
-  return row?.body;
+  return row && String(row.body);
 }

@@ -133,7 +133,8 @@ export function toEvent(row: ReadEventRow, expected: number): RunEvent {
   const { run, seq, at, type, name, data, blob, body } = row;
   if (seq !== expected) throw damaged(run, `its event ${expected} is missing`);
   if (row.checksum !== checksumOf(row)) throw damaged(run, `its event ${seq} is not as it was written`);
-  if (blob !== null && body !== undefined && sha256(body ?? "") !== blob)
+  // Damage can change a cell's type too.
+  if (blob !== null && body !== undefined && sha256(String(body)) !== blob)
     throw damaged(run, `the value of its event ${seq} is missing or changed`);
   const value = body === undefined ? undefined : (body ?? row.value ?? undefined);
   return {
