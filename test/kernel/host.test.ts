@@ -215,7 +215,7 @@ test("two prefixes in one database do not meet, nor touch a table of the host's"
   const [a, b] = await Promise.all(["a_", "b_"].map((end) => place.open([], { tablePrefix: place.tablePrefix + end })));
   await a.run(echo, "pawl_runs", { idempotencyKey: "key" });
   expect(await b.run(echo, "b", { idempotencyKey: "key" })).toBe("b");
-  await expect(place.open()).rejects.toThrow(/runs"? already exists/);
+  await expect(place.open()).rejects.toThrow(/already exists/);
   expect(await place.sql("SELECT mine FROM @runs")).toEqual([]);
   await expect(place.sql("SELECT * FROM @migrations")).rejects.toThrow();
 });

@@ -9,9 +9,14 @@ const RESTORE =
 const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
   { said: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
   {
-    said: /malformed|unsupported file format|no such (table|column)|has no column|already exists|UNIQUE constraint/,
+    said: /malformed|unsupported file format|no such (table|column)|has no column|UNIQUE constraint/,
     why: "it is damaged",
     hint: RESTORE,
+  },
+  {
+    said: /already exists/,
+    why: "a table that Pawl was about to make already exists",
+    hint: "If that table is your own, give open() another tablePrefix. If not, restore the database from a backup.",
   },
   { said: /disk is full/, why: "its disk is full", hint: `Make room on that disk. ${KEPT}` },
   {
