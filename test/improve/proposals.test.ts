@@ -8,13 +8,13 @@ import { serve } from "../units/engines/harness.ts";
 const FILE = ".pawl/skills/review/SKILL.md";
 const BETTER = skill("review", "Do it well.\nRun the tests.");
 
+const configFor = (endpoint: string) =>
+  JSON.stringify({ engines: { m: { kind: "llm", endpoint, model: "m" } }, defaults: { engine: "m" } });
+
 test("improve turns feedback into a proposal, which changes nothing until it is accepted", async () => {
   const server = await serve([JSON.stringify({ summary: "Says to test", text: BETTER })]);
   const box = sandbox({
-    "pawl.yaml": JSON.stringify({
-      engines: { m: { kind: "llm", endpoint: server.openai, model: "m" } },
-      defaults: { engine: "m" },
-    }),
+    "pawl.yaml": configFor(server.openai),
     [FILE]: skill("review"),
     ".pawl/secrets/TOKEN": "hush-hush-hush",
     "team.tgz": tarball({ "skills/pinned/SKILL.md": skill("pinned") }),
@@ -102,10 +102,7 @@ test("improve says why the driver cannot draft", async () => {
 test("an asset that holds a redacted value is skipped before any draft, and keeps its feedback", async () => {
   const server = await serve([JSON.stringify({ summary: "Says to test", text: BETTER })]);
   const box = sandbox({
-    "pawl.yaml": JSON.stringify({
-      engines: { m: { kind: "llm", endpoint: server.openai, model: "m" } },
-      defaults: { engine: "m" },
-    }),
+    "pawl.yaml": configFor(server.openai),
     [FILE]: skill("review"),
     ".pawl/skills/db/SKILL.md": skill("db", "Log in with password postgres1"),
   });
