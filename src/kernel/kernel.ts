@@ -10,7 +10,7 @@ import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
 import { type Claim, claim, seize } from "./state/claims.ts";
-import { cancel, create, heldError, type NewRun, resume } from "./state/commands.ts";
+import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
@@ -38,6 +38,8 @@ export interface KernelOptions {
 export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority"> {
   /** A second start of the same workflow with the same key gives the first one's run. */
   idempotencyKey?: string;
+  /** A run that can never be resumed once this one is stored. One that has completed is left as it is. */
+  supersedes?: string;
   availableAt?: Date | Duration;
   deadlineAt?: Date | Duration;
 }
@@ -272,9 +274,11 @@ export class Kernel extends Records {
   }
 
   /** With a claimant, a new run is claimed in the same commit. */
-  #store(run: NewRun, { idempotencyKey }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
-    return this.surroundings.store.write(function* (tx) {
+  #store(run: NewRun, { idempotencyKey, supersedes }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
+    const { store, claimant: own } = this.surroundings;
+    return store.write(function* (tx) {
       if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
+      if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id, own);
       const made = create(tx, run);
       return claimant && (yield* seize(tx, made, claimant));
     });

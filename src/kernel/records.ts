@@ -85,6 +85,14 @@ export class Records {
     return this.surroundings.store.read(readOutcome(run, values));
   }
 
+  /** The id of the run that has taken this one's place, if one has. */
+  async successor({ id, outcome, seq }: Run): Promise<string | undefined> {
+    if (outcome === null || outcome === seq) return undefined;
+    for await (const page of this.events(id, { after: outcome }))
+      for (const event of page) if (event.type === "run.superseded") return event.name;
+    return undefined;
+  }
+
   /** The feed as it stands, a page at a time. */
   async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
     for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {

@@ -67,6 +67,8 @@ export interface StepOptions {
   key?: unknown;
   /** A few words that are shown with the step. */
   label?: string;
+  /** A few small facts that are stored with each of the step's events, for those who read the feed. */
+  meta?: JsonObject;
 }
 
 export interface AttemptOptions extends StepOptions {
@@ -113,6 +115,7 @@ export interface SignalOptions<Data> {
   signal: string;
   /** Of the step. Default: the signal's. */
   name?: string;
+  meta?: StepOptions["meta"];
   timeout?: Duration | Date;
   /** A signal that does not fit fails the step. */
   schema?: StandardSchema<unknown, Data>;
@@ -165,7 +168,7 @@ export interface StepApi {
     options: string | Pick<AttemptOptions, "name" | "key" | "label" | "retryPolicy">,
     work: (connection: Connection) => Awaitable<Output>,
   ): Promise<Stored<Output>>;
-  sleep(name: string, duration: Duration | Date): Promise<void>;
+  sleep(name: string | Pick<StepOptions, "name" | "meta">, duration: Duration | Date): Promise<void>;
   /** A signal that came earlier is kept for it. Null means that the timeout came first. */
   waitForSignal<Data>(options: SignalOptions<Data>): Promise<{ data: Data } | null>;
   /** To every run that is waiting for that signal now. */

@@ -125,3 +125,21 @@ test.skipIf(postgres)("a run whose row has fallen behind its feed is reported as
   await place.sql("UPDATE @runs SET seq = 0");
   expect((await refusal(kernel.cancel(id))).message).toMatch(/cannot be used: it is damaged$/);
 });
+
+test("a run that another supersedes is ended for good, unless it has completed", async () => {
+  const kernel = new Place().kernel();
+  const flow = { name: "flow", body: () => "done" };
+  const [open, completed] = [await kernel.start(flow, null), await kernel.start(flow, null)];
+  await kernel.drive(completed, flow);
+
+  const successor = await kernel.start(flow, null, { supersedes: open });
+  await kernel.start(flow, null, { supersedes: completed });
+
+  const successorOf = async (id: string) => kernel.successor(await kernel.get(id));
+  expect([(await kernel.get(open)).status, await successorOf(open)]).toEqual(["canceled", successor]);
+  expect([await successorOf(completed), await successorOf(successor)]).toEqual([undefined, undefined]);
+  const superseded = { code: "RUN_SUPERSEDED", message: expect.stringContaining(successor) };
+  expect(await refusal(kernel.resume(open))).toMatchObject(superseded);
+  expect(await refusal(kernel.start(flow, null, { supersedes: open }))).toMatchObject(superseded);
+  expect(await kernel.list({ limit: 10 })).toHaveLength(4);
+});

@@ -1,3 +1,4 @@
+import type { StepFacts } from "../state/events.ts";
 import type { StepRecord } from "../state/history.ts";
 import type { Execution } from "./execution.ts";
 
@@ -7,7 +8,7 @@ export interface OpenStep {
   name: string;
   record: StepRecord;
   /** Stored with each of its events. */
-  facts: { hash?: string; label?: string };
+  facts: StepFacts;
 }
 
 /** What a step awaits when its execution is over. The workflow is not told, so it cannot catch an abort and go on. */

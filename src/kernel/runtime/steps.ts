@@ -37,7 +37,8 @@ export function createSteps(execution: Execution): StepApi {
     if (record.result?.type === "step.failed" && record.result.seq < execution.history.resumedAt) {
       if (options.stopsRun?.(new StepError(name, record.result.data.error))) reopenStep(record);
     }
-    const result = record.result ?? (await work({ execution, name, record, facts: { hash, label: options.label } }));
+    const facts = { hash, label: options.label, meta: options.meta };
+    const result = record.result ?? (await work({ execution, name, record, facts }));
     if (!record.result) execution.group.progressed();
     if (result.type === "step.failed") execution.unseenFailures.add(name);
     await execution.delivery.turn(result.seq);
@@ -75,11 +76,11 @@ export function createSteps(execution: Execution): StepApi {
       ),
     async sleep(name, duration) {
       if (duration === undefined) throw new PawlError("DURATION_INVALID", "step.sleep needs a name and a duration");
-      await memoized({ name }, (step) => sleep(step, duration));
+      await memoized(typeof name === "object" ? name : { name }, (step) => sleep(step, duration));
     },
-    async waitForSignal({ name, ...rest }) {
+    async waitForSignal({ name, meta, ...rest }) {
       const options = { ...rest, signal: storedName("A signal", rest.signal) };
-      const { data, value } = await memoized({ name: name ?? options.signal }, (step) => receive(step, options));
+      const { data, value } = await memoized({ name: name ?? options.signal, meta }, (step) => receive(step, options));
       return data.took === undefined ? null : { data: values.decode(value) as never };
     },
   };

@@ -14,10 +14,11 @@ export interface Failure {
   blocked?: true;
 }
 
-interface StepFacts {
+export interface StepFacts {
   /** Of the step's `key`. */
   hash?: string;
   label?: string;
+  meta?: JsonObject;
 }
 
 interface AttemptFacts extends StepFacts {
@@ -48,6 +49,8 @@ export type EventBody = { name?: string; value?: string } & (
   | { type: "run.created"; data?: { availableAt: number } }
   | { type: "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }
+  /** Follows the run's outcome. `name` is the id of the run that has taken its place. */
+  | { type: "run.superseded"; name: string; data?: undefined }
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
   | { type: "note"; name: string; data: Json }
   | { type: "step.started"; name: string; data: AttemptFacts }
