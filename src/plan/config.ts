@@ -1,6 +1,7 @@
 import * as v from "valibot";
+import { isIssuedKey } from "../base/credentials.ts";
 import type { Json } from "../base/json.ts";
-import { isIssuedKey, isNamedAsCredential } from "./credentials.ts";
+import { isNamedAsCredential } from "./credentials.ts";
 import { AGENTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
 import { checkShape, type Place, Source } from "./source.ts";

@@ -1,25 +1,12 @@
+import { isIssuedKey } from "../base/credentials.ts";
 import { isObject, type Json, type JsonObject } from "../base/json.ts";
 import type { Plan } from "./plan.ts";
 import { quote } from "./words.ts";
 
-/** Keys that their issuers made recognizable. */
-const ISSUED = new RegExp(
-  [
-    "(?<![\\w-])(sk-(?=[\\w-]{0,40}\\d)|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\\w-]{20}",
-    "\\b(npm|hf)_[A-Za-z0-9]{30}",
-    "\\bA[KS]IA[A-Z0-9]{16}\\b",
-    "(?<![\\w-])eyJ[\\w-]{8,}\\.eyJ[\\w-]{8,}\\.",
-    "-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----",
-  ].join("|"),
-);
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s/@]+@/;
 /** Narrower than the rule for redacting, because a `sort_key` or an `issue_key` must be usable as it is. */
 const NAME = /(^|_)(token|secret|passw(or)?d|passphrase|(api|access|secret|private)_?key)$/;
 const SHORTEST = 8;
-
-export function isIssuedKey(text: string): boolean {
-  return ISSUED.test(text);
-}
 
 export function isNamedAsCredential(name: string, value: Json): boolean {
   const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").replaceAll("-", "_");

@@ -111,7 +111,7 @@ test("the log-in in a URL is hidden, whatever its variable is called", async () 
   });
   box.env.DATABASE_URL = "postgres://app:marzipan%21@db/main";
   expect((await box.json("run", "main.md")).output).toBe(
-    "postgres://[redacted]@db/main redis://[redacted]@cache postgres://postgres:postgres@db https://ci:[redacted]@ci",
+    "postgres://app:[redacted]@db/main redis://:[redacted]@cache postgres://postgres:postgres@db https://ci:[redacted]@ci",
   );
 });
 

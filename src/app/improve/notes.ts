@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isIssuedKey } from "../../base/credentials.ts";
 import { PawlError } from "../../base/errors.ts";
 import { Catalog } from "../../library/catalog.ts";
 import { orNothing } from "../../library/disk.ts";
 import { boostsOf } from "../../library/improve/boosts.ts";
 import { castVotes } from "../../library/improve/votes.ts";
-import { isIssuedKey } from "../../plan/credentials.ts";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { count, quote } from "../../plan/words.ts";
 import { placesOf } from "../library/places.ts";

@@ -1,6 +1,7 @@
+import { isIssuedKey } from "../../base/credentials.ts";
 import type { Json } from "../../base/json.ts";
 import { STEERS_PROGRAMS } from "../../base/steering.ts";
-import { isIssuedKey, isNamedAsCredential } from "../credentials.ts";
+import { isNamedAsCredential } from "../credentials.ts";
 import { MAX_ENV_ENTRIES } from "../limits.ts";
 import type { Binding, EnvSource, Schema, Unit } from "../plan.ts";
 import type { Place } from "../source.ts";

@@ -3,19 +3,9 @@ import { STEERS_PROGRAMS } from "../../base/steering.ts";
 import type { EnvSource } from "../../plan/plan.ts";
 import type { UnitRequest } from "../types.ts";
 import { type Reading, readSource } from "./sources.ts";
+import { SHORTEST_CREDENTIAL, secretsInVariable } from "./variables.ts";
 
 type Variable = [name: string, value: string | undefined];
-
-const CREDENTIAL = /^(?!PAWL_PARAM_)(.*_KEY|(.*_)?(TOKEN|SECRET|APIKEY|(PG)?PASSWORD))$/i;
-/** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
-const SHORTEST_CREDENTIAL = 8;
-const URL_LOGIN = /^\s*[\w+.:-]+:\/\/(([^\s:/@]*):([^\s/]+))@/;
-
-/** The `user:password` of a URL. The password alone, or one that repeats the user, is too often a plain word. */
-function loginIn([name, value = ""]: Variable): string[] {
-  const [, login = "", user, password = ""] = (!name.startsWith("PAWL_PARAM_") && URL_LOGIN.exec(value)) || [];
-  return password.length >= SHORTEST_CREDENTIAL && password !== user ? [login] : [];
-}
 
 interface Opened {
   /** The request's `env`, with its sources laid over it. */
@@ -37,13 +27,13 @@ function readAll(sources: EnvSource[]): Reading[] {
 /** Reads, for one unit at a time, the variables that it is given and the values that it must not show. */
 export class Vault {
   readonly #env: NodeJS.ProcessEnv;
-  readonly #credentials: Variable[];
+  readonly #credentials: string[];
   readonly #others: string[];
 
   constructor(env: NodeJS.ProcessEnv, others: string[] = []) {
     this.#others = others;
     this.#env = env;
-    this.#credentials = Object.entries(env).filter((each) => CREDENTIAL.test(each[0]) || loginIn(each).length > 0);
+    this.#credentials = Object.entries(env).flatMap(([name, value]) => secretsInVariable(name, value));
   }
 
   /** One that hides these values too. */
@@ -66,21 +56,18 @@ export class Vault {
       return variables.filter(([name]) => !except.includes(name));
     });
     const variables: Variable[] = [
-      ...this.#credentials,
       ...[...names, ...keys].map((name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""]),
       ...Object.entries(request.env),
       ...readings.flatMap((reading) => reading.variables),
     ];
-    const secrets = variables.flatMap(([name, value]) => {
-      const isCredential = keys.includes(name) || CREDENTIAL.test(name);
-      const shortest = names.includes(name) ? 1 : isCredential ? SHORTEST_CREDENTIAL : Infinity;
-      return value && value.trim().length >= shortest ? [value.trim()] : [];
+    const secrets = variables.flatMap(([name, value = ""]) => {
+      const shortest = names.includes(name) ? 1 : keys.includes(name) ? SHORTEST_CREDENTIAL : Infinity;
+      return value.trim().length >= shortest ? [value.trim()] : secretsInVariable(name, value);
     });
     secrets.push(...readings.flatMap((reading) => reading.secrets));
-    const logins = variables.flatMap(loginIn).filter((login) => !secrets.some((secret) => login.endsWith(secret)));
     return {
       env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
-      secrets: [...new Set([...secrets, ...logins, ...this.#others])],
+      secrets: [...new Set([...this.#credentials, ...secrets, ...this.#others])],
     };
   }
 }
