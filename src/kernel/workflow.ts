@@ -30,6 +30,16 @@ export interface Workflow<Input = unknown, Output = unknown, Given = Input> exte
   body(context: WorkflowContext<Input>): Output | Promise<Output>;
 }
 
+/** For a workflow that keeps state of its own outside the database, as the interpreter does with a folder. */
+export interface Lifecycle {
+  /** Does work that is no step, while the run can neither park nor end. It never settles once the run is ending. */
+  busyWith<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result>;
+  /** Is called whenever the run and the children beside it are only waiting. */
+  onIdle?: () => void;
+  /** Is awaited when this process has finished with the run, for whatever reason. It must not reject. */
+  onEnd?: () => Promise<void>;
+}
+
 export interface WorkflowContext<Input> {
   input: Input;
   step: StepApi;
@@ -58,6 +68,7 @@ export interface RunApi {
   /** Stores text once for many runs to read, and gives its SHA-256. */
   keep(text: string): Promise<string>;
   blob(hash: string): Promise<string | undefined>;
+  lifecycle: Lifecycle;
 }
 
 export interface StepOptions {

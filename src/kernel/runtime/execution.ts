@@ -9,10 +9,11 @@ import { conclude, leaseLost, release } from "../state/owner.ts";
 import { readKnownEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
 import { removeWaits } from "../state/signals.ts";
-import type { Workflow } from "../workflow.ts";
+import type { Lifecycle, Workflow } from "../workflow.ts";
 import { Delivery } from "./delivery.ts";
 import type { Group } from "./group.ts";
 import { Journal } from "./journal.ts";
+import { never } from "./open-step.ts";
 import { createRunApi } from "./run-api.ts";
 import { createSteps } from "./steps.ts";
 import { Tally } from "./tally.ts";
@@ -46,6 +47,7 @@ export class Execution {
   readonly ended: Promise<StopBody | undefined>;
   /** Told of the run's output as soon as that is on its way to the store, where it may yet be refused. */
   onCompleting: ((value: string | undefined) => void) | undefined;
+  readonly lifecycle: Lifecycle = { busyWith: (work) => this.#busyWith(work) };
   readonly #controller = new AbortController();
   readonly #cleanUps: (() => void)[] = [];
   /** Mail that came while the feed was being read. */
@@ -120,6 +122,13 @@ export class Execution {
     });
   }
 
+  async #busyWith<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    if (this.#ending) return never();
+    const working = work(this.signal).finally(this.beginAttempt());
+    await working.catch(() => {});
+    return this.#ending ? never() : working;
+  }
+
   #lose(): void {
     this.abort(leaseLost(this.run.id));
   }
@@ -191,12 +200,13 @@ export class Execution {
   }
 
   async #finish(how: Ending): Promise<StopBody | undefined> {
-    if (how === "parked") return undefined;
+    if (how === "parked") return void (await this.lifecycle.onEnd?.());
     // A run that fails lets its other steps finish, and keeps their results. One that is over has no use for them.
     const isOver = this.#expired || (how !== "released" && how.type === "run.completed");
     if (isOver && this.#attempts + this.children.size > 0) this.abort(new PawlError("RUN_ENDED", "The run has ended"));
     await this.#attemptsEnded();
     await Promise.all(Array.from(this.children, (child) => child.ended));
+    if (this.lifecycle.onEnd) await this.lifecycle.onEnd();
     if (how !== "released" && (isOver || !this.signal.aborted) && (await this.#stop(how, isOver))) return how;
     this.#lose();
     await this.journal.flush();

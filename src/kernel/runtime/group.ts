@@ -166,6 +166,8 @@ export class Group {
       if (waits.length > 0) this.host.lendSeat?.();
       return;
     }
+    for (const { lifecycle } of executions) lifecycle.onIdle?.();
+    if (this.#busy > 0) return;
     const wakeAt = earliest([...waits.map(({ until }) => until), this.#root.run.deadlineAt]);
     const events = executions.reduce((sum, { journal }) => sum + journal.position.seen, 0);
     const ms = this.host.linger({ waits, wakeAt, events });

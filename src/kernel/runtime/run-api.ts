@@ -10,7 +10,7 @@ import type { Execution } from "./execution.ts";
 /** An event's data is JSON, whatever the serializer. */
 const PLAIN = new Values(JSON);
 
-export function createRunApi({ run, group, history, journal, tally }: Execution): RunApi {
+export function createRunApi({ run, group, history, journal, tally, lifecycle }: Execution): RunApi {
   const { store, values } = group.surroundings;
   return {
     id: run.id,
@@ -46,5 +46,6 @@ export function createRunApi({ run, group, history, journal, tally }: Execution)
       return sha256(text);
     },
     blob: (hash) => group.orFail(store.read(readBlob(hash))),
+    lifecycle,
   };
 }
