@@ -4,10 +4,12 @@ const MAY_IMPORT = {
   cli: ["app", "mcp", "web"],
   mcp: ["app"],
   web: ["app"],
-  app: ["flow", "library", "units", "plan", "kernel"],
-  flow: ["kernel", "plan", "units"],
+  app: ["flow", "library", "workspace", "units", "plan", "kernel"],
+  flow: ["kernel", "plan", "workspace", "units"],
   library: ["plan"],
-  units: ["plan"],
+  workspace: ["units", "plan"],
+  // A read-only ACP agent works in a copy of the folder. A rule below keeps this to the modules that list files.
+  units: ["plan", "workspace"],
   plan: [],
   kernel: [],
   base: [],
@@ -30,6 +32,12 @@ module.exports = {
       { path: "^src/units/" },
       { path: "^src/plan/", pathNot: "^src/plan/limits\\.ts$", dependencyTypesNot: ["type-only"] },
     ),
+    rule(
+      "units-only-list-files-through-workspace",
+      { path: "^src/units/" },
+      { path: "^src/workspace/", pathNot: "^src/workspace/(disk|hidden|git/run)\\.ts$" },
+    ),
+    rule("no-cycles-in-the-interpreter", { path: "^src/(flow|workspace)/" }, { circular: true }),
     rule(
       "the-page-takes-only-types-from-the-server",
       { path: "^src/web/page/" },

@@ -29,7 +29,8 @@ export async function cancel(session: Session, id: string): Promise<void> {
   }
   const run = await kernel.get(id);
   if (run.status === "canceled") await endProcesses(runsFolder, ids);
-  if (runsPlan(run) && !kernel.isHeld(run)) await (await import("./worktrees/land.ts")).settleLandings(session, id);
+  if (runsPlan(run) && run.parent === null && !kernel.isHeld(run))
+    await (await import("./files/open.ts")).letGo(session, id);
 }
 
 /** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */
@@ -55,7 +56,8 @@ export async function signal(
   // A canceled run keeps the signal for its resume, which is the user's to ask for.
   const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
   // The signal is stored, and a process that has just taken the run will find it.
-  if (reopens) await (await import("./drive.ts")).reopen(session, root.id, {}).catch(except("RUN_HELD"));
+  if (reopens)
+    await (await import("./drive.ts")).reopen(session, root.id, {}, { isAnswer: true }).catch(except("RUN_HELD"));
   const open = reopens || root.status === "waiting" || root.status === "running";
   return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)), redacted };
 }

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
-import type { MachineLimits } from "../flow/slots.ts";
-import type { Run, Wait, Workflow } from "../kernel/index.ts";
+import type { MachineLimits } from "../flow/limits/slots.ts";
+import { type Run, supersededError, type Wait, type Workflow } from "../kernel/index.ts";
 import type { Budget } from "../plan/plan.ts";
+import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
 import { countGates } from "./improve/after-run.ts";
 import { NEAR_MS } from "./inspect/next.ts";
 import { spentBudget } from "./inspect/summary.ts";
 import { isReportSignal } from "./people/signals.ts";
-import { recordFolder } from "./rerun/folder.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
 
@@ -42,25 +42,43 @@ function explainHeld(id: string): (error: unknown) => never {
   };
 }
 
-/** New limits go to the budget that stopped the run, and otherwise to the root's. */
-export async function reopen(session: Session, id: string, budget: Budget): Promise<void> {
+export interface ResumeOptions {
+  /** The user vouches for the folder as it is. */
+  keepFiles?: boolean;
+  /** A signal has come for the run, and its sender is not asking for anything else. */
+  isAnswer?: boolean;
+}
+
+/** New limits go to the budget that stopped the run, and otherwise to the root's. Gives what the user should know. */
+export async function reopen(
+  session: Session,
+  id: string,
+  budget: Budget,
+  options: ResumeOptions = {},
+): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  if (root.status === "completed") return;
+  if (root.status === "completed") return [];
   if (!runsPlan(root)) {
     if (Object.values(budget).every((limit) => limit === undefined))
-      return kernel.resume(root.id).catch(explainHeld(root.id));
+      return kernel.resume(root.id).then(() => [], explainHeld(root.id));
     throw new PawlError(
       "USAGE",
       `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise`,
     );
   }
+  const successor = await kernel.successor(root);
+  if (successor !== undefined) throw supersededError(root.id, successor);
+  const plan = await session.planOf(root.id);
   // The folder and the configuration of a queued run are its worker's.
-  if (root.queue !== null) await session.planOf(root.id);
-  else await limitsFor(session, root, (await ready(session, root)).folder);
+  if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
+  const changes = kernel.isHeld(root)
+    ? []
+    : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
   const raise: Raise = { ...budget, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise).catch(explainHeld(root.id));
+  return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, plan)];
 }
 
 /** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */
@@ -103,10 +121,15 @@ export async function drive(session: Session, id: string, { signal, attended }: 
     return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
   const { folder } = await ready(session, root);
   const limits = await limitsFor(session, root, folder);
-  const { env, plans, isShared } = session;
-  const units = await session.units();
+  const { plans, isShared } = session;
+  const { env, fault } = session.started.has(root.id) ? { env: session.env } : environmentOf(session, root.id);
+  const own = await session.units();
+  const units = env === session.env ? own : own.withEnvironment(env);
   const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
-  await driveHere(session, root.id, workflow, { signal, attended });
-  await recordFolder(session, root.id, folder);
+  await driveHere(session, root.id, fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow, {
+    signal,
+    attended,
+  });
+  if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
   await countGates(session, root.id);
 }

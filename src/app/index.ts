@@ -1,11 +1,13 @@
 // The operations that every face shares. Each loads only what it needs, because start-up is most of a short command.
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Answer } from "../flow/person.ts";
+import type { Answer } from "../flow/notes.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
-import type { DriveOptions } from "./drive.ts";
+import type { DriveOptions, ResumeOptions } from "./drive.ts";
+import type { WorkspaceOptions } from "./files/input.ts";
+import type { RewindOptions, Rewound } from "./files/views.ts";
 import { type Improving, improving } from "./improve/index.ts";
 import { find, type ListOptions, list, outputBytes, outputText, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
@@ -14,7 +16,7 @@ import type { LogOptions } from "./logs/index.ts";
 import type { AdvanceOptions } from "./people/advance.ts";
 import type { QuestionFilter } from "./people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./people/views.ts";
-import type { Rerun } from "./rerun/index.ts";
+import type { Rerun, RerunOptions } from "./rerun/index.ts";
 import { type AppOptions, Session } from "./session.ts";
 import { type Sharing, sharing } from "./share/index.ts";
 import type { DataCode } from "./sources/data.ts";
@@ -24,11 +26,12 @@ import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views
 import type { ScheduleView } from "./workers/schedules.ts";
 import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
 import type { Manager, Service } from "./workers/service.ts";
-import { demandRepository, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
+import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export type * from "./dashboard/views.ts";
+export type { Restored, TurnOptions } from "./files/views.ts";
 export { projectRoot } from "./home.ts";
 export { briefsIn, questionsIn } from "./inspect/asks.ts";
 export type * from "./people/views.ts";
@@ -43,13 +46,13 @@ export interface App extends Sharing, Improving {
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams, queue?: string): Promise<string>;
+  start(loaded: Loaded, params: GivenParams, options?: WorkspaceOptions & { queue?: string }): Promise<string>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
   find(prefix?: string): Promise<string>;
-  /** Opens again what stopped the run's tree, and raises its budget. A completed run is left as it is. */
-  reopen(id: string, budget: Budget): Promise<void>;
+  /** Opens again what stopped the run's tree, and raises its budget. Gives what the user should know before it goes on. */
+  reopen(id: string, budget: Budget, options?: ResumeOptions): Promise<string[]>;
   /** Until the run's tree stops, parks or is interrupted. A queued run is only followed. */
   drive(id: string, options: DriveOptions): Promise<void>;
   /** Tells of what happens from now on. */
@@ -77,7 +80,11 @@ export interface App extends Sharing, Improving {
   advance(id: string, options: AdvanceOptions): Promise<void>;
   /** The text of a file or a stream, within the limit for a result. */
   readResult(source: string | AsyncIterable<Buffer>): Promise<string>;
-  planRerun(id: string, options: { from?: string }): Promise<Rerun>;
+  planRerun(id: string, options: RerunOptions): Promise<Rerun>;
+  /** Puts a run's folder back as it was after a step, or before the run. */
+  rewind(id: string, options: RewindOptions): Promise<Rewound>;
+  /** The run of this project whose files were last put back. */
+  lastRewound(): Promise<string>;
   dryRun(
     loaded: Loaded,
     params: GivenParams,
@@ -114,14 +121,15 @@ export function createApp(options: AppOptions): App {
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("./start.ts")).load(session, target, how),
     check: async (paths) => (await import("./sources/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, queue) {
+    async start(loaded, params, { queue, ...where } = {}) {
       const { inputFor, store } = await import("./start.ts");
-      await demandRepository(session, loaded.plan, session.cwd);
-      return store(session, loaded, inputFor(loaded, params, session.cwd), queue);
+      const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
+      await checkWorkspace(session, loaded.plan, input);
+      return store(session, loaded, input, { queue });
     },
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
-    reopen: async (id, budget) => (await import("./drive.ts")).reopen(session, id, budget),
+    reopen: async (...given) => (await import("./drive.ts")).reopen(session, ...given),
     drive: async (id, how) => (await import("./drive.ts")).drive(session, id, how),
     watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
@@ -139,7 +147,9 @@ export function createApp(options: AppOptions): App {
     report: async (...given) => (await import("./people/briefs.ts")).report(session, ...given),
     advance: async (id, how) => (await import("./people/advance.ts")).advance(session.kernel, id, how),
     readResult: async (source) => (await import("./people/input.ts")).readResult(session.cwd, source),
-    planRerun: async (id, { from }) => (await import("./rerun/index.ts")).planRerun(session, id, from),
+    planRerun: async (id, how) => (await import("./rerun/index.ts")).planRerun(session, id, how),
+    rewind: async (id, how) => (await import("./files/rewind.ts")).rewind(session, id, how),
+    lastRewound: async () => (await import("./files/rewind.ts")).lastRewound(session),
     dryRun: async (loaded, params, { mock = {} }) =>
       (await import("./rehearsal/index.ts")).dryRun(session, loaded, params, mock),
     serve: async (how) => (await import("./workers/serve.ts")).serve(session, how),

@@ -2,7 +2,12 @@ import { FLOW } from "../flow/input.ts";
 import type { Run } from "../kernel/index.ts";
 
 /** What every run of a plan is labelled with. */
-export type Labels = { name: string; folder: string };
+export type Labels = {
+  name: string;
+  folder: string;
+  /** True for a branch that is named after the run. */
+  branch?: string | true;
+};
 
 /** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */
 export function runsPlan({ workflow, labels }: Run): boolean {

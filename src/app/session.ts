@@ -5,6 +5,7 @@ import { type FlowInput, planAt } from "../flow/input.ts";
 import { isPostgresUrl, Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { LocalUnits } from "../units/index.ts";
+import { closeStore } from "../workspace/stores.ts";
 import type { Storage } from "./api/storage.ts";
 import { type Environment, homeFolders } from "./home.ts";
 import { tracing } from "./traces/index.ts";
@@ -101,6 +102,7 @@ export class Session {
   async close(): Promise<void> {
     (await this.#units)?.close();
     await this.#kernel?.close();
+    closeStore(this.stateFolder);
   }
 
   #open(): Kernel {

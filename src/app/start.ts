@@ -3,6 +3,8 @@ import { FLOW } from "../flow/input.ts";
 import type { StartOptions } from "../kernel/index.ts";
 import { firstIsolated } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
+import { keepEnvironment } from "./files/environment.ts";
+import { type WorkspaceOptions, workspaceInput } from "./files/input.ts";
 import { projectRoot } from "./home.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
 import { refuseSecretParams } from "./sources/credentials.ts";
@@ -31,21 +33,36 @@ export async function load(session: Session, target: string, options: LoadOption
   return { ...loaded, engine: options.engine };
 }
 
-export function inputFor({ plan, hash, sources, engine }: Loaded, given: GivenParams, folder: string): StoredInput {
-  const params = { ...given.file, ...paramsFromText(plan, given.flags) };
+export function inputFor(
+  loaded: Loaded,
+  given: GivenParams,
+  folder: string,
+  options: WorkspaceOptions = {},
+): StoredInput {
+  const { plan, hash, sources, engine } = loaded;
+  const own = { ...given.file, ...paramsFromText(plan, given.flags) };
+  const params = resolveParams(plan, own);
   return {
     plan: hash,
     path: [],
     steps: plan.steps.map(({ id }) => id),
-    params: resolveParams(plan, params),
+    params,
     folder,
-    source: { files: sources, engine, given: Object.keys(params) },
+    workspace: workspaceInput(loaded, params, options),
+    source: { files: sources, engine, given: Object.keys(own) },
   };
 }
 
 /** `gc` reads `past` and `isolated` here, and so need load no run's input or plan. */
-export function labelsFor({ plan }: Loaded, { folder, past }: StoredInput): Labels & JsonObject {
-  return { name: plan.name, folder, ...(past && { past: past.run }), ...(firstIsolated(plan) && { isolated: true }) };
+export function labelsFor({ plan }: Loaded, { folder, past, workspace }: StoredInput): Labels & JsonObject {
+  const branch = workspace?.branch && { branch: workspace.branch.name ?? (true as const) };
+  return {
+    name: plan.name,
+    folder,
+    ...branch,
+    ...(past && { past: past.run }),
+    ...(firstIsolated(plan) && { isolated: true }),
+  };
 }
 
 /** What is stored beside a run's input, once that is known to hold no secret. */
@@ -55,9 +72,15 @@ export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput)
 }
 
 /** Stores a pending run and its plan, in one transaction. */
-export async function store(session: Session, loaded: Loaded, input: StoredInput, queue?: string): Promise<string> {
-  const options = { ...optionsFor(session, loaded, input), queue };
-  const id = await session.kernel.start({ name: FLOW }, input, options);
+export async function store(
+  session: Session,
+  loaded: Loaded,
+  input: StoredInput,
+  given: Pick<StartOptions, "queue" | "supersedes">,
+): Promise<string> {
+  const id = await session.kernel.start({ name: FLOW }, input, { ...optionsFor(session, loaded, input), ...given });
+  // A queued run has its worker's variables.
+  if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
   session.started.add(id);
   return id;
 }

@@ -24,6 +24,8 @@ export interface RunSummary {
   usage: { units: number; tokens: number; costUsd: number | null };
   /** Empty for a workflow in code. */
   folder: string;
+  /** For a run that works on a branch, in a checkout of its own. */
+  branch?: string;
   /** Workers of this queue drive it. */
   queue?: string;
   createdAt: string;
@@ -34,6 +36,8 @@ export interface RunView extends RunSummary {
   /** Of a child that a map started. */
   item?: string;
   steps: StepView[];
+  /** The rerun that has taken its place, so that it can never go on. */
+  supersededBy?: string;
   /** How many earlier steps of a long run in code have completed, and are not among `steps`. */
   stepsLeftOut?: number;
   /** A queue that the run depends on, and that no worker serves. */

@@ -4,7 +4,7 @@ import { schemaErrors } from "../base/schema.ts";
 import { BlockedError, toFailure, WorkflowError } from "../kernel/index.ts";
 import type { Schema } from "../plan/plan.ts";
 import type { UnitFailure } from "../units/types.ts";
-import { BUDGET_EXCEEDED } from "./budget.ts";
+import { BUDGET_EXCEEDED } from "./limits/budget.ts";
 
 /** For failures that the same run would only meet again. */
 export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume would meet the same results again.";

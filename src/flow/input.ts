@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Budget, EnvSource, Plan } from "../plan/plan.ts";
-import type { UnitName } from "./names.ts";
+import type { WorkspaceInput } from "../workspace/types.ts";
+import type { UnitId } from "./names.ts";
 
 /** The name under which the kernel knows the interpreter. */
 export const FLOW = "pawl:plan";
@@ -17,8 +18,9 @@ export interface FlowInput {
   folder: string;
   /** For a run that does one item of a map with a `queue`. Its one step is that map. */
   item?: QueuedItem;
-  /** For a rerun: the run whose results may be copied, and a step to force. */
-  past?: { run: string; from?: string; seen?: Seen };
+  /** For a top-level run that keeps checkpoints. */
+  workspace?: WorkspaceInput;
+  past?: PastInput;
   /** What the step that started a child passes on to all of its units. */
   inherited?: {
     env: Record<string, string>;
@@ -29,16 +31,24 @@ export interface FlowInput {
   };
 }
 
-/**
- * For each run of an earlier tree that had not completed, its last event when the rerun began. That tree may go on, and
- * a replay that copied more than the first execution did would diverge.
- */
-export type Seen = Record<string, number>;
+/** For a rerun. */
+export interface PastInput {
+  /** The run whose results may be reused, with those of the runs that it was itself a rerun of. */
+  run: string;
+  /** A step that must run again. */
+  from?: string;
+  /** Only the steps that `from` waits for may be reused, since it is where an outside change matters. */
+  isOnlyAbove?: true;
+  /** The user has vouched for something that the earlier runs did not know, so a later rerun looks no further back. */
+  startsLine?: true;
+  /** How many reruns lead here. Pawl 0.1.0 did not count. */
+  generation?: number;
+}
 
 export interface QueuedItem {
   /** The hash of what it shares with the other items. */
   shared: string;
-  name: UnitName;
+  name: UnitId;
   value: Json;
   index: number;
   label: string;

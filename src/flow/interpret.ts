@@ -1,22 +1,24 @@
+import { resolve } from "node:path";
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
-import type { Budget, MapStep } from "../plan/plan.ts";
+import { ancestorsOf } from "../plan/order.ts";
+import type { Budget, MapStep, Plan } from "../plan/plan.ts";
 import { secretsIn } from "../plan/secrets.ts";
-import { Ledger } from "./budget.ts";
-import { Debts } from "./debts.ts";
-import { checkOutput, combine, isAbandoned, within } from "./errors.ts";
-import { FLOW, type FlowInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
-import { handlingNote } from "./job.ts";
-import { jobFor, runInOrder } from "./order.ts";
-import { Past } from "./past.ts";
-import { readShared } from "./queued.ts";
+import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
+import { readShared } from "./execute/queued.ts";
+import { runUnit } from "./execute/unit.ts";
+import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
+import { Ledger } from "./limits/budget.ts";
+import { Pace } from "./limits/rest.ts";
+import { Slots } from "./limits/slots.ts";
+import { Past } from "./record/past.ts";
+import type { Rerun } from "./record/reuse.ts";
+import { claim, releaseWhenIdle, withFiles } from "./record/turn.ts";
 import { read } from "./references.ts";
-import { Pace } from "./rest.ts";
-import { Routing } from "./route.ts";
+import { runHandlers } from "./schedule/handlers.ts";
+import { jobFor, runInOrder, startOf } from "./schedule/order.ts";
+import { Routing } from "./schedule/route.ts";
 import type { Place, Scope, Services, Tree } from "./scope.ts";
-import { Slots } from "./slots.ts";
-import { runStep, skipStep } from "./step.ts";
-import { runUnit } from "./unit.ts";
 
 /** The one durable function that runs every Markdown workflow. */
 export function interpreter(services: Services): Workflow<FlowInput, Json> {
@@ -25,30 +27,52 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
     async body(context) {
       const { input, run } = context;
       const root = await services.plan(input.plan, run);
+      const plan = planAt(root, input.path);
       const { folder: here, limits } = await services.settle(input.folder);
+      const secrets = secretsIn(root);
+      // A queued item is given the very folder that its map works in.
+      const folder = resolve(here, (!input.item && plan.workingDirectory) || ".");
+      // Under a workflow in code, several plans may work in one folder at once by design.
+      const own = run.parent === null ? input.workspace : undefined;
+      const files = { id: run.id, workflow: plan.name, params: input.params, folder, secrets, input: own };
+      const workspace = await services.workspace(files).catch(machineFault);
       const resumes = run.resumes.filter(Boolean);
       const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
       const tree: Tree = {
         services,
         slots: new Slots(root, limits),
         raises: terms?.raises ?? (resumes as Raise[]),
-        secrets: secretsIn(root),
+        secrets,
         folders: { stored: input.folder, here },
+        workspace,
+        isQueued: run.queue !== null,
+        open: { work: 0, handedOut: 0 },
         noticed: new Set(),
       };
-      const seen = input.past && input.item ? (await readShared(run, input.item.shared)).seen : input.past?.seen;
-      const past = input.past && (await Past.of(input.past.run, seen ?? {}, services, run));
-      const place = {
+      const place: Place = {
         tree,
-        plan: planAt(root, input.path),
+        plan,
         pace: new Pace(),
-        past,
-        debts: past && (await Debts.after(past)),
+        location: { workspace, folder: workspace.folder },
+        unitPath: "",
+        stepsAbove: [],
+        rerun: input.past && (await rerunOf(input.past, plan, services, run)),
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
-      return input.item ? interpretItem(context, place, input.item) : interpret(context, place);
+      return input.item ? interpretItem(context, place, input.item) : interpret(context, place, { isRoot: true });
     },
   };
+}
+
+async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Services, run: RunApi): Promise<Rerun> {
+  const { from, isOnlyAbove, generation = 1 } = past;
+  const source = { records, plan: (hash: string) => services.plan(hash, run) };
+  const above = ancestorsOf(plan.steps).get(from ?? "");
+  const others = isOnlyAbove && above ? plan.steps.filter(({ id }) => !above.has(id)) : [];
+  const forced = new Map(others.map(({ id }) => [id, `files have changed, and ${from} does not wait for it`]));
+  if (from !== undefined) forced.set(from, "named by --from");
+  const [released] = past.generation === undefined ? await Past.line(run.id, source) : [];
+  return { line: await Past.line(past.run, source), generation, since: 0, forced, released };
 }
 
 /** The budgets above a queued item. They do not learn what other items spend meanwhile. */
@@ -104,14 +128,20 @@ async function interpretItem(context: Context, place: Place, queued: QueuedItem)
     outputs: new Map(outputs),
   };
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
-  return runUnit(jobFor(scope, step, undefined, given.error), step.unit, { name, item, feedback, mayCopy: true });
+  const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
+  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback });
 }
 
-async function interpret(context: Context, place: Place): Promise<Json> {
+async function interpret(context: Context, place: Place, { isRoot = false } = {}): Promise<Json> {
   const { plan } = place;
   let stop = (): void => {};
   const scope = await scopeOf(context, place, plan.budget, new Promise((resolve) => (stop = resolve)));
   const routing = new Routing(plan);
+  const keepsFiles = isRoot && scope.tree.workspace.timeline !== undefined;
+  if (keepsFiles) {
+    releaseWhenIdle(scope);
+    await claimFolder(scope);
+  }
   const errors = await runInOrder(scope, routing, stop);
   let output: Json = null;
   try {
@@ -121,8 +151,24 @@ async function interpret(context: Context, place: Place): Promise<Json> {
   }
   // A run that has only given up its waits has not come to an end.
   if (errors.length === 0 || !errors.every(isAbandoned)) errors.push(...(await runHandlers(scope, routing, errors)));
+  if (keepsFiles) await stopFolder(scope, errors.length === 0).catch((error) => errors.push(error));
   if (errors.length > 0) throw combine(errors, "step");
   return output;
+}
+
+/** No step may have begun, so the first one tells of a wait. */
+function claimFolder(scope: Scope): Promise<void> {
+  const { run, tree, input } = scope;
+  const notice = (text: string): void => {
+    if (!tree.noticed.has(text)) run.note("notice", { type: "notice", step: input.steps[0] ?? "", text });
+    tree.noticed.add(text);
+  };
+  return claim({ scope, notice }, tree.workspace);
+}
+
+async function stopFolder(scope: Scope, completes: boolean): Promise<void> {
+  await claimFolder(scope);
+  await withFiles(scope, () => scope.tree.workspace.stop({ completes }));
 }
 
 function outputOf(scope: Scope): Json {
@@ -136,23 +182,4 @@ function outputOf(scope: Scope): Json {
     }
   });
   return Object.fromEntries(entries);
-}
-
-/** Runs the `if` steps, in order. Each sees the failures so far, those of the handlers before it too. */
-async function runHandlers(scope: Scope, routing: Routing, before: unknown[]): Promise<unknown[]> {
-  const errors: unknown[] = [];
-  for (const step of scope.plan.steps.filter((each) => each.if)) {
-    const error = errorForHandler([...before, ...errors]);
-    const job = jobFor(scope, step, undefined, error);
-    if (before.length > 0) job.tellOnce(handlingNote(scope), { type: "handling" });
-    const end = error || step.if === "always" ? await runStep(job, routing) : skipStep(job);
-    if (end.error) errors.push(end.error);
-  }
-  return errors;
-}
-
-function errorForHandler(errors: unknown[]): Json {
-  if (errors.length === 0) return null;
-  const { code, message, details } = combine(errors, "step");
-  return { code, message, tail: details?.tail ?? null };
 }

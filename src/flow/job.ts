@@ -1,32 +1,25 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
-import type { Step, Unit } from "../plan/plan.ts";
+import type { Step } from "../plan/plan.ts";
+import { envSourcesOf } from "../plan/secrets.ts";
 import type { UnitContext } from "../units/types.ts";
-import { isUnitsOwn, missedSchema } from "./errors.ts";
-import { formatName, type UnitName } from "./names.ts";
+import { abandoned, isUnitsOwn, missedSchema } from "./errors.ts";
+import type { Rest } from "./limits/rest.ts";
+import { formatName, type UnitId } from "./names.ts";
 import type { Note } from "./notes.ts";
+import type { StepReuse } from "./record/reuse.ts";
 import { read } from "./references.ts";
-import type { Rest } from "./rest.ts";
-import type { StepReuse } from "./reuse.ts";
-import type { Scope } from "./scope.ts";
+import type { Location, Scope } from "./scope.ts";
 
 type StepNote = Note extends infer Each ? (Each extends Note ? Omit<Each, "step"> : never) : never;
 
 /** The part of a step that one result belongs to: the whole step, a round or an item, on one try. */
 export interface Lane {
-  name: UnitName;
+  id: UnitId;
+  location: Location;
   item?: { value: Json; index: number; label: string };
   /** Why the last try was rejected. */
   feedback?: string;
-  /** False forbids a rerun to copy, where the step's own rule would allow it. */
-  mayCopy: boolean;
-  /** For a round that stands for one which an earlier run left unaccepted. */
-  isOwed?: boolean;
   rest?: Rest;
-  /**
-   * Where its tries and checks work, under the name of the first try. A gate's diff starts at `base`. Work that an
-   * earlier run has `landed` is in the worktree already, and stands for the first try.
-   */
-  worktree?: { name: string; origin: string; base: string; unit: Unit; landed?: { result: Json } };
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
 }
@@ -34,6 +27,12 @@ export interface Lane {
 /** Resolves when the run is going to stop, so that the lane's waits are to be given up. */
 export function stoppingOf({ stopping }: Scope, lane: Lane): Promise<void> {
   return lane.stopping ? Promise.race([stopping, lane.stopping]) : stopping;
+}
+
+/** Gives a wait up when the run is going to stop, unless it is an `if` step's. */
+export function unlessStopping<Result>({ step, scope }: Job, lane: Lane, wait: Promise<Result>): Promise<Result> {
+  if (step.if) return wait;
+  return Promise.race([wait, stoppingOf(scope, lane).then(() => Promise.reject(abandoned()))]);
 }
 
 /** The name of the note that says that the `if` steps of the coming stop have begun. */
@@ -48,9 +47,12 @@ export class Job {
   readonly reuse: StepReuse | undefined;
   /** The failures that `on_error: continue` has let pass. */
   readonly tolerated: unknown[] = [];
-  readonly #error: Json | undefined;
+  location: Location;
   /** An earlier execution took the step to its end. This one only replays it, and has nothing to tell. */
-  readonly #replaying: boolean;
+  isReplaying: boolean;
+  /** Differs once one of its env files has been edited. */
+  readonly envDigest: string | undefined;
+  readonly #error: Json | undefined;
   #plain: UnitContext | undefined;
   #rejected: UnitContext | undefined;
   #hash: string | undefined;
@@ -60,12 +62,23 @@ export class Job {
     this.scope = scope;
     this.step = step;
     this.reuse = reuse;
+    this.location = scope.location;
+    const sources = "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined;
+    this.envDigest = sources && scope.tree.services.digestEnv(sources);
     this.#error = error === undefined ? scope.input.inherited?.error : error;
-    this.#replaying = scope.run.hasNote(this.#finalNote);
+    this.isReplaying = scope.run.hasNote(this.#finalNote);
   }
 
   get lane(): Lane {
-    return { name: { step: this.step.id, stop: this.step.if ? this.scope.run.stops : undefined }, mayCopy: true };
+    return {
+      id: { step: this.step.id, stop: this.step.if ? this.scope.run.stops : undefined },
+      location: this.location,
+    };
+  }
+
+  /** The ids of the steps that lead to it from the root, with its own. */
+  get path(): string {
+    return [...this.scope.input.path, this.step.id].join("/");
   }
 
   /** Whether this step, or the one that started its run, handles the end of a run. */
@@ -88,9 +101,9 @@ export class Job {
     return this.#rejected;
   }
 
-  /** What work counts against `max_units`. A gate's part counts for nothing, and a queued item in the run that handed it out. */
-  unitsFor({ part }: { part?: string }): number {
-    return part === undefined && !this.scope.input.item ? 1 : 0;
+  /** What work counts against `max_units`. A gate's check counts for nothing, and a queued item in the run that handed it out. */
+  unitsFor({ role }: Pick<UnitId, "role">): number {
+    return role === undefined && !this.scope.input.item ? 1 : 0;
   }
 
   /**
@@ -105,6 +118,13 @@ export class Job {
     const mayPass = (step.unit.onError === "continue" && isUnitsOwn(error)) || (step.gate && missedSchema(error));
     return !mayPass && !step.unit.worktree;
   };
+
+  /** A step that had ended has something more to ask. */
+  reopen(): void {
+    if (!this.isReplaying) return;
+    this.isReplaying = false;
+    this.tell({ type: "started" });
+  }
 
   tell(note: StepNote, value?: Json): void {
     this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);
@@ -122,11 +142,11 @@ export class Job {
   }
 
   get #finalNote(): string {
-    return `ended ${formatName(this.lane.name)}`;
+    return `ended ${formatName(this.lane.id)}`;
   }
 
   #note(name: string, note: StepNote, value: Json | undefined): void {
-    if (!this.#replaying) this.scope.run.note(name, { ...note, step: this.step.id } as JsonObject, value);
+    if (!this.isReplaying) this.scope.run.note(name, { ...note, step: this.step.id } as JsonObject, value);
   }
 
   #inputs(): JsonObject {

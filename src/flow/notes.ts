@@ -1,7 +1,19 @@
 import type { Failure, Usage } from "../kernel/index.ts";
+import type { Comparison } from "../workspace/types.ts";
+
+/** The payload of the signal that a question names. */
+export interface Answer {
+  approved: boolean;
+  reason?: string;
+}
+
+/** The name of the note that says that a gate rejected this try, at this look at it. */
+export function rejectionNote(lane: string, attempt: number, pass: number): string {
+  return `rejected ${lane} ${attempt} ${pass}`;
+}
 
 /** What a rerun did with a step. */
-export type Reuse = { action: "reuse" | "partly" | "run"; why: string };
+export type ReuseNote = { action: "reuse" | "partly" | "run"; why: string };
 
 /** It is open until the kernel step `wait` has a result, and is answered by sending `signal`. */
 type Asking = { wait: string; signal: string; unit: string; item?: string } & (
@@ -12,14 +24,18 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
       folder: string;
       base: string | null;
       shown: string | null;
+      /** For a gate over a map's worktrees, in place of those two. */
+      items?: Comparison[];
     }
   /** To the agent that drives Pawl. The event's value is a `Brief`. */
   | { type: "brief"; turn: number }
 );
 
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
-export type Note = { step: string } /** In a rerun, `past` is the run that the step may copy from. */ & (
-  | { type: "started"; items?: number; past?: string }
+export type Note = { step: string } & (
+  | { type: "started"; items?: number }
+  /** In a rerun: a child run has taken or done work of the generation that the note's name gives. */
+  | { type: "reached" }
   /** Of the first `if` step of a run that has a failure to stop on. */
   | { type: "handling" }
   | { type: "round"; round: number }
@@ -32,11 +48,11 @@ export type Note = { step: string } /** In a rerun, `past` is the run that the s
       final: boolean;
       /** It is final, and nothing in it failed. */
       sound: boolean;
-      reuse?: Reuse;
+      reuse?: ReuseNote;
     }
   | { type: "item-failed"; index: number; item: string; error: Failure }
   /** `lane` is the name of the first try. The value of `accepted` is the result. */
-  | { type: "accepted"; lane: string; hash: string }
+  | { type: "accepted"; lane: string; hash?: string }
   | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
   | Asking
   /** By an attempt so far. It stands until the attempt ends, so one that was cut short is still counted. */

@@ -3,9 +3,9 @@ import { WorkflowError } from "../kernel/index.ts";
 import type { Binding, Reference } from "../plan/plan.ts";
 import { parseReference } from "../plan/reference.ts";
 import { NEEDS_RERUN } from "./errors.ts";
-import type { Scope } from "./scope.ts";
+import type { FlowInput } from "./input.ts";
 
-type Readable = Pick<Scope, "input" | "outputs">;
+type Readable = { input: Pick<FlowInput, "params" | "path">; outputs: Map<string, Json> };
 
 /** The output of a step that did not run is null, whatever path follows. Any other missing path is an error. */
 export function read(reference: Reference, { input, outputs }: Readable, item: Json = null): Json {

@@ -1,16 +1,17 @@
 import { relative, resolve } from "node:path";
 import type { Json } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
-import type { FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
+import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 import type { Units } from "../units/types.ts";
-import type { Ledger } from "./budget.ts";
-import type { Debts } from "./debts.ts";
+import type { Span } from "../workspace/store/journal.ts";
+import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
 import type { FlowInput, Raise } from "./input.ts";
-import type { Past } from "./past.ts";
-import type { Answer } from "./person.ts";
-import type { Pace } from "./rest.ts";
-import type { MachineLimits, Slots } from "./slots.ts";
+import type { Ledger } from "./limits/budget.ts";
+import type { Pace } from "./limits/rest.ts";
+import type { MachineLimits, Slots } from "./limits/slots.ts";
+import type { Answer } from "./notes.ts";
+import type { Rerun } from "./record/reuse.ts";
 
 /** What the interpreter needs from outside. */
 export interface Services {
@@ -19,7 +20,10 @@ export interface Services {
   settle(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
   /** For the run at this path in the tree. */
   units(path: string[], run: RunApi): Units;
-  /** Where a rerun reads the run before it. */
+  workspace(run: RunFiles): Promise<RunWorkspace>;
+  /** Differs once one of these env files has been edited. */
+  digestEnv(sources: EnvSource[]): string | undefined;
+  /** Where a rerun reads the runs before it. */
   records: Pick<Kernel, "events" | "value">;
   /** In a dry run nothing waits, and these answer instead. */
   rehearsal?: {
@@ -42,8 +46,29 @@ export interface Tree {
   secrets: Secrets;
   /** What stands on this machine for the folder in which the root was started. */
   folders: { stored: string; here: string };
+  workspace: RunWorkspace;
+  /** Workers drive it, so it must not keep one of them while it waits for its turn in a folder. */
+  isQueued: boolean;
+  /** How many units and checks have begun and not ended, and how many of those the driver or a queue is doing. */
+  open: { work: number; handedOut: number };
   /** Notices that were already given. */
   noticed: Set<string>;
+}
+
+/** A span of a workspace that several pieces of work share, because they may overlap. */
+export interface SharedSpan {
+  span: Span;
+  /** Turns false when a failure in it is let pass. */
+  isSound: boolean;
+}
+
+/** Where work is done. */
+export interface Location {
+  workspace: Workspace;
+  folder: string;
+  /** For a unit's own worktree: the folder that it was cut from, and the checkpoint that it started with. */
+  cut?: { root: string; origin: string | null };
+  shared?: SharedSpan;
 }
 
 /** Where a run stands in its tree. */
@@ -51,9 +76,13 @@ export interface Place {
   tree: Tree;
   plan: Plan;
   pace: Pace;
+  location: Location;
+  /** The units that lead from the root to this run, each with a slash after its name. */
+  unitPath: string;
+  /** The steps above it, each under its own `unitPath`. */
+  stepsAbove: string[];
   parentLedger?: Ledger;
-  past?: Past;
-  debts?: Debts;
+  rerun?: Rerun;
   /** Resolves when an ancestor is going to stop. */
   parentStopping?: Promise<void>;
 }
@@ -74,13 +103,8 @@ export interface Scope extends Place {
   interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, place: Place): Promise<Json>;
 }
 
-/** Where the run's units and children work, as the machine that started it names the place. */
-export function storedFolderOf({ input, plan }: Scope): string {
-  return resolve(input.folder, plan.workingDirectory ?? ".");
-}
-
-/** The same place on this machine. */
-export function folderOf(scope: Scope): string {
-  const { stored, here } = scope.tree.folders;
-  return stored === here ? storedFolderOf(scope) : resolve(here, relative(stored, storedFolderOf(scope)));
+/** A folder on this machine, as the machine that started the run names it. */
+export function storedFolderOf({ folders: { stored, here } }: Tree, folder: string): string {
+  const below = relative(here, folder);
+  return stored === here || below.startsWith("..") ? folder : resolve(stored, below);
 }

@@ -275,10 +275,9 @@ export class Kernel extends Records {
 
   /** With a claimant, a new run is claimed in the same commit. */
   #store(run: NewRun, { idempotencyKey, supersedes }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
-    const { store, claimant: own } = this.surroundings;
-    return store.write(function* (tx) {
+    return this.surroundings.store.write(function* (tx) {
       if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
-      if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id, own);
+      if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id);
       const made = create(tx, run);
       return claimant && (yield* seize(tx, made, claimant));
     });

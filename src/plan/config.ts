@@ -91,6 +91,7 @@ export const configShape = fields({
   workflow: key(
     "Settings for every workflow.",
     fields({
+      caches: key("More names of ignored files and folders whose changes never matter to a rerun.", listOf(word)),
       judgeEngine: key("The engine for gates that name none.", word),
       maxConcurrency: key("The most units in flight over one tree of runs.", positive),
       defaultMapConcurrency: key("The concurrency of a map that sets none.", positive),

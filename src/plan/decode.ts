@@ -31,8 +31,8 @@ function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
   const choices = [engine, step.gate?.judge?.engine ?? []].flat();
   if (choices.some(({ name }) => !Object.hasOwn(plan.engines, name))) return "names an engine that the plan lacks";
   if (step.gate?.each && step.kind !== "map") return "checks each item and is not a map";
-  if (step.kind === "map" && step.unit.worktree && (step.queue !== undefined || step.gate?.each === false)) {
-    return "has worktrees, and a queue or a gate on the whole map";
+  if (step.kind === "map" && step.unit.worktree && (step.queue !== undefined || (step.gate?.run && !step.gate.each))) {
+    return "has worktrees, and a queue or a command that checks the whole map";
   }
   const items = step.kind === "map" && "value" in step.over ? step.over.value : undefined;
   if (items !== undefined && (!Array.isArray(items) || items.length > plan.maxMapItems)) {

@@ -17,6 +17,14 @@ export function targetsOf(route: RouteStep): (string | null)[] {
   return [...route.when.map(({ step }) => step), ...(route.default === undefined ? [] : [route.default])];
 }
 
+/** For each step that has a place in the order, all those that it waits for, directly or not. */
+export function ancestorsOf(steps: Step[]): Map<string, Set<string>> {
+  const ancestors = new Map<string, Set<string>>();
+  for (const { id, after } of steps.filter((step) => !step.if))
+    ancestors.set(id, new Set(after?.flatMap((each) => [each, ...(ancestors.get(each) ?? [])]) ?? ancestors.keys()));
+  return ancestors;
+}
+
 /** The `after` of a step: undefined when it has no `needs`, and so waits for all above it. */
 export function waitsOf(step: Step, earlier: Step[]): string[] | undefined {
   if (!step.needs) return undefined;

@@ -52,6 +52,7 @@ export function planShape(): v.GenericSchema<Plan> {
     akm: optional(oneOf(["exec", "task"])),
     timeoutMs,
   });
+  const copy = optional(listOf(v.pipe(text, v.regex(/^(?!\/|(.*\/)?\.\.(\/|$))/, "leads out of the folder"))));
   const llm = fields({
     temperature: optional(v.number()),
     max_tokens: optional(positive),
@@ -88,7 +89,7 @@ export function planShape(): v.GenericSchema<Plan> {
   const everyUnit = {
     retry: fields({ max: wholeNumber(0, MAX_RETRIES), on: optional(listOf(oneOf(FAILURE_REASONS))) }),
     onError: oneOf(["fail", "continue"]),
-    worktree: optional(fields({ setup: optional(command), land: v.boolean() })),
+    worktree: optional(fields({ setup: optional(command), copy, land: v.boolean() })),
     output,
     env: dictionary(binding, PARAM_NAME),
     envSources: optional(listOf(envSource)),
@@ -176,6 +177,15 @@ export function planShape(): v.GenericSchema<Plan> {
     workingDirectory: optional(word),
     redact: optional(texts),
     keyVariables: optional(texts),
+    workspace: optional(
+      either(
+        {
+          string: v.literal("none"),
+          mapping: fields({ branch: optional(binding), startPoint: optional(word), setup: optional(command), copy }),
+        },
+        "is not a workspace",
+      ),
+    ),
     params: atMost(MAX_PARAMS, dictionary(fields({ schema, required: v.boolean() }), PARAM_NAME)),
     budget: fields({ maxUnits: optional(positive), maxTokens: optional(positive), maxCostUsd: optional(dollars) }),
     outputs: optional(dictionary(fields({ from: reference, schema: output }))),

@@ -17,6 +17,8 @@ export interface Plan {
   redact?: string[];
   /** On the root: the variables that hold the keys of the configured engines, used here or not. */
   keyVariables?: string[];
+  /** Where a top-level run works. Without it, that is `here`. */
+  workspace?: "none" | BranchWorkspace;
   params: Record<string, Param>;
   budget: Budget;
   outputs?: Record<string, { from: Reference; schema?: Schema }>;
@@ -25,6 +27,15 @@ export interface Plan {
   maxConcurrency: number;
   maxMapItems: number;
   steps: Step[];
+}
+
+/** A checkout and a branch of the run's own. */
+export interface BranchWorkspace {
+  branch?: Binding;
+  startPoint?: string;
+  setup?: Command;
+  /** Ignored files to bring along, relative to the run's folder. */
+  copy?: string[];
 }
 
 export type Schema = JsonObject | boolean;
@@ -141,7 +152,7 @@ interface UnitBase {
   retry: { max: number; on?: FailureReason[] };
   onError: "fail" | "continue";
   /** `isolation: worktree` */
-  worktree?: { setup?: Command; land: boolean };
+  worktree?: { setup?: Command; copy?: string[]; land: boolean };
   output?: Schema;
   env: Record<string, Binding>;
   /** Laid over `env`, in order. */

@@ -19,6 +19,8 @@ export interface Asset extends File {
 export interface Attachment {
   /** With its bundle, and without a heading. */
   ref: string;
+  /** Of the file that holds its text. */
+  path: string;
   text: string;
   /** Where its other files are, in words for an agent. */
   folder: string;

@@ -1,5 +1,5 @@
 import type { Config } from "./config.ts";
-import type { EnvSource, Plan, Unit } from "./plan.ts";
+import type { EnvSource, Plan, Step, Unit } from "./plan.ts";
 
 /** Where the secrets of a tree of runs are. No unit's output may show them, whichever unit they are given to. */
 export interface Secrets {
@@ -28,6 +28,14 @@ export function secretsIn(root: Plan): Secrets {
   };
   visit(root);
   return { sources: [...sources.values()], names: [...names], keys: root.keyVariables ?? [] };
+}
+
+/** Those of these steps, and of all the steps in their children. */
+export function envSourcesIn(steps: Step[]): EnvSource[] {
+  return steps.flatMap((step) => {
+    if (!("unit" in step)) return [];
+    return [...(step.unit.envSources ?? []), ...(step.unit.kind === "child" ? envSourcesIn(step.unit.plan.steps) : [])];
+  });
 }
 
 /** A unit's sources, after those that its run inherited. Whatever the unit sets itself lies over the inherited ones. */

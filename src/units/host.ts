@@ -51,8 +51,6 @@ export interface Host {
   run(key: AttemptKey, spec: ProcessSpec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;
-  /** The whole diff from a snapshot to the folder as it stands. */
-  diff(cwd: string, base: string): Promise<string>;
   /** For a text that may be cut short or quoted in part, after which a secret in it would not be found. */
   redact(text: string): string;
   /** The environment that Pawl was given, for API keys. */

@@ -1,5 +1,4 @@
 import { dirname, join } from "node:path";
-import type { Secrets } from "../plan/secrets.ts";
 import { runAttempt } from "./attempt.ts";
 import { check, command, type Machine } from "./command.ts";
 import { Environments } from "./environment.ts";
@@ -9,8 +8,7 @@ import { KeeperClient } from "./keeper/client.ts";
 import { guard } from "./secrets/guard.ts";
 import { redact } from "./secrets/redactor.ts";
 import { Vault } from "./secrets/vault.ts";
-import type { Units } from "./types.ts";
-import type { GitWorktrees } from "./worktrees/index.ts";
+import type { CommandRequest, Outcome, UnitControl, Units, Verdict } from "./types.ts";
 
 export interface UnitsOptions {
   /** Holds a folder for each run. */
@@ -24,16 +22,19 @@ export interface UnitsOptions {
 export interface LocalUnits extends Units {
   /** What engines are given, for a unit with no secrets. */
   host: Host;
-  /** All that can be done with worktrees, also outside a run. */
-  openWorktrees(): Promise<GitWorktrees>;
+  vault: Vault;
+  /** A check whose output must not show these values either. */
+  checkHiding(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
+  /** The same units under other variables. They share this one's keeper. */
+  withEnvironment(env: UnitsOptions["env"]): LocalUnits;
   /** Starts the keeper now, so that it boots while the caller does other work. */
   warm(): void;
   /** Lets the keeper go. It finishes what it holds. */
   close(): void;
 }
 
-export function createUnits({ folder, env, keeper: entry }: UnitsOptions): LocalUnits {
-  const keeper = new KeeperClient(entry, env);
+export function createUnits(options: UnitsOptions, keeper = new KeeperClient(options.keeper, options.env)): LocalUnits {
+  const { folder, env, keeper: entry } = options;
   const folders = new RunFolders(folder);
   const environments = new Environments(env, folders);
   const vault = new Vault(env);
@@ -44,34 +45,22 @@ export function createUnits({ folder, env, keeper: entry }: UnitsOptions): Local
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
     redact: (text) => redact(text, secrets),
-    diff: async (cwd, base) => (await import("./git.ts")).diff(folders, base, { cwd, env, secrets }),
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
       return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });
     },
   });
-  let worktrees: Promise<GitWorktrees> | undefined;
-  const openWorktrees = (): Promise<GitWorktrees> =>
-    (worktrees ??= import("./worktrees/index.ts").then(({ GitWorktrees }) => new GitWorktrees(machine, env)));
   return {
     host: hostFor([]),
-    openWorktrees,
-    worktrees: {
-      cut: async (...given) => (await openWorktrees()).cut(...given),
-      enter: async (...given) => (await openWorktrees()).enter(...given),
-      leave: async (...given) => (await openWorktrees()).leave(...given),
-      land: async (...given) => (await openWorktrees()).land(...given),
-    },
+    vault,
+    checkHiding: (request, control, secrets) => check({ ...machine, vault: vault.knowing(secrets) }, request, control),
+    withEnvironment: (other) => createUnits({ ...options, env: other }, keeper),
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
     prompt: async (request, control) =>
       guard(vault, hostFor, request, control, (await import("./engines/index.ts")).prompt),
     judge: async (request, control) =>
       guard(vault, hostFor, request, control, (await import("./engines/index.ts")).judge),
-    async snapshot(runId, cwd, hidden?: Secrets) {
-      const { secrets } = vault.open({ env: {}, secrets: hidden });
-      return (await import("./git.ts")).snapshot(folders, runId, { cwd, env, secrets });
-    },
     warm: () => keeper.warm(),
     close: () => keeper.close(),
   };

@@ -49,10 +49,15 @@ export async function stopStart(spool: string): Promise<void> {
  */
 export async function endProcesses(folder: string, runIds: string[]): Promise<void> {
   const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);
-  const prefixes = folders.map((path) => `${realpathSync.native(path)}/`);
-  const spools = prefixes.flatMap((prefix) =>
-    readdirSync(prefix).flatMap((name) => (name.endsWith(SPOOL_SUFFIX) ? prefix + name : [])),
-  );
+  await endUnits(folders.map((path) => `${realpathSync.native(path)}/`));
+}
+
+/** The same for the processes whose spools' paths begin with one of these prefixes. */
+export async function endUnits(prefixes: string[]): Promise<void> {
+  const folders = [...new Set(prefixes.map((prefix) => prefix.slice(0, prefix.lastIndexOf("/"))))].filter(existsSync);
+  const spools = folders
+    .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
+    .filter((path) => path.endsWith(SPOOL_SUFFIX) && prefixes.some((prefix) => path.startsWith(prefix)));
   const readers = await Promise.all(spools.map(readStart));
   await endTree(rootsOf(readers.filter(abandonIfRunning)), prefixes);
 }

@@ -2,7 +2,6 @@ import type { Json, JsonObject } from "../base/json.ts";
 import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 import type { Usage } from "./engines/usage.ts";
-import type { Worktrees } from "./worktrees/types.ts";
 
 /**
  * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
@@ -65,8 +64,8 @@ export interface PromptRequest extends EngineRequest {
 
 export interface JudgeRequest extends EngineRequest {
   rubric: string;
-  /** What `snapshot` gave before the first try. */
-  base: string | null;
+  /** What has changed since before the first try. Null where git does not track the folder. */
+  diff: string | null;
 }
 
 export interface Verdict {
@@ -125,7 +124,4 @@ export interface Units {
   check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Asks once. An answer that is not a verdict is a failure. */
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
-  /** Names a git tree that holds the folder as it stands, or null where git does not track it. */
-  snapshot(runId: string, cwd: string, secrets?: Secrets): Promise<string | null>;
-  worktrees: Worktrees;
 }

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { unitSignature } from "../../src/flow/signature.ts";
+import { unitSignature } from "../../src/flow/record/signature.ts";
 import { steps, workflow } from "../plan/project.ts";
 import { Sandbox } from "../support/pawl.ts";
 import { library, skill } from "./support.ts";

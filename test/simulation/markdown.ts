@@ -2,6 +2,7 @@
 import { type FlowInput, planAt } from "../../src/flow/input.ts";
 import { interpreter } from "../../src/flow/interpret.ts";
 import { parseName } from "../../src/flow/names.ts";
+import { noFiles } from "../../src/workspace/none.ts";
 import { Budgets, hasQueue } from "./budgets.ts";
 import { type RandomPlan, randomPlan } from "./plans.ts";
 import type { Random } from "./random.ts";
@@ -45,6 +46,8 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
       return interpreter({
         records,
         units: () => units,
+        workspace: async ({ folder }) => noFiles(folder),
+        digestEnv: () => undefined,
         settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
         async plan(hash, run) {
           // A process reads a plan once, so its first replay is slower off the mark than its later ones.

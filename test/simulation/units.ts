@@ -64,8 +64,8 @@ export function standIns(
   }
 
   function verdict({ stepId, name }: UnitRequest) {
-    const { round = 0, try: number = 1, part = "" } = parseName(name) ?? {};
-    const passed = (part.startsWith("until") ? round : number) > traits[stepId].rejections;
+    const { round = 0, try: number = 1, role } = parseName(name) ?? {};
+    const passed = (role === "until" ? round : number) > traits[stepId].rejections;
     return { ok: true, value: { passed, feedback: `Not try ${number}` } } as const;
   }
 
@@ -74,7 +74,5 @@ export function standIns(
     prompt: async (request, control) => keep(request, control, work(request), SPEND),
     check: async (request, control) => keep(request, control, verdict(request)),
     judge: async (request, control) => keep(request, control, verdict(request), SPEND),
-    snapshot: async () => null,
-    worktrees: undefined as never,
   };
 }

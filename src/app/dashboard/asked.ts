@@ -1,8 +1,8 @@
 // No prompt is stored. All that went into one is, so it is made again by the code that made it.
 import type { Json } from "../../base/json.ts";
 import { shellWord } from "../../base/shell.ts";
+import { modelContext } from "../../flow/execute/unit.ts";
 import { bind, read } from "../../flow/references.ts";
-import { modelContext } from "../../flow/unit.ts";
 import type { Command, MapStep, PromptUnit, UnitStep } from "../../plan/plan.ts";
 import { parseReference } from "../../plan/reference.ts";
 import { unitMessage } from "../../units/engines/message.ts";

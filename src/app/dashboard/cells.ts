@@ -1,4 +1,4 @@
-import { parseName } from "../../flow/names.ts";
+import { isOwnWork, parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -81,7 +81,7 @@ export class Cells {
     if (type === "step.retrying") return "waiting";
     if (status === "failed") return "failed";
     if (status === undefined) return isWork(span) ? "running" : "waiting";
-    const isDone = at.part === "land" || (at.part === undefined && !this.#gated.has(at.step));
+    const isDone = at.role === "land" || (isOwnWork(at) && !this.#gated.has(at.step));
     return isDone ? "completed" : "running";
   }
 

@@ -1,4 +1,4 @@
-import { formatName, parseName, type UnitName } from "../../flow/names.ts";
+import { formatName, isOwnWork, parseName, type Role, type UnitId, unitOf } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import { addUsage, type Failure, type RunEvent, type Usage } from "../../kernel/index.ts";
 import type { StepEvent } from "../inspect/step-state.ts";
@@ -8,7 +8,7 @@ import type { Bar, Timeline } from "./views.ts";
 export interface Span {
   /** The kernel step's. */
   name: string;
-  at: UnitName;
+  at: UnitId;
   kind: Bar["kind"];
   start: number;
   end?: number;
@@ -27,7 +27,7 @@ type Told<Type extends Note["type"]> = Note & { type: Type; at: number };
 /** A step, a round or an item, over all of its tries and checks. */
 export interface Lane {
   name: string;
-  at: UnitName;
+  at: UnitId;
   item?: string;
   spans: Span[];
   rejections?: Told<"rejected">[];
@@ -40,7 +40,7 @@ const CODE_ITEM = /^(.+)\[(0|[1-9]\d*)\]$/s;
 /** A map begins its items in order, so a step that is named as one far ahead of the rest is no item. */
 const ITEM_LEAD = 1000;
 
-const GATE = /^(check|judge|until)(~\d+)?$/;
+const GATE = new Set<Role | undefined>(["check", "judge", "until"]);
 
 /** What each lane of one run did and when, folded from its feed. */
 export class History {
@@ -101,24 +101,24 @@ export class History {
 
   #applyNote(note: Told<Note["type"]>): void {
     if (note.type === "spent") Object.assign(this.#open.get(note.unit) ?? {}, { usage: note.usage });
-    else if (note.type === "question") this.#lane(note.unit, parseName(note.unit) as UnitName).question = note;
+    else if (note.type === "question") this.#lane(note.unit, parseName(note.unit) as UnitId).question = note;
     else if (note.type === "item-failed") {
       const at = { step: note.step, index: note.index };
       Object.assign(this.#lane(laneName(at), at), { item: note.item, failure: note.error });
     } else if (note.type === "rejected") {
-      const lane = this.#lane(note.lane, parseName(note.lane) as UnitName);
+      const lane = this.#lane(note.lane, parseName(note.lane) as UnitId);
       lane.rejections = [...(lane.rejections ?? []), note];
     }
   }
 
   #applyStep(event: StepEvent): Span | undefined {
-    const at = this.#place(event.name);
+    const at = this.#isPlan ? unitOf(event) : this.#placeInCode(event.name);
     if (!at) return undefined;
     const lane = this.#lane(event.name, at);
     lane.item ??= event.data.label;
     if (event.data.usage) add(this.#usage, at.step, event.data.usage);
     const open = this.#open.get(event.name);
-    const work = GATE.test(at.part ?? "") ? "gate" : "work";
+    const work = GATE.has(at.role) ? "gate" : "work";
     const begin = (kind: Span["kind"]): Span => this.#begin(lane, { name: event.name, at, kind, start: event.at });
     if (event.type === "step.started") {
       // An attempt that is adopted after a crash has been going all along.
@@ -156,15 +156,14 @@ export class History {
     this.#open.delete(span.name);
   }
 
-  #lane(name: string, at: UnitName): Lane {
+  #lane(name: string, at: UnitId): Lane {
     const key = this.#isPlan ? laneName(at) : name;
     const lane = this.lanes.get(key) ?? { name: key, at, spans: [] };
     this.lanes.set(key, lane);
     return lane;
   }
 
-  #place(name: string): UnitName | undefined {
-    if (this.#isPlan) return parseName(name);
+  #placeInCode(name: string): UnitId {
     const known = this.lanes.get(name);
     if (known) return known.at;
     const [, step, digits] = CODE_ITEM.exec(name) ?? [];
@@ -175,13 +174,13 @@ export class History {
   }
 }
 
-export function laneName({ step, round, index }: UnitName): string {
+export function laneName({ step, round, index }: UnitId): string {
   return formatName({ step, round, index });
 }
 
 /** Its latest try of the unit itself, and not of a check or a chore. */
 export function latestWork(lane: Lane | undefined): Span | undefined {
-  return lane?.spans.findLast(({ at }) => at.part === undefined);
+  return lane?.spans.findLast(({ at }) => isOwnWork(at));
 }
 
 export function isWork({ kind }: Span): boolean {
@@ -189,16 +188,16 @@ export function isWork({ kind }: Span): boolean {
 }
 
 /** The interpreter's own bookkeeping, such as a snapshot. It is of interest only when it fails. */
-export function isChore({ at: { part }, kind, status }: Span): boolean {
-  return kind === "work" && part !== undefined && part !== "land" && status !== "failed";
+export function isChore({ at, kind, status }: Span): boolean {
+  return kind === "work" && !isOwnWork(at) && at.role !== "land" && status !== "failed";
 }
 
-function waitKind({ part = "" }: UnitName, data: (StepEvent & { type: "step.waiting" })["data"]): Span["kind"] {
+function waitKind({ role, driver }: UnitId, data: (StepEvent & { type: "step.waiting" })["data"]): Span["kind"] {
   if (data.child !== undefined) return "child";
   if (data.slot !== undefined) return "limit";
   if (data.signal === undefined) return "sleep";
-  if (part.startsWith("answer")) return "person";
-  return part.includes("report~") ? "driver" : "signal";
+  if (role === "answer" || role === "confirm") return "person";
+  return driver ? "driver" : "signal";
 }
 
 function add(totals: Map<string, Usage>, step: string, usage: Usage): void {

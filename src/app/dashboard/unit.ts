@@ -1,7 +1,7 @@
-import { PawlError } from "../../base/errors.ts";
+import { except, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { formatName, parseName, type UnitName } from "../../flow/names.ts";
-import type { Answer } from "../../flow/person.ts";
+import { formatName, isOwnWork, parseName, type Role, type UnitId } from "../../flow/names.ts";
+import type { Answer } from "../../flow/notes.ts";
 import { addUsage } from "../../kernel/index.ts";
 import type { Verdict } from "../../units/types.ts";
 import { errorView } from "../inspect/summary.ts";
@@ -17,7 +17,8 @@ import { excerpt } from "./excerpt.ts";
 import { isChore, isWork, type Lane, laneName, latestWork, type Span } from "./history.ts";
 import type { AttemptView, Excerpt, StepCard, UnitDetail, VerdictView } from "./views.ts";
 
-const CHECKERS: Record<string, VerdictView["by"]> = {
+const CHECKERS: Partial<Record<Role, VerdictView["by"]>> = {
+  confirm: "person",
   check: "command",
   judge: "judge",
   answer: "person",
@@ -38,7 +39,7 @@ export async function unitDetail(session: Session, board: Board, unit: string): 
   const step = plan?.steps.find((each) => each.id === id);
   const work = step && "unit" in step ? step : undefined;
   const spans = lane?.spans ?? [];
-  const own = spans.findLast(({ at, status, seq }) => at.part === undefined && status === "completed" && seq);
+  const own = spans.findLast(({ at, status, seq }) => isOwnWork(at) && status === "completed" && seq);
   const seq = watch.steps.get(unit)?.outputSeq ?? own?.seq;
   const result = seq === undefined ? undefined : ((await session.kernel.value(board.id, seq)) as Json | undefined);
   const rounds = unit === id && work?.kind === "unit" && work.repeat ? (history.spans.get(id) ?? []) : [];
@@ -82,7 +83,7 @@ function standingOf({ cards, cells }: Board, step: string, unit: string, lane: L
 }
 
 /** An item stands as its cell does, and the latest round as its step does. */
-function statusOf({ step, index, round }: UnitName, card: StepCard, cells: Cells): StepStatus {
+function statusOf({ step, index, round }: UnitId, card: StepCard, cells: Cells): StepStatus {
   if (index !== undefined) return cells.grids.get(step)?.states[index] ?? "pending";
   return round === card.round ? card.status : "completed";
 }
@@ -105,7 +106,7 @@ function attemptOf(span: Span, stoppedAt: number | undefined): AttemptView {
 async function verdictsOf({ kernel }: Session, id: string, { spans, rejections = [] }: Lane): Promise<VerdictView[]> {
   const verdicts: VerdictView[] = [];
   for (const { at, status, seq, end } of spans) {
-    const by = CHECKERS[/^([a-z]+)(~\d+)?$/.exec(at.part ?? "")?.[1] ?? ""];
+    const by = at.role && !at.driver ? CHECKERS[at.role] : undefined;
     if (!by || status !== "completed" || seq === undefined) continue;
     const given = (await kernel.value(id, seq)) as Partial<Verdict & Answer> | null;
     const passed = (given?.passed ?? given?.approved) === true;
@@ -126,12 +127,14 @@ function worktreeOf({ plan }: Board, lane: Lane | undefined): string | undefined
   return at && step && "unit" in step && step.unit.worktree ? formatName({ ...at, try: undefined }) : undefined;
 }
 
-/** The work in its worktree, or else what a person was last shown. */
+/** The work in its worktree, or else what a person was last shown, or else what it changed in the folder. */
 export async function unitDiff(session: Session, board: Board, unit: string): Promise<Excerpt> {
   const { lane } = locate(board, unit);
   const worktree = worktreeOf(board, lane);
   if (worktree) return excerpt((await diff(session, board.id, worktree))[0]?.diff ?? "");
   const changes = lane?.question && (await changesOf(session, { run: board.id, note: lane.question }));
   if (changes?.diffError) throw new PawlError("DIFF_FAILED", changes.diffError);
-  return excerpt(changes?.diff ?? "");
+  if (changes || !board.plan) return excerpt(changes?.diff ?? "");
+  const [own] = (await diff(session, board.id, unit).catch(except("NO_CHECKPOINTS"))) ?? [];
+  return excerpt(own?.diff ?? "");
 }

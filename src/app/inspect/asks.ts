@@ -35,7 +35,9 @@ function itemIndex({ note }: Ask): number {
 function ownName(note: AskNote): string {
   if (note.type === "brief") return note.unit.replace("/", ":") + (note.turn > 1 ? `.${note.turn}` : "");
   // The try is always spelled out, because a bare step id means whichever question is open.
-  return `${note.unit}${note.unit.includes("@") ? "" : "@1"}${/~\d+$/.exec(note.wait)?.[0] ?? ""}`;
+  const { role, pass, try: attempt } = parseName(note.wait) ?? {};
+  const again = pass === undefined ? "" : `~${role === "confirm" ? "again" : ""}${pass}`;
+  return `${note.unit}${attempt === undefined ? "@1" : ""}${again}`;
 }
 
 /** The asks of one run, folded from its feed. */

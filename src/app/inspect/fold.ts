@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import type { FlowInput } from "../../flow/input.ts";
-import { parseName } from "../../flow/names.ts";
+import { unitOf } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { Kernel, RunEvent, Usage } from "../../kernel/index.ts";
 import type { Happening, RunView } from "../views.ts";
@@ -123,7 +123,7 @@ export class Fold {
     if (event.type === "run.canceled")
       for (const folds of this.children.values()) for (const child of folds.values()) child.settled = undefined;
     if (event.type === "signal") this.#deliver(event.name, event.at);
-    if (event.type === "step.waiting" && event.data.signal !== undefined) this.#listen(event.data.signal, event.name);
+    if (event.type === "step.waiting" && event.data.signal !== undefined) this.#listen(event.data.signal, event);
     if (!this.isPlan) return event.type.startsWith("step.") ? this.#applyCode(event as StepEvent) : undefined;
     const ask = this.asks.apply(event);
     if (ask) return [ask.note.step, event.type === "note" ? this.asks.newsOf(ask) : undefined];
@@ -132,7 +132,7 @@ export class Fold {
       if (note.type === "spent") this.spending.set(note.unit, note.usage);
       return [note.step, this.#stateOf(note.step)?.applyNote(note, event)];
     }
-    const name = event.type.startsWith("step.") ? parseName(event.name ?? "") : undefined;
+    const name = unitOf(event);
     if (!name) return undefined;
     if (event.type === "step.waiting" && event.data.child && event.data.queue) {
       const fold = this.#below(name.step, event.name, event.data.child, event.data.queue);
@@ -145,8 +145,8 @@ export class Fold {
     return [name.step, this.#stateOf(name.step)?.applyEvent(event as StepEvent, name)];
   }
 
-  #listen(signal: string, name: string): void {
-    const step = (this.isPlan && parseName(name)?.step) || name;
+  #listen(signal: string, event: StepEvent): void {
+    const step = (this.isPlan && unitOf(event)?.step) || event.name;
     if (!this.#listening.get(signal)?.push(step)) this.#listening.set(signal, [step]);
   }
 

@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
-import type { UnitName } from "../../flow/names.ts";
-import type { Note, Reuse } from "../../flow/notes.ts";
+import { isOwnWork, type UnitId } from "../../flow/names.ts";
+import type { Note, ReuseNote } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Happening, Position, RunStatus, StepStatus, StepView } from "../views.ts";
 import { errorView, timeView } from "./summary.ts";
@@ -22,7 +22,7 @@ export interface Step {
   readonly outputSeq: number | undefined;
   /** The output itself, if it was read along with that event. */
   readonly output?: Json;
-  readonly reuse?: Reuse;
+  readonly reuse?: ReuseNote;
   view(run: RunStatus): StepView;
 }
 
@@ -30,7 +30,7 @@ export interface Step {
 export class StepState implements Step {
   readonly id: string;
   outputSeq: number | undefined;
-  reuse: Reuse | undefined;
+  reuse: ReuseNote | undefined;
   #status: StepStatus = "pending";
   #final = false;
   #startedAt: number | undefined;
@@ -65,7 +65,7 @@ export class StepState implements Step {
         this.#status = "running";
         this.#final = false;
         this.#endedAt = undefined;
-        this.#total = note.items;
+        this.#total = note.items ?? this.#total;
         return { type: "step-started", items: note.items, goesOn };
       }
       case "ended":
@@ -89,6 +89,7 @@ export class StepState implements Step {
       case "notice":
         return { type: "notice", item: note.item, text: note.text };
       case "accepted":
+      case "reached":
       case "output":
       case "spent":
       case "question":
@@ -97,11 +98,12 @@ export class StepState implements Step {
     }
   }
 
-  applyEvent(event: StepEvent, { index, part }: UnitName): News | undefined {
+  applyEvent(event: StepEvent, unit: UnitId): News | undefined {
+    const { index } = unit;
     const { name, at, data } = event;
     this.#active.delete(name);
     if (event.type === "step.started") this.#active.set(name, { name, item: data.label, at });
-    if (event.type === "step.completed" && index !== undefined && part === undefined) this.#done.add(index);
+    if (event.type === "step.completed" && index !== undefined && isOwnWork(unit)) this.#done.add(index);
     // A unit that was in flight may end during a pause, and does not end the pause.
     const { rateLimit, until: end = "" } = this.#facts.waitingFor ?? {};
     if (rateLimit ? at >= Date.parse(end) : event.type === "step.completed") this.#facts.waitingFor = undefined;

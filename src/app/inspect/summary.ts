@@ -1,5 +1,5 @@
 import type { Json } from "../../base/json.ts";
-import type { Amount } from "../../flow/budget.ts";
+import type { Amount } from "../../flow/limits/budget.ts";
 import {
   damageOf,
   type Failure,
@@ -9,6 +9,7 @@ import {
   toFailure,
   type Usage,
 } from "../../kernel/index.ts";
+import { branchNameOf } from "../../workspace/branch-name.ts";
 import type { Labels } from "../session.ts";
 import type { ErrorView, RunStatus, RunSummary } from "../views.ts";
 
@@ -63,7 +64,7 @@ export async function runsWithStatus(
 
 /** What a run's row says of it. `usage` is that of its whole tree. */
 function summaryOf(kernel: Kernel, run: Run, usage: Usage): RunSummary {
-  const { folder = "" } = run.labels as Partial<Labels>;
+  const { folder = "", branch } = run.labels as Partial<Labels>;
   return {
     id: run.id,
     workflow: run.title,
@@ -76,6 +77,7 @@ function summaryOf(kernel: Kernel, run: Run, usage: Usage): RunSummary {
       costUsd: usage.unpriced ? null : Number((usage.costUsd ?? 0).toFixed(9)),
     },
     folder,
+    branch: branch && branchNameOf(run.title, run.id, branch === true ? undefined : branch),
     queue: run.queue ?? undefined,
     createdAt: timeView(run.createdAt),
     updatedAt: timeView(run.updatedAt),

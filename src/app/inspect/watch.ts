@@ -80,7 +80,8 @@ export class Watch implements RunWatch {
       stepsLeftOut: fold.stepsLeftOut,
       next: null,
     };
-    if (run.parent === null) view.next = nextCommand(view, kernel.isHeld(run), failure);
+    if (run.parent === null) view.supersededBy = await kernel.successor(run);
+    if (run.parent === null && !view.supersededBy) view.next = nextCommand(view, kernel.isHeld(run), failure);
     fold.settled = isStopped(run.status) ? { view, usage } : undefined;
     return { view, usage };
   }

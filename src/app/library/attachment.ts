@@ -21,6 +21,7 @@ export function attachmentOf(asset: Asset, heading: string | undefined, project:
   const folder = dirname(path);
   return {
     ref,
+    path,
     text: (isWhole ? text : splitParts(text).body).trim() || description,
     folder: isWithin(folder, project) ? `${relative(project, folder) || "."}, from the project's top` : folder,
     files,

@@ -1,6 +1,6 @@
 import { asText, type Json } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
-import { formatName, parseName, type UnitName } from "../../flow/names.ts";
+import { formatName, laneOf, parseName, type UnitId } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -73,7 +73,7 @@ export class RunLog {
     for (const child of this.#openChildren.values()) yield* child.read();
   }
 
-  #nameOf(name: string): UnitName | undefined {
+  #nameOf(name: string): UnitId | undefined {
     if (this.#only?.(name) === false) return undefined;
     return this.#plan ? parseName(name) : { step: name };
   }
@@ -84,7 +84,7 @@ export class RunLog {
     this.#pieces.get(note.unit)?.push({ stream: note.stream, seq });
   }
 
-  async *#apply(event: RunEvent, name: UnitName): AsyncGenerator<LogEntry> {
+  async *#apply(event: RunEvent, name: UnitId): AsyncGenerator<LogEntry> {
     if (event.type === "step.waiting") return this.#follow(event, name.step);
     if (
       event.type !== "step.started" &&
@@ -142,18 +142,16 @@ export class RunLog {
     this.#openChildren.set(name, child);
   }
 
-  #isOnEngine({ step: id, part }: UnitName): boolean {
+  #isOnEngine({ step: id, role }: UnitId): boolean {
     const step = this.#plan?.steps.find((each) => each.id === id);
-    return part === undefined
-      ? step !== undefined && "unit" in step && step.unit.kind === "prompt"
-      : part.startsWith("judge");
+    return role === undefined ? step !== undefined && "unit" in step && step.unit.kind === "prompt" : role === "judge";
   }
 
   /** Any attempt in a worktree may be the one that makes it. */
-  #setupOf(name: UnitName): SetupLog | undefined {
+  #setupOf(name: UnitId): SetupLog | undefined {
     const step = this.#plan?.steps.find((each) => each.id === name.step);
     if (!(step && "unit" in step && step.unit.worktree?.setup)) return undefined;
-    const worktree = formatName({ ...name, try: undefined, part: undefined });
+    const worktree = formatName(laneOf(name));
     const log = this.#setups.get(worktree) ?? new SetupLog(this.#session.runsFolder, this.#id, worktree);
     this.#setups.set(worktree, log);
     return log;

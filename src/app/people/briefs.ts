@@ -2,19 +2,22 @@ import { dirname, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { asText, fingerprint, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
-import type { Brief as Task } from "../../flow/driver.ts";
+import type { Brief as Task } from "../../flow/execute/driver.ts";
 import { judgeMessage, unitMessage } from "../../units/engines/message.ts";
 import { readResult } from "../../units/engines/reply.ts";
 import { readVerdict, VERDICT_SCHEMA } from "../../units/engines/verdict.ts";
 import { RunFolders } from "../../units/files.ts";
-import { diff } from "../../units/git.ts";
 import { MARK, redact } from "../../units/secrets/redactor.ts";
 import type { Outcome, Verdict } from "../../units/types.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { workspacesOf } from "../files/machine.ts";
+import { runFilesOf } from "../files/open.ts";
 import { type Ask, briefsIn, isOpen } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
 import { secretsOf } from "../sources/credentials.ts";
 import type { RunView } from "../views.ts";
+import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
 import type { Brief, Receipt, Report } from "./views.ts";
 
@@ -22,13 +25,22 @@ function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
   return kernel.value(run, seq) as Promise<Task>;
 }
 
-async function promptOf(session: Session, task: Task, secrets: string[]): Promise<string> {
-  const { rubric, base, cwd } = task;
-  const changes = base
-    ? await diff(new RunFolders(session.runsFolder), base, { cwd, env: session.env, secrets })
-    : null;
+async function promptOf(session: Session, run: string, task: Task): Promise<string> {
+  const { rubric } = task;
+  const compared = task.changes ?? (await changesOfReleased(session, run, task));
+  const changes = compared && (await diffOf(session, run, compared));
   const { shared, own } = rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, changes);
   return shared + own;
+}
+
+/** Pawl 0.1.0 gave a judge's brief only the snapshot from which the changes start. */
+async function changesOfReleased(
+  session: Session,
+  run: string,
+  { base, cwd }: Task & { base?: string | null },
+): Promise<Comparison[] | null> {
+  const now = base && (await (await workspacesOf(session)).snapshots(await runFilesOf(session, run)).take(cwd));
+  return base && now ? [{ from: base, to: now }] : null;
 }
 
 /** The units that are ready in this view of a run, or the one that is named. */
@@ -38,14 +50,14 @@ export async function briefs(session: Session, run: RunView, unit: string | unde
     throw await refusal(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
   if (ready.length === 0) return [];
   const asks = await asksOf(session.kernel, run.id, "brief");
-  const secrets = await secretsOf(session, run.id);
   const runs = dirname(new RunFolders(session.runsFolder).of(run.id)) + sep;
   const found: Brief[] = [];
   for (const brief of ready) {
-    const task = await taskOf(session, asks.get(brief.unit) as Ask);
+    const ask = asks.get(brief.unit) as Ask;
+    const task = await taskOf(session, ask);
     const schema = task.rubric === undefined ? (task.output ?? null) : VERDICT_SCHEMA;
     const place = { folder: task.cwd, inWorktree: task.cwd.startsWith(runs) };
-    found.push({ ...brief, ...place, schema, prompt: await promptOf(session, task, secrets) });
+    found.push({ ...brief, ...place, schema, prompt: await promptOf(session, ask.run, task) });
   }
   return found;
 }

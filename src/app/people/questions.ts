@@ -1,13 +1,14 @@
 import { messageOf, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import type { Answer } from "../../flow/person.ts";
-import { RunFolders } from "../../units/files.ts";
-import { diffBetween } from "../../units/git.ts";
+import type { Answer } from "../../flow/notes.ts";
+import { supersededError } from "../../kernel/index.ts";
 import { redact } from "../../units/secrets/redactor.ts";
+import { workspaceOf } from "../files/open.ts";
 import { type Ask, questionsIn } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
 import { secretsOf } from "../sources/credentials.ts";
+import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
 
@@ -24,11 +25,11 @@ export async function changesOf(
   session: Session,
   { run, note }: Pick<Ask<"question">, "run" | "note">,
 ): Promise<Pick<Question, "diff" | "diffError">> {
-  const { base, shown, folder: cwd } = note;
-  if (base === null || shown === null) return { diff: null };
+  const { base, shown, items } = note;
+  const compared = items ?? (base !== null && shown !== null && [{ from: base, to: shown }]);
+  if (!compared) return { diff: null };
   try {
-    const folder = { cwd, env: session.env, secrets: await secretsOf(session, run) };
-    return { diff: await diffBetween(new RunFolders(session.runsFolder), base, shown, folder) };
+    return { diff: await diffOf(session, run, compared) };
   } catch (error) {
     // Snapshots are kept on the machine that took them, and an answer may be given from any.
     return { diff: null, diffError: messageOf(error) };
@@ -78,6 +79,15 @@ function theOnly(id: string, step: string | undefined, open: QuestionView[]): Qu
   });
 }
 
+/** A run that a rerun has superseded, or whose files have been rewound, can never go on. */
+async function refuseIfReplaced(session: Session, id: string): Promise<void> {
+  const root = await session.kernel.root(id);
+  const successor = await session.kernel.successor(root);
+  if (successor !== undefined) throw supersededError(root.id, successor);
+  const fault = (await workspaceOf(session, id))?.rewoundFault;
+  if (fault) throw fault;
+}
+
 /** Stores a person's verdict. `drive` says that no process will take it, so the caller should drive the run. */
 export async function answer(
   session: Session,
@@ -90,6 +100,7 @@ export async function answer(
   if (!verdict.approved && !verdict.reason) {
     throw new PawlError("USAGE", "A rejection needs a reason, which the next try is given", { hint: "Add -m <why>." });
   }
+  await refuseIfReplaced(session, id);
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(kernel, id, "question");
   const ask = asks.get(step ?? "") ?? (asks.get(theOnly(id, step, open).name) as Ask);

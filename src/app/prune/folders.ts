@@ -5,9 +5,12 @@ import { type Dirent, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { replaceFile, statOf } from "../../base/files.ts";
 import { identify } from "../../base/process.ts";
-import { dropRefs } from "../../units/worktrees/cleanup.ts";
-import { worktreesFolder } from "../../units/worktrees/record.ts";
-import { isSpent } from "../worktrees/spent.ts";
+import { removeFolder } from "../../workspace/disk.ts";
+import { forgetRuns } from "../../workspace/store/collect.ts";
+import { deleteRefs } from "../../workspace/worktrees/cleanup.ts";
+import { worktreesFolder } from "../../workspace/worktrees/record.ts";
+import { workspacesOf } from "../files/machine.ts";
+import { hasCheckpoints } from "../files/open.ts";
 import { type Place, type Tree, type Uses, worktreesOf } from "./uses.ts";
 
 const LIST = /^\.removing-(\d+)-[\w-]+$/;
@@ -40,12 +43,19 @@ async function clear(place: Place, file: string): Promise<void> {
   if (listedAt === undefined) return;
   const list: List = JSON.parse(readFileSync(file, "utf8"));
   const stored = new Set((await place.kernel.trees(list.map(([root]) => root))).map(([root]) => root?.id));
-  for (const id of list.flatMap(([root, runs]) => (stored.has(root) ? [] : runs))) {
-    const folder = join(place.runsFolder, basename(id));
-    if (hasNewFiles(folder, listedAt)) continue;
-    await dropRefs((await worktreesOf(place, id)).filter(isSpent));
-    rmSync(folder, { recursive: true, force: true });
+  const gone: string[] = [];
+  for (const [root, runs] of list.filter(([each]) => !stored.has(each))) {
+    if (runs.some((id) => hasNewFiles(join(place.runsFolder, basename(id)), listedAt))) continue;
+    for (const id of runs) {
+      for (const checkout of await worktreesOf(place, id, root)) {
+        await deleteRefs(checkout.home, `refs/pawl/${id}`);
+        await checkout.forget();
+      }
+      await removeFolder(join(place.runsFolder, basename(id)));
+    }
+    gone.push(root, ...runs);
   }
+  if (gone.length > 0 && hasCheckpoints(place)) forgetRuns((await workspacesOf(place)).tools.store, gone);
   rmSync(file, { force: true });
 }
 

@@ -2,12 +2,12 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { platform } from "../../base/platform/index.ts";
 import { damageOf, type Run } from "../../kernel/index.ts";
-import { git } from "../../units/git.ts";
 import { SPOOL_VARIABLE } from "../../units/spool.ts";
-import { worktreesFolder } from "../../units/worktrees/record.ts";
-import type { Worktree } from "../../units/worktrees/worktree.ts";
+import type { Checkout } from "../../workspace/worktrees/checkout.ts";
+import { holdsWork } from "../../workspace/worktrees/cleanup.ts";
+import { worktreesFolder } from "../../workspace/worktrees/record.ts";
+import { workspacesOf } from "../files/machine.ts";
 import type { Session } from "../session.ts";
-import { isSpent } from "../worktrees/spent.ts";
 
 export type Place = Pick<Session, "kernel" | "runsFolder" | "units">;
 
@@ -29,17 +29,9 @@ export function treeOf(runs: Run[]): Tree {
   return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), doubt };
 }
 
-export async function worktreesOf(place: Place, id: string): Promise<Worktree[]> {
+export async function worktreesOf(place: Place, id: string, root: string): Promise<Checkout[]> {
   if (!existsSync(worktreesFolder(join(place.runsFolder, id)))) return [];
-  return (await (await place.units()).openWorktrees()).of(id);
-}
-
-/** Whoever has deleted its ref, or its repository, has given the work up. */
-async function holdsWork(worktree: Worktree): Promise<boolean> {
-  const { record, repository, refs } = worktree;
-  if (isSpent(worktree) || !existsSync(repository.cwd)) return false;
-  if (record.writing) return true;
-  return git(repository, "for-each-ref", `${refs}/work`).then(Boolean, () => true);
+  return (await workspacesOf(place)).checkoutsOf(id, root);
 }
 
 /** The runs that have a process on this machine, such as a server that a step left in the background. */
@@ -89,9 +81,9 @@ export class Uses {
     if (doubt === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
-      for (const worktree of await worktreesOf(this.#place, id)) {
-        const { folder, record } = worktree;
-        if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.refs}/work`;
+      for (const worktree of await worktreesOf(this.#place, id, tree.root)) {
+        const { top: folder, record } = worktree;
+        if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.ref}`;
         if (existsSync(folder) && !this.#allowances.going?.has(folder)) return `${record.name} has a worktree`;
       }
     }

@@ -3,6 +3,9 @@ import { FLOW } from "../../flow/input.ts";
 import { interpreter } from "../../flow/interpret.ts";
 import type { Services } from "../../flow/scope.ts";
 import { Kernel } from "../../kernel/index.ts";
+import { noFiles } from "../../workspace/none.ts";
+import type { RunWorkspace } from "../../workspace/types.ts";
+import { digestEnv } from "../files/machine.ts";
 import { Watch } from "../inspect/watch.ts";
 import type { Session, StoredInput } from "../session.ts";
 import { type GivenParams, inputFor, type Loaded, labelsFor } from "../start.ts";
@@ -15,13 +18,15 @@ export async function rehearse<Result>(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
-  mock: JsonObject,
+  { mock, workspace }: { mock: JsonObject; workspace?: RunWorkspace },
   look: (kernel: Kernel, id: string) => Promise<Result>,
 ): Promise<Result> {
   const services: Services = {
     ...standIns(new Mocks(loaded.plan, mock)),
     plan: (hash) => session.plan(hash),
     settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
+    workspace: async ({ folder }) => workspace ?? noFiles(folder),
+    digestEnv,
     // Only a rerun reads them, and nothing else may open the database.
     get records() {
       return session.kernel;
@@ -43,7 +48,7 @@ export function dryRun(
   given: GivenParams,
   mock: JsonObject,
 ): Promise<{ run: RunView; happenings: Happening[] }> {
-  return rehearse(session, loaded, inputFor(loaded, given, session.cwd), mock, async (kernel, id) => {
+  return rehearse(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
     const { run, happenings } = await new Watch(kernel, id, { outputs: true }).refresh();
     // Nothing was stored, so there is nothing to resume, and nothing was spent.
     const error = run.error && {

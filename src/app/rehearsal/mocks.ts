@@ -1,7 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
-import { formatName, parseName, type UnitName } from "../../flow/names.ts";
+import { formatName, parseName, type UnitId } from "../../flow/names.ts";
 import type { Plan, Step } from "../../plan/plan.ts";
 import { FAILURE_REASONS } from "../../plan/reasons.ts";
 
@@ -12,7 +12,7 @@ function refuse(key: string, why: string, hint?: string): never {
 }
 
 /** Unlike a unit's name, a key tells the first try (`step@1`) from every try (`step`). */
-function keyOf({ try: attempt, ...name }: UnitName): string {
+function keyOf({ try: attempt, ...name }: UnitId): string {
   return formatName(name) + (attempt === undefined ? "" : `@${attempt}`);
 }
 
@@ -22,7 +22,7 @@ function hasCheck(step: Step, part: string): boolean {
 }
 
 /** Whether a step can have a unit with this round, item and try. */
-function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitName): boolean {
+function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitId): boolean {
   return (
     stop === undefined &&
     (index === undefined || step.kind === "map") &&
@@ -96,9 +96,9 @@ export class Mocks {
   /** The most exact mock for a unit, and the name under which it was found. */
   find(
     path: string[],
-    { step, round, index, try: attempt = 1 }: UnitName,
+    { step, round, index, try: attempt = 1 }: UnitId,
     kind: Kind,
-  ): { value: Json; name: UnitName } | undefined {
+  ): { value: Json; name: UnitId } | undefined {
     const names = [{ step, round, index, try: attempt }, { step, round, index }, { step, try: attempt }, { step }];
     for (const name of names) {
       const value = this.#byKey.get([...path, keyOf(name), ...(kind === "result" ? [] : [kind])].join("/"));

@@ -1,19 +1,11 @@
 import { sample } from "openapi-sampler";
 import { isObject, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
-import { parseName, type UnitName } from "../../flow/names.ts";
+import { parseName, type UnitId } from "../../flow/names.ts";
 import type { Services } from "../../flow/scope.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Outcome, UnitRequest, Units, Verdict } from "../../units/types.ts";
-import type { Worktrees } from "../../units/worktrees/types.ts";
 import { failureOf, type Mocks } from "./mocks.ts";
-
-const NO_WORKTREES: Worktrees = {
-  cut: async () => "",
-  enter: async ({ cwd }) => ({ ok: true, value: cwd }),
-  leave: async () => ({}),
-  land: async () => ({ landed: true }),
-};
 
 const LINES: Schema = { type: "array", items: { type: "string" } };
 
@@ -47,7 +39,7 @@ function inTurn(value: Json, turn: number): Json {
 export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
   /** On a map or a loop, a list holds one result for each item or round, unless one unit's result is itself a list. */
   function mockOf(path: string[], unit: string, schema: Schema | undefined): Json | undefined {
-    const name = parseName(unit) as UnitName;
+    const name = parseName(unit) as UnitId;
     const found = mocks.find(path, name, "result");
     const turn = name.index ?? (name.round && name.round - 1);
     if (!found || turn === undefined || found.name.index !== undefined || found.name.round !== undefined)
@@ -73,10 +65,11 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
 
   /** Unless it is mocked, a gate passes and a loop ends after one round. */
   async function verdict(path: string[], request: UnitRequest): Promise<Outcome<Verdict>> {
-    const name = parseName(request.name) as UnitName;
-    const answer = name.part?.startsWith("until")
-      ? inTurn(mocks.find(path, name, "until")?.value ?? [false, true], (name.round ?? 1) - 1)
-      : inTurn(mocks.find(path, name, "gate")?.value ?? true, (name.try ?? 1) - 1);
+    const name = parseName(request.name) as UnitId;
+    const answer =
+      name.role === "until"
+        ? inTurn(mocks.find(path, name, "until")?.value ?? [false, true], (name.round ?? 1) - 1)
+        : inTurn(mocks.find(path, name, "gate")?.value ?? true, (name.try ?? 1) - 1);
     return {
       ok: true,
       value: { passed: answer === true, feedback: typeof answer === "string" ? answer : "The mock rejects it." },
@@ -89,8 +82,6 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
       prompt: (request) => result(path, request, request.output),
       check: (request) => verdict(path, request),
       judge: (request) => verdict(path, request),
-      snapshot: async () => null,
-      worktrees: NO_WORKTREES,
     }),
     rehearsal: {
       signal(path, { id, output }) {
@@ -99,7 +90,7 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
       },
       // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
       answer(path, unit) {
-        const name = parseName(unit) as UnitName;
+        const name = parseName(unit) as UnitId;
         const mock = [mocks.find(path, name, "gate")?.value ?? true].flat()[(name.try ?? 1) - 1] ?? true;
         return { approved: mock === true, reason: typeof mock === "string" ? mock : "The mock rejects it." };
       },

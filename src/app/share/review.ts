@@ -43,7 +43,7 @@ export class UntrustedError extends PawlError {
 /** Notes each asset that it finds, and which file asked for it. */
 export class TracingResolver extends DiskResolver {
   readonly uses: Use[] = [];
-  readonly attached: Attached[] = [];
+  readonly attached: (Attached & Attachment)[] = [];
   readonly #caller: Caller;
 
   constructor(caller: Caller) {

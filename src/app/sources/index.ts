@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { PawlError, type Problem } from "../../base/errors.ts";
 import { engineNames, type Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
@@ -6,6 +6,7 @@ import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
 import { Source } from "../../plan/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
+import { projectRoot } from "../home.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
 import { type Caller, isInstalled, labelOf } from "./files.ts";
@@ -23,6 +24,10 @@ export interface LoadedPlan extends FrozenPlan, Review {
   warnings: Problem[];
   /** The absolute paths of the workflows, tasks, commands and scripts that were read. The first is the target's. */
   sources: string[];
+  /** The files whose text is the run's own: those but for scripts, with attached skills and the configuration. */
+  exempt: string[];
+  /** More names of caches, from the configuration. */
+  caches?: string[];
 }
 
 /** A workflow that a program wrote, and no file holds. */
@@ -70,7 +75,28 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   report.throwErrors();
   const review = reviewOf(options, frozen as FrozenPlan, resolver);
   if (review.untrusted.length > 0 && !forShowing) throw new UntrustedError(review, target);
-  return { ...(frozen as FrozenPlan), ...review, warnings: report.warnings, sources: resolver.sources };
+  const { sources, attached } = resolver;
+  // Another step may read a script by its path, so an edit to one is an edit to the files.
+  const texts = [
+    ...sources.filter((path) => /\.(md|markdown|ya?ml)$/i.test(path)),
+    ...attached.map(({ path }) => path),
+  ];
+  const exempt = [
+    ...new Set([
+      ...sources.slice(0, 1),
+      ...texts,
+      ...configPaths(options),
+      join(projectRoot(options.cwd), "pawl.yaml"),
+    ]),
+  ];
+  return {
+    ...(frozen as FrozenPlan),
+    ...review,
+    warnings: report.warnings,
+    sources,
+    exempt,
+    caches: config.workflow.caches,
+  };
 }
 
 async function checked(file: string, check: (report: Report) => unknown): Promise<CheckedFile> {

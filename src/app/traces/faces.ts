@@ -27,7 +27,7 @@ function describe(run: Run, kind: string, name: string, attributes: Attributes):
     return { name: `${kind} ${step}`, attributes: { ...attributes, "pawl.step.name": name } };
   }
   return {
-    name: `${unit.part?.replace(/~\d+$/, "") ?? kind} ${unit.step}`,
+    name: `${unit.driver?.part ?? unit.role ?? kind} ${unit.step}`,
     attributes: {
       ...attributes,
       "pawl.step.name": unit.step,

@@ -16,7 +16,6 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): 
   // Elsewhere no other machine can take the run, and a laptop's sleep must not end its processes.
   const leased = (control: UnitControl): UnitControl =>
     isShared && isQueued ? control : { ...control, leaseLeft: undefined };
-  const { worktrees } = units;
 
   function wrap<Request extends UnitRequest, Result>(
     perform: Perform<Request, Result>,
@@ -41,10 +40,5 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): 
     check: wrap(units.check, false),
     prompt: wrap(units.prompt, true),
     judge: wrap(units.judge, true),
-    worktrees: {
-      ...worktrees,
-      enter: (request, control) => worktrees.enter(request, leased(control)),
-      land: (request, check, control) => worktrees.land(request, check, leased(control)),
-    },
   };
 }

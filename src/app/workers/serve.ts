@@ -6,7 +6,6 @@ import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kern
 import { hasOwnSerializer } from "../api/storage.ts";
 import { countGates } from "../improve/after-run.ts";
 import { summarize } from "../inspect/summary.ts";
-import { recordFolder } from "../rerun/folder.ts";
 import type { Session } from "../session.ts";
 import type { RunSummary } from "../views.ts";
 import { loadModules } from "./modules.ts";
@@ -98,10 +97,7 @@ class Reporter {
     for await (const { run } of kernel.follow(id)) {
       first ??= run;
       if (run.status === "running" && run.owner !== null && run.epoch === first.epoch) continue;
-      if (folder !== undefined) {
-        await recordFolder(this.#session, id, folder);
-        await countGates(this.#session, id);
-      }
+      if (folder !== undefined) await countGates(this.#session, id);
       return this.#options.tell({ type: "left", run: (await summarize(kernel, run, {}, false)).summary });
     }
   }

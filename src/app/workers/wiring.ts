@@ -6,11 +6,12 @@ import { statOf } from "../../base/files.ts";
 import type { Json } from "../../base/json.ts";
 import type { FlowInput } from "../../flow/input.ts";
 import { interpreter } from "../../flow/interpret.ts";
+import type { MachineLimits } from "../../flow/limits/slots.ts";
 import type { Services } from "../../flow/scope.ts";
-import type { MachineLimits } from "../../flow/slots.ts";
 import { BlockedError, type Workflow } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { LocalUnits } from "../../units/index.ts";
+import { digestEnv, workspacesFor } from "../files/machine.ts";
 import type { Environment } from "../home.ts";
 import { tracedUnits } from "../traces/units.ts";
 import { type Placement, unitsFor } from "./placement.ts";
@@ -27,6 +28,8 @@ export interface Wiring extends Placement {
   folder?: string;
   /** Those that are already decoded, by hash. */
   plans?: Map<string, Plan>;
+  /** The variables of a program's unit, whose values may be stored nowhere. */
+  withheld?: Map<string, string>;
   /** In place of those in the configuration. */
   limits?: MachineLimits;
 }
@@ -78,5 +81,13 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
 export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
   const { records, plans = new Map() } = wiring;
   const units = tracedUnits(unitsFor(wiring.units, wiring));
-  return interpreter({ plan: planReader(plans), settle: settler(wiring), units: () => units, records });
+  const workspaces = workspacesFor(wiring.units, wiring.withheld);
+  return interpreter({
+    plan: planReader(plans),
+    settle: settler(wiring),
+    units: () => units,
+    workspace: (run) => workspaces.open(run),
+    digestEnv,
+    records,
+  });
 }

@@ -1,36 +1,97 @@
-import { pathOf } from "../../units/disk.ts";
-import { patch } from "../../units/git/patch.ts";
-import { diff as diffSince } from "../../units/git.ts";
-import { readWork } from "../../units/worktrees/work.ts";
-import type { Worktree } from "../../units/worktrees/worktree.ts";
+import { PawlError } from "../../base/errors.ts";
+import { childPlan } from "../../flow/input.ts";
+import { parseName } from "../../flow/names.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { patch } from "../../workspace/compare/patch.ts";
+import { isOfStep } from "../../workspace/outside.ts";
+import { Journal, type Span, workspacesOfRun } from "../../workspace/store/journal.ts";
+import { compose } from "../../workspace/store/trees.ts";
+import { secretsOf } from "../../workspace/tools.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { workspacesOf } from "../files/machine.ts";
+import { hasCheckpoints, runFilesOf, workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
-import { findWorktrees, isKept, unitView } from "./find.ts";
+import { allWorktrees, type Found, isKept, isNamed, unitView } from "./find.ts";
 import type { WorkView } from "./views.ts";
 
-/** No commit holds what was done in a repository inside, so that is read from the worktree, as for a judge. */
-async function patchOf(worktree: Worktree, isLive: boolean): Promise<string> {
-  const { record, repository, tools, folder, sealing } = worktree;
-  const isRead = isLive || (worktree.hasNestedWork && worktree.isIntact);
-  const { tree = record.work, nested = [], loose = [] } = isRead ? await readWork(worktree) : {};
-  if (nested.length === 0) return patch(repository, record.origin.commit, tree);
-  const inner = loose.filter((name) => nested.some((each) => name.startsWith(`${each}/`)));
-  for (const name of inner) await sealing.learnFrom(pathOf(folder, name));
-  const place = { cwd: folder, env: tools.env, secrets: sealing.secrets };
-  return diffSince(tools.folders, `${record.runId}/${record.origin.commit}`, place);
+/** Stands for the whole run, where a unit's name would. */
+const WHOLE_RUN = ".";
+
+/** The redacted diff of changes that a question or a brief of this run names. */
+export async function diffOf(session: Session, id: string, comparisons: Comparison[]): Promise<string> {
+  return (await workspacesOf(session)).snapshots(await runFilesOf(session, id)).diff(comparisons);
 }
 
-/** What each unit has changed so far. */
+async function worktreeView(found: Found): Promise<WorkView> {
+  const { checkout } = found;
+  const { store, env } = checkout.tools;
+  const isLive = checkout.record.inUse === true && checkout.isReady;
+  const work = isLive ? (await checkout.read()).work : checkout.record.work;
+  return {
+    ...unitView(found),
+    ref: checkout.record.commit && !isLive ? checkout.ref : null,
+    worktree: isKept(found) ? checkout.top : null,
+    diff: await patch(store, env, checkout.secrets(), checkout.changesTo(work)),
+  };
+}
+
+/** What was changed in the folder itself, by the spans that `isWanted` picks. Nothing if the run has no checkpoints. */
+async function changesInPlace(
+  session: Session,
+  id: string,
+  isWanted: (span: Span, journal: Journal) => boolean,
+): Promise<string | undefined> {
+  if (!hasCheckpoints(session)) return undefined;
+  const [run, { tools }] = await Promise.all([runFilesOf(session, id), workspacesOf(session)]);
+  const { store, env } = tools;
+  const journals = workspacesOfRun(store.database, run.id).map((name) => new Journal(store.database, run.id, name));
+  if (journals.length === 0) return undefined;
+  const { working } = journals.find(({ workspace }) => workspace === "")?.state ?? {};
+  // Work that is going, or that a kill cut short, has no checkpoint yet.
+  const now = working === undefined ? undefined : await (await workspaceOf(session, id))?.files.scan();
+  const changes = journals.flatMap((journal) =>
+    [...journal.spans.values()].flatMap((span) => {
+      const after = (journal.workspace === "" && span.name === working && now) || span.after;
+      return after && isWanted(span, journal) ? store.changes(span.before, after) : [];
+    }),
+  );
+  return patch(store, env, secretsOf(tools, run.id, run.secrets), compose(changes));
+}
+
+function hasStep(plan: Plan | undefined, [name = "", ...rest]: string[]): boolean {
+  const step = parseName(name)?.step;
+  if (!plan?.steps.some(({ id }) => id === step)) return false;
+  return rest.length === 0 || hasStep(childPlan(plan, step), rest);
+}
+
+/** What each unit with a worktree has changed so far, and then what was changed in the run's own folder. */
 export async function diff(session: Session, id: string, unit: string | undefined): Promise<WorkView[]> {
+  const found = (await allWorktrees(session, id)).filter((each) => unit === undefined || isNamed(each, unit));
   const views: WorkView[] = [];
-  for (const found of await findWorktrees(session, id, unit)) {
-    const { worktree } = found;
-    const isLive = worktree.record.inUse === true && worktree.isIntact;
-    views.push({
-      ...unitView(found),
-      ref: worktree.hasWork && !isLive ? `${worktree.refs}/work` : null,
-      worktree: isKept(found) ? worktree.folder : null,
-      diff: worktree.sealing.hide(await patchOf(worktree, isLive)),
-    });
+  for (const each of found) views.push(await worktreeView(each));
+  if (unit !== undefined && views.length > 0) return views;
+  const [plan, { path }] = await Promise.all([session.planOf(id), session.input(id)]);
+  if (unit !== undefined && !hasStep(plan, unit.split("/"))) {
+    const hint = `Its steps are: ${plan.steps.map((step) => step.id).join(", ")}.`;
+    throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`, { hint });
   }
+  const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
+  // Landed work has been shown with its unit.
+  const text = await changesInPlace(session, id, (span, { workspace }) =>
+    unit === undefined
+      ? workspace === "" && !span.isLanding && (name === "" || isOfStep(span, name))
+      : isOfStep(span, name),
+  );
+  if (text === undefined && unit !== undefined) {
+    throw new PawlError(
+      "NO_CHECKPOINTS",
+      `Run ${id} has no checkpoints on this machine, so what ${unit} changed is not known`,
+      {
+        hint: "Only a run in a git repository has them, unless its workflow says `workspace: none`.",
+      },
+    );
+  }
+  if (text || unit !== undefined)
+    views.push({ run: id, unit: unit ?? WHOLE_RUN, status: "in_place", ref: null, worktree: null, diff: text ?? "" });
   return views;
 }

@@ -2,11 +2,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
-import { fewOf } from "../../units/disk.ts";
-import { dropRefs, removeKept } from "../../units/worktrees/cleanup.ts";
-import { worktreesFolder } from "../../units/worktrees/record.ts";
-import { readWork } from "../../units/worktrees/work.ts";
-import type { Worktree } from "../../units/worktrees/worktree.ts";
+import type { Checkout } from "../../workspace/worktrees/checkout.ts";
+import { dropRefs, isSpent, removeKept } from "../../workspace/worktrees/cleanup.ts";
+import { worktreesFolder } from "../../workspace/worktrees/record.ts";
+import { nestedWork } from "../../workspace/worktrees/work.ts";
+import { settleWrites } from "../files/open.ts";
 import { projectRoot } from "../home.ts";
 import { statusOf } from "../inspect/summary.ts";
 import { findOldBundles, removeBundles } from "../prune/bundles.ts";
@@ -14,8 +14,7 @@ import { findOldRuns, finishRemovals } from "../prune/index.ts";
 import type { OldRuns } from "../prune/views.ts";
 import { checkIdle } from "../rerun/idle.ts";
 import type { Session } from "../session.ts";
-import { isKept, keptView } from "./find.ts";
-import { isSpent } from "./spent.ts";
+import { checkoutsOf, isKept, keptView } from "./find.ts";
 import type { Garbage } from "./views.ts";
 
 export interface GcOptions {
@@ -42,20 +41,21 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
 }
 
 /** Naming a run gives up what a resume of it would use. */
-function whyNeeded({ kernel }: Session, root: Run, { record }: Worktree, isNamed: boolean): string | undefined {
+function whyNeeded({ kernel }: Session, root: Run, { record }: Checkout, isNamed: boolean): string | undefined {
   // The driver, or a person, may be at work in it though no process holds the run.
   const isNeeded = isNamed ? root.status === "waiting" && record.inUse : root.status !== "completed";
   return isNeeded ? `its run is ${statusOf(kernel, root)}, and may still use it` : undefined;
 }
 
 /** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */
-async function whyIrreplaceable(worktree: Worktree): Promise<string | undefined> {
-  const { record, isIntact } = worktree;
-  const now = record.state === "ready" && isIntact ? await readWork(worktree) : undefined;
-  const nested = record.outcome === "skipped" ? [] : ((now ?? record).nested ?? []);
+async function whyIrreplaceable(checkout: Checkout): Promise<string | undefined> {
+  const { record, tools } = checkout;
+  const work = checkout.isReady ? (await checkout.read()).work : record.work;
+  const nested = record.outcome === "skipped" ? [] : nestedWork(tools.store, record, work);
   const advice = "delete its folder to give that up";
-  if (nested.length > 0) return `only it holds the work in ${worktree.sealing.hide(fewOf(nested))}; ${advice}`;
-  return record.accepted && now?.isChanged ? `it was edited after its unit ended; ${advice}` : undefined;
+  if (nested.length > 0) return `only it holds the work in ${await checkout.secrets().listNames(nested)}; ${advice}`;
+  const isEdited = record.accepted && tools.store.changes(record.work, work).length > 0;
+  return isEdited ? `it was edited after its unit ended; ${advice}` : undefined;
 }
 
 async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, going: Set<string>): Promise<OldRuns> {
@@ -69,23 +69,24 @@ async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, g
 export async function findGarbage(session: Session, options: GcOptions): Promise<Garbage> {
   const { kernel } = session;
   const isNamed = options.run !== undefined;
+  await settleWrites(session);
   const worktrees: Garbage["worktrees"] = [];
-  const going: [Worktree, Run][] = [];
-  const spent = new Map<string, Worktree[]>();
+  const going: [Checkout, Run][] = [];
+  const spent = new Map<string, Checkout[]>();
   for (const [id, root] of await runsWithWorktrees(session, options)) {
     if (isNamed) await checkIdle(session, root);
-    const own = (await (await session.units()).openWorktrees()).of(id);
-    const staying = new Set<Worktree>();
-    for (const found of own.map((worktree) => ({ worktree, path: [worktree.record.name] })).filter(isKept)) {
-      const spared = whyNeeded(session, root, found.worktree, isNamed) ?? (await whyIrreplaceable(found.worktree));
+    const own = await checkoutsOf(session, id);
+    const staying = new Set<Checkout>();
+    for (const found of own.map((checkout) => ({ checkout, path: [checkout.record.name] })).filter(isKept)) {
+      const spared = whyNeeded(session, root, found.checkout, isNamed) ?? (await whyIrreplaceable(found.checkout));
       worktrees.push({ ...(await keptView(found)), spared });
-      if (spared) staying.add(found.worktree);
-      else going.push([found.worktree, root]);
+      if (spared) staying.add(found.checkout);
+      else going.push([found.checkout, root]);
     }
     const unneeded = own.filter((worktree) => isSpent(worktree) && !staying.has(worktree));
     if (root.status === "completed" && unneeded.length > 0) spent.set(id, unneeded);
   }
-  const old = await oldRuns(session, options, new Set(going.map(([{ folder }]) => folder)));
+  const old = await oldRuns(session, options, new Set(going.map(([{ top }]) => top)));
   const bundles = options.all && !isNamed ? await findOldBundles(session) : [];
   async function remove(): Promise<string[]> {
     for (const [worktree, { id }] of going) {

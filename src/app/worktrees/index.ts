@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { firstIsolated } from "../../plan/isolated.ts";
 import type { Plan } from "../../plan/plan.ts";
-import type { Session } from "../session.ts";
+import type { Session, StoredInput } from "../session.ts";
 import type { RunView } from "../views.ts";
 import type { GcOptions } from "./gc.ts";
 import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./views.ts";
@@ -30,11 +30,13 @@ export function worktreeOperations(session: Session): WorktreeOperations {
   };
 }
 
-/** Refuses a plan that needs a worktree where none can be made, before its run is stored. */
-export async function demandRepository(session: Session, plan: Plan, folder: string): Promise<void> {
+/** Refuses a run whose branch or worktrees cannot be made, before it is stored. */
+export async function checkWorkspace(session: Session, plan: Plan, { folder, workspace }: StoredInput): Promise<void> {
   const step = firstIsolated(plan);
-  if (!step) return;
+  if (!step && !workspace?.branch) return;
+  const workspaces = await (await import("../files/machine.ts")).workspacesOf(session);
+  if (workspace?.branch) return workspaces.checkBranch(folder, workspace.branch);
   // A task's own folder may be one that an earlier step makes.
-  const cwd = [resolve(folder, ...step.folders), folder].find(existsSync) as string;
-  await (await (await session.units()).openWorktrees()).demandRepository(cwd, `Step ${step.id}`);
+  const cwd = [resolve(folder, ...(step?.folders ?? [])), folder].find(existsSync) as string;
+  await workspaces.demandRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
 }

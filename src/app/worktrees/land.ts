@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
-import { textOf } from "../../units/disk.ts";
-import { Lander, type LandingOrder } from "../../units/worktrees/landing.ts";
-import { unitWords } from "../../units/worktrees/record.ts";
-import type { WorktreeRequest } from "../../units/worktrees/types.ts";
-import type { Worktree } from "../../units/worktrees/worktree.ts";
+import { textOf } from "../../workspace/disk.ts";
+import { Folder } from "../../workspace/folder/folder.ts";
+import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { Checkout } from "../../workspace/worktrees/checkout.ts";
+import { Lander, type LandingOrder } from "../../workspace/worktrees/landing.ts";
+import { unitWords } from "../../workspace/worktrees/record.ts";
+import { settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { type Found, findWorktrees, unitView } from "./find.ts";
 import type { LandingView, LandOptions } from "./views.ts";
@@ -20,12 +22,12 @@ class Orders {
     this.#session = session;
   }
 
-  async of({ record }: Worktree): Promise<Pick<LandingOrder, "request" | "check">> {
+  async of({ record }: Checkout): Promise<Pick<LandingOrder, "request" | "check">> {
     const { context: file, ...stored } = record.accepted as NonNullable<typeof record.accepted>;
     const step = (await this.#session.planOf(record.runId)).steps.find(({ id }) => id === stored.stepId);
     const seq = (await this.#notes(record.runId)).get(`accepted ${record.name}`);
     const output = seq === undefined ? null : ((await this.#session.kernel.value(record.runId, seq)) as Json);
-    const request: WorktreeRequest = { ...stored, context: { ...JSON.parse(readFileSync(file, "utf8")), output } };
+    const request = { ...stored, context: { ...JSON.parse(readFileSync(file, "utf8")), output } };
     return { request, check: step && "gate" in step ? step.gate?.run : undefined };
   }
 
@@ -41,18 +43,30 @@ class Orders {
   }
 }
 
-async function landOne(found: Found, orders: Orders, { force, skip, signal }: LandOptions): Promise<LandingView> {
-  const { worktree } = found;
-  const lander = new Lander(worktree);
+async function landOne(
+  found: Found,
+  orders: Orders,
+  workspace: FolderWorkspace | undefined,
+  options: LandOptions,
+): Promise<LandingView> {
+  const { checkout } = found;
+  const { tools, record } = checkout;
+  const { force, skip, signal } = options;
+  // A child's unit lands in its parent's worktree, which has no turn.
+  const own = workspace?.files.repository.top === record.origin.top ? workspace : undefined;
+  const folder = own?.files ?? new Folder(tools, record.rootId, record.origin);
+  const lander = new Lander(checkout, { folder, markFor: own && (() => ({ cause: "land" })) });
   if (skip) return lander.skip(signal).then(() => unitView(found));
-  const landing = await lander.land({ ...(await orders.of(worktree)), force, control: { signal, emit() {} } });
-  if (landing.landed)
-    return {
-      ...unitView(found),
-      conflicts: worktree.record.conflicts?.map((name) => worktree.sealing.hide(textOf(name))),
-    };
-  const { landed: _, ...error } = landing;
-  return { ...unitView(found), error };
+  const order = { ...(await orders.of(checkout)), force, control: { signal, emit() {} } };
+  const landing = await (own
+    ? withTurn(own, options, () => own.landing(() => lander.land(order)))
+    : lander.land(order));
+  if (!landing.landed) {
+    const { landed: _, ...error } = landing;
+    return { ...unitView(found), error };
+  }
+  const { conflicts } = checkout.record;
+  return { ...unitView(found), conflicts: conflicts && (await checkout.secrets().hideNames(conflicts)).map(textOf) };
 }
 
 /** Lands accepted work in order. Work that was given up lands only when it is named. */
@@ -62,26 +76,26 @@ export async function* land(
   unit: string | undefined,
   options: LandOptions,
 ): AsyncGenerator<LandingView> {
+  const before = await findWorktrees(session, id, unit);
+  await settleWrites(session);
   const found = await findWorktrees(session, id, unit);
   const [first] = found;
   if (!first) throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no work from a worktree`);
-  if (!found.some(({ worktree }) => worktree.record.accepted)) {
+  if (!found.some(({ checkout }) => checkout.record.accepted)) {
     const which = unit === undefined ? `No work of run ${id} was` : `The work of ${unit} was not`;
     const canGoOn = (await session.kernel.get(id)).status !== "completed";
     const onward = canGoOn ? `go on with \`pawl resume ${id}\`` : `try it again with \`pawl rerun ${id}\``;
     throw new PawlError("NOT_ACCEPTED", `${which} accepted, and only accepted work lands`, {
-      hint: `See it with \`pawl diff ${unitWords(first.worktree.record)}\`, or ${onward}.`,
+      hint: `See it with \`pawl diff ${unitWords(first.checkout.record)}\`, or ${onward}.`,
     });
   }
   const orders = new Orders(session);
-  for (const each of found) {
+  const workspace = await workspaceOf(session, id);
+  for (const [index, each] of found.entries()) {
     const view = unitView(each);
     const isDue = view.status === "accepted" || (view.status === "skipped" && view.unit === unit && !options.skip);
-    yield isDue ? await landOne(each, orders, options) : { ...view, already: true };
+    // A landing that a kill had cut short has just been completed.
+    const isSettled = view.status !== unitView(before[index] as Found).status;
+    yield isDue ? await landOne(each, orders, workspace, options) : { ...view, already: isSettled ? undefined : true };
   }
-}
-
-/** Leaves no folder half-written by a landing that a kill cut short. */
-export async function settleLandings(session: Session, id: string): Promise<void> {
-  for (const { worktree } of await findWorktrees(session, id)) await new Lander(worktree).settle();
 }

@@ -1,3 +1,4 @@
+import type { TurnOptions } from "../files/views.ts";
 import type { OldRuns } from "../prune/views.ts";
 import type { ErrorView } from "../views.ts";
 
@@ -10,7 +11,9 @@ export interface UnitView {
   status: "unaccepted" | "accepted" | "landed" | "skipped";
 }
 
-export interface WorkView extends UnitView {
+export interface WorkView extends Omit<UnitView, "status"> {
+  /** `in_place` is for what steps changed in the run's own folder. Its `unit` is `.` for the whole run. */
+  status: UnitView["status"] | "in_place";
   /** Holds the work. Null while the unit is going, or if it changed nothing. */
   ref: string | null;
   /** Null once it has been removed. */
@@ -41,7 +44,7 @@ export interface LeftBehind {
   halfLanded?: string;
 }
 
-export interface LandOptions {
+export interface LandOptions extends Pick<TurnOptions, "onWait"> {
   /** Write conflicts with markers, and check nothing. */
   force?: boolean;
   /** Give the work up. */

@@ -3,7 +3,8 @@ import type { RunView } from "../../app/index.ts";
 import { except, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import { attend } from "../attend.ts";
-import { answer, type Context, EXIT, printJson, printOutput, printResult } from "../context.ts";
+import { confirm } from "../confirm.ts";
+import { answer, type Context, canAsk, EXIT, printJson, printOutput, printResult } from "../context.ts";
 import { detach } from "../detach.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
@@ -11,6 +12,7 @@ import { paramFlags } from "../params.ts";
 import { warningLines } from "../render/errors.ts";
 import { walkLines } from "../render/happening.ts";
 import { endingLines, nextLines, unservedLines } from "../render/run.ts";
+import { restoredLines, tellWaits } from "../restored.ts";
 import { bold, dim, table, toned } from "../text.ts";
 import { trusting } from "../trust.ts";
 
@@ -25,7 +27,13 @@ interface RunOptions extends Detach {
   dryRun?: true;
   mock?: string;
   queue?: string;
+  onBranch?: string;
+  startPoint?: string;
+  shareFolder?: true;
 }
+
+/** Options that came after workflows could have params of these names, which therefore win over them. */
+const YIELDING = { onBranch: "on-branch", startPoint: "start-point", shareFolder: "share-folder" } as const;
 
 export async function run(
   context: Context,
@@ -47,7 +55,15 @@ export async function run(
   );
   err.print(warningLines(loaded.warnings));
   const params = { file: await readMapping(context, "--params", options.params), flags };
-  if (!options.dryRun) return carryOn(context, await app.start(loaded, params, options.queue), options);
+  const { queue, onBranch, startPoint, shareFolder } = options;
+  const where = { queue, onBranch, startPoint, shareFolder };
+  for (const [key, name] of Object.entries(YIELDING) as [keyof typeof YIELDING, string][]) {
+    const value = where[key];
+    if (value === undefined || !Object.hasOwn(loaded.plan.params, name.replace("-", "_"))) continue;
+    flags.push({ name, value });
+    where[key] = undefined;
+  }
+  if (!options.dryRun) return carryOn(context, await app.start(loaded, params, where), options);
 
   const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
   err.print([
@@ -63,13 +79,14 @@ export async function run(
 export async function resume(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number },
+  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number; keepFiles?: true },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
-  const { maxUnits, maxTokens, maxCostUsd } = options;
-  await app.reopen(id, { maxUnits, maxTokens, maxCostUsd });
+  const { maxUnits, maxTokens, maxCostUsd, keepFiles } = options;
+  const notices = await app.reopen(id, { maxUnits, maxTokens, maxCostUsd }, { keepFiles });
+  context.err.print(notices.map((notice) => [notice]));
   return carryOn(context, id, options);
 }
 
@@ -78,14 +95,35 @@ const ACTION_TONES = { reuse: "green", partly: "yellow", run: "cyan" } as const;
 export async function rerun(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { from?: string; dryRun?: true },
+  options: Detach & {
+    from?: string;
+    onBranch?: string;
+    keepFiles?: true;
+    shareFolder?: true;
+    yes?: true;
+    dryRun?: true;
+  },
 ): Promise<number> {
   const { app, err } = context;
   await warm(context, options);
   const id = await app.find(prefix);
-  const { loaded, steps, start } = await trusting(context, () => app.planRerun(id, { from: options.from }));
-  err.print(warningLines(loaded.warnings));
-  if (!options.dryRun) return carryOn(context, await start(), options);
+  const { from, onBranch, keepFiles, shareFolder } = options;
+  const how = { from, onBranch, keepFiles, shareFolder, ...tellWaits(context) };
+  const { loaded, restored, steps, start } = await trusting(context, () => app.planRerun(id, how));
+  err.print([
+    ...warningLines(loaded.warnings),
+    ...restoredLines(restored, options.dryRun ? "It would put back" : "Putting back"),
+  ]);
+  if (!options.dryRun) {
+    const writes = restored.files.length > 0;
+    if (writes && !options.yes && canAsk(context) && !(await confirm(context, "Go on?"))) {
+      err.print([["Nothing was changed."]]);
+      return EXIT.failed;
+    }
+    const started = await start();
+    if (writes) err.print([["Undo that with: ", bold(`pawl rewind ${started} --undo`)]]);
+    return carryOn(context, started, options);
+  }
   const listed = await steps();
   answer(context, listed, () =>
     table(listed.map(({ path, action, why }) => [toned(ACTION_TONES[action], action), path.join("/"), dim(why)])),

@@ -1,10 +1,11 @@
 import type { LandingView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
-import { type Context, EXIT, printJson, printText } from "../context.ts";
+import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { findPlace, type Place } from "../place.ts";
 import { failureLines } from "../render/errors.ts";
 import { nextLines } from "../render/run.ts";
+import { restoredLines, tellWaits } from "../restored.ts";
 import { bold, dim, type Line, toned } from "../text.ts";
 
 /** No run's id has the marks of a unit's name. */
@@ -17,13 +18,36 @@ export async function diff(context: Context, prefix: string | undefined, name: s
   const { id, step } = await findUnit(context, prefix, name);
   const works = await context.app.worktrees.diff(id, step);
   if (context.json) printJson(context, works);
-  else if (works.length === 0) context.err.print([[`Run ${id} has no work from a worktree.`]]);
+  else if (works.length === 0) context.err.print([[`Run ${id} has no changes to show.`]]);
   for (const { unit, status, ref, worktree, diff } of context.json ? [] : works) {
-    const facts = [status, ref, worktree, diff === "" && "no changes"].filter(Boolean).join(" · ");
+    const facts = [status.replace("_", " "), ref, worktree, diff === "" && "no changes"].filter(Boolean).join(" · ");
     // `git apply` passes over such a line.
     context.out.print([[bold(`==> ${unit} <==`), dim(` ${facts}`)]]);
     printText(context, diff);
   }
+  return EXIT.ok;
+}
+
+export async function rewind(
+  context: Context,
+  prefix: string | undefined,
+  name: string | undefined,
+  { undo }: { undo?: true },
+): Promise<number> {
+  const { app } = context;
+  const isLast = undo && prefix === undefined;
+  const { id, step } = isLast
+    ? { id: await app.lastRewound(), step: undefined }
+    : await findUnit(context, prefix, name);
+  if (undo && step !== undefined)
+    throw new PawlError("USAGE", "--undo takes no step", { hint: `Use: pawl rewind ${id} --undo` });
+  const rewound = await app.rewind(id, { step, undo, ...tellWaits(context) });
+  answer(context, rewound, () => [
+    ...(rewound.files.length === 0 ? [["No file had to be put back."]] : []),
+    ...restoredLines(rewound, "Put back"),
+    ...(rewound.keepsCommits ? [["The commits that were made since stay, as Pawl never moves HEAD back."]] : []),
+    ...(undo ? [] : [["Undo it with: ", bold(`pawl rewind ${rewound.run} --undo`)]]),
+  ]);
   return EXIT.ok;
 }
 
@@ -56,7 +80,7 @@ export async function land(
   const { signal, exitCode } = catchInterrupts();
   const landings: LandingView[] = [];
   try {
-    for await (const landing of app.worktrees.land(id, step, { ...options, signal })) {
+    for await (const landing of app.worktrees.land(id, step, { ...options, signal, ...tellWaits(context) })) {
       landings.push(landing);
       if (!context.json) out.print(landingLines(landing));
     }

@@ -16,6 +16,8 @@ import {
 const driving = (): Promise<typeof import("../commands/drive.ts")> => import("../commands/drive.ts");
 const authoring = (): Promise<typeof import("../commands/author.ts")> => import("../commands/author.ts");
 
+const SHARE_FOLDER = "do not wait for another run that is working in the folder";
+
 export function declareDriving(declare: Declare, finish: Finish, context: Context): void {
   declare(
     "run",
@@ -31,6 +33,9 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("-p, --param <name=value>", "set a param, even one named like an option", repeated)
     .option("--params <file>", "read params from a JSON or YAML file")
     .option("--engine <name>", ENGINE)
+    .option("--on-branch <name>", "work on this branch, in a checkout of the run's own")
+    .option("--start-point <ref>", "the commit that a new branch starts from (default: HEAD)")
+    .option("--share-folder", SHARE_FOLDER)
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
     .addOption(new Option("--queue <name>", "hand the run to this queue's workers, and follow it").conflicts("dryRun"))
     .option("--dry-run", "walk the workflow, starting and storing nothing")
@@ -49,12 +54,17 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--max-units <n>", "raise the budget of units", positiveInteger)
     .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
     .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)
+    .option("--keep-files", "go on although the branch has changed, or an `if` step has undone earlier work")
     .option("--detach", DETACH)
     .action(async (run, options) => finish((await driving()).resume(context, run, options)));
 
   declare("rerun", "Run today's source, reusing what no edit reaches", "rerun 4f2a --dry-run", "rerun 4f2a --from test")
     .argument("[run]", LATEST)
     .option("--from <step>", "run this step again, and all that follows it")
+    .addOption(new Option("--on-branch <name>", "leave your folder alone, and rerun in a checkout of this branch"))
+    .addOption(new Option("--keep-files", "put no file back, and go on in the folder as it is").conflicts("onBranch"))
+    .option("--share-folder", SHARE_FOLDER)
+    .option("-y, --yes", "put files back without asking")
     .option("--dry-run", "list what would be reused and what would run")
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
     .action(async (run, options) => finish((await driving()).rerun(context, run, options)));

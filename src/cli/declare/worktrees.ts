@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../base/duration.ts";
 import type { Context } from "../context.ts";
-import { type Declare, type Finish, LATEST } from "./shared.ts";
+import { type Declare, type Finish, LATEST, STEP } from "./shared.ts";
 
 const commands = (): Promise<typeof import("../commands/worktrees.ts")> => import("../commands/worktrees.ts");
 
@@ -15,10 +15,16 @@ function age(text: string): number {
 }
 
 export function declareWorktrees(declare: Declare, finish: Finish, context: Context): void {
-  declare("diff", "Show the work that units did in worktrees", "diff", "diff 4f2a 'implement[2]'")
+  declare("diff", "Show what a run or one of its steps changed", "diff", "diff 4f2a fix", "diff 4f2a 'implement[2]'")
     .argument("[run]", LATEST)
     .argument("[unit]", UNIT)
     .action(async (run, unit) => finish((await commands()).diff(context, run, unit)));
+
+  declare("rewind", "Put the folder back as it was after a step, or before a run", "rewind 4f2a plan", "rewind --undo")
+    .argument("[run]", LATEST)
+    .argument("[step]", `${STEP} (default: before the first)`)
+    .option("--undo", "reverse the last rewind, or else what the last rerun put back")
+    .action(async (run, step, options) => finish((await commands()).rewind(context, run, step, options)));
 
   declare("land", "Merge accepted work into the run's folder", "land", "land 4f2a 'implement[2]' --force")
     .argument("[run]", LATEST)

@@ -35,8 +35,8 @@ export function waitText(
   return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
 }
 
-export function titleLine({ workflow, id }: RunSummary): Line {
-  return [bold(workflow), dim(` · ${id}`)];
+export function titleLine({ workflow, id, branch }: RunSummary): Line {
+  return [bold(workflow), dim(` · ${id}${branch === undefined ? "" : ` · on ${branch}`}`)];
 }
 
 export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): Line {
@@ -45,7 +45,9 @@ export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): 
   return [inTone(status, status), dim(` · ${parts.join(" · ")}`)];
 }
 
-export function nextLines({ next, unserved }: RunView): Line[] {
+export function nextLines({ next, unserved, supersededBy, status, branch }: RunView): Line[] {
+  if (supersededBy !== undefined) return [["Its rerun has taken its place: ", bold(`pawl status ${supersededBy}`)]];
+  if (status === "completed" && branch !== undefined) return [["Its work is on the branch ", bold(branch), "."]];
   if (next?.startsWith("pawl worker ")) return unservedLines(unserved);
   if (next?.startsWith("pawl approve ")) return [["Once a person agrees, continue with: ", bold(next)]];
   return next === null ? [] : [["Continue with: ", bold(next)]];

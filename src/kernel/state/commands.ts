@@ -79,19 +79,17 @@ export function supersededError(id: string, successor: string): PawlError {
   });
 }
 
-/** Refuses a run that another process holds, or that another run has replaced. */
-function* refuseIfTaken(tx: Transaction, run: Run, claimant: Claimant): Operation<void> {
+function* refuseIfSuperseded(tx: Transaction, run: Run): Operation<void> {
   const later = run.outcome === null ? [] : yield* tx.feed(run, run.outcome);
   const superseded = later.find((event) => event.type === "run.superseded");
   if (superseded) throw supersededError(run.id, superseded.name);
-  if (isHeld(run, claimant, tx.now)) throw heldError(run);
 }
 
 /** Ends a run for good, unless it has completed, so that it and its successor can never both go on. */
-export function* supersede(tx: Transaction, id: string, successor: string, claimant: Claimant): Operation<void> {
+export function* supersede(tx: Transaction, id: string, successor: string): Operation<void> {
   const run = yield* tx.get(id);
   if (run.status === "completed") return;
-  yield* refuseIfTaken(tx, run, claimant);
+  yield* refuseIfSuperseded(tx, run);
   yield* cancel(tx, id);
   tx.append(run, { type: "run.superseded", name: successor });
 }
@@ -99,7 +97,8 @@ export function* supersede(tx: Transaction, id: string, successor: string, claim
 export function* resume(tx: Transaction, id: string, value: string | undefined, claimant: Claimant): Operation<void> {
   const run = yield* tx.get(id);
   if (run.status === "completed") return;
-  yield* refuseIfTaken(tx, run, claimant);
+  yield* refuseIfSuperseded(tx, run);
+  if (isHeld(run, claimant, tx.now)) throw heldError(run);
   // One that has not begun keeps its time, which a cancel has taken from its row.
   const [created] = (run.startedAt === null ? yield* tx.feed(run, 0) : []) as EventOf<"run.created">[];
   reopen(tx, run, value);

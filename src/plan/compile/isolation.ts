@@ -3,6 +3,7 @@ import type { Place } from "../source.ts";
 import { readArgv } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import type { Scope } from "./scope.ts";
+import { readCopy } from "./workspace.ts";
 
 const KEEP_APART = "Use `isolation: worktree` without `land`, so that what it writes stays out of your folder.";
 const ADD_WORKTREE = "Add `isolation: worktree`, or remove it.";
@@ -25,20 +26,21 @@ function makeReadonly(unit: Unit, draft: Draft, { engines }: Scope): void {
   }
 }
 
-/** Applies `isolation`, `setup` and `land` to a unit. */
+/** Applies `isolation`, `setup`, `copy` and `land` to a unit. */
 export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
-  const { isolation, land = false } = draft.keys;
-  if (isolation === "worktree") unit.worktree = { setup: setupOf(draft, scope), land };
-  else forbid(draft, land ? ["setup", "land"] : ["setup"], "a unit without a worktree", ADD_WORKTREE);
+  const { isolation, copy, land = false } = draft.keys;
+  if (isolation === "worktree")
+    unit.worktree = { setup: setupOf(draft, scope), copy: readCopy(copy, draft.at("copy")), land };
+  else forbid(draft, land ? ["setup", "copy", "land"] : ["setup", "copy"], "a unit without a worktree", ADD_WORKTREE);
   if (isolation === "readonly") makeReadonly(unit, draft, scope);
 }
 
-/** Each item has a worktree of its own on this machine, so there is no one folder to check, and none elsewhere. */
+/** Each item has a worktree of its own on this machine, so there is no one folder for a command to check, and none elsewhere. */
 export function checkIsolatedMap({ unit, gate, queue }: MapStep, at: Place): void {
   if (!unit.worktree) return;
-  if (gate && !gate.each) {
+  if (gate?.run && !gate.each) {
     const fix = "Add `each: true` to the gate. To check all the work together, land it and put a gate on a later step.";
-    at.in("gate").error("checks the whole map, whose items are each in a worktree of their own", fix);
+    at.in("gate", "run").error("checks one folder, and this map's items are each in a worktree of their own", fix);
   }
   if (queue !== undefined) {
     const fix = "Remove one of the two. To move the whole run to a worker, use `pawl run --queue`.";

@@ -14,6 +14,7 @@ import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
 import { compileStep } from "./steps.ts";
+import { compileWorkspace } from "./workspace.ts";
 
 export const THE_FORMAT =
   "A workflow is a .md file that starts with `---`, `steps: [{ id: review }]`, `---` on three lines, " +
@@ -85,6 +86,7 @@ export function compileWorkflow(text: string, setting: Setting): Body | undefine
   if (budget?.max_cost_usd) checkCostIsKnown({ steps, engines }, root.in("budget", "max_cost_usd"), setting);
   return {
     description: whole.description,
+    workspace: compileWorkspace(sound("workspace"), root.in("workspace"), scope),
     params: params ?? {},
     budget: { maxUnits: budget?.max_units, maxTokens: budget?.max_tokens, maxCostUsd: budget?.max_cost_usd },
     outputs: compileOutputs(sound("outputs"), root.in("outputs"), scope),

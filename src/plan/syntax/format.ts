@@ -86,6 +86,8 @@ const work = {
 };
 const engineName = key("An engine from the configuration, or claude.", word);
 
+const copy = key("Ignored files to bring along from the original folder, such as .env.", words);
+
 const unitKeys = {
   ...work,
   ...defaultable,
@@ -110,6 +112,7 @@ const unitKeys = {
     oneOf(["none", "worktree", "readonly"]),
   ),
   skills: key("Refs of library assets whose text is attached to the prompt.", words),
+  copy,
   land: key("Bring a worktree's accepted work back as uncommitted edits.", flag),
 };
 const unit = key("What the step does. These keys may also stand on the step itself.", fields(unitKeys));
@@ -181,6 +184,24 @@ export const workflowShape = fields({
   steps: listOf(step, 1, MAX_STEPS),
   params: key("Each param's JSON Schema. `default` is applied, and `required: true` demands a value.", params),
   defaults: key("Settings for every unit that can use them.", fields({ engine: engineName, ...defaultable })),
+  workspace: key(
+    "Where the run works: in your folder, on a branch of its own, or with no checkpoints because its files do not matter.",
+    either(
+      {
+        string: oneOf(["here", "branch", "none"]),
+        mapping: fields({
+          branch: key(
+            "The branch's name, or { from: params.<name> }.",
+            either({ string: word, mapping: fields({ from: text }) }, "must be a name or { from: params.<name> }"),
+          ),
+          start_point: key("The commit that a new branch starts from; HEAD by default.", word),
+          setup: key("A command to run first in the new checkout. PAWL_ROOT names the original folder.", command),
+          copy,
+        }),
+      },
+      "must be here, branch, none, or a mapping that describes the branch",
+    ),
+  ),
   budget: key(
     "Limits for the run and its descendants, across resumes.",
     fields({

@@ -26,10 +26,8 @@ export async function prompt(request: PromptRequest, control: UnitControl, host:
 
 /** Asks once. An answer that is not a verdict is a failure. */
 export async function judge(request: JudgeRequest, control: UnitControl, host: Host): Promise<Outcome<Verdict>> {
-  const { cwd, base } = request;
-  const diff = base === null ? null : await host.diff(cwd, base);
   const ask = converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
-  const reply = await ask(judgeMessage(request, diff));
+  const reply = await ask(judgeMessage(request, request.diff));
   return reply.ok ? charged(readVerdict(reply.value), reply) : reply;
 }
 

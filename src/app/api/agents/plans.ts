@@ -29,6 +29,7 @@ export async function runPlan(context: WorkflowContext<unknown>, withheld?: With
     isShared,
     isQueued: queue !== null,
     units: withheld ? givingBack(units, withheld) : units,
+    withheld,
     records: recordsOf(session),
     env,
     plans,
@@ -55,6 +56,8 @@ export async function preparePlan(
   const loaded = { ...(await loadPlan(target, { cwd, env, engine })), engine };
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
   const input = inputFor(loaded, { file: Object.fromEntries(given) as JsonObject, flags: [] }, cwd);
+  // The units of one program may work in a folder at once, so they take no turn and no checkpoints.
+  if (typeof target !== "string") input.workspace = undefined;
   refuseSecretParams(loaded.plan, input.params, env);
   inspect?.(loaded.plan);
   return { input, labels: { ...labelsFor(loaded, input), plan: true }, blobs: [loaded.text] };

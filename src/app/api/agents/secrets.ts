@@ -39,19 +39,13 @@ export function givingBack(units: LocalUnits, withheld: Withheld): LocalUnits {
     const variables = [...withheld].filter(([name]) => request.env[name] === STAND_IN);
     return { ...request, env: { ...request.env, ...Object.fromEntries(variables) } };
   };
-  const { worktrees } = units;
   return {
     ...units,
     command: (request, control) => units.command(restore(request), control),
     check: (request, control) => units.check(restore(request), control),
     prompt: (request, control) => units.prompt(restore(request), control),
     judge: (request, control) => units.judge(restore(request), control),
-    worktrees: {
-      ...worktrees,
-      enter: (request, ...rest) => worktrees.enter(restore(request), ...rest),
-      leave: (request, how) => worktrees.leave(restore(request), { ...how, unstored: [...withheld.keys()] }),
-      land: (request, ...rest) => worktrees.land(restore(request), ...rest),
-    },
+    checkHiding: (request, ...rest) => units.checkHiding(restore(request), ...rest),
   };
 }
 

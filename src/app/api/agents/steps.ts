@@ -15,7 +15,7 @@ import type { CommandUnit, OutputSchema, PromptUnit, ResultOf, UnitOptions } fro
 
 type Unit = UnitOptions & { prompt?: string; output?: unknown };
 
-const SHARED_KEYS = "name key params folder output gate retry timeout env budget isolation setup land".split(" ");
+const SHARED_KEYS = "name key params folder output gate retry timeout env budget isolation setup copy land".split(" ");
 
 function isStandard(output: unknown): output is OutputSchema {
   return "~standard" in Object(output);

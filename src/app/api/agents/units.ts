@@ -51,6 +51,8 @@ export interface UnitOptions {
   budget?: { max_units?: number; max_tokens?: number; max_cost_usd?: number };
   isolation?: "none" | "worktree" | "readonly";
   setup?: Command;
+  /** Ignored files to bring along to a worktree. */
+  copy?: readonly string[];
   land?: boolean;
 }
 

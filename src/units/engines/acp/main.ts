@@ -8,7 +8,7 @@ import { json } from "node:stream/consumers";
 import { messageOf } from "../../../base/errors.ts";
 import { identify } from "../../../base/process.ts";
 import type { FailureReason } from "../../../plan/plan.ts";
-import { fewOf } from "../../disk.ts";
+import { fewOf } from "../../../workspace/disk.ts";
 import { endTree } from "../../tree.ts";
 import { failure } from "../agent/adapter.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";

@@ -1,0 +1,184 @@
+import type { Json } from "../../base/json.ts";
+import { schemaErrors } from "../../base/schema.ts";
+import { BlockedError, StepError } from "../../kernel/index.ts";
+import type { Command, Gate, Schema, Unit } from "../../plan/plan.ts";
+import type { UnitContext, Verdict } from "../../units/types.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { reasonOf } from "../errors.ts";
+import { dispatch, retryPolicy } from "../execute/dispatch.ts";
+import { environmentOf } from "../execute/request.ts";
+import { engineOf, modelContext } from "../execute/unit.ts";
+import type { Work } from "../execute/work.ts";
+import type { Job, Lane } from "../job.ts";
+import { BUDGET_EXCEEDED } from "../limits/budget.ts";
+import type { UnitId } from "../names.ts";
+import { startingPoint } from "../record/chore.ts";
+import { askPerson } from "./person.ts";
+
+/** What a gate is asked about. */
+export interface Subject {
+  unit: Unit;
+  gate: Gate | undefined;
+  /** For a result that no unit's own schema has covered. */
+  schema?: Schema;
+  /** The folder before the first try, for the judge's diff. */
+  base: string | null;
+  /** For a gate over a map's worktrees: the work of each, which is shown in place of the folder's changes. */
+  items?: Comparison[];
+}
+
+const JUDGE_RETRY: Unit["retry"] = {
+  max: 3,
+  on: ["timeout", "spawn_failed", "non_zero_exit", "parse_error", "validation_error", "server_error", "tool_denied"],
+};
+
+/** For a judge or a person, this notes how the folder stands. */
+export async function subjectOf(
+  job: Job,
+  lane: Lane,
+  given: Pick<Subject, "unit" | "gate" | "schema">,
+): Promise<Subject> {
+  const needsBase = given.gate?.judge ?? given.gate?.human;
+  const { cut } = lane.location;
+  return { ...given, base: cut ? cut.origin : needsBase ? await startingPoint(job, lane, "base") : null };
+}
+
+/** Why a result was rejected. */
+export interface Fault {
+  feedback: string;
+  byPerson?: true;
+}
+
+/**
+ * Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. Void
+ * means that the files changed under an approval, so that no check stands.
+ */
+export async function findFault(
+  job: Job,
+  lane: Lane,
+  subject: Subject,
+  output: Json,
+  look: number,
+): Promise<Fault | "void" | undefined> {
+  const { unit, gate, schema, base, items } = subject;
+  const misses = schema === undefined ? [] : schemaErrors(schema, output);
+  if (misses.length > 0) return { feedback: `The result does not fit its schema: ${misses.join("; ")}` };
+  const pass = look === 1 ? undefined : look;
+  if (gate?.run) {
+    const verdict = await verdictOf(
+      job,
+      lane,
+      commandCheck(job, lane, unit, gate.run, { role: "check", pass }, output),
+    );
+    if (!verdict.passed) return { feedback: verdict.feedback || "The gate's command failed." };
+  }
+  if (gate?.judge) {
+    const verdict = await verdictOf(
+      job,
+      lane,
+      judgeCheck(job, lane, subject, gate.judge, { role: "judge", pass }, output),
+    );
+    if (verdict?.passed !== true)
+      return { feedback: verdict?.feedback || "The judge found the result incomplete, and gave no reason." };
+  }
+  const answer = gate?.human && (await askPerson(job, lane, { human: gate.human, output, base, items, pass }));
+  if (answer === "void") return answer;
+  return answer?.approved === false
+    ? { feedback: answer.reason || "A person rejected the result, and gave no reason.", byPerson: true }
+    : undefined;
+}
+
+/** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
+export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Promise<Verdict> {
+  try {
+    return await dispatch(job, lane, work);
+  } catch (error) {
+    if (!(error instanceof StepError) || error.code === "AUTH" || error.code === BUDGET_EXCEEDED) throw error;
+    const [who, code] =
+      work.engine === undefined ? ["The check's command", "CHECK_FAILED"] : ["The judge", "JUDGE_FAILED"];
+    const hint =
+      reasonOf(error) === "context_overflow"
+        ? "Name a judge with a larger context in gate.engine, then use `pawl rerun`."
+        : undefined;
+    throw new BlockedError(`${who} gave no verdict, and the work is kept: ${error.message}`, {
+      code,
+      hint,
+      details: error.details,
+      cause: error,
+    });
+  }
+}
+
+export function commandCheck(
+  job: Job,
+  lane: Lane,
+  unit: Unit,
+  command: Command,
+  what: Pick<UnitId, "role" | "pass">,
+  output: Json,
+): Work<Verdict> {
+  return {
+    ...baseCheck(job, lane, unit, what, { ...job.context(lane.feedback), output }),
+    retryPolicy: { maximumAttempts: 1 },
+    async perform(units, request, control) {
+      const outcome = await units.check({ ...request, command }, control);
+      // Tests that hang are a fault of the work, which the next try should hear of.
+      if (outcome.ok || outcome.reason !== "timeout") return outcome;
+      return { ok: true, value: { passed: false, feedback: `${outcome.message}\n${outcome.tail ?? ""}`.trim() } };
+    },
+  };
+}
+
+function judgeCheck(
+  job: Job,
+  lane: Lane,
+  { unit, base, items }: Subject,
+  judge: NonNullable<Gate["judge"]>,
+  what: Pick<UnitId, "role" | "pass">,
+  output: Json,
+): Work<Verdict> {
+  const asked = { ...engineOf(job, judge.engine), instructions: instructionsOf(unit), rubric: judge.rubric };
+  const { workspace, folder } = lane.location;
+  async function changes(): Promise<Comparison[] | null> {
+    const now = items || base === null ? null : await workspace.snapshot(folder);
+    return items ?? (base === null || now === null ? null : [{ from: base, to: now }]);
+  }
+  return {
+    ...baseCheck(job, lane, unit, what, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
+    engine: judge.engine.name,
+    task: { instructions: asked.instructions, rubric: judge.rubric, timeoutMs: judge.engine.timeoutMs },
+    retryPolicy: retryPolicy(job, JUDGE_RETRY),
+    changes,
+    async perform(units, request, control) {
+      const compared = await changes();
+      return units.judge({ ...request, ...asked, diff: compared && (await workspace.diff(compared)) }, control);
+    },
+  };
+}
+
+function baseCheck(
+  job: Job,
+  lane: Lane,
+  unit: Unit,
+  what: Pick<UnitId, "role" | "pass">,
+  context: UnitContext,
+): Pick<Work<Verdict>, "role" | "pass" | "key" | "context" | "env"> {
+  // The unit's `env` may read its item, which a check of the whole map does not have.
+  const env =
+    job.step.kind === "map" && !lane.item
+      ? environmentOf(job, withoutItem(unit), lane)
+      : environmentOf(job, unit, lane);
+  return { ...what, key: [job.hash, lane.item?.value, context.output], context, env };
+}
+
+function withoutItem(unit: Unit): Unit {
+  const env = Object.entries(unit.env).filter(([, binding]) => !("from" in binding && binding.from.startsWith("item")));
+  return { ...unit, env: Object.fromEntries(env) };
+}
+
+function instructionsOf(unit: Unit): string {
+  if (unit.kind === "prompt") return unit.instructions;
+  if (unit.kind === "child") return `Run the workflow ${unit.ref}. ${unit.plan.description ?? ""}`.trim();
+  const { argv, script } = unit.command;
+  return `Run the command ${JSON.stringify(argv)}${script ? ` on this script:\n\n${script.text}` : ""}`;
+}

@@ -1,0 +1,83 @@
+import type { Json } from "../../base/json.ts";
+import { toFailure, WorkflowError } from "../../kernel/index.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { missedSchema } from "../errors.ts";
+import type { Job, Lane } from "../job.ts";
+import type { Rest } from "../limits/rest.ts";
+import { formatName } from "../names.ts";
+import { rejectionNote } from "../notes.ts";
+import { stopUntilResumed } from "../record/chore.ts";
+import { findFault, type Subject } from "./checks.ts";
+
+/** The tries of one result at one gate. */
+export class Tries {
+  readonly #job: Job;
+  readonly #subject: Subject;
+  readonly #first: Lane;
+  readonly #name: string;
+  readonly #grant: number;
+  #limit: number;
+  #number = 1;
+  #feedback: string | undefined;
+
+  constructor(job: Job, lane: Lane, subject: Subject) {
+    this.#job = job;
+    this.#subject = subject;
+    this.#first = lane;
+    this.#name = formatName(lane.id);
+    this.#grant = subject.gate?.maxLoops ?? 1;
+    this.#limit = this.#grant;
+  }
+
+  /** The lane of the present try. */
+  get lane(): Lane {
+    const first = this.#first;
+    return this.#number === 1 ? first : { ...first, id: { ...first.id, try: this.#number }, feedback: this.#feedback };
+  }
+
+  /** Tells of the accepted result. */
+  remember(result: Json): void {
+    this.#job.tellOnce(`accepted ${this.#name}`, { type: "accepted", lane: this.#name }, result);
+  }
+
+  /** A unit that missed its schema failed the gate's first check. True means that another try follows. */
+  absorbs(error: unknown): boolean {
+    if (this.#number >= this.#limit || !missedSchema(error)) return false;
+    this.#reject(toFailure(error).message, 1, true);
+    return true;
+  }
+
+  /** False means that another try follows. With none left it throws, and a resume first checks the kept result again. */
+  async accepts(result: Json, { rest, items }: { rest?: Rest; items?: Comparison[] } = {}): Promise<boolean> {
+    for (let look = 1, resumed = false; ; look++) {
+      const found = await findFault(this.#job, { ...this.lane, rest }, { ...this.#subject, items }, result, look);
+      if (found === undefined) return true;
+      if (found === "void") continue;
+      const fault = found.feedback;
+      if (resumed) this.#limit += this.#grant;
+      // The rework that a person asks for has all of the gate's tries.
+      if (found.byPerson) this.#limit = this.#number + this.#grant;
+      const again = this.#number < this.#limit;
+      const error = rejection(fault, this.#number);
+      this.#reject(fault, look, again);
+      if (again) return false;
+      await stopUntilResumed(this.#job, this.lane, "rejected", error);
+      resumed = true;
+    }
+  }
+
+  #reject(feedback: string, look: number, again: boolean): void {
+    const { index, label: item } = this.#first.item ?? {};
+    const note = { type: "rejected", lane: this.#name, index, item, try: this.#number, feedback, again } as const;
+    this.#job.tellOnce(rejectionNote(this.#name, this.#number, look), note);
+    if (!again) return;
+    this.#feedback = feedback;
+    this.#number++;
+  }
+}
+
+function rejection(fault: string, tries: number): WorkflowError {
+  const [first = "", ...more] = fault.split("\n");
+  const message = `The gate rejected the result after ${tries === 1 ? "1 try" : `${tries} tries`}: ${first}`;
+  return new WorkflowError(message, { code: "GATE_REJECTED", details: { tail: more.slice(-40).join("\n") } });
+}

@@ -1,0 +1,109 @@
+import { except } from "../../base/errors.ts";
+import { fingerprint, type Json } from "../../base/json.ts";
+import { WorkflowError } from "../../kernel/index.ts";
+import type { Gate } from "../../plan/plan.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { formatName, type UnitId } from "../names.ts";
+import type { Answer } from "../notes.ts";
+import { snapshot } from "../record/chore.ts";
+import { record, stepOptions } from "../record/record.ts";
+import { withFiles } from "../record/turn.ts";
+
+/** A gate's own askings have the passes below this, as none is void so often. */
+const FIRST_CONFIRMING_PASS = 1000;
+
+export interface Question {
+  human: NonNullable<Gate["human"]>;
+  output: Json;
+  /** The folder before the first try. */
+  base: string | null;
+  /** For a gate over a map's worktrees: the work of each, which is shown in place of the folder's changes. */
+  items?: Comparison[];
+  /** Tells this asking from the earlier ones of the same try. */
+  pass?: number;
+}
+
+/** Each asking has a signal of its own, so an answer to an older one is never taken. */
+async function ask(
+  job: Job,
+  lane: Lane,
+  id: UnitId,
+  question: Question,
+  shown: string | null,
+): Promise<Answer | undefined> {
+  const { human, output, base, items } = question;
+  const { name, meta } = stepOptions(lane, id, { match: fingerprint(output), env: job.envDigest });
+  const signal = `answer ${name}`;
+  const asked = {
+    unit: formatName(lane.id),
+    item: lane.item?.label,
+    question: human.question,
+    folder: lane.location.folder,
+  };
+  job.tellOnce(signal, { type: "question", wait: name, signal, ...asked, base, shown, items }, output);
+  const waiting = unlessStopping(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
+  // People take days, and other items can go on meanwhile.
+  await lane.rest?.(waiting.catch(() => {}));
+  return (await waiting)?.data ?? undefined;
+}
+
+/** Void means that the files have changed since the question was asked. */
+export async function askPerson(job: Job, lane: Lane, question: Question): Promise<Answer | "void"> {
+  const id: UnitId = { ...lane.id, role: "answer", pass: question.pass };
+  const recording = { id, match: fingerprint(question.output), isFileless: true, isChore: true };
+  return record(job, lane, recording, () => askAnew(job, lane, id, question));
+}
+
+async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Promise<Answer | "void"> {
+  const { tree, input } = job.scope;
+  const { base, items, pass, human } = question;
+  if (tree.services.rehearsal) return tree.services.rehearsal.answer(input.path, formatName(id));
+  const shown = items ? null : await snapshot(job, lane, { role: "shown", pass });
+  const answer = await ask(job, lane, id, question, shown);
+  if (answer?.approved !== true) return { approved: false, reason: answer?.reason };
+  if (items) return answer;
+  // What was shown may have been on another machine, and then nothing says that the files here are the same.
+  const orShown = async (now: string | null): Promise<string | null> =>
+    now && shown && (await lane.location.workspace.isSame(shown, now).catch(except("CHECKPOINT_FAILED"))) ? shown : now;
+  if (shown !== (await snapshot(job, lane, { role: "approved", pass }, orShown))) {
+    const text = "The files changed after the question was asked, so the approval is void";
+    job.tellOnce(`void ${formatName(id)}`, { type: "notice", text, item: lane.item?.label });
+    return "void";
+  }
+  if (base && shown) await noteApproval(job, lane, human, { from: base, to: shown });
+  return answer;
+}
+
+/** So that the question is asked again if one of these files has an outside change. */
+export async function noteApproval(job: Job, lane: Lane, human: Question["human"], files: Comparison): Promise<void> {
+  const { scope } = job;
+  if (job.isHandler) return;
+  const steps = [...scope.stepsAbove, scope.unitPath + job.step.id];
+  const approval = { name: scope.unitPath + formatName(lane.id), steps, question: human.question, ...files };
+  await withFiles(scope, async () => lane.location.workspace.approvals?.add(approval));
+}
+
+/** Asks again about what a person approved in this step, if it has had an outside change since. */
+export async function confirmApprovals(job: Job, output: Json): Promise<void> {
+  const { scope, lane } = job;
+  const { approvals } = lane.location.workspace;
+  const step = scope.unitPath + job.step.id;
+  for (let stale = approvals?.stale(step); approvals && stale; stale = approvals.stale(step)) {
+    const { pass, names } = stale;
+    job.reopen();
+    const shown = (await snapshot(job, lane, { role: "shown", pass: FIRST_CONFIRMING_PASS + pass })) as string;
+    const human = {
+      question: `These files have changed since they were approved: ${names}. ${stale.question ?? "Approve them as they are now?"}`,
+    };
+    const id: UnitId = { ...lane.id, role: "confirm", pass };
+    const answer = await ask(job, lane, id, { human, output, base: stale.from }, shown);
+    const isApproved = answer?.approved === true;
+    await withFiles(scope, async () => approvals.answered(stale, isApproved ? shown : undefined));
+    if (isApproved) continue;
+    throw new WorkflowError(`A person rejected the files as they are now: ${answer?.reason ?? "no reason was given"}`, {
+      code: "GATE_REJECTED",
+      hint: "Fix the files and resume, and the question is asked again.",
+    });
+  }
+}

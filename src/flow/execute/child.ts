@@ -1,0 +1,106 @@
+import { resolve } from "node:path";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { type Attempt, toFailure, WorkflowError } from "../../kernel/index.ts";
+import { resolveParams } from "../../plan/params.ts";
+import type { ChildUnit } from "../../plan/plan.ts";
+import { envSourcesOf } from "../../plan/secrets.ts";
+import { checkOutput, machineFault, NEEDS_RERUN, unitError } from "../errors.ts";
+import { FLOW, type FlowInput } from "../input.ts";
+import { type Job, type Lane, stoppingOf } from "../job.ts";
+import { Pace } from "../limits/rest.ts";
+import { formatName } from "../names.ts";
+import { chore } from "../record/chore.ts";
+import { stepOptions } from "../record/record.ts";
+import type { Rerun } from "../record/reuse.ts";
+import { bindAll } from "../references.ts";
+import { storedFolderOf } from "../scope.ts";
+import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { environmentOf } from "./request.ts";
+
+/** Runs a child workflow as a run of its own, from the plan that is embedded in this one. */
+export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<Json> {
+  const { scope } = job;
+  const { workspace, folder, shared } = lane.location;
+  const name = formatName(lane.id);
+  const input = childInput(job, unit, lane, storedFolderOf(scope.tree, folder));
+  const rerun = rerunOf(job, lane);
+  // A `setup` that fails is then this unit's failure. A child that may reuse its work may need no folder at all.
+  if (lane.location.cut && !rerun?.line.length)
+    await chore(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
+  const rest = restOf(job, lane);
+  const body = async (context: Parameters<typeof scope.interpret>[0]): Promise<Json> => {
+    // Until the child was claimed just now, its last owner could still add to its usage.
+    if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
+      scope.ledger.catchUp(await scope.run.usage());
+    return scope.interpret(context, {
+      tree: scope.tree,
+      plan: unit.plan,
+      pace: new Pace(rest),
+      parentLedger: scope.ledger,
+      location: { workspace, folder: resolve(folder, unit.plan.workingDirectory ?? "."), shared },
+      unitPath: `${scope.unitPath}${name}/`,
+      stepsAbove: [...scope.stepsAbove, scope.unitPath + job.step.id],
+      rerun,
+      parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
+    });
+  };
+  const options = {
+    ...stepOptions(lane, lane.id),
+    key: unitKey(job, unit, lane),
+    labels: { name: unit.plan.name, folder: input.folder },
+    timeout: unit.timeoutMs,
+    retryPolicy: retryPolicy(job, unit.retry),
+    duringBackoff: rest,
+    stopsRun: job.stopsRun,
+  };
+  const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
+  if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
+  const output = mocked
+    ? mocked.value
+    : await scope.pace.work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options));
+  return checkOutput(`The output of ${unit.ref}`, unit.output, output);
+}
+
+/** A child always runs, and reuses what it can. A replay may not run it, so a note keeps how far it got with that. */
+function rerunOf(job: Job, { id, location }: Lane): Rerun | undefined {
+  const { reuse, scope } = job;
+  if (!reuse || !scope.rerun) return undefined;
+  const noteOf = (generation: number): string => `reached ${formatName(id)} ${generation}`;
+  for (let generation = 0; generation <= scope.rerun.generation; generation++)
+    if (scope.run.hasNote(noteOf(generation))) reuse.count(id, generation);
+  return reuse.below(id, location.shared?.span.reusedFrom, (generation) => {
+    job.tellOnce(noteOf(generation), { type: "reached" });
+    reuse.count(id, generation);
+  });
+}
+
+async function enterFor({ scope }: Job, { id, location }: Lane, { signal }: Attempt): Promise<null> {
+  const unit = { runId: scope.run.id, name: formatName(id) };
+  const entered = await location.workspace.enter(unit, { signal, emit() {} }).catch(machineFault);
+  if (!entered.ok) throw unitError(entered);
+  return null;
+}
+
+function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): FlowInput {
+  const { plan, path, params, inherited } = job.scope.input;
+  const given: JsonObject = unit.passParams ? params : bindAll(unit.with, job.scope, lane.item?.value);
+  const { inputs, feedback, error } = job.context(lane.feedback);
+  const envSources = envSourcesOf(unit, inherited?.envSources);
+  return {
+    plan,
+    path: [...path, job.step.id],
+    steps: unit.plan.steps.map(({ id }) => id),
+    params: paramsFor(unit, given),
+    folder,
+    inherited: { env: environmentOf(job, unit, lane), envSources, inputs, feedback, error },
+  };
+}
+
+function paramsFor({ plan }: ChildUnit, given: JsonObject): JsonObject {
+  try {
+    return resolveParams(plan, given, "INPUT_BINDING_INVALID");
+  } catch (error) {
+    const { message, code } = toFailure(error);
+    throw new WorkflowError(message, { code, hint: NEEDS_RERUN });
+  }
+}

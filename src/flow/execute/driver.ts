@@ -1,0 +1,107 @@
+// With `engine: driver`, the agent that called Pawl does the work. It is told by a note, and answers with a signal.
+import { formatDuration } from "../../base/duration.ts";
+import type { Json } from "../../base/json.ts";
+import { schemaErrors } from "../../base/schema.ts";
+import type { Attempt, StepOptions } from "../../kernel/index.ts";
+import type { Outcome, UnitRequest } from "../../units/types.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import { machineFault, unitError } from "../errors.ts";
+import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { formatName } from "../names.ts";
+import { enter, stepOptions } from "../record/record.ts";
+import { whileHandedOut } from "../record/turn.ts";
+import { Meter } from "./meter.ts";
+import { idOf, type Task, type Work } from "./work.ts";
+
+/** The value of a `brief` note. The signal that the note names takes an `Outcome`. */
+export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context"> {
+  /** For a judge: what it is shown of the files. */
+  changes?: Comparison[] | null;
+}
+
+export function isDriven({ scope }: Job, engine: string | undefined): boolean {
+  return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.rehearsal;
+}
+
+/** A wait cannot lie inside a step, so the attempts are counted here. Each is one brief and one report. */
+export async function askDriver<Result extends object | Json>(
+  job: Job,
+  lane: Lane,
+  work: Work<Result>,
+  named: StepOptions,
+): Promise<Result> {
+  const { steps, ledger } = job.scope;
+  const { maximumAttempts = 1, retryOn } = work.retryPolicy;
+  for (let turn = 1, failures = 0; ; turn++) {
+    const outcome = await exchange(job, lane, work, turn);
+    const charge = ({ addUsage }: Attempt): void => {
+      const meter = new Meter(ledger);
+      meter.read(outcome);
+      // The driver has worked whether or not it says what that took.
+      addUsage({ ...meter.usage, ...(outcome.costUsd === undefined && { unpriced: 1 }) });
+    };
+    if (outcome.ok) {
+      return steps.run(named, (attempt) => {
+        charge(attempt);
+        return outcome.value;
+      });
+    }
+    const error = unitError(outcome);
+    const isLast = ++failures >= maximumAttempts || retryOn?.(error) === false;
+    // It fails only the first time, so a resume comes past it to a new brief.
+    const failed = stepOptions(lane, { ...idOf(lane, work), driver: { part: "failed", turn } });
+    await steps.run({ ...failed, retryPolicy: { maximumAttempts: 1 } }, (attempt) => {
+      if (attempt.attempt > 1) return;
+      charge(attempt);
+      if (isLast) throw error;
+    });
+    if (isLast) failures = 0;
+  }
+}
+
+async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: number): Promise<Outcome<Result>> {
+  const { steps, ledger, tree } = job.scope;
+  const id = idOf(lane, work);
+  const unit = formatName(id);
+  const task = work.task as Task;
+  const units = job.unitsFor(work);
+  const admit = async (): Promise<() => void> => {
+    ledger.check(units);
+    ledger.add({ units });
+    return () => {};
+  };
+  const briefing = {
+    ...stepOptions({}, { ...id, driver: { part: "brief", turn } }),
+    retryPolicy: { maximumAttempts: 1 },
+  };
+  const changes = await steps.run({ ...briefing, admit, stopsRun: job.stopsRun }, async ({ addUsage, signal }) => {
+    const entered = await enter(job, lane, id, { signal, emit() {} }).catch(machineFault);
+    if (!entered.ok) throw unitError(entered);
+    addUsage({ units });
+    tree.workspace.handOut();
+    return (await work.changes?.().catch(machineFault)) ?? null;
+  });
+  const item = lane.item && { value: lane.item.value, index: lane.item.index };
+  const brief: Brief = { ...task, cwd: lane.location.folder, item, context: work.context, changes };
+  const { name: wait, meta } = stepOptions(lane, { ...id, driver: { part: "report", turn } });
+  const signal = `report ${unit} ${turn}`;
+  job.tellOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);
+  const waiting = steps.waitForSignal<Outcome<Result> | null>({ name: wait, meta, signal, timeout: task.timeoutMs });
+  const report = await whileHandedOut(job.scope, unlessStopping(job, lane, waiting));
+  if (!report)
+    return { ok: false, reason: "timeout", message: `No report came within ${formatDuration(task.timeoutMs ?? 0)}` };
+  return checked(report.data, task);
+}
+
+/** `pawl report` refuses these before it sends them, but a signal can come from anywhere. */
+function checked<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
+  if (outcome?.ok === false && outcome.reason) return outcome;
+  const misses =
+    outcome?.ok !== true
+      ? ["it is not a report"]
+      : output === undefined
+        ? []
+        : schemaErrors(output, outcome.value as Json);
+  if (misses.length === 0) return outcome as Outcome<Result>;
+  return { ok: false, reason: "validation_error", message: `The report does not fit its schema: ${misses.join("; ")}` };
+}

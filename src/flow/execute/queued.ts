@@ -1,0 +1,132 @@
+// A map with a `queue` hands each item's unit to whichever worker is free, as a child run of its own.
+import type { Json } from "../../base/json.ts";
+import type { RunApi, StepOptions } from "../../kernel/index.ts";
+import type { MapStep, Unit } from "../../plan/plan.ts";
+import { parseReference } from "../../plan/reference.ts";
+import { machineFault } from "../errors.ts";
+import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
+import type { Job, Lane } from "../job.ts";
+import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
+import { whileHandedOut } from "../record/turn.ts";
+import { storedFolderOf } from "../scope.ts";
+import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+
+/** What all the items of one map are given. It is stored once, because it may hold the whole list. */
+interface Shared extends Pick<FlowInput, "params" | "inherited"> {
+  /** For an `if` step. */
+  error?: Json;
+  outputs: [step: string, output: Json][];
+}
+
+const sharedHashes = new WeakMap<Job, Promise<string>>();
+
+/** The queue that this lane's unit goes to, if it goes to one. */
+export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
+  const staysHere = !lane.item || scope.input.item || scope.tree.services.rehearsal;
+  return step.kind === "map" && !staysHere ? step.queue : undefined;
+}
+
+/**
+ * The retries and the budget stay here. The child makes one attempt each time that it is started or resumed, within what
+ * was then left of the budget.
+ */
+export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Promise<Json> {
+  const recording = { id: lane.id, key: unitKey(job, unit, lane) };
+  // A child's own run decides what it can reuse, unless the whole span has been reused with it.
+  const isOwnReuse = unit.kind === "child" && lane.location.shared?.span.reusedFrom === undefined;
+  const past = isOwnReuse ? fittingIn(lane, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? []) : undefined;
+  return record(job, lane, { ...recording, isNeverCopied: isOwnReuse }, (named) =>
+    handOut(job, unit, lane, { ...named, queue }, past?.child),
+  );
+}
+
+async function handOut(
+  job: Job,
+  unit: Unit,
+  lane: Lane,
+  named: StepOptions & { queue: string },
+  past: string | undefined,
+): Promise<Json> {
+  const { scope } = job;
+  const { steps, run, ledger, pace, input, plan, tree } = scope;
+  const units = unit.kind === "child" ? 0 : 1;
+  const item: QueuedItem = {
+    shared: await share(job),
+    name: lane.id,
+    ...(lane.item as NonNullable<Lane["item"]>),
+    feedback: lane.feedback,
+  };
+  const { plan: hash, path } = input;
+  const folder = storedFolderOf(tree, lane.location.folder);
+  const given: FlowInput = {
+    plan: hash,
+    path,
+    steps: [job.step.id],
+    params: {},
+    folder,
+    item,
+    past: past === undefined ? undefined : { run: past, generation: scope.rerun?.generation },
+  };
+
+  async function catchUp(): Promise<void> {
+    // A command spends only the unit that is counted here.
+    if (ledger.isLimited && unit.kind !== "command") ledger.catchUp(await run.usage());
+  }
+
+  async function admit({ isUnderWay }: { isUnderWay: boolean }): Promise<() => void> {
+    await catchUp();
+    // One that is out has been counted already, and may itself be what has spent the budget.
+    if (!isUnderWay) ledger.check(1);
+    await enter(job, lane, lane.id, { signal: new AbortController().signal, emit() {} }).catch(machineFault);
+    tree.workspace.handOut();
+    item.terms = { raises: tree.raises, accounts: ledger.accounts };
+    if (!isUnderWay) ledger.add({ units });
+    return () => {};
+  }
+
+  const options = {
+    ...named,
+    admit,
+    stopsRun: job.stopsRun,
+    labels: { name: plan.name, folder },
+    usage: { units },
+    resumeWith: () => item.terms,
+    retryPolicy: retryPolicy(job, unit.retry),
+    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), catchUp()]).then(() => {}),
+  };
+  return pace.work(() =>
+    whileHandedOut(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
+      () => item.terms && catchUp(),
+    ),
+  );
+}
+
+function share(job: Job): Promise<string> {
+  const made = sharedHashes.get(job) ?? job.scope.run.keep(JSON.stringify(sharedOf(job)));
+  sharedHashes.set(job, made);
+  return made;
+}
+
+let lastRead: { hash: string; shared: Shared } | undefined;
+
+/** A worker takes many items of one map in a row, so the last that it read is kept. */
+export async function readShared(run: RunApi, hash: string): Promise<Shared> {
+  const shared = lastRead?.hash === hash ? lastRead.shared : JSON.parse((await run.blob(hash)) as string);
+  lastRead = { hash, shared };
+  return shared;
+}
+
+function sharedOf(job: Job): Shared {
+  const { scope, step } = job;
+  const { unit, inputs } = step as MapStep;
+  const bindings = [...Object.values(unit.env), ...(unit.kind === "child" ? Object.values(unit.with) : [])];
+  const references = [...inputs, ...bindings.flatMap((binding) => ("from" in binding ? binding.from : []))];
+  const read = new Set(references.map((reference) => parseReference(reference).name));
+  const { params, inherited } = scope.input;
+  return {
+    params,
+    inherited,
+    error: job.context().error,
+    outputs: [...scope.outputs].filter(([id]) => read.has(id)),
+  };
+}

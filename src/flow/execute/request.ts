@@ -1,0 +1,33 @@
+import { asText } from "../../base/json.ts";
+import type { Unit } from "../../plan/plan.ts";
+import { envSourcesOf } from "../../plan/secrets.ts";
+import type { UnitContext, UnitRequest } from "../../units/types.ts";
+import type { Job, Lane } from "../job.ts";
+import { bindAll } from "../references.ts";
+
+/** The variables that the workflow gives a unit, wherever it works. */
+export function variablesOf({ scope }: Job, unit: Unit, { item }: Lane): Record<string, string> {
+  const own = Object.entries(bindAll(unit.env, scope, item?.value)).map(([name, value]) => [name, asText(value)]);
+  return { ...scope.input.inherited?.env, ...Object.fromEntries(own) };
+}
+
+export function environmentOf(job: Job, unit: Unit, lane: Lane): Record<string, string> {
+  const { cut } = lane.location;
+  return cut ? { ...variablesOf(job, unit, lane), PAWL_ROOT: cut.root } : variablesOf(job, unit, lane);
+}
+
+export function requestFor(
+  { scope, step }: Job,
+  lane: Lane,
+  own: { name: string; attempt: number; context: UnitContext; env: Record<string, string> },
+): UnitRequest {
+  return {
+    ...own,
+    runId: scope.run.id,
+    stepId: step.id,
+    cwd: lane.location.folder,
+    item: lane.item && { value: lane.item.value, index: lane.item.index },
+    envSources: "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined,
+    secrets: scope.tree.secrets,
+  };
+}

@@ -1,0 +1,68 @@
+import { fingerprint, type Json } from "../../base/json.ts";
+import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
+import type { EngineRequest, UnitContext } from "../../units/types.ts";
+import type { Job, Lane } from "../job.ts";
+import { withoutLanding } from "../record/signature.ts";
+import { runChild } from "./child.ts";
+import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
+import { queueOf, runQueued } from "./queued.ts";
+import { environmentOf } from "./request.ts";
+import type { Work } from "./work.ts";
+
+/** Runs one unit, with its retries. */
+export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
+  const queue = queueOf(job, lane);
+  if (unit.kind === "child") return queue === undefined ? runChild(job, unit, lane) : runQueued(job, unit, lane, queue);
+  const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);
+  return queue === undefined ? dispatch(job, lane, work) : runQueued(job, unit, lane, queue);
+}
+
+const modelContexts = new WeakMap<UnitContext, UnitContext>();
+
+/** An item's prompt leaves out the param that its map goes over: the whole list in each would cost its square in tokens. */
+export function modelContext({ step }: Pick<Job, "step">, lane: Pick<Lane, "item">, context: UnitContext): UnitContext {
+  if (!lane.item || step.kind !== "map" || !("from" in step.over)) return context;
+  const { from } = step.over;
+  const made = modelContexts.get(context) ?? {
+    ...context,
+    params: Object.fromEntries(Object.entries(context.params).filter(([name]) => from !== `params.${name}`)),
+  };
+  modelContexts.set(context, made);
+  return made;
+}
+
+export function engineOf({ scope }: Job, choice: EngineChoice): Pick<EngineRequest, "engine" | "choice"> {
+  return { engine: scope.plan.engines[choice.name] as EngineRequest["engine"], choice };
+}
+
+function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform"> {
+  return {
+    key: unitKey(job, unit, lane),
+    match: unit.worktree && fingerprint(unitKey(job, withoutLanding(unit), lane)),
+    context: job.context(lane.feedback),
+    env: environmentOf(job, unit, lane),
+    retryPolicy: retryPolicy(job, unit.retry),
+  };
+}
+
+function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
+  const { command, output, lines } = unit;
+  return {
+    ...baseWork(job, unit, lane),
+    perform: (units, request, control) => units.command({ ...request, command, output, lines }, control),
+  };
+}
+
+function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
+  const { instructions, output, allow, readonly } = unit;
+  const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
+  const base = baseWork(job, unit, lane);
+  return {
+    ...base,
+    engine: choice.name,
+    task: { instructions, output, timeoutMs: choice.timeoutMs },
+    context: modelContext(job, lane, base.context),
+    perform: (units, request, control) =>
+      units.prompt({ ...request, ...engineOf(job, choice), instructions, output, allow, readonly }, control),
+  };
+}

@@ -1,0 +1,33 @@
+import type { RetryPolicy } from "../../kernel/index.ts";
+import type { Schema } from "../../plan/plan.ts";
+import type { Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../units/types.ts";
+import type { Comparison } from "../../workspace/types.ts";
+import type { Lane } from "../job.ts";
+import type { UnitId } from "../names.ts";
+import type { Recording } from "../record/record.ts";
+
+/** What an engine is asked: a unit's result, or with `rubric` a judge's verdict on `context.output`. */
+export interface Task {
+  instructions: string;
+  output?: Schema;
+  rubric?: string;
+  timeoutMs?: number;
+}
+
+/** Something for a process or a model to do, as one kernel step. Without a role it is a unit, and counts against `max_units`. */
+export interface Work<Result> extends Pick<UnitId, "role" | "pass">, Pick<Recording, "match" | "onCopy"> {
+  key: unknown;
+  engine?: string;
+  /** For the engine that is no process. */
+  task?: Task;
+  /** For a judge: what it is shown of the files. Null outside git. */
+  changes?(): Promise<Comparison[] | null>;
+  context: UnitContext;
+  env: Record<string, string>;
+  retryPolicy: RetryPolicy;
+  perform(units: Units, request: UnitRequest, control: UnitControl): Promise<Outcome<Result>>;
+}
+
+export function idOf({ id }: Lane, { role, pass }: Pick<UnitId, "role" | "pass">): UnitId {
+  return role === undefined ? id : { ...id, role, pass };
+}

@@ -1,0 +1,139 @@
+import type { Json } from "../../base/json.ts";
+import { BlockedError } from "../../kernel/index.ts";
+import type { Gate, Unit } from "../../plan/plan.ts";
+import type { UnitRequest } from "../../units/types.ts";
+import { noFiles } from "../../workspace/none.ts";
+import type { Comparison, Leaving, Worktree } from "../../workspace/types.ts";
+import { noteApproval } from "../check/person.ts";
+import { machineFault } from "../errors.ts";
+import { dispatch } from "../execute/dispatch.ts";
+import { isDriven } from "../execute/driver.ts";
+import { environmentOf, requestFor } from "../execute/request.ts";
+import type { Job, Lane } from "../job.ts";
+import { formatName, laneOf, type UnitId } from "../names.ts";
+import { chore, startingPoint } from "../record/chore.ts";
+import { spanNameOf } from "../record/record.ts";
+import { withFiles } from "../record/turn.ts";
+
+type Landed = "landed" | "skipped";
+
+/** The worktrees of one step, all cut from the folder as it stood when the step began. */
+export class Isolation {
+  readonly #job: Job;
+  readonly #unit: Unit;
+  readonly #gate: Gate | undefined;
+  readonly #origin: string | null;
+  /** By a lane's name: the checkpoint of its work as it was last left. */
+  readonly #works = new Map<string, string>();
+
+  private constructor(job: Job, unit: Unit, gate: Gate | undefined, origin: string | null) {
+    this.#job = job;
+    this.#unit = unit;
+    this.#gate = gate;
+    this.#origin = origin;
+  }
+
+  static async begin(job: Job, lane: Lane, { unit, gate }: { unit: Unit; gate?: Gate }): Promise<Isolation> {
+    return new Isolation(job, unit, gate, await startingPoint(job, lane, "origin"));
+  }
+
+  /** Whether one gate looks at the work of all items, after each has left its worktree. */
+  get isGatedWhole(): boolean {
+    return this.#job.step.kind === "map" && this.#gate !== undefined && !this.#gate.each;
+  }
+
+  /** Does a lane's tries and checks in its worktree, and keeps what they leave however they end. */
+  async within(lane: Lane, work: (inside: Lane) => Promise<Json>, succeeded = (): boolean => true): Promise<Json> {
+    const [worktree, inside] = await this.#open(lane);
+    let result: Json;
+    try {
+      result = await work(inside);
+    } catch (error) {
+      // The failure comes first. The worktree stays where it is if its work cannot be kept.
+      await this.#leave(worktree, inside, false).catch(() => {});
+      throw error;
+    }
+    await this.#leave(worktree, inside, succeeded());
+    return result;
+  }
+
+  /** What a lane has changed, for a gate over the whole map. */
+  changesOf(lane: Lane): Comparison[] {
+    const name = formatName(laneOf(lane.id));
+    const work = this.#works.get(name);
+    return this.#origin && work ? [{ from: this.#origin, to: work, title: `${name} (${lane.item?.label})` }] : [];
+  }
+
+  /** For accepted work. Work that cannot land blocks the run, and a resume tries again. */
+  async finish(given: Lane, output: Json): Promise<void> {
+    const lane = { ...given, id: laneOf(given.id) };
+    const lands = this.#unit.worktree?.land === true;
+    if (!lands && !this.isGatedWhole) return;
+    const [worktree, inside] = await this.#open(lane);
+    if (this.isGatedWhole) await this.#keep(worktree, inside, { role: "accepted" }, { accepted: true, stay: false });
+    if (!lands) return;
+    const job = this.#job;
+    const context = { ...job.context(), output };
+    await dispatch<Landed>(job, lane, {
+      ...{ role: "land", key: undefined, context, env: {}, retryPolicy: { maximumAttempts: 1 } },
+      match: this.#works.get(formatName(lane.id)),
+      onCopy: (outcome) => worktree.noteLanded(outcome as Landed),
+      perform: async (_units, { attempt }, control) => {
+        const landing = await worktree.land({ ...this.#requestOf(inside), attempt, context }, this.#gate?.run, control);
+        if (landing.landed) return { ok: true, value: landing.isSkipped ? "skipped" : "landed" };
+        const { message, code, hint, tail = "" } = landing;
+        throw new BlockedError(message, { code, hint, details: { tail } });
+      },
+    });
+    const landed = lane.location.workspace.timeline?.journal.spans.get(
+      spanNameOf(job, lane, { ...lane.id, role: "land" }),
+    );
+    if (this.#gate?.human && landed?.after && landed.isChanged)
+      await noteApproval(job, lane, this.#gate.human, { from: landed.before, to: landed.after });
+  }
+
+  /** Under the name of the lane's first try. */
+  #requestOf(inside: Lane): UnitRequest {
+    const [name, env] = [formatName(laneOf(inside.id)), environmentOf(this.#job, this.#unit, inside)];
+    return requestFor(this.#job, inside, { name, attempt: 1, context: this.#job.context(), env });
+  }
+
+  async #open(lane: Lane): Promise<[Worktree, inside: Lane]> {
+    const job = this.#job;
+    const { workspace, folder } = lane.location;
+    const cut = { root: folder, origin: this.#origin };
+    const request = this.#requestOf({ ...lane, location: { workspace, folder, cut } });
+    const { runId, name } = request;
+    const { setup, copy } = this.#unit.worktree ?? {};
+    const spec = { runId, name, path: job.scope.unitPath + name, origin: this.#origin, folder, setup, copy, request };
+    // A step that is only replayed needs no files, and they may be gone or on another machine.
+    const worktree =
+      job.isReplaying && !job.reuse ? noFiles(folder) : await withFiles(job.scope, () => workspace.worktree(spec));
+    return [worktree, { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } }];
+  }
+
+  async #leave(worktree: Worktree, inside: Lane, hasSucceeded: boolean): Promise<void> {
+    const unit = this.#unit;
+    const isAnothers =
+      unit.kind === "child" ||
+      (unit.kind === "prompt" && [unit.engine].flat().some((each) => isDriven(this.#job, each.name)));
+    const isUndecided = hasSucceeded && this.isGatedWhole;
+    const how = { accepted: hasSucceeded && !isUndecided, isUndecided, stay: isAnothers && !hasSucceeded };
+    // The name includes the stop count, so a failed lane that a resume takes up is kept again.
+    await this.#keep(
+      worktree,
+      inside,
+      { role: "left", pass: hasSucceeded ? undefined : this.#job.scope.run.stops },
+      how,
+    );
+  }
+
+  async #keep(worktree: Worktree, inside: Lane, what: Pick<UnitId, "role" | "pass">, how: Leaving): Promise<void> {
+    const work = await chore(this.#job, inside, what, async () => {
+      const { notice } = await worktree.leave(this.#requestOf(inside), how).catch(machineFault);
+      if (notice) this.#job.notice(notice, inside.item?.label);
+      return worktree.work;
+    });
+    if (typeof work === "string") this.#works.set(formatName(laneOf(inside.id)), work);
+  }
+}

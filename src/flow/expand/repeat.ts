@@ -1,0 +1,63 @@
+import type { Json } from "../../base/json.ts";
+import { WorkflowError } from "../../kernel/index.ts";
+import type { UnitStep } from "../../plan/plan.ts";
+import type { Verdict } from "../../units/types.ts";
+import { commandCheck, verdictOf } from "../check/checks.ts";
+import { checkOutput, within } from "../errors.ts";
+import { unitKey } from "../execute/dispatch.ts";
+import type { Job, Lane } from "../job.ts";
+import { formatName } from "../names.ts";
+import { stopUntilResumed } from "../record/chore.ts";
+import { runSingle } from "./single.ts";
+
+type Repeat = NonNullable<UnitStep["repeat"]>;
+
+/** Rounds of one unit until a command passes. A resume after the last round checks again, and then grants as many more. */
+export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promise<Json> {
+  const results: Json[] = [];
+  for (let round = 1, limit = repeat.max; ; round++) {
+    const lane = { ...job.lane, id: { ...job.lane.id, round } };
+    const until = (pass?: number): Promise<Verdict> => askUntil(job, step, repeat, lane, pass, results.at(-1) ?? null);
+    const verdict = await until();
+    if (verdict.passed) break;
+    if (round > limit) {
+      const message = `The until command still fails after ${limit} ${limit === 1 ? "round" : "rounds"}`;
+      const error = new WorkflowError(message, { code: "REPEAT_EXHAUSTED", details: { tail: verdict.feedback ?? "" } });
+      await stopUntilResumed(job, lane, "max", error);
+      if ((await until(2)).passed) break;
+      limit += repeat.max;
+    } else if (round === 2 && verdict.notRun) {
+      // The first round may have been meant to make the program. After a resume, so may any other.
+      await stopUntilResumed(job, lane, "max", notRun(verdict));
+      if ((await until(2)).passed) break;
+    }
+    job.tellOnce(`round ${formatName(lane.id)}`, { type: "round", round });
+    try {
+      results.push(await runSingle(job, step, lane));
+    } catch (error) {
+      throw within(`Round ${round}`, error);
+    }
+  }
+  return checkOutput("The list of results", repeat.output, results);
+}
+
+function notRun({ feedback = "" }: Verdict): WorkflowError {
+  return new WorkflowError("The until command names a program that cannot be run, even after the first round", {
+    code: "UNTIL_NOT_RUN",
+    hint: "Mend `until` and use `pawl rerun`. If a later round makes that program, use `pawl resume`.",
+    details: { tail: feedback },
+  });
+}
+
+/** Its key has all that the unit depends on, since the command is given the unit's variables. */
+function askUntil(
+  job: Job,
+  { unit }: UnitStep,
+  { until }: Repeat,
+  lane: Lane,
+  pass: number | undefined,
+  last: Json,
+): Promise<Verdict> {
+  const check = commandCheck(job, lane, unit, until, { role: "until", pass }, last);
+  return verdictOf(job, lane, { ...check, key: [unitKey(job, unit, lane), last] });
+}

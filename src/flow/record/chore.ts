@@ -1,0 +1,55 @@
+// The interpreter's own kernel steps. They are no units: they cost nothing and are not retried.
+import type { Json } from "../../base/json.ts";
+import type { Attempt, StepOptions } from "../../kernel/index.ts";
+import { machineFault } from "../errors.ts";
+import type { Job, Lane } from "../job.ts";
+import type { Role, UnitId } from "../names.ts";
+import { record, stepOptions } from "./record.ts";
+import { claim } from "./turn.ts";
+
+function runOnce(job: Job, options: StepOptions, work: (attempt: Attempt) => Promise<Json>): Promise<Json> {
+  return job.scope.steps.run({ ...options, retryPolicy: { maximumAttempts: 1 }, stopsRun: job.stopsRun }, work);
+}
+
+export function chore(
+  job: Job,
+  lane: Lane,
+  what: Pick<UnitId, "role" | "pass">,
+  work: (attempt: Attempt) => Promise<Json>,
+): Promise<Json> {
+  return runOnce(job, stepOptions(lane, { ...lane.id, ...what }), work);
+}
+
+/**
+ * A step that fails the first time, and passes once a resume has reopened it. So the code after it is reached only when
+ * the user has asked to go on, and a replay follows the same way. So does a rerun that has reused all that led here.
+ */
+export async function stopUntilResumed(job: Job, lane: Lane, role: Role, error: Error): Promise<void> {
+  await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isChore: true }, (options) =>
+    runOnce(job, options, ({ attempt }) => (attempt === 1 ? Promise.reject(error) : Promise.resolve(null))),
+  );
+}
+
+/** The checkpoint of the lane's files as they are now. Null outside git. */
+export async function snapshot(
+  job: Job,
+  lane: Lane,
+  what: Pick<UnitId, "role" | "pass">,
+  then: (checkpoint: string | null) => Promise<string | null> = async (checkpoint) => checkpoint,
+): Promise<string | null> {
+  const { workspace, folder } = lane.location;
+  await claim(job, workspace);
+  return (await chore(job, lane, what, () => workspace.snapshot(folder).then(then).catch(machineFault))) as
+    | string
+    | null;
+}
+
+/** The checkpoint that a step's diff or its worktrees start from. */
+export async function startingPoint(job: Job, lane: Lane, role: "base" | "origin"): Promise<string | null> {
+  const { workspace, folder, shared } = lane.location;
+  // Within a span that was reused whole, or without checkpoints, the files of that moment are nowhere but in the record.
+  const isRedone = (): boolean => workspace.timeline !== undefined && shared?.span.reusedFrom === undefined;
+  return (await record(job, lane, { id: { ...lane.id, role }, isChore: true, isRedone }, (options) =>
+    runOnce(job, options, () => workspace.snapshot(folder).catch(machineFault)),
+  )) as string | null;
+}

@@ -1,0 +1,206 @@
+// All that the interpreter knows about which earlier work a rerun may take. Whether that work began on the same files is
+// the workspace's to say.
+import { fingerprint, type Json } from "../../base/json.ts";
+import type { Plan, Step } from "../../plan/plan.ts";
+import { formatName, laneOf, type StepMeta, type UnitId } from "../names.ts";
+import { type ReuseNote, rejectionNote } from "../notes.ts";
+import type { Past, PastResult } from "./past.ts";
+import { definitionOf, gateSignature, stepSignature } from "./signature.ts";
+
+/** What one run of a rerun's tree may reuse. */
+export interface Rerun {
+  /** The runs that stood in its place, newest first. */
+  line: Past[];
+  /** This run's own. Work is reused only if it was done no earlier than all the work that it follows. */
+  generation: number;
+  /** The latest generation among the work that this run follows. */
+  since: number;
+  /** Why a step must run, by its id. */
+  forced?: Map<string, string>;
+  /** Tells the step above of work that this run has taken or done. */
+  report?(generation: number): void;
+  /** This run itself, if Pawl 0.1.0 began it, which recorded what it copied in another way. */
+  released?: Past;
+}
+
+/** A result that may be taken. */
+export interface Kept {
+  /** The top of its tree of runs. */
+  run: string;
+  span: string | undefined;
+  generation: number;
+  read(): Promise<Json>;
+}
+
+export interface Wanted extends Pick<StepMeta, "match" | "env"> {
+  id: UnitId;
+  key: unknown;
+  /** The run whose span has been reused whole, and which alone may then give results. */
+  wholeFrom?: string;
+}
+
+/** What the steps that one waits for have come to. */
+export interface Upstream {
+  since: number;
+  /** One of them that has run again. */
+  ranAgain?: string;
+}
+
+/** The reuse in one step. */
+export class StepReuse {
+  /** The latest generation among its work and all that it follows. */
+  latest: number;
+  readonly #rerun: Rerun;
+  readonly #plan: Plan;
+  readonly #step: Step;
+  readonly #since: number;
+  readonly #forced: string | undefined;
+  /** Those in which it had the same steps before it, each with the step as it was there. */
+  readonly #pasts: { past: Past; step: Step }[];
+  /** The latest generation among the units so far: by item, and under -1 of all. */
+  readonly #units = new Map<number, number>();
+  #copied = 0;
+  #ran = 0;
+
+  constructor(rerun: Rerun, plan: Plan, step: Step, skipped: ReadonlySet<string>, upstream: Upstream) {
+    const waits = waitsOf(step, plan, skipped);
+    const known = rerun.line.flatMap((past) =>
+      past.plan.steps.flatMap((old) => (old.id === step.id ? [{ past, step: old }] : [])),
+    );
+    this.#rerun = rerun;
+    this.#plan = plan;
+    this.#step = step;
+    this.#since = rerun.forced?.has(step.id) ? rerun.generation : upstream.since;
+    this.#pasts = known.filter(({ past, step: old }) => waitsOf(old, past.plan, past.skipped) === waits);
+    this.latest = this.#since;
+    if (rerun.forced?.has(step.id)) this.#forced = rerun.forced.get(step.id);
+    else if (upstream.ranAgain !== undefined) this.#forced = `waits for ${upstream.ranAgain}`;
+    else if (known.length === 0) this.#forced = "is new";
+    else if (this.#pasts.length === 0) this.#forced = "the steps before it have changed";
+    else if (step.kind === "signal") this.#forced = "a signal is never reused";
+  }
+
+  get hasRunAgain(): boolean {
+    return this.latest === this.#rerun.generation;
+  }
+
+  /** Newest first. */
+  candidates(wanted: Wanted): Kept[] {
+    const name = formatName(wanted.id);
+    return this.#usable(wanted).flatMap(({ past, step }) => {
+      const result = past.results.get(name);
+      const stands = result && this.#matches(wanted, result, past, step) && this.#wasAccepted(wanted.id, result, past);
+      return stands ? this.#kept(wanted, past, result) : [];
+    });
+  }
+
+  /** The earlier runs of a queued child, which may reuse from one by itself. */
+  queuedRuns(wanted: Wanted): (Kept & { child: string })[] {
+    return this.#usable(wanted).flatMap(({ past, step }) => {
+      const handed = past.queued.get(formatName(wanted.id));
+      const isSame = handed && (handed.meta?.span === undefined || this.#matches(wanted, handed, past, step));
+      return isSame ? this.#kept(wanted, past, handed).map((kept) => ({ ...kept, child: handed.run })) : [];
+    });
+  }
+
+  /** The runs that may have done all of a span which starts here. */
+  runsFor(id: UnitId): string[] {
+    const since = this.#sinceFor(id);
+    return this.#usable({ id }).flatMap(({ past }) => (past.root.generation >= since ? [past.root.id] : []));
+  }
+
+  /** For the child run of a unit. */
+  below(id: UnitId, wholeFrom: string | undefined, report: (generation: number) => void): Rerun {
+    const line = this.#usable({ id, wholeFrom }).flatMap(({ past }) => past.children.get(formatName(id)) ?? []);
+    return { line, generation: this.#rerun.generation, since: this.#sinceFor(id), report };
+  }
+
+  /** Counts work that was taken from that generation, or that runs now. */
+  count(id: UnitId, generation = this.#rerun.generation): void {
+    if (generation === this.#rerun.generation) this.#ran++;
+    else this.#copied++;
+    this.latest = Math.max(this.latest, generation);
+    this.#rerun.report?.(generation);
+    // A check that runs again changes nothing for the rounds after it, unless it changes the files.
+    if (id.role !== undefined) return;
+    const lanes = "gate" in this.#step && this.#step.gate && id.index !== undefined ? [-1, id.index] : [-1];
+    for (const lane of lanes) this.#units.set(lane, Math.max(this.#units.get(lane) ?? 0, generation));
+  }
+
+  describe({ isSkipped }: { isSkipped: boolean }): ReuseNote {
+    if (this.#forced !== undefined) return { action: "run", why: this.#forced };
+    const { past, step } = this.#pasts[0] as { past: Past; step: Step };
+    const isEdited = stepSignature(step, past.plan) !== stepSignature(this.#step, this.#plan);
+    if (isSkipped !== past.skipped.has(step.id) && (isSkipped || this.#copied === 0))
+      return { action: "run", why: isSkipped ? "is skipped now" : "was skipped before" };
+    if (this.#ran === 0)
+      return { action: "reuse", why: isEdited ? "the edit reaches none of its units" : "is unchanged" };
+    const otherwise = past.outputs.has(step.id)
+      ? "its inputs or files differ, or something in it runs again"
+      : "did not succeed before";
+    const why = this.#step.if ? `has if: ${this.#step.if}` : isEdited ? "was edited" : otherwise;
+    return this.#copied === 0 ? { action: "run", why } : { action: "partly", why: `${why}; ${this.#copied} reused` };
+  }
+
+  /** The generation that earlier work must have reached, to stand after what came before it in this run. */
+  #sinceFor({ index }: UnitId): number {
+    return Math.max(this.#since, this.#units.get(index ?? -1) ?? 0);
+  }
+
+  /** Rejected work is never taken, unless the gate has changed since. Nor is that of an `if` step alone. */
+  #usable({ id, wholeFrom }: Pick<Wanted, "id" | "wholeFrom">): { past: Past; step: Step }[] {
+    if (this.#sinceFor(id) === this.#rerun.generation) return [];
+    if (wholeFrom !== undefined) return this.#pasts.filter(({ past }) => past.root.id === wholeFrom);
+    if (this.#step.if) return [];
+    const lanes = [laneOf(id), { ...laneOf(id), index: undefined }].map(formatName);
+    const gateOf = (step: Step, plan: Plan): unknown => "gate" in step && step.gate && gateSignature(step.gate, plan);
+    return this.#pasts.filter(
+      ({ past, step }) =>
+        !lanes.some((lane) => past.rejected.has(lane)) || gateOf(step, past.plan) !== gateOf(this.#step, this.#plan),
+    );
+  }
+
+  #matches({ id, key, match, env }: Wanted, { hash, meta }: PastResult, past: Past, step: Step): boolean {
+    const isSameKey =
+      meta?.match === undefined ? hash === (key === undefined ? key : fingerprint(key)) : meta.match === match;
+    const isSameEnv = meta === undefined || meta.env === env;
+    return (
+      isSameKey && isSameEnv && definitionOf(id.role, step, past.plan) === definitionOf(id.role, this.#step, this.#plan)
+    );
+  }
+
+  /** Whether the earlier run went on from this result, where it is one that may also stop a run. */
+  #wasAccepted(id: UnitId, { meta }: PastResult, past: Past): boolean {
+    const lane = laneOf(id);
+    // Only a rejection is taken from a person. An approval is always asked for again.
+    if (id.role === "answer") return past.notes.has(rejectionNote(formatName(lane), id.try ?? 1, id.pass ?? 1));
+    if (id.role === "until") {
+      const round = formatName(lane);
+      return (
+        past.outputs.has(id.step) ||
+        past.results.has(round) ||
+        past.children.has(round) ||
+        past.results.has(`${round}/max`)
+      );
+    }
+    // Without a checkpoint, work in a worktree is in the files only if it has landed.
+    const isUnrecorded =
+      meta?.span === undefined && id.role === undefined && "unit" in this.#step && this.#step.unit.worktree;
+    return !isUnrecorded || past.results.has(formatName({ ...lane, role: "land" }));
+  }
+
+  #kept({ id, wholeFrom }: Wanted, past: Past, { seq, meta }: PastResult): Kept[] {
+    const generation = meta?.generation ?? past.root.generation;
+    if (wholeFrom === undefined && generation < this.#sinceFor(id)) return [];
+    return [{ run: past.root.id, span: meta?.span, generation, read: () => past.read(seq) }];
+  }
+}
+
+/** The steps that it waits for and that were not skipped. An `if` step waits for none. */
+function waitsOf(step: Step, { steps }: Plan, skipped: ReadonlySet<string>): string {
+  const above = step.if ? [] : steps.slice(0, steps.indexOf(step)).filter((each) => !each.if);
+  return (step.after ?? above.map(({ id }) => id))
+    .filter((id) => !skipped.has(id))
+    .toSorted()
+    .join();
+}

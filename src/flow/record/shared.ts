@@ -1,0 +1,79 @@
+// Work that may overlap in one folder shares a span. If a file changed in it, a rerun reuses all of it or none.
+import { fingerprint } from "../../base/json.ts";
+import { referencesOf } from "../../plan/order.ts";
+import type { Step } from "../../plan/plan.ts";
+import { parseReference } from "../../plan/reference.ts";
+import { envSourcesIn } from "../../plan/secrets.ts";
+import type { Job, Lane } from "../job.ts";
+import { formatName } from "../names.ts";
+import type { Location, Scope, SharedSpan } from "../scope.ts";
+import { spanFactsOf } from "./record.ts";
+import { stepSignature } from "./signature.ts";
+import { claim, withFiles } from "./turn.ts";
+
+/** A signal may bring another payload, which would lead elsewhere halfway through. */
+function waitsForSignal(step: Step): boolean {
+  return (
+    step.kind === "signal" ||
+    ("unit" in step && step.unit.kind === "child" && step.unit.plan.steps.some(waitsForSignal))
+  );
+}
+
+/** All that these steps depend on, beside the files. */
+function keyOf({ plan, outputs, givenHash, input, tree }: Scope, steps: Step[], feedback: string | undefined): string {
+  const { env, inputs, envSources = [] } = input.inherited ?? {};
+  const own = new Set(steps.map(({ id }) => id));
+  const read = steps
+    .flatMap((step) => Object.values(referencesOf(step)).flat().map(parseReference))
+    .flatMap(({ root, name }) => (root === "steps" && !own.has(name) ? [outputs.get(name) ?? null] : []));
+  const signatures = steps.map((step) => stepSignature(step, plan));
+  const envDigest = tree.services.digestEnv([...envSources, ...envSourcesIn(steps)]);
+  return fingerprint([signatures, read, givenHash, env, inputs, envDigest, feedback]);
+}
+
+export interface Sharing {
+  /** That of the first step to start. */
+  job: Job;
+  lane: Lane;
+  name: string;
+  steps: Step[];
+  /** The earlier runs in which all of it may have been done. */
+  runs: string[];
+}
+
+/** Nothing where the workspace keeps no checkpoints, or a wider span is shared already. */
+export async function openShared({ job, lane, name, steps, runs }: Sharing): Promise<SharedSpan | undefined> {
+  const { scope } = job;
+  const { workspace, shared } = lane.location;
+  const { timeline } = workspace;
+  if (!timeline || shared) return undefined;
+  const span = scope.unitPath + name;
+  const paths = steps.map(({ id }) => [...scope.input.path, id].join("/"));
+  const facts = { ...spanFactsOf(job, span), steps: paths, key: keyOf(scope, steps, lane.feedback) };
+  const refs = steps.some(waitsForSignal) ? [] : runs.map((run) => ({ run, span }));
+  await claim(job, workspace);
+  return { span: await withFiles(scope, () => timeline.begin(facts, refs)), isSound: true };
+}
+
+export async function closeShared(scope: Scope, { workspace }: Location, { span, isSound }: SharedSpan): Promise<void> {
+  await withFiles(scope, async () => workspace.timeline?.end(span.name, { isSound }));
+}
+
+/** Runs one pass of a map whose items share a folder. `step` is the map, less what is checked after the pass. */
+export async function sharing<Result>(
+  job: Job,
+  lane: Lane,
+  step: Step,
+  pass: (lane: Lane) => Promise<Result>,
+): Promise<Result> {
+  const { location } = lane;
+  const { timeline } = location.workspace;
+  if (!timeline) return pass(lane);
+  const runs = job.reuse?.runsFor(lane.id) ?? [];
+  const own = await openShared({ job, lane, name: formatName(lane.id), steps: [step], runs });
+  const shared = (own ?? location.shared) as SharedSpan;
+  const result = await pass({ ...lane, location: { ...location, shared } });
+  if (job.tolerated.length > 0) shared.isSound = false;
+  await (own ? closeShared(job.scope, location, own) : withFiles(job.scope, () => timeline.probe(shared.span.name)));
+  return result;
+}

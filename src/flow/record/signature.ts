@@ -1,0 +1,90 @@
+// What decides a result, less what only decides how patiently or how widely it is sought. So a rerun after raising a
+// timeout, a retry count or a width keeps all that already worked.
+import { fingerprint } from "../../base/json.ts";
+import type { Command, EngineChoice, Gate, Plan, Step, Unit } from "../../plan/plan.ts";
+import type { Role } from "../names.ts";
+
+const signatures = new WeakMap<Unit, string>();
+
+export function unitSignature(unit: Unit, plan: Plan): string {
+  const signature =
+    signatures.get(unit) ??
+    fingerprint([
+      unit.kind,
+      unit.output,
+      unit.env,
+      unit.envSources,
+      ofWorktree(unit),
+      plan.workingDirectory,
+      workOf(unit, plan),
+    ]);
+  signatures.set(unit, signature);
+  return signature;
+}
+
+export function gateSignature({ each, run, judge, human }: Gate, plan: Plan): string {
+  return fingerprint([each, human, run && ofCommand(run), judge && [judge.rubric, ofEngine(judge.engine, plan)]]);
+}
+
+export function stepSignature(step: Step, plan: Plan): string {
+  if (step.kind !== "unit" && step.kind !== "map") return fingerprint(step);
+  const repeat = step.kind === "unit" && step.repeat && [ofCommand(step.repeat.until), step.repeat.output];
+  const gate = step.gate && gateSignature(step.gate, plan);
+  return fingerprint({ ...step, unit: unitSignature(step.unit, plan), gate, repeat, concurrency: undefined });
+}
+
+const unlanded = new WeakMap<Unit, Unit>();
+
+/** The unit less its `land`, which has no part in what it does. */
+export function withoutLanding(unit: Unit): Unit {
+  if (!unit.worktree?.land) return unit;
+  const made = unlanded.get(unit) ?? { ...unit, worktree: { ...unit.worktree, land: false } };
+  unlanded.set(unit, made);
+  return made;
+}
+
+const definitions = new WeakMap<Step, Map<Role | undefined, string>>();
+
+/** What of a step decides the result of work in this role, beside that work's own key. */
+export function definitionOf(role: Role | undefined, step: Step, plan: Plan): string {
+  const known = definitions.get(step) ?? new Map<Role | undefined, string>();
+  const definition = known.get(role) ?? fingerprint(partsOf(role, step, plan));
+  definitions.set(step, known.set(role, definition));
+  return definition;
+}
+
+function partsOf(role: Role | undefined, step: Step, plan: Plan): unknown {
+  if (!("unit" in step)) return step;
+  const { gate } = step;
+  const repeat = step.kind === "unit" ? step.repeat : undefined;
+  const own: Partial<Record<Role, unknown>> = {
+    check: gate?.run && ofCommand(gate.run),
+    land: gate?.run && ofCommand(gate.run),
+    judge: gate?.judge && [gate.judge.rubric, ofEngine(gate.judge.engine, plan)],
+    answer: gate?.human,
+    rejected: gate && [gateSignature(gate, plan), gate.maxLoops],
+    until: repeat && ofCommand(repeat.until),
+    max: repeat && [ofCommand(repeat.until), repeat.max],
+  };
+  return [unitSignature(withoutLanding(step.unit), plan), role && own[role]];
+}
+
+function workOf(unit: Unit, plan: Plan): unknown {
+  if (unit.kind === "command") return [ofCommand(unit.command), unit.lines];
+  if (unit.kind === "prompt")
+    return [unit.instructions, unit.allow, unit.readonly, [unit.engine].flat().map((each) => ofEngine(each, plan))];
+  const child = unit.plan;
+  return [unit.with, child.params, child.outputs, child.steps.map((step) => stepSignature(step, child))];
+}
+
+function ofWorktree({ worktree }: Unit): unknown {
+  return worktree && [worktree.land, worktree.setup && ofCommand(worktree.setup), ...(worktree.copy ?? [])];
+}
+
+function ofCommand(command: Command): unknown {
+  return { ...command, timeoutMs: undefined };
+}
+
+function ofEngine({ name, model, llm }: EngineChoice, plan: Plan): unknown {
+  return { ...plan.engines[name], concurrency: undefined, apiKeyVariable: undefined, model, llm };
+}

@@ -1,0 +1,71 @@
+import type { Json } from "../../base/json.ts";
+import { toFailure } from "../../kernel/index.ts";
+import { confirmApprovals } from "../check/person.ts";
+import { isAbandoned, isBlocked, within } from "../errors.ts";
+import { runMap } from "../expand/map.ts";
+import { runRepeat } from "../expand/repeat.ts";
+import { runSingle } from "../expand/single.ts";
+import type { Job } from "../job.ts";
+import { withFiles } from "../record/turn.ts";
+import type { Routing } from "./route.ts";
+import { runSignalWait, runSleep } from "./wait.ts";
+
+/** How a step ended. */
+export type StepEnd = { passed: boolean; error?: unknown };
+
+/** Runs a step, keeps its output and tells how it ended. It never rejects. */
+export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
+  const { step, scope } = job;
+  try {
+    const output = await outputOf(job, routing);
+    if (job.location.workspace.approvals) await confirmApprovals(job, output);
+    scope.outputs.set(step.id, output);
+    const sound = job.tolerated.length === 0;
+    if (!sound && job.location.shared) job.location.shared.isSound = false;
+    const failed = !sound && step.kind === "unit" && !step.repeat;
+    const error = failed ? toFailure(job.tolerated[0]) : undefined;
+    job.tell(
+      {
+        type: "ended",
+        status: failed ? "failed" : "completed",
+        error,
+        final: true,
+        sound,
+        reuse: job.reuse?.describe({ isSkipped: false }),
+      },
+      output,
+    );
+    return { passed: true };
+  } catch (error) {
+    const ended = {
+      type: "ended",
+      final: false,
+      sound: false,
+      reuse: job.reuse?.describe({ isSkipped: false }),
+    } as const;
+    if (isAbandoned(error)) job.tell({ ...ended, status: "pending" });
+    else job.tell({ ...ended, status: isBlocked(error) ? "blocked" : "failed", error: toFailure(error) });
+    return { passed: false, error: within(`Step ${step.id}`, error) };
+  }
+}
+
+export function skipStep(job: Job): StepEnd {
+  const reuse = job.reuse?.describe({ isSkipped: true });
+  job.tell({ type: "ended", status: "skipped", final: true, sound: true, reuse });
+  return { passed: true };
+}
+
+async function outputOf(job: Job, routing: Routing): Promise<Json> {
+  const { step } = job;
+  const { released } = job.scope.rerun ?? {};
+  const recorded = "unit" in step && !step.if ? released?.outputs.get(step.id) : undefined;
+  // Pawl 0.1.0 copied a step's work in ways that are no longer replayed, so its output is taken as it was recorded.
+  if (released && recorded !== undefined) return withFiles(job.scope, () => released.read(recorded));
+  if (step.kind === "map") return runMap(job, step);
+  job.tell({ type: "started" });
+  // A missing input is the step's failure, and not its unit's.
+  job.context();
+  if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);
+  if (step.kind === "route") return routing.choose(step, job.scope);
+  return step.kind === "sleep" ? runSleep(job, step) : runSignalWait(job, step);
+}

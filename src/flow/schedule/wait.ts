@@ -1,0 +1,41 @@
+import { formatDuration } from "../../base/duration.ts";
+import type { Json } from "../../base/json.ts";
+import { schemaErrors } from "../../base/schema.ts";
+import { WorkflowError } from "../../kernel/index.ts";
+import type { SignalStep, SleepStep } from "../../plan/plan.ts";
+import { type Job, unlessStopping } from "../job.ts";
+import { stopUntilResumed } from "../record/chore.ts";
+import { record, stepOptions } from "../record/record.ts";
+
+export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
+  const { steps, tree } = job.scope;
+  await record(job, job.lane, { id: job.lane.id, isFileless: true }, async ({ name, meta }) => {
+    if (!tree.services.rehearsal) await unlessStopping(job, job.lane, steps.sleep({ name, meta }, step.ms));
+  });
+  return null;
+}
+
+/** After a timeout or a payload that does not fit, a resume waits anew. */
+export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
+  const { steps, tree, input } = job.scope;
+  const { rehearsal } = tree.services;
+  for (let turn = 1; ; turn++) {
+    const lane = { ...job.lane, id: { ...job.lane.id, try: turn } };
+    const { name, meta } = stepOptions(lane, lane.id);
+    const wait = { name, meta, signal: step.signal, timeout: step.timeoutMs };
+    const answer = rehearsal
+      ? { data: rehearsal.signal(input.path, step) }
+      : await unlessStopping(job, job.lane, steps.waitForSignal<Json>(wait));
+    const data = answer?.data ?? null;
+    const misses = step.output === undefined ? [] : schemaErrors(step.output, data);
+    if (answer && misses.length === 0) return data;
+    const error = answer
+      ? new WorkflowError(`The signal "${step.signal}" does not fit its schema: ${misses.join("; ")}`, {
+          code: "VALIDATION_ERROR",
+        })
+      : new WorkflowError(`No signal "${step.signal}" came within ${formatDuration(step.timeoutMs ?? 0)} (timeout)`, {
+          code: "TIMEOUT",
+        });
+    await stopUntilResumed(job, lane, "missed", error);
+  }
+}

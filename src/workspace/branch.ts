@@ -1,0 +1,324 @@
+// The workspace of a run on a branch: a checkout of its own, whose commits are brought to the user's repository.
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import type { UnitControl } from "../units/types.ts";
+import { branchNameOf } from "./branch-name.ts";
+import { removeFolder, writeJson } from "./disk.ts";
+import { copyIgnored, makeCopy } from "./folder/copy.ts";
+import { cloneGitDir, fetchFrom } from "./git/clone.ts";
+import { adoptBranches, filesWithSecrets } from "./git/history.ts";
+import { barePlace, type Repository } from "./git/repository.ts";
+import { asPawl, commitOf, commitTree, git, gitFields, gitWord, isAncestor, type Place } from "./git/run.ts";
+import { type FolderParts, FolderWorkspace, treeChanged } from "./here.ts";
+import { isHidden } from "./hidden.ts";
+import { runSetup } from "./setup.ts";
+import type { Checkpoint } from "./store/store.ts";
+import { isSameEntry } from "./store/trees.ts";
+import { secretsOf, type Tools } from "./tools.ts";
+import type { BranchInput } from "./types.ts";
+
+/** Lies beside the checkout, and is written before what it tells of. */
+interface BranchRecord {
+  /** `gone`: whatever is in its folder is a leftover. `filled`: it has its files, and `setup` has not passed. */
+  state: "gone" | "filled" | "ready";
+  /** How often it has been made. Each time has a `setup` of its own to adopt. */
+  makings: number;
+  /** The commit that it started from, and the branches that the repository had then. */
+  base: string;
+  branches: string[];
+  /** Where the branch stood in the user's repository when Pawl last looked. */
+  published: string;
+  isCompleted?: boolean;
+  /** The checkpoints from before and after `setup`, whose differences are never committed. */
+  prepared?: { before: string; after: string };
+}
+
+function checkoutOf({ folders }: Pick<Tools, "folders">, run: string, source: Repository): Repository {
+  const top = join(folders.of(run), "checkout");
+  return { top, prefix: source.prefix, gitDir: join(top, ".git"), common: join(top, ".git") };
+}
+
+async function refuseIfCheckedOut(source: Place, name: string): Promise<void> {
+  const worktrees = (await git(source, "worktree", "list", "--porcelain")).split("\n\n");
+  const user = worktrees.find((each) => each.split("\n").includes(`branch refs/heads/${name}`));
+  if (!user) return;
+  throw new PawlError("BRANCH_IN_USE", `The branch ${name} is checked out in ${/^worktree (.*)/.exec(user)?.[1]}`, {
+    hint: "Switch to another branch there, or name another branch for the run.",
+  });
+}
+
+/** Gives the commit that a run on this branch starts from, or refuses the branch. */
+export async function startOfBranch(source: Place, name: string, startPoint = "HEAD"): Promise<string> {
+  const isValid = await git(source, "check-ref-format", `refs/heads/${name}`).then(
+    () => !name.startsWith("-") && name !== "HEAD",
+    () => false,
+  );
+  if (!isValid) throw new PawlError("BRANCH_INVALID", `"${name}" is not a name that git allows for a branch`);
+  await refuseIfCheckedOut(source, name);
+  const start = (await commitOf(source, `refs/heads/${name}`)) || (await commitOf(source, startPoint));
+  if (start) return start;
+  throw new PawlError("BRANCH_INVALID", `A run on a branch starts from a commit, and ${startPoint} names none`, {
+    hint: startPoint === "HEAD" ? "Make a first commit." : "Give a branch, a tag or a commit that this repository has.",
+  });
+}
+
+export class BranchWorkspace extends FolderWorkspace {
+  readonly #source: Repository;
+  readonly #user: Place;
+  readonly #input: BranchInput;
+  readonly #name: string;
+  readonly #recordFile: string;
+
+  constructor(parts: Omit<FolderParts, "repository" | "home" | "turnKey">, source: Repository) {
+    const { tools, run } = parts;
+    const input = run.input.branch as BranchInput;
+    const name = branchNameOf(run.workflow, run.id, input.name);
+    const repository = checkoutOf(tools, input.checkoutOf ?? run.id, source);
+    super({ ...parts, repository, home: source.common, turnKey: `${source.common}#${name}` });
+    this.#source = source;
+    this.#user = barePlace(source.gitDir, tools.env);
+    this.#input = input;
+    this.#name = name;
+    this.#recordFile = `${repository.top}.json`;
+  }
+
+  override async stop({ completes }: { completes: boolean }): Promise<void> {
+    const { timeline } = this;
+    // A rerun that has reused everything is where the run before it ended, and needs no commits to go back and forth.
+    const isThere =
+      timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
+    if (isThere && completes) timeline.update({ pending: undefined });
+    await super.stop({ completes });
+    if (completes)
+      await this.commitRest(`What run ${this.parts.run.id} of ${this.parts.run.workflow} left uncommitted`);
+    await this.publish();
+    this.#save({ ...(this.#record as BranchRecord), isCompleted: completes });
+  }
+
+  override async release(how: { isWorking: boolean }): Promise<void> {
+    // A run that stops says why its commits cannot be published. One that only pauses tries again later.
+    if (this.isClaimed && this.#record?.state === "ready") await this.publish().catch(() => {});
+    await super.release(how);
+  }
+
+  override async abandon(): Promise<void> {
+    await super.abandon();
+    await this.publish();
+  }
+
+  override async landing<Result>(land: () => Promise<Result>): Promise<Result> {
+    const result = await super.landing(land);
+    await this.#commitCommand("Land work");
+    return result;
+  }
+
+  override async rewind(target: string, cause: "rewind" | "undo"): Promise<void> {
+    await super.rewind(target, cause);
+    await this.#commitCommand(cause === "undo" ? "Undo a rewind" : "Rewind");
+  }
+
+  /** Going back never moves the branch back, so no target is out of reach unless another repository would change. */
+  override headFault(disk: Checkpoint, target: Checkpoint): PawlError | undefined {
+    return super.headFault(disk, { ...target, head: disk.head, branch: disk.branch });
+  }
+
+  /** Commits whatever is uncommitted, but for what `setup` made. */
+  async commitRest(message: string): Promise<void> {
+    const { tools, run } = this.parts;
+    const { store } = tools;
+    const { place } = this.files;
+    const { files, head } = store.read(await this.files.scan());
+    const { before, after } = this.#record?.prepared ?? {};
+    const untouched = (before && after ? store.changes(before, after) : []).filter(({ name, to }) =>
+      isSameEntry(store.trees.file(files, name), to),
+    );
+    const skipped = new Set(untouched.map(({ name }) => name));
+    const status = await gitFields(place, ["status", "--porcelain", "-z", "-uall", "--no-renames"]);
+    const names = status.map((line) => line.slice(3)).filter((name) => !skipped.has(name) && !isHidden([], name));
+    if (names.length === 0) return;
+    const secrets = secretsOf(tools, run.id, run.secrets);
+    await gitFields(place, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], names);
+    const commit = await this.#commit(await gitWord(place, "write-tree"), [head], message);
+    const guilty = await filesWithSecrets(place, secrets, head, commit);
+    if (guilty.length > 0) {
+      await git(place, "read-tree", "--reset", head);
+      throw new PawlError(
+        "SECRET_FOUND",
+        `The run's last commit would hold a secret, in ${await secrets.listNames(guilty)}`,
+        {
+          hint: `Take it out of that file in ${place.cwd}, or have git ignore the file. Then resume.`,
+        },
+      );
+    }
+    await git(place, "update-ref", "HEAD", commit);
+    this.timeline.journal.put({ type: "mark", cause: "work", checkpoint: await this.files.scan() });
+  }
+
+  /** Moves the branch in the user's repository forward to the checkout's HEAD. */
+  async publish(): Promise<void> {
+    const { tools, run, repository } = this.parts;
+    const { place } = this.files;
+    const record = this.#record as BranchRecord;
+    const ref = `refs/heads/${this.#name}`;
+    let [head, tip] = await Promise.all([commitOf(place, "HEAD"), commitOf(this.#user, ref)]);
+    if (tip && !(await isAncestor(place, tip, head))) {
+      if (tip !== record.published) {
+        // The user has only added to what the run had.
+        if (await isAncestor(place, head, tip)) return;
+        throw this.#diverged();
+      }
+      // A step has rewritten commits that the user's repository already has.
+      head = await this.#commit(`${head}^{tree}`, [tip, head], "Take in the run's rewritten commits");
+      await git(place, "update-ref", "HEAD", head);
+    }
+    if (head !== tip) {
+      await refuseIfCheckedOut(this.#user, this.#name);
+      await fetchFrom(this.#user, repository.gitDir, [`${head}:${ref}`]);
+    }
+    if (head !== record.published) this.#save({ ...record, published: head });
+    const known = [...record.branches, ref];
+    const secrets = secretsOf(tools, run.id, run.secrets);
+    await adoptBranches({ copy: place, into: this.#user, known, base: record.base, secrets });
+  }
+
+  protected override async prepare(control: UnitControl): Promise<void> {
+    const { repository, run } = this.parts;
+    if (this.#record?.state === "ready" && existsSync(repository.gitDir)) return this.#followUser();
+    if (this.#record?.state === "ready") {
+      throw new PawlError("FOLDER_MISSING", `The checkout of run ${run.id} is gone from ${repository.top}`, {
+        hint: `Its commits are on the branch ${this.#name}. Put the folder back, or start a new run on that branch.`,
+      });
+    }
+    if (this.#record?.state !== "filled") await this.#fill();
+    await this.#setUp(control);
+  }
+
+  protected override get isFork(): boolean {
+    return this.#input.checkoutOf === undefined;
+  }
+
+  /** Nobody looks at this folder meanwhile, so its files are put back only when something has to run. */
+  protected override async beginRerun(): Promise<void> {}
+
+  protected override async moveHead(target: Checkpoint): Promise<void> {
+    const { timeline } = this;
+    const { place } = this.files;
+    await super.moveHead(target);
+    const { head } = this.parts.tools.store.read(timeline.onDisk);
+    if (timeline.originalOf(head) === timeline.originalOf(target.head)) return;
+    const next = (await isAncestor(place, head, target.head))
+      ? target.head
+      : await this.#commit(`${target.head}^{tree}`, [head], `Go back to ${target.head.slice(0, 12)}, for a rerun`);
+    timeline.update({ aliases: { ...timeline.journal.state.aliases, [next]: timeline.originalOf(target.head) } });
+    await git(place, "update-ref", "HEAD", next);
+    await git(place, "read-tree", "--reset", next);
+    timeline.journal.put({ type: "mark", cause: "work", checkpoint: await this.files.scan() });
+  }
+
+  get #record(): BranchRecord | undefined {
+    return existsSync(this.#recordFile) ? JSON.parse(readFileSync(this.#recordFile, "utf8")) : undefined;
+  }
+
+  #save(record: BranchRecord): void {
+    writeJson(this.#recordFile, record);
+  }
+
+  /** In the user's name, or in Pawl's where git knows no user. */
+  #commit(tree: string, parents: string[], message: string): Promise<string> {
+    const { place } = this.files;
+    return commitTree(place, tree, parents, message).catch(() => commitTree(asPawl(place), tree, parents, message));
+  }
+
+  /** Once the run has completed, nothing else would bring what a command changes to the branch. */
+  async #commitCommand(what: string): Promise<void> {
+    if (!this.#record?.isCompleted) return;
+    await this.commitRest(`${what} of run ${this.parts.run.id}`);
+    await this.publish();
+  }
+
+  #diverged(): PawlError {
+    const { top } = this.parts.repository;
+    return treeChanged(
+      `The branch ${this.#name} has commits in your repository that the run does not have, and the run has its own`,
+      `Nothing is lost. Merge them with \`git -C ${top} pull --no-rebase ${this.#source.top} ${this.#name}\`, then resume.`,
+    );
+  }
+
+  /** Takes in commits that the user has added to the branch meanwhile. They then count as an outside change. */
+  async #followUser(): Promise<void> {
+    const record = this.#record as BranchRecord;
+    const { place } = this.files;
+    const [tip, head] = await Promise.all([commitOf(this.#user, `refs/heads/${this.#name}`), commitOf(place, "HEAD")]);
+    if (!tip || tip === record.published || head !== record.published) return;
+    const isTaken = await git(place, "merge", "--ff-only", "--quiet", tip).then(
+      () => true,
+      () => false,
+    );
+    if (isTaken) this.#save({ ...record, published: tip });
+  }
+
+  async #fill(): Promise<void> {
+    const { tools, repository, run } = this.parts;
+    const { rerun } = run.input;
+    const fork = rerun && tools.store.read(rerun.target);
+    const base = await startOfBranch(this.#user, this.#name, fork?.head ?? this.#input.startPoint);
+    await removeFolder(repository.top);
+    let branches: string[] | undefined;
+    if (fork && base === fork.head) {
+      ({ branches } = await makeCopy(tools, {
+        source: this.#source,
+        copy: repository,
+        checkpoint: fork,
+        branch: this.#name,
+      }));
+    } else {
+      branches = await cloneGitDir(this.#source, tools.env, repository.gitDir, { head: base, branch: this.#name });
+      await git(this.files.place, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD");
+    }
+    if (!existsSync(this.folder)) {
+      throw new PawlError("FOLDER_MISSING", `The commit ${base.slice(0, 12)} has no folder ${repository.prefix}`, {
+        hint: "A run on a branch sees only what is committed. Commit that folder, or start the run higher up.",
+      });
+    }
+    copyIgnored(resolve(this.#source.top, this.#source.prefix), repository, this.#input.copy ?? []);
+    const published = await commitOf(this.#user, `refs/heads/${this.#name}`);
+    const prepared = this.#input.setup && (await this.files.scan());
+    const makings = (this.#record?.makings ?? 0) + 1;
+    this.#save({
+      state: "filled",
+      makings,
+      base,
+      branches: branches ?? [],
+      published,
+      prepared: prepared ? { before: prepared, after: prepared } : undefined,
+    });
+  }
+
+  async #setUp(control: UnitControl): Promise<void> {
+    const { tools, run } = this.parts;
+    const record = this.#record as BranchRecord;
+    const command = this.#input.setup;
+    if (!command || !record.prepared) return this.#save({ ...record, state: "ready" });
+    const env = { PAWL_ROOT: resolve(this.#source.top, this.#source.prefix) };
+    const context = { params: run.params, inputs: {}, feedback: null };
+    const unit = { runId: run.id, stepId: "workspace", name: "workspace/setup", attempt: record.makings };
+    const failure = await runSetup(
+      tools,
+      "branch's",
+      { ...unit, cwd: this.folder, context, env, command, secrets: run.secrets },
+      control,
+    );
+    if (!failure)
+      return this.#save({
+        ...record,
+        state: "ready",
+        prepared: { ...record.prepared, after: await this.files.scan() },
+      });
+    // The next `setup` is not to meet this one's leftovers.
+    this.#save({ ...record, state: "gone" });
+    throw new PawlError("SETUP_FAILED", [failure.message, failure.tail].filter(Boolean).join("\n"), {
+      hint: "Fix the cause and resume. After an edit to `setup`, start a new run.",
+    });
+  }
+}

@@ -1,0 +1,58 @@
+// Git merges and compares text better than anything else, and knows nothing of checkpoints. So the few files that are in
+// question are handed to it in a repository that lasts for one piece of work.
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { barePlace } from "../git/repository.ts";
+import { gitBytes, type Place } from "../git/run.ts";
+import { LINK } from "../store/trees.ts";
+
+export interface ScratchFile {
+  name: string;
+  mode: number;
+  content: Buffer;
+}
+
+export interface ScratchCommit {
+  branch: string;
+  parent?: string;
+  files: ScratchFile[];
+}
+
+/** Git knows only whether a file is a link and whether its owner can execute it. */
+export function gitMode(mode: number): string {
+  return mode === LINK ? "120000" : mode & 0o100 ? "100755" : "100644";
+}
+
+function importStream(commits: ScratchCommit[]): Buffer {
+  const text = (line: string): Buffer => Buffer.from(line, "latin1");
+  const parts = commits.flatMap(({ branch, parent, files }) => [
+    text(`commit refs/heads/${branch}\ncommitter Pawl <pawl@localhost> 0 +0000\ndata 0\n`),
+    text(parent === undefined ? "" : `from refs/heads/${parent}\ndeleteall\n`),
+    ...files.flatMap(({ name, mode, content }) => {
+      const path = name.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
+      return [text(`M ${gitMode(mode)} inline "${path}"\ndata ${content.length}\n`), content, text("\n")];
+    }),
+  ]);
+  return Buffer.concat(parts);
+}
+
+/** The repository is made under `folder`, which is private. No setting of the user's applies in it. */
+export async function withScratch<Result>(
+  folder: string,
+  env: NodeJS.ProcessEnv,
+  commits: ScratchCommit[],
+  work: (place: Place) => Promise<Result>,
+): Promise<Result> {
+  await mkdir(join(folder, "scratch"), { recursive: true, mode: 0o700 });
+  const gitDir = await mkdtemp(join(folder, "scratch", "git-"));
+  try {
+    await Promise.all(["objects", "refs"].map((name) => mkdir(join(gitDir, name))));
+    await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
+    await writeFile(join(gitDir, "config"), "[core]\nbare = true\n[fastimport]\nunpackLimit = 0\n");
+    const place = barePlace(gitDir, { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" });
+    await gitBytes(place, ["fast-import", "--quiet"], importStream(commits));
+    return await work(place);
+  } finally {
+    await rm(gitDir, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,127 @@
+// Makes a faithful copy of a checkpoint: the same bytes, modes, HEAD and index, in a git folder of its own.
+import * as fs from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { bytesOf, parentsOf, pathOf, textOf } from "../disk.ts";
+import { cloneGitDir } from "../git/clone.ts";
+import { locate, placeIn, type Repository } from "../git/repository.ts";
+import { commitOf, git, gitFields, gitWord, type Place } from "../git/run.ts";
+import { restage } from "../git/state.ts";
+import type { Checkpoint } from "../store/store.ts";
+import { type Change, EMPTY_TREE, type Entry } from "../store/trees.ts";
+import type { Tools } from "../tools.ts";
+import { createEntry } from "./files.ts";
+
+const FILES_A_TURN = 2000;
+
+/** Gives a new git folder its index. The files must be there. */
+async function makeIndex(
+  tools: Tools,
+  place: Place,
+  { head, staged }: Pick<Checkpoint, "head" | "staged">,
+): Promise<void> {
+  if (head) await git(place, "read-tree", head);
+  await restage(place, tools.store, head, EMPTY_TREE, staged);
+}
+
+async function copyRepositories(
+  tools: Tools,
+  source: Repository,
+  top: string,
+  all: Checkpoint["repositories"],
+): Promise<void> {
+  for (const [name, wanted] of Object.entries(all)) {
+    const [from, to] = [join(source.top, textOf(name)), join(top, textOf(name))];
+    const inner = fs.existsSync(join(from, ".git")) ? await locate({ cwd: from, env: tools.env }) : undefined;
+    if (!inner) continue;
+    const head = wanted && (await commitOf(placeIn(inner, tools.env), wanted));
+    await cloneGitDir(inner, tools.env, join(to, ".git"), { head });
+    const place = placeIn({ top: to, gitDir: join(to, ".git") }, tools.env);
+    await makeIndex(tools, place, { head, staged: EMPTY_TREE });
+  }
+}
+
+export interface CopyRequest {
+  source: Repository;
+  copy: Repository;
+  checkpoint: Checkpoint;
+  /** Without it, HEAD is detached. */
+  branch?: string;
+  /** The copy's git folder is there already, from the last time that it had files. */
+  hasGitDir?: boolean;
+  isLeftOut?(name: string): boolean;
+}
+
+export interface Copied {
+  written: Change[];
+  leftOut: string[];
+  /** The branches that a new git folder starts with. */
+  branches?: string[];
+}
+
+/** Fills an empty folder. */
+export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copied> {
+  const { source, copy, checkpoint, branch, hasGitDir, isLeftOut = () => false } = request;
+  const { objects, trees } = tools.store;
+  const place = placeIn(copy, tools.env);
+  const all = trees.changes(EMPTY_TREE, checkpoint.files);
+  const written = all.filter(({ name }) => !isLeftOut(name));
+  fs.mkdirSync(resolve(copy.top, copy.prefix), { recursive: true });
+
+  async function makeGitDir(): Promise<string[]> {
+    const branches = await cloneGitDir(source, tools.env, copy.gitDir, { head: checkpoint.head, branch });
+    await makeIndex(tools, place, checkpoint);
+    return branches;
+  }
+
+  async function writeFiles(): Promise<void> {
+    const folders = new Set([...written.map(({ name }) => dirname(name)), ...checkpoint.folders]);
+    for (const folder of folders) fs.mkdirSync(pathOf(copy.top, folder), { recursive: true });
+    for (const [index, { name, to }] of written.entries()) {
+      createEntry(pathOf(copy.top, name), to as Entry, objects);
+      if (index % FILES_A_TURN === FILES_A_TURN - 1) await nextTurn();
+    }
+  }
+
+  // Both must have ended before a failure is told, since the caller then removes the folder.
+  const [making, writing] = [hasGitDir ? undefined : makeGitDir(), writeFiles()];
+  await Promise.allSettled([making, writing]);
+  const [branches] = await Promise.all([making, writing]);
+  if (dirname(copy.gitDir) !== copy.top) fs.writeFileSync(join(copy.top, ".git"), `gitdir: ${copy.gitDir}\n`);
+  await copyRepositories(tools, source, copy.top, checkpoint.repositories);
+  const leftOut = written.length < all.length ? all.map(({ name }) => name).filter(isLeftOut) : [];
+  await hideAbsent(place, leftOut);
+  // Without the files' statuses in the index, commands such as `git diff-index` take every file for changed.
+  await git(place, "update-index", "-q", "--unmerged", "--refresh").catch(() => {});
+  return { written, leftOut, branches };
+}
+
+/** A tracked file that the copy lacks on purpose must not be committed as deleted. */
+async function hideAbsent(place: Place, leftOut: string[]): Promise<void> {
+  if (fs.existsSync(join(place.env.GIT_DIR as string, "info/sparse-checkout"))) {
+    const isSparse = await gitWord(place, "config", "--type=bool", "core.sparseCheckout");
+    if (isSparse === "true") await git(place, "sparse-checkout", "reapply");
+  }
+  const tracked = new Set(leftOut.length > 0 ? await gitFields(place, ["ls-files", "-z"]) : []);
+  const names = leftOut.filter((name) => tracked.has(name));
+  if (names.length > 0) await gitFields(place, ["update-index", "--skip-worktree", "-z", "--stdin"], names);
+}
+
+/**
+ * Brings along files that git ignores, such as `.env`. A path that is not there is passed over. Git is told to ignore
+ * each in the copy, so that no commit there can publish one.
+ */
+export function copyIgnored(from: string, copy: Repository, paths: string[]): void {
+  for (const path of paths.filter((each) => fs.existsSync(resolve(from, each)))) {
+    const to = resolve(copy.top, copy.prefix, path);
+    const name = relative(copy.top, to);
+    // A link on the way could lead out of the copy.
+    const isLinked = parentsOf(bytesOf(name)).some((folder) =>
+      fs.lstatSync(pathOf(copy.top, folder), { throwIfNoEntry: false })?.isSymbolicLink(),
+    );
+    if (isLinked) continue;
+    fs.cpSync(fs.realpathSync(resolve(from, path)), to, { recursive: true, force: false, verbatimSymlinks: true });
+    fs.mkdirSync(join(copy.gitDir, "info"), { recursive: true });
+    fs.appendFileSync(join(copy.gitDir, "info/exclude"), `\n/${name.replace(/[\\*?[ ]/g, "\\$&")}\n`);
+  }
+}

@@ -1,0 +1,154 @@
+// A checkout on the disk. All that Pawl writes into a user's folder goes through `write`.
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { type JsonObject, sha256 } from "../../base/json.ts";
+import { Semaphore } from "../../base/semaphore.ts";
+import { bytesOf, lstatOf, parentsOf, pathOf, writeJson } from "../disk.ts";
+import { placeIn, type Repository } from "../git/repository.ts";
+import type { Place } from "../git/run.ts";
+import { restage } from "../git/state.ts";
+import { namesIn } from "../hidden.ts";
+import { withLock } from "../lock.ts";
+import { CHECKPOINTS_FILE } from "../store/file.ts";
+import { Journal, type Mark } from "../store/journal.ts";
+import type { Store } from "../store/store.ts";
+import type { Change } from "../store/trees.ts";
+import type { Tools } from "../tools.ts";
+import { readEntry } from "./files.ts";
+import { Scanner, type ScanOptions } from "./scanner.ts";
+import { Writer } from "./writer.ts";
+
+const DATABASES = ["pawl.db", CHECKPOINTS_FILE].flatMap((name) => [name, `${name}-wal`, `${name}-shm`]);
+
+/** A change of the folder from one checkpoint to another. It is stored before its first file, until after its last. */
+export interface Write {
+  from: string;
+  to: string;
+  /** What to add to the run's journal when it is done. */
+  mark?: Pick<Mark, "cause" | "span">;
+  /** For a landing: the worktree's record, and what to change in it when the write is done. */
+  receipt?: { file: string; changes: JsonObject };
+}
+
+export interface UnfinishedWrite extends Write {
+  run: string;
+  repository: Repository;
+}
+
+/** The writes that are going, or that a kill has cut short. */
+export function unfinishedWrites({ database }: Store): UnfinishedWrite[] {
+  return database.query<{ data: string }>("SELECT data FROM writes").map(({ data }) => JSON.parse(data));
+}
+
+export class Folder {
+  readonly repository: Repository;
+  readonly place: Place;
+  readonly scanner: Scanner;
+  readonly #store: Store;
+  readonly #run: string;
+  /** A scan must not see half of a write. */
+  readonly #exclusive = new Semaphore(1);
+
+  /** `run` is the top-level run that its checkpoints go with. */
+  constructor({ store, env, folders }: Tools, run: string, repository: Repository, options: ScanOptions = {}) {
+    const state = [folders.root, ...[...DATABASES, "locks", "scratch"].map((name) => join(store.stateFolder, name))];
+    const excluded = namesIn(repository.top, state);
+    this.repository = repository;
+    this.place = placeIn(repository, env);
+    this.scanner = new Scanner(repository, env, store, run, { ...options, excluded });
+    this.#store = store;
+    this.#run = run;
+  }
+
+  scan(): Promise<string> {
+    return this.#alone(() => this.scanner.scan());
+  }
+
+  /** A checkpoint that also holds the ignored files which these changes would replace, so that they can be written. */
+  including(id: string, changes: Change[]): string {
+    const { objects, trees } = this.#store;
+    const [checkpoint, { top }] = [this.#store.read(id), this.repository];
+    const ignored = changes.flatMap(({ name, from }) => {
+      const stats = !from && this.#store.ignores(checkpoint, name) ? lstatOf(top, name) : undefined;
+      const isFile = stats?.isFile() || stats?.isSymbolicLink();
+      return stats && isFile ? [{ name, to: readEntry(pathOf(top, name), stats, objects) }] : [];
+    });
+    return this.#store.save(this.#run, { ...checkpoint, files: trees.apply(checkpoint.files, ignored) });
+  }
+
+  /** Writes all or nothing. It gives the files that are not as `from` has them, if there are any. */
+  write(write: Write): Promise<string[] | undefined> {
+    return this.#locked(async () => {
+      await this.#finishUnfinished();
+      const unfinished: UnfinishedWrite = { ...write, run: this.#run, repository: this.repository };
+      const { top } = this.repository;
+      this.#store.database.query("INSERT INTO writes VALUES (?, ?, ?)", top, this.#run, JSON.stringify(unfinished));
+      return this.#finish(unfinished);
+    });
+  }
+
+  /** Completes a write that a kill cut short, or takes it back if one of its files has been edited since. */
+  async settle(): Promise<void> {
+    if (this.#unfinished()) await this.#locked(() => this.#finishUnfinished());
+  }
+
+  /** Does the work while no other process does work of this kind on the folder. */
+  withLock<Result>(kind: string, work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const locks = join(this.#store.stateFolder, "locks");
+    mkdirSync(locks, { recursive: true, mode: 0o700 });
+    // A few locks serve all folders, so that none is left behind for each worktree.
+    return withLock(join(locks, `${kind}-${sha256(this.repository.top).slice(0, 2)}`), work, signal);
+  }
+
+  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.#exclusive.acquire();
+    return work().finally(() => this.#exclusive.release());
+  }
+
+  #locked<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#alone(() => this.withLock("write", work));
+  }
+
+  #unfinished(): UnfinishedWrite | undefined {
+    return unfinishedWrites(this.#store).find(({ repository }) => repository.top === this.repository.top);
+  }
+
+  async #finishUnfinished(): Promise<void> {
+    const unfinished = this.#unfinished();
+    if (unfinished) await this.#finish(unfinished);
+  }
+
+  async #finish(write: UnfinishedWrite): Promise<string[] | undefined> {
+    const { run, mark, receipt } = write;
+    const { database, objects, trees } = this.#store;
+    const { top, prefix } = write.repository;
+    const [from, to] = [this.#store.read(write.from), this.#store.read(write.to)];
+    const changes = trees.changes(from.files, to.files);
+    // A run's own folder stays even if it is emptied, since processes may be working in it.
+    const writer = new Writer(top, objects, [...parentsOf(bytesOf(prefix)), ...to.folders]);
+    const forget = (): unknown => database.query("DELETE FROM writes WHERE top = ?", top);
+    let inTheWay: string[] | undefined;
+    try {
+      inTheWay = await writer.allOrNothing(changes);
+      if (!inTheWay) await restage(this.place, this.#store, to.head, from.staged, to.staged);
+    } catch (cause) {
+      // If it cannot be taken back either, it stays on record for the next command to settle.
+      await writer.takeBack(changes).then(forget, () => {});
+      throw new PawlError("MACHINE_FAULT", `Pawl could not write in ${top}: ${messageOf(cause)}`, {
+        hint: "Nothing is lost. Fix the cause, then resume or give the command again.",
+        cause,
+      });
+    }
+    const [old, now] = inTheWay ? [[], from.folders] : [from.folders, to.folders];
+    writer.shapeFolders(old, now);
+    if (receipt && !inTheWay && existsSync(receipt.file))
+      writeJson(receipt.file, { ...JSON.parse(readFileSync(receipt.file, "utf8")), ...receipt.changes });
+    database.transaction(() => {
+      forget();
+      if (mark && !inTheWay)
+        new Journal(database, run).put({ type: "mark", ...mark, checkpoint: write.to, before: write.from });
+    });
+    return inTheWay;
+  }
+}

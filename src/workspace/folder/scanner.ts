@@ -1,0 +1,294 @@
+// Takes checkpoints of one folder. It reads a file only when the file's status has changed since it last did.
+import { readdirSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { deflateSync, inflateSync } from "node:zlib";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { DRAFT, lstatOf, pathOf, textOf } from "../disk.ts";
+import { placeIn, type Repository } from "../git/repository.ts";
+import { commitOf, type Place } from "../git/run.ts";
+import { gitStamp, readGitState } from "../git/state.ts";
+import type { Checkpoint, GitState, Store } from "../store/store.ts";
+import { type Change, EMPTY_TREE, type Entry, isSameEntry } from "../store/trees.ts";
+import { readEntry } from "./files.ts";
+import { IgnoredFiles, WELL_KNOWN_CACHES } from "./ignored.ts";
+import { Listing } from "./listing.ts";
+
+export const MOST_FILES = 500_000;
+export const MOST_NEW_BYTES = 8 * 2 ** 30;
+export const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
+
+/** Timers, such as that of a lease, get a turn after this much reading. */
+const BUSY_MS = 50;
+const WITHOUT_CHECKPOINTS = "add `workspace: none` to the workflow, if its files do not matter";
+
+/** Stands for a file's status. It is empty while a write could still follow without changing that status. */
+type Stamp = string;
+
+interface Known extends Entry {
+  stamp: Stamp;
+}
+
+/** What is kept between processes. */
+interface Memory {
+  tree: string;
+  files: [name: string, mode: number, id: string, stamp: Stamp][];
+  git?: { stamp: string; state: GitState };
+}
+
+export interface ScanOptions {
+  /** Paths that are no part of any checkpoint, such as Pawl's own state. */
+  excluded?: string[];
+  /** More names of caches. */
+  caches?: string[];
+  /** A tree whose files are saved for as long as they are on the disk, whatever git says. So are very large ones then. */
+  following?: string;
+}
+
+/** What one scan has found so far. */
+interface Pass {
+  startedAt: number;
+  statuses: Map<string, Stats | undefined>;
+  saved: Set<string>;
+  unread: [name: string, stats: Stats][];
+  ignored: IgnoredFiles;
+  repositories: Checkpoint["repositories"];
+}
+
+/** A repository, and the path from the top to it. Without a listing, nothing in it is ignored. */
+interface Within {
+  prefix: string;
+  listing?: Listing;
+}
+
+function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): Stamp {
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+}
+
+/** A file system's clock ticks coarsely, so a file that was written a moment ago can change again within the same tick. */
+function settledStamp(stats: Stats, at: number): Stamp {
+  const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
+  return stats.ctimeMs < at - tickMs ? stampOf(stats) : "";
+}
+
+export class Scanner {
+  readonly #repository: Repository;
+  readonly #place: Place;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #store: Store;
+  readonly #run: string;
+  readonly #options: ScanOptions;
+  readonly #caches: Set<string>;
+  readonly #files = new Map<string, Known>();
+  readonly #folders = new Map<string, { stamp: Stamp; entries: [name: string, isFolder: boolean][] }>();
+  #tree = EMPTY_TREE;
+  #ignored = { tree: EMPTY_TREE, entries: new Map<string, Entry>() };
+  #git: Memory["git"];
+  #listing: { stamp: string; value: Listing } | undefined;
+  #collections: number | undefined;
+
+  constructor(repository: Repository, env: NodeJS.ProcessEnv, store: Store, run: string, options: ScanOptions) {
+    this.#repository = repository;
+    this.#place = placeIn(repository, env);
+    this.#env = env;
+    this.#store = store;
+    this.#run = run;
+    this.#options = options;
+    this.#caches = new Set([...WELL_KNOWN_CACHES, ...(options.caches ?? [])]);
+  }
+
+  /** Takes note of files that Pawl has just written, so that they need not be read back. */
+  assume(tree: string, written: Change[], leftOut: string[]): void {
+    const at = Date.now();
+    this.#collections = this.#store.collections;
+    this.#files.clear();
+    this.#tree = this.#store.trees.apply(
+      tree,
+      leftOut.map((name) => ({ name })),
+    );
+    for (const { name, to } of written) {
+      const stats = lstatOf(this.#repository.top, name);
+      this.#files.set(name, { ...(to as Entry), stamp: stats ? settledStamp(stats, at) : "" });
+    }
+  }
+
+  /** Stores the folder as it stands, and gives the checkpoint's id. Only one scan may be going at a time. */
+  async scan(): Promise<string> {
+    const isFirst = this.#collections === undefined;
+    const since = this.#collections ?? this.#store.collections;
+    if (isFirst) this.#recall();
+    const stamp = gitStamp(this.#repository);
+    const isGitKnown = this.#git?.stamp === stamp;
+    // The files' statuses are read while git works in other processes.
+    const [listing, state, pass] = await Promise.all([
+      Listing.of(this.#place, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
+      isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#place, this.#store),
+      this.#begin(),
+    ]);
+    this.#listing = { stamp, value: listing };
+    this.#git = { stamp, state };
+    await this.#walk(pass, "", { prefix: "", listing });
+    await this.#takeIn(pass);
+    const { ignored, repositories } = pass;
+    const own = { files: this.#tree, ignored: this.#ignoredTree(ignored), folders: ignored.emptyFolders, repositories };
+    const id = this.#store.save(this.#run, { ...own, ...state }, since);
+    this.#collections = this.#store.collections;
+    if (isFirst && (pass.unread.length > 0 || !isGitKnown)) this.#remember();
+    return id;
+  }
+
+  async #begin(): Promise<Pass> {
+    const { top } = this.#repository;
+    const pass: Pass = {
+      startedAt: Date.now(),
+      statuses: new Map(),
+      saved: new Set(),
+      unread: [],
+      ignored: new IgnoredFiles(top, this.#caches, (name) => this.#isExcluded(name)),
+      repositories: {},
+    };
+    for (const [name, { stamp }] of this.#files) {
+      const stats = this.#statusOf(name);
+      if (!stats || stampOf(stats) !== stamp) pass.statuses.set(name, stats);
+    }
+    return pass;
+  }
+
+  #isExcluded(name: string): boolean {
+    return this.#options.excluded?.includes(name) === true;
+  }
+
+  #isFollowed(name: string): boolean {
+    const { following } = this.#options;
+    return following !== undefined && this.#store.trees.nearest(following, name)?.isExact === true;
+  }
+
+  /** Gives whether the folder has anything in it. */
+  async #walk(pass: Pass, folder: string, { prefix, listing }: Within): Promise<boolean> {
+    if ((listing?.size ?? pass.saved.size) > MOST_FILES)
+      throw this.#tooLarge(`${MOST_FILES.toLocaleString("en")} files`);
+    const entries = this.#entriesOf(folder, pass.startedAt);
+    for (const [name, isFolder] of entries) {
+      const inner = prefix === "" ? name : name.slice(prefix.length);
+      if (!isFolder) {
+        if (!listing || listing.has(inner) || this.#isFollowed(name)) this.#see(pass, name, listing?.isTracked(inner));
+        else pass.ignored.addFile(name);
+        continue;
+      }
+      const isOwn = listing?.has(inner) && !listing.hasFilesIn(inner);
+      if (listing && !isOwn && !listing.hasFilesIn(inner) && !this.#isFollowed(name)) pass.ignored.addFolder(name);
+      else if (!(await this.#walk(pass, name, isOwn ? await this.#enter(pass, name) : { prefix, listing })))
+        pass.ignored.emptyFolders.push(name);
+    }
+    return entries.length > 0;
+  }
+
+  /** For a submodule, or another repository inside. A submodule's folder may have files and no repository. */
+  async #enter(pass: Pass, folder: string): Promise<Within> {
+    const top = join(this.#repository.top, textOf(folder));
+    if (!lstatOf(top, ".git")) return { prefix: `${folder}/` };
+    const place = placeIn({ top, gitDir: join(top, ".git") }, this.#env);
+    const [listing, head] = await Promise.all([Listing.of(place), commitOf(place, "HEAD")]);
+    pass.repositories[folder] = head;
+    return { prefix: `${folder}/`, listing };
+  }
+
+  #entriesOf(folder: string, at: number): [name: string, isFolder: boolean][] {
+    const { top } = this.#repository;
+    const [stats, known] = [this.#statusOf(folder), this.#folders.get(folder)];
+    if (!stats) return [];
+    if (known?.stamp === stampOf(stats)) return known.entries;
+    const listed = this.#reading(folder, () =>
+      readdirSync(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }),
+    );
+    const entries = (listed ?? [])
+      .filter(({ name }) => name !== ".git" && name !== DRAFT)
+      .map((entry): [string, boolean] => [folder === "" ? entry.name : `${folder}/${entry.name}`, entry.isDirectory()])
+      .filter(([name]) => !this.#isExcluded(name));
+    this.#folders.set(folder, { stamp: settledStamp(stats, at), entries });
+    return entries;
+  }
+
+  #see(pass: Pass, name: string, isTracked = false): void {
+    if (this.#files.has(name) && !pass.statuses.has(name)) return void pass.saved.add(name);
+    const stats = pass.statuses.get(name) ?? this.#statusOf(name);
+    if (!stats) return;
+    const isTooLarge = stats.size > LARGEST_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
+    if (isTooLarge || !(stats.isFile() || stats.isSymbolicLink())) pass.ignored.addFile(name);
+    else pass.unread.push([name, stats]);
+  }
+
+  /** Nothing is remembered until all has been read, so a scan that fails leaves the last one's knowledge whole. */
+  async #takeIn({ unread, saved, startedAt }: Pass): Promise<void> {
+    const { top } = this.#repository;
+    if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MOST_NEW_BYTES)
+      throw this.#tooLarge(`${MOST_NEW_BYTES / 2 ** 30} GiB of new or changed files`);
+    const read = new Map<string, Known>();
+    let busySince = performance.now();
+    for (const [name, stats] of unread) {
+      const entry = this.#reading(name, () => readEntry(pathOf(top, name), stats, this.#store.objects));
+      if (entry) read.set(name, { ...entry, stamp: settledStamp(stats, startedAt) });
+      if (performance.now() - busySince < BUSY_MS) continue;
+      await nextTurn();
+      busySince = performance.now();
+    }
+    const changes: Pick<Change, "name" | "to">[] = [];
+    if (saved.size < this.#files.size)
+      for (const name of this.#files.keys()) if (!saved.has(name) && !read.has(name)) changes.push({ name });
+    for (const [name, to] of read) if (!isSameEntry(this.#files.get(name), to)) changes.push({ name, to });
+    this.#tree = this.#store.trees.apply(this.#tree, changes);
+    for (const { name, to } of changes) if (!to) this.#files.delete(name);
+    for (const [name, known] of read) this.#files.set(name, known);
+  }
+
+  #ignoredTree({ entries }: IgnoredFiles): string {
+    const { tree, entries: old } = this.#ignored;
+    const names = [...new Set([...old.keys(), ...entries.keys()])];
+    const changed = names.filter((name) => !isSameEntry(old.get(name), entries.get(name)));
+    const changes = changed.map((name) => ({ name, to: entries.get(name) }));
+    this.#ignored = { tree: this.#store.trees.apply(tree, changes), entries };
+    return this.#ignored.tree;
+  }
+
+  #statusOf(name: string): Stats | undefined {
+    return this.#reading(name, () => lstatOf(this.#repository.top, name));
+  }
+
+  /** Nothing for a path that has just gone, as it may while other work shares the folder. */
+  #reading<Result>(name: string, read: () => Result): Result | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (error instanceof PawlError) throw error;
+      if (["ENOENT", "ENOTDIR", "EISDIR"].includes((error as NodeJS.ErrnoException).code as string)) return undefined;
+      const path = join(this.#repository.top, textOf(name));
+      throw new PawlError("CHECKPOINT_FAILED", `Pawl cannot read ${path} for a checkpoint: ${messageOf(error)}`, {
+        hint: `Make it readable, or have git ignore it, and resume. Or ${WITHOUT_CHECKPOINTS}.`,
+      });
+    }
+  }
+
+  #tooLarge(limit: string): PawlError {
+    return new PawlError("CHECKPOINT_FAILED", `${this.#repository.top} is past a checkpoint's limit of ${limit}`, {
+      hint: `Have git ignore what the run does not need, and resume. Or ${WITHOUT_CHECKPOINTS}.`,
+    });
+  }
+
+  #recall(): void {
+    const { top } = this.#repository;
+    const [row] = this.#store.database.query<{ data: Uint8Array }>("SELECT data FROM scans WHERE top = ?", top);
+    if (!row) return;
+    const { tree, files, git }: Memory = JSON.parse(inflateSync(row.data).toString());
+    [this.#tree, this.#git] = [tree, git];
+    for (const [name, mode, id, stamp] of files) this.#files.set(name, { mode, id, stamp });
+  }
+
+  /** The row goes with this run, whose checkpoint keeps the objects that it names. */
+  #remember(): void {
+    const files: Memory["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [name, mode, id, stamp]);
+    const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies Memory), {
+      level: 1,
+    });
+    this.#store.database.query("INSERT OR REPLACE INTO scans VALUES (?, ?, ?)", this.#repository.top, this.#run, data);
+  }
+}

@@ -1,0 +1,145 @@
+// Changes the files of a folder, a whole file at a time, and only where the file is exactly what the change expects.
+// What it expects is always in the store, so it can never overwrite or delete bytes that have not been saved.
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { ABSENT, DRAFT, filesIn, flush, lstatOf, parentsOf, pathOf, stampOf } from "../disk.ts";
+import type { Objects } from "../store/objects.ts";
+import { type Change, type Entry, isSameEntry, reversed } from "../store/trees.ts";
+import { createEntry, readEntry } from "./files.ts";
+
+/** A change, and how its file stood when it was looked at. */
+interface Surveyed extends Change {
+  side: "from" | "to" | "neither";
+  stamp: string;
+}
+
+export class Writer {
+  readonly #top: string;
+  readonly #objects: Objects;
+  readonly #staying: Set<string>;
+
+  /** The folders in `staying` are not removed when they lose their last file. */
+  constructor(top: string, objects: Objects, staying: string[] = []) {
+    this.#top = top;
+    this.#objects = objects;
+    this.#staying = new Set(staying);
+  }
+
+  /**
+   * Makes the changes that are not yet made. If somebody has written one of the files, it takes back all the others
+   * instead, and gives the names of those that were written.
+   */
+  async allOrNothing(changes: Change[]): Promise<string[] | undefined> {
+    const forward = await this.#survey(changes);
+    const strangers = (surveyed: Surveyed[]): string[] =>
+      surveyed.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
+    if (strangers(forward).length === 0 && (await this.#write(forward))) return undefined;
+    return [...new Set([...strangers(forward), ...strangers(await this.takeBack(changes))])];
+  }
+
+  async takeBack(changes: Change[]): Promise<Surveyed[]> {
+    let back: Surveyed[];
+    do back = await this.#survey(reversed(changes));
+    while (!(await this.#write(back)));
+    return back;
+  }
+
+  /** Removes the folders that are empty, and makes the others. What cannot be done is passed over, as no bytes are lost. */
+  shapeFolders(removed: string[], made: string[]): void {
+    for (const folder of removed) if (this.#blocker(folder) === undefined) this.#prune([...parentsOf(folder), folder]);
+    for (const folder of made)
+      if (this.#blocker(`${folder}/`) === undefined) fs.mkdirSync(pathOf(this.#top, folder), { recursive: true });
+  }
+
+  async #survey(changes: Change[]): Promise<Surveyed[]> {
+    for (const folder of new Set(changes.map(({ name }) => dirname(name)))) this.#dropDraft(folder);
+    const found = changes.map((change) => ({
+      change,
+      stamp: this.#stampOf(change.name),
+      now: this.#read(change.name),
+    }));
+    const going = new Set(
+      found.flatMap(({ change, now }) => (!change.to && isSameEntry(now, change.from) ? [change.name] : [])),
+    );
+    const surveyed: Surveyed[] = [];
+    for (const { change, stamp, now } of found) {
+      const isFrom =
+        isSameEntry(now, change.from) && (now !== undefined || !(await this.#isBarred(change.name, going)));
+      surveyed.push({ ...change, stamp, side: isFrom ? "from" : isSameEntry(now, change.to) ? "to" : "neither" });
+    }
+    return surveyed;
+  }
+
+  #read(name: string): Entry | undefined {
+    const stats = this.#stampOf(name) === ABSENT ? undefined : lstatOf(this.#top, name);
+    if (!stats) return undefined;
+    // A pipe or a device cannot be read, and is no side of any change.
+    return stats.isFile() || stats.isSymbolicLink() ? readEntry(pathOf(this.#top, name), stats) : { mode: 0, id: "" };
+  }
+
+  /** False when it stopped at a file that was written since the survey. */
+  async #write(surveyed: Surveyed[]): Promise<boolean> {
+    const due = surveyed.filter(({ side }) => side === "from");
+    for (const each of due) if (!each.to && !this.#delete(each)) return false;
+    for (const each of due) {
+      if (each.to && !(await this.#replace(each, each.to))) return false;
+      await nextTurn();
+    }
+    const folders = new Set(due.flatMap(({ name }) => ["", ...parentsOf(name)]));
+    for (const folder of folders) if (lstatOf(this.#top, folder)?.isDirectory()) flush(pathOf(this.#top, folder));
+    return true;
+  }
+
+  #delete({ name, stamp }: Surveyed): boolean {
+    if (this.#stampOf(name) !== stamp) return false;
+    fs.unlinkSync(pathOf(this.#top, name));
+    this.#prune(parentsOf(name));
+    return true;
+  }
+
+  /** Removes folders from the innermost outward, for as long as they are empty. */
+  #prune(folders: string[]): void {
+    for (const folder of folders.toReversed()) {
+      const path = pathOf(this.#top, folder);
+      if (this.#staying.has(folder) || !lstatOf(this.#top, folder)?.isDirectory() || fs.readdirSync(path).length > 0)
+        return;
+      fs.rmdirSync(path);
+    }
+  }
+
+  async #replace({ name, stamp }: Surveyed, to: Entry): Promise<boolean> {
+    if (await this.#isBarred(name, new Set())) return false;
+    const [path, draft] = [pathOf(this.#top, name), pathOf(this.#top, join(dirname(name), DRAFT))];
+    if (lstatOf(this.#top, name)?.isDirectory()) fs.rmSync(path, { recursive: true });
+    fs.mkdirSync(pathOf(this.#top, dirname(name)), { recursive: true });
+    createEntry(draft, to, this.#objects, true);
+    const isUntouched = this.#stampOf(name) === stamp;
+    if (isUntouched) fs.renameSync(draft, path);
+    else fs.unlinkSync(draft);
+    return isUntouched;
+  }
+
+  #dropDraft(folder: string): void {
+    const draft = join(folder, DRAFT);
+    if (this.#stampOf(draft) !== ABSENT) fs.unlinkSync(pathOf(this.#top, draft));
+  }
+
+  /** A file or a link that stands where the name needs a folder. */
+  #blocker(name: string): string | undefined {
+    return parentsOf(name).find((folder) => stampOf(this.#top, folder) !== ABSENT);
+  }
+
+  /** What lies behind a link is not in the folder. */
+  #stampOf(name: string): string {
+    return this.#blocker(name) === undefined ? stampOf(this.#top, name) : ABSENT;
+  }
+
+  /** Whether a file that is not going stands in the way of a new one. */
+  async #isBarred(name: string, going: Set<string>): Promise<boolean> {
+    const blocker = this.#blocker(name);
+    if (blocker !== undefined) return !going.has(blocker);
+    const isFolder = lstatOf(this.#top, name)?.isDirectory();
+    return isFolder === true && (await filesIn(this.#top, name)).some((file) => !going.has(file));
+  }
+}

@@ -1,0 +1,85 @@
+// A git folder of a copy's own. It borrows the objects of another, and has that one's settings, remotes and refs, so git
+// works in it as usual. Unlike a linked worktree it shares no stash, branch or setting that a unit could change.
+import * as fs from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { placeIn, type Repository } from "./repository.ts";
+import { git, type Place } from "./run.ts";
+
+/** What git itself keeps in its folder. Anything else is a tool's, such as a filter's key or the store of Git LFS. */
+const GITS_OWN =
+  /^([A-Z_]+|branches|commondir|config.*|description|gc\..*|gitdir|index.*|info|logs|modules|objects|packed-refs|pawl-.*|rebase-.*|refs|reftable|rr-cache|sequencer|shallow|sharedindex\..*|worktrees|.*\.lock)$/;
+/** Settings that describe the folder in which they stand, or that have been followed already. */
+const NOT_COPIED =
+  /^(core\.(bare|worktree|fsmonitor|splitindex|repositoryformatversion)|extensions\.(worktreeconfig|refstorage)|include(if)?\..*)$/;
+const REMOTE_URL = /^remote\..*\.(push)?url$/;
+
+function quoted(text: string): string {
+  return `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+}
+
+/**
+ * The repository's own settings, and those of the user's that come from an included file, since `includeIf` may choose
+ * that file by where the repository lies.
+ */
+async function settingsOf(place: Place): Promise<string> {
+  const fields = (await git(place, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
+  const lines = ["[core]\n\trepositoryformatversion = 1\n\tbare = false\n"];
+  let usersFile: string | undefined;
+  for (let at = 0; at + 2 < fields.length; at += 3) {
+    const [scope, origin, setting = ""] = fields.slice(at, at + 3);
+    if (scope === "global") usersFile ??= origin;
+    const [key = "", ...rest] = setting.split("\n");
+    const isCopied = scope === "local" || scope === "worktree" || (scope === "global" && origin !== usersFile);
+    if (!isCopied || NOT_COPIED.test(key)) continue;
+    const given = rest.length === 0 ? "true" : rest.join("\n");
+    const value = REMOTE_URL.test(key) && /^\.\.?\//.test(given) ? resolve(place.cwd, given) : given;
+    const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
+    lines.push(
+      `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`,
+    );
+  }
+  return lines.join("");
+}
+
+function write(gitDir: string, name: string, text: string): void {
+  fs.mkdirSync(dirname(join(gitDir, name)), { recursive: true });
+  fs.writeFileSync(join(gitDir, name), text);
+}
+
+/** Makes the folder, with HEAD at `head` or on `branch`, and no index. Gives the branches that it starts with. */
+export async function cloneGitDir(
+  source: Repository,
+  env: NodeJS.ProcessEnv,
+  gitDir: string,
+  { head, branch }: { head: string; branch?: string },
+): Promise<string[]> {
+  const place = placeIn(source, env);
+  const listing = git(place, "for-each-ref", "--format=%(objectname) %(refname) %(symref)");
+  const [settings, listed] = await Promise.all([settingsOf(place), listing]);
+  const refs = listed
+    .split("\n")
+    .map((line) => line.split(" "))
+    .filter(([, name]) => name !== undefined && !/^refs\/(stash$|pawl\/|bisect\/|worktree\/)/.test(name));
+  fs.rmSync(gitDir, { recursive: true, force: true });
+  fs.mkdirSync(join(gitDir, "refs/heads"), { recursive: true, mode: 0o700 });
+  write(gitDir, "config", settings);
+  write(gitDir, "objects/info/alternates", `${join(source.common, "objects")}\n`);
+  write(gitDir, "packed-refs", refs.flatMap(([id, name, target]) => (target ? [] : `${id} ${name}\n`)).join(""));
+  for (const [, name = "", target] of refs) if (target) write(gitDir, name, `ref: ${target}\n`);
+  if (branch && head) write(gitDir, `refs/heads/${branch}`, `${head}\n`);
+  write(gitDir, "HEAD", head && !branch ? `${head}\n` : `ref: refs/heads/${branch ?? "main"}\n`);
+  for (const from of new Set([source.common, source.gitDir])) {
+    for (const name of fs.readdirSync(from)) {
+      const [original, copy] = [join(from, name), join(gitDir, name)];
+      if (name === "info" || name === "shallow") fs.cpSync(original, copy, { recursive: true, dereference: true });
+      else if (!GITS_OWN.test(name) && !fs.existsSync(copy)) fs.symlinkSync(original, copy);
+    }
+  }
+  return refs.flatMap(([, name = ""]) => (name.startsWith("refs/heads/") ? [name] : []));
+}
+
+/** Brings commits from one git folder into another. Each refspec is `<from>:<to>`. */
+export async function fetchFrom(into: Place, gitDir: string, refspecs: string[]): Promise<void> {
+  const quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
+  if (refspecs.length > 0) await git(into, "fetch", ...quiet, "--no-prune", "--", gitDir, ...refspecs);
+}

@@ -1,0 +1,69 @@
+import { textOf } from "../disk.ts";
+import type { RunSecrets } from "../secrets.ts";
+import { fetchFrom } from "./clone.ts";
+import { git, gitBytes, gitFields, type Place } from "./run.ts";
+
+/** The message is indented, so that none of its lines reads as one that a commit removes. */
+const HISTORY = ["-p", "-m", "-U0", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%w(0,1,1)%B"];
+
+/** Whether the commits that lead from one to the other hold a secret, in a file, a name or a message. */
+export async function hasSecret(place: Place, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
+  if (from === to || secrets.isEmpty) return false;
+  const range = from === "" ? to : `${from}..${to}`;
+  const history = await gitBytes(place, ["log", ...HISTORY, range, "--"]).catch(() => undefined);
+  // It is too large to look through.
+  if (history === undefined) return true;
+  const lines = history.toString("latin1").split("\n");
+  const added = lines.filter((line) => !/^(-|@@)/.test(line)).map((line) => line.replace(/^[+ ]/, ""));
+  return secrets.areIn(added.join("\n"));
+}
+
+/** The files to which one commit adds a secret. */
+export async function filesWithSecrets(
+  place: Place,
+  secrets: RunSecrets,
+  parent: string,
+  commit: string,
+): Promise<string[]> {
+  if (!(await hasSecret(place, secrets, parent, commit))) return [];
+  const names = await gitFields(place, ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", parent, commit]);
+  const guilty: string[] = [];
+  for (const name of names) {
+    const content = await gitBytes(place, ["cat-file", "blob", `${commit}:${textOf(name)}`]).catch(() => Buffer.of());
+    if (await secrets.areIn(`${name}\0${content.toString("latin1")}`)) guilty.push(name);
+  }
+  // A commit that is too large to look through as a whole has now been looked through by file.
+  return guilty;
+}
+
+async function branchesOf(place: Place): Promise<string[]> {
+  return (await git(place, "for-each-ref", "--format=%(refname)", "refs/heads")).split("\n").filter(Boolean);
+}
+
+export interface NewBranches {
+  copy: Place;
+  into: Place;
+  /** The branches that the copy started with. */
+  known: string[];
+  /** The commit that it started from. */
+  base: string;
+  secrets: RunSecrets;
+}
+
+/** Brings over the branches that were made in a copy, and moves none that exists. Gives those that it left behind. */
+export async function adoptBranches({ copy, into, known, base, secrets }: NewBranches): Promise<string[]> {
+  const made = (await branchesOf(copy)).filter((name) => !known.includes(name));
+  const existing = made.length > 0 ? await branchesOf(into) : [];
+  const left: string[] = [];
+  for (const name of made) {
+    const isSafe = !existing.includes(name) && !(await hasSecret(copy, secrets, base, name));
+    // Another unit may have just made a branch of the same name, or one that makes this name impossible.
+    const fetch = (): Promise<boolean> =>
+      fetchFrom(into, copy.env.GIT_DIR as string, [`${name}:${name}`]).then(
+        () => true,
+        () => false,
+      );
+    if (!isSafe || !(await fetch())) left.push(name.replace("refs/heads/", ""));
+  }
+  return left;
+}

@@ -1,0 +1,71 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import { GIT_PLACE } from "../../units/environment.ts";
+import { git, gitWord, type Place } from "./run.ts";
+
+/** The first with `merge-tree --write-tree`. */
+const OLDEST_GIT = "2.38";
+
+/** A checkout, and the folder in it that was asked about. */
+export interface Repository {
+  top: string;
+  /** From the top to that folder: empty, or ending in a slash. */
+  prefix: string;
+  gitDir: string;
+  /** The git folder that all worktrees of the repository share. */
+  common: string;
+}
+
+/** Without the variables that a hook is given, which would point git at another index or checkout. */
+export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !GIT_PLACE.test(name)));
+}
+
+/** Git is told where it is, so that it finds no other repository if a unit has deleted `.git`. */
+export function placeIn({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): Place {
+  return { cwd: top, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: top } };
+}
+
+/** For commands that need no files. It serves also when the checkout is gone. */
+export function barePlace(gitDir: string, env: NodeJS.ProcessEnv): Place {
+  return { cwd: gitDir, env: { ...env, GIT_DIR: gitDir } };
+}
+
+/** Whether a folder belongs to this checkout, and not to another inside or beside it. */
+export function isInCheckout(top: string, folder: string): boolean {
+  if (folder === top) return true;
+  const isBelow = folder.startsWith(`${top}/`) && !existsSync(join(folder, ".git"));
+  return isBelow && isInCheckout(top, dirname(folder));
+}
+
+/** Nothing when git does not track the folder, or is not installed. */
+export async function locate(place: Place): Promise<Repository | undefined> {
+  const questions = ["--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
+  try {
+    const answers = await git(place, "rev-parse", "--path-format=absolute", ...questions);
+    const [top = "", prefix = "", gitDir = "", common = ""] = answers.split("\n");
+    return prefix && (await git(place, "check-ignore", ".")) ? undefined : { top, prefix, gitDir, common };
+  } catch (error) {
+    const { message, cause } = error as PawlError;
+    // Git has one exit code for every fatal error, so only its words tell these from a repository that is damaged.
+    const isOutside = /not a git repository|must be run in a work tree/.test(message);
+    if (isOutside || (cause as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Refuses a folder of which no copy can be made. `who` needs one, and `otherwise` says how to do without. */
+export async function demandRepository(place: Place, who: string, otherwise: string): Promise<Repository> {
+  const [repository, printed] = await Promise.all([locate(place), gitWord(place, "version").catch(() => "")]);
+  if (!repository) {
+    throw new PawlError("NOT_A_REPOSITORY", `${who} needs a git repository, and git does not track ${place.cwd}`, {
+      hint: `Run it in a git repository (\`git init\` is enough), or ${otherwise}.`,
+    });
+  }
+  const version = /[\d.]+/.exec(printed)?.[0] ?? "";
+  if (version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0) return repository;
+  throw new PawlError("GIT_TOO_OLD", `${who} needs git ${OLDEST_GIT} or later, and this is ${version}`, {
+    hint: "Install a newer git.",
+  });
+}

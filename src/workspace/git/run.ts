@@ -1,0 +1,86 @@
+import { execFile } from "node:child_process";
+import { PawlError } from "../../base/errors.ts";
+
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+/** Whatever the user's settings, run none of their hooks, write nothing beside their index, and survive power loss. */
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.splitIndex=false",
+  // A unit could otherwise have one object read as another.
+  "core.useReplaceRefs=false",
+  // With it git would take every file that Pawl checks out for unchanged, and see no work.
+  "core.ignoreStat=false",
+  "core.safecrlf=false",
+  "core.quotePath=false",
+  "core.fsync=loose-object,reference",
+  "core.fsyncMethod=batch",
+  // A new file stays where its author put it, also when another has renamed the folder.
+  "merge.directoryRenames=false",
+  // Pawl fetches only between the user's repository and its own copies of it.
+  "protocol.file.allow=always",
+].flatMap((setting) => ["-c", setting]);
+
+/** The commands for which exit code 1 is an answer, and not a failure. */
+const ANSWERING = ["check-ignore", "config", "merge-base", "merge-tree", "rev-parse", "symbolic-ref"];
+
+/** Where git is started. */
+export interface Place {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export function gitBytes({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffer> {
+  return new Promise((done, fail) => {
+    const options = {
+      cwd,
+      env: { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" },
+      maxBuffer: MAX_OUTPUT_BYTES,
+      encoding: "buffer",
+    } as const;
+    const child = execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
+      if (!error || (error.code === 1 && ANSWERING.includes(args[0] as string))) return done(stdout);
+      const message = `git ${args[0]} failed in ${cwd}: ${stderr.toString().trim() || error.message}`;
+      fail(new PawlError("GIT_FAILED", message, { cause: error }));
+    });
+    child.stdin?.on("error", () => {}).end(input);
+  });
+}
+
+export async function git(place: Place, ...args: string[]): Promise<string> {
+  return (await gitBytes(place, args)).toString();
+}
+
+/** For a command that prints one id or name. */
+export async function gitWord(place: Place, ...args: string[]): Promise<string> {
+  return (await git(place, ...args)).trim();
+}
+
+/** For commands that read and print fields ended by NUL. Each character is one byte, since a name need not be UTF-8. */
+export async function gitFields(place: Place, args: string[], input: string[] = []): Promise<string[]> {
+  const printed = await gitBytes(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
+  return printed.toString("latin1").split("\0").slice(0, -1);
+}
+
+/** Empty when the name leads to no commit. */
+export function commitOf(place: Place, name: string): Promise<string> {
+  return gitWord(place, "rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`);
+}
+
+export async function isAncestor(place: Place, older: string, newer: string): Promise<boolean> {
+  return (await gitWord(place, "merge-base", older, newer)) === older;
+}
+
+export function commitTree(place: Place, tree: string, parents: string[], message: string): Promise<string> {
+  const own = [...new Set(parents)].filter(Boolean).flatMap((parent) => ["-p", parent]);
+  return gitWord(place, "commit-tree", "--no-gpg-sign", ...own, "-m", message, tree);
+}
+
+/** The same place, where commits are made in Pawl's name. */
+export function asPawl({ cwd, env }: Place): Place {
+  const roles = ["AUTHOR", "COMMITTER"].flatMap((role) => [
+    [`GIT_${role}_NAME`, "Pawl"],
+    [`GIT_${role}_EMAIL`, "pawl@localhost"],
+  ]);
+  return { cwd, env: { ...env, ...Object.fromEntries(roles) } };
+}

@@ -1,0 +1,108 @@
+// HEAD, the branch and the index, as a checkpoint holds them.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { stampOf } from "../disk.ts";
+import type { GitState, Store } from "../store/store.ts";
+import { EMPTY_TREE, type Entry } from "../store/trees.ts";
+import type { Repository } from "./repository.ts";
+import { commitOf, gitBytes, gitFields, gitWord, type Place } from "./run.ts";
+
+export const SUBMODULE = 0o160000;
+
+/** Staged content past this is left to git alone. */
+const MOST_STAGED_BYTES = 128 * 1024 * 1024;
+/** Starts the id of an object that is stored under git's id for it. */
+const GIT_ID = "git:";
+
+/** Differs once HEAD, its branch or the index has been written, and costs no process. */
+export function gitStamp({ gitDir, common }: Repository): string {
+  const head = readFileSync(join(gitDir, "HEAD"), "latin1").trim();
+  const shared = [head.replace("ref: ", ""), "packed-refs", "reftable/tables.list"].map((name) =>
+    stampOf(common, name),
+  );
+  return [head, stampOf(gitDir, "index"), stampOf(gitDir, "reftable/tables.list"), ...shared].join();
+}
+
+export function branchWords(branch: string): string {
+  return branch === "" ? "a detached HEAD" : `the branch ${branch}`;
+}
+
+function emptyTreeOf(place: Place): Promise<string> {
+  return gitWord(place, "hash-object", "-t", "tree", "--stdin");
+}
+
+/** What the index holds that HEAD does not. Each has HEAD's entry too, in the form that `update-index` reads. */
+async function readStaged(place: Place, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
+  const base = head || (await emptyTreeOf(place));
+  const options = ["--cached", "-z", "--raw", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u"];
+  const fields = await gitFields(place, ["diff-index", ...options, "--ignore-submodules=none", base, "--"]);
+  return fields.flatMap((field, index) => {
+    if (index % 2 === 1) return [];
+    const [fromMode, mode = "", fromId, id] = field.slice(1).split(" ");
+    const to = { mode: Number.parseInt(mode, 8), id: GIT_ID + id };
+    return { name: fields[index + 1] as string, to, committed: `${fromMode} ${fromId}` };
+  });
+}
+
+/** A staged file that is never committed is in no other place once `git gc` has run. */
+async function saveBlobs(place: Place, { objects }: Store, entries: Entry[]): Promise<void> {
+  const wanted = entries.filter(({ mode, id }) => mode !== 0 && mode !== SUBMODULE && !objects.has(id));
+  if (wanted.length === 0) return;
+  const ask = (option: string, ids: string[]): Promise<Buffer> =>
+    gitBytes(place, ["cat-file", option], Buffer.from(ids.map((id) => `${id}\n`).join("")));
+  const sizes = await ask("--batch-check", [...new Set(wanted.map(({ id }) => id.slice(GIT_ID.length)))]);
+  let room = MOST_STAGED_BYTES;
+  const blobs = Array.from(sizes.toString().matchAll(/^(\w+) blob (\d+)$/gm), ([, id = "", size]) => {
+    room -= Number(size);
+    return room < 0 ? [] : [{ id, size: Number(size) }];
+  }).flat();
+  const printed = await ask(
+    "--batch",
+    blobs.map(({ id }) => id),
+  );
+  let start = 0;
+  for (const { id, size } of blobs) {
+    start = printed.indexOf("\n", start) + 1;
+    objects.putAs(GIT_ID + id, printed.subarray(start, start + size));
+    start += size + 1;
+  }
+}
+
+export async function readGitState(place: Place, store: Store): Promise<GitState> {
+  const [head, ref] = await Promise.all([commitOf(place, "HEAD"), gitWord(place, "symbolic-ref", "--quiet", "HEAD")]);
+  const staged = await readStaged(place, head);
+  await saveBlobs(
+    place,
+    store,
+    staged.map(({ to }) => to),
+  );
+  return { head, branch: ref.replace("refs/heads/", ""), staged: store.trees.apply(EMPTY_TREE, staged) };
+}
+
+/** Gives git back the staged content that it has pruned, or that was staged in another copy of the repository. */
+async function restoreBlobs(place: Place, { objects }: Store, entries: Entry[]): Promise<void> {
+  const ids = entries.filter(({ id }) => objects.has(id)).map(({ id }) => `${id.slice(GIT_ID.length)}\n`);
+  if (ids.length === 0) return;
+  const answers = await gitBytes(place, ["cat-file", "--batch-check"], Buffer.from(ids.join("")));
+  for (const [, id] of answers.toString().matchAll(/^(\w+) missing$/gm))
+    await gitBytes(place, ["hash-object", "-w", "--stdin"], objects.get(GIT_ID + id));
+}
+
+/** Changes the index entries that differ between two `staged` trees of the same HEAD, and no others. */
+export async function restage(place: Place, store: Store, head: string, from: string, to: string): Promise<void> {
+  const changes = store.trees.changes(from, to);
+  if (changes.length === 0) return;
+  const isUnstaging = changes.some((change) => !change.to);
+  const staged = isUnstaging ? await readStaged(place, head) : [];
+  const committed = new Map(staged.map((each) => [each.name, each.committed]));
+  await restoreBlobs(
+    place,
+    store,
+    changes.flatMap((change) => change.to ?? []),
+  );
+  const lines = changes.flatMap(({ name, to: entry }) => {
+    const wanted = entry ? `${entry.mode.toString(8)} ${entry.id.slice(GIT_ID.length)}` : committed.get(name);
+    return wanted === undefined ? [] : [`${wanted}\t${name}`];
+  });
+  await gitFields(place, ["update-index", "-z", "--replace", "--index-info"], lines);
+}

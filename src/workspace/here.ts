@@ -1,0 +1,412 @@
+// The workspace of a run in a checkout that lasts: the user's own folder, or the checkout of a run's branch.
+import { resolve } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import { canonicalJson } from "../base/json.ts";
+import { Semaphore } from "../base/semaphore.ts";
+import type { Outcome, UnitControl, UnitRequest } from "../units/types.ts";
+import { Approvals } from "./approvals.ts";
+import { fewOf } from "./disk.ts";
+import { Folder } from "./folder/folder.ts";
+import { isInCheckout, type Repository } from "./git/repository.ts";
+import { branchWords } from "./git/state.ts";
+import { namesIn } from "./hidden.ts";
+import { asLeftAt, otherWriter, workOf } from "./outside.ts";
+import { type Preview, previewRerun } from "./preview.ts";
+import type { RunSecrets } from "./secrets.ts";
+import type { Snapshots } from "./snapshots.ts";
+import { Journal, type Mark } from "./store/journal.ts";
+import type { Checkpoint, Store } from "./store/store.ts";
+import { Timeline } from "./timeline.ts";
+import { secretsOf, type Tools } from "./tools.ts";
+import { Turn, unitsEndedAt } from "./turns.ts";
+import type {
+  Comparison,
+  RerunFiles,
+  RunFiles,
+  RunWorkspace,
+  WorkspaceInput,
+  Worktree,
+  WorktreeSpec,
+} from "./types.ts";
+
+export interface FolderParts {
+  tools: Tools;
+  run: RunFiles & { input: WorkspaceInput };
+  repository: Repository;
+  /** The git folder of the user's own repository. */
+  home: string;
+  /** The top of the user's own checkout, in which the run's sources lie. */
+  sourceTop: string;
+  snapshots: Snapshots;
+  isExempt(name: string): boolean;
+  /** Names what runs take turns at. */
+  turnKey: string;
+}
+
+export function treeChanged(message: string, hint: string): PawlError {
+  return new PawlError("TREE_CHANGED", message, { hint });
+}
+
+export class FolderWorkspace implements RunWorkspace {
+  readonly folder: string;
+  readonly timeline: Timeline;
+  readonly files: Folder;
+  readonly approvals: Approvals;
+  isClaimed = false;
+  protected readonly parts: FolderParts;
+  readonly #turn: Turn;
+  readonly #exclusive = new Semaphore(1);
+  /** At its first look a run is about to replay its steps, and each then asks again about what it had approved. */
+  #hasLooked = false;
+  /** Time has passed in which the run did not work here, so the disk must be looked at before it does. */
+  #isStale = true;
+
+  constructor(parts: FolderParts) {
+    const { tools, run, repository, isExempt } = parts;
+    const { store, env } = tools;
+    this.parts = parts;
+    this.folder = resolve(repository.top, repository.prefix);
+    this.files = new Folder(tools, run.id, repository, { caches: run.input.caches });
+    const journal = new Journal(store.database, run.id);
+    const scan = (): Promise<string> => this.files.scan();
+    this.timeline = new Timeline({ store, env, journal, inherited: run.input.rerun?.changes, isExempt, scan });
+    this.approvals = new Approvals(this.timeline);
+    this.#turn = new Turn(tools, parts.turnKey, run.id, run.input.startedBy);
+  }
+
+  get store(): Store {
+    return this.parts.tools.store;
+  }
+
+  get secrets(): RunSecrets {
+    return secretsOf(this.parts.tools, this.parts.run.id, this.parts.run.secrets);
+  }
+
+  /** The checkpoint that the run started from. A rerun starts where the first run of its line did. */
+  get start(): string {
+    return this.parts.run.input.rerun?.start ?? (this.timeline.journal.marks[0] as Mark).checkpoint;
+  }
+
+  /** Tells the run's own sources, and these too, from other files. */
+  exemptWith(paths: string[]): (name: string) => boolean {
+    const more = new Set(namesIn(this.parts.sourceTop, paths));
+    return (name) => more.has(name) || this.parts.isExempt(name);
+  }
+
+  preview(files: Omit<RerunFiles, "target">, isExempt: (name: string) => boolean): Preview {
+    const { store, env } = this.parts.tools;
+    return previewRerun({ store, env, isExempt }, this.parts.run.id, this.folder, files);
+  }
+
+  async claim(control: UnitControl): Promise<string | undefined> {
+    if (this.isClaimed && !this.#isStale) return undefined;
+    return this.#alone(async () => {
+      const holder = await this.takeTurn(control);
+      if (holder === undefined && this.#isStale) await this.#continue();
+      return holder;
+    });
+  }
+
+  /** Only the turn. Gives the run to wait for, if there is one. */
+  async takeTurn(control: UnitControl): Promise<string | undefined> {
+    const holder = this.isClaimed || this.parts.run.input.sharesFolder ? undefined : await this.#turn.take();
+    if (holder !== undefined || this.isClaimed) return holder;
+    this.isClaimed = true;
+    await this.prepare(control);
+    await this.files.settle();
+    this.timeline.journal.reload();
+    return undefined;
+  }
+
+  /** The folder as it is now. Whatever work has changed since the last checkpoint, as before a kill, is recorded. */
+  async survey(): Promise<string> {
+    const { timeline, parts } = this;
+    const now = await this.files.scan();
+    const { working, isHandedOut } = timeline.journal.state;
+    if (working === undefined) return now;
+    const endedAt = isHandedOut ? Number.POSITIVE_INFINITY : await unitsEndedAt(this.#turn.runFolders());
+    const isOver = endedAt !== Number.POSITIVE_INFINITY;
+    const { store } = parts.tools;
+    const left =
+      endedAt && isOver ? asLeftAt(store, parts.run.id, parts.repository.top, timeline.onDisk, now, endedAt) : now;
+    timeline.recordWork(left, { isOver });
+    return now;
+  }
+
+  /** The aliases with one for this HEAD, unless it is one that the run has been at. A user's commit undoes no step. */
+  aliasesWith(now: string): Record<string, string> {
+    const { timeline, parts } = this;
+    const headOf = (id: string): string => parts.tools.store.read(id).head;
+    const { marks, spans, state } = timeline.journal;
+    const [head, last] = [headOf(now), headOf(timeline.onDisk)];
+    if (head === last || Object.hasOwn(state.aliases, head)) return state.aliases;
+    const visited = [
+      ...marks.map(({ checkpoint }) => checkpoint),
+      ...Array.from(spans.values(), ({ before }) => before),
+    ];
+    const isKnown = visited.some((id) => headOf(id) === head);
+    return isKnown ? state.aliases : { ...state.aliases, [head]: timeline.originalOf(last) };
+  }
+
+  /** Records what `survey` found as an outside change. */
+  acceptOutside(now: string): void {
+    if (now === this.timeline.onDisk) return;
+    this.timeline.update({ aliases: this.aliasesWith(now) }, { type: "mark", cause: "outside", checkpoint: now });
+  }
+
+  /** The refusal for a folder that is on another branch than the run left it on. */
+  branchFault(now: string, hint?: string): PawlError | undefined {
+    const { store } = this.parts.tools;
+    const [was, is] = [store.read(this.timeline.onDisk).branch, store.read(now).branch];
+    if (was === is) return undefined;
+    const { id } = this.parts.run;
+    return treeChanged(
+      `Run ${id} worked on ${branchWords(was)}, and its folder is now on ${branchWords(is)}`,
+      hint ?? `Switch back and resume. To go on where you are: pawl resume ${id} --keep-files`,
+    );
+  }
+
+  /** The refusal for a run whose files `pawl rewind` has put back. */
+  get rewoundFault(): PawlError | undefined {
+    const moves = this.timeline.journal.marks.filter(({ cause }) => cause === "rewind" || cause === "undo");
+    if (this.#undoesAll(moves)) return undefined;
+    const { id } = this.parts.run;
+    return treeChanged(`Run ${id} was rewound, so its results no longer match its files`, `Use: pawl rerun ${id}`);
+  }
+
+  async enter({ runId }: Pick<UnitRequest, "runId">): Promise<Outcome<unknown>> {
+    this.#turn.join(runId);
+    if (this.timeline.journal.state.pending !== undefined) await this.#alone(() => this.#writePending());
+    return { ok: true, value: null };
+  }
+
+  async snapshot(folder: string): Promise<string | null> {
+    const { timeline, parts } = this;
+    if (!isInCheckout(parts.repository.top, folder)) return parts.snapshots.take(folder);
+    parts.snapshots.rememberSecrets();
+    if (timeline.journal.state.working !== undefined) await timeline.checkpointWork({ isOver: false });
+    else await this.#alone(() => this.#look());
+    const { pending } = timeline.journal.state;
+    return pending === undefined ? timeline.onDisk : this.#withTodaysSources(pending);
+  }
+
+  diff(comparisons: Comparison[]): Promise<string> {
+    return this.parts.snapshots.diff(comparisons);
+  }
+
+  isSame(a: string, b: string): Promise<boolean> {
+    return this.parts.snapshots.isSame(a, b);
+  }
+
+  async worktree(spec: WorktreeSpec): Promise<Worktree> {
+    const { snapshots, repository, run } = this.parts;
+    const own = { ...spec, copy: [...(run.input.branch?.copy ?? []), ...(spec.copy ?? [])] };
+    if (!isInCheckout(repository.top, spec.folder)) return snapshots.worktree(own);
+    return snapshots.worktree(own, {
+      folder: this.files,
+      timeline: this.timeline,
+      home: this.parts.home,
+      takeTurn: (control) => this.#alone(() => this.takeTurn(control)),
+      join: (member) => this.#turn.join(member),
+      markFor: () => ({ cause: "work", span: this.timeline.journal.state.working }),
+      unitEnded: () => {
+        this.#isStale ||= this.timeline.journal.state.working === undefined;
+      },
+    });
+  }
+
+  handOut(): void {
+    const { working, isHandedOut } = this.timeline.journal.state;
+    if (working !== undefined && !isHandedOut) this.timeline.update({ isHandedOut: true });
+    this.#turn.handOut();
+  }
+
+  async stop(_how: { completes: boolean }): Promise<void> {
+    await this.timeline.checkpointWork({ isOver: true });
+    await this.enter({ runId: this.parts.run.id });
+  }
+
+  release({ isWorking }: { isWorking: boolean }): Promise<void> {
+    return this.#alone(async () => {
+      if (!this.isClaimed) return;
+      [this.isClaimed, this.#isStale] = [false, true];
+      try {
+        if (!isWorking) await this.timeline.checkpointWork({ isOver: true });
+      } finally {
+        if (isWorking) this.#turn.leaveToUnits();
+        else this.#turn.end();
+      }
+    });
+  }
+
+  /** Gives up a turn that a command took, and leaves one that the run's own units still hold. */
+  endCommand(): void {
+    this.isClaimed = false;
+    if (this.#turn.wasOutlived) this.#turn.leaveToUnits();
+    else this.#turn.end();
+  }
+
+  /** For a run that has been canceled, whose work has stopped wherever it was. */
+  async abandon(): Promise<void> {
+    if (this.timeline.journal.state.working === undefined) return;
+    await this.survey();
+    this.timeline.update({ working: undefined, isHandedOut: undefined });
+  }
+
+  /** For `pawl land`, whose changes are to be told from those that came before it. */
+  async landing<Result>(land: () => Promise<Result>): Promise<Result> {
+    const now = await this.survey();
+    if (!this.branchFault(now)) this.acceptOutside(now);
+    return land().finally(() => this.timeline.journal.reload());
+  }
+
+  rewind(target: string, cause: "rewind" | "undo"): Promise<void> {
+    return this.restore(target, cause);
+  }
+
+  /** The refusal for a target that cannot be reached without moving a HEAD. */
+  headFault(disk: Checkpoint, target: Checkpoint, aliases?: Record<string, string>): PawlError | undefined {
+    const { timeline } = this;
+    const inner = Object.keys({ ...disk.repositories, ...target.repositories }).filter(
+      (name) => disk.repositories[name] !== target.repositories[name],
+    );
+    const isSameHead = timeline.originalOf(disk.head, aliases) === timeline.originalOf(target.head, aliases);
+    if (isSameHead && disk.branch === target.branch && inner.length === 0) return undefined;
+    const what =
+      disk.branch !== target.branch
+        ? `switch from ${branchWords(disk.branch)} to ${branchWords(target.branch)}`
+        : isSameHead
+          ? `change the repository in ${fewOf(inner)}`
+          : `move HEAD from ${disk.head.slice(0, 8)} to ${target.head.slice(0, 8) || "before the first commit"}`;
+    return treeChanged(
+      `To put the files back, Pawl would have to ${what}, which it never does`,
+      "Use `pawl rerun --on-branch <name>` for a checkout of the run's own, or `pawl rerun --keep-files` to go on in the folder as it is.",
+    );
+  }
+
+  /** Writes the files of a checkpoint, and its index if it has the same HEAD. The run's own sources stay as they are. */
+  protected async restore(target: string, cause: Mark["cause"]): Promise<void> {
+    const { timeline, files } = this;
+    const { store } = this.parts.tools;
+    const from = files.including(timeline.onDisk, timeline.changes(timeline.onDisk, target));
+    const [disk, wanted] = [store.read(from), store.read(target)];
+    const staged = disk.head === wanted.head ? store.trees.changes(disk.staged, wanted.staged) : [];
+    const to = {
+      ...disk,
+      files: store.trees.apply(disk.files, timeline.changes(from, target)),
+      staged: store.trees.apply(
+        disk.staged,
+        staged.filter(({ name }) => !this.parts.isExempt(name)),
+      ),
+      folders: wanted.folders,
+    };
+    if (canonicalJson(to) === canonicalJson(disk) && cause === "restore") return;
+    const inTheWay = await files.write({ from, to: store.save(this.parts.run.id, to), mark: { cause } });
+    timeline.journal.reload();
+    if (inTheWay) {
+      const message = `The files cannot be put back, since something else is at ${fewOf(inTheWay)} or is changing it`;
+      throw treeChanged(message, "Nothing was written. Move that out of the way, and try again.");
+    }
+    // Git may ignore other files now.
+    const now = await files.scan();
+    if (now !== timeline.onDisk) timeline.journal.put({ type: "mark", cause: "work", checkpoint: now });
+  }
+
+  /** Makes the checkout, where it is the run's own. */
+  protected async prepare(_control: UnitControl): Promise<void> {}
+
+  /** Brings HEAD to where a checkpoint has it, or refuses. */
+  protected async moveHead(target: Checkpoint): Promise<void> {
+    const fault = this.headFault(this.parts.tools.store.read(this.timeline.onDisk), target);
+    if (fault) throw fault;
+  }
+
+  /** Puts the folder where the reused steps leave it, before the first of them is replayed. */
+  protected async beginRerun(target: string): Promise<void> {
+    await this.restore(target, "restore");
+  }
+
+  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.#exclusive.acquire();
+    return work().finally(() => this.#exclusive.release());
+  }
+
+  /** Each `undo` takes back the latest rewind that stands. One that finds none has taken back a rerun's restore. */
+  #undoesAll(moves: Mark[]): boolean {
+    let depth = 0;
+    for (const { cause } of moves) {
+      depth += cause === "rewind" ? 1 : -1;
+      if (depth < 0) return false;
+    }
+    return depth === 0;
+  }
+
+  async #continue(): Promise<void> {
+    const { timeline } = this;
+    const { rerun } = this.parts.run.input;
+    if (timeline.journal.marks.length === 0) {
+      // `gc` finds a run's checkpoints by its folder.
+      this.parts.tools.folders.of(this.parts.run.id);
+      this.parts.snapshots.rememberSecrets();
+      const checkpoint = await this.files.scan();
+      const state = rerun ? { pending: rerun.start, aliases: rerun.aliases } : {};
+      if (rerun && !this.isFork && timeline.differs(rerun.disk, checkpoint)) {
+        const message = "Files have changed since this rerun was planned";
+        throw treeChanged(message, `Plan it again with: pawl rerun ${this.parts.run.id}`);
+      }
+      timeline.update(state, { type: "mark", cause: "start", checkpoint });
+      if (rerun) await this.beginRerun(rerun.target);
+    } else {
+      const fault = this.rewoundFault;
+      if (fault) throw fault;
+      await this.#look();
+    }
+    [this.#isStale, this.#hasLooked] = [false, true];
+  }
+
+  /** Whether the checkout was made for this rerun, and is not the one that it was planned on. */
+  protected get isFork(): boolean {
+    return false;
+  }
+
+  async #look(): Promise<void> {
+    const { timeline } = this;
+    const { tools, run } = this.parts;
+    const now = await this.survey();
+    if (now === timeline.onDisk) return;
+    const onOtherBranch = this.branchFault(now);
+    if (onOtherBranch) throw onOtherBranch;
+    const changes = timeline.changes(timeline.onDisk, now);
+    const own = new Set(changes.length > 0 ? workOf(tools.store, timeline.journal).map(({ name }) => name) : []);
+    const overwritten = changes.filter(({ name }) => own.has(name));
+    const other = otherWriter(tools.store, run.id, overwritten);
+    this.acceptOutside(now);
+    // Nothing more is reused after such a change, so the files that the run has come to are needed now.
+    if (changes.length > 0) await this.#writePending();
+    const hint = `Look at them, then go on with: pawl resume ${run.id}`;
+    if (other)
+      throw treeChanged(`While this run waited, run ${other.run} changed its files: ${fewOf(other.names)}`, hint);
+    const stale = this.#hasLooked && changes.length > 0 && this.approvals.stale();
+    if (stale) throw treeChanged(`Files have changed since a person approved them: ${stale.names}`, hint);
+  }
+
+  async #writePending(): Promise<void> {
+    const { timeline } = this;
+    if (timeline.journal.state.pending === undefined) return;
+    await timeline.catchUp();
+    await this.moveHead(this.parts.tools.store.read(timeline.current));
+    await this.restore(timeline.current, "restore");
+    timeline.update({ pending: undefined });
+  }
+
+  /** Pending files as they would be on the disk, where the run's sources and a user's commit stay. */
+  #withTodaysSources(pending: string): string {
+    const { timeline } = this;
+    const { store } = this.parts.tools;
+    const [wanted, disk] = [store.read(pending), store.read(timeline.onDisk)];
+    const sources = store.trees.changes(wanted.files, disk.files).filter(({ name }) => this.parts.isExempt(name));
+    const isAlias = wanted.head !== disk.head && timeline.originalOf(wanted.head) === timeline.originalOf(disk.head);
+    const git = isAlias ? { head: disk.head, staged: disk.staged } : {};
+    return store.save(this.parts.run.id, { ...wanted, ...git, files: store.trees.apply(wanted.files, sources) });
+  }
+}

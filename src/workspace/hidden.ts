@@ -1,0 +1,48 @@
+// The env files and secrets of bundles, which no worktree holds and no diff shows.
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { Secrets } from "../plan/secrets.ts";
+import { bytesOf, DRAFT, lstatOf, textOf } from "./disk.ts";
+import { gitFields, type Place } from "./git/run.ts";
+
+const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
+const WORKFLOW = /^(.*\/)?workflows\/(?!readme\.md$)[^/]+\.md$/i;
+/** Many programs have an `env` or a `secrets` among their sources. */
+const SOURCE_FILE = /\/[^./][^/]*\.(?!(env|md|txt|example|sample|pem|key)$)\w+$/;
+
+/** The names that these paths have in a checkout. Those outside it are left out. */
+export function namesIn(top: string, paths: string[]): string[] {
+  return paths.flatMap((path) => {
+    const name = existsSync(dirname(path))
+      ? relative(top, join(realpathSync.native(dirname(path)), basename(path)))
+      : "..";
+    return /^\.\.(\/|$)/.test(name) ? [] : [bytesOf(name)];
+  });
+}
+
+export function envFilesOf({ sources }: Secrets): string[] {
+  return sources.flatMap(({ from }) => (typeof from === "string" ? [from] : []));
+}
+
+/** The files and folders to leave out beside those of any `.pawl`. Pawl's state folder may be the user's bundle too. */
+export async function findHidden(top: Place, files: string[], secrets: Secrets, state: string): Promise<string[]> {
+  const known = [state, ...secrets.sources.flatMap(({ bundles }) => bundles)];
+  const parts = (bundle: string): string[] => [join(bundle, "env"), join(bundle, "secrets")];
+  const found = files.flatMap((name) => (WORKFLOW.test(name) ? parts(dirname(dirname(name))) : []));
+  const folders = [...new Set([...namesIn(top.cwd, known.flatMap(parts)), ...found])].filter((folder) =>
+    lstatOf(top.cwd, folder),
+  );
+  const paths = folders.map((folder) => `:(literal)${textOf(folder)}`);
+  const tracked = paths.length > 0 ? await gitFields(top, ["ls-files", "-z", "--", ...paths]) : [];
+  const hasSources = (folder: string): boolean =>
+    tracked.some((name) => name.startsWith(`${folder}/`) && SOURCE_FILE.test(name));
+  return [...folders.filter((folder) => !hasSources(folder)), ...namesIn(top.cwd, envFilesOf(secrets))];
+}
+
+export function isHidden(hidden: string[], name: string): boolean {
+  return (
+    IN_NATIVE_BUNDLE.test(name) ||
+    basename(name) === DRAFT ||
+    hidden.some((each) => name === each || name.startsWith(`${each}/`))
+  );
+}

@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Semaphore } from "../base/semaphore.ts";
+import { isBusy, openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
+
+const POLL_MS = 15;
+
+/** So that of this process's waiters only the first polls, and they take their turns in order. */
+const turns = new Map<string, Semaphore>();
+
+function tryLock(database: SqliteDatabase): boolean {
+  try {
+    database.exec("BEGIN IMMEDIATE");
+    return true;
+  } catch (error) {
+    if (isBusy(error)) return false;
+    throw error;
+  }
+}
+
+/**
+ * Does the work while no other holds the file. Node has no file locks, and SQLite's are the operating system's, which
+ * lets go when a process dies: so none is ever stale.
+ */
+export async function withLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const turn = turns.get(file) ?? new Semaphore(1);
+  turns.set(file, turn);
+  await turn.acquire();
+  let database: SqliteDatabase | undefined;
+  try {
+    database = openSqlite(file);
+    database.exec("PRAGMA busy_timeout = 0");
+    for (signal?.throwIfAborted(); !tryLock(database); signal?.throwIfAborted()) await sleep(POLL_MS);
+    return await work();
+  } finally {
+    database?.close();
+    turn.release();
+  }
+}

@@ -1,0 +1,140 @@
+// The workspaces of all runs on this machine.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { BranchWorkspace, startOfBranch } from "./branch.ts";
+import { Folder, unfinishedWrites } from "./folder/folder.ts";
+import { barePlace, demandRepository, gitEnvironment, locate } from "./git/repository.ts";
+import { git } from "./git/run.ts";
+import { FolderWorkspace } from "./here.ts";
+import { envFilesOf, findHidden, isHidden, namesIn } from "./hidden.ts";
+import { type Parent, Snapshots } from "./snapshots.ts";
+import { Store } from "./store/store.ts";
+import { EMPTY_TREE } from "./store/trees.ts";
+import { openStores } from "./stores.ts";
+import type { Tools } from "./tools.ts";
+import { endTurns } from "./turns.ts";
+import type { BranchInput, RunFiles, WorktreeSpec } from "./types.ts";
+import { Checkout, recordFileOf } from "./worktrees/checkout.ts";
+import { type Origin, RECORD_FORMAT, readRecord, recordFiles } from "./worktrees/record.ts";
+import { WorktreeWorkspace } from "./worktrees/worktree.ts";
+
+export type Machine = Omit<Tools, "store">;
+
+export class Workspaces {
+  readonly tools: Tools;
+
+  constructor(machine: Machine) {
+    const state = dirname(machine.folders.root);
+    const store = openStores.get(state) ?? new Store(state);
+    openStores.set(state, store);
+    this.tools = { ...machine, store, env: gitEnvironment(machine.env) };
+  }
+
+  /** Nothing where git does not track the run's folder, or the run keeps no checkpoints. */
+  async tracked(run: RunFiles): Promise<FolderWorkspace | undefined> {
+    const { tools } = this;
+    const { input } = run;
+    const place = { cwd: run.folder, env: tools.env };
+    if (!input) return undefined;
+    const repository = input.branch
+      ? await this.demandRepository(run.folder, "A run on a branch", "leave out the branch")
+      : await locate(place);
+    if (!repository) return undefined;
+    this.#ignoreOwnFiles();
+    const exempt = new Set(namesIn(repository.top, [...input.exempt, ...envFilesOf(run.secrets)]));
+    const isExempt = (name: string): boolean => exempt.has(name) || isHidden([], name);
+    const parts = {
+      tools,
+      run: { ...run, input },
+      isExempt,
+      sourceTop: repository.top,
+      snapshots: this.snapshots(run, isExempt),
+    };
+    if (input.branch) return new BranchWorkspace(parts, repository);
+    return new FolderWorkspace({ ...parts, repository, home: repository.common, turnKey: repository.top });
+  }
+
+  snapshots(run: RunFiles, isExempt: (name: string) => boolean = () => false): Snapshots {
+    const origins = new Map<string, Promise<Origin>>();
+    return new Snapshots(this.tools, run, async (spec, parent, snapshots) => {
+      const { runId, name, path, setup, copy } = spec;
+      const key = `${runId} ${spec.folder} ${spec.origin}`;
+      const origin = origins.get(key) ?? this.#originOf(run, spec, parent);
+      origins.set(key, origin);
+      await this.#upgrade(recordFileOf(this.tools, spec), run.id, path);
+      const checkout = new Checkout(this.tools, {
+        runId,
+        rootId: run.id,
+        name,
+        path,
+        origin: await origin,
+        setup,
+        copy,
+      });
+      checkout.record.setup ??= setup;
+      return new WorktreeWorkspace(checkout, spec, parent, snapshots, isExempt);
+    });
+  }
+
+  demandRepository(cwd: string, who: string, otherwise: string): ReturnType<typeof demandRepository> {
+    return demandRepository({ cwd, env: this.tools.env }, who, otherwise);
+  }
+
+  /** All the worktrees that a run has had, whether their folders are still there or not. */
+  async checkoutsOf(run: string, rootId: string): Promise<Checkout[]> {
+    const checkouts: Checkout[] = [];
+    for (const file of recordFiles(join(this.tools.folders.root, run))) {
+      await this.#upgrade(file, rootId);
+      const record = readRecord(file);
+      if (record) checkouts.push(new Checkout(this.tools, record));
+    }
+    return checkouts;
+  }
+
+  /** Leaves no folder half-written by a kill. A write that another process is making is waited for. */
+  async settle(): Promise<void> {
+    const { store } = this.tools;
+    for (const { run, repository } of unfinishedWrites(store)) {
+      if (existsSync(repository.top)) await new Folder(this.tools, run, repository).settle();
+      else store.database.query("DELETE FROM writes WHERE top = ?", repository.top);
+    }
+  }
+
+  endTurns(run: string): void {
+    endTurns(this.tools, run);
+  }
+
+  /** Refuses a branch that a run could not work on. */
+  async checkBranch(folder: string, { name, startPoint }: BranchInput): Promise<void> {
+    const { gitDir } = await this.demandRepository(folder, "A run on a branch", "leave out the branch");
+    await startOfBranch(barePlace(gitDir, this.tools.env), name ?? "pawl/new", startPoint);
+  }
+
+  /** The state folder may lie inside the work tree. */
+  #ignoreOwnFiles(): void {
+    const { root } = this.tools.folders;
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(root, ".gitignore"))) writeFileSync(join(root, ".gitignore"), "*\n");
+  }
+
+  async #upgrade(file: string, rootId: string, path?: string): Promise<void> {
+    const record = readRecord(file);
+    if (record && record.format !== RECORD_FORMAT)
+      await (await import("./upgrade.ts")).upgradeRecord(this.tools, file, rootId, path);
+  }
+
+  async #originOf({ secrets }: RunFiles, spec: WorktreeSpec & { origin: string }, parent: Parent): Promise<Origin> {
+    const { store, env } = this.tools;
+    const { repository, place } = parent.folder;
+    const home = parent.home ?? repository.common;
+    const { files, head } = store.read(spec.origin);
+    const names = store.trees.changes(EMPTY_TREE, files).map(({ name }) => name);
+    this.#ignoreOwnFiles();
+    // A worktree borrows its objects, so a rebase and `git gc` must not take its HEAD away.
+    const isHomes = head !== "" && repository.common === home;
+    const pin = isHomes && git(barePlace(home, env), "update-ref", `refs/pawl/${spec.runId}/origin/${head}`, head);
+    const [hidden] = await Promise.all([findHidden(place, names, secrets, store.stateFolder), pin]);
+    const prefix = join(relative(repository.top, spec.folder), "/").replace(/^\/$/, "");
+    return { ...repository, prefix, checkpoint: spec.origin, home, hidden, secrets };
+  }
+}

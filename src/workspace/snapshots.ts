@@ -1,0 +1,100 @@
+// Checkpoints that are asked for by name: for the diffs of judges and people, and as the origins of worktrees.
+import { PawlError } from "../base/errors.ts";
+import { patch } from "./compare/patch.ts";
+import { Folder, type Write } from "./folder/folder.ts";
+import { locate } from "./git/repository.ts";
+import type { Timeline } from "./timeline.ts";
+import { secretsOf, type Tools } from "./tools.ts";
+import type { Comparison, RunFiles, Workspace, Worktree, WorktreeSpec } from "./types.ts";
+
+/** The part of a workspace that a worktree is cut from, and lands in. */
+export interface Parent {
+  folder: Folder;
+  /** The git folder of the user's own repository, where the parent is itself a copy. */
+  home?: string;
+  /** That of the run's own folder. */
+  timeline?: Timeline;
+  /** A parent that is itself a worktree may have no folder yet. */
+  enter?: Workspace["enter"];
+  takeTurn?: Workspace["claim"];
+  /** Is told of each run that works in the worktree. */
+  join?(run: string): void;
+  /** Gives what to put in the run's journal for a landing. */
+  markFor?(): Write["mark"];
+  unitEnded?(): void;
+}
+
+export type OpenWorktree = (
+  spec: WorktreeSpec & { origin: string },
+  parent: Parent,
+  snapshots: Snapshots,
+) => Promise<Worktree>;
+
+/** Those of one top-level run. */
+export class Snapshots {
+  readonly #tools: Tools;
+  readonly #run: RunFiles;
+  readonly #openWorktree: OpenWorktree;
+  /** By their tops. */
+  readonly #folders = new Map<string, Folder>();
+
+  constructor(tools: Tools, run: RunFiles, openWorktree: OpenWorktree) {
+    this.#tools = tools;
+    this.#run = run;
+    this.#openWorktree = openWorktree;
+  }
+
+  /** For a folder that has no timeline. */
+  async take(path: string): Promise<string | null> {
+    this.rememberSecrets();
+    return (await (await this.#folderOf(path))?.scan()) ?? null;
+  }
+
+  /** A later diff must hide the secrets that the run has now, even if they are replaced by then. */
+  rememberSecrets(): void {
+    secretsOf(this.#tools, this.#run.id, this.#run.secrets).remember();
+  }
+
+  async diff(comparisons: Comparison[]): Promise<string> {
+    const { store, env } = this.#tools;
+    const secrets = secretsOf(this.#tools, this.#run.id, this.#run.secrets);
+    let text = "";
+    for (const { from, to, title } of comparisons) {
+      const own = await patch(store, env, secrets, store.changes(await this.#resolve(from), await this.#resolve(to)));
+      // `git apply` passes over such a line.
+      text += title === undefined ? own : `==> ${title} <==${own === "" ? " no changes" : ""}\n${own}`;
+    }
+    return text;
+  }
+
+  async isSame(a: string, b: string): Promise<boolean> {
+    return this.#tools.store.changes(await this.#resolve(a), await this.#resolve(b)).length === 0;
+  }
+
+  /** Without a parent, the worktree is cut from whichever repository holds the unit's folder. */
+  async worktree(spec: WorktreeSpec, parent?: Parent): Promise<Worktree> {
+    const folder = parent ? undefined : await this.#folderOf(spec.folder);
+    const above = parent ?? (folder && { folder });
+    if (!above || spec.origin === null) {
+      throw new PawlError("NOT_A_REPOSITORY", `The step needs a git worktree, and git does not track ${spec.folder}`, {
+        hint: "Run it in a git repository (`git init` is enough), or remove `isolation: worktree`.",
+      });
+    }
+    return this.#openWorktree({ ...spec, origin: await this.#resolve(spec.origin) }, above, this);
+  }
+
+  /** Pawl 0.1.0 named a snapshot by its run and a git object. */
+  async #resolve(id: string): Promise<string> {
+    return id.includes("/") ? (await import("./upgrade.ts")).importSnapshot(this.#tools, this.#run, id) : id;
+  }
+
+  async #folderOf(path: string): Promise<Folder | undefined> {
+    const repository = await locate({ cwd: path, env: this.#tools.env });
+    if (!repository) return undefined;
+    const { id, input } = this.#run;
+    const folder =
+      this.#folders.get(repository.top) ?? new Folder(this.#tools, id, repository, { caches: input?.caches });
+    this.#folders.set(repository.top, folder);
+    return folder;
+  }
+}

@@ -1,0 +1,2 @@
+/** In the state folder. */
+export const CHECKPOINTS_FILE = "checkpoints.db";

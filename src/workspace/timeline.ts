@@ -1,0 +1,311 @@
+// The states that a workspace goes through in one run, and which work led from each to the next.
+//
+// A rerun moves along the timeline without touching the disk for as long as it reuses work. The files that it has come to
+// are then pending, and the workspace writes them before anything really runs.
+import { PawlError } from "../base/errors.ts";
+import { canonicalJson } from "../base/json.ts";
+import { Semaphore } from "../base/semaphore.ts";
+import { merge } from "./compare/merge.ts";
+import { fewOf } from "./disk.ts";
+import { Journal, type Mark, type Span, type State } from "./store/journal.ts";
+import type { Store } from "./store/store.ts";
+import type { Change } from "./store/trees.ts";
+
+/** A change that no step made, from one checkpoint to another. */
+export interface OutsideChange {
+  from: string;
+  to: string;
+  /** An earlier rerun has merged it. Where it no longer fits the files, it gives way. */
+  isMerged?: true;
+  /** The user has vouched for the folder as `to` has it, HEAD and all. */
+  isVouched?: true;
+}
+
+/** What a span is about, as the interpreter tells it. */
+export type SpanFacts = Pick<Span, "name" | "steps" | "key" | "handles" | "isLanding">;
+
+/** Names a span of an earlier top-level run. */
+export interface SpanRef {
+  run: string;
+  span: string;
+}
+
+export interface TimelineOptions {
+  store: Store;
+  env: NodeJS.ProcessEnv;
+  journal: Journal;
+  /** Those that the earlier runs of a rerun's line have seen, oldest first. */
+  inherited?: OutsideChange[];
+  /** The run's own sources, which are no part of any match and are never put back. */
+  isExempt(name: string): boolean;
+  /** That of the run's own folder, for a worktree's timeline. */
+  root?: Timeline;
+  scan(): Promise<string>;
+}
+
+const KEEP_FILES = "Take that change back, or go on in the folder as it is with `pawl rerun --keep-files`.";
+
+export class Timeline {
+  readonly journal: Journal;
+  /** The earlier spans whose work has been taken in this execution. */
+  readonly reused: Span[] = [];
+  readonly #options: TimelineOptions;
+  readonly #store: Store;
+  readonly #earlier = new Map<string, Journal>();
+  readonly #exclusive = new Semaphore(1);
+  #outside: { marks: number; changes: OutsideChange[] } = { marks: 0, changes: [] };
+  #nextProbe: Promise<void> | undefined;
+
+  constructor(options: TimelineOptions) {
+    this.#options = options;
+    this.#store = options.store;
+    this.journal = options.journal;
+  }
+
+  /** The checkpoint of the files that were last seen on the disk. */
+  get onDisk(): string {
+    return this.journal.marks.at(-1)?.checkpoint as string;
+  }
+
+  /** The checkpoint of the files that the run has come to. */
+  get current(): string {
+    return this.journal.state.pending ?? this.onDisk;
+  }
+
+  /** Those of the whole line, oldest first. One that only staged something is among them. */
+  get outsideChanges(): OutsideChange[] {
+    return [...(this.#options.inherited ?? []), ...this.ownOutsideChanges];
+  }
+
+  get ownOutsideChanges(): OutsideChange[] {
+    const { marks } = this.journal;
+    if (this.#outside.marks < marks.length)
+      this.#outside = {
+        marks: marks.length,
+        changes: [...this.#outside.changes, ...this.outsideChangesAfter(this.#outside.marks - 1)],
+      };
+    return this.#outside.changes;
+  }
+
+  /** Those that were found after the mark of this index. */
+  outsideChangesAfter(index: number): OutsideChange[] {
+    const marks = this.journal.marks.slice(Math.max(0, index));
+    return marks.slice(1).flatMap(({ cause, checkpoint: to }, at) => {
+      const from = (marks[at] as Mark).checkpoint;
+      return (cause === "outside" || cause === "land") && this.differs(from, to) ? [{ from, to }] : [];
+    });
+  }
+
+  /** The changes of files that count: those to anything but the run's own sources. */
+  changes(from: string, to: string): Change[] {
+    return this.#store.changes(from, to).filter(({ name }) => !this.#options.isExempt(name));
+  }
+
+  /** Whether a file differs, or the index does under the same HEAD. */
+  differs(from: string, to: string): boolean {
+    return from !== to && (this.changes(from, to).length > 0 || this.#stagedChanges(from, to).length > 0);
+  }
+
+  /** The commit that this one stands for. */
+  originalOf(head: string, aliases = (this.#options.root ?? this).journal.state.aliases): string {
+    return aliases[head] ?? head;
+  }
+
+  /** Whether work would find the same in both. */
+  isAlike(a: string, b: string): boolean {
+    if (a === b) return true;
+    const [one, other] = [this.#store.read(a), this.#store.read(b)];
+    return (
+      this.originalOf(one.head) === this.originalOf(other.head) &&
+      canonicalJson(one.repositories) === canonicalJson(other.repositories) &&
+      !this.differs(a, b)
+    );
+  }
+
+  update(changes: Partial<State>, ...more: (Mark | Span)[]): void {
+    this.journal.put(...more, { ...this.journal.state, ...changes });
+  }
+
+  /**
+   * Starts a span, or gives the one of this name that an earlier execution started. It is reused from the first of
+   * `candidates` that began on the same files.
+   */
+  begin(facts: SpanFacts, candidates: SpanRef[]): Promise<Span> {
+    return this.#alone(async () => {
+      const known = this.journal.spans.get(facts.name);
+      if (known) return known;
+      // The work before it may have failed, and so taken no checkpoint.
+      await this.#checkpointWork({ isOver: true });
+      // Nobody has said which steps a change during this run matters to.
+      for (const ref of this.ownOutsideChanges.length > 0 ? [] : candidates) {
+        const old = this.#spanOf(ref);
+        if (!old || !canStandFor(old, facts)) continue;
+        const start = await this.#withOutsideChanges(old.merged[0]).catch(() => undefined);
+        if (start !== undefined && this.isAlike(start, old.before)) return this.#reuse(facts, old, ref.run);
+      }
+      await this.#catchUp();
+      const merged = this.outsideChanges.length;
+      const span: Span = { type: "span", ...facts, before: this.current, merged: [merged, merged] };
+      this.journal.put(span);
+      return span;
+    });
+  }
+
+  /** Whether work of an earlier run changed no file, and began on the same files as this shared span. */
+  fitsInto(shared: Span, ref: SpanRef): boolean {
+    const old = this.#spanOf(ref);
+    const isUnchanged = old !== undefined && !old.isChanged && (old.key !== undefined || old.after !== undefined);
+    const fits = isUnchanged && this.isAlike(shared.before, old.before);
+    if (fits && !this.reused.includes(old)) this.reused.push(old);
+    return fits;
+  }
+
+  /** The pending files with every outside change, which are not merged into them by this. */
+  withAllChanges(): Promise<string> {
+    return this.#withOutsideChanges(this.outsideChanges.length);
+  }
+
+  /** Merges every outside change into the pending files. */
+  catchUp(): Promise<void> {
+    return this.#alone(() => this.#catchUp());
+  }
+
+  /** Says that work of this span is about to write. The pending files must be on the disk by now. */
+  touch(name: string): void {
+    if (this.journal.state.working === name) return;
+    const span = this.journal.spans.get(name);
+    const isChanged = span?.isChanged || span?.merged[0] !== this.outsideChanges.length || undefined;
+    this.update({ working: name }, ...(span ? [{ ...span, isChanged, isClosed: undefined }] : []));
+  }
+
+  /**
+   * Looks whether the work in a shared span has changed a file so far. One step may remove what another made, and then
+   * neither can be reused alone.
+   */
+  async probe(name: string): Promise<void> {
+    if (this.journal.spans.get(name)?.isChanged) return;
+    this.#nextProbe ??= this.#alone(() => {
+      this.#nextProbe = undefined;
+      return this.#checkpointWork({ isOver: false });
+    });
+    return this.#nextProbe;
+  }
+
+  /** Takes a checkpoint if any work has written since the last. With `isOver`, that work has stopped. */
+  checkpointWork(how: { isOver: boolean }): Promise<void> {
+    return this.#alone(() => this.#checkpointWork(how));
+  }
+
+  /** Ends a span whose work has succeeded, or has failed and been let pass. */
+  end(name: string, { isSound }: { isSound: boolean }): Promise<void> {
+    return this.#alone(async () => {
+      const isWorking = this.journal.state.working === name;
+      const checkpoint = isWorking ? await this.#options.scan() : undefined;
+      const span = this.journal.spans.get(name);
+      if (checkpoint) this.recordWork(checkpoint, { isOver: true }, { isClosed: true, isSound });
+      else if (span && !span.isClosed)
+        this.journal.put({ ...span, after: span.after ?? span.before, isClosed: true, isSound });
+    });
+  }
+
+  /** Notes that the work which is going has left these files. */
+  recordWork(checkpoint: string, { isOver }: { isOver: boolean }, facts: Partial<Span> = {}): void {
+    const { working } = this.journal.state;
+    const span = this.journal.spans.get(working ?? "");
+    const items: (Mark | Span)[] = [];
+    if (checkpoint !== this.onDisk) items.push({ type: "mark", cause: "work", checkpoint, span: working });
+    if (span) {
+      const isChanged = span.isChanged || !this.isAlike(span.before, checkpoint) || undefined;
+      items.push({
+        ...span,
+        ...facts,
+        after: checkpoint,
+        isChanged,
+        merged: [span.merged[0], this.outsideChanges.length],
+      });
+    }
+    this.update(isOver ? { working: undefined, isHandedOut: undefined } : {}, ...items);
+  }
+
+  /** A checkpoint with these outside changes merged in. A conflict refuses, unless the change has been merged before. */
+  async withChanges(start: string, changes: OutsideChange[], advice = KEEP_FILES): Promise<string> {
+    const { trees } = this.#store;
+    let id = start;
+    for (const { from, to, isMerged, isVouched } of changes) {
+      const since = this.#store.collections;
+      const [ours, base, theirs] = [this.#store.read(id), this.#store.read(from), this.#store.read(to)];
+      const request = { base, ours, theirs, changes: this.changes(from, to) };
+      const { checkpoint, conflicts } = await merge(this.#store, this.#options.env, request);
+      if (conflicts.length > 0 && !isMerged && !isVouched) throw conflictError(conflicts, advice);
+      const staged = ours.head === base.head ? trees.apply(ours.staged, this.#stagedChanges(from, to)) : ours.staged;
+      const { head, branch, repositories, ignored } = theirs;
+      const git = isVouched ? { head, branch, repositories, ignored, staged: theirs.staged } : { staged };
+      id = this.#store.save(this.journal.run, { ...checkpoint, ...git }, since);
+    }
+    return id;
+  }
+
+  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.#exclusive.acquire();
+    return work().finally(() => this.#exclusive.release());
+  }
+
+  async #checkpointWork(how: { isOver: boolean }): Promise<void> {
+    if (this.journal.state.working !== undefined) this.recordWork(await this.#options.scan(), how);
+  }
+
+  #stagedChanges(from: string, to: string): Change[] {
+    const [old, now] = [this.#store.read(from), this.#store.read(to)];
+    const changes = old.head === now.head ? this.#store.trees.changes(old.staged, now.staged) : [];
+    return changes.filter(({ name }) => !this.#options.isExempt(name));
+  }
+
+  #spanOf({ run, span }: SpanRef): Span | undefined {
+    const journal = this.#earlier.get(run) ?? new Journal(this.#store.database, run, this.journal.workspace);
+    this.#earlier.set(run, journal);
+    return journal.state.working === span ? undefined : journal.spans.get(span);
+  }
+
+  get #merged(): number {
+    const { pending, merged } = this.journal.state;
+    return pending === undefined ? this.outsideChanges.length : merged;
+  }
+
+  #withOutsideChanges(count: number): Promise<string> {
+    return this.withChanges(this.current, this.outsideChanges.slice(this.#merged, count));
+  }
+
+  async #catchUp(): Promise<void> {
+    const merged = this.outsideChanges.length;
+    if (this.#merged < merged) this.update({ pending: await this.#withOutsideChanges(merged), merged });
+  }
+
+  #reuse(facts: SpanFacts, old: Span, run: string): Span {
+    const { before, after = before, merged, isChanged } = old;
+    const span: Span = {
+      type: "span",
+      ...facts,
+      before,
+      after,
+      merged,
+      isChanged,
+      isClosed: true,
+      isSound: true,
+      reusedFrom: run,
+    };
+    this.reused.push(old);
+    this.update({ pending: after, merged: Math.max(this.#merged, merged[1]) }, span);
+    return span;
+  }
+}
+
+/** Work that shared its span stands alone only if no file changed in it. A shared span stands for an equal one whole. */
+function canStandFor(old: Span, { key }: SpanFacts): boolean {
+  if (key !== undefined) return old.key === key && old.isClosed === true && old.isSound === true;
+  return old.key === undefined ? old.after !== undefined : !old.isChanged;
+}
+
+function conflictError(conflicts: string[], advice: string): PawlError {
+  const message = `A change that no step made conflicts with the files that would be put back, in ${fewOf(conflicts)}`;
+  return new PawlError("TREE_CHANGED", message, { hint: `Nothing was written. ${advice}` });
+}

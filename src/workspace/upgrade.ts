@@ -1,0 +1,164 @@
+// Pawl 0.1.0 kept snapshots and work as git objects. They become checkpoints when they are first needed.
+import { existsSync, readFileSync } from "node:fs";
+import { mkdtemp } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import { filesIn, lstatOf, pathOf, removeFolder, stampOf, writeJson } from "./disk.ts";
+import { readEntry } from "./folder/files.ts";
+import { barePlace, locate, type Repository } from "./git/repository.ts";
+import { git, gitWord } from "./git/run.ts";
+import { isHidden } from "./hidden.ts";
+import { EMPTY_TREE, type Entry } from "./store/trees.ts";
+import type { Tools } from "./tools.ts";
+import type { RunFiles } from "./types.ts";
+import { type Origin, RECORD_FORMAT, type WorktreeRecord } from "./worktrees/record.ts";
+import { Seal } from "./worktrees/seal.ts";
+
+type OldOrigin = Repository & Pick<Origin, "hidden" | "secrets"> & { commit: string; committed: string };
+
+type OldRecord = Pick<
+  WorktreeRecord,
+  "runId" | "name" | "state" | "makings" | "inUse" | "collected" | "outcome" | "conflicts"
+> & {
+  origin: OldOrigin;
+  work: string;
+  privates?: string[];
+  accepted?: WorktreeRecord["accepted"] & Pick<WorktreeRecord, "setup">;
+  checks?: { count: number };
+};
+
+/** Checks a tree out as git would, opens its sealed secrets, and stores the files. */
+async function importTree(
+  tools: Tools,
+  owner: string,
+  run: string,
+  repository: Repository,
+  id: string,
+  privates: string[] = [],
+): Promise<string> {
+  const { store, folders, env } = tools;
+  const runFolder = folders.of(run);
+  const inner = join(runFolder, "objects", "inner");
+  const stores = [join(runFolder, "objects"), ...(existsSync(inner) ? readFileSync(inner, "utf8").split("\0") : [])];
+  const GIT_ALTERNATE_OBJECT_DIRECTORIES = stores
+    .filter(existsSync)
+    .map((each) => JSON.stringify(each))
+    .join(":");
+  const scratch = await mkdtemp(join(runFolder, "import-"));
+  const own = { GIT_WORK_TREE: scratch, GIT_INDEX_FILE: `${scratch}.index`, GIT_ALTERNATE_OBJECT_DIRECTORIES };
+  const home = barePlace(existsSync(repository.gitDir) ? repository.gitDir : repository.common, env);
+  try {
+    await git(
+      { cwd: scratch, env: { ...home.env, ...own } },
+      "read-tree",
+      "--reset",
+      "-u",
+      "--no-recurse-submodules",
+      id,
+    );
+    const seal = new Seal(runFolder);
+    const files = (await filesIn(scratch)).map((sealed) => {
+      seal.openFile(pathOf(scratch, sealed));
+      const name = seal.open(Buffer.from(sealed, "latin1")).toString("latin1");
+      const stats = lstatOf(scratch, sealed) as NonNullable<ReturnType<typeof lstatOf>>;
+      const entry = readEntry(pathOf(scratch, sealed), stats, store.objects);
+      // Git kept only whether a file can be executed, so a file that is otherwise the same takes the mode that it has now.
+      const now = lstatOf(repository.top, name);
+      const mode =
+        now?.isFile() && stats.isFile() && (now.mode & 0o100) === (stats.mode & 0o100) ? now.mode : entry.mode;
+      return { name, to: { ...entry, mode: privates.includes(sealed) ? mode & ~0o077 : mode } satisfies Entry };
+    });
+    const [head, ref] = await Promise.all([
+      gitWord(home, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"),
+      gitWord(home, "symbolic-ref", "--quiet", "HEAD"),
+    ]);
+    const state = { head, branch: ref.replace("refs/heads/", ""), staged: EMPTY_TREE };
+    return store.save(owner, {
+      ...state,
+      files: store.trees.apply(EMPTY_TREE, files),
+      ignored: EMPTY_TREE,
+      folders: [],
+      repositories: {},
+    });
+  } finally {
+    await Promise.all([removeFolder(scratch), removeFolder(`${scratch}.index`)]);
+  }
+}
+
+/** `name` is a run's id and a tree or a commit, with a slash between. */
+export async function importSnapshot(tools: Tools, { id, folder }: RunFiles, name: string): Promise<string> {
+  const [run = "", object = ""] = name.split("/");
+  const repository = await locate({ cwd: folder, env: tools.env });
+  if (!repository) throw new PawlError("GIT_FAILED", `${folder} is no longer in a git repository.`);
+  return importTree(tools, id, run, repository, object);
+}
+
+/** What `setup` made in a worktree that is still there, as the two checkpoints that it lies between. */
+function preparedOf(
+  { store }: Tools,
+  owner: string,
+  top: string,
+  gitDir: string,
+  before: string,
+): WorktreeRecord["prepared"] {
+  const file = join(gitDir, "pawl-setup.json");
+  const noted: { stamps: [string, string][]; visible: string[] } = existsSync(file)
+    ? JSON.parse(readFileSync(file, "utf8"))
+    : { stamps: [], visible: [] };
+  const stamps = new Map(noted.stamps);
+  // A stamp ended in the time in nanoseconds, which is now read less finely.
+  const isSetups = (name: string): boolean =>
+    stamps.get(name)?.replace(/ \d+$/, "") === stampOf(top, name).replace(/ [\d.]+$/, "");
+  const made = noted.visible.filter(isSetups).map((name) => {
+    const stats = lstatOf(top, name);
+    return { name, to: stats && readEntry(pathOf(top, name), stats, store.objects) };
+  });
+  const checkpoint = store.read(before);
+  return { before, after: store.save(owner, { ...checkpoint, files: store.trees.apply(checkpoint.files, made) }) };
+}
+
+/** Rewrites a worktree's record in today's format. A landing that a kill had cut short is merged anew. */
+export async function upgradeRecord(tools: Tools, file: string, rootId: string, path?: string): Promise<void> {
+  const old: OldRecord = JSON.parse(readFileSync(file, "utf8"));
+  const { runId, name, state, makings, inUse, collected, outcome, conflicts, accepted, privates } = old;
+  const { commit, committed: _, ...place } = old.origin;
+  const top = join(dirname(file), basename(file, ".json"));
+  const gitDir = join(place.common, "worktrees", basename(top));
+  const { store } = tools;
+  const isThere = existsSync(place.common);
+  const nothing = {
+    head: "",
+    branch: "",
+    staged: EMPTY_TREE,
+    files: EMPTY_TREE,
+    ignored: EMPTY_TREE,
+    folders: [],
+    repositories: {},
+  };
+  const bring = async (id: string, modes?: string[]): Promise<string> =>
+    isThere ? importTree(tools, rootId, runId, place, id, modes) : store.save(rootId, nothing);
+  const checkpoint = await bring(commit);
+  const work = old.work === commit ? checkpoint : await bring(old.work, privates);
+  const { setup, ...request } = accepted ?? {};
+  writeJson(file, {
+    ...{
+      format: RECORD_FORMAT,
+      runId,
+      rootId,
+      name,
+      path: path ?? name,
+      state,
+      makings,
+      inUse,
+      collected,
+      outcome,
+      conflicts,
+    },
+    ...{ gitDir, setup, work, spools: [], head: store.read(checkpoint).head },
+    origin: { ...place, checkpoint, home: place.common, hidden: place.hidden.filter((each) => !isHidden([], each)) },
+    commit: old.work === commit ? undefined : old.work,
+    prepared: state === "gone" ? undefined : preparedOf(tools, rootId, top, gitDir, work),
+    accepted: accepted && (request as WorktreeRecord["accepted"]),
+    checks: old.checks && { count: old.checks.count },
+  } satisfies WorktreeRecord);
+}

@@ -1,0 +1,164 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Command } from "../../plan/plan.ts";
+import type { UnitControl, UnitRequest } from "../../units/types.ts";
+import { CONFLICT_MARKER, merge } from "../compare/merge.ts";
+import { lstatOf, pathOf } from "../disk.ts";
+import { branchWords } from "../git/state.ts";
+import { splitFeedback } from "../setup.ts";
+import type { Parent } from "../snapshots.ts";
+import type { Landing } from "../types.ts";
+import type { Checkout } from "./checkout.ts";
+import { checkMerged, dropCheck } from "./merge-check.ts";
+import { readRecord, unitWords } from "./record.ts";
+
+/** A merge is made again when the user writes one of its files meanwhile. */
+const MOST_MERGES = 3;
+
+export interface LandingOrder {
+  request: UnitRequest;
+  check: Command | undefined;
+  control: UnitControl;
+  /** Conflicts are written with markers, and nothing is checked. */
+  force?: boolean;
+}
+
+/** Brings one worktree's work into the workspace that it was cut from. */
+export class Lander {
+  readonly #checkout: Checkout;
+  readonly #parent: Pick<Parent, "folder" | "markFor">;
+
+  constructor(checkout: Checkout, parent: Pick<Parent, "folder" | "markFor">) {
+    this.#checkout = checkout;
+    this.#parent = parent;
+  }
+
+  async land(order: LandingOrder): Promise<Landing> {
+    const { record } = this.#checkout;
+    if (this.#isStranded) {
+      const unit = unitWords(record);
+      const message = `Its work belongs in ${record.origin.top}, which is gone or is the worktree of a unit that has ended`;
+      const hint = `Take it from \`pawl diff ${unit}\`, or give it up with \`pawl land ${unit} --skip\`.`;
+      return { landed: false, code: "FOLDER_MISSING", message, hint };
+    }
+    return this.#alone(order.control.signal, async () => {
+      let inTheWay: string[] = [];
+      for (let merges = 0, last = ""; this.#checkout.record.outcome !== "landed"; merges++) {
+        const now = await this.#parent.folder.scan();
+        // An unchanged folder means that what is in the way is something that no checkpoint holds.
+        if (now === last || merges === MOST_MERGES) {
+          const message = `Its work would overwrite what git ignores or what keeps changing, at ${await this.#list(inTheWay)}`;
+          return this.#refuse("LAND_IN_THE_WAY", message);
+        }
+        last = now;
+        const result = await this.#landOn(now, order);
+        if (!Array.isArray(result)) return result;
+        inTheWay = result;
+      }
+      return (await this.#unresolved(order)) ?? { landed: true };
+    });
+  }
+
+  /** Gives the work up. It can still be landed by name. */
+  async skip(signal: AbortSignal): Promise<void> {
+    const giveUp = async (): Promise<void> => {
+      await dropCheck(this.#checkout);
+      this.#checkout.save({ outcome: this.#checkout.record.outcome ?? "skipped" });
+    };
+    await (this.#isStranded ? giveUp() : this.#alone(signal, giveUp));
+  }
+
+  /** A child's unit lands in its parent's worktree, from which nothing more is taken once that has been accepted. */
+  get #isStranded(): boolean {
+    const { top, gitDir } = this.#checkout.record.origin;
+    const isOurs = top.startsWith(`${dirname(this.#checkout.runFolder)}/`);
+    return !existsSync(top) || !existsSync(gitDir) || (isOurs && readRecord(`${top}.json`)?.accepted !== undefined);
+  }
+
+  /** The lock covers the check too, so that no other landing comes between the check of a merge and its writing. */
+  #alone<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+    const { folder } = this.#parent;
+    const settled = async (): Promise<Result> => {
+      await folder.settle();
+      this.#checkout.reload();
+      return work();
+    };
+    return folder.withLock("land", settled, signal);
+  }
+
+  /** Gives a refusal, or else the files that were not as the checkpoint has them. With none, the work has landed. */
+  async #landOn(now: string, { request, check, control, force }: LandingOrder): Promise<Landing | string[]> {
+    const checkout = this.#checkout;
+    const { store, env } = checkout.tools;
+    const { origin, work, rootId } = checkout.record;
+    const since = store.collections;
+    const [base, ours, theirs] = [store.read(origin.checkpoint), store.read(now), store.read(work)];
+    if (checkout.nested.length > 0 && !force) {
+      const message = `Part of its work is in another repository, which Pawl cannot merge: ${await this.#list(checkout.nested)}`;
+      return this.#refuse(
+        "LAND_CONFLICT",
+        message,
+        `lands the files; take that repository's history from ${checkout.top}`,
+      );
+    }
+    const changes = checkout.changesTo(work);
+    if (ours.branch !== base.branch && changes.length > 0 && !force) {
+      const message = `Its work was cut from ${branchWords(base.branch)}, and the folder is now on ${branchWords(ours.branch)}`;
+      return this.#refuse("TREE_CHANGED", message, "lands it here all the same, unchecked", "Switch back");
+    }
+    const { checkpoint, conflicts } = await merge(store, env, { base, ours, theirs, changes, marksConflicts: true });
+    if (conflicts.length > 0 && !force) {
+      const message = `Its work conflicts with the folder in ${await this.#list(conflicts)}`;
+      return this.#refuse("LAND_CONFLICT", message, "writes it with conflict markers, for you to resolve");
+    }
+    const merged = store.save(rootId, checkpoint, since);
+    const isChecked = check !== undefined && !force && checkpoint.files !== ours.files;
+    const fault = isChecked ? await checkMerged(checkout, merged, { ...request, command: check }, control) : undefined;
+    if (fault !== undefined) {
+      const { why, tail } = splitFeedback(fault);
+      const message = `Its work fails the gate's command once it is merged with the folder: ${why}`;
+      return { ...this.#refuse("LAND_CHECK_FAILED", message, "writes it unchecked, for you to fix"), tail };
+    }
+    await dropCheck(checkout);
+    const receipt = { file: checkout.recordFile, changes: { outcome: "landed", conflicts } };
+    const inTheWay = await this.#parent.folder.write({
+      from: now,
+      to: merged,
+      mark: this.#parent.markFor?.(),
+      receipt,
+    });
+    checkout.reload();
+    return inTheWay ?? [];
+  }
+
+  /** A run must not go on with the markers that a forced landing wrote. */
+  async #unresolved({ force }: LandingOrder): Promise<Landing | undefined> {
+    const { conflicts = [], origin } = this.#checkout.record;
+    const marked = conflicts.filter(
+      (name) => lstatOf(origin.top, name)?.isFile() && readFileSync(pathOf(origin.top, name)).includes(CONFLICT_MARKER),
+    );
+    if (force || marked.length === 0) return undefined;
+    const message = `Its work has landed, and conflict markers remain in ${await this.#list(marked)}`;
+    return { landed: false, code: "LAND_CONFLICT", message, hint: "Resolve them first." };
+  }
+
+  #list(names: string[]): Promise<string> {
+    return this.#checkout.secrets().listNames(names);
+  }
+
+  #refuse(
+    code: string,
+    message: string,
+    forced?: string,
+    fix = "Change your files so that it fits",
+  ): Landing & { landed: false } {
+    const unit = unitWords(this.#checkout.record);
+    const hint = [
+      `Nothing was written, and the work is kept. \`pawl diff ${unit}\` shows it.`,
+      `${fix}, or use one of these:`,
+      ...(forced ? [`  pawl land ${unit} --force   # ${forced}`] : []),
+      `  pawl land ${unit} --skip    # gives it up`,
+    ];
+    return { landed: false, code, message, hint: hint.join("\n") };
+  }
+}

@@ -1,0 +1,68 @@
+// The commit under `refs/pawl` that shows a unit's work to git. It has git's filters and line ends, and no secret. The
+// work itself is a checkpoint, and is never read back from here.
+import { mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { gitMode } from "../compare/scratch.ts";
+import { textOf } from "../disk.ts";
+import { asPawl, commitTree, git, gitBytes, gitFields, gitWord, type Place } from "../git/run.ts";
+import type { RunSecrets } from "../secrets.ts";
+import type { Store } from "../store/store.ts";
+import { type Entry, LINK } from "../store/trees.ts";
+import { Seal } from "./seal.ts";
+
+export interface WorkCommit {
+  store: Store;
+  /** The worktree, with the user's repository as the place for new objects. */
+  inside: Place;
+  runFolder: string;
+  secrets: RunSecrets;
+  /** The HEAD that it was cut from. What that commit holds is in git already, by the user's own doing. */
+  base: string;
+  parent: string;
+  files: { name: string; to?: Entry }[];
+  message: string;
+}
+
+/** The index entries for the files that hold a secret, by their names on the disk. */
+async function sealedEntries({
+  store,
+  inside,
+  runFolder,
+  secrets,
+  base,
+  files,
+}: WorkCommit): Promise<Map<string, string>> {
+  const [seal, entries] = [new Seal(runFolder), new Map<string, string>()];
+  for (const { name, to } of secrets.isEmpty ? [] : files) {
+    const content = to && store.objects.content(to.id);
+    if (!content || !(await secrets.areIn(`${name}\0${content.toString("latin1")}`))) continue;
+    const committed = await gitBytes(inside, ["cat-file", "blob", `${base}:${textOf(name)}`]).catch(() => undefined);
+    const filters = to.mode === LINK ? "--no-filters" : `--path=${textOf(name)}`;
+    const bytes = seal.close(content, secrets.values, committed ?? Buffer.alloc(0));
+    const id = (await gitBytes(inside, ["hash-object", "-w", "--stdin", filters], bytes)).toString().trim();
+    const path = committed
+      ? name
+      : seal.close(Buffer.from(name, "latin1"), secrets.values, Buffer.alloc(0)).toString("latin1");
+    entries.set(name, `${gitMode(to.mode)} ${id}\t${path}`);
+  }
+  return entries;
+}
+
+export async function commitWork(request: WorkCommit): Promise<string> {
+  const { inside, runFolder, parent, files, message } = request;
+  const scratch = await mkdtemp(join(runFolder, "index-"));
+  try {
+    const place = { cwd: inside.cwd, env: { ...inside.env, GIT_INDEX_FILE: join(scratch, "index") } };
+    const [sealed] = await Promise.all([sealedEntries(request), parent && git(place, "read-tree", parent)]);
+    const update = async (options: string[], lines: string[]): Promise<unknown> =>
+      lines.length > 0 && gitFields(place, ["update-index", "-z", ...options], lines);
+    const named = (isThere: boolean): string[] =>
+      files.flatMap(({ name, to }) => (Boolean(to) === isThere && !sealed.has(name) ? [name] : []));
+    await update(["--force-remove", "--stdin"], named(false));
+    await update(["--add", "--replace", "--stdin"], named(true));
+    await update(["--replace", "--index-info"], [...sealed.values()]);
+    return await commitTree(asPawl(place), await gitWord(place, "write-tree"), [parent], message);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}

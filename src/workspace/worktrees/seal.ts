@@ -1,0 +1,119 @@
+// Git must hold all of a unit's work, and no secret. So a secret in a file is committed as a token that only a key in the
+// run's folder opens.
+import { createCipheriv, createHmac, randomBytes } from "node:crypto";
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { PawlError } from "../../base/errors.ts";
+import { asBytes } from "../../units/secrets/copies.ts";
+import { Finder } from "../../units/secrets/finder.ts";
+import { flush } from "../disk.ts";
+
+const TOKEN = /\[sealed:([0-9a-f]{32})([0-9a-f]+)\]/g;
+
+/** What git would store: a file's bytes, or where a link leads. */
+function contentOf(path: string | Buffer): Buffer {
+  return lstatSync(path).isSymbolicLink() ? readlinkSync(path, "buffer") : readFileSync(path);
+}
+
+export class Seal {
+  readonly #keyFile: string;
+  /** A backup may leave out keys, and tokens must not then pass for text. */
+  readonly #markFile: string;
+  #key: Buffer | undefined;
+
+  constructor(runFolder: string) {
+    this.#keyFile = join(runFolder, "seal.key");
+    this.#markFile = join(runFolder, "sealed");
+  }
+
+  /** Whether anything of this run was ever sealed. */
+  get isUsed(): boolean {
+    // The mark first, since it is made after the key.
+    const [wasUsed, hasKey] = [existsSync(this.#markFile), existsSync(this.#keyFile)];
+    if (hasKey || !wasUsed) return hasKey;
+    throw new PawlError(
+      "WORKTREE_MISSING",
+      `${this.#keyFile} is gone, and only it opens the secrets in the run's work`,
+      {
+        hint: "Put it back, or use `pawl rerun --from <step>`.",
+      },
+    );
+  }
+
+  /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
+  close(given: Buffer, secrets: string[], spared: Buffer): Buffer {
+    // A short secret may be part of a token, which must not be sealed twice.
+    const bytes = this.open(given);
+    const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
+    let [sealed, done] = ["", 0];
+    for (let find = finder.next(text, 0); find; find = finder.next(text, find.start + 1)) {
+      const { start, end } = find;
+      if (end <= Math.max(start, done) || spared.includes(bytes.subarray(start, end))) continue;
+      const secret = bytes.subarray(Math.max(start, done), end);
+      const tag = this.#tagOf(secret);
+      sealed += `${text.slice(done, start)}[sealed:${tag}${this.#cipher(tag, secret).toString("hex")}]`;
+      done = end;
+    }
+    return Buffer.from(sealed + text.slice(done), "latin1");
+  }
+
+  /** Another run's tokens are left as they are. */
+  open(bytes: Buffer): Buffer {
+    if (!bytes.includes("[sealed:") || !this.isUsed) return bytes;
+    const text = bytes.toString("latin1").replace(TOKEN, (token, tag: string, hex: string) => {
+      const secret = this.#cipher(tag, Buffer.from(hex, "hex"));
+      if (this.#tagOf(secret) !== tag) return token;
+      return secret.toString("latin1");
+    });
+    return Buffer.from(text, "latin1");
+  }
+
+  /** Gives whether the file, or the link, held a token. */
+  openFile(path: string | Buffer): boolean {
+    const sealed = contentOf(path);
+    const opened = this.open(sealed);
+    if (opened.equals(sealed)) return false;
+    if (lstatSync(path).isSymbolicLink()) {
+      rmSync(path);
+      symlinkSync(opened, path);
+    } else writeFileSync(path, opened);
+    return true;
+  }
+
+  #tagOf(secret: Buffer): string {
+    return createHmac("sha256", this.#readKey().subarray(32)).update(secret).digest("hex").slice(0, 32);
+  }
+
+  /** Its own inverse. */
+  #cipher(tag: string, bytes: Buffer): Buffer {
+    return createCipheriv("aes-256-ctr", this.#readKey().subarray(0, 32), Buffer.from(tag, "hex")).update(bytes);
+  }
+
+  #readKey(): Buffer {
+    if (!this.#key && !this.isUsed) {
+      // A link is made whole or not at all, and never replaces the key of another process.
+      const draft = `${this.#keyFile}.${process.pid}`;
+      writeFileSync(draft, randomBytes(64), { mode: 0o600, flush: true });
+      try {
+        linkSync(draft, this.#keyFile);
+        flush(dirname(draft));
+        writeFileSync(this.#markFile, "");
+      } catch (error) {
+        if (!this.isUsed) throw error;
+      } finally {
+        rmSync(draft);
+      }
+    }
+    this.#key ??= readFileSync(this.#keyFile);
+    return this.#key;
+  }
+}

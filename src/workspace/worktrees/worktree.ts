@@ -1,0 +1,212 @@
+// The workspace of a unit with `isolation: worktree`. Its folder is made only when something has to run in it.
+import { PawlError } from "../../base/errors.ts";
+import { Semaphore } from "../../base/semaphore.ts";
+import type { Command } from "../../plan/plan.ts";
+import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../units/types.ts";
+import { isInCheckout } from "../git/repository.ts";
+import { commitOf, git } from "../git/run.ts";
+import type { Parent, Snapshots } from "../snapshots.ts";
+import { Journal } from "../store/journal.ts";
+import { Timeline } from "../timeline.ts";
+import type { Comparison, Landing, Leaving, Worktree, WorktreeSpec } from "../types.ts";
+import type { Checkout } from "./checkout.ts";
+import { Lander } from "./landing.ts";
+import { unitWords, type WorktreeRecord } from "./record.ts";
+
+/** The items of a map share one context, which may be large, so it is stored once. */
+const contextFiles = new WeakMap<UnitContext, string>();
+
+export class WorktreeWorkspace implements Worktree {
+  readonly timeline: Timeline;
+  readonly #checkout: Checkout;
+  readonly #parent: Parent;
+  readonly #snapshots: Snapshots;
+  /** What `setup` is run with, whichever unit of a child run comes first. */
+  readonly #request: UnitRequest;
+  readonly #exclusive = new Semaphore(1);
+
+  constructor(
+    checkout: Checkout,
+    spec: WorktreeSpec,
+    parent: Parent,
+    snapshots: Snapshots,
+    isExempt: (name: string) => boolean,
+  ) {
+    const { store, env } = checkout.tools;
+    const { rootId, path, work } = checkout.record;
+    this.#checkout = checkout;
+    this.#parent = parent;
+    this.#snapshots = snapshots;
+    this.#request = spec.request;
+    const journal = new Journal(store.database, rootId, path);
+    const scan = async (): Promise<string> => {
+      checkout.demandNoStrays();
+      return this.#isOnDisk ? (await checkout.read()).work : this.#current;
+    };
+    this.timeline = new Timeline({ store, env, journal, isExempt, scan, root: parent.timeline });
+    if (journal.marks.length === 0) journal.put({ type: "mark", cause: "start", checkpoint: work });
+  }
+
+  get folder(): string {
+    return this.#checkout.cwd;
+  }
+
+  get work(): string {
+    return this.#checkout.record.work;
+  }
+
+  async claim(control: UnitControl): Promise<string | undefined> {
+    return this.#parent.takeTurn?.(control);
+  }
+
+  async enter(request: Pick<UnitRequest, "runId" | "name">, control: UnitControl): Promise<Outcome<unknown>> {
+    const checkout = this.#checkout;
+    this.#parent.join?.(request.runId);
+    const above = checkout.isReady ? undefined : await this.#parent.enter?.(request, control);
+    if (above?.ok === false) return above;
+    await this.#exclusive.acquire();
+    try {
+      const { timeline } = this;
+      const { pending } = timeline.journal.state;
+      // A rerun has reused more work since the folder was made.
+      if (pending !== undefined && checkout.isReady && !timeline.isAlike(pending, timeline.onDisk))
+        await this.#discard();
+      if (checkout.record.state !== "ready") checkout.secrets(this.#request.env).remember();
+      const failure = await checkout.open(this.#current, this.#request, control);
+      if (failure) return failure;
+      if (pending !== undefined)
+        timeline.update({ pending: undefined }, { type: "mark", cause: "restore", checkpoint: pending });
+      checkout.admit(request);
+      return { ok: true, value: null };
+    } finally {
+      this.#exclusive.release();
+    }
+  }
+
+  async snapshot(folder: string): Promise<string | null> {
+    const checkout = this.#checkout;
+    if (!isInCheckout(checkout.top, folder)) return this.#snapshots.take(folder);
+    this.#snapshots.rememberSecrets();
+    return this.#isOnDisk ? this.#read().then(({ work }) => work) : this.#current;
+  }
+
+  diff(comparisons: Comparison[]): Promise<string> {
+    return this.#snapshots.diff(comparisons);
+  }
+
+  isSame(a: string, b: string): Promise<boolean> {
+    return this.#snapshots.isSame(a, b);
+  }
+
+  worktree(spec: WorktreeSpec): Promise<Worktree> {
+    const [checkout, { takeTurn, join, timeline, unitEnded }] = [this.#checkout, this.#parent];
+    if (!isInCheckout(checkout.top, spec.folder)) return this.#snapshots.worktree(spec);
+    return this.#snapshots.worktree(spec, {
+      ...{ takeTurn, join, timeline, unitEnded },
+      home: checkout.record.origin.home,
+      get folder() {
+        return checkout.files;
+      },
+      enter: (request, control) => this.enter(request, control),
+    });
+  }
+
+  async leave(request: UnitRequest, { accepted, isUndecided, stay }: Leaving): Promise<{ notice?: string }> {
+    const checkout = this.#checkout;
+    const secrets = checkout.secrets(request.env);
+    checkout.demandNoStrays();
+    const isOnDisk = this.#isOnDisk;
+    if (!stay) await checkout.endProcesses();
+    const { work, loose } = isOnDisk ? await this.#read() : { work: this.#current, loose: [] };
+    this.timeline.update({ working: undefined });
+    const notices: string[] = [];
+    if (!isOnDisk) await this.#keepReused(work);
+    else if ((await checkout.keep(work, secrets)).dropsCommits)
+      notices.push("Its commits hold a secret, so only their files are kept.");
+    this.timeline.update({ commit: checkout.record.commit });
+    const unadopted = accepted ? await checkout.adoptBranches(secrets) : [];
+    if (unadopted.length > 0)
+      notices.push(
+        `These branches of its own exist already or hold a secret, and were not taken: ${unadopted.join(", ")}.`,
+      );
+    checkout.save({ inUse: stay && isOnDisk, accepted: accepted ? this.#stored(request) : undefined });
+    const irreplaceable = loose.length > 0 || !isOnDisk ? loose : checkout.nested;
+    if (irreplaceable.length > 0) {
+      notices.push(
+        `Its worktree is kept, as git does not hold ${await secrets.listNames(irreplaceable)}: ${checkout.top}`,
+      );
+    } else if (!(stay && isOnDisk)) {
+      await checkout.remove();
+      if (accepted) await checkout.removeGitDir();
+    }
+    if (!accepted && !isUndecided && checkout.hasWork && irreplaceable.length === 0)
+      notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitWords(checkout.record)}`);
+    this.#parent.unitEnded?.();
+    return notices.length > 0 ? { notice: notices.join(" ") } : {};
+  }
+
+  async land(request: UnitRequest, check: Command | undefined, control: UnitControl): Promise<Landing> {
+    const checkout = this.#checkout;
+    checkout.reload();
+    const { accepted, outcome, name } = checkout.record;
+    if (!accepted) {
+      throw new PawlError("WORKTREE_MISSING", `The record of its accepted work is gone from ${checkout.runFolder}`, {
+        hint: "Use `pawl rerun`.",
+      });
+    }
+    if (outcome === "skipped") {
+      control.emit({ type: "notice", text: `The work of ${name} was given up, and does not land` });
+      return { landed: true, isSkipped: true };
+    }
+    const landing = await new Lander(checkout, this.#parent).land({ request, check, control });
+    this.#parent.timeline?.journal.reload();
+    return landing;
+  }
+
+  noteLanded(outcome: "landed" | "skipped"): void {
+    if (this.#checkout.record.outcome === undefined) this.#checkout.save({ outcome });
+  }
+
+  /** Whether its folder has the files that the unit has come to. If that folder should be there and is not, reading fails. */
+  get #isOnDisk(): boolean {
+    const { state, inUse } = this.#checkout.record;
+    return this.timeline.journal.state.pending === undefined && state === "ready" && (inUse || this.#checkout.isIntact);
+  }
+
+  /** `gc` may have kept later work than the timeline has seen, as it removed the folder. */
+  get #current(): string {
+    const { state, collected, work } = this.#checkout.record;
+    return state === "gone" && collected ? work : this.timeline.current;
+  }
+
+  async #read(): Promise<{ work: string; loose: string[] }> {
+    const contents = await this.#checkout.read();
+    this.timeline.recordWork(contents.work, { isOver: false });
+    return contents;
+  }
+
+  async #discard(): Promise<void> {
+    await this.#checkout.remove();
+    await this.#checkout.removeGitDir();
+  }
+
+  /** Work that a rerun has reused was never on this disk, so its ref takes the earlier run's commit. */
+  async #keepReused(work: string): Promise<void> {
+    const checkout = this.#checkout;
+    const { journal } = this.timeline;
+    const earlier = [...journal.spans.values()].findLast(({ reusedFrom }) => reusedFrom)?.reusedFrom;
+    const known = earlier && new Journal(checkout.tools.store.database, earlier, journal.workspace).state.commit;
+    const commit = journal.state.pending !== undefined && known && (await commitOf(checkout.home, known));
+    if (commit) await git(checkout.home, "update-ref", checkout.ref, commit);
+    checkout.save({ work, ...(commit && { commit }) });
+  }
+
+  #stored(request: UnitRequest): WorktreeRecord["accepted"] {
+    const { folders, withheld } = this.#checkout.tools;
+    const { runId, context } = request;
+    const file = contextFiles.get(context) ?? folders.keep(runId, "context.json", JSON.stringify(context), 0o600);
+    contextFiles.set(context, file);
+    const env = Object.fromEntries(Object.entries(request.env).filter(([name]) => !withheld?.has(name)));
+    return { ...request, env, context: file };
+  }
+}
