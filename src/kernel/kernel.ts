@@ -18,7 +18,7 @@ import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/ru
 import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
-import { type Database, openDriver } from "./store/open.ts";
+import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
 import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, putSchedule, type ScheduleOptions } from "./worker/scheduler.ts";
@@ -60,7 +60,11 @@ const REMOVED_A_COMMIT = 500;
 
 function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): Surroundings {
   const executions = new Map<string, Execution>();
-  const { clock = systemClock, claimant = thisProcess((id) => executions.has(id)), observer } = given;
+  const {
+    clock = systemClock,
+    claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
+    observer,
+  } = given;
   const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), observer);
   const slots = new Slots(store, claimant);
   return {

@@ -153,6 +153,25 @@ describe("a server that crashes and comes back", () => {
     expect([latch.arrivals, latch.aborts]).toMatchObject([2, [{ code: "LEASE_LOST" }]]);
   });
 
+  test("is waited for through two minutes by default, and a healthy step goes on", async () => {
+    // Only the ticks of the lease and the time of day are made to pass. The reconnecting is real.
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "Date"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const pass = async (seconds: number) => {
+      for (const _second of range(seconds)) await sleep(10, vi.advanceTimersByTime(1000));
+    };
+    const latch = new Latch();
+    const flow = defineWorkflow({ name: "flow" }, ({ step }) => step.run({ name: "slow" }, latch.hold));
+    const run = await (await new Place(cluster.url).serve([flow])).start(flow);
+    await latch.reached();
+    await pass(9);
+    await cluster.halt();
+    await pass(125).finally(cluster.start);
+    latch.open();
+    await run.result();
+    expect([latch.arrivals, latch.aborts]).toEqual([1, []]);
+  });
+
   test("is listened to again", async () => {
     const place = new Place(cluster.url);
     await place.serve([]);

@@ -20,6 +20,14 @@ export interface Cluster {
   stop(): Promise<void>;
 }
 
+interface ClusterOptions {
+  fsync?: boolean;
+  /** Texts to put in the data folder, by name. */
+  files?: Record<string, string>;
+  /** Lines for postgresql.conf. */
+  more?: string[];
+}
+
 /** Debian keeps the server's programs off the PATH. */
 function findPrograms(): string {
   const versions = fs.existsSync(DEBIAN) ? fs.readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
@@ -31,13 +39,13 @@ function findPrograms(): string {
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverUser(): { uid: number; gid: number } | undefined {
+export function serverUser(): { uid: number; gid: number } | undefined {
   if (process.getuid?.() !== 0) return undefined;
   const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   return { uid: id("-u"), gid: id("-g") };
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -46,7 +54,7 @@ async function freePort(): Promise<number> {
 }
 
 /** Without `fsync` a commit still outlives a crash of the server, though not one of the machine. Benchmarks need it. */
-export async function startPostgres({ fsync = false } = {}): Promise<Cluster> {
+export async function startPostgres({ fsync = false, files = {}, more = [] }: ClusterOptions = {}): Promise<Cluster> {
   const programs = findPrograms();
   const user = serverUser();
   const folder = fs.mkdtempSync(join(tmpdir(), "pawl-postgres-"));
@@ -56,11 +64,15 @@ export async function startPostgres({ fsync = false } = {}): Promise<Cluster> {
     void (await promisify(execFile)(join(programs, program), args, { ...user, env, cwd: folder }));
 
   await run("initdb", "--username=pawl", "--auth=trust", "--encoding=UTF8", "--no-sync");
+  for (const [name, text] of Object.entries(files)) {
+    fs.writeFileSync(join(env.PGDATA, name), text, { mode: 0o600 });
+    if (user) fs.chownSync(join(env.PGDATA, name), user.uid, user.gid);
+  }
   const port = await freePort();
   const settings = ["listen_addresses = '127.0.0.1'", "unix_socket_directories = ''", `port = ${port}`];
   fs.appendFileSync(
     join(env.PGDATA, "postgresql.conf"),
-    [...settings, `fsync = ${fsync}`, "max_connections = 300", ""].join("\n"),
+    [...settings, `fsync = ${fsync}`, "max_connections = 300", ...more, ""].join("\n"),
   );
   const start = () => run("pg_ctl", "start", "--wait", "--log", join(folder, "log"));
   const halt = () => run("pg_ctl", "stop", "--wait", "--mode=immediate");

@@ -13,6 +13,10 @@ export function isPostgresUrl(text: string): boolean {
   return /^postgres(ql)?:\/\//.test(text);
 }
 
+export function isPostgres(database: Database): boolean {
+  return typeof database === "string" ? isPostgresUrl(database) : "totalCount" in Object(database);
+}
+
 export function openDriver(database: Database, options: { prefix: string; clock: Clock; owner: string }): Driver {
   // Lower case, because PostgreSQL folds names; short, because it cuts them at 63 bytes.
   if (!/^[a-z_][a-z0-9_]{0,39}$/.test(options.prefix)) {
@@ -20,11 +24,9 @@ export function openDriver(database: Database, options: { prefix: string; clock:
       hint: "Use up to 40 lower-case letters, digits and underscores, such as jobs_.",
     });
   }
-  if (typeof database === "string") {
-    if (isPostgresUrl(database)) return new PostgresDriver(database, options);
-    if (database !== "" && !database.includes("://")) return new SqliteDriver(database, options);
-  } else if (database && "prepare" in database) return new SqliteDriver(database, options);
-  else if (database && "totalCount" in database) return new PostgresDriver(database, options);
+  if (isPostgres(database)) return new PostgresDriver(database as string | Pool, options);
+  const isPath = typeof database === "string" && database !== "" && !database.includes("://");
+  if (isPath || "prepare" in Object(database)) return new SqliteDriver(database as string | SqliteDatabase, options);
   throw new PawlError("OPTION_INVALID", "Pawl cannot use what was given as its database", {
     hint: "Give a path, a postgres:// URL, a handle of node:sqlite, better-sqlite3 or bun:sqlite, or a pg Pool.",
   });

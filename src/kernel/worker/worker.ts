@@ -20,7 +20,7 @@ export interface WorkerOptions {
   queues?: string[];
   /** How many runs work at once. Those that only wait are not counted. Default 10. */
   concurrency?: number;
-  /** How long after this worker was last heard from another machine may take its runs. Default 30,000. */
+  /** How long after this worker was last heard from another machine may take its runs. Default 180,000, or on SQLite 30,000. */
   leaseMs?: number;
   /** Told when the database fails. The worker goes on. By default it is written to the console. */
   onError?(error: unknown): void;

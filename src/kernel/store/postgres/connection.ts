@@ -8,6 +8,8 @@ export interface Queryable {
 }
 
 export interface Client extends Queryable {
+  /** The id of the server's process, as it was announced when the connection was made. */
+  readonly processID?: number | null;
   on(event: "error", listener: (error: Error) => void): unknown;
   off(event: "error", listener: (error: Error) => void): unknown;
   release(destroy?: boolean): void;
@@ -57,6 +59,8 @@ export class Fault extends Error {
 
 /** Prepares each statement once for each connection, under a name made from its text. */
 export class Statements {
+  /** A pooler may give each transaction another of the server's sessions, so no statement can stay prepared. */
+  isPooled = false;
   readonly #prefix: string;
   readonly #known = new Map<string, { name: string; text: string }>();
 
@@ -67,7 +71,7 @@ export class Statements {
   async run<Row>(on: Queryable, { sql, values }: Statement): Promise<Row[]> {
     const statement = this.#known.get(sql) ?? this.#learn(sql);
     // Without values it goes as a simple query, which may hold several statements.
-    const name = values.length === 0 ? undefined : statement.name;
+    const name = values.length === 0 || this.isPooled ? undefined : statement.name;
     const config = { text: statement.text, name, values, types, query_timeout: ANSWER_WITHIN_MS };
     try {
       return (await on.query(config)).rows as Row[];

@@ -3,8 +3,10 @@ import type { Write } from "../../state/transaction.ts";
 import type { Committed, Driver, HostWork } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
 import { DatabaseClock } from "./clock.ts";
-import { BEGIN, Connection, ignore, type Pool, perform } from "./connection.ts";
+import { BEGIN, Connection, Fault, ignore, type Pool, perform } from "./connection.ts";
+import { explained } from "./faults.ts";
 import { listen } from "./listener.ts";
+import { connectPool } from "./pool.ts";
 import { Server } from "./server.ts";
 import { Writer } from "./writer.ts";
 
@@ -24,7 +26,7 @@ export class PostgresDriver implements Driver {
   readonly isShared = true;
   readonly #prefix: string;
   readonly #opened: Promise<{ server: Server; writer: Writer }>;
-  #ownPool: { end(): Promise<void> } | undefined;
+  #ownPool: (Pool & { end(): Promise<void> }) | undefined;
   #listening: Promise<() => Promise<void>> | undefined;
 
   /** A pool stays the host's: it is neither configured nor ended. */
@@ -52,7 +54,7 @@ export class PostgresDriver implements Driver {
 
   listen(hint: (topic: string) => void): void {
     this.#listening = this.#opened.then(({ server, writer }) =>
-      listen(server.pool, `${this.#prefix}hints`, (payload) => {
+      listen(server, `${this.#prefix}hints`, (payload) => {
         const [sender, ...topics] = JSON.parse(payload) as string[];
         if (sender !== writer.id) topics.forEach(hint);
       }),
@@ -70,18 +72,29 @@ export class PostgresDriver implements Driver {
 
   async #open(database: string | Pool, options: PostgresOptions): Promise<{ server: Server; writer: Writer }> {
     const { prefix, owner, migrations = MIGRATIONS } = options;
-    const [pool, url] = typeof database === "string" ? [await this.#makePool(database), database] : [database];
-    const server = new Server(pool, { prefix, clock: this.clock, url });
-    await upgrade(server, migrations).catch((error) => server.explain(error));
-    return { server, writer: new Writer(server, owner) };
+    const url = typeof database === "string" ? database : undefined;
+    try {
+      if (url) this.#ownPool = await connectPool(url);
+      const server = new Server(this.#ownPool ?? (database as Pool), { prefix, clock: this.clock, url });
+      await upgrade(server, migrations);
+      return { server, writer: new Writer(server, owner) };
+    } catch (error) {
+      throw explained(error, url);
+    }
   }
+}
 
-  async #makePool(connectionString: string): Promise<Pool> {
-    const { default: pg } = await import("pg");
-    const settings = { allowExitOnIdle: true, keepAlive: true, connectionTimeoutMillis: 10_000 };
-    const pool = new pg.Pool({ connectionString, ...settings });
-    this.#ownPool = pool.on("error", ignore);
-    return pool;
+/** Whether Pawl's tables exist, and whether a pooler is in between. A pooler announces a process id of its own making. */
+async function inspect({ pool, statements }: Server): Promise<{ isKnown: boolean; isPooled: boolean }> {
+  const client = await pool.connect().catch((error) => Promise.reject(new Fault(error)));
+  const sql = "SELECT to_regclass('pawl_migrations') AS known, pg_backend_pid() AS pid";
+  client.on("error", ignore);
+  try {
+    const [row] = await statements.run<{ known: string | null; pid: number }>(client, { sql, values: [] });
+    return { isKnown: row?.known !== null, isPooled: row?.pid !== client.processID };
+  } finally {
+    client.off("error", ignore);
+    client.release();
   }
 }
 
@@ -90,7 +103,8 @@ async function upgrade(server: Server, migrations: Migration[]): Promise<void> {
   const connection = new Connection(server);
   const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
   await server.checkClock();
-  const [isKnown] = await run({ sql: "SELECT WHERE to_regclass('pawl_migrations') IS NOT NULL", values: [] });
+  const { isKnown, isPooled } = await inspect(server);
+  server.statements.isPooled = isPooled;
   if (isKnown && (await perform(missingMigrations(migrations), run)).length === 0) return;
   try {
     await connection.begin(`${BEGIN}; SELECT pg_advisory_xact_lock(hashtext('pawl_migrations'))`);

@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import type { Client, ClientConfig } from "pg";
-import { ignore, type Pool } from "./connection.ts";
+import { ignore } from "./connection.ts";
+import type { Server } from "./server.ts";
 
 const RECONNECT_MS = 1000;
 
@@ -12,10 +14,17 @@ interface PoolInsides {
  * Listens on a connection of its own, made as the pool makes them: one that was taken from the pool would be missed by
  * the host, and would keep the process alive. Gives the function that stops it.
  */
-export function listen(pool: Pool, channel: string, hear: (payload: string) => void): () => Promise<void> {
+export function listen(
+  { pool, statements }: Server,
+  channel: string,
+  hear: (payload: string) => void,
+): () => Promise<void> {
   const { Client, options } = pool as unknown as PoolInsides;
   let client: InstanceType<PoolInsides["Client"]>;
   let timer: NodeJS.Timeout | undefined;
+  // In transaction mode a pooler would leave the subscription on a session that it lends to other clients. So behind a
+  // pooler the real channel is subscribed to only once a notification on this one has come through.
+  const probe = `probe_${randomUUID().replaceAll("-", "")}`;
 
   const again = (): void => {
     timer = setTimeout(connect, RECONNECT_MS).unref();
@@ -25,10 +34,14 @@ export function listen(pool: Pool, channel: string, hear: (payload: string) => v
     const own = new Client(options);
     client = own;
     own.on("error", ignore).once("end", again);
-    own.on("notification", ({ payload = "" }) => hear(payload));
+    own.on("notification", ({ channel: heard, payload = "" }) => {
+      if (heard === channel) hear(payload);
+      else if (heard === probe) own.query(`UNLISTEN ${probe}; LISTEN ${channel}`).catch(ignore);
+    });
     try {
       await own.connect();
-      await own.query(`LISTEN ${channel}`);
+      await own.query(`LISTEN ${statements.isPooled ? probe : channel}`);
+      if (statements.isPooled) await pool.query({ text: `NOTIFY ${probe}` });
       own.unref();
     } catch {
       // The poll covers for it until the next try.

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "../../state/operation.ts";
-import { DatabaseError } from "../driver.ts";
 import { DATABASE_NOW, type DatabaseClock } from "./clock.ts";
 import { Fault, type Pool, perform, Statements } from "./connection.ts";
+import { explained } from "./faults.ts";
 
-/** How long a database that was reached before may stay away. */
-const RECONNECT_FOR_MS = 60_000;
+/** How long a database that was reached before may stay away. A managed fail-over can take two minutes. */
+const RECONNECT_FOR_MS = 180_000;
 const CLOCK_CHECK_MS = 1000;
 
 /** The way to one PostgreSQL database, through restarts and broken connections. */
@@ -15,7 +15,7 @@ export class Server {
   readonly clock: DatabaseClock;
   /** From then on nothing is tried again. */
   isClosing = false;
-  readonly #name: string;
+  readonly #url: string | undefined;
   #clockCheckedAt = 0;
   /** When the failures began that no success has followed, and when the last one came. */
   #outage: { since: number; seenAt: number } | undefined;
@@ -24,9 +24,7 @@ export class Server {
     this.pool = pool;
     this.statements = new Statements(prefix);
     this.clock = clock;
-    // The rest of the URL may hold a password.
-    const where = url !== undefined && URL.canParse(url) ? new URL(url) : undefined;
-    this.#name = where ? `at ${where.host}${where.pathname}` : "that was given";
+    this.#url = url;
   }
 
   /** Each statement stands alone, and may be run again. */
@@ -50,7 +48,7 @@ export class Server {
     }
   }
 
-  /** One patience serves all callers, or the statements by which a process gives up would each wait as long again. */
+  /** All callers share one reconnect deadline, or the statements by which a process gives up would each wait as long again. */
   #awaySince(): number {
     const seenAt = Date.now();
     const since = this.#outage && seenAt - this.#outage.seenAt < RECONNECT_FOR_MS ? this.#outage.since : seenAt;
@@ -72,8 +70,6 @@ export class Server {
   }
 
   explain(error: unknown): never {
-    if (!(error instanceof Fault)) throw error;
-    const hint = "Check that the server is running and that the URL is right. Work that was already recorded is kept.";
-    throw new DatabaseError(this.#name, error.cause, { hint });
+    throw explained(error, this.#url);
   }
 }

@@ -1,0 +1,43 @@
+import type { Pool as PgPool } from "pg";
+import { PawlError } from "../../../base/errors.ts";
+import { Fault, ignore } from "./connection.ts";
+import { splitTlsParameters, tlsChoices } from "./tls.ts";
+
+const SETTINGS = { allowExitOnIdle: true, keepAlive: true, connectionTimeoutMillis: 10_000 };
+
+/** Makes a pool for a URL, with or without TLS as its `sslmode` and the server agree. It throws a `Fault` if none connects. */
+export async function connectPool(url: string): Promise<PgPool> {
+  const { default: pg } = await import("pg");
+  const { rest: connectionString, parameters } = splitTlsParameters(url);
+  const enableChannelBinding = parameters.channel_binding !== "disable";
+  const { host } = parsed(() => new pg.Client({ connectionString, ssl: true }));
+  let fault: Fault | undefined;
+  for (const ssl of tlsChoices(parameters, host)) {
+    const pool = new pg.Pool({ connectionString, ssl, enableChannelBinding, ...SETTINGS }).on("error", ignore);
+    try {
+      (await pool.connect()).release();
+      return pool;
+    } catch (error) {
+      await pool.end();
+      fault = new Fault(error);
+      if (!mayDependOnTls(fault)) break;
+    }
+  }
+  throw fault;
+}
+
+/** The refusal does not repeat the URL, which may hold a password. */
+function parsed<Result>(parse: () => Result): Result {
+  try {
+    return parse();
+  } catch {
+    throw new PawlError("STORE_FAILED", "The database's URL cannot be read", {
+      hint: "Write it as postgres://user:password@host:5432/database, with characters such as # and / in the password percent-encoded.",
+    });
+  }
+}
+
+/** The handshake failed, or pg_hba.conf or a pooler refused this kind of connection. */
+function mayDependOnTls({ state, cause }: Fault): boolean {
+  return state === undefined ? !("syscall" in Object(cause)) : state === "28000" || state === "08P01";
+}
