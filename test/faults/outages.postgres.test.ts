@@ -77,12 +77,22 @@ test("a server that is down is named, and nothing starts", async () => {
   expect(box.lines("ran")).toEqual([]);
 });
 
-// These last as long as Pawl's patience, which is a minute.
+/** Makes time pass ten times as fast once the file `away` exists, since Pawl waits three minutes for the database. */
+const HASTE = `const now = Date.now;
+let since;
+Date.now = () => {
+  since ??= require("node:fs").existsSync(__dirname + "/away") ? now() : undefined;
+  return now() + (since ? 9 * (now() - since) : 0);
+};`;
+
 describe("an outage that outlasts all patience", { timeout: 240_000 }, () => {
   test("stops a run in the foreground, and the command that it names keeps what had ended meanwhile", async () => {
     const box = project(STEPS);
     const server = await database(box);
+    box.write({ "haste.cjs": HASTE });
+    box.env.NODE_OPTIONS = `--require ${box.path("haste.cjs")}`;
     const running = box.start("run", "w.md");
+    delete box.env.NODE_OPTIONS;
     await progress(box, 2);
     await server.halt();
     box.write({ away: "" });
@@ -94,7 +104,7 @@ describe("an outage that outlasts all patience", { timeout: 240_000 }, () => {
   test("has a worker that is cut off end its unit before the lease does, and go on when it is back", async () => {
     const box = project([step("first"), step("cut", `trap 'touch ended; exit 1' TERM; ${HOLD}`), step("last")]);
     const server = await database(box);
-    const worker = await startWorker(box);
+    const worker = await startWorker(box, "--lease", "20s");
     const { id } = await box.json("run", "w.md", "--queue", "default", "--detach");
     await progress(box, 2);
     server.cut();

@@ -46,7 +46,7 @@ test("a worker on the same machine adopts a dead one's unit and keeps it past th
   const id = await submit(here);
   const following = there.start("logs", id, "-f", "--json");
   await until(() => following.stdout.includes("before"));
-  await startWorker(here);
+  await startWorker(here, "--lease", "30s");
   await first.kill("SIGKILL");
   // The second worker, whose lease is 30s, has renewed it after the first lease would have ended.
   const end = Date.now() + 10_000;

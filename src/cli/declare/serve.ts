@@ -23,7 +23,7 @@ export function declareServing(declare: Declare, finish: Finish, context: Contex
     .argument("[modules...]", "JavaScript or TypeScript files that export workflows")
     .option("--queue <name>", "a queue to serve; repeat it for more (default: default)", repeated)
     .option("--concurrency <n>", "how many runs work at once (default: 10)", positiveInteger)
-    .option("--lease <duration>", "how long a silent worker keeps its runs from other machines (default: 30s)", lease)
+    .option("--lease <duration>", "how long a silent worker keeps its runs from other machines (default: 3m)", lease)
     .option("--folder <dir>", "where Markdown runs work (default: where each was started)")
     .action(async (modules, options) => finish((await serving()).worker(context, modules, options)));
 
