@@ -1,4 +1,4 @@
-import { messageOf, PawlError } from "../../base/errors.ts";
+import { PawlError } from "../../base/errors.ts";
 import { DEFAULT_QUEUE, prepareRun } from "../runtime/prepare.ts";
 import type { Surroundings } from "../runtime/surroundings.ts";
 import { toFailure } from "../state/errors.ts";
@@ -6,24 +6,10 @@ import { checkName } from "../state/names.ts";
 import { newRunId } from "../state/run.ts";
 import { fire, nextSchedules, SCHEDULES_TOPIC, type Schedule, saveSchedule, type Tick } from "../state/schedules.ts";
 import type { WorkflowSpec } from "../workflow.ts";
+import { nextTick } from "./cron.ts";
 
 /** Makes the run for a tick. Undefined leaves it to the schedule's stored input. */
 export type MakeTick = (schedule: Schedule) => Promise<Tick | undefined>;
-
-/** The first tick after this time, or null when there is none. */
-async function nextTick(
-  { cron, timezone }: Pick<Schedule, "cron" | "timezone">,
-  after: number,
-): Promise<number | null> {
-  const { Cron } = await import("croner");
-  try {
-    return new Cron(cron, { timezone }).nextRun(new Date(after))?.getTime() ?? null;
-  } catch (error) {
-    throw new PawlError("SCHEDULE_INVALID", `"${cron}" in ${timezone} is not a schedule: ${messageOf(error)}`, {
-      hint: 'Give five fields, such as "0 9 * * MON-FRI", and a time zone such as Europe/Paris.',
-    });
-  }
-}
 
 export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
   Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;

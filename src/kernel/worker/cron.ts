@@ -1,0 +1,66 @@
+// When a cron line is next due. The library finds times on the clock face, and this places them in a zone, because the
+// library repeats and drops times on the days that clocks change.
+import { messageOf, PawlError } from "../../base/errors.ts";
+import type { Schedule } from "../state/schedules.ts";
+
+const DAY_MS = 86_400_000;
+
+/**
+ * The first tick after this time, or null when there is none. A line that names its hours fires once for each: a time
+ * that comes twice at its first coming, and one that is skipped as the clocks change. A line for every hour follows
+ * elapsed time, so it fires in both passes of a repeated hour.
+ */
+export async function nextTick(
+  { cron, timezone }: Pick<Schedule, "cron" | "timezone">,
+  after: number,
+): Promise<number | null> {
+  const { Cron, CronPattern } = await import("croner");
+  try {
+    const line = new Cron(cron, { utcOffset: 0 });
+    const offsetAt = offsetsIn(timezone);
+    const next = (from: number, offset: number): number =>
+      (line.nextRun(new Date(from + offset))?.getTime() ?? Number.POSITIVE_INFINITY) - offset;
+    const isHourly = line.getOnce() === null && new CronPattern(cron).hour.every(Boolean);
+    // It starts a day back, because the clocks may have just been turned back over times that have fired.
+    for (let since = after - DAY_MS, from = after; ; ) {
+      const offset = offsetAt(since);
+      const tick = next(from, offset);
+      if (!Number.isFinite(tick)) return null;
+      const change = firstChange(offsetAt, since, tick);
+      if (change === undefined) return tick;
+      const shift = offsetAt(change) - offset;
+      if (!isHourly && change > after && tick < change + shift) return change;
+      since = change;
+      from = Math.max(after, change - 1 + (isHourly ? 0 : Math.max(0, -shift)));
+    }
+  } catch (error) {
+    throw new PawlError("SCHEDULE_INVALID", `"${cron}" in ${timezone} is not a schedule: ${messageOf(error)}`, {
+      hint: 'Give five fields, such as "0 9 * * MON-FRI", and a time zone such as Europe/Paris.',
+    });
+  }
+}
+
+/** Gives the function that tells how far the zone's clocks are ahead of UTC at a time. */
+function offsetsIn(timeZone: string): (time: number) => number {
+  const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
+  return (time) => {
+    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(time)) ?? [];
+    return (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
+  };
+}
+
+/** The first millisecond up to `until` at which the offset differs from that at `since`. It looks once a day, then bisects. */
+function firstChange(offsetAt: (time: number) => number, since: number, until: number): number | undefined {
+  const offset = offsetAt(since);
+  let [same, changed] = [since, since];
+  while (offsetAt(changed) === offset) {
+    if (changed >= until) return undefined;
+    [same, changed] = [changed, Math.min(changed + DAY_MS, until)];
+  }
+  while (changed - same > 1) {
+    const middle = Math.floor((same + changed) / 2);
+    if (offsetAt(middle) === offset) same = middle;
+    else changed = middle;
+  }
+  return changed;
+}
