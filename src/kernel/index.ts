@@ -2,7 +2,15 @@ export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
 export type { Observer } from "./observer.ts";
 export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
-export { BlockedError, NonRetryableError, PauseError, StepError, toFailure, WorkflowError } from "./state/errors.ts";
+export {
+  BlockedError,
+  fromFailure,
+  NonRetryableError,
+  PauseError,
+  StepError,
+  toFailure,
+  WorkflowError,
+} from "./state/errors.ts";
 export type { Failure, RunEvent, StopBody } from "./state/events.ts";
 export type { RunFilter } from "./state/listing.ts";
 export { checkCount, checkName } from "./state/names.ts";

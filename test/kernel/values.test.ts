@@ -40,6 +40,17 @@ test("a key whose value is undefined may go missing, and a row needs no prototyp
   expect(await echoed(value)).toStrictEqual([{ a: 1 }, { a: 1 }, { a: 1 }]);
 });
 
+test("a step may return a list of calls that return nothing", async () => {
+  const sent: string[] = [];
+  const flow = defineWorkflow({ name: "flow" }, ({ step }) =>
+    step.run({ name: "notify" }, () => Promise.all(["a", "b"].map(async (to) => void sent.push(to)))),
+  );
+  expect([await (await alone()).run(flow), sent]).toEqual([
+    [null, null],
+    ["a", "b"],
+  ]);
+});
+
 test("a serializer keeps what JSON cannot", async () => {
   const value: any = { at: new Date(5), big: 2n ** 70n, map: new Map([[1, new Set([2])]]), list: [undefined] };
   value.self = value;
@@ -64,7 +75,7 @@ test.each([
   [new Map([[1, 2]]), "value is of the type Map"],
   [new (class Point {})(), "value is of the type Point"],
   [{ ratio: Number.NaN }, "value.ratio is NaN"],
-  [[1, undefined], "value[1] is undefined"],
+  [[undefined, new Date(0)], "value[1] is of the type Date"],
   [() => 1, "value is of the type Function"],
   [{ size: 1n }, "BigInt"],
   [circle, "circular"],

@@ -196,3 +196,16 @@ test("no step starts in a run that is canceled in the commit that wakes it", asy
   await kernel.released(id);
   expect(attempts).toBe(0);
 });
+
+test.each([-1, -0.5, "-500ms", "-2 days"])("a wait of %s is over at once", async (duration) => {
+  const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
+    await step.sleep("until due", duration);
+    return step.waitForSignal({ signal: "never", timeout: duration });
+  });
+  expect(await (await served()).run(flow, null, { availableAt: duration })).toBeNull();
+});
+
+test.each(["-soon", Number.NaN, Number.NEGATIVE_INFINITY])("a sleep of %s is refused", async (duration) => {
+  const flow = defineWorkflow({ name: "flow" }, ({ step }) => step.sleep("nap", duration));
+  await expect((await served()).run(flow)).rejects.toMatchObject({ code: "DURATION_INVALID" });
+});

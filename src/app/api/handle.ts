@@ -1,6 +1,14 @@
 import { type Duration, toMs } from "../../base/duration.ts";
 import { brand, PawlError } from "../../base/errors.ts";
-import { type Failure, isStopped, type Kernel, type Run, type RunEvent, type StopBody } from "../../kernel/index.ts";
+import {
+  type Failure,
+  fromFailure,
+  isStopped,
+  type Kernel,
+  type Run,
+  type RunEvent,
+  type StopBody,
+} from "../../kernel/index.ts";
 import { statusOf } from "../inspect/summary.ts";
 import type { RunStatus } from "../views.ts";
 import { checkKeys } from "./options.ts";
@@ -16,7 +24,7 @@ export class RunError extends PawlError {
 
   constructor(runId: string, stop: StopBody) {
     const failure = stop.data?.error ?? { name: "Error", code: "CANCELED", message: `Run ${runId} was canceled` };
-    const cause = failure.stack === undefined ? undefined : Object.assign(new Error(), failure);
+    const cause = failure.stack === undefined ? failure.cause && fromFailure(failure.cause) : fromFailure(failure);
     super(failure.code ?? "FAILED", failure.message, { hint: failure.hint, cause });
     this.runId = runId;
     this.status = stop.type.slice("run.".length) as RunError["status"];

@@ -54,9 +54,10 @@ async function commit(
   { leave }: Admission,
   outcome: AttemptOutcome,
 ): Promise<Recorded> {
-  const { journal, group, unseenFailures } = step.execution;
+  const { journal, group, history, unseenFailures } = step.execution;
   const event = describe(step, options, outcome);
   if (event.type !== "step.completed") endAttempt(step.record, event.data);
+  history.trackRetries(event);
   if (event.type === "step.failed") unseenFailures.add(step.name);
   const pause = event.type === "step.retrying" &&
     event.data.paused &&

@@ -1,6 +1,6 @@
 import type { Claim } from "../state/claims.ts";
 import { cancel, type NewRun } from "../state/commands.ts";
-import { BlockedError, NonRetryableError, WorkflowError } from "../state/errors.ts";
+import { BlockedError, NonRetryableError, restoreInner, WorkflowError } from "../state/errors.ts";
 import type { StopBody } from "../state/events.ts";
 import { isUnderWay } from "../state/history.ts";
 import { checkName } from "../state/names.ts";
@@ -156,5 +156,5 @@ function toOutcome(child: string, stop: StopBody): AttemptOutcome {
   if (stop.type === "run.completed") return { value: stop.value };
   if (!stop.data) return { error: new NonRetryableError(`Child run ${child} was canceled`, { code: "CANCELED" }) };
   const { error } = stop.data;
-  return { error: new (error.blocked ? BlockedError : WorkflowError)(error.message, error) };
+  return { error: restoreInner(new (error.blocked ? BlockedError : WorkflowError)(error.message, error), error) };
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { PawlError } from "../../base/errors.ts";
 import type { Claim } from "../state/claims.ts";
 import { cancelDescendants } from "../state/commands.ts";
-import { stepsBehind, toFailure } from "../state/errors.ts";
+import { deadlineError, stepsBehind, toFailure } from "../state/errors.ts";
 import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
 import { conclude, leaseLost, release } from "../state/owner.ts";
@@ -134,7 +134,7 @@ export class Execution {
   }
 
   #expire(): void {
-    const error = new PawlError("DEADLINE_EXCEEDED", `Run ${this.run.id} did not finish by its deadline`);
+    const error = deadlineError(this.run.id, [...this.history.retrying].at(-1));
     // One that is already ending may be held up by a step. It is let go, and expires at its next claim.
     this.#expired ||= !this.#ending;
     this.fail(error);

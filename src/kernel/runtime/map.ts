@@ -1,5 +1,6 @@
 import { PawlError } from "../../base/errors.ts";
 import { canonicalJson } from "../../base/json.ts";
+import { StepError } from "../state/errors.ts";
 import { checkCount } from "../state/names.ts";
 import type { Attempt, MapOptions, RunStepOptions } from "../workflow.ts";
 
@@ -40,7 +41,8 @@ export async function map<Item>(
   await Promise.all(Array.from({ length: width }, lane));
   const [first, ...others] = errors;
   if (!first) return results;
-  // A resume finds the failures to reopen through `cause`.
+  // A resume finds the failures to reopen through `others`.
+  if (first instanceof StepError) throw Object.assign(first, { others });
   throw others.length === 0 ? first : Object.assign(first, { cause: new AggregateError(others) });
 }
 

@@ -12,9 +12,20 @@ export interface Failure {
   stack?: string;
   /** The work is sound, and something outside the run must change. */
   blocked?: true;
+  /** The error's other properties that are plain data, such as an HTTP `status`. */
+  fields?: JsonObject;
+  /** What the error gave as its `cause`. */
+  cause?: Failure;
+  /** The first members of an `AggregateError`. */
+  errors?: Failure[];
 }
 
+/** The method of `step` that made a step. A map's items are made by `run`. */
+export type StepKind = "run" | "transaction" | "sendSignal" | "sleep" | "waitForSignal" | "runWorkflow";
+
 export interface StepFacts {
+  /** Left out where the step's events show it, as they do for a wait or a child. */
+  kind?: StepKind;
   /** Of the step's `key`. */
   hash?: string;
   label?: string;

@@ -1,10 +1,12 @@
-import type { EventBody, EventOf, Failure, RunEvent } from "./events.ts";
+import type { EventBody, EventOf, Failure, RunEvent, StepKind } from "./events.ts";
 
 export type StepResult = EventBody & { type: "step.completed" | "step.failed"; seq: number };
 
 /** What the feed says of one step. */
 export interface StepRecord {
   result?: StepResult;
+  /** What its latest event says that it is. */
+  kind?: StepKind;
   /** Attempts that have ended, ever. */
   attempts: number;
   /** Attempts that have failed since the step was last reopened. */
@@ -20,6 +22,26 @@ export interface StepRecord {
   child?: string;
   /** A resume has come while it was waiting for that run, so how that attempt ended is not recorded. */
   isUnheard?: boolean;
+}
+
+type StepEvent = RunEvent & { type: `step.${string}` };
+
+function kindShownBy({ type, data }: StepEvent): StepKind | undefined {
+  if ("took" in data || ("signal" in data && data.signal)) return "waitForSignal";
+  if (type !== "step.waiting" || "slot" in data) return undefined;
+  return data.child ? "runWorkflow" : "sleep";
+}
+
+/** The kinds whose events look alike, and so state their kind. */
+export const STATED_KINDS: readonly StepKind[] = ["run", "transaction", "sendSignal"];
+
+/**
+ * Whether code that calls for this kind of step may use the record. A step that is not under way and has no result may
+ * become anything, so that code can be corrected before a resume.
+ */
+export function fitsKind({ kind: recorded, result, wait }: StepRecord, kind: StepKind): boolean {
+  if (!result && !wait) return true;
+  return recorded === undefined ? STATED_KINDS.includes(kind) : recorded === kind;
 }
 
 /** Counts an attempt that gave no result. */
@@ -60,6 +82,8 @@ export class History {
   readonly notes = new Set<string>();
   /** The steps whose child has not been heard to stop. A replay may complete without coming to them. */
   readonly awaitingChild = new Set<string>();
+  /** The last error of each step that is to be tried again. */
+  readonly retrying = new Map<string, Failure>();
   readonly #steps = new Map<string, StepRecord>();
   /** Signals that no wait has taken, by the number of their event. */
   readonly #signals = new Map<number, EventOf<"signal">>();
@@ -68,6 +92,8 @@ export class History {
   apply(event: RunEvent): void {
     if (event.type === "step.waiting" && event.data.child) this.awaitingChild.add(event.name);
     else if (event.type.startsWith("step.")) this.awaitingChild.delete(event.name as string);
+    if (event.type.startsWith("step.")) this.#classify(event as StepEvent);
+    this.trackRetries(event);
     switch (event.type) {
       case "run.created":
         this.input = event.value;
@@ -105,6 +131,11 @@ export class History {
     }
   }
 
+  trackRetries(event: EventBody): void {
+    if (event.type === "step.retrying") this.retrying.set(event.name, event.data.error);
+    else if (event.type === "step.completed" || event.type === "step.failed") this.retrying.delete(event.name);
+  }
+
   /** Hands a step its record, once, so that results do not stay in memory after their replay. */
   takeStep(name: string): StepRecord {
     const record = this.#record(name);
@@ -126,6 +157,11 @@ export class History {
     const record = this.#steps.get(name) ?? { attempts: 0, failures: 0, pauses: 0 };
     this.#steps.set(name, record);
     return record;
+  }
+
+  #classify(event: StepEvent): void {
+    const record = this.#record(event.name);
+    record.kind = event.data.kind ?? kindShownBy(event) ?? record.kind;
   }
 
   /** A step that has news after its failure was opened again. */

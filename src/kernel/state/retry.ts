@@ -1,6 +1,7 @@
 import { type Duration, toMs } from "../../base/duration.ts";
 import { PawlError } from "../../base/errors.ts";
 import { NonRetryableError } from "./errors.ts";
+import { timeLeft } from "./time-left.ts";
 
 export interface RetryPolicy {
   /** The first attempt counts, and 0 means no limit. Default 3. */
@@ -20,7 +21,7 @@ const LAST_TIME = 8.64e15;
 
 /** The time at which a wait that begins now ends. */
 export function toTime(limit: Duration | Date, now: number): number {
-  if (!(limit instanceof Date)) return Math.min(now + toMs(limit), LAST_TIME);
+  if (!(limit instanceof Date)) return Math.min(now + timeLeft(limit), LAST_TIME);
   if (Number.isNaN(limit.getTime())) throw new PawlError("DURATION_INVALID", "The date is not valid");
   return limit.getTime();
 }

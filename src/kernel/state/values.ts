@@ -53,7 +53,7 @@ export class Values {
   }
 }
 
-function isPlain(value: unknown): value is Record<string, unknown> {
+export function isPlain(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   // Another realm has its own Object.prototype, and a database's rows may have none.
   const prototype = Object.getPrototypeOf(value);
@@ -65,14 +65,13 @@ function isJson(value: unknown): boolean {
   if (typeof value !== "object" || value === null)
     return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
   if ("toJSON" in value) return false;
-  // Unlike `every`, `findIndex` visits the holes in a list.
-  if (Array.isArray(value)) return value.findIndex((each) => !isJson(each)) < 0;
-  return isPlain(value) && Object.values(value).every((each) => each === undefined || isJson(each));
+  const members = Array.isArray(value) ? value : isPlain(value) && Object.values(value);
+  return members !== false && members.every((each) => each === undefined || isJson(each));
 }
 
-/** Where the copy first differs, and what stands there. A key whose value is undefined may go missing. */
+/** Where the copy first differs, and what stands there. Undefined may go missing as a key's value, or become null. */
 function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | undefined {
-  if (value === copy || seen.has(value)) return undefined;
+  if (value === copy || (value === undefined && copy === null) || seen.has(value)) return undefined;
   const isList = Array.isArray(value) && Array.isArray(copy);
   if (!isList && !(isPlain(value) && isPlain(copy)))
     return isDeepStrictEqual(value, copy) ? undefined : ` is ${describe(value)}`;
@@ -90,6 +89,6 @@ function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | und
 }
 
 function describe(value: unknown): string {
-  if (value === undefined || typeof value === "number") return String(value);
+  if (typeof value === "number") return String(value);
   return `of the type ${Object(value).constructor?.name}`;
 }

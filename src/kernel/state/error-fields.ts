@@ -1,0 +1,29 @@
+// The properties that a program or a library has put on an error, such as `status`, as far as they can be stored.
+import type { JsonObject } from "../../base/json.ts";
+import { isPlain } from "./values.ts";
+
+const MOST_FIELDS = 32;
+const LONGEST_FIELD = 4096;
+
+/** HTTP clients hang the whole request on their errors, and a record must not keep its credentials. */
+const CREDENTIAL = /auth(orization)?$|cookie|passw(or)?d|secret|credential|api[-_]?key|token$/i;
+
+/** Leaves out the keys in `except`, and each field that is too long, has a cycle, or is an object of a class. */
+export function fieldsOf(error: object, except: readonly string[]): JsonObject | undefined {
+  const keys = Object.keys(error).filter((key) => !except.includes(key));
+  const fields = keys.slice(0, MOST_FIELDS).flatMap((key) => {
+    try {
+      const text = JSON.stringify({ [key]: Reflect.get(error, key) }, onlyData);
+      return text.length > LONGEST_FIELD ? [] : Object.entries(JSON.parse(text) as JsonObject);
+    } catch {
+      return [];
+    }
+  });
+  return fields.length === 0 ? undefined : Object.fromEntries(fields);
+}
+
+function onlyData(key: string, value: unknown): unknown {
+  if (CREDENTIAL.test(key)) return undefined;
+  if (typeof value === "bigint") return String(value);
+  return typeof value !== "object" || value === null || Array.isArray(value) || isPlain(value) ? value : undefined;
+}

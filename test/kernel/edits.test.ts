@@ -1,0 +1,69 @@
+// Code that is changed while runs of it are in flight.
+import { expect, test } from "vitest";
+import { defineWorkflow, type StepApi, type WorkflowContext } from "../../src/app/api/index.ts";
+import { fail, ONCE, Place, reaches, refusal } from "./support.ts";
+
+type Body = (context: WorkflowContext<unknown>) => unknown;
+
+/** Runs the old code until the run has this status, and then serves the run with the new code. */
+async function edited(before: Body, after: Body, status = "waiting") {
+  const place = new Place();
+  const old = await place.serve([defineWorkflow({ name: "flow" }, before)]);
+  const { id } = await old.start({ name: "flow" });
+  await old.signal(id, "early", "sent");
+  await reaches(old.get(id), status);
+  await old.serving.stop();
+  const pawl = await place.serve([defineWorkflow({ name: "flow" }, after)]);
+  return { place, pawl, run: pawl.get(id) };
+}
+
+const child = defineWorkflow({ name: "child" }, () => 1);
+
+const KINDS: Record<string, (step: StepApi) => Promise<unknown>> = {
+  run: (step) => step.run({ name: "it" }, () => 1),
+  transaction: (step) => step.transaction("it", () => 1),
+  sendSignal: (step) => step.sendSignal({ name: "it", signal: "unheard" }),
+  sleep: (step) => step.sleep("it", 0),
+  waitForSignal: (step) => step.waitForSignal({ name: "it", signal: "early" }),
+  runWorkflow: (step) => step.runWorkflow(child, null, { name: "it" }),
+};
+
+const using =
+  (kind: string): Body =>
+  ({ step }) =>
+    KINDS[kind](step).then(() => step.waitForSignal({ signal: "go" }));
+
+const PAIRS = Object.keys(KINDS).flatMap((before) => Object.keys(KINDS).map((after) => [before, after]));
+
+test.each(PAIRS)("a name that step.%s recorded, replayed by step.%s", async (before, after) => {
+  const { run } = await edited(using(before), using(after));
+  await run.signal("go", "went");
+  const message = `Step it was recorded by step.${before}, and the code now calls step.${after}`;
+  expect(await run.result().catch((error) => error)).toMatchObject(
+    before === after ? { data: "went" } : { code: "REPLAY_DIVERGED", message },
+  );
+});
+
+test("a wait that is under way cannot become another kind of step", async () => {
+  const { run } = await edited(({ step }) => step.sleep("it", "1h"), using("run"));
+  await run.signal("go");
+  expect((await refusal(run.result())).code).toBe("REPLAY_DIVERGED");
+});
+
+test("a step that failed the run may become another kind before the resume", async () => {
+  const before: Body = ({ step }) => step.run({ name: "it", retryPolicy: ONCE }, () => fail());
+  const { run } = await edited(before, using("runWorkflow"), "failed");
+  await run.resume();
+  await reaches(run, "waiting");
+  await run.signal("go", "went");
+  expect(await run.result()).toEqual({ data: "went" });
+});
+
+test("a child that failed the run may become a plain step before the resume", async () => {
+  const broken = defineWorkflow({ name: "broken" }, () => fail());
+  const { run } = await edited(({ step }) => step.runWorkflow(broken, null, { name: "it" }), using("run"), "failed");
+  await run.resume();
+  await reaches(run, "waiting");
+  await run.signal("go", "went");
+  expect(await run.result()).toEqual({ data: "went" });
+});
