@@ -1,9 +1,12 @@
 import { PawlError } from "../../base/errors.ts";
 import type { RunEvent, StopBody } from "./events.ts";
 import { type Operation, query, type Value } from "./operation.ts";
+import { IN_PARTS, type PartList } from "./parts.ts";
 import {
+  checkBlob,
   damaged,
   EVENT_COLUMNS,
+  type EventRow,
   intact,
   type ReadEventRow,
   RUN_COLUMNS,
@@ -69,9 +72,21 @@ export interface FeedRange {
 
 export function* readEvents(id: string, { after, limit, values }: FeedRange): Operation<RunEvent[]> {
   const sql = `${values ? EVENT_AND_VALUE : EVENT} WHERE run = $1 AND seq > $2 AND seq <= $3 ORDER BY seq`;
-  return (yield* query<ReadEventRow>(sql, id, after, after + limit)).map((row, index) =>
-    toEvent(row, after + index + 1),
-  );
+  const events: RunEvent[] = [];
+  for (const row of yield* query<ReadEventRow>(sql, id, after, after + limit)) {
+    const event = toEvent(row, after + events.length + 1);
+    if (values && row.blob === IN_PARTS) event.value = yield* joinParts(row);
+    events.push(event);
+  }
+  return events;
+}
+
+function* joinParts(row: EventRow): Operation<string> {
+  const { hashes } = JSON.parse(row.value as string) as PartList;
+  const sql = "SELECT hash, body FROM pawl_blobs WHERE hash = ANY($1)";
+  const blobs = yield* query<{ hash: string; body: string }>(sql, hashes);
+  const bodies = new Map(blobs.map(({ hash, body }) => [hash, body]));
+  return hashes.map((hash) => checkBlob(row, hash, bodies.get(hash))).join("");
 }
 
 /** Events that are known to have been written. */
@@ -88,9 +103,10 @@ export function* readValue(id: string, seq: number): Operation<string | undefine
 
 /** Neither database reads a text to give its length in bytes. */
 export function* valueBytes(id: string, seq: number): Operation<number> {
-  const sql = `SELECT coalesce(octet_length(value), (SELECT octet_length(body) FROM pawl_blobs WHERE hash = blob), 0) AS bytes
-    FROM pawl_events WHERE run = $1 AND seq = $2`;
-  return (yield* query<{ bytes: number }>(sql, id, seq)).reduce((sum, { bytes }) => sum + bytes, 0);
+  const sql = `SELECT coalesce(octet_length(value), (SELECT octet_length(body) FROM pawl_blobs WHERE hash = blob), 0) AS bytes,
+    CASE blob WHEN '${IN_PARTS}' THEN value END AS parts FROM pawl_events WHERE run = $1 AND seq = $2`;
+  const rows = yield* query<{ bytes: number; parts: string | null }>(sql, id, seq);
+  return rows.reduce((sum, { bytes, parts }) => sum + (parts ? (JSON.parse(parts) as PartList).bytes : bytes), 0);
 }
 
 function* missing(id: string, what: string): Operation<never> {
@@ -104,7 +120,9 @@ export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
   const feeds = new Map(ids.map((id): [string, RunEvent[]] => [id, []]));
   for (const row of yield* query<ReadEventRow>(`${EVENT_AND_VALUE} WHERE run = ANY($1) ORDER BY run, seq`, ids)) {
     const feed = feeds.get(row.run) as RunEvent[];
-    feed.push(toEvent(row, feed.length + 1));
+    const event = toEvent(row, feed.length + 1);
+    if (row.blob === IN_PARTS) event.value = yield* joinParts(row);
+    feed.push(event);
   }
   return feeds;
 }

@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import { sha256 } from "../../base/json.ts";
 import { BlockedError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
+import { IN_PARTS } from "./parts.ts";
 import type { Run } from "./run.ts";
 
 /** The column of each field of a run. */
@@ -97,7 +98,7 @@ export interface EventRow {
   name: string | null;
   data: string | null;
   value: string | null;
-  /** The hash of a value that is kept apart. */
+  /** The hash of a value that is kept apart, or `IN_PARTS`. */
   blob: string | null;
   checksum: number;
 }
@@ -128,14 +129,18 @@ export function damaged(run: string, what: string): BlockedError {
 /** A row as it is read. `body` is the text that `blob` names, if values were asked for. */
 export type ReadEventRow = EventRow & { body?: string | null };
 
+/** Gives the text of a blob that an event uses, if it is as it was written. Damage can change a cell's type too. */
+export function checkBlob({ run, seq }: EventRow, hash: string, body: unknown): string {
+  if (sha256(String(body)) === hash) return String(body);
+  throw damaged(run, `the value of its event ${seq} is missing or changed`);
+}
+
 /** `expected` is the number that it must have: a feed has no gaps, so one that is missing was a record of work. */
 export function toEvent(row: ReadEventRow, expected: number): RunEvent {
   const { run, seq, at, type, name, data, blob, body } = row;
   if (seq !== expected) throw damaged(run, `its event ${expected} is missing`);
   if (row.checksum !== checksumOf(row)) throw damaged(run, `its event ${seq} is not as it was written`);
-  // Damage can change a cell's type too.
-  if (blob !== null && body !== undefined && sha256(String(body)) !== blob)
-    throw damaged(run, `the value of its event ${seq} is missing or changed`);
+  if (blob !== null && blob !== IN_PARTS && body !== undefined) checkBlob(row, blob, body);
   const value = body === undefined ? undefined : (body ?? row.value ?? undefined);
   return {
     seq,

@@ -1,6 +1,7 @@
 import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
+import { IN_PARTS, LONGEST_PART, type PartList, splitIntoParts } from "./parts.ts";
 import { findRun, readEvents, runNotFound } from "./reads.ts";
 import { checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
 import { addUsage, type Run } from "./run.ts";
@@ -100,7 +101,7 @@ export class Transaction {
   append(run: Run, event: EventBody): number {
     const { type, name = null, data, value = null } = event;
     const seq = ++run.seq;
-    const blob = value !== null && value.length > LONGEST_INLINE_VALUE ? this.keep(run.id, value) : null;
+    const stored = this.#store(run.id, value);
     const text = data === undefined ? null : JSON.stringify(data);
     const row = {
       run: run.id,
@@ -109,8 +110,8 @@ export class Transaction {
       type,
       name,
       data: text,
-      value: blob ? null : value,
-      blob,
+      value: stored.value,
+      blob: stored.blob,
       checksum: 0,
     };
     row.checksum = checksumOf(row);
@@ -139,6 +140,14 @@ export class Transaction {
       if (run.queue !== null && run.owner === null && run.dueAt !== null) this.topics.add(topicOf("queue", run.queue));
     }
     return changed;
+  }
+
+  /** The cells of an event that hold its value, or say where that is kept. */
+  #store(run: string, value: string | null): Pick<EventRow, "value" | "blob"> {
+    if (value === null || value.length <= LONGEST_INLINE_VALUE) return { value, blob: null };
+    if (value.length <= LONGEST_PART) return { value: null, blob: this.keep(run, value) };
+    const hashes = splitIntoParts(value).map((part) => this.keep(run, part));
+    return { value: JSON.stringify({ bytes: Buffer.byteLength(value), hashes } satisfies PartList), blob: IN_PARTS };
   }
 
   #of(run: Run): Change {
