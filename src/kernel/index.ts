@@ -1,5 +1,6 @@
 export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
 export type { Observer } from "./observer.ts";
+export type { LimitOptions } from "./runtime/limit-options.ts";
 export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
 export {

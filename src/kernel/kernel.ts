@@ -6,10 +6,11 @@ import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { Execution } from "./runtime/execution.ts";
 import { Group, type Host } from "./runtime/group.ts";
+import { type LimitOptions, toLimits } from "./runtime/limit-options.ts";
 import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
-import { type Claim, claim, seize } from "./state/claims.ts";
+import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
@@ -35,7 +36,7 @@ export interface KernelOptions {
   observer?: Observer;
 }
 
-export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority"> {
+export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority">, LimitOptions {
   /** A second start of the same workflow with the same key gives the first one's run. */
   idempotencyKey?: string;
   /** A run that can never be resumed once this one is stored. One that has completed is left as it is. */
@@ -79,6 +80,10 @@ function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given
   };
 }
 
+function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
+  return availableAt === undefined && !limits;
+}
+
 /** Starts and executes the runs in one database. */
 export class Kernel extends Records {
   readonly #workers = new Set<Worker>();
@@ -114,19 +119,24 @@ export class Kernel extends Records {
   /** Stores a pending run, and returns its id. */
   async start(spec: WorkflowSpec, input: unknown, options: StartOptions = {}): Promise<string> {
     const run = await this.#describe(spec, input, options);
-    const isDue = typeof run.queue === "string" && run.availableAt === undefined;
+    const isDue = typeof run.queue === "string" && mayBeginAtOnce(run);
     await this.#claiming((ask) => this.#store(run, options, isDue ? ask(run) : undefined));
+    return run.id;
+  }
+
+  /** Stores a pending run in the transaction that the host has open on this connection, and returns its id. */
+  async startWithin(connection: unknown, spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<string> {
+    const run = await this.#describe(spec, input, options);
+    await this.surroundings.store.createWithin(connection, function* (tx) {
+      if (options.idempotencyKey === undefined || !(yield* tx.find(run.id))) create(tx, run);
+    });
     return run.id;
   }
 
   /** Starts a run and attends it. `ended` settles when the run has stopped. */
   async run(workflow: Workflow, input: unknown, options: StartOptions): Promise<{ id: string; ended: Promise<void> }> {
     const run = await this.#describe(workflow, input, options);
-    const claimed = await this.#store(
-      run,
-      options,
-      run.availableAt === undefined ? this.surroundings.claimant : undefined,
-    );
+    const claimed = await this.#store(run, options, mayBeginAtOnce(run) ? this.surroundings.claimant : undefined);
     return { id: run.id, ended: this.attend(run.id, workflow, claimed) };
   }
 
@@ -195,7 +205,11 @@ export class Kernel extends Records {
 
   /** Covers the run's descendants. An owner keeps holding its run until it has ended the steps in flight. */
   cancel(id: string): Promise<void> {
-    return this.surroundings.store.write((tx) => cancel(tx, id));
+    const { store, claimant } = this.surroundings;
+    return store.write(function* (tx) {
+      yield* cancel(tx, id);
+      freePermitsOfDead(tx, yield* tx.get(id), claimant);
+    });
   }
 
   /**
@@ -274,6 +288,7 @@ export class Kernel extends Records {
       priority,
       availableAt,
       deadlineAt,
+      limits: toLimits(options),
     };
   }
 

@@ -4,14 +4,17 @@ import { released } from "./runtime/released.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
+import { storedName } from "./state/names.ts";
 import { workersOf } from "./state/queues.ts";
 import { getRun, readBlob, readEvents, readOutcome, readValue, runsByPrefix, valueBytes } from "./state/reads.ts";
-import { isHeld, type Run, type Usage } from "./state/run.ts";
+import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
+import { endsStep, readChunks, type StoredChunk } from "./state/streams.ts";
 import { getTrees, treesAmong, treeUsage } from "./state/trees.ts";
 
 const PAGE = 2000;
+const CHUNKS_A_PAGE = 256;
 
 interface News {
   run: Run;
@@ -98,6 +101,31 @@ export class Records {
     for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
       page = await this.surroundings.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
       yield page;
+    }
+  }
+
+  /** The chunks of a step from an offset on. With `follow`, it waits for more until the step has a result or the run stops. */
+  async *stream(
+    id: string,
+    name: string,
+    { offset, follow, signal }: { offset: number; follow: boolean; signal?: AbortSignal },
+  ): AsyncGenerator<StoredChunk[]> {
+    const { store } = this.surroundings;
+    const step = storedName("A stream", name);
+    let [next, seen] = [offset, 0];
+    await this.get(id);
+    for await (const { run } of this.follow(id, signal)) {
+      // This is decided before the chunks are read, so that none which came just before the end is missed.
+      const isLast =
+        !follow || isStopped(run.status) || (run.seq > seen && (await store.read(endsStep(id, step, seen, run.seq))));
+      seen = run.seq;
+      for (let count = CHUNKS_A_PAGE; count === CHUNKS_A_PAGE; next += count) {
+        signal?.throwIfAborted();
+        const page = await store.read(readChunks(id, step, next, CHUNKS_A_PAGE));
+        count = page.length;
+        yield page;
+      }
+      if (isLast) return;
     }
   }
 

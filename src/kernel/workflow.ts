@@ -62,6 +62,13 @@ export interface RunApi {
   stops: number;
   /** What the run and its descendants have used so far. It is not replayed. */
   usage(): Promise<Usage>;
+  /**
+   * Whether this run takes the new side of a change to the workflow's code. It is false for a run that had gone past this
+   * point before the change, and the answer for a name never changes within a run.
+   *
+   * @example if (run.patched("fraud check")) await step.run({ name: "check" }, check);
+   */
+  patched(name: string): boolean;
   /** Adds a fact to the feed for those who watch. It costs no commit of its own, and a crash may lose the latest. */
   note(name: string, data: Json, value?: unknown): void;
   hasNote(name: string): boolean;
@@ -145,6 +152,13 @@ export interface Attempt {
   idempotencyKey: string;
   /** Commits with the attempt's result or failure. */
   addUsage(usage: Usage): void;
+  /**
+   * Adds a chunk to this step's stream, which any process can read with `handle.stream`. It resolves when the chunk is
+   * durable, and need not be awaited: chunks keep their order, and are stored no later than the attempt's result.
+   *
+   * @example for await (const token of model) write(token);
+   */
+  write(chunk: unknown): Promise<void>;
   /** For how many more milliseconds no other process can take the run, unless this one dies. */
   leaseLeft(): number;
 }

@@ -1,7 +1,8 @@
 // Code that is changed while runs of it are in flight.
-import { expect, test } from "vitest";
-import { defineWorkflow, type StepApi, type WorkflowContext } from "../../src/app/api/index.ts";
-import { fail, ONCE, Place, reaches, refusal } from "./support.ts";
+import { describe, expect, test } from "vitest";
+import { defineWorkflow, type RunApi, type StepApi, type WorkflowContext } from "../../src/app/api/index.ts";
+import { until } from "../support/pawl.ts";
+import { fail, feed, ONCE, Place, reaches, refusal } from "./support.ts";
 
 type Body = (context: WorkflowContext<unknown>) => unknown;
 
@@ -66,4 +67,76 @@ test("a child that failed the run may become a plain step before the resume", as
   await reaches(run, "waiting");
   await run.signal("go", "went");
   expect(await run.result()).toEqual({ data: "went" });
+});
+
+describe("run.patched", () => {
+  /** Waits before and after the place of the change, so that a test can leave a run on either side of it. */
+  const order =
+    (done: string[], change?: (context: WorkflowContext<unknown>) => Promise<unknown>): Body =>
+    async (context) => {
+      const { step } = context;
+      await step.waitForSignal({ signal: "before" });
+      await change?.(context);
+      await step.run({ name: "work" }, () => done.push("charge"));
+      await step.waitForSignal({ signal: "after" });
+    };
+  const checking = (done: string[]) =>
+    order(done, async ({ run, step }) => run.patched("check") && step.run({ name: "work" }, () => done.push("check")));
+
+  test("is true for a run that had not reached the change, and stays so on replay", async () => {
+    const done: string[] = [];
+    const { run } = await edited(order(done), checking(done));
+    await run.signal("before");
+    await until(async () => done.length === 2 && (await run.status()) === "waiting");
+    await run.signal("after");
+    await run.result();
+    expect(done).toEqual(["check", "charge"]);
+    expect(await feed(run, "patch")).toMatchObject([{ name: "check", data: { applies: true } }]);
+  });
+
+  test("is false for a run that had gone past it", async () => {
+    const done: string[] = [];
+    const place = new Place();
+    const old = await place.serve([defineWorkflow({ name: "flow" }, order(done))]);
+    const run = await old.start({ name: "flow" });
+    await run.signal("before");
+    await until(async () => done.length === 1 && (await run.status()) === "waiting");
+    await old.serving.stop();
+    await place.serve([defineWorkflow({ name: "flow" }, checking(done))]);
+    await run.signal("after");
+    await run.result();
+    expect(done).toEqual(["charge"]);
+    expect(await feed(run, "patch")).toMatchObject([{ data: { applies: false } }]);
+  });
+
+  test("gives one answer for the whole of a loop", async () => {
+    const loop =
+      (ask: (run: RunApi) => unknown): Body =>
+      async ({ run, step }) => {
+        const answers = [];
+        for (const signal of ["early", "go", "go"]) {
+          answers.push(ask(run));
+          await step.waitForSignal({ signal });
+        }
+        return answers;
+      };
+    const { run } = await edited(
+      loop(() => null),
+      loop((run) => run.patched("change")),
+    );
+    for (const _each of [1, 2]) await reaches(run, "waiting").then(() => run.signal("go"));
+    expect(await run.result()).toEqual([false, false, false]);
+  });
+
+  test("is stored before a step on the new side begins", async () => {
+    const place = new Place();
+    const flow = defineWorkflow({ name: "flow" }, ({ run, step }) => {
+      run.patched("change");
+      return step.run(
+        { name: "look" },
+        async () => (await place.sql("SELECT 1 FROM @events WHERE type = 'patch'")).length,
+      );
+    });
+    expect(await (await place.open()).run(flow)).toBe(1);
+  });
 });

@@ -5,6 +5,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { crc32 } from "node:zlib";
 import pg from "pg";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { defineWorkflow, open } from "../../src/app/api/index.ts";
@@ -151,6 +152,24 @@ describe.for<[string, string, boolean]>([
     expect([await (await pawl.start(flow)).result(), await orders()]).toEqual([range(20), range(20)]);
   });
 
+  test("starts a run in a transaction of the host's, if that commits", async () => {
+    const { place, insert, orders } = await shop();
+    const database = connect(place);
+    const pawl = await place.open([echo], { database });
+    pawl.worker();
+    const order = async (item: number, end: string) => {
+      database.exec("BEGIN");
+      insert(database, item);
+      const run = await pawl.start(echo, item, { transaction: database });
+      // The worker shares the handle, so it can see the run now. It must not execute it yet.
+      await sleep(20);
+      database.exec(end);
+      return run.result().catch(({ code }) => code);
+    };
+    expect([await order(1, "ROLLBACK"), await order(2, "COMMIT")]).toEqual(["RUN_NOT_FOUND", 2]);
+    expect([await orders(), (await pawl.list()).length]).toEqual([[2], 1]);
+  });
+
   test("is neither configured nor closed, and may read BigInts", async () => {
     const place = new Place();
     const database = connect(place, { readBigInts: true });
@@ -218,6 +237,22 @@ test("two prefixes in one database do not meet, nor touch a table of the host's"
   await expect(place.open()).rejects.toThrow(/already exists/);
   expect(await place.sql("SELECT mine FROM @runs")).toEqual([]);
   await expect(place.sql("SELECT * FROM @migrations")).rejects.toThrow();
+});
+
+test("a run that was stored before there were limits and streams goes on, and can use both", async () => {
+  const place = new Place();
+  const options = { prefix: place.tablePrefix, owner: "", migrations: MIGRATIONS.slice(0, 1), clock: systemClock };
+  const driver = new (postgres ? PostgresDriver : SqliteDriver)(place.database, options);
+  await driver.transact([]).finally(() => driver.close());
+  await place.sql(`INSERT INTO @runs VALUES ('old', 'flow', NULL, 'flow', NULL, NULL, '{}', 'default', 0, 'pending',
+    NULL, 1, 1, 1, 1, NULL, 0, NULL, '{}', 1, NULL, 1)`);
+  const checksum = crc32("1 run.created null null null null");
+  await place.sql(`INSERT INTO @events VALUES ('old', 1, 1, 'run.created', NULL, NULL, NULL, NULL, ${checksum})`);
+  const flow = defineWorkflow({ name: "flow" }, ({ step }) => step.run({ name: "say" }, ({ write }) => write("hi")));
+  const pawl = await place.serve([flow]);
+  const runs = [pawl.get("old"), await pawl.start(flow, null, { concurrency: { key: "k", limit: 1 } })];
+  for (const run of runs) await run.result();
+  expect(await place.sql("SELECT value FROM @chunks")).toEqual([{ value: '"hi"' }, { value: '"hi"' }]);
 });
 
 test("a migration keeps the runs, one that fails leaves no trace, and older code then refuses the database", async () => {

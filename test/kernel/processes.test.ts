@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { beforeAll, expect, inject, test } from "vitest";
 import type { Handle, WorkerOptions } from "../../src/app/api/index.ts";
+import { MIGRATIONS } from "../../src/kernel/store/migrations.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { feed, namesOf, Place, range, reaches, refusal } from "./support.ts";
 
@@ -171,7 +172,10 @@ test("scripts that meet a new database together make its tables once, share one 
   const { place, box, launch } = stage();
   const scripts = ["run", "run", "run and close", "run, serve and stop"].map((what) => launch(what).done);
   for (const result of await Promise.all(scripts)) expect(result).toMatchObject({ code: 0, stdout: "5\n", stderr: "" });
-  expect([box.lines("log"), await place.sql("SELECT * FROM @migrations")]).toEqual([["work"], [{ version: 1 }]]);
+  expect([box.lines("log"), (await place.sql("SELECT * FROM @migrations")).length]).toEqual([
+    ["work"],
+    MIGRATIONS.length,
+  ]);
 });
 
 test.each(["in step deadly", "outside any step"])(
@@ -186,3 +190,48 @@ test.each(["in step deadly", "outside any step"])(
     expect(await stopped).toMatchObject({ code: "CRASH_LOOP", message: expect.stringContaining(where) });
   },
 );
+
+test("a stream is read by another process as it is written, and says where a killed step began again", async () => {
+  const { box, worker, start } = stage();
+  const first = worker();
+  const run = await start("speak");
+  const heard: unknown[] = [];
+  for await (const { offset, value, restarted } of run.stream("answer")) {
+    heard.push([offset, value, restarted]);
+    if (offset === 0) await first.kill("SIGKILL").then(() => void worker());
+    if (offset === 1) box.write({ finish: "" });
+  }
+  expect(heard).toEqual([
+    [0, "Hello", false],
+    [1, "Hello", true],
+    [2, "world", false],
+  ]);
+});
+
+test("a run keeps its place under a limit when its worker is killed", async () => {
+  const { place, box, worker, logged } = stage();
+  const pawl = await place.open();
+  const start = () => pawl.start({ name: "long" }, 0, { concurrency: { key: "k", limit: 1 } });
+  const runs = [await start(), await start()];
+  const first = worker();
+  await logged("began");
+  await first.kill("SIGKILL");
+  worker();
+  await logged("began", 2);
+  expect(await Promise.all(runs.map((run) => run.status()))).toEqual(["running", "pending"]);
+  box.write({ finish: "" });
+  for (const run of runs) await run.result();
+  expect(box.lines("log")).toHaveLength(3);
+});
+
+test("canceling a run whose worker was killed frees its place under a limit, with no other worker", async () => {
+  const { place, worker, logged } = stage();
+  const pawl = await place.open();
+  const options = { concurrency: { key: "k", limit: 1 } };
+  const run = await pawl.start({ name: "long" }, 0, options);
+  const holder = worker();
+  await logged("began");
+  await holder.kill("SIGKILL");
+  await run.cancel();
+  expect(await pawl.run({ name: "next", body: () => "ran" }, null, options)).toBe("ran");
+});

@@ -88,7 +88,15 @@ const brief = defineWorkflow({ name: "brief" }, async ({ step }) => {
   return step.runWorkflow(child, 5, { timeout: "1h" });
 });
 
-const workflows = [long, sibling, race, child, restless, poison, signalled, ledger];
+const speak = defineWorkflow({ name: "speak" }, ({ step }) =>
+  step.run({ name: "answer" }, async (attempt) => {
+    attempt.write("Hello");
+    await file("finish", attempt);
+    attempt.write("world");
+  }),
+);
+
+const workflows = [speak, long, sibling, race, child, restless, poison, signalled, ledger];
 const pawl = await open({ database, tablePrefix, workflows });
 if (what === "work") pawl.worker(options);
 else console.log(await pawl.run(brief, null, { deadlineAt: "1h", idempotencyKey: "once" }));

@@ -1,5 +1,5 @@
 // The rules that hold for every workflow. It folds the commits on its own, and shares no code with the kernel.
-import type { EventRow, RunRow, Written } from "./database.ts";
+import type { ChunkRow, EventRow, RunRow, Written } from "./database.ts";
 import type { Process, World } from "./world.ts";
 
 interface Step {
@@ -20,12 +20,16 @@ export interface Run extends RunRow {
   claims: Map<string, number>;
 }
 
-const OWNERS_EVENTS = /^(step\.|note|run\.completed|run\.failed)/;
+const OWNERS_EVENTS = /^(step\.|note|patch|run\.completed|run\.failed)/;
 export const ATTEMPT_ENDS = /^step\.(completed|failed|retrying)/;
 
 export class Audit {
   readonly runs = new Map<string, Run>();
   readonly watchers: ((run: Run, event: EventRow) => void)[] = [];
+  /** Called after each commit. */
+  readonly checks: (() => void)[] = [];
+  /** The chunks of each step, by `<run>/<step>`. */
+  readonly streams = new Map<string, ChunkRow[]>();
   /** By process: called once, when another has claimed a run after it. */
   readonly onTakeover = new Map<string, () => void>();
   /** No process has been frozen or cut off and no clock has jumped, so no live owner can have lost a lease. */
@@ -36,13 +40,14 @@ export class Audit {
     this.#world = world;
   }
 
-  commit(writer: Process, { runs, events }: Written): void {
+  commit(writer: Process, { runs, events, chunks }: Written): void {
     const world = this.#world;
     world.count("commits");
     for (const event of events) {
       world.log(`${writer.name} writes ${event.run.slice(0, 4)} ${event.seq} ${describe(event)}`);
       if (OWNERS_EVENTS.test(event.type)) this.#checkOwner(writer, event);
     }
+    for (const chunk of chunks) this.#addChunk(writer, chunk);
     for (const row of runs) this.#change(writer, row);
     for (const event of events) {
       const run = this.runs.get(event.run) as Run;
@@ -50,6 +55,7 @@ export class Audit {
       for (const watch of this.watchers) watch(run, event);
     }
     for (const { id, status } of runs) if (status === "waiting") this.#checkParked(this.runs.get(id) as Run);
+    for (const check of this.checks) check();
   }
 
   /** The current process begins an attempt. False means that it has lost the run, and cannot know that yet. */
@@ -79,6 +85,16 @@ export class Audit {
     if (run?.owner === writer.name && run.status === "running") return;
     const state = `${run?.status} and held by ${run?.owner ?? "nobody"}`;
     this.#world.fail("one owner writes at a time", `${writer.name} wrote ${describe(event)} to ${event.run}, ${state}`);
+  }
+
+  #addChunk(writer: Process, chunk: ChunkRow): void {
+    const { run, step, number } = chunk;
+    this.#checkOwner(writer, { run, seq: 0, at: 0, type: "chunk", name: step, data: {} });
+    const stream = this.streams.get(`${run}/${step}`) ?? [];
+    this.streams.set(`${run}/${step}`, stream);
+    this.#world.count("chunks");
+    if (stream.push(chunk) !== number + 1 || this.runs.get(run)?.steps.get(step)?.ended.has(0))
+      this.#world.fail("a stream has no gaps, and ends with its step", `${step} in ${run} got chunk ${number}`);
   }
 
   #change(writer: Process, row: RunRow): void {

@@ -20,6 +20,7 @@ export interface Layout {
 
 export interface Host {
   process: Process;
+  database: unknown;
   /** As on Ctrl-C or SIGTERM. */
   stop?(abort: boolean): void;
 }
@@ -64,7 +65,7 @@ export class Cluster {
   ): Process {
     const { world, database } = this.#stage;
     const process = new Process(`${role}${this.#hosts.size}`, machine);
-    const host = { process };
+    const host = { process, database: this.postgres?.poolFor(process) ?? database.handleFor(process) };
     this.#hosts.set(process.name, host);
     process.onDeath = () => {
       this.postgres?.hangUp(process);
@@ -72,7 +73,7 @@ export class Cluster {
     };
     world.soon(process, () => {
       const kernel: Kernel = new Kernel({
-        database: this.postgres?.poolFor(process) ?? database.handleFor(process),
+        database: host.database,
         claimant: this.#claimantFor(process, (id) => (kernel as any).surroundings.executions.has(id)),
       });
       const workflow = this.#play.workflow(kernel);

@@ -24,10 +24,19 @@ export interface EventRow {
   data: any;
 }
 
+export interface ChunkRow {
+  run: string;
+  step: string;
+  number: number;
+  restarts: number;
+  value: string;
+}
+
 /** What one commit wrote. */
 export interface Written {
   runs: RunRow[];
   events: EventRow[];
+  chunks: ChunkRow[];
 }
 
 /** The writer is given an error in each case. The commit never happens, has happened, or is still on its way. */
@@ -47,7 +56,7 @@ function execute(sql: string, values: unknown[] = []): any[] {
   statements.set(sql, statement);
   if (!/^(SELECT|WITH)/.test(sql)) {
     if (/^(BEGIN|COMMIT|ROLLBACK)/.test(sql)) isOpen = sql.startsWith("BEGIN");
-    else written ??= { runs: [], events: [] };
+    else written ??= { runs: [], events: [], chunks: [] };
     if (written) answers.clear();
     return statement.all(...values);
   }
@@ -88,11 +97,16 @@ sqlite.function("saw_run", (id, parent, queue, status, owner, epoch, dueAt) =>
 sqlite.function("saw_event", (run, seq, at, type, name, data) =>
   written?.events.push({ run, seq, at, type, name, data: JSON.parse(data) ?? {} }),
 );
+sqlite.function("saw_chunk", (run, step, number, restarts, value) =>
+  written?.chunks.push({ run, step, number, restarts, value }),
+);
 const SAW_RUN = "SELECT saw_run(new.id, new.parent, new.queue, new.status, new.owner, new.epoch, new.due_at)";
 sqlite.exec(`
   CREATE TABLE effects (key TEXT);
   CREATE TEMP TRIGGER made AFTER INSERT ON pawl_runs BEGIN ${SAW_RUN}; END;
   CREATE TEMP TRIGGER changed AFTER UPDATE ON pawl_runs BEGIN ${SAW_RUN}; END;
+  CREATE TEMP TRIGGER streamed AFTER INSERT ON pawl_chunks
+  BEGIN SELECT saw_chunk(new.run, new.step, new.number, new.restarts, new.value); END;
   CREATE TEMP TRIGGER appended AFTER INSERT ON pawl_events
   BEGIN SELECT saw_event(new.run, new.seq, new.at, new.type, new.name, new.data); END`);
 const TABLES = execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'pawl_migrations'");

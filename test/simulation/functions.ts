@@ -1,6 +1,15 @@
 // Random durable functions.
-import { type Attempt, PauseError, type StepApi, type Workflow, WorkflowError } from "../../src/kernel/index.ts";
+import {
+  type Attempt,
+  PauseError,
+  type RunApi,
+  type StepApi,
+  type Workflow,
+  WorkflowError,
+} from "../../src/kernel/index.ts";
+import { type Limited, playLimited, randomLimited } from "./limited.ts";
 import type { Random } from "./random.ts";
+import { playStreams } from "./streams.ts";
 import { type Play, QUEUES, type Stage, type Workload } from "./workload.ts";
 
 const TRIES = 3;
@@ -11,6 +20,8 @@ interface Work {
   /** How many attempts fail. From `TRIES` on, the run stops and needs a resume. */
   failures: number;
   pauses: boolean;
+  /** Whether it writes to its stream. */
+  streams: boolean;
   slot?: keyof typeof SLOT_LIMITS;
   timeout?: number;
 }
@@ -22,6 +33,8 @@ type Node = { id: string } & (
   | { kind: "signal"; timeout?: number }
   | { kind: "transaction" | "broadcast" }
   | { kind: "child"; queue?: string; tries: number; timeout?: number; parts: [Node] }
+  /** The old code has the first part in this place, and the new code the second. */
+  | { kind: "patch"; parts: [Node, Node] }
   | { kind: "sequence" | "all" | "race"; parts: Node[] }
 );
 
@@ -33,6 +46,7 @@ export function randomFunction(random: Random): Workload {
     ms: ms(),
     failures: random.pick([0, 0, 0, 0, 0, 0, 1, 1, 2, TRIES]),
     pauses: random.chance(0.08),
+    streams: random.chance(0.25),
     slot: maybe(0.3, random.pick(["narrow", "wide"])),
     timeout: maybe(0.1, 1000),
   });
@@ -40,7 +54,8 @@ export function randomFunction(random: Random): Workload {
   function shape(id: string, depth: number) {
     const inner = (index: number) => grow(`${id}.${index}`, depth + 1);
     if (random.chance([1, 0.6, 0.35, 0.15, 0][depth])) {
-      const kind = random.pick(["sequence", "sequence", "all", "all", "race", "child", "child", "child"]);
+      const kind = random.pick(["sequence", "sequence", "all", "all", "race", "child", "child", "child", "patch"]);
+      if (kind === "patch") return { kind, parts: [inner(0), inner(1)] };
       if (kind !== "child") return { kind, parts: random.list(2, 3, inner) };
       const queue = maybe(0.5, random.pick(QUEUES));
       return { kind, queue, tries: random.int(1, 2), timeout: maybe(0.15, 2000), parts: [inner(0)] };
@@ -59,8 +74,17 @@ export function randomFunction(random: Random): Workload {
   }
 
   const source = grow("0", 0);
-  const isQueued = Object.values(nodes).some((node) => "queue" in node && node.queue);
-  return { source, input: "0", isQueued, mayBroadcast: true, play: (stage) => play(nodes, stage) };
+  const limited = random.chance(0.3) ? randomLimited(random) : undefined;
+  for (const { input: id } of limited?.starts ?? [])
+    nodes[id] = random.chance(0.7) ? { id, kind: "step", ...work() } : { id, kind: "sleep", ms: ms() };
+  const isQueued = limited !== undefined || Object.values(nodes).some((node) => "queue" in node && node.queue);
+  return {
+    source: { ...source, limited },
+    input: "0",
+    isQueued,
+    mayBroadcast: true,
+    play: (stage) => play(nodes, limited, stage),
+  };
 }
 
 function failAsPlanned(): never {
@@ -72,7 +96,18 @@ function signalsIn(node: Node): string[] {
   return "parts" in node && node.kind !== "child" ? node.parts.flatMap(signalsIn) : [];
 }
 
-function play(nodes: Record<string, Node>, { world, audit, database }: Stage): Play {
+/** What a workflow's body is given, and whether it is the code from after the change. */
+interface Context {
+  step: StepApi;
+  run: RunApi;
+  isNewCode: boolean;
+}
+
+function play(nodes: Record<string, Node>, limited: Limited | undefined, stage: Stage): Play {
+  const { world, audit, database } = stage;
+  const streams = playStreams(stage);
+  const others = limited && playLimited(limited, stage);
+  const changedAt = world.now + world.random.span(1500);
   const decisions = new Map<string, unknown>();
   const inSlots = new Set<{ slot?: string; isHeld(): boolean }>();
 
@@ -84,7 +119,8 @@ function play(nodes: Record<string, Node>, { world, audit, database }: Stage): P
     return "decided";
   }
 
-  async function perform({ ms, failures, pauses, slot }: Work, at: Attempt, result: string): Promise<string> {
+  async function perform(work: Work, at: Attempt, result: string): Promise<string> {
+    const { ms, failures, pauses, slot } = work;
     const [run, name] = at.idempotencyKey.split("/");
     const { current } = world;
     const isOwner = audit.begins(run, name, at.attempt);
@@ -98,7 +134,9 @@ function play(nodes: Record<string, Node>, { world, audit, database }: Stage): P
       [...inSlots].filter((p) => p.slot === slot && p.isHeld()).length > SLOT_LIMITS[slot]
     )
       world.fail("a slot's limit holds", `${name} in ${run} is one too many in ${slot}`);
+    const endStream = work.streams ? streams.begin(at) : undefined;
     if (ms > 0) await new Promise((done) => setTimeout(done, ms));
+    endStream?.();
     inSlots.delete(place);
     if (pauses && at.attempt === 1) throw new PauseError("Not now", { duration: 80 });
     if (at.attempt <= failures) failAsPlanned();
@@ -106,7 +144,8 @@ function play(nodes: Record<string, Node>, { world, audit, database }: Stage): P
   }
 
   /** Names repeat on purpose: only a replay in the recorded order numbers them as before. */
-  async function walk(step: StepApi, node: Node): Promise<unknown> {
+  async function walk(context: Context, node: Node): Promise<unknown> {
+    const { step, run, isNewCode } = context;
     const { id } = node;
     const optionsOf = ({ slot, timeout }: Work) => ({
       name: "work",
@@ -143,27 +182,41 @@ function play(nodes: Record<string, Node>, { world, audit, database }: Stage): P
         const retryPolicy = { maximumAttempts: tries, initialInterval: 30 };
         return step.runWorkflow(workflow, parts[0].id, { key: id, queue, timeout, retryPolicy });
       }
+      case "patch": {
+        const applies = isNewCode && run.patched(id);
+        if (isNewCode) world.count(`patches asked for: ${applies}`);
+        return walk(context, node.parts[Number(applies)]).then(() => "either");
+      }
       case "all":
-        return Promise.all(node.parts.map((part) => walk(step, part)));
+        return Promise.all(node.parts.map((part) => walk(context, part)));
       case "race":
-        return decide(node, await Promise.race(node.parts.map((part) => walk(step, part).then(() => part.id))));
+        return decide(node, await Promise.race(node.parts.map((part) => walk(context, part).then(() => part.id))));
       case "sequence": {
         const results: unknown[] = [];
-        for (const part of node.parts) results.push(await walk(step, part));
+        for (const part of node.parts) results.push(await walk(context, part));
         return results;
       }
     }
   }
 
-  const workflow: Workflow<string> = { name: "function", body: ({ input, step }) => walk(step, nodes[input]) };
+  const workflow: Workflow<string> = {
+    name: "function",
+    body: ({ input, step, run }) => walk({ step, run, isNewCode: world.now >= changedAt }, nodes[input]),
+  };
   return {
     workflow: () => workflow,
     signalsOf: (input) => signalsIn(nodes[input]),
     payloadOf: (signal) => `for ${signal}`,
     // A transaction's attempt fails with its commit.
     stops: ["PLANNED", "TIMEOUT", "STORE_FAILED"],
+    async accompany(user) {
+      streams.follow(user);
+      await others?.accompany(user);
+    },
     finish() {
-      const effects = database.query("SELECT key FROM effects").map(({ key }) => key);
+      streams.finish();
+      others?.finish();
+      const effects = database.query("SELECT key FROM effects WHERE key LIKE 'effect%'").map(({ key }) => key);
       const events = [...audit.runs.values()].flatMap(({ feed }) => feed);
       const recorded = events.filter(({ type, name }) => type === "step.completed" && name.startsWith("effect"));
       if (String(effects.sort()) !== String(recorded.map(({ name }) => name).sort()))

@@ -27,10 +27,10 @@ export class Operator {
     this.#stage = stage;
     this.#play = play;
     this.#cluster = cluster;
-    this.process = cluster.spawn("operator", cluster.machines[0], (kernel, workflow) => {
+    this.process = cluster.spawn("operator", cluster.machines[0], (kernel, workflow, { database }) => {
       this.#kernel = kernel;
       if (cluster.layout.operatorWorks) kernel.worker({ queues: QUEUES, onError: cluster.tolerate });
-      return this.#see(workflow, workload);
+      return this.#see(workflow, workload, database);
     });
     audit.watchers.push((run, { type, name, data }) => {
       if (type === "run.created" && world.random.chance(0.3)) this.ask(() => this.#sendEarly(run));
@@ -52,7 +52,7 @@ export class Operator {
     while (!isDone()) await command().catch((error) => pause(LOOK_MS).then(() => this.#cluster.tolerate(error)));
   }
 
-  async #see(workflow: Workflow<any, any>, { input, blobs }: Workload): Promise<void> {
+  async #see(workflow: Workflow<any, any>, { input, blobs }: Workload, database: unknown): Promise<void> {
     const { world, audit } = this.#stage;
     const kernel = this.#kernel;
     const queue = this.#cluster.layout.root === "queued" ? "default" : undefined;
@@ -62,11 +62,19 @@ export class Operator {
       () => kernel.start(workflow, input, { queue, blobs }),
     );
     const [root] = audit.runs.values();
+    const beside = this.#play.accompany?.({
+      process: this.process,
+      kernel,
+      workflow,
+      database,
+      insist: this.#insist.bind(this),
+    });
     for (; root.status !== "completed"; await pause(LOOK_MS)) await this.#tend(root).catch(this.#cluster.tolerate);
     const read = async () => {
       this.output = kernel.decode((await kernel.stopped(root.id)).value);
     };
     await this.#insist(() => this.output !== undefined, read);
+    await beside;
     const left = [...audit.runs.values()].find(({ status }) => ["pending", "running", "waiting"].includes(status));
     if (left) world.fail("no run outlives its root", `${left.id} is ${left.status}`);
     world.isOver = true;

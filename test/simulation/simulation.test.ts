@@ -18,6 +18,9 @@ test("300 seeds break no rule, and meet every kind of fault", async () => {
   expect(Object.keys(total).filter((what) => what.startsWith("faults"))).toHaveLength(16);
   for (const what of ["parks", "units adopted", "budgets spent and raised", "PostgreSQL receipts asked for"])
     expect(total[what], what).toBeGreaterThan(5);
+  for (const what of ["streams restarted", "streams read to their end", "runs put in line", "starts rolled back"])
+    expect(total[what], what).toBeGreaterThan(5);
+  for (const answer of [true, false]) expect(total[`patches asked for: ${answer}`]).toBeGreaterThan(5);
 });
 
 test("a seed gives the same trace in another process, whichever seeds came before it", async () => {
@@ -56,6 +59,13 @@ const MUTATIONS = [
     file: "src/kernel/store/postgres/writer.ts",
     from: "await this.#hasLanded(receipt)",
     to: "false",
+  },
+  {
+    broken: "holding back a run that has no permit",
+    rule: "a key's limits hold",
+    file: "src/kernel/state/permits.ts",
+    from: "askers.splice(0, key.limit - key.held)",
+    to: "askers.splice(0)",
   },
   {
     broken: "counting what was used before a resume",

@@ -1,7 +1,7 @@
 import type { Failure, Kernel, Workflow } from "../../src/kernel/index.ts";
 import type { Audit } from "./audit.ts";
 import type { Database } from "./database.ts";
-import type { World } from "./world.ts";
+import type { Process, World } from "./world.ts";
 
 /** The queues that every worker serves. */
 export const QUEUES = ["default", "other"];
@@ -25,6 +25,17 @@ export interface Workload {
   play(stage: Stage): Play;
 }
 
+/** The operator's process. */
+export interface User {
+  process: Process;
+  kernel: Kernel;
+  workflow: Workflow<any, any>;
+  /** What its kernel was given: a SQLite handle or a pool. */
+  database: any;
+  /** Gives a command again and again until it is seen to have taken effect. */
+  insist(isDone: () => boolean, command: () => Promise<unknown>): Promise<void>;
+}
+
 export interface Play {
   workflow(kernel: Kernel): Workflow<any, any>;
   /** The signals that the run with this input may wait for. */
@@ -34,6 +45,8 @@ export interface Play {
   stops: string[];
   /** What the resume after this failure carries. */
   mend?(failure: Failure | undefined): unknown;
+  /** What the user does beside tending the root. It begins once the root is stored, and must end. */
+  accompany?(user: User): Promise<void>;
   /** Makes its last checks, and gives whatever must be as in the undisturbed run, apart from the output. */
   finish(): unknown;
 }

@@ -47,6 +47,15 @@ export interface RunInfo {
 
 export type Event = Pick<RunEvent, "seq" | "type" | "name" | "data"> & { at: Date; value: unknown };
 
+/** One chunk of a step's stream. */
+export interface Chunk<Value = unknown> {
+  /** Its place in the stream, from 0. To go on after it, read from `offset + 1`. */
+  offset: number;
+  value: Value;
+  /** The step began again after a failure or a crash, so the chunks before this one are of an attempt that was given up. */
+  restarted: boolean;
+}
+
 export interface Handle<Output = unknown> {
   readonly id: string;
   /** Waits for as long as it takes, unless told otherwise. Giving up leaves the run as it is. */
@@ -54,6 +63,15 @@ export interface Handle<Output = unknown> {
   status(): Promise<RunStatus>;
   /** The feed from its start, and then live until the run stops. */
   events(options?: { after?: number; follow?: boolean; signal?: AbortSignal }): AsyncIterable<Event>;
+  /**
+   * What the step of this name has written, and then what it writes, until it has a result or the run stops.
+   *
+   * @example for await (const { value, restarted } of handle.stream<string>("answer")) text = (restarted ? "" : text) + value;
+   */
+  stream<Value = unknown>(
+    step: string,
+    options?: { offset?: number; follow?: boolean; signal?: AbortSignal },
+  ): AsyncIterable<Chunk<Value>>;
   signal(name: string, data?: unknown): Promise<void>;
   /** Covers the run's descendants, and aborts their steps. */
   cancel(): Promise<void>;
@@ -105,6 +123,14 @@ export function createHandle<Output>(
         }
         if (!follow || isStopped(run.status)) return;
       }
+    },
+    async *stream(step, options = {}) {
+      checkKeys("stream", options, ["offset", "follow", "signal"]);
+      const { offset = 0, follow = true, signal } = options;
+      if (!Number.isSafeInteger(offset) || offset < 0)
+        throw new PawlError("OPTION_INVALID", "An offset must be a whole number from 0");
+      for await (const page of kernel.stream(id, step, { offset, follow, signal }))
+        for (const chunk of page) yield { ...chunk, value: kernel.decode(chunk.value) as never };
     },
     signal: (name, data) => signals.send(id, name, data),
     cancel: () => kernel.cancel(id),

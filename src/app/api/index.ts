@@ -19,8 +19,8 @@ export type {
 export { BlockedError, NonRetryableError, PauseError, StepError, WorkflowError } from "../../kernel/index.ts";
 export type { RunStatus } from "../views.ts";
 export { type DefinedWorkflow, defineWorkflow, defineWorkflowSpec } from "./define.ts";
-export { type Event, type Handle, RunError, type RunInfo } from "./handle.ts";
+export { type Chunk, type Event, type Handle, RunError, type RunInfo } from "./handle.ts";
 export type { Pawl } from "./pawl.ts";
 export { open } from "./pawl.ts";
 export type { Pruned, PruneOptions } from "./prune.ts";
-export type { OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";
+export type { OpenOptions, QueueOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";

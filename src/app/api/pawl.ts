@@ -1,6 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import { PawlError } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import {
   checkCount,
@@ -23,12 +23,22 @@ import { checkKeys } from "./options.ts";
 import type { Pruned, PruneOptions } from "./prune.ts";
 import { Signals } from "./signals.ts";
 import { hasOwnSerializer, OPENED } from "./storage.ts";
-import type { AnyWorkflow, OpenOptions, ScheduleInfo, ScheduleOptions, StartOptions, Worker } from "./types.ts";
+import type {
+  AnyWorkflow,
+  OpenOptions,
+  QueueOptions,
+  ScheduleInfo,
+  ScheduleOptions,
+  StartOptions,
+  Worker,
+} from "./types.ts";
 
 /** The input may be left out where the workflow needs none. */
 type Arguments<Given, Options> = undefined extends Given
   ? [input?: Given, options?: Options]
   : [input: Given, options?: Options];
+
+const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt", "concurrency", "rateLimit"];
 
 export class Pawl {
   readonly #kernel: Kernel;
@@ -66,7 +76,8 @@ export class Pawl {
     workflow: Workflow<Input, Output, Given>,
     ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
   ): Promise<Output> {
-    const start = this.#startOptions("run", options, { attended: true });
+    checkKeys("run", options, START_KEYS);
+    const start = this.#startOptions(options, { attended: true });
     if (!isWorkflow(workflow as unknown))
       throw new PawlError("OPTION_INVALID", "run needs a workflow from defineWorkflow");
     this.#attended.set(workflow.name, workflow as Workflow);
@@ -79,12 +90,17 @@ export class Pawl {
   /** Puts a run on a queue, for a worker in any process. */
   async start<Input, Output, Given>(
     workflow: WorkflowSpec<Input, Output, Given>,
-    ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
+    ...[input, options = {}]: Arguments<NoInfer<Given>, QueueOptions>
   ): Promise<Handle<Output>> {
-    const start = this.#startOptions("start", options);
-    const id = await this.#kernel.start(workflow as WorkflowSpec, input, start);
+    checkKeys("start", options, [...START_KEYS, "transaction"]);
+    const { transaction } = options;
+    const start = this.#startOptions(options);
+    const id = await (transaction === undefined
+      ? this.#kernel.start(workflow as WorkflowSpec, input, start)
+      : this.#kernel.startWithin(transaction, workflow as WorkflowSpec, input, start));
     if (!workflow.prepare && workflow.name !== FLOW) this.#signals.knowAsCode(id);
-    return this.#handle(id, true);
+    // The host may yet roll back, and a handle must not wait for ever for a run that does not exist.
+    return this.#handle(id, transaction === undefined);
   }
 
   get<Output = unknown>(id: string): Handle<Output> {
@@ -155,8 +171,9 @@ export class Pawl {
     return this.#kernel.close();
   }
 
-  #startOptions(method: string, options: StartOptions, labels?: JsonObject): StartOptions & { labels: JsonObject } {
-    checkKeys(method, options, ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt"]);
+  #startOptions(options: StartOptions, labels?: JsonObject): StartOptions & { labels: JsonObject } {
+    if (isObject(options.concurrency)) checkKeys("concurrency", options.concurrency, ["key", "limit"]);
+    if (isObject(options.rateLimit)) checkKeys("rateLimit", options.rateLimit, ["key", "limit", "period"]);
     return { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { ...this.#labels, ...labels } };
   }
 

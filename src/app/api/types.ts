@@ -1,6 +1,6 @@
 // What `open` and the methods of `Pawl` take and give.
 import type { Duration } from "../../base/duration.ts";
-import type { Database, Serializer, Workflow } from "../../kernel/index.ts";
+import type { Database, LimitOptions, Serializer, Workflow } from "../../kernel/index.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: a list holds workflows of every type of input
 export type AnyWorkflow = Workflow<any, unknown, any>;
@@ -15,7 +15,7 @@ export interface OpenOptions {
   serializer?: Serializer;
 }
 
-export interface StartOptions {
+export interface StartOptions extends LimitOptions {
   /** A second start of the same workflow with the same key gives the first one's run. */
   idempotencyKey?: string;
   /** Default `default`. */
@@ -26,6 +26,17 @@ export interface StartOptions {
   availableAt?: Date | Duration;
   /** Past it the run fails, and its steps are aborted. */
   deadlineAt?: Date | Duration;
+}
+
+/** The options of `pawl.start`. */
+export interface QueueOptions extends StartOptions {
+  /**
+   * A connection on which you have begun a transaction: a client of `pg`, or the SQLite handle that `open` was given. The
+   * run is stored in that transaction, so it exists if and only if you commit.
+   *
+   * @example await pawl.start(welcome, user, { transaction: client }); await client.query("COMMIT");
+   */
+  transaction?: object;
 }
 
 export interface ScheduleOptions {

@@ -37,6 +37,7 @@ export async function runAttempts(
       const pause = execution.waits.open({ until: retryAt }).woken;
       await (options.duringBackoff?.(pause) ?? pause);
     }
+    if (execution.patches.saving) await execution.patches.saving;
     const mustWait = options.slot ?? options.admit ?? execution.group.host.takeSeat?.();
     const admission = mustWait ? await admit(step, options) : {};
     const finish = (outcome: AttemptOutcome): Promise<Recorded> => commit(step, options, admission, outcome);

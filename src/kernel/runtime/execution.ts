@@ -14,6 +14,7 @@ import { Delivery } from "./delivery.ts";
 import type { Group } from "./group.ts";
 import { Journal } from "./journal.ts";
 import { never } from "./open-step.ts";
+import { Patches } from "./patches.ts";
 import { createRunApi } from "./run-api.ts";
 import { createSteps } from "./steps.ts";
 import { Tally } from "./tally.ts";
@@ -35,6 +36,7 @@ export class Execution {
   readonly waits: Waits;
   readonly delivery: Delivery;
   readonly tally: Tally;
+  readonly patches: Patches;
   /** Recorded failures that the workflow has not been given. Nothing has gone past them, so a resume reopens them. */
   readonly unseenFailures = new Set<string>();
   /** Those that run beside it. */
@@ -65,6 +67,7 @@ export class Execution {
     this.delivery = new Delivery(group);
     this.tally = new Tally(group.store, run.id);
     this.journal = new Journal(run, group, { mail: (event) => this.#receive(event), lost: () => this.#lose() });
+    this.patches = new Patches(this.history, this.journal);
     const changed = (stored: Run): void => group.unlessParked(() => this.journal.notice(stored));
     this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { look: false }));
     setMaxListeners(0, this.signal);

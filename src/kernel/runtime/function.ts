@@ -4,6 +4,7 @@ import { addUsage, type Usage } from "../state/run.ts";
 import type { Attempt, RunStepOptions } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
 import { announce, encodeResult, type OpenStep } from "./open-step.ts";
+import { StreamWriter } from "./stream-writer.ts";
 
 type Work = (attempt: Attempt) => unknown;
 
@@ -14,6 +15,7 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
 
   async function call(attempt: number): Promise<AttemptOutcome> {
     let usage: Usage | undefined;
+    const stream = new StreamWriter(step);
     const context: Attempt = {
       signal: execution.signal,
       attempt,
@@ -23,13 +25,17 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
       addUsage(more) {
         usage = addUsage(usage ?? {}, checkUsage(more));
       },
+      write: (chunk) => stream.write(chunk),
       leaseLeft: () => execution.group.renewal.left,
     };
     try {
       const result = await (timeoutMs === undefined ? work(context) : withTimeout(step, timeoutMs, context, work));
+      if (stream.refusal) throw stream.refusal;
       return { value: encodeResult(step, result), usage };
     } catch (error) {
       return { error, usage };
+    } finally {
+      stream.isClosed = true;
     }
   }
 

@@ -75,6 +75,15 @@ export class Journal {
     });
   }
 
+  /** Has this done in the next commit, with no event. It resolves as `commit` does. */
+  attach(also: Also): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.#sealed) return;
+      this.#waiting.add({ also, committed: () => resolve() });
+      this.flush();
+    });
+  }
+
   /** Commits the run's end, after all that is waiting. False means that the lease was lost first. */
   async seal(end: Also): Promise<boolean> {
     let written = false;

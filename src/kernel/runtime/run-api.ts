@@ -10,7 +10,7 @@ import type { Execution } from "./execution.ts";
 /** An event's data is JSON, whatever the serializer. */
 const PLAIN = new Values(JSON);
 
-export function createRunApi({ run, group, history, journal, tally, lifecycle }: Execution): RunApi {
+export function createRunApi({ run, group, history, journal, tally, lifecycle, patches }: Execution): RunApi {
   const { store, values } = group.surroundings;
   return {
     id: run.id,
@@ -24,6 +24,7 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle }:
     stops: history.stops,
     // A run that has only been made has used nothing.
     usage: async () => (journal.position.seen === 1 ? {} : group.orFail(tally.read())),
+    patched: (name) => patches.applies(name),
     hasNote: (name) => history.notes.has(storedName("A note", name)),
     note(given, data, value) {
       const name = storedName("A note", given);

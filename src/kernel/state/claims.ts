@@ -1,7 +1,8 @@
 // How a process comes to own a run.
-import { stop, tellParent } from "./commands.ts";
-import { BlockedError, toFailure } from "./errors.ts";
+import { cancelDescendants, stop, tellParent } from "./commands.ts";
+import { BlockedError, deadlineError, toFailure } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
+import { isAdmitted } from "./limits.ts";
 import type { Operation } from "./operation.ts";
 import { damageOf } from "./rows.ts";
 import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
@@ -37,11 +38,25 @@ export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation
   if (isHeld(run, claimant, tx.now)) return undefined;
   disown(tx, run);
   if (isStopped(run.status)) return undefined;
+  if (!isAdmitted(run, tx.now)) return yield* expireInLine(tx, run);
   const obstacle = damageOf(run) ?? (run.crashes < MOST_CRASHES ? undefined : yield* crashLoop(tx, run));
   if (!obstacle) return yield* seize(tx, run, claimant);
   stop(tx, run, { type: "run.blocked", data: { error: toFailure(obstacle), reopen: [] } });
   yield* tellParent(tx, run);
   return undefined;
+}
+
+/** A run that its limits hold back has no owner to notice its deadline. */
+function* expireInLine(tx: Transaction, run: Run): Operation<undefined> {
+  if (run.deadlineAt === null || run.deadlineAt > tx.now) return;
+  yield* cancelDescendants(tx, run);
+  stop(tx, run, { type: "run.failed", data: { error: toFailure(deadlineError(run.id)), reopen: [] } });
+}
+
+/** A canceled run keeps its permits until its owner lets go, which one that has died never does. */
+export function freePermitsOfDead(tx: Transaction, run: Run, claimant: Claimant): void {
+  const isKept = run.limits !== null && isStopped(run.status) && run.owner !== null;
+  if (isKept && !isHeld(run, claimant, tx.now)) disown(tx, tx.open(run));
 }
 
 function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {

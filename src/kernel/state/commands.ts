@@ -2,6 +2,7 @@
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { EventBody, EventOf, StopBody } from "./events.ts";
+import type { Limits } from "./limits.ts";
 import { storedName } from "./names.ts";
 import type { Operation } from "./operation.ts";
 import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
@@ -19,6 +20,7 @@ export interface NewRun {
   priority?: number;
   availableAt?: number;
   deadlineAt?: number;
+  limits?: Limits | null;
   /** Texts to store with it, which it can read back by their SHA-256. */
   blobs?: string[];
 }
@@ -42,6 +44,7 @@ export function create(tx: Transaction, given: NewRun): Run {
     createdAt: tx.now,
     startedAt: null,
     updatedAt: tx.now,
+    limits: given.limits ?? null,
   });
   for (const body of blobs) tx.keep(run.id, body);
   const data = availableAt > tx.now ? { availableAt } : undefined;

@@ -63,6 +63,8 @@ export type EventBody = { name?: string; value?: string } & (
   /** Follows the run's outcome. `name` is the id of the run that has taken its place. */
   | { type: "run.superseded"; name: string; data?: undefined }
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
+  /** The answer of `run.patched`, which stays the same for the rest of the run. */
+  | { type: "patch"; name: string; data: { applies: boolean } }
   | { type: "note"; name: string; data: Json }
   | { type: "step.started"; name: string; data: AttemptFacts }
   | { type: "step.waiting"; name: string; data: StepFacts & WaitFacts }

@@ -80,6 +80,8 @@ export class History {
   /** How many times the run has failed or been blocked. */
   stops = 0;
   readonly notes = new Set<string>();
+  /** Whether each patch that the run has asked about applies to it. */
+  readonly patches = new Map<string, boolean>();
   /** The steps whose child has not been heard to stop. A replay may complete without coming to them. */
   readonly awaitingChild = new Set<string>();
   /** The last error of each step that is to be tried again. */
@@ -88,6 +90,11 @@ export class History {
   /** Signals that no wait has taken, by the number of their event. */
   readonly #signals = new Map<number, EventOf<"signal">>();
   #reopen: string[] = [];
+
+  /** Whether the feed tells of a step that has not been handed its record. */
+  get hasUnreplayedSteps(): boolean {
+    return this.#steps.size > 0;
+  }
 
   apply(event: RunEvent): void {
     if (event.type === "step.waiting" && event.data.child) this.awaitingChild.add(event.name);
@@ -110,6 +117,9 @@ export class History {
         break;
       case "signal":
         this.#signals.set(event.seq, event as EventOf<"signal">);
+        break;
+      case "patch":
+        this.patches.set(event.name, event.data.applies);
         break;
       case "note":
         this.notes.add(event.name);

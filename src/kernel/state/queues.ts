@@ -1,6 +1,7 @@
 // What workers ask of the store. `due_at` is queue, timer and lease expiry in one.
 import { type Claim, claim, disown } from "./claims.ts";
 import type { RunEvent } from "./events.ts";
+import { isAdmitted } from "./limits.ts";
 import { type Operation, query } from "./operation.ts";
 import { browseRuns, readFeeds } from "./reads.ts";
 import { type Claimant, isHeld, KIND } from "./run.ts";
@@ -64,7 +65,7 @@ export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, cla
       const isSuspect = run.crashes >= SUSPECT_CRASHES;
       const taken = isSuspect && !takesSuspect ? undefined : yield* claim(tx, run, claimant);
       if (taken) claims.push(taken);
-      else if (run.dueAt !== null) run.dueAt = Math.max(run.dueAt, tx.now + PUT_OFF_MS);
+      else if (run.dueAt !== null && isAdmitted(run, tx.now)) run.dueAt = Math.max(run.dueAt, tx.now + PUT_OFF_MS);
       if (taken && isSuspect) takesSuspect = false;
     }
     if (claims.length === wants.count) break;

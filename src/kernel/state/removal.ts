@@ -1,4 +1,6 @@
+import { freePermitsOfDead } from "./claims.ts";
 import { type Operation, query } from "./operation.ts";
+import { removeExpiredKeys } from "./permits.ts";
 import { type Claimant, isHeld, isOpen, type Run } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 import { getTrees, treesAmong } from "./trees.ts";
@@ -9,6 +11,7 @@ import { getTrees, treesAmong } from "./trees.ts";
  */
 export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant, until: number): Operation<string[]> {
   const stored = yield* getTrees(ids, { lock: true });
+  for (const run of stored) freePermitsOfDead(tx, run, claimant);
   const isInUse = (run: Run): boolean =>
     isOpen(run) || isHeld(run, claimant, tx.now) || tx.has(run.id) || run.updatedAt > until;
   const trees = stored.filter(({ parent }) => parent === null).map(treesAmong(stored));
@@ -17,6 +20,8 @@ export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant,
   yield* query("DELETE FROM pawl_runs WHERE id = ANY($1)", runs);
   yield* query("DELETE FROM pawl_events WHERE run = ANY($1)", runs);
   yield* query("DELETE FROM pawl_waits WHERE run = ANY($1)", runs);
+  yield* query("DELETE FROM pawl_chunks WHERE run = ANY($1)", runs);
+  yield* removeExpiredKeys(tx.now);
   const uses = yield* query<{ hash: string }>("DELETE FROM pawl_uses WHERE run = ANY($1) RETURNING hash", runs);
   const hashes = [...new Set(uses.map(({ hash }) => hash))];
   // Whoever stores a blob locks it too. So the next statement sees every use that was on its way.

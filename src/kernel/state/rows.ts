@@ -30,11 +30,16 @@ export const RUN_COLUMNS: Record<keyof Run, string> = {
   createdAt: "created_at",
   startedAt: "started_at",
   updatedAt: "updated_at",
+  limits: "limits",
 };
 
 export const RUN_FIELDS = Object.keys(RUN_COLUMNS) as (keyof Run)[];
 
-export type RunRow = Omit<Run, "labels" | "usage"> & { labels: string; usage: string };
+export type RunRow = Omit<Run, "labels" | "usage" | "limits"> & {
+  labels: string;
+  usage: string;
+  limits: string | null;
+};
 
 /** Spelt out, because SQLite's rows are dictionaries, and spreading one takes longer than reading it did. */
 export function toRun(row: RunRow): Run {
@@ -61,6 +66,7 @@ export function toRun(row: RunRow): Run {
     createdAt: row.createdAt,
     startedAt: row.startedAt,
     updatedAt: row.updatedAt,
+    limits: row.limits === null ? null : parseCell(row.limits),
   };
 }
 
@@ -76,8 +82,15 @@ export function parseCell<Cell>(text: string): Cell {
 }
 
 /** The error for a run whose row was read only in part. */
-export function damageOf({ id, labels, usage }: Pick<Run, "id" | "usage"> & Partial<Run>): BlockedError | undefined {
-  return labels === UNREADABLE || usage === UNREADABLE ? damaged(id, "its row cannot be read") : undefined;
+export function damageOf({
+  id,
+  labels,
+  usage,
+  limits,
+}: Pick<Run, "id" | "usage"> & Partial<Run>): BlockedError | undefined {
+  return labels === UNREADABLE || usage === UNREADABLE || limits === UNREADABLE
+    ? damaged(id, "its row cannot be read")
+    : undefined;
 }
 
 export function intact<Read extends Pick<Run, "id" | "usage">>(run: Read): Read {
@@ -87,7 +100,8 @@ export function intact<Read extends Pick<Run, "id" | "usage">>(run: Read): Read 
 }
 
 export function cellOf(run: Run, field: keyof Run): string | number | null {
-  return field === "labels" || field === "usage" ? JSON.stringify(run[field]) : run[field];
+  const value = run[field];
+  return typeof value === "object" && value !== null ? JSON.stringify(value) : value;
 }
 
 export interface EventRow {
@@ -105,6 +119,20 @@ export interface EventRow {
 
 /** In the table's order. */
 export const EVENT_COLUMNS = ["run", "seq", "at", "type", "name", "data", "value", "blob", "checksum"] as const;
+
+export interface ChunkRow {
+  run: string;
+  step: string;
+  /** From 0. */
+  number: number;
+  /** 1 on the first chunk of an attempt that follows another's chunks, and else 0. */
+  restarts: number;
+  value: string;
+  checksum: number;
+}
+
+/** In the table's order. */
+export const CHUNK_COLUMNS = ["run", "step", "number", "restarts", "value", "checksum"] as const;
 
 /** A step that waits for a signal. With no signal, it waits no longer. */
 export interface WaitRow {

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type JsonObject, sha256 } from "../../base/json.ts";
+import type { Limits } from "./limits.ts";
 
 export type RunStatus = "pending" | "running" | "waiting" | "blocked" | "completed" | "failed" | "canceled";
 
@@ -41,6 +42,8 @@ export interface Run {
   createdAt: number;
   startedAt: number | null;
   updatedAt: number;
+  /** The keyed limits that it was started under. */
+  limits: Limits | null;
 }
 
 /** The right to write to a run. It ends with the next claim, or when the run stops. */

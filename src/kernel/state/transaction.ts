@@ -3,7 +3,7 @@ import type { EventBody, RunEvent } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { IN_PARTS, LONGEST_PART, type PartList, splitIntoParts } from "./parts.ts";
 import { findRun, readEvents, runNotFound } from "./reads.ts";
-import { checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
+import { type ChunkRow, checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
 import { addUsage, type Run } from "./run.ts";
 import { getTrees, treesAmong } from "./trees.ts";
 
@@ -37,6 +37,11 @@ export class Transaction {
   readonly uses: { run: string; hash: string }[] = [];
   /** Those that have begun or ended, by run and step. */
   readonly waits = new Map<string, WaitRow>();
+  readonly chunks: ChunkRow[] = [];
+  /** The next offset of each stream that has been written to, by run and step. */
+  readonly streamEnds = new Map<string, number>();
+  /** Keeps each value in its event, however long it is. */
+  inlinesValues = false;
   /** What other processes should look at once this has committed: see `topicOf`. */
   readonly topics = new Set<string>();
   readonly #changes = new Map<string, Change>();
@@ -66,6 +71,11 @@ export class Transaction {
     return this.#changes.has(id);
   }
 
+  /** The runs that transitions have read or made. */
+  runs(): Run[] {
+    return Array.from(this.#changes.values(), ({ run }) => run);
+  }
+
   /** The copy to change of a run that a query gave. */
   open(read: Run): Run {
     const change = this.#changes.get(read.id) ?? { before: read, run: { ...read }, events: [] };
@@ -87,7 +97,7 @@ export class Transaction {
   /** A run and its descendants, parents first. */
   *tree(root: Run): Operation<Run[]> {
     for (const stored of (yield* getTrees([root.id])).map(intact)) this.open(stored);
-    return treesAmong(Array.from(this.#changes.values(), ({ run }) => run))(root);
+    return treesAmong(this.runs())(root);
   }
 
   /** Stores text under its SHA-256, until every run that has kept it is removed. */
@@ -144,7 +154,7 @@ export class Transaction {
 
   /** The cells of an event that hold its value, or say where that is kept. */
   #store(run: string, value: string | null): Pick<EventRow, "value" | "blob"> {
-    if (value === null || value.length <= LONGEST_INLINE_VALUE) return { value, blob: null };
+    if (value === null || value.length <= LONGEST_INLINE_VALUE || this.inlinesValues) return { value, blob: null };
     if (value.length <= LONGEST_PART) return { value: null, blob: this.keep(run, value) };
     const hashes = splitIntoParts(value).map((part) => this.keep(run, part));
     return { value: JSON.stringify({ bytes: Buffer.byteLength(value), hashes } satisfies PartList), blob: IN_PARTS };

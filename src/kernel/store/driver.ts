@@ -2,6 +2,7 @@ import type { Clock } from "../../base/clock.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { NonRetryableError } from "../state/errors.ts";
 import type { Operation } from "../state/operation.ts";
+import { settlePermits } from "../state/permits.ts";
 import type { Change, Transaction, Write } from "../state/transaction.ts";
 
 export interface Committed {
@@ -31,6 +32,11 @@ export interface Driver {
   /** Whatever the work or its write throws undoes both. */
   transactWith(work: HostWork): Promise<Committed>;
   /**
+   * Applies a write that makes at most one run, inside the transaction that the host has open on this connection. Gives
+   * the topics that this process will not otherwise be told of.
+   */
+  createWithin(connection: unknown, write: Write<void>): Promise<Iterable<string>>;
+  /**
    * Tells of the topics that other processes commit, until it is closed. They are hints, and may be lost. One without a
    * topic may be about anything.
    */
@@ -57,6 +63,14 @@ export function endedByHost(cause?: unknown): NonRetryableError {
   });
 }
 
+/** `wanted` says what kind of connection this database takes. */
+export function noHostTransaction(wanted: string): NonRetryableError {
+  return new NonRetryableError(`The transaction of a start must be ${wanted} on which a transaction is open`, {
+    code: "TRANSACTION_INVALID",
+    hint: "Run BEGIN on it first, and await the start before you commit or roll back. No run was started.",
+  });
+}
+
 /** Runs each write in turn. An error from the database never reaches a generator, so all that is caught is a refusal. */
 export function* applyAll(tx: Transaction, writes: Write<unknown>[]): Operation<Committed> {
   const results: PromiseSettledResult<unknown>[] = [];
@@ -67,6 +81,7 @@ export function* applyAll(tx: Transaction, writes: Write<unknown>[]): Operation<
       results.push({ status: "rejected", reason });
     }
   }
+  yield* settlePermits(tx);
   return { results, changes: tx.finish(), topics: tx.topics };
 }
 

@@ -88,6 +88,27 @@ export const MIGRATIONS: Migration[] = [
     `CREATE TABLE pawl_workers (id ${key}, queue ${key}, until ${int} NOT NULL, PRIMARY KEY (id, queue)) ${table}`,
     `CREATE TABLE pawl_receipts (writer ${key} PRIMARY KEY, number ${int} NOT NULL, at ${int} NOT NULL) ${table}`,
   ],
+  ({ int, key, table, clustered }) => [
+    "ALTER TABLE pawl_runs ADD COLUMN limits TEXT",
+    `CREATE TABLE pawl_limits (name ${key} PRIMARY KEY, state TEXT NOT NULL, expires_at ${int}) ${table}`,
+    `CREATE TABLE pawl_line (
+      name ${key} NOT NULL,
+      run ${key} NOT NULL,
+      priority ${int} NOT NULL,
+      arrival ${int} NOT NULL,
+      PRIMARY KEY (run, name)
+    ) ${clustered}`,
+    "CREATE INDEX pawl_line_order ON pawl_line (name, priority DESC, arrival)",
+    `CREATE TABLE pawl_chunks (
+      run ${key} NOT NULL,
+      step ${key} NOT NULL,
+      number ${int} NOT NULL,
+      restarts ${int} NOT NULL,
+      value TEXT NOT NULL,
+      checksum ${int} NOT NULL,
+      PRIMARY KEY (run, step, number)
+    ) ${clustered}`,
+  ],
 ];
 
 /** The migrations that a database with a `pawl_migrations` table still needs. */

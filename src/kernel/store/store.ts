@@ -54,6 +54,12 @@ export class Store {
     this.#tell(await this.#driver.transactWith(work));
   }
 
+  async createWithin(connection: unknown, write: Write<void>): Promise<void> {
+    if (this.#closed) throw closedError();
+    const topics = new Set(await this.#driver.createWithin(connection, write));
+    this.watcher.tell({ results: [], changes: [], topics });
+  }
+
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;

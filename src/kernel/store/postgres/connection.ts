@@ -68,10 +68,10 @@ export class Statements {
     this.#prefix = prefix;
   }
 
-  async run<Row>(on: Queryable, { sql, values }: Statement): Promise<Row[]> {
+  async run<Row>(on: Queryable, { sql, values }: Statement, { prepare = !this.isPooled } = {}): Promise<Row[]> {
     const statement = this.#known.get(sql) ?? this.#learn(sql);
     // Without values it goes as a simple query, which may hold several statements.
-    const name = values.length === 0 || this.isPooled ? undefined : statement.name;
+    const name = values.length === 0 || !prepare ? undefined : statement.name;
     const config = { text: statement.text, name, values, types, query_timeout: ANSWER_WITHIN_MS };
     try {
       return (await on.query(config)).rows as Row[];

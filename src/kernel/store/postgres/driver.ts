@@ -5,6 +5,7 @@ import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } 
 import { DatabaseClock } from "./clock.ts";
 import { BEGIN, Connection, Fault, ignore, type Pool, perform } from "./connection.ts";
 import { explained } from "./faults.ts";
+import { createWithin } from "./host-transaction.ts";
 import { listen } from "./listener.ts";
 import { connectPool } from "./pool.ts";
 import { Server } from "./server.ts";
@@ -50,6 +51,11 @@ export class PostgresDriver implements Driver {
   async transactWith(work: HostWork): Promise<Committed> {
     const { server, writer } = await this.#opened;
     return writer.transactWith(work).catch((error) => server.explain(error));
+  }
+
+  async createWithin(connection: unknown, write: Write<void>): Promise<Iterable<string>> {
+    await createWithin((await this.#opened).server, connection, write);
+    return [];
   }
 
   listen(hint: (topic: string) => void): void {

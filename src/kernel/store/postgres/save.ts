@@ -52,13 +52,18 @@ class Marks {
 }
 
 /** Gives the database's time, or undefined when a run was stale and nothing was saved. */
-export function* save(tx: Transaction, changes: Change[], { id, receipt }: Sender): Operation<number | undefined> {
+export function* save(
+  tx: Transaction,
+  changes: Change[],
+  { id, receipt, onlyIfNew }: Sender,
+): Operation<number | undefined> {
   const marks = new Marks();
   const blobs = tx.blobs.size > 0 ? yield* saveExcessBlobs(tx.blobs) : [];
   const parts = [
-    ...runParts(changes, marks),
+    ...(onlyIfNew ? [newRunPart(changes, marks)] : runParts(changes, marks)),
     receipt && receiptPart(receipt, tx.now, marks),
     tx.events.length > 0 && eventPart(tx, marks),
+    tx.chunks.length > 0 && marks.insert("pawl_chunks", tx.chunks),
     blobs.length > 0 && marks.insert("pawl_blobs", blobs, ON_STORED_BLOB),
     blobs.length > 0 && marks.insert("pawl_uses", tx.uses, "ON CONFLICT DO NOTHING"),
     ...(tx.waits.size > 0 ? waitParts(tx, marks) : []),
@@ -73,6 +78,16 @@ interface Sender {
   /** Lets a process pass over its own notifications. */
   id: string;
   receipt?: Receipt;
+  /** The one change is a new run. If another has taken its id, nothing is saved, since an error would end the host's transaction. */
+  onlyIfNew?: boolean;
+}
+
+function newRunPart(changes: Change[], marks: Marks): string {
+  const rows = marks.rows(
+    "pawl_runs",
+    changes.map(({ run }) => toRow(run)),
+  );
+  return `INSERT INTO pawl_runs SELECT * FROM ${rows} WHERE true ON CONFLICT DO NOTHING RETURNING 1`;
 }
 
 /** The first is `fresh`. */

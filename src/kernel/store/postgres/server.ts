@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "../../state/operation.ts";
 import { DATABASE_NOW, type DatabaseClock } from "./clock.ts";
-import { Fault, type Pool, perform, Statements } from "./connection.ts";
+import { Fault, type Pool, perform, type Queryable, Statements } from "./connection.ts";
 import { explained } from "./faults.ts";
 
 /** How long a database that was reached before may stay away. A managed fail-over can take two minutes. */
@@ -57,15 +57,12 @@ export class Server {
   }
 
   /** Commits keep the clock right, and this does for a process that only reads. */
-  async checkClock(): Promise<void> {
+  async checkClock(on: Queryable = this.pool): Promise<void> {
     const askedAt = Date.now();
     if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS && !this.clock.isInDoubt) return;
     this.#clockCheckedAt = askedAt;
     const observe = this.clock.ask();
-    const [row] = await this.statements.run<{ now: number }>(this.pool, {
-      sql: `SELECT ${DATABASE_NOW} AS now`,
-      values: [],
-    });
+    const [row] = await this.statements.run<{ now: number }>(on, { sql: `SELECT ${DATABASE_NOW} AS now`, values: [] });
     observe(row?.now as number);
   }
 

@@ -14,6 +14,7 @@ import {
   endedByHost,
   type HostWork,
   MARK,
+  noHostTransaction,
   withPrefix,
 } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
@@ -94,6 +95,25 @@ export class SqliteDriver implements Driver {
         this.#rollBack();
       }
     });
+  }
+
+  async createWithin(connection: unknown, write: Write<void>): Promise<Iterable<string>> {
+    if (connection !== this.#database || !this.#isInTransaction)
+      throw noHostTransaction("the handle that was given to open(),");
+    const tx = new Transaction(this.clock.now());
+    const { changes } = this.#perform(applyOne(tx, write));
+    // The host may catch an error from here and commit, so half a run must not be left.
+    this.#run("SAVEPOINT new_run");
+    try {
+      this.#perform(save(tx, changes));
+    } catch (error) {
+      if (this.#isInTransaction) this.#run("ROLLBACK TO new_run");
+      throw error;
+    } finally {
+      if (this.#isInTransaction) this.#run("RELEASE new_run");
+    }
+    // A worker that is told now cannot claim the run early, since its write waits for the host's transaction to end.
+    return tx.topics;
   }
 
   listen(hint: (topic?: string) => void): void {
@@ -194,6 +214,7 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   const order: number[] = [];
   const text = sql
     .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
+    .replace("json_array_elements(", "json_each(")
     // A bare limit has the statement planned again whenever it is bound.
     .replace(/LIMIT \$\d+/, "$& + 0")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")

@@ -1,6 +1,6 @@
 // How a transaction reaches SQLite, where a statement costs no round trip.
 import { type Operation, query, type Statement } from "../../state/operation.ts";
-import { cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
+import { CHUNK_COLUMNS, cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
 import type { Run } from "../../state/run.ts";
 import type { Change, Transaction } from "../../state/transaction.ts";
 
@@ -8,6 +8,7 @@ const marks = (columns: readonly string[]): string[] => columns.map((_column, in
 
 const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)}) VALUES (${marks(RUN_FIELDS)})`;
 const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${marks(EVENT_COLUMNS)})`;
+const INSERT_CHUNK = `INSERT INTO pawl_chunks VALUES (${marks(CHUNK_COLUMNS)})`;
 const INSERT_BLOB = `INSERT INTO pawl_blobs VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
 
@@ -23,6 +24,7 @@ export function* save(tx: Transaction, changes: Change[]): Operation<boolean> {
   for (const [hash, body] of tx.blobs) yield* query(INSERT_BLOB, hash, body);
   for (const { run, hash } of tx.uses) yield* query("INSERT OR IGNORE INTO pawl_uses VALUES ($1, $2)", run, hash);
   for (const event of tx.events) yield { sql: INSERT_EVENT, values: EVENT_COLUMNS.map((column) => event[column]) };
+  for (const chunk of tx.chunks) yield { sql: INSERT_CHUNK, values: CHUNK_COLUMNS.map((column) => chunk[column]) };
   for (const { run, step, signal, until } of tx.waits.values()) {
     if (signal === null) yield* query("DELETE FROM pawl_waits WHERE run = $1 AND step = $2", run, step);
     else yield* query("INSERT OR IGNORE INTO pawl_waits VALUES ($1, $2, $3, $4)", run, step, signal, until);
