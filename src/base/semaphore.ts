@@ -15,6 +15,17 @@ export class Semaphore {
     this.#free = size;
   }
 
+  get free(): number {
+    return this.#free;
+  }
+
+  /** Takes as many of these places as are free now, and gives that number. */
+  tryAcquire(atMost: number): number {
+    const count = Math.min(atMost, this.#free);
+    this.#free -= count;
+    return count;
+  }
+
   /** With `first`, the caller goes ahead of all who wait without it. */
   async acquire({ first = false } = {}): Promise<void> {
     if (this.#free > 0) this.#free--;
