@@ -10,7 +10,7 @@ import type { Workflow } from "../../src/kernel/index.ts";
 import { fail, ONCE, Place, range } from "../kernel/support.ts";
 import { until } from "../support/pawl.ts";
 
-const child = defineWorkflow({ name: "child" }, () => "x".repeat(100_000));
+const child = defineWorkflow({ name: "child" }, () => "x".repeat(10_000));
 const job = defineWorkflow({ name: "job" }, async ({ input, step, run }) => {
   if (input === "parent") await step.runWorkflow(child);
   if (input === "wait") await step.waitForSignal({ signal: "never" });
