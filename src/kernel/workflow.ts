@@ -1,4 +1,5 @@
-// What a durable function sees.
+// What a durable function sees. A member that is tagged as internal serves the interpreter, and is left out of the
+// package's types.
 import type { Duration } from "../base/duration.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Failure } from "./state/events.ts";
@@ -12,7 +13,7 @@ export interface WorkflowSpec<Input = unknown, Output = unknown, Given = Input> 
   /** A worker claims a run only if it knows this very version. */
   readonly version?: string | undefined;
   readonly schema?: StandardSchema<Given, Input> | undefined;
-  /** Makes what is stored as a run starts, in place of the schema. */
+  /** @internal Makes what is stored as a run starts, in place of the schema. */
   prepare?(given: Given): Promise<Prepared>;
   /** Never set: it carries the types. */
   readonly types?: { given: Given; output: Output };
@@ -54,9 +55,9 @@ export interface RunApi {
   startedAt: Date;
   parent: string | null;
   queue: string | null;
-  /** Other machines may use the database, and so take the run over. */
+  /** @internal Other machines may use the database, and so take the run over. */
   isDatabaseShared: boolean;
-  /** What each resume carried, oldest first. */
+  /** @internal What each resume carried, oldest first. */
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */
   stops: number;
@@ -75,6 +76,7 @@ export interface RunApi {
   /** Stores text once for many runs to read, and gives its SHA-256. */
   keep(text: string): Promise<string>;
   blob(hash: string): Promise<string | undefined>;
+  /** @internal */
   lifecycle: Lifecycle;
 }
 
@@ -85,7 +87,7 @@ export interface StepOptions {
   key?: unknown;
   /** A few words that are shown with the step. */
   label?: string;
-  /** A few small facts that are stored with each of the step's events, for those who read the feed. */
+  /** @internal A few small facts that are stored with each of the step's events, for those who read the feed. */
   meta?: JsonObject;
 }
 
@@ -94,13 +96,15 @@ export interface AttemptOptions extends StepOptions {
   /** Shared by name with every run in the database: at most `limit` attempts at once, and none during a pause. */
   slot?: { name: string; limit?: number };
   /**
+   * @internal
    * Says that the workflow never goes past this failure. Then any later resume opens it again, even one of a run that was
    * interrupted before it could stop.
    */
   stopsRun?(error: unknown): boolean;
-  /** Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
+  /** @internal Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
   duringBackoff?(pause: Promise<unknown>): Promise<void>;
   /**
+   * @internal
    * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
    * throws is thrown by the step, with nothing recorded and no attempt used. An attempt that `isUnderWay` is a child which
    * an earlier execution started, and which has not failed since. Its `usage` has been added.
@@ -120,12 +124,13 @@ export interface MapOptions extends RunStepOptions {
 
 export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
   timeout?: Duration | Date;
+  /** @internal */
   labels?: JsonObject;
   /** Hands the child to the workers of this queue. Without it the child runs beside its parent. */
   queue?: string;
-  /** Added to the parent's own as each attempt starts, so that a replay counts the children that are still out. */
+  /** @internal Added to the parent's own as each attempt starts, so that a replay counts the children that are still out. */
   usage?: Usage;
-  /** Gives what a later attempt adds to the child's `run.resumes`. */
+  /** @internal Gives what a later attempt adds to the child's `run.resumes`. */
   resumeWith?(): unknown;
 }
 
@@ -133,6 +138,7 @@ export interface SignalOptions<Data> {
   signal: string;
   /** Of the step. Default: the signal's. */
   name?: string;
+  /** @internal */
   meta?: StepOptions["meta"];
   timeout?: Duration | Date;
   /** A signal that does not fit fails the step. */
@@ -146,7 +152,7 @@ export interface Attempt {
   attempt: number;
   /** How the attempt before this one ended. */
   lastFailure: Failure | undefined;
-  /** How many attempts in a row, just before this one, threw a `PauseError`. */
+  /** @internal How many attempts in a row, just before this one, threw a `PauseError`. */
   pauses: number;
   /** The same for every attempt of this step in this run. */
   idempotencyKey: string;
@@ -159,7 +165,7 @@ export interface Attempt {
    * @example for await (const token of model) write(token);
    */
   write(chunk: unknown): Promise<void>;
-  /** For how many more milliseconds no other process can take the run, unless this one dies. */
+  /** @internal For how many more milliseconds no other process can take the run, unless this one dies. */
   leaseLeft(): number;
 }
 
@@ -193,6 +199,9 @@ export interface StepApi {
     options: string | Pick<AttemptOptions, "name" | "key" | "label" | "retryPolicy">,
     work: (connection: Connection) => Awaitable<Output>,
   ): Promise<Stored<Output>>;
+  /** Waits without holding a process. A time that has passed, or a negative duration, is over at once. */
+  sleep(name: string, duration: Duration | Date): Promise<void>;
+  /** @internal */
   sleep(name: string | Pick<StepOptions, "name" | "meta">, duration: Duration | Date): Promise<void>;
   /** A signal that came earlier is kept for it. Null means that the timeout came first. */
   waitForSignal<Data>(options: SignalOptions<Data>): Promise<{ data: Data } | null>;

@@ -2,7 +2,20 @@ import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { BlockedError, defineWorkflow, defineWorkflowSpec, type Handle } from "../../src/app/api/index.ts";
 import { until } from "../support/pawl.ts";
-import { AT_ONCE, alone, fail, feed, Latch, ONCE, Place, range, reaches, refusal, served } from "./support.ts";
+import {
+  AT_ONCE,
+  alone,
+  fail,
+  feed,
+  internal,
+  Latch,
+  ONCE,
+  Place,
+  range,
+  reaches,
+  refusal,
+  served,
+} from "./support.ts";
 
 async function childOf(pawl: { get(id: string): Handle }, parent: Handle) {
   const wait = await until(async () => (await feed(parent, "step.waiting")).find(({ data }) => data.child));
@@ -31,7 +44,7 @@ describe.each([
       await step.runWorkflow(leaf, null, { queue });
       await spend(step, "own", 10, (_, attempt) => fails && attempt === 1 && fail());
     });
-    const parent = defineWorkflow({ name: "parent" }, async ({ step, run }) => {
+    const parent = internal("parent", async ({ step, run }) => {
       const look = () =>
         step.run({ name: "look" }, async () => (await Promise.all([run.usage(), run.usage()]))[1].tokens);
       await spend(step, "own", 100);
@@ -204,7 +217,7 @@ test("a queued child that failed while its parent was away has used that attempt
     step.run({ name: "work", retryPolicy: ONCE }, (attempt) => attempt.attempt > 1 || latch.hold(attempt).then(fail)),
   );
   const options = { queue: "children", usage: { units: 1 }, retryPolicy: { ...AT_ONCE, maximumAttempts: 2 } };
-  const parent = defineWorkflow({ name: "parent" }, async ({ step, run }) => {
+  const parent = internal("parent", async ({ step, run }) => {
     await step.runWorkflow(child, null, options);
     return (await run.usage()).units;
   });
@@ -223,7 +236,7 @@ test("a queued child that failed while its parent was away has used that attempt
 test("a child's attempt is charged to its parent while it is out, and only once over a cancel and a resume", async () => {
   const place = new Place();
   const child = defineWorkflow({ name: "child" }, ({ step }) => step.waitForSignal({ signal: "go" }));
-  const parent = defineWorkflow({ name: "parent" }, ({ step }) =>
+  const parent = internal("parent", ({ step }) =>
     step.runWorkflow(child, null, { queue: "default", usage: { units: 1 } }),
   );
   const [pawl, kernel] = [await place.serve([parent, child]), place.kernel()];

@@ -19,6 +19,7 @@ test.for<[string, (pawl: any) => Promise<unknown>]>([
 });
 
 test.for<[string, string, (context: any) => Promise<unknown>]>([
+  ["an option of the interpreter", "OPTION_INVALID", ({ step }) => step.run({ name: "a", stopsRun() {} }, () => 1)],
   ["a sleep with no name", "DURATION_INVALID", ({ step }) => step.sleep("1s")],
   ["a map over a promise", "OPTION_INVALID", ({ step }) => step.map({ name: "map" }, Promise.resolve([1]), () => 1)],
   ["a misspelt option", "OPTION_INVALID", ({ step }) => step.run({ name: "one", timeoutMs: 5 }, () => 1)],

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { defineWorkflow, PauseError } from "../../src/app/api/index.ts";
 import { until } from "../support/pawl.ts";
-import { AT_ONCE, alone, fail, feed, Latch, ONCE, Place, range, reaches, refusal } from "./support.ts";
+import { AT_ONCE, alone, fail, feed, internal, Latch, ONCE, Place, range, reaches, refusal } from "./support.ts";
 
 test("a slot caps the attempts of all runs and workers, failed ones too", async () => {
   const place = new Place();
@@ -78,7 +78,7 @@ test("a pause holds back the slot in every process, and no other slot", async ()
 test("`admit` surrounds each attempt, and what it throws records nothing and frees the place", async () => {
   const order: string[] = [];
   const slot = { name: "api", limit: 1 };
-  const flow = defineWorkflow({ name: "flow" }, async ({ step }) => {
+  const flow = internal("flow", async ({ step }) => {
     await refusal(step.run({ name: "refused", slot, admit: async () => fail() }, () => order.push("never")));
     const admit = async () => order.push("in") && (() => order.push("out"));
     const duringBackoff = (pause: Promise<unknown>) => pause.then(() => void order.push("paused"));

@@ -8,7 +8,7 @@ import { expect, inject, onTestFinished } from "vitest";
 import { type Event, type Handle, type OpenOptions, open, type WorkerOptions } from "../../src/app/api/index.ts";
 import type { AnyWorkflow } from "../../src/app/api/pawl.ts";
 import { openSqlite } from "../../src/base/sqlite.ts";
-import { Kernel, type KernelOptions } from "../../src/kernel/index.ts";
+import { Kernel, type KernelOptions, type Workflow } from "../../src/kernel/index.ts";
 import { until } from "../support/pawl.ts";
 
 export const postgres = inject("postgres");
@@ -77,6 +77,9 @@ export class Place {
     return kernel;
   }
 }
+
+/** A workflow that may use the interpreter's options, which those of `defineWorkflow` are refused. */
+export const internal = (name: string, body: Workflow["body"]): Workflow => ({ name, body });
 
 /** A Pawl with no worker, in a place of its own. */
 export const alone = (options?: Partial<OpenOptions>) => new Place().open([], options);

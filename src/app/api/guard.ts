@@ -6,7 +6,7 @@ import { checkKeys } from "./options.ts";
 const working = new AsyncLocalStorage<StepApi>();
 
 const NAMING = ["name", "key", "label"];
-const TRYING = [...NAMING, "retryPolicy", "timeout", "admit", "stopsRun", "duringBackoff"];
+const TRYING = [...NAMING, "retryPolicy", "timeout"];
 
 /** The options of each kind of step, and which argument holds them. */
 const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = {
@@ -15,7 +15,7 @@ const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = 
   transaction: [0, [...NAMING, "retryPolicy"]],
   waitForSignal: [0, ["name", "signal", "timeout", "schema"]],
   sendSignal: [0, ["name", "signal", "data"]],
-  runWorkflow: [2, [...TRYING, "queue", "labels", "usage", "resumeWith"]],
+  runWorkflow: [2, [...TRYING, "queue", "labels"]],
 };
 
 /**

@@ -1,6 +1,6 @@
 // The properties that a program or a library has put on an error, such as `status`, as far as they can be stored.
 import type { JsonObject } from "../../base/json.ts";
-import { isPlain } from "./values.ts";
+import { isPlain } from "./plain.ts";
 
 const MOST_FIELDS = 32;
 const LONGEST_FIELD = 4096;

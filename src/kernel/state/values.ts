@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../base/errors.ts";
 import { NonRetryableError } from "./errors.ts";
+import { isPlain } from "./plain.ts";
 
 /** Turns inputs, results and signals into text and back. `JSON`, superjson and devalue all fit. */
 export interface Serializer {
@@ -51,13 +52,6 @@ export class Values {
   decode(text: string | undefined): unknown {
     return text === undefined ? undefined : this.#serializer.parse(text);
   }
-}
-
-export function isPlain(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  // Another realm has its own Object.prototype, and a database's rows may have none.
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 /** Whether JSON is sure to keep it. The value has been stringified, so it has no cycle. */

@@ -1,29 +1,27 @@
+import { Semaphore } from "../../base/semaphore.ts";
 import type { Host } from "../runtime/group.ts";
 
 /** A worker's concurrency. A run that lingers lends its seat, and gets one back ahead of any new run. */
 export class Seats {
-  #free: number;
-  readonly #returning: (() => void)[] = [];
+  readonly #places: Semaphore;
   readonly #onFree: () => void;
 
   constructor(count: number, onFree: () => void) {
-    this.#free = count;
+    this.#places = new Semaphore(count);
     this.#onFree = onFree;
   }
 
   get free(): number {
-    return this.#free;
+    return this.#places.free;
   }
 
   /** Gives how many were free. */
   reserve(atMost: number): number {
-    const count = Math.min(atMost, this.#free);
-    this.#free -= count;
-    return count;
+    return this.#places.tryAcquire(atMost);
   }
 
   unreserve(count: number): void {
-    for (let index = 0; index < count; index++) this.#pass();
+    for (let index = 0; index < count; index++) this.#places.release();
   }
 
   /** Gives a reserved seat to a run. */
@@ -32,21 +30,20 @@ export class Seats {
     let left = false;
     let returning: Promise<void> | undefined;
     const give = (): void => {
-      if (held && this.#pass()) this.#onFree();
+      if (!held) return;
       held = false;
+      this.#places.release();
+      if (this.free > 0) this.#onFree();
     };
     return {
       lendSeat: give,
       takeSeat: () => {
         held ||= returning === undefined && this.reserve(1) === 1;
         if (held) return undefined;
-        returning ??= new Promise((seated) =>
-          this.#returning.push(() => {
-            [held, returning] = [true, undefined];
-            if (left) give();
-            seated();
-          }),
-        );
+        returning ??= this.#places.acquire().then(() => {
+          [held, returning] = [true, undefined];
+          if (left) give();
+        });
         return returning;
       },
       leave() {
@@ -54,13 +51,5 @@ export class Seats {
         give();
       },
     };
-  }
-
-  /** True when no run was waiting for it. */
-  #pass(): boolean {
-    const next = this.#returning.shift();
-    if (next) next();
-    else this.#free++;
-    return !next;
   }
 }

@@ -36,6 +36,23 @@ const parent = defineWorkflow({ name: "parent", schema: valibotSchema }, async (
   return (await step.runWorkflow(measure, { size: input.count })).doubled;
 });
 
+defineWorkflow({ name: "public" }, async ({ step, run }) => {
+  exactly<boolean>()(run.patched("change"));
+  await step.run({ name: "say" }, ({ write }) => write("word"));
+  // @ts-expect-error: only the interpreter has it
+  await step.run({ name: "a", admit: async () => () => {} }, () => 1);
+  // @ts-expect-error: only the interpreter has it
+  await step.run({ name: "a", stopsRun: () => true }, () => 1);
+  // @ts-expect-error: only the interpreter has it
+  await step.map({ name: "a", duringBackoff: async () => {} }, [1], () => 1);
+  // @ts-expect-error: only the interpreter has it
+  await step.runWorkflow(measure, { size: "1" }, { resumeWith: () => 1 });
+  // @ts-expect-error: only the interpreter has it
+  await step.run({ name: "a" }, ({ leaseLeft }) => leaseLeft());
+  // @ts-expect-error: only the interpreter has it
+  return run.resumes;
+});
+
 const review = markdown<{ base: string }, string[]>("review.md");
 const units = defineWorkflow({ name: "units" }, async ({ step }) => {
   const [name, run] = ["unit", "true"];
@@ -62,7 +79,8 @@ exactly<boolean>()(await (await pawl.start(elsewhere, { to: "a" })).result());
 exactly<string[]>()(await pawl.run(review, { base: "main" }));
 exactly<Json>()(await pawl.run(markdown("other.md")));
 exactly<number>()(await (await openTest({ workflows })).pawl.run(parent, { count: 1 }));
-await pawl.run(units);
+await pawl.run(units, null, { concurrency: { key: "k", limit: 1 }, rateLimit: { key: "k", limit: 1, period: "1s" } });
+for await (const { value } of pawl.get("id").stream<string>("say")) exactly<string>()(value);
 
 // @ts-expect-error: the wrong type
 await pawl.run(measure, { size: 1 });
