@@ -47,7 +47,7 @@ test("a damaged file or row is refused by name, and its backup goes on with no w
     [() => writeFileSync(path, readFileSync(path).subarray(0, 10_000)), [...inFile, "damaged"]],
     [() => writeFileSync(path, "id,name\n1,not a database\n".repeat(100)), [...inFile, "not a SQLite database"]],
     [() => overwrite(path, 4096, new Uint8Array(40_000)), [...inFile, "damaged"]],
-    [() => overwrite(path, readFileSync(path).indexOf("TABLE pawl_events"), Buffer.from("TOBLE")), inFile],
+    [() => overwrite(path, readFileSync(path).lastIndexOf("TABLE pawl_events"), Buffer.from("TOBLE")), inFile],
     [() => sql("DROP TABLE pawl_events"), [...inFile, "damaged"]],
     [() => sql("DELETE FROM pawl_events WHERE name = 'short'"), inRow],
     [() => sql(`UPDATE pawl_events SET value = '"shirt"' WHERE name = 'short'`), inRow],
