@@ -1,6 +1,8 @@
 // Code that is changed while runs of it are in flight.
 import { describe, expect, test } from "vitest";
 import { defineWorkflow, type RunApi, type StepApi, type WorkflowContext } from "../../src/app/api/index.ts";
+import type { StepKind } from "../../src/kernel/state/events.ts";
+import { fitsKind, History } from "../../src/kernel/state/history.ts";
 import { until } from "../support/pawl.ts";
 import { fail, feed, ONCE, Place, reaches, refusal } from "./support.ts";
 
@@ -139,4 +141,12 @@ describe("run.patched", () => {
     });
     expect(await (await place.open()).run(flow)).toBe(1);
   });
+});
+
+test("a record that does not state its kind, as none did in 0.1.0, fits the kinds whose events look alike", () => {
+  const history = new History();
+  history.apply({ type: "step.completed", name: "it", data: { attempt: 1 }, seq: 2, at: 0 });
+  const record = history.takeStep("it");
+  const fitting = Object.keys(KINDS).filter((kind) => fitsKind(record, kind as StepKind));
+  expect(fitting).toEqual(["run", "transaction", "sendSignal"]);
 });
