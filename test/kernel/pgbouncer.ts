@@ -26,6 +26,7 @@ export async function startPgBouncer(url: string, mode: "session" | "transaction
     auth_file: "users",
     pool_mode: mode,
     default_pool_size: mode === "session" ? 50 : 3,
+    server_login_retry: 1,
     // Consecutive transactions of a client then go to different sessions.
     server_round_robin: 1,
   };

@@ -2,6 +2,7 @@ import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defineWorkflow } from "../../src/app/api/index.ts";
 import { until } from "../support/pawl.ts";
+import { startPostgres } from "../support/postgres.ts";
 import { startPgBouncer } from "./pgbouncer.ts";
 import { Place, postgres, range, reaches, refusal } from "./support.ts";
 
@@ -39,6 +40,28 @@ test.each(["a URL", "a pool"])(
       expect(await place.sql("SELECT 1 FROM pg_listening_channels() AS name WHERE name = '@hints'")).toEqual([]);
   },
 );
+
+test("a crash of the server behind the pooler loses no step and repeats none", async () => {
+  const cluster = await startPostgres();
+  onTestFinished(() => cluster.stop());
+  const place = new Place(await startPgBouncer(cluster.url, "transaction"));
+  let calls = 0;
+  let restarted: Promise<void> | undefined;
+  const chain = defineWorkflow({ name: "chain" }, async ({ step }) => {
+    for (const index of range(20)) {
+      await step.run({ name: "work" }, async () => {
+        calls++;
+        if (index !== 10) return;
+        await cluster.halt();
+        // This step's commit meets the server while it is away.
+        restarted = cluster.start();
+      });
+    }
+  });
+  await (await (await place.serve([chain])).start(chain)).result();
+  await restarted;
+  expect([calls, (await place.sql("SELECT 1 FROM @events WHERE type = 'step.completed'")).length]).toEqual([20, 20]);
+});
 
 test("notifications are still used through PgBouncer in session mode", async () => {
   const place = new Place(await startPgBouncer(postgres as string, "session"));
