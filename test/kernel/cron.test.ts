@@ -19,7 +19,8 @@ const [SPRING, AUTUMN] = ["2027-03-28", "2027-10-31"];
 test.each([
   ["30 2,5 * * *", SPRING, ["01:00", "03:30"]],
   ["30 2,3 * * *", SPRING, ["01:00", "01:30"]],
-  ["0 2,3 * * *", SPRING, ["01:00"]],
+  ["0 2,3 * * *", SPRING, ["01:00", "01:00:30"]],
+  ["15,45 2 * * *", SPRING, ["01:00", "01:01"]],
   ["0 2,4 * * *", SPRING, ["01:00", "02:00"]],
   ["30 2,5 * * *", AUTUMN, ["00:30", "04:30"]],
   ["0 2,3 * * *", AUTUMN, ["00:00", "02:00"]],
@@ -28,7 +29,7 @@ test.each([
 ])("%s on %s in Paris fires at %j UTC", async (cron, day, times) => {
   const from = Date.parse(day) - 1;
   const found = await ticks(cron, "Europe/Paris", from, from + 5 * HOUR);
-  expect(found.map((at) => new Date(at).toISOString().slice(11, 16))).toEqual(times);
+  expect(found.map((at) => new Date(at).toISOString().slice(11, 19).replace(/:00$/, ""))).toEqual(times);
 });
 
 const CHANGES = [
@@ -43,27 +44,27 @@ const CHANGES = [
   ["UTC", SPRING],
 ];
 
-test("a line with fixed hours fires when the clock first reaches or passes each of its times", async () => {
+test("a line with fixed hours fires once for each of its times, when the clock first reaches or passes it", async () => {
   const hours = fc.uniqueArray(fc.constantFrom(0, 1, 2, 3, 4, 14, 23), { minLength: 1 });
   const minutes = fc.uniqueArray(fc.constantFrom(0, 15, 30, 45), { minLength: 1 });
   const check = async ([timeZone, day]: string[], hour: number[], minute: number[], startsAfter: number) => {
     const format = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "medium" });
     const face = (at: number) => Date.parse(`${format.format(at).replace(" ", "T")}Z`);
     const [begin, end] = [Date.parse(day) - 6 * HOUR, Date.parse(day) + 30 * HOUR];
-    const expected = new Set<number>();
+    const expected: number[] = [];
     for (let at = begin, reached = face(begin); at <= end; at += 15 * MINUTE) {
       while (reached < face(at)) {
         reached += 15 * MINUTE;
         const time = new Date(reached);
-        if (hour.includes(time.getUTCHours()) && minute.includes(time.getUTCMinutes())) expected.add(at);
+        if (hour.includes(time.getUTCHours()) && minute.includes(time.getUTCMinutes())) expected.push(at);
       }
     }
-    const from = begin + startsAfter * MINUTE;
-    expect(await ticks(`${minute} ${hour} * * *`, timeZone, from, end)).toEqual(
-      [...expected].filter((at) => at > from),
-    );
+    // It begins between two quarters of an hour, and a time that is made up counts toward the quarter before it.
+    const from = begin + startsAfter * 15 * MINUTE + 10 * MINUTE;
+    const found = await ticks(`${minute} ${hour} * * *`, timeZone, from, end + 10 * MINUTE);
+    expect(found.map((at) => at - (at % (15 * MINUTE)))).toEqual(expected.filter((at) => at > from));
   };
-  const property = fc.asyncProperty(fc.constantFrom(...CHANGES), hours, minutes, fc.nat(24 * 60), check);
+  const property = fc.asyncProperty(fc.constantFrom(...CHANGES), hours, minutes, fc.nat(24 * 4), check);
   await fc.assert(property, { seed: 1, numRuns: 150 });
 });
 

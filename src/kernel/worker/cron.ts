@@ -3,11 +3,15 @@
 import { messageOf, PawlError } from "../../base/errors.ts";
 import type { Schedule } from "../state/schedules.ts";
 
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
+
+/** The first tick after a time, on a clock that is this far ahead of UTC. It is infinite when there is none. */
+type Next = (after: number, offset: number) => number;
 
 /**
  * The first tick after this time, or null when there is none. A line that names its hours fires once for each: a time
- * that comes twice at its first coming, and one that is skipped as the clocks change. A line for every hour follows
+ * that comes twice at its first coming, and one that is skipped just after the change. A line for every hour follows
  * elapsed time, so it fires in both passes of a repeated hour.
  */
 export async function nextTick(
@@ -18,18 +22,19 @@ export async function nextTick(
   try {
     const line = new Cron(cron, { utcOffset: 0 });
     const offsetAt = offsetsIn(timezone);
-    const next = (from: number, offset: number): number =>
+    const next: Next = (from, offset) =>
       (line.nextRun(new Date(from + offset))?.getTime() ?? Number.POSITIVE_INFINITY) - offset;
     const isHourly = line.getOnce() === null && new CronPattern(cron).hour.every(Boolean);
-    // It starts a day back, because the clocks may have just been turned back over times that have fired.
+    let owed = Number.POSITIVE_INFINITY;
+    // It starts a day back, because a change that has just happened may have left times to make up or to pass over.
     for (let since = after - DAY_MS, from = after; ; ) {
       const offset = offsetAt(since);
       const tick = next(from, offset);
-      if (!Number.isFinite(tick)) return null;
+      if (!Number.isFinite(tick)) return Number.isFinite(owed) ? owed : null;
       const change = firstChange(offsetAt, since, tick);
-      if (change === undefined) return tick;
+      if (change === undefined) return Math.min(tick, owed);
       const shift = offsetAt(change) - offset;
-      if (!isHourly && change > after && tick < change + shift) return change;
+      if (!isHourly) owed = Math.min(owed, ...makeUps(next, change, offset, shift).filter((time) => time > after));
       since = change;
       from = Math.max(after, change - 1 + (isHourly ? 0 : Math.max(0, -shift)));
     }
@@ -38,6 +43,17 @@ export async function nextTick(
       hint: 'Give five fields, such as "0 9 * * MON-FRI", and a time zone such as Europe/Paris.',
     });
   }
+}
+
+/** A tick for each time that a change skips. They follow it up to a minute apart, and none falls on a regular tick. */
+function makeUps(next: Next, change: number, offset: number, shift: number): number[] {
+  let count = 0;
+  for (let time = next(change - 1, offset); time < change + shift; time = next(time, offset)) count++;
+  const gap = Math.min(MINUTE_MS, Math.floor(shift / count));
+  return Array.from({ length: count }, (_none, index) => {
+    const time = change + index * gap;
+    return next(time - 1, offset + shift) === time ? time + Math.floor(gap / 2) : time;
+  });
 }
 
 /** Gives the function that tells how far the zone's clocks are ahead of UTC at a time. */
