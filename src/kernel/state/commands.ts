@@ -76,7 +76,7 @@ export function reopen(tx: Transaction, run: Run, value: string | undefined): vo
   if (Number(run.deadlineAt) <= tx.now) run.deadlineAt = null;
 }
 
-export function supersededError(id: string, successor: string): PawlError {
+function supersededError(id: string, successor: string): PawlError {
   return new PawlError("RUN_SUPERSEDED", `Run ${id} was replaced by its rerun ${successor}, and cannot go on`, {
     hint: `See how that run stands: pawl status ${successor}`,
   });
