@@ -1,4 +1,5 @@
-// What a durable function sees.
+// What a durable function sees. A member that is tagged as internal serves the interpreter, and is left out of the
+// package's types.
 import type { Duration } from "../base/duration.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Failure } from "./state/events.ts";
@@ -12,7 +13,7 @@ export interface WorkflowSpec<Input = unknown, Output = unknown, Given = Input> 
   /** A worker claims a run only if it knows this very version. */
   readonly version?: string | undefined;
   readonly schema?: StandardSchema<Given, Input> | undefined;
-  /** Makes what is stored as a run starts, in place of the schema. */
+  /** @internal Makes what is stored as a run starts, in place of the schema. */
   prepare?(given: Given): Promise<Prepared>;
   /** Never set: it carries the types. */
   readonly types?: { given: Given; output: Output };
@@ -54,20 +55,28 @@ export interface RunApi {
   startedAt: Date;
   parent: string | null;
   queue: string | null;
-  /** Other machines may use the database, and so take the run over. */
+  /** @internal Other machines may use the database, and so take the run over. */
   isDatabaseShared: boolean;
-  /** What each resume carried, oldest first. */
+  /** @internal What each resume carried, oldest first. */
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */
   stops: number;
   /** What the run and its descendants have used so far. It is not replayed. */
   usage(): Promise<Usage>;
+  /**
+   * Whether this run takes the new side of a change to the workflow's code. It is false for a run that had gone past this
+   * point before the change, and the answer for a name never changes within a run.
+   *
+   * @example if (run.patched("fraud check")) await step.run({ name: "check" }, check);
+   */
+  patched(name: string): boolean;
   /** Adds a fact to the feed for those who watch. It costs no commit of its own, and a crash may lose the latest. */
   note(name: string, data: Json, value?: unknown): void;
   hasNote(name: string): boolean;
   /** Stores text once for many runs to read, and gives its SHA-256. */
   keep(text: string): Promise<string>;
   blob(hash: string): Promise<string | undefined>;
+  /** @internal */
   lifecycle: Lifecycle;
 }
 
@@ -78,7 +87,7 @@ export interface StepOptions {
   key?: unknown;
   /** A few words that are shown with the step. */
   label?: string;
-  /** A few small facts that are stored with each of the step's events, for those who read the feed. */
+  /** @internal A few small facts that are stored with each of the step's events, for those who read the feed. */
   meta?: JsonObject;
 }
 
@@ -87,13 +96,15 @@ export interface AttemptOptions extends StepOptions {
   /** Shared by name with every run in the database: at most `limit` attempts at once, and none during a pause. */
   slot?: { name: string; limit?: number };
   /**
+   * @internal
    * Says that the workflow never goes past this failure. Then any later resume opens it again, even one of a run that was
    * interrupted before it could stop.
    */
   stopsRun?(error: unknown): boolean;
-  /** Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
+  /** @internal Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
   duringBackoff?(pause: Promise<unknown>): Promise<void>;
   /**
+   * @internal
    * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
    * throws is thrown by the step, with nothing recorded and no attempt used. An attempt that `isUnderWay` is a child which
    * an earlier execution started, and which has not failed since. Its `usage` has been added.
@@ -113,12 +124,13 @@ export interface MapOptions extends RunStepOptions {
 
 export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
   timeout?: Duration | Date;
+  /** @internal */
   labels?: JsonObject;
   /** Hands the child to the workers of this queue. Without it the child runs beside its parent. */
   queue?: string;
-  /** Added to the parent's own as each attempt starts, so that a replay counts the children that are still out. */
+  /** @internal Added to the parent's own as each attempt starts, so that a replay counts the children that are still out. */
   usage?: Usage;
-  /** Gives what a later attempt adds to the child's `run.resumes`. */
+  /** @internal Gives what a later attempt adds to the child's `run.resumes`. */
   resumeWith?(): unknown;
 }
 
@@ -126,6 +138,7 @@ export interface SignalOptions<Data> {
   signal: string;
   /** Of the step. Default: the signal's. */
   name?: string;
+  /** @internal */
   meta?: StepOptions["meta"];
   timeout?: Duration | Date;
   /** A signal that does not fit fails the step. */
@@ -139,13 +152,20 @@ export interface Attempt {
   attempt: number;
   /** How the attempt before this one ended. */
   lastFailure: Failure | undefined;
-  /** How many attempts in a row, just before this one, threw a `PauseError`. */
+  /** @internal How many attempts in a row, just before this one, threw a `PauseError`. */
   pauses: number;
   /** The same for every attempt of this step in this run. */
   idempotencyKey: string;
   /** Commits with the attempt's result or failure. */
   addUsage(usage: Usage): void;
-  /** For how many more milliseconds no other process can take the run, unless this one dies. */
+  /**
+   * Adds a chunk to this step's stream, which any process can read with `handle.stream`. It resolves when the chunk is
+   * durable, and need not be awaited: chunks keep their order, and are stored no later than the attempt's result.
+   *
+   * @example for await (const token of model) write(token);
+   */
+  write(chunk: unknown): Promise<void>;
+  /** @internal For how many more milliseconds no other process can take the run, unless this one dies. */
   leaseLeft(): number;
 }
 
@@ -179,6 +199,9 @@ export interface StepApi {
     options: string | Pick<AttemptOptions, "name" | "key" | "label" | "retryPolicy">,
     work: (connection: Connection) => Awaitable<Output>,
   ): Promise<Stored<Output>>;
+  /** Waits without holding a process. A time that has passed, or a negative duration, is over at once. */
+  sleep(name: string, duration: Duration | Date): Promise<void>;
+  /** @internal */
   sleep(name: string | Pick<StepOptions, "name" | "meta">, duration: Duration | Date): Promise<void>;
   /** A signal that came earlier is kept for it. Null means that the timeout came first. */
   waitForSignal<Data>(options: SignalOptions<Data>): Promise<{ data: Data } | null>;

@@ -82,8 +82,8 @@ export class Budgets {
   }
 
   #add(run: Run, { name, data }: EventRow): void {
-    const { part, stop } = parseName(name) ?? {};
-    const isUnit = part === undefined && !UNCOUNTED.includes(data.error?.code);
+    const { role, stop } = parseName(name) ?? {};
+    const isUnit = role === undefined && !UNCOUNTED.includes(data.error?.code);
     for (const above of this.#stage.audit.chain(run.id)) {
       const account = this.#accounts.get(above.id) as Account;
       account.used.tokens += data.usage?.tokens ?? 0;

@@ -37,6 +37,7 @@ export async function runAttempts(
       const pause = execution.waits.open({ until: retryAt }).woken;
       await (options.duringBackoff?.(pause) ?? pause);
     }
+    if (execution.patches.saving) await execution.patches.saving;
     const mustWait = options.slot ?? options.admit ?? execution.group.host.takeSeat?.();
     const admission = mustWait ? await admit(step, options) : {};
     const finish = (outcome: AttemptOutcome): Promise<Recorded> => commit(step, options, admission, outcome);
@@ -54,9 +55,10 @@ async function commit(
   { leave }: Admission,
   outcome: AttemptOutcome,
 ): Promise<Recorded> {
-  const { journal, group, unseenFailures } = step.execution;
+  const { journal, group, history, unseenFailures } = step.execution;
   const event = describe(step, options, outcome);
   if (event.type !== "step.completed") endAttempt(step.record, event.data);
+  history.trackRetries(event);
   if (event.type === "step.failed") unseenFailures.add(step.name);
   const pause = event.type === "step.retrying" &&
     event.data.paused &&

@@ -12,9 +12,20 @@ export interface Failure {
   stack?: string;
   /** The work is sound, and something outside the run must change. */
   blocked?: true;
+  /** The error's other properties that are plain data, such as an HTTP `status`. */
+  fields?: JsonObject;
+  /** What the error gave as its `cause`. */
+  cause?: Failure;
+  /** The first members of an `AggregateError`. */
+  errors?: Failure[];
 }
 
+/** The method of `step` that made a step. A map's items are made by `run`. */
+export type StepKind = "run" | "transaction" | "sendSignal" | "sleep" | "waitForSignal" | "runWorkflow";
+
 export interface StepFacts {
+  /** Left out where the step's events show it, as they do for a wait or a child. */
+  kind?: StepKind;
   /** Of the step's `key`. */
   hash?: string;
   label?: string;
@@ -52,6 +63,8 @@ export type EventBody = { name?: string; value?: string } & (
   /** Follows the run's outcome. `name` is the id of the run that has taken its place. */
   | { type: "run.superseded"; name: string; data?: undefined }
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
+  /** The answer of `run.patched`, which stays the same for the rest of the run. */
+  | { type: "patch"; name: string; data: { applies: boolean } }
   | { type: "note"; name: string; data: Json }
   | { type: "step.started"; name: string; data: AttemptFacts }
   | { type: "step.waiting"; name: string; data: StepFacts & WaitFacts }

@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import { sha256 } from "../../base/json.ts";
 import { BlockedError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
+import { IN_PARTS } from "./parts.ts";
 import type { Run } from "./run.ts";
 
 /** The column of each field of a run. */
@@ -29,11 +30,16 @@ export const RUN_COLUMNS: Record<keyof Run, string> = {
   createdAt: "created_at",
   startedAt: "started_at",
   updatedAt: "updated_at",
+  limits: "limits",
 };
 
 export const RUN_FIELDS = Object.keys(RUN_COLUMNS) as (keyof Run)[];
 
-export type RunRow = Omit<Run, "labels" | "usage"> & { labels: string; usage: string };
+export type RunRow = Omit<Run, "labels" | "usage" | "limits"> & {
+  labels: string;
+  usage: string;
+  limits: string | null;
+};
 
 /** Spelt out, because SQLite's rows are dictionaries, and spreading one takes longer than reading it did. */
 export function toRun(row: RunRow): Run {
@@ -60,6 +66,7 @@ export function toRun(row: RunRow): Run {
     createdAt: row.createdAt,
     startedAt: row.startedAt,
     updatedAt: row.updatedAt,
+    limits: row.limits === null ? null : parseCell(row.limits),
   };
 }
 
@@ -75,8 +82,15 @@ export function parseCell<Cell>(text: string): Cell {
 }
 
 /** The error for a run whose row was read only in part. */
-export function damageOf({ id, labels, usage }: Pick<Run, "id" | "usage"> & Partial<Run>): BlockedError | undefined {
-  return labels === UNREADABLE || usage === UNREADABLE ? damaged(id, "its row cannot be read") : undefined;
+export function damageOf({
+  id,
+  labels,
+  usage,
+  limits,
+}: Pick<Run, "id" | "usage"> & Partial<Run>): BlockedError | undefined {
+  return labels === UNREADABLE || usage === UNREADABLE || limits === UNREADABLE
+    ? damaged(id, "its row cannot be read")
+    : undefined;
 }
 
 export function intact<Read extends Pick<Run, "id" | "usage">>(run: Read): Read {
@@ -86,7 +100,8 @@ export function intact<Read extends Pick<Run, "id" | "usage">>(run: Read): Read 
 }
 
 export function cellOf(run: Run, field: keyof Run): string | number | null {
-  return field === "labels" || field === "usage" ? JSON.stringify(run[field]) : run[field];
+  const value = run[field];
+  return typeof value === "object" && value !== null ? JSON.stringify(value) : value;
 }
 
 export interface EventRow {
@@ -97,13 +112,27 @@ export interface EventRow {
   name: string | null;
   data: string | null;
   value: string | null;
-  /** The hash of a value that is kept apart. */
+  /** The hash of a value that is kept apart, or `IN_PARTS`. */
   blob: string | null;
   checksum: number;
 }
 
 /** In the table's order. */
 export const EVENT_COLUMNS = ["run", "seq", "at", "type", "name", "data", "value", "blob", "checksum"] as const;
+
+export interface ChunkRow {
+  run: string;
+  step: string;
+  /** From 0. */
+  number: number;
+  /** 1 on the first chunk of an attempt that follows another's chunks, and else 0. */
+  restarts: number;
+  value: string;
+  checksum: number;
+}
+
+/** In the table's order. */
+export const CHUNK_COLUMNS = ["run", "step", "number", "restarts", "value", "checksum"] as const;
 
 /** A step that waits for a signal. With no signal, it waits no longer. */
 export interface WaitRow {
@@ -128,14 +157,18 @@ export function damaged(run: string, what: string): BlockedError {
 /** A row as it is read. `body` is the text that `blob` names, if values were asked for. */
 export type ReadEventRow = EventRow & { body?: string | null };
 
+/** Gives the text of a blob that an event uses, if it is as it was written. Damage can change a cell's type too. */
+export function checkBlob({ run, seq }: EventRow, hash: string, body: unknown): string {
+  if (sha256(String(body)) === hash) return String(body);
+  throw damaged(run, `the value of its event ${seq} is missing or changed`);
+}
+
 /** `expected` is the number that it must have: a feed has no gaps, so one that is missing was a record of work. */
 export function toEvent(row: ReadEventRow, expected: number): RunEvent {
   const { run, seq, at, type, name, data, blob, body } = row;
   if (seq !== expected) throw damaged(run, `its event ${expected} is missing`);
   if (row.checksum !== checksumOf(row)) throw damaged(run, `its event ${seq} is not as it was written`);
-  // Damage can change a cell's type too.
-  if (blob !== null && body !== undefined && sha256(String(body)) !== blob)
-    throw damaged(run, `the value of its event ${seq} is missing or changed`);
+  if (blob !== null && blob !== IN_PARTS && body !== undefined) checkBlob(row, blob, body);
   const value = body === undefined ? undefined : (body ?? row.value ?? undefined);
   return {
     seq,
