@@ -141,7 +141,7 @@ export class Timeline {
         const old = this.#spanOf(ref);
         if (!old || !canStandFor(old, facts)) continue;
         const start = await this.#withOutsideChanges(old.merged[0]).catch(() => undefined);
-        if (start !== undefined && this.isAlike(start, old.before)) return this.#reuse(facts, old, ref.run);
+        if (start !== undefined && this.isAlike(start, old.before)) return this.#reuse(facts, old, ref.run, start);
       }
       await this.#catchUp();
       const merged = this.outsideChanges.length;
@@ -174,8 +174,7 @@ export class Timeline {
   touch(name: string): void {
     if (this.journal.state.working === name) return;
     const span = this.journal.spans.get(name);
-    const isChanged = span?.isChanged || span?.merged[0] !== this.outsideChanges.length || undefined;
-    this.update({ working: name }, ...(span ? [{ ...span, isChanged, isClosed: undefined }] : []));
+    this.update({ working: name }, ...(span ? [this.#continued(span)] : []));
   }
 
   /**
@@ -254,6 +253,15 @@ export class Timeline {
     if (this.journal.state.working !== undefined) this.recordWork(await this.#options.scan(), how);
   }
 
+  #continued(span: Span): Span {
+    const count = this.outsideChanges.length;
+    const last = this.journal.marks.findLast(({ cause }) => cause === "work");
+    // A landing that was refused wrote nothing, and others may have landed since.
+    if (span.isLanding && last?.span !== span.name)
+      return { ...span, before: this.onDisk, after: undefined, isChanged: undefined, merged: [count, count] };
+    return { ...span, isChanged: span.isChanged || span.merged[0] !== count || undefined, isClosed: undefined };
+  }
+
   #stagedChanges(from: string, to: string): Change[] {
     const [old, now] = [this.#store.read(from), this.#store.read(to)];
     const changes = old.head === now.head ? this.#store.trees.changes(old.staged, now.staged) : [];
@@ -280,8 +288,24 @@ export class Timeline {
     if (this.#merged < merged) this.update({ pending: await this.#withOutsideChanges(merged), merged });
   }
 
-  #reuse(facts: SpanFacts, old: Span, run: string): Span {
-    const { before, after = before, merged, isChanged } = old;
+  /**
+   * The end of an earlier span, as if it had begun on `start`. The two beginnings are alike, so they differ at most in the
+   * run's sources and in a commit of the user's.
+   */
+  #movedTo(start: string, { before, after = before }: Span): string {
+    if (start === before) return after;
+    const { trees } = this.#store;
+    const [old, now, end] = [this.#store.read(before), this.#store.read(start), this.#store.read(after)];
+    const sources = trees.changes(old.files, now.files).filter(({ name }) => this.#options.isExempt(name));
+    const staged = trees.apply(now.staged, trees.changes(old.staged, end.staged));
+    const git = end.head === old.head ? { head: now.head, staged } : {};
+    return this.#store.save(this.journal.run, { ...end, ...git, files: trees.apply(end.files, sources) });
+  }
+
+  #reuse(facts: SpanFacts, old: Span, run: string, start: string): Span {
+    const { merged, isChanged } = old;
+    // All that a worktree has unlike its origin would land, so it must not keep yesterday's sources.
+    const [before, after = before] = this.#options.root ? [start, this.#movedTo(start, old)] : [old.before, old.after];
     const span: Span = {
       type: "span",
       ...facts,

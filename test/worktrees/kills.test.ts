@@ -1,21 +1,6 @@
 import { expect, test } from "vitest";
 import { type Sandbox, until } from "../support/pawl.ts";
-import { edit, git, mark, marks, repository, scripts, TEN_LINES, worktrees } from "./repository.ts";
-
-// Loaded into Pawl, this sends it SIGKILL just before it starts a git command or renames a file that matches.
-// Half a time more is just after it.
-const KILLER = `
-const [pattern, times] = JSON.parse(process.env.KILL_AT);
-let seen = 0;
-for (const [module, name] of [["node:fs", "renameSync"], ["node:child_process", "execFile"]]) {
-  const real = require(module)[name];
-  require(module)[name] = (...given) => {
-    if (new RegExp(pattern).test(String(given[1])) && ++seen === times) process.kill(process.pid, "SIGKILL");
-    const result = real(...given);
-    if (seen + 0.5 === times) process.kill(process.pid, "SIGKILL");
-    return result;
-  };
-}`;
+import { edit, git, KILLER, mark, marks, repository, scripts, TEN_LINES, worktrees } from "./repository.ts";
 
 const WORK = "for name in a b c; do echo unit >> $name; done; rm d; mkdir e; echo unit > e/f";
 const LANDED = `${TEN_LINES}unit\n`;

@@ -57,3 +57,18 @@ export function worktrees(box: Sandbox) {
 export function follow(box: Sandbox, hint: string, word: string) {
   return box.sh(hint.split("\n").find((line) => line.includes(word)) as string);
 }
+
+// Loaded into Pawl, this sends it SIGKILL just before it starts a git command or renames a file that matches.
+// Half a time more is just after it.
+export const KILLER = `
+const [pattern, times] = JSON.parse(process.env.KILL_AT);
+let seen = 0;
+for (const [module, name] of [["node:fs", "renameSync"], ["node:child_process", "execFile"]]) {
+  const real = require(module)[name];
+  require(module)[name] = (...given) => {
+    if (new RegExp(pattern).test(String(given[1])) && ++seen === times) process.kill(process.pid, "SIGKILL");
+    const result = real(...given);
+    if (seen + 0.5 === times) process.kill(process.pid, "SIGKILL");
+    return result;
+  };
+}`;

@@ -94,7 +94,8 @@ async function recordWithFiles<Result>(
   const span = timeline && spanNameOf(job, lane, id);
   const key = releasedKey(job, id) ?? recording.key;
   const options = { ...stepOptions(lane, id, { span, match, env: job.envDigest, generation: kept?.generation }), key };
-  if (!isChore) reuse?.count(id, kept?.generation);
+  // To land the same work again matters to later steps only if it leaves other files, which they find out themselves.
+  if (!isChore && id.role !== "land") reuse?.count(id, kept?.generation);
   if (kept && !recording.isRedone?.()) {
     const copied = await scope.steps.run(options, kept.read);
     recording.onCopy?.(copied);
