@@ -20,9 +20,18 @@ export class Scratch {
   constructor() {
     mkdirSync(this.cwd);
     for (let file = 0; file < TRACKED_FILES; file++) this.write(`${file}.txt`, `${file}\n`);
+    this.commit();
+  }
+
+  commit() {
     const script =
-      "git init && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -m files";
+      "git init && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm files";
     execFileSync("sh", ["-c", script], { cwd: this.cwd, env: this.env, stdio: "pipe" });
+  }
+
+  /** Makes it a plain folder, in which runs take no checkpoints. */
+  leaveGit() {
+    rmSync(join(this.cwd, ".git"), { recursive: true });
   }
 
   /** Writes a file of the project, as JSON unless it is text, and returns its name. */

@@ -14,17 +14,6 @@ const SPAWN_LOOP = `(async () => {
 })()`;
 
 export default function* commands(scratch) {
-  const chain = scratch.workflow("chain.md", {
-    steps: range(STEPS).map((step) => ({ id: `s${step}`, run: ["true"] })),
-  });
-  yield {
-    work: "200 `true` in a row",
-    rounds: 11,
-    pawl: scratch.pawl(["run", chain], completed(scratch, STEPS, null)),
-    baseline: scratch.node("A Node loop", SPAWN_LOOP, (stdout) => assert.equal(Number(stdout), STEPS)),
-    target: { ratio: 1.6 },
-  };
-
   const map = scratch.workflow("map.md", {
     steps: [{ id: "each", map: { over: range(ITEMS), concurrency: 8 }, run: ["true"] }],
   });
@@ -34,5 +23,17 @@ export default function* commands(scratch) {
     pawl: scratch.pawl(["run", map], completed(scratch, ITEMS, Array(ITEMS).fill(null))),
     baseline: scratch.program("`xargs -P8`", ["sh", "-c", `seq ${ITEMS} | xargs -P8 -n1 true`]),
     target: { ratio: 2.5 },
+  };
+
+  scratch.leaveGit();
+  const chain = scratch.workflow("chain.md", {
+    steps: range(STEPS).map((step) => ({ id: `s${step}`, run: ["true"] })),
+  });
+  yield {
+    work: "200 `true` in a row, outside git",
+    rounds: 11,
+    pawl: scratch.pawl(["run", chain], completed(scratch, STEPS, null)),
+    baseline: scratch.node("A Node loop", SPAWN_LOOP, (stdout) => assert.equal(Number(stdout), STEPS)),
+    target: { ratio: 1.6 },
   };
 }

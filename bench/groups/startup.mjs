@@ -17,7 +17,7 @@ export default function* startup(scratch) {
     ...shared,
     work: "Run one `true`",
     pawl: scratch.pawl(["run", file], completed(scratch, 1, null)),
-    target: { ratio: 5.5 },
+    target: { ratio: 5 },
   };
   yield {
     ...shared,

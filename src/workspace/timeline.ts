@@ -117,7 +117,7 @@ export class Timeline {
     const [one, other] = [this.#store.read(a), this.#store.read(b)];
     return (
       this.originalOf(one.head) === this.originalOf(other.head) &&
-      canonicalJson(one.repositories) === canonicalJson(other.repositories) &&
+      canonicalJson([one.repositories, one.folders]) === canonicalJson([other.repositories, other.folders]) &&
       !this.differs(a, b)
     );
   }
@@ -230,7 +230,7 @@ export class Timeline {
   async withChanges(start: string, changes: OutsideChange[], advice = KEEP_FILES): Promise<string> {
     const { trees } = this.#store;
     let id = start;
-    for (const { from, to, isMerged, isVouched } of changes) {
+    for (const { from, to, isMerged, isVouched } of joined(changes)) {
       const since = this.#store.collections;
       const [ours, base, theirs] = [this.#store.read(id), this.#store.read(from), this.#store.read(to)];
       const request = { base, ours, theirs, changes: this.changes(from, to) };
@@ -327,6 +327,18 @@ export class Timeline {
 function canStandFor(old: Span, { key }: SpanFacts): boolean {
   if (key !== undefined) return old.key === key && old.isClosed === true && old.isSound === true;
   return old.key === undefined ? old.after !== undefined : !old.isChanged;
+}
+
+/** Changes that follow each other directly count as one, so an edit that was taken back conflicts with nothing. */
+function joined(changes: OutsideChange[]): OutsideChange[] {
+  const result: OutsideChange[] = [];
+  for (const change of changes) {
+    const last = result.at(-1);
+    if (last?.to === change.from && last.isMerged === change.isMerged && last.isVouched === change.isVouched)
+      result[result.length - 1] = { ...last, to: change.to };
+    else result.push(change);
+  }
+  return result;
 }
 
 function conflictError(conflicts: string[], advice: string): PawlError {

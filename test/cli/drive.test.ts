@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { inGit } from "../flow/project.ts";
 import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 
 const oneStep = (run: string, rest = {}) => ({ "w.md": workflow({ steps: [{ id: "work", run, ...rest }] }) });
@@ -108,7 +109,7 @@ test("rerun --dry-run lists what rerun then does", async () => {
         { id: "b", run: `echo ${word}` },
       ],
     });
-  const box = sandbox({ "w.md": source("old") });
+  const box = inGit(sandbox({ "w.md": source("old") }));
   const { id } = await box.json("run", "w.md");
   box.write({ "w.md": source("new") });
   expect((await box.run("rerun", id, "--dry-run")).stdout).toMatch(/^reuse +a .*\nrun +b /);
@@ -176,7 +177,10 @@ test("an item that fails under on_error: continue shows what it printed", async 
 
 test("the children of a map are named by their items, and a rerun says what it reused", async () => {
   const box = sandbox({
-    "w.md": workflow({ steps: [{ id: "each", map: { over: ["core", "web"] }, uses: "./child.md" }] }),
+    "w.md": workflow({
+      workspace: "none",
+      steps: [{ id: "each", map: { over: ["core", "web"] }, uses: "./child.md" }],
+    }),
     "child.md": workflow({ steps: [{ id: "say", run: "echo hi" }] }),
   });
   expect((await box.run("run", "w.md")).stderr).toContain("✓ each/say [web] completed");

@@ -11,7 +11,10 @@ const ALL = ["gc", "--older-than", "0", "--yes"];
 const folders = (box: Sandbox) => readdirSync(join(box.home, "runs")).filter((name) => name !== ".gitignore");
 
 test("gc lists old runs, removes them only when told, and keeps what a rerun needs", async () => {
-  const box = sandbox({ "w.md": workflow({ steps: [{ id: "say", run: "echo hello" }] }), "other/pawl.yaml": "" });
+  const box = sandbox({
+    "w.md": workflow({ workspace: "none", steps: [{ id: "say", run: "echo hello" }] }),
+    "other/pawl.yaml": "",
+  });
   const { id: first } = await box.json("run", "w.md");
   const { id: second } = await box.json("rerun");
   const { id: foreign } = (await box.sh("pawl run ../w.md --json", { cwd: "other" })).json;

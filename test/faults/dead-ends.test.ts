@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOLD, project, source, startUntil, statuses, step } from "../flow/project.ts";
+import { HOLD, inGit, project, source, startUntil, statuses, step } from "../flow/project.ts";
 import { until } from "../support/pawl.ts";
 
 test("each start of a file is a new run, after a failure and beside another", async () => {
@@ -45,7 +45,7 @@ test("after a step that printed junk is edited, rerun runs it and all that follo
     step("b", 'grep -q good "$PAWL_CONTEXT"', { inputs: ["steps.a.output"] }),
     step("c"),
   ];
-  const box = project(steps("echo junk"));
+  const box = inGit(project(steps("echo junk")));
   expect(statuses(await box.json("run", "w.md"))).toMatchObject({ a: "completed", b: "failed" });
   box.write({ "w.md": source(steps("echo good")), ran: "" });
   expect(await box.json("rerun")).toMatchObject({ status: "completed", output: "c", usage: { units: 3 } });

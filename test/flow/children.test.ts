@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BROKEN, fromRun, gives, MARK, project, source, statuses, step, treeOf, useModel } from "./project.ts";
+import { BROKEN, fromRun, gives, inGit, MARK, project, source, statuses, step, treeOf, useModel } from "./project.ts";
 
 const greeter = {
   params: { who: { type: "string", required: true }, word: { type: "string", default: "hello" } },
@@ -39,7 +39,7 @@ test.each([
   [["tasks/shell", "--who", "me"], "task me"],
   [["tasks/flow"], "hello all"],
 ])("the task %j runs by itself, and can be rerun", async (args, output) => {
-  const box = project([]);
+  const box = inGit(project([]));
   box.write(BUNDLE);
   expect((await box.json("run", ...args)).output).toBe(output);
   expect(await box.json("rerun")).toMatchObject({ output, usage: { units: 0 } });

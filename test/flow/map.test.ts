@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { until } from "../support/pawl.ts";
-import { awaits, BROKEN, gives, HOLD, numbers, project, startUntil, step, useModel } from "./project.ts";
+import { awaits, BROKEN, gives, HOLD, inGit, numbers, project, startUntil, step, useModel } from "./project.ts";
 
 // Prints its item, and fails on "x".
 const ECHO = '[ "$PAWL_ITEM" != x ]; echo "$PAWL_ITEM"';
@@ -95,7 +95,7 @@ test("a map starts no more items once its results are past the limit", async () 
 });
 
 test("a list past the limit is refused before its first item, and rerun takes a raised limit", async () => {
-  const box = project([gives("list", numbers(4)), step("each", "true", { map: { over: "steps.list.output" } })]);
+  const box = inGit(project([gives("list", numbers(4)), step("each", "true", { map: { over: "steps.list.output" } })]));
   box.write({ "pawl.yaml": "limits: { mapItems: 3 }" });
   const { error, next } = await box.json("run", "w.md");
   expect([error.code, box.lines("ran")]).toEqual(["MAP_TOO_LARGE", ["list"]]);

@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { type Script, startModelServer } from "../support/model-server.ts";
 import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
@@ -42,6 +44,13 @@ export function source(plan: object, body = "") {
 export function project(plan: object, children: Record<string, object> = {}, body = "") {
   const files = Object.entries(children).map(([name, child]) => [`${name}.md`, source(child)]);
   return sandbox({ "w.md": source(plan, body), ...Object.fromEntries(files) });
+}
+
+/** Makes a sandbox a git repository. The files by which tests count and steer are links out of it, so no rerun sees them. */
+export function inGit(box: Sandbox) {
+  for (const name of ["ran", "mended", "go", "once"]) symlinkSync(`../${name}`, box.path(name));
+  execFileSync("git", ["init", "-q", "-b", "main"], { cwd: box.cwd, env: box.env });
+  return box;
 }
 
 /** Makes a scripted model the default engine and the judge. */

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { Kernel } from "../../src/kernel/index.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
-import { BROKEN, fromRun, HOLD, PASS, project, reject, source, startUntil, step, useModel } from "./project.ts";
+import { BROKEN, fromRun, HOLD, inGit, PASS, project, reject, source, startUntil, step, useModel } from "./project.ts";
+
+const repository = (...args: Parameters<typeof project>) => inGit(project(...args));
 
 /** Reruns the latest run, and gives what that executed. */
 async function executedByRerun(box: Sandbox, ...args: string[]) {
@@ -41,15 +43,15 @@ test.each([
   ["only a map's width", [each(["x"]), c], [each([], { map: { over: ["x"], concurrency: 9 } }), c], ""],
   ["a map's last item", [each(["x", "y"]), c], [each(["x", "z"]), c], "b:z c"],
   ["a gate", [checked("old"), c], [checked("new"), c], "new c"],
-  ["a gate that took a second try", [secondTry, c], [checked("new"), c], "b new c"],
-  ["a gate, removed after a second try", [secondTry, c], [b, c], "b c"],
+  ["a gate that took a second try", [secondTry, c], [checked("new"), c], "new c"],
+  ["a gate, removed after a second try", [secondTry, c], [b, c], ""],
   ["a step after a second try", [secondTry, c], [secondTry, edited("c")], "c"],
   ["a step after a loop", [loop, c], [loop, edited("c")], "c"],
   ["nothing but a tolerated failure", [a, flaky, c], [a, flaky, c], "b c"],
   ["nothing but a tolerated item", [each(["x", "y"], flaky), c], [each(["x", "y"], flaky), c], "b:y c"],
   ["nothing but an if step", [a, { ...b, if: "always" }], [a, { ...b, if: "always" }], "b"],
 ])("after a change of %s, rerun runs what --dry-run lists", async (_name, before, after, executed) => {
-  const box = project(before);
+  const box = repository(before);
   const old = await box.json("run", "w.md");
   box.write({ "w.md": source(after) });
   const toRun = (await listed(box)).filter((line: string) => !line.startsWith("reuse"));
@@ -71,9 +73,9 @@ const drain = (keys = {}, script = "") =>
 test.each([
   ["its until", { repeat: { until: "test ! -s ./queue", max: 5 } }, ""],
   ["its gate", { gate: { run: "echo check >> ran" } }, "check check check"],
-  ["its max", { repeat: { until: "test ! -s queue", max: 1 } }, ""],
+  ["its max", { repeat: { until: "test ! -s queue", max: 3 } }, ""],
 ])("a loop keeps its rounds over an edit to %s", async (_name, keys, executed) => {
-  const box = project([drain()]);
+  const box = repository([drain()]);
   box.write({ queue: "1\n2\n3\n" });
   await box.run("run", "w.md");
   box.write({ "w.md": source([drain(keys)]) });
@@ -82,7 +84,7 @@ test.each([
 });
 
 test("a loop's new gate can reject the rounds that a rerun has kept", async () => {
-  const box = project([drain(), c]);
+  const box = repository([drain(), c]);
   box.write({ queue: "1\n2\n" });
   await box.run("run", "w.md");
   box.write({ "w.md": source([drain({ gate: { run: "false" } }), c]), ran: "" });
@@ -94,7 +96,7 @@ test.each([
   ["an edited unit", "true"],
 ])("a round that was rejected is done again by %s, though its work makes until pass", async (_name, edit) => {
   const gate = { run: "false", max_loops: 2 };
-  const box = project([drain({ gate }), c]);
+  const box = repository([drain({ gate }), c]);
   box.write({ queue: "1\n" });
   await box.run("run", "w.md");
   box.write({ "w.md": source([drain({ gate }, edit), c]) });
@@ -108,13 +110,13 @@ test.each([
   ["--from", fix, ["--from", "fix"]],
   ["a child that is forced", { id: "fix", uses: "./child.md" }, ["--from", "a"]],
 ])("a rejected round is still owed under %s", async (_name, loop, args) => {
-  const box = project([a, loop, c], { child: [fix] });
+  const box = repository([a, loop, c], { child: [fix] });
   await box.run("run", "w.md");
   expect((await box.json("rerun", ...args)).error.code).toBe("GATE_REJECTED");
 });
 
 test("a rejected round is still owed after a rerun that never came to it", async () => {
-  const box = project([{ ...a, gate: { human: true } }, fix, c]);
+  const box = repository([{ ...a, gate: { human: true } }, fix, c]);
   await box.run("approve", (await box.json("run", "w.md")).id);
   await box.run("cancel", (await box.json("rerun")).id);
   expect((await box.json("approve", (await box.json("rerun")).id)).error.code).toBe("GATE_REJECTED");
@@ -124,15 +126,14 @@ test.each([
   ["a round", { repeat: { until: "test -e file", max: 3 }, gate: { max_loops: 2 } }, []],
   ["a step that is forced", {}, ["--from", "work"]],
 ])("the judge of %s is shown the work that it rejected in the earlier run", async (_name, keys, args) => {
-  const box = project([step("work", "echo flawed > file", keys)], {}, "## work\n\n### gate\n\nIt has no flaw.\n");
-  await box.sh("git init -q");
+  const box = repository([step("work", "echo flawed > file", keys)], {}, "## work\n\n### gate\n\nIt has no flaw.\n");
   await useModel(box, ({ body }) => (JSON.stringify(body).includes("+flawed") ? reject("A flaw") : PASS));
   await box.run("run", "w.md");
   expect((await box.json("rerun", ...args)).error.code).toBe("GATE_REJECTED");
 });
 
 test("rework that a person asks for inside a child reaches the steps after it", async () => {
-  const box = project([{ id: "sub", uses: "./child.md" }, c], { child: [{ ...a, gate: { human: true } }] });
+  const box = repository([{ id: "sub", uses: "./child.md" }, c], { child: [{ ...a, gate: { human: true } }] });
   await box.run("approve", (await box.json("run", "w.md")).id);
   const { id } = await box.json("rerun");
   await box.run("reject", id, "-m", "Again");
@@ -142,7 +143,7 @@ test("rework that a person asks for inside a child reaches the steps after it", 
 
 test("another env file for a child runs its steps again", async () => {
   const using = (name: string) => [{ id: "sub", uses: "./child.md", env: [`env/${name}`] }];
-  const box = project(using("one"), { child: [step("a", "echo $TARGET")] });
+  const box = repository(using("one"), { child: [step("a", "echo $TARGET")] });
   box.write({ ".pawl/env/one.env": "TARGET=one\n", ".pawl/env/two.env": "TARGET=two\n" });
   await box.run("run", "w.md");
   box.write({ "w.md": source(using("two")) });
@@ -151,7 +152,7 @@ test("another env file for a child runs its steps again", async () => {
 
 test("a rerun that fails in its first round does not lose the later ones for the next", async () => {
   const gated = (gate: object) => drain({ gate });
-  const box = project([gated({ run: "true" })]);
+  const box = repository([gated({ run: "true" })]);
   box.write({ queue: "1\n2\n3\n" });
   await box.run("run", "w.md");
   for (const run of ["tru", "ture"]) {
@@ -163,27 +164,24 @@ test("a rerun that fails in its first round does not lose the later ones for the
   expect((await box.json("status")).output).toEqual(["1", "2", "3"]);
 });
 
-test("a rerun keeps the rounds after one that failed, and does more when until asks for them", async () => {
-  const box = project([drain({ on_error: "continue" }, "test $line != 2")]);
+test("a rerun does a failed round again on the files that it first met", async () => {
+  const box = repository([drain({ on_error: "continue" }, "test $line != 2")]);
   box.write({ queue: "1\n2\n3\n" });
   await box.run("run", "w.md");
   for (const _time of [1, 2]) expect((await box.json("rerun")).output).toEqual(["1", null, "3"]);
-  box.write({ queue: "4\n5\n" });
-  expect((await box.json("rerun")).output).toEqual(["1", "4", "3", "5"]);
 });
 
 test("an edit to an env file that git ignores keeps a rerun from reusing what it gave", async () => {
-  const box = project([step("a", "echo $V", { env: ["env/e"] })]);
+  const box = repository([step("a", "echo $V", { env: ["env/e"] })]);
   box.write({ ".pawl/env/e.env": "V=1\n", ".gitignore": ".pawl/env/\n" });
-  await box.sh("git init -q && pawl run w.md");
+  await box.sh("pawl run w.md");
   box.write({ ".pawl/env/e.env": "V=2\n" });
-  expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*e\.env/);
-  expect((await box.json("rerun", "--from", "a")).output).toBe("2");
+  expect((await box.json("rerun")).output).toBe("2");
   expect((await box.run("rerun", "--from", "a", "--from", "b")).stderr).toContain("--from can be given only once");
 });
 
 test("a param that has become required needs a default for a rerun", async () => {
-  const box = project([a]);
+  const box = repository([a]);
   await box.run("run", "w.md");
   box.write({ "w.md": source({ params: { x: { required: true } }, steps: [a] }) });
   expect((await box.json("rerun")).error).toMatchObject({
@@ -196,7 +194,7 @@ test("a param that has become required needs a default for a rerun", async () =>
 
 test("a rerun keeps the params and the folder, and can itself be rerun", async () => {
   const params = { x: { type: "string" } };
-  const box = project({ params, steps: [a, b] });
+  const box = repository({ params, steps: [a, b] });
   const { id } = await box.json("run", "w.md", "--x", "given");
   box.write({ "w.md": source({ params, steps: [a, step("b", "echo $PAWL_PARAM_x $PWD")] }) });
   expect((await box.sh(`pawl rerun ${id}`, { cwd: ".." })).stdout).toBe(`given ${box.cwd}\n`);
@@ -204,7 +202,7 @@ test("a rerun keeps the params and the folder, and can itself be rerun", async (
 });
 
 test("--from forces a step and what waits for it", async () => {
-  const box = project([a, b, c]);
+  const box = repository([a, b, c]);
   await box.run("run", "w.md");
   expect((await box.json("rerun", "--from", "z")).error.code).toBe("STEP_NOT_FOUND");
   expect(await listed(box, "--from", "b")).toEqual(["reuse a", "run b", "run c"]);
@@ -213,7 +211,7 @@ test("--from forces a step and what waits for it", async () => {
 });
 
 test("an edit inside a child keeps the child's earlier steps, and reaches the parent's later ones", async () => {
-  const box = project([{ id: "sub", uses: "./child.md" }, c], { child: [a, b] });
+  const box = repository([{ id: "sub", uses: "./child.md" }, c], { child: [a, b] });
   await box.run("run", "w.md");
   expect(await executedByRerun(box)).toBe("");
   box.write({ "child.md": source([a, edited("b")]) });
@@ -222,14 +220,14 @@ test("an edit inside a child keeps the child's earlier steps, and reaches the pa
 });
 
 test("a rejected result is not reused", async () => {
-  const box = project([a, { ...b, gate: { run: BROKEN } }]);
+  const box = repository([a, { ...b, gate: { run: BROKEN } }]);
   await box.run("run", "w.md");
   box.write({ mended: "" });
   expect(await executedByRerun(box)).toBe("b");
 });
 
 test("a model is paid again only when its instructions or its model change", async () => {
-  const box = project([{ id: "ask" }], {}, "## ask\n\nOld words.\n");
+  const box = repository([{ id: "ask" }], {}, "## ask\n\nOld words.\n");
   const { requests } = await useModel(box, () => "answer");
   await box.run("run", "w.md");
   expect(await box.json("rerun")).toMatchObject({ output: "answer", usage: { units: 0, tokens: 0 } });
@@ -241,8 +239,7 @@ test("a model is paid again only when its instructions or its model change", asy
 });
 
 test("a judge of a copied result still sees the changes that came with it", async () => {
-  const box = project([step("work", "echo the-change > file")], {}, "## work\n\n### gate\n\nThe diff is safe.\n");
-  await box.sh("git init -q");
+  const box = repository([step("work", "echo the-change > file")], {}, "## work\n\n### gate\n\nThe diff is safe.\n");
   const judge = await useModel(box, ({ index }) => (index === 0 ? { status: 401, error: "bad key" } : PASS));
   expect((await box.json("run", "w.md")).status).toBe("blocked");
   expect(await executedByRerun(box)).toBe("");
@@ -253,7 +250,7 @@ test.each([
   ["1", ["a"]],
   ["2", ["a", "a"]],
 ])("after a signal's payload was 1, the payload %s in a rerun leaves the executions %j", async (payload, ran) => {
-  const box = project([
+  const box = repository([
     { id: "ask", wait: { signal: "n" } },
     { ...a, inputs: ["steps.ask.output"] },
   ]);
@@ -264,7 +261,7 @@ test.each([
 
 test("a signal is asked for again, and another answer takes the other way in full", async () => {
   const choose = { input: "steps.ask.output", when: [{ match: "later", step: "nap" }], default: "b" };
-  const box = project([
+  const box = repository([
     a,
     { id: "ask", wait: { signal: "when" } },
     { id: "choose", route: choose },
@@ -290,7 +287,7 @@ test.each([
   ["an ignored file", "echo >> ran", undefined],
   ["edited sources", "echo >> w.md; echo >> child.md; echo '{}' > pawl.yaml", undefined],
 ])("in a git repository, after %s, rerun names %s", async (_name, change, named) => {
-  const box = project([step("a", "echo run >> touched"), { id: "sub", uses: "./child.md" }], { child: [b] });
+  const box = repository([step("a", "echo run >> touched"), { id: "sub", uses: "./child.md" }], { child: [b] });
   box.write({ tracked: "", touched: "", ".gitignore": "ran\n" });
   await box.sh(`git init -q; git add .; git commit -qm first; pawl run w.md; ${change}`);
   if (named === undefined) return expect(await executedByRerun(box)).toBe("");
@@ -299,33 +296,35 @@ test.each([
   expect(await executedByRerun(box, "--from", "sub")).toBe("b");
 });
 
-test("rerun is refused while the run or one of its units is going, and after a kill it needs --from", async () => {
-  const box = project([a, { id: "sub", uses: "./child.md" }], {
+test("rerun is refused while the run or one of its units is going", async () => {
+  const box = repository([a, { id: "sub", uses: "./child.md" }], {
     child: [step("b", `[ -e once ] || { touch once; ${HOLD}; }`)],
   });
-  await box.sh("git init -q");
   const running = await startUntil(box, 2);
   await until(() => box.exists("once"));
   expect((await box.json("rerun")).error.code).toBe("RUN_HELD");
   await running.kill("SIGKILL");
   expect((await box.json("rerun", "--from", "sub")).error?.code).toBe("RUN_HELD");
   await box.run("cancel", (await box.json("status")).id);
-  expect((await box.json("rerun")).error.code).toBe("TREE_CHANGED");
-  expect(await executedByRerun(box, "--from", "sub")).toBe("b");
+  expect(await executedByRerun(box)).toBe("b");
 });
 
-test("a rerun copies from the old run as it stood, however that goes on", async () => {
-  const box = project([{ id: "child", uses: "./child.md" }], {
+test("a rerun supersedes a run that waits, so that the two never both go on", async () => {
+  const box = repository([{ id: "child", uses: "./child.md" }], {
     child: [step("work", "echo it", { gate: { human: true } })],
   });
   const [old, rerun] = [await box.json("run", "w.md"), await box.json("rerun")];
-  for (const { id } of [old, rerun])
-    expect(await box.json("approve", id)).toMatchObject({ status: "completed", output: "it" });
+  for (const command of ["approve", "resume"])
+    expect((await box.json(command, old.id)).error).toMatchObject({
+      code: "RUN_SUPERSEDED",
+      message: expect.stringContaining(rerun.id),
+    });
+  expect(await box.json("approve", rerun.id)).toMatchObject({ status: "completed", output: "it" });
   expect(box.lines("ran")).toEqual(["work"]);
 });
 
 test("a rerun whose old run was removed under it names the way on", async () => {
-  const box = project([step("first"), step("second", BROKEN)]);
+  const box = repository([step("first"), step("second", BROKEN)]);
   const [old] = [await box.json("run", "w.md"), await box.json("rerun")];
   const kernel = new Kernel({ database: `${box.home}/pawl.db` });
   const row = await kernel.get(old.id);

@@ -79,7 +79,10 @@ test("a run's gates vote once on its skills, through a resume and a rerun, and o
     }),
     ".pawl/skills/used/SKILL.md": skill("used"),
     ".pawl/skills/ungated/SKILL.md": skill("ungated"),
-    "w.md": workflow({ steps: [...steps, { id: "last", run: "true" }] }, "## free\n\nWork.\n\n## work\n\nWork.\n"),
+    "w.md": workflow(
+      { workspace: "none", steps: [...steps, { id: "last", run: "true" }] },
+      "## free\n\nWork.\n\n## work\n\nWork.\n",
+    ),
   });
 
   const { id, status } = await box.json("run", "w.md");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CONTEXT, HOLD, project, statuses, step } from "../flow/project.ts";
+import { CONTEXT, HOLD, inGit, project, statuses, step } from "../flow/project.ts";
 import { until } from "../support/pawl.ts";
 import { initGit, outcome } from "./support.ts";
 
@@ -65,7 +65,8 @@ test("secrets that were replaced or left out since a unit wrote them neither voi
   box.write({ ".pawl/secrets/a": "its-successor", other: "" });
   const { id } = await box.json("status");
 
-  expect((await box.run("approve", id)).stderr).toContain("+[redacted] [redacted]");
+  expect((await box.run("approve", id)).stderr).toMatch(/ENV_CHANGED.*MY_TOKEN/);
+  expect((await box.run("resume", id)).stderr).toContain("+[redacted] [redacted]");
   box.write({ ".pawl/secrets/a": "a-third-value" });
   expect((await outcome(box, "approve", id)).status).toBe("completed");
 });
@@ -134,7 +135,7 @@ test("a signal answers no question, a rejection needs a reason, and a canceled r
 });
 
 test("a rerun keeps the approved result and asks again", async () => {
-  const box = project([step("draft", "echo a", { gate: { human: true } }), step("publish")]);
+  const box = inGit(project([step("draft", "echo a", { gate: { human: true } }), step("publish")]));
   const { id } = await outcome(box, "run", "w.md");
   await box.run("approve", id);
   const again = await outcome(box, "rerun", id);

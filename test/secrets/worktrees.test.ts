@@ -1,11 +1,8 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { RunFolders } from "../../src/units/files.ts";
-import { diffBetween } from "../../src/units/git.ts";
-import { createUnits } from "../../src/units/index.ts";
 import { Fingerprints } from "../../src/units/secrets/fingerprints.ts";
-import { Seal } from "../../src/units/secrets/seal.ts";
+import { Seal } from "../../src/workspace/worktrees/seal.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { edit, git, repository, scripts, TEN_LINES, worktrees } from "../worktrees/repository.ts";
 import { expectNoTrace, ref, SECRET, tracesIn } from "./support.ts";
@@ -53,13 +50,6 @@ test("no ref leads to a secret that a unit staged or committed, and its work lan
 
   const history = git(box, "log", "--all", "-p", "-m");
   expect([tracesIn(history), history.includes("Harmless")]).toEqual([[], true]);
-  const key = `${box.home}/runs/${(await box.json("status")).id}/seal.key`;
-  await box.sh(`mv ${key} ../key`);
-  expect([(await box.run("land")).stderr, box.exists("b")]).toEqual([
-    expect.stringContaining("seal.key is gone"),
-    false,
-  ]);
-  await box.sh(`mv ../key ${key}`);
   expect((await box.run("land")).code).toBe(0);
   expect([box.read("b"), box.read("c")]).toEqual([`${SECRET}\n`, `${SECRET}\n`]);
 });
@@ -127,17 +117,11 @@ test("a secret in a name or a link is in no object of git's, and is resumed, che
   expectNoTrace(box, ...runs);
 });
 
-test("a judge's snapshot has no secret in a name or a link", async () => {
-  const box = project([]);
-  const units = createUnits({
-    folder: box.home,
-    env: { ...box.env, A_KEY: "kumquat-1", B_KEY: "kumquat-2" },
-    keeper: "",
-  });
-  const base = (await units.snapshot("run", box.cwd)) as string;
-  await box.sh("echo one > kumquat-1; echo two > kumquat-2; ln -s kumquat-1 link");
-  const now = (await units.snapshot("run", box.cwd)) as string;
-  const diff = await diffBetween(new RunFolders(box.home), base, now, { ...box, secrets: [] });
+test("a diff has no secret in a name or a link", async () => {
+  const box = project([{ id: "work", run: 'echo one > "$A_KEY"; echo two > "$B_KEY"; ln -s "$A_KEY" link' }]);
+  Object.assign(box.env, { A_KEY: "kumquat-1", B_KEY: "kumquat-2" });
+  const { id } = await box.json("run", "w.md");
+  const { stdout: diff } = await box.run("diff", id, "work");
   expect(diff).toContain("b/[redacted]~");
   expect(diff.match(/^\+[^+].*/gm)).toEqual(["+one", "+two", "+[redacted]"]);
   expectNoTrace(box);

@@ -30,9 +30,9 @@ async function expectLandedOnce(box: Sandbox, a = LANDED) {
 }
 
 test.each([
-  ["while the worktree is made", "read-tree,--reset", 1],
+  ["while the worktree is made", "update-index,.*--refresh", 1],
   ["while its work is committed", "update-ref.*/work", 1],
-  ["while the merged tree is checked out", "read-tree,--reset", 2],
+  ["while the merged tree is checked out", "update-index,.*--refresh", 2],
   ["between two files", "project/b$", 1],
   ["after the last file", "project/e/f$", 1.5],
 ])("a kill %s is mended by resume", async (_when, pattern, times) => {

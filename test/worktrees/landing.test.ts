@@ -80,22 +80,18 @@ test("what the user writes while the merged tree is checked is merged in and che
 test("files of the user's that git does not see are never overwritten", async () => {
   const over = [
     "echo unit > local; git add -f local",
-    "echo unit > assumed",
     "rm -r dir; touch dir",
     "mkdir out; touch out/x; git add -f out",
   ];
-  const box = repository([landing(over)], { ".gitignore": "local\nout\n", assumed: "old\n", "dir/a": "" });
-  git(box, "update-index", "--assume-unchanged", "assumed");
-  box.write({ local: "user\n", assumed: "user\n", "dir/local": "user\n", out: "user\n" });
+  const box = repository([landing(over)], { ".gitignore": "local\nout\n", "dir/a": "" });
+  box.write({ local: "user\n", "dir/local": "user\n", out: "user\n" });
 
   const { steps } = await box.json("run", "w.md");
 
   expect(steps[0].failures.map(({ error }: any) => [error.code, error.message.split(" ").at(-1)])).toEqual(
-    ["local", "assumed", "dir", "out/x"].map((name) => ["LAND_IN_THE_WAY", name]),
+    ["local", "dir", "out/x"].map((name) => ["LAND_IN_THE_WAY", name]),
   );
-  expect(["local", "assumed", "dir/local", "out", "dir/a"].map((name) => box.read(name)).join("")).toBe(
-    "user\n".repeat(4),
-  );
+  expect(["local", "dir/local", "out", "dir/a"].map((name) => box.read(name)).join("")).toBe("user\n".repeat(3));
   rmSync(box.path("local"));
   expect([(await box.run("land", "work[0]")).code, box.read("local")]).toEqual([0, "unit\n"]);
 });
@@ -119,9 +115,7 @@ test("modes, links, deletions, renames, binary files, line ends and odd names la
     ".gitattributes": "*.bat eol=crlf\n",
   });
   chmodSync(box.path("private"), 0o600);
-  await box.sh(
-    `ln -s tool link; cp -a . ../expected; cd ../expected; ${edit("old", "5", "user")}; ${work}; rm -r gone`,
-  );
+  await box.sh(`ln -s tool link; cp -a . ../expected; cd ../expected; ${edit("old", "5", "user")}; ${work}`);
   const index = readFileSync(box.path(".git/index"));
 
   expect((await box.json("run", "w.md")).error).toBe(null);
@@ -139,7 +133,10 @@ test("work in a repository inside the worktree blocks the landing, and is kept",
 
   expect(error.message).toMatch(/another repository.*: inner$/);
   expect((await follow(box, error.hint, "--force")).code).toBe(0);
-  expect([git(box, "status", "--porcelain"), box.exists(`${worktrees(box)[0]}/inner/b`)]).toEqual(["?? a\n", true]);
+  expect([git(box, "status", "--porcelain"), box.exists(`${worktrees(box)[0]}/inner/b`)]).toEqual([
+    "?? a\n?? inner/\n",
+    true,
+  ]);
 });
 
 test("a child's work that missed its parent's worktree is never said to have landed", async () => {

@@ -3,7 +3,7 @@ import { commitAll, git, repository, scripts, worktrees } from "./repository.ts"
 
 const GIT = "git -c protocol.file.allow=always";
 
-test("work in a submodule or a clone is shown, blocks its landing, and outlasts `gc`", async () => {
+test("an edit in a submodule lands; its commits, and work in a clone, are shown, block the landing, and outlast `gc`", async () => {
   const work = [
     "rm lib/a",
     "cd lib; git rm -q a; git commit -qm Mine",
@@ -27,14 +27,14 @@ test("work in a submodule or a clone is shown, blocks its landing, and outlasts 
   );
   expect([diffs[0], diffs[4]].join()).not.toContain("clone");
   const codes = (await box.json("land")).map(({ error }: { error?: { code: string } }) => error?.code);
-  expect(codes).toEqual([...Array(4).fill("LAND_CONFLICT"), undefined]);
+  expect(codes).toEqual([undefined, ...Array(3).fill("LAND_CONFLICT"), undefined]);
   expect(worktrees(box).map((folder) => git(box, "-C", `${folder}/lib`, "log", "-1", "--format=%s"))).toContain(
     "Mine\n",
   );
 
-  await box.run("land", id, "work[0]", "--skip");
+  await box.run("land", id, "work[1]", "--skip");
   await box.run("gc", id, "--yes");
-  expect(worktrees(box)).toHaveLength(3);
+  expect(worktrees(box)).toHaveLength(2);
 });
 
 test("an edit to a file that git was told not to look at lands", async () => {

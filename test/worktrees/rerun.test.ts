@@ -100,6 +100,8 @@ test("work that was given up is not taken for landed by another gate", async () 
   await box.sh(`pawl land ${id} 'work[0]' --skip && pawl resume`);
   box.write({ "w.md": workflow({ steps: steps("! grep -q work a") }) });
 
+  expect((await box.json("rerun")).error.code).toBe("TREE_CHANGED");
+  git(box, "checkout", "a");
   expect((await box.json("rerun")).error.code).toBe("GATE_REJECTED");
 });
 
@@ -113,5 +115,5 @@ test("a rerun sees a further change in a nested repository, and in a file whose 
 
   await write("two");
 
-  expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*inner, odd/);
+  expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*inner\/a, odd/);
 });

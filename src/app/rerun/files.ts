@@ -101,7 +101,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
     (await secrets.hideNames(some.map(({ name }) => name))).map(textOf);
   const lost = isFork
     ? reused.flatMap(({ before, after = before }) => store.ignoredChanges(before, after))
-    : store.ignoredChanges(target, now);
+    : store.ignoredChanges(target, now).filter(({ name }) => !isExempt(name));
   return {
     past: disturbed ? { ...past, startsLine: true } : past,
     files: { ...files, target },

@@ -4,15 +4,11 @@ import { model, request } from "./harness.ts";
 const PASS = '{"complete":true}';
 
 test("the judge sees what the unit was given, the rubric, the whole result and the diff", async () => {
-  const { judge, server, box, units } = await model("openai", [PASS]);
-  box.write({ "a.txt": "before\n" });
-  await box.sh("git init -q");
-  const base = await units.snapshot(request.runId, box.cwd);
-  box.write({ "a.txt": "after\n" });
+  const { judge, server } = await model("openai", [PASS]);
   const output = `${"A sound line.\n".repeat(4000)}THE DEFECT`;
   const context = { params: { p: "PARAM" }, inputs: { "steps.a.output": "INPUT" }, feedback: "FEEDBACK", output };
 
-  const outcome = await judge({ base, context, item: { value: "ITEM", index: 2 } });
+  const outcome = await judge({ diff: "-before\n+after", context, item: { value: "ITEM", index: 2 } });
 
   expect(outcome).toEqual({ ok: true, value: { passed: true }, tokens: 15 });
   const seen = [request.instructions, request.rubric, "PARAM", "INPUT", "FEEDBACK", "ITEM", output, "-before\n+after"];

@@ -2,20 +2,19 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createUnits } from "../../src/units/index.ts";
-import { rig } from "./rig.ts";
+import { type SpawnOptions, sandbox, workflow } from "../support/pawl.ts";
 
 function repository(setup: string) {
-  const r = rig();
-  const sh = (script: string, cwd = r.cwd) => execFileSync("sh", ["-ec", script], { cwd, env: r.options.env });
-  sh(`git init -qb main; git config user.name test; git config user.email test@example.invalid; ${setup}`);
-  /** The diff that a script makes. */
-  const diffOf = async (script: string, cwd = r.cwd, units = r.units) => {
-    const base = await units.snapshot("run", cwd);
-    sh(script, cwd);
-    return units.host.diff(cwd, base as string);
+  const box = sandbox();
+  execFileSync("sh", ["-ec", `git init -qb main; ${setup}`], { cwd: box.cwd, env: box.env });
+  /** The diff of a step that runs this script. */
+  const diffOf = async (script: string, options?: SpawnOptions) => {
+    box.write({ "../w.md": workflow({ steps: [{ id: "work", run: script }] }) });
+    const { code, stdout, stderr } = await box.sh(`pawl run ${box.root}/w.md >&2 && pawl diff work`, options);
+    expect(code, stderr).toBe(0);
+    return stdout;
   };
-  return { ...r, sh, diffOf };
+  return Object.assign(box, { diffOf });
 }
 
 const COMMIT = "echo one > a; echo gone > b; echo '*.log' > .gitignore; git add .; git commit -qm first";
@@ -26,7 +25,7 @@ function contentsOf(folder: string) {
   return files.map(({ parentPath, name }) => [join(parentPath, name), readFileSync(join(parentPath, name), "base64")]);
 }
 
-test("a diff holds what changed since the snapshot, untracked files too, and the repository is untouched", async () => {
+test("a diff holds what changed in the step, untracked files too, and the repository is untouched", async () => {
   const r = repository(`${COMMIT}; echo staged > c; git add c; echo earlier > d; git update-index --split-index`);
   const before = contentsOf(join(r.cwd, ".git"));
   const diff = await r.diffOf("echo two > a; rm b; echo new > 'é f'; echo noise > x.log");
@@ -50,7 +49,7 @@ test("a subfolder of a linked worktree, under a path with a colon", async () => 
   const r = repository(
     `${COMMIT}; git clone -q . ../a:b; git -C ../a:b worktree add -q ../linked; mkdir ../linked/sub`,
   );
-  const diff = await r.diffOf("echo two > ../a; echo new > f", join(r.root, "linked/sub"));
+  const diff = await r.diffOf("echo two > ../a; echo new > f", { cwd: "../linked/sub" });
   expect(changedLines(diff)).toEqual(["-one", "+two", "+new"]);
   expect(diff).toContain("b/sub/f");
 });
@@ -60,25 +59,41 @@ test("the user's diff drivers, colours and hooks play no part", async () => {
     git config color.ui always; git config diff.external false; git config diff.x.textconv 'echo converted'
     printf '#!/bin/sh\\necho ran > hook' > .git/hooks/post-index-change; chmod +x .git/hooks/*`);
   expect(changedLines(await r.diffOf("echo two > a"))).toEqual(["-one", "+two"]);
-  expect(r.read("hook")).toBe("");
+  expect(r.exists("hook")).toBe(false);
 });
 
 test("Pawl's own files inside the work tree are no part of a diff", async () => {
   const r = repository(COMMIT);
-  const units = createUnits({ ...r.options, folder: join(r.cwd, "state") });
-  expect(await r.diffOf("echo log > state/run/file", r.cwd, units)).toBe("");
+  expect(changedLines(await r.diffOf("echo two > a", { env: { PAWL_HOME: r.path("state") } }))).toEqual([
+    "-one",
+    "+two",
+  ]);
 });
 
-test("there is no snapshot outside a repository, in an ignored folder, or without git", async () => {
+test("a run outside a repository, or in a folder that git ignores, has no diff", async () => {
   const r = repository(`${COMMIT}; mkdir ignored.log`);
-  expect(await r.units.snapshot("run", r.root)).toBeNull();
-  expect(await r.units.snapshot("run", join(r.cwd, "ignored.log"))).toBeNull();
-  expect(await createUnits({ ...r.options, env: { PATH: r.root } }).snapshot("run", r.cwd)).toBeNull();
+  r.write({ "../w.md": workflow({ steps: [{ id: "work", run: "touch made" }] }) });
+  for (const cwd of ["..", "ignored.log"]) {
+    const { json } = await r.sh(`pawl run ${r.root}/w.md >&2 && pawl diff work --json`, { cwd });
+    expect(json.error.code).toBe("NO_CHECKPOINTS");
+  }
 });
 
-test("a snapshot that has gone is an error, and not an empty diff", async () => {
+test("each step has a diff of its own, and the run has their sum", async () => {
   const r = repository(COMMIT);
-  await expect(r.units.host.diff(r.cwd, `run/${"1".repeat(40)}`)).rejects.toMatchObject({ code: "GIT_FAILED" });
+  const steps = [
+    { id: "one", run: "echo two > a; echo brief > c" },
+    { id: "two", run: "echo three > a; rm c" },
+  ];
+  r.write({ "../w.md": workflow({ steps }) });
+  const { id } = await r.json("run", "../w.md");
+  r.write({ a: "later\n" });
+  const linesOf = async (...step: string[]) => changedLines((await r.run("diff", id, ...step)).stdout);
+  expect([await linesOf("one"), await linesOf("two"), await linesOf()]).toEqual([
+    ["-one", "+two", "+brief"],
+    ["-two", "+three", "-brief"],
+    ["-one", "+three"],
+  ]);
 });
 
 test.each([
@@ -102,8 +117,8 @@ test("a diff holds the edits in submodules and in other repositories inside, who
   const diff = await r.diffOf(`echo two > lib/a; rm lib/b; echo three > bare/d; echo own > clone/a
     echo '* filter=x' > clone/.gitattributes; git -C clone config filter.x.clean "echo ran > $PWD/filter; cat"
     git init -q new; git init -q new/deep; echo five > new/deep/e`);
-  const lines = changedLines(diff).filter((line) => !line.includes("Subproject"));
-  expect(lines).toEqual(["-one", "-gone", "+three", "-one", "+own", "-one", "+two", "-gone", "+five"]);
-  expect([diff.includes("b/new/deep/e"), diff.includes("same"), r.read("filter")]).toEqual([true, false, ""]);
-  expect(await r.diffOf("rm -rf clone")).toContain("-Subproject");
+  const lines = changedLines(diff);
+  expect(lines).toEqual(["+three", "-one", "+own", "-one", "+two", "-gone", "+five"]);
+  expect([diff.includes("b/new/deep/e"), diff.includes("same"), r.exists("filter")]).toEqual([true, false, false]);
+  expect(await r.diffOf("rm -rf clone")).toContain("-own");
 });

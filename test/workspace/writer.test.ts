@@ -1,11 +1,12 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { Sealing } from "../../src/units/worktrees/sealing.ts";
-import { Writer } from "../../src/units/worktrees/writer.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { readEntry } from "../../src/workspace/folder/files.ts";
+import { Writer } from "../../src/workspace/folder/writer.ts";
+import { Store } from "../../src/workspace/store/store.ts";
+import { EMPTY_TREE } from "../../src/workspace/store/trees.ts";
 import { sandbox } from "../support/pawl.ts";
-import { git } from "./repository.ts";
 
 type Files = Record<string, string>;
 
@@ -41,13 +42,16 @@ function read(top: string, folder = ""): Files {
 
 test("from any mix of two trees the writer reaches the second, and it never loses a file of the user's", async () => {
   const box = sandbox();
-  git(box, "init", "-q");
-  const writer = new Writer({ cwd: box.cwd, env: box.env }, "", box.root, new Sealing(box.root, [], ""));
+  const { database, objects, trees } = new Store(box.root);
+  onTestFinished(() => database.close());
+  const writer = new Writer(box.cwd, objects);
   const treeOf = (all: Files) => {
     lay(box.cwd, all);
-    fs.rmSync(box.path(".git/index"), { force: true });
-    git(box, "add", "-A");
-    return git(box, "write-tree").trim();
+    const entryOf = (name: string) => readEntry(box.path(name), fs.lstatSync(box.path(name)), objects);
+    return trees.apply(
+      EMPTY_TREE,
+      Object.keys(all).map((name) => ({ name, to: entryOf(name) })),
+    );
   };
   const property = fc.asyncProperty(
     files,
@@ -55,7 +59,7 @@ test("from any mix of two trees the writer reaches the second, and it never lose
     fc.nat(5),
     fc.option(name, { freq: 2 }),
     async (from, to, written, user) => {
-      const trees = [treeOf(from), treeOf(to)] as const;
+      const changes = trees.changes(treeOf(from), treeOf(to));
       // As a kill leaves it: all that goes is gone before any file is written.
       const kept = Object.entries(from).filter(([name]) => written === 0 || name in to);
       const start: Files = Object.fromEntries([...kept, ...Object.entries(to).slice(0, written)]);
@@ -65,7 +69,7 @@ test("from any mix of two trees the writer reaches the second, and it never lose
       const own = fits ? { [user]: "the user's" } : {};
       lay(box.cwd, { ...start, ...own });
 
-      const stale = await writer.allOrNothing(...trees);
+      const stale = await writer.allOrNothing(changes);
 
       const now = read(box.cwd);
       if (!stale) expect(now).toEqual({ ...to, ...own });
