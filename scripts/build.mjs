@@ -4,6 +4,7 @@
 //   chunks/      the program and its libraries, split at each dynamic import
 //   bytecode/    the chunks, compiled for this Node
 //   keeper.cjs   the process that starts units
+//   calls.cjs    the process that makes model calls
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
@@ -57,7 +58,12 @@ function bytecode(name, source) {
 
 const commands = await build({
   ...shared,
-  entryPoints: { pawl: "src/cli/main.ts", keeper: "src/units/keeper/main.ts", acp: "src/units/engines/acp/main.ts" },
+  entryPoints: {
+    pawl: "src/cli/main.ts",
+    keeper: "src/units/keeper/main.ts",
+    calls: "src/units/engines/model/main.ts",
+    acp: "src/units/engines/acp/main.ts",
+  },
   format: "cjs",
   outExtension: { ".js": ".cjs" },
 });
