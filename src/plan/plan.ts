@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { PLATFORMS } from "./platforms.ts";
+import type { DIALECTS, PLATFORMS } from "./platforms.ts";
 import type { FAILURE_REASONS } from "./reasons.ts";
 
 /** Everything that decides what a run does. Defaults, aliases and other spellings are already resolved. */
@@ -210,7 +210,13 @@ export interface EngineChoice {
   llm?: LlmSettings;
   timeoutMs?: number;
   prices?: Prices;
+  /** For a model API whose `provider` names one. */
+  dialect?: Dialect;
+  /** Where the work goes, in order, while this engine is out of quota, refused or down. */
+  fallbacks?: EngineChoice[];
 }
+
+export type Dialect = (typeof DIALECTS)[number];
 
 /** In dollars for a million tokens. Input that is read from a cache or written to one costs `input` unless stated. */
 export interface Prices {

@@ -15,3 +15,6 @@ export const TESTED_VERSIONS: Record<(typeof AGENTS)[number], string> = {
   opencode: "1.19.5",
   gemini: "0.72.0",
 };
+
+/** The OpenAI-compatible servers that read some settings in a form of their own. */
+export const DIALECTS = ["azure", "groq", "ollama", "gemini", "openrouter", "deepseek", "zai"] as const;

@@ -8,6 +8,7 @@ export const FAILURE_REASONS = [
   "aborted",
   "auth",
   "server_error",
+  "unavailable",
   "context_overflow",
   "tool_denied",
   "llm_content_filter",
