@@ -48,6 +48,9 @@ export class AttemptLog {
   #readable(text: string): string {
     const lines = (this.#partialLine + text).split("\n");
     this.#partialLine = lines.pop() as string;
-    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("");
+    // What cannot be the start of an event is a model's reply, which is shown as it streams.
+    const streamed = this.#partialLine.startsWith("{") ? "" : this.#partialLine;
+    this.#partialLine = this.#partialLine.slice(streamed.length);
+    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("") + streamed;
   }
 }
