@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
-import type { Listener, ProcessSpec } from "./host.ts";
-import type { Answer, KeeperClient } from "./keeper/client.ts";
+import type { Listener, Spec } from "./host.ts";
+import type { Answer, Keeper } from "./keeper/client.ts";
 import { type Lease, passOnLease } from "./lease.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
-import { SPOOL_VARIABLE } from "./spool.ts";
+import { type Ending, SPOOL_VARIABLE } from "./spool.ts";
 import { readStart, stopStart } from "./stop.ts";
 import type { UnitControl } from "./types.ts";
 
@@ -18,15 +18,17 @@ const MOST_KEEPER_DEATHS = 3;
 const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
 
 export interface AttemptOptions {
-  keeper: KeeperClient;
+  keeper: Keeper;
   spools: (start: number) => string;
-  spec: ProcessSpec;
+  spec: Spec;
   /** What its output must not show. */
   secrets: string[];
   control: UnitControl;
   /** What stdout is for. A `stream` goes to `listener`. */
   stdout: keyof typeof STDOUT_LIMITS;
   listener?: Listener;
+  /** A secret was replaced in its stdout. */
+  onRedacted?(): void;
 }
 
 /** Brings one attempt to an exit: by starting it, by adopting it, or by starting afresh when a start gave no result. */
@@ -34,6 +36,8 @@ class Attempt {
   readonly #options: AttemptOptions;
   readonly #lease: Lease | undefined;
   #keeperDeaths = 0;
+  /** Of the start that was read last. */
+  #ending: Ending | undefined;
 
   constructor(options: AttemptOptions, lease: Lease | undefined) {
     this.#options = options;
@@ -61,11 +65,14 @@ class Attempt {
 
   #replay(spool: string): undefined {
     const { listener } = this.#options;
-    if (listener) new SpoolReader(spool, listener.onOutput).catchUp();
+    if (!listener) return;
+    const reader = new SpoolReader(spool, listener.onOutput);
+    reader.catchUp();
+    this.#ending = reader.ending;
   }
 
   #restart(): void {
-    this.#options.spec = this.#options.listener?.onRestart?.() ?? this.#options.spec;
+    this.#options.spec = this.#options.listener?.onRestart?.(this.#ending) ?? this.#options.spec;
   }
 
   async #adopt(spool: string): Promise<Exit | undefined> {
@@ -75,13 +82,13 @@ class Attempt {
       first.catchUp();
       if (!first.ending || first.isAbandoned()) return this.#replay(spool);
     }
-    if (first.isHeld()) this.#notice("Adopted its process, which was still running.");
+    if (first.isHeld()) this.#notice(`Adopted its ${first.isCall ? "call" : "process"}, which was still running.`);
     return this.#follow(spool);
   }
 
   async #start(spool: string): Promise<Exit | undefined> {
     const { keeper, spec, secrets, stdout } = this.#options;
-    const env = { ...spec.env, [SPOOL_VARIABLE]: spool };
+    const env = "env" in spec ? { ...spec.env, [SPOOL_VARIABLE]: spool } : undefined;
     const order = { ...spec, env, spool, secrets, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
     return this.#follow(spool, keeper.send(order));
   }
@@ -98,15 +105,25 @@ class Attempt {
       // An order that is on its way cannot be called back, so let it arrive.
       while (answer && !existsSync(spool) && !(await Promise.race([answer, sleep(POLL_MS)])));
       // Nobody wants the work stopped because the database is away. It is left as after a crash, to be adopted.
-      if (existsSync(spool) && control.signal.reason?.code !== "STORE_FAILED") await stopStart(spool);
+      if (existsSync(spool) && control.signal.reason?.code !== "STORE_FAILED") await this.#stop(reader);
       throw control.signal.aborted ? control.signal.reason : error;
     }
+    this.#ending = reader.ending;
+    if (reader.ending?.redacted) this.#options.onRedacted?.();
     if (reader.ending && !reader.isAbandoned()) {
       if (reader.ending.background) this.#notice("It left a process running, whose further output is not kept.");
       return output.exit(reader.ending, spec);
     }
     await this.#clearAway(reader);
     return undefined;
+  }
+
+  async #stop(reader: SpoolReader): Promise<void> {
+    const { listener } = this.#options;
+    await stopStart(reader.spool);
+    if (!listener?.onAbort) return;
+    reader.catchUp();
+    listener.onAbort(reader.ending);
   }
 
   /** Tells whether the spool was claimed. */
@@ -125,9 +142,13 @@ class Attempt {
     if (records && reader.offset === 0) reader.take(records);
     if (died === undefined) return true;
     if (++this.#keeperDeaths < MOST_KEEPER_DEATHS) return existsSync(reader.spool);
-    throw new PawlError("KEEPER_FAILED", `The keeper, which starts Pawl's processes, keeps dying (${died}).`, {
-      hint: "See that the machine has memory to spare and that the unit does not kill its parent, then resume the run.",
-    });
+    throw new PawlError(
+      "KEEPER_FAILED",
+      `The keeper, which starts Pawl's processes and calls, keeps dying (${died}).`,
+      {
+        hint: "See that the machine has memory to spare and that the unit does not kill its parent, then resume the run.",
+      },
+    );
   }
 
   /** Reads until the end is recorded, or never will be. */
@@ -146,7 +167,9 @@ class Attempt {
     const { signal } = this.#options.control;
     const aborted = reader.isAbandoned();
     if (!aborted)
-      this.#notice("Its process was lost with no record of its end. It was possibly done, and starts afresh.");
+      this.#notice(
+        `Its ${reader.isCall ? "call" : "process"} was lost with no record of its end. It was possibly done, and starts afresh.`,
+      );
     await stopStart(reader.spool);
     if (aborted) await sleep(ABORT_WAIT_MS, undefined, { signal }).catch(() => {});
   }

@@ -1,6 +1,7 @@
+import type { CallRecord, CallSpec } from "./engines/model/spec.ts";
 import type { RunFolders } from "./files.ts";
 import type { Pieces } from "./secrets/pieces.ts";
-import type { Stream } from "./spool.ts";
+import type { Ending, Stream } from "./spool.ts";
 import type { UnitControl, UnitFailure, UnitRequest } from "./types.ts";
 
 export interface ProcessSpec {
@@ -13,6 +14,9 @@ export interface ProcessSpec {
   /** For a process that streams a text on stdout as events, over which a secret may be spread. */
   pieces?: Pieces;
 }
+
+/** What a keeper can be asked to do. */
+export type Spec = ProcessSpec | CallSpec;
 
 export interface AttemptKey {
   runId: string;
@@ -31,6 +35,8 @@ export interface ProcessExit {
   stdoutTooLarge: boolean;
   /** The last lines of stderr and of any stdout that was not streamed, in the order they came. */
   tail: string;
+  /** Of a model call. */
+  call?: CallRecord;
 }
 
 export type Environment = { ok: true; value: Record<string, string> } | ({ ok: false } & UnitFailure);
@@ -41,14 +47,16 @@ export interface Listener {
   onOutput(stream: Stream, text: string): void;
   /** Whether this exit ends the attempt. */
   accepts?(exit: ProcessExit): boolean;
-  /** The start was lost, aborted or not accepted. Gives the process to start next. */
-  onRestart?(): ProcessSpec;
+  /** The start was lost, aborted or not accepted. A lost one has no ending. Gives what to start next. */
+  onRestart?(ending: Ending | undefined): Spec;
+  /** The attempt was aborted, and its last start has been ended. */
+  onAbort?(ending: Ending | undefined): void;
 }
 
 /** What an engine may ask of the machine. */
 export interface Host {
   /** Starts the attempt through the keeper, or adopts it. Aborts as `UnitControl` says. */
-  run(key: AttemptKey, spec: ProcessSpec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
+  run(key: AttemptKey, spec: Spec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;
   /** For a text that may be cut short or quoted in part, after which a secret in it would not be found. */

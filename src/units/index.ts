@@ -1,10 +1,11 @@
 import { dirname, join } from "node:path";
+import { platform } from "../base/platform/index.ts";
 import { runAttempt } from "./attempt.ts";
 import { check, command, type Machine } from "./command.ts";
 import { Environments } from "./environment.ts";
 import { RunFolders, spoolsOf } from "./files.ts";
 import type { Host } from "./host.ts";
-import { KeeperClient } from "./keeper/client.ts";
+import { CallKeeperClient, type Keeper, KeeperClient } from "./keeper/client.ts";
 import { guard } from "./secrets/guard.ts";
 import { redact } from "./secrets/redactor.ts";
 import { Vault } from "./secrets/vault.ts";
@@ -33,8 +34,17 @@ export interface LocalUnits extends Units {
   close(): void;
 }
 
+/** Where no keeper could be found again after a crash, a model call is still made, and ends with this process. */
+const IN_THIS_PROCESS: Keeper = {
+  async send(order) {
+    const { runCall } = await import("./engines/model/call.ts");
+    return runCall(order as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
+  },
+};
+
 export function createUnits(options: UnitsOptions, keeper = new KeeperClient(options.keeper, options.env)): LocalUnits {
   const { folder, env, keeper: entry } = options;
+  const callKeeper = new CallKeeperClient(join(dirname(entry), "calls.cjs"), env);
   const folders = new RunFolders(folder);
   const environments = new Environments(env, folders);
   const vault = new Vault(env);
@@ -47,7 +57,17 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     redact: (text) => redact(text, secrets),
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
-      return runAttempt({ keeper, spools, spec, secrets, control, stdout: listener ? "stream" : "result", listener });
+      const stdout = listener ? "stream" : "result";
+      const forCalls = platform.refusal ? IN_THIS_PROCESS : callKeeper;
+      return runAttempt({
+        keeper: "call" in spec ? forCalls : keeper,
+        spools,
+        spec,
+        secrets,
+        control,
+        stdout,
+        listener,
+      });
     },
   });
   return {
@@ -62,6 +82,9 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     judge: async (request, control) =>
       guard(vault, hostFor, request, control, (await import("./engines/index.ts")).judge),
     warm: () => keeper.warm(),
-    close: () => keeper.close(),
+    close() {
+      keeper.close();
+      callKeeper.close();
+    },
   };
 }

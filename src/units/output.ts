@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import type { ProcessExit, ProcessSpec } from "./host.ts";
+import type { ProcessExit, ProcessSpec, Spec } from "./host.ts";
 import type { OutputListener } from "./reader.ts";
 import type { Ending, Stream } from "./spool.ts";
 
@@ -48,16 +48,17 @@ export class Output {
     this.#recent = lastOf(this.#recent + text, RECENT_CHARACTERS);
   }
 
-  exit({ code, signal, cause, spawnError }: Ending, spec: ProcessSpec): Exit {
+  exit({ code, signal, cause, spawnError, call }: Ending, spec: Spec): Exit {
     const recent = this.#recent.trimEnd();
     return {
       code,
       signal,
       timedOut: cause === "timeout",
-      spawnError: spawnError === undefined ? undefined : explainSpawnError(spawnError, spec),
+      spawnError: spawnError === undefined || "call" in spec ? undefined : explainSpawnError(spawnError, spec),
       stdout: cause === "overflow" ? "" : this.#stdout.join(""),
       stdoutTooLarge: cause === "overflow",
       tail: lastOf(recent, TAIL_CHARACTERS).split("\n").slice(-TAIL_LINES).join("\n"),
+      call,
       recent: this.#clipped ? `[earlier output is left out]\n${recent}` : recent,
     };
   }

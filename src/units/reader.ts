@@ -10,6 +10,8 @@ export class SpoolReader {
   offset = 0;
   keeper: ProcessId | undefined;
   process: ProcessId | undefined;
+  /** It is of a model call, which has no process. */
+  isCall = false;
   ending: Ending | undefined;
   readonly #onOutput: OutputListener | undefined;
 
@@ -30,6 +32,7 @@ export class SpoolReader {
   take(records: SpoolRecord[]): void {
     for (const { kind, text } of records) {
       if (kind === "end") this.ending = JSON.parse(text);
+      else if (kind === "call") this.isCall = true;
       else if (kind === "keeper" || kind === "process") this[kind] = JSON.parse(text);
       else this.#onOutput?.(kind, text);
     }

@@ -1,10 +1,11 @@
 import { fchmodSync, fstatSync, readSync, writeSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import type { CallRecord } from "./engines/model/spec.ts";
 
-// A spool is the append-only file that holds one start of a process. To create it is to claim that start.
+// A spool is the append-only file that holds one start of a process or of a model call. To create it is to claim that start.
 // Its records are a checksum, a length, a kind and text, so whatever a crash or a full disk tore is never read.
 
-const KINDS = ["keeper", "process", "stdout", "stderr", "end"] as const;
+const KINDS = ["keeper", "process", "stdout", "stderr", "end", "call"] as const;
 const LENGTH_AT = 4;
 const KIND_AT = 8;
 const TEXT_AT = 9;
@@ -16,7 +17,7 @@ export const SPOOL_VARIABLE = "PAWL_SPOOL";
 
 export type Stream = "stdout" | "stderr";
 
-/** `keeper` and `process` hold a ProcessId as JSON, and `end` an Ending. */
+/** `keeper` and `process` hold a ProcessId as JSON, and `end` an Ending. `call` stands in place of `process`. */
 export interface SpoolRecord {
   kind: (typeof KINDS)[number];
   text: string;
@@ -31,6 +32,10 @@ export interface Ending {
   spawnError?: string;
   /** It left a process behind that still held its output. */
   background?: true;
+  /** A secret was replaced in its stdout. */
+  redacted?: true;
+  /** Of a model call. */
+  call?: CallRecord;
 }
 
 let window: Buffer | undefined;

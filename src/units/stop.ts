@@ -9,13 +9,14 @@ import { endTree } from "./tree.ts";
 const POLL_MS = 5;
 /** Far longer than a keeper takes from its claim to the record of the process. */
 const STARTING_MS = 1000;
+const CALL_ENDING_MS = 2000;
 
 /** Reads a spool's first records, and waits for them if its keeper is just now starting the process. */
 export async function readStart(spool: string): Promise<SpoolReader> {
   const reader = new SpoolReader(spool);
   for (;;) {
     reader.advance();
-    if (reader.ending || reader.process || (reader.keeper && !reader.isHeld())) return reader;
+    if (reader.ending || reader.process || reader.isCall || (reader.keeper && !reader.isHeld())) return reader;
     if (Math.abs(Date.now() - statSync(spool).mtimeMs) > STARTING_MS) return reader;
     await sleep(POLL_MS);
   }
@@ -32,9 +33,20 @@ function rootsOf(readers: SpoolReader[]): ProcessId[] {
   return readers.flatMap((reader) => reader.process ?? []);
 }
 
+/** A call's keeper ends it when it sees that the spool is abandoned. One that is frozen is not waited for. */
+async function untilCallEnds(reader: SpoolReader): Promise<void> {
+  const since = performance.now();
+  for (reader.catchUp(); reader.isHeld() && performance.now() - since < CALL_ENDING_MS; reader.catchUp())
+    await sleep(POLL_MS);
+}
+
 /** Ends one start, unless it has ended by itself. */
 export async function stopStart(spool: string): Promise<void> {
   const reader = await readStart(spool);
+  if (reader.isCall) {
+    abandonIfRunning(reader);
+    return untilCallEnds(reader);
+  }
   if (!abandonIfRunning(reader)) {
     const held = reader.isHeld();
     reader.catchUp();
@@ -59,5 +71,9 @@ export async function endUnits(prefixes: string[]): Promise<void> {
     .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
     .filter((path) => path.endsWith(SPOOL_SUFFIX) && prefixes.some((prefix) => path.startsWith(prefix)));
   const readers = await Promise.all(spools.map(readStart));
-  await endTree(rootsOf(readers.filter(abandonIfRunning)), prefixes);
+  const running = readers.filter(abandonIfRunning);
+  await Promise.all([
+    endTree(rootsOf(running), prefixes),
+    ...running.filter(({ isCall }) => isCall).map(untilCallEnds),
+  ]);
 }

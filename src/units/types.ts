@@ -83,6 +83,8 @@ export interface UnitFailure {
   tail?: string;
   /** A wait that the server asked for, or the time until a spent quota is reset. */
   retryAfterMs?: number;
+  /** An agent's model answered before it became unavailable, so this outage is a new one. */
+  hasProgressed?: true;
 }
 
 /** What one attempt used, over all of its processes and failed calls. What is absent is unknown, which is not 0. */
@@ -90,6 +92,8 @@ export interface Spend {
   /** Input, cached input and output. */
   tokens?: number;
   costUsd?: number;
+  /** How many calls ended before their usage was told. What they used is in neither figure, or only in part. */
+  cutShort?: number;
 }
 
 export type Outcome<T> = ({ ok: true; value: T } | ({ ok: false } & UnitFailure)) & Spend;
@@ -102,7 +106,7 @@ export type UnitEvent =
   /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
   | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */
-  | { type: "usage"; tokens: number; costUsd?: number };
+  | ({ type: "usage"; tokens: number } & Spend);
 
 export interface UnitControl {
   /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */

@@ -56,14 +56,31 @@ test("a kill in a gate's second try repeats neither the first try nor its check"
   expect(box.lines("ran")).toEqual(["fix", "check", "fix", "check"]);
 });
 
-test("a kill during a model call repeats that call, and none that was answered", async () => {
-  const box = project([{ id: "ask", map: { over: ["pear", "plum"], concurrency: 1 } }], {}, "## ask\n\nDescribe it.\n");
-  const { requests } = await useModel(box, ({ index }) => (index === 1 ? { hang: true } : `reply ${index}`));
-  const running = box.start("run", "w.md");
-  await until(() => requests.length === 2);
-  await running.kill("SIGKILL");
-  expect((await box.json("resume")).output).toEqual(["reply 0", "reply 2"]);
-});
+test.each(["while it is open", "after its answer"])(
+  "a model call that outlives the engine is adopted %s",
+  async (when) => {
+    const box = project([{ id: "ask", map: { over: numbers(4) } }], {}, "## ask\n\nDescribe it.\n");
+    const { requests } = await useModel(box, async ({ text }) => {
+      await until(() => box.exists("go"));
+      return `reply ${/index (\d)/.exec(text)?.[1]}`;
+    });
+    const running = box.start("run", "w.md");
+    await until(() => requests.length === 4);
+    await running.kill("SIGKILL");
+    if (when === "after its answer") {
+      box.write({ go: "" });
+      await Promise.all(requests.map(({ closed }) => closed));
+    }
+    const resumed = box.start("resume", "--json");
+    if (when === "while it is open") await until(() => resumed.stderr.includes("Adopted its call"));
+    box.write({ go: "" });
+    expect((await resumed.done).json).toMatchObject({
+      output: numbers(4).map((index) => `reply ${index}`),
+      usage: { units: 4, tokens: 60 },
+    });
+    expect(requests).toHaveLength(4);
+  },
+);
 
 test("an agent that outlives the engine is adopted, and so is its judge", async () => {
   const box = project([{ id: "work" }], {}, "## work\n\nDo it.\n\n### gate\n\nIt is done.\n");

@@ -43,8 +43,10 @@ export type Reply =
   | { raw: string; status?: number; headers?: Record<string, string> }
   /** Never finishes. A streaming client first gets `text`. */
   | { hang: true; text?: string }
-  /** Breaks the connection. */
-  | { drop: true };
+  /** Breaks the connection. A streaming client first gets `text`, if there is one. */
+  | { drop: true; text?: string }
+  /** Exactly these events, as a stream. */
+  | { events: (object | string)[] };
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
 
@@ -114,17 +116,24 @@ function send(response: ServerResponse, request: ModelRequest, reply: Reply): vo
     void response.writeHead(status, { "content-type": "application/json", ...headers }).end(body);
 
   if (typeof reply === "string") send(response, request, { text: reply });
-  else if ("drop" in reply) response.destroy();
+  else if ("drop" in reply && reply.text === undefined) response.destroy();
+  else if ("events" in reply) stream(response, reply.events).end();
   else if ("raw" in reply) write(reply.status ?? 200, reply.raw, reply.headers);
   else if ("error" in reply)
     write(reply.status, JSON.stringify(format.error(reply.status, reply.error)), reply.headers);
   else if (request.body.stream || request.path.includes("alt=sse")) {
     const { opening, closing } = format.stream(format.answer(request, reply));
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of "hang" in reply ? opening : [...opening, ...closing]) {
-      const name = event.type ? `event: ${event.type}\n` : "";
-      response.write(`${name}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);
-    }
-    if (!("hang" in reply)) response.end();
+    if ("hang" in reply) stream(response, opening);
+    else if ("drop" in reply) stream(response, opening).write("\n", () => response.destroy());
+    else stream(response, [...opening, ...closing]).end();
   } else if (!("hang" in reply)) write(200, JSON.stringify(format.answer(request, reply)));
+}
+
+function stream(response: ServerResponse, events: Body[]): ServerResponse {
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  for (const event of events) {
+    const name = event.type ? `event: ${event.type}\n` : "";
+    response.write(`${name}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);
+  }
+  return response;
 }

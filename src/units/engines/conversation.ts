@@ -28,6 +28,11 @@ export function fail(reason: FailureReason, message: string): Failed {
   return { ok: false, reason, message };
 }
 
+/** The message may end in a server's words, which need not end in a full stop. */
+export function withAdvice(failed: Failed, advice: string): Failed {
+  return { ...failed, message: `${failed.message}${/[.!?]$/.test(failed.message) ? "" : "."} ${advice}` };
+}
+
 /** A conversation has one timeout, however many exchanges it takes. The function tells what is left of it. */
 export function countdown(timeoutMs: number | undefined): () => number | undefined {
   const start = performance.now();

@@ -43,6 +43,7 @@ function converse(request: EngineRequest, role: Role, control: UnitControl, host
   };
 }
 
-function charged<T>(outcome: Outcome<T>, { tokens, costUsd }: Spend): Outcome<T> {
-  return { ...outcome, ...(tokens !== undefined && { tokens }), ...(costUsd !== undefined && { costUsd }) };
+function charged<T>(outcome: Outcome<T>, { tokens, costUsd, cutShort }: Spend): Outcome<T> {
+  const told = Object.entries({ tokens, costUsd, cutShort }).filter(([, amount]) => amount !== undefined);
+  return { ...outcome, ...Object.fromEntries(told) };
 }

@@ -2,13 +2,25 @@ import type { Json } from "../../base/json.ts";
 import type { Schema } from "../../plan/plan.ts";
 import { takesText, toResult } from "../result.ts";
 import type { Outcome } from "../types.ts";
+import { parsed } from "./loose.ts";
 
 /** Some models begin with these, which would make `yes` another answer to a vote or a route. */
 const BLANK_LINES = /^\s*\n/;
 
+/** Some chat templates put the opening tag into the prompt, so the reply has only the closing one. */
+function afterUnopenedThinking(reply: string): string {
+  const end = reply.indexOf("</think>");
+  if (end < 0) return reply;
+  const [before, after] = [reply.slice(0, end), reply.slice(end + "</think>".length)];
+  // A reply may also speak of the tag: in quotes, in the middle of a sentence, in a block of code or in a JSON string.
+  const isQuoted = /["'`]$/.test(before) && after[0] === before.at(-1);
+  const isMentioned = isQuoted || (/\S $/.test(before) && /^[ ,.]/.test(after)) || before.split("```").length % 2 === 0;
+  return before.includes("<think>") || isMentioned || parsed(reply) !== undefined ? reply : after.trimStart();
+}
+
 /** Open models often put their reasoning before the reply. Reasoning that never ends leaves no reply. */
 export function withoutThinking(reply: string): string {
-  let rest = reply;
+  let rest = afterUnopenedThinking(reply);
   for (;;) {
     const tag = /^\s*<(think|thinking)>/.exec(rest)?.[1];
     if (!tag) return rest;

@@ -22,6 +22,7 @@ export class Capture {
   readonly #redaction: Redaction | undefined;
   #tail = Buffer.alloc(0);
   #bytes = 0;
+  #half = "";
 
   constructor(write: (text: string) => void, secrets: string[], limit = LOG_HEAD_BYTES, pieces?: Pieces) {
     this.#write = write;
@@ -33,6 +34,23 @@ export class Capture {
 
   get overflowed(): boolean {
     return this.#bytes > this.#limit;
+  }
+
+  get isEmpty(): boolean {
+    return this.#bytes === 0;
+  }
+
+  get hasRedacted(): true | undefined {
+    return this.#redaction?.redactor.hasReplaced || this.#redaction?.events?.hasReplaced || undefined;
+  }
+
+  /** A piece of a streamed text may end between the halves of a character. */
+  addText(piece: string): void {
+    const text = this.#half + piece;
+    this.#half = /[\ud800-\udbff]$/.exec(text)?.[0] ?? "";
+    const bytes = Buffer.from(text.slice(0, text.length - this.#half.length));
+    for (let start = 0; start < bytes.length; start += PIECE_BYTES)
+      this.add(bytes.subarray(start, start + PIECE_BYTES));
   }
 
   /** Secrets go first, so that the limit cannot cut one in two and leave a half. */

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { PawlError } from "../../base/errors.ts";
 import { platform } from "../../base/platform/index.ts";
-import { jsonLines, type Order, type Reply, type Request } from "./protocol.ts";
+import { jsonLines, type Reply, type Request, type Supervision } from "./protocol.ts";
 
 /** A keeper forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
 const BUSY_ORDERS = 32;
@@ -20,6 +20,18 @@ function keeperEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   };
 }
 
+/** A call needs the caller's certificate authorities, and none of its options that load code or open a debugger. */
+function callsEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const options = `${caller.NODE_OPTIONS ?? ""} ${process.execArgv.join(" ")}`;
+  const forNetwork = options.match(/--(use-\w+-ca|tls-|dns-result-order|(no-)?network-family|openssl-)\S*/g);
+  return { ...caller, NODE_OPTIONS: forNetwork?.join(" "), NODE_V8_COVERAGE: undefined };
+}
+
+/** Takes orders to a keeper. */
+export interface Keeper {
+  send(order: Supervision): Promise<Answer>;
+}
+
 /** One keeper process. While it holds nothing, it does not keep the engine alive. */
 class Connection {
   readonly waiting = new Map<number, (answer: Answer) => void>();
@@ -31,7 +43,7 @@ class Connection {
   constructor(entry: string, env: NodeJS.ProcessEnv) {
     const child = spawn(process.execPath, ["--v8-pool-size=1", entry, String(process.pid)], {
       cwd: "/",
-      env: keeperEnvironment(env),
+      env,
       stdio: ["pipe", "pipe", "ignore"],
       detached: true,
     });
@@ -47,7 +59,7 @@ class Connection {
     for (const handle of [child, this.#orders, this.#replies]) handle.unref?.();
   }
 
-  send(order: Order): Promise<Answer> {
+  send(order: Supervision): Promise<Answer> {
     const id = ++this.#lastId;
     this.#orders.write(`${JSON.stringify({ id, order } satisfies Request)}\n`);
     this.#replies.ref();
@@ -72,7 +84,7 @@ class Connection {
 }
 
 /** The engine's side of its keepers, which are started when they are needed, and again if they die. */
-export class KeeperClient {
+export class KeeperClient implements Keeper {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
   readonly #connections: Connection[] = [];
@@ -80,14 +92,14 @@ export class KeeperClient {
 
   constructor(entry: string, env: NodeJS.ProcessEnv) {
     this.#entry = entry;
-    this.#env = env;
+    this.#env = keeperEnvironment(env);
   }
 
   warm(): void {
     if (!platform.refusal) this.#connection(0);
   }
 
-  send(order: Order): Promise<Answer> {
+  send(order: Supervision): Promise<Answer> {
     const { refusal } = platform;
     if (refusal) throw new PawlError("PLATFORM_UNSUPPORTED", refusal.message, refusal);
     const first = this.#connection(0);
@@ -108,5 +120,28 @@ export class KeeperClient {
       this.#connections[index] = connection;
     }
     return connection;
+  }
+}
+
+/** The engine's side of its keeper of model calls, which is started at the first call, and again if it dies. */
+export class CallKeeperClient implements Keeper {
+  readonly #entry: string;
+  readonly #env: NodeJS.ProcessEnv;
+  #connection: Connection | undefined;
+
+  constructor(entry: string, env: NodeJS.ProcessEnv) {
+    this.#entry = entry;
+    this.#env = env;
+  }
+
+  send(order: Supervision): Promise<Answer> {
+    if (!this.#connection || this.#connection.dead)
+      this.#connection = new Connection(this.#entry, callsEnvironment(this.#env));
+    return this.#connection.send(order);
+  }
+
+  close(): void {
+    this.#connection?.close();
+    this.#connection = undefined;
   }
 }

@@ -1,57 +1,45 @@
-import { closeSync, openSync } from "node:fs";
 import { messageOf } from "../../base/errors.ts";
 import { chooseSpawn, type Source } from "../../base/platform/spawn.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { isEnding, whenEnding } from "../lease.ts";
-import { abandon, appendRecord, type Ending, isAbandoned, type SpoolRecord, type Stream } from "../spool.ts";
+import type { Ending, Stream } from "../spool.ts";
 import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
 import type { Order, Report } from "./protocol.ts";
 import { afterWakingTime } from "./timeout.ts";
+import { SpoolWriter } from "./writer.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
 const QUICK_MS = 5;
 /** How long output may follow the exit, as it does from `> >(tee log)`. */
 const LINGER_MS = 1000;
-/** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
-const REPORTED_CHARACTERS = 8192;
 
 const spawn = chooseSpawn();
 
 /** One process, from the claim on its spool to the record of its end. */
 class Job {
   readonly #order: Order;
-  readonly #fd: number;
+  readonly #writer: SpoolWriter;
   readonly #captures: Capture[] = [];
   readonly #pipes: Pipe[] = [];
-  readonly #records: SpoolRecord[] = [];
-  #characters = 0;
   #pid: number | undefined;
   #exited = false;
   #root: ProcessId | undefined;
   #cause: Ending["cause"];
-  #fault: string | undefined;
   #stopping: Promise<void> | undefined;
   #onPipeClosed: (() => void) | undefined;
 
-  constructor(order: Order, fd: number) {
+  constructor(order: Order, writer: SpoolWriter) {
     this.#order = order;
-    this.#fd = fd;
+    this.#writer = writer;
+    writer.onFault = () => this.#stop("abandoned");
   }
 
-  async run(keeper: string): Promise<Report> {
-    this.#append("keeper", keeper);
-    if (this.#fault === undefined) await this.#supervise();
-    closeSync(this.#fd);
-    if (this.#fault !== undefined) return { fault: this.#fault };
-    return this.#characters > REPORTED_CHARACTERS ? {} : { records: this.#records };
-  }
-
-  async #supervise(): Promise<void> {
-    if (this.#order.lease && isEnding(this.#order.lease)) abandon(this.#fd);
-    const ending = isAbandoned(this.#fd) ? { code: null, signal: null } : await this.#runProcess();
-    if (isAbandoned(this.#fd)) this.#cause = "abandoned";
+  async run(): Promise<void> {
+    if (this.#order.lease && isEnding(this.#order.lease)) this.#writer.abandon();
+    const ending = this.#writer.isAbandoned ? { code: null, signal: null } : await this.#runProcess();
+    if (this.#writer.isAbandoned) this.#cause = "abandoned";
     this.#readPipes();
     if (!this.#pipesClosed()) await this.#linger();
     await this.#stopping;
@@ -60,7 +48,8 @@ class Job {
     for (const capture of this.#captures) capture.end();
     // What was held back as the possible start of a secret may be what passes the limit.
     if (this.#order.stdoutLimit !== undefined && this.#captures[0]?.overflowed) this.#cause ??= "overflow";
-    this.#append("end", JSON.stringify({ ...ending, cause: this.#cause, background }));
+    const redacted = this.#captures[0]?.hasRedacted;
+    this.#writer.append("end", JSON.stringify({ ...ending, cause: this.#cause, background, redacted }));
   }
 
   async #runProcess(): Promise<Ending> {
@@ -99,14 +88,14 @@ class Job {
   #recordProcess(): ProcessId[] {
     if (!this.#root && this.#pid !== undefined) {
       this.#root = (this.#exited ? undefined : identify(this.#pid)) ?? { pid: this.#pid, started: "and ended" };
-      this.#append("process", JSON.stringify(this.#root));
+      this.#writer.append("process", JSON.stringify(this.#root));
     }
     return this.#root ? [this.#root] : [];
   }
 
   #openPipe(source: Source, stream: Stream, limit?: number): void {
     const pieces = stream === "stdout" ? this.#order.pieces : undefined;
-    const capture = new Capture((text) => this.#append(stream, text), this.#order.secrets, limit, pieces);
+    const capture = new Capture((text) => this.#writer.append(stream, text), this.#order.secrets, limit, pieces);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");
@@ -143,7 +132,7 @@ class Job {
   /** Another machine may soon do the same work, so this process goes, and gives no result. */
   #giveUp(graceMs: number): void {
     if (!this.#recordProcess().some(isAlive)) return;
-    abandon(this.#fd);
+    this.#writer.abandon();
     this.#stop("abandoned", graceMs);
   }
 
@@ -151,29 +140,8 @@ class Job {
     this.#cause ??= cause;
     this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool], graceMs);
   }
-
-  /** After one failed write there are no more, so a spool with a gap never gets an end. */
-  #append(kind: SpoolRecord["kind"], text: string): void {
-    if (this.#fault !== undefined) return;
-    try {
-      appendRecord(this.#fd, kind, text);
-      this.#characters += text.length;
-      if (this.#characters <= REPORTED_CHARACTERS) this.#records.push({ kind, text });
-    } catch (error) {
-      this.#fault = messageOf(error);
-      abandon(this.#fd);
-      this.#stop("abandoned");
-    }
-  }
 }
 
-/** Claims the order's spool and runs its process, unless another keeper got there first. */
-export async function runJob(order: Order, keeper: string): Promise<Report> {
-  let fd: number;
-  try {
-    fd = openSync(order.spool, "wx", 0o600);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EEXIST" ? {} : { fault: messageOf(error) };
-  }
-  return new Job(order, fd).run(keeper);
+export function runJob(order: Order, keeper: string): Promise<Report> {
+  return SpoolWriter.claim(order.spool, keeper, (writer) => new Job(order, writer).run());
 }

@@ -5,7 +5,8 @@ import type { SpoolRecord } from "../spool.ts";
 // The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
 // All that is known about a process is in its spool: a reply says that this keeper has no more to add.
 
-export interface Order extends ProcessSpec {
+/** What every order has, be it for a process or for a model call. */
+export interface Supervision {
   spool: string;
   /** To be replaced in all that it prints. Like the rest of an order, they are never written to a file. */
   secrets: string[];
@@ -15,9 +16,11 @@ export interface Order extends ProcessSpec {
   lease?: Lease;
 }
 
-export interface Request {
+export type Order = ProcessSpec & Supervision;
+
+export interface Request<Sent = Supervision> {
   id: number;
-  order: Order;
+  order: Sent;
 }
 
 export interface Report {

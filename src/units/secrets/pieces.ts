@@ -47,6 +47,10 @@ export class PieceRedactor {
     this.#redactor = new Redactor(secrets);
   }
 
+  get hasReplaced(): boolean {
+    return this.#redactor.hasReplaced;
+  }
+
   write(text: string): string {
     const lines = text.split("\n");
     lines[0] = this.#partial + lines[0];

@@ -22,8 +22,8 @@ test.each([
 test.each([
   [429, "Your API key has no context window", "llm_rate_limit"],
   [400, "API key not valid", "auth"],
-  [500, "Could not look up the API key", "server_error"],
-  [503, "The model is overloaded", "llm_rate_limit"],
+  [500, "Could not look up the API key", "unavailable"],
+  [503, "The model is overloaded", "unavailable"],
   [400, "Unknown field", "server_error"],
 ])("%i with %j is %s", (status, words, reason) => {
   expect(reasonOf(status, words)).toBe(reason);

@@ -19,20 +19,25 @@ describe.each(["openai", "anthropic"] as const)("%s", (provider) => {
     expect(await prompt()).toEqual({ ok: true, value: text, tokens: 907 });
     const [{ headers, body }] = server.requests;
     expect(headers.authorization ?? `Bearer ${headers["x-api-key"]}`).toBe(`Bearer ${KEY}`);
-    expect(Object.keys(body)).toEqual(["model", "messages", ...(provider === "anthropic" ? ["max_tokens"] : [])]);
+    expect(Object.keys(body)).toEqual([
+      "model",
+      "messages",
+      "stream",
+      provider === "anthropic" ? "max_tokens" : "stream_options",
+    ]);
   });
 
   test.each<[string, Reply, string]>([
     ["a bad key", { status: 401, error: "no" }, "auth"],
     ["a bad key behind a 400", { status: 400, error: "API key not valid" }, "auth"],
     ["a rate limit that speaks of context", { status: 429, error: "context window quota" }, "llm_rate_limit"],
-    ["an overload", { status: 529, error: "Overloaded" }, "llm_rate_limit"],
+    ["an overload", { status: 529, error: "Overloaded" }, "unavailable"],
     ["an unknown model", { status: 404, error: "no such model" }, "server_error"],
     ["a long prompt", { status: 400, error: "This model's maximum context length is 8192" }, "context_overflow"],
     ["a large request", { status: 413, raw: "<html>" }, "context_overflow"],
     ["a filtered prompt", { status: 400, raw: '{"error":{"code":"content_filter"}}' }, "llm_content_filter"],
     ["an error behind a 200", { raw: '{"error":{"code":429,"message":"slow down"}}' }, "llm_rate_limit"],
-    ["a broken connection", { drop: true }, "server_error"],
+    ["a broken connection", { drop: true }, "unavailable"],
     ["a web page", { raw: "<html>Sign in</html>" }, "parse_error"],
     ["JSON of another shape", { raw: '{"choices":[null],"content":7}' }, "parse_error"],
     ["an empty reply", " \n", "parse_error"],
@@ -58,7 +63,7 @@ describe.each(["openai", "anthropic"] as const)("%s", (provider) => {
 test.each<[Reply[], string, number]>([
   [['{"count":"two"}'], "validation_error", 30],
   [["Two."], "parse_error", 30],
-  [["Two.", { status: 500, error: "down" }], "server_error", 15],
+  [["Two.", { status: 500, error: "down" }], "unavailable", 15],
   [[{ text: '{"count":1}', stop: "length" }], "context_overflow", 15],
 ])("a failure keeps the tokens that it used: %j", async (replies, reason, tokens) => {
   const { prompt } = await model("openai", replies);
@@ -171,15 +176,23 @@ describe("settings", () => {
     reasoning_effort: "low",
     enable_thinking: false,
     supports_json_schema: true,
-    extra_params: { top_p: 0.5, stream: true },
+    extra_params: { top_p: 0.5, stream: false },
   });
-  const common = { model: "small", messages: expect.any(Array), temperature: 0, max_tokens: 50, top_p: 0.5 };
+  const common = {
+    model: "small",
+    messages: expect.any(Array),
+    stream: true,
+    temperature: 0,
+    max_tokens: 50,
+    top_p: 0.5,
+  };
 
   test("reach an OpenAI-compatible server, but for one that would break the call", async () => {
     const { prompt, server, emitted } = await model("openai", ['{"count":2}']);
     await prompt({ ...settings, output: COUNT });
     expect(server.requests[0].body).toEqual({
       ...common,
+      stream_options: { include_usage: true },
       reasoning_effort: "low",
       enable_thinking: false,
       chat_template_kwargs: { enable_thinking: false },
@@ -194,14 +207,17 @@ describe("settings", () => {
     expect(server.requests[0].body).toEqual({
       ...common,
       thinking: { type: "disabled" },
-      output_config: { effort: "low", format: { type: "json_schema", schema: COUNT } },
+      output_config: {
+        effort: "low",
+        format: { type: "json_schema", schema: { ...COUNT, additionalProperties: false } },
+      },
     });
   });
 
   test("send a schema to the server only when it supports that, and only an object's", async () => {
     const { prompt, server } = await model("openai", ['{"count":2}', "[]"]);
     await prompt({ output: COUNT });
-    await prompt({ ...settings, output: { type: "array" } });
+    await prompt({ ...settings, attempt: 2, output: { type: "array" } });
     expect(server.requests.map(({ body }) => body.response_format)).toEqual([undefined, undefined]);
   });
 
@@ -211,14 +227,14 @@ describe("settings", () => {
     expect(await prompt({ ...small, instructions: "word ".repeat(200) })).toMatchObject({ reason: "context_overflow" });
     expect(server.requests).toEqual([]);
     expect(await prompt(small)).toMatchObject({ value: "fits" });
-    expect(await prompt(small)).toMatchObject({ reason: "context_overflow", tokens: 205 });
+    expect(await prompt({ ...small, attempt: 2 })).toMatchObject({ reason: "context_overflow", tokens: 205 });
   });
 });
 
 test("Anthropic is asked to cache what a map's items share, and nothing of a lone unit", async () => {
   const { prompt, server } = await model("anthropic", ["hi"]);
   await prompt({ item: { value: "a.ts", index: 0 } });
-  await prompt();
+  await prompt({ name: "lone" });
   const [item, lone] = server.requests.map(({ body }) => body.messages[0].content);
   expect(item).toEqual([
     { type: "text", text: expect.stringContaining("Do the work."), cache_control: { type: "ephemeral" } },

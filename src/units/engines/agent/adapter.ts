@@ -79,6 +79,8 @@ export interface Adapter {
   title: string;
   /** How a person signs in, and the variables that may hold a key instead. */
   signIn: { how: string; variables: string[] };
+  /** The cloud whose credentials it uses in place of those, if its environment or its error names one. */
+  cloud?(env: Record<string, string>, error: string): { name: string; how: string } | undefined;
   /** Whether it can use this `llm` setting. It is given no others. */
   uses(setting: string, value: unknown): boolean;
   /** Why it cannot start. */

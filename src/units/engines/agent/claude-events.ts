@@ -1,5 +1,5 @@
 import type { FailureReason } from "../../../plan/plan.ts";
-import { reasonForStatus } from "../faults.ts";
+import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, number, records, string, sum, textOf, written } from "../loose.ts";
 import { anthropic } from "../model/anthropic.ts";
 import { together, type Usage, usageOf } from "../usage.ts";
@@ -10,6 +10,9 @@ import { describeTool } from "./tools.ts";
 const REASONS = new Map<unknown, FailureReason>([
   ["authentication_failed", "auth"],
   ["billing_error", "auth"],
+  ["cloud_credential_error", "auth"],
+  ["server_error", "unavailable"],
+  ["overloaded", "unavailable"],
   ["rate_limit", "llm_rate_limit"],
   ["max_output_tokens", "context_overflow"],
   ["prompt_too_long", "context_overflow"],
@@ -26,7 +29,10 @@ export function claudeEvents(line: Fields): AgentEvent[] {
     case "system":
       return systemEvents(line);
     case "assistant":
-      if (line.error) return [{ type: "fault", reason: REASONS.get(line.error) ?? "server_error" }];
+      if (line.error) {
+        const reason = REASONS.get(line.error) ?? reasonInWords(textOf(message.content)) ?? "server_error";
+        return [{ type: "fault", reason }];
+      }
       return [
         { type: "call", id: string(message.id), usage: anthropic.usage(fields(message.usage)) },
         // Even an empty message shows that its work goes on.
@@ -63,7 +69,8 @@ function systemEvents(line: Fields): AgentEvent[] {
   if (line.subtype !== "api_retry") return [];
   const status = sum(line.error_status);
   const text = `Calling the model again (${string(line.error)}${status ? `, HTTP ${status}` : ""})`;
-  const retry: AgentEvent = { type: "retry", text, reason: reasonForStatus(status) };
+  const reason = status ? reasonOf(status, string(line.error)) : (REASONS.get(line.error) ?? "unavailable");
+  const retry: AgentEvent = { type: "retry", text, reason };
   // A wait that is longer than its own backoff is one that the server asked for.
   const waitMs = number(line.retry_delay_ms);
   return waitMs > 400 * 2 ** sum(line.attempt) ? [retry, { type: "reset", waitMs }] : [retry];
@@ -103,10 +110,11 @@ function closingEvents(result: Fields): AgentEvent[] {
   if (result.subtype === "error_max_budget_usd")
     return [{ type: "spent" }, ...failure("Its --max-budget-usd is spent.", undefined)];
   const status = sum(result.api_error_status);
+  const errors = Array.isArray(result.errors) ? result.errors.map(string).join("; ") : "";
+  const text = string(result.result) || errors || string(result.subtype);
   const reason =
     REASONS.get(result.terminal_reason) ??
     REASONS.get(result.stop_reason) ??
-    (status ? reasonForStatus(status) : undefined);
-  const errors = Array.isArray(result.errors) ? result.errors.map(string).join("; ") : "";
-  return failure(string(result.result) || errors || string(result.subtype), reason);
+    (status ? reasonOf(status, text) : undefined);
+  return failure(text, reason);
 }

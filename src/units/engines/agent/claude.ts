@@ -24,12 +24,22 @@ const RETRIES = { CLAUDE_CODE_MAX_RETRIES: "4", CLAUDE_CODE_RETRY_WATCHDOG: "1" 
 // A judge answers once, and never from a summary of what it was shown.
 const JUDGING = { MAX_STRUCTURED_OUTPUT_RETRIES: "1", DISABLE_COMPACT: "1" };
 
+const CLOUDS = {
+  CLAUDE_CODE_USE_BEDROCK: { name: "AWS", how: "with `aws sso login`" },
+  CLAUDE_CODE_USE_VERTEX: { name: "Google Cloud", how: "with `gcloud auth application-default login`" },
+  CLAUDE_CODE_USE_FOUNDRY: { name: "Azure", how: "with `az login`" },
+};
+
 export const claude: Adapter = {
   title: "Claude Code",
   signIn: {
     how: "run `claude auth login`",
     variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   },
+  // Its own settings may choose Bedrock too, and then only AWS's words show it.
+  cloud: (env, error) =>
+    Object.entries(CLOUDS).find(([variable]) => /^(1|true)$/i.test(env[variable] ?? ""))?.[1] ??
+    (/security token|\bAWS\b/.test(error) ? CLOUDS.CLAUDE_CODE_USE_BEDROCK : undefined),
   retries: 4,
   uses: (setting, value) => setting === "reasoning_effort" && EFFORTS.includes(String(value)),
   owns: (line) => "type" in line && "session_id" in line,

@@ -140,7 +140,7 @@ function endEvents(item: Fields): AgentEvent[] {
 function retryEvents(text: string): AgentEvent[] {
   if (!text.startsWith("Reconnecting")) return [];
   // When it has tried a WebSocket often enough, it goes over to HTTP.
-  const reason = /wss?:\/\/|websocket/i.test(text) ? undefined : (reasonIn(text) ?? "server_error");
+  const reason = /wss?:\/\/|websocket/i.test(text) ? undefined : (reasonIn(text) ?? "unavailable");
   return [{ type: "retry", text, reason }];
 }
 
@@ -148,5 +148,6 @@ function retryEvents(text: string): AgentEvent[] {
 function reasonIn(text: string): FailureReason | undefined {
   const status = /\bstatus:? (\d{3})\b/.exec(text)?.[1];
   if (status) return reasonOf(Number(status), text);
-  return reasonInWords(text) ?? (/high demand|disconnected|connection/i.test(text) ? "server_error" : undefined);
+  // Of a 400 it gives only the body.
+  return text.includes("invalid_request_error") ? reasonOf(400, text) : reasonInWords(text);
 }

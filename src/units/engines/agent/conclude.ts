@@ -1,8 +1,8 @@
 import { formatDuration } from "../../../base/duration.ts";
 import type { ProcessExit } from "../../host.ts";
 import type { EngineRequest, Outcome } from "../../types.ts";
-import { type Failed, fail, type Role } from "../conversation.ts";
-import { resetInWords } from "../faults.ts";
+import { type Failed, fail, type Role, withAdvice } from "../conversation.ts";
+import { lacksCredit, resetInWords } from "../faults.ts";
 import { excerpt } from "../loose.ts";
 import { tokensOf } from "../usage.ts";
 import type { Adapter } from "./adapter.ts";
@@ -26,7 +26,8 @@ export function conclude(ending: Ending): Outcome<string> {
   const outcome = failureOf(ending) ?? answerOf(ending);
   if (outcome.ok) return outcome;
   const failed = { ...outcome, tail: `${transcript.tail}\n${exit.tail}`.trim() };
-  if (failed.reason === "auth") return { ...failed, message: `${failed.message} ${adviceOnSigningIn(ending)}` };
+  if (failed.reason === "auth") return withAdvice(failed, adviceOnAccount(ending));
+  if (failed.reason === "unavailable") return transcript.worked ? { ...failed, hasProgressed: true } : failed;
   const reset = failed.reason === "llm_rate_limit" ? resetOf(ending) : undefined;
   return reset === undefined ? failed : { ...failed, retryAfterMs: Math.max(0, Math.ceil(reset - Date.now())) };
 }
@@ -62,8 +63,12 @@ function answerOf({ adapter: { title, silence }, role, transcript }: Ending): Ou
   return fail(fault ?? "parse_error", `${title} exited without saying that it had finished.`);
 }
 
-function adviceOnSigningIn({ adapter: { signIn }, request, env }: Ending): string {
+function adviceOnAccount({ adapter: { signIn, cloud }, request, env, transcript }: Ending): string {
   const engine = `the engine "${request.choice.name}"`;
+  const error = `${transcript.stuck?.text ?? ""} ${transcript.closing?.text ?? ""}`;
+  if (lacksCredit(error)) return `Add credit to the account of ${engine}, or raise its limit.`;
+  const used = cloud?.(env, error);
+  if (used) return `Renew the ${used.name} credentials of ${engine}, for example ${used.how}.`;
   const set = signIn.variables.filter((variable) => env[variable]);
   if (set.length > 0) return `Check the key of ${engine} in $${set.join(" and $")}, or ${signIn.how}.`;
   const [usual] = signIn.variables;

@@ -1,12 +1,12 @@
 import type { FailureReason } from "../../../plan/plan.ts";
-import { reasonForStatus, reasonInWords } from "../faults.ts";
+import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
 const NO_SIGN_IN = 41;
-const STATUSES = [400, 401, 402, 403, 404, 413, 429, 500, 502, 503, 504];
+const STATUSES = [400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504];
 
 export function geminiEvents(line: Fields): AgentEvent[] {
   switch (line.type) {
@@ -35,15 +35,17 @@ export function geminiComplaints(line: string): AgentEvent[] {
   const text = /^Attempt \d+ failed.*? Retrying (with backoff|after \d+ms)/.exec(line)?.[0];
   if (!text) return [];
   const status = /^Attempt \d+ failed with (?:status )?(\d{3})/.exec(text)?.[1];
-  if (status) return [{ type: "retry", text, reason: reasonForStatus(Number(status)) }];
-  return [{ type: "retry", text, reason: text.endsWith("ms") ? "llm_rate_limit" : "server_error" }];
+  if (status) return [{ type: "retry", text, reason: reasonOf(Number(status), text) }];
+  return [
+    { type: "retry", text, reason: text.endsWith("ms") ? (reasonInWords(text) ?? "llm_rate_limit") : "unavailable" },
+  ];
 }
 
 /** Its exit code is the last byte of the server's status. */
 export function reasonForExit(code: number): FailureReason | undefined {
   if (code === NO_SIGN_IN) return "auth";
   const status = STATUSES.find((each) => each % 256 === code);
-  return status === undefined ? undefined : reasonForStatus(status);
+  return status === undefined ? undefined : reasonOf(status);
 }
 
 function toolError({ tool_id, error }: Fields): AgentEvent {

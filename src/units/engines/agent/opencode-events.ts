@@ -38,7 +38,7 @@ export function opencodeEvents(line: Fields): AgentEvent[] {
       return [{ type: "tool", text: describeTool(line.tool, line.input) }];
     case "pawl_retry": {
       const text = `Calling the model again (${string(line.message)})`;
-      return [{ type: "retry", text, reason: reasonIn(line) ?? "server_error" }, resetEvent(line)];
+      return [{ type: "retry", text, reason: reasonIn(line) ?? "unavailable" }, resetEvent(line)];
     }
     default:
       return [];
@@ -69,7 +69,8 @@ function closingEvents(why: unknown): AgentEvent[] {
 
 function errorEvents({ name, data }: Fields): AgentEvent[] {
   const error = fields(data);
-  const reason = REASONS.get(name) ?? reasonIn(error) ?? (name === "APIError" ? "server_error" : undefined);
+  const unnamed = error.isRetryable ? "unavailable" : "server_error";
+  const reason = REASONS.get(name) ?? reasonIn(error) ?? (name === "APIError" ? unnamed : undefined);
   return [resetEvent(error), ...failure(string(error.message) || string(name), reason)];
 }
 

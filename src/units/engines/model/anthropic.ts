@@ -1,7 +1,8 @@
 import type { Message } from "../conversation.ts";
-import { type Fields, string, textOf } from "../loose.ts";
+import { type Fields, fields, string, textOf } from "../loose.ts";
 import { usageOf } from "../usage.ts";
-import type { Completion, Provider } from "./provider.ts";
+import { anthropicSchema } from "./anthropic-schema.ts";
+import { countsIn, type Provider, type Stop } from "./provider.ts";
 
 // The API has no default of its own.
 const DEFAULT_MAX_TOKENS = 16_384;
@@ -9,29 +10,35 @@ const DEFAULT_MAX_TOKENS = 16_384;
 export const anthropic: Provider = {
   headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key !== undefined && { "x-api-key": key }) }),
 
-  body: ({
-    model,
-    settings: { max_tokens, temperature, enable_thinking, reasoning_effort },
-    schema,
-    cache,
-    turns,
-  }) => ({
-    model,
-    messages: turns.flatMap(({ message, reply }) => [
-      { role: "user", content: contentOf(message, cache) },
-      ...(reply === undefined ? [] : [{ role: "assistant", content: reply }]),
-    ]),
-    max_tokens: max_tokens ?? DEFAULT_MAX_TOKENS,
-    temperature,
-    thinking: enable_thinking === undefined ? undefined : { type: enable_thinking ? "adaptive" : "disabled" },
-    output_config: (reasoning_effort || schema) && {
-      effort: reasoning_effort,
-      format: schema && { type: "json_schema", schema },
-    },
-  }),
+  body({ model, settings: { max_tokens, temperature, enable_thinking, reasoning_effort }, cache, turns, ...call }) {
+    const schema = anthropicSchema(call.schema);
+    return {
+      model,
+      messages: turns.flatMap(({ message, reply }) => [
+        { role: "user", content: contentOf(message, cache) },
+        ...(reply === undefined ? [] : [{ role: "assistant", content: reply }]),
+      ]),
+      stream: true,
+      max_tokens: max_tokens ?? DEFAULT_MAX_TOKENS,
+      temperature,
+      thinking: enable_thinking === undefined ? undefined : { type: enable_thinking ? "adaptive" : "disabled" },
+      output_config: (reasoning_effort || schema) && {
+        effort: reasoning_effort,
+        format: schema && { type: "json_schema", schema },
+      },
+    };
+  },
 
-  completion: ({ content, stop_reason }) =>
+  whole: ({ content, stop_reason }) =>
     Array.isArray(content) ? { text: textOf(content), stop: stopOf(string(stop_reason)) } : undefined,
+
+  event({ type, message, content_block, delta, usage }) {
+    const { text, thinking, stop_reason } = fields(delta);
+    if (type === "message_start") return { counts: countsIn(fields(message).usage) };
+    if (type === "content_block_start") return { text: textOf([content_block]) };
+    if (type === "content_block_delta") return { text: string(text), reasoning: string(thinking) };
+    return type === "message_delta" ? { stop: stopOf(string(stop_reason)), counts: countsIn(usage) } : {};
+  },
 
   usage: (counts) =>
     usageOf({
@@ -51,7 +58,7 @@ function contentOf({ shared, own }: Message, cache: boolean): string | Fields[] 
   ];
 }
 
-function stopOf(reason: string): Completion["stop"] {
+function stopOf(reason: string): Stop {
   if (reason === "max_tokens") return "max_tokens";
   if (reason === "model_context_window_exceeded") return "context_full";
   if (reason === "refusal") return "refused";

@@ -1,25 +1,24 @@
-import { systemClock } from "../../../base/clock.ts";
 import { formatDuration } from "../../../base/duration.ts";
-import { messageOf } from "../../../base/errors.ts";
-import { MAX_RESULT_BYTES } from "../../../plan/limits.ts";
 import type { ModelEngine } from "../../../plan/plan.ts";
 import type { Host } from "../../host.ts";
-import type { EngineRequest, UnitControl } from "../../types.ts";
+import type { EngineRequest, Outcome, Spend, UnitControl } from "../../types.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { type Fields, fields, string } from "../loose.ts";
 import { spendOf, together, tokensOf, type Usage } from "../usage.ts";
-import { anthropic } from "./anthropic.ts";
-import { post } from "./http.ts";
-import { openai } from "./openai.ts";
+import { RequestAdapter } from "./adapt.ts";
+import { LiveReply } from "./live.ts";
 import type { Call } from "./provider.ts";
-import { type Reply, readResponse, type Source, withoutKey } from "./response.ts";
+import { PROVIDERS } from "./providers.ts";
+import { readResponse, type Source } from "./response.ts";
+import type { CallRecord, CallSpec } from "./spec.ts";
 
-const PROVIDERS = { openai, anthropic };
 const OWN_FIELDS = ["model", "messages", "stream"];
 const BYTES_PER_TOKEN = 4;
-// Keys such as "none" and "ollama" only fill a slot, and are words that a reply may well use.
-const SHORTEST_SECRET = 8;
 
+/** The usage is that of this call alone, and is absent when the server told none. */
+type Reply = Outcome<string> & { usage?: Usage };
+
+/** Each message is one call, which its keeper makes. All that is remembered between them comes from their spools. */
 export function modelConversation(
   request: EngineRequest,
   engine: ModelEngine,
@@ -27,22 +26,21 @@ export function modelConversation(
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const { name, model, llm: settings = {}, timeoutMs, prices } = request.choice;
+  const { runId, attempt, choice } = request;
+  const { model, dialect, llm: settings = {}, timeoutMs, prices } = choice;
   const variable = engine.apiKeyVariable;
   const key = variable === undefined ? undefined : string(request.env[variable] ?? host.env[variable]).trim();
-  const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
-  const source: Source = {
-    provider: PROVIDERS[engine.provider],
-    who: `The engine "${name}"`,
-    key,
-    advice,
-    redact: host.redact,
-  };
-  if (key === "") return async () => fail("auth", `${source.who} takes its key from $${variable}, which is not set.`);
+  const who = `The engine "${choice.name}"`;
+  if (key === "") return async () => fail("auth", `${who} takes its key from $${variable}, which is not set.`);
   if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that no key has.`);
 
+  const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
+  const source: Source = { who, url: new URL(engine.endpoint), advice };
+  const provider = PROVIDERS[engine.provider];
+  const headers = { "content-type": "application/json", "user-agent": "pawl", ...provider.headers(key) };
   const call: Call = {
-    url: new URL(engine.endpoint),
+    url: source.url,
+    dialect,
     model,
     settings,
     // Both APIs hold a reply only to the schema of an object.
@@ -51,24 +49,68 @@ export function modelConversation(
     turns: [],
   };
   const extra = extraFields(request, control);
+  const usersFields = [...Object.keys(extra), ...(settings.reasoning_effort ? ["reasoning_effort"] : [])];
+  const adapter = new RequestAdapter(`${engine.endpoint} ${model}`, usersFields);
   const timeLeft = countdown(timeoutMs);
   const usages: Usage[] = [];
-  const send = async (body: string): Promise<Reply> =>
-    (await exchange(call.url, body, source, timeLeft(), control.signal)) ??
-    fail("timeout", `${source.who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
+  let cutShort = 0;
+  let name = request.name;
+
+  /** A call whose keeper was lost has left no record, and may have been answered all the same. */
+  function count(record: CallRecord | undefined): void {
+    if (record?.usage) usages.push(record.usage);
+    if (!record || record.isCutShort) cutShort++;
+  }
+
+  function spend(): Spend {
+    return { ...(usages.length > 0 && spendOf(together(usages), prices)), ...(cutShort > 0 && { cutShort }) };
+  }
+
+  function tellSpend(): void {
+    if (usages.length + cutShort > 0) control.emit({ type: "usage", tokens: 0, ...spend() });
+  }
+
+  async function send(wanted: Fields): Promise<Reply> {
+    const nextSpec = (): CallSpec => {
+      const body = JSON.stringify(adapter.apply(wanted));
+      return { call: { provider: engine.provider, url: engine.endpoint, headers, body }, timeoutMs: timeLeft() };
+    };
+    const reply = new LiveReply(control);
+    const exit = await host
+      .run({ runId, name, attempt }, nextSpec(), control, {
+        onOutput: (stream, text) => reply.add(stream, text),
+        accepts: (ended) => !adapter.learn(wanted, ended.call ?? {}),
+        onRestart(ending) {
+          count(ending?.call);
+          reply.clear();
+          return nextSpec();
+        },
+        onAbort(ending) {
+          count(ending?.call);
+          tellSpend();
+        },
+      })
+      .finally(() => reply.close());
+    const { call: record = {}, timedOut, stdoutTooLarge } = exit;
+    count(record);
+    if (timedOut && !record.stop)
+      return fail("timeout", `${who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
+    return { ...readResponse(record, reply.text, stdoutTooLarge, source), usage: record.usage };
+  }
 
   return async (message) => {
-    if (usages.length > 0) control.emit({ type: "usage", ...spendOf(together(usages), prices) });
+    tellSpend();
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
-    const body = JSON.stringify({ ...source.provider.body(call), ...extra });
-    const { usage, ...outcome } = await withinContext(body, settings.context_length, source, send);
-    if (usage) usages.push(usage);
+    const body = { ...provider.body(call), ...extra };
+    const { usage: _, ...outcome } = await withinContext(body, settings.context_length, who, send);
+    name = `${name}/again`;
     control.counted?.(together(usages));
-    const spend = usages.length > 0 && spendOf(together(usages), prices);
-    if (!outcome.ok) return { ...outcome, ...spend };
-    turn.reply = key && key.length >= SHORTEST_SECRET ? withoutKey(outcome.value, key) : outcome.value;
-    return { ok: true, value: turn.reply, ...spend };
+    for (const setting of adapter.unusableSettings) {
+      if (setting in settings) control.emit(unusableSetting(choice.name, setting));
+    }
+    if (outcome.ok) turn.reply = outcome.value;
+    return { ...outcome, ...spend() };
   };
 }
 
@@ -82,49 +124,17 @@ function extraFields({ choice }: EngineRequest, control: UnitControl): Fields {
 
 /** Local servers drop what does not fit and answer anyway, so the size is estimated before and checked after. */
 async function withinContext(
-  body: string,
+  body: Fields,
   length: number | undefined,
-  { who }: Source,
-  send: (body: string) => Promise<Reply>,
+  who: string,
+  send: (body: Fields) => Promise<Reply>,
 ): Promise<Reply> {
   if (length === undefined) return send(body);
   const limit = `${who} has a context_length of ${length} tokens`;
-  const estimate = Math.ceil(Buffer.byteLength(body) / BYTES_PER_TOKEN);
+  const estimate = Math.ceil(Buffer.byteLength(JSON.stringify(body.messages)) / BYTES_PER_TOKEN);
   if (estimate > length) return fail("context_overflow", `${limit}, and the prompt has about ${estimate}.`);
   const reply = await send(body);
   const usage = reply.ok ? reply.usage : undefined;
   if (!usage || tokensOf(usage) < length) return reply;
-  return { ...fail("context_overflow", `${limit} and used ${tokensOf(usage)}, so it may have dropped text.`), usage };
-}
-
-/** Undefined when the time ran out. */
-async function exchange(
-  url: URL,
-  body: string,
-  source: Source,
-  timeoutMs: number | undefined,
-  signal: AbortSignal,
-): Promise<Reply | undefined> {
-  signal.throwIfAborted();
-  const stop = new AbortController();
-  const abort = (): void => stop.abort();
-  const cancelTimer = timeoutMs === undefined ? undefined : systemClock.after(timeoutMs, abort);
-  signal.addEventListener("abort", abort);
-  try {
-    const headers = {
-      "content-type": "application/json",
-      "user-agent": "pawl",
-      ...source.provider.headers(source.key),
-    };
-    return readResponse(await post(url, { headers, body, maxBytes: MAX_RESULT_BYTES, signal: stop.signal }), source);
-  } catch (error) {
-    signal.throwIfAborted();
-    if (stop.signal.aborted) return undefined;
-    // When every address of a host fails, the error has a code and no message.
-    const cause = messageOf(error).trim() || string(fields(error).code);
-    return fail("server_error", `${source.who} gave no answer at ${url.origin}: ${cause}`);
-  } finally {
-    cancelTimer?.();
-    signal.removeEventListener("abort", abort);
-  }
+  return fail("context_overflow", `${limit} and used ${tokensOf(usage)}, so it may have dropped text.`);
 }

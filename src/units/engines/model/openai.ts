@@ -1,51 +1,59 @@
-import { fields, records, string, sum, textOf } from "../loose.ts";
+import { type Fields, fields, records, string, sum, textOf } from "../loose.ts";
 import { usageOf } from "../usage.ts";
-import type { Completion, Provider } from "./provider.ts";
+import { fieldsInDialect } from "./dialects.ts";
+import { countsIn, type Part, type Provider, type Stop } from "./provider.ts";
 
 // Some compatible servers give no reason, or a word of their own, for an ordinary end.
 const ORDINARY_ENDS = ["stop", "", "eos", "eos_token", "end_turn", "stop_sequence"];
-// OpenAI's newer models refuse `max_tokens`, and many compatible servers know nothing else.
-const OPENAI_HOST = /(^|\.)(api\.openai\.com|openai\.azure\.com)$/;
 
 export const openai: Provider = {
   headers: (key): Record<string, string> => (key === undefined ? {} : { authorization: `Bearer ${key}` }),
 
-  body: ({ url, model, settings, schema, turns }) => ({
-    model,
-    messages: turns.flatMap(({ message, reply }) => [
+  body: (call) => ({
+    model: call.model,
+    messages: call.turns.flatMap(({ message, reply }) => [
       { role: "user", content: message.shared + message.own },
       ...(reply === undefined ? [] : [{ role: "assistant", content: reply }]),
     ]),
-    temperature: settings.temperature,
-    [OPENAI_HOST.test(url.hostname) ? "max_completion_tokens" : "max_tokens"]: settings.max_tokens,
-    reasoning_effort: settings.reasoning_effort,
-    // Hosted APIs read the first of these, and vLLM and llama.cpp the second.
-    ...(settings.enable_thinking !== undefined && {
-      enable_thinking: settings.enable_thinking,
-      chat_template_kwargs: { enable_thinking: settings.enable_thinking },
-    }),
-    response_format: schema && { type: "json_schema", json_schema: { name: "result", schema } },
+    stream: true,
+    stream_options: { include_usage: true },
+    temperature: call.settings.temperature,
+    ...fieldsInDialect(call),
+    response_format: call.schema && { type: "json_schema", json_schema: { name: "result", schema: call.schema } },
   }),
 
-  completion(body) {
+  whole(body) {
     const [choice] = records(body.choices);
     if (choice?.message === undefined) return undefined;
-    const message = fields(choice.message);
-    if (string(message.refusal)) return { text: string(message.refusal), stop: "refused" };
-    const calledTools = records(message.tool_calls).length > 0;
-    return { text: textOf(message.content), stop: stopOf(calledTools ? "tool_calls" : string(choice.finish_reason)) };
+    return partOf(fields(choice.message), stopOf(string(choice.finish_reason)));
+  },
+
+  event({ choices, usage, x_groq }) {
+    const { delta, finish_reason: reason } = records(choices).find(({ index }) => !index) ?? {};
+    const counts = countsIn(usage) ?? countsIn(fields(x_groq).usage);
+    return { ...partOf(fields(delta), reason ? stopOf(string(reason)) : undefined), counts };
   },
 
   usage({ prompt_tokens, prompt_tokens_details, completion_tokens, total_tokens }) {
-    const cacheRead = sum(fields(prompt_tokens_details).cached_tokens);
+    const { cached_tokens: cacheRead, cache_write_tokens: cacheWrite } = fields(prompt_tokens_details);
     // Some servers count reasoning only in the total.
     const output = Math.max(sum(completion_tokens), sum(total_tokens) - sum(prompt_tokens));
-    return usageOf({ input: sum(prompt_tokens) - cacheRead, cacheRead, output });
+    return usageOf({ input: sum(prompt_tokens) - sum(cacheRead, cacheWrite), cacheRead, cacheWrite, output });
   },
 };
 
-function stopOf(reason: string): Completion["stop"] {
+function partOf(message: Fields, stop: Stop | undefined): Part {
+  if (string(message.refusal)) return { text: string(message.refusal), stop: "refused" };
+  return {
+    text: textOf(message.content),
+    reasoning: string(message.reasoning_content) || string(message.reasoning),
+    stop: records(message.tool_calls).length > 0 ? { other: "tool_calls" } : stop,
+  };
+}
+
+function stopOf(reason: string): Stop {
   if (reason === "length") return "max_tokens";
+  if (reason === "model_length") return "context_full";
   if (reason === "content_filter") return "refused";
   return ORDINARY_ENDS.includes(reason) ? "done" : { other: reason };
 }

@@ -1,10 +1,13 @@
-import type { LlmSettings, Schema } from "../../../plan/plan.ts";
+import { isObject } from "../../../base/json.ts";
+import type { Dialect, LlmSettings, Schema } from "../../../plan/plan.ts";
 import type { Message } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
 import type { Usage } from "../usage.ts";
 
 export interface Call {
   url: URL;
+  /** The kind of server that the configuration names, where its address may not show it. */
+  dialect: Dialect | undefined;
   model: string | undefined;
   settings: LlmSettings;
   /** Present when the server is to hold the reply to it. */
@@ -15,17 +18,28 @@ export interface Call {
   turns: { message: Message; reply?: string }[];
 }
 
-export interface Completion {
-  text: string;
-  /** Why the model stopped. `other` is the server's own word for a reason that is none of the rest. */
-  stop: "done" | "max_tokens" | "context_full" | "refused" | { other: string };
+/** Why the model stopped. `other` is the server's own word for a reason that is none of the rest. */
+export type Stop = "done" | "max_tokens" | "context_full" | "refused" | { other: string };
+
+/** A whole reply, or what one event of a stream adds to it. */
+export interface Part {
+  text?: string;
+  reasoning?: string;
+  stop?: Stop;
+  /** Counts of tokens in the API's own words. Later ones replace earlier ones. */
+  counts?: Fields;
+}
+
+export function countsIn(usage: unknown): Fields | undefined {
+  return isObject(usage) ? usage : undefined;
 }
 
 /** One wire format. */
 export interface Provider {
   headers(key: string | undefined): Record<string, string>;
   body(call: Call): Fields;
-  /** Undefined when the body is no reply in this format. */
-  completion(body: Fields): Completion | undefined;
+  /** Reads a body that is not streamed. Undefined when it is no reply in this format. */
+  whole(body: Fields): Part | undefined;
+  event(data: Fields): Part;
   usage(counts: Fields): Usage;
 }

@@ -1,0 +1,4 @@
+import { anthropic } from "./anthropic.ts";
+import { openai } from "./openai.ts";
+
+export const PROVIDERS = { openai, anthropic };
