@@ -15,9 +15,24 @@ function sortKeys(_key: string, value: unknown): unknown {
   return sorted;
 }
 
-/** JSON in which equal values have equal text, whatever the order of their keys. */
-export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, sortKeys);
+/**
+ * JSON in which equal values have equal text, whatever the order of their keys. A member for which `keepsOrder` holds is
+ * written as it is, with all that it contains.
+ */
+export function canonicalJson(
+  value: unknown,
+  keepsOrder?: (holder: Record<string, unknown>, key: string) => boolean,
+): string {
+  if (!keepsOrder) return JSON.stringify(value, sortKeys);
+  const unsorted = new WeakSet<object>();
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
+    if (typeof member !== "object" || member === null) return member;
+    if (!unsorted.has(this) && !keepsOrder(this, key)) return sortKeys(key, member);
+    // A copy is marked, since another place may share the object and is to be sorted.
+    const copy = Array.isArray(member) ? [...member] : { ...member };
+    unsorted.add(copy);
+    return copy;
+  });
 }
 
 export function sha256(content: string | Uint8Array): string {

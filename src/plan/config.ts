@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { isIssuedKey } from "../base/credentials.ts";
 import type { Json } from "../base/json.ts";
 import { isNamedAsCredential } from "./credentials.ts";
-import { AGENTS, PLATFORMS } from "./platforms.ts";
+import { AGENTS, DIALECTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
 import { checkShape, type Place, Source } from "./source.ts";
 import {
@@ -28,6 +28,14 @@ export const ENDPOINTS: Record<string, string> = {
   anthropic: "https://api.anthropic.com/v1/messages",
 };
 
+export type EngineNames = string | string[];
+
+/** One engine, or several of which each stands in for those before it. */
+export const engineNamesShape = either(
+  { string: word, list: listOf(word, 1) },
+  "must be an engine's name, or a list of them",
+);
+
 const positive = wholeNumber(1);
 const PRICE = "must be the dollars for a million tokens, as a number";
 const price = v.pipe(v.number(PRICE), v.minValue(0, PRICE), v.maxValue(1_000_000, PRICE));
@@ -50,8 +58,11 @@ const everyEngine = {
 };
 const modelEngine = fields({
   kind: v.literal("llm"),
-  provider: key("anthropic for the Messages API. Any other name means an OpenAI-compatible API.", word),
-  endpoint: key("The URL to post to.", word),
+  provider: key(
+    `anthropic for the Messages API. Any other name means an OpenAI-compatible API, such as ${DIALECTS.join(", ")}.`,
+    word,
+  ),
+  endpoint: key("The URL to post to, or the base URL that the vendor gives for SDKs.", word),
   apiKey: key(
     "The variable that holds the key, as $NAME. Never the key itself.",
     v.pipe(
@@ -86,13 +97,13 @@ export const configShape = fields({
   engines: key("Engines by name.", dictionary(tagged({ llm: modelEngine, agent: agentEngine }))),
   defaults: key(
     "What a workflow leaves unsaid.",
-    fields({ engine: key("The engine for units that name none.", word) }),
+    fields({ engine: key("The engine for units that name none, or a list with its fallbacks.", engineNamesShape) }),
   ),
   workflow: key(
     "Settings for every workflow.",
     fields({
       caches: key("More names of ignored files and folders whose changes never matter to a rerun.", listOf(word)),
-      judgeEngine: key("The engine for gates that name none.", word),
+      judgeEngine: key("The engine for gates that name none, or a list with its fallbacks.", engineNamesShape),
       maxConcurrency: key("The most units in flight over one tree of runs.", positive),
       defaultMapConcurrency: key("The concurrency of a map that sets none.", positive),
     }),
@@ -172,8 +183,9 @@ export function readConfig(files: { file: string; text: string }[], report: Repo
   };
   if (report.errorCount > 0) return config;
   const names = [...Object.keys(config.engines), ...BUILT_IN_ENGINES];
-  const checkName = (name: string | undefined, section: "defaults" | "workflow", setting: string): void => {
-    if (name === undefined || names.includes(name)) return;
+  const checkName = (given: EngineNames | undefined, section: "defaults" | "workflow", setting: string): void => {
+    const name = [given ?? []].flat().find((each) => !names.includes(each));
+    if (name === undefined) return;
     const setter = layers.findLast(({ layer }) => setting in (layer[section] ?? {}));
     setter?.root.in(section, setting).error(`names ${quote(name)}, which is not an engine`, suggest(name, names));
   };

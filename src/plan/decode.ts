@@ -1,5 +1,6 @@
 import { messageOf, PawlError } from "../base/errors.ts";
 import { sha256 } from "../base/json.ts";
+import { choicesOf } from "./choices.ts";
 import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
 import { referencesOf, targetsOf, waitsOf } from "./order.ts";
 import type { ChildUnit, MapStep, Plan, Reference, Step, UnitStep } from "./plan.ts";
@@ -28,8 +29,8 @@ function isReadable(reference: Reference, plan: Plan, steps: Set<string>, hasIte
 
 function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
   const engine = step.unit.kind === "prompt" ? step.unit.engine : [];
-  const choices = [engine, step.gate?.judge?.engine ?? []].flat();
-  if (choices.some(({ name }) => !Object.hasOwn(plan.engines, name))) return "names an engine that the plan lacks";
+  if (choicesOf(step).some(({ name }) => !Object.hasOwn(plan.engines, name)))
+    return "names an engine that the plan lacks";
   if (step.gate?.each && step.kind !== "map") return "checks each item and is not a map";
   if (step.kind === "map" && step.unit.worktree && (step.queue !== undefined || (step.gate?.run && !step.gate.each))) {
     return "has worktrees, and a queue or a command that checks the whole map";

@@ -17,9 +17,14 @@ import { count } from "./words.ts";
 
 export interface FrozenPlan {
   plan: Plan;
-  /** Canonical JSON. */
+  /** Canonical JSON, but for the schemas of prompts. */
   text: string;
   hash: string;
+}
+
+/** A model writes the keys of its answer in the schema's order, and an author may want its reasoning to come first. */
+function isPromptsSchema(holder: Record<string, unknown>, key: string): boolean {
+  return key === "output" && holder.kind === "prompt" && "instructions" in holder;
 }
 
 async function compileTree(
@@ -71,7 +76,7 @@ export async function freeze(
       fix,
     );
   }
-  const canonical = canonicalJson(plan);
+  const canonical = canonicalJson(plan, isPromptsSchema);
   // Read back, so that a new run sees just what a resumed one will: the same key order, and nothing shared or undefined.
   return { plan: JSON.parse(canonical), text: canonical, hash: sha256(canonical) };
 }

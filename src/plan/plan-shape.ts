@@ -12,7 +12,7 @@ import {
 } from "./limits.ts";
 import { jsonBytes, nestsTooDeep } from "./measure.ts";
 import type { Plan, Schema } from "./plan.ts";
-import { PLATFORMS } from "./platforms.ts";
+import { DIALECTS, PLATFORMS } from "./platforms.ts";
 import { FAILURE_REASONS } from "./reasons.ts";
 import { isReference, PARAM_NAME, STEP_ID } from "./reference.ts";
 import { dictionary, either, fields, listOf, oneOf, tagged, text, wholeNumber, word } from "./syntax/shape.ts";
@@ -69,7 +69,15 @@ export function planShape(): v.GenericSchema<Plan> {
     cacheRead: optional(dollars),
     cacheWrite: optional(dollars),
   });
-  const choice = fields({ name: text, model: optional(text), llm: optional(llm), timeoutMs, prices: optional(prices) });
+  const oneEngine = {
+    name: text,
+    model: optional(text),
+    llm: optional(llm),
+    timeoutMs,
+    prices: optional(prices),
+    dialect: optional(oneOf(DIALECTS)),
+  };
+  const choice = fields({ ...oneEngine, fallbacks: optional(listOf(fields(oneEngine), 1, MAX_ENGINES)) });
   const gate = optional(
     fields({
       maxLoops: wholeNumber(1, MAX_LOOPS),

@@ -8,6 +8,8 @@ export interface Secrets {
   names: string[];
   /** Variables that hold the keys of engines. */
   keys: string[];
+  /** The run at the top of the tree, in whose folder the fingerprints of all its secrets are kept. */
+  root?: string;
 }
 
 export function keyVariablesOf({ engines }: Config): string[] | undefined {

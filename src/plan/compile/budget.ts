@@ -1,3 +1,4 @@
+import { choicesOf } from "../choices.ts";
 import { knowsCost } from "../cost.ts";
 import type { Engine, Plan } from "../plan.ts";
 import type { Place } from "../source.ts";
@@ -9,9 +10,8 @@ type Work = Pick<Plan, "steps" | "engines">;
 function unpriced({ steps, engines }: Work): string[] {
   return steps.flatMap((step) => {
     if (!("unit" in step)) return [];
-    const { unit, gate } = step;
-    const own = [unit.kind === "prompt" ? unit.engine : [], gate?.judge?.engine ?? []]
-      .flat()
+    const { unit } = step;
+    const own = choicesOf(step)
       .filter((choice) => !knowsCost(engines[choice.name] as Engine, choice))
       .map(({ name, model }) => `the engine ${quote(name)}${model ? ` with the model ${quote(model)}` : ""}`);
     return unit.kind === "child" ? [...own, ...unpriced(unit.plan)] : own;

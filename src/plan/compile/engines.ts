@@ -1,9 +1,16 @@
-import { BUILT_IN_ENGINES, type Config, ENDPOINTS, type EngineConfig, type ModelEngineConfig } from "../config.ts";
+import {
+  BUILT_IN_ENGINES,
+  type Config,
+  type EngineConfig,
+  type EngineNames,
+  type ModelEngineConfig,
+} from "../config.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "../limits.ts";
 import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "../plan.ts";
-import { AGENTS, BILLED_KEYS } from "../platforms.ts";
+import { AGENTS, BILLED_KEYS, DIALECTS } from "../platforms.ts";
 import type { Place } from "../source.ts";
 import { quote, suggest } from "../words.ts";
+import { endpointOf } from "./endpoints.ts";
 
 /** What this machine and this command have to say about engines. */
 export interface Machine {
@@ -18,23 +25,23 @@ export interface Machine {
 }
 
 export interface Wish {
-  engine: string | undefined;
+  engine: EngineNames | undefined;
   model: string | undefined;
   llm?: LlmSettings | undefined;
   /** Null is "no limit". */
   timeoutMs: number | null | undefined;
 }
 
+interface Named {
+  name: EngineNames;
+  at: Place;
+}
+
 const STAND_IN: EngineConfig = { kind: "agent", platform: "claude" };
 
-function modelEngine({ provider, endpoint, apiKey, concurrency }: ModelEngineConfig): ModelEngine {
-  const api = provider === "anthropic" ? provider : "openai";
-  const usual = ENDPOINTS[api] as string;
-  // People give the base URL that SDKs take as often as the whole one.
-  const url = new URL(endpoint ?? usual);
-  const route = usual.slice(usual.indexOf("/v1/"));
-  url.pathname = url.pathname.replace(/^\/$|\/v1\/?$/, route);
-  return { kind: "llm", provider: api, endpoint: url.href, apiKeyVariable: apiKey?.replace(/[${}]/g, ""), concurrency };
+function modelEngine(config: ModelEngineConfig): ModelEngine {
+  const { apiKey, concurrency } = config;
+  return { kind: "llm", ...endpointOf(config), apiKeyVariable: apiKey?.replace(/[${}]/g, ""), concurrency };
 }
 
 function settingsOf(engine: ModelEngineConfig, wished: LlmSettings | undefined): LlmSettings | undefined {
@@ -66,16 +73,28 @@ export function engineNames(config: Config): string[] {
 export class Engines {
   readonly used = new Map<string, Engine>();
   readonly #machine: Machine;
-  readonly #workflowDefault: { name: string; at: Place } | undefined;
+  readonly #workflowDefault: Named | undefined;
 
-  constructor(machine: Machine, workflowDefault?: { name: string; at: Place }) {
+  constructor(machine: Machine, workflowDefault?: Named) {
     this.#machine = machine;
     this.#workflowDefault = workflowDefault;
   }
 
   choose(wish: Wish, at: Place): EngineChoice {
     const named = wish.engine ?? this.#machine.engine;
-    const { name, at: namedAt } = named === undefined ? this.#fallback(at) : { name: named, at };
+    const { name, at: namedAt } = named === undefined ? this.#default(at) : { name: named, at };
+    const [first, ...rest] = [...new Set([name].flat())] as [string, ...string[]];
+    const choice = this.#choose(first, wish, at, namedAt);
+    if (rest.length === 0) return choice;
+    // A model's name means something to one engine only, unless it is an alias.
+    const model = Object.hasOwn(this.#machine.config.modelAliases, wish.model ?? "") ? wish.model : undefined;
+    const fallbacks = rest.map((each) => this.#choose(each, { ...wish, model }, at, namedAt));
+    if ([first, ...rest].some((each) => this.kindOf(each) === "driver"))
+      namedAt.error("lists the driver, which can neither fall back nor stand in", "Name it alone.");
+    return { ...choice, fallbacks };
+  }
+
+  #choose(name: string, wish: Wish, at: Place, namedAt: Place): EngineChoice {
     const config = this.#find(name, namedAt);
     if (!this.used.has(name)) this.#use(name, config, namedAt);
     // The calling agent is the model that it is.
@@ -86,7 +105,8 @@ export class Engines {
     const llm = config.kind === "llm" ? settingsOf(config, wish.llm) : undefined;
     // Another model has other prices.
     const isPriced = [undefined, config.model].includes(wish.model) || model === config.model;
-    return { name, model, llm, timeoutMs, prices: isPriced ? config.prices : undefined };
+    const dialect = DIALECTS.find((each) => config.kind === "llm" && config.provider === each);
+    return { name, model, llm, timeoutMs, prices: isPriced ? config.prices : undefined, dialect };
   }
 
   /** The kind of an engine that was chosen, unless something stands in for it. */
@@ -94,7 +114,7 @@ export class Engines {
     return engineNames(this.#machine.config).includes(name) ? this.used.get(name)?.kind : undefined;
   }
 
-  #fallback(at: Place): { name: string; at: Place } {
+  #default(at: Place): Named {
     if (this.#workflowDefault) return this.#workflowDefault;
     const { config, isInstalled, forShowing } = this.#machine;
     // A plan to be shown must not be refused for what happens to be installed.

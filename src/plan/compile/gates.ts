@@ -1,3 +1,4 @@
+import { isObject } from "../../base/json.ts";
 import type { Command, Gate, MapStep, Unit, UnitStep } from "../plan.ts";
 import type { Place } from "../source.ts";
 import type { CommandSource, StepSource } from "../syntax/format.ts";
@@ -42,7 +43,7 @@ function judgeOf(gate: GateSource, draft: Draft, scope: Scope): Gate["judge"] {
     return undefined;
   }
   const named = gate.engine ?? scope.config.workflow.judgeEngine;
-  const units = typeof draft.keys.engine === "string" ? draft.keys.engine : undefined;
+  const units = isObject(draft.keys.engine) ? undefined : draft.keys.engine;
   // A model goes with its engine: a judge that has an engine of its own does not take the unit's model.
   const unitsModel = named === undefined ? (draft.keys.model ?? defaultModel(units, scope)) : undefined;
   const wish = { engine: named ?? units, model: gate.model ?? unitsModel, timeoutMs: scope.timeoutMs };

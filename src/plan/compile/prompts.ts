@@ -1,4 +1,6 @@
 import { isObject, type Json } from "../../base/json.ts";
+import { withFallbacks } from "../choices.ts";
+import type { EngineNames } from "../config.ts";
 import { MAX_TEXT_BYTES } from "../limits.ts";
 import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
@@ -54,8 +56,9 @@ function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void
 }
 
 /** The workflow's model goes with its default engine, and not with another that a unit names. */
-export function defaultModel(engine: string | undefined, { defaults }: Scope): string | undefined {
-  return engine === undefined || engine === (defaults.engine ?? engine) ? defaults.model : undefined;
+export function defaultModel(engine: EngineNames | undefined, { defaults }: Scope): string | undefined {
+  const [first, usual = first] = [engine, defaults.engine].map((names) => [names].flat()[0]);
+  return first === undefined || first === usual ? defaults.model : undefined;
 }
 
 export function promptOf(
@@ -67,10 +70,10 @@ export function promptOf(
   const { engine, model, allow } = draft.keys;
   const at = draft.at("engine");
   const llm = mergeSettings(scope.defaults.llm, draft.keys.llm);
-  const choose = (name: string | undefined): EngineChoice =>
+  const choose = (name: EngineNames | undefined): EngineChoice =>
     scope.engines.choose({ engine: name, model: model ?? defaultModel(name, scope), llm, timeoutMs }, at);
   const choice = isObject(engine) ? enginesOfItems(engine.from, draft, at).map(choose) : choose(engine);
-  warnOfUnused([choice].flat(), draft, scope);
+  warnOfUnused([choice].flat().flatMap(withFallbacks), draft, scope);
   checkProse(instructions, `The prompt of ${quote(draft.id)}`, draft.section?.at ?? TOP, scope.source);
   return {
     kind: "prompt",

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Json, JsonObject } from "../../base/json.ts";
+import { engineNamesShape } from "../config.ts";
 import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "../limits.ts";
 import { FAILURE_REASONS } from "../reasons.ts";
 import { PARAM_NAME, STEP_ID } from "../reference.ts";
@@ -84,7 +85,7 @@ const work = {
   uses: key("workflows/<name>, tasks/<name>, commands/<name>, scripts/<file>, or a path from this file.", word),
   with: key("The child's params or inputs: each a literal, or { from: <reference> }.", variables),
 };
-const engineName = key("An engine from the configuration, or claude.", word);
+const engineName = key("An engine from the configuration, or claude; or a list with its fallbacks.", engineNamesShape);
 
 const copy = key("Ignored files to bring along from the original folder, such as .env.", words);
 
@@ -102,8 +103,11 @@ const unitKeys = {
     }),
   ),
   engine: key(
-    "An engine from the configuration, or claude. In a map over a literal list, also { from: item }.",
-    either({ string: word, mapping: fields({ from: text }) }, "must be an engine's name or { from: item }"),
+    "An engine from the configuration, or claude; or a list with its fallbacks. In a map over a literal list, also { from: item }.",
+    either(
+      { string: word, list: listOf(word, 1), mapping: fields({ from: text }) },
+      "must be an engine's name, a list of them, or { from: item }",
+    ),
   ),
   output: key("A JSON Schema for the result, or `lines` to make a command's output a list.", output),
   env: key("Variables, each a literal or { from: <reference> }; or a list of such mappings and env/<name> refs.", env),
@@ -138,7 +142,7 @@ const gate = fields({
   max_loops: key("Total tries; 1 by default.", wholeNumber(1, MAX_LOOPS)),
   run: key("A command that passes by exiting 0.", command),
   each: key("On a map: check and try again item by item.", flag),
-  engine: key("The judge's engine.", word),
+  engine: key("The judge's engine, or a list with its fallbacks.", engineNamesShape),
   model: key("The judge's model.", word),
   human: key(
     "Ask a person to approve the result: true, or the question to ask.",
