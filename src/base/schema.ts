@@ -1,3 +1,4 @@
+import { createContext, Script } from "node:vm";
 import { dereference, format, type OutputUnit, Validator } from "@cfworker/json-schema";
 import { messageOf } from "./errors.ts";
 import type { Json, JsonObject } from "./json.ts";
@@ -13,7 +14,31 @@ const LARGEST_LISTED_VALUE = 65_536;
 const HEADINGS =
   /^(\$ref|\$dynamicRef|allOf|if|(pattern|additional|unevaluated)?properties|(prefix|unevaluated)?items)$/i;
 
-const validators = new WeakMap<JsonObject, { first: Validator; every: Validator }>();
+/** Of processor time, for one value. A large value gets more, at this many characters a millisecond. */
+const TIME_LIMIT_MS = 500;
+const CHARACTERS_PER_MS = 1000;
+
+const validators = new WeakMap<JsonObject, { first: Validator; every: Validator; hasPatterns: boolean }>();
+let timed: { script: Script; context: { check?: () => unknown } } | undefined;
+
+/** A regular expression that backtracks keeps timers and signals from being heard. Only a script's timeout can end it. */
+function withinTime<Result>(ms: number, check: () => Result): Result {
+  timed ??= { script: new Script("check()"), context: createContext({}) };
+  for (;;) {
+    const before = process.cpuUsage();
+    timed.context.check = check;
+    try {
+      return timed.script.runInContext(timed.context, { timeout: ms });
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      // Time in which the machine slept, or ran other programs, says nothing about the pattern.
+      if (process.cpuUsage(before).user / 1000 < ms / 10) continue;
+      throw new Error(`a pattern took more than ${ms} ms on it. Rewrite any repetition inside another, as in (a+)+`);
+    } finally {
+      timed.context.check = undefined;
+    }
+  }
+}
 
 /** The library marks up the schema that it is given, so it gets a copy in which no two places share an object. */
 function copyOf(schema: JsonObject): JsonObject {
@@ -24,11 +49,17 @@ function missesOf(schema: JsonObject, value: Json): OutputUnit[] {
   let pair = validators.get(schema);
   if (!pair) {
     const copy = copyOf(schema);
-    pair = { first: new Validator(copy, "2020-12", true), every: new Validator(copy, "2020-12", false) };
+    const hasPatterns = /"(pattern|patternProperties|format)":/.test(JSON.stringify(copy));
+    pair = { first: new Validator(copy, "2020-12", true), every: new Validator(copy, "2020-12", false), hasPatterns };
     validators.set(schema, pair);
   }
-  const { valid, errors } = pair.first.validate(value);
-  return valid || JSON.stringify(value).length > LARGEST_LISTED_VALUE ? errors : pair.every.validate(value).errors;
+  const { first, every, hasPatterns } = pair;
+  const check = (): OutputUnit[] => {
+    const { valid, errors } = first.validate(value);
+    return valid || JSON.stringify(value).length > LARGEST_LISTED_VALUE ? errors : every.validate(value).errors;
+  };
+  if (!hasPatterns) return check();
+  return withinTime(TIME_LIMIT_MS + Math.floor(JSON.stringify(value).length / CHARACTERS_PER_MS), check);
 }
 
 function describe({ instanceLocation, keyword, error }: OutputUnit): string {
