@@ -1,39 +1,72 @@
 // Credentials that their issuers made recognizable. The prefixes are those that gitleaks and secretlint look for. Neither
 // can be called here: one is a Go program, and the other reports on whole files, while output comes in pieces.
 
-/** Each starts with a fixed prefix and has no white space, so a search takes linear time and never spans two words. */
-const TOKENS = [
+/** Literal prefixes, and the pattern of what follows them. No token holds white space. */
+const TOKENS: [prefixes: string, rest: string][] = [
   // Model providers
-  String.raw`sk-(?=[\w-]{0,40}\d)(?=[\w-]{0,60}?[A-Za-z\d]{16})[\w-]{20,}`,
-  String.raw`AIza[\w-]{20,}`,
-  String.raw`(?:gsk_|xai-|pplx-|r8_|hf_)[A-Za-z\d]{30,}`,
-  String.raw`(?:ABSK|bedrock-api-key-)[A-Za-z\d+/]{28,}={0,2}`,
+  ["sk-", String.raw`(?=[\w-]{0,40}\d)(?=[\w-]{0,60}?[A-Za-z\d]{16})[\w-]{20,}`],
+  ["AIza", String.raw`[\w-]{20,}`],
+  ["gsk_ xai- pplx- r8_ hf_", String.raw`[A-Za-z\d]{30,}`],
+  ["ABSK bedrock-api-key-", String.raw`[A-Za-z\d+/]{28,}={0,2}`],
   // Code hosts and package registries
-  String.raw`(?:gh[pousr]_|github_pat_|gl(?:pat|ptt|dt|rt|oas)-|dckr_pat_|pypi-AgE|ATATT3)[\w-]{20,}`,
-  String.raw`(?:npm|rubygems)_[A-Za-z\d]{30,}`,
+  ["ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glptt- gldt- glrt- dckr_pat_ pypi-AgE ATATT3", String.raw`[\w-]{20,}`],
+  ["npm_ rubygems_", String.raw`[A-Za-z\d]{30,}`],
   // Clouds and infrastructure
-  String.raw`A[KS]IA[A-Z\d]{16}\b`,
-  String.raw`(?:ya29\.|GOCSPX-|hv[sbr]\.|tskey-[a-z]+-|sb_secret_)[\w-]{24,}`,
-  String.raw`(?:do[opr]_v1_|dapi|pul-|sbp_)[a-f\d]{32,}`,
-  String.raw`(?:dp\.pt\.|vc[pciark]_|nfp_|glsa_|sntryu_)[A-Za-z\d]{24}\w*`,
-  String.raw`(?:ops_|glc_|sntrys_)eyJ[\w+/]{32,}={0,2}`,
-  String.raw`AGE-SECRET-KEY-1[A-Z\d]{58}`,
+  ["AKIA ASIA", String.raw`[A-Z\d]{16}\b`],
+  ["ya29. GOCSPX- hvs. hvb. hvr. tskey-auth- tskey-api- sb_secret_", String.raw`(?=[\w-]{0,40}\d)[\w-]{24,}`],
+  ["doo_v1_ dop_v1_ dor_v1_ dapi pul- sbp_", String.raw`[a-f\d]{32,}`],
+  ["dp.pt. vcp_ vci_ vca_ vcr_ vck_ nfp_ glsa_ sntryu_", String.raw`[A-Za-z\d]{24}\w*`],
+  ["ops_eyJ glc_eyJ sntrys_eyJ", String.raw`[\w+/]{32,}={0,2}`],
+  ["AGE-SECRET-KEY-1", String.raw`[A-Z\d]{58}`],
   // Payments, messages and other services
-  String.raw`(?:[sr]k_live_|whsec_|sq0(?:atp|csp)-|xox[abeprs]-|xapp-\d-)[\w-]{20,}`,
-  String.raw`(?:shp(?:at|ca|pa|ss)_|lin_api_|ntn_)[A-Za-z\d]{32,}`,
-  String.raw`SG\.[\w-]{22}\.[\w-]{43}`,
-  String.raw`hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z\d/]{40,}`,
-  String.raw`discord(?:app)?\.com/api/webhooks/\d+/[\w-]{40,}`,
+  ["sk_live_ rk_live_ whsec_ sq0atp- sq0csp- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-1-", String.raw`[\w-]{20,}`],
+  ["shpat_ shpca_ shppa_ shpss_ lin_api_ ntn_", String.raw`[A-Za-z\d]{32,}`],
+  ["SG.", String.raw`[\w-]{22}\.[\w-]{43}`],
+  ["hooks.slack.com/", String.raw`(?:services|workflows|triggers)/[A-Za-z\d/]{40,}`],
+  ["discord.com/api/webhooks/", String.raw`\d+/[\w-]{40,}`],
   // A JSON Web Token
-  String.raw`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`,
+  ["eyJ", String.raw`[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`],
 ];
 
-/** A token starts a word. In JSON, or in coloured text, the character before it may be the end of an escape. */
-const WORD_START = String.raw`(?:(?<![\w-])|(?<=\\[nrt]|\[[\d;]{0,16}m))`;
+const HEADER = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
+/** Lines of base64, which may be escaped, indented or marked as lines of a diff. */
+const KEY_BODY = String.raw`(?:[\w+/=\s\\:,]|-(?!----E))`;
+const LONGEST_KEY = 16_384;
 
-export const ISSUED_TOKEN = new RegExp(`${WORD_START}(?:${TOKENS.join("|")})`, "g");
-export const PRIVATE_KEY_HEADER = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----/;
+/** In JSON, or in coloured text, the character before a word may be the end of an escape. */
+function atWordStart(alternatives: string[]): string {
+  return String.raw`(?:(?<![\w-])|(?<=\\[nrt]|\[[\d;]{0,16}m))(?:${alternatives.join("|")})`;
+}
+
+function anyOf(literals: string[]): string {
+  return `(?:${literals.join("|").replaceAll(".", "\\.")})`;
+}
+
+const PREFIXES = TOKENS.flatMap(([prefixes]) => prefixes.split(" "));
+const TOKEN = atWordStart(TOKENS.map(([prefixes, rest]) => anyOf(prefixes.split(" ")) + rest));
+
+export const PRIVATE_KEY_HEADER = new RegExp(HEADER);
+/** A token, or a whole private key. */
+export const CREDENTIAL = new RegExp(`${TOKEN}|${HEADER}${KEY_BODY}{64,${LONGEST_KEY}}-----END[A-Z ]{0,40}-----`, "g");
+/** Finds nothing in most texts, and does so many times faster than `CREDENTIAL`. */
+export const CREDENTIAL_PREFIX = new RegExp(anyOf([...PREFIXES, "-----BEGIN "]));
 
 export function isIssuedKey(text: string): boolean {
-  return text.search(ISSUED_TOKEN) >= 0 || PRIVATE_KEY_HEADER.test(text);
+  return text.search(CREDENTIAL) >= 0 || PRIVATE_KEY_HEADER.test(text);
+}
+
+let unfinished: RegExp | undefined;
+
+/** Where a credential may have begun that more text would go on with, or else the text's length. */
+export function unfinishedCredentialAt(text: string, from: number): number {
+  // Most output ends in a new line, which only a private key goes past.
+  if (text.endsWith("\n") && !text.includes("-----BEGIN ", from)) return text.length;
+  const starts = (prefix: string): string[] => Array.from(prefix, (_, end) => prefix.slice(0, end + 1));
+  unfinished ??= new RegExp(
+    `(?:${atWordStart([String.raw`${anyOf(PREFIXES)}[\w+/=.-]*`, anyOf([...new Set(PREFIXES.flatMap(starts))])])}` +
+      `|${HEADER}${KEY_BODY}*(?:-----E[A-Z ]{0,40}-{0,4})?|-----B[A-Z ]{0,50}-{0,4}|-{1,5})$`,
+    "g",
+  );
+  unfinished.lastIndex = Math.max(from, text.length - LONGEST_KEY);
+  return unfinished.exec(text)?.index ?? text.length;
 }

@@ -4,6 +4,7 @@ import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { Listener, Spec } from "./host.ts";
 import type { Answer, Keeper } from "./keeper/client.ts";
+import type { Hidden } from "./keeper/protocol.ts";
 import { type Lease, passOnLease } from "./lease.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
@@ -17,12 +18,10 @@ const ABORT_WAIT_MS = 5000;
 const MOST_KEEPER_DEATHS = 3;
 const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
 
-export interface AttemptOptions {
+export interface AttemptOptions extends Hidden {
   keeper: Keeper;
   spools: (start: number) => string;
   spec: Spec;
-  /** What its output must not show. */
-  secrets: string[];
   control: UnitControl;
   /** What stdout is for. A `stream` goes to `listener`. */
   stdout: keyof typeof STDOUT_LIMITS;
@@ -87,9 +86,9 @@ class Attempt {
   }
 
   async #start(spool: string): Promise<Exit | undefined> {
-    const { keeper, spec, secrets, stdout } = this.#options;
+    const { keeper, spec, secrets, historyIn, stdout } = this.#options;
     const env = "env" in spec ? { ...spec.env, [SPOOL_VARIABLE]: spool } : undefined;
-    const order = { ...spec, env, spool, secrets, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
+    const order = { ...spec, env, spool, secrets, historyIn, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
     return this.#follow(spool, keeper.send(order));
   }
 

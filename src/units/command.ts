@@ -7,7 +7,8 @@ import { type RunFolders, spoolsOf } from "./files.ts";
 import type { KeeperClient } from "./keeper/client.ts";
 import type { Exit } from "./output.ts";
 import { resultTooLarge, toResult } from "./result.ts";
-import { noticeRedaction } from "./secrets/guard.ts";
+import { Guard } from "./secrets/guard.ts";
+import type { SecretHistories } from "./secrets/history.ts";
 import type { Vault } from "./secrets/vault.ts";
 import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "./types.ts";
 
@@ -16,6 +17,7 @@ export interface Machine {
   folders: RunFolders;
   environments: Environments;
   vault: Vault;
+  histories: SecretHistories;
 }
 
 function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit): { ok: false } & UnitFailure {
@@ -28,7 +30,8 @@ function describeExit({ code, signal }: Exit): string {
 
 /** Succeeds when the command ran to an exit of its own, whatever the code. */
 async function execute(
-  { keeper, folders, environments, vault }: Machine,
+  { keeper, folders, environments }: Machine,
+  guard: Guard,
   request: CommandRequest,
   control: UnitControl,
   stdout: "result" | "log",
@@ -36,26 +39,33 @@ async function execute(
   const { runId, command } = request;
   const { script, timeoutMs } = command;
   const cwd = resolve(request.cwd, command.cwd ?? ".");
-  const { env: own, secrets } = vault.open(request);
-  const env = environments.ofCommand({ ...request, env: own }, command, cwd);
+  const env = environments.ofCommand({ ...request, env: guard.env }, command, cwd);
   if (!env.ok) return env;
   const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
   const spec = { argv, cwd, env: env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
-  const exit = await runAttempt({ keeper, spools, spec, secrets, control, stdout });
-  noticeRedaction(exit.stdout, secrets, control);
+  const exit = await runAttempt({
+    keeper,
+    spools,
+    spec,
+    ...guard.hidden,
+    control,
+    stdout,
+    onRedacted: guard.onRedacted,
+  });
   if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
   if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
   return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };
 }
 
 export async function command(machine: Machine, request: CommandRequest, control: UnitControl): Promise<Outcome<Json>> {
-  const outcome = await execute(machine, request, control, "result");
+  const guard = new Guard(machine, request);
+  const outcome = await execute(machine, guard, request, control, "result");
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code !== 0) return failure("non_zero_exit", describeExit(exit), exit);
   const result = toResult(exit.stdout, request);
-  return result.ok ? result : failure(result.reason, result.message, exit);
+  return result.ok ? guard.markChanged(result, control) : failure(result.reason, result.message, exit);
 }
 
 export async function check(
@@ -63,7 +73,7 @@ export async function check(
   request: CommandRequest,
   control: UnitControl,
 ): Promise<Outcome<Verdict>> {
-  const outcome = await execute(machine, request, control, "log");
+  const outcome = await execute(machine, new Guard(machine, request), request, control, "log");
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code === 0) return { ok: true, value: { passed: true } };

@@ -1,15 +1,17 @@
 import { dirname, join } from "node:path";
 import { platform } from "../base/platform/index.ts";
+import { accountOf } from "./account.ts";
 import { runAttempt } from "./attempt.ts";
 import { check, command, type Machine } from "./command.ts";
 import { Environments } from "./environment.ts";
 import { RunFolders, spoolsOf } from "./files.ts";
 import type { Host } from "./host.ts";
 import { CallKeeperClient, type Keeper, KeeperClient } from "./keeper/client.ts";
-import { guard } from "./secrets/guard.ts";
-import { redact } from "./secrets/redactor.ts";
+import { stateOfAttempt } from "./logs.ts";
+import { Guard } from "./secrets/guard.ts";
+import { SecretHistories } from "./secrets/history.ts";
 import { Vault } from "./secrets/vault.ts";
-import type { CommandRequest, Outcome, UnitControl, Units, Verdict } from "./types.ts";
+import type { CommandRequest, EngineRequest, Outcome, UnitControl, Units, Verdict } from "./types.ts";
 
 export interface UnitsOptions {
   /** Holds a folder for each run. */
@@ -48,43 +50,66 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
   const folders = new RunFolders(folder);
   const environments = new Environments(env, folders);
   const vault = new Vault(env);
-  const machine: Machine = { keeper, folders, environments, vault };
-  const hostFor = (secrets: string[]): Host => ({
+  const machine: Machine = { keeper, folders, environments, vault, histories: new SecretHistories(folders) };
+  const hostFor = (guard?: Guard): Host => ({
     env,
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
     environment: (request) => environments.ofAgent(request),
-    redact: (text) => redact(text, secrets),
+    redact: (text) => guard?.redact(text) ?? text,
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
       const stdout = listener ? "stream" : "result";
       const forCalls = platform.refusal ? IN_THIS_PROCESS : callKeeper;
+      const redaction = { secrets: [], ...guard?.hidden, onRedacted: guard?.onRedacted };
       return runAttempt({
         keeper: "call" in spec ? forCalls : keeper,
         spools,
         spec,
-        secrets,
         control,
         stdout,
         listener,
+        ...redaction,
       });
     },
   });
+  function onEngine<Request extends EngineRequest, Value>(
+    work: (request: Request, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
+    request: Request,
+    control: UnitControl,
+  ): Promise<Outcome<Value>> {
+    const guard = new Guard(machine, request);
+    return guard.around(control, (guarded) => work({ ...request, env: guard.env }, guarded, hostFor(guard)));
+  }
+  /** An env file that cannot be read is reported by the attempt. */
+  function variablesOf(request: Pick<EngineRequest, "env" | "envSources">): Record<string, string> {
+    try {
+      return request.envSources ? vault.open(request).env : request.env;
+    } catch {
+      return request.env;
+    }
+  }
+  const derived: LocalUnits[] = [];
   return {
-    host: hostFor([]),
+    host: hostFor(),
     vault,
     checkHiding: (request, control, secrets) => check({ ...machine, vault: vault.knowing(secrets) }, request, control),
-    withEnvironment: (other) => createUnits({ ...options, env: other }, keeper),
+    withEnvironment(other) {
+      const units = createUnits({ ...options, env: other }, keeper);
+      derived.push(units);
+      return units;
+    },
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
-    prompt: async (request, control) =>
-      guard(vault, hostFor, request, control, (await import("./engines/index.ts")).prompt),
-    judge: async (request, control) =>
-      guard(vault, hostFor, request, control, (await import("./engines/index.ts")).judge),
+    prompt: async (request, control) => onEngine((await import("./engines/index.ts")).prompt, request, control),
+    judge: async (request, control) => onEngine((await import("./engines/index.ts")).judge, request, control),
+    accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
+    isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",
     warm: () => keeper.warm(),
     close() {
       keeper.close();
       callKeeper.close();
+      for (const units of derived.splice(0)) units.close();
     },
   };
 }

@@ -40,3 +40,9 @@ export function readLog(folder: string, key: AttemptKey, from: LogCursor = { sta
   }
   return log;
 }
+
+/** Whether an attempt has a start on this machine that is still going or has given a result. */
+export function stateOfAttempt(folder: string, key: AttemptKey): "unstarted" | "adoptable" | "lost" {
+  if (!existsSync(spoolsOf(join(folder, key.runId), key)(0))) return "unstarted";
+  return readLog(folder, key).isWhole ? "adoptable" : "lost";
+}

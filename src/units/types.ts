@@ -48,9 +48,15 @@ export interface CommandRequest extends UnitRequest {
   lines?: boolean;
 }
 
-export interface EngineRequest extends UnitRequest {
+/** An engine, with the model and the settings that one unit uses on it. */
+export interface Assignment {
   engine: Exclude<Engine, { kind: "driver" }>;
   choice: EngineChoice;
+}
+
+export interface EngineRequest extends UnitRequest, Assignment {
+  /** The plan's first choice, where the work may also go to another engine. */
+  planned?: Assignment;
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
 }
@@ -96,7 +102,19 @@ export interface Spend {
   cutShort?: number;
 }
 
-export type Outcome<T> = ({ ok: true; value: T } | ({ ok: false } & UnitFailure)) & Spend;
+export type Outcome<T> = (
+  | {
+      ok: true;
+      value: T;
+      /** A secret in the value was replaced. */
+      isRedacted?: true;
+    }
+  | ({ ok: false } & UnitFailure)
+) &
+  Spend & {
+    /** The engine that did the work, if that is not the one that was asked: it had begun the attempt before a crash. */
+    engine?: string;
+  };
 
 export type UnitEvent =
   /** What an agent is doing now, in one short line. */
@@ -128,4 +146,8 @@ export interface Units {
   check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Asks once. An answer that is not a verdict is a failure. */
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
+  /** Equal for work that goes to the same account and model, and so meets the same rate limit. */
+  accountOf?(assignment: Assignment, request: Pick<UnitRequest, "env" | "envSources">): string;
+  /** Whether an earlier process has begun this attempt, so that asking for it costs nothing more. */
+  isAdoptable?(key: Pick<UnitRequest, "runId" | "name" | "attempt">): boolean;
 }

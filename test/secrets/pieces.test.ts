@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PieceRedactor } from "../../src/units/secrets/pieces.ts";
+import { Redactor } from "../../src/units/secrets/redactor.ts";
 import { SECRET } from "./support.ts";
 
 const PIECES = { where: { role: "assistant" }, member: "content" };
@@ -15,7 +16,7 @@ test("a secret is found however events and writes split it, and all else keeps i
   const property = fc.property(places, places, (events, writes) => {
     const said = cut(`It is ${SECRET}, not kum`, events).map((content) => ({ role: "assistant", content }));
     const stream = `${said.map((event) => JSON.stringify(event)).join("\n")}\n{"role":"tool"}\nno JSON`;
-    const redactor = new PieceRedactor(PIECES, [SECRET]);
+    const redactor = new PieceRedactor(PIECES, new Redactor([SECRET]));
 
     const passed = cut(stream, writes).map((text) => redactor.write(text));
 

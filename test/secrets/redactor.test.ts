@@ -28,7 +28,7 @@ const cuts = fc.array(fc.nat(400), { maxLength: 12 });
 /** What the keeper would spool if these bytes came cut at these places. */
 function spooled(text: string, secret: string, places: number[]) {
   let kept = "";
-  const capture = new Capture((piece) => (kept += piece), [secret]);
+  const capture = new Capture((piece) => (kept += piece), { secrets: [secret] });
   const bytes = Buffer.from(text);
   const edges = [0, ...places.map((place) => place % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
   for (const [index, edge] of edges.slice(1).entries()) capture.add(bytes.subarray(edges[index], edge));
@@ -104,7 +104,7 @@ test("a value is redacted in its keys and numbers too", () => {
 
 test("the limit on a log cannot cut a secret in two", () => {
   let kept = "";
-  const capture = new Capture((piece) => (kept += piece), ["zzzzyyyyxxxx"], 6);
+  const capture = new Capture((piece) => (kept += piece), { secrets: ["zzzzyyyyxxxx"] }, 6);
   capture.add(Buffer.from(`zzzzyyyyxxxx${".".repeat(100_000)}`));
   capture.end();
   expect(kept).toMatch(/^\[redac\n\[\d+ bytes are left out here\]\n\.+$/);

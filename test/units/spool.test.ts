@@ -36,7 +36,7 @@ test("a spool that is cut or changed anywhere gives a true beginning and no end"
 test("text is captured whole, wherever reads and the limit split it", () => {
   const property = fc.property(text, fc.integer({ min: 1, max: 9 }), fc.nat(40), (whole, step, limit) => {
     const pieces: Buffer[] = [];
-    const capture = new Capture((piece) => pieces.push(Buffer.from(piece)), [], limit);
+    const capture = new Capture((piece) => pieces.push(Buffer.from(piece)), { secrets: [] }, limit);
     const bytes = Buffer.from(whole);
     for (let at = 0; at < bytes.length; at += step) capture.add(bytes.subarray(at, at + step));
     capture.end();

@@ -1,12 +1,13 @@
 import type { Json } from "../../base/json.ts";
 import type { FailureReason } from "../../plan/plan.ts";
 import type { Host } from "../host.ts";
-import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, Spend, UnitControl, Verdict } from "../types.ts";
+import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../types.ts";
 import { agentConversation } from "./agent/index.ts";
-import type { Conversation, Role } from "./conversation.ts";
+import { type Conversation, fail, type Role } from "./conversation.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
 import { modelConversation } from "./model/index.ts";
 import { readResult } from "./reply.ts";
+import { ownerOfAttempt } from "./substitute.ts";
 import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
 
 const MISSES: FailureReason[] = ["parse_error", "validation_error"];
@@ -31,19 +32,25 @@ export async function judge(request: JudgeRequest, control: UnitControl, host: H
   return reply.ok ? charged(readVerdict(reply.value), reply) : reply;
 }
 
-function converse(request: EngineRequest, role: Role, control: UnitControl, host: Host): Conversation {
-  const { engine } = request;
+function converse(asked: EngineRequest, role: Role, control: UnitControl, host: Host): Conversation {
+  const { engine, choice, isLost } = ownerOfAttempt(asked, host);
+  const request = { ...asked, engine, choice };
+  const other = choice === asked.choice ? {} : { engine: choice.name };
+  if (isLost) {
+    const lost = fail("unavailable", `Its attempt on the engine "${choice.name}" was interrupted.`);
+    return async () => ({ ...lost, ...other, cutShort: 1 });
+  }
   const ask =
     engine.kind === "llm"
       ? modelConversation(request, engine, role, control, host)
       : agentConversation(request, engine, role, control, host);
   return async (message) => {
     const reply = await ask(message);
-    return reply.ok ? { ...reply, value: host.redact(reply.value) } : reply;
+    return { ...reply, ...other, ...(reply.ok && { value: host.redact(reply.value) }) };
   };
 }
 
-function charged<T>(outcome: Outcome<T>, { tokens, costUsd, cutShort }: Spend): Outcome<T> {
-  const told = Object.entries({ tokens, costUsd, cutShort }).filter(([, amount]) => amount !== undefined);
+function charged<T>(outcome: Outcome<T>, { tokens, costUsd, cutShort, engine }: Outcome<unknown>): Outcome<T> {
+  const told = Object.entries({ tokens, costUsd, cutShort, engine }).filter(([, fact]) => fact !== undefined);
   return { ...outcome, ...Object.fromEntries(told) };
 }

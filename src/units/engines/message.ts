@@ -1,5 +1,6 @@
 import type { Schema } from "../../plan/plan.ts";
 import { takesText } from "../result.ts";
+import { redactOutput } from "../secrets/output.ts";
 import type { JudgeRequest, PromptRequest, UnitContext } from "../types.ts";
 import type { Message } from "./conversation.ts";
 import { dataSection, fenced } from "./data.ts";
@@ -73,7 +74,9 @@ export function judgeMessage(request: Asked & Pick<JudgeRequest, "rubric">, diff
     itemSection(request),
     context.feedback === null ? "" : dataSection("Why the try before this one was rejected", context.feedback),
     dataSection("The step's result", context.output ?? null),
-    diff === null ? "" : `# Changes to files since the step began\n\n${diff ? fenced("diff", diff) : "None.\n\n"}`,
+    diff === null
+      ? ""
+      : `# Changes to files since the step began\n\n${diff ? fenced("diff", redactOutput(diff, [])) : "None.\n\n"}`,
     ABOUT_VERDICT,
   ];
   return { shared: `${ABOUT_JUDGING}# Rubric\n\n${rubric}\n\n${ABOUT_DATA}${given}`, own: own.join("") };

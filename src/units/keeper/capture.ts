@@ -1,6 +1,9 @@
 import { StringDecoder } from "node:string_decoder";
+import { secretHistory } from "../secrets/history.ts";
+import { OutputRedactor } from "../secrets/output.ts";
 import { PieceRedactor, type Pieces } from "../secrets/pieces.ts";
-import { Redactor } from "../secrets/redactor.ts";
+import type { TextFilter } from "../secrets/redactor.ts";
+import type { Hidden } from "./protocol.ts";
 
 /** What is kept of a stream that is only a log: its start, and its end, where the errors are. */
 const LOG_HEAD_BYTES = 64 * 1024 * 1024;
@@ -8,10 +11,8 @@ const LOG_TAIL_BYTES = 64 * 1024;
 /** Redacted text can be longer than the read that released it, and must still fit the spool's records. */
 const PIECE_BYTES = 64 * 1024;
 
-interface Redaction {
-  decoder: StringDecoder;
-  events: PieceRedactor | undefined;
-  redactor: Redactor;
+export function redactorFor({ secrets, historyIn }: Hidden): TextFilter {
+  return new OutputRedactor(secrets, historyIn === undefined ? undefined : secretHistory(historyIn, secrets));
 }
 
 /** Turns the bytes of one stream into the text that is spooled. All that a process prints passes through here. */
@@ -19,17 +20,18 @@ export class Capture {
   readonly #decoder = new StringDecoder();
   readonly #write: (text: string) => void;
   readonly #limit: number;
-  readonly #redaction: Redaction | undefined;
+  readonly #rawDecoder = new StringDecoder();
+  readonly #events: TextFilter | undefined;
+  readonly #redactor: TextFilter;
   #tail = Buffer.alloc(0);
   #bytes = 0;
   #half = "";
 
-  constructor(write: (text: string) => void, secrets: string[], limit = LOG_HEAD_BYTES, pieces?: Pieces) {
+  constructor(write: (text: string) => void, hidden: Hidden, limit = LOG_HEAD_BYTES, pieces?: Pieces) {
     this.#write = write;
     this.#limit = limit;
-    if (secrets.length === 0) return;
-    const events = pieces && new PieceRedactor(pieces, secrets);
-    this.#redaction = { decoder: new StringDecoder(), events, redactor: new Redactor(secrets) };
+    this.#events = pieces && new PieceRedactor(pieces, redactorFor(hidden));
+    this.#redactor = redactorFor(hidden);
   }
 
   get overflowed(): boolean {
@@ -41,7 +43,7 @@ export class Capture {
   }
 
   get hasRedacted(): true | undefined {
-    return this.#redaction?.redactor.hasReplaced || this.#redaction?.events?.hasReplaced || undefined;
+    return this.#redactor.hasReplaced || this.#events?.hasReplaced || undefined;
   }
 
   /** A piece of a streamed text may end between the halves of a character. */
@@ -55,21 +57,18 @@ export class Capture {
 
   /** Secrets go first, so that the limit cannot cut one in two and leave a half. */
   add(bytes: Buffer): void {
-    if (this.#redaction) this.#redact("write", this.#redaction.decoder.write(bytes));
-    else this.#count(bytes);
+    this.#redact("write", this.#rawDecoder.write(bytes));
   }
 
   end(): void {
-    if (this.#bytes === 0 && !this.#redaction) return;
-    if (this.#redaction) this.#redact("end", this.#redaction.decoder.end());
+    this.#redact("end", this.#rawDecoder.end());
     const omitted = this.#bytes - this.#limit - this.#tail.length;
     if (omitted > 0) this.#keep(`${this.#decoder.end()}\n[${omitted} bytes are left out here]\n`);
     this.#keep(this.#decoder.end(this.#tail));
   }
 
   #redact(how: "write" | "end", text: string): void {
-    const { events, redactor } = this.#redaction as Redaction;
-    const bytes = Buffer.from(redactor[how](events ? events[how](text) : text));
+    const bytes = Buffer.from(this.#redactor[how](this.#events ? this.#events[how](text) : text));
     for (let start = 0; start < bytes.length; start += PIECE_BYTES)
       this.#count(bytes.subarray(start, start + PIECE_BYTES));
   }

@@ -95,7 +95,7 @@ class Job {
 
   #openPipe(source: Source, stream: Stream, limit?: number): void {
     const pieces = stream === "stdout" ? this.#order.pieces : undefined;
-    const capture = new Capture((text) => this.#writer.append(stream, text), this.#order.secrets, limit, pieces);
+    const capture = new Capture((text) => this.#writer.append(stream, text), this.#order, limit, pieces);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");

@@ -5,11 +5,17 @@ import type { SpoolRecord } from "../spool.ts";
 // The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
 // All that is known about a process is in its spool: a reply says that this keeper has no more to add.
 
-/** What every order has, be it for a process or for a model call. */
-export interface Supervision {
-  spool: string;
-  /** To be replaced in all that it prints. Like the rest of an order, they are never written to a file. */
+/** What is to be replaced in all that is printed. */
+export interface Hidden {
+  /** Like the rest of an order, they are never written to a file. */
   secrets: string[];
+  /** The folder with the fingerprints of other secrets that the run has had, if there are any. */
+  historyIn?: string;
+}
+
+/** What every order has, be it for a process or for a model call. */
+export interface Supervision extends Hidden {
+  spool: string;
   /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
   stdoutLimit?: number;
   /** The process is ended before this is. */

@@ -29,8 +29,8 @@ export class Fingerprints {
   /** Of the others, the bits of the rolling hash by length. */
   readonly #wanted = new Map<number, Set<number>>();
 
-  constructor(runFolder: string, known: string[]) {
-    this.#file = join(runFolder, "secrets.fingerprints");
+  constructor(runFolder: string, known: string[], file = "secrets.fingerprints") {
+    this.#file = join(runFolder, file);
     this.#salt = basename(runFolder);
     this.#known = new Set(known.flatMap(usualTexts).map((text) => this.#of(Buffer.from(text))));
     const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8") : "";
@@ -46,6 +46,11 @@ export class Fingerprints {
     return this.#wanted.size > 0;
   }
 
+  /** In bytes. */
+  get longestMissing(): number {
+    return Math.max(0, ...this.#wanted.keys());
+  }
+
   /** Stores those of the known secrets, and of these other texts. */
   note(texts: Buffer[] = []): void {
     const lines = [...this.#known, ...texts.map((text) => this.#of(text))].filter((line) => !this.#noted.has(line));
@@ -58,18 +63,22 @@ export class Fingerprints {
   /** The missing secrets that a text holds. Each of its characters is one byte. */
   async findIn(pieces: AsyncIterable<string> | string[]): Promise<string[]> {
     if (!this.isAnyMissing) return [];
-    const [found, longest] = [new Set<string>(), Math.max(...this.#wanted.keys())];
+    const found = new Set<string>();
     let text = "";
     for await (const piece of pieces) {
-      text = text.slice(-longest) + piece;
-      const bytes = Buffer.from(text, "latin1");
-      for (const [length, wanted] of this.#wanted) {
-        roll(bytes, length, (end, bits) => {
-          const window = wanted.has(bits) && bytes.subarray(end - length, end);
-          if (window && this.#noted.has(this.#of(window)))
-            found.add(window.toString(isUtf8(window) ? "utf8" : "latin1"));
-        });
-      }
+      text = text.slice(-this.longestMissing) + piece;
+      for (const secret of this.findInBytes(Buffer.from(text, "latin1"))) found.add(secret);
+    }
+    return [...found];
+  }
+
+  findInBytes(bytes: Buffer): string[] {
+    const found = new Set<string>();
+    for (const [length, wanted] of this.#wanted) {
+      roll(bytes, length, (end, bits) => {
+        const window = wanted.has(bits) && bytes.subarray(end - length, end);
+        if (window && this.#noted.has(this.#of(window))) found.add(window.toString(isUtf8(window) ? "utf8" : "latin1"));
+      });
     }
     return [...found];
   }

@@ -1,41 +1,59 @@
 import { messageOf, PawlError } from "../../base/errors.ts";
-import type { Host } from "../host.ts";
+import type { Hidden } from "../keeper/protocol.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../types.ts";
-import { MARK, redact } from "./redactor.ts";
+import type { SecretHistories } from "./history.ts";
+import { OutputRedactor } from "./output.ts";
+import { MARK, redactWith } from "./redactor.ts";
 import type { Vault } from "./vault.ts";
 
-/** Later steps will not see what the unit said, and the author should not have to guess why. */
-export function noticeRedaction(result: string, secrets: string[], control: UnitControl): void {
-  if (secrets.length === 0 || !result.includes(MARK)) return;
-  control.emit({ type: "notice", text: `A secret in its result was replaced by ${MARK}.` });
+interface Guarded {
+  vault: Vault;
+  histories: SecretHistories;
 }
 
-function redactOutcome<T>(outcome: Outcome<T>, secrets: string[]): Outcome<T> {
-  if (outcome.ok) return { ...outcome, value: redact(outcome.value, secrets) };
-  return { ...outcome, message: redact(outcome.message, secrets), tail: redact(outcome.tail, secrets) };
-}
+/** One attempt's variables, and what its output must not show. */
+export class Guard {
+  readonly env: Record<string, string>;
+  /** For the keeper. */
+  readonly hidden: Hidden;
+  readonly #redactor: OutputRedactor;
+  #keeperHasReplaced = false;
 
-/**
- * Gives an engine its variables, and redacts all that it gives back. The keeper cannot do that alone: a model API's reply
- * never passes through it, and an agent may spread one secret over several events.
- */
-export async function guard<Request extends UnitRequest, T>(
-  vault: Vault,
-  hostFor: (secrets: string[]) => Host,
-  request: Request,
-  control: UnitControl,
-  work: (request: Request, control: UnitControl, host: Host) => Promise<Outcome<T>>,
-): Promise<Outcome<T>> {
-  const { env, secrets } = vault.open(request);
-  const emit: UnitControl["emit"] = (event) =>
-    control.emit("text" in event ? { ...event, text: redact(event.text, secrets) } : event);
-  try {
-    const outcome = redactOutcome(await work({ ...request, env }, { ...control, emit }, hostFor(secrets)), secrets);
-    if (outcome.ok && secrets.length > 0) noticeRedaction(JSON.stringify(outcome.value), secrets, control);
-    return outcome;
-  } catch (error) {
-    const message = redact(messageOf(error), secrets);
-    if (message === messageOf(error)) throw error;
-    throw error instanceof PawlError ? new PawlError(error.code, message, { hint: error.hint }) : new Error(message);
+  constructor({ vault, histories }: Guarded, request: UnitRequest) {
+    const { env, secrets, shared } = vault.open(request);
+    this.env = env;
+    this.hidden = { secrets, historyIn: histories.record(request.secrets?.root ?? request.runId, shared) };
+    this.#redactor = new OutputRedactor(secrets);
+  }
+
+  readonly onRedacted = (): void => {
+    this.#keeperHasReplaced = true;
+  };
+
+  redact<T>(value: T): T {
+    return redactWith(value, this.hidden.secrets, this.#redactor);
+  }
+
+  /** Later steps will not see what the unit said. The author is told so, and the run must not act on the changed value. */
+  markChanged<T>(outcome: Outcome<T>, control: UnitControl): Outcome<T> {
+    const hasReplaced = this.#keeperHasReplaced || this.#redactor.hasReplaced;
+    if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(MARK)) return outcome;
+    control.emit({ type: "notice", text: `A secret in its result was replaced by ${MARK}.` });
+    return { ...outcome, isRedacted: true };
+  }
+
+  /** Redacts all that an engine gives back. The keeper cannot do that alone, since parsing may join the parts of a secret. */
+  async around<T>(control: UnitControl, work: (control: UnitControl) => Promise<Outcome<T>>): Promise<Outcome<T>> {
+    const emit: UnitControl["emit"] = (event) =>
+      control.emit("text" in event ? { ...event, text: this.redact(event.text) } : event);
+    try {
+      const outcome = await work({ ...control, emit });
+      if (outcome.ok) return this.markChanged({ ...outcome, value: this.redact(outcome.value) }, control);
+      return { ...outcome, message: this.redact(outcome.message), tail: this.redact(outcome.tail) };
+    } catch (error) {
+      const message = this.redact(messageOf(error));
+      if (message === messageOf(error)) throw error;
+      throw error instanceof PawlError ? new PawlError(error.code, message, { hint: error.hint }) : new Error(message);
+    }
   }
 }

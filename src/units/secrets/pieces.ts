@@ -1,6 +1,6 @@
 import { isObject } from "../../base/json.ts";
 import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
-import { Redactor } from "./redactor.ts";
+import type { TextFilter } from "./redactor.ts";
 
 /** Which lines of JSON each hold a piece of one text: those where the object at `within` has these members. */
 export interface Pieces {
@@ -36,15 +36,15 @@ function pieceIn(line: string, { within, where, member }: Pieces): Piece | undef
 }
 
 /** Replaces a secret that is spread over several events. What may be the start of one moves on to the next event. */
-export class PieceRedactor {
+export class PieceRedactor implements TextFilter {
   readonly #pieces: Pieces;
-  readonly #redactor: Redactor;
+  readonly #redactor: TextFilter;
   #last: Piece | undefined;
   #partial = "";
 
-  constructor(pieces: Pieces, secrets: string[]) {
+  constructor(pieces: Pieces, redactor: TextFilter) {
     this.#pieces = pieces;
-    this.#redactor = new Redactor(secrets);
+    this.#redactor = redactor;
   }
 
   get hasReplaced(): boolean {

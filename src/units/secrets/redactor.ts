@@ -12,8 +12,17 @@ function finderFor(secrets: string[]): Finder {
   return last.finder;
 }
 
-/** Replaces the secrets in a text that comes in pieces. It holds back only what may be the start of one. */
-export class Redactor {
+/** Replaces parts of a text that comes in pieces. */
+export interface TextFilter {
+  readonly hasReplaced: boolean;
+  /** Gives what can be passed on so far. */
+  write(piece: string): string;
+  /** Gives all that is left. The next piece then starts a new text. */
+  end(piece?: string): string;
+}
+
+/** Replaces the given secrets. It holds back only what may be the start of one. */
+export class Redactor implements TextFilter {
   hasReplaced = false;
   readonly #secrets: string[];
   #finder: Finder | undefined;
@@ -29,7 +38,6 @@ export class Redactor {
     return this.#pass(piece, false);
   }
 
-  /** Gives all that is left. The next piece then starts a new text. */
   end(piece = ""): string {
     return this.#pass(piece, true);
   }
@@ -54,9 +62,12 @@ export class Redactor {
   }
 }
 
-/** A value with the secrets replaced in all of its strings, keys and numbers. */
+/** A value with these secrets replaced in all of its strings, keys and numbers. */
 export function redact<T>(value: T, secrets: string[]): T {
-  const redactor = new Redactor(secrets);
+  return secrets.length === 0 ? value : redactWith(value, secrets, new Redactor(secrets));
+}
+
+export function redactWith<T>(value: T, secrets: string[], redactor: TextFilter): T {
   const visit = (part: unknown): unknown => {
     if (typeof part === "string") return redactor.end(part);
     if (typeof part === "number") return secrets.includes(String(part)) ? MARK : part;
@@ -64,5 +75,5 @@ export function redact<T>(value: T, secrets: string[]): T {
     if (!isObject(part)) return part;
     return Object.fromEntries(Object.entries(part).map(([key, member]) => [redactor.end(key), visit(member)]));
   };
-  return secrets.length === 0 ? value : (visit(value) as T);
+  return visit(value) as T;
 }

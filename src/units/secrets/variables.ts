@@ -1,7 +1,7 @@
 // Which parts of an environment variable are secret, going by its name and by the form of its value.
 import { existsSync } from "node:fs";
 import { unescape as unescapeUrl } from "node:querystring";
-import { ISSUED_TOKEN, PRIVATE_KEY_HEADER } from "../../base/credentials.ts";
+import { CREDENTIAL, PRIVATE_KEY_HEADER } from "../../base/credentials.ts";
 
 /** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
 export const SHORTEST_CREDENTIAL = 8;
@@ -55,7 +55,7 @@ function partsIn(value: string): string[] {
   return [
     ...loginsIn(value),
     ...fields.filter((field) => !SETTING_VALUE.test(field) && !isPath(field) && !field.startsWith("$")),
-    ...(value.match(ISSUED_TOKEN) ?? []),
+    ...(value.match(CREDENTIAL) ?? []),
   ];
 }
 

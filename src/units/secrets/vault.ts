@@ -11,6 +11,8 @@ interface Opened {
   /** The request's `env`, with its sources laid over it. */
   env: Record<string, string>;
   secrets: string[];
+  /** Those that all units of the tree hide. The others come from this unit's own `env`. */
+  shared: string[];
 }
 
 /** Each file is read once, so that what is hidden is what was given, even while a secret is being replaced. */
@@ -55,19 +57,22 @@ export class Vault {
       }
       return variables.filter(([name]) => !except.includes(name));
     });
-    const variables: Variable[] = [
-      ...[...names, ...keys].map((name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""]),
-      ...Object.entries(request.env),
-      ...readings.flatMap((reading) => reading.variables),
-    ];
-    const secrets = variables.flatMap(([name, value = ""]) => {
+    const secretsIn = ([name, value = ""]: Variable): string[] => {
       const shortest = names.includes(name) ? 1 : keys.includes(name) ? SHORTEST_CREDENTIAL : Infinity;
       return value.trim().length >= shortest ? [value.trim()] : secretsInVariable(name, value);
-    });
-    secrets.push(...readings.flatMap((reading) => reading.secrets));
+    };
+    const named = [...names, ...keys].map(
+      (name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""],
+    );
+    const shared = [
+      ...this.#credentials,
+      ...[...named, ...readings.flatMap((reading) => reading.variables)].flatMap(secretsIn),
+      ...readings.flatMap((reading) => reading.secrets),
+    ];
     return {
       env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
-      secrets: [...new Set([...this.#credentials, ...secrets, ...this.#others])],
+      secrets: [...new Set([...shared, ...Object.entries(request.env).flatMap(secretsIn), ...this.#others])],
+      shared: [...new Set(shared)],
     };
   }
 }

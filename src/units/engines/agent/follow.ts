@@ -48,7 +48,10 @@ export class Follower {
     try {
       const exit = await host.run(key, spec(), control, {
         onOutput: (stream, text) => this.#read(stream, text),
-        onRestart: () => spec(this.#restart()),
+        onRestart: (ending) => {
+          this.#transcript.wasEnded = !ending || ending.cause === "abandoned";
+          return spec(this.#restart());
+        },
         accepts: (ended) => {
           this.#read("stdout", "\n");
           const { collided, worked } = this.#transcript;
@@ -61,8 +64,10 @@ export class Follower {
           return accepts(ended, this.#transcript);
         },
       });
+      this.#transcript.wasEnded = exit.timedOut;
       return { exit, transcript: this.#transcript, at: statSync(this.#spool()).mtimeMs };
     } catch (error) {
+      this.#transcript.wasEnded = true;
       this.#tellUsage();
       throw error;
     } finally {
@@ -113,10 +118,16 @@ export class Follower {
 
   #tellUsage(): void {
     // While the cost of its latest calls is unknown, what it is known to have spent still counts.
-    const { tokens = 0, costUsd = this.#told.costUsd } = this.#watch.meter.read();
-    if (tokens === this.#told.tokens && (tokens === 0 || costUsd === this.#told.costUsd)) return;
-    this.#told = { tokens, costUsd };
-    this.#watch.control.emit({ type: "usage", tokens, ...(costUsd !== undefined && { costUsd }) });
+    const { tokens = 0, costUsd = this.#told.costUsd, cutShort } = this.#watch.meter.read();
+    const isKnown = tokens === this.#told.tokens && (tokens === 0 || costUsd === this.#told.costUsd);
+    if (isKnown && cutShort === this.#told.cutShort) return;
+    this.#told = { tokens, costUsd, cutShort };
+    this.#watch.control.emit({
+      type: "usage",
+      tokens,
+      ...(costUsd !== undefined && { costUsd }),
+      ...(cutShort && { cutShort }),
+    });
   }
 
   /** Few CLIs let their retries be turned off. */

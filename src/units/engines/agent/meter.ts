@@ -53,7 +53,8 @@ export class Meter {
     const usage = this.usage();
     // An agent that worked and counted nothing has not told what it used.
     const untold = tokensOf(usage) === 0 && this.transcripts.some(({ worked }) => worked);
-    return untold ? {} : spendOf(usage, this.#request.choice.prices);
+    const cutShort = this.transcripts.filter(({ wasEnded, closing, stuck }) => wasEnded && !closing && !stuck).length;
+    return { ...(!untold && spendOf(usage, this.#request.choice.prices)), ...(cutShort > 0 && { cutShort }) };
   }
 
   /** Keeps later attempts from being charged the same. */

@@ -49,6 +49,8 @@ export class Transcript {
   stuck: { reason: FailureReason; text: string } | undefined;
   collided = false;
   isSpent = false;
+  /** Pawl ended the process, or lost it, while it may have been waiting for its model. */
+  wasEnded = false;
   total: Usage | undefined;
   bill: number | undefined;
   readonly denied = new Set<string>();

@@ -3,12 +3,11 @@
 import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../../../plan/limits.ts";
-import { Capture } from "../../keeper/capture.ts";
+import { Capture, redactorFor } from "../../keeper/capture.ts";
 import type { Report, Supervision } from "../../keeper/protocol.ts";
 import { afterWakingTime } from "../../keeper/timeout.ts";
 import { SpoolWriter } from "../../keeper/writer.ts";
 import { isEnding } from "../../lease.ts";
-import { redact } from "../../secrets/redactor.ts";
 import type { Ending } from "../../spool.ts";
 import { fields, string } from "../loose.ts";
 import { BodyReader } from "./body.ts";
@@ -38,8 +37,8 @@ class Exchange {
   constructor(order: CallOrder, writer: SpoolWriter) {
     this.#order = order;
     this.#writer = writer;
-    this.#reply = new Capture((text) => writer.append("stdout", text), order.secrets, MAX_RESULT_BYTES);
-    this.#reasoning = new Capture((text) => writer.append("stderr", text), order.secrets);
+    this.#reply = new Capture((text) => writer.append("stdout", text), order, MAX_RESULT_BYTES);
+    this.#reasoning = new Capture((text) => writer.append("stderr", text), order);
     this.#body = new BodyReader(PROVIDERS[order.call.provider], ({ text, reasoning }) => {
       if (reasoning) this.#reasoning.addText(reasoning);
       if (text) this.#reply.addText(text);
@@ -112,7 +111,7 @@ class Exchange {
 
   /** Secrets go before the text is shortened, which could otherwise leave a part of one. */
   #excerpt(text: string): string {
-    return redact(text, this.#order.secrets).slice(0, LONGEST_ERROR);
+    return redactorFor(this.#order).end(text).slice(0, LONGEST_ERROR);
   }
 
   #stopIfUnwanted(): void {
