@@ -28,15 +28,24 @@ const BUSY_TIMEOUT_MS = 30_000;
 /** Makes a database's file and folder for their owner alone. SQLite gives its other files the mode of this one. */
 export function createPrivately(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  createFile(path);
+}
+
+function createFile(path: string): void {
   // To close a file that exists would drop this process's locks on it.
   if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
 }
 
-/** Opens a database in which a commit survives a power cut. */
+/** Opens a database in which a commit survives a power cut. A new one is for its owner alone. */
 export function openSqlite(path: string): SqliteDatabase {
   // Node 22 has the module too, but prints a warning whenever it is loaded.
   const name = Number.parseInt(process.versions.node, 10) >= 24 ? "node:sqlite" : "@photostructure/sqlite";
   const { DatabaseSync } = createRequire(import.meta.url)(name) as Driver;
+  try {
+    if (path !== ":memory:" && !path.startsWith("file:")) createFile(path);
+  } catch {
+    // SQLite reports a path that cannot be opened.
+  }
   const database = new DatabaseSync(path);
   try {
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
