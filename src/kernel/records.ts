@@ -10,6 +10,7 @@ import { getRun, readBlob, readEvents, readOutcome, readValue, runsByPrefix, val
 import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
+import { listPauses, type Pause } from "./state/slots.ts";
 import { endsStep, readChunks, type StoredChunk } from "./state/streams.ts";
 import { getTrees, treesAmong, treeUsage } from "./state/trees.ts";
 
@@ -154,6 +155,11 @@ export class Records {
 
   schedules(): Promise<Schedule[]> {
     return this.surroundings.store.read(listSchedules());
+  }
+
+  /** The slots that are paused now, with why. */
+  pauses(): Promise<Pause[]> {
+    return this.surroundings.store.read(listPauses(this.clock.now()));
   }
 
   /** Whether any worker serves this queue. */

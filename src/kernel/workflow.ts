@@ -61,6 +61,8 @@ export interface RunApi {
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */
   stops: number;
+  /** @internal When the run was created, or last resumed, by the database's clock. */
+  openedAt: number;
   /** What the run and its descendants have used so far. It is not replayed. */
   usage(): Promise<Usage>;
   /**
@@ -91,10 +93,26 @@ export interface StepOptions {
   meta?: JsonObject;
 }
 
+/** @internal An outside service that can do a step's work. */
+export interface Service {
+  /** Caps the attempts in flight on it. */
+  slot: { name: string; limit?: number };
+  /** The name under which it is paused, for every run that uses the same name. */
+  account: string;
+}
+
 export interface AttemptOptions extends StepOptions {
   retryPolicy?: RetryPolicy;
   /** Shared by name with every run in the database: at most `limit` attempts at once, and none during a pause. */
   slot?: { name: string; limit?: number };
+  /** @internal In place of `slot`: each attempt goes to the first of these that is not paused. */
+  services?: {
+    list(): Service[];
+    /** A pause that began before this time holds nothing back. An attempt that succeeds in spite of it ends it for all. */
+    since: number;
+    /** Whether this `PauseError` pauses the service. Otherwise only the step waits. */
+    isPausedBy(failure: Failure): boolean;
+  };
   /**
    * @internal
    * Says that the workflow never goes past this failure. Then any later resume opens it again, even one of a run that was
@@ -102,14 +120,25 @@ export interface AttemptOptions extends StepOptions {
    */
   stopsRun?(error: unknown): boolean;
   /** @internal Wraps the pause before a retry, so that the caller can lend out what it holds meanwhile. */
-  duringBackoff?(pause: Promise<unknown>): Promise<void>;
+  duringBackoff?(pause: Promise<unknown>, failure: Failure | undefined): Promise<void>;
   /**
    * @internal
    * Awaited before each attempt; the function that it gives is called when the attempt ends or is called off. What it
    * throws is thrown by the step, with nothing recorded and no attempt used. An attempt that `isUnderWay` is a child which
-   * an earlier execution started, and which has not failed since. Its `usage` has been added.
+   * an earlier execution started, and which has not failed since. Its `usage` has been added. With `askAgain` the step
+   * holds nothing until that promise resolves.
    */
-  admit?(attempt: { isUnderWay: boolean }): Promise<() => void>;
+  admit?(attempt: Applicant): Promise<(() => void) | { askAgain: Promise<void> }>;
+}
+
+/** @internal An attempt that asks to start. */
+export interface Applicant {
+  attempt: number;
+  /** Which of the step's `services` it is for. */
+  service: number;
+  isUnderWay: boolean;
+  /** What the step's child has used, as of the last `run.usage()`. */
+  childUsage(): Usage;
 }
 
 export interface RunStepOptions extends AttemptOptions {
@@ -122,7 +151,7 @@ export interface MapOptions extends RunStepOptions {
   concurrency?: number;
 }
 
-export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot">> {
+export interface ChildOptions extends Partial<Omit<AttemptOptions, "slot" | "services">> {
   timeout?: Duration | Date;
   /** @internal */
   labels?: JsonObject;

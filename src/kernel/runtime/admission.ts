@@ -1,33 +1,79 @@
 import { isUnderWay } from "../state/history.ts";
-import { leavePlace } from "../state/slots.ts";
+import { leavePlace, type Pause } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
-import type { AttemptOptions } from "../workflow.ts";
+import type { AttemptOptions, Service } from "../workflow.ts";
 import type { OpenStep } from "./open-step.ts";
 
-/** Leave to make one attempt. */
+/** How often to look whether another run has found that a service's pause is over. A queued run is replayed each time. */
+const RECHECK_MS = 10_000;
+const QUEUED_RECHECK_MS = 300_000;
+
+/** Permission to start an attempt. */
 export interface Admission {
   /** Gives back the slot's place. It commits with the attempt's end; an abort ends the lease, which frees it too. */
   leave?: Write<void>;
   /** Gives back what the step's own `admit` took. */
   release?(): void;
+  /** The slot that a `PauseError` pauses. */
+  pausable?: string;
+  /** When that slot's pause began, if the attempt is made in spite of one. */
+  probes?: number;
+}
+
+interface Paused extends Pause {
+  slot: string;
 }
 
 /** Waits for a seat in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
 export async function admit(step: OpenStep, options: AttemptOptions): Promise<Admission> {
-  const { execution, name, facts } = step;
-  const { group, journal, waits } = execution;
-  const { slot } = options;
   for (;;) {
-    const admission = await group.busyWith(gather(step, options));
-    const until = slot && (await group.orFail(group.surroundings.slots.pause(slot.name)));
-    if (!slot || until === undefined) return admission;
-    await giveBack(step, admission);
-    journal.mention({ type: "step.waiting", name, data: { ...facts, slot: slot.name, until } });
-    await waits.open({ until }).woken;
+    const found = await firstUnpaused(step, options);
+    if (!Array.isArray(found)) return found;
+    await waitOut(step, options, found);
   }
 }
 
-async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Promise<Admission> {
+/** Gives the pause of each choice when all of them are paused. */
+async function firstUnpaused(step: OpenStep, options: AttemptOptions): Promise<Admission | Paused[]> {
+  const { group } = step.execution;
+  const { slot, services } = options;
+  const choices: Partial<Service>[] = services?.list() ?? [{ slot, account: slot?.name }];
+  const pauses: Paused[] = [];
+  for (const [index, { account, slot }] of choices.entries()) {
+    const admission = await gatherWhenReady(step, { ...options, slot }, index);
+    const pause = account === undefined ? undefined : await group.orFail(group.surroundings.slots.pause(account));
+    if (account === undefined || !pause || pause.since < (services?.since ?? 0))
+      return { ...admission, pausable: account, probes: pause?.since };
+    await giveBack(step, admission);
+    pauses.push({ ...pause, slot: account });
+  }
+  return pauses;
+}
+
+async function waitOut(step: OpenStep, { services }: AttemptOptions, pauses: Paused[]): Promise<void> {
+  const { execution, name, facts, record } = step;
+  const { slot, until, reason } = pauses.reduce((first, pause) => (pause.until < first.until ? pause : first));
+  if (record.wait?.until !== until)
+    execution.journal.mention({ type: "step.waiting", name, data: { ...facts, slot, until, reason } });
+  record.wait = { until };
+  const recheckAt = execution.group.clock.now() + (execution.run.queue === null ? RECHECK_MS : QUEUED_RECHECK_MS);
+  await execution.waits.open({ until: services ? Math.min(until, recheckAt) : until }).woken;
+}
+
+/** A step that is told to ask again holds nothing meanwhile, and its run may park. */
+async function gatherWhenReady(step: OpenStep, options: AttemptOptions, service: number): Promise<Admission> {
+  for (;;) {
+    const gathered = await step.execution.group.busyWith(gather(step, options, service));
+    if (!("askAgain" in gathered)) return gathered;
+    await gathered.askAgain;
+  }
+}
+
+async function gather(
+  step: OpenStep,
+  { slot, admit: own }: AttemptOptions,
+  service: number,
+): Promise<Admission | { askAgain: Promise<void> }> {
   const { execution, name, record } = step;
   const { group } = execution;
   const admission: Admission = {};
@@ -41,9 +87,13 @@ async function gather(step: OpenStep, { slot, admit: own }: AttemptOptions): Pro
     );
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
+  if (!execution.mayAttempt || !own) return admission;
   try {
-    if (execution.mayAttempt) admission.release = await own?.({ isUnderWay: isUnderWay(record) });
-    return admission;
+    const childUsage = () => execution.tally.of(record.child);
+    const answer = await own({ attempt: record.attempts + 1, service, isUnderWay: isUnderWay(record), childUsage });
+    if (typeof answer === "function") return { ...admission, release: answer };
+    await giveBack(step, admission);
+    return answer;
   } catch (error) {
     await giveBack(step, admission);
     throw error;

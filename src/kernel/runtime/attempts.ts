@@ -1,9 +1,9 @@
 import { PauseError, toFailure } from "../state/errors.ts";
 import type { EventBody } from "../state/events.ts";
-import { endAttempt, type StepResult } from "../state/history.ts";
+import { endAttempt, retryTimeOf, type StepResult } from "../state/history.ts";
 import { retryDelay, toTime } from "../state/retry.ts";
 import type { Usage } from "../state/run.ts";
-import { pauseSlot } from "../state/slots.ts";
+import { liftPause, pauseSlot } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
 import { type Admission, admit } from "./admission.ts";
@@ -35,24 +35,24 @@ export async function runAttempts(
   for (let { retryAt } = record; ; ) {
     if (retryAt !== undefined) {
       const pause = execution.waits.open({ until: retryAt }).woken;
-      await (options.duringBackoff?.(pause) ?? pause);
+      await (options.duringBackoff?.(pause, record.lastFailure) ?? pause);
     }
     if (execution.patches.saving) await execution.patches.saving;
-    const mustWait = options.slot ?? options.admit ?? execution.group.host.takeSeat?.();
+    const mustWait = options.slot ?? options.services ?? options.admit ?? execution.group.host.takeSeat?.();
     const admission = mustWait ? await admit(step, options) : {};
     const finish = (outcome: AttemptOutcome): Promise<Recorded> => commit(step, options, admission, outcome);
     const made = execution.mayAttempt ? await makeAttempt(record.attempts + 1, finish) : undefined;
     admission.release?.();
     const recorded = await (made?.recorded ?? never());
     if (recorded.type !== "step.retrying") return recorded;
-    retryAt = recorded.data.until;
+    retryAt = retryTimeOf(recorded.data);
   }
 }
 
 async function commit(
   step: OpenStep,
   options: AttemptOptions,
-  { leave }: Admission,
+  { leave, pausable, probes }: Admission,
   outcome: AttemptOutcome,
 ): Promise<Recorded> {
   const { journal, group, history, unseenFailures } = step.execution;
@@ -60,17 +60,27 @@ async function commit(
   if (event.type !== "step.completed") endAttempt(step.record, event.data);
   history.trackRetries(event);
   if (event.type === "step.failed") unseenFailures.add(step.name);
-  const pause = event.type === "step.retrying" &&
-    event.data.paused &&
-    options.slot && { ...options.slot, ...event.data };
-  if (pause) group.surroundings.slots.notePause(pause.name, pause.until);
-  const seq = await journal.commit(event, {
+  const { services } = options;
+  const paused = event.type === "step.retrying" && event.data.paused ? event.data : undefined;
+  const pause = paused &&
+    pausable !== undefined &&
+    services?.isPausedBy(paused.error) !== false && {
+      // A clock that was set back must not make the pause look older than this run.
+      since: Math.max(group.clock.now(), services?.since ?? 0),
+      until: paused.until,
+      reason: paused.error.message,
+    };
+  if (pause && services) paused.slot = pausable;
+  const committing = journal.commit(event, {
     onlyIf: outcome.onlyIf,
     *also(tx) {
-      if (pause) yield* pauseSlot(pause.name, pause.until);
+      if (probes !== undefined && (pause || event.type === "step.completed"))
+        yield* liftPause(pausable as string, probes);
+      if (pause) yield* pauseSlot(pausable, pause);
       if (leave) yield* leave(tx);
     },
   });
+  const seq = await (pause ? group.surroundings.slots.pausing(pausable, pause, committing) : committing);
   return { ...event, seq };
 }
 

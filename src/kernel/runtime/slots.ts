@@ -1,7 +1,7 @@
 import { Alarm } from "../../base/alarm.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Claimant } from "../state/run.ts";
-import { type Holder, pausedUntil, takePlace } from "../state/slots.ts";
+import { type Holder, type Pause, pauseOf, takePlace } from "../state/slots.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Store } from "../store/store.ts";
 
@@ -13,7 +13,7 @@ export class Slots {
   readonly #claimant: Claimant;
   readonly #lines = new Map<string, { turn: Semaphore; length: number }>();
   /** Pauses that may not have been committed yet. */
-  readonly #pauses = new Map<string, number>();
+  readonly #pauses = new Map<string, Pause>();
 
   constructor(store: Store, claimant: Claimant) {
     this.#store = store;
@@ -41,16 +41,20 @@ export class Slots {
     }
   }
 
-  notePause(name: string, until: number): void {
-    this.#pauses.set(name, Math.max(until, this.#pauses.get(name) ?? 0));
+  /** Makes a pause known in this process until its commit has ended. */
+  async pausing<Result>(name: string, pause: Pause, commit: Promise<Result>): Promise<Result> {
+    if (pause.until >= (this.#pauses.get(name)?.until ?? 0)) this.#pauses.set(name, pause);
+    const result = await commit;
+    if (this.#pauses.get(name) === pause) this.#pauses.delete(name);
+    return result;
   }
 
-  /** The end of the slot's pause, if it is paused. */
-  async pause(name: string): Promise<number | undefined> {
-    const stored = await this.#store.read(pausedUntil(name));
-    const until = Math.max(stored, this.#pauses.get(name) ?? 0);
-    if (until > this.#store.clock.now()) return until;
-    this.#pauses.delete(name);
-    return undefined;
+  /** The slot's pause, if it is paused. */
+  async pause(name: string): Promise<Pause | undefined> {
+    const { clock } = this.#store;
+    // It is looked at before the read too, since its commit may end while the read is on its way.
+    const before = this.#pauses.get(name);
+    const stored = await this.#store.read(pauseOf(name, clock.now()));
+    return [this.#pauses.get(name), before, stored].find((pause) => pause && pause.until > clock.now());
   }
 }

@@ -25,6 +25,11 @@ export class Tally {
     this.#going?.add(child);
   }
 
+  /** Of one child and its descendants, as of the last reading. */
+  of(child: string | undefined): Usage {
+    return this.#known.get(child ?? "") ?? {};
+  }
+
   async read(): Promise<Usage> {
     await this.#turn.acquire();
     const children = this.#going && [...this.#going];

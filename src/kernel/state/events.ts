@@ -45,8 +45,18 @@ interface WaitFacts {
   queue?: string;
   /** The slot whose pause it waits out. */
   slot?: string;
+  /** Why that slot is paused. */
+  reason?: string;
   /** What the start of the child's attempt has cost its parent. */
   usage?: Usage;
+}
+
+export interface RetryFacts {
+  error: Failure;
+  until: number;
+  paused?: true;
+  /** The service that it has paused. The step waits only if it has no other, and only while that pause stands. */
+  slot?: string;
 }
 
 /** The number of the signal's event that a wait has used up. */
@@ -68,7 +78,7 @@ export type EventBody = { name?: string; value?: string } & (
   | { type: "note"; name: string; data: Json }
   | { type: "step.started"; name: string; data: AttemptFacts }
   | { type: "step.waiting"; name: string; data: StepFacts & WaitFacts }
-  | { type: "step.retrying"; name: string; data: AttemptFacts & { error: Failure; until: number; paused?: true } }
+  | { type: "step.retrying"; name: string; data: AttemptFacts & RetryFacts }
   | { type: "step.failed"; name: string; data: AttemptFacts & Took & { error: Failure } }
   | { type: "step.completed"; name: string; data: Partial<AttemptFacts> & Took }
 );

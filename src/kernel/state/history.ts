@@ -1,4 +1,4 @@
-import type { EventBody, EventOf, Failure, RunEvent, StepKind } from "./events.ts";
+import type { EventBody, EventOf, Failure, RetryFacts, RunEvent, StepKind } from "./events.ts";
 
 export type StepResult = EventBody & { type: "step.completed" | "step.failed"; seq: number };
 
@@ -60,6 +60,10 @@ export function endAttempt(
   });
 }
 
+export function retryTimeOf({ until, slot }: RetryFacts): number | undefined {
+  return slot === undefined ? until : undefined;
+}
+
 /** Whether the step's child has an attempt that is still out, or was only stopped from outside. */
 export function isUnderWay({ child, wait, isUnheard, lastFailure }: StepRecord): boolean {
   return child !== undefined && (wait !== undefined || isUnheard === true || lastFailure?.blocked === true);
@@ -77,6 +81,8 @@ export class History {
   readonly resumes: (string | undefined)[] = [];
   /** The number of the latest resume's event. */
   resumedAt = 0;
+  /** When the run was created, or last resumed. */
+  openedAt = 0;
   /** How many times the run has failed or been blocked. */
   stops = 0;
   readonly notes = new Set<string>();
@@ -104,6 +110,7 @@ export class History {
     switch (event.type) {
       case "run.created":
         this.input = event.value;
+        this.openedAt = event.at;
         break;
       case "run.failed":
       case "run.blocked":
@@ -113,6 +120,7 @@ export class History {
       case "run.resumed":
         this.resumes.push(event.value);
         this.resumedAt = event.seq;
+        this.openedAt = event.at;
         this.#resume();
         break;
       case "signal":
@@ -128,7 +136,7 @@ export class History {
         Object.assign(this.#goOn(event.name), { wait: event.data, child: event.data.child, retryAt: undefined });
         break;
       case "step.retrying":
-        endAttempt(this.#goOn(event.name), event.data).retryAt = event.data.until;
+        endAttempt(this.#goOn(event.name), event.data).retryAt = retryTimeOf(event.data);
         break;
       case "step.failed":
         endAttempt(this.#goOn(event.name), event.data).result = event;

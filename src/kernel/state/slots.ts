@@ -8,7 +8,16 @@ export interface Holder extends Lease {
   step: string;
 }
 
+export interface Pause {
+  since: number;
+  until: number;
+  /** The message of the error that asked for it. */
+  reason: string;
+}
+
 interface Slot {
+  /** Of its latest pause. */
+  cause?: Omit<Pause, "until">;
   holders: Holder[];
   /** The processes that found it full, oldest first, and when each last asked. */
   line: { owner: string; at: number }[];
@@ -46,7 +55,7 @@ export function* takePlace(
   const holders = slot.holders.length + ahead < limit ? slot.holders : yield* liveHolders(tx, slot.holders, claimant);
   const taken = holders.length + ahead < limit;
   line.splice(ahead, 1, ...(taken ? [] : [{ owner, at: tx.now }]));
-  yield* saveSlot(name, { holders: taken ? [...holders, holder] : holders, line });
+  yield* saveSlot(name, { ...slot, holders: taken ? [...holders, holder] : holders, line });
   return taken;
 }
 
@@ -60,19 +69,47 @@ function* liveHolders(tx: Transaction, holders: Holder[], claimant: Claimant): O
 }
 
 export function* leavePlace(tx: Transaction, name: string, { id, epoch, step }: Holder): Operation<void> {
-  const { holders, line } = yield* lockSlot(name);
+  const { holders, ...rest } = yield* lockSlot(name);
   const others = holders.filter((each) => each.id !== id || each.epoch !== epoch || each.step !== step);
-  yield* saveSlot(name, { holders: others, line });
+  yield* saveSlot(name, { ...rest, holders: others });
   tx.topics.add(topicOf("slot", name));
 }
 
 /** A pause is only ever made longer. */
-export function* pauseSlot(name: string, until: number): Operation<void> {
-  yield* lockSlot(name);
-  yield* query("UPDATE pawl_slots SET paused_until = $2 WHERE name = $1 AND paused_until < $2", name, until);
+export function* pauseSlot(name: string, { until, ...cause }: Pause): Operation<void> {
+  const slot = yield* lockSlot(name);
+  const state = JSON.stringify({ ...slot, cause });
+  yield* query(
+    "UPDATE pawl_slots SET paused_until = $2, state = $3 WHERE name = $1 AND paused_until < $2",
+    name,
+    until,
+    state,
+  );
 }
 
-export function* pausedUntil(name: string): Operation<number> {
-  const [row] = yield* query<{ until: number }>("SELECT paused_until AS until FROM pawl_slots WHERE name = $1", name);
-  return row?.until ?? 0;
+/** Ends the pause that began at this time. One that has begun since stands. */
+export function* liftPause(name: string, since: number): Operation<void> {
+  const { cause } = yield* lockSlot(name);
+  if (cause?.since === since) yield* query("UPDATE pawl_slots SET paused_until = 0 WHERE name = $1", name);
+}
+
+interface PauseRow {
+  until: number;
+  state: string;
+}
+
+function toPause({ until, state }: PauseRow): Pause {
+  // Version 0.1.0 stored no cause.
+  return { since: 0, reason: "", ...(JSON.parse(state) as Slot).cause, until };
+}
+
+const PAUSES = "SELECT paused_until AS until, state FROM pawl_slots WHERE paused_until > $1";
+
+export function* pauseOf(name: string, now: number): Operation<Pause | undefined> {
+  const rows = yield* query<PauseRow>(`${PAUSES} AND name = $2`, now, name);
+  return rows.map(toPause)[0];
+}
+
+export function* listPauses(now: number): Operation<Pause[]> {
+  return (yield* query<PauseRow>(`${PAUSES} ORDER BY paused_until`, now)).map(toPause);
 }
