@@ -112,6 +112,19 @@ async function databaseVerdict({ kernel, database, isShared }: Session): Promise
   }
 }
 
+/** A pause is no fault of the machine. A database that cannot be read is reported by its own finding. */
+async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
+  const pauses = await kernel.pauses();
+  return pauses
+    .filter(({ reason }) => reason !== "")
+    .map(({ until, reason }) => ({
+      name: "paused",
+      ok: true,
+      detail: `until ${new Date(until).toISOString()}: ${reason}`,
+      hint: "A new run, or `pawl resume`, asks again at once.",
+    }));
+}
+
 /** Looks at the machine. It calls no model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
@@ -128,5 +141,6 @@ export async function doctor(session: Session): Promise<Finding[]> {
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),
   );
-  return [...findings, ...(await Promise.all([...agentFindings(session, engines), ...configured]))];
+  const ofEngines = await Promise.all([...agentFindings(session, engines), ...configured]);
+  return [...findings, ...ofEngines, ...(await pauseFindings(session).catch(() => []))];
 }
