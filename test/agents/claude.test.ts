@@ -101,7 +101,7 @@ describe("a failing API", () => {
   test.each<[Reply, string]>([
     [{ status: 401, error: "bad key" }, "auth"],
     [{ status: 429, error: "slow down" }, "llm_rate_limit"],
-    [{ status: 500, error: "down" }, "server_error"],
+    [{ status: 500, error: "down" }, "unavailable"],
     [{ raw: "<html>" }, "server_error"],
     [{ status: 400, error: "prompt is too long: 250000 tokens > 200000 maximum" }, "context_overflow"],
     [{ text: "And then", stop: "max_tokens" }, "context_overflow"],
@@ -124,10 +124,14 @@ describe("a failing API", () => {
     expect(await prompt()).toMatchObject({ value: "Done." });
   });
 
-  test("an overload is a limit with no known end, and what came before it has a cost", async () => {
+  test("an overload is an outage, and what came before it has a cost", async () => {
     const { prompt } = await claude([calls(write("a.txt")), { status: 529, error: "Overloaded" }]);
     const outcome = await prompt();
-    expect(outcome).toMatchObject({ reason: "llm_rate_limit", costUsd: expect.toSatisfy((cost) => cost > 0) });
+    expect(outcome).toMatchObject({
+      reason: "unavailable",
+      hasProgressed: true,
+      costUsd: expect.toSatisfy((cost) => cost > 0),
+    });
     expect(outcome).not.toHaveProperty("retryAfterMs");
   });
 

@@ -13,7 +13,7 @@ const LIMITED = /rate[ _-]?limit|usage limit|quota|too many requests|exhausted/i
 const REFUSED =
   /api[ _-]?key|unauthori[sz]ed|authenticat|(log|sign)(ged|ned)?[ -]?in\b|missing environment variable|security token/i;
 const DOWN =
-  /overloaded|at capacity|high demand|unavailable|internal (server )?error|bad gateway|disconnected|connection|fetch failed|timed out|\bECONN/i;
+  /overloaded|at capacity|high demand|unavailable|internal server error|bad gateway|disconnected|connection|fetch failed|timed out|\bECONN/i;
 
 const NO_CREDIT =
   /credit balance|out of credits|insufficient[ _](balance|credits?|funds)|spend(ing)? (cap|limit)|billing[ _](error|hard|not[ _]active)|your specified [\w ]{0,20}usage limits|\blimit: 0\b/i;
