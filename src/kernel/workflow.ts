@@ -137,6 +137,8 @@ export interface Applicant {
   /** Which of the step's `services` it is for. */
   service: number;
   isUnderWay: boolean;
+  /** Its child has not been heard to stop, and may be working at this moment. */
+  isOut: boolean;
   /** What the step's child has used, as of the last `run.usage()`. */
   childUsage(): Usage;
 }

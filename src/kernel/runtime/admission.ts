@@ -90,7 +90,14 @@ async function gather(
   if (!execution.mayAttempt || !own) return admission;
   try {
     const childUsage = () => execution.tally.of(record.child);
-    const answer = await own({ attempt: record.attempts + 1, service, isUnderWay: isUnderWay(record), childUsage });
+    const isOut = record.child !== undefined && (record.wait !== undefined || record.isUnheard === true);
+    const answer = await own({
+      attempt: record.attempts + 1,
+      service,
+      isUnderWay: isUnderWay(record),
+      isOut,
+      childUsage,
+    });
     if (typeof answer === "function") return { ...admission, release: answer };
     await giveBack(step, admission);
     return answer;
