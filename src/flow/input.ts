@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Budget, EnvSource, Plan } from "../plan/plan.ts";
+import type { Assignment } from "../units/types.ts";
 import type { WorkspaceInput } from "../workspace/types.ts";
 import type { UnitId } from "./names.ts";
 
@@ -21,6 +22,8 @@ export interface FlowInput {
   /** For a top-level run that keeps checkpoints. */
   workspace?: WorkspaceInput;
   past?: PastInput;
+  /** For a rerun: the engine that does all the work that is not copied. */
+  engine?: Assignment;
   /** What the step that started a child passes on to all of its units. */
   inherited?: {
     env: Record<string, string>;
@@ -60,6 +63,12 @@ export interface QueuedItem {
 /** What a queued item must know of the budgets of its tree. */
 export interface Terms {
   raises: Raise[];
+  /** As in the tree that handed it out. Version 0.1.0 stored none of them. */
+  root?: string;
+  openedAt?: number;
+  hasRedacted?: boolean;
+  /** The part of the item's own usage that `accounts` takes in. */
+  counted?: Record<string, number>;
   /** Those above it that have a limit, from the root down, with what was used of each. */
   accounts: { path: string[]; budget: Budget; used: Record<string, number> }[];
 }
@@ -67,6 +76,8 @@ export interface Terms {
 /** What a resume carries: new limits for the plan at `path`. */
 export interface Raise extends Budget {
   path: string[];
+  /** From now on, all prompts and judges of the tree go to this engine. */
+  engine?: Assignment;
 }
 
 /** The plan that a step runs as its child, if it has one. */

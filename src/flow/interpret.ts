@@ -3,12 +3,12 @@ import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
 import { ancestorsOf } from "../plan/order.ts";
 import type { Budget, MapStep, Plan } from "../plan/plan.ts";
-import { secretsIn } from "../plan/secrets.ts";
+import { type Secrets, secretsIn } from "../plan/secrets.ts";
 import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
 import { readShared } from "./execute/queued.ts";
 import { runUnit } from "./execute/unit.ts";
 import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
-import { Ledger } from "./limits/budget.ts";
+import { Ledger, usageSince } from "./limits/budget.ts";
 import { Pace } from "./limits/rest.ts";
 import { Slots } from "./limits/slots.ts";
 import { Past } from "./record/past.ts";
@@ -29,20 +29,23 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const root = await services.plan(input.plan, run);
       const plan = planAt(root, input.path);
       const { folder: here, limits } = await services.settle(input.folder);
-      const secrets = secretsIn(root);
+      const resumes = run.resumes.filter(Boolean);
+      const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
+      const raises = terms?.raises ?? [{ path: [], engine: input.engine }, ...(resumes as Raise[])];
+      const secrets = secretsOf(root, raises, terms?.root ?? run.id);
       // A queued item is given the very folder that its map works in.
       const folder = resolve(here, (!input.item && plan.workingDirectory) || ".");
       // Under a workflow in code, several plans may work in one folder at once by design.
       const own = run.parent === null ? input.workspace : undefined;
       const files = { id: run.id, workflow: plan.name, params: input.params, folder, secrets, input: own };
       const workspace = await services.workspace(files).catch(machineFault);
-      const resumes = run.resumes.filter(Boolean);
-      const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
       const tree: Tree = {
         services,
         slots: new Slots(root, limits),
-        raises: terms?.raises ?? (resumes as Raise[]),
+        raises,
         secrets,
+        openedAt: terms?.openedAt ?? run.openedAt,
+        hasRedacted: terms?.hasRedacted === true,
         folders: { stored: input.folder, here },
         workspace,
         isQueued: run.queue !== null,
@@ -59,6 +62,9 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         rerun: input.past && (await rerunOf(input.past, plan, services, run)),
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
+      // A result that is copied was redacted in the run that made it.
+      for (const { id } of place.rerun?.line ?? [])
+        tree.hasRedacted ||= (await services.records.usage(id)).redacted !== undefined;
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place, { isRoot: true });
     },
   };
@@ -75,12 +81,20 @@ async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Se
   return { line: await Past.line(past.run, source), generation, since: 0, forced, released };
 }
 
-/** The budgets above a queued item. They do not learn what other items spend meanwhile. */
-async function ledgerOf({ accounts }: Terms, run: RunApi): Promise<Ledger | undefined> {
+/** An engine that the run was moved to may have a key that the plan does not know of. */
+function secretsOf(plan: Plan, raises: Raise[], root: string): Secrets {
+  const { keys, ...rest } = secretsIn(plan);
+  const added = raises.flatMap(
+    ({ engine: moved }) => (moved?.engine.kind === "llm" && moved.engine.apiKeyVariable) || [],
+  );
+  return { ...rest, keys: [...keys, ...added], root };
+}
+
+/** The budgets above a queued item, less what was reserved for other work when it was handed out. */
+async function ledgerOf({ accounts, counted }: Terms, run: RunApi): Promise<Ledger | undefined> {
   let parent: Ledger | undefined;
   for (const account of accounts) parent = new Ledger({ ...account, raises: [], parent });
-  // Terms that came with a resume count what the item had used by then.
-  if (run.resumes.length === 0) parent?.add(await run.usage());
+  if (parent && (counted || run.resumes.length === 0)) parent.add(usageSince(counted ?? {}, await run.usage()));
   return parent;
 }
 
@@ -104,12 +118,14 @@ async function scopeOf(
   const { tree, parentLedger: parent, parentStopping = stopping } = place;
   // What was raised at an item's path is the budget of its map's run.
   const raises = input.item ? [] : tree.raises;
+  const used = await run.usage();
+  tree.hasRedacted ||= used.redacted !== undefined;
   return {
     ...place,
     input,
     steps: step,
     run,
-    ledger: new Ledger({ budget, path: input.path, raises, used: await run.usage(), parent }),
+    ledger: new Ledger({ budget, path: input.path, raises, used, parent }),
     givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback, input.inherited?.envSources]),
     outputs: new Map(),
     stopping: Promise.race([stopping, parentStopping]),

@@ -53,6 +53,8 @@ export interface StepMeta {
   env?: string;
   /** For a copy: the generation of the run that did the work. */
   generation?: number;
+  /** It is a prompt or a judge, so cutting it short leaves its cost unknown. */
+  onEngine?: true;
 }
 
 const NAME =

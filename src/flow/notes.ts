@@ -57,6 +57,8 @@ export type Note = { step: string } & (
   | Asking
   /** By an attempt so far. It stands until the attempt ends, so one that was cut short is still counted. */
   | { type: "spent"; unit: string; usage: Usage }
+  /** The engine that did a unit, where it could have been another. */
+  | { type: "engine"; unit: string; engine: string }
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }

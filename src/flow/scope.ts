@@ -24,7 +24,7 @@ export interface Services {
   /** Differs once one of these env files has been edited. */
   digestEnv(sources: EnvSource[]): string | undefined;
   /** Where a rerun reads the runs before it. */
-  records: Pick<Kernel, "events" | "value">;
+  records: Pick<Kernel, "events" | "value" | "usage">;
   /** In a dry run nothing waits, and these answer instead. */
   rehearsal?: {
     signal(path: string[], step: SignalStep): Json;
@@ -44,6 +44,10 @@ export interface Tree {
   slots: Slots;
   raises: Raise[];
   secrets: Secrets;
+  /** When the root was started or last resumed. An engine is asked in spite of a pause that is older. */
+  openedAt: number;
+  /** A secret has been replaced in some result. */
+  hasRedacted: boolean;
   /** What stands on this machine for the folder in which the root was started. */
   folders: { stored: string; here: string };
   workspace: RunWorkspace;

@@ -54,9 +54,12 @@ export interface Assignment {
   choice: EngineChoice;
 }
 
-export interface EngineRequest extends UnitRequest, Assignment {
+export interface Assigned extends Assignment {
   /** The plan's first choice, where the work may also go to another engine. */
   planned?: Assignment;
+}
+
+export interface EngineRequest extends UnitRequest, Assigned {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
 }

@@ -22,14 +22,14 @@ test("max_cost_usd stops Claude Code at work without prices, and with more it go
 });
 
 test("an agent that has spent its share goes on while the budget has room", async () => {
-  const steps = [{ id: "work", map: { over: ["LONG", "SHORT"], concurrency: 2 } }];
-  const script = ({ text, index }) => (text.includes("LONG") && index < 12 ? WORK : "Done.");
+  const steps = [{ id: "work", map: { over: ["FIRST", "LONG", "SHORT"], concurrency: 3 } }];
+  const script = ({ text, index }) => (text.includes("LONG") && index < 13 ? WORK : "Done.");
   const { box, server } = await start(claude, script, {
     "work.md": workflow({ budget: { max_cost_usd: 1 }, steps }, "## work\n\nWork.\n"),
   });
 
   const { output, usage } = await box.json("run", "work.md");
 
-  expect([output, usage.tokens]).toEqual([["Done.", "Done."], 11 * 11_000 + 2 * 15]);
+  expect([output, usage.tokens]).toEqual([["Done.", "Done.", "Done."], 11 * 11_000 + 3 * 15]);
   expect(server.requests.at(-1).text).toContain("interrupted");
 });

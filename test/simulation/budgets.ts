@@ -5,13 +5,13 @@ import type { Budget, Plan } from "../../src/plan/plan.ts";
 import type { UnitRequest } from "../../src/units/types.ts";
 import { ATTEMPT_ENDS, type Run } from "./audit.ts";
 import type { EventRow } from "./database.ts";
-import { SPEND } from "./units.ts";
+import { type Jobs, keyOf, SPEND } from "./units.ts";
 import type { Stage } from "./workload.ts";
 
 const KEYS = { units: "maxUnits", tokens: "maxTokens", costUsd: "maxCostUsd" } as const;
 
 /** Attempts that end so were stopped from outside, and are no units. */
-const UNCOUNTED = ["LLM_RATE_LIMIT", "AUTH", "BUDGET_EXCEEDED"];
+const UNCOUNTED = ["LLM_RATE_LIMIT", "AUTH", "UNAVAILABLE", "BUDGET_EXCEEDED"];
 
 interface Account {
   path: string;
@@ -20,7 +20,10 @@ interface Account {
 }
 
 export class Budgets {
+  readonly jobs: Jobs = new Map();
   readonly #stage: Stage;
+  /** The usage of each attempt, by the key of its jobs. */
+  readonly #recorded = new Map<string, Record<string, number>>();
   readonly #raised = new Map<string, Budget>();
   /** By run. */
   readonly #accounts = new Map<string, Account>();
@@ -47,25 +50,39 @@ export class Budgets {
     return { path, ...limit };
   }
 
-  /** An engine starts on a unit. */
+  /** An engine starts on a unit. Items that workers hold do not see each other's spending until their map hands them out again. */
   checkStart({ runId, name }: UnitRequest): void {
-    for (const run of this.#stage.audit.chain(runId)) {
+    const chain = this.#stage.audit.chain(runId);
+    const isQueued = chain.some(({ queue, parent }) => queue !== null && parent !== null);
+    for (const run of chain) {
       const account = this.#accounts.get(run.id) as Account;
+      if (isQueued && hasBudget(account)) this.#stage.world.count("spending on queues");
       if (this.#hasItemsOut(run)) continue;
-      for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, `${name} started in ${runId}`);
+      for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, `${name} started in ${runId}`, 0);
     }
   }
 
-  /** Items that workers hold do not see each other's spending, and their map learns of it as they end. */
+  /** A call that is lost with its machine leaves nothing to count it by. Any other is in the record, or is said to be missing. */
+  checkAllIsReported(): void {
+    for (const [key, starts] of this.jobs) {
+      const [{ machine, boot }] = starts;
+      if (starts.some((job) => job.machine !== machine || job.boot !== boot)) continue;
+      const { tokens = 0, costUsd = 0, cutShort } = this.#recorded.get(key) ?? {};
+      const calls = starts.filter(({ outcome }) => outcome.tokens).length;
+      if (!cutShort && (tokens !== calls * SPEND.tokens || costUsd !== calls * SPEND.costUsd))
+        this.#stage.world.fail("usage is what the server counted", `${key} has ${tokens} tokens for ${calls} calls`);
+    }
+  }
+
   #hasItemsOut(top: Run): boolean {
     const { audit } = this.#stage;
     const below = [...audit.runs.values()].filter(({ id }) => audit.chain(id).includes(top));
     return below.some(({ steps }) => [...steps.values()].some(({ wait }) => wait?.data.queue));
   }
 
-  #check(account: Account, kind: keyof typeof KEYS, what: string): void {
+  #check(account: Account, kind: keyof typeof KEYS, what: string, over: number): void {
     const limit = { ...account.plan.budget, ...(hasBudget(account) && this.#raised.get(account.path)) }[KEYS[kind]];
-    if (account.used[kind] > Number(limit))
+    if (account.used[kind] > Number(limit) + over)
       this.#stage.world.fail("budgets hold", `${what} with ${account.used[kind]} ${kind} used of ${limit}`);
   }
 
@@ -84,14 +101,18 @@ export class Budgets {
   #add(run: Run, { name, data }: EventRow): void {
     const { role, stop } = parseName(name) ?? {};
     const isUnit = role === undefined && !UNCOUNTED.includes(data.error?.code);
+    const what = `${name} was recorded in ${run.id}`;
+    this.#recorded.set(keyOf({ runId: run.id, name, attempt: data.attempt }), data.usage);
     for (const above of this.#stage.audit.chain(run.id)) {
       const account = this.#accounts.get(above.id) as Account;
       account.used.tokens += data.usage?.tokens ?? 0;
       account.used.costUsd += data.usage?.costUsd ?? 0;
+      if (data.usage?.tokens)
+        for (const kind of ["tokens", "costUsd"] as const) this.#check(account, kind, what, SPEND[kind]);
       // A handler runs even when the budget is spent.
       if (!isUnit || stop !== undefined) continue;
       account.used.units++;
-      if (!hasQueue(account.plan, "child")) this.#check(account, "units", `${name} was recorded in ${run.id}`);
+      this.#check(account, "units", what, 0);
     }
   }
 }
@@ -100,9 +121,6 @@ function hasBudget({ plan }: Account): boolean {
   return Object.keys(plan.budget).length > 0;
 }
 
-/** With `kind`, only a map of such units counts. */
-export function hasQueue({ steps }: Plan, kind?: string): boolean {
-  return steps.some(
-    ({ queue, unit }: any) => (queue && unit.kind === (kind ?? unit.kind)) || (unit?.plan && hasQueue(unit.plan, kind)),
-  );
+export function hasQueue({ steps }: Plan): boolean {
+  return steps.some(({ queue, unit }: any) => queue || (unit?.plan && hasQueue(unit.plan)));
 }

@@ -27,7 +27,7 @@ export async function randomMarkdown(random: Random): Promise<Workload> {
 
 function play({ plan, traits }: RandomPlan, stage: Stage): Play {
   const budgets = new Budgets(stage, plan);
-  const units = standIns(stage, traits, (request, spends) => spends && budgets.checkStart(request));
+  const units = standIns(stage, traits, budgets.jobs, (request, spends) => spends && budgets.checkStart(request));
   stage.audit.watchers.push(({ id, feed, queue, parent }, { data }) => {
     if (!data.reopen?.length) return;
     const resumedAt = feed.findLastIndex(({ type }) => type === "run.resumed");
@@ -66,14 +66,16 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
     stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED"],
     mend: (failure) => failure?.details?.budget && budgets.raise(failure.details.budget as never),
     // The same units and checks succeeded. How often a handler runs depends on how often the run stopped.
-    finish: () =>
-      [...stage.audit.runs.values()]
+    finish() {
+      budgets.checkAllIsReported();
+      return [...stage.audit.runs.values()]
         .flatMap(({ lineage, feed }) =>
           feed
             .filter(({ type, data }) => type === "step.completed" && data.hash)
             .map(({ name }) => `${lineage}/${name}`),
         )
         .filter((name) => !name.includes("!"))
-        .sort(),
+        .sort();
+    },
   };
 }

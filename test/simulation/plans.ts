@@ -11,7 +11,9 @@ export interface Traits {
   ms: number;
   /** How many attempts of each unit fail, and why. */
   failures: number;
-  reason: "non_zero_exit" | "llm_rate_limit" | "auth";
+  reason: "non_zero_exit" | "llm_rate_limit" | "auth" | "unavailable";
+  /** How the engine `shaky`, which always has a fallback, refuses this step. */
+  refusal?: "llm_rate_limit" | "auth" | "unavailable";
   /** Every attempt fails, but for a map's first item, and `on_error` lets that pass. */
   isDoomed: boolean;
   /** How many tries its gate rejects, or how many rounds its loop needs. */
@@ -24,8 +26,12 @@ export interface RandomPlan extends FrozenPlan {
   traits: Record<string, Traits>;
 }
 
+const REFUSALS = ["llm_rate_limit", "auth", "unavailable"];
+
 const engine = { kind: "llm", endpoint: "http://127.0.0.1/", model: "m", prices: { input: 1, output: 1 } };
-const settings = { engines: { free: engine, narrow: { ...engine, concurrency: 2 } }, defaults: { engine: "free" } };
+const agent = { kind: "agent", platform: "claude", prices: engine.prices };
+const engines = { free: engine, narrow: { ...engine, concurrency: 2 }, shaky: engine, agent };
+const settings = { engines, defaults: { engine: "free" } };
 const config = readConfig([{ file: "pawl.yaml", text: JSON.stringify(settings) }], new Report());
 
 export async function randomPlan(random: Random): Promise<RandomPlan> {
@@ -46,18 +52,26 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
     const check = random.pick([undefined, undefined, undefined, undefined, "run", "judge", "human"]);
     const isDoomed = kind !== "child" && random.chance(0.08);
     const failures = random.pick([0, 0, 0, 0, 0, 1, 1, 2]);
-    const reason = kind === "prompt" ? random.pick(["non_zero_exit", "llm_rate_limit", "auth"]) : "non_zero_exit";
-    Object.assign(traits[id], { isDoomed, failures, reason, rejections: random.pick([0, 0, 1, 1, 2]) });
+    const reason = kind === "prompt" ? random.pick(["non_zero_exit", ...REFUSALS]) : "non_zero_exit";
+    Object.assign(traits[id], {
+      isDoomed,
+      failures,
+      reason,
+      refusal: random.pick([undefined, ...REFUSALS]),
+      rejections: random.pick([0, 0, 1, 1, 2]),
+    });
     if (kind === "prompt" || check === "judge")
       sections.push(`## ${id}\n\nWork.\n${check === "judge" ? "\n### gate\n\nIt is good.\n" : ""}`);
-    const over = random.pick(["params.items", ["only"], ["x", "y"]]);
+    const over = random.pick(["params.items", ["only"], ["x", "y"], ["u", "v", "w", "x", "y"]]);
     const queue = maybe(0.3, () => random.pick(QUEUES));
     return {
       ...(kind === "run" && { run: "work" }),
-      ...(kind === "prompt" && { engine: random.pick(["free", "narrow"]) }),
+      ...(kind === "prompt" && {
+        engine: random.pick(["free", "narrow", "agent", ["shaky", "free"], ["shaky", "agent"]]),
+      }),
       ...(kind === "child" && { uses: writeFile(depth + 1), timeout: maybe(0.15, () => 3000) }),
       ...(kind === "child" && { with: { word: { from: shape === "map" ? "item" : "params.word" } } }),
-      ...(shape === "map" && { map: { over, concurrency: random.int(1, 3), queue } }),
+      ...(shape === "map" && { map: { over, concurrency: random.int(1, 4), queue } }),
       ...(shape === "repeat" && { repeat: { until: "done", max: random.int(1, 2) } }),
       retry: maybe(0.4, () => ({ max: 1 })),
       on_error: isDoomed ? "continue" : undefined,

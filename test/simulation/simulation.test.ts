@@ -16,7 +16,15 @@ test("300 seeds break no rule, and meet every kind of fault", async () => {
   const total = {};
   for (const { counts } of verdicts) addCounts(total, counts);
   expect(Object.keys(total).filter((what) => what.startsWith("faults"))).toHaveLength(16);
-  for (const what of ["parks", "units adopted", "budgets spent and raised", "PostgreSQL receipts asked for"])
+  for (const what of [
+    "parks",
+    "units adopted",
+    "budgets spent and raised",
+    "outages",
+    "fallbacks",
+    "spending on queues",
+    "PostgreSQL receipts asked for",
+  ])
     expect(total[what], what).toBeGreaterThan(5);
   for (const what of ["streams restarted", "streams read to their end", "runs put in line", "starts rolled back"])
     expect(total[what], what).toBeGreaterThan(5);
@@ -70,9 +78,16 @@ const MUTATIONS = [
   {
     broken: "counting what was used before a resume",
     rule: "budgets hold",
-    file: "src/flow/budget.ts",
-    from: "units: used.units ?? 0",
-    to: "units: 0",
+    file: "src/flow/limits/budget.ts",
+    from: "this.#tally[each] = used[each] ?? 0",
+    to: "this.#tally[each] = 0",
+  },
+  {
+    broken: "reserving for work in flight",
+    rule: "budgets hold",
+    file: "src/flow/limits/budget.ts",
+    from: "ledger.#reservations.add(work)",
+    to: "void work",
   },
 ];
 

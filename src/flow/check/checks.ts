@@ -6,11 +6,11 @@ import type { UnitContext, Verdict } from "../../units/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { reasonOf } from "../errors.ts";
 import { dispatch, retryPolicy } from "../execute/dispatch.ts";
+import { isInterruption } from "../execute/interruptions.ts";
 import { environmentOf } from "../execute/request.ts";
-import { engineOf, modelContext } from "../execute/unit.ts";
+import { modelContext } from "../execute/unit.ts";
 import type { Work } from "../execute/work.ts";
 import type { Job, Lane } from "../job.ts";
-import { BUDGET_EXCEEDED } from "../limits/budget.ts";
 import type { UnitId } from "../names.ts";
 import { startingPoint } from "../record/chore.ts";
 import { askPerson } from "./person.ts";
@@ -93,7 +93,7 @@ export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Prom
   try {
     return await dispatch(job, lane, work);
   } catch (error) {
-    if (!(error instanceof StepError) || error.code === "AUTH" || error.code === BUDGET_EXCEEDED) throw error;
+    if (!(error instanceof StepError) || isInterruption(error)) throw error;
     const [who, code] =
       work.engine === undefined ? ["The check's command", "CHECK_FAILED"] : ["The judge", "JUDGE_FAILED"];
     const hint =
@@ -137,7 +137,7 @@ function judgeCheck(
   what: Pick<UnitId, "role" | "pass">,
   output: Json,
 ): Work<Verdict> {
-  const asked = { ...engineOf(job, judge.engine), instructions: instructionsOf(unit), rubric: judge.rubric };
+  const asked = { instructions: instructionsOf(unit), rubric: judge.rubric };
   const { workspace, folder } = lane.location;
   async function changes(): Promise<Comparison[] | null> {
     const now = items || base === null ? null : await workspace.snapshot(folder);
@@ -145,7 +145,7 @@ function judgeCheck(
   }
   return {
     ...baseCheck(job, lane, unit, what, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
-    engine: judge.engine.name,
+    engine: judge.engine,
     task: { instructions: asked.instructions, rubric: judge.rubric, timeoutMs: judge.engine.timeoutMs },
     retryPolicy: retryPolicy(job, JUDGE_RETRY),
     changes,

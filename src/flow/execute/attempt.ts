@@ -1,29 +1,27 @@
 // One attempt at a piece of work: the request that goes out, what it spends, and what its failure means.
-import { type Attempt, BlockedError, PauseError } from "../../kernel/index.ts";
-import type { Outcome, UnitEvent, UnitFailure } from "../../units/types.ts";
+import type { Json } from "../../base/json.ts";
+import type { Attempt } from "../../kernel/index.ts";
+import type { Assigned, Assignment, Outcome, UnitEvent, UnitFailure, UnitRequest } from "../../units/types.ts";
 import { machineFault, unitError } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
-import { BUDGET_EXCEEDED } from "../limits/budget.ts";
+import type { Admitted } from "../limits/admission.ts";
 import { formatName } from "../names.ts";
 import { enter } from "../record/record.ts";
-import { Meter } from "./meter.ts";
+import { refuseRedacted } from "../redacted.ts";
+import type { Candidates } from "./engines.ts";
+import { interruptionOf, isInterruption } from "./interruptions.ts";
 import { requestFor } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
 
-const FIRST_PAUSE_MS = 1000;
-const LONGEST_GUESSED_PAUSE_MS = 300_000;
-
-/** The codes of attempts that were stopped from outside. They count as no unit, and their conversation goes on. */
-const INTERRUPTIONS = new Set<string | undefined>(["LLM_RATE_LIMIT", "AUTH", BUDGET_EXCEEDED]);
-
-/** `count` is called if the attempt counts against `max_units`. */
 export async function attemptWork<Result>(
   job: Job,
   lane: Lane,
   work: Work<Result>,
   attempt: Attempt,
-  count: () => void,
+  admitted: Admitted,
+  candidates: Candidates | undefined,
 ): Promise<Result> {
+  const { assignment, meter } = admitted;
   const { ledger, tree, input } = job.scope;
   const { context, env, role } = work;
   const id = idOf(lane, work);
@@ -34,7 +32,7 @@ export async function attemptWork<Result>(
     env,
   });
   if (role === undefined) request.continues = conversationOf(lane, attempt);
-  const meter = new Meter(ledger);
+  refuseRedacted(job.scope, () => valuesGivenTo(job, request, assignment === undefined));
   const emit = (event: UnitEvent): void => {
     if (event.type === "usage") {
       meter.read(event);
@@ -47,31 +45,65 @@ export async function attemptWork<Result>(
     const control = { signal, emit, leaseLeft: attempt.leaseLeft, costLeft: () => ledger.costShare };
     const entered = await enter(job, lane, id, control);
     if (!entered.ok) return entered;
-    return work.perform(tree.services.units(input.path, job.scope.run), request, control);
+    const assigned = { ...assignment, planned: candidates?.planned } as Assigned;
+    return work.perform(tree.services.units(input.path, job.scope.run), { ...request, ...assigned }, control);
   }
 
   try {
-    const outcome = await (work.engine !== undefined && ledger.isLimited
+    // A model call is left to finish, since it is paid for once it is made.
+    const outcome = await (assignment?.engine.kind === "agent" && ledger.isLimited
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
-    if (outcome.ok && work.engine !== undefined && !tree.services.rehearsal) meter.answered();
-    if (!outcome.ok && !tree.services.rehearsal) throwIfNoVerdict(outcome, attempt);
-    count();
+    if (candidates && !tree.services.rehearsal) {
+      if (!outcome.ok) throwIfInterrupted(job, outcome, attempt, candidates, admitted);
+      meter.ended(admitted.kind, outcome.ok);
+      const engine = outcome.engine ?? assignment?.choice.name ?? "";
+      if (candidates.planned) job.tell({ type: "engine", unit: request.name, engine });
+    }
+    admitted.isCounted = true;
+    attempt.addUsage({ units: job.unitsFor(work) });
     if (!outcome.ok) throw unitError(outcome);
+    if (outcome.isRedacted) attempt.addUsage({ redacted: 1 });
+    tree.hasRedacted ||= outcome.isRedacted === true;
     return outcome.value;
   } finally {
     attempt.addUsage(meter.usage);
   }
 }
 
+/** What a process is given outside a prompt or a file. The root's params were checked when the run started. */
+function valuesGivenTo({ scope }: Job, { env, item, context }: UnitRequest, isCommand: boolean): [string, Json][] {
+  const variables = Object.entries(env).map(([name, value]): [string, Json] => [`The variable ${name}`, value]);
+  if (!isCommand) return variables;
+  const params = Object.entries(scope.input.path.length === 0 ? {} : context.params)
+    .filter(([, value]) => typeof value === "string")
+    .map(([name, value]): [string, Json] => [`The param ${name}`, value]);
+  return [["Its item", item?.value ?? null], ...variables, ...params];
+}
+
+function throwIfInterrupted(
+  job: Job,
+  failure: UnitFailure & { engine?: string },
+  { lastFailure }: Attempt,
+  { list }: Candidates,
+  { assignment }: Admitted,
+): void {
+  const next = list[list.indexOf(assignment as Assignment) + 1];
+  const alternative = failure.engine === undefined ? next && "fallback" : "retry";
+  const interruption = interruptionOf(failure, lastFailure, alternative);
+  if (!interruption) return;
+  if (alternative === "fallback") job.notice(`${failure.message} Its work goes to the engine "${next?.choice.name}".`);
+  throw interruption;
+}
+
 /** The unit whose conversation an agent goes on with. */
 function conversationOf({ id }: Lane, { attempt, lastFailure }: Attempt): string | undefined {
-  if (INTERRUPTIONS.has(lastFailure?.code)) return formatName(id);
+  if (isInterruption(lastFailure)) return formatName(id);
   return attempt === 1 && id.try ? formatName({ ...id, try: id.try - 1 }) : undefined;
 }
 
-/** Work that a spent budget aborts fails with the budget's error, so that what it used is recorded. */
+/** An agent that a spent budget aborts fails with the budget's error, so that what it used is recorded. */
 async function withinBudget<Result>(
   { scope }: Job,
   outer: AbortSignal,
@@ -90,13 +122,4 @@ async function withinBudget<Result>(
     outer.removeEventListener("abort", abort);
     unguard();
   }
-}
-
-/** A spent quota and a bad key say nothing about the work, so neither `retry` nor `on_error` may act on them. */
-function throwIfNoVerdict(failure: UnitFailure, { pauses }: Attempt): void {
-  const { message, code, details } = unitError(failure);
-  if (failure.reason === "auth") throw new BlockedError(message, { code, details, hint: "Mend the key, then resume." });
-  if (failure.reason !== "llm_rate_limit") return;
-  const duration = failure.retryAfterMs || Math.min(FIRST_PAUSE_MS * 2 ** pauses, LONGEST_GUESSED_PAUSE_MS);
-  throw new PauseError(message, { code, details, duration });
 }

@@ -1,15 +1,18 @@
 import type { Json } from "../../base/json.ts";
-import { type RetryPolicy, type StepOptions, toFailure } from "../../kernel/index.ts";
+import { type RetryPolicy, type RunStepOptions, type StepOptions, toFailure } from "../../kernel/index.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { isUnitsOwn, reasonOf } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
+import { type Admitted, admitAttempt } from "../limits/admission.ts";
 import type { Rest } from "../limits/rest.ts";
 import { record } from "../record/record.ts";
 import { unitSignature } from "../record/signature.ts";
 import { bindAll } from "../references.ts";
 import { attemptWork } from "./attempt.ts";
 import { askDriver, isDriven } from "./driver.ts";
-import { variablesOf } from "./request.ts";
+import { candidatesFor, serviceOf } from "./engines.ts";
+import { isEnginesFault, pausesEngine } from "./interruptions.ts";
+import { requestFor, variablesOf } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
 
 /** All that a unit's result depends on. */
@@ -47,7 +50,7 @@ export function restOf({ scope }: Job, lane: Lane): Rest {
 /** Does the work within the tree's slots and budgets, or answers from the record. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
   const { key, match, onCopy } = work;
-  const execute = isDriven(job, work.engine) ? askDriver : runAttempts;
+  const execute = isDriven(job, work.engine?.name) ? askDriver : runAttempts;
   return record(job, lane, { id: idOf(lane, work), key, match, onCopy }, (named) => execute(job, lane, work, named));
 }
 
@@ -57,41 +60,36 @@ function runAttempts<Result extends object | Json>(
   work: Work<Result>,
   named: StepOptions,
 ): Promise<Result> {
-  const { tree, plan, steps, ledger, pace } = job.scope;
-  const units = job.unitsFor(work);
-  let counted = false;
+  const { scope } = job;
+  const { tree, steps, pace } = scope;
+  const { role, context, env } = work;
+  const { name } = named;
+  const units = tree.services.units(scope.input.path, scope.run);
+  const candidates = work.engine && candidatesFor(scope, work.engine);
+  let admitted: Admitted;
 
-  async function admit(): Promise<() => void> {
-    const release = await tree.slots.take();
-    try {
-      // A command that reports a failure must be able to report a spent budget too.
-      if (work.engine !== undefined || (units > 0 && !job.isHandler)) ledger.check(units);
-    } catch (error) {
-      release();
-      throw error;
-    }
-    counted = false;
-    ledger.add({ units });
-    return () => {
-      if (!counted) ledger.add({ units: -units });
-      release();
-    };
-  }
-
-  const options = {
+  const options: RunStepOptions = {
     ...named,
+    meta: candidates ? { ...named.meta, onEngine: true } : named.meta,
     retryPolicy: work.retryPolicy,
-    slot: work.engine === undefined ? undefined : tree.slots.ofEngine(plan, work.engine),
-    admit,
+    services: candidates && {
+      list() {
+        const request = requestFor(job, lane, { name, attempt: 1, context, env });
+        return candidates.list.map((each) => serviceOf(scope, units, each, request));
+      },
+      since: tree.openedAt,
+      isPausedBy: pausesEngine,
+    },
+    async admit(applicant) {
+      const assignment = candidates?.list[applicant.service];
+      const answer = await admitAttempt(job, { name, role, units, assignment }, applicant);
+      if ("askAgain" in answer) return answer;
+      admitted = answer.admitted;
+      return answer.release;
+    },
     stopsRun: job.stopsRun,
-    duringBackoff: restOf(job, lane),
+    // An item that took its place would only meet the same outage.
+    duringBackoff: async (pause, failure) => void (await (isEnginesFault(failure) ? pause : restOf(job, lane)(pause))),
   };
-  return pace.work(() =>
-    steps.run(options, (attempt) =>
-      attemptWork(job, lane, work, attempt, () => {
-        counted = true;
-        attempt.addUsage({ units });
-      }),
-    ),
-  );
+  return pace.work(() => steps.run(options, (attempt) => attemptWork(job, lane, work, attempt, admitted, candidates)));
 }

@@ -1,4 +1,5 @@
 // With `engine: driver`, the agent that called Pawl does the work. It is told by a note, and answers with a signal.
+
 import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
@@ -7,9 +8,11 @@ import type { Outcome, UnitRequest } from "../../units/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { machineFault, unitError } from "../errors.ts";
 import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { amountsFor } from "../limits/budget.ts";
 import { formatName } from "../names.ts";
 import { enter, stepOptions } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
+import { noteIfRedacted } from "../redacted.ts";
 import { Meter } from "./meter.ts";
 import { idOf, type Task, type Work } from "./work.ts";
 
@@ -41,6 +44,7 @@ export async function askDriver<Result extends object | Json>(
       addUsage({ ...meter.usage, ...(outcome.costUsd === undefined && { unpriced: 1 }) });
     };
     if (outcome.ok) {
+      noteIfRedacted(job.scope, outcome.value);
       return steps.run(named, (attempt) => {
         charge(attempt);
         return outcome.value;
@@ -66,7 +70,7 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
   const task = work.task as Task;
   const units = job.unitsFor(work);
   const admit = async (): Promise<() => void> => {
-    ledger.check(units);
+    ledger.check(amountsFor(units));
     ledger.add({ units });
     return () => {};
   };

@@ -1,35 +1,47 @@
 import type { Usage } from "../../kernel/index.ts";
 import type { Spend } from "../../units/types.ts";
-import type { Ledger } from "../limits/budget.ts";
+import { type Ledger, usageSince } from "../limits/budget.ts";
 
 /** What one attempt on an engine has spent, kept in the ledger as it grows. */
 export class Meter {
   readonly #ledger: Ledger;
+  /** An agent's earlier calls are counted as it works, so little is missed when its last one is cut short. */
+  readonly #isModelCall: boolean;
   #spend: Spend = {};
-  #hasAnswered = false;
+  #isUntold = false;
 
-  constructor(ledger: Ledger) {
+  constructor(ledger: Ledger, isModelCall = false) {
     this.#ledger = ledger;
+    this.#isModelCall = isModelCall;
   }
 
-  /** `unpriced` and `uncounted` count the attempts whose cost or tokens are unknown. With no answer, none were used. */
+  /**
+   * `unpriced` and `uncounted` count the attempts whose cost or tokens are unknown, and `cutShort` the calls that ended
+   * before they were counted. With no answer and no such call, nothing was used.
+   */
   get usage(): Usage {
-    const { tokens = 0, costUsd } = this.#spend;
-    if (this.#hasAnswered && tokens === 0) return costUsd ? { costUsd, uncounted: 1 } : { unpriced: 1, uncounted: 1 };
-    if (costUsd !== undefined) return { tokens, costUsd };
-    return tokens === 0 ? {} : { tokens, unpriced: 1 };
-  }
-
-  /** The engine has given a result, which cannot have been free. */
-  answered(): void {
-    this.#hasAnswered = true;
-    this.#ledger.noteUnknown(this.usage);
+    const { tokens = 0, costUsd, cutShort } = this.#spend;
+    const cut = cutShort ? { cutShort, ...(this.#isModelCall && { estimated: cutShort }) } : {};
+    const known = { ...(tokens > 0 && { tokens }), ...(costUsd && { costUsd }), ...cut } as Usage;
+    if (this.#isUntold) return { ...known, uncounted: 1, ...((!costUsd || cutShort) && { unpriced: 1 }) };
+    return costUsd === undefined && tokens > 0 ? { ...known, unpriced: 1 } : known;
   }
 
   /** Takes the attempt's total so far. */
-  read({ tokens, costUsd }: Spend): void {
-    const before = this.#spend;
-    this.#spend = { tokens, costUsd };
-    this.#ledger.add({ tokens: (tokens ?? 0) - (before.tokens ?? 0), costUsd: (costUsd ?? 0) - (before.costUsd ?? 0) });
+  read({ tokens, costUsd, cutShort }: Spend): void {
+    const before = this.usage;
+    this.#spend = { tokens, costUsd, cutShort };
+    this.#ledger.add(usageSince(before, this.usage));
+  }
+
+  /** The attempt has come to its own end, and shows what work of this kind costs. A result cannot have been free. */
+  ended(kind: string | undefined, hasResult: boolean): void {
+    const { estimates } = this.#ledger;
+    const { tokens = 0, cutShort } = this.#spend;
+    const isPartial = this.#isModelCall && cutShort !== undefined && !(hasResult && tokens > 0);
+    if (kind !== undefined && !isPartial) estimates.learn(kind, this.usage);
+    // A call that was cut short is charged as another unit was, and cannot be charged at all before there is one.
+    this.#isUntold = isPartial ? estimates.dearest("tokens") === undefined : hasResult && tokens === 0;
+    if (hasResult || isPartial) this.#ledger.noteUnknown(this.usage);
   }
 }

@@ -1,13 +1,18 @@
 // A map with a `queue` hands each item's unit to whichever worker is free, as a child run of its own.
+
 import type { Json } from "../../base/json.ts";
-import type { RunApi, StepOptions } from "../../kernel/index.ts";
+import type { Applicant, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
+import { mostUnits, usesEngines } from "../../plan/most-units.ts";
 import type { MapStep, Unit } from "../../plan/plan.ts";
 import { parseReference } from "../../plan/reference.ts";
 import { machineFault } from "../errors.ts";
 import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
+import { kindOf } from "../limits/admission.ts";
+import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
 import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
+import { holdsMark } from "../redacted.ts";
 import { storedFolderOf } from "../scope.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
 
@@ -68,20 +73,53 @@ async function handOut(
     past: past === undefined ? undefined : { run: past, generation: scope.rerun?.generation },
   };
 
+  /** Resolves once the budgets know what its latest attempt has used. */
+  let settled: Promise<void> | undefined;
+
   async function catchUp(): Promise<void> {
     // A command spends only the unit that is counted here.
     if (ledger.isLimited && unit.kind !== "command") ledger.catchUp(await run.usage());
   }
 
-  async function admit({ isUnderWay }: { isUnderWay: boolean }): Promise<() => void> {
+  async function admit({
+    isUnderWay,
+    isOut,
+    childUsage,
+  }: Applicant): Promise<(() => void) | { askAgain: Promise<void> }> {
+    let before: Usage = {};
+    const spent = (): Usage => usageSince(before, childUsage());
+    const reservation: Reservation = { ...expectationOf(job, unit), units, isQueued: true, spent };
+    let unreserve = isOut ? ledger.reserve(reservation) : undefined;
     await catchUp();
-    // One that is out has been counted already, and may itself be what has spent the budget.
-    if (!isUnderWay) ledger.check(1);
-    await enter(job, lane, lane.id, { signal: new AbortController().signal, emit() {} }).catch(machineFault);
+    // One that is under way has been counted already, and may itself be what has spent the budget.
+    if (!isUnderWay) {
+      before = childUsage();
+      ledger.check(amountsFor(1));
+    }
+    if (!unreserve) {
+      const askAgain = ledger.whenRoom(reservation, amountsFor(1));
+      if (askAgain) return { askAgain };
+      unreserve = ledger.reserve(reservation);
+    }
+    const accounts = ledger.accountsFor(reservation);
+    const counted = childUsage();
+    const added = isUnderWay ? 0 : units;
+    ledger.add({ units: added });
+    await enter(job, lane, lane.id, { signal: new AbortController().signal, emit() {} }).catch((error) => {
+      ledger.add({ units: -added });
+      unreserve?.();
+      machineFault(error);
+    });
     tree.workspace.handOut();
-    item.terms = { raises: tree.raises, accounts: ledger.accounts };
-    if (!isUnderWay) ledger.add({ units });
-    return () => {};
+    const { raises, secrets, openedAt, hasRedacted } = tree;
+    item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
+    return () => {
+      settled = catchUp().then(() => {
+        if (reservation.kind)
+          ledger.estimates.learn(reservation.kind, childUsage(), { isChild: unit.kind === "child" });
+        unreserve();
+      });
+    };
   }
 
   const options = {
@@ -92,13 +130,22 @@ async function handOut(
     usage: { units },
     resumeWith: () => item.terms,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), catchUp()]).then(() => {}),
+    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), settled]).then(() => {}),
   };
-  return pace.work(() =>
+  const result = await pace.work(() =>
     whileHandedOut(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
-      () => item.terms && catchUp(),
+      () => settled,
     ),
   );
+  if (settled && !tree.hasRedacted && holdsMark(result))
+    tree.hasRedacted ||= (await run.usage()).redacted !== undefined;
+  return result;
+}
+
+/** What the budgets are to expect of an item. A child is not asked before each of its units, so all of them are reserved. */
+function expectationOf(job: Job, unit: Unit): Pick<Reservation, "kind" | "mostUnits"> {
+  if (unit.kind !== "child") return { kind: unit.kind === "prompt" ? kindOf(job) : undefined };
+  return { kind: usesEngines(unit.plan) ? kindOf(job) : undefined, mostUnits: mostUnits(unit.plan) };
 }
 
 function share(job: Job): Promise<string> {

@@ -1,6 +1,6 @@
 import { fingerprint, type Json } from "../../base/json.ts";
 import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
-import type { EngineRequest, UnitContext } from "../../units/types.ts";
+import type { UnitContext } from "../../units/types.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
@@ -31,10 +31,6 @@ export function modelContext({ step }: Pick<Job, "step">, lane: Pick<Lane, "item
   return made;
 }
 
-export function engineOf({ scope }: Job, choice: EngineChoice): Pick<EngineRequest, "engine" | "choice"> {
-  return { engine: scope.plan.engines[choice.name] as EngineRequest["engine"], choice };
-}
-
 function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform"> {
   return {
     key: unitKey(job, unit, lane),
@@ -59,10 +55,9 @@ function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
   const base = baseWork(job, unit, lane);
   return {
     ...base,
-    engine: choice.name,
+    engine: choice,
     task: { instructions, output, timeoutMs: choice.timeoutMs },
     context: modelContext(job, lane, base.context),
-    perform: (units, request, control) =>
-      units.prompt({ ...request, ...engineOf(job, choice), instructions, output, allow, readonly }, control),
+    perform: (units, request, control) => units.prompt({ ...request, instructions, output, allow, readonly }, control),
   };
 }

@@ -1,6 +1,6 @@
 import type { RetryPolicy } from "../../kernel/index.ts";
-import type { Schema } from "../../plan/plan.ts";
-import type { Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../units/types.ts";
+import type { EngineChoice, Schema } from "../../plan/plan.ts";
+import type { Assigned, Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../units/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import type { Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";
@@ -17,7 +17,7 @@ export interface Task {
 /** Something for a process or a model to do, as one kernel step. Without a role it is a unit, and counts against `max_units`. */
 export interface Work<Result> extends Pick<UnitId, "role" | "pass">, Pick<Recording, "match" | "onCopy"> {
   key: unknown;
-  engine?: string;
+  engine?: EngineChoice;
   /** For the engine that is no process. */
   task?: Task;
   /** For a judge: what it is shown of the files. Null outside git. */
@@ -25,7 +25,8 @@ export interface Work<Result> extends Pick<UnitId, "role" | "pass">, Pick<Record
   context: UnitContext;
   env: Record<string, string>;
   retryPolicy: RetryPolicy;
-  perform(units: Units, request: UnitRequest, control: UnitControl): Promise<Outcome<Result>>;
+  /** Work on an engine finds in its request the one that this attempt goes to. */
+  perform(units: Units, request: UnitRequest & Assigned, control: UnitControl): Promise<Outcome<Result>>;
 }
 
 export function idOf({ id }: Lane, { role, pass }: Pick<UnitId, "role" | "pass">): UnitId {

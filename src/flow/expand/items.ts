@@ -5,6 +5,7 @@ import type { Comparison } from "../../workspace/types.ts";
 import { type Subject, subjectOf } from "../check/checks.ts";
 import { Tries } from "../check/gate.ts";
 import { combine, isAbandoned, isBlocked, within } from "../errors.ts";
+import { isEnginesFault } from "../execute/interruptions.ts";
 import { runUnit } from "../execute/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
@@ -182,7 +183,7 @@ export class Items {
     this.#mustFail = true;
     this.#stop();
     // A blocked item is not a fault in the work, so the others go on, unless they would meet the same.
-    if (!isBlocked(error) || error.code === "AUTH" || isAbandoned(error)) this.#mustStop = true;
+    if (!isBlocked(error) || isEnginesFault(error) || isAbandoned(error)) this.#mustStop = true;
   }
 
   #laneOf(index: number): Lane {

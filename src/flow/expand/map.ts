@@ -4,6 +4,7 @@ import type { MapStep } from "../../plan/plan.ts";
 import { subjectOf } from "../check/checks.ts";
 import { Tries } from "../check/gate.ts";
 import { checkOutput, NEEDS_RERUN } from "../errors.ts";
+import { candidatesFor } from "../execute/engines.ts";
 import type { Job, Lane } from "../job.ts";
 import { sharing } from "../record/shared.ts";
 import { bind, describe } from "../references.ts";
@@ -65,11 +66,14 @@ function itemsOf({ scope }: Job, { over }: MapStep): Json[] {
 }
 
 function widthOf(job: Job, { unit, concurrency, queue }: MapStep, count: number): number {
-  const { tree, plan } = job.scope;
+  const { tree } = job.scope;
   if (queue !== undefined) return concurrency;
   const most = tree.slots.size;
   if (Math.min(concurrency, count) > most)
     job.notice(`${most} items run at a time, not ${concurrency}: see workflow.maxConcurrency`);
-  const engine = unit.kind === "prompt" && !Array.isArray(unit.engine) ? unit.engine.name : undefined;
-  return Math.min(concurrency, most, engine === undefined ? most : tree.slots.ofEngine(plan, engine).limit);
+  if (unit.kind !== "prompt" || Array.isArray(unit.engine)) return Math.min(concurrency, most);
+  const caps = candidatesFor(job.scope, unit.engine).list.map(
+    ({ choice, engine }) => tree.slots.ofEngine(choice.name, engine).limit,
+  );
+  return Math.min(concurrency, most, Math.max(...caps));
 }

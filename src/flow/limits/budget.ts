@@ -1,6 +1,7 @@
 import { NonRetryableError, type Usage } from "../../kernel/index.ts";
 import type { Budget } from "../../plan/plan.ts";
 import type { Raise, Terms } from "../input.ts";
+import { Estimates, SPENT_BY_ENGINES } from "./estimates.ts";
 
 export const BUDGET_EXCEEDED = "BUDGET_EXCEEDED";
 
@@ -13,7 +14,9 @@ const LIMITS = {
 
 export type Amount = keyof typeof LIMITS;
 
-const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
+const AMOUNTS = Object.keys(LIMITS) as Amount[];
+/** `estimated` counts the model calls that were cut short. Each is charged as the dearest unit so far. */
+const TALLIED = [...AMOUNTS, "estimated"] as const;
 
 /** For each of those, the usage that counts the attempts which did not report it, and what a user can do about them. */
 const UNKNOWN = {
@@ -33,68 +36,111 @@ interface Account {
   parent: Ledger | undefined;
 }
 
+/** Work in flight, for which the budgets keep room. */
+export interface Reservation {
+  /** Work of one kind is expected to cost about the same. Work that uses no engine has none. */
+  kind?: string;
+  /** The units that it counts as from its start. */
+  units: number;
+  /** For a child workflow on a queue, which is not asked before each of its units: the most that it can run. */
+  mostUnits?: number;
+  /** Another process does it, and records what it spends. */
+  isQueued?: boolean;
+  /** What it has used so far. */
+  spent(): Usage;
+}
+
 /** What a run and its descendants have used, units in flight included, against its budget and its ancestors'. */
 export class Ledger {
-  readonly #budget: Budget;
+  /** Shared by the whole tree. */
+  readonly estimates: Estimates;
+  readonly #budget: Budget = {};
   readonly #path: string[];
   readonly #chain: Ledger[];
-  readonly #used: Record<Amount, number>;
-  readonly #inFlight = new Set<AbortController>();
+  readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0 };
+  readonly #reservations = new Set<Reservation>();
+  readonly #agents = new Set<AbortController>();
   readonly #usedBefore: Usage;
+  #waiting: (() => void)[] = [];
   #blindTo: keyof typeof UNKNOWN | undefined;
 
   constructor({ budget, path, raises, used, parent }: Account) {
-    const own = raises.filter((raise) => raise.path.join("/") === path.join("/"));
-    this.#budget = Object.assign({}, budget, ...own);
+    for (const given of [budget, ...raises.filter((raise) => raise.path.join("/") === path.join("/"))])
+      for (const [key] of Object.values(LIMITS)) this.#budget[key] = given[key] ?? this.#budget[key];
+    for (const each of TALLIED) this.#tally[each] = used[each] ?? 0;
+    this.estimates = parent?.estimates ?? new Estimates();
     this.#path = path;
     this.#usedBefore = used;
     this.#chain = parent ? [this, ...parent.#chain] : [this];
-    this.#used = { units: used.units ?? 0, tokens: used.tokens ?? 0, costUsd: used.costUsd ?? 0 };
   }
 
   get isLimited(): boolean {
-    return this.accounts.length > 0;
+    return this.#limited.length > 0;
   }
 
-  /** The limited ones as they stand, from which another process can make ledgers of its own. */
-  get accounts(): Terms["accounts"] {
-    return this.#chain
-      .filter((ledger) => Object.values(LIMITS).some(([key]) => ledger.#budget[key] !== undefined))
-      .map((ledger) => ({ path: ledger.#path, budget: ledger.#budget, used: { ...ledger.#used } }))
-      .reverse();
+  /** The limited ones, less what other work has reserved, from which another process can make ledgers of its own. */
+  accountsFor(own: Reservation): Terms["accounts"] {
+    return this.#limited.reverse().map((ledger) => {
+      const taken = AMOUNTS.map((amount) => {
+        const reserved = ledger.#reserved(amount, own);
+        return [amount, ledger.#used(amount) + (Number.isFinite(reserved) ? reserved : 0)];
+      });
+      return { path: ledger.#path, budget: ledger.#budget, used: Object.fromEntries(taken) };
+    });
   }
 
-  /** The dollars that are left, shared evenly among the engines' work in flight. */
+  /** The dollars that are left, shared evenly among the agents in flight. */
   get costShare(): number {
-    const left = (ledger: Ledger): number => ledger.#limit("costUsd") - ledger.#used.costUsd;
-    return Math.min(...this.#chain.map((ledger) => left(ledger) / Math.max(1, ledger.#inFlight.size)));
+    const left = (ledger: Ledger): number => ledger.#limit("costUsd") - ledger.#used("costUsd");
+    return Math.min(...this.#chain.map((ledger) => left(ledger) / Math.max(1, ledger.#agents.size)));
   }
 
-  /** Throws when there is no room for something that counts as this many units. */
-  check(units: number): void {
+  /** Throws when one of these amounts is spent. */
+  check(amounts: readonly Amount[]): void {
     for (const ledger of this.#chain) {
-      const amounts: readonly Amount[] = units > 0 ? [...SPENT_BY_ENGINES, "units"] : SPENT_BY_ENGINES;
-      const spent = amounts.find((amount) => ledger.#used[amount] >= ledger.#limit(amount));
+      const spent = amounts.find((amount) => ledger.#used(amount) >= ledger.#limit(amount));
       if (spent) throw ledger.#spent(spent);
-      if (ledger.#blindTo) throw ledger.#blind(ledger.#blindTo);
+      if (ledger.#blindTo && amounts.includes(ledger.#blindTo)) throw ledger.#blind(ledger.#blindTo);
     }
   }
 
-  /** Going past a limit on tokens or cost aborts the engines' work in flight under it. */
-  add({ units = 0, tokens = 0, costUsd = 0 }: Usage): void {
+  /** Undefined when there is room for this work beside what is in flight. Otherwise it resolves when some of that ends. */
+  whenRoom(work: Reservation, amounts: readonly Amount[]): Promise<void> | undefined {
+    const full = this.#chain.find((ledger) => amounts.some((amount) => !ledger.#hasRoom(work, amount)));
+    return full && new Promise((resolve) => full.#waiting.push(resolve));
+  }
+
+  /** Keeps room for this work, until the function that it returns is called. */
+  reserve(work: Reservation): () => void {
+    for (const ledger of this.#chain) ledger.#reservations.add(work);
+    return () => {
+      for (const ledger of this.#chain) {
+        ledger.#reservations.delete(work);
+        for (const wake of ledger.#waiting.splice(0)) wake();
+      }
+    };
+  }
+
+  /** Going past a limit on tokens or cost stops the agents under it, which could otherwise go on without end. */
+  add(usage: Usage): void {
     for (const ledger of this.#chain) {
-      ledger.#used.units += units;
-      ledger.#used.tokens += tokens;
-      ledger.#used.costUsd += costUsd;
-      const past = SPENT_BY_ENGINES.find((amount) => ledger.#used[amount] > ledger.#limit(amount));
-      if (past) for (const work of ledger.#inFlight) work.abort(ledger.#spent(past));
+      for (const each of TALLIED) ledger.#tally[each] += usage[each] ?? 0;
+      const past = SPENT_BY_ENGINES.find((amount) => ledger.#used(amount) > ledger.#limit(amount));
+      if (past) for (const agent of ledger.#agents) agent.abort(ledger.#spent(past));
     }
   }
 
   /** Takes in what other processes have recorded. */
   catchUp(recorded: Usage): void {
-    const amounts = Object.keys(LIMITS) as Amount[];
-    this.add(Object.fromEntries(amounts.map((each) => [each, Math.max(0, (recorded[each] ?? 0) - this.#used[each])])));
+    const here = [...this.#reservations].filter(({ isQueued }) => !isQueued);
+    const news = TALLIED.map((each) => {
+      const unrecorded = here.reduce(
+        (sum, work) => sum + (each === "units" ? work.units : (work.spent()[each] ?? 0)),
+        0,
+      );
+      return [each, Math.max(0, (recorded[each] ?? 0) + unrecorded - this.#tally[each])];
+    });
+    this.add(Object.fromEntries(news));
     this.noteUnknown(recorded, this.#usedBefore);
   }
 
@@ -104,18 +150,53 @@ export class Ledger {
     for (const ledger of this.#chain) ledger.#blindTo ??= unknown.find((each) => Number.isFinite(ledger.#limit(each)));
   }
 
-  /** Has the budgets abort this work, until the function that it returns is called. */
-  guard(work: AbortController): () => void {
-    for (const ledger of this.#chain) ledger.#inFlight.add(work);
-    // Other work may have gone past a limit since this was let through.
-    this.add({});
+  /** Has the budgets abort this agent, until the function that it returns is called. */
+  guard(agent: AbortController): () => void {
+    for (const ledger of this.#chain) ledger.#agents.add(agent);
     return () => {
-      for (const ledger of this.#chain) ledger.#inFlight.delete(work);
+      for (const ledger of this.#chain) ledger.#agents.delete(agent);
     };
+  }
+
+  get #limited(): Ledger[] {
+    return this.#chain.filter((ledger) => AMOUNTS.some((amount) => Number.isFinite(ledger.#limit(amount))));
   }
 
   #limit(amount: Amount): number {
     return this.#budget[LIMITS[amount][0]] ?? Number.POSITIVE_INFINITY;
+  }
+
+  #used(amount: Amount): number {
+    if (amount === "units") return this.#tally.units;
+    return this.#tally[amount] + this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+  }
+
+  /** What this work is expected to use in all. The cost of a single unit is no guess at that of a child. */
+  #guess({ kind, mostUnits }: Reservation, amount: Amount): number | undefined {
+    if (amount === "units") return mostUnits ?? 0;
+    if (kind === undefined) return 0;
+    return this.estimates.of(kind, amount) ?? (mostUnits === undefined ? this.estimates.dearest(amount) : undefined);
+  }
+
+  /** How much more it is expected to use. Without a guess, that is all that is left. */
+  #expected(work: Reservation, amount: Amount): number {
+    return Math.max(0, (this.#guess(work, amount) ?? Number.POSITIVE_INFINITY) - (work.spent()[amount] ?? 0));
+  }
+
+  #reserved(amount: Amount, except: Reservation): number {
+    return [...this.#reservations].reduce((sum, work) => sum + (work === except ? 0 : this.#expected(work, amount)), 0);
+  }
+
+  /** A unit may begin on the last of a budget. A child on a queue must fit whole, unless it can have all that is left. */
+  #hasRoom(work: Reservation, amount: Amount): boolean {
+    const left = this.#limit(amount) - this.#used(amount);
+    if (!Number.isFinite(left)) return true;
+    if (amount !== "units" && work.kind === undefined) return true;
+    const isUnknown = amount !== "units" && this.estimates.of(work.kind as string, amount) === undefined;
+    if (isUnknown && [...this.#reservations].some(({ kind }) => kind === work.kind)) return false;
+    const reserved = this.#reserved(amount, work);
+    const needed = work.mostUnits === undefined ? 0 : this.#expected(work, amount);
+    return reserved === 0 || (reserved < left && reserved + needed <= left);
   }
 
   get #whose(): string {
@@ -123,9 +204,10 @@ export class Ledger {
   }
 
   #spent(kind: Amount): NonRetryableError {
-    const used = this.#used[kind];
+    const used = this.#used(kind);
     const amount = kind === "costUsd" ? `$${Number(used.toFixed(6))}` : `${used} ${kind}`;
-    const message = `${this.#whose} is spent: ${amount} used, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
+    const guessed = used > this.#tally[kind] ? ", counting each call that was cut short as a whole unit" : "";
+    const message = `${this.#whose} is spent: ${amount} used${guessed}, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
     return new NonRetryableError(message, {
       code: BUDGET_EXCEEDED,
       details: { budget: { path: this.#path, kind, used } },
@@ -134,9 +216,20 @@ export class Ledger {
 
   #blind(amount: keyof typeof UNKNOWN): NonRetryableError {
     const [, what, advice] = UNKNOWN[amount];
-    return new NonRetryableError(`${this.#whose} cannot be kept: an engine did not say ${what}`, {
+    const wasCutShort = this.#tally.estimated > (this.#usedBefore.estimated ?? 0);
+    const why = wasCutShort ? "a call was cut short before its engine said" : "an engine did not say";
+    return new NonRetryableError(`${this.#whose} cannot be kept: ${why} ${what}`, {
       code: BUDGET_EXCEEDED,
-      hint: `${advice} Then use \`pawl rerun\`.`,
+      hint: wasCutShort ? "Resume to go on regardless." : `${advice} Then use \`pawl rerun\`.`,
     });
   }
+}
+
+/** What must not be spent when work that counts as this many units starts. */
+export function amountsFor(units: number): readonly Amount[] {
+  return units > 0 ? AMOUNTS : SPENT_BY_ENGINES;
+}
+
+export function usageSince(before: Usage, now: Usage): Usage {
+  return Object.fromEntries(Object.entries(now).map(([each, amount]) => [each, amount - (before[each] ?? 0)]));
 }

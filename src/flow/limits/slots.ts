@@ -1,6 +1,6 @@
 import { fingerprint } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
-import type { Plan } from "../../plan/plan.ts";
+import type { Engine, Plan } from "../../plan/plan.ts";
 
 /** The caps in the configuration of the machine that now drives the run. They can lower a frozen one, never raise it. */
 export interface MachineLimits {
@@ -28,8 +28,7 @@ export class Slots {
   }
 
   /** The kernel's slot for an engine, which all runs share. Two projects may give one name to different engines. */
-  ofEngine({ engines }: Plan, name: string): { name: string; limit: number } {
-    const { concurrency = NO_LIMIT, ...engine } = engines[name] ?? {};
+  ofEngine(name: string, { concurrency = NO_LIMIT, ...engine }: Engine): { name: string; limit: number } {
     const limit = Math.min(concurrency, this.#limits.engines.get(name) ?? NO_LIMIT);
     return { name: `engine ${fingerprint([name, engine])}`, limit };
   }

@@ -40,11 +40,11 @@ export class Past {
   /** By step: the event that holds the output of one that the run went past. */
   readonly outputs = new Map<string, number>();
   readonly notes = new Map<string, Note>();
-  readonly #id: string;
+  readonly id: string;
   readonly #records: PastSource["records"];
 
   private constructor(id: string, root: Root, plan: Plan, records: PastSource["records"]) {
-    this.#id = id;
+    this.id = id;
     this.root = root;
     this.plan = plan;
     this.#records = records;
@@ -67,11 +67,11 @@ export class Past {
   }
 
   read(seq: number): Promise<Json> {
-    return this.#records.value(this.#id, seq) as Promise<Json>;
+    return this.#records.value(this.id, seq) as Promise<Json>;
   }
 
   async #load(): Promise<Past> {
-    for await (const page of this.#records.events(this.#id)) for (const event of page) this.#apply(event);
+    for await (const page of this.#records.events(this.id)) for (const event of page) this.#apply(event);
     for (const child of this.children.values()) await child.#load();
     return this;
   }

@@ -3,6 +3,7 @@ import { WorkflowError } from "../../kernel/index.ts";
 import { targetsOf } from "../../plan/order.ts";
 import type { Plan, RouteStep, Step } from "../../plan/plan.ts";
 import { NEEDS_RERUN } from "../errors.ts";
+import { refuseRedacted } from "../redacted.ts";
 import { brief, read } from "../references.ts";
 import type { Scope } from "../scope.ts";
 
@@ -39,6 +40,7 @@ export class Routing {
 
   choose(route: RouteStep, scope: Scope): Json {
     const found = read(route.input, scope);
+    refuseRedacted(scope, () => [[route.input, found]]);
     const value = found === null ? null : asText(found);
     const branch = route.when.find(({ match }) => match === value);
     const target = branch ? branch.step : route.default;

@@ -6,6 +6,7 @@ import type { SignalStep, SleepStep } from "../../plan/plan.ts";
 import { type Job, unlessStopping } from "../job.ts";
 import { stopUntilResumed } from "../record/chore.ts";
 import { record, stepOptions } from "../record/record.ts";
+import { noteIfRedacted } from "../redacted.ts";
 
 export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   const { steps, tree } = job.scope;
@@ -27,6 +28,7 @@ export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
       ? { data: rehearsal.signal(input.path, step) }
       : await unlessStopping(job, job.lane, steps.waitForSignal<Json>(wait));
     const data = answer?.data ?? null;
+    noteIfRedacted(job.scope, data);
     const misses = step.output === undefined ? [] : schemaErrors(step.output, data);
     if (answer && misses.length === 0) return data;
     const error = answer

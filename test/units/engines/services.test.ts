@@ -1,5 +1,6 @@
 // What real services send. The bodies follow their documentation, their SDKs and their users' reports.
 import { describe, expect, test } from "vitest";
+import { PawlError } from "../../../src/base/errors.ts";
 import type { EngineChoice, LlmSettings } from "../../../src/plan/plan.ts";
 import { fieldsInDialect } from "../../../src/units/engines/model/dialects.ts";
 import { withoutThinking } from "../../../src/units/engines/reply.ts";
@@ -131,6 +132,19 @@ describe("a stream", () => {
     await expect(outcome).rejects.toBe(abort.signal.reason);
     expect(usage()).toMatchObject({ cutShort: 1 });
     expect(await unitsFor(box, engine).prompt()).toEqual({ ok: true, value: "All.", tokens: 15, cutShort: 1 });
+  });
+
+  test("is left to finish when the database fails, and is then adopted", async () => {
+    const { prompt, server, abort, box, engine } = await model("openai", () =>
+      until(() => box.exists("go")).then(() => "All."),
+    );
+    const outcome = prompt();
+    await until(() => server.requests.length === 1);
+    abort.abort(new PawlError("STORE_FAILED", "The database is locked"));
+    await expect(outcome).rejects.toBe(abort.signal.reason);
+    box.write({ go: "" });
+    expect(await unitsFor(box, engine).prompt()).toEqual({ ok: true, value: "All.", tokens: 15 });
+    expect(server.requests).toHaveLength(1);
   });
 
   test("that runs out of time has an unknown cost", async () => {

@@ -42,6 +42,7 @@ function recordsOf(session: Session): Services["records"] {
   return {
     events: (...given) => session.kernel.events(...given),
     value: (...given) => session.kernel.value(...given),
+    usage: (...given) => session.kernel.usage(...given),
   };
 }
 

@@ -1,0 +1,73 @@
+// Whether an attempt may start now, as far as the tree's slots and budgets go.
+
+import type { Applicant } from "../../kernel/index.ts";
+import type { Assignment, Units } from "../../units/types.ts";
+import { Meter } from "../execute/meter.ts";
+import type { Job } from "../job.ts";
+import type { Role } from "../names.ts";
+import { amountsFor, type Reservation } from "./budget.ts";
+
+/** An attempt that was let in. */
+export interface Admitted {
+  assignment: Assignment | undefined;
+  meter: Meter;
+  /** What its cost is learned as. */
+  kind: string | undefined;
+  /** It counts against `max_units`. An interrupted attempt does not. */
+  isCounted: boolean;
+}
+
+interface Asking {
+  name: string;
+  role: Role | undefined;
+  units: Units;
+  assignment: Assignment | undefined;
+}
+
+/** Work of one kind is expected to cost about the same: it is the same role in the same step, on the same engine. */
+export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): string {
+  return [...scope.input.path, step.id, ...parts].join("/");
+}
+
+export async function admitAttempt(
+  job: Job,
+  { name, role, units: machine, assignment }: Asking,
+  { attempt }: Applicant,
+): Promise<{ admitted: Admitted; release(): void } | { askAgain: Promise<void> }> {
+  const { tree, ledger, run } = job.scope;
+  const units = job.unitsFor({ role });
+  const meter = new Meter(ledger, assignment?.engine.kind === "llm");
+  // A dry run spends nothing, so it would never learn a cost.
+  const spends = assignment !== undefined && !tree.services.rehearsal;
+  const kind = spends ? kindOf(job, role, assignment.choice.name) : undefined;
+  const reservation: Reservation = { kind, units, spent: () => meter.usage };
+  const leaveSlot = await tree.slots.take();
+  try {
+    // A command that reports a failure must be able to report a spent budget too.
+    if (ledger.isLimited && (assignment !== undefined || (units > 0 && !job.isHandler))) {
+      // What an earlier process began is paid for already, and is collected whatever is left.
+      const isPaid = spends && machine.isAdoptable?.({ runId: run.id, name, attempt });
+      const amounts = amountsFor(units).filter((amount) => !isPaid || amount === "units");
+      ledger.check(amounts);
+      const askAgain = ledger.whenRoom(reservation, amounts);
+      if (askAgain) {
+        leaveSlot();
+        return { askAgain };
+      }
+    }
+  } catch (error) {
+    leaveSlot();
+    throw error;
+  }
+  const admitted: Admitted = { assignment, meter, kind, isCounted: false };
+  const unreserve = ledger.reserve(reservation);
+  ledger.add({ units });
+  return {
+    admitted,
+    release() {
+      if (!admitted.isCounted) ledger.add({ units: -units });
+      unreserve();
+      leaveSlot();
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import type { Usage } from "../../kernel/index.ts";
+
+export const SPENT_BY_ENGINES = ["tokens", "costUsd"] as const;
+
+type Amount = (typeof SPENT_BY_ENGINES)[number];
+type Cost = Record<Amount, number>;
+
+function dearer(known: Cost | undefined, { tokens = 0, costUsd = 0 }: Usage): Cost {
+  return { tokens: Math.max(known?.tokens ?? 0, tokens), costUsd: Math.max(known?.costUsd ?? 0, costUsd) };
+}
+
+/** The most that each kind of work has cost in this process, which is what a budget reserves for the next of that kind. */
+export class Estimates {
+  readonly #byKind = new Map<string, Cost>();
+  #dearestUnit: Cost | undefined;
+
+  of(kind: string, amount: Amount): number | undefined {
+    return this.#byKind.get(kind)?.[amount];
+  }
+
+  /** Of single units of any kind. */
+  dearest(amount: Amount): number | undefined {
+    return this.#dearestUnit?.[amount];
+  }
+
+  /** Takes what one unit has used, or with `isChild` one whole child workflow. */
+  learn(kind: string, usage: Usage, { isChild = false } = {}): void {
+    if (!usage.tokens && !usage.costUsd) return;
+    this.#byKind.set(kind, dearer(this.#byKind.get(kind), usage));
+    const units = isChild ? Math.max(1, usage.units ?? 1) : 1;
+    const { tokens = 0, costUsd = 0 } = usage;
+    this.#dearestUnit = dearer(this.#dearestUnit, { tokens: Math.ceil(tokens / units), costUsd: costUsd / units });
+  }
+}
