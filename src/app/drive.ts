@@ -3,7 +3,7 @@ import { PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/limits/slots.ts";
 import { type Run, supersededError, type Wait, type Workflow } from "../kernel/index.ts";
-import type { Budget } from "../plan/plan.ts";
+import type { Budget, Plan } from "../plan/plan.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
 import { countGates } from "./improve/after-run.ts";
 import { NEAR_MS } from "./inspect/next.ts";
@@ -47,6 +47,15 @@ export interface ResumeOptions {
   keepFiles?: boolean;
   /** A signal has come for the run, and its sender is not asking for anything else. */
   isAnswer?: boolean;
+  /** The engine that is to do all the work that is left. */
+  engine?: string;
+}
+
+/** A queued run's folder may be on another machine, and then the configuration is the one here. */
+async function engineForResume(session: Session, root: Run, plan: Plan, name: string): Promise<Raise["engine"]> {
+  const { folder } = await session.input(root.id);
+  const caller = { cwd: existsSync(folder) ? folder : session.cwd, env: session.env };
+  return (await import("./sources/engines.ts")).engineToMoveTo(name, plan, caller);
 }
 
 /** New limits go to the budget that stopped the run, and otherwise to the root's. Gives what the user should know. */
@@ -60,11 +69,11 @@ export async function reopen(
   const root = await kernel.root(id);
   if (root.status === "completed") return [];
   if (!runsPlan(root)) {
-    if (Object.values(budget).every((limit) => limit === undefined))
+    if ([...Object.values(budget), options.engine].every((limit) => limit === undefined))
       return kernel.resume(root.id).then(() => [], explainHeld(root.id));
     throw new PawlError(
       "USAGE",
-      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise`,
+      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise or engine to change`,
     );
   }
   const successor = await kernel.successor(root);
@@ -72,13 +81,17 @@ export async function reopen(
   const plan = await session.planOf(root.id);
   // The folder and the configuration of a queued run are its worker's.
   if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
+  const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
   const changes = kernel.isHeld(root)
     ? []
     : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
-  const raise: Raise = { ...budget, path: spentBudget(stop?.data?.error)?.path ?? [] };
+  const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise).catch(explainHeld(root.id));
-  return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, plan)];
+  // The engine may be newer than the plan, and its key must not be stored with the other variables.
+  const key = engine?.engine.kind === "llm" ? engine.engine.apiKeyVariable : undefined;
+  const keyVariables = [...(plan.keyVariables ?? []), ...(key ? [key] : [])];
+  return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, { ...plan, keyVariables })];
 }
 
 /** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */

@@ -10,15 +10,19 @@ import type { WorkspaceOptions } from "../files/input.ts";
 import { endTurns, settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Restored, TurnOptions } from "../files/views.ts";
 import type { Session, StoredInput } from "../session.ts";
+import { engineToMoveTo } from "../sources/engines.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
 import type { RerunStep } from "../views.ts";
 import { checkWorkspace } from "../worktrees/index.ts";
 import { fromHint, planFiles } from "./files.ts";
 import { checkIdle } from "./idle.ts";
+import { stepThatWasRedacted } from "./redacted.ts";
 import { type Walk, walk } from "./walk.ts";
 
 export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBranch"> {
   from?: string;
+  /** The engine that is to do all the work that is not reused. */
+  engine?: string;
   /** The user vouches for the folder as it is, so nothing is put back. */
   keepFiles?: boolean;
 }
@@ -53,7 +57,7 @@ async function withFiles(session: Session, id: string, options: TurnOptions): Pr
 
 /** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
 export async function planRerun(session: Session, id: string, options: RerunOptions): Promise<Rerun> {
-  const { from, keepFiles, onBranch, shareFolder } = options;
+  const { keepFiles, onBranch, shareFolder } = options;
   const old = await latestOf(session, id);
   await checkIdle(session, old, { mayWait: true });
   await settleWrites(session);
@@ -61,13 +65,16 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
   await session.plan(before.plan);
   const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
   const loaded = await load(session, files[0] as string, { engine }, before.folder);
+  const from = options.from ?? (await stepThatWasRedacted(session, old, loaded.plan));
   if (from !== undefined) checkStep(loaded.plan, from);
   const params = Object.fromEntries(
     Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
   );
   const oldBranch = before.workspace?.branch && branchNameOf(old.title, old.id, before.workspace.branch.name);
   const place = { onBranch: onBranch ?? oldBranch, shareFolder, startedBy: session.env.PAWL_RUN_ID };
-  const fresh = inputWith(loaded, params, before.folder, place);
+  const caller = { cwd: before.folder, env: session.env };
+  const movedTo = options.engine === undefined ? undefined : engineToMoveTo(options.engine, loaded.plan, caller);
+  const fresh = { ...inputWith(loaded, params, before.folder, place), engine: movedTo };
   await checkWorkspace(session, loaded.plan, fresh);
   const [run, workspace] = await withFiles(session, old.id, options);
   const past: PastInput = { run, from, generation: (before.past?.generation ?? 0) + 1 };
@@ -94,7 +101,7 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
     restored = planned.restored;
   } else if (fresh.workspace) {
     walked = await walk(session, loaded, input);
-    if (walked.reusesFileWork) refuseUnvouched(old.id, fresh, options);
+    if (walked.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
     input = { ...fresh, past: { ...past, startsLine: walked.reusesFileWork || undefined } };
   }
   return {

@@ -1,14 +1,14 @@
 import { basename, join } from "node:path";
-import { PawlError, type Problem } from "../../base/errors.ts";
-import { engineNames, type Machine } from "../../plan/compile/engines.ts";
+import type { Problem } from "../../base/errors.ts";
+import type { Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
 import { Source } from "../../plan/source.ts";
-import { quote, suggest } from "../../plan/words.ts";
 import { projectRoot } from "../home.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../share/review.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "./config.ts";
+import { checkEngineName } from "./engines.ts";
 import { type Caller, isInstalled, labelOf } from "./files.ts";
 import { DiskResolver } from "./resolver.ts";
 import { targetsIn } from "./targets.ts";
@@ -56,10 +56,7 @@ async function freezeAsset(
 export async function loadPlan(target: string | Written, options: LoadOptions): Promise<LoadedPlan> {
   const { env, engine, forShowing } = options;
   const config = loadConfig(options);
-  if (engine !== undefined && !engineNames(config).includes(engine)) {
-    const hint = suggest(engine, engineNames(config));
-    throw new PawlError("NO_ENGINE", `--engine names ${quote(engine)}, which is not a configured engine`, { hint });
-  }
+  if (engine !== undefined) checkEngineName(engine, config);
   const machine: Machine = {
     config,
     engine,

@@ -79,13 +79,13 @@ export async function run(
 export async function resume(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number; keepFiles?: true },
+  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number; engine?: string; keepFiles?: true },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
-  const { maxUnits, maxTokens, maxCostUsd, keepFiles } = options;
-  const notices = await app.reopen(id, { maxUnits, maxTokens, maxCostUsd }, { keepFiles });
+  const { maxUnits, maxTokens, maxCostUsd, keepFiles, engine } = options;
+  const notices = await app.reopen(id, { maxUnits, maxTokens, maxCostUsd }, { keepFiles, engine });
   context.err.print(notices.map((notice) => [notice]));
   return carryOn(context, id, options);
 }
@@ -97,6 +97,7 @@ export async function rerun(
   prefix: string | undefined,
   options: Detach & {
     from?: string;
+    engine?: string;
     onBranch?: string;
     keepFiles?: true;
     shareFolder?: true;
@@ -107,8 +108,8 @@ export async function rerun(
   const { app, err } = context;
   await warm(context, options);
   const id = await app.find(prefix);
-  const { from, onBranch, keepFiles, shareFolder } = options;
-  const how = { from, onBranch, keepFiles, shareFolder, ...tellWaits(context) };
+  const { from, engine, onBranch, keepFiles, shareFolder } = options;
+  const how = { from, engine, onBranch, keepFiles, shareFolder, ...tellWaits(context) };
   const { loaded, restored, steps, start } = await trusting(context, () => app.planRerun(id, how));
   err.print([
     ...warningLines(loaded.warnings),

@@ -55,6 +55,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
     .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)
     .option("--keep-files", "go on although the branch has changed, or an `if` step has undone earlier work")
+    .option("--engine <name>", "move the remaining prompts and judges to this engine")
     .option("--detach", DETACH)
     .action(async (run, options) => finish((await driving()).resume(context, run, options)));
 
@@ -65,6 +66,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .addOption(new Option("--keep-files", "put no file back, and go on in the folder as it is").conflicts("onBranch"))
     .option("--share-folder", SHARE_FOLDER)
     .option("-y, --yes", "put files back without asking")
+    .option("--engine <name>", "move the prompts and judges that are not reused to this engine")
     .option("--dry-run", "list what would be reused and what would run")
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
     .action(async (run, options) => finish((await driving()).rerun(context, run, options)));

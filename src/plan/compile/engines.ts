@@ -1,3 +1,4 @@
+import { PawlError } from "../../base/errors.ts";
 import {
   BUILT_IN_ENGINES,
   type Config,
@@ -8,9 +9,12 @@ import {
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "../limits.ts";
 import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "../plan.ts";
 import { AGENTS, BILLED_KEYS, DIALECTS } from "../platforms.ts";
-import type { Place } from "../source.ts";
+import type { Place as PlaceInFile } from "../source.ts";
 import { quote, suggest } from "../words.ts";
 import { endpointOf } from "./endpoints.ts";
+
+/** Where a fault in a choice is reported. */
+type Place = Pick<PlaceInFile, "error" | "warn">;
 
 /** What this machine and this command have to say about engines. */
 export interface Machine {
@@ -67,6 +71,16 @@ export function mergeSettings(under: LlmSettings = {}, over: LlmSettings = {}): 
 
 export function engineNames(config: Config): string[] {
   return [...new Set([...Object.keys(config.engines), ...BUILT_IN_ENGINES])];
+}
+
+/** A configured engine with its own model and settings, apart from any workflow. */
+export function engineAlone(name: string, config: Config): { engine: Engine; choice: EngineChoice } {
+  const engines = new Engines({ config, isInstalled: () => true });
+  const error = (message: string, fix?: unknown): never => {
+    throw new PawlError("CONFIG_INVALID", `--engine ${message}`, { hint: String(fix) });
+  };
+  const choice = engines.choose({ engine: name, model: undefined, timeoutMs: undefined }, { error, warn() {} });
+  return { engine: engines.used.get(name) as Engine, choice };
 }
 
 /** Resolves the engines that one plan asks for, and keeps those that it uses. */
