@@ -20,8 +20,8 @@ export interface RunSummary {
   status: RunStatus;
   output: Json;
   error: ErrorView | null;
-  /** Of the run and its descendants. A null cost is unknown, which is not 0. */
-  usage: { units: number; tokens: number; costUsd: number | null };
+  /** Of the run and its descendants. A null cost is unknown, which is not 0. `tokens` may miss the calls that were `cutShort`. */
+  usage: { units: number; tokens: number; costUsd: number | null; cutShort?: number };
   /** Empty for a workflow in code. */
   folder: string;
   /** For a run that works on a branch, in a checkout of its own. */
@@ -53,6 +53,8 @@ interface WaitView {
   until?: string;
   /** An engine's rate limit or quota, which ends at `until`. */
   rateLimit?: true;
+  /** Why an engine is waited for, in its server's words. */
+  reason?: string;
   /** A worker for this queue. */
   queue?: string;
 }
@@ -70,6 +72,8 @@ export interface StepView {
   items?: { total: number; done: number; failed: number };
   /** The items that failed, named by their item. */
   failures?: { index: number; item: string; error: ErrorView }[];
+  /** The engines that did its units and judged them, where they could have been others. */
+  engines?: string[];
   /** The gate's try, from the second on. */
   try?: number;
   /** The round of a `repeat`. */

@@ -12,8 +12,8 @@ export function some<Each>(all: Each[]): Some<Each> {
   return { count: all.length, first: all.slice(0, SHOWN) };
 }
 
-export function spendOf({ units = 0, tokens = 0, costUsd = 0, unpriced }: Usage = {}): Spend {
-  return { units, tokens, costUsd: unpriced ? null : costUsd };
+export function spendOf({ units = 0, tokens = 0, costUsd = 0, unpriced, cutShort }: Usage = {}): Spend {
+  return { units, tokens, costUsd: unpriced || cutShort ? null : costUsd };
 }
 
 function usageOf({ usage: { units, tokens, costUsd } }: RunView): Usage {

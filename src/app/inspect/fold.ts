@@ -52,6 +52,8 @@ export class Fold {
   readonly #awaited = new Map<string, Fold>();
   /** By signal: the steps that began to wait for it, oldest first. */
   readonly #listening = new Map<string, string[]>();
+  /** The units that an engine is working on. */
+  readonly #onEngines = new Set<string>();
   #code: CodeSteps | undefined;
   #depth = 0;
   #path: string[] = [];
@@ -110,11 +112,13 @@ export class Fold {
   }
 
   /** Forgets what a unit was doing before this event, and gives the child that it was waiting for. */
-  #leave({ type, name }: StepEvent): Fold | undefined {
+  #leave({ type, name, data }: StepEvent): Fold | undefined {
     const child = this.#awaited.get(name) ?? this.queued.get(name)?.fold;
     this.#awaited.delete(name);
     this.queued.delete(name);
     if (type !== "step.started" && type !== "step.waiting") this.spending.delete(name);
+    if (type === "step.started" && data.meta?.onEngine) this.#onEngines.add(name);
+    else this.#onEngines.delete(name);
     return child;
   }
 
@@ -122,6 +126,9 @@ export class Fold {
     if (event.type === "run.resumed") for (const id of this.steps.keys()) this.#stateOf(id)?.resume();
     if (event.type === "run.canceled")
       for (const folds of this.children.values()) for (const child of folds.values()) child.settled = undefined;
+    // A canceled run's owner can record nothing more, not even that its calls were cut short.
+    if (event.type === "run.canceled")
+      for (const name of this.#onEngines) this.spending.set(name, { ...this.spending.get(name), cutShort: 1 });
     if (event.type === "signal") this.#deliver(event.name, event.at);
     if (event.type === "step.waiting" && event.data.signal !== undefined) this.#listen(event.data.signal, event);
     if (!this.isPlan) return event.type.startsWith("step.") ? this.#applyCode(event as StepEvent) : undefined;

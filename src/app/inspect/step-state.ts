@@ -35,8 +35,10 @@ export class StepState implements Step {
   #final = false;
   #startedAt: number | undefined;
   #endedAt: number | undefined;
-  #facts: Pick<StepView, "error" | "reused" | "try" | "round" | "waitingFor"> = {};
+  #facts: Pick<StepView, "error" | "reused" | "try" | "round" | "waitingFor" | "engines"> = {};
   #total: number | undefined;
+  /** The units that wait for an engine. */
+  readonly #paused = new Set<string>();
   readonly #done = new Set<number>();
   readonly #failures = new Map<number, NonNullable<StepView["failures"]>[number]>();
   readonly #active = new Map<string, { name: string; item?: string; activity?: string; at: number }>();
@@ -86,6 +88,9 @@ export class StepState implements Step {
       case "activity":
         Object.assign(this.#active.get(note.unit) ?? {}, { activity: note.text });
         return undefined;
+      case "engine":
+        this.#facts.engines = [...new Set([...(this.#facts.engines ?? []), note.engine])];
+        return undefined;
       case "notice":
         return { type: "notice", item: note.item, text: note.text };
       case "accepted":
@@ -105,11 +110,15 @@ export class StepState implements Step {
     if (event.type === "step.started") this.#active.set(name, { name, item: data.label, at });
     if (event.type === "step.completed" && index !== undefined && isOwnWork(unit)) this.#done.add(index);
     // A unit that was in flight may end during a pause, and does not end the pause.
-    const { rateLimit, until: end = "" } = this.#facts.waitingFor ?? {};
-    if (rateLimit ? at >= Date.parse(end) : event.type === "step.completed") this.#facts.waitingFor = undefined;
-    if (event.type === "step.retrying" && event.data.paused)
-      return this.#pause(event.data.until, event.data.error.code);
-    if (event.type === "step.waiting" && event.data.slot) return this.#pause(event.data.until as number, RATE_LIMIT);
+    const isOver = this.#paused.delete(name) || event.type === "step.completed";
+    if (isOver && this.#paused.size === 0) this.#facts.waitingFor = undefined;
+    if (event.type === "step.waiting" && event.data.slot)
+      return this.#pause(name, event.data.until as number, RATE_LIMIT, event.data.reason);
+    if (event.type === "step.retrying" && event.data.paused) {
+      const { slot, until, error } = event.data;
+      // After pausing an engine, a unit either goes on to another or says that it waits.
+      return slot || until <= at ? undefined : this.#pause(name, until, error.code, error.message);
+    }
     if (event.type === "step.retrying") {
       const { attempt, until, error } = event.data;
       return { type: "retry", item: data.label, attempt, delayMs: Math.max(0, until - at), error: errorView(error) };
@@ -163,9 +172,10 @@ export class StepState implements Step {
   }
 
   /** Every unit that meets one pause writes of it, and it is told once. */
-  #pause(until: number, code: string | undefined): News | undefined {
+  #pause(unit: string, until: number, code: string | undefined, reason: string | undefined): News | undefined {
     const isKnown = this.#facts.waitingFor !== undefined;
-    this.#facts.waitingFor = { until: timeView(until), rateLimit: code === RATE_LIMIT || undefined };
+    this.#paused.add(unit);
+    this.#facts.waitingFor = { until: timeView(until), rateLimit: code === RATE_LIMIT || undefined, reason };
     return isKnown ? undefined : { type: "waiting", ...this.#facts.waitingFor };
   }
 

@@ -74,7 +74,8 @@ function summaryOf(kernel: Kernel, run: Run, usage: Usage): RunSummary {
     usage: {
       units: usage.units ?? 0,
       tokens: usage.tokens ?? 0,
-      costUsd: usage.unpriced ? null : Number((usage.costUsd ?? 0).toFixed(9)),
+      costUsd: usage.unpriced || usage.cutShort ? null : Number((usage.costUsd ?? 0).toFixed(9)),
+      ...(usage.cutShort && { cutShort: usage.cutShort }),
     },
     folder,
     branch: branch && branchNameOf(run.title, run.id, branch === true ? undefined : branch),

@@ -41,16 +41,21 @@ export class AttemptLog {
         this.printed = true;
         if (text !== "") yield { stream, text };
       }
-      if (!ended) return;
+      if (!ended) return yield* this.#streamed();
     }
   }
 
   #readable(text: string): string {
     const lines = (this.#partialLine + text).split("\n");
     this.#partialLine = lines.pop() as string;
-    // What cannot be the start of an event is a model's reply, which is shown as it streams.
-    const streamed = this.#partialLine.startsWith("{") ? "" : this.#partialLine;
-    this.#partialLine = this.#partialLine.slice(streamed.length);
-    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("") + streamed;
+    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("");
+  }
+
+  /** An unfinished line that cannot be an event is part of a model's reply, which is shown as it streams. */
+  *#streamed(): Generator<Text> {
+    const text = this.#partialLine;
+    if (text === "" || text.startsWith("{")) return;
+    this.#partialLine = "";
+    yield { stream: "stdout", text };
   }
 }

@@ -25,12 +25,13 @@ export function ticking(ms: number): string {
 }
 
 export function waitText(
-  { signal, until, rateLimit, queue }: NonNullable<StepView["waitingFor"]>,
+  { signal, until, rateLimit, reason, queue }: NonNullable<StepView["waitingFor"]>,
   now: number,
 ): string {
   const left = until && formatDuration(Math.max(0, Math.ceil((Date.parse(until) - now) / 1000)) * 1000);
   if (queue !== undefined) return `waiting for a worker: none serves the queue ${queue}`;
-  if (rateLimit) return `waiting ${left} for the engine's rate limit to end`;
+  if (rateLimit) return `waiting ${left} for the engine's rate limit to end${reason ? `: ${reason}` : ""}`;
+  if (reason) return `waiting ${left} to ask again: ${reason}`;
   if (signal === undefined) return left ? `waiting ${left}` : "waiting";
   return `waiting for signal ${signal}${left ? `, for up to ${left}` : ""}`;
 }
