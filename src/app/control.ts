@@ -7,7 +7,7 @@ import { endProcesses } from "../units/stop.ts";
 import { view } from "./inspect/runs.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
-import { secretsOf, secretValues } from "./sources/credentials.ts";
+import { redactorOf, secretValues } from "./sources/credentials.ts";
 import type { RunView } from "./views.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
@@ -46,8 +46,7 @@ export async function signal(
   const hasPlan = runsPlan(await kernel.get(id));
   if (hasPlan) refuseReserved(id, name);
   if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkAwaited(session, id, name);
-  const secrets = hasPlan ? await secretsOf(session, id) : secretValues(session.env, undefined);
-  const data = redact(given, secrets);
+  const data = hasPlan ? (await redactorOf(session, id))(given) : redact(given, secretValues(session.env, undefined));
   const redacted = JSON.stringify(data) !== JSON.stringify(given);
   const receivers = waiting.length > 0 ? waiting : [id];
   if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);

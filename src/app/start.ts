@@ -7,7 +7,7 @@ import { keepEnvironment } from "./files/environment.ts";
 import { type WorkspaceOptions, workspaceInput } from "./files/input.ts";
 import { projectRoot } from "./home.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
-import { refuseSecretParams } from "./sources/credentials.ts";
+import { recordSecrets, refuseSecretParams } from "./sources/credentials.ts";
 import { type LoadedPlan, loadPlan } from "./sources/index.ts";
 
 export interface LoadOptions {
@@ -82,5 +82,6 @@ export async function store(
   // A queued run has its worker's variables.
   if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
   session.started.add(id);
+  if (given.queue === undefined) recordSecrets(session, id, loaded.plan);
   return id;
 }

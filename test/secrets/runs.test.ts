@@ -209,7 +209,7 @@ test("a model's reply that is refused leaves no part of a secret in the error", 
   const replies = [
     `${SECRET} it is`,
     `${SECRET}${".".repeat(985)}`,
-    { status: 500, error: `${"x".repeat(485)}${SECRET}` },
+    { status: 400, error: `${"x".repeat(485)}${SECRET}` },
   ];
   for (const reply of replies) {
     const server = await startModelServer(() => reply);

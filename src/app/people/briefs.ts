@@ -7,7 +7,7 @@ import { judgeMessage, unitMessage } from "../../units/engines/message.ts";
 import { readResult } from "../../units/engines/reply.ts";
 import { readVerdict, VERDICT_SCHEMA } from "../../units/engines/verdict.ts";
 import { RunFolders } from "../../units/files.ts";
-import { MARK, redact } from "../../units/secrets/redactor.ts";
+import { MARK } from "../../units/secrets/redactor.ts";
 import type { Outcome, Verdict } from "../../units/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { workspacesOf } from "../files/machine.ts";
@@ -15,7 +15,7 @@ import { runFilesOf } from "../files/open.ts";
 import { type Ask, briefsIn, isOpen } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
-import { secretsOf } from "../sources/credentials.ts";
+import { type Redact, redactorOf } from "../sources/credentials.ts";
 import type { RunView } from "../views.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
@@ -68,17 +68,17 @@ function readAnswer({ rubric, output }: Task, text: string, isString: boolean): 
   return fits ? readResult(JSON.stringify(text), true) : readResult(text, output);
 }
 
-function outcomeOf(unit: string, task: Task, report: Report, secrets: string[]): Outcome<Json | Verdict> {
+function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Outcome<Json | Verdict> {
   const spend = { tokens: report.tokens, costUsd: report.costUsd };
   if ("failure" in report) {
-    const message = redact(report.failure.trim(), secrets) || "The driver gave up";
+    const message = redact(report.failure.trim()) || "The driver gave up";
     return { ok: false, reason: report.reason ?? "non_zero_exit", message, ...spend };
   }
   // Before it is read, so that no error quotes a secret; and after, when no escape can hide one.
-  const text = redact("value" in report ? asText(report.value) : report.result, secrets);
+  const text = redact("value" in report ? asText(report.value) : report.result);
   const read = readAnswer(task, text, "value" in report && typeof report.value === "string");
-  if (read.ok) return { ok: true, value: redact(read.value, secrets), ...spend };
-  throw new PawlError("REPORT_INVALID", `The report for ${unit} is refused. ${redact(read.message, secrets)}`, {
+  if (read.ok) return { ok: true, value: redact(read.value), ...spend };
+  throw new PawlError("REPORT_INVALID", `The report for ${unit} is refused. ${redact(read.message)}`, {
     hint: "Nothing was stored and no attempt was used. Report again, or give the unit up with --fail <why>.",
   });
 }
@@ -106,7 +106,7 @@ export async function report(session: Session, id: string, unit: string, given: 
     refusal(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
   const late = "the run no longer waits for it, because it timed out or was canceled";
   if (!isOpen(ask) && ask.answerSeq === undefined) throw await stale(late);
-  const outcome = outcomeOf(unit, await taskOf(session, ask), given, await secretsOf(session, id));
+  const outcome = outcomeOf(unit, await taskOf(session, ask), given, await redactorOf(session, id));
   const { standing, repeated } = await send(kernel, ask, outcome);
   if (!standing) throw await stale(late);
   if (gist(standing) !== gist(outcome)) throw await stale("another report came first, and that one stands");

@@ -2,12 +2,11 @@ import { messageOf, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Answer } from "../../flow/notes.ts";
 import { supersededError } from "../../kernel/index.ts";
-import { redact } from "../../units/secrets/redactor.ts";
 import { workspaceOf } from "../files/open.ts";
 import { type Ask, questionsIn } from "../inspect/asks.ts";
 import { view } from "../inspect/runs.ts";
 import type { Session } from "../session.ts";
-import { secretsOf } from "../sources/credentials.ts";
+import { redactorOf } from "../sources/credentials.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
@@ -96,7 +95,7 @@ export async function answer(
   given: Answer,
 ): Promise<Receipt & { drive: boolean }> {
   const { kernel } = session;
-  const verdict = { approved: given.approved, reason: redact(given.reason?.trim(), await secretsOf(session, id)) };
+  const verdict = { approved: given.approved, reason: (await redactorOf(session, id))(given.reason?.trim()) };
   if (!verdict.approved && !verdict.reason) {
     throw new PawlError("USAGE", "A rejection needs a reason, which the next try is given", { hint: "Add -m <why>." });
   }
