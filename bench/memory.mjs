@@ -24,7 +24,7 @@ export function watchMemory(pid) {
   const timer = setInterval(() => {
     note(pid, "VmHWM");
     for (const child of proc(pid, `task/${pid}/children`).match(/\d+/g) ?? []) {
-      if (proc(child, "cmdline").includes("keeper.cjs")) note(child, "RssAnon");
+      if (/(keeper|calls)\.cjs/.test(proc(child, "cmdline"))) note(child, "RssAnon");
     }
   }, POLL_MS);
   return () => {

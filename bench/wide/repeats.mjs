@@ -52,8 +52,7 @@ export async function* repeats(project, model, endpoint) {
     await crash({ run: [process.execPath, "-e", agent(endpoint)] }),
     all,
   ];
-  // An answer cannot reach a process that is gone.
-  yield ["SIGKILL with 8 model calls in flight, and `resume`", await crash({}), all + WIDTH];
+  yield ["SIGKILL with 8 model calls in flight, and `resume`", await crash({}), all];
 
   const gated = {
     each: { gate: { each: true, max_loops: 2, engine: "judge" } },

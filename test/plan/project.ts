@@ -27,7 +27,7 @@ export function project(files: Files, variables: Record<string, string> = {}) {
     /** Every plan that any test freezes must also decode. */
     async load(target = "main.md", options = {}) {
       const loaded = await loadPlan(target, { cwd, env, ...options });
-      expect(canonicalJson(decodePlan(loaded.text, loaded.hash))).toBe(loaded.text);
+      expect(JSON.stringify(decodePlan(loaded.text, loaded.hash))).toBe(loaded.text);
       return loaded as typeof loaded & { plan: any };
     },
   };

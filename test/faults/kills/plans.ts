@@ -58,11 +58,11 @@ function replyTo(text: string, digest: string): string {
   return JSON.stringify({ complete: text.includes("second-try"), feedback: digest });
 }
 
-/** `caller` names the engine that is alive. Gives the model, to be closed. */
-export async function install(box: Sandbox, plan: object, caller: () => number) {
+/** Gives the model, to be closed. */
+export async function install(box: Sandbox, plan: object) {
   const server = await startModelServer(({ text }) => {
     const digest = `call-${sha256(text).slice(0, 16)}`;
-    appendFileSync(box.path("ran"), `call ${digest} ${caller()}\n`);
+    appendFileSync(box.path("ran"), `call ${digest}\n`);
     return replyTo(text, digest);
   });
   useAgent(box, `${WORK}; finish "$PAWL_ITEM"`);

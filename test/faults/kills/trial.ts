@@ -48,7 +48,7 @@ export class Trial {
 
   /** `same` is what an undisturbed run of the plan must also give. */
   async run(plan: object, kills: Iterator<Kill> = [].values()) {
-    const model = await install(this.#box, plan, () => this.#engine.pid);
+    const model = await install(this.#box, plan);
     try {
       const { output, usage } = await this.#finish(kills);
       await until(() => this.#box.processes().length + this.#keepers().length === 0);
@@ -108,8 +108,9 @@ export class Trial {
 
   /** This sandbox's, also those of dead engines. For a moment a keeper's new child looks like it. */
   #keepers() {
+    const keepers = [built("keeper"), join(built("keeper"), "../calls.cjs")];
     const alike = readdirSync("/proc")
-      .filter((pid) => /^\d/.test(pid) && readProc(pid, "cmdline").includes(built("keeper")))
+      .filter((pid) => /^\d/.test(pid) && keepers.some((path) => readProc(pid, "cmdline").includes(path)))
       .filter((pid) => readProc(pid, "environ").includes(`PAWL_HOME=${this.#box.home}\0`));
     return alike.filter((pid) => !alike.includes(readProc(pid, "stat").split(" ")[3])).map(Number);
   }
@@ -146,19 +147,33 @@ export class Trial {
     const lines = this.#lines();
     const executions = this.#executions(lines);
     for (const [unit, times] of this.#recorded) expect(executions.get(unit), `recorded ${unit}`).toHaveLength(times);
+    let repeatedCalls = 0;
     for (const [unit, places] of executions) {
       const isCall = unit.startsWith("call-");
       this.#count(isCall ? "model calls" : "commands and agents");
       if (!isCall) expect(new Set(places).size, `starts of ${unit}`).toBe(places.length);
       for (const place of places.slice(0, -1)) {
         this.#count(isCall ? "model calls made again" : "commands and agents started again");
-        expect([...this.#killed], `who died under ${unit}`).toContain(isCall ? Number(place) : keeperThatLost(place));
+        if (isCall) repeatedCalls++;
+        else expect([...this.#killed], `who died under ${unit}`).toContain(keeperThatLost(place));
       }
       const order = isCall ? [] : lines.filter((line) => line[1] === unit).map((line) => places.indexOf(line[2]));
       expect(order, `two starts of ${unit} at once`).toEqual(order.toSorted((a, b) => a - b));
     }
+    expect(repeatedCalls, "calls made again").toBeLessThanOrEqual(this.#callsLost());
     this.#count("results that were recorded before a kill of the engine", this.#recorded.size);
     return executions.size;
+  }
+
+  /** Those whose keeper was killed before it had recorded their end. */
+  #callsLost() {
+    const runs = join(this.#box.home, "runs");
+    const spools = readdirSync(runs, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".spool"));
+    return spools.filter((name) => {
+      const reader = new SpoolReader(join(runs, name));
+      reader.catchUp();
+      return reader.isCall && !reader.ending && this.#killed.has(reader.keeper?.pid as number);
+    }).length;
   }
 
   #count(what: string, more = 1) {
