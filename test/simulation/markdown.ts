@@ -61,7 +61,7 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
       item ? [] : planAt(plan, path).steps.flatMap((step) => (step.kind === "signal" ? step.signal : [])),
     payloadOf(signal) {
       const asked = parseName(signal.replace("answer ", ""));
-      return asked?.part ? { approved: (asked.try ?? 1) > traits[asked.step].rejections, reason: "Again" } : signal;
+      return asked?.role ? { approved: (asked.try ?? 1) > traits[asked.step].rejections, reason: "Again" } : signal;
     },
     stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED"],
     mend: (failure) => failure?.details?.budget && budgets.raise(failure.details.budget as never),
