@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import { canonicalJson } from "../base/json.ts";
 import { Semaphore } from "../base/semaphore.ts";
+import { inheritFingerprints } from "../units/secrets/fingerprints.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../units/types.ts";
 import { Approvals } from "./approvals.ts";
 import { fewOf } from "./disk.ts";
@@ -346,7 +347,9 @@ export class FolderWorkspace implements RunWorkspace {
     const { rerun } = this.parts.run.input;
     if (timeline.journal.marks.length === 0) {
       // `gc` finds a run's checkpoints by its folder.
-      this.parts.tools.folders.of(this.parts.run.id);
+      const { folders } = this.parts.tools;
+      const own = folders.of(this.parts.run.id);
+      if (rerun) inheritFingerprints(folders.of(rerun.run), own);
       this.parts.snapshots.rememberSecrets();
       const checkpoint = await this.files.scan();
       const state = rerun ? { pending: rerun.start, aliases: rerun.aliases } : {};

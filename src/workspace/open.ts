@@ -1,7 +1,8 @@
 // The workspaces of all runs on this machine.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { BranchWorkspace, startOfBranch } from "./branch.ts";
+import { startOfBranch } from "./branch/start.ts";
+import { BranchWorkspace } from "./branch/workspace.ts";
 import { Folder, unfinishedWrites } from "./folder/folder.ts";
 import { barePlace, demandRepository, gitEnvironment, locate } from "./git/repository.ts";
 import { git } from "./git/run.ts";

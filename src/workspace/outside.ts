@@ -38,8 +38,12 @@ export function otherWriter(
   const sql = `SELECT DISTINCT run FROM journal WHERE workspace = '' AND run <> ?1
     AND seq > (SELECT max(seq) FROM journal WHERE run = ?1)`;
   for (const { run: other } of changes.length > 0 ? store.database.query<{ run: string }>(sql, run) : []) {
-    const left = new Set(workOf(store, new Journal(store.database, other)).map(({ name, to }) => `${to?.id} ${name}`));
-    const names = changes.filter(({ name, to }) => left.has(`${to?.id} ${name}`)).map(({ name }) => name);
+    const journal = new Journal(store.database, other);
+    const left = new Set(workOf(store, journal).map(({ name, to }) => `${to?.id} ${name}`));
+    // A run that was killed at work has no checkpoint of what it wrote.
+    const isItsWork = ({ name, to }: Change): boolean =>
+      journal.state.working !== undefined || left.has(`${to?.id} ${name}`);
+    const names = changes.filter(isItsWork).map(({ name }) => name);
     if (names.length > 0) return { run: other, names };
   }
   return undefined;

@@ -19,6 +19,8 @@ export interface OutsideChange {
   isMerged?: true;
   /** The user has vouched for the folder as `to` has it, HEAD and all. */
   isVouched?: true;
+  /** It is the run's own work, which `pawl land` has brought in. */
+  isLanded?: true;
 }
 
 /** What a span is about, as the interpreter tells it. */
@@ -92,7 +94,8 @@ export class Timeline {
     const marks = this.journal.marks.slice(Math.max(0, index));
     return marks.slice(1).flatMap(({ cause, checkpoint: to }, at) => {
       const from = (marks[at] as Mark).checkpoint;
-      return (cause === "outside" || cause === "land") && this.differs(from, to) ? [{ from, to }] : [];
+      if ((cause !== "outside" && cause !== "land") || !this.differs(from, to)) return [];
+      return { from, to, ...(cause === "land" && { isLanded: true as const }) };
     });
   }
 
@@ -259,7 +262,9 @@ export class Timeline {
     // A landing that was refused wrote nothing, and others may have landed since.
     if (span.isLanding && last?.span !== span.name)
       return { ...span, before: this.onDisk, after: undefined, isChanged: undefined, merged: [count, count] };
-    return { ...span, isChanged: span.isChanged || span.merged[0] !== count || undefined, isClosed: undefined };
+    // In a rerun it was begun on pending files, which have the sources of an earlier day.
+    const before = span.after === undefined && this.isAlike(span.before, this.onDisk) ? this.onDisk : span.before;
+    return { ...span, before, isChanged: span.isChanged || span.merged[0] !== count || undefined, isClosed: undefined };
   }
 
   #stagedChanges(from: string, to: string): Change[] {

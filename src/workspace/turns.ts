@@ -47,8 +47,8 @@ export class Turn {
   readonly #startedBy: string | undefined;
   readonly #members = new Set<string>();
   #isHandedOut = false;
-  /** False while it only shares the turn of the run that started it. */
-  #isTaken = false;
+  /** Its row while it has the turn. A run that shares its starter's turn has one of its own, since it may outlast that. */
+  #row: string | undefined;
 
   /** `key` names what is shared. `startedBy` is the run whose unit started this one. */
   constructor(tools: Tools, key: string, run: string, startedBy: string | undefined) {
@@ -76,22 +76,25 @@ export class Turn {
     const { database } = this.#tools.store;
     for (;;) {
       const seen = this.#read();
-      if (seen && this.#isInside(seen.run)) return void this.#joinStarter();
-      if (seen && (await this.#isHeld(seen.run, JSON.parse(seen.data)))) return seen.run;
+      const isShared = seen.some(({ run }) => this.#isInside(run));
+      for (const { run, data } of isShared ? [] : seen) if (await this.#isHeld(run, JSON.parse(data))) return run;
+      const row = isShared
+        ? `${this.#key}
+${this.#run}`
+        : this.#key;
       const isTaken = database.transaction(() => {
-        const now = this.#read();
-        if (now?.run !== seen?.run || now?.data !== seen?.data) return false;
-        this.wasOutlived = seen?.run === this.#run;
-        this.#isHandedOut = this.wasOutlived && JSON.parse(seen?.data ?? "{}").isHandedOut === true;
-        const data = JSON.stringify({
-          process: identify(process.pid),
-          isHandedOut: this.#isHandedOut,
-        } satisfies Holder);
-        database.query("INSERT OR REPLACE INTO turns VALUES (?, ?, ?)", this.#key, this.#run, data);
+        if (JSON.stringify(this.#read()) !== JSON.stringify(seen)) return false;
+        const own = seen.find(({ run }) => run === this.#run);
+        this.wasOutlived = own !== undefined;
+        this.#isHandedOut = JSON.parse(own?.data ?? "{}").isHandedOut === true;
+        const holder: Holder = { process: identify(process.pid), isHandedOut: this.#isHandedOut };
+        for (const { top, run } of seen)
+          if (!isShared || run === this.#run) database.query("DELETE FROM turns WHERE top = ?", top);
+        database.query("INSERT INTO turns VALUES (?, ?, ?)", row, this.#run, JSON.stringify(holder));
         this.#joinStarter();
         return true;
       });
-      this.#isTaken = isTaken;
+      this.#row = isTaken ? row : undefined;
       if (isTaken) return undefined;
     }
   }
@@ -109,19 +112,19 @@ export class Turn {
   }
 
   end(): void {
-    if (this.#isTaken)
-      this.#tools.store.database.query("DELETE FROM turns WHERE top = ? AND run = ?", this.#key, this.#run);
-    [this.#isHandedOut, this.#isTaken] = [false, false];
+    if (this.#row)
+      this.#tools.store.database.query("DELETE FROM turns WHERE top = ? AND run = ?", this.#row, this.#run);
+    [this.#isHandedOut, this.#row] = [false, undefined];
   }
 
   #write(holder: Holder): void {
     const sql = "UPDATE turns SET data = ? WHERE top = ? AND run = ?";
-    if (this.#isTaken) this.#tools.store.database.query(sql, JSON.stringify(holder), this.#key, this.#run);
+    if (this.#row) this.#tools.store.database.query(sql, JSON.stringify(holder), this.#row, this.#run);
   }
 
-  #read(): { run: string; data: string } | undefined {
-    const sql = "SELECT run, data FROM turns WHERE top = ?";
-    return this.#tools.store.database.query<{ run: string; data: string }>(sql, this.#key)[0];
+  #read(): { top: string; run: string; data: string }[] {
+    const sql = "SELECT top, run, data FROM turns WHERE top = ?1 OR top = ?1 || char(10) || run ORDER BY top";
+    return this.#tools.store.database.query(sql, this.#key);
   }
 
   #joinStarter(): void {

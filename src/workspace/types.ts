@@ -29,8 +29,10 @@ export interface BranchInput {
   checkoutOf?: string;
 }
 
-/** What a rerun takes over from its line. All but `aliases` name checkpoints. */
+/** What a rerun takes over from its line. All but `run` and `aliases` name checkpoints. */
 export interface RerunFiles {
+  /** The latest run of the line that has checkpoints. */
+  run: string;
   /** Where the line's first run started. */
   start: string;
   /** The folder as the rerun was planned on it. */

@@ -107,3 +107,47 @@ test("a rerun that would move the user's HEAD is refused, and can fork to a bran
 
   expect([show(box, "again:a"), box.read("a"), marks(box)]).toEqual(["first\nnew\n", "first\nold\n", ["first"]]);
 });
+
+test("a fork commits none of the user's uncommitted files", async () => {
+  const box = repository([{ id: "work", run: "cat private > /dev/null; echo work > b" }], { a: "" });
+  await box.sh("echo private > private; echo staged > a; git add a; pawl run w.md");
+  expect((await box.json("rerun", "--on-branch", "fork", "--from", "work")).error).toBe(null);
+  expect(git(box, "diff", "--name-only", "main", "fork")).toBe("b\n");
+});
+
+test("a rerun that lacks the old run's secret still keeps it out of commits and diffs", async () => {
+  const box = repository({ workspace: { branch: "fix" }, steps: [{ id: "work", run: 'echo "$API_KEY" > conf' }] });
+  await box.sh("API_KEY=kumquat-zebra-7 pawl run w.md");
+  for (const _generation of [1, 2]) expect((await box.json("rerun")).error.code).toBe("SECRET_FOUND");
+  expect((await box.run("diff")).stdout).toContain("+[redacted]");
+});
+
+test.each([
+  ["leaves the branch", "git checkout -q main", "switch fix"],
+  ["works in a repository inside", "git init -q inner; echo work > inner/a", "inner"],
+])("a run whose step %s does not complete, and keeps its commits and its checkout", async (_name, script, named) => {
+  const box = repository([{ id: "work", run: `touch a; git add a; git commit -qm Mine; ${script}` }]);
+  const { id, error } = await box.json("run", "w.md", "--on-branch", "fix");
+  expect([error.code, error.message + error.hint]).toEqual(["TREE_CHANGED", expect.stringContaining(named)]);
+  expect(subjects(box, "fix")).toEqual(["Mine", "commit"]);
+
+  await box.sh(`cd ${box.home}/runs/${id}/checkout; git switch fix; rm -rf inner`);
+  expect((await box.json("resume", "--keep-files")).status).toBe("completed");
+});
+
+test("gc spares a run whose checkout has work that is not on its branch", async () => {
+  const box = repository([{ id: "work", run: "touch a; false" }]);
+  const { id } = await box.json("run", "w.md", "--on-branch", "fix");
+  const gc = () => box.json("gc", "--older-than", "0", "--yes");
+  expect((await gc()).runs).toMatchObject([{ spared: expect.stringContaining("not on its branch") }]);
+  await box.sh(`rm -r ${box.home}/runs/${id}/checkout`);
+  expect((await gc()).removedRuns).toEqual([id]);
+});
+
+test("a branch that only a remote has is continued, and a name that git cannot add is refused", async () => {
+  const box = repository([{ id: "work", run: "cat theirs" }]);
+  await box.sh(`git switch -qc topic; echo theirs > theirs; git add .; git commit -qm Theirs; git switch -q main
+    git update-ref refs/remotes/origin/topic topic; git branch -qD topic`);
+  expect((await box.json("run", "w.md", "--on-branch", "topic")).output).toBe("theirs");
+  expect((await box.json("run", "w.md", "--on-branch", "topic/more")).error.code).toBe("BRANCH_INVALID");
+});

@@ -122,3 +122,15 @@ test("a diff holds the edits in submodules and in other repositories inside, who
   expect([diff.includes("b/new/deep/e"), diff.includes("same"), r.exists("filter")]).toEqual([true, false, false]);
   expect(await r.diffOf("rm -rf clone")).toContain("-own");
 });
+
+test("an edit to the workflow is no change of a rerun's step, and an item in a shared folder has no diff", async () => {
+  const r = repository(COMMIT);
+  const write = (word: string) =>
+    r.write({ "w.md": workflow({ steps: [{ id: "each", map: { over: [1, 2] }, run: `echo ${word} > a` }] }) });
+  write("old");
+  await r.run("run", "w.md");
+  write("new");
+  const { id } = await r.json("rerun");
+  expect((await r.run("diff", "each")).stdout.match(/^diff .*/gm)).toEqual(["diff --git a/a b/a"]);
+  expect((await r.json("diff", id, "each[0]")).error.code).toBe("UNIT_NOT_FOUND");
+});

@@ -126,3 +126,37 @@ test.skipIf(process.getuid?.() === 0)(
     expect((await box.json("resume")).status).toBe("completed");
   },
 );
+
+test("a run that a unit has started keeps the turn after its starter has ended", async () => {
+  const box = repository(
+    [{ id: "start", run: `pawl run inner.md --detach; until [ -e "$HOME/ran" ]; do sleep 0.02; done` }],
+    {
+      "inner.md": workflow({ steps: [{ id: "slow", run: `${mark()}; ${HOLD}; echo inner >> a` }] }),
+      "third.md": workflow({ steps: [{ id: "quick", run: "echo third >> a" }] }),
+    },
+  );
+  await box.run("run", "w.md");
+  const third = box.start("run", "third.md");
+  await until(() => third.stderr.includes("Waiting for run"));
+  box.write({ "../home/go": "" });
+  expect([(await third.done).code, box.lines("a")]).toEqual([0, ["inner", "third"]]);
+});
+
+test("a waiting run blocks also if the run that changed its files was killed", async () => {
+  const box = repository(
+    [
+      { id: "write", run: "echo mine > a" },
+      { id: "ask", wait: { signal: "go" } },
+      { id: "use", run: "cat a" },
+    ],
+    {
+      "second.md": workflow({ steps: [{ id: "other", run: `echo other > a; ${mark()}; ${HOLD}` }] }),
+    },
+  );
+  const { id } = await box.json("run", "w.md");
+  const second = box.start("run", "second.md");
+  await until(() => marks(box).length > 0);
+  await second.kill("SIGKILL");
+  box.write({ "../home/go": "" });
+  expect((await box.json("signal", id, "go", "1")).error.code).toBe("TREE_CHANGED");
+});

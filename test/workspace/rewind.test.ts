@@ -77,3 +77,10 @@ test("checkpoints outlast git's own gc, and Pawl's gc of another run", async () 
   await box.run("rewind");
   expect(filesOf(box.cwd)).toEqual(start);
 });
+
+test("a rewind takes back what `pawl land` brought in, and a completed run is then not resumed", async () => {
+  const box = project([{ id: "work", run: "echo more >> a", isolation: "worktree", land: false }]);
+  await box.sh("pawl run w.md && pawl land");
+  expect([(await box.json("rewind")).files, box.read("a")]).toEqual([["a"], TEN_LINES]);
+  expect((await box.json("resume")).error.code).toBe("TREE_CHANGED");
+});

@@ -6,6 +6,7 @@ import { replaceFile } from "../../base/files.ts";
 import { BlockedError } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { redact } from "../../units/secrets/redactor.ts";
+import { isNamedAsSecret } from "../../units/secrets/variables.ts";
 import type { Environment } from "../home.ts";
 import type { Session } from "../session.ts";
 import { secretValues } from "../sources/credentials.ts";
@@ -50,7 +51,7 @@ export function keepEnvironment(session: Session, id: string, plan: Plan, env = 
   const kept: Kept = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
   const secrets = secretValues(env, plan);
   for (const [name, value] of ownOf(env)) {
-    if (redact(value, secrets) === value) kept.variables[name] = value;
+    if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) kept.variables[name] = value;
     else kept.secrets[name] = hashOf(kept.salt, value) as string;
   }
   const file = fileOf(session, id);

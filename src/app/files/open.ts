@@ -13,6 +13,9 @@ import type { TurnOptions } from "./views.ts";
 
 const POLL_MS = 100;
 
+export const WHO_HAS_CHECKPOINTS =
+  "A run has them if it works in a git repository, unless its workflow says `workspace: none` or Pawl 0.1.0 ran it.";
+
 export function hasCheckpoints({ runsFolder }: Pick<Session, "runsFolder">): boolean {
   return existsSync(join(runsFolder, "..", CHECKPOINTS_FILE));
 }

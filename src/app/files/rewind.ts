@@ -8,7 +8,7 @@ import { projectRoot } from "../home.ts";
 import { checkIdle } from "../rerun/idle.ts";
 import type { Session } from "../session.ts";
 import { workspacesOf } from "./machine.ts";
-import { hasCheckpoints, withTurn, workspaceOf } from "./open.ts";
+import { hasCheckpoints, WHO_HAS_CHECKPOINTS, withTurn, workspaceOf } from "./open.ts";
 import type { RewindOptions, Rewound } from "./views.ts";
 
 interface Target {
@@ -60,7 +60,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   const workspace = await workspaceOf(session, id);
   if (!workspace) {
     throw new PawlError("NO_CHECKPOINTS", `Run ${id} has no checkpoints on this machine`, {
-      hint: "Only a run in a git repository has them, unless its workflow says `workspace: none`.",
+      hint: WHO_HAS_CHECKPOINTS,
     });
   }
   return withTurn(workspace, options, async () => {
@@ -72,7 +72,8 @@ export async function rewind(session: Session, given: string, options: RewindOpt
     const { checkpoint, later } = options.undo
       ? targetOfUndo(workspace, id)
       : targetOfStep(workspace, id, options.step);
-    const target = await timeline.withChanges(checkpoint, later, "Take that change back, or move the file away.");
+    const kept = options.undo ? later : later.filter(({ isLanded }) => !isLanded);
+    const target = await timeline.withChanges(checkpoint, kept, "Take that change back, or move the file away.");
     const changes = timeline.changes(now, target);
     await workspace.rewind(target, options.undo ? "undo" : "rewind");
     const [head, wanted] = [store.read(now).head, store.read(target).head];

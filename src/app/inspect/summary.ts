@@ -9,7 +9,7 @@ import {
   toFailure,
   type Usage,
 } from "../../kernel/index.ts";
-import { branchNameOf } from "../../workspace/branch-name.ts";
+import { branchNameOf } from "../../workspace/branch/name.ts";
 import type { Labels } from "../session.ts";
 import type { ErrorView, RunStatus, RunSummary } from "../views.ts";
 

@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { platform } from "../../base/platform/index.ts";
 import { damageOf, type Run } from "../../kernel/index.ts";
 import { SPOOL_VARIABLE } from "../../units/spool.ts";
+import { checkoutIn, holdsUnpublished } from "../../workspace/branch/record.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
 import { holdsWork } from "../../workspace/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
@@ -81,6 +82,9 @@ export class Uses {
     if (doubt === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
+      const [own, checkout] = [join(this.#place.runsFolder, id), checkoutIn(join(this.#place.runsFolder, id))];
+      if (existsSync(checkout) && (await holdsUnpublished((await workspacesOf(this.#place)).tools, own)))
+        return `its checkout has work that is not on its branch; delete it to give that up: ${checkout}`;
       for (const worktree of await worktreesOf(this.#place, id, tree.root)) {
         const { top: folder, record } = worktree;
         if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.ref}`;

@@ -70,7 +70,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
     timeline.outsideChanges.length - timeline.ownOutsideChanges.length,
   );
   const changes = [...inherited.map(merged), ...(changed.length > 0 && !keepFiles ? fresh : fresh.map(merged))];
-  const files = { start: workspace.start, disk: now, changes, aliases: workspace.aliasesWith(now) };
+  const files = { run: id, start: workspace.start, disk: now, changes, aliases: workspace.aliasesWith(now) };
   const past: PastInput = {
     ...request.past,
     ...(changed.length > 0 && !keepFiles && { isOnlyAbove: true, startsLine: true }),

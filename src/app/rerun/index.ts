@@ -3,7 +3,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { FLOW, type PastInput } from "../../flow/input.ts";
 import type { Run } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { branchNameOf } from "../../workspace/branch-name.ts";
+import { branchNameOf } from "../../workspace/branch/name.ts";
 import type { FolderWorkspace } from "../../workspace/here.ts";
 import type { WorkspaceInput } from "../../workspace/types.ts";
 import type { WorkspaceOptions } from "../files/input.ts";

@@ -9,7 +9,7 @@ import { compose } from "../../workspace/store/trees.ts";
 import { secretsOf } from "../../workspace/tools.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { workspacesOf } from "../files/machine.ts";
-import { hasCheckpoints, runFilesOf, workspaceOf } from "../files/open.ts";
+import { hasCheckpoints, runFilesOf, WHO_HAS_CHECKPOINTS, workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { allWorktrees, type Found, isKept, isNamed, unitView } from "./find.ts";
 import type { WorkView } from "./views.ts";
@@ -77,18 +77,23 @@ export async function diff(session: Session, id: string, unit: string | undefine
   }
   const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
   // Landed work has been shown with its unit.
-  const text = await changesInPlace(session, id, (span, { workspace }) =>
-    unit === undefined
-      ? workspace === "" && !span.isLanding && (name === "" || isOfStep(span, name))
-      : isOfStep(span, name),
-  );
+  let hasSpan = false;
+  const text = await changesInPlace(session, id, (span, { workspace }) => {
+    if (unit === undefined) return workspace === "" && !span.isLanding && (name === "" || isOfStep(span, name));
+    hasSpan ||= isOfStep(span, name);
+    return isOfStep(span, name);
+  });
+  const step = unit?.replace(/[[#@].*/, "");
+  if (text !== undefined && !hasSpan && step !== unit) {
+    throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no unit "${unit}" with a checkpoint of its own`, {
+      hint: `Units that work side by side in one folder share one. See the whole step with: pawl diff ${id} ${step}`,
+    });
+  }
   if (text === undefined && unit !== undefined) {
     throw new PawlError(
       "NO_CHECKPOINTS",
       `Run ${id} has no checkpoints on this machine, so what ${unit} changed is not known`,
-      {
-        hint: "Only a run in a git repository has them, unless its workflow says `workspace: none`.",
-      },
+      { hint: WHO_HAS_CHECKPOINTS },
     );
   }
   if (text || unit !== undefined)

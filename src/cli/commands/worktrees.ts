@@ -18,7 +18,7 @@ export async function diff(context: Context, prefix: string | undefined, name: s
   const { id, step } = await findUnit(context, prefix, name);
   const works = await context.app.worktrees.diff(id, step);
   if (context.json) printJson(context, works);
-  else if (works.length === 0) context.err.print([[`Run ${id} has no changes to show.`]]);
+  else if (works.length === 0) context.err.print([[`Run ${id} has no recorded changes to show.`]]);
   for (const { unit, status, ref, worktree, diff } of context.json ? [] : works) {
     const facts = [status.replace("_", " "), ref, worktree, diff === "" && "no changes"].filter(Boolean).join(" · ");
     // `git apply` passes over such a line.

@@ -5,6 +5,7 @@ import { machineFault } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Role, UnitId } from "../names.ts";
 import { record, stepOptions } from "./record.ts";
+import type { Kept } from "./reuse.ts";
 import { claim } from "./turn.ts";
 
 function runOnce(job: Job, options: StepOptions, work: (attempt: Attempt) => Promise<Json>): Promise<Json> {
@@ -48,7 +49,10 @@ export async function snapshot(
 export async function startingPoint(job: Job, lane: Lane, role: "base" | "origin"): Promise<string | null> {
   const { workspace, folder, shared } = lane.location;
   // Within a span that was reused whole, or without checkpoints, the files of that moment are nowhere but in the record.
-  const isRedone = (): boolean => workspace.timeline !== undefined && shared?.span.reusedFrom === undefined;
+  const isRedone = ({ span }: Kept): boolean =>
+    workspace.timeline !== undefined &&
+    shared?.span.reusedFrom === undefined &&
+    (role === "origin" || span !== undefined);
   return (await record(job, lane, { id: { ...lane.id, role }, isChore: true, isRedone }, (options) =>
     runOnce(job, options, () => workspace.snapshot(folder).catch(machineFault)),
   )) as string | null;

@@ -17,7 +17,7 @@ export interface Recording extends Pick<StepMeta, "match"> {
   /** It is no work, so doing it again gives a rerun no cause to run what follows. */
   isChore?: boolean;
   /** Says whether to do it although its span has been reused, because its result names the files as they are today. */
-  isRedone?(): boolean;
+  isRedone?(kept: Kept): boolean;
   isNeverCopied?: boolean;
   onCopy?(result: Json): void;
 }
@@ -96,7 +96,7 @@ async function recordWithFiles<Result>(
   const options = { ...stepOptions(lane, id, { span, match, env: job.envDigest, generation: kept?.generation }), key };
   // To land the same work again matters to later steps only if it leaves other files, which they find out themselves.
   if (!isChore && id.role !== "land") reuse?.count(id, kept?.generation);
-  if (kept && !recording.isRedone?.()) {
+  if (kept && !recording.isRedone?.(kept)) {
     const copied = await scope.steps.run(options, kept.read);
     recording.onCopy?.(copied);
     return copied as Result;

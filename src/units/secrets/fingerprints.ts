@@ -2,11 +2,13 @@
 // enough to know one on sight: its length, a few bits of a rolling hash, and a salted digest.
 import { isUtf8 } from "node:buffer";
 import { createHmac } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { usualTexts } from "./forms.ts";
 
-const LINE = /^(\d+) (\d+) [0-9a-f]{32}$/gm;
+/** A line that was taken over from another run ends with that run's salt. */
+const LINE = /^((\d+) (\d+) [0-9a-f]{32})(?: (\S+))?$/gm;
+const SUFFIX = ".fingerprints";
 const BASE = 0x01000193;
 
 /** Calls back with each place at which a window of this length ends, and the top half of its rolling hash. */
@@ -20,9 +22,31 @@ function roll(bytes: Buffer, length: number, visit: (end: number, bits: number) 
   }
 }
 
+function linesOf(file: string): RegExpExecArray[] {
+  return existsSync(file) ? [...readFileSync(file, "utf8").matchAll(LINE)] : [];
+}
+
+/** It starts with a new line, in case a crash has cut the last one short. */
+function append(file: string, lines: string[]): void {
+  if (lines.length > 0) appendFileSync(file, `\n${[...new Set(lines)].join("\n")}\n`, { mode: 0o600, flush: true });
+}
+
+/** A rerun has the files of an earlier run, so it must know that run's secrets too. */
+export function inheritFingerprints(earlierFolder: string, runFolder: string): void {
+  for (const name of readdirSync(earlierFolder).filter((each) => each.endsWith(SUFFIX))) {
+    const lines = linesOf(join(earlierFolder, name));
+    append(
+      join(runFolder, name),
+      lines.map(([, line, , , salt = basename(earlierFolder)]) => `${line} ${salt}`),
+    );
+  }
+}
+
 export class Fingerprints {
   readonly #file: string;
   readonly #salt: string;
+  /** Those of all the lines that are wanted. */
+  readonly #salts = new Set<string>();
   /** Those of the secrets that this process was given. */
   readonly #known: Set<string>;
   readonly #noted = new Set<string>();
@@ -32,11 +56,13 @@ export class Fingerprints {
   constructor(runFolder: string, known: string[], file = "secrets.fingerprints") {
     this.#file = join(runFolder, file);
     this.#salt = basename(runFolder);
-    this.#known = new Set(known.flatMap(usualTexts).map((text) => this.#of(Buffer.from(text))));
-    const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8") : "";
-    for (const [line, length, bits] of lines.matchAll(LINE)) {
+    const texts = known.flatMap(usualTexts).map((text) => Buffer.from(text));
+    this.#known = new Set(texts.map((text) => this.#of(text)));
+    for (const [, line = "", length, bits, salt] of linesOf(this.#file)) {
       this.#noted.add(line);
-      if (this.#known.has(line)) continue;
+      const isInherited = (text: Buffer): boolean => text.length === Number(length) && this.#of(text, salt) === line;
+      if (salt === undefined ? this.#known.has(line) : texts.some(isInherited)) continue;
+      this.#salts.add(salt ?? this.#salt);
       this.#wanted.set(Number(length), (this.#wanted.get(Number(length)) ?? new Set<number>()).add(Number(bits)));
     }
   }
@@ -54,9 +80,7 @@ export class Fingerprints {
   /** Stores those of the known secrets, and of these other texts. */
   note(texts: Buffer[] = []): void {
     const lines = [...this.#known, ...texts.map((text) => this.#of(text))].filter((line) => !this.#noted.has(line));
-    // It starts with a new line, in case a crash has cut the last one short.
-    if (lines.length > 0)
-      appendFileSync(this.#file, `\n${[...new Set(lines)].join("\n")}\n`, { mode: 0o600, flush: true });
+    append(this.#file, lines);
     for (const line of lines) this.#noted.add(line);
   }
 
@@ -77,17 +101,18 @@ export class Fingerprints {
     for (const [length, wanted] of this.#wanted) {
       roll(bytes, length, (end, bits) => {
         const window = wanted.has(bits) && bytes.subarray(end - length, end);
-        if (window && this.#noted.has(this.#of(window))) found.add(window.toString(isUtf8(window) ? "utf8" : "latin1"));
+        if (window && [...this.#salts].some((salt) => this.#noted.has(this.#of(window, salt))))
+          found.add(window.toString(isUtf8(window) ? "utf8" : "latin1"));
       });
     }
     return [...found];
   }
 
-  #of(text: Buffer): string {
+  #of(text: Buffer, salt = this.#salt): string {
     let bits = 0;
     roll(text, text.length, (_end, whole) => {
       bits = whole;
     });
-    return `${text.length} ${bits} ${createHmac("sha256", this.#salt).update(text).digest("hex").slice(0, 32)}`;
+    return `${text.length} ${bits} ${createHmac("sha256", salt).update(text).digest("hex").slice(0, 32)}`;
   }
 }

@@ -12,7 +12,7 @@ const SECRET_WORD =
 const ENDS_AS_SECRET = new RegExp(`(?:^|_)(?:${SECRET_WORD})$|_(?:KEY|PASS|PWD)$`);
 /** These names usually hold a secret, as `API_TOKEN_PROD` does, but some hold a setting. */
 const SUGGESTS_SECRET = new RegExp(
-  `(?:^|_)(?:${SECRET_WORD}|CREDENTIALS?)(?:_|\\d*$)|_(?:PW|PAT|AUTH|SALT|COOKIE)$|^(?:SSHPASS|AUTHORIZATION)$`,
+  `(?:^|_)(?:${SECRET_WORD}|CREDENTIALS?)(?:_|\\d*$)|_(?:PW|PAT|AUTH|SALT|COOKIE)$|^(?:SSHPASS|AUTHORIZATION|COOKIE)$`,
 );
 /** These words describe a secret and are not one, as in `TOKEN_FILE` and `SECRET_NAME`. */
 const ENDS_AS_SETTING =
@@ -32,7 +32,7 @@ function isPath(value: string): boolean {
   return root ? existsSync(root) : /^(?:~\/|\.\.?\/|[A-Za-z]:\\)/.test(value);
 }
 
-function isNamedAsSecret(name: string, value: string): boolean {
+export function isNamedAsSecret(name: string, value: string): boolean {
   const words = name.toUpperCase().replaceAll("-", "_");
   if (ENDS_AS_SECRET.test(words)) return !isPath(value);
   // Whoever has a webhook's address can post to it.

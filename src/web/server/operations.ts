@@ -90,9 +90,10 @@ export const CALLS = {
     await services.app.reopen(id, budget);
     await carryOn(services, id);
   }),
-  rerunSteps: takes({ run, from: v.optional(name) }, async ({ app }, { run: id, from }) =>
-    (await app.planRerun(id, { from })).steps(),
-  ),
+  rerunSteps: takes({ run, from: v.optional(name) }, async ({ app }, { run: id, from }) => {
+    const { steps, restored } = await app.planRerun(id, { from });
+    return { steps: await steps(), files: restored.files };
+  }),
   rerun: takes({ run, from: v.optional(name) }, async (services, { run: id, from }) => {
     const started = await (await services.app.planRerun(id, { from })).start();
     await carryOn(services, started);

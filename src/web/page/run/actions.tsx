@@ -126,7 +126,7 @@ export function Rerun({ run, from: first = "", onClose }: { run: LiveRun; from?:
         </select>
       </label>
       <Loaded query={preview}>
-        {(steps) => (
+        {({ steps, files }) => (
           <div class="card scrolls">
             <table>
               <tbody>
@@ -137,6 +137,15 @@ export function Rerun({ run, from: first = "", onClose }: { run: LiveRun; from?:
                     </td>
                     <td>{path.join("/")}</td>
                     <td class="soft wraps">{why}</td>
+                  </tr>
+                ))}
+                {files.map((file) => (
+                  <tr key={`file ${file}`}>
+                    <td>
+                      <span class={`pill ${REUSE_TONES.run}`}>put back</span>
+                    </td>
+                    <td class="wraps">{file}</td>
+                    <td class="soft wraps">pawl rewind --undo reverses this</td>
                   </tr>
                 ))}
               </tbody>

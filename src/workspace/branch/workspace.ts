@@ -1,66 +1,27 @@
 // The workspace of a run on a branch: a checkout of its own, whose commits are brought to the user's repository.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { PawlError } from "../base/errors.ts";
-import type { UnitControl } from "../units/types.ts";
-import { branchNameOf } from "./branch-name.ts";
-import { removeFolder, writeJson } from "./disk.ts";
-import { copyIgnored, makeCopy } from "./folder/copy.ts";
-import { cloneGitDir, fetchFrom } from "./git/clone.ts";
-import { adoptBranches, filesWithSecrets } from "./git/history.ts";
-import { barePlace, type Repository } from "./git/repository.ts";
-import { asPawl, commitOf, commitTree, git, gitFields, gitWord, isAncestor, type Place } from "./git/run.ts";
-import { type FolderParts, FolderWorkspace, treeChanged } from "./here.ts";
-import { isHidden } from "./hidden.ts";
-import { runSetup } from "./setup.ts";
-import type { Checkpoint } from "./store/store.ts";
-import { isSameEntry } from "./store/trees.ts";
-import { secretsOf, type Tools } from "./tools.ts";
-import type { BranchInput } from "./types.ts";
-
-/** Lies beside the checkout, and is written before what it tells of. */
-interface BranchRecord {
-  /** `gone`: whatever is in its folder is a leftover. `filled`: it has its files, and `setup` has not passed. */
-  state: "gone" | "filled" | "ready";
-  /** How often it has been made. Each time has a `setup` of its own to adopt. */
-  makings: number;
-  /** The commit that it started from, and the branches that the repository had then. */
-  base: string;
-  branches: string[];
-  /** Where the branch stood in the user's repository when Pawl last looked. */
-  published: string;
-  isCompleted?: boolean;
-  /** The checkpoints from before and after `setup`, whose differences are never committed. */
-  prepared?: { before: string; after: string };
-}
+import { PawlError } from "../../base/errors.ts";
+import type { UnitControl } from "../../units/types.ts";
+import { removeFolder, writeJson } from "../disk.ts";
+import { copyIgnored, makeCopy } from "../folder/copy.ts";
+import { cloneGitDir, fetchFrom } from "../git/clone.ts";
+import { adoptBranches, filesWithSecrets } from "../git/history.ts";
+import { barePlace, type Repository } from "../git/repository.ts";
+import { asPawl, commitOf, commitTree, git, gitFields, gitWord, isAncestor, type Place } from "../git/run.ts";
+import { type FolderParts, FolderWorkspace, treeChanged } from "../here.ts";
+import { workOf } from "../outside.ts";
+import { runSetup } from "../setup.ts";
+import type { Checkpoint } from "../store/store.ts";
+import { secretsOf, type Tools } from "../tools.ts";
+import type { BranchInput } from "../types.ts";
+import { branchNameOf } from "./name.ts";
+import { apartFromSetup, type BranchRecord, checkoutIn, readBranchRecord, uncommittedIn } from "./record.ts";
+import { refuseIfCheckedOut, startOfBranch } from "./start.ts";
 
 function checkoutOf({ folders }: Pick<Tools, "folders">, run: string, source: Repository): Repository {
-  const top = join(folders.of(run), "checkout");
+  const top = checkoutIn(folders.of(run));
   return { top, prefix: source.prefix, gitDir: join(top, ".git"), common: join(top, ".git") };
-}
-
-async function refuseIfCheckedOut(source: Place, name: string): Promise<void> {
-  const worktrees = (await git(source, "worktree", "list", "--porcelain")).split("\n\n");
-  const user = worktrees.find((each) => each.split("\n").includes(`branch refs/heads/${name}`));
-  if (!user) return;
-  throw new PawlError("BRANCH_IN_USE", `The branch ${name} is checked out in ${/^worktree (.*)/.exec(user)?.[1]}`, {
-    hint: "Switch to another branch there, or name another branch for the run.",
-  });
-}
-
-/** Gives the commit that a run on this branch starts from, or refuses the branch. */
-export async function startOfBranch(source: Place, name: string, startPoint = "HEAD"): Promise<string> {
-  const isValid = await git(source, "check-ref-format", `refs/heads/${name}`).then(
-    () => !name.startsWith("-") && name !== "HEAD",
-    () => false,
-  );
-  if (!isValid) throw new PawlError("BRANCH_INVALID", `"${name}" is not a name that git allows for a branch`);
-  await refuseIfCheckedOut(source, name);
-  const start = (await commitOf(source, `refs/heads/${name}`)) || (await commitOf(source, startPoint));
-  if (start) return start;
-  throw new PawlError("BRANCH_INVALID", `A run on a branch starts from a commit, and ${startPoint} names none`, {
-    hint: startPoint === "HEAD" ? "Make a first commit." : "Give a branch, a tag or a commit that this repository has.",
-  });
 }
 
 export class BranchWorkspace extends FolderWorkspace {
@@ -90,9 +51,8 @@ export class BranchWorkspace extends FolderWorkspace {
       timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
     if (isThere && completes) timeline.update({ pending: undefined });
     await super.stop({ completes });
-    if (completes)
-      await this.commitRest(`What run ${this.parts.run.id} of ${this.parts.run.workflow} left uncommitted`);
-    await this.publish();
+    if (completes) await this.#finish(`What run ${this.parts.run.id} of ${this.parts.run.workflow} left uncommitted`);
+    else await this.publish();
     this.#save({ ...(this.#record as BranchRecord), isCompleted: completes });
   }
 
@@ -123,23 +83,61 @@ export class BranchWorkspace extends FolderWorkspace {
     return super.headFault(disk, { ...target, head: disk.head, branch: disk.branch });
   }
 
-  /** Commits whatever is uncommitted, but for what `setup` made. */
-  async commitRest(message: string): Promise<void> {
-    const { tools, run } = this.parts;
-    const { store } = tools;
+  /** The run's work that is not committed, and the user's own uncommitted files, which never are. */
+  async #uncommitted(): Promise<{ names: string[]; users: string[] }> {
+    const { store } = this.parts.tools;
+    const record = this.#record as BranchRecord;
+    const [now, all] = [await this.files.scan(), await uncommittedIn(this.files.place)];
+    const users = new Set(record.carried);
+    for (const { name } of users.size > 0 ? workOf(store, this.timeline.journal) : []) users.delete(name);
+    const names = apartFromSetup(store, record, now, all).filter((name) => !users.has(name));
+    return { names, users: all.filter((name) => users.has(name)) };
+  }
+
+  /** Brings all the run's work to the branch, or refuses. */
+  async #finish(message: string): Promise<void> {
     const { place } = this.files;
-    const { files, head } = store.read(await this.files.scan());
-    const { before, after } = this.#record?.prepared ?? {};
-    const untouched = (before && after ? store.changes(before, after) : []).filter(({ name, to }) =>
-      isSameEntry(store.trees.file(files, name), to),
-    );
-    const skipped = new Set(untouched.map(({ name }) => name));
-    const status = await gitFields(place, ["status", "--porcelain", "-z", "-uall", "--no-renames"]);
-    const names = status.map((line) => line.slice(3)).filter((name) => !skipped.has(name) && !isHidden([], name));
+    const resume = `pawl resume ${this.parts.run.id} --keep-files`;
+    if ((await this.#tip()) !== (await commitOf(place, "HEAD"))) {
+      throw treeChanged(
+        `A step has taken the run's checkout off the branch ${this.#name}, so its files are not that branch's`,
+        `The branch keeps its commits. Run \`git -C ${place.cwd} switch ${this.#name}\`, then: ${resume}`,
+      );
+    }
+    const isCommitted = await this.#commitRest(message);
+    await this.publish();
+    const { names } = isCommitted ? await this.#uncommitted() : { names: [] };
     if (names.length === 0) return;
+    throw treeChanged(
+      `Part of the run's work is in another repository, and cannot go on the branch: ${await this.secrets.listNames(names)}`,
+      `In ${place.cwd}, commit and push it there, remove it, or have git ignore it. Then: ${resume}`,
+    );
+  }
+
+  /** HEAD, unless a step has left it where it lacks commits of the run's branch. */
+  async #tip(): Promise<string> {
+    const { place } = this.files;
+    const [head, own] = await Promise.all([commitOf(place, "HEAD"), commitOf(place, `refs/heads/${this.#name}`)]);
+    return !own || own === head || (await isAncestor(place, own, head)) ? head : own;
+  }
+
+  /** Gives whether there was anything to commit. */
+  async #commitRest(message: string): Promise<boolean> {
+    const { tools, run } = this.parts;
+    const { place } = this.files;
+    const [{ names, users }, head] = [await this.#uncommitted(), await commitOf(place, "HEAD")];
+    if (names.length === 0) return false;
     const secrets = secretsOf(tools, run.id, run.secrets);
-    await gitFields(place, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], names);
-    const commit = await this.#commit(await gitWord(place, "write-tree"), [head], message);
+    const unstage = ["--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    if (users.length > 0) await gitFields(place, unstage, users);
+    // A repository that is no submodule would be committed as a link that leads nowhere.
+    const tracked = new Set(await gitFields(place, ["ls-files", "-z"]));
+    const { repositories } = tools.store.read(await this.files.scan());
+    const files = names.filter((name) => tracked.has(name) || !Object.hasOwn(repositories, name));
+    await gitFields(place, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], files);
+    const tree = await gitWord(place, "write-tree");
+    if (tree === (await gitWord(place, "rev-parse", "HEAD^{tree}"))) return true;
+    const commit = await this.#commit(tree, [head], message);
     const guilty = await filesWithSecrets(place, secrets, head, commit);
     if (guilty.length > 0) {
       await git(place, "read-tree", "--reset", head);
@@ -153,15 +151,16 @@ export class BranchWorkspace extends FolderWorkspace {
     }
     await git(place, "update-ref", "HEAD", commit);
     this.timeline.journal.put({ type: "mark", cause: "work", checkpoint: await this.files.scan() });
+    return true;
   }
 
-  /** Moves the branch in the user's repository forward to the checkout's HEAD. */
+  /** Moves the branch in the user's repository forward to the run's commits. */
   async publish(): Promise<void> {
     const { tools, run, repository } = this.parts;
     const { place } = this.files;
     const record = this.#record as BranchRecord;
     const ref = `refs/heads/${this.#name}`;
-    let [head, tip] = await Promise.all([commitOf(place, "HEAD"), commitOf(this.#user, ref)]);
+    let [head, tip] = await Promise.all([this.#tip(), commitOf(this.#user, ref)]);
     if (tip && !(await isAncestor(place, tip, head))) {
       if (tip !== record.published) {
         // The user has only added to what the run had.
@@ -170,7 +169,7 @@ export class BranchWorkspace extends FolderWorkspace {
       }
       // A step has rewritten commits that the user's repository already has.
       head = await this.#commit(`${head}^{tree}`, [tip, head], "Take in the run's rewritten commits");
-      await git(place, "update-ref", "HEAD", head);
+      await git(place, "update-ref", ref, head);
     }
     if (head !== tip) {
       await refuseIfCheckedOut(this.#user, this.#name);
@@ -217,7 +216,7 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   get #record(): BranchRecord | undefined {
-    return existsSync(this.#recordFile) ? JSON.parse(readFileSync(this.#recordFile, "utf8")) : undefined;
+    return readBranchRecord(this.parts.repository.top);
   }
 
   #save(record: BranchRecord): void {
@@ -233,8 +232,7 @@ export class BranchWorkspace extends FolderWorkspace {
   /** Once the run has completed, nothing else would bring what a command changes to the branch. */
   async #commitCommand(what: string): Promise<void> {
     if (!this.#record?.isCompleted) return;
-    await this.commitRest(`${what} of run ${this.parts.run.id}`);
-    await this.publish();
+    await this.#finish(`${what} of run ${this.parts.run.id}`);
   }
 
   #diverged(): PawlError {
@@ -291,6 +289,7 @@ export class BranchWorkspace extends FolderWorkspace {
       base,
       branches: branches ?? [],
       published,
+      carried: fork && base === fork.head ? await uncommittedIn(this.files.place) : undefined,
       prepared: prepared ? { before: prepared, after: prepared } : undefined,
     });
   }
