@@ -3,7 +3,7 @@ import { boostsOf } from "../improve/boosts.ts";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { bestFirst, likeness } from "./likeness.ts";
 import { highest, match, readQuery } from "./match.ts";
-import { freshTable } from "./refresh.ts";
+import { freshIndex } from "./refresh.ts";
 import { type Card, cardAt, type Table } from "./table.ts";
 
 export interface Hit {
@@ -69,7 +69,7 @@ function applyBoosts(table: Table, scores: Float64Array, boosts: ReadonlyMap<str
 }
 
 export function search(places: Places, query: string, { type, limit }: SearchOptions): Hit[] {
-  const table = freshTable(places, bundlesIn(places));
+  const table = freshIndex(places, bundlesIn(places));
   const scores = relevance(table, query, type);
   applyBoosts(table, scores, boostsOf(places));
   const hits = new Map<string, Hit>();

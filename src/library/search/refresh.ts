@@ -2,46 +2,64 @@ import type { Bundle, Places } from "../bundles.ts";
 import { scan } from "../scan.ts";
 import { cachePath, readCache, writeCache } from "./cache.ts";
 import { readEntry } from "./entry.ts";
-import { isUnchanged, Stamper, type Stamps } from "./stamps.ts";
+import { isUnchanged, Stamper } from "./stamps.ts";
 import { type Entry, entryAt, type Table, tableOf } from "./table.ts";
 
 /** Raise it with any change to what is found, or to how a file becomes an entry. */
-const FORMAT = 3;
+const FORMAT = 4;
 
-interface Index {
-  table: Table;
+/** A table, and the stamps that tell whether it is still true. */
+export interface Index extends Table {
   /** The bundles that it was made from, as JSON. */
   bundles: string;
-  /** Of each row's file. */
-  files: Stamps;
-  /** Of all else that the walks depended on. */
-  folders: Stamps;
+  /** The path of each row's file. */
+  files: string[];
+  fileStamps: Float64Array;
+  /** The other paths that the walks depended on. */
+  watched: string[];
+  watchedStamps: Float64Array;
 }
 
 function rebuild(places: Places, bundles: Bundle[], old: Index | undefined): Index {
-  const rows = new Map(old?.table.refs.map((ref, row) => [ref, row]));
-  const [files, folders] = [new Stamper(), new Stamper()];
+  const rows = new Map(old?.refs.map((ref, row) => [ref, row]));
+  const oldFiles = old && { paths: old.files, values: old.fileStamps };
+  const [files, watched] = [new Stamper(), new Stamper()];
   const refs: string[] = [];
   const entries: Entry[] = [];
   for (const bundle of bundles) {
-    for (const { id, path } of scan(bundle, bundles, places, (each) => folders.take(each))) {
+    for (const { id, path } of scan(bundle, bundles, places, (each) => watched.take(each))) {
       const ref = `${bundle.name}//${id}`;
       const row = rows.get(ref);
       refs.push(ref);
-      entries.push(files.take(path, old?.files, row) && old ? entryAt(old.table, row as number) : readEntry(id, path));
+      entries.push(files.take(path, oldFiles, row) && old ? entryAt(old, row as number) : readEntry(id, path));
     }
   }
-  const table = tableOf(refs, entries);
-  return { table, bundles: JSON.stringify(bundles), files: files.stamps, folders: folders.stamps };
+  const [ofFiles, ofWatched] = [files.stamps, watched.stamps];
+  return {
+    ...tableOf(refs, entries),
+    bundles: JSON.stringify(bundles),
+    files: ofFiles.paths,
+    fileStamps: ofFiles.values,
+    watched: ofWatched.paths,
+    watchedStamps: ofWatched.values,
+  };
 }
 
-/** The table of the bundles as they are on disk now. Only the files that changed are read. */
-export function freshTable(places: Places, bundles: Bundle[]): Table {
+function isCurrent(index: Index, bundles: Bundle[]): boolean {
+  return (
+    index.bundles === JSON.stringify(bundles) &&
+    isUnchanged({ paths: index.watched, values: index.watchedStamps }) &&
+    isUnchanged({ paths: index.files, values: index.fileStamps })
+  );
+}
+
+/** The index of the bundles as they are on disk now. Only the files that changed are read. */
+export function freshIndex(places: Places, bundles: Bundle[]): Index {
   const path = cachePath(places);
   const key = JSON.stringify([FORMAT, places]);
   const old = readCache<Index>(path, key);
-  if (old?.bundles === JSON.stringify(bundles) && isUnchanged(old.folders) && isUnchanged(old.files)) return old.table;
+  if (old && isCurrent(old, bundles)) return old;
   const index = rebuild(places, bundles, old);
   writeCache(path, key, index);
-  return index.table;
+  return index;
 }
