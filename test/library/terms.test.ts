@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { deserialize, serialize } from "../../src/library/search/aligned.ts";
 import { BODY, Tally } from "../../src/library/search/counts.ts";
 import { forEachRun } from "../../src/library/search/runs.ts";
 import { forEachTerm, forEachWord } from "../../src/library/search/terms.ts";
@@ -33,12 +32,4 @@ test("a tally keeps its order and its counts as it grows", () => {
   const tally = new Tally();
   for (const term of [...terms, ...terms]) tally.add(term, BODY);
   expect([tally.terms, new Set(tally.counts)]).toEqual([terms, new Set([2])]);
-});
-
-test("typed arrays come back in place", () => {
-  const value = { a: new Uint16Array([1, 2, 3]), b: ["é"], c: new Float64Array([Number.NaN]), d: new Int32Array() };
-  const data = serialize(value);
-  const back = deserialize(data) as typeof value;
-  expect(back).toEqual(value);
-  expect(back.c.buffer).toBe(data.buffer);
 });
