@@ -8,6 +8,7 @@ import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { readAtMost } from "../../base/streams.ts";
 import { orNothing } from "../disk.ts";
+import { download } from "../download.ts";
 import { FETCH_TIMEOUT_MS, MAX_BUNDLE_BYTES, tooLarge } from "./limits.ts";
 import type { Source } from "./source.ts";
 
@@ -106,9 +107,7 @@ export async function fetchNpm(name: string, range: string, workplace: Workplace
 export async function fetchTarball({ location }: Source & { kind: "tarball" }): Promise<Fetched> {
   if (isAbsolute(location)) return pinned(createReadStream(location));
   try {
-    const { ok, status, body } = await fetch(location, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
-    if (!ok || !body) throw new Error(`the server answered ${status}`);
-    return await pinned(body);
+    return await pinned(await download(location, AbortSignal.timeout(FETCH_TIMEOUT_MS)));
   } catch (error) {
     if (error instanceof PawlError) throw error;
     throw failed(`${location} could not be downloaded: ${messageOf((error as Error).cause ?? error)}`, error);
