@@ -23,10 +23,10 @@ test.each([
   ["../home/.claude/commands/a.md", "user//commands/a"],
   ["../home/.agents/skills/a/SKILL.md", "user//skills/a"],
   ["../home/.codex/skills/a/SKILL.md", "user//skills/a"],
-])("%s is %s", (file, ref) => {
+])("%s is %s", async (file, ref) => {
   const project = library({ [file]: "Feeds the quokka.\n" });
   expect(project.all()).toEqual([ref]);
-  expect(project.refs("quokka")).toEqual([ref.replace("user//", "")]);
+  expect(await project.refs("quokka")).toEqual([ref.replace("user//", "")]);
   expect(project.show(ref).text).toBe("Feeds the quokka.\n");
 });
 
@@ -48,7 +48,7 @@ test("a project's other files are not assets, and a skill's are its own", () => 
   expect(project.show("skills/a").files).toEqual(["more/b/SKILL.md", "scripts/run.py"]);
 });
 
-test("a skill that is linked or copied into several agents' folders is one asset", () => {
+test("a skill that is linked or copied into several agents' folders is one asset", async () => {
   const text = skill("a", "Feeds the quokka");
   const project = library({ ".agents/skills/a/SKILL.md": text });
   for (const link of [".claude/skills/a", ".gemini/skills/a", "../home/.claude/skills/a"]) {
@@ -57,18 +57,18 @@ test("a skill that is linked or copied into several agents' folders is one asset
   project.link(".agents/skills/loop", ".agents/skills");
   project.link(".agents/skills/gone", "nowhere");
   project.write({ ".github/skills/a/SKILL.md": text });
-  expect(project.refs("quokka")).toEqual(["skills/a"]);
+  expect(await project.refs("quokka")).toEqual(["skills/a"]);
 });
 
-test("assets that share a name can each be found and shown", () => {
+test("assets that share a name can each be found and shown", async () => {
   const files = [".pawl/skills/a/SKILL.md", "web/a/SKILL.md", "../pawl/skills/a/SKILL.md"];
   const project = library(Object.fromEntries(files.map((file) => [file, `Quokka ${file}`])));
   expect(project.show("skills/a").path).toBe(project.path(".pawl/skills/a/SKILL.md"));
-  const paths = project.refs("quokka").map((ref) => project.show(ref).path);
+  const paths = (await project.refs("quokka")).map((ref) => project.show(ref).path);
   expect(paths.sort()).toEqual(files.map(project.path).sort());
 });
 
-test("the values in env/ and secrets/ are never indexed or shown, even through a link", () => {
+test("the values in env/ and secrets/ are never indexed or shown, even through a link", async () => {
   const project = library({ ".pawl/env/prod.env": "KEY=quokka\n", ".pawl/secrets/notes.md": "quokka\n" });
   project.write({ ".pawl/secrets/x/SKILL.md": "quokka", "../home/key": "quokka" });
   project.link(".pawl/knowledge/a.md", ".pawl/secrets/notes.md");
@@ -76,8 +76,8 @@ test("the values in env/ and secrets/ are never indexed or shown, even through a
   project.link(".pawl/scripts/all", ".pawl/secrets");
   project.link(".pawl/scripts/env", ".pawl/env");
   project.link(".pawl/scripts/c.sh", ".pawl/env/prod.env");
-  expect(project.refs("quokka")).toEqual([]);
-  expect(project.refs("prod")).toEqual(["env/prod"]);
+  expect(await project.refs("quokka")).toEqual([]);
+  expect(await project.refs("prod")).toEqual(["env/prod"]);
   expect(JSON.stringify(project.all().map(project.show))).not.toContain("quokka");
 });
 
@@ -96,8 +96,8 @@ test.each([
   ["CRLF and a byte order mark", `\ufeff${skill("a", `"${PLAIN}"`, "Body").replaceAll("\n", "\r\n")}`, true],
 ])("a skill with %s is found and loaded", async (_, text, conforms) => {
   const project = library({ "a/SKILL.md": text, "bad/SKILL.md": new Uint8Array([255, 0, 1]) });
-  expect(project.hits("quokka")).toMatchObject([{ ref: "skills/a", description: PLAIN }]);
-  expect(project.refs("body")).toEqual(["skills/a"]);
+  expect(await project.hits("quokka")).toMatchObject([{ ref: "skills/a", description: PLAIN }]);
+  expect(await project.refs("body")).toEqual(["skills/a"]);
   expect(project.show("skills/a").text).toContain("Body");
   const [checked] = await project.check("a");
   expect([checked?.errors, checked?.warnings.length === 0]).toEqual([[], conforms]);
@@ -119,7 +119,7 @@ test("check names each departure from the specification, with its line", async (
   }
 });
 
-test("secrets that lie among other assets are not read", () => {
+test("secrets that lie among other assets are not read", async () => {
   const project = library({
     ".pawl/scripts/prod.env": "API_TOKEN=zebra",
     ".pawl/scripts/secrets/key": "zebra",
@@ -134,5 +134,5 @@ test("secrets that lie among other assets are not read", () => {
   project.link(".pawl/scripts/more/env", ".pawl/env");
   project.link(".pawl/scripts/live", "live.env");
   expect(project.all()).toEqual(["scripts/env/setup.sh", "secrets/note.md", "skills/secrets"]);
-  expect(project.refs("zebra")).toEqual([]);
+  expect(await project.refs("zebra")).toEqual([]);
 });

@@ -32,29 +32,29 @@ test.each([
   ["c++", "cpp"],
   ["kubernets", "kubernetes"],
   ['"export" AND NOT (point* OR -x:y', "kubernetes"],
-])("%s finds %s", (query, name) => {
-  expect(notes().refs(query)).toEqual([`knowledge/${name}`]);
+])("%s finds %s", async (query, name) => {
+  expect(await notes().refs(query)).toEqual([`knowledge/${name}`]);
 });
 
-test("any text is a query", () => {
+test("any text is a query", async () => {
   const project = notes();
-  const property = fc.property(fc.string({ unit: "binary" }), (text) =>
-    project.hits(`${text} cmake`).every(({ score }) => score > 0 && score < 2),
+  const property = fc.asyncProperty(fc.string({ unit: "binary" }), async (text) =>
+    (await project.hits(`${text} cmake`)).every(({ score }) => score > 0 && score < 2),
   );
-  fc.assert(property, { seed: 1, numRuns: 50 });
-  expect(project.refs("?!")).toEqual([]);
-  expect(() => project.refs(" ")).toThrow("The query is empty");
+  await fc.assert(property, { seed: 1, numRuns: 50 });
+  expect(await project.refs("?!")).toEqual([]);
+  await expect(project.refs(" ")).rejects.toThrow("The query is empty");
 });
 
-test("a name beats a description, which beats a body, and options narrow the list", () => {
+test("a name beats a description, which beats a body, and options narrow the list", async () => {
   const project = library({
     "a/SKILL.md": skill("a", "Feeds animals", "Such as a quokka."),
     "b/SKILL.md": skill("b", "Counts quokkas", "With pen and paper."),
     ".pawl/commands/quokka.md": "Draws pictures",
   });
-  expect(project.refs("quokka")).toEqual(["commands/quokka", "skills/b", "skills/a"]);
-  expect(project.refs("quokka", { type: "skill", limit: 1 })).toEqual(["skills/b"]);
-  expect(() => project.refs("quokka", { type: "skil" })).toThrow("not a type");
+  expect(await project.refs("quokka")).toEqual(["commands/quokka", "skills/b", "skills/a"]);
+  expect(await project.refs("quokka", { type: "skill", limit: 1 })).toEqual(["skills/b"]);
+  await expect(project.refs("quokka", { type: "skil" })).rejects.toThrow("not a type");
 });
 
 test("an edit that keeps the size and the mtime is seen, as are new and deleted files", async () => {
@@ -63,27 +63,27 @@ test("an edit that keeps the size and the mtime is seen, as are new and deleted 
   const index = cachePath(placesOf(project.caller));
   // Once no file is recent, a search leaves the index alone.
   const settle = () =>
-    until(() => {
+    until(async () => {
       const before = fs.statSync(index, { throwIfNoEntry: false })?.ino;
-      project.refs("quokka");
+      await project.refs("quokka");
       return fs.statSync(index).ino === before;
     });
   fs.utimesSync(project.path(file), 1000, 1000);
   await settle();
   project.write({ [file]: "wombat" });
   fs.utimesSync(project.path(file), 1000, 1000);
-  expect([project.refs("quokka"), project.refs("wombat")]).toEqual([[], ["knowledge/a"]]);
+  expect([await project.refs("quokka"), await project.refs("wombat")]).toEqual([[], ["knowledge/a"]]);
   for (const added of ["deep/er/b/SKILL.md", "../home/.claude/skills/b/SKILL.md", "../pawl/facts/b.md"]) {
     await settle();
     project.write({ [added]: "numbat" });
-    expect(project.refs("numbat")).toHaveLength(1);
+    expect(await project.refs("numbat")).toHaveLength(1);
     await settle();
     project.remove(added);
-    expect(project.refs("numbat")).toEqual([]);
+    expect(await project.refs("numbat")).toEqual([]);
   }
 });
 
-test("an updated index ranks exactly as a fresh one", () => {
+test("an updated index ranks exactly as a fresh one", async () => {
   const text = fc.array(fc.constantFrom("red", "green", "blue", "teal", "pink")).map((words) => words.join(" "));
   const edits = fc.array(fc.tuple(fc.constantFrom(..."abcdefg"), fc.option(text)), { minLength: 8, maxLength: 16 });
   const property = fc.asyncProperty(edits, async (changes) => {
@@ -91,29 +91,29 @@ test("an updated index ranks exactly as a fresh one", () => {
     for (const [name, words] of changes) {
       if (words === null) project.remove(name);
       else project.write({ [`${name}/SKILL.md`]: skill(name, words, words) });
-      project.refs("red");
+      await project.refs("red");
       // Only a file that has aged a little is taken from the old index.
       await new Promise((done) => setTimeout(done, 10));
     }
-    const updated = project.hits("red teal");
+    const updated = await project.hits("red teal");
     project.remove("../pawl/index");
-    expect(updated).toEqual(project.hits("red teal"));
+    expect(updated).toEqual(await project.hits("red teal"));
   });
   return fc.assert(property, { seed: 1, numRuns: 8 });
 });
 
-test("an index that is damaged, or cannot be written, changes no result", () => {
+test("an index that is damaged, or cannot be written, changes no result", async () => {
   const project = notes();
-  const expected = project.hits("cmake");
+  const expected = await project.hits("cmake");
   const index = cachePath(placesOf(project.caller));
   const whole = fs.readFileSync(index);
   for (const damaged of ["", whole.subarray(0, 100), whole.toString("latin1").replace("CMake", "XMake")]) {
     fs.writeFileSync(index, damaged, "latin1");
-    expect(project.hits("cmake")).toEqual(expected);
+    expect(await project.hits("cmake")).toEqual(expected);
   }
   project.remove("../pawl/index");
   project.write({ "../pawl/index": "" });
-  expect(project.hits("cmake")).toEqual(expected);
+  expect(await project.hits("cmake")).toEqual(expected);
 });
 
 test("several processes search at once, and a terminal is sent no escape", async () => {
@@ -126,22 +126,23 @@ test("several processes search at once, and a terminal is sent no escape", async
   expect((await box.run("show", "skills/a#food")).stdout).toMatch(/4 tokens.*\n\n## Food\nLeaves\n$/s);
 });
 
-test("curate's answer fits its budget, and holds the texts that there is room for", () => {
+test("curate's answer fits its budget, and holds the texts that there is room for", async () => {
   const project = library({
     "a/SKILL.md": skill("a", "Feeds a quokka", "Short."),
     "b/SKILL.md": skill("b", "Counts a quokka", "Long. ".repeat(2000)),
   });
   for (const tokens of [1, 40, 80, 200, 5000]) {
-    expect(JSON.stringify(project.curate("quokka", tokens)).length).toBeLessThanOrEqual(4 * tokens);
+    expect(JSON.stringify(await project.curate("quokka", tokens)).length).toBeLessThanOrEqual(4 * tokens);
   }
-  const loaded = (tokens: number) => project.curate("quokka", tokens).map(({ ref, text }) => [ref, !!text]);
-  expect(Object.fromEntries(loaded(200))).toEqual({ "skills/a": true, "skills/b": false });
-  expect(Object.fromEntries(loaded(5000))).toEqual({ "skills/a": true, "skills/b": true });
+  const loaded = async (tokens: number) =>
+    (await project.curate("quokka", tokens)).map(({ ref, text }) => [ref, !!text]);
+  expect(Object.fromEntries(await loaded(200))).toEqual({ "skills/a": true, "skills/b": false });
+  expect(Object.fromEntries(await loaded(5000))).toEqual({ "skills/a": true, "skills/b": true });
 });
 
-test("a skill that is voted down does not give way to its own copy", () => {
+test("a skill that is voted down does not give way to its own copy", async () => {
   const text = skill("review", "Reviews code");
   const project = library({ ".agents/skills/review/SKILL.md": text, ".claude/skills/review/SKILL.md": text });
   feedback(project.caller, "skills/review", false);
-  expect(project.hits("code")).toMatchObject([{ ref: "skills/review", score: 0.9167 }]);
+  expect(await project.hits("code")).toMatchObject([{ ref: "skills/review", score: 0.9167 }]);
 });

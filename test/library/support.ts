@@ -26,7 +26,8 @@ export function library(files: Record<string, string | Uint8Array> = {}) {
     for (const [name, content] of Object.entries(more)) fs.writeFileSync(room(name), content);
   };
   write({ ".git/HEAD": "", ...files });
-  const hits = (query: string, options = {}) => search(caller, query, options).filter((hit) => hit.bundle !== "pawl");
+  const hits = async (query: string, options = {}) =>
+    (await search(caller, query, options)).filter((hit) => hit.bundle !== "pawl");
   return {
     caller,
     path,
@@ -34,7 +35,7 @@ export function library(files: Record<string, string | Uint8Array> = {}) {
     link: (name: string, target: string) => fs.symlinkSync(path(target), room(name)),
     remove: (name: string) => fs.rmSync(path(name), { recursive: true, force: true }),
     hits,
-    refs: (query: string, options = {}) => hits(query, options).map(({ ref }) => ref),
+    refs: async (query: string, options = {}) => (await hits(query, options)).map(({ ref }) => ref),
     show: (ref: string) => show(caller, ref),
     curate: (task: string, tokens: number) => curate(caller, task, { tokens }),
     check: (...paths: string[]) => checkPaths(paths, caller),

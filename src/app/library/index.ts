@@ -4,7 +4,7 @@ import { tokensIn } from "../../library/content.ts";
 import { orNothing } from "../../library/disk.ts";
 import { loadAsset, type Shown } from "../../library/load.ts";
 import { type AssetType, isFolder, parseRef, TYPE_OF_FOLDER } from "../../library/refs.ts";
-import { type Hit, search as searchIn } from "../../library/search/index.ts";
+import { type Hit, type Listeners, search as searchIn } from "../../library/search/index.ts";
 import { missingBundles } from "../../library/share/added.ts";
 import { MAX_TEXT_BYTES } from "../../plan/limits.ts";
 import { count, quote, suggest } from "../../plan/words.ts";
@@ -13,10 +13,14 @@ import { placesOf } from "./places.ts";
 
 export type { Hit, Shown };
 
-export interface SearchOptions {
+export interface SearchOptions extends Listeners {
   /** A type, or the name of its folder. */
   type?: string | undefined;
   limit?: number | undefined;
+}
+
+export interface CurateOptions extends Listeners {
+  tokens?: number | undefined;
 }
 
 /** `text` is there when the budget had room for all of the asset. */
@@ -36,13 +40,18 @@ function readType(name: string): AssetType {
   throw new PawlError("USAGE", `${quote(name)} is not a type of asset`, { hint: suggest(name, types) });
 }
 
-export function search(caller: Caller, query: string, { type, limit = DEFAULT_LIMIT }: SearchOptions = {}): Hit[] {
+export async function search(caller: Caller, query: string, options: SearchOptions = {}): Promise<Hit[]> {
+  const { type, limit = DEFAULT_LIMIT } = options;
   const hint = "Give a few keywords, or describe the task.";
   if (query.trim() === "") throw new PawlError("USAGE", "The query is empty", { hint });
   if (Buffer.byteLength(query) > MAX_TEXT_BYTES) {
     throw new PawlError("USAGE", `The query is past the limit of ${count(MAX_TEXT_BYTES)} bytes`, { hint });
   }
-  return searchIn(placesOf(caller), query, { type: type === undefined ? undefined : readType(type), limit });
+  return searchIn(placesOf(caller), query, {
+    ...options,
+    type: type === undefined ? undefined : readType(type),
+    limit,
+  });
 }
 
 export function missing(caller: Caller): string[] {
@@ -54,10 +63,10 @@ export function show(caller: Caller, ref: string): Shown {
 }
 
 /** The best few assets for a task. The answer, as JSON, fits the budget: first the list, then what texts it can hold. */
-export function curate(caller: Caller, task: string, options: { tokens?: number | undefined } = {}): Choice[] {
-  const { tokens = DEFAULT_TOKENS } = options;
+export async function curate(caller: Caller, task: string, options: CurateOptions = {}): Promise<Choice[]> {
+  const { tokens = DEFAULT_TOKENS, ...listeners } = options;
   const fits = (picks: Choice[]): boolean => tokensIn(Buffer.byteLength(`${JSON.stringify(picks)}\n`)) <= tokens;
-  const hits = search(caller, task, { limit: MOST_PICKS });
+  const hits = await search(caller, task, { ...listeners, limit: MOST_PICKS });
   const picks: Choice[] = [];
   for (const hit of hits.filter(({ score }) => score >= LEAST_SHARE * (hits[0] as Hit).score)) {
     const brief = { ...hit, description: `${[...hit.description].slice(0, SHORT_DESCRIPTION).join("")}…` };

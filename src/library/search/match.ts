@@ -42,6 +42,10 @@ export function readQuery(query: string): QueryWord[] {
   }));
 }
 
+export function isKeywords(query: QueryWord[]): boolean {
+  return query.length <= MOST_KEYWORDS;
+}
+
 /** For each row and field, what a count there is divided by: more in a field that is longer than most. */
 function dilutions({ lengths, refs }: Table): Float64Array {
   const totals = [0, 0, 0];
@@ -100,7 +104,7 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
     }
   }
   // Holding more of the keywords is worth more than holding one of them often.
-  const power = query.length <= MOST_KEYWORDS ? COVERAGE_POWER : 0;
+  const power = isKeywords(query) ? COVERAGE_POWER : 0;
   const most = highest(covered);
   return scores.map((each, row) => (isMatch[row] ? each * (0.1 + (covered[row] as number) / most) ** power : 0));
 }

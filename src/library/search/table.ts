@@ -8,14 +8,14 @@ export interface Card {
   name: string;
   description: string;
   tokens: number;
-  /** Equal for copies of one asset. */
-  digest: string;
 }
 
 /** One asset's row. It depends on nothing but that asset. */
 export interface Entry {
   /** A Card as JSON, since few are ever read. */
   card: string;
+  /** A hash of its type, name and text, which identical copies share. */
+  digest: number;
   terms: Int32Array;
   counts: Uint16Array;
 }
@@ -26,6 +26,7 @@ export interface Table {
   /** All rows' cards, one after another, from `cardStarts`. Thousands of strings would keep the collector busy. */
   cards: string;
   cardStarts: Uint32Array;
+  digests: Float64Array;
   /** Row `n` has the places from `starts[n]` up to `starts[n + 1]` of `terms` and `counts`. */
   starts: Uint32Array;
   terms: Int32Array;
@@ -64,7 +65,8 @@ export function cardAt({ cards, cardStarts }: Table, row: number): string {
 export function entryAt(table: Table, row: number): Entry {
   const { starts, terms, counts } = table;
   const [start, end] = [starts[row], starts[row + 1]];
-  return { card: cardAt(table, row), terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
+  const digest = table.digests[row] as number;
+  return { card: cardAt(table, row), digest, terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
 }
 
 export function forEachWordOf({ starts, terms }: Table, row: number, visit: (place: number) => void): void {
@@ -80,6 +82,7 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
     refs,
     cards: entries.map(({ card }) => card).join(""),
     cardStarts: new Uint32Array(refs.length + 1),
+    digests: Float64Array.from(entries, ({ digest }) => digest),
     starts: new Uint32Array(refs.length + 1),
     terms: new Int32Array(size),
     counts: new Uint16Array(size),

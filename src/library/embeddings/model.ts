@@ -1,0 +1,41 @@
+// Which model Pawl uses, where it is kept, and whether the user has asked for it.
+import { join } from "node:path";
+import { statOf } from "../../base/files.ts";
+import type { Places } from "../bundles.ts";
+import type { Shape } from "./encoder.ts";
+
+export const MODEL = {
+  name: "sentence-transformers/all-MiniLM-L6-v2",
+  revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+  files: [
+    {
+      name: "tokenizer.json",
+      bytes: 466_247,
+      sha256: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+    },
+    {
+      name: "model.safetensors",
+      bytes: 90_868_376,
+      sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+    },
+  ],
+} as const;
+
+/** The model could read 256 tokens. More than 96 ranked no better, and the time grows with each. */
+export const SHAPE: Shape = { layers: 6, width: 384, heads: 12, innerWidth: 1536, tokens: 96 };
+
+/** Raise the number with any change to how the model is stored. */
+export const MODEL_KEY = `1 ${MODEL.revision}`;
+
+export function modelPath({ state }: Places): string {
+  return join(state, "models", "all-MiniLM-L6-v2.bin");
+}
+
+/** This empty file lies apart from the model, so that a model that went missing can be told from one never wanted. */
+export function markerPath({ state }: Places): string {
+  return join(state, "embeddings-enabled");
+}
+
+export function isEnabled(places: Places): boolean {
+  return statOf(markerPath(places)) !== undefined;
+}
