@@ -11,7 +11,8 @@ import type { RewindOptions, Rewound } from "./files/views.ts";
 import { type Improving, improving } from "./improve/index.ts";
 import { find, type ListOptions, list, outputBytes, outputText, view } from "./inspect/runs.ts";
 import { Watch } from "./inspect/watch.ts";
-import type { Choice, Hit, SearchOptions, Shown } from "./library/index.ts";
+import type { Hit } from "./library/index.ts";
+import { type LibraryOperations, libraryOperations } from "./library/operations.ts";
 import type { LogOptions } from "./logs/index.ts";
 import type { AdvanceOptions } from "./people/advance.ts";
 import type { QuestionFilter } from "./people/questions.ts";
@@ -39,7 +40,7 @@ export type * from "./views.ts";
 export type * from "./worktrees/views.ts";
 export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
-export interface App extends Sharing, Improving {
+export interface App extends LibraryOperations, Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
@@ -99,12 +100,6 @@ export interface App extends Sharing, Improving {
   schedules(): Promise<ScheduleView[]>;
   /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
-  /** The assets that best match keywords or a task, as they are on disk now. */
-  search(query: string, options?: SearchOptions): Promise<Hit[]>;
-  curate(task: string, options?: { tokens?: number }): Promise<Choice[]>;
-  show(ref: string): Promise<Shown>;
-  /** The bundles that a lock file pins and this machine has yet to fetch. */
-  missingBundles(): Promise<string[]>;
   /** Rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
   doctor(): Promise<Finding[]>;
@@ -116,6 +111,7 @@ export interface App extends Sharing, Improving {
 export function createApp(options: AppOptions): App {
   const session = new Session(options);
   return {
+    ...libraryOperations(session),
     ...sharing(session),
     ...improving(session),
     warm: () => void session.units().then((units) => units.warm()),
@@ -157,10 +153,6 @@ export function createApp(options: AppOptions): App {
     disableSchedule: async (task) => (await import("./workers/schedules.ts")).disable(session, task),
     schedules: async () => (await import("./workers/schedules.ts")).listSchedules(session),
     service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
-    search: async (query, how) => (await import("./library/index.ts")).search(session, query, how),
-    curate: async (task, how) => (await import("./library/index.ts")).curate(session, task, how),
-    show: async (ref) => (await import("./library/index.ts")).show(session, ref),
-    missingBundles: async () => (await import("./library/index.ts")).missing(session),
     dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path, code) => (await import("./sources/data.ts")).readData(session.cwd, path, code),
