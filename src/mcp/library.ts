@@ -6,6 +6,9 @@ import { addTool, described, LOOKS } from "./tool.ts";
 const ref = described(v.string(), "A ref that search gave, such as skills/review or team//workflows/release");
 
 export function addLibraryTools(server: McpServer, app: App): void {
+  /** An agent is told once that the embedding model cannot be used, and not with every search. */
+  let lastNotice: string | undefined;
+
   addTool(server, "search", {
     description:
       "Find this team's skills, workflows, commands, scripts and notes. It gives refs and descriptions, best first.",
@@ -15,7 +18,13 @@ export function addLibraryTools(server: McpServer, app: App): void {
       type: v.optional(described(v.string(), "Only this type, such as skill, workflow or memory")),
       limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(100)), 10),
     },
-    call: async ({ query, ...options }) => [await app.search(query, options)],
+    async call({ query, ...options }) {
+      let notice: string | undefined;
+      const hits = await app.search(query, { ...options, onNotice: (text) => (notice = text) });
+      const isNew = notice !== undefined && notice !== lastNotice;
+      lastNotice = notice;
+      return isNew ? [hits, notice] : [hits];
+    },
   });
 
   addTool(server, "show", {

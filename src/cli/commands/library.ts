@@ -1,7 +1,10 @@
 import { dirname } from "node:path";
 import type { Hit } from "../../app/index.ts";
+import type { EmbeddingsStatus } from "../../app/library/embeddings.ts";
+import type { SearchOptions } from "../../app/library/index.ts";
 import { answer, type Context, EXIT, printJson, printText, textFrom } from "../context.ts";
-import { bold, count, dim, type Line, shellWord } from "../text.ts";
+import { progressBar } from "../progress-bar.ts";
+import { bold, count, dim, type Line, shellWord, toned } from "../text.ts";
 
 const MOST_LISTED = 40;
 
@@ -19,12 +22,16 @@ async function warnOfMissing({ app, err }: Context): Promise<void> {
   if (names.length > 0) err.print([[`Not searched: ${names.join(", ")}. Fetch with: `, bold("pawl install")]]);
 }
 
+function listenersOf({ err }: Context): Pick<SearchOptions, "onProgress" | "onNotice"> {
+  return { onProgress: progressBar(err), onNotice: (notice) => err.print([[toned("yellow", notice)]]) };
+}
+
 export async function search(
   context: Context,
   words: string[],
   options: { type?: string; limit?: number },
 ): Promise<number> {
-  const hits = await context.app.search(await textFrom(words), options);
+  const hits = await context.app.search(await textFrom(words), { ...options, ...listenersOf(context) });
   await warnOfMissing(context);
   answer(context, hits, () => hits.flatMap(hitLines));
   if (!context.json) {
@@ -34,7 +41,7 @@ export async function search(
 }
 
 export async function curate(context: Context, words: string[], options: { tokens?: number }): Promise<number> {
-  const picks = await context.app.curate(await textFrom(words), options);
+  const picks = await context.app.curate(await textFrom(words), { ...options, ...listenersOf(context) });
   await warnOfMissing(context);
   answer(context, picks, () => picks.flatMap(hitLines));
   if (context.json) return EXIT.ok;
@@ -65,4 +72,32 @@ export async function show(context: Context, ref: string): Promise<number> {
   ]);
   printText(context, type === "env" || type === "secret" ? "Its values are never shown.\n" : `${text.trimEnd()}\n`);
   return EXIT.ok;
+}
+
+function answerWithStatus(context: Context, status: EmbeddingsStatus): number {
+  const { enabled, model, path, bytes, notice } = status;
+  answer(context, status, () => {
+    if (notice) return [[notice]];
+    if (!enabled) return [["Search goes by words alone. Add meaning with: ", bold("pawl embeddings enable")]];
+    return [
+      ["Search goes by words and by meaning, with ", bold(model)],
+      [dim(`${path}, ${Math.round(bytes / 1e6)} MB`)],
+    ];
+  });
+  return notice ? EXIT.failed : EXIT.ok;
+}
+
+export async function embeddingsStatus(context: Context): Promise<number> {
+  return answerWithStatus(context, await context.app.embeddings());
+}
+
+export async function enableEmbeddings(context: Context, folder: string | undefined): Promise<number> {
+  return answerWithStatus(
+    context,
+    await context.app.enableEmbeddings({ folder, onProgress: progressBar(context.err) }),
+  );
+}
+
+export async function disableEmbeddings(context: Context): Promise<number> {
+  return answerWithStatus(context, await context.app.disableEmbeddings());
 }

@@ -1,5 +1,5 @@
 import type { Context } from "../context.ts";
-import { type Declare, type Finish, positiveInteger } from "./shared.ts";
+import { type Declare, type Finish, JSON_OPTION, positiveInteger } from "./shared.ts";
 
 const library = (): Promise<typeof import("../commands/library.ts")> => import("../commands/library.ts");
 
@@ -18,4 +18,26 @@ export function declareLibrary(declare: Declare, finish: Finish, context: Contex
   declare("show", "Print an asset, or one section of it", "show skills/code-review", "show team//knowledge/api#auth")
     .argument("<ref>", "[bundle//]folder/name[#heading]")
     .action(async (ref) => finish((await library()).show(context, ref)));
+
+  const embeddings = declare(
+    "embeddings",
+    "Let search match by meaning too, with a small local model",
+    "embeddings enable",
+    "embeddings enable ~/models/all-MiniLM-L6-v2",
+    "embeddings disable",
+  ).action(async () => finish((await library()).embeddingsStatus(context)));
+  const verb = (name: string, summary: string): typeof embeddings =>
+    embeddings
+      .command(name)
+      .description(summary)
+      .option(...JSON_OPTION);
+  verb("enable", "Download the model once (91 MB), and embed this project's assets")
+    .argument("[folder]", "take model.safetensors and tokenizer.json from here, and not from Hugging Face")
+    .action(async (folder) => finish((await library()).enableEmbeddings(context, folder)));
+  verb("disable", "Remove the model and its vectors").action(async () =>
+    finish((await library()).disableEmbeddings(context)),
+  );
+  verb("status", "Say whether the model is in use").action(async () =>
+    finish((await library()).embeddingsStatus(context)),
+  );
 }

@@ -1,0 +1,33 @@
+import type { Channel } from "./channel.ts";
+import { count, dim, paint } from "./text.ts";
+
+interface Progress {
+  task: "download" | "embed";
+  done: number;
+  total: number;
+}
+
+const BAR_WIDTH = 24;
+/** Fewer assets than this are embedded before anyone would wonder. */
+const FEWEST_SHOWN = 20;
+const CLEAR_LINE = "\r\x1b[K";
+
+function labelOf({ task, total }: Progress): string {
+  return task === "embed" ? `Embedding ${count(total, "asset")}` : `Fetching the model (${Math.round(total / 1e6)} MB)`;
+}
+
+/** A terminal gets a bar that is redrawn in place and cleared at the end. Anything else gets a line for each quarter. */
+export function progressBar(channel: Channel): (progress: Progress) => void {
+  const step = channel.live ? 1 : 25;
+  let shown = "";
+  return (progress) => {
+    const { done, total } = progress;
+    if (total < FEWEST_SHOWN) return;
+    const percent = step * Math.floor((100 * done) / total / step);
+    const bar = "#".repeat((BAR_WIDTH * Math.min(percent, 100)) / 100).padEnd(BAR_WIDTH, "-");
+    const line = paint([labelOf(progress), dim(` [${bar}] `), `${percent}%`], channel.color);
+    if (line === shown) return;
+    shown = line;
+    channel.write(channel.live ? CLEAR_LINE + (done < total ? line : "") : `${line}\n`);
+  };
+}
