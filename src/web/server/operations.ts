@@ -113,6 +113,7 @@ export const CALLS = {
 
   project: takes({}, async ({ project }) => project),
   search: takes({ query: v.string() }, ({ app }, { query }) => app.search(query, { limit: 30 })),
+  embeddings: takes({}, ({ app }) => app.embeddings()),
   show: takes({ ref: name }, ({ app }, { ref }) => app.show(ref)),
   proposals: takes({}, ({ app }) => app.proposals(true)),
   proposal: takes({ id: name }, ({ app }, { id }) => app.proposalDiff(id)),

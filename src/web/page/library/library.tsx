@@ -1,10 +1,10 @@
-import { BookOpen, SearchX } from "lucide-preact";
+import { BookOpen, SearchX, TriangleAlert } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { count, facts, folderName } from "../lib/format.ts";
 import { useQuery, useTitle } from "../lib/hooks.ts";
 import { linkHere, route } from "../lib/route.ts";
-import { Empty, Loaded } from "../parts/states.tsx";
+import { Empty, Loaded, Notice } from "../parts/states.tsx";
 import { Command, plain, Text } from "../parts/text.tsx";
 
 const TYPING_MS = 150;
@@ -13,6 +13,7 @@ export function Library(): JSX.Element {
   const { q: query = "", ref } = route.value.params;
   const [typed, setTyped] = useState(query);
   const project = useQuery("project", {}).data;
+  const notice = useQuery("embeddings", {}).data?.notice;
   useTitle("Library");
   useEffect(() => setTyped(query), [query]);
   useEffect(() => {
@@ -29,6 +30,7 @@ export function Library(): JSX.Element {
           </span>
         )}
       </header>
+      {notice && <Notice icon={TriangleAlert} title={notice} tone="blocked" />}
       <input
         type="search"
         class="search"
