@@ -1,5 +1,5 @@
 import { PawlError } from "../../base/errors.ts";
-import { Catalog } from "../../library/catalog.ts";
+import { type Asset, Catalog } from "../../library/catalog.ts";
 import { tokensIn } from "../../library/content.ts";
 import { orNothing } from "../../library/disk.ts";
 import { loadAsset, type Shown } from "../../library/load.ts";
@@ -7,6 +7,7 @@ import { type AssetType, isFolder, parseRef, TYPE_OF_FOLDER } from "../../librar
 import { type Hit, type Listeners, search as searchIn } from "../../library/search/index.ts";
 import { missingBundles } from "../../library/share/added.ts";
 import { MAX_TEXT_BYTES } from "../../plan/limits.ts";
+import { fillPluginFolders } from "../../plan/plugin-folders.ts";
 import { count, quote, suggest } from "../../plan/words.ts";
 import type { Caller } from "../sources/files.ts";
 import { placesOf } from "./places.ts";
@@ -58,8 +59,14 @@ export function missing(caller: Caller): string[] {
   return missingBundles(placesOf(caller));
 }
 
+/** An agent follows what it is shown, so a plugin's folders are filled in here as they are in a prompt. */
+function load(asset: Asset, heading?: string): Shown {
+  const shown = loadAsset(asset, heading);
+  return asset.type === "script" ? shown : { ...shown, text: fillPluginFolders(shown.text, asset.path).text };
+}
+
 export function show(caller: Caller, ref: string): Shown {
-  return loadAsset(new Catalog(placesOf(caller)).find(ref), parseRef(ref).heading);
+  return load(new Catalog(placesOf(caller)).find(ref), parseRef(ref).heading);
 }
 
 /** The best few assets for a task. The answer, as JSON, fits the budget: first the list, then what texts it can hold. */
@@ -76,7 +83,7 @@ export async function curate(caller: Caller, task: string, options: CurateOption
   }
   const catalog = new Catalog(placesOf(caller));
   for (const [index, pick] of picks.entries()) {
-    const text = pick.tokens <= tokens && orNothing(() => loadAsset(catalog.find(pick.ref)).text);
+    const text = pick.tokens <= tokens && orNothing(() => load(catalog.find(pick.ref)).text);
     if (text && fits(picks.with(index, { ...pick, text }))) picks[index] = { ...pick, text };
   }
   return picks;

@@ -1,5 +1,4 @@
 import { isObject, type Json } from "../../base/json.ts";
-import { MAX_TEXT_BYTES } from "../limits.ts";
 import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
 import type { Asset } from "../resolver.ts";
@@ -7,12 +6,11 @@ import { type Place, TOP } from "../source.ts";
 import { joinLines, splitMarkdown } from "../syntax/sections.ts";
 import { checkProse } from "../values.ts";
 import { quote, suggest } from "../words.ts";
+import { fillArguments } from "./arguments.ts";
 import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
 import type { Scope } from "./scope.ts";
-import { attachSkills } from "./skills.ts";
-
-const PLACEHOLDER = /\$(?:ARGUMENTS\b|([1-9])(?!\d))/g;
+import { attachSkills, withPluginFolders } from "./skills.ts";
 
 /** The engine that each item of a literal list names. */
 function enginesOfItems(from: string, { items }: Draft, at: Place): string[] {
@@ -80,20 +78,6 @@ export function promptOf(
   };
 }
 
-/** Puts the arguments where a command's text asks for them, or after it if it does not. */
-function fill(text: string, given: string | undefined): string {
-  if (given === undefined) return text.replace(/\$ARGUMENTS\b/g, "");
-  const words = given.trim().split(/\s+/);
-  if (text.search(PLACEHOLDER) < 0) return `${text}\n\n${given}`;
-  let room = MAX_TEXT_BYTES;
-  return text.replace(PLACEHOLDER, (_all, digit?: string) => {
-    // Past the limit the prompt is refused anyway, so there is no need to build the rest.
-    const value = room < 0 ? "" : digit ? (words[Number(digit) - 1] ?? "") : given;
-    room -= value.length;
-    return value;
-  });
-}
-
 /** The literal text that `with` gives for each of the names. */
 function readOptions(names: string[], draft: Draft): Record<string, string> {
   const options: Record<string, string> = {};
@@ -111,10 +95,10 @@ function readOptions(names: string[], draft: Draft): Record<string, string> {
   return options;
 }
 
-function readCommand(asset: Asset, at: Place, scope: Scope): string | undefined {
+function readCommand(asset: Asset, at: Place, scope: Scope): { text: string; hint?: string } | undefined {
   const text = scope.composer.read(asset, at);
   if (text === undefined) return undefined;
-  // Such frontmatter is often not valid YAML, and only its keys' names matter here.
+  // Such frontmatter is often not valid YAML, and only its keys' names and one line matter here.
   const { lines, frontmatter, bodyStart } = splitMarkdown(text);
   const settings = frontmatter?.text.match(/^(model|engine|agent|allowed-tools)(?=:)/gm);
   if (settings) {
@@ -123,7 +107,8 @@ function readCommand(asset: Asset, at: Place, scope: Scope): string | undefined 
       "Set engine, model or allow here.",
     );
   }
-  return joinLines(lines.slice(bodyStart));
+  const hint = frontmatter?.text.match(/^argument-hint:(.*)/m)?.[1];
+  return { text: withPluginFolders(joinLines(lines.slice(bodyStart)), asset.path, at), hint };
 }
 
 /** The prompt that a `commands/` asset gives; without an asset, the one that `akm/command` is given. */
@@ -135,7 +120,16 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
   }
   const named = options.ref === undefined ? asset : scope.composer.find(options.ref, at.in("ref"));
   if (named && named.kind !== "command") return at.in("ref").error("is not a command", "Write commands/<name>.");
-  const text = named ? readCommand(named, at, scope) : options.content;
-  if (text?.trim() === "") return at.error("gives an empty prompt", "Write what the model should do.");
-  return text && fill(text, options.arguments);
+  const command = named ? readCommand(named, at, scope) : { text: options.content as string };
+  if (!command) return undefined;
+  if (command.text.trim() === "") return at.error("gives an empty prompt", "Write what the model should do.");
+  const { text, unused } = fillArguments(command.text, options.arguments, command.hint);
+  if (unused.length > 0) {
+    const fix = "Give fewer words, or write $ARGUMENTS in the command.";
+    draft
+      .at("with")
+      .in("arguments")
+      .warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
+  }
+  return text;
 }

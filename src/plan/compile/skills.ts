@@ -1,11 +1,22 @@
 import { MAX_TEXT_BYTES } from "../limits.ts";
 import type { PromptUnit } from "../plan.ts";
+import { fillPluginFolders } from "../plugin-folders.ts";
 import type { Attachment } from "../resolver.ts";
+import type { Place } from "../source.ts";
 import { count } from "../words.ts";
 import type { Draft } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
 const MOST_LISTED_FILES = 50;
+
+/** The text of a command or an attachment at `path`, with its plugin's folders filled in. */
+export function withPluginFolders(written: string, path: string, at: Place): string {
+  const { text, unset } = fillPluginFolders(written, path);
+  for (const variable of unset) {
+    at.warn(`has ${variable} in its text, and lies in no such folder`, "Add its whole plugin, or write the path out.");
+  }
+  return text;
+}
 
 function passageOf({ ref, text, folder, files }: Attachment): string {
   const listed = `${files.slice(0, MOST_LISTED_FILES).join(", ")}${files.length > MOST_LISTED_FILES ? ", …" : ""}`;
@@ -16,7 +27,10 @@ function passageOf({ ref, text, folder, files }: Attachment): string {
 /** The text of a unit's `skills` becomes part of its instructions, so an edit to a skill is an edit to the unit. */
 export function attachSkills(own: string, draft: Draft, scope: Scope): Pick<PromptUnit, "instructions" | "skills"> {
   const at = draft.at("skills");
-  const found = (draft.keys.skills ?? []).flatMap((ref, index) => scope.composer.attachment(ref, at.in(index)) ?? []);
+  const found = (draft.keys.skills ?? []).flatMap((ref, index) => {
+    const attachment = scope.composer.attachment(ref, at.in(index));
+    return attachment ? { ...attachment, text: withPluginFolders(attachment.text, attachment.path, at.in(index)) } : [];
+  });
   if (found.length === 0) return { instructions: own };
   const passages = new Set(found.map(passageOf));
   const instructions = [own, "Use what is attached below where it applies.", ...passages].join("\n\n");
