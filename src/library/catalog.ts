@@ -5,7 +5,8 @@ import { statOf } from "../base/files.ts";
 import { quote, suggest } from "../plan/words.ts";
 import { type Bundle, bundlesIn, type Places } from "./bundles.ts";
 import { entriesOf, isWithin, realPathOf, resolved } from "./disk.ts";
-import { isNeverEntered, isSkillFile } from "./layouts.ts";
+import { asKnowledge } from "./github-workflows.ts";
+import { isNeverEntered, isSkillFile, withoutTypeSuffix } from "./layouts.ts";
 import { type AssetType, parseRef, typeOf } from "./refs.ts";
 import { scan } from "./scan.ts";
 import { missingBundles } from "./share/added.ts";
@@ -62,8 +63,14 @@ export class Catalog {
     const { bundle: name, id } = parseRef(ref);
     const bundles = name === undefined ? [...(first ? [first] : []), ...this.bundles] : [this.bundle(name)];
     const asTyped = id.replace(/(\/skill)?\.(md|mdc|ya?ml|env)$|\/$/i, "");
+    const ids = [
+      id,
+      asTyped,
+      withoutTypeSuffix(asTyped),
+      ...(id.startsWith("workflows/") ? [asKnowledge(asTyped)] : []),
+    ];
     for (const bundle of bundles) {
-      const asset = this.#byId(bundle).get(id) ?? this.#byId(bundle).get(asTyped);
+      const asset = ids.map((each) => this.#byId(bundle).get(each)).find(Boolean);
       if (asset) return asset;
       if (name === undefined && !statOf(bundle.root) && missingBundles(this.places).includes(bundle.name)) {
         const message = `${quote(ref)} may be in the bundle ${bundle.name}, which is not installed`;

@@ -12,7 +12,7 @@ export interface Content {
   body: string;
 }
 
-const KEYWORD_KEYS = ["when_to_use", "when-to-use", "tags", "keywords", "triggers", "globs"];
+const KEYWORD_KEYS = ["when_to_use", "when-to-use", "tags", "keywords", "triggers", "globs", "applyto"];
 const LONGEST_NAME = 128;
 export const LONGEST_DESCRIPTION = 1024;
 const LONGEST_SUMMARY = 200;
@@ -29,7 +29,9 @@ export function readStart(path: string, most: number): { text: string; size: num
   try {
     const { size } = fstatSync(file);
     const bytes = Buffer.allocUnsafe(Math.min(size, most));
-    const text = new TextDecoder().decode(bytes.subarray(0, readSync(file, bytes)));
+    const read = bytes.subarray(0, readSync(file, bytes));
+    // Windows PowerShell writes UTF-16, with this byte order mark.
+    const text = new TextDecoder(read[0] === 0xff && read[1] === 0xfe ? "utf-16le" : "utf-8").decode(read);
     return { text: text.replace(/\r\n?/g, "\n"), size };
   } finally {
     closeSync(file);

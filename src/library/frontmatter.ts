@@ -58,6 +58,13 @@ function readValue(lines: string[]): string {
   return (value || typed.replace(/^[|>][+-]?(\s|$)/, "").replace(/^(["'])(.*)\1$/s, "$2")).replace(/\s+/g, " ").trim();
 }
 
+/** No key starts a line in JSON, or in YAML that is indented as a whole, so those are parsed. */
+export function keysOf(head: string[]): string[] {
+  const keys = head.flatMap((line) => KEY.exec(line)?.[1] ?? []);
+  const whole = keys.length === 0 ? readYaml(head.join("\n")) : undefined;
+  return isObject(whole) ? Object.keys(whole) : keys;
+}
+
 /** The values of the wanted keys, each as one line of text. Each key is read alone, so a bad one spoils no other. */
 export function readFields(head: string[], wanted: readonly string[]): Map<string, string> {
   const entries = new Map<string, string[]>();

@@ -1,5 +1,6 @@
 // What the names in a bundle mean. Skills need no rule here: any folder with a SKILL.md is one.
 import type { Dirent } from "node:fs";
+import { asKnowledge } from "./github-workflows.ts";
 import { type Folder, isFolder } from "./refs.ts";
 
 /** What a folder is, as far as that decides what its children are. */
@@ -23,6 +24,7 @@ export const HOME_FOLDERS: [path: string, Folder][] = [
   [".claude/skills", "skills"],
   [".claude/commands", "commands"],
   [".claude/agents", "agents"],
+  [".claude/rules", "instructions"],
   [".codex/skills", "skills"],
   [".config/opencode/skills", "skills"],
   [".config/opencode/commands", "commands"],
@@ -89,4 +91,48 @@ export function nameIn(folder: Folder, file: string): string | undefined {
 
 export function isSkillFile(name: string): boolean {
   return name.length === 8 && name.toLowerCase() === "skill.md";
+}
+
+/** Folders of prompts and rules, and the folder of refs that the Markdown in each fills. */
+const PROMPT_FOLDERS = new Map<string, Folder>([
+  ["rules", "instructions"],
+  ["instructions", "instructions"],
+  ["prompts", "commands"],
+  ["chatmodes", "agents"],
+  ["agents", "agents"],
+]);
+
+export function promptFolderOf(name: string): Folder | undefined {
+  return PROMPT_FOLDERS.get(name);
+}
+
+/** The endings by which a file says what it is, wherever it lies. */
+const TELLING_ENDINGS: [RegExp, Folder][] = [
+  [/\.(agent|chatmode)\.md$/i, "agents"],
+  [/\.prompt\.md$/i, "commands"],
+  [/\.(instructions\.md|mdc)$/i, "instructions"],
+];
+const GITHUB_WORKFLOWS = /(^|\/)\.github\/workflows\/$/;
+const RULES_FILE = /^\.(cursor|windsurf|cline)rules$/;
+
+/**
+ * The id of a rule, a prompt, an agent or a workflow of GitHub's that lies outside the folders of assets. `way` leads to its folder, and `within`
+ * is what plain Markdown there is.
+ */
+export function looseIdOf(way: string, file: string, within: Folder | undefined): string | undefined {
+  const workflow = GITHUB_WORKFLOWS.test(way) && nameIn("workflows", file);
+  if (workflow) return asKnowledge(`workflows/${workflow}`);
+  const [ending, folder = within] = TELLING_ENDINGS.find(([pattern]) => pattern.test(file)) ?? [];
+  const names = way.split("/");
+  const below = names.slice(names.findLastIndex((name) => PROMPT_FOLDERS.has(name) || AGENT_FOLDERS.has(name)) + 1);
+  if (RULES_FILE.test(file)) return `instructions/${below.join("/")}${file.slice(1)}`;
+  const name = folder && nameIn(folder, file);
+  return name ? `${folder}/${below.join("/")}${ending ? file.replace(ending, "") : name}` : undefined;
+}
+
+const TYPE_SUFFIX = /^((?:[\w.-]+\/\/)?(?:agents|commands|instructions)\/.+)\.(?:agent|chatmode|prompt|instructions)$/i;
+
+/** Copilot repeats a file's type in its name, as in `agents/debug.agent.md`. This takes that off an id or a ref. */
+export function withoutTypeSuffix(id: string): string {
+  return id.replace(TYPE_SUFFIX, "$1");
 }

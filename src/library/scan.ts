@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { readUtf8, statOf } from "../base/files.ts";
 import type { Bundle, Places } from "./bundles.ts";
 import { entriesOf, isWithin, orNothing, realPathOf, resolved } from "./disk.ts";
+import { asKnowledge, isGitHubWorkflow } from "./github-workflows.ts";
 import {
   AGENT_FOLDERS,
   ENV_FILE,
@@ -15,9 +16,12 @@ import {
   isSkillFile,
   isStrayPrivate,
   type Layout,
+  looseIdOf,
   MARKDOWN,
   marksBundle,
   nameIn,
+  promptFolderOf,
+  withoutTypeSuffix,
 } from "./layouts.ts";
 import { type Folder, TYPE_OF_FOLDER } from "./refs.ts";
 
@@ -36,6 +40,10 @@ interface Spot {
   layout: Layout;
   /** Inside a folder of assets: which, and the start of the ids there. */
   shelf?: { folder: Folder; prefix: string } | undefined;
+  /** Inside a folder such as `.claude/rules`: the folder of refs that its Markdown fills. */
+  prompts?: Folder | undefined;
+  /** Whether the files here belong to a skill. */
+  isInSkill?: boolean | undefined;
   /** The way here from the bundle's top, with a slash after each name. */
   way: string;
 }
@@ -61,7 +69,9 @@ function precedence({ name }: Dirent): number {
 }
 
 class Walk {
-  readonly found = new Map<string, string>();
+  #found = new Map<string, string>();
+  /** Files outside the folders of assets. They take their names last, so that they displace no other asset. */
+  readonly #loose: [id: string, way: string, path: string][] = [];
   readonly #bundle: Bundle;
   readonly #root: string;
   readonly #watch: Watch;
@@ -102,6 +112,26 @@ class Walk {
     }
   }
 
+  /** All that was found, under its final ids. */
+  finish(): Found[] {
+    const taken = new Set(this.#found.keys());
+    const renamed = [...this.#found].map(([id, path]): [string, string] => {
+      const better = this.#betterId(id, path);
+      if (taken.has(better)) return [id, path];
+      taken.add(better);
+      return [better, path];
+    });
+    this.#found = new Map(renamed);
+    for (const [id, way, path] of this.#loose) this.#add(id, way, path);
+    return [...this.#found].map(([id, path]) => ({ id, path }));
+  }
+
+  #betterId(id: string, path: string): string {
+    if (!id.startsWith("workflows/")) return withoutTypeSuffix(id);
+    this.#watch(path);
+    return isGitHubWorkflow(path) ? asKnowledge(id) : id;
+  }
+
   #enter(path: string, name: string, spot: Spot): void {
     if (this.#seen.has(path)) return;
     this.#seen.add(path);
@@ -118,7 +148,7 @@ class Walk {
       const file = this.#fileOf(path, skill);
       if (file) this.#add(`skills/${name}`, spot.way.slice(0, -1), file);
       // The scripts and references of a skill are its files, not assets. Another skill may still lie among them.
-      Object.assign(spot, { layout: "plain", shelf: undefined });
+      Object.assign(spot, { layout: "plain", shelf: undefined, isInSkill: true });
     }
     if (!spot.shelf && spot.layout === "plain" && this.#plugins.has(path)) spot.layout = "plugin";
     if (!spot.shelf && entries.some((entry) => entry.name === ".claude-plugin")) {
@@ -147,10 +177,22 @@ class Walk {
     if (folder) this.#enter(path, name, shelfAt(folder, way));
     else if (agent) this.#enter(path, name, { layout: agent, way });
     else if (shelf) this.#enter(path, name, { layout, shelf: { ...shelf, prefix: `${shelf.prefix}${name}/` }, way });
-    // Any other link may lead to a whole disk.
-    else if (!entry.isSymbolicLink() || entriesOf(path).some((each) => isSkillFile(each.name))) {
-      this.#enter(path, name, { layout: "plain", way });
+    else {
+      // At a project's top, `rules` and `prompts` are as likely to be part of its own program.
+      const isForAgents = layout !== "plain" && (above !== "" || this.#bundle.origin !== "project");
+      const prompts = isForAgents ? promptFolderOf(name) : undefined;
+      // Any other link may lead to a whole disk.
+      if (entry.isSymbolicLink() && !prompts && !entriesOf(path).some((each) => isSkillFile(each.name))) return;
+      this.#enter(path, name, { layout: "plain", prompts: prompts ?? spot.prompts, isInSkill: spot.isInSkill, way });
     }
+  }
+
+  #looseFile(folder: string, entry: Dirent, { way, prompts, isInSkill }: Spot): void {
+    const id = isInSkill ? undefined : looseIdOf(way, entry.name, prompts);
+    const path = id && this.#fileOf(folder, entry);
+    // A link named `.cursorrules` would otherwise pass for a script, which may lead to any file of the bundle.
+    if (id && path && (!entry.isSymbolicLink() || MARKDOWN.test(path)))
+      this.#loose.push([id, way + basename(id), path]);
   }
 
   #file(folder: string, entry: Dirent, spot: Spot): void {
@@ -158,6 +200,7 @@ class Walk {
     const name = shelf
       ? nameIn(shelf.folder, entry.name)
       : INSTRUCTION_FILES.has(entry.name) && entry.name.slice(0, -3);
+    if (!name && !shelf) this.#looseFile(folder, entry, spot);
     if (!name) return;
     const path = isPrivateShelf(spot) ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
     const prefix = shelf?.prefix ?? `instructions/${layout === "plain" ? way : ""}`;
@@ -202,9 +245,9 @@ class Walk {
     this.#seen.add(path);
     const plain = (id: string): string => id.normalize().replaceAll("#", "%23");
     let id = plain(wanted);
-    if (this.found.has(id)) id = plain(`${wanted.slice(0, wanted.indexOf("/"))}/${way}`);
-    while (this.found.has(id)) id += "~";
-    this.found.set(id, path);
+    if (this.#found.has(id)) id = plain(`${wanted.slice(0, wanted.indexOf("/"))}/${way}`);
+    while (this.#found.has(id)) id += "~";
+    this.#found.set(id, path);
   }
 }
 
@@ -214,11 +257,11 @@ function foreignTo(bundle: Bundle, all: Bundle[], { state }: Places): string[] {
   return [state, ...all.filter(({ origin }) => origin !== "project").map(({ root }) => root)];
 }
 
-/** Every asset of one among `all` bundles. No asset is opened, and a file that several links lead to is found once. */
+/** Every asset of one among `all` bundles. Only workflows are opened, and a file that several links lead to is found once. */
 export function scan(bundle: Bundle, all: Bundle[], places: Places, watch: Watch = () => {}): Found[] {
   const walk = new Walk(bundle, foreignTo(bundle, all, places), watch);
   // A project that takes in the home folder is just where the user happens to stand.
   walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(places.home, bundle.root)));
   if (bundle.origin === "user") walk.home(places.home);
-  return [...walk.found].map(([id, path]) => ({ id, path }));
+  return walk.finish();
 }

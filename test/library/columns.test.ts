@@ -16,6 +16,13 @@ test("a record is read back as it was written", () => {
   fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
+test("typed arrays are used in place, in the one buffer of the file", () => {
+  const path = library().path("columns");
+  writeColumns(path, "key", { odd: new Int8Array(3), wide: new Float64Array(2) });
+  const { odd, wide } = readColumns<any>(path, "key");
+  expect(odd.buffer).toBe(wide.buffer);
+});
+
 test("another key, a changed byte and a cut are each refused", () => {
   const path = library().path("columns");
   const property = fc.property(record, fc.nat(), (written, place) => {

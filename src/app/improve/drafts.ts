@@ -62,7 +62,8 @@ export async function gather(caller: Caller, refs: string[]): Promise<Gathered> 
   const places = placesOf(caller);
   const catalog = new Catalog(places);
   const wanted = refs.map((ref) => catalog.find(ref).ref);
-  const open = openRemarks(places).filter(({ ref }) => wanted.length === 0 || wanted.includes(ref));
+  const isWanted = ({ ref }: Remark): boolean => wanted.includes(orNothing(() => catalog.lookUp(ref))?.ref ?? ref);
+  const open = openRemarks(places).filter((remark) => wanted.length === 0 || isWanted(remark));
   const gathered: Gathered = { assets: [], skipped: [] };
   const secrets = knownSecrets(caller);
   for (const ref of new Set(open.map((remark) => remark.ref))) {

@@ -1,6 +1,7 @@
 import { basename, resolve } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { Catalog } from "../../library/catalog.ts";
+import { isGitHubWorkflow } from "../../library/github-workflows.ts";
 import { isSkillFile } from "../../library/layouts.ts";
 import { parseRef } from "../../library/refs.ts";
 import { departuresOf } from "../../library/specification.ts";
@@ -11,19 +12,25 @@ import { type Caller, isFile, labelOf, readText } from "../sources/files.ts";
 import type { CheckedFile } from "../sources/index.ts";
 import { placesOf } from "./places.ts";
 
-/** The files of the skills that a file, a folder or a ref names. */
-export function skillsIn(target: string, caller: Caller): string[] {
+/** The files that a file, a folder or a ref names, and that are checked as text: skills, and GitHub's workflows. */
+export function textsIn(target: string, caller: Caller): string[] {
   const root = resolve(caller.cwd, target);
   if (isFile(root)) return isSkillFile(basename(root)) ? [root] : [];
   const catalog = new Catalog(placesOf(caller));
   if (!statOf(root)) return parseRef(target).id.startsWith("skills/") ? [catalog.find(target).path] : [];
   const assets = catalog.assetsOf({ name: "project", root, origin: "project" });
-  return assets.flatMap(({ type, path }) => (type === "skill" ? [path] : []));
+  return assets.flatMap(({ id, type, path }) =>
+    type === "skill" || (id.startsWith("knowledge/workflows/") && isGitHubWorkflow(path)) ? [path] : [],
+  );
 }
 
 /** A departure from the specification is a warning, since the skill still loads. */
-export function checkSkill(path: string, cwd: string): CheckedFile {
+export function checkText(path: string, cwd: string): CheckedFile {
   const file = labelOf(path, cwd);
+  if (!isSkillFile(basename(path)) && isGitHubWorkflow(path)) {
+    const message = "This is one of GitHub's agentic workflows, which Pawl finds as text and cannot run";
+    return { file, errors: [], warnings: [{ file, line: 1, column: 1, message }] };
+  }
   const report = new Report();
   const text = readReporting(() => readText({ path, label: file }), new Source(file, report));
   const warnings = text === undefined ? [] : departuresOf(text.replace(/\r\n?/g, "\n"), path, file);

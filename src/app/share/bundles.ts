@@ -3,9 +3,11 @@ import { PawlError } from "../../base/errors.ts";
 import type { Places } from "../../library/bundles.ts";
 import { saveFile } from "../../library/disk.ts";
 import { withLedger } from "../../library/ledger.ts";
+import type { AssetType } from "../../library/refs.ts";
 import { type Added, lockedBundles, noteLock, placed } from "../../library/share/added.ts";
 import { type Change, changesBetween } from "../../library/share/changes.ts";
 import { assetsIn, obtain } from "../../library/share/install.ts";
+import { leftOutOf } from "../../library/share/left-out.ts";
 import { isBundleName, type Locked, lockPath, lockText, readLock, type Scope } from "../../library/share/lock.ts";
 import { nameOf, parseSource, portable } from "../../library/share/source.ts";
 import { quote, suggest } from "../../plan/words.ts";
@@ -19,15 +21,29 @@ export interface BundleView extends Added {
   lockFile: string;
 }
 
+export interface AddedView extends BundleView {
+  /** How many assets it has of each type, the most first. */
+  types: Partial<Record<AssetType, number>>;
+  /** Its files and folders that are no asset. */
+  leftOut: string[];
+}
+
 export interface Update extends BundleView {
   previous: Pick<Locked, "pin" | "version">;
   /** Null when the previous version can no longer be had to compare with. */
   changes: Change[] | null;
 }
 
-function viewOf(places: Places, bundle: Added): BundleView {
-  const assets = assetsIn(places, bundle).length;
+function viewOf(places: Places, bundle: Added, assets = assetsIn(places, bundle).length): BundleView {
   return { ...bundle, installed: existsSync(bundle.root), assets, lockFile: lockPath(places, bundle.scope) };
+}
+
+function addedViewOf(places: Places, bundle: Added): AddedView {
+  const assets = assetsIn(places, bundle);
+  const counts = new Map<AssetType, number>();
+  for (const { type } of assets) counts.set(type, (counts.get(type) ?? 0) + 1);
+  const types = Object.fromEntries([...counts].sort((a, b) => b[1] - a[1]));
+  return { ...viewOf(places, bundle, assets.length), types, leftOut: leftOutOf(bundle.root, assets) };
 }
 
 /** The one write by which a bundle comes, goes or changes. Commands that run at once each keep their own change. */
@@ -69,7 +85,7 @@ export async function add(
   caller: Caller,
   typed: string,
   options: { name?: string; user?: boolean },
-): Promise<BundleView> {
+): Promise<AddedView> {
   const places = placesOf(caller);
   const scope = options.user ? "user" : "project";
   const name = options.name ?? nameOf(parseSource(typed, caller.cwd));
@@ -87,10 +103,10 @@ export async function add(
     });
   };
   const known = earlier(readLock(places, scope));
-  if (known) return viewOf(places, await ensureInstalled(places, caller, placed(places, scope, known)));
+  if (known) return addedViewOf(places, await ensureInstalled(places, caller, placed(places, scope, known)));
   const bundle = await obtain(places, caller.env, scope, { name, source });
   editLock(places, scope, (bundles) => (earlier(bundles) ? bundles : withEntry(bundles, bundle)));
-  return viewOf(places, bundle);
+  return addedViewOf(places, bundle);
 }
 
 export function list(caller: Caller): BundleView[] {

@@ -1,12 +1,12 @@
 import type { Synced } from "../../library/share/sync.ts";
 import type { Caller } from "../sources/files.ts";
-import type { BundleView, Update, UpdateOptions } from "./bundles.ts";
+import type { AddedView, BundleView, Update, UpdateOptions } from "./bundles.ts";
 import type { Packed } from "./pack.ts";
 import type { Review } from "./review.ts";
 import type { SyncOptions } from "./sync.ts";
 
 export interface Sharing {
-  addBundle(source: string, options: { name?: string; user?: boolean }): Promise<BundleView>;
+  addBundle(source: string, options: { name?: string; user?: boolean }): Promise<AddedView>;
   installBundles(): Promise<BundleView[]>;
   updateBundles(names: string[], options: UpdateOptions): Promise<Update[]>;
   removeBundle(name: string): Promise<BundleView>;

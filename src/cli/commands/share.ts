@@ -1,9 +1,10 @@
 import { relative } from "node:path";
-import type { BundleView, Update, UpdateOptions } from "../../app/share/bundles.ts";
+import type { AddedView, BundleView, Update, UpdateOptions } from "../../app/share/bundles.ts";
 import { answer, type Context, canAsk, EXIT } from "../context.ts";
 import { askToTrust, reviewLines } from "../review.ts";
 import { bold, count, diffLines, dim, type Line, table, toned } from "../text.ts";
 
+const MOST_NAMED = 20;
 const CHANGE_TONES = { added: "green", changed: "yellow", removed: "red" } as const;
 const SYNC_TONES = { written: "green", unchanged: "dim", removed: "yellow", skipped: "red" } as const;
 
@@ -21,10 +22,20 @@ function bundleLines(bundles: BundleView[]): Line[] {
   return table(rows);
 }
 
+function contentLines({ types, leftOut }: AddedView): Line[] {
+  const counts = Object.entries(types).map(([type, amount]) =>
+    count(amount, type === "knowledge" || type === "memory" || type === "env" ? `${type} file` : type),
+  );
+  const more = leftOut.length > MOST_NAMED ? `, and ${leftOut.length - MOST_NAMED} more (--json has all)` : "";
+  const named = leftOut.slice(0, MOST_NAMED).join(", ") + more;
+  return [[`  ${counts.join(", ")}`], ...(leftOut.length > 0 ? [[dim("  Left out, as no asset: "), named]] : [])];
+}
+
 export async function add(context: Context, source: string, options: { name?: string; user?: true }): Promise<number> {
   const bundle = await context.app.addBundle(source, options);
   answer(context, bundle, () => [
     ["Added ", bold(bundle.name), `: ${count(bundle.assets, "asset")}, ${pinText(bundle)}`],
+    ...contentLines(bundle),
     ...(options.user
       ? []
       : [[dim(`Commit ${relative(context.cwd, bundle.lockFile)}. In another clone, run: `), "pawl install"]]),

@@ -1,4 +1,4 @@
-// Collections carry one agent or skill in many plugins, each time with a few lines changed. A result lists it once.
+// Collections carry one agent or skill in many plugins, each time with a few lines changed. It should count once.
 import { basename } from "node:path";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { BODY, countIn, DESCRIPTION } from "./counts.ts";
@@ -10,48 +10,66 @@ const COPIED_TYPES: AssetType[] = ["skill", "agent", "command", "instruction"];
 /** The share of their words that two assets must have in common, by what else they have in common. */
 const LEAST_OVERLAP = { nameAndDescription: 0.5, name: 0.75, description: 0.9 };
 
-/** A row, with what it takes to compare it. */
-export interface Candidate extends Card {
+/** An asset is compared with only this many of those that share its name or description, which bounds the time. */
+const MOST_COMPARED = 20;
+
+/** A row of the table, with its ref and its card. */
+export interface Row extends Card {
   row: number;
   bundle: string;
   id: string;
 }
 
-export function candidateAt(table: Table, row: number): Candidate {
-  const { bundle = "", id } = parseRef(table.refs[row] as string);
-  return { ...(JSON.parse(cardAt(table, row)) as Card), row, bundle, id };
-}
-
-/** The Jaccard index of two rows' words. */
-function overlap(table: Table, first: number, second: number): number {
-  const [ofFirst, ofSecond] = [first, second].map((row) => {
-    const words = new Set<number>();
-    forEachProseWordOf(table, row, (place) => words.add(table.terms[place] as number));
-    return words;
-  }) as [Set<number>, Set<number>];
-  const shared = [...ofFirst].filter((word) => ofSecond.has(word)).length;
-  return shared / (ofFirst.size + ofSecond.size - shared);
-}
-
 /** Words that only the name has are passed over, since a copy's name and path often hold those of its plugin. */
-function forEachProseWordOf(table: Table, row: number, visit: (place: number) => void): void {
+function proseWordsOf(table: Table, { row }: Row): Set<number> {
+  const words = new Set<number>();
   forEachWordOf(table, row, (place) => {
     const counts = table.counts[place] as number;
-    if (countIn(counts, DESCRIPTION) + countIn(counts, BODY) > 0) visit(place);
+    if (countIn(counts, DESCRIPTION) + countIn(counts, BODY) > 0) words.add(table.terms[place] as number);
   });
+  return words;
 }
 
-const isOwn = ({ bundle }: Candidate): boolean => bundle === "project" || bundle === "user";
+function jaccard(first: Set<number>, second: Set<number>): number {
+  const shared = [...first].filter((word) => second.has(word)).length;
+  return shared / (first.size + second.size - shared);
+}
 
-export function isCopy(table: Table, first: Candidate, second: Candidate): boolean {
-  if (table.digests[first.row] === table.digests[second.row]) return true;
-  const type = typeOf(first.id);
-  if (type !== typeOf(second.id) || !COPIED_TYPES.includes(type)) return false;
+const isOwn = ({ bundle }: Row): boolean => bundle === "project" || bundle === "user";
+
+/** The two are of one type, and share a name or a description. */
+function isNearCopy(table: Table, first: Row, second: Row): boolean {
   // Whoever has edited their own copy of another bundle's asset wants to see both.
   if (first.bundle !== second.bundle && (isOwn(first) || isOwn(second))) return false;
   const sameName = basename(first.id) === basename(second.id) || first.name === second.name;
   const sameDescription = first.description === second.description;
-  if (!sameName && !sameDescription) return false;
   const least = LEAST_OVERLAP[sameName ? (sameDescription ? "nameAndDescription" : "name") : "description"];
-  return overlap(table, first.row, second.row) >= least;
+  return jaccard(proseWordsOf(table, first), proseWordsOf(table, second)) >= least;
+}
+
+/** What a near copy would share with this asset. */
+function keysOf({ id, name, description }: Row): string[] {
+  const type = typeOf(id);
+  if (!COPIED_TYPES.includes(type)) return [];
+  return [`${type} file ${basename(id)}`, `${type} name ${name}`, `${type} description ${description}`];
+}
+
+/** Up to `limit` of the rows that have a score, best first, without copies of a better one. Equals keep their order. */
+export function bestDistinct(table: Table, scores: Float64Array, limit: number): Row[] {
+  const scored: number[] = [];
+  for (let row = 0; row < scores.length; row++) if ((scores[row] as number) > 0) scored.push(row);
+  const best = new Map<number | undefined, Row>();
+  const byKey = new Map<string, Row[]>();
+  for (const row of scored.sort((a, b) => (scores[b] as number) - (scores[a] as number))) {
+    if (best.size === limit) break;
+    if (best.has(table.digests[row])) continue;
+    const { bundle = "", id } = parseRef(table.refs[row] as string);
+    const found: Row = { ...JSON.parse(cardAt(table, row)), row, bundle, id };
+    const keys = keysOf(found);
+    const rivals = new Set(keys.flatMap((key) => byKey.get(key) ?? []));
+    if ([...rivals].some((other) => isNearCopy(table, other, found))) continue;
+    best.set(table.digests[row], found);
+    for (const key of keys) byKey.set(key, [...(byKey.get(key) ?? []), found].slice(0, MOST_COMPARED));
+  }
+  return [...best.values()];
 }

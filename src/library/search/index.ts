@@ -3,9 +3,9 @@ import { bundlesIn, type Places } from "../bundles.ts";
 import { isEnabled } from "../embeddings/model.ts";
 import type { OnProgress } from "../embeddings/vectors.ts";
 import { boostsOf } from "../improve/boosts.ts";
+import { withoutTypeSuffix } from "../layouts.ts";
 import { type AssetType, typeOf } from "../refs.ts";
-import { type Candidate, candidateAt, isCopy } from "./copies.ts";
-import { bestFirst } from "./likeness.ts";
+import { bestDistinct, type Row } from "./copies.ts";
 import { freshIndex, type Index } from "./refresh.ts";
 import { relevance } from "./relevance.ts";
 import type { Table } from "./table.ts";
@@ -64,16 +64,18 @@ async function cosinesOf(
 function applyBoosts({ refs, digests }: Table, scores: Float64Array, boosts: ReadonlyMap<string, number>): void {
   if (boosts.size === 0) return;
   const byDigest = new Map<number | undefined, number>();
-  for (const [row, ref] of refs.entries()) {
-    const boost = boosts.get(ref);
-    if (boost) byDigest.set(digests[row], (byDigest.get(digests[row]) ?? 0) + boost);
+  const rows = new Map(refs.map((ref, row) => [ref, row]));
+  for (const [ref, boost] of boosts) {
+    // Pawl 0.1.0 stored votes on `debug.agent.md` under `agents/debug.agent`.
+    const row = rows.get(ref) ?? rows.get(withoutTypeSuffix(ref));
+    if (row !== undefined) byDigest.set(digests[row], (byDigest.get(digests[row]) ?? 0) + boost);
   }
   for (const [row, score] of scores.entries()) {
     scores[row] = score * (1 + BOOST_REACH * Math.max(-1, Math.min(1, byDigest.get(digests[row]) || 0)));
   }
 }
 
-function hitOf({ refs }: Table, { bundle, id, name, description, tokens }: Candidate, score: number): Hit {
+function hitOf({ refs }: Table, { bundle, id, name, description, tokens }: Row, score: number): Hit {
   const isShort = bundle === "project" || (bundle === "user" && !refs.includes(`project//${id}`));
   const ref = isShort ? id : `${bundle}//${id}`;
   return { ref, type: typeOf(id), name, description, score: Number(score.toPrecision(4)), bundle, tokens };
@@ -83,11 +85,5 @@ export async function search(places: Places, query: string, options: SearchOptio
   const index = freshIndex(places, bundlesIn(places));
   const scores = relevance(index, query, options.type, await cosinesOf(places, index, query, options));
   applyBoosts(index, scores, boostsOf(places));
-  const listed: Candidate[] = [];
-  for (const row of bestFirst(scores)) {
-    if (listed.length === options.limit) break;
-    const candidate = candidateAt(index, row);
-    if (!listed.some((other) => isCopy(index, other, candidate))) listed.push(candidate);
-  }
-  return listed.map((candidate) => hitOf(index, candidate, scores[candidate.row] as number));
+  return bestDistinct(index, scores, options.limit).map((found) => hitOf(index, found, scores[found.row] as number));
 }

@@ -1,4 +1,5 @@
 // Rocchio's feedback, with the best matches taken as relevant: it lifts what is about the same thing in other words.
+import { bestDistinct } from "./copies.ts";
 import { forEachWordOf, postingsOf, type Table, topicWeight } from "./table.ts";
 
 const EXAMPLES = 5;
@@ -6,17 +7,10 @@ const TOPIC_WORDS = 40;
 /** An example's say falls steeply with its score, so that one clear winner is not outvoted. */
 const SAY_POWER = 4;
 
-/** The rows that have a score, best first. Equals keep their order. */
-export function bestFirst(scores: Float64Array): number[] {
-  const rows: number[] = [];
-  for (let row = 0; row < scores.length; row++) if ((scores[row] as number) > 0) rows.push(row);
-  return rows.sort((a, b) => (scores[b] as number) - (scores[a] as number));
-}
-
 /** For each row, its cosine with the topic of the best matches. */
 export function likeness(table: Table, scores: Float64Array): Float64Array {
   const weightAt = (row: number, place: number): number => topicWeight(table, place) / (table.norms[row] as number);
-  const examples = bestFirst(scores).slice(0, EXAMPLES);
+  const examples = bestDistinct(table, scores, EXAMPLES).map(({ row }) => row);
   const says = examples.map((row) => (scores[row] as number) ** SAY_POWER);
   const total = says.reduce((a, b) => a + b, 0);
   const topic = new Map<number, number>();

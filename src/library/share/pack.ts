@@ -28,7 +28,8 @@ function filesUnder(folder: string, name: string): Files {
 /** Whatever layout an asset was found in, it is packed in the native one, where it has the same ref. */
 function packedAs(asset: Asset): Files {
   const { id, type, path } = asset;
-  if (type !== "skill") return [[type === "script" ? id : id + extname(path), path]];
+  // A file such as `.cursorrules` has no extension, and would not be found again without one.
+  if (type !== "skill") return [[type === "script" ? id : id + (extname(path) || ".md"), path]];
   return [
     [`${id}/SKILL.md`, path],
     ...filesOf(asset).files.map((file): Files[number] => [`${id}/${file}`, join(dirname(path), file)]),
@@ -38,9 +39,11 @@ function packedAs(asset: Asset): Files {
 /** A workflow may use any file beside it by its path. */
 function besideWorkflows(assets: Asset[]): Files {
   const native = assets.filter(({ type, id, path }) => /workflow|task/.test(type) && path.endsWith(id + extname(path)));
-  return [...new Map(native.map(({ id, path }) => [dirname(path), dirname(id)]))].flatMap(([path, name]) =>
-    filesUnder(path, name),
-  );
+  // GitHub's workflows among them are packed as knowledge.
+  const asText = new Set(assets.flatMap(({ type, path }) => (type === "knowledge" ? path : [])));
+  return [...new Map(native.map(({ id, path }) => [dirname(path), dirname(id)]))]
+    .flatMap(([path, name]) => filesUnder(path, name))
+    .filter(([, path]) => !asText.has(path));
 }
 
 export function filesToPack(assets: Asset[], root: string): { files: Map<string, string>; leftOut: string[] } {
