@@ -114,9 +114,9 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
   const { errors } = configReport;
   const config = errors.length === 0 ? read : readConfigFiles([], cwd, new Report());
   const machine: Machine = { config, forShowing: true, isInstalled: () => false };
-  const { checkSkill, skillsIn } = await import("../library/check.ts");
-  const skills = paths.map((path) => skillsIn(path, caller));
-  const targets = paths.flatMap((path, index) => targetsIn(path, cwd, skills[index]?.length !== 0));
+  const { checkText, textsIn } = await import("../library/check.ts");
+  const texts = paths.map((path) => textsIn(path, caller));
+  const targets = paths.flatMap((path, index) => targetsIn(path, cwd, texts[index]?.length !== 0));
   const checks = [...new Set(targets)].map(async (target) => {
     if (inForce.includes(target))
       return errors.length > 0 ? [] : [{ file: labelOf(target, cwd), errors, warnings: [] }];
@@ -127,7 +127,7 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
     const asset = resolver.target(target);
     return checked(asset.label, (report) => freezeAsset(asset, resolver, machine, report));
   });
-  const checkedSkills = [...new Set(skills.flat())].map((path) => checkSkill(path, cwd));
-  const results = [...(await Promise.all(checks)).flat(), ...checkedSkills];
+  const checkedTexts = [...new Set(texts.flat())].map((path) => checkText(path, cwd));
+  const results = [...(await Promise.all(checks)).flat(), ...checkedTexts];
   return errors[0] ? [{ file: errors[0].file, errors, warnings: [] }, ...results] : results;
 }

@@ -4,6 +4,7 @@ import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { Catalog } from "../../library/catalog.ts";
 import { entriesOf } from "../../library/disk.ts";
+import { refuseGitHubWorkflow } from "../../library/github-workflows.ts";
 import { parseRef } from "../../library/refs.ts";
 import type { Asset, AssetKind, Attachment, EnvFile, File, Resolver } from "../../plan/resolver.ts";
 import { nearest, quote } from "../../plan/words.ts";
@@ -112,6 +113,7 @@ export class DiskResolver implements Resolver {
   }
 
   #runnable(asset: Asset, target: string): Asset {
+    if (asset.kind === "workflow") refuseGitHubWorkflow(asset.path, target);
     if (asset.kind === "workflow" || asset.kind === "task") return asset;
     throw new PawlError("WORKFLOW_INVALID", `${quote(target)} is a ${asset.kind}, which only a step can use`, {
       hint: `Write it in a step or a task as: uses: ${target}`,

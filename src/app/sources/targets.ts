@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { orNothing } from "../../library/disk.ts";
+import { isGitHubWorkflow } from "../../library/github-workflows.ts";
 import { splitMarkdown } from "../../plan/syntax/sections.ts";
 import { quote } from "../../plan/words.ts";
 import { isFile, readText } from "./files.ts";
@@ -17,7 +18,7 @@ function isMeantForPawl(path: string): boolean {
     const marks = [folder === "tasks", /^version:/m.test(text), /^(run|uses):/m.test(text)];
     return marks.filter(Boolean).length >= 2;
   }
-  if (!path.endsWith(".md")) return false;
+  if (!path.endsWith(".md") || isGitHubWorkflow(path)) return false;
   if (folder === "workflows") return basename(path).toLowerCase() !== "readme.md";
   return /^steps:|"steps" *:|^type: *workflow/m.test(splitMarkdown(textOf()).frontmatter?.text ?? "");
 }
@@ -32,11 +33,11 @@ function filesUnder(folder: string): string[] {
   });
 }
 
-export function targetsIn(path: string, cwd: string, hasSkills: boolean): string[] {
+export function targetsIn(path: string, cwd: string, hasTexts: boolean): string[] {
   const whole = resolve(cwd, path);
-  if (!statOf(whole)?.isDirectory()) return hasSkills ? [] : [isFile(whole) ? whole : path];
+  if (!statOf(whole)?.isDirectory()) return hasTexts ? [] : [isFile(whole) ? whole : path];
   const files = filesUnder(whole);
-  if (files.length > 0 || hasSkills) return files;
+  if (files.length > 0 || hasTexts) return files;
   throw new PawlError("NOT_FOUND", `There is no workflow or task in ${quote(path)}`, {
     hint: "Start one with `pawl new <name>`.",
   });
