@@ -24,6 +24,8 @@ interface Vectors extends Quantized {
 /** Raise the number with any change to how an asset becomes a vector. */
 const KEY = `1 ${MODEL_KEY}`;
 const SUFFIX = ".vectors";
+/** The model cannot read these letters, and they would make an asset look like any query that it cannot read either. */
+const OTHER_SCRIPTS = /[^\P{L}\p{sc=Latin}]+/gu;
 /** Work is saved after this many assets, so that an interrupted search loses little. */
 const SAVE_EVERY = 100;
 
@@ -58,7 +60,8 @@ function embedRow(index: Index, row: number, vectors: Vectors, embed: Embed): vo
   const { id } = parseRef(index.refs[row] as string);
   const { description, keywords, body, digest } = readIndexed(id, index.files[row] as string);
   const title = basename(id).replace(/[-_]+/g, " ");
-  const { values, scales } = quantize(embed(`${title}: ${description} ${keywords}\n${body}`), SHAPE.width);
+  const text = `${title}: ${description} ${keywords}\n${body}`.replace(OTHER_SCRIPTS, " ");
+  const { values, scales } = quantize(embed(text), SHAPE.width);
   vectors.values.set(values, row * SHAPE.width);
   vectors.scales.set(scales, row);
   // The file may have changed since it was indexed, so this is the digest of what was read just now.

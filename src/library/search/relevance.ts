@@ -11,12 +11,14 @@ interface Fusion {
   confidentCosine: number;
 }
 
-/** Meaning tells more of a sentence than of a few keywords, which may be names that the model has never met. */
+// Meaning tells more of a sentence than of a few keywords. A single word may be an identifier that the model has never
+// met, so there meaning alone never outweighs the best match by words.
+const WORD_FUSION: Fusion = { weight: 0.75, confidentCosine: 0.5 };
 const KEYWORD_FUSION: Fusion = { weight: 1.5, confidentCosine: 0.5 };
 const SENTENCE_FUSION: Fusion = { weight: 2.5, confidentCosine: 0.3 };
 const LIKENESS_WEIGHT = { wordsAlone: 8, withMeaning: 4 };
 /** An asset with none of the words is listed only from one of these up. Likeness never lists it for a single word. */
-const LEAST_COSINE = 0.2;
+const LEAST_COSINE = 0.15;
 const LEAST_LIKENESS = 0.05;
 /** Enough to stay first whatever the feedback. */
 const NAMED_SCORE = 1.7;
@@ -48,7 +50,8 @@ export function relevance(
   const only = (scores: Float64Array): Float64Array =>
     isOfType ? scores.map((score, row) => (isOfType[row] ? score : 0)) : scores;
   const byWords = scaled(only(match(table, words)));
-  const fusion = isKeywords(words) ? KEYWORD_FUSION : SENTENCE_FUSION;
+  const isOneWord = !/\s/.test(query.trim());
+  const fusion = isOneWord ? WORD_FUSION : isKeywords(words) ? KEYWORD_FUSION : SENTENCE_FUSION;
   const matches = cosines ? fuse(byWords, only(cosines), fusion) : byWords;
   const alike = only(likeness(table, matches));
   const likenessWeight = LIKENESS_WEIGHT[cosines ? "withMeaning" : "wordsAlone"];
