@@ -7,6 +7,7 @@ const project = (name: string, include: string[], more = {}) => ({
 
 const ONLY_POSTGRES = "test/**/*.postgres.test.ts";
 const BROWSER = "test/**/*.browser.test.ts";
+const MODEL = "test/**/*.model.test.ts";
 
 export default defineConfig({
   test: {
@@ -15,13 +16,14 @@ export default defineConfig({
     globalSetup: "test/support/build.ts",
     projects: [
       project("core", ["test/**/*.test.ts"], {
-        exclude: ["test/agents/**", "test/packaging/**", BROWSER, ONLY_POSTGRES],
+        exclude: ["test/agents/**", "test/packaging/**", BROWSER, MODEL, ONLY_POSTGRES],
       }),
       project("postgres", ["test/kernel/*.test.ts", "test/web/views.test.ts", ONLY_POSTGRES], {
         globalSetup: "test/support/cluster.ts",
       }),
       project("agents", ["test/agents/*.test.ts"]),
       project("browser", [BROWSER]),
+      project("model", [MODEL]),
       project("packaging", ["test/packaging/*.test.ts"]),
     ],
     coverage: {
