@@ -184,7 +184,9 @@ export class Encoder {
     const { width } = this.#shape;
     const { hidden } = this.#buffers;
     const sum = new Float32Array(width);
-    for (let at = 0; at < count * width; at++) (sum[at % width] as number) += hidden[at] as number;
+    for (let row = 0; row < count; row++) {
+      for (let at = 0; at < width; at++) (sum[at] as number) += hidden[row * width + at] as number;
+    }
     const length = Math.hypot(...sum);
     return sum.map((value) => value / length);
   }

@@ -7,7 +7,7 @@ import type { Places } from "../bundles.ts";
 import { entriesOf } from "../disk.ts";
 import { parseRef } from "../refs.ts";
 import { cachePath, readCache, writeCache } from "../search/cache.ts";
-import { readIndexed } from "../search/entry.ts";
+import { readIndexed } from "../search/indexed.ts";
 import type { Index } from "../search/refresh.ts";
 import type { Embed } from "./embedder.ts";
 import { MODEL_KEY, SHAPE } from "./model.ts";

@@ -1,5 +1,6 @@
 // Collections carry one agent or skill in many plugins, each time with a few lines changed. It should count once.
 import { basename } from "node:path";
+import TinyQueue from "tinyqueue";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { BODY, countIn, DESCRIPTION } from "./counts.ts";
 import { type Card, cardAt, forEachWordOf, type Table } from "./table.ts";
@@ -60,8 +61,9 @@ export function bestDistinct(table: Table, scores: Float64Array, limit: number):
   for (let row = 0; row < scores.length; row++) if ((scores[row] as number) > 0) scored.push(row);
   const best = new Map<number | undefined, Row>();
   const byKey = new Map<string, Row[]>();
-  for (const row of scored.sort((a, b) => (scores[b] as number) - (scores[a] as number))) {
-    if (best.size === limit) break;
+  // Thousands of rows may have a score, and a heap orders only the few that are taken.
+  const heap = new TinyQueue(scored, (a, b) => (scores[b] as number) - (scores[a] as number) || a - b);
+  for (let row = heap.pop(); row !== undefined && best.size < limit; row = heap.pop()) {
     if (best.has(table.digests[row])) continue;
     const { bundle = "", id } = parseRef(table.refs[row] as string);
     const found: Row = { ...JSON.parse(cardAt(table, row)), row, bundle, id };

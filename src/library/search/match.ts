@@ -50,9 +50,12 @@ export function isKeywords(query: QueryWord[]): boolean {
 function dilutions({ lengths, refs }: Table): Float64Array {
   const totals = [0, 0, 0];
   for (let index = 0; index < lengths.length; index++) (totals[index % 3] as number) += lengths[index] as number;
-  return new Float64Array(lengths).map(
-    (length, index) => 1 - LENGTH_BIAS + (LENGTH_BIAS * length * refs.length) / (totals[index % 3] || 1),
-  );
+  const diluted = new Float64Array(lengths.length);
+  for (let index = 0; index < lengths.length; index++) {
+    const relative = ((lengths[index] as number) * refs.length) / (totals[index % 3] || 1);
+    diluted[index] = 1 - LENGTH_BIAS + LENGTH_BIAS * relative;
+  }
+  return diluted;
 }
 
 /** To divide by, so never 0. */
@@ -69,6 +72,7 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
   const scores = new Float64Array(rows);
   const covered = new Float64Array(rows);
   const isMatch = new Uint8Array(rows);
+  const shared = new Uint8Array(rows);
   const score = (
     term: number,
     weight: number,
@@ -94,12 +98,10 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
       (covered[row] as number) += weight * rare;
     });
     const pieces = piecesOf(word);
-    const shared = new Map<number, number>();
+    shared.fill(0);
     for (const piece of pieces) {
       score(piece, (PIECES_WEIGHT * weight) / pieces.length, PIECE_WEIGHTS, (row) => {
-        const count = (shared.get(row) ?? 0) + 1;
-        shared.set(row, count);
-        if (count > LEAST_SHARE * pieces.length) isMatch[row] = 1;
+        if (++(shared[row] as number) > LEAST_SHARE * pieces.length) isMatch[row] = 1;
       });
     }
   }

@@ -23,9 +23,11 @@ const LEAST_LIKENESS = 0.05;
 /** Enough to stay first whatever the feedback. */
 const NAMED_SCORE = 1.7;
 
+/** Scales the scores in place, so that the best is 1. */
 function scaled(scores: Float64Array): Float64Array {
   const best = highest(scores);
-  return scores.map((score) => score / best);
+  for (let row = 0; row < scores.length; row++) (scores[row] as number) /= best;
+  return scores;
 }
 
 /** Adds meaning to scores by words. */
