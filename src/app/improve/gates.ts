@@ -1,5 +1,7 @@
 import { fingerprint } from "../../base/json.ts";
+import { formatName, metaOf, type Role, unitOf } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
+import type { RunEvent } from "../../kernel/index.ts";
 import { castVotes } from "../../library/improve/votes.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { placesOf } from "../library/places.ts";
@@ -16,17 +18,32 @@ interface Verdict {
   feedback?: string;
 }
 
+/** A verdict is this run's own if the run did the work, or checked it. */
+const JUDGED_ROLES: (Role | undefined)[] = [undefined, "check", "judge", "answer"];
+
+/** The lanes in which this event shows work that is no copy: that of its item, and that of its whole step. */
+function lanesWorkedIn(event: RunEvent): string[] {
+  const unit = unitOf(event);
+  if (!unit || !JUDGED_ROLES.includes(unit.role) || metaOf(event)?.generation !== undefined) return [];
+  const { step, stop, round, index } = unit;
+  return [formatName({ step, stop, round, index }), formatName({ step, stop, round })];
+}
+
 /** One for each try that a gate judged in this run. A result that is checked again keeps only its last verdict. */
 async function verdictsOf({ kernel }: Session, id: string): Promise<Verdict[]> {
   const lanes = new Map<string, { tries: Map<number, Verdict>; present: number }>();
   const keys = new Map<string, string | undefined>();
+  const worked = new Set<string>();
   for await (const page of kernel.events(id)) {
-    for (const { type, name, data } of page) {
+    for (const event of page) {
+      const { type, name, data } = event;
+      for (const lane of lanesWorkedIn(event)) worked.add(lane);
       if (type === "step.completed") keys.set(name, data.hash);
       const note = type === "note" ? (data as Note) : undefined;
       if (note?.type !== "accepted" && note?.type !== "rejected") continue;
-      // A rerun copies an accepted result under the note's own hash. The run that made it has had its say.
-      if (note.type === "accepted" && keys.get(note.lane) === fingerprint(note.hash)) continue;
+      // The run that made a copied result has had its say. Pawl 0.1.0 copied one under the note's own hash.
+      if (!worked.has(note.lane)) continue;
+      if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) continue;
       const lane = lanes.get(note.lane) ?? { tries: new Map(), present: 1 };
       lanes.set(note.lane, lane);
       lane.tries.set(lane.present, { step: note.step, feedback: note.type === "rejected" ? note.feedback : undefined });
