@@ -42,13 +42,20 @@ export function readQuery(query: string): QueryWord[] {
   }));
 }
 
+export function isKeywords(query: QueryWord[]): boolean {
+  return query.length <= MOST_KEYWORDS;
+}
+
 /** For each row and field, what a count there is divided by: more in a field that is longer than most. */
 function dilutions({ lengths, refs }: Table): Float64Array {
   const totals = [0, 0, 0];
   for (let index = 0; index < lengths.length; index++) (totals[index % 3] as number) += lengths[index] as number;
-  return new Float64Array(lengths).map(
-    (length, index) => 1 - LENGTH_BIAS + (LENGTH_BIAS * length * refs.length) / (totals[index % 3] || 1),
-  );
+  const diluted = new Float64Array(lengths.length);
+  for (let index = 0; index < lengths.length; index++) {
+    const relative = ((lengths[index] as number) * refs.length) / (totals[index % 3] || 1);
+    diluted[index] = 1 - LENGTH_BIAS + LENGTH_BIAS * relative;
+  }
+  return diluted;
 }
 
 /** To divide by, so never 0. */
@@ -65,6 +72,7 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
   const scores = new Float64Array(rows);
   const covered = new Float64Array(rows);
   const isMatch = new Uint8Array(rows);
+  const shared = new Uint8Array(rows);
   const score = (
     term: number,
     weight: number,
@@ -90,17 +98,15 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
       (covered[row] as number) += weight * rare;
     });
     const pieces = piecesOf(word);
-    const shared = new Map<number, number>();
+    shared.fill(0);
     for (const piece of pieces) {
       score(piece, (PIECES_WEIGHT * weight) / pieces.length, PIECE_WEIGHTS, (row) => {
-        const count = (shared.get(row) ?? 0) + 1;
-        shared.set(row, count);
-        if (count > LEAST_SHARE * pieces.length) isMatch[row] = 1;
+        if (++(shared[row] as number) > LEAST_SHARE * pieces.length) isMatch[row] = 1;
       });
     }
   }
   // Holding more of the keywords is worth more than holding one of them often.
-  const power = query.length <= MOST_KEYWORDS ? COVERAGE_POWER : 0;
+  const power = isKeywords(query) ? COVERAGE_POWER : 0;
   const most = highest(covered);
   return scores.map((each, row) => (isMatch[row] ? each * (0.1 + (covered[row] as number) / most) ** power : 0));
 }
