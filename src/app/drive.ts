@@ -67,7 +67,10 @@ export async function reopen(
 ): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  if (root.status === "completed") return [];
+  if (root.status === "completed") {
+    await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
+    return [];
+  }
   if (!runsPlan(root)) {
     if ([...Object.values(budget), options.engine].every((limit) => limit === undefined))
       return kernel.resume(root.id).then(() => [], explainHeld(root.id));

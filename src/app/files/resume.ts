@@ -18,6 +18,12 @@ function refuseIfUndone(workspace: FolderWorkspace, id: string, now: string): vo
   );
 }
 
+/** For a run that has completed. Its folder may be gone, which is no reason to withhold its output. */
+export async function refuseIfRewound(session: Session, id: string): Promise<void> {
+  const fault = (await workspaceOf(session, id).catch(() => undefined))?.rewoundFault;
+  if (fault) throw fault;
+}
+
 /** Refuses a folder in which the run cannot go on, and gives what the user should know of it. */
 export async function checkFolder(session: Session, id: string, { keepFiles = false } = {}): Promise<string[]> {
   const workspace = await workspaceOf(session, id);

@@ -14,9 +14,9 @@ import { readEntry } from "./files.ts";
 import { IgnoredFiles, WELL_KNOWN_CACHES } from "./ignored.ts";
 import { Listing } from "./listing.ts";
 
-export const MOST_FILES = 500_000;
-export const MOST_NEW_BYTES = 8 * 2 ** 30;
-export const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
+const MOST_FILES = 500_000;
+const MOST_NEW_BYTES = 8 * 2 ** 30;
+const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
 
 /** Timers, such as that of a lease, get a turn after this much reading. */
 const BUSY_MS = 50;

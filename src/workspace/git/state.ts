@@ -7,7 +7,7 @@ import { EMPTY_TREE, type Entry } from "../store/trees.ts";
 import type { Repository } from "./repository.ts";
 import { commitOf, gitBytes, gitFields, gitWord, type Place } from "./run.ts";
 
-export const SUBMODULE = 0o160000;
+const SUBMODULE = 0o160000;
 
 /** Staged content past this is left to git alone. */
 const MOST_STAGED_BYTES = 128 * 1024 * 1024;

@@ -10,7 +10,13 @@ import { Dialog } from "../parts/dialog.tsx";
 import { Empty, Loaded, Problem } from "../parts/states.tsx";
 import { Diff } from "../parts/text.tsx";
 
-const TONES = { unaccepted: "pending", accepted: "waiting", landed: "completed", skipped: "skipped" };
+const TONES = {
+  unaccepted: "pending",
+  accepted: "waiting",
+  landed: "completed",
+  skipped: "skipped",
+  in_place: "completed",
+};
 
 /** The work that units did in worktrees. */
 export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
@@ -76,7 +82,7 @@ function Change({
     <details class="card section" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary data-row>
         <h3>{unit}</h3>
-        <span class={`pill ${TONES[status]}`}>{status}</span>
+        <span class={`pill ${TONES[status]}`}>{status.replace("_", " ")}</span>
         <span class="soft grow">{count(diff.text.match(/^diff --git /gm)?.length ?? 0, "file")}</span>
         <ChevronRight class="chevron" />
       </summary>
