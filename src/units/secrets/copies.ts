@@ -1,4 +1,4 @@
-// Secrets in files. A file is read with one character for each byte, so that a copy keeps whatever else it holds.
+// Secrets in files. A file is read with one character for each byte, since it need not be text.
 // Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
 import { createReadStream, type PathLike, promises } from "node:fs";
 import { Redactor } from "./redactor.ts";
@@ -9,7 +9,7 @@ export function asBytes(secrets: string[]): string[] {
 }
 
 /** The text of a file, or where a link leads. What is gone, unreadable or neither has none: nobody can copy it either. */
-export async function* piecesOf(path: PathLike): AsyncGenerator<string> {
+async function* piecesOf(path: PathLike): AsyncGenerator<string> {
   try {
     const stats = await promises.lstat(path);
     if (stats.isSymbolicLink()) yield await promises.readlink(path, "latin1");
@@ -26,8 +26,4 @@ export async function holdsSecret(path: PathLike, secrets: string[]): Promise<bo
   const redactor = new Redactor(asBytes(secrets));
   for await (const _piece of redacted(path, redactor)) if (redactor.hasReplaced) break;
   return redactor.hasReplaced;
-}
-
-export function copyRedacted(from: PathLike, to: string, secrets: string[]): Promise<void> {
-  return promises.writeFile(to, redacted(from, new Redactor(asBytes(secrets))), "latin1");
 }
