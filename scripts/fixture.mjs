@@ -81,10 +81,18 @@ async function makeMarkdown(env, stop) {
   return id;
 }
 
+/** A run in a git repository, which has checkpoints. */
+function makeCheckpoints(env) {
+  const cwd = fs.mkdtempSync(join(SCRATCH, "repository-"));
+  execFileSync("git", ["init", "-q"], { cwd, env });
+  const args = ["--require", join(SCRATCH, "host.cjs"), PAWL, "run", join(SCRATCH, "project/files.md"), "--json"];
+  return JSON.parse(execFileSync(process.execPath, args, { cwd, env })).id;
+}
+
 async function makeRuns(home, more) {
   const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
   const env = { PATH, HOME: SCRATCH, PAWL_HOME: home, MARKS: join(SCRATCH, "marks"), MAKING: "1", ...more };
-  const runs = { markdown: {}, code: {} };
+  const runs = { markdown: {}, code: {}, files: makeCheckpoints(env) };
   for (const [stop, status] of Object.entries(STOPS)) {
     fs.rmSync(`${env.MARKS}.killed`, { force: true });
     fs.writeFileSync(env.MARKS, "");

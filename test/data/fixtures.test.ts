@@ -43,6 +43,9 @@ describe.each(VERSIONS)("what %s stored", (version) => {
     for (const [stop, { status, markdown: left }] of stops) {
       const id = runs.markdown[stop];
       box.env.MARKS = box.path(stop);
+      // A run keeps the variables that it was made with, until a resume gives it others.
+      box.env.MAKING = "";
+      if (stop === "approval") await box.run("resume", id);
       const before = listed.find((run: any) => run.id === id)?.status;
       if (stop === "sleeping") await startWorker(box, "--queue", "nap");
       const { output, error } = await (stop === "sleeping"
@@ -62,3 +65,12 @@ describe.each(VERSIONS)("what %s stored", (version) => {
     }
   });
 });
+
+test.each(VERSIONS.filter((version) => version !== "0.1.0"))(
+  "the checkpoints that %s stored are whole",
+  async (version) => {
+    const { box, runs } = await copyOf(version);
+    const { stdout } = await box.run("diff", runs.files, "edit");
+    expect(stdout.match(/^[+-]\w+/gm)).toEqual(["-one", "+two", "+new"]);
+  },
+);
