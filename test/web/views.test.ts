@@ -273,3 +273,15 @@ test("a queued map's items have their logs and tokens, and a spent budget is rai
   const log = await ui.listen("log", { run: id, unit: "ask[2]" });
   expect(await until(() => log[0])).toMatchObject([{ unit: "ask[2]", text: "hello\n" }]);
 });
+
+test("a step in the folder itself has a diff, and a rerun's preview lists the files that go back", async () => {
+  const box = await onStore(project([step("edit", "echo old > a")]));
+  await initGit(box, "ran\n");
+  const { id } = await box.json("run", "w.md");
+  box.write({ "w.md": source([step("edit", "echo new > a")]) });
+  const ui = await startUi(box);
+
+  expect((await ui.call("unit", { run: id, unit: "edit" })).hasDiff).toBe(true);
+  expect((await ui.call("diff", { run: id, unit: "edit" })).text).toContain("+old");
+  expect((await ui.call("rerunSteps", { run: id })).files).toEqual(["a"]);
+});

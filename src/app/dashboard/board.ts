@@ -144,7 +144,7 @@ export class Board {
       ...rowOf(view, run),
       parent: run.parent,
       isCode: !runsPlan(run),
-      hasWorktrees: this.plan !== undefined && firstIsolated(this.plan) !== undefined,
+      hasChanges: this.history.hasCheckpoints || (this.plan !== undefined && firstIsolated(this.plan) !== undefined),
       unserved: view.unserved,
       canResume: run.parent === null && next !== null && (isStopped(run.status) || next.startsWith("pawl resume ")),
       spent: spent && { limit: LIMITS[spent.kind], used: spent.used },

@@ -1,4 +1,4 @@
-import { formatName, isOwnWork, parseName, type Role, type UnitId, unitOf } from "../../flow/names.ts";
+import { formatName, isOwnWork, metaOf, parseName, type Role, type UnitId, unitOf } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import { addUsage, type Failure, type RunEvent, type Usage } from "../../kernel/index.ts";
 import type { StepEvent } from "../inspect/step-state.ts";
@@ -44,6 +44,7 @@ const GATE = new Set<Role | undefined>(["check", "judge", "until"]);
 
 /** What each lane of one run did and when, folded from its feed. */
 export class History {
+  hasCheckpoints = false;
   readonly lanes = new Map<string, Lane>();
   /** By step. */
   readonly spans = new Map<string, Span[]>();
@@ -116,6 +117,7 @@ export class History {
     if (!at) return undefined;
     const lane = this.#lane(event.name, at);
     lane.item ??= event.data.label;
+    this.hasCheckpoints ||= this.#isPlan && metaOf(event)?.span !== undefined;
     if (event.data.usage) add(this.#usage, at.step, event.data.usage);
     const open = this.#open.get(event.name);
     const work = GATE.has(at.role) ? "gate" : "work";

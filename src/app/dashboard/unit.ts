@@ -59,7 +59,10 @@ export async function unitDetail(session: Session, board: Board, unit: string): 
       unit: name,
       hasWork: latestWork(history.lanes.get(name)) !== undefined,
     })),
-    hasDiff: Boolean(worktreeOf(board, lane) ?? lane?.question?.shown),
+    // The items of a map in one folder share their step's checkpoint.
+    hasDiff:
+      Boolean(worktreeOf(board, lane) ?? lane?.question?.shown) ||
+      (history.hasCheckpoints && lane?.at.index === undefined),
   };
 }
 

@@ -75,7 +75,7 @@ export interface RunHead extends RunRow {
   parent: string | null;
   /** A durable function, which only a program that has its code can drive. */
   isCode: boolean;
-  hasWorktrees: boolean;
+  hasChanges: boolean;
   unserved?: string;
   canResume: boolean;
   /** The limit that stopped it. */

@@ -18,7 +18,7 @@ const TONES = {
   in_place: "completed",
 };
 
-/** The work that units did in worktrees. */
+/** The work that units did in worktrees, and then what was changed in the run's own folder. */
 export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
   const [landings, setLandings] = useState<LandingView[]>([]);
   const [asked, setAsked] = useState<{ unit?: string; shown: string[] }>();
@@ -44,7 +44,7 @@ export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element
       <Loaded query={query}>
         {(works) =>
           works.length === 0 ? (
-            <Empty icon={GitBranch} title="No unit has worked in a worktree yet" />
+            <Empty icon={GitBranch} title="No file has changed yet" />
           ) : (
             works.map((work) => (
               <Change key={work.unit} work={work} isOnly={works.length === 1} onLand={() => ask([work], work.unit)} />
@@ -81,7 +81,7 @@ function Change({
   return (
     <details class="card section" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary data-row>
-        <h3>{unit}</h3>
+        <h3>{status === "in_place" ? "The run's folder" : unit}</h3>
         <span class={`pill ${TONES[status]}`}>{status.replace("_", " ")}</span>
         <span class="soft grow">{count(diff.text.match(/^diff --git /gm)?.length ?? 0, "file")}</span>
         <ChevronRight class="chevron" />

@@ -48,7 +48,7 @@ function Run({ run }: { run: LiveRun }): JSX.Element {
             Steps: () => <Steps run={run} />,
             Timeline: () => <Timeline run={run} />,
             Cost: () => <Costs run={run} />,
-            Changes: head.hasWorktrees && (() => <Changes run={run} />),
+            Changes: head.hasChanges && (() => <Changes run={run} />),
             Output: () => <Output head={head} />,
           }}
         />
