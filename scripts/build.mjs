@@ -60,9 +60,9 @@ const commands = await build({
   ...shared,
   entryPoints: {
     pawl: "src/cli/main.ts",
-    keeper: "src/units/keeper/main.ts",
-    calls: "src/units/engines/model/main.ts",
-    acp: "src/units/engines/acp/main.ts",
+    keeper: "src/process/keeper/main.ts",
+    calls: "src/engines/model/main.ts",
+    acp: "src/engines/acp/main.ts",
   },
   format: "cjs",
   outExtension: { ".js": ".cjs" },

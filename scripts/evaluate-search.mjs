@@ -117,7 +117,7 @@ async function* evaluate(set, home, pawl, options) {
 
 async function loadPawl(outfile) {
   const contents = `
-    export { libraryOperations } from "./src/app/library/operations.ts";
+    export { libraryOperations } from "./src/library/operations/index.ts";
     export { STOP_WORDS } from "./src/library/search/stop-words.ts";`;
   await build({
     stdin: { contents, resolveDir: resolve(import.meta.dirname, "..") },

@@ -15,7 +15,7 @@ import { create } from "tar";
 const loader = createJiti(import.meta.url);
 const { startPostgres } = await loader.import("../test/support/postgres.ts");
 const { openSqlite } = await loader.import("../src/base/sqlite.ts");
-const { readLog } = await loader.import("../src/units/logs.ts");
+const { readLog } = await loader.import("../src/process/logs.ts");
 
 const root = resolve(import.meta.dirname, "..");
 const fixtures = join(root, "test/data/fixtures");

@@ -7,9 +7,9 @@ import { openSqlite } from "../base/sqlite.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, BILLED_KEYS, TESTED_VERSIONS } from "../plan/platforms.ts";
-import type { Session } from "./session.ts";
-import { configPaths, loadConfig } from "./sources/config.ts";
-import { isInstalled } from "./sources/files.ts";
+import { configPaths, loadConfig } from "../project/config.ts";
+import { isInstalled } from "../project/files.ts";
+import type { Session } from "../runs/session.ts";
 
 export interface Finding {
   name: string;

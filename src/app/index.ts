@@ -2,42 +2,42 @@
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/notes.ts";
+import type { Hit } from "../library/operations/assets.ts";
+import { type Improving, improving } from "../library/operations/improve/index.ts";
+import { type LibraryOperations, libraryOperations } from "../library/operations/index.ts";
+import { type Sharing, sharing } from "../library/operations/share/index.ts";
+import type { CheckedFile } from "../library/workflows/index.ts";
 import type { Budget } from "../plan/plan.ts";
-import type { Dashboard } from "./dashboard/index.ts";
+import type { DataCode } from "../project/data.ts";
+import type { DriveOptions, ResumeOptions } from "../runs/drive.ts";
+import type { WorkspaceOptions } from "../runs/files/input.ts";
+import type { RewindOptions, Rewound } from "../runs/files/views.ts";
+import type { AdvanceOptions } from "../runs/people/advance.ts";
+import type { QuestionFilter } from "../runs/people/questions.ts";
+import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
+import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
+import { type AppOptions, Session } from "../runs/session.ts";
+import type { GivenParams, Loaded, LoadOptions } from "../runs/start.ts";
+import type { ScheduleView } from "../runs/workers/schedules.ts";
+import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts";
+import type { Manager, Service } from "../runs/workers/service.ts";
+import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "../runs/worktrees/index.ts";
+import type { Dashboard } from "../views/dashboard/index.ts";
+import { find, type ListOptions, list, outputBytes, outputText, view } from "../views/inspect/runs.ts";
+import { Watch } from "../views/inspect/watch.ts";
+import type { LogOptions } from "../views/logs/index.ts";
+import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
 import type { Finding } from "./doctor.ts";
-import type { DriveOptions, ResumeOptions } from "./drive.ts";
-import type { WorkspaceOptions } from "./files/input.ts";
-import type { RewindOptions, Rewound } from "./files/views.ts";
-import { type Improving, improving } from "./improve/index.ts";
-import { find, type ListOptions, list, outputBytes, outputText, view } from "./inspect/runs.ts";
-import { Watch } from "./inspect/watch.ts";
-import type { Hit } from "./library/index.ts";
-import { type LibraryOperations, libraryOperations } from "./library/operations.ts";
-import type { LogOptions } from "./logs/index.ts";
-import type { AdvanceOptions } from "./people/advance.ts";
-import type { QuestionFilter } from "./people/questions.ts";
-import type { Brief, Question, Receipt, Report } from "./people/views.ts";
-import type { Rerun, RerunOptions } from "./rerun/index.ts";
-import { type AppOptions, Session } from "./session.ts";
-import { type Sharing, sharing } from "./share/index.ts";
-import type { DataCode } from "./sources/data.ts";
-import type { CheckedFile } from "./sources/index.ts";
-import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
-import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "./views.ts";
-import type { ScheduleView } from "./workers/schedules.ts";
-import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
-import type { Manager, Service } from "./workers/service.ts";
-import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
-export type * from "./dashboard/views.ts";
-export type { Restored, TurnOptions } from "./files/views.ts";
-export { projectRoot } from "./home.ts";
-export { briefsIn, questionsIn } from "./inspect/asks.ts";
-export type * from "./people/views.ts";
-export type * from "./views.ts";
-export type * from "./worktrees/views.ts";
+export { projectRoot } from "../project/home.ts";
+export type { Restored, TurnOptions } from "../runs/files/views.ts";
+export type * from "../runs/people/views.ts";
+export type * from "../runs/worktrees/views.ts";
+export type * from "../views/dashboard/views.ts";
+export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
+export type * from "../views/types.ts";
 export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
@@ -115,47 +115,47 @@ export function createApp(options: AppOptions): App {
     ...sharing(session),
     ...improving(session),
     warm: () => void session.units().then((units) => units.warm()),
-    load: async (target, how) => (await import("./start.ts")).load(session, target, how),
-    check: async (paths) => (await import("./sources/index.ts")).checkPaths(paths, session),
+    load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
+    check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
     async start(loaded, params, { queue, ...where } = {}) {
-      const { inputFor, store } = await import("./start.ts");
+      const { inputFor, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
       return store(session, loaded, input, { queue });
     },
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
-    reopen: async (...given) => (await import("./drive.ts")).reopen(session, ...given),
-    drive: async (id, how) => (await import("./drive.ts")).drive(session, id, how),
+    reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
+    drive: async (id, how) => (await import("../runs/drive.ts")).drive(session, id, how),
     watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
-      yield* (await import("./logs/index.ts")).logs(session, id, how);
+      yield* (await import("../views/logs/index.ts")).logs(session, id, how);
     },
-    cancel: async (id) => (await import("./control.ts")).cancel(session, id),
-    signal: async (id, name, data) => (await import("./control.ts")).signal(session, id, name, data),
-    questions: async (id, filter) => (await import("./people/questions.ts")).questions(session, id, filter),
-    answer: async (...given) => (await import("./people/questions.ts")).answer(session, ...given),
-    briefs: async (run, unit) => (await import("./people/briefs.ts")).briefs(session, run, unit),
-    report: async (...given) => (await import("./people/briefs.ts")).report(session, ...given),
-    advance: async (id, how) => (await import("./people/advance.ts")).advance(session.kernel, id, how),
-    readResult: async (source) => (await import("./people/input.ts")).readResult(session.cwd, source),
-    planRerun: async (id, how) => (await import("./rerun/index.ts")).planRerun(session, id, how),
-    rewind: async (id, how) => (await import("./files/rewind.ts")).rewind(session, id, how),
-    lastRewound: async () => (await import("./files/rewind.ts")).lastRewound(session),
+    cancel: async (id) => (await import("../runs/control.ts")).cancel(session, id),
+    signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
+    questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
+    answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
+    briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
+    report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),
+    advance: async (id, how) => (await import("../runs/people/advance.ts")).advance(session.kernel, id, how),
+    readResult: async (source) => (await import("../runs/people/input.ts")).readResult(session.cwd, source),
+    planRerun: async (id, how) => (await import("../runs/rerun/index.ts")).planRerun(session, id, how),
+    rewind: async (id, how) => (await import("../runs/files/rewind.ts")).rewind(session, id, how),
+    lastRewound: async () => (await import("../runs/files/rewind.ts")).lastRewound(session),
     dryRun: async (loaded, params, { mock = {} }) =>
-      (await import("./rehearsal/index.ts")).dryRun(session, loaded, params, mock),
-    serve: async (how) => (await import("./workers/serve.ts")).serve(session, how),
-    enableSchedule: async (task, queue) => (await import("./workers/schedules.ts")).enable(session, task, queue),
-    disableSchedule: async (task) => (await import("./workers/schedules.ts")).disable(session, task),
-    schedules: async () => (await import("./workers/schedules.ts")).listSchedules(session),
-    service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
-    dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
+      (await import("../runs/dry-run/index.ts")).dryRun(session, loaded, params, mock),
+    serve: async (how) => (await import("../runs/workers/serve.ts")).serve(session, how),
+    enableSchedule: async (task, queue) => (await import("../runs/workers/schedules.ts")).enable(session, task, queue),
+    disableSchedule: async (task) => (await import("../runs/workers/schedules.ts")).disable(session, task),
+    schedules: async () => (await import("../runs/workers/schedules.ts")).listSchedules(session),
+    service: async (...given) => (await import("../runs/workers/service.ts")).serviceFor(session, ...given),
+    dashboard: async () => (await import("../views/dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
-    readData: async (path, code) => (await import("./sources/data.ts")).readData(session.cwd, path, code),
+    readData: async (path, code) => (await import("../project/data.ts")).readData(session.cwd, path, code),
     worktrees: worktreeOperations(session),
     close: () => session.close(),
   };

@@ -1,5 +1,5 @@
-import type { Review } from "../app/share/review.ts";
 import { PawlError } from "../base/errors.ts";
+import type { Review } from "../library/operations/share/review.ts";
 import { confirm } from "./confirm.ts";
 import type { Context } from "./context.ts";
 import { planLines } from "./render/plan.ts";

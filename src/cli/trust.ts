@@ -1,5 +1,5 @@
-import type { UntrustedError } from "../app/share/review.ts";
 import { PawlError } from "../base/errors.ts";
+import type { UntrustedError } from "../library/operations/share/review.ts";
 import { type Context, canAsk } from "./context.ts";
 
 /** Freezes a plan. Where that is refused for want of trust and someone is there, it asks them and tries again. */

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import { BlockedError, toFailure, WorkflowError } from "../kernel/index.ts";
 import type { Schema } from "../plan/plan.ts";
-import type { UnitFailure } from "../units/types.ts";
+import type { UnitFailure } from "../process/unit.ts";
 import { BUDGET_EXCEEDED } from "./limits/budget.ts";
 
 /** For failures that the same run would only meet again. */

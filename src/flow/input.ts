@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Budget, EnvSource, Plan } from "../plan/plan.ts";
-import type { Assignment } from "../units/types.ts";
+import type { Assignment } from "../process/unit.ts";
 import type { WorkspaceInput } from "../workspace/types.ts";
 import type { UnitId } from "./names.ts";
 

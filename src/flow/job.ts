@@ -1,7 +1,7 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Step } from "../plan/plan.ts";
 import { envSourcesOf } from "../plan/secrets.ts";
-import type { UnitContext } from "../units/types.ts";
+import type { UnitContext } from "../process/unit.ts";
 import { abandoned, isUnitsOwn, missedSchema } from "./errors.ts";
 import type { Rest } from "./limits/rest.ts";
 import { formatName, type UnitId } from "./names.ts";

@@ -1,7 +1,7 @@
 // Redaction changes a result. A model can see that it did, but a command or a route would act on the wrong value.
 import { asText, type Json } from "../base/json.ts";
 import { BlockedError } from "../kernel/index.ts";
-import { MARK } from "../units/secrets/redactor.ts";
+import { MARK } from "../secrets/redactor.ts";
 import { brief } from "./references.ts";
 import type { Scope } from "./scope.ts";
 

@@ -3,7 +3,7 @@ import type { Json } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import type { Units } from "../units/types.ts";
+import type { Units } from "../process/unit.ts";
 import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
 import type { FlowInput, Raise } from "./input.ts";

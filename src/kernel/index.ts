@@ -26,3 +26,4 @@ export { MAX_VALUE_BYTES, type Serializer } from "./state/values.ts";
 export { type Database, isPostgresUrl } from "./store/open.ts";
 export type { WorkerOptions } from "./worker/worker.ts";
 export type * from "./workflow.ts";
+export { isWorkflow } from "./workflow.ts";

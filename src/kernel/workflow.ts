@@ -245,3 +245,8 @@ export interface StepApi {
     options?: ChildOptions,
   ): Promise<Output>;
 }
+
+export function isWorkflow(value: unknown): value is Workflow {
+  const { name, body } = Object(value);
+  return typeof name === "string" && typeof body === "function";
+}

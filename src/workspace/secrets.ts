@@ -1,6 +1,6 @@
-import { asBytes } from "../units/secrets/copies.ts";
-import { Fingerprints } from "../units/secrets/fingerprints.ts";
-import { redact } from "../units/secrets/redactor.ts";
+import { asBytes } from "../secrets/copies.ts";
+import { Fingerprints } from "../secrets/fingerprints.ts";
+import { redact } from "../secrets/redactor.ts";
 import { fewOf } from "./disk.ts";
 
 /**

@@ -1,4 +1,4 @@
-import type { CommandRequest, Outcome, UnitControl } from "../units/types.ts";
+import type { CommandRequest, Outcome, UnitControl } from "../process/unit.ts";
 import type { Tools } from "./tools.ts";
 
 const TAIL_LINES = 40;

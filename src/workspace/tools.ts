@@ -1,7 +1,7 @@
 import type { Secrets } from "../plan/secrets.ts";
-import type { RunFolders } from "../units/files.ts";
-import type { Vault } from "../units/secrets/vault.ts";
-import type { CommandRequest, Outcome, UnitControl, Verdict } from "../units/types.ts";
+import type { RunFolders } from "../process/files.ts";
+import type { CommandRequest, Outcome, UnitControl, Verdict } from "../process/unit.ts";
+import type { Vault } from "../secrets/vault.ts";
 import { RunSecrets } from "./secrets.ts";
 import type { Store } from "./store/store.ts";
 

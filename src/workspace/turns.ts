@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { identify, isAlive, type ProcessId } from "../base/process.ts";
-import { SPOOL_SUFFIX } from "../units/files.ts";
-import { readStart } from "../units/stop.ts";
+import { SPOOL_SUFFIX } from "../process/files.ts";
+import { readStart } from "../process/stop.ts";
 import type { Tools } from "./tools.ts";
 
 interface Holder {

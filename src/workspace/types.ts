@@ -1,7 +1,7 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Command } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import type { Outcome, UnitControl, UnitRequest } from "../units/types.ts";
+import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
 import type { Approvals } from "./approvals.ts";
 import type { OutsideChange, Timeline } from "./timeline.ts";
 

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { SpoolReader } from "../../src/units/reader.ts";
+import { SpoolReader } from "../../src/process/reader.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 import { request, unitsFor } from "../units/engines/harness.ts";
 import { acp, calls, claude, codex, gemini, opencode, start, touch } from "./agents.ts";

@@ -4,9 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
-import { findOldRuns, finishRemovals } from "../../src/app/prune/index.ts";
 import type { Workflow } from "../../src/kernel/index.ts";
+import { findOldRuns, finishRemovals } from "../../src/runs/prune/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { fail, ONCE, Place, range } from "../kernel/support.ts";
 import { until } from "../support/pawl.ts";
 

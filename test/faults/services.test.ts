@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { interruptionOf } from "../../src/flow/execute/interruptions.ts";
 import { BlockedError, type PauseError, toFailure } from "../../src/kernel/index.ts";
-import type { UnitFailure } from "../../src/units/types.ts";
+import type { UnitFailure } from "../../src/process/unit.ts";
 import { numbers, PASS, project, step, useAgent } from "../flow/project.ts";
 import { type Reply, type Script, startModelServer } from "../support/model-server.ts";
 import { type Sandbox, until } from "../support/pawl.ts";

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { placesOf } from "../../src/app/library/places.ts";
 import { boostsOf } from "../../src/library/improve/boosts.ts";
 import { castVotes } from "../../src/library/improve/votes.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
 import { appIn, skill } from "../share/support.ts";
 import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 import { serve } from "../units/engines/harness.ts";

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ADAPTERS } from "../../src/units/engines/agent/adapters.ts";
-import { describeEvent, Transcript } from "../../src/units/engines/agent/transcript.ts";
+import { ADAPTERS } from "../../src/engines/agent/adapters.ts";
+import { describeEvent, Transcript } from "../../src/engines/agent/transcript.ts";
 import { RUNS } from "./support.ts";
 
-const FOLDER = "src/units/engines/agent";
+const FOLDER = "src/engines/agent";
 const ODD = [undefined, null, true, -1, 1.5, 1e300, 429, "", "__proto__", "constructor", "{}", { toString: 1 }];
 
 /** The words that an adapter compares with, so that made-up events reach all of its branches. */

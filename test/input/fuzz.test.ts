@@ -1,9 +1,10 @@
 import { parse as parseWithDotenv } from "dotenv";
 import fc from "fast-check";
 import { afterEach, expect, test } from "vitest";
-import { readData } from "../../src/app/sources/data.ts";
 import { formatDuration, parseDuration } from "../../src/base/duration.ts";
 import { PawlError } from "../../src/base/errors.ts";
+import { readResult, withoutThinking } from "../../src/engines/reply.ts";
+import { readVerdict } from "../../src/engines/verdict.ts";
 import { contentOf } from "../../src/library/content.ts";
 import { findSection } from "../../src/library/headings.ts";
 import { parseRef } from "../../src/library/refs.ts";
@@ -15,9 +16,8 @@ import { Report } from "../../src/plan/report.ts";
 import { Source } from "../../src/plan/source.ts";
 import { readSections, splitMarkdown } from "../../src/plan/syntax/sections.ts";
 import { parseYaml } from "../../src/plan/syntax/yaml.ts";
-import { readResult, withoutThinking } from "../../src/units/engines/reply.ts";
-import { readVerdict } from "../../src/units/engines/verdict.ts";
-import { parseDotenv } from "../../src/units/secrets/dotenv.ts";
+import { readData } from "../../src/project/data.ts";
+import { parseDotenv } from "../../src/secrets/dotenv.ts";
 import { project } from "../plan/project.ts";
 import { RUNS } from "./support.ts";
 

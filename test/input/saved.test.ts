@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { readData } from "../../src/app/sources/data.ts";
 import { contentOf, readStart } from "../../src/library/content.ts";
 import { MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../../src/plan/limits.ts";
-import { readSource } from "../../src/units/secrets/sources.ts";
+import { readData } from "../../src/project/data.ts";
+import { readSource } from "../../src/secrets/sources.ts";
 import { project, refusal, workflow } from "../plan/project.ts";
 
 const PROMPT = workflow("steps:\n  - id: a\n    gate:\n      max_loops: 2", "\n## a\n\nCafé.\n\n### gate\n\nGood.\n");

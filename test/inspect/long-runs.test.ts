@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { defineWorkflow, open } from "../../src/app/api/index.ts";
+import { defineWorkflow, open } from "../../src/sdk/index.ts";
 import { sandbox } from "../support/pawl.ts";
 
 test("a long run in code shows its recent steps and those that matter, and every step can still be asked for", async () => {

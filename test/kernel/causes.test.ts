@@ -1,9 +1,9 @@
 // What is kept of an error beyond its message.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { defineWorkflow, NonRetryableError, StepError } from "../../src/app/api/index.ts";
-import { openTest } from "../../src/app/api/testing.ts";
 import { fromFailure, toFailure } from "../../src/kernel/index.ts";
+import { defineWorkflow, NonRetryableError, StepError } from "../../src/sdk/index.ts";
+import { openTest } from "../../src/sdk/testing.ts";
 import { alone, fail, ONCE, range, reaches, refusal, served } from "./support.ts";
 
 const refused = () => Object.assign(new Error("connect refused"), { code: "ECONNREFUSED", port: 81 });

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
-import { BlockedError, defineWorkflow, defineWorkflowSpec, type Handle } from "../../src/app/api/index.ts";
+import { BlockedError, defineWorkflow, defineWorkflowSpec, type Handle } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import {
   AT_ONCE,

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { type Cluster, startPostgres } from "../support/postgres.ts";
 import { ONCE, Place, postgres, refusal } from "./support.ts";
 

@@ -1,8 +1,8 @@
 // Code that is changed while runs of it are in flight.
 import { describe, expect, test } from "vitest";
-import { defineWorkflow, type RunApi, type StepApi, type WorkflowContext } from "../../src/app/api/index.ts";
 import type { StepKind } from "../../src/kernel/state/events.ts";
 import { fitsKind, History } from "../../src/kernel/state/history.ts";
+import { defineWorkflow, type RunApi, type StepApi, type WorkflowContext } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { fail, feed, ONCE, Place, reaches, refusal } from "./support.ts";
 

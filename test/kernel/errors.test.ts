@@ -6,7 +6,7 @@ import {
   RunError,
   StepError,
   WorkflowError,
-} from "../../src/app/api/index.ts";
+} from "../../src/sdk/index.ts";
 import { AT_ONCE, alone, fail, feed, Latch, ONCE, reaches, refusal, served } from "./support.ts";
 
 /** How often a step that always throws this is tried, and how its run ends. */

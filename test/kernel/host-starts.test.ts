@@ -1,8 +1,8 @@
 // A run that is started inside a transaction of the host's.
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
 import { openSqlite } from "../../src/base/sqlite.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { fail, ONCE, Place, postgres, range, refusal } from "./support.ts";
 

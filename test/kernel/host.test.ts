@@ -8,11 +8,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import pg from "pg";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { defineWorkflow, open } from "../../src/app/api/index.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { MIGRATIONS } from "../../src/kernel/store/migrations.ts";
 import { PostgresDriver } from "../../src/kernel/store/postgres/driver.ts";
 import { SqliteDriver } from "../../src/kernel/store/sqlite/driver.ts";
+import { defineWorkflow, open } from "../../src/sdk/index.ts";
 import { checkout } from "../support/pawl.ts";
 import { AT_ONCE, fail, feed, Latch, ONCE, Place, postgres, range, refusal } from "./support.ts";
 

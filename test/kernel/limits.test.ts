@@ -2,10 +2,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { defineWorkflow, type Handle, type StartOptions } from "../../src/app/api/index.ts";
-import { openTest } from "../../src/app/api/testing.ts";
 import { cancel } from "../../src/kernel/state/commands.ts";
 import { removeTrees } from "../../src/kernel/state/removal.ts";
+import { defineWorkflow, type Handle, type StartOptions } from "../../src/sdk/index.ts";
+import { openTest } from "../../src/sdk/testing.ts";
 import { until } from "../support/pawl.ts";
 import { machine } from "./machine.ts";
 import { alone, fail, Place, range, reaches, refusal } from "./support.ts";

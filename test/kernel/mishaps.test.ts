@@ -1,6 +1,6 @@
 // Orders of events that the simulation came upon, each brought about by hand.
 import { expect, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { HOUR } from "./machine.ts";
 import { feed, Place, postgres, refusal, served } from "./support.ts";
 

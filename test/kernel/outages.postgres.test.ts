@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { type Cluster, startPostgres } from "../support/postgres.ts";
 import { type Loss, lossyProxy } from "./proxy.ts";

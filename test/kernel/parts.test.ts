@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
 import { LONGEST_PART, splitIntoParts } from "../../src/kernel/state/parts.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { Place, range, refusal } from "./support.ts";
 
 const NOISE = createHash("shake256", { outputLength: 750_000 }).update("seed").digest("base64");

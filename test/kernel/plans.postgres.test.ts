@@ -1,7 +1,7 @@
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
 import { RUN_COLUMNS } from "../../src/kernel/state/rows.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { Place, postgres } from "./support.ts";
 
 const child = defineWorkflow({ name: "child" }, ({ step }) => step.run({ name: "work" }, () => 1));

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { startPgBouncer } from "./pgbouncer.ts";

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { beforeAll, expect, inject, test } from "vitest";
-import type { Handle, WorkerOptions } from "../../src/app/api/index.ts";
 import { MIGRATIONS } from "../../src/kernel/store/migrations.ts";
+import type { Handle, WorkerOptions } from "../../src/sdk/index.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { feed, namesOf, Place, range, reaches, refusal } from "./support.ts";
 

@@ -1,7 +1,7 @@
 // A user's program, for the tests that need real processes: node program.mjs <what> <options as JSON>
 import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Attempt, defineWorkflow, open } from "../../src/app/api/index.ts";
+import { type Attempt, defineWorkflow, open } from "../../src/sdk/index.ts";
 
 const [what, json] = process.argv.slice(2);
 const { database, tablePrefix, ...options } = JSON.parse(json);

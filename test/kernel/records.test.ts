@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { fail, Latch, ONCE, Place, postgres, range, reaches, refusal } from "./support.ts";
 
 const LONG = "shared ".repeat(200);

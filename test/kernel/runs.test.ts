@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { defineWorkflow, open } from "../../src/app/api/index.ts";
 import { sha256 } from "../../src/base/json.ts";
+import { defineWorkflow, open } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { alone, fail, feed, Latch, ONCE, Place, range, reaches, refusal, served } from "./support.ts";
 

@@ -1,6 +1,6 @@
 // Calls that the types would refuse, as plain JavaScript makes them. None may hang, pass in silence or reach the database.
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { alone, feed, Place, refusal } from "./support.ts";
 
 const echo = defineWorkflow({ name: "echo" }, ({ input }) => input);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { defineWorkflow, PauseError } from "../../src/app/api/index.ts";
+import { defineWorkflow, PauseError } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { AT_ONCE, alone, fail, feed, internal, Latch, ONCE, Place, range, reaches, refusal } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Attempt, type Chunk, defineWorkflow } from "../../src/app/api/index.ts";
+import { type Attempt, type Chunk, defineWorkflow } from "../../src/sdk/index.ts";
 import { AT_ONCE, fail, feed, Latch, ONCE, Place, range, reaches, refusal } from "./support.ts";
 
 async function all(chunks: AsyncIterable<Chunk>) {

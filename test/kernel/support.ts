@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
 import { expect, inject, onTestFinished } from "vitest";
-import { type Event, type Handle, type OpenOptions, open, type WorkerOptions } from "../../src/app/api/index.ts";
-import type { AnyWorkflow } from "../../src/app/api/pawl.ts";
 import { openSqlite } from "../../src/base/sqlite.ts";
 import { Kernel, type KernelOptions, type Workflow } from "../../src/kernel/index.ts";
+import { type Event, type Handle, type OpenOptions, open, type WorkerOptions } from "../../src/sdk/index.ts";
+import type { AnyWorkflow } from "../../src/sdk/pawl.ts";
 import { until } from "../support/pawl.ts";
 
 export const postgres = inject("postgres");

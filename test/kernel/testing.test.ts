@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { defineWorkflow, PauseError } from "../../src/app/api/index.ts";
-import { openTest, type TestOptions } from "../../src/app/api/testing.ts";
+import { defineWorkflow, PauseError } from "../../src/sdk/index.ts";
+import { openTest, type TestOptions } from "../../src/sdk/testing.ts";
 import { fail, Latch } from "./support.ts";
 
 async function engine(options: TestOptions) {

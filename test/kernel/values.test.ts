@@ -1,6 +1,6 @@
 import { deserialize, serialize } from "node:v8";
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { alone, fail, Place, reaches, refusal } from "./support.ts";
 
 /** Carries its input through a step, a signal, a child and a replay. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { alone, fail, feed, Latch, Place, range, reaches, refusal, served } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
 import { feed, Latch, namesOf, ONCE, Place, range, reaches } from "./support.ts";
 

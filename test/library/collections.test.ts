@@ -1,10 +1,10 @@
 // What public collections of rules, prompts, agents and plugins hold.
 import * as fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { placesOf } from "../../src/app/library/places.ts";
-import { add } from "../../src/app/share/bundles.ts";
-import { pack } from "../../src/app/share/pack.ts";
 import { castVotes } from "../../src/library/improve/votes.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
+import { add } from "../../src/library/operations/share/bundles.ts";
+import { pack } from "../../src/library/operations/share/pack.ts";
 import { steps, workflow } from "../plan/project.ts";
 import { sandbox } from "../support/pawl.ts";
 import { library, skill } from "./support.ts";

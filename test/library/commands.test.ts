@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { add } from "../../src/app/share/bundles.ts";
+import { add } from "../../src/library/operations/share/bundles.ts";
 import { fillArguments } from "../../src/plan/compile/arguments.ts";
 import { steps, workflow } from "../plan/project.ts";
 import { library, skill } from "./support.ts";

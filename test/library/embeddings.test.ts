@@ -2,11 +2,11 @@
 import * as fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { placesOf } from "../../src/app/library/places.ts";
 import { bundlesIn } from "../../src/library/bundles.ts";
 import { MODEL, SHAPE } from "../../src/library/embeddings/model.ts";
 import { sentencesOf } from "../../src/library/embeddings/sentences.ts";
 import { freshVectors } from "../../src/library/embeddings/vectors.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
 import { freshIndex } from "../../src/library/search/refresh.ts";
 import { listen } from "../share/support.ts";
 import { sandbox } from "../support/pawl.ts";

@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { feedback } from "../../src/app/improve/notes.ts";
-import { placesOf } from "../../src/app/library/places.ts";
+import { feedback } from "../../src/library/operations/improve/notes.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
 import { cachePath } from "../../src/library/search/cache.ts";
 import { Sandbox, until } from "../support/pawl.ts";
 import { library, skill } from "./support.ts";

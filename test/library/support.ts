@@ -2,10 +2,10 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { afterAll } from "vitest";
-import { curate, search, show } from "../../src/app/library/index.ts";
-import { placesOf } from "../../src/app/library/places.ts";
-import { checkPaths, loadPlan } from "../../src/app/sources/index.ts";
 import { Catalog } from "../../src/library/catalog.ts";
+import { curate, search, show } from "../../src/library/operations/assets.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
+import { checkPaths, loadPlan } from "../../src/library/workflows/index.ts";
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pawl-library-")));
 afterAll(() => fs.rmSync(scratch, { recursive: true }));

@@ -78,7 +78,7 @@ describe.each(Object.entries(forms))("%s", (_name, folderAt) => {
 
   test("8 levels of 200 uses each are refused in a small heap", () => {
     const { cwd, env } = chain(MAX_DEPTH, 200);
-    const contents = `import { loadPlan } from "./src/app/sources/index.ts";
+    const contents = `import { loadPlan } from "./src/library/workflows/index.ts";
       loadPlan("w0", { cwd: process.cwd(), env: process.env }).catch(({ code }) => console.log(code));`;
     const outfile = join(cwd, "load.cjs");
     buildSync({ stdin: { contents, resolveDir: "." }, bundle: true, platform: "node", outfile, logLevel: "error" });

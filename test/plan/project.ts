@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, expect } from "vitest";
-import { checkPaths, loadPlan } from "../../src/app/sources/index.ts";
 import { PawlError } from "../../src/base/errors.ts";
 import { canonicalJson, sha256 } from "../../src/base/json.ts";
+import { checkPaths, loadPlan } from "../../src/library/workflows/index.ts";
 import { decodePlan } from "../../src/plan/decode.ts";
 
 export type Files = Record<string, string | Uint8Array>;

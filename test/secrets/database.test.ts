@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { Place } from "../kernel/support.ts";
 
 test("a SQLite file that a program has Pawl make is for its owner alone", async () => {

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { secretHistory } from "../../src/units/secrets/history.ts";
-import { OutputRedactor, redactOutput } from "../../src/units/secrets/output.ts";
+import { secretHistory } from "../../src/process/secret-history.ts";
+import { OutputRedactor, redactOutput } from "../../src/secrets/output.ts";
 
 const GITHUB = `ghp_${"a1".repeat(18)}`;
 const JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzb21lIn0.c2lnbmF0dXJl";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { PieceRedactor } from "../../src/units/secrets/pieces.ts";
-import { Redactor } from "../../src/units/secrets/redactor.ts";
+import { PieceRedactor } from "../../src/secrets/pieces.ts";
+import { Redactor } from "../../src/secrets/redactor.ts";
 import { SECRET } from "./support.ts";
 
 const PIECES = { where: { role: "assistant" }, member: "content" };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Capture } from "../../src/units/keeper/capture.ts";
-import { MARK, Redactor, redact } from "../../src/units/secrets/redactor.ts";
+import { Capture } from "../../src/process/keeper/capture.ts";
+import { MARK, Redactor, redact } from "../../src/secrets/redactor.ts";
 
 const json = (text: string) => JSON.stringify(text).slice(1, -1);
 const hex = (each: string) => each.charCodeAt(0).toString(16).padStart(4, "0");

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { resolveParams } from "../../src/plan/params.ts";
-import { Vault } from "../../src/units/secrets/vault.ts";
+import { Vault } from "../../src/secrets/vault.ts";
 import { type Files, freeze, project, refusal, steps, workflow } from "../plan/project.ts";
 import { ref, SECRET, tracesIn } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Vault } from "../../src/units/secrets/vault.ts";
+import { Vault } from "../../src/secrets/vault.ts";
 
 const secretsOf = (name: string, value: string) => new Vault({ [name]: value }).open({ env: {} }).secrets;
 const GITHUB = `ghp_${"a1".repeat(18)}`;

@@ -1,7 +1,7 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Fingerprints } from "../../src/units/secrets/fingerprints.ts";
+import { Fingerprints } from "../../src/secrets/fingerprints.ts";
 import { Seal } from "../../src/workspace/worktrees/seal.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { edit, git, repository, scripts, TEN_LINES, worktrees } from "../worktrees/repository.ts";

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { placesOf } from "../../src/app/library/places.ts";
+import { placesOf } from "../../src/library/operations/places.ts";
 import { unusedVersions } from "../../src/library/share/unused.ts";
 import { sandbox } from "../support/pawl.ts";
 import { publish, skill } from "./support.ts";

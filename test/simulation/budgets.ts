@@ -2,7 +2,7 @@
 import { childPlan, type Raise } from "../../src/flow/input.ts";
 import { parseName } from "../../src/flow/names.ts";
 import type { Budget, Plan } from "../../src/plan/plan.ts";
-import type { UnitRequest } from "../../src/units/types.ts";
+import type { UnitRequest } from "../../src/process/unit.ts";
 import { ATTEMPT_ENDS, type Run } from "./audit.ts";
 import type { EventRow } from "./database.ts";
 import { type Jobs, keyOf, SPEND } from "./units.ts";

@@ -2,7 +2,7 @@
 // that machine adopts it by its run, name and attempt.
 import { fingerprint } from "../../src/base/json.ts";
 import { parseName } from "../../src/flow/names.ts";
-import type { EngineRequest, Outcome, UnitControl, UnitRequest, Units } from "../../src/units/types.ts";
+import type { EngineRequest, Outcome, UnitControl, UnitRequest, Units } from "../../src/process/unit.ts";
 import type { Traits } from "./plans.ts";
 import type { Stage } from "./workload.ts";
 import type { Machine } from "./world.ts";

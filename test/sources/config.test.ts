@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadConfig } from "../../src/app/sources/config.ts";
+import { loadConfig } from "../../src/project/config.ts";
 import { freeze, project, refusal, steps, workflow } from "../plan/project.ts";
 
 const CONFIG = `engines:

@@ -12,9 +12,9 @@ const LAWFUL = {
   "src/plan/limits.ts": value,
   "src/kernel/a.ts": value,
   "src/app/a.ts": value,
-  "src/app/b.ts": takeValue("../kernel/a.ts"),
-  "src/units/types.ts": takeType("../plan/plan.ts"),
-  "src/units/limits.ts": takeValue("../plan/limits.ts"),
+  "src/runs/b.ts": takeValue("../kernel/a.ts"),
+  "src/process/unit.ts": takeType("../plan/plan.ts"),
+  "src/process/limits.ts": takeValue("../plan/limits.ts"),
   "src/cli/a.ts": takeValue("../app/a.ts"),
   "src/cli/b.ts": takeValue("../base/a.ts"),
 };
@@ -36,7 +36,7 @@ test("the import check names each import that breaks the table", async () => {
     "src/kernel/up.ts": takeValue("../app/a.ts"),
     "src/cli/past.ts": takeType("../plan/plan.ts"),
     "src/plan/lazy.ts": 'export const load = () => import("../kernel/a.ts");\n',
-    "src/units/value.ts": takeValue("../plan/plan.ts"),
+    "src/process/value.ts": takeValue("../plan/plan.ts"),
     "src/stray/a.ts": takeValue("../base/a.ts"),
     "src/flow/one.ts": 'import "./two.ts";\n',
     "src/flow/two.ts": 'import "./one.ts";\n',
@@ -45,7 +45,7 @@ test("the import check names each import that breaks the table", async () => {
   expect(stdout).toContain("kernel-imports-down: src/kernel/up.ts");
   expect(stdout).toContain("cli-imports-down: src/cli/past.ts");
   expect(stdout).toContain("plan-imports-down: src/plan/lazy.ts");
-  expect(stdout).toContain("units-take-only-types-from-plan: src/units/value.ts");
+  expect(stdout).toContain("units-take-only-types-from-plan: src/process/value.ts");
   expect(stdout).toContain("folder-is-in-the-table: src/stray/a.ts");
   expect(stdout).toContain("no-cycles: src/flow/one.ts");
 });

@@ -9,7 +9,7 @@ import {
   type TracerConfig,
 } from "@opentelemetry/sdk-trace-base";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { defineWorkflow, open } from "../../src/app/api/index.ts";
+import { defineWorkflow, open } from "../../src/sdk/index.ts";
 import { app, once } from "../api/support.ts";
 import { until } from "../support/pawl.ts";
 import { outline, startCollector } from "./collector.ts";

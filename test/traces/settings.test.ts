@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { tracing } from "../../src/app/traces/index.ts";
+import { tracing } from "../../src/telemetry/index.ts";
 import { sandbox, workflow } from "../support/pawl.ts";
 import { startCollector } from "./collector.ts";
 

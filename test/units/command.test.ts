@@ -2,7 +2,7 @@ import { execSync } from "node:child_process";
 import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { readLog } from "../../src/units/logs.ts";
+import { readLog } from "../../src/process/logs.ts";
 import { alive, gate, rig, until } from "./rig.ts";
 
 const MIB = 2 ** 20;

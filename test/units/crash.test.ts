@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { createUnits } from "../../src/units/index.ts";
-import { readLog } from "../../src/units/logs.ts";
+import { createUnits } from "../../src/engines/units.ts";
+import { readLog } from "../../src/process/logs.ts";
 import { alive, gate, rig, until } from "./rig.ts";
 
 const SLOW = `echo ran >> count; echo before; ${gate("go")}; echo after`;

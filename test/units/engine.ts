@@ -1,5 +1,5 @@
 // An engine that tests can kill: it runs the requests that it is given, and prints what came of each.
-import { createUnits } from "../../src/units/index.ts";
+import { createUnits } from "../../src/engines/units.ts";
 
 const { options, requests } = JSON.parse(process.argv[2] as string);
 const units = createUnits(options);

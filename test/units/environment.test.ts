@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { unitId } from "../../src/units/files.ts";
+import { unitId } from "../../src/process/files.ts";
 import { type Overrides, rig } from "./rig.ts";
 
 let attempt = 0;

@@ -12,7 +12,7 @@ import { macos } from "../../src/base/platform/macos.ts";
 import type { Platform } from "../../src/base/platform/types.ts";
 import { windows } from "../../src/base/platform/windows.ts";
 import { identify, type ProcessId, stateOf } from "../../src/base/process.ts";
-import { endTree } from "../../src/units/tree.ts";
+import { endTree } from "../../src/process/tree.ts";
 import { built, until, workflow } from "../support/pawl.ts";
 
 const isLinux = process.platform === "linux";

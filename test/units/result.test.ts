@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { toResult } from "../../src/units/result.ts";
+import { toResult } from "../../src/engines/result.ts";
 
 const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
 

@@ -5,10 +5,10 @@ import { dirname, join } from "node:path";
 import { buildSync } from "esbuild";
 import { onTestFinished } from "vitest";
 import { identify } from "../../src/base/process.ts";
-import { createUnits } from "../../src/units/index.ts";
-import { SpoolReader } from "../../src/units/reader.ts";
-import { endProcesses } from "../../src/units/stop.ts";
-import type { CommandRequest } from "../../src/units/types.ts";
+import { createUnits } from "../../src/engines/units.ts";
+import { SpoolReader } from "../../src/process/reader.ts";
+import { endProcesses } from "../../src/process/stop.ts";
+import type { CommandRequest } from "../../src/process/unit.ts";
 import { built, until } from "../support/pawl.ts";
 
 export { until };

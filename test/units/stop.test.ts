@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { readLog } from "../../src/units/logs.ts";
-import { appendRecord } from "../../src/units/spool.ts";
-import { endProcesses } from "../../src/units/stop.ts";
+import { readLog } from "../../src/process/logs.ts";
+import { appendRecord } from "../../src/process/spool.ts";
+import { endProcesses } from "../../src/process/stop.ts";
 import { alive, gate, rig, until } from "./rig.ts";
 
 const stray = (name: string, prefix: string, first = ":") =>

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Grid } from "../../src/app/dashboard/cells.ts";
-import { criticalPath } from "../../src/app/dashboard/timeline.ts";
+import { Grid } from "../../src/views/dashboard/cells.ts";
+import { criticalPath } from "../../src/views/dashboard/timeline.ts";
 import { NODE, place, wrap } from "../../src/web/page/run/layout.ts";
 import { scaleOf } from "../../src/web/page/run/scale.ts";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { defineWorkflow } from "../../src/app/api/index.ts";
 import { Kernel } from "../../src/kernel/index.ts";
+import { defineWorkflow } from "../../src/sdk/index.ts";
 import { BROKEN, HOLD, project, source, step, useModel } from "../flow/project.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { reaches, startWorker, submit } from "./workers.ts";

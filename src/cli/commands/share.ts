@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import type { AddedView, BundleView, Update, UpdateOptions } from "../../app/share/bundles.ts";
+import type { AddedView, BundleView, Update, UpdateOptions } from "../../library/operations/share/bundles.ts";
 import { answer, type Context, canAsk, EXIT } from "../context.ts";
 import { askToTrust, reviewLines } from "../review.ts";
 import { bold, count, diffLines, dim, type Line, table, toned } from "../text.ts";

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { RUN_STATUSES } from "../../app/statuses.ts";
+import { RUN_STATUSES } from "../../views/statuses.ts";
 import type { Context } from "../context.ts";
 import { type Declare, type Finish, LATEST, positiveInteger, STEP } from "./shared.ts";
 

@@ -1,5 +1,5 @@
 import type { Plan, Step } from "../../app/index.ts";
-import { directWaits } from "../../app/waits.ts";
+import { directWaits } from "../../views/waits.ts";
 import { branches, childOf } from "./plan.ts";
 
 /** A quoted label, in which anything that Mermaid might read as syntax or markup is an entity. */

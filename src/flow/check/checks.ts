@@ -2,7 +2,7 @@ import type { Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { BlockedError, StepError } from "../../kernel/index.ts";
 import type { Command, Gate, Schema, Unit } from "../../plan/plan.ts";
-import type { UnitContext, Verdict } from "../../units/types.ts";
+import type { UnitContext, Verdict } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { reasonOf } from "../errors.ts";
 import { dispatch, retryPolicy } from "../execute/dispatch.ts";

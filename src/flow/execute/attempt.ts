@@ -1,7 +1,7 @@
 // One attempt at a piece of work: the request that goes out, what it spends, and what its failure means.
 import type { Json } from "../../base/json.ts";
 import type { Attempt } from "../../kernel/index.ts";
-import type { Assigned, Assignment, Outcome, UnitEvent, UnitFailure, UnitRequest } from "../../units/types.ts";
+import type { Assigned, Assignment, Outcome, UnitEvent, UnitFailure, UnitRequest } from "../../process/unit.ts";
 import { machineFault, unitError } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Admitted } from "../limits/admission.ts";

@@ -4,7 +4,7 @@ import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import type { Attempt, StepOptions } from "../../kernel/index.ts";
-import type { Outcome, UnitRequest } from "../../units/types.ts";
+import type { Outcome, UnitRequest } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { machineFault, unitError } from "../errors.ts";
 import { type Job, type Lane, unlessStopping } from "../job.ts";

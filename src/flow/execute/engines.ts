@@ -4,7 +4,7 @@ import type { Service } from "../../kernel/index.ts";
 import { withFallbacks } from "../../plan/choices.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { EngineChoice } from "../../plan/plan.ts";
-import type { Assignment, UnitRequest, Units } from "../../units/types.ts";
+import type { Assignment, UnitRequest, Units } from "../../process/unit.ts";
 import type { Scope } from "../scope.ts";
 
 export interface Candidates {

@@ -2,7 +2,7 @@
 // `retry` nor `on_error` may act on them.
 import { BlockedError, type Failure, PauseError } from "../../kernel/index.ts";
 import type { FailureReason } from "../../plan/plan.ts";
-import type { UnitFailure } from "../../units/types.ts";
+import type { UnitFailure } from "../../process/unit.ts";
 import { unitError } from "../errors.ts";
 import { BUDGET_EXCEEDED } from "../limits/budget.ts";
 

@@ -1,5 +1,5 @@
 import type { Usage } from "../../kernel/index.ts";
-import type { Spend } from "../../units/types.ts";
+import type { Spend } from "../../process/unit.ts";
 import { type Ledger, usageSince } from "../limits/budget.ts";
 
 /** What one attempt on an engine has spent, kept in the ledger as it grows. */

@@ -1,7 +1,7 @@
 import { asText } from "../../base/json.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
-import type { UnitContext, UnitRequest } from "../../units/types.ts";
+import type { UnitContext, UnitRequest } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { bindAll } from "../references.ts";
 

@@ -1,6 +1,6 @@
 import { fingerprint, type Json } from "../../base/json.ts";
 import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
-import type { UnitContext } from "../../units/types.ts";
+import type { UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";

@@ -1,6 +1,6 @@
 import type { RetryPolicy } from "../../kernel/index.ts";
 import type { EngineChoice, Schema } from "../../plan/plan.ts";
-import type { Assigned, Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../units/types.ts";
+import type { Assigned, Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import type { Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";

@@ -1,7 +1,7 @@
 import type { Json } from "../../base/json.ts";
 import { BlockedError } from "../../kernel/index.ts";
 import type { Gate, Unit } from "../../plan/plan.ts";
-import type { UnitRequest } from "../../units/types.ts";
+import type { UnitRequest } from "../../process/unit.ts";
 import { noFiles } from "../../workspace/none.ts";
 import type { Comparison, Leaving, Worktree } from "../../workspace/types.ts";
 import { noteApproval } from "../check/person.ts";

@@ -1,7 +1,7 @@
 import type { Json } from "../../base/json.ts";
 import { WorkflowError } from "../../kernel/index.ts";
 import type { UnitStep } from "../../plan/plan.ts";
-import type { Verdict } from "../../units/types.ts";
+import type { Verdict } from "../../process/unit.ts";
 import { commandCheck, verdictOf } from "../check/checks.ts";
 import { checkOutput, within } from "../errors.ts";
 import { unitKey } from "../execute/dispatch.ts";

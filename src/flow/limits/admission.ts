@@ -1,7 +1,7 @@
 // Whether an attempt may start now, as far as the tree's slots and budgets go.
 
 import type { Applicant } from "../../kernel/index.ts";
-import type { Assignment, Units } from "../../units/types.ts";
+import type { Assignment, Units } from "../../process/unit.ts";
 import { Meter } from "../execute/meter.ts";
 import type { Job } from "../job.ts";
 import type { Role } from "../names.ts";

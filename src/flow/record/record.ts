@@ -1,7 +1,7 @@
 // Every piece of work is recorded here: as a kernel step for its result, and as a span of its workspace for its files.
 import { fingerprint, type Json, type JsonObject } from "../../base/json.ts";
 import type { StepOptions } from "../../kernel/index.ts";
-import type { Outcome, UnitControl } from "../../units/types.ts";
+import type { Outcome, UnitControl } from "../../process/unit.ts";
 import type { SpanFacts, SpanRef, Timeline } from "../../workspace/timeline.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, type StepMeta, type UnitId } from "../names.ts";

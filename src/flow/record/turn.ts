@@ -1,6 +1,6 @@
 // Work on a workspace between kernel steps, and the wait for a folder's turn.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { UnitControl } from "../../units/types.ts";
+import type { UnitControl } from "../../process/unit.ts";
 import type { Workspace } from "../../workspace/types.ts";
 import { machineFault } from "../errors.ts";
 import type { Job } from "../job.ts";

@@ -1,9 +1,9 @@
 // All that the page may ask for, by name. The page takes its types from here.
 import * as v from "valibot";
 import type { App, Dashboard, LandingView } from "../../app/index.ts";
-import { RUN_STATUSES } from "../../app/statuses.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { type Json, parseExact } from "../../base/json.ts";
+import { RUN_STATUSES } from "../../views/statuses.ts";
 
 export interface Services {
   app: App;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import type { UnitControl } from "../../units/types.ts";
+import type { UnitControl } from "../../process/unit.ts";
 import { removeFolder, writeJson } from "../disk.ts";
 import { copyIgnored, makeCopy } from "../folder/copy.ts";
 import { cloneGitDir, fetchFrom } from "../git/clone.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import { GIT_PLACE } from "../../units/environment.ts";
+import { GIT_PLACE } from "../../process/environment.ts";
 import { git, gitWord, type Place } from "./run.ts";
 
 /** The first with `merge-tree --write-tree`. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "../../plan/plan.ts";
-import type { UnitControl, UnitRequest } from "../../units/types.ts";
+import type { UnitControl, UnitRequest } from "../../process/unit.ts";
 import { CONFLICT_MARKER, merge } from "../compare/merge.ts";
 import { lstatOf, pathOf } from "../disk.ts";
 import { branchWords } from "../git/state.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "../../plan/plan.ts";
-import type { UnitControl, UnitRequest } from "../../units/types.ts";
+import type { UnitControl, UnitRequest } from "../../process/unit.ts";
 import { Checkout } from "./checkout.ts";
 
 function scratchOf({ tools, record }: Checkout): Checkout {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { shellWord } from "../../base/shell.ts";
 import type { Command } from "../../plan/plan.ts";
 import type { Secrets } from "../../plan/secrets.ts";
-import type { UnitRequest } from "../../units/types.ts";
+import type { UnitRequest } from "../../process/unit.ts";
 import type { Repository } from "../git/repository.ts";
 
 export const RECORD_FORMAT = 2;

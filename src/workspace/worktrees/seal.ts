@@ -13,8 +13,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import { asBytes } from "../../units/secrets/copies.ts";
-import { Finder } from "../../units/secrets/finder.ts";
+import { asBytes } from "../../secrets/copies.ts";
+import { Finder } from "../../secrets/finder.ts";
 import { flush } from "../disk.ts";
 
 const TOKEN = /\[sealed:([0-9a-f]{32})([0-9a-f]+)\]/g;

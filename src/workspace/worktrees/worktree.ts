@@ -2,7 +2,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Command } from "../../plan/plan.ts";
-import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../units/types.ts";
+import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../process/unit.ts";
 import { isInCheckout } from "../git/repository.ts";
 import { commitOf, git } from "../git/run.ts";
 import type { Parent, Snapshots } from "../snapshots.ts";

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { identify } from "../../../src/base/process.ts";
 import { openSqlite } from "../../../src/base/sqlite.ts";
-import { unitId } from "../../../src/units/files.ts";
-import { SpoolReader } from "../../../src/units/reader.ts";
+import { unitId } from "../../../src/process/files.ts";
+import { SpoolReader } from "../../../src/process/reader.ts";
 import { built, type Running, Sandbox, until } from "../../support/pawl.ts";
 import { install } from "./plans.ts";
 

@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { isAllowed } from "../../../src/units/engines/acp/permission.ts";
+import { isAllowed } from "../../../src/engines/acp/permission.ts";
 import { sandbox } from "../../support/pawl.ts";
 import { unitsFor } from "./harness.ts";
 

@@ -1,6 +1,6 @@
 // Endings that the real CLI cannot be made to give at will. The tests in test/agents run the real one.
 import { expect, test } from "vitest";
-import { renderAgentLine } from "../../../src/units/engines/log.ts";
+import { renderAgentLine } from "../../../src/engines/log.ts";
 import { sandbox } from "../../support/pawl.ts";
 import { unitsFor } from "./harness.ts";
 

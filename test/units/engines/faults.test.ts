@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { reasonOf, resetInWords } from "../../../src/units/engines/faults.ts";
+import { reasonOf, resetInWords } from "../../../src/engines/faults.ts";
 
 const NOON = new Date(2030, 0, 5, 12).getTime();
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { createUnits } from "../../../src/engines/units.ts";
 import type { Engine } from "../../../src/plan/plan.ts";
-import { createUnits } from "../../../src/units/index.ts";
-import type { JudgeRequest, PromptRequest, UnitEvent } from "../../../src/units/types.ts";
+import type { JudgeRequest, PromptRequest, UnitEvent } from "../../../src/process/unit.ts";
 import { type Reply, type Script, startModelServer } from "../../support/model-server.ts";
 import { built, type Sandbox, sandbox } from "../../support/pawl.ts";
 

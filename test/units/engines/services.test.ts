@@ -1,10 +1,10 @@
 // What real services send. The bodies follow their documentation, their SDKs and their users' reports.
 import { describe, expect, test } from "vitest";
 import { PawlError } from "../../../src/base/errors.ts";
+import { fieldsInDialect } from "../../../src/engines/model/dialects.ts";
+import { withoutThinking } from "../../../src/engines/reply.ts";
 import type { EngineChoice, LlmSettings } from "../../../src/plan/plan.ts";
-import { fieldsInDialect } from "../../../src/units/engines/model/dialects.ts";
-import { withoutThinking } from "../../../src/units/engines/reply.ts";
-import { readLog } from "../../../src/units/logs.ts";
+import { readLog } from "../../../src/process/logs.ts";
 import { type Reply, startModelServer } from "../../support/model-server.ts";
 import { until } from "../../support/pawl.ts";
 import { KEY, model, request, unitsFor } from "./harness.ts";

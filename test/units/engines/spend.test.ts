@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadPlan } from "../../../src/app/sources/index.ts";
+import { loadPlan } from "../../../src/library/workflows/index.ts";
 import { knowsCost } from "../../../src/plan/cost.ts";
 import { TESTED_VERSIONS } from "../../../src/plan/platforms.ts";
 import { sandbox, workflow } from "../../support/pawl.ts";

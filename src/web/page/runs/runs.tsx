@@ -1,7 +1,7 @@
 import { Hand, Inbox, OctagonAlert, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
 import type { Attention, RunQuery, RunRow } from "../../../app/index.ts";
-import { RUN_STATUSES } from "../../../app/statuses.ts";
+import { RUN_STATUSES } from "../../../views/statuses.ts";
 import { ago, cost, count, elapsed, facts, folderName, moment, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { go, link, linkHere, route } from "../lib/route.ts";

@@ -1,0 +1,153 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import type { FailureReason } from "../../plan/plan.ts";
+import { onlyReads } from "../conversation.ts";
+import { reasonInWords, reasonOf } from "../faults.ts";
+import { type Fields, fields, records, string, sum } from "../loose.ts";
+import { type Usage, usageOf } from "../usage.ts";
+import { type Adapter, type AgentEvent, type AgentTask, failure } from "./adapter.ts";
+import { hasOption, option, withoutOptions } from "./args.ts";
+import { findFile } from "./journal.ts";
+
+const SANDBOX_OPTIONS = ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"];
+
+// Rules can let a command out of the sandbox, and hooks and `notify` run outside it.
+const READ_ONLY = [
+  ...["--sandbox", "read-only", "--ignore-rules"],
+  ...settings('approval_policy="never"', "features.hooks=false", "notify=[]"),
+];
+
+export const codex: Adapter = {
+  title: "Codex",
+  signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
+  retries: 2,
+  uses: (setting) => setting === "reasoning_effort",
+
+  launch(task) {
+    const { engine, model, settings: llm, prompt, session, cwd, env } = task;
+    const effort = llm.reasoning_effort && `model_reasoning_effort=${JSON.stringify(llm.reasoning_effort)}`;
+    const argv = [
+      ...[engine.bin, "exec", "--json"],
+      // A subagent's tokens are in no count that Codex gives.
+      ...settings("features.multi_agent=false"),
+      ...withoutOptions(permissions(task), ["--skip-git-repo-check"]),
+      // Without `--cd`, a conversation goes on in the folder where it began.
+      ...["--skip-git-repo-check", "--cd", cwd],
+      ...option("--model", model),
+      ...option("-c", effort),
+      ...option("resume", session),
+      "-",
+    ];
+    return { argv, env, stdin: prompt };
+  },
+
+  owns: ({ type, message }) => /^(thread|turn|item)\./.test(string(type)) || (type === "error" && !!string(message)),
+
+  events(line) {
+    switch (line.type) {
+      case "thread.started":
+        return [{ type: "session", id: string(line.thread_id) }];
+      case "item.started":
+        return startEvents(fields(line.item));
+      case "item.completed":
+        return endEvents(fields(line.item));
+      case "error":
+        return retryEvents(string(line.message));
+      case "turn.completed":
+        return [{ type: "total", usage: usageIn(fields(line.usage)) }, { type: "finished" }];
+      case "turn.failed": {
+        const text = string(fields(line.error).message);
+        return failure(text, reasonIn(text));
+      }
+      default:
+        return [];
+    }
+  },
+
+  complaints(line) {
+    if (/^Error: .*exceeds the maximum length/.test(line)) return failure(line, "context_overflow");
+    const why = /ERROR codex_core::tools::router: error=(patch rejected[^;]*)/.exec(line)?.[1];
+    return why ? [{ type: "denied", text: why }] : [];
+  },
+
+  journal: {
+    find: (session, env) =>
+      findFile(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), ["sessions", "*", "*", "*"], session),
+    part({ payload }) {
+      const total = fields(fields(payload).info).total_token_usage;
+      return total ? { id: "total", usage: usageIn(fields(total)) } : undefined;
+    },
+  },
+};
+
+function settings(...pairs: string[]): string[] {
+  return pairs.flatMap((pair) => ["-c", pair]);
+}
+
+function foldersAbove(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...foldersAbove(dirname(folder))];
+}
+
+/** In a folder that it trusts, it takes instructions and MCP servers from `.codex/config.toml`. */
+function withoutProject(cwd: string): string[] {
+  const folders = foldersAbove(existsSync(cwd) ? realpathSync(cwd) : cwd).map(
+    (each) => `${JSON.stringify(each)}={trust_level="untrusted"}`,
+  );
+  return settings(`projects={${folders.join(",")}}`, "project_doc_max_bytes=0", "skills.include_instructions=false");
+}
+
+/** `allow` plays no part: it runs any command inside its sandbox, and no entry may let one out. */
+function permissions({ engine: { args }, role, cwd }: AgentTask): string[] {
+  if (onlyReads(role)) {
+    return [
+      ...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir", "--trust"]),
+      ...READ_ONLY,
+      ...withoutProject(cwd),
+    ];
+  }
+  if (hasOption(args, SANDBOX_OPTIONS)) return args;
+  return ["--sandbox", "workspace-write", ...settings('approval_policy="never"'), ...args];
+}
+
+function usageIn(usage: Fields): Usage {
+  const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite, output_tokens: output } = usage;
+  return usageOf({ input: sum(usage.input_tokens) - sum(cacheRead, cacheWrite), cacheRead, cacheWrite, output });
+}
+
+function describeItem({ type, command, changes, server, tool, query }: Fields): string | undefined {
+  if (type === "command_execution") return string(command).replace(/^\S+ -l?c /, "");
+  if (type === "mcp_tool_call") return `${string(server)} ${string(tool)}`;
+  if (type === "web_search") return `search ${string(query)}`;
+  if (type !== "file_change") return undefined;
+  return records(changes)
+    .map(({ kind, path }) => `${string(kind)} ${string(path)}`)
+    .join(", ");
+}
+
+function startEvents(item: Fields): AgentEvent[] {
+  const text = describeItem(item);
+  return text === undefined ? [] : [{ type: "tool", text }, { type: "reply" }];
+}
+
+function endEvents(item: Fields): AgentEvent[] {
+  if (item.type === "agent_message") return [{ type: "reply" }, { type: "said", text: string(item.text) }];
+  const [text = "", problem] = [describeItem(item), string(fields(item.error).message)];
+  if (item.status === "declined" || problem.includes("requires approval")) return [{ type: "denied", text }];
+  return item.status === "failed" ? [{ type: "tool_error", text: problem || `${text} failed` }] : [];
+}
+
+function retryEvents(text: string): AgentEvent[] {
+  if (!text.startsWith("Reconnecting")) return [];
+  // When it has tried a WebSocket often enough, it goes over to HTTP.
+  const reason = /wss?:\/\/|websocket/i.test(text) ? undefined : (reasonIn(text) ?? "unavailable");
+  return [{ type: "retry", text, reason }];
+}
+
+/** Codex tells of a failure only in words. */
+function reasonIn(text: string): FailureReason | undefined {
+  const status = /\bstatus:? (\d{3})\b/.exec(text)?.[1];
+  if (status) return reasonOf(Number(status), text);
+  // Of a 400 it gives only the body.
+  return text.includes("invalid_request_error") ? reasonOf(400, text) : reasonInWords(text);
+}

@@ -1,0 +1,69 @@
+import type { FailureReason } from "../../plan/plan.ts";
+import { reasonInWords, reasonOf } from "../faults.ts";
+import { type Fields, fields, string, sum } from "../loose.ts";
+import { usageOf } from "../usage.ts";
+import { type AgentEvent, failure } from "./adapter.ts";
+import { describeTool } from "./tools.ts";
+
+const NO_SIGN_IN = 41;
+const STATUSES = [400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504];
+
+export function geminiEvents(line: Fields): AgentEvent[] {
+  switch (line.type) {
+    case "init":
+      return [{ type: "session", id: string(line.session_id) }];
+    case "message":
+      return line.role === "assistant" ? [{ type: "said", text: string(line.content) }] : [];
+    case "tool_use":
+      return [{ type: "tool", text: describeTool(line.tool_name, line.parameters) }, { type: "reply" }];
+    case "tool_result":
+      return line.status === "error" ? [toolError(line)] : [];
+    case "error": {
+      // After either of these it stops, and reports a success.
+      const text = string(line.message);
+      return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInWords(text)) : [];
+    }
+    case "result":
+      return [countEvent(fields(line.stats)), ...closingEvents(line)];
+    default:
+      return [];
+  }
+}
+
+/** It tells of its retries only on stderr. */
+export function geminiComplaints(line: string): AgentEvent[] {
+  const text = /^Attempt \d+ failed.*? Retrying (with backoff|after \d+ms)/.exec(line)?.[0];
+  if (!text) return [];
+  const status = /^Attempt \d+ failed with (?:status )?(\d{3})/.exec(text)?.[1];
+  if (status) return [{ type: "retry", text, reason: reasonOf(Number(status), text) }];
+  return [
+    { type: "retry", text, reason: text.endsWith("ms") ? (reasonInWords(text) ?? "llm_rate_limit") : "unavailable" },
+  ];
+}
+
+/** Its exit code is the last byte of the server's status. */
+export function reasonForExit(code: number): FailureReason | undefined {
+  if (code === NO_SIGN_IN) return "auth";
+  const status = STATUSES.find((each) => each % 256 === code);
+  return status === undefined ? undefined : reasonOf(status);
+}
+
+function toolError({ tool_id, error }: Fields): AgentEvent {
+  const { type, message } = fields(error);
+  const text = string(message);
+  if (text.startsWith("Path not in workspace")) return { type: "denied", text };
+  if (type !== "policy_violation" && type !== "tool_not_registered") return { type: "tool_error", text };
+  return { type: "denied", text: string(tool_id).split("__")[0] as string };
+}
+
+/** Its thinking is counted only in the total. */
+function countEvent({ input, cached, input_tokens, output_tokens, total_tokens }: Fields): AgentEvent {
+  const output = Math.max(sum(output_tokens), sum(total_tokens) - sum(input_tokens));
+  return { type: "count", usage: usageOf({ input, cacheRead: cached, output }) };
+}
+
+function closingEvents({ status, error }: Fields): AgentEvent[] {
+  if (status === "success") return [{ type: "finished" }];
+  const text = string(fields(error).message) || "It gave no reason.";
+  return failure(text, reasonInWords(text));
+}

@@ -1,0 +1,52 @@
+// Gemini CLI reads GEMINI.md in any folder that it trusts, and works in no other unless its settings turn trust off. It
+// also lets a unit write to the memories in its home. So an agent that only reads has a home of its own.
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parse } from "dotenv";
+import { replaceFile } from "../../base/files.ts";
+import { type Fields, fields } from "../loose.ts";
+import { readSettings } from "./settings.ts";
+
+const SIGN_IN = ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
+
+type Env = Record<string, string>;
+
+export function homeOf(env: Env): string {
+  return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
+}
+
+/** Beside its other conversations, and not in Pawl's state: they hold whatever it has read. */
+export function readersPlace(env: Env): Env {
+  return { GEMINI_CLI_HOME: join(homeOf(env), "tmp", "pawl-readonly") };
+}
+
+export function usersSettings(env: Env): Fields {
+  const path = join(homeOf(env), "settings.json");
+  return existsSync(path) ? readSettings(path) : {};
+}
+
+/** Makes that home, with the user's own settings and log-in, and gives the environment that uses it. */
+export function asReader(env: Env): Env {
+  const [users, own] = [homeOf(env), homeOf(readersPlace(env))];
+  mkdirSync(own, { recursive: true, mode: 0o700 });
+  // Also those that are missing: a refreshed token replaces its link with a file, which must not outlast a log-out.
+  for (const name of SIGN_IN) {
+    const draft = join(own, `${name}.${randomUUID()}`);
+    symlinkSync(join(users, name), draft);
+    renameSync(draft, join(own, name));
+  }
+  const { security, context, ...rest } = usersSettings(env);
+  const fileFiltering = { ...fields(fields(context).fileFiltering), respectGeminiIgnore: false };
+  const settings = {
+    ...rest,
+    security: { ...fields(security), folderTrust: { enabled: false } },
+    // With a `.geminiignore` the work could hide a file from its judge.
+    context: { ...fields(context), fileFiltering },
+  };
+  replaceFile(join(own, "settings.json"), JSON.stringify(settings), { mode: 0o600 });
+  const file = [join(users, ".env"), join(users, "../.env")].find(existsSync);
+  const variables = file ? parse(readFileSync(file)) : {};
+  return { ...variables, ...env, ...readersPlace(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
+}

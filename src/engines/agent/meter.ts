@@ -1,0 +1,92 @@
+import type { RunFolders } from "../../process/files.ts";
+import type { EngineRequest, Spend } from "../../process/unit.ts";
+import { fuller, less, spendOf, together, tokensOf, type Usage } from "../usage.ts";
+import type { Journal } from "./adapter.ts";
+import { followJournal } from "./journal.ts";
+import { Notes } from "./notes.ts";
+import type { Transcript } from "./transcript.ts";
+
+interface Account {
+  /** What each attempt was charged for this conversation. */
+  notes: Notes<Usage>;
+  /** What the earlier attempts were. */
+  charged: Usage;
+  /** This attempt's charge, if a later one has gone on since: the conversation's totals now take that in. */
+  final: Usage | undefined;
+  journal: (() => Usage) | undefined;
+}
+
+/**
+ * What one attempt has used, over all of its processes. A CLI counts for a process or for a whole conversation, and
+ * loses counts when it is killed. So the attempt is charged the larger of two: the sum of its processes, and the part
+ * of the conversation that no other attempt was charged.
+ */
+export class Meter {
+  readonly transcripts: Transcript[] = [];
+  readonly #accounts = new Map<string, Account>();
+  readonly #request: EngineRequest;
+  readonly #key: string;
+  readonly #open: (session: string) => Account;
+
+  constructor(request: EngineRequest, folders: RunFolders, journal: Journal | undefined, env: Record<string, string>) {
+    this.#request = request;
+    this.#key = `${request.name} ${request.attempt}`;
+    this.#open = (session) => {
+      const notes = new Notes<Usage>(folders, request.runId, `usage ${session}`);
+      const charges = notes.read();
+      const { [this.#key]: own, ...others } = charges;
+      const isLast = Object.keys(charges).at(-1) === this.#key;
+      return {
+        notes,
+        charged: together(Object.values(others)),
+        final: isLast ? undefined : own,
+        journal: journal && followJournal(journal, session, env),
+      };
+    };
+  }
+
+  usage(): Usage {
+    return together([...this.#sessions()].map((session) => this.#usageIn(session)));
+  }
+
+  read(): Spend {
+    const usage = this.usage();
+    // An agent that worked and counted nothing has not told what it used.
+    const untold = tokensOf(usage) === 0 && this.transcripts.some(({ worked }) => worked);
+    const cutShort = this.transcripts.filter(({ wasEnded, closing, stuck }) => wasEnded && !closing && !stuck).length;
+    return { ...(!untold && spendOf(usage, this.#request.choice.prices)), ...(cutShort > 0 && { cutShort }) };
+  }
+
+  /** Keeps later attempts from being charged the same. */
+  settle(): void {
+    for (const session of this.#sessions()) {
+      if (session) this.#account(session).notes.write(this.#key, this.#usageIn(session));
+    }
+  }
+
+  #sessions(): Set<string | undefined> {
+    return new Set(this.transcripts.map(({ session }) => session));
+  }
+
+  #account(session: string): Account {
+    const account = this.#accounts.get(session) ?? this.#open(session);
+    this.#accounts.set(session, account);
+    return account;
+  }
+
+  #usageIn(session: string | undefined): Usage {
+    const transcripts = this.transcripts.filter((each) => each.session === session);
+    const processes = together(transcripts.map(({ usage }) => usage));
+    if (!session) return processes;
+    const account = this.#account(session);
+    if (account.final) return account.final;
+    const totals = [...transcripts.map(({ total }) => total), account.journal?.()];
+    const usage = totals.reduce<Usage>(
+      (most, total) => (total ? fuller(most, less(total, account.charged)) : most),
+      processes,
+    );
+    const bill = transcripts.findLast((each) => each.bill !== undefined)?.bill;
+    const paid = account.charged.costUsd;
+    return bill !== undefined && paid !== undefined && bill > paid ? { ...usage, costUsd: bill - paid } : usage;
+  }
+}

@@ -1,0 +1,104 @@
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { replaceFile } from "../../base/files.ts";
+import { isObject } from "../../base/json.ts";
+import { onlyReads } from "../conversation.ts";
+import { fields, parsed } from "../loose.ts";
+import type { Adapter, AgentTask } from "./adapter.ts";
+import { option, withoutOptions } from "./args.ts";
+import { opencodeEvents } from "./opencode-events.ts";
+import { PLUGIN } from "./opencode-plugin.ts";
+import { type Project, readProject } from "./opencode-project.ts";
+
+const READER = "pawl-readonly";
+const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", list: "allow" };
+/** Through these files it could give itself more rights. A path may be relative to any folder above. */
+const GUARDED = [".git/*", ".opencode/*", "opencode.json*"].flatMap((path) => [path, `*/${path}`]);
+
+// With any plugin, OpenCode waits for an npm install at its start. Offline, npm's retries make that take a minute.
+const QUICK_INSTALL = { npm_config_fetch_retries: "0", npm_config_fetch_timeout: "15000" };
+
+export const opencode: Adapter = {
+  title: "OpenCode",
+  signIn: { how: "run `opencode auth login`", variables: [] },
+  retries: 3,
+  uses: (setting) => setting === "reasoning_effort",
+  owns: (line) => "type" in line && "sessionID" in line,
+  events: opencodeEvents,
+  // Copies that start together race to set up its database.
+  complaints: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
+
+  refusal(task) {
+    if (!isObject(usersConfig(task))) return "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.";
+    const path = onlyReads(task.role) ? readProject(task.cwd).unreadable : undefined;
+    return path && `OpenCode takes its model from ${path}, which is not JSON.`;
+  },
+
+  launch(task) {
+    const { engine, role, model, settings, prompt, session, cwd, env } = task;
+    const project = onlyReads(role) ? readProject(cwd) : undefined;
+    // One of its plugin loaders heeds neither the switch below nor `--pure`, so it has to stand elsewhere.
+    const apart = project?.hasPlugins ? emptyFolder(task) : undefined;
+    const argv = [
+      ...[engine.bin, "run"],
+      ...(onlyReads(role)
+        ? [...withoutOptions(engine.args, ["--agent", "--auto", "--pure"]), "--agent", READER]
+        : engine.args),
+      // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
+      ...["--format", "json", "--title", "Pawl", "--dir", apart ?? cwd],
+      ...option("--model", model),
+      ...option("--variant", settings.reasoning_effort),
+      ...option("--session", session),
+    ];
+    const lent = Object.entries(QUICK_INSTALL).filter(([name]) => !(name in env));
+    const own = {
+      ...Object.fromEntries(lent),
+      PAWL_LENT: lent.map(([name]) => name).join(" "),
+      OPENCODE_CONFIG_CONTENT: configFor(task, project),
+      ...(project && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", PAWL_READONLY: "1" }),
+      ...(role.kind === "judge" && { OPENCODE_DISABLE_AUTOCOMPACT: "1" }),
+    };
+    const where = apart ? `The work is in the folder ${cwd}. Give each tool an absolute path in it.\n\n` : "";
+    return { argv, env: { ...env, ...own }, stdin: where + prompt };
+  },
+};
+
+/** It is an empty repository, so that OpenCode looks for plugins no further up. */
+function emptyFolder({ keep }: AgentTask): string {
+  const folder = join(dirname(keep("pawl.mjs", PLUGIN)), READER);
+  for (const part of ["objects", "refs"]) mkdirSync(join(folder, ".git", part), { recursive: true });
+  replaceFile(join(folder, ".git", "HEAD"), "ref: refs/heads/main\n", { mode: 0o600 });
+  return folder;
+}
+
+function usersConfig({ env }: AgentTask): unknown {
+  return parsed(env.OPENCODE_CONFIG_CONTENT || "{}");
+}
+
+/** The last rule that matches wins, and an agent's rules come after all others. */
+function configFor(task: AgentTask, project: Project | undefined): string {
+  const { role, keep, cwd } = task;
+  const config = { ...project?.models, ...fields(usersConfig(task)) };
+  const permission = { ...READ_ONLY, external_directory: { [join(cwd, "*")]: "allow" } };
+  const rights = onlyReads(role)
+    ? { agent: { ...fields(config.agent), [READER]: { mode: "primary", permission } } }
+    : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
+  return JSON.stringify({
+    ...config,
+    ...rights,
+    plugin: [config.plugin ?? [], pathToFileURL(keep("pawl.mjs", PLUGIN)).href].flat(),
+    // Otherwise the first thing that needs a person's approval ends its work, with no answer.
+    experimental: { ...fields(config.experimental), continue_loop_on_deny: true },
+  });
+}
+
+function unitRules(allow: string[]): object {
+  return {
+    edit: Object.fromEntries([["*", "allow"], ...GUARDED.map((path) => [path, "deny"])]),
+    bash: Object.fromEntries([["*", "deny"], ...allow.map((command) => [`${command} *`, "allow"])]),
+    external_directory: "deny",
+    webfetch: "deny",
+    websearch: "deny",
+  };
+}

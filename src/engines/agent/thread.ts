@@ -1,0 +1,36 @@
+import { fingerprint } from "../../base/json.ts";
+import type { RunFolders } from "../../process/files.ts";
+import type { EngineRequest } from "../../process/unit.ts";
+import { Notes } from "./notes.ts";
+
+/** Where an agent's conversation stands. */
+export interface Thread {
+  session: string;
+  /** The names of the first and the last message that the model surely received. */
+  first: string;
+  last: string;
+}
+
+interface Kept {
+  thread?: Thread | undefined;
+  place: string;
+}
+
+/** A conversation goes on only with the same agent, and in the same folder. */
+function placeOf({ engine, cwd }: EngineRequest): string {
+  return fingerprint([engine, cwd]);
+}
+
+function notesOn(folders: RunFolders, runId: string, name: string): Notes<Kept> {
+  return new Notes(folders, runId, `thread ${name}`);
+}
+
+export function earlierThread(folders: RunFolders, request: EngineRequest, name: string): Thread | undefined {
+  const attempts = Object.entries(notesOn(folders, request.runId, name).read());
+  const kept = attempts.findLast(([attempt]) => name !== request.name || Number(attempt) < request.attempt)?.[1];
+  return kept?.place === placeOf(request) ? kept.thread : undefined;
+}
+
+export function keepThread(folders: RunFolders, request: EngineRequest, thread: Thread | undefined): void {
+  notesOn(folders, request.runId, request.name).write(String(request.attempt), { thread, place: placeOf(request) });
+}

@@ -1,0 +1,83 @@
+import { resolve } from "node:path";
+import { formatDuration } from "../base/duration.ts";
+import type { Json } from "../base/json.ts";
+import { runAttempt } from "../process/attempt.ts";
+import type { Environments } from "../process/environment.ts";
+import { type RunFolders, spoolsOf } from "../process/files.ts";
+import type { KeeperClient } from "../process/keeper/client.ts";
+import type { Exit } from "../process/output.ts";
+import type { SecretHistories } from "../process/secret-history.ts";
+import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "../process/unit.ts";
+import type { Vault } from "../secrets/vault.ts";
+import { Guard } from "./guard.ts";
+import { resultTooLarge, toResult } from "./result.ts";
+
+export interface Machine {
+  keeper: KeeperClient;
+  folders: RunFolders;
+  environments: Environments;
+  vault: Vault;
+  histories: SecretHistories;
+}
+
+function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit): { ok: false } & UnitFailure {
+  return { ok: false, reason, message, ...(tail === "" ? {} : { tail }) };
+}
+
+function describeExit({ code, signal }: Exit): string {
+  return signal ? `The command was ended by ${signal}.` : `The command exited with code ${code}.`;
+}
+
+/** Succeeds when the command ran to an exit of its own, whatever the code. */
+async function execute(
+  { keeper, folders, environments }: Machine,
+  guard: Guard,
+  request: CommandRequest,
+  control: UnitControl,
+  stdout: "result" | "log",
+): Promise<Outcome<Exit>> {
+  const { runId, command } = request;
+  const { script, timeoutMs } = command;
+  const cwd = resolve(request.cwd, command.cwd ?? ".");
+  const env = environments.ofCommand({ ...request, env: guard.env }, command, cwd);
+  if (!env.ok) return env;
+  const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
+  const spec = { argv, cwd, env: env.value, timeoutMs };
+  const spools = spoolsOf(folders.of(runId), request);
+  const exit = await runAttempt({
+    keeper,
+    spools,
+    spec,
+    ...guard.hidden,
+    control,
+    stdout,
+    onRedacted: guard.onRedacted,
+  });
+  if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
+  if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
+  return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };
+}
+
+export async function command(machine: Machine, request: CommandRequest, control: UnitControl): Promise<Outcome<Json>> {
+  const guard = new Guard(machine, request);
+  const outcome = await execute(machine, guard, request, control, "result");
+  if (!outcome.ok) return outcome;
+  const exit = outcome.value;
+  if (exit.code !== 0) return failure("non_zero_exit", describeExit(exit), exit);
+  const result = toResult(exit.stdout, request);
+  return result.ok ? guard.markChanged(result, control) : failure(result.reason, result.message, exit);
+}
+
+export async function check(
+  machine: Machine,
+  request: CommandRequest,
+  control: UnitControl,
+): Promise<Outcome<Verdict>> {
+  const outcome = await execute(machine, new Guard(machine, request), request, control, "log");
+  if (!outcome.ok) return outcome;
+  const exit = outcome.value;
+  if (exit.code === 0) return { ok: true, value: { passed: true } };
+  const feedback = `${describeExit(exit)}\n${exit.recent}`.trimEnd();
+  const notRun = exit.code === 126 || exit.code === 127;
+  return { ok: true, value: { passed: false, feedback, ...(notRun && { notRun }) } };
+}

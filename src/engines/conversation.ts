@@ -1,0 +1,44 @@
+import type { JsonObject } from "../base/json.ts";
+import type { FailureReason, Schema } from "../plan/plan.ts";
+import type { Outcome, UnitFailure } from "../process/unit.ts";
+
+/** One text in two parts. The items of a map have `shared` in common, so a server can cache it. */
+export interface Message {
+  shared: string;
+  own: string;
+  /** What is enough for an agent that goes on from the try before. */
+  sequel?: string;
+}
+
+export type Role =
+  | { kind: "unit"; schema: Schema | undefined; allow: string[]; readonly?: true }
+  /** It may read, and never write. */
+  | { kind: "judge"; schema: JsonObject };
+
+export function onlyReads(role: Role): role is Role & ({ kind: "judge" } | { readonly: true }) {
+  return role.kind === "judge" || role.readonly === true;
+}
+
+/** Sends the next message of one conversation and gives the reply. The spend is that of all exchanges so far. */
+export type Conversation = (message: Message) => Promise<Outcome<string>>;
+
+export type Failed = { ok: false } & UnitFailure;
+
+export function fail(reason: FailureReason, message: string): Failed {
+  return { ok: false, reason, message };
+}
+
+/** The message may end in a server's words, which need not end in a full stop. */
+export function withAdvice(failed: Failed, advice: string): Failed {
+  return { ...failed, message: `${failed.message}${/[.!?]$/.test(failed.message) ? "" : "."} ${advice}` };
+}
+
+/** A conversation has one timeout, however many exchanges it takes. The function tells what is left of it. */
+export function countdown(timeoutMs: number | undefined): () => number | undefined {
+  const start = performance.now();
+  return () => (timeoutMs === undefined ? undefined : Math.max(1, Math.ceil(timeoutMs - (performance.now() - start))));
+}
+
+export function unusableSetting(engine: string, setting: string): { type: "notice"; text: string } {
+  return { type: "notice", text: `The engine "${engine}" cannot use the setting llm.${setting}, so it has no effect.` };
+}

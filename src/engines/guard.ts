@@ -1,0 +1,59 @@
+import { messageOf, PawlError } from "../base/errors.ts";
+import type { Hidden } from "../process/keeper/protocol.ts";
+import type { SecretHistories } from "../process/secret-history.ts";
+import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
+import { OutputRedactor } from "../secrets/output.ts";
+import { MARK, redactWith } from "../secrets/redactor.ts";
+import type { Vault } from "../secrets/vault.ts";
+
+interface Guarded {
+  vault: Vault;
+  histories: SecretHistories;
+}
+
+/** One attempt's variables, and what its output must not show. */
+export class Guard {
+  readonly env: Record<string, string>;
+  /** For the keeper. */
+  readonly hidden: Hidden;
+  readonly #redactor: OutputRedactor;
+  #keeperHasReplaced = false;
+
+  constructor({ vault, histories }: Guarded, request: UnitRequest) {
+    const { env, secrets, shared } = vault.open(request);
+    this.env = env;
+    this.hidden = { secrets, historyIn: histories.record(request.secrets?.root ?? request.runId, shared) };
+    this.#redactor = new OutputRedactor(secrets);
+  }
+
+  readonly onRedacted = (): void => {
+    this.#keeperHasReplaced = true;
+  };
+
+  redact<T>(value: T): T {
+    return redactWith(value, this.hidden.secrets, this.#redactor);
+  }
+
+  /** Later steps will not see what the unit said. The author is told so, and the run must not act on the changed value. */
+  markChanged<T>(outcome: Outcome<T>, control: UnitControl): Outcome<T> {
+    const hasReplaced = this.#keeperHasReplaced || this.#redactor.hasReplaced;
+    if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(MARK)) return outcome;
+    control.emit({ type: "notice", text: `A secret in its result was replaced by ${MARK}.` });
+    return { ...outcome, isRedacted: true };
+  }
+
+  /** Redacts all that an engine gives back. The keeper cannot do that alone, since parsing may join the parts of a secret. */
+  async around<T>(control: UnitControl, work: (control: UnitControl) => Promise<Outcome<T>>): Promise<Outcome<T>> {
+    const emit: UnitControl["emit"] = (event) =>
+      control.emit("text" in event ? { ...event, text: this.redact(event.text) } : event);
+    try {
+      const outcome = await work({ ...control, emit });
+      if (outcome.ok) return this.markChanged({ ...outcome, value: this.redact(outcome.value) }, control);
+      return { ...outcome, message: this.redact(outcome.message), tail: this.redact(outcome.tail) };
+    } catch (error) {
+      const message = this.redact(messageOf(error));
+      if (message === messageOf(error)) throw error;
+      throw error instanceof PawlError ? new PawlError(error.code, message, { hint: error.hint }) : new Error(message);
+    }
+  }
+}

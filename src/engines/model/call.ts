@@ -1,0 +1,132 @@
+// One model call, as its keeper makes it. The reply is the spool's stdout, the model's reasoning is its stderr, and all
+// else that is known of the call is in its last record.
+import type { IncomingMessage } from "node:http";
+import { messageOf } from "../../base/errors.ts";
+import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
+import type { CallRecord, CallSpec } from "../../process/call.ts";
+import { Capture, redactorFor } from "../../process/keeper/capture.ts";
+import type { Report, Supervision } from "../../process/keeper/protocol.ts";
+import { afterWakingTime } from "../../process/keeper/timeout.ts";
+import { SpoolWriter } from "../../process/keeper/writer.ts";
+import { isEnding } from "../../process/lease.ts";
+import type { Ending } from "../../process/spool.ts";
+import { fields, string } from "../loose.ts";
+import { BodyReader } from "./body.ts";
+import { post } from "./http.ts";
+import { PROVIDERS } from "./providers.ts";
+
+/** How often to look whether the call is still wanted. A call has no process that a signal could end. */
+const LOOK_MS = 50;
+const LONGEST_ERROR = 16_384;
+const KEPT_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry", "location"];
+
+type CallOrder = CallSpec & Supervision;
+
+class Exchange {
+  readonly #order: CallOrder;
+  readonly #writer: SpoolWriter;
+  readonly #reply: Capture;
+  readonly #reasoning: Capture;
+  readonly #body: BodyReader;
+  readonly #abort = new AbortController();
+  readonly #record: CallRecord = {};
+  #cause: Ending["cause"];
+  #isSent = false;
+  #errorBody = "";
+
+  constructor(order: CallOrder, writer: SpoolWriter) {
+    this.#order = order;
+    this.#writer = writer;
+    this.#reply = new Capture((text) => writer.append("stdout", text), order, MAX_RESULT_BYTES);
+    this.#reasoning = new Capture((text) => writer.append("stderr", text), order);
+    this.#body = new BodyReader(PROVIDERS[order.call.provider], ({ text, reasoning }) => {
+      if (reasoning) this.#reasoning.addText(reasoning);
+      if (text) this.#reply.addText(text);
+    });
+    writer.onFault = () => this.#stop("abandoned");
+  }
+
+  async run(): Promise<void> {
+    const { timeoutMs } = this.#order;
+    this.#writer.append("call", "");
+    const looking = setInterval(() => this.#stopIfUnwanted(), LOOK_MS);
+    const callOff = timeoutMs === undefined ? undefined : afterWakingTime(timeoutMs, () => this.#stop("timeout"));
+    try {
+      this.#stopIfUnwanted();
+      await this.#exchange();
+    } catch (error) {
+      // When every address of a host fails, the error has a code and no message.
+      const code = string(fields(error).code);
+      if (!this.#cause) this.#record.broken = { code, message: this.#excerpt(messageOf(error).trim() || code) };
+    }
+    clearInterval(looking);
+    callOff?.();
+    this.#finish();
+  }
+
+  async #exchange(): Promise<void> {
+    const { url, headers, body } = this.#order.call;
+    const onSent = (): void => {
+      this.#isSent = true;
+    };
+    const response = await post(url, { headers, body, signal: this.#abort.signal, onSent });
+    const status = response.statusCode ?? 0;
+    this.#record.status = status;
+    this.#record.headers = this.#keptHeaders(response);
+    await new Promise<void>((resolve, reject) => {
+      const onData = (text: string): void => {
+        if (status >= 300) this.#errorBody = (this.#errorBody + text).slice(0, 4 * LONGEST_ERROR);
+        else this.#body.write(text);
+        if (this.#body.isTooLarge || this.#reply.overflowed) this.#stop("overflow");
+      };
+      response.setEncoding("utf8").on("data", onData).on("end", resolve).on("error", reject);
+    });
+    if (status < 300 && !this.#cause) this.#body.end();
+  }
+
+  #finish(): void {
+    const { stop, error, foreign, usage, isComplete } = this.#body;
+    const isRefused = Number(this.#record.status) >= 300;
+    this.#reasoning.end();
+    this.#reply.end();
+    if (this.#reply.overflowed) this.#cause ??= "overflow";
+    // Logs are read a line at a time.
+    if (!this.#reply.isEmpty) this.#writer.append("stdout", "\n");
+    const call: CallRecord = {
+      ...this.#record,
+      stop: typeof stop === "object" ? { other: this.#excerpt(stop.other) } : stop,
+      error: isRefused ? this.#excerpt(this.#errorBody) : error && this.#excerpt(error),
+      foreign: foreign && this.#excerpt(foreign),
+      usage,
+      isCutShort: (this.#isSent && !isRefused && !isComplete) || undefined,
+    };
+    const ending: Ending = { code: null, signal: null, cause: this.#cause, call, redacted: this.#reply.hasRedacted };
+    this.#writer.append("end", JSON.stringify(ending));
+  }
+
+  #keptHeaders({ headers }: IncomingMessage): Record<string, string> {
+    const kept = KEPT_HEADERS.filter((name) => name in headers);
+    return Object.fromEntries(kept.map((name) => [name, this.#excerpt(String(headers[name]))]));
+  }
+
+  /** Secrets go before the text is shortened, which could otherwise leave a part of one. */
+  #excerpt(text: string): string {
+    return redactorFor(this.#order).end(text).slice(0, LONGEST_ERROR);
+  }
+
+  #stopIfUnwanted(): void {
+    const { lease } = this.#order;
+    // Another machine may soon make the same call.
+    if (lease && isEnding(lease)) this.#writer.abandon();
+    if (this.#writer.isAbandoned) this.#stop("abandoned");
+  }
+
+  #stop(cause: Ending["cause"]): void {
+    this.#cause ??= cause;
+    this.#abort.abort();
+  }
+}
+
+export function runCall(order: CallOrder, keeper: string): Promise<Report> {
+  return SpoolWriter.claim(order.spool, keeper, (writer) => new Exchange(order, writer).run());
+}

@@ -1,0 +1,42 @@
+import type { Json } from "../base/json.ts";
+import type { Schema } from "../plan/plan.ts";
+import type { Outcome } from "../process/unit.ts";
+import { parsed } from "./loose.ts";
+import { takesText, toResult } from "./result.ts";
+
+/** Some models begin with these, which would make `yes` another answer to a vote or a route. */
+const BLANK_LINES = /^\s*\n/;
+
+/** Some chat templates put the opening tag into the prompt, so the reply has only the closing one. */
+function afterUnopenedThinking(reply: string): string {
+  const end = reply.indexOf("</think>");
+  if (end < 0) return reply;
+  const [before, after] = [reply.slice(0, end), reply.slice(end + "</think>".length)];
+  // A reply may also speak of the tag: in quotes, in the middle of a sentence, in a block of code or in a JSON string.
+  const isQuoted = /["'`]$/.test(before) && after[0] === before.at(-1);
+  const isMentioned = isQuoted || (/\S $/.test(before) && /^[ ,.]/.test(after)) || before.split("```").length % 2 === 0;
+  return before.includes("<think>") || isMentioned || parsed(reply) !== undefined ? reply : after.trimStart();
+}
+
+/** Open models often put their reasoning before the reply. Reasoning that never ends leaves no reply. */
+export function withoutThinking(reply: string): string {
+  let rest = afterUnopenedThinking(reply);
+  for (;;) {
+    const tag = /^\s*<(think|thinking)>/.exec(rest)?.[1];
+    if (!tag) return rest;
+    const end = rest.indexOf(`</${tag}>`);
+    rest = end < 0 ? "" : rest.slice(end + `</${tag}>`.length).trimStart();
+  }
+}
+
+/** Takes off a fence that encloses the whole reply. JSON amid prose is left there: it may be a quotation or a draft. */
+export function unfenced(reply: string): string {
+  const text = reply.trim();
+  const [opening, fence] = /^(`{3,})(?:json)?/i.exec(text) ?? [];
+  return opening && fence && text.endsWith(fence) ? text.slice(opening.length, -fence.length) : text;
+}
+
+export function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
+  const result = toResult(takesText(output) ? reply.replace(BLANK_LINES, "") : unfenced(reply), { output });
+  return result.ok ? result : { ...result, tail: reply.slice(-1000) };
+}

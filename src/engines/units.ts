@@ -1,0 +1,115 @@
+import { dirname, join } from "node:path";
+import { platform } from "../base/platform/index.ts";
+import { runAttempt } from "../process/attempt.ts";
+import { Environments } from "../process/environment.ts";
+import { RunFolders, spoolsOf } from "../process/files.ts";
+import type { Host } from "../process/host.ts";
+import { CallKeeperClient, type Keeper, KeeperClient } from "../process/keeper/client.ts";
+import { stateOfAttempt } from "../process/logs.ts";
+import { SecretHistories } from "../process/secret-history.ts";
+import type { CommandRequest, EngineRequest, Outcome, UnitControl, Units, Verdict } from "../process/unit.ts";
+import { Vault } from "../secrets/vault.ts";
+import { accountOf } from "./account.ts";
+import { check, command, type Machine } from "./command.ts";
+import { Guard } from "./guard.ts";
+
+export interface UnitsOptions {
+  /** Holds a folder for each run. */
+  folder: string;
+  /** The caller's environment. */
+  env: Record<string, string | undefined>;
+  /** The path of the bundled keeper. */
+  keeper: string;
+}
+
+export interface LocalUnits extends Units {
+  /** What engines are given, for a unit with no secrets. */
+  host: Host;
+  vault: Vault;
+  /** A check whose output must not show these values either. */
+  checkHiding(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
+  /** The same units under other variables. They share this one's keeper. */
+  withEnvironment(env: UnitsOptions["env"]): LocalUnits;
+  /** Starts the keeper now, so that it boots while the caller does other work. */
+  warm(): void;
+  /** Lets the keeper go. It finishes what it holds. */
+  close(): void;
+}
+
+/** Where no keeper could be found again after a crash, a model call is still made, and ends with this process. */
+const IN_THIS_PROCESS: Keeper = {
+  async send(order) {
+    const { runCall } = await import("./model/call.ts");
+    return runCall(order as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
+  },
+};
+
+export function createUnits(options: UnitsOptions, keeper = new KeeperClient(options.keeper, options.env)): LocalUnits {
+  const { folder, env, keeper: entry } = options;
+  const callKeeper = new CallKeeperClient(join(dirname(entry), "calls.cjs"), env);
+  const folders = new RunFolders(folder);
+  const environments = new Environments(env, folders);
+  const vault = new Vault(env);
+  const machine: Machine = { keeper, folders, environments, vault, histories: new SecretHistories(folders) };
+  const hostFor = (guard?: Guard): Host => ({
+    env,
+    folders,
+    bridge: join(dirname(entry), "acp.cjs"),
+    environment: (request) => environments.ofAgent(request),
+    redact: (text) => guard?.redact(text) ?? text,
+    run: async (key, spec, control, listener) => {
+      const spools = spoolsOf(folders.of(key.runId), key);
+      const stdout = listener ? "stream" : "result";
+      const forCalls = platform.refusal ? IN_THIS_PROCESS : callKeeper;
+      const redaction = { secrets: [], ...guard?.hidden, onRedacted: guard?.onRedacted };
+      return runAttempt({
+        keeper: "call" in spec ? forCalls : keeper,
+        spools,
+        spec,
+        control,
+        stdout,
+        listener,
+        ...redaction,
+      });
+    },
+  });
+  function onEngine<Request extends EngineRequest, Value>(
+    work: (request: Request, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
+    request: Request,
+    control: UnitControl,
+  ): Promise<Outcome<Value>> {
+    const guard = new Guard(machine, request);
+    return guard.around(control, (guarded) => work({ ...request, env: guard.env }, guarded, hostFor(guard)));
+  }
+  /** An env file that cannot be read is reported by the attempt. */
+  function variablesOf(request: Pick<EngineRequest, "env" | "envSources">): Record<string, string> {
+    try {
+      return request.envSources ? vault.open(request).env : request.env;
+    } catch {
+      return request.env;
+    }
+  }
+  const derived: LocalUnits[] = [];
+  return {
+    host: hostFor(),
+    vault,
+    checkHiding: (request, control, secrets) => check({ ...machine, vault: vault.knowing(secrets) }, request, control),
+    withEnvironment(other) {
+      const units = createUnits({ ...options, env: other }, keeper);
+      derived.push(units);
+      return units;
+    },
+    command: (request, control) => command(machine, request, control),
+    check: (request, control) => check(machine, request, control),
+    prompt: async (request, control) => onEngine((await import("./index.ts")).prompt, request, control),
+    judge: async (request, control) => onEngine((await import("./index.ts")).judge, request, control),
+    accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
+    isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",
+    warm: () => keeper.warm(),
+    close() {
+      keeper.close();
+      callKeeper.close();
+      for (const units of derived.splice(0)) units.close();
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { Caller } from "../../project/files.ts";
+import type { Choice, CurateOptions, Hit, SearchOptions, Shown } from "./assets.ts";
+import type { EmbeddingsStatus, EnableOptions } from "./embeddings.ts";
+
+export interface LibraryOperations {
+  /** The assets that best match keywords or a task, as they are on disk now. */
+  search(query: string, options?: SearchOptions): Promise<Hit[]>;
+  curate(task: string, options?: CurateOptions): Promise<Choice[]>;
+  show(ref: string): Promise<Shown>;
+  /** The bundles that a lock file pins and this machine has yet to fetch. */
+  missingBundles(): Promise<string[]>;
+  embeddings(): Promise<EmbeddingsStatus>;
+  enableEmbeddings(options: EnableOptions): Promise<EmbeddingsStatus>;
+  disableEmbeddings(): Promise<EmbeddingsStatus>;
+}
+
+export function libraryOperations(caller: Caller): LibraryOperations {
+  const library = (): Promise<typeof import("./assets.ts")> => import("./assets.ts");
+  const embeddings = (): Promise<typeof import("./embeddings.ts")> => import("./embeddings.ts");
+  return {
+    search: async (query, how) => (await library()).search(caller, query, how),
+    curate: async (task, how) => (await library()).curate(caller, task, how),
+    show: async (ref) => (await library()).show(caller, ref),
+    missingBundles: async () => (await library()).missing(caller),
+    embeddings: async () => (await embeddings()).status(caller),
+    enableEmbeddings: async (how) => (await embeddings()).enable(caller, how),
+    disableEmbeddings: async () => (await embeddings()).disable(caller),
+  };
+}

@@ -1,0 +1,54 @@
+import { readFileSync } from "node:fs";
+import { isNamedAsCredential } from "../../plan/credentials.ts";
+import { Report } from "../../plan/report.ts";
+import { keyVariablesOf } from "../../plan/secrets.ts";
+import { configPaths, readConfigFiles } from "../../project/config.ts";
+import type { Caller } from "../../project/files.ts";
+import { holdsSecret } from "../../secrets/copies.ts";
+import { parseDotenv } from "../../secrets/dotenv.ts";
+import { Vault } from "../../secrets/vault.ts";
+import type { Asset } from "../catalog.ts";
+import { orNothing, resolved } from "../disk.ts";
+import { isPrivate } from "../refs.ts";
+
+const SHORTEST_SECRET = 8;
+
+export interface Secret {
+  /** Where the value is kept. */
+  label: string;
+  value: string;
+}
+
+function hiddenIn(name: string, value: string | undefined, keys: string[]): string[] {
+  return new Vault({ [name]: value }).open({ env: {}, secrets: { sources: [], names: [], keys } }).secrets;
+}
+
+function keptIn({ id, type, path }: Asset, keys: string[]): Secret[] {
+  const text = (isPrivate(type) && orNothing(() => readFileSync(path, "utf8").trim())) || "";
+  if (type === "secret") return text.length >= SHORTEST_SECRET ? [{ label: id, value: text }] : [];
+  return [...parseDotenv(text).variables].flatMap(([name, written]) =>
+    [...hiddenIn(name, written, keys), ...(isNamedAsCredential(name, written) ? [written] : [])]
+      // One that names a secret does not hold it.
+      .filter((value) => !value.includes("${"))
+      .map((value) => ({ label: `${name} in ${id}`, value })),
+  );
+}
+
+/** What every run of this caller hides, and what the env files and secrets among `assets` keep. */
+export function knownSecrets(caller: Caller, assets: Asset[] = []): Secret[] {
+  const keys = keyVariablesOf(readConfigFiles(configPaths(caller), caller.cwd, new Report())) ?? [];
+  return [
+    ...assets.flatMap((asset) => keptIn(asset, keys)),
+    ...Object.entries(caller.env).flatMap(([name, given]) =>
+      hiddenIn(name, given, keys).map((value) => ({ label: `the variable ${name}`, value })),
+    ),
+  ];
+}
+
+/** The label of a secret that the file holds, in any form that a run would redact. */
+export async function secretIn(path: string, secrets: Secret[]): Promise<string | undefined> {
+  const holds = (values: string[]): Promise<boolean> => holdsSecret(resolved(path), values);
+  if (!(await holds(secrets.map(({ value }) => value)))) return undefined;
+  for (const { label, value } of secrets) if (await holds([value])) return label;
+  return undefined;
+}

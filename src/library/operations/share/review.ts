@@ -1,0 +1,92 @@
+// Every way to start a run freezes its plan through `loadPlan`, so that is where an added bundle's code is stopped.
+import { join } from "node:path";
+import { PawlError } from "../../../base/errors.ts";
+import { shellWord } from "../../../base/shell.ts";
+import type { FrozenPlan } from "../../../plan/freeze.ts";
+import type { Plan } from "../../../plan/plan.ts";
+import type { Asset, Attachment, File } from "../../../plan/resolver.ts";
+import { secretsIn } from "../../../plan/secrets.ts";
+import type { Caller } from "../../../project/files.ts";
+import { entriesOf, realPathOf, resolved } from "../../disk.ts";
+import {
+  type Attached,
+  type Borrowed,
+  borrowedBy,
+  followUpdates,
+  isTrusted,
+  trust,
+  type Use,
+} from "../../share/trust.ts";
+import { DiskResolver } from "../../workflows/resolver.ts";
+import { placesOf } from "../places.ts";
+
+/** What the user is shown before they allow a plan to run. */
+export interface Review {
+  plan: Plan;
+  hash: string;
+  /** What it takes from added bundles, and has not been allowed yet. */
+  untrusted: Borrowed[];
+}
+
+export class UntrustedError extends PawlError {
+  readonly review: Review;
+
+  constructor(review: Review, target: string | { asset: { path: string } }) {
+    const names = review.untrusted.map(({ bundle }) => bundle).join(" and ");
+    super("UNTRUSTED", `${review.plan.name} executes files from the bundle ${names} that are new or have changed`, {
+      hint: `See what it executes, and allow that, with: pawl trust ${shellWord(typeof target === "string" ? target : target.asset.path)}`,
+    });
+    this.review = review;
+  }
+}
+
+/** Notes each asset that it finds, and which file asked for it. */
+export class TracingResolver extends DiskResolver {
+  readonly uses: Use[] = [];
+  readonly attached: (Attached & Attachment)[] = [];
+  readonly #caller: Caller;
+
+  constructor(caller: Caller) {
+    super(caller);
+    this.#caller = caller;
+  }
+
+  override target(target: string): Asset {
+    return this.#noted(super.target(followUpdates(placesOf(this.#caller), target)));
+  }
+
+  override find(ref: string, from: File): Asset {
+    return this.#noted(super.find(ref, from), from.path);
+  }
+
+  override attachment(ref: string, from: File): Attachment {
+    const attachment = super.attachment(ref, from);
+    this.attached.push({ ...attachment, from: from.path });
+    return attachment;
+  }
+
+  #noted(asset: Asset, from?: string): Asset {
+    this.uses.push({ path: asset.path, from });
+    return asset;
+  }
+}
+
+function variableFiles(plan: Plan): string[] {
+  return secretsIn(plan).sources.flatMap(({ from, bundles }) => {
+    const folders = bundles.flatMap((bundle) => realPathOf(join(bundle, "secrets")) ?? []);
+    const secrets = folders.flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
+    return typeof from === "string" ? [resolved(from), ...secrets] : secrets;
+  });
+}
+
+export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: TracingResolver): Review {
+  const places = placesOf(caller);
+  const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
+  const { uses, attached } = resolver;
+  const borrowed = borrowedBy(places, { texts, uses, attached, variables: variableFiles(plan) });
+  return { plan, hash, untrusted: borrowed.filter((each) => !isTrusted(places, each)) };
+}
+
+export function allow(caller: Caller, { untrusted }: Review): void {
+  for (const borrowed of untrusted) trust(placesOf(caller), borrowed);
+}

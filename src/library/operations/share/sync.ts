@@ -1,0 +1,75 @@
+import { basename, join } from "node:path";
+import { PawlError } from "../../../base/errors.ts";
+import { quote, suggest } from "../../../plan/words.ts";
+import type { Caller } from "../../../project/files.ts";
+import { type Asset, Catalog } from "../../catalog.ts";
+import { parseRef } from "../../refs.ts";
+import {
+  copiesIn,
+  projectOf,
+  refreshCopy,
+  removeCopy,
+  SKILL_FOLDERS,
+  type Synced,
+  sourceOf,
+  writeCopy,
+} from "../../share/sync.ts";
+import { placesOf } from "../places.ts";
+
+export interface SyncOptions {
+  agents?: string[];
+  /** Into the agents' folders under the home folder. */
+  user?: boolean;
+  remove?: boolean;
+}
+
+/** Claude Code reads the first one's folder, and the other agents the second one's. */
+const USUAL_AGENTS = ["claude", "codex"];
+
+function shelvesOf(caller: Caller, agents: string[], user: boolean): string[] {
+  const { home, project } = placesOf(caller);
+  return agents.map((agent) => {
+    const folders = SKILL_FOLDERS.get(agent);
+    if (folders) return user ? join(home, folders.user) : join(project, folders.project);
+    throw new PawlError("USAGE", `${quote(agent)} is not an agent that Pawl knows`, {
+      hint: suggest(agent, SKILL_FOLDERS.keys()),
+    });
+  });
+}
+
+/** A ref names one skill, and a bundle's name all of its skills. A copy stands for its original. */
+function skillsNamed(catalog: Catalog, word: string): Asset[] {
+  const assets = word.includes("/") ? [catalog.find(word)] : catalog.assetsOf(catalog.bundle(word));
+  const skills = assets.flatMap((asset) => (asset.type === "skill" && sourceOf(asset, catalog)) || []);
+  if (skills.length > 0) return skills;
+  throw new PawlError("NOT_FOUND", `${quote(word)} names no skill`, {
+    hint: "Find one with: pawl search <words> --type skill",
+  });
+}
+
+function unsync(shelves: string[], words: string[]): Synced[] {
+  const copies = shelves.flatMap(copiesIn);
+  const chosen = words.flatMap((word) => {
+    const named = copies.filter(({ stamp: { ref } }) => [ref, parseRef(ref).id, parseRef(ref).bundle].includes(word));
+    if (named.length > 0) return named;
+    throw new PawlError("NOT_FOUND", `There is no copy of ${quote(word)}`, { hint: "See the copies with: pawl sync" });
+  });
+  if (chosen.length === 0) throw new PawlError("USAGE", "Name the skills whose copies are to be removed");
+  return [...new Set(chosen)].map(({ path, stamp }) => removeCopy(path, stamp));
+}
+
+/** With no skill named, brings the copies that exist up to date. */
+export function sync(caller: Caller, words: string[], { agents, user = false, remove }: SyncOptions): Synced[] {
+  const isNew = words.length > 0 && !remove;
+  const shelves = shelvesOf(caller, agents ?? (isNew ? USUAL_AGENTS : [...SKILL_FOLDERS.keys()]), user);
+  if (remove) return unsync(shelves, words);
+  const catalog = new Catalog(placesOf(caller));
+  if (isNew) {
+    const skills = words.flatMap((word) => skillsNamed(catalog, word));
+    return skills.flatMap((skill) => {
+      const project = projectOf(catalog.places, skill.ref, user);
+      return shelves.map((shelf) => writeCopy(skill, join(shelf, basename(skill.id)), project));
+    });
+  }
+  return shelves.flatMap(copiesIn).map(({ path, stamp }) => refreshCopy(path, stamp, catalog, user));
+}

@@ -1,0 +1,49 @@
+import { PawlError } from "../../base/errors.ts";
+import { engineAlone, engineNames } from "../../plan/compile/engines.ts";
+import type { Config } from "../../plan/config.ts";
+import { knowsCost } from "../../plan/cost.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { quote, suggest } from "../../plan/words.ts";
+import type { Assignment } from "../../process/unit.ts";
+import { loadConfig } from "../../project/config.ts";
+import type { Caller } from "../../project/files.ts";
+
+/** For the name that `--engine` was given. */
+export function checkEngineName(name: string, config: Config): void {
+  if (engineNames(config).includes(name)) return;
+  const hint = suggest(name, engineNames(config));
+  throw new PawlError("NO_ENGINE", `--engine names ${quote(name)}, which is not a configured engine`, { hint });
+}
+
+function somePlan(plan: Plan, test: (each: Plan) => boolean): boolean {
+  return (
+    test(plan) ||
+    plan.steps.some((step) => "unit" in step && step.unit.kind === "child" && somePlan(step.unit.plan, test))
+  );
+}
+
+/** The engine that is to do the rest of a plan's work, as today's configuration has it. */
+export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assignment {
+  const config = loadConfig(caller);
+  checkEngineName(name, config);
+  const { engine, choice } = engineAlone(name, config);
+  // The driver's work is recorded as briefs and reports, which another engine's cannot stand for.
+  if (
+    engine.kind === "driver" ||
+    somePlan(plan, ({ engines }) => Object.values(engines).some(({ kind }) => kind === "driver"))
+  ) {
+    throw new PawlError("USAGE", "Work cannot be moved to or from the driver", {
+      hint: `Start a new run with --engine ${name}.`,
+    });
+  }
+  if (!knowsCost(engine, choice) && somePlan(plan, ({ budget }) => budget.maxCostUsd !== undefined)) {
+    throw new PawlError(
+      "CONFIG_INVALID",
+      `max_cost_usd cannot be kept: the cost of the engine ${quote(name)} is unknown`,
+      {
+        hint: "Give that engine its `prices` in pawl.yaml.",
+      },
+    );
+  }
+  return { engine, choice };
+}

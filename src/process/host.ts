@@ -1,0 +1,69 @@
+import type { Pieces } from "../secrets/pieces.ts";
+import type { CallRecord, CallSpec } from "./call.ts";
+import type { RunFolders } from "./files.ts";
+import type { Ending, Stream } from "./spool.ts";
+import type { UnitControl, UnitFailure, UnitRequest } from "./unit.ts";
+
+export interface ProcessSpec {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Without it, standard input is /dev/null. */
+  stdin?: string;
+  timeoutMs?: number;
+  /** For a process that streams a text on stdout as events, over which a secret may be spread. */
+  pieces?: Pieces;
+}
+
+/** What a keeper can be asked to do. */
+export type Spec = ProcessSpec | CallSpec;
+
+export interface AttemptKey {
+  runId: string;
+  name: string;
+  attempt: number;
+}
+
+export interface ProcessExit {
+  code: number | null;
+  signal: string | null;
+  timedOut: boolean;
+  /** Why it could not start, as a whole sentence for the user. */
+  spawnError?: string;
+  /** Empty when it was streamed or is too large. */
+  stdout: string;
+  stdoutTooLarge: boolean;
+  /** The last lines of stderr and of any stdout that was not streamed, in the order they came. */
+  tail: string;
+  /** Of a model call. */
+  call?: CallRecord;
+}
+
+export type Environment = { ok: true; value: Record<string, string> } | ({ ok: false } & UnitFailure);
+
+/** Follows an attempt from the first byte of its first start, on adoption too. Its stdout is not kept in the exit. */
+export interface Listener {
+  /** A piece need not end at a line. */
+  onOutput(stream: Stream, text: string): void;
+  /** Whether this exit ends the attempt. */
+  accepts?(exit: ProcessExit): boolean;
+  /** The start was lost, aborted or not accepted. A lost one has no ending. Gives what to start next. */
+  onRestart?(ending: Ending | undefined): Spec;
+  /** The attempt was aborted, and its last start has been ended. */
+  onAbort?(ending: Ending | undefined): void;
+}
+
+/** What an engine may ask of the machine. */
+export interface Host {
+  /** Starts the attempt through the keeper, or adopts it. Aborts as `UnitControl` says. */
+  run(key: AttemptKey, spec: Spec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
+  /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
+  environment(request: UnitRequest): Environment;
+  /** For a text that may be cut short or quoted in part, after which a secret in it would not be found. */
+  redact(text: string): string;
+  /** The environment that Pawl was given, for API keys. */
+  env: Record<string, string | undefined>;
+  folders: RunFolders;
+  /** The path of the bundled client for the Agent Client Protocol. */
+  bridge: string;
+}

@@ -1,0 +1,158 @@
+import type { Json, JsonObject } from "../base/json.ts";
+import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
+import type { Secrets } from "../plan/secrets.ts";
+
+/**
+ * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
+ * a piece of a prompt) is made once and remembered by its identity.
+ */
+export interface UnitContext {
+  params: JsonObject;
+  /** Keyed by reference. */
+  inputs: JsonObject;
+  /** Why the last try was rejected; null on the first. */
+  feedback: string | null;
+  /** For a gate: the result under check. */
+  output?: Json;
+  /** For an `if` step: why the run stopped, or null. */
+  error?: Json;
+}
+
+export interface UnitRequest {
+  runId: string;
+  stepId: string;
+  /** Unique in the run and stable across retries and crashes: `build`, `review[3]`, `review[3]@2/check`. */
+  name: string;
+  /** From 1. Asking again for the same run, name and attempt adopts the earlier process. */
+  attempt: number;
+  /** The run's folder. */
+  cwd: string;
+  item?: { value: Json; index: number };
+  context: UnitContext;
+  env: Record<string, string>;
+  /** Variables to read now and lay over `env`. */
+  envSources?: EnvSource[];
+  /** What no output may show, beside the variables with credential-like names. */
+  secrets?: Secrets;
+  /**
+   * A unit of the same run whose conversation an agent is to go on with: that of its latest attempt, or, for this unit's
+   * own name, of the latest before this one. Where there is none to go on with, the agent starts afresh.
+   */
+  continues?: string;
+}
+
+export interface CommandRequest extends UnitRequest {
+  command: Command;
+  output?: Schema;
+  lines?: boolean;
+}
+
+/** An engine, with the model and the settings that one unit uses on it. */
+export interface Assignment {
+  engine: Exclude<Engine, { kind: "driver" }>;
+  choice: EngineChoice;
+}
+
+export interface Assigned extends Assignment {
+  /** The plan's first choice, where the work may also go to another engine. */
+  planned?: Assignment;
+}
+
+export interface EngineRequest extends UnitRequest, Assigned {
+  /** What the unit was asked to do. For a judge of a command, that command. */
+  instructions: string;
+}
+
+export interface PromptRequest extends EngineRequest {
+  output?: Schema;
+  allow: string[];
+  /** An agent gets a judge's permissions. */
+  readonly?: true;
+}
+
+export interface JudgeRequest extends EngineRequest {
+  rubric: string;
+  /** What has changed since before the first try. Null where git does not track the folder. */
+  diff: string | null;
+}
+
+export interface Verdict {
+  passed: boolean;
+  /** Why not, for the next try and for people. */
+  feedback?: string;
+  /** A shell could not find or start one of the check's programs. */
+  notRun?: true;
+}
+
+export interface UnitFailure {
+  reason: FailureReason;
+  message: string;
+  /** The last lines that it printed. */
+  tail?: string;
+  /** A wait that the server asked for, or the time until a spent quota is reset. */
+  retryAfterMs?: number;
+  /** An agent's model answered before it became unavailable, so this outage is a new one. */
+  hasProgressed?: true;
+}
+
+/** Tokens by kind, none in two kinds, and what the agent says that they cost. */
+export type Usage = Record<"input" | "cacheRead" | "cacheWrite" | "output", number> & { costUsd?: number | undefined };
+
+/** What one attempt used, over all of its processes and failed calls. What is absent is unknown, which is not 0. */
+export interface Spend {
+  /** Input, cached input and output. */
+  tokens?: number;
+  costUsd?: number;
+  /** How many calls ended before their usage was told. What they used is in neither figure, or only in part. */
+  cutShort?: number;
+}
+
+export type Outcome<T> = (
+  | {
+      ok: true;
+      value: T;
+      /** A secret in the value was replaced. */
+      isRedacted?: true;
+    }
+  | ({ ok: false } & UnitFailure)
+) &
+  Spend & {
+    /** The engine that did the work, if that is not the one that was asked: it had begun the attempt before a crash. */
+    engine?: string;
+  };
+
+export type UnitEvent =
+  /** What an agent is doing now, in one short line. */
+  | { type: "activity"; text: string }
+  /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
+  | { type: "notice"; text: string }
+  /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
+  | { type: "output"; stream: "stdout" | "stderr"; text: string }
+  /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */
+  | ({ type: "usage"; tokens: number } & Spend);
+
+export interface UnitControl {
+  /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */
+  signal: AbortSignal;
+  emit(event: UnitEvent): void;
+  /** Is told the attempt's tokens so far, by kind, after each reply. */
+  counted?(usage: Usage): void;
+  /** For how many more milliseconds no other machine can take the run. It rises as the lease is renewed. */
+  leaseLeft?(): number;
+  /** Its share of the dollars that the budgets have left. Infinite where none counts dollars. */
+  costLeft?(): number;
+}
+
+/** Does work. A failure is an outcome; only an abort or a fault of the machine rejects. */
+export interface Units {
+  command(request: CommandRequest, control: UnitControl): Promise<Outcome<Json>>;
+  prompt(request: PromptRequest, control: UnitControl): Promise<Outcome<Json>>;
+  /** A gate's or a loop's command. Exit 0 passes, any other exit rejects with what it printed. */
+  check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
+  /** Asks once. An answer that is not a verdict is a failure. */
+  judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
+  /** Equal for work that goes to the same account and model, and so meets the same rate limit. */
+  accountOf?(assignment: Assignment, request: Pick<UnitRequest, "env" | "envSources">): string;
+  /** Whether an earlier process has begun this attempt, so that asking for it costs nothing more. */
+  isAdoptable?(key: Pick<UnitRequest, "runId" | "name" | "attempt">): boolean;
+}

@@ -1,0 +1,45 @@
+import { join, resolve } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import { type Config, readConfig } from "../plan/config.ts";
+import { Report } from "../plan/report.ts";
+import { Source, TOP } from "../plan/source.ts";
+import { type Caller, isFile, labelOf, readText } from "./files.ts";
+import { homeFolders, projectRoot } from "./home.ts";
+
+/** The configuration files, each to be laid over those before it. */
+export function configPaths({ cwd, env }: Caller): string[] {
+  if (!env.PAWL_CONFIG) {
+    return [join(homeFolders(env).config, "config.yaml"), join(projectRoot(cwd), "pawl.yaml")].filter(isFile);
+  }
+  const path = resolve(cwd, env.PAWL_CONFIG);
+  if (isFile(path)) return [path];
+  throw new PawlError("CONFIG_INVALID", `PAWL_CONFIG names ${path}, which is not a file`, {
+    hint: "Mend the path, or unset PAWL_CONFIG.",
+  });
+}
+
+/** The text of a file that no other names, so that a refusal has no better place than its own first line. */
+export function readReporting(read: () => string, source: Source): string | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof PawlError)) throw error;
+    return source.error(TOP, error.message, error.hint);
+  }
+}
+
+export function readConfigFiles(paths: string[], cwd: string, report: Report): Config {
+  const files = paths.flatMap((path) => {
+    const label = labelOf(path, cwd);
+    const text = readReporting(() => readText({ path, label }), new Source(label, report, "CONFIG_INVALID"));
+    return text === undefined ? [] : [{ file: label, text }];
+  });
+  return readConfig(files, report);
+}
+
+export function loadConfig(caller: Caller): Config {
+  const report = new Report();
+  const config = readConfigFiles(configPaths(caller), caller.cwd, report);
+  report.throwErrors();
+  return config;
+}

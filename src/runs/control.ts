@@ -1,0 +1,103 @@
+import { except, PawlError } from "../base/errors.ts";
+import type { Json } from "../base/json.ts";
+import { schemaErrors } from "../base/schema.ts";
+import type { Plan } from "../plan/plan.ts";
+import { endProcesses } from "../process/stop.ts";
+import { redact } from "../secrets/redactor.ts";
+import { view } from "../views/inspect/runs.ts";
+import type { RunView } from "../views/types.ts";
+import { redactorOf, secretValues } from "./credentials.ts";
+import { refuseReserved } from "./people/signals.ts";
+import { runsPlan, type Session } from "./session.ts";
+
+/** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
+const OWNER_PATIENCE_MS = 5000;
+/** On another machine only the worker can end them, or its keeper as the lease runs out. */
+const WORKER_PATIENCE_MS = 120_000;
+
+export async function cancel(session: Session, id: string): Promise<void> {
+  const { kernel, runsFolder } = session;
+  await kernel.cancel(id);
+  const runs = await kernel.tree(id);
+  const ids = runs.map((run) => run.id);
+  await endProcesses(runsFolder, ids);
+  // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
+  const since = Date.now();
+  for (const run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
+    const patienceMs = session.isShared && run.queue !== null ? WORKER_PATIENCE_MS : OWNER_PATIENCE_MS;
+    await kernel.released(run.id, () => Date.now() - since <= patienceMs);
+  }
+  const run = await kernel.get(id);
+  if (run.status === "canceled") await endProcesses(runsFolder, ids);
+  if (runsPlan(run) && run.parent === null && !kernel.isHeld(run))
+    await (await import("./files/open.ts")).letGo(session, id);
+}
+
+/** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */
+export async function signal(
+  session: Session,
+  id: string,
+  name: string,
+  given: Json,
+): Promise<{ root: string; drive: boolean; redacted: boolean }> {
+  const { kernel } = session;
+  const run = await view(session, id, false);
+  const waiting = waitersFor(name, run);
+  const hasPlan = runsPlan(await kernel.get(id));
+  if (hasPlan) refuseReserved(id, name);
+  if (hasPlan && waiting.length === 0 && run.status !== "completed") await checkAwaited(session, id, name);
+  const data = hasPlan ? (await redactorOf(session, id))(given) : redact(given, secretValues(session.env, undefined));
+  const redacted = JSON.stringify(data) !== JSON.stringify(given);
+  const receivers = waiting.length > 0 ? waiting : [id];
+  if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);
+  await Promise.all(receivers.map((each) => kernel.signal(each, name, data)));
+  const root = await kernel.root(id);
+  // A canceled run keeps the signal for its resume, which is the user's to ask for.
+  const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
+  // The signal is stored, and a process that has just taken the run will find it.
+  if (reopens)
+    await (await import("./drive.ts")).reopen(session, root.id, {}, { isAnswer: true }).catch(except("RUN_HELD"));
+  const open = reopens || root.status === "waiting" || root.status === "running";
+  return { root: root.id, drive: open && root.queue === null && (reopens || !kernel.isHeld(root)), redacted };
+}
+
+function waitersFor(name: string, run: RunView): string[] {
+  const below = run.steps.flatMap(({ children = [] }) => children.flatMap((child) => waitersFor(name, child)));
+  return run.steps.some(({ waitingFor }) => waitingFor?.signal === name) ? [run.id, ...below] : below;
+}
+
+function signalsOf(plan: Plan, deep: boolean): string[] {
+  return plan.steps.flatMap((step) => {
+    if (step.kind === "signal") return [step.signal];
+    return deep && "unit" in step && step.unit.kind === "child" ? signalsOf(step.unit.plan, deep) : [];
+  });
+}
+
+/** A payload that no wait of that name could take would only fail the run. */
+function checkPayload({ steps }: Plan, name: string, data: Json): void {
+  const misses = steps.flatMap((step) =>
+    step.kind === "signal" && step.signal === name ? [schemaErrors(step.output ?? true, data)] : [],
+  );
+  if (misses[0] === undefined || misses.some((errors) => errors.length === 0)) return;
+  throw new PawlError("VALIDATION_ERROR", `The signal "${name}" does not fit its schema: ${misses[0].join("; ")}`, {
+    hint: "Nothing was sent. Give a JSON payload that fits, after the signal's name.",
+  });
+}
+
+/** A signal that no step will ever take is a mistake, most often in its name. */
+async function checkAwaited(session: Session, id: string, name: string): Promise<void> {
+  const plan = await session.planOf(id);
+  if (signalsOf(plan, false).includes(name)) return;
+  const known = [...new Set(signalsOf(plan, true))];
+  if (known.includes(name)) {
+    throw new PawlError(
+      "SIGNAL_UNKNOWN",
+      `Only a child workflow takes the signal "${name}", and none is waiting for it now`,
+      {
+        hint: `Send it when \`pawl status ${id}\` shows the wait, or send it to the child's own id.`,
+      },
+    );
+  }
+  const hint = known.length > 0 ? `Its signals are: ${known.join(", ")}.` : "It has no step that waits for a signal.";
+  throw new PawlError("SIGNAL_UNKNOWN", `No step of run ${id} waits for a signal "${name}"`, { hint });
+}

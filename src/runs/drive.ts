@@ -1,0 +1,151 @@
+import { existsSync } from "node:fs";
+import { PawlError } from "../base/errors.ts";
+import type { Raise } from "../flow/input.ts";
+import type { MachineLimits } from "../flow/limits/slots.ts";
+import { type Run, supersededError, type Wait, type Workflow } from "../kernel/index.ts";
+import type { Budget, Plan } from "../plan/plan.ts";
+import { NEAR_MS } from "../views/inspect/next.ts";
+import { spentBudget } from "../views/inspect/summary.ts";
+import { countGates } from "./feedback/after-run.ts";
+import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import { isReportSignal } from "./people/signals.ts";
+import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import { localInterpreter, machineLimits } from "./workers/wiring.ts";
+
+export interface DriveOptions {
+  signal?: AbortSignal;
+  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
+  attended: boolean;
+}
+
+/** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
+async function ready(session: Session, root: Run): Promise<StoredInput> {
+  const input = await session.input(root.id);
+  await session.plan(input.plan);
+  if (existsSync(input.folder)) return input;
+  throw new PawlError("FOLDER_MISSING", `Run ${root.id} works in ${input.folder}, which is gone`, {
+    hint: "Put the folder back, or start a new run.",
+  });
+}
+
+/** A run that was frozen a moment ago has today's limits in its plan. */
+async function limitsFor(session: Session, root: Run, folder: string): Promise<MachineLimits> {
+  return session.started.has(root.id) ? { engines: new Map() } : machineLimits(folder, session.env);
+}
+
+function explainHeld(id: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof PawlError) || error.code !== "RUN_HELD") throw error;
+    throw new PawlError(error.code, error.message, {
+      hint: `Follow it with \`pawl logs -f ${id}\`, or stop it with \`pawl cancel ${id}\`.`,
+    });
+  };
+}
+
+export interface ResumeOptions {
+  /** The user vouches for the folder as it is. */
+  keepFiles?: boolean;
+  /** A signal has come for the run, and its sender is not asking for anything else. */
+  isAnswer?: boolean;
+  /** The engine that is to do all the work that is left. */
+  engine?: string;
+}
+
+/** A queued run's folder may be on another machine, and then the configuration is the one here. */
+async function engineForResume(session: Session, root: Run, plan: Plan, name: string): Promise<Raise["engine"]> {
+  const { folder } = await session.input(root.id);
+  const caller = { cwd: existsSync(folder) ? folder : session.cwd, env: session.env };
+  return (await import("../library/workflows/engines.ts")).engineToMoveTo(name, plan, caller);
+}
+
+/** New limits go to the budget that stopped the run, and otherwise to the root's. Gives what the user should know. */
+export async function reopen(
+  session: Session,
+  id: string,
+  budget: Budget,
+  options: ResumeOptions = {},
+): Promise<string[]> {
+  const { kernel } = session;
+  const root = await kernel.root(id);
+  if (root.status === "completed") {
+    await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
+    return [];
+  }
+  if (!runsPlan(root)) {
+    if ([...Object.values(budget), options.engine].every((limit) => limit === undefined))
+      return kernel.resume(root.id).then(() => [], explainHeld(root.id));
+    throw new PawlError(
+      "USAGE",
+      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise or engine to change`,
+    );
+  }
+  const successor = await kernel.successor(root);
+  if (successor !== undefined) throw supersededError(root.id, successor);
+  const plan = await session.planOf(root.id);
+  // The folder and the configuration of a queued run are its worker's.
+  if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
+  const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
+  const changes = kernel.isHeld(root)
+    ? []
+    : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
+  const stop = await kernel.outcome(root, { values: false });
+  const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
+  await kernel.resume(root.id, raise).catch(explainHeld(root.id));
+  // The engine may be newer than the plan, and its key must not be stored with the other variables.
+  const key = engine?.engine.kind === "llm" ? engine.engine.apiKeyVariable : undefined;
+  const keyVariables = [...(plan.keyVariables ?? []), ...(key ? [key] : [])];
+  return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, { ...plan, keyVariables })];
+}
+
+/** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */
+async function driveHere(session: Session, id: string, workflow: Workflow, options: DriveOptions): Promise<void> {
+  const { signal, attended } = options;
+  const [itemsStuck, done] = [new AbortController(), new AbortController()];
+  let watching: Promise<void> | undefined;
+  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
+    if (child !== undefined) return queue !== undefined && !itemsStuck.signal.aborted;
+    // The driver is whoever started this process, and can do nothing until it ends.
+    if (name !== undefined && isReportSignal(name)) return false;
+    return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
+  };
+  const watchItems = async (): Promise<void> => {
+    await (await import("./workers/follow.ts")).untilStuck(session, id, { signal: done.signal, attended });
+    itemsStuck.abort();
+  };
+  const linger = ({ waits }: { waits: Wait[] }): number => {
+    // It rejects only when the drive is over.
+    if (waits.some(({ queue }) => queue !== undefined)) watching ??= watchItems().catch(() => {});
+    return waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0;
+  };
+  await session.kernel
+    .drive(id, workflow, { signal, linger, reconsider: itemsStuck.signal })
+    .catch(explainHeld(id))
+    .finally(() => done.abort());
+  await watching;
+  if (!itemsStuck.signal.aborted || signal?.aborted) return;
+  // An answer may have come before the run had parked.
+  const { Watch } = await import("../views/inspect/watch.ts");
+  const { run } = await new Watch(session.kernel, id).refresh();
+  if (run.status === "running") await driveHere(session, id, workflow, options);
+}
+
+export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+  const { kernel } = session;
+  const root = await kernel.root(id);
+  if (root.status === "completed") return;
+  if (root.queue !== null)
+    return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
+  const { folder } = await ready(session, root);
+  const limits = await limitsFor(session, root, folder);
+  const { plans, isShared } = session;
+  const { env, fault } = session.started.has(root.id) ? { env: session.env } : environmentOf(session, root.id);
+  const own = await session.units();
+  const units = env === session.env ? own : own.withEnvironment(env);
+  const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
+  await driveHere(session, root.id, fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow, {
+    signal,
+    attended,
+  });
+  if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
+  await countGates(session, root.id);
+}

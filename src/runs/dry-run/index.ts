@@ -1,0 +1,60 @@
+import type { JsonObject } from "../../base/json.ts";
+import { FLOW } from "../../flow/input.ts";
+import { interpreter } from "../../flow/interpret.ts";
+import type { Services } from "../../flow/scope.ts";
+import { Kernel } from "../../kernel/index.ts";
+import { Watch } from "../../views/inspect/watch.ts";
+import type { Happening, RunView } from "../../views/types.ts";
+import { noFiles } from "../../workspace/none.ts";
+import type { RunWorkspace } from "../../workspace/types.ts";
+import { digestEnv } from "../files/machine.ts";
+import type { Session, StoredInput } from "../session.ts";
+import { type GivenParams, inputFor, type Loaded, labelsFor } from "../start.ts";
+import { Mocks } from "./mocks.ts";
+import { standIns } from "./stand-ins.ts";
+
+/** Runs a plan on the real interpreter and a database in memory, with stand-ins for all that would cost or act. */
+export async function rehearse<Result>(
+  session: Session,
+  loaded: Loaded,
+  input: StoredInput,
+  { mock, workspace }: { mock: JsonObject; workspace?: RunWorkspace },
+  look: (kernel: Kernel, id: string) => Promise<Result>,
+): Promise<Result> {
+  const services: Services = {
+    ...standIns(new Mocks(loaded.plan, mock)),
+    plan: (hash) => session.plan(hash),
+    settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
+    workspace: async ({ folder }) => workspace ?? noFiles(folder),
+    digestEnv,
+    // Only a rerun reads them, and nothing else may open the database.
+    get records() {
+      return session.kernel;
+    },
+  };
+  const kernel = new Kernel({ database: ":memory:" });
+  try {
+    const id = await kernel.start({ name: FLOW }, input, { labels: labelsFor(loaded, input) });
+    await kernel.drive(id, interpreter(services));
+    return await look(kernel, id);
+  } finally {
+    await kernel.close();
+  }
+}
+
+export function dryRun(
+  session: Session,
+  loaded: Loaded,
+  given: GivenParams,
+  mock: JsonObject,
+): Promise<{ run: RunView; happenings: Happening[] }> {
+  return rehearse(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
+    const { run, happenings } = await new Watch(kernel, id, { outputs: true }).refresh();
+    // Nothing was stored, so there is nothing to resume, and nothing was spent.
+    const error = run.error && {
+      ...run.error,
+      hint: "Give results with --mock, where those that were made up lead astray.",
+    };
+    return { run: { ...run, error, next: null, usage: { ...run.usage, costUsd: 0 } }, happenings };
+  });
+}

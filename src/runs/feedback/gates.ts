@@ -1,0 +1,84 @@
+import { fingerprint } from "../../base/json.ts";
+import { formatName, metaOf, type Role, unitOf } from "../../flow/names.ts";
+import type { Note } from "../../flow/notes.ts";
+import type { RunEvent } from "../../kernel/index.ts";
+import { castVotes } from "../../library/improve/votes.ts";
+import { placesOf } from "../../library/operations/places.ts";
+import type { Unit } from "../../plan/plan.ts";
+import type { Session } from "../session.ts";
+
+/** A gate judges the work and not the asset, so a whole run says half as much as one person. */
+const WEIGHT = 0.5;
+const MOST_REASONS = 5;
+const LONGEST_REASON = 1000;
+
+interface Verdict {
+  step: string;
+  /** Of a rejection. */
+  feedback?: string;
+}
+
+/** A verdict is this run's own if the run did the work, or checked it. */
+const JUDGED_ROLES: (Role | undefined)[] = [undefined, "check", "judge", "answer"];
+
+/** The lanes in which this event shows work that is no copy: that of its item, and that of its whole step. */
+function lanesWorkedIn(event: RunEvent): string[] {
+  const unit = unitOf(event);
+  if (!unit || !JUDGED_ROLES.includes(unit.role) || metaOf(event)?.generation !== undefined) return [];
+  const { step, stop, round, index } = unit;
+  return [formatName({ step, stop, round, index }), formatName({ step, stop, round })];
+}
+
+/** One for each try that a gate judged in this run. A result that is checked again keeps only its last verdict. */
+async function verdictsOf({ kernel }: Session, id: string): Promise<Verdict[]> {
+  const lanes = new Map<string, { tries: Map<number, Verdict>; present: number }>();
+  const keys = new Map<string, string | undefined>();
+  const worked = new Set<string>();
+  for await (const page of kernel.events(id)) {
+    for (const event of page) {
+      const { type, name, data } = event;
+      for (const lane of lanesWorkedIn(event)) worked.add(lane);
+      if (type === "step.completed") keys.set(name, data.hash);
+      const note = type === "note" ? (data as Note) : undefined;
+      if (note?.type !== "accepted" && note?.type !== "rejected") continue;
+      // The run that made a copied result has had its say. Pawl 0.1.0 copied one under the note's own hash.
+      if (!worked.has(note.lane)) continue;
+      if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) continue;
+      const lane = lanes.get(note.lane) ?? { tries: new Map(), present: 1 };
+      lanes.set(note.lane, lane);
+      lane.tries.set(lane.present, { step: note.step, feedback: note.type === "rejected" ? note.feedback : undefined });
+      if (note.type === "rejected" && note.again) lane.present++;
+    }
+  }
+  return [...lanes.values()].flatMap(({ tries }) => [...tries.values()]);
+}
+
+/** A tree of runs has one vote on each asset, worked out from the whole of its feeds, so a resume only corrects it. */
+export async function voteOnGates(session: Session, root: string, attachedTo: (unit: Unit) => string[]): Promise<void> {
+  const tallies = new Map<string, { net: number; all: number; reasons: Set<string> }>();
+  for (const { id } of await session.kernel.tree(root)) {
+    const verdicts = await verdictsOf(session, id);
+    const { steps } = verdicts.length > 0 ? await session.planOf(id) : { steps: [] };
+    const used = new Map(
+      steps.map((step) => [step.id, new Set("unit" in step && step.gate ? attachedTo(step.unit) : [])]),
+    );
+    for (const { step, feedback } of verdicts) {
+      for (const ref of used.get(step) ?? []) {
+        const tally = tallies.get(ref) ?? { net: 0, all: 0, reasons: new Set() };
+        tallies.set(ref, tally);
+        tally.all++;
+        tally.net += feedback === undefined ? 1 : -1;
+        if (feedback && tally.reasons.size < MOST_REASONS) tally.reasons.add(feedback.slice(-LONGEST_REASON));
+      }
+    }
+  }
+  if (tallies.size === 0) return;
+  const { folder } = await session.input(root);
+  const votes = [...tallies].map(([ref, { net, all, reasons }]) => ({
+    ref,
+    run: root,
+    weight: (WEIGHT * net) / all,
+    reasons: [...reasons],
+  }));
+  castVotes(placesOf({ cwd: folder, env: session.env }), votes);
+}

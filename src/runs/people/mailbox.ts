@@ -1,0 +1,59 @@
+// Finds the asks of a tree of runs, and stores their answers.
+import { except } from "../../base/errors.ts";
+import type { Json } from "../../base/json.ts";
+import type { Kernel } from "../../kernel/index.ts";
+import { type Ask, Asks, isOpen } from "../../views/inspect/asks.ts";
+
+/** Folds one run's feed, and gives its children. */
+async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
+  const children = new Map<string, Asks>();
+  for await (const page of kernel.events(asks.run)) {
+    for (const event of page) {
+      asks.apply(event);
+      if (event.type !== "step.waiting" || event.data.child === undefined) continue;
+      children.set(event.data.child, asks.below(event.data.child, event.name, event.data.queue));
+    }
+  }
+  return [...children.values()];
+}
+
+/** Every ask of one type that a run and its descendants have made, by name. */
+export async function asksOf<Type extends Ask["note"]["type"]>(
+  kernel: Kernel,
+  id: string,
+  type: Type,
+): Promise<Map<string, Ask<Type>>> {
+  const runs = [new Asks(id)];
+  for (const asks of runs) for (const child of await fold(kernel, asks)) runs.push(child);
+  const found = runs.flatMap(({ all }) => all).filter((ask): ask is Ask<Type> => ask.note.type === type);
+  return new Map(found.map((ask) => [ask.name, ask]));
+}
+
+/**
+ * Sends an answer unless the ask is closed, and gives the one that counts. The feed puts answers that are sent at once in
+ * an order, and the run takes the first, so reading it back tells each sender the truth without a lock.
+ */
+export async function send<Answer extends object>(
+  kernel: Kernel,
+  ask: Ask,
+  answer: Answer,
+): Promise<{ standing: Answer | undefined; repeated: boolean }> {
+  let { answerSeq } = ask;
+  const repeated = answerSeq !== undefined;
+  if (isOpen(ask) && (await kernel.get(ask.run)).status !== "canceled") {
+    await kernel.signal(ask.run, ask.note.signal, answer).catch(except("RUN_ENDED"));
+    const asks = new Asks(ask.run);
+    await fold(kernel, asks);
+    answerSeq = asks.all.find(({ seq }) => seq === ask.seq)?.answerSeq;
+  }
+  const standing = answerSeq === undefined ? undefined : ((await kernel.value(ask.run, answerSeq)) as Json);
+  return { standing: standing as Answer | undefined, repeated };
+}
+
+const LISTED = 10;
+
+/** The first few of a list of choices, one to a line. */
+export function choices(lines: string[]): string {
+  const more = lines.length > LISTED ? [`… and ${lines.length - LISTED} more`] : [];
+  return [...lines.slice(0, LISTED), ...more].join("\n");
+}

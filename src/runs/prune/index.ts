@@ -1,0 +1,134 @@
+// Removes old runs, with their logs and the stored values that only they use.
+import type { Kernel, Run } from "../../kernel/index.ts";
+import { pagesOfRuns, timeView } from "../../views/inspect/summary.ts";
+import { bytesOf, Doomed } from "./folders.ts";
+import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
+import type { OldRun, OldRuns } from "./views.ts";
+
+export { finishRemovals } from "./folders.ts";
+
+/** Few enough that other writers are not kept waiting, and that what was seen of them still holds. */
+const BATCH = 500;
+const PAGE = 5000;
+export const ENDED: readonly string[] = ["completed", "failed", "canceled"];
+
+export interface PruneOptions {
+  /** Only trees that have not changed for this long. */
+  olderThanMs: number;
+  /** Which top-level runs to consider. */
+  where(run: Run): boolean;
+  /** Worktrees that the caller removes first. */
+  going?: Set<string>;
+  /** The user has named the run, and so answers for what it left on other machines. */
+  isNamed?: boolean;
+}
+
+function* batches<T>(all: T[]): Generator<T[]> {
+  for (let from = 0; from < all.length; from += BATCH) yield all.slice(from, from + BATCH);
+}
+
+/** A rerun reads the run that it repeats for as long as it exists: its results, its snapshots and its work. */
+class Reruns {
+  readonly #pasts = new Map<string, string>();
+
+  add({ id, labels }: Run): void {
+    if (typeof labels.past === "string") this.#pasts.set(id, labels.past);
+  }
+
+  forget(ids: string[]): void {
+    for (const id of ids) this.#pasts.delete(id);
+  }
+
+  /** For each run that is needed, directly or through others, by one that stays: the rerun that names it. */
+  neededBy(stays: (id: string) => boolean): Map<string, string> {
+    const needed = new Map<string, string>();
+    for (let id of [...this.#pasts.keys()].filter(stays)) {
+      for (let past = this.#pasts.get(id); past && !needed.has(past); id = past, past = this.#pasts.get(id)) {
+        needed.set(past, id);
+      }
+    }
+    return needed;
+  }
+}
+
+/** The runs that a rerun has been started from since then. */
+async function repeatedSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
+  const repeated = new Set<unknown>();
+  for await (const page of pagesOfRuns(kernel, { limit: 20 })) {
+    for (const { createdAt, labels } of page) {
+      if (createdAt < since) return repeated;
+      repeated.add(labels.past);
+    }
+  }
+  return repeated;
+}
+
+function viewOf({ id, title, status, updatedAt }: Run): OldRun {
+  return { id, workflow: title, status: status as OldRun["status"], endedAt: timeView(updatedAt), bytes: 0 };
+}
+
+export async function findOldRuns(place: Place, options: PruneOptions): Promise<OldRuns> {
+  const { kernel } = place;
+  await kernel.ready();
+  const now = kernel.clock.now();
+  const until = now - options.olderThanMs;
+  const reruns = new Reruns();
+  const old = new Map<string, OldRun>();
+  for await (const page of pagesOfRuns(kernel, { limit: PAGE })) {
+    for (const run of page) {
+      reruns.add(run);
+      if (ENDED.includes(run.status) && run.updatedAt <= until && options.where(run)) old.set(run.id, viewOf(run));
+    }
+  }
+  const uses = await Uses.of(place, options);
+  const trees: Tree[] = [];
+  // In the order of their ids, a batch's events lie together, and its commit writes few pages.
+  for (const ids of batches([...old.keys()].sort())) {
+    for (const runs of await kernel.trees(ids)) {
+      const tree = treeOf(runs);
+      const view = old.get(tree.root) as OldRun;
+      const isHeld = runs.some((run) => kernel.isHeld(run));
+      trees.push(tree);
+      view.spared = isHeld ? "its steps are still being ended" : await uses.reasonToKeep(tree);
+      view.bytes = uses.foldersOf(tree).reduce((sum, folder) => sum + bytesOf(folder), 0);
+    }
+  }
+  for (const [id, rerun] of reruns.neededBy((id) => !old.has(id) || old.get(id)?.spared !== undefined)) {
+    const view = old.get(id);
+    if (view) view.spared ??= `its rerun ${rerun} needs it`;
+  }
+  const runs = [...old.values()];
+  const going = trees.filter(({ root }) => !old.get(root)?.spared);
+  return { runs, remove: () => remove(place, going, { ...options, going: undefined }, { reruns, now, until }) };
+}
+
+/** The user may have taken a while to answer, so each tree is judged again just before it goes. */
+async function remove(
+  place: Place,
+  going: Tree[],
+  options: PruneOptions,
+  { reruns, now, until }: { reruns: Reruns; now: number; until: number },
+): Promise<string[]> {
+  const { kernel } = place;
+  const uses = await Uses.of(place, options);
+  const removed: string[] = [];
+  // A run waits for a later round until its reruns are gone, so that no kill can leave a rerun without its past.
+  for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
+    before = removed.length;
+    const needed = reruns.neededBy(() => true);
+    const free = left.filter(({ root }) => !needed.has(root));
+    left = left.filter(({ root }) => needed.has(root));
+    for (const batch of batches(free)) {
+      const trees: Tree[] = [];
+      for (const tree of batch) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
+      const repeated = await repeatedSince(kernel, now);
+      const doomed = new Doomed(place, trees, uses);
+      const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
+      const gone = await kernel.remove(roots, until);
+      await doomed.clear();
+      reruns.forget(gone);
+      removed.push(...gone);
+    }
+  }
+  return removed;
+}

@@ -1,0 +1,157 @@
+import { PawlError } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { FLOW, type PastInput } from "../../flow/input.ts";
+import type { Run } from "../../kernel/index.ts";
+import { engineToMoveTo } from "../../library/workflows/engines.ts";
+import type { Plan } from "../../plan/plan.ts";
+import type { RerunStep } from "../../views/types.ts";
+import { branchNameOf } from "../../workspace/branch/name.ts";
+import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { WorkspaceInput } from "../../workspace/types.ts";
+import type { WorkspaceOptions } from "../files/input.ts";
+import { endTurns, settleWrites, withTurn, workspaceOf } from "../files/open.ts";
+import type { Restored, TurnOptions } from "../files/views.ts";
+import type { Session, StoredInput } from "../session.ts";
+import { inputFor, type Loaded, load, store } from "../start.ts";
+import { checkWorkspace } from "../worktrees/index.ts";
+import { fromHint, planFiles } from "./files.ts";
+import { checkIdle } from "./idle.ts";
+import { stepThatWasRedacted } from "./redacted.ts";
+import { type Walk, walk } from "./walk.ts";
+
+export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBranch"> {
+  from?: string;
+  /** The engine that is to do all the work that is not reused. */
+  engine?: string;
+  /** The user vouches for the folder as it is, so nothing is put back. */
+  keepFiles?: boolean;
+}
+
+export interface Rerun {
+  loaded: Loaded;
+  /** The files that it will put back. */
+  restored: Restored;
+  /** What would be reused and what would run. */
+  steps(): Promise<RerunStep[]>;
+  /** Stores the new run, and returns its id. */
+  start(): Promise<string>;
+}
+
+const NOTHING: Restored = { files: [], ignored: [] };
+
+/** A run that has been replaced stands for the latest of its successors, since only that one knows the files. */
+async function latestOf({ kernel }: Session, id: string): Promise<Run> {
+  let run = await kernel.root(id);
+  for (let next = await kernel.successor(run); next; next = await kernel.successor(run)) run = await kernel.get(next);
+  if (run.workflow === FLOW) return run;
+  const message = `Run ${run.id} is a run of the code workflow ${run.workflow}, which has no source to freeze`;
+  throw new PawlError("USAGE", message, { hint: `Continue it with: pawl resume ${run.id}` });
+}
+
+/** The latest run of the line that has checkpoints. A rerun that never began has none, and has changed nothing. */
+async function withFiles(session: Session, id: string, options: TurnOptions): Promise<[id: string, FolderWorkspace?]> {
+  const workspace = await workspaceOf(session, id, options);
+  const { past, workspace: input } = await session.input(id);
+  return workspace || !past || !input?.rerun ? [id, workspace] : withFiles(session, past.run, options);
+}
+
+/** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
+export async function planRerun(session: Session, id: string, options: RerunOptions): Promise<Rerun> {
+  const { keepFiles, onBranch, shareFolder } = options;
+  const old = await latestOf(session, id);
+  await checkIdle(session, old, { mayWait: true });
+  await settleWrites(session);
+  const before = await session.input(old.id);
+  await session.plan(before.plan);
+  const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
+  const loaded = await load(session, files[0] as string, { engine }, before.folder);
+  const from = options.from ?? (await stepThatWasRedacted(session, old, loaded.plan));
+  if (from !== undefined) checkStep(loaded.plan, from);
+  const params = Object.fromEntries(
+    Object.entries(before.params).filter(([name]) => given.includes(name) && Object.hasOwn(loaded.plan.params, name)),
+  );
+  const oldBranch = before.workspace?.branch && branchNameOf(old.title, old.id, before.workspace.branch.name);
+  const place = { onBranch: onBranch ?? oldBranch, shareFolder, startedBy: session.env.PAWL_RUN_ID };
+  const caller = { cwd: before.folder, env: session.env };
+  const movedTo = options.engine === undefined ? undefined : engineToMoveTo(options.engine, loaded.plan, caller);
+  const fresh = { ...inputWith(loaded, params, before.folder, place), engine: movedTo };
+  await checkWorkspace(session, loaded.plan, fresh);
+  const [run, workspace] = await withFiles(session, old.id, options);
+  const past: PastInput = { run, from, generation: (before.past?.generation ?? 0) + 1 };
+  let input: StoredInput = { ...fresh, past };
+  let [restored, walked]: [Restored, Walk?] = [NOTHING];
+
+  if (fresh.workspace && workspace) {
+    const exempt = [...new Set([...fresh.workspace.exempt, ...(before.workspace?.exempt ?? [])])];
+    const { branch: earlier } = (await session.input(run)).workspace as WorkspaceInput;
+    const isSameCheckout = earlier !== undefined && place.onBranch === branchNameOf(old.title, run, earlier.name);
+    const branch = fresh.workspace.branch && {
+      ...fresh.workspace.branch,
+      checkoutOf: isSameCheckout ? (earlier.checkoutOf ?? run) : undefined,
+    };
+    const planned = await withTurn(workspace, options, () =>
+      planFiles(session, {
+        ...{ workspace, past, steps: fresh.steps, exempt, keepFiles, isFork: branch && !isSameCheckout },
+        async walk(own, files) {
+          walked = await walk(session, loaded, { ...fresh, past: own }, files);
+        },
+      }),
+    );
+    input = { ...fresh, past: planned.past, workspace: { ...fresh.workspace, exempt, branch, rerun: planned.files } };
+    restored = planned.restored;
+  } else if (fresh.workspace) {
+    walked = await walk(session, loaded, input);
+    if (walked.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
+    input = { ...fresh, past: { ...past, startsLine: walked.reusesFileWork || undefined } };
+  }
+  return {
+    loaded,
+    restored,
+    steps: async () => (walked ?? (await walk(session, loaded, input))).steps,
+    async start() {
+      const started = await store(session, loaded, input, { queue: old.queue ?? undefined, supersedes: old.id });
+      if (old.status !== "completed") await endTurns(session, old.id);
+      return started;
+    },
+  };
+}
+
+/** Without checkpoints nothing says that the files are still as the reused work left them. */
+function refuseUnvouched(id: string, { steps, workspace }: StoredInput, { from, keepFiles }: RerunOptions): void {
+  if (workspace?.branch) {
+    throw new PawlError(
+      "NO_CHECKPOINTS",
+      `Run ${id} has no checkpoints here, so its work cannot be brought to a new checkout`,
+      {
+        hint: "Start a new run with `pawl run`.",
+      },
+    );
+  }
+  if (from !== undefined || keepFiles) return;
+  throw new PawlError(
+    "TREE_CHANGED",
+    `Run ${id} has no checkpoints, so its files may have changed since its steps ran`,
+    {
+      hint: `${fromHint(id, steps)}\nA run has checkpoints in a git repository. If its files do not matter, add \`workspace: none\` to the workflow.`,
+    },
+  );
+}
+
+/** A rerun takes no flags, so params that no longer fit are fixed in the source. */
+function inputWith(loaded: Loaded, params: JsonObject, folder: string, options: WorkspaceOptions): StoredInput {
+  try {
+    return inputFor(loaded, { file: params, flags: [] }, folder, options);
+  } catch (error) {
+    if (!(error instanceof PawlError) || error.code !== "PARAMS_INVALID") throw error;
+    throw new PawlError(error.code, error.message, {
+      hint: "A rerun keeps the old run's params. Make the workflow accept them (a new param needs a default), or use `pawl run`.",
+    });
+  }
+}
+
+function checkStep({ steps }: Plan, from: string): void {
+  if (steps.some(({ id }) => id === from)) return;
+  throw new PawlError("STEP_NOT_FOUND", `--from names "${from}", which is not a step of the workflow`, {
+    hint: `Its steps are: ${steps.map(({ id }) => id).join(", ")}.`,
+  });
+}

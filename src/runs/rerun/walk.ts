@@ -1,0 +1,75 @@
+// Walking the plan with mocks asks the interpreter itself what it would reuse, so the answer cannot disagree with it.
+import type { JsonObject } from "../../base/json.ts";
+import { childPlan } from "../../flow/input.ts";
+import { isOwnWork, metaOf } from "../../flow/names.ts";
+import type { Kernel } from "../../kernel/index.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { outputText } from "../../views/inspect/runs.ts";
+import { Watch } from "../../views/inspect/watch.ts";
+import type { RerunStep } from "../../views/types.ts";
+import type { RunWorkspace } from "../../workspace/types.ts";
+import { rehearse } from "../dry-run/index.ts";
+import type { Session, StoredInput } from "../session.ts";
+import type { Loaded } from "../start.ts";
+
+export interface Walk {
+  steps: RerunStep[];
+  /** Whether it reuses a command or an agent, either of which may have read or written files. */
+  reusesFileWork: boolean;
+}
+
+function listSteps(watch: Pick<Watch, "steps" | "children">, above: string[]): RerunStep[] {
+  return [...watch.steps.values()].flatMap(({ id, reuse = { action: "run", why: "waits for a step that runs" } }) => {
+    const path = [...above, id];
+    const [child, ...others] = watch.children.get(id)?.values() ?? [];
+    const inside = child && others.length === 0 && reuse.action === "partly" ? listSteps(child, path) : [];
+    return [{ path, ...reuse } as RerunStep, ...inside];
+  });
+}
+
+/** A signal is asked for again, and the likeliest answer is the one that came before. */
+async function earlierSignals(session: Session, { steps }: Plan, id: string): Promise<JsonObject> {
+  const mocks: JsonObject = {};
+  for (const step of steps.filter(({ kind, ...rest }) => kind === "signal" && !("output" in rest))) {
+    const text = await outputText(session, id, step.id).catch(() => undefined);
+    if (text !== undefined) mocks[step.id] = JSON.parse(text);
+  }
+  return mocks;
+}
+
+async function reusesFileWork(kernel: Kernel, id: string, plan: Plan): Promise<boolean> {
+  for await (const page of kernel.events(id)) {
+    for (const event of page) {
+      const { unit, generation } = metaOf(event) ?? {};
+      const step = plan.steps.find((each) => each.id === unit?.step);
+      if (!unit || !step || !("unit" in step)) continue;
+      const child = event.type === "step.waiting" && event.data.child;
+      if (child && (await reusesFileWork(kernel, child, childPlan(plan, step.id) as Plan))) return true;
+      const choices =
+        unit.role === "judge"
+          ? [step.gate?.judge?.engine]
+          : isOwnWork(unit) && step.unit.kind === "prompt"
+            ? [step.unit.engine].flat()
+            : [];
+      const isModel = choices.length > 0 && choices.every((each) => plan.engines[each?.name ?? ""]?.kind === "llm");
+      const isWork = isOwnWork(unit) || unit.role === "check" || unit.role === "until" || unit.role === "judge";
+      if (generation !== undefined && isWork && !isModel) return true;
+    }
+  }
+  return false;
+}
+
+export async function walk(
+  session: Session,
+  loaded: Loaded,
+  input: StoredInput,
+  workspace?: RunWorkspace,
+): Promise<Walk> {
+  const mock = await earlierSignals(session, loaded.plan, input.past?.run as string);
+  return rehearse(session, loaded, input, { mock, workspace }, async (kernel, run) => {
+    const watch = new Watch(kernel, run);
+    await watch.refresh();
+    const isReusing = !workspace && (await reusesFileWork(kernel, run, loaded.plan));
+    return { steps: listSteps(watch, []), reusesFileWork: isReusing };
+  });
+}

@@ -1,0 +1,133 @@
+import { join } from "node:path";
+import { messageOf, PawlError } from "../base/errors.ts";
+import { createPrivately } from "../base/sqlite.ts";
+import type { LocalUnits } from "../engines/units.ts";
+import { type FlowInput, planAt } from "../flow/input.ts";
+import { isPostgresUrl, Kernel } from "../kernel/index.ts";
+import type { Plan } from "../plan/plan.ts";
+import { type Environment, homeFolders } from "../project/home.ts";
+import { tracing } from "../telemetry/index.ts";
+import { closeStore } from "../workspace/stores.ts";
+import type { Storage } from "./storage.ts";
+
+export { type Labels, runsPlan } from "../flow/labels.ts";
+
+export interface AppOptions {
+  cwd: string;
+  env: Environment;
+  /** The path of the bundled keeper. */
+  keeper: string;
+}
+
+/** A root run's input also says where its plan came from and which params were given, so that `rerun` can freeze it again. */
+export interface StoredInput extends FlowInput {
+  source?: { files: string[]; engine?: string; given: string[] };
+}
+
+/** In place of a plan's hash, for a scheduled run whose task did not load. */
+export const NO_PLAN = "";
+
+/** What the operations share. Each part is opened when it is first needed. */
+export class Session {
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly stateFolder: string;
+  /** Holds a folder of logs and other files for each run. */
+  readonly runsFolder: string;
+  /** Plans that this process has frozen or decoded, by hash. */
+  readonly plans = new Map<string, Plan>();
+  /** The runs that this process has frozen, under the configuration as it is now. */
+  readonly started = new Set<string>();
+  /** What the modules of a worker ask for. It counts only until the kernel is opened. */
+  storage: Storage = {};
+  readonly #keeper: string;
+  readonly #url: string | undefined;
+  #kernel: Kernel | undefined;
+  #units: Promise<LocalUnits> | undefined;
+
+  constructor({ cwd, env, keeper }: AppOptions) {
+    this.cwd = cwd;
+    this.env = env;
+    this.#keeper = keeper;
+    this.#url = env.PAWL_DATABASE_URL?.trim() || undefined;
+    this.stateFolder = homeFolders(env).state;
+    this.runsFolder = join(this.stateFolder, "runs");
+  }
+
+  /** As it may be shown: the path of the SQLite file, or a URL without its password. */
+  get database(): string {
+    return this.#url ? withoutPassword(this.#url) : join(this.stateFolder, "pawl.db");
+  }
+
+  /** Whether other machines may use the database. */
+  get isShared(): boolean {
+    return this.#url !== undefined;
+  }
+
+  get kernel(): Kernel {
+    this.#kernel ??= this.#open();
+    return this.#kernel;
+  }
+
+  units(): Promise<LocalUnits> {
+    const options = { folder: this.runsFolder, env: this.env, keeper: this.#keeper };
+    this.#units ??= import("../engines/units.ts").then(({ createUnits }) => createUnits(options));
+    return this.#units;
+  }
+
+  input(id: string): Promise<StoredInput> {
+    return this.kernel.value(id, 1) as Promise<StoredInput>;
+  }
+
+  async plan(hash: string): Promise<Plan> {
+    const known = this.plans.get(hash);
+    if (known) return known;
+    if (hash === NO_PLAN) {
+      throw new PawlError("TICK_FAILED", "This run never began, because its scheduled task did not load", {
+        hint: "Mend the task. The next tick runs it, and so does `pawl run`.",
+      });
+    }
+    const { decodePlan } = await import("../plan/decode.ts");
+    const plan = decodePlan((await this.kernel.blob(hash)) ?? "", hash);
+    this.plans.set(hash, plan);
+    return plan;
+  }
+
+  /** A run's own plan, which for a child is embedded in the root's. */
+  async planOf(id: string): Promise<Plan> {
+    const { plan, path } = await this.input(id);
+    return planAt(await this.plan(plan), path);
+  }
+
+  async close(): Promise<void> {
+    (await this.#units)?.close();
+    await this.#kernel?.close();
+    closeStore(this.stateFolder);
+  }
+
+  #open(): Kernel {
+    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
+    if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
+    try {
+      createPrivately(this.database);
+    } catch (error) {
+      throw new PawlError("STORE_FAILED", `Pawl cannot keep its state in ${this.stateFolder}: ${messageOf(error)}`, {
+        hint: "Make room on that disk and make the folder writable, or set PAWL_HOME to another.",
+      });
+    }
+    return new Kernel({ ...options, database: this.database });
+  }
+}
+
+/** The refusal does not repeat the text, which may hold a password. */
+function checkUrl(url: string): string {
+  if (isPostgresUrl(url)) return url;
+  throw new PawlError("CONFIG_INVALID", "PAWL_DATABASE_URL does not start with postgres:// or postgresql://", {
+    hint: "Write it as postgres://user:password@host:5432/database, or unset it to use the SQLite file.",
+  });
+}
+
+/** By pattern, because `URL` refuses forms that PostgreSQL takes, such as a user with no host. */
+function withoutPassword(url: string): string {
+  return url.replace(/([?&]\w*password=)[^&]*/gi, "$1***").replace(/^(\w+:\/\/[^:]*:).*@/s, "$1***@");
+}

@@ -1,0 +1,87 @@
+import type { JsonObject } from "../base/json.ts";
+import { FLOW } from "../flow/input.ts";
+import type { StartOptions } from "../kernel/index.ts";
+import { type LoadedPlan, loadPlan } from "../library/workflows/index.ts";
+import { firstIsolated } from "../plan/isolated.ts";
+import { paramsFromText, resolveParams } from "../plan/params.ts";
+import { projectRoot } from "../project/home.ts";
+import { recordSecrets, refuseSecretParams } from "./credentials.ts";
+import { keepEnvironment } from "./files/environment.ts";
+import { type WorkspaceOptions, workspaceInput } from "./files/input.ts";
+import type { Labels, Session, StoredInput } from "./session.ts";
+
+export interface LoadOptions {
+  /** Replaces the default engine. */
+  engine?: string;
+  /** The plan is only to be shown or walked, so it needs no engine on this machine. */
+  forShowing?: boolean;
+}
+
+export interface Loaded extends LoadedPlan {
+  engine: string | undefined;
+}
+
+/** Params as a user gives them. Flags lie over the file. */
+export interface GivenParams {
+  file?: JsonObject;
+  flags: { name: string; value: string | true }[];
+}
+
+export async function load(session: Session, target: string, options: LoadOptions, cwd = session.cwd): Promise<Loaded> {
+  const loaded = await loadPlan(target, { ...options, cwd, env: session.env });
+  session.plans.set(loaded.hash, loaded.plan);
+  return { ...loaded, engine: options.engine };
+}
+
+export function inputFor(
+  loaded: Loaded,
+  given: GivenParams,
+  folder: string,
+  options: WorkspaceOptions = {},
+): StoredInput {
+  const { plan, hash, sources, engine } = loaded;
+  const own = { ...given.file, ...paramsFromText(plan, given.flags) };
+  const params = resolveParams(plan, own);
+  return {
+    plan: hash,
+    path: [],
+    steps: plan.steps.map(({ id }) => id),
+    params,
+    folder,
+    workspace: workspaceInput(loaded, params, options),
+    source: { files: sources, engine, given: Object.keys(own) },
+  };
+}
+
+/** `gc` reads `past` and `isolated` here, and so need load no run's input or plan. */
+export function labelsFor({ plan }: Loaded, { folder, past, workspace }: StoredInput): Labels & JsonObject {
+  const branch = workspace?.branch && { branch: workspace.branch.name ?? (true as const) };
+  return {
+    name: plan.name,
+    folder,
+    ...branch,
+    ...(past && { past: past.run }),
+    ...(firstIsolated(plan) && { isolated: true }),
+  };
+}
+
+/** What is stored beside a run's input, once that is known to hold no secret. */
+export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput): StartOptions {
+  refuseSecretParams(loaded.plan, input.params, env);
+  return { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
+}
+
+/** Stores a pending run and its plan, in one transaction. */
+export async function store(
+  session: Session,
+  loaded: Loaded,
+  input: StoredInput,
+  given: Pick<StartOptions, "queue" | "supersedes">,
+): Promise<string> {
+  const id = await session.kernel.start({ name: FLOW }, input, { ...optionsFor(session, loaded, input), ...given });
+  // A queued run has its worker's variables.
+  if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
+  session.started.add(id);
+  if (given.queue === undefined) recordSecrets(session, id, loaded.plan);
+  return id;
+}

@@ -1,0 +1,74 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import type { Jiti } from "jiti";
+import { messageOf, PawlError } from "../../base/errors.ts";
+import { FLOW } from "../../flow/input.ts";
+import type { Workflow } from "../../kernel/index.ts";
+import { isWorkflow } from "../../kernel/index.ts";
+import { isFile } from "../../project/files.ts";
+import { OPENED, type Storage } from "../storage.ts";
+
+export interface Modules {
+  workflows: Workflow[];
+  exportsMarkdownRuns: boolean;
+  storage: Storage;
+}
+
+/** What a module exports, and what it gave `open` as it loaded. */
+async function load(loader: Jiti, cwd: string, module: string): Promise<{ found: Workflow[]; wishes: Storage[] }> {
+  const path = resolve(cwd, module);
+  if (!isFile(path)) throw new PawlError("NOT_FOUND", `There is no file ${path}`);
+  if (/\.(md|ya?ml)$/.test(path)) {
+    throw new PawlError("USAGE", `${module} is not a JavaScript or TypeScript module`, {
+      hint: `A worker serves every Markdown run and task on its queue. Submit one with: pawl run ${module} --queue default`,
+    });
+  }
+  const wishes: Storage[] = [];
+  const opened = (storage: unknown): unknown => wishes.push(storage as Storage);
+  subscribe(OPENED, opened);
+  const exported = await loader
+    .import(path)
+    .catch((cause) => {
+      throw new PawlError("MODULE_FAILED", `${module} could not be loaded: ${messageOf(cause)}`, { cause });
+    })
+    .finally(() => unsubscribe(OPENED, opened));
+  const found = [exported, ...Object.values(Object(exported))].flat().filter(isWorkflow);
+  if (found.length > 0) return { found, wishes: [...wishes, Object(exported)] };
+  throw new PawlError("MODULE_FAILED", `${module} exports no workflow`, {
+    hint: "Export what defineWorkflow returns, or a list of such workflows.",
+  });
+}
+
+function agreedOn<Key extends keyof Storage>(key: Key, wishes: Storage[]): Storage[Key] {
+  const [first, other] = new Set(wishes.flatMap((wish) => wish[key] ?? []));
+  if (other === undefined) return first as Storage[Key];
+  throw new PawlError("MODULE_FAILED", `The modules ask for more than one ${key}, and a worker has one`, {
+    hint: "Have them all use the same value, or start a worker for each.",
+  });
+}
+
+function storageOf(wishes: Storage[]): Storage {
+  const [tablePrefix, serializer] = [agreedOn("tablePrefix", wishes), agreedOn("serializer", wishes)];
+  if (serializer === undefined || [serializer.stringify, serializer.parse].every((each) => typeof each === "function"))
+    return { tablePrefix, serializer };
+  throw new PawlError("MODULE_FAILED", "The `serializer` that a module exports has no `stringify` and `parse`", {
+    hint: "Export the one that `open` is given, or give this export another name.",
+  });
+}
+
+/** The workflows that modules export, by themselves or in lists, and how their runs are stored. */
+export async function loadModules(cwd: string, modules: string[]): Promise<Modules> {
+  if (modules.length === 0) return { workflows: [], exportsMarkdownRuns: false, storage: {} };
+  // Node 20 cannot load TypeScript, and jiti can.
+  const { createJiti } = createRequire(import.meta.url)("jiti") as typeof import("jiti");
+  const loader = createJiti(resolve(cwd, "worker"), { fsCache: false, interopDefault: false });
+  const loaded = [];
+  for (const module of modules) loaded.push(await load(loader, cwd, module));
+  const all = [...new Set(loaded.flatMap(({ found }) => found))];
+  return {
+    workflows: all.filter(({ name }) => name !== FLOW),
+    exportsMarkdownRuns: all.some(({ name }) => name === FLOW),
+    storage: storageOf(loaded.flatMap(({ wishes }) => wishes)),
+  };
+}

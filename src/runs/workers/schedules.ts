@@ -1,0 +1,106 @@
+import { isAbsolute, relative, resolve } from "node:path";
+import { PawlError, type Problem } from "../../base/errors.ts";
+import { fingerprint } from "../../base/json.ts";
+import { FLOW } from "../../flow/input.ts";
+import type { Schedule } from "../../kernel/index.ts";
+import { placesOf } from "../../library/operations/places.ts";
+import { followUpdates } from "../../library/share/trust.ts";
+import { projectRoot } from "../../project/home.ts";
+import { statusOf, timeView } from "../../views/inspect/summary.ts";
+import type { RunStatus } from "../../views/types.ts";
+import type { Session } from "../session.ts";
+import { type TaskLabels, taskOf } from "./ticks.ts";
+
+export interface ScheduleView {
+  name: string;
+  workflow: string;
+  /** Null for a workflow in code, as `folder` is. */
+  task: string | null;
+  folder: string | null;
+  cron: string;
+  timezone: string;
+  queue: string;
+  /** Whether a worker serves that queue now. */
+  served: boolean;
+  nextAt: string | null;
+  lastRun: { id: string; status: RunStatus } | null;
+}
+
+async function viewOf({ kernel }: Session, schedule: Schedule): Promise<ScheduleView> {
+  const { name, workflow, cron, timezone, queue, nextAt, lastRun } = schedule;
+  const labels = taskOf(schedule);
+  const [last] = lastRun === null ? [] : await kernel.find(lastRun, 1);
+  return {
+    ...{ name, workflow: labels?.name ?? workflow, task: labels?.task ?? null, folder: labels?.folder ?? null },
+    ...{ cron, timezone, queue, served: await kernel.isServed(queue) },
+    nextAt: nextAt === null ? null : timeView(nextAt),
+    lastRun: last ? { id: last.id, status: statusOf(kernel, last) } : null,
+  };
+}
+
+function viewsOf(session: Session, schedules: Schedule[]): Promise<ScheduleView[]> {
+  return Promise.all(schedules.map((schedule) => viewOf(session, schedule)));
+}
+
+export async function listSchedules(session: Session): Promise<ScheduleView[]> {
+  return viewsOf(session, await session.kernel.schedules());
+}
+
+/** Makes the task's schedules in this project those that its file lists now, and counts the others as `removed`. */
+export async function enable(
+  session: Session,
+  target: string,
+  queue: string | undefined,
+): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }> {
+  const { kernel, cwd: folder } = session;
+  const { load } = await import("../start.ts");
+  const { plan, sources, warnings } = await load(session, target, {});
+  const wanted = (plan.schedules ?? []).filter(({ enabled }) => enabled);
+  const [file, project] = [sources[0] as string, projectRoot(folder)];
+  // Within the project a path is kept relative, so that a worker whose copy lies elsewhere finds it.
+  const task = isAbsolute(target) && target.startsWith(`${project}/`) ? `./${relative(folder, target)}` : target;
+  const labels: TaskLabels = { name: plan.name, task, file, folder, project };
+  const stem = `${plan.name.slice(0, 100)}-${fingerprint([file, project]).slice(0, 6)}`;
+  const names = wanted.map((_, index) => (index === 0 ? stem : `${stem}-${index + 1}`));
+  for (const [index, { cron, timezone, inputs }] of wanted.entries()) {
+    await kernel.schedule({ name: FLOW }, inputs, { name: names[index] as string, cron, timezone, queue, labels });
+  }
+  const all = (await kernel.schedules()).filter((each) => {
+    const known = taskOf(each);
+    // A bundle's files move with each update.
+    return known?.project === project && followUpdates(placesOf(session), known.file) === file;
+  });
+  if (all.length === 0) {
+    const message = plan.schedules?.length
+      ? `Every schedule of ${target} has \`enabled: false\``
+      : `There is no \`schedule\` in ${target}`;
+    throw new PawlError("SCHEDULE_INVALID", message, {
+      hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
+    });
+  }
+  for (const { name } of all) if (!names.includes(name)) await kernel.unschedule(name);
+  const kept = all.filter(({ name }) => names.includes(name));
+  return { schedules: await viewsOf(session, kept), removed: all.length - kept.length, warnings };
+}
+
+/** Takes a schedule's name, or a task of this project. The task need not load, or exist any more. */
+export async function disable(session: Session, target: string): Promise<ScheduleView[]> {
+  const { kernel, cwd } = session;
+  const project = projectRoot(cwd);
+  const isMeant = (schedule: Schedule): boolean => {
+    const labels = taskOf(schedule);
+    if (schedule.name === target || labels?.project !== project) return schedule.name === target;
+    const ref = /(?:^|\/)(tasks\/.+)\.ya?ml$/.exec(labels.file)?.[1];
+    return [labels.task, labels.name, ref].includes(target) || labels.file === resolve(cwd, target);
+  };
+  const found = await viewsOf(session, (await kernel.schedules()).filter(isMeant));
+  for (const { name } of found) await kernel.unschedule(name);
+  if (found.length > 0) return found;
+  throw new PawlError(
+    "SCHEDULE_NOT_FOUND",
+    `"${target}" names no schedule, and no task that is enabled in ${project}`,
+    {
+      hint: "`pawl schedule list` shows their names.",
+    },
+  );
+}

@@ -1,0 +1,42 @@
+// The operations on worktrees. This file loads nothing more until one is used.
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { firstIsolated } from "../../plan/isolated.ts";
+import type { Plan } from "../../plan/plan.ts";
+import type { RunView } from "../../views/types.ts";
+import type { Session, StoredInput } from "../session.ts";
+import type { GcOptions } from "./gc.ts";
+import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./views.ts";
+
+export interface WorktreeOperations {
+  /** `unit` is a unit's name, a step's id, or a path of those into a child run. */
+  diff(id: string, unit?: string): Promise<WorkView[]>;
+  land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
+  leftBehind(run: RunView): Promise<LeftBehind>;
+  findGarbage(options: GcOptions): Promise<Garbage>;
+}
+
+export function worktreeOperations(session: Session): WorktreeOperations {
+  const hadAny = ({ id, steps }: RunView): boolean =>
+    existsSync(join(session.runsFolder, id, "worktrees")) || steps.some(({ children }) => children?.some(hadAny));
+  return {
+    diff: async (id, unit) => (await import("./diff.ts")).diff(session, id, unit),
+    async *land(id, unit, options) {
+      yield* (await import("./land.ts")).land(session, id, unit, options);
+    },
+    leftBehind: async (run) =>
+      hadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
+    findGarbage: async (options) => (await import("./gc.ts")).findGarbage(session, options),
+  };
+}
+
+/** Refuses a run whose branch or worktrees cannot be made, before it is stored. */
+export async function checkWorkspace(session: Session, plan: Plan, { folder, workspace }: StoredInput): Promise<void> {
+  const step = firstIsolated(plan);
+  if (!step && !workspace?.branch) return;
+  const workspaces = await (await import("../files/machine.ts")).workspacesOf(session);
+  if (workspace?.branch) return workspaces.checkBranch(folder, workspace.branch);
+  // A task's own folder may be one that an earlier step makes.
+  const cwd = [resolve(folder, ...(step?.folders ?? [])), folder].find(existsSync) as string;
+  await workspaces.demandRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
+}

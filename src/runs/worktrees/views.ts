@@ -1,0 +1,63 @@
+import type { ErrorView } from "../../views/types.ts";
+import type { TurnOptions } from "../files/views.ts";
+import type { OldRuns } from "../prune/views.ts";
+
+/** A unit that had a worktree. */
+export interface UnitView {
+  run: string;
+  /** From the run that was named: `implement[2]`, or `build/implement[2]` in a child. */
+  unit: string;
+  /** `unaccepted` work failed, was rejected or is still going. */
+  status: "unaccepted" | "accepted" | "landed" | "skipped";
+}
+
+export interface WorkView extends Omit<UnitView, "status"> {
+  /** `in_place` is for what steps changed in the run's own folder. Its `unit` is `.` for the whole run. */
+  status: UnitView["status"] | "in_place";
+  /** Holds the work. Null while the unit is going, or if it changed nothing. */
+  ref: string | null;
+  /** Null once it has been removed. */
+  worktree: string | null;
+  diff: string;
+}
+
+export interface LandingView extends UnitView {
+  /** It had this status before the command. */
+  already?: true;
+  /** The files in which a forced landing left a conflict. */
+  conflicts?: string[];
+  /** Why it did not land. */
+  error?: ErrorView;
+}
+
+export interface KeptView extends UnitView {
+  worktree: string;
+  bytes: number;
+}
+
+export interface LeftBehind {
+  /** The worktrees that a run has on disk. */
+  kept: KeptView[];
+  /** The units whose accepted work has yet to land. */
+  unlanded: string[];
+  /** The unit whose landing was cut short, so that the folder holds only part of its work. */
+  halfLanded?: string;
+}
+
+export interface LandOptions extends Pick<TurnOptions, "onWait"> {
+  /** Write conflicts with markers, and check nothing. */
+  force?: boolean;
+  /** Give the work up. */
+  skip?: boolean;
+  signal: AbortSignal;
+}
+
+/** What `gc` has found. Nothing is removed until `remove` is called. */
+export interface Garbage extends OldRuns {
+  /** `spared` says why one is not to be removed. */
+  worktrees: (KeptView & { spared?: string })[];
+  /** The completed runs whose refs are to go, as they hold only snapshots and work that has landed. */
+  refsOf: string[];
+  /** Fetched versions that nothing needs. All projects share them. */
+  bundles: { name: string; root: string }[];
+}

@@ -1,0 +1,201 @@
+import { channel } from "node:diagnostics_channel";
+import { PawlError } from "../base/errors.ts";
+import { isObject, type JsonObject } from "../base/json.ts";
+import { FLOW } from "../flow/input.ts";
+import {
+  checkCount,
+  checkName,
+  DEFAULT_QUEUE,
+  isWorkflow,
+  Kernel,
+  type KernelOptions,
+  type Run,
+  type WorkerOptions,
+  type Workflow,
+  type WorkflowSpec,
+} from "../kernel/index.ts";
+import { hasOwnSerializer, OPENED } from "../runs/storage.ts";
+import { tracing } from "../telemetry/index.ts";
+import { runsWithStatus } from "../views/inspect/summary.ts";
+import { RUN_STATUSES } from "../views/statuses.ts";
+import type { RunStatus } from "../views/types.ts";
+import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
+import { checkKeys } from "./options.ts";
+import type { Pruned, PruneOptions } from "./prune.ts";
+import { Signals } from "./signals.ts";
+import type {
+  AnyWorkflow,
+  OpenOptions,
+  QueueOptions,
+  ScheduleInfo,
+  ScheduleOptions,
+  StartOptions,
+  Worker,
+} from "./types.ts";
+
+/** The input may be left out where the workflow needs none. */
+type Arguments<Given, Options> = undefined extends Given
+  ? [input?: Given, options?: Options]
+  : [input: Given, options?: Options];
+
+const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt", "concurrency", "rateLimit"];
+
+export class Pawl {
+  readonly #kernel: Kernel;
+  readonly #signals: Signals;
+  /** Of every run that it starts. They let `pawl worker` refuse one that it would misread. */
+  readonly #labels: { serializer?: true };
+  /** Those that `run` was given, so that this process can go on with them after a resume. */
+  readonly #attended = new Map<string, Workflow>();
+
+  private constructor(kernel: Kernel, options: KernelOptions) {
+    this.#kernel = kernel;
+    this.#signals = new Signals(kernel);
+    this.#labels = hasOwnSerializer(options) ? { serializer: true } : {};
+  }
+
+  /** @internal */
+  static async open(options: KernelOptions, workflows: readonly AnyWorkflow[] = []): Promise<[Pawl, Kernel]> {
+    const kernel: Kernel = new Kernel({ observer: tracing(process.env, () => kernel), ...options });
+    try {
+      for (const workflow of workflows) {
+        if (!isWorkflow(workflow))
+          throw new PawlError("OPTION_INVALID", "Each of `workflows` must come from defineWorkflow");
+        kernel.register(workflow);
+      }
+      await kernel.ready();
+    } catch (error) {
+      await kernel.close();
+      throw error;
+    }
+    return [new Pawl(kernel, options), kernel];
+  }
+
+  /** Starts a run, executes it in this process, and gives its output. */
+  async run<Input, Output, Given>(
+    workflow: Workflow<Input, Output, Given>,
+    ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
+  ): Promise<Output> {
+    checkKeys("run", options, START_KEYS);
+    const start = this.#startOptions(options, { attended: true });
+    if (!isWorkflow(workflow as unknown))
+      throw new PawlError("OPTION_INVALID", "run needs a workflow from defineWorkflow");
+    this.#attended.set(workflow.name, workflow as Workflow);
+    const { id, ended } = await this.#kernel.run(workflow as Workflow, input, start);
+    const failed = new AbortController();
+    ended.catch((error) => failed.abort(error));
+    return this.#handle<Output>(id, true).result({ signal: failed.signal });
+  }
+
+  /** Puts a run on a queue, for a worker in any process. */
+  async start<Input, Output, Given>(
+    workflow: WorkflowSpec<Input, Output, Given>,
+    ...[input, options = {}]: Arguments<NoInfer<Given>, QueueOptions>
+  ): Promise<Handle<Output>> {
+    checkKeys("start", options, [...START_KEYS, "transaction"]);
+    const { transaction } = options;
+    const start = this.#startOptions(options);
+    const id = await (transaction === undefined
+      ? this.#kernel.start(workflow as WorkflowSpec, input, start)
+      : this.#kernel.startWithin(transaction, workflow as WorkflowSpec, input, start));
+    if (!workflow.prepare && workflow.name !== FLOW) this.#signals.knowAsCode(id);
+    // The host may yet roll back, and a handle must not wait for ever for a run that does not exist.
+    return this.#handle(id, transaction === undefined);
+  }
+
+  get<Output = unknown>(id: string): Handle<Output> {
+    return this.#handle(id, false);
+  }
+
+  /** Top-level runs, newest first. */
+  async list(filter: { workflow?: string; status?: RunStatus; limit?: number } = {}): Promise<RunInfo[]> {
+    checkKeys("list", filter, ["workflow", "status", "limit"]);
+    if (filter.workflow !== undefined) checkName("A workflow's name", filter.workflow);
+    if (filter.status !== undefined && !RUN_STATUSES.includes(filter.status))
+      throw new PawlError("OPTION_INVALID", `A status must be one of these: ${RUN_STATUSES.join(", ")}`);
+    const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
+    const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
+    return runs.map((run) => infoOf(this.#kernel, run));
+  }
+
+  /** Removes the top-level runs that ended that long ago, with their descendants, logs and stored values. */
+  async prune(options: PruneOptions): Promise<Pruned> {
+    return (await import("./prune.ts")).prune(this.#kernel, options);
+  }
+
+  /** The signal is kept until the run asks for it. */
+  signal(id: string, name: string, data?: unknown): Promise<void> {
+    return this.#signals.send(id, name, data);
+  }
+
+  /** To every run that is waiting for that signal now. */
+  async sendSignal({ signal, data }: { signal: string; data?: unknown }): Promise<{ workflowRunIds: string[] }> {
+    return { workflowRunIds: await this.#kernel.broadcast(signal, data) };
+  }
+
+  /** It starts at once, and keeps the process alive until it is stopped. */
+  worker(options: WorkerOptions = {}): Worker {
+    checkKeys("worker", options, ["queues", "concurrency", "leaseMs", "onError"]);
+    const worker = this.#kernel.worker(options);
+    return { stop: (how) => worker.stop(how) };
+  }
+
+  /** Makes or replaces a schedule. Workers fire it. */
+  async schedule<Input, Given>(
+    workflow: WorkflowSpec<Input, unknown, Given>,
+    input: NoInfer<Given>,
+    options: ScheduleOptions,
+  ): Promise<void> {
+    checkKeys("schedule", options, ["cron", "timezone", "name", "queue"]);
+    await this.#kernel.schedule(workflow as WorkflowSpec, input, {
+      ...options,
+      name: options.name ?? workflow.name,
+      labels: this.#labels,
+    });
+  }
+
+  /** False when there was none of that name. */
+  unschedule(name: string): Promise<boolean> {
+    return this.#kernel.unschedule(name);
+  }
+
+  async schedules(): Promise<ScheduleInfo[]> {
+    return (await this.#kernel.schedules()).map(({ name, workflow, cron, timezone, queue, nextAt, lastRun }) => ({
+      ...{ name, workflow, cron, timezone, queue, lastRun },
+      nextAt: nextAt === null ? null : new Date(nextAt),
+    }));
+  }
+
+  /** Stops its workers as their `stop` does. A database that was given open stays open. */
+  close(): Promise<void> {
+    return this.#kernel.close();
+  }
+
+  #startOptions(options: StartOptions, labels?: JsonObject): StartOptions & { labels: JsonObject } {
+    if (isObject(options.concurrency)) checkKeys("concurrency", options.concurrency, ["key", "limit"]);
+    if (isObject(options.rateLimit)) checkKeys("rateLimit", options.rateLimit, ["key", "limit", "period"]);
+    return { ...options, queue: options.queue ?? DEFAULT_QUEUE, labels: { ...this.#labels, ...labels } };
+  }
+
+  #handle<Output>(id: string, exists: boolean): Handle<Output> {
+    return createHandle(this.#kernel, id, {
+      exists,
+      signals: this.#signals,
+      resumed: (root) => this.#attendAgain(root),
+    });
+  }
+
+  /** What `run` began has no worker to count on. */
+  #attendAgain({ id, workflow: name, version, labels }: Run): void {
+    const given = this.#attended.get(name);
+    const workflow = given && (given.version ?? null) === version ? given : this.#kernel.known(name, version);
+    if (labels.attended && workflow) this.#kernel.attend(id, workflow).catch(console.error);
+  }
+}
+
+/** Opens the database, and makes or upgrades Pawl's tables in it. */
+export async function open({ workflows, ...options }: OpenOptions): Promise<Pawl> {
+  checkKeys("open", { workflows, ...options }, ["database", "workflows", "tablePrefix", "serializer"]);
+  channel(OPENED).publish({ tablePrefix: options.tablePrefix, serializer: options.serializer });
+  return (await Pawl.open(options, workflows))[0];
+}

@@ -1,0 +1,68 @@
+// Which parts of an environment variable are secret, going by its name and by the form of its value.
+import { existsSync } from "node:fs";
+import { unescape as unescapeUrl } from "node:querystring";
+import { CREDENTIAL, PRIVATE_KEY_HEADER } from "../base/credentials.ts";
+
+/** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
+export const SHORTEST_CREDENTIAL = 8;
+
+const SECRET_WORD =
+  "TOKEN|SECRET|(?:PG)?PASSWORD|PASSWD|PASSPHRASE|(?:API|ACCESS|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE)_?KEY";
+/** The last word of a name says what its value is. */
+const ENDS_AS_SECRET = new RegExp(`(?:^|_)(?:${SECRET_WORD})$|_(?:KEY|PASS|PWD)$`);
+/** These names usually hold a secret, as `API_TOKEN_PROD` does, but some hold a setting. */
+const SUGGESTS_SECRET = new RegExp(
+  `(?:^|_)(?:${SECRET_WORD}|CREDENTIALS?)(?:_|\\d*$)|_(?:PW|PAT|AUTH|SALT|COOKIE)$|^(?:SSHPASS|AUTHORIZATION|COOKIE)$`,
+);
+/** These words describe a secret and are not one, as in `TOKEN_FILE` and `SECRET_NAME`. */
+const ENDS_AS_SETTING =
+  /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|ID|ARN|TYPE|KIND|MODE|METHOD|HEADER|PREFIX|ENV|VAR|HELPER|COMMAND|CMD|STORE|BACKEND|PROVIDER|MANAGER|REGION|USER|USERNAME|ISSUER|AUDIENCE|SCOPES?|ALGORITHM|POLICY|VERSION|EXPIRY|EXPIRATION|AT)$/;
+/** A number, a duration or a lower-case word, such as `disabled`. */
+const SETTING_VALUE = /^(?:[\d.]+[a-z]{0,2}|[a-z]{1,11})$/;
+
+const URL_LOGIN = /:\/\/([^\s:/@]*)(?::([^\s/]+))?@/g;
+/** A field of a URL's query or of a connection string, such as `?password=…` or `;AccountKey=…`. */
+const SECRET_FIELD =
+  /(?:^|[?&;\s])[\w.-]{0,32}?(?:password|pwd|secret|token|(?:api|access|account)[_-]?key|\bsig|signature)=([^\s&;]+)/gi;
+const AUTHORIZATION = /\b(?:Bearer|Basic)(?: |%20)([\w.~+/-]{16,}=*)/g;
+
+/** A key in base64 may start with a slash too, but then what follows is no folder of this machine. */
+function isPath(value: string): boolean {
+  const root = /^\/[^/]+(?=\/|$)/.exec(value)?.[0];
+  return root ? existsSync(root) : /^(?:~\/|\.\.?\/|[A-Za-z]:\\)/.test(value);
+}
+
+export function isNamedAsSecret(name: string, value: string): boolean {
+  const words = name.toUpperCase().replaceAll("-", "_");
+  if (ENDS_AS_SECRET.test(words)) return !isPath(value);
+  // Whoever has a webhook's address can post to it.
+  if (words.includes("WEBHOOK") && /^https:\/\/[^/]+\/.{12}/.test(value)) return true;
+  return SUGGESTS_SECRET.test(words) && !ENDS_AS_SETTING.test(words) && !SETTING_VALUE.test(value) && !isPath(value);
+}
+
+/** A password that is a plain word is hidden only beside its user, since output may hold that word for other reasons. */
+function loginsIn(value: string): string[] {
+  return [...value.matchAll(URL_LOGIN)].flatMap(([, user = "", password]) => {
+    // A log-in without a password is a token, as in Sentry's addresses, unless it is short enough to be a name.
+    if (password === undefined) return /^(?=.*\d)\w{20,}$/.test(user) ? [user] : [];
+    if (password.length < SHORTEST_CREDENTIAL || password === user) return [];
+    return SETTING_VALUE.test(password) ? [`${user}:${password}`] : [password, unescapeUrl(password)];
+  });
+}
+
+function partsIn(value: string): string[] {
+  const fields = [...value.matchAll(SECRET_FIELD), ...value.matchAll(AUTHORIZATION)].map(([, field = ""]) => field);
+  return [
+    ...loginsIn(value),
+    ...fields.filter((field) => !SETTING_VALUE.test(field) && !isPath(field) && !field.startsWith("$")),
+    ...(value.match(CREDENTIAL) ?? []),
+  ];
+}
+
+/** The secrets that a variable holds: its whole value, parts of it, or none. A param is never one, since it is stored. */
+export function secretsInVariable(name: string, given: string | undefined): string[] {
+  const value = given?.trim() ?? "";
+  if (value.length < SHORTEST_CREDENTIAL || name.startsWith("PAWL_PARAM_")) return [];
+  const whole = isNamedAsSecret(name, value) || PRIVATE_KEY_HEADER.test(value) ? [value] : [];
+  return [...new Set([...whole, ...partsIn(value)])].filter((secret) => secret.length >= SHORTEST_CREDENTIAL);
+}

@@ -1,0 +1,78 @@
+import { PawlError } from "../base/errors.ts";
+import { STEERS_PROGRAMS } from "../base/steering.ts";
+import type { EnvSource } from "../plan/plan.ts";
+import type { Secrets } from "../plan/secrets.ts";
+import { type Reading, readSource } from "./sources.ts";
+import { SHORTEST_CREDENTIAL, secretsInVariable } from "./variables.ts";
+
+type Variable = [name: string, value: string | undefined];
+
+interface Opened {
+  /** The request's `env`, with its sources laid over it. */
+  env: Record<string, string>;
+  secrets: string[];
+  /** Those that all units of the tree hide. The others come from this unit's own `env`. */
+  shared: string[];
+}
+
+/** Each file is read once, so that what is hidden is what was given, even while a secret is being replaced. */
+function readAll(sources: EnvSource[]): Reading[] {
+  const readings = new Map<string, Reading>();
+  return sources.map((source) => {
+    const key = JSON.stringify([source.from, source.bundles]);
+    const reading = readings.get(key) ?? readSource(source);
+    readings.set(key, reading);
+    return reading;
+  });
+}
+
+/** Reads, for one unit at a time, the variables that it is given and the values that it must not show. */
+export class Vault {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #credentials: string[];
+  readonly #others: string[];
+
+  constructor(env: NodeJS.ProcessEnv, others: string[] = []) {
+    this.#others = others;
+    this.#env = env;
+    this.#credentials = Object.entries(env).flatMap(([name, value]) => secretsInVariable(name, value));
+  }
+
+  /** One that hides these values too. */
+  knowing(others: string[]): Vault {
+    return new Vault(this.#env, others);
+  }
+
+  open(request: { env: Record<string, string>; envSources?: EnvSource[]; secrets?: Secrets }): Opened {
+    const { envSources: own = [], secrets: { sources = [], names = [], keys = [] } = {} } = request;
+    const readings = readAll([...own, ...sources]);
+    const given = own.flatMap(({ from, except, isAdded }, index) => {
+      const { variables, faults } = readings[index] as Reading;
+      if (faults.length > 0) throw new PawlError("ENV_INVALID", faults.slice(0, 5).join("\n"));
+      // The file may have been edited since the plan was frozen.
+      const steering = isAdded ? variables.map(([name]) => name).filter((name) => STEERS_PROGRAMS.test(name)) : [];
+      if (steering.length > 0) {
+        const message = `${from} sets ${steering.join(", ")}, which an added bundle may not. Take that out of the file.`;
+        throw new PawlError("ENV_INVALID", message);
+      }
+      return variables.filter(([name]) => !except.includes(name));
+    });
+    const secretsIn = ([name, value = ""]: Variable): string[] => {
+      const shortest = names.includes(name) ? 1 : keys.includes(name) ? SHORTEST_CREDENTIAL : Infinity;
+      return value.trim().length >= shortest ? [value.trim()] : secretsInVariable(name, value);
+    };
+    const named = [...names, ...keys].map(
+      (name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""],
+    );
+    const shared = [
+      ...this.#credentials,
+      ...[...named, ...readings.flatMap((reading) => reading.variables)].flatMap(secretsIn),
+      ...readings.flatMap((reading) => reading.secrets),
+    ];
+    return {
+      env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },
+      secrets: [...new Set([...shared, ...Object.entries(request.env).flatMap(secretsIn), ...this.#others])],
+      shared: [...new Set(shared)],
+    };
+  }
+}

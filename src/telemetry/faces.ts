@@ -1,0 +1,51 @@
+// What spans are called and what they say. Only names and numbers go in: an item, a label or a value may be anything.
+import type { Attributes } from "@opentelemetry/api";
+import { runsPlan } from "../flow/labels.ts";
+import { parseName } from "../flow/names.ts";
+import type { Run, Usage } from "../kernel/index.ts";
+import type { Sketch } from "./spans.ts";
+
+export type Face = Pick<Sketch, "name" | "attributes">;
+
+export function describeRun(run: Run, leg: number): Face {
+  return {
+    name: `run ${run.title}`,
+    attributes: {
+      "gen_ai.workflow.name": run.title,
+      "pawl.run.version": run.version ?? undefined,
+      "pawl.run.queue": run.queue ?? undefined,
+      "pawl.run.stops": leg,
+    },
+  };
+}
+
+/** Backends group spans by name, so the numbers of items, tries and repeats are left to the attributes. */
+function describe(run: Run, kind: string, name: string, attributes: Attributes): Face {
+  const unit = runsPlan(run) ? parseName(name) : undefined;
+  if (!unit) {
+    const step = name.replace(/(:\d+|\[\d+\])+$/, "");
+    return { name: `${kind} ${step}`, attributes: { ...attributes, "pawl.step.name": name } };
+  }
+  return {
+    name: `${unit.driver?.part ?? unit.role ?? kind} ${unit.step}`,
+    attributes: {
+      ...attributes,
+      "pawl.step.name": unit.step,
+      "pawl.unit.name": name,
+      "pawl.item.index": unit.index,
+      "pawl.gate.try": unit.try,
+    },
+  };
+}
+
+export function describeAttempt(run: Run, name: string, attempt: number): Face {
+  return describe(run, runsPlan(run) ? "unit" : "step", name, { "pawl.attempt": attempt });
+}
+
+export function describeWait(run: Run, name: string, { signal, child }: { signal?: string; child?: string }): Face {
+  return describe(run, child ? "child" : signal ? "wait" : "sleep", name, { "pawl.child.id": child });
+}
+
+export function usageAttributes({ tokens, costUsd }: Usage = {}): Attributes {
+  return { "pawl.usage.tokens": tokens, "pawl.usage.cost_usd": costUsd };
+}

@@ -1,0 +1,128 @@
+// Pawl's own SDK, for a program that has registered none. It is set up by the standard variables, and is never made global.
+import { type ExportResult, ExportResultCode } from "@opentelemetry/core";
+import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
+import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
+import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
+import {
+  BasicTracerProvider,
+  BatchSpanProcessor,
+  RandomIdGenerator,
+  type ReadableSpan,
+  type SpanExporter,
+} from "@opentelemetry/sdk-trace-base";
+import { messageOf } from "../base/errors.ts";
+import type { Environment } from "../project/home.ts";
+import { otlpVariable, setting } from "./settings.ts";
+import { Spans } from "./spans.ts";
+
+const EXPORTERS = new Map([
+  ["http/protobuf", ProtobufExporter],
+  ["http/json", JsonExporter],
+]);
+
+/** Less than the exporter's first backoff, so a refused connection is given up at once. */
+const HASTY_MS = 750;
+/** A crash loses what has not been sent, and a wide map ends thousands of spans in a moment. */
+const BATCHING = [
+  ["scheduledDelayMillis", "OTEL_BSP_SCHEDULE_DELAY", 200],
+  ["maxQueueSize", "OTEL_BSP_MAX_QUEUE_SIZE", 12_000],
+] as const;
+
+function warn(text: string): void {
+  console.error(`pawl: ${text}`);
+}
+
+/** Retries keep a process alive, so they are only for a collector that took the last batch, and never for the last one. */
+class Exporter implements SpanExporter {
+  readonly #patient: SpanExporter;
+  readonly #hasty: SpanExporter;
+  #isTrusted = false;
+  #hasWarned = false;
+
+  constructor(patient: SpanExporter, hasty: SpanExporter) {
+    this.#patient = patient;
+    this.#hasty = hasty;
+  }
+
+  export(spans: ReadableSpan[], done: (result: ExportResult) => void): void {
+    (this.#isTrusted ? this.#patient : this.#hasty).export(spans, (result) => {
+      this.#isTrusted = result.code === ExportResultCode.SUCCESS;
+      // When every address of a host fails, the error has no message of its own.
+      const error = result.error instanceof AggregateError ? result.error.errors[0] : result.error;
+      if (!this.#isTrusted) this.lose(messageOf(error));
+      done(result);
+    });
+  }
+
+  hurry(): void {
+    this.#isTrusted = false;
+  }
+
+  lose(why: string): void {
+    if (!this.#hasWarned) warn(`Spans did not reach the collector (${why}). Runs go on regardless.`);
+    this.#hasWarned = true;
+  }
+
+  async shutdown(): Promise<void> {
+    await Promise.allSettled([this.#patient.forceFlush?.(), this.#hasty.forceFlush?.()]);
+  }
+}
+
+function protocolOf(env: Environment): string {
+  return setting(env, otlpVariable(env, "PROTOCOL") ?? "")?.toLowerCase() ?? "http/protobuf";
+}
+
+function flawIn(env: Environment): string | undefined {
+  const exporters = setting(env, "OTEL_TRACES_EXPORTER") ?? "otlp";
+  if (!/(^|,)\s*otlp\s*(,|$)/i.test(exporters)) return `OTEL_TRACES_EXPORTER is "${exporters}", and Pawl has only otlp`;
+  if (!EXPORTERS.has(protocolOf(env))) {
+    const known = [...EXPORTERS.keys()].join(" or ");
+    return `${otlpVariable(env, "PROTOCOL")} is "${protocolOf(env)}". Use ${known}, and the collector's HTTP port`;
+  }
+  // The exporter would pass over a bad endpoint, and send to its default one. The text may hold a password.
+  const variable = otlpVariable(env, "ENDPOINT");
+  const endpoint = variable && (setting(env, variable) as string);
+  const isUrl = !endpoint || (/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint));
+  return isUrl ? undefined : `${variable} is not a URL that starts with http:// or https://`;
+}
+
+function create(env: Environment): Spans | undefined {
+  const flaw = flawIn(env);
+  if (flaw) return void warn(`No traces are sent: ${flaw}.`);
+  const Otlp = EXPORTERS.get(protocolOf(env)) as typeof JsonExporter;
+  const stated = Number(setting(env, otlpVariable(env, "TIMEOUT") ?? ""));
+  const timeoutMillis = stated > 0 && Number.isFinite(stated) ? stated : HASTY_MS;
+  const exporter = new Exporter(new Otlp(), new Otlp({ timeoutMillis }));
+  const batching = BATCHING.filter(([, name]) => !setting(env, name)).map(([option, , value]) => [option, value]);
+  const processor = new BatchSpanProcessor(exporter, Object.fromEntries(batching));
+  const random = new RandomIdGenerator();
+  let wanted: string | undefined;
+  const provider = new BasicTracerProvider({
+    resource: defaultResource()
+      .merge(resourceFromAttributes({ "service.name": "pawl" }))
+      .merge(detectResources({ detectors: [envDetector] })),
+    spanProcessors: [processor],
+    idGenerator: { generateSpanId: random.generateSpanId, generateTraceId: () => wanted ?? random.generateTraceId() },
+  });
+
+  function flush(): Promise<void> {
+    exporter.hurry();
+    return new Promise((resolve) => {
+      const late = setTimeout(() => resolve(exporter.lose("it did not answer in time")), timeoutMillis).unref();
+      Promise.allSettled([processor.forceFlush()])
+        .then(() => exporter.shutdown())
+        .then(() => resolve(clearTimeout(late)));
+    });
+  }
+  // A script need not close Pawl.
+  process.on("beforeExit", flush);
+  return new Spans(provider.getTracer("pawl"), { flush, suggest: (traceId) => (wanted = traceId) });
+}
+
+let made: { spans: Spans | undefined } | undefined;
+
+/** One for the process. Undefined, after a warning, when the variables cannot be followed. */
+export function ownSpans(env: Environment): Spans | undefined {
+  made ??= { spans: create(env) };
+  return made.spans;
+}

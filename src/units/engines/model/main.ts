@@ -1,6 +1,0 @@
-// The keeper that makes model calls for one engine, so that an answer outlives the process that asked for it. It is apart
-// from the keeper of processes, whose every fork would be slower with TLS and open sockets in its memory.
-import { serve } from "../../keeper/serve.ts";
-import { runCall } from "./call.ts";
-
-serve(runCall);

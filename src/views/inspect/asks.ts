@@ -1,0 +1,140 @@
+import { shellWord } from "../../base/shell.ts";
+import { parseName } from "../../flow/names.ts";
+import type { Note } from "../../flow/notes.ts";
+import type { RunEvent } from "../../kernel/index.ts";
+import type { BriefView, QuestionView } from "../../runs/people/views.ts";
+import type { RunView, StepView } from "../types.ts";
+import type { News } from "./step-state.ts";
+import { timeView } from "./summary.ts";
+
+type AskNote = Note & { type: "question" | "brief" };
+
+/** A question to a person, or a brief to a driver. */
+export interface Ask<Type extends AskNote["type"] = AskNote["type"]> {
+  /** No other ask of the tree has it, so an answer that is given by this name cannot reach a later one. */
+  name: string;
+  run: string;
+  note: AskNote & { type: Type };
+  /** The number of the note's event, which holds the result or the brief. */
+  seq: number;
+  until?: number;
+  /** The number of the event that holds the answer which counts: the first, if it came in time. */
+  answerSeq?: number;
+  /** Its wait or its step has ended. */
+  isOver?: true;
+}
+
+export function isOpen({ answerSeq, isOver, until = Number.POSITIVE_INFINITY }: Ask): boolean {
+  return answerSeq === undefined && !isOver && until >= Date.now();
+}
+
+function itemIndex({ note }: Ask): number {
+  return parseName(note.unit)?.index ?? 0;
+}
+
+function ownName(note: AskNote): string {
+  if (note.type === "brief") return note.unit.replace("/", ":") + (note.turn > 1 ? `.${note.turn}` : "");
+  // The try is always spelled out, because a bare step id means whichever question is open.
+  const { role, pass, try: attempt } = parseName(note.wait) ?? {};
+  const again = pass === undefined ? "" : `~${role === "confirm" ? "again" : ""}${pass}`;
+  return `${note.unit}${attempt === undefined ? "@1" : ""}${again}`;
+}
+
+/** The asks of one run, folded from its feed. */
+export class Asks {
+  readonly #byWait = new Map<string, Ask>();
+  readonly #bySignal = new Map<string, Ask>();
+  /** By step: those that may still be open. */
+  readonly #pending = new Map<string, Set<Ask>>();
+  readonly run: string;
+  readonly #root: string;
+  readonly #prefix: string;
+
+  constructor(run: string, root = run, prefix = "") {
+    this.run = run;
+    this.#root = root;
+    this.#prefix = prefix;
+  }
+
+  get all(): Ask[] {
+    return [...this.#byWait.values()];
+  }
+
+  /** For the child that a unit started. The run of a queued item gives its unit the same name as this run does. */
+  below(run: string, unit: string, queue?: string): Asks {
+    return new Asks(run, this.#root, queue === undefined ? `${this.#prefix}${unit}/` : this.#prefix);
+  }
+
+  /** Gives the ask that the event is about, if there is one. */
+  apply(event: RunEvent): Ask | undefined {
+    if (event.type === "note") return this.#applyNote(event.data as Note, event.seq);
+    const ask = (event.type === "signal" ? this.#bySignal : this.#byWait).get(event.name ?? "");
+    if (!ask) return undefined;
+    if (event.type === "step.waiting") ask.until = event.data.until;
+    else this.#pending.get(ask.note.step)?.delete(ask);
+    if (event.type === "step.completed") ask.isOver = true;
+    if (event.type === "signal" && !ask.isOver && event.at <= (ask.until ?? event.at)) ask.answerSeq ??= event.seq;
+    return ask;
+  }
+
+  newsOf(ask: Ask): News {
+    return ask.note.type === "brief"
+      ? { type: "brief", ...this.#briefView(ask) }
+      : { type: "question", ...this.#questionView(ask as Ask<"question">) };
+  }
+
+  /** A step with its open asks. With nothing else in flight, it is waiting. */
+  show(step: StepView): StepView {
+    const open = isGoing(step) ? [...(this.#pending.get(step.id) ?? [])].filter(isOpen) : [];
+    if (open.length === 0) return step;
+    open.sort((a, b) => itemIndex(a) - itemIndex(b));
+    const questions = open.flatMap((ask) =>
+      ask.note.type === "question" ? this.#questionView(ask as Ask<"question">) : [],
+    );
+    const briefs = open.flatMap((ask) => (ask.note.type === "brief" ? this.#briefView(ask) : []));
+    return {
+      ...step,
+      status: step.status === "running" && !step.active?.length ? "waiting" : step.status,
+      questions: questions.length > 0 ? questions : undefined,
+      briefs: briefs.length > 0 ? briefs : undefined,
+    };
+  }
+
+  #applyNote(note: Note, seq: number): Ask | undefined {
+    const pending = this.#pending.get(note.step);
+    if (note.type === "ended" && note.final) for (const ask of pending ?? []) ask.isOver = true;
+    if (note.type !== "question" && note.type !== "brief") return undefined;
+    const ask: Ask = { name: this.#prefix + ownName(note), run: this.run, note, seq };
+    this.#byWait.set(note.wait, ask);
+    this.#bySignal.set(note.signal, ask);
+    this.#pending.set(note.step, (pending ?? new Set<Ask>()).add(ask));
+    return ask;
+  }
+
+  #questionView({ name, note: { item, question = "Approve this result?" } }: Ask<"question">): QuestionView {
+    const place = `${this.#root} ${shellWord(name)}`;
+    return { name, item, question, approve: `pawl approve ${place}`, reject: `pawl reject ${place} -m '<why>'` };
+  }
+
+  #briefView({ name, note, until }: Ask): BriefView {
+    const report = `pawl report ${this.#root} ${shellWord(name)}`;
+    return { unit: name, item: note.item, until: until === undefined ? undefined : timeView(until), report };
+  }
+}
+
+function isGoing({ status }: StepView): boolean {
+  return status === "running" || status === "waiting" || status === "interrupted";
+}
+
+/** The steps of a tree that have begun and not ended. What a child asks is not open once its parent has stopped. */
+export function stepsGoing({ steps }: Pick<RunView, "steps">): StepView[] {
+  return steps.filter(isGoing).flatMap((step) => [step, ...(step.children ?? []).flatMap(stepsGoing)]);
+}
+
+export function questionsIn(run: Pick<RunView, "steps">): QuestionView[] {
+  return stepsGoing(run).flatMap(({ questions = [] }) => questions);
+}
+
+export function briefsIn(run: Pick<RunView, "steps">): BriefView[] {
+  return stepsGoing(run).flatMap(({ briefs = [] }) => briefs);
+}

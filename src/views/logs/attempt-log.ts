@@ -1,0 +1,61 @@
+import { renderAgentLine } from "../../engines/log.ts";
+import type { AttemptKey } from "../../process/host.ts";
+import { type LogCursor, readLog } from "../../process/logs.ts";
+import type { LogEntry } from "../types.ts";
+
+export type Text = Pick<LogEntry, "stream" | "text">;
+
+/** Follows what one attempt prints, in this machine's files. */
+export class AttemptLog {
+  /** Its files held something, readable or not. */
+  printed = false;
+  /** As of the last read, no other machine can have more of it. */
+  isWhole = false;
+  readonly #folder: string;
+  readonly #key: AttemptKey;
+  /** An agent prints events, which are made readable a line at a time. */
+  readonly #onEngine: boolean;
+  /** By the name of a process. An agent that is asked again has a second one. */
+  readonly #cursors = new Map<string, LogCursor>();
+  #partialLine = "";
+
+  constructor(folder: string, { runId, name, attempt }: AttemptKey, onEngine: boolean) {
+    this.#folder = folder;
+    this.#key = { runId, name, attempt };
+    this.#onEngine = onEngine;
+  }
+
+  /** What is new since the last call. */
+  *read(): Generator<Text> {
+    const { name: unit } = this.#key;
+    for (const name of this.#onEngine ? [unit, `${unit}/again`] : [unit]) {
+      const { entries, cursor, ended, isWhole } = readLog(
+        this.#folder,
+        { ...this.#key, name },
+        this.#cursors.get(name),
+      );
+      this.#cursors.set(name, cursor);
+      if (name === unit) this.isWhole = isWhole;
+      for (const { stream, text: raw } of entries) {
+        const text = this.#onEngine && stream === "stdout" ? this.#readable(raw) : raw;
+        this.printed = true;
+        if (text !== "") yield { stream, text };
+      }
+      if (!ended) return yield* this.#streamed();
+    }
+  }
+
+  #readable(text: string): string {
+    const lines = (this.#partialLine + text).split("\n");
+    this.#partialLine = lines.pop() as string;
+    return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("");
+  }
+
+  /** An unfinished line that cannot be an event is part of a model's reply, which is shown as it streams. */
+  *#streamed(): Generator<Text> {
+    const text = this.#partialLine;
+    if (text === "" || text.startsWith("{")) return;
+    this.#partialLine = "";
+    yield { stream: "stdout", text };
+  }
+}

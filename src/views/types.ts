@@ -1,0 +1,133 @@
+import type { Json } from "../base/json.ts";
+import type { BriefView, QuestionView } from "../runs/people/views.ts";
+import type { RunStatus } from "./statuses.ts";
+
+export type { RunStatus };
+
+export interface ErrorView {
+  code: string;
+  message: string;
+  /** What to do before going on, when `pawl resume` alone will not help. */
+  hint?: string;
+  /** The last lines that the failing unit printed. */
+  tail?: string;
+}
+
+/** A run as `list` shows it. Times are ISO 8601. */
+export interface RunSummary {
+  id: string;
+  workflow: string;
+  status: RunStatus;
+  output: Json;
+  error: ErrorView | null;
+  /** Of the run and its descendants. A null cost is unknown, which is not 0. `tokens` may miss the calls that were `cutShort`. */
+  usage: { units: number; tokens: number; costUsd: number | null; cutShort?: number };
+  /** Empty for a workflow in code. */
+  folder: string;
+  /** For a run that works on a branch, in a checkout of its own. */
+  branch?: string;
+  /** Workers of this queue drive it. */
+  queue?: string;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface RunView extends RunSummary {
+  /** Of a child that a map started. */
+  item?: string;
+  steps: StepView[];
+  /** The rerun that has taken its place, so that it can never go on. */
+  supersededBy?: string;
+  /** How many earlier steps of a long run in code have completed, and are not among `steps`. */
+  stepsLeftOut?: number;
+  /** A queue that the run depends on, and that no worker serves. */
+  unserved?: string;
+  /** The exact command that continues the run, or null when there is nothing to do. */
+  next: string | null;
+}
+
+export type StepStatus = RunStatus | "skipped";
+
+interface WaitView {
+  signal?: string;
+  until?: string;
+  /** An engine's rate limit or quota, which ends at `until`. */
+  rateLimit?: true;
+  /** Why an engine is waited for, in its server's words. */
+  reason?: string;
+  /** A worker for this queue. */
+  queue?: string;
+}
+
+export interface StepView {
+  id: string;
+  status: StepStatus;
+  output: Json;
+  error?: ErrorView;
+  /** A rerun copied all of it. */
+  reused?: true;
+  startedAt?: string;
+  endedAt?: string;
+  /** Of a map. `done` includes `failed`. */
+  items?: { total: number; done: number; failed: number };
+  /** The items that failed, named by their item. */
+  failures?: { index: number; item: string; error: ErrorView }[];
+  /** The engines that did its units and judged them, where they could have been others. */
+  engines?: string[];
+  /** The gate's try, from the second on. */
+  try?: number;
+  /** The round of a `repeat`. */
+  round?: number;
+  /** Its units in flight. */
+  active?: { name: string; item?: string; activity?: string; startedAt: string }[];
+  waitingFor?: WaitView;
+  /** Those that are open. */
+  questions?: QuestionView[];
+  /** Its units that are ready for the driver. */
+  briefs?: BriefView[];
+  children?: RunView[];
+}
+
+/** Where a step stands in a tree of runs. */
+export interface Position {
+  /** The step ids from the root run down. */
+  path: string[];
+  /** The items of the maps above its run, outermost first. */
+  within?: string[];
+}
+
+/** One thing that happened, for a line of progress. */
+export type Happening = { at: string } & Position &
+  (
+    | { type: "step-started"; items?: number; goesOn?: true }
+    | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView; reused?: true }
+    | { type: "item-failed"; item: string; error: ErrorView }
+    | { type: "retry"; item?: string; attempt: number; delayMs: number; error: ErrorView }
+    | { type: "rejected"; item?: string; try: number; feedback: string }
+    | ({ type: "waiting" } & WaitView)
+    | ({ type: "question" } & QuestionView)
+    | ({ type: "brief" } & BriefView)
+    | { type: "notice"; item?: string; text: string }
+  );
+
+/** Follows a run and its descendants through their event feeds, from any process. */
+export interface RunWatch {
+  /** Reads what is new. The view's outputs are all null: they may be large. */
+  refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
+}
+
+export interface LogEntry extends Position {
+  /** The unit's name and, in a map, its item. */
+  unit: string;
+  item?: string;
+  attempt: number;
+  stream: "stdout" | "stderr";
+  text: string;
+}
+
+/** What `rerun` will do with a step. */
+export interface RerunStep {
+  path: string[];
+  action: "reuse" | "partly" | "run";
+  why: string;
+}
