@@ -33,7 +33,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
 
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
 export type Note = { step: string } & (
-  | { type: "started"; items?: number }
+  /** `gated` says that a gate checks each of the items. */
+  | { type: "started"; items?: number; gated?: true }
   /** In a rerun: a child run has taken or done work of the generation that the note's name gives. */
   | { type: "reached" }
   /** Of the first `if` step of a run that has a failure to stop on. */
@@ -59,8 +60,11 @@ export type Note = { step: string } & (
   | { type: "spent"; unit: string; usage: Usage }
   /** The engine that did a unit, where it could have been another. */
   | { type: "engine"; unit: string; engine: string }
+  /** An attempt has taken the result of the process that its interrupted execution had started. */
+  | { type: "adopted"; unit: string; exitedAt: number }
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }
-  | { type: "notice"; item?: string; text: string }
+  /** `voids` names the wait whose approval no longer counts. */
+  | { type: "notice"; item?: string; text: string; voids?: string }
 );

@@ -1,5 +1,6 @@
 export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
-export type { Observer } from "./observer.ts";
+export type { CommitListener, Observer } from "./observer.ts";
+export type { Records } from "./records.ts";
 export type { LimitOptions } from "./runtime/limit-options.ts";
 export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";
@@ -13,7 +14,7 @@ export {
   toFailure,
   WorkflowError,
 } from "./state/errors.ts";
-export type { Failure, RunEvent, StopBody } from "./state/events.ts";
+export type { EventOf, Failure, RunEvent, StopBody } from "./state/events.ts";
 export type { RunFilter } from "./state/listing.ts";
 export { checkCount, checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";

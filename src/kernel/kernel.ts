@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../base/clock.ts";
 import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
-import type { Observer } from "./observer.ts";
+import type { CommitListener, Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { Execution } from "./runtime/execution.ts";
@@ -18,6 +18,7 @@ import { toTime } from "./state/retry.ts";
 import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
 import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
+import { putSummary } from "./state/summaries.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
@@ -34,6 +35,7 @@ export interface KernelOptions {
   clock?: Clock;
   claimant?: Claimant;
   observer?: Observer;
+  listener?: CommitListener;
 }
 
 export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority">, LimitOptions {
@@ -65,8 +67,10 @@ function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given
     clock = systemClock,
     claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
     observer,
+    listener,
   } = given;
-  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), observer);
+  const listeners = [observer, listener].filter((each) => each !== undefined);
+  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), listeners);
   const slots = new Slots(store, claimant);
   return {
     store,
@@ -227,6 +231,11 @@ export class Kernel extends Records {
     return removed;
   }
 
+  /** Stores a text with a run, for `summary` to give back. It is no part of the run's record. */
+  putSummary(id: string, body: string): Promise<void> {
+    return this.surroundings.store.write(() => putSummary(id, body));
+  }
+
   /** Makes or replaces the schedule of this name. */
   schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
     return putSchedule(this.surroundings, spec, given, options);
@@ -242,7 +251,6 @@ export class Kernel extends Records {
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
-    await this.surroundings.observer?.close();
     await this.surroundings.store.close();
   }
 

@@ -12,7 +12,8 @@ import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
 import { listPauses, type Pause } from "./state/slots.ts";
 import { endsStep, readChunks, type StoredChunk } from "./state/streams.ts";
-import { getTrees, treesAmong, treeUsage } from "./state/trees.ts";
+import { readSummary } from "./state/summaries.ts";
+import { type Branch, branchesOf, getTrees, treesAmong, treeUsage } from "./state/trees.ts";
 
 const PAGE = 2000;
 const CHUNKS_A_PAGE = 256;
@@ -35,6 +36,11 @@ export class Records {
   /** Rejects if the database cannot be reached or upgraded. Every other call would too. */
   async ready(): Promise<void> {
     await this.find("", 0);
+  }
+
+  /** The name under which this process claims runs. */
+  get owner(): string {
+    return this.surroundings.claimant.owner;
   }
 
   isHeld(run: Run): boolean {
@@ -83,6 +89,16 @@ export class Records {
   /** Of a run and its descendants. */
   usage(id: string): Promise<Usage> {
     return this.surroundings.store.read(treeUsage(id));
+  }
+
+  /** Each of a run's children, with what it and its descendants have used. */
+  branches(id: string): Promise<Branch[]> {
+    return this.surroundings.store.read(branchesOf(id, undefined));
+  }
+
+  /** The text that `putSummary` last stored for the run. */
+  summary(id: string): Promise<string | undefined> {
+    return this.surroundings.store.read(readSummary(id));
   }
 
   outcome(run: Run, { values }: { values: boolean }): Promise<StopBody | undefined> {

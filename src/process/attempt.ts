@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
@@ -82,7 +82,10 @@ class Attempt {
       if (!first.ending || first.isAbandoned()) return this.#replay(spool);
     }
     if (first.isHeld()) this.#notice(`Adopted its ${first.isCall ? "call" : "process"}, which was still running.`);
-    return this.#follow(spool);
+    const exit = await this.#follow(spool);
+    // A process's exit is the last thing that is written to its spool.
+    if (exit) this.#options.control.emit({ type: "adopted", exitedAt: Math.round(statSync(spool).mtimeMs) });
+    return exit;
   }
 
   async #start(spool: string): Promise<Exit | undefined> {

@@ -126,6 +126,8 @@ export type UnitEvent =
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
   | { type: "notice"; text: string }
+  /** It has taken the result of a process that an interrupted execution had started. */
+  | { type: "adopted"; exitedAt: number }
   /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
   | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */

@@ -3,14 +3,17 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { createPrivately } from "../base/sqlite.ts";
 import type { LocalUnits } from "../engines/units.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
+import { runsPlan } from "../flow/labels.ts";
 import { isPostgresUrl, Kernel } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import { type Environment, homeFolders } from "../project/home.ts";
 import { tracing } from "../telemetry/index.ts";
+import { Summarizer } from "../views/model/summarizer.ts";
 import { closeStore } from "../workspace/stores.ts";
 import type { Storage } from "./storage.ts";
 
-export { type Labels, runsPlan } from "../flow/labels.ts";
+export type { Labels } from "../flow/labels.ts";
+export { runsPlan };
 
 export interface AppOptions {
   cwd: string;
@@ -99,6 +102,11 @@ export class Session {
     return planAt(await this.plan(plan), path);
   }
 
+  async planIfAny(id: string): Promise<Plan | undefined> {
+    const hasPlan = runsPlan(await this.kernel.get(id)) && (await this.input(id)).plan !== NO_PLAN;
+    return hasPlan ? this.planOf(id) : undefined;
+  }
+
   async close(): Promise<void> {
     (await this.#units)?.close();
     await this.#kernel?.close();
@@ -106,7 +114,7 @@ export class Session {
   }
 
   #open(): Kernel {
-    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
+    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel), listener: new Summarizer(() => this.kernel) };
     if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
     try {
       createPrivately(this.database);

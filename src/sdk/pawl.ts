@@ -17,6 +17,7 @@ import {
 import { hasOwnSerializer, OPENED } from "../runs/storage.ts";
 import { tracing } from "../telemetry/index.ts";
 import { runsWithStatus } from "../views/inspect/summary.ts";
+import { Summarizer } from "../views/model/summarizer.ts";
 import { RUN_STATUSES } from "../views/statuses.ts";
 import type { RunStatus } from "../views/types.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
@@ -56,7 +57,8 @@ export class Pawl {
 
   /** @internal */
   static async open(options: KernelOptions, workflows: readonly AnyWorkflow[] = []): Promise<[Pawl, Kernel]> {
-    const kernel: Kernel = new Kernel({ observer: tracing(process.env, () => kernel), ...options });
+    const [observer, listener] = [tracing(process.env, () => kernel), new Summarizer(() => kernel)];
+    const kernel: Kernel = new Kernel({ observer, listener, ...options });
     try {
       for (const workflow of workflows) {
         if (!isWorkflow(workflow))

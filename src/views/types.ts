@@ -13,6 +13,14 @@ export interface ErrorView {
   tail?: string;
 }
 
+/** A null cost is unknown, which is not 0. `tokens` may miss the calls that were `cutShort`. */
+export interface Spend {
+  units: number;
+  tokens: number;
+  costUsd: number | null;
+  cutShort?: number;
+}
+
 /** A run as `list` shows it. Times are ISO 8601. */
 export interface RunSummary {
   id: string;
@@ -20,8 +28,10 @@ export interface RunSummary {
   status: RunStatus;
   output: Json;
   error: ErrorView | null;
-  /** Of the run and its descendants. A null cost is unknown, which is not 0. `tokens` may miss the calls that were `cutShort`. */
-  usage: { units: number; tokens: number; costUsd: number | null; cutShort?: number };
+  /** Of the run and its descendants. */
+  usage: Spend;
+  /** How many of its items and steps have failed, and been let pass by `on_error: continue` or by its code. */
+  tolerated?: number;
   /** Empty for a workflow in code. */
   folder: string;
   /** For a run that works on a branch, in a checkout of its own. */
@@ -48,7 +58,7 @@ export interface RunView extends RunSummary {
 
 export type StepStatus = RunStatus | "skipped";
 
-interface WaitView {
+export interface WaitView {
   signal?: string;
   until?: string;
   /** An engine's rate limit or quota, which ends at `until`. */
@@ -57,6 +67,13 @@ interface WaitView {
   reason?: string;
   /** A worker for this queue. */
   queue?: string;
+}
+
+export interface ItemFailure {
+  index: number;
+  /** Its label. */
+  item: string;
+  error: ErrorView;
 }
 
 export interface StepView {
@@ -68,10 +85,14 @@ export interface StepView {
   reused?: true;
   startedAt?: string;
   endedAt?: string;
+  /** For how long the run was stopped between those times. */
+  stoppedMs?: number;
+  /** With its gate and its children. Absent when it has used nothing. */
+  usage?: Spend;
   /** Of a map. `done` includes `failed`. */
   items?: { total: number; done: number; failed: number };
   /** The items that failed, named by their item. */
-  failures?: { index: number; item: string; error: ErrorView }[];
+  failures?: ItemFailure[];
   /** The engines that did its units and judged them, where they could have been others. */
   engines?: string[];
   /** The gate's try, from the second on. */
@@ -110,10 +131,18 @@ export type Happening = { at: string } & Position &
     | { type: "notice"; item?: string; text: string }
   );
 
+export interface WaitOptions {
+  signal?: AbortSignal;
+  /** How often to look for what leaves no event in the run's own feed, such as a child's progress or an owner's death. */
+  everyMs?: number;
+}
+
 /** Follows a run and its descendants through their event feeds, from any process. */
 export interface RunWatch {
   /** Reads what is new. The view's outputs are all null: they may be large. */
   refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
+  /** Gives the run once it satisfies `isDone`, or as it then stands once the signal has aborted. */
+  until(isDone: (run: RunView) => boolean | Promise<boolean>, options?: WaitOptions): Promise<RunView>;
 }
 
 export interface LogEntry extends Position {
@@ -121,6 +150,8 @@ export interface LogEntry extends Position {
   unit: string;
   item?: string;
   attempt: number;
+  /** From 2, for an attempt whose process was started again after an interruption. */
+  execution?: number;
   stream: "stdout" | "stderr";
   text: string;
 }

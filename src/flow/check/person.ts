@@ -68,7 +68,7 @@ async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Pr
     now && shown && (await lane.location.workspace.isSame(shown, now).catch(except("CHECKPOINT_FAILED"))) ? shown : now;
   if (shown !== (await snapshot(job, lane, { role: "approved", pass }, orShown))) {
     const text = "The files changed after the question was asked, so the approval is void";
-    job.tellOnce(`void ${formatName(id)}`, { type: "notice", text, item: lane.item?.label });
+    job.tellOnce(`void ${formatName(id)}`, { type: "notice", text, item: lane.item?.label, voids: formatName(id) });
     return "void";
   }
   if (base && shown) await noteApproval(job, lane, human, { from: base, to: shown });

@@ -14,7 +14,7 @@ import { reduce } from "./reduce.ts";
 
 export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const items = itemsOf(job, step);
-  job.tell({ type: "started", items: items.length });
+  job.tell({ type: "started", items: items.length, gated: step.gate?.each || undefined });
   // A missing input is the step's failure, not one of each item that `on_error` could let pass.
   job.context();
   const width = widthOf(job, step, items.length);

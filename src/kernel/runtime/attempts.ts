@@ -11,6 +11,7 @@ import { never, type OpenStep } from "./open-step.ts";
 
 export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }) & {
   usage?: Usage;
+  ms?: number;
   /** Unless this holds in the transaction, nothing is recorded, and the number is 0. */
   onlyIf?: Write<boolean>;
 };
@@ -89,7 +90,7 @@ function describe(
   options: AttemptOptions,
   outcome: AttemptOutcome,
 ): Ending {
-  const data = { ...facts, attempt: record.attempts + 1, usage: outcome.usage };
+  const data = { ...facts, attempt: record.attempts + 1, usage: outcome.usage, ms: outcome.ms };
   if ("value" in outcome) return { type: "step.completed", name, data, value: outcome.value };
   const now = execution.group.clock.now();
   const failed = { ...data, error: toFailure(outcome.error) };

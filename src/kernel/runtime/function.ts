@@ -15,6 +15,9 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
 
   async function call(attempt: number): Promise<AttemptOutcome> {
     let usage: Usage | undefined;
+    const { clock } = execution.group;
+    const began = clock.now();
+    const took = (): number | undefined => Math.max(0, clock.now() - began) || undefined;
     const stream = new StreamWriter(step);
     const context: Attempt = {
       signal: execution.signal,
@@ -31,9 +34,9 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
     try {
       const result = await (timeoutMs === undefined ? work(context) : withTimeout(step, timeoutMs, context, work));
       if (stream.refusal) throw stream.refusal;
-      return { value: encodeResult(step, result), usage };
+      return { value: encodeResult(step, result), usage, ms: took() };
     } catch (error) {
-      return { error, usage };
+      return { error, usage, ms: took() };
     } finally {
       stream.isClosed = true;
     }

@@ -1,5 +1,5 @@
 // How a process comes to own a run.
-import { cancelDescendants, stop, tellParent } from "./commands.ts";
+import { cancelDescendants, recordInterruption, stop, tellParent } from "./commands.ts";
 import { BlockedError, deadlineError, toFailure } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 import { isAdmitted } from "./limits.ts";
@@ -19,6 +19,7 @@ export const MOST_CRASHES = 5;
 
 /** Raising the epoch refuses every later write by the last owner. */
 export function* seize(tx: Transaction, run: Run, { owner, leaseMs }: Claimant): Operation<Claim> {
+  recordInterruption(tx, run);
   Object.assign(run, { status: "running", owner, epoch: run.epoch + 1, dueAt: tx.now + leaseMs, updatedAt: tx.now });
   run.startedAt ??= tx.now;
   const isNew = run.revision === 0;
@@ -72,7 +73,7 @@ function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
 function* stepsInFlight(tx: Transaction, root: Run): Operation<string[]> {
   const steps = new Set<string>();
   for (const run of (yield* tx.tree(root)).filter(({ status }) => status === "running")) {
-    for (const { type, name } of yield* tx.feed(run, Math.max(0, run.seq - MOST_CRASHES))) {
+    for (const { type, name } of yield* tx.feed(run, Math.max(0, run.seq - 2 * MOST_CRASHES))) {
       if (type === "step.started") steps.add(name);
       else steps.delete(name as string);
     }

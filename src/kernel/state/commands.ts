@@ -67,8 +67,14 @@ export function heldError(run: Run): PawlError {
   return new PawlError("RUN_HELD", `Run ${run.id} is held by another process`);
 }
 
+/** For a run that is about to go on. Its row still says `running` if its last process neither stopped nor parked it. */
+export function recordInterruption(tx: Transaction, run: Run): void {
+  if (run.status === "running") tx.append(run, { type: "run.interrupted", data: { since: run.updatedAt } });
+}
+
 /** Makes a run claimable again. Folding the event reopens the failures that stopped it. */
 export function reopen(tx: Transaction, run: Run, value: string | undefined): void {
+  recordInterruption(tx, run);
   tx.append(run, { type: "run.resumed", value });
   // One that is in line keeps its place.
   if (run.status !== "pending") run.dueAt = tx.now;

@@ -35,6 +35,8 @@ export interface StepFacts {
 interface AttemptFacts extends StepFacts {
   attempt: number;
   usage?: Usage;
+  /** How long a function took, unless that was no time at all. Its start is announced late, or never. */
+  ms?: number;
 }
 
 interface WaitFacts {
@@ -69,6 +71,8 @@ type Took = { took?: number };
 export type EventBody = { name?: string; value?: string } & (
   | { type: "run.created"; data?: { availableAt: number } }
   | { type: "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
+  /** Its process died or let it go in the middle of its work. `since` is that process's last write. */
+  | { type: "run.interrupted"; data: { since: number } }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }
   /** Follows the run's outcome. `name` is the id of the run that has taken its place. */
   | { type: "run.superseded"; name: string; data?: undefined }

@@ -109,6 +109,7 @@ export const MIGRATIONS: Migration[] = [
       PRIMARY KEY (run, step, number)
     ) ${clustered}`,
   ],
+  ({ key, table }) => [`CREATE TABLE pawl_summaries (run ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`],
 ];
 
 /** The migrations that a database with a `pawl_migrations` table still needs. */

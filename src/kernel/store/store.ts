@@ -1,6 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import { PawlError } from "../../base/errors.ts";
-import type { Observer } from "../observer.ts";
+import type { CommitListener } from "../observer.ts";
 import type { Operation } from "../state/operation.ts";
 import type { Write } from "../state/transaction.ts";
 import type { Committed, Driver, HostWork } from "./driver.ts";
@@ -19,13 +19,13 @@ export class Store {
   readonly isShared: boolean;
   readonly watcher: Watcher;
   readonly #driver: Driver;
-  readonly #observer: Observer | undefined;
+  readonly #listeners: CommitListener[];
   #queue: Queued[] = [];
   #flushing: Promise<void> | undefined;
   #closed = false;
 
-  constructor(driver: Driver, observer?: Observer) {
-    this.#observer = observer;
+  constructor(driver: Driver, listeners: CommitListener[] = []) {
+    this.#listeners = listeners;
     this.#driver = driver;
     this.clock = driver.clock;
     this.pollMs = driver.pollMs;
@@ -62,6 +62,8 @@ export class Store {
 
   async close(): Promise<void> {
     if (this.#closed) return;
+    await Promise.all(this.#listeners.map((listener) => listener.close()));
+    if (this.#closed) return;
     this.#closed = true;
     await this.#flushing;
     this.watcher.close(closedError());
@@ -93,7 +95,7 @@ export class Store {
   }
 
   #tell(committed: Committed): void {
-    this.#observer?.committed(committed.changes);
+    for (const listener of this.#listeners) listener.committed(committed.changes);
     this.watcher.tell(committed);
   }
 }

@@ -4,8 +4,9 @@ import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { BriefView, QuestionView } from "../../runs/people/views.ts";
 import type { RunView, StepView } from "../types.ts";
-import type { News } from "./step-state.ts";
-import { timeView } from "./summary.ts";
+import type { News } from "../model/listener.ts";
+import { timeView } from "../format.ts";
+import { isGoing } from "./status.ts";
 
 type AskNote = Note & { type: "question" | "brief" };
 
@@ -60,6 +61,15 @@ export class Asks {
     return [...this.#byWait.values()];
   }
 
+  /** Those that a run's summary must keep. */
+  get unanswered(): Ask[] {
+    return [...this.#pending.values()].flatMap((asks) => [...asks].filter(({ isOver }) => !isOver));
+  }
+
+  restore(unanswered: Ask[]): void {
+    for (const ask of unanswered) this.#add(ask);
+  }
+
   /** For the child that a unit started. The run of a queued item gives its unit the same name as this run does. */
   below(run: string, unit: string, queue?: string): Asks {
     return new Asks(run, this.#root, queue === undefined ? `${this.#prefix}${unit}/` : this.#prefix);
@@ -83,18 +93,14 @@ export class Asks {
       : { type: "question", ...this.#questionView(ask as Ask<"question">) };
   }
 
-  /** A step with its open asks. With nothing else in flight, it is waiting. */
-  show(step: StepView): StepView {
-    const open = isGoing(step) ? [...(this.#pending.get(step.id) ?? [])].filter(isOpen) : [];
-    if (open.length === 0) return step;
-    open.sort((a, b) => itemIndex(a) - itemIndex(b));
+  /** A step's open asks, in the order of its items. */
+  openIn(step: string): Pick<StepView, "questions" | "briefs"> {
+    const open = [...(this.#pending.get(step) ?? [])].filter(isOpen).sort((a, b) => itemIndex(a) - itemIndex(b));
     const questions = open.flatMap((ask) =>
       ask.note.type === "question" ? this.#questionView(ask as Ask<"question">) : [],
     );
     const briefs = open.flatMap((ask) => (ask.note.type === "brief" ? this.#briefView(ask) : []));
     return {
-      ...step,
-      status: step.status === "running" && !step.active?.length ? "waiting" : step.status,
       questions: questions.length > 0 ? questions : undefined,
       briefs: briefs.length > 0 ? briefs : undefined,
     };
@@ -104,10 +110,15 @@ export class Asks {
     const pending = this.#pending.get(note.step);
     if (note.type === "ended" && note.final) for (const ask of pending ?? []) ask.isOver = true;
     if (note.type !== "question" && note.type !== "brief") return undefined;
-    const ask: Ask = { name: this.#prefix + ownName(note), run: this.run, note, seq };
+    return this.#add({ note, seq });
+  }
+
+  #add(facts: Omit<Ask, "name" | "run">): Ask {
+    const { note } = facts;
+    const ask: Ask = { ...facts, name: this.#prefix + ownName(note), run: this.run };
     this.#byWait.set(note.wait, ask);
     this.#bySignal.set(note.signal, ask);
-    this.#pending.set(note.step, (pending ?? new Set<Ask>()).add(ask));
+    this.#pending.set(note.step, (this.#pending.get(note.step) ?? new Set<Ask>()).add(ask));
     return ask;
   }
 
@@ -120,10 +131,6 @@ export class Asks {
     const report = `pawl report ${this.#root} ${shellWord(name)}`;
     return { unit: name, item: note.item, until: until === undefined ? undefined : timeView(until), report };
   }
-}
-
-function isGoing({ status }: StepView): boolean {
-  return status === "running" || status === "waiting" || status === "interrupted";
 }
 
 /** The steps of a tree that have begun and not ended. What a child asks is not open once its parent has stopped. */

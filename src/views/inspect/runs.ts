@@ -1,8 +1,8 @@
 import { PawlError } from "../../base/errors.ts";
 import { projectRoot } from "../../project/home.ts";
-import type { Session } from "../../runs/session.ts";
+import type { RunSource } from "../source.ts";
 import type { RunStatus, RunSummary, RunView } from "../types.ts";
-import { listEntry, runsWithStatus, statusOf } from "./summary.ts";
+import { listEntry, runsWithStatus, statusOf } from "./list.ts";
 import { Watch } from "./watch.ts";
 
 export interface ListOptions {
@@ -14,7 +14,7 @@ export interface ListOptions {
 }
 
 /** The run that a prefix names, or else this project's latest. */
-export async function find({ kernel, cwd }: Session, prefix: string | undefined): Promise<string> {
+export async function find({ kernel, cwd }: RunSource, prefix: string | undefined): Promise<string> {
   const scope = projectRoot(cwd);
   const [run, other] = await (prefix === undefined
     ? runsWithStatus(kernel, { scope, limit: 1 })
@@ -30,7 +30,7 @@ export async function find({ kernel, cwd }: Session, prefix: string | undefined)
 }
 
 export async function list(
-  { kernel, cwd }: Session,
+  { kernel, cwd }: RunSource,
   { limit, all, status, outputs }: ListOptions,
 ): Promise<RunSummary[]> {
   const found: RunSummary[] = [];
@@ -41,52 +41,51 @@ export async function list(
 }
 
 /** A view with outputs has every step, and one without is abridged. */
-export async function view({ kernel }: Session, id: string, outputs: boolean): Promise<RunView> {
-  const abridged = outputs ? undefined : { keep: [] };
-  return (await new Watch(kernel, id, { outputs, abridged, since: Number.POSITIVE_INFINITY }).refresh()).run;
+export async function view({ kernel }: RunSource, id: string, outputs: boolean): Promise<RunView> {
+  return (await new Watch(kernel, id, { outputs, keep: outputs ? "all" : [] }).refresh()).run;
 }
 
 /** Where an output is stored: a run, and the number of one of its events. A skipped step has no such event. */
 type Stored = [run: string, seq: number] | undefined;
 
 /** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. As JSON, since it may be large. */
-export async function outputText(session: Session, id: string, path: string | undefined): Promise<string> {
-  const stored = await findOutput(session, id, path);
-  return (stored && (await session.kernel.valueText(...stored))) ?? "null";
+export async function outputText(source: RunSource, id: string, path: string | undefined): Promise<string> {
+  const stored = await findOutput(source, id, path);
+  return (stored && (await source.kernel.valueText(...stored))) ?? "null";
 }
 
-export async function outputBytes(session: Session, id: string): Promise<number> {
-  const stored = await findOutput(session, id, undefined);
-  return stored ? session.kernel.valueBytes(...stored) : 0;
+export async function outputBytes(source: RunSource, id: string): Promise<number> {
+  const stored = await findOutput(source, id, undefined);
+  return stored ? source.kernel.valueBytes(...stored) : 0;
 }
 
-async function findOutput(session: Session, id: string, path: string | undefined): Promise<Stored> {
-  const { kernel } = session;
+async function findOutput(source: RunSource, id: string, path: string | undefined): Promise<Stored> {
+  const { kernel } = source;
   const none = (what: string, status: string): PawlError =>
     new PawlError("NO_OUTPUT", `${what} has no output: it is ${status}`, { hint: `See \`pawl status ${id}\`.` });
   if (path === undefined) {
     const run = await kernel.get(id);
-    if (run.status !== "completed") throw none(`Run ${id}`, statusOf(kernel, run));
+    if (run.status !== "completed") throw none(`Run ${id}`, await statusOf(kernel, run));
     // It refuses a run whose record of its end is damaged.
     await kernel.outcome(run, { values: false });
     return [id, run.outcome as number];
   }
-  const abridged = { keep: [path, ...path.split("/", 1)] };
-  const watch = new Watch(kernel, id, { abridged, since: Number.POSITIVE_INFINITY });
+  const watch = new Watch(kernel, id, { keep: [path, ...path.split("/", 1)] });
   const { steps, stepsLeftOut } = (await watch.refresh()).run;
+  const known = watch.root.model.state.steps;
   // The name of a step in code may itself hold a slash.
-  const [first = "", ...below] = watch.steps.has(path) ? [path] : path.split("/");
+  const [first = "", ...below] = known.has(path) ? [path] : path.split("/");
   const step = steps.find((each) => each.id === first);
-  if (!step) throw unknownStep(id, first, [...watch.steps.keys()], stepsLeftOut);
+  if (!step) throw unknownStep(id, first, [...known.keys()], stepsLeftOut);
   if (below.length > 0) {
     const child = step.children?.at(-1);
     if (!child) throw new PawlError("STEP_NOT_FOUND", `Step ${first} of run ${id} has started no child run`);
-    if (!step.items) return findOutput(session, child.id, below.join("/"));
+    if (!step.items) return findOutput(source, child.id, below.join("/"));
     throw new PawlError("STEP_NOT_FOUND", `Step ${first} has a child run for each item`, {
       hint: `Name one by its id: pawl output ${child.id} ${below.join("/")}`,
     });
   }
-  const seq = watch.steps.get(first)?.outputSeq;
+  const seq = known.get(first)?.outputSeq;
   if (seq !== undefined) return [id, seq];
   if (step.status === "skipped") return undefined;
   throw none(`Step ${first}`, step.status);

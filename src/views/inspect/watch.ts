@@ -1,130 +1,117 @@
-import type { Json } from "../../base/json.ts";
-import { addUsage, isStopped, type Kernel, type Run, type Usage } from "../../kernel/index.ts";
-import { runsPlan } from "../../runs/session.ts";
-import type { Happening, RunView, RunWatch, StepView } from "../types.ts";
-import { Fold, type WatchOptions } from "./fold.ts";
+import { addUsage, isStopped, type Records, type Run, type Usage } from "../../kernel/index.ts";
+import { changes } from "../changes.ts";
+import { timeView } from "../format.ts";
+import type { Happening, RunView, RunWatch, WaitOptions } from "../types.ts";
 import { nextCommand } from "./next.ts";
-import { unservedQueue, withQueuedItems } from "./queues.ts";
-import type { Step } from "./step-state.ts";
-import { summarize, timeView } from "./summary.ts";
+import { unservedQueue } from "./queues.ts";
+import { rowStatus, runStatus } from "./status.ts";
+import { type Below, countTolerated, stepViews } from "./steps.ts";
+import { summarize } from "./summary.ts";
+import { type Seen, type WatchedRun, type WatchOptions, watchRoot } from "./watched-run.ts";
 
 /** Adding up a tree of many thousand runs is too slow to do for each frame. */
 const TREE_USAGE_KEPT_MS = 2000;
 /** Enough to hide a server's latency, and few enough to leave connections for the run. */
 const READ_AT_ONCE = 4;
 
-type Seen = NonNullable<Fold["settled"]>;
-
 /** Makes views of a run and its descendants, reading each of their events once. */
 export class Watch implements RunWatch {
-  readonly #kernel: Kernel;
-  readonly #root: Fold;
+  readonly root: WatchedRun;
+  readonly #records: Records;
   readonly #outputs: boolean;
   #unserved: string | undefined;
 
-  constructor(kernel: Kernel, id: string, options: WatchOptions = {}) {
-    this.#kernel = kernel;
-    this.#root = new Fold(kernel, id, options);
+  constructor(records: Records, id: string, options: WatchOptions = {}) {
+    this.#records = records;
+    this.root = watchRoot(records, id, options);
     this.#outputs = options.outputs ?? false;
   }
 
-  get steps(): Fold["steps"] {
-    return this.#root.steps;
-  }
-
-  get children(): Fold["children"] {
-    return this.#root.children;
-  }
-
-  async refresh(): Promise<{ run: RunView; happenings: Happening[] }> {
+  /** `row` saves reading the run's row, for a caller that has just done so. */
+  async refresh(row?: Run): Promise<{ run: RunView; happenings: Happening[] }> {
     const happenings: Happening[] = [];
-    const { view: run } = await this.#see(this.#root, happenings);
+    const { view: run } = await this.#see(this.root, happenings, row);
     return { run, happenings: happenings.sort((a, b) => (a.at < b.at ? -1 : Number(a.at > b.at))) };
   }
 
-  async #see(fold: Fold, happenings: Happening[]): Promise<Seen> {
-    const kernel = this.#kernel;
-    // The row comes first, so that the feed is at least as new as the status.
-    const run = await kernel.get(fold.id);
-    fold.isPlan = runsPlan(run);
-    await fold.read(happenings);
-    const queued = isStopped(run.status) ? [] : [...fold.queued.values()];
-    const [items] = await this.#seeAll(queued, happenings);
-    const started = [...fold.children].flatMap(([step, folds]) =>
-      Array.from(folds.values(), (fold) => ({ step, fold })),
-    );
-    const [children, usageBelow] = await this.#seeAll(started, happenings);
-    const recorded = fold.treeUsage ? await this.#usageOfTree(run, fold.treeUsage) : addUsage(run.usage, usageBelow);
-    const usage = [...fold.spending.values()].reduce(addUsage, recorded);
-    const { summary, failure } = await summarize(kernel, run, usage, this.#outputs);
-    const steps: StepView[] = [];
-    for (const state of fold.steps.values()) {
-      const own = state.view(summary.status);
-      own.children = children.get(state.id);
-      if (this.#outputs) own.output = await this.#outputOf(fold, state);
-      const step = fold.asks.show(withQueuedItems(own, items.get(state.id) ?? []));
-      steps.push(step.status === "running" && onlyWaits(step.children) ? { ...step, status: "waiting" } : step);
+  async until(isDone: (run: RunView) => boolean | Promise<boolean>, options?: WaitOptions): Promise<RunView> {
+    for await (const _ of changes(this.#records, [this.root.id], options)) {
+      const { run } = await this.refresh();
+      if (options?.signal?.aborted || (await isDone(run))) return run;
     }
-    const below = [...items.values(), ...children.values()].flat().find(({ unserved }) => unserved)?.unserved;
-    const isTended = run.queue !== null ? !isStopped(run.status) : kernel.isHeld(run);
-    const unserved = (await unservedQueue(kernel, run)) ?? (isTended ? below : undefined);
-    if (run.parent === null) this.#tellUnserved(unserved, happenings);
-    // A run that has parked while workers do its items is at work.
-    const isOpen = summary.status === "running" || (summary.status === "waiting" && items.size > 0);
-    const view: RunView = {
-      ...summary,
-      status: isOpen ? (onlyWaits(steps) ? "waiting" : "running") : summary.status,
-      unserved,
-      item: fold.item,
-      steps,
-      stepsLeftOut: fold.stepsLeftOut,
-      next: null,
-    };
-    if (run.parent === null) view.supersededBy = await kernel.successor(run);
-    if (run.parent === null && !view.supersededBy) view.next = nextCommand(view, kernel.isHeld(run), failure);
-    fold.settled = isStopped(run.status) ? { view, usage } : undefined;
-    return { view, usage };
+    return (await this.refresh()).run;
   }
 
-  /** Their views by step, and what they have used together. */
-  async #seeAll(
-    below: { step: string; fold: Fold }[],
+  async #see(watched: WatchedRun, happenings: Happening[], known?: Run): Promise<Seen> {
+    const records = this.#records;
+    // The row comes first, so that the feed is at least as new as the status.
+    const run = known ?? (await records.get(watched.id));
+    const model = await watched.read(run, happenings);
+    const { state } = model;
+    const below = await this.#seeBelow(watched, run, happenings);
+    const own = [...state.spending.values()].map(({ usage }) => usage).reduce(addUsage, {});
+    const usage = [...below.values()].map((each) => each.usage).reduce(addUsage, addUsage(run.usage, own));
+    const row = rowStatus(records, run);
+    const steps = stepViews(model, row, below);
+    if (this.#outputs) for (const step of steps) step.output = await watched.outputOf(step.id);
+    const runsBelow = [...below.values()].flatMap(({ children, items }) => [...items, ...children]);
+    const isTended = run.queue !== null ? !isStopped(run.status) : records.isHeld(run);
+    const unserved =
+      (await unservedQueue(records, run)) ?? (isTended ? runsBelow.find((each) => each.unserved)?.unserved : undefined);
+    const hasQueuedItems = [...below.values()].some(({ items }) => items.length > 0);
+    const status = runStatus(row, steps, hasQueuedItems);
+    const { summary, failure } = await summarize(records, run, usage, this.#outputs);
+    const view: RunView = {
+      ...{ ...summary, status, tolerated: countTolerated(state, status), unserved, item: watched.item, steps },
+      stepsLeftOut: state.leftOut.steps + state.leftOut.items || undefined,
+      next: null,
+    };
+    if (run.parent === null) {
+      this.#tellUnserved(unserved, happenings);
+      view.supersededBy = await records.successor(run);
+      if (!view.supersededBy) view.next = nextCommand(view, records.isHeld(run), failure);
+    }
+    watched.seen = { run, view, below, failure, usage };
+    return watched.seen;
+  }
+
+  /** By step: the runs that it has started. */
+  async #seeBelow(
+    watched: WatchedRun,
+    run: Run,
     happenings: Happening[],
-  ): Promise<[Map<string, RunView[]>, Usage]> {
-    const seen = below.map(({ fold }) => fold.settled);
-    const unseen = [...seen.keys()].filter((index) => !seen[index]).values();
+  ): Promise<Map<string, Below>> {
+    const { followed, others } = watched.children();
+    const unseen = followed.filter((child) => !child.isSettled).values();
     const reader = async (): Promise<void> => {
-      for (const index of unseen) seen[index] = await this.#see(below[index]?.fold as Fold, happenings);
+      for (const child of unseen) await this.#see(child, happenings);
     };
     // A failure is told only when none is still reading, because the caller may refresh again.
-    const ends = below.length === 0 ? [] : await Promise.allSettled(Array.from({ length: READ_AT_ONCE }, reader));
+    const ends = followed.length === 0 ? [] : await Promise.allSettled(Array.from({ length: READ_AT_ONCE }, reader));
     for (const end of ends) if (end.status === "rejected") throw end.reason;
-    const views = new Map<string, RunView[]>();
-    let total: Usage = {};
-    for (const [index, { step }] of below.entries()) {
-      const { view, usage } = seen[index] as Seen;
-      if (!views.get(step)?.push(view)) views.set(step, [view]);
-      total = addUsage(total, usage);
+
+    const below = new Map<string, Below>();
+    const entryOf = (step: string): Below => below.get(step) ?? (below.set(step, { children: [], items: [], usage: {} }).get(step) as Below);
+    for (const { seen, step, isQueuedItem } of followed) {
+      const entry = entryOf(step);
+      entry[isQueuedItem ? "items" : "children"].push((seen as Seen).view);
+      entry.usage = addUsage(entry.usage, (seen as Seen).usage);
     }
-    return [views, total];
+    const branches = others.length > 0 ? await this.#usageOfBranches(watched, run) : undefined;
+    for (const [id, { step }] of others) entryOf(step).usage = addUsage(entryOf(step).usage, branches?.get(id) ?? {});
+    return below;
+  }
+
+  async #usageOfBranches(watched: WatchedRun, { id, status }: Run): Promise<Map<string, Usage>> {
+    const kept = watched.branches;
+    if (kept && !isStopped(status) && Date.now() - kept.at < TREE_USAGE_KEPT_MS) return kept.usage;
+    const usage = new Map((await this.#records.branches(id)).map((branch) => [branch.child, branch.usage]));
+    watched.branches = { at: Date.now(), usage };
+    return usage;
   }
 
   #tellUnserved(queue: string | undefined, happenings: Happening[]): void {
     if (queue && !this.#unserved) happenings.push({ type: "waiting", queue, at: timeView(Date.now()), path: [] });
     this.#unserved = queue;
   }
-
-  async #usageOfTree({ id, status }: Run, kept: { at: number; usage: Usage }): Promise<Usage> {
-    if (!isStopped(status) && Date.now() - kept.at < TREE_USAGE_KEPT_MS) return kept.usage;
-    return Object.assign(kept, { usage: await this.#kernel.usage(id), at: Date.now() }).usage;
-  }
-
-  async #outputOf({ id }: Fold, { output, outputSeq }: Step): Promise<Json> {
-    if (output !== undefined || outputSeq === undefined) return output ?? null;
-    return (await this.#kernel.value(id, outputSeq)) as Json;
-  }
-}
-
-function onlyWaits(parts: { status: string }[] = []): boolean {
-  return parts.some(({ status }) => status === "waiting") && !parts.some(({ status }) => status === "running");
 }

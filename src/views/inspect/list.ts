@@ -1,0 +1,56 @@
+// Lists of top-level runs. Each entry comes from the same view as `status` does, so the two cannot disagree.
+import { runsPlan } from "../../flow/labels.ts";
+import { damageOf, type Records, type Run, type RunFilter, toFailure } from "../../kernel/index.ts";
+import { errorView } from "../format.ts";
+import type { RunStatus, RunSummary, RunView } from "../types.ts";
+import { rowStatus, rowStatusesOf } from "./status.ts";
+import { summarize, summaryOf } from "./summary.ts";
+import { Watch } from "./watch.ts";
+
+/** Newest first, in pages of the filter's `limit`. */
+export async function* pagesOfRuns(records: Records, filter: RunFilter): AsyncGenerator<Run[]> {
+  for (let page: Run[] | undefined; !page || page.length === filter.limit; ) {
+    page = await records.list({ ...filter, before: page?.at(-1) ?? filter.before });
+    yield page;
+  }
+}
+
+export async function glanceAt(records: Records, run: Run): Promise<RunView> {
+  return (await new Watch(records, run.id, { withoutEndedChildren: true }).refresh(run)).run;
+}
+
+/** It reads the run's events only where its row leaves the answer open. */
+export async function statusOf(records: Records, run: Run): Promise<RunStatus> {
+  const row = rowStatus(records, run);
+  const isOpen = (row === "running" || (row === "waiting" && runsPlan(run))) && !damageOf(run);
+  return isOpen ? (await glanceAt(records, run)).status : row;
+}
+
+export async function runsWithStatus(
+  records: Records,
+  { status, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus },
+): Promise<Run[]> {
+  const found: Run[] = [];
+  // A row does not tell every status apart, so a page may give fewer than it holds.
+  for await (const page of pagesOfRuns(records, { ...filter, statuses: status && rowStatusesOf(status) })) {
+    for (const run of page) {
+      if (status === undefined || (await statusOf(records, run)) === status) found.push(run);
+      if (found.length === filter.limit) return found;
+    }
+  }
+  return found;
+}
+
+/** A damaged run has that as its error, and keeps no other from being listed. */
+export async function listEntry(records: Records, run: Run, outputs: boolean): Promise<RunSummary> {
+  try {
+    const damage = damageOf(run);
+    if (damage) throw damage;
+    const { steps, item, supersededBy, stepsLeftOut, unserved, next, ...summary } = await glanceAt(records, run);
+    return outputs ? { ...summary, output: (await summarize(records, run, {}, true)).summary.output } : summary;
+  } catch (error) {
+    const failure = toFailure(error);
+    if (failure.code !== "STORE_DAMAGED") throw error;
+    return { ...summaryOf(records, run, {}), error: errorView(failure) };
+  }
+}

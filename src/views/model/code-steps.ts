@@ -1,0 +1,65 @@
+// The part of the reducer that follows a workflow in code. It has no plan and writes no notes, so each kernel step is a step.
+import type { UnitId } from "../../flow/names.ts";
+import { failItem, noItems, setItem } from "./items.ts";
+import type { News, StepEvent } from "./listener.ts";
+import { endedNews, followItem, startStep } from "./plan-steps.ts";
+import type { Attempt, RunState, StepState } from "./state.ts";
+
+const ITEM_NAME = /^(.+)\[(0|[1-9]\d*)\]$/s;
+/** A map begins its items in order, so a step that is named as one far ahead of the rest is no item. */
+const ITEM_LEAD = 1000;
+/** How many completed steps an abridged run keeps, which is as many as a Markdown workflow can have. */
+const RECENT = 256;
+
+/** An item's `step` is its map. */
+export function unitInCode({ steps, maps }: RunState, name: string): UnitId {
+  const [, map, digits] = (name.endsWith("]") && ITEM_NAME.exec(name)) || [];
+  if (map === undefined) return { step: name };
+  const known = steps.get(name);
+  const isItem = known ? known.map : Number(digits) <= (maps.get(map)?.items?.reached ?? 0) + ITEM_LEAD;
+  return isItem ? { step: map, index: Number(digits) } : { step: name };
+}
+
+export function stepInCode({ steps }: RunState, { name, seq }: StepEvent, unit: UnitId): StepState {
+  const map = unit.index === undefined ? undefined : unit.step;
+  const step = steps.get(name) ?? { id: name, order: seq, status: "pending", map };
+  steps.set(name, step);
+  return step;
+}
+
+/** The map that an item belongs to. Its status is not kept, because it follows from its items. */
+export function mapInCode({ maps }: RunState, id: string, order: number): StepState {
+  const map = maps.get(id) ?? { id, order, status: "running", items: noItems() };
+  maps.set(id, map);
+  return map;
+}
+
+export function followStep(step: StepState, attempt: Attempt, event: StepEvent): News | undefined {
+  const goesOn = startStep(step, attempt.start);
+  step.startedAt = Math.min(step.startedAt as number, attempt.start);
+  if (event.type !== "step.completed" && event.type !== "step.failed")
+    return goesOn ? undefined : { type: "step-started" };
+  if (event.type === "step.completed") Object.assign(step, { status: "completed", outputSeq: event.seq });
+  else Object.assign(step, { status: event.data.error.blocked ? "blocked" : "failed", error: attempt.error });
+  step.endedAt = attempt.end;
+  return endedNews(step);
+}
+
+export function followMap(map: StepState, attempt: Attempt, event: StepEvent): void {
+  const { items = noItems() } = map;
+  const index = attempt.unit.index as number;
+  map.startedAt = Math.min(map.startedAt ?? attempt.start, attempt.start);
+  map.endedAt = attempt.end ?? map.endedAt;
+  if (event.type === "step.completed") setItem(items, index, "completed");
+  else if (event.type === "step.failed" && attempt.error)
+    failItem(items, { index, item: attempt.item ?? attempt.name, error: attempt.error });
+  else followItem(items, index, attempt, event.type === "step.retrying");
+}
+
+/** Takes note of a step that has completed, and forgets the oldest such step once there are too many. */
+export function abridge({ steps, recent, leftOut }: RunState, step: StepState): void {
+  const kind = step.map === undefined ? "steps" : "items";
+  if (recent[kind].push(step.id) <= RECENT) return;
+  steps.delete(recent[kind].shift() as string);
+  leftOut[kind]++;
+}

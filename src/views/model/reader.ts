@@ -1,0 +1,98 @@
+import { sha256 } from "../../base/json.ts";
+import type { FlowInput } from "../../flow/input.ts";
+import { runsPlan } from "../../flow/labels.ts";
+import type { Records, Run, RunEvent } from "../../kernel/index.ts";
+import { type Ask, Asks } from "../inspect/asks.ts";
+import type { Listener } from "./listener.ts";
+import { type ModelOptions, RunModel } from "./reducer.ts";
+import { initialState, type Outline, type RunState } from "./state.ts";
+
+/** A run with fewer events than this has no summary, since reading them costs about as much. */
+export const SUMMARIZED_FROM = 256;
+
+/** Raise it with any change to the state or to what the reducer makes of an event. Older summaries are then ignored. */
+const SUMMARY_VERSION = 1;
+
+interface Summary {
+  state: RunState;
+  asks: Ask[];
+}
+
+export interface ReaderOptions extends ModelOptions {
+  /** Reads every event, for a listener that must hear of them all or a caller that needs closed asks. */
+  fromStart?: boolean;
+  /** Names the asks of a child from its root. */
+  asks?: Asks;
+  /** Shared by the children of one step, which all have the same, so that it is read once. */
+  outline?: { read?: Promise<Outline> };
+}
+
+/** Keeps the model of one run up to date with its feed. It starts from the run's stored summary, if there is one. */
+export class RunReader {
+  readonly model: RunModel;
+  readonly #records: Records;
+  readonly #run: Run;
+
+  private constructor(records: Records, run: Run, model: RunModel) {
+    this.#records = records;
+    this.#run = run;
+    this.model = model;
+  }
+
+  static async open(records: Records, run: Run, options: ReaderOptions = {}): Promise<RunReader> {
+    const { asks = new Asks(run.id), keep = [] } = options;
+    const isPlan = runsPlan(run);
+    const maySkip = run.seq >= SUMMARIZED_FROM && !options.fromStart && (isPlan || keep.length === 0);
+    const summary = maySkip ? decode(run, await records.summary(run.id)) : undefined;
+    asks.restore(summary?.asks ?? []);
+    const state = summary?.state ?? initialState(isPlan ? await outlineOf(records, run.id, options.outline) : undefined);
+    return new RunReader(records, run, new RunModel(state, asks, options));
+  }
+
+  /** Applies what is new, and gives each page of events once it has been applied. */
+  async *pages({ values = false } = {}): AsyncGenerator<RunEvent[]> {
+    for await (const page of this.#records.events(this.#run.id, { after: this.model.state.seq, values })) {
+      for (const event of page) this.model.apply(event);
+      yield page;
+    }
+  }
+
+  async read(): Promise<RunModel> {
+    for await (const _ of this.pages());
+    return this.model;
+  }
+
+  summarize(): string {
+    const summary: Summary = { state: this.model.state, asks: this.model.asks.unanswered };
+    const json = JSON.stringify(summary, (_, value) => (value instanceof Map ? { $Map: [...value] } : value));
+    return `${headOf(this.#run, json)}\n${json}`;
+  }
+}
+
+/** Tells a listener of a run's whole feed, and gives the model. */
+export async function replay(records: Records, id: string, listener?: Listener): Promise<RunModel> {
+  return (await RunReader.open(records, await records.get(id), { listener, fromStart: true })).read();
+}
+
+function outlineOf(records: Records, id: string, shared: ReaderOptions["outline"] = {}): Promise<Outline> {
+  shared.read ??= records.value(id, 1).then((input) => {
+    const { steps, path, item } = input as FlowInput;
+    return { steps, path, itemOf: item?.name.step };
+  });
+  return shared.read.catch((error) => {
+    shared.read = undefined;
+    throw error;
+  });
+}
+
+/** It includes the time of creation, because an idempotency key may give a removed run's id to a new one. */
+function headOf({ createdAt }: Run, json: string): string {
+  return `${SUMMARY_VERSION} ${createdAt} ${sha256(json)}`;
+}
+
+/** A summary only saves time, so one that is damaged or out of date is passed over. */
+function decode(run: Run, text: string | undefined): Summary | undefined {
+  const [head, json] = text?.split("\n") ?? [];
+  if (json === undefined || head !== headOf(run, json)) return undefined;
+  return JSON.parse(json, (_, value) => (value?.$Map ? new Map(value.$Map) : value));
+}

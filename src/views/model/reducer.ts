@@ -1,0 +1,178 @@
+import { unitOf } from "../../flow/names.ts";
+import type { Note } from "../../flow/notes.ts";
+import { addUsage, type EventOf, type RunEvent } from "../../kernel/index.ts";
+import { waitView } from "../format.ts";
+import type { Asks } from "../inspect/asks.ts";
+import { Attempts } from "./attempts.ts";
+import { abridge, followMap, followStep, mapInCode, stepInCode, unitInCode } from "./code-steps.ts";
+import { reopenItems } from "./items.ts";
+import type { Listener, News, StepEvent } from "./listener.ts";
+import { applyNote, followItem, resumeStep } from "./plan-steps.ts";
+import type { Attempt, Interval, RunState, StepState } from "./state.ts";
+
+export interface ModelOptions {
+  listener?: Listener;
+  /** Of a run in code, the completed steps that must not be left out. By default only the recent ones are kept. */
+  keep?: "all" | string[];
+}
+
+/** The one reducer from a run's events to its steps, items and attempts. Every view of a run is a selector over its state. */
+export class RunModel {
+  readonly state: RunState;
+  readonly asks: Asks;
+  readonly #listener: Listener;
+  readonly #keep: "all" | string[];
+  readonly #attempts: Attempts;
+
+  constructor(state: RunState, asks: Asks, { listener = {}, keep = [] }: ModelOptions = {}) {
+    this.state = state;
+    this.asks = asks;
+    this.#listener = listener;
+    this.#keep = keep;
+    this.#attempts = new Attempts(state, listener);
+  }
+
+  apply(event: RunEvent): void {
+    const { state } = this;
+    const ask = state.isPlan ? this.asks.apply(event) : undefined;
+    switch (event.type) {
+      case "note":
+        if (state.isPlan) this.#note(event.data as Note, event);
+        if (ask) this.#listener.news?.(ask.note.step, this.asks.newsOf(ask), event.at);
+        break;
+      case "signal":
+        this.#attempts.deliver(event.name, event.at);
+        break;
+      case "run.completed":
+      case "run.failed":
+      case "run.blocked":
+      case "run.canceled":
+        this.#stop(event);
+        break;
+      case "run.interrupted":
+        this.#attempts.interrupt(event.data.since);
+        this.#goOn({ start: event.data.since, end: event.at });
+        break;
+      case "run.resumed":
+        this.#resume(event.at);
+        break;
+      default:
+        if (event.type.startsWith("step.")) this.#step(event as StepEvent, ask !== undefined);
+    }
+    state.seq = event.seq;
+    state.at = event.at;
+  }
+
+  #note(note: Note, event: RunEvent): void {
+    const { steps, open, spending } = this.state;
+    const step = steps.get(note.step);
+    if (note.type === "spent") spending.set(note.unit, { step: note.step, usage: note.usage });
+    if (note.type === "activity") Object.assign(open.get(note.unit) ?? {}, { activity: note.text });
+    if (note.type === "adopted") {
+      this.#attempts.adopt(note.unit, event.at, note.exitedAt);
+      if (step) shortenStop(step, note.exitedAt);
+    }
+    const news = step && applyNote(step, note, event);
+    this.#listener.noted?.(note, event);
+    if (news) this.#listener.news?.(note.step, news, event.at);
+  }
+
+  /** `isAsk` says that the step waits for a person or a driver, of which the asks tell. */
+  #step(event: StepEvent, isAsk: boolean): void {
+    const { state } = this;
+    const unit = state.isPlan ? unitOf(event) : unitInCode(state, event.name);
+    const step = unit && (state.isPlan ? state.steps.get(unit.step) : stepInCode(state, event, unit));
+    if (!unit || !step) return;
+    const wasPaused = this.#listener.news !== undefined && this.#isPaused(event, unit.step);
+    const attempt = this.#attempts.apply(event, unit);
+    const map = state.isPlan || step.map === undefined ? undefined : mapInCode(state, step.map, event.seq);
+    const { usage } = event.data;
+    if (usage) for (const each of map ? [step, map] : [step]) each.usage = addUsage(each.usage ?? {}, usage);
+    if (attempt.end !== undefined) state.spending.delete(event.name);
+    if (attempt.span !== undefined) state.hasCheckpoints = true;
+    if (event.type === "step.waiting") this.#addChild(step, event);
+
+    const own = state.isPlan ? undefined : followStep(step, attempt, event);
+    if (map) followMap(map, attempt, event);
+    else if (step.items && unit.index !== undefined)
+      followItem(step.items, unit.index, attempt, event.type === "step.retrying");
+    const news = this.#listener.news && !isAsk && !wasPaused && (this.#newsOf(attempt, event) ?? own);
+    if (news) this.#listener.news?.(step.id, news, event.at);
+    if (!state.isPlan && step.status === "completed" && this.#mayLeaveOut(step, attempt)) abridge(state, step);
+  }
+
+  #addChild(step: StepState, { name, data: { child, label, queue } }: EventOf<"step.waiting">): void {
+    const { children, isPlan } = this.state;
+    if (child === undefined) return;
+    children.set(child, { step: step.id, unit: name, item: label, queue: isPlan ? queue : undefined });
+  }
+
+  #mayLeaveOut({ id }: StepState, { child }: Attempt): boolean {
+    return this.#keep !== "all" && !this.#keep.includes(id) && child === undefined;
+  }
+
+  /** Every unit that meets one pause records it, and it is told once. */
+  #isPaused(event: StepEvent, step: string): boolean {
+    const pauses = (event.type === "step.waiting" && event.data.slot) || (event.type === "step.retrying" && event.data.paused);
+    if (!pauses) return false;
+    return [...this.state.open.values()].some(({ unit, kind, wait }) => unit.step === step && kind === "limit" && wait);
+  }
+
+  #newsOf({ name, item, number, error }: Attempt, event: StepEvent): News | undefined {
+    if (event.type === "step.retrying" && !event.data.paused && error) {
+      const delayMs = Math.max(0, event.data.until - event.at);
+      return { type: "retry", item, attempt: number as number, delayMs, error };
+    }
+    const wait = this.state.open.get(name)?.wait;
+    return wait && { type: "waiting", ...waitView(wait) };
+  }
+
+  #stop(event: EventOf<"run.completed" | "run.failed" | "run.blocked" | "run.canceled">): void {
+    const { open, spending } = this.state;
+    // A canceled run's owner can record nothing more, not even that its calls were cut short.
+    for (const { name, unit, onEngine, kind } of event.type === "run.canceled" ? open.values() : []) {
+      if (onEngine && (kind === "work" || kind === "gate"))
+        spending.set(name, { step: unit.step, usage: { ...spending.get(name)?.usage, cutShort: 1 } });
+    }
+    this.state.stoppedAt = event.at;
+    this.#attempts.interrupt(event.at);
+    this.#listener.stopped?.(event.at, event.data?.error);
+  }
+
+  #resume(at: number): void {
+    const { state } = this;
+    // Pawl 0.1.0 did not record an interruption, so the last sign of life is the event before.
+    this.#attempts.interrupt(state.at);
+    for (const step of state.steps.values()) resumeStep(step);
+    if (state.stoppedAt === undefined) return;
+    this.#goOn({ start: state.stoppedAt, end: at });
+    state.stoppedAt = undefined;
+    this.#listener.resumed?.(at);
+  }
+
+  /** The run goes on after a time in which nothing drove it. */
+  #goOn(stop: Interval): void {
+    const { state } = this;
+    for (const step of [...state.steps.values(), ...state.maps.values()]) {
+      if (step.items) reopenItems(step.items, ["running"]);
+      if (step.status !== "running" || step.startedAt === undefined) continue;
+      step.stoppedMs = (step.stoppedMs ?? 0) + stop.end - stop.start;
+      step.lastStop = { ...stop };
+    }
+    // A child goes on with no new event in its parent.
+    for (const attempt of state.open.values()) {
+      const { items } = (state.isPlan ? state.steps : state.maps).get(attempt.unit.step) ?? {};
+      if (items && attempt.unit.index !== undefined) followItem(items, attempt.unit.index, attempt, false);
+    }
+    this.#listener.idle?.(stop);
+  }
+}
+
+/** A unit of the step worked on until this time, though Pawl itself was not running. */
+function shortenStop(step: StepState, workedUntil: number): void {
+  const { lastStop, stoppedMs = 0 } = step;
+  if (!lastStop) return;
+  const start = Math.max(lastStop.start, Math.min(workedUntil, lastStop.end));
+  step.stoppedMs = stoppedMs - (start - lastStop.start);
+  lastStop.start = start;
+}

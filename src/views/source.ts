@@ -1,0 +1,14 @@
+import type { FlowInput } from "../flow/input.ts";
+import type { Records } from "../kernel/index.ts";
+import type { Plan } from "../plan/plan.ts";
+
+/** Where views read from. */
+export interface RunSource {
+  readonly kernel: Records;
+  readonly cwd: string;
+  /** Holds a folder of logs and other files for each run. */
+  readonly runsFolder: string;
+  input(id: string): Promise<FlowInput>;
+  /** A workflow in code has none, and nor has a scheduled run whose task did not load. */
+  planIfAny(id: string): Promise<Plan | undefined>;
+}
