@@ -19,7 +19,7 @@ const MAY_IMPORT = {
     "plan",
     "kernel",
   ],
-  telemetry: ["views", "project", "flow", "engines", "process", "kernel"],
+  telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
   views: ["runs", "project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
   library: ["project", "process", "secrets", "plan"],
   project: ["plan"],
@@ -49,7 +49,7 @@ module.exports = {
     rule(
       "units-take-only-types-from-plan",
       { path: "^src/(engines|process|secrets)/" },
-      { path: "^src/plan/", pathNot: "^src/plan/limits\\.ts$", dependencyTypesNot: ["type-only"] },
+      { path: "^src/plan/", pathNot: "^src/plan/(limits|platforms)\\.ts$", dependencyTypesNot: ["type-only"] },
     ),
     rule(
       "engines-only-list-files-through-workspace",

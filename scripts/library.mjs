@@ -2,5 +2,6 @@
 export const LIBRARY = {
   index: "src/sdk/index.ts",
   agents: "src/sdk/agents.ts",
+  engines: "src/sdk/engines.ts",
   testing: "src/sdk/testing.ts",
 };

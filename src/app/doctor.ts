@@ -6,7 +6,7 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { openSqlite } from "../base/sqlite.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
-import { AGENTS, BILLED_KEYS, TESTED_VERSIONS } from "../plan/platforms.ts";
+import { AGENTS, TRAITS } from "../plan/platforms.ts";
 import { configPaths, loadConfig } from "../project/config.ts";
 import { isInstalled } from "../project/files.ts";
 import type { Session } from "../runs/session.ts";
@@ -60,8 +60,8 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
   }
   const { detail } = await versionOf(session, program);
   const version = /\d+\.\d+\.\d+\S*/.exec(detail)?.[0] ?? detail;
-  const tested = TESTED_VERSIONS[platform];
-  const key = BILLED_KEYS[platform]?.find((variable) => session.env[variable]);
+  const { testedVersion: tested, billedKeys } = TRAITS[platform];
+  const key = billedKeys?.find((variable) => session.env[variable]);
   const billing = key ? `; it bills the key in ${key}, not its own log-in` : "";
   return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
 }
@@ -76,6 +76,10 @@ function agentFindings(session: Session, engines: Config["engines"]): Promise<Fi
 }
 
 function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {
+  if (engine.kind === "plugin") {
+    accessSync(engine.module, constants.R_OK);
+    return { ok: true, detail: `${engine.module} (not loaded)` };
+  }
   if (engine.kind === "agent") return agentVerdict(session, engine.platform, engine.bin ?? engine.platform);
   const variable = engine.apiKey?.replace(/[${}]/g, "");
   const where = engine.endpoint ?? `the ${engine.provider} API`;

@@ -18,7 +18,7 @@ export function reviewLines({ plan, hash, untrusted }: Review): Line[] {
 
 export async function askToTrust(context: Context, review: Review): Promise<void> {
   context.err.print([...reviewLines(review), []]);
-  const question = "This comes from an added bundle, and runs with your permissions. Allow it until it changes?";
+  const question = "This is not your own, or has changed, and runs with your permissions. Allow it until it changes?";
   if (!(await confirm(context, question)))
     throw new PawlError("UNTRUSTED", `${review.plan.name} was not allowed to run`);
   await context.app.trust(review);

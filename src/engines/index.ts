@@ -2,10 +2,9 @@ import type { Json } from "../base/json.ts";
 import type { FailureReason } from "../plan/plan.ts";
 import type { Host } from "../process/host.ts";
 import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../process/unit.ts";
-import { agentConversation } from "./agent/index.ts";
 import { type Conversation, fail, type Role } from "./conversation.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
-import { modelConversation } from "./model/index.ts";
+import { openConversation } from "./registry.ts";
 import { readResult } from "./reply.ts";
 import { ownerOfAttempt } from "./substitute.ts";
 import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
@@ -15,7 +14,7 @@ const MISSES: FailureReason[] = ["parse_error", "validation_error"];
 /** Gives a unit to a model or an agent. A reply that misses its schema is asked for once more. */
 export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
   const { output: schema, allow, readonly } = request;
-  const ask = converse(request, { kind: "unit", schema, allow, readonly }, control, host);
+  const ask = await converse(request, { kind: "unit", schema, allow, readonly }, control, host);
   const first = await ask(unitMessage(request));
   if (!first.ok) return first;
   const result = readResult(first.value, schema);
@@ -27,12 +26,12 @@ export async function prompt(request: PromptRequest, control: UnitControl, host:
 
 /** Asks once. An answer that is not a verdict is a failure. */
 export async function judge(request: JudgeRequest, control: UnitControl, host: Host): Promise<Outcome<Verdict>> {
-  const ask = converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
+  const ask = await converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
   const reply = await ask(judgeMessage(request, request.diff));
   return reply.ok ? charged(readVerdict(reply.value), reply) : reply;
 }
 
-function converse(asked: EngineRequest, role: Role, control: UnitControl, host: Host): Conversation {
+async function converse(asked: EngineRequest, role: Role, control: UnitControl, host: Host): Promise<Conversation> {
   const { engine, choice, isLost } = ownerOfAttempt(asked, host);
   const request = { ...asked, engine, choice };
   const other = choice === asked.choice ? {} : { engine: choice.name };
@@ -40,10 +39,7 @@ function converse(asked: EngineRequest, role: Role, control: UnitControl, host: 
     const lost = fail("unavailable", `Its attempt on the engine "${choice.name}" was interrupted.`);
     return async () => ({ ...lost, ...other, cutShort: 1 });
   }
-  const ask =
-    engine.kind === "llm"
-      ? modelConversation(request, engine, role, control, host)
-      : agentConversation(request, engine, role, control, host);
+  const ask = await openConversation(request, role, control, host);
   return async (message) => {
     const reply = await ask(message);
     return { ...reply, ...other, ...(reply.ok && { value: host.redact(reply.value) }) };

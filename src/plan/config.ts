@@ -1,3 +1,4 @@
+import { dirname, resolve } from "node:path";
 import * as v from "valibot";
 import { isIssuedKey } from "../base/credentials.ts";
 import type { Json } from "../base/json.ts";
@@ -5,6 +6,7 @@ import { isNamedAsCredential } from "./credentials.ts";
 import { AGENTS, DIALECTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
 import { checkShape, type Place, Source } from "./source.ts";
+import { sandboxSettingsShape } from "./syntax/permissions.ts";
 import {
   dictionary,
   either,
@@ -92,9 +94,16 @@ const agentEngine = fields({
   args: key("More arguments for it.", listOf(text)),
   ...everyEngine,
 });
+const pluginEngine = fields({
+  kind: v.literal("plugin"),
+  module: v.pipe(word, v.description("A JavaScript or TypeScript file that exports an Engine, relative to this one.")),
+  bin: key("The program to run; by default the engine's name.", word),
+  args: key("More arguments for it.", listOf(text)),
+  ...everyEngine,
+});
 
 export const configShape = fields({
-  engines: key("Engines by name.", dictionary(tagged({ llm: modelEngine, agent: agentEngine }))),
+  engines: key("Engines by name.", dictionary(tagged({ llm: modelEngine, agent: agentEngine, plugin: pluginEngine }))),
   defaults: key(
     "What a workflow leaves unsaid.",
     fields({ engine: key("The engine for units that name none, or a list with its fallbacks.", engineNamesShape) }),
@@ -112,6 +121,7 @@ export const configShape = fields({
     "For each alias, a model by engine name, then by platform or llm, then *.",
     dictionary(dictionary(word)),
   ),
+  sandbox: key("What every sandboxed unit may reach, beside what its workflow gives it.", sandboxSettingsShape),
   limits: key("Limits that can be changed.", fields({ mapItems: key("The most items in one map.", positive) })),
 });
 
@@ -146,8 +156,9 @@ function holdsCredential(args: string[]): boolean {
   });
 }
 
-function checkAgent({ platform, bin, args = [] }: Exclude<EngineConfig, ModelEngineConfig>, at: Place): void {
-  if (platform === "acp" && bin === undefined) {
+function checkAgent(engine: Exclude<EngineConfig, ModelEngineConfig>, at: Place): void {
+  const { bin, args = [] } = engine;
+  if (engine.kind === "agent" && engine.platform === "acp" && bin === undefined) {
     at.error("has no bin", "Name the agent's program, and give its ACP option in args.");
   }
   if (holdsCredential(args)) {
@@ -156,7 +167,14 @@ function checkAgent({ platform, bin, args = [] }: Exclude<EngineConfig, ModelEng
   }
 }
 
-function readLayer(file: string, yaml: string, report: Report): { layer: Layer; root: Place }[] {
+interface ConfigFile {
+  /** As it is shown. */
+  file: string;
+  path: string;
+  text: string;
+}
+
+function readLayer({ file, path, text: yaml }: ConfigFile, report: Report): { layer: Layer; root: Place }[] {
   const tree = parseYaml(yaml, new Source(file, report, "CONFIG_INVALID"));
   if (!tree || tree.value === null) return [];
   const root = checkShape(tree, configShape);
@@ -165,13 +183,22 @@ function readLayer(file: string, yaml: string, report: Report): { layer: Layer; 
   for (const [name, engine] of Object.entries(layer.engines ?? {})) {
     if (engine.kind === "llm") checkEndpoint(engine, root.in("engines", name));
     else checkAgent(engine, root.in("engines", name));
+    if (engine.kind === "plugin") engine.module = resolve(dirname(path), engine.module);
   }
   return [{ layer, root }];
 }
 
+/** Each file adds to the lists of those before it. */
+function joined(settings: Config["sandbox"][]): Config["sandbox"] {
+  const all: Record<string, string[]> = {};
+  for (const [name, list = []] of settings.flatMap((each) => Object.entries(each)))
+    all[name] = [...(all[name] ?? []), ...list];
+  return all;
+}
+
 /** Lays each file over those before it. An engine or an alias is replaced whole, so a key never meets another's URL. */
-export function readConfig(files: { file: string; text: string }[], report: Report): Config {
-  const layers = files.flatMap((each) => readLayer(each.file, each.text, report));
+export function readConfig(files: ConfigFile[], report: Report): Config {
+  const layers = files.flatMap((each) => readLayer(each, report));
   const merged = <K extends keyof Layer>(section: K): Config[K] =>
     Object.fromEntries(layers.flatMap(({ layer }) => Object.entries(layer[section] ?? {}))) as Config[K];
   const config: Config = {
@@ -179,6 +206,7 @@ export function readConfig(files: { file: string; text: string }[], report: Repo
     defaults: merged("defaults"),
     workflow: merged("workflow"),
     modelAliases: merged("modelAliases"),
+    sandbox: joined(layers.map(({ layer }) => layer.sandbox ?? {})),
     limits: merged("limits"),
   };
   if (report.errorCount > 0) return config;

@@ -170,7 +170,14 @@ export function planShape(): v.GenericSchema<Plan> {
       apiKeyVariable: optional(text),
       concurrency,
     }),
-    agent: fields({ kind: v.literal("agent"), platform: oneOf(PLATFORMS), bin: text, args: texts, concurrency }),
+    agent: fields({
+      kind: v.literal("agent"),
+      platform: oneOf([...PLATFORMS, "plugin"]),
+      module: optional(fields({ path: word, digest: word })),
+      bin: text,
+      args: texts,
+      concurrency,
+    }),
     driver: fields({ kind: v.literal("driver") }),
   });
 

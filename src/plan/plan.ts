@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { DIALECTS, PLATFORMS } from "./platforms.ts";
+import type { DIALECTS, Platform } from "./platforms.ts";
 import type { FAILURE_REASONS } from "./reasons.ts";
 
 /** Everything that decides what a run does. Defaults, aliases and other spellings are already resolved. */
@@ -256,7 +256,9 @@ export interface ModelEngine {
 
 export interface AgentEngine {
   kind: "agent";
-  platform: (typeof PLATFORMS)[number];
+  platform: Platform;
+  /** A plugin's file, and the SHA-256 of its text when the plan was frozen. */
+  module?: { path: string; digest: string };
   bin: string;
   args: string[];
   concurrency?: number;

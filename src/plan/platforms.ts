@@ -2,18 +2,53 @@
 export const AGENTS = ["claude", "codex", "opencode", "gemini"] as const;
 export const PLATFORMS = [...AGENTS, "acp"] as const;
 
-/** The keys that an agent prefers to its log-in when it runs headless. The other agents prefer the log-in. */
-export const BILLED_KEYS: Partial<Record<(typeof PLATFORMS)[number], string[]>> = {
-  claude: ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
-  codex: ["CODEX_API_KEY"],
-};
+export type Platform = (typeof PLATFORMS)[number] | "plugin";
 
-/** Those that test/agents pins. */
-export const TESTED_VERSIONS: Record<(typeof AGENTS)[number], string> = {
-  claude: "2.1.358",
-  codex: "0.177.4",
-  opencode: "1.19.5",
-  gemini: "0.72.0",
+/** What is known of an agent before a run. The registry in `engines` holds how it is run. */
+interface Traits {
+  /** The version that test/agents pins. */
+  testedVersion?: string;
+  /** Whose models it uses, by OpenTelemetry's name, unless it works with any. */
+  provider?: string;
+  /** The keys that it prefers to its log-in when it runs headless. */
+  billedKeys?: string[];
+  reportsCost?: true;
+  /** The arguments by which a user chooses its permissions. */
+  modeOptions: string[];
+  /** Whether it can be held to the commands in `allow`, and be given the `tools` of a `listed` unit. */
+  lists: { commands: boolean; tools: boolean };
+}
+
+export const TRAITS: Record<Platform, Traits> = {
+  claude: {
+    testedVersion: "2.1.358",
+    provider: "anthropic",
+    billedKeys: ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
+    reportsCost: true,
+    modeOptions: ["--permission-mode", "--dangerously-skip-permissions"],
+    lists: { commands: true, tools: true },
+  },
+  codex: {
+    testedVersion: "0.177.4",
+    provider: "openai",
+    billedKeys: ["CODEX_API_KEY"],
+    modeOptions: ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"],
+    lists: { commands: false, tools: false },
+  },
+  opencode: {
+    testedVersion: "1.19.5",
+    reportsCost: true,
+    modeOptions: ["--auto"],
+    lists: { commands: true, tools: true },
+  },
+  gemini: {
+    testedVersion: "0.72.0",
+    provider: "gcp.gemini",
+    modeOptions: ["--approval-mode", "--yolo", "-y"],
+    lists: { commands: true, tools: true },
+  },
+  acp: { modeOptions: [], lists: { commands: true, tools: false } },
+  plugin: { modeOptions: [], lists: { commands: true, tools: true } },
 };
 
 /** The OpenAI-compatible servers that read some settings in a form of their own. */

@@ -32,7 +32,7 @@ export function readConfigFiles(paths: string[], cwd: string, report: Report): C
   const files = paths.flatMap((path) => {
     const label = labelOf(path, cwd);
     const text = readReporting(() => readText({ path, label }), new Source(label, report, "CONFIG_INVALID"));
-    return text === undefined ? [] : [{ file: label, text }];
+    return text === undefined ? [] : [{ file: label, path, text }];
   });
   return readConfig(files, report);
 }

@@ -1,12 +1,10 @@
 // What a unit adds to the span of its attempt. It loads nothing of OpenTelemetry.
 import type { Span } from "@opentelemetry/api";
 import { tokensOf, type Usage } from "../engines/usage.ts";
+import { TRAITS } from "../plan/platforms.ts";
 import type { EngineRequest, Outcome, UnitControl, UnitRequest, Units, Verdict } from "../process/unit.ts";
 
 export type Perform<Request, Value> = (request: Request, control: UnitControl) => Promise<Outcome<Value>>;
-
-/** The other agents work with any provider, and do not say which. */
-const PROVIDERS: Record<string, string | undefined> = { claude: "anthropic", codex: "openai", gemini: "gcp.gemini" };
 
 const SPANS = Symbol.for("pawl.attemptSpans");
 
@@ -26,7 +24,7 @@ function describeEngine(span: Span, { engine, choice }: EngineRequest): void {
   const operation = isModel ? "chat" : "invoke_agent";
   span.updateName([operation, isModel ? choice.model : choice.name].join(" ").trim()).setAttributes({
     "gen_ai.operation.name": operation,
-    "gen_ai.provider.name": isModel ? engine.provider : (PROVIDERS[engine.platform] ?? engine.platform),
+    "gen_ai.provider.name": isModel ? engine.provider : (TRAITS[engine.platform].provider ?? engine.platform),
     "gen_ai.agent.name": isModel ? undefined : choice.name,
     "gen_ai.request.model": choice.model,
   });

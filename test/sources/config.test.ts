@@ -105,6 +105,7 @@ test("the project's file lies over the user's, and PAWL_CONFIG replaces both", (
   expect(config.engines.local).toEqual({ kind: "llm", provider: "openai" });
   expect(loadConfig(project(files, { PAWL_CONFIG: "other.json" }))).toEqual({
     engines: {},
+    sandbox: {},
     defaults: {},
     workflow: {},
     modelAliases: {},

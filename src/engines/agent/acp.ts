@@ -6,9 +6,6 @@ import type { Adapter, AgentEvent } from "./adapter.ts";
 /** The protocol needs a client for as long as the agent works, so the keeper runs one: it outlives the engine. */
 export const acp: Adapter = {
   title: "The agent",
-  signIn: { how: "run its own log-in command", variables: [] },
-  retries: 0,
-  uses: () => false,
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 

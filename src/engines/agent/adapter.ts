@@ -74,22 +74,29 @@ export interface Journal {
   part(line: Fields): { id: string; usage: Usage } | undefined;
 }
 
-/** One agent CLI: arguments out, events in. */
+/**
+ * An agent: how its program is started, and what its output means. Pawl does the rest, which is the sandbox, adoption
+ * after a crash, timeouts, retries and budgets. A crash replays the output, so no method may remember an earlier call.
+ */
 export interface Adapter {
+  /** Its name in messages. */
   title: string;
   /** How a person signs in, and the variables that may hold a key instead. */
-  signIn: { how: string; variables: string[] };
+  signIn?: { how: string; variables: string[] };
   /** The cloud whose credentials it uses in place of those, if its environment or its error names one. */
   cloud?(env: Record<string, string>, error: string): { name: string; how: string } | undefined;
   /** Whether it can use this `llm` setting. It is given no others. */
-  uses(setting: string, value: unknown): boolean;
+  uses?(setting: string, value: unknown): boolean;
   /** Why it cannot start. */
   refusal?(task: AgentTask): string | undefined;
+  /** The process for one message. */
   launch(task: AgentTask): Launch;
   /** Whether a line has the form of this CLI's events. */
-  owns(line: Fields): boolean;
-  /** What one line of its stdout means. */
+  owns?(line: Fields): boolean;
+  /** What one line of its stdout means, if that is a JSON object. */
   events(line: Fields): AgentEvent[];
+  /** What any other line of its stdout means. */
+  text?(line: string): AgentEvent[];
   /** What one line of its stderr means. */
   complaints?(line: string): AgentEvent[];
   /** What an exit code means, where no event gave a reason. */
@@ -97,7 +104,7 @@ export interface Adapter {
   /** What it means when it exits 0 with no word from the model. */
   silence?: Failed;
   /** How often in a row it may call a failing server again: what its backoff fits into some fifteen seconds. */
-  retries: number;
+  retries?: number;
   /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
   stopSignal?: NodeJS.Signals;
   journal?: Journal;

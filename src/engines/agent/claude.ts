@@ -1,3 +1,4 @@
+import { TRAITS } from "../../plan/platforms.ts";
 import { onlyReads } from "../conversation.ts";
 import { fields } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
@@ -74,7 +75,7 @@ export const claude: Adapter = {
 function permissions({ engine, role }: AgentTask): string[] {
   if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema, exactBooleans)];
   if (role.readonly) return READ_ONLY;
-  const ownMode = hasOption(engine.args, ["--permission-mode", "--dangerously-skip-permissions"]);
+  const ownMode = hasOption(engine.args, TRAITS.claude.modeOptions);
   return [
     ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),
     ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { FailureReason } from "../../plan/plan.ts";
+import { TRAITS } from "../../plan/platforms.ts";
 import { onlyReads } from "../conversation.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, records, string, sum } from "../loose.ts";
@@ -10,7 +11,7 @@ import { type Adapter, type AgentEvent, type AgentTask, failure } from "./adapte
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { findFile } from "./journal.ts";
 
-const SANDBOX_OPTIONS = ["-s", "--sandbox", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--yolo"];
+const SANDBOX_OPTIONS = TRAITS.codex.modeOptions;
 
 // Rules can let a command out of the sandbox, and hooks and `notify` run outside it.
 const READ_ONLY = [

@@ -9,6 +9,7 @@ import type { Adapter } from "./adapter.ts";
 import type { Transcript } from "./transcript.ts";
 
 const INTERRUPTED = 130;
+const OWN_SIGN_IN = { how: "run its own log-in command", variables: [] };
 
 export interface Ending {
   adapter: Adapter;
@@ -63,7 +64,7 @@ function answerOf({ adapter: { title, silence }, role, transcript }: Ending): Ou
   return fail(fault ?? "parse_error", `${title} exited without saying that it had finished.`);
 }
 
-function adviceOnAccount({ adapter: { signIn, cloud }, request, env, transcript }: Ending): string {
+function adviceOnAccount({ adapter: { signIn = OWN_SIGN_IN, cloud }, request, env, transcript }: Ending): string {
   const engine = `the engine "${request.choice.name}"`;
   const error = `${transcript.stuck?.text ?? ""} ${transcript.closing?.text ?? ""}`;
   if (lacksCredit(error)) return `Add credit to the account of ${engine}, or raise its limit.`;

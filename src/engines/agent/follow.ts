@@ -1,11 +1,12 @@
 import { existsSync, statSync } from "node:fs";
+import { isObject } from "../../base/json.ts";
 import { isAlive } from "../../base/process.ts";
 import { spoolsOf } from "../../process/files.ts";
 import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
 import { SpoolReader } from "../../process/reader.ts";
 import type { Stream } from "../../process/spool.ts";
 import type { Spend, UnitControl } from "../../process/unit.ts";
-import { excerpt, fields, parsed } from "../loose.ts";
+import { excerpt, parsed } from "../loose.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 import type { Meter } from "./meter.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
@@ -104,8 +105,10 @@ export class Follower {
     const { adapter } = this.#watch;
     if (stream === "stderr") return adapter.complaints?.(line) ?? [];
     const json = parsed(line);
-    if (json === undefined) this.#transcript.note(line);
-    return adapter.events(fields(json));
+    if (isObject(json)) return adapter.events(json);
+    if (adapter.text) return adapter.text(line);
+    this.#transcript.note(line);
+    return [];
   }
 
   /** An agent that has its answer is left alone, or a spent budget would abort work that is paid for. */

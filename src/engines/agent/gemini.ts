@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { TRAITS } from "../../plan/platforms.ts";
 import { fail, onlyReads } from "../conversation.ts";
 import { fields, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
@@ -9,7 +10,7 @@ import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.t
 import { asReader, homeOf, readersPlace, usersSettings } from "./gemini-home.ts";
 import { findFile } from "./journal.ts";
 
-const MODE_OPTIONS = ["--approval-mode", "--yolo", "-y"];
+const MODE_OPTIONS = TRAITS.gemini.modeOptions;
 const GRANTING_OPTIONS = [
   ...MODE_OPTIONS,
   "--skip-trust",
@@ -44,7 +45,6 @@ export const gemini: Adapter = {
   title: "Gemini CLI",
   signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
   retries: 2,
-  uses: () => false,
   owns: (line) => "type" in line && "timestamp" in line && !("uuid" in line) && !("sessionID" in line),
   events: geminiEvents,
   complaints: geminiComplaints,

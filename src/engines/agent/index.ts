@@ -6,7 +6,6 @@ import { type Conversation, countdown, fail, type Role, unusableSetting } from "
 import { excerpt, type Fields } from "../loose.ts";
 import { GO_ON, ownAnswer } from "../message.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
-import { ADAPTERS } from "./adapters.ts";
 import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
@@ -20,14 +19,13 @@ const SMALLEST_ALLOWANCE = 0.000_001;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
 export function agentConversation(
-  request: EngineRequest,
-  engine: AgentEngine,
+  request: EngineRequest & { engine: AgentEngine },
+  adapter: Adapter,
   role: Role,
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const adapter = ADAPTERS[engine.platform];
-  const { runId, attempt, cwd, choice, continues } = request;
+  const { runId, attempt, cwd, engine, choice, continues } = request;
   const environment = host.environment(request);
   if (!environment.ok) return async () => environment;
   const env = environment.value;
@@ -137,7 +135,7 @@ function unfitCommand({ title }: Adapter, role: Role): string | undefined {
 function usableSettings(adapter: Adapter, { name, llm = {} }: EngineChoice, control: UnitControl): LlmSettings {
   const usable: Fields = {};
   for (const [setting, value] of Object.entries(llm)) {
-    if (adapter.uses(setting, value)) usable[setting] = value;
+    if (adapter.uses?.(setting, value)) usable[setting] = value;
     else control.emit(unusableSetting(name, setting));
   }
   return usable;

@@ -68,7 +68,7 @@ export class Transcript {
   /** The earlier pieces of an answer that was cut off and continued. The closing event holds only the last. */
   #pieces = "";
 
-  constructor(otherRetries: number) {
+  constructor(otherRetries = 0) {
     this.#otherRetries = otherRetries;
   }
 

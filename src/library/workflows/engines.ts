@@ -7,6 +7,10 @@ import { quote, suggest } from "../../plan/words.ts";
 import type { Assignment } from "../../process/unit.ts";
 import { loadConfig } from "../../project/config.ts";
 import type { Caller } from "../../project/files.ts";
+import { placesOf } from "../operations/places.ts";
+import { projectSettings } from "../operations/share/settings.ts";
+import { isTrusted } from "../share/trust.ts";
+import { machineOf } from "./machine.ts";
 
 /** For the name that `--engine` was given. */
 export function checkEngineName(name: string, config: Config): void {
@@ -26,7 +30,17 @@ function somePlan(plan: Plan, test: (each: Plan) => boolean): boolean {
 export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assignment {
   const config = loadConfig(caller);
   checkEngineName(name, config);
-  const { engine, choice } = engineAlone(name, config);
+  const { engine, choice } = engineAlone(name, machineOf(caller, config));
+  const settings = projectSettings(caller, config, { engines: [[name, engine]], isSandboxed: false });
+  if (!settings.every((each) => isTrusted(placesOf(caller), each))) {
+    throw new PawlError(
+      "UNTRUSTED",
+      `The engine ${quote(name)} is a plugin of the project's that is new or has changed`,
+      {
+        hint: "Name it in a workflow, and allow it with: pawl trust <workflow>",
+      },
+    );
+  }
   // The driver's work is recorded as briefs and reports, which another engine's cannot stand for.
   if (
     engine.kind === "driver" ||

@@ -6,10 +6,11 @@ import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
 import { Source } from "../../plan/source.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "../../project/config.ts";
-import { type Caller, isInstalled, labelOf } from "../../project/files.ts";
+import { type Caller, labelOf } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../operations/share/review.ts";
 import { checkEngineName } from "./engines.ts";
+import { machineOf } from "./machine.ts";
 import { DiskResolver } from "./resolver.ts";
 import { targetsIn } from "./targets.ts";
 
@@ -54,23 +55,17 @@ async function freezeAsset(
 
 /** Freezes a file, a ref such as `workflows/review` or `tasks/nightly`, or the bare name of a workflow. */
 export async function loadPlan(target: string | Written, options: LoadOptions): Promise<LoadedPlan> {
-  const { env, engine, forShowing } = options;
+  const { engine, forShowing } = options;
   const config = loadConfig(options);
   if (engine !== undefined) checkEngineName(engine, config);
-  const machine: Machine = {
-    config,
-    engine,
-    forShowing,
-    isInstalled: (program) => isInstalled(program, env),
-    isSet: (variable) => Boolean(env[variable]),
-  };
+  const machine: Machine = { ...machineOf(options, config), engine, forShowing };
   const resolver = new TracingResolver(options);
   const report = new Report();
   const frozen = await (typeof target === "string"
     ? freezeAsset(resolver.target(target), resolver, machine, report)
     : freeze(target.asset, target.text, resolver, machine, report));
   report.throwErrors();
-  const review = reviewOf(options, frozen as FrozenPlan, resolver);
+  const review = reviewOf(options, frozen as FrozenPlan, resolver, config);
   if (review.untrusted.length > 0 && !forShowing) throw new UntrustedError(review, target);
   const { sources, attached } = resolver;
   // Another step may read a script by its path, so an edit to one is an edit to the files.
@@ -110,7 +105,7 @@ export async function checkPaths(paths: string[], caller: Caller): Promise<Check
   const read = readConfigFiles(inForce, cwd, configReport);
   const { errors } = configReport;
   const config = errors.length === 0 ? read : readConfigFiles([], cwd, new Report());
-  const machine: Machine = { config, forShowing: true, isInstalled: () => false };
+  const machine: Machine = { ...machineOf(caller, config), forShowing: true, isInstalled: () => false };
   const { checkText, textsIn } = await import("../operations/check.ts");
   const texts = paths.map((path) => textsIn(path, caller));
   const targets = paths.flatMap((path, index) => targetsIn(path, cwd, texts[index]?.length !== 0));

@@ -8,7 +8,7 @@ import {
 } from "../config.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "../limits.ts";
 import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "../plan.ts";
-import { AGENTS, BILLED_KEYS, DIALECTS } from "../platforms.ts";
+import { AGENTS, DIALECTS, TRAITS } from "../platforms.ts";
 import type { Place as PlaceInFile } from "../source.ts";
 import { quote, suggest } from "../words.ts";
 import { endpointOf } from "./endpoints.ts";
@@ -24,6 +24,8 @@ export interface Machine {
   isInstalled(program: string): boolean;
   /** Whether the caller has a value in this variable. */
   isSet?(variable: string): boolean;
+  /** The SHA-256 of a plugin's text. Nothing when the file cannot be read. */
+  digestOf(module: string): string | undefined;
   /** The plan is only to be checked or shown, so an engine that the machine lacks is no error. */
   forShowing?: boolean | undefined;
 }
@@ -74,8 +76,8 @@ export function engineNames(config: Config): string[] {
 }
 
 /** A configured engine with its own model and settings, apart from any workflow. */
-export function engineAlone(name: string, config: Config): { engine: Engine; choice: EngineChoice } {
-  const engines = new Engines({ config, isInstalled: () => true });
+export function engineAlone(name: string, machine: Machine): { engine: Engine; choice: EngineChoice } {
+  const engines = new Engines(machine);
   const error = (message: string, fix?: unknown): never => {
     throw new PawlError("CONFIG_INVALID", `--engine ${message}`, { hint: String(fix) });
   };
@@ -155,18 +157,32 @@ export class Engines {
   #use(name: string, config: EngineConfig | DriverEngine, at: Place): void {
     if (this.used.size === MAX_ENGINES)
       at.error(`is one engine past the limit of ${MAX_ENGINES}`, "Use fewer engines.");
+    if (config.kind === "plugin") {
+      this.used.set(name, this.#plugin(name, config, at));
+      return;
+    }
     if (config.kind !== "agent") {
       this.used.set(name, config.kind === "llm" ? modelEngine(config) : config);
       return;
     }
     const { platform, bin = platform, args = [], concurrency } = config;
     this.used.set(name, { kind: "agent", platform, bin, args, concurrency });
-    const variable = BILLED_KEYS[platform]?.find((each) => this.#machine.isSet?.(each));
+    const variable = TRAITS[platform].billedKeys?.find((each) => this.#machine.isSet?.(each));
     if (variable === undefined || this.#machine.forShowing) return;
     at.warn(
       `runs on ${platform}, which will bill the key in $${variable} and not use its own log-in`,
       `To use the log-in, unset ${variable}.`,
     );
+  }
+
+  #plugin(name: string, config: EngineConfig & { kind: "plugin" }, at: Place): Engine {
+    const { module: path, bin = name, args = [], concurrency } = config;
+    const digest = this.#machine.digestOf(path);
+    if (digest === undefined) {
+      const code = this.#machine.forShowing ? "warning" : "NO_ENGINE";
+      at.error(`runs on the engine ${quote(name)}, whose module ${path} cannot be read`, "Fix its `module`.", code);
+    }
+    return { kind: "agent", platform: "plugin", module: { path, digest: digest ?? "none" }, bin, args, concurrency };
   }
 
   #model(model: string | undefined, name: string, config: EngineConfig, at: Place): string | undefined {
@@ -177,7 +193,7 @@ export class Engines {
     }
     if (model === undefined || !Object.hasOwn(modelAliases, model)) return model;
     const models = modelAliases[model] as Record<string, string>;
-    const key = [name, config.kind === "llm" ? "llm" : config.platform, "*"].find((each) =>
+    const key = [name, config.kind === "agent" ? config.platform : config.kind, "*"].find((each) =>
       Object.hasOwn(models, each),
     );
     if (key !== undefined) return models[key];

@@ -13,6 +13,7 @@ import { isPrivate } from "../../refs.ts";
 import { lockedBundles } from "../../share/added.ts";
 import { archiveOf, filesToPack, wasPacked } from "../../share/pack.ts";
 import { nameOf } from "../../share/source.ts";
+import { machineOf } from "../../workflows/machine.ts";
 import { DiskResolver } from "../../workflows/resolver.ts";
 import { placesOf } from "../places.ts";
 import { knownSecrets, secretIn } from "../secrets.ts";
@@ -57,7 +58,7 @@ function refuseToReplace(places: Places, target: string): void {
 /** The real paths of all that the workflows and tasks use. One with errors gives as many as were reached. */
 async function usedBy(caller: Caller, assets: Asset[]): Promise<string[]> {
   const resolver = new DiskResolver(caller);
-  const machine = { config: readConfig([], new Report()), forShowing: true, isInstalled: () => false };
+  const machine = { ...machineOf(caller, readConfig([], new Report())), forShowing: true };
   for (const { type, path } of assets) {
     if (type !== "workflow" && type !== "task") continue;
     const root = { kind: type, path, label: path };

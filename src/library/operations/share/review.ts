@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { PawlError } from "../../../base/errors.ts";
 import { shellWord } from "../../../base/shell.ts";
+import type { Config } from "../../../plan/config.ts";
 import type { FrozenPlan } from "../../../plan/freeze.ts";
 import type { Plan } from "../../../plan/plan.ts";
 import type { Asset, Attachment, File } from "../../../plan/resolver.ts";
@@ -19,6 +20,7 @@ import {
 } from "../../share/trust.ts";
 import { DiskResolver } from "../../workflows/resolver.ts";
 import { placesOf } from "../places.ts";
+import { projectSettings } from "./settings.ts";
 
 /** What the user is shown before they allow a plan to run. */
 export interface Review {
@@ -32,8 +34,10 @@ export class UntrustedError extends PawlError {
   readonly review: Review;
 
   constructor(review: Review, target: string | { asset: { path: string } }) {
-    const names = review.untrusted.map(({ bundle }) => bundle).join(" and ");
-    super("UNTRUSTED", `${review.plan.name} executes files from the bundle ${names} that are new or have changed`, {
+    const names = review.untrusted
+      .map(({ bundle }) => (bundle === "project" ? "the project's configuration" : `the bundle ${bundle}`))
+      .join(" and ");
+    super("UNTRUSTED", `${review.plan.name} executes files from ${names} that are new or have changed`, {
       hint: `See what it executes, and allow that, with: pawl trust ${shellWord(typeof target === "string" ? target : target.asset.path)}`,
     });
     this.review = review;
@@ -79,12 +83,24 @@ function variableFiles(plan: Plan): string[] {
   });
 }
 
-export function reviewOf(caller: Caller, { plan, hash }: FrozenPlan, resolver: TracingResolver): Review {
+function plansIn(plan: Plan): Plan[] {
+  const children = plan.steps.flatMap((step) => ("unit" in step && step.unit.kind === "child" ? step.unit.plan : []));
+  return [plan, ...children.flatMap(plansIn)];
+}
+
+export function reviewOf(
+  caller: Caller,
+  { plan, hash }: FrozenPlan,
+  resolver: TracingResolver,
+  config: Config,
+): Review {
   const places = placesOf(caller);
   const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
   const { uses, attached } = resolver;
   const borrowed = borrowedBy(places, { texts, uses, attached, variables: variableFiles(plan) });
-  return { plan, hash, untrusted: borrowed.filter((each) => !isTrusted(places, each)) };
+  const engines = plansIn(plan).flatMap((each) => Object.entries(each.engines));
+  const settings = projectSettings(caller, config, { engines, isSandboxed: false });
+  return { plan, hash, untrusted: [...borrowed, ...settings].filter((each) => !isTrusted(places, each)) };
 }
 
 export function allow(caller: Caller, { untrusted }: Review): void {

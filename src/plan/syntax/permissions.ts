@@ -1,0 +1,45 @@
+// The keys that say what a unit may do. They stand on a unit, a gate and `defaults`.
+import * as v from "valibot";
+import { PARAM_NAME } from "../reference.ts";
+import { either, fields, key, listOf, oneOf, say, text, word } from "./shape.ts";
+
+const host = v.pipe(
+  text,
+  v.regex(
+    /^(\[[\da-f:]+\]|(\*\.)?[\w-]+(\.[\w-]+)*)(:([1-9]\d{0,3}|[1-5]\d{4}|6[0-5]\d{3}))?$/,
+    say("is not a host", "Write example.com, *.example.com or localhost:5432, with no scheme or path."),
+  ),
+  v.regex(
+    /^(?!(localhost|127(\.\d+){3}|\[::1\])$)/,
+    say("would open every port of this machine", "Name the port, as in localhost:5432."),
+  ),
+);
+const path = v.pipe(
+  word,
+  v.regex(/^[^*?\0]*$/, say("is a pattern, and must be a path", "Name the file or its folder.")),
+);
+const paths = {
+  read: key("Hidden files and folders that the sandbox may read, such as ~/.aws.", listOf(path)),
+  write: key("Files and folders outside the workspace that the sandbox may write.", listOf(path)),
+};
+
+export const sandboxSettingsShape = fields({
+  network: key("More hosts to reach, as host or host:port.", listOf(host)),
+  ...paths,
+  env: key(
+    "Secret variables of yours to pass in.",
+    listOf(v.pipe(text, v.regex(PARAM_NAME, "is not the name of a variable"))),
+  ),
+});
+
+export const permissionKeys = {
+  permissions: key(
+    "sandbox runs anything inside the operating system's sandbox, listed only what `allow` lists, and full whatever you may.",
+    oneOf(["sandbox", "listed", "full"]),
+  ),
+  network: key(
+    "More hosts for the sandbox, as host or host:port; or open; or none, for nothing but the engine.",
+    either({ string: oneOf(["open", "none"]), list: listOf(host) }, "must be a list of hosts, open or none"),
+  ),
+  ...paths,
+};
