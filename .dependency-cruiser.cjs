@@ -56,7 +56,6 @@ module.exports = {
       { path: "^src/engines/" },
       { path: "^src/workspace/", pathNot: "^src/workspace/(disk|hidden|git/run)\\.ts$" },
     ),
-    rule("no-cycles-in-the-interpreter", { path: "^src/(flow|workspace)/" }, { circular: true }),
     rule(
       "the-page-takes-only-types-from-the-server",
       { path: "^src/web/page/" },
@@ -67,8 +66,7 @@ module.exports = {
       },
     ),
     rule("folder-is-in-the-table", { path: "^src/", pathNot: folders(Object.keys(MAY_IMPORT)) }, {}),
-    // Within a folder, types may refer to each other: such an import is gone at run time.
-    rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    rule("no-cycles", {}, { circular: true }),
     rule("imports-resolve", {}, { couldNotResolve: true }),
   ],
   options: {

@@ -4,12 +4,12 @@ import { PawlError } from "../base/errors.ts";
 import type { Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
-import type { Execution } from "./runtime/execution.ts";
-import { Group, type Host } from "./runtime/group.ts";
+import type { KernelContext } from "./runtime/context.ts";
+import { Group } from "./runtime/group.ts";
+import type { Host } from "./runtime/host.ts";
 import { type LimitOptions, toLimits } from "./runtime/limit-options.ts";
 import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
-import type { Surroundings } from "./runtime/surroundings.ts";
 import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
 import { checkName, storedName } from "./state/names.ts";
@@ -59,8 +59,8 @@ type Placed = Pick<NewRun, "queue" | "workflow" | "version">;
 /** Few enough that other writers are not kept waiting. */
 const REMOVED_A_COMMIT = 500;
 
-function surround({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): Surroundings {
-  const executions = new Map<string, Execution>();
+function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): KernelContext {
+  const executions = new Map<string, object>();
   const {
     clock = systemClock,
     claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
@@ -91,7 +91,7 @@ export class Kernel extends Records {
   #isClosed = false;
 
   constructor(options: KernelOptions) {
-    super(surround(options));
+    super(createContext(options));
   }
 
   /** Whether anything in this process would go on without time passing or news coming. */
@@ -100,12 +100,12 @@ export class Kernel extends Records {
   }
 
   get isWriting(): boolean {
-    return this.surroundings.store.isWriting;
+    return this.context.store.isWriting;
   }
 
   /** Makes a workflow known to this process's workers, and to parents that name it. */
   register(workflow: Workflow): void {
-    const { workflows } = this.surroundings;
+    const { workflows } = this.context;
     if ((workflows.get(kindOf(workflow)) ?? workflow) !== workflow) {
       throw new PawlError("OPTION_INVALID", `Two workflows have the name ${workflow.name} and the same version`);
     }
@@ -113,7 +113,7 @@ export class Kernel extends Records {
   }
 
   known(name: string, version: string | null): Workflow | undefined {
-    return this.surroundings.workflows.get(kindOf({ name, version }));
+    return this.context.workflows.get(kindOf({ name, version }));
   }
 
   /** Stores a pending run, and returns its id. */
@@ -127,7 +127,7 @@ export class Kernel extends Records {
   /** Stores a pending run in the transaction that the host has open on this connection, and returns its id. */
   async startWithin(connection: unknown, spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<string> {
     const run = await this.#describe(spec, input, options);
-    await this.surroundings.store.createWithin(connection, function* (tx) {
+    await this.context.store.createWithin(connection, function* (tx) {
       if (options.idempotencyKey === undefined || !(yield* tx.find(run.id))) create(tx, run);
     });
     return run.id;
@@ -136,13 +136,13 @@ export class Kernel extends Records {
   /** Starts a run and attends it. `ended` settles when the run has stopped. */
   async run(workflow: Workflow, input: unknown, options: StartOptions): Promise<{ id: string; ended: Promise<void> }> {
     const run = await this.#describe(workflow, input, options);
-    const claimed = await this.#store(run, options, mayBeginAtOnce(run) ? this.surroundings.claimant : undefined);
+    const claimed = await this.#store(run, options, mayBeginAtOnce(run) ? this.context.claimant : undefined);
     return { id: run.id, ended: this.attend(run.id, workflow, claimed) };
   }
 
   /** Executes one run in this process whenever it is due and no other holds it, until it stops. */
   attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
-    const attendant = new Attendant(this.surroundings, id, workflow, claimed);
+    const attendant = new Attendant(this.context, id, workflow, claimed);
     this.#attendants.add(attendant);
     return attendant.ended.finally(() => this.#attendants.delete(attendant));
   }
@@ -153,7 +153,7 @@ export class Kernel extends Records {
     workflow: Workflow,
     { signal, reconsider, linger = () => Number.POSITIVE_INFINITY }: DriveOptions = {},
   ): Promise<void> {
-    const { store, claimant } = this.surroundings;
+    const { store, claimant } = this.context;
     const claimed = await store.write(function* (tx) {
       const run = yield* tx.get(id);
       if (run.workflow !== workflow.name)
@@ -163,7 +163,7 @@ export class Kernel extends Records {
       return taken;
     });
     if (!claimed) return;
-    const group = new Group(this.surroundings, { claimant, linger }, claimed, workflow);
+    const group = new Group(this.context, { claimant, linger }, claimed, workflow);
     const abort = (): void => group.abort(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
@@ -173,14 +173,14 @@ export class Kernel extends Records {
 
   worker(options: WorkerOptions = {}, makeTick?: MakeTick): Worker {
     if (this.#isClosed) throw closedError();
-    const worker = new Worker(this.surroundings, options, makeTick);
+    const worker = new Worker(this.context, options, makeTick);
     this.#workers.add(worker);
     return worker;
   }
 
   /** Reopens the failures that stopped a run, so that it can go on. The workflow finds `data` in `run.resumes`. */
   async resume(id: string, data?: unknown): Promise<void> {
-    const { store, values, claimant } = this.surroundings;
+    const { store, values, claimant } = this.context;
     const value = values.encode(data, "The resume's data");
     await store.write((tx) => resume(tx, id, value, claimant));
   }
@@ -189,7 +189,7 @@ export class Kernel extends Records {
   async signal(id: string, name: string, data?: unknown): Promise<void> {
     const sent = this.#signalOf(name, data);
     await this.#claiming((ask) =>
-      this.surroundings.store.write(function* (tx) {
+      this.context.store.write(function* (tx) {
         const run = yield* signal(tx, id, ...sent);
         const claimant = run.status === "waiting" && run.queue !== null ? ask(run) : undefined;
         return claimant && (yield* seize(tx, run, claimant));
@@ -200,12 +200,12 @@ export class Kernel extends Records {
   /** To every run that is waiting for that signal now. Gives their ids. */
   async broadcast(name: string, data?: unknown): Promise<string[]> {
     const sent = this.#signalOf(name, data);
-    return this.surroundings.store.write((tx) => broadcast(tx, ...sent));
+    return this.context.store.write((tx) => broadcast(tx, ...sent));
   }
 
   /** Covers the run's descendants. An owner keeps holding its run until it has ended the steps in flight. */
   cancel(id: string): Promise<void> {
-    const { store, claimant } = this.surroundings;
+    const { store, claimant } = this.context;
     return store.write(function* (tx) {
       yield* cancel(tx, id);
       freePermitsOfDead(tx, yield* tx.get(id), claimant);
@@ -217,7 +217,7 @@ export class Kernel extends Records {
    * open or held, or has changed after `until`. Gives the ids of those that are gone.
    */
   async remove(ids: string[], until = Number.POSITIVE_INFINITY): Promise<string[]> {
-    const { store, claimant } = this.surroundings;
+    const { store, claimant } = this.context;
     const removed: string[] = [];
     for (let from = 0; from < ids.length; from += REMOVED_A_COMMIT) {
       removed.push(
@@ -229,24 +229,24 @@ export class Kernel extends Records {
 
   /** Makes or replaces the schedule of this name. */
   schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
-    return putSchedule(this.surroundings, spec, given, options);
+    return putSchedule(this.context, spec, given, options);
   }
 
   /** False when there was none of that name. */
   async unschedule(name: string): Promise<boolean> {
     checkName("A schedule's name", name);
-    return this.surroundings.store.write(() => removeSchedule(name));
+    return this.context.store.write(() => removeSchedule(name));
   }
 
   /** Lets the steps in flight finish, and hands their runs back. */
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
-    await this.surroundings.observer?.close();
-    await this.surroundings.store.close();
+    await this.context.observer?.close();
+    await this.context.store.close();
   }
 
-  /** Lets a write ask for a seat with one of this process's workers, and claim its run in the commit that makes it due. */
+  /** Lets a write ask for a permit with one of this process's workers, and claim its run in the commit that makes it due. */
   async #claiming(write: (ask: (run: Placed) => Claimant | undefined) => Promise<Claim | undefined>): Promise<void> {
     let offer: Offer | undefined;
     let claimed: Claim | undefined;
@@ -261,7 +261,7 @@ export class Kernel extends Records {
   }
 
   #signalOf(name: string, data: unknown): [name: string, value: string | undefined] {
-    return [storedName("A signal", name), this.surroundings.values.encode(data ?? null, `The signal ${name}`)];
+    return [storedName("A signal", name), this.context.values.encode(data ?? null, `The signal ${name}`)];
   }
 
   async #describe(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
@@ -271,13 +271,13 @@ export class Kernel extends Records {
     if (idempotencyKey !== undefined && (typeof idempotencyKey !== "string" || idempotencyKey === ""))
       throw new PawlError("OPTION_INVALID", "An idempotencyKey must be text that is not empty, or be left out");
     if (!Number.isSafeInteger(priority)) throw new PawlError("OPTION_INVALID", "A priority must be a whole number");
-    const now = this.surroundings.clock.now();
+    const now = this.context.clock.now();
     const [availableAt, deadlineAt] = [options.availableAt, options.deadlineAt].map((time) =>
       time === undefined ? undefined : toTime(time, now),
     );
-    const { blobs = options.blobs, ...run } = await prepareRun(spec, input, this.surroundings.values);
+    const { blobs = options.blobs, ...run } = await prepareRun(spec, input, this.context.values);
     const id = idempotencyKey === undefined ? newRunId() : runIdFor(spec.name, idempotencyKey);
-    const { observer } = this.surroundings;
+    const { observer } = this.context;
     return {
       ...run,
       id,
@@ -294,7 +294,7 @@ export class Kernel extends Records {
 
   /** With a claimant, a new run is claimed in the same commit. */
   #store(run: NewRun, { idempotencyKey, supersedes }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
-    return this.surroundings.store.write(function* (tx) {
+    return this.context.store.write(function* (tx) {
       if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
       if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id);
       const made = create(tx, run);

@@ -1,7 +1,7 @@
 import { Alarm } from "../base/alarm.ts";
 import type { Clock } from "../base/clock.ts";
+import type { KernelContext } from "./runtime/context.ts";
 import { released } from "./runtime/released.ts";
-import type { Surroundings } from "./runtime/surroundings.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { storedName } from "./state/names.ts";
@@ -25,11 +25,11 @@ interface News {
 /** Looks at the runs in one database, and never changes them. */
 export class Records {
   readonly clock: Clock;
-  protected readonly surroundings: Surroundings;
+  protected readonly context: KernelContext;
 
-  constructor(surroundings: Surroundings) {
-    this.surroundings = surroundings;
-    this.clock = surroundings.clock;
+  constructor(context: KernelContext) {
+    this.context = context;
+    this.clock = context.clock;
   }
 
   /** Rejects if the database cannot be reached or upgraded. Every other call would too. */
@@ -38,11 +38,11 @@ export class Records {
   }
 
   isHeld(run: Run): boolean {
-    return isHeld(run, this.surroundings.claimant, this.surroundings.clock.now());
+    return isHeld(run, this.context.claimant, this.context.clock.now());
   }
 
   get(id: string): Promise<Run> {
-    return this.surroundings.store.read(getRun(id));
+    return this.context.store.read(getRun(id));
   }
 
   /** The top of the run's tree. */
@@ -52,41 +52,41 @@ export class Records {
   }
 
   find(prefix: string, limit: number): Promise<Run[]> {
-    return this.surroundings.store.read(runsByPrefix(prefix, limit));
+    return this.context.store.read(runsByPrefix(prefix, limit));
   }
 
   /** Top-level runs, newest first. As with `find` and the trees, damaged ones are among them: see `damageOf`. */
   list(filter: RunFilter): Promise<Run[]> {
-    return this.surroundings.store.read(listRuns(filter));
+    return this.context.store.read(listRuns(filter));
   }
 
   facets(): Promise<Facet[]> {
-    return this.surroundings.store.read(facets());
+    return this.context.store.read(facets());
   }
 
   /** The ids of runs that wait for a signal whose name starts so. */
   awaiting(prefix: string, limit: number): Promise<string[]> {
-    return this.surroundings.store.read(awaiting(prefix, limit));
+    return this.context.store.read(awaiting(prefix, limit));
   }
 
   /** A run and all of its descendants. */
   tree(id: string): Promise<Run[]> {
-    return this.surroundings.store.read(getTrees([id]));
+    return this.context.store.read(getTrees([id]));
   }
 
   /** The trees of those of these top-level runs that exist, each with its root first. */
   async trees(ids: string[]): Promise<Run[][]> {
-    const runs = await this.surroundings.store.read(getTrees(ids));
+    const runs = await this.context.store.read(getTrees(ids));
     return runs.filter(({ parent }) => parent === null).map(treesAmong(runs));
   }
 
   /** Of a run and its descendants. */
   usage(id: string): Promise<Usage> {
-    return this.surroundings.store.read(treeUsage(id));
+    return this.context.store.read(treeUsage(id));
   }
 
   outcome(run: Run, { values }: { values: boolean }): Promise<StopBody | undefined> {
-    return this.surroundings.store.read(readOutcome(run, values));
+    return this.context.store.read(readOutcome(run, values));
   }
 
   /** The id of the run that has taken this one's place, if one has. */
@@ -100,7 +100,7 @@ export class Records {
   /** The feed as it stands, a page at a time. */
   async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
     for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
-      page = await this.surroundings.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
+      page = await this.context.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
       yield page;
     }
   }
@@ -111,7 +111,7 @@ export class Records {
     name: string,
     { offset, follow, signal }: { offset: number; follow: boolean; signal?: AbortSignal },
   ): AsyncGenerator<StoredChunk[]> {
-    const { store } = this.surroundings;
+    const { store } = this.context;
     const step = storedName("A stream", name);
     let [next, seen] = [offset, 0];
     await this.get(id);
@@ -137,34 +137,34 @@ export class Records {
 
   /** The same, as the serializer wrote it. */
   valueText(id: string, seq: number): Promise<string | undefined> {
-    return this.surroundings.store.read(readValue(id, seq));
+    return this.context.store.read(readValue(id, seq));
   }
 
   /** The size of that text, which is not loaded. */
   valueBytes(id: string, seq: number): Promise<number> {
-    return this.surroundings.store.read(valueBytes(id, seq));
+    return this.context.store.read(valueBytes(id, seq));
   }
 
   decode(text: string | undefined): unknown {
-    return this.surroundings.values.decode(text);
+    return this.context.values.decode(text);
   }
 
   blob(hash: string): Promise<string | undefined> {
-    return this.surroundings.store.read(readBlob(hash));
+    return this.context.store.read(readBlob(hash));
   }
 
   schedules(): Promise<Schedule[]> {
-    return this.surroundings.store.read(listSchedules());
+    return this.context.store.read(listSchedules());
   }
 
   /** The slots that are paused now, with why. */
   pauses(): Promise<Pause[]> {
-    return this.surroundings.store.read(listPauses(this.clock.now()));
+    return this.context.store.read(listPauses(this.clock.now()));
   }
 
   /** Whether any worker serves this queue. */
   async isServed(queue: string): Promise<boolean> {
-    const { store, clock, claimant } = this.surroundings;
+    const { store, clock, claimant } = this.context;
     const workers = await store.read(workersOf(queue, clock.now()));
     return workers.some((owner) => claimant.sees({ id: "", queue, owner }) !== false);
   }
@@ -195,7 +195,7 @@ export class Records {
       alarm.ring();
     };
     signal?.throwIfAborted();
-    const { watcher } = this.surroundings.store;
+    const { watcher } = this.context.store;
     const look = !(onlyStops && watcher.awaitsStop(id));
     const unwatch = watcher.watchRun(id, { changed, closed: end, onlyStops }, { look });
     signal?.addEventListener("abort", abort);
@@ -213,9 +213,9 @@ export class Records {
     }
   }
 
-  /** Resolves once the owner of a canceled run has ended its steps, or `isPatient` turns false. */
-  released(id: string, isPatient?: () => boolean): Promise<void> {
-    return released(this.surroundings.store, id, this.surroundings.claimant, isPatient);
+  /** Resolves once the owner of a canceled run has ended its steps, or `keepsWaiting` turns false. */
+  released(id: string, keepsWaiting?: () => boolean): Promise<void> {
+    return released(this.context.store, id, this.context.claimant, keepsWaiting);
   }
 
   /** The outcome of a run that exists, once it has one. */

@@ -1,5 +1,3 @@
-import { addedBundles } from "./share/added.ts";
-
 /** The folders from which a caller's bundles follow. All are absolute. */
 export interface Places {
   /** The top of the project. */
@@ -16,13 +14,4 @@ export interface Bundle {
   name: string;
   root: string;
   origin: "project" | "user" | "added";
-}
-
-/** In the order in which a ref without a bundle is looked up. */
-export function bundlesIn(places: Places): Bundle[] {
-  return [
-    { name: "project", root: places.project, origin: "project" },
-    { name: "user", root: places.config, origin: "user" },
-    ...addedBundles(places).map(({ name, root }): Bundle => ({ name, root, origin: "added" })),
-  ];
 }

@@ -2,7 +2,13 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:
 import { basename, dirname, join } from "node:path";
 import { replaceFile } from "../base/files.ts";
 import { sha256 } from "../base/json.ts";
-import type { AttemptKey } from "./host.ts";
+
+/** Names one attempt of a unit, and so its files. */
+export interface AttemptKey {
+  runId: string;
+  name: string;
+  attempt: number;
+}
 
 export const SPOOL_SUFFIX = ".spool";
 

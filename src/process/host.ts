@@ -1,6 +1,6 @@
 import type { Pieces } from "../secrets/pieces.ts";
 import type { CallRecord, CallSpec } from "./call.ts";
-import type { RunFolders } from "./files.ts";
+import type { AttemptKey, RunFolders } from "./files.ts";
 import type { Ending, Stream } from "./spool.ts";
 import type { UnitControl, UnitFailure, UnitRequest } from "./unit.ts";
 
@@ -17,12 +17,6 @@ export interface ProcessSpec {
 
 /** What a keeper can be asked to do. */
 export type Spec = ProcessSpec | CallSpec;
-
-export interface AttemptKey {
-  runId: string;
-  name: string;
-  attempt: number;
-}
 
 export interface ProcessExit {
   code: number | null;

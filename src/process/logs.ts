@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { spoolsOf } from "./files.ts";
-import type { AttemptKey } from "./host.ts";
+import { type AttemptKey, spoolsOf } from "./files.ts";
 import { SpoolReader } from "./reader.ts";
 import type { Stream } from "./spool.ts";
 

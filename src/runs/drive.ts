@@ -10,13 +10,8 @@ import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import type { DriveOptions } from "./workers/follow.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
-
-export interface DriveOptions {
-  signal?: AbortSignal;
-  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
-  attended: boolean;
-}
 
 /** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
 async function ready(session: Session, root: Run): Promise<StoredInput> {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { MOST_CRASHES } from "../../src/kernel/state/claims.ts";
 import { cancel } from "../../src/kernel/state/commands.ts";
 import type { EventBody } from "../../src/kernel/state/events.ts";
-import { forgive, park, release, renew } from "../../src/kernel/state/owner.ts";
+import { park, release, renew, resetCrashCount } from "../../src/kernel/state/owner.ts";
 import { deadOwners, disownAll } from "../../src/kernel/state/queues.ts";
 import { getOutcome, readEvents } from "../../src/kernel/state/reads.ts";
 import { until } from "../support/pawl.ts";
@@ -28,7 +28,7 @@ test("once a run is claimed again, nothing that its last owner does changes it",
   expect(await first.append(lease)).toBe(false);
   expect(await first.store.write((tx) => park(tx, [{ ...lease, seen: 1 }], null))).toBe(false);
   await first.store.write((tx) => renew(tx, [lease], 5));
-  await first.store.write((tx) => forgive(tx, lease));
+  await first.store.write((tx) => resetCrashCount(tx, lease));
   await first.store.write((tx) => release(tx, lease));
   expect(await second.get("a")).toEqual({ ...before, crashes: 1, owner: "second" });
 });

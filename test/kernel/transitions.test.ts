@@ -2,26 +2,26 @@
 import { expect, test } from "vitest";
 import { seize } from "../../src/kernel/state/claims.ts";
 import { History } from "../../src/kernel/state/history.ts";
-import { forgive } from "../../src/kernel/state/owner.ts";
+import { resetCrashCount } from "../../src/kernel/state/owner.ts";
 import { addWait, broadcast, removeWaits } from "../../src/kernel/state/signals.ts";
 import { Place } from "./support.ts";
 
 async function pending(input: unknown = null) {
   const kernel = new Place().kernel();
-  const { store, claimant } = (kernel as any).surroundings;
+  const { store, claimant } = (kernel as any).context;
   return { kernel, store, claimant, id: await kernel.start({ name: "flow" }, input) };
 }
 
-test("an owner that has been replaced cannot forgive a run its crashes", async () => {
+test("an owner that has been replaced cannot reset a run's crash count", async () => {
   const { kernel, store, claimant, id } = await pending();
   const take = () =>
     store.write(function* (tx) {
       return yield* seize(tx, Object.assign(yield* tx.get(id), { crashes: 3 }), claimant);
     });
   const [first, second] = [await take(), await take()];
-  await store.write((tx) => forgive(tx, first.run));
+  await store.write((tx) => resetCrashCount(tx, first.run));
   expect((await kernel.get(id)).crashes).toBe(3);
-  await store.write((tx) => forgive(tx, second.run));
+  await store.write((tx) => resetCrashCount(tx, second.run));
   expect((await kernel.get(id)).crashes).toBe(0);
 });
 

@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { bundlesIn } from "../../src/library/bundles.ts";
+import { bundlesIn } from "../../src/library/bundle-order.ts";
 import { MODEL, SHAPE } from "../../src/library/embeddings/model.ts";
 import { sentencesOf } from "../../src/library/embeddings/sentences.ts";
 import { freshVectors } from "../../src/library/embeddings/vectors.ts";

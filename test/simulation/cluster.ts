@@ -74,7 +74,7 @@ export class Cluster {
     world.soon(process, () => {
       const kernel: Kernel = new Kernel({
         database: host.database,
-        claimant: this.#claimantFor(process, (id) => (kernel as any).surroundings.executions.has(id)),
+        claimant: this.#claimantFor(process, (id) => (kernel as any).context.executions.has(id)),
       });
       const workflow = this.#play.workflow(kernel);
       kernel.register(workflow);

@@ -40,6 +40,8 @@ test("the import check names each import that breaks the table", async () => {
     "src/stray/a.ts": takeValue("../base/a.ts"),
     "src/flow/one.ts": 'import "./two.ts";\n',
     "src/flow/two.ts": 'import "./one.ts";\n',
+    "src/kernel/left.ts": `${takeType("./right.ts")}export type Type = number;\n`,
+    "src/kernel/right.ts": `${takeType("./left.ts")}export type Type = number;\n`,
   });
   expect(code).not.toBe(0);
   expect(stdout).toContain("kernel-imports-down: src/kernel/up.ts");
@@ -48,4 +50,5 @@ test("the import check names each import that breaks the table", async () => {
   expect(stdout).toContain("units-take-only-types-from-plan: src/process/value.ts");
   expect(stdout).toContain("folder-is-in-the-table: src/stray/a.ts");
   expect(stdout).toContain("no-cycles: src/flow/one.ts");
+  expect(stdout).toContain("no-cycles: src/kernel/left.ts");
 });

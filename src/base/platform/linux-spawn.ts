@@ -3,7 +3,7 @@ import { Socket } from "node:net";
 import { constants } from "node:os";
 import { getSystemErrorName } from "node:util";
 import type * as Koffi from "koffi";
-import type { ExitStatus, Spawn } from "./spawn.ts";
+import type { ExitStatus, Spawn } from "./child.ts";
 
 // Linux's values, in glibc and musl alike.
 const O_CLOEXEC = 0x80000;

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAlive } from "../../base/process.ts";
-import { spoolsOf } from "../../process/files.ts";
-import type { AttemptKey, Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
+import { type AttemptKey, spoolsOf } from "../../process/files.ts";
+import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
 import { SpoolReader } from "../../process/reader.ts";
 import type { Stream } from "../../process/spool.ts";
 import type { Spend, UnitControl } from "../../process/unit.ts";

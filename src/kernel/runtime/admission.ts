@@ -24,7 +24,7 @@ interface Paused extends Pause {
   slot: string;
 }
 
-/** Waits for a seat in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
+/** Waits for a permit in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
 export async function admit(step: OpenStep, options: AttemptOptions): Promise<Admission> {
   for (;;) {
     const found = await firstUnpaused(step, options);
@@ -41,7 +41,7 @@ async function firstUnpaused(step: OpenStep, options: AttemptOptions): Promise<A
   const pauses: Paused[] = [];
   for (const [index, { account, slot }] of choices.entries()) {
     const admission = await gatherWhenReady(step, { ...options, slot }, index);
-    const pause = account === undefined ? undefined : await group.orFail(group.surroundings.slots.pause(account));
+    const pause = account === undefined ? undefined : await group.orFail(group.context.slots.pause(account));
     if (account === undefined || !pause || pause.since < (services?.since ?? 0))
       return { ...admission, pausable: account, probes: pause?.since };
     await giveBack(step, admission);
@@ -77,14 +77,10 @@ async function gather(
   const { execution, name, record } = step;
   const { group } = execution;
   const admission: Admission = {};
-  await group.host.takeSeat?.();
+  await group.host.takePermit?.();
   if (slot?.limit !== undefined && Number.isFinite(slot.limit)) {
     const holder = { id: execution.run.id, epoch: execution.run.epoch, step: name };
-    const taking = group.surroundings.slots.take(
-      { name: slot.name, limit: slot.limit },
-      holder,
-      () => execution.mayAttempt,
-    );
+    const taking = group.context.slots.take({ name: slot.name, limit: slot.limit }, holder, () => execution.mayAttempt);
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
   if (!execution.mayAttempt || !own) return admission;

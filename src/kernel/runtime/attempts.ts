@@ -7,7 +7,8 @@ import { liftPause, pauseSlot } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
 import { type Admission, admit } from "./admission.ts";
-import { never, type OpenStep } from "./open-step.ts";
+import { never } from "./never.ts";
+import type { OpenStep } from "./open-step.ts";
 
 export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }) & {
   usage?: Usage;
@@ -38,7 +39,7 @@ export async function runAttempts(
       await (options.duringBackoff?.(pause, record.lastFailure) ?? pause);
     }
     if (execution.patches.saving) await execution.patches.saving;
-    const mustWait = options.slot ?? options.services ?? options.admit ?? execution.group.host.takeSeat?.();
+    const mustWait = options.slot ?? options.services ?? options.admit ?? execution.group.host.takePermit?.();
     const admission = mustWait ? await admit(step, options) : {};
     const finish = (outcome: AttemptOutcome): Promise<Recorded> => commit(step, options, admission, outcome);
     const made = execution.mayAttempt ? await makeAttempt(record.attempts + 1, finish) : undefined;
@@ -80,7 +81,7 @@ async function commit(
       if (leave) yield* leave(tx);
     },
   });
-  const seq = await (pause ? group.surroundings.slots.pausing(pausable, pause, committing) : committing);
+  const seq = await (pause ? group.context.slots.pausing(pausable, pause, committing) : committing);
   return { ...event, seq };
 }
 

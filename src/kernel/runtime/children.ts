@@ -14,7 +14,8 @@ import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt, Recorded } from "./attempts.ts";
 import type { Execution } from "./execution.ts";
 import { timeoutError } from "./function.ts";
-import { never, type OpenStep } from "./open-step.ts";
+import { never } from "./never.ts";
+import type { OpenStep } from "./open-step.ts";
 import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
 import { released } from "./released.ts";
 
@@ -25,7 +26,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   const { execution, name, record, facts } = step;
   const { group, journal, waits } = execution;
   const { claimant } = group.host;
-  const { workflows, values, observer } = group.surroundings;
+  const { workflows, values, observer } = group.context;
   const workflow = "body" in spec ? (spec as Workflow) : workflows.get(kindOf(spec));
   const queue = options.queue ?? (workflow ? null : (execution.run.queue ?? DEFAULT_QUEUE));
   if (queue !== null) checkName("A queue's name", queue);

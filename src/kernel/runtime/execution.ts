@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Clock } from "../../base/clock.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { Claim } from "../state/claims.ts";
 import { cancelDescendants } from "../state/commands.ts";
@@ -9,14 +10,16 @@ import { conclude, leaseLost, release } from "../state/owner.ts";
 import { readKnownEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
 import { removeWaits } from "../state/signals.ts";
+import type { Store } from "../store/store.ts";
 import type { Lifecycle, Workflow } from "../workflow.ts";
+import type { Activity } from "./activity.ts";
+import type { KernelContext } from "./context.ts";
 import { Delivery } from "./delivery.ts";
-import type { Group } from "./group.ts";
+import type { Host } from "./host.ts";
 import { Journal } from "./journal.ts";
-import { never } from "./open-step.ts";
+import type { Renewal } from "./lease.ts";
+import { never } from "./never.ts";
 import { Patches } from "./patches.ts";
-import { createRunApi } from "./run-api.ts";
-import { createSteps } from "./steps.ts";
 import { Tally } from "./tally.ts";
 import { Waits } from "./waits.ts";
 
@@ -27,10 +30,30 @@ const ABORT_GRACE_MS = 15_000;
 
 type Ending = StopBody | "released" | "parked";
 
+/** Calls the workflow's function, once the execution has loaded its history. */
+type Body = (execution: Execution) => unknown;
+
+/** What an execution and its steps need of the group that they run in. */
+export interface ExecutionGroup extends Activity {
+  readonly context: KernelContext;
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly host: Host;
+  readonly renewal: Pick<Renewal, "left">;
+  /** The last owner vanished, and nothing has been achieved since. */
+  readonly isRecovering: boolean;
+  /** No attempt may start. The group is let go when those in flight have ended and the workflows have reacted. */
+  readonly isDraining: boolean;
+  /** Tells the group that a step has a new result. */
+  progressed(): void;
+  /** Runs a claimed child beside its parent. */
+  execute(claim: Claim, workflow: Workflow, parent: Execution): Execution;
+}
+
 /** One process's turn at one run: from its claim until it stops, parks, or is taken away. */
 export class Execution {
   readonly run: Run;
-  readonly group: Group;
+  readonly group: ExecutionGroup;
   readonly history = new History();
   readonly journal: Journal;
   readonly waits: Waits;
@@ -60,13 +83,16 @@ export class Execution {
   #expired = false;
   #end: (how: Ending) => void = () => {};
 
-  constructor({ run, events }: Claim, workflow: Workflow, group: Group) {
+  constructor({ run, events }: Claim, group: ExecutionGroup, body: Body) {
     this.run = run;
     this.group = group;
-    this.waits = new Waits(group);
+    this.waits = new Waits(group.clock, group);
     this.delivery = new Delivery(group);
     this.tally = new Tally(group.store, run.id);
-    this.journal = new Journal(run, group, { mail: (event) => this.#receive(event), lost: () => this.#lose() });
+    this.journal = new Journal(run, group.store, group, {
+      mail: (event) => this.#receive(event),
+      lost: () => this.#lose(),
+    });
     this.patches = new Patches(this.history, this.journal);
     const changed = (stored: Run): void => group.unlessParked(() => this.journal.notice(stored));
     this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { look: false }));
@@ -78,7 +104,7 @@ export class Execution {
       .catch((error) => void group.fail(error))
       .finally(() => this.#cleanUp());
     group.busyWith(this.#load(events)).then(
-      () => this.#execute(workflow),
+      () => this.#execute(body),
       (error) => (error.code === "STORE_DAMAGED" ? this.fail(error) : group.fail(error)),
     );
   }
@@ -158,7 +184,7 @@ export class Execution {
 
   async #load(atHand: RunEvent[]): Promise<void> {
     const { id, seq } = this.run;
-    const { observer } = this.group.surroundings;
+    const { observer } = this.group.context;
     const show = observer && (await observer.claimed(this.run));
     const apply = (event: RunEvent): void => {
       this.history.apply(event);
@@ -173,21 +199,15 @@ export class Execution {
     this.#early = undefined;
   }
 
-  async #execute(workflow: Workflow): Promise<void> {
+  async #execute(body: Body): Promise<void> {
     const { run, group } = this;
-    const { values, clock } = group.surroundings;
+    const { values, clock } = group.context;
     const left = (run.deadlineAt ?? Number.POSITIVE_INFINITY) - clock.now();
     if (left <= 0) this.#expire();
     if (this.#ending) return;
     if (Number.isFinite(left)) this.#cleanUps.push(clock.after(left, () => group.unlessParked(() => this.#expire())));
     try {
-      const input = values.decode(this.history.input);
-      const output = await workflow.body({
-        input,
-        step: createSteps(this),
-        run: createRunApi(this),
-        version: run.version,
-      });
+      const output = await body(this);
       this.#close({ type: "run.completed", value: values.encode(output ?? null, `The output of ${run.workflow}`) });
     } catch (error) {
       this.fail(error);
@@ -222,13 +242,13 @@ export class Execution {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
     const cancels = this.#expired || (isOver && this.history.awaitingChild.size > 0);
     const clears = event.type === "run.completed" && this.signalWaits > 0;
-    const sealed = this.journal.seal(function* (tx, run) {
+    const committed = this.journal.commitFinal(function* (tx, run) {
       if (cancels) yield* cancelDescendants(tx, run);
       if (clears) yield* removeWaits(tx, run.id);
       yield* conclude(tx, run, event);
     });
     if (event.type === "run.completed") this.onCompleting?.(event.value);
-    return sealed;
+    return committed;
   }
 
   async #attemptsEnded(): Promise<void> {

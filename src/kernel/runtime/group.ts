@@ -1,41 +1,29 @@
 import type { Clock } from "../../base/clock.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { Claim } from "../state/claims.ts";
-import { forgive, park } from "../state/owner.ts";
-import type { Claimant } from "../state/run.ts";
+import { park, resetCrashCount } from "../state/owner.ts";
 import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
-import { Execution } from "./execution.ts";
+import type { KernelContext } from "./context.ts";
+import { Execution, type ExecutionGroup } from "./execution.ts";
+import type { Host } from "./host.ts";
 import { Renewal } from "./lease.ts";
-import { never } from "./open-step.ts";
-import type { Surroundings } from "./surroundings.ts";
-import type { Wait } from "./waits.ts";
+import { never } from "./never.ts";
+import { createRunApi } from "./run-api.ts";
+import { createSteps } from "./steps.ts";
 
 const TICK_MS = 100;
 
-/** Whoever claimed a group's root. */
-export interface Host {
-  claimant: Claimant;
-  /** With nothing to do but wait, how many milliseconds to stay in this process before parking. */
-  linger(idle: { waits: Wait[]; wakeAt: number | null; events: number }): number;
-  /** The group lingers, and needs no seat until it asks for one. */
-  lendSeat?(): void;
-  /** Asked before each attempt. */
-  takeSeat?(): Promise<void> | undefined;
-}
-
 /** A claimed run and the descendants that run beside it in this process. They keep their leases, and park, together. */
-export class Group {
-  readonly surroundings: Surroundings;
+export class Group implements ExecutionGroup {
+  readonly context: KernelContext;
   readonly store: Store;
   readonly clock: Clock;
   readonly host: Host;
   readonly renewal: Renewal;
   /** Settles when every run of the group has been let go. It rejects if the store failed. */
   readonly ended: Promise<void>;
-  /** The last owner vanished, and nothing has been achieved since. */
   isRecovering: boolean;
-  /** No attempt may start. The group is let go when those in flight have ended and the workflows have reacted. */
   isDraining = false;
   readonly #root: Execution;
   readonly #executions = new Map<string, Execution>();
@@ -48,10 +36,10 @@ export class Group {
   #failure: { error: unknown } | undefined;
   #end: () => void = () => {};
 
-  constructor(surroundings: Surroundings, host: Host, claim: Claim, workflow: Workflow) {
-    this.surroundings = surroundings;
-    this.store = surroundings.store;
-    this.clock = surroundings.clock;
+  constructor(context: KernelContext, host: Host, claim: Claim, workflow: Workflow) {
+    this.context = context;
+    this.store = context.store;
+    this.clock = context.clock;
     this.host = host;
     this.isRecovering = claim.run.crashes > 0;
     this.renewal = new Renewal(this.store, host.claimant.leaseMs);
@@ -71,8 +59,8 @@ export class Group {
 
   execute(claim: Claim, workflow: Workflow, parent?: Execution): Execution {
     const { id } = claim.run;
-    const execution = new Execution(claim, workflow, this);
-    const registers = [this.#executions, this.surroundings.executions];
+    const execution = new Execution(claim, this, (started) => callWorkflow(workflow, started));
+    const registers = [this.#executions, this.context.executions];
     for (const register of registers) register.set(id, execution);
     parent?.children.add(execution);
     if (parent?.isEnding) execution.abort(parent.signal.reason);
@@ -94,17 +82,15 @@ export class Group {
     this.checkSoon();
   }
 
-  /** Without its store a group can record nothing, so it must start nothing. */
   fail(error: unknown): void {
     this.#failure ??= { error };
     this.abort(error);
   }
 
-  /** A step has a new result. */
   progressed(): void {
     if (!this.isRecovering) return;
     this.isRecovering = false;
-    this.store.write((tx) => forgive(tx, this.#root.journal.position)).catch((error) => this.fail(error));
+    this.store.write((tx) => resetCrashCount(tx, this.#root.journal.position)).catch((error) => this.fail(error));
   }
 
   /** The group is busy while a step, a commit or a delivery is in flight. */
@@ -127,7 +113,6 @@ export class Group {
     }
   }
 
-  /** For work on the store. A store that fails is not the workflow's failure, so it is not told and cannot catch that. */
   orFail<Result>(work: Promise<Result>): Promise<Result> {
     return this.busyWith(work).catch((error) => {
       if (error.code === "STORE_DAMAGED") throw error;
@@ -136,7 +121,6 @@ export class Group {
     });
   }
 
-  /** Looks whether to park or end, once the workflows have reacted to all that they were given. */
   checkSoon(): void {
     if (this.#executions.size === 0) {
       clearInterval(this.#ticker);
@@ -161,9 +145,9 @@ export class Group {
     if (this.isDraining) this.abort(workerStopped());
     const waits = executions.flatMap((execution) => execution.waits.list());
     // With no wait open, a workflow is awaiting something of its own, so the group cannot park. That may be a sibling
-    // which waits for a queue, and the queue may need this seat.
+    // which waits for a queue, and the queue may need this permit.
     if (executions.some((execution) => execution.waits.size === 0)) {
-      if (waits.length > 0) this.host.lendSeat?.();
+      if (waits.length > 0) this.host.lendPermit?.();
       return;
     }
     for (const { lifecycle } of executions) lifecycle.onIdle?.();
@@ -174,7 +158,7 @@ export class Group {
     const parkNow = (): void => void this.#park(executions, wakeAt).catch((error) => this.fail(error));
     clearTimeout(this.#parkTimer);
     if (ms === 0) parkNow();
-    else this.host.lendSeat?.();
+    else this.host.lendPermit?.();
     if (ms > 0 && Number.isFinite(ms)) this.#parkTimer = setTimeout(parkNow, ms);
   }
 
@@ -204,6 +188,12 @@ export class Group {
     // Notes and the starts of slow steps are written by now, for those who watch.
     for (const { journal } of executions) if (journal.isBehind) journal.flush();
   }
+}
+
+function callWorkflow(workflow: Workflow, execution: Execution): unknown {
+  const { group, history, run } = execution;
+  const input = group.context.values.decode(history.input);
+  return workflow.body({ input, step: createSteps(execution), run: createRunApi(execution), version: run.version });
 }
 
 export function workerStopped(): PawlError {

@@ -3,7 +3,8 @@ import type { Operation } from "../state/operation.ts";
 import { owned, type Position } from "../state/owner.ts";
 import { holds, type Run } from "../state/run.ts";
 import type { Transaction } from "../state/transaction.ts";
-import type { Group } from "./group.ts";
+import type { Store } from "../store/store.ts";
+import type { Activity } from "./activity.ts";
 
 /** More to do in the same transaction, if the lease holds. */
 export type Also = (tx: Transaction, run: Run) => Operation<void> | void;
@@ -45,19 +46,21 @@ function isOvertaken(event: EventBody | undefined, mail: RunEvent[]): boolean {
 /** An owner's way into its run's feed. All that is waiting goes into one transaction. */
 export class Journal {
   readonly position: Position;
-  readonly #group: Group;
+  readonly #store: Store;
+  readonly #activity: Activity;
   readonly #listener: Listener;
   readonly #waiting = new Set<Entry>();
   #wanted = false;
-  #sealed = false;
+  #isClosed = false;
   #flushing: Promise<void> | undefined;
   /** The run as it was last seen in the store. */
   #stored: Run;
 
-  constructor(run: Run, group: Group, listener: Listener) {
+  constructor(run: Run, store: Store, activity: Activity, listener: Listener) {
     this.position = { id: run.id, epoch: run.epoch, seen: run.seq };
     this.#stored = run;
-    this.#group = group;
+    this.#store = store;
+    this.#activity = activity;
     this.#listener = listener;
   }
 
@@ -69,7 +72,7 @@ export class Journal {
   /** Resolves with the event's number once it is durable, and never if the lease is lost. */
   commit(event: EventBody, { also, moment, onlyIf }: Pick<Entry, "also" | "moment" | "onlyIf"> = {}): Promise<number> {
     return new Promise((committed) => {
-      if (this.#sealed) return;
+      if (this.#isClosed) return;
       this.#waiting.add({ event, also, moment, onlyIf, committed });
       this.flush();
     });
@@ -78,17 +81,17 @@ export class Journal {
   /** Has this done in the next commit, with no event. It resolves as `commit` does. */
   attach(also: Also): Promise<void> {
     return new Promise((resolve) => {
-      if (this.#sealed) return;
+      if (this.#isClosed) return;
       this.#waiting.add({ also, committed: () => resolve() });
       this.flush();
     });
   }
 
   /** Commits the run's end, after all that is waiting. False means that the lease was lost first. */
-  async seal(end: Also): Promise<boolean> {
+  async commitFinal(end: Also): Promise<boolean> {
     let written = false;
     this.#waiting.add({ also: end, committed: () => (written = true) });
-    this.#sealed = true;
+    this.#isClosed = true;
     await this.flush();
     return written;
   }
@@ -96,14 +99,14 @@ export class Journal {
   /** Adds an event to whichever commit comes next. The function that it returns withdraws the event until then. */
   mention(event: EventBody): () => void {
     const entry = { event };
-    if (!this.#sealed) this.#waiting.add(entry);
+    if (!this.#isClosed) this.#waiting.add(entry);
     return () => this.#waiting.delete(entry);
   }
 
   /** Writes what is waiting, fetches the mail, and finds out whether the lease still holds. It never rejects. */
   flush(): Promise<void> {
     this.#wanted = true;
-    this.#flushing ??= this.#group.busyWith(this.#drain());
+    this.#flushing ??= this.#activity.busyWith(this.#drain());
     return this.#flushing;
   }
 
@@ -115,7 +118,7 @@ export class Journal {
 
   #hasNews(): boolean {
     const { position } = this;
-    const isNewer = this.#stored.epoch >= position.epoch && !this.#sealed;
+    const isNewer = this.#stored.epoch >= position.epoch && !this.#isClosed;
     return isNewer && (this.#stored.seq > position.seen || !holds(position, this.#stored));
   }
 
@@ -123,7 +126,7 @@ export class Journal {
     try {
       while ((this.#wanted || this.#hasNews()) && (await this.#writeBatch()));
     } catch (error) {
-      this.#group.fail(error);
+      this.#activity.fail(error);
     }
     this.#flushing = undefined;
   }
@@ -131,12 +134,12 @@ export class Journal {
   /** False when the lease is lost. */
   async #writeBatch(): Promise<boolean> {
     let batch: Entry[] | undefined;
-    const written = await this.#group.store.write((tx) => {
+    const written = await this.#store.write((tx) => {
       batch ??= this.#takeBatch();
       return this.#write(tx, batch);
     });
     if (!written) {
-      if (!this.#sealed) this.#listener.lost();
+      if (!this.#isClosed) this.#listener.lost();
       return false;
     }
     this.position.seen = written.seen;

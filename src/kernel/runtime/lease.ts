@@ -3,7 +3,7 @@ import type { Lease } from "../state/run.ts";
 import type { Store } from "../store/store.ts";
 
 /** A renewal may take this long on a busy machine, however short the lease. */
-const LEAST_PATIENCE_MS = 1000;
+const LEAST_TIMEOUT_MS = 1000;
 
 /** A long lease is renewed this often, so that nearly all of it is left when an outage begins. */
 const LONGEST_INTERVAL_MS = 10_000;
@@ -29,7 +29,7 @@ export class Renewal {
 
   /** The store has not answered for so long that the leases are about to pass to others. The last sixth is for steps to end in. */
   get isOverdue(): boolean {
-    return (this.#waitedMs ?? 0) > Math.max((this.#leaseMs * 5) / 6 - this.#intervalMs, LEAST_PATIENCE_MS);
+    return (this.#waitedMs ?? 0) > Math.max((this.#leaseMs * 5) / 6 - this.#intervalMs, LEAST_TIMEOUT_MS);
   }
 
   async tick(ms: number, leases: () => Lease[]): Promise<void> {

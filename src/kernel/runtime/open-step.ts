@@ -11,13 +11,8 @@ export interface OpenStep {
   facts: StepFacts;
 }
 
-/** What a step awaits when its execution is over. The workflow is not told, so it cannot catch an abort and go on. */
-export function never(): Promise<never> {
-  return new Promise(() => {});
-}
-
 export function encodeResult({ execution, name }: OpenStep, result: unknown): string | undefined {
-  return execution.group.surroundings.values.encode(result ?? null, `The result of step ${name}`);
+  return execution.group.context.values.encode(result ?? null, `The result of step ${name}`);
 }
 
 /** Does an attempt's work, and lets the feed tell of it if that takes a while. Undefined means that it was aborted. */
@@ -27,7 +22,7 @@ export async function announce<Result>(
   work: () => Promise<Result>,
 ): Promise<Result | undefined> {
   const { journal, group, signal, run } = execution;
-  const { observer } = group.surroundings;
+  const { observer } = group.context;
   // A quick step ends before this is written, and so costs one event.
   const withdraw = journal.mention({ type: "step.started", name, data: { ...facts, attempt } });
   // If this step is what ended the last process, the next one must be able to say so.

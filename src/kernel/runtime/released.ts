@@ -6,8 +6,8 @@ import type { Store } from "../store/store.ts";
 const LOOK_MS = 20;
 
 /** A canceled run is held until its owner has ended its steps, or has died. Nothing tells of a death, so this looks. */
-export async function released(store: Store, id: string, claimant: Claimant, isPatient = () => true): Promise<void> {
-  while (isPatient()) {
+export async function released(store: Store, id: string, claimant: Claimant, keepsWaiting = () => true): Promise<void> {
+  while (keepsWaiting()) {
     const run = await store.read(getRun(id));
     if (run.status !== "canceled" || !isHeld(run, claimant, store.clock.now())) return;
     await sleep(LOOK_MS);

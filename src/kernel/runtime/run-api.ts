@@ -11,7 +11,7 @@ import type { Execution } from "./execution.ts";
 const PLAIN = new Values(JSON);
 
 export function createRunApi({ run, group, history, journal, tally, lifecycle, patches }: Execution): RunApi {
-  const { store, values } = group.surroundings;
+  const { store, values } = group.context;
   return {
     id: run.id,
     workflowName: run.workflow,

@@ -12,11 +12,12 @@ import { runChild } from "./children.ts";
 import type { Execution } from "./execution.ts";
 import { runFunction } from "./function.ts";
 import { map } from "./map.ts";
-import { never, type OpenStep } from "./open-step.ts";
+import { never } from "./never.ts";
+import type { OpenStep } from "./open-step.ts";
 import { receive, sleep } from "./waiting.ts";
 
 export function createSteps(execution: Execution): StepApi {
-  const { values } = execution.group.surroundings;
+  const { values } = execution.group.context;
   const uses = new Map<string, number>();
 
   function uniqueName(name: string): string {

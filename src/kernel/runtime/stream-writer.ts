@@ -49,7 +49,7 @@ export class StreamWriter {
     // A stream with a hole in it would mislead its readers, so nothing follows a chunk that was refused.
     if (this.refusal) throw this.refusal;
     try {
-      const text = execution.group.surroundings.values.encode(chunk ?? null, `A chunk of step ${name}`) as string;
+      const text = execution.group.context.values.encode(chunk ?? null, `A chunk of step ${name}`) as string;
       if (Buffer.byteLength(text) <= MAX_CHUNK_BYTES) return text;
       throw new NonRetryableError(`A chunk of step ${name} is larger than the limit of 1 MiB`, {
         code: "VALUE_INVALID",

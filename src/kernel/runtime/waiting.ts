@@ -8,7 +8,8 @@ import { addWait, removeWait } from "../state/signals.ts";
 import { validate } from "../state/standard-schema.ts";
 import type { SignalOptions } from "../workflow.ts";
 import type { Also, Moment } from "./journal.ts";
-import { encodeResult, never, type OpenStep } from "./open-step.ts";
+import { never } from "./never.ts";
+import { encodeResult, type OpenStep } from "./open-step.ts";
 
 type Result = EventBody & { type: "step.completed" | "step.failed" };
 
@@ -49,7 +50,7 @@ async function accept(step: OpenStep, signal: EventOf<"signal">, { schema }: Sig
   const took = signal.seq;
   if (!schema) return { type: "step.completed", name, data: { took }, value: signal.value };
   try {
-    const data = execution.group.surroundings.values.decode(signal.value);
+    const data = execution.group.context.values.decode(signal.value);
     const checked = await execution.group.busyWith(validate(schema, data, `The signal ${signal.name}`));
     return { type: "step.completed", name, data: { took }, value: encodeResult(step, checked) };
   } catch (error) {

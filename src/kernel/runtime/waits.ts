@@ -1,4 +1,5 @@
-import type { Group } from "./group.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Activity } from "./activity.ts";
 
 /** What a run is waiting for. With `until` alone it is a timer. */
 export interface Wait {
@@ -17,12 +18,14 @@ interface OpenWait {
 
 /** The waits that one execution has open. They are pending promises, so other branches go on around them. */
 export class Waits {
-  readonly #group: Group;
+  readonly #clock: Clock;
+  readonly #activity: Activity;
   readonly #open = new Set<OpenWait>();
   #closed = false;
 
-  constructor(group: Group) {
-    this.#group = group;
+  constructor(clock: Clock, activity: Activity) {
+    this.#clock = clock;
+    this.#activity = activity;
   }
 
   get size(): number {
@@ -40,11 +43,11 @@ export class Waits {
       entry.end = resolve;
     });
     if (this.#closed) return { woken, close() {} };
-    if (Number(wait.until) <= this.#group.clock.now()) entry.end(false);
+    if (Number(wait.until) <= this.#clock.now()) entry.end(false);
     else {
       this.#open.add(entry);
       this.#arm(entry);
-      this.#group.checkSoon();
+      this.#activity.checkSoon();
     }
     return { woken, close: () => this.#remove(entry) };
   }
@@ -59,11 +62,11 @@ export class Waits {
   }
 
   #arm(entry: OpenWait): void {
-    const { clock } = this.#group;
+    const clock = this.#clock;
     const { until } = entry.wait;
     if (until === undefined) return;
     entry.cancelTimer = clock.after(until - clock.now(), () =>
-      this.#group.unlessParked(() => {
+      this.#activity.unlessParked(() => {
         // A timer may fire a little early, and the database's clock may have been corrected.
         if (until > clock.now() && this.#open.has(entry)) this.#arm(entry);
         else if (this.#remove(entry)) entry.end(false);

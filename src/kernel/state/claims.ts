@@ -64,7 +64,7 @@ function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
   const where = steps.length === 0 ? "outside any step" : `in step ${steps.join(", ")}`;
   return new BlockedError(`The process that ran ${run.workflow} has died ${run.crashes} times in a row, ${where}`, {
     code: "CRASH_LOOP",
-    hint: "Mend what ends the process, then resume the run.",
+    hint: "Fix what ends the process, then resume the run.",
   });
 }
 

@@ -27,7 +27,7 @@ export class NonRetryableError extends WorkflowError {
   override name = "NonRetryableError";
 }
 
-/** Stops the run as `blocked`: nothing is wrong with its work, and it can go on once the cause is mended. */
+/** Stops the run as `blocked`: nothing is wrong with its work, and it can go on once the cause is fixed. */
 export class BlockedError extends NonRetryableError {
   override name = "BlockedError";
 }

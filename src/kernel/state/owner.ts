@@ -43,8 +43,8 @@ export function* release(tx: Transaction, lease: Lease): Operation<void> {
   tx.topics.add(topicOf("run", run.id));
 }
 
-/** The run has got somewhere, so its earlier crashes were not its own doing. */
-export function* forgive(tx: Transaction, lease: Lease): Operation<void> {
+/** A run that has made progress did not cause its earlier crashes, so they no longer count against it. */
+export function* resetCrashCount(tx: Transaction, lease: Lease): Operation<void> {
   const run = yield* owned(tx, lease);
   if (run) run.crashes = 0;
 }

@@ -14,7 +14,8 @@ export interface Level {
   dueAt: number;
 }
 
-export interface Appetite {
+/** Which runs a worker can take, and how many. */
+export interface ClaimRequest {
   /** See `kindOf`. */
   kinds: string[];
   count: number;
@@ -51,14 +52,19 @@ export function* survey(queues: string[], kinds: string[]): Operation<Level[]> {
   return levels.sort((a, b) => b.priority - a.priority || a.dueAt - b.dueAt);
 }
 
-export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, claimant: Claimant): Operation<Claim[]> {
+export function* claimDue(
+  tx: Transaction,
+  levels: Level[],
+  request: ClaimRequest,
+  claimant: Claimant,
+): Operation<Claim[]> {
   const claims: Claim[] = [];
-  let { takesSuspect } = wants;
+  let { takesSuspect } = request;
   for (const { queue, priority } of levels) {
     const due = yield* browseRuns(
       `WHERE queue = $1 AND priority = $2 AND due_at <= $3 AND ${KIND} = ANY($4)
        ORDER BY due_at LIMIT $5 FOR UPDATE SKIP LOCKED`,
-      ...[queue, priority, tx.now, wants.kinds, wants.count - claims.length],
+      ...[queue, priority, tx.now, request.kinds, request.count - claims.length],
     );
     for (const run of due.map((row) => tx.open(row))) {
       if (!isHeld(run, claimant, tx.now)) disown(tx, run);
@@ -68,7 +74,7 @@ export function* claimDue(tx: Transaction, levels: Level[], wants: Appetite, cla
       else if (run.dueAt !== null && isAdmitted(run, tx.now)) run.dueAt = Math.max(run.dueAt, tx.now + PUT_OFF_MS);
       if (taken && isSuspect) takesSuspect = false;
     }
-    if (claims.length === wants.count) break;
+    if (claims.length === request.count) break;
   }
   const short = claims.filter(({ run }) => run.seq <= SHORT_FEED);
   try {

@@ -32,7 +32,7 @@ const LONGEST_INLINE_VALUE = 768;
 export class Transaction {
   readonly now: number;
   readonly events: EventRow[] = [];
-  /** By hash. Writing one again mends a copy that was damaged. */
+  /** By hash. Writing one again repairs a copy that was damaged. */
   readonly blobs = new Map<string, string>();
   readonly uses: { run: string; hash: string }[] = [];
   /** Those that have begun or ended, by run and step. */

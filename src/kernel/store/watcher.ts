@@ -148,7 +148,7 @@ export class Watcher {
       const { revision: told = revision, listeners = [] } = this.#runs.get(id) ?? {};
       return revision > told && [...listeners].some((listener) => hears(listener, status));
     };
-    // Those who write report a database that is away. Those who wait lose nothing by waiting on.
+    // Ignore read errors here, since writers report an outage and a waiter loses nothing by waiting on.
     const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isNews)).catch(() => []);
     for (const run of runs) this.#tellRun(run, []);
   }

@@ -1,29 +1,29 @@
 import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
+import type { KernelContext } from "../runtime/context.ts";
 import { Group } from "../runtime/group.ts";
-import type { Surroundings } from "../runtime/surroundings.ts";
 import { type Claim, claim } from "../state/claims.ts";
 import { getRun } from "../state/reads.ts";
 import { type Claimant, isHeld, isStopped, kindOf, type Run } from "../state/run.ts";
 import type { Workflow } from "../workflow.ts";
 import { lingerBriefly } from "./linger.ts";
-import { Patience } from "./patience.ts";
+import { ReconnectDeadline } from "./reconnect-deadline.ts";
 
 /** A worker for one run: it executes the run whenever that is due and free, until the run stops. */
 export class Attendant {
   readonly ended: Promise<void>;
-  readonly #surroundings: Surroundings;
+  readonly #context: KernelContext;
   #workflow: Workflow;
-  readonly #patience = new Patience();
+  readonly #reconnect = new ReconnectDeadline();
   readonly #claimant: Claimant;
   readonly #alarm = new Alarm();
   #group: Group | undefined;
   #stopping = false;
 
-  constructor(surroundings: Surroundings, id: string, workflow: Workflow, claimed?: Claim) {
-    this.#surroundings = surroundings;
+  constructor(context: KernelContext, id: string, workflow: Workflow, claimed?: Claim) {
+    this.#context = context;
     this.#workflow = workflow;
-    this.#claimant = this.#patience.over(surroundings.claimant);
+    this.#claimant = this.#reconnect.applyTo(context.claimant);
     this.ended = this.#attend(id, claimed);
   }
 
@@ -39,7 +39,7 @@ export class Attendant {
   }
 
   async #attend(id: string, first: Claim | undefined): Promise<void> {
-    const { store } = this.#surroundings;
+    const { store } = this.#context;
     let run = first?.run;
     const changed = (stored: Run): void => {
       run = stored;
@@ -59,8 +59,8 @@ export class Attendant {
   }
 
   async #serve(run: Run): Promise<void> {
-    const { store, clock } = this.#surroundings;
-    this.#patience.heard();
+    const { store, clock } = this.#context;
+    this.#reconnect.heard();
     const left = run.owner === null ? (run.dueAt ?? Number.POSITIVE_INFINITY) - clock.now() : 0;
     const claimant = this.#claimant;
     if (left <= 0 && !isHeld(run, claimant, clock.now())) {
@@ -80,7 +80,7 @@ export class Attendant {
   /** An idempotency key may name a run that began in another version. */
   #codeFor({ id, workflow: name, version }: Run): Workflow {
     const kind = kindOf({ name, version });
-    const workflow = kindOf(this.#workflow) === kind ? this.#workflow : this.#surroundings.workflows.get(kind);
+    const workflow = kindOf(this.#workflow) === kind ? this.#workflow : this.#context.workflows.get(kind);
     if (workflow) return workflow;
     throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is of version ${version} of ${name}, which is not known here`, {
       hint: "Keep the old version among the workflows until its runs have ended.",
@@ -88,8 +88,8 @@ export class Attendant {
   }
 
   async #execute(claimed: Claim): Promise<void> {
-    const host = { claimant: this.#claimant, linger: lingerBriefly(this.#surroundings.clock) };
-    this.#group = new Group(this.#surroundings, host, claimed, this.#workflow);
+    const host = { claimant: this.#claimant, linger: lingerBriefly(this.#context.clock) };
+    this.#group = new Group(this.#context, host, claimed, this.#workflow);
     if (this.#stopping) this.#group.drain();
     await this.#group.ended.finally(() => (this.#group = undefined));
   }

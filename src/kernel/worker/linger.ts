@@ -1,5 +1,5 @@
 import type { Clock } from "../../base/clock.ts";
-import type { Host } from "../runtime/group.ts";
+import type { Host } from "../runtime/host.ts";
 
 /** A timer this near is not worth parking for. */
 const NEAR_MS = 50;

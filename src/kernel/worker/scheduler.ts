@@ -1,6 +1,6 @@
 import { PawlError } from "../../base/errors.ts";
+import type { KernelContext } from "../runtime/context.ts";
 import { DEFAULT_QUEUE, prepareRun } from "../runtime/prepare.ts";
-import type { Surroundings } from "../runtime/surroundings.ts";
 import { toFailure } from "../state/errors.ts";
 import { checkName } from "../state/names.ts";
 import { newRunId } from "../state/run.ts";
@@ -15,7 +15,7 @@ export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
   Partial<Pick<Schedule, "timezone" | "queue" | "labels">>;
 
 export async function putSchedule(
-  { store, clock, values }: Surroundings,
+  { store, clock, values }: KernelContext,
   spec: WorkflowSpec,
   given: unknown,
   options: ScheduleOptions,
@@ -46,7 +46,7 @@ export async function putSchedule(
 
 /** Fires the schedules that are due, once each however many ticks were missed. Gives the time of the next tick. */
 export async function fireSchedules(
-  { store, clock }: Surroundings,
+  { store, clock }: KernelContext,
   queues: string[],
   kinds: string[],
   makeTick: MakeTick | undefined,

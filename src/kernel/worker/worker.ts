@@ -1,8 +1,9 @@
 import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
-import { Group, type Host, workerStopped } from "../runtime/group.ts";
+import type { KernelContext } from "../runtime/context.ts";
+import { Group, workerStopped } from "../runtime/group.ts";
+import type { Host } from "../runtime/host.ts";
 import { DEFAULT_QUEUE } from "../runtime/prepare.ts";
-import type { Surroundings } from "../runtime/surroundings.ts";
 import type { Claim } from "../state/claims.ts";
 import { checkCount, checkName } from "../state/names.ts";
 import { announce, claimDue, deadOwners, disownAll, SUSPECT_CRASHES, survey } from "../state/queues.ts";
@@ -11,9 +12,9 @@ import { SCHEDULES_TOPIC } from "../state/schedules.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Workflow } from "../workflow.ts";
 import { lingerBriefly } from "./linger.ts";
-import { Patience } from "./patience.ts";
+import { Permits } from "./permits.ts";
+import { ReconnectDeadline } from "./reconnect-deadline.ts";
 import { fireSchedules, type MakeTick } from "./scheduler.ts";
-import { Seats } from "./seats.ts";
 
 export interface WorkerOptions {
   /** Default: `["default"]`. */
@@ -26,7 +27,7 @@ export interface WorkerOptions {
   onError?(error: unknown): void;
 }
 
-/** A seat that is kept for a run while it is being stored. */
+/** A permit that is kept for a run while it is being stored. */
 export interface Offer {
   claimant: Claimant;
   settle(claim: Claim | undefined): void;
@@ -40,11 +41,11 @@ const AFTER_ERROR_MS = 1000;
 
 /** Claims the runs that are due on its queues, and fires their schedules, from now until it is stopped. */
 export class Worker {
-  readonly #surroundings: Surroundings;
+  readonly #context: KernelContext;
   readonly #queues: string[];
   readonly #claimant: Claimant;
-  readonly #patience = new Patience();
-  readonly #seats: Seats;
+  readonly #reconnect = new ReconnectDeadline();
+  readonly #permits: Permits;
   readonly #makeTick: MakeTick | undefined;
   readonly #report: (error: unknown) => void;
   /** With whether each is a suspect. */
@@ -60,16 +61,16 @@ export class Worker {
   #announcedAt = 0;
   #nextTickAt: number | undefined;
 
-  constructor(surroundings: Surroundings, options: WorkerOptions, makeTick?: MakeTick) {
-    const { queues = [DEFAULT_QUEUE], concurrency = 10, leaseMs = surroundings.claimant.leaseMs } = options;
+  constructor(context: KernelContext, options: WorkerOptions, makeTick?: MakeTick) {
+    const { queues = [DEFAULT_QUEUE], concurrency = 10, leaseMs = context.claimant.leaseMs } = options;
     if (!Array.isArray(queues) || queues.length === 0)
       throw new PawlError("OPTION_INVALID", "queues must be a list of names");
     if (!Number.isSafeInteger(leaseMs) || leaseMs < SHORTEST_LEASE_MS)
       throw new PawlError("OPTION_INVALID", `leaseMs must be a whole number from ${SHORTEST_LEASE_MS}`);
-    this.#surroundings = surroundings;
+    this.#context = context;
     this.#queues = [...new Set(queues)].map((queue) => checkName("A queue's name", queue));
-    this.#claimant = this.#patience.over({ ...surroundings.claimant, leaseMs });
-    this.#seats = new Seats(
+    this.#claimant = this.#reconnect.applyTo({ ...context.claimant, leaseMs });
+    this.#permits = new Permits(
       checkCount("A worker's concurrency", concurrency),
       () => this.#backlog && this.#alarm.ring(),
     );
@@ -99,19 +100,19 @@ export class Worker {
 
   /** Lets a run that this process is starting or waking be claimed in the same commit, if that overtakes none. */
   offer(queue: string, kind: string): Offer | undefined {
-    const fits = this.#queues.includes(queue) && this.#surroundings.workflows.has(kind);
-    if (!fits || this.#stopping || this.#backlog || this.#seats.reserve(1) === 0) return undefined;
+    const fits = this.#queues.includes(queue) && this.#context.workflows.has(kind);
+    if (!fits || this.#stopping || this.#backlog || this.#permits.reserve(1) === 0) return undefined;
     this.#offers++;
     const settle = (claim: Claim | undefined): void => {
       this.#offers--;
-      this.#seat(claim ? [claim] : [], 1);
+      this.#startRuns(claim ? [claim] : [], 1);
       if (this.#stopping) this.#alarm.ring();
     };
     return { claimant: this.#claimant, settle };
   }
 
   async #serve(): Promise<void> {
-    const { store, clock, claimant } = this.#surroundings;
+    const { store, clock, claimant } = this.#context;
     const hint = (): void => {
       this.#backlog = true;
       this.#hints++;
@@ -141,10 +142,10 @@ export class Worker {
 
   /** Gives the time at which there is next something to do, if it knows of one. */
   async #round(): Promise<number | undefined> {
-    const { store, clock, workflows } = this.#surroundings;
+    const { store, clock, workflows } = this.#context;
     const kinds = [...workflows.keys()];
     await this.#doChores(kinds);
-    if (this.#seats.free === 0) {
+    if (this.#permits.free === 0) {
       // It does not look, and so cannot know that nothing is due.
       this.#backlog = true;
       return this.#nextTickAt;
@@ -153,14 +154,14 @@ export class Worker {
     const levels = await store.read(survey(this.#queues, kinds));
     const due = levels.filter(({ dueAt }) => dueAt <= clock.now());
     this.#backlog = due.length > 0 || this.#hints > hints;
-    const count = due.length > 0 && !this.#stopping ? this.#seats.reserve(MOST_AT_ONCE) : 0;
+    const count = due.length > 0 && !this.#stopping ? this.#permits.reserve(MOST_AT_ONCE) : 0;
     if (count === 0) return soonest([this.#nextTickAt, ...(this.#backlog ? [] : levels.map(({ dueAt }) => dueAt))]);
     const takesSuspect = ![...this.#groups].some(([group, isSuspect]) => isSuspect && group.isRecovering);
     let claims: Claim[] = [];
     try {
       claims = await store.write((tx) => claimDue(tx, due, { kinds, count, takesSuspect }, this.#claimant));
     } finally {
-      this.#seat(claims, count);
+      this.#startRuns(claims, count);
     }
     if (claims.length > 0) this.#alarm.ring();
     // What was due and not taken is another worker's in a moment.
@@ -168,7 +169,7 @@ export class Worker {
   }
 
   async #doChores(kinds: string[]): Promise<void> {
-    const { store, clock, claimant } = this.#surroundings;
+    const { store, clock, claimant } = this.#context;
     const isTickDue = Number(this.#nextTickAt) <= clock.now();
     if (!isTickDue && Math.abs(Date.now() - this.#choresAt) < CHORES_MS) return;
     this.#choresAt = Date.now();
@@ -177,25 +178,25 @@ export class Worker {
       this.#announcedAt = Date.now();
     }
     const dead = await store.read(deadOwners(claimant));
-    this.#patience.heard();
+    this.#reconnect.heard();
     if (dead.length > 0) await store.write((tx) => disownAll(tx, dead));
-    this.#nextTickAt = await fireSchedules(this.#surroundings, this.#queues, kinds, this.#makeTick);
+    this.#nextTickAt = await fireSchedules(this.#context, this.#queues, kinds, this.#makeTick);
   }
 
-  /** Starts the claimed runs on reserved seats, and frees the rest of them. */
-  #seat(claims: Claim[], reserved: number): void {
-    this.#seats.unreserve(reserved - claims.length);
+  /** Starts the claimed runs on reserved permits, and frees the rest of them. */
+  #startRuns(claims: Claim[], reserved: number): void {
+    this.#permits.unreserve(reserved - claims.length);
     for (const claim of claims) {
       const { workflow: name, version, crashes } = claim.run;
-      const seat = this.#seats.occupy();
-      const host: Host = { claimant: this.#claimant, linger: lingerBriefly(this.#surroundings.clock), ...seat };
-      const workflow = this.#surroundings.workflows.get(kindOf({ name, version })) as Workflow;
-      const group = new Group(this.#surroundings, host, claim, workflow);
+      const permit = this.#permits.occupy();
+      const host: Host = { claimant: this.#claimant, linger: lingerBriefly(this.#context.clock), ...permit };
+      const workflow = this.#context.workflows.get(kindOf({ name, version })) as Workflow;
+      const group = new Group(this.#context, host, claim, workflow);
       this.#groups.set(group, crashes >= SUSPECT_CRASHES);
       if (this.#stopping) group.drain();
       group.ended.catch(this.#report).finally(() => {
         this.#groups.delete(group);
-        seat.leave();
+        permit.leave();
         if (this.#stopping) this.#alarm.ring();
       });
     }

@@ -1,4 +1,5 @@
 import { basename, resolve } from "node:path";
+import type { Problem } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { Report } from "../../plan/report.ts";
 import { Source } from "../../plan/source.ts";
@@ -9,8 +10,13 @@ import { isGitHubWorkflow } from "../github-workflows.ts";
 import { isSkillFile } from "../layouts.ts";
 import { parseRef } from "../refs.ts";
 import { departuresOf } from "../specification.ts";
-import type { CheckedFile } from "../workflows/index.ts";
 import { placesOf } from "./places.ts";
+
+export interface CheckedFile {
+  file: string;
+  errors: Problem[];
+  warnings: Problem[];
+}
 
 /** The files that a file, a folder or a ref names, and that are checked as text: skills, and GitHub's workflows. */
 export function textsIn(target: string, caller: Caller): string[] {

@@ -1,5 +1,6 @@
 import { PawlError } from "../../base/errors.ts";
-import { bundlesIn, type Places } from "../bundles.ts";
+import { bundlesIn } from "../bundle-order.ts";
+import type { Places } from "../bundles.ts";
 import { isEnabled } from "../embeddings/model.ts";
 import type { OnProgress } from "../embeddings/vectors.ts";
 import { boostsOf } from "../improve/boosts.ts";

@@ -8,6 +8,7 @@ import { Source } from "../../plan/source.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "../../project/config.ts";
 import { type Caller, isInstalled, labelOf } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
+import type { CheckedFile } from "../operations/check.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../operations/share/review.ts";
 import { checkEngineName } from "./engines.ts";
 import { DiskResolver } from "./resolver.ts";
@@ -34,12 +35,6 @@ export interface LoadedPlan extends FrozenPlan, Review {
 export interface Written {
   asset: Asset;
   text: string;
-}
-
-export interface CheckedFile {
-  file: string;
-  errors: Problem[];
-  warnings: Problem[];
 }
 
 async function freezeAsset(

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
-import { chooseSpawn, type Source } from "../../base/platform/spawn.ts";
+import type { Source } from "../../base/platform/child.ts";
+import { chooseSpawn } from "../../base/platform/spawn.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { isEnding, whenEnding } from "../lease.ts";
 import type { Ending, Stream } from "../spool.ts";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
-import type { Source } from "../../base/platform/spawn.ts";
+import type { Source } from "../../base/platform/child.ts";
 
 /** Enough to empty the largest pipe, while a flood cannot hold up the keeper. */
 const MOST_READS = 20;

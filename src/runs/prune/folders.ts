@@ -67,7 +67,7 @@ function hasNewFiles(folder: string, since: number): boolean {
 }
 
 /** The folders of trees that are about to be removed. */
-export class Doomed {
+export class PendingDeletion {
   readonly #place: Place;
   readonly #file: string;
 

@@ -1,7 +1,7 @@
 // Removes old runs, with their logs and the stored values that only they use.
 import type { Kernel, Run } from "../../kernel/index.ts";
 import { pagesOfRuns, timeView } from "../../views/inspect/summary.ts";
-import { bytesOf, Doomed } from "./folders.ts";
+import { bytesOf, PendingDeletion } from "./folders.ts";
 import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
 import type { OldRun, OldRuns } from "./views.ts";
 
@@ -122,10 +122,10 @@ async function remove(
       const trees: Tree[] = [];
       for (const tree of batch) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
       const repeated = await repeatedSince(kernel, now);
-      const doomed = new Doomed(place, trees, uses);
+      const deletion = new PendingDeletion(place, trees, uses);
       const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);
-      await doomed.clear();
+      await deletion.clear();
       reruns.forget(gone);
       removed.push(...gone);
     }

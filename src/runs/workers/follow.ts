@@ -4,8 +4,13 @@ import { briefsIn, questionsIn } from "../../views/inspect/asks.ts";
 import { NEAR_MS } from "../../views/inspect/next.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { RunView } from "../../views/types.ts";
-import type { DriveOptions } from "../drive.ts";
 import type { Session } from "../session.ts";
+
+export interface DriveOptions {
+  signal?: AbortSignal;
+  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
+  attended: boolean;
+}
 
 const LOOK_MS = 300;
 

@@ -1,5 +1,5 @@
 import { renderAgentLine } from "../../engines/log.ts";
-import type { AttemptKey } from "../../process/host.ts";
+import type { AttemptKey } from "../../process/files.ts";
 import { type LogCursor, readLog } from "../../process/logs.ts";
 import type { LogEntry } from "../types.ts";
 

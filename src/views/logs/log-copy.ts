@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { messageOf } from "../../base/errors.ts";
-import type { AttemptKey } from "../../process/host.ts";
+import type { AttemptKey } from "../../process/files.ts";
 import type { UnitControl } from "../../process/unit.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
 

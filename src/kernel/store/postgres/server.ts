@@ -29,11 +29,11 @@ export class Server {
 
   /** Each statement stands alone, and may be run again. */
   read<Result>(operation: Operation<Result>): Promise<Result> {
-    return perform(operation, (statement) => this.patiently(() => this.statements.run(this.pool, statement)));
+    return perform(operation, (statement) => this.withReconnect(() => this.statements.run(this.pool, statement)));
   }
 
   /** Tries again for as long as the fault is an outage that may pass. */
-  async patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  async withReconnect<Result>(attempt: () => Promise<Result>): Promise<Result> {
     const askedAt = Date.now();
     for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
       try {

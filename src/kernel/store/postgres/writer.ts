@@ -40,7 +40,7 @@ export class Writer {
   /** One at a time. */
   transact(writes: Write<unknown>[]): Promise<Committed> {
     const contested = new Set<string>();
-    return this.#server.patiently(async () => {
+    return this.#server.withReconnect(async () => {
       // A commit that is dated an hour ahead would leave its run waiting for that hour.
       for (;;) {
         while (this.#server.clock.isInDoubt) await this.#server.checkClock();
@@ -56,7 +56,7 @@ export class Writer {
     const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
     await this.#hostWork.acquire();
     try {
-      await this.#server.patiently(() => connection.end().then(() => connection.begin(BEGIN)));
+      await this.#server.withReconnect(() => connection.end().then(() => connection.begin(BEGIN)));
       await perform(query(MARK.set), run);
       const write = await work(connection.client).catch(async (error) => {
         const fault = await perform(query(MARK.undo), run).then(ignore, (each: Fault) => each);

@@ -34,7 +34,7 @@ export interface SqliteOptions {
 const DIALECT: Dialect = { int: "INTEGER", key: "TEXT", table: "STRICT", clustered: "STRICT, WITHOUT ROWID" };
 
 /** How long a transaction of the host's may keep Pawl from beginning its own. */
-const HOST_PATIENCE_MS = 30_000;
+const HOST_TIMEOUT_MS = 30_000;
 
 /** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
 export class SqliteDriver implements Driver {
@@ -141,7 +141,7 @@ export class SqliteDriver implements Driver {
 
   /** Written inside a transaction of the host's, a step's record would be lost with its rollback. */
   async #whenFree<Result>(begin: () => Result | Promise<Result>): Promise<Result> {
-    for (const giveUpAt = Date.now() + HOST_PATIENCE_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
+    for (const giveUpAt = Date.now() + HOST_TIMEOUT_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
       await sleep(1);
     }
     return begin();

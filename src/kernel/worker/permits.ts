@@ -1,46 +1,46 @@
 import { Semaphore } from "../../base/semaphore.ts";
-import type { Host } from "../runtime/group.ts";
+import type { Host } from "../runtime/host.ts";
 
-/** A worker's concurrency. A run that lingers lends its seat, and gets one back ahead of any new run. */
-export class Seats {
-  readonly #places: Semaphore;
+/** A worker's concurrency. A run that lingers lends its permit, and gets one back ahead of any new run. */
+export class Permits {
+  readonly #semaphore: Semaphore;
   readonly #onFree: () => void;
 
   constructor(count: number, onFree: () => void) {
-    this.#places = new Semaphore(count);
+    this.#semaphore = new Semaphore(count);
     this.#onFree = onFree;
   }
 
   get free(): number {
-    return this.#places.free;
+    return this.#semaphore.free;
   }
 
   /** Gives how many were free. */
   reserve(atMost: number): number {
-    return this.#places.tryAcquire(atMost);
+    return this.#semaphore.tryAcquire(atMost);
   }
 
   unreserve(count: number): void {
-    for (let index = 0; index < count; index++) this.#places.release();
+    for (let index = 0; index < count; index++) this.#semaphore.release();
   }
 
-  /** Gives a reserved seat to a run. */
-  occupy(): Pick<Host, "lendSeat" | "takeSeat"> & { leave(): void } {
+  /** Gives a reserved permit to a run. */
+  occupy(): Pick<Host, "lendPermit" | "takePermit"> & { leave(): void } {
     let held = true;
     let left = false;
     let returning: Promise<void> | undefined;
     const give = (): void => {
       if (!held) return;
       held = false;
-      this.#places.release();
+      this.#semaphore.release();
       if (this.free > 0) this.#onFree();
     };
     return {
-      lendSeat: give,
-      takeSeat: () => {
+      lendPermit: give,
+      takePermit: () => {
         held ||= returning === undefined && this.reserve(1) === 1;
         if (held) return undefined;
-        returning ??= this.#places.acquire().then(() => {
+        returning ??= this.#semaphore.acquire().then(() => {
           [held, returning] = [true, undefined];
           if (left) give();
         });

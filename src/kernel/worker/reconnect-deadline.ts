@@ -4,10 +4,11 @@ const GRACE_MS = 2000;
 const SILENCE_MS = 1500;
 
 /**
- * After a laptop has slept or a database has been away, every lease has run out though no owner is at fault. So a
- * lease counts as over only for a process that has itself been in touch for long enough that the owner could renew it.
+ * Gives other owners time to reconnect before their runs are taken. After a laptop has slept or a database has been down,
+ * every lease has expired though no owner is at fault. So this process treats a lease as expired only once it has itself
+ * been connected for long enough that the owner could have renewed it.
  */
-export class Patience {
+export class ReconnectDeadline {
   #since = 0;
   #last = 0;
 
@@ -18,7 +19,8 @@ export class Patience {
     this.#last = now;
   }
 
-  over(claimant: Claimant): Claimant {
+  /** The same claimant, except that it takes every owner it cannot see for alive until the deadline has passed. */
+  applyTo(claimant: Claimant): Claimant {
     const isSure = (): boolean => this.#last - this.#since >= GRACE_MS && Date.now() - this.#last <= SILENCE_MS;
     return { ...claimant, sees: (run) => claimant.sees(run) ?? (isSure() ? undefined : true) };
   }

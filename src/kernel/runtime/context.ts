@@ -4,11 +4,10 @@ import type { Claimant } from "../state/run.ts";
 import type { Values } from "../state/values.ts";
 import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
-import type { Execution } from "./execution.ts";
 import type { Slots } from "./slots.ts";
 
 /** What all the runs of one kernel share. */
-export interface Surroundings {
+export interface KernelContext {
   store: Store;
   clock: Clock;
   claimant: Claimant;
@@ -16,7 +15,7 @@ export interface Surroundings {
   slots: Slots;
   /** By `kindOf`. */
   workflows: Map<string, Workflow>;
-  /** By the id of the run. */
-  executions: Map<string, Execution>;
+  /** The runs that this process is executing, by id. A value only tells one execution of a run from the next. */
+  executions: Map<string, object>;
   observer?: Observer;
 }
