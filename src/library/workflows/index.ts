@@ -8,6 +8,7 @@ import { Source } from "../../plan/source.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "../../project/config.ts";
 import { type Caller, labelOf } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
+import type { CheckedFile } from "../operations/check.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../operations/share/review.ts";
 import { checkEngineName } from "./engines.ts";
 import { machineOf } from "./machine.ts";
@@ -35,12 +36,6 @@ export interface LoadedPlan extends FrozenPlan, Review {
 export interface Written {
   asset: Asset;
   text: string;
-}
-
-export interface CheckedFile {
-  file: string;
-  errors: Problem[];
-  warnings: Problem[];
 }
 
 async function freezeAsset(
