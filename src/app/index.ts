@@ -18,16 +18,17 @@ import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
 import { type AppOptions, Session } from "../runs/session.ts";
 import type { GivenParams, Loaded, LoadOptions } from "../runs/start.ts";
+import type { Try } from "../runs/tries.ts";
 import type { DriveOptions } from "../runs/workers/follow.ts";
 import type { ScheduleView } from "../runs/workers/schedules.ts";
 import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts";
 import type { Manager, Service } from "../runs/workers/service.ts";
 import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "../runs/worktrees/index.ts";
-import type { Dashboard } from "../views/dashboard/index.ts";
 import { find, type ListOptions, list, outputBytes, outputText, view } from "../views/inspect/runs.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { LogOptions } from "../views/logs/index.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
+import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
@@ -35,10 +36,12 @@ export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
 export type { Restored, TurnOptions } from "../runs/files/views.ts";
 export type * from "../runs/people/views.ts";
+export type { Try } from "../runs/tries.ts";
 export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
+export type { Work } from "./dashboard/index.ts";
 export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
@@ -61,6 +64,8 @@ export interface App extends LibraryOperations, Sharing, Improving {
   watch(id: string): RunWatch;
   view(id: string, options: { outputs: boolean }): Promise<RunView>;
   list(options: ListOptions): Promise<RunSummary[]>;
+  /** Every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
+  tries(id: string, unit: string): Promise<Try[]>;
   /** As JSON. */
   outputText(id: string, step?: string): Promise<string>;
   /** The size of that text, which is not loaded. */
@@ -128,9 +133,10 @@ export function createApp(options: AppOptions): App {
     find: (prefix) => find(session, prefix),
     reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
     drive: async (id, how) => (await import("../runs/drive.ts")).drive(session, id, how),
-    watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
+    watch: (id) => new Watch(session.kernel, id, { since: Date.now() }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
+    tries: async (id, unit) => (await import("../runs/tries.ts")).tries(session, id, unit),
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
@@ -154,7 +160,7 @@ export function createApp(options: AppOptions): App {
     disableSchedule: async (task) => (await import("../runs/workers/schedules.ts")).disable(session, task),
     schedules: async () => (await import("../runs/workers/schedules.ts")).listSchedules(session),
     service: async (...given) => (await import("../runs/workers/service.ts")).serviceFor(session, ...given),
-    dashboard: async () => (await import("../views/dashboard/index.ts")).openDashboard(session),
+    dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path, code) => (await import("../project/data.ts")).readData(session.cwd, path, code),
     worktrees: worktreeOperations(session),

@@ -8,7 +8,6 @@ import { refusalLines } from "./render/errors.ts";
 import { dim } from "./text.ts";
 
 const CLIP = { lines: 200, hint: "Answer s to see all." };
-const POLL_MS = 250;
 /** Time to read and drop what was typed before the question was shown. */
 const DRAIN_MS = 100;
 
@@ -65,7 +64,5 @@ async function converse(
 }
 
 async function untilClosed({ app }: Context, id: string, name: string, signal: AbortSignal): Promise<void> {
-  const watch = app.watch(id);
-  do await sleep(POLL_MS, undefined, { signal });
-  while (questionsIn((await watch.refresh()).run).some((open) => open.name === name));
+  await app.watch(id).until((run) => !questionsIn(run).some((open) => open.name === name), { signal });
 }

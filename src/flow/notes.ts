@@ -32,8 +32,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
 );
 
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
-export type Note = { step: string } & (
-  /** `gated` says that a gate checks each of the items. */
+export type Note = { step: string } & /** `gated` says that a gate checks each of the items. */
+(
   | { type: "started"; items?: number; gated?: true }
   /** In a rerun: a child run has taken or done work of the generation that the note's name gives. */
   | { type: "reached" }
@@ -62,6 +62,10 @@ export type Note = { step: string } & (
   | { type: "engine"; unit: string; engine: string }
   /** An attempt has taken the result of the process that its interrupted execution had started. */
   | { type: "adopted"; unit: string; exitedAt: number }
+  /** What was sent to an engine: the `shared-prompt` with the digest `shared`, and then the event's value. */
+  | { type: "prompt"; unit: string; shared?: string }
+  /** The event's value is a text that several prompts start with. */
+  | { type: "shared-prompt"; digest: string }
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }

@@ -1,5 +1,4 @@
 // There is no tool to approve, signal or trust: those are a person's to do.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
 import { type App, briefsIn, type Report, type RunView } from "../app/index.ts";
@@ -16,7 +15,6 @@ const LONGEST_OUTPUT = 20_000;
 /** JSON spends at most six bytes on a character, and two on a string's quotes. */
 const LARGEST_LOADED_BYTES = 6 * LONGEST_OUTPUT + 2;
 const MOST_BRIEFS = 8;
-const POLL_MS = 100;
 
 const run = described(v.string(), "A run's id, or a unique prefix of it");
 const latest = v.optional(described(run, "A run's id. By default, this project's latest"));
@@ -57,6 +55,10 @@ async function briefed(app: App, id: string, unit?: string): Promise<unknown[]> 
   ];
 }
 
+function goesOnAlone({ status, next }: RunView): boolean {
+  return status === "running" || status === "pending" || (status === "waiting" && !next);
+}
+
 function reportOf({ result, failure }: { result?: unknown; failure?: string | undefined }): Report {
   if (result === undefined && failure !== undefined) return { failure };
   if (result !== undefined && failure === undefined) return { value: result as Json };
@@ -95,12 +97,8 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     async call(input, signal) {
       const watch = app.watch(await app.find(input.run));
       const patience = within(input.wait, signal);
-      for (; ; await sleep(POLL_MS)) {
-        const { run: now } = await watch.refresh();
-        const isGoing = now.status === "running" || now.status === "pending" || (now.status === "waiting" && !now.next);
-        if (!isGoing || briefsIn(now).length > 0 || input.wait === 0 || patience.aborted)
-          return [await standing(app, now)];
-      }
+      const needsCaller = (now: RunView): boolean => !goesOnAlone(now) || briefsIn(now).length > 0 || input.wait === 0;
+      return [await standing(app, await watch.until(needsCaller, { signal: patience }))];
     },
   });
 

@@ -12,8 +12,8 @@ export interface LogCursor {
 }
 
 export interface Log {
-  /** In the order they came. An entry need not end at a line. */
-  entries: { stream: Stream; text: string }[];
+  /** In the order they came. An entry need not end at a line. `start` counts the starts of the attempt, from 0. */
+  entries: { stream: Stream; text: string; start: number }[];
   cursor: LogCursor;
   /** No process is writing now. An attempt that has not started yet has ended too. */
   ended: boolean;
@@ -29,7 +29,7 @@ export function readLog(folder: string, key: AttemptKey, from: LogCursor = { sta
     const head = new SpoolReader(spools(start));
     head.advance();
     const held = head.isHeld();
-    const reader = new SpoolReader(spools(start), (stream, text) => log.entries.push({ stream, text }));
+    const reader = new SpoolReader(spools(start), (stream, text) => log.entries.push({ stream, text, start }));
     reader.offset = offset;
     reader.catchUp();
     log.ended = !held || reader.ending !== undefined || (start === from.start && from.ended === true);

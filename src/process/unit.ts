@@ -121,7 +121,15 @@ export type Outcome<T> = (
     engine?: string;
   };
 
+/** The start that many prompts have in common, redacted. */
+export interface SharedText {
+  text: string;
+  digest: string;
+}
+
 export type UnitEvent =
+  /** What is being sent to a model or an agent: `shared`, and then `text`. */
+  | { type: "prompt"; text: string; shared?: SharedText }
   /** What an agent is doing now, in one short line. */
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */

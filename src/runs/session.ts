@@ -114,7 +114,11 @@ export class Session {
   }
 
   #open(): Kernel {
-    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel), listener: new Summarizer(() => this.kernel) };
+    const options = {
+      ...this.storage,
+      observer: tracing(this.env, () => this.kernel),
+      listener: new Summarizer(() => this.kernel),
+    };
     if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
     try {
       createPrivately(this.database);

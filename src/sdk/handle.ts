@@ -9,7 +9,7 @@ import {
   type RunEvent,
   type StopBody,
 } from "../kernel/index.ts";
-import { statusOf } from "../views/inspect/summary.ts";
+import { statusOf } from "../views/inspect/list.ts";
 import type { RunStatus } from "../views/types.ts";
 import { checkKeys } from "./options.ts";
 import type { Signals } from "./signals.ts";
@@ -79,10 +79,10 @@ export interface Handle<Output = unknown> {
   resume(): Promise<void>;
 }
 
-export function infoOf(kernel: Kernel, run: Run): RunInfo {
+export async function infoOf(kernel: Kernel, run: Run): Promise<RunInfo> {
   const { id, workflow, version, queue, parent } = run;
   const [createdAt, updatedAt] = [new Date(run.createdAt), new Date(run.updatedAt)];
-  return { id, workflow, version, status: statusOf(kernel, run), queue, parent, createdAt, updatedAt };
+  return { id, workflow, version, status: await statusOf(kernel, run), queue, parent, createdAt, updatedAt };
 }
 
 interface HandleOptions {

@@ -16,7 +16,7 @@ import {
 } from "../kernel/index.ts";
 import { hasOwnSerializer, OPENED } from "../runs/storage.ts";
 import { tracing } from "../telemetry/index.ts";
-import { runsWithStatus } from "../views/inspect/summary.ts";
+import { runsWithStatus } from "../views/inspect/list.ts";
 import { Summarizer } from "../views/model/summarizer.ts";
 import { RUN_STATUSES } from "../views/statuses.ts";
 import type { RunStatus } from "../views/types.ts";
@@ -117,7 +117,7 @@ export class Pawl {
       throw new PawlError("OPTION_INVALID", `A status must be one of these: ${RUN_STATUSES.join(", ")}`);
     const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
     const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
-    return runs.map((run) => infoOf(this.#kernel, run));
+    return Promise.all(runs.map((run) => infoOf(this.#kernel, run)));
   }
 
   /** Removes the top-level runs that ended that long ago, with their descendants, logs and stored values. */

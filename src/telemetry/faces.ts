@@ -3,6 +3,7 @@ import type { Attributes } from "@opentelemetry/api";
 import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";
 import type { Run, Usage } from "../kernel/index.ts";
+import type { Attempt } from "../views/model/state.ts";
 import type { Sketch } from "./spans.ts";
 
 export type Face = Pick<Sketch, "name" | "attributes">;
@@ -42,8 +43,8 @@ export function describeAttempt(run: Run, name: string, attempt: number): Face {
   return describe(run, runsPlan(run) ? "unit" : "step", name, { "pawl.attempt": attempt });
 }
 
-export function describeWait(run: Run, name: string, { signal, child }: { signal?: string; child?: string }): Face {
-  return describe(run, child ? "child" : signal ? "wait" : "sleep", name, { "pawl.child.id": child });
+export function describeWait(run: Run, { name, kind, child }: Attempt): Face {
+  return describe(run, kind === "child" || kind === "sleep" ? kind : "wait", name, { "pawl.child.id": child });
 }
 
 export function usageAttributes({ tokens, costUsd }: Usage = {}): Attributes {

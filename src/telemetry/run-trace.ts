@@ -3,6 +3,10 @@ import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";
 import type { Note } from "../flow/notes.ts";
 import type { Failure, Run, RunEvent } from "../kernel/index.ts";
+import { Asks } from "../views/inspect/asks.ts";
+import type { Listener, StepEvent } from "../views/model/listener.ts";
+import { RunModel } from "../views/model/reducer.ts";
+import { type Attempt, initialState, isExecution } from "../views/model/state.ts";
 import { describeAttempt, describeRun, describeWait, type Face, usageAttributes } from "./faces.ts";
 import { type Origin, type Sketch, type Spans, spanId } from "./spans.ts";
 
@@ -22,7 +26,7 @@ interface Ending {
 }
 
 /**
- * One run's feed, folded into spans. A stop ends them all, and a resume after it begins a new leg with spans of its own.
+ * One run's model, as spans. A stop ends them all, and a resume after it begins a new leg with spans of its own.
  * A crash or a park ends nothing.
  */
 export class RunTrace {
@@ -34,14 +38,12 @@ export class RunTrace {
   readonly #open = new Map<string, Open>();
   /** The steps of a plan. One that has ended is null, since a replay may tell of it again. */
   readonly #steps = new Map<string, Open | null>();
-  /** Those without a result. They outlast a leg, since a resume goes on with them and does not say so. */
-  readonly #waits = new Map<string, Face>();
+  readonly #model: RunModel;
   /** The span that waits for each child. */
   readonly #children = new Map<string, string>();
   #leg = 0;
   #start: number;
   #error: Failure | undefined;
-  #isStopped = false;
   #isSending = false;
 
   constructor(spans: Spans, run: Run) {
@@ -50,18 +52,20 @@ export class RunTrace {
     this.#run = run;
     this.#origin = (run.labels.trace as Origin | undefined) ?? spans.newOrigin(run.id);
     this.#start = run.createdAt;
+    const state = initialState(runsPlan(run) ? { steps: [], path: [] } : undefined);
+    this.#model = new RunModel(state, new Asks(run.id), { listener: this.#listener() });
   }
 
   /** Takes an event whose spans were another turn's to send. */
   recall(event: RunEvent): void {
     this.#isSending = false;
-    this.#apply(event);
+    this.#model.apply(event);
   }
 
   /** Takes an event that this process has committed. */
   record(event: RunEvent): void {
     this.#isSending = true;
-    this.#apply(event);
+    this.#model.apply(event);
   }
 
   /** An attempt that was cut short goes on in the span that it began in. */
@@ -91,48 +95,32 @@ export class RunTrace {
     this.#send(sketch, { at, status: run.status, error: this.#error });
   }
 
-  #apply(event: RunEvent): void {
-    const { at } = event;
-    switch (event.type) {
-      case "run.failed":
-      case "run.blocked":
-      case "run.canceled":
-        this.#isStopped = true;
-        this.#error = event.data?.error;
-        break;
-      case "run.resumed":
-        if (this.#isStopped) this.#nextLeg(at);
-        break;
-      case "note":
-        if (runsPlan(this.#run)) this.#note(event.data as Note, at);
-        break;
-      case "step.started":
-        this.#attempt(event.name, event.data.attempt, at);
-        break;
-      case "step.waiting": {
-        const { id } = this.#wait(event.name, describeWait(this.#run, event.name, event.data), at);
-        if (event.data.child) this.#children.set(event.data.child, id);
-        break;
-      }
-      case "step.retrying":
-      case "step.failed":
-      case "step.completed":
-        this.#result(event);
-    }
+  #listener(): Listener {
+    return {
+      began: (attempt, event) => this.#began(attempt, event),
+      ended: (attempt, event) => event && this.#ended(attempt, event),
+      noted: (note, { at }) => this.#note(note, at),
+      stopped: (_, error) => {
+        this.#error = error;
+      },
+      resumed: (at) => this.#nextLeg(at),
+    };
   }
 
-  #result(event: RunEvent & { type: "step.retrying" | "step.failed" | "step.completed" }): void {
-    const { type, name, data, at } = event;
-    const wait = this.#waits.get(name);
-    if (wait) {
-      // A child's tries are the legs of its own run.
-      if (type === "step.retrying") return;
-      this.#wait(name, wait, this.#start);
-      this.#waits.delete(name);
-    } else if (data.attempt === undefined) this.#wait(name, describeWait(this.#run, name, { signal: name }), at);
-    else this.#attempt(name, data.attempt, at);
-    const error = type === "step.completed" ? undefined : event.data.error;
-    this.#close(name, { at, status: type.slice("step.".length), error, attributes: usageAttributes(data.usage) });
+  #began(attempt: Attempt, { data }: StepEvent): void {
+    if (isExecution(attempt)) this.#attempt(attempt.name, (data as { attempt: number }).attempt, attempt.start);
+    else if (hasSpan(attempt)) this.#wait(attempt);
+  }
+
+  #ended(attempt: Attempt, event: StepEvent): void {
+    const { name, kind, usage, end: at = event.at } = attempt;
+    // A child's tries are the legs of its own run.
+    if (kind === "child" && event.type === "step.retrying") return;
+    // A wait outlasts a leg, since a resume goes on with it and does not say so.
+    if (isExecution(attempt)) this.#attempt(name, attempt.number as number, attempt.start);
+    else this.#wait(attempt);
+    const error = event.type === "step.failed" || event.type === "step.retrying" ? event.data.error : undefined;
+    this.#close(name, { at, status: event.type.slice("step.".length), error, attributes: usageAttributes(usage) });
   }
 
   #note(note: Note, at: number): void {
@@ -153,7 +141,6 @@ export class RunTrace {
   #nextLeg(at: number): void {
     this.#leg++;
     this.#start = at;
-    this.#isStopped = false;
     this.#error = undefined;
     this.#open.clear();
     this.#steps.clear();
@@ -180,9 +167,11 @@ export class RunTrace {
     return this.#open.get(name) ?? this.#add(name, this.#id("attempt", name, attempt), face(), at);
   }
 
-  #wait(name: string, face: Face, at: number): Open {
-    this.#waits.set(name, face);
-    return this.#open.get(name) ?? this.#add(name, this.#id("wait", name), face, at);
+  #wait(attempt: Attempt): void {
+    const { name, child, start } = attempt;
+    const id = this.#id("wait", name);
+    if (child !== undefined) this.#children.set(child, id);
+    if (!this.#open.has(name)) this.#add(name, id, describeWait(this.#run, attempt), Math.max(start, this.#start));
   }
 
   #add(name: string, id: string, face: Face, start: number): Open {
@@ -210,4 +199,9 @@ export class RunTrace {
     for (const [name, facts, time] of open.events ?? []) span.addEvent(name, facts, new Date(time));
     span.end(new Date(Math.max(at, open.start)));
   }
+}
+
+/** The pause between two attempts is only the gap between their spans. */
+function hasSpan({ kind }: Attempt): boolean {
+  return kind !== "backoff" && kind !== "limit";
 }

@@ -29,7 +29,9 @@ export async function* changes(
   signal?.addEventListener("abort", () => alarm.ring(), { signal: done.signal });
   try {
     for (let tookMs = 0; !signal?.aborted; ) {
-      await sleep(Math.min(MOST_REST_MS, Math.max(leastRestMs, REST_FACTOR * tookMs)), undefined, { signal }).catch(() => {});
+      await sleep(Math.min(MOST_REST_MS, Math.max(leastRestMs, REST_FACTOR * tookMs)), undefined, { signal }).catch(
+        () => {},
+      );
       if (!signal?.aborted) await alarm.wait(everyMs);
       if (signal?.aborted) return;
       const began = performance.now();

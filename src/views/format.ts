@@ -15,7 +15,12 @@ export function waitView({ until, ...rest }: Omit<WaitView, "until"> & { until?:
 }
 
 export function spendOf({ units = 0, tokens = 0, costUsd = 0, unpriced, cutShort }: Usage = {}): Spend {
-  return { units, tokens, costUsd: unpriced || cutShort ? null : Number(costUsd.toFixed(9)), ...(cutShort && { cutShort }) };
+  return {
+    units,
+    tokens,
+    costUsd: unpriced || cutShort ? null : Number(costUsd.toFixed(9)),
+    ...(cutShort && { cutShort }),
+  };
 }
 
 /** The items above a child run, from those above its parent and its own. */

@@ -88,10 +88,11 @@ function textLogs(context: Context): LogPrinter {
   let midLine = false;
   const end = (): void => context.out.write(midLine ? "\n" : "");
   return {
-    entry({ path, within = [], unit, item, attempt, text }) {
+    entry({ path, within = [], unit, item, attempt, execution, text }) {
       const name = [...path.slice(0, -1), unit].join("/");
       const items = item === undefined ? within : [...within, item];
-      const next = `==> ${[name, ...items].join(" ")}${attempt > 1 ? ` (attempt ${attempt})` : ""} <==`;
+      const times = [attempt > 1 && `attempt ${attempt}`, execution && `execution ${execution}`].filter(Boolean);
+      const next = `==> ${[name, ...items].join(" ")}${times.length > 0 ? ` (${times.join(", ")})` : ""} <==`;
       if (next !== heading) {
         end();
         context.out.print([[bold(next)]]);

@@ -5,6 +5,7 @@ import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts"
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { excerpt, type Fields } from "../loose.ts";
 import { GO_ON, ownAnswer } from "../message.ts";
+import { recordPrompt } from "../sent.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
@@ -68,6 +69,7 @@ export function agentConversation(
       spec(last) {
         if (last) advance(last);
         const prompt = thread ? nextIn(thread, name, sequel) : story;
+        recordPrompt(request, control, host, prompt === shared + own ? { shared, own } : { shared: "", own: prompt });
         const launch = adapter.launch({ ...task, prompt, session: thread?.session, allowance: allowance() });
         return { ...launch, cwd, timeoutMs: timeLeft() };
       },

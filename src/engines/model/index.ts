@@ -5,6 +5,7 @@ import type { Host } from "../../process/host.ts";
 import type { EngineRequest, Outcome, Spend, UnitControl } from "../../process/unit.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { type Fields, fields, string } from "../loose.ts";
+import { recordPrompt } from "../sent.ts";
 import { spendOf, together, tokensOf, type Usage } from "../usage.ts";
 import { RequestAdapter } from "./adapt.ts";
 import { LiveReply } from "./live.ts";
@@ -102,6 +103,7 @@ export function modelConversation(
     tellSpend();
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
+    recordPrompt(request, control, host, message);
     const body = { ...provider.body(call), ...extra };
     const { usage: _, ...outcome } = await withinContext(body, settings.context_length, who, send);
     name = `${name}/again`;

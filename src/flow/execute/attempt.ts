@@ -37,7 +37,8 @@ export async function attemptWork<Result>(
     if (event.type === "usage") {
       meter.read(event);
       job.tell({ type: "spent", unit: request.name, usage: meter.usage });
-    } else if (event.type === "notice") job.notice(event.text, lane.item?.label);
+    } else if (event.type === "prompt") tellPrompt(job, request.name, event);
+    else if (event.type === "notice") job.notice(event.text, lane.item?.label);
     else if (event.type === "activity" || event.type === "adopted") job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
@@ -70,6 +71,11 @@ export async function attemptWork<Result>(
   } finally {
     attempt.addUsage(meter.usage);
   }
+}
+
+function tellPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
+  if (shared) job.tellOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
+  job.tell({ type: "prompt", unit, shared: shared?.digest }, text);
 }
 
 /** What a process is given outside a prompt or a file. The root's params were checked when the run started. */

@@ -70,7 +70,8 @@ type Took = { took?: number };
  */
 export type EventBody = { name?: string; value?: string } & (
   | { type: "run.created"; data?: { availableAt: number } }
-  | { type: "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
+  | { type: "run.resumed"; data?: undefined }
+  | { type: "run.completed" | "run.canceled"; data?: undefined }
   /** Its process died or let it go in the middle of its work. `since` is that process's last write. */
   | { type: "run.interrupted"; data: { since: number } }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }

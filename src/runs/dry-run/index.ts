@@ -49,7 +49,7 @@ export function dryRun(
   mock: JsonObject,
 ): Promise<{ run: RunView; happenings: Happening[] }> {
   return rehearse(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
-    const { run, happenings } = await new Watch(kernel, id, { outputs: true }).refresh();
+    const { run, happenings } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
     // Nothing was stored, so there is nothing to resume, and nothing was spent.
     const error = run.error && {
       ...run.error,

@@ -1,10 +1,10 @@
 import { fingerprint } from "../../base/json.ts";
-import { formatName, metaOf, type Role, unitOf } from "../../flow/names.ts";
-import type { Note } from "../../flow/notes.ts";
-import type { RunEvent } from "../../kernel/index.ts";
+import { formatName, type Role } from "../../flow/names.ts";
 import { castVotes } from "../../library/improve/votes.ts";
 import { placesOf } from "../../library/operations/places.ts";
 import type { Unit } from "../../plan/plan.ts";
+import { replay } from "../../views/model/reader.ts";
+import type { Attempt } from "../../views/model/state.ts";
 import type { Session } from "../session.ts";
 
 /** A gate judges the work and not the asset, so a whole run says half as much as one person. */
@@ -21,10 +21,9 @@ interface Verdict {
 /** A verdict is this run's own if the run did the work, or checked it. */
 const JUDGED_ROLES: (Role | undefined)[] = [undefined, "check", "judge", "answer"];
 
-/** The lanes in which this event shows work that is no copy: that of its item, and that of its whole step. */
-function lanesWorkedIn(event: RunEvent): string[] {
-  const unit = unitOf(event);
-  if (!unit || !JUDGED_ROLES.includes(unit.role) || metaOf(event)?.generation !== undefined) return [];
+/** The lanes in which this attempt is work that is no copy: that of its item, and that of its whole step. */
+function lanesWorkedIn({ unit, isCopy }: Attempt): string[] {
+  if (!JUDGED_ROLES.includes(unit.role) || isCopy) return [];
   const { step, stop, round, index } = unit;
   return [formatName({ step, stop, round, index }), formatName({ step, stop, round })];
 }
@@ -34,22 +33,22 @@ async function verdictsOf({ kernel }: Session, id: string): Promise<Verdict[]> {
   const lanes = new Map<string, { tries: Map<number, Verdict>; present: number }>();
   const keys = new Map<string, string | undefined>();
   const worked = new Set<string>();
-  for await (const page of kernel.events(id)) {
-    for (const event of page) {
-      const { type, name, data } = event;
-      for (const lane of lanesWorkedIn(event)) worked.add(lane);
-      if (type === "step.completed") keys.set(name, data.hash);
-      const note = type === "note" ? (data as Note) : undefined;
-      if (note?.type !== "accepted" && note?.type !== "rejected") continue;
+  await replay(kernel, id, {
+    began(attempt) {
+      for (const lane of lanesWorkedIn(attempt)) worked.add(lane);
+    },
+    ended: ({ name }, event) => event?.type === "step.completed" && keys.set(name, event.data.hash),
+    noted(note) {
+      if (note.type !== "accepted" && note.type !== "rejected") return;
       // The run that made a copied result has had its say. Pawl 0.1.0 copied one under the note's own hash.
-      if (!worked.has(note.lane)) continue;
-      if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) continue;
+      if (!worked.has(note.lane)) return;
+      if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) return;
       const lane = lanes.get(note.lane) ?? { tries: new Map(), present: 1 };
       lanes.set(note.lane, lane);
       lane.tries.set(lane.present, { step: note.step, feedback: note.type === "rejected" ? note.feedback : undefined });
       if (note.type === "rejected" && note.again) lane.present++;
-    }
-  }
+    },
+  });
   return [...lanes.values()].flatMap(({ tries }) => [...tries.values()]);
 }
 

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { isStopped, type Kernel, type Run } from "../../kernel/index.ts";
+import { changes } from "../../views/changes.ts";
 import { briefsIn, stepsGoing } from "../../views/inspect/asks.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { RunView } from "../../views/types.ts";
@@ -31,8 +31,9 @@ function needsCaller(run: RunView): boolean {
  */
 export async function advance(kernel: Kernel, id: string, { detach, signal }: AdvanceOptions): Promise<void> {
   const { id: rootId } = await kernel.root(id);
-  const watch = new Watch(kernel, rootId, { since: Number.POSITIVE_INFINITY });
-  for (let patientUntil = performance.now() + GRACE_MS; !signal?.aborted; await sleep(POLL_MS)) {
+  const watch = new Watch(kernel, rootId);
+  let patientUntil = performance.now() + GRACE_MS;
+  for await (const _ of changes(kernel, [rootId], { signal, everyMs: POLL_MS })) {
     const root = await kernel.get(rootId);
     if (isStopped(root.status)) return;
     if (isDue(kernel, root) && root.queue === null) {

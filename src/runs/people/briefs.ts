@@ -25,7 +25,7 @@ function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
   return kernel.value(run, seq) as Promise<Task>;
 }
 
-async function promptOf(session: Session, run: string, task: Task): Promise<string> {
+export async function promptOf(session: Session, run: string, task: Task): Promise<string> {
   const { rubric } = task;
   const compared = task.changes ?? (await changesOfReleased(session, run, task));
   const changes = compared && (await diffOf(session, run, compared));

@@ -3,18 +3,13 @@ import { except } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import { type Ask, Asks, isOpen } from "../../views/inspect/asks.ts";
+import { RunReader } from "../../views/model/reader.ts";
 
-/** Folds one run's feed, and gives its children. */
+/** Reads all of one run's asks into `asks`, and gives those of its children, which are yet to be read. */
 async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
-  const children = new Map<string, Asks>();
-  for await (const page of kernel.events(asks.run)) {
-    for (const event of page) {
-      asks.apply(event);
-      if (event.type !== "step.waiting" || event.data.child === undefined) continue;
-      children.set(event.data.child, asks.below(event.data.child, event.name, event.data.queue));
-    }
-  }
-  return [...children.values()];
+  const reader = await RunReader.open(kernel, await kernel.get(asks.run), { asks, fromStart: true });
+  const { children } = (await reader.read()).state;
+  return Array.from(children, ([id, { unit, queue }]) => asks.below(id, unit, queue));
 }
 
 /** Every ask of one type that a run and its descendants have made, by name. */

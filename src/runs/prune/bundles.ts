@@ -4,7 +4,7 @@ import { except } from "../../base/errors.ts";
 import { damageOf, type Kernel } from "../../kernel/index.ts";
 import { placesOf } from "../../library/operations/places.ts";
 import { unusedVersions, type Version } from "../../library/share/unused.ts";
-import { pagesOfRuns } from "../../views/inspect/summary.ts";
+import { pagesOfRuns } from "../../views/inspect/list.ts";
 import { runsPlan, type Session, type StoredInput } from "../session.ts";
 
 /** All that is stored and may hold a path into a bundle: plans, the files that they came from, params and schedules. */

@@ -1,6 +1,7 @@
 // Removes old runs, with their logs and the stored values that only they use.
 import type { Kernel, Run } from "../../kernel/index.ts";
-import { pagesOfRuns, timeView } from "../../views/inspect/summary.ts";
+import { timeView } from "../../views/format.ts";
+import { pagesOfRuns } from "../../views/inspect/list.ts";
 import { bytesOf, PendingDeletion } from "./folders.ts";
 import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
 import type { OldRun, OldRuns } from "./views.ts";

@@ -1,11 +1,13 @@
 // Walking the plan with mocks asks the interpreter itself what it would reuse, so the answer cannot disagree with it.
 import type { JsonObject } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
-import { isOwnWork, metaOf } from "../../flow/names.ts";
+import { isOwnWork, type UnitId } from "../../flow/names.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { outputText } from "../../views/inspect/runs.ts";
 import { Watch } from "../../views/inspect/watch.ts";
+import type { WatchedRun } from "../../views/inspect/watched-run.ts";
+import { replay } from "../../views/model/reader.ts";
 import type { RerunStep } from "../../views/types.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
 import { rehearse } from "../dry-run/index.ts";
@@ -18,10 +20,11 @@ export interface Walk {
   reusesFileWork: boolean;
 }
 
-function listSteps(watch: Pick<Watch, "steps" | "children">, above: string[]): RerunStep[] {
-  return [...watch.steps.values()].flatMap(({ id, reuse = { action: "run", why: "waits for a step that runs" } }) => {
+function listSteps(run: WatchedRun, above: string[]): RerunStep[] {
+  const steps = [...run.model.state.steps.values()];
+  return steps.flatMap(({ id, reuse = { action: "run", why: "waits for a step that runs" } }) => {
     const path = [...above, id];
-    const [child, ...others] = watch.children.get(id)?.values() ?? [];
+    const [child, ...others] = run.childrenOf(id);
     const inside = child && others.length === 0 && reuse.action === "partly" ? listSteps(child, path) : [];
     return [{ path, ...reuse } as RerunStep, ...inside];
   });
@@ -38,25 +41,20 @@ async function earlierSignals(session: Session, { steps }: Plan, id: string): Pr
 }
 
 async function reusesFileWork(kernel: Kernel, id: string, plan: Plan): Promise<boolean> {
-  for await (const page of kernel.events(id)) {
-    for (const event of page) {
-      const { unit, generation } = metaOf(event) ?? {};
-      const step = plan.steps.find((each) => each.id === unit?.step);
-      if (!unit || !step || !("unit" in step)) continue;
-      const child = event.type === "step.waiting" && event.data.child;
-      if (child && (await reusesFileWork(kernel, child, childPlan(plan, step.id) as Plan))) return true;
-      const choices =
-        unit.role === "judge"
-          ? [step.gate?.judge?.engine]
-          : isOwnWork(unit) && step.unit.kind === "prompt"
-            ? [step.unit.engine].flat()
-            : [];
-      const isModel = choices.length > 0 && choices.every((each) => plan.engines[each?.name ?? ""]?.kind === "llm");
-      const isWork = isOwnWork(unit) || unit.role === "check" || unit.role === "until" || unit.role === "judge";
-      if (generation !== undefined && isWork && !isModel) return true;
-    }
-  }
-  return false;
+  const copies: UnitId[] = [];
+  const { state } = await replay(kernel, id, { began: ({ unit, isCopy }) => isCopy && copies.push(unit) });
+  for (const [child, { step }] of state.children)
+    if (await reusesFileWork(kernel, child, childPlan(plan, step) ?? plan)) return true;
+  return copies.some((unit) => mayTouchFiles(plan, unit));
+}
+
+function mayTouchFiles(plan: Plan, unit: UnitId): boolean {
+  const step = plan.steps.find((each) => each.id === unit.step);
+  if (!step || !("unit" in step)) return false;
+  const own = isOwnWork(unit) && step.unit.kind === "prompt" ? [step.unit.engine].flat() : [];
+  const choices = unit.role === "judge" ? [step.gate?.judge?.engine] : own;
+  const isModel = choices.length > 0 && choices.every((each) => plan.engines[each?.name ?? ""]?.kind === "llm");
+  return !isModel && (isOwnWork(unit) || unit.role === "check" || unit.role === "until" || unit.role === "judge");
 }
 
 export async function walk(
@@ -70,6 +68,6 @@ export async function walk(
     const watch = new Watch(kernel, run);
     await watch.refresh();
     const isReusing = !workspace && (await reusesFileWork(kernel, run, loaded.plan));
-    return { steps: listSteps(watch, []), reusesFileWork: isReusing };
+    return { steps: listSteps(watch.root, []), reusesFileWork: isReusing };
   });
 }

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { isStopped } from "../../kernel/index.ts";
+import { changes } from "../../views/changes.ts";
 import { briefsIn, questionsIn } from "../../views/inspect/asks.ts";
 import { NEAR_MS } from "../../views/inspect/next.ts";
 import { Watch } from "../../views/inspect/watch.ts";
@@ -27,20 +27,20 @@ function endsSoon({ steps }: RunView): boolean {
  * parent's row, so this has to be looked for.
  */
 export async function untilStuck({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
-  const watch = new Watch(kernel, id, { since: Number.POSITIVE_INFINITY, abridged: { keep: [] } });
+  const watch = new Watch(kernel, id, { withoutEndedChildren: true });
   let seen: number | undefined;
   const viewIfQuiet = async (): Promise<RunView | undefined> => {
     const before = seen;
     seen = (await kernel.get(id)).seq;
     return seen === before ? (await watch.refresh()).run : undefined;
   };
-  for (;;) {
-    await sleep(LOOK_MS, undefined, { signal });
+  for await (const _ of changes(kernel, [id], { signal, leastRestMs: LOOK_MS, everyMs: 1 })) {
     // The run goes on while the database is away, and so does this.
     const run = await viewIfQuiet().catch(() => undefined);
     if (run?.status !== "waiting" || run.next === null || run.unserved !== undefined) continue;
     if (briefsIn(run).length > 0 ? !attended || questionsIn(run).length === 0 : !attended && !endsSoon(run)) return;
   }
+  signal?.throwIfAborted();
 }
 
 /** Waits while workers drive a run: until it stops, or is stuck. */

@@ -6,7 +6,8 @@ import type { Schedule } from "../../kernel/index.ts";
 import { placesOf } from "../../library/operations/places.ts";
 import { followUpdates } from "../../library/share/trust.ts";
 import { projectRoot } from "../../project/home.ts";
-import { statusOf, timeView } from "../../views/inspect/summary.ts";
+import { timeView } from "../../views/format.ts";
+import { statusOf } from "../../views/inspect/list.ts";
 import type { RunStatus } from "../../views/types.ts";
 import type { Session } from "../session.ts";
 import { type TaskLabels, taskOf } from "./ticks.ts";
@@ -34,7 +35,7 @@ async function viewOf({ kernel }: Session, schedule: Schedule): Promise<Schedule
     ...{ name, workflow: labels?.name ?? workflow, task: labels?.task ?? null, folder: labels?.folder ?? null },
     ...{ cron, timezone, queue, served: await kernel.isServed(queue) },
     nextAt: nextAt === null ? null : timeView(nextAt),
-    lastRun: last ? { id: last.id, status: statusOf(kernel, last) } : null,
+    lastRun: last ? { id: last.id, status: await statusOf(kernel, last) } : null,
   };
 }
 

@@ -58,6 +58,11 @@ async function changesInPlace(
   return patch(store, env, secretsOf(tools, run.id, run.secrets), compose(changes));
 }
 
+/** What one try changed. Nothing if the run has no checkpoints on this machine. */
+export function diffOfSpan(session: Session, id: string, name: string): Promise<string | undefined> {
+  return changesInPlace(session, id, (span) => span.name === name);
+}
+
 function hasStep(plan: Plan | undefined, [name = "", ...rest]: string[]): boolean {
   const step = parseName(name)?.step;
   if (!plan?.steps.some(({ id }) => id === step)) return false;

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { parseName } from "../../flow/names.ts";
+import { replay } from "../../views/model/reader.ts";
 import { sizeOf } from "../../workspace/disk.ts";
 import { unfinishedWrites } from "../../workspace/folder/folder.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
@@ -25,16 +26,12 @@ export async function checkoutsOf(session: Session, id: string): Promise<Checkou
 
 /** The child run that each unit started, and the units whose work Pawl 0.1.0 copied in a rerun. */
 async function readFeed({ kernel }: Session, id: string): Promise<{ children: Map<string, string>; copied: string[] }> {
-  const children = new Map<string, string>();
   const copied: string[] = [];
-  for await (const page of kernel.events(id)) {
-    for (const event of page) {
-      if (event.type === "step.waiting" && event.data.child) children.set(event.name, event.data.child);
-      if (event.type === "step.completed" && event.name.endsWith("/copied"))
-        copied.push(event.name.replace(/\/copied$/, ""));
-    }
-  }
-  return { children, copied };
+  const { state } = await replay(kernel, id, {
+    ended: ({ name, status }) =>
+      status === "completed" && name.endsWith("/copied") && copied.push(name.replace(/\/copied$/, "")),
+  });
+  return { children: new Map(Array.from(state.children, ([child, { unit }]) => [unit, child])), copied };
 }
 
 /** `pasts` are the runs that this one is a rerun of, latest first. Work that Pawl 0.1.0 copied is still theirs. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import type { Run } from "../../kernel/index.ts";
 import { projectRoot } from "../../project/home.ts";
-import { statusOf } from "../../views/inspect/summary.ts";
+import { rowStatus } from "../../views/inspect/status.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
 import { dropRefs, isSpent, removeKept } from "../../workspace/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
@@ -44,7 +44,7 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
 function whyNeeded({ kernel }: Session, root: Run, { record }: Checkout, isNamed: boolean): string | undefined {
   // The driver, or a person, may be at work in it though no process holds the run.
   const isNeeded = isNamed ? root.status === "waiting" && record.inUse : root.status !== "completed";
-  return isNeeded ? `its run is ${statusOf(kernel, root)}, and may still use it` : undefined;
+  return isNeeded ? `its run is ${rowStatus(kernel, root)}, and may still use it` : undefined;
 }
 
 /** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */

@@ -12,20 +12,24 @@ export interface WorktreeOperations {
   /** `unit` is a unit's name, a step's id, or a path of those into a child run. */
   diff(id: string, unit?: string): Promise<WorkView[]>;
   land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
+  /** Whether a unit of the run itself has had a worktree on this machine. */
+  hadAny(id: string): boolean;
   leftBehind(run: RunView): Promise<LeftBehind>;
   findGarbage(options: GcOptions): Promise<Garbage>;
 }
 
 export function worktreeOperations(session: Session): WorktreeOperations {
-  const hadAny = ({ id, steps }: RunView): boolean =>
-    existsSync(join(session.runsFolder, id, "worktrees")) || steps.some(({ children }) => children?.some(hadAny));
+  const hadAny = (id: string): boolean => existsSync(join(session.runsFolder, id, "worktrees"));
+  const treeHadAny = ({ id, steps }: RunView): boolean =>
+    hadAny(id) || steps.some(({ children }) => children?.some(treeHadAny));
   return {
+    hadAny,
     diff: async (id, unit) => (await import("./diff.ts")).diff(session, id, unit),
     async *land(id, unit, options) {
       yield* (await import("./land.ts")).land(session, id, unit, options);
     },
     leftBehind: async (run) =>
-      hadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
+      treeHadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
     findGarbage: async (options) => (await import("./gc.ts")).findGarbage(session, options),
   };
 }

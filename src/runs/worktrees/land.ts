@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
+import { replay } from "../../views/model/reader.ts";
 import { textOf } from "../../workspace/disk.ts";
 import { Folder } from "../../workspace/folder/folder.ts";
 import type { FolderWorkspace } from "../../workspace/here.ts";
@@ -15,7 +16,7 @@ import type { LandingView, LandOptions } from "./views.ts";
 /** What the interpreter would ask for: the gate's command, with the unit's variables and the result that it accepted. */
 class Orders {
   readonly #session: Session;
-  /** By run: the number of each of its notes, by name. */
+  /** By run: the number of the event that holds each accepted result, by its unit. */
   readonly #notesByRun = new Map<string, Map<string, number>>();
 
   constructor(session: Session) {
@@ -25,7 +26,7 @@ class Orders {
   async of({ record }: Checkout): Promise<Pick<LandingOrder, "request" | "check">> {
     const { context: file, ...stored } = record.accepted as NonNullable<typeof record.accepted>;
     const step = (await this.#session.planOf(record.runId)).steps.find(({ id }) => id === stored.stepId);
-    const seq = (await this.#notes(record.runId)).get(`accepted ${record.name}`);
+    const seq = (await this.#notes(record.runId)).get(record.name);
     const output = seq === undefined ? null : ((await this.#session.kernel.value(record.runId, seq)) as Json);
     const request = { ...stored, context: { ...JSON.parse(readFileSync(file, "utf8")), output } };
     return { request, check: step && "gate" in step ? step.gate?.run : undefined };
@@ -35,9 +36,9 @@ class Orders {
     const known = this.#notesByRun.get(id);
     if (known) return known;
     const notes = new Map<string, number>();
-    for await (const page of this.#session.kernel.events(id)) {
-      for (const event of page) if (event.type === "note") notes.set(event.name, event.seq);
-    }
+    await replay(this.#session.kernel, id, {
+      noted: (note, { seq }) => note.type === "accepted" && notes.set(note.lane, seq),
+    });
     this.#notesByRun.set(id, notes);
     return notes;
   }

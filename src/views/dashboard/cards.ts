@@ -1,91 +1,90 @@
 // Turns the view of a run into the small, flat pieces that are sent to the page.
+import { parseName } from "../../flow/names.ts";
 import { addUsage, type Run, type Usage } from "../../kernel/index.ts";
-import type { RunSummary, RunView, StepStatus, StepView } from "../types.ts";
-import type { Cells } from "./cells.ts";
-import type { History } from "./history.ts";
-import type { RunRow, Some, Spend, StepCard } from "./views.ts";
+import { spendOf } from "../format.ts";
+import { itemStatus } from "../inspect/status.ts";
+import { type Below, stepView } from "../inspect/steps.ts";
+import type { Seen } from "../inspect/watched-run.ts";
+import { laneName } from "../model/history.ts";
+import type { Items } from "../model/items.ts";
+import type { RunState, StepState } from "../model/state.ts";
+import type { ItemFailure, RunStatus, RunSummary, StepView } from "../types.ts";
+import type { FailureRow, RunRow, Some, StepCard } from "./views.ts";
 
-/** Of a step's units in flight, its failures and a run's questions. A map's grid shows all the rest. */
+/** Of a step's units in flight, its failures and a run's questions. The page asks for the rest when they are wanted. */
 const SHOWN = 12;
 
 export function some<Each>(all: Each[]): Some<Each> {
   return { count: all.length, first: all.slice(0, SHOWN) };
 }
 
-export function spendOf({ units = 0, tokens = 0, costUsd = 0, unpriced, cutShort }: Usage = {}): Spend {
-  return { units, tokens, costUsd: unpriced || cutShort ? null : costUsd };
-}
-
-function usageOf({ usage: { units, tokens, costUsd } }: RunView): Usage {
-  return costUsd === null ? { units, tokens, unpriced: 1 } : { units, tokens, costUsd };
-}
-
 export function rowOf(summary: RunSummary, { scope }: Run): RunRow {
-  const { id, workflow, status, error, usage, folder, queue, createdAt, updatedAt } = summary;
-  return { id, workflow, status, error, usage, folder, queue, createdAt, updatedAt, project: scope };
+  const { id, workflow, status, error, usage, tolerated, folder, branch, queue, createdAt, updatedAt } = summary;
+  return { id, workflow, status, error, usage, tolerated, folder, branch, queue, createdAt, updatedAt, project: scope };
 }
 
-export function cardsOf(run: RunView, history: History, cells: Cells, isPlan: boolean): StepCard[] {
-  const own = history.usage();
-  return (isPlan ? run.steps : withMaps(run, history, cells)).map((step) => {
-    const { id, status, error, reused, round, waitingFor, children = [] } = step;
-    const grid = cells.grids.get(id);
-    const failed = grid?.count("failed") ?? 0;
-    const child = grid ? undefined : children.at(-1);
-    return {
-      ...{ id, status, error, reused, round, waitingFor, try: step.try },
-      start: timeOf(step.startedAt),
-      end: timeOf(step.endedAt),
-      items: grid && { total: isPlan ? grid.states.length : undefined, done: grid.count("completed") + failed, failed },
-      usage: spendOf(children.map(usageOf).reduce(addUsage, own.get(id) ?? {})),
-      active: some(step.active ?? []).first.map(({ name, item, activity }) => ({
-        unit: history.laneOf(name)?.name ?? name,
-        item,
-        activity,
-      })),
-      failures: some(step.failures ?? []).first.map(({ index, item, error: { message } }) => ({
-        unit: `${id}[${index}]`,
-        item,
-        message,
-      })),
-      child: child && { id: child.id, workflow: child.workflow, status: child.status },
-    };
-  });
+export function failureRow(step: string, { index, item, error }: ItemFailure): FailureRow {
+  return { unit: `${step}[${index}]`, item, message: error.message };
 }
 
-function timeOf(text: string | undefined): number | undefined {
-  return text === undefined ? undefined : Date.parse(text);
-}
-
-/** A map is as far along as the first of these that any item has. */
-const PRECEDENCE: StepStatus[] = ["running", "waiting", "interrupted", "canceled", "failed", "blocked", "pending"];
-const UNFINISHED: StepStatus[] = ["running", "interrupted", "canceled"];
-
-/** A workflow in code has a step for each item. Here those of one map become one step, as a plan has it. */
-function withMaps({ steps, status: ofRun }: RunView, history: History, cells: Cells): StepView[] {
-  const groups = new Map<string, StepView[]>();
-  for (const step of steps) {
-    const id = history.laneOf(step.id)?.at.step ?? step.id;
-    if (!groups.has(id)) groups.set(id, []);
-    groups.get(id)?.push(step);
-  }
-  return [...groups].map(([id, items]): StepView => {
-    if (!cells.grids.has(id)) return items[0] as StepView;
-    const statuses = new Set(items.map(({ status }) => status));
-    const ends = items.map(({ endedAt }) => endedAt);
+/** A workflow in code has a step for each item. Here those of one map are one step, as a plan has it. */
+export function cardsOf({ view, below, row }: Seen, state: RunState): StepCard[] {
+  const views = new Map(view.steps.map((step) => [step.id, step]));
+  const steps = [...state.steps.values()].filter(({ map }) => map === undefined);
+  const all = [...steps, ...state.maps.values()].sort((a, b) => a.order - b.order);
+  return all.map((step) => {
+    if (state.maps.get(step.id) !== step)
+      return cardOf(step, views.get(step.id) ?? stepView(step, row, []), state, below.get(step.id));
+    const own = [...below].flatMap(([id, each]) => (state.steps.get(id)?.map === step.id ? each : []));
+    const usage = own.map((each) => each.usage).reduce<Usage>(addUsage, {});
+    const together = { children: own.flatMap(({ children }) => children), items: [], usage };
+    const open = [...state.open.values()].filter(({ unit }) => unit.step === step.id && unit.index !== undefined);
     // Its size is not on record, so more items may follow until the run has gone on to something else.
-    const mayGoOn = items.at(-1) === steps.at(-1) && UNFINISHED.includes(ofRun);
-    return {
-      id,
-      status: PRECEDENCE.find((status) => statuses.has(status)) ?? (mayGoOn ? ofRun : "completed"),
-      output: null,
-      startedAt: items[0]?.startedAt,
-      endedAt: mayGoOn || ends.includes(undefined) ? undefined : ends.sort().at(-1),
-      active: items.flatMap(({ active = [] }) => active),
-      children: items.flatMap(({ children = [] }) => children),
-      failures: items.flatMap(({ id: item, error }) =>
-        error ? { index: history.laneOf(item)?.at.index ?? 0, item, error } : [],
-      ),
-    };
+    const mayGoOn = step === all.at(-1) && ["running", "interrupted", "canceled"].includes(row);
+    const status = open.length > 0 || mayGoOn ? "running" : step.items?.failures.size ? "failed" : "completed";
+    const map: StepState = { ...step, status, endedAt: status === "running" ? undefined : step.endedAt };
+    return cardOf(map, stepView(map, row, open, together), state, together);
   });
+}
+
+function cardOf(step: StepState, view: StepView, state: RunState, below: Below | undefined): StepCard {
+  const { id, status, error, reused, round, waitingFor, stoppedMs, usage = spendOf(), items } = view;
+  const child = items ? undefined : view.children?.at(-1);
+  const active = some(view.active ?? []);
+  const unitOf = (name: string): string => (state.isPlan ? laneName(parseName(name) ?? { step: id }) : name);
+  return {
+    ...{ id, status, error, reused, round, waitingFor, stoppedMs, usage, try: view.try },
+    ...{ start: step.startedAt, end: step.endedAt },
+    items: items && { ...items, states: statesOf(step, view, state, below) },
+    active: {
+      ...active,
+      first: active.first.map(({ name, item, activity }) => ({ unit: unitOf(name), item, activity })),
+    },
+    failures: some(view.failures ?? []).first.map((failure) => failureRow(id, failure)),
+    child: child && { id: child.id, workflow: child.workflow, status: child.status },
+  };
+}
+
+/** It takes time for the items that have begun and not completed, and none for the others. */
+function statesOf(step: StepState, view: StepView, state: RunState, below: Below | undefined): string {
+  const items = step.items as Items;
+  const runs = new Map([...(below?.children ?? []), ...(below?.items ?? [])].map(({ id, status }) => [id, status]));
+  const delegates = new Map<number | undefined, RunStatus | undefined>();
+  for (const { unit, child } of state.open.values())
+    if (unit.step === step.id && child !== undefined) delegates.set(unit.index, runs.get(child));
+  const letters: [letter: string, count: number][] = [];
+  const add = (letter: string, count: number): void => {
+    const last = letters.at(-1);
+    if (last?.[0] === letter) last[1] += count;
+    else if (count > 0) letters.push([letter, count]);
+  };
+  let next = 0;
+  for (const index of [...items.unfinished.keys()].sort((a, b) => a - b)) {
+    add("c", index - next);
+    add(itemStatus(items, index, view.status, delegates.get(index)).charAt(0), 1);
+    next = index + 1;
+  }
+  add("c", items.reached - next);
+  add("p", (items.total ?? items.reached) - items.reached);
+  return letters.map(([letter, count]) => (count === 1 ? letter : `${letter}${count}`)).join("");
 }

@@ -1,11 +1,67 @@
-import type { Json } from "../../base/json.ts";
-import type { Excerpt } from "./views.ts";
+import { PawlError } from "../../base/errors.ts";
+import { type Json, sha256 } from "../../base/json.ts";
+import { Recent } from "./recent.ts";
+import type { DiffView, Excerpt } from "./views.ts";
 
 /** A browser lays out more than this slowly. */
 export const LONGEST = 200_000;
+const KEPT = 32;
 
-/** Text as it is, and any other value as indented JSON. */
-export function excerpt(value: Json): Excerpt {
-  const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-  return { text: text.slice(0, LONGEST), cut: Math.max(0, text.length - LONGEST) };
+/** Cuts long texts for the page, and keeps the latest of them, so that the rest is of the very text that was begun. */
+export class Excerpts {
+  readonly #texts = new Recent<string>(KEPT);
+
+  /** Text as it is, and any other value as indented JSON. */
+  of(value: Json): Excerpt {
+    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    return text.length <= LONGEST
+      ? { text, cut: 0 }
+      : piece(text, { id: this.#keep(text), from: 0, to: text.length }, LONGEST);
+  }
+
+  diff(text: string): DiffView {
+    // A line of a file's content starts with a sign or a space, so it cannot pass for a header.
+    const parts = text.split(/(?<=^|\n)(?=diff --git )/).filter(Boolean);
+    const id = text.length > LONGEST ? this.#keep(text) : "";
+    let [from, room] = [0, LONGEST];
+    const files = parts.map((part) => {
+      const excerpt = piece(text, { id, from, to: from + part.length }, part.length <= room ? room : 0);
+      from += part.length;
+      room -= excerpt.text.length;
+      return { ...describeFile(part), ...excerpt };
+    });
+    return { files };
+  }
+
+  async more(rest: NonNullable<Excerpt["rest"]>): Promise<Excerpt> {
+    const gone = (): Promise<never> =>
+      Promise.reject(
+        new PawlError("NOT_FOUND", "The rest of this text is no longer at hand. Reload the page to read it."),
+      );
+    return piece(await this.#texts.get(rest.id, gone), rest, LONGEST);
+  }
+
+  #keep(text: string): string {
+    const id = sha256(text);
+    void this.#texts.get(id, async () => text);
+    return id;
+  }
+}
+
+/** It ends with a whole line where it can, and never in the middle of a character. */
+function piece(whole: string, { id, from, to }: NonNullable<Excerpt["rest"]>, most: number): Excerpt {
+  if (to - from <= most) return { text: whole.slice(from, to), cut: 0 };
+  const start = whole.slice(from, from + most).replace(/[\ud800-\udbff]$/, "");
+  const text = start.slice(0, start.lastIndexOf("\n") + 1) || start;
+  return { text, cut: to - from - text.length, rest: { id, from: from + text.length, to } };
+}
+
+function describeFile(part: string): { path: string; added: number; removed: number } {
+  const hunks = part.indexOf("\n@@");
+  const [header, body] = hunks < 0 ? [part, ""] : [part.slice(0, hunks), part.slice(hunks)];
+  const [, from, to] = /\nrename from (.*)\nrename to (.*)/.exec(header) ?? [];
+  // Without a rename both names are the same, so the second half is the path, whatever spaces it has.
+  const names = header.slice("diff --git ".length).split("\n", 1)[0] as string;
+  const path = to ? `${from} → ${to}` : names.slice((names.length + 1) / 2).replace(/^("?)b\//, "$1");
+  return { path, added: body.split("\n+").length - 1, removed: body.split("\n-").length - 1 };
 }

@@ -1,30 +1,30 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { parseName } from "../../flow/names.ts";
-import type { Session } from "../../runs/session.ts";
+import { changes } from "../changes.ts";
 import { RunLog } from "../logs/run-log.ts";
+import { laneName } from "../model/history.ts";
+import type { Attempt } from "../model/state.ts";
+import type { RunSource } from "../source.ts";
 import type { LogEntry } from "../types.ts";
-import type { Board } from "./board.ts";
 import { LONGEST } from "./excerpt.ts";
-import { laneName } from "./history.ts";
-import { locate } from "./unit.ts";
 
-const POLL_MS = 250;
+/** What a process prints goes to its file, and leaves no event. */
+const PACE = { everyMs: 250, leastRestMs: 100 };
 
 /** What one unit and its checks have printed, and then what they print, until the signal aborts. */
 export async function* unitLog(
-  session: Session,
-  board: Board,
+  source: RunSource,
+  id: string,
   unit: string,
   signal: AbortSignal,
 ): AsyncGenerator<LogEntry[]> {
-  const { id, plan } = board;
-  const { step } = locate(board, unit);
-  const isOwn = (name: string): boolean => (plan ? laneName(parseName(name) ?? { step: "" }) : name) === unit;
-  const log = new RunLog(session, id, plan, { path: [] }, [plan ? step : unit], isOwn);
-  for (let isFirst = true; !signal.aborted; isFirst = false) {
+  const plan = await source.planIfAny(id);
+  const isOwn = (attempt: Attempt): boolean => (plan ? laneName(attempt.unit) : attempt.name) === unit;
+  const log = new RunLog(source, id, plan, { path: [] }, [(plan && parseName(unit)?.step) ?? unit], isOwn);
+  let isFirst = true;
+  for await (const _ of changes(source.kernel, [id], { ...PACE, signal })) {
     const entries = await tailOf(log.read());
     if (isFirst || entries.length > 0) yield entries;
-    await sleep(POLL_MS);
+    isFirst = false;
   }
 }
 

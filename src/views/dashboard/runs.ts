@@ -1,55 +1,44 @@
-import { isStopped, type Kernel, type Run } from "../../kernel/index.ts";
-import { listEntry, statusOf } from "../inspect/summary.ts";
-import type { Boards } from "./board.ts";
+import { isStopped, type Records, type Run } from "../../kernel/index.ts";
+import { listEntry, runsWithStatus } from "../inspect/list.ts";
 import { rowOf } from "./cards.ts";
 import { Recent } from "./recent.ts";
-import type { Attention, Facets, RunPage, RunQuery, RunRow } from "./views.ts";
+import type { Facets, RunPage, RunQuery, RunRow } from "./views.ts";
 
 const PAGE = 50;
-/** Of each kind of run that needs a person. */
-const MOST_WAITING = 20;
-/** Many children of one run may ask at once. */
-const MOST_ASKING = 1000;
+/** Counting reads each run's row. */
+const MOST_COUNTED = 1000;
 /** Finding the facets reads every run. */
 const FACETS_KEPT_MS = 15_000;
 
 /** Top-level runs. A page asks for them again and again, so what cannot have changed is kept. */
 export class RunList {
-  readonly #kernel: Kernel;
-  readonly #boards: Boards;
+  readonly #records: Records;
   readonly #rows = new Recent<RunRow>(10 * PAGE);
-  readonly #roots = new Recent<string>(2 * MOST_ASKING);
   readonly #facets = new Recent<Facets>(1);
 
-  constructor(kernel: Kernel, boards: Boards) {
-    this.#kernel = kernel;
-    this.#boards = boards;
+  constructor(records: Records) {
+    this.#records = records;
   }
 
   /** Newest first. */
-  async page({ status, workflow, project, before }: RunQuery): Promise<RunPage> {
-    const kernel = this.#kernel;
-    const statuses = status && [status === "interrupted" ? "running" : status];
-    const [createdAt, id = ""] = before?.split(".") ?? [];
-    let last: Pick<Run, "createdAt" | "id"> | undefined = before ? { createdAt: Number(createdAt), id } : undefined;
-    const found: Run[] = [];
-    // Only the operating system can tell `interrupted` from `running`, so a page may give fewer than it holds.
-    for (let more = true; more && found.length <= PAGE; ) {
-      const page: Run[] = await kernel.list({ scope: project, workflow, statuses, before: last, limit: PAGE + 1 });
-      found.push(...page.filter((run) => status === undefined || statusOf(kernel, run) === status));
-      more = page.length > PAGE;
-      last = page.at(-1);
-    }
+  async page(query: RunQuery): Promise<RunPage> {
+    const found = await this.#find(query, PAGE + 1);
     const edge = found.length > PAGE ? found[PAGE - 1] : undefined;
     return {
-      runs: await Promise.all(found.slice(0, PAGE).map((run) => this.#row(run))),
+      runs: await Promise.all(found.slice(0, PAGE).map((run) => this.row(run))),
       next: edge ? `${edge.createdAt}.${edge.id}` : null,
     };
   }
 
+  /** How many runs fit, over all pages. */
+  async count(query: RunQuery): Promise<{ count: number; hasMore: boolean }> {
+    const { length } = await this.#find({ ...query, before: undefined }, MOST_COUNTED + 1);
+    return { count: Math.min(length, MOST_COUNTED), hasMore: length > MOST_COUNTED };
+  }
+
   facets(): Promise<Facets> {
     return this.#facets.get(String(Math.floor(Date.now() / FACETS_KEPT_MS)), async () => {
-      const all = await this.#kernel.facets();
+      const all = await this.#records.facets();
       return {
         workflows: [...new Set(all.map(({ workflow }) => workflow))].sort(),
         projects: [...new Set(all.flatMap(({ scope }) => scope ?? []))].sort(),
@@ -57,26 +46,14 @@ export class RunList {
     });
   }
 
-  /** The runs that ask a question, and then those that are blocked. */
-  async attention(): Promise<Attention[]> {
-    const kernel = this.#kernel;
-    const rootOf = (id: string): Promise<string> => this.#roots.get(id, async () => (await kernel.root(id)).id);
-    const asking: Attention[] = [];
-    for (const id of new Set(await Promise.all((await kernel.awaiting("answer ", MOST_ASKING)).map(rootOf)))) {
-      const { questions, ...run } = await this.#boards.look(id, ({ head }) => head);
-      if (questions.count > 0) asking.push({ ...run, questions: questions.count, question: questions.first[0] });
-      if (asking.length === MOST_WAITING) break;
-    }
-    const blocked = await kernel.list({ statuses: ["blocked"], limit: MOST_WAITING });
-    return [
-      ...asking.sort((a, b) => b.createdAt.localeCompare(a.createdAt)),
-      ...(await Promise.all(blocked.map(async (run) => ({ ...(await this.#row(run)), questions: 0 })))),
-    ];
+  row(run: Run): Promise<RunRow> {
+    const make = async (): Promise<RunRow> => rowOf(await listEntry(this.#records, run, false), run);
+    return isStopped(run.status) ? this.#rows.get(`${run.id} ${run.revision}`, make) : make();
   }
 
-  #row(run: Run): Promise<RunRow> {
-    const kernel = this.#kernel;
-    const make = async (): Promise<RunRow> => rowOf(await listEntry(kernel, run, false), run);
-    return isStopped(run.status) ? this.#rows.get(`${run.id} ${run.revision}`, make) : make();
+  #find({ status, workflow, project, since, until, before: cursor }: RunQuery, limit: number): Promise<Run[]> {
+    const [createdAt = until, id = ""] = cursor?.split(".") ?? [];
+    const before = createdAt === undefined ? undefined : { createdAt: Number(createdAt), id };
+    return runsWithStatus(this.#records, { scope: project, workflow, status, since, before, limit });
   }
 }

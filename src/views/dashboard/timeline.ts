@@ -1,11 +1,15 @@
-import type { Board } from "./board.ts";
-import { isChore, type Span } from "./history.ts";
+import type { History } from "../model/history.ts";
+import { isChore } from "../model/plan-steps.ts";
+import { type Attempt, type Interval as Closed, isExecution, type StepState } from "../model/state.ts";
+import type { LiveRun } from "./live-run.ts";
 import type { Bar, StepOutline, Timeline, TimelineRow } from "./views.ts";
 
 // With these, a timeline's size does not grow with the run's.
 const MOST_ROWS = 300;
 const MOST_TRACKS = 16;
 const MOST_BARS = 600;
+/** Workers hand a run over in less time than this, which is no stop worth showing. */
+const SHORTEST_STOP_MS = 20;
 
 interface Interval {
   step: string;
@@ -15,31 +19,63 @@ interface Interval {
 
 const endOf = ({ end }: { end?: number }): number => end ?? Number.MAX_SAFE_INTEGER;
 
-export function timelineOf({ head, cards, history, outline, end }: Board): Timeline {
-  const steps = cards.flatMap(({ id, start, end: ended }): Interval[] => {
-    if (start === undefined) return [];
-    // A step that was resumed began before its latest start.
-    return [{ step: id, start: Math.min(start, history.spans.get(id)?.[0]?.start ?? start), end: ended ?? end }];
+export function timelineOf({ head, outline, end }: LiveRun, history: History): Timeline {
+  const { steps, maps } = history.model.state;
+  const stops = history.idleTimes.filter((stop) => stop.end - stop.start >= SHORTEST_STOP_MS);
+  const begun = [...steps.values(), ...maps.values()]
+    .filter((step) => step.map === undefined)
+    .sort((a, b) => a.order - b.order)
+    .flatMap((step) => rowOf(step, history, stops, end) ?? []);
+  // A step that the run left behind held nothing up.
+  const isLeftBehind = ({ step }: Interval): boolean =>
+    head.status === "completed" && steps.get(step)?.status === "running";
+  const critical = criticalPath(
+    begun.filter((row) => !isLeftBehind(row)),
+    outline,
+  );
+  const rows = begun.slice(-MOST_ROWS).map(({ bars, ...row }): TimelineRow => {
+    const size = Math.ceil(bars.length / MOST_BARS);
+    return { ...row, isCritical: critical.has(row.step), tracks: pack(bars).map((track) => merge(track, size)) };
   });
-  const critical = criticalPath(steps, outline);
-  const barOf = ({ name, kind, start, end: ended = end, status }: Span): Bar => {
-    const lane = history.laneOf(name);
-    return {
-      kind,
-      start,
-      end: ended,
-      failed: status === "failed" || undefined,
-      unit: lane?.name ?? name,
-      item: lane?.item,
-    };
-  };
-  const rows = steps.slice(-MOST_ROWS).map((interval): TimelineRow => {
-    const spans = history.spans.get(interval.step)?.filter((span) => !isChore(span)) ?? [];
-    const tracks = pack(spans.map(barOf));
-    const size = Math.ceil(spans.length / MOST_BARS);
-    return { ...interval, isCritical: critical.has(interval.step), tracks: tracks.map((bars) => merge(bars, size)) };
-  });
-  return { start: Date.parse(head.createdAt), end, rows, leftOut: steps.length - rows.length, stops: history.stops };
+  return { start: Date.parse(head.createdAt), end, rows, leftOut: begun.length - rows.length, stops };
+}
+
+function rowOf(
+  step: StepState,
+  history: History,
+  stops: Closed[],
+  runEnd: number | undefined,
+): (Interval & { ms?: number; bars: Bar[] }) | undefined {
+  const attempts = history.attempts.get(step.id)?.filter((each) => !isChore(each) && each.status !== "adopted") ?? [];
+  const bars = attempts.flatMap((attempt) => barsOf(attempt, history, stops, runEnd)).sort((a, b) => a.start - b.start);
+  // A route, and a step that a rerun has copied whole, have no attempt.
+  if (bars.length === 0 && step.startedAt === undefined) return undefined;
+  const times = bars.length > 0 ? bars : [{ start: step.startedAt as number, end: step.endedAt ?? runEnd }];
+  const isGoing =
+    times.some((each) => each.end === undefined) ||
+    (runEnd === undefined && history.model.state.steps.get(step.id)?.status === "running");
+  let [ms, reached] = [0, 0];
+  for (const { start, end = start } of times) {
+    ms += Math.max(0, end - Math.max(start, reached));
+    reached = Math.max(reached, end);
+  }
+  return { step: step.id, start: times[0]?.start as number, ...(!isGoing && { end: reached, ms }), bars };
+}
+
+/** A child or a wait stays open while its run is stopped, and that time is not its own. */
+function barsOf(attempt: Attempt, history: History, stops: Closed[], runEnd: number | undefined): Bar[] {
+  const { kind, status, end = runEnd } = attempt;
+  const { name: unit, item } = history.laneOf(attempt);
+  const isCutShort = status === "interrupted" || (status === undefined && runEnd !== undefined && isExecution(attempt));
+  const ending = status === "failed" ? status : isCutShort ? "interrupted" : undefined;
+  const bars: Bar[] = [];
+  let { start } = attempt;
+  for (const stop of isExecution(attempt) ? [] : stops) {
+    if (stop.end <= start || stop.start >= endOf({ end })) continue;
+    if (stop.start > start) bars.push({ kind, unit, item, start, end: stop.start });
+    start = stop.end;
+  }
+  return [...bars, { kind, unit, item, start, end: end && Math.max(start, end), ending }];
 }
 
 /**
@@ -83,7 +119,8 @@ function merge(bars: Bar[], size: number): Bar[] {
   const length = (bar: Bar): number => endOf(bar) - bar.start;
   return Array.from({ length: Math.ceil(bars.length / size) }, (_, index) => {
     const batch = bars.slice(index * size, (index + 1) * size);
-    const named = batch.find(({ failed }) => failed) ?? batch.reduce((a, b) => (length(a) >= length(b) ? a : b));
+    const named =
+      batch.find(({ ending }) => ending === "failed") ?? batch.reduce((a, b) => (length(a) >= length(b) ? a : b));
     const { end } = batch.reduce((a, b) => (endOf(a) >= endOf(b) ? a : b));
     return { ...named, start: (batch[0] as Bar).start, end, count: batch.length };
   });

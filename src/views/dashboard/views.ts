@@ -1,12 +1,19 @@
 // What the dashboard shows. Times that are numbers are epoch milliseconds.
 import type { BriefView, QuestionView } from "../../runs/people/views.ts";
-import type { WorkView } from "../../runs/worktrees/views.ts";
-import type { ErrorView, RunStatus, RunSummary, StepStatus, StepView } from "../types.ts";
+import type { WaitKind, WorkKind } from "../model/state.ts";
+import type { TryView } from "../tries.ts";
+import type { ErrorView, RunStatus, RunSummary, Spend, StepStatus, StepView } from "../types.ts";
+
+export type { ItemState } from "../model/items.ts";
+export type { AttemptView, VerdictView } from "../tries.ts";
 
 export interface RunQuery {
   status?: RunStatus;
   workflow?: string;
   project?: string;
+  /** Only the runs that were started from the first time on, and before the second. */
+  since?: number;
+  until?: number;
   /** The `next` of the page before. */
   before?: string;
 }
@@ -23,14 +30,15 @@ export interface Facets {
   projects: string[];
 }
 
-/** A run that will not go on until a person acts. One without a question is blocked. */
+/** A run that needs a person. */
 export interface Attention extends RunRow {
-  question?: QuestionView;
-  questions: number;
+  needs: "answer" | "signal" | "resume" | "landing";
+  /** The first question, the signal's name, why it is blocked, or the first unit whose work has yet to land. */
+  subject: string;
+  item?: string;
+  /** How many questions, signals or units there are. */
+  count: number;
 }
-
-/** A null cost is unknown, which is not 0. */
-export type Spend = RunSummary["usage"];
 
 /** A step as its plan declares it. */
 export interface StepOutline {
@@ -51,16 +59,26 @@ export interface ChildRow {
   item?: string;
 }
 
-export interface StepCard extends Pick<StepView, "id" | "error" | "reused" | "try" | "round" | "waitingFor"> {
+export interface FailureRow {
+  unit: string;
+  item: string;
+  message: string;
+}
+
+export interface StepCard
+  extends Pick<StepView, "id" | "error" | "reused" | "try" | "round" | "waitingFor" | "stoppedMs"> {
   status: StepStatus;
   start?: number;
   end?: number;
   usage: Spend;
-  /** A map in code does not tell its `total`. */
-  items?: { total?: number; done: number; failed: number };
-  /** Some of its units in flight, and some of its items that failed. */
-  active: { unit: string; item?: string; activity?: string }[];
-  failures: { unit: string; item: string; message: string }[];
+  /**
+   * A map in code does not tell its `total`. `states` has the first letter of each item's state, and a count after a letter
+   * that repeats: `c12fr2p85`.
+   */
+  items?: { total?: number; done: number; failed: number; states: string };
+  /** The first of its units in flight, and of its items that failed. */
+  active: Some<{ unit: string; item?: string; activity?: string }>;
+  failures: FailureRow[];
   /** Of a step that is no map. */
   child?: ChildRow;
 }
@@ -76,6 +94,9 @@ export interface RunHead extends RunRow {
   /** A durable function, which only a program that has its code can drive. */
   isCode: boolean;
   hasChanges: boolean;
+  canRewind: boolean;
+  /** How many completed steps of a long run in code are not among its cards. */
+  stepsLeftOut: number;
   unserved?: string;
   canResume: boolean;
   /** The limit that stopped it. */
@@ -84,15 +105,6 @@ export interface RunHead extends RunRow {
   briefs: Some<BriefView>;
   /** The names of the signals that it or a descendant waits for. */
   signals: string[];
-}
-
-export type CellState = "pending" | "running" | "waiting" | "completed" | "failed";
-
-/** Neighbouring items of a map. Each character of `states` is the first letter of a `CellState`. */
-export interface CellPatch {
-  step: string;
-  from: number;
-  states: string;
 }
 
 /** What has changed in a run since a cursor. */
@@ -104,18 +116,15 @@ export interface RunFrame {
   outline?: StepOutline[];
   head?: RunHead;
   steps: StepCard[];
-  cells: CellPatch[];
 }
-
-export type WorkKind = "work" | "gate" | "child";
-export type WaitKind = "person" | "driver" | "signal" | "sleep" | "backoff" | "limit";
 
 export interface Bar {
   kind: WorkKind | WaitKind;
   start: number;
   /** Absent while it goes on. */
   end?: number;
-  failed?: true;
+  /** Absent for one that has completed, or goes on. */
+  ending?: "failed" | "interrupted";
   unit: string;
   item?: string;
   /** How many it stands for, where there are too many to draw each. */
@@ -126,6 +135,8 @@ export interface TimelineRow {
   step: string;
   start: number;
   end?: number;
+  /** The time in which it worked or waited, which leaves out the run's stops. Absent while it goes on. */
+  ms?: number;
   /** The run would have ended sooner if this step had. */
   isCritical: boolean;
   /** Bars in one track do not overlap, unless there are more at once than there are tracks. */
@@ -138,45 +149,52 @@ export interface Timeline {
   rows: TimelineRow[];
   /** Rows past the limit. */
   leftOut: number;
-  /** From each failure, block or cancellation to the resume that followed it. */
+  /** The times in which nothing drove the run: it had stopped, or its process was gone. */
   stops: { start: number; end: number }[];
 }
 
-/** Text that may have been cut at the dashboard's limit. */
+/** The start of a text. The page can ask for the rest of a long one, a piece at a time. */
 export interface Excerpt {
   text: string;
   /** How many characters are missing from its end. */
   cut: number;
+  /** Where they are kept. */
+  rest?: { id: string; from: number; to: number };
+}
+
+/** Every file that has changed. Those past the first few screens have no `text` until they are opened. */
+export interface DiffView {
+  files: ({ path: string; added: number; removed: number } & Excerpt)[];
 }
 
 /** What a person is asked to approve. */
 export interface Evidence {
   result: Excerpt;
-  diff: Excerpt | null;
+  diff: DiffView | null;
   diffError?: string;
+  /** This result was approved before, and files had changed by then. */
+  followsVoidApproval: boolean;
 }
 
-/** `digest` stands for the unit and its whole diff. */
-export type Work = Omit<WorkView, "diff"> & { diff: Excerpt; digest: string };
-
-export interface AttemptView {
-  name: string;
-  kind: Bar["kind"];
-  attempt?: number;
-  start: number;
-  end?: number;
-  /** `interrupted` when it was cut short, with no result. */
-  status: "running" | "waiting" | "completed" | "failed" | "interrupted";
-  usage: Spend;
-  error?: ErrorView;
+/** What has become of a question. One that is `withdrawn` was closed with no answer. */
+export interface QuestionFate {
+  fate: "open" | "approved" | "rejected" | "answered" | "void" | "withdrawn";
+  reason?: string;
 }
 
-export interface VerdictView {
-  try: number;
-  by: "schema" | "command" | "judge" | "person" | "until";
-  passed: boolean;
-  feedback?: string;
-  at: number;
+/** One level of the way from a root run down to a unit. */
+export interface Crumb {
+  run: string;
+  unit: string;
+  item?: string;
+  /** The run that the unit has started. */
+  child: string;
+}
+
+export interface TryDetail extends Omit<TryView, "prompts" | "result" | "span"> {
+  prompts: ({ to: "unit" | "judge" } & Excerpt)[];
+  result?: Excerpt;
+  hasDiff: boolean;
 }
 
 /** A check's command, or the judge's rubric. */
@@ -191,11 +209,12 @@ export interface UnitDetail {
   status: StepStatus;
   error?: ErrorView;
   usage: Spend;
-  /** What it was asked on its latest try. */
+  /** The whole item, of which `item` is a label. */
+  value?: Excerpt;
+  /** As its workflow has it. */
   asked?: { kind: "prompt" | "command" } & Excerpt;
-  attempts: AttemptView[];
+  tries: TryDetail[];
   criteria: Criterion[];
-  verdicts: VerdictView[];
   result?: Excerpt;
   child?: string;
   /** For a step that repeats. The last may be only the check that ended the loop. */

@@ -3,9 +3,9 @@ import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import type { BriefView, QuestionView } from "../../runs/people/views.ts";
-import type { RunView, StepView } from "../types.ts";
-import type { News } from "../model/listener.ts";
 import { timeView } from "../format.ts";
+import type { News } from "../model/listener.ts";
+import type { RunView, StepView } from "../types.ts";
 import { isGoing } from "./status.ts";
 
 type AskNote = Note & { type: "question" | "brief" };

@@ -15,7 +15,7 @@ export async function* pagesOfRuns(records: Records, filter: RunFilter): AsyncGe
   }
 }
 
-export async function glanceAt(records: Records, run: Run): Promise<RunView> {
+async function glanceAt(records: Records, run: Run): Promise<RunView> {
   return (await new Watch(records, run.id, { withoutEndedChildren: true }).refresh(run)).run;
 }
 
@@ -28,12 +28,13 @@ export async function statusOf(records: Records, run: Run): Promise<RunStatus> {
 
 export async function runsWithStatus(
   records: Records,
-  { status, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus },
+  { status, since = 0, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus; since?: number },
 ): Promise<Run[]> {
   const found: Run[] = [];
   // A row does not tell every status apart, so a page may give fewer than it holds.
   for await (const page of pagesOfRuns(records, { ...filter, statuses: status && rowStatusesOf(status) })) {
     for (const run of page) {
+      if (run.createdAt < since) return found;
       if (status === undefined || (await statusOf(records, run)) === status) found.push(run);
       if (found.length === filter.limit) return found;
     }

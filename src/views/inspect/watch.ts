@@ -71,16 +71,12 @@ export class Watch implements RunWatch {
       view.supersededBy = await records.successor(run);
       if (!view.supersededBy) view.next = nextCommand(view, records.isHeld(run), failure);
     }
-    watched.seen = { run, view, below, failure, usage };
+    watched.seen = { run, row, view, below, failure, usage };
     return watched.seen;
   }
 
   /** By step: the runs that it has started. */
-  async #seeBelow(
-    watched: WatchedRun,
-    run: Run,
-    happenings: Happening[],
-  ): Promise<Map<string, Below>> {
+  async #seeBelow(watched: WatchedRun, run: Run, happenings: Happening[]): Promise<Map<string, Below>> {
     const { followed, others } = watched.children();
     const unseen = followed.filter((child) => !child.isSettled).values();
     const reader = async (): Promise<void> => {
@@ -91,7 +87,8 @@ export class Watch implements RunWatch {
     for (const end of ends) if (end.status === "rejected") throw end.reason;
 
     const below = new Map<string, Below>();
-    const entryOf = (step: string): Below => below.get(step) ?? (below.set(step, { children: [], items: [], usage: {} }).get(step) as Below);
+    const entryOf = (step: string): Below =>
+      below.get(step) ?? (below.set(step, { children: [], items: [], usage: {} }).get(step) as Below);
     for (const { seen, step, isQueuedItem } of followed) {
       const entry = entryOf(step);
       entry[isQueuedItem ? "items" : "children"].push((seen as Seen).view);

@@ -5,7 +5,7 @@ import type { Listener } from "../model/listener.ts";
 import { type ReaderOptions, RunReader } from "../model/reader.ts";
 import type { RunModel } from "../model/reducer.ts";
 import type { ChildState } from "../model/state.ts";
-import type { Happening, RunView } from "../types.ts";
+import type { Happening, RunStatus, RunView } from "../types.ts";
 import type { Below } from "./steps.ts";
 
 export interface WatchOptions extends Pick<ReaderOptions, "keep"> {
@@ -20,6 +20,8 @@ export interface WatchOptions extends Pick<ReaderOptions, "keep"> {
 /** A run as it was last seen. `usage` is that of its whole tree. */
 export interface Seen {
   run: Run;
+  /** As far as its row tells. */
+  row: RunStatus;
   view: RunView;
   below: Map<string, Below>;
   failure: Failure | undefined;

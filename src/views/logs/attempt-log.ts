@@ -3,7 +3,7 @@ import type { AttemptKey } from "../../process/files.ts";
 import { type LogCursor, readLog } from "../../process/logs.ts";
 import type { LogEntry } from "../types.ts";
 
-export type Text = Pick<LogEntry, "stream" | "text">;
+export type Text = Pick<LogEntry, "stream" | "text" | "execution">;
 
 /** Follows what one attempt prints, in this machine's files. */
 export class AttemptLog {
@@ -36,10 +36,10 @@ export class AttemptLog {
       );
       this.#cursors.set(name, cursor);
       if (name === unit) this.isWhole = isWhole;
-      for (const { stream, text: raw } of entries) {
+      for (const { stream, text: raw, start } of entries) {
         const text = this.#onEngine && stream === "stdout" ? this.#readable(raw) : raw;
         this.printed = true;
-        if (text !== "") yield { stream, text };
+        if (text !== "") yield { stream, text, ...(start > 0 && { execution: start + 1 }) };
       }
       if (!ended) return yield* this.#streamed();
     }

@@ -1,12 +1,13 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { childPlan } from "../../flow/input.ts";
 import { isStopped } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import type { Session } from "../../runs/session.ts";
+import { changes } from "../changes.ts";
 import { unknownStep } from "../inspect/runs.ts";
+import type { RunSource } from "../source.ts";
 import type { LogEntry } from "../types.ts";
-import { planIfAny, RunLog } from "./run-log.ts";
+import { RunLog } from "./run-log.ts";
 
+/** What a process prints goes to its file, and leaves no event. */
 const POLL_MS = 100;
 
 export interface LogOptions {
@@ -26,21 +27,20 @@ function checkPath(id: string, plan: Plan, path: string[]): void {
 }
 
 export async function* logs(
-  session: Session,
+  source: RunSource,
   id: string,
   { step, follow, signal }: LogOptions,
 ): AsyncGenerator<LogEntry> {
-  const { kernel } = session;
-  const plan = await planIfAny(session, id);
+  const { kernel } = source;
+  const plan = await source.planIfAny(id);
   // The name of a step in code may itself hold a slash.
   const wanted = step === undefined ? [] : plan ? step.split("/") : [step];
   if (plan) checkPath(id, plan, wanted);
-  const log = new RunLog(session, id, plan, { path: [] }, wanted);
-  for (;;) {
+  const log = new RunLog(source, id, plan, { path: [] }, wanted);
+  for await (const _ of changes(kernel, [id], { signal, everyMs: POLL_MS })) {
     const run = await kernel.get(id);
     yield* log.read();
     const goesOn = kernel.isHeld(run) || (run.queue !== null && !isStopped(run.status));
-    if (!follow || signal?.aborted || !goesOn) return;
-    await sleep(POLL_MS);
+    if (!follow || !goesOn) return;
   }
 }

@@ -1,11 +1,12 @@
 import { asText, type Json } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
-import { formatName, laneOf, parseName, type UnitId } from "../../flow/names.ts";
-import type { Note } from "../../flow/notes.ts";
-import type { RunEvent } from "../../kernel/index.ts";
+import { formatName, laneOf, type UnitId } from "../../flow/names.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { NO_PLAN, runsPlan, type Session } from "../../runs/session.ts";
-import { withinItem } from "../inspect/summary.ts";
+import { withinItem } from "../format.ts";
+import type { Listener, StepEvent } from "../model/listener.ts";
+import { RunReader } from "../model/reader.ts";
+import { type Attempt, isExecution } from "../model/state.ts";
+import type { RunSource } from "../source.ts";
 import type { LogEntry, Position } from "../types.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
 import { SetupLog } from "./setup-log.ts";
@@ -19,22 +20,19 @@ interface OpenAttempt {
   printed: boolean;
 }
 
-type Only = (unit: string) => boolean;
+type Only = (attempt: Attempt) => boolean;
 
 type Piece = Pick<Text, "stream"> & { seq: number };
 
-/** A workflow in code has none. */
-export async function planIfAny(session: Session, id: string): Promise<Plan | undefined> {
-  const hasPlan = runsPlan(await session.kernel.get(id)) && (await session.input(id)).plan !== NO_PLAN;
-  return hasPlan ? session.planOf(id) : undefined;
-}
+/** What the model has told, to be acted on in this order. */
+type Told = { attempt: Attempt; event: StepEvent; isEnd: boolean } | { unit: string; piece: Piece };
 
 /**
  * Reads what the attempts of one run and its descendants printed, in the order of the feed: from this machine's files
  * where they hold the attempt, and otherwise from the copy in the feed.
  */
 export class RunLog {
-  readonly #session: Session;
+  readonly #source: RunSource;
   readonly #id: string;
   readonly #plan: Plan | undefined;
   /** Of the step that started this run. */
@@ -49,10 +47,11 @@ export class RunLog {
   readonly #setups = new Map<string, SetupLog>();
   readonly #children = new Map<string, RunLog>();
   readonly #openChildren = new Map<string, RunLog>();
-  #seen = 0;
+  readonly #told: Told[] = [];
+  #reader: RunReader | undefined;
 
-  constructor(session: Session, id: string, plan: Plan | undefined, above: Position, wanted: string[], only?: Only) {
-    this.#session = session;
+  constructor(source: RunSource, id: string, plan: Plan | undefined, above: Position, wanted: string[], only?: Only) {
+    this.#source = source;
     this.#id = id;
     this.#plan = plan;
     this.#above = above;
@@ -61,85 +60,102 @@ export class RunLog {
   }
 
   async *read(): AsyncGenerator<LogEntry> {
-    for await (const page of this.#session.kernel.events(this.#id, { after: this.#seen })) {
-      for (const event of page) {
-        this.#seen = event.seq;
-        if (event.type === "note") this.#keepPiece(event.data as Note | null, event.seq);
-        const name = event.type.startsWith("step.") ? this.#nameOf(event.name ?? "") : undefined;
-        if (name && (this.#wanted[0] ?? name.step) === name.step) yield* this.#apply(event, name);
+    const { kernel } = this.#source;
+    const options = { listener: this.#listener(), fromStart: true };
+    this.#reader ??= await RunReader.open(kernel, await kernel.get(this.#id), options);
+    for await (const _ of this.#reader.pages()) {
+      for (const told of this.#told.splice(0)) {
+        if ("piece" in told) this.#keepPiece(told.unit, told.piece);
+        else if (told.attempt.child !== undefined) yield* this.#ofChild(told.attempt, told.isEnd);
+        else if (told.isEnd) yield* this.#end(told.attempt, told.event);
+        else if (told.event.type === "step.started") yield* this.#start(told.attempt, told.event.data.attempt);
       }
     }
     for (const attempt of this.#open.values()) yield* this.#printed(attempt);
     for (const child of this.#openChildren.values()) yield* child.read();
   }
 
-  #nameOf(name: string): UnitId | undefined {
-    if (this.#only?.(name) === false) return undefined;
-    return this.#plan ? parseName(name) : { step: name };
+  #listener(): Listener {
+    const tell = (attempt: Attempt, event: StepEvent | undefined, isEnd: boolean): void => {
+      const step = this.#stepOf(attempt);
+      const hasLog = attempt.child !== undefined || (isExecution(attempt) && this.#wanted.length <= 1);
+      if (event && hasLog && (this.#wanted[0] ?? step) === step && this.#only?.(attempt) !== false)
+        this.#told.push({ attempt, event, isEnd });
+    };
+    return {
+      began: (attempt, event) => tell(attempt, event, false),
+      ended: (attempt, event) => tell(attempt, event, true),
+      noted: (note, { seq }) => {
+        if (note.type === "output") this.#told.push({ unit: note.unit, piece: { stream: note.stream, seq } });
+      },
+    };
   }
 
-  #keepPiece(note: Note | null, seq: number): void {
-    if (note?.type !== "output") return;
-    this.#pieces.set(note.unit, this.#pieces.get(note.unit) ?? []);
-    this.#pieces.get(note.unit)?.push({ stream: note.stream, seq });
+  /** In code an item is a step of its own. */
+  #stepOf({ name, unit }: Attempt): string {
+    return this.#plan ? unit.step : name;
   }
 
-  async *#apply(event: RunEvent, name: UnitId): AsyncGenerator<LogEntry> {
-    if (event.type === "step.waiting") return this.#follow(event, name.step);
-    if (
-      event.type !== "step.started" &&
-      event.type !== "step.completed" &&
-      event.type !== "step.failed" &&
-      event.type !== "step.retrying"
-    )
-      return;
-    const child = this.#openChildren.get(event.name);
-    this.#openChildren.delete(event.name);
-    if (child) return yield* child.read();
-    const { attempt: number, label } = event.data;
-    if (number === undefined || this.#wanted.length > 1) return;
-    const onEngine = this.#isOnEngine(name);
-    const entry = { ...this.#positionOf(name.step), unit: event.name, item: label, attempt: number };
-    const known = this.#open.get(event.name);
-    const attempt = known ?? {
-      entry,
-      setup: this.#setupOf(name),
-      own: new AttemptLog(this.#session.runsFolder, { runId: this.#id, name: event.name, attempt: number }, onEngine),
+  #keepPiece(unit: string, piece: Piece): void {
+    if (!this.#pieces.get(unit)?.push(piece)) this.#pieces.set(unit, [piece]);
+  }
+
+  #openAttempt(attempt: Attempt, number: number): OpenAttempt {
+    const { name, unit, item } = attempt;
+    const open = this.#open.get(name) ?? {
+      entry: { ...this.#positionOf(this.#stepOf(attempt)), unit: name, item, attempt: number },
+      setup: this.#setupOf(unit),
+      own: new AttemptLog(this.#source.runsFolder, { runId: this.#id, name, attempt: number }, this.#isOnEngine(unit)),
       stored: new StoredLog(),
       printed: false,
     };
-    this.#open.set(event.name, attempt);
-    if (known || event.type !== "step.started") yield* this.#printed(attempt);
-    if (event.type === "step.started") return attempt.stored.startOver();
-    this.#open.delete(event.name);
-    if (attempt.printed || attempt.own.printed || (this.#plan && !onEngine)) return;
+    this.#open.set(name, open);
+    return open;
+  }
+
+  async *#start(attempt: Attempt, number: number): AsyncGenerator<LogEntry> {
+    const interrupted = this.#open.get(attempt.name);
+    if (interrupted) yield* this.#printed(interrupted);
+    this.#openAttempt(attempt, number).stored.startOver();
+  }
+
+  async *#end(attempt: Attempt, event: StepEvent): AsyncGenerator<LogEntry> {
+    const open = this.#openAttempt(attempt, attempt.number as number);
+    const onEngine = this.#isOnEngine(attempt.unit);
+    yield* this.#printed(open);
+    this.#open.delete(attempt.name);
+    if (open.printed || open.own.printed || (this.#plan && !onEngine)) return;
     // A model API and a function have no process, so a failure is their log, as a model's answer is.
-    if (event.type !== "step.completed") {
+    if (event.type === "step.failed" || event.type === "step.retrying") {
       const { stack, message } = event.data.error;
-      yield { ...entry, stream: "stderr", text: `${stack ?? message}\n` };
-    } else if (onEngine) yield { ...entry, stream: "stdout", text: `${await this.#textOf(event.seq)}\n` };
+      yield { ...open.entry, stream: "stderr", text: `${stack ?? message}\n` };
+    } else if (onEngine) yield { ...open.entry, stream: "stdout", text: `${await this.#textOf(event.seq)}\n` };
   }
 
   async #textOf(seq: number): Promise<string> {
-    return asText((await this.#session.kernel.value(this.#id, seq)) as Json);
+    return asText((await this.#source.kernel.value(this.#id, seq)) as Json);
   }
 
   #positionOf(step: string, item?: string): Position {
     return { path: [...this.#above.path, step], within: withinItem(this.#above.within, item) };
   }
 
-  async #follow({ name, data }: RunEvent & { type: "step.waiting" }, step: string): Promise<void> {
-    const { child: id, label, queue } = data;
-    if (id === undefined) return;
-    let child = this.#children.get(id);
-    // The run of a queued item does a part of this run's own step.
-    if (this.#plan && queue) child ??= new RunLog(this.#session, id, this.#plan, this.#above, this.#wanted);
-    if (!child) {
-      const plan = this.#plan ? childPlan(this.#plan, step) : await planIfAny(this.#session, id);
-      child = new RunLog(this.#session, id, plan, this.#positionOf(step, label), this.#wanted.slice(1));
-    }
+  async *#ofChild(attempt: Attempt, isEnd: boolean): AsyncGenerator<LogEntry> {
+    const id = attempt.child as string;
+    const child = this.#children.get(id) ?? (await this.#childLog(id, attempt));
     this.#children.set(id, child);
-    this.#openChildren.set(name, child);
+    if (!isEnd) return void this.#openChildren.set(attempt.name, child);
+    this.#openChildren.delete(attempt.name);
+    yield* child.read();
+  }
+
+  async #childLog(id: string, attempt: Attempt): Promise<RunLog> {
+    // The run of a queued item does a part of this run's own step.
+    if (this.#reader?.model.state.children.get(id)?.queue !== undefined)
+      return new RunLog(this.#source, id, this.#plan, this.#above, this.#wanted);
+    const step = this.#stepOf(attempt);
+    const plan = this.#plan ? childPlan(this.#plan, step) : await this.#source.planIfAny(id);
+    return new RunLog(this.#source, id, plan, this.#positionOf(step, attempt.item), this.#wanted.slice(1));
   }
 
   #isOnEngine({ step: id, role }: UnitId): boolean {
@@ -152,7 +168,7 @@ export class RunLog {
     const step = this.#plan?.steps.find((each) => each.id === name.step);
     if (!(step && "unit" in step && step.unit.worktree?.setup)) return undefined;
     const worktree = formatName(laneOf(name));
-    const log = this.#setups.get(worktree) ?? new SetupLog(this.#session.runsFolder, this.#id, worktree);
+    const log = this.#setups.get(worktree) ?? new SetupLog(this.#source.runsFolder, this.#id, worktree);
     this.#setups.set(worktree, log);
     return log;
   }

@@ -10,7 +10,8 @@ import { type Attempt, isExecution, type StepState } from "./state.ts";
 export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): News | undefined {
   switch (note.type) {
     case "started":
-      if (note.items !== undefined) step.items = { ...noItems(), ...step.items, total: note.items, isGated: note.gated };
+      if (note.items !== undefined)
+        step.items = { ...noItems(), ...step.items, total: note.items, isGated: note.gated };
       return { type: "step-started", items: note.items, goesOn: startStep(step, at) };
     case "ended":
       return endStep(step, note, at, seq);

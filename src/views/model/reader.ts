@@ -45,7 +45,8 @@ export class RunReader {
     const maySkip = run.seq >= SUMMARIZED_FROM && !options.fromStart && (isPlan || keep.length === 0);
     const summary = maySkip ? decode(run, await records.summary(run.id)) : undefined;
     asks.restore(summary?.asks ?? []);
-    const state = summary?.state ?? initialState(isPlan ? await outlineOf(records, run.id, options.outline) : undefined);
+    const state =
+      summary?.state ?? initialState(isPlan ? await outlineOf(records, run.id, options.outline) : undefined);
     return new RunReader(records, run, new RunModel(state, asks, options));
   }
 

@@ -81,7 +81,7 @@ export class RunModel {
   #step(event: StepEvent, isAsk: boolean): void {
     const { state } = this;
     const unit = state.isPlan ? unitOf(event) : unitInCode(state, event.name);
-    const step = unit && (state.isPlan ? state.steps.get(unit.step) : stepInCode(state, event, unit));
+    const step = unit && (state.isPlan ? this.#stepOfPlan(unit.step, event) : stepInCode(state, event, unit));
     if (!unit || !step) return;
     const wasPaused = this.#listener.news !== undefined && this.#isPaused(event, unit.step);
     const attempt = this.#attempts.apply(event, unit);
@@ -101,6 +101,12 @@ export class RunModel {
     if (!state.isPlan && step.status === "completed" && this.#mayLeaveOut(step, attempt)) abridge(state, step);
   }
 
+  /** A listener that does not ask which steps are yet to come may start from an outline with none. */
+  #stepOfPlan(id: string, { seq }: RunEvent): StepState {
+    const { steps } = this.state;
+    return steps.get(id) ?? (steps.set(id, { id, order: seq, status: "pending" }).get(id) as StepState);
+  }
+
   #addChild(step: StepState, { name, data: { child, label, queue } }: EventOf<"step.waiting">): void {
     const { children, isPlan } = this.state;
     if (child === undefined) return;
@@ -113,7 +119,8 @@ export class RunModel {
 
   /** Every unit that meets one pause records it, and it is told once. */
   #isPaused(event: StepEvent, step: string): boolean {
-    const pauses = (event.type === "step.waiting" && event.data.slot) || (event.type === "step.retrying" && event.data.paused);
+    const pauses =
+      (event.type === "step.waiting" && event.data.slot) || (event.type === "step.retrying" && event.data.paused);
     if (!pauses) return false;
     return [...this.state.open.values()].some(({ unit, kind, wait }) => unit.step === step && kind === "limit" && wait);
   }

@@ -1,0 +1,47 @@
+import { PawlError } from "../../base/errors.ts";
+import { parseName } from "../../flow/names.ts";
+import type { Answer } from "../../flow/notes.ts";
+import { asksOf } from "../../runs/people/mailbox.ts";
+import { questions } from "../../runs/people/questions.ts";
+import type { Session } from "../../runs/session.ts";
+import type { Excerpts } from "../../views/dashboard/excerpt.ts";
+import type { LiveRuns } from "../../views/dashboard/live-run.ts";
+import type { Evidence, QuestionFate } from "../../views/dashboard/views.ts";
+import { type Ask, isOpen } from "../../views/inspect/asks.ts";
+import { laneName, notesOf } from "../../views/model/history.ts";
+
+/** The waits of the same try whose approvals are void. */
+function voidWaits(runs: LiveRuns, { run, note }: Ask): Promise<string[]> {
+  return runs.look(run, async (live) => {
+    const lane = (await live.history()).lanes.get(laneName(parseName(note.unit) ?? { step: note.step }));
+    return notesOf(lane, "notice").flatMap(({ voids = "" }) => (voids.startsWith(`${note.unit}/`) ? voids : []));
+  });
+}
+
+export async function evidenceOf(
+  session: Session,
+  runs: LiveRuns,
+  excerpts: Excerpts,
+  id: string,
+  name: string,
+): Promise<Evidence> {
+  // A name also fits an item that is called so.
+  const open = (await questions(session, id, { step: name })).find((each) => each.name === name);
+  const ask = (await asksOf(session.kernel, id, "question")).get(name);
+  if (!open || !ask) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person at "${name}"`);
+  const { output, diff, diffError } = open;
+  const followsVoidApproval = (await voidWaits(runs, ask)).length > 0;
+  return { result: excerpts.of(output), diff: diff ? excerpts.diff(diff) : null, diffError, followsVoidApproval };
+}
+
+export async function fateOf(session: Session, runs: LiveRuns, id: string, name: string): Promise<QuestionFate> {
+  const ask = (await asksOf(session.kernel, id, "question")).get(name);
+  if (ask?.answerSeq === undefined) {
+    const isAsked = ask && isOpen(ask) && (await runs.look(id, ({ end }) => end === undefined));
+    return { fate: isAsked ? "open" : "withdrawn" };
+  }
+  const { approved, reason } = (await session.kernel.value(ask.run, ask.answerSeq)) as Partial<Answer>;
+  if (approved === undefined) return { fate: "answered" };
+  if (!approved) return { fate: "rejected", reason };
+  return { fate: (await voidWaits(runs, ask)).includes(ask.note.wait) ? "void" : "approved" };
+}

@@ -1,0 +1,127 @@
+import { except, PawlError } from "../../base/errors.ts";
+import type { Json } from "../../base/json.ts";
+import { formatName, parseName } from "../../flow/names.ts";
+import { addUsage, type Usage } from "../../kernel/index.ts";
+import { changesOf } from "../../runs/people/questions.ts";
+import type { Session } from "../../runs/session.ts";
+import { triesIn } from "../../runs/tries.ts";
+import { diff, diffOfSpan } from "../../runs/worktrees/diff.ts";
+import { cardsOf } from "../../views/dashboard/cards.ts";
+import type { Excerpts } from "../../views/dashboard/excerpt.ts";
+import { expandStates, stateOfLetter } from "../../views/dashboard/item-states.ts";
+import type { LiveRun } from "../../views/dashboard/live-run.ts";
+import type { StepCard, UnitDetail } from "../../views/dashboard/views.ts";
+import { spendOf } from "../../views/format.ts";
+import { type History, type Lane, laneName, latestWork, notesOf } from "../../views/model/history.ts";
+import { locate } from "../../views/tries.ts";
+import { askedOf } from "./asked.ts";
+
+export async function unitDetail(
+  session: Session,
+  excerpts: Excerpts,
+  run: LiveRun,
+  unit: string,
+): Promise<UnitDetail> {
+  const history = await run.history();
+  const { step: id, lane } = locate(history, run.id, unit);
+  const { state } = history.model;
+  const step = run.plan?.steps.find((each) => each.id === id);
+  const work = step && "unit" in step ? step : undefined;
+  const tries = await triesIn(session, run.seen.run, history, lane);
+  const seq = state.steps.get(unit)?.outputSeq;
+  const own = tries.findLast((each) => each.result !== undefined)?.result;
+  const result = seq === undefined ? own : ((await session.kernel.value(run.id, seq)) as Json | undefined);
+  const rounds = unit === id && work?.kind === "unit" && work.repeat ? (history.attempts.get(id) ?? []) : [];
+  const child = lane?.attempts.findLast((attempt) => attempt.child)?.child;
+  const index = lane?.unit.index ?? (run.plan && parseName(unit)?.index);
+  return {
+    ...{ unit, step: id, item: lane?.item },
+    ...(await standingOf(session, run, history, id, unit)),
+    ...(work ? await askedOf(session, excerpts, run, work, index) : { criteria: [] }),
+    tries: tries.map(({ prompts, result: given, span, ...rest }) => ({
+      ...rest,
+      prompts: prompts.map(({ to, text }) => ({ to, ...excerpts.of(text) })),
+      result: given === undefined ? undefined : excerpts.of(given),
+      hasDiff: span !== undefined,
+    })),
+    result: result === undefined ? undefined : excerpts.of(result),
+    child: child && state.children.get(child)?.queue !== undefined ? await childOf(session, child) : child,
+    rounds: [...new Set(rounds.map((attempt) => laneName(attempt.unit)))].map((name) => ({
+      unit: name,
+      hasWork: latestWork(history.lanes.get(name)) !== undefined,
+    })),
+    // The items of a map in one folder share their step's checkpoint.
+    hasDiff: Boolean(
+      worktreeOf(run, lane) ?? notesOf(lane, "question").at(-1)?.shown ?? (state.hasCheckpoints && index === undefined),
+    ),
+  };
+}
+
+/** The run of a queued item stands for its unit, so only a child that it starts is the unit's child. */
+async function childOf({ kernel }: Session, item: string): Promise<string | undefined> {
+  return (await kernel.tree(item)).find(({ parent }) => parent === item)?.id;
+}
+
+/** A step stands as its card does, an item as its cell does, and the latest round as its step does. */
+async function standingOf(
+  { kernel }: Session,
+  run: LiveRun,
+  history: History,
+  step: string,
+  unit: string,
+): Promise<Pick<UnitDetail, "status" | "error" | "usage">> {
+  const { state } = history.model;
+  const isWanted = ({ id }: StepCard): boolean => id === step;
+  const card = (run.cards.find(isWanted) ?? cardsOf(run.seen, state).find(isWanted)) as StepCard;
+  if (unit === step) return { status: card.status, error: card.error, usage: card.usage };
+  const lane = history.lanes.get(unit);
+  if (!lane) return { status: "pending", usage: spendOf() };
+  const { index, round } = lane.unit;
+  const children = [...new Set(lane.attempts.flatMap(({ child }) => child ?? []))];
+  const inFlight = [...new Set(lane.attempts.map(({ name }) => state.spending.get(name)?.usage ?? {}))];
+  const usages = [...lane.attempts.map(({ usage = {} }) => usage), ...inFlight];
+  const usage = spendOf(
+    [...usages, ...(await Promise.all(children.map((id) => kernel.usage(id))))].reduce<Usage>(addUsage, {}),
+  );
+  if (index === undefined)
+    return round === card.round ? { status: card.status, error: card.error, usage } : { status: "completed", usage };
+  const { items } = (state.isPlan ? state.steps : state.maps).get(step) ?? {};
+  return {
+    status: stateOfLetter(expandStates(card.items?.states ?? "")[index]),
+    error: items?.failures.get(index)?.error,
+    usage,
+  };
+}
+
+/** The name of the one that it last worked in. An `if` step has another for each stop. */
+function worktreeOf({ plan }: LiveRun, lane: Lane | undefined): string | undefined {
+  const unit = latestWork(lane)?.unit;
+  const step = plan?.steps.find(({ id }) => id === unit?.step);
+  return unit && step && "unit" in step && step.unit.worktree ? formatName({ ...unit, try: undefined }) : undefined;
+}
+
+/**
+ * What one try changed. For the whole unit: the work in its worktree, or else what a person was last shown, or else what it
+ * changed in the folder.
+ */
+export async function unitDiff(
+  session: Session,
+  run: LiveRun,
+  history: History,
+  unit: string,
+  ofTry?: string,
+): Promise<string> {
+  const { lane } = locate(history, run.id, unit);
+  const worktree = worktreeOf(run, lane);
+  if (ofTry !== undefined) {
+    const span = lane?.attempts.findLast(({ name }) => name === ofTry)?.span;
+    return (span !== undefined && (await diffOfSpan(session, run.id, span))) || "";
+  }
+  if (worktree) return (await diff(session, run.id, worktree))[0]?.diff ?? "";
+  const note = notesOf(lane, "question").at(-1);
+  const changes = note && (await changesOf(session, { run: run.id, note }));
+  if (changes?.diffError) throw new PawlError("DIFF_FAILED", changes.diffError);
+  if (changes || !run.plan) return changes?.diff ?? "";
+  const [own] = (await diff(session, run.id, unit).catch(except("NO_CHECKPOINTS"))) ?? [];
+  return own?.diff ?? "";
+}

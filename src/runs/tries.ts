@@ -1,0 +1,47 @@
+import { PawlError } from "../base/errors.ts";
+import type { Brief } from "../flow/execute/driver.ts";
+import type { Run } from "../kernel/index.ts";
+import { rowStatus } from "../views/inspect/status.ts";
+import { History, type Lane, laneName } from "../views/model/history.ts";
+import { locate, type TryView, triesOf } from "../views/tries.ts";
+import { promptOf } from "./people/briefs.ts";
+import type { Session } from "./session.ts";
+import { diffOfSpan } from "./worktrees/diff.ts";
+
+const LISTED = 20;
+
+/** `diff` is null where the try has no checkpoint of its own on this machine. */
+export type Try = Omit<TryView, "span"> & { diff: string | null };
+
+export function triesIn(session: Session, run: Run, history: History, lane: Lane | undefined): Promise<TryView[]> {
+  const { kernel: records } = session;
+  const interruptedAt = rowStatus(records, run) === "interrupted" ? run.updatedAt : undefined;
+  const briefPrompt = async (id: string, seq: number): Promise<string> =>
+    promptOf(session, id, (await records.value(id, seq)) as Brief);
+  return triesOf({ records, id: run.id, history, interruptedAt, briefPrompt }, lane);
+}
+
+/** Every try of a step, an item or a round. `path` leads through children, as in `deploy[2]/upload`. */
+export async function tries(session: Session, id: string, path: string): Promise<Try[]> {
+  const run = await session.kernel.get(id);
+  const history = await new History().read(session.kernel, id);
+  // The name of a step in code may itself hold a slash.
+  const [unit = "", ...below] = history.lanes.has(path) ? [path] : path.split("/");
+  const { step, lane } = locate(history, id, unit);
+  if (!lane) {
+    const units = [...new Set(history.attempts.get(step)?.map((attempt) => laneName(attempt.unit)))];
+    const more = units.length > LISTED ? " and more" : "";
+    throw new PawlError("UNIT_NOT_FOUND", `${unit} of run ${id} has had no try`, {
+      hint: units.length > 0 ? `Name one of its units: ${units.slice(0, LISTED).join(", ")}${more}.` : undefined,
+    });
+  }
+  if (below.length > 0) {
+    const child = lane.attempts.findLast((attempt) => attempt.child)?.child;
+    if (child !== undefined) return tries(session, child, below.join("/"));
+    throw new PawlError("UNIT_NOT_FOUND", `${unit} of run ${id} has started no child run`);
+  }
+  const found: Try[] = [];
+  for (const { span, ...view } of await triesIn(session, run, history, lane))
+    found.push({ ...view, diff: (span === undefined ? undefined : await diffOfSpan(session, id, span)) ?? null });
+  return found;
+}

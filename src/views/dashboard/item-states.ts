@@ -1,0 +1,13 @@
+import type { ItemState } from "../model/items.ts";
+
+/** In the order in which a legend lists them. No two start with the same letter. */
+export const ITEM_STATES: ItemState[] = ["completed", "running", "waiting", "interrupted", "failed", "pending"];
+
+/** Gives a letter for each item, from a card's `states`. */
+export function expandStates(states: string): string {
+  return states.replace(/(\D)(\d+)/g, (_, letter: string, count: string) => letter.repeat(Number(count)));
+}
+
+export function stateOfLetter(letter: string | undefined): ItemState {
+  return ITEM_STATES.find((state) => state.charAt(0) === letter) ?? "pending";
+}

@@ -1,0 +1,152 @@
+import { randomUUID } from "node:crypto";
+import { isStopped } from "../../kernel/index.ts";
+import { firstIsolated } from "../../plan/isolated.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { briefsIn, questionsIn, stepsGoing } from "../inspect/asks.ts";
+import { spentBudget } from "../inspect/summary.ts";
+import { Watch } from "../inspect/watch.ts";
+import type { Seen } from "../inspect/watched-run.ts";
+import { History } from "../model/history.ts";
+import type { RunState } from "../model/state.ts";
+import type { RunSource } from "../source.ts";
+import { cardsOf, rowOf, some } from "./cards.ts";
+import { outlineOf } from "./outline.ts";
+import { Recent } from "./recent.ts";
+import type { RunFrame, RunHead, StepCard, StepOutline } from "./views.ts";
+
+const LIMITS = { units: "maxUnits", tokens: "maxTokens", costUsd: "maxCostUsd" } as const;
+
+/** A value, and the revision in which it last changed. */
+interface Stamped<Value> {
+  value: Value;
+  text: string;
+  revision: number;
+}
+
+/** One run as the dashboard follows it. Any number of pages read it, each from its own cursor. */
+export class LiveRun {
+  readonly id: string;
+  readonly plan: Plan | undefined;
+  readonly outline: StepOutline[] | undefined;
+  readonly #source: RunSource;
+  readonly #watch: Watch;
+  readonly #history = new History();
+  /** Tells these cursors from those of an earlier following of the run. */
+  readonly #edition = randomUUID().slice(0, 8);
+  #cards = new Map<string, Stamped<StepCard>>();
+  #head: Stamped<RunHead> | undefined;
+  #seen: Seen | undefined;
+  #revision = 0;
+  #looking: Promise<unknown> = Promise.resolve();
+
+  constructor(source: RunSource, id: string, plan: Plan | undefined) {
+    this.id = id;
+    this.plan = plan;
+    this.outline = plan && outlineOf(plan);
+    this.#source = source;
+    this.#watch = new Watch(source.kernel, id);
+  }
+
+  get seen(): Seen {
+    return this.#seen as Seen;
+  }
+
+  get state(): RunState {
+    return this.#watch.root.model.state;
+  }
+
+  get head(): RunHead {
+    return this.#head?.value as RunHead;
+  }
+
+  get cards(): StepCard[] {
+    return [...this.#cards.values()].map(({ value }) => value);
+  }
+
+  /** When it stopped, if it is stopped or nothing drives it. */
+  get end(): number | undefined {
+    const { run, row } = this.seen;
+    return isStopped(run.status) || row === "interrupted" ? run.updatedAt : undefined;
+  }
+
+  /** Reads every event, so only a view that needs the past asks for it, and only within a look. */
+  history(): Promise<History> {
+    return this.#history.read(this.#source.kernel, this.id);
+  }
+
+  /** Reads what is new, and then looks, with no other refresh in between. */
+  look<Result>(at: (run: this) => Result | Promise<Result>): Promise<Result> {
+    const result = this.#looking.then(() => this.#refresh()).then(() => at(this));
+    this.#looking = result.catch(() => {});
+    return result;
+  }
+
+  /** Undefined when nothing has changed since the cursor. */
+  frame(cursor: string | undefined): RunFrame | undefined {
+    const [edition, revision] = cursor?.split(".") ?? [];
+    const since = (edition === this.#edition && Number(revision)) || 0;
+    const isNew = ({ revision: changed }: Stamped<unknown>): boolean => changed > since;
+    const frame: RunFrame = {
+      id: this.id,
+      cursor: `${this.#edition}.${this.#revision}`,
+      isWhole: since === 0,
+      outline: since === 0 ? this.outline : undefined,
+      head: this.#head && isNew(this.#head) ? this.head : undefined,
+      steps: [...this.#cards.values()].filter(isNew).map(({ value }) => value),
+    };
+    return frame.head || frame.steps.length > 0 ? frame : undefined;
+  }
+
+  async #refresh(): Promise<void> {
+    const run = await this.#source.kernel.get(this.id);
+    if (isStopped(run.status) && run.owner === null && run.revision === this.#seen?.run.revision) return;
+    await this.#watch.refresh(run);
+    this.#seen = this.#watch.root.seen;
+    this.#revision++;
+    const cards = cardsOf(this.seen, this.state);
+    this.#cards = new Map(cards.map((card) => [card.id, this.#stamp(this.#cards.get(card.id), card)]));
+    this.#head = this.#stamp(this.#head, this.#headOf(this.seen));
+  }
+
+  #headOf({ run, view, failure }: Seen): RunHead {
+    const { isPlan, hasCheckpoints = false, leftOut } = this.state;
+    const spent = spentBudget(failure);
+    const { next } = view;
+    return {
+      ...rowOf(view, run),
+      parent: run.parent,
+      isCode: !isPlan,
+      hasChanges: hasCheckpoints || (this.plan !== undefined && firstIsolated(this.plan) !== undefined),
+      canRewind: hasCheckpoints && run.parent === null && !this.#source.kernel.isHeld(run),
+      stepsLeftOut: leftOut.steps,
+      unserved: view.unserved,
+      canResume: run.parent === null && next !== null && (isStopped(run.status) || next.startsWith("pawl resume ")),
+      spent: spent && { limit: LIMITS[spent.kind], used: spent.used },
+      questions: some(questionsIn(view)),
+      briefs: some(briefsIn(view)),
+      signals: [...new Set(stepsGoing(view).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))],
+    };
+  }
+
+  #stamp<Value>(known: Stamped<Value> | undefined, value: Value): Stamped<Value> {
+    const text = JSON.stringify(value);
+    return known?.text === text ? known : { value, text, revision: this.#revision };
+  }
+}
+
+const KEPT = 100;
+
+/** The runs that were last asked for. */
+export class LiveRuns {
+  readonly #source: RunSource;
+  readonly #runs = new Recent<LiveRun>(KEPT);
+
+  constructor(source: RunSource) {
+    this.#source = source;
+  }
+
+  async look<Result>(id: string, at: (run: LiveRun) => Result | Promise<Result>): Promise<Result> {
+    const open = async (): Promise<LiveRun> => new LiveRun(this.#source, id, await this.#source.planIfAny(id));
+    return (await this.#runs.get(id, open)).look(at);
+  }
+}

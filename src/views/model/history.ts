@@ -1,0 +1,97 @@
+import { formatName, isOwnWork, parseName, type UnitId } from "../../flow/names.ts";
+import type { Note } from "../../flow/notes.ts";
+import type { Records, RunEvent } from "../../kernel/index.ts";
+import type { Listener } from "./listener.ts";
+import { RunReader } from "./reader.ts";
+import type { RunModel } from "./reducer.ts";
+import type { Attempt, Interval } from "./state.ts";
+
+/** A note, with the time and the number of its event. */
+export type Told<Type extends Note["type"]> = Note & { type: Type; at: number; seq: number };
+
+/** A step, a round or an item, over all of its tries and checks. */
+export interface Lane {
+  name: string;
+  unit: UnitId;
+  item?: string;
+  attempts: Attempt[];
+  /** What the interpreter told of it, in order. */
+  notes?: Told<"rejected" | "accepted" | "question" | "brief" | "prompt" | "notice">[];
+}
+
+/** All that the units of one run have done and when. The model itself keeps only what is going on. */
+export class History implements Listener {
+  readonly lanes = new Map<string, Lane>();
+  /** By step. In code, the attempts of a map's items are under the map. */
+  readonly attempts = new Map<string, Attempt[]>();
+  /** The times in which nothing drove the run. */
+  readonly idleTimes: Interval[] = [];
+  /** By digest: the number of the event that holds a text which prompts share. */
+  readonly sharedPrompts = new Map<string, number>();
+  #reader: RunReader | undefined;
+
+  /** It exists once `read` has resolved. */
+  get model(): RunModel {
+    return this.#reader?.model as RunModel;
+  }
+
+  /** Reads what is new. */
+  async read(records: Records, id: string): Promise<this> {
+    this.#reader ??= await RunReader.open(records, await records.get(id), {
+      listener: this,
+      fromStart: true,
+      keep: "all",
+    });
+    await this.#reader.read();
+    return this;
+  }
+
+  laneOf({ name, unit }: Pick<Attempt, "name" | "unit">): Lane {
+    const key = this.model.state.isPlan ? laneName(unit) : name;
+    const { step, round, index } = unit;
+    const lane = this.lanes.get(key) ?? { name: key, unit: { step, round, index }, attempts: [] };
+    this.lanes.set(key, lane);
+    return lane;
+  }
+
+  began(attempt: Attempt): void {
+    const lane = this.laneOf(attempt);
+    lane.item ??= attempt.item;
+    lane.attempts.push(attempt);
+    if (!this.attempts.get(attempt.unit.step)?.push(attempt)) this.attempts.set(attempt.unit.step, [attempt]);
+  }
+
+  idle(interval: Interval): void {
+    this.idleTimes.push(interval);
+  }
+
+  noted(note: Note, { at, seq }: RunEvent): void {
+    if (note.type === "shared-prompt") this.sharedPrompts.set(note.digest, seq);
+    const name = subjectOf(note);
+    const unit = name === undefined ? undefined : parseName(name);
+    if (!unit) return;
+    const lane = this.laneOf({ name: name as string, unit });
+    lane.notes ??= [];
+    lane.notes.push({ ...note, at, seq } as NonNullable<Lane["notes"]>[number]);
+  }
+}
+
+/** The name of the unit that a note is about, for the notes that a lane keeps. */
+function subjectOf(note: Note): string | undefined {
+  if (note.type === "accepted" || note.type === "rejected") return note.lane;
+  if (note.type === "question" || note.type === "brief" || note.type === "prompt") return note.unit;
+  return note.type === "notice" ? note.voids : undefined;
+}
+
+export function laneName({ step, round, index }: UnitId): string {
+  return formatName({ step, round, index });
+}
+
+export function notesOf<Type extends Note["type"]>(lane: Lane | undefined, type: Type): Told<Type>[] {
+  return (lane?.notes?.filter((note) => note.type === type) ?? []) as Told<Type>[];
+}
+
+/** Its latest try of the unit itself, and not of a check or a chore. */
+export function latestWork(lane: Lane | undefined): Attempt | undefined {
+  return lane?.attempts.findLast(({ unit }) => isOwnWork(unit));
+}

@@ -1,0 +1,171 @@
+// Selects the tries of a step, a round or an item: what each was sent, what it gave, and what its checks said.
+import { PawlError } from "../base/errors.ts";
+import type { Json } from "../base/json.ts";
+import { formatName, isOwnWork, parseName, type Role, type UnitId } from "../flow/names.ts";
+import type { Answer } from "../flow/notes.ts";
+import type { Records } from "../kernel/index.ts";
+import type { Verdict } from "../process/unit.ts";
+import { spendOf } from "./format.ts";
+import { History, type Lane, notesOf } from "./model/history.ts";
+import { isChore } from "./model/plan-steps.ts";
+import { type Attempt, isExecution } from "./model/state.ts";
+import type { ErrorView, Spend } from "./types.ts";
+
+/** Times are epoch milliseconds. */
+export interface AttemptView {
+  name: string;
+  kind: Attempt["kind"];
+  attempt?: number;
+  start: number;
+  end?: number;
+  /** A check that gave its verdict has `completed` or `rejected` the result. A `void` approval no longer counts. */
+  status: "running" | "waiting" | "completed" | "rejected" | "void" | "failed" | "interrupted";
+  usage: Spend;
+  error?: ErrorView;
+}
+
+export interface VerdictView {
+  by: "schema" | "command" | "judge" | "person" | "until";
+  passed: boolean;
+  /** Files changed after the person was asked, so the approval does not count. */
+  isVoid?: true;
+  feedback?: string;
+  at: number;
+}
+
+export interface TryView {
+  /** As `pawl diff` and `pawl logs` know it, such as `fix@2`. */
+  name: string;
+  try: number;
+  /** A rerun copied its result from an earlier run, which has its prompt. */
+  isReused?: true;
+  /** Each message as it was sent, less any secret. `to` is the unit or its judge. */
+  prompts: { to: "unit" | "judge"; text: string }[];
+  result?: Json;
+  verdicts: VerdictView[];
+  attempts: AttemptView[];
+  /** The checkpoint span that holds its changes to files, if it has one of its own. */
+  span?: string;
+}
+
+export interface TriesSource {
+  records: Records;
+  id: string;
+  history: History;
+  /** When the run's process vanished, if it has. What was executing then has no end on record. */
+  interruptedAt?: number;
+  /** The prompt that the driver is given for the brief in this event. */
+  briefPrompt(run: string, seq: number): Promise<string>;
+}
+
+const CHECKERS: Partial<Record<Role, VerdictView["by"]>> = {
+  confirm: "person",
+  check: "command",
+  judge: "judge",
+  answer: "person",
+  until: "until",
+};
+
+/** `unit` is a step's id, or the name of one of its items or rounds. It need not have begun. */
+export function locate({ lanes, model }: History, id: string, unit: string): { step: string; lane: Lane | undefined } {
+  const { isPlan, steps, maps } = model.state;
+  const lane = lanes.get(unit);
+  const step = lane?.unit.step ?? (isPlan ? parseName(unit)?.step : unit.replace(/\[\d+\]$/, ""));
+  if (step !== undefined && (steps.has(step) || maps.has(step))) return { step, lane };
+  throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`);
+}
+
+export async function triesOf(source: TriesSource, lane: Lane | undefined): Promise<TryView[]> {
+  const { isPlan } = source.history.model.state;
+  const byTry = new Map<string, Attempt[]>();
+  for (const attempt of lane?.attempts ?? []) {
+    if (isChore(attempt) || attempt.status === "adopted") continue;
+    const name = isPlan ? tryName(attempt.unit) : attempt.name;
+    if (!byTry.get(name)?.push(attempt)) byTry.set(name, [attempt]);
+  }
+  const tries: TryView[] = [];
+  for (const [name, attempts] of byTry) tries.push(await tryOf(source, lane as Lane, name, attempts));
+  return tries;
+}
+
+function tryName({ step, stop, round, index, try: number }: UnitId): string {
+  return formatName({ step, stop, round, index, try: number });
+}
+
+async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: Attempt[]): Promise<TryView> {
+  const { records, id, interruptedAt } = source;
+  const number = attempts[0]?.unit.try ?? 1;
+  const verdicts = new Map<Attempt, VerdictView>();
+  for (const attempt of attempts) {
+    const verdict = await verdictOf(source, lane, attempt);
+    if (verdict) verdicts.set(attempt, verdict);
+  }
+  // A schema is checked by no step, so only its rejections are on record.
+  const isExplained = [...verdicts.values()].some(({ passed, by }) => !passed && by !== "until");
+  const misses = notesOf(lane, "rejected").filter(
+    (note) => !isExplained && tryName({ ...parseName(note.lane), step: note.step, try: note.try }) === name,
+  );
+  const work = attempts.findLast(({ unit }) => isOwnWork(unit) || (!unit.role && unit.driver?.part === "report"));
+  return {
+    ...{ name, try: number, isReused: work?.isCopy, prompts: await promptsOf(source, lane, name, work) },
+    result: await resultOf(records, id, work),
+    verdicts: [
+      ...verdicts.values(),
+      ...misses.map(({ feedback, at }) => ({ by: "schema" as const, passed: false, feedback, at })),
+    ],
+    attempts: attempts.map((attempt) => attemptView(attempt, verdicts.get(attempt), interruptedAt)),
+    span: work?.span?.endsWith(name) ? work.span : undefined,
+  };
+}
+
+/** A driver's report wraps its result. */
+async function resultOf(records: Records, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
+  if (attempt?.status !== "completed" || attempt.seq === undefined) return undefined;
+  const value = (await records.value(id, attempt.seq)) as Json | undefined;
+  return attempt.unit.driver ? (value as { value?: Json } | null)?.value : value;
+}
+
+async function verdictOf({ records, id }: TriesSource, lane: Lane, attempt: Attempt): Promise<VerdictView | undefined> {
+  const { role, driver } = attempt.unit;
+  const by = role && (!driver || driver.part === "report") ? CHECKERS[role] : undefined;
+  const given = by && ((await resultOf(records, id, attempt)) as Partial<Verdict & Answer> | null | undefined);
+  if (!by || !given) return undefined;
+  const isVoid = notesOf(lane, "notice").some(({ voids }) => voids === attempt.name) || undefined;
+  const passed = (given.passed ?? given.approved) === true && !isVoid;
+  return { by, passed, isVoid, feedback: given.feedback ?? given.reason, at: attempt.end as number };
+}
+
+async function promptsOf(source: TriesSource, lane: Lane, name: string, work?: Attempt): Promise<TryView["prompts"]> {
+  const { records, id, history } = source;
+  const prompts: TryView["prompts"] = [];
+  // The run of a queued item does its unit, under the same name.
+  if (work?.child !== undefined && history.model.state.children.get(work.child)?.queue !== undefined) {
+    const own = await new History().read(records, work.child);
+    const ownLane = own.lanes.get(lane.name);
+    if (ownLane) prompts.push(...(await promptsOf({ ...source, id: work.child, history: own }, ownLane, name)));
+  }
+  for (const note of lane.notes ?? []) {
+    const unit = note.type === "prompt" || note.type === "brief" ? parseName(note.unit) : undefined;
+    if (!unit || tryName(unit) !== name) continue;
+    const parts = note.type === "prompt" ? [history.sharedPrompts.get(note.shared ?? ""), note.seq] : [];
+    const texts = await Promise.all(parts.map((seq) => (seq === undefined ? "" : records.value(id, seq))));
+    const text = note.type === "brief" ? await source.briefPrompt(id, note.seq) : texts.join("");
+    // A retry sends the same again, and an adoption records it again.
+    if (prompts.at(-1)?.text !== text) prompts.push({ to: unit.role === "judge" ? "judge" : "unit", text });
+  }
+  return prompts;
+}
+
+function attemptView(attempt: Attempt, verdict: VerdictView | undefined, interruptedAt?: number): AttemptView {
+  const { name, kind, number, start, usage, error } = attempt;
+  const isAtWork = isExecution(attempt) || kind === "child";
+  const end = attempt.end ?? (isAtWork ? interruptedAt : undefined);
+  const open = end === undefined ? (isAtWork ? "running" : "waiting") : "interrupted";
+  const judged = verdict?.isVoid
+    ? "void"
+    : verdict?.passed === false && verdict.by !== "until"
+      ? "rejected"
+      : undefined;
+  const status = judged ?? (attempt.status as AttemptView["status"] | undefined) ?? open;
+  return { name, kind, attempt: number, start, end, status, usage: spendOf(usage), error };
+}
