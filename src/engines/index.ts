@@ -50,7 +50,9 @@ function converse(asked: EngineRequest, role: Role, control: UnitControl, host: 
   };
 }
 
-function charged<T>(outcome: Outcome<T>, { tokens, costUsd, cutShort, engine }: Outcome<unknown>): Outcome<T> {
-  const told = Object.entries({ tokens, costUsd, cutShort, engine }).filter(([, fact]) => fact !== undefined);
+function charged<T>(outcome: Outcome<T>, reply: Outcome<unknown>): Outcome<T> {
+  const { tokens, costUsd, cutShort, estimate, isUncounted, engine } = reply;
+  const facts = { tokens, costUsd, cutShort, estimate, isUncounted, engine };
+  const told = Object.entries(facts).filter(([, fact]) => fact !== undefined);
   return { ...outcome, ...Object.fromEntries(told) };
 }

@@ -7,8 +7,14 @@ import type { Scope } from "./scope.ts";
 
 export const VALUE_REDACTED = "VALUE_REDACTED";
 
+// Every item of a map is given the same inputs, which may be large.
+const searched = new WeakMap<object, boolean>();
+
 export function holdsMark(value: unknown): boolean {
-  return JSON.stringify(value)?.includes(MARK) === true;
+  if (typeof value !== "object" || value === null) return typeof value === "string" && value.includes(MARK);
+  const isFound = searched.get(value) ?? JSON.stringify(value).includes(MARK);
+  searched.set(value, isFound);
+  return isFound;
 }
 
 /** For a signal or a report, which is redacted before it is stored, and says no more of that than the mark. */

@@ -178,11 +178,14 @@ export class Kernel extends Records {
     return worker;
   }
 
-  /** Reopens the failures that stopped a run, so that it can go on. The workflow finds `data` in `run.resumes`. */
-  async resume(id: string, data?: unknown): Promise<void> {
+  /**
+   * Reopens the failures that stopped a run, so that it can go on. The workflow finds `data` in `run.resumes`.
+   * A run that a process holds is refused, unless the caller has seen that it only waits, as of the event `idleAt`.
+   */
+  async resume(id: string, data?: unknown, { idleAt }: { idleAt?: number } = {}): Promise<void> {
     const { store, values, claimant } = this.surroundings;
     const value = values.encode(data, "The resume's data");
-    await store.write((tx) => resume(tx, id, value, claimant));
+    await store.write((tx) => resume(tx, id, { value, idleAt }, claimant));
   }
 
   /** The signal is kept until the run asks for it. */

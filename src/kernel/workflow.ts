@@ -110,8 +110,11 @@ export interface AttemptOptions extends StepOptions {
     list(): Service[];
     /** A pause that began before this time holds nothing back. An attempt that succeeds in spite of it ends it for all. */
     since: number;
-    /** Whether this `PauseError` pauses the service. Otherwise only the step waits. */
-    isPausedBy(failure: Failure): boolean;
+    /**
+     * What this `PauseError` means for other steps. True holds them for as long as this one, and false not at all. A
+     * number is for how many milliseconds they are to prefer another service, if they have one that is not paused.
+     */
+    isPausedBy(failure: Failure): boolean | number;
   };
   /**
    * @internal

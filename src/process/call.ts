@@ -27,4 +27,8 @@ export interface CallRecord {
   usage?: Usage;
   /** The server got the request and did not finish its answer, so it may charge for more than `usage`. */
   isCutShort?: true;
+  /** The server closed its stream without saying why the model stopped, so the text may be only a part. */
+  lacksStop?: true;
+  /** Of the request, and of the model's text and reasoning. */
+  bytes?: { sent: number; received: number };
 }

@@ -1,13 +1,11 @@
 // A secret may be replaced during a run, and a later command may lack its variable. Output must still not show it.
 
-import { Fingerprints } from "../secrets/fingerprints.ts";
+import { Fingerprints, FOR_OUTPUT } from "../secrets/fingerprints.ts";
 import type { RunFolders } from "./files.ts";
-
-const FILE = "output.fingerprints";
 
 /** The fingerprints of the secrets that a tree of runs has been given, which are kept in its root's folder. */
 export function secretHistory(rootFolder: string, known: string[]): Fingerprints {
-  return new Fingerprints(rootFolder, known, FILE);
+  return new Fingerprints(rootFolder, known, FOR_OUTPUT);
 }
 
 /** Records the secrets that units are given. */

@@ -105,6 +105,10 @@ export interface Spend {
   costUsd?: number;
   /** How many calls ended before their usage was told. What they used is in neither figure, or only in part. */
   cutShort?: number;
+  /** What those calls have probably used beyond these figures, going by their length. */
+  estimate?: { tokens: number; costUsd?: number };
+  /** A call was answered to its end, and its usage was never told. */
+  isUncounted?: true;
 }
 
 export type Outcome<T> = (

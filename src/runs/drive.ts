@@ -85,12 +85,14 @@ export async function reopen(
   // The folder and the configuration of a queued run are its worker's.
   if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
-  const changes = kernel.isHeld(root)
+  const isHeld = kernel.isHeld(root);
+  const isTakenOver = isHeld && !options.isAnswer && (await (await import("./paused.ts")).isPaused(session, root.id));
+  const changes = isHeld && !isTakenOver
     ? []
     : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
   const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
-  await kernel.resume(root.id, raise).catch(explainHeld(root.id));
+  await kernel.resume(root.id, raise, { idleAt: isTakenOver ? root.seq : undefined }).catch(explainHeld(root.id));
   // The engine may be newer than the plan, and its key must not be stored with the other variables.
   const key = engine?.engine.kind === "llm" ? engine.engine.apiKeyVariable : undefined;
   const keyVariables = [...(plan.keyVariables ?? []), ...(key ? [key] : [])];

@@ -2,13 +2,15 @@
 // enough to know one on sight: its length, a few bits of a rolling hash, and a salted digest.
 import { isUtf8 } from "node:buffer";
 import { createHmac } from "node:crypto";
-import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { usualTexts } from "./forms.ts";
 
 /** A line that was taken over from another run ends with that run's salt. */
 const LINE = /^((\d+) (\d+) [0-9a-f]{32})(?: (\S+))?$/gm;
-const SUFFIX = ".fingerprints";
+/** The secrets that are kept out of diffs and refs, and those that are kept out of what units print. */
+const FOR_FILES = "secrets.fingerprints";
+export const FOR_OUTPUT = "output.fingerprints";
 const BASE = 0x01000193;
 
 /** Calls back with each place at which a window of this length ends, and the top half of its rolling hash. */
@@ -32,8 +34,8 @@ function append(file: string, lines: string[]): void {
 }
 
 /** A rerun has the files of an earlier run, so it must know that run's secrets too. */
-export function inheritFingerprints(earlierFolder: string, runFolder: string): void {
-  for (const name of readdirSync(earlierFolder).filter((each) => each.endsWith(SUFFIX))) {
+export function inheritFingerprints(earlierFolder: string, runFolder: string, { isForFilesOnly = false } = {}): void {
+  for (const name of isForFilesOnly ? [FOR_FILES] : [FOR_FILES, FOR_OUTPUT]) {
     const lines = linesOf(join(earlierFolder, name));
     append(
       join(runFolder, name),
@@ -53,7 +55,7 @@ export class Fingerprints {
   /** Of the others, the bits of the rolling hash by length. */
   readonly #wanted = new Map<number, Set<number>>();
 
-  constructor(runFolder: string, known: string[], file = "secrets.fingerprints") {
+  constructor(runFolder: string, known: string[], file = FOR_FILES) {
     this.#file = join(runFolder, file);
     this.#salt = basename(runFolder);
     const texts = known.flatMap(usualTexts).map((text) => Buffer.from(text));

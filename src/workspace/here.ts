@@ -349,7 +349,7 @@ export class FolderWorkspace implements RunWorkspace {
       // `gc` finds a run's checkpoints by its folder.
       const { folders } = this.parts.tools;
       const own = folders.of(this.parts.run.id);
-      if (rerun) inheritFingerprints(folders.of(rerun.run), own);
+      if (rerun) inheritFingerprints(folders.of(rerun.run), own, { isForFilesOnly: rerun.followsRedaction });
       this.parts.snapshots.rememberSecrets();
       const checkpoint = await this.files.scan();
       const state = rerun ? { pending: rerun.start, aliases: rerun.aliases } : {};

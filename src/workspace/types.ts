@@ -41,6 +41,8 @@ export interface RerunFiles {
   target: string;
   changes: OutsideChange[];
   aliases: Record<string, string>;
+  /** The earlier run was blocked by a redacted value, so this one's output hides only what is a secret today. */
+  followsRedaction?: true;
 }
 
 /** The changes between two checkpoints. `title` tells one item's from another's. */

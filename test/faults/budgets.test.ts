@@ -1,6 +1,6 @@
 // A call costs $1 and 1,000 tokens.
 import { expect, test } from "vitest";
-import { numbers, project, source, step, useModel } from "../flow/project.ts";
+import { numbers, PASS, project, source, step, useModel } from "../flow/project.ts";
 import type { Script } from "../support/model-server.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 
@@ -109,4 +109,44 @@ test.each([
   box.start("worker", "--concurrency", "1");
   const { error, usage } = await box.json("run", "w.md", "--queue", "default");
   expect([error.code, usage.costUsd, requests.length]).toEqual(["BUDGET_EXCEEDED", 5, 5]);
+});
+
+test("streams that are always cut before their usage do not go on as if they were free", async () => {
+  const box = project({ budget: { max_cost_usd: 1000 }, steps: [asking(16)] }, {}, ASK);
+  const requests = await usePricedModel(box, () => ({ drop: true, text: "Half" }));
+  expect(await box.json("run", "w.md")).toMatchObject({
+    error: { code: "BUDGET_EXCEEDED", message: expect.stringContaining("cut short") },
+    usage: { costUsd: null, cutShort: 3 },
+  });
+  expect(requests).toHaveLength(3);
+});
+
+test("a long stream that is cut is charged by its length, though all earlier calls were small", async () => {
+  const box = project({ budget: { max_tokens: 2500 }, steps: [asking(2, { concurrency: 1 })] }, {}, ASK);
+  const requests = await usePricedModel(box, ({ index }) =>
+    index === 0 ? "fine" : { drop: true, text: "word".repeat(3000) },
+  );
+  expect((await box.json("run", "w.md")).error.code).toBe("BUDGET_EXCEEDED");
+  expect((await box.json("resume")).error.code).toBe("BUDGET_EXCEEDED");
+  expect(requests).toHaveLength(2);
+});
+
+test("a failed call whose usage is never told has an unknown cost", async () => {
+  const box = project([{ id: "ask" }], {}, ASK);
+  const events = [{ choices: [{ delta: { content: "Half" }, finish_reason: "length" }] }, "[DONE]"];
+  await usePricedModel(box, () => ({ events }));
+  expect(await box.json("run", "w.md")).toMatchObject({ status: "failed", usage: { costUsd: null } });
+});
+
+test.each([
+  ["a judge", {}],
+  ["a command and a judge", { run: "true" }],
+])("a budget that covers some items pays for their work and their verdicts, under %s", async (_name, checks) => {
+  const steps = [{ ...asking(16), gate: { each: true, ...checks } }];
+  const box = project({ budget: { max_cost_usd: 8 }, steps }, {}, `${ASK}\n### gate\n\nIt is vivid.\n`);
+  const isJudge = ({ text }: { text: string }) => text.includes("It is vivid.") && text.includes("fine");
+  const requests = await usePricedModel(box, (request) => (isJudge(request) ? { ...DOLLAR, text: PASS } : DOLLAR));
+  expect((await box.json("run", "w.md")).error.code).toBe("BUDGET_EXCEEDED");
+  expect([requests.length, requests.filter(isJudge).length]).toEqual([8, 4]);
+  expect(await box.json("resume", "--max-cost-usd", "32")).toMatchObject({ status: "completed", usage: { costUsd: 32 } });
 });

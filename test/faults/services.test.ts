@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { interruptionOf } from "../../src/flow/execute/interruptions.ts";
 import { BlockedError, type PauseError, toFailure } from "../../src/kernel/index.ts";
 import type { UnitFailure } from "../../src/process/unit.ts";
-import { numbers, PASS, project, step, useAgent } from "../flow/project.ts";
+import { HOLD, inGit, numbers, PASS, project, source, step, useAgent } from "../flow/project.ts";
 import { type Reply, type Script, startModelServer } from "../support/model-server.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
 
@@ -56,10 +56,11 @@ describe("an outage", () => {
   /** The waits that one failure leads to when it comes again and again, and how they end. */
   function waitsFor(failure: UnitFailure, last?: ReturnType<typeof toFailure>) {
     const waits: number[] = [];
-    for (let error = interruptionOf(failure, last, undefined); waits.length < 100; ) {
+    const alone = { engine: "a", others: [], since: 1 };
+    for (let error = interruptionOf(failure, last, alone); waits.length < 100; ) {
       if (error instanceof BlockedError) return { waits, blocked: toFailure(error) };
       waits.push((error as PauseError).ms / 1000);
-      error = interruptionOf(failure, toFailure(error), undefined);
+      error = interruptionOf(failure, toFailure(error), alone);
     }
     return { waits };
   }
@@ -105,6 +106,28 @@ describe("a pause of five days", () => {
     await running.kill("SIGINT");
     expect((await box.json("resume")).output).toBe("fine");
     expect((await box.run("doctor")).stdout).not.toContain("Weekly limit reached");
+  });
+
+  test.each([
+    [[], "from a"],
+    [["--engine", "b"], "from b"],
+  ])("in a detached run is ended by resume %j", async (flags, output) => {
+    const box = project([{ id: "kid", uses: "./kid.md" }], {}, "");
+    box.write({ "kid.md": source([{ id: "ask" }], ASK) });
+    const { a } = await useEngines(box, { a: ({ index }) => (index === 0 ? FIVE_DAYS : "from a"), b: () => "from b" });
+    await inGit(box).run("run", "w.md", "--detach");
+    await until(async () => (await box.run("status", "--json")).stdout.includes("Weekly limit reached"));
+    expect(await box.json("resume", ...flags)).toMatchObject({ status: "completed", output });
+    expect(a.requests).toHaveLength(flags.length === 0 ? 2 : 1);
+    await until(() => box.processes().length === 0);
+  });
+
+  test("does not let a resume take a run in which another step is working", async () => {
+    const box = project([{ id: "ask", needs: [] }, step("hold", HOLD, { needs: [] })], {}, ASK);
+    await useEngines(box, { a: () => FIVE_DAYS });
+    await startPaused(box);
+    await until(async () => (await box.json("status")).steps[1].active?.length === 1);
+    expect((await box.json("resume")).error.code).toBe("RUN_HELD");
   });
 
   test("does not hold a new run, whose answer ends it for the run that waits", async () => {
@@ -160,6 +183,18 @@ describe("a fallback", () => {
     expect(await box.json("resume")).toMatchObject({ status: "blocked", error: { code: "AUTH" } });
   });
 
+  test.each<Reply>([NO_CREDIT, FIVE_DAYS, { status: 429, error: "Slow down" }])(
+    "that answers %j does not stop or hold up what the first engine alone completes",
+    async (reply) => {
+      const box = project([{ id: "ask", engine: ["a", "b"], map: { over: numbers(4), concurrency: 2 } }], {}, ASK);
+      const down = { status: 500, error: "Down" };
+      await useEngines(box, { a: ({ index }) => (index < 3 ? down : "from a"), b: () => reply });
+      const running = box.start("run", "w.md", "--json");
+      await until(() => running.stdout);
+      expect((await running.done).json.output).toEqual(Array(4).fill("from a"));
+    },
+  );
+
   test("judges too, when it is in the default", async () => {
     const box = project(
       { defaults: { engine: ["a", "b"] }, steps: [step("build")] },
@@ -194,6 +229,17 @@ describe("--engine", () => {
     const { steps } = await box.json(command, "--engine", "b");
     expect(steps).toMatchObject([{ output: "from a" }, { output: "from b", engines: ["b"] }]);
     expect(b.requests).toHaveLength(1);
+  });
+
+  test.each(["resume", "rerun"])("on %s holds for later reruns", async (command) => {
+    const box = project(...TWO);
+    const { a, b } = await useEngines(box, { a: ({ index }) => (index ? NO_CREDIT : "from a"), b: () => "from b" });
+    await box.json("run", "w.md");
+    await box.json(command, "--engine", "b");
+    expect((await box.json("rerun")).usage.units).toBe(0);
+    const again = await box.run("rerun", "--from", "ask", "--json");
+    expect([again.json.output, again.stderr]).toEqual(["from b", expect.stringContaining('moved to the engine "b"')]);
+    expect([a.requests.length, b.requests.length]).toEqual([2, 2]);
   });
 
   test("moves an agent's interrupted work to a model", async () => {

@@ -45,8 +45,8 @@ export type Reply =
   | { hang: true; text?: string }
   /** Breaks the connection. A streaming client first gets `text`, if there is one. */
   | { drop: true; text?: string }
-  /** Exactly these events, as a stream. */
-  | { events: (object | string)[] };
+  /** Exactly these events, as a stream. Its connection is then closed in good order, unless `after` says otherwise. */
+  | { events: (object | string)[]; after?: "hang" | "drop" | "reset" };
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
 
@@ -117,7 +117,7 @@ function send(response: ServerResponse, request: ModelRequest, reply: Reply): vo
 
   if (typeof reply === "string") send(response, request, { text: reply });
   else if ("drop" in reply && reply.text === undefined) response.destroy();
-  else if ("events" in reply) stream(response, reply.events).end();
+  else if ("events" in reply) finish(stream(response, reply.events), reply.after);
   else if ("raw" in reply) write(reply.status ?? 200, reply.raw, reply.headers);
   else if ("error" in reply)
     write(reply.status, JSON.stringify(format.error(reply.status, reply.error)), reply.headers);
@@ -127,6 +127,12 @@ function send(response: ServerResponse, request: ModelRequest, reply: Reply): vo
     else if ("drop" in reply) stream(response, opening).write("\n", () => response.destroy());
     else stream(response, [...opening, ...closing]).end();
   } else if (!("hang" in reply)) write(200, JSON.stringify(format.answer(request, reply)));
+}
+
+function finish(response: ServerResponse, how: "hang" | "drop" | "reset" | undefined): void {
+  if (how === undefined) response.end();
+  if (how === "drop") response.write("\n", () => response.destroy());
+  if (how === "reset") response.write("\n", () => response.socket?.resetAndDestroy());
 }
 
 function stream(response: ServerResponse, events: Body[]): ServerResponse {

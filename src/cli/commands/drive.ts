@@ -110,9 +110,10 @@ export async function rerun(
   const id = await app.find(prefix);
   const { from, engine, onBranch, keepFiles, shareFolder } = options;
   const how = { from, engine, onBranch, keepFiles, shareFolder, ...tellWaits(context) };
-  const { loaded, restored, steps, start } = await trusting(context, () => app.planRerun(id, how));
+  const { loaded, notices, restored, steps, start } = await trusting(context, () => app.planRerun(id, how));
   err.print([
     ...warningLines(loaded.warnings),
+    ...notices.map((notice) => [notice]),
     ...restoredLines(restored, options.dryRun ? "It would put back" : "Putting back"),
   ]);
   if (!options.dryRun) {

@@ -16,9 +16,15 @@ function without(...names: string[]): Adaptation["change"] {
   return (body) => Object.fromEntries(Object.entries(body).filter(([name]) => !names.includes(name)));
 }
 
+const UNSTREAMED: Adaptation = {
+  field: "stream",
+  refusal: /\bstream(ing)?\b/i,
+  change: without("stream", "stream_options"),
+};
+
 const ADAPTATIONS: Adaptation[] = [
   { field: "stream_options", refusal: /stream_options|include_usage/, change: without("stream_options") },
-  { field: "stream", refusal: /\bstream(ing)?\b/i, change: without("stream", "stream_options") },
+  UNSTREAMED,
   {
     field: "max_tokens",
     refusal: /max_tokens.*use .?max_completion_tokens/is,
@@ -45,44 +51,57 @@ const ADAPTATIONS: Adaptation[] = [
   },
 ];
 
+interface Learned {
+  adaptations: Set<Adaptation>;
+  /** It has been seen to say why a reply ended. */
+  tellsStops: boolean;
+}
+
 /** By server and model, so that only the first of a map's items is refused. */
-const learned = new Map<string, Set<Adaptation>>();
+const learned = new Map<string, Learned>();
 
 /** Brings requests to one server and model into a form that it takes. Fields that the user set are never changed. */
 export class RequestAdapter {
-  readonly #adaptations: Set<Adaptation>;
+  readonly #learned: Learned;
   readonly #usersFields: string[];
   readonly #tried = new Set<Adaptation>();
 
   constructor(server: string, usersFields: string[]) {
-    this.#adaptations = learned.get(server) ?? new Set();
+    this.#learned = learned.get(server) ?? { adaptations: new Set(), tellsStops: false };
     this.#usersFields = usersFields;
-    learned.set(server, this.#adaptations);
+    learned.set(server, this.#learned);
   }
 
   /** The settings that this server has turned out not to take. */
   get unusableSettings(): string[] {
-    return [...this.#adaptations].flatMap(({ setting, field }) =>
+    return [...this.#learned.adaptations].flatMap(({ setting, field }) =>
       setting && !this.#usersFields.includes(field) ? setting : [],
     );
   }
 
   apply(body: Fields): Fields {
-    return [...this.#adaptations].reduce((each, one) => (this.#fits(one, each) ? one.change(each) : each), body);
+    return [...this.#learned.adaptations].reduce((each, one) => (this.#fits(one, each) ? one.change(each) : each), body);
   }
 
   /** Learns from a refusal of this request, and tells whether another form of it is left to try. */
-  learn(wanted: Fields, { status, error = "" }: CallRecord): boolean {
-    if (status !== 400 && status !== 403 && status !== 422) return false;
+  learn(wanted: Fields, record: CallRecord): boolean {
+    this.#learned.tellsStops ||= record.stop !== undefined;
     // Another item may have learned the same since this request was sent.
     const forms = [wanted, this.apply(wanted)];
-    const found = ADAPTATIONS.find(
-      (each) => !this.#tried.has(each) && each.refusal.test(error) && forms.some((form) => this.#fits(each, form)),
+    const found = this.#calledFor(record).find(
+      (each) => !this.#tried.has(each) && forms.some((form) => this.#fits(each, form)),
     );
     if (!found) return false;
     this.#tried.add(found);
-    this.#adaptations.add(found);
+    this.#learned.adaptations.add(found);
     return true;
+  }
+
+  #calledFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
+    // Of a server that never says why a stream ended, only a reply in one piece is known to be whole.
+    if (lacksStop) return this.#learned.tellsStops ? [] : [UNSTREAMED];
+    const isRefused = status === 400 || status === 403 || status === 422;
+    return isRefused ? ADAPTATIONS.filter(({ refusal }) => refusal.test(error)) : [];
   }
 
   #fits({ field }: Adaptation, body: Fields): boolean {

@@ -37,6 +37,7 @@ export const anthropic: Provider = {
     if (type === "message_start") return { counts: countsIn(fields(message).usage) };
     if (type === "content_block_start") return { text: textOf([content_block]) };
     if (type === "content_block_delta") return { text: string(text), reasoning: string(thinking) };
+    if (type === "message_stop") return { isLast: true };
     return type === "message_delta" ? { stop: stopOf(string(stop_reason)), counts: countsIn(usage) } : {};
   },
 

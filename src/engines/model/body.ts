@@ -14,12 +14,13 @@ export class BodyReader {
   error: string | undefined;
   /** A body that is no model's reply. */
   foreign: string | undefined;
-  /** The server has said that nothing more will come, so its counts are final. */
-  isComplete = false;
+  /** The server has said that nothing more will come, whether or not it closes the connection. */
+  isOver = false;
   isTooLarge = false;
   readonly #provider: Provider;
   readonly #onPart: (part: Part) => void;
   #counts: Fields | undefined;
+  #hasFinalCounts = false;
   #stream: EventSourceParser | undefined;
   #isWhole = false;
   #text = "";
@@ -31,6 +32,11 @@ export class BodyReader {
 
   get usage(): Usage | undefined {
     return this.#counts && this.#provider.usage(this.#counts);
+  }
+
+  /** Whether the server may charge for more than it has told. One that ends its reply in good order has told all that it will. */
+  get isCutShort(): boolean {
+    return !this.#hasFinalCounts && !(this.isOver && this.stop !== undefined);
   }
 
   write(text: string): void {
@@ -56,33 +62,30 @@ export class BodyReader {
     this.#stream.feed(this.#text.trimStart());
   }
 
-  /** The connection has ended in good order. */
-  end(): void {
+  /** The connection has ended. One that broke may have brought all of the reply first. */
+  end({ isBroken }: { isBroken: boolean }): void {
     if (this.#stream) {
       // The last event may lack its blank line.
       this.#stream.feed("\n\n");
-      this.isComplete ||= this.stop !== undefined && this.error === undefined;
       return;
     }
     const json = parsed(this.#text);
     const body = records(json)[0] ?? fields(json);
-    this.isComplete = true;
     // A gateway that has already sent its 200 can report an error only in the body.
     const reply = body.error ? undefined : this.#provider.whole(body);
     if (body.error) this.error = this.#text;
-    else if (!reply) this.foreign = this.#text;
+    else if (!reply && !isBroken) this.foreign = this.#text;
+    this.isOver = true;
     this.#add({ ...reply, counts: countsIn(body.usage) });
   }
 
   #readEvent(data: string, name: string | undefined): void {
-    if (data.trim() === "[DONE]") {
-      this.isComplete = this.error === undefined;
-      this.stop ??= "done";
-      return;
-    }
+    if (this.isOver) return;
     const event = fields(parsed(data));
-    if (event.error || name === "error") this.error = data;
-    this.#add(this.#provider.event(event));
+    // A gateway that loses its server after the end of the reply reports that too, and the reply is whole all the same.
+    if (event.error || name === "error") this.error ??= this.stop === undefined ? data : undefined;
+    if (data.trim() === "[DONE]") this.isOver = true;
+    else this.#add(this.#provider.event(event));
   }
 
   #add(part: Part): void {
@@ -91,7 +94,9 @@ export class BodyReader {
     if (part.counts) {
       const told = Object.entries(part.counts).filter(([, count]) => count !== null);
       this.#counts = { ...this.#counts, ...Object.fromEntries(told) };
+      this.#hasFinalCounts = this.stop !== undefined;
     }
+    this.isOver ||= part.isLast === true;
     this.#onPart(part);
   }
 }

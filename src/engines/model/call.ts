@@ -17,6 +17,10 @@ import { PROVIDERS } from "./providers.ts";
 
 /** How often to look whether the call is still wanted. A call has no process that a signal could end. */
 const LOOK_MS = 50;
+/** How long a server has, after the end of its reply, to tell the usage and close the stream. */
+const CLOSING_MS = 10_000;
+/** A connection that closes by then can be used for the next call. */
+const DRAIN_MS = 1000;
 const LONGEST_ERROR = 16_384;
 const KEPT_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry", "location"];
 
@@ -33,6 +37,7 @@ class Exchange {
   #cause: Ending["cause"];
   #isSent = false;
   #errorBody = "";
+  #received = 0;
 
   constructor(order: CallOrder, writer: SpoolWriter) {
     this.#order = order;
@@ -40,6 +45,7 @@ class Exchange {
     this.#reply = new Capture((text) => writer.append("stdout", text), order, MAX_RESULT_BYTES);
     this.#reasoning = new Capture((text) => writer.append("stderr", text), order);
     this.#body = new BodyReader(PROVIDERS[order.call.provider], ({ text, reasoning }) => {
+      this.#received += Buffer.byteLength((reasoning ?? "") + (text ?? ""));
       if (reasoning) this.#reasoning.addText(reasoning);
       if (text) this.#reply.addText(text);
     });
@@ -73,19 +79,37 @@ class Exchange {
     const status = response.statusCode ?? 0;
     this.#record.status = status;
     this.#record.headers = this.#keptHeaders(response);
-    await new Promise<void>((resolve, reject) => {
+    let isBroken = true;
+    try {
+      await this.#read(response, status >= 300);
+      isBroken = false;
+    } finally {
+      if (status < 300 && !this.#cause) this.#body.end({ isBroken });
+    }
+  }
+
+  /** Reads until the reply is over, which may be long before the connection is. */
+  #read(response: IncomingMessage, isRefused: boolean): Promise<void> {
+    let closing: NodeJS.Timeout | undefined;
+    return new Promise<void>((resolve, reject) => {
       const onData = (text: string): void => {
-        if (status >= 300) this.#errorBody = (this.#errorBody + text).slice(0, 4 * LONGEST_ERROR);
+        if (isRefused) this.#errorBody = (this.#errorBody + text).slice(0, 4 * LONGEST_ERROR);
         else this.#body.write(text);
         if (this.#body.isTooLarge || this.#reply.overflowed) this.#stop("overflow");
+        if (this.#body.isOver) leave();
+        else if (this.#body.stop) closing = closing?.refresh() ?? setTimeout(leave, CLOSING_MS);
+      };
+      const leave = (): void => {
+        const draining = setTimeout(() => response.destroy(), DRAIN_MS).unref();
+        response.off("data", onData).once("close", () => clearTimeout(draining));
+        resolve();
       };
       response.setEncoding("utf8").on("data", onData).on("end", resolve).on("error", reject);
-    });
-    if (status < 300 && !this.#cause) this.#body.end();
+    }).finally(() => clearTimeout(closing));
   }
 
   #finish(): void {
-    const { stop, error, foreign, usage, isComplete } = this.#body;
+    const { stop, error, foreign, usage, isCutShort, isOver } = this.#body;
     const isRefused = Number(this.#record.status) >= 300;
     this.#reasoning.end();
     this.#reply.end();
@@ -98,7 +122,9 @@ class Exchange {
       error: isRefused ? this.#excerpt(this.#errorBody) : error && this.#excerpt(error),
       foreign: foreign && this.#excerpt(foreign),
       usage,
-      isCutShort: (this.#isSent && !isRefused && !isComplete) || undefined,
+      isCutShort: (this.#isSent && !isRefused && isCutShort) || undefined,
+      lacksStop: (isOver && !stop && !error && foreign === undefined && !this.#record.broken) || undefined,
+      bytes: { sent: Buffer.byteLength(this.#order.call.body), received: this.#received },
     };
     const ending: Ending = { code: null, signal: null, cause: this.#cause, call, redacted: this.#reply.hasRedacted };
     this.#writer.append("end", JSON.stringify(ending));

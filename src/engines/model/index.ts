@@ -1,19 +1,19 @@
 import { formatDuration } from "../../base/duration.ts";
 import type { ModelEngine } from "../../plan/plan.ts";
-import type { CallRecord, CallSpec } from "../../process/call.ts";
+import type { CallSpec } from "../../process/call.ts";
 import type { Host } from "../../process/host.ts";
-import type { EngineRequest, Outcome, Spend, UnitControl } from "../../process/unit.ts";
+import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
 import { type Fields, fields, string } from "../loose.ts";
-import { spendOf, together, tokensOf, type Usage } from "../usage.ts";
+import { tokensOf, type Usage } from "../usage.ts";
 import { RequestAdapter } from "./adapt.ts";
 import { LiveReply } from "./live.ts";
 import type { Call } from "./provider.ts";
 import { PROVIDERS } from "./providers.ts";
 import { readResponse, type Source } from "./response.ts";
+import { CallTally, estimateTokens } from "./tally.ts";
 
 const OWN_FIELDS = ["model", "messages", "stream"];
-const BYTES_PER_TOKEN = 4;
 
 /** The usage is that of this call alone, and is absent when the server told none. */
 type Reply = Outcome<string> & { usage?: Usage };
@@ -52,22 +52,12 @@ export function modelConversation(
   const usersFields = [...Object.keys(extra), ...(settings.reasoning_effort ? ["reasoning_effort"] : [])];
   const adapter = new RequestAdapter(`${engine.endpoint} ${model}`, usersFields);
   const timeLeft = countdown(timeoutMs);
-  const usages: Usage[] = [];
-  let cutShort = 0;
+  const tally = new CallTally(prices);
   let name = request.name;
 
-  /** A call whose keeper was lost has left no record, and may have been answered all the same. */
-  function count(record: CallRecord | undefined): void {
-    if (record?.usage) usages.push(record.usage);
-    if (!record || record.isCutShort) cutShort++;
-  }
-
-  function spend(): Spend {
-    return { ...(usages.length > 0 && spendOf(together(usages), prices)), ...(cutShort > 0 && { cutShort }) };
-  }
-
   function tellSpend(): void {
-    if (usages.length + cutShort > 0) control.emit({ type: "usage", tokens: 0, ...spend() });
+    const { spend } = tally;
+    if (Object.keys(spend).length > 0) control.emit({ type: "usage", tokens: 0, ...spend });
   }
 
   async function send(wanted: Fields): Promise<Reply> {
@@ -81,18 +71,18 @@ export function modelConversation(
         onOutput: (stream, text) => reply.add(stream, text),
         accepts: (ended) => !adapter.learn(wanted, ended.call ?? {}),
         onRestart(ending) {
-          count(ending?.call);
+          tally.add(ending?.call);
           reply.clear();
           return nextSpec();
         },
         onAbort(ending) {
-          count(ending?.call);
+          tally.add(ending?.call);
           tellSpend();
         },
       })
       .finally(() => reply.close());
     const { call: record = {}, timedOut, stdoutTooLarge } = exit;
-    count(record);
+    tally.add(record);
     if (timedOut && !record.stop)
       return fail("timeout", `${who} did not answer within ${formatDuration(timeoutMs ?? 0)}.`);
     return { ...readResponse(record, reply.text, stdoutTooLarge, source), usage: record.usage };
@@ -105,12 +95,12 @@ export function modelConversation(
     const body = { ...provider.body(call), ...extra };
     const { usage: _, ...outcome } = await withinContext(body, settings.context_length, who, send);
     name = `${name}/again`;
-    control.counted?.(together(usages));
+    control.counted?.(tally.usage);
     for (const setting of adapter.unusableSettings) {
       if (setting in settings) control.emit(unusableSetting(choice.name, setting));
     }
     if (outcome.ok) turn.reply = outcome.value;
-    return { ...outcome, ...spend() };
+    return { ...outcome, ...tally.spend };
   };
 }
 
@@ -131,7 +121,7 @@ async function withinContext(
 ): Promise<Reply> {
   if (length === undefined) return send(body);
   const limit = `${who} has a context_length of ${length} tokens`;
-  const estimate = Math.ceil(Buffer.byteLength(JSON.stringify(body.messages)) / BYTES_PER_TOKEN);
+  const estimate = estimateTokens(Buffer.byteLength(JSON.stringify(body.messages)));
   if (estimate > length) return fail("context_overflow", `${limit}, and the prompt has about ${estimate}.`);
   const reply = await send(body);
   const usage = reply.ok ? reply.usage : undefined;

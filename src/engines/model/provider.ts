@@ -28,6 +28,8 @@ export interface Part {
   stop?: Stop;
   /** Counts of tokens in the API's own words. Later ones replace earlier ones. */
   counts?: Fields;
+  /** No event follows this one. */
+  isLast?: true;
 }
 
 export function countsIn(usage: unknown): Fields | undefined {

@@ -40,7 +40,7 @@ export function readResponse(call: CallRecord, text: string, isTooLarge: boolean
   if (call.stop) return replyOf(call.stop, text, source);
   if (call.foreign !== undefined)
     return fail("parse_error", `${who} sent something that is not a model's reply: ${quote(call.foreign)}`);
-  const { code = "", message = "the stream ended" } = call.broken ?? {};
+  const { code = "", message = "the stream ended before the model did" } = call.broken ?? {};
   const what = call.status === undefined ? "gave no answer" : "broke off its answer";
   return fail(LASTING_FAULT.test(code) ? "server_error" : "unavailable", `${who} ${what} at ${shown(url)}: ${message}`);
 }

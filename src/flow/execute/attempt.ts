@@ -1,7 +1,7 @@
 // One attempt at a piece of work: the request that goes out, what it spends, and what its failure means.
-import type { Json } from "../../base/json.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
 import type { Attempt } from "../../kernel/index.ts";
-import type { Assigned, Assignment, Outcome, UnitEvent, UnitFailure, UnitRequest } from "../../process/unit.ts";
+import type { Assigned, Outcome, UnitEvent, UnitFailure, UnitRequest } from "../../process/unit.ts";
 import { machineFault, unitError } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Admitted } from "../limits/admission.ts";
@@ -72,14 +72,17 @@ export async function attemptWork<Result>(
   }
 }
 
-/** What a process is given outside a prompt or a file. The root's params were checked when the run started. */
+/**
+ * What a process is given outside a prompt. The root's params were checked when the run started, and a check is meant to see
+ * the result under check as it is stored.
+ */
 function valuesGivenTo({ scope }: Job, { env, item, context }: UnitRequest, isCommand: boolean): [string, Json][] {
-  const variables = Object.entries(env).map(([name, value]): [string, Json] => [`The variable ${name}`, value]);
+  const labelled = (what: string, values: JsonObject): [string, Json][] =>
+    Object.entries(values).map(([name, value]) => [`${what} ${name}`, value]);
+  const variables = labelled("The variable", env);
   if (!isCommand) return variables;
-  const params = Object.entries(scope.input.path.length === 0 ? {} : context.params)
-    .filter(([, value]) => typeof value === "string")
-    .map(([name, value]): [string, Json] => [`The param ${name}`, value]);
-  return [["Its item", item?.value ?? null], ...variables, ...params];
+  const params = labelled("The param", scope.input.path.length === 0 ? {} : context.params);
+  return [["Its item", item?.value ?? null], ...variables, ...params, ...labelled("The input", context.inputs)];
 }
 
 function throwIfInterrupted(
@@ -87,13 +90,16 @@ function throwIfInterrupted(
   failure: UnitFailure & { engine?: string },
   { lastFailure }: Attempt,
   { list }: Candidates,
-  { assignment }: Admitted,
+  { assignment, meter }: Admitted,
 ): void {
-  const next = list[list.indexOf(assignment as Assignment) + 1];
-  const alternative = failure.engine === undefined ? next && "fallback" : "retry";
-  const interruption = interruptionOf(failure, lastFailure, alternative);
+  const engine = assignment?.choice.name as string;
+  const names = list.map(({ choice }) => choice.name);
+  const others = names.filter((name) => name !== engine);
+  const interruption = interruptionOf(failure, lastFailure, { engine, others, since: job.scope.tree.openedAt });
   if (!interruption) return;
-  if (alternative === "fallback") job.notice(`${failure.message} Its work goes to the engine "${next?.choice.name}".`);
+  meter.interrupted();
+  const next = failure.engine === undefined && names[names.indexOf(engine) + 1];
+  if (next) job.notice(`${failure.message} Its work goes to the engine "${next}".`);
   throw interruption;
 }
 

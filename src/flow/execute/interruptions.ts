@@ -10,7 +10,7 @@ interface Patience {
   /** How many waits in a row come before the run is blocked. */
   waits: number;
   longestMs: number;
-  /** How long an engine that has a fallback is left alone. */
+  /** For how long other engines are preferred to it. */
   avoidMs: number;
   hint: string;
 }
@@ -39,33 +39,54 @@ export function isInterruption(failure: { code?: string } | undefined): boolean 
   return isEnginesFault(failure) || failure?.code === BUDGET_EXCEEDED;
 }
 
-/** An outage of the last engine holds up only the units that meet it, since one request alone may be its cause. */
-export function pausesEngine({ details }: Failure): boolean {
-  return details?.pausesEngine === true;
+/** What a unit's failure means for other units on its engine, as the kernel's `isPausedBy` takes it. */
+export function pausesEngine({ details }: Failure): boolean | number {
+  return (details?.pausesEngine as boolean | number | undefined) ?? false;
 }
 
-/** `fallback`: another engine can take the work. `retry`: the failure is of an engine that the work has already left. */
-export type Alternative = "fallback" | "retry" | undefined;
+/** Where a unit's attempt was made. */
+export interface Placement {
+  engine: string;
+  /** The unit's other engines. */
+  others: string[];
+  /** When the run was started or last resumed. Each engine has its full patience from then on. */
+  since: number;
+}
 
-/** What an attempt ends in when its engine, and not its work, has failed. Undefined for a unit's own failure. */
+/** By engine: how many times in a row a unit has waited for it, or that it has waited all that it will. */
+type Waits = Record<string, number | "exhausted">;
+
+function waitsSoFar(last: Failure | undefined, since: number): Waits {
+  return last?.details?.since === since && !last.blocked ? (last.details.waits as Waits) : {};
+}
+
+/**
+ * What an attempt ends in when its engine, and not its work, has failed. Undefined for a unit's own failure. Each engine is
+ * waited for as if it were the only one, and the run is blocked when none is left to wait for.
+ */
 export function interruptionOf(
-  failure: UnitFailure,
+  failure: UnitFailure & { engine?: string },
   last: Failure | undefined,
-  alternative: Alternative,
+  { engine, others, since }: Placement,
 ): BlockedError | PauseError | undefined {
   const { reason, retryAfterMs, hasProgressed } = failure;
   const patience = PATIENCE[reason];
   if (!patience) return undefined;
   const { message, code, details } = unitError(failure);
-  const waited = last?.blocked || hasProgressed ? 0 : Number(last?.details?.waits ?? 0);
-  const pause = (duration: number, waits: number, pausesEngine: boolean): PauseError =>
-    new PauseError(message, { code, details: { ...details, waits, pausesEngine }, duration });
+  const waits = waitsSoFar(last, since);
+  const waited = hasProgressed ? 0 : (waits[engine] ?? 0);
+  const pause = (duration: number, count: Waits[string], pausesEngine: boolean | number): PauseError =>
+    new PauseError(message, { code, duration, details: { ...details, since, waits: { ...waits, [engine]: count }, pausesEngine } });
 
-  if (alternative === "retry") return pause(0, waited, false);
-  if (reason === "llm_rate_limit" && retryAfterMs) return pause(retryAfterMs, alternative ? waited : 0, true);
-  if (alternative === "fallback") return pause(patience.avoidMs, waited, true);
-  if (waited >= patience.waits) return new BlockedError(message, { code, details, hint: patience.hint });
+  // The failure is that of an engine which the work has already left.
+  if (failure.engine !== undefined) return pause(0, waited, false);
+  if (reason === "llm_rate_limit" && retryAfterMs) return pause(retryAfterMs, 0, true);
+  if (waited === "exhausted" || waited >= patience.waits) {
+    if (others.some((other) => waits[other] !== "exhausted")) return pause(patience.avoidMs, "exhausted", patience.avoidMs);
+    return new BlockedError(message, { code, details, hint: patience.hint });
+  }
   const backoff = Math.min(FIRST_WAIT_MS * 2 ** waited, patience.longestMs);
   const asked = Math.min(retryAfterMs ?? 0, LONGEST_OUTAGE_WAIT_MS);
-  return pause(Math.max(backoff, asked), waited + 1, reason === "llm_rate_limit");
+  // An outage of a lone engine holds up only the units that meet it, since one request alone may be its cause.
+  return pause(Math.max(backoff, asked), waited + 1, others.length > 0 ? patience.avoidMs : reason === "llm_rate_limit");
 }

@@ -15,8 +15,10 @@ const LIMITS = {
 export type Amount = keyof typeof LIMITS;
 
 const AMOUNTS = Object.keys(LIMITS) as Amount[];
-/** `estimated` counts the model calls that were cut short. Each is charged as the dearest unit so far. */
-const TALLIED = [...AMOUNTS, "estimated"] as const;
+/** What the model calls that were cut short have used, going by their length. */
+const ESTIMATED = { tokens: "estimatedTokens", costUsd: "estimatedCostUsd" } as const;
+/** `estimated` counts those calls. */
+const TALLIED = [...AMOUNTS, "estimated", ...Object.values(ESTIMATED)] as const;
 
 /** For each of those, the usage that counts the attempts which did not report it, and what a user can do about them. */
 const UNKNOWN = {
@@ -57,7 +59,7 @@ export class Ledger {
   readonly #budget: Budget = {};
   readonly #path: string[];
   readonly #chain: Ledger[];
-  readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0 };
+  readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0, estimatedTokens: 0, estimatedCostUsd: 0 };
   readonly #reservations = new Set<Reservation>();
   readonly #agents = new Set<AbortController>();
   readonly #usedBefore: Usage;
@@ -76,6 +78,10 @@ export class Ledger {
 
   get isLimited(): boolean {
     return this.#limited.length > 0;
+  }
+
+  get callsCutShort(): number {
+    return this.#tally.estimated;
   }
 
   /** The limited ones, less what other work has reserved, from which another process can make ledgers of its own. */
@@ -168,7 +174,8 @@ export class Ledger {
 
   #used(amount: Amount): number {
     if (amount === "units") return this.#tally.units;
-    return this.#tally[amount] + this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+    const asWholeUnits = this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+    return this.#tally[amount] + Math.max(asWholeUnits, this.#tally[ESTIMATED[amount]]);
   }
 
   /** What this work is expected to use in all. The cost of a single unit is no guess at that of a child. */
@@ -206,7 +213,7 @@ export class Ledger {
   #spent(kind: Amount): NonRetryableError {
     const used = this.#used(kind);
     const amount = kind === "costUsd" ? `$${Number(used.toFixed(6))}` : `${used} ${kind}`;
-    const guessed = used > this.#tally[kind] ? ", counting each call that was cut short as a whole unit" : "";
+    const guessed = used > this.#tally[kind] ? ", with an estimate for each call that was cut short" : "";
     const message = `${this.#whose} is spent: ${amount} used${guessed}, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
     return new NonRetryableError(message, {
       code: BUDGET_EXCEEDED,

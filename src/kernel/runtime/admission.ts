@@ -20,34 +20,48 @@ export interface Admission {
   probes?: number;
 }
 
-interface Paused extends Pause {
+interface Paused extends Pick<Pause, "until" | "reason" | "isAdvisory"> {
   slot: string;
 }
 
 /** Waits for a seat in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
 export async function admit(step: OpenStep, options: AttemptOptions): Promise<Admission> {
   for (;;) {
-    const found = await firstUnpaused(step, options);
+    let found = await firstUnpaused(step, options, { heedsAdvice: true });
+    if (Array.isArray(found) && found.some(({ isAdvisory }) => isAdvisory))
+      found = await firstUnpaused(step, options, { heedsAdvice: false });
     if (!Array.isArray(found)) return found;
     await waitOut(step, options, found);
   }
 }
 
 /** Gives the pause of each choice when all of them are paused. */
-async function firstUnpaused(step: OpenStep, options: AttemptOptions): Promise<Admission | Paused[]> {
+async function firstUnpaused(
+  step: OpenStep,
+  options: AttemptOptions,
+  { heedsAdvice }: { heedsAdvice: boolean },
+): Promise<Admission | Paused[]> {
   const { group } = step.execution;
   const { slot, services } = options;
   const choices: Partial<Service>[] = services?.list() ?? [{ slot, account: slot?.name }];
   const pauses: Paused[] = [];
   for (const [index, { account, slot }] of choices.entries()) {
     const admission = await gatherWhenReady(step, { ...options, slot }, index);
-    const pause = account === undefined ? undefined : await group.orFail(group.surroundings.slots.pause(account));
-    if (account === undefined || !pause || pause.since < (services?.since ?? 0))
-      return { ...admission, pausable: account, probes: pause?.since };
+    if (account === undefined) return admission;
+    const pause = await group.orFail(group.surroundings.slots.pause(account));
+    const isHeeded = pause && pause.since >= (services?.since ?? 0) && (heedsAdvice || !pause.isAdvisory);
+    const obstacle = isHeeded ? pause : backoffFrom(step, account, pause);
+    if (!obstacle) return { ...admission, pausable: account, probes: pause?.since };
     await giveBack(step, admission);
-    pauses.push({ ...pause, slot: account });
+    pauses.push({ ...obstacle, slot: account });
   }
   return pauses;
+}
+
+/** The step's own wait before it asks a service again. It stands even if another step has been answered there since. */
+function backoffFrom({ record, execution }: OpenStep, account: string, pause?: Pause): Omit<Paused, "slot"> | undefined {
+  const until = record.backoffs?.[account] ?? 0;
+  return until > execution.group.clock.now() ? { until, reason: pause?.reason ?? record.lastFailure?.message ?? "" } : undefined;
 }
 
 async function waitOut(step: OpenStep, { services }: AttemptOptions, pauses: Paused[]): Promise<void> {

@@ -1,9 +1,9 @@
 import { PauseError, toFailure } from "../state/errors.ts";
-import type { EventBody } from "../state/events.ts";
+import type { EventBody, RetryFacts } from "../state/events.ts";
 import { endAttempt, retryTimeOf, type StepResult } from "../state/history.ts";
 import { retryDelay, toTime } from "../state/retry.ts";
 import type { Usage } from "../state/run.ts";
-import { liftPause, pauseSlot } from "../state/slots.ts";
+import { liftPause, type Pause, pauseSlot } from "../state/slots.ts";
 import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
 import { type Admission, admit } from "./admission.ts";
@@ -57,20 +57,13 @@ async function commit(
 ): Promise<Recorded> {
   const { journal, group, history, unseenFailures } = step.execution;
   const event = describe(step, options, outcome);
+  const { services } = options;
+  const paused = event.type === "step.retrying" && event.data.paused ? event.data : undefined;
+  const pause = paused && pausable !== undefined && pauseFor(paused, services, group.clock.now());
+  if (pause && services) Object.assign(paused, { slot: pausable, isAdvisory: pause.isAdvisory });
   if (event.type !== "step.completed") endAttempt(step.record, event.data);
   history.trackRetries(event);
   if (event.type === "step.failed") unseenFailures.add(step.name);
-  const { services } = options;
-  const paused = event.type === "step.retrying" && event.data.paused ? event.data : undefined;
-  const pause = paused &&
-    pausable !== undefined &&
-    services?.isPausedBy(paused.error) !== false && {
-      // A clock that was set back must not make the pause look older than this run.
-      since: Math.max(group.clock.now(), services?.since ?? 0),
-      until: paused.until,
-      reason: paused.error.message,
-    };
-  if (pause && services) paused.slot = pausable;
   const committing = journal.commit(event, {
     onlyIf: outcome.onlyIf,
     *also(tx) {
@@ -82,6 +75,14 @@ async function commit(
   });
   const seq = await (pause ? group.surroundings.slots.pausing(pausable, pause, committing) : committing);
   return { ...event, seq };
+}
+
+function pauseFor({ error, until }: RetryFacts, services: AttemptOptions["services"], now: number): Pause | undefined {
+  const effect = services?.isPausedBy(error) ?? true;
+  if (effect === false) return undefined;
+  // A clock that was set back must not make the pause look older than this run.
+  const pause = { since: Math.max(now, services?.since ?? 0), until, reason: error.message };
+  return effect === true ? pause : { ...pause, until: Math.max(until, now + effect), isAdvisory: true };
 }
 
 function describe(

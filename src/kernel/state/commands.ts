@@ -97,11 +97,17 @@ export function* supersede(tx: Transaction, id: string, successor: string): Oper
   tx.append(run, { type: "run.superseded", name: successor });
 }
 
-export function* resume(tx: Transaction, id: string, value: string | undefined, claimant: Claimant): Operation<void> {
+/** With `idleAt`, a process that holds the run loses it, provided that the run's last event still has that number. */
+export function* resume(
+  tx: Transaction,
+  id: string,
+  { value, idleAt }: { value: string | undefined; idleAt?: number },
+  claimant: Claimant,
+): Operation<void> {
   const run = yield* tx.get(id);
   if (run.status === "completed") return;
   yield* refuseIfSuperseded(tx, run);
-  if (isHeld(run, claimant, tx.now)) throw heldError(run);
+  if (run.seq !== idleAt && isHeld(run, claimant, tx.now)) throw heldError(run);
   // One that has not begun keeps its time, which a cancel has taken from its row.
   const [created] = (run.startedAt === null ? yield* tx.feed(run, 0) : []) as EventOf<"run.created">[];
   reopen(tx, run, value);

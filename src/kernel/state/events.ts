@@ -57,6 +57,8 @@ export interface RetryFacts {
   paused?: true;
   /** The service that it has paused. The step waits only if it has no other, and only while that pause stands. */
   slot?: string;
+  /** That pause holds nobody who has no other service, and the step itself leaves the service alone until `until`. */
+  isAdvisory?: true;
 }
 
 /** The number of the signal's event that a wait has used up. */

@@ -16,6 +16,8 @@ export interface StepRecord {
   lastFailure?: Failure;
   /** When its next attempt may start. */
   retryAt?: number;
+  /** By service: when it may next ask one that has failed it. */
+  backoffs?: Record<string, number>;
   /** The wait that it has begun: a deadline, once set, outlives the process. */
   wait?: { until?: number };
   /** The run that it started. Every attempt continues the same one. */
@@ -47,8 +49,9 @@ export function fitsKind({ kind: recorded, result, wait }: StepRecord, kind: Ste
 /** Counts an attempt that gave no result. */
 export function endAttempt(
   record: StepRecord,
-  { attempt, error, paused }: { attempt: number; error: Failure; paused?: true },
+  { attempt, error, paused, slot, until, isAdvisory }: { attempt: number; error: Failure } & Partial<RetryFacts>,
 ): StepRecord {
+  if (isAdvisory) record.backoffs = { ...record.backoffs, [slot as string]: until as number };
   return Object.assign(record, {
     attempts: attempt,
     failures: record.failures + (paused ? 0 : 1),
@@ -194,6 +197,7 @@ export class History {
     for (const name of this.#reopen.splice(0)) reopenStep(this.#record(name));
     // A child may have been stopped along with this run. Beginning the wait again resumes it.
     for (const record of this.#steps.values()) {
+      record.backoffs = undefined;
       if (record.child !== undefined && record.wait) Object.assign(record, { wait: undefined, isUnheard: true });
     }
   }

@@ -13,6 +13,8 @@ export interface Pause {
   until: number;
   /** The message of the error that asked for it. */
   reason: string;
+  /** It only sends steps to their other services. One that has none that is free asks all the same. */
+  isAdvisory?: true;
 }
 
 interface Slot {

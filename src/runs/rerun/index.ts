@@ -2,7 +2,6 @@ import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { FLOW, type PastInput } from "../../flow/input.ts";
 import type { Run } from "../../kernel/index.ts";
-import { engineToMoveTo } from "../../library/workflows/engines.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { RerunStep } from "../../views/types.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
@@ -14,9 +13,10 @@ import type { Restored, TurnOptions } from "../files/views.ts";
 import type { Session, StoredInput } from "../session.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
 import { checkWorkspace } from "../worktrees/index.ts";
+import { engineForRerun } from "./engine.ts";
 import { fromHint, planFiles } from "./files.ts";
 import { checkIdle } from "./idle.ts";
-import { stepThatWasRedacted } from "./redacted.ts";
+import { isBlockedByRedaction, stepThatWasRedacted } from "./redacted.ts";
 import { type Walk, walk } from "./walk.ts";
 
 export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBranch"> {
@@ -29,6 +29,8 @@ export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBra
 
 export interface Rerun {
   loaded: Loaded;
+  /** What the user should know of it. */
+  notices: string[];
   /** The files that it will put back. */
   restored: Restored;
   /** What would be reused and what would run. */
@@ -72,8 +74,7 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
   );
   const oldBranch = before.workspace?.branch && branchNameOf(old.title, old.id, before.workspace.branch.name);
   const place = { onBranch: onBranch ?? oldBranch, shareFolder, startedBy: session.env.PAWL_RUN_ID };
-  const caller = { cwd: before.folder, env: session.env };
-  const movedTo = options.engine === undefined ? undefined : engineToMoveTo(options.engine, loaded.plan, caller);
+  const { movedTo, notices } = await engineForRerun(session, old.id, loaded.plan, options.engine);
   const fresh = { ...inputWith(loaded, params, before.folder, place), engine: movedTo };
   await checkWorkspace(session, loaded.plan, fresh);
   const [run, workspace] = await withFiles(session, old.id, options);
@@ -97,7 +98,8 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
         },
       }),
     );
-    input = { ...fresh, past: planned.past, workspace: { ...fresh.workspace, exempt, branch, rerun: planned.files } };
+    const rerun = { ...planned.files, followsRedaction: (await isBlockedByRedaction(session, old)) || undefined };
+    input = { ...fresh, past: planned.past, workspace: { ...fresh.workspace, exempt, branch, rerun } };
     restored = planned.restored;
   } else if (fresh.workspace) {
     walked = await walk(session, loaded, input);
@@ -106,6 +108,7 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
   }
   return {
     loaded,
+    notices,
     restored,
     steps: async () => (walked ?? (await walk(session, loaded, input))).steps,
     async start() {

@@ -103,6 +103,62 @@ describe("a stream", () => {
     expect(await (await model(provider, [reply])).prompt()).toMatchObject({ ok: false, cutShort: 1, ...failure });
   });
 
+  const USAGE = { choices: [], usage: { prompt_tokens: 9, completion_tokens: 4 } };
+  const WHOLE = [chunk({ content: "All." }), chunk({}, "stop")];
+  const MESSAGE = [
+    { type: "message_start", message: { usage: { input_tokens: 9, output_tokens: 1 } } },
+    { type: "content_block_delta", delta: { text: "All." } },
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 4 } },
+  ];
+
+  test.each<["openai" | "anthropic", (object | string)[]]>([
+    ["openai", [...WHOLE, USAGE, "[DONE]"]],
+    ["anthropic", [...MESSAGE, { type: "message_stop" }]],
+  ])("of %s is over at its last event, though the connection stays open", async (provider, events) => {
+    const { prompt, server } = await model(provider, [{ events, after: "hang" }]);
+    expect(await prompt()).toEqual({ ok: true, value: "All.", tokens: 13 });
+    await server.requests[0].closed;
+  });
+
+  test.each<["openai" | "anthropic", (object | string)[], "drop" | "reset"]>([
+    ["openai", [...WHOLE, USAGE], "reset"],
+    ["openai", [...WHOLE, USAGE], "drop"],
+    ["anthropic", MESSAGE, "reset"],
+  ])("of %s that breaks after its answer and its usage has lost nothing", async (provider, events, after) => {
+    expect(await (await model(provider, [{ events, after }])).prompt()).toEqual({ ok: true, value: "All.", tokens: 13 });
+  });
+
+  test.each<[string, Reply]>([
+    ["is reset", { events: WHOLE, after: "reset" }],
+    ["ends", { events: WHOLE }],
+    ["reports an error", { events: [...WHOLE, { error: { message: "Connection reset by peer", code: 502 } }] }],
+  ])("that %s between its answer and its usage keeps the answer", async (_name, reply) => {
+    expect(await (await model("openai", [reply])).prompt()).toMatchObject({ ok: true, value: "All.", cutShort: 1 });
+  });
+
+  test("that is closed with no reason for its end is no answer, and a server that never gives one is not streamed from", async () => {
+    const unfinished = { events: [chunk({ content: "Half" }), "[DONE]"] };
+    const { prompt, server } = await model("openai", ({ body }) => (body.stream ? unfinished : "All."));
+    expect(await prompt()).toMatchObject({ ok: true, value: "All.", cutShort: 1 });
+    expect(await prompt({ name: "next" })).toEqual({ ok: true, value: "All.", tokens: 15 });
+    expect(server.requests).toHaveLength(3);
+  });
+
+  test("that is closed with no reason by a server that has given one before is an outage", async () => {
+    const { prompt } = await model("openai", ["All.", { events: [chunk({ content: "Half" }), USAGE, "[DONE]"] }]);
+    await prompt();
+    expect(await prompt({ name: "next" })).toMatchObject({ ok: false, reason: "unavailable", cutShort: 1 });
+  });
+
+  test("that is cut short is estimated from what was sent and received", async () => {
+    const { prompt } = await model("openai", [{ drop: true, text: "word".repeat(1000) }]);
+    const prices = { input: 1e6, output: 2e6 };
+    const { estimate } = await prompt({ ...choosing({}, { prices }), instructions: "word".repeat(2000) });
+    expect(estimate?.tokens).toBeGreaterThanOrEqual(3000);
+    expect(estimate?.tokens).toBeLessThan(3500);
+    expect(estimate?.costUsd).toBeCloseTo(Number(estimate?.tokens) + 1000, -1);
+  });
+
   test("is put together, without its reasoning and with a secret that spans events hidden", async () => {
     const pieces = ["A \ud83d", "\ude00 and ", KEY.slice(0, 9), KEY.slice(9), "\n"].map((content) =>
       chunk({ content }),
