@@ -19,7 +19,7 @@ const MAY_IMPORT = {
     "plan",
     "kernel",
   ],
-  telemetry: ["views", "project", "flow", "engines", "process", "kernel"],
+  telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
   views: ["runs", "project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
   library: ["project", "process", "secrets", "plan"],
   project: ["plan"],
@@ -49,14 +49,13 @@ module.exports = {
     rule(
       "units-take-only-types-from-plan",
       { path: "^src/(engines|process|secrets)/" },
-      { path: "^src/plan/", pathNot: "^src/plan/limits\\.ts$", dependencyTypesNot: ["type-only"] },
+      { path: "^src/plan/", pathNot: "^src/plan/(limits|platforms)\\.ts$", dependencyTypesNot: ["type-only"] },
     ),
     rule(
       "engines-only-list-files-through-workspace",
       { path: "^src/engines/" },
       { path: "^src/workspace/", pathNot: "^src/workspace/(disk|hidden|git/run)\\.ts$" },
     ),
-    rule("no-cycles-in-the-interpreter", { path: "^src/(flow|workspace)/" }, { circular: true }),
     rule(
       "the-page-takes-only-types-from-the-server",
       { path: "^src/web/page/" },
@@ -67,8 +66,7 @@ module.exports = {
       },
     ),
     rule("folder-is-in-the-table", { path: "^src/", pathNot: folders(Object.keys(MAY_IMPORT)) }, {}),
-    // Within a folder, types may refer to each other: such an import is gone at run time.
-    rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    rule("no-cycles", {}, { circular: true }),
     rule("imports-resolve", {}, { couldNotResolve: true }),
   ],
   options: {

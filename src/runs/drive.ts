@@ -10,13 +10,8 @@ import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import type { DriveOptions } from "./workers/follow.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
-
-export interface DriveOptions {
-  signal?: AbortSignal;
-  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
-  attended: boolean;
-}
 
 /** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
 async function ready(session: Session, root: Run): Promise<StoredInput> {
@@ -87,9 +82,8 @@ export async function reopen(
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
   const isHeld = kernel.isHeld(root);
   const isTakenOver = isHeld && !options.isAnswer && (await (await import("./paused.ts")).isPaused(session, root.id));
-  const changes = isHeld && !isTakenOver
-    ? []
-    : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
+  const changes =
+    isHeld && !isTakenOver ? [] : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
   const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise, { idleAt: isTakenOver ? root.seq : undefined }).catch(explainHeld(root.id));

@@ -9,5 +9,7 @@ function withDescendants(steps: StepView[]): StepView[] {
 /** Whether a run waits for an engine and has no unit in flight, so that nothing is lost if its process loses it. */
 export async function isPaused(session: Session, id: string): Promise<boolean> {
   const steps = withDescendants((await view(session, id, false)).steps);
-  return steps.some(({ waitingFor }) => waitingFor?.reason !== undefined) && !steps.some(({ active }) => active?.length);
+  return (
+    steps.some(({ waitingFor }) => waitingFor?.reason !== undefined) && !steps.some(({ active }) => active?.length)
+  );
 }

@@ -148,5 +148,8 @@ test.each([
   const requests = await usePricedModel(box, (request) => (isJudge(request) ? { ...DOLLAR, text: PASS } : DOLLAR));
   expect((await box.json("run", "w.md")).error.code).toBe("BUDGET_EXCEEDED");
   expect([requests.length, requests.filter(isJudge).length]).toEqual([8, 4]);
-  expect(await box.json("resume", "--max-cost-usd", "32")).toMatchObject({ status: "completed", usage: { costUsd: 32 } });
+  expect(await box.json("resume", "--max-cost-usd", "32")).toMatchObject({
+    status: "completed",
+    usage: { costUsd: 32 },
+  });
 });

@@ -80,7 +80,10 @@ export class RequestAdapter {
   }
 
   apply(body: Fields): Fields {
-    return [...this.#learned.adaptations].reduce((each, one) => (this.#fits(one, each) ? one.change(each) : each), body);
+    return [...this.#learned.adaptations].reduce(
+      (each, one) => (this.#fits(one, each) ? one.change(each) : each),
+      body,
+    );
   }
 
   /** Learns from a refusal of this request, and tells whether another form of it is left to try. */

@@ -4,6 +4,7 @@ import type { Comparison } from "../../workspace/types.ts";
 import { missedSchema } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
+import { releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
 import { rejectionNote } from "../notes.ts";
 import { stopUntilResumed } from "../record/chore.ts";
@@ -51,6 +52,7 @@ export class Tries {
   async accepts(result: Json, { rest, items }: { rest?: Rest; items?: Comparison[] } = {}): Promise<boolean> {
     for (let look = 1, resumed = false; ; look++) {
       const found = await findFault(this.#job, { ...this.lane, rest }, { ...this.#subject, items }, result, look);
+      releaseVerdict(this.#job, this.#first.item?.index);
       if (found === undefined) return true;
       if (found === "void") continue;
       const fault = found.feedback;

@@ -64,6 +64,7 @@ export async function attemptWork<Result>(
     admitted.isCounted = true;
     attempt.addUsage({ units: job.unitsFor(work) });
     if (!outcome.ok) throw unitError(outcome);
+    admitted.hasResult = true;
     if (outcome.isRedacted) attempt.addUsage({ redacted: 1 });
     tree.hasRedacted ||= outcome.isRedacted === true;
     return outcome.value;

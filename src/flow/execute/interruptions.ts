@@ -76,17 +76,26 @@ export function interruptionOf(
   const waits = waitsSoFar(last, since);
   const waited = hasProgressed ? 0 : (waits[engine] ?? 0);
   const pause = (duration: number, count: Waits[string], pausesEngine: boolean | number): PauseError =>
-    new PauseError(message, { code, duration, details: { ...details, since, waits: { ...waits, [engine]: count }, pausesEngine } });
+    new PauseError(message, {
+      code,
+      duration,
+      details: { ...details, since, waits: { ...waits, [engine]: count }, pausesEngine },
+    });
 
   // The failure is that of an engine which the work has already left.
   if (failure.engine !== undefined) return pause(0, waited, false);
   if (reason === "llm_rate_limit" && retryAfterMs) return pause(retryAfterMs, 0, true);
   if (waited === "exhausted" || waited >= patience.waits) {
-    if (others.some((other) => waits[other] !== "exhausted")) return pause(patience.avoidMs, "exhausted", patience.avoidMs);
+    if (others.some((other) => waits[other] !== "exhausted"))
+      return pause(patience.avoidMs, "exhausted", patience.avoidMs);
     return new BlockedError(message, { code, details, hint: patience.hint });
   }
   const backoff = Math.min(FIRST_WAIT_MS * 2 ** waited, patience.longestMs);
   const asked = Math.min(retryAfterMs ?? 0, LONGEST_OUTAGE_WAIT_MS);
   // An outage of a lone engine holds up only the units that meet it, since one request alone may be its cause.
-  return pause(Math.max(backoff, asked), waited + 1, others.length > 0 ? patience.avoidMs : reason === "llm_rate_limit");
+  return pause(
+    Math.max(backoff, asked),
+    waited + 1,
+    others.length > 0 ? patience.avoidMs : reason === "llm_rate_limit",
+  );
 }

@@ -25,7 +25,11 @@ export class Meter {
    */
   get usage(): Usage {
     const { tokens = 0, costUsd, cutShort, estimate, isUncounted } = this.#spend;
-    const guess = { estimated: cutShort, estimatedTokens: estimate?.tokens ?? 0, estimatedCostUsd: estimate?.costUsd ?? 0 };
+    const guess = {
+      estimated: cutShort,
+      estimatedTokens: estimate?.tokens ?? 0,
+      estimatedCostUsd: estimate?.costUsd ?? 0,
+    };
     const cut = cutShort ? { cutShort, ...(this.#isModelCall && guess) } : {};
     const known = { ...(tokens > 0 && { tokens }), ...(costUsd && { costUsd }), ...cut } as Usage;
     if (isUncounted) return { ...known, uncounted: 1, unpriced: 1 };
@@ -54,7 +58,8 @@ export class Meter {
   /** The attempt's engine has failed. Throws when a budget cannot let it be asked again, for want of any known cost. */
   interrupted(): void {
     const ledger = this.#ledger;
-    const isBlind = ledger.estimates.dearest("tokens") === undefined && ledger.callsCutShort >= MOST_CALLS_OF_UNKNOWN_COST;
+    const isBlind =
+      ledger.estimates.dearest("tokens") === undefined && ledger.callsCutShort >= MOST_CALLS_OF_UNKNOWN_COST;
     if (!this.#isModelCall || !this.#spend.cutShort || !isBlind) return;
     this.#isUntold = true;
     ledger.noteUnknown(this.usage);

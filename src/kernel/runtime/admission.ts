@@ -22,9 +22,10 @@ export interface Admission {
 
 interface Paused extends Pick<Pause, "until" | "reason" | "isAdvisory"> {
   slot: string;
+  isBackoff?: true;
 }
 
-/** Waits for a seat in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
+/** Waits for a permit in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
 export async function admit(step: OpenStep, options: AttemptOptions): Promise<Admission> {
   for (;;) {
     let found = await firstUnpaused(step, options, { heedsAdvice: true });
@@ -48,7 +49,7 @@ async function firstUnpaused(
   for (const [index, { account, slot }] of choices.entries()) {
     const admission = await gatherWhenReady(step, { ...options, slot }, index);
     if (account === undefined) return admission;
-    const pause = await group.orFail(group.surroundings.slots.pause(account));
+    const pause = await group.orFail(group.context.slots.pause(account));
     const isHeeded = pause && pause.since >= (services?.since ?? 0) && (heedsAdvice || !pause.isAdvisory);
     const obstacle = isHeeded ? pause : backoffFrom(step, account, pause);
     if (!obstacle) return { ...admission, pausable: account, probes: pause?.since };
@@ -59,16 +60,24 @@ async function firstUnpaused(
 }
 
 /** The step's own wait before it asks a service again. It stands even if another step has been answered there since. */
-function backoffFrom({ record, execution }: OpenStep, account: string, pause?: Pause): Omit<Paused, "slot"> | undefined {
+function backoffFrom(
+  { record, execution }: OpenStep,
+  account: string,
+  pause?: Pause,
+): Omit<Paused, "slot"> | undefined {
   const until = record.backoffs?.[account] ?? 0;
-  return until > execution.group.clock.now() ? { until, reason: pause?.reason ?? record.lastFailure?.message ?? "" } : undefined;
+  return until > execution.group.clock.now()
+    ? { until, isBackoff: true, reason: pause?.reason ?? record.lastFailure?.message ?? "" }
+    : undefined;
 }
 
 async function waitOut(step: OpenStep, { services }: AttemptOptions, pauses: Paused[]): Promise<void> {
   const { execution, name, facts, record } = step;
-  const { slot, until, reason } = pauses.reduce((first, pause) => (pause.until < first.until ? pause : first));
+  const { slot, until, reason, isBackoff } = pauses.reduce((first, pause) =>
+    pause.until < first.until ? pause : first,
+  );
   if (record.wait?.until !== until)
-    execution.journal.mention({ type: "step.waiting", name, data: { ...facts, slot, until, reason } });
+    execution.journal.mention({ type: "step.waiting", name, data: { ...facts, slot, until, reason, isBackoff } });
   record.wait = { until };
   const recheckAt = execution.group.clock.now() + (execution.run.queue === null ? RECHECK_MS : QUEUED_RECHECK_MS);
   await execution.waits.open({ until: services ? Math.min(until, recheckAt) : until }).woken;
@@ -91,14 +100,10 @@ async function gather(
   const { execution, name, record } = step;
   const { group } = execution;
   const admission: Admission = {};
-  await group.host.takeSeat?.();
+  await group.host.takePermit?.();
   if (slot?.limit !== undefined && Number.isFinite(slot.limit)) {
     const holder = { id: execution.run.id, epoch: execution.run.epoch, step: name };
-    const taking = group.surroundings.slots.take(
-      { name: slot.name, limit: slot.limit },
-      holder,
-      () => execution.mayAttempt,
-    );
+    const taking = group.context.slots.take({ name: slot.name, limit: slot.limit }, holder, () => execution.mayAttempt);
     if (await taking.catch((error) => group.fail(error))) admission.leave = (tx) => leavePlace(tx, slot.name, holder);
   }
   if (!execution.mayAttempt || !own) return admission;

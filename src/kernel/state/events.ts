@@ -47,6 +47,8 @@ interface WaitFacts {
   slot?: string;
   /** Why that slot is paused. */
   reason?: string;
+  /** It only waits before it asks that service again, and no limit holds it. */
+  isBackoff?: true;
   /** What the start of the child's attempt has cost its parent. */
   usage?: Usage;
 }

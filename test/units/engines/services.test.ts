@@ -125,7 +125,11 @@ describe("a stream", () => {
     ["openai", [...WHOLE, USAGE], "drop"],
     ["anthropic", MESSAGE, "reset"],
   ])("of %s that breaks after its answer and its usage has lost nothing", async (provider, events, after) => {
-    expect(await (await model(provider, [{ events, after }])).prompt()).toEqual({ ok: true, value: "All.", tokens: 13 });
+    expect(await (await model(provider, [{ events, after }])).prompt()).toEqual({
+      ok: true,
+      value: "All.",
+      tokens: 13,
+    });
   });
 
   test.each<[string, Reply]>([
