@@ -72,7 +72,7 @@ test.each<[Reply[], string, number]>([
 
 test("tokens that the server does not report are unknown", async () => {
   const { prompt } = await model("openai", [{ raw: '{"choices":[{"message":{"content":"hi"}}]}' }]);
-  expect(await prompt()).toStrictEqual({ ok: true, value: "hi" });
+  expect(await prompt()).toStrictEqual({ ok: true, value: "hi", isUncounted: true });
 });
 
 test("an OpenAI refusal is not an answer", async () => {

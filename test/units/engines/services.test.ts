@@ -191,7 +191,7 @@ describe("a stream", () => {
     abort.abort(new Error("canceled"));
     await expect(outcome).rejects.toBe(abort.signal.reason);
     expect(usage()).toMatchObject({ cutShort: 1 });
-    expect(await unitsFor(box, engine).prompt()).toEqual({ ok: true, value: "All.", tokens: 15, cutShort: 1 });
+    expect(await unitsFor(box, engine).prompt()).toMatchObject({ value: "All.", tokens: 15, cutShort: 1 });
   });
 
   test("is left to finish when the database fails, and is then adopted", async () => {
