@@ -6,12 +6,11 @@ import { either, fields, key, listOf, oneOf, say, text, word } from "./shape.ts"
 const host = v.pipe(
   text,
   v.regex(
-    /^(\[[\da-f:]+\]|(\*\.)?[\w-]+(\.[\w-]+)*)(:([1-9]\d{0,3}|[1-5]\d{4}|6[0-5]\d{3}))?$/,
-    say("is not a host", "Write example.com, *.example.com or localhost:5432, with no scheme or path."),
-  ),
-  v.regex(
-    /^(?!(localhost|127(\.\d+){3}|\[::1\])$)/,
-    say("would open every port of this machine", "Name the port, as in localhost:5432."),
+    /^(?!(localhost|127(\.\d+){3}|\[::1\])$)(\[[\da-f:]+\]|(\*\.)?[a-z\d_-]+(\.[a-z\d_-]+)*)(:([1-9]\d{0,3}|[1-5]\d{4}|6[0-5]\d{3}))?$/,
+    say(
+      "is not a host",
+      "Write example.com, *.example.com or localhost:5432, in lower case and with no scheme or path. This machine needs a port.",
+    ),
   ),
 );
 const path = v.pipe(
