@@ -20,6 +20,8 @@ export interface Lane {
   /** Why the last try was rejected. */
   feedback?: string;
   rest?: Rest;
+  /** While other items are being checked in its folder: the end of that, before which its work must not start. */
+  checking?(): Promise<void> | undefined;
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
 }

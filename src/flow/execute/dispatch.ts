@@ -82,7 +82,7 @@ function runAttempts<Result extends object | Json>(
     },
     async admit(applicant) {
       const assignment = candidates?.list[applicant.service];
-      const answer = await admitAttempt(job, { name, role, units, assignment }, applicant);
+      const answer = await admitAttempt(job, { name, lane, role, units, assignment }, applicant);
       if ("askAgain" in answer) return answer;
       admitted = answer.admitted;
       return answer.release;
