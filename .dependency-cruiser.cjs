@@ -61,7 +61,7 @@ module.exports = {
       { path: "^src/web/page/" },
       {
         path: "^src/",
-        pathNot: "^src/(web/page/|(base/duration|views/statuses)\\.ts$)",
+        pathNot: "^src/(web/page/|(base/(duration|shell)|views/(statuses|dashboard/item-states))\\.ts$)",
         dependencyTypesNot: ["type-only"],
       },
     ),

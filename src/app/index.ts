@@ -39,10 +39,10 @@ export type * from "../runs/people/views.ts";
 export type { Try } from "../runs/tries.ts";
 export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
-export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
+export { briefsIn, questionsIn, signalsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
 export type { Work } from "./dashboard/index.ts";
-export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Dashboard, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */

@@ -32,8 +32,7 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
 );
 
 /** What the interpreter tells those who watch, and a later rerun. The kernel's own events tell the rest. */
-export type Note = { step: string } & /** `gated` says that a gate checks each of the items. */
-(
+export type Note = { step: string } /** `gated` says that a gate checks each of the items. */ & (
   | { type: "started"; items?: number; gated?: true }
   /** In a rerun: a child run has taken or done work of the generation that the note's name gives. */
   | { type: "reached" }

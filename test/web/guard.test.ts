@@ -16,7 +16,6 @@ test("only the dashboard's own page, with its token, is answered", async () => {
     await cancel({ authorization: "Bearer " }),
     await cancel({ cookie: `token=${token}` }),
     await cancel({}, url.search),
-    (await send("POST", "/api/live", {}, JSON.stringify({ runs: [{ run: id }] }))).status,
     (await send("GET", "/")).status,
     (await send("GET", "/?token=wrong")).status,
     (await send("GET", "/anything")).status,
@@ -33,6 +32,10 @@ test("only the dashboard's own page, with its token, is answered", async () => {
     (await send("OPTIONS", "/api/cancel", { origin: "https://example.invalid" })).status,
   ];
   expect(new Set(fromElsewhere)).toEqual(new Set([403]));
+  const follow = (given: { token: string; origin: string }) => ui.listen("live", { runs: [{ run: id }] }, given);
+  await expect(follow({ token, origin: "https://example.invalid" })).rejects.toThrow("403");
+  const refused = await follow({ token: "wrong", origin: url.origin });
+  await expect.poll(() => refused, { timeout: 30_000 }).toMatchObject([{ error: { code: "UNAUTHORIZED" } }]);
   expect((await ui.call("runs")).runs).toMatchObject([{ status: "waiting" }]);
 
   expect(await cancel({ authorization, origin: url.origin })).toBe(200);

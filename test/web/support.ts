@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
+import { WebSocket } from "ws";
 import { type Sandbox, until } from "../support/pawl.ts";
 
 /** Starts `pawl ui`, and gives its link with ways to ask it. */
@@ -31,18 +32,13 @@ export async function startUi(box: Sandbox, ...args: string[]) {
   }
 
   /** A list that fills with the messages of a stream. */
-  async function listen(name: string, input: object) {
+  async function listen(name: string, input: object, given = { token, origin: url.origin }) {
     const messages: any[] = [];
-    const stop = new AbortController();
-    onTestFinished(() => stop.abort());
-    const init = { method: "POST", headers: { authorization }, body: JSON.stringify(input), signal: stop.signal };
-    const { body } = await fetch(new URL(`/api/${name}`, url), init);
-    const parser = createParser({ onEvent: ({ data }) => messages.push(JSON.parse(data).result ?? JSON.parse(data)) });
-    const sink = new WritableStream({ write: (piece) => parser.feed(piece) });
-    void body
-      ?.pipeThrough(new TextDecoderStream())
-      .pipeTo(sink)
-      .catch(() => {});
+    const socket = new WebSocket(`ws://${url.host}/api/${name}`, { origin: given.origin });
+    onTestFinished(() => socket.terminate());
+    socket.on("message", (data) => messages.push(JSON.parse(String(data)).result ?? JSON.parse(String(data))));
+    await once(socket, "open");
+    socket.send(JSON.stringify({ token: given.token, input }));
     return messages;
   }
 

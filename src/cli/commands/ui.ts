@@ -8,7 +8,7 @@ import { CLI_PATH } from "../install.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { dim } from "../text.ts";
 
-export async function ui(context: Context, { port = 0 }: { port?: number }): Promise<number> {
+export async function ui(context: Context, { port }: { port?: number }): Promise<number> {
   const { app, cwd, err } = context;
   const server = await listen({
     app,

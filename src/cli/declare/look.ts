@@ -23,6 +23,17 @@ export function declareLooking(declare: Declare, finish: Finish, context: Contex
     .action(async (run, step, options) => finish((await looking()).logs(context, run, step, options)));
 
   declare(
+    "tries",
+    "Print each try of a unit: its prompt, result, diff and verdicts",
+    "tries fix",
+    "tries 4f2a 'review[2]'",
+  )
+    .argument("<run>", "a run's id or a prefix of it. Leave it out for this project's latest run")
+    .argument("[unit]", "a step, an item or a round, such as fix, review[2] or deploy/upload")
+    .usage("[options] [run] <unit>")
+    .action(async (run, unit) => finish((await import("../commands/tries.ts")).tries(context, run, unit)));
+
+  declare(
     "output",
     "Print the result of a run or of one step",
     "output",

@@ -8,7 +8,7 @@ function port(text: string): number {
 }
 
 export function declareUi(declare: Declare, finish: Finish, context: Context): void {
-  declare("ui", "Watch and steer runs in a browser", "ui", "ui --port 7420")
-    .option("--port <n>", "the port on 127.0.0.1 (default: any that is free)", port)
+  declare("ui", "Watch and steer runs in a browser", "ui", "ui --port 8080")
+    .option("--port <n>", "the port on 127.0.0.1 (default: 7420, or another if that is taken)", port)
     .action(async (options) => finish((await import("../commands/ui.ts")).ui(context, options)));
 }

@@ -40,10 +40,14 @@ export function titleLine({ workflow, id, branch }: RunSummary): Line {
   return [bold(workflow), dim(` · ${id}${branch === undefined ? "" : ` · on ${branch}`}`)];
 }
 
-export function summaryLine({ status, usage }: RunSummary, elapsedMs?: number): Line {
+function toleratedText(tolerated: number | undefined): Line {
+  return tolerated ? [toned("red", ` (${tolerated} failed)`)] : [];
+}
+
+export function summaryLine({ status, usage, tolerated }: RunSummary, elapsedMs?: number): Line {
   const format = ["pending", "running", "waiting"].includes(status) ? ticking : formatDuration;
   const parts = [...(elapsedMs === undefined ? [] : [format(elapsedMs)]), ...usageParts(usage)];
-  return [inTone(status, status), dim(` · ${parts.join(" · ")}`)];
+  return [inTone(status, status), ...toleratedText(tolerated), dim(` · ${parts.join(" · ")}`)];
 }
 
 export function nextLines({ next, unserved, supersededBy, status, branch }: RunView): Line[] {
@@ -70,9 +74,9 @@ export function endingLines(run: RunView, elapsedMs?: number): Line[] {
 }
 
 export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {
-  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error }) => [
+  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error, tolerated }) => [
     id,
-    inTone(status, status),
+    inTone(status, tolerated ? `${status} (${tolerated} failed)` : status),
     `${ticking(now - Date.parse(createdAt))} ago`,
     error?.code === "STORE_DAMAGED" ? toned("red", error.code) : usageParts(usage).join(", "),
     folders && folder ? `${workflow} in ${folder}` : workflow,

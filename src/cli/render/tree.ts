@@ -52,17 +52,18 @@ function bar({ total, done, failed }: NonNullable<StepView["items"]>, status: St
 }
 
 function notes(step: StepView, now: number): string[] {
-  const { status, startedAt, endedAt, waitingFor } = step;
+  const { status, startedAt, endedAt, waitingFor, stoppedMs = 0 } = step;
   const parts: string[] = [];
   // A step may wait for several things, and for some of them while other items run.
   const waits = [...(waitingFor ? [waitText(waitingFor, now)] : []), ...askedText(step.questions, step.briefs)];
   if (status === "waiting") parts.push(...(waits.length > 0 ? waits : ["waiting"]));
-  else if (status === "running") parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now)), ...waits);
+  else if (status === "running")
+    parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now) - stoppedMs), ...waits);
   else if (status !== "completed" && status !== "pending" && !(status === "failed" && step.items?.failed))
     parts.push(status);
   if (step.reused) parts.push("reused");
   else if (startedAt && endedAt && status !== "skipped")
-    parts.push(formatDuration(Date.parse(endedAt) - Date.parse(startedAt)));
+    parts.push(formatDuration(Date.parse(endedAt) - Date.parse(startedAt) - stoppedMs));
   if (step.round) parts.push(`round ${step.round}`);
   if (step.try) parts.push(`try ${step.try}`);
   return parts;

@@ -1,4 +1,4 @@
-import { asText, isObject, type Json } from "../../base/json.ts";
+import type { Json } from "../../base/json.ts";
 import { toFailure } from "../../kernel/index.ts";
 import type { MapStep } from "../../plan/plan.ts";
 import type { Comparison } from "../../workspace/types.ts";
@@ -11,8 +11,8 @@ import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
 import { offerEarlyCheck, releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
-import { brief } from "../references.ts";
 import type { Isolation } from "./isolation.ts";
+import { labelsOf } from "./labels.ts";
 import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
 import { slide } from "./window.ts";
@@ -31,6 +31,7 @@ export class Items {
   readonly #step: MapStep;
   readonly #lane: Lane;
   readonly #items: Json[];
+  readonly #labelOf: (index: number) => string;
   readonly #width: number;
   readonly #isolation: Isolation | undefined;
   /** The items that have succeeded in a worktree. */
@@ -45,6 +46,7 @@ export class Items {
     this.#step = step;
     this.#lane = lane;
     this.#items = items;
+    this.#labelOf = labelsOf(items);
     this.#width = width;
     this.#isolation = isolation;
     this.results = new Results(items.length);
@@ -206,12 +208,5 @@ export class Items {
   #laneOf(index: number): Lane {
     const item = { value: this.#items[index] as Json, index, label: this.#labelOf(index) };
     return { ...this.#lane, id: { ...this.#lane.id, index }, item, stopping: this.#stopping };
-  }
-
-  #labelOf(index: number): string {
-    const item = this.#items[index] as Json;
-    // An object's first text is most often its name or its path.
-    const text = isObject(item) ? Object.values(item).find((value) => typeof value === "string" && value !== "") : item;
-    return brief(asText((text ?? item) as Json));
   }
 }

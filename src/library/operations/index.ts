@@ -1,5 +1,6 @@
 import type { Caller } from "../../project/files.ts";
 import type { Choice, CurateOptions, Hit, SearchOptions, Shown } from "./assets.ts";
+import type { Listing } from "./browse.ts";
 import type { EmbeddingsStatus, EnableOptions } from "./embeddings.ts";
 
 export interface LibraryOperations {
@@ -7,6 +8,9 @@ export interface LibraryOperations {
   search(query: string, options?: SearchOptions): Promise<Hit[]>;
   curate(task: string, options?: CurateOptions): Promise<Choice[]>;
   show(ref: string): Promise<Shown>;
+  browse(type: string | undefined, limit: number): Promise<Listing>;
+  /** One of the other files that `show` lists for a skill. */
+  showFile(ref: string, file: string): Promise<string>;
   /** The bundles that a lock file pins and this machine has yet to fetch. */
   missingBundles(): Promise<string[]>;
   embeddings(): Promise<EmbeddingsStatus>;
@@ -21,6 +25,8 @@ export function libraryOperations(caller: Caller): LibraryOperations {
     search: async (query, how) => (await library()).search(caller, query, how),
     curate: async (task, how) => (await library()).curate(caller, task, how),
     show: async (ref) => (await library()).show(caller, ref),
+    browse: async (type, limit) => (await import("./browse.ts")).browse(caller, type, limit),
+    showFile: async (ref, file) => (await import("./browse.ts")).showFile(caller, ref, file),
     missingBundles: async () => (await library()).missing(caller),
     embeddings: async () => (await embeddings()).status(caller),
     enableEmbeddings: async (how) => (await embeddings()).enable(caller, how),

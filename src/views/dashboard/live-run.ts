@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isStopped } from "../../kernel/index.ts";
 import { firstIsolated } from "../../plan/isolated.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { briefsIn, questionsIn, stepsGoing } from "../inspect/asks.ts";
+import { briefsIn, questionsIn, signalsIn } from "../inspect/asks.ts";
 import { spentBudget } from "../inspect/summary.ts";
 import { Watch } from "../inspect/watch.ts";
 import type { Seen } from "../inspect/watched-run.ts";
@@ -124,7 +124,7 @@ export class LiveRun {
       spent: spent && { limit: LIMITS[spent.kind], used: spent.used },
       questions: some(questionsIn(view)),
       briefs: some(briefsIn(view)),
-      signals: [...new Set(stepsGoing(view).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))],
+      signals: signalsIn(view),
     };
   }
 

@@ -145,3 +145,8 @@ export function questionsIn(run: Pick<RunView, "steps">): QuestionView[] {
 export function briefsIn(run: Pick<RunView, "steps">): BriefView[] {
   return stepsGoing(run).flatMap(({ briefs = [] }) => briefs);
 }
+
+/** The names of the signals that a tree waits for. */
+export function signalsIn(run: Pick<RunView, "steps">): string[] {
+  return [...new Set(stepsGoing(run).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))];
+}

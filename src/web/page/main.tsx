@@ -15,6 +15,7 @@ import { switchTheme, theme } from "./lib/theme.ts";
 import { Library } from "./library/library.tsx";
 import { Proposals } from "./library/proposals.tsx";
 import { Dialog } from "./parts/dialog.tsx";
+import { Outcomes } from "./parts/outcomes.tsx";
 import { Empty } from "./parts/states.tsx";
 import { RunPage } from "./run/page.tsx";
 import { Runs } from "./runs/runs.tsx";
@@ -93,6 +94,7 @@ function Page(): JSX.Element {
       <main hidden={isLocked}>
         <View />
       </main>
+      <Outcomes />
       {showsKeys.value && (
         <Dialog title="Keys" onClose={() => (showsKeys.value = false)}>
           <dl class="keys">

@@ -28,10 +28,13 @@ export const headers: MiddlewareHandler = secureHeaders({
   xFrameOptions: "DENY",
 });
 
+export function isOwnOrigin({ host = "", origin = `http://${host}` }: { host?: string; origin?: string }): boolean {
+  return LOOPBACK.test(host) && origin === `http://${host}`;
+}
+
 export const ownOrigin: MiddlewareHandler = async (context, next) => {
-  const { host = "", origin = `http://${host}` } = context.req.header();
   context.header("cache-control", "no-store");
-  if (!LOOPBACK.test(host) || origin !== `http://${host}`)
+  if (!isOwnOrigin(context.req.header()))
     throw new PawlError("FORBIDDEN", "The dashboard answers only its own page, on loopback");
   await next();
 };
@@ -44,8 +47,12 @@ export function isToken(token: string, given = ""): boolean {
 export function bearing(token: string): MiddlewareHandler {
   return async (context, next) => {
     if (isToken(`Bearer ${token}`, context.req.header("authorization"))) return next();
-    throw new PawlError("UNAUTHORIZED", "The request lacks this dashboard's token", {
-      hint: "Open the link that `pawl ui` printed.",
-    });
+    throw unauthorized();
   };
+}
+
+export function unauthorized(): PawlError {
+  return new PawlError("UNAUTHORIZED", "The request lacks this dashboard's token", {
+    hint: "Open the link that `pawl ui` printed.",
+  });
 }

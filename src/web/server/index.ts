@@ -6,12 +6,15 @@ import { getRequestListener } from "@hono/node-server";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import type { Services } from "./operations.ts";
 import { routes } from "./routes.ts";
+import { serveStreams } from "./streams.ts";
 
 const HOST = "127.0.0.1";
+/** The same at each start, so that bookmarks last. */
+const USUAL_PORT = 7420;
 
 export interface ListenOptions extends Pick<Services, "app" | "project" | "detach"> {
-  /** 0 takes any that is free. */
-  port: number;
+  /** By default the usual one, or any other if that is taken. */
+  port: number | undefined;
   /** Holds the bundled page. */
   pageFolder: string;
 }
@@ -24,7 +27,8 @@ export async function listen({
 }: ListenOptions): Promise<{ url: string; close(): Promise<void> }> {
   const token = randomBytes(24).toString("base64url");
   const closing = new AbortController();
-  const web = routes({ ...given, dashboard: await given.app.dashboard(), closing: closing.signal }, token, pageFolder);
+  const services = { ...given, dashboard: await given.app.dashboard(), closing: closing.signal };
+  const web = routes(services, token, pageFolder);
   const answering = new Set<Promise<unknown>>();
   const answer = (request: Request): Promise<Response> => {
     const response = Promise.resolve(web.fetch(request)).finally(() => answering.delete(response));
@@ -32,15 +36,22 @@ export async function listen({
     return response;
   };
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
-  await once(server.listen(port, HOST), "listening").catch((error) => {
-    throw new PawlError("PORT_UNAVAILABLE", `The dashboard cannot listen on port ${port}: ${messageOf(error)}`, {
-      hint: "Give another --port, or leave it out for any that is free.",
-    });
+  const endStreams = serveStreams(server, services, token);
+  const listenOn = (wanted: number): Promise<unknown> => once(server.listen(wanted, HOST), "listening");
+  await (port === undefined ? listenOn(USUAL_PORT).catch(() => listenOn(0)) : listenOn(port)).catch((error) => {
+    throw new PawlError(
+      "PORT_UNAVAILABLE",
+      `The dashboard cannot listen on port ${port ?? USUAL_PORT}: ${messageOf(error)}`,
+      {
+        hint: "Give another --port, or leave it out for any that is free.",
+      },
+    );
   });
   return {
     url: `http://${HOST}:${(server.address() as AddressInfo).port}/?token=${token}`,
     async close() {
       closing.abort();
+      endStreams();
       server.close().closeAllConnections();
       // An answer that has been stored must still get its driver.
       await Promise.allSettled(answering);

@@ -1,8 +1,9 @@
 // All that the page may ask for, by name. The page takes its types from here.
 import * as v from "valibot";
-import type { App, Dashboard, LandingView } from "../../app/index.ts";
+import type { App, Dashboard, LandingView, Rerun, RerunStep } from "../../app/index.ts";
+import { signalsIn } from "../../app/index.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { type Json, parseExact } from "../../base/json.ts";
+import { fingerprint, type Json, parseExact } from "../../base/json.ts";
 import { RUN_STATUSES } from "../../views/statuses.ts";
 
 export interface Services {
@@ -14,6 +15,15 @@ export interface Services {
   detach(id: string): Promise<void>;
   /** Aborts when the dashboard ends. */
   closing: AbortSignal;
+}
+
+interface RerunPreview {
+  steps: RerunStep[];
+  /** Those that it will put back. */
+  files: string[];
+  /** The steps of today's source. */
+  choices: string[];
+  digest: string;
 }
 
 type Operation<Input, Output> = (services: Services, input: Input, signal: AbortSignal) => Output;
@@ -34,7 +44,16 @@ const name = v.pipe(v.string(), v.nonEmpty(), v.excludes("\0"));
 const limit = v.optional(v.pipe(v.number(), v.gtValue(0)));
 const wholeLimit = v.optional(v.pipe(v.number(), v.safeInteger(), v.gtValue(0)));
 const run = name;
-/** Fewer than the boards that are kept. */
+const place = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const runQuery = {
+  status: v.optional(v.picklist(RUN_STATUSES)),
+  workflow: v.optional(name),
+  project: v.optional(name),
+  since: v.optional(place),
+  until: v.optional(place),
+  before: v.optional(v.pipe(v.string(), v.regex(/^\d{1,15}\.\w+$/))),
+};
+/** Fewer than the runs whose models are kept. */
 const MOST_FOLLOWED = 64;
 
 /** A run on a queue is left to its workers. */
@@ -54,24 +73,32 @@ function payloadOf(text: string): Json {
   }
 }
 
+async function previewOf({ loaded, steps, restored: { files } }: Rerun): Promise<RerunPreview> {
+  const shown = { steps: await steps(), files, choices: loaded.plan.steps.map(({ id }) => id) };
+  return { ...shown, digest: fingerprint([loaded.hash, shown as unknown as Json]) };
+}
+
 export const CALLS = {
   isReachable: takes({}, ({ dashboard }) => dashboard.isReachable()),
-  runs: takes(
-    {
-      status: v.optional(v.picklist(RUN_STATUSES)),
-      workflow: v.optional(name),
-      project: v.optional(name),
-      before: v.optional(v.pipe(v.string(), v.regex(/^\d{1,15}\.\w+$/))),
-    },
-    ({ dashboard }, query) => dashboard.runs(query),
-  ),
+  runs: takes(runQuery, ({ dashboard }, query) => dashboard.runs(query)),
+  count: takes(runQuery, ({ dashboard }, query) => dashboard.count(query)),
   facets: takes({}, ({ dashboard }) => dashboard.facets()),
   attention: takes({}, ({ dashboard }) => dashboard.attention()),
   find: takes({ run }, ({ app }, input) => app.find(input.run)),
   output: takes({ run }, ({ dashboard }, input) => dashboard.output(input.run)),
   timeline: takes({ run }, ({ dashboard }, input) => dashboard.timeline(input.run)),
   unit: takes({ run, unit: name }, ({ dashboard }, input) => dashboard.unit(input.run, input.unit)),
-  diff: takes({ run, unit: name }, ({ dashboard }, input) => dashboard.diff(input.run, input.unit)),
+  diff: takes({ run, unit: name, try: v.optional(name) }, ({ dashboard }, input) =>
+    dashboard.diff(input.run, input.unit, input.try),
+  ),
+  allSteps: takes({ run }, ({ dashboard }, input) => dashboard.allSteps(input.run)),
+  failures: takes({ run, step: name, limit: place }, ({ dashboard }, input) =>
+    dashboard.failures(input.run, input.step, input.limit),
+  ),
+  trail: takes({ run }, ({ dashboard }, input) => dashboard.trail(input.run)),
+  more: takes({ id: name, from: place, to: place }, ({ dashboard }, rest) => dashboard.excerpts.more(rest)),
+  questions: takes({ run }, ({ dashboard }, input) => dashboard.questions(input.run)),
+  questionFate: takes({ run, name }, ({ dashboard }, input) => dashboard.questionFate(input.run, input.name)),
   work: takes({ run }, ({ dashboard }, input) => dashboard.work(input.run)),
   question: takes({ run, name }, ({ dashboard }, input) => dashboard.question(input.run, input.name)),
 
@@ -80,44 +107,77 @@ export const CALLS = {
     const { root, drive } = await services.app.answer(input.run, input.name, { approved, reason });
     if (drive) await services.detach(root);
   }),
-  signal: takes({ run, name, payload: v.string() }, async (services, input) => {
+  /** `isAwaited` says that the person saw the run wait for it. Otherwise the run keeps the signal until it asks. */
+  signal: takes({ run, name, payload: v.string(), isAwaited: v.optional(v.boolean()) }, async (services, input) => {
+    if (input.isAwaited && !signalsIn(await services.app.view(input.run, { outputs: false })).includes(input.name))
+      throw new PawlError(
+        "SIGNAL_UNKNOWN",
+        `The run no longer waits for the signal "${input.name}", so nothing was sent`,
+      );
     const { root, drive } = await services.app.signal(input.run, input.name, payloadOf(input.payload));
     if (drive) await services.detach(root);
   }),
-  cancel: takes({ run }, ({ app }, input) => app.cancel(input.run)),
-  resume: takes({ run, maxUnits: wholeLimit, maxTokens: wholeLimit, maxCostUsd: limit }, async (services, input) => {
-    const { run: id, ...budget } = input;
-    await services.app.reopen(id, budget);
-    await carryOn(services, id);
+  /** Gives the run's status, which is another if it had already ended. */
+  cancel: takes({ run }, async ({ app }, input) => {
+    await app.cancel(input.run);
+    return (await app.view(input.run, { outputs: false })).status;
   }),
-  rerunSteps: takes({ run, from: v.optional(name) }, async ({ app }, { run: id, from }) => {
-    const { steps, restored } = await app.planRerun(id, { from });
-    return { steps: await steps(), files: restored.files };
-  }),
-  rerun: takes({ run, from: v.optional(name) }, async (services, { run: id, from }) => {
-    const started = await (await services.app.planRerun(id, { from })).start();
+  resume: takes(
+    { run, maxUnits: wholeLimit, maxTokens: wholeLimit, maxCostUsd: limit, keepFiles: v.optional(v.boolean()) },
+    async (services, { run: id, keepFiles, ...budget }) => {
+      const remarks = await services.app.reopen(id, budget, { keepFiles });
+      await carryOn(services, id);
+      return remarks;
+    },
+  ),
+  rerunSteps: takes({ run, from: v.optional(name) }, async ({ app }, { run: id, from }) =>
+    previewOf(await app.planRerun(id, { from })),
+  ),
+  /** `shown` is the digest of the preview that the person saw. */
+  rerun: takes({ run, from: v.optional(name), shown: name }, async (services, { run: id, from, shown }) => {
+    const rerun = await services.app.planRerun(id, { from });
+    if ((await previewOf(rerun)).digest !== shown)
+      throw new PawlError(
+        "RERUN_CHANGED",
+        "The workflow or its files have changed since this preview, so nothing was started",
+      );
+    const started = await rerun.start();
     await carryOn(services, started);
     return started;
   }),
+  rewind: takes({ run, step: v.optional(name), undo: v.optional(v.boolean()) }, ({ app }, { run: id, ...how }) =>
+    app.rewind(id, how),
+  ),
   /** `shown` has the digests of the accepted work that the person saw. */
-  land: takes({ run, unit: v.optional(name), shown: v.array(name) }, async ({ app, dashboard, closing }, input) => {
-    const due = (await dashboard.work(input.run, input.unit)).filter(({ status }) => status === "accepted");
-    if (due.map(({ digest }) => digest).join() !== input.shown.join()) {
-      throw new PawlError("WORK_CHANGED", "The accepted work has changed since it was shown, so nothing was landed", {
-        hint: "Go back, and read it as it is now.",
-      });
-    }
-    const landings: LandingView[] = [];
-    for await (const landing of app.worktrees.land(input.run, input.unit, { signal: closing })) landings.push(landing);
-    return landings;
-  }),
+  land: takes(
+    { run, unit: v.optional(name), shown: v.array(name), how: v.optional(v.picklist(["skip", "force"])) },
+    async ({ app, dashboard, closing }, input) => {
+      const due = (await dashboard.work(input.run, input.unit)).filter(({ status }) => status === "accepted");
+      if (due.map(({ digest }) => digest).join() !== input.shown.join()) {
+        throw new PawlError("WORK_CHANGED", "The accepted work has changed since it was shown, so nothing was landed", {
+          hint: "Close this, and read the work as it is now.",
+        });
+      }
+      const landings: LandingView[] = [];
+      const options = { signal: closing, skip: input.how === "skip", force: input.how === "force" };
+      for await (const landing of app.worktrees.land(input.run, input.unit, options)) landings.push(landing);
+      return landings;
+    },
+  ),
 
   project: takes({}, async ({ project }) => project),
   search: takes({ query: v.string() }, ({ app }, { query }) => app.search(query, { limit: 30 })),
   embeddings: takes({}, ({ app }) => app.embeddings()),
   show: takes({ ref: name }, ({ app }, { ref }) => app.show(ref)),
+  browse: takes({ type: v.optional(name), limit: place }, ({ app }, input) => app.browse(input.type, input.limit)),
+  showFile: takes({ ref: name, file: name }, async ({ app, dashboard }, { ref, file }) =>
+    dashboard.excerpts.of(await app.showFile(ref, file)),
+  ),
   proposals: takes({}, ({ app }) => app.proposals(true)),
-  proposal: takes({ id: name }, ({ app }, { id }) => app.proposalDiff(id)),
+  proposal: takes({ id: name }, async ({ app, dashboard }, { id }) => {
+    const proposal = await app.proposalDiff(id);
+    return { ...proposal, diff: dashboard.excerpts.of(proposal.diff) };
+  }),
   decide: takes({ id: name, decision: v.picklist(["accept", "reject", "revert"]) }, ({ app }, { id, decision }) =>
     app.decideProposal(id, decision),
   ),

@@ -2,10 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { streamSSE } from "hono/streaming";
 import { PawlError, refusalOf } from "../../base/errors.ts";
 import { bearing, headers, isToken, ownOrigin } from "./guard.ts";
-import { CALLS, type Services, STREAMS } from "./operations.ts";
+import { CALLS, type Services } from "./operations.ts";
 
 const LARGEST_REQUEST = 4 * 1024 * 1024;
 const ASSETS = { "main.js": "text/javascript; charset=utf-8", "main.css": "text/css", "icon.svg": "image/svg+xml" };
@@ -42,21 +41,6 @@ export function routes(services: Services, token: string, pageFolder: string): H
     web.post(`/api/${name}`, async (context) => {
       const result: unknown = await call(services, await inputOf(context), services.closing);
       return context.json({ result });
-    });
-  }
-  for (const [name, open] of Object.entries(STREAMS)) {
-    web.post(`/api/${name}`, async (context) => {
-      const gone = new AbortController();
-      const results = open(services, await inputOf(context), gone.signal);
-      return streamSSE(context, async (stream) => {
-        stream.onAbort(() => gone.abort());
-        const send = (message: object): Promise<void> => stream.writeSSE({ data: JSON.stringify(message) });
-        try {
-          for await (const result of results) await send({ result });
-        } catch (error) {
-          await send({ error: refusalOf(error) });
-        }
-      });
     });
   }
 

@@ -1,5 +1,4 @@
 import { signal } from "@preact/signals";
-import { createParser } from "eventsource-parser";
 import type { Refusal } from "../../../base/errors.ts";
 import type { CALLS, STREAMS } from "../../server/operations.ts";
 
@@ -31,10 +30,12 @@ export const connection = signal<"open" | "lost" | "unauthorized">("open");
 let offered = new URLSearchParams(location.search).get("token");
 history.replaceState(null, "", `/${location.hash}`);
 
-async function post(name: string, input: object, abort?: AbortSignal): Promise<Response> {
-  const token = offered ?? localStorage.getItem("token") ?? "";
+const tokenNow = (): string => offered ?? localStorage.getItem("token") ?? "";
+
+async function post(name: string, input: object): Promise<Response> {
+  const token = tokenNow();
   const headers = { authorization: `Bearer ${encodeURIComponent(token)}`, "content-type": "application/json" };
-  const response = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(input), signal: abort });
+  const response = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(input) });
   if (response.status !== 401) localStorage.setItem("token", token);
   offered = null;
   connection.value = response.status === 401 ? "unauthorized" : "open";
@@ -60,36 +61,38 @@ interface Listener<Name extends StreamName> {
   onError(error: Refusal): void;
 }
 
-/** Listens until the function that it gives is called. A browser allows few connections, so a hidden tab holds none. */
+/** Listens until the function that it gives is called. A hidden tab does not listen, and catches up when it is seen. */
 export function listen<Name extends StreamName>(name: Name, { input, onResult, onError }: Listener<Name>): () => void {
-  let current = new AbortController();
-  const take = ({ result, error }: { result: Streamed<Name>; error?: Refusal }): void =>
-    error ? onError(error) : onResult(result);
+  let socket: WebSocket | undefined;
+  let timer: number | undefined;
 
-  async function connect(abort: AbortSignal): Promise<void> {
-    const response = await post(name, input(), abort);
-    if (!response.ok) return take(await response.json());
-    const parser = createParser({ onEvent: ({ data }) => take(JSON.parse(data)) });
-    await response.body
-      ?.pipeThrough(new TextDecoderStream())
-      .pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+  function disconnect(): void {
+    clearTimeout(timer);
+    Object.assign(socket ?? {}, { onclose: null, onmessage: null });
+    socket?.close();
   }
 
-  async function keepConnected(): Promise<void> {
-    current.abort();
-    current = new AbortController();
-    for (const { signal: abort } = current; !abort.aborted && !document.hidden; ) {
-      await connect(abort).catch(() => {
-        if (!abort.aborted) connection.value = "lost";
-      });
-      await new Promise((wake) => setTimeout(wake, RETRY_MS));
-    }
+  function connect(): void {
+    disconnect();
+    if (document.hidden) return;
+    const opened = new WebSocket(`ws://${location.host}/api/${name}`);
+    socket = opened;
+    opened.onopen = () => opened.send(JSON.stringify({ token: tokenNow(), input: input() }));
+    opened.onmessage = ({ data }) => {
+      const { result, error }: { result: Streamed<Name>; error?: Refusal } = JSON.parse(data);
+      if (error) onError(error);
+      else onResult(result);
+    };
+    opened.onclose = ({ wasClean }) => {
+      if (!wasClean) connection.value = "lost";
+      timer = window.setTimeout(connect, RETRY_MS);
+    };
   }
 
-  void keepConnected();
-  document.addEventListener("visibilitychange", keepConnected);
+  connect();
+  document.addEventListener("visibilitychange", connect);
   return () => {
-    document.removeEventListener("visibilitychange", keepConnected);
-    current.abort();
+    document.removeEventListener("visibilitychange", connect);
+    disconnect();
   };
 }

@@ -42,6 +42,25 @@ export const moment = (time: string | number): string => new Date(time).toLocale
 
 export const folderName = (path: string): string => path.split(/[/\\]/).findLast(Boolean) ?? path;
 
+/** The end of a project's path, with as many folders as it takes to tell it from the others. */
+export function projectName(path: string, others: string[]): string {
+  const endOf = (each: string, length: number): string => each.split(/[/\\]/).filter(Boolean).slice(-length).join("/");
+  for (let length = 1; length < path.length; length++) {
+    const name = endOf(path, length);
+    if (!others.some((other) => other !== path && endOf(other, length) === name)) return name || path;
+  }
+  return path;
+}
+
+const dayAndTime = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
+
+export const shortMoment = (time: string | number): string => dayAndTime.format(new Date(time));
+
 export const isGoing = (status: string): boolean => ["pending", "running", "waiting"].includes(status);
 
 export function elapsed({ status, createdAt, updatedAt }: RunRow, now: number): string {

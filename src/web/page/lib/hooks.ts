@@ -1,6 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type CallName, call, type Input, isPassing, type Output, RETRY_MS, type Refusal } from "./api.ts";
+import { type Outcome, pageNow, tell } from "./kept.ts";
 
 export interface Query<Data> {
   data?: Data;
@@ -63,24 +64,57 @@ export function useQuery<Name extends CallName>(
   return answer.key === key ? answer : {};
 }
 
-export interface Action {
-  isBusy: boolean;
-  error?: Refusal;
-  run(work: () => Promise<unknown>): void;
+/** What a button or a dialog does, and what to say of it afterwards. */
+export interface Deed {
+  /** The start of a sentence that says that it did not happen, such as `Not approved`. */
+  failure: string;
+  /** Gives the notice of what has happened. */
+  run(): Promise<Pick<Outcome, "title" | "lines" | "error"> & { page?: string }>;
 }
 
-/** Something that a button does. */
+export interface Action {
+  isBusy: boolean;
+  /** Resolves to the refusal, if there was one. */
+  run(deed: Deed, options?: { showsRefusal(): boolean }): Promise<Refusal | undefined>;
+}
+
+/** Every action ends in a lasting notice. A caller that shows a refusal itself tells of it when it no longer does. */
 export function useAction(): Action {
-  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
-  const run = (work: () => Promise<unknown>): void => {
-    if (state.isBusy) return;
-    setState({ isBusy: true });
-    work().then(
-      () => setState({ isBusy: false }),
-      (error) => setState({ isBusy: false, error }),
-    );
+  const [isBusy, setBusy] = useState(false);
+  const run: Action["run"] = async (deed, options) => {
+    const page = pageNow();
+    setBusy(true);
+    try {
+      const outcome = await deed.run();
+      tell(outcome, outcome.page ?? page);
+      return undefined;
+    } catch (thrown) {
+      const error = thrown as Refusal;
+      if (!options?.showsRefusal()) tell({ title: deed.failure, error }, page);
+      return error;
+    } finally {
+      setBusy(false);
+    }
   };
-  return { ...state, run };
+  return { isBusy, run };
+}
+
+/**
+ * Holds on to a value while someone may be reading it. It gives that value and, once there is a newer one, the function
+ * that takes that instead.
+ */
+export function usePinned<Value>(latest: Value, version: string, isHeld = true): [Value, (() => void) | undefined] {
+  const pinned = useRef({ value: latest, version });
+  const [, render] = useState(0);
+  const take = (): void => {
+    pinned.current = { value: latest, version };
+  };
+  if (!isHeld) take();
+  const refresh = (): void => {
+    take();
+    render((count) => count + 1);
+  };
+  return [pinned.current.value, pinned.current.version === version ? undefined : refresh];
 }
 
 /** The time, and a new render each second while something is going. */

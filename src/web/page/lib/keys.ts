@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { go, linkHere, route } from "./route.ts";
+import { closeLink, go, route } from "./route.ts";
 import { switchTheme } from "./theme.ts";
 
 export const showsKeys = signal(false);
@@ -33,7 +33,7 @@ const ACTIONS: Record<string, () => void> = {
   "?": () => {
     showsKeys.value = true;
   },
-  Escape: () => route.value.params.unit && go(linkHere({ unit: undefined, in: undefined })),
+  Escape: () => route.value.params.unit && go(closeLink()),
 };
 
 export function onKey(event: KeyboardEvent): void {

@@ -11,8 +11,6 @@ export interface LiveRun {
   /** Absent for a workflow in code. */
   outline?: StepOutline[];
   steps: Map<string, StepCard>;
-  /** By map: a letter for the state of each item. */
-  cells: Map<string, string[]>;
 }
 
 const runs = new Map<string, { query: Signal<Query<LiveRun>>; users: number }>();
@@ -21,15 +19,10 @@ let pending: number | undefined;
 
 function merged(known: LiveRun | undefined, frame: RunFrame): LiveRun {
   const base = frame.isWhole ? undefined : known;
-  const { steps = new Map<string, StepCard>(), cells = new Map<string, string[]>() } = base ?? {};
+  const steps = base?.steps ?? new Map<string, StepCard>();
   for (const step of frame.steps) steps.set(step.id, step);
-  for (const { step, from, states } of frame.cells) {
-    const grid = cells.get(step) ?? [];
-    for (let offset = 0; offset < states.length; offset++) grid[from + offset] = states.charAt(offset);
-    cells.set(step, grid);
-  }
   const head = (frame.head ?? base?.head) as RunHead;
-  return { cursor: frame.cursor, head, outline: frame.outline ?? base?.outline, steps, cells };
+  return { cursor: frame.cursor, head, outline: frame.outline ?? base?.outline, steps };
 }
 
 function reconnect(): void {

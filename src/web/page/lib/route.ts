@@ -28,7 +28,23 @@ export function linkHere(changes: Params): string {
 
 /** Opens a unit's panel. `in` names its run, if that is a child of the one that the page is about. */
 export function unitLink(run: string, unit: string): string {
-  return linkHere({ unit, in: run.startsWith(route.value.path[1] ?? "") ? undefined : run });
+  return linkHere({
+    unit,
+    at: undefined,
+    try: undefined,
+    in: run.startsWith(route.value.path[1] ?? "") ? undefined : run,
+  });
+}
+
+/** Closes the panel. `at` keeps the unit's place in the tree open. */
+export function closeLink(): string {
+  return linkHere({ unit: undefined, try: undefined, at: route.value.params.unit });
+}
+
+/** The unit of this run at which the tree is open, with or without its panel. */
+export function placeIn(run: string): string | undefined {
+  const { path, params } = route.value;
+  return run.startsWith(params.in ?? path[1] ?? "") ? (params.unit ?? params.at) : undefined;
 }
 
 export function selectedUnit(run: string): string | undefined {
@@ -38,4 +54,10 @@ export function selectedUnit(run: string): string | undefined {
 
 export function go(hash: string): void {
   location.hash = hash;
+}
+
+/** Changes the address at once, with no step in the history and no `hashchange`. */
+export function replace(hash: string): void {
+  history.replaceState(null, "", hash);
+  route.value = current();
 }

@@ -1,13 +1,15 @@
 import { BookOpen, SearchX, TriangleAlert } from "lucide-preact";
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { count, facts, folderName } from "../lib/format.ts";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Output } from "../lib/api.ts";
+import { count, facts, folderName, number } from "../lib/format.ts";
 import { useQuery, useTitle } from "../lib/hooks.ts";
-import { linkHere, route } from "../lib/route.ts";
+import { linkHere, replace, route } from "../lib/route.ts";
 import { Empty, Loaded, Notice } from "../parts/states.tsx";
 import { Command, plain, Text } from "../parts/text.tsx";
 
 const TYPING_MS = 150;
+const AT_A_TIME = 50;
 
 export function Library(): JSX.Element {
   const { q: query = "", ref } = route.value.params;
@@ -15,9 +17,14 @@ export function Library(): JSX.Element {
   const project = useQuery("project", {}).data;
   const notice = useQuery("embeddings", {}).data?.notice;
   useTitle("Library");
-  useEffect(() => setTyped(query), [query]);
+  // Only going somewhere sets the box. The address follows the box late, and would undo what was typed meanwhile.
   useEffect(() => {
-    const timer = typed === query ? undefined : setTimeout(() => location.replace(linkHere({ q: typed })), TYPING_MS);
+    const follow = (): void => setTyped(route.peek().params.q ?? "");
+    addEventListener("hashchange", follow);
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  useEffect(() => {
+    const timer = typed === query ? undefined : setTimeout(() => replace(linkHere({ q: typed })), TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
   return (
@@ -40,16 +47,10 @@ export function Library(): JSX.Element {
         value={typed}
         onInput={({ currentTarget }) => setTyped(currentTarget.value)}
       />
-      {query.trim() === "" && !ref ? (
-        <Empty icon={BookOpen} title="Skills, workflows, commands and notes">
-          <p>Search what this project, you and the added bundles have, as an agent would.</p>
-        </Empty>
-      ) : (
-        <div class="split">
-          {query.trim() !== "" && <Hits query={query} />}
-          {ref && <Asset key={ref} name={ref} />}
-        </div>
-      )}
+      <div class="split">
+        {query.trim() === "" ? <Browse /> : <Hits query={query} />}
+        {ref && <Asset key={ref} name={ref} />}
+      </div>
     </div>
   );
 }
@@ -58,17 +59,44 @@ function Hits({ query }: { query: string }): JSX.Element {
   return (
     <Loaded query={useQuery("search", { query })}>
       {(hits) =>
-        hits.length === 0 ? (
-          <Empty icon={SearchX} title="Nothing fits these words" />
+        hits.length === 0 ? <Empty icon={SearchX} title="Nothing fits these words" /> : <Entries assets={hits} />
+      }
+    </Loaded>
+  );
+}
+
+function Browse(): JSX.Element {
+  const { type } = route.value.params;
+  const [limit, setLimit] = useState(AT_A_TIME);
+  const query = useQuery("browse", { type, limit });
+  // The list stays while more of it is fetched, so that the page does not jump.
+  const last = useRef(query);
+  last.current = query.data || query.error ? query : last.current;
+  return (
+    <Loaded query={last.current}>
+      {({ counts, total, assets }) =>
+        Object.keys(counts).length === 0 ? (
+          <Empty icon={BookOpen} title="No skills, workflows, commands or notes yet">
+            <p>What this project, you and the added bundles have shows here.</p>
+          </Empty>
         ) : (
-          <div class="card entries">
-            {hits.map(({ ref, name, type, description }) => (
-              <a key={ref} href={linkHere({ ref })} aria-current={ref === route.value.params.ref} data-row>
-                <strong>{name}</strong>
-                <span class="pill">{type}</span>
-                <p>{plain(description)}</p>
+          <div class="stack">
+            <nav class="tabs" aria-label="Types">
+              <a href={linkHere({ type: undefined })} aria-current={type === undefined}>
+                All
               </a>
-            ))}
+              {Object.entries(counts).map(([each, amount]) => (
+                <a key={each} href={linkHere({ type: each })} aria-current={each === type}>
+                  {each} {number(amount)}
+                </a>
+              ))}
+            </nav>
+            <Entries assets={assets} />
+            {total > assets.length && (
+              <button type="button" onClick={() => setLimit(limit * 2)}>
+                Show more ({number(total - assets.length)})
+              </button>
+            )}
           </div>
         )
       }
@@ -76,23 +104,60 @@ function Hits({ query }: { query: string }): JSX.Element {
   );
 }
 
-function Asset({ name }: { name: string }): JSX.Element {
+function Entries({ assets }: { assets: Output<"browse">["assets"] }): JSX.Element {
   return (
-    <article class="card stack">
-      <Loaded query={useQuery("show", { ref: name })}>
+    <div class="card entries">
+      {assets.map(({ ref, name, type, description }) => (
+        <a key={ref} href={linkHere({ ref, file: undefined })} aria-current={ref === route.value.params.ref} data-row>
+          <strong>{plain(name)}</strong>
+          <span class="pill">{type}</span>
+          <p>{plain(description)}</p>
+        </a>
+      ))}
+    </div>
+  );
+}
+
+function Asset({ name }: { name: string }): JSX.Element {
+  const { file } = route.value.params;
+  const query = useQuery("show", { ref: name });
+  const article = useRef<HTMLElement>(null);
+  // On a narrow screen it is not beside the list.
+  useEffect(() => article.current?.scrollIntoView({ block: "nearest" }), [query.data?.ref]);
+  return (
+    <article ref={article} class="card stack">
+      <Loaded query={query}>
         {({ ref, type, tokens, text, files }) => (
           <>
-            <h2>{ref}</h2>
+            <h2>{plain(ref)}</h2>
             <div class="bar">
-              <span class="soft grow">
-                {facts(type, count(tokens, "token"), files.length > 0 && count(files.length, "other file"))}
-              </span>
-              <Command text={`pawl ${type === "workflow" || type === "task" ? "run" : "show"} ${ref}`} />
+              <span class="soft grow">{facts(type, count(tokens, "token"))}</span>
+              <Command text={`pawl ${type === "workflow" || type === "task" ? "run" : "show"}`} words={[ref]} />
             </div>
-            <Text text={text} />
+            {files.length > 0 && (
+              <label class="inline">
+                {count(files.length, "other file")}
+                <select
+                  value={file ?? ""}
+                  onChange={({ currentTarget }) => replace(linkHere({ file: currentTarget.value }))}
+                >
+                  <option value="">The skill itself</option>
+                  {files.map((each) => (
+                    <option key={each} value={each}>
+                      {plain(each)}
+                    </option>
+                  ))}
+                </select>
+              </label>
+            )}
+            {file ? <SkillFile name={ref} file={file} /> : <Text text={text} />}
           </>
         )}
       </Loaded>
     </article>
   );
+}
+
+function SkillFile({ name, file }: { name: string; file: string }): JSX.Element {
+  return <Loaded query={useQuery("showFile", { ref: name, file })}>{(excerpt) => <Text {...excerpt} />}</Loaded>;
 }

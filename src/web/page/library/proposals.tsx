@@ -1,12 +1,13 @@
 import { FileDiff } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { call, type Input, type Output } from "../lib/api.ts";
 import { ago } from "../lib/format.ts";
 import { useAction, useQuery, useTitle } from "../lib/hooks.ts";
-import { linkHere, route } from "../lib/route.ts";
-import { Empty, Loaded, Problem } from "../parts/states.tsx";
-import { Command, Diff, plain } from "../parts/text.tsx";
+import { linkHere, replace, route } from "../lib/route.ts";
+import { Patch } from "../parts/diff.tsx";
+import { Empty, Loaded } from "../parts/states.tsx";
+import { Command, plain } from "../parts/text.tsx";
 
 type Status = Output<"decide">["status"];
 
@@ -29,6 +30,9 @@ export function Proposals(): JSX.Element {
   const query = useQuery("proposals", {}, { version: decided, everyMs: 5000 });
   const first = query.data?.find(({ status }) => status === "pending") ?? query.data?.[0];
   const chosen = route.value.params.id ?? first?.id;
+  // The one that is shown stays, when a newer one comes or another is decided elsewhere.
+  useLayoutEffect(() => void (chosen && !route.value.params.id && replace(linkHere({ id: chosen }))), [chosen]);
+  const status = query.data?.find(({ id }) => id === chosen)?.status;
   useTitle("Proposals");
   return (
     <div class="stack">
@@ -53,7 +57,12 @@ export function Proposals(): JSX.Element {
                   </a>
                 ))}
               </div>
-              <Proposal key={chosen} id={chosen} version={decided} onDecided={() => setDecided(decided + 1)} />
+              <Proposal
+                key={chosen}
+                id={chosen}
+                version={`${decided} ${status}`}
+                onDecided={() => setDecided(decided + 1)}
+              />
             </div>
           )
         }
@@ -62,14 +71,17 @@ export function Proposals(): JSX.Element {
   );
 }
 
-function Proposal({ id, version, onDecided }: { id: string; version: number; onDecided(): void }): JSX.Element {
+function Proposal({ id, version, onDecided }: { id: string; version: string; onDecided(): void }): JSX.Element {
   const action = useAction();
-  const decide = async (decision: Input<"decide">["decision"]): Promise<void> => {
-    // It stays in view, so that a second click cannot fall on the next one.
-    location.replace(linkHere({ id }));
-    await call("decide", { id, decision });
-    onDecided();
-  };
+  const decide = (decision: Input<"decide">["decision"], ref: string): unknown =>
+    action.isBusy ||
+    action.run({
+      failure: `The proposal for ${ref} was not ${decision}ed`,
+      async run() {
+        const { status } = await call("decide", { id, decision }).finally(onDecided);
+        return { title: `You ${status} the proposal for ${ref}` };
+      },
+    });
   return (
     <article class="card stack">
       <Loaded query={useQuery("proposal", { id }, { version })}>
@@ -85,7 +97,7 @@ function Proposal({ id, version, onDecided }: { id: string; version: number; onD
                     type="button"
                     class={decision === "accept" ? "primary" : undefined}
                     // The opposite decision takes this button's place, where the rest of a double click would fall.
-                    onClick={({ detail: clicks }) => clicks < 2 && action.run(() => decide(decision))}
+                    onClick={({ detail: clicks }) => clicks < 2 && decide(decision, ref)}
                   >
                     {LABELS[decision]}
                   </button>
@@ -93,8 +105,7 @@ function Proposal({ id, version, onDecided }: { id: string; version: number; onD
               </div>
             </header>
             <p>{plain(summary)}</p>
-            <Problem error={action.error} />
-            <Diff text={diff} cut={0} />
+            <Patch {...diff} />
           </>
         )}
       </Loaded>

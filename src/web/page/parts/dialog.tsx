@@ -1,34 +1,64 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
-import { useAction } from "../lib/hooks.ts";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Refusal } from "../lib/api.ts";
+import { type Deed, useAction } from "../lib/hooks.ts";
+import { drafts, pageNow, tell } from "../lib/kept.ts";
 import { Problem } from "./states.tsx";
+
+type Fields = Record<string, string>;
 
 interface DialogProps {
   title: string;
   onClose(): void;
   /** The dialog closes when `run` has succeeded, and otherwise says why it did not. */
-  action?: {
+  action?: Pick<Deed, "failure"> & {
     label: string;
     isDanger?: boolean;
     isDisabled?: boolean;
-    run(fields: Record<string, string>): Promise<unknown>;
+    run(fields: Fields): ReturnType<Deed["run"]>;
+    onRefusal?(error: Refusal): void;
   };
+  /** Under this name, what is typed into its text areas is kept until it has been sent. */
+  draft?: string;
   children: ComponentChildren;
 }
 
-export function Dialog({ title, onClose, action, children }: DialogProps): JSX.Element {
+export function Dialog({ title, onClose, action, draft, children }: DialogProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const { isBusy, error, run } = useAction();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const { isBusy, run } = useAction();
+  const [error, setError] = useState<Refusal>();
+  const standing = useRef<{ title: string; error: Refusal }>();
+  const areas = (): HTMLTextAreaElement[] => [...(dialog.current?.querySelectorAll("textarea") ?? [])];
+  const keepDraft = (fields: Fields | undefined): void => {
+    if (draft !== undefined) drafts.value = { ...drafts.value, [draft]: fields };
+  };
+  useLayoutEffect(() => {
+    const page = pageNow();
+    for (const area of areas()) area.value = drafts.peek()[draft ?? ""]?.[area.name] ?? area.value;
+    dialog.current?.showModal();
+    // A refusal stays in sight when its dialog goes.
+    return () => standing.current && tell(standing.current, page);
+  }, []);
   const close = (): void => dialog.current?.close();
-  const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
+  const submit = async (event: JSX.TargetedSubmitEvent<HTMLFormElement>): Promise<void> => {
     event.preventDefault();
-    const fields = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
-    if (action) run(() => action.run(fields).then(close));
+    if (!action || isBusy) return;
+    const fields = Object.fromEntries(new FormData(event.currentTarget)) as Fields;
+    const deed = { failure: action.failure, run: () => action.run(fields) };
+    standing.current = undefined;
+    const refusal = await run(deed, { showsRefusal: () => dialog.current?.open === true });
+    standing.current = refusal && { title: action.failure, error: refusal };
+    setError(refusal);
+    if (refusal) return action.onRefusal?.(refusal);
+    keepDraft(undefined);
+    close();
   };
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit}>
+      <form
+        onSubmit={submit}
+        onInput={() => keepDraft(Object.fromEntries(areas().map(({ name, value }) => [name, value])))}
+      >
         <h2>{title}</h2>
         {children}
         <Problem error={error} />

@@ -34,6 +34,24 @@ export function Notice({ icon: Icon, title, tone, children }: Captioned & { tone
   );
 }
 
+/** Hints are written for the command line too, so one that names a command or an option says where that goes. */
+export function Hint({ text }: { text: string }): JSX.Element {
+  return <Prose text={/\bpawl \w|(^|[\s`])--?[a-z]/.test(text) ? `In a terminal: ${text}` : text} />;
+}
+
+/** Says that what is being read has a newer version, and shows that only when asked. */
+export function Outdated({ refresh }: { refresh: (() => void) | undefined }): JSX.Element | null {
+  if (!refresh) return null;
+  return (
+    <p class="buttons outdated">
+      This has changed since it was opened.
+      <button type="button" class="small" onClick={refresh}>
+        Show the latest
+      </button>
+    </p>
+  );
+}
+
 export function Problem({
   error,
   tone = "failed",
@@ -49,7 +67,7 @@ export function Problem({
         <Prose key={`${file}${line}${message}`} text={`${file}:${line}: ${message}`} />
       ))}
       {"tail" in error && error.tail && <Text text={error.tail} />}
-      {error.hint && <Prose text={error.hint} />}
+      {error.hint && <Hint text={error.hint} />}
     </Notice>
   );
 }

@@ -1,5 +1,6 @@
 import {
   Ban,
+  CircleAlert,
   CircleCheck,
   CircleDashed,
   CircleMinus,
@@ -12,6 +13,7 @@ import {
 } from "lucide-preact";
 import type { JSX } from "preact";
 import type { StepStatus } from "../../../app/index.ts";
+import { number } from "../lib/format.ts";
 
 // Each has a shape of its own, so that colour is never the only sign.
 const ICONS: Record<StepStatus, LucideIcon> = {
@@ -26,7 +28,10 @@ const ICONS: Record<StepStatus, LucideIcon> = {
   skipped: CircleMinus,
 };
 
-export function StatusIcon({ status }: { status: StepStatus }): JSX.Element {
+/** `failures` is how many of its parts have failed and been let pass. With any, a completed one is not shown as plain success. */
+export function StatusIcon({ status, failures = 0 }: { status: StepStatus; failures?: number }): JSX.Element {
+  if (status === "completed" && failures > 0)
+    return <CircleAlert class="status-icon blocked" role="img" aria-label="completed with failures" />;
   const Icon = ICONS[status];
   return <Icon class={`status-icon ${status}`} role="img" aria-label={status} />;
 }
@@ -39,4 +44,9 @@ export function Status({ status }: { status: StepStatus }): JSX.Element {
       {status}
     </span>
   );
+}
+
+/** Beside a run's status: the failures that did not stop it. */
+export function Tolerated({ count }: { count: number | undefined }): JSX.Element | null {
+  return count ? <span class="pill failed">{number(count)} failed</span> : null;
 }

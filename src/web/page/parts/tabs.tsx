@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
 import { linkHere, route } from "../lib/route.ts";
 
 interface TabsProps {
@@ -11,7 +12,10 @@ interface TabsProps {
 
 export function Tabs({ param, tabs, isMain }: TabsProps): JSX.Element {
   const titles = Object.keys(tabs).filter((title) => tabs[title]);
-  const shown = titles.find((title) => title.toLowerCase() === route.value.params[param]) ?? titles[0] ?? "";
+  // A tab that appears later does not take the place of the one that is being read.
+  const [first] = useState(titles[0]);
+  const named = titles.find((title) => title.toLowerCase() === route.value.params[param]);
+  const shown = named ?? titles.find((title) => title === first) ?? titles[0] ?? "";
   const content = tabs[shown];
   return (
     <>

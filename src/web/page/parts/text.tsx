@@ -3,9 +3,9 @@ import { Check, Copy } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Excerpt } from "../../../app/index.ts";
+import { shellWord } from "../../../base/shell.ts";
+import { call, type Refusal } from "../lib/api.ts";
 import { count } from "../lib/format.ts";
-
-const MOST_DIFF_LINES = 5000;
 
 /** Spells out the characters that would reorder or hide what a person is reading. */
 export function plain(text: string): string {
@@ -35,52 +35,49 @@ export function CopyButton({ text, label = "Copy" }: { text: string; label?: str
   );
 }
 
-export function Command({ text }: { text: string }): JSX.Element {
+/** `words` are quoted for a shell, so that a name in them cannot become a command of its own when it is pasted. */
+export function Command({ text: start, words = [] }: { text: string; words?: string[] }): JSX.Element {
+  const text = [start, ...words.map(shellWord)].join(" ");
   return (
     <span class="command">
-      <code>{text}</code>
+      <code>{plain(text)}</code>
       <CopyButton text={text} label="Copy the command" />
     </span>
   );
 }
 
-function Cut({ amount, noun }: { amount: number; noun: string }): JSX.Element | null {
-  return amount > 0 ? (
-    <p class="cut">Not shown: {count(amount, `more ${noun}`)}. The command line gives them all.</p>
-  ) : null;
+/** The pieces of a long text that have been read so far, and the line that offers the next. */
+export function useWhole(first: Excerpt): { texts: string[]; more: JSX.Element | null; readOn(): Promise<void> } {
+  const [read, setRead] = useState<{ after?: string; pieces: Excerpt[]; error?: Refusal }>({ pieces: [] });
+  const key = JSON.stringify(first.rest);
+  const pieces = read.after === key ? read.pieces : [];
+  const { cut, rest } = pieces.at(-1) ?? first;
+  const readOn = async (): Promise<void> => {
+    if (!rest) return;
+    await call("more", rest).then(
+      (piece) => setRead({ after: key, pieces: [...pieces, piece] }),
+      (error) => setRead({ after: key, pieces, error }),
+    );
+  };
+  const more = cut > 0 && (
+    <p class="cut buttons">
+      {count(cut, "more character")}
+      <button type="button" class="small" onClick={readOn}>
+        Read on
+      </button>
+      {read.error?.message}
+    </p>
+  );
+  return { texts: [first, ...pieces].map(({ text }) => text), more: more || null, readOn };
 }
 
-export function Text({ text, cut = 0 }: { text: string; cut?: number }): JSX.Element {
+export function Text({ text, cut = 0, rest }: Pick<Excerpt, "text"> & Partial<Excerpt>): JSX.Element {
+  const { texts, more } = useWhole({ text, cut, rest });
   return (
     <div class="text">
-      <pre>{plain(text) || <span class="faint">(empty)</span>}</pre>
-      {text !== "" && <CopyButton text={text} />}
-      <Cut amount={cut} noun="character" />
-    </div>
-  );
-}
-
-const SIGNS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
-
-export function Diff({ text, cut }: Excerpt): JSX.Element {
-  if (text === "") return <p class="faint">No file changed.</p>;
-  const lines = plain(text).replace(/\n$/, "").split("\n");
-  let isHeader = true;
-  const kindOf = (line: string): string | undefined => {
-    if (line.startsWith("diff ")) isHeader = true;
-    else if (line.startsWith("@@")) isHeader = false;
-    if (isHeader) return line.startsWith("diff ") ? "file" : "header";
-    return SIGNS[line.charAt(0)];
-  };
-  return (
-    <div class="text diff">
-      <pre>
-        {lines.slice(0, MOST_DIFF_LINES).map((line, index) => (
-          <span key={index} class={kindOf(line)}>{`${line}\n`}</span>
-        ))}
-      </pre>
-      <Cut amount={lines.length - MOST_DIFF_LINES} noun="line" />
-      <Cut amount={cut} noun="character" />
+      <pre>{text === "" ? <span class="faint">(empty)</span> : texts.map(plain)}</pre>
+      {text !== "" && !more && <CopyButton text={texts.join("")} />}
+      {more}
     </div>
   );
 }

@@ -1,35 +1,32 @@
-import { Play, Radio, RotateCcw, Square } from "lucide-preact";
+import { History, Play, Radio, RotateCcw, Square } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { RunHead } from "../../../app/index.ts";
 import { call } from "../lib/api.ts";
 import { isGoing, number } from "../lib/format.ts";
-import { useQuery } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
-import { go, link } from "../lib/route.ts";
 import { Dialog } from "../parts/dialog.tsx";
-import { Loaded } from "../parts/states.tsx";
+import { canRerun, Rerun } from "./rerun.tsx";
+import { Rewind } from "./rewind.tsx";
 
-interface Closable {
+interface DialogProps {
+  head: RunHead;
   onClose(): void;
 }
 
 const LIMITS = { maxUnits: "units", maxTokens: "tokens", maxCostUsd: "dollars" };
-const REUSE_TONES = { reuse: "completed", partly: "waiting", run: "running" };
-
-export function canRerun({ isCode, parent, status }: RunHead): boolean {
-  return !isCode && parent === null && !isGoing(status);
-}
 
 export function Actions({ run }: { run: LiveRun }): JSX.Element {
   const { head } = run;
-  const { status, isCode, canResume } = head;
-  const [open, setOpen] = useState<string>();
+  const { status, isCode, canResume, canRewind } = head;
+  // A dialog keeps the run as it was when it was opened, so that nothing in it changes under the reader.
+  const [open, setOpen] = useState<{ label: string; head: RunHead }>();
   const onClose = (): void => setOpen(undefined);
   const buttons = [
     ["Signal", Radio, head.signals.length > 0 || (isCode && isGoing(status))],
     ["Resume", Play, canResume],
     ["Rerun", RotateCcw, canRerun(head)],
+    ["Rewind", History, canRewind],
     ["Cancel", Square, isGoing(status) || status === "interrupted"],
   ] as const;
   return (
@@ -37,32 +34,51 @@ export function Actions({ run }: { run: LiveRun }): JSX.Element {
       {buttons.map(
         ([label, Icon, isShown]) =>
           isShown && (
-            <button key={label} type="button" onClick={() => setOpen(label)}>
+            <button key={label} type="button" onClick={() => setOpen({ label, head })}>
               <Icon />
               {label}
             </button>
           ),
       )}
-      {open === "Signal" && <Signal head={head} onClose={onClose} />}
-      {open === "Resume" && <Resume head={head} onClose={onClose} />}
-      {open === "Rerun" && <Rerun run={run} onClose={onClose} />}
-      {open === "Cancel" && (
-        <Dialog
-          title={`Cancel ${head.workflow}?`}
-          onClose={onClose}
-          action={{ label: "Cancel the run", isDanger: true, run: () => call("cancel", { run: head.id }) }}
-        >
-          <p>Its processes and its children end. What has finished is kept, and the run can be resumed.</p>
-        </Dialog>
-      )}
+      {open?.label === "Signal" && <Signal head={open.head} onClose={onClose} />}
+      {open?.label === "Resume" && <Resume head={open.head} onClose={onClose} />}
+      {open?.label === "Rerun" && <Rerun head={open.head} onClose={onClose} />}
+      {open?.label === "Rewind" && <Rewind run={run} onClose={onClose} />}
+      {open?.label === "Cancel" && <Cancel head={open.head} onClose={onClose} />}
     </div>
   );
 }
 
-function Signal({ head: { id, signals }, onClose }: { head: RunHead } & Closable): JSX.Element {
-  const run = ({ name = "", payload = "" }): Promise<unknown> => call("signal", { run: id, name, payload });
+function Cancel({ head: { id, workflow }, onClose }: DialogProps): JSX.Element {
+  const run = async (): Promise<{ title: string }> => {
+    const status = await call("cancel", { run: id });
+    return {
+      title: status === "canceled" ? "You canceled the run" : `The run had already ${status}, so nothing was canceled`,
+    };
+  };
   return (
-    <Dialog title="Send a signal" onClose={onClose} action={{ label: "Send", run }}>
+    <Dialog
+      title={`Cancel ${workflow}?`}
+      onClose={onClose}
+      action={{ label: "Cancel the run", failure: "The run was not canceled", isDanger: true, run }}
+    >
+      <p>Its processes and its children end. What has finished is kept, and the run can be resumed.</p>
+    </Dialog>
+  );
+}
+
+function Signal({ head: { id, signals }, onClose }: DialogProps): JSX.Element {
+  const run = async ({ name = "", payload = "" }): Promise<{ title: string }> => {
+    await call("signal", { run: id, name, payload, isAwaited: signals.includes(name) });
+    return { title: `You sent the signal ${name}` };
+  };
+  return (
+    <Dialog
+      title="Send a signal"
+      onClose={onClose}
+      draft={`signal ${id}`}
+      action={{ label: "Send", failure: "The signal was not sent", run }}
+    >
       <label>
         Name
         <input name="name" required defaultValue={signals[0]} list="signals" autocomplete="off" />
@@ -80,12 +96,23 @@ function Signal({ head: { id, signals }, onClose }: { head: RunHead } & Closable
   );
 }
 
-function Resume({ head: { id, workflow, spent, queue }, onClose }: { head: RunHead } & Closable): JSX.Element {
-  const run = ({ limit = "" }): Promise<unknown> =>
-    call("resume", { run: id, ...(spent && { [spent.limit]: Number(limit) }) });
+function Resume({ head: { id, workflow, spent, queue }, onClose }: DialogProps): JSX.Element {
+  const [haveFilesChanged, setFilesChanged] = useState(false);
+  const run = async ({ limit = "", keepFiles = "" }): Promise<{ title: string; lines: string[] }> => {
+    const raise = spent && { [spent.limit]: Number(limit) };
+    return {
+      title: "You resumed the run",
+      lines: await call("resume", { run: id, ...raise, keepFiles: keepFiles !== "" }),
+    };
+  };
+  const onRefusal = ({ code }: { code: string }): void => setFilesChanged((known) => known || code === "TREE_CHANGED");
   const where = queue === undefined ? "in the background, in its own folder" : `on the queue ${queue}`;
   return (
-    <Dialog title={`Resume ${workflow}?`} onClose={onClose} action={{ label: "Resume the run", run }}>
+    <Dialog
+      title={`Resume ${workflow}?`}
+      onClose={onClose}
+      action={{ label: "Resume the run", failure: "The run was not resumed", run, onRefusal }}
+    >
       <p>It goes on from where it stopped, {where}. Nothing that has finished runs again.</p>
       {spent && (
         <label>
@@ -100,59 +127,12 @@ function Resume({ head: { id, workflow, spent, queue }, onClose }: { head: RunHe
           />
         </label>
       )}
-    </Dialog>
-  );
-}
-
-export function Rerun({ run, from: first = "", onClose }: { run: LiveRun; from?: string } & Closable): JSX.Element {
-  const [from, setFrom] = useState(first);
-  const input = { run: run.head.id, from: from || undefined };
-  const preview = useQuery("rerunSteps", input);
-  const start = async (): Promise<void> => go(link(["runs", await call("rerun", input)]));
-  return (
-    <Dialog
-      title={`Rerun ${run.head.workflow}`}
-      onClose={onClose}
-      action={{ label: "Start the rerun", isDisabled: !preview.data, run: start }}
-    >
-      <p>A new run from today's source. It reuses each result that no edit reaches.</p>
-      <label>
-        Run again from
-        <select value={from} onChange={({ currentTarget }) => setFrom(currentTarget.value)}>
-          <option value="">What has changed or failed</option>
-          {[...run.steps.keys()].map((id) => (
-            <option key={id}>{id}</option>
-          ))}
-        </select>
-      </label>
-      <Loaded query={preview}>
-        {({ steps, files }) => (
-          <div class="card scrolls">
-            <table>
-              <tbody>
-                {steps.map(({ path, action, why }) => (
-                  <tr key={path.join("/")}>
-                    <td>
-                      <span class={`pill ${REUSE_TONES[action]}`}>{action}</span>
-                    </td>
-                    <td>{path.join("/")}</td>
-                    <td class="soft wraps">{why}</td>
-                  </tr>
-                ))}
-                {files.map((file) => (
-                  <tr key={`file ${file}`}>
-                    <td>
-                      <span class={`pill ${REUSE_TONES.run}`}>put back</span>
-                    </td>
-                    <td class="wraps">{file}</td>
-                    <td class="soft wraps">pawl rewind --undo reverses this</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-          </div>
-        )}
-      </Loaded>
+      {haveFilesChanged && (
+        <label class="inline">
+          <input type="checkbox" name="keepFiles" />
+          Go on with the files as they are now
+        </label>
+      )}
     </Dialog>
   );
 }

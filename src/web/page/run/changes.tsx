@@ -1,14 +1,16 @@
 import { ChevronRight, GitBranch, GitMerge } from "lucide-preact";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import type { LandingView, Work } from "../../../app/index.ts";
+import { useRef, useState } from "preact/hooks";
+import type { ErrorView, LandingView, Work } from "../../../app/index.ts";
 import { call } from "../lib/api.ts";
-import { count } from "../lib/format.ts";
-import { useQuery } from "../lib/hooks.ts";
+import { count, facts } from "../lib/format.ts";
+import { type Deed, usePinned, useQuery } from "../lib/hooks.ts";
+import { kept } from "../lib/kept.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { Dialog } from "../parts/dialog.tsx";
-import { Empty, Loaded, Problem } from "../parts/states.tsx";
-import { Diff } from "../parts/text.tsx";
+import { Diff } from "../parts/diff.tsx";
+import { Empty, Loaded, Outdated, Problem } from "../parts/states.tsx";
+import { plain } from "../parts/text.tsx";
 
 const TONES = {
   unaccepted: "pending",
@@ -18,15 +20,44 @@ const TONES = {
   in_place: "completed",
 };
 
+type How = "skip" | "force";
+
+const WORDS = {
+  land: {
+    title: "Land",
+    label: "Land it",
+    text: "Work that conflicts, or that fails its gate's command once merged, is left as it is.",
+  },
+  force: {
+    title: "Force",
+    label: "Force it",
+    text: "Conflicts are written into the files with markers, and no check is run.",
+  },
+  skip: { title: "Skip", label: "Skip it", text: "The run goes on without this work." },
+};
+
+/** By run and unit: why its last landing did not happen. */
+const refusals = kept<Record<string, ErrorView | undefined>>("landings", {});
+
 /** The work that units did in worktrees, and then what was changed in the run's own folder. */
-export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
-  const [landings, setLandings] = useState<LandingView[]>([]);
-  const [asked, setAsked] = useState<{ unit?: string; shown: string[] }>();
-  const progress = [...steps.values()].map(({ status, items }) => `${status}${items?.done}`).join();
-  // Landing leaves no event, so it is read again when the dialog closes.
-  const query = useQuery("work", { run: head.id }, { version: `${progress} ${asked === undefined}` });
+export function Changes({ run: { head, cursor } }: { run: LiveRun }): JSX.Element {
+  const [asked, setAsked] = useState<{ unit?: string; shown: string[]; how?: How }>();
+  // Landing leaves no event, here or in a terminal, so it has to be looked for.
+  const query = useQuery("work", { run: head.id }, { version: `${cursor} ${asked === undefined}`, everyMs: 2000 });
   const due = query.data?.filter(({ status }) => status === "accepted") ?? [];
-  const ask = (works: Work[], unit?: string): void => setAsked({ unit, shown: works.map(({ digest }) => digest) });
+  /** By unit: the digest of its work as the page shows it. */
+  const shown = useRef(new Map<string, string>()).current;
+  const ask = (works: Work[], unit?: string, how?: How): void =>
+    setAsked({ unit, how, shown: works.map((work) => shown.get(work.unit) ?? work.digest) });
+  const words = WORDS[asked?.how ?? "land"];
+  const run: Deed["run"] = async () => {
+    const landings = (await call("land", { run: head.id, shown: [], ...asked })).filter(({ already }) => !already);
+    refusals.value = {
+      ...refusals.value,
+      ...Object.fromEntries(landings.map(({ unit, error }) => [`${head.id} ${unit}`, error])),
+    };
+    return outcomeOf(landings);
+  };
   return (
     <>
       {due.length > 0 && (
@@ -38,29 +69,37 @@ export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element
           </button>
         </div>
       )}
-      {landings.map(({ unit, error }) => (
-        <Problem key={unit} error={error && { ...error, message: `${unit}: ${error.message}` }} />
-      ))}
       <Loaded query={query}>
         {(works) =>
           works.length === 0 ? (
             <Empty icon={GitBranch} title="No file has changed yet" />
           ) : (
             works.map((work) => (
-              <Change key={work.unit} work={work} isOnly={works.length === 1} onLand={() => ask([work], work.unit)} />
+              <Change
+                key={work.unit}
+                work={work}
+                refusal={work.status === "accepted" ? refusals.value[`${head.id} ${work.unit}`] : undefined}
+                isOnly={works.length === 1}
+                onShown={(digest) => shown.set(work.unit, digest)}
+                onLand={(how) => ask([work], work.unit, how)}
+              />
             ))
           )
         }
       </Loaded>
       {asked && (
         <Dialog
-          title={`Land ${asked.unit ?? `the work of ${count(asked.shown.length, "unit")}`}?`}
+          title={`${words.title} ${asked.unit ?? `the work of ${count(asked.shown.length, "unit")}`}?`}
           onClose={() => setAsked(undefined)}
-          action={{ label: "Land it", run: async () => setLandings(await call("land", { run: head.id, ...asked })) }}
+          action={{ label: words.label, failure: "Nothing was landed", isDanger: asked.how !== undefined, run }}
         >
           <p>
-            It is merged into <code>{head.folder}</code>. Work that conflicts, or that fails its gate's command once
-            merged, is left as it is.
+            {asked.how !== "skip" && (
+              <>
+                It is merged into <code>{head.folder}</code>.{" "}
+              </>
+            )}
+            {words.text}
           </p>
         </Dialog>
       )}
@@ -68,37 +107,69 @@ export function Changes({ run: { head, steps } }: { run: LiveRun }): JSX.Element
   );
 }
 
-function Change({
-  work: { unit, status, diff },
-  isOnly,
-  onLand,
-}: {
+function outcomeOf(landings: LandingView[]): Awaited<ReturnType<Deed["run"]>> {
+  const lines = landings.map(({ unit, status, error, conflicts = [] }) =>
+    facts(`${unit}: ${error ? "not landed" : status}`, conflicts.length > 0 && `conflicts in ${conflicts.join(", ")}`),
+  );
+  const failed = landings.filter(({ error }) => error);
+  const [first] = failed;
+  if (first?.error)
+    return {
+      title: `The work of ${count(failed.length, "unit")} did not land`,
+      lines,
+      error: { ...first.error, hint: undefined },
+    };
+  const verb = landings.every(({ status }) => status === "skipped") ? "skipped" : "landed";
+  return { title: `You ${verb} the work of ${count(landings.length, "unit")}`, lines };
+}
+
+interface ChangeProps {
   work: Work;
+  refusal: ErrorView | undefined;
   isOnly: boolean;
-  onLand(): void;
-}): JSX.Element {
+  onShown(digest: string): void;
+  onLand(how?: How): void;
+}
+
+function Change({ work, refusal, isOnly, onShown, onLand }: ChangeProps): JSX.Element {
+  const { unit, item, status } = work;
   const [isOpen, setOpen] = useState(isOnly);
+  const [{ diff, digest }, refresh] = usePinned(work, work.digest, isOpen);
+  onShown(digest);
   return (
-    <details class="card section" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary data-row>
-        <h3>{status === "in_place" ? "The run's folder" : unit}</h3>
-        <span class={`pill ${TONES[status]}`}>{status.replace("_", " ")}</span>
-        <span class="soft grow">{count(diff.text.match(/^diff --git /gm)?.length ?? 0, "file")}</span>
-        <ChevronRight class="chevron" />
-      </summary>
-      {isOpen && (
+    <section class="card section" aria-label={unit}>
+      <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+        <summary data-row>
+          <h3>{status === "in_place" ? "The run's folder" : plain(item ?? unit)}</h3>
+          {item !== undefined && <span class="soft">{unit}</span>}
+          <span class={`pill ${TONES[status]}`}>{status.replace("_", " ")}</span>
+          <span class="soft grow">{count(diff.files.length, "file")}</span>
+          <ChevronRight class="chevron" />
+        </summary>
+        {isOpen && (
+          <div class="child stack">
+            <Outdated refresh={refresh} />
+            <Diff {...diff} />
+          </div>
+        )}
+      </details>
+      {status === "accepted" && (isOpen || refusal) && (
         <div class="child stack">
-          <Diff {...diff} />
-          {status === "accepted" && (
-            <div class="buttons">
-              <button type="button" onClick={onLand}>
-                <GitMerge />
-                Land
-              </button>
-            </div>
-          )}
+          <Problem error={refusal && { ...refusal, hint: undefined }} />
+          <div class="buttons">
+            <button type="button" onClick={() => onLand()}>
+              <GitMerge />
+              Land
+            </button>
+            <button type="button" onClick={() => onLand("skip")}>
+              Skip
+            </button>
+            <button type="button" onClick={() => onLand("force")}>
+              Force
+            </button>
+          </div>
         </div>
       )}
-    </details>
+    </section>
   );
 }

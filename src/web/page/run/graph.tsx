@@ -31,7 +31,7 @@ function progress({ done, total }: NonNullable<StepCard["items"]>): string {
 
 /** How a step stands, in one line. */
 export function stepFacts(
-  { status, start, end, items, reused, usage, waitingFor, round, ...step }: StepCard,
+  { status, start, end, items, reused, usage, waitingFor, round, stoppedMs = 0, ...step }: StepCard,
   now: number,
 ): string {
   if (start === undefined || status === "pending") return status;
@@ -40,9 +40,10 @@ export function stepFacts(
   return facts(
     reused && "reused",
     items && progress(items),
+    Boolean(items?.failed) && `${number(items?.failed ?? 0)} failed`,
     round !== undefined && `round ${round}`,
     step.try !== undefined && !items && `try ${step.try}`,
-    end !== undefined || isGoing(status) ? duration((end ?? now) - start) : status,
+    end !== undefined || isGoing(status) ? duration((end ?? now) - start - stoppedMs) : status,
     spend(usage).split(" · ").at(-1),
   );
 }
@@ -92,7 +93,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
           const [Kind, { items }] = [KINDS[kind], step];
           const { x = 0, y = 0 } = centres.get(id) ?? {};
           const { done = 0, total = 0 } = items ?? {};
-          const activity = items ? undefined : step.active[0]?.activity;
+          const activity = items ? undefined : step.active.first[0]?.activity;
           return (
             <a
               key={id}
@@ -104,7 +105,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
               data-row
             >
               <strong>
-                <StatusIcon status={step.status} />
+                <StatusIcon status={step.status} failures={items?.failed} />
                 <span>{id}</span>
               </strong>
               <small>

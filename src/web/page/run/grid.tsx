@@ -2,12 +2,13 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { StepCard } from "../../../app/index.ts";
+import { expandStates, ITEM_STATES, stateOfLetter } from "../../../views/dashboard/item-states.ts";
 import { isGoing, number } from "../lib/format.ts";
 import { useWidth } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { go, selectedUnit, unitLink } from "../lib/route.ts";
 import { theme } from "../lib/theme.ts";
-import { paint, STATES } from "./paint.ts";
+import { paint } from "./paint.ts";
 
 const TALLEST = 336;
 
@@ -18,14 +19,9 @@ function pitchFor(items: number): number {
   return items <= 15_000 ? 7 : 6;
 }
 
-interface GridProps {
-  run: LiveRun;
-  step: StepCard;
-  onOpen(unit: string): void;
-}
-
-export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
-  const cells = run.cells.get(step.id) ?? [];
+export function Grid({ run, step }: { run: LiveRun; step: StepCard }): JSX.Element {
+  const states = step.items?.states ?? "";
+  const cells = useMemo(() => expandStates(states), [states]);
   const [frame, canvas] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null)];
   const [top, setTop] = useState(0);
   const [pointed, setPointed] = useState<number>();
@@ -37,15 +33,13 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
   const unitAt = (index: number): string => `${step.id}[${index}]`;
   const unit = selectedUnit(run.head.id);
   const selected = unit?.startsWith(`${step.id}[`) ? Number.parseInt(unit.slice(step.id.length + 1), 10) : undefined;
-  // What was in flight when the run stopped is yet to be done.
   const isLive = isGoing(step.status);
-  const shownAs = (letter = "p"): string => (isLive || letter === "c" || letter === "f" ? letter : "p");
-  const letterAt = (index: number): string => shownAs(cells[index]);
+  const letterAt = (index: number): string => cells.charAt(index);
 
   useLayoutEffect(() => {
     const view = { width, height, top, pitch, columns };
     paint(canvas.current as HTMLCanvasElement, view, cells.length, letterAt, [selected, pointed]);
-  }, [run.cursor, width, height, top, selected, pointed, theme.value]);
+  }, [states, width, height, top, selected, pointed, theme.value]);
 
   // A grid that scrolls keeps the items at work in view, until the user takes hold of it.
   const isHeld = useRef(false);
@@ -53,14 +47,12 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
     isHeld.current = true;
   };
   useLayoutEffect(() => {
-    const index = selected ?? (isLive ? cells.findLastIndex((letter) => letter !== "p") : 0);
+    const index = selected ?? (isLive ? expandStates(states.replace(/p\d*$/, "")).length - 1 : 0);
     if (!isHeld.current) frame.current?.scrollTo({ top: Math.floor(index / columns) * pitch - height / 2 });
-  }, [run.cursor, width, selected]);
+  }, [states, width, selected]);
 
   const open = (index: number | undefined): void => {
-    if (index === undefined) return;
-    onOpen(unitAt(index));
-    go(unitLink(run.head.id, unitAt(index)));
+    if (index !== undefined) go(unitLink(run.head.id, unitAt(index)));
   };
   const point = (index: number): void => {
     const y = Math.floor(index / columns) * pitch;
@@ -81,16 +73,17 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
     point(Math.max(0, Math.min(far - 1, (pointed ?? 0) + by)));
   };
   const openNext = (letter: string): void => {
-    const after = cells.findIndex((_, index) => index > (selected ?? -1) && letterAt(index) === letter);
-    const index = after < 0 ? cells.findIndex((_, each) => letterAt(each) === letter) : after;
+    const after = cells.indexOf(letter, (selected ?? -1) + 1);
+    const index = after < 0 ? cells.indexOf(letter) : after;
     point(index);
     open(index);
   };
   const counts = useMemo(() => {
     const found: Record<string, number> = {};
-    for (const letter of cells) found[shownAs(letter)] = (found[shownAs(letter)] ?? 0) + 1;
+    for (const [, letter = "", times] of states.matchAll(/(\D)(\d*)/g))
+      found[letter] = (found[letter] ?? 0) + Number(times || 1);
     return found;
-  }, [run.cursor]);
+  }, [states]);
   return (
     <div class="grid">
       <div
@@ -118,7 +111,7 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
         </div>
       </div>
       <footer class="legend">
-        {STATES.filter((state) => counts[state.charAt(0)]).map((state) => (
+        {ITEM_STATES.filter((state) => counts[state.charAt(0)]).map((state) => (
           <button
             key={state}
             type="button"
@@ -129,10 +122,7 @@ export function Grid({ run, step, onOpen }: GridProps): JSX.Element {
             {number(counts[state.charAt(0)] ?? 0)} {state}
           </button>
         ))}
-        <output>
-          {pointed !== undefined &&
-            `${unitAt(pointed)} ${STATES.find((state) => state.charAt(0) === letterAt(pointed))}`}
-        </output>
+        <output>{pointed !== undefined && `${unitAt(pointed)} ${stateOfLetter(letterAt(pointed))}`}</output>
       </footer>
     </div>
   );

@@ -8,11 +8,11 @@ import { Questions } from "./questions.tsx";
 
 /** Why a run is not going on, and what would make it. */
 export function Needs({ head }: { head: RunHead }): JSX.Element {
-  const { id, status, error, questions, briefs, signals, unserved, isCode, queue } = head;
+  const { id, status, error, briefs, signals, unserved, isCode, queue } = head;
   return (
     <>
       {status !== "canceled" && <Problem error={error} tone={status} />}
-      <Questions run={id} questions={questions} />
+      <Questions head={head} />
       {signals.length > 0 && (
         <Notice icon={Radio} title={`Waiting for the signal ${signals.join(", ")}`} tone="waiting" />
       )}
@@ -33,7 +33,7 @@ export function Needs({ head }: { head: RunHead }): JSX.Element {
               worker.
             </p>
           )}
-          <Command text={`pawl worker ${isCode ? "<module> " : ""}--queue ${unserved}`} />
+          <Command text={`pawl worker ${isCode ? "<module> " : ""}--queue`} words={[unserved]} />
         </Notice>
       )}
       {status === "interrupted" && queue === undefined && (

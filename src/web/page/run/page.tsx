@@ -6,7 +6,7 @@ import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { type LiveRun, useRun } from "../lib/live.ts";
 import { link, route } from "../lib/route.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
-import { Status } from "../parts/status.tsx";
+import { Status, Tolerated } from "../parts/status.tsx";
 import { Tabs } from "../parts/tabs.tsx";
 import { CopyButton, Text } from "../parts/text.tsx";
 import { UnitPanel } from "../unit/panel.tsx";
@@ -16,6 +16,7 @@ import { Costs } from "./costs.tsx";
 import { Needs } from "./needs.tsx";
 import { Steps } from "./steps.tsx";
 import { Timeline } from "./timeline.tsx";
+import { Trail, useTrail } from "./trail.ts";
 
 export function RunPage({ prefix }: { prefix: string }): JSX.Element {
   return <Loaded query={useQuery("find", { run: prefix })}>{(id) => <Followed id={id} />}</Loaded>;
@@ -30,31 +31,33 @@ function Run({ run }: { run: LiveRun }): JSX.Element {
   const { unit, in: owner = head.id } = route.value.params;
   useTitle(`${head.workflow} · ${head.status}`);
   return (
-    <div class={unit ? "run with-panel" : "run"}>
-      <div class="stack">
-        <header class="bar">
-          <h1>{head.workflow}</h1>
-          <span class="grow" role="status">
-            <Status status={head.status} />
-          </span>
-          <Actions run={run} />
-        </header>
-        <Facts head={head} />
-        <Needs head={head} />
-        <Tabs
-          param="tab"
-          isMain
-          tabs={{
-            Steps: () => <Steps run={run} />,
-            Timeline: () => <Timeline run={run} />,
-            Cost: () => <Costs run={run} />,
-            Changes: head.hasChanges && (() => <Changes run={run} />),
-            Output: () => <Output head={head} />,
-          }}
-        />
+    <Trail.Provider value={useTrail(head.id)}>
+      <div class={unit ? "run with-panel" : "run"}>
+        <div class="stack">
+          <header class="bar">
+            <h1>{head.workflow}</h1>
+            <span class="grow" role="status">
+              <Status status={head.status} /> <Tolerated count={head.tolerated} />
+            </span>
+            <Actions run={run} />
+          </header>
+          <Facts head={head} />
+          <Needs head={head} />
+          <Tabs
+            param="tab"
+            isMain
+            tabs={{
+              Steps: () => <Steps run={run} />,
+              Timeline: () => <Timeline run={run} />,
+              Cost: () => <Costs run={run} />,
+              Changes: head.hasChanges && (() => <Changes run={run} />),
+              Output: () => <Output head={head} />,
+            }}
+          />
+        </div>
+        {unit && <UnitPanel key={`${owner} ${unit}`} id={owner} unit={unit} />}
       </div>
-      {unit && <UnitPanel key={`${owner} ${unit}`} id={owner} unit={unit} />}
-    </div>
+    </Trail.Provider>
   );
 }
 
@@ -63,6 +66,7 @@ function Facts({ head }: { head: RunHead }): JSX.Element {
   const now = useNow(isGoing(head.status));
   const facts: [name: string, value: string | false | null | undefined, title?: string][] = [
     ["Project", project && folderName(project), head.folder],
+    ["Branch", head.branch],
     ["Queue", queue],
     ["Started", ago(createdAt, now), moment(createdAt)],
     ["Time", elapsed(head, now)],

@@ -1,6 +1,4 @@
-import type { CellState } from "../../../app/index.ts";
-
-export const STATES: CellState[] = ["completed", "running", "waiting", "failed", "pending"];
+import { ITEM_STATES } from "../../../views/dashboard/item-states.ts";
 
 /** The part of a grid that is in view, in pixels. `pitch` is a cell and the gap to the next. */
 interface View {
@@ -33,7 +31,7 @@ export function paint(
   ];
   const first = Math.floor(top / pitch) * columns;
   const last = Math.min(items, Math.ceil((top + height) / pitch) * columns);
-  for (const state of STATES) {
+  for (const state of ITEM_STATES) {
     pen.fillStyle = colour(`cell-${state}`);
     for (let index = first; index < last; index++) {
       if (letterAt(index) !== state.charAt(0)) continue;

@@ -1,54 +1,63 @@
 import { Check, Hand, X } from "lucide-preact";
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { QuestionView, RunHead } from "../../../app/index.ts";
+import { useRef, useState } from "preact/hooks";
+import type { QuestionFate, QuestionView, RunHead } from "../../../app/index.ts";
 import { call } from "../lib/api.ts";
 import { facts, number } from "../lib/format.ts";
 import { useAction, useQuery } from "../lib/hooks.ts";
+import { drafts } from "../lib/kept.ts";
 import { Dialog } from "../parts/dialog.tsx";
-import { Loaded, Notice, Problem } from "../parts/states.tsx";
-import { Diff, plain, Text } from "../parts/text.tsx";
+import { Diff } from "../parts/diff.tsx";
+import { Loaded, Notice } from "../parts/states.tsx";
+import { plain, Text } from "../parts/text.tsx";
+
+const FATES: Record<QuestionFate["fate"], (name: string) => string> = {
+  open: (name) => `The question about ${name} is put off, because its run has stopped`,
+  approved: (name) => `${name} has been approved`,
+  rejected: (name) => `${name} has been rejected`,
+  answered: (name) => `${name} has been answered`,
+  void: (name) => `Files had changed, so the approval of ${name} is void`,
+  withdrawn: (name) => `The question about ${name} is closed, with no answer`,
+};
 
 const titleOf = ({ name, item }: QuestionView): string => plain(facts(name, item));
-
-/** A try that is asked about again has `~2` after its name. */
-const tryOf = (name: string): string => name.replace(/~\d+$/, "");
 
 /** For what takes the place of a button that was just used, so that the keyboard goes on from there. */
 function takeLostFocus(element: HTMLElement | null): void {
   if (document.activeElement === document.body) element?.focus({ preventScroll: true });
 }
 
-/** No question takes the place of another unless the reader asks, so a late or second click approves nothing unread. */
-export function Questions({ run, questions }: { run: string; questions: RunHead["questions"] }): JSX.Element | null {
-  const [next] = questions.first;
-  const [chosen, setChosen] = useState<string>();
-  useEffect(() => setChosen((name) => name ?? next?.name), [next?.name]);
-  if (!next) return null;
-  const question = questions.first.find(({ name }) => name === (chosen ?? next.name));
-  if (!question) {
-    const isVoid = questions.first.some(({ name }) => tryOf(name) === tryOf(chosen ?? ""));
-    const title = isVoid
-      ? `Files had changed, so the approval of ${chosen} is void`
-      : `The question about ${chosen} is closed`;
-    return (
-      <Notice key="closed" icon={Hand} title={title} tone="waiting">
-        <div class="buttons">
-          <button ref={takeLostFocus} type="button" onClick={() => setChosen(next.name)}>
-            Read the next
-          </button>
-          <span class="soft">{facts(titleOf(next), questions.count > 1 && `${number(questions.count)} are open`)}</span>
-        </div>
-      </Notice>
-    );
-  }
+/** A question stays in view until the reader asks for another, so a late or second click approves nothing unread. */
+export function Questions({ head }: { head: RunHead }): JSX.Element | null {
+  const { count, first } = head.questions;
+  const version = JSON.stringify([count, first.map(({ name }) => name), head.status]);
+  const listed = useQuery(
+    "questions",
+    { run: head.id },
+    { version, everyMs: count > first.length ? 2000 : undefined },
+  ).data;
+  const open = count > first.length ? (listed ?? first) : first;
+  const chosen = useRef<QuestionView>();
+  const [, render] = useState(0);
+  const choose = (question: QuestionView | undefined): void => {
+    chosen.current = question;
+    render((times) => times + 1);
+  };
+  chosen.current ??= open[0];
+  const question = chosen.current;
+  if (!question) return null;
+  const isOpen = open.some(({ name }) => name === question.name);
+  const [next] = open;
   return (
-    <Notice key="open" icon={Hand} title={question.question} tone="waiting">
-      {questions.count > 1 && (
+    <Notice icon={Hand} title={question.question} tone={isOpen ? "waiting" : "pending"}>
+      {count > 1 && (
         <label class="inline">
-          {number(questions.count)} questions are open
-          <select value={question.name} onChange={({ currentTarget }) => setChosen(currentTarget.value)}>
-            {questions.first.map((each) => (
+          {number(count)} questions are open
+          <select
+            value={question.name}
+            onChange={({ currentTarget }) => choose(open.find(({ name }) => name === currentTarget.value))}
+          >
+            {(isOpen ? open : [question, ...open]).map((each) => (
               <option key={each.name} value={each.name}>
                 {titleOf(each)}
               </option>
@@ -56,23 +65,70 @@ export function Questions({ run, questions }: { run: string; questions: RunHead[
           </select>
         </label>
       )}
-      <Question key={question.name} run={run} question={question} />
+      <Question key={question.name} run={head.id} question={question} isOpen={isOpen} />
+      {!isOpen && (
+        <>
+          <Fate
+            key={`fate ${question.name}`}
+            run={head.id}
+            name={question.name}
+            version={`${version} ${head.updatedAt}`}
+          />
+          <div class="buttons">
+            <button ref={takeLostFocus} type="button" onClick={() => choose(next)}>
+              {next ? "Read the next" : "Put it away"}
+            </button>
+            {next && <span class="soft">{titleOf(next)}</span>}
+          </div>
+        </>
+      )}
     </Notice>
   );
 }
 
-function Question({ run, question }: { run: string; question: QuestionView }): JSX.Element {
+function Fate({ run, name, version }: { run: string; name: string; version: string }): JSX.Element {
+  const { fate, reason } = useQuery("questionFate", { run, name }, { version }).data ?? {};
+  const unsent = drafts.value[draftOf(run, name)]?.reason;
+  return (
+    <div role="status" class="stack">
+      <strong>{fate ? plain(FATES[fate](name)) : "This question is closed"}</strong>
+      {reason && <Text text={reason} />}
+      {unsent && <p class="soft">You had typed this, and it was not sent:</p>}
+      {unsent && <Text text={unsent} />}
+    </div>
+  );
+}
+
+function draftOf(run: string, name: string): string {
+  return `reject ${run} ${name}`;
+}
+
+function Question({ run, question, isOpen }: { run: string; question: QuestionView; isOpen: boolean }): JSX.Element {
   const { name } = question;
   const evidence = useQuery("question", { run, name });
   const approval = useAction();
   const [isRejecting, setRejecting] = useState(false);
-  const reject = ({ reason = "" }): Promise<void> => call("answer", { run, name, approved: false, reason });
+  const answer = async (approved: boolean, reason?: string): Promise<{ title: string }> => {
+    await call("answer", { run, name, approved, reason });
+    return { title: `You ${approved ? "approved" : "rejected"} ${titleOf(question)}` };
+  };
+  const approve = (): unknown =>
+    approval.isBusy || approval.run({ failure: `${name} was not approved`, run: () => answer(true) });
+  const reject = ({ reason = "" }): Promise<{ title: string }> =>
+    reason.trim() === ""
+      ? Promise.reject({ code: "USAGE", message: "Say what the next try should change" })
+      : answer(false, reason);
   return (
     <>
       <div ref={takeLostFocus} class="evidence" tabIndex={-1}>
         <Loaded query={evidence}>
-          {({ result, diff, diffError }) => (
+          {({ result, diff, diffError, followsVoidApproval }) => (
             <>
+              {followsVoidApproval && (
+                <p class="outdated">
+                  An earlier approval of this is void, because files had changed. Here they are as they are now.
+                </p>
+              )}
               <Text {...result} />
               {diff && <Diff {...diff} />}
               {diffError && <p>Its changes to files cannot be shown here: {diffError}</p>}
@@ -80,34 +136,33 @@ function Question({ run, question }: { run: string; question: QuestionView }): J
           )}
         </Loaded>
       </div>
-      <Problem error={approval.error} />
-      <div class="buttons">
-        <button
-          type="button"
-          class="primary"
-          disabled={!evidence.data}
-          aria-busy={approval.isBusy}
-          onClick={() => approval.run(() => call("answer", { run, name, approved: true }))}
-        >
-          <Check />
-          Approve
-        </button>
-        <button type="button" onClick={() => setRejecting(true)}>
-          <X />
-          Reject
-        </button>
-        <span class="soft">{titleOf(question)}</span>
-      </div>
+      {isOpen && (
+        <div class="buttons">
+          <button type="button" class="primary" disabled={!evidence.data} aria-busy={approval.isBusy} onClick={approve}>
+            <Check />
+            Approve
+          </button>
+          <button type="button" onClick={() => setRejecting(true)}>
+            <X />
+            Reject
+          </button>
+          <span class="soft">{titleOf(question)}</span>
+        </div>
+      )}
       {isRejecting && (
         <Dialog
-          title="Reject this result"
+          title={`Reject ${titleOf(question)}`}
           onClose={() => setRejecting(false)}
-          action={{ label: "Send it back", isDanger: true, run: reject }}
+          draft={draftOf(run, name)}
+          action={{ label: "Send it back", failure: `${name} was not rejected`, isDanger: true, run: reject }}
         >
           <label>
             What should the next try change?
             <textarea name="reason" required rows={4} />
           </label>
+          {!isOpen && (
+            <p class="outdated">This question has just been closed elsewhere. Your text is kept on the page.</p>
+          )}
         </Dialog>
       )}
     </>

@@ -22,8 +22,8 @@ const KINDS: Record<Bar["kind"], string> = {
   limit: "rate limit",
 };
 
-function classOf({ kind, failed }: Bar): string {
-  if (failed) return "failed";
+function classOf({ kind, ending }: Bar): string {
+  if (ending) return ending;
   if (kind === "gate") return kind;
   return isWork(kind) ? "work" : "wait";
 }
@@ -92,9 +92,12 @@ function Chart({ run, times }: { run: LiveRun; times: Times }): JSX.Element {
         {rows.map((row) => (
           <div key={row.step} class={row.isCritical ? "line critical" : "line"}>
             <a href={unitLink(id, row.step)} aria-current={selectedUnit(id) === row.step} data-row>
-              <StatusIcon status={run.steps.get(row.step)?.status ?? "pending"} />
+              <StatusIcon
+                status={run.steps.get(row.step)?.status ?? "completed"}
+                failures={run.steps.get(row.step)?.items?.failed}
+              />
               <strong>{row.step}</strong>
-              <span>{duration((row.end ?? end) - row.start)}</span>
+              <span>{duration(row.ms ?? end - row.start - (run.steps.get(row.step)?.stoppedMs ?? 0))}</span>
             </a>
             <div class={row.tracks.length > 2 ? "tracks many" : "tracks"}>
               {row.tracks.map((bars, track) => (
@@ -110,7 +113,7 @@ function Chart({ run, times }: { run: LiveRun; times: Times }): JSX.Element {
                         bar.item ?? bar.unit,
                         bar.count !== undefined && bar.count > 1 && `and ${bar.count - 1} more`,
                         KINDS[bar.kind],
-                        bar.failed && "failed",
+                        bar.ending,
                         duration((bar.end ?? end) - bar.start),
                       )}
                     >
@@ -129,6 +132,7 @@ function Chart({ run, times }: { run: LiveRun; times: Times }): JSX.Element {
             gate: "gate",
             wait: "wait",
             failed: "failed",
+            interrupted: "interrupted",
           }).map(([kind, title]) => (
             <span key={kind}>
               <i class={kind} />

@@ -1,19 +1,34 @@
-import { Hand, Inbox, OctagonAlert, SearchX } from "lucide-preact";
+import { GitMerge, Hand, Inbox, type LucideIcon, OctagonAlert, Radio, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
 import type { Attention, RunQuery, RunRow } from "../../../app/index.ts";
 import { RUN_STATUSES } from "../../../views/statuses.ts";
-import { ago, cost, count, elapsed, facts, folderName, moment, tokens } from "../lib/format.ts";
+import { ago, cost, count, elapsed, facts, moment, number, projectName, shortMoment, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { go, link, linkHere, route } from "../lib/route.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
-import { Status } from "../parts/status.tsx";
+import { Status, Tolerated } from "../parts/status.tsx";
 import { Command, plain } from "../parts/text.tsx";
 
 const POLL = { everyMs: 1500 };
 
+const NEEDS: Record<Attention["needs"], { icon: LucideIcon; noun: string; title(subject: string): string }> = {
+  answer: { icon: Hand, noun: "question", title: (question) => question },
+  signal: { icon: Radio, noun: "signal", title: (name) => `Waiting for the signal ${name}` },
+  resume: { icon: OctagonAlert, noun: "block", title: (why) => why },
+  landing: { icon: GitMerge, noun: "unit", title: (unit) => `The work of ${unit} has yet to land` },
+};
+
+/** The start of a day that is written as `2026-03-31`, or of the day after it, in the reader's own time zone. */
+function startOfDay(day: string | undefined, daysLater = 0): number | undefined {
+  const date = new Date(`${day}T00:00`);
+  return Math.max(0, date.setDate(date.getDate() + daysLater)) || undefined;
+}
+
 export function Runs(): JSX.Element {
-  const { status, workflow, project, before } = route.value.params;
-  const page = useQuery("runs", { status, workflow, project, before } as RunQuery, POLL);
+  const { status, workflow, project, from, to, before } = route.value.params;
+  const filter = { status, workflow, project, since: startOfDay(from), until: startOfDay(to, 1) } as RunQuery;
+  const page = useQuery("runs", { ...filter, before }, POLL);
+  const total = useQuery("count", filter, { version: page.data?.runs.map(({ id }) => id).join() }).data;
   const waiting = useQuery("attention", {}, POLL).data ?? [];
   const { workflows = [], projects = [] } = useQuery("facets", {}, { everyMs: 30_000 }).data ?? {};
   useTitle(waiting.length > 0 ? `(${waiting.length}) Runs` : "Runs");
@@ -24,25 +39,27 @@ export function Runs(): JSX.Element {
           <h2>Waiting for you</h2>
           <div class="asks">
             {waiting.map((run) => (
-              <Ask key={run.id} run={run} />
+              <Ask key={run.id} run={run} projects={projects} />
             ))}
           </div>
         </section>
       )}
       <section class="stack">
         <header class="bar">
-          <h1>Runs</h1>
+          <h1>Runs {total && <small class="soft">{`${number(total.count)}${total.hasMore ? "+" : ""}`}</small>}</h1>
           <Filter name="status" all="Any status" choices={RUN_STATUSES} />
           <Filter name="workflow" all="Every workflow" choices={workflows} />
           <Filter name="project" all="Every project" choices={projects} />
+          <Day name="from" label="From" />
+          <Day name="to" label="to" />
         </header>
         <Loaded query={page}>
           {({ runs, next }) =>
             runs.length === 0 ? (
-              <NoRuns isFiltered={Boolean(status ?? workflow ?? project ?? before)} />
+              <NoRuns isFiltered={Boolean(status ?? workflow ?? project ?? from ?? to ?? before)} />
             ) : (
               <>
-                <Table runs={runs} />
+                <Table runs={runs} projects={projects} />
                 <nav class="pages">
                   {before && (
                     <a class="button" href={linkHere({ before: undefined })}>
@@ -78,27 +95,38 @@ function Filter({ name, all, choices }: { name: string; all: string; choices: re
   );
 }
 
-function Ask({ run }: { run: Attention }): JSX.Element {
-  const { question, questions, error, project } = run;
-  const more = questions > 1 && count(questions, "question");
+function Day({ name, label }: { name: string; label: string }): JSX.Element {
+  const choose = (value: string): void => go(linkHere({ [name]: value, before: undefined }));
   return (
-    <a class="ask" href={link(["runs", run.id])} data-row>
-      {question ? <Hand /> : <OctagonAlert />}
-      <strong>{plain(question?.question ?? error?.message ?? "Blocked")}</strong>
+    <label class="inline">
+      {label}
+      <input
+        type="date"
+        value={route.value.params[name] ?? ""}
+        onChange={({ currentTarget }) => choose(currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+function Ask({ run, projects }: { run: Attention; projects: string[] }): JSX.Element {
+  const { needs, subject, item, project } = run;
+  const { icon: Icon, noun, title } = NEEDS[needs];
+  const where = project !== null && projectName(project, projects);
+  return (
+    <a class="ask" href={link(["runs", run.id], { tab: needs === "landing" ? "changes" : undefined })} data-row>
+      <Icon />
+      <strong>{plain(title(subject))}</strong>
       <span>
-        {facts(
-          run.workflow,
-          question?.item,
-          more,
-          project !== null && folderName(project),
-          ago(run.updatedAt, Date.now()),
+        {plain(
+          facts(run.workflow, item, run.count > 1 && count(run.count, noun), where, ago(run.updatedAt, Date.now())),
         )}
       </span>
     </a>
   );
 }
 
-function Table({ runs }: { runs: RunRow[] }): JSX.Element {
+function Table({ runs, projects }: { runs: RunRow[]; projects: string[] }): JSX.Element {
   const now = useNow();
   return (
     <table class="card rows runs">
@@ -126,13 +154,13 @@ function Table({ runs }: { runs: RunRow[] }): JSX.Element {
               )}
             </td>
             <td>
-              <Status status={run.status} />
+              <Status status={run.status} /> <Tolerated count={run.tolerated} />
             </td>
             <td class="soft wide-only" title={run.project ?? undefined}>
-              {run.project === null ? "–" : folderName(run.project)}
+              {run.project === null ? "–" : projectName(run.project, projects)}
             </td>
-            <td class="amount" title={moment(run.createdAt)}>
-              {ago(run.createdAt, now)}
+            <td class="amount" title={facts(moment(run.createdAt), ago(run.createdAt, now))}>
+              {shortMoment(run.createdAt)}
             </td>
             <td class="amount wide-only">{elapsed(run, now)}</td>
             <td class="amount wide-only">{tokens(run.usage)}</td>

@@ -2,6 +2,7 @@ import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LogEntry } from "../../../app/index.ts";
 import { listen } from "../lib/api.ts";
+import { facts } from "../lib/format.ts";
 import type { Query } from "../lib/hooks.ts";
 import { Loaded } from "../parts/states.tsx";
 import { Command, plain } from "../parts/text.tsx";
@@ -17,11 +18,15 @@ interface Printed {
   isCut: boolean;
 }
 
+function headingOf({ unit, attempt, execution }: Pick<LogEntry, "unit" | "attempt" | "execution">): string {
+  return facts(unit, attempt > 1 && `attempt ${attempt}`, execution !== undefined && `execution ${execution}`);
+}
+
 function append({ entries: before, isCut }: Printed, more: LogEntry[]): Printed {
   const entries = [...before];
   for (const entry of more) {
     const last = entries.at(-1);
-    const goesOn = last?.unit === entry.unit && last.attempt === entry.attempt && last.stream === entry.stream;
+    const goesOn = last && headingOf(last) === headingOf(entry) && last.stream === entry.stream;
     if (goesOn) entries[entries.length - 1] = { ...last, text: last.text + entry.text };
     else entries.push(entry);
   }
@@ -73,11 +78,10 @@ export function Log({ id, unit, isAgent }: { id: string; unit: string; isAgent: 
             <pre ref={box} role="log" onScroll={onScroll}>
               {entries.length === 0 && <span class="faint">It has printed nothing.</span>}
               {entries.map((entry, index) => {
-                const last = entries[index - 1] ?? { unit, attempt: 1 };
-                const isNew = last.unit !== entry.unit || last.attempt !== entry.attempt;
+                const isNew = headingOf(entries[index - 1] ?? { unit, attempt: 1 }) !== headingOf(entry);
                 return (
                   <Fragment key={index}>
-                    {isNew && <b>{entry.attempt > 1 ? `${entry.unit} · attempt ${entry.attempt}` : entry.unit}</b>}
+                    {isNew && <b>{headingOf(entry)}</b>}
                     <Piece entry={entry} isAgent={isAgent} />
                   </Fragment>
                 );

@@ -1,20 +1,21 @@
-import { RotateCcw, X } from "lucide-preact";
-import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import type { AttemptView, StepStatus, UnitDetail } from "../../../app/index.ts";
-import { duration, facts, moment, spend } from "../lib/format.ts";
-import { useNow, useQuery } from "../lib/hooks.ts";
+import { History, RotateCcw, X } from "lucide-preact";
+import { Fragment, type JSX } from "preact";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import type { Excerpt, UnitDetail } from "../../../app/index.ts";
+import { facts, spend } from "../lib/format.ts";
+import { usePinned, useQuery } from "../lib/hooks.ts";
 import { type LiveRun, useRun } from "../lib/live.ts";
-import { link, linkHere, unitLink } from "../lib/route.ts";
-import { Loaded, Problem } from "../parts/states.tsx";
-import { Status, StatusIcon } from "../parts/status.tsx";
+import { closeLink, link, unitLink } from "../lib/route.ts";
+import { Loaded, Outdated, Problem } from "../parts/states.tsx";
+import { Status } from "../parts/status.tsx";
 import { Tabs } from "../parts/tabs.tsx";
-import { Diff, plain, Text } from "../parts/text.tsx";
-import { canRerun, Rerun } from "../run/actions.tsx";
-import { Gate } from "./gate.tsx";
+import { plain, Text } from "../parts/text.tsx";
+import { canRerun, Rerun } from "../run/rerun.tsx";
+import { Rewind } from "../run/rewind.tsx";
+import { Trail } from "../run/trail.ts";
+import { UnitDiff } from "./diff.tsx";
 import { Log } from "./log.tsx";
-
-const PAUSES: Partial<Record<AttemptView["kind"], string>> = { backoff: "Pause before the retry", limit: "Rate limit" };
+import { Tries } from "./tries.tsx";
 
 export function UnitPanel({ id, unit }: { id: string; unit: string }): JSX.Element {
   const panel = useRef<HTMLElement>(null);
@@ -31,7 +32,7 @@ export function UnitPanel({ id, unit }: { id: string; unit: string }): JSX.Eleme
   }, []);
   return (
     <aside ref={panel} class="panel card stack" aria-label={unit} tabIndex={-1}>
-      <a class="button icon close" href={linkHere({ unit: undefined, in: undefined })} aria-label="Close" title="Close">
+      <a class="button icon close" href={closeLink()} aria-label="Close" title="Close">
         <X />
       </a>
       <Loaded query={run}>{(live) => <Detail run={live} unit={unit} />}</Loaded>
@@ -45,25 +46,22 @@ function Detail({ run, unit }: { run: LiveRun; unit: string }): JSX.Element {
 }
 
 function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Element {
-  const { id } = run.head;
-  const { unit, item, status, error, asked, attempts, criteria, verdicts, result, child, rounds, hasDiff } = detail;
-  const [isRerunning, setRerunning] = useState(false);
-  // The attempt of a queued item is a run of its own.
-  const isUnit = asked?.kind === "prompt" || asked?.kind === "command";
-  const hasLog = attempts.some(({ kind }) => kind === "work" || kind === "gate" || (kind === "child" && isUnit));
+  const { head } = run;
+  const { id } = head;
+  const { unit, step, item, value, status, error, asked, tries, criteria, result, child, rounds, hasDiff } = detail;
+  const [dialog, setDialog] = useState<"rerun" | "rewind">();
+  const close = (): void => setDialog(undefined);
+  const isWhole = unit === step && (rounds.length > 0 || run.steps.get(step)?.items !== undefined);
+  const attempts = tries.flatMap((each) => each.attempts);
+  const hasLog = (asked && !isWhole) || attempts.some(({ kind }) => kind === "work" || kind === "gate");
   return (
     <>
+      <Path run={id} detail={detail} />
       <header class="bar">
         <h2>{plain(item ?? unit)}</h2>
         <Status status={status} />
       </header>
       <div class="buttons soft">
-        {unit !== detail.step && (
-          <span>
-            <a href={unitLink(id, detail.step)}>{detail.step}</a>
-            {unit.slice(detail.step.length)}
-          </span>
-        )}
         {spend(detail.usage)}
         {child && <a href={link(["runs", child])}>Open the child run</a>}
         {rounds.map((round, index) => (
@@ -71,10 +69,16 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
             {round.hasWork ? `Round ${index + 1}` : "Last check"}
           </a>
         ))}
-        {canRerun(run.head) && (
-          <button type="button" class="small" onClick={() => setRerunning(true)}>
+        {canRerun(head) && (
+          <button type="button" class="small" onClick={() => setDialog("rerun")}>
             <RotateCcw />
-            Rerun from {detail.step}
+            Rerun from {step}
+          </button>
+        )}
+        {head.canRewind && run.steps.get(step)?.status === "completed" && (
+          <button type="button" class="small" onClick={() => setDialog("rewind")}>
+            <History />
+            Rewind to {step}
           </button>
         )}
       </div>
@@ -83,46 +87,62 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
         param="pane"
         tabs={{
           Log: hasLog && (() => <Log id={id} unit={unit} isAgent={asked?.kind === "prompt"} />),
-          Result: result && (() => <Text {...result} />),
-          Prompt: asked?.kind === "prompt" && (() => <Text {...asked} />),
+          Result: result && (() => <Pinned latest={[result]} />),
+          Item: value && (() => <Text {...value} />),
+          Prompt: asked?.kind === "prompt" && (() => <Prompt detail={detail} asked={asked} />),
           Command: asked?.kind === "command" && (() => <Text {...asked} />),
-          Attempts: attempts.length > 0 && (() => <Attempts attempts={attempts} />),
-          Gate: verdicts.length + criteria.length > 0 && (() => <Gate criteria={criteria} verdicts={verdicts} />),
-          Diff: hasDiff && (() => <UnitDiff id={id} unit={unit} status={status} />),
+          Tries: tries.length + criteria.length > 0 && (() => <Tries run={id} detail={detail} />),
+          Diff: hasDiff && (() => <UnitDiff run={id} unit={unit} status={status} />),
         }}
       />
-      {isRerunning && <Rerun run={run} from={detail.step} onClose={() => setRerunning(false)} />}
+      {dialog === "rerun" && <Rerun head={head} from={step} onClose={close} />}
+      {dialog === "rewind" && <Rewind run={run} to={step} onClose={close} />}
     </>
   );
 }
 
-function Attempts({ attempts }: { attempts: AttemptView[] }): JSX.Element {
-  const now = useNow();
+/** The way from the root run down to a unit that is not one of the root's own steps. */
+function Path({ run, detail: { step, unit } }: { run: string; detail: UnitDetail }): JSX.Element | null {
+  const trail = useContext(Trail);
+  const above = trail.at(-1)?.child === run ? trail : [];
+  const crumbs = [...above, ...(unit === step ? [] : [{ run, unit: step, item: undefined }])];
+  if (crumbs.length === 0) return null;
   return (
-    <ol class="history">
-      {attempts.map(({ name, kind, attempt, status, start, end, usage, error }, index) => (
-        <li key={index}>
-          <StatusIcon status={PAUSES[kind] ? "waiting" : status} />
-          <strong>{PAUSES[kind] ?? name}</strong>
-          <span class="soft" title={moment(start)}>
-            {facts(
-              attempt !== undefined && `attempt ${attempt}`,
-              status === "interrupted" ? status : duration((end ?? now) - start),
-              spend(usage),
-            )}
-          </span>
-          {error && <Text text={[error.message, error.tail].filter(Boolean).join("\n\n")} />}
-        </li>
+    <nav class="path soft" aria-label="Path">
+      {crumbs.map((crumb) => (
+        <Fragment key={`${crumb.run} ${crumb.unit}`}>
+          <a href={unitLink(crumb.run, crumb.unit)}>{plain(facts(crumb.unit, crumb.item))}</a>
+          {" / "}
+        </Fragment>
       ))}
-    </ol>
+      {unit}
+    </nav>
   );
 }
 
-function UnitDiff({ id, unit, status }: { id: string; unit: string; status: StepStatus }): JSX.Element {
-  const query = useQuery(
-    "diff",
-    { run: id, unit },
-    { version: status, everyMs: status === "running" ? 3000 : undefined },
+/** What its latest try was sent. */
+function Prompt({ detail, asked }: { detail: UnitDetail; asked: Excerpt }): JSX.Element {
+  const sent = detail.tries
+    .map(({ prompts }) => prompts.filter(({ to }) => to === "unit"))
+    .findLast(({ length }) => length > 0);
+  if (sent) return <Pinned latest={sent} />;
+  return (
+    <>
+      <p class="soft">No prompt is on record here. These are its instructions.</p>
+      <Text {...asked} />
+    </>
   );
-  return <Loaded query={query}>{(diff) => <Diff {...diff} />}</Loaded>;
+}
+
+/** A later try does not replace the text that is being read. */
+function Pinned({ latest }: { latest: Excerpt[] }): JSX.Element {
+  const [texts, refresh] = usePinned(latest, JSON.stringify(latest));
+  return (
+    <>
+      <Outdated refresh={refresh} />
+      {texts.map((text, index) => (
+        <Text key={index} {...text} />
+      ))}
+    </>
+  );
 }

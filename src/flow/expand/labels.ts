@@ -1,0 +1,30 @@
+import { asText, isObject, type Json } from "../../base/json.ts";
+
+const LONGEST = 80;
+/** Of a label that is too long. Paths and addresses differ at their ends, so most is kept of the end. */
+const KEPT_OF_START = 26;
+
+/** Gives the label that each item of a map is shown by. Items that differ get labels that differ, where 80 characters can. */
+export function labelsOf(items: Json[]): (index: number) => string {
+  const key = namingKey(items);
+  return (index) => {
+    const item = items[index] as Json;
+    return shorten(asText(key === undefined ? item : ((item as Record<string, Json>)[key] as Json)));
+  };
+}
+
+/** The first key whose values tell all the objects apart. Text comes before numbers, being most often a name or a path. */
+function namingKey(items: Json[]): string | undefined {
+  if (!items.every(isObject)) return undefined;
+  const keys = Object.keys(items[0] ?? {});
+  const names = (key: string, type: string): boolean =>
+    items.every((item) => typeof item[key] === type && item[key] !== "") &&
+    new Set(items.map((item) => shorten(String(item[key])))).size === items.length;
+  return keys.find((key) => names(key, "string")) ?? keys.find((key) => names(key, "number"));
+}
+
+function shorten(text: string): string {
+  if (text.length <= LONGEST) return text;
+  const start = text.slice(0, KEPT_OF_START).replace(/[\ud800-\udbff]$/, "");
+  return `${start}…${text.slice(KEPT_OF_START + 1 - LONGEST).replace(/^[\udc00-\udfff]/, "")}`;
+}
