@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, PawlError } from "../base/errors.ts";
 import { openSqlite } from "../base/sqlite.ts";
+import { isEnabled, MODEL } from "../library/embeddings/model.ts";
+import { placesOf } from "../library/operations/places.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, TRAITS } from "../plan/platforms.ts";
@@ -129,6 +131,13 @@ async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
     }));
 }
 
+async function embeddingFindings(session: Session): Promise<Finding[]> {
+  const places = placesOf(session);
+  if (!isEnabled(places)) return [];
+  const fault = (await import("../library/operations/embeddings.ts")).faultOf(places);
+  return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
+}
+
 /** Looks at the machine. It calls no model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
@@ -141,6 +150,7 @@ export async function doctor(session: Session): Promise<Finding[]> {
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
+    ...(await embeddingFindings(session)),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),

@@ -2,7 +2,7 @@ import type { Channel } from "./channel.ts";
 import { count, dim, paint } from "./text.ts";
 
 interface Progress {
-  task: "download" | "embed";
+  task: "download" | "read" | "embed";
   done: number;
   total: number;
 }
@@ -13,7 +13,8 @@ const FEWEST_SHOWN = 20;
 const CLEAR_LINE = "\r\x1b[K";
 
 function labelOf({ task, total }: Progress): string {
-  return task === "embed" ? `Embedding ${count(total, "asset")}` : `Fetching the model (${Math.round(total / 1e6)} MB)`;
+  if (task === "embed") return `Embedding ${count(total, "asset")}`;
+  return `${task === "read" ? "Reading" : "Fetching"} the model (${Math.round(total / 1e6)} MB)`;
 }
 
 /** A terminal gets a bar that is redrawn in place and cleared at the end. Anything else gets a line for each quarter. */

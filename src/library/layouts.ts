@@ -16,6 +16,7 @@ export const AGENT_FOLDERS = new Map<string, Layout>([
   [".gemini", "plugin"],
   [".github", "plugin"],
   [".cursor", "cursor"],
+  [".windsurf", "plugin"],
 ]);
 
 /** What is read under the home folder. The rest of an agent's folder there is its history and its keys. */
@@ -97,13 +98,15 @@ export function isSkillFile(name: string): boolean {
 const PROMPT_FOLDERS = new Map<string, Folder>([
   ["rules", "instructions"],
   ["instructions", "instructions"],
+  [".clinerules", "instructions"],
   ["prompts", "commands"],
   ["chatmodes", "agents"],
   ["agents", "agents"],
 ]);
 
-export function promptFolderOf(name: string): Folder | undefined {
-  return PROMPT_FOLDERS.get(name);
+/** `isForAgents` says that the folder lies where agents look. A hidden one's name tells that by itself. */
+export function promptFolderOf(name: string, isForAgents: boolean): Folder | undefined {
+  return isForAgents || name.startsWith(".") ? PROMPT_FOLDERS.get(name) : undefined;
 }
 
 /** The endings by which a file says what it is, wherever it lies. */

@@ -180,7 +180,7 @@ class Walk {
     else {
       // At a project's top, `rules` and `prompts` are as likely to be part of its own program.
       const isForAgents = layout !== "plain" && (above !== "" || this.#bundle.origin !== "project");
-      const prompts = isForAgents ? promptFolderOf(name) : undefined;
+      const prompts = promptFolderOf(name, isForAgents);
       // Any other link may lead to a whole disk.
       if (entry.isSymbolicLink() && !prompts && !entriesOf(path).some((each) => isSkillFile(each.name))) return;
       this.#enter(path, name, { layout: "plain", prompts: prompts ?? spot.prompts, isInSkill: spot.isInSkill, way });

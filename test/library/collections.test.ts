@@ -27,6 +27,8 @@ describe("rules and prompts", () => {
     [".cursorrules", "instructions/cursorrules"],
     ["web/.windsurfrules", "instructions/web/windsurfrules"],
     [".claude/rules/a.md", "instructions/a"],
+    [".clinerules/a.md", "instructions/a"],
+    [".windsurf/rules/a.md", "instructions/a"],
     [".github/instructions/a.instructions.md", "instructions/a"],
     [".github/prompts/a.prompt.md", "commands/a"],
     [".github/chatmodes/a.chatmode.md", "agents/a"],
@@ -53,10 +55,17 @@ describe("rules and prompts", () => {
 
   test("a project's own rules and prompts folders count only for files that say what they are", () => {
     const files = ["agents/a.md", "rules/lint.md", "prompts/system.md", "rules/b.mdc", "s/SKILL.md", "s/rules/c.mdc"];
+    files.push(".clinerules/cline.md", "web/.windsurf/rules/surf.md");
     const project = library(Object.fromEntries(files.map((file) => [file, RULE])));
     project.write({ "deploy/key.pem": "quokka" });
     project.link(".cursorrules", "deploy/key.pem");
-    expect(project.all()).toEqual(["agents/a", "instructions/b", "skills/s"]);
+    expect(project.all()).toEqual([
+      "agents/a",
+      "instructions/b",
+      "instructions/cline",
+      "instructions/surf",
+      "skills/s",
+    ]);
   });
 
   test("every ref of 0.1.0 still names its file, and keeps its votes", async () => {

@@ -36,16 +36,23 @@ describe("enabling", () => {
     expect((await box.json("embeddings", "enable", "none")).error).toMatchObject(absent);
   });
 
+  test("a folder is read, and not fetched", async () => {
+    const box = sandbox({ "model/tokenizer.json": "{}" });
+    expect((await box.run("embeddings", "enable", "model")).stderr).toMatch(/^Reading the model/);
+  });
+
   test.each([
     ["missing", {}],
     ["damaged", { "../pawl/models/all-MiniLM-L6-v2.bin": "not a model" }],
   ])("a %s model gives one notice, and results by words", async (word, files) => {
     const box = sandbox({ ...QUOKKA, "../pawl/embeddings-enabled": "", ...files });
-    for (const command of ["search", "curate"]) {
+    const notice = new RegExp(`^The embedding model is ${word}.*pawl embeddings enable\n$`);
+    for (const [index, command] of ["search", "curate", "search"].entries()) {
       const { code, json, stderr } = await box.run(command, "quokka", "--json");
       expect([code, json]).toMatchObject([0, [{ ref: "skills/a" }]]);
-      expect(stderr).toMatch(new RegExp(`^The embedding model is ${word}.*pawl embeddings enable\n$`));
+      expect(stderr).toMatch(index === 0 ? notice : /^$/);
     }
+    expect(await box.run("doctor")).toMatchObject({ code: 1, stdout: expect.stringContaining(`model is ${word}`) });
     expect((await box.run("embeddings", "status")).code).toBe(1);
     await box.run("embeddings", "disable");
     expect((await box.run("search", "quokka", "--json")).stderr).toBe("");
@@ -128,4 +135,10 @@ describe("a query's sentences", () => {
     });
     fc.assert(property, { seed: 1 });
   });
+});
+
+test("curate blames its budget only when something matches", async () => {
+  const box = sandbox(QUOKKA);
+  expect((await box.run("curate", "marmalade")).stderr).toBe("Nothing matches.\n");
+  expect((await box.run("curate", "quokka", "--tokens", "5")).stderr).toContain("budget is too small");
 });

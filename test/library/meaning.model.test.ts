@@ -61,7 +61,7 @@ test.each([
   ["Rotate the signing keys of a service", [-0.03, 0.007, -0.031, -0.116, -0.07, -0.01, 0.069, -0.012]],
   ["Déployer l’éditeur: C++ & naïve_tokenization, 100%!", [-0.061, 0.069, 0.018, -0.008, 0.006, -0.033, 0.024, 0.063]],
 ])("the vector of %j is the reference's", (text, start) => {
-  const vector = openModel(placesOf(shared))(text);
+  const vector = openModel(placesOf(shared)).embed(text);
   expect([...vector.subarray(0, start.length)]).toEqual(start.map((value) => expect.closeTo(value, 2)));
 });
 
@@ -85,6 +85,14 @@ test("a name, a rare word and another script rank as they do by words, and nonse
   expect(await search(box, "数据库")).toEqual(["skills/zh"]);
   expect(await search(box, "marmalade giraffe")).toEqual([]);
   expect(await box.json("search", SLOW, "--type", "secret")).toEqual([]);
+});
+
+test("made-up words and another subject find nothing, and a weak match has a low score", async () => {
+  const box = enabled();
+  for (const query of ["xyzzy plugh", "zzzz", "asdfgh qwerty", "foo bar baz", "lorem ipsum dolor sit amet"])
+    expect(await search(box, query), query).toEqual([]);
+  const hits = await box.json("search", "our Amazon bill is too high");
+  expect(hits).toMatchObject([{ ref: "skills/cloud-costs", score: expect.toSatisfy((score) => score < 0.8) }]);
 });
 
 test("an edit, a new file and a removal show in the next result", async () => {

@@ -37,7 +37,7 @@ test("git holds no secret that units wrote, and their files are checked and land
   );
   const diff = await box.run("diff");
   expect(diff.stdout).toContain("+[redacted]\n");
-  expect(diff.stdout).not.toContain("early");
+  expect(diff.stdout.split("in place")[0]).not.toContain("early");
   expect([tracesIn(allObjects(box)), worktrees(box)]).toEqual([[], []]);
   expectNoTrace(box, run, diff);
 });

@@ -87,9 +87,10 @@ export function standIns(
     });
   }
 
-  /** An engine that refuses the work says nothing of it. */
-  function refusal({ stepId, choice, planned }: EngineRequest): Outcome<never> | undefined {
-    const reason = choice.name === "shaky" ? traits[stepId].refusal : undefined;
+  /** An engine that refuses the work says nothing of it. Its outage or limit passes, so work may come back to it. */
+  function refusal({ stepId, choice, planned, attempt }: EngineRequest): Outcome<never> | undefined {
+    const isOver = attempt > 4 && traits[stepId].refusal !== "auth";
+    const reason = choice.name === "shaky" && !isOver ? traits[stepId].refusal : undefined;
     if (planned && planned.choice.name !== choice.name) world.count("fallbacks");
     return reason && { ok: false, reason, message: "Not now" };
   }

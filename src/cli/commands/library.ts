@@ -23,7 +23,10 @@ async function warnOfMissing({ app, err }: Context): Promise<void> {
 }
 
 function listenersOf({ err }: Context): Pick<SearchOptions, "onProgress" | "onNotice"> {
-  return { onProgress: progressBar(err), onNotice: (notice) => err.print([[toned("yellow", notice)]]) };
+  const onNotice = (notice: string, isNew: boolean): void => {
+    if (isNew) err.print([[toned("yellow", notice)]]);
+  };
+  return { onProgress: progressBar(err), onNotice };
 }
 
 export async function search(
@@ -41,7 +44,11 @@ export async function search(
 }
 
 export async function curate(context: Context, words: string[], options: { tokens?: number }): Promise<number> {
-  const picks = await context.app.curate(await textFrom(words), { ...options, ...listenersOf(context) });
+  let whyNone = "Nothing matches.";
+  const onNoRoom = (): void => {
+    whyNone = "The budget is too small to list what matches. Raise --tokens.";
+  };
+  const picks = await context.app.curate(await textFrom(words), { ...options, ...listenersOf(context), onNoRoom });
   await warnOfMissing(context);
   answer(context, picks, () => picks.flatMap(hitLines));
   if (context.json) return EXIT.ok;
@@ -50,7 +57,7 @@ export async function curate(context: Context, words: string[], options: { token
     context.out.print([[], [bold(`==> ${ref}`)]]);
     printText(context, `${text.trimEnd()}\n`);
   }
-  if (picks.length === 0) context.err.print([["Nothing matches within the budget."]]);
+  if (picks.length === 0) context.err.print([[whyNone]]);
   else if (picks.some(({ text }) => !text)) context.err.print([[dim("Load the others with: pawl show <ref>")]]);
   return EXIT.ok;
 }

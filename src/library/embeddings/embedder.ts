@@ -10,17 +10,25 @@ import type { Weights } from "./weights.ts";
 /** Turns the start of a text into a vector of length 1. */
 export type Embed = (text: string) => Float32Array;
 
+export interface Model {
+  embed: Embed;
+  /** Whether it has met at least half of this text's words. Made-up words all look alike to it, and like any odd name. */
+  knowsWords(text: string): boolean;
+}
+
+/** A word that the model has to spell out falls into pieces shorter than this. */
+const LETTERS_PER_KNOWN_PIECE = 3;
 /** This many characters nearly always fill the model's input, and tokenizing more would be wasted. */
 const MOST_CHARACTERS = 10 * SHAPE.tokens;
 
 /** A server loads the model once, and again only if its file changes. */
-let loaded: { stamp: string; embed: Embed } | undefined;
+let loaded: { stamp: string; model: Model } | undefined;
 
 function unavailable(reason: string, hint = "Get it again with: pawl embeddings enable"): PawlError {
   return new PawlError("MODEL_UNAVAILABLE", `The embedding model ${reason}`, { hint });
 }
 
-function load(path: string): Embed {
+function load(path: string): Model {
   let stored: Weights & { tokenizer: string };
   try {
     stored = readColumns(path, MODEL_KEY);
@@ -35,19 +43,26 @@ function load(path: string): Embed {
     const hint = "It needs WebAssembly with SIMD. Turn it off with: pawl embeddings disable";
     throw unavailable(`cannot run here (${messageOf(error)})`, hint);
   }
-  return (text) => {
+  const embed: Embed = (text) => {
     const { ids } = tokenizer.encode(text.slice(0, MOST_CHARACTERS));
     // The last id marks the end of the text, and stays when the rest is cut.
     return encoder.encode(ids.toSpliced(SHAPE.tokens - 1, Math.max(0, ids.length - SHAPE.tokens)));
   };
+  const isKnown = (word: string): boolean =>
+    tokenizer.tokenize(word).length <= Math.max(1, word.length / LETTERS_PER_KNOWN_PIECE);
+  const knowsWords = (text: string): boolean => {
+    const words = text.slice(0, MOST_CHARACTERS).match(/\p{L}+/gu) ?? [];
+    return 2 * words.filter(isKnown).length >= words.length;
+  };
+  return { embed, knowsWords };
 }
 
 /** Throws `MODEL_UNAVAILABLE` if the model is missing, is damaged or cannot run. */
-export function openModel(places: Places): Embed {
+export function openModel(places: Places): Model {
   const path = modelPath(places);
   const stats = statOf(path);
   if (!stats) throw unavailable(`is missing from ${path}`);
   const stamp = JSON.stringify([path, stats.ino, stats.size, stats.ctimeMs]);
-  if (loaded?.stamp !== stamp) loaded = { stamp, embed: load(path) };
-  return loaded.embed;
+  if (loaded?.stamp !== stamp) loaded = { stamp, model: load(path) };
+  return loaded.model;
 }

@@ -54,7 +54,7 @@ export async function installModel(places: Places, source: ModelSource, onProgre
   let done = 0;
   const onBytes = (count: number): void => {
     done += count;
-    onProgress?.({ task: "download", done, total });
+    onProgress?.({ task: "folder" in source ? "read" : "download", done, total });
   };
   const tokenizer = await readVerified(source, MODEL.files[0], onBytes);
   const tensors = await readVerified(source, MODEL.files[1], onBytes);

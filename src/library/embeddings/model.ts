@@ -1,7 +1,9 @@
 // Which model Pawl uses, where it is kept, and whether the user has asked for it.
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../base/files.ts";
 import type { Places } from "../bundles.ts";
+import { orNothing } from "../disk.ts";
 import type { Shape } from "./encoder.ts";
 
 export const MODEL = {
@@ -31,11 +33,22 @@ export function modelPath({ state }: Places): string {
   return join(state, "models", "all-MiniLM-L6-v2.bin");
 }
 
-/** This empty file lies apart from the model, so that a model that went missing can be told from one never wanted. */
+/**
+ * This file lies apart from the model, so that a model that went missing can be told from one never wanted. It holds the fault
+ * that a search last told of, if that still stands.
+ */
 export function markerPath({ state }: Places): string {
   return join(state, "embeddings-enabled");
 }
 
 export function isEnabled(places: Places): boolean {
   return statOf(markerPath(places)) !== undefined;
+}
+
+/** Remembers the model's fault, or with an empty text that it has none. Tells whether that is news. */
+export function noteFault(places: Places, fault: string): boolean {
+  const path = markerPath(places);
+  const known = orNothing(() => readFileSync(path, "utf8"));
+  if (known !== undefined && known !== fault) orNothing(() => writeFileSync(path, fault));
+  return known !== fault;
 }

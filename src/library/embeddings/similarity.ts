@@ -1,5 +1,6 @@
 import type { Places } from "../bundles.ts";
 import type { Index } from "../search/refresh.ts";
+import type { Meaning } from "../search/relevance.ts";
 import { openModel } from "./embedder.ts";
 import { SHAPE } from "./model.ts";
 import type { Quantized } from "./quantize.ts";
@@ -34,10 +35,10 @@ export async function similarities(
   index: Index,
   query: string,
   onProgress?: OnProgress,
-): Promise<Float64Array | undefined> {
-  const embed = openModel(places);
+): Promise<Meaning | undefined> {
+  const { embed, knowsWords } = openModel(places);
   const sentences = sentencesOf(query);
   if (sentences.length === 0 || index.refs.length === 0) return undefined;
   const vectors = await freshVectors(places, index, embed, onProgress);
-  return bestCosines(sentences.map(embed), vectors);
+  return { cosines: bestCosines(sentences.map(embed), vectors), isUnderstood: knowsWords(query) };
 }

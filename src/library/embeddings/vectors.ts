@@ -13,8 +13,8 @@ import type { Embed } from "./embedder.ts";
 import { MODEL_KEY, SHAPE } from "./model.ts";
 import { type Quantized, quantize } from "./quantize.ts";
 
-/** `download` counts bytes, and `embed` counts assets. */
-export type OnProgress = (progress: { task: "download" | "embed"; done: number; total: number }) => void;
+/** `download` and `read` count bytes, and `embed` counts assets. */
+export type OnProgress = (progress: { task: "download" | "read" | "embed"; done: number; total: number }) => void;
 
 interface Vectors extends Quantized {
   /** The digest of what each row was made from, or 0 for a row that has no vector yet. */

@@ -22,6 +22,8 @@ export interface SearchOptions extends Listeners {
 
 export interface CurateOptions extends Listeners {
   tokens?: number | undefined;
+  /** Called when something matches, and the budget has no room even to name it. */
+  onNoRoom?: (() => void) | undefined;
 }
 
 /** `text` is there when the budget had room for all of the asset. */
@@ -71,7 +73,7 @@ export function show(caller: Caller, ref: string): Shown {
 
 /** The best few assets for a task. The answer, as JSON, fits the budget: first the list, then what texts it can hold. */
 export async function curate(caller: Caller, task: string, options: CurateOptions = {}): Promise<Choice[]> {
-  const { tokens = DEFAULT_TOKENS, ...listeners } = options;
+  const { tokens = DEFAULT_TOKENS, onNoRoom, ...listeners } = options;
   const fits = (picks: Choice[]): boolean => tokensIn(Buffer.byteLength(`${JSON.stringify(picks)}\n`)) <= tokens;
   const hits = await search(caller, task, { ...listeners, limit: MOST_PICKS });
   const picks: Choice[] = [];
@@ -81,6 +83,7 @@ export async function curate(caller: Caller, task: string, options: CurateOption
     if (!pick) break;
     picks.push(pick);
   }
+  if (picks.length === 0 && hits.length > 0) onNoRoom?.();
   const catalog = new Catalog(placesOf(caller));
   for (const [index, pick] of picks.entries()) {
     const text = pick.tokens <= tokens && orNothing(() => load(catalog.find(pick.ref)).text);

@@ -30,7 +30,7 @@ export interface EnableOptions {
 
 const HUGGING_FACE = "https://huggingface.co";
 
-function faultOf(places: Places): PawlError | undefined {
+export function faultOf(places: Places): PawlError | undefined {
   try {
     openModel(places);
     return undefined;
@@ -53,7 +53,7 @@ export async function enable(caller: Caller, { folder, onProgress }: EnableOptio
   const hub = caller.env.HF_ENDPOINT || HUGGING_FACE;
   const source = folder === undefined ? { hub } : { folder: resolve(caller.cwd, folder) };
   if (folder !== undefined || faultOf(places)) await installModel(places, source, onProgress);
-  const embed = openModel(places);
+  const { embed } = openModel(places);
   markEnabled(places);
   await freshVectors(places, freshIndex(places, bundlesIn(places)), embed, onProgress);
   return status(caller);

@@ -1,14 +1,14 @@
 import { PawlError } from "../../base/errors.ts";
 import { bundlesIn } from "../bundle-order.ts";
 import type { Places } from "../bundles.ts";
-import { isEnabled } from "../embeddings/model.ts";
+import { isEnabled, noteFault } from "../embeddings/model.ts";
 import type { OnProgress } from "../embeddings/vectors.ts";
 import { boostsOf } from "../improve/boosts.ts";
 import { withoutTypeSuffix } from "../layouts.ts";
 import { type AssetType, typeOf } from "../refs.ts";
 import { bestDistinct, type Row } from "./copies.ts";
 import { freshIndex, type Index } from "./refresh.ts";
-import { relevance } from "./relevance.ts";
+import { type Meaning, relevance } from "./relevance.ts";
 import type { Table } from "./table.ts";
 
 export interface Hit {
@@ -28,8 +28,11 @@ export interface Hit {
 export interface Listeners {
   /** Called while new and changed assets are embedded. */
   onProgress?: OnProgress | undefined;
-  /** Called once if the model cannot be used, with why and what to do. The hits are then by words alone. */
-  onNotice?: ((notice: string) => void) | undefined;
+  /**
+   * Called if the model cannot be used, with why and what to do, and whether no earlier search has been told that. The hits are
+   * then by words alone.
+   */
+  onNotice?: ((notice: string, isNew: boolean) => void) | undefined;
 }
 
 export interface SearchOptions extends Listeners {
@@ -44,19 +47,21 @@ export function noticeOf({ message, hint }: PawlError): string {
   return `${message}, so search goes by words alone. ${hint}`;
 }
 
-async function cosinesOf(
+async function meaningOf(
   places: Places,
   index: Index,
   query: string,
   { onProgress, onNotice }: Listeners,
-): Promise<Float64Array | undefined> {
+): Promise<Meaning | undefined> {
   if (!isEnabled(places)) return undefined;
   const { similarities } = await import("../embeddings/similarity.ts");
   try {
-    return await similarities(places, index, query, onProgress);
+    const meaning = await similarities(places, index, query, onProgress);
+    noteFault(places, "");
+    return meaning;
   } catch (error) {
     if (!(error instanceof PawlError)) throw error;
-    onNotice?.(noticeOf(error));
+    onNotice?.(noticeOf(error), noteFault(places, error.message));
     return undefined;
   }
 }
@@ -84,7 +89,7 @@ function hitOf({ refs }: Table, { bundle, id, name, description, tokens }: Row, 
 
 export async function search(places: Places, query: string, options: SearchOptions): Promise<Hit[]> {
   const index = freshIndex(places, bundlesIn(places));
-  const scores = relevance(index, query, options.type, await cosinesOf(places, index, query, options));
+  const scores = relevance(index, query, options.type, await meaningOf(places, index, query, options));
   applyBoosts(index, scores, boostsOf(places));
   return bestDistinct(index, scores, options.limit).map((found) => hitOf(index, found, scores[found.row] as number));
 }

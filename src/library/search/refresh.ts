@@ -6,7 +6,7 @@ import { isUnchanged, Stamper } from "./stamps.ts";
 import { type Entry, entryAt, type Table, tableOf } from "./table.ts";
 
 /** Raise it with any change to what is found, or to how a file becomes an entry. */
-const FORMAT = 4;
+const FORMAT = 5;
 
 /** A table, and the stamps that tell whether it is still true. */
 export interface Index extends Table {

@@ -5,7 +5,7 @@ import { Parser, type ReadEntry } from "tar";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { quote } from "../../plan/words.ts";
 import { isWithin, realPathOf } from "../disk.ts";
-import { AGENT_FOLDERS, isSkillFile } from "../layouts.ts";
+import { AGENT_FOLDERS, isSkillFile, promptFolderOf } from "../layouts.ts";
 import { isFolder } from "../refs.ts";
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
 
@@ -72,7 +72,7 @@ function unwrapped(entries: Entry[]): Entry[] {
   const top = entries[0]?.parts[0] ?? "";
   if (!entries.every(({ parts }) => parts.length > 1 && parts[0] === top)) return entries;
   const isSkill = top !== "package" && entries.some(({ parts }) => isSkillFile(parts[1] as string));
-  if (isSkill || isFolder(top) || AGENT_FOLDERS.has(top)) return entries;
+  if (isSkill || isFolder(top) || AGENT_FOLDERS.has(top) || promptFolderOf(top, false)) return entries;
   return entries.map((entry) => ({ ...entry, parts: entry.parts.slice(1) }));
 }
 

@@ -126,13 +126,19 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
   const command = named ? readCommand(named, at, scope) : { text: options.content as string };
   if (!command) return undefined;
   if (command.text.trim() === "") return at.error("gives an empty prompt", "Write what the model should do.");
-  const { text, unused } = fillArguments(command.text, options.arguments, command.hint);
+  const { text, unused, missing, doubtful } = fillArguments(command.text, options.arguments, command.hint);
+  const given = options.arguments === undefined ? at : draft.at("with").in("arguments");
   if (unused.length > 0) {
-    const fix = "Give fewer words, or write $ARGUMENTS in the command.";
-    draft
-      .at("with")
-      .in("arguments")
-      .warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
+    const fix = "Put quotes around words that belong together, or write $ARGUMENTS in the command.";
+    given.warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
+  }
+  if (missing.length > 0) {
+    const fix = "Give a word for each in with: { arguments: <text> }, or write \\$ for a dollar sign in the command.";
+    given.warn(`gives nothing for the command's ${missing.join(", ")}`, fix);
+  }
+  if (doubtful.length > 0) {
+    const fix = "In the command, write $ARGUMENTS[0] and up for a placeholder, or \\$ for a dollar sign.";
+    given.warn(`does not fill the command's ${doubtful.join(", ")}, which may be money or code`, fix);
   }
   return text;
 }
