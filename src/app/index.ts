@@ -9,6 +9,7 @@ import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { CheckedFile } from "../library/workflows/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
+import type { ProjectConfig } from "../project/trust.ts";
 import type { DriveOptions, ResumeOptions } from "../runs/drive.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
@@ -38,7 +39,7 @@ export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
-export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Dashboard, DriveOptions, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
@@ -47,7 +48,13 @@ export interface App extends LibraryOperations, Sharing, Improving {
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams, options?: WorkspaceOptions & { queue?: string }): Promise<string>;
+  start(
+    loaded: Loaded,
+    params: GivenParams,
+    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string },
+  ): Promise<string>;
+  /** The run that an earlier `start` of this workflow with this key has made. */
+  startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
@@ -102,6 +109,8 @@ export interface App extends LibraryOperations, Sharing, Improving {
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
   /** Rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
+  /** The keys of the project's configuration that need the user's trust. */
+  projectConfig(): Promise<ProjectConfig>;
   doctor(): Promise<Finding[]>;
   readData(path: string, code: DataCode): Promise<Json>;
   worktrees: WorktreeOperations;
@@ -117,12 +126,16 @@ export function createApp(options: AppOptions): App {
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, ...where } = {}) {
-      const { inputFor, store } = await import("../runs/start.ts");
+    async start(loaded, params, { queue, idempotencyKey: key, ...where } = {}) {
+      const { inputFor, scopedKey, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      return store(session, loaded, input, { queue });
+      return store(session, loaded, input, {
+        queue,
+        idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
+      });
     },
+    startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
     reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
@@ -154,6 +167,7 @@ export function createApp(options: AppOptions): App {
     schedules: async () => (await import("../runs/workers/schedules.ts")).listSchedules(session),
     service: async (...given) => (await import("../runs/workers/service.ts")).serviceFor(session, ...given),
     dashboard: async () => (await import("../views/dashboard/index.ts")).openDashboard(session),
+    projectConfig: async () => (await import("../project/trust.ts")).projectConfig(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path, code) => (await import("../project/data.ts")).readData(session.cwd, path, code),
     worktrees: worktreeOperations(session),

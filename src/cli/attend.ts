@@ -1,13 +1,25 @@
-import { questionsIn, type RunWatch } from "../app/index.ts";
+import { type DriveOptions, questionsIn, type RunWatch } from "../app/index.ts";
 import { type Context, canAsk } from "./context.ts";
 import { follow, type Interlude } from "./progress.ts";
 
+const BELL = "\x07";
+
 /** Drives a run here and shows its progress. With a person at the terminal, it asks them its questions as they come. */
-export async function attend(context: Context, id: string, watch: RunWatch, signal: AbortSignal): Promise<number> {
+export async function attend(
+  context: Context,
+  id: string,
+  watch: RunWatch,
+  signal: AbortSignal,
+  joins?: boolean,
+): Promise<number> {
   const { app, err } = context;
   const attended = canAsk(context);
   const [driven, leaving] = [new AbortController(), new AbortController()];
+  const faults: string[] = [];
   const putOff = new Set<string>();
+
+  const ring = (): void => err.write(err.live ? BELL : "");
+  const tell: DriveOptions["tell"] = (news) => (news.type === "fault" ? faults.push(news.message) : ring());
 
   const interlude: Interlude = (run) => {
     const open = driven.signal.aborted ? [] : questionsIn(run);
@@ -17,18 +29,25 @@ export async function attend(context: Context, id: string, watch: RunWatch, sign
     return async () => {
       const { interview } = await import("./interview.ts");
       putOff.add(name);
+      ring();
       if (await interview(context, id, name, driven.signal)) putOff.delete(name);
     };
   };
 
   const progress = await follow(watch, err, attended ? interlude : undefined);
   try {
-    await app.drive(id, { signal: attended ? AbortSignal.any([signal, leaving.signal]) : signal, attended });
+    await app.drive(id, {
+      signal: attended ? AbortSignal.any([signal, leaving.signal]) : signal,
+      attended,
+      joins,
+      tell,
+    });
     // Only questions that were put off remain, and the run is parked as it is with nobody there.
-    if (leaving.signal.aborted && !signal.aborted) await app.drive(id, { signal, attended: false });
+    if (leaving.signal.aborted && !signal.aborted) await app.drive(id, { signal, attended: false, tell });
   } finally {
     driven.abort();
     await progress.stop();
+    err.print(faults.map((message) => [message]));
   }
   return progress.elapsedMs();
 }

@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from "../base/clock.ts";
 import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
+import { Marks } from "./marks.ts";
 import type { Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
@@ -12,6 +13,7 @@ import { Slots } from "./runtime/slots.ts";
 import type { Surroundings } from "./runtime/surroundings.ts";
 import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
+import { type MarkId, swapMark } from "./state/marks.ts";
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
@@ -86,6 +88,7 @@ function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
 
 /** Starts and executes the runs in one database. */
 export class Kernel extends Records {
+  readonly marks: Marks = new Marks(this.surroundings.store);
   readonly #workers = new Set<Worker>();
   readonly #attendants = new Set<Attendant>();
   #isClosed = false;
@@ -122,6 +125,19 @@ export class Kernel extends Records {
     const isDue = typeof run.queue === "string" && mayBeginAtOnce(run);
     await this.#claiming((ask) => this.#store(run, options, isDue ? ask(run) : undefined));
     return run.id;
+  }
+
+  /** Stores a pending run and sets the mark in one commit, unless the mark is set. Unlike a key, it outlasts the run. */
+  async startOnce(
+    mark: MarkId,
+    spec: WorkflowSpec,
+    input: unknown,
+    options: StartOptions,
+  ): Promise<string | undefined> {
+    const run = await this.#describe(spec, input, options);
+    return this.surroundings.store.write(function* (tx) {
+      return (yield* swapMark(mark, undefined, run.id)) ? create(tx, run).id : undefined;
+    });
   }
 
   /** Stores a pending run in the transaction that the host has open on this connection, and returns its id. */

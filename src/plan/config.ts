@@ -28,6 +28,9 @@ export const ENDPOINTS: Record<string, string> = {
   anthropic: "https://api.anthropic.com/v1/messages",
 };
 
+export const NOTIFY_EVENTS = ["waiting", "blocked", "failed", "completed"] as const;
+export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
+
 export type EngineNames = string | string[];
 
 /** One engine, or several of which each stands in for those before it. */
@@ -93,6 +96,14 @@ const agentEngine = fields({
   ...everyEngine,
 });
 
+const notifier = fields({
+  run: either(
+    { string: word, list: listOf(text, 1) },
+    say("must be a command", "Write a shell string or an argv list."),
+  ),
+  on: key("The changes to tell of; all by default.", listOf(oneOf(NOTIFY_EVENTS), 1)),
+});
+
 export const configShape = fields({
   engines: key("Engines by name.", dictionary(tagged({ llm: modelEngine, agent: agentEngine }))),
   defaults: key(
@@ -112,6 +123,7 @@ export const configShape = fields({
     "For each alias, a model by engine name, then by platform or llm, then *.",
     dictionary(dictionary(word)),
   ),
+  notify: key("Commands that are told when a run needs a person, or stops.", listOf(notifier)),
   limits: key("Limits that can be changed.", fields({ mapItems: key("The most items in one map.", positive) })),
 });
 
@@ -180,6 +192,7 @@ export function readConfig(files: { file: string; text: string }[], report: Repo
     workflow: merged("workflow"),
     modelAliases: merged("modelAliases"),
     limits: merged("limits"),
+    notify: layers.flatMap(({ layer }) => layer.notify ?? []),
   };
   if (report.errorCount > 0) return config;
   const names = [...Object.keys(config.engines), ...BUILT_IN_ENGINES];

@@ -182,6 +182,15 @@ export function planShape(): v.GenericSchema<Plan> {
     schedules: optional(
       listOf(fields({ cron: word, timezone: optional(word), inputs: dictionary(json), enabled: v.boolean() })),
     ),
+    trigger: optional(
+      fields({
+        poll: listOf(text, 1),
+        everyMs: positive,
+        key: reference,
+        with: dictionary(binding),
+        concurrency: optional(positive),
+      }),
+    ),
     workingDirectory: optional(word),
     redact: optional(texts),
     keyVariables: optional(texts),
@@ -189,7 +198,13 @@ export function planShape(): v.GenericSchema<Plan> {
       either(
         {
           string: v.literal("none"),
-          mapping: fields({ branch: optional(binding), startPoint: optional(word), setup: optional(command), copy }),
+          mapping: fields({
+            branch: optional(binding),
+            prefix: optional(word),
+            startPoint: optional(word),
+            setup: optional(command),
+            copy,
+          }),
         },
         "is not a workspace",
       ),

@@ -11,6 +11,7 @@ export interface Plan {
   task?: true;
   /** A task's. None of them fires until the user enables the task's schedule. */
   schedules?: Schedule[];
+  trigger?: Trigger;
   /** A task's: the folder for its unit or its child run, relative to the run's own. */
   workingDirectory?: string;
   /** Variables that are secret whatever they are called. */
@@ -32,6 +33,8 @@ export interface Plan {
 /** A checkout and a branch of the run's own. */
 export interface BranchWorkspace {
   branch?: Binding;
+  /** Stands before the value of `branch`. */
+  prefix?: string;
   startPoint?: string;
   setup?: Command;
   /** Ignored files to bring along, relative to the run's folder. */
@@ -65,6 +68,15 @@ export interface Schedule {
   /** As written: the defaults are applied when a run starts. */
   inputs: JsonObject;
   enabled: boolean;
+}
+
+/** A task's `on`. Its references read one item of the list that `poll` prints. */
+export interface Trigger {
+  poll: string[];
+  everyMs: number;
+  key: Reference;
+  with: Record<string, Binding>;
+  concurrency?: number;
 }
 
 /** Variables that are read at dispatch, so that no plan or run holds their values. */

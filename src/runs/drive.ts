@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { PawlError } from "../base/errors.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { except, PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/limits/slots.ts";
 import { type Run, supersededError, type Wait, type Workflow } from "../kernel/index.ts";
@@ -8,6 +9,7 @@ import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
 import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import { type NotifyNews, notifying } from "./notify/index.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
@@ -16,6 +18,15 @@ export interface DriveOptions {
   signal?: AbortSignal;
   /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
   attended: boolean;
+  /** Waits while another process holds the run, where it would otherwise refuse. */
+  joins?: boolean;
+  tell?(news: NotifyNews): void;
+}
+
+const HELD_POLL_MS = 250;
+
+function folderOf({ cwd }: Session, { labels: { folder } }: Run): string {
+  return typeof folder === "string" ? folder : cwd;
 }
 
 /** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
@@ -67,6 +78,8 @@ export async function reopen(
 ): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
+  // If a crash kept its stop from being told, this is the last chance.
+  await notifying(session, folderOf(session, root), undefined);
   if (root.status === "completed") {
     await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
     return [];
@@ -129,9 +142,24 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
   if (run.status === "running") await driveHere(session, id, workflow, options);
 }
 
-export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+export async function drive(session: Session, id: string, options: DriveOptions): Promise<void> {
   const { kernel } = session;
   const root = await kernel.root(id);
+  await notifying(session, folderOf(session, root), options.tell, async (wrap) => {
+    if (!options.joins) return driveRoot(session, root, wrap, options);
+    const isDriven = async (): Promise<true | undefined> =>
+      driveRoot(session, await kernel.get(root.id), wrap, options).then(() => true as const, except("RUN_HELD"));
+    while (!(await isDriven()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
+  });
+}
+
+async function driveRoot(
+  session: Session,
+  root: Run,
+  wrap: (workflow: Workflow) => Workflow,
+  { signal, attended }: DriveOptions,
+): Promise<void> {
+  const { kernel } = session;
   if (root.status === "completed") return;
   if (root.queue !== null)
     return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
@@ -142,7 +170,7 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const own = await session.units();
   const units = env === session.env ? own : own.withEnvironment(env);
   const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
-  await driveHere(session, root.id, fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow, {
+  await driveHere(session, root.id, wrap(fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow), {
     signal,
     attended,
   });

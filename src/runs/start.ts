@@ -1,6 +1,7 @@
+import { PawlError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { FLOW } from "../flow/input.ts";
-import type { StartOptions } from "../kernel/index.ts";
+import { runIdFor, type StartOptions } from "../kernel/index.ts";
 import { type LoadedPlan, loadPlan } from "../library/workflows/index.ts";
 import { firstIsolated } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
@@ -71,12 +72,24 @@ export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput)
   return { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
 }
 
+/** A user's key names one run of one workflow in one project. */
+export function scopedKey({ cwd }: Session, { plan }: Loaded, key: string): string {
+  if (key !== "") return JSON.stringify([projectRoot(cwd), plan.name, key]);
+  throw new PawlError("USAGE", "The idempotency key is empty", { hint: "Give it a value, or leave the option out." });
+}
+
+/** The run that an earlier start with this key has made. */
+export async function startedWith(session: Session, loaded: Loaded, key: string): Promise<string | undefined> {
+  const [run] = await session.kernel.find(runIdFor(FLOW, scopedKey(session, loaded, key)), 1);
+  return run?.id;
+}
+
 /** Stores a pending run and its plan, in one transaction. */
 export async function store(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
-  given: Pick<StartOptions, "queue" | "supersedes">,
+  given: Pick<StartOptions, "queue" | "supersedes" | "idempotencyKey">,
 ): Promise<string> {
   const id = await session.kernel.start({ name: FLOW }, input, { ...optionsFor(session, loaded, input), ...given });
   // A queued run has its worker's variables.

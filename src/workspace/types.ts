@@ -24,6 +24,8 @@ export interface BranchInput {
   name?: string;
   startPoint?: string;
   setup?: Command;
+  /** What `setup` is given in place of the run's params, when it belongs to the workflow that a task uses. */
+  params?: JsonObject;
   copy?: string[];
   /** For a rerun: the earlier run whose checkout it goes on in. */
   checkoutOf?: string;

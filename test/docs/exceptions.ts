@@ -26,6 +26,11 @@ export const CHECKED: Record<string, (text: string, box: Sandbox) => Promise<voi
     expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
   },
 
+  async "docs/automation.md: notify:"(text, box) {
+    box.write({ "../other/pawl.yaml": text });
+    expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
+  },
+
   async 'docs/agents.md: { "complete": false, "missing": ["a test for the empty list"], "feedback": "Add that test." }'(
     text,
     box,

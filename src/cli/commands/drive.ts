@@ -18,6 +18,8 @@ import { trusting } from "../trust.ts";
 
 interface Detach {
   detach?: true;
+  /** Another process may hold the run, and is then waited for. */
+  joins?: boolean;
 }
 
 interface RunOptions extends Detach {
@@ -30,10 +32,16 @@ interface RunOptions extends Detach {
   onBranch?: string;
   startPoint?: string;
   shareFolder?: true;
+  idempotencyKey?: string;
 }
 
 /** Options that came after workflows could have params of these names, which therefore win over them. */
-const YIELDING = { onBranch: "on-branch", startPoint: "start-point", shareFolder: "share-folder" } as const;
+const YIELDING = {
+  onBranch: "on-branch",
+  startPoint: "start-point",
+  shareFolder: "share-folder",
+  idempotencyKey: "idempotency-key",
+} as const;
 
 export async function run(
   context: Context,
@@ -55,15 +63,23 @@ export async function run(
   );
   err.print(warningLines(loaded.warnings));
   const params = { file: await readMapping(context, "--params", options.params), flags };
-  const { queue, onBranch, startPoint, shareFolder } = options;
-  const where = { queue, onBranch, startPoint, shareFolder };
+  const { queue, onBranch, startPoint, shareFolder, idempotencyKey } = options;
+  const where = { queue, onBranch, startPoint, shareFolder, idempotencyKey };
   for (const [key, name] of Object.entries(YIELDING) as [keyof typeof YIELDING, string][]) {
     const value = where[key];
     if (value === undefined || !Object.hasOwn(loaded.plan.params, name.replace("-", "_"))) continue;
     flags.push({ name, value });
     where[key] = undefined;
   }
-  if (!options.dryRun) return carryOn(context, await app.start(loaded, params, where), options);
+  if (!options.dryRun) {
+    const key = where.idempotencyKey;
+    const first = key === undefined ? undefined : await app.startedWith(loaded, key);
+    if (first !== undefined) err.print([[`This key has already started run ${first}, which keeps its own params.`]]);
+    return carryOn(context, first ?? (await app.start(loaded, params, where)), {
+      ...options,
+      joins: key !== undefined,
+    });
+  }
 
   const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
   err.print([
@@ -182,7 +198,7 @@ async function carryOn(context: Context, id: string, options: Detach): Promise<n
   let queue: string | undefined;
   try {
     queue = await context.app.queueOf(id);
-    return await (options.detach ? inBackground(context, id, queue) : inForeground(context, id));
+    return await (options.detach ? inBackground(context, id, queue, options) : inForeground(context, id, options));
   } catch (error) {
     if (!(error instanceof PawlError) || error.code !== "STORE_FAILED") throw error;
     // The database cannot be asked for the run's next command, and to repeat this one might start a second run.
@@ -196,9 +212,20 @@ export function carryOnUnlessTaken(context: Context, id: string, options: Detach
   return carryOn(context, id, options).catch(except("RUN_HELD"));
 }
 
-async function inBackground(context: Context, id: string, queue: string | undefined): Promise<number> {
+async function inBackground(
+  context: Context,
+  id: string,
+  queue: string | undefined,
+  { joins }: Detach,
+): Promise<number> {
   const { app, err } = context;
-  if (queue === undefined) await detach(app, id);
+  const isTended = async (): Promise<boolean> =>
+    joins === true && ["running", ...ENDED].includes((await app.view(id, { outputs: false })).status);
+  if (queue === undefined && !(await isTended())) {
+    await detach(app, id).catch(async (error) => {
+      if (!(await isTended())) throw error;
+    });
+  }
   const view = await app.view(id, { outputs: context.json });
   answer(context, view, () => [[id]]);
   const done = queue === undefined ? "Detached" : "Queued";
@@ -208,11 +235,11 @@ async function inBackground(context: Context, id: string, queue: string | undefi
 
 const ENDED: RunView["status"][] = ["completed", "failed", "blocked", "canceled"];
 
-async function inForeground(context: Context, id: string): Promise<number> {
+async function inForeground(context: Context, id: string, { joins }: Detach): Promise<number> {
   const { app, err } = context;
   const interrupts = catchInterrupts();
   const watch = app.watch(id);
-  const elapsedMs = await attend(context, id, watch, interrupts.signal).finally(interrupts.release);
+  const elapsedMs = await attend(context, id, watch, interrupts.signal, joins).finally(interrupts.release);
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
   err.print(await ending(app, view, elapsedMs));

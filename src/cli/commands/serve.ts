@@ -112,8 +112,9 @@ export async function list(context: Context): Promise<number> {
     each.lastRun ? inTone(each.lastRun.status, `${each.lastRun.id.slice(0, 8)} ${each.lastRun.status}`) : "none",
     each.task === null ? each.workflow : `${each.task} in ${each.folder}`,
   ]);
-  const head = ["NAME", "CRON", "NEXT", "QUEUE", "LAST RUN", "RUNS"].map(dim);
+  const head = ["NAME", "WHEN", "NEXT", "QUEUE", "LAST RUN", "RUNS"].map(dim);
   answer(context, schedules, () => (rows.length > 0 ? table([head, ...rows]) : []));
+  context.err.print(schedules.flatMap(({ name, error }) => (error ? [[toned("red", name), ` ${error}`]] : [])));
   if (rows.length > 0) context.err.print(idleLines(schedules));
   else if (!context.json)
     context.err.print([["No schedule is enabled. `pawl schedule enable <task>` enables a task's."]]);

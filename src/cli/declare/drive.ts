@@ -36,6 +36,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--on-branch <name>", "work on this branch, in a checkout of the run's own")
     .option("--start-point <ref>", "the commit that a new branch starts from (default: HEAD)")
     .option("--share-folder", SHARE_FOLDER)
+    .option("--idempotency-key <key>", "a second start with this key gives the first run")
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
     .addOption(new Option("--queue <name>", "hand the run to this queue's workers, and follow it").conflicts("dryRun"))
     .option("--dry-run", "walk the workflow, starting and storing nothing")

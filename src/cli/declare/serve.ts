@@ -29,14 +29,14 @@ export function declareServing(declare: Declare, finish: Finish, context: Contex
 
   const schedule = declare(
     "schedule",
-    "Enable, disable and list schedules",
+    "Enable, disable and list schedules and triggers",
     "schedule enable tasks/nightly",
     "schedule enable tasks/nightly --service systemd",
     "schedule list",
   );
   schedule
     .command("enable")
-    .description("Have workers run a task at the times in its `schedule`")
+    .description("Have workers run a task at the times in its `schedule`, and for the items that its `on` polls")
     .argument("<task>", TASK)
     .option("--queue <name>", "the queue whose workers run it", "default")
     .addOption(

@@ -144,6 +144,12 @@ export function planLines(plan: Plan, hash: string): Line[] {
       budget.map(([what, limit]) => [`  ${limit} ${what}`]),
     ),
     ...section("Schedules:", (plan.schedules ?? []).map(scheduleLine)),
+    ...section(
+      "Trigger:",
+      plan.trigger
+        ? [[`  every ${formatDuration(plan.trigger.everyMs)}: ${commandText({ argv: plan.trigger.poll })}`]]
+        : [],
+    ),
     ...section("Working folder:", plan.workingDirectory ? [[`  ${plan.workingDirectory}`]] : []),
     ...section("Steps:", stepLines(plan, "  ")),
     ...section(

@@ -21,6 +21,7 @@ export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant,
   yield* query("DELETE FROM pawl_events WHERE run = ANY($1)", runs);
   yield* query("DELETE FROM pawl_waits WHERE run = ANY($1)", runs);
   yield* query("DELETE FROM pawl_chunks WHERE run = ANY($1)", runs);
+  yield* query("DELETE FROM pawl_marks WHERE owner = ANY($1)", runs);
   yield* removeExpiredKeys(tx.now);
   const uses = yield* query<{ hash: string }>("DELETE FROM pawl_uses WHERE run = ANY($1) RETURNING hash", runs);
   const hashes = [...new Set(uses.map(({ hash }) => hash))];

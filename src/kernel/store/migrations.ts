@@ -109,6 +109,9 @@ export const MIGRATIONS: Migration[] = [
       PRIMARY KEY (run, step, number)
     ) ${clustered}`,
   ],
+  ({ key, clustered }) => [
+    `CREATE TABLE pawl_marks (owner ${key} NOT NULL, name ${key} NOT NULL, value TEXT NOT NULL, PRIMARY KEY (owner, name)) ${clustered}`,
+  ],
 ];
 
 /** The migrations that a database with a `pawl_migrations` table still needs. */

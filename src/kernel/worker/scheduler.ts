@@ -8,6 +8,9 @@ import { fire, nextSchedules, SCHEDULES_TOPIC, type Schedule, saveSchedule, type
 import type { WorkflowSpec } from "../workflow.ts";
 import { nextTick } from "./cron.ts";
 
+/** In place of a cron line, for a schedule that is never due, because whoever made it starts its runs. */
+export const ON_DEMAND = "@trigger";
+
 /** Makes the run for a tick. Undefined leaves it to the schedule's stored input. */
 export type MakeTick = (schedule: Schedule) => Promise<Tick | undefined>;
 
@@ -24,8 +27,8 @@ export async function putSchedule(
   const { name, cron, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, queue = DEFAULT_QUEUE } = options;
   checkName("A schedule's name", name);
   checkName("A queue's name", queue);
-  const nextAt = await nextTick({ cron, timezone }, clock.now());
-  if (nextAt === null) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
+  const nextAt = cron === ON_DEMAND ? null : await nextTick({ cron, timezone }, clock.now());
+  if (nextAt === null && cron !== ON_DEMAND) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
   const schedule = {
     name,
     workflow,

@@ -1,5 +1,6 @@
+import type { JsonObject } from "../../base/json.ts";
 import { mustBeGiven, paramErrors } from "../params.ts";
-import type { Binding, ChildUnit, Plan, Schema } from "../plan.ts";
+import type { Binding, ChildUnit, Param, Plan, Schema } from "../plan.ts";
 import type { Place } from "../source.ts";
 import { readBinding } from "../values.ts";
 import { quote } from "../words.ts";
@@ -10,7 +11,13 @@ import type { Scope } from "./scope.ts";
 const CODE = "INPUT_BINDING_INVALID";
 
 /** `known` is what can be told of the value before the run. */
-function checkBinding(child: Plan, name: string, binding: Binding, known: Schema, at: Place): void {
+export function checkBinding(
+  child: Pick<Plan, "name" | "params">,
+  name: string,
+  binding: Binding,
+  known: Schema,
+  at: Place,
+): void {
   const [error] = paramErrors(child, name, "value" in binding ? binding.value : undefined);
   const clash = !error && clashingType(known, child.params[name]?.schema ?? true);
   const fix = `Give what ${child.name} declares.`;
@@ -26,8 +33,16 @@ function checkRequired(child: Plan, given: object, at: Place, where: string): vo
   }
 }
 
+/** Makes each param of the child that a task's trigger gives an input of the task, and gives the bindings that pass them on. */
+function adoptTriggered(child: Plan, { triggered = [] }: Draft, { params = {} }: Scope): JsonObject {
+  const names = triggered.filter((name) => Object.hasOwn(child.params, name) && !Object.hasOwn(params, name));
+  for (const name of names) params[name] = child.params[name] as Param;
+  return Object.fromEntries(names.map((name) => [name, { from: `params.${name}` }]));
+}
+
 /** How a child gets its params: by `with`, or, in a task that has no `with`, as the task's own inputs. */
 export function bindChild(child: Plan, draft: Draft, scope: Scope): Pick<ChildUnit, "with" | "passParams"> {
+  const adopted = adoptTriggered(child, draft, scope);
   if (draft.isTask && !draft.keys.with) {
     const inputs = scope.params ?? {};
     for (const [name, { schema }] of Object.entries(inputs)) {
@@ -36,7 +51,7 @@ export function bindChild(child: Plan, draft: Draft, scope: Scope): Pick<ChildUn
     checkRequired(child, inputs, draft.at("uses"), "inputs");
     return { with: {}, passParams: true };
   }
-  const given = draft.keys.with ?? {};
+  const given = { ...adopted, ...draft.keys.with };
   const bindings = Object.entries(given).map(([name, value]) => {
     const at = draft.at("with").in(name);
     const [binding, known] = readBinding(value, at, scope, draft.item, CODE);

@@ -17,6 +17,8 @@ export interface Draft {
   item?: Schema;
   items?: Json[] | undefined;
   isTask?: true;
+  /** The names that a task's `on.with` gives. */
+  triggered?: string[];
 }
 
 /** Gathers a step's unit keys from the step, its `unit` and its `map.unit`. The step's own `output` stays behind. */

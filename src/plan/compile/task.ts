@@ -8,6 +8,7 @@ import { isShellString } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import { readSchedules } from "./schedules.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
+import { readTrigger } from "./trigger.ts";
 import { compileUnit } from "./units.ts";
 import { THE_FORMAT } from "./workflow.ts";
 
@@ -47,7 +48,7 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   const { run, shell, uses, engine, model, timeout, env, output } = task;
   const keys = { run, shell, uses, engine, model, timeout, env, output, with: task.with };
   const at: Draft["at"] = (key) => (key && keys[key as keyof typeof keys] !== undefined ? root.in(key) : root);
-  const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
+  const draft: Draft = { keys, at, id: STEP_ID, isTask: true, triggered: Object.keys(task.on?.with ?? {}) };
   if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
   const scope = { ...openScope(setting, params, {}, root), redact: task.redact };
   const unit = compileUnit(draft, scope);
@@ -55,6 +56,7 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
     task: true,
     description: task.description ?? task.name,
     schedules,
+    trigger: unit && readTrigger(task.on, root.in("on"), scope, unit),
     redact: task.redact,
     workingDirectory: folder && checkArgument(folder, root.in("working-directory")),
     params,

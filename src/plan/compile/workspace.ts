@@ -28,8 +28,10 @@ export function compileWorkspace(source: WorkflowSource["workspace"], at: Place,
       "must name a param, since the branch is made before any step runs",
       "Write params.<name>.",
     );
+  const name = typeof branch === "object" ? { from: branch.from } : branch;
   return {
-    branch: branch === undefined ? undefined : readBinding(branch, at.in("branch"), scope)[0],
+    branch: name === undefined ? undefined : readBinding(name, at.in("branch"), scope)[0],
+    prefix: typeof branch === "object" ? branch.prefix : undefined,
     startPoint,
     setup:
       setup === undefined

@@ -195,8 +195,11 @@ export const workflowShape = fields({
         string: oneOf(["here", "branch", "none"]),
         mapping: fields({
           branch: key(
-            "The branch's name, or { from: params.<name> }.",
-            either({ string: word, mapping: fields({ from: text }) }, "must be a name or { from: params.<name> }"),
+            "The branch's name, or { from: params.<name>, prefix? }.",
+            either(
+              { string: word, mapping: fields({ from: text, prefix: key("Text to put before the value.", word) }) },
+              "must be a name or { from: params.<name> }",
+            ),
           ),
           start_point: key("The commit that a new branch starts from; HEAD by default.", word),
           setup: key("A command to run first in the new checkout. PAWL_ROOT names the original folder.", command),
@@ -241,6 +244,14 @@ const schedule = fields({
   timezone: key("An IANA time zone.", word),
 });
 
+const trigger = fields({
+  poll: command,
+  every: key("How often to poll; 1m by default.", either(duration, say("must be a duration", "Write 30s or 2m."))),
+  key: key("The field that tells one item from another; by default the whole item.", word),
+  with: key("The run's inputs: each a literal, or { from: item.<key> }.", variables),
+  concurrency: key("The most of its runs that are under way at once.", positive),
+});
+
 export const taskShape = fields({
   version: v.literal(4),
   name: key("A title.", text),
@@ -257,6 +268,7 @@ export const taskShape = fields({
     "When to run, once `pawl schedule enable` has been given this task.",
     either({ string: cron, list: listOf(schedule, 0, MAX_SCHEDULES) }, "must be a cron line or a list of { cron: … }"),
   ),
+  on: key("Start a run for each new item in the JSON list that `poll` prints, once the task is enabled.", trigger),
 });
 
 export type WorkflowSource = v.InferInput<typeof workflowShape>;

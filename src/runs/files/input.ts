@@ -1,8 +1,9 @@
 // Where a new run is to work.
 import { PawlError } from "../../base/errors.ts";
 import { asText, type JsonObject } from "../../base/json.ts";
-import { read } from "../../flow/references.ts";
+import { bind, bindAll } from "../../flow/references.ts";
 import type { LoadedPlan } from "../../library/workflows/index.ts";
+import { resolveParams } from "../../plan/params.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { BranchInput, WorkspaceInput } from "../../workspace/types.ts";
 
@@ -16,6 +17,17 @@ export interface WorkspaceOptions {
   startedBy?: string;
 }
 
+function withParams(params: JsonObject): Parameters<typeof bind>[1] {
+  return { input: { params, path: [] }, outputs: new Map() };
+}
+
+/** A task has no `workspace` key, and works where the workflow that it uses would. */
+function usedByTask({ task, steps: [step] }: Plan, params: JsonObject): [Plan, JsonObject] | undefined {
+  if (!task || step?.kind !== "unit" || step.unit.kind !== "child" || !step.unit.plan.workspace) return undefined;
+  const { plan, passParams, with: bindings } = step.unit;
+  return [plan, resolveParams(plan, passParams ? params : bindAll(bindings, withParams(params)))];
+}
+
 function branchOf(
   { workspace }: Plan,
   params: JsonObject,
@@ -25,10 +37,8 @@ function branchOf(
     if (startPoint === undefined) return undefined;
     throw new PawlError("USAGE", "--start-point is only for a run on a branch", { hint: "Add --on-branch <name>." });
   }
-  const { branch, ...own } = typeof workspace === "object" ? workspace : {};
-  const named = (): string | undefined =>
-    branch &&
-    asText("from" in branch ? read(branch.from, { input: { params, path: [] }, outputs: new Map() }) : branch.value);
+  const { branch, prefix = "", ...own } = typeof workspace === "object" ? workspace : {};
+  const named = (): string | undefined => branch && prefix + asText(bind(branch, withParams(params)));
   return { ...own, name: onBranch ?? named(), startPoint: startPoint ?? own.startPoint };
 }
 
@@ -38,8 +48,10 @@ export function workspaceInput(
   params: JsonObject,
   options: WorkspaceOptions,
 ): WorkspaceInput | undefined {
-  const { plan, exempt, caches } = loaded;
-  const branch = branchOf(plan, params, options);
+  const { exempt, caches } = loaded;
+  const [plan, own] = usedByTask(loaded.plan, params) ?? [loaded.plan, params];
+  const branch = branchOf(plan, own, options);
+  if (branch?.setup && plan !== loaded.plan) branch.params = own;
   if (plan.workspace === "none" && !branch) return undefined;
   return { exempt, caches, branch, sharesFolder: options.shareFolder || undefined, startedBy: options.startedBy };
 }

@@ -1,8 +1,9 @@
 import { isAbsolute, relative, resolve } from "node:path";
+import { formatDuration } from "../../base/duration.ts";
 import { PawlError, type Problem } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
-import type { Schedule } from "../../kernel/index.ts";
+import { ON_DEMAND, type Schedule } from "../../kernel/index.ts";
 import { placesOf } from "../../library/operations/places.ts";
 import { followUpdates } from "../../library/share/trust.ts";
 import { projectRoot } from "../../project/home.ts";
@@ -10,6 +11,7 @@ import { statusOf, timeView } from "../../views/inspect/summary.ts";
 import type { RunStatus } from "../../views/types.ts";
 import type { Session } from "../session.ts";
 import { type TaskLabels, taskOf } from "./ticks.ts";
+import { pollStates } from "./triggers.ts";
 
 export interface ScheduleView {
   name: string;
@@ -17,6 +19,7 @@ export interface ScheduleView {
   /** Null for a workflow in code, as `folder` is. */
   task: string | null;
   folder: string | null;
+  /** For a trigger, `every` and a duration. */
   cron: string;
   timezone: string;
   queue: string;
@@ -24,17 +27,36 @@ export interface ScheduleView {
   served: boolean;
   nextAt: string | null;
   lastRun: { id: string; status: RunStatus } | null;
+  /** Why a trigger's last poll failed. */
+  error?: string;
+}
+
+/** What a trigger has in place of a cron line and its ticks. */
+async function asPolled(
+  kernel: Session["kernel"],
+  name: string,
+  everyMs: number,
+): Promise<Pick<Schedule, "cron" | "nextAt" | "lastRun"> & { error?: string }> {
+  const { at = 0, lastRun = null, error } = (await pollStates(kernel)).get(name) ?? {};
+  return {
+    cron: `every ${formatDuration(everyMs)}`,
+    nextAt: Math.max(at + everyMs, kernel.clock.now()),
+    lastRun,
+    error,
+  };
 }
 
 async function viewOf({ kernel }: Session, schedule: Schedule): Promise<ScheduleView> {
-  const { name, workflow, cron, timezone, queue, nextAt, lastRun } = schedule;
   const labels = taskOf(schedule);
+  const polled = labels?.everyMs ? await asPolled(kernel, schedule.name, labels.everyMs) : undefined;
+  const { name, workflow, cron, timezone, queue, nextAt, lastRun } = { ...schedule, ...polled };
   const [last] = lastRun === null ? [] : await kernel.find(lastRun, 1);
   return {
     ...{ name, workflow: labels?.name ?? workflow, task: labels?.task ?? null, folder: labels?.folder ?? null },
     ...{ cron, timezone, queue, served: await kernel.isServed(queue) },
     nextAt: nextAt === null ? null : timeView(nextAt),
     lastRun: last ? { id: last.id, status: statusOf(kernel, last) } : null,
+    error: polled?.error,
   };
 }
 
@@ -65,6 +87,15 @@ export async function enable(
   for (const [index, { cron, timezone, inputs }] of wanted.entries()) {
     await kernel.schedule({ name: FLOW }, inputs, { name: names[index] as string, cron, timezone, queue, labels });
   }
+  if (plan.trigger) {
+    const name = `${stem}-on`;
+    names.push(name);
+    await kernel.schedule(
+      { name: FLOW },
+      {},
+      { name, cron: ON_DEMAND, queue, labels: { ...labels, everyMs: plan.trigger.everyMs } },
+    );
+  }
   const all = (await kernel.schedules()).filter((each) => {
     const known = taskOf(each);
     // A bundle's files move with each update.
@@ -73,7 +104,7 @@ export async function enable(
   if (all.length === 0) {
     const message = plan.schedules?.length
       ? `Every schedule of ${target} has \`enabled: false\``
-      : `There is no \`schedule\` in ${target}`;
+      : `There is no \`schedule\` or \`on\` in ${target}`;
     throw new PawlError("SCHEDULE_INVALID", message, {
       hint: 'A task takes `schedule: "0 3 * * *"`. To schedule a workflow, write a task that `uses` it.',
     });

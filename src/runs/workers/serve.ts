@@ -6,10 +6,12 @@ import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kern
 import { summarize } from "../../views/inspect/summary.ts";
 import type { RunSummary } from "../../views/types.ts";
 import { countGates } from "../feedback/after-run.ts";
+import { Notifier } from "../notify/notifier.ts";
 import type { Session } from "../session.ts";
 import { hasOwnSerializer } from "../storage.ts";
 import { loadModules } from "./modules.ts";
 import { tickMaker } from "./ticks.ts";
+import { Poller } from "./triggers.ts";
 import { localInterpreter } from "./wiring.ts";
 
 export type WorkerNews =
@@ -119,17 +121,22 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   const units = await session.units();
   const flow = localInterpreter({ units, records: kernel, env, folder, plans, isShared, isQueued: true });
   const reporter = new Reporter(session, { ...given, folder });
-  for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
-    kernel.register(reporter.over(workflow));
   await kernel.ready();
+  const notifier = new Notifier(session, (news) => news.type === "fault" && given.tell(news), folder);
+  for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
+    kernel.register(reporter.over(notifier.over(workflow)));
   const makeTick = tickMaker(session, folder, reporter.fault);
   const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, makeTick);
+  const poller = servesMarkdown ? new Poller(session, { queues, folder, tellFault: reporter.fault }) : undefined;
   return {
     queues,
     workflows: workflows.map(({ name, version }) => (version === undefined ? name : `${name}@${version}`)),
     servesMarkdown,
     database,
     tablePrefix: storage.tablePrefix,
-    stop: (how) => worker.stop(how).then(() => reporter.finish()),
+    async stop(how) {
+      await Promise.all([poller?.stop(), worker.stop(how)]);
+      await Promise.all([reporter.finish(), notifier.stop()]);
+    },
   };
 }

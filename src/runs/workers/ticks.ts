@@ -13,6 +13,8 @@ export type TaskLabels = {
   file: string;
   folder: string;
   project: string;
+  /** Only a trigger has it. */
+  everyMs?: number;
 };
 
 export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {

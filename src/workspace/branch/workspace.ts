@@ -300,7 +300,7 @@ export class BranchWorkspace extends FolderWorkspace {
     const command = this.#input.setup;
     if (!command || !record.prepared) return this.#save({ ...record, state: "ready" });
     const env = { PAWL_ROOT: resolve(this.#source.top, this.#source.prefix) };
-    const context = { params: run.params, inputs: {}, feedback: null };
+    const context = { params: this.#input.params ?? run.params, inputs: {}, feedback: null };
     const unit = { runId: run.id, stepId: "workspace", name: "workspace/setup", attempt: record.makings };
     const failure = await runSetup(
       tools,

@@ -1,0 +1,28 @@
+import { clearMark, listMarks, type MarkId, setMark, swapMark } from "./state/marks.ts";
+import type { Store } from "./store/store.ts";
+
+/** The marks in one database. `state/marks.ts` says what each operation guarantees. */
+export class Marks {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Values by name. */
+  list(owner: string): Promise<Map<string, string>> {
+    return this.#store.read(listMarks(owner));
+  }
+
+  set(id: MarkId, value: string): Promise<void> {
+    return this.#store.write(() => setMark(id, value));
+  }
+
+  swap(id: MarkId, from: string | undefined, to: string): Promise<boolean> {
+    return this.#store.write(() => swapMark(id, from, to));
+  }
+
+  clear(id: MarkId, value: string): Promise<void> {
+    return this.#store.write(() => clearMark(id, value));
+  }
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from "node:fs";
+import type { Workflow } from "../../kernel/index.ts";
+import { configPaths } from "../../project/config.ts";
+import type { Session } from "../session.ts";
+import type { NotifyNews } from "./notifier.ts";
+
+export type { NotifyNews };
+
+/** A look at the text spares most commands from loading the notifier and parsing the configuration again. */
+function mayNotify({ env }: Session, cwd: string): boolean {
+  try {
+    return configPaths({ cwd, env }).some((path) => readFileSync(path, "utf8").includes("notify"));
+  } catch {
+    // Whatever else reads the configuration reports what is wrong with it.
+    return false;
+  }
+}
+
+/** Sends the changes of the workflow that `work` wraps, and any that an earlier process has left unsent. */
+export async function notifying(
+  session: Session,
+  folder: string,
+  tell: ((news: NotifyNews) => void) | undefined,
+  work: (wrap: (workflow: Workflow) => Workflow) => Promise<void> = async () => {},
+): Promise<void> {
+  if (!mayNotify(session, folder)) return work((workflow) => workflow);
+  const { Notifier } = await import("./notifier.ts");
+  const notifier = new Notifier(session, tell ?? (() => {}));
+  await work((workflow) => notifier.over(workflow)).finally(() => notifier.stop());
+}

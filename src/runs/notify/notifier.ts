@@ -1,0 +1,199 @@
+// Sends each change of a run to the commands in `notify`, at least once. Two kinds of mark make that survive a crash:
+// a run is marked as followed before it can change, and each notice is marked with its sender and then as sent.
+import { randomUUID } from "node:crypto";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { except, messageOf } from "../../base/errors.ts";
+import { statOf } from "../../base/files.ts";
+import { fingerprint } from "../../base/json.ts";
+import { identify, isAlive, machineName, type ProcessId } from "../../base/process.ts";
+import type { FlowInput } from "../../flow/input.ts";
+import { isStopped, type Run, type Workflow } from "../../kernel/index.ts";
+import { NOTIFY_EVENTS, type NotifyEvent } from "../../plan/config.ts";
+import { runBriefly } from "../../process/briefly.ts";
+import { guardedLayers } from "../../project/trust.ts";
+import { redact } from "../../secrets/redactor.ts";
+import { view } from "../../views/inspect/runs.ts";
+import { Watch } from "../../views/inspect/watch.ts";
+import { secretValues } from "../credentials.ts";
+import type { Session } from "../session.ts";
+import { type Change, changesOf } from "./changes.ts";
+
+const LOOK_MS = 500;
+const TIMEOUT_MS = 30_000;
+/** A worker takes hundreds of runs a second, and need not read the configuration for each. */
+const RULES_KEPT_MS = 1000;
+/** The owner of the marks that name the runs whose changes may not all have been sent. */
+const FOLLOWED = "followed";
+const SENT = "sent";
+
+export type NotifyNews = { type: "notified" } | { type: "fault"; message: string };
+
+interface Rule {
+  argv: string[];
+  cwd: string;
+  on: readonly NotifyEvent[];
+}
+
+interface Sender extends Partial<ProcessId> {
+  machine: string;
+  at: number;
+}
+
+export class Notifier {
+  readonly #session: Session;
+  readonly #tell: (news: NotifyNews) => void;
+  /** Stands for the folder in which each run was started. */
+  readonly #folder: string | undefined;
+  readonly #rules = new Map<string, { at: number; rules: Rule[] }>();
+  /** Of the runs that this process holds, so that each look reads only what is new. */
+  readonly #watches = new Map<string, Watch>();
+  readonly #warned = new Set<string>();
+  readonly #stopped = new AbortController();
+  readonly #looking: Promise<void>;
+
+  constructor(session: Session, tell: (news: NotifyNews) => void, folder?: string) {
+    this.#session = session;
+    this.#tell = tell;
+    this.#folder = folder;
+    this.#looking = this.#look();
+  }
+
+  /** Has each top-level run and each queued item followed from the moment that it is claimed. */
+  over(workflow: Workflow): Workflow {
+    const body: Workflow["body"] = async (context) => {
+      const { id, parent } = context.run;
+      const { folder, item } = Object(context.input) as Partial<FlowInput>;
+      if ((parent === null || item) && this.#rulesIn(folder).length > 0) await this.#follow(id);
+      return workflow.body(context);
+    };
+    return { ...workflow, body };
+  }
+
+  /** Sends what is still unsent. */
+  async stop(): Promise<void> {
+    this.#stopped.abort();
+    await this.#looking;
+    await this.#sweep();
+  }
+
+  async #follow(id: string): Promise<void> {
+    const { kernel } = this.#session;
+    // A new value keeps a process that has just seen the run at rest from clearing this mark.
+    await kernel.marks.set({ owner: FOLLOWED, name: id }, randomUUID()).catch(this.#fault);
+    this.#watches.set(id, this.#newWatch(id));
+  }
+
+  #newWatch(id: string): Watch {
+    return new Watch(this.#session.kernel, id, { since: Number.POSITIVE_INFINITY, abridged: { keep: [] } });
+  }
+
+  readonly #fault = (error: unknown): void => {
+    const message = redact(`A notification failed: ${messageOf(error)}`, secretValues(this.#session.env, undefined));
+    this.#tell({ type: "fault", message });
+  };
+
+  async #look(): Promise<void> {
+    const { signal } = this.#stopped;
+    while (await sleep(LOOK_MS, true, { signal, ref: false }).catch(() => false)) await this.#sweep();
+  }
+
+  /** Covers the runs that this process holds, and those that any process has let go or lost. */
+  async #sweep(): Promise<void> {
+    const { marks } = this.#session.kernel;
+    // Whoever drives the run reports a database that is away, and the marks keep until it is back.
+    const followed = await marks.list(FOLLOWED).catch(() => undefined);
+    if (!followed) return;
+    for (const id of this.#watches.keys()) if (!followed.has(id)) this.#watches.delete(id);
+    for (const [name, value] of followed) {
+      try {
+        if (await this.#sendFor(name)) await marks.clear({ owner: FOLLOWED, name }, value);
+      } catch (error) {
+        this.#warnOnce(`A notification for run ${name} failed: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  /** Gives whether there can be nothing more to send until the run is claimed again. */
+  async #sendFor(id: string): Promise<boolean> {
+    const { kernel } = this.#session;
+    const run = await kernel.get(id).catch(except("RUN_NOT_FOUND"));
+    if (!run) return true;
+    const isAtRest = isStopped(run.status) || !kernel.isHeld(run);
+    const watch = this.#watches.get(id);
+    if (!isAtRest && !watch) return false;
+    // All that an item of a queued map can add to its root's changes is a question.
+    if (run.parent !== null && run.status !== "waiting") return isAtRest;
+    const root = run.parent === null ? run : await kernel.root(id);
+    const rules = this.#rulesIn(root.labels.folder);
+    // The process that followed it had rules, so this one leaves it to a process with that configuration.
+    if (rules.length === 0) return false;
+    const { run: seen } = await (watch && root === run ? watch : this.#newWatch(root.id)).refresh();
+    const changes = changesOf(root, seen);
+    const marked = changes.length > 0 ? await kernel.marks.list(root.id) : new Map<string, string>();
+    let isAllSent = true;
+    for (const change of changes) {
+      for (const rule of rules.filter(({ on }) => on.includes(change.event)))
+        if (!(await this.#sendOnce(root, change, rule, marked))) isAllSent = false;
+    }
+    return isAtRest && isAllSent;
+  }
+
+  /** False while another process is sending it. */
+  async #sendOnce(root: Run, change: Change, { argv, cwd }: Rule, marked: Map<string, string>): Promise<boolean> {
+    const { kernel, env } = this.#session;
+    const mark = { owner: root.id, name: `notice ${change.id} ${fingerprint(argv)}` };
+    const before = marked.get(mark.name);
+    if (before === SENT) return true;
+    if (before !== undefined && this.#isAtWork(JSON.parse(before))) return false;
+    const stdin = `${JSON.stringify(await view(this.#session, root.id, true))}\n`;
+    const sender: Sender = { ...identify(process.pid), machine: machineName(), at: kernel.clock.now() };
+    if (!(await kernel.marks.swap(mark, before, JSON.stringify(sender)))) return false;
+    const variables = { ...env, PAWL_MESSAGE: change.message, PAWL_EVENT: change.event };
+    this.#tell({ type: "notified" });
+    await runBriefly(argv, { cwd, env: variables, stdin, timeoutMs: TIMEOUT_MS }).catch((error) =>
+      this.#fault(`its command ${messageOf(error)}`),
+    );
+    await kernel.marks.set(mark, SENT);
+    return true;
+  }
+
+  #isAtWork(sender: Sender): boolean {
+    if (this.#session.kernel.clock.now() - sender.at > 2 * TIMEOUT_MS) return false;
+    return sender.machine !== machineName() || isAlive(sender as ProcessId);
+  }
+
+  /** A run in code has no folder, and takes the configuration of this process. */
+  #rulesIn(given: unknown): Rule[] {
+    const folder = this.#folder ?? (typeof given === "string" && statOf(given) ? given : this.#session.cwd);
+    const known = this.#rules.get(folder);
+    if (known && performance.now() - known.at < RULES_KEPT_MS) return known.rules;
+    const rules = this.#readRules(folder);
+    this.#rules.set(folder, { at: performance.now(), rules });
+    return rules;
+  }
+
+  #readRules(cwd: string): Rule[] {
+    try {
+      return guardedLayers({ cwd, env: this.#session.env }).flatMap(({ file, keys: { notify }, isTrusted }) => {
+        if (!isTrusted && notify.length > 0)
+          this.#warnOnce(
+            `\`notify\` in ${file} is new or has changed, and is ignored. Allow it with: pawl trust pawl.yaml`,
+          );
+        return (isTrusted ? notify : []).map(({ run, on = NOTIFY_EVENTS }) => ({
+          argv: Array.isArray(run) ? run : ["sh", "-e", "-c", run],
+          cwd: dirname(file),
+          on,
+        }));
+      });
+    } catch (error) {
+      this.#warnOnce(`No notification is sent: ${messageOf(error)}`);
+      return [];
+    }
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warned.has(message)) this.#tell({ type: "fault", message });
+    this.#warned.add(message);
+  }
+}
