@@ -9,19 +9,11 @@ import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
 import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
-import { type NotifyNews, notifying } from "./notify/index.ts";
+import { notifying } from "./notify/index.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import type { DriveOptions } from "./workers/follow.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
-
-export interface DriveOptions {
-  signal?: AbortSignal;
-  /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
-  attended: boolean;
-  /** Waits while another process holds the run, where it would otherwise refuse. */
-  joins?: boolean;
-  tell?(news: NotifyNews): void;
-}
 
 const HELD_POLL_MS = 250;
 
