@@ -9,7 +9,6 @@ import { type LibraryOperations, libraryOperations } from "../library/operations
 import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
-import type { ProjectConfig } from "../project/trust.ts";
 import type { ResumeOptions } from "../runs/drive.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
@@ -110,8 +109,6 @@ export interface App extends LibraryOperations, Sharing, Improving {
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
   /** Rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
-  /** The keys of the project's configuration that need the user's trust. */
-  projectConfig(): Promise<ProjectConfig>;
   doctor(): Promise<Finding[]>;
   readData(path: string, code: DataCode): Promise<Json>;
   worktrees: WorktreeOperations;
@@ -168,7 +165,6 @@ export function createApp(options: AppOptions): App {
     schedules: async () => (await import("../runs/workers/schedules.ts")).listSchedules(session),
     service: async (...given) => (await import("../runs/workers/service.ts")).serviceFor(session, ...given),
     dashboard: async () => (await import("../views/dashboard/index.ts")).openDashboard(session),
-    projectConfig: async () => (await import("../project/trust.ts")).projectConfig(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path, code) => (await import("../project/data.ts")).readData(session.cwd, path, code),
     worktrees: worktreeOperations(session),

@@ -107,6 +107,7 @@ test("the project's file lies over the user's, and PAWL_CONFIG replaces both", (
     engines: {},
     sandbox: {},
     defaults: {},
+    notify: [],
     workflow: {},
     modelAliases: {},
     limits: { mapItems: 5 },

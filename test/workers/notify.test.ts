@@ -72,14 +72,14 @@ test("a failing notifier is reported, and fails neither the run nor the next not
 test("a project's notifier runs only as the user has trusted it, with the script that it names", async () => {
   const box = project([{ id: "a", run: "true" }], []);
   box.write({ "pawl.yaml": "notify: [{ run: ./tell.sh }]", "tell.sh": `#!/bin/sh\n${TELL}` });
-  expect((await box.run("run", "w.md")).stderr).toContain("pawl trust pawl.yaml");
-  expect(await box.json("trust", "pawl.yaml", "--dry-run")).toMatchObject({ trusted: false });
+  expect((await box.run("run", "w.md")).stderr).toContain("pawl trust <workflow>");
+  expect(await box.json("trust", "w.md", "--dry-run")).toMatchObject({ trusted: false });
   await box.run("run", "w.md");
   expect(events(box)).toEqual([]);
-  expect((await box.run("trust", "pawl.yaml")).stderr).toContain("./tell.sh");
+  expect((await box.run("trust", "w.md")).stdout).toContain("./tell.sh");
   await box.run("run", "w.md");
   expect(events(box)).toEqual(["completed"]);
   box.write({ "tell.sh": `#!/bin/sh\n${TELL} # edited` });
-  expect((await box.run("run", "w.md")).stderr).toContain("pawl trust pawl.yaml");
+  expect((await box.run("run", "w.md")).stderr).toContain("pawl trust <workflow>");
   expect(events(box)).toEqual(["completed"]);
 });

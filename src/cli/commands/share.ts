@@ -115,7 +115,6 @@ export async function sync(
 }
 
 export async function trust(context: Context, target: string, options: { yes?: true; dryRun?: true }): Promise<number> {
-  if (/(^|\/)pawl\.yaml$/.test(target)) return (await import("./trust-config.ts")).trustConfig(context, options);
   const review = await context.app.load(target, { forShowing: true });
   const { plan, untrusted } = review;
   const isAsked = untrusted.length > 0 && !options.dryRun && !options.yes && canAsk(context);

@@ -40,13 +40,8 @@ export function declareSharing(declare: Declare, finish: Finish, context: Contex
     finish((await sharing()).bundles(context, { install: false })),
   );
 
-  declare(
-    "trust",
-    "Show what a bundle's workflow executes, and allow it",
-    "trust team//workflows/release",
-    "trust pawl.yaml",
-  )
-    .argument("<workflow>", `${WORKFLOW}; or the project's pawl.yaml`)
+  declare("trust", "Show what a bundle's workflow executes, and allow it", "trust team//workflows/release")
+    .argument("<workflow>", WORKFLOW)
     .option("-y, --yes", "do not ask, even on a terminal")
     .option("--dry-run", "only show it")
     .action(async (target, options) => finish((await sharing()).trust(context, target, options)));

@@ -9,6 +9,7 @@ import { configPaths, loadConfig, readConfigFiles, readReporting } from "../../p
 import { type Caller, labelOf } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
 import type { CheckedFile } from "../operations/check.ts";
+import { notifiersOf } from "../operations/share/notifiers.ts";
 import { type Review, reviewOf, TracingResolver, UntrustedError } from "../operations/share/review.ts";
 import { checkEngineName } from "./engines.ts";
 import { machineOf } from "./machine.ts";
@@ -62,6 +63,8 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   report.throwErrors();
   const review = reviewOf(options, frozen as FrozenPlan, resolver, config);
   if (review.untrusted.length > 0 && !forShowing) throw new UntrustedError(review, target);
+  // `pawl trust` loads a plan for showing, and allows the project's notifiers along with it.
+  if (forShowing) review.untrusted.push(...notifiersOf(options).flatMap(({ untrusted }) => untrusted));
   const { sources, attached } = resolver;
   // Another step may read a script by its path, so an edit to one is an edit to the files.
   const texts = [

@@ -9,9 +9,9 @@ import { fingerprint } from "../../base/json.ts";
 import { identify, isAlive, machineName, type ProcessId } from "../../base/process.ts";
 import type { FlowInput } from "../../flow/input.ts";
 import { isStopped, type Run, type Workflow } from "../../kernel/index.ts";
+import { notifiersOf } from "../../library/operations/share/notifiers.ts";
 import { NOTIFY_EVENTS, type NotifyEvent } from "../../plan/config.ts";
 import { runBriefly } from "../../process/briefly.ts";
-import { guardedLayers } from "../../project/trust.ts";
 import { redact } from "../../secrets/redactor.ts";
 import { view } from "../../views/inspect/runs.ts";
 import { Watch } from "../../views/inspect/watch.ts";
@@ -175,10 +175,11 @@ export class Notifier {
 
   #readRules(cwd: string): Rule[] {
     try {
-      return guardedLayers({ cwd, env: this.#session.env }).flatMap(({ file, keys: { notify }, isTrusted }) => {
-        if (!isTrusted && notify.length > 0)
+      return notifiersOf({ cwd, env: this.#session.env }).flatMap(({ file, notify, untrusted }) => {
+        const isTrusted = untrusted.length === 0;
+        if (!isTrusted)
           this.#warnOnce(
-            `\`notify\` in ${file} is new or has changed, and is ignored. Allow it with: pawl trust pawl.yaml`,
+            `\`notify\` in ${file} is new or has changed, and is ignored. Allow it with: pawl trust <workflow>`,
           );
         return (isTrusted ? notify : []).map(({ run, on = NOTIFY_EVENTS }) => ({
           argv: Array.isArray(run) ? run : ["sh", "-e", "-c", run],

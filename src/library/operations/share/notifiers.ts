@@ -1,0 +1,53 @@
+// A notifier runs outside any sandbox. A clone brings a project's along, and a sandboxed unit can edit them, so they
+// need the user's trust for their exact content. Unlike other settings they stop no run, and are only left out.
+import { readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { canonicalJson, fingerprint } from "../../../base/json.ts";
+import type { Config } from "../../../plan/config.ts";
+import { Report } from "../../../plan/report.ts";
+import { configPaths, readConfigFiles } from "../../../project/config.ts";
+import { type Caller, isFile, labelOf } from "../../../project/files.ts";
+import { isWithin } from "../../disk.ts";
+import { type Borrowed, isTrusted } from "../../share/trust.ts";
+import { placesOf } from "../places.ts";
+
+export interface Notifiers {
+  file: string;
+  notify: Config["notify"];
+  /** What the user has yet to allow. */
+  untrusted: Borrowed[];
+}
+
+/** The files of the project that the commands name, so that an edit to a script needs trust too. */
+function namedFiles(file: string, notify: Config["notify"], project: string): string[] {
+  const words = notify.flatMap(({ run }) => [run].flat()).flatMap((text) => [text, ...text.split(/[\s"';&|<>()=]+/)]);
+  const paths = new Set(words.map((word) => resolve(dirname(file), word)));
+  return [...paths].filter((path) => isWithin(path, project) && isFile(path));
+}
+
+/** Those of each configuration file that has any. */
+export function notifiersOf(caller: Caller): Notifiers[] {
+  const places = placesOf(caller);
+  const { project } = places;
+  return configPaths(caller).flatMap((file) => {
+    // One file need not be sound alone, as when it names another's engine. `loadConfig` reports the real errors.
+    const { notify } = readConfigFiles([file], caller.cwd, new Report());
+    if (notify.length === 0) return [];
+    const isUsers = file !== join(project, "pawl.yaml") && (isWithin(file, places.config) || !isWithin(file, project));
+    if (isUsers) return { file, notify, untrusted: [] };
+    const files = [
+      { name: `notify in ${labelOf(file, caller.cwd)}`, text: canonicalJson(notify) },
+      ...namedFiles(file, notify, project).map((path) => ({
+        name: labelOf(path, caller.cwd),
+        text: readFileSync(path, "utf8"),
+      })),
+    ];
+    const borrowed = {
+      bundle: "project",
+      source: undefined,
+      files,
+      digest: fingerprint([project, files.map(({ text }) => text)]),
+    };
+    return { file, notify, untrusted: isTrusted(places, borrowed) ? [] : [borrowed] };
+  });
+}
