@@ -10,6 +10,7 @@ import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
+import { earmarkVerdict, releaseVerdict } from "../limits/verdicts.ts";
 import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
 import { holdsMark } from "../redacted.ts";
@@ -97,11 +98,13 @@ async function handOut(
       ledger.check(amountsFor(1));
     }
     if (!unreserve) {
-      const askAgain = ledger.whenRoom(reservation, amountsFor(1));
+      releaseVerdict(job, item.index);
+      const askAgain = lane.checking?.() ?? ledger.whenRoom(reservation, amountsFor(1));
       if (askAgain) return { askAgain };
       unreserve = ledger.reserve(reservation);
     }
     const accounts = ledger.accountsFor(reservation);
+    if (reservation.kind) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
     const counted = childUsage();
     const added = isUnderWay ? 0 : units;
     ledger.add({ units: added });
