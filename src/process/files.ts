@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { replaceFile } from "../base/files.ts";
 import { sha256 } from "../base/json.ts";
@@ -11,6 +11,8 @@ export interface AttemptKey {
 }
 
 export const SPOOL_SUFFIX = ".spool";
+const SHORTEST_SHARED = 16_384;
+const MOST_COPIES = 1000;
 
 /** Safe as a file name, also where case is not told apart. */
 export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): string {
@@ -32,12 +34,24 @@ function holds(path: string, text: string): boolean {
   }
 }
 
+/** False where that cannot be done, as on a file system without hard links. */
+function link(existing: string, path: string): boolean {
+  try {
+    linkSync(existing, path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** The folder of each run's files. */
 export class RunFolders {
   readonly root: string;
   #last: { runId: string; folder: string } | undefined;
   /** One step after another is often given the same context. */
   #lastKept: { runId: string; name: string; text: string; path: string } | undefined;
+  /** By file name, the latest copy of each long text. The children of a map are often all given the same one. */
+  readonly #copies = new Map<string, string>();
 
   constructor(root: string) {
     this.root = root;
@@ -70,8 +84,15 @@ export class RunFolders {
     const last = this.#lastKept;
     if (last?.runId === runId && last.name === name && last.text === text && holds(last.path, text)) return last.path;
     const path = `${this.of(runId)}/${sha256(text).slice(0, 20)}-${basename(name)}`;
-    if (!holds(path, text)) replaceFile(path, text, { mode });
+    if (!holds(path, text)) this.#write(path, text, mode);
     this.#lastKept = { runId, name, text, path };
     return path;
+  }
+
+  #write(path: string, text: string, mode: number): void {
+    const copy = this.#copies.get(basename(path));
+    if (!copy || !holds(copy, text) || !link(copy, path)) replaceFile(path, text, { mode });
+    if (this.#copies.size >= MOST_COPIES) this.#copies.clear();
+    if (text.length >= SHORTEST_SHARED) this.#copies.set(basename(path), path);
   }
 }

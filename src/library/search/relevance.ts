@@ -30,8 +30,8 @@ const LIKENESS_WEIGHT = { wordsAlone: 8, withMeaning: 4 };
 /** An asset with none of the words is listed only from one of these up. Likeness never lists it for a single word. */
 const LEAST_COSINE = 0.15;
 const LEAST_LIKENESS = 0.05;
-/** Its cosine must also be this share of the best one, or a small library would be listed whole. */
-const LEAST_SHARE_OF_BEST = 0.55;
+/** In a small library no better match pushes a chance one off the list, so its cosine must also be this share of the best. */
+const SMALL_LIBRARY = { mostAssets: 100, leastShare: 0.55 };
 /** Enough to stay first whatever the feedback. */
 const NAMED_SCORE = 1.7;
 
@@ -45,7 +45,8 @@ function scaled(scores: Float64Array): Float64Array {
 /** Adds meaning to scores by words. */
 function fuse(byWords: Float64Array, cosines: Float64Array, { weight, confidentCosine }: Fusion): Float64Array {
   const best = Math.max(highest(cosines), confidentCosine);
-  const least = Math.max(LEAST_COSINE, LEAST_SHARE_OF_BEST * highest(cosines));
+  const share = cosines.length <= SMALL_LIBRARY.mostAssets ? SMALL_LIBRARY.leastShare : 0;
+  const least = Math.max(LEAST_COSINE, share * highest(cosines));
   const fused = byWords.map((score, row) => {
     const cosine = cosines[row] as number;
     return score > 0 || cosine >= least ? score + (weight * cosine) / best : 0;

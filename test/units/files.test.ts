@@ -1,0 +1,20 @@
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { RunFolders } from "../../src/process/files.ts";
+import { sandbox } from "../support/pawl.ts";
+
+const LONG = "x".repeat(100_000);
+
+test("a long text that several runs keep is on disk once, and outlasts the first of them", () => {
+  const folders = new RunFolders(sandbox().home);
+  const [first, second] = ["a", "b"].map((run) => folders.keep(run, "context.json", LONG, 0o600));
+  expect(statSync(second).ino).toBe(statSync(first).ino);
+  rmSync(folders.of("a"), { recursive: true });
+  expect(readFileSync(second, "utf8")).toBe(LONG);
+});
+
+test("a copy that a command has written over is not passed on", () => {
+  const folders = new RunFolders(sandbox().home);
+  writeFileSync(folders.keep("a", "context.json", LONG, 0o600), "changed");
+  expect(readFileSync(folders.keep("b", "context.json", LONG, 0o600), "utf8")).toBe(LONG);
+});
