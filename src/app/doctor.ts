@@ -3,6 +3,7 @@ import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } f
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, PawlError } from "../base/errors.ts";
+import { loadLibcSpawn } from "../base/platform/spawn.ts";
 import { openSqlite } from "../base/sqlite.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
@@ -83,6 +84,23 @@ function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promis
   return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
 }
 
+/** Commands work without it, so its absence is no fault. */
+function koffiVerdict(): Verdict {
+  try {
+    loadLibcSpawn();
+    return { ok: true, detail: "commands start through posix_spawn" };
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === "MODULE_NOT_FOUND";
+    const why = isMissing ? "not installed" : `cannot be loaded (${messageOf(error).split("\n")[0]})`;
+    return {
+      ok: true,
+      absent: true,
+      detail: `${why}, so commands start more slowly, and \`echo > /dev/stderr\` fails in them`,
+      hint: "Install Pawl again with its optional packages: npm install --include=optional",
+    };
+  }
+}
+
 /** Only a write shows a full disk, a quota and a read-only mount alike. */
 function folderVerdict(folder: string): Verdict {
   const probe = join(folder, `doctor.${process.pid}`);
@@ -102,7 +120,7 @@ function folderVerdict(folder: string): Verdict {
 async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
-  const handle = openSqlite(database);
+  const handle = openSqlite(database, { mustExist: true });
   try {
     const [row] = handle.prepare("PRAGMA integrity_check(1)").all() as [{ integrity_check: string }];
     if (row.integrity_check === "ok") return { ok: true, detail: database };
@@ -137,6 +155,7 @@ export async function doctor(session: Session): Promise<Finding[]> {
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
+    ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),

@@ -33,6 +33,7 @@ import type { Finding } from "./doctor.ts";
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
+export { resolveDatabase } from "../runs/database.ts";
 export type { Restored, TurnOptions } from "../runs/files/views.ts";
 export type * from "../runs/people/views.ts";
 export type * from "../runs/worktrees/views.ts";
@@ -42,6 +43,8 @@ export type * from "../views/types.ts";
 export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
+  /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
+  useDatabase(fileOrUrl: string): string;
   /** Starts the keeper, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
@@ -115,6 +118,10 @@ export function createApp(options: AppOptions): App {
     ...libraryOperations(session),
     ...sharing(session),
     ...improving(session),
+    useDatabase(fileOrUrl) {
+      session.useDatabase(fileOrUrl);
+      return session.database;
+    },
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),

@@ -2,6 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { messageOf } from "./errors.ts";
+import { statOf } from "./files.ts";
 
 type SqlValue = string | number | null;
 
@@ -25,6 +26,15 @@ type Driver = { DatabaseSync: new (path: string) => SqliteDatabase };
 
 const BUSY_TIMEOUT_MS = 30_000;
 
+const RUN_DATABASES = Symbol.for("pawl.runDatabases");
+
+/** The paths of the files in which this process keeps runs. It is global because a worker's module has its own copy of Pawl. */
+export function runDatabases(): Set<string> {
+  const shared = globalThis as { [RUN_DATABASES]?: Set<string> };
+  shared[RUN_DATABASES] ??= new Set();
+  return shared[RUN_DATABASES];
+}
+
 /** Makes a database's file and folder for their owner alone. SQLite gives its other files the mode of this one. */
 export function createPrivately(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -36,8 +46,12 @@ function createFile(path: string): void {
   if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
 }
 
-/** Opens a database in which a commit survives a power cut. A new one is for its owner alone. */
-export function openSqlite(path: string): SqliteDatabase {
+/**
+ * Opens a database in which a commit survives a power cut. A new one is for its owner alone. With `mustExist` the file is
+ * another program's: it is not made, and it keeps its journal mode, which SQLite stores in the file.
+ */
+export function openSqlite(path: string, { mustExist = false } = {}): SqliteDatabase {
+  if (mustExist && !statOf(path)?.isFile()) throw new Error("there is no such file");
   // Node 22 has the module too, but prints a warning whenever it is loaded.
   const name = Number.parseInt(process.versions.node, 10) >= 24 ? "node:sqlite" : "@photostructure/sqlite";
   const { DatabaseSync } = createRequire(import.meta.url)(name) as Driver;
@@ -54,7 +68,7 @@ export function openSqlite(path: string): SqliteDatabase {
     // A log that is still growing costs the file system a commit of its own at each sync. A short one is soon reused.
     database.exec("PRAGMA wal_autocheckpoint = 150");
     // This can fail without waiting for the busy timeout, when several processes meet a new file.
-    whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
+    if (!mustExist) whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
   } catch (error) {
     database.close();
     throw error;

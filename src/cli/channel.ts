@@ -1,4 +1,5 @@
 import { fstatSync, writeFileSync } from "node:fs";
+import type { CommandOption } from "../base/command-option.ts";
 import { type Line, paint } from "./text.ts";
 
 // The reader went away, or the terminal did.
@@ -14,6 +15,8 @@ export class Channel {
   used = false;
   /** The command that prints it all again, should it be lost. */
   repeat: string | undefined;
+  /** What to add to the commands that Pawl suggests here. */
+  option: CommandOption | undefined;
   readonly #closed = new AbortController();
   /** Its descriptor, if it is a file. */
   readonly #file: number | undefined;
@@ -47,7 +50,7 @@ export class Channel {
   }
 
   print(lines: Line[]): void {
-    this.write(lines.map((line) => `${paint(line, this.color)}\n`).join(""));
+    this.write(lines.map((line) => `${paint(line, this.color, this.option)}\n`).join(""));
   }
 
   /** Resolves when all that was written has left this process. */

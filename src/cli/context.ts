@@ -1,5 +1,6 @@
 import type { App } from "../app/index.ts";
-import type { Json } from "../base/json.ts";
+import { type CommandOption, withOption } from "../base/command-option.ts";
+import { isObject, type Json } from "../base/json.ts";
 import type { Channel } from "./channel.ts";
 import { escapeControls, inert, type Line } from "./text.ts";
 
@@ -29,7 +30,28 @@ export async function textFrom(words: string[]): Promise<string> {
 
 type Output = Pick<Context, "json" | "out">;
 
-export function printJson({ out }: Output, value: unknown): void {
+/** The keys of Pawl's JSON whose text suggests commands, and the keys that lead to more of them. */
+const SUGGESTIONS = ["next", "approve", "reject", "report", "hint"];
+const PARTS = ["steps", "children", "questions", "briefs", "units", "error"];
+
+/** It follows only known keys, so that it never changes a user's result. */
+function withOptionInside(value: unknown, option: CommandOption): unknown {
+  if (Array.isArray(value)) return value.map((each) => withOptionInside(each, option));
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, inner]) => {
+    if (SUGGESTIONS.includes(key) && typeof inner === "string") return [key, withOption(inner, option)];
+    return [key, PARTS.includes(key) ? withOptionInside(inner, option) : inner];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Prints a value of Pawl's own. A user's goes through `printResult`. */
+export function printJson(output: Output, value: unknown): void {
+  const { option } = output.out;
+  writeJson(output, option ? withOptionInside(value, option) : value);
+}
+
+function writeJson({ out }: Output, value: unknown): void {
   out.write(`${out.stream.isTTY ? escapeControls(JSON.stringify(value, null, 2)) : JSON.stringify(value)}\n`);
 }
 
@@ -47,7 +69,7 @@ export function printText({ out }: Output, text: string): void {
 /** Prints a string as it is, and anything else as JSON. */
 export function printResult(output: Output, result: Json): void {
   if (typeof result === "string" && !output.json) printText(output, `${result}\n`);
-  else printJson(output, result);
+  else writeJson(output, result);
 }
 
 /** The same for a result that is JSON already. Where that is what is printed, it is not copied on the way. */

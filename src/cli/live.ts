@@ -40,7 +40,7 @@ export function liveDisplay(channel: Channel): Display {
     // A terminal that was never given a size reports 0.
     const columns = channel.stream.columns || 80;
     const rows = channel.stream.rows || 24;
-    const painted = (lines: Line[]): string[] => lines.map((line) => paint(line, channel.color));
+    const painted = (lines: Line[]): string[] => lines.map((line) => paint(line, channel.color, channel.option));
     const kept = painted(update.happenings.filter(({ type }) => KEPT.includes(type)).flatMap(happeningLines));
     const lines = update.last ? lastFrame(update, columns) : frame(update, columns, rows);
     // One column is spare for a wide character that straddles the cut.

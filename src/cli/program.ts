@@ -2,6 +2,7 @@ import { Command, CommanderError, Option } from "commander";
 import { PawlError } from "../base/errors.ts";
 import { type Context, EXIT, printJson } from "./context.ts";
 import { declareAuthoring, declareOthers } from "./declare/author.ts";
+import { declareDatabase } from "./declare/database.ts";
 import { declareDriving } from "./declare/drive.ts";
 import { declareImproving } from "./declare/improve.ts";
 import { declareLibrary } from "./declare/library.ts";
@@ -71,6 +72,7 @@ export async function dispatch(argv: string[], context: Context): Promise<number
     program.commandsGroup(heading);
     declareGroup(declare, finish, context);
   }
+  declareDatabase(program, context);
   program.helpCommand("help [command]", "Show a command's options and examples");
   // What `--detach` starts.
   program

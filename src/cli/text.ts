@@ -1,10 +1,12 @@
 import { stripVTControlCharacters, styleText } from "node:util";
+import { type CommandOption, withOption } from "../base/command-option.ts";
 
 export { shellWord } from "../base/shell.ts";
 
 export type Tone = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
-export type Span = string | { text: string; tone: Tone };
+/** A span with `isQuoted` is not Pawl's own text, so a command in it is no suggestion of Pawl's. */
+export type Span = string | { text: string; tone?: Tone; isQuoted?: true };
 
 /** One row for people to read. Its text may come from anyone: only `paint` turns it into bytes for a terminal. */
 export type Line = Span[];
@@ -34,10 +36,11 @@ function flat(text: string): string {
   return inert(text).replace(/[\t\n]+/g, " ");
 }
 
-export function paint(line: Line, color: boolean): string {
+export function paint(line: Line, color: boolean, option?: CommandOption): string {
   const painted = line.map((span) => {
-    const text = flat(textOf(span));
-    return color && typeof span !== "string" ? styleText(span.tone, text, { validateStream: false }) : text;
+    const { text: given, tone, isQuoted } = typeof span === "string" ? { text: span } : span;
+    const text = flat(isQuoted ? given : withOption(given, option));
+    return color && tone ? styleText(tone, text, { validateStream: false }) : text;
   });
   return painted.join("").trimEnd();
 }
@@ -45,7 +48,12 @@ export function paint(line: Line, color: boolean): string {
 /** Text of several lines, each behind the same margin. */
 export function block(text: string, ...margin: Span[]): Line[] {
   const rows = inert(text).trimEnd().replaceAll("\t", "    ").split("\n");
-  return rows.map((row) => [...margin, row]);
+  return rows.map((row) => [...margin, { text: row, isQuoted: true }]);
+}
+
+/** The same for a hint of Pawl's own, which may suggest commands. */
+export function advice(text: string, margin: string): Line[] {
+  return block(text).map((row) => [margin, ...row.map(textOf)]);
 }
 
 /** For text that a person is to vouch for. Control sequences are spelled out: dropping one would hide what it encloses. */
@@ -58,8 +66,7 @@ const DIFF_TONES: Record<string, Tone> = { "+": "green", "-": "red", "@": "cyan"
 export function diffLines(diff: string, ...margin: Span[]): Line[] {
   return verbatim(diff).map(([span = ""]) => {
     const row = textOf(span);
-    const tone = DIFF_TONES[row.charAt(0)];
-    return [...margin, tone ? toned(tone, row) : row];
+    return [...margin, { text: row, tone: DIFF_TONES[row.charAt(0)], isQuoted: true }];
   });
 }
 

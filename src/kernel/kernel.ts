@@ -21,6 +21,7 @@ import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
+import { Attendance } from "./worker/attendance.ts";
 import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, putSchedule, type ScheduleOptions } from "./worker/scheduler.ts";
 import { type Offer, Worker, type WorkerOptions } from "./worker/worker.ts";
@@ -28,6 +29,8 @@ import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
 export interface KernelOptions {
   database: Database;
+  /** Refuses a database that lacks Pawl's tables, and leaves it as it is. By default they are made. */
+  mustExist?: boolean;
   tablePrefix?: string;
   serializer?: Serializer;
   /** PostgreSQL has its own. */
@@ -65,8 +68,10 @@ function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...
     clock = systemClock,
     claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
     observer,
+    mustExist,
   } = given;
-  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), observer);
+  const driver = openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner, mustExist });
+  const store = new Store(driver, observer);
   const slots = new Slots(store, claimant);
   return {
     store,
@@ -88,6 +93,7 @@ function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
 export class Kernel extends Records {
   readonly #workers = new Set<Worker>();
   readonly #attendants = new Set<Attendant>();
+  readonly #attendance = new Attendance(this.context);
   #isClosed = false;
 
   constructor(options: KernelOptions) {
@@ -142,7 +148,7 @@ export class Kernel extends Records {
 
   /** Executes one run in this process whenever it is due and no other holds it, until it stops. */
   attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
-    const attendant = new Attendant(this.context, id, workflow, claimed);
+    const attendant = new Attendant(this.context, this.#attendance, id, workflow, claimed);
     this.#attendants.add(attendant);
     return attendant.ended.finally(() => this.#attendants.delete(attendant));
   }

@@ -5,7 +5,7 @@ import { released } from "./runtime/released.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { storedName } from "./state/names.ts";
-import { workersOf } from "./state/queues.ts";
+import { queueOfAttendant, workersOf } from "./state/queues.ts";
 import { getRun, readBlob, readEvents, readOutcome, readValue, runsByPrefix, valueBytes } from "./state/reads.ts";
 import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
@@ -167,6 +167,11 @@ export class Records {
     const { store, clock, claimant } = this.context;
     const workers = await store.read(workersOf(queue, clock.now()));
     return workers.some((owner) => claimant.sees({ id: "", queue, owner }) !== false);
+  }
+
+  /** Whether a process is waiting to execute this one run, as `pawl.run` does while the run sleeps. */
+  isAttended(id: string): Promise<boolean> {
+    return this.isServed(queueOfAttendant(id));
   }
 
   /**

@@ -3,11 +3,12 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { createPrivately } from "../base/sqlite.ts";
 import type { LocalUnits } from "../engines/units.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
-import { isPostgresUrl, Kernel } from "../kernel/index.ts";
+import { isPostgresUrl, Kernel, type RunFilter } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
-import { type Environment, homeFolders } from "../project/home.ts";
+import { type Environment, homeFolders, projectRoot } from "../project/home.ts";
 import { tracing } from "../telemetry/index.ts";
 import { closeStore } from "../workspace/stores.ts";
+import { chooseDatabase, type DatabaseChoice } from "./database.ts";
 import type { Storage } from "./storage.ts";
 
 export { type Labels, runsPlan } from "../flow/labels.ts";
@@ -41,7 +42,7 @@ export class Session {
   /** What the modules of a worker ask for. It counts only until the kernel is opened. */
   storage: Storage = {};
   readonly #keeper: string;
-  readonly #url: string | undefined;
+  #choice: DatabaseChoice | undefined;
   #kernel: Kernel | undefined;
   #units: Promise<LocalUnits> | undefined;
 
@@ -49,19 +50,33 @@ export class Session {
     this.cwd = cwd;
     this.env = env;
     this.#keeper = keeper;
-    this.#url = env.PAWL_DATABASE_URL?.trim() || undefined;
     this.stateFolder = homeFolders(env).state;
     this.runsFolder = join(this.stateFolder, "runs");
   }
 
   /** As it may be shown: the path of the SQLite file, or a URL without its password. */
   get database(): string {
-    return this.#url ? withoutPassword(this.#url) : join(this.stateFolder, "pawl.db");
+    return this.#database.shown;
   }
 
   /** Whether other machines may use the database. */
   get isShared(): boolean {
-    return this.#url !== undefined;
+    return isPostgresUrl(this.#database.location);
+  }
+
+  get hasDefaultDatabase(): boolean {
+    return this.#database.isDefault;
+  }
+
+  /** Which runs are listed, and so which is the latest: this project's, and in an application's database its own too. */
+  get scope(): RunFilter["scope"] {
+    const project = projectRoot(this.cwd);
+    return this.#database.isApplications ? [project, null] : project;
+  }
+
+  /** Takes the value of `--database`, before the kernel is opened. */
+  useDatabase(given: string): void {
+    this.#choice = chooseDatabase(this, given);
   }
 
   get kernel(): Kernel {
@@ -105,9 +120,15 @@ export class Session {
     closeStore(this.stateFolder);
   }
 
+  get #database(): DatabaseChoice {
+    this.#choice ??= chooseDatabase(this, undefined);
+    return this.#choice;
+  }
+
   #open(): Kernel {
     const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
-    if (this.#url) return new Kernel({ ...options, database: checkUrl(this.#url) });
+    const { location, isDefault, isApplications } = this.#database;
+    if (!isDefault) return new Kernel({ ...options, database: location, mustExist: isApplications });
     try {
       createPrivately(this.database);
     } catch (error) {
@@ -117,17 +138,4 @@ export class Session {
     }
     return new Kernel({ ...options, database: this.database });
   }
-}
-
-/** The refusal does not repeat the text, which may hold a password. */
-function checkUrl(url: string): string {
-  if (isPostgresUrl(url)) return url;
-  throw new PawlError("CONFIG_INVALID", "PAWL_DATABASE_URL does not start with postgres:// or postgresql://", {
-    hint: "Write it as postgres://user:password@host:5432/database, or unset it to use the SQLite file.",
-  });
-}
-
-/** By pattern, because `URL` refuses forms that PostgreSQL takes, such as a user with no host. */
-function withoutPassword(url: string): string {
-  return url.replace(/([?&]\w*password=)[^&]*/gi, "$1***").replace(/^(\w+:\/\/[^:]*:).*@/s, "$1***@");
 }

@@ -1,5 +1,7 @@
+import { cpSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { sandbox, workflow } from "../support/pawl.ts";
+import { built, checkout, sandbox, workflow } from "../support/pawl.ts";
 
 const routed = workflow(
   {
@@ -87,4 +89,16 @@ test("doctor prints each check", async () => {
   const [checks, { stdout }] = [await box.json("doctor"), await box.run("doctor")];
   expect(checks.length).toBeGreaterThan(0);
   for (const { name } of checks) expect(stdout).toContain(name);
+});
+
+test.runIf(process.platform === "linux")("doctor says when koffi is missing, which is no fault", async () => {
+  const box = sandbox();
+  const koffiIn = (checks: any[]) => checks.find(({ name }) => name === "koffi");
+  expect(koffiIn(await box.json("doctor"))).not.toHaveProperty("absent");
+  // A copy of the program that can find its SQLite library, and no other package.
+  cpSync(dirname(built("pawl")), join(box.root, "copy"), { recursive: true });
+  symlinkSync(join(checkout, "node_modules/@photostructure"), join(box.root, "node_modules/@photostructure"));
+  const { code, json } = await box.spawn(["node", "../copy/pawl.cjs", "doctor", "--json"]).done;
+  expect(koffiIn(json)).toMatchObject({ ok: true, absent: true, detail: expect.stringContaining("not installed") });
+  expect(code).toBe(0);
 });

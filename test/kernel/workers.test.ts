@@ -1,7 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Store } from "../../src/kernel/store/store.ts";
 import { defineWorkflow } from "../../src/sdk/index.ts";
 import { until } from "../support/pawl.ts";
-import { feed, Latch, namesOf, ONCE, Place, range, reaches } from "./support.ts";
+import { feed, internal, Latch, namesOf, ONCE, Place, range, reaches } from "./support.ts";
 
 test("higher priorities go first, over all of a worker's queues, and the oldest among equals", async () => {
   const order: unknown[] = [];
@@ -164,4 +165,58 @@ test("a run lends its seat while one child waits for a queue and another waits f
   );
   const pawl = await new Place().serve([parent, queued], { concurrency: 1 });
   expect(await (await pawl.start(parent)).result()).toEqual(["done", null]);
+});
+
+test("a run is attended from the commit that parks it until its process stops waiting for it", async () => {
+  const place = new Place();
+  const [kernel, onlooker] = [place.kernel(), place.kernel()];
+  const flow = internal("flow", ({ step }) => step.waitForSignal({ signal: "go" }));
+  const [first, second] = await Promise.all([1, 2].map(() => kernel.run(flow, null, { queue: "default" })));
+  for (const { id } of [first, second]) {
+    await until(async () => (await onlooker.get(id)).status === "waiting");
+    expect(await onlooker.isAttended(id)).toBe(true);
+  }
+  // It takes no other run of the queue.
+  expect(await onlooker.isServed("default")).toBe(false);
+  await onlooker.cancel(first.id);
+  await first.ended;
+  expect([await onlooker.isAttended(first.id), await onlooker.isAttended(second.id)]).toEqual([false, true]);
+  await kernel.close();
+  expect(await place.sql("SELECT * FROM @workers")).toEqual([]);
+});
+
+test("an attended run that never parks is put on no record", async () => {
+  const place = new Place();
+  const kernel = place.kernel();
+  await kernel.ready();
+  const write = vi.spyOn(Store.prototype, "write");
+  onTestFinished(() => write.mockRestore());
+  await (
+    await kernel.run(
+      internal("flow", ({ step }) => step.run({ name: "one" }, () => 1)),
+      null,
+      {},
+    )
+  ).ended;
+  // Its start, its step and its end.
+  expect(write).toHaveBeenCalledTimes(3);
+});
+
+test("an attendant renews its record, and clears those that have expired", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const place = new Place();
+  const kernel = place.kernel();
+  const { id } = await kernel.run(
+    internal("flow", () => null),
+    null,
+    { availableAt: "1h" },
+  );
+  await until(() => kernel.isAttended(id));
+  await place.sql("UPDATE @workers SET until = 1");
+  await place.sql("INSERT INTO @workers (id, queue, until) VALUES ('killed', 'default', 1)");
+  expect(await kernel.isAttended(id)).toBe(false);
+  vi.advanceTimersByTime(10_000);
+  await until(() => kernel.isAttended(id));
+  expect(await place.sql("SELECT * FROM @workers")).toHaveLength(1);
 });

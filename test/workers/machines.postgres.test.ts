@@ -1,6 +1,7 @@
 // Two sandboxes on one database stand for two machines: neither can read the other's logs or adopt its processes.
 import { expect, test } from "vitest";
 import { identify } from "../../src/base/process.ts";
+import { open } from "../../src/sdk/index.ts";
 import { HOLD, project, step, useAgent } from "../flow/project.ts";
 import { sandbox, until } from "../support/pawl.ts";
 import { query, reaches, share, startWorker, submit } from "./workers.ts";
@@ -15,6 +16,22 @@ test("doctor and a service file show the database without its password", async (
   expect(await box.json("doctor")).toContainEqual({ name: "database", ok: true, detail: shown });
   const { stdout } = await box.run("schedule", "enable", "t.yml", "--service", "systemd");
   expect(stdout).toContain(`"PAWL_DATABASE_URL=${shown}"`);
+});
+
+test("--database makes no tables, shows an application's runs, and prints no password", async () => {
+  const box = sandbox();
+  const url = await share();
+  const option = ["--database", url.replace("@", ":hunter2@")];
+  expect((await box.json("list", ...option)).error.message).toContain("it is not a Pawl database");
+  expect(await query(url, "SELECT 1 FROM pg_tables WHERE tablename LIKE 'pawl%'")).toEqual([]);
+  const pawl = await open({ database: url });
+  const { id } = await pawl.start({ name: "mail" }).finally(() => pawl.close());
+  expect(await box.json("status", ...option)).toMatchObject({
+    id,
+    next: `pawl worker --database '${url.replace("@", ":***@")}' --queue default`,
+  });
+  // Machines that share a database through the variable each list their own project's runs.
+  expect((await box.sh("pawl list --json", { env: { PAWL_DATABASE_URL: url } })).json).toEqual([]);
 });
 
 test("logs and output are read from another machine, redacted, and bounded", async () => {

@@ -11,6 +11,11 @@ const nodeSpawn: Spawn = ({ argv: [program = "", ...args], cwd, env, stdin }) =>
   return { pid: child.pid, exit, stdin: child.stdin, stdout: child.stdout, stderr: child.stderr };
 };
 
+/** Throws if the optional binding is not installed, or cannot be used on this machine. */
+export function loadLibcSpawn(): Spawn {
+  return libcSpawn(createRequire(import.meta.url)("koffi"));
+}
+
 /**
  * On Linux, Node forks all of itself for each process, which costs more than a short command does. And its "pipes" are
  * sockets, on which `echo > /dev/stderr` fails there. So the C library is called, where its binding is installed.
@@ -18,7 +23,7 @@ const nodeSpawn: Spawn = ({ argv: [program = "", ...args], cwd, env, stdin }) =>
 export function chooseSpawn(): Spawn {
   if (process.platform !== "linux") return nodeSpawn;
   try {
-    return libcSpawn(createRequire(import.meta.url)("koffi"));
+    return loadLibcSpawn();
   } catch {
     return nodeSpawn;
   }

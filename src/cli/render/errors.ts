@@ -1,6 +1,6 @@
 import type { ErrorView } from "../../app/index.ts";
 import type { PawlError, Problem } from "../../base/errors.ts";
-import { block, bold, count, dim, hanging, type Line, toned } from "../text.ts";
+import { advice, block, bold, count, dim, hanging, type Line, toned } from "../text.ts";
 
 /** In the form that editors and CI logs turn into links. */
 export function problemLines({ file, line, column, message, fix }: Problem, kind: "error" | "warning"): Line[] {
@@ -26,6 +26,6 @@ export function failureLines({ code, message, tail, hint }: ErrorView): Line[] {
   return [
     ...hanging([toned("red", `${code}: `)], message),
     ...(tail?.trim() ? block(tail, dim("  │ ")) : []),
-    ...(hint ? block(hint, "  ") : []),
+    ...(hint ? advice(hint, "  ") : []),
   ];
 }

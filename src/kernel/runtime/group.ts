@@ -170,6 +170,7 @@ export class Group implements ExecutionGroup {
     const deferred: (() => void)[] = [];
     this.#deferred = deferred;
     this.enter();
+    this.host.beforePark?.();
     try {
       if (await this.store.write((tx) => park(tx, positions, wakeAt))) for (const each of executions) each.parked();
       else await flushAll();

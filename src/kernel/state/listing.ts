@@ -4,7 +4,8 @@ import { browseRuns } from "./reads.ts";
 import type { Run, RunStatus } from "./run.ts";
 
 export interface RunFilter {
-  scope?: string;
+  /** One scope, or several. Null stands for the runs that have none. */
+  scope?: string | (string | null)[];
   /** A title. */
   workflow?: string;
   /** By default all. */
@@ -20,15 +21,20 @@ export interface Facet {
   count: number;
 }
 
-/** Newest first. Each status is asked for by itself, so that its index gives the order. */
-export function* listRuns({ statuses, ...filter }: RunFilter): Operation<Run[]> {
+/** Newest first. Each status and each scope is asked for by itself, so that its index gives the order. */
+export function* listRuns({ statuses, scope: scopes, ...filter }: RunFilter): Operation<Run[]> {
   const pages: Run[][] = [];
-  for (const status of statuses ?? [undefined]) pages.push(yield* page(filter, status));
+  for (const scope of [scopes].flat())
+    for (const status of statuses ?? [undefined]) pages.push(yield* page(filter, scope, status));
   const runs = pages.flat().sort((a, b) => b.createdAt - a.createdAt || (a.id < b.id ? 1 : -1));
   return runs.slice(0, filter.limit);
 }
 
-function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus | undefined): Operation<Run[]> {
+function page(
+  { workflow, before, limit }: RunFilter,
+  scope: string | null | undefined,
+  status: RunStatus | undefined,
+): Operation<Run[]> {
   const values: Value[] = [];
   const mark = (value: Value): string => `$${values.push(value)}`;
   const isRare = status !== undefined && status !== "completed";
@@ -38,7 +44,8 @@ function page({ scope, workflow, before, limit }: RunFilter, status: RunStatus |
     "parent IS NULL",
     status && `status = ${mark(status)}`,
     isRare && "status <> 'completed'",
-    scope !== undefined && `scope${hidden} = ${mark(scope)}`,
+    scope === null && "scope IS NULL",
+    typeof scope === "string" && `scope${hidden} = ${mark(scope)}`,
     workflow !== undefined && `title${hidden} = ${mark(workflow)}`,
     before && `(created_at, id) < (${mark(before.createdAt)}, ${mark(before.id)})`,
   ];

@@ -26,6 +26,9 @@ export interface ClaimRequest {
 /** From this many crashes, runs take turns, so that one which is at fault cannot get the others blocked too. */
 export const SUSPECT_CRASHES = 2;
 
+/** How long a worker stays on record after it was last heard from. */
+export const ANNOUNCED_FOR_MS = 30_000;
+
 /** A due run that cannot be taken yet is put off, so that it does not hide those behind it. */
 const PUT_OFF_MS = 500;
 
@@ -110,6 +113,27 @@ export function* announce(tx: Transaction, worker: string, queues: string[], for
   for (const queue of forMs > 0 ? queues : []) {
     yield* query("INSERT INTO pawl_workers (id, queue, until) VALUES ($1, $2, $3)", worker, queue, tx.now + forMs);
   }
+}
+
+/** The queue under which an attendant is on record as the worker of one run. No real queue's name has a line break. */
+export function queueOfAttendant(id: string): string {
+  return `run\n${id}`;
+}
+
+/** Says that a process attends some runs for a while longer, and has left others. */
+export function* announceAttendant(tx: Transaction, owner: string, ids: string[], left: string[]): Operation<void> {
+  if (left.length > 0)
+    yield* query("DELETE FROM pawl_workers WHERE id = $1 AND queue = ANY($2)", owner, left.map(queueOfAttendant));
+  if (ids.length === 0) return;
+  yield* query(
+    `INSERT INTO pawl_workers (id, queue, until) SELECT $1, $2 || id, $3 FROM pawl_runs WHERE id = ANY($4)
+     ON CONFLICT (id, queue) DO UPDATE SET until = excluded.until`,
+    ...[owner, queueOfAttendant(""), tx.now + ANNOUNCED_FOR_MS, ids],
+  );
+}
+
+export function* forgetExpiredWorkers(tx: Transaction): Operation<void> {
+  yield* query("DELETE FROM pawl_workers WHERE until < $1", tx.now);
 }
 
 /** The owner names of the workers that have announced this queue. */

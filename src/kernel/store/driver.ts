@@ -52,6 +52,14 @@ export class DatabaseError extends PawlError {
   }
 }
 
+/** For a database that had to have Pawl's tables already. */
+export function noTablesError(database: string, prefix: string): DatabaseError {
+  return new DatabaseError(database, undefined, {
+    why: `it is not a Pawl database, since it has no table ${prefix}migrations`,
+    hint: "Name the database that the application gives to open(). Commands cannot read one that has its own tablePrefix.",
+  });
+}
+
 /** Set before the host's work. If it is gone afterwards, the work has ended the transaction, even if it began another. */
 export const MARK = { set: "SAVEPOINT host_work", keep: "RELEASE host_work", undo: "ROLLBACK TO host_work" };
 

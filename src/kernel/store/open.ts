@@ -1,10 +1,9 @@
-import type { Clock } from "../../base/clock.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { SqliteDatabase } from "../../base/sqlite.ts";
 import type { Driver } from "./driver.ts";
 import type { Pool } from "./postgres/connection.ts";
-import { PostgresDriver } from "./postgres/driver.ts";
-import { SqliteDriver } from "./sqlite/driver.ts";
+import { PostgresDriver, type PostgresOptions } from "./postgres/driver.ts";
+import { SqliteDriver, type SqliteOptions } from "./sqlite/driver.ts";
 
 /** The path of a SQLite file, `:memory:`, a `postgres://` URL, an open SQLite handle, or a pool of the `pg` package. */
 export type Database = string | SqliteDatabase | Pool;
@@ -17,7 +16,7 @@ export function isPostgres(database: Database): boolean {
   return typeof database === "string" ? isPostgresUrl(database) : "totalCount" in Object(database);
 }
 
-export function openDriver(database: Database, options: { prefix: string; clock: Clock; owner: string }): Driver {
+export function openDriver(database: Database, options: SqliteOptions & PostgresOptions): Driver {
   // Lower case, because PostgreSQL folds names; short, because it cuts them at 63 bytes.
   if (!/^[a-z_][a-z0-9_]{0,39}$/.test(options.prefix)) {
     throw new PawlError("OPTION_INVALID", `${JSON.stringify(options.prefix)} cannot be a table prefix`, {

@@ -2,10 +2,12 @@ import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { KernelContext } from "../runtime/context.ts";
 import { Group } from "../runtime/group.ts";
+import type { Host } from "../runtime/host.ts";
 import { type Claim, claim } from "../state/claims.ts";
 import { getRun } from "../state/reads.ts";
 import { type Claimant, isHeld, isStopped, kindOf, type Run } from "../state/run.ts";
 import type { Workflow } from "../workflow.ts";
+import type { Attendance } from "./attendance.ts";
 import { lingerBriefly } from "./linger.ts";
 import { ReconnectDeadline } from "./reconnect-deadline.ts";
 
@@ -13,6 +15,7 @@ import { ReconnectDeadline } from "./reconnect-deadline.ts";
 export class Attendant {
   readonly ended: Promise<void>;
   readonly #context: KernelContext;
+  readonly #attendance: Attendance;
   #workflow: Workflow;
   readonly #reconnect = new ReconnectDeadline();
   readonly #claimant: Claimant;
@@ -20,8 +23,9 @@ export class Attendant {
   #group: Group | undefined;
   #stopping = false;
 
-  constructor(context: KernelContext, id: string, workflow: Workflow, claimed?: Claim) {
+  constructor(context: KernelContext, attendance: Attendance, id: string, workflow: Workflow, claimed?: Claim) {
     this.#context = context;
+    this.#attendance = attendance;
     this.#workflow = workflow;
     this.#claimant = this.#reconnect.applyTo(context.claimant);
     this.ended = this.#attend(id, claimed);
@@ -55,6 +59,7 @@ export class Attendant {
       }
     } finally {
       unwatch();
+      await this.#attendance.leave(id, this);
     }
   }
 
@@ -70,6 +75,7 @@ export class Attendant {
       });
       return claimed && this.#execute(claimed);
     }
+    this.#attendance.enter(run.id, this);
     const cancelTimer = left > 0 && Number.isFinite(left) ? clock.after(left, () => this.#alarm.ring()) : undefined;
     // An owner's death is no change to the run, so it has to be looked for. Nor is a jump of a shared database's clock.
     const mustLook = run.owner !== null || (cancelTimer && store.isShared);
@@ -88,7 +94,11 @@ export class Attendant {
   }
 
   async #execute(claimed: Claim): Promise<void> {
-    const host = { claimant: this.#claimant, linger: lingerBriefly(this.#context.clock) };
+    const host: Host = {
+      claimant: this.#claimant,
+      linger: lingerBriefly(this.#context.clock),
+      beforePark: () => this.#attendance.enter(claimed.run.id, this),
+    };
     this.#group = new Group(this.#context, host, claimed, this.#workflow);
     if (this.#stopping) this.#group.drain();
     await this.#group.ended.finally(() => (this.#group = undefined));

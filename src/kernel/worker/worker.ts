@@ -6,7 +6,15 @@ import type { Host } from "../runtime/host.ts";
 import { DEFAULT_QUEUE } from "../runtime/prepare.ts";
 import type { Claim } from "../state/claims.ts";
 import { checkCount, checkName } from "../state/names.ts";
-import { announce, claimDue, deadOwners, disownAll, SUSPECT_CRASHES, survey } from "../state/queues.ts";
+import {
+  ANNOUNCED_FOR_MS,
+  announce,
+  claimDue,
+  deadOwners,
+  disownAll,
+  SUSPECT_CRASHES,
+  survey,
+} from "../state/queues.ts";
 import { type Claimant, kindOf } from "../state/run.ts";
 import { SCHEDULES_TOPIC } from "../state/schedules.ts";
 import { topicOf } from "../state/transaction.ts";
@@ -36,7 +44,6 @@ export interface Offer {
 const SHORTEST_LEASE_MS = 50;
 const MOST_AT_ONCE = 500;
 const CHORES_MS = 250;
-const ANNOUNCED_FOR_MS = 30_000;
 const AFTER_ERROR_MS = 1000;
 
 /** Claims the runs that are due on its queues, and fires their schedules, from now until it is stopped. */

@@ -82,7 +82,7 @@ export function serviceFor(session: Session, manager: Manager, pawl: string[], q
   const envFile = join(config, "worker.env");
   // Without its password the URL fails loudly, where a missing one would serve the SQLite file in silence.
   const given = { ...session.env, PAWL_HOME: session.env.PAWL_HOME && state, PAWL_DATABASE_URL: session.database };
-  const env = [...KEPT, ...(session.isShared ? ["PAWL_DATABASE_URL"] : [])].flatMap((name): Job["env"] => {
+  const env = [...KEPT, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap((name): Job["env"] => {
     const value = (given as Session["env"])[name];
     return value ? [[name, value]] : [];
   });

@@ -2,10 +2,10 @@
 import { isStopped, type Kernel, type Run } from "../../kernel/index.ts";
 import type { RunView, StepView } from "../types.ts";
 
-/** The run's queue, if the run needs a worker now or later and that queue has none. */
+/** The run's queue, if the run needs a worker now or later and no live process will take it. */
 export async function unservedQueue(kernel: Kernel, run: Run): Promise<string | undefined> {
   if (run.queue === null || isStopped(run.status) || kernel.isHeld(run)) return undefined;
-  return (await kernel.isServed(run.queue)) ? undefined : run.queue;
+  return (await kernel.isServed(run.queue)) || (await kernel.isAttended(run.id)) ? undefined : run.queue;
 }
 
 /** Each item of a map with a `queue` is a run of its own. It is shown as the unit that it stands for. */

@@ -14,13 +14,13 @@ export interface ListOptions {
 }
 
 /** The run that a prefix names, or else this project's latest. */
-export async function find({ kernel, cwd }: Session, prefix: string | undefined): Promise<string> {
-  const scope = projectRoot(cwd);
+export async function find({ kernel, cwd, scope }: Session, prefix: string | undefined): Promise<string> {
   const [run, other] = await (prefix === undefined
     ? runsWithStatus(kernel, { scope, limit: 1 })
     : kernel.find(prefix.toLowerCase(), 2));
   if (!run || prefix === "") {
-    const message = prefix === undefined ? `There is no run in ${scope}` : `No run's id starts with "${prefix}"`;
+    const message =
+      prefix === undefined ? `There is no run in ${projectRoot(cwd)}` : `No run's id starts with "${prefix}"`;
     throw new PawlError("RUN_NOT_FOUND", message, { hint: "`pawl list --all` shows the runs of every project." });
   }
   if (!other) return run.id;
@@ -30,11 +30,11 @@ export async function find({ kernel, cwd }: Session, prefix: string | undefined)
 }
 
 export async function list(
-  { kernel, cwd }: Session,
+  { kernel, scope }: Session,
   { limit, all, status, outputs }: ListOptions,
 ): Promise<RunSummary[]> {
   const found: RunSummary[] = [];
-  for (const run of await runsWithStatus(kernel, { scope: all ? undefined : projectRoot(cwd), status, limit })) {
+  for (const run of await runsWithStatus(kernel, { scope: all ? undefined : scope, status, limit })) {
     found.push(await listEntry(kernel, run, outputs));
   }
   return found;

@@ -50,7 +50,7 @@ export async function* pagesOfRuns(kernel: Kernel, filter: RunFilter): AsyncGene
 
 export async function runsWithStatus(
   kernel: Kernel,
-  { status, ...filter }: { scope?: string; workflow?: string; status?: RunStatus; limit: number },
+  { status, ...filter }: Pick<RunFilter, "scope" | "workflow" | "limit"> & { status?: RunStatus },
 ): Promise<Run[]> {
   const statuses = status && [status === "interrupted" ? "running" : status];
   const found: Run[] = [];

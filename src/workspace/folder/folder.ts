@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { type JsonObject, sha256 } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
+import { runDatabases } from "../../base/sqlite.ts";
 import { bytesOf, lstatOf, parentsOf, pathOf, writeJson } from "../disk.ts";
 import { placeIn, type Repository } from "../git/repository.ts";
 import type { Place } from "../git/run.ts";
@@ -19,7 +20,11 @@ import { readEntry } from "./files.ts";
 import { Scanner, type ScanOptions } from "./scanner.ts";
 import { Writer } from "./writer.ts";
 
-const DATABASES = ["pawl.db", CHECKPOINTS_FILE].flatMap((name) => [name, `${name}-wal`, `${name}-shm`]);
+/** The files of Pawl's SQLite databases, which putting back a checkpoint would corrupt. */
+function databaseFiles(stateFolder: string): string[] {
+  const own = ["pawl.db", CHECKPOINTS_FILE].map((name) => join(stateFolder, name));
+  return [...own, ...runDatabases()].flatMap((path) => ["", "-wal", "-shm", "-journal"].map((suffix) => path + suffix));
+}
 
 /** A change of the folder from one checkpoint to another. It is stored before its first file, until after its last. */
 export interface Write {
@@ -52,8 +57,8 @@ export class Folder {
 
   /** `run` is the top-level run that its checkpoints go with. */
   constructor({ store, env, folders }: Tools, run: string, repository: Repository, options: ScanOptions = {}) {
-    const state = [folders.root, ...[...DATABASES, "locks", "scratch"].map((name) => join(store.stateFolder, name))];
-    const excluded = namesIn(repository.top, state);
+    const state = [folders.root, ...["locks", "scratch"].map((name) => join(store.stateFolder, name))];
+    const excluded = namesIn(repository.top, [...state, ...databaseFiles(store.stateFolder)]);
     this.repository = repository;
     this.place = placeIn(repository, env);
     this.scanner = new Scanner(repository, env, store, run, { ...options, excluded });

@@ -1,6 +1,6 @@
 import type { Operation, Statement } from "../../state/operation.ts";
 import type { Write } from "../../state/transaction.ts";
-import type { Committed, Driver, HostWork } from "../driver.ts";
+import { type Committed, type Driver, type HostWork, noTablesError } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
 import { DatabaseClock } from "./clock.ts";
 import { BEGIN, Connection, Fault, ignore, type Pool, perform } from "./connection.ts";
@@ -15,6 +15,8 @@ export interface PostgresOptions {
   prefix: string;
   /** The name under which this process claims runs. */
   owner: string;
+  /** See `KernelOptions`. */
+  mustExist?: boolean;
   migrations?: Migration[];
 }
 
@@ -77,12 +79,12 @@ export class PostgresDriver implements Driver {
   }
 
   async #open(database: string | Pool, options: PostgresOptions): Promise<{ server: Server; writer: Writer }> {
-    const { prefix, owner, migrations = MIGRATIONS } = options;
+    const { prefix, owner } = options;
     const url = typeof database === "string" ? database : undefined;
     try {
       if (url) this.#ownPool = await connectPool(url);
       const server = new Server(this.#ownPool ?? (database as Pool), { prefix, clock: this.clock, url });
-      await upgrade(server, migrations);
+      await upgrade(server, options);
       return { server, writer: new Writer(server, owner) };
     } catch (error) {
       throw explained(error, url);
@@ -105,12 +107,13 @@ async function inspect({ pool, statements }: Server): Promise<{ isKnown: boolean
 }
 
 /** It does not wait for a server that is away: one that was never reached is more likely a wrong URL. */
-async function upgrade(server: Server, migrations: Migration[]): Promise<void> {
+async function upgrade(server: Server, { prefix, mustExist, migrations = MIGRATIONS }: PostgresOptions): Promise<void> {
   const connection = new Connection(server);
   const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
   await server.checkClock();
   const { isKnown, isPooled } = await inspect(server);
   server.statements.isPooled = isPooled;
+  if (!isKnown && mustExist) throw noTablesError("that the URL names", prefix);
   if (isKnown && (await perform(missingMigrations(migrations), run)).length === 0) return;
   try {
     await connection.begin(`${BEGIN}; SELECT pg_advisory_xact_lock(hashtext('pawl_migrations'))`);

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../../base/clock.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { openSqlite, type SqliteDatabase, whenUnlocked } from "../../../base/sqlite.ts";
+import { openSqlite, runDatabases, type SqliteDatabase, whenUnlocked } from "../../../base/sqlite.ts";
 import { NonRetryableError } from "../../state/errors.ts";
 import type { Operation, Statement, Value } from "../../state/operation.ts";
 import type { Run } from "../../state/run.ts";
@@ -15,6 +15,7 @@ import {
   type HostWork,
   MARK,
   noHostTransaction,
+  noTablesError,
   withPrefix,
 } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
@@ -28,6 +29,8 @@ export interface SqliteOptions {
   clock: Clock;
   /** The name under which this process claims runs. */
   owner?: string;
+  /** See `KernelOptions`. */
+  mustExist?: boolean;
   migrations?: Migration[];
 }
 
@@ -43,24 +46,29 @@ export class SqliteDriver implements Driver {
   readonly isShared = false;
   readonly #path: string | undefined;
   readonly #prefix: string;
+  readonly #mustExist: boolean;
   readonly #remembered: Remembered;
   readonly #database: SqliteDatabase;
   readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
   #listener: SqliteListener | undefined;
 
   /** A handle stays the host's: it is neither configured nor closed. */
-  constructor(database: string | SqliteDatabase, { prefix, clock, owner, migrations = MIGRATIONS }: SqliteOptions) {
+  constructor(database: string | SqliteDatabase, options: SqliteOptions) {
+    const { prefix, clock, owner, mustExist = false, migrations = MIGRATIONS } = options;
     this.clock = clock;
     this.#prefix = prefix;
+    this.#mustExist = mustExist;
     this.#remembered = new Remembered(owner);
     this.#path = typeof database === "string" ? database : undefined;
     try {
-      this.#database = typeof database === "string" ? openSqlite(database) : database;
+      this.#database = typeof database === "string" ? openSqlite(database, { mustExist }) : database;
     } catch (error) {
       throw this.#failure(error);
     }
     try {
       this.#upgrade(migrations);
+      const [{ file }] = this.#run("PRAGMA database_list") as [{ file: string }];
+      if (file !== "") runDatabases().add(file);
     } catch (error) {
       this.close();
       throw error;
@@ -128,6 +136,7 @@ export class SqliteDriver implements Driver {
 
   #upgrade(migrations: Migration[]): void {
     const isKnown = this.#run("SELECT 1 FROM sqlite_master WHERE name = 'pawl_migrations'").length > 0;
+    if (!isKnown && this.#mustExist) throw noTablesError(this.#name, this.#prefix);
     if (isKnown && this.#perform(missingMigrations(migrations)).length === 0) return;
     this.#inTransaction(() => {
       this.#perform(migrate(migrations, DIALECT));
@@ -205,7 +214,11 @@ export class SqliteDriver implements Driver {
   }
 
   #failure(cause: unknown): Error {
-    return sqliteFailure(this.#path ?? "that was given", cause);
+    return sqliteFailure(this.#name, cause, this.#mustExist);
+  }
+
+  get #name(): string {
+    return this.#path ?? "that was given";
   }
 }
 

@@ -4,6 +4,7 @@ import { DatabaseError } from "../driver.ts";
 const KEPT = "Work that was already recorded is kept.";
 const RESTORE =
   "Restore it from a backup. Without one, move it away with its -wal and -shm files, and Pawl starts an empty one.";
+const CHECK_PATH = "Check that this is the file that the application opens. If it is, restore it from a backup.";
 
 // Only SQLite's own message is passed on by every library. That of a damaged schema quotes SQL.
 const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
@@ -33,6 +34,9 @@ const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
 
 const OTHERWISE = { hint: `Check the disk's free space, and that the file and its folder can be written. ${KEPT}` };
 
-export function sqliteFailure(database: string, cause: unknown): DatabaseError {
-  return new DatabaseError(database, cause, FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE);
+export function sqliteFailure(database: string, cause: unknown, mustExist: boolean): DatabaseError {
+  const fault = FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE;
+  // Pawl starts no empty database in place of one that must exist.
+  const hint = mustExist && fault.hint === RESTORE ? CHECK_PATH : fault.hint;
+  return new DatabaseError(database, cause, { ...fault, hint });
 }
