@@ -9,6 +9,7 @@ import { isEnginesFault } from "../execute/interruptions.ts";
 import { runUnit } from "../execute/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
+import { offerEarlyCheck, releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
 import { brief } from "../references.ts";
 import type { Isolation } from "./isolation.ts";
@@ -116,27 +117,42 @@ export class Items {
         .catch((error) => this.#fail(index, error));
   }
 
-  /** A command or a person looks at the folder that all items share, so checks run only while no item does. */
+  /**
+   * A command or a person looks at the folder that all items share, so checks run only while no item does. That is when all
+   * have a result, or sooner if what is left of a budget is needed for their judges.
+   */
   async #gateInRounds(subject: Subject): Promise<void> {
-    const open = new Map<number, Tries>();
-    await this.#forEach(this.#items.keys(), async (index, rest) => {
-      const tries = new Tries(this.#job, this.#laneOf(index), subject);
+    const unchecked = new Map<number, Tries>();
+    const rejected = new Map<number, Tries>();
+    let checking: Promise<void> | undefined;
+    const drain = (from: Map<number, Tries>): Map<number, Tries> => {
+      const taken = new Map([...from].sort(([a], [b]) => a - b));
+      from.clear();
+      return taken;
+    };
+    const check = async (): Promise<void> => {
+      const round = drain(unchecked);
+      await this.#forEach(round.keys(), async (index) => {
+        const tries = round.get(index) as Tries;
+        if (!(await this.#check(index, tries))) rejected.set(index, tries);
+      });
+      for (const index of round.keys()) releaseVerdict(this.#job, index);
+    };
+    const checkNow = (): void => {
+      checking ??= check().finally(() => (checking = undefined));
+    };
+    const produce = async (index: number, tries: Tries, rest: Rest): Promise<void> => {
       await this.#produce(index, tries, rest);
-      open.set(index, tries);
-    });
-    const stillOpen = (): [number, Tries][] =>
-      [...open].filter(([index]) => !this.failures.has(index)).sort(([a], [b]) => a - b);
-    for (let round = stillOpen(); round.length > 0 && !this.#mustStop; round = stillOpen()) {
-      await this.#forEach(
-        round.map(([index]) => index),
-        async (index) => {
-          if (await this.#check(index, open.get(index) as Tries)) open.delete(index);
-        },
-      );
-      await this.#forEach(
-        stillOpen().map(([index]) => index),
-        (index, rest) => this.#produce(index, open.get(index) as Tries, rest),
-      );
+      unchecked.set(index, tries);
+      offerEarlyCheck(this.#job, index, checkNow);
+    };
+    await this.#forEach(this.#items.keys(), (index, rest) =>
+      produce(index, new Tries(this.#job, { ...this.#laneOf(index), checking: () => checking }, subject), rest),
+    );
+    for (await checking; unchecked.size + rejected.size > 0 && !this.#mustStop; await checking) {
+      await check();
+      const round = drain(rejected);
+      await this.#forEach(round.keys(), (index, rest) => produce(index, round.get(index) as Tries, rest));
     }
   }
 
@@ -177,6 +193,7 @@ export class Items {
     const error = within(`Item ${index} (${item})`, cause);
     this.results.set(index, null);
     this.failures.set(index, error);
+    releaseVerdict(job, index);
     const name = this.#failedNote(index);
     if (!isAbandoned(error)) job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
     if (tolerates(job, this.#step.unit, error)) return;

@@ -3,9 +3,10 @@
 import type { Applicant } from "../../kernel/index.ts";
 import type { Assignment, Units } from "../../process/unit.ts";
 import { Meter } from "../execute/meter.ts";
-import type { Job } from "../job.ts";
+import type { Job, Lane } from "../job.ts";
 import type { Role } from "../names.ts";
 import { amountsFor, type Reservation } from "./budget.ts";
+import { earmarkVerdict, releaseVerdict } from "./verdicts.ts";
 
 /** An attempt that was let in. */
 export interface Admitted {
@@ -15,10 +16,12 @@ export interface Admitted {
   kind: string | undefined;
   /** It counts against `max_units`. An interrupted attempt does not. */
   isCounted: boolean;
+  hasResult?: true;
 }
 
 interface Asking {
   name: string;
+  lane: Lane;
   role: Role | undefined;
   units: Units;
   assignment: Assignment | undefined;
@@ -31,7 +34,7 @@ export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): 
 
 export async function admitAttempt(
   job: Job,
-  { name, role, units: machine, assignment }: Asking,
+  { name, lane, role, units: machine, assignment }: Asking,
   { attempt }: Applicant,
 ): Promise<{ admitted: Admitted; release(): void } | { askAgain: Promise<void> }> {
   const { tree, ledger, run } = job.scope;
@@ -40,8 +43,13 @@ export async function admitAttempt(
   // A dry run spends nothing, so it would never learn a cost.
   const spends = assignment !== undefined && !tree.services.rehearsal;
   const kind = spends ? kindOf(job, role, assignment.choice.name) : undefined;
-  const reservation: Reservation = { kind, units, spent: () => meter.usage };
+  const reservation: Reservation = { kind, units, isJudge: role === "judge", spent: () => meter.usage };
   const leaveSlot = await tree.slots.take();
+  const checking = role === undefined ? lane.checking?.() : undefined;
+  if (checking) {
+    leaveSlot();
+    return { askAgain: checking };
+  }
   try {
     // A command that reports a failure must be able to report a spent budget too.
     if (ledger.isLimited && (assignment !== undefined || (units > 0 && !job.isHandler))) {
@@ -62,10 +70,13 @@ export async function admitAttempt(
   const admitted: Admitted = { assignment, meter, kind, isCounted: false };
   const unreserve = ledger.reserve(reservation);
   ledger.add({ units });
+  if (role === "judge") releaseVerdict(job, lane.item?.index);
+  if (role === undefined && spends) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
   return {
     admitted,
     release() {
       if (!admitted.isCounted) ledger.add({ units: -units });
+      if (role === undefined && !admitted.hasResult) releaseVerdict(job, lane.item?.index);
       unreserve();
       leaveSlot();
     },

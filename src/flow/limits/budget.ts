@@ -15,8 +15,10 @@ const LIMITS = {
 export type Amount = keyof typeof LIMITS;
 
 const AMOUNTS = Object.keys(LIMITS) as Amount[];
-/** `estimated` counts the model calls that were cut short. Each is charged as the dearest unit so far. */
-const TALLIED = [...AMOUNTS, "estimated"] as const;
+/** What the model calls that were cut short have used, going by their length. */
+const ESTIMATED = { tokens: "estimatedTokens", costUsd: "estimatedCostUsd" } as const;
+/** `estimated` counts those calls. */
+const TALLIED = [...AMOUNTS, "estimated", ...Object.values(ESTIMATED)] as const;
 
 /** For each of those, the usage that counts the attempts which did not report it, and what a user can do about them. */
 const UNKNOWN = {
@@ -46,8 +48,17 @@ export interface Reservation {
   mostUnits?: number;
   /** Another process does it, and records what it spends. */
   isQueued?: boolean;
+  /** It may use the room that is kept for judges. */
+  isJudge?: boolean;
   /** What it has used so far. */
   spent(): Usage;
+}
+
+/** Room that is kept for a judge which has not been asked yet. */
+export interface Earmark {
+  kind: string;
+  /** Is called when earmarks alone keep work from starting. */
+  hurry?(): void;
 }
 
 /** What a run and its descendants have used, units in flight included, against its budget and its ancestors'. */
@@ -57,8 +68,9 @@ export class Ledger {
   readonly #budget: Budget = {};
   readonly #path: string[];
   readonly #chain: Ledger[];
-  readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0 };
+  readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0, estimatedTokens: 0, estimatedCostUsd: 0 };
   readonly #reservations = new Set<Reservation>();
+  readonly #earmarks = new Set<Earmark>();
   readonly #agents = new Set<AbortController>();
   readonly #usedBefore: Usage;
   #waiting: (() => void)[] = [];
@@ -76,6 +88,10 @@ export class Ledger {
 
   get isLimited(): boolean {
     return this.#limited.length > 0;
+  }
+
+  get callsCutShort(): number {
+    return this.#tally.estimated;
   }
 
   /** The limited ones, less what other work has reserved, from which another process can make ledgers of its own. */
@@ -107,18 +123,33 @@ export class Ledger {
   /** Undefined when there is room for this work beside what is in flight. Otherwise it resolves when some of that ends. */
   whenRoom(work: Reservation, amounts: readonly Amount[]): Promise<void> | undefined {
     const full = this.#chain.find((ledger) => amounts.some((amount) => !ledger.#hasRoom(work, amount)));
-    return full && new Promise((resolve) => full.#waiting.push(resolve));
+    if (!full) return undefined;
+    const room = new Promise<void>((resolve) => full.#waiting.push(resolve));
+    if (full.#reservations.size === 0) for (const earmark of full.#earmarks) earmark.hurry?.();
+    return room;
   }
 
   /** Keeps room for this work, until the function that it returns is called. */
   reserve(work: Reservation): () => void {
     for (const ledger of this.#chain) ledger.#reservations.add(work);
     return () => {
-      for (const ledger of this.#chain) {
-        ledger.#reservations.delete(work);
-        for (const wake of ledger.#waiting.splice(0)) wake();
-      }
+      for (const ledger of this.#chain) ledger.#reservations.delete(work);
+      this.wake();
     };
+  }
+
+  /** The same, for a judge that is still to be asked. */
+  earmark(earmark: Earmark): () => void {
+    for (const ledger of this.#chain) ledger.#earmarks.add(earmark);
+    return () => {
+      for (const ledger of this.#chain) ledger.#earmarks.delete(earmark);
+      this.wake();
+    };
+  }
+
+  /** Has all work that waits for room ask again. */
+  wake(): void {
+    for (const ledger of this.#chain) for (const wake of ledger.#waiting.splice(0)) wake();
   }
 
   /** Going past a limit on tokens or cost stops the agents under it, which could otherwise go on without end. */
@@ -168,11 +199,12 @@ export class Ledger {
 
   #used(amount: Amount): number {
     if (amount === "units") return this.#tally.units;
-    return this.#tally[amount] + this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+    const asWholeUnits = this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+    return this.#tally[amount] + Math.max(asWholeUnits, this.#tally[ESTIMATED[amount]]);
   }
 
   /** What this work is expected to use in all. The cost of a single unit is no guess at that of a child. */
-  #guess({ kind, mostUnits }: Reservation, amount: Amount): number | undefined {
+  #guess({ kind, mostUnits }: Pick<Reservation, "kind" | "mostUnits">, amount: Amount): number | undefined {
     if (amount === "units") return mostUnits ?? 0;
     if (kind === undefined) return 0;
     return this.estimates.of(kind, amount) ?? (mostUnits === undefined ? this.estimates.dearest(amount) : undefined);
@@ -184,7 +216,10 @@ export class Ledger {
   }
 
   #reserved(amount: Amount, except: Reservation): number {
-    return [...this.#reservations].reduce((sum, work) => sum + (work === except ? 0 : this.#expected(work, amount)), 0);
+    const others = [...this.#reservations].filter((work) => work !== except);
+    const earmarks = except.isJudge ? [] : [...this.#earmarks];
+    const inFlight = others.reduce((sum, work) => sum + this.#expected(work, amount), 0);
+    return earmarks.reduce((sum, earmark) => sum + (this.#guess(earmark, amount) ?? 0), inFlight);
   }
 
   /** A unit may begin on the last of a budget. A child on a queue must fit whole, unless it can have all that is left. */
@@ -206,7 +241,7 @@ export class Ledger {
   #spent(kind: Amount): NonRetryableError {
     const used = this.#used(kind);
     const amount = kind === "costUsd" ? `$${Number(used.toFixed(6))}` : `${used} ${kind}`;
-    const guessed = used > this.#tally[kind] ? ", counting each call that was cut short as a whole unit" : "";
+    const guessed = used > this.#tally[kind] ? ", with an estimate for each call that was cut short" : "";
     const message = `${this.#whose} is spent: ${amount} used${guessed}, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
     return new NonRetryableError(message, {
       code: BUDGET_EXCEEDED,

@@ -6,6 +6,7 @@ import { runMap } from "../expand/map.ts";
 import { runRepeat } from "../expand/repeat.ts";
 import { runSingle } from "../expand/single.ts";
 import type { Job } from "../job.ts";
+import { releaseVerdicts } from "../limits/verdicts.ts";
 import { withFiles } from "../record/turn.ts";
 import type { Routing } from "./route.ts";
 import { runSignalWait, runSleep } from "./wait.ts";
@@ -17,7 +18,7 @@ export type StepEnd = { passed: boolean; error?: unknown };
 export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
   const { step, scope } = job;
   try {
-    const output = await outputOf(job, routing);
+    const output = await outputOf(job, routing).finally(() => releaseVerdicts(job));
     if (job.location.workspace.approvals) await confirmApprovals(job, output);
     scope.outputs.set(step.id, output);
     const sound = job.tolerated.length === 0;
