@@ -94,12 +94,11 @@ function koffiVerdict(): Verdict {
     loadLibcSpawn();
     return { ok: true, detail: "commands start through posix_spawn" };
   } catch (error) {
-    const isMissing = (error as NodeJS.ErrnoException).code === "MODULE_NOT_FOUND";
-    const why = isMissing ? "not installed" : `cannot be loaded (${messageOf(error).split("\n")[0]})`;
+    const [why] = messageOf(error).split("\n");
     return {
       ok: true,
       absent: true,
-      detail: `${why}, so commands start more slowly, and \`echo > /dev/stderr\` fails in them`,
+      detail: `missing (${why}), so commands start more slowly, and \`echo > /dev/stderr\` fails in them`,
       hint: "Install Pawl again with its optional packages: npm install --include=optional",
     };
   }
@@ -124,7 +123,7 @@ function folderVerdict(folder: string): Verdict {
 async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
-  const handle = openSqlite(database, { mustExist: true });
+  const handle = openSqlite(database, { keepsJournalMode: true });
   try {
     const [row] = handle.prepare("PRAGMA integrity_check(1)").all() as [{ integrity_check: string }];
     if (row.integrity_check === "ok") return { ok: true, detail: database };

@@ -2,7 +2,6 @@ import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { messageOf } from "./errors.ts";
-import { statOf } from "./files.ts";
 
 type SqlValue = string | number | null;
 
@@ -47,11 +46,10 @@ function createFile(path: string): void {
 }
 
 /**
- * Opens a database in which a commit survives a power cut. A new one is for its owner alone. With `mustExist` the file is
- * another program's: it is not made, and it keeps its journal mode, which SQLite stores in the file.
+ * Opens a database in which a commit survives a power cut. A new one is for its owner alone. The journal mode is stored
+ * in the file, so one that is another program's is opened with `keepsJournalMode`.
  */
-export function openSqlite(path: string, { mustExist = false } = {}): SqliteDatabase {
-  if (mustExist && !statOf(path)?.isFile()) throw new Error("there is no such file");
+export function openSqlite(path: string, { keepsJournalMode = false } = {}): SqliteDatabase {
   // Node 22 has the module too, but prints a warning whenever it is loaded.
   const name = Number.parseInt(process.versions.node, 10) >= 24 ? "node:sqlite" : "@photostructure/sqlite";
   const { DatabaseSync } = createRequire(import.meta.url)(name) as Driver;
@@ -68,7 +66,7 @@ export function openSqlite(path: string, { mustExist = false } = {}): SqliteData
     // A log that is still growing costs the file system a commit of its own at each sync. A short one is soon reused.
     database.exec("PRAGMA wal_autocheckpoint = 150");
     // This can fail without waiting for the busy timeout, when several processes meet a new file.
-    if (!mustExist) whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
+    if (!keepsJournalMode) whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
   } catch (error) {
     database.close();
     throw error;

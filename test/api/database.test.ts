@@ -108,7 +108,7 @@ test("the same holds for a Markdown run that the application started", async () 
 
 test("a file that is missing or is no Pawl database is refused, and nothing is made or changed", async () => {
   const box = sandbox({ "empty.db": "", "notes.txt": "Some notes.\n".repeat(100), "folder/keep": "", "shop.db": "" });
-  const shop = openSqlite(box.path("shop.db"), { mustExist: true });
+  const shop = openSqlite(box.path("shop.db"), { keepsJournalMode: true });
   shop.exec("CREATE TABLE orders (id INTEGER)");
   shop.close();
   const files = () =>
@@ -145,7 +145,7 @@ test.each(["", "mysql://me:hunter2@db", "host=db password=hunter2", "me:hunter2@
 
 test("a database that the application opened itself keeps its journal mode", async () => {
   const box = sandbox({ "app.db": "" });
-  const handle = openSqlite(box.path("app.db"), { mustExist: true });
+  const handle = openSqlite(box.path("app.db"), { keepsJournalMode: true });
   const pawl = await open({ database: handle });
   const { id } = await pawl.start({ name: "mail" });
   expect(await box.json("cancel", id, ...DB)).toMatchObject({ status: "canceled" });

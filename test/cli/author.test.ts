@@ -99,6 +99,6 @@ test.runIf(process.platform === "linux")("doctor says when koffi is missing, whi
   cpSync(dirname(built("pawl")), join(box.root, "copy"), { recursive: true });
   symlinkSync(join(checkout, "node_modules/@photostructure"), join(box.root, "node_modules/@photostructure"));
   const { code, json } = await box.spawn(["node", "../copy/pawl.cjs", "doctor", "--json"]).done;
-  expect(koffiIn(json)).toMatchObject({ ok: true, absent: true, detail: expect.stringContaining("not installed") });
+  expect(koffiIn(json)).toMatchObject({ ok: true, absent: true, detail: expect.stringContaining("missing") });
   expect(code).toBe(0);
 });

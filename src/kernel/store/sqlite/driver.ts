@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../../base/clock.ts";
 import { messageOf } from "../../../base/errors.ts";
+import { statOf } from "../../../base/files.ts";
 import { openSqlite, runDatabases, type SqliteDatabase, whenUnlocked } from "../../../base/sqlite.ts";
 import { NonRetryableError } from "../../state/errors.ts";
 import type { Operation, Statement, Value } from "../../state/operation.ts";
@@ -20,7 +21,7 @@ import {
 } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
 import { Remembered } from "../remembered.ts";
-import { sqliteFailure } from "./faults.ts";
+import { noFileError, sqliteFailure } from "./faults.ts";
 import { SqliteListener } from "./listener.ts";
 import { save } from "./save.ts";
 
@@ -60,8 +61,9 @@ export class SqliteDriver implements Driver {
     this.#mustExist = mustExist;
     this.#remembered = new Remembered(owner);
     this.#path = typeof database === "string" ? database : undefined;
+    if (mustExist && this.#path !== undefined && !statOf(this.#path)?.isFile()) throw noFileError(this.#path);
     try {
-      this.#database = typeof database === "string" ? openSqlite(database, { mustExist }) : database;
+      this.#database = typeof database === "string" ? openSqlite(database, { keepsJournalMode: mustExist }) : database;
     } catch (error) {
       throw this.#failure(error);
     }

@@ -34,6 +34,11 @@ const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
 
 const OTHERWISE = { hint: `Check the disk's free space, and that the file and its folder can be written. ${KEPT}` };
 
+export function noFileError(path: string): DatabaseError {
+  const hint = "Name the file that the application gives to open(). A relative path starts from the current folder.";
+  return new DatabaseError(path, undefined, { why: "there is no such file", hint });
+}
+
 export function sqliteFailure(database: string, cause: unknown, mustExist: boolean): DatabaseError {
   const fault = FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE;
   // Pawl starts no empty database in place of one that must exist.
