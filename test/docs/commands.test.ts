@@ -16,7 +16,7 @@ vi.spyOn(Command.prototype, "action").mockImplementation(function (this: Command
 /** The parser's complaint, if it has one. */
 function parse(line: string) {
   const words = Array.from(line.matchAll(/"(.*?)"|'(.*?)'|(\S+)/g), (match) => match[1] ?? match[2] ?? match[3]);
-  return dispatch(words, { out: { write() {} } } as any).then(
+  return dispatch(words, { app: { useDatabase: String }, cwd: "/", out: { write() {} }, err: {} } as any).then(
     () => [],
     (error) => [`pawl ${line}: ${error.message}`],
   );

@@ -143,3 +143,11 @@ test("a run that another supersedes is ended for good, unless it has completed",
   expect(await refusal(kernel.start(flow, null, { supersedes: open }))).toMatchObject(superseded);
   expect(await kernel.list({ limit: 10 })).toHaveLength(4);
 });
+
+test("a list can take several scopes, among them the runs that have none", async () => {
+  const kernel = new Place().kernel();
+  const ids: string[] = [];
+  for (const scope of ["mine", undefined, "theirs"]) ids.push(await kernel.start({ name: "flow" }, null, { scope }));
+  const listed = await kernel.list({ scope: ["mine", null], limit: 10 });
+  expect(listed.map(({ id }) => id).sort()).toEqual(ids.slice(0, 2).sort());
+});
