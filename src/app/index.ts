@@ -40,7 +40,7 @@ export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
-export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Dashboard, DriveOptions, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
   /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
@@ -51,7 +51,13 @@ export interface App extends LibraryOperations, Sharing, Improving {
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams, options?: WorkspaceOptions & { queue?: string }): Promise<string>;
+  start(
+    loaded: Loaded,
+    params: GivenParams,
+    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string },
+  ): Promise<string>;
+  /** The run that an earlier `start` of this workflow with this key has made. */
+  startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
@@ -125,12 +131,16 @@ export function createApp(options: AppOptions): App {
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, ...where } = {}) {
-      const { inputFor, store } = await import("../runs/start.ts");
+    async start(loaded, params, { queue, idempotencyKey: key, ...where } = {}) {
+      const { inputFor, scopedKey, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      return store(session, loaded, input, { queue });
+      return store(session, loaded, input, {
+        queue,
+        idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
+      });
     },
+    startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
     reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
