@@ -10,10 +10,11 @@ import type { CheckedFile } from "../library/workflows/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
 import type { DriveOptions, ResumeOptions } from "../runs/drive.ts";
+import type { ArtifactList } from "../runs/files/artifacts.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
 import type { AdvanceOptions } from "../runs/people/advance.ts";
-import type { QuestionFilter } from "../runs/people/questions.ts";
+import type { Answered, QuestionFilter } from "../runs/people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
 import { type AppOptions, Session } from "../runs/session.ts";
@@ -38,7 +39,7 @@ export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
-export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Answered, Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
   /** Starts the keeper, so that it boots while a workflow is parsed. */
@@ -72,7 +73,11 @@ export interface App extends LibraryOperations, Sharing, Improving {
   /** The open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
-  answer(id: string, step: string | undefined, verdict: Answer): Promise<Receipt & { drive: boolean }>;
+  answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
+  /** Stores a person's answer to an `ask` step or to an agent's question. */
+  reply(id: string, step: string | undefined, text: string): Promise<Answered>;
+  /** The artifacts folder of the run's tree, and the files in it. */
+  artifacts(id: string): Promise<ArtifactList>;
   /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
   /** Checks and stores what came of a brief. `advance` then has the run take it. */
@@ -139,6 +144,8 @@ export function createApp(options: AppOptions): App {
     signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
     questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
+    reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
+    artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
     briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
     report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),
     advance: async (id, how) => (await import("../runs/people/advance.ts")).advance(session.kernel, id, how),

@@ -28,6 +28,7 @@ export async function interview(context: Context, id: string, name: string, stop
   watching.then(() => over.abort());
   try {
     const [[question]] = await Promise.all([app.questions(id, { step: name }), sleep(DRAIN_MS)]);
+    if (question?.answer) return await takeReply(context, id, input, question, signal);
     const verdict = question && (await converse(context, input, question, signal));
     if (verdict) await app.answer(id, name, verdict);
     return verdict !== null;
@@ -61,6 +62,28 @@ async function converse(
     if (word === "s") err.print(questionLines(asked));
     const reason = (word === "n" || word === "no") && (await ask("What must change? "));
     if (reason) return { approved: false, reason };
+  }
+}
+
+/** Asks until the answer fits. An empty line leaves the question for later. */
+async function takeReply(
+  { app, err }: Context,
+  id: string,
+  input: Interface,
+  asked: Question,
+  signal: AbortSignal,
+): Promise<boolean> {
+  err.print(questionLines(asked));
+  for (;;) {
+    const text = await input.question("Your answer (or an empty line, for later): ", { signal });
+    if (text.trim() === "") return false;
+    try {
+      await app.reply(id, asked.name, text);
+      return true;
+    } catch (error) {
+      if (!(error instanceof PawlError) || error.code !== "VALIDATION_ERROR") throw error;
+      err.print(refusalLines(error));
+    }
   }
 }
 

@@ -11,6 +11,7 @@ import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Rai
 import { Ledger, usageSince } from "./limits/budget.ts";
 import { Pace } from "./limits/rest.ts";
 import { Slots } from "./limits/slots.ts";
+import { copyOutsideChanges } from "./record/artifacts.ts";
 import { Past } from "./record/past.ts";
 import type { Rerun } from "./record/reuse.ts";
 import { claim, releaseWhenIdle, withFiles } from "./record/turn.ts";
@@ -39,6 +40,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const own = run.parent === null ? input.workspace : undefined;
       const files = { id: run.id, workflow: plan.name, params: input.params, folder, secrets, input: own };
       const workspace = await services.workspace(files).catch(machineFault);
+      const rerun = input.past && (await rerunOf(input.past, plan, services, run));
       const tree: Tree = {
         services,
         slots: new Slots(root, limits),
@@ -48,6 +50,8 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         hasRedacted: terms?.hasRedacted === true,
         folders: { stored: input.folder, here },
         workspace,
+        artifacts: services.rehearsal ? undefined : services.artifacts?.of(terms?.root ?? run.id),
+        earlierTrees: rerun?.line.map(({ root }) => root.tree) ?? [],
         isQueued: run.queue !== null,
         open: { work: 0, handedOut: 0 },
         noticed: new Set(),
@@ -59,7 +63,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         location: { workspace, folder: workspace.folder },
         unitPath: "",
         stepsAbove: [],
-        rerun: input.past && (await rerunOf(input.past, plan, services, run)),
+        rerun,
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
       // A result that is copied was redacted in the run that made it.
@@ -158,6 +162,7 @@ async function interpret(context: Context, place: Place, { isRoot = false } = {}
     releaseWhenIdle(scope);
     await claimFolder(scope);
   }
+  if (isRoot && scope.rerun) await withFiles(scope, () => copyOutsideChanges(scope));
   const errors = await runInOrder(scope, routing, stop);
   let output: Json = null;
   try {

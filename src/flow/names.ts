@@ -10,6 +10,7 @@ export type Role =
   | "until"
   | "answer"
   | "confirm"
+  | "reply"
   // Checkpoints that a diff or a worktree starts or ends at.
   | "base"
   | "shown"

@@ -1,10 +1,17 @@
+import type { Json } from "../base/json.ts";
 import type { Failure, Usage } from "../kernel/index.ts";
+import type { Schema } from "../plan/plan.ts";
 import type { Comparison } from "../workspace/types.ts";
 
-/** The payload of the signal that a question names. */
+/** The payload of the signal that a question about a result names. */
 export interface Answer {
   approved: boolean;
   reason?: string;
+}
+
+/** The payload of the signal that a question with `reply` names. */
+export interface Reply {
+  value: Json;
 }
 
 /** The name of the note that says that a gate rejected this try, at this look at it. */
@@ -26,6 +33,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
       shown: string | null;
       /** For a gate over a map's worktrees, in place of those two. */
       items?: Comparison[];
+      /** It takes a `Reply`, and no approval. Without a schema, that is text. */
+      reply?: { schema?: Schema };
     }
   /** To the agent that drives Pawl. The event's value is a `Brief`. */
   | { type: "brief"; turn: number }

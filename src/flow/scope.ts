@@ -4,12 +4,14 @@ import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 import type { Units } from "../process/unit.ts";
+import type { ArtifactStore, RunArtifacts } from "../workspace/artifacts/store.ts";
 import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
 import type { FlowInput, Raise } from "./input.ts";
 import type { Ledger } from "./limits/budget.ts";
 import type { Pace } from "./limits/rest.ts";
 import type { MachineLimits, Slots } from "./limits/slots.ts";
+import type { UnitId } from "./names.ts";
 import type { Answer } from "./notes.ts";
 import type { Rerun } from "./record/reuse.ts";
 
@@ -21,6 +23,8 @@ export interface Services {
   /** For the run at this path in the tree. */
   units(path: string[], run: RunApi): Units;
   workspace(run: RunFiles): Promise<RunWorkspace>;
+  /** Without it, units are given no artifacts folder. */
+  artifacts?: ArtifactStore;
   /** Differs once one of these env files has been edited. */
   digestEnv(sources: EnvSource[]): string | undefined;
   /** Where a rerun reads the runs before it. */
@@ -29,6 +33,7 @@ export interface Services {
   rehearsal?: {
     signal(path: string[], step: SignalStep): Json;
     answer(path: string[], name: string): Answer;
+    reply(path: string[], unit: UnitId, schema: Schema | undefined): Json;
     /** A result to use in place of running the child. */
     child(
       path: string[],
@@ -51,6 +56,10 @@ export interface Tree {
   /** What stands on this machine for the folder in which the root was started. */
   folders: { stored: string; here: string };
   workspace: RunWorkspace;
+  /** A dry run has none. */
+  artifacts: RunArtifacts | undefined;
+  /** In a rerun: the trees whose work may be reused. */
+  earlierTrees: string[];
   /** Workers drive it, so it must not keep one of them while it waits for its turn in a folder. */
   isQueued: boolean;
   /** How many units and checks have begun and not ended, and how many of those the driver or a queue is doing. */

@@ -5,9 +5,15 @@ function sourcesOf(bindings: Binding[]): Reference[] {
   return bindings.flatMap((binding) => ("from" in binding ? [binding.from] : []));
 }
 
+function ownReferencesOf(step: Step): Reference[] {
+  if (step.kind === "route") return [step.input];
+  if (step.kind === "ask") return sourcesOf([step.question]);
+  return step.kind === "map" ? sourcesOf([step.over]) : [];
+}
+
 /** What a step reads before it starts, and what each of its units reads. Only the second may name `item`. */
 export function referencesOf(step: Step): { step: Reference[]; unit: Reference[] } {
-  const own = step.kind === "route" ? [step.input] : step.kind === "map" ? sourcesOf([step.over]) : [];
+  const own = ownReferencesOf(step);
   const unit = "unit" in step ? step.unit : undefined;
   const bindings = [...Object.values(unit?.env ?? {}), ...Object.values(unit?.kind === "child" ? unit.with : {})];
   return { step: [...step.inputs, ...own], unit: sourcesOf(bindings) };

@@ -112,3 +112,8 @@ export function paramsFromText(plan: Declared, flags: { name: string; value: str
   });
   return Object.fromEntries(converted);
 }
+
+/** What a person has typed, as a value of this schema if it can be read as one. */
+export function valueFromText(schema: Schema, text: string): Json {
+  return convert(schema, [text]);
+}

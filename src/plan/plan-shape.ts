@@ -159,6 +159,7 @@ export function planShape(): v.GenericSchema<Plan> {
     }),
     sleep: fields({ ...everyStep, kind: v.literal("sleep"), ms: wholeNumber(0) }),
     signal: fields({ ...everyStep, kind: v.literal("signal"), signal: text, timeoutMs, output }),
+    ask: fields({ ...everyStep, kind: v.literal("ask"), question: binding, output }),
   });
 
   const concurrency = optional(positive);

@@ -79,7 +79,7 @@ export interface EnvSource {
   isAdded?: boolean;
 }
 
-export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
+export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep | AskStep;
 
 interface StepBase {
   id: string;
@@ -135,6 +135,14 @@ export interface SignalStep extends StepBase {
   signal: string;
   timeoutMs?: number;
   /** For the payload. */
+  output?: Schema;
+}
+
+/** A question to a person, whose answer is the output. */
+export interface AskStep extends StepBase {
+  kind: "ask";
+  question: Binding;
+  /** For the answer, which is otherwise text. */
   output?: Schema;
 }
 

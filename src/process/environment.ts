@@ -93,6 +93,7 @@ export class Environments {
       ...("PAWL_ROOT" in request.env ? inherited.filter(([name]) => !GIT_PLACE.test(name)) : inherited),
       ["PWD", cwd],
       ...own,
+      ...(request.artifacts === undefined ? [] : [["PAWL_ARTIFACTS", request.artifacts]]),
       ["PAWL_RUN_ID", request.runId],
       ["PAWL_STEP_ID", request.stepId],
       ["PAWL_UNIT_ID", unitId(request)],

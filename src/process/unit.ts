@@ -27,6 +27,8 @@ export interface UnitRequest {
   attempt: number;
   /** The run's folder. */
   cwd: string;
+  /** The folder that the whole tree of runs shares, and to which any unit may write. It exists. */
+  artifacts?: string;
   item?: { value: Json; index: number };
   context: UnitContext;
   env: Record<string, string>;

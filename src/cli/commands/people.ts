@@ -1,4 +1,4 @@
-import { type Brief, briefsIn, type Report, type RunView } from "../../app/index.ts";
+import { type Answered, type Brief, briefsIn, questionsIn, type Report, type RunView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { answer, type Context, EXIT, printJson, printOutput, printText } from "../context.ts";
 import { detach } from "../detach.ts";
@@ -30,10 +30,36 @@ export async function verdict(
   given: { approved: boolean; reason?: string },
   options: { detach?: true },
 ): Promise<number> {
+  const answered = await context.app.answer(await context.app.find(prefix), step, given);
+  return goOn(context, answered, given.approved ? "approved" : "rejected", options);
+}
+
+/** `words` is the answer, with the question's name before it if there are two. */
+export async function reply(
+  context: Context,
+  prefix: string,
+  words: string[],
+  options: { detach?: true },
+): Promise<number> {
+  const { app } = context;
+  const [given = "", step] = words.toReversed();
+  const text = given === "-" ? await app.readResult(process.stdin) : given;
+  const id = await app.find(prefix);
+  if (step === undefined) await refuseNameAsAnswer(context, id, text);
+  return goOn(context, await app.reply(id, step, text), "answered", options);
+}
+
+/** Whoever gives only a question's name has most likely left the answer out. */
+async function refuseNameAsAnswer({ app }: Context, id: string, text: string): Promise<void> {
+  const named = questionsIn(await app.view(id, { outputs: false })).find(({ name }) => name === text);
+  if (named?.answer) throw new PawlError("USAGE", "The answer is missing", { hint: `Use: ${named.answer}` });
+}
+
+async function goOn(context: Context, answered: Answered, word: string, options: { detach?: true }): Promise<number> {
   const { app, err } = context;
-  const { root, name, repeated, drive } = await app.answer(await app.find(prefix), step, given);
-  const word = given.approved ? "approved" : "rejected";
+  const { root, name, repeated, redacted, drive } = answered;
   err.print([[repeated ? `${name} was already ${word}.` : `You ${word} ${name}.`]]);
+  if (redacted) err.print([["A secret in it was replaced by [redacted]."]]);
   const code = drive ? await carryOnUnlessTaken(context, root, options) : undefined;
   if (code !== undefined) return code;
   const run = await app.view(root, { outputs: context.json });

@@ -15,7 +15,7 @@ function amount(form: RegExp, what: string): (text: string) => number {
 }
 
 export function declareAnswering(declare: Declare, finish: Finish, context: Context): void {
-  declare("questions", "Show what waits for approval, with its result and diff", "questions", "questions 4f2a fix")
+  declare("questions", "Show what waits for an approval or an answer", "questions", "questions 4f2a fix")
     .argument("[run]", LATEST)
     .argument("[step]", "a step id, an item, or a question's name")
     .action(async (run, step) => finish((await people()).questions(context, run, step)));
@@ -35,6 +35,22 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .option("--detach", DETACH)
     .action(async (run, step, options) =>
       finish((await people()).verdict(context, run, step, { approved: false, reason: options.message }, options)),
+    );
+
+  declare(
+    "answer",
+    "Answer a question, and continue the run",
+    "answer 4f2a 'Keep the old flag'",
+    "answer 4f2a database postgres",
+    "answer 4f2a - < notes.txt",
+  )
+    .usage("<run> [step] <text> [options]")
+    .argument("<run>", RUN)
+    .argument("<step>", `${QUESTION}, and may otherwise be left out`)
+    .argument("[text]", "the answer, or - to read it from stdin")
+    .option("--detach", DETACH)
+    .action(async (run, first, second, options) =>
+      finish((await people()).reply(context, run, second === undefined ? [first] : [first, second], options)),
     );
 
   declare("brief", "List the units that are ready for the calling agent", "brief", "brief 4f2a --json")

@@ -20,6 +20,10 @@ export function declareWorktrees(declare: Declare, finish: Finish, context: Cont
     .argument("[unit]", UNIT)
     .action(async (run, unit) => finish((await commands()).diff(context, run, unit)));
 
+  declare("artifacts", "Print the path of the folder that a run's steps share", "artifacts", "artifacts 4f2a --json")
+    .argument("[run]", LATEST)
+    .action(async (run) => finish((await import("../commands/artifacts.ts")).artifacts(context, run)));
+
   declare("rewind", "Put the folder back as it was after a step, or before a run", "rewind 4f2a plan", "rewind --undo")
     .argument("[run]", LATEST)
     .argument("[step]", `${STEP} (default: before the first)`)

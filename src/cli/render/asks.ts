@@ -1,4 +1,5 @@
 import type { Brief, BriefView, Question, QuestionView } from "../../app/index.ts";
+import { asText } from "../../base/json.ts";
 import { bold, count, diffLines, dim, hanging, type Line, toned, verbatim } from "../text.ts";
 import { mark } from "./status.ts";
 
@@ -13,6 +14,7 @@ function changeLines({ diff, diffError }: Question): Line[] {
 /** A question with its result and its diff, of which `clip` shows only the first lines and says how to see the rest. */
 export function questionLines(asked: Question, clip?: { lines: number; hint: string }): Line[] {
   const { name, item, question, output } = asked;
+  const shown = typeof output === "string" ? output : JSON.stringify(output, null, 2);
   const section = (title: string, lines: Line[]): Line[] => {
     if (lines.length === 0) return [];
     if (!clip || lines.length <= clip.lines + 1) return [[dim(`  ${title}`)], ...lines];
@@ -21,12 +23,17 @@ export function questionLines(asked: Question, clip?: { lines: number; hint: str
   };
   return [
     ...hanging([mark("waiting"), bold(` ${name}`), item === undefined ? "" : ` [${item}]`, ": "], question),
-    ...section("Result", verbatim(typeof output === "string" ? output : JSON.stringify(output, null, 2), MARGIN)),
+    ...(asked.answer && output === null ? [] : section(asked.answer ? "About" : "Result", verbatim(shown, MARGIN))),
+    ...section(
+      "Choices",
+      (asked.choices ?? []).flatMap((choice) => verbatim(asText(choice), MARGIN)),
+    ),
     ...section("Changes", changeLines(asked)),
   ];
 }
 
-export function verdictLines({ approve, reject }: QuestionView): Line[] {
+export function verdictLines({ approve = "", reject = "", answer }: QuestionView): Line[] {
+  if (answer) return [["  Answer: ", bold(answer)]];
   return [
     ["  Approve: ", bold(approve)],
     ["  Reject:  ", bold(reject)],

@@ -16,7 +16,7 @@ function shape(step: Step): string {
   ].filter(Boolean);
   const text = label(notes.length > 0 ? `${step.id} (${notes.join(", ")})` : step.id);
   if (step.kind === "route") return `{${text}}`;
-  return step.kind === "sleep" || step.kind === "signal" ? `([${text}])` : `[${text}]`;
+  return "unit" in step ? `[${text}]` : `([${text}])`;
 }
 
 function graph({ steps }: Plan, prefix: string): string[] {

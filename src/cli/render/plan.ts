@@ -93,6 +93,8 @@ function stepFacts(step: Step): string[] {
       return [`wait ${formatDuration(step.ms)}`];
     case "signal":
       return [`wait for signal ${step.signal}${step.timeoutMs ? `, up to ${formatDuration(step.timeoutMs)}` : ""}`];
+    case "ask":
+      return [`ask ${"from" in step.question ? step.question.from : JSON.stringify(step.question.value)}`];
     case "route":
       return [`route on ${step.input}`, ...branches(step).map(({ match, step }) => `${match} → ${step ?? "end"}`)];
     default:

@@ -6,6 +6,7 @@ import { machineFault, unitError } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Admitted } from "../limits/admission.ts";
 import { formatName } from "../names.ts";
+import { endWork } from "../record/artifacts.ts";
 import { enter } from "../record/record.ts";
 import { refuseRedacted } from "../redacted.ts";
 import type { Candidates } from "./engines.ts";
@@ -46,7 +47,8 @@ export async function attemptWork<Result>(
     const entered = await enter(job, lane, id, control);
     if (!entered.ok) return entered;
     const assigned = { ...assignment, planned: candidates?.planned } as Assigned;
-    return work.perform(tree.services.units(input.path, job.scope.run), { ...request, ...assigned }, control);
+    const units = tree.services.units(input.path, job.scope.run);
+    return work.perform(units, { ...request, ...assigned }, control).finally(() => endWork(job.scope, id));
   }
 
   try {

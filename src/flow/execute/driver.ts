@@ -10,6 +10,7 @@ import { machineFault, unitError } from "../errors.ts";
 import { type Job, type Lane, unlessStopping } from "../job.ts";
 import { amountsFor } from "../limits/budget.ts";
 import { formatName } from "../names.ts";
+import { endWork, withOwnPaths } from "../record/artifacts.ts";
 import { enter, stepOptions } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
 import { noteIfRedacted } from "../redacted.ts";
@@ -17,7 +18,7 @@ import { Meter } from "./meter.ts";
 import { idOf, type Task, type Work } from "./work.ts";
 
 /** The value of a `brief` note. The signal that the note names takes an `Outcome`. */
-export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context"> {
+export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context" | "artifacts"> {
   /** For a judge: what it is shown of the files. */
   changes?: Comparison[] | null;
 }
@@ -35,6 +36,7 @@ export async function askDriver<Result extends object | Json>(
 ): Promise<Result> {
   const { steps, ledger } = job.scope;
   const { maximumAttempts = 1, retryOn } = work.retryPolicy;
+  const ended = (): Promise<void> => endWork(job.scope, idOf(lane, work)).catch(machineFault);
   for (let turn = 1, failures = 0; ; turn++) {
     const outcome = await exchange(job, lane, work, turn);
     const charge = ({ addUsage }: Attempt): void => {
@@ -45,7 +47,8 @@ export async function askDriver<Result extends object | Json>(
     };
     if (outcome.ok) {
       noteIfRedacted(job.scope, outcome.value);
-      return steps.run(named, (attempt) => {
+      return steps.run(named, async (attempt) => {
+        await ended();
         charge(attempt);
         return outcome.value;
       });
@@ -54,8 +57,9 @@ export async function askDriver<Result extends object | Json>(
     const isLast = ++failures >= maximumAttempts || retryOn?.(error) === false;
     // It fails only the first time, so a resume comes past it to a new brief.
     const failed = stepOptions(lane, { ...idOf(lane, work), driver: { part: "failed", turn } });
-    await steps.run({ ...failed, retryPolicy: { maximumAttempts: 1 } }, (attempt) => {
+    await steps.run({ ...failed, retryPolicy: { maximumAttempts: 1 } }, async (attempt) => {
       if (attempt.attempt > 1) return;
+      await ended();
       charge(attempt);
       if (isLast) throw error;
     });
@@ -86,7 +90,8 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
     return (await work.changes?.().catch(machineFault)) ?? null;
   });
   const item = lane.item && { value: lane.item.value, index: lane.item.index };
-  const brief: Brief = { ...task, cwd: lane.location.folder, item, context: work.context, changes };
+  const data = withOwnPaths(job.scope, { item, context: work.context });
+  const brief: Brief = { ...task, cwd: lane.location.folder, artifacts: tree.artifacts?.folder, ...data, changes };
   const { name: wait, meta } = stepOptions(lane, { ...id, driver: { part: "report", turn } });
   const signal = `report ${unit} ${turn}`;
   job.tellOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);

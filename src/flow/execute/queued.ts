@@ -10,6 +10,7 @@ import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
+import { endWork } from "../record/artifacts.ts";
 import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
 import { holdsMark } from "../redacted.ts";
@@ -39,7 +40,9 @@ export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Prom
   const recording = { id: lane.id, key: unitKey(job, unit, lane) };
   // A child's own run decides what it can reuse, unless the whole span has been reused with it.
   const isOwnReuse = unit.kind === "child" && lane.location.shared?.span.reusedFrom === undefined;
-  const past = isOwnReuse ? fittingIn(lane, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? []) : undefined;
+  const past = isOwnReuse
+    ? fittingIn(job, lane, lane.id, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? [])
+    : undefined;
   return record(job, lane, { ...recording, isNeverCopied: isOwnReuse }, (named) =>
     handOut(job, unit, lane, { ...named, queue }, past?.child),
   );
@@ -114,7 +117,7 @@ async function handOut(
     const { raises, secrets, openedAt, hasRedacted } = tree;
     item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
     return () => {
-      settled = catchUp().then(() => {
+      settled = Promise.all([catchUp(), endWork(scope, lane.id).catch(() => {})]).then(() => {
         if (reservation.kind)
           ledger.estimates.learn(reservation.kind, childUsage(), { isChild: unit.kind === "child" });
         unreserve();

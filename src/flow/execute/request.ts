@@ -3,6 +3,7 @@ import type { Unit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
 import type { UnitContext, UnitRequest } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
+import { withOwnPaths } from "../record/artifacts.ts";
 import { bindAll } from "../references.ts";
 
 /** The variables that the workflow gives a unit, wherever it works. */
@@ -23,10 +24,13 @@ export function requestFor(
 ): UnitRequest {
   return {
     ...own,
+    context: withOwnPaths(scope, own.context),
+    env: withOwnPaths(scope, own.env),
+    artifacts: scope.tree.artifacts?.folder,
     runId: scope.run.id,
     stepId: step.id,
     cwd: lane.location.folder,
-    item: lane.item && { value: lane.item.value, index: lane.item.index },
+    item: lane.item && { value: withOwnPaths(scope, lane.item.value), index: lane.item.index },
     envSources: "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined,
     secrets: scope.tree.secrets,
   };

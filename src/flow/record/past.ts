@@ -23,6 +23,8 @@ export interface PastResult {
 interface Root {
   id: string;
   generation: number;
+  /** For a queued item, the run at the top of the tree that handed it out. Otherwise `id`. */
+  tree: string;
 }
 
 /** One earlier run. Failures are not in it. */
@@ -59,8 +61,8 @@ export class Past {
         hint: "`pawl rerun` keeps what this run has, and runs the rest.",
       });
     }
-    const { plan, path, past } = input as FlowInput;
-    const root = { id, generation: past?.generation ?? 0 };
+    const { plan, path, past, item } = input as FlowInput;
+    const root = { id, generation: past?.generation ?? 0, tree: item?.terms?.root ?? id };
     const own = await new Past(id, root, planAt(await source.plan(plan), path), source.records).#load();
     if (past?.generation === undefined || past.startsLine) return [own];
     return [own, ...((await Past.line(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];

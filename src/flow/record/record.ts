@@ -5,6 +5,7 @@ import type { Outcome, UnitControl } from "../../process/unit.ts";
 import type { SpanFacts, SpanRef, Timeline } from "../../workspace/timeline.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, type StepMeta, type UnitId } from "../names.ts";
+import { artifactsOf, beginWork, copyArtifacts } from "./artifacts.ts";
 import type { Kept, Wanted } from "./reuse.ts";
 import { claim, withFiles } from "./turn.ts";
 
@@ -40,12 +41,20 @@ export function wantedOf(job: Job, { location }: Lane, { id, key, match }: Recor
 }
 
 /** Of the candidates in a shared span, the one to take. */
-export function fittingIn<Each extends Kept>({ location }: Lane, candidates: Each[]): Each | undefined {
+export function fittingIn<Each extends Kept>(
+  { scope }: Job,
+  { location }: Lane,
+  id: UnitId,
+  candidates: Each[],
+): Each | undefined {
   const { shared, workspace } = location;
   if (!shared || shared.span.reusedFrom !== undefined) return candidates[0];
-  return candidates.find(
-    ({ run, span }) => span === undefined || workspace.timeline?.fitsInto(shared.span, { run, span }),
-  );
+  return candidates.find((kept) => {
+    const { run, span } = kept;
+    if (span === undefined) return true;
+    // The changes to artifacts of work that overlapped cannot be told apart, any more than its changes to files.
+    return artifactsOf(scope, kept, id).length === 0 && workspace.timeline?.fitsInto(shared.span, { run, span });
+  });
 }
 
 /** Starts the work's own span, and gives the earlier result that began on the same files, if one did. */
@@ -89,7 +98,8 @@ async function recordWithFiles<Result>(
   const candidates = (!recording.isNeverCopied && reuse?.candidates(wantedOf(job, lane, recording))) || [];
   // Work from a run without checkpoints is in the files already, and the user has vouched for those.
   const timeline = candidates[0] && candidates[0].span === undefined ? undefined : given;
-  const kept = timeline && !shared ? await beginSpan(job, lane, timeline, id, candidates) : fittingIn(lane, candidates);
+  const kept =
+    timeline && !shared ? await beginSpan(job, lane, timeline, id, candidates) : fittingIn(job, lane, id, candidates);
   if (timeline && shared && !kept && !scope.tree.workspace.isClaimed) await claim(job, workspace);
   const span = timeline && spanNameOf(job, lane, id);
   const key = releasedKey(job, id) ?? recording.key;
@@ -97,7 +107,7 @@ async function recordWithFiles<Result>(
   // To land the same work again matters to later steps only if it leaves other files, which they find out themselves.
   if (!isChore && id.role !== "land") reuse?.count(id, kept?.generation);
   if (kept && !recording.isRedone?.(kept)) {
-    const copied = await scope.steps.run(options, kept.read);
+    const copied = await scope.steps.run(options, () => copyArtifacts(scope, kept, id).then(kept.read));
     recording.onCopy?.(copied);
     return copied as Result;
   }
@@ -120,10 +130,12 @@ function releasedKey({ scope }: Job, id: UnitId): string | undefined {
   return name && hash && released?.results.get(name)?.hash === fingerprint(hash) ? hash : undefined;
 }
 
-/** Makes the lane's folder ready for this work, which may write in it from now on. */
+/** Makes the lane's folder ready for this work, which may write in it and in the artifacts folder from now on. */
 export async function enter(job: Job, lane: Lane, id: UnitId, control: UnitControl): Promise<Outcome<unknown>> {
   const { workspace } = lane.location;
   const entered = await workspace.enter({ runId: job.scope.run.id, name: formatName(id) }, control);
-  if (entered.ok) workspace.timeline?.touch(spanNameOf(job, lane, id));
+  if (!entered.ok) return entered;
+  workspace.timeline?.touch(spanNameOf(job, lane, id));
+  await beginWork(job.scope, id);
   return entered;
 }

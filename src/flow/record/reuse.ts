@@ -28,6 +28,8 @@ export interface Kept {
   /** The top of its tree of runs. */
   run: string;
   span: string | undefined;
+  /** The run that has the result, and the tree that has its artifacts. */
+  source: { run: string; tree: string };
   generation: number;
   read(): Promise<Json>;
 }
@@ -192,7 +194,8 @@ export class StepReuse {
   #kept({ id, wholeFrom }: Wanted, past: Past, { seq, meta }: PastResult): Kept[] {
     const generation = meta?.generation ?? past.root.generation;
     if (wholeFrom === undefined && generation < this.#sinceFor(id)) return [];
-    return [{ run: past.root.id, span: meta?.span, generation, read: () => past.read(seq) }];
+    const source = { run: past.id, tree: past.root.tree };
+    return [{ run: past.root.id, span: meta?.span, source, generation, read: () => past.read(seq) }];
   }
 }
 

@@ -8,7 +8,7 @@ import { runSingle } from "../expand/single.ts";
 import type { Job } from "../job.ts";
 import { withFiles } from "../record/turn.ts";
 import type { Routing } from "./route.ts";
-import { runSignalWait, runSleep } from "./wait.ts";
+import { runAsk, runSignalWait, runSleep } from "./wait.ts";
 
 /** How a step ended. */
 export type StepEnd = { passed: boolean; error?: unknown };
@@ -67,5 +67,6 @@ async function outputOf(job: Job, routing: Routing): Promise<Json> {
   job.context();
   if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);
   if (step.kind === "route") return routing.choose(step, job.scope);
+  if (step.kind === "ask") return runAsk(job, step);
   return step.kind === "sleep" ? runSleep(job, step) : runSignalWait(job, step);
 }

@@ -1,12 +1,15 @@
 import { formatDuration } from "../../base/duration.ts";
-import type { Json } from "../../base/json.ts";
+import { asText, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { WorkflowError } from "../../kernel/index.ts";
-import type { SignalStep, SleepStep } from "../../plan/plan.ts";
+import type { AskStep, SignalStep, SleepStep } from "../../plan/plan.ts";
+import { askForReply } from "../check/reply.ts";
+import { NEEDS_RERUN } from "../errors.ts";
 import { type Job, unlessStopping } from "../job.ts";
 import { stopUntilResumed } from "../record/chore.ts";
 import { record, stepOptions } from "../record/record.ts";
 import { noteIfRedacted } from "../redacted.ts";
+import { bind } from "../references.ts";
 
 export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   const { steps, tree } = job.scope;
@@ -40,4 +43,19 @@ export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
         });
     await stopUntilResumed(job, lane, "missed", error);
   }
+}
+
+/** The step's `inputs` are shown with the question: a single one as it is, and several by their references. */
+export async function runAsk(job: Job, step: AskStep): Promise<Json> {
+  const question = asText(bind(step.question, job.scope) ?? "").trim();
+  if (question === "") {
+    const source = "from" in step.question ? step.question.from : "the question";
+    throw new WorkflowError(`There is nothing to ask, since ${source} is empty`, {
+      code: "REFERENCE_MISSING",
+      hint: `Give the step a \`when\` that skips it. ${NEEDS_RERUN}`,
+    });
+  }
+  const inputs = step.inputs.map((reference): [string, Json] => [reference, bind({ from: reference }, job.scope)]);
+  const shown = inputs.length > 1 ? Object.fromEntries(inputs) : inputs[0]?.[1];
+  return askForReply(job, job.lane, { question, schema: step.output, shown });
 }

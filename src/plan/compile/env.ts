@@ -9,7 +9,7 @@ import type { UnitSource } from "../syntax/format.ts";
 import { checkArgument, MENTIONS_SECRET, readBinding } from "../values.ts";
 import type { Scope } from "./scope.ts";
 
-const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
+const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT|ARTIFACTS)$/;
 const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the project's .pawl folder.";
 const ENV_REF = /^([\w.-]+\/\/)?env\//;
 const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;

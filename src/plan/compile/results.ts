@@ -45,6 +45,8 @@ export function stepResult(step: Step): Schema {
       return { type: "null" };
     case "signal":
       return step.output ?? true;
+    case "ask":
+      return step.output ?? TEXT;
   }
 }
 

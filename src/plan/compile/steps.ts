@@ -1,9 +1,9 @@
 import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS } from "../limits.ts";
-import type { MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "../plan.ts";
+import type { AskStep, MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "../plan.ts";
 import type { Place } from "../source.ts";
 import { type StepSource, UNIT_KEYS } from "../syntax/format.ts";
 import type { Section } from "../syntax/sections.ts";
-import { readDuration, readTimeout } from "../values.ts";
+import { readBinding, readDuration, readTimeout } from "../values.ts";
 import { count, quote, suggest } from "../words.ts";
 import { isShellString } from "./commands.ts";
 import { checkFieldsRead } from "./conditions.ts";
@@ -138,12 +138,18 @@ function waitStep(base: Base, wait: Given<"wait">, source: StepSource, at: Place
   return { ...base, kind: "signal", signal: wait.signal, timeoutMs, output: ownSchema(source, at) };
 }
 
-/** A route or a wait runs no unit, so nothing that speaks of one may stand on it. */
+function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Place, scope: Scope): AskStep {
+  const [question] = readBinding(ask, at.in("ask"), scope, undefined, "WORKFLOW_INVALID");
+  return { ...base, kind: "ask", question, output: ownSchema(source, at) };
+}
+
+/** A route, a wait or a question runs no unit, so nothing that speaks of one may stand on it. */
 function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
-  const what = source.route ? "a route" : "a wait";
-  const keys: (keyof StepSource)[] = ["inputs", "gate"];
+  const isAsk = source.ask !== undefined;
+  const what = source.route ? "a route" : isAsk ? "a question" : "a wait";
+  const keys: (keyof StepSource)[] = isAsk ? ["gate"] : ["inputs", "gate"];
   if (source.route) keys.push("if");
-  if (typeof source.wait !== "object") keys.push("output");
+  if (typeof source.wait !== "object" && !isAsk) keys.push("output");
   for (const key of keys) {
     if (source[key] !== undefined) draft.at().in(key).error(`has no meaning for ${what}`, "Remove it.");
   }
@@ -166,14 +172,17 @@ export function compileStep(
   scope: Scope,
 ): Step | undefined {
   const base = baseOf(source, at, scope);
-  const [first, second] = (["map", "route", "wait", "repeat"] as const).filter((key) => source[key] !== undefined);
+  const [first, second] = (["map", "route", "wait", "ask", "repeat"] as const).filter(
+    (key) => source[key] !== undefined,
+  );
   if (second) {
     return at.in(second).error(`cannot stand with \`${first}\``, "Make two steps, or move one into a child workflow.");
   }
   const draft = draftOf(source, at, section);
-  if (source.route || source.wait !== undefined) forbidWork(source, draft, scope);
+  if (source.route || source.wait !== undefined || source.ask !== undefined) forbidWork(source, draft, scope);
   if (source.route) return routeStep(base, source.route, at.in("route"), scope);
   if (source.wait !== undefined) return waitStep(base, source.wait, source, at);
+  if (source.ask !== undefined) return askStep(base, source.ask, source, at, scope);
   if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until].some(isShellString)) {
     forbid(draft, ["shell"], "a step with no shell string");
   }

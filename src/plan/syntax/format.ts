@@ -175,6 +175,10 @@ const step = fields({
     "A duration, or a signal whose payload is the output.",
     either({ ...duration, mapping: signal }, "must be a duration or { signal: <name> }"),
   ),
+  ask: key(
+    "A question to a person, whose answer is the output. An `output` schema checks it, and an `enum` gives choices.",
+    either({ string: word, mapping: fields({ from: text }) }, "must be a question, or { from: <reference> }"),
+  ),
 });
 
 const described = {

@@ -5,6 +5,7 @@ import type { Services } from "../../flow/scope.ts";
 import { Kernel } from "../../kernel/index.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { Happening, RunView } from "../../views/types.ts";
+import { ArtifactStore } from "../../workspace/artifacts/store.ts";
 import { noFiles } from "../../workspace/none.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
 import { digestEnv } from "../files/machine.ts";
@@ -26,6 +27,7 @@ export async function rehearse<Result>(
     plan: (hash) => session.plan(hash),
     settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
     workspace: async ({ folder }) => workspace ?? noFiles(folder),
+    artifacts: new ArtifactStore(session.runsFolder),
     digestEnv,
     // Only a rerun reads them, and nothing else may open the database.
     get records() {

@@ -67,7 +67,7 @@ function checkResult(key: string, step: Step, value: Json): void {
   }
   for (const reason of [value].flat().map(failureOf)) {
     if (reason === undefined) continue;
-    if (step.kind === "signal") refuse(key, "names a wait for a signal, which cannot be made to fail");
+    if (!("unit" in step)) refuse(key, "names a wait for a signal or an answer, which cannot be made to fail");
     if (!FAILURE_REASONS.some((known) => known === reason)) {
       refuse(key, "fails with an unknown reason", `The reasons are: ${FAILURE_REASONS.join(", ")}.`);
     }

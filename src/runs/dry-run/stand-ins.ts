@@ -88,6 +88,10 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
         const mock = mockOf(path, id, output);
         return mock === undefined ? sampleOf(output, id) : mock;
       },
+      reply(path, { step }, schema) {
+        const mock = mockOf(path, step, schema);
+        return mock === undefined ? sampleOf(schema, step) : mock;
+      },
       // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
       answer(path, unit) {
         const name = parseName(unit) as UnitId;

@@ -1,6 +1,7 @@
 import { messageOf, PawlError } from "../../base/errors.ts";
-import type { Json } from "../../base/json.ts";
-import type { Answer } from "../../flow/notes.ts";
+import { canonicalJson, type Json } from "../../base/json.ts";
+import { shellWord } from "../../base/shell.ts";
+import type { Answer, Reply } from "../../flow/notes.ts";
 import { supersededError } from "../../kernel/index.ts";
 import { type Ask, questionsIn } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
@@ -9,6 +10,8 @@ import { workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
+import { waysToAnswer } from "./offer.ts";
+import { readReply } from "./replies.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
 
 /** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */
@@ -17,6 +20,10 @@ function fits(word: string, { name, item }: QuestionView): boolean {
   const isStartOf = (given: string, part = ""): boolean =>
     part.startsWith(given) && /^([!#[@]|$)/.test(part.slice(given.length));
   return word === item || word.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
+}
+
+function fitsAny(word: string | undefined, question: QuestionView): boolean {
+  return word === undefined || fits(word, question);
 }
 
 /** What had changed when a question was asked. */
@@ -44,7 +51,7 @@ export interface QuestionFilter {
 export async function questions(session: Session, id: string, { step, limit }: QuestionFilter): Promise<Question[]> {
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
-  const wanted = open.filter((each) => step === undefined || fits(step, each));
+  const wanted = open.filter((each) => fitsAny(step, each));
   if (wanted.length === 0 && open.length > 0) throw noQuestion(id, step, open);
   const found: Question[] = [];
   for (const question of wanted.slice(0, limit)) {
@@ -70,7 +77,7 @@ function noQuestion(id: string, step: string | undefined, open: QuestionView[]):
 }
 
 function theOnly(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
-  const fitting = open.filter((each) => step === undefined || fits(step, each));
+  const fitting = open.filter((each) => fitsAny(step, each));
   if (fitting.length === 1) return fitting[0] as QuestionView;
   if (fitting.length === 0) throw noQuestion(id, step, open);
   throw new PawlError("QUESTION_AMBIGUOUS", `${fitting.length} questions of run ${id} are open`, {
@@ -87,29 +94,64 @@ async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   if (fault) throw fault;
 }
 
-/** Stores a person's verdict. `drive` says that no process will take it, so the caller should drive the run. */
-export async function answer(
-  session: Session,
-  id: string,
-  step: string | undefined,
-  given: Answer,
-): Promise<Receipt & { drive: boolean }> {
-  const { kernel } = session;
-  const verdict = { approved: given.approved, reason: (await redactorOf(session, id))(given.reason?.trim()) };
-  if (!verdict.approved && !verdict.reason) {
-    throw new PawlError("USAGE", "A rejection needs a reason, which the next try is given", { hint: "Add -m <why>." });
-  }
+/** `drive` says that no process will take what was stored, so the caller should drive the run. */
+export type Answered = Receipt & { drive: boolean };
+
+interface Found {
+  ask: Ask<"question">;
+  open: QuestionView[];
+}
+
+/** Without a name, the only open question of the kind that the command answers is meant. */
+async function findQuestion(session: Session, id: string, step: string | undefined, inWords: boolean): Promise<Found> {
   await refuseIfReplaced(session, id);
   const open = questionsIn(await view(session, id, false));
-  const asks = await asksOf(kernel, id, "question");
-  const ask = asks.get(step ?? "") ?? (asks.get(theOnly(id, step, open).name) as Ask);
-  const { standing, repeated } = await send(kernel, ask, verdict);
-  if (!standing || standing.approved !== verdict.approved || standing.reason !== verdict.reason) {
-    const fate = standing ? `was already ${standing.approved ? "approved" : "rejected"}` : "is no longer asked about";
+  const asks = await asksOf(session.kernel, id, "question");
+  const ofKind = open.filter((each) => (each.answer !== undefined) === inWords && fitsAny(step, each));
+  const ask = asks.get(step ?? "") ?? asks.get(theOnly(id, step, ofKind.length > 0 ? ofKind : open).name);
+  if (ask && (ask.note.reply !== undefined) === inWords) return { ask, open };
+  const { name, note } = ask as Ask<"question">;
+  const { answer, approve, reject } = waysToAnswer(note.reply, `${id} ${shellWord(name)}`);
+  const wanted = inWords ? "an approval or a rejection" : "an answer in words";
+  throw new PawlError("USAGE", `${name} of run ${id} waits for ${wanted}`, {
+    hint: `Use: ${answer ?? `${approve}, or ${reject}`}`,
+  });
+}
+
+/** `fateOf` says what became of a question that was closed by this other payload. */
+async function store<Payload extends object>(
+  { kernel }: Session,
+  id: string,
+  { ask, open }: Found,
+  payload: Payload,
+  fateOf: (standing: Payload) => string,
+): Promise<Answered> {
+  const { standing, repeated } = await send(kernel, ask, payload);
+  if (!standing || canonicalJson(standing) !== canonicalJson(payload)) {
+    const fate = standing ? `was already ${fateOf(standing)}` : "is no longer asked about";
     const others = open.filter(({ name }) => name !== ask.name);
     throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${fate}`, { hint: openNow(id, others) });
   }
   const root = await kernel.root(id);
   const isGoing = root.status === "waiting" || root.status === "running";
   return { root: root.id, name: ask.name, repeated, drive: isGoing && root.queue === null && !kernel.isHeld(root) };
+}
+
+/** Stores a person's verdict. */
+export async function answer(session: Session, id: string, step: string | undefined, given: Answer): Promise<Answered> {
+  const verdict = { approved: given.approved, reason: (await redactorOf(session, id))(given.reason?.trim()) };
+  if (!verdict.approved && !verdict.reason) {
+    throw new PawlError("USAGE", "A rejection needs a reason, which the next try is given", { hint: "Add -m <why>." });
+  }
+  const found = await findQuestion(session, id, step, false);
+  return store(session, id, found, verdict, ({ approved }) => (approved ? "approved" : "rejected"));
+}
+
+/** Stores a person's answer in words, once it fits the question's schema. */
+export async function reply(session: Session, id: string, step: string | undefined, text: string): Promise<Answered> {
+  const found = await findQuestion(session, id, step, true);
+  const redact = await redactorOf(session, id);
+  const hidden = redact(text);
+  const value = redact(readReply(hidden, found.ask.note.reply?.schema));
+  return { ...(await store<Reply>(session, id, found, { value }, () => "answered")), redacted: hidden !== text };
 }

@@ -1,15 +1,20 @@
 import type { Json } from "../../base/json.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 
-/** A result that waits for a person's verdict. */
+/** A result that waits for a person's verdict, or a question that waits for their words. */
 export interface QuestionView {
   /** Names this one asking, from the root run down: `fix@1`, `review[3]@2`, `deploy/upload@1`. */
   name: string;
   item?: string;
   question: string;
-  /** The exact commands. */
-  approve: string;
-  reject: string;
+  /** The exact commands: these two for a verdict, and `answer` for words. */
+  approve?: string;
+  reject?: string;
+  answer?: string;
+  /** What an answer must fit. Without it, any text will do. */
+  schema?: Schema;
+  /** The answers that the schema allows, where it lists them. */
+  choices?: Json[];
 }
 
 /** A question, with all that a person needs in order to answer it. */

@@ -8,6 +8,7 @@ import type { RerunStep } from "../../views/types.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
 import type { FolderWorkspace } from "../../workspace/here.ts";
 import type { WorkspaceInput } from "../../workspace/types.ts";
+import { editedArtifacts } from "../files/artifacts.ts";
 import type { WorkspaceOptions } from "../files/input.ts";
 import { endTurns, settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Restored, TurnOptions } from "../files/views.ts";
@@ -77,7 +78,13 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
   const fresh = { ...inputWith(loaded, params, before.folder, place), engine: movedTo };
   await checkWorkspace(session, loaded.plan, fresh);
   const [run, workspace] = await withFiles(session, old.id, options);
-  const past: PastInput = { run, from, generation: (before.past?.generation ?? 0) + 1 };
+  const generation = (before.past?.generation ?? 0) + 1;
+  const past: PastInput = {
+    run,
+    from,
+    generation,
+    ...(await afterArtifactEdits(session, run, fresh, from, keepFiles)),
+  };
   let input: StoredInput = { ...fresh, past };
   let [restored, walked]: [Restored, Walk?] = [NOTHING];
 
@@ -102,7 +109,7 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
   } else if (fresh.workspace) {
     walked = await walk(session, loaded, input);
     if (walked.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
-    input = { ...fresh, past: { ...past, startsLine: walked.reusesFileWork || undefined } };
+    input = { ...fresh, past: { ...past, startsLine: walked.reusesFileWork || past.startsLine } };
   }
   return {
     loaded,
@@ -114,6 +121,22 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
       return started;
     },
   };
+}
+
+/** An edit to an artifact is an outside change like any other. The rerun brings it along. */
+async function afterArtifactEdits(
+  session: Session,
+  id: string,
+  { steps }: StoredInput,
+  from: string | undefined,
+  keepFiles: boolean | undefined,
+): Promise<Pick<PastInput, "isOnlyAbove" | "startsLine">> {
+  const names = await editedArtifacts(session, id);
+  if (names === "") return {};
+  if (keepFiles) return { startsLine: true };
+  if (from !== undefined) return { isOnlyAbove: true, startsLine: true };
+  const message = `Artifacts have had changes that no step of run ${id} made, so its results may not hold: ${names}`;
+  throw new PawlError("TREE_CHANGED", message, { hint: fromHint(id, steps) });
 }
 
 /** Without checkpoints nothing says that the files are still as the reused work left them. */

@@ -13,6 +13,7 @@ import { BlockedError, type Workflow } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Environment } from "../../project/home.ts";
 import { tracedUnits } from "../../telemetry/units.ts";
+import { ArtifactStore } from "../../workspace/artifacts/store.ts";
 import { digestEnv, workspacesFor } from "../files/machine.ts";
 import { type Placement, unitsFor } from "./placement.ts";
 
@@ -87,6 +88,7 @@ export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
     settle: settler(wiring),
     units: () => units,
     workspace: (run) => workspaces.open(run),
+    artifacts: new ArtifactStore(wiring.units.host.folders.root),
     digestEnv,
     records,
   });

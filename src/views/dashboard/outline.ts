@@ -24,6 +24,7 @@ export function outlineOf({ steps }: Plan): StepOutline[] {
 function describe(step: Step): Pick<StepOutline, "kind" | "detail"> {
   if (step.kind === "sleep") return { kind: "sleep", detail: formatDuration(step.ms) };
   if (step.kind === "signal") return { kind: "signal", detail: step.signal };
+  if (step.kind === "ask") return { kind: "signal", detail: "an answer" };
   if (step.kind === "route") return { kind: "route" };
   const { unit } = step;
   if (unit.kind === "command") return { kind: "command" };

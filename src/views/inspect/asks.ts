@@ -2,6 +2,7 @@ import { shellWord } from "../../base/shell.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
+import { waysToAnswer } from "../../runs/people/offer.ts";
 import type { BriefView, QuestionView } from "../../runs/people/views.ts";
 import type { RunView, StepView } from "../types.ts";
 import type { News } from "./step-state.ts";
@@ -111,9 +112,9 @@ export class Asks {
     return ask;
   }
 
-  #questionView({ name, note: { item, question = "Approve this result?" } }: Ask<"question">): QuestionView {
+  #questionView({ name, note: { item, reply, question = "Approve this result?" } }: Ask<"question">): QuestionView {
     const place = `${this.#root} ${shellWord(name)}`;
-    return { name, item, question, approve: `pawl approve ${place}`, reject: `pawl reject ${place} -m '<why>'` };
+    return { name, item, question, ...waysToAnswer(reply, place) };
   }
 
   #briefView({ name, note, until }: Ask): BriefView {

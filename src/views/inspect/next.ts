@@ -20,7 +20,7 @@ function signalAwaited(steps: StepView[]): string | undefined {
 export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: Failure | undefined): string | null {
   if (run.status !== "interrupted" && briefsIn(run).length > 0) return `pawl brief ${run.id}`;
   const [question] = run.status === "waiting" ? questionsIn(run) : [];
-  if (question) return question.approve;
+  if (question) return question.answer ?? question.approve ?? null;
   const signal = run.status === "waiting" ? signalAwaited(run.steps) : undefined;
   if (signal !== undefined) return `pawl signal ${run.id} ${shellWord(signal)}`;
   if (run.unserved !== undefined) return `pawl worker --queue ${shellWord(run.unserved)}`;

@@ -1,0 +1,18 @@
+import { isObject, type Json } from "../../base/json.ts";
+import type { Schema } from "../../plan/plan.ts";
+import type { QuestionView } from "./views.ts";
+
+export function choicesIn(schema: Schema | undefined): Json[] | undefined {
+  if (!isObject(schema)) return undefined;
+  if (Array.isArray(schema.enum)) return schema.enum;
+  return schema.type === "boolean" ? [true, false] : undefined;
+}
+
+/** How a question can be answered. `place` is its run and its name, as words of a command. */
+export function waysToAnswer(
+  reply: { schema?: Schema } | undefined,
+  place: string,
+): Omit<QuestionView, "name" | "item" | "question"> {
+  if (!reply) return { approve: `pawl approve ${place}`, reject: `pawl reject ${place} -m '<why>'` };
+  return { answer: `pawl answer ${place} '<answer>'`, schema: reply.schema, choices: choicesIn(reply.schema) };
+}

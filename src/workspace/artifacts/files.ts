@@ -1,0 +1,100 @@
+// Reads and writes the files of an artifacts folder. Units write there as they please, so no link is ever followed.
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+
+/** What is at a path. `content` is the hash of a file's bytes. */
+export type Entry = { content: string; mode: number } | { link: string } | { isFolder: true };
+
+/** Some file systems keep times this coarsely, so a file that is younger may change again without its status changing. */
+const SETTLED_MS = 2000;
+
+/** Everything below a folder, parents first. What vanishes meanwhile, or cannot be read, is left out. */
+export function* walk(top: string, below = ""): Generator<[path: string, stats: fs.Stats]> {
+  let names: string[] = [];
+  try {
+    names = fs.readdirSync(join(top, below));
+  } catch (error) {
+    if (!isUnreadable(error)) throw error;
+  }
+  for (const name of names.sort()) {
+    const path = join(below, name);
+    const stats = fs.lstatSync(join(top, path), { throwIfNoEntry: false });
+    if (stats) yield [path, stats];
+    if (stats?.isDirectory()) yield* walk(top, path);
+  }
+}
+
+function isUnreadable(error: unknown): boolean {
+  return ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** Lists a folder, and saves the bytes of each of its files in another, under their hash. */
+export class Scanner {
+  readonly #folder: string;
+  readonly #saved: string;
+  readonly #settled = new Map<string, { status: string; entry: Entry }>();
+
+  constructor(folder: string, saved: string) {
+    this.#folder = folder;
+    this.#saved = saved;
+  }
+
+  async scan(): Promise<Map<string, Entry>> {
+    const entries = new Map<string, Entry>();
+    for (const [path, stats] of walk(this.#folder)) {
+      const entry = await this.#read(path, stats).catch((error) => {
+        if (!isUnreadable(error)) throw error;
+      });
+      if (entry) entries.set(path, entry);
+    }
+    return entries;
+  }
+
+  async #read(path: string, stats: fs.Stats): Promise<Entry | undefined> {
+    if (stats.isDirectory()) return { isFolder: true };
+    if (stats.isSymbolicLink()) return { link: fs.readlinkSync(join(this.#folder, path)) };
+    if (!stats.isFile()) return undefined;
+    const status = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+    const known = this.#settled.get(path);
+    if (known?.status === status) return known.entry;
+    const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS;
+    const entry = { content: await this.#save(join(this.#folder, path)), mode: stats.mode & 0o777 };
+    if (isSettled) this.#settled.set(path, { status, entry });
+    return entry;
+  }
+
+  /** The copy is what is hashed, so the name fits it even if the file is being written. */
+  async #save(file: string): Promise<string> {
+    const hash = createHash("sha256");
+    const source = await fs.promises.open(
+      file,
+      fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK,
+    );
+    fs.mkdirSync(this.#saved, { recursive: true, mode: 0o700 });
+    const partial = join(this.#saved, `partial-${process.pid}`);
+    const bytes = source.createReadStream().on("data", (chunk) => hash.update(chunk));
+    await pipeline(bytes, fs.createWriteStream(partial, { mode: 0o600 }));
+    const content = hash.digest("hex");
+    fs.renameSync(partial, join(this.#saved, content));
+    return content;
+  }
+}
+
+/** Puts an entry at a path, or with null removes what is there. False if something else is in the way of the path. */
+export function put(folder: string, path: string, entry: Entry | null, saved: string): boolean {
+  const target = join(folder, path);
+  for (let above = dirname(path); above !== "."; above = dirname(above))
+    if (fs.lstatSync(join(folder, above), { throwIfNoEntry: false })?.isDirectory() === false) return false;
+  if (entry && "isFolder" in entry && fs.lstatSync(target, { throwIfNoEntry: false })?.isDirectory()) return true;
+  fs.rmSync(target, { recursive: true, force: true });
+  if (!entry) return true;
+  fs.mkdirSync("isFolder" in entry ? target : dirname(target), { recursive: true });
+  if ("link" in entry) fs.symlinkSync(entry.link, target);
+  if ("content" in entry) {
+    fs.copyFileSync(join(saved, entry.content), target, fs.constants.COPYFILE_FICLONE);
+    fs.chmodSync(target, entry.mode);
+  }
+  return true;
+}

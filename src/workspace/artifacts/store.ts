@@ -1,0 +1,129 @@
+// The artifacts folder of each tree of runs. It lies outside every workspace and is shared by all of them, with or without
+// git, so it has a history of its own in place of checkpoints.
+import { constants, copyFileSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { canonicalJson } from "../../base/json.ts";
+import { Semaphore } from "../../base/semaphore.ts";
+import { RunFolders } from "../../process/files.ts";
+import { type Entry, put, Scanner } from "./files.ts";
+import { type Change, History, type Line } from "./history.ts";
+
+const TREES_KEPT = 16;
+
+export class ArtifactStore {
+  readonly #folders: RunFolders;
+  readonly #trees = new Map<string, RunArtifacts>();
+
+  constructor(runsFolder: string) {
+    this.#folders = new RunFolders(runsFolder);
+  }
+
+  /** Those of the tree under this run. */
+  of(root: string): RunArtifacts {
+    const artifacts = this.#trees.get(root) ?? new RunArtifacts(() => this.#folders.of(root));
+    this.#trees.set(root, artifacts);
+    if (this.#trees.size > TREES_KEPT) this.#trees.delete(this.#trees.keys().next().value as string);
+    return artifacts;
+  }
+}
+
+interface Parts {
+  folder: string;
+  saved: string;
+  history: History;
+  scanner: Scanner;
+}
+
+/** Work is named by its run and its unit. Nothing is made on the disk until it is needed. */
+export class RunArtifacts {
+  readonly #runFolder: () => string;
+  readonly #exclusive = new Semaphore(1);
+  #opened: Parts | undefined;
+  #lastAt = 0;
+
+  constructor(runFolder: () => string) {
+    this.#runFolder = runFolder;
+  }
+
+  get folder(): string {
+    return this.#parts.folder;
+  }
+
+  begin(work: string): Promise<void> {
+    // A unit may have removed the folder itself.
+    mkdirSync(this.folder, { recursive: true });
+    return this.#look({ begins: work });
+  }
+
+  /** To be awaited before the work's result is stored, so that no result is ever without its files. */
+  end(work: string): Promise<void> {
+    return this.#look({ ends: work });
+  }
+
+  changesBy(work: string): Change[] {
+    return this.#parts.history.catchUp().changesBy(work);
+  }
+
+  /** What has changed since the last work ended, and so was changed by no step. */
+  async outsideChanges(): Promise<Change[]> {
+    return this.#parts.history.catchUp().isWorking ? [] : this.#alone(() => this.#findChanges());
+  }
+
+  /** Makes changes that were made in an earlier tree, as the doing of this work. None replaces a later change. */
+  take(changes: Change[], earlier: RunArtifacts, work: string): Promise<void> {
+    const { folder, saved, history } = this.#parts;
+    return this.#alone(async () => {
+      mkdirSync(saved, { recursive: true, mode: 0o700 });
+      const found = await this.#findChanges();
+      if (found.length > 0) history.append({ changes: found });
+      history.catchUp();
+      for (const { path, entry, at } of changes.toSorted((a, b) => a.path.length - b.path.length)) {
+        if (entry && "content" in entry)
+          copyFileSync(
+            join(earlier.#parts.saved, entry.content),
+            join(saved, entry.content),
+            constants.COPYFILE_FICLONE,
+          );
+        if (at >= (history.latest.get(path)?.at ?? 0)) put(folder, path, entry, saved);
+      }
+      history.append({ changes, reuses: work });
+    });
+  }
+
+  get #parts(): Parts {
+    if (this.#opened) return this.#opened;
+    const top = this.#runFolder();
+    const [folder, saved] = [join(top, "artifacts"), join(top, "artifacts.saved")];
+    mkdirSync(folder, { recursive: true });
+    const history = new History(join(top, "artifacts.jsonl"));
+    this.#opened = { folder, saved, history, scanner: new Scanner(folder, saved) };
+    return this.#opened;
+  }
+
+  #look(line: Line): Promise<void> {
+    return this.#alone(async () => {
+      const changes = await this.#findChanges();
+      this.#parts.history.append(changes.length > 0 ? { ...line, changes } : line);
+    });
+  }
+
+  async #findChanges(): Promise<Change[]> {
+    const { history, scanner } = this.#parts;
+    const { latest } = history.catchUp();
+    const now = await scanner.scan();
+    const changes: Change[] = [];
+    for (const path of new Set([...now.keys(), ...latest.keys()])) {
+      const entry: Entry | null = now.get(path) ?? null;
+      const last = latest.get(path);
+      if (canonicalJson(entry) === canonicalJson(last?.entry ?? null)) continue;
+      this.#lastAt = Math.max(Date.now(), this.#lastAt, (last?.at ?? 0) + 1);
+      changes.push({ path, entry, at: this.#lastAt });
+    }
+    return changes;
+  }
+
+  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.#exclusive.acquire();
+    return work().finally(() => this.#exclusive.release());
+  }
+}
