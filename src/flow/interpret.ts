@@ -122,6 +122,7 @@ async function scopeOf(
   const { tree, parentLedger: parent, parentStopping = stopping } = place;
   // What was raised at an item's path is the budget of its map's run.
   const raises = input.item ? [] : tree.raises;
+  const { feedback, envSources, item, outputs = {} } = input.inherited ?? {};
   const used = await run.usage();
   tree.hasRedacted ||= used.redacted !== undefined;
   return {
@@ -130,8 +131,8 @@ async function scopeOf(
     steps: step,
     run,
     ledger: new Ledger({ budget, path: input.path, raises, used, parent }),
-    givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback, input.inherited?.envSources]),
-    outputs: new Map(),
+    givenHash: fingerprint([hashOf(input.params), feedback, envSources, ...(item ? [item.value] : [])]),
+    outputs: new Map(Object.entries(outputs)),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };
@@ -139,7 +140,7 @@ async function scopeOf(
 
 /** Does one item of a map with a `queue`, for the run that keeps the map's gate, retries and budget. */
 async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
-  const { shared, name, feedback, value, index, label } = queued;
+  const { shared, name, feedback, inputs, value, index, label } = queued;
   const item = { value, index, label };
   const { outputs, ...given } = await readShared(context.run, shared);
   const input = { ...context.input, ...given };
@@ -149,7 +150,7 @@ async function interpretItem(context: Context, place: Place, queued: QueuedItem)
   };
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
   const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
-  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback });
+  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback, inputs });
 }
 
 async function interpret(context: Context, place: Place, { isRoot = false } = {}): Promise<Json> {

@@ -191,7 +191,8 @@ describe("tasks", () => {
     [task("uses: akm/command"), "WORKFLOW_INVALID", "`content` and `ref`"],
     [task("uses: tasks/t"), "COMPOSITION_INVALID", "cannot use another"],
     [task("uses: workflows/w\ninputs: { m: {} }"), "INPUT_BINDING_INVALID", 'no param "m"'],
-    [task("uses: commands/ask\nwith: { arguments: { from: params.x } }"), "INPUT_BINDING_INVALID", "literal text"],
+    [task("uses: commands/ask\nwith: { arguments: [a] }"), "INPUT_BINDING_INVALID", "literal text"],
+    [task("uses: commands/ask\nwith: { arguments: { from: params.x } }"), "INPUT_BINDING_INVALID", "not declared"],
     [task("run: ls\nredact: [A]\nenv: { A: x }"), "WORKFLOW_INVALID", "env.A is a secret"],
     [task("uses: workflows/x"), "NOT_FOUND", "no workflow"],
   ])("%j is refused", async (text, code, words) => {

@@ -7,7 +7,7 @@ import type { Attempt, StepOptions } from "../../kernel/index.ts";
 import type { Outcome, UnitRequest } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { machineFault, unitError } from "../errors.ts";
-import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { itemOf, type Job, type Lane, unlessStopping } from "../job.ts";
 import { amountsFor } from "../limits/budget.ts";
 import { formatName } from "../names.ts";
 import { endWork, withOwnPaths } from "../record/artifacts.ts";
@@ -89,7 +89,7 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
     tree.workspace.handOut();
     return (await work.changes?.().catch(machineFault)) ?? null;
   });
-  const item = lane.item && { value: lane.item.value, index: lane.item.index };
+  const item = itemOf(job.scope, lane);
   const data = withOwnPaths(job.scope, { item, context: work.context });
   const brief: Brief = { ...task, cwd: lane.location.folder, artifacts: tree.artifacts?.folder, ...data, changes };
   const { name: wait, meta } = stepOptions(lane, { ...id, driver: { part: "report", turn } });

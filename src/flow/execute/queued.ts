@@ -3,13 +3,14 @@
 import type { Json } from "../../base/json.ts";
 import type { Applicant, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
 import { mostUnits, usesEngines } from "../../plan/most-units.ts";
-import type { MapStep, Unit } from "../../plan/plan.ts";
-import { parseReference } from "../../plan/reference.ts";
+import { referencesOf, stepsReadBy } from "../../plan/order.ts";
+import type { Unit } from "../../plan/plan.ts";
 import { machineFault } from "../errors.ts";
 import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
+import { earmarkVerdict, releaseVerdict } from "../limits/verdicts.ts";
 import { endWork } from "../record/artifacts.ts";
 import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
@@ -63,6 +64,7 @@ async function handOut(
     name: lane.id,
     ...(lane.item as NonNullable<Lane["item"]>),
     feedback: lane.feedback,
+    inputs: lane.inputs,
   };
   const { plan: hash, path } = input;
   const folder = storedFolderOf(tree, lane.location.folder);
@@ -100,11 +102,13 @@ async function handOut(
       ledger.check(amountsFor(1));
     }
     if (!unreserve) {
-      const askAgain = ledger.whenRoom(reservation, amountsFor(1));
+      releaseVerdict(job, item.index);
+      const askAgain = lane.checking?.() ?? ledger.whenRoom(reservation, amountsFor(1));
       if (askAgain) return { askAgain };
       unreserve = ledger.reserve(reservation);
     }
     const accounts = ledger.accountsFor(reservation);
+    if (reservation.kind) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
     const counted = childUsage();
     const added = isUnderWay ? 0 : units;
     ledger.add({ units: added });
@@ -168,10 +172,7 @@ export async function readShared(run: RunApi, hash: string): Promise<Shared> {
 
 function sharedOf(job: Job): Shared {
   const { scope, step } = job;
-  const { unit, inputs } = step as MapStep;
-  const bindings = [...Object.values(unit.env), ...(unit.kind === "child" ? Object.values(unit.with) : [])];
-  const references = [...inputs, ...bindings.flatMap((binding) => ("from" in binding ? binding.from : []))];
-  const read = new Set(references.map((reference) => parseReference(reference).name));
+  const read = new Set(stepsReadBy([...step.inputs, ...referencesOf(step).unit]));
   const { params, inherited } = scope.input;
   return {
     params,

@@ -2,7 +2,7 @@ import { asText } from "../../base/json.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
 import type { UnitContext, UnitRequest } from "../../process/unit.ts";
-import type { Job, Lane } from "../job.ts";
+import { itemOf, type Job, type Lane } from "../job.ts";
 import { withOwnPaths } from "../record/artifacts.ts";
 import { bindAll } from "../references.ts";
 
@@ -30,7 +30,7 @@ export function requestFor(
     runId: scope.run.id,
     stepId: step.id,
     cwd: lane.location.folder,
-    item: lane.item && { value: withOwnPaths(scope, lane.item.value), index: lane.item.index },
+    item: withOwnPaths(scope, itemOf(scope, lane)),
     envSources: "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined,
     secrets: scope.tree.secrets,
   };

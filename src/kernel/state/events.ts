@@ -47,6 +47,8 @@ interface WaitFacts {
   slot?: string;
   /** Why that slot is paused. */
   reason?: string;
+  /** It only waits before it asks that service again, and no limit holds it. */
+  isBackoff?: true;
   /** What the start of the child's attempt has cost its parent. */
   usage?: Usage;
 }
@@ -57,6 +59,8 @@ export interface RetryFacts {
   paused?: true;
   /** The service that it has paused. The step waits only if it has no other, and only while that pause stands. */
   slot?: string;
+  /** That pause holds nobody who has no other service, and the step itself leaves the service alone until `until`. */
+  isAdvisory?: true;
 }
 
 /** The number of the signal's event that a wait has used up. */

@@ -6,7 +6,7 @@ import { isReference, parseReference } from "../reference.ts";
 import type { Asset } from "../resolver.ts";
 import { type Place, TOP } from "../source.ts";
 import { joinLines, splitMarkdown } from "../syntax/sections.ts";
-import { checkProse } from "../values.ts";
+import { checkProse, readBinding } from "../values.ts";
 import { quote, suggest } from "../words.ts";
 import { fillArguments } from "./arguments.ts";
 import type { Draft, UnitKey } from "./draft.ts";
@@ -81,6 +81,10 @@ export function promptOf(
   };
 }
 
+function referenceIn(value: Json | undefined): string | undefined {
+  return isObject(value) && Object.keys(value).length === 1 && typeof value.from === "string" ? value.from : undefined;
+}
+
 /** The literal text that `with` gives for each of the names. */
 function readOptions(names: string[], draft: Draft): Record<string, string> {
   const options: Record<string, string> = {};
@@ -88,11 +92,11 @@ function readOptions(names: string[], draft: Draft): Record<string, string> {
     const at = draft.at("with").in(name);
     if (!names.includes(name)) {
       at.error("is not something that a command takes", suggest(name, names), "INPUT_BINDING_INVALID");
-    } else if (typeof value === "object") {
-      const fix = "The prompt is fixed before the run. Attach other values with `inputs`.";
-      at.error("must be literal text", fix, "INPUT_BINDING_INVALID");
-    } else {
+    } else if (typeof value !== "object") {
       options[name] = at.text(value);
+    } else if (name !== "arguments" || referenceIn(value) === undefined) {
+      const fix = "Only `arguments` takes { from: <reference> }. Attach other values with `inputs`.";
+      at.error("must be literal text", fix, "INPUT_BINDING_INVALID");
     }
   }
   return options;
@@ -114,8 +118,20 @@ function readCommand(asset: Asset, at: Place, scope: Scope): { text: string; hin
   return { text: withPluginFolders(joinLines(lines.slice(bodyStart)), asset.path, at), hint };
 }
 
+export interface CommandText extends Pick<PromptUnit, "arguments"> {
+  text: string;
+}
+
+const ASKS_FOR_ARGUMENTS = /(?<!\\)\$ARGUMENTS\b/;
+
+export function warnOfArguments({ section }: Draft, { source }: Scope): void {
+  if (!section || !ASKS_FOR_ARGUMENTS.test(section.instructions)) return;
+  const fix = "Declare a param and mention it by name: the params are attached to every prompt.";
+  source.warn(section.at, "This section has $ARGUMENTS, which is filled only in the text of a command", fix);
+}
+
 /** The prompt that a `commands/` asset gives; without an asset, the one that `akm/command` is given. */
-export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope): string | undefined {
+export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope): CommandText | undefined {
   const options = readOptions(asset ? ["arguments"] : ["content", "ref", "arguments"], draft);
   const at = draft.at(asset ? "uses" : "with");
   if (!asset && (options.content === undefined) === (options.ref === undefined)) {
@@ -126,6 +142,16 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
   const command = named ? readCommand(named, at, scope) : { text: options.content as string };
   if (!command) return undefined;
   if (command.text.trim() === "") return at.error("gives an empty prompt", "Write what the model should do.");
+  const given = draft.keys.with?.arguments;
+  const from = referenceIn(given);
+  if (given !== undefined)
+    readBinding(given, draft.at("with").in("arguments"), scope, draft.item, "INPUT_BINDING_INVALID");
+  if (from !== undefined)
+    return { text: command.text, arguments: { from, length: command.text.length, hint: command.hint } };
+  if (given === undefined && ASKS_FOR_ARGUMENTS.test(command.text)) {
+    const fix = 'Add with: { arguments: <text> }, or with: { arguments: { from: <reference> } }. For none, give "".';
+    at.warn("has $ARGUMENTS in its text, and is given no arguments", fix);
+  }
   const { text, unused } = fillArguments(command.text, options.arguments, command.hint);
   if (unused.length > 0) {
     const fix = "Give fewer words, or write $ARGUMENTS in the command.";
@@ -134,5 +160,5 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
       .in("arguments")
       .warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
   }
-  return text;
+  return { text };
 }

@@ -43,13 +43,16 @@ function mappingOf<T>(
   }) as Shape<T>;
 }
 
-/** A mapping with these keys and no others. */
-export function fields<const E extends v.ObjectEntries>(entries: E): Shape<v.InferInput<v.ObjectSchema<E, undefined>>> {
+/** A mapping with these keys and no others. `advice` says what to write in place of some of the others. */
+export function fields<const E extends v.ObjectEntries>(
+  entries: E,
+  advice?: ReadonlyMap<string, string>,
+): Shape<v.InferInput<v.ObjectSchema<E, undefined>>> {
   const required = Object.entries(entries).filter(([, shape]) => shape.type !== "optional");
   const shapeOf = (name: string): v.ObjectEntries[string] =>
     Object.hasOwn(entries, name)
       ? (entries[name] as v.GenericSchema)
-      : refuse(say("is not a known key", suggest(name, Object.keys(entries))));
+      : refuse(say("is not a known key", advice?.get(name) ?? suggest(name, Object.keys(entries))));
   return mappingOf(
     () => v.strictObject(entries),
     (keys) => Object.fromEntries([...required, ...keys.map((name) => [name, shapeOf(name)])]),

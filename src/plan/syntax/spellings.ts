@@ -41,12 +41,17 @@ export function respellUnit(unit: unknown, at: Place): void {
 /** Rewrites a workflow's frontmatter in place, so that nothing after this sees another spelling. */
 export function respellWorkflow({ defaults, steps }: Record<string, unknown>, root: Place): void {
   respell(defaults, root.in("defaults"), ["engine"]);
+  respellSteps(steps, root);
+}
+
+function respellSteps(steps: unknown, root: Place): void {
   for (const [index, step] of (Array.isArray(steps) ? steps : []).entries()) {
     if (!isObject(step)) continue;
     const at = root.in("steps", index);
     respellUnit(step, at);
     if (step.unit) respellUnit(step.unit, at.in("unit"));
     if (step.gate) respell(step.gate, at.in("gate"), ["engine"]);
+    respellSteps(step.steps, at);
     if (isObject(step.map)) respellUnit(step.map.unit, at.in("map", "unit"));
   }
 }

@@ -1,0 +1,15 @@
+import type { Plan, Step } from "../plan.ts";
+import type { Draft } from "./draft.ts";
+import type { Scope } from "./scope.ts";
+import { headOf } from "./setting.ts";
+
+/** The plan of the steps that are written inside a step. It has the file's params and defaults. */
+export function groupPlan(draft: Draft, scope: Scope, compileSteps: (inside: Scope) => Step[]): Plan | undefined {
+  const { id, item = scope.item } = draft;
+  const inside: Scope = { ...scope, group: id, item, engines: scope.engines.fork(), results: new Map(scope.results) };
+  return scope.composer.embedGroup(id, draft.at().in("steps"), () => {
+    const steps = compileSteps(inside);
+    const engines = Object.fromEntries(inside.engines.used);
+    return { ...headOf(id, scope.config), group: true, params: scope.params ?? {}, budget: {}, engines, steps };
+  });
+}
