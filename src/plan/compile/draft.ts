@@ -20,6 +20,8 @@ export interface Draft {
   isTask?: true;
   /** For a group: freezes its steps in this scope. */
   steps?(scope: Scope): Step[];
+  /** The names that a task's `on.with` gives. */
+  triggered?: string[];
 }
 
 /** Gathers a step's unit keys from the step, its `unit` and its `map.unit`. The step's own `output` stays behind. */
