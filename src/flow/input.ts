@@ -31,6 +31,9 @@ export interface FlowInput {
     inputs: JsonObject;
     feedback: string | null;
     error?: Json;
+    /** For a group: the outputs that it reads of the steps above it, and the item of the map that repeats it. */
+    outputs?: JsonObject;
+    item?: { value: Json; index: number };
   };
 }
 
@@ -56,6 +59,8 @@ export interface QueuedItem {
   index: number;
   label: string;
   feedback?: string;
+  /** The results of the items that it needs. */
+  inputs?: JsonObject;
   /** When it was handed out. Each resume of its run carries newer ones. */
   terms?: Terms;
 }

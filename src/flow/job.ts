@@ -1,7 +1,7 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Step } from "../plan/plan.ts";
 import { envSourcesOf } from "../plan/secrets.ts";
-import type { UnitContext } from "../process/unit.ts";
+import type { UnitContext, UnitRequest } from "../process/unit.ts";
 import { abandoned, isUnitsOwn, missedSchema } from "./errors.ts";
 import type { Rest } from "./limits/rest.ts";
 import { formatName, type UnitId } from "./names.ts";
@@ -19,11 +19,18 @@ export interface Lane {
   item?: { value: Json; index: number; label: string };
   /** Why the last try was rejected. */
   feedback?: string;
+  /** In a graph: the results of the items that this one needs, each under `needs.<id>`. */
+  inputs?: JsonObject;
   rest?: Rest;
   /** While other items are being checked in its folder: the end of that, before which its work must not start. */
   checking?(): Promise<void> | undefined;
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
+}
+
+/** The item that a unit is given: that of its own map, or else that of the map which repeats its group. */
+export function itemOf({ input }: Scope, { item }: Lane): UnitRequest["item"] {
+  return item ? { value: item.value, index: item.index } : input.inherited?.item;
 }
 
 /** Resolves when the run is going to stop, so that the lane's waits are to be given up. */
@@ -94,10 +101,11 @@ export class Job {
     return this.#hash;
   }
 
-  /** The same object for all items that have the same feedback. */
-  context(feedback?: string): UnitContext {
+  /** The same object for all items that have the same feedback, and no inputs of their own. */
+  context({ feedback, inputs }: Pick<Lane, "feedback" | "inputs"> = {}): UnitContext {
     const { params, inherited } = this.scope.input;
     this.#plain ??= { params, inputs: this.#inputs(), feedback: inherited?.feedback ?? null, error: this.#error };
+    if (inputs) return { ...this.context({ feedback }), inputs: { ...this.#plain.inputs, ...inputs } };
     if (feedback === undefined) return this.#plain;
     if (this.#rejected?.feedback !== feedback) this.#rejected = { ...this.#plain, feedback };
     return this.#rejected;

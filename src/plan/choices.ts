@@ -7,5 +7,7 @@ export function withFallbacks(choice: EngineChoice): EngineChoice[] {
 
 /** Every engine that a step's own unit and its judge may go to. */
 export function choicesOf({ unit, gate }: UnitStep | MapStep): EngineChoice[] {
-  return [unit.kind === "prompt" ? unit.engine : [], gate?.judge?.engine ?? []].flat().flatMap(withFallbacks);
+  return [unit.kind === "prompt" ? unit.engine : [], gate?.escalate ?? [], gate?.judge?.engine ?? []]
+    .flat()
+    .flatMap(withFallbacks);
 }

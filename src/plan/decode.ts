@@ -5,7 +5,7 @@ import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
 import { referencesOf, targetsOf, waitsOf } from "./order.ts";
 import type { ChildUnit, MapStep, Plan, Reference, Step, UnitStep } from "./plan.ts";
 import { planShape } from "./plan-shape.ts";
-import { parseReference } from "./reference.ts";
+import { isReference, parseReference } from "./reference.ts";
 import { flawsOf, showPath } from "./syntax/shape.ts";
 import { count, quote } from "./words.ts";
 
@@ -21,10 +21,12 @@ function childrenOf(plan: Plan): ChildUnit[] {
   return plan.steps.flatMap((step) => ("unit" in step && step.unit.kind === "child" ? [step.unit] : []));
 }
 
-/** `steps` holds the ids that may be read from here. */
+/** `steps` holds the ids that may be read from here. What a group reads from outside is checked with the step that holds it. */
 function isReadable(reference: Reference, plan: Plan, steps: Set<string>, hasItem = false): boolean {
   const { root, name } = parseReference(reference);
-  return root === "item" ? hasItem : root === "params" ? Object.hasOwn(plan.params, name) : steps.has(name);
+  if (root === "params") return Object.hasOwn(plan.params, name);
+  if (root === "item") return hasItem || plan.group === true;
+  return steps.has(name) || (plan.group === true && !plan.steps.some(({ id }) => id === name));
 }
 
 function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
@@ -35,6 +37,11 @@ function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
   if (step.kind === "map" && step.unit.worktree && (step.queue !== undefined || (step.gate?.run && !step.gate.each))) {
     return "has worktrees, and a queue or a command that checks the whole map";
   }
+  if (step.kind === "map" && step.graph?.needs && step.unit.worktree?.land && step.gate && !step.gate.each)
+    return "lands its items one by one, and has a gate over them all";
+  const until = step.kind === "unit" ? step.repeat?.until : undefined;
+  if (until && "output" in until && !isReference(`item.${until.output}`)) return "ends its loop on no field";
+  if (step.gate?.escalate && step.unit.kind !== "prompt") return "escalates what is not a prompt";
   const items = step.kind === "map" && "value" in step.over ? step.over.value : undefined;
   if (items !== undefined && (!Array.isArray(items) || items.length > plan.maxMapItems)) {
     return "maps over something that is not a list within the limit";
@@ -84,9 +91,11 @@ function checkTree(value: unknown, above: number, refs: string[]): Plan {
   if (misfit) corrupt(`${showPath(misfit.path) || "it"} ${misfit.message}${where}`);
   const plan = value as Plan;
   if (!plan.task && above > MAX_DEPTH) corrupt(`its workflows nest past the depth limit of ${MAX_DEPTH}${where}`);
+  if (plan.group && (plan.task || plan.outputs || refs.length === 0)) corrupt(`a group stands as a workflow${where}`);
+  // The children come first, since a step's references take in those of its group.
+  for (const child of childrenOf(plan)) checkTree(child.plan, plan.task ? above : above + 1, [...refs, child.ref]);
   const flaw = planFlaw(plan);
   if (flaw) corrupt(`${flaw}${where}`);
-  for (const child of childrenOf(plan)) checkTree(child.plan, plan.task ? above : above + 1, [...refs, child.ref]);
   return plan;
 }
 

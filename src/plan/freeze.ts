@@ -2,12 +2,11 @@ import { parse } from "node:path";
 import { canonicalJson, sha256 } from "../base/json.ts";
 import { Composer } from "./compile/compose.ts";
 import type { Machine } from "./compile/engines.ts";
-import type { Setting } from "./compile/setting.ts";
+import { headOf, type Setting } from "./compile/setting.ts";
 import { compileTask } from "./compile/task.ts";
 import { compileWorkflow } from "./compile/workflow.ts";
-import { DEFAULT_MAP_ITEMS, DEFAULT_MAX_CONCURRENCY, MAX_PLAN_BYTES } from "./limits.ts";
+import { MAX_PLAN_BYTES } from "./limits.ts";
 import { jsonBytes } from "./measure.ts";
-import { waitsOf } from "./order.ts";
 import type { Plan } from "./plan.ts";
 import type { Report } from "./report.ts";
 import type { Asset, Resolver } from "./resolver.ts";
@@ -42,13 +41,8 @@ async function compileTree(
     const source = new Source(asset.label, report);
     const body = compile(text, { source, machine, composer, later, sections: asset.sections });
     if (!body || report.errorCount > errorsBefore) return undefined;
-    for (const [index, step] of body.steps.entries())
-      step.after = step.needs && waitsOf(step, body.steps.slice(0, index));
     return {
-      format: 1,
-      name: parse(asset.path).name,
-      maxConcurrency: machine.config.workflow.maxConcurrency ?? DEFAULT_MAX_CONCURRENCY,
-      maxMapItems: machine.config.limits.mapItems ?? DEFAULT_MAP_ITEMS,
+      ...headOf(parse(asset.path).name, machine.config),
       keyVariables: asset === root ? keyVariablesOf(machine.config) : undefined,
       ...body,
     };

@@ -85,6 +85,7 @@ export function planShape(): v.GenericSchema<Plan> {
       run: optional(command),
       judge: optional(fields({ rubric: prose, engine: choice })),
       human: optional(fields({ question: optional(text) })),
+      escalate: optional(choice),
     }),
   );
 
@@ -108,6 +109,7 @@ export function planShape(): v.GenericSchema<Plan> {
       ...everyUnit,
       kind: v.literal("prompt"),
       instructions: prose,
+      arguments: optional(fields({ from: reference, length: positive, hint: optional(text) })),
       skills: optional(texts),
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,
@@ -127,17 +129,21 @@ export function planShape(): v.GenericSchema<Plan> {
   const everyStep = {
     id: v.pipe(text, v.regex(STEP_ID, "is not a step id")),
     inputs: listOf(reference),
+    description: optional(text),
+    condition: optional(fields({ input: reference, among: optional(listOf(json)), isNegated: yes })),
     needs: optional(texts),
     after: optional(texts),
     if: optional(oneOf(["failed", "always"])),
   };
+  const untilField = fields({ output: word });
+  const until = v.lazy((input) => (isObject(input) && "output" in input ? untilField : command));
   const step = tagged({
     unit: fields({
       ...everyStep,
       kind: v.literal("unit"),
       unit,
       gate,
-      repeat: optional(fields({ until: command, max: positive, output })),
+      repeat: optional(fields({ until, max: positive, output })),
     }),
     map: fields({
       ...everyStep,
@@ -145,6 +151,7 @@ export function planShape(): v.GenericSchema<Plan> {
       over: binding,
       concurrency: positive,
       queue: optional(word),
+      graph: optional(fields({ id: word, needs: optional(word) })),
       reducer: fields({ kind: oneOf(["collect", "vote"]), key: optional(text) }),
       unit,
       output,
@@ -159,6 +166,7 @@ export function planShape(): v.GenericSchema<Plan> {
     }),
     sleep: fields({ ...everyStep, kind: v.literal("sleep"), ms: wholeNumber(0) }),
     signal: fields({ ...everyStep, kind: v.literal("signal"), signal: text, timeoutMs, output }),
+    ask: fields({ ...everyStep, kind: v.literal("ask"), question: binding, output }),
   });
 
   const concurrency = optional(positive);
@@ -186,6 +194,7 @@ export function planShape(): v.GenericSchema<Plan> {
     name: text,
     description: optional(text),
     task: yes,
+    group: yes,
     schedules: optional(
       listOf(fields({ cron: word, timezone: optional(word), inputs: dictionary(json), enabled: v.boolean() })),
     ),

@@ -72,7 +72,10 @@ function workFacts(step: Work): string[] {
     const over = "from" in step.over ? step.over.from : JSON.stringify(step.over.value);
     facts.unshift(`map over ${over}, ${step.concurrency} at a time, then ${step.reducer.kind}`);
     if (step.queue) facts.push(`on the workers of queue ${step.queue}`);
-  } else if (step.repeat) facts.push(`repeat up to ${step.repeat.max} times, until ${commandText(step.repeat.until)}`);
+  } else if (step.repeat)
+    facts.push(
+      `repeat up to ${step.repeat.max} times, until ${"output" in step.repeat.until ? `its ${step.repeat.until.output} is true` : commandText(step.repeat.until)}`,
+    );
   if (step.gate) {
     const { run, judge, human, each, maxLoops } = step.gate;
     const checks = [
@@ -93,6 +96,8 @@ function stepFacts(step: Step): string[] {
       return [`wait ${formatDuration(step.ms)}`];
     case "signal":
       return [`wait for signal ${step.signal}${step.timeoutMs ? `, up to ${formatDuration(step.timeoutMs)}` : ""}`];
+    case "ask":
+      return [`ask ${"from" in step.question ? step.question.from : JSON.stringify(step.question.value)}`];
     case "route":
       return [`route on ${step.input}`, ...branches(step).map(({ match, step }) => `${match} → ${step ?? "end"}`)];
     default:

@@ -1,6 +1,7 @@
 import type { Json } from "../../base/json.ts";
 import { WorkflowError } from "../../kernel/index.ts";
-import type { MapStep } from "../../plan/plan.ts";
+import { type Graph, graphOf } from "../../plan/graph.ts";
+import type { GraphKeys, MapStep } from "../../plan/plan.ts";
 import { subjectOf } from "../check/checks.ts";
 import { Tries } from "../check/gate.ts";
 import { checkOutput, NEEDS_RERUN } from "../errors.ts";
@@ -14,6 +15,7 @@ import { reduce } from "./reduce.ts";
 
 export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const items = itemsOf(job, step);
+  const graph = step.graph && checkedGraph(items, step.graph);
   job.tell({ type: "started", items: items.length });
   // A missing input is the step's failure, not one of each item that `on_error` could let pass.
   job.context();
@@ -25,7 +27,7 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
 
   async function pass(lane: Lane): Promise<Items> {
     job.tolerated.length = 0;
-    const run = (own: Lane): Promise<Items> => new Items(job, step, own, { items, width, isolation }).run();
+    const run = (own: Lane): Promise<Items> => new Items(job, step, own, { items, width, isolation, graph }).run();
     return isolation ? run(lane) : sharing(job, lane, isGatedWhole ? { ...step, gate: undefined } : step, run);
   }
 
@@ -63,6 +65,13 @@ function itemsOf({ scope }: Job, { over }: MapStep): Json[] {
     });
   }
   return items;
+}
+
+function checkedGraph(items: Json[], keys: GraphKeys): Graph {
+  const graph = graphOf(items, keys);
+  if (typeof graph !== "string") return graph;
+  const hint = "No item was started. Have the list made again with `pawl rerun --from <the step that makes it>`.";
+  throw new WorkflowError(graph, { code: "MAP_INVALID", hint });
 }
 
 function widthOf(job: Job, { unit, concurrency, queue }: MapStep, count: number): number {

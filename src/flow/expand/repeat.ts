@@ -1,6 +1,7 @@
-import type { Json } from "../../base/json.ts";
+import { isObject, type Json, type JsonObject } from "../../base/json.ts";
 import { WorkflowError } from "../../kernel/index.ts";
 import type { UnitStep } from "../../plan/plan.ts";
+import { parseReference } from "../../plan/reference.ts";
 import type { Verdict } from "../../process/unit.ts";
 import { commandCheck, verdictOf } from "../check/checks.ts";
 import { checkOutput, within } from "../errors.ts";
@@ -12,7 +13,7 @@ import { runSingle } from "./single.ts";
 
 type Repeat = NonNullable<UnitStep["repeat"]>;
 
-/** Rounds of one unit until a command passes. A resume after the last round checks again, and then grants as many more. */
+/** Rounds of one unit until a command passes, or a field of the result is true. A resume after the last round checks again, and then grants as many more. */
 export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promise<Json> {
   const results: Json[] = [];
   for (let round = 1, limit = repeat.max; ; round++) {
@@ -21,7 +22,11 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
     const verdict = await until();
     if (verdict.passed) break;
     if (round > limit) {
-      const message = `The until command still fails after ${limit} ${limit === 1 ? "round" : "rounds"}`;
+      const what =
+        "output" in repeat.until
+          ? `The field ${repeat.until.output} is still not true`
+          : "The until command still fails";
+      const message = `${what} after ${limit} ${limit === 1 ? "round" : "rounds"}`;
       const error = new WorkflowError(message, { code: "REPEAT_EXHAUSTED", details: { tail: verdict.feedback ?? "" } });
       await stopUntilResumed(job, lane, "max", error);
       if ((await until(2)).passed) break;
@@ -49,6 +54,14 @@ function notRun({ feedback = "" }: Verdict): WorkflowError {
   });
 }
 
+/** A field that is missing is not true, as in a round whose failure was let pass. */
+function fieldOf(result: Json, field: string): Json | undefined {
+  return parseReference(`item.${field}`).path.reduce<Json | undefined>(
+    (value, part) => (isObject(value) || Array.isArray(value) ? (value as JsonObject)[part] : undefined),
+    result,
+  );
+}
+
 /** Its key has all that the unit depends on, since the command is given the unit's variables. */
 function askUntil(
   job: Job,
@@ -58,6 +71,7 @@ function askUntil(
   pass: number | undefined,
   last: Json,
 ): Promise<Verdict> {
+  if ("output" in until) return Promise.resolve({ passed: fieldOf(last, until.output) === true });
   const check = commandCheck(job, lane, unit, until, { role: "until", pass }, last);
   return verdictOf(job, lane, { ...check, key: [unitKey(job, unit, lane), last] });
 }

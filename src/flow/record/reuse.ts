@@ -28,6 +28,8 @@ export interface Kept {
   /** The top of its tree of runs. */
   run: string;
   span: string | undefined;
+  /** The run that has the result, and the tree that has its artifacts. */
+  source: { run: string; tree: string };
   generation: number;
   read(): Promise<Json>;
 }
@@ -123,8 +125,24 @@ export class StepReuse {
     this.#rerun.report?.(generation);
     // A check that runs again changes nothing for the rounds after it, unless it changes the files.
     if (id.role !== undefined) return;
-    const lanes = "gate" in this.#step && this.#step.gate && id.index !== undefined ? [-1, id.index] : [-1];
+    const isFollowed = this.#step.kind === "map" && (this.#step.gate ?? this.#step.graph);
+    const lanes = isFollowed && id.index !== undefined ? [-1, id.index] : [-1];
     for (const lane of lanes) this.#units.set(lane, Math.max(this.#units.get(lane) ?? 0, generation));
+  }
+
+  /** Says that an item of a graph comes after these. */
+  follow(index: number, needs: number[]): void {
+    this.#units.set(
+      index,
+      needs.reduce((latest, need) => Math.max(latest, this.#units.get(need) ?? 0), this.#units.get(index) ?? 0),
+    );
+  }
+
+  /** The indexes of a map's items, in the order in which they landed in the latest run whose work may be taken. */
+  landingOrder(): number[] {
+    const { past } = this.#usable({ id: { step: this.#step.id } })[0] ?? {};
+    const units = Array.from(past?.results.values() ?? [], ({ meta }) => meta?.unit);
+    return units.flatMap((unit) => (unit?.step === this.#step.id && unit.role === "land" ? (unit.index ?? []) : []));
   }
 
   describe({ isSkipped }: { isSkipped: boolean }): ReuseNote {
@@ -192,7 +210,8 @@ export class StepReuse {
   #kept({ id, wholeFrom }: Wanted, past: Past, { seq, meta }: PastResult): Kept[] {
     const generation = meta?.generation ?? past.root.generation;
     if (wholeFrom === undefined && generation < this.#sinceFor(id)) return [];
-    return [{ run: past.root.id, span: meta?.span, generation, read: () => past.read(seq) }];
+    const source = { run: past.id, tree: past.root.tree };
+    return [{ run: past.root.id, span: meta?.span, source, generation, read: () => past.read(seq) }];
   }
 }
 

@@ -1,8 +1,9 @@
 import type { Json } from "../../base/json.ts";
-import type { Schema } from "../plan.ts";
+import type { Schema, Step } from "../plan.ts";
 import type { Place } from "../source.ts";
 import { type StepSource, UNIT_KEYS, type UnitSource } from "../syntax/format.ts";
 import type { Section } from "../syntax/sections.ts";
+import type { Scope } from "./scope.ts";
 
 export type UnitKey = keyof UnitSource;
 
@@ -17,6 +18,8 @@ export interface Draft {
   item?: Schema;
   items?: Json[] | undefined;
   isTask?: true;
+  /** For a group: freezes its steps in this scope. */
+  steps?(scope: Scope): Step[];
   /** The names that a task's `on.with` gives. */
   triggered?: string[];
 }

@@ -1,19 +1,18 @@
 import { isObject } from "../../base/json.ts";
 import { MAX_STEPS } from "../limits.ts";
-import type { Plan, Step } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import { checkShape, Place, type Source, TOP, type Tree } from "../source.ts";
 import { type WorkflowSource, workflowShape } from "../syntax/format.ts";
-import { type Markdown, readSections, type Section, splitMarkdown } from "../syntax/sections.ts";
+import { type Markdown, readSections, splitMarkdown } from "../syntax/sections.ts";
 import { respellWorkflow } from "../syntax/spellings.ts";
 import { parseYaml } from "../syntax/yaml.ts";
 import { readParams } from "../values.ts";
-import { quote } from "../words.ts";
 import { checkCostIsKnown } from "./budget.ts";
-import { checkReference, stepResult } from "./results.ts";
+import { checkReference } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
-import { compileStep } from "./steps.ts";
+import { compileSteps, declareSteps } from "./steps.ts";
 import { compileWorkspace } from "./workspace.ts";
 
 export const THE_FORMAT =
@@ -30,32 +29,6 @@ function readFrontmatter({ lines, frontmatter }: Markdown, source: Source): Tree
   if (frontmatter) return parseYaml(frontmatter.text, source, frontmatter.firstLine);
   if (lines.find(Boolean) !== "---") return source.error(TOP, "The file does not start with frontmatter", THE_FORMAT);
   return source.error(TOP, "The frontmatter is never closed", "End it with `---` on a line of its own.");
-}
-
-/** Even a step that is too broken to freeze has an id, so that nothing more is said against those that name it. */
-function idOf(step: unknown): string | undefined {
-  return isObject(step) && step.id !== undefined && typeof step.id !== "object" ? String(step.id) : undefined;
-}
-
-function compileSteps(
-  sources: WorkflowSource["steps"],
-  prose: Markdown | Map<string, Section>,
-  root: Place,
-  scope: Scope,
-): Step[] {
-  for (const [index, source] of sources.entries()) {
-    const id = idOf(source);
-    if (id === undefined) continue;
-    if (scope.steps.has(id)) root.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
-    else scope.steps.set(id, { hasIf: source.if !== undefined });
-  }
-  const sections = prose instanceof Map ? prose : readSections(prose, new Set(scope.steps.keys()), scope.source);
-  return sources.flatMap((source, index) => {
-    const at = root.in("steps", index);
-    const step = at.isSound ? compileStep(source, at, sections.get(source.id), scope) : undefined;
-    scope.results.set(idOf(source) ?? "", step ? stepResult(step) : true);
-    return step ?? [];
-  });
 }
 
 function compileOutputs(outputs: WorkflowSource["outputs"], at: Place, scope: Scope): Plan["outputs"] {
@@ -81,7 +54,9 @@ export function compileWorkflow(text: string, setting: Setting): Body | undefine
   const [defaults, budget] = [sound("defaults"), sound("budget")];
   const params = root.in("params").isSound ? readParams(whole.params, root.in("params")) : undefined;
   const scope = openScope(setting, params, defaults ?? {}, root.in("defaults"));
-  const steps = compileSteps(whole.steps, setting.sections ?? markdown, root, scope);
+  declareSteps(whole.steps, root, scope);
+  scope.sections = setting.sections ?? readSections(markdown, new Set(scope.steps.keys()), scope.source);
+  const steps = compileSteps(whole.steps, root, scope);
   const engines = Object.fromEntries(scope.engines.used);
   if (budget?.max_cost_usd) checkCostIsKnown({ steps, engines }, root.in("budget", "max_cost_usd"), setting);
   return {
