@@ -17,6 +17,7 @@ export type {
   WorkflowSpec,
 } from "../kernel/index.ts";
 export { BlockedError, NonRetryableError, PauseError, StepError, WorkflowError } from "../kernel/index.ts";
+export { idGenerator } from "../telemetry/ids.ts";
 export type { RunStatus } from "../views/types.ts";
 export { type DefinedWorkflow, defineWorkflow, defineWorkflowSpec } from "./define.ts";
 export { type Chunk, type Event, type Handle, RunError, type RunInfo } from "./handle.ts";

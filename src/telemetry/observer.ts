@@ -17,9 +17,12 @@ function safely<Result>(work: () => Result): Result | undefined {
   try {
     return work();
   } catch (error) {
-    console.error("pawl: A span is lost:", error);
-    return undefined;
+    return reportLoss(error);
   }
+}
+
+function reportLoss(error: unknown): undefined {
+  console.error("pawl: A span is lost:", error);
 }
 
 /** A span is sent by the process that commits its end. So a replay sends none, and two processes never send the same. */
@@ -39,7 +42,9 @@ class TraceObserver implements Observer {
 
   async labels(from?: { run: Run; step: string }): Promise<JsonObject> {
     const origin = safely(() =>
-      from ? this.#traces.get(from.run.id)?.originUnder(from.step) : this.#spans.originHere(this.#env),
+      from
+        ? this.#traces.get(from.run.id)?.originUnder(from.step, this.#kernel.clock.now())
+        : this.#spans.originHere(this.#env),
     );
     return origin ? { trace: origin } : {};
   }
@@ -69,7 +74,7 @@ class TraceObserver implements Observer {
 
   async close(): Promise<void> {
     await Promise.all(this.#reading);
-    await this.#spans.flush();
+    await this.#spans.flush().catch(reportLoss);
   }
 
   /** A canceled run is left to its owner, which has its attempts' spans, and may trace where the canceler does not. */
@@ -86,7 +91,7 @@ class TraceObserver implements Observer {
           else if (event.seq === run.outcome) unheld.record(event);
       unheld.end(run);
     };
-    // Those who write report a database that is away.
+    // Ignore read errors here, since writers report an outage.
     const reading = read()
       .catch(() => {})
       .finally(() => this.#reading.delete(reading));

@@ -6,12 +6,12 @@ import { defaultResource, detectResources, envDetector, resourceFromAttributes }
 import {
   BasicTracerProvider,
   BatchSpanProcessor,
-  RandomIdGenerator,
   type ReadableSpan,
   type SpanExporter,
 } from "@opentelemetry/sdk-trace-base";
 import { messageOf } from "../base/errors.ts";
 import type { Environment } from "../project/home.ts";
+import { idGenerator } from "./ids.ts";
 import { otlpVariable, setting } from "./settings.ts";
 import { Spans } from "./spans.ts";
 
@@ -95,14 +95,12 @@ function create(env: Environment): Spans | undefined {
   const exporter = new Exporter(new Otlp(), new Otlp({ timeoutMillis }));
   const batching = BATCHING.filter(([, name]) => !setting(env, name)).map(([option, , value]) => [option, value]);
   const processor = new BatchSpanProcessor(exporter, Object.fromEntries(batching));
-  const random = new RandomIdGenerator();
-  let wanted: string | undefined;
   const provider = new BasicTracerProvider({
     resource: defaultResource()
       .merge(resourceFromAttributes({ "service.name": "pawl" }))
       .merge(detectResources({ detectors: [envDetector] })),
     spanProcessors: [processor],
-    idGenerator: { generateSpanId: random.generateSpanId, generateTraceId: () => wanted ?? random.generateTraceId() },
+    idGenerator,
   });
 
   function flush(): Promise<void> {
@@ -116,7 +114,7 @@ function create(env: Environment): Spans | undefined {
   }
   // A script need not close Pawl.
   process.on("beforeExit", flush);
-  return new Spans(provider.getTracer("pawl"), { flush, suggest: (traceId) => (wanted = traceId) });
+  return new Spans(provider.getTracer("pawl"), flush);
 }
 
 let made: { spans: Spans | undefined } | undefined;

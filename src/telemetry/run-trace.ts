@@ -4,7 +4,7 @@ import { parseName } from "../flow/names.ts";
 import type { Note } from "../flow/notes.ts";
 import type { Failure, Run, RunEvent } from "../kernel/index.ts";
 import { describeAttempt, describeRun, describeWait, type Face, usageAttributes } from "./faces.ts";
-import { type Origin, type Sketch, type Spans, spanId } from "./spans.ts";
+import { type Origin, type Sketch, type Spans, spanId, type Tree } from "./spans.ts";
 
 /** A span that has begun. The SDK hears of it when it ends, unless its work is done in this process. */
 interface Open extends Sketch {
@@ -67,12 +67,13 @@ export class RunTrace {
   /** An attempt that was cut short goes on in the span that it began in. */
   begin(name: string, attempt: number, now: number): Span {
     const open = this.#attempt(name, attempt, now);
-    open.live = this.#spans.start(this.#origin, open);
+    open.live = this.#spans.start(this.#tree(), open);
     return open.live;
   }
 
-  originUnder(name: string): Origin {
-    return { ...this.#origin, parent: this.#id("wait", name) };
+  originUnder(name: string, now: number): Origin {
+    const wait = { id: this.#id("wait", name), name: "child", start: now, attributes: {} };
+    return this.#spans.originUnder(this.#tree(), { ...wait, parent: this.#parentFor(name, now) });
   }
 
   spanOver(child: string): string | undefined {
@@ -87,8 +88,7 @@ export class RunTrace {
     // The run of a queued item tells nothing of its one step.
     const status = run.status === "canceled" ? "unfinished" : run.status;
     for (const step of this.#steps.values()) if (step) this.#send(step, { at, status });
-    const sketch = { ...describeRun(run, this.#leg), id: this.#id("run"), parent, start: this.#start };
-    this.#send(sketch, { at, status: run.status, error: this.#error });
+    this.#send(this.#runSketch(run, parent), { at, status: run.status, error: this.#error });
   }
 
   #apply(event: RunEvent): void {
@@ -186,11 +186,28 @@ export class RunTrace {
   }
 
   #add(name: string, id: string, face: Face, start: number): Open {
-    const step = this.#stepOf(name);
-    if (step) this.#step(step, start);
-    const open = { ...face, id, start, parent: step ? this.#id("step", step) : this.#id("run") };
+    const open = { ...face, id, start, parent: this.#parentFor(name, start) };
     this.#open.set(name, open);
     return open;
+  }
+
+  #parentFor(name: string, start: number): string {
+    const step = this.#stepOf(name);
+    if (step) this.#step(step, start);
+    return step ? this.#id("step", step) : this.#id("run");
+  }
+
+  #runSketch(run: Run, parent: string | undefined): Sketch {
+    return { ...describeRun(run, this.#leg), id: this.#id("run"), parent, start: this.#start };
+  }
+
+  #tree(): Tree {
+    const parentOf = ({ id, parent }: Sketch): Sketch | undefined => {
+      if (id === this.#id("run")) return undefined;
+      const step = [...this.#steps.values()].find((each) => each && each.id === parent);
+      return step ?? this.#runSketch(this.#run, this.#origin.parent);
+    };
+    return { runId: this.#run.id, origin: this.#origin, parentOf };
   }
 
   #close(name: string, ending: Ending): void {
@@ -203,7 +220,7 @@ export class RunTrace {
   /** An error's message may quote a prompt or a result, so only its code is told. */
   #send(open: Open, { at, status, error, attributes }: Ending): void {
     if (!this.#isSending) return;
-    const span = open.live ?? this.#spans.start(this.#origin, open);
+    const span = open.live ?? this.#spans.start(this.#tree(), open);
     const type = error && (error.code ?? error.name);
     span.setAttributes({ ...attributes, "pawl.run.id": this.#run.id, "pawl.status": status, "error.type": type });
     if (error) span.setStatus({ code: SpanStatusCode.ERROR, message: type });

@@ -1,7 +1,5 @@
 import {
-  type Attributes,
   context,
-  createTraceState,
   defaultTextMapGetter,
   isSpanContextValid,
   ROOT_CONTEXT,
@@ -12,39 +10,26 @@ import {
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
 import { sha256 } from "../base/json.ts";
 import type { Environment } from "../project/home.ts";
+import { withIds } from "./ids.ts";
+import { type Nesting, nestingFor, type Origin, type Sketch, type Tree } from "./nesting.ts";
 
-/** A place in a trace. A run keeps its own as the label `trace`, so that every process puts its spans in the same one. */
-export type Origin = { traceId: string; flags: number; parent?: string; state?: string };
-
-export interface Sketch {
-  id: string;
-  parent: string | undefined;
-  name: string;
-  start: number;
-
-  attributes: Attributes;
-}
-
-/** What only Pawl's own SDK offers. */
-interface Extras {
-  flush?(): Promise<void>;
-  /** The id of the next trace. */
-  suggest?(traceId: string | undefined): void;
-}
+export type { Origin, Sketch, Tree };
 
 /** The same in every process, so a span can be the parent of others long before it ends, and wherever it does. */
 export function spanId(...parts: (string | number)[]): string {
   return sha256(JSON.stringify(parts)).slice(0, 16);
 }
 
-/** Makes spans with ids of Pawl's choosing, in any SDK. */
+/** Makes spans in any SDK. */
 export class Spans {
   readonly #tracer: Tracer;
-  readonly #extras: Extras;
+  readonly #flush: (() => Promise<void>) | undefined;
+  #chosen: Nesting | undefined;
 
-  constructor(tracer: Tracer, extras: Extras = {}) {
+  /** Only Pawl's own SDK is Pawl's to flush. */
+  constructor(tracer: Tracer, flush?: () => Promise<void>) {
     this.#tracer = tracer;
-    this.#extras = extras;
+    this.#flush = flush;
   }
 
   /** Under the active span or `TRACEPARENT`, or else at the top of a new trace. */
@@ -62,24 +47,28 @@ export class Spans {
   /** A span that is never ended learns the sampler's verdict. With a seed, every process names the same trace. */
   newOrigin(seed?: string): Origin {
     const derived = seed && sha256(seed).slice(0, 32);
-    this.#extras.suggest?.(derived);
-    const { traceId, traceFlags: flags } = this.#tracer.startSpan("run", {}, ROOT_CONTEXT).spanContext();
+    const probe = withIds({ traceId: derived }, () => this.#tracer.startSpan("run", {}, ROOT_CONTEXT));
+    const { traceId, traceFlags: flags } = probe.spanContext();
     return { traceId: derived ?? traceId, flags };
   }
 
-  start({ traceId, flags, state }: Origin, { id, parent, name, start, attributes }: Sketch): Span {
-    const traceState = state ? createTraceState(state) : undefined;
-    const above = { traceId, spanId: parent ?? id, traceFlags: flags, traceState, isRemote: true };
-    const options = { attributes, startTime: new Date(start) };
-    const span = this.#tracer.startSpan(name, options, trace.setSpanContext(ROOT_CONTEXT, above));
-    // The API cannot give a span its id, nor a root its trace. So a root starts under itself, and both are set afterwards.
-    Reflect.set(span.spanContext(), "spanId", id);
-    if (parent === undefined)
-      for (const field of ["parentSpanContext", "parentSpanId"]) Reflect.set(span, field, undefined);
-    return span;
+  start(tree: Tree, sketch: Sketch): Span {
+    return this.#nesting.start(tree, sketch);
+  }
+
+  /** The place for a child run, under a span that is started later. */
+  originUnder(tree: Tree, sketch: Sketch): Origin {
+    return this.#nesting.originUnder(tree, sketch);
   }
 
   async flush(): Promise<void> {
-    await this.#extras.flush?.();
+    this.#chosen?.close();
+    await this.#flush?.();
+  }
+
+  /** It is chosen on first use, where a fault in the host's SDK is caught. */
+  get #nesting(): Nesting {
+    this.#chosen ??= nestingFor(this.#tracer);
+    return this.#chosen;
   }
 }
