@@ -11,6 +11,7 @@ import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Rai
 import { Ledger, usageSince } from "./limits/budget.ts";
 import { Pace } from "./limits/rest.ts";
 import { Slots } from "./limits/slots.ts";
+import { copyOutsideChanges } from "./record/artifacts.ts";
 import { Past } from "./record/past.ts";
 import type { Rerun } from "./record/reuse.ts";
 import { claim, releaseWhenIdle, withFiles } from "./record/turn.ts";
@@ -39,6 +40,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const own = run.parent === null ? input.workspace : undefined;
       const files = { id: run.id, workflow: plan.name, params: input.params, folder, secrets, input: own };
       const workspace = await services.workspace(files).catch(machineFault);
+      const rerun = input.past && (await rerunOf(input.past, plan, services, run));
       const tree: Tree = {
         services,
         slots: new Slots(root, limits),
@@ -48,6 +50,8 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         hasRedacted: terms?.hasRedacted === true,
         folders: { stored: input.folder, here },
         workspace,
+        artifacts: services.rehearsal ? undefined : services.artifacts?.of(terms?.root ?? run.id),
+        earlierTrees: rerun?.line.map(({ root }) => root.tree) ?? [],
         isQueued: run.queue !== null,
         open: { work: 0, handedOut: 0 },
         noticed: new Set(),
@@ -59,7 +63,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         location: { workspace, folder: workspace.folder },
         unitPath: "",
         stepsAbove: [],
-        rerun: input.past && (await rerunOf(input.past, plan, services, run)),
+        rerun,
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
       // A result that is copied was redacted in the run that made it.
@@ -118,6 +122,7 @@ async function scopeOf(
   const { tree, parentLedger: parent, parentStopping = stopping } = place;
   // What was raised at an item's path is the budget of its map's run.
   const raises = input.item ? [] : tree.raises;
+  const { feedback, envSources, item, outputs = {} } = input.inherited ?? {};
   const used = await run.usage();
   tree.hasRedacted ||= used.redacted !== undefined;
   return {
@@ -126,8 +131,8 @@ async function scopeOf(
     steps: step,
     run,
     ledger: new Ledger({ budget, path: input.path, raises, used, parent }),
-    givenHash: fingerprint([hashOf(input.params), input.inherited?.feedback, input.inherited?.envSources]),
-    outputs: new Map(),
+    givenHash: fingerprint([hashOf(input.params), feedback, envSources, ...(item ? [item.value] : [])]),
+    outputs: new Map(Object.entries(outputs)),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };
@@ -135,7 +140,7 @@ async function scopeOf(
 
 /** Does one item of a map with a `queue`, for the run that keeps the map's gate, retries and budget. */
 async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
-  const { shared, name, feedback, value, index, label } = queued;
+  const { shared, name, feedback, inputs, value, index, label } = queued;
   const item = { value, index, label };
   const { outputs, ...given } = await readShared(context.run, shared);
   const input = { ...context.input, ...given };
@@ -145,7 +150,7 @@ async function interpretItem(context: Context, place: Place, queued: QueuedItem)
   };
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
   const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
-  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback });
+  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback, inputs });
 }
 
 async function interpret(context: Context, place: Place, { isRoot = false } = {}): Promise<Json> {
@@ -158,6 +163,7 @@ async function interpret(context: Context, place: Place, { isRoot = false } = {}
     releaseWhenIdle(scope);
     await claimFolder(scope);
   }
+  if (isRoot && scope.rerun) await withFiles(scope, () => copyOutsideChanges(scope));
   const errors = await runInOrder(scope, routing, stop);
   let output: Json = null;
   try {

@@ -5,10 +5,14 @@ import { parseReference } from "../plan/reference.ts";
 import { NEEDS_RERUN } from "./errors.ts";
 import type { FlowInput } from "./input.ts";
 
-type Readable = { input: Pick<FlowInput, "params" | "path">; outputs: Map<string, Json> };
+export type Readable = { input: Pick<FlowInput, "params" | "path" | "inherited">; outputs: Map<string, Json> };
 
 /** The output of a step that did not run is null, whatever path follows. Any other missing path is an error. */
-export function read(reference: Reference, { input, outputs }: Readable, item: Json = null): Json {
+export function read(
+  reference: Reference,
+  { input, outputs }: Readable,
+  item = input.inherited?.item?.value ?? null,
+): Json {
   const { root, name, path } = parseReference(reference);
   if (root === "steps" && !outputs.has(name)) return null;
   let value = root === "item" ? item : root === "steps" ? (outputs.get(name) as Json) : input.params;
@@ -25,6 +29,12 @@ export function read(reference: Reference, { input, outputs }: Readable, item: J
     value = (value as JsonObject)[part] as Json;
   }
   return value;
+}
+
+/** For a value that may well be absent, where a param that was not given is null. */
+export function readOrNull(reference: Reference, scope: Readable, item?: Json): Json {
+  const { root, name } = parseReference(reference);
+  return root === "params" && !Object.hasOwn(scope.input.params, name) ? null : read(reference, scope, item);
 }
 
 export function bind(binding: Binding, scope: Readable, item?: Json): Json {

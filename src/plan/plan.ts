@@ -9,6 +9,8 @@ export interface Plan {
   description?: string;
   /** A task: exactly one step, and no level of depth. */
   task?: true;
+  /** Steps that were written inside a step. They also read its item, and the steps above it. */
+  group?: true;
   /** A task's. None of them fires until the user enables the task's schedule. */
   schedules?: Schedule[];
   trigger?: Trigger;
@@ -91,10 +93,20 @@ export interface EnvSource {
   isAdded?: boolean;
 }
 
-export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
+export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep | AskStep;
+
+/** Without `among`, it holds for any value but false, null, 0, "" and []. Values are compared as text. */
+export interface Condition {
+  input: Reference;
+  among?: Json[];
+  isNegated?: true;
+}
 
 interface StepBase {
   id: string;
+  description?: string;
+  /** `when`: the step is skipped unless this holds. */
+  condition?: Condition;
   inputs: Reference[];
   /** As written. The step is skipped when this is not empty and all of them were skipped. */
   needs?: string[];
@@ -113,13 +125,20 @@ export interface UnitStep extends StepBase {
   unit: Unit;
   gate?: Gate;
   /** With `repeat`, the list of results must fit `output`; each round's result must fit the unit's. */
-  repeat?: { until: Command; max: number; output?: Schema };
+  repeat?: { until: Command | UntilField; max: number; output?: Schema };
+}
+
+/** The loop ends when this field of a round's result is true. */
+export interface UntilField {
+  output: string;
 }
 
 export interface MapStep extends StepBase {
   kind: "map";
   over: Binding;
   concurrency: number;
+  /** The keys of an item that hold its id, and the ids of the items that it waits for. */
+  graph?: GraphKeys;
   /** The items go to the workers of this queue. */
   queue?: string;
   reducer: { kind: "collect" } | { kind: "vote"; key?: string };
@@ -127,6 +146,11 @@ export interface MapStep extends StepBase {
   /** For the reduced result. */
   output?: Schema;
   gate?: Gate;
+}
+
+export interface GraphKeys {
+  id: string;
+  needs?: string;
 }
 
 /** A target of `null` is `end`. */
@@ -150,12 +174,22 @@ export interface SignalStep extends StepBase {
   output?: Schema;
 }
 
+/** A question to a person, whose answer is the output. */
+export interface AskStep extends StepBase {
+  kind: "ask";
+  question: Binding;
+  /** For the answer, which is otherwise text. */
+  output?: Schema;
+}
+
 export interface Gate {
   maxLoops: number;
   each: boolean;
   run?: Command;
   judge?: { rubric: string; engine: EngineChoice };
   human?: { question?: string };
+  /** Does the tries after the first, in place of the unit's own engine. */
+  escalate?: EngineChoice;
 }
 
 export type Unit = CommandUnit | PromptUnit | ChildUnit;
@@ -181,6 +215,8 @@ export interface CommandUnit extends UnitBase {
 export interface PromptUnit extends UnitBase {
   kind: "prompt";
   instructions: string;
+  /** `instructions` begins with a command's text of this `length`, whose placeholders are filled at run time. */
+  arguments?: { from: Reference; length: number; hint?: string };
   /** The full refs of the assets whose text ends `instructions`. */
   skills?: string[];
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
@@ -196,7 +232,7 @@ export interface ChildUnit extends UnitBase {
   ref: string;
   plan: Plan;
   with: Record<string, Binding>;
-  /** A task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
+  /** A group, or a task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
   passParams?: true;
   timeoutMs?: number;
 }

@@ -6,19 +6,21 @@ import type { Job, Lane } from "../job.ts";
 import { type Admitted, admitAttempt } from "../limits/admission.ts";
 import type { Rest } from "../limits/rest.ts";
 import { record } from "../record/record.ts";
-import { unitSignature } from "../record/signature.ts";
+import { engineSignature, unitSignature } from "../record/signature.ts";
 import { bindAll } from "../references.ts";
 import { attemptWork } from "./attempt.ts";
 import { askDriver, isDriven } from "./driver.ts";
 import { candidatesFor, serviceOf } from "./engines.ts";
 import { isEnginesFault, pausesEngine } from "./interruptions.ts";
+import { argumentsOf, escalationOf } from "./prompt.ts";
 import { requestFor, variablesOf } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
 
 /** All that a unit's result depends on. */
 export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
   const { scope } = job;
-  const bound = unit.kind === "child" ? bindAll(unit.with, scope, lane.item?.value) : undefined;
+  const bound = unit.kind === "child" ? bindAll(unit.with, scope, lane.item?.value) : argumentsOf(job, unit, lane);
+  const escalated = escalationOf(job, lane);
   return [
     unitSignature(unit, scope.plan),
     job.hash,
@@ -26,6 +28,9 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
     lane.feedback,
     variablesOf(job, unit, lane),
     bound,
+    // These are left out where they do not apply, since the keys of stored runs were made without them.
+    ...(lane.inputs ? [lane.inputs] : []),
+    ...(escalated ? [engineSignature(escalated, scope.plan)] : []),
   ];
 }
 

@@ -3,14 +3,15 @@
 import type { Json } from "../../base/json.ts";
 import type { Applicant, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
 import { mostUnits, usesEngines } from "../../plan/most-units.ts";
-import type { MapStep, Unit } from "../../plan/plan.ts";
-import { parseReference } from "../../plan/reference.ts";
+import { referencesOf, stepsReadBy } from "../../plan/order.ts";
+import type { Unit } from "../../plan/plan.ts";
 import { machineFault } from "../errors.ts";
 import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
 import { earmarkVerdict, releaseVerdict } from "../limits/verdicts.ts";
+import { endWork } from "../record/artifacts.ts";
 import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
 import { whileHandedOut } from "../record/turn.ts";
 import { holdsMark } from "../redacted.ts";
@@ -40,7 +41,9 @@ export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Prom
   const recording = { id: lane.id, key: unitKey(job, unit, lane) };
   // A child's own run decides what it can reuse, unless the whole span has been reused with it.
   const isOwnReuse = unit.kind === "child" && lane.location.shared?.span.reusedFrom === undefined;
-  const past = isOwnReuse ? fittingIn(lane, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? []) : undefined;
+  const past = isOwnReuse
+    ? fittingIn(job, lane, lane.id, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? [])
+    : undefined;
   return record(job, lane, { ...recording, isNeverCopied: isOwnReuse }, (named) =>
     handOut(job, unit, lane, { ...named, queue }, past?.child),
   );
@@ -61,6 +64,7 @@ async function handOut(
     name: lane.id,
     ...(lane.item as NonNullable<Lane["item"]>),
     feedback: lane.feedback,
+    inputs: lane.inputs,
   };
   const { plan: hash, path } = input;
   const folder = storedFolderOf(tree, lane.location.folder);
@@ -117,7 +121,7 @@ async function handOut(
     const { raises, secrets, openedAt, hasRedacted } = tree;
     item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
     return () => {
-      settled = catchUp().then(() => {
+      settled = Promise.all([catchUp(), endWork(scope, lane.id).catch(() => {})]).then(() => {
         if (reservation.kind)
           ledger.estimates.learn(reservation.kind, childUsage(), { isChild: unit.kind === "child" });
         unreserve();
@@ -168,10 +172,7 @@ export async function readShared(run: RunApi, hash: string): Promise<Shared> {
 
 function sharedOf(job: Job): Shared {
   const { scope, step } = job;
-  const { unit, inputs } = step as MapStep;
-  const bindings = [...Object.values(unit.env), ...(unit.kind === "child" ? Object.values(unit.with) : [])];
-  const references = [...inputs, ...bindings.flatMap((binding) => ("from" in binding ? binding.from : []))];
-  const read = new Set(references.map((reference) => parseReference(reference).name));
+  const read = new Set(stepsReadBy([...step.inputs, ...referencesOf(step).unit]));
   const { params, inherited } = scope.input;
   return {
     params,

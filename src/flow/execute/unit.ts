@@ -1,10 +1,11 @@
 import { fingerprint, type Json } from "../../base/json.ts";
-import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
+import type { CommandUnit, PromptUnit, Unit } from "../../plan/plan.ts";
 import type { UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
 import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
+import { engineOf, instructionsOf } from "./prompt.ts";
 import { queueOf, runQueued } from "./queued.ts";
 import { environmentOf } from "./request.ts";
 import type { Work } from "./work.ts";
@@ -35,7 +36,7 @@ function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform">
   return {
     key: unitKey(job, unit, lane),
     match: unit.worktree && fingerprint(unitKey(job, withoutLanding(unit), lane)),
-    context: job.context(lane.feedback),
+    context: job.context(lane),
     env: environmentOf(job, unit, lane),
     retryPolicy: retryPolicy(job, unit.retry),
   };
@@ -50,8 +51,9 @@ function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
 }
 
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
-  const { instructions, output, allow, readonly } = unit;
-  const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
+  const instructions = instructionsOf(job, unit, lane);
+  const { output, allow, readonly } = unit;
+  const choice = engineOf(job, unit, lane);
   const base = baseWork(job, unit, lane);
   return {
     ...base,

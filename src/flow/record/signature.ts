@@ -1,7 +1,7 @@
 // What decides a result, less what only decides how patiently or how widely it is sought. So a rerun after raising a
 // timeout, a retry count or a width keeps all that already worked.
 import { fingerprint } from "../../base/json.ts";
-import type { Command, EngineChoice, Gate, Plan, Step, Unit } from "../../plan/plan.ts";
+import type { Command, EngineChoice, Gate, Plan, Step, Unit, UntilField } from "../../plan/plan.ts";
 import type { Role } from "../names.ts";
 
 const signatures = new WeakMap<Unit, string>();
@@ -22,13 +22,18 @@ export function unitSignature(unit: Unit, plan: Plan): string {
   return signature;
 }
 
-export function gateSignature({ each, run, judge, human }: Gate, plan: Plan): string {
-  return fingerprint([each, human, run && ofCommand(run), judge && [judge.rubric, ofEngine(judge.engine, plan)]]);
+export function gateSignature({ each, run, judge, human, escalate }: Gate, plan: Plan): string {
+  const checks = [each, human, run && ofCommand(run), judge && [judge.rubric, ofEngine(judge.engine, plan)]];
+  return fingerprint(escalate ? [...checks, ofEngine(escalate, plan)] : checks);
 }
 
-export function stepSignature(step: Step, plan: Plan): string {
+export function engineSignature(choice: EngineChoice, plan: Plan): string {
+  return fingerprint(ofEngine(choice, plan));
+}
+
+export function stepSignature({ description: _, ...step }: Step, plan: Plan): string {
   if (step.kind !== "unit" && step.kind !== "map") return fingerprint(step);
-  const repeat = step.kind === "unit" && step.repeat && [ofCommand(step.repeat.until), step.repeat.output];
+  const repeat = step.kind === "unit" && step.repeat && [ofUntil(step.repeat.until), step.repeat.output];
   const gate = step.gate && gateSignature(step.gate, plan);
   return fingerprint({ ...step, unit: unitSignature(step.unit, plan), gate, repeat, concurrency: undefined });
 }
@@ -54,7 +59,7 @@ export function definitionOf(role: Role | undefined, step: Step, plan: Plan): st
 }
 
 function partsOf(role: Role | undefined, step: Step, plan: Plan): unknown {
-  if (!("unit" in step)) return step;
+  if (!("unit" in step)) return { ...step, description: undefined, condition: undefined };
   const { gate } = step;
   const repeat = step.kind === "unit" ? step.repeat : undefined;
   const own: Partial<Record<Role, unknown>> = {
@@ -63,8 +68,8 @@ function partsOf(role: Role | undefined, step: Step, plan: Plan): unknown {
     judge: gate?.judge && [gate.judge.rubric, ofEngine(gate.judge.engine, plan)],
     answer: gate?.human,
     rejected: gate && [gateSignature(gate, plan), gate.maxLoops],
-    until: repeat && ofCommand(repeat.until),
-    max: repeat && [ofCommand(repeat.until), repeat.max],
+    until: repeat && ofUntil(repeat.until),
+    max: repeat && [ofUntil(repeat.until), repeat.max],
   };
   return [unitSignature(withoutLanding(step.unit), plan), role && own[role]];
 }
@@ -79,6 +84,10 @@ function workOf(unit: Unit, plan: Plan): unknown {
 
 function ofWorktree({ worktree }: Unit): unknown {
   return worktree && [worktree.land, worktree.setup && ofCommand(worktree.setup), ...(worktree.copy ?? [])];
+}
+
+function ofUntil(until: Command | UntilField): unknown {
+  return "output" in until ? until : ofCommand(until);
 }
 
 function ofCommand(command: Command): unknown {

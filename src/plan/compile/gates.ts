@@ -1,12 +1,14 @@
 import { isObject } from "../../base/json.ts";
+import type { EngineNames } from "../config.ts";
 import type { Command, Gate, MapStep, Unit, UnitStep } from "../plan.ts";
 import type { Place } from "../source.ts";
 import type { CommandSource, StepSource } from "../syntax/format.ts";
-import { checkProse } from "../values.ts";
+import { checkProse, readTimeout } from "../values.ts";
 import { quote } from "../words.ts";
 import { readArgv } from "./commands.ts";
 import { checkFieldsRead, refuseCondition } from "./conditions.ts";
 import type { Draft } from "./draft.ts";
+import { mergeSettings } from "./engines.ts";
 import { defaultModel } from "./prompts.ts";
 import { unitResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
@@ -63,6 +65,31 @@ function humanOf({ human }: GateSource, at: Place): Gate["human"] {
   return { question: human.trim() };
 }
 
+/** With only a model, the later tries stay on the unit's engine. With only an engine, they use that engine's own model. */
+function escalationOf(
+  { escalate, max_loops = 1, human }: GateSource,
+  unit: Unit,
+  draft: Draft,
+  scope: Scope,
+): Gate["escalate"] {
+  if (!escalate) return undefined;
+  const at = draft.at().in("gate", "escalate");
+  const { engine: own, llm, timeout } = draft.keys;
+  if (unit.kind !== "prompt") return at.error("has no meaning for a step that is not a prompt", "Remove it.");
+  if (escalate.engine === undefined && (escalate.model === undefined || isObject(own)))
+    return at.isFlawed
+      ? undefined
+      : at.error("names no engine", "Add `engine`, or a `model` of the step's one engine.");
+  if (max_loops === 1 && !human) at.error("has no effect on a gate with one try", "Add max_loops: 2 or more.");
+  const engine = escalate.engine ?? (own as EngineNames | undefined);
+  const timeoutMs = timeout === undefined ? scope.timeoutMs : readTimeout(timeout, draft.at("timeout"));
+  const wish = { engine, model: escalate.model, llm: mergeSettings(scope.defaults.llm, llm), timeoutMs };
+  const choice = scope.engines.choose(wish, escalate.engine ? at.in("engine") : at);
+  if (scope.engines.kindOf(choice.name) === "driver" && (unit.readonly || unit.worktree))
+    at.error("names the driver, which cannot take over work that is isolated", "Name another engine.");
+  return choice;
+}
+
 function triesOf({ max_loops: tries = 1 }: GateSource, draft: Draft): number {
   if (tries === 1 || !draft.keys.exec) return tries;
   const at = draft.at().in("gate", "max_loops");
@@ -95,5 +122,6 @@ export function compileGate(
     const fix = `Give it \`run\` or \`human\`, write a rubric under \`### gate\` in \`## ${step.id}\`, or give the unit an \`output\` schema.`;
     at.error("has nothing to check", fix);
   }
-  return { maxLoops: triesOf(gate, draft), each: gate.each ?? false, run, judge, human: humanOf(gate, at.in("human")) };
+  const [human, escalate] = [humanOf(gate, at.in("human")), escalationOf(gate, step.unit, draft, scope)];
+  return { maxLoops: triesOf(gate, draft), each: gate.each ?? false, run, judge, human, escalate };
 }

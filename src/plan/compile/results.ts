@@ -18,7 +18,10 @@ function exactly(properties: JsonObject): Schema {
   return { type: "object", properties, additionalProperties: false };
 }
 
-function planResult({ outputs }: Plan): Schema {
+function planResult({ outputs, group, steps }: Plan): Schema {
+  const last = steps.findLast((step) => !step.if);
+  const mayBeSkipped = last?.condition || last?.needs?.length || steps.some(({ kind }) => kind === "route");
+  if (group && last && !mayBeSkipped) return stepResult(last);
   if (!outputs) return true;
   return exactly(Object.fromEntries(Object.entries(outputs).map(([name, { schema = true }]) => [name, schema])));
 }
@@ -45,6 +48,8 @@ export function stepResult(step: Step): Schema {
       return { type: "null" };
     case "signal":
       return step.output ?? true;
+    case "ask":
+      return step.output ?? TEXT;
   }
 }
 
@@ -98,6 +103,9 @@ export function earlierResult(id: string, at: Place, scope: Scope, code?: Code):
     at.error(`names ${quote(id)}, which is not a step`, () => suggest(id, scope.steps.keys()), code);
   } else if (step.hasIf) {
     at.error(`names ${quote(id)}, which has \`if\` and so runs last`, "Nothing can depend on it. Remove one.", code);
+  } else if (result === undefined && step.group !== undefined && scope.results.has(step.group)) {
+    const fix = `Read steps.${step.group}.output, which is the output of its last step.`;
+    at.error(`names ${quote(id)}, which is inside the group ${quote(step.group)}`, fix, code);
   } else if (result === undefined) {
     at.error(`names ${quote(id)}, which does not come before this step`, "A step sees only those above it.", code);
   }
@@ -125,14 +133,18 @@ function paramSchema(name: string, at: Place, { params }: Scope, code?: Code): S
 }
 
 /** Checks a reference, and gives what is known of its value. `item` is given where there is one. */
-export function checkReference(text: string, at: Place, scope: Scope, item?: Schema, code?: Code): Schema {
+export function checkReference(text: string, at: Place, scope: Scope, item = scope.item, code?: Code): Schema {
   if (!isReference(text)) {
     malformed(text, at, scope, code);
     return true;
   }
   const { root, name, path } = parseReference(text);
   if (root === "item" && item === undefined) {
-    at.error("reads `item` where there is none", "Only `with`, `env` and `engine` of a map's unit can read it.", code);
+    at.error(
+      "reads `item` where there is none",
+      "Only `with`, `env` and `engine` of a map's unit can read it, and the steps of its group.",
+      code,
+    );
   }
   const start =
     root === "item"

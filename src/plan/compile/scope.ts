@@ -1,7 +1,8 @@
 import type { Config } from "../config.ts";
 import type { Command, Param, Schema } from "../plan.ts";
-import type { Source } from "../source.ts";
+import type { Place, Source } from "../source.ts";
 import type { Defaults } from "../syntax/format.ts";
+import type { Section } from "../syntax/sections.ts";
 import type { Composer } from "./compose.ts";
 import type { Engines } from "./engines.ts";
 
@@ -12,6 +13,7 @@ export interface Scope {
   composer: Composer;
   engines: Engines;
   defaults: Defaults;
+  defaultsAt: Place;
   /** The plan is only to be checked or shown. */
   forShowing: boolean;
   /** A task's `redact`. */
@@ -22,8 +24,13 @@ export interface Scope {
   setup: Command | undefined;
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */
   params: Record<string, Param> | undefined;
-  /** Every step in the file, and whether it has `if`. */
-  steps: Map<string, { hasIf: boolean }>;
+  /** Every step in the file, whether it has `if`, and the id of the group that it is in. */
+  steps: Map<string, { hasIf: boolean; group: string | undefined }>;
+  sections: Map<string, Section>;
+  /** The group whose steps are being frozen. */
+  group?: string;
+  /** Inside a group that a map repeats: what is known of the item. */
+  item?: Schema | undefined;
   /** What is known of the result of each step so far. */
   results: Map<string, Schema>;
 }

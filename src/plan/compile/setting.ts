@@ -1,3 +1,5 @@
+import type { Config } from "../config.ts";
+import { DEFAULT_MAP_ITEMS, DEFAULT_MAX_CONCURRENCY } from "../limits.ts";
 import type { Plan } from "../plan.ts";
 import type { Asset } from "../resolver.ts";
 import type { Place, Source } from "../source.ts";
@@ -19,7 +21,13 @@ export interface Setting {
 }
 
 /** The part of a plan that comes from the file's text. */
-export type Body = Omit<Plan, "format" | "name" | "maxConcurrency" | "maxMapItems">;
+export type Body = Omit<Plan, keyof Head>;
+type Head = Pick<Plan, "format" | "name" | "maxConcurrency" | "maxMapItems">;
+
+export function headOf(name: string, { workflow, limits }: Config): Head {
+  const maxConcurrency = workflow.maxConcurrency ?? DEFAULT_MAX_CONCURRENCY;
+  return { format: 1, name, maxConcurrency, maxMapItems: limits.mapItems ?? DEFAULT_MAP_ITEMS };
+}
 
 /** `at` is where the defaults stand. */
 export function openScope(
@@ -41,7 +49,9 @@ export function openScope(
     timeoutMs,
     setup: setup && { argv: setup, timeoutMs: timeoutMs ?? undefined },
     params,
+    defaultsAt: at,
     steps: new Map(),
+    sections: new Map(),
     results: new Map(),
   };
 }
