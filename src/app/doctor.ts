@@ -167,11 +167,8 @@ export async function doctor(session: Session): Promise<Finding[]> {
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
-<<<<<<< HEAD
     ...(await embeddingFindings(session)),
-=======
     ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
->>>>>>> main
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),
