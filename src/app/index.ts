@@ -10,10 +10,11 @@ import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
 import type { ResumeOptions } from "../runs/drive.ts";
+import type { ArtifactList } from "../runs/files/artifacts.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
 import type { AdvanceOptions } from "../runs/people/advance.ts";
-import type { QuestionFilter } from "../runs/people/questions.ts";
+import type { Answered, QuestionFilter } from "../runs/people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
 import { type AppOptions, Session } from "../runs/session.ts";
@@ -34,6 +35,7 @@ import type { Finding } from "./doctor.ts";
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
+export { resolveDatabase } from "../runs/database.ts";
 export type { Restored, TurnOptions } from "../runs/files/views.ts";
 export type * from "../runs/people/views.ts";
 export type { Try } from "../runs/tries.ts";
@@ -42,16 +44,24 @@ export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn, signalsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
 export type { Work } from "./dashboard/index.ts";
-export type { Dashboard, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
+export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
+  /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
+  useDatabase(fileOrUrl: string): string;
   /** Starts the keeper, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams, options?: WorkspaceOptions & { queue?: string }): Promise<string>;
+  start(
+    loaded: Loaded,
+    params: GivenParams,
+    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string },
+  ): Promise<string>;
+  /** The run that an earlier `start` of this workflow with this key has made. */
+  startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
@@ -78,7 +88,11 @@ export interface App extends LibraryOperations, Sharing, Improving {
   /** The open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
-  answer(id: string, step: string | undefined, verdict: Answer): Promise<Receipt & { drive: boolean }>;
+  answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
+  /** Stores a person's answer to an `ask` step or to an agent's question. */
+  reply(id: string, step: string | undefined, text: string): Promise<Answered>;
+  /** The artifacts folder of the run's tree, and the files in it. */
+  artifacts(id: string): Promise<ArtifactList>;
   /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
   /** Checks and stores what came of a brief. `advance` then has the run take it. */
@@ -120,15 +134,23 @@ export function createApp(options: AppOptions): App {
     ...libraryOperations(session),
     ...sharing(session),
     ...improving(session),
+    useDatabase(fileOrUrl) {
+      session.useDatabase(fileOrUrl);
+      return session.database;
+    },
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, ...where } = {}) {
-      const { inputFor, store } = await import("../runs/start.ts");
+    async start(loaded, params, { queue, idempotencyKey: key, ...where } = {}) {
+      const { inputFor, scopedKey, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      return store(session, loaded, input, { queue });
+      return store(session, loaded, input, {
+        queue,
+        idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
+      });
     },
+    startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
     reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
@@ -146,6 +168,8 @@ export function createApp(options: AppOptions): App {
     signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
     questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
+    reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
+    artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
     briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
     report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),
     advance: async (id, how) => (await import("../runs/people/advance.ts")).advance(session.kernel, id, how),

@@ -1,5 +1,5 @@
 import type { Json } from "../base/json.ts";
-import type { BriefView, QuestionView } from "../runs/people/views.ts";
+import type { Schema } from "../plan/plan.ts";
 import type { RunStatus } from "./statuses.ts";
 
 export type { RunStatus };
@@ -67,6 +67,33 @@ export interface WaitView {
   reason?: string;
   /** A worker for this queue. */
   queue?: string;
+}
+
+/** A result that waits for a person's verdict, or a question that waits for their words. */
+export interface QuestionView {
+  /** Names this one asking, from the root run down: `fix@1`, `review[3]@2`, `deploy/upload@1`. */
+  name: string;
+  item?: string;
+  question: string;
+  /** The exact commands: these two for a verdict, and `answer` for words. */
+  approve?: string;
+  reject?: string;
+  answer?: string;
+  /** What an answer must fit. Without it, any text will do. */
+  schema?: Schema;
+  /** The answers that the schema allows, where it lists them. */
+  choices?: Json[];
+}
+
+/** A unit that waits for the agent that drives Pawl. */
+export interface BriefView {
+  /** Names this one attempt, from the root run down: `review[3]`, `review[3].2`, `fix@2:judge`. */
+  unit: string;
+  item?: string;
+  /** When it times out. */
+  until?: string;
+  /** The exact command. It takes the result on stdin. */
+  report: string;
 }
 
 export interface ItemFailure {

@@ -27,7 +27,7 @@ export async function askedOf(
   const { unit, gate } = step;
   const until = step.kind === "unit" ? step.repeat?.until : undefined;
   const checks = [
-    ["until", until && commandText(until)],
+    ["until", until && ("output" in until ? `${until.output} is true` : commandText(until))],
     ["command", gate?.run && commandText(gate.run)],
     ["judge", gate?.judge?.rubric],
   ] as const;

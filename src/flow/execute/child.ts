@@ -1,12 +1,13 @@
 import { resolve } from "node:path";
 import type { Json, JsonObject } from "../../base/json.ts";
 import { type Attempt, toFailure, WorkflowError } from "../../kernel/index.ts";
+import { outerReferencesOf, stepsReadBy } from "../../plan/order.ts";
 import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
 import { checkOutput, machineFault, NEEDS_RERUN, unitError } from "../errors.ts";
 import { FLOW, type FlowInput } from "../input.ts";
-import { type Job, type Lane, stoppingOf } from "../job.ts";
+import { itemOf, type Job, type Lane, stoppingOf } from "../job.ts";
 import { Pace } from "../limits/rest.ts";
 import { formatName } from "../names.ts";
 import { chore } from "../record/chore.ts";
@@ -16,6 +17,8 @@ import { bindAll } from "../references.ts";
 import { storedFolderOf } from "../scope.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { environmentOf } from "./request.ts";
+
+type Inherited = NonNullable<FlowInput["inherited"]>;
 
 /** Runs a child workflow as a run of its own, from the plan that is embedded in this one. */
 export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<Json> {
@@ -84,7 +87,7 @@ async function enterFor({ scope }: Job, { id, location }: Lane, { signal }: Atte
 function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): FlowInput {
   const { plan, path, params, inherited } = job.scope.input;
   const given: JsonObject = unit.passParams ? params : bindAll(unit.with, job.scope, lane.item?.value);
-  const { inputs, feedback, error } = job.context(lane.feedback);
+  const { inputs, feedback, error } = job.context(lane);
   const envSources = envSourcesOf(unit, inherited?.envSources);
   return {
     plan,
@@ -92,8 +95,22 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): Flow
     steps: unit.plan.steps.map(({ id }) => id),
     params: paramsFor(unit, given),
     folder,
-    inherited: { env: environmentOf(job, unit, lane), envSources, inputs, feedback, error },
+    inherited: {
+      env: environmentOf(job, unit, lane),
+      envSources,
+      inputs,
+      feedback,
+      error,
+      ...surroundingsOf(job, unit, lane),
+    },
   };
+}
+
+/** A step that did not run is left out, so that the group too reads null from it whatever path follows. */
+function surroundingsOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
+  if (!plan.group) return {};
+  const read = new Set(stepsReadBy(outerReferencesOf(plan)));
+  return { outputs: Object.fromEntries([...scope.outputs].filter(([id]) => read.has(id))), item: itemOf(scope, lane) };
 }
 
 function paramsFor({ plan }: ChildUnit, given: JsonObject): JsonObject {

@@ -17,7 +17,7 @@ import { withFiles } from "../record/turn.ts";
 
 type Landed = "landed" | "skipped";
 
-/** The worktrees of one step, all cut from the folder as it stood when the step began. */
+/** The worktrees of one step, cut from the folder as it stood when the step began, unless an item waits for others. */
 export class Isolation {
   readonly #job: Job;
   readonly #unit: Unit;
@@ -25,6 +25,9 @@ export class Isolation {
   readonly #origin: string | null;
   /** By a lane's name: the checkpoint of its work as it was last left. */
   readonly #works = new Map<string, string>();
+
+  /** By index: the checkpoint of an item that starts from the work of others. */
+  readonly #laterOrigins = new Map<number | undefined, string | null>();
 
   private constructor(job: Job, unit: Unit, gate: Gate | undefined, origin: string | null) {
     this.#job = job;
@@ -40,6 +43,11 @@ export class Isolation {
   /** Whether one gate looks at the work of all items, after each has left its worktree. */
   get isGatedWhole(): boolean {
     return this.#job.step.kind === "map" && this.#gate !== undefined && !this.#gate.each;
+  }
+
+  /** Has this item's worktree cut from the folder as it stands now. */
+  async cutAnew(lane: Lane): Promise<void> {
+    this.#laterOrigins.set(lane.id.index, await startingPoint(this.#job, lane, "origin"));
   }
 
   /** Does a lane's tries and checks in its worktree, and keeps what they leave however they end. */
@@ -101,11 +109,12 @@ export class Isolation {
   async #open(lane: Lane): Promise<[Worktree, inside: Lane]> {
     const job = this.#job;
     const { workspace, folder } = lane.location;
-    const cut = { root: folder, origin: this.#origin };
+    const origin = this.#laterOrigins.get(lane.id.index) ?? this.#origin;
+    const cut = { root: folder, origin };
     const request = this.#requestOf({ ...lane, location: { workspace, folder, cut } });
     const { runId, name } = request;
     const { setup, copy } = this.#unit.worktree ?? {};
-    const spec = { runId, name, path: job.scope.unitPath + name, origin: this.#origin, folder, setup, copy, request };
+    const spec = { runId, name, path: job.scope.unitPath + name, origin, folder, setup, copy, request };
     // A step that is only replayed needs no files, and they may be gone or on another machine.
     const worktree =
       job.isReplaying && !job.reuse ? noFiles(folder) : await withFiles(job.scope, () => workspace.worktree(spec));

@@ -1,5 +1,6 @@
 import type { Json } from "../../base/json.ts";
-import { toFailure } from "../../kernel/index.ts";
+import { toFailure, WorkflowError } from "../../kernel/index.ts";
+import type { Graph } from "../../plan/graph.ts";
 import type { MapStep } from "../../plan/plan.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { type Subject, subjectOf } from "../check/checks.ts";
@@ -11,16 +12,18 @@ import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
 import { offerEarlyCheck, releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
+import { type GraphWork, runGraph, wavesOf } from "./graph.ts";
 import type { Isolation } from "./isolation.ts";
 import { labelsOf } from "./labels.ts";
 import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
-import { slide } from "./window.ts";
+import { slide, Window } from "./window.ts";
 
 interface Pass {
   items: Json[];
   width: number;
   isolation: Isolation | undefined;
+  graph: Graph | undefined;
 }
 
 /** One pass of a map over its items. */
@@ -34,6 +37,7 @@ export class Items {
   readonly #labelOf: (index: number) => string;
   readonly #width: number;
   readonly #isolation: Isolation | undefined;
+  readonly #graph: Graph | undefined;
   /** The items that have succeeded in a worktree. */
   readonly #isolated: number[] = [];
   readonly #stopping: Promise<void>;
@@ -41,14 +45,15 @@ export class Items {
   #mustStop = false;
   #mustFail = false;
 
-  constructor(job: Job, step: MapStep, lane: Lane, { items, width, isolation }: Pass) {
+  constructor(job: Job, step: MapStep, lane: Lane, { items, width, isolation, graph }: Pass) {
     this.#job = job;
     this.#step = step;
     this.#lane = lane;
     this.#items = items;
-    this.#labelOf = labelsOf(items);
+    this.#labelOf = labelsOf(graph?.ids ?? items);
     this.#width = width;
     this.#isolation = isolation;
+    this.#graph = graph;
     this.results = new Results(items.length);
     this.#stopping = new Promise((resolve) => (this.#stop = resolve));
   }
@@ -56,12 +61,16 @@ export class Items {
   /** Throws unless every failure may pass and some item succeeded. */
   async run(): Promise<this> {
     const { unit, gate } = this.#step;
-    if (this.#isolation) await this.#inWorktrees(this.#isolation);
-    else {
-      const subject = gate?.each ? await subjectOf(this.#job, this.#lane, { unit, gate }) : undefined;
-      if (subject && (gate?.run || gate?.human)) await this.#gateInRounds(subject);
-      else await this.#forEach(this.#items.keys(), (index, rest) => this.#alone(this.#laneOf(index), subject, rest));
-    }
+    const isolation = this.#isolation;
+    const graph = this.#step.graph?.needs === undefined ? undefined : this.#graph;
+    const subject = gate?.each && !isolation ? await subjectOf(this.#job, this.#lane, { unit, gate }) : undefined;
+    const work = (index: number, rest: Rest): Promise<unknown> =>
+      isolation ? this.#inWorktree(isolation, index, rest) : this.#alone(this.#laneOf(index), subject, rest);
+    if (subject && (gate?.run || gate?.human)) await this.#gateInWaves(subject, graph);
+    else if (graph) await this.#inOrderOf(graph, work);
+    else await this.#forEach(this.#items.keys(), work);
+    this.#isolated.sort((a, b) => a - b);
+    if (isolation && !isolation.isGatedWhole && !graph) await this.#land();
     this.#throwIfFailed();
     return this;
   }
@@ -99,16 +108,73 @@ export class Items {
     return this.results.get(index);
   }
 
-  async #inWorktrees(isolation: Isolation): Promise<void> {
+  async #inWorktree(isolation: Isolation, index: number, rest: Rest): Promise<void> {
     const { unit, gate } = this.#step;
-    await this.#forEach(this.#items.keys(), async (index, rest) => {
-      await isolation.within(this.#laneOf(index), async (lane) =>
-        this.#alone(lane, gate?.each ? await subjectOf(this.#job, lane, { unit, gate }) : undefined, rest),
+    await isolation.within(this.#laneOf(index), async (lane) =>
+      this.#alone(lane, gate?.each ? await subjectOf(this.#job, lane, { unit, gate }) : undefined, rest),
+    );
+    this.#isolated.push(index);
+  }
+
+  /** Each item lands as soon as it is accepted, since others may be waiting for its files. */
+  #inOrderOf(graph: Graph, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
+    const window = new Window(this.#width);
+    const landing = this.#step.unit.worktree?.land ? this.#isolation : undefined;
+    const succeeds = (index: number, part: Promise<unknown> | undefined): Promise<boolean> =>
+      Promise.resolve(part).then(
+        () => true,
+        (error) => {
+          this.#fail(index, error);
+          return false;
+        },
       );
-      this.#isolated.push(index);
-    });
-    this.#isolated.sort((a, b) => a - b);
-    if (!isolation.isGatedWhole) await this.#land();
+    const graphWork: GraphWork = {
+      prepare: async (index) => {
+        this.#follow(graph, index);
+        return !this.#isStopped(index) && succeeds(index, landing?.cutAnew(this.#laneOf(index)));
+      },
+      run: async (index) => {
+        const { rest, leave } = await window.enter();
+        const isAccepted = !this.#isStopped(index) && (await succeeds(index, work(index, rest)));
+        leave();
+        return isAccepted;
+      },
+      land: (index) => succeeds(index, landing?.finish(this.#laneOf(index), this.results.get(index))),
+      hold: (index, need) => this.#hold(index, need),
+    };
+    return runGraph(graph, graphWork, (landing && this.#job.reuse?.landingOrder()) ?? []);
+  }
+
+  /** In a rerun, an item runs again if one that it needs has. */
+  #follow({ needs }: Graph, index: number): void {
+    this.#job.reuse?.follow(index, needs[index] ?? []);
+  }
+
+  /** If the map is stopping, a resume will come to the item. Otherwise its need's failure was let pass, and so is its own. */
+  #hold(index: number, need: number): void {
+    if (this.#mustFail || !this.failures.has(need)) return;
+    const message = `It was not started, because it needs ${this.#labelOf(need)}, which failed`;
+    this.#fail(index, new WorkflowError(message, { code: "NEED_FAILED" }));
+  }
+
+  /** Checks need the shared folder to themselves, so the items of a graph then work in waves. */
+  async #gateInWaves(subject: Subject, graph: Graph | undefined): Promise<void> {
+    if (!graph) return this.#gateInRounds(subject, this.#items.keys());
+    const lost = new Set<number>();
+    for (const wave of wavesOf(graph)) {
+      for (const index of wave) {
+        const need = graph.needs[index]?.find((each) => lost.has(each) || this.failures.has(each));
+        if (need === undefined) this.#follow(graph, index);
+        else {
+          lost.add(index);
+          this.#hold(index, need);
+        }
+      }
+      await this.#gateInRounds(
+        subject,
+        wave.filter((index) => !lost.has(index)),
+      );
+    }
   }
 
   /** Accepted items land when all have ended, in the order of the list. */
@@ -123,7 +189,7 @@ export class Items {
    * A command or a person looks at the folder that all items share, so checks run only while no item does. That is when all
    * have a result, or sooner if what is left of a budget is needed for their judges.
    */
-  async #gateInRounds(subject: Subject): Promise<void> {
+  async #gateInRounds(subject: Subject, indexes: Iterable<number>): Promise<void> {
     const unchecked = new Map<number, Tries>();
     const rejected = new Map<number, Tries>();
     let checking: Promise<void> | undefined;
@@ -148,7 +214,7 @@ export class Items {
       unchecked.set(index, tries);
       offerEarlyCheck(this.#job, index, checkNow);
     };
-    await this.#forEach(this.#items.keys(), (index, rest) =>
+    await this.#forEach(indexes, (index, rest) =>
       produce(index, new Tries(this.#job, { ...this.#laneOf(index), checking: () => checking }, subject), rest),
     );
     for (await checking; unchecked.size + rejected.size > 0 && !this.#mustStop; await checking) {
@@ -179,10 +245,12 @@ export class Items {
   #forEach(indexes: Iterable<number>, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
     const guarded = (index: number, rest: Rest): Promise<unknown> =>
       work(index, rest).catch((error) => this.#fail(index, error));
-    // An item that began on a lent seat may come later in a replay, and its failure may be why the others gave up.
-    const stop = (index: number): boolean =>
-      (this.#mustStop || this.results.isTooLarge) && !this.#job.scope.run.hasNote(this.#failedNote(index));
-    return slide(indexes, this.#width, stop, guarded);
+    return slide(indexes, this.#width, (index) => this.#isStopped(index), guarded);
+  }
+
+  /** An item that began on a lent seat may come later in a replay, and its failure may be why the others gave up. */
+  #isStopped(index: number): boolean {
+    return (this.#mustStop || this.results.isTooLarge) && !this.#job.scope.run.hasNote(this.#failedNote(index));
   }
 
   #failedNote(index: number): string {
@@ -207,6 +275,9 @@ export class Items {
 
   #laneOf(index: number): Lane {
     const item = { value: this.#items[index] as Json, index, label: this.#labelOf(index) };
-    return { ...this.#lane, id: { ...this.#lane.id, index }, item, stopping: this.#stopping };
+    const { ids = [], needs = [] } = this.#graph ?? {};
+    const given = (needs[index] ?? []).map((need) => [`needs.${ids[need]}`, this.results.get(need)]);
+    const inputs = given.length > 0 ? Object.fromEntries(given) : undefined;
+    return { ...this.#lane, id: { ...this.#lane.id, index }, item, inputs, stopping: this.#stopping };
   }
 }

@@ -8,8 +8,9 @@ import { runSingle } from "../expand/single.ts";
 import type { Job } from "../job.ts";
 import { releaseVerdicts } from "../limits/verdicts.ts";
 import { withFiles } from "../record/turn.ts";
+import { holds } from "./condition.ts";
 import type { Routing } from "./route.ts";
-import { runSignalWait, runSleep } from "./wait.ts";
+import { runAsk, runSignalWait, runSleep } from "./wait.ts";
 
 /** How a step ended. */
 export type StepEnd = { passed: boolean; error?: unknown };
@@ -18,6 +19,10 @@ export type StepEnd = { passed: boolean; error?: unknown };
 export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
   const { step, scope } = job;
   try {
+    if (step.condition && !holds(job, step.condition)) {
+      routing.skipped.add(step.id);
+      return skipStep(job);
+    }
     const output = await outputOf(job, routing).finally(() => releaseVerdicts(job));
     if (job.location.workspace.approvals) await confirmApprovals(job, output);
     scope.outputs.set(step.id, output);
@@ -68,5 +73,6 @@ async function outputOf(job: Job, routing: Routing): Promise<Json> {
   job.context();
   if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);
   if (step.kind === "route") return routing.choose(step, job.scope);
+  if (step.kind === "ask") return runAsk(job, step);
   return step.kind === "sleep" ? runSleep(job, step) : runSignalWait(job, step);
 }

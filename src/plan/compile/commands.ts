@@ -26,8 +26,8 @@ function wrap(script: string, shell: Shell): string[] {
   return [shell, "-e", ...(shell === "bash" || shell === "zsh" ? ["-o", "pipefail"] : []), "-c", script];
 }
 
-export function isShellString(command: CommandSource | undefined): boolean {
-  return command !== undefined && !Array.isArray(command);
+export function isShellString(command: unknown): boolean {
+  return command !== undefined && typeof command !== "object";
 }
 
 export function readArgv(command: CommandSource, at: Place, shell: Shell = "sh"): string[] {

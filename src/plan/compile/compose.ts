@@ -85,8 +85,18 @@ export class Composer {
   /** The plan of a child of the current file, unless it or its place in the tree is refused. */
   embed(asset: Asset, ref: string, at: Place): Plan | undefined {
     if (this.#isOverBound || !this.#mayEnter(asset, at)) return undefined;
-    if (!this.#frozen.has(asset.path)) this.#frozen.set(asset.path, this.#freeze(asset, at));
-    const child = this.#frozen.get(asset.path);
+    if (!this.#frozen.has(asset.path)) this.#frozen.set(asset.path, this.#freezeFile(asset, at));
+    return this.#charge(this.#frozen.get(asset.path), asset, ref, at);
+  }
+
+  /** A group of the current file is a child like any other, within the same bounds. Its refs are the file's. */
+  embedGroup(id: string, at: Place, compile: () => Plan): Plan | undefined {
+    const asset = { ...this.#frame.asset, label: `${this.#frame.asset.label}#${id}` };
+    if (this.#isOverBound || !this.#fitsDepth([asset], at)) return undefined;
+    return this.#charge(this.#freeze(asset, compile), asset, id, at);
+  }
+
+  #charge(child: Frozen | undefined, asset: Asset, ref: string, at: Place): Plan | undefined {
     if (!child || !this.#fitsDepth(child.deepest, at)) return undefined;
     const frame = this.#frame;
     frame.embedded += child.bytes;
@@ -138,12 +148,15 @@ export class Composer {
     at.error(message, fix, "COMPOSITION_INVALID");
   }
 
-  #freeze(asset: Asset, at: Place): Frozen | undefined {
+  #freezeFile(asset: Asset, at: Place): Frozen | undefined {
     const text = this.read(asset, at);
-    if (text === undefined) return undefined;
+    return text === undefined ? undefined : this.#freeze(asset, () => this.#compile(asset, text));
+  }
+
+  #freeze(asset: Asset, compile: () => Plan | undefined): Frozen | undefined {
     const frame: Frame = { asset, embedded: 0, deepest: [] };
     this.#frames.push(frame);
-    const plan = this.#compile(asset, text);
+    const plan = compile();
     this.#frames.pop();
     return plan && { plan, bytes: jsonBytes(plan, MEASURED_BYTES), deepest: [asset, ...frame.deepest] };
   }

@@ -1,11 +1,12 @@
 // A loop's `until` and a gate's `run` are commands. One that can never pass would spend every round or try, so what can
 // be told from its text is refused before the run.
 import { isObject } from "../../base/json.ts";
-import type { Schema } from "../plan.ts";
+import type { Schema, UntilField } from "../plan.ts";
+import { isReference, parseReference } from "../reference.ts";
 import type { Place } from "../source.ts";
 import type { CommandSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
-import { partOf } from "./results.ts";
+import { clashingType, partOf } from "./results.ts";
 
 /** A condition as other tools spell one: it starts with a template, or with a value in place of a program. */
 const CONDITION =
@@ -13,7 +14,7 @@ const CONDITION =
 const COMPARISON = /^[\w-]+\.[\w.]+ ?[=!]==? ?\S+$/;
 /** As jq reads a field of the context's `output`, or JavaScript after a bracket. */
 const FIELD_OF_OUTPUT = /(?<=^|[\s'"()|])\.output\.(?!length\b)([A-Za-z_]\w*)(?![\w(])/g;
-const USE_CONTEXT = `Write a command that exits 0 to pass, such as: jq -e '.output.done' "$PAWL_CONTEXT"`;
+const USE_CONTEXT = `Write a command that exits 0 to pass, such as: jq -e '.output.done' "$PAWL_CONTEXT". A loop also takes until: { output: done }.`;
 
 /** `result` is what is known of the result that the command is to check. */
 export function refuseCondition(command: CommandSource, result: Schema, at: Place): void {
@@ -33,4 +34,15 @@ export function checkFieldsRead(command: CommandSource, result: Schema, at: Plac
   for (const field of new Set(Array.from(text.matchAll(FIELD_OF_OUTPUT), ([, name]) => name as string))) {
     partOf(result, field, `reads .output.${field}`, at);
   }
+}
+
+/** `until: { output: <field> }`, where the field may be a path such as `review.passed`. */
+export function readUntilField(field: string, result: Schema, at: Place): UntilField {
+  const reference = `item.${field}`;
+  if (!isReference(reference)) at.error("is not the name of a field", "Write a key of the result, such as done.");
+  const path = isReference(reference) ? parseReference(reference).path : [];
+  const known = path.reduce<Schema>((schema, part) => partOf(schema, part, `reads ${quote(field)}`, at), result);
+  const clash = path.length > 0 && clashingType(known, { type: "boolean" });
+  if (clash) at.error(`names a field that is ${clash}, and so is never true`, "Make it a boolean, or use a command.");
+  return { output: field };
 }

@@ -96,6 +96,11 @@ export class Engines {
     this.#workflowDefault = workflowDefault;
   }
 
+  /** For a group, whose plan lists the engines that it uses itself. */
+  fork(): Engines {
+    return new Engines(this.#machine, this.#workflowDefault);
+  }
+
   choose(wish: Wish, at: Place): EngineChoice {
     const named = wish.engine ?? this.#machine.engine;
     const { name, at: namedAt } = named === undefined ? this.#default(at) : { name: named, at };

@@ -9,14 +9,15 @@ import { bindChild } from "./children.ts";
 import { readArgv, scriptCommand } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import { readEnv } from "./env.ts";
+import { groupPlan } from "./groups.ts";
 import { isolate } from "./isolation.ts";
-import { commandText, promptOf } from "./prompts.ts";
+import { type CommandText, commandText, promptOf, warnOfArguments } from "./prompts.ts";
 import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 
 type Work =
   | { kind: "command"; command: Command }
-  | ReturnType<typeof promptOf>
+  | (ReturnType<typeof promptOf> & Pick<CommandText, "arguments">)
   | Omit<ChildUnit, "retry" | "onError" | "env" | "output">;
 type Timeout = number | null | undefined;
 
@@ -33,11 +34,17 @@ function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
   return { kind: "command", command: { ...command, cwd: folder, passEnv, akm, timeoutMs: timeoutMs ?? undefined } };
 }
 
-function promptWork(text: string | undefined, timeoutMs: Timeout, draft: Draft, scope: Scope): Work | undefined {
+function promptWork(
+  command: CommandText | undefined,
+  timeoutMs: Timeout,
+  draft: Draft,
+  scope: Scope,
+): Work | undefined {
   forbid(draft, ["cwd"], "a prompt", "Remove it, and name the folder in the instructions.");
-  if (text === undefined) return undefined;
-  const instructions = [text, draft.section?.instructions].filter(Boolean).join("\n\n");
-  if (instructions !== "") return promptOf(instructions, timeoutMs, draft, scope);
+  if (command === undefined) return undefined;
+  warnOfArguments(draft, scope);
+  const instructions = [command.text, draft.section?.instructions].filter(Boolean).join("\n\n");
+  if (instructions !== "") return { ...promptOf(instructions, timeoutMs, draft, scope), arguments: command.arguments };
   if (draft.at().isFlawed) return undefined;
   const fix = `Write its instructions under \`## ${draft.id}\`, or give it \`run\` or \`uses\`.`;
   return draft.at().error(`(${quote(draft.id)}) prompts a model, and has no instructions`, fix);
@@ -60,17 +67,29 @@ function usedWork(ref: string, timeoutMs: Timeout, draft: Draft, scope: Scope): 
   return plan && { kind: "child", ref, plan, ...bindChild(plan, draft, scope), timeoutMs: timeoutMs ?? undefined };
 }
 
+function groupWork(
+  steps: NonNullable<Draft["steps"]>,
+  timeoutMs: Timeout,
+  draft: Draft,
+  scope: Scope,
+): Work | undefined {
+  forbid(draft, ["run", "exec", "uses", "with", "cwd", ...PROMPT_KEYS], "a group", "Set it on a step inside.");
+  const plan = groupPlan(draft, scope, steps);
+  return plan && { kind: "child", ref: draft.id, plan, with: {}, passParams: true, timeoutMs: timeoutMs ?? undefined };
+}
+
 function workOf(draft: Draft, scope: Scope): Work | undefined {
   const { keys, at } = draft;
   const [first, second] = (["run", "exec", "uses"] as const).filter((key) => keys[key] !== undefined);
   if (second) return at(second).error(`cannot stand with \`${first}\``, "A unit does one thing. Make two steps.");
   const own = readTimeout(keys.timeout, at("timeout"));
+  if (draft.steps) return groupWork(draft.steps, own, draft, scope);
   const timeoutMs = own === undefined ? scope.timeoutMs : own;
   if (keys.uses !== undefined) return usedWork(keys.uses, timeoutMs, draft, scope);
   if (keys.exec) return commandWork({ argv: readArgv(keys.exec.command, at("exec").in("command")) }, timeoutMs, draft);
   if (keys.run !== undefined) return commandWork({ argv: readArgv(keys.run, at("run"), keys.shell) }, timeoutMs, draft);
   forbid(draft, ["with"], "a unit without `uses`", "Attach values to a prompt with `inputs`.");
-  return promptWork("", timeoutMs, draft, scope);
+  return promptWork({ text: "" }, timeoutMs, draft, scope);
 }
 
 function retryOf({ max, on }: UnitSource["retry"] = { max: 0 }): Unit["retry"] {
@@ -94,11 +113,16 @@ export function addOutput(unit: Unit, output: UnitSource["output"], at: Place): 
 /** Undefined when it is not even known what the unit would do. That has been reported. */
 export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   const { keys, at } = draft;
-  const variables = readEnv(keys.env, at("env"), scope, draft.item);
+  // The defaults reach each step of a group, and would count twice on the group itself. Its gate needs the variables too.
+  const defaults = draft.steps ? {} : scope.defaults;
+  const own = { source: keys.env, at: at("env"), item: draft.item };
+  // Inside a group, the group's variables already lie over the defaults.
+  const usual = scope.group === undefined ? [{ source: scope.defaults.env, at: scope.defaultsAt.in("env") }] : [];
+  const variables = readEnv([...usual, own], scope);
   const work = workOf(draft, scope);
   if (!work) return undefined;
-  const retry = retryOf(keys.retry ?? scope.defaults.retry);
-  const unit: Unit = { ...work, ...variables, retry, onError: keys.on_error ?? scope.defaults.on_error ?? "fail" };
+  const retry = retryOf(keys.retry ?? defaults.retry);
+  const unit: Unit = { ...work, ...variables, retry, onError: keys.on_error ?? defaults.on_error ?? "fail" };
   addOutput(unit, keys.output, at("output"));
   isolate(unit, draft, scope);
   return unit;

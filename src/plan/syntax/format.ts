@@ -4,6 +4,8 @@ import { engineNamesShape } from "../config.ts";
 import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "../limits.ts";
 import { FAILURE_REASONS } from "../reasons.ts";
 import { PARAM_NAME, STEP_ID } from "../reference.ts";
+import { suggest } from "../words.ts";
+import { CONDITIONS, FOR_A_STEP, FOR_A_WORKFLOW } from "./advice.ts";
 import {
   dictionary,
   dollars,
@@ -132,6 +134,8 @@ const map = fields({
   ),
   unit,
   queue: key("A queue whose workers share the items.", word),
+  id: key("The key of an item that holds its id.", word),
+  needs: key("The key of an item that lists the ids of the items that it waits for.", word),
 });
 const route = fields({
   input: text,
@@ -148,19 +152,51 @@ const gate = fields({
     "Ask a person to approve the result: true, or the question to ask.",
     either({ boolean: flag, string: word }, "must be true or a question"),
   ),
+  escalate: key(
+    "Who does the tries after the first.",
+    fields({ engine: key("An engine, or a list with its fallbacks.", engineNamesShape), model: shared.model }),
+  ),
 });
 const signal = fields({ signal: word, timeout: shared.timeout });
 
-const step = fields({
+const comparison = fields({
+  input: text,
+  equals: key("The value that it must have.", json),
+  not: key("The value that it must not have.", json),
+  in: key("The values of which it must have one.", listOf(json, 1)),
+});
+const until = either(
+  { ...scalars, list: argv, mapping: fields({ output: word }) },
+  say("must be a command or a field", "Write a shell string, an argv list, or { output: <field> }."),
+);
+const handles = v.picklist(["failed", "always"], ({ input }) =>
+  say(
+    "must be failed or always",
+    /^\w+$/.test(String(input)) ? `${suggest(String(input), ["failed", "always"])} ${CONDITIONS}` : CONDITIONS,
+  ),
+);
+/** Its type is left open, since a type cannot be inferred from itself. */
+const innerStep: v.GenericSchema<unknown> = v.lazy((): v.GenericSchema => step);
+
+const stepKeys = {
   id: v.pipe(
     text,
     v.regex(STEP_ID, say("is not a valid id", "Use letters, digits, _ and -, and start with a letter or _.")),
+  ),
+  description: key("What the step does, for people.", text),
+  when: key(
+    'Skip the step unless this holds: a reference that is not false, null, 0, "" or [], or a comparison.',
+    either({ string: text, mapping: comparison }, say("must be a reference or a comparison", CONDITIONS)),
   ),
   inputs: key("References to params and earlier steps, attached to the unit.", listOf(text)),
   needs: key("The earlier steps to wait for. Without it, the step waits for all above it.", listOf(text)),
   ...unitKeys,
   unit,
   map: key("Run the unit once for each item of a list.", map),
+  steps: key(
+    "A group: steps that are run as one unit, and that read the steps above it.",
+    listOf(innerStep, 1, MAX_STEPS),
+  ),
   route: key("Choose among later steps by a value. The target `end` skips all the rest.", route),
   gate: key(
     "Checks on the result, and how often to try.",
@@ -169,13 +205,21 @@ const step = fields({
       say("must be a mapping", "Write { run: <command> }, or put a rubric under `### gate`."),
     ),
   ),
-  repeat: key("Run the unit in rounds until a command exits 0.", fields({ until: command, max: positive })),
-  if: key("Run last, when the run stops failed or blocked, or always.", oneOf(["failed", "always"])),
+  repeat: key(
+    "Run the unit in rounds, until a command exits 0 or a field of the result is true.",
+    fields({ until, max: positive }),
+  ),
+  if: key("Run last, when the run stops failed or blocked, or always.", handles),
   wait: key(
     "A duration, or a signal whose payload is the output.",
     either({ ...duration, mapping: signal }, "must be a duration or { signal: <name> }"),
   ),
-});
+  ask: key(
+    "A question to a person, whose answer is the output. An `output` schema checks it, and an `enum` gives choices.",
+    either({ string: word, mapping: fields({ from: text }) }, "must be a question, or { from: <reference> }"),
+  ),
+};
+const step = fields(stepKeys, FOR_A_STEP);
 
 const described = {
   description: key("What this does.", text),
@@ -184,10 +228,13 @@ const described = {
 };
 const note = key("Descriptive; it has no effect on a run.", json);
 
-export const workflowShape = fields({
+const workflowKeys = {
   steps: listOf(step, 1, MAX_STEPS),
   params: key("Each param's JSON Schema. `default` is applied, and `required: true` demands a value.", params),
-  defaults: key("Settings for every unit that can use them.", fields({ engine: engineName, ...defaultable })),
+  defaults: key(
+    "Settings for every unit that can use them.",
+    fields({ engine: engineName, ...defaultable, env: unitKeys.env }),
+  ),
   workspace: key(
     "Where the run works: in your folder, on a branch of its own, or with no checkpoints because its files do not matter.",
     either(
@@ -195,8 +242,11 @@ export const workflowShape = fields({
         string: oneOf(["here", "branch", "none"]),
         mapping: fields({
           branch: key(
-            "The branch's name, or { from: params.<name> }.",
-            either({ string: word, mapping: fields({ from: text }) }, "must be a name or { from: params.<name> }"),
+            "The branch's name, or { from: params.<name>, prefix? }.",
+            either(
+              { string: word, mapping: fields({ from: text, prefix: key("Text to put before the value.", word) }) },
+              "must be a name or { from: params.<name> }",
+            ),
           ),
           start_point: key("The commit that a new branch starts from; HEAD by default.", word),
           setup: key("A command to run first in the new checkout. PAWL_ROOT names the original folder.", command),
@@ -228,7 +278,8 @@ export const workflowShape = fields({
   verified: note,
   provenance: note,
   status: note,
-});
+};
+export const workflowShape = fields(workflowKeys, FOR_A_WORKFLOW);
 
 const cron = v.pipe(
   text,
@@ -239,6 +290,14 @@ const schedule = fields({
   inputs: key("Inputs for the runs that it starts.", variables),
   enabled: key("False turns this entry off.", flag),
   timezone: key("An IANA time zone.", word),
+});
+
+const trigger = fields({
+  poll: command,
+  every: key("How often to poll; 1m by default.", either(duration, say("must be a duration", "Write 30s or 2m."))),
+  key: key("The field that tells one item from another; by default the whole item.", word),
+  with: key("The run's inputs: each a literal, or { from: item.<key> }.", variables),
+  concurrency: key("The most of its runs that are under way at once.", positive),
 });
 
 export const taskShape = fields({
@@ -257,6 +316,7 @@ export const taskShape = fields({
     "When to run, once `pawl schedule enable` has been given this task.",
     either({ string: cron, list: listOf(schedule, 0, MAX_SCHEDULES) }, "must be a cron line or a list of { cron: … }"),
   ),
+  on: key("Start a run for each new item in the JSON list that `poll` prints, once the task is enabled.", trigger),
 });
 
 export type WorkflowSource = v.InferInput<typeof workflowShape>;

@@ -17,7 +17,7 @@ function keyOf({ try: attempt, ...name }: UnitId): string {
 }
 
 function hasCheck(step: Step, part: string): boolean {
-  if (part === "until") return step.kind === "unit" && step.repeat !== undefined;
+  if (part === "until") return step.kind === "unit" && step.repeat !== undefined && "argv" in step.repeat.until;
   return part === "gate" && "gate" in step && step.gate !== undefined;
 }
 
@@ -26,7 +26,7 @@ function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitId): bool
   return (
     stop === undefined &&
     (index === undefined || step.kind === "map") &&
-    (round === undefined || (round > 0 && hasCheck(step, "until"))) &&
+    (round === undefined || (round > 0 && "repeat" in step)) &&
     (attempt === undefined || (attempt > 0 && hasCheck(step, "gate")))
   );
 }
@@ -67,7 +67,7 @@ function checkResult(key: string, step: Step, value: Json): void {
   }
   for (const reason of [value].flat().map(failureOf)) {
     if (reason === undefined) continue;
-    if (step.kind === "signal") refuse(key, "names a wait for a signal, which cannot be made to fail");
+    if (!("unit" in step)) refuse(key, "names a wait for a signal or an answer, which cannot be made to fail");
     if (!FAILURE_REASONS.some((known) => known === reason)) {
       refuse(key, "fails with an unknown reason", `The reasons are: ${FAILURE_REASONS.join(", ")}.`);
     }

@@ -4,12 +4,16 @@ import { briefsIn, questionsIn } from "../../views/inspect/asks.ts";
 import { NEAR_MS } from "../../views/inspect/next.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { RunView } from "../../views/types.ts";
+import type { NotifyNews } from "../notify/index.ts";
 import type { Session } from "../session.ts";
 
 export interface DriveOptions {
   signal?: AbortSignal;
   /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
   attended: boolean;
+  /** Waits while another process holds the run, where it would otherwise refuse. */
+  joins?: boolean;
+  tell?(news: NotifyNews): void;
 }
 
 const LOOK_MS = 300;

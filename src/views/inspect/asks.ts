@@ -2,6 +2,7 @@ import { shellWord } from "../../base/shell.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
+import { waysToAnswer } from "../../runs/people/offer.ts";
 import type { BriefView, QuestionView } from "../../runs/people/views.ts";
 import { timeView } from "../format.ts";
 import type { News } from "../model/listener.ts";
@@ -122,9 +123,9 @@ export class Asks {
     return ask;
   }
 
-  #questionView({ name, note: { item, question = "Approve this result?" } }: Ask<"question">): QuestionView {
+  #questionView({ name, note: { item, reply, question = "Approve this result?" } }: Ask<"question">): QuestionView {
     const place = `${this.#root} ${shellWord(name)}`;
-    return { name, item, question, approve: `pawl approve ${place}`, reject: `pawl reject ${place} -m '<why>'` };
+    return { name, item, question, ...waysToAnswer(reply, place) };
   }
 
   #briefView({ name, note, until }: Ask): BriefView {

@@ -131,6 +131,6 @@ function waitKind({ role, driver }: UnitId, data: EventOf<"step.waiting">["data"
   if (data.child !== undefined) return "child";
   if (data.slot !== undefined) return "limit";
   if (data.signal === undefined) return "sleep";
-  if (role === "answer" || role === "confirm") return "person";
+  if (role === "answer" || role === "confirm" || role === "reply") return "person";
   return driver ? "driver" : "signal";
 }

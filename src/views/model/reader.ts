@@ -95,5 +95,5 @@ function headOf({ createdAt }: Run, json: string): string {
 function decode(run: Run, text: string | undefined): Summary | undefined {
   const [head, json] = text?.split("\n") ?? [];
   if (json === undefined || head !== headOf(run, json)) return undefined;
-  return JSON.parse(json, (_, value) => (value?.$Map ? new Map(value.$Map) : value));
+  return JSON.parse(json, (_, value) => (Array.isArray(value?.$Map) ? new Map(value.$Map) : value));
 }

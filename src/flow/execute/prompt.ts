@@ -1,0 +1,33 @@
+// What of a prompt is settled only at run time: its arguments, and which engine is asked.
+import { asText, type Json } from "../../base/json.ts";
+import { fillArguments } from "../../plan/compile/arguments.ts";
+import { MAX_TEXT_BYTES } from "../../plan/limits.ts";
+import type { EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
+import { unitError } from "../errors.ts";
+import type { Job, Lane } from "../job.ts";
+import { withOwnPaths } from "../record/artifacts.ts";
+import { readOrNull } from "../references.ts";
+
+export function argumentsOf({ scope }: Job, unit: Unit, { item }: Lane): Json | undefined {
+  return unit.kind === "prompt" && unit.arguments ? readOrNull(unit.arguments.from, scope, item?.value) : undefined;
+}
+
+/** A check of a whole map has no one item to fill the text with, and is shown it as it was written. */
+export function instructionsOf(job: Job, unit: PromptUnit, lane: Lane): string {
+  const { instructions, arguments: slot } = unit;
+  if (!slot || (job.step.kind === "map" && !lane.item && slot.from.startsWith("item"))) return instructions;
+  const value = withOwnPaths(job.scope, argumentsOf(job, unit, lane)) ?? null;
+  const given = value === null ? undefined : asText(value);
+  const { text } = fillArguments(instructions.slice(0, slot.length), given, slot.hint);
+  if (Buffer.byteLength(text) <= MAX_TEXT_BYTES) return text + instructions.slice(slot.length);
+  const message = `With ${slot.from} as its arguments, the prompt is over ${MAX_TEXT_BYTES} bytes. List it under \`inputs\` instead.`;
+  throw unitError({ reason: "input_too_large", message });
+}
+
+export function escalationOf({ step }: Job, { id }: Lane): EngineChoice | undefined {
+  return (id.try ?? 1) > 1 && "gate" in step ? step.gate?.escalate : undefined;
+}
+
+export function engineOf(job: Job, { engine }: PromptUnit, lane: Lane): EngineChoice {
+  return escalationOf(job, lane) ?? (Array.isArray(engine) ? (engine[lane.item?.index ?? 0] as EngineChoice) : engine);
+}

@@ -1,0 +1,29 @@
+import { graphOf } from "../graph.ts";
+import type { GraphKeys, MapStep, Schema } from "../plan.ts";
+import type { Place } from "../source.ts";
+import { partOf } from "./results.ts";
+
+/** Reads `map.id` and `map.needs`. `item` is what is known of an item, and `at` is the step. */
+export function readGraph(
+  { id, needs }: Partial<GraphKeys>,
+  { over, unit, gate }: MapStep,
+  item: Schema,
+  at: Place,
+): GraphKeys | undefined {
+  if (id === undefined) {
+    if (needs === undefined) return undefined;
+    return at.in("map", "needs").error("has no ids to refer to", "Add `id`, with the key that holds an item's id.");
+  }
+  partOf(item, id, "reads a key of each item", at.in("map", "id"));
+  if (needs !== undefined) partOf(item, needs, "reads a key of each item", at.in("map", "needs"));
+  if (needs !== undefined && unit.worktree?.land && gate && !gate.each) {
+    const fix = "Add `each: true`. To check all the work together, put a gate on a later step.";
+    at.in("gate").error(
+      "holds back every landing until all items have ended, and an item waits for those that it needs to land",
+      fix,
+    );
+  }
+  const graph = "value" in over && Array.isArray(over.value) ? graphOf(over.value, { id, needs }) : undefined;
+  if (typeof graph === "string") at.in("map", "over").error("is not a graph", graph);
+  return { id, needs };
+}
