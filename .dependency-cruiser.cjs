@@ -4,7 +4,7 @@ const MAY_IMPORT = {
   cli: ["app", "mcp", "web", "views", "library"],
   mcp: ["app"],
   web: ["app", "views"],
-  app: ["runs", "views", "library", "project", "flow", "plan"],
+  app: ["runs", "views", "library", "project", "flow", "secrets", "plan", "kernel"],
   sdk: ["runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
   runs: [
     "views",
@@ -20,7 +20,7 @@ const MAY_IMPORT = {
     "kernel",
   ],
   telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
-  views: ["runs", "project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
+  views: ["project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
   library: ["project", "process", "secrets", "plan"],
   project: ["plan"],
   flow: ["workspace", "process", "secrets", "plan", "kernel"],

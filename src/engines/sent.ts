@@ -13,7 +13,7 @@ export function recordPrompt(
   host: Host,
   { shared, own }: Message,
 ): void {
-  if (shared === "") return control.emit({ type: "prompt", text: own });
+  if (shared === "") return void control.emit({ type: "prompt", text: own });
   let known = lastShared.get(context);
   if (known?.given !== shared) {
     const text = host.redact(shared);

@@ -76,7 +76,10 @@ function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...
     mustExist,
   } = given;
   const driver = openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner, mustExist });
-  const store = new Store(driver, [observer, listener].filter((each) => each !== undefined));
+  const store = new Store(
+    driver,
+    [observer, listener].filter((each) => each !== undefined),
+  );
   const slots = new Slots(store, claimant);
   return {
     store,

@@ -1,31 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Grid } from "../../src/views/dashboard/cells.ts";
 import { criticalPath } from "../../src/views/dashboard/timeline.ts";
 import { NODE, place, wrap } from "../../src/web/page/run/layout.ts";
 import { scaleOf } from "../../src/web/page/run/scale.ts";
 
 const SEEDED = { seed: 8, numRuns: 200 };
-
-test("a page that takes a grid's patches at any moments ends with the grid's states", () => {
-  const state = fc.constantFrom("pending", "running", "waiting", "completed", "failed");
-  const revisions = fc.array(fc.record({ changes: fc.array(fc.tuple(fc.nat(30), state)), isSeen: fc.boolean() }));
-  fc.assert(
-    fc.property(revisions, (history) => {
-      const [grid, page] = [new Grid(), [] as string[]];
-      let cursor = 0;
-      for (const [at, { changes, isSeen }] of [...history, { changes: [], isSeen: true }].entries()) {
-        for (const [index, next] of changes) grid.set(index, next, at + 1);
-        if (!isSeen) continue;
-        for (const { from, states } of grid.patches("map", cursor)) page.splice(from, states.length, ...states);
-        cursor = at + 1;
-      }
-      expect(page).toEqual(grid.states.map((each) => each[0]));
-      expect(grid.patches("map", cursor)).toEqual([]);
-    }),
-    SEEDED,
-  );
-});
 
 test("when each step starts as soon as it may, the critical path's steps add up to the run's time", () => {
   const plans = fc.array(

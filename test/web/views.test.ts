@@ -1,5 +1,6 @@
 // The PostgreSQL project runs this file too.
 import { expect, inject, test } from "vitest";
+import { expandStates } from "../../src/views/dashboard/item-states.ts";
 import { awaits, BROKEN, fromRun, gives, project, source, step, useModel } from "../flow/project.ts";
 import { initGit } from "../people/support.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
@@ -20,10 +21,10 @@ async function newDatabase(cluster: string) {
 }
 
 function lettersOf(frames: any[]) {
-  const letters: string[] = [];
-  for (const { from, states } of frames.flatMap(({ cells }) => cells)) letters.splice(from, states.length, ...states);
-  return letters.join("");
+  return expandStates(frames.flatMap(({ steps }) => steps).findLast(({ items }) => items)?.items.states ?? "");
 }
+
+const textOf = ({ files }: any) => files.map(({ text }: any) => text).join("");
 
 test("a live run is told in increments, which add up to the whole and go on from a cursor", async () => {
   const each = `${awaits("go$PAWL_ITEM")}; echo "printed by $PAWL_ITEM"; [ $PAWL_ITEM != b ]`;
@@ -91,19 +92,25 @@ test("a unit has the prompt that its model was sent, each verdict, and its share
 
   const unit = await ui.call("unit", { run: id, unit: "review[1]" });
 
-  expect(unit.asked.text).toContain("Name the line");
-  expect(model.requests.map(({ body }) => body.messages.at(-1).content)).toContain(unit.asked.text);
+  const sent = model.requests.map(({ body }) => body.messages.at(-1).content);
+  expect(sent).toEqual(
+    expect.arrayContaining(unit.tries.flatMap((each: any) => each.prompts.map(({ text }: any) => text))),
+  );
   expect(unit).toMatchObject({ item: "y.ts", status: "completed", result: { text: "line 4" }, usage: { tokens: 60 } });
-  expect(unit.attempts.map(({ name }: any) => name)).toEqual([
-    "review[1]",
-    "review[1]/judge",
-    "review[1]@2",
-    "review[1]@2/judge",
-  ]);
   expect(unit.criteria).toMatchObject([{ by: "judge", text: "It is exact." }]);
-  expect(unit.verdicts).toMatchObject([
-    { try: 1, by: "judge", passed: false, feedback: "Name the line" },
-    { try: 2, by: "judge", passed: true },
+  expect(unit.tries).toMatchObject([
+    {
+      prompts: [{ to: "unit", text: expect.not.stringContaining("Name the line") }, { to: "judge" }],
+      result: { text: "vague" },
+      verdicts: [{ by: "judge", passed: false, feedback: "Name the line" }],
+      attempts: [{ name: "review[1]" }, { name: "review[1]/judge", status: "rejected" }],
+    },
+    {
+      prompts: [{ to: "unit", text: expect.stringContaining("Name the line") }, { to: "judge" }],
+      result: { text: "line 4" },
+      verdicts: [{ by: "judge", passed: true }],
+      attempts: [{ name: "review[1]@2" }, { name: "review[1]@2/judge", status: "completed" }],
+    },
   ]);
   expect((await ui.frame(id)).steps.map((each: any) => each.usage.tokens)).toEqual([0, usage.tokens]);
 });
@@ -117,7 +124,10 @@ test("a handler's prompt has its error, and a command is shown as written but fo
   box.env.DEPLOY_TOKEN = "made-up-secret";
   const model = await useModel(box, () => "told");
   const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
-  const asked = async (unit: string) => (await ui.call("unit", { run: id, unit })).asked.text;
+  const asked = async (unit: string) => {
+    const { tries, asked } = await ui.call("unit", { run: id, unit });
+    return (tries.at(-1).prompts[0] ?? asked).text;
+  };
   const sent = () => model.requests.at(-1)?.body.messages.at(-1).content;
 
   expect(await asked("send")).toBe("echo '[redacted]'; test -e mended");
@@ -147,7 +157,7 @@ test("the diff of an `if` step is that of its latest stop", async () => {
   box.write({ subject: "first" });
   await initGit(box);
   const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
-  const shown = async () => (await ui.call("diff", { run: id, unit: "note" })).text;
+  const shown = async () => textOf(await ui.call("diff", { run: id, unit: "note" }));
 
   expect(await shown()).toContain("first.txt");
   box.write({ subject: "second" });
@@ -172,7 +182,7 @@ test("the timeline has the critical path, the waits and the stop before a resume
   await reaches(box, id, "completed");
 
   const { rows, stops } = await ui.call("timeline", { run: id });
-  const bars = (index: number) => rows[index].tracks.flat().map(({ kind, failed }: any) => (failed ? "failed" : kind));
+  const bars = (index: number) => rows[index].tracks.flat().map(({ kind, ending }: any) => ending ?? kind);
   expect(rows.filter((row: any) => row.isCritical).map((row: any) => row.step)).toEqual(["start", "slow", "end"]);
   expect([bars(2), bars(3), stops.length]).toEqual([["failed", "backoff", "work"], ["failed", "work"], 1]);
 });
@@ -191,14 +201,18 @@ test("a child's question is on top, and its answer drives the run in its own fol
   const { id } = (await box.sh("pawl run w.md --json", { cwd: "other" })).json;
   const ui = await startUi(box);
 
-  const [{ question, ...waiting }] = await ui.call("attention");
-  expect(waiting).toMatchObject({ id, project: box.path("other"), questions: 1 });
+  expect(await ui.call("attention")).toMatchObject([
+    { id, project: box.path("other"), needs: "answer", subject: "Send it?" },
+  ]);
+  const [question] = await ui.call("questions", { run: id });
   expect(await ui.call("question", { run: id, name: question.name })).toMatchObject({ result: { text: "draft" } });
   await expect(ui.call("answer", { run: id, name: question.name, approved: false })).rejects.toMatchObject({
     code: "USAGE",
   });
   await ui.call("answer", { run: id, name: question.name, approved: true });
-  expect(await ui.call("attention")).toEqual([]);
+  await expect
+    .poll(() => ui.call("attention"), { timeout: 60_000 })
+    .toMatchObject([{ id, needs: "signal", subject: "sent" }]);
   await ui.call("signal", { run: id, name: "sent", payload: '{"to": "all"}' });
   await ui.process.kill("SIGINT");
   box.write({ "other/go": "" });
@@ -224,8 +238,7 @@ test("workflows in code are listed, filtered and paged, and a map of theirs is o
 
   const [{ id }] = (await ui.call("runs", { workflow: "job" })).runs;
   expect(await ui.frame(id)).toMatchObject({
-    steps: [{ id: "price", status: "completed", items: { done: 3 } }, { id: "user[70000]" }],
-    cells: [{ step: "price", states: "ccc" }],
+    steps: [{ id: "price", status: "completed", items: { done: 3, states: "c3" } }, { id: "user[70000]" }],
   });
   expect(await ui.call("unit", { run: id, unit: "price[2]" })).toMatchObject({ result: { text: "6" } });
   expect((await ui.call("timeline", { run: id })).rows).toMatchObject([{ isCritical: true }, { isCritical: true }]);
@@ -238,7 +251,11 @@ test("a map in code that was cut short between its items is not shown as complet
 
   const { head, steps } = await ui.frame((await ui.call("runs")).runs[0].id);
 
-  expect([head.canResume, steps[0].status, steps[0].items]).toEqual([false, "interrupted", { done: 1, failed: 0 }]);
+  expect([head.canResume, steps[0].status, steps[0].items]).toEqual([
+    false,
+    "interrupted",
+    { done: 1, failed: 0, states: "c" },
+  ]);
 });
 
 test("the units and tokens of queued children count for their step, once over a retry", async () => {
@@ -267,8 +284,7 @@ test("a queued map's items have their logs and tokens, and a spent budget is rai
   await reaches(box, id, "completed");
 
   expect(await ui.frame(id)).toMatchObject({
-    steps: [{ usage: { units: 3, tokens: 45 } }],
-    cells: [{ states: "ccc" }],
+    steps: [{ usage: { units: 3, tokens: 45 }, items: { states: "c3" } }],
   });
   const log = await ui.listen("log", { run: id, unit: "ask[2]" });
   expect(await until(() => log[0])).toMatchObject([{ unit: "ask[2]", text: "hello\n" }]);
@@ -282,6 +298,6 @@ test("a step in the folder itself has a diff, and a rerun's preview lists the fi
   const ui = await startUi(box);
 
   expect((await ui.call("unit", { run: id, unit: "edit" })).hasDiff).toBe(true);
-  expect((await ui.call("diff", { run: id, unit: "edit" })).text).toContain("+old");
+  expect(textOf(await ui.call("diff", { run: id, unit: "edit" }))).toContain("+old");
   expect((await ui.call("rerunSteps", { run: id })).files).toEqual(["a"]);
 });

@@ -1,4 +1,4 @@
-import { asText, isObject, type Json } from "../../base/json.ts";
+import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
 
 const LONGEST = 80;
 /** Of a label that is too long. Paths and addresses differ at their ends, so most is kept of the end. */
@@ -9,13 +9,14 @@ export function labelsOf(items: Json[]): (index: number) => string {
   const key = namingKey(items);
   return (index) => {
     const item = items[index] as Json;
-    return shorten(asText(key === undefined ? item : ((item as Record<string, Json>)[key] as Json)));
+    return shorten(asText(key === undefined ? item : ((item as JsonObject)[key] as Json)));
   };
 }
 
 /** The first key whose values tell all the objects apart. Text comes before numbers, being most often a name or a path. */
-function namingKey(items: Json[]): string | undefined {
-  if (!items.every(isObject)) return undefined;
+function namingKey(all: Json[]): string | undefined {
+  const items = all.filter((item) => isObject(item)) as JsonObject[];
+  if (items.length < all.length) return undefined;
   const keys = Object.keys(items[0] ?? {});
   const names = (key: string, type: string): boolean =>
     items.every((item) => typeof item[key] === type && item[key] !== "") &&

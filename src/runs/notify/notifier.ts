@@ -85,7 +85,7 @@ export class Notifier {
   }
 
   #newWatch(id: string): Watch {
-    return new Watch(this.#session.kernel, id, { since: Number.POSITIVE_INFINITY, abridged: { keep: [] } });
+    return new Watch(this.#session.kernel, id);
   }
 
   readonly #fault = (error: unknown): void => {

@@ -4,13 +4,13 @@ import { shellWord } from "../../base/shell.ts";
 import type { Answer, Reply } from "../../flow/notes.ts";
 import { supersededError } from "../../kernel/index.ts";
 import { type Ask, questionsIn } from "../../views/inspect/asks.ts";
+import { waysToAnswer } from "../../views/inspect/offer.ts";
 import { view } from "../../views/inspect/runs.ts";
 import { redactorOf } from "../credentials.ts";
 import { workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { asksOf, choices, send } from "./mailbox.ts";
-import { waysToAnswer } from "./offer.ts";
 import { readReply } from "./replies.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
 

@@ -1,8 +1,16 @@
 // What the dashboard shows. Times that are numbers are epoch milliseconds.
-import type { BriefView, QuestionView } from "../../runs/people/views.ts";
 import type { WaitKind, WorkKind } from "../model/state.ts";
 import type { TryView } from "../tries.ts";
-import type { ErrorView, RunStatus, RunSummary, Spend, StepStatus, StepView } from "../types.ts";
+import type {
+  BriefView,
+  ErrorView,
+  QuestionView,
+  RunStatus,
+  RunSummary,
+  Spend,
+  StepStatus,
+  StepView,
+} from "../types.ts";
 
 export type { ItemState } from "../model/items.ts";
 export type { AttemptView, VerdictView } from "../tries.ts";

@@ -2,11 +2,10 @@ import { shellWord } from "../../base/shell.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
-import { waysToAnswer } from "../../runs/people/offer.ts";
-import type { BriefView, QuestionView } from "../../runs/people/views.ts";
 import { timeView } from "../format.ts";
 import type { News } from "../model/listener.ts";
-import type { RunView, StepView } from "../types.ts";
+import type { BriefView, QuestionView, RunView, StepView } from "../types.ts";
+import { waysToAnswer } from "./offer.ts";
 import { isGoing } from "./status.ts";
 
 type AskNote = Note & { type: "question" | "brief" };

@@ -12,7 +12,7 @@ export function Outcomes(): JSX.Element | null {
     outcomes.value = outcomes.value.filter((each) => each.id !== id);
   };
   return (
-    <div class="outcomes" role="region" aria-label="What has happened" aria-live="polite">
+    <section class="outcomes" aria-label="What has happened" aria-live="polite">
       {own.map(({ id, at, title, lines = [], error }) => (
         <Notice key={id} icon={error ? TriangleAlert : CircleCheck} title={title} tone={error ? "failed" : "completed"}>
           {error && <Prose text={error.message} />}
@@ -26,6 +26,6 @@ export function Outcomes(): JSX.Element | null {
           </span>
         </Notice>
       ))}
-    </div>
+    </section>
   );
 }

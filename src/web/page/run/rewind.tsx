@@ -20,7 +20,8 @@ export function Rewind({
   const [choices] = useState(
     [...steps.values()].filter(({ end, status }) => end !== undefined && status !== "skipped"),
   );
-  const run = async ({ target = "" }): Promise<{ title: string; lines: string[] }> => {
+  const [target, setTarget] = useState(to);
+  const run = async (): Promise<{ title: string; lines: string[] }> => {
     const how = target === UNDO ? { undo: true } : { step: target || undefined };
     const { files, ignored, keepsCommits } = await call("rewind", { run: head.id, ...how });
     return {
@@ -44,10 +45,10 @@ export function Rewind({
       </p>
       <label>
         Put the files back as they were
-        <select name="target">
+        <select value={target} onChange={({ currentTarget }) => setTarget(currentTarget.value)}>
           <option value="">Before the run</option>
           {choices.map(({ id }) => (
-            <option key={id} value={id} defaultSelected={id === to}>
+            <option key={id} value={id}>
               After {id}
             </option>
           ))}

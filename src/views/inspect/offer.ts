@@ -1,6 +1,6 @@
 import { isObject, type Json } from "../../base/json.ts";
 import type { Schema } from "../../plan/plan.ts";
-import type { QuestionView } from "./views.ts";
+import type { QuestionView } from "../types.ts";
 
 export function choicesIn(schema: Schema | undefined): Json[] | undefined {
   if (!isObject(schema)) return undefined;
