@@ -1,46 +1,13 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { awaits, HOLD, numbers, project, step, useAgent } from "../flow/project.ts";
 import { initGit } from "../people/support.ts";
 import { appIn, skill } from "../share/support.ts";
-import { type Sandbox, sandbox, until } from "../support/pawl.ts";
+import { sandbox, until } from "../support/pawl.ts";
 import { startPostgres } from "../support/postgres.ts";
+import { useBrowser } from "./browser.ts";
 import { reaches, startUi } from "./support.ts";
 
-let browser: Browser;
-
-beforeAll(async () => {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const executablePath = process.env.CHROMIUM ?? folders.map((folder) => join(folder, "chromium")).find(existsSync);
-  if (!executablePath) throw new Error("These tests need chromium on the PATH, or its path in CHROMIUM");
-  browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-});
-
-afterAll(() => browser?.close());
-
-/** Opens the printed link. The test fails on any error in the page, and on any request that leaves the dashboard. */
-async function visit(box: Sandbox, hash = "") {
-  const ui = await startUi(box);
-  const page = await (
-    await browser.newContext({ viewport: { width: 1360, height: 900 }, reducedMotion: "reduce" })
-  ).newPage();
-  const faults: string[] = [];
-  page.setDefaultTimeout(90_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(ui.url.origin) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.context().close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(ui.url.href + hash);
-  const button = (name: string) => page.getByRole("button", { name, exact: true });
-  const link = (name: string) => page.getByRole("link", { name, exact: true });
-  const shows = (status: string) => page.locator("h1 + [role=status]").getByText(status).waitFor();
-  return { ui, page, button, link, shows };
-}
+const visit = useBrowser();
 
 test("a run is watched live, from the empty list to its child and its agent's tool calls", async () => {
   const box = project(
@@ -116,7 +83,7 @@ test("a question that is closed gives way to the next only when asked, by keyboa
   const name = await page.getByLabel("3 questions are open").inputValue();
 
   await box.run("approve", id, name);
-  await page.getByText(`The question about ${name} is closed`).waitFor();
+  await page.getByText(`${name} has been approved`).waitFor();
   expect(await button("Approve").count()).toBe(0);
 
   await page.keyboard.press("Enter");

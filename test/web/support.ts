@@ -7,7 +7,7 @@ import { type Sandbox, until } from "../support/pawl.ts";
 
 /** Starts `pawl ui`, and gives its link with ways to ask it. */
 export async function startUi(box: Sandbox, ...args: string[]) {
-  const process = box.start("ui", "--json", ...args);
+  const process = box.start("ui", "--json", ...(args.includes("--port") ? [] : ["--port", "0"]), ...args);
   await until(() => process.stdout.endsWith("\n") || process.child.exitCode !== null);
   const url = new URL(JSON.parse(process.stdout).url);
   const token = url.searchParams.get("token") as string;

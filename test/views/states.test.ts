@@ -1,0 +1,96 @@
+import { expect, test } from "vitest";
+import { HOLD, project, step, useModel } from "../flow/project.ts";
+import { initGit } from "../people/support.ts";
+import { until } from "../support/pawl.ts";
+import { reaches, startUi } from "../web/support.ts";
+
+const over = ["a", "b", "c"];
+
+test("items that wait for a person are not done", async () => {
+  const box = project([step("ask", "true", { map: { over }, gate: { each: true, human: true } })]);
+  const [{ id, steps }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
+
+  expect([steps[0].items.done, (await ui.frame(id)).steps[0].items]).toMatchObject([0, { done: 0, states: "w3" }]);
+});
+
+test.each(["a sleep", "a rate limit"])(
+  "a run that a process holds through %s is waiting in every list",
+  async (wait) => {
+    const box =
+      wait === "a sleep"
+        ? project([{ id: "nap", wait: "1h" }])
+        : project([{ id: "ask" }], {}, "## ask\nHello.\n");
+    await useModel(box, () => ({ status: 429, error: "Slow down", headers: { "retry-after": "600" } }));
+    const [{ id }, ui] = await Promise.all([box.json("run", "w.md", "--detach"), startUi(box)]);
+    await reaches(box, id, "waiting");
+
+    const lists = async (status: string) => [
+      await box.json("list", "--status", status),
+      (await ui.call("runs", { status })).runs,
+    ];
+    expect(await lists("waiting")).toMatchObject(Array(2).fill([{ id, status: "waiting" }]));
+    expect(await lists("running")).toEqual([[], []]);
+  },
+);
+
+test("queued items that no worker has taken are pending", async () => {
+  const box = project([step("each", HOLD, { map: { over, queue: "default", concurrency: 2 } })]);
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md", "--detach"), startUi(box)]);
+  const states = async () => (await ui.frame(id)).steps[0].items?.states;
+
+  await until(async () => (await box.json("status", id)).unserved);
+  expect([await states(), (await ui.call("unit", { run: id, unit: "each[0]" })).status]).toEqual(["p3", "pending"]);
+  box.start("worker");
+  await until(async () => (await states()) === "r2p");
+});
+
+test("the items that were in flight at a kill are interrupted", async () => {
+  const box = project([step("each", HOLD, { map: { over, concurrency: 2 } })]);
+  const [running, ui] = [box.start("run", "w.md"), await startUi(box)];
+  const { id } = await until(
+    async () => (await box.json("status")).steps?.[0].active?.length === 2 && box.json("status"),
+  );
+
+  await running.kill("SIGKILL");
+
+  expect((await ui.frame(id)).steps[0]).toMatchObject({ status: "interrupted", items: { states: "i2p" } });
+  expect((await ui.call("unit", { run: id, unit: "each[1]" })).tries[0].attempts).toMatchObject([
+    { status: "interrupted" },
+  ]);
+});
+
+test("`tries` prints what each try was sent, gave and changed, with no secret, and a map stores its common text once", async () => {
+  const gate = { each: true, run: 'grep -q second "$PAWL_CONTEXT" || { echo Try again; exit 1; }', max_loops: 2 };
+  const edit = {
+    id: "edit",
+    run: "echo 1 >> tried.txt",
+    isolation: "worktree",
+    gate: { run: "[ $(wc -l < tried.txt) = 2 ]", max_loops: 2 },
+  };
+  const body = `## ask\nUse made-up-secret. ${"Be careful. ".repeat(2000)}\n`;
+  const box = project([{ id: "ask", map: { over }, gate }, edit], {}, body);
+  box.env.DEPLOY_TOKEN = "made-up-secret";
+  const model = await useModel(box, ({ text }) => (text.includes("Try again") ? "second" : "first"));
+  await initGit(box);
+  const { id } = await box.json("run", "w.md");
+
+  const tries = await box.json("tries", id, "ask[1]");
+
+  const sent = model.requests.map(({ body }) => body.messages.at(-1).content.replace("made-up-secret", "[redacted]"));
+  expect(sent).toEqual(expect.arrayContaining(tries.map(({ prompts }: any) => prompts[0].text)));
+  expect(tries).toMatchObject([
+    { name: "ask[1]", result: "first", verdicts: [{ by: "command", passed: false, feedback: expect.stringContaining("Try again") }] },
+    { name: "ask[1]@2", result: "second", verdicts: [{ by: "command", passed: true }] },
+  ]);
+  expect((await box.run("tries", "ask[1]")).stdout).toMatch(
+    /ask\[1\]: prompt.*first.*not passed.*Try again.*ask\[1\]@2: result <==\nsecond/s,
+  );
+  expect((await box.json("tries", "edit")).map(({ diff }: any) => diff)).toEqual([
+    expect.stringContaining("new file"),
+    expect.stringMatching(/\n \d\n\+\d\n$/),
+  ]);
+  expect((await box.run("tries", "ask")).stderr).toContain("Name one of its units: ask[0], ask[1], ask[2].");
+  const stored = await box.sh('cat "$PAWL_HOME"/pawl.db* | grep -a -o "Be careful" | wc -l');
+  // The plan has one copy. SQLite's log may hold each page a second time.
+  expect(Number(stored.stdout)).toBeLessThanOrEqual(2 * 2 * 2000);
+});
