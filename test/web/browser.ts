@@ -34,7 +34,7 @@ export function useBrowser() {
   return async function visit(box: Sandbox, hash = "") {
     const ui = await startUi(box);
     const context = await browser.newContext({ viewport: { width: 1360, height: 900 } });
-    context.setDefaultTimeout(90_000);
+    context.setDefaultTimeout(15_000);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));

@@ -86,7 +86,7 @@ test("a question that is closed gives way to the next only when asked, by keyboa
   await page.getByText(`${name} has been approved`).waitFor();
   expect(await button("Approve").count()).toBe(0);
 
-  await page.keyboard.press("Enter");
+  await button("Read the next").press("Enter");
   await page.locator(".evidence:focus pre").waitFor();
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await button("Read the next").waitFor();

@@ -19,7 +19,10 @@ export function Library(): JSX.Element {
   useTitle("Library");
   // Only going somewhere sets the box. The address follows the box late, and would undo what was typed meanwhile.
   useEffect(() => {
-    const follow = (): void => setTyped(route.peek().params.q ?? "");
+    const queryOf = (url: string): string => new URLSearchParams(new URL(url).hash.split("?")[1]).get("q") ?? "";
+    const follow = ({ oldURL, newURL }: HashChangeEvent): void => {
+      if (queryOf(oldURL) !== queryOf(newURL)) setTyped(queryOf(newURL));
+    };
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
