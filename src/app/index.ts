@@ -25,7 +25,7 @@ import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts
 import type { Manager, Service } from "../runs/workers/service.ts";
 import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "../runs/worktrees/index.ts";
 import type { Dashboard } from "../views/dashboard/index.ts";
-import { find, type ListOptions, list, outputBytes, outputText, view } from "../views/inspect/runs.ts";
+import { find, type ListOptions, list, outputBytes, outputPieces, outputText, view } from "../views/inspect/runs.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { LogOptions } from "../views/logs/index.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
@@ -73,6 +73,8 @@ export interface App extends LibraryOperations, Sharing, Improving {
   list(options: ListOptions): Promise<RunSummary[]>;
   /** As JSON. */
   outputText(id: string, step?: string): Promise<string>;
+  /** The same in pieces, and none if there is no output. */
+  outputPieces(id: string, step?: string): AsyncGenerator<string>;
   /** The size of that text, which is not loaded. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
@@ -153,6 +155,7 @@ export function createApp(options: AppOptions): App {
     watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
+    outputPieces: (id, step) => outputPieces(session, id, step),
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {

@@ -72,15 +72,26 @@ export function printResult(output: Output, result: Json): void {
   else writeJson(output, result);
 }
 
-/** The same for a result that is JSON already. Where that is what is printed, it is not copied on the way. */
-export function printStored(output: Output, json: string): void {
-  const isVerbatim = !output.out.stream.isTTY && (output.json || !json.startsWith('"'));
-  if (isVerbatim) for (const part of [json, "\n"]) output.out.write(part);
-  else printResult(output, JSON.parse(json));
+/** The same for a stored result. Where its JSON is what is printed, that is passed on as it is read. */
+export async function printStored(
+  output: Output,
+  pieces: AsyncIterable<string>,
+  { skipsNull = false } = {},
+): Promise<void> {
+  const { out } = output;
+  let [held, isVerbatim]: [string, boolean?] = [""];
+  for await (const piece of pieces) {
+    isVerbatim ??= !out.stream.isTTY && piece !== "null" && (output.json || !piece.startsWith('"'));
+    if (isVerbatim) out.write(piece);
+    else held += piece;
+    await out.flushed();
+  }
+  const result: Json = JSON.parse(held || "null");
+  if (isVerbatim) out.write("\n");
+  else if (result !== null || !skipsNull) printResult(output, result);
 }
 
 /** Prints the output of a run that has completed, unless it has none. */
-export async function printOutput(context: Context, id: string): Promise<void> {
-  const json = await context.app.outputText(id);
-  if (json !== "null") printStored(context, json);
+export function printOutput(context: Context, id: string): Promise<void> {
+  return printStored(context, context.app.outputPieces(id), { skipsNull: true });
 }

@@ -6,13 +6,25 @@ import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { storedName } from "./state/names.ts";
 import { queueOfAttendant, workersOf } from "./state/queues.ts";
-import { getRun, readBlob, readEvents, readOutcome, readValue, runsByPrefix, valueBytes } from "./state/reads.ts";
+import {
+  findParts,
+  getRun,
+  readBlob,
+  readEvents,
+  readOutcome,
+  readParts,
+  readValue,
+  runsByPrefix,
+  valueBytes,
+} from "./state/reads.ts";
 import { isHeld, isStopped, type Run, type Usage } from "./state/run.ts";
 import { listSchedules, type Schedule } from "./state/schedules.ts";
 import { awaiting } from "./state/signals.ts";
 import { listPauses, type Pause } from "./state/slots.ts";
 import { endsStep, readChunks, type StoredChunk } from "./state/streams.ts";
 import { getTrees, treesAmong, treeUsage } from "./state/trees.ts";
+
+const PARTS_A_READ = 32;
 
 const PAGE = 2000;
 const CHUNKS_A_PAGE = 256;
@@ -138,6 +150,15 @@ export class Records {
   /** The same, as the serializer wrote it. */
   valueText(id: string, seq: number): Promise<string | undefined> {
     return this.context.store.read(readValue(id, seq));
+  }
+
+  /** That text in pieces of a few megabytes at most, so that a long one need not be held whole. */
+  async *valuePieces(id: string, seq: number): AsyncGenerator<string> {
+    const { store } = this.context;
+    const found = await store.read(findParts(id, seq));
+    if (!found) return yield* [await this.valueText(id, seq)].filter((text) => text !== undefined);
+    for (let start = 0; start < found.hashes.length; start += PARTS_A_READ)
+      yield store.read(readParts(found.row, found.hashes.slice(start, start + PARTS_A_READ)));
   }
 
   /** The size of that text, which is not loaded. */

@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import type { Workflow } from "../../src/kernel/index.ts";
 import { LONGEST_PART, splitIntoParts } from "../../src/kernel/state/parts.ts";
+import { Values } from "../../src/kernel/state/values.ts";
 import { defineWorkflow } from "../../src/sdk/index.ts";
 import { Place, range, refusal } from "./support.ts";
 
@@ -55,4 +57,45 @@ test("parts join to the text, are bounded, and never divide a character", () => 
     expect(parts.filter((part) => part.length > LONGEST_PART + 1 || /\p{Cs}/u.test(part))).toEqual([]);
   };
   fc.assert(fc.property(fc.array(run, { maxLength: 4 }), check), { seed: 1, numRuns: 60 });
+});
+
+const LONG_LIST = [
+  1,
+  `é😀\n${NOISE}`,
+  undefined,
+  { a: NOISE.repeat(2), b: [null] },
+  ...range(2000).map((id) => NOISE.slice(id, id + 999)),
+  "",
+];
+const LONG_JSON = JSON.stringify(LONG_LIST);
+
+test("a long list is stored as its JSON, whether it is an output, a child's or a note, and is read in pieces", async () => {
+  const place = new Place();
+  const child = { name: "child", body: () => LONG_LIST };
+  const body: Workflow["body"] = async ({ step, run }) => {
+    const list = (await step.runWorkflow(child, null)) as unknown[];
+    run.note("all", null, list);
+    list.push("after the note");
+    return list.slice(0, -1);
+  };
+  const [kernel, flow] = [place.kernel(), { name: "flow", body }];
+  const id = await kernel.start(flow, null);
+  const stopped = kernel.stopped(id);
+  await kernel.drive(id, flow);
+  expect((await stopped).value === LONG_JSON).toBe(true);
+  const { seq: last } = await kernel.get(id);
+  for (const seq of [last - 1, last]) {
+    const pieces: string[] = [];
+    for await (const piece of kernel.valuePieces(id, seq)) pieces.push(piece);
+    expect([pieces.length > 1, pieces.join("") === LONG_JSON]).toEqual([true, true]);
+    expect(await kernel.valueBytes(id, seq)).toBe(Buffer.byteLength(LONG_JSON));
+  }
+  expect((await kernel.valuePieces(id, 1).next()).value).toBe("null");
+});
+
+test("a long list that holds itself, or what JSON would change, is refused", () => {
+  const circle: unknown[] = [...LONG_LIST];
+  circle.push(circle);
+  for (const list of [circle, [...LONG_LIST, new Date()]])
+    expect(() => new Values(JSON).encodeLazily(list, "It")).toThrow("It cannot be stored");
 });

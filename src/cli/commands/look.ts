@@ -38,7 +38,7 @@ export async function list(
 
 export async function output(context: Context, prefix: string | undefined, step: string | undefined): Promise<number> {
   const place = await findPlace(context.app, prefix, step);
-  printStored(context, await context.app.outputText(place.id, place.step));
+  await printStored(context, context.app.outputPieces(place.id, place.step));
   return EXIT.ok;
 }
 

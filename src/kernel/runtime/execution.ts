@@ -6,6 +6,7 @@ import { cancelDescendants } from "../state/commands.ts";
 import { deadlineError, stepsBehind, toFailure } from "../state/errors.ts";
 import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
+import { withValue } from "../state/long-list.ts";
 import { conclude, leaseLost, release } from "../state/owner.ts";
 import { readKnownEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
@@ -208,7 +209,8 @@ export class Execution {
     if (Number.isFinite(left)) this.#cleanUps.push(clock.after(left, () => group.unlessParked(() => this.#expire())));
     try {
       const output = await body(this);
-      this.#close({ type: "run.completed", value: values.encode(output ?? null, `The output of ${run.workflow}`) });
+      const value = values.encodeLazily(output ?? null, `The output of ${run.workflow}`);
+      this.#close(withValue({ type: "run.completed" } as const, value));
     } catch (error) {
       this.fail(error);
     }

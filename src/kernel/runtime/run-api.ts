@@ -1,5 +1,6 @@
 import { sha256 } from "../../base/json.ts";
 import { NonRetryableError } from "../state/errors.ts";
+import { withValue } from "../state/long-list.ts";
 import { storedName } from "../state/names.ts";
 import { owned } from "../state/owner.ts";
 import { readBlob } from "../state/reads.ts";
@@ -31,7 +32,7 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle, p
       const name = storedName("A note", given);
       PLAIN.encode(data, `The note ${name}`);
       history.notes.add(name);
-      journal.mention({ type: "note", name, data, value: values.encode(value, `The note ${name}`) });
+      journal.mention(withValue({ type: "note", name, data } as const, values.encodeLazily(value, `The note ${name}`)));
     },
     async keep(text) {
       // SQLite would cut it short, and PostgreSQL would refuse it with every other write of the same commit.

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../../base/json.ts";
+import type { LongList } from "./long-list.ts";
 import type { Usage } from "./run.ts";
 
 /** An error as it is stored. */
@@ -68,9 +69,9 @@ type Took = { took?: number };
 
 /**
  * A run's feed is its journal and its mailbox. `name` is the step's, the signal's or the note's. `value` is JSON text,
- * kept apart from `data` because it may be large and most readers do not want it.
+ * kept apart from `data` because it may be large and most readers do not want it. `list` is what a long one is made from.
  */
-export type EventBody = { name?: string; value?: string } & (
+export type EventBody = { name?: string; value?: string; list?: LongList } & (
   | { type: "run.created"; data?: { availableAt: number } }
   | { type: "run.resumed" | "run.completed" | "run.canceled"; data?: undefined }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }

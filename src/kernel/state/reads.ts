@@ -82,7 +82,17 @@ export function* readEvents(id: string, { after, limit, values }: FeedRange): Op
 }
 
 function* joinParts(row: EventRow): Operation<string> {
-  const { hashes } = JSON.parse(row.value as string) as PartList;
+  return yield* readParts(row, (JSON.parse(row.value as string) as PartList).hashes);
+}
+
+/** The row of an event whose value is stored in parts, with their hashes. */
+export function* findParts(id: string, seq: number): Operation<{ row: EventRow; hashes: string[] } | undefined> {
+  const [row] = yield* query<EventRow>(`${EVENT} WHERE run = $1 AND seq = $2 AND blob = '${IN_PARTS}'`, id, seq);
+  return row && toEvent(row, seq) && { row, hashes: (JSON.parse(row.value as string) as PartList).hashes };
+}
+
+/** The text of these parts of an event's value. */
+export function* readParts(row: EventRow, hashes: string[]): Operation<string> {
   const sql = "SELECT hash, body FROM pawl_blobs WHERE hash = ANY($1)";
   const blobs = yield* query<{ hash: string; body: string }>(sql, hashes);
   const bodies = new Map(blobs.map(({ hash, body }) => [hash, body]));

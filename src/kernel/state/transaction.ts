@@ -1,5 +1,6 @@
 import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
+import { type LongList, withValue } from "./long-list.ts";
 import type { Operation } from "./operation.ts";
 import { IN_PARTS, LONGEST_PART, type PartList, splitIntoParts } from "./parts.ts";
 import { findRun, readEvents, runNotFound } from "./reads.ts";
@@ -32,8 +33,8 @@ const LONGEST_INLINE_VALUE = 768;
 export class Transaction {
   readonly now: number;
   readonly events: EventRow[] = [];
-  /** By hash. Writing one again repairs a copy that was damaged. */
-  readonly blobs = new Map<string, string>();
+  /** By hash. Writing one again repairs a copy that was damaged. Those that are functions are cheap only if called in order. */
+  readonly blobs = new Map<string, string | (() => string)>();
   readonly uses: { run: string; hash: string }[] = [];
   /** Those that have begun or ended, by run and step. */
   readonly waits = new Map<string, WaitRow>();
@@ -109,9 +110,9 @@ export class Transaction {
   }
 
   append(run: Run, event: EventBody): number {
-    const { type, name = null, data, value = null } = event;
+    const { type, name = null, data, list } = event;
     const seq = ++run.seq;
-    const stored = this.#store(run.id, value);
+    const stored = list ? this.#storeList(run.id, list) : this.#store(run.id, event.value ?? null);
     const text = data === undefined ? null : JSON.stringify(data);
     const row = {
       run: run.id,
@@ -126,10 +127,16 @@ export class Transaction {
     };
     row.checksum = checksumOf(row);
     this.events.push(row);
-    this.#of(run).events.push({ ...event, seq, at: this.now });
+    const added = { ...event, seq, at: this.now };
+    this.#of(run).events.push(list ? withValue(added, list) : added);
     if (event.type !== "note" && event.data && "usage" in event.data && event.data.usage)
       run.usage = addUsage(run.usage, event.data.usage);
     return seq;
+  }
+
+  /** The texts to store, by hash, each made only as it is asked for. */
+  *blobTexts(): Iterable<[hash: string, body: string]> {
+    for (const [hash, body] of this.blobs) yield [hash, typeof body === "string" ? body : body()];
   }
 
   /** The run's events after this one, stored or not. */
@@ -158,6 +165,24 @@ export class Transaction {
     if (value.length <= LONGEST_PART) return { value: null, blob: this.keep(run, value) };
     const hashes = splitIntoParts(value).map((part) => this.keep(run, part));
     return { value: JSON.stringify({ bytes: Buffer.byteLength(value), hashes } satisfies PartList), blob: IN_PARTS };
+  }
+
+  #storeList(run: string, { pieces, bytes }: LongList): Pick<EventRow, "value" | "blob"> {
+    let made: { piece: () => string; text: string } | undefined;
+    const textOf = (piece: () => string): string => {
+      if (made?.piece !== piece) made = { piece, text: piece() };
+      return made.text;
+    };
+    const hashes = pieces.flatMap((piece) => {
+      let offset = 0;
+      return splitIntoParts(piece()).map((part) => {
+        const [hash, start, end] = [this.keep(run, part), offset, offset + part.length];
+        this.blobs.set(hash, () => textOf(piece).slice(start, end));
+        offset = end;
+        return hash;
+      });
+    });
+    return { value: JSON.stringify({ bytes, hashes } satisfies PartList), blob: IN_PARTS };
   }
 
   #of(run: Run): Change {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../base/errors.ts";
 import { NonRetryableError } from "./errors.ts";
+import { LongList } from "./long-list.ts";
 import { isPlain } from "./plain.ts";
 
 /** Turns inputs, results and signals into text and back. `JSON`, superjson and devalue all fit. */
@@ -49,12 +50,27 @@ export class Values {
     }
   }
 
+  /** The same, for a value that may be a long list, whose text is then never made whole. */
+  encodeLazily(value: unknown, what: string): string | LongList | undefined {
+    const list = this.#serializer === JSON && Array.isArray(value) ? asLongList(value) : undefined;
+    return list && list.bytes <= MAX_VALUE_BYTES ? list : this.encode(value, what);
+  }
+
   decode(text: string | undefined): unknown {
     return text === undefined ? undefined : this.#serializer.parse(text);
   }
 }
 
-/** Whether JSON is sure to keep it. The value has been stringified, so it has no cycle. */
+/** A cycle overflows the stack here, and is then refused in plain words by `encode`. */
+function asLongList(list: unknown[]): LongList | undefined {
+  try {
+    return isJson(list) ? LongList.of(list) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether JSON is sure to keep it. */
 function isJson(value: unknown): boolean {
   if (typeof value !== "object" || value === null)
     return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);

@@ -55,6 +55,12 @@ export async function outputText(session: Session, id: string, path: string | un
   return (stored && (await session.kernel.valueText(...stored))) ?? "null";
 }
 
+/** The same text in pieces. */
+export async function* outputPieces(session: Session, id: string, path: string | undefined): AsyncGenerator<string> {
+  const stored = await findOutput(session, id, path);
+  if (stored) yield* session.kernel.valuePieces(...stored);
+}
+
 export async function outputBytes(session: Session, id: string): Promise<number> {
   const stored = await findOutput(session, id, undefined);
   return stored ? session.kernel.valueBytes(...stored) : 0;

@@ -58,7 +58,7 @@ export function* save(
   { id, receipt, onlyIfNew }: Sender,
 ): Operation<number | undefined> {
   const marks = new Marks();
-  const blobs = tx.blobs.size > 0 ? yield* saveExcessBlobs(tx.blobs) : [];
+  const blobs = tx.blobs.size > 0 ? yield* saveExcessBlobs(new Map(tx.blobTexts())) : [];
   const parts = [
     ...(onlyIfNew ? [newRunPart(changes, marks)] : runParts(changes, marks)),
     receipt && receiptPart(receipt, tx.now, marks),

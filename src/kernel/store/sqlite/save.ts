@@ -21,7 +21,7 @@ export function* save(tx: Transaction, changes: Change[]): Operation<boolean> {
     if (!before) yield insert(run);
     else if ((yield update(before, run)).length === 0) return false;
   }
-  for (const [hash, body] of tx.blobs) yield* query(INSERT_BLOB, hash, body);
+  for (const [hash, body] of tx.blobTexts()) yield* query(INSERT_BLOB, hash, body);
   for (const { run, hash } of tx.uses) yield* query("INSERT OR IGNORE INTO pawl_uses VALUES ($1, $2)", run, hash);
   for (const event of tx.events) yield { sql: INSERT_EVENT, values: EVENT_COLUMNS.map((column) => event[column]) };
   for (const chunk of tx.chunks) yield { sql: INSERT_CHUNK, values: CHUNK_COLUMNS.map((column) => chunk[column]) };
