@@ -26,7 +26,7 @@ const results = [];
 const reports = [];
 const scratches = [];
 try {
-  for (const name of positionals.length > 0 ? positionals : groups) {
+  for (const name of positionals.length > 0 ? positionals : groups.filter((each) => each !== "sustained")) {
     const { default: rows, report } = await import(`./groups/${name}.mjs`);
     if (report) {
       reports.push(report(rounds));

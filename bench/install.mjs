@@ -23,12 +23,20 @@ function fromCondaForge(folder, spec) {
 }
 
 export function installPeers() {
-  if (!existsSync(join(modules, "openworkflow"))) install("npm", "ci", "--ignore-scripts");
+  if (!existsSync(join(modules, "@temporalio"))) install("npm", "ci", "--ignore-scripts");
 }
 
 export function node24() {
   const isNewEnough = Number.parseInt(process.versions.node, 10) >= 24;
   return isNewEnough ? process.execPath : join(fromCondaForge(".node24", "nodejs=24"), "node");
+}
+
+export function restateServer() {
+  return join(modules, `@restatedev/restate-server-${process.platform}-${process.arch}/bin/restate-server`);
+}
+
+export function temporalCli() {
+  return join(fromCondaForge(".temporal", "temporalio-cli"), "temporal");
 }
 
 /** For the processes that are started from now on. */

@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { installPeers, installPostgres, node24 } from "../install.mjs";
 
-export function report(rounds) {
+export function report(rounds, rows = []) {
   installPeers();
   installPostgres();
-  const args = [join(import.meta.dirname, "../kernel/index.mjs"), ...(rounds ? ["--rounds", rounds] : [])];
+  const args = [join(import.meta.dirname, "../kernel/index.mjs"), ...rows, ...(rounds ? ["--rounds", rounds] : [])];
   return execFileSync(node24(), args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 }

@@ -5,14 +5,14 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { range } from "../checks.mjs";
 import { stopwatch } from "../measure.mjs";
-import { DEPTH, STEPS } from "./workflows.mjs";
+import { AT_ONCE, DEPTH, RUNS, STEPS } from "./sizes.mjs";
 import { repeated } from "./works.mjs";
 
 /** The rows of each commit. A run's start and end are one each, and so is a step, a signal, and a child's start or end. */
 const COMMITS = {
   chain: Array(STEPS + 2).fill(1),
   fan: [1, STEPS, 1],
-  many: Array(50).fill(100),
+  many: Array(Math.ceil((5 * RUNS) / AT_ONCE)).fill(AT_ONCE),
   idle: [1, 1, 1],
   signal: [1, 1],
   children: Array(2 * DEPTH + 3).fill(1),

@@ -9,8 +9,9 @@ export async function query(connectionString, sql) {
   return (await client.query(sql).finally(() => client.end())).rows;
 }
 
-/** The size of the tables with their indexes and how many transactions have written. */
+/** The size of the tables with their indexes and how many transactions have written. A server with a store of its own tells neither. */
 export async function gauge(database) {
+  if (database.startsWith("{")) return undefined;
   if (database.startsWith("postgres:")) {
     const sql = `SELECT sum(pg_total_relation_size(relid))::float8 AS bytes,
       pg_snapshot_xmax(pg_current_snapshot())::text::float8 AS commits FROM pg_stat_user_tables`;

@@ -17,7 +17,7 @@ const reached = new Promise((resolve) => {
   };
 });
 const { connect } = await import(`./engines/${name}.mjs`);
-const engine = await connect(database, workflows(on));
+const engine = await connect(database, workflows(on), on);
 const report = (facts) => process.stdout.write(`${JSON.stringify(facts)}\n`, () => work === "die" || process.exit());
 
 if (work === "die") {
@@ -37,5 +37,6 @@ if (work === "die") {
   const time = await works[work](engine, on);
   const after = await gauge(database);
   const peakMb = (process.resourceUsage().maxRSS * 1024) / 1e6;
-  report({ ...time, peakMb, bytes: after.bytes - before.bytes, commits: after.commits - before.commits });
+  const growth = after && { peakMb, bytes: after.bytes - before.bytes, commits: after.commits - before.commits };
+  report({ ...time, ...growth });
 }

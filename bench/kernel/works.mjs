@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../checks.mjs";
-import { stopwatch, summary } from "../measure.mjs";
-import { DEPTH, STEPS } from "./workflows.mjs";
+import { quantile, stopwatch, summary } from "../measure.mjs";
+import { AT_ONCE, DEPTH, RUNS, STEPS, STORED_STEPS, SUSTAINED_MS } from "./sizes.mjs";
 
-const RUNS = 1000;
-const AT_ONCE = 100;
+/** Of each run that fills the database for the sustained work. */
+const FILLING_STEPS = 100;
+const FILLING_AT_ONCE = 10;
 const REPEATS = 21;
 /** Long enough for a worker to have found nothing to do, and for a run to have stored its wait. */
 const SETTLE_MS = 20;
@@ -79,10 +80,41 @@ async function signalled(engine, on, signal) {
   });
 }
 
+/** Has this many clients each start a run, await it and start the next, for as long as `goesOn` says so. */
+async function closedLoop(engine, [name, input], clients, goesOn) {
+  const done = [];
+  const client = async () => {
+    while (goesOn()) {
+      const began = performance.now();
+      const id = await engine.start(name, input);
+      await (engine.finishOne?.(id) ?? engine.finish([id]));
+      done.push({ id, ms: performance.now() - began });
+    }
+  };
+  await Promise.all(range(clients).map(client));
+  return done;
+}
+
+/** Its `ms` is the time for each run, so that less is better here too. */
+async function sustained(engine) {
+  await engine.serve(AT_ONCE);
+  let runsToFill = Math.ceil(STORED_STEPS / FILLING_STEPS);
+  await closedLoop(engine, ["fan", FILLING_STEPS], FILLING_AT_ONCE, () => runsToFill-- > 0);
+  const endsAt = performance.now() + SUSTAINED_MS;
+  let times;
+  const { ms, runs } = await timed(engine, sumBelow(3), async () => {
+    const done = await closedLoop(engine, ["chain", 3], AT_ONCE, () => performance.now() < endsAt);
+    times = done.map((each) => each.ms).sort((a, b) => a - b);
+    return done.map(({ id }) => id);
+  });
+  return { ms: ms / runs, p99Ms: quantile(times, 0.99) };
+}
+
 export const works = {
   chain: (engine) => batch(engine, "chain", STEPS, 1),
   fan: (engine) => batch(engine, "fan", STEPS, 1),
   many: (engine) => batch(engine, "chain", 3, RUNS),
+  sustained,
   idle: (engine) => latency(engine, () => one(engine, "chain", 1, 0)),
   signal: (engine, on) => latency(engine, (index) => signalled(engine, on, `go-${index}`)),
   children: (engine) => latency(engine, () => one(engine, "nest", DEPTH, DEPTH)),

@@ -40,6 +40,11 @@ export async function connect(database, bodies) {
       await Promise.all(ids.map((id) => returnOf(id).promise));
       while ((await backend.countWorkflowRuns()).running > 0) await nextTurn();
     },
+    async finishOne(id) {
+      await returnOf(id).promise;
+      returns.delete(id);
+      while ((await read(id)).status === "running") await nextTurn();
+    },
     async output(id) {
       const { status, output } = await read(id);
       if (status !== "completed") throw new Error(`The run is ${status}`);
