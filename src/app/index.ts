@@ -55,7 +55,7 @@ export interface App extends LibraryOperations, Sharing, Improving {
   start(
     loaded: Loaded,
     params: GivenParams,
-    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string },
+    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
   ): Promise<string>;
   /** The run that an earlier `start` of this workflow with this key has made. */
   startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
@@ -76,8 +76,8 @@ export interface App extends LibraryOperations, Sharing, Improving {
   /** The size of that text, which is not loaded. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
-  /** Returns when every process of the run and its descendants is gone. */
-  cancel(id: string): Promise<void>;
+  /** Returns when every process of the run and its descendants is gone. Gives the run that has cleaned up after it. */
+  cancel(id: string): Promise<string | undefined>;
   /** `drive` says that no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
   /** The open questions to a person, each with its result and its diff. */
@@ -136,14 +136,20 @@ export function createApp(options: AppOptions): App {
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, idempotencyKey: key, ...where } = {}) {
+    async start(loaded, params, { queue, idempotencyKey: key, mocks, ...where } = {}) {
       const { inputFor, scopedKey, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      return store(session, loaded, input, {
-        queue,
-        idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
-      });
+      if (mocks) (await import("../runs/dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
+      return store(
+        session,
+        loaded,
+        { ...input, mocks },
+        {
+          queue,
+          idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
+        },
+      );
     },
     startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { formatDuration } from "../base/duration.ts";
 import type { Json } from "../base/json.ts";
+import { withFailuresUnhidden } from "../base/pipelines.ts";
 import { runAttempt } from "../process/attempt.ts";
 import type { Environments } from "../process/environment.ts";
 import { type RunFolders, spoolsOf } from "../process/files.ts";
@@ -41,7 +42,9 @@ async function execute(
   const cwd = resolve(request.cwd, command.cwd ?? ".");
   const env = environments.ofCommand({ ...request, env: guard.env }, command, cwd);
   if (!env.ok) return env;
-  const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
+  const argv = script
+    ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)]
+    : withFailuresUnhidden(command.argv);
   const spec = { argv, cwd, env: env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
   const exit = await runAttempt({

@@ -24,6 +24,10 @@ export interface FlowInput {
   past?: PastInput;
   /** For a rerun: the engine that does all the work that is not copied. */
   engine?: Assignment;
+  /** For a run that does only what a cancel of this other run has left to do. The rest of its input is that run's. */
+  teardown?: { of: string; error: { code: string; message: string } };
+  /** Results that stand in for some of the work, by the names of its steps. */
+  mocks?: JsonObject;
   /** What the step that started a child passes on to all of its units. */
   inherited?: {
     env: Record<string, string>;
@@ -31,6 +35,7 @@ export interface FlowInput {
     inputs: JsonObject;
     feedback: string | null;
     error?: Json;
+    remark?: string;
     /** For a group: the outputs that it reads of the steps above it, and the item of the map that repeats it. */
     outputs?: JsonObject;
     item?: { value: Json; index: number };
@@ -83,6 +88,8 @@ export interface Raise extends Budget {
   path: string[];
   /** From now on, all prompts and judges of the tree go to this engine. */
   engine?: Assignment;
+  /** For the steps with which the run goes on. */
+  hint?: string;
 }
 
 /** The plan that a step runs as its child, if it has one. */

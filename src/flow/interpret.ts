@@ -4,6 +4,9 @@ import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
 import { ancestorsOf } from "../plan/order.ts";
 import type { Budget, MapStep, Plan } from "../plan/plan.ts";
 import { type Secrets, secretsIn } from "../plan/secrets.ts";
+import { hasCleanup } from "../plan/teardown.ts";
+import { noFiles } from "../workspace/none.ts";
+import type { RunWorkspace } from "../workspace/types.ts";
 import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
 import { readShared } from "./execute/queued.ts";
 import { runUnit } from "./execute/unit.ts";
@@ -16,9 +19,11 @@ import { Past } from "./record/past.ts";
 import type { Rerun } from "./record/reuse.ts";
 import { claim, releaseWhenIdle, withFiles } from "./record/turn.ts";
 import { read } from "./references.ts";
+import { runCleanups } from "./schedule/cleanup.ts";
 import { runHandlers } from "./schedule/handlers.ts";
 import { jobFor, runInOrder, startOf } from "./schedule/order.ts";
 import { Routing } from "./schedule/route.ts";
+import { runTeardown } from "./schedule/teardown.ts";
 import type { Place, Scope, Services, Tree } from "./scope.ts";
 
 /** The one durable function that runs every Markdown workflow. */
@@ -33,13 +38,16 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const resumes = run.resumes.filter(Boolean);
       const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
       const raises = terms?.raises ?? [{ path: [], engine: input.engine }, ...(resumes as Raise[])];
-      const secrets = secretsOf(root, raises, terms?.root ?? run.id);
+      // A teardown works with the files and the secrets of the run that was canceled.
+      const top = input.teardown?.of ?? run.id;
+      const secrets = secretsOf(root, raises, terms?.root ?? top);
       // A queued item is given the very folder that its map works in.
       const folder = resolve(here, (!input.item && plan.workingDirectory) || ".");
       // Under a workflow in code, several plans may work in one folder at once by design.
       const own = run.parent === null ? input.workspace : undefined;
-      const files = { id: run.id, workflow: plan.name, params: input.params, folder, secrets, input: own };
-      const workspace = await services.workspace(files).catch(machineFault);
+      const files = { id: top, workflow: plan.name, params: input.params, folder, secrets, input: own };
+      const opened = await services.workspace(files).catch(machineFault);
+      const workspace = input.teardown ? await unlessTaken(opened, run) : opened;
       const rerun = input.past && (await rerunOf(input.past, plan, services, run));
       const tree: Tree = {
         services,
@@ -50,8 +58,10 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         hasRedacted: terms?.hasRedacted === true,
         folders: { stored: input.folder, here },
         workspace,
-        artifacts: services.rehearsal ? undefined : services.artifacts?.of(terms?.root ?? run.id),
+        artifacts: services.rehearsal ? undefined : services.artifacts?.of(terms?.root ?? top),
         earlierTrees: rerun?.line.map(({ root }) => root.tree) ?? [],
+        mocking: input.mocks && (await services.mocks?.(root, input.mocks)),
+        hasCleanup: hasCleanup(root),
         isQueued: run.queue !== null,
         open: { work: 0, handedOut: 0 },
         noticed: new Set(),
@@ -61,7 +71,8 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         plan,
         pace: new Pace(),
         location: { workspace, folder: workspace.folder },
-        unitPath: "",
+        unitPath: input.teardown ? `${run.id}/` : "",
+        hint: raises.at(-1)?.hint,
         stepsAbove: [],
         rerun,
         parentLedger: terms && (await ledgerOf(terms, run)),
@@ -72,6 +83,14 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place, { isRoot: true });
     },
   };
+}
+
+/** A teardown does not wait for its turn in a folder. Without the turn, it records no files. */
+async function unlessTaken(workspace: RunWorkspace, run: RunApi): Promise<RunWorkspace> {
+  const claiming = run.lifecycle.busyWith((signal) => workspace.claim({ signal, emit() {} }));
+  if ((await claiming.catch(() => "")) === undefined) return workspace;
+  await workspace.release({ isWorking: false }).catch(() => {});
+  return noFiles(workspace.folder);
 }
 
 async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Services, run: RunApi): Promise<Rerun> {
@@ -133,6 +152,7 @@ async function scopeOf(
     ledger: new Ledger({ budget, path: input.path, raises, used, parent }),
     givenHash: fingerprint([hashOf(input.params), feedback, envSources, ...(item ? [item.value] : [])]),
     outputs: new Map(Object.entries(outputs)),
+    cleanups: new Map(),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };
@@ -150,6 +170,7 @@ async function interpretItem(context: Context, place: Place, queued: QueuedItem)
   };
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
   const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
+  job.hint = place.hint;
   return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback, inputs });
 }
 
@@ -157,13 +178,24 @@ async function interpret(context: Context, place: Place, { isRoot = false } = {}
   const { plan } = place;
   let stop = (): void => {};
   const scope = await scopeOf(context, place, plan.budget, new Promise((resolve) => (stop = resolve)));
-  const routing = new Routing(plan);
   const keepsFiles = isRoot && scope.tree.workspace.timeline !== undefined;
   if (keepsFiles) {
     releaseWhenIdle(scope);
     await claimFolder(scope);
   }
   if (isRoot && scope.rerun) await withFiles(scope, () => copyOutsideChanges(scope));
+  const { teardown } = scope.input;
+  const { output, errors } = teardown
+    ? { output: null, errors: await runTeardown(scope, teardown) }
+    : await runSteps(scope, stop);
+  errors.push(...(await runCleanups(scope)));
+  if (keepsFiles) await stopFolder(scope, errors.length === 0 && !teardown).catch((error) => errors.push(error));
+  if (errors.length > 0) throw combine(errors, "step");
+  return output;
+}
+
+async function runSteps(scope: Scope, stop: () => void): Promise<{ output: Json; errors: unknown[] }> {
+  const routing = new Routing(scope.plan);
   const errors = await runInOrder(scope, routing, stop);
   let output: Json = null;
   try {
@@ -173,9 +205,7 @@ async function interpret(context: Context, place: Place, { isRoot = false } = {}
   }
   // A run that has only given up its waits has not come to an end.
   if (errors.length === 0 || !errors.every(isAbandoned)) errors.push(...(await runHandlers(scope, routing, errors)));
-  if (keepsFiles) await stopFolder(scope, errors.length === 0).catch((error) => errors.push(error));
-  if (errors.length > 0) throw combine(errors, "step");
-  return output;
+  return { output, errors };
 }
 
 /** No step may have begun, so the first one tells of a wait. */

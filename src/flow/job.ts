@@ -49,6 +49,15 @@ export function handlingNote({ run }: Scope): string {
   return `handling ${run.stops}`;
 }
 
+/** The name of the note that says that the run has gone past a step. */
+export function finalNote(id: UnitId): string {
+  return `ended ${formatName(id)}`;
+}
+
+export function joinRemarks(remarks: (string | undefined)[]): string | undefined {
+  return [...new Set(remarks.filter(Boolean))].join("\n\n") || undefined;
+}
+
 /** One step, as it is being run. */
 export class Job {
   readonly scope: Scope;
@@ -61,7 +70,15 @@ export class Job {
   isReplaying: boolean;
   /** Differs once one of its env files has been edited. */
   readonly envDigest: string | undefined;
+  /** What people said as they approved the steps just before it. */
+  remark: string | undefined;
+  /** What a person said as they resumed the run. It is no part of any key, since some of the step's work may be done. */
+  hint: string | undefined;
+  /** What people said as they approved this step. */
+  readonly remarks = new Set<string>();
   readonly #error: Json | undefined;
+  /** How often its cleanup has undone it. */
+  #restarts: number | undefined;
   #plain: UnitContext | undefined;
   #rejected: UnitContext | undefined;
   #hash: string | undefined;
@@ -75,12 +92,13 @@ export class Job {
     const sources = "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined;
     this.envDigest = sources && scope.tree.services.digestEnv(sources);
     this.#error = error === undefined ? scope.input.inherited?.error : error;
+    this.remark = scope.input.inherited?.remark;
     this.isReplaying = scope.run.hasNote(this.#finalNote);
   }
 
   get lane(): Lane {
     return {
-      id: { step: this.step.id, stop: this.step.if ? this.scope.run.stops : undefined },
+      id: { step: this.step.id, stop: this.step.if ? this.scope.run.stops : this.#restarts },
       location: this.location,
     };
   }
@@ -97,14 +115,20 @@ export class Job {
 
   /** Of the params and the inputs. It leaves out `error`, whose words may differ from one replay to the next. */
   get hash(): string {
-    this.#hash ??= fingerprint([this.scope.givenHash, this.context().inputs]);
+    this.#hash ??= fingerprint([this.scope.givenHash, this.context().inputs, ...(this.remark ? [this.remark] : [])]);
     return this.#hash;
   }
 
   /** The same object for all items that have the same feedback, and no inputs of their own. */
   context({ feedback, inputs }: Pick<Lane, "feedback" | "inputs"> = {}): UnitContext {
     const { params, inherited } = this.scope.input;
-    this.#plain ??= { params, inputs: this.#inputs(), feedback: inherited?.feedback ?? null, error: this.#error };
+    this.#plain ??= {
+      params,
+      inputs: this.#inputs(),
+      feedback: inherited?.feedback ?? null,
+      error: this.#error,
+      remark: joinRemarks([this.remark, this.hint]),
+    };
     if (inputs) return { ...this.context({ feedback }), inputs: { ...this.#plain.inputs, ...inputs } };
     if (feedback === undefined) return this.#plain;
     if (this.#rejected?.feedback !== feedback) this.#rejected = { ...this.#plain, feedback };
@@ -129,6 +153,18 @@ export class Job {
     return !mayPass && !step.unit.worktree;
   };
 
+  /** After its cleanup has undone it, the step is done again under a new name. */
+  restart(): void {
+    this.#restarts = (this.#restarts ?? 0) + 1;
+    this.tolerated.length = 0;
+    this.isReplaying = this.scope.run.hasNote(this.#finalNote);
+  }
+
+  /** Leaves a fact for later executions, even while the step is only replayed. */
+  mark(name: string): void {
+    if (!this.scope.run.hasNote(name)) this.scope.run.note(name, { type: "mark", step: this.step.id });
+  }
+
   /** A step that had ended has something more to ask. */
   reopen(): void {
     if (!this.isReplaying) return;
@@ -152,7 +188,7 @@ export class Job {
   }
 
   get #finalNote(): string {
-    return `ended ${formatName(this.lane.id)}`;
+    return finalNote(this.lane.id);
   }
 
   #note(name: string, note: StepNote, value: Json | undefined): void {

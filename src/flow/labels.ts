@@ -7,6 +7,8 @@ export type Labels = {
   folder: string;
   /** True for a branch that is named after the run. */
   branch?: string | true;
+  /** Mocks stand in for some of its work. */
+  mocked?: true;
 };
 
 /** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */

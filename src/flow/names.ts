@@ -22,6 +22,10 @@ export type Role =
   | "left"
   | "accepted"
   | "land"
+  // What a stop or a cancel undoes.
+  | "began"
+  | "cleanup"
+  | "teardown"
   // Stops that only a resume gets past.
   | "rejected"
   | "max"
@@ -30,7 +34,7 @@ export type Role =
 /** Written as `review`, then `!1` for the stop, `#2` for the round, `[3]` for the item, `@2` for the try and `/check~2`. */
 export interface UnitId {
   step: string;
-  /** The stop that an `if` step handles. */
+  /** The stop that an `if` step handles. For a step with `cleanup`, how often it has been cleaned up before. */
   stop?: number;
   round?: number;
   index?: number;
@@ -56,6 +60,8 @@ export interface StepMeta {
   generation?: number;
   /** It is a prompt or a judge, so cutting it short leaves its cost unknown. */
   onEngine?: true;
+  /** A mock gave its result, which no rerun may take. */
+  isMocked?: true;
 }
 
 const NAME =

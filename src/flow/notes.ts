@@ -6,6 +6,7 @@ import type { Comparison } from "../workspace/types.ts";
 /** The payload of the signal that a question about a result names. */
 export interface Answer {
   approved: boolean;
+  /** Why not, for the next try. With an approval, a remark for the next step. */
   reason?: string;
 }
 
@@ -47,6 +48,8 @@ export type Note = { step: string } & (
   | { type: "reached" }
   /** Of the first `if` step of a run that has a failure to stop on. */
   | { type: "handling" }
+  /** Its name says what the interpreter must know in a replay. It tells nothing to those who watch. */
+  | { type: "mark" }
   | { type: "round"; round: number }
   /** The event's value is the step's output. `pending` is a wait that was given up because the run was stopping. */
   | {

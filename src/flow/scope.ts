@@ -1,9 +1,9 @@
 import { relative, resolve } from "node:path";
-import type { Json } from "../base/json.ts";
+import type { Json, JsonObject } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import type { Units } from "../process/unit.ts";
+import type { Outcome, Units, Verdict } from "../process/unit.ts";
 import type { ArtifactStore, RunArtifacts } from "../workspace/artifacts/store.ts";
 import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
@@ -27,6 +27,8 @@ export interface Services {
   artifacts?: ArtifactStore;
   /** Differs once one of these env files has been edited. */
   digestEnv(sources: EnvSource[]): string | undefined;
+  /** Reads the mocks of a run that really does the rest of its work. */
+  mocks?(root: Plan, given: JsonObject): Promise<Mocking>;
   /** Where a rerun reads the runs before it. */
   records: Pick<Kernel, "events" | "value" | "usage">;
   /** In a dry run nothing waits, and these answer instead. */
@@ -41,6 +43,13 @@ export interface Services {
       schema: Schema | undefined,
     ): { value: Json; reason?: FailureReason } | undefined;
   };
+}
+
+/** Each gives nothing for work that is not mocked. */
+export interface Mocking {
+  result(path: string[], unit: UnitId, schema: Schema | undefined): Outcome<Json> | undefined;
+  verdict(path: string[], check: UnitId): Verdict | undefined;
+  answer(path: string[], question: UnitId): Answer | undefined;
 }
 
 /** What a root run shares with its descendants. */
@@ -60,6 +69,9 @@ export interface Tree {
   artifacts: RunArtifacts | undefined;
   /** In a rerun: the trees whose work may be reused. */
   earlierTrees: string[];
+  mocking: Mocking | undefined;
+  /** A resume may run a step again after its cleanup, so a replay can give other inputs to work that is done. */
+  hasCleanup: boolean;
   /** Workers drive it, so it must not keep one of them while it waits for its turn in a folder. */
   isQueued: boolean;
   /** How many units and checks have begun and not ended, and how many of those the driver or a queue is doing. */
@@ -96,6 +108,8 @@ export interface Place {
   stepsAbove: string[];
   parentLedger?: Ledger;
   rerun?: Rerun;
+  /** What the latest resume said, while the run or the step above it goes on from there. */
+  hint?: string;
   /** Resolves when an ancestor is going to stop. */
   parentStopping?: Promise<void>;
 }
@@ -110,6 +124,8 @@ export interface Scope extends Place {
   givenHash: string;
   /** Of the steps that have run. */
   outputs: Map<string, Json>;
+  /** By step: undoes one that has started. */
+  cleanups: Map<string, () => Promise<void>>;
   /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */
   stopping: Promise<void>;
   /** Interprets a child's plan. */
@@ -120,4 +136,10 @@ export interface Scope extends Place {
 export function storedFolderOf({ folders: { stored, here } }: Tree, folder: string): string {
   const below = relative(here, folder);
   return stored === here || below.startsWith("..") ? folder : resolve(stored, below);
+}
+
+/** The reverse of `storedFolderOf`. */
+export function localFolderOf({ folders: { stored, here } }: Tree, folder: string): string {
+  const below = relative(stored, folder);
+  return below.startsWith("..") ? folder : resolve(here, below);
 }

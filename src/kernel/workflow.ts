@@ -61,6 +61,8 @@ export interface RunApi {
   resumes: unknown[];
   /** How many times the run has failed or been blocked before. */
   stops: number;
+  /** @internal How many times it has been canceled before. */
+  cancels: number;
   /** @internal When the run was created, or last resumed, by the database's clock. */
   openedAt: number;
   /** What the run and its descendants have used so far. It is not replayed. */

@@ -41,6 +41,7 @@ function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
     return "lands its items one by one, and has a gate over them all";
   const until = step.kind === "unit" ? step.repeat?.until : undefined;
   if (until && "output" in until && !isReference(`item.${until.output}`)) return "ends its loop on no field";
+  if (step.cleanup && (step.if || step.unit.worktree)) return "has a cleanup, and `if` or a worktree";
   if (step.gate?.escalate && step.unit.kind !== "prompt") return "escalates what is not a prompt";
   const items = step.kind === "map" && "value" in step.over ? step.over.value : undefined;
   if (items !== undefined && (!Array.isArray(items) || items.length > plan.maxMapItems)) {

@@ -141,6 +141,7 @@ export function planShape(): v.GenericSchema<Plan> {
     unit: fields({
       ...everyStep,
       kind: v.literal("unit"),
+      cleanup: optional(command),
       unit,
       gate,
       repeat: optional(fields({ until, max: positive, output })),
@@ -148,6 +149,7 @@ export function planShape(): v.GenericSchema<Plan> {
     map: fields({
       ...everyStep,
       kind: v.literal("map"),
+      cleanup: optional(command),
       over: binding,
       concurrency: positive,
       queue: optional(word),

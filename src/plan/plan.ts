@@ -122,6 +122,8 @@ interface StepBase {
 /** The step's `output` schema is on the unit. */
 export interface UnitStep extends StepBase {
   kind: "unit";
+  /** Runs at every stop and at a cancel, if the step had started. */
+  cleanup?: Command;
   unit: Unit;
   gate?: Gate;
   /** With `repeat`, the list of results must fit `output`; each round's result must fit the unit's. */
@@ -135,6 +137,7 @@ export interface UntilField {
 
 export interface MapStep extends StepBase {
   kind: "map";
+  cleanup?: Command;
   over: Binding;
   concurrency: number;
   /** The keys of an item that hold its id, and the ids of the items that it waits for. */

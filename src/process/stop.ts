@@ -55,17 +55,25 @@ export async function stopStart(spool: string): Promise<void> {
   await endTree(rootsOf([reader]), [spool]);
 }
 
+interface Sparing {
+  /** What finished units have left running stays, for a cleanup to stop in good order. */
+  sparesBackground?: boolean;
+}
+
 /**
  * Ends every process of these runs, with those that finished units left in the background, and returns when they are
  * gone. It needs no live engine or keeper. The attempts that it cuts short count as aborted.
  */
-export async function endProcesses(folder: string, runIds: string[]): Promise<void> {
+export async function endProcesses(folder: string, runIds: string[], how: Sparing = {}): Promise<void> {
   const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);
-  await endUnits(folders.map((path) => `${realpathSync.native(path)}/`));
+  await endUnits(
+    folders.map((path) => `${realpathSync.native(path)}/`),
+    how,
+  );
 }
 
 /** The same for the processes whose spools' paths begin with one of these prefixes. */
-export async function endUnits(prefixes: string[]): Promise<void> {
+export async function endUnits(prefixes: string[], { sparesBackground }: Sparing = {}): Promise<void> {
   const folders = [...new Set(prefixes.map((prefix) => prefix.slice(0, prefix.lastIndexOf("/"))))].filter(existsSync);
   const spools = folders
     .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
@@ -73,7 +81,7 @@ export async function endUnits(prefixes: string[]): Promise<void> {
   const readers = await Promise.all(spools.map(readStart));
   const running = readers.filter(abandonIfRunning);
   await Promise.all([
-    endTree(rootsOf(running), prefixes),
+    endTree(rootsOf(running), sparesBackground ? running.map(({ spool }) => spool) : prefixes),
     ...running.filter(({ isCall }) => isCall).map(untilCallEnds),
   ]);
 }

@@ -16,6 +16,8 @@ export interface UnitContext {
   output?: Json;
   /** For an `if` step: why the run stopped, or null. */
   error?: Json;
+  /** What a person said with `approve -m` or `resume -m`. */
+  remark?: string;
 }
 
 export interface UnitRequest {

@@ -9,18 +9,21 @@ import type { RunView } from "../views/types.ts";
 import { redactorOf, secretValues } from "./credentials.ts";
 import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
+import { needsTeardown } from "./teardown.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
 const OWNER_PATIENCE_MS = 5000;
 /** On another machine only the worker can end them, or its keeper as the lease runs out. */
 const WORKER_PATIENCE_MS = 120_000;
 
-export async function cancel(session: Session, id: string): Promise<void> {
+/** Gives the id of the run that has done its `if: always` steps and its cleanups, if there were any to do. */
+export async function cancel(session: Session, id: string): Promise<string | undefined> {
   const { kernel, runsFolder } = session;
   await kernel.cancel(id);
   const runs = await kernel.tree(id);
   const ids = runs.map((run) => run.id);
-  await endProcesses(runsFolder, ids);
+  const how = { sparesBackground: await needsTeardown(session, id) };
+  await endProcesses(runsFolder, ids, how);
   // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
   const since = Date.now();
   for (const run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
@@ -28,9 +31,14 @@ export async function cancel(session: Session, id: string): Promise<void> {
     await kernel.released(run.id, () => Date.now() - since <= patienceMs);
   }
   const run = await kernel.get(id);
-  if (run.status === "canceled") await endProcesses(runsFolder, ids);
+  if (run.status === "canceled") await endProcesses(runsFolder, ids, how);
   if (runsPlan(run) && run.parent === null && !kernel.isHeld(run))
     await (await import("./files/open.ts")).letGo(session, id);
+  try {
+    return await (await import("./drive.ts")).tearDown(session, id);
+  } finally {
+    if (how.sparesBackground && (await kernel.get(id)).status === "canceled") await endProcesses(runsFolder, ids);
+  }
 }
 
 /** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */

@@ -7,11 +7,13 @@ import { type Run, supersededError, type Wait, type Workflow } from "../kernel/i
 import type { Budget, Plan } from "../plan/plan.ts";
 import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
+import { redactorOf } from "./credentials.ts";
 import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
 import { notifying } from "./notify/index.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import { storeTeardown } from "./teardown.ts";
 import type { DriveOptions } from "./workers/follow.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
 
@@ -52,6 +54,8 @@ export interface ResumeOptions {
   isAnswer?: boolean;
   /** The engine that is to do all the work that is left. */
   engine?: string;
+  /** For the steps with which the run goes on. */
+  hint?: string;
 }
 
 /** A queued run's folder may be on another machine, and then the configuration is the one here. */
@@ -77,11 +81,11 @@ export async function reopen(
     return [];
   }
   if (!runsPlan(root)) {
-    if ([...Object.values(budget), options.engine].every((limit) => limit === undefined))
+    if ([...Object.values(budget), options.engine, options.hint].every((limit) => limit === undefined))
       return kernel.resume(root.id).then(() => [], explainHeld(root.id));
     throw new PawlError(
       "USAGE",
-      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise or engine to change`,
+      `Run ${root.id} is a run of the code workflow ${root.workflow}, and takes no budget, engine or hint`,
     );
   }
   const successor = await kernel.successor(root);
@@ -90,12 +94,15 @@ export async function reopen(
   // The folder and the configuration of a queued run are its worker's.
   if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
+  // A crash may have cut the cancel short, and its cleanups must not come after the steps that they undo have run again.
+  if (root.status === "canceled") await tearDown(session, root.id);
+  const hint = options.hint?.trim() ? (await redactorOf(session, root.id))(options.hint.trim()) : undefined;
   const isHeld = kernel.isHeld(root);
   const isTakenOver = isHeld && !options.isAnswer && (await (await import("./paused.ts")).isPaused(session, root.id));
   const changes =
     isHeld && !isTakenOver ? [] : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
-  const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
+  const raise: Raise = { ...budget, engine, hint, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise, { idleAt: isTakenOver ? root.seq : undefined }).catch(explainHeld(root.id));
   // The engine may be newer than the plan, and its key must not be stored with the other variables.
   const key = engine?.engine.kind === "llm" ? engine.engine.apiKeyVariable : undefined;
@@ -146,6 +153,19 @@ export async function drive(session: Session, id: string, options: DriveOptions)
   });
 }
 
+/** Sees the teardown of a canceled run to its end, whichever process drives it, and gives its id if it has one. */
+export async function tearDown(session: Session, id: string): Promise<string | undefined> {
+  const teardown = await storeTeardown(session, id);
+  if (teardown === undefined) return undefined;
+  const isDriven = async (): Promise<true | undefined> =>
+    driveRoot(session, await session.kernel.get(teardown), (workflow) => workflow, { attended: false }).then(
+      () => true as const,
+      except("RUN_HELD"),
+    );
+  while (!(await isDriven())) await sleep(HELD_POLL_MS);
+  return teardown;
+}
+
 async function driveRoot(
   session: Session,
   root: Run,
@@ -168,5 +188,5 @@ async function driveRoot(
     attended,
   });
   if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
-  await countGates(session, root.id);
+  if (!root.labels.mocked) await countGates(session, root.id);
 }

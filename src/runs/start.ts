@@ -55,13 +55,14 @@ export function inputFor(
 }
 
 /** `gc` reads `past` and `isolated` here, and so need load no run's input or plan. */
-export function labelsFor({ plan }: Loaded, { folder, past, workspace }: StoredInput): Labels & JsonObject {
+export function labelsFor({ plan }: Loaded, { folder, past, workspace, mocks }: StoredInput): Labels & JsonObject {
   const branch = workspace?.branch && { branch: workspace.branch.name ?? (true as const) };
   return {
     name: plan.name,
     folder,
     ...branch,
     ...(past && { past: past.run }),
+    ...(mocks && { mocked: true }),
     ...(firstIsolated(plan) && { isolated: true }),
   };
 }

@@ -77,7 +77,7 @@ test.each([
   ["run w.md stray", "Unexpected argument stray"],
   ["run w.md --base a b", "Unexpected argument b"],
   ["run w.md -p base", "name=value"],
-  ["run w.md --mock list.json", "only for a dry run"],
+  ["run w.md --mock list.json", "must hold a mapping"],
   ["run w.md --dry-run --detach", "cannot be used with"],
   ["run w.md --params list.json", "must hold a mapping"],
   ["signal r go yes", "not JSON"],

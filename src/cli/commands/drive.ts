@@ -53,9 +53,6 @@ export async function run(
   if (target === undefined || target.startsWith("-")) {
     throw new PawlError("USAGE", "Name the workflow first, and then its params", { hint: "See: pawl run --help" });
   }
-  if (options.mock !== undefined && !options.dryRun) {
-    throw new PawlError("USAGE", "--mock is only for a dry run", { hint: "Add --dry-run." });
-  }
   const flags = paramFlags(words, options.param ?? []);
   if (options.queue === undefined) await warm(context, options);
   const loaded = await trusting(context, () =>
@@ -71,17 +68,20 @@ export async function run(
     flags.push({ name, value });
     where[key] = undefined;
   }
+  const mocks = await readMapping(context, "--mock", options.mock);
   if (!options.dryRun) {
+    if (mocks)
+      err.print([[toned("yellow", `Mocked, and not run: ${Object.keys(mocks).join(", ")}. All else really runs.`)]]);
     const key = where.idempotencyKey;
     const first = key === undefined ? undefined : await app.startedWith(loaded, key);
     if (first !== undefined) err.print([[`This key has already started run ${first}, which keeps its own params.`]]);
-    return carryOn(context, first ?? (await app.start(loaded, params, where)), {
+    return carryOn(context, first ?? (await app.start(loaded, params, { ...where, mocks })), {
       ...options,
       joins: key !== undefined,
     });
   }
 
-  const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
+  const walked = await app.dryRun(loaded, params, { mock: mocks });
   err.print([
     [bold(walked.run.workflow), dim(" · dry run: nothing is started or stored")],
     ...walked.happenings.flatMap(walkLines),
@@ -95,13 +95,24 @@ export async function run(
 export async function resume(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number; engine?: string; keepFiles?: true },
+  options: Detach & {
+    maxUnits?: number;
+    maxTokens?: number;
+    maxCostUsd?: number;
+    engine?: string;
+    keepFiles?: true;
+    message?: string;
+  },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
   const { maxUnits, maxTokens, maxCostUsd, keepFiles, engine } = options;
-  const notices = await app.reopen(id, { maxUnits, maxTokens, maxCostUsd }, { keepFiles, engine });
+  const notices = await app.reopen(
+    id,
+    { maxUnits, maxTokens, maxCostUsd },
+    { keepFiles, engine, hint: options.message },
+  );
   context.err.print(notices.map((notice) => [notice]));
   return carryOn(context, id, options);
 }
@@ -171,13 +182,20 @@ export async function signal(
 
 export async function cancel(context: Context, prefix: string): Promise<number> {
   const id = await context.app.find(prefix);
-  await context.app.cancel(id);
+  const teardownId = await context.app.cancel(id);
+  const teardown = teardownId === undefined ? undefined : await context.app.view(teardownId, { outputs: false });
   const view = await context.app.view(id, { outputs: context.json });
   const otherwise = ["completed", "failed"].includes(view.status)
     ? `had already ${view.status}`
     : "was canceled, and another command has resumed it";
-  answer(context, view, () => [[view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`]]);
-  return EXIT.ok;
+  answer(context, { ...view, teardown }, () => [
+    [view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`],
+  ]);
+  if (!teardown) return EXIT.ok;
+  const outcome = teardown.status === "completed" ? "have run" : "have not all succeeded";
+  context.err.print([[`Its \`if: always\` steps and cleanups ${outcome}, as run ${teardown.id}.`]]);
+  if (teardown.status !== "completed") context.err.print(endingLines(teardown));
+  return exitCode(teardown);
 }
 
 /** Drives a run with nobody watching. */

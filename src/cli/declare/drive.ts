@@ -40,7 +40,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
     .addOption(new Option("--queue <name>", "hand the run to this queue's workers, and follow it").conflicts("dryRun"))
     .option("--dry-run", "walk the workflow, starting and storing nothing")
-    .option("--mock <file>", "results for --dry-run, by step id")
+    .option("--mock <file>", "results by step id, for steps that are then not run")
     .helpOption(false)
     .option("-h, --help", "show this help, with the workflow's params")
     .allowUnknownOption()
@@ -52,6 +52,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
 
   declare("resume", "Continue a run that stopped short", "resume", "resume 4f2a --max-tokens 5000000")
     .argument("[run]", LATEST)
+    .option("-m, --message <hint>", "a hint for the next attempt")
     .option("--max-units <n>", "raise the budget of units", positiveInteger)
     .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
     .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)

@@ -23,9 +23,10 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
   declare("approve", "Approve a result, and continue the run", "approve 4f2a", "approve 4f2a 'review[2]'")
     .argument("<run>", RUN)
     .argument("[step]", QUESTION)
+    .option("-m, --message <remark>", "a remark, which the next step is given")
     .option("--detach", DETACH)
     .action(async (run, step, options) =>
-      finish((await people()).verdict(context, run, step, { approved: true }, options)),
+      finish((await people()).verdict(context, run, step, { approved: true, reason: options.message }, options)),
     );
 
   declare("reject", "Send a result back for another try", "reject 4f2a fix -m 'Keep the old flag working'")

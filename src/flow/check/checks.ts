@@ -7,10 +7,11 @@ import type { Comparison } from "../../workspace/types.ts";
 import { reasonOf } from "../errors.ts";
 import { dispatch, retryPolicy } from "../execute/dispatch.ts";
 import { isInterruption } from "../execute/interruptions.ts";
+import { recordMock } from "../execute/mock.ts";
 import { instructionsOf } from "../execute/prompt.ts";
 import { environmentOf } from "../execute/request.ts";
 import { modelContext } from "../execute/unit.ts";
-import type { Work } from "../execute/work.ts";
+import { idOf, type Work } from "../execute/work.ts";
 import type { Job, Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";
 import { startingPoint } from "../record/chore.ts";
@@ -91,6 +92,9 @@ export async function findFault(
 
 /** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
 export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Promise<Verdict> {
+  const id = idOf(lane, work);
+  const mock = job.scope.tree.mocking?.verdict(job.scope.input.path, id);
+  if (mock) return recordMock(job, lane, id, { ok: true, value: mock });
   try {
     return await dispatch(job, lane, work);
   } catch (error) {
@@ -157,7 +161,7 @@ function judgeCheck(
   };
 }
 
-function baseCheck(
+export function baseCheck(
   job: Job,
   lane: Lane,
   unit: Unit,

@@ -3,6 +3,7 @@ import { fingerprint, type Json } from "../../base/json.ts";
 import { WorkflowError } from "../../kernel/index.ts";
 import type { Gate } from "../../plan/plan.ts";
 import type { Comparison } from "../../workspace/types.ts";
+import { recordMock } from "../execute/mock.ts";
 import { type Job, type Lane, unlessStopping } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import type { Answer } from "../notes.ts";
@@ -51,8 +52,12 @@ async function ask(
 /** Void means that the files have changed since the question was asked. */
 export async function askPerson(job: Job, lane: Lane, question: Question): Promise<Answer | "void"> {
   const id: UnitId = { ...lane.id, role: "answer", pass: question.pass };
+  const mock = job.scope.tree.mocking?.answer(job.scope.input.path, id);
+  if (mock) return recordMock<Answer>(job, lane, id, { ok: true, value: mock });
   const recording = { id, match: fingerprint(question.output), isFileless: true, isChore: true };
-  return record(job, lane, recording, () => askAnew(job, lane, id, question));
+  const answer = await record(job, lane, recording, () => askAnew(job, lane, id, question));
+  if (answer !== "void" && answer.approved && answer.reason) job.remarks.add(answer.reason);
+  return answer;
 }
 
 async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Promise<Answer | "void"> {

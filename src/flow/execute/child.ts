@@ -5,18 +5,22 @@ import { outerReferencesOf, stepsReadBy } from "../../plan/order.ts";
 import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
-import { checkOutput, machineFault, NEEDS_RERUN, unitError } from "../errors.ts";
+import { hasTeardown } from "../../plan/teardown.ts";
+import { checkOutput, combine, machineFault, NEEDS_RERUN, unitError, within } from "../errors.ts";
 import { FLOW, type FlowInput } from "../input.ts";
 import { itemOf, type Job, type Lane, stoppingOf } from "../job.ts";
 import { Pace } from "../limits/rest.ts";
 import { formatName } from "../names.ts";
+import { childOf } from "../record/canceled.ts";
 import { chore } from "../record/chore.ts";
 import { stepOptions } from "../record/record.ts";
 import type { Rerun } from "../record/reuse.ts";
+import { withFiles } from "../record/turn.ts";
 import { bindAll } from "../references.ts";
 import { storedFolderOf } from "../scope.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { environmentOf } from "./request.ts";
+import { tearDownChild } from "./teardown.ts";
 
 type Inherited = NonNullable<FlowInput["inherited"]>;
 
@@ -35,7 +39,8 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     // Until the child was claimed just now, its last owner could still add to its usage.
     if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
       scope.ledger.catchUp(await scope.run.usage());
-    return scope.interpret(context, {
+    // A step that its cleanup had undone may have given another output since the child was started.
+    return scope.interpret(scope.tree.hasCleanup ? { ...context, input } : context, {
       tree: scope.tree,
       plan: unit.plan,
       pace: new Pace(rest),
@@ -44,12 +49,13 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       unitPath: `${scope.unitPath}${name}/`,
       stepsAbove: [...scope.stepsAbove, scope.unitPath + job.step.id],
       rerun,
+      hint: job.hint,
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   };
   const options = {
     ...stepOptions(lane, lane.id),
-    key: unitKey(job, unit, lane),
+    key: scope.tree.hasCleanup ? undefined : unitKey(job, unit, lane),
     labels: { name: unit.plan.name, folder: input.folder },
     timeout: unit.timeoutMs,
     retryPolicy: retryPolicy(job, unit.retry),
@@ -60,8 +66,23 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
   const output = mocked
     ? mocked.value
-    : await scope.pace.work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options));
+    : await scope.pace
+        .work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options))
+        .catch((error) => afterFailure(job, unit, lane, error));
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
+}
+
+/** A child that has timed out or was canceled has not run its `if: always` steps or its cleanups. */
+async function afterFailure(job: Job, { plan }: ChildUnit, lane: Lane, error: unknown): Promise<never> {
+  const { scope } = job;
+  const { code = "", message } = toFailure(error);
+  if (!["TIMEOUT", "CANCELED"].includes(code) || !hasTeardown(plan) || scope.tree.services.rehearsal) throw error;
+  const id = await withFiles(scope, () => childOf(scope.tree.services.records, scope.run.id, formatName(lane.id)));
+  if (id === undefined) throw error;
+  await tearDownChild(scope, { id, unit: lane.id, location: lane.location }, { code, message }).catch((failure) => {
+    throw combine([error, within("Its teardown", failure)], "step");
+  });
+  throw error;
 }
 
 /** A child always runs, and reuses what it can. A replay may not run it, so a note keeps how far it got with that. */
@@ -101,6 +122,7 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): Flow
       inputs,
       feedback,
       error,
+      remark: job.remark,
       ...surroundingsOf(job, unit, lane),
     },
   };

@@ -75,6 +75,7 @@ async function handOut(
     params: {},
     folder,
     item,
+    mocks: input.mocks,
     past: past === undefined ? undefined : { run: past, generation: scope.rerun?.generation },
   };
 
@@ -176,7 +177,7 @@ function sharedOf(job: Job): Shared {
   const { params, inherited } = scope.input;
   return {
     params,
-    inherited,
+    inherited: job.remark ? { env: {}, inputs: {}, feedback: null, ...inherited, remark: job.remark } : inherited,
     error: job.context().error,
     outputs: [...scope.outputs].filter(([id]) => read.has(id)),
   };

@@ -1,17 +1,22 @@
 import { fingerprint, type Json } from "../../base/json.ts";
-import type { CommandUnit, PromptUnit, Unit } from "../../plan/plan.ts";
+import type { CommandUnit, PromptUnit, Schema, Unit } from "../../plan/plan.ts";
 import type { UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
 import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
+import { mockedResult } from "./mock.ts";
 import { engineOf, instructionsOf } from "./prompt.ts";
 import { queueOf, runQueued } from "./queued.ts";
 import { environmentOf } from "./request.ts";
 import type { Work } from "./work.ts";
 
+const LINES: Schema = { type: "array", items: { type: "string" } };
+
 /** Runs one unit, with its retries. */
 export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
+  const mocked = mockedResult(job, lane, unit.kind === "command" && unit.lines ? LINES : unit.output);
+  if (mocked) return mocked;
   const queue = queueOf(job, lane);
   if (unit.kind === "child") return queue === undefined ? runChild(job, unit, lane) : runQueued(job, unit, lane, queue);
   const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);

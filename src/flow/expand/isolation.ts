@@ -87,7 +87,9 @@ export class Isolation {
       match: this.#works.get(formatName(lane.id)),
       onCopy: (outcome) => worktree.noteLanded(outcome as Landed),
       perform: async (_units, { attempt }, control) => {
-        const landing = await worktree.land({ ...this.#requestOf(inside), attempt, context }, this.#gate?.run, control);
+        const isMocked = job.scope.tree.mocking?.verdict(job.scope.input.path, { ...lane.id, role: "check" });
+        const check = isMocked ? undefined : this.#gate?.run;
+        const landing = await worktree.land({ ...this.#requestOf(inside), attempt, context }, check, control);
         if (landing.landed) return { ok: true, value: landing.isSkipped ? "skipped" : "landed" };
         const { message, code, hint, tail = "" } = landing;
         throw new BlockedError(message, { code, hint, details: { tail } });

@@ -25,6 +25,7 @@ interface Root {
   generation: number;
   /** For a queued item, the run at the top of the tree that handed it out. Otherwise `id`. */
   tree: string;
+  isMocked: boolean;
 }
 
 /** One earlier run. Failures are not in it. */
@@ -61,8 +62,13 @@ export class Past {
         hint: "`pawl rerun` keeps what this run has, and runs the rest.",
       });
     }
-    const { plan, path, past, item } = input as FlowInput;
-    const root = { id, generation: past?.generation ?? 0, tree: item?.terms?.root ?? id };
+    const { plan, path, past, item, mocks } = input as FlowInput;
+    const root = {
+      id,
+      generation: past?.generation ?? 0,
+      tree: item?.terms?.root ?? id,
+      isMocked: mocks !== undefined,
+    };
     const own = await new Past(id, root, planAt(await source.plan(plan), path), source.records).#load();
     if (past?.generation === undefined || past.startsLine) return [own];
     return [own, ...((await Past.line(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];
@@ -82,6 +88,7 @@ export class Past {
     if (event.type === "note") this.#applyNote(event.name, event.data as Note, event.seq);
     if (event.type !== "step.completed" && event.type !== "step.waiting") return;
     const result = { seq: event.seq, hash: event.data.hash, meta: metaOf(event) };
+    if (result.meta?.isMocked) return;
     if (event.type === "step.completed") return void this.results.set(event.name, result);
     const { child, queue } = event.data;
     if (child === undefined) return;

@@ -9,7 +9,7 @@ import { artifactsOf, beginWork, copyArtifacts } from "./artifacts.ts";
 import type { Kept, Wanted } from "./reuse.ts";
 import { claim, withFiles } from "./turn.ts";
 
-export interface Recording extends Pick<StepMeta, "match"> {
+export interface Recording extends Pick<StepMeta, "match" | "isMocked"> {
   id: UnitId;
   /** All that its result depends on, beside the files. */
   key?: unknown;
@@ -26,6 +26,18 @@ export interface Recording extends Pick<StepMeta, "match"> {
 export function stepOptions({ item }: Pick<Lane, "item">, id: UnitId, more: Omit<StepMeta, "unit"> = {}): StepOptions {
   const meta: StepMeta = { unit: id.try === 1 ? { ...id, try: undefined } : id, ...more };
   return { name: formatName(id), label: item?.label, meta: meta as unknown as JsonObject };
+}
+
+/** Where a replay may have other inputs, the kernel is given no key to compare, and a rerun goes by `match` instead. */
+export function optionsFor(
+  { scope, envDigest: env }: Job,
+  lane: Lane,
+  { id, key, match, isMocked }: Recording,
+  more: Pick<StepMeta, "span" | "generation"> = {},
+): StepOptions {
+  if (!scope.tree.hasCleanup || key === undefined)
+    return { ...stepOptions(lane, id, { match, env, isMocked, ...more }), key };
+  return stepOptions(lane, id, { match: match ?? fingerprint(key), env, isMocked, ...more });
 }
 
 export function spanNameOf({ scope }: Job, { location }: Lane, id: UnitId): string {
@@ -79,10 +91,10 @@ export function record<Result>(
   recording: Recording,
   execute: (options: StepOptions) => Promise<Result>,
 ): Promise<Result> {
-  const { id, key, match, isFileless } = recording;
+  const { isFileless } = recording;
   const timeline = isFileless ? undefined : lane.location.workspace.timeline;
   if (timeline || job.reuse) return recordWithFiles(job, lane, recording, timeline, execute);
-  return execute({ ...stepOptions(lane, id, { match, env: job.envDigest }), key });
+  return execute(optionsFor(job, lane, recording));
 }
 
 async function recordWithFiles<Result>(
@@ -92,7 +104,7 @@ async function recordWithFiles<Result>(
   given: Timeline | undefined,
   execute: (options: StepOptions) => Promise<Result>,
 ): Promise<Result> {
-  const { id, match, isChore } = recording;
+  const { id, isChore } = recording;
   const { scope, reuse } = job;
   const { shared, workspace } = lane.location;
   const candidates = (!recording.isNeverCopied && reuse?.candidates(wantedOf(job, lane, recording))) || [];
@@ -103,9 +115,9 @@ async function recordWithFiles<Result>(
   if (timeline && shared && !kept && !scope.tree.workspace.isClaimed) await claim(job, workspace);
   const span = timeline && spanNameOf(job, lane, id);
   const key = releasedKey(job, id) ?? recording.key;
-  const options = { ...stepOptions(lane, id, { span, match, env: job.envDigest, generation: kept?.generation }), key };
+  const options = optionsFor(job, lane, { ...recording, key }, { span, generation: kept?.generation });
   // To land the same work again matters to later steps only if it leaves other files, which they find out themselves.
-  if (!isChore && id.role !== "land") reuse?.count(id, kept?.generation);
+  if (!isChore && id.role !== "land" && id.role !== "cleanup") reuse?.count(id, kept?.generation);
   if (kept && !recording.isRedone?.(kept)) {
     const copied = await scope.steps.run(options, () => copyArtifacts(scope, kept, id).then(kept.read));
     recording.onCopy?.(copied);

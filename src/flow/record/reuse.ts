@@ -61,6 +61,8 @@ export class StepReuse {
   readonly #pasts: { past: Past; step: Step }[];
   /** The latest generation among the units so far: by item, and under -1 of all. */
   readonly #units = new Map<number, number>();
+  /** It runs only because its cleanup has undone it, which gives no later step a cause to run. */
+  readonly #isOnlyRenewed: boolean = false;
   #copied = 0;
   #ran = 0;
 
@@ -80,6 +82,12 @@ export class StepReuse {
     else if (known.length === 0) this.#forced = "is new";
     else if (this.#pasts.length === 0) this.#forced = "the steps before it have changed";
     else if (step.kind === "signal") this.#forced = "a signal is never reused";
+    else if ("cleanup" in step) {
+      const isAsBefore = ({ past, step: old }: (typeof known)[number]): boolean =>
+        past.outputs.has(old.id) && stepSignature(old, past.plan) === stepSignature(step, plan);
+      this.#forced = "has cleanup";
+      this.#isOnlyRenewed = this.#pasts.slice(0, 1).some(isAsBefore);
+    }
   }
 
   get hasRunAgain(): boolean {
@@ -108,7 +116,9 @@ export class StepReuse {
   /** The runs that may have done all of a span which starts here. */
   runsFor(id: UnitId): string[] {
     const since = this.#sinceFor(id);
-    return this.#usable({ id }).flatMap(({ past }) => (past.root.generation >= since ? [past.root.id] : []));
+    return this.#usable({ id }).flatMap(({ past }) =>
+      past.root.generation >= since && !past.root.isMocked ? [past.root.id] : [],
+    );
   }
 
   /** For the child run of a unit. */
@@ -119,6 +129,7 @@ export class StepReuse {
 
   /** Counts work that was taken from that generation, or that runs now. */
   count(id: UnitId, generation = this.#rerun.generation): void {
+    if (this.#isOnlyRenewed) return;
     if (generation === this.#rerun.generation) this.#ran++;
     else this.#copied++;
     this.latest = Math.max(this.latest, generation);
@@ -167,7 +178,7 @@ export class StepReuse {
 
   /** Rejected work is never taken, unless the gate has changed since. Nor is that of an `if` step alone. */
   #usable({ id, wholeFrom }: Pick<Wanted, "id" | "wholeFrom">): { past: Past; step: Step }[] {
-    if (this.#sinceFor(id) === this.#rerun.generation) return [];
+    if (this.#sinceFor(id) === this.#rerun.generation || "cleanup" in this.#step) return [];
     if (wholeFrom !== undefined) return this.#pasts.filter(({ past }) => past.root.id === wholeFrom);
     if (this.#step.if) return [];
     const lanes = [laneOf(id), { ...laneOf(id), index: undefined }].map(formatName);
@@ -179,8 +190,8 @@ export class StepReuse {
   }
 
   #matches({ id, key, match, env }: Wanted, { hash, meta }: PastResult, past: Past, step: Step): boolean {
-    const isSameKey =
-      meta?.match === undefined ? hash === (key === undefined ? key : fingerprint(key)) : meta.match === match;
+    const own = (): string | undefined => (key === undefined ? key : fingerprint(key));
+    const isSameKey = meta?.match === undefined ? hash === own() : meta.match === (match ?? own());
     const isSameEnv = meta === undefined || meta.env === env;
     return (
       isSameKey && isSameEnv && definitionOf(id.role, step, past.plan) === definitionOf(id.role, this.#step, this.#plan)

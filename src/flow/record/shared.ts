@@ -11,16 +11,22 @@ import { spanFactsOf } from "./record.ts";
 import { stepSignature } from "./signature.ts";
 import { claim, withFiles } from "./turn.ts";
 
-/** A signal may bring another payload, which would lead elsewhere halfway through. */
-function waitsForSignal(step: Step): boolean {
+/** A signal may bring another payload, which would lead elsewhere halfway through. A step with `cleanup` always runs. */
+function isNeverReused(step: Step): boolean {
   return (
     step.kind === "signal" ||
-    ("unit" in step && step.unit.kind === "child" && step.unit.plan.steps.some(waitsForSignal))
+    "cleanup" in step ||
+    ("unit" in step && step.unit.kind === "child" && step.unit.plan.steps.some(isNeverReused))
   );
 }
 
 /** All that these steps depend on, beside the files. */
-function keyOf({ plan, outputs, givenHash, input, tree }: Scope, steps: Step[], feedback: string | undefined): string {
+function keyOf(
+  { plan, outputs, givenHash, input, tree }: Scope,
+  steps: Step[],
+  feedback?: string,
+  remark?: string,
+): string {
   const { env, inputs, envSources = [] } = input.inherited ?? {};
   const own = new Set(steps.map(({ id }) => id));
   const read = steps
@@ -28,7 +34,7 @@ function keyOf({ plan, outputs, givenHash, input, tree }: Scope, steps: Step[], 
     .flatMap(({ root, name }) => (root === "steps" && !own.has(name) ? [outputs.get(name) ?? null] : []));
   const signatures = steps.map((step) => stepSignature(step, plan));
   const envDigest = tree.services.digestEnv([...envSources, ...envSourcesIn(steps)]);
-  return fingerprint([signatures, read, givenHash, env, inputs, envDigest, feedback]);
+  return fingerprint([signatures, read, givenHash, env, inputs, envDigest, feedback, ...(remark ? [remark] : [])]);
 }
 
 export interface Sharing {
@@ -49,8 +55,8 @@ export async function openShared({ job, lane, name, steps, runs }: Sharing): Pro
   if (!timeline || shared) return undefined;
   const span = scope.unitPath + name;
   const paths = steps.map(({ id }) => [...scope.input.path, id].join("/"));
-  const facts = { ...spanFactsOf(job, span), steps: paths, key: keyOf(scope, steps, lane.feedback) };
-  const refs = steps.some(waitsForSignal) ? [] : runs.map((run) => ({ run, span }));
+  const facts = { ...spanFactsOf(job, span), steps: paths, key: keyOf(scope, steps, lane.feedback, job.remark) };
+  const refs = steps.some(isNeverReused) ? [] : runs.map((run) => ({ run, span }));
   await claim(job, workspace);
   return { span: await withFiles(scope, () => timeline.begin(facts, refs)), isSound: true };
 }

@@ -35,7 +35,14 @@ export function stepSignature({ description: _, ...step }: Step, plan: Plan): st
   if (step.kind !== "unit" && step.kind !== "map") return fingerprint(step);
   const repeat = step.kind === "unit" && step.repeat && [ofUntil(step.repeat.until), step.repeat.output];
   const gate = step.gate && gateSignature(step.gate, plan);
-  return fingerprint({ ...step, unit: unitSignature(step.unit, plan), gate, repeat, concurrency: undefined });
+  return fingerprint({
+    ...step,
+    unit: unitSignature(step.unit, plan),
+    gate,
+    repeat,
+    concurrency: undefined,
+    cleanup: undefined,
+  });
 }
 
 const unlanded = new WeakMap<Unit, Unit>();

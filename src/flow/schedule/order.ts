@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import type { Step } from "../../plan/plan.ts";
-import { Job } from "../job.ts";
+import { Job, joinRemarks } from "../job.ts";
 import { StepReuse, type Upstream } from "../record/reuse.ts";
 import type { Scope } from "../scope.ts";
 import type { Routing } from "./route.ts";
@@ -10,6 +10,10 @@ import { runStep, type StepEnd, skipStep } from "./step.ts";
 /** What the steps that one waits for have come to. */
 interface Waited extends Upstream {
   passed: boolean;
+  /** What people said as they approved them, which no unit has been given yet. */
+  remark?: string;
+  /** None of them had work left to do in this execution. */
+  isReplayed: boolean;
 }
 
 export function jobFor(scope: Scope, step: Step, routing: Routing, upstream: Upstream, error?: Json): Job {
@@ -30,9 +34,24 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
   const stages = new Stages(scope, steps, routing);
   const errors = new Map<Step, unknown>();
 
+  const hintMark = `hint ${scope.tree.raises.length}`;
+  const isHintGiven = scope.run.hasNote(hintMark);
+
+  /** A resume's hint is for the steps with which the run goes on. A later execution finds them by their marks. */
+  function takesHint(job: Job, isAtFront: boolean): boolean {
+    const own = `${hintMark} ${job.step.id}`;
+    if (scope.hint === undefined || isHintGiven) return scope.run.hasNote(own);
+    if (!isAtFront || job.isReplaying) return false;
+    for (const name of [hintMark, own]) job.mark(name);
+    return true;
+  }
+
   async function run(step: Step, waited: Waited): Promise<Waited> {
     if (!waited.passed) return waited;
     const job = jobFor(scope, step, routing, waited);
+    const wasReplaying = job.isReplaying;
+    job.remark = joinRemarks([job.remark, waited.remark]);
+    job.hint = takesHint(job, waited.isReplayed) ? scope.hint : undefined;
     const end = (): Promise<StepEnd> | StepEnd => (routing.skips(step) ? skipStep(job) : runStep(job, routing));
     const { passed, error } = await stages.within(job, waited, end);
     if (error) {
@@ -40,7 +59,15 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
       onFailure();
     }
     const { latest: since = 0, hasRunAgain } = job.reuse ?? {};
-    return { passed, since, ranAgain: waited.ranAgain ?? (hasRunAgain ? step.id : undefined) };
+    const hasWorked = "unit" in step && !routing.skipped.has(step.id);
+    return {
+      passed,
+      since,
+      ranAgain: waited.ranAgain ?? (hasRunAgain ? step.id : undefined),
+      // Items are approved in any order, and a replay must give the same text.
+      remark: hasWorked ? joinRemarks([...job.remarks].sort()) : waited.remark,
+      isReplayed: waited.isReplayed && (wasReplaying || !hasWorked),
+    };
   }
 
   async function join(ends: Promise<Waited>[]): Promise<Waited> {
@@ -48,6 +75,8 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
     return {
       passed: all.every(({ passed }) => passed),
       since: Math.max(startOf(scope).since, ...all.map(({ since }) => since)),
+      remark: joinRemarks(all.map(({ remark }) => remark)),
+      isReplayed: all.every(({ isReplayed }) => isReplayed),
       ranAgain: all.find(({ ranAgain }) => ranAgain)?.ranAgain,
     };
   }

@@ -2,12 +2,14 @@ import type { Json } from "../../base/json.ts";
 import { toFailure } from "../../kernel/index.ts";
 import { confirmApprovals } from "../check/person.ts";
 import { isAbandoned, isBlocked, within } from "../errors.ts";
+import { mockedResult } from "../execute/mock.ts";
 import { runMap } from "../expand/map.ts";
 import { runRepeat } from "../expand/repeat.ts";
 import { runSingle } from "../expand/single.ts";
 import type { Job } from "../job.ts";
 import { releaseVerdicts } from "../limits/verdicts.ts";
 import { withFiles } from "../record/turn.ts";
+import { startOrRestart } from "./cleanup.ts";
 import { holds } from "./condition.ts";
 import type { Routing } from "./route.ts";
 import { runAsk, runSignalWait, runSleep } from "./wait.ts";
@@ -23,7 +25,8 @@ export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
       routing.skipped.add(step.id);
       return skipStep(job);
     }
-    const output = await outputOf(job, routing).finally(() => releaseVerdicts(job));
+    const work = (): Promise<Json> => outputOf(job, routing);
+    const output = await ("cleanup" in step ? startOrRestart(job, work) : work()).finally(() => releaseVerdicts(job));
     if (job.location.workspace.approvals) await confirmApprovals(job, output);
     scope.outputs.set(step.id, output);
     const sound = job.tolerated.length === 0;
@@ -73,6 +76,8 @@ async function outputOf(job: Job, routing: Routing): Promise<Json> {
   job.context();
   if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);
   if (step.kind === "route") return routing.choose(step, job.scope);
-  if (step.kind === "ask") return runAsk(job, step);
-  return step.kind === "sleep" ? runSleep(job, step) : runSignalWait(job, step);
+  if (step.kind === "sleep") return runSleep(job, step);
+  return (
+    mockedResult(job, job.lane, step.output) ?? (step.kind === "ask" ? runAsk(job, step) : runSignalWait(job, step))
+  );
 }

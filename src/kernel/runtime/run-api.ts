@@ -22,6 +22,7 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle, p
     isDatabaseShared: store.isShared,
     resumes: history.resumes.map((text) => values.decode(text)),
     stops: history.stops,
+    cancels: history.cancels,
     openedAt: history.openedAt,
     // A run that has only been made has used nothing.
     usage: async () => (journal.position.seen === 1 ? {} : group.orFail(tally.read())),

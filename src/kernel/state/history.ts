@@ -88,6 +88,7 @@ export class History {
   openedAt = 0;
   /** How many times the run has failed or been blocked. */
   stops = 0;
+  cancels = 0;
   readonly notes = new Set<string>();
   /** Whether each patch that the run has asked about applies to it. */
   readonly patches = new Map<string, boolean>();
@@ -119,6 +120,9 @@ export class History {
       case "run.blocked":
         this.stops++;
         this.#reopen = event.data.reopen;
+        break;
+      case "run.canceled":
+        this.cancels++;
         break;
       case "run.resumed":
         this.resumes.push(event.value);

@@ -1,3 +1,5 @@
+import { messageOf } from "../../base/errors.ts";
+import { plainShellScript, unhideFailures } from "../../base/pipelines.ts";
 import type { Command } from "../plan.ts";
 import type { Place } from "../source.ts";
 import type { CommandSource, UnitSource } from "../syntax/format.ts";
@@ -26,6 +28,19 @@ function wrap(script: string, shell: Shell): string[] {
   return [shell, "-e", ...(shell === "bash" || shell === "zsh" ? ["-o", "pipefail"] : []), "-c", script];
 }
 
+function checkPipelines(argv: string[], at: Place): string[] {
+  try {
+    unhideFailures(plainShellScript(argv) ?? "");
+  } catch (error) {
+    const fix = "Write $(…) in place of backticks, or set `shell: bash`, which fails on any part of a pipeline.";
+    at.error(
+      `pipes into tee, tail or cat, and Pawl cannot keep that from hiding a failure, since ${messageOf(error)}`,
+      fix,
+    );
+  }
+  return argv;
+}
+
 export function isShellString(command: unknown): boolean {
   return command !== undefined && typeof command !== "object";
 }
@@ -36,7 +51,7 @@ export function readArgv(command: CommandSource, at: Place, shell: Shell = "sh")
     : [checkArgument(at.text(command), at)];
   const first = argv[0] ?? "";
   if (first.trim() === "" && !at.isFlawed) at.error("is an empty command", "Write the command to run.");
-  if (!Array.isArray(command)) return wrap(first, shell);
+  if (!Array.isArray(command)) return checkPipelines(wrap(first, shell), at);
   if (/^[^/]*\s/.test(first)) {
     at.warn(`runs a program named ${quote(first)}`, "Put commas between the arguments, or quote it all for a shell.");
   }

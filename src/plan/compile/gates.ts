@@ -27,10 +27,15 @@ function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): vo
   at.error(`ends in \`| ${filter}\`, which hides a failure of the command before it`, fix);
 }
 
-/** A gate's or a loop's command. It runs where the unit does and with the same variables, on a clock of its own. */
+/** A gate's or a loop's command. */
 export function checkCommand(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
   refuseHiddenStatus(command, at, draft.keys.shell);
   refuseCondition(command, unitResult(unit), at);
+  return besideUnit(command, at, unit, draft, scope);
+}
+
+/** A command that runs where the unit does and with the same variables, on a clock of its own. */
+export function besideUnit(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
   const { cwd, passEnv, akm } = unit.kind === "command" ? unit.command : ({} as Partial<Command>);
   return { argv: readArgv(command, at, draft.keys.shell), cwd, passEnv, akm, timeoutMs: scope.timeoutMs ?? undefined };
 }

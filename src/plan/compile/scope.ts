@@ -24,8 +24,8 @@ export interface Scope {
   setup: Command | undefined;
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */
   params: Record<string, Param> | undefined;
-  /** Every step in the file, whether it has `if`, and the id of the group that it is in. */
-  steps: Map<string, { hasIf: boolean; group: string | undefined }>;
+  /** Every step in the file, whether it has `if` or `cleanup`, and the id of the group that it is in. */
+  steps: Map<string, { hasIf: boolean; hasCleanup: boolean; group: string | undefined }>;
   sections: Map<string, Section>;
   /** The group whose steps are being frozen. */
   group?: string;

@@ -20,6 +20,7 @@ import { type StepSource, UNIT_KEYS } from "../syntax/format.ts";
 import { readBinding, readDuration, readTimeout } from "../values.ts";
 import { count, quote, suggest } from "../words.ts";
 import { warnOfOneBranch } from "./branches.ts";
+import { readCleanup, refuseChoiceByCleanedStep } from "./cleanup.ts";
 import { isShellString } from "./commands.ts";
 import { checkFieldsRead, readUntilField } from "./conditions.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
@@ -188,7 +189,7 @@ function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Place, s
 function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
   const isAsk = source.ask !== undefined;
   const what = source.route ? "a route" : isAsk ? "a question" : "a wait";
-  const keys: (keyof StepSource)[] = isAsk ? ["gate", "steps"] : ["inputs", "gate", "steps"];
+  const keys: (keyof StepSource)[] = isAsk ? ["gate", "steps", "cleanup"] : ["inputs", "gate", "steps", "cleanup"];
   if (source.route) keys.push("if");
   if (typeof source.wait !== "object" && !isAsk) keys.push("output");
   for (const key of keys) {
@@ -230,10 +231,12 @@ function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefi
   if (source.route) return routeStep(base, source.route, at.in("route"), scope);
   if (source.wait !== undefined) return waitStep(base, source.wait, source, at);
   if (source.ask !== undefined) return askStep(base, source.ask, source, at, scope);
-  if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until].some(isShellString)) {
+  if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until, source.cleanup].some(isShellString)) {
     forbid(draft, ["shell"], "a step with no shell string");
   }
-  return source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
+  const step = source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
+  if (step && source.cleanup !== undefined) step.cleanup = readCleanup(source.cleanup, step, draft, scope);
+  return step;
 }
 
 /** Even a step that is too broken to freeze has an id, so that nothing more is said against those that name it. */
@@ -248,7 +251,7 @@ export function declareSteps(sources: unknown, at: Place, scope: Scope, group?: 
     const id = idOf(source);
     if (id === undefined) continue;
     if (scope.steps.has(id)) at.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
-    else scope.steps.set(id, { hasIf: source.if !== undefined, group });
+    else scope.steps.set(id, { hasIf: source.if !== undefined, hasCleanup: source.cleanup !== undefined, group });
     declareSteps(source.steps, at.in("steps", index), scope, id);
   }
 }
@@ -263,6 +266,7 @@ export function compileSteps(sources: StepSource[], holder: Place, scope: Scope)
     if (!step) continue;
     step.after = hasReferences(step) ? waitsOf(step, steps) : undefined;
     warnOfOneBranch(step, steps, at);
+    refuseChoiceByCleanedStep(step, at, scope);
     steps.push(step);
   }
   return steps;

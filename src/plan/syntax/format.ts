@@ -209,7 +209,11 @@ const stepKeys = {
     "Run the unit in rounds, until a command exits 0 or a field of the result is true.",
     fields({ until, max: positive }),
   ),
-  if: key("Run last, when the run stops failed or blocked, or always.", handles),
+  cleanup: key(
+    "A command that undoes the step whenever the run stops or is canceled. A resume runs the step again.",
+    command,
+  ),
+  if: key("Run last: when the run stops failed or blocked, or always, which includes a cancel.", handles),
   wait: key(
     "A duration, or a signal whose payload is the output.",
     either({ ...duration, mapping: signal }, "must be a duration or { signal: <name> }"),

@@ -84,13 +84,18 @@ export function failureOf(mock: Json | undefined): Json | undefined {
   return isObject(mock) ? (mock.$fail as Json | undefined) : undefined;
 }
 
-/** The results that an author supplies for a dry run, keyed by the names of steps and units. */
+/** Refuses mocks that do not fit the plan, before a run is stored with them. */
+export function checkMocks(plan: Plan, given: JsonObject): void {
+  for (const [key, value] of Object.entries(given)) checkMock(plan, key, key.split("/"), value);
+}
+
+/** The results that an author supplies in place of some work, keyed by the names of steps and units. */
 export class Mocks {
   readonly #byKey: Map<string, Json>;
 
   constructor(plan: Plan, given: JsonObject) {
     this.#byKey = new Map(Object.entries(given));
-    for (const [key, value] of this.#byKey) checkMock(plan, key, key.split("/"), value);
+    checkMocks(plan, given);
   }
 
   /** The most exact mock for a unit, and the name under which it was found. */

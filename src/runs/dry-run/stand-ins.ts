@@ -2,7 +2,7 @@ import { sample } from "openapi-sampler";
 import { isObject, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { parseName, type UnitId } from "../../flow/names.ts";
-import type { Services } from "../../flow/scope.ts";
+import type { Mocking, Services } from "../../flow/scope.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Outcome, UnitRequest, Units, Verdict } from "../../process/unit.ts";
 import { failureOf, type Mocks } from "./mocks.ts";
@@ -35,71 +35,91 @@ function inTurn(value: Json, turn: number): Json {
   return Array.isArray(value) ? (value[Math.min(turn, value.length - 1)] ?? null) : value;
 }
 
-/** Answers in place of processes, models and signals, from the mocks and otherwise from each schema. */
+function fitted(value: Json, schema: Schema | undefined, what: string): Outcome<Json> {
+  const misses = schema === undefined ? [] : schemaErrors(schema, value);
+  if (misses.length === 0) return { ok: true, value };
+  return { ok: false, reason: "validation_error", message: `${what} does not fit its schema: ${misses.join("; ")}` };
+}
+
+function verdictOf(mock: Json): Verdict {
+  return { passed: mock === true, feedback: typeof mock === "string" ? mock : "The mock rejects it." };
+}
+
+/** On a map or a loop, a list holds one result for each item or round, unless one unit's result is itself a list. */
+function mockOf(mocks: Mocks, path: string[], name: UnitId, schema: Schema | undefined): Json | undefined {
+  const found = mocks.find(path, name, "result");
+  const turn = name.index ?? (name.round && name.round - 1);
+  if (!found || turn === undefined || found.name.index !== undefined || found.name.round !== undefined)
+    return found?.value;
+  const fitsOne = isObject(schema) && schema.type === "array" && schemaErrors(schema, found.value).length === 0;
+  return fitsOne ? found.value : inTurn(found.value, turn);
+}
+
+/** Answers for the work that the mocks name, and for no other. */
+export function mocking(mocks: Mocks): Mocking {
+  return {
+    result(path, unit, schema) {
+      const mock = mockOf(mocks, path, unit, schema);
+      const reason = failureOf(mock) as FailureReason | undefined;
+      if (reason) return { ok: false, reason, message: "The mock makes this unit fail" };
+      return mock === undefined ? undefined : fitted(mock, schema, "The mock");
+    },
+    verdict(path, check) {
+      const [kind, turn = 1] =
+        check.role === "until" ? (["until", check.round] as const) : (["gate", check.try] as const);
+      const found = mocks.find(path, check, kind);
+      return found && verdictOf(inTurn(found.value, turn - 1));
+    },
+    // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
+    answer(path, question) {
+      const found = mocks.find(path, question, "gate");
+      if (!found) return undefined;
+      const { passed, feedback } = verdictOf([found.value].flat()[(question.try ?? 1) - 1] ?? true);
+      return { approved: passed, reason: passed ? undefined : feedback };
+    },
+  };
+}
+
+/** Answers in place of processes, models and people, from the mocks and otherwise from each schema. */
 export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
-  /** On a map or a loop, a list holds one result for each item or round, unless one unit's result is itself a list. */
-  function mockOf(path: string[], unit: string, schema: Schema | undefined): Json | undefined {
-    const name = parseName(unit) as UnitId;
-    const found = mocks.find(path, name, "result");
-    const turn = name.index ?? (name.round && name.round - 1);
-    if (!found || turn === undefined || found.name.index !== undefined || found.name.round !== undefined)
-      return found?.value;
-    const fitsOne = isObject(schema) && schema.type === "array" && schemaErrors(schema, found.value).length === 0;
-    return fitsOne ? found.value : inTurn(found.value, turn);
-  }
+  const mocked = mocking(mocks);
 
   async function result(
     path: string[],
     { name, stepId }: UnitRequest,
     schema: Schema | undefined,
   ): Promise<Outcome<Json>> {
-    const mock = mockOf(path, name, schema);
-    const reason = failureOf(mock) as FailureReason | undefined;
-    if (reason) return { ok: false, reason, message: "The mock makes this unit fail" };
-    const value = mock === undefined ? sampleOf(schema, stepId) : mock;
-    const misses = schema === undefined ? [] : schemaErrors(schema, value);
-    if (misses.length === 0) return { ok: true, value };
-    const what = mock === undefined ? "Give this step a mock: the result that was made up for it" : "The mock";
-    return { ok: false, reason: "validation_error", message: `${what} does not fit its schema: ${misses.join("; ")}` };
+    const madeUp = "Give this step a mock: the result that was made up for it";
+    return mocked.result(path, parseName(name) as UnitId, schema) ?? fitted(sampleOf(schema, stepId), schema, madeUp);
   }
 
   /** Unless it is mocked, a gate passes and a loop ends after one round. */
   async function verdict(path: string[], request: UnitRequest): Promise<Outcome<Verdict>> {
     const name = parseName(request.name) as UnitId;
-    const answer =
-      name.role === "until"
-        ? inTurn(mocks.find(path, name, "until")?.value ?? [false, true], (name.round ?? 1) - 1)
-        : inTurn(mocks.find(path, name, "gate")?.value ?? true, (name.try ?? 1) - 1);
-    return {
-      ok: true,
-      value: { passed: answer === true, feedback: typeof answer === "string" ? answer : "The mock rejects it." },
-    };
+    return { ok: true, value: mocked.verdict(path, name) ?? verdictOf(name.role !== "until" || name.round !== 1) };
+  }
+
+  function given(path: string[], step: string, schema: Schema | undefined): Json {
+    const mock = mockOf(mocks, path, { step }, schema);
+    return mock === undefined ? sampleOf(schema, step) : mock;
   }
 
   return {
     units: (path): Units => ({
-      command: (request) => result(path, request, request.lines ? LINES : request.output),
+      command: async (request) =>
+        parseName(request.name)?.role === "cleanup"
+          ? { ok: true, value: null }
+          : result(path, request, request.lines ? LINES : request.output),
       prompt: (request) => result(path, request, request.output),
       check: (request) => verdict(path, request),
       judge: (request) => verdict(path, request),
     }),
     rehearsal: {
-      signal(path, { id, output }) {
-        const mock = mockOf(path, id, output);
-        return mock === undefined ? sampleOf(output, id) : mock;
-      },
-      reply(path, { step }, schema) {
-        const mock = mockOf(path, step, schema);
-        return mock === undefined ? sampleOf(schema, step) : mock;
-      },
-      // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
-      answer(path, unit) {
-        const name = parseName(unit) as UnitId;
-        const mock = [mocks.find(path, name, "gate")?.value ?? true].flat()[(name.try ?? 1) - 1] ?? true;
-        return { approved: mock === true, reason: typeof mock === "string" ? mock : "The mock rejects it." };
-      },
+      signal: (path, { id, output }) => given(path, id, output),
+      reply: (path, { step }, schema) => given(path, step, schema),
+      answer: (path, unit) => mocked.answer(path, parseName(unit) as UnitId) ?? { approved: true },
       child(path, name, schema) {
-        const mock = mockOf(path, name, schema);
+        const mock = mockOf(mocks, path, parseName(name) as UnitId, schema);
         return mock === undefined ? undefined : { value: mock, reason: failureOf(mock) as FailureReason | undefined };
       },
     },

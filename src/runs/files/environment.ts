@@ -59,6 +59,14 @@ export function keepEnvironment(session: Session, id: string, plan: Plan, env = 
   replaceFile(file, JSON.stringify(kept), { mode: 0o600, flush: true });
 }
 
+/** For a run that goes on with another's work. */
+export function inheritEnvironment(session: Session, from: string, to: string): void {
+  const kept = read(session, from);
+  if (!kept) return;
+  mkdirSync(dirname(fileOf(session, to)), { recursive: true, mode: 0o700 });
+  replaceFile(fileOf(session, to), JSON.stringify(kept), { mode: 0o600, flush: true });
+}
+
 export function forgetEnvironment(session: Session, id: string): void {
   rmSync(fileOf(session, id), { force: true });
 }

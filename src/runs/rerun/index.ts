@@ -1,18 +1,20 @@
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { FLOW, type PastInput } from "../../flow/input.ts";
-import type { Run } from "../../kernel/index.ts";
+import { isStopped, type Run } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { RerunStep } from "../../views/types.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
 import type { FolderWorkspace } from "../../workspace/here.ts";
 import type { WorkspaceInput } from "../../workspace/types.ts";
+import { cancel } from "../control.ts";
 import { editedArtifacts } from "../files/artifacts.ts";
 import type { WorkspaceOptions } from "../files/input.ts";
 import { endTurns, settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Restored, TurnOptions } from "../files/views.ts";
 import type { Session, StoredInput } from "../session.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
+import { canNeedTeardown, needsTeardown } from "../teardown.ts";
 import { checkWorkspace } from "../worktrees/index.ts";
 import { engineForRerun } from "./engine.ts";
 import { fromHint, planFiles } from "./files.ts";
@@ -59,12 +61,21 @@ async function withFiles(session: Session, id: string, options: TurnOptions): Pr
 }
 
 /** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
-export async function planRerun(session: Session, id: string, options: RerunOptions): Promise<Rerun> {
+export async function planRerun(
+  session: Session,
+  id: string,
+  options: RerunOptions,
+  isReplanned = false,
+): Promise<Rerun> {
   const { keepFiles, onBranch, shareFolder } = options;
   const old = await latestOf(session, id);
   await checkIdle(session, old, { mayWait: true });
   await settleWrites(session);
   const before = await session.input(old.id);
+  if (before.teardown) {
+    const hint = `Continue it with \`pawl resume ${old.id}\`, or rerun that one.`;
+    throw new PawlError("USAGE", `Run ${old.id} only cleans up after run ${before.teardown.of}`, { hint });
+  }
   await session.plan(before.plan);
   const { files, engine, given } = before.source as NonNullable<StoredInput["source"]>;
   const loaded = await load(session, files[0] as string, { engine }, before.folder);
@@ -119,6 +130,12 @@ export async function planRerun(session: Session, id: string, options: RerunOpti
     restored,
     steps: async () => (walked ?? (await walk(session, loaded, input))).steps,
     async start() {
+      const isOpen = !isStopped(old.status) && (await canNeedTeardown(session, old.id));
+      if (isOpen || (await needsTeardown(session, old.id))) {
+        // Its cleanups may change files, so the rerun is planned again after them.
+        await cancel(session, old.id);
+        if (!isReplanned) return (await planRerun(session, old.id, options, true)).start();
+      }
       const started = await store(session, loaded, input, { queue: old.queue ?? undefined, supersedes: old.id });
       if (old.status !== "completed") await endTurns(session, old.id);
       return started;

@@ -88,6 +88,13 @@ export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
     settle: settler(wiring),
     units: () => units,
     workspace: (run) => workspaces.open(run),
+    async mocks(root, given) {
+      const [{ Mocks }, { mocking }] = await Promise.all([
+        import("../dry-run/mocks.ts"),
+        import("../dry-run/stand-ins.ts"),
+      ]);
+      return mocking(new Mocks(root, given));
+    },
     artifacts: new ArtifactStore(wiring.units.host.folders.root),
     digestEnv,
     records,

@@ -1,0 +1,59 @@
+// What a canceled run had come to, read from its feed. A canceled run is not executed, so this stands in for a replay.
+import type { Kernel } from "../../kernel/index.ts";
+import { type UnitId, unitOf } from "../names.ts";
+import type { Note } from "../notes.ts";
+
+export interface Canceled {
+  /** How many times the run has been canceled, this time included. */
+  count: number;
+  /** It was under way. A run that was blocked has run its `if` steps already, and one that never began has nothing to undo. */
+  wasGoing: boolean;
+  /** By step: the event that holds its output. */
+  outputs: Map<string, number>;
+  /** The steps with `cleanup` that had started and were not undone. */
+  started: Set<string>;
+  /** By their ids: the child runs that it was waiting for. */
+  children: Map<string, UnitId>;
+}
+
+/** Nothing for a run that has never been canceled, or has been resumed since. */
+export async function readCanceled(records: Pick<Kernel, "events">, id: string): Promise<Canceled | undefined> {
+  const outputs = new Map<string, number>();
+  const started = new Set<string>();
+  const open = new Map<string, [child: string, unit: UnitId]>();
+  let [count, hasBegun, isGoing] = [0, false, true];
+  let canceled: Canceled | undefined;
+  for await (const page of records.events(id)) {
+    for (const event of page) {
+      const unit = unitOf(event);
+      const note = event.type === "note" ? (event.data as Note) : undefined;
+      hasBegun ||= unit !== undefined || note !== undefined;
+      if (note?.type === "ended" && note.final && note.status !== "skipped") outputs.set(note.step, event.seq);
+      if (event.type === "step.waiting" && event.data.child && unit && !unit.role)
+        open.set(event.name, [event.data.child, unit]);
+      else if (unit) open.delete(event.name as string);
+      if (event.type === "step.completed" && unit?.role === "began") started.add(unit.step);
+      if (event.type === "step.completed" && unit?.role === "cleanup" && unit.pass === undefined)
+        started.delete(unit.step);
+      if (event.type === "run.resumed") [canceled, isGoing] = [undefined, true];
+      if (event.type === "run.canceled") {
+        const children = new Map(open.values());
+        canceled = { count: ++count, wasGoing: hasBegun && isGoing, outputs, started: new Set(started), children };
+      }
+      if (event.type === "run.canceled" || event.type === "run.failed" || event.type === "run.blocked") {
+        isGoing = false;
+        started.clear();
+        open.clear();
+      }
+    }
+  }
+  return canceled;
+}
+
+/** The run that a unit of this run has started. */
+export async function childOf(records: Pick<Kernel, "events">, id: string, name: string): Promise<string | undefined> {
+  for await (const page of records.events(id))
+    for (const event of page)
+      if (event.type === "step.waiting" && event.name === name && event.data.child) return event.data.child;
+  return undefined;
+}

@@ -1,0 +1,39 @@
+import { stepsReadBy } from "../order.ts";
+import type { Command, MapStep, Step, UnitStep } from "../plan.ts";
+import { isReference } from "../reference.ts";
+import type { Place } from "../source.ts";
+import type { CommandSource } from "../syntax/format.ts";
+import { quote } from "../words.ts";
+import type { Draft } from "./draft.ts";
+import { besideUnit } from "./gates.ts";
+import type { Scope } from "./scope.ts";
+
+export function readCleanup(command: CommandSource, step: UnitStep | MapStep, draft: Draft, scope: Scope): Command {
+  const at = draft.at().in("cleanup");
+  if (step.if)
+    at.error("has no meaning for a step with `if`, which runs last", "Put the command in a further `if` step.");
+  if (step.unit.worktree)
+    at.error(
+      "would run after the step's worktree is gone",
+      "Make the step a group, and put `cleanup` on a step inside.",
+    );
+  return besideUnit(command, at, step.unit, draft, scope);
+}
+
+/** A resume runs such a step again, and the steps that have already ended cannot be chosen anew by what it then gives. */
+export function refuseChoiceByCleanedStep(step: Step, at: Place, scope: Scope): void {
+  const choices = {
+    when: step.condition?.input,
+    route: step.kind === "route" ? step.input : undefined,
+    map: step.kind === "map" && "from" in step.over ? step.over.from : undefined,
+  };
+  for (const [key, reference = ""] of Object.entries(choices)) {
+    const [id = ""] = isReference(reference) ? stepsReadBy([reference]) : [];
+    if (!scope.steps.get(id)?.hasCleanup) continue;
+    const fix = "Have a step without `cleanup` pass the value on, and read that.";
+    at.in(key).error(
+      `goes by the output of ${quote(id)}, which has \`cleanup\` and may give another after a resume`,
+      fix,
+    );
+  }
+}
