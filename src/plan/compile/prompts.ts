@@ -152,13 +152,19 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
     const fix = 'Add with: { arguments: <text> }, or with: { arguments: { from: <reference> } }. For none, give "".';
     at.warn("has $ARGUMENTS in its text, and is given no arguments", fix);
   }
-  const { text, unused } = fillArguments(command.text, options.arguments, command.hint);
+  const { text, unused, missing, doubtful } = fillArguments(command.text, options.arguments, command.hint);
+  const where = options.arguments === undefined ? at : draft.at("with").in("arguments");
   if (unused.length > 0) {
-    const fix = "Give fewer words, or write $ARGUMENTS in the command.";
-    draft
-      .at("with")
-      .in("arguments")
-      .warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
+    const fix = "Put quotes around words that belong together, or write $ARGUMENTS in the command.";
+    where.warn(`has words that no placeholder takes: ${quote(unused.join(" "))}`, fix);
+  }
+  if (missing.length > 0) {
+    const fix = "Give a word for each in with: { arguments: <text> }, or write \\$ for a dollar sign in the command.";
+    where.warn(`gives nothing for the command's ${missing.join(", ")}`, fix);
+  }
+  if (doubtful.length > 0) {
+    const fix = "In the command, write $ARGUMENTS[0] and up for a placeholder, or \\$ for a dollar sign.";
+    where.warn(`does not fill the command's ${doubtful.join(", ")}, which may be money or code`, fix);
   }
   return { text };
 }
