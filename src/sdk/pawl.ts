@@ -17,6 +17,7 @@ import {
 import { hasOwnSerializer, OPENED } from "../runs/storage.ts";
 import { tracing } from "../telemetry/index.ts";
 import { runsWithStatus } from "../views/inspect/list.ts";
+import { rowStatus } from "../views/inspect/status.ts";
 import { Summarizer } from "../views/model/summarizer.ts";
 import { RUN_STATUSES } from "../views/statuses.ts";
 import type { RunStatus } from "../views/types.ts";
@@ -116,8 +117,9 @@ export class Pawl {
     if (filter.status !== undefined && !RUN_STATUSES.includes(filter.status))
       throw new PawlError("OPTION_INVALID", `A status must be one of these: ${RUN_STATUSES.join(", ")}`);
     const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
-    const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
-    return Promise.all(runs.map((run) => infoOf(this.#kernel, run)));
+    // To a program, `waiting` means that the run has parked and holds no process.
+    const runs = await runsWithStatus(this.#kernel, { ...filter, limit }, rowStatus);
+    return runs.map((run) => infoOf(this.#kernel, run));
   }
 
   /** Removes the top-level runs that ended that long ago, with their descendants, logs and stored values. */

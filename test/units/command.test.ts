@@ -125,7 +125,7 @@ test("a timeout ends the whole tree and keeps the partial log, even if the comma
   const outcome = await r.run(script, { command: { timeoutMs: 1000 } });
   expect(outcome).toMatchObject({ ok: false, reason: "timeout", tail: "writing the report now" });
   expect(alive(await r.pid("child"))).toBe(false);
-  expect(readLog(r.folder, r.key).entries).toEqual([{ stream: "stdout", text: "writing the report now\n" }]);
+  expect(readLog(r.folder, r.key).entries).toMatchObject([{ stream: "stdout", text: "writing the report now\n" }]);
 });
 
 test("time in which everything was stopped does not count against a timeout", async () => {

@@ -35,7 +35,7 @@ export function rig(extraEnv: Record<string, string> = {}, spawner: "libc" | "no
   const notices: string[] = [];
   const control = (signal = new AbortController().signal) => ({
     signal,
-    emit: ({ text }: { text: string }) => void notices.push(text),
+    emit: (event: any) => void (event.type === "notice" && notices.push(event.text)),
   });
   const request = (script: string, { command, ...rest }: Overrides = {}): CommandRequest => ({
     runId: "run",

@@ -52,6 +52,7 @@ test("each of many open questions can be reached, and none is called closed", as
   const box = project([
     step("ask", "echo text $PAWL_ITEM", { map: { over: numbers(20), concurrency: 20 }, gate: { each: true, human: true } }),
   ]);
+  box.write({ "pawl.yaml": "workflow: { maxConcurrency: 20 }" });
   const { id } = await box.json("run", "w.md");
   const { page, button, told } = await visit(box, `#/runs/${id}`);
 

@@ -199,8 +199,9 @@ test("the library is searched, and a proposal is accepted", async () => {
   const { page, button, link } = await visit(box, "#/library");
 
   await page.getByRole("searchbox").fill("review");
+  await page.waitForURL(/q=review/);
   await page.locator(".entries a").first().click();
-  await page.getByText("Do it well.").waitFor();
+  await page.locator("article").getByText("Do it well.").waitFor();
   await link("Proposals").click();
   await page.locator(".added", { hasText: "Run the tests." }).waitFor();
   await button("Accept").click();

@@ -29,13 +29,14 @@ export async function statusOf(records: Records, run: Run): Promise<RunStatus> {
 export async function runsWithStatus(
   records: Records,
   { status, since = 0, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus; since?: number },
+  decide: (records: Records, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
 ): Promise<Run[]> {
   const found: Run[] = [];
   // A row does not tell every status apart, so a page may give fewer than it holds.
   for await (const page of pagesOfRuns(records, { ...filter, statuses: status && rowStatusesOf(status) })) {
     for (const run of page) {
       if (run.createdAt < since) return found;
-      if (status === undefined || (await statusOf(records, run)) === status) found.push(run);
+      if (status === undefined || (await decide(records, run)) === status) found.push(run);
       if (found.length === filter.limit) return found;
     }
   }

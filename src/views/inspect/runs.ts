@@ -54,6 +54,12 @@ export async function outputText(source: RunSource, id: string, path: string | u
   return (stored && (await source.kernel.valueText(...stored))) ?? "null";
 }
 
+/** The same text in pieces. */
+export async function* outputPieces(source: RunSource, id: string, path: string | undefined): AsyncGenerator<string> {
+  const stored = await findOutput(source, id, path);
+  if (stored) yield* source.kernel.valuePieces(...stored);
+}
+
 export async function outputBytes(source: RunSource, id: string): Promise<number> {
   const stored = await findOutput(source, id, undefined);
   return stored ? source.kernel.valueBytes(...stored) : 0;
