@@ -12,7 +12,6 @@ import type {
   StepView,
 } from "../types.ts";
 
-export type { ItemState } from "../model/items.ts";
 export type { AttemptView, VerdictView } from "../tries.ts";
 
 export interface RunQuery {

@@ -19,7 +19,7 @@ export interface Below {
 const NOTHING_BELOW: Below = { children: [], items: [], usage: {} };
 
 /** The open attempts of each step. In code an item is a step of its own. */
-export function openByStep({ open, isPlan }: RunState): Map<string, Attempt[]> {
+function openByStep({ open, isPlan }: RunState): Map<string, Attempt[]> {
   const byStep = new Map<string, Attempt[]>();
   for (const attempt of open.values()) {
     const step = isPlan ? attempt.unit.step : attempt.name;
