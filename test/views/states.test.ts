@@ -17,9 +17,7 @@ test.each(["a sleep", "a rate limit"])(
   "a run that a process holds through %s is waiting in every list",
   async (wait) => {
     const box =
-      wait === "a sleep"
-        ? project([{ id: "nap", wait: "1h" }])
-        : project([{ id: "ask" }], {}, "## ask\nHello.\n");
+      wait === "a sleep" ? project([{ id: "nap", wait: "1h" }]) : project([{ id: "ask" }], {}, "## ask\nHello.\n");
     await useModel(box, () => ({ status: 429, error: "Slow down", headers: { "retry-after": "600" } }));
     const [{ id }, ui] = await Promise.all([box.json("run", "w.md", "--detach"), startUi(box)]);
     await reaches(box, id, "waiting");
@@ -79,7 +77,11 @@ test("`tries` prints what each try was sent, gave and changed, with no secret, a
   const sent = model.requests.map(({ body }) => body.messages.at(-1).content.replace("made-up-secret", "[redacted]"));
   expect(sent).toEqual(expect.arrayContaining(tries.map(({ prompts }: any) => prompts[0].text)));
   expect(tries).toMatchObject([
-    { name: "ask[1]", result: "first", verdicts: [{ by: "command", passed: false, feedback: expect.stringContaining("Try again") }] },
+    {
+      name: "ask[1]",
+      result: "first",
+      verdicts: [{ by: "command", passed: false, feedback: expect.stringContaining("Try again") }],
+    },
     { name: "ask[1]@2", result: "second", verdicts: [{ by: "command", passed: true }] },
   ]);
   expect((await box.run("tries", "ask[1]")).stdout).toMatch(

@@ -50,7 +50,10 @@ test("an approval of files that have changed is shown as void, also after a relo
 
 test("each of many open questions can be reached, and none is called closed", async () => {
   const box = project([
-    step("ask", "echo text $PAWL_ITEM", { map: { over: numbers(20), concurrency: 20 }, gate: { each: true, human: true } }),
+    step("ask", "echo text $PAWL_ITEM", {
+      map: { over: numbers(20), concurrency: 20 },
+      gate: { each: true, human: true },
+    }),
   ]);
   box.write({ "pawl.yaml": "workflow: { maxConcurrency: 20 }" });
   const { id } = await box.json("run", "w.md");
