@@ -4,8 +4,8 @@ const MAY_IMPORT = {
   cli: ["app", "mcp", "web", "views", "library"],
   mcp: ["app"],
   web: ["app", "views"],
-  app: ["runs", "views", "library", "project", "flow", "plan"],
-  sdk: ["runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
+  app: ["runs", "views", "library", "project", "flow", "sandbox", "plan"],
+  sdk: ["sandbox", "runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
   runs: [
     "views",
     "telemetry",
@@ -21,11 +21,12 @@ const MAY_IMPORT = {
   ],
   telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
   views: ["runs", "project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
-  library: ["project", "process", "secrets", "plan"],
+  library: ["project", "sandbox", "process", "secrets", "plan"],
   project: ["plan"],
   flow: ["workspace", "process", "secrets", "plan", "kernel"],
   // A read-only ACP agent works in a copy of the folder. A rule below keeps this to the modules that list files.
-  engines: ["workspace", "process", "secrets", "plan"],
+  engines: ["sandbox", "workspace", "process", "secrets", "plan"],
+  sandbox: ["workspace", "process", "secrets", "plan"],
   workspace: ["process", "secrets", "plan"],
   process: ["secrets", "plan"],
   secrets: ["plan"],
@@ -49,7 +50,11 @@ module.exports = {
     rule(
       "units-take-only-types-from-plan",
       { path: "^src/(engines|process|secrets)/" },
-      { path: "^src/plan/", pathNot: "^src/plan/(limits|platforms)\\.ts$", dependencyTypesNot: ["type-only"] },
+      {
+        path: "^src/plan/",
+        pathNot: "^src/plan/(limits|platforms|command-text)\\.ts$",
+        dependencyTypesNot: ["type-only"],
+      },
     ),
     rule(
       "engines-only-list-files-through-workspace",

@@ -16,12 +16,13 @@ export default defineConfig({
     globalSetup: "test/support/build.ts",
     projects: [
       project("core", ["test/**/*.test.ts"], {
-        exclude: ["test/agents/**", "test/packaging/**", BROWSER, MODEL, ONLY_POSTGRES],
+        exclude: ["test/agents/**", "test/sandbox/**", "test/packaging/**", BROWSER, MODEL, ONLY_POSTGRES],
       }),
       project("postgres", ["test/kernel/*.test.ts", "test/web/views.test.ts", ONLY_POSTGRES], {
         globalSetup: "test/support/cluster.ts",
       }),
       project("agents", ["test/agents/*.test.ts"]),
+      project("sandbox", ["test/sandbox/*.test.ts"]),
       project("browser", [BROWSER]),
       project("model", [MODEL]),
       project("packaging", ["test/packaging/*.test.ts"]),

@@ -6,6 +6,7 @@
 //   keeper.cjs   the process that starts units
 //   calls.cjs    the process that makes model calls
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
+//   sandbox.cjs  the launcher of a sandbox, and supervisor.cjs its first process inside
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -62,6 +63,8 @@ const commands = await build({
     pawl: "src/cli/main.ts",
     keeper: "src/process/keeper/main.ts",
     calls: "src/engines/model/main.ts",
+    sandbox: "src/sandbox/launcher/main.ts",
+    supervisor: "src/sandbox/launcher/inside.ts",
     acp: "src/engines/acp/main.ts",
   },
   format: "cjs",

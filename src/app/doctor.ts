@@ -10,6 +10,7 @@ import { AGENTS, TRAITS } from "../plan/platforms.ts";
 import { configPaths, loadConfig } from "../project/config.ts";
 import { isInstalled } from "../project/files.ts";
 import type { Session } from "../runs/session.ts";
+import { lackOfSandbox } from "../sandbox/availability.ts";
 
 export interface Finding {
   name: string;
@@ -87,6 +88,12 @@ function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promis
   return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
 }
 
+function sandboxVerdict({ env }: Session): Verdict {
+  const lack = lackOfSandbox(env);
+  if (!lack) return { ok: true, detail: process.platform === "linux" ? "bubblewrap starts" : "Seatbelt starts" };
+  return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
+}
+
 /** Only a write shows a full disk, a quota and a read-only mount alike. */
 function folderVerdict(folder: string): Verdict {
   const probe = join(folder, `doctor.${process.pid}`);
@@ -141,6 +148,7 @@ export async function doctor(session: Session): Promise<Finding[]> {
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
+    await examine("sandbox", () => sandboxVerdict(session)),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),

@@ -4,6 +4,7 @@ import type { Json } from "../base/json.ts";
 import { runAttempt } from "../process/attempt.ts";
 import type { Environments } from "../process/environment.ts";
 import { type RunFolders, spoolsOf } from "../process/files.ts";
+import type { Host } from "../process/host.ts";
 import type { KeeperClient } from "../process/keeper/client.ts";
 import type { Exit } from "../process/output.ts";
 import type { SecretHistories } from "../process/secret-history.ts";
@@ -12,7 +13,7 @@ import type { Vault } from "../secrets/vault.ts";
 import { Guard } from "./guard.ts";
 import { resultTooLarge, toResult } from "./result.ts";
 
-export interface Machine {
+export interface Machine extends Pick<Host, "env" | "launcher"> {
   keeper: KeeperClient;
   folders: RunFolders;
   environments: Environments;
@@ -24,35 +25,49 @@ function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit)
   return { ok: false, reason, message, ...(tail === "" ? {} : { tail }) };
 }
 
-function describeExit({ code, signal }: Exit): string {
-  return signal ? `The command was ended by ${signal}.` : `The command exited with code ${code}.`;
+const IN_SANDBOX =
+  " It ran in the sandbox. If it needs more, add `network`, `read` or `write` to its step or gate, or set `permissions: full`.";
+
+function describeExit({ code, signal }: Exit, { command }: CommandRequest): string {
+  const how = signal ? `The command was ended by ${signal}.` : `The command exited with code ${code}.`;
+  return command.sandbox ? how + IN_SANDBOX : how;
 }
 
 /** Succeeds when the command ran to an exit of its own, whatever the code. */
 async function execute(
-  { keeper, folders, environments }: Machine,
+  machine: Machine,
   guard: Guard,
   request: CommandRequest,
   control: UnitControl,
   stdout: "result" | "log",
 ): Promise<Outcome<Exit>> {
+  const { keeper, folders, environments } = machine;
   const { runId, command } = request;
-  const { script, timeoutMs } = command;
+  const { script, timeoutMs, sandbox, passEnv } = command;
   const cwd = resolve(request.cwd, command.cwd ?? ".");
   const env = environments.ofCommand({ ...request, env: guard.env }, command, cwd);
   if (!env.ok) return env;
-  const argv = script ? [...command.argv, folders.keep(runId, script.name, script.text, 0o700)] : command.argv;
-  const spec = { argv, cwd, env: env.value, timeoutMs };
+  const files = script ? [folders.keep(runId, script.name, script.text, 0o700)] : [];
+  const confinement =
+    sandbox &&
+    new (await import("../sandbox/confine.ts")).Confinement(machine, {
+      request: { ...request, env: guard.env },
+      sandbox,
+      env: env.value,
+      passEnv,
+    });
+  const spec = { argv: [...command.argv, ...files], cwd, env: confinement?.env ?? env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
-  const exit = await runAttempt({
+  const ended = await runAttempt({
     keeper,
     spools,
-    spec,
+    spec: confinement?.wrap(spec, files) ?? spec,
     ...guard.hidden,
     control,
     stdout,
     onRedacted: guard.onRedacted,
   });
+  const exit = confinement?.review(request, spec, ended, control) ?? ended;
   if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
   if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
   return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };
@@ -63,7 +78,7 @@ export async function command(machine: Machine, request: CommandRequest, control
   const outcome = await execute(machine, guard, request, control, "result");
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
-  if (exit.code !== 0) return failure("non_zero_exit", describeExit(exit), exit);
+  if (exit.code !== 0) return failure("non_zero_exit", describeExit(exit, request), exit);
   const result = toResult(exit.stdout, request);
   return result.ok ? guard.markChanged(result, control) : failure(result.reason, result.message, exit);
 }
@@ -77,7 +92,7 @@ export async function check(
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code === 0) return { ok: true, value: { passed: true } };
-  const feedback = `${describeExit(exit)}\n${exit.recent}`.trimEnd();
+  const feedback = `${describeExit(exit, request)}\n${exit.recent}`.trimEnd();
   const notRun = exit.code === 126 || exit.code === 127;
   return { ok: true, value: { passed: false, feedback, ...(notRun && { notRun }) } };
 }

@@ -50,11 +50,21 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
   const folders = new RunFolders(folder);
   const environments = new Environments(env, folders);
   const vault = new Vault(env);
-  const machine: Machine = { keeper, folders, environments, vault, histories: new SecretHistories(folders) };
+  const launcher = join(dirname(entry), "sandbox.cjs");
+  const machine: Machine = {
+    keeper,
+    folders,
+    environments,
+    vault,
+    histories: new SecretHistories(folders),
+    env,
+    launcher,
+  };
   const hostFor = (guard?: Guard): Host => ({
     env,
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
+    launcher,
     environment: (request) => environments.ofAgent(request),
     redact: (text) => guard?.redact(text) ?? text,
     run: async (key, spec, control, listener) => {

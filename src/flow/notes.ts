@@ -59,6 +59,8 @@ export type Note = { step: string } & (
   | { type: "spent"; unit: string; usage: Usage }
   /** The engine that did a unit, where it could have been another. */
   | { type: "engine"; unit: string; engine: string }
+  /** What one attempt was refused: tools by its agent, and hosts by the sandbox. */
+  | { type: "denied"; unit: string; tools?: string[]; hosts?: string[] }
   | { type: "activity"; unit: string; text: string }
   /** The event's value is a piece of what a unit printed, for those who cannot read this machine's files. */
   | { type: "output"; unit: string; attempt: number; stream: "stdout" | "stderr" }

@@ -44,7 +44,16 @@ export function planShape(): v.GenericSchema<Plan> {
   const [literal, from] = [fields({ value: json }), fields({ from: reference })];
   const binding = v.lazy((input) => (isObject(input) && "from" in input ? from : literal));
 
+  const sandbox = optional(
+    fields({
+      network: optional(either({ string: oneOf(["open", "none"]), list: texts }, "is not a network")),
+      read: optional(texts),
+      write: optional(texts),
+      env: optional(texts),
+    }),
+  );
   const command = fields({
+    sandbox,
     argv: listOf(text, 1),
     script: optional(fields({ name: v.pipe(text, v.regex(/^(?!\.\.?$)[^/\0]+$/)), text })),
     cwd: optional(text),
@@ -83,7 +92,7 @@ export function planShape(): v.GenericSchema<Plan> {
       maxLoops: wholeNumber(1, MAX_LOOPS),
       each: v.boolean(),
       run: optional(command),
-      judge: optional(fields({ rubric: prose, engine: choice })),
+      judge: optional(fields({ rubric: prose, engine: choice, sandbox })),
       human: optional(fields({ question: optional(text) })),
     }),
   );
@@ -112,6 +121,13 @@ export function planShape(): v.GenericSchema<Plan> {
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,
       readonly: yes,
+      sandbox,
+      isUnrestricted: yes,
+      tools: optional(texts),
+      skillFiles: optional(listOf(fields({ folder: text, names: texts }))),
+      idleTimeoutMs: optional(v.nullable(positive)),
+      guidance: optional(prose),
+      toleratesDenials: yes,
     }),
     child: fields({
       ...everyUnit,

@@ -142,7 +142,7 @@ export interface Gate {
   maxLoops: number;
   each: boolean;
   run?: Command;
-  judge?: { rubric: string; engine: EngineChoice };
+  judge?: { rubric: string; engine: EngineChoice; sandbox?: Sandbox };
   human?: { question?: string };
 }
 
@@ -166,7 +166,29 @@ export interface CommandUnit extends UnitBase {
   lines?: true;
 }
 
-export interface PromptUnit extends UnitBase {
+/** What a sandbox may reach beyond its defaults. Paths are as written: `~` is HOME, and others start at the run's folder. */
+export interface Sandbox {
+  network?: string[] | "open" | "none";
+  read?: string[];
+  write?: string[];
+  /** The caller's secret variables that it is given. */
+  env?: string[];
+}
+
+/** What an agent may do. With neither `sandbox` nor `isUnrestricted`, its permissions are `listed`. */
+export interface AgentRights {
+  sandbox?: Sandbox;
+  /** `permissions: full` */
+  isUnrestricted?: true;
+  /** `web`, or `mcp:<server>`. */
+  tools?: string[];
+  /** The other files of the attached skills. */
+  skillFiles?: { folder: string; names: string[] }[];
+  /** Null is "no limit". */
+  idleTimeoutMs?: number | null;
+}
+
+export interface PromptUnit extends UnitBase, AgentRights {
   kind: "prompt";
   instructions: string;
   /** The full refs of the assets whose text ends `instructions`. */
@@ -176,6 +198,10 @@ export interface PromptUnit extends UnitBase {
   allow: string[];
   /** `isolation: readonly` */
   readonly?: true;
+  /** For a read-only agent, which loads nothing from the project: its instructions as they were when the run began. */
+  guidance?: string;
+  /** `on_denied: continue` */
+  toleratesDenials?: true;
 }
 
 /** Its `env` is the base for every process in the child. */
@@ -200,6 +226,7 @@ export interface Command {
   passEnv?: string[];
   /** Also set the `AKM_*` variables; `task` adds `AKM_TASK_INPUTS`. */
   akm?: "exec" | "task";
+  sandbox?: Sandbox;
   timeoutMs?: number;
 }
 

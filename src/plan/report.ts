@@ -11,6 +11,7 @@ const CODES = [
   "NOT_FOUND",
   "ASSET_UNREADABLE",
   "NO_ENGINE",
+  "NO_SANDBOX",
 ] as const;
 export const MOST_PROBLEMS = 100;
 

@@ -11,6 +11,10 @@ export interface ProcessSpec {
   /** Without it, standard input is /dev/null. */
   stdin?: string;
   timeoutMs?: number;
+  /** It is ended once it has printed nothing for this long. */
+  idleMs?: number;
+  /** All that it started is ended when it exits. */
+  leavesNothing?: true;
   /** For a process that streams a text on stdout as events, over which a secret may be spread. */
   pieces?: Pieces;
 }
@@ -22,6 +26,8 @@ export interface ProcessExit {
   code: number | null;
   signal: string | null;
   timedOut: boolean;
+  /** It was ended for its silence. */
+  wasIdle?: true;
   /** Why it could not start, as a whole sentence for the user. */
   spawnError?: string;
   /** Empty when it was streamed or is too large. */
@@ -60,4 +66,6 @@ export interface Host {
   folders: RunFolders;
   /** The path of the bundled client for the Agent Client Protocol. */
   bridge: string;
+  /** The path of the bundled launcher of sandboxes. */
+  launcher: string;
 }

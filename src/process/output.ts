@@ -12,7 +12,7 @@ export interface Exit extends ProcessExit {
   recent: string;
 }
 
-function explainSpawnError(code: string, { argv: [program], cwd }: ProcessSpec): string {
+export function explainSpawnError(code: string, { argv: [program], cwd }: ProcessSpec): string {
   if (!existsSync(cwd) || !statSync(cwd).isDirectory()) return `The working folder ${cwd} does not exist.`;
   if (code === "ENOENT") return `Cannot start ${program}: it, or the interpreter on its first line, was not found.`;
   if (code === "EACCES") return `Cannot start ${program}: permission denied. Is it executable?`;
@@ -54,6 +54,7 @@ export class Output {
       code,
       signal,
       timedOut: cause === "timeout",
+      ...(cause === "idle" && { wasIdle: true }),
       spawnError: spawnError === undefined || "call" in spec ? undefined : explainSpawnError(spawnError, spec),
       stdout: cause === "overflow" ? "" : this.#stdout.join(""),
       stdoutTooLarge: cause === "overflow",

@@ -27,7 +27,7 @@ export interface Ending {
   code: number | null;
   signal: string | null;
   /** Why Pawl ended it. An abandoned process has no result. */
-  cause?: "timeout" | "overflow" | "abandoned";
+  cause?: "timeout" | "idle" | "overflow" | "abandoned";
   /** The system's code for why it could not start. */
   spawnError?: string;
   /** It left a process behind that still held its output. */

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
+import type { AgentRights, Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 
 /**
@@ -58,7 +58,7 @@ export interface Assigned extends Assignment {
   planned?: Assignment;
 }
 
-export interface EngineRequest extends UnitRequest, Assigned {
+export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
 }
@@ -68,6 +68,10 @@ export interface PromptRequest extends EngineRequest {
   allow: string[];
   /** An agent gets a judge's permissions. */
   readonly?: true;
+  /** The project's instructions, for an agent that does not load them itself. */
+  guidance?: string;
+  /** What will check its result. */
+  checks?: { command?: string; rubric?: string; until?: string; isByPerson?: true };
 }
 
 export interface JudgeRequest extends EngineRequest {
@@ -130,6 +134,8 @@ export type UnitEvent =
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
   | { type: "notice"; text: string }
+  /** What it was refused: tools by its agent, and hosts by the sandbox. */
+  | { type: "denied"; tools?: string[]; hosts?: string[] }
   /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
   | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */

@@ -65,7 +65,7 @@ async function converse(order: Order, cwd: string): Promise<void> {
 
   try {
     const sessionId = await openSession(ask, order, cwd);
-    turn = new Turn(cwd, order.allow);
+    turn = new Turn(cwd, order);
     const reply = await ask("session/prompt", { sessionId, prompt: [{ type: "text", text: order.prompt }] });
     turn.end(reply);
   } finally {

@@ -2,7 +2,9 @@
 export interface Order {
   argv: string[];
   /** The commands that a unit may run, or null for an agent that may only read. */
-  allow: string[] | null;
+  allow: string[] | "all" | null;
+  /** Those beside its own that it may read, and write too. */
+  folders: { read: string[]; write: string[] };
   /** Pawl's state folder. */
   state: string;
   model: string | undefined;

@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { type Fields, fields, records, string } from "../loose.ts";
+import type { Order } from "./order.ts";
 
 /** With any of these, a shell would run more than the command, or write a file. */
 const SHELL_SYNTAX = /[;&|<>`$()\\\p{Cc}]/u;
@@ -26,9 +27,16 @@ function partsOf(path: string, folder: string): string[] | undefined {
 }
 
 /** Whether to grant a tool call that the agent asks about. `allow` is null for a judge. */
-export function isAllowed(call: Fields, folder: string, allow: string[] | null): boolean {
+export function isAllowed(
+  call: Fields,
+  folder: string,
+  allow: Order["allow"],
+  others: Order["folders"] = { read: [], write: [] },
+): boolean {
+  if (allow === "all") return true;
   const named = [...records(call.locations), ...records(call.content)].flatMap(({ path }) => string(path) || []);
-  const paths = named.map((path) => partsOf(path, folder));
+  const folders = [folder, ...others.write, ...(EDITS.includes(call.kind) ? [] : others.read)];
+  const paths = named.map((path) => folders.map((each) => partsOf(path, each)).find(Boolean));
   const inside = paths.length > 0 && !paths.includes(undefined);
   if (call.kind === "think") return true;
   if (call.kind === "read" || call.kind === "search") return inside;

@@ -2,6 +2,7 @@ import type { FailureReason } from "../../plan/plan.ts";
 import { type AgentEvent, failure } from "../agent/adapter.ts";
 import { type Fields, fields, records, string, sum } from "../loose.ts";
 import { usageOf } from "../usage.ts";
+import type { Order } from "./order.ts";
 import { isAllowed } from "./permission.ts";
 
 const STOPS = new Map<unknown, FailureReason>([
@@ -17,16 +18,16 @@ export function print(...events: AgentEvent[]): void {
 /** Tells what the agent does about one prompt, and answers its questions. */
 export class Turn {
   readonly #folder: string;
-  readonly #allow: string[] | null;
+  readonly #order: Order;
   /** An update gives only what has changed. */
   readonly #calls = new Map<unknown, Fields>();
   /** Text comes a word or so at a time, and is told a line at a time. */
   #unsaid = "";
   #messageId: unknown;
 
-  constructor(folder: string, allow: string[] | null) {
+  constructor(folder: string, order: Order) {
     this.#folder = folder;
-    this.#allow = allow;
+    this.#order = order;
   }
 
   update(update: Fields): void {
@@ -56,7 +57,9 @@ export class Turn {
   answer({ toolCall, options }: Fields): Fields {
     const call = this.#merge(fields(toolCall));
     const choose = (kind: string): unknown => records(options).find((each) => each.kind === kind)?.optionId;
-    const granted = isAllowed(call, this.#folder, this.#allow) ? choose("allow_once") : undefined;
+    const granted = isAllowed(call, this.#folder, this.#order.allow, this.#order.folders)
+      ? choose("allow_once")
+      : undefined;
     if (granted === undefined) print({ type: "denied", text: string(call.title) });
     const optionId = granted ?? choose("reject_once");
     return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };

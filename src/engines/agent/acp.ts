@@ -1,7 +1,15 @@
+import { basename } from "node:path";
 import type { Order } from "../acp/order.ts";
 import { onlyReads } from "../conversation.ts";
 import { fields } from "../loose.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { gemini } from "./gemini.ts";
+import { opencode } from "./opencode.ts";
+
+/** An agent that Pawl knows needs the same hosts and folders when it speaks the protocol. */
+const KNOWN = { claude, codex, opencode, gemini };
 
 /** The protocol needs a client for as long as the agent works, so the keeper runs one: it outlives the engine. */
 export const acp: Adapter = {
@@ -9,9 +17,17 @@ export const acp: Adapter = {
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 
-  launch({ engine, role, model, prompt, session, env, bridge, state }) {
-    const allow = onlyReads(role) ? null : role.allow;
-    const order: Order = { argv: [engine.bin, ...engine.args], allow, state, model, prompt, session };
+  needs(task) {
+    const { bin, args } = task.engine;
+    const words = [basename(bin), ...args].join(" ");
+    const [, known] = Object.entries(KNOWN).find(([name]) => words.includes(name)) ?? [];
+    return known?.needs?.(task) ?? {};
+  },
+
+  launch({ engine, role, model, prompt, session, env, bridge, state, permissions, folders }) {
+    const isFree = permissions !== "listed" && role.kind === "unit";
+    const allow = isFree ? "all" : onlyReads(role) ? null : role.allow;
+    const order: Order = { argv: [engine.bin, ...engine.args], allow, folders, state, model, prompt, session };
     const pieces = { within: "acp", where: { type: "said" }, member: "text" };
     return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };
   },

@@ -1,4 +1,5 @@
 import type { AgentEngine, FailureReason, LlmSettings } from "../../plan/plan.ts";
+import type { Needs } from "../../sandbox/needs.ts";
 import type { Pieces } from "../../secrets/pieces.ts";
 import type { Failed, Role } from "../conversation.ts";
 import type { Fields } from "../loose.ts";
@@ -8,6 +9,12 @@ export interface AgentTask {
   engine: AgentEngine;
   /** Each entry of its `allow` is the literal start of a command. */
   role: Role;
+  /** Under any but `listed`, it must turn off its own prompts and its own sandbox. */
+  permissions: "sandbox" | "listed" | "full";
+  /** For `listed`: more tools to allow, as `web` or `mcp:<server>`. */
+  tools: string[];
+  /** For `listed`: the folders beside its own that it may read, and those that it may write too. */
+  folders: { read: string[]; write: string[] };
   model: string | undefined;
   settings: LlmSettings;
   prompt: string;
@@ -30,6 +37,8 @@ export interface Launch {
   env: Record<string, string>;
   stdin: string;
   pieces?: Pieces;
+  /** Folders that it made beside the files from `keep`, and that the sandbox must show. */
+  folders?: string[];
 }
 
 export type AgentEvent =
@@ -87,6 +96,8 @@ export interface Adapter {
   cloud?(env: Record<string, string>, error: string): { name: string; how: string } | undefined;
   /** Whether it can use this `llm` setting. It is given no others. */
   uses?(setting: string, value: unknown): boolean;
+  /** What it needs in the sandbox. Without this it has no host, key or folder of its own. */
+  needs?(task: AgentTask): Needs;
   /** Why it cannot start. */
   refusal?(task: AgentTask): string | undefined;
   /** The process for one message. */

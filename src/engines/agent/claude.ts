@@ -4,6 +4,7 @@ import { fields } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { claudeEvents } from "./claude-events.ts";
+import { claudeNeeds, extraSettings } from "./claude-settings.ts";
 
 const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
@@ -14,16 +15,21 @@ const UNFIT_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
 
 // The project's settings are left out, and safe mode stops hooks and plugins, because any of them can run a command.
 // The user's settings stay, since they may say how to sign in.
-const READ_ONLY = [
-  ...["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"],
-  ...["--setting-sources", "user", "--safe-mode", "--strict-mcp-config"],
-];
+const WITHOUT_PROJECT = ["--setting-sources", "user", "--safe-mode", "--strict-mcp-config"];
+const READ_ONLY = ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", ...WITHOUT_PROJECT];
+const BYPASS = ["--permission-mode", "bypassPermissions"];
+
+// A command in the background keeps it from exiting, and its remark on that command's end would replace the answer.
+const FOREGROUND = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" };
 
 // Left alone, it retries a server error for three minutes. Only with the watchdog does it tell of a long wait.
 const RETRIES = { CLAUDE_CODE_MAX_RETRIES: "4", CLAUDE_CODE_RETRY_WATCHDOG: "1" };
 
 // A judge answers once, and never from a summary of what it was shown.
 const JUDGING = { MAX_STRUCTURED_OUTPUT_RETRIES: "1", DISABLE_COMPACT: "1" };
+
+// Without this it refuses to bypass its prompts for root.
+const AS_ROOT = { IS_SANDBOX: "1" };
 
 const CLOUDS = {
   CLAUDE_CODE_USE_BEDROCK: { name: "AWS", how: "with `aws sso login`" },
@@ -45,6 +51,7 @@ export const claude: Adapter = {
   uses: (setting, value) => setting === "reasoning_effort" && EFFORTS.includes(String(value)),
   owns: (line) => "type" in line && "session_id" in line,
   events: claudeEvents,
+  needs: claudeNeeds,
 
   launch(task) {
     const { engine, role, model, settings, prompt, session, env, allowance } = task;
@@ -54,6 +61,7 @@ export const claude: Adapter = {
       ...(onlyReads(role) ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
       ...HEADLESS,
       ...permissions(task),
+      ...option("--settings", hasOption(engine.args, ["--settings"]) ? undefined : extraSettings(task)),
       ...option("--model", model),
       ...option("--effort", settings.reasoning_effort),
       // It tells its cost only as it ends, so it must stop itself.
@@ -65,21 +73,37 @@ export const claude: Adapter = {
     const message = { type: "user", client_composed: true, message: { role: "user", content: prompt } };
     return {
       argv,
-      env: { ...(!ownRetries && RETRIES), ...env, ...(role.kind === "judge" && JUDGING) },
+      env: {
+        ...(!ownRetries && RETRIES),
+        ...FOREGROUND,
+        ...env,
+        ...(task.permissions !== "listed" && AS_ROOT),
+        ...(role.kind === "judge" && JUDGING),
+      },
       stdin: `${JSON.stringify(message)}\n`,
     };
   },
 };
 
 /** A unit's schema is not passed, since `--json-schema` takes only an object in an older draft of JSON Schema. */
-function permissions({ engine, role }: AgentTask): string[] {
+function permissions({ engine, role, permissions: mode, tools, folders }: AgentTask): string[] {
   if (role.kind === "judge") return [...READ_ONLY, "--json-schema", JSON.stringify(role.schema, exactBooleans)];
-  if (role.readonly) return READ_ONLY;
+  const reads = folders.read.flatMap((folder) => ["--allowedTools", `Read(/${folder}/**)`]);
+  if (role.readonly)
+    return mode === "sandbox"
+      ? [...BYPASS, "--tools", "Read,Grep,Glob,Bash", ...WITHOUT_PROJECT]
+      : [...READ_ONLY, ...reads];
   const ownMode = hasOption(engine.args, TRAITS.claude.modeOptions);
   return [
-    ...(ownMode ? [] : ["--permission-mode", "acceptEdits"]),
+    ...(ownMode ? [] : mode === "listed" ? ["--permission-mode", "acceptEdits"] : BYPASS),
     ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],
     ...role.allow.flatMap((command) => ["--allowedTools", `Bash(${command} *)`]),
+    ...tools.flatMap((tool) => [
+      "--allowedTools",
+      tool === "web" ? "WebFetch,WebSearch" : tool.replace("mcp:", "mcp__"),
+    ]),
+    ...reads,
+    ...folders.write.flatMap((folder) => ["--add-dir", folder]),
   ];
 }
 

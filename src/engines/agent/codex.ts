@@ -1,8 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { FailureReason } from "../../plan/plan.ts";
 import { TRAITS } from "../../plan/platforms.ts";
+import { homeOf } from "../../sandbox/credentials.ts";
+import { textIn } from "../../sandbox/paths.ts";
 import { onlyReads } from "../conversation.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, records, string, sum } from "../loose.ts";
@@ -14,16 +15,31 @@ import { findFile } from "./journal.ts";
 const SANDBOX_OPTIONS = TRAITS.codex.modeOptions;
 
 // Rules can let a command out of the sandbox, and hooks and `notify` run outside it.
-const READ_ONLY = [
-  ...["--sandbox", "read-only", "--ignore-rules"],
-  ...settings('approval_policy="never"', "features.hooks=false", "notify=[]"),
-];
+const WITHOUT_ESCAPES = ["--ignore-rules", ...settings('approval_policy="never"', "features.hooks=false", "notify=[]")];
+
+const SCRATCH = [".tmp", "tmp", "log", "cache", "shell_snapshots", "thread-writer-locks"];
+
+function homeIn(env: Record<string, string>): string {
+  return env.CODEX_HOME || join(homeOf(env), ".codex");
+}
 
 export const codex: Adapter = {
   title: "Codex",
   signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
   retries: 2,
   uses: (setting) => setting === "reasoning_effort",
+
+  needs({ engine, env }) {
+    const path = homeIn(env);
+    return {
+      hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com"],
+      variables: /^(OPENAI|CODEX)_/,
+      settings: [textIn(join(path, "config.toml")), ...engine.args],
+      homes: [{ path, state: ["sessions/", "sandboxed/", "auth.json"], scratch: SCRATCH }],
+      // Its databases lie beside its settings, where nothing lasts.
+      env: { CODEX_SQLITE_HOME: join(path, "sandboxed") },
+    };
+  },
 
   launch(task) {
     const { engine, model, settings: llm, prompt, session, cwd, env } = task;
@@ -73,8 +89,7 @@ export const codex: Adapter = {
   },
 
   journal: {
-    find: (session, env) =>
-      findFile(env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex"), ["sessions", "*", "*", "*"], session),
+    find: (session, env) => findFile(homeIn(env), ["sessions", "*", "*", "*"], session),
     part({ payload }) {
       const total = fields(fields(payload).info).total_token_usage;
       return total ? { id: "total", usage: usageIn(fields(total)) } : undefined;
@@ -99,16 +114,24 @@ function withoutProject(cwd: string): string[] {
 }
 
 /** `allow` plays no part: it runs any command inside its sandbox, and no entry may let one out. */
-function permissions({ engine: { args }, role, cwd }: AgentTask): string[] {
+function permissions({ engine: { args }, role, cwd, permissions: mode, folders }: AgentTask): string[] {
+  const own = onlyReads(role) ? "read-only" : "workspace-write";
+  const sandbox = ["--sandbox", mode === "listed" ? own : "danger-full-access"];
   if (onlyReads(role)) {
     return [
       ...withoutOptions(args, [...SANDBOX_OPTIONS, "--add-dir", "--trust"]),
-      ...READ_ONLY,
+      ...sandbox,
+      ...WITHOUT_ESCAPES,
       ...withoutProject(cwd),
     ];
   }
   if (hasOption(args, SANDBOX_OPTIONS)) return args;
-  return ["--sandbox", "workspace-write", ...settings('approval_policy="never"'), ...args];
+  return [
+    ...sandbox,
+    ...folders.write.flatMap((folder) => ["--add-dir", folder]),
+    ...settings('approval_policy="never"'),
+    ...args,
+  ];
 }
 
 function usageIn(usage: Fields): Usage {

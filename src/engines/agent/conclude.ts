@@ -1,4 +1,5 @@
 import { formatDuration } from "../../base/duration.ts";
+import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { ProcessExit } from "../../process/host.ts";
 import type { EngineRequest, Outcome } from "../../process/unit.ts";
 import { type Failed, fail, type Role, withAdvice } from "../conversation.ts";
@@ -39,6 +40,13 @@ function failureOf({ adapter, request, exit, transcript }: Ending): Failed | und
   const { closing, fault, stuck } = transcript;
   const { timeoutMs = 0 } = request.choice;
   if (exit.timedOut) return fail("timeout", `${title} did not finish within ${formatDuration(timeoutMs)}.`);
+  if (exit.wasIdle) {
+    const silence = formatDuration(request.idleTimeoutMs ?? DEFAULT_IDLE_TIMEOUT_MS);
+    return fail(
+      "timeout",
+      `${title} was silent for ${silence}, also after a restart. Raise \`idle_timeout\` if its work needs that.`,
+    );
+  }
   if (exit.spawnError) return fail("spawn_failed", exit.spawnError);
   if (stuck && !closing?.ok)
     return fail(stuck.reason, `${title} got no answer from its model: ${excerpt(stuck.text, 500)}`);

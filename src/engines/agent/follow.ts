@@ -6,14 +6,18 @@ import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
 import { SpoolReader } from "../../process/reader.ts";
 import type { Stream } from "../../process/spool.ts";
 import type { Spend, UnitControl } from "../../process/unit.ts";
+import { KILL_SIGNAL } from "../../sandbox/policy.ts";
 import { excerpt, parsed } from "../loose.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 import type { Meter } from "./meter.ts";
+import { Notes } from "./notes.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
 
 export const ACTIVITY_LENGTH = 120;
 /** A journal grows with nothing printed. */
 const LOOK_MS = 500;
+/** How long an agent has to exit once it has answered. */
+const GRACE_MS = 5000;
 const MOST_COLLISIONS = 5;
 
 export interface Watch {
@@ -22,8 +26,11 @@ export interface Watch {
   host: Host;
   control: UnitControl;
   meter: Meter;
+  isSandboxed: boolean;
   /** The process to start, after what the last one did. */
   spec(last?: Transcript): ProcessSpec;
+  /** An exit as it would have been outside the sandbox. */
+  review(exit: ProcessExit): ProcessExit;
   accepts(exit: ProcessExit, transcript: Transcript): boolean;
 }
 
@@ -34,6 +41,9 @@ export class Follower {
   #partial = { stdout: "", stderr: "" };
   #interrupted = false;
   #collisions = 0;
+  #wasIdle = false;
+  /** When it last said something after which it has no more to do. */
+  #closedAt: number | undefined;
   #told: Spend = { tokens: 0 };
   #nextLook: NodeJS.Immediate | undefined;
 
@@ -44,17 +54,27 @@ export class Follower {
   }
 
   async run(): Promise<{ exit: ProcessExit; transcript: Transcript; at: number }> {
-    const { key, host, control, spec, accepts } = this.#watch;
+    const { key, host, control, spec, review, accepts } = this.#watch;
     const timer = setInterval(() => this.#look(), LOOK_MS);
     try {
-      const exit = await host.run(key, spec(), control, {
+      let exit: ProcessExit | undefined;
+      await host.run(key, spec(), control, {
         onOutput: (stream, text) => this.#read(stream, text),
         onRestart: (ending) => {
-          this.#transcript.wasEnded = !ending || ending.cause === "abandoned";
+          this.#transcript.wasEnded = !ending || ending.cause === "abandoned" || ending.cause === "idle";
+          this.#wasIdle ||= ending?.cause === "idle";
           return spec(this.#restart());
         },
         accepts: (ended) => {
           this.#read("stdout", "\n");
+          exit = this.#withoutLingering(review(ended));
+          if (exit.wasIdle && !this.#wasIdle) {
+            control.emit({
+              type: "notice",
+              text: `${this.#watch.adapter.title} was silent for too long, and is restarted.`,
+            });
+            return false;
+          }
           const { collided, worked } = this.#transcript;
           if (collided && !worked && ++this.#collisions <= MOST_COLLISIONS) return false;
           // If that was the end of the budget, and not only of its share, this aborts the attempt.
@@ -62,11 +82,12 @@ export class Follower {
             this.#tellUsage();
             control.signal.throwIfAborted();
           }
-          return accepts(ended, this.#transcript);
+          return accepts(exit, this.#transcript);
         },
       });
-      this.#transcript.wasEnded = exit.timedOut;
-      return { exit, transcript: this.#transcript, at: statSync(this.#spool()).mtimeMs };
+      const last = exit as ProcessExit;
+      this.#transcript.wasEnded = last.timedOut || last.wasIdle === true;
+      return { exit: last, transcript: this.#transcript, at: statSync(this.#spool()).mtimeMs };
     } catch (error) {
       this.#transcript.wasEnded = true;
       this.#tellUsage();
@@ -83,6 +104,7 @@ export class Follower {
     this.#watch.meter.transcripts.push(this.#transcript);
     this.#partial = { stdout: "", stderr: "" };
     this.#interrupted = false;
+    this.#closedAt = undefined;
     return last;
   }
 
@@ -114,7 +136,11 @@ export class Follower {
   /** An agent that has its answer is left alone, or a spent budget would abort work that is paid for. */
   #look(): void {
     this.#nextLook = undefined;
-    if (this.#transcript.closing) return;
+    this.#closedAt = this.#transcript.closing && (this.#closedAt ?? performance.now());
+    if (this.#closedAt !== undefined) {
+      if (performance.now() - this.#closedAt > GRACE_MS && !this.#interrupted) this.#endLingering();
+      return;
+    }
     this.#tellUsage();
     if (this.#transcript.stuck && !this.#interrupted) this.#interrupt();
   }
@@ -133,13 +159,32 @@ export class Follower {
     });
   }
 
+  /** The note tells a later replay that it was Pawl that ended the process. */
+  #endLingering(): void {
+    this.#lingerers().write(this.#spool(), true);
+    this.#interrupt("SIGKILL");
+  }
+
+  #lingerers(): Notes<true> {
+    const { host, key } = this.#watch;
+    return new Notes(host.folders, key.runId, `lingered ${key.name}`);
+  }
+
+  /** The answer of an agent that only failed to exit stands, whichever limit ended it. */
+  #withoutLingering(exit: ProcessExit): ProcessExit {
+    const wasEnded = exit.timedOut || exit.wasIdle || (exit.signal && this.#lingerers().read()[this.#spool()]);
+    return this.#transcript.closing && wasEnded
+      ? { ...exit, code: 0, signal: null, timedOut: false, wasIdle: undefined }
+      : exit;
+  }
+
   /** Few CLIs let their retries be turned off. */
-  #interrupt(): void {
+  #interrupt(signal = this.#watch.adapter.stopSignal ?? "SIGINT"): void {
     try {
       const reader = new SpoolReader(this.#spool());
       reader.advance();
       if (reader.process && isAlive(reader.process))
-        process.kill(-reader.process.pid, this.#watch.adapter.stopSignal ?? "SIGINT");
+        process.kill(-reader.process.pid, this.#watch.isSandboxed && signal === "SIGKILL" ? KILL_SIGNAL : signal);
       this.#interrupted = true;
     } catch {
       // It has just ended by itself.

@@ -6,7 +6,12 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "dotenv";
 import { replaceFile } from "../../base/files.ts";
+import type { Needs } from "../../sandbox/needs.ts";
+import { textIn } from "../../sandbox/paths.ts";
+import { onlyReads } from "../conversation.ts";
 import { type Fields, fields } from "../loose.ts";
+import type { AgentTask } from "./adapter.ts";
+import { GOOGLE_CLOUD, withClouds } from "./clouds.ts";
 import { readSettings } from "./settings.ts";
 
 const SIGN_IN = ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
@@ -46,7 +51,29 @@ export function asReader(env: Env): Env {
     context: { ...fields(context), fileFiltering },
   };
   replaceFile(join(own, "settings.json"), JSON.stringify(settings), { mode: 0o600 });
-  const file = [join(users, ".env"), join(users, "../.env")].find(existsSync);
-  const variables = file ? parse(readFileSync(file)) : {};
-  return { ...variables, ...env, ...readersPlace(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
+  return { ...usersVariables(env), ...env, ...readersPlace(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
+}
+
+/** Those of its own that the user keeps in an env file. */
+function usersVariables(env: Env): Env {
+  const file = [join(homeOf(env), ".env"), join(homeOf(env), "../.env")].find(existsSync);
+  const variables = Object.entries(file ? parse(readFileSync(file)) : {});
+  return Object.fromEntries(variables.filter(([name]) => /^(GEMINI|GOOGLE)_/.test(name) && !(name in env)));
+}
+
+export function geminiNeeds({ role, env }: AgentTask): Needs {
+  const [path, variables] = [homeOf(env), usersVariables(env)];
+  const readers = readersPlace(env).GEMINI_CLI_HOME as string;
+  const usesVertex =
+    { ...variables, ...env }.GOOGLE_GENAI_USE_VERTEXAI === "true" ||
+    textIn(join(path, "settings.json")).includes('"vertex-ai"');
+  const needs: Needs = {
+    hosts: ["generativelanguage", "cloudcode-pa", "oauth2", "www"].map((name) => `${name}.googleapis.com`),
+    variables: /^(GEMINI_|GOOGLE_(API_KEY|GEMINI_|VERTEX_|GENAI_)|CODE_ASSIST_)/,
+    homes: [{ path, state: ["tmp/", ...SIGN_IN], scratch: ["history"] }],
+    // It keeps programs among its conversations, and a judge's home lies there too.
+    protect: [join(path, "tmp/bin"), ...(onlyReads(role) ? [] : [readers])],
+    env: variables,
+  };
+  return withClouds(needs, usesVertex ? [GOOGLE_CLOUD] : [], env);
 }

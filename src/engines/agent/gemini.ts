@@ -7,7 +7,7 @@ import { usageOf } from "../usage.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.ts";
-import { asReader, homeOf, readersPlace, usersSettings } from "./gemini-home.ts";
+import { asReader, geminiNeeds, homeOf, readersPlace, usersSettings } from "./gemini-home.ts";
 import { findFile } from "./journal.ts";
 
 const MODE_OPTIONS = TRAITS.gemini.modeOptions;
@@ -20,14 +20,10 @@ const GRANTING_OPTIONS = [
   "--allowed-mcp-server-names",
 ];
 
-const READ_ONLY =
-  rule({ toolName: "*", decision: "deny", priority: 998 }) +
-  rule({ toolName: ["read_file", "list_directory", "glob", "grep_search"], decision: "allow", priority: 999 });
+const READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"];
 
 // With nobody to approve its plan, it approves that itself and then may do anything.
-const UNFIT_TOOLS =
-  rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 }) +
-  rule({ toolName: "web_fetch", decision: "deny", priority: 0, modes: ["autoEdit"] });
+const UNFIT_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 });
 
 const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
 
@@ -49,6 +45,7 @@ export const gemini: Adapter = {
   events: geminiEvents,
   complaints: geminiComplaints,
   reasonForExit,
+  needs: geminiNeeds,
   silence: fail("context_overflow", "Gemini CLI did not call its model, as happens when a prompt is too long."),
   // On a gentler one it takes the whole turn back out of its conversation.
   stopSignal: "SIGKILL",
@@ -73,7 +70,12 @@ export const gemini: Adapter = {
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
     const given = onlyReads(task.role) ? asReader(env) : env;
     const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim();
-    return { argv, env: { ...given, NODE_OPTIONS }, stdin, pieces: REPLY_PIECES };
+    return {
+      argv,
+      env: { ...given, NODE_OPTIONS, ...(task.permissions !== "listed" && { GEMINI_SANDBOX: "false" }) },
+      stdin,
+      pieces: REPLY_PIECES,
+    };
   },
 
   journal: {
@@ -96,26 +98,43 @@ function rule(keys: object): string {
   return `[[rule]]\n${lines.join("")}`;
 }
 
-function permissions({ engine: { args }, role, env, keep }: AgentTask): string[] {
+function permissions({ engine: { args }, role, env, keep, permissions: mode, tools, folders }: AgentTask): string[] {
+  const included = [...folders.read, ...folders.write].flatMap((folder) => ["--include-directories", folder]);
   if (onlyReads(role)) {
-    const policy = keep("policy.toml", READ_ONLY);
+    const toolName =
+      role.kind === "unit" && mode === "sandbox" ? [...READING_TOOLS, "run_shell_command"] : READING_TOOLS;
+    const rules =
+      rule({ toolName: "*", decision: "deny", priority: 998 }) +
+      rule({ toolName, decision: "allow", priority: 999, allowRedirection: true });
+    const policy = keep("policy.toml", rules);
     return [
       ...withoutOptions(args, GRANTING_OPTIONS),
       // The first outranks the user's settings, and is passed over where the machine has policies of its own.
       ...["--admin-policy", policy, "--policy", policy, "--approval-mode", "default"],
       ...["--extensions", "none", "--allowed-mcp-server-names", "none"],
+      ...included,
     ];
   }
   const commands = role.allow.map((commandPrefix) =>
     rule({ toolName: "run_shell_command", commandPrefix, decision: "allow", priority: 0 }),
+  );
+  const web = rule({
+    toolName: "web_fetch",
+    decision: tools.includes("web") ? "allow" : "deny",
+    priority: 0,
+    modes: ["autoEdit"],
+  });
+  const servers = tools.flatMap((tool) =>
+    tool === "web" ? [] : rule({ mcpName: tool.slice("mcp:".length), toolName: "*", decision: "allow", priority: 0 }),
   );
   // Any `--policy` takes the place of the user's own policies.
   const usersOwn = join(homeOf(env), "policies");
   return [
     ...args,
     "--skip-trust",
-    ...(hasOption(args, MODE_OPTIONS) ? [] : ["--approval-mode", "auto_edit"]),
-    ...["--policy", keep("policy.toml", UNFIT_TOOLS + commands.join(""))],
+    ...(hasOption(args, MODE_OPTIONS) ? [] : ["--approval-mode", mode === "listed" ? "auto_edit" : "yolo"]),
+    ...included,
+    ...["--policy", keep("policy.toml", [UNFIT_TOOLS, web, ...servers, ...commands].join(""))],
     ...option("--policy", existsSync(usersOwn) ? usersOwn : undefined),
   ];
 }

@@ -1,8 +1,10 @@
 import { dirname } from "node:path";
+import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../plan/plan.ts";
-import type { Host, ProcessExit } from "../../process/host.ts";
+import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts";
-import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
+import { Confinement } from "../../sandbox/confine.ts";
+import { type Conversation, countdown, fail, onlyReads, type Role, unusableSetting } from "../conversation.ts";
 import { excerpt, type Fields } from "../loose.ts";
 import { GO_ON, ownAnswer } from "../message.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
@@ -10,11 +12,10 @@ import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
 import { Meter } from "./meter.ts";
+import { rightsOf, unfitCommand } from "./rights.ts";
 import { earlierThread, keepThread, type Thread } from "./thread.ts";
 import type { Transcript } from "./transcript.ts";
 
-// To some agents a bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
-const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
 const SMALLEST_ALLOWANCE = 0.000_001;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
@@ -28,23 +29,40 @@ export function agentConversation(
   const { runId, attempt, cwd, engine, choice, continues } = request;
   const environment = host.environment(request);
   if (!environment.ok) return async () => environment;
-  const env = environment.value;
-  const task: AgentTask = {
+  const kept = new Set<string>();
+  const given: AgentTask = {
     engine,
-    role: role.kind === "unit" ? { ...role, allow: role.allow.map(commandOf) } : role,
+    ...rightsOf(request, role, environment.value),
     model: choice.model,
     settings: usableSettings(adapter, choice, control),
     prompt: "",
     session: undefined,
     cwd,
-    env,
+    env: environment.value,
     bridge: host.bridge,
     state: dirname(dirname(host.folders.of(runId))),
     allowance: undefined,
-    keep: (name, text) => host.folders.keep(runId, name, text, 0o600),
+    keep: (name, text) => {
+      const path = host.folders.keep(runId, name, text, 0o600);
+      kept.add(path);
+      return path;
+    },
   };
-  const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(task);
+  const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(given);
   if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
+  const { sandbox, idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS } = request;
+  const confinement =
+    sandbox &&
+    new Confinement(host, {
+      request,
+      sandbox,
+      env: given.env,
+      attached: given.folders.read,
+      needs: adapter.needs?.(given),
+      isReadonly: onlyReads(role),
+    });
+  const env = confinement?.env ?? given.env;
+  const task = { ...given, env };
 
   const timeLeft = countdown(choice.timeoutMs);
   const meter = new Meter(request, host.folders, adapter.journal, env);
@@ -59,18 +77,28 @@ export function agentConversation(
     const advance = ({ worked, session, fleeting }: Transcript): void => {
       if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? name, last: name } : undefined;
     };
+    const key = { runId, name, attempt };
+    let started: ProcessSpec;
     const follower = new Follower({
       adapter,
       host,
       control,
       meter,
-      key: { runId, name, attempt },
+      key,
+      isSandboxed: confinement !== undefined,
       spec(last) {
         if (last) advance(last);
         const prompt = thread ? nextIn(thread, name, sequel) : story;
-        const launch = adapter.launch({ ...task, prompt, session: thread?.session, allowance: allowance() });
-        return { ...launch, cwd, timeoutMs: timeLeft() };
+        const { folders = [], ...launch } = adapter.launch({
+          ...task,
+          prompt,
+          session: thread?.session,
+          allowance: allowance(),
+        });
+        started = { ...launch, cwd, timeoutMs: timeLeft(), idleMs: idleTimeoutMs ?? undefined, leavesNothing: true };
+        return confinement?.wrap(started, [...kept, ...folders]) ?? started;
       },
+      review: (exit) => confinement?.review(key, started, exit, control) ?? exit,
       accepts(exit, transcript) {
         if (transcript.isSpent && allowance() !== undefined) return false;
         if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
@@ -91,6 +119,8 @@ export function agentConversation(
     });
     name = `${name}/again`;
 
+    const denied = [...new Set(meter.transcripts.flatMap((each) => [...each.denied]))].map((tool) => host.redact(tool));
+    if (denied.length > 0) control.emit({ type: "denied", tools: denied.map((tool) => excerpt(tool, 300)) });
     for (const tool of transcript.denied) {
       control.emit({ type: "notice", text: `${adapter.title} was denied a tool: ${excerpt(tool, ACTIVITY_LENGTH)}` });
     }
@@ -119,17 +149,6 @@ function nextIn({ first, last }: Thread, name: string, sequel: string): string {
 /** Whether a failure before the model's first answer may be the old conversation's: it is gone, damaged or full. */
 function isDeadEnd({ signal }: ProcessExit, outcome: Outcome<string>): boolean {
   return !outcome.ok && !signal && ["non_zero_exit", "parse_error", "context_overflow"].includes(outcome.reason);
-}
-
-/** `git log *` says no more than `git log`. */
-function commandOf(entry: string): string {
-  return entry.trim().replace(/ \*$/, "");
-}
-
-function unfitCommand({ title }: Adapter, role: Role): string | undefined {
-  const unfit = role.kind === "unit" ? role.allow.find((entry) => !LITERAL_COMMAND.test(commandOf(entry))) : undefined;
-  const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
-  return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
 }
 
 function usableSettings(adapter: Adapter, { name, llm = {} }: EngineChoice, control: UnitControl): LlmSettings {

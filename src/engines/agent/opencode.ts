@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { replaceFile } from "../../base/files.ts";
 import { isObject } from "../../base/json.ts";
@@ -8,11 +8,15 @@ import { fields, parsed } from "../loose.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { option, withoutOptions } from "./args.ts";
 import { opencodeEvents } from "./opencode-events.ts";
+import { opencodeNeeds } from "./opencode-needs.ts";
 import { PLUGIN } from "./opencode-plugin.ts";
 import { type Project, readProject } from "./opencode-project.ts";
 
 const READER = "pawl-readonly";
 const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", list: "allow" };
+const EVERYTHING = Object.fromEntries(
+  ["edit", "bash", "external_directory", "webfetch", "websearch"].map((tool) => [tool, "allow"]),
+);
 /** Through these files it could give itself more rights. A path may be relative to any folder above. */
 const GUARDED = [".git/*", ".opencode/*", "opencode.json*"].flatMap((path) => [path, `*/${path}`]);
 
@@ -26,6 +30,7 @@ export const opencode: Adapter = {
   uses: (setting) => setting === "reasoning_effort",
   owns: (line) => "type" in line && "sessionID" in line,
   events: opencodeEvents,
+  needs: opencodeNeeds,
   // Copies that start together race to set up its database.
   complaints: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
 
@@ -60,7 +65,7 @@ export const opencode: Adapter = {
       ...(role.kind === "judge" && { OPENCODE_DISABLE_AUTOCOMPACT: "1" }),
     };
     const where = apart ? `The work is in the folder ${cwd}. Give each tool an absolute path in it.\n\n` : "";
-    return { argv, env: { ...env, ...own }, stdin: where + prompt };
+    return { argv, env: { ...env, ...own }, stdin: where + prompt, folders: apart ? [apart] : [] };
   },
 };
 
@@ -78,27 +83,49 @@ function usersConfig({ env }: AgentTask): unknown {
 
 /** The last rule that matches wins, and an agent's rules come after all others. */
 function configFor(task: AgentTask, project: Project | undefined): string {
-  const { role, keep, cwd } = task;
+  const { role, keep, cwd, permissions: mode, folders } = task;
   const config = { ...project?.models, ...fields(usersConfig(task)) };
-  const permission = { ...READ_ONLY, external_directory: { [join(cwd, "*")]: "allow" } };
+  const permission = {
+    ...READ_ONLY,
+    ...(role.kind === "unit" && mode === "sandbox" && { bash: "allow" }),
+    external_directory:
+      mode === "sandbox" ? "allow" : Object.fromEntries(below([cwd, ...folders.read, ...folders.write], "allow")),
+  };
   const rights = onlyReads(role)
     ? { agent: { ...fields(config.agent), [READER]: { mode: "primary", permission } } }
-    : { permission: { ...fields(config.permission), ...unitRules(role.allow) } };
+    : {
+        permission: {
+          ...fields(config.permission),
+          ...(mode === "listed" ? listedRules(role.allow, task) : EVERYTHING),
+        },
+      };
   return JSON.stringify({
     ...config,
     ...rights,
+    ...(mode === "sandbox" && { snapshot: false }),
     plugin: [config.plugin ?? [], pathToFileURL(keep("pawl.mjs", PLUGIN)).href].flat(),
     // Otherwise the first thing that needs a person's approval ends its work, with no answer.
     experimental: { ...fields(config.experimental), continue_loop_on_deny: true },
   });
 }
 
-function unitRules(allow: string[]): object {
+function below(folders: string[], action: "allow" | "deny"): string[][] {
+  return folders.map((folder) => [join(folder, "*"), action]);
+}
+
+function listedRules(allow: string[], { tools, folders, cwd }: AgentTask): object {
+  const web = tools.includes("web") ? "allow" : "deny";
+  const servers = tools.flatMap((tool) => (tool === "web" ? [] : [[`${tool.slice("mcp:".length)}_*`, "allow"]]));
+  // It names a file that it edits by the way from the top of its repository.
+  const skills = folders.read
+    .filter((folder) => !folder.startsWith(`${cwd}/`))
+    .map((folder) => [`*../*${basename(folder)}/*`, "deny"]);
   return {
-    edit: Object.fromEntries([["*", "allow"], ...GUARDED.map((path) => [path, "deny"])]),
+    edit: Object.fromEntries([["*", "allow"], ...GUARDED.map((path) => [path, "deny"]), ...skills]),
     bash: Object.fromEntries([["*", "deny"], ...allow.map((command) => [`${command} *`, "allow"])]),
-    external_directory: "deny",
-    webfetch: "deny",
-    websearch: "deny",
+    external_directory: Object.fromEntries([["*", "deny"], ...below([...folders.read, ...folders.write], "allow")]),
+    webfetch: web,
+    websearch: web,
+    ...Object.fromEntries(servers),
   };
 }

@@ -137,7 +137,7 @@ function judgeCheck(
   what: Pick<UnitId, "role" | "pass">,
   output: Json,
 ): Work<Verdict> {
-  const asked = { instructions: instructionsOf(unit), rubric: judge.rubric };
+  const asked = { instructions: instructionsOf(unit), rubric: judge.rubric, sandbox: judge.sandbox };
   const { workspace, folder } = lane.location;
   async function changes(): Promise<Comparison[] | null> {
     const now = items || base === null ? null : await workspace.snapshot(folder);

@@ -38,7 +38,7 @@ export async function attemptWork<Result>(
       meter.read(event);
       job.tell({ type: "spent", unit: request.name, usage: meter.usage });
     } else if (event.type === "notice") job.notice(event.text, lane.item?.label);
-    else if (event.type === "activity") job.tell({ ...event, unit: request.name });
+    else if (event.type === "activity" || event.type === "denied") job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {

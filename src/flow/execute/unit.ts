@@ -1,6 +1,7 @@
 import { fingerprint, type Json } from "../../base/json.ts";
+import { writtenCommand } from "../../plan/command-text.ts";
 import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
-import type { UnitContext } from "../../process/unit.ts";
+import type { PromptRequest, UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
@@ -49,8 +50,23 @@ function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
   };
 }
 
+function checksOf({ step }: Job): PromptRequest["checks"] {
+  if (step.kind !== "unit" && step.kind !== "map") return undefined;
+  const { gate } = step;
+  const until = step.kind === "unit" ? step.repeat?.until : undefined;
+  return {
+    command: gate?.run && writtenCommand(gate.run),
+    rubric: gate?.judge?.rubric,
+    isByPerson: gate?.human && true,
+    until: until && "argv" in until ? writtenCommand(until) : undefined,
+  };
+}
+
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
-  const { instructions, output, allow, readonly } = unit;
+  const { instructions, output, allow, readonly, guidance, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs } =
+    unit;
+  const rights = { allow, readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
+  const checks = checksOf(job);
   const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
   const base = baseWork(job, unit, lane);
   return {
@@ -58,6 +74,7 @@ function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
     engine: choice,
     task: { instructions, output, timeoutMs: choice.timeoutMs },
     context: modelContext(job, lane, base.context),
-    perform: (units, request, control) => units.prompt({ ...request, instructions, output, allow, readonly }, control),
+    perform: (units, request, control) =>
+      units.prompt({ ...request, instructions, output, guidance, checks, ...rights }, control),
   };
 }

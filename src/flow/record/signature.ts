@@ -1,7 +1,7 @@
 // What decides a result, less what only decides how patiently or how widely it is sought. So a rerun after raising a
 // timeout, a retry count or a width keeps all that already worked.
 import { fingerprint } from "../../base/json.ts";
-import type { Command, EngineChoice, Gate, Plan, Step, Unit } from "../../plan/plan.ts";
+import type { AgentRights, Command, EngineChoice, Gate, Plan, Step, Unit } from "../../plan/plan.ts";
 import type { Role } from "../names.ts";
 
 const signatures = new WeakMap<Unit, string>();
@@ -72,9 +72,21 @@ function partsOf(role: Role | undefined, step: Step, plan: Plan): unknown {
 function workOf(unit: Unit, plan: Plan): unknown {
   if (unit.kind === "command") return [ofCommand(unit.command), unit.lines];
   if (unit.kind === "prompt")
-    return [unit.instructions, unit.allow, unit.readonly, [unit.engine].flat().map((each) => ofEngine(each, plan))];
+    return [
+      unit.instructions,
+      unit.allow,
+      unit.readonly,
+      [unit.engine].flat().map((each) => ofEngine(each, plan)),
+      ...ofRights(unit),
+    ];
   const child = unit.plan;
   return [unit.with, child.params, child.outputs, child.steps.map((step) => stepSignature(step, child))];
+}
+
+/** An agent that may reach more may do other work. The default sandbox adds nothing, as it differs by machine. */
+function ofRights({ sandbox = {}, isUnrestricted, tools }: AgentRights): unknown[] {
+  const given = [...Object.values(sandbox), isUnrestricted, tools].some((each) => each !== undefined);
+  return given ? [sandbox, isUnrestricted, tools] : [];
 }
 
 function ofWorktree({ worktree }: Unit): unknown {

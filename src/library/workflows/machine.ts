@@ -1,16 +1,33 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { sha256 } from "../../base/json.ts";
 import type { Machine } from "../../plan/compile/engines.ts";
 import type { Config } from "../../plan/config.ts";
 import { type Caller, isInstalled } from "../../project/files.ts";
-import { orNothing } from "../disk.ts";
+import { projectRoot } from "../../project/home.ts";
+import { lackOfSandbox } from "../../sandbox/availability.ts";
+import { isWithin, orNothing, realPathOf, resolved } from "../disk.ts";
+
+const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+const LONGEST_INSTRUCTIONS = 32_768;
+
+/** One of those files is often a link to another. A link that leads out of the project is not followed. */
+function instructionsIn(project: string): string | undefined {
+  const paths = INSTRUCTION_FILES.flatMap((name) => realPathOf(join(project, name)) ?? []);
+  const texts = paths
+    .filter((path) => isWithin(path, resolved(project)))
+    .map((path) => orNothing(() => readFileSync(path, "utf8").trim()));
+  return [...new Set(texts)].filter(Boolean).join("\n\n").slice(0, LONGEST_INSTRUCTIONS) || undefined;
+}
 
 /** What the compiler may ask of the machine on which a plan is frozen. */
-export function machineOf({ env }: Caller, config: Config): Machine {
+export function machineOf({ cwd, env }: Caller, config: Config): Machine {
   return {
     config,
     isInstalled: (program) => isInstalled(program, env),
     isSet: (variable) => Boolean(env[variable]),
+    lackOfSandbox: () => lackOfSandbox(env, projectRoot(cwd)),
+    projectInstructions: () => instructionsIn(projectRoot(cwd)),
     digestOf: (module) => orNothing(() => sha256(readFileSync(module, "utf8"))),
   };
 }

@@ -26,6 +26,10 @@ export interface Machine {
   isSet?(variable: string): boolean;
   /** The SHA-256 of a plugin's text. Nothing when the file cannot be read. */
   digestOf(module: string): string | undefined;
+  /** Why this machine has no sandbox, and how to get one. Nothing when it has. */
+  lackOfSandbox(): { why: string; fix: string } | undefined;
+  /** What the project tells agents, in files such as AGENTS.md. */
+  projectInstructions(): string | undefined;
   /** The plan is only to be checked or shown, so an engine that the machine lacks is no error. */
   forShowing?: boolean | undefined;
 }

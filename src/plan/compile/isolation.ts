@@ -17,7 +17,7 @@ function setupOf({ keys, at }: Draft, scope: Scope): Command | undefined {
 function makeReadonly(unit: Unit, draft: Draft, { engines }: Scope): void {
   const isDriven = unit.kind === "prompt" && [unit.engine].flat().some(({ name }) => engines.kindOf(name) === "driver");
   if (unit.kind === "prompt" && !isDriven) {
-    forbid(draft, ["allow"], "a read-only agent, which may run no command");
+    forbid(draft, ["allow"], "a read-only agent");
     unit.allow = [];
     unit.readonly = true;
   } else {

@@ -3,11 +3,12 @@ import type { Command, Param, Schema } from "../plan.ts";
 import type { Source } from "../source.ts";
 import type { Defaults } from "../syntax/format.ts";
 import type { Composer } from "./compose.ts";
-import type { Engines } from "./engines.ts";
+import type { Engines, Machine } from "./engines.ts";
 
 /** What the parts of one workflow or task can see while it is frozen. */
 export interface Scope {
   source: Source;
+  machine: Machine;
   config: Config;
   composer: Composer;
   engines: Engines;
@@ -18,6 +19,8 @@ export interface Scope {
   redact?: string[] | undefined;
   /** From `defaults.timeout`. Null is "no limit". */
   timeoutMs: number | null | undefined;
+  /** From `defaults.idle_timeout`. */
+  idleTimeoutMs: number | null | undefined;
   /** From `defaults.setup`. */
   setup: Command | undefined;
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */

@@ -6,6 +6,7 @@ import { readTimeout } from "../values.ts";
 import { readArgv } from "./commands.ts";
 import type { Composer } from "./compose.ts";
 import { Engines, type Machine } from "./engines.ts";
+import { checkEntries } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
 
 /** What a file is frozen with. */
@@ -31,14 +32,17 @@ export function openScope(
   const engine = defaults.engine === undefined ? undefined : { name: defaults.engine, at: at.in("engine") };
   const timeoutMs = readTimeout(defaults.timeout, at.in("timeout"));
   const setup = defaults.setup === undefined ? undefined : readArgv(defaults.setup, at.in("setup"));
+  checkEntries(defaults.allow ?? [], at.in("allow"));
   return {
     source,
+    machine,
     config: machine.config,
     composer,
     engines: new Engines(machine, engine),
     defaults,
     forShowing: machine.forShowing ?? false,
     timeoutMs,
+    idleTimeoutMs: readTimeout(defaults.idle_timeout, at.in("idle_timeout")),
     setup: setup && { argv: setup, timeoutMs: timeoutMs ?? undefined },
     params,
     steps: new Map(),

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { MAX_TEXT_BYTES } from "../limits.ts";
 import type { PromptUnit } from "../plan.ts";
 import { fillPluginFolders } from "../plugin-folders.ts";
@@ -25,7 +26,11 @@ function passageOf({ ref, text, folder, files }: Attachment): string {
 }
 
 /** The text of a unit's `skills` becomes part of its instructions, so an edit to a skill is an edit to the unit. */
-export function attachSkills(own: string, draft: Draft, scope: Scope): Pick<PromptUnit, "instructions" | "skills"> {
+export function attachSkills(
+  own: string,
+  draft: Draft,
+  scope: Scope,
+): Pick<PromptUnit, "instructions" | "skills" | "skillFiles"> {
   const at = draft.at("skills");
   const found = (draft.keys.skills ?? []).flatMap((ref, index) => {
     const attachment = scope.composer.attachment(ref, at.in(index));
@@ -39,5 +44,12 @@ export function attachSkills(own: string, draft: Draft, scope: Scope): Pick<Prom
     const message = `bring the prompt to ${count(bytes)} bytes; the limit is ${count(MAX_TEXT_BYTES)}`;
     at.error(message, "Attach fewer, or one section of each: knowledge/api#auth.");
   }
-  return { instructions, skills: [...new Set(found.map(({ ref }) => ref))] };
+  const skillFiles = found.flatMap(({ path, files }) =>
+    files.length > 0 ? { folder: dirname(path), names: files.slice(0, MOST_LISTED_FILES) } : [],
+  );
+  return {
+    instructions,
+    skills: [...new Set(found.map(({ ref }) => ref))],
+    skillFiles: skillFiles.length > 0 ? skillFiles : undefined,
+  };
 }

@@ -10,6 +10,7 @@ import { checkFieldsRead } from "./conditions.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
 import { checkCommand, compileGate } from "./gates.ts";
 import { checkIsolatedMap } from "./isolation.ts";
+import { permitStep } from "./permissions.ts";
 import { checkReference, clashingType, earlierResult, itemsOf, partOf, SHAPE_IT, unitResult } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
@@ -177,5 +178,7 @@ export function compileStep(
   if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until].some(isShellString)) {
     forbid(draft, ["shell"], "a step with no shell string");
   }
-  return source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
+  const step = source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
+  if (step) permitStep(step, source.gate ?? {}, draft, scope);
+  return step;
 }

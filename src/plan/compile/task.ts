@@ -6,6 +6,7 @@ import { parseYaml } from "../syntax/yaml.ts";
 import { checkArgument, readParams } from "../values.ts";
 import { isShellString } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
+import { permitUnit } from "./permissions.ts";
 import { readSchedules } from "./schedules.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
 import { compileUnit } from "./units.ts";
@@ -45,12 +46,28 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
   const folder = task["working-directory"];
   if (task.run === undefined && task.uses === undefined) return root.error("has nothing to do", THE_TASK);
   const { run, shell, uses, engine, model, timeout, env, output } = task;
-  const keys = { run, shell, uses, engine, model, timeout, env, output, with: task.with };
+  const { permissions, network, read, write } = task;
+  const keys = {
+    run,
+    shell,
+    uses,
+    engine,
+    model,
+    timeout,
+    env,
+    output,
+    permissions,
+    network,
+    read,
+    write,
+    with: task.with,
+  };
   const at: Draft["at"] = (key) => (key && keys[key as keyof typeof keys] !== undefined ? root.in(key) : root);
   const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
   if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
   const scope = { ...openScope(setting, params, {}, root), redact: task.redact };
   const unit = compileUnit(draft, scope);
+  if (unit) permitUnit(unit, draft, scope);
   return {
     task: true,
     description: task.description ?? task.name,

@@ -4,6 +4,7 @@ import type { Place } from "../source.ts";
 import type { WorkflowSource } from "../syntax/format.ts";
 import { readBinding } from "../values.ts";
 import { readArgv } from "./commands.ts";
+import { underDefaults } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
 
 /** The ignored files to bring along to a worktree or a branch. */
@@ -34,7 +35,11 @@ export function compileWorkspace(source: WorkflowSource["workspace"], at: Place,
     setup:
       setup === undefined
         ? undefined
-        : { argv: readArgv(setup, at.in("setup")), timeoutMs: scope.timeoutMs ?? undefined },
+        : underDefaults(
+            { argv: readArgv(setup, at.in("setup")), timeoutMs: scope.timeoutMs ?? undefined },
+            at.in("setup"),
+            scope,
+          ),
     copy: readCopy(copy, at.in("copy")),
   };
 }

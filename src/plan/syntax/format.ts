@@ -4,6 +4,7 @@ import { engineNamesShape } from "../config.ts";
 import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, MAX_STEPS } from "../limits.ts";
 import { FAILURE_REASONS } from "../reasons.ts";
 import { PARAM_NAME, STEP_ID } from "../reference.ts";
+import { permissionKeys, toolsKey } from "./permissions.ts";
 import {
   dictionary,
   dollars,
@@ -76,7 +77,14 @@ const defaultable = {
       ),
     }),
   ),
-  allow: key("Commands that an agent may run without asking.", words),
+  ...permissionKeys,
+  allow: key("The only commands that an agent may run, in place of the sandbox.", words),
+  tools: toolsKey,
+  on_denied: key(
+    "Whether an agent that was refused a tool, and has no gate, waits for a person.",
+    oneOf(["wait", "continue"]),
+  ),
+  idle_timeout: key("How long an agent may be silent before it is restarted; 30m by default, or none.", timeout),
   setup: key("A command to run first in each new worktree. PAWL_ROOT names the original folder.", command),
 };
 const work = {
@@ -144,6 +152,7 @@ const gate = fields({
   each: key("On a map: check and try again item by item.", flag),
   engine: key("The judge's engine, or a list with its fallbacks.", engineNamesShape),
   model: key("The judge's model.", word),
+  ...permissionKeys,
   human: key(
     "Ask a person to approve the result: true, or the question to ask.",
     either({ boolean: flag, string: word }, "must be true or a question"),
@@ -247,6 +256,7 @@ export const taskShape = fields({
   ...described,
   ...work,
   ...shared,
+  ...permissionKeys,
   engine: engineName,
   inputs: key("Each input's JSON Schema, as a workflow's params.", params),
   output: unitKeys.output,

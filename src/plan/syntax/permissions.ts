@@ -42,3 +42,15 @@ export const permissionKeys = {
   ),
   ...paths,
 };
+
+export const toolsKey = key(
+  "More tools for an agent with `listed` permissions: web, or mcp:<server>.",
+  listOf(
+    v.pipe(
+      text,
+      v.regex(/^(web|mcp:[\w.-]+)$/, say("is not a tool", 'Write web or "mcp:<server>". Commands go in `allow`.')),
+    ),
+  ),
+);
+
+export type PermissionsSource = v.InferInput<v.ObjectSchema<typeof permissionKeys, undefined>>;

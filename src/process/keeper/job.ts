@@ -29,6 +29,7 @@ class Job {
   #root: ProcessId | undefined;
   #cause: Ending["cause"];
   #stopping: Promise<void> | undefined;
+  #callOffIdle: (() => void) | undefined;
   #onPipeClosed: (() => void) | undefined;
 
   constructor(order: Order, writer: SpoolWriter) {
@@ -42,6 +43,7 @@ class Job {
     const ending = this.#writer.isAbandoned ? { code: null, signal: null } : await this.#runProcess();
     if (this.#writer.isAbandoned) this.#cause = "abandoned";
     this.#readPipes();
+    if (this.#order.leavesNothing) await this.#stop(undefined);
     if (!this.#pipesClosed()) await this.#linger();
     await this.#stopping;
     const background = !this.#pipesClosed() || undefined;
@@ -69,8 +71,9 @@ class Job {
         if (this.#exited) return;
         this.#recordProcess();
         this.#readPipes();
+        this.#awaitWord();
         if (timeoutMs !== undefined)
-          callOff = afterWakingTime(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut());
+          callOff = afterWakingTime(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut("timeout"));
       };
       // A busy keeper hears of exits only after its timers.
       quick = setTimeout(() => setImmediate(watch), QUICK_MS);
@@ -81,6 +84,7 @@ class Job {
       this.#exited = true;
       clearTimeout(quick);
       callOff?.();
+      this.#callOffIdle?.();
       unwatch?.();
     }
   }
@@ -99,6 +103,7 @@ class Job {
     const capture = new Capture((text) => this.#writer.append(stream, text), this.#order, limit, pieces);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
+      this.#awaitWord();
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");
     };
     this.#captures.push(capture);
@@ -125,9 +130,17 @@ class Job {
     });
   }
 
+  /** Starts the count of its silence afresh. */
+  #awaitWord(): void {
+    const { idleMs } = this.#order;
+    if (idleMs === undefined || this.#exited) return;
+    this.#callOffIdle?.();
+    this.#callOffIdle = afterWakingTime(idleMs, () => this.#timeOut("idle"));
+  }
+
   /** A process that has exited is in time, even if the news is still on its way. */
-  #timeOut(): void {
-    if (this.#recordProcess().some(isAlive)) this.#stop("timeout");
+  #timeOut(cause: "timeout" | "idle"): void {
+    if (this.#recordProcess().some(isAlive)) this.#stop(cause);
   }
 
   /** Another machine may soon do the same work, so this process goes, and gives no result. */
@@ -137,9 +150,10 @@ class Job {
     this.#stop("abandoned", graceMs);
   }
 
-  #stop(cause: Ending["cause"], graceMs?: number): void {
+  #stop(cause: Ending["cause"], graceMs?: number): Promise<void> {
     this.#cause ??= cause;
     this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool], graceMs);
+    return this.#stopping;
   }
 }
 

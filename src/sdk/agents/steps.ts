@@ -15,7 +15,10 @@ import type { CommandUnit, OutputSchema, PromptUnit, ResultOf, UnitOptions } fro
 
 type Unit = UnitOptions & { prompt?: string; output?: unknown };
 
-const SHARED_KEYS = "name key params folder output gate retry timeout env budget isolation setup copy land".split(" ");
+const SHARED_KEYS =
+  "name key params folder output gate retry timeout env budget isolation setup copy land permissions network read write".split(
+    " ",
+  );
 
 function isStandard(output: unknown): output is OutputSchema {
   return "~standard" in Object(output);
@@ -90,6 +93,15 @@ export async function prompt<Output extends OutputSchema | JsonObject | undefine
   step: StepApi,
   unit: PromptUnit<Output>,
 ): Promise<ResultOf<Output>> {
-  checkUnit("prompt", unit, "prompt", ["engine", "model", "llm", "skills", "allow"]);
+  checkUnit("prompt", unit, "prompt", [
+    "engine",
+    "model",
+    "llm",
+    "skills",
+    "allow",
+    "tools",
+    "on_denied",
+    "idle_timeout",
+  ]);
   return runUnit(step, unit);
 }

@@ -21,7 +21,19 @@ export type ResultOf<Output> = [Output] extends [undefined]
       ? Result
       : Json;
 
-export interface Gate {
+/** Where work runs, and what its sandbox may reach. */
+interface Permissions {
+  /** By default an agent runs in the sandbox, a command with your full rights, and a gate as its unit does. */
+  permissions?: "sandbox" | "listed" | "full";
+  /** More hosts, as `host` or `host:port`. */
+  network?: readonly string[] | "open" | "none";
+  /** Hidden paths that it may read. */
+  read?: readonly string[];
+  /** Paths outside its folder that it may write. */
+  write?: readonly string[];
+}
+
+export interface Gate extends Permissions {
   /** Passes by exiting 0. */
   run?: Command;
   /** What a judge must find true of the result. */
@@ -33,7 +45,7 @@ export interface Gate {
   model?: string;
 }
 
-export interface UnitOptions {
+export interface UnitOptions extends Permissions {
   /** The step's identity in its run. A repeated name is numbered. */
   name: string;
   /** What the result depends on. A replay that gives another key for a recorded step is `REPLAY_DIVERGED`. */
@@ -74,7 +86,13 @@ export interface PromptUnit<Output = undefined> extends UnitOptions {
   /** Settings for a model API. */
   llm?: JsonObject;
   skills?: readonly string[];
-  /** Commands that an agent may run without asking. */
+  /** The only commands that an agent may run, in place of the sandbox. */
   allow?: readonly string[];
+  /** More tools beside `allow`: `web`, or `mcp:<server>`. */
+  tools?: readonly string[];
+  /** Whether an agent that was refused a tool, and has no gate, waits for a person. Default `wait`. */
+  on_denied?: "wait" | "continue";
+  /** How long an agent may be silent before it is restarted. Default 30 minutes. */
+  idle_timeout?: Duration;
   output?: Output;
 }

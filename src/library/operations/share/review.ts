@@ -88,6 +88,17 @@ function plansIn(plan: Plan): Plan[] {
   return [plan, ...children.flatMap(plansIn)];
 }
 
+function hasSandbox({ steps, workspace }: Plan): boolean {
+  const parts = steps.flatMap((step) => {
+    if (!("unit" in step)) return [];
+    const { unit, gate } = step;
+    const until = step.kind === "unit" ? step.repeat?.until : undefined;
+    return [unit.kind === "command" ? unit.command : unit, unit.worktree?.setup, until, gate?.run, gate?.judge];
+  });
+  const setup = typeof workspace === "object" ? workspace.setup : undefined;
+  return [...parts, setup].some((part) => part !== undefined && "sandbox" in part);
+}
+
 export function reviewOf(
   caller: Caller,
   { plan, hash }: FrozenPlan,
@@ -99,7 +110,7 @@ export function reviewOf(
   const { uses, attached } = resolver;
   const borrowed = borrowedBy(places, { texts, uses, attached, variables: variableFiles(plan) });
   const engines = plansIn(plan).flatMap((each) => Object.entries(each.engines));
-  const settings = projectSettings(caller, config, { engines, isSandboxed: false });
+  const settings = projectSettings(caller, config, { engines, isSandboxed: plansIn(plan).some(hasSandbox) });
   return { plan, hash, untrusted: [...borrowed, ...settings].filter((each) => !isTrusted(places, each)) };
 }
 

@@ -1,0 +1,56 @@
+// What an agent is told to allow.
+import { join } from "node:path";
+import type { EngineRequest, PromptRequest } from "../../process/unit.ts";
+import type { Role } from "../conversation.ts";
+import type { Adapter, AgentTask } from "./adapter.ts";
+
+// To some agents a bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
+const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
+/** No agent reads a rule with one of these as a plain command. */
+const SHELL_SYNTAX = /[;&|<>`$]/;
+const INTERPRETERS: Record<string, string[]> = {
+  sh: ["sh", "bash"],
+  py: ["python3", "python"],
+  js: ["node"],
+  mjs: ["node"],
+};
+
+/** `git log *` says no more than `git log`. */
+function commandOf(entry: string): string {
+  return entry.trim().replace(/ \*$/, "");
+}
+
+export function unfitCommand({ title }: Adapter, role: Role): string | undefined {
+  const unfit = role.kind === "unit" ? role.allow.find((entry) => !LITERAL_COMMAND.test(commandOf(entry))) : undefined;
+  const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
+  return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
+}
+
+/** The ways to start each file of the attached skills. */
+function skillCommands({ skillFiles = [] }: EngineRequest): string[] {
+  return skillFiles.flatMap(({ folder, names }) =>
+    names.flatMap((name) => {
+      const [path, extension = ""] = [join(folder, name), /\.(\w+)$/.exec(name)?.[1]];
+      const interpreters = Object.hasOwn(INTERPRETERS, extension) ? INTERPRETERS[extension] : undefined;
+      return interpreters || extension === "" ? [path, ...(interpreters ?? []).map((each) => `${each} ${path}`)] : [];
+    }),
+  );
+}
+
+export function rightsOf(
+  request: EngineRequest & Pick<PromptRequest, "checks">,
+  role: Role,
+  env: Record<string, string>,
+): Pick<AgentTask, "role" | "permissions" | "tools" | "folders"> {
+  const { sandbox, isUnrestricted, tools = [], skillFiles = [], checks } = request;
+  const ofChecks = [checks?.command, checks?.until].flatMap((command) => command?.split(/\s*(?:&&|\n)\s*/) ?? []);
+  const implied = [...ofChecks, ...skillCommands(request)].filter(
+    (each) => LITERAL_COMMAND.test(each) && !SHELL_SYNTAX.test(each),
+  );
+  return {
+    role: role.kind === "unit" ? { ...role, allow: [...new Set([...role.allow.map(commandOf), ...implied])] } : role,
+    permissions: sandbox ? "sandbox" : isUnrestricted ? "full" : "listed",
+    tools,
+    folders: { read: skillFiles.map(({ folder }) => folder), write: env.PAWL_ARTIFACTS ? [env.PAWL_ARTIFACTS] : [] },
+  };
+}

@@ -1,0 +1,222 @@
+// The engine's side of the sandbox: turns a process into the launcher that runs it there, and reads how that went.
+import { existsSync, readdirSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { PawlError } from "../base/errors.ts";
+import { sha256 } from "../base/json.ts";
+import { platform } from "../base/platform/index.ts";
+import type { Sandbox } from "../plan/plan.ts";
+import { type AttemptKey, spoolsOf } from "../process/files.ts";
+import type { Host, ProcessExit, ProcessSpec } from "../process/host.ts";
+import { explainSpawnError } from "../process/output.ts";
+import type { UnitControl, UnitRequest } from "../process/unit.ts";
+import { lackOfSandbox } from "./availability.ts";
+import { credentialStores, homeOf } from "./credentials.ts";
+import { PROXY_VARIABLE, withoutSecrets } from "./environment.ts";
+import { COMMON_HOSTS, EVERY_HOST, lineToAllow } from "./hosts.ts";
+import { type Needs, resolveNeeds } from "./needs.ts";
+import { findProgram, foldersOnPath, isWithin, realPathOf, trustedFolders } from "./paths.ts";
+import { findingsOf, INSIDE, type Policy } from "./policy.ts";
+import { projectSettings, workspaceOf } from "./provenance.ts";
+import { cacheVariables, registryHosts, usersSettings } from "./registries.ts";
+
+type Site = Pick<Host, "env" | "folders" | "launcher">;
+
+export interface Confined {
+  request: UnitRequest;
+  sandbox: Sandbox;
+  /** All that the process would be given outside a sandbox. */
+  env: Record<string, string>;
+  /** The caller's variables that the unit asks for by name. */
+  passEnv?: string[];
+  /** The folders of its skills. */
+  attached?: string[];
+  needs?: Needs;
+  isReadonly?: boolean;
+}
+
+const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"];
+
+/** One unit's sandbox. */
+export class Confinement {
+  /** The variables that a process has inside. */
+  readonly env: Record<string, string>;
+  readonly #site: Site;
+  readonly #confined: Confined;
+  readonly #state: string;
+  readonly #workspace: string;
+  readonly #cache: string;
+  readonly #enginesHosts: string[];
+
+  constructor(site: Site, confined: Confined) {
+    const { request, sandbox, env, passEnv = [], needs = {} } = confined;
+    this.#site = site;
+    this.#confined = confined;
+    this.#state = dirname(dirname(site.folders.of(request.runId)));
+    this.#workspace = workspaceOf(request.cwd, homeOf(site.env));
+    this.#cache = join(this.#state, "sandbox", "caches", sha256(this.#origin).slice(0, 20));
+    const own = resolveNeeds(needs, { ...needs.env, ...env });
+    this.#enginesHosts = own.hosts;
+    const given = new Set([...Object.keys(request.env), ...passEnv, ...(sandbox.env ?? []), ...own.names]);
+    const secret = [...(request.secrets?.names ?? []), ...(request.secrets?.keys ?? [])];
+    const caches = Object.entries(cacheVariables(this.#cache, env)).filter(([name]) => !given.has(name));
+    this.env = { ...withoutSecrets(env, { given, secret }), ...Object.fromEntries(caches), ...needs.env };
+  }
+
+  /** `files` are those in Pawl's state that the process is to read. It throws on a machine that cannot sandbox. */
+  wrap(spec: ProcessSpec, files: string[]): ProcessSpec {
+    const { env, folders, launcher } = this.#site;
+    const lack = lackOfSandbox(env, this.#workspace);
+    if (lack) {
+      throw new PawlError("NO_SANDBOX", `It is to run in the sandbox, and ${lack.why}`, {
+        hint: `${lack.fix} Then resume.`,
+      });
+    }
+    const text = JSON.stringify(this.#policy(spec, files));
+    const policy = folders.keep(this.#confined.request.runId, "sandbox.json", text, 0o600);
+    const outside = Object.entries(env).filter(
+      ([name]) =>
+        PROXY_VARIABLE.test(name) ||
+        /^(HOME|GIT_(COMMITTER_|CONFIG_(NOSYSTEM|GLOBAL)).*|XDG_CONFIG_HOME|NODE_EXTRA_CA_CERTS)$/.test(name),
+    );
+    const inside = Object.entries(spec.env).map(([name, value]) => [INSIDE + name, value]);
+    const PATH = trustedFolders(env, this.#workspace).join(delimiter);
+    return {
+      ...spec,
+      argv: [process.execPath, launcher, policy, ...spec.argv],
+      env: { ...Object.fromEntries([...outside, ...inside]), PATH },
+    };
+  }
+
+  /** Tells what the attempt's starts have met, and gives its exit as it would be outside a sandbox. */
+  review<Exit extends ProcessExit>(key: AttemptKey, spec: ProcessSpec, exit: Exit, { emit }: UnitControl): Exit {
+    const spools = spoolsOf(this.#site.folders.of(key.runId), key);
+    const refused = new Set<string>();
+    let last: ReturnType<typeof findingsOf> = [];
+    for (let start = 0; existsSync(spools(start)); start++) {
+      last = findingsOf(spools(start));
+      for (const finding of last) {
+        if ("host" in finding) refused.add(finding.host);
+        else if ("notice" in finding) emit({ type: "notice", text: finding.notice });
+      }
+    }
+    const hosts = [...refused];
+    if (hosts.length > 0) {
+      emit({ type: "denied", hosts });
+      emit({
+        type: "notice",
+        text: `The sandbox refused ${hosts.join(", ")}. To allow that, add: ${lineToAllow(hosts)}`,
+      });
+    }
+    for (const finding of last) {
+      if ("spawnError" in finding) return { ...exit, spawnError: explainSpawnError(finding.spawnError, spec) };
+      if ("fault" in finding)
+        throw new PawlError("SANDBOX_FAILED", `${finding.fault}\n${exit.tail}`.trim(), {
+          hint: "Fix the cause, then resume.",
+        });
+    }
+    return exit;
+  }
+
+  /** The folder that the run works in, also for a unit in a worktree. */
+  get #origin(): string {
+    const { env, cwd } = this.#confined.request;
+    return env.PAWL_ROOT ?? cwd;
+  }
+
+  #hosts(): string[] {
+    const { request, sandbox, env } = this.#confined;
+    const { network = [] } = sandbox;
+    if (network === "none") return this.#enginesHosts;
+    const registries = registryHosts(env, projectSettings("registries", request.cwd, this.#state, env));
+    const listed = network === "open" ? [EVERY_HOST] : network;
+    return [...new Set([...this.#enginesHosts, ...COMMON_HOSTS, ...registries, ...listed])];
+  }
+
+  /** A unit may have made a link in its workspace, which must not carry a right to another place. */
+  #granted(paths: string[] = []): string[] {
+    const home = homeOf(this.#site.env);
+    const tops = [this.#workspace, workspaceOf(this.#origin, home)];
+    return paths
+      .map((path) => resolve(this.#origin, path.replace(/^~(?=\/|$)/, home)))
+      .filter((path) =>
+        tops.every((top) => !isWithin(path, top) || isWithin(realPathOf(path) ?? "", realPathOf(top) ?? top)),
+      );
+  }
+
+  #hidden(): string[] {
+    const { env } = this.#site;
+    const { secrets, cwd } = this.#confined.request;
+    const sources = secrets?.sources ?? [];
+    const natives = [cwd, this.#workspace, this.#origin].map((folder) => join(folder, ".pawl"));
+    return [
+      ...credentialStores(env),
+      this.#state,
+      env.PAWL_HOME ? resolve(env.PAWL_HOME) : platform.folders(homeOf(env), env).config,
+      ...[...natives, ...sources.flatMap(({ bundles }) => bundles)].map((bundle) => join(bundle, "secrets")),
+      ...natives.map((bundle) => join(bundle, "env")),
+      ...sources.flatMap(({ from }) => (typeof from === "string" ? from : [])),
+    ];
+  }
+
+  #policy({ argv: [program = ""], env, cwd }: ProcessSpec, files: string[]): Policy {
+    const { request, sandbox, attached = [], needs = {}, isReadonly = false } = this.#confined;
+    const { env: caller, launcher } = this.#site;
+    const home = homeOf(caller);
+    const onPath = this.#granted(foldersOnPath(env));
+    const programs = [
+      process.execPath,
+      launcher,
+      program.includes("/") ? resolve(cwd, program) : findProgram(program, onPath),
+    ];
+    const certificates = CERTIFICATES.map((name) => env[name]);
+    const shown = [
+      home,
+      this.#origin,
+      ...onPath,
+      ...onPath.flatMap(linksIn),
+      ...programs,
+      ...certificates,
+      ...usersSettings(env),
+    ];
+    return {
+      unit: request.name,
+      folder: request.cwd,
+      isReadonly,
+      home,
+      state: this.#state,
+      show: shown.filter((path): path is string => path !== undefined && isAbsolute(path)),
+      hide: this.#hidden(),
+      read: [
+        ...this.#granted([...(sandbox.read ?? []), ...attached]),
+        ...(needs.read ?? []),
+        ...onPath,
+        ...files,
+        ...(env.PAWL_CONTEXT ? [env.PAWL_CONTEXT] : []),
+        // A command from an added plugin names that plugin's files.
+        join(this.#state, "bundles"),
+      ],
+      write: [
+        ...this.#granted(sandbox.write),
+        ...(needs.write ?? []),
+        this.#cache,
+        ...(env.PAWL_ARTIFACTS ? [env.PAWL_ARTIFACTS] : []),
+      ],
+      protect: needs.protect ?? [],
+      scrub: usersSettings(env),
+      homes: needs.homes ?? [],
+      hosts: this.#hosts(),
+    };
+  }
+}
+
+/** A folder of programs outside the system's own often holds links to where they are installed. */
+function linksIn(folder: string): string[] {
+  if (/^\/(usr\/)?s?bin$/.test(folder) || !existsSync(folder)) return [];
+  try {
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+      entry.isSymbolicLink() ? join(folder, entry.name) : [],
+    );
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,102 @@
+// Usage: sandbox.cjs <policy file> <program> [arguments]
+//
+// The launcher: the keeper runs it in place of a sandboxed unit's program, and it ends as that program does. It holds
+// the sandbox's network, so the unit goes on working when Pawl is killed.
+import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { constants } from "node:os";
+import { join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { SPOOL_VARIABLE } from "../../process/spool.ts";
+import { locate } from "../../workspace/git/repository.ts";
+import { findBubblewrap, ISOLATION, SEATBELT } from "../availability.ts";
+import { forwardsOf } from "../hosts.ts";
+import { realPathOf } from "../paths.ts";
+import { type Finding, INSIDE, type Policy, report } from "../policy.ts";
+import { workspaceOf } from "../provenance.ts";
+import { type Mount, makeFolders, mountArguments, planMounts } from "./mounts.ts";
+import { findNested } from "./nested.ts";
+import { makePrivateGit } from "./private-git.ts";
+import type { Ending } from "./protocol.ts";
+import { finish, finishAbandoned, makeScratch, recordStart } from "./scratch.ts";
+import { seatbeltProfile } from "./seatbelt.ts";
+import { supervise } from "./supervise.ts";
+
+const [policyFile, ...argv] = process.argv.slice(2) as [string, ...string[]];
+const spool = process.env[SPOOL_VARIABLE] as string;
+const isLinux = process.platform === "linux";
+const supervisor = [process.execPath, join(import.meta.dirname, "supervisor.cjs")];
+
+function tell(finding: Finding): void {
+  report(spool, finding);
+}
+
+function insideVariables(temporary: string): Record<string, string> {
+  const given = Object.entries(process.env).flatMap(([name, value]) =>
+    name.startsWith(INSIDE) ? [[name.slice(INSIDE.length), value]] : [],
+  );
+  return { ...Object.fromEntries(given), TMPDIR: temporary, TMP: temporary, TEMP: temporary, [SPOOL_VARIABLE]: spool };
+}
+
+/** Records how the workspace stands, and gives the command that runs another in the sandbox. */
+async function prepare(policy: Policy, scratch: string, temporary: string): Promise<string[]> {
+  const folder = realpathSync.native(policy.folder);
+  const workspace = workspaceOf(folder, realPathOf(policy.home) ?? policy.home);
+  for (const notice of await finishAbandoned(scratch, workspace)) tell({ notice });
+  const found = await locate({ cwd: workspace, env: process.env }).catch(() => undefined);
+  const repository = found?.top === workspace ? found : undefined;
+  const hidden = policy.hide.flatMap((path) => (policy.read.includes(path) ? [] : (realPathOf(path) ?? [])));
+  const [git, nested] = await Promise.all([
+    repository && isLinux ? makePrivateGit(repository, scratch, hidden) : undefined,
+    policy.isReadonly ? {} : findNested(repository, [workspace, folder]),
+  ]);
+  const { unit, home, state } = policy;
+  if (!policy.isReadonly)
+    recordStart(scratch, { unit, folder, home, state, workspace, repository, git: git?.start, nested });
+  const gitDirs = Object.keys(nested).flatMap((path) => (realPathOf(path) === path ? path : []));
+  if (!isLinux) {
+    makeFolders([...policy.write, ...policy.homes.map(({ path }) => path)]);
+    const protect = [...policy.protect, ...gitDirs];
+    return [SEATBELT, "-p", seatbeltProfile({ ...policy, protect }, workspace, temporary, repository)];
+  }
+  const ofGit = [...gitDirs.map((at): Mount => ({ kind: "read", at, from: at })), ...(git?.mounts ?? [])];
+  const mounts = mountArguments(planMounts(policy, workspace, scratch, ofGit));
+  return [findBubblewrap(process.env) as string, ...ISOLATION, ...mounts, "--info-fd", "4", "--"];
+}
+
+async function run(): Promise<Ending> {
+  const policy: Policy = JSON.parse(readFileSync(policyFile, "utf8"));
+  const scratch = makeScratch(spool);
+  // A socket's path must be short, so on macOS this is not in the run's folder.
+  const temporary = isLinux ? "/tmp" : mkdtempSync("/private/tmp/pawl-");
+  const command = await prepare(policy, scratch, temporary).catch((error) => {
+    throw new Error(`The sandbox could not be set up: ${messageOf(error)}`);
+  });
+  const ending = await supervise({
+    argv: [...command, ...supervisor],
+    start: { argv, cwd: process.cwd(), env: insideVariables(temporary) },
+    hosts: policy.hosts,
+    forwards: isLinux ? forwardsOf(policy.hosts) : [],
+    tell,
+  });
+  if (!isLinux) rmSync(temporary, { recursive: true, force: true });
+  const notices = await finish(scratch).catch((error) => {
+    throw new Error(`What it did in git could not be taken back, and is kept in ${scratch}: ${messageOf(error)}`);
+  });
+  for (const notice of notices) tell({ notice });
+  if (!ending) throw new Error("The sandbox could not start.");
+  return ending;
+}
+
+function endAs({ code, signal, spawnError }: Ending): void {
+  if (typeof spawnError === "string") tell({ spawnError });
+  const number = signal && constants.signals[signal];
+  // Node would open its debugger on the first of these, and ignores the second.
+  if (number && signal !== "SIGUSR1" && signal !== "SIGPIPE")
+    process.removeAllListeners(signal).kill(process.pid, signal);
+  process.exit(number ? 128 + number : Number.isInteger(code) ? code : 1);
+}
+
+run().then(endAs, (error) => {
+  tell({ fault: messageOf(error) });
+  process.exit(125);
+});

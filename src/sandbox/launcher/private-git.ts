@@ -1,0 +1,130 @@
+// A sandbox works in a git folder of its own, mounted over the real one. Making hooks and settings read-only would not
+// do: a written `commondir` runs a command in the user's next `git status`, and the stash and branches could be destroyed.
+import * as fs from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { cloneGitDir } from "../../workspace/git/clone.ts";
+import { placeIn, type Repository } from "../../workspace/git/repository.ts";
+import { commitOf, gitFields, gitWord } from "../../workspace/git/run.ts";
+import { withoutCredentials } from "../credentials.ts";
+import { isWithin, realPathOf, textIn } from "../paths.ts";
+import type { Mount } from "./mounts.ts";
+
+/** The state of a merge, a pick or a rebase that is under way. */
+export const UNDER_WAY = [
+  "MERGE_HEAD",
+  "MERGE_MSG",
+  "MERGE_MODE",
+  "CHERRY_PICK_HEAD",
+  "REVERT_HEAD",
+  "REBASE_HEAD",
+  "rebase-merge",
+  "rebase-apply",
+  "sequencer",
+];
+
+/** How the repository stood when the sandbox began. */
+export interface GitStart {
+  repository: Repository;
+  /** The text of HEAD. */
+  head: string;
+  branches: Record<string, string>;
+  underWay: string[];
+}
+
+export const privateGitIn = (scratch: string): string => join(scratch, "git");
+export const firstIndexIn = (scratch: string): string => join(scratch, "index");
+
+/** The commit of each branch in a folder that keeps its refs as files. It runs no git, so it follows no setting there. */
+export function branchesIn(gitDir: string): Record<string, string> {
+  const packed = textIn(join(gitDir, "packed-refs")).matchAll(/^([\da-f]{40,64}) (refs\/heads\/.+)$/gm);
+  const branches = Object.fromEntries(Array.from(packed, ([, id, name]) => [name, id]));
+  const heads = join(gitDir, "refs/heads");
+  for (const name of fs.existsSync(heads) ? fs.readdirSync(heads, { recursive: true, encoding: "utf8" }) : []) {
+    const id = textIn(join(heads, name)).trim();
+    if (/^[\da-f]{40,64}$/.test(id) && !name.endsWith(".lock")) branches[`refs/heads/${name}`] = id;
+  }
+  return branches;
+}
+
+/** The object folders that this one borrows from, at any remove. */
+function lendersOf(objects: string, depth = 0): string[] {
+  const lines = textIn(join(objects, "info/alternates")).split("\n");
+  const lenders = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
+  return lenders.flatMap((lender) => [lender, ...lendersOf(lender, depth + 1)]);
+}
+
+/** Git compares an index's time with its files' to tell which may have changed unseen. */
+function copy(from: string, to: string): void {
+  if (fs.existsSync(from)) fs.cpSync(from, to, { recursive: true, preserveTimestamps: true });
+}
+
+/** Tools keep their own folders in git's, which a copy has as links. Those would lead into the copy itself. */
+function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
+  const links = fs.readdirSync(own, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+  const mounts = links.flatMap(({ name }): Mount[] => {
+    const from = realPathOf(join(own, name));
+    fs.unlinkSync(join(own, name));
+    if (from && name === "hooks")
+      fs.cpSync(from, join(own, name), {
+        recursive: true,
+        filter: (path) => !path.endsWith(".sample") && fs.existsSync(path),
+        dereference: true,
+      });
+    return from && name !== "hooks" ? [{ kind: name === "lfs" ? "write" : "read", at: join(gitDir, name), from }] : [];
+  });
+  const modules = realPathOf(join(gitDir, "modules"));
+  const objects = join(common, "objects");
+  return [
+    ...mounts,
+    ...(modules ? [{ kind: "read", at: modules, from: modules } as const] : []),
+    { kind: "read", at: join(gitDir, "borrowed"), from: objects },
+    ...lendersOf(objects).map((at): Mount => ({ kind: "read", at, from: at })),
+  ];
+}
+
+/** Git must not take a hidden file for deleted or emptied. */
+async function overlook(repository: Repository, own: string, hidden: string[]): Promise<void> {
+  const { top } = repository;
+  const names = hidden.filter((path) => path !== top && isWithin(path, top)).map((path) => relative(top, path));
+  if (names.length === 0) return;
+  fs.mkdirSync(join(own, "info"), { recursive: true });
+  fs.appendFileSync(
+    join(own, "info/exclude"),
+    names.map((name) => `\n/${name.replace(/[*?[\\]/g, "\\$&")}\n`).join(""),
+  );
+  const place = placeIn(repository, { ...process.env, GIT_INDEX_FILE: join(own, "index") });
+  const tracked = await gitFields(place, ["ls-files", "-z", "--", ...names.map((name) => `:(literal)${name}`)]);
+  if (tracked.length > 0) await gitFields(place, ["update-index", "--skip-worktree", "-z", "--stdin"], tracked);
+}
+
+export async function makePrivateGit(
+  repository: Repository,
+  scratch: string,
+  hidden: string[],
+): Promise<{ start: GitStart; mounts: Mount[] }> {
+  const { top, gitDir } = repository;
+  const own = privateGitIn(scratch);
+  const place = placeIn(repository, process.env);
+  const [commit, ref] = await Promise.all([
+    commitOf(place, "HEAD"),
+    gitWord(place, "symbolic-ref", "--quiet", "HEAD"),
+    cloneGitDir(repository, process.env, own, { head: "" }),
+  ]);
+  const head = ref ? `ref: ${ref}` : commit;
+  fs.writeFileSync(join(own, "HEAD"), `${head}\n`);
+  fs.writeFileSync(join(own, "config"), withoutCredentials(textIn(join(own, "config"))));
+  fs.writeFileSync(join(own, "objects/info/alternates"), `${join(gitDir, "borrowed")}\n`);
+  const present = fs.readdirSync(gitDir);
+  const underWay = UNDER_WAY.filter((name) => present.includes(name));
+  const indexes = present.filter((name) => /^(index$|sharedindex\.)/.test(name));
+  for (const name of [...indexes, ...underWay]) copy(join(gitDir, name), join(own, name));
+  await overlook(repository, own, hidden);
+  copy(join(own, "index"), firstIndexIn(scratch));
+  const pointer = join(top, ".git");
+  const mounts: Mount[] = [
+    ...(fs.lstatSync(pointer).isFile() ? [{ kind: "read", at: pointer, from: pointer } as const] : []),
+    { kind: "write", at: gitDir, from: own },
+    ...toolMounts(repository, own),
+  ];
+  return { start: { repository, head, branches: branchesIn(own), underWay }, mounts };
+}

@@ -1,0 +1,86 @@
+// Starts the sandbox, serves its network, passes signals on, and returns when every process in it has gone.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { AddressInfo, Server } from "node:net";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { identify, isAlive } from "../../base/process.ts";
+import { type Address, formatAddress } from "../hosts.ts";
+import { type Finding, KILL_SIGNAL } from "../policy.ts";
+import type { Ending, News, Order } from "./protocol.ts";
+import { forward, NetworkProxy, proxyVariables } from "./proxy.ts";
+
+/** Shorter than the time that Pawl gives the launcher, which must still hand back the work in git. */
+const GRACE_MS = 1000;
+/** Pawl sends SIGTERM to all of a unit's processes. bubblewrap would die of it, and take the others with no grace. */
+const DEAF = ["-c", 'trap "" TERM INT HUP; exec "$@"', "sh"];
+
+export interface Supervision {
+  /** The command that starts the supervisor in a sandbox. It may write `{ "child-pid" }` to descriptor 4. */
+  argv: string[];
+  start: Extract<Order, { start: unknown }>["start"];
+  hosts: string[];
+  forwards: Address[];
+  tell(finding: Finding): void;
+}
+
+/** The sandbox's first process ends only after all the others. */
+async function endAll(info: Promise<number | undefined>): Promise<void> {
+  const pid = await info;
+  const first = pid === undefined ? undefined : identify(pid);
+  while (first && isAlive(first)) await sleep(2);
+}
+
+/** Nothing when the sandbox could not be set up, and so the program never started. */
+export async function supervise({ argv, start, hosts, forwards, tell }: Supervision): Promise<Ending | undefined> {
+  const refused = new Set<string>();
+  const proxy = new NetworkProxy(hosts, (host) => {
+    if (refused.size < 100 && !refused.has(host)) tell({ host });
+    refused.add(host);
+  });
+  const child = spawn("/bin/sh", [...DEAF, ...argv], {
+    cwd: "/",
+    env: { PAWL_SPOOL: process.env.PAWL_SPOOL },
+    stdio: [0, 1, 2, "ipc", "pipe"],
+    detached: true,
+  });
+  const info = text(child.stdio[4] as Readable).then(
+    (json) => Number(/"child-pid": (\d+)/.exec(json)?.[1]) || undefined,
+  );
+  const order = (message: Order): void => void child.send(message, () => {});
+  let port = 0;
+  let ending: Ending | undefined;
+
+  child.on("message", (news: News, server: Server) => {
+    // Once the program runs, it could pose as the supervisor.
+    if (ending) {
+      if ("ended" in news) ending = news.ended;
+    } else if ("listening" in news) {
+      const { forward: address } = news.listening;
+      if (!address) port = (server.address() as AddressInfo).port;
+      server.on("connection", (client) => (address ? forward(client, address) : proxy.accept(client)));
+    } else if ("ready" in news) {
+      for (const address of news.ready.unforwarded)
+        tell({ notice: `The sandbox cannot forward ${formatAddress(address)}, since it may not listen on that port.` });
+      ending = { code: null, signal: "SIGKILL" };
+      order({ start: { ...start, env: { ...start.env, ...proxyVariables(port) } } });
+    }
+  });
+  const kill = (): void => void child.kill("SIGKILL");
+  const stop = (signal: NodeJS.Signals): void => {
+    if (!ending) kill();
+    ending ??= { code: null, signal };
+    order({ signal });
+    if (signal === "SIGTERM") setTimeout(kill, GRACE_MS);
+  };
+  process
+    .on("SIGINT", stop)
+    .on("SIGTERM", stop)
+    .on(KILL_SIGNAL, () => stop("SIGKILL"));
+  order({ listen: forwards });
+
+  await Promise.all([once(child, "exit"), once(child, "disconnect")]);
+  await endAll(info);
+  return ending;
+}

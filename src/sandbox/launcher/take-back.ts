@@ -1,0 +1,169 @@
+// Brings a sandbox's work in git into the real repository: objects, the index, the current branch and new branches.
+// Git is never run in the private folder, whose settings the sandbox may have written. Each step can be repeated.
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { placeIn } from "../../workspace/git/repository.ts";
+import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } from "../../workspace/git/run.ts";
+import { textIn } from "../paths.ts";
+import { branchesIn, firstIndexIn, type GitStart, privateGitIn } from "./private-git.ts";
+
+/** From this many objects on they are kept as a pack, as `git fetch` keeps them. */
+const UNPACK_LIMIT = 100;
+const LOCK_TRIES = 50;
+const OBJECT_ID = /^[\da-f]{40,64}$/;
+
+/** A link could lead to another repository's objects, and a pipe would never end. */
+function keepOnlyFiles(folder: string): void {
+  fs.chmodSync(folder, 0o700);
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) keepOnlyFiles(join(folder, entry.name));
+    else if (!entry.isFile()) fs.unlinkSync(join(folder, entry.name));
+  }
+}
+
+function withVariables({ cwd, env }: Place, more: Record<string, string>): Place {
+  return { cwd, env: { ...env, ...more } };
+}
+
+/** They go through a pack, so git computes each one's name anew. */
+async function takeObjects(place: Place, scratch: string): Promise<void> {
+  const objects = join(privateGitIn(scratch), "objects");
+  if (!fs.existsSync(objects)) return;
+  for (const name of ["info", "pack/multi-pack-index"])
+    fs.rmSync(join(objects, name), { recursive: true, force: true });
+  if (fs.readdirSync(objects).length === 0) return;
+  const theirs = withVariables(place, { GIT_OBJECT_DIRECTORY: objects });
+  const ids = await gitBytes(theirs, ["cat-file", "--batch-all-objects", "--batch-check=%(objectname)"]);
+  if (ids.length === 0) return;
+  const name = (await gitBytes(theirs, ["pack-objects", "--quiet", join(scratch, "objects")], ids)).toString().trim();
+  const pack = fs.readFileSync(join(scratch, `objects-${name}.pack`));
+  const isFew = ids.toString().split("\n").length <= UNPACK_LIMIT;
+  await gitBytes(place, isFew ? ["unpack-objects", "-q"] : ["index-pack", "--stdin"], pack);
+}
+
+/** The entries of an index as `update-index` reads them, by their paths. A path in conflict has several. */
+async function entriesOf(place: Place, index: string): Promise<Map<string, string[]>> {
+  const entries = new Map<string, string[]>();
+  for (const line of await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), ["ls-files", "--stage", "-z"])) {
+    const path = line.slice(line.indexOf("\t") + 1);
+    entries.set(path, [...(entries.get(path) ?? []), line]);
+  }
+  return entries;
+}
+
+/** Another unit in the same folder may hold the lock for a moment. */
+async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return void (await work());
+    } catch (error) {
+      if (tries === LOCK_TRIES || (tries > 2 && !fs.existsSync(lock))) throw error;
+      await sleep(100);
+    }
+  }
+}
+
+/** Only the entries that it changed, so that what others have staged meanwhile stays. Git checks each path. */
+async function takeIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
+  const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
+  if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
+  const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
+  const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((path) => {
+    const [old = [], now = []] = [before.get(path), after.get(path)];
+    if (old.join() === now.join()) return [];
+    const id = (old[0] ?? now[0] ?? "").split(" ")[1] as string;
+    return [`0 ${"0".repeat(id.length)}\t${path}`, ...now];
+  });
+  if (lines.length === 0) return;
+  await whenUnlocked(join(repository.gitDir, "index.lock"), () =>
+    gitFields(place, ["update-index", "-z", "--replace", "--index-info"], lines),
+  );
+  // It fails for a file that differs from the index, which is no fault.
+  await git(place, "update-index", "-q", "--ignore-submodules", "--refresh").catch(() => {});
+}
+
+/** Throws unless all that a commit leads to is in the repository. */
+async function demandWhole(place: Place, id: string): Promise<void> {
+  await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
+}
+
+/** Gives a notice for each branch that was not taken as it is. */
+async function takeBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
+  const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
+  const notices: string[] = [];
+  for (const [ref, id] of Object.entries(branchesIn(own))) {
+    const old = start.branches[ref];
+    if (id === old || id === (await commitOf(place, ref))) continue;
+    await demandWhole(place, id);
+    const isItsOwn =
+      old === undefined || ref === current[0] || (ref === current[1] && (await isAncestor(place, old, id)));
+    const update = (name: string, ...expected: string[]): Promise<string> =>
+      git(place, "update-ref", "--no-deref", "-m", `pawl: ${unit}`, name, id, ...expected);
+    if (
+      isItsOwn &&
+      (await update(ref, old ?? "").then(
+        () => true,
+        () => false,
+      ))
+    )
+      continue;
+    const kept = `pawl/sandbox-${id.slice(0, 8)}`;
+    await update(`refs/heads/${kept}`);
+    const why = isItsOwn ? "had moved meanwhile" : "is not the one that it worked on";
+    notices.push(
+      `The branch ${ref.slice("refs/heads/".length)} ${why}, so what ${unit} committed there is on the branch ${kept}.`,
+    );
+  }
+  return notices;
+}
+
+/** The files are those of wherever it left HEAD. */
+async function takeHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
+  const head = textIn(join(own, "HEAD")).trim();
+  if (head === start.head) return;
+  const ref = /^ref: (refs\/heads\/.+)$/.exec(head)?.[1];
+  if (ref) await gitWord(place, "symbolic-ref", "-m", `pawl: ${unit}`, "HEAD", ref);
+  if (!OBJECT_ID.test(head)) return;
+  await demandWhole(place, head);
+  await git(place, "update-ref", "--no-deref", "-m", `pawl: ${unit}`, "HEAD", head);
+}
+
+/** What it finished is over. Of what it left unfinished only a merge is taken, since a rebase's steps can be commands. */
+function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: string, unit: string): string[] {
+  for (const name of underWay)
+    if (!fs.existsSync(join(own, name))) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
+  const merging = textIn(join(own, "MERGE_HEAD"));
+  if (
+    merging
+      .trim()
+      .split("\n")
+      .every((id) => OBJECT_ID.test(id))
+  ) {
+    fs.writeFileSync(join(gitDir, "MERGE_HEAD"), merging);
+    fs.writeFileSync(join(gitDir, "MERGE_MSG"), textIn(join(own, "MERGE_MSG")));
+  }
+  const isRebasing = ["rebase-merge", "rebase-apply"].some(
+    (name) => !underWay.includes(name) && fs.existsSync(join(own, name)),
+  );
+  return [
+    ...(isRebasing ? [`${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`] : []),
+    ...(fs.existsSync(join(own, "refs/stash"))
+      ? [
+          `${unit} left a stash, which is the commit ${textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "")} and is not in your list of stashes.`,
+        ]
+      : []),
+  ];
+}
+
+/** Call it once every process of the sandbox has ended. Gives what the user should know. */
+export async function takeBack(start: GitStart, scratch: string, unit: string): Promise<string[]> {
+  const own = privateGitIn(scratch);
+  const place = placeIn(start.repository, process.env);
+  keepOnlyFiles(own);
+  await takeObjects(place, scratch);
+  const notices = await takeBranches(place, start, own, unit);
+  await takeHead(place, start, own, unit);
+  await takeIndex(place, start, scratch);
+  return [...notices, ...takeUnderWay(start, own, unit)];
+}
