@@ -38,11 +38,12 @@ type Asked = Pick<PromptRequest, "instructions" | "context" | "item">;
 const contextSections = new WeakMap<UnitContext, string>();
 
 /** What a unit's model receives. All that differs between the items of a map comes last. */
-export function unitMessage(request: Asked & Pick<PromptRequest, "output">): Message {
+export function unitMessage(request: Asked & Pick<PromptRequest, "output" | "guidance">): Message {
   const { instructions, context, output } = request;
   const data = contextSection(context);
   const item = itemSection(request);
-  const opening = `# Instructions\n\n${instructions}\n\n${data || item ? ABOUT_DATA : ""}`;
+  const guidance = request.guidance ? dataSection("The project's own instructions", request.guidance) : "";
+  const opening = `${guidance}# Instructions\n\n${instructions}\n\n${data || item ? ABOUT_DATA : ""}`;
   const feedback =
     context.feedback === null
       ? ""

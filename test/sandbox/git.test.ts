@@ -99,7 +99,7 @@ test("it commits in a worktree, whose work then lands, and on a run's branch", a
   expect((await box.json("run", "../branch.md")).status).toBe("completed");
   expect(await sh(box, `${log} feature`)).toBe("second\nstart");
   expect(
-    await inside(box, run, { isolation: "worktree", land: true, gate: { run: `${log} | grep second` } }),
+    await inside(box, run, { isolation: "worktree", land: true, gate: { run: "git status && test -e b.txt" } }),
   ).toMatchObject({ output: "second\nstart" });
   expect(box.read("b.txt")).toBe("b\n");
 });
