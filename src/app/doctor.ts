@@ -3,7 +3,10 @@ import { accessSync, constants, existsSync, mkdirSync, rmSync, writeFileSync } f
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, PawlError } from "../base/errors.ts";
+import { loadLibcSpawn } from "../base/platform/spawn.ts";
 import { openSqlite } from "../base/sqlite.ts";
+import { isEnabled, MODEL } from "../library/embeddings/model.ts";
+import { placesOf } from "../library/operations/places.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, TRAITS } from "../plan/platforms.ts";
@@ -94,6 +97,22 @@ function sandboxVerdict({ env }: Session): Verdict {
   return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
+/** Commands work without it, so its absence is no fault. */
+function koffiVerdict(): Verdict {
+  try {
+    loadLibcSpawn();
+    return { ok: true, detail: "commands start through posix_spawn" };
+  } catch (error) {
+    const [why] = messageOf(error).split("\n");
+    return {
+      ok: true,
+      absent: true,
+      detail: `missing (${why}), so commands start more slowly, and \`echo > /dev/stderr\` fails in them`,
+      hint: "Install Pawl again with its optional packages: npm install --include=optional",
+    };
+  }
+}
+
 /** Only a write shows a full disk, a quota and a read-only mount alike. */
 function folderVerdict(folder: string): Verdict {
   const probe = join(folder, `doctor.${process.pid}`);
@@ -113,7 +132,7 @@ function folderVerdict(folder: string): Verdict {
 async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
-  const handle = openSqlite(database);
+  const handle = openSqlite(database, { keepsJournalMode: true });
   try {
     const [row] = handle.prepare("PRAGMA integrity_check(1)").all() as [{ integrity_check: string }];
     if (row.integrity_check === "ok") return { ok: true, detail: database };
@@ -136,6 +155,13 @@ async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
     }));
 }
 
+async function embeddingFindings(session: Session): Promise<Finding[]> {
+  const places = placesOf(session);
+  if (!isEnabled(places)) return [];
+  const fault = (await import("../library/operations/embeddings.ts")).faultOf(places);
+  return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
+}
+
 /** Looks at the machine. It calls no model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
@@ -149,6 +175,8 @@ export async function doctor(session: Session): Promise<Finding[]> {
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
     await examine("sandbox", () => sandboxVerdict(session)),
+    ...(await embeddingFindings(session)),
+    ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
     examine(`engine ${name}`, () => engineVerdict(session, engine)),

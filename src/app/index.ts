@@ -10,10 +10,11 @@ import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
 import type { ResumeOptions } from "../runs/drive.ts";
+import type { ArtifactList } from "../runs/files/artifacts.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
 import type { AdvanceOptions } from "../runs/people/advance.ts";
-import type { QuestionFilter } from "../runs/people/questions.ts";
+import type { Answered, QuestionFilter } from "../runs/people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
 import { type AppOptions, Session } from "../runs/session.ts";
@@ -24,7 +25,7 @@ import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts
 import type { Manager, Service } from "../runs/workers/service.ts";
 import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "../runs/worktrees/index.ts";
 import type { Dashboard } from "../views/dashboard/index.ts";
-import { find, type ListOptions, list, outputBytes, outputText, view } from "../views/inspect/runs.ts";
+import { find, type ListOptions, list, outputBytes, outputPieces, outputText, view } from "../views/inspect/runs.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { LogOptions } from "../views/logs/index.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
@@ -33,22 +34,31 @@ import type { Finding } from "./doctor.ts";
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
+export { resolveDatabase } from "../runs/database.ts";
 export type { Restored, TurnOptions } from "../runs/files/views.ts";
 export type * from "../runs/people/views.ts";
 export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
-export type { Dashboard, Hit, Loaded, Manager, ScheduleView, WorkerNews };
+export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
+  /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
+  useDatabase(fileOrUrl: string): string;
   /** Starts the keeper, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
-  start(loaded: Loaded, params: GivenParams, options?: WorkspaceOptions & { queue?: string }): Promise<string>;
+  start(
+    loaded: Loaded,
+    params: GivenParams,
+    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
+  ): Promise<string>;
+  /** The run that an earlier `start` of this workflow with this key has made. */
+  startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** The run that a unique prefix names, or else this project's latest. */
@@ -63,17 +73,23 @@ export interface App extends LibraryOperations, Sharing, Improving {
   list(options: ListOptions): Promise<RunSummary[]>;
   /** As JSON. */
   outputText(id: string, step?: string): Promise<string>;
+  /** The same in pieces, and none if there is no output. */
+  outputPieces(id: string, step?: string): AsyncGenerator<string>;
   /** The size of that text, which is not loaded. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
-  /** Returns when every process of the run and its descendants is gone. */
-  cancel(id: string): Promise<void>;
+  /** Returns when every process of the run and its descendants is gone. Gives the run that has cleaned up after it. */
+  cancel(id: string): Promise<string | undefined>;
   /** `drive` says that no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
   /** The open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
-  answer(id: string, step: string | undefined, verdict: Answer): Promise<Receipt & { drive: boolean }>;
+  answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
+  /** Stores a person's answer to an `ask` step or to an agent's question. */
+  reply(id: string, step: string | undefined, text: string): Promise<Answered>;
+  /** The artifacts folder of the run's tree, and the files in it. */
+  artifacts(id: string): Promise<ArtifactList>;
   /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
   /** Checks and stores what came of a brief. `advance` then has the run take it. */
@@ -115,15 +131,29 @@ export function createApp(options: AppOptions): App {
     ...libraryOperations(session),
     ...sharing(session),
     ...improving(session),
+    useDatabase(fileOrUrl) {
+      session.useDatabase(fileOrUrl);
+      return session.database;
+    },
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, ...where } = {}) {
-      const { inputFor, store } = await import("../runs/start.ts");
+    async start(loaded, params, { queue, idempotencyKey: key, mocks, ...where } = {}) {
+      const { inputFor, scopedKey, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      return store(session, loaded, input, { queue });
+      if (mocks) (await import("../runs/dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
+      return store(
+        session,
+        loaded,
+        { ...input, mocks },
+        {
+          queue,
+          idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
+        },
+      );
     },
+    startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
     reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
@@ -131,6 +161,7 @@ export function createApp(options: AppOptions): App {
     watch: (id) => new Watch(session.kernel, id, { since: Date.now(), abridged: { keep: [] } }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
+    outputPieces: (id, step) => outputPieces(session, id, step),
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
@@ -140,6 +171,8 @@ export function createApp(options: AppOptions): App {
     signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
     questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
+    reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
+    artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
     briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
     report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),
     advance: async (id, how) => (await import("../runs/people/advance.ts")).advance(session.kernel, id, how),

@@ -1,10 +1,18 @@
+import type { Json } from "../base/json.ts";
 import type { Failure, Usage } from "../kernel/index.ts";
+import type { Schema } from "../plan/plan.ts";
 import type { Comparison } from "../workspace/types.ts";
 
-/** The payload of the signal that a question names. */
+/** The payload of the signal that a question about a result names. */
 export interface Answer {
   approved: boolean;
+  /** Why not, for the next try. With an approval, a remark for the next step. */
   reason?: string;
+}
+
+/** The payload of the signal that a question with `reply` names. */
+export interface Reply {
+  value: Json;
 }
 
 /** The name of the note that says that a gate rejected this try, at this look at it. */
@@ -26,6 +34,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
       shown: string | null;
       /** For a gate over a map's worktrees, in place of those two. */
       items?: Comparison[];
+      /** It takes a `Reply`, and no approval. Without a schema, that is text. */
+      reply?: { schema?: Schema };
     }
   /** To the agent that drives Pawl. The event's value is a `Brief`. */
   | { type: "brief"; turn: number }
@@ -38,6 +48,8 @@ export type Note = { step: string } & (
   | { type: "reached" }
   /** Of the first `if` step of a run that has a failure to stop on. */
   | { type: "handling" }
+  /** Its name says what the interpreter must know in a replay. It tells nothing to those who watch. */
+  | { type: "mark" }
   | { type: "round"; round: number }
   /** The event's value is the step's output. `pending` is a wait that was given up because the run was stopping. */
   | {

@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from "../base/clock.ts";
 import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
+import { Marks } from "./marks.ts";
 import type { Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
@@ -12,6 +13,7 @@ import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
 import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
+import { type MarkId, swapMark } from "./state/marks.ts";
 import { checkName, storedName } from "./state/names.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
@@ -21,6 +23,7 @@ import { broadcast, signal } from "./state/signals.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
+import { Attendance } from "./worker/attendance.ts";
 import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, putSchedule, type ScheduleOptions } from "./worker/scheduler.ts";
 import { type Offer, Worker, type WorkerOptions } from "./worker/worker.ts";
@@ -28,6 +31,8 @@ import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
 export interface KernelOptions {
   database: Database;
+  /** Refuses a database that lacks Pawl's tables, and leaves it as it is. By default they are made. */
+  mustExist?: boolean;
   tablePrefix?: string;
   serializer?: Serializer;
   /** PostgreSQL has its own. */
@@ -65,8 +70,10 @@ function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...
     clock = systemClock,
     claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
     observer,
+    mustExist,
   } = given;
-  const store = new Store(openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner }), observer);
+  const driver = openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner, mustExist });
+  const store = new Store(driver, observer);
   const slots = new Slots(store, claimant);
   return {
     store,
@@ -86,8 +93,10 @@ function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
 
 /** Starts and executes the runs in one database. */
 export class Kernel extends Records {
+  readonly marks: Marks = new Marks(this.context.store);
   readonly #workers = new Set<Worker>();
   readonly #attendants = new Set<Attendant>();
+  readonly #attendance = new Attendance(this.context);
   #isClosed = false;
 
   constructor(options: KernelOptions) {
@@ -124,6 +133,19 @@ export class Kernel extends Records {
     return run.id;
   }
 
+  /** Stores a pending run and sets the mark in one commit, unless the mark is set. Unlike a key, it outlasts the run. */
+  async startOnce(
+    mark: MarkId,
+    spec: WorkflowSpec,
+    input: unknown,
+    options: StartOptions,
+  ): Promise<string | undefined> {
+    const run = await this.#describe(spec, input, options);
+    return this.context.store.write(function* (tx) {
+      return (yield* swapMark(mark, undefined, run.id)) ? create(tx, run).id : undefined;
+    });
+  }
+
   /** Stores a pending run in the transaction that the host has open on this connection, and returns its id. */
   async startWithin(connection: unknown, spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<string> {
     const run = await this.#describe(spec, input, options);
@@ -142,7 +164,7 @@ export class Kernel extends Records {
 
   /** Executes one run in this process whenever it is due and no other holds it, until it stops. */
   attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
-    const attendant = new Attendant(this.context, id, workflow, claimed);
+    const attendant = new Attendant(this.context, this.#attendance, id, workflow, claimed);
     this.#attendants.add(attendant);
     return attendant.ended.finally(() => this.#attendants.delete(attendant));
   }

@@ -1,16 +1,55 @@
-import type { Binding, Reference, RouteStep, Step } from "./plan.ts";
-import { parseReference } from "./reference.ts";
+import type { Binding, Plan, Reference, RouteStep, Step, Unit } from "./plan.ts";
+import { isReference, parseReference } from "./reference.ts";
 
 function sourcesOf(bindings: Binding[]): Reference[] {
   return bindings.flatMap((binding) => ("from" in binding ? [binding.from] : []));
 }
 
+function ownReferencesOf(step: Step): Reference[] {
+  if (step.kind === "route") return [step.input];
+  if (step.kind === "ask") return sourcesOf([step.question]);
+  return step.kind === "map" ? sourcesOf([step.over]) : [];
+}
+
 /** What a step reads before it starts, and what each of its units reads. Only the second may name `item`. */
 export function referencesOf(step: Step): { step: Reference[]; unit: Reference[] } {
-  const own = step.kind === "route" ? [step.input] : step.kind === "map" ? sourcesOf([step.over]) : [];
-  const unit = "unit" in step ? step.unit : undefined;
-  const bindings = [...Object.values(unit?.env ?? {}), ...Object.values(unit?.kind === "child" ? unit.with : {})];
-  return { step: [...step.inputs, ...own], unit: sourcesOf(bindings) };
+  const own = [...step.inputs, ...ownReferencesOf(step), ...(step.condition ? [step.condition.input] : [])];
+  return { step: own, unit: "unit" in step ? unitReferencesOf(step.unit) : [] };
+}
+
+function unitReferencesOf(unit: Unit): Reference[] {
+  const env = sourcesOf(Object.values(unit.env));
+  if (unit.kind === "child") return [...env, ...sourcesOf(Object.values(unit.with)), ...outerReferencesOf(unit.plan)];
+  return unit.kind === "prompt" && unit.arguments ? [...env, unit.arguments.from] : env;
+}
+
+const outerReferences = new WeakMap<Plan, Reference[]>();
+
+/** What the steps of a group read from outside it: the steps above it, and its item. */
+export function outerReferencesOf(plan: Plan): Reference[] {
+  const known = plan.group ? outerReferences.get(plan) : [];
+  if (known) return known;
+  const inside = new Set(plan.steps.map(({ id }) => id));
+  const isOuter = (reference: Reference, hasOwnItem: boolean): boolean => {
+    // While a file is frozen, a malformed reference has been reported and is still there.
+    if (!isReference(reference)) return false;
+    const { root, name } = parseReference(reference);
+    return root === "item" ? !hasOwnItem : root === "steps" && !inside.has(name);
+  };
+  const found = plan.steps.flatMap((step) => {
+    const reads = referencesOf(step);
+    return [
+      ...reads.step.filter((each) => isOuter(each, false)),
+      ...reads.unit.filter((each) => isOuter(each, step.kind === "map")),
+    ];
+  });
+  outerReferences.set(plan, found);
+  return found;
+}
+
+/** The ids of the steps that these references read. */
+export function stepsReadBy(references: Reference[]): string[] {
+  return [...new Set(references.map(parseReference).flatMap(({ root, name }) => (root === "steps" ? name : [])))];
 }
 
 export function targetsOf(route: RouteStep): (string | null)[] {
@@ -28,8 +67,7 @@ export function ancestorsOf(steps: Step[]): Map<string, Set<string>> {
 /** The `after` of a step: undefined when it has no `needs`, and so waits for all above it. */
 export function waitsOf(step: Step, earlier: Step[]): string[] | undefined {
   if (!step.needs) return undefined;
-  const read = Object.values(referencesOf(step)).flat().map(parseReference);
-  const named = new Set([...step.needs, ...read.filter(({ root }) => root === "steps").map(({ name }) => name)]);
+  const named = new Set([...step.needs, ...stepsReadBy(Object.values(referencesOf(step)).flat())]);
   const decides = (other: Step): boolean =>
     other.kind === "route" && targetsOf(other).some((target) => target === null || target === step.id);
   return earlier.filter((other) => named.has(other.id) || decides(other)).map(({ id }) => id);

@@ -94,6 +94,7 @@ export function planShape(): v.GenericSchema<Plan> {
       run: optional(command),
       judge: optional(fields({ rubric: prose, engine: choice, sandbox })),
       human: optional(fields({ question: optional(text) })),
+      escalate: optional(choice),
     }),
   );
 
@@ -117,6 +118,7 @@ export function planShape(): v.GenericSchema<Plan> {
       ...everyUnit,
       kind: v.literal("prompt"),
       instructions: prose,
+      arguments: optional(fields({ from: reference, length: positive, hint: optional(text) })),
       skills: optional(texts),
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,
@@ -143,24 +145,31 @@ export function planShape(): v.GenericSchema<Plan> {
   const everyStep = {
     id: v.pipe(text, v.regex(STEP_ID, "is not a step id")),
     inputs: listOf(reference),
+    description: optional(text),
+    condition: optional(fields({ input: reference, among: optional(listOf(json)), isNegated: yes })),
     needs: optional(texts),
     after: optional(texts),
     if: optional(oneOf(["failed", "always"])),
   };
+  const untilField = fields({ output: word });
+  const until = v.lazy((input) => (isObject(input) && "output" in input ? untilField : command));
   const step = tagged({
     unit: fields({
       ...everyStep,
       kind: v.literal("unit"),
+      cleanup: optional(command),
       unit,
       gate,
-      repeat: optional(fields({ until: command, max: positive, output })),
+      repeat: optional(fields({ until, max: positive, output })),
     }),
     map: fields({
       ...everyStep,
       kind: v.literal("map"),
+      cleanup: optional(command),
       over: binding,
       concurrency: positive,
       queue: optional(word),
+      graph: optional(fields({ id: word, needs: optional(word) })),
       reducer: fields({ kind: oneOf(["collect", "vote"]), key: optional(text) }),
       unit,
       output,
@@ -175,6 +184,7 @@ export function planShape(): v.GenericSchema<Plan> {
     }),
     sleep: fields({ ...everyStep, kind: v.literal("sleep"), ms: wholeNumber(0) }),
     signal: fields({ ...everyStep, kind: v.literal("signal"), signal: text, timeoutMs, output }),
+    ask: fields({ ...everyStep, kind: v.literal("ask"), question: binding, output }),
   });
 
   const concurrency = optional(positive);
@@ -202,8 +212,18 @@ export function planShape(): v.GenericSchema<Plan> {
     name: text,
     description: optional(text),
     task: yes,
+    group: yes,
     schedules: optional(
       listOf(fields({ cron: word, timezone: optional(word), inputs: dictionary(json), enabled: v.boolean() })),
+    ),
+    trigger: optional(
+      fields({
+        poll: listOf(text, 1),
+        everyMs: positive,
+        key: reference,
+        with: dictionary(binding),
+        concurrency: optional(positive),
+      }),
     ),
     workingDirectory: optional(word),
     redact: optional(texts),
@@ -212,7 +232,13 @@ export function planShape(): v.GenericSchema<Plan> {
       either(
         {
           string: v.literal("none"),
-          mapping: fields({ branch: optional(binding), startPoint: optional(word), setup: optional(command), copy }),
+          mapping: fields({
+            branch: optional(binding),
+            prefix: optional(word),
+            startPoint: optional(word),
+            setup: optional(command),
+            copy,
+          }),
         },
         "is not a workspace",
       ),

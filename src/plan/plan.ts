@@ -9,8 +9,11 @@ export interface Plan {
   description?: string;
   /** A task: exactly one step, and no level of depth. */
   task?: true;
+  /** Steps that were written inside a step. They also read its item, and the steps above it. */
+  group?: true;
   /** A task's. None of them fires until the user enables the task's schedule. */
   schedules?: Schedule[];
+  trigger?: Trigger;
   /** A task's: the folder for its unit or its child run, relative to the run's own. */
   workingDirectory?: string;
   /** Variables that are secret whatever they are called. */
@@ -32,6 +35,8 @@ export interface Plan {
 /** A checkout and a branch of the run's own. */
 export interface BranchWorkspace {
   branch?: Binding;
+  /** Stands before the value of `branch`. */
+  prefix?: string;
   startPoint?: string;
   setup?: Command;
   /** Ignored files to bring along, relative to the run's folder. */
@@ -67,6 +72,15 @@ export interface Schedule {
   enabled: boolean;
 }
 
+/** A task's `on`. Its references read one item of the list that `poll` prints. */
+export interface Trigger {
+  poll: string[];
+  everyMs: number;
+  key: Reference;
+  with: Record<string, Binding>;
+  concurrency?: number;
+}
+
 /** Variables that are read at dispatch, so that no plan or run holds their values. */
 export interface EnvSource {
   /** The path of a dotenv file, or variables whose values name secrets. */
@@ -79,10 +93,20 @@ export interface EnvSource {
   isAdded?: boolean;
 }
 
-export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep;
+export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep | AskStep;
+
+/** Without `among`, it holds for any value but false, null, 0, "" and []. Values are compared as text. */
+export interface Condition {
+  input: Reference;
+  among?: Json[];
+  isNegated?: true;
+}
 
 interface StepBase {
   id: string;
+  description?: string;
+  /** `when`: the step is skipped unless this holds. */
+  condition?: Condition;
   inputs: Reference[];
   /** As written. The step is skipped when this is not empty and all of them were skipped. */
   needs?: string[];
@@ -98,16 +122,26 @@ interface StepBase {
 /** The step's `output` schema is on the unit. */
 export interface UnitStep extends StepBase {
   kind: "unit";
+  /** Runs at every stop and at a cancel, if the step had started. */
+  cleanup?: Command;
   unit: Unit;
   gate?: Gate;
   /** With `repeat`, the list of results must fit `output`; each round's result must fit the unit's. */
-  repeat?: { until: Command; max: number; output?: Schema };
+  repeat?: { until: Command | UntilField; max: number; output?: Schema };
+}
+
+/** The loop ends when this field of a round's result is true. */
+export interface UntilField {
+  output: string;
 }
 
 export interface MapStep extends StepBase {
   kind: "map";
+  cleanup?: Command;
   over: Binding;
   concurrency: number;
+  /** The keys of an item that hold its id, and the ids of the items that it waits for. */
+  graph?: GraphKeys;
   /** The items go to the workers of this queue. */
   queue?: string;
   reducer: { kind: "collect" } | { kind: "vote"; key?: string };
@@ -115,6 +149,11 @@ export interface MapStep extends StepBase {
   /** For the reduced result. */
   output?: Schema;
   gate?: Gate;
+}
+
+export interface GraphKeys {
+  id: string;
+  needs?: string;
 }
 
 /** A target of `null` is `end`. */
@@ -138,12 +177,22 @@ export interface SignalStep extends StepBase {
   output?: Schema;
 }
 
+/** A question to a person, whose answer is the output. */
+export interface AskStep extends StepBase {
+  kind: "ask";
+  question: Binding;
+  /** For the answer, which is otherwise text. */
+  output?: Schema;
+}
+
 export interface Gate {
   maxLoops: number;
   each: boolean;
   run?: Command;
   judge?: { rubric: string; engine: EngineChoice; sandbox?: Sandbox };
   human?: { question?: string };
+  /** Does the tries after the first, in place of the unit's own engine. */
+  escalate?: EngineChoice;
 }
 
 export type Unit = CommandUnit | PromptUnit | ChildUnit;
@@ -191,6 +240,8 @@ export interface AgentRights {
 export interface PromptUnit extends UnitBase, AgentRights {
   kind: "prompt";
   instructions: string;
+  /** `instructions` begins with a command's text of this `length`, whose placeholders are filled at run time. */
+  arguments?: { from: Reference; length: number; hint?: string };
   /** The full refs of the assets whose text ends `instructions`. */
   skills?: string[];
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
@@ -210,7 +261,7 @@ export interface ChildUnit extends UnitBase {
   ref: string;
   plan: Plan;
   with: Record<string, Binding>;
-  /** A task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
+  /** A group, or a task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
   passParams?: true;
   timeoutMs?: number;
 }

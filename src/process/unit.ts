@@ -16,6 +16,8 @@ export interface UnitContext {
   output?: Json;
   /** For an `if` step: why the run stopped, or null. */
   error?: Json;
+  /** What a person said with `approve -m` or `resume -m`. */
+  remark?: string;
 }
 
 export interface UnitRequest {
@@ -27,6 +29,8 @@ export interface UnitRequest {
   attempt: number;
   /** The run's folder. */
   cwd: string;
+  /** The folder that the whole tree of runs shares, and to which any unit may write. It exists. */
+  artifacts?: string;
   item?: { value: Json; index: number };
   context: UnitContext;
   env: Record<string, string>;

@@ -1,17 +1,27 @@
 import { existsSync } from "node:fs";
-import { PawlError } from "../base/errors.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { except, PawlError } from "../base/errors.ts";
 import type { Raise } from "../flow/input.ts";
 import type { MachineLimits } from "../flow/limits/slots.ts";
 import { type Run, supersededError, type Wait, type Workflow } from "../kernel/index.ts";
 import type { Budget, Plan } from "../plan/plan.ts";
 import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
+import { redactorOf } from "./credentials.ts";
 import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import { notifying } from "./notify/index.ts";
 import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
+import { storeTeardown } from "./teardown.ts";
 import type { DriveOptions } from "./workers/follow.ts";
 import { localInterpreter, machineLimits } from "./workers/wiring.ts";
+
+const HELD_POLL_MS = 250;
+
+function folderOf({ cwd }: Session, { labels: { folder } }: Run): string {
+  return typeof folder === "string" ? folder : cwd;
+}
 
 /** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
 async function ready(session: Session, root: Run): Promise<StoredInput> {
@@ -44,6 +54,8 @@ export interface ResumeOptions {
   isAnswer?: boolean;
   /** The engine that is to do all the work that is left. */
   engine?: string;
+  /** For the steps with which the run goes on. */
+  hint?: string;
 }
 
 /** A queued run's folder may be on another machine, and then the configuration is the one here. */
@@ -62,16 +74,18 @@ export async function reopen(
 ): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
+  // If a crash kept its stop from being told, this is the last chance.
+  await notifying(session, folderOf(session, root), undefined);
   if (root.status === "completed") {
     await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
     return [];
   }
   if (!runsPlan(root)) {
-    if ([...Object.values(budget), options.engine].every((limit) => limit === undefined))
+    if ([...Object.values(budget), options.engine, options.hint].every((limit) => limit === undefined))
       return kernel.resume(root.id).then(() => [], explainHeld(root.id));
     throw new PawlError(
       "USAGE",
-      `Run ${root.id} is a run of the code workflow ${root.workflow}, and has no budget to raise or engine to change`,
+      `Run ${root.id} is a run of the code workflow ${root.workflow}, and takes no budget, engine or hint`,
     );
   }
   const successor = await kernel.successor(root);
@@ -80,12 +94,15 @@ export async function reopen(
   // The folder and the configuration of a queued run are its worker's.
   if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
+  // A crash may have cut the cancel short, and its cleanups must not come after the steps that they undo have run again.
+  if (root.status === "canceled") await tearDown(session, root.id);
+  const hint = options.hint?.trim() ? (await redactorOf(session, root.id))(options.hint.trim()) : undefined;
   const isHeld = kernel.isHeld(root);
   const isTakenOver = isHeld && !options.isAnswer && (await (await import("./paused.ts")).isPaused(session, root.id));
   const changes =
     isHeld && !isTakenOver ? [] : await (await import("./files/resume.ts")).checkFolder(session, root.id, options);
   const stop = await kernel.outcome(root, { values: false });
-  const raise: Raise = { ...budget, engine, path: spentBudget(stop?.data?.error)?.path ?? [] };
+  const raise: Raise = { ...budget, engine, hint, path: spentBudget(stop?.data?.error)?.path ?? [] };
   await kernel.resume(root.id, raise, { idleAt: isTakenOver ? root.seq : undefined }).catch(explainHeld(root.id));
   // The engine may be newer than the plan, and its key must not be stored with the other variables.
   const key = engine?.engine.kind === "llm" ? engine.engine.apiKeyVariable : undefined;
@@ -125,9 +142,37 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
   if (run.status === "running") await driveHere(session, id, workflow, options);
 }
 
-export async function drive(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
+export async function drive(session: Session, id: string, options: DriveOptions): Promise<void> {
   const { kernel } = session;
   const root = await kernel.root(id);
+  await notifying(session, folderOf(session, root), options.tell, async (wrap) => {
+    if (!options.joins) return driveRoot(session, root, wrap, options);
+    const isDriven = async (): Promise<true | undefined> =>
+      driveRoot(session, await kernel.get(root.id), wrap, options).then(() => true as const, except("RUN_HELD"));
+    while (!(await isDriven()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
+  });
+}
+
+/** Sees the teardown of a canceled run to its end, whichever process drives it, and gives its id if it has one. */
+export async function tearDown(session: Session, id: string): Promise<string | undefined> {
+  const teardown = await storeTeardown(session, id);
+  if (teardown === undefined) return undefined;
+  const isDriven = async (): Promise<true | undefined> =>
+    driveRoot(session, await session.kernel.get(teardown), (workflow) => workflow, { attended: false }).then(
+      () => true as const,
+      except("RUN_HELD"),
+    );
+  while (!(await isDriven())) await sleep(HELD_POLL_MS);
+  return teardown;
+}
+
+async function driveRoot(
+  session: Session,
+  root: Run,
+  wrap: (workflow: Workflow) => Workflow,
+  { signal, attended }: DriveOptions,
+): Promise<void> {
+  const { kernel } = session;
   if (root.status === "completed") return;
   if (root.queue !== null)
     return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
@@ -138,10 +183,10 @@ export async function drive(session: Session, id: string, { signal, attended }: 
   const own = await session.units();
   const units = env === session.env ? own : own.withEnvironment(env);
   const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
-  await driveHere(session, root.id, fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow, {
+  await driveHere(session, root.id, wrap(fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow), {
     signal,
     attended,
   });
   if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
-  await countGates(session, root.id);
+  if (!root.labels.mocked) await countGates(session, root.id);
 }

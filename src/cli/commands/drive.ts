@@ -18,6 +18,8 @@ import { trusting } from "../trust.ts";
 
 interface Detach {
   detach?: true;
+  /** Another process may hold the run, and is then waited for. */
+  joins?: boolean;
 }
 
 interface RunOptions extends Detach {
@@ -30,10 +32,16 @@ interface RunOptions extends Detach {
   onBranch?: string;
   startPoint?: string;
   shareFolder?: true;
+  idempotencyKey?: string;
 }
 
 /** Options that came after workflows could have params of these names, which therefore win over them. */
-const YIELDING = { onBranch: "on-branch", startPoint: "start-point", shareFolder: "share-folder" } as const;
+const YIELDING = {
+  onBranch: "on-branch",
+  startPoint: "start-point",
+  shareFolder: "share-folder",
+  idempotencyKey: "idempotency-key",
+} as const;
 
 export async function run(
   context: Context,
@@ -45,9 +53,6 @@ export async function run(
   if (target === undefined || target.startsWith("-")) {
     throw new PawlError("USAGE", "Name the workflow first, and then its params", { hint: "See: pawl run --help" });
   }
-  if (options.mock !== undefined && !options.dryRun) {
-    throw new PawlError("USAGE", "--mock is only for a dry run", { hint: "Add --dry-run." });
-  }
   const flags = paramFlags(words, options.param ?? []);
   if (options.queue === undefined) await warm(context, options);
   const loaded = await trusting(context, () =>
@@ -55,17 +60,28 @@ export async function run(
   );
   err.print(warningLines(loaded.warnings));
   const params = { file: await readMapping(context, "--params", options.params), flags };
-  const { queue, onBranch, startPoint, shareFolder } = options;
-  const where = { queue, onBranch, startPoint, shareFolder };
+  const { queue, onBranch, startPoint, shareFolder, idempotencyKey } = options;
+  const where = { queue, onBranch, startPoint, shareFolder, idempotencyKey };
   for (const [key, name] of Object.entries(YIELDING) as [keyof typeof YIELDING, string][]) {
     const value = where[key];
     if (value === undefined || !Object.hasOwn(loaded.plan.params, name.replace("-", "_"))) continue;
     flags.push({ name, value });
     where[key] = undefined;
   }
-  if (!options.dryRun) return carryOn(context, await app.start(loaded, params, where), options);
+  const mocks = await readMapping(context, "--mock", options.mock);
+  if (!options.dryRun) {
+    if (mocks)
+      err.print([[toned("yellow", `Mocked, and not run: ${Object.keys(mocks).join(", ")}. All else really runs.`)]]);
+    const key = where.idempotencyKey;
+    const first = key === undefined ? undefined : await app.startedWith(loaded, key);
+    if (first !== undefined) err.print([[`This key has already started run ${first}, which keeps its own params.`]]);
+    return carryOn(context, first ?? (await app.start(loaded, params, { ...where, mocks })), {
+      ...options,
+      joins: key !== undefined,
+    });
+  }
 
-  const walked = await app.dryRun(loaded, params, { mock: await readMapping(context, "--mock", options.mock) });
+  const walked = await app.dryRun(loaded, params, { mock: mocks });
   err.print([
     [bold(walked.run.workflow), dim(" · dry run: nothing is started or stored")],
     ...walked.happenings.flatMap(walkLines),
@@ -79,13 +95,24 @@ export async function run(
 export async function resume(
   context: Context,
   prefix: string | undefined,
-  options: Detach & { maxUnits?: number; maxTokens?: number; maxCostUsd?: number; engine?: string; keepFiles?: true },
+  options: Detach & {
+    maxUnits?: number;
+    maxTokens?: number;
+    maxCostUsd?: number;
+    engine?: string;
+    keepFiles?: true;
+    message?: string;
+  },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
   const { maxUnits, maxTokens, maxCostUsd, keepFiles, engine } = options;
-  const notices = await app.reopen(id, { maxUnits, maxTokens, maxCostUsd }, { keepFiles, engine });
+  const notices = await app.reopen(
+    id,
+    { maxUnits, maxTokens, maxCostUsd },
+    { keepFiles, engine, hint: options.message },
+  );
   context.err.print(notices.map((notice) => [notice]));
   return carryOn(context, id, options);
 }
@@ -155,13 +182,20 @@ export async function signal(
 
 export async function cancel(context: Context, prefix: string): Promise<number> {
   const id = await context.app.find(prefix);
-  await context.app.cancel(id);
+  const teardownId = await context.app.cancel(id);
+  const teardown = teardownId === undefined ? undefined : await context.app.view(teardownId, { outputs: false });
   const view = await context.app.view(id, { outputs: context.json });
   const otherwise = ["completed", "failed"].includes(view.status)
     ? `had already ${view.status}`
     : "was canceled, and another command has resumed it";
-  answer(context, view, () => [[view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`]]);
-  return EXIT.ok;
+  answer(context, { ...view, teardown }, () => [
+    [view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`],
+  ]);
+  if (!teardown) return EXIT.ok;
+  const outcome = teardown.status === "completed" ? "have run" : "have not all succeeded";
+  context.err.print([[`Its \`if: always\` steps and cleanups ${outcome}, as run ${teardown.id}.`]]);
+  if (teardown.status !== "completed") context.err.print(endingLines(teardown));
+  return exitCode(teardown);
 }
 
 /** Drives a run with nobody watching. */
@@ -183,7 +217,7 @@ async function carryOn(context: Context, id: string, options: Detach): Promise<n
   let queue: string | undefined;
   try {
     queue = await context.app.queueOf(id);
-    return await (options.detach ? inBackground(context, id, queue) : inForeground(context, id));
+    return await (options.detach ? inBackground(context, id, queue, options) : inForeground(context, id, options));
   } catch (error) {
     if (!(error instanceof PawlError) || error.code !== "STORE_FAILED") throw error;
     // The database cannot be asked for the run's next command, and to repeat this one might start a second run.
@@ -197,9 +231,20 @@ export function carryOnUnlessTaken(context: Context, id: string, options: Detach
   return carryOn(context, id, options).catch(except("RUN_HELD"));
 }
 
-async function inBackground(context: Context, id: string, queue: string | undefined): Promise<number> {
+async function inBackground(
+  context: Context,
+  id: string,
+  queue: string | undefined,
+  { joins }: Detach,
+): Promise<number> {
   const { app, err } = context;
-  if (queue === undefined) await detach(app, id);
+  const isTended = async (): Promise<boolean> =>
+    joins === true && ["running", ...ENDED].includes((await app.view(id, { outputs: false })).status);
+  if (queue === undefined && !(await isTended())) {
+    await detach(app, id).catch(async (error) => {
+      if (!(await isTended())) throw error;
+    });
+  }
   const view = await app.view(id, { outputs: context.json });
   answer(context, view, () => [[id]]);
   const done = queue === undefined ? "Detached" : "Queued";
@@ -209,11 +254,11 @@ async function inBackground(context: Context, id: string, queue: string | undefi
 
 const ENDED: RunView["status"][] = ["completed", "failed", "blocked", "canceled"];
 
-async function inForeground(context: Context, id: string): Promise<number> {
+async function inForeground(context: Context, id: string, { joins }: Detach): Promise<number> {
   const { app, err } = context;
   const interrupts = catchInterrupts();
   const watch = app.watch(id);
-  const elapsedMs = await attend(context, id, watch, interrupts.signal).finally(interrupts.release);
+  const elapsedMs = await attend(context, id, watch, interrupts.signal, joins).finally(interrupts.release);
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
   err.print(await ending(app, view, elapsedMs));

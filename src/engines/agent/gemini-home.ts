@@ -61,7 +61,13 @@ function usersVariables(env: Env): Env {
   return Object.fromEntries(variables.filter(([name]) => /^(GEMINI|GOOGLE)_/.test(name) && !(name in env)));
 }
 
-export function geminiNeeds({ role, env }: AgentTask): Needs {
+/** It runs no git in a folder that it does not trust. So in the sandbox a read-only unit is started as any other. */
+export function isReader({ role, permissions }: AgentTask): boolean {
+  return role.kind === "judge" || (onlyReads(role) && permissions !== "sandbox");
+}
+
+export function geminiNeeds(task: AgentTask): Needs {
+  const { env } = task;
   const [path, variables] = [homeOf(env), usersVariables(env)];
   const readers = readersPlace(env).GEMINI_CLI_HOME as string;
   const usesVertex =
@@ -72,7 +78,7 @@ export function geminiNeeds({ role, env }: AgentTask): Needs {
     variables: /^(GEMINI_|GOOGLE_(API_KEY|GEMINI_|VERTEX_|GENAI_)|CODE_ASSIST_)/,
     homes: [{ path, state: ["tmp/", ...SIGN_IN], scratch: ["history"] }],
     // It keeps programs among its conversations, and a judge's home lies there too.
-    protect: [join(path, "tmp/bin"), ...(onlyReads(role) ? [] : [readers])],
+    protect: [join(path, "tmp/bin"), ...(isReader(task) ? [] : [readers])],
     env: variables,
   };
   return withClouds(needs, usesVertex ? [GOOGLE_CLOUD] : [], env);

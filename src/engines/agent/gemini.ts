@@ -7,7 +7,7 @@ import { usageOf } from "../usage.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.ts";
-import { asReader, geminiNeeds, homeOf, readersPlace, usersSettings } from "./gemini-home.ts";
+import { asReader, geminiNeeds, homeOf, isReader, readersPlace, usersSettings } from "./gemini-home.ts";
 import { findFile } from "./journal.ts";
 
 const MODE_OPTIONS = TRAITS.gemini.modeOptions;
@@ -20,7 +20,9 @@ const GRANTING_OPTIONS = [
   "--allowed-mcp-server-names",
 ];
 
-const READING_TOOLS = ["read_file", "list_directory", "glob", "grep_search"];
+const READ_ONLY =
+  rule({ toolName: "*", decision: "deny", priority: 998 }) +
+  rule({ toolName: ["read_file", "list_directory", "glob", "grep_search"], decision: "allow", priority: 999 });
 
 // With nobody to approve its plan, it approves that itself and then may do anything.
 const UNFIT_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 });
@@ -68,7 +70,7 @@ export const gemini: Adapter = {
     ];
     // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
-    const given = onlyReads(task.role) ? asReader(env) : env;
+    const given = isReader(task) ? asReader(env) : env;
     const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim();
     return {
       argv,
@@ -98,15 +100,19 @@ function rule(keys: object): string {
   return `[[rule]]\n${lines.join("")}`;
 }
 
-function permissions({ engine: { args }, role, env, keep, permissions: mode, tools, folders }: AgentTask): string[] {
+function permissions(task: AgentTask): string[] {
+  const {
+    engine: { args },
+    role,
+    env,
+    keep,
+    permissions: mode,
+    tools,
+    folders,
+  } = task;
   const included = [...folders.read, ...folders.write].flatMap((folder) => ["--include-directories", folder]);
-  if (onlyReads(role)) {
-    const toolName =
-      role.kind === "unit" && mode === "sandbox" ? [...READING_TOOLS, "run_shell_command"] : READING_TOOLS;
-    const rules =
-      rule({ toolName: "*", decision: "deny", priority: 998 }) +
-      rule({ toolName, decision: "allow", priority: 999, allowRedirection: true });
-    const policy = keep("policy.toml", rules);
+  if (role.kind === "judge" || isReader(task)) {
+    const policy = keep("policy.toml", READ_ONLY);
     return [
       ...withoutOptions(args, GRANTING_OPTIONS),
       // The first outranks the user's settings, and is passed over where the machine has policies of its own.

@@ -7,9 +7,11 @@ import type { Comparison } from "../../workspace/types.ts";
 import { reasonOf } from "../errors.ts";
 import { dispatch, retryPolicy } from "../execute/dispatch.ts";
 import { isInterruption } from "../execute/interruptions.ts";
+import { recordMock } from "../execute/mock.ts";
+import { instructionsOf } from "../execute/prompt.ts";
 import { environmentOf } from "../execute/request.ts";
 import { modelContext } from "../execute/unit.ts";
-import type { Work } from "../execute/work.ts";
+import { idOf, type Work } from "../execute/work.ts";
 import type { Job, Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";
 import { startingPoint } from "../record/chore.ts";
@@ -90,6 +92,9 @@ export async function findFault(
 
 /** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
 export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Promise<Verdict> {
+  const id = idOf(lane, work);
+  const mock = job.scope.tree.mocking?.verdict(job.scope.input.path, id);
+  if (mock) return recordMock(job, lane, id, { ok: true, value: mock });
   try {
     return await dispatch(job, lane, work);
   } catch (error) {
@@ -118,7 +123,7 @@ export function commandCheck(
   output: Json,
 ): Work<Verdict> {
   return {
-    ...baseCheck(job, lane, unit, what, { ...job.context(lane.feedback), output }),
+    ...baseCheck(job, lane, unit, what, { ...job.context(lane), output }),
     retryPolicy: { maximumAttempts: 1 },
     async perform(units, request, control) {
       const outcome = await units.check({ ...request, command }, control);
@@ -137,14 +142,14 @@ function judgeCheck(
   what: Pick<UnitId, "role" | "pass">,
   output: Json,
 ): Work<Verdict> {
-  const asked = { instructions: instructionsOf(unit), rubric: judge.rubric, sandbox: judge.sandbox };
+  const asked = { instructions: taskOf(job, unit, lane), rubric: judge.rubric, sandbox: judge.sandbox };
   const { workspace, folder } = lane.location;
   async function changes(): Promise<Comparison[] | null> {
     const now = items || base === null ? null : await workspace.snapshot(folder);
     return items ?? (base === null || now === null ? null : [{ from: base, to: now }]);
   }
   return {
-    ...baseCheck(job, lane, unit, what, { ...modelContext(job, lane, job.context(lane.feedback)), output }),
+    ...baseCheck(job, lane, unit, what, { ...modelContext(job, lane, job.context(lane)), output }),
     engine: judge.engine,
     task: { instructions: asked.instructions, rubric: judge.rubric, timeoutMs: judge.engine.timeoutMs },
     retryPolicy: retryPolicy(job, JUDGE_RETRY),
@@ -156,7 +161,7 @@ function judgeCheck(
   };
 }
 
-function baseCheck(
+export function baseCheck(
   job: Job,
   lane: Lane,
   unit: Unit,
@@ -176,8 +181,18 @@ function withoutItem(unit: Unit): Unit {
   return { ...unit, env: Object.fromEntries(env) };
 }
 
-function instructionsOf(unit: Unit): string {
+function taskOf(job: Job, unit: Unit, lane: Lane): string {
+  return unit.kind === "prompt" ? instructionsOf(job, unit, lane) : describeUnit(unit);
+}
+
+function describeUnit(unit: Unit): string {
   if (unit.kind === "prompt") return unit.instructions;
+  if (unit.kind === "child" && unit.plan.group) {
+    const steps = unit.plan.steps.flatMap((step) =>
+      "unit" in step ? `Step ${step.id}: ${describeUnit(step.unit)}` : [],
+    );
+    return steps.join("\n\n");
+  }
   if (unit.kind === "child") return `Run the workflow ${unit.ref}. ${unit.plan.description ?? ""}`.trim();
   const { argv, script } = unit.command;
   return `Run the command ${JSON.stringify(argv)}${script ? ` on this script:\n\n${script.text}` : ""}`;

@@ -1,17 +1,23 @@
 import { fingerprint, type Json } from "../../base/json.ts";
 import { writtenCommand } from "../../plan/command-text.ts";
-import type { CommandUnit, EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
+import type { CommandUnit, PromptUnit, Schema, Unit } from "../../plan/plan.ts";
 import type { PromptRequest, UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
 import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
+import { mockedResult } from "./mock.ts";
+import { engineOf, instructionsOf } from "./prompt.ts";
 import { queueOf, runQueued } from "./queued.ts";
 import { environmentOf } from "./request.ts";
 import type { Work } from "./work.ts";
 
+const LINES: Schema = { type: "array", items: { type: "string" } };
+
 /** Runs one unit, with its retries. */
 export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
+  const mocked = mockedResult(job, lane, unit.kind === "command" && unit.lines ? LINES : unit.output);
+  if (mocked) return mocked;
   const queue = queueOf(job, lane);
   if (unit.kind === "child") return queue === undefined ? runChild(job, unit, lane) : runQueued(job, unit, lane, queue);
   const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);
@@ -36,7 +42,7 @@ function baseWork(job: Job, unit: Unit, lane: Lane): Omit<Work<Json>, "perform">
   return {
     key: unitKey(job, unit, lane),
     match: unit.worktree && fingerprint(unitKey(job, withoutLanding(unit), lane)),
-    context: job.context(lane.feedback),
+    context: job.context(lane),
     env: environmentOf(job, unit, lane),
     retryPolicy: retryPolicy(job, unit.retry),
   };
@@ -63,11 +69,11 @@ function checksOf({ step }: Job): PromptRequest["checks"] {
 }
 
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
-  const { instructions, output, allow, readonly, guidance, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs } =
-    unit;
+  const instructions = instructionsOf(job, unit, lane);
+  const { output, allow, readonly, guidance, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs } = unit;
   const rights = { allow, readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
   const checks = checksOf(job);
-  const choice = Array.isArray(unit.engine) ? (unit.engine[lane.item?.index ?? 0] as EngineChoice) : unit.engine;
+  const choice = engineOf(job, unit, lane);
   const base = baseWork(job, unit, lane);
   return {
     ...base,

@@ -28,6 +28,8 @@ export interface Kept {
   /** The top of its tree of runs. */
   run: string;
   span: string | undefined;
+  /** The run that has the result, and the tree that has its artifacts. */
+  source: { run: string; tree: string };
   generation: number;
   read(): Promise<Json>;
 }
@@ -59,6 +61,8 @@ export class StepReuse {
   readonly #pasts: { past: Past; step: Step }[];
   /** The latest generation among the units so far: by item, and under -1 of all. */
   readonly #units = new Map<number, number>();
+  /** It runs only because its cleanup has undone it, which gives no later step a cause to run. */
+  readonly #isOnlyRenewed: boolean = false;
   #copied = 0;
   #ran = 0;
 
@@ -78,6 +82,12 @@ export class StepReuse {
     else if (known.length === 0) this.#forced = "is new";
     else if (this.#pasts.length === 0) this.#forced = "the steps before it have changed";
     else if (step.kind === "signal") this.#forced = "a signal is never reused";
+    else if ("cleanup" in step) {
+      const isAsBefore = ({ past, step: old }: (typeof known)[number]): boolean =>
+        past.outputs.has(old.id) && stepSignature(old, past.plan) === stepSignature(step, plan);
+      this.#forced = "has cleanup";
+      this.#isOnlyRenewed = this.#pasts.slice(0, 1).some(isAsBefore);
+    }
   }
 
   get hasRunAgain(): boolean {
@@ -106,7 +116,9 @@ export class StepReuse {
   /** The runs that may have done all of a span which starts here. */
   runsFor(id: UnitId): string[] {
     const since = this.#sinceFor(id);
-    return this.#usable({ id }).flatMap(({ past }) => (past.root.generation >= since ? [past.root.id] : []));
+    return this.#usable({ id }).flatMap(({ past }) =>
+      past.root.generation >= since && !past.root.isMocked ? [past.root.id] : [],
+    );
   }
 
   /** For the child run of a unit. */
@@ -117,14 +129,31 @@ export class StepReuse {
 
   /** Counts work that was taken from that generation, or that runs now. */
   count(id: UnitId, generation = this.#rerun.generation): void {
+    if (this.#isOnlyRenewed) return;
     if (generation === this.#rerun.generation) this.#ran++;
     else this.#copied++;
     this.latest = Math.max(this.latest, generation);
     this.#rerun.report?.(generation);
     // A check that runs again changes nothing for the rounds after it, unless it changes the files.
     if (id.role !== undefined) return;
-    const lanes = "gate" in this.#step && this.#step.gate && id.index !== undefined ? [-1, id.index] : [-1];
+    const isFollowed = this.#step.kind === "map" && (this.#step.gate ?? this.#step.graph);
+    const lanes = isFollowed && id.index !== undefined ? [-1, id.index] : [-1];
     for (const lane of lanes) this.#units.set(lane, Math.max(this.#units.get(lane) ?? 0, generation));
+  }
+
+  /** Says that an item of a graph comes after these. */
+  follow(index: number, needs: number[]): void {
+    this.#units.set(
+      index,
+      needs.reduce((latest, need) => Math.max(latest, this.#units.get(need) ?? 0), this.#units.get(index) ?? 0),
+    );
+  }
+
+  /** The indexes of a map's items, in the order in which they landed in the latest run whose work may be taken. */
+  landingOrder(): number[] {
+    const { past } = this.#usable({ id: { step: this.#step.id } })[0] ?? {};
+    const units = Array.from(past?.results.values() ?? [], ({ meta }) => meta?.unit);
+    return units.flatMap((unit) => (unit?.step === this.#step.id && unit.role === "land" ? (unit.index ?? []) : []));
   }
 
   describe({ isSkipped }: { isSkipped: boolean }): ReuseNote {
@@ -149,7 +178,7 @@ export class StepReuse {
 
   /** Rejected work is never taken, unless the gate has changed since. Nor is that of an `if` step alone. */
   #usable({ id, wholeFrom }: Pick<Wanted, "id" | "wholeFrom">): { past: Past; step: Step }[] {
-    if (this.#sinceFor(id) === this.#rerun.generation) return [];
+    if (this.#sinceFor(id) === this.#rerun.generation || "cleanup" in this.#step) return [];
     if (wholeFrom !== undefined) return this.#pasts.filter(({ past }) => past.root.id === wholeFrom);
     if (this.#step.if) return [];
     const lanes = [laneOf(id), { ...laneOf(id), index: undefined }].map(formatName);
@@ -161,8 +190,8 @@ export class StepReuse {
   }
 
   #matches({ id, key, match, env }: Wanted, { hash, meta }: PastResult, past: Past, step: Step): boolean {
-    const isSameKey =
-      meta?.match === undefined ? hash === (key === undefined ? key : fingerprint(key)) : meta.match === match;
+    const own = (): string | undefined => (key === undefined ? key : fingerprint(key));
+    const isSameKey = meta?.match === undefined ? hash === own() : meta.match === (match ?? own());
     const isSameEnv = meta === undefined || meta.env === env;
     return (
       isSameKey && isSameEnv && definitionOf(id.role, step, past.plan) === definitionOf(id.role, this.#step, this.#plan)
@@ -192,7 +221,8 @@ export class StepReuse {
   #kept({ id, wholeFrom }: Wanted, past: Past, { seq, meta }: PastResult): Kept[] {
     const generation = meta?.generation ?? past.root.generation;
     if (wholeFrom === undefined && generation < this.#sinceFor(id)) return [];
-    return [{ run: past.root.id, span: meta?.span, generation, read: () => past.read(seq) }];
+    const source = { run: past.id, tree: past.root.tree };
+    return [{ run: past.root.id, span: meta?.span, source, generation, read: () => past.read(seq) }];
   }
 }
 

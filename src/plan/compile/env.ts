@@ -9,7 +9,7 @@ import type { UnitSource } from "../syntax/format.ts";
 import { checkArgument, MENTIONS_SECRET, readBinding } from "../values.ts";
 import type { Scope } from "./scope.ts";
 
-const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT)$/;
+const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT|ARTIFACTS)$/;
 const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the project's .pawl folder.";
 const ENV_REF = /^([\w.-]+\/\/)?env\//;
 const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;
@@ -37,19 +37,21 @@ function readEnvFile(ref: string, at: Place, scope: Scope): EnvSource | undefine
   return file && { from: file.path, bundles: file.bundles, except: [], ...(file.addedNames && { isAdded: true }) };
 }
 
+/** One `env` key, as it was written. `item` is given where there is one to read. */
+interface EnvLayer {
+  source: UnitSource["env"];
+  at: Place;
+  item?: Schema | undefined;
+}
+
 /** Values go into the plan. Files and secrets go in by name only, each knowing which variables are set after it. */
-export function readEnv(
-  source: UnitSource["env"],
-  at: Place,
-  scope: Scope,
-  item?: Schema,
-): Pick<Unit, "env" | "envSources"> {
+export function readEnv(layers: EnvLayer[], scope: Scope): Pick<Unit, "env" | "envSources"> {
   const env = new Map<string, Binding>();
   const sources: EnvSource[] = [];
   const files: EnvSource[] = [];
   const secrets = new Map<string, EnvSource[]>();
   let bundles: string[] | undefined;
-  const set = (name: string, value: Json, here: Place): void => {
+  const set = (name: string, value: Json, here: Place, item: Schema | undefined): void => {
     if (SET_BY_PAWL.test(name)) here.error("is a variable that Pawl sets itself", "Choose another name.");
     if (STEERS_PROGRAMS.test(name) && scope.composer.isAdded) {
       here.error("is a variable that an added bundle may not set", NOT_FOR_BUNDLES);
@@ -71,10 +73,12 @@ export function readEnv(
     sources.push(file);
     files.push(file);
   };
-  for (const [index, entry] of [source ?? []].flat().slice(0, MAX_ENV_ENTRIES).entries()) {
-    const here = Array.isArray(source) ? at.in(index) : at;
-    if (typeof entry === "string") addFile(entry, here);
-    else for (const [name, value] of Object.entries(entry)) set(name, value, here.in(name));
+  for (const { source, at, item } of layers) {
+    for (const [index, entry] of [source ?? []].flat().slice(0, MAX_ENV_ENTRIES).entries()) {
+      const here = Array.isArray(source) ? at.in(index) : at;
+      if (typeof entry === "string") addFile(entry, here);
+      else for (const [name, value] of Object.entries(entry)) set(name, value, here.in(name), item);
+    }
   }
   return { env: Object.fromEntries(env), envSources: sources.length > 0 ? sources : undefined };
 }

@@ -172,6 +172,7 @@ export function permitStep(step: UnitStep | MapStep, keys: PermissionsSource, dr
   const inherited = permitUnit(step.unit, draft, scope);
   if (step.kind === "unit" && step.repeat && "argv" in step.repeat.until)
     step.repeat.until = confine(step.repeat.until, inherited, draft.at().in("repeat"), scope);
+  if (step.cleanup) step.cleanup = confine(step.cleanup, inherited, draft.at().in("cleanup"), scope);
   const { gate } = step;
   if (!gate) return;
   const at = draft.at().in("gate");

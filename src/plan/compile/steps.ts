@@ -1,22 +1,49 @@
-import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS } from "../limits.ts";
-import type { MapStep, RouteStep, Schema, SignalStep, SleepStep, Step, UnitStep } from "../plan.ts";
+import { isObject } from "../../base/json.ts";
+import { DEFAULT_MAP_CONCURRENCY, DEFAULT_MAP_ITEMS, MAX_STEPS } from "../limits.ts";
+import { referencesOf, waitsOf } from "../order.ts";
+import type {
+  AskStep,
+  Command,
+  MapStep,
+  RouteStep,
+  Schema,
+  SignalStep,
+  SleepStep,
+  Step,
+  Unit,
+  UnitStep,
+  UntilField,
+} from "../plan.ts";
+import { isReference } from "../reference.ts";
 import type { Place } from "../source.ts";
 import { type StepSource, UNIT_KEYS } from "../syntax/format.ts";
-import type { Section } from "../syntax/sections.ts";
-import { readDuration, readTimeout } from "../values.ts";
+import { readBinding, readDuration, readTimeout } from "../values.ts";
 import { count, quote, suggest } from "../words.ts";
+import { warnOfOneBranch } from "./branches.ts";
+import { readCleanup, refuseChoiceByCleanedStep } from "./cleanup.ts";
 import { isShellString } from "./commands.ts";
-import { checkFieldsRead } from "./conditions.ts";
+import { checkFieldsRead, readUntilField } from "./conditions.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
 import { checkCommand, compileGate } from "./gates.ts";
+import { readGraph } from "./graphs.ts";
 import { checkIsolatedMap } from "./isolation.ts";
 import { permitStep } from "./permissions.ts";
-import { checkReference, clashingType, earlierResult, itemsOf, partOf, SHAPE_IT, unitResult } from "./results.ts";
+import {
+  checkReference,
+  clashingType,
+  earlierResult,
+  itemsOf,
+  partOf,
+  SHAPE_IT,
+  stepResult,
+  unitResult,
+} from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 import { addOutput, compileUnit } from "./units.ts";
+import { readCondition } from "./when.ts";
 
-type Base = Pick<Step, "id" | "inputs" | "needs" | "if">;
+type Base = Pick<Step, "id" | "description" | "condition" | "inputs" | "needs" | "if">;
 type Given<K extends keyof StepSource> = NonNullable<StepSource[K]>;
 
 /** The step's own `output`, where that is not one unit's. */
@@ -35,12 +62,24 @@ function unitStep(base: Base, source: StepSource, draft: Draft, scope: Scope): U
   const step: UnitStep = { ...base, kind: "unit", unit };
   if (!repeat || output === "lines") addOutput(unit, output, at.in("output"));
   if (repeat) {
-    const until = checkCommand(repeat.until, at.in("repeat", "until"), unit, draft, scope);
-    checkFieldsRead(repeat.until, unitResult(unit), at.in("repeat", "until"));
+    const until = readUntil(repeat.until, at.in("repeat", "until"), unit, draft, scope);
     step.repeat = { until, max: repeat.max, output: output === "lines" ? undefined : listSchema(source, at) };
   }
   step.gate = compileGate(step, source, draft, scope);
   return step;
+}
+
+function readUntil(
+  until: Given<"repeat">["until"],
+  at: Place,
+  unit: Unit,
+  draft: Draft,
+  scope: Scope,
+): Command | UntilField {
+  if (typeof until === "object" && !Array.isArray(until))
+    return readUntilField(until.output, unitResult(unit), at.in("output"));
+  checkFieldsRead(until, unitResult(unit), at);
+  return checkCommand(until, at, unit, draft, scope);
 }
 
 /** The `output` of a step whose result is always a list. */
@@ -96,6 +135,7 @@ function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft
     output,
   };
   step.gate = compileGate(step, source, draft, scope);
+  step.graph = readGraph(map, step, item, at);
   checkIsolatedMap(step, at);
   return step;
 }
@@ -105,6 +145,8 @@ function readTarget(id: string, route: string, at: Place, scope: Scope): string 
   if (!target && id === "end") return null;
   if (!target) {
     at.error(`names ${quote(id)}, which is not a step`, () => suggest(id, [...scope.steps.keys(), "end"]));
+  } else if (target.group !== scope.group) {
+    at.error(`names ${quote(id)}, which is not in the same list of steps`, "A route cannot enter or leave a group.");
   } else if (id === route || scope.results.has(id)) {
     at.error(`names ${quote(id)}, which does not come after the route`, "For a loop, use `repeat` or a gate.");
   } else if (target.hasIf) {
@@ -139,12 +181,18 @@ function waitStep(base: Base, wait: Given<"wait">, source: StepSource, at: Place
   return { ...base, kind: "signal", signal: wait.signal, timeoutMs, output: ownSchema(source, at) };
 }
 
-/** A route or a wait runs no unit, so nothing that speaks of one may stand on it. */
+function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Place, scope: Scope): AskStep {
+  const [question] = readBinding(ask, at.in("ask"), scope, undefined, "WORKFLOW_INVALID");
+  return { ...base, kind: "ask", question, output: ownSchema(source, at) };
+}
+
+/** A route, a wait or a question runs no unit, so nothing that speaks of one may stand on it. */
 function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
-  const what = source.route ? "a route" : "a wait";
-  const keys: (keyof StepSource)[] = ["inputs", "gate"];
+  const isAsk = source.ask !== undefined;
+  const what = source.route ? "a route" : isAsk ? "a question" : "a wait";
+  const keys: (keyof StepSource)[] = isAsk ? ["gate", "steps", "cleanup"] : ["inputs", "gate", "steps", "cleanup"];
   if (source.route) keys.push("if");
-  if (typeof source.wait !== "object") keys.push("output");
+  if (typeof source.wait !== "object" && !isAsk) keys.push("output");
   for (const key of keys) {
     if (source[key] !== undefined) draft.at().in(key).error(`has no meaning for ${what}`, "Remove it.");
   }
@@ -153,32 +201,80 @@ function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
   if (rubric?.text) scope.source.error(rubric.at, `This gate is on ${what}, which has no work to judge`, "Move it.");
 }
 
-function baseOf({ id, inputs = [], needs, if: condition }: StepSource, at: Place, scope: Scope): Base {
-  for (const [index, input] of inputs.entries()) checkReference(input, at.in("inputs", index), scope);
-  for (const [index, need] of (needs ?? []).entries()) earlierResult(need, at.in("needs", index), scope);
-  if (needs && condition) at.in("needs").error("has no meaning for a step with `if`, which runs last", "Remove it.");
-  return { id, inputs: [...new Set(inputs)], needs: needs && [...new Set(needs)], if: condition };
+function checkNeed(id: string, at: Place, scope: Scope): void {
+  if (scope.results.has(id) && scope.steps.get(id)?.group !== scope.group)
+    at.error(`names ${quote(id)}, which is outside this group`, `Put it in the \`needs\` of ${scope.group}.`);
+  else earlierResult(id, at, scope);
 }
 
-export function compileStep(
-  source: StepSource,
-  at: Place,
-  section: Section | undefined,
-  scope: Scope,
-): Step | undefined {
+function baseOf(source: StepSource, at: Place, scope: Scope): Base {
+  const { id, description, inputs = [], needs, if: handles } = source;
+  for (const [index, input] of inputs.entries()) checkReference(input, at.in("inputs", index), scope);
+  for (const [index, need] of (needs ?? []).entries()) checkNeed(need, at.in("needs", index), scope);
+  if (needs && handles) at.in("needs").error("has no meaning for a step with `if`, which runs last", "Remove it.");
+  const condition = readCondition(source.when, at.in("when"), scope);
+  return { id, description, condition, inputs: [...new Set(inputs)], needs: needs && [...new Set(needs)], if: handles };
+}
+
+function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefined {
   const base = baseOf(source, at, scope);
-  const [first, second] = (["map", "route", "wait", "repeat"] as const).filter((key) => source[key] !== undefined);
+  const [first, second] = (["map", "route", "wait", "ask", "repeat"] as const).filter(
+    (key) => source[key] !== undefined,
+  );
   if (second) {
-    return at.in(second).error(`cannot stand with \`${first}\``, "Make two steps, or move one into a child workflow.");
+    return at
+      .in(second)
+      .error(`cannot stand with \`${first}\``, "Make two steps, or move one into a group: a step with `steps`.");
   }
-  const draft = draftOf(source, at, section);
-  if (source.route || source.wait !== undefined) forbidWork(source, draft, scope);
+  const draft = draftOf(source, at, scope.sections.get(source.id));
+  if (source.steps) draft.steps = (inside) => compileSteps(source.steps as StepSource[], at, inside);
+  if (source.route || source.wait !== undefined || source.ask !== undefined) forbidWork(source, draft, scope);
   if (source.route) return routeStep(base, source.route, at.in("route"), scope);
   if (source.wait !== undefined) return waitStep(base, source.wait, source, at);
-  if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until].some(isShellString)) {
+  if (source.ask !== undefined) return askStep(base, source.ask, source, at, scope);
+  if (![draft.keys.run, draft.keys.setup, source.gate?.run, source.repeat?.until, source.cleanup].some(isShellString)) {
     forbid(draft, ["shell"], "a step with no shell string");
   }
   const step = source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
+  if (step && source.cleanup !== undefined) step.cleanup = readCleanup(source.cleanup, step, draft, scope);
   if (step) permitStep(step, source.gate ?? {}, draft, scope);
   return step;
+}
+
+/** Even a step that is too broken to freeze has an id, so that nothing more is said against those that name it. */
+function idOf(step: unknown): string | undefined {
+  return isObject(step) && step.id !== undefined && typeof step.id !== "object" ? String(step.id) : undefined;
+}
+
+/** Ids are unique over the whole file, since the steps of its groups have their sections in it too. */
+export function declareSteps(sources: unknown, at: Place, scope: Scope, group?: string): void {
+  if (!Array.isArray(sources) || sources.length > MAX_STEPS) return;
+  for (const [index, source] of sources.entries()) {
+    const id = idOf(source);
+    if (id === undefined) continue;
+    if (scope.steps.has(id)) at.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
+    else scope.steps.set(id, { hasIf: source.if !== undefined, hasCleanup: source.cleanup !== undefined, group });
+    declareSteps(source.steps, at.in("steps", index), scope, id);
+  }
+}
+
+/** The steps of a workflow or of a group. `holder` is where their key stands. */
+export function compileSteps(sources: StepSource[], holder: Place, scope: Scope): Step[] {
+  const steps: Step[] = [];
+  for (const [index, source] of sources.entries()) {
+    const at = holder.in("steps", index);
+    const step = at.isSound ? compileStep(source, at, scope) : undefined;
+    scope.results.set(idOf(source) ?? "", step ? stepResult(step) : true);
+    if (!step) continue;
+    step.after = hasReferences(step) ? waitsOf(step, steps) : undefined;
+    warnOfOneBranch(step, steps, at);
+    refuseChoiceByCleanedStep(step, at, scope);
+    steps.push(step);
+  }
+  return steps;
+}
+
+/** A malformed one has been reported, and cannot be followed. */
+function hasReferences(step: Step): boolean {
+  return Object.values(referencesOf(step)).flat().every(isReference);
 }

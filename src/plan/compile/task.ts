@@ -9,6 +9,7 @@ import { type Draft, forbid } from "./draft.ts";
 import { permitUnit } from "./permissions.ts";
 import { readSchedules } from "./schedules.ts";
 import { type Body, openScope, type Setting } from "./setting.ts";
+import { readTrigger } from "./trigger.ts";
 import { compileUnit } from "./units.ts";
 import { THE_FORMAT } from "./workflow.ts";
 
@@ -63,7 +64,7 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
     with: task.with,
   };
   const at: Draft["at"] = (key) => (key && keys[key as keyof typeof keys] !== undefined ? root.in(key) : root);
-  const draft: Draft = { keys, at, id: STEP_ID, isTask: true };
+  const draft: Draft = { keys, at, id: STEP_ID, isTask: true, triggered: Object.keys(task.on?.with ?? {}) };
   if (!isShellString(run)) forbid(draft, ["shell"], "a task with no shell string");
   const scope = { ...openScope(setting, params, {}, root), redact: task.redact };
   const unit = compileUnit(draft, scope);
@@ -72,6 +73,7 @@ export function compileTask(text: string, setting: Setting): Body | undefined {
     task: true,
     description: task.description ?? task.name,
     schedules,
+    trigger: unit && readTrigger(task.on, root.in("on"), scope, unit),
     redact: task.redact,
     workingDirectory: folder && checkArgument(folder, root.in("working-directory")),
     params,

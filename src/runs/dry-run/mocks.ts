@@ -17,7 +17,7 @@ function keyOf({ try: attempt, ...name }: UnitId): string {
 }
 
 function hasCheck(step: Step, part: string): boolean {
-  if (part === "until") return step.kind === "unit" && step.repeat !== undefined;
+  if (part === "until") return step.kind === "unit" && step.repeat !== undefined && "argv" in step.repeat.until;
   return part === "gate" && "gate" in step && step.gate !== undefined;
 }
 
@@ -26,7 +26,7 @@ function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitId): bool
   return (
     stop === undefined &&
     (index === undefined || step.kind === "map") &&
-    (round === undefined || (round > 0 && hasCheck(step, "until"))) &&
+    (round === undefined || (round > 0 && "repeat" in step)) &&
     (attempt === undefined || (attempt > 0 && hasCheck(step, "gate")))
   );
 }
@@ -67,7 +67,7 @@ function checkResult(key: string, step: Step, value: Json): void {
   }
   for (const reason of [value].flat().map(failureOf)) {
     if (reason === undefined) continue;
-    if (step.kind === "signal") refuse(key, "names a wait for a signal, which cannot be made to fail");
+    if (!("unit" in step)) refuse(key, "names a wait for a signal or an answer, which cannot be made to fail");
     if (!FAILURE_REASONS.some((known) => known === reason)) {
       refuse(key, "fails with an unknown reason", `The reasons are: ${FAILURE_REASONS.join(", ")}.`);
     }
@@ -84,13 +84,18 @@ export function failureOf(mock: Json | undefined): Json | undefined {
   return isObject(mock) ? (mock.$fail as Json | undefined) : undefined;
 }
 
-/** The results that an author supplies for a dry run, keyed by the names of steps and units. */
+/** Refuses mocks that do not fit the plan, before a run is stored with them. */
+export function checkMocks(plan: Plan, given: JsonObject): void {
+  for (const [key, value] of Object.entries(given)) checkMock(plan, key, key.split("/"), value);
+}
+
+/** The results that an author supplies in place of some work, keyed by the names of steps and units. */
 export class Mocks {
   readonly #byKey: Map<string, Json>;
 
   constructor(plan: Plan, given: JsonObject) {
     this.#byKey = new Map(Object.entries(given));
-    for (const [key, value] of this.#byKey) checkMock(plan, key, key.split("/"), value);
+    checkMocks(plan, given);
   }
 
   /** The most exact mock for a unit, and the name under which it was found. */

@@ -13,6 +13,7 @@ import { BlockedError, type Workflow } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Environment } from "../../project/home.ts";
 import { tracedUnits } from "../../telemetry/units.ts";
+import { ArtifactStore } from "../../workspace/artifacts/store.ts";
 import { digestEnv, workspacesFor } from "../files/machine.ts";
 import { type Placement, unitsFor } from "./placement.ts";
 
@@ -87,6 +88,14 @@ export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
     settle: settler(wiring),
     units: () => units,
     workspace: (run) => workspaces.open(run),
+    async mocks(root, given) {
+      const [{ Mocks }, { mocking }] = await Promise.all([
+        import("../dry-run/mocks.ts"),
+        import("../dry-run/stand-ins.ts"),
+      ]);
+      return mocking(new Mocks(root, given));
+    },
+    artifacts: new ArtifactStore(wiring.units.host.folders.root),
     digestEnv,
     records,
   });

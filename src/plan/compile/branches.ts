@@ -1,0 +1,26 @@
+import { referencesOf, stepsReadBy, targetsOf } from "../order.ts";
+import type { Step } from "../plan.ts";
+import { isReference } from "../reference.ts";
+import type { Place } from "../source.ts";
+
+/**
+ * A route skips only the targets that it did not choose. So a step that stands between two targets, or that reads just one
+ * of them, looks like a part of one branch and runs after either.
+ */
+export function warnOfOneBranch(step: Step, earlier: Step[], at: Place): void {
+  const routes = earlier.filter((each) => each.kind === "route");
+  if (step.if || step.needs || step.condition || routes.some((route) => targetsOf(route).includes(step.id))) return;
+  const read = stepsReadBy(Object.values(referencesOf(step)).flat().filter(isReference));
+  for (const route of routes) {
+    const targets = [...new Set(targetsOf(route))].filter((id) => id !== null);
+    const above = earlier.filter(({ id }) => targets.includes(id)).map(({ id }) => id);
+    const readTargets = targets.filter((id) => read.includes(id));
+    const isBetween = above.length > 0 && above.length < targets.length;
+    const followed = readTargets.length === 1 ? readTargets[0] : isBetween && readTargets.length === 0 && above.at(-1);
+    if (targets.length < 2 || !followed) continue;
+    at.warn(
+      `follows ${followed}, and runs whichever branch the route ${route.id} takes`,
+      `To run it only after ${followed}, add needs: [${followed}] or put the two in a group. To keep it so, add needs: [${above.join(", ")}].`,
+    );
+  }
+}
