@@ -20,6 +20,11 @@ export const NOT_RUN: Record<string, string> = {
 
 /** Data that is held against the product in a way of its own. */
 export const CHECKED: Record<string, (text: string, box: Sandbox) => Promise<void>> = {
+  async "docs/sandbox.md: sandbox:"(text, box) {
+    box.write({ "../other/pawl.yaml": text });
+    expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
+  },
+
   // Its engines are elsewhere, so it is never in force.
   async "docs/agents.md: engines:"(text, box) {
     box.write({ "../other/pawl.yaml": text });

@@ -12,10 +12,15 @@ export type Files = Record<string, string | Uint8Array>;
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "pawl-plan-")));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-/** A project on disk. `home/` is the user's folder and `bin/` is all of PATH, with a `claude` that is never run. */
+/** A project on disk. `home/` is the user's folder and `bin/` is all of PATH, with a `claude` that is never run and a `bwrap` that passes its trial. */
 export function project(files: Files, variables: Record<string, string> = {}) {
   const cwd = mkdtempSync(join(scratch, "p"));
-  for (const [name, content] of Object.entries({ ".git/HEAD": "", "bin/claude": "", ...files })) {
+  for (const [name, content] of Object.entries({
+    ".git/HEAD": "",
+    "bin/claude": "",
+    "bin/bwrap": "#!/bin/sh\n",
+    ...files,
+  })) {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content, { mode: 0o755 });
   }
