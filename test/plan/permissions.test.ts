@@ -3,15 +3,15 @@ import { freeze, project, refusal, steps, workflow } from "./project.ts";
 
 const BODY = "## a\nGo.\n";
 const JUDGED = `${BODY}### gate\nGood.\n`;
-const NO_SANDBOX = { "bin/bwrap": "#!/bin/sh\necho 'No permission to make a namespace' >&2; exit 1\n" };
+const NO_SANDBOX = { bwrap: "#!/bin/sh\necho 'No permission to make a namespace' >&2; exit 1\n" };
 
 test("an agent is sandboxed, and so is all that runs what it wrote, but not a command of its own step", async () => {
-  const agent = "id: a, network: [a.test], isolation: worktree, setup: x, gate: { run: x, write: [out] }, cleanup: x";
+  const agent = "id: a, network: [a.test], isolation: worktree, setup: x, gate: { run: x, write: [out] }";
   const files = { "home/config.yaml": "sandbox: { network: [b.test], env: [MY_TOKEN] }" };
   const { plan } = await freeze(steps(agent, "id: b, run: x, gate: { run: x }"), JUDGED, files);
   const [a, b] = plan.steps;
   const sandbox = { network: ["b.test", "a.test"], env: ["MY_TOKEN"] };
-  expect([a.unit, a.unit.worktree.setup, a.cleanup].map((each) => each.sandbox)).toEqual([sandbox, sandbox, sandbox]);
+  expect([a.unit, a.unit.worktree.setup].map((each) => each.sandbox)).toEqual([sandbox, sandbox]);
   expect([a.gate.run.sandbox, a.gate.judge.sandbox]).toEqual(Array(2).fill({ ...sandbox, write: ["out"] }));
   expect([b.unit.command.sandbox, b.gate.run.sandbox]).toEqual([undefined, undefined]);
 });

@@ -12,19 +12,21 @@ export type Files = Record<string, string | Uint8Array>;
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "pawl-plan-")));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-/** A project on disk. `home/` is the user's folder and `bin/` is all of PATH, with a `claude` that is never run and a `bwrap` that passes its trial. */
+/** A project on disk. `home/` is the user's folder and `bin/` is on PATH, with a `claude` that is never run. */
 export function project(files: Files, variables: Record<string, string> = {}) {
   const cwd = mkdtempSync(join(scratch, "p"));
   for (const [name, content] of Object.entries({
     ".git/HEAD": "",
     "bin/claude": "",
-    "bin/bwrap": "#!/bin/sh\n",
     ...files,
   })) {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content, { mode: 0o755 });
   }
-  const env = { HOME: join(cwd, "home"), PAWL_HOME: join(cwd, "home"), PATH: join(cwd, "bin"), ...variables };
+  // Pawl takes no `bwrap` from inside a project. This one passes its trial, unless the files have another.
+  mkdirSync(`${cwd}.bin`);
+  writeFileSync(`${cwd}.bin/bwrap`, files.bwrap ?? "#!/bin/sh\n", { mode: 0o755 });
+  const env = { HOME: join(cwd, "home"), PAWL_HOME: join(cwd, "home"), PATH: `${cwd}/bin:${cwd}.bin`, ...variables };
   return {
     cwd,
     env,
