@@ -117,11 +117,11 @@ test("a teardown that fails makes the cancel fail, and names the command that fi
   expect((await box.run("resume", teardown.id)).code).toBe(0);
 });
 
-test("a child that times out runs `if: always`", async () => {
+test("a child that times out runs `if: always`, also before a retry", async () => {
   const down = step("down", "node -p 'require(process.env.PAWL_CONTEXT).error.code' >> ran", { if: "always" });
-  const box = project([{ id: "group", timeout: "1s", steps: [{ id: "wait", wait: "1h" }, down] }]);
+  const box = project([{ id: "group", timeout: "1s", retry: { max: 1 }, steps: [{ id: "wait", wait: "1h" }, down] }]);
   expect((await box.json("run", "w.md")).error.code).toBe("TIMEOUT");
-  expect(ran(box)).toBe("down, TIMEOUT");
+  expect(ran(box)).toBe("down, TIMEOUT, down, TIMEOUT");
 });
 
 test("the teardown of a child runs in the child's worktree", async () => {

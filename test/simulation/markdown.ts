@@ -3,6 +3,7 @@ import { type FlowInput, planAt } from "../../src/flow/input.ts";
 import { interpreter } from "../../src/flow/interpret.ts";
 import { parseName } from "../../src/flow/names.ts";
 import { noFiles } from "../../src/workspace/none.ts";
+import type { Run } from "./audit.ts";
 import { Budgets, hasQueue } from "./budgets.ts";
 import { type RandomPlan, randomPlan } from "./plans.ts";
 import type { Random } from "./random.ts";
@@ -23,6 +24,20 @@ export async function randomMarkdown(random: Random): Promise<Workload> {
     mayBroadcast: false,
     play: (on) => play(made, on),
   };
+}
+
+/** A step starts again only after its cleanup, and none is left started. The operator's cancels start no teardown. */
+function checkCleanups({ world }: Stage, { id, feed, status }: Run): void {
+  if (status !== "completed" || feed.some(({ type }) => type === "run.canceled")) return;
+  const started = new Set<string>();
+  for (const { type, data } of feed) {
+    const { step, role, pass } = (type === "step.completed" && data.meta?.unit) || {};
+    if (role === "began" && started.has(step))
+      world.fail("what starts is cleaned up", `${step} of ${id} started twice`);
+    if (role === "began") started.add(step);
+    if (role === "cleanup" && pass === undefined && started.delete(step)) world.count("cleanups");
+  }
+  if (started.size > 0) world.fail("what starts is cleaned up", `${[...started]} of ${id} was left`);
 }
 
 function play({ plan, traits }: RandomPlan, stage: Stage): Play {
@@ -57,10 +72,11 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
         },
       });
     },
-    signalsOf: ({ item, path }: FlowInput) =>
-      item ? [] : planAt(plan, path).steps.flatMap((step) => (step.kind === "signal" ? step.signal : [])),
+    signalsOf: ({ item, path, teardown }: FlowInput) =>
+      item || teardown ? [] : planAt(plan, path).steps.flatMap((step) => (step.kind === "signal" ? step.signal : [])),
     payloadOf(signal) {
       const asked = parseName(signal.replace("answer ", ""));
+      if (asked?.role === "reply") return { value: `An answer to ${asked.step}` };
       return asked?.role ? { approved: (asked.try ?? 1) > traits[asked.step].rejections, reason: "Again" } : signal;
     },
     stops: ["NON_ZERO_EXIT", "AUTH", "TIMEOUT", "GATE_REJECTED", "REPEAT_EXHAUSTED", "BUDGET_EXCEEDED"],
@@ -68,13 +84,15 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
     // The same units and checks succeeded. How often a handler runs depends on how often the run stopped.
     finish() {
       budgets.checkAllIsReported();
+      for (const run of stage.audit.runs.values()) checkCleanups(stage, run);
       return [...stage.audit.runs.values()]
         .flatMap(({ lineage, feed }) =>
           feed
-            .filter(({ type, data }) => type === "step.completed" && data.hash)
+            .filter(({ type, data }) => type === "step.completed" && (data.hash ?? data.meta?.match))
+            .filter(({ data }) => !traits[data.meta.unit.step].hasCleanup)
             .map(({ name }) => `${lineage}/${name}`),
         )
-        .filter((name) => !name.includes("!"))
+        .filter((name) => !/!|\/teardown/.test(name))
         .sort();
     },
   };

@@ -18,6 +18,9 @@ export interface Traits {
   isDoomed: boolean;
   /** How many tries its gate rejects, or how many rounds its loop needs. */
   rejections: number;
+  /** Its result is an object, which says whether its loop is done. */
+  saysDone?: boolean;
+  hasCleanup?: boolean;
 }
 
 export interface RandomPlan extends FrozenPlan {
@@ -46,15 +49,20 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
     return id;
   }
 
-  function workOf(id: string, depth: number, sections: string[]): object {
-    const kind = random.pick(depth < 2 ? ["run", "run", "prompt", "prompt", "child"] : ["run", "prompt"]);
+  function workOf(id: string, depth: number, sections: string[], readable: string[]): object {
+    const kind = random.pick(depth < 2 ? ["run", "run", "prompt", "prompt", "child", "group"] : ["run", "prompt"]);
     const shape = random.pick(["single", "single", "single", "map", "map", "repeat"]);
     const check = random.pick([undefined, undefined, undefined, undefined, "run", "judge", "human"]);
-    const isDoomed = kind !== "child" && random.chance(0.08);
+    const isChild = kind === "child" || kind === "group";
+    const saysDone = shape === "repeat" && !isChild && random.chance(0.4);
+    const isGraph = shape === "map" && kind !== "child" && random.chance(0.35);
+    const tries = random.int(1, 3);
+    const isDoomed = !isChild && !saysDone && random.chance(0.08);
     const failures = random.pick([0, 0, 0, 0, 0, 1, 1, 2]);
     const reason = kind === "prompt" ? random.pick(["non_zero_exit", ...REFUSALS]) : "non_zero_exit";
     Object.assign(traits[id], {
       isDoomed,
+      saysDone,
       failures,
       reason,
       refusal: random.pick([undefined, ...REFUSALS]),
@@ -71,12 +79,15 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
       }),
       ...(kind === "child" && { uses: writeFile(depth + 1), timeout: maybe(0.15, () => 3000) }),
       ...(kind === "child" && { with: { word: { from: shape === "map" ? "item" : "params.word" } } }),
-      ...(shape === "map" && { map: { over, concurrency: random.int(1, 4), queue } }),
-      ...(shape === "repeat" && { repeat: { until: "done", max: random.int(1, 2) } }),
+      ...(kind === "group" && { steps: stepsOf(newIds(depth + 1), depth + 1, sections, readable) }),
+      ...(shape === "map" && { map: { over, concurrency: random.int(1, 4), queue, ...(isGraph && graph()) } }),
+      ...(saysDone && { unit: { output: { type: "object" } } }),
+      ...(shape === "repeat" && { repeat: { until: saysDone ? { output: "done" } : "done", max: random.int(1, 2) } }),
       retry: maybe(0.4, () => ({ max: 1 })),
       on_error: isDoomed ? "continue" : undefined,
       gate: check && {
-        max_loops: random.int(1, 3),
+        max_loops: tries,
+        escalate: kind === "prompt" && tries > 1 ? maybe(0.4, () => ({ engine: "agent" })) : undefined,
         each: shape === "map" ? random.chance(0.5) : undefined,
         run: check === "run" ? "check" : undefined,
         human: check === "human" || undefined,
@@ -84,24 +95,67 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
     };
   }
 
-  function writeFile(depth: number): string {
-    const sections: string[] = [];
-    const ids = random.list(depth === 0 ? 2 : 1, depth === 0 ? 5 : 2, () => newStep());
+  /** An item may need any other, as long as that makes no cycle. The first needs none. */
+  function graph(): object {
+    const ids = ["a", "b", "c", "d"].slice(0, random.int(1, 4));
+    const [first, ...rest] = ids.map((id, index) => ({
+      id,
+      needs: ids.slice(0, index).filter(() => random.chance(0.5)),
+    }));
+    return { over: [first, ...rest.toReversed()], id: "id", needs: "needs" };
+  }
+
+  const newIds = (depth: number) => random.list(depth === 0 ? 2 : 1, depth === 0 ? 5 : 2, () => newStep());
+
+  /** `outside` is the steps above the group that these are in. */
+  function stepsOf(ids: string[], depth: number, sections: string[], outside: string[]): object[] {
     const steps: object[] = ids.map((id, index) => {
       const above = ids.slice(0, index);
       const below = ids.slice(index + 1);
       const needs = maybe(0.4, () => above.filter(() => random.chance(0.4)));
-      const kind = random.pick(["work", "work", "work", "work", "work", "work", "sleep", "signal", "route"]);
+      const kind = random.pick([
+        "work",
+        "work",
+        "work",
+        "work",
+        "work",
+        "work",
+        "sleep",
+        "signal",
+        "route",
+        "ask",
+        "service",
+      ]);
+      const when = maybe(0.15, () => ({ input: "params.word", equals: random.pick(["x", "y"]) }));
+      if (kind === "ask") return { id, needs, when, ask: "Which?" };
+      if (kind === "service") {
+        traits[id].hasCleanup = true;
+        return { id, needs, when, run: "start", cleanup: "stop" };
+      }
       if (kind === "sleep") return { id, needs, wait: `${ms()}ms` };
       if (kind === "signal") return { id, needs, wait: { signal: id, timeout: maybe(0.3, ms) } };
       if (kind === "route" && below.length > 1) {
-        const when = [{ match: random.pick(["x", "y"]), step: below[0] }];
-        return { id, needs, route: { input: "params.word", when, default: below[1] } };
+        const branches = [{ match: random.pick(["x", "y"]), step: below[0] }];
+        return { id, needs, route: { input: "params.word", when: branches, default: below[1] } };
       }
-      const inputs = above.filter(() => random.chance(0.5)).map((each) => `steps.${each}.output`);
-      return { id, needs, inputs: inputs.length > 0 ? inputs : undefined, ...workOf(id, depth, sections) };
+      const readable = [...outside, ...above];
+      const inputs = readable.filter(() => random.chance(0.5)).map((each) => `steps.${each}.output`);
+      return {
+        id,
+        needs,
+        when,
+        inputs: inputs.length > 0 ? inputs : undefined,
+        ...workOf(id, depth, sections, readable),
+      };
     });
     if (random.chance(0.15)) steps.push({ id: newStep(), if: random.pick(["failed", "always"]), run: "report" });
+    return steps;
+  }
+
+  function writeFile(depth: number): string {
+    const sections: string[] = [];
+    const ids = newIds(depth);
+    const steps = stepsOf(ids, depth, sections, []);
     const limits = [{ max_units: random.int(1, 8) }, { max_tokens: random.int(1, 6) * 70 }, { max_cost_usd: 0.25 }];
     const head = {
       params: { word: { type: "string", default: "x" }, items: { type: "array", default: ["x", "y", "z"] } },

@@ -1,6 +1,6 @@
 // Stand-ins for commands, agents and judges. As under the keeper, one goes on when its engine dies, and the next engine on
 // that machine adopts it by its run, name and attempt.
-import { fingerprint } from "../../src/base/json.ts";
+import { fingerprint, type Json } from "../../src/base/json.ts";
 import { parseName } from "../../src/flow/names.ts";
 import type { EngineRequest, Outcome, UnitControl, UnitRequest, Units } from "../../src/process/unit.ts";
 import type { Traits } from "./plans.ts";
@@ -96,14 +96,16 @@ export function standIns(
   }
 
   /** A result stands for all that the unit was given, so a wrong value anywhere changes the run's output. */
-  function work({ stepId, name, attempt, item, context }: UnitRequest): Outcome<string> {
-    const { failures, reason, isDoomed } = traits[stepId];
+  function work({ stepId, name, attempt, item, context }: UnitRequest): Outcome<Json> {
+    const { failures, reason, isDoomed, saysDone, rejections, hasCleanup } = traits[stepId];
     if (isDoomed && item?.index !== 0) return { ok: false, reason: "non_zero_exit", message: "Doomed" };
     if (!isDoomed && attempt <= failures) {
       if (reason === "unavailable") world.count("outages");
       return { ok: false, reason, message: "As planned", retryAfterMs: 60 };
     }
-    return { ok: true, value: fingerprint([name, item, context.params, context.inputs, context.feedback]) };
+    // How often a step with cleanup starts depends on how often the run stopped.
+    const value = fingerprint([hasCleanup ? stepId : name, item, context.params, context.inputs, context.feedback]);
+    return { ok: true, value: saysDone ? { value, done: Number(parseName(name)?.round) >= rejections } : value };
   }
 
   function verdict({ stepId, name }: UnitRequest) {

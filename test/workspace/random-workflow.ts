@@ -3,6 +3,7 @@ import type { Random } from "../simulation/random.ts";
 import { workflow } from "../support/pawl.ts";
 
 const SHARED = ["f0", "f1", "f2", "d/f3"];
+const ARTIFACT = "$PAWL_ARTIFACTS/notes";
 
 /** One command. `word` is what an edit changes. */
 interface Action {
@@ -14,13 +15,15 @@ interface Action {
 
 /** A part of a workflow that all others come wholly before or after. */
 export type Segment = { id: string } & (
-  | { kind: "plain"; action: Action; isolated: boolean }
+  | { kind: "plain"; action: Action; isolated: boolean; isGuarded?: boolean }
+  | { kind: "service"; action: Action }
+  | { kind: "graph"; action: Action; items: { id: string; needs: string[] }[] }
   | { kind: "gate"; action: Action; isolated: boolean; tries: number; check: string; writes: boolean }
-  | { kind: "loop"; action: Action; rounds: number; until: string }
+  | { kind: "loop"; action: Action; rounds: number; until: string; isByField: boolean }
   | { kind: "map"; action: Action; isolated: boolean; items: string[]; gated: boolean }
   | { kind: "parallel"; left: Action[]; right: Action }
   | { kind: "route"; even: Action; odd: Action }
-  | { kind: "child"; isolated: boolean; segments: Segment[] }
+  | { kind: "child"; isolated: boolean; isGroup: boolean; segments: Segment[] }
 );
 
 export interface RandomWorkflow {
@@ -65,7 +68,7 @@ export class Generator {
       Object.assign(segment, { check: this.#name("c"), tries: random.int(1, 2) });
       return [`${segment.action.id} try 1`];
     }
-    if (segment.kind === "loop" && random.chance(0.6)) {
+    if (segment.kind === "loop" && !segment.isByField && random.chance(0.6)) {
       Object.assign(segment, { until: this.#name("u"), rounds: random.int(1, 3) });
       return [`${segment.action.id} try 1`];
     }
@@ -82,7 +85,7 @@ export class Generator {
       return [
         ...segment.segments
           .slice(0, at)
-          .flatMap(actionsOf)
+          .flatMap(reusableActionsOf)
           .map(({ id }) => id),
         ...this.#editSegment(segment.segments[at]),
       ];
@@ -97,22 +100,53 @@ export class Generator {
     return `${letter}${this.#count++}`;
   }
 
-  #action(file = this.#random.pick(SHARED), does = this.#random.pick(DOES)): Action {
+  #action(file = this.#random.pick([...SHARED, ARTIFACT]), does = this.#random.pick(DOES)): Action {
     return { id: this.#name("s"), word: this.#name("w"), does, file };
   }
 
   #segment(mayNest: boolean): Segment {
     const random = this.#random;
     const [id, action, isolated] = [this.#name("g"), this.#action(), mayNest && random.chance(0.2)];
-    const kind = random.pick(["plain", "plain", "gate", "loop", "map", "parallel", "route", "child"]);
+    const kind = random.pick([
+      "plain",
+      "plain",
+      "gate",
+      "loop",
+      "map",
+      "parallel",
+      "route",
+      "child",
+      "child",
+      "when",
+      "service",
+      "graph",
+    ]);
+    if (kind === "when") return { id, kind: "plain", action, isolated, isGuarded: true };
+    if (kind === "service") return { id, kind, action };
+    if (kind === "graph") {
+      const ids = random.list(2, 4, () => this.#name("i"));
+      return {
+        id,
+        kind,
+        action,
+        items: ids.map((each, at) => ({ id: each, needs: ids.slice(0, at).filter(() => random.chance(0.5)) })),
+      };
+    }
     if (kind === "gate")
       return { id, kind, action, isolated, tries: random.int(1, 2), check: "c", writes: random.chance(0.3) };
-    if (kind === "loop") return { id, kind, action, rounds: random.int(1, 2), until: "u" };
+    if (kind === "loop")
+      return { id, kind, action, rounds: random.int(1, 2), until: "u", isByField: random.chance(0.4) };
     if (kind === "map")
       return { id, kind, action, isolated, items: random.list(2, 3, () => this.#name("i")), gated: random.chance(0.3) };
     if (kind === "route") return { id, kind, even: action, odd: this.#action() };
     if (kind === "child" && mayNest)
-      return { id, kind, isolated, segments: random.list(1, 2, () => this.#segment(false)) };
+      return {
+        id,
+        kind,
+        isolated,
+        isGroup: random.chance(0.5),
+        segments: random.list(1, 2, () => this.#segment(false)),
+      };
     if (kind !== "parallel") return { id, kind: "plain", action, isolated };
     // Each side has a file to itself, so the two cannot race.
     const does = random.chance(0.3) ? "read" : undefined;
@@ -126,11 +160,20 @@ export function actionsOf(segment: Segment): Action[] {
   return segment.kind === "child" ? segment.segments.flatMap(actionsOf) : [segment.action];
 }
 
+/** A step with `cleanup` always runs again. */
+export function reusableActionsOf(segment: Segment): Action[] {
+  if (segment.kind === "child") return segment.segments.flatMap(reusableActionsOf);
+  return segment.kind === "service" ? [] : actionsOf(segment);
+}
+
 const lines = (file: string) => `n=0; if [ -f ${file} ]; then while read -r _; do n=$((n+1)); done < ${file}; fi`;
 const log = (text: string) => `echo "${text}" >> "$CONTROL/log"`;
 
 /** It prints the files that it may read. The test can have it fail, or signal Pawl, once it has written. */
-function script({ id, word, does, file: own }: Action, { file = own, sees = SHARED, counter = "" } = {}): string {
+function script(
+  { id, word, does, file: own }: Action,
+  { file = own, sees = [...SHARED, ARTIFACT], counter = "" } = {},
+): string {
   const effects = {
     append: `mkdir -p d; echo ${word} >> ${file}`,
     replace: `mkdir -p d; echo ${word} > ${file}`,
@@ -142,7 +185,7 @@ function script({ id, word, does, file: own }: Action, { file = own, sees = SHAR
   return [
     counter ? `echo x >> ${counter}; ${lines(counter)}; ${log(`${id} try $n`)}` : log(`${id} $PAWL_ITEM`),
     effects[does],
-    `for f in ${sees.join(" ")}; do if [ -f $f ]; then while read -r line; do printf '%s ' "$f:$line"; done < $f; fi; done`,
+    `for f in ${sees.join(" ")}; do if [ -f $f ]; then while read -r line; do printf '%s ' "\${f##*/}:$line"; done < $f; fi; done`,
     `echo ${word}`,
     `if [ -e "$CONTROL/${id}" ]; then . "$CONTROL/${id}"; fi`,
   ].join("\n");
@@ -158,7 +201,20 @@ function stepsOf(segment: Segment, above: string[], files: Record<string, string
   });
   switch (segment.kind) {
     case "plain":
-      return [{ ...step(segment.action), ...worktree }];
+      if (!segment.isGuarded) return [{ ...step(segment.action), ...worktree }];
+      return [
+        { id: segment.id, run: `${lines("f0")}; echo $((n % 2))`, output: { type: "integer" } },
+        { ...step(segment.action), ...worktree, when: `steps.${segment.id}.output` },
+      ];
+    case "service":
+      return [{ ...step(segment.action), cleanup: log(`${segment.id} cleanup`) }];
+    case "graph": {
+      // An item reads the files of those that it needs, which must have landed, and no other file that an item writes.
+      const over = segment.items.map((item) => ({ ...item, sees: item.needs.map((need) => `item-${need}`).join(" ") }));
+      const env = { PAWL_NAME: { from: "item.id" }, SEES: { from: "item.sees" } };
+      const own = step(segment.action, { file: "item-$PAWL_NAME", sees: [...SHARED, "$SEES"] });
+      return [{ ...own, map: { over, id: "id", needs: "needs" }, env, isolation: "worktree", land: true }];
+    }
     case "gate": {
       const { action, check, tries, writes } = segment;
       // The check on merged files runs in a copy, so it writes the same whenever it runs.
@@ -166,6 +222,17 @@ function stepsOf(segment: Segment, above: string[], files: Record<string, string
       return [{ ...step(action, { counter }), ...worktree, gate: { run, max_loops: 2 } }];
     }
     case "loop": {
+      if (segment.isByField) {
+        const run = `{\n${script(segment.action, { counter })}\n} > ${segment.id}.seen\nif ${reached(segment.rounds)}; then echo '{"done":true}'; else echo '{}'; fi`;
+        return [
+          {
+            id: segment.action.id,
+            run,
+            unit: { output: { type: "object" } },
+            repeat: { until: { output: "done" }, max: 3 },
+          },
+        ];
+      }
       const until = `${log(`${segment.action.id} until`)}; : ${segment.until}; ${reached(segment.rounds)}`;
       return [{ ...step(segment.action, { counter }), repeat: { until, max: 3 } }];
     }
@@ -190,6 +257,17 @@ function stepsOf(segment: Segment, above: string[], files: Record<string, string
       return [{ id, run: `${lines("f0")}; echo $((n % 2))` }, { id: `${id}r`, route }, branch(even), branch(odd)];
     }
     case "child":
+      if (segment.isGroup) {
+        const { steps, outputs } = frontmatterOf(segment.segments, files);
+        const inputs = Object.values(outputs).map(({ from }) => from);
+        return [
+          {
+            id: segment.id,
+            steps: [...steps, { id: `${segment.id}all`, inputs, run: 'cat "$PAWL_CONTEXT"' }],
+            ...worktree,
+          },
+        ];
+      }
       files[`${segment.id}.md`] = workflow(frontmatterOf(segment.segments, files));
       return [{ id: segment.id, uses: `./${segment.id}.md`, ...worktree }];
   }

@@ -8,7 +8,14 @@ import { FolderWorkspace } from "../../src/workspace/here.ts";
 import { Random } from "../simulation/random.ts";
 import { built, type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { filesOf } from "./disk.ts";
-import { actionsOf, Generator, type RandomWorkflow, sourcesOf, stepIdsOf } from "./random-workflow.ts";
+import {
+  actionsOf,
+  Generator,
+  type RandomWorkflow,
+  reusableActionsOf,
+  sourcesOf,
+  stepIdsOf,
+} from "./random-workflow.ts";
 
 const FROM = Number(process.env.RERUNS_FROM ?? 1);
 const SEEDS = Number(process.env.RERUNS_SEEDS ?? 20);
@@ -57,6 +64,10 @@ class Project {
 
   get files() {
     return filesOf(this.cwd, (name) => name.endsWith(".md") && name !== "w.md");
+  }
+
+  async artifacts(id: string) {
+    return filesOf((await this.#app.artifacts(id)).path, () => false);
   }
 
   /** Starts a run, or a rerun of an earlier one. */
@@ -110,7 +121,7 @@ async function play(seed: number, { rerun, fresh }: Awaited<ReturnType<typeof pr
     const run = await rerun.drive(id, { inProcess: stop === undefined || stop === "fail" });
 
     const reusable = plan.segments.filter((_segment, at) => passed.has(JSON.stringify(plan.segments.slice(0, at + 1))));
-    const forbidden = [...reusable.flatMap(actionsOf).map((action) => action.id), ...spared];
+    const forbidden = [...reusable.flatMap(reusableActionsOf).map((action) => action.id), ...spared];
     const repeated = rerun.executed.filter((line) => forbidden.some((each) => `${line} `.startsWith(`${each} `)));
     expect(repeated, `${about}: executed again`).toEqual([]);
     if (!stop) expect(run.error, about).toBe(null);
@@ -118,9 +129,10 @@ async function play(seed: number, { rerun, fresh }: Awaited<ReturnType<typeof pr
       fresh.reset();
       fresh.prepare(plan);
       const expected = await fresh.drive(await fresh.start());
-      expect({ output: run.output, files: rerun.files }, about).toEqual({
+      expect({ output: run.output, files: rerun.files, artifacts: await rerun.artifacts(id) }, about).toEqual({
         output: expected.output,
         files: fresh.files,
+        artifacts: await fresh.artifacts(expected.id),
       });
     }
 

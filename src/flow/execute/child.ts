@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Json, JsonObject } from "../../base/json.ts";
-import { type Attempt, toFailure, WorkflowError } from "../../kernel/index.ts";
+import { type Applicant, type Attempt, type Failure, toFailure, WorkflowError } from "../../kernel/index.ts";
 import { outerReferencesOf, stepsReadBy } from "../../plan/order.ts";
 import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
@@ -53,6 +53,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   };
+  const isTornDown = hasTeardown(unit.plan) && !scope.tree.services.rehearsal;
   const options = {
     ...stepOptions(lane, lane.id),
     key: scope.tree.hasCleanup ? undefined : unitKey(job, unit, lane),
@@ -61,6 +62,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     retryPolicy: retryPolicy(job, unit.retry),
     duringBackoff: rest,
     stopsRun: job.stopsRun,
+    admit: isTornDown ? (applicant: Applicant) => beforeAttempt(job, lane, applicant) : undefined,
   };
   const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
@@ -68,21 +70,36 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     ? mocked.value
     : await scope.pace
         .work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options))
-        .catch((error) => afterFailure(job, unit, lane, error));
+        .catch((error) => (isTornDown ? afterFailure(job, lane, error) : Promise.reject(error)));
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
 }
 
 /** A child that has timed out or was canceled has not run its `if: always` steps or its cleanups. */
-async function afterFailure(job: Job, { plan }: ChildUnit, lane: Lane, error: unknown): Promise<never> {
-  const { scope } = job;
-  const { code = "", message } = toFailure(error);
-  if (!["TIMEOUT", "CANCELED"].includes(code) || !hasTeardown(plan) || scope.tree.services.rehearsal) throw error;
+async function tearDown(
+  { scope }: Job,
+  lane: Lane,
+  { code = "CANCELED", message }: Pick<Failure, "code" | "message">,
+): Promise<void> {
   const id = await withFiles(scope, () => childOf(scope.tree.services.records, scope.run.id, formatName(lane.id)));
-  if (id === undefined) throw error;
-  await tearDownChild(scope, { id, unit: lane.id, location: lane.location }, { code, message }).catch((failure) => {
-    throw combine([error, within("Its teardown", failure)], "step");
+  if (id !== undefined) await tearDownChild(scope, { id, unit: lane.id, location: lane.location }, { code, message });
+}
+
+async function afterFailure(job: Job, lane: Lane, error: unknown): Promise<never> {
+  const failure = toFailure(error);
+  if (failure.code !== "TIMEOUT" && failure.code !== "CANCELED") throw error;
+  await tearDown(job, lane, failure).catch((cause) => {
+    throw combine([error, within("Its teardown", cause)], "step");
   });
   throw error;
+}
+
+/** A retry resumes the child, whose steps with `cleanup` then start again. A teardown that fails does not hold that back. */
+async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: Applicant): Promise<() => void> {
+  if (attempt > 1 && !isUnderWay) {
+    const cause = { code: "TIMEOUT", message: "The run timed out, and is about to be resumed" };
+    await tearDown(job, lane, cause).catch((error) => job.notice(`Its teardown failed: ${toFailure(error).message}`));
+  }
+  return () => {};
 }
 
 /** A child always runs, and reuses what it can. A replay may not run it, so a note keeps how far it got with that. */

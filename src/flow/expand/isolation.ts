@@ -1,4 +1,4 @@
-import type { Json } from "../../base/json.ts";
+import { fingerprint, type Json } from "../../base/json.ts";
 import { BlockedError } from "../../kernel/index.ts";
 import type { Gate, Unit } from "../../plan/plan.ts";
 import type { UnitRequest } from "../../process/unit.ts";
@@ -84,7 +84,7 @@ export class Isolation {
     const context = { ...job.context(), output };
     await dispatch<Landed>(job, lane, {
       ...{ role: "land", key: undefined, context, env: {}, retryPolicy: { maximumAttempts: 1 } },
-      match: this.#works.get(formatName(lane.id)),
+      match: this.#matchOf(lane, inside),
       onCopy: (outcome) => worktree.noteLanded(outcome as Landed),
       perform: async (_units, { attempt }, control) => {
         const isMocked = job.scope.tree.mocking?.verdict(job.scope.input.path, { ...lane.id, role: "check" });
@@ -100,6 +100,15 @@ export class Isolation {
     );
     if (this.#gate?.human && landed?.after && landed.isChanged)
       await noteApproval(job, lane, this.#gate.human, { from: landed.before, to: landed.after });
+  }
+
+  /** What a landing brings in. The work's own checkpoint would differ after any edit to the workflow, whose text it holds. */
+  #matchOf({ id, location }: Lane, inside: Lane): string | undefined {
+    const [origin, work] = [inside.location.cut?.origin, this.#works.get(formatName(id))];
+    const { timeline } = location.workspace;
+    // A step that is only replayed reads no checkpoint, since those may be on another machine.
+    if (!timeline || !origin || !work || !inside.location.workspace.timeline) return work;
+    return fingerprint(timeline.changes(origin, work));
   }
 
   /** Under the name of the lane's first try. */
