@@ -13,6 +13,7 @@ import { AGENTS, TRAITS } from "../plan/platforms.ts";
 import { configPaths, loadConfig } from "../project/config.ts";
 import { isInstalled } from "../project/files.ts";
 import type { Session } from "../runs/session.ts";
+import { lackOfSandbox } from "../sandbox/availability.ts";
 
 export interface Finding {
   name: string;
@@ -88,6 +89,12 @@ function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promis
   const where = engine.endpoint ?? `the ${engine.provider} API`;
   if (variable === undefined || session.env[variable]) return { ok: true, detail: `${where} (not called)` };
   return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
+}
+
+function sandboxVerdict({ env }: Session): Verdict {
+  const lack = lackOfSandbox(env);
+  if (!lack) return { ok: true, detail: process.platform === "linux" ? "bubblewrap starts" : "Seatbelt starts" };
+  return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
 /** Commands work without it, so its absence is no fault. */
@@ -167,6 +174,7 @@ export async function doctor(session: Session): Promise<Finding[]> {
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
     await examine("git", () => optional(session, "git", "judges see no diff")),
+    await examine("sandbox", () => sandboxVerdict(session)),
     ...(await embeddingFindings(session)),
     ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
   ];

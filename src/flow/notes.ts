@@ -71,6 +71,8 @@ export type Note = { step: string } /** `gated` says that a gate checks each of 
   | { type: "spent"; unit: string; usage: Usage }
   /** The engine that did a unit, where it could have been another. */
   | { type: "engine"; unit: string; engine: string }
+  /** What one attempt was refused: tools by its agent, and hosts by the sandbox. */
+  | { type: "denied"; unit: string; tools?: string[]; hosts?: string[] }
   /** An attempt has taken the result of the process that its interrupted execution had started. */
   | { type: "adopted"; unit: string; exitedAt: number }
   /** What was sent to an engine: the `shared-prompt` with the digest `shared`, and then the event's value. */
