@@ -66,7 +66,7 @@ module.exports = {
       { path: "^src/web/page/" },
       {
         path: "^src/",
-        pathNot: "^src/(web/page/|(base/(duration|shell)|views/(statuses|dashboard/item-states))\\.ts$)",
+        pathNot: "^src/(web/page/|(base/(command-option|duration|shell)|views/(statuses|dashboard/item-states))\\.ts$)",
         dependencyTypesNot: ["type-only"],
       },
     ),

@@ -31,8 +31,8 @@ export function useBrowser() {
   });
   afterAll(() => browser?.close());
 
-  return async function visit(box: Sandbox, hash = "") {
-    const ui = await startUi(box);
+  return async function visit(box: Sandbox, hash = "", ...args: string[]) {
+    const ui = await startUi(box, ...args);
     const context = await browser.newContext({ viewport: { width: 1360, height: 900 } });
     context.setDefaultTimeout(90_000);
     const page = await context.newPage();

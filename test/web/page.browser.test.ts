@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { app } from "../api/support.ts";
 import { awaits, HOLD, numbers, project, step, useAgent } from "../flow/project.ts";
 import { initGit } from "../people/support.ts";
 import { appIn, skill } from "../share/support.ts";
@@ -242,4 +243,10 @@ test("an item that a worker is doing has its live log", async () => {
   await page.getByRole("log").getByText("at-work").waitFor();
   box.write({ go: "" });
   await shows("completed");
+});
+
+test("the commands that the page suggests name the application's database", async () => {
+  const { box, printed } = app(`print((await (await open({ database: "app.db" })).start({ name: "mail" })).id);`);
+  const { page } = await visit(box, `#/runs/${await printed()}`, "--database", "app.db");
+  await page.getByText(`pawl worker --database ${box.path("app.db")} <module> --queue default`).waitFor();
 });

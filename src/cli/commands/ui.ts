@@ -14,6 +14,7 @@ export async function ui(context: Context, { port }: { port?: number }): Promise
     app,
     port,
     project: projectRoot(cwd),
+    commandOption: context.out.option,
     pageFolder: join(dirname(CLI_PATH), "page"),
     detach: (id) => detach(app, id),
   });

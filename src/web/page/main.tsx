@@ -8,6 +8,7 @@ import "./styles/unit.css";
 import { Compass, Keyboard, KeyRound, Moon, Sun, Unplug } from "lucide-preact";
 import { Fragment, type JSX, render } from "preact";
 import { connection } from "./lib/api.ts";
+import { loadCommandOption } from "./lib/commands.ts";
 import { useQuery } from "./lib/hooks.ts";
 import { KEYS, onKey, showsKeys } from "./lib/keys.ts";
 import { route } from "./lib/route.ts";
@@ -116,4 +117,5 @@ function Page(): JSX.Element {
 }
 
 addEventListener("keydown", onKey);
+loadCommandOption();
 render(<Page />, document.body);

@@ -12,7 +12,7 @@ const HOST = "127.0.0.1";
 /** The same at each start, so that bookmarks last. */
 const USUAL_PORT = 7420;
 
-export interface ListenOptions extends Pick<Services, "app" | "project" | "detach"> {
+export interface ListenOptions extends Pick<Services, "app" | "project" | "commandOption" | "detach"> {
   /** By default the usual one, or any other if that is taken. */
   port: number | undefined;
   /** Holds the bundled page. */

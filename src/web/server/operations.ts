@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { App, Dashboard, LandingView, Rerun, RerunStep } from "../../app/index.ts";
 import { signalsIn } from "../../app/index.ts";
+import type { CommandOption } from "../../base/command-option.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { fingerprint, type Json, parseExact } from "../../base/json.ts";
 import { RUN_STATUSES } from "../../views/statuses.ts";
@@ -11,6 +12,8 @@ export interface Services {
   dashboard: Dashboard;
   /** The project whose library is shown. */
   project: string;
+  /** What to add to the commands that the page suggests. */
+  commandOption: CommandOption | undefined;
   /** Starts a process that drives a run and outlives this one. It resolves once that has taken the run. */
   detach(id: string): Promise<void>;
   /** Aborts when the dashboard ends. */
@@ -165,6 +168,7 @@ export const CALLS = {
     },
   ),
 
+  commandOption: takes({}, async ({ commandOption }) => commandOption ?? null),
   project: takes({}, async ({ project }) => project),
   search: takes({ query: v.string() }, ({ app }, { query }) => app.search(query, { limit: 30 })),
   embeddings: takes({}, ({ app }) => app.embeddings()),

@@ -2,6 +2,7 @@ import { type LucideIcon, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import type { ErrorView } from "../../../app/index.ts";
 import type { Refusal } from "../lib/api.ts";
+import { forTerminal } from "../lib/commands.ts";
 import type { Query } from "../lib/hooks.ts";
 import { Prose, plain, Text } from "./text.tsx";
 
@@ -36,7 +37,7 @@ export function Notice({ icon: Icon, title, tone, children }: Captioned & { tone
 
 /** Hints are written for the command line too, so one that names a command or an option says where that goes. */
 export function Hint({ text }: { text: string }): JSX.Element {
-  return <Prose text={/\bpawl \w|(^|[\s`])--?[a-z]/.test(text) ? `In a terminal: ${text}` : text} />;
+  return <Prose text={/\bpawl \w|(^|[\s`])--?[a-z]/.test(text) ? `In a terminal: ${forTerminal(text)}` : text} />;
 }
 
 /** Says that what is being read has a newer version, and shows that only when asked. */

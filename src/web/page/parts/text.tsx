@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import type { Excerpt } from "../../../app/index.ts";
 import { shellWord } from "../../../base/shell.ts";
 import { call, type Refusal } from "../lib/api.ts";
+import { forTerminal } from "../lib/commands.ts";
 import { count } from "../lib/format.ts";
 
 /** Spells out the characters that would reorder or hide what a person is reading. */
@@ -37,7 +38,7 @@ export function CopyButton({ text, label = "Copy" }: { text: string; label?: str
 
 /** `words` are quoted for a shell, so that a name in them cannot become a command of its own when it is pasted. */
 export function Command({ text: start, words = [] }: { text: string; words?: string[] }): JSX.Element {
-  const text = [start, ...words.map(shellWord)].join(" ");
+  const text = [forTerminal(start), ...words.map(shellWord)].join(" ");
   return (
     <span class="command">
       <code>{plain(text)}</code>
