@@ -34,6 +34,11 @@ export class Listing {
     return new Listing(earlier ? earlier.#tracked : names(false), names(true));
   }
 
+  /** The same object for as long as the tracked files are the same. */
+  get tracked(): object {
+    return this.#tracked;
+  }
+
   get size(): number {
     return this.#tracked.files.size + this.#untracked.files.size;
   }

@@ -22,8 +22,15 @@ const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
 const BUSY_MS = 50;
 const WITHOUT_CHECKPOINTS = "add `workspace: none` to the workflow, if its files do not matter";
 
-/** Stands for a file's status. It is empty while a write could still follow without changing that status. */
-type Stamp = string;
+/** Stands for a file's status. It is null while a write could still follow without changing that status. */
+type Stamp = [ino: number, size: number, mtimeMs: number, ctimeMs: number] | null;
+
+interface KnownFolder {
+  stamp: Stamp;
+  entries: [name: string, isFolder: boolean][];
+  /** Set while each of its own files is saved and is among these tracked ones. Such files need no second look. */
+  settled?: { tracked: unknown; files: number; folders: KnownFolder["entries"] };
+}
 
 interface Known extends Entry {
   stamp: Stamp;
@@ -48,8 +55,12 @@ export interface ScanOptions {
 /** What one scan has found so far. */
 interface Pass {
   startedAt: number;
+  /** Of the known files whose status has changed. */
   statuses: Map<string, Stats | undefined>;
-  saved: Set<string>;
+  /** The folders that hold one of those. */
+  changedFolders: Set<string>;
+  /** The files that stay as the last checkpoint has them, one by one or as all those of a folder. */
+  saved: { files: Set<string>; folders: Set<string>; count: number };
   unread: [name: string, stats: Stats][];
   ignored: IgnoredFiles;
   repositories: Checkpoint["repositories"];
@@ -61,14 +72,18 @@ interface Within {
   listing?: Listing;
 }
 
-function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): Stamp {
-  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+function isUnchanged(stamp: Stamp, { ino, size, mtimeMs, ctimeMs }: Stats): boolean {
+  return stamp?.[3] === ctimeMs && stamp[2] === mtimeMs && stamp[1] === size && stamp[0] === ino;
+}
+
+function folderOf(name: string): string {
+  return name.slice(0, Math.max(0, name.lastIndexOf("/")));
 }
 
 /** A file system's clock ticks coarsely, so a file that was written a moment ago can change again within the same tick. */
 function settledStamp(stats: Stats, at: number): Stamp {
   const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
-  return stats.ctimeMs < at - tickMs ? stampOf(stats) : "";
+  return stats.ctimeMs < at - tickMs ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs] : null;
 }
 
 export class Scanner {
@@ -80,7 +95,7 @@ export class Scanner {
   readonly #options: ScanOptions;
   readonly #caches: Set<string>;
   readonly #files = new Map<string, Known>();
-  readonly #folders = new Map<string, { stamp: Stamp; entries: [name: string, isFolder: boolean][] }>();
+  readonly #folders = new Map<string, KnownFolder>();
   #tree = EMPTY_TREE;
   #ignored = { tree: EMPTY_TREE, entries: new Map<string, Entry>() };
   #git: Memory["git"];
@@ -102,13 +117,14 @@ export class Scanner {
     const at = Date.now();
     this.#collections = this.#store.collections;
     this.#files.clear();
+    this.#folders.clear();
     this.#tree = this.#store.trees.apply(
       tree,
       leftOut.map((name) => ({ name })),
     );
     for (const { name, to } of written) {
       const stats = lstatOf(this.#repository.top, name);
-      this.#files.set(name, { ...(to as Entry), stamp: stats ? settledStamp(stats, at) : "" });
+      this.#files.set(name, { ...(to as Entry), stamp: stats ? settledStamp(stats, at) : null });
     }
   }
 
@@ -142,14 +158,17 @@ export class Scanner {
     const pass: Pass = {
       startedAt: Date.now(),
       statuses: new Map(),
-      saved: new Set(),
+      changedFolders: new Set(),
+      saved: { files: new Set(), folders: new Set(), count: 0 },
       unread: [],
       ignored: new IgnoredFiles(top, this.#caches, (name) => this.#isExcluded(name)),
       repositories: {},
     };
     for (const [name, { stamp }] of this.#files) {
       const stats = this.#statusOf(name);
-      if (!stats || stampOf(stats) !== stamp) pass.statuses.set(name, stats);
+      if (stats && isUnchanged(stamp, stats)) continue;
+      pass.statuses.set(name, stats);
+      pass.changedFolders.add(folderOf(name));
     }
     return pass;
   }
@@ -165,10 +184,17 @@ export class Scanner {
 
   /** Gives whether the folder has anything in it. */
   async #walk(pass: Pass, folder: string, { prefix, listing }: Within): Promise<boolean> {
-    if ((listing?.size ?? pass.saved.size) > MOST_FILES)
+    if ((listing?.size ?? pass.saved.count) > MOST_FILES)
       throw this.#tooLarge(`${MOST_FILES.toLocaleString("en")} files`);
-    const entries = this.#entriesOf(folder, pass.startedAt);
-    for (const [name, isFolder] of entries) {
+    const known = this.#folderAt(folder, pass.startedAt);
+    if (!listing || known.settled?.tracked !== listing.tracked || pass.changedFolders.has(folder))
+      known.settled = undefined;
+    const { entries, settled } = known;
+    if (settled) {
+      pass.saved.folders.add(folder);
+      pass.saved.count += settled.files;
+    }
+    for (const [name, isFolder] of settled?.folders ?? entries) {
       const inner = prefix === "" ? name : name.slice(prefix.length);
       if (!isFolder) {
         if (!listing || listing.has(inner) || this.#isFollowed(name)) this.#see(pass, name, listing?.isTracked(inner));
@@ -179,6 +205,12 @@ export class Scanner {
       if (listing && !isOwn && !listing.hasFilesIn(inner) && !this.#isFollowed(name)) pass.ignored.addFolder(name);
       else if (!(await this.#walk(pass, name, isOwn ? await this.#enter(pass, name) : { prefix, listing })))
         pass.ignored.emptyFolders.push(name);
+    }
+    const isSettled = ([name, isFolder]: [string, boolean]): boolean =>
+      isFolder || (pass.saved.files.has(name) && listing?.isTracked(name.slice(prefix.length)) === true);
+    if (!settled && listing && entries.every(isSettled)) {
+      const folders = entries.filter(([, isFolder]) => isFolder);
+      known.settled = { tracked: listing.tracked, files: entries.length - folders.length, folders };
     }
     return entries.length > 0;
   }
@@ -193,11 +225,11 @@ export class Scanner {
     return { prefix: `${folder}/`, listing };
   }
 
-  #entriesOf(folder: string, at: number): [name: string, isFolder: boolean][] {
+  #folderAt(folder: string, at: number): KnownFolder {
     const { top } = this.#repository;
     const [stats, known] = [this.#statusOf(folder), this.#folders.get(folder)];
-    if (!stats) return [];
-    if (known?.stamp === stampOf(stats)) return known.entries;
+    if (!stats) return { stamp: null, entries: [] };
+    if (known && isUnchanged(known.stamp, stats)) return known;
     const listed = this.#reading(folder, () =>
       readdirSync(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }),
     );
@@ -205,12 +237,17 @@ export class Scanner {
       .filter(({ name }) => name !== ".git" && name !== DRAFT)
       .map((entry): [string, boolean] => [folder === "" ? entry.name : `${folder}/${entry.name}`, entry.isDirectory()])
       .filter(([name]) => !this.#isExcluded(name));
-    this.#folders.set(folder, { stamp: settledStamp(stats, at), entries });
-    return entries;
+    const read = { stamp: settledStamp(stats, at), entries };
+    this.#folders.set(folder, read);
+    return read;
   }
 
   #see(pass: Pass, name: string, isTracked = false): void {
-    if (this.#files.has(name) && !pass.statuses.has(name)) return void pass.saved.add(name);
+    if (this.#files.has(name) && !pass.statuses.has(name)) {
+      pass.saved.files.add(name);
+      pass.saved.count++;
+      return;
+    }
     const stats = pass.statuses.get(name) ?? this.#statusOf(name);
     if (!stats) return;
     const isTooLarge = stats.size > LARGEST_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
@@ -233,8 +270,13 @@ export class Scanner {
       busySince = performance.now();
     }
     const changes: Pick<Change, "name" | "to">[] = [];
-    if (saved.size < this.#files.size)
-      for (const name of this.#files.keys()) if (!saved.has(name) && !read.has(name)) changes.push({ name });
+    const readAgain = [...read.keys()].filter((name) => this.#files.has(name)).length;
+    for (const name of saved.count + readAgain < this.#files.size ? this.#files.keys() : []) {
+      if (saved.files.has(name) || read.has(name) || saved.folders.has(folderOf(name))) continue;
+      changes.push({ name });
+      // Its folder may only have become ignored, and be back in a later scan with none of its files known.
+      this.#folders.delete(folderOf(name));
+    }
     for (const [name, to] of read) if (!isSameEntry(this.#files.get(name), to)) changes.push({ name, to });
     this.#tree = this.#store.trees.apply(this.#tree, changes);
     for (const { name, to } of changes) if (!to) this.#files.delete(name);
