@@ -15,11 +15,13 @@ import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
 import { type MarkId, swapMark } from "./state/marks.ts";
 import { checkName, storedName } from "./state/names.ts";
+import type { Operation } from "./state/operation.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
 import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
 import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
+import type { Transaction } from "./state/transaction.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
@@ -85,6 +87,18 @@ function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...
     executions,
     observer,
   };
+}
+
+function* storeRun(
+  tx: Transaction,
+  run: NewRun,
+  { idempotencyKey, supersedes }: StartOptions,
+  claimant: Claimant | undefined,
+): Operation<Claim | undefined> {
+  if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
+  if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id);
+  const made = create(tx, run);
+  return claimant && (yield* seize(tx, made, claimant));
 }
 
 function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
@@ -318,12 +332,7 @@ export class Kernel extends Records {
   }
 
   /** With a claimant, a new run is claimed in the same commit. */
-  #store(run: NewRun, { idempotencyKey, supersedes }: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
-    return this.context.store.write(function* (tx) {
-      if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
-      if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id);
-      const made = create(tx, run);
-      return claimant && (yield* seize(tx, made, claimant));
-    });
+  #store(run: NewRun, options: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
+    return this.context.store.write((tx) => storeRun(tx, run, options, claimant));
   }
 }

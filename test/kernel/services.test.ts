@@ -4,7 +4,11 @@ import { until } from "../support/pawl.ts";
 import { Latch, Place } from "./support.ts";
 
 /** Asks the first of these accounts that is not paused, and gives its name. */
-function asking(accounts: string[], ask: (account: string, input: unknown, attempt: any) => unknown, pauses = true) {
+function asking(
+  accounts: string[],
+  ask: (account: string, input: unknown, attempt: any) => unknown,
+  pauses: boolean | number = true,
+) {
   const body: Workflow["body"] = ({ input, step, run }) => {
     let account = "";
     const list = () => accounts.map((each) => ({ account: each, slot: { name: each } }));
@@ -44,6 +48,26 @@ test("with all services paused, it waits for the one that is back first", async 
 test("a pause that is the step's own leaves the service open", async () => {
   const flow = asking(["a", "b"], (_account, _input, { attempt }) => attempt === 1 && limit(20), false);
   expect(await outputOf(flow)).toBe("a");
+});
+
+test("an advisory pause sends a step to its other service, and holds it only for its own backoff if that fails too", async () => {
+  const asked: string[] = [];
+  const ask = (account: string) => asked.push(account) < 3 && limit(account === "a" ? 20 : "1h");
+  expect([await outputOf(asking(["a", "b"], ask, 3_600_000)), asked]).toEqual(["a", ["a", "b", "a"]]);
+});
+
+test("a resume takes a held run only if nothing has happened since its caller saw it idle", async () => {
+  const flow = asking(["a"], () => limit());
+  const kernel = new Place().kernel();
+  const id = await kernel.start(flow, null);
+  const driving = kernel.drive(id, flow);
+  const lastType = async () => (await kernel.events(id).next()).value.at(-1).type;
+  await until(async () => (await lastType()) === "step.waiting");
+  const { seq } = await kernel.get(id);
+  await expect(kernel.resume(id, null, { idleAt: seq - 1 })).rejects.toMatchObject({ code: "RUN_HELD" });
+  await kernel.resume(id, null, { idleAt: seq });
+  await driving;
+  expect(await kernel.get(id)).toMatchObject({ status: "pending", owner: null });
 });
 
 test("a newer run asks in spite of a pause, and its answer ends that pause but not a later one", async () => {

@@ -43,6 +43,7 @@ export interface Written {
 export type Fate = "lost" | "unanswered" | "late";
 
 const sqlite: any = openSqlite(":memory:");
+const changes = sqlite.prepare("SELECT changes() AS changes");
 const statements = new Map<string, any>();
 /** The answers to queries since the last write. Most queries are polls, and are asked again and again. */
 const answers = new Map<string, unknown[]>();
@@ -72,7 +73,7 @@ function handleOver(run: typeof execute): SqliteDatabase {
       return isOpen;
     },
     exec: run,
-    prepare: (sql) => ({ all: (...values) => run(sql, values), run: (...values) => run(sql, values) }),
+    prepare: (sql) => ({ all: (...values) => run(sql, values), run: (...values) => run(sql, values) && changes.get() }),
     close() {},
   };
 }

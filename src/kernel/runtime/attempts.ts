@@ -1,10 +1,11 @@
 import { PauseError, toFailure } from "../state/errors.ts";
 import type { EventBody, RetryFacts } from "../state/events.ts";
 import { endAttempt, retryTimeOf, type StepResult } from "../state/history.ts";
+import type { Operation } from "../state/operation.ts";
 import { retryDelay, toTime } from "../state/retry.ts";
 import type { Usage } from "../state/run.ts";
 import { liftPause, type Pause, pauseSlot } from "../state/slots.ts";
-import type { Write } from "../state/transaction.ts";
+import type { Transaction, Write } from "../state/transaction.ts";
 import type { AttemptOptions } from "../workflow.ts";
 import { type Admission, admit } from "./admission.ts";
 import { never } from "./never.ts";
@@ -53,12 +54,13 @@ export async function runAttempts(
 async function commit(
   step: OpenStep,
   options: AttemptOptions,
-  { leave, pausable, probes }: Admission,
+  admission: Admission,
   outcome: AttemptOutcome,
 ): Promise<Recorded> {
   const { journal, group, history, unseenFailures } = step.execution;
   const event = describe(step, options, outcome);
   const { services } = options;
+  const { leave, pausable, probes } = admission;
   const paused = event.type === "step.retrying" && event.data.paused ? event.data : undefined;
   const pause = paused && pausable !== undefined && pauseFor(paused, services, group.clock.now());
   if (pause && services) Object.assign(paused, { slot: pausable, isAdvisory: pause.isAdvisory });
@@ -67,15 +69,22 @@ async function commit(
   if (event.type === "step.failed") unseenFailures.add(step.name);
   const committing = journal.commit(event, {
     onlyIf: outcome.onlyIf,
-    *also(tx) {
-      if (probes !== undefined && (pause || event.type === "step.completed"))
-        yield* liftPause(pausable as string, probes);
-      if (pause) yield* pauseSlot(pausable, pause);
-      if (leave) yield* leave(tx);
-    },
+    also: leave || pause || probes !== undefined ? (tx) => settleSlot(tx, admission, event, pause) : undefined,
   });
   const seq = await (pause ? group.context.slots.pausing(pausable, pause, committing) : committing);
   return { ...event, seq };
+}
+
+/** What an attempt's end means for its slot. */
+function* settleSlot(
+  tx: Transaction,
+  { leave, pausable, probes }: Admission,
+  { type }: Ending,
+  pause: Pause | false | undefined,
+): Operation<void> {
+  if (probes !== undefined && (pause || type === "step.completed")) yield* liftPause(pausable as string, probes);
+  if (pause) yield* pauseSlot(pausable as string, pause);
+  if (leave) yield* leave(tx);
 }
 
 function pauseFor({ error, until }: RetryFacts, services: AttemptOptions["services"], now: number): Pause | undefined {

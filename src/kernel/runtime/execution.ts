@@ -7,10 +7,12 @@ import { deadlineError, stepsBehind, toFailure } from "../state/errors.ts";
 import type { EventOf, RunEvent, StopBody } from "../state/events.ts";
 import { History } from "../state/history.ts";
 import { withValue } from "../state/long-list.ts";
+import type { Operation } from "../state/operation.ts";
 import { conclude, leaseLost, release } from "../state/owner.ts";
 import { readKnownEvents } from "../state/reads.ts";
 import type { Run } from "../state/run.ts";
 import { removeWaits } from "../state/signals.ts";
+import type { Transaction } from "../state/transaction.ts";
 import type { Store } from "../store/store.ts";
 import type { Lifecycle, Workflow } from "../workflow.ts";
 import type { Activity } from "./activity.ts";
@@ -49,6 +51,17 @@ export interface ExecutionGroup extends Activity {
   progressed(): void;
   /** Runs a claimed child beside its parent. */
   execute(claim: Claim, workflow: Workflow, parent: Execution): Execution;
+}
+
+function* endRun(
+  tx: Transaction,
+  run: Run,
+  event: StopBody,
+  { cancels, clears }: Record<"cancels" | "clears", boolean>,
+): Operation<void> {
+  if (cancels) yield* cancelDescendants(tx, run);
+  if (clears) yield* removeWaits(tx, run.id);
+  yield* conclude(tx, run, event);
 }
 
 /** One process's turn at one run: from its claim until it stops, parks, or is taken away. */
@@ -244,11 +257,7 @@ export class Execution {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
     const cancels = this.#expired || (isOver && this.history.awaitingChild.size > 0);
     const clears = event.type === "run.completed" && this.signalWaits > 0;
-    const committed = this.journal.commitFinal(function* (tx, run) {
-      if (cancels) yield* cancelDescendants(tx, run);
-      if (clears) yield* removeWaits(tx, run.id);
-      yield* conclude(tx, run, event);
-    });
+    const committed = this.journal.commitFinal((tx, run) => endRun(tx, run, event, { cancels, clears }));
     if (event.type === "run.completed") this.onCompleting?.(event.value);
     return committed;
   }

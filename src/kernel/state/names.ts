@@ -2,6 +2,7 @@ import { PawlError } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 
 const LONGEST_NAME = 250;
+const UNSTORABLE = /[\0\p{Cs}]/u;
 
 /** Of a workflow, version, queue, slot or schedule. They are few, and are keys of indexes and notifications. */
 export function checkName(what: string, name: unknown): string {
@@ -25,7 +26,7 @@ export function checkCount(what: string, count: unknown): number {
  */
 export function storedName(what: string, name: unknown): string {
   if (typeof name !== "string" || name === "") throw new PawlError("OPTION_INVALID", `${what} needs a name`);
-  const clean = name.replaceAll(/[\0\p{Cs}]/gu, "?");
-  if (clean === name && name.length <= LONGEST_NAME) return name;
+  if (name.length <= LONGEST_NAME && !UNSTORABLE.test(name)) return name;
+  const clean = name.replaceAll(new RegExp(UNSTORABLE, "gu"), "?");
   return `${Array.from(clean.slice(0, 200)).slice(0, -1).join("")}…${fingerprint(name)}`;
 }

@@ -146,7 +146,8 @@ export class Watcher {
     const watched = [...ids].filter((id) => this.#runs.has(id));
     const isNews: Parameters<typeof changedRuns>[1] = ({ id, revision, status }) => {
       const { revision: told = revision, listeners = [] } = this.#runs.get(id) ?? {};
-      return revision > told && [...listeners].some((listener) => hears(listener, status));
+      if (revision > told) for (const listener of listeners) if (hears(listener, status)) return true;
+      return false;
     };
     // Ignore read errors here, since writers report an outage and a waiter loses nothing by waiting on.
     const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isNews)).catch(() => []);

@@ -205,14 +205,16 @@ export class SqliteDriver implements Driver {
   #execute({ sql, values }: Statement): unknown[] {
     try {
       // A handle of the host's may have no busy timeout.
-      return whenUnlocked(() => {
-        const run = this.#prepared.get(sql) ?? prepare(this.#database, withPrefix(sql, this.#prefix));
-        this.#prepared.set(sql, run);
-        return run(values);
-      });
+      return whenUnlocked(() => (this.#prepared.get(sql) ?? this.#prepare(sql))(values));
     } catch (error) {
       throw this.#failure(error);
     }
+  }
+
+  #prepare(sql: string): (values: Value[]) => unknown[] {
+    const run = prepare(this.#database, withPrefix(sql, this.#prefix));
+    this.#prepared.set(sql, run);
+    return run;
   }
 
   #failure(cause: unknown): Error {
@@ -224,6 +226,15 @@ export class SqliteDriver implements Driver {
   }
 }
 
+type Cell = Exclude<Value, string[]>;
+
+/** SQLite gathers the rows of `RETURNING` in a temporary table, which their count does not need. */
+const ONLY_COUNTS = / RETURNING 1$/;
+
+function toCell(value: Value): Cell {
+  return Array.isArray(value) ? JSON.stringify(value) : value;
+}
+
 /** Only plain `?` marks, and `run` for a statement without rows, are the same in every SQLite library. */
 function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => unknown[] {
   const order: number[] = [];
@@ -233,20 +244,21 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
     // A bare limit has the statement planned again whenever it is bound.
     .replace(/LIMIT \$\d+/, "$& + 0")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")
+    .replace(ONLY_COUNTS, "")
     .replaceAll(/\$(\d+)/g, (_mark, number) => (order.push(Number(number) - 1) ? "?" : ""));
   const statement = database.prepare(text);
   // The host may have asked for BigInts.
   statement.setReadBigInts?.(false);
   statement.safeIntegers?.(false);
   const givesRows = /^(SELECT|WITH|PRAGMA)| RETURNING /.test(text);
+  const counts = ONLY_COUNTS.test(sql);
+  const takesValuesAsGiven = order.every((index, place) => index === place) && !text.includes("json_each");
   return (values) => {
-    const cells = order.map((index) => {
-      const value = values[index] as Value;
-      return Array.isArray(value) ? JSON.stringify(value) : value;
-    });
+    const isReady = takesValuesAsGiven && values.length === order.length;
+    const cells = (isReady ? values : order.map((index) => toCell(values[index] as Value))) as Cell[];
     if (givesRows) return statement.all(...cells);
-    statement.run(...cells);
-    return [];
+    const result = statement.run(...cells);
+    return counts ? Array(Number((result as { changes: number | bigint }).changes)).fill({}) : [];
   };
 }
 

@@ -1,19 +1,27 @@
 // How a transaction reaches SQLite, where a statement costs no round trip.
-import { type Operation, query, type Statement } from "../../state/operation.ts";
-import { CHUNK_COLUMNS, cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
+import { type Operation, query, type Statement, type Value } from "../../state/operation.ts";
+import { CHUNK_COLUMNS, cellOf, EVENT_COLUMNS, type EventRow, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
 import type { Run } from "../../state/run.ts";
 import type { Change, Transaction } from "../../state/transaction.ts";
 
-const marks = (columns: readonly string[]): string[] => columns.map((_column, index) => `$${index + 1}`);
+const marks = (columns: readonly string[], row = 0): string[] =>
+  columns.map((_column, index) => `$${row * columns.length + index + 1}`);
 
 const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)}) VALUES (${marks(RUN_FIELDS)})`;
 const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${marks(EVENT_COLUMNS)})`;
+const EVENTS_AT_ONCE = 20;
+const INSERT_EVENTS = `INSERT INTO pawl_events VALUES ${Array.from({ length: EVENTS_AT_ONCE }, (_, row) => `(${marks(EVENT_COLUMNS, row)})`)}`;
 const INSERT_CHUNK = `INSERT INTO pawl_chunks VALUES (${marks(CHUNK_COLUMNS)})`;
 const INSERT_BLOB = `INSERT INTO pawl_blobs VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
 
+interface Update {
+  sql: string;
+  fields: (keyof Run)[];
+}
+
 /** By the fields that they set, as bits. */
-const updates = new Map<number, string>();
+const updates = new Map<number, Update>();
 
 /** False when a run was stale. Whatever was saved by then must be rolled back. */
 export function* save(tx: Transaction, changes: Change[]): Operation<boolean> {
@@ -23,7 +31,7 @@ export function* save(tx: Transaction, changes: Change[]): Operation<boolean> {
   }
   for (const [hash, body] of tx.blobTexts()) yield* query(INSERT_BLOB, hash, body);
   for (const { run, hash } of tx.uses) yield* query("INSERT OR IGNORE INTO pawl_uses VALUES ($1, $2)", run, hash);
-  for (const event of tx.events) yield { sql: INSERT_EVENT, values: EVENT_COLUMNS.map((column) => event[column]) };
+  yield* insertEvents(tx.events);
   for (const chunk of tx.chunks) yield { sql: INSERT_CHUNK, values: CHUNK_COLUMNS.map((column) => chunk[column]) };
   for (const { run, step, signal, until } of tx.waits.values()) {
     if (signal === null) yield* query("DELETE FROM pawl_waits WHERE run = $1 AND step = $2", run, step);
@@ -38,13 +46,40 @@ function insert(run: Run): Statement {
 
 /** SQLite writes every index on a column that is set, so only those that changed are. */
 function update(before: Run, run: Run): Statement {
-  const fields = RUN_FIELDS.filter((field) => run[field] !== before[field]);
-  const bits = fields.reduce((sum, field) => sum | (1 << RUN_FIELDS.indexOf(field)), 0);
-  let sql = updates.get(bits);
-  if (sql === undefined) {
-    const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 4}`);
-    sql = `UPDATE pawl_runs SET ${set} WHERE id = $1 AND revision = $2 AND created_at = $3 RETURNING 1`;
-    updates.set(bits, sql);
+  const changed = changedFields(before, run);
+  const { sql, fields } = updates.get(changed) ?? planUpdate(changed);
+  const values = fields.map((field) => cellOf(run, field));
+  values.push(run.id, before.revision, before.createdAt);
+  return { sql, values };
+}
+
+function planUpdate(changed: number): Update {
+  const fields = RUN_FIELDS.filter((_field, index) => changed & (1 << index));
+  const set = fields.map((field, index) => `${RUN_COLUMNS[field]} = $${index + 1}`);
+  const where = ["id", "revision", "created_at"].map((column, index) => `${column} = $${fields.length + index + 1}`);
+  const planned = { sql: `UPDATE pawl_runs SET ${set} WHERE ${where.join(" AND ")} RETURNING 1`, fields };
+  updates.set(changed, planned);
+  return planned;
+}
+
+/** The fields that differ, as bits in the order of `RUN_FIELDS`. */
+function changedFields(before: Run, run: Run): number {
+  let bits = 0;
+  for (let index = 0; index < RUN_FIELDS.length; index++) {
+    const field = RUN_FIELDS[index] as keyof Run;
+    if (run[field] !== before[field]) bits |= 1 << index;
   }
-  return { sql, values: [run.id, before.revision, before.createdAt, ...fields.map((field) => cellOf(run, field))] };
+  return bits;
+}
+
+/** One statement for many rows costs much less than one for each. */
+function* insertEvents(events: EventRow[]): Operation<void> {
+  for (let next = 0; next < events.length; ) {
+    const count = events.length - next >= EVENTS_AT_ONCE ? EVENTS_AT_ONCE : 1;
+    const values: Value[] = [];
+    for (const { run, seq, at, type, name, data, value, blob, checksum } of events.slice(next, next + count))
+      values.push(run, seq, at, type, name, data, value, blob, checksum);
+    yield { sql: count === 1 ? INSERT_EVENT : INSERT_EVENTS, values };
+    next += count;
+  }
 }
