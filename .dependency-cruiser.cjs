@@ -4,8 +4,8 @@ const MAY_IMPORT = {
   cli: ["app", "mcp", "web", "views", "library"],
   mcp: ["app"],
   web: ["app", "views"],
-  app: ["runs", "views", "library", "project", "flow", "plan"],
-  sdk: ["runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
+  app: ["runs", "views", "library", "project", "flow", "sandbox", "secrets", "plan", "kernel"],
+  sdk: ["sandbox", "runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
   runs: [
     "views",
     "telemetry",
@@ -20,12 +20,13 @@ const MAY_IMPORT = {
     "kernel",
   ],
   telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
-  views: ["runs", "project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
-  library: ["project", "process", "secrets", "plan"],
+  views: ["project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
+  library: ["project", "sandbox", "process", "secrets", "plan"],
   project: ["plan"],
   flow: ["workspace", "process", "secrets", "plan", "kernel"],
   // A read-only ACP agent works in a copy of the folder. A rule below keeps this to the modules that list files.
-  engines: ["workspace", "process", "secrets", "plan"],
+  engines: ["sandbox", "workspace", "process", "secrets", "plan"],
+  sandbox: ["workspace", "process", "secrets", "plan"],
   workspace: ["process", "secrets", "plan"],
   process: ["secrets", "plan"],
   secrets: ["plan"],
@@ -49,7 +50,11 @@ module.exports = {
     rule(
       "units-take-only-types-from-plan",
       { path: "^src/(engines|process|secrets)/" },
-      { path: "^src/plan/", pathNot: "^src/plan/(limits|platforms)\\.ts$", dependencyTypesNot: ["type-only"] },
+      {
+        path: "^src/plan/",
+        pathNot: "^src/plan/(limits|platforms|command-text)\\.ts$",
+        dependencyTypesNot: ["type-only"],
+      },
     ),
     rule(
       "engines-only-list-files-through-workspace",
@@ -61,7 +66,7 @@ module.exports = {
       { path: "^src/web/page/" },
       {
         path: "^src/",
-        pathNot: "^src/(web/page/|(base/duration|views/statuses)\\.ts$)",
+        pathNot: "^src/(web/page/|(base/(duration|shell)|views/(statuses|dashboard/item-states))\\.ts$)",
         dependencyTypesNot: ["type-only"],
       },
     ),

@@ -2,7 +2,7 @@ import { type Clock, systemClock } from "../base/clock.ts";
 import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
 import { Marks } from "./marks.ts";
-import type { Observer } from "./observer.ts";
+import type { CommitListener, Observer } from "./observer.ts";
 import { Records } from "./records.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { KernelContext } from "./runtime/context.ts";
@@ -21,6 +21,7 @@ import { toTime } from "./state/retry.ts";
 import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
 import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
+import { putSummary } from "./state/summaries.ts";
 import type { Transaction } from "./state/transaction.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
@@ -41,6 +42,7 @@ export interface KernelOptions {
   clock?: Clock;
   claimant?: Claimant;
   observer?: Observer;
+  listener?: CommitListener;
 }
 
 export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority">, LimitOptions {
@@ -72,10 +74,14 @@ function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...
     clock = systemClock,
     claimant = thisProcess((id) => executions.has(id), isPostgres(database)),
     observer,
+    listener,
     mustExist,
   } = given;
   const driver = openDriver(database, { prefix: tablePrefix, clock, owner: claimant.owner, mustExist });
-  const store = new Store(driver, observer);
+  const store = new Store(
+    driver,
+    [observer, listener].filter((each) => each !== undefined),
+  );
   const slots = new Slots(store, claimant);
   return {
     store,
@@ -266,6 +272,11 @@ export class Kernel extends Records {
     return removed;
   }
 
+  /** Stores a text with a run, for `summary` to give back. It is no part of the run's record. */
+  putSummary(id: string, body: string): Promise<void> {
+    return this.context.store.write(() => putSummary(id, body));
+  }
+
   /** Makes or replaces the schedule of this name. */
   schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
     return putSchedule(this.context, spec, given, options);
@@ -281,7 +292,6 @@ export class Kernel extends Records {
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
-    await this.context.observer?.close();
     await this.context.store.close();
   }
 

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../base/json.ts";
-import type { Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
+import type { AgentRights, Command, Engine, EngineChoice, EnvSource, FailureReason, Schema } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
 
 /**
@@ -62,7 +62,7 @@ export interface Assigned extends Assignment {
   planned?: Assignment;
 }
 
-export interface EngineRequest extends UnitRequest, Assigned {
+export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
 }
@@ -72,6 +72,10 @@ export interface PromptRequest extends EngineRequest {
   allow: string[];
   /** An agent gets a judge's permissions. */
   readonly?: true;
+  /** The project's instructions, for an agent that does not load them itself. */
+  guidance?: string;
+  /** What will check its result. */
+  checks?: { command?: string; rubric?: string; until?: string; isByPerson?: true };
 }
 
 export interface JudgeRequest extends EngineRequest {
@@ -129,11 +133,23 @@ export type Outcome<T> = (
     engine?: string;
   };
 
+/** The start that many prompts have in common, redacted. */
+export interface SharedText {
+  text: string;
+  digest: string;
+}
+
 export type UnitEvent =
+  /** What is being sent to a model or an agent: `shared`, and then `text`. */
+  | { type: "prompt"; text: string; shared?: SharedText }
   /** What an agent is doing now, in one short line. */
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
   | { type: "notice"; text: string }
+  /** What it was refused: tools by its agent, and hosts by the sandbox. */
+  | { type: "denied"; tools?: string[]; hosts?: string[] }
+  /** It has taken the result of a process that an interrupted execution had started. */
+  | { type: "adopted"; exitedAt: number }
   /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
   | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */

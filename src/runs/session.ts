@@ -3,15 +3,18 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { createPrivately } from "../base/sqlite.ts";
 import type { LocalUnits } from "../engines/units.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
+import { runsPlan } from "../flow/labels.ts";
 import { isPostgresUrl, Kernel, type RunFilter } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import { type Environment, homeFolders, projectRoot } from "../project/home.ts";
 import { tracing } from "../telemetry/index.ts";
+import { Summarizer } from "../views/model/summarizer.ts";
 import { closeStore } from "../workspace/stores.ts";
 import { chooseDatabase, type DatabaseChoice } from "./database.ts";
 import type { Storage } from "./storage.ts";
 
-export { type Labels, runsPlan } from "../flow/labels.ts";
+export type { Labels } from "../flow/labels.ts";
+export { runsPlan };
 
 export interface AppOptions {
   cwd: string;
@@ -114,6 +117,11 @@ export class Session {
     return planAt(await this.plan(plan), path);
   }
 
+  async planIfAny(id: string): Promise<Plan | undefined> {
+    const hasPlan = runsPlan(await this.kernel.get(id)) && (await this.input(id)).plan !== NO_PLAN;
+    return hasPlan ? this.planOf(id) : undefined;
+  }
+
   async close(): Promise<void> {
     (await this.#units)?.close();
     await this.#kernel?.close();
@@ -126,7 +134,8 @@ export class Session {
   }
 
   #open(): Kernel {
-    const options = { ...this.storage, observer: tracing(this.env, () => this.kernel) };
+    const [observer, listener] = [tracing(this.env, () => this.kernel), new Summarizer(() => this.kernel)];
+    const options = { ...this.storage, observer, listener };
     const { location, isDefault, isApplications } = this.#database;
     if (!isDefault) return new Kernel({ ...options, database: location, mustExist: isApplications });
     try {

@@ -9,7 +9,7 @@ import {
   type RunEvent,
   type StopBody,
 } from "../kernel/index.ts";
-import { statusOf } from "../views/inspect/summary.ts";
+import { rowStatus } from "../views/inspect/status.ts";
 import type { RunStatus } from "../views/types.ts";
 import { checkKeys } from "./options.ts";
 import type { Signals } from "./signals.ts";
@@ -82,7 +82,7 @@ export interface Handle<Output = unknown> {
 export function infoOf(kernel: Kernel, run: Run): RunInfo {
   const { id, workflow, version, queue, parent } = run;
   const [createdAt, updatedAt] = [new Date(run.createdAt), new Date(run.updatedAt)];
-  return { id, workflow, version, status: statusOf(kernel, run), queue, parent, createdAt, updatedAt };
+  return { id, workflow, version, status: rowStatus(kernel, run), queue, parent, createdAt, updatedAt };
 }
 
 interface HandleOptions {
@@ -110,7 +110,7 @@ export function createHandle<Output>(
       if (stop.type === "run.completed") return kernel.decode(stop.value) as Output;
       throw new RunError(id, stop);
     },
-    status: async () => statusOf(kernel, await kernel.get(id)),
+    status: async () => rowStatus(kernel, await kernel.get(id)),
     async *events({ after = 0, follow = true, signal } = {}) {
       if (!Number.isSafeInteger(after) || after < 0)
         throw new PawlError("OPTION_INVALID", "after must be the seq of an event, or 0");

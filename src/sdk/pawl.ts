@@ -16,7 +16,9 @@ import {
 } from "../kernel/index.ts";
 import { hasOwnSerializer, OPENED } from "../runs/storage.ts";
 import { tracing } from "../telemetry/index.ts";
-import { runsWithStatus } from "../views/inspect/summary.ts";
+import { runsWithStatus } from "../views/inspect/list.ts";
+import { rowStatus } from "../views/inspect/status.ts";
+import { Summarizer } from "../views/model/summarizer.ts";
 import { RUN_STATUSES } from "../views/statuses.ts";
 import type { RunStatus } from "../views/types.ts";
 import { createHandle, type Handle, infoOf, type RunInfo } from "./handle.ts";
@@ -56,7 +58,8 @@ export class Pawl {
 
   /** @internal */
   static async open(options: KernelOptions, workflows: readonly AnyWorkflow[] = []): Promise<[Pawl, Kernel]> {
-    const kernel: Kernel = new Kernel({ observer: tracing(process.env, () => kernel), ...options });
+    const [observer, listener] = [tracing(process.env, () => kernel), new Summarizer(() => kernel)];
+    const kernel: Kernel = new Kernel({ observer, listener, ...options });
     try {
       for (const workflow of workflows) {
         if (!isWorkflow(workflow))
@@ -114,7 +117,8 @@ export class Pawl {
     if (filter.status !== undefined && !RUN_STATUSES.includes(filter.status))
       throw new PawlError("OPTION_INVALID", `A status must be one of these: ${RUN_STATUSES.join(", ")}`);
     const limit = Math.min(checkCount("The limit", filter.limit ?? 100), Number.MAX_SAFE_INTEGER);
-    const runs = await runsWithStatus(this.#kernel, { ...filter, limit });
+    // To a program, `waiting` means that the run has parked and holds no process.
+    const runs = await runsWithStatus(this.#kernel, { ...filter, limit }, rowStatus);
     return runs.map((run) => infoOf(this.#kernel, run));
   }
 

@@ -38,8 +38,10 @@ export async function attemptWork<Result>(
     if (event.type === "usage") {
       meter.read(event);
       job.tell({ type: "spent", unit: request.name, usage: meter.usage });
-    } else if (event.type === "notice") job.notice(event.text, lane.item?.label);
-    else if (event.type === "activity") job.tell({ ...event, unit: request.name });
+    } else if (event.type === "prompt") tellPrompt(job, request.name, event);
+    else if (event.type === "notice") job.notice(event.text, lane.item?.label);
+    else if (event.type === "activity" || event.type === "adopted" || event.type === "denied")
+      job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
@@ -73,6 +75,11 @@ export async function attemptWork<Result>(
   } finally {
     attempt.addUsage(meter.usage);
   }
+}
+
+function tellPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
+  if (shared) job.tellOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
+  job.tell({ type: "prompt", unit, shared: shared?.digest }, text);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { asText, isObject, type Json } from "../../base/json.ts";
+import type { Json } from "../../base/json.ts";
 import { toFailure, WorkflowError } from "../../kernel/index.ts";
 import type { Graph } from "../../plan/graph.ts";
 import type { MapStep } from "../../plan/plan.ts";
@@ -12,9 +12,9 @@ import type { Job, Lane } from "../job.ts";
 import type { Rest } from "../limits/rest.ts";
 import { offerEarlyCheck, releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
-import { brief } from "../references.ts";
 import { type GraphWork, runGraph, wavesOf } from "./graph.ts";
 import type { Isolation } from "./isolation.ts";
+import { labelsOf } from "./labels.ts";
 import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
 import { slide, Window } from "./window.ts";
@@ -34,6 +34,7 @@ export class Items {
   readonly #step: MapStep;
   readonly #lane: Lane;
   readonly #items: Json[];
+  readonly #labelOf: (index: number) => string;
   readonly #width: number;
   readonly #isolation: Isolation | undefined;
   readonly #graph: Graph | undefined;
@@ -49,6 +50,7 @@ export class Items {
     this.#step = step;
     this.#lane = lane;
     this.#items = items;
+    this.#labelOf = labelsOf(graph?.ids ?? items);
     this.#width = width;
     this.#isolation = isolation;
     this.#graph = graph;
@@ -277,12 +279,5 @@ export class Items {
     const given = (needs[index] ?? []).map((need) => [`needs.${ids[need]}`, this.results.get(need)]);
     const inputs = given.length > 0 ? Object.fromEntries(given) : undefined;
     return { ...this.#lane, id: { ...this.#lane.id, index }, item, inputs, stopping: this.#stopping };
-  }
-
-  #labelOf(index: number): string {
-    const item = this.#graph?.ids[index] ?? (this.#items[index] as Json);
-    // An object's first text is most often its name or its path.
-    const text = isObject(item) ? Object.values(item).find((value) => typeof value === "string" && value !== "") : item;
-    return brief(asText((text ?? item) as Json));
   }
 }

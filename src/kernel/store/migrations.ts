@@ -112,6 +112,7 @@ export const MIGRATIONS: Migration[] = [
   ({ key, clustered }) => [
     `CREATE TABLE pawl_marks (owner ${key} NOT NULL, name ${key} NOT NULL, value TEXT NOT NULL, PRIMARY KEY (owner, name)) ${clustered}`,
   ],
+  ({ key, table }) => [`CREATE TABLE pawl_summaries (run ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`],
 ];
 
 /** The migrations that a database with a `pawl_migrations` table still needs. */

@@ -27,6 +27,7 @@ import { type Draft, draftOf, forbid } from "./draft.ts";
 import { checkCommand, compileGate } from "./gates.ts";
 import { readGraph } from "./graphs.ts";
 import { checkIsolatedMap } from "./isolation.ts";
+import { permitStep } from "./permissions.ts";
 import {
   checkReference,
   clashingType,
@@ -236,6 +237,7 @@ function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefi
   }
   const step = source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
   if (step && source.cleanup !== undefined) step.cleanup = readCleanup(source.cleanup, step, draft, scope);
+  if (step) permitStep(step, source.gate ?? {}, draft, scope);
   return step;
 }
 

@@ -1,21 +1,8 @@
 import type { Json } from "../../base/json.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
+import type { BriefView, QuestionView } from "../../views/types.ts";
 
-/** A result that waits for a person's verdict, or a question that waits for their words. */
-export interface QuestionView {
-  /** Names this one asking, from the root run down: `fix@1`, `review[3]@2`, `deploy/upload@1`. */
-  name: string;
-  item?: string;
-  question: string;
-  /** The exact commands: these two for a verdict, and `answer` for words. */
-  approve?: string;
-  reject?: string;
-  answer?: string;
-  /** What an answer must fit. Without it, any text will do. */
-  schema?: Schema;
-  /** The answers that the schema allows, where it lists them. */
-  choices?: Json[];
-}
+export type { QuestionView };
 
 /** A question, with all that a person needs in order to answer it. */
 export interface Question extends QuestionView {
@@ -23,17 +10,6 @@ export interface Question extends QuestionView {
   /** What has changed since the first try began. Null outside git, and with `diffError`. */
   diff: string | null;
   diffError?: string;
-}
-
-/** A unit that waits for the agent that drives Pawl. */
-export interface BriefView {
-  /** Names this one attempt, from the root run down: `review[3]`, `review[3].2`, `fix@2:judge`. */
-  unit: string;
-  item?: string;
-  /** When it times out. */
-  until?: string;
-  /** The exact command. It takes the result on stdin. */
-  report: string;
 }
 
 export interface Brief extends BriefView {
