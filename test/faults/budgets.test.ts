@@ -139,14 +139,17 @@ test("a failed call whose usage is never told has an unknown cost", async () => 
 });
 
 test.each([
-  ["a judge", {}],
-  ["a command and a judge", { run: "true" }],
-])("a budget that covers some items pays for their work and their verdicts, under %s", async (_name, checks) => {
-  const steps = [{ ...asking(16), gate: { each: true, ...checks } }];
+  ["a judge", {}, {}],
+  ["a command and a judge", { run: "true" }, {}],
+  ["a command and a judge, one at a time", { run: "true" }, { concurrency: 1 }],
+  ["a judge, on a queue", {}, { queue: "default" }],
+])("a budget that covers some items pays for their work and their verdicts, under %s", async (_name, checks, map) => {
+  const steps = [{ ...asking(16, map), gate: { each: true, ...checks } }];
   const box = project({ budget: { max_cost_usd: 8 }, steps }, {}, `${ASK}\n### gate\n\nIt is vivid.\n`);
   const isJudge = ({ text }: { text: string }) => text.includes("It is vivid.") && text.includes("fine");
   const requests = await usePricedModel(box, (request) => (isJudge(request) ? { ...DOLLAR, text: PASS } : DOLLAR));
-  expect((await box.json("run", "w.md")).error.code).toBe("BUDGET_EXCEEDED");
+  const where = "queue" in map && box.start("worker") ? ["--queue", "default"] : [];
+  expect((await box.json("run", "w.md", ...where)).error.code).toBe("BUDGET_EXCEEDED");
   expect([requests.length, requests.filter(isJudge).length]).toEqual([8, 4]);
   expect(await box.json("resume", "--max-cost-usd", "32")).toMatchObject({
     status: "completed",

@@ -6,6 +6,7 @@ import type { UnitFailure } from "../../src/process/unit.ts";
 import { HOLD, inGit, numbers, PASS, project, source, step, useAgent } from "../flow/project.ts";
 import { type Reply, type Script, startModelServer } from "../support/model-server.ts";
 import { type Sandbox, until } from "../support/pawl.ts";
+import { expectNothingRaw } from "./support.ts";
 
 const ASK = "## ask\n\nDescribe it.\n";
 const FIVE_DAYS = { status: 429, error: "Weekly limit reached", headers: { "retry-after": "432000" } };
@@ -120,6 +121,15 @@ describe("a pause of five days", () => {
     expect(await box.json("resume", ...flags)).toMatchObject({ status: "completed", output });
     expect(a.requests).toHaveLength(flags.length === 0 ? 2 : 1);
     await until(() => box.processes().length === 0);
+  });
+
+  test("at a terminal is ended by a resume at another, and the first lets the run go", async () => {
+    const box = project([{ id: "ask" }], {}, ASK);
+    const { a } = await useEngines(box, { a: ({ index }) => (index === 0 ? FIVE_DAYS : "fine") });
+    const running = await startPaused(box);
+    expect((await box.json("resume")).output).toBe("fine");
+    expectNothingRaw(await running.done);
+    expect(a.requests).toHaveLength(2);
   });
 
   test("does not let a resume take a run in which another step is working", async () => {

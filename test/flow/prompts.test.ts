@@ -26,3 +26,11 @@ test("the tries after the first go to the model that the gate escalates to, whic
   expect((await box.json("rerun")).output).toBe("Three");
   expect(model.requests.map(({ body }) => body.model)).toEqual(["m", "large", "larger"]);
 });
+
+test("a placeholder that the run's arguments leave empty is told of", async () => {
+  const compare = { id: "compare", uses: "commands/compare", with: { arguments: { from: "steps.one.output" } } };
+  const box = project([step("one"), compare]);
+  box.write({ ".pawl/commands/compare.md": "Compare $1 with $2." });
+  await useModel(box, () => "Done");
+  expect((await box.run("run", "w.md")).stderr).toContain("gives nothing for the command's $2");
+});

@@ -18,7 +18,9 @@ export function instructionsOf(job: Job, unit: PromptUnit, lane: Lane): string {
   if (!slot || (job.step.kind === "map" && !lane.item && slot.from.startsWith("item"))) return instructions;
   const value = withOwnPaths(job.scope, argumentsOf(job, unit, lane)) ?? null;
   const given = value === null ? undefined : asText(value);
-  const { text } = fillArguments(instructions.slice(0, slot.length), given, slot.hint);
+  const { text, missing } = fillArguments(instructions.slice(0, slot.length), given, slot.hint);
+  if (missing.length > 0)
+    job.notice(`${slot.from} gives nothing for the command's ${missing.join(", ")}.`, lane.item?.label);
   if (Buffer.byteLength(text) <= MAX_TEXT_BYTES) return text + instructions.slice(slot.length);
   const message = `With ${slot.from} as its arguments, the prompt is over ${MAX_TEXT_BYTES} bytes. List it under \`inputs\` instead.`;
   throw unitError({ reason: "input_too_large", message });

@@ -52,9 +52,11 @@ export class Attempts {
   }
 
   #wait(event: EventOf<"step.waiting">, unit: UnitId): Attempt {
-    const { signal, until, child, slot, reason } = event.data;
+    const { signal, until, child, slot, reason, isBackoff } = event.data;
     const kind = waitKind(unit, event.data);
-    const wait = child ? undefined : { signal, until, reason, rateLimit: slot !== undefined || undefined };
+    const wait = child
+      ? undefined
+      : { signal, until, reason, rateLimit: (slot !== undefined && !isBackoff) || undefined };
     const open = this.#state.open.get(event.name);
     if (open?.kind === "limit" && kind === "limit") return Object.assign(open, { wait });
     const attempt = this.#begin(event, unit, { kind, child, wait });
