@@ -11,7 +11,7 @@ export default function* startup(scratch) {
     ...shared,
     work: "`--version`",
     pawl: scratch.pawl(["--version"], (stdout) => assert.equal(stdout, `${version}\n`)),
-    target: { ratio: 1.7 },
+    target: { ratio: 1.3 },
   };
   yield {
     ...shared,
@@ -23,6 +23,6 @@ export default function* startup(scratch) {
     ...shared,
     work: "`status` of that run",
     pawl: scratch.pawl(["status"], (stdout) => assert.match(stdout, /✓ only.*^completed/ms)),
-    target: { ratio: 3 },
+    target: { ratio: 2.2 },
   };
 }

@@ -2,10 +2,9 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { WebSocket } from "ws";
 import { open } from "../../dist/lib/index.js";
 import { Scratch } from "../scratch.mjs";
 
@@ -134,20 +133,21 @@ export class Project extends Scratch {
    * first of a stream.
    */
   async dashboard(name, input, check) {
-    const server = this.start(["ui"]);
+    const server = this.start(["ui", "--port", "0"]);
     const url = new URL(await server.printed(/^http\S+(?=\n)/m));
-    const headers = { authorization: `Bearer ${url.searchParams.get("token")}` };
-    const call = async () => {
-      const { body } = await fetch(new URL(`/api/${name}`, url), {
-        method: "POST",
-        headers,
-        body: JSON.stringify(input),
-      });
-      const answer = Readable.fromWeb(body);
-      const [line] = await once(createInterface(answer), "line");
-      answer.on("error", () => {}).destroy();
-      check(JSON.parse(line.replace(/^data: /, "")).result);
+    const token = url.searchParams.get("token");
+    const ask = async () => {
+      const init = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(input) };
+      return (await fetch(new URL(`/api/${name}`, url), init)).json();
     };
+    const listen = async () => {
+      const socket = new WebSocket(`ws://${url.host}/api/${name}`);
+      await once(socket, "open");
+      socket.send(JSON.stringify({ token, input }));
+      const [message] = await once(socket, "message").finally(() => socket.terminate());
+      return JSON.parse(message);
+    };
+    const call = async () => check((await (name === "live" ? listen() : ask())).result);
     return timed([server], call).finally(server.stop);
   }
 

@@ -151,3 +151,17 @@ test("a list can take several scopes, among them the runs that have none", async
   const listed = await kernel.list({ scope: ["mine", null], limit: 10 });
   expect(listed.map(({ id }) => id).sort()).toEqual(ids.slice(0, 2).sort());
 });
+
+test("a summary is replaced whole, is kept only for a run that exists, and goes with its run", async () => {
+  const kernel = new Place().kernel();
+  const id = await kernel.start({ name: "flow" }, null);
+  expect(await kernel.summary(id)).toBeUndefined();
+
+  for (const text of ["first", "second"]) await kernel.putSummary(id, text);
+  expect(await kernel.summary(id)).toBe("second");
+
+  await kernel.cancel(id);
+  await kernel.remove([id]);
+  await kernel.putSummary(id, "late");
+  expect(await kernel.summary(id)).toBeUndefined();
+});
