@@ -91,6 +91,7 @@ export async function check(
   control: UnitControl,
 ): Promise<Outcome<Verdict>> {
   const outcome = await execute(machine, new Guard(machine, request), request, control, "log");
+  machine.environments.removeContextOfCheck(request);
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code === 0) return { ok: true, value: { passed: true } };

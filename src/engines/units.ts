@@ -112,7 +112,11 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
     prompt: async (request, control) => onEngine((await import("./index.ts")).prompt, request, control),
-    judge: async (request, control) => onEngine((await import("./index.ts")).judge, request, control),
+    async judge(request, control) {
+      const outcome = await onEngine((await import("./index.ts")).judge, request, control);
+      environments.removeContextOfCheck(request);
+      return outcome;
+    },
     accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
     isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",
     warm: () => keeper.warm(),

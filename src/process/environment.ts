@@ -1,3 +1,6 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { replaceFile } from "../base/files.ts";
 import { asText, type Json } from "../base/json.ts";
 import type { Command } from "../plan/plan.ts";
 import { type RunFolders, unitId } from "./files.ts";
@@ -103,7 +106,22 @@ export class Environments {
     return { ok: true, value };
   }
 
-  #contextFile({ runId, context }: UnitRequest): string {
+  /** For a check that has ended. Each check's context holds all of its step's inputs again, so a map would keep a copy for every item. */
+  removeContextOfCheck(request: UnitRequest): void {
+    rmSync(this.#contextOfCheck(request), { force: true });
+  }
+
+  #contextOfCheck(request: UnitRequest): string {
+    return join(this.#folders.of(request.runId), `${unitId(request)}.${request.attempt}.context.json`);
+  }
+
+  #contextFile(request: UnitRequest): string {
+    const { runId, context } = request;
+    if (context.output !== undefined) {
+      const path = this.#contextOfCheck(request);
+      replaceFile(path, JSON.stringify(context), { mode: 0o600 });
+      return path;
+    }
     let file = this.#contextFiles.get(context);
     if (file?.runId !== runId) {
       file = { runId, path: this.#folders.keep(runId, "context.json", JSON.stringify(context), 0o600) };

@@ -21,7 +21,7 @@ test("a unit gets the secret, and no form of it is in anything that Pawl wrote",
   const box = project(
     [
       { id: "print", run: "node print.js", env: ["env/prod"], output: "lines" },
-      { id: "other", run: 'cat seen "$PAWL_CONTEXT"; printenv DEPLOY || true', inputs: ["steps.print.output"] },
+      { id: "other", run: 'cat seen "$PAWL_CONTEXT"; printenv DEPLOY || true' },
       { id: "gated", run: "true", env: ["env/prod"], gate: { run: 'echo "bad $DEPLOY"; false', max_loops: 2 } },
     ],
     { "print.js": printer },

@@ -1,6 +1,7 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { RunFolders } from "../../src/process/files.ts";
+import { numbers, project } from "../flow/project.ts";
 import { sandbox } from "../support/pawl.ts";
 
 const LONG = "x".repeat(100_000);
@@ -17,4 +18,16 @@ test("a copy that a command has written over is not passed on", () => {
   const folders = new RunFolders(sandbox().home);
   writeFileSync(folders.keep("a", "context.json", LONG, 0o600), "changed");
   expect(readFileSync(folders.keep("b", "context.json", LONG, 0o600), "utf8")).toBe(LONG);
+});
+
+test("the checks of a map's items each read a long input, and leave no copy of it", async () => {
+  const gate = { each: true, run: 'test "$(wc -c < "$PAWL_CONTEXT")" -gt 100000' };
+  const each = { id: "each", inputs: ["steps.long.output"], map: { over: numbers(5) }, run: 'echo "$PAWL_ITEM"', gate };
+  const box = project([{ id: "long", run: "printf %0100000d 1" }, each]);
+  const { id, status } = await box.json("run", "w.md");
+  const folder = `${box.home}/runs/${id}`;
+  const long = readdirSync(folder).filter(
+    (name) => name.endsWith(".json") && statSync(`${folder}/${name}`).size > 100_000,
+  );
+  expect([status, long.length]).toEqual(["completed", 1]);
 });
