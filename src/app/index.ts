@@ -91,6 +91,8 @@ export interface App extends LibraryOperations, Sharing, Improving {
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
+  /** Lets the agents that wait over a refusal go on, with these commands allowed. */
+  allow(id: string, commands: string[], hint?: string): Promise<void>;
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
   /** The artifacts folder of the run's tree, and the files in it. */
@@ -177,6 +179,7 @@ export function createApp(options: AppOptions): App {
     signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
     questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
+    allow: async (...given) => (await import("../runs/people/allow.ts")).allowCommands(session, ...given),
     reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
     artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
     briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),

@@ -5,7 +5,7 @@ import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, 
 import { type Conversation, fail, type Role } from "./conversation.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
 import { openConversation } from "./registry.ts";
-import { readResult } from "./reply.ts";
+import { readReply } from "./reply.ts";
 import { ownerOfAttempt } from "./substitute.ts";
 import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
 
@@ -17,11 +17,11 @@ export async function prompt(request: PromptRequest, control: UnitControl, host:
   const ask = await converse(request, { kind: "unit", schema, allow, readonly }, control, host);
   const first = await ask(unitMessage(request));
   if (!first.ok) return first;
-  const result = readResult(first.value, schema);
+  const result = readReply(first.value, schema);
   if (result.ok || !MISSES.includes(result.reason)) return charged(result, first);
 
   const second = await ask(correctionMessage(result.message, schema));
-  return charged(second.ok ? readResult(second.value, schema) : second, second);
+  return charged(second.ok ? readReply(second.value, schema) : second, second);
 }
 
 /** Asks once. An answer that is not a verdict is a failure. */
@@ -47,8 +47,8 @@ async function converse(asked: EngineRequest, role: Role, control: UnitControl, 
 }
 
 function charged<T>(outcome: Outcome<T>, reply: Outcome<unknown>): Outcome<T> {
-  const { tokens, costUsd, cutShort, estimate, isUncounted, engine } = reply;
-  const facts = { tokens, costUsd, cutShort, estimate, isUncounted, engine };
+  const { tokens, costUsd, cutShort, estimate, isUncounted, engine, denied } = reply;
+  const facts = { tokens, costUsd, cutShort, estimate, isUncounted, engine, denied };
   const told = Object.entries(facts).filter(([, fact]) => fact !== undefined);
   return { ...outcome, ...Object.fromEntries(told) };
 }

@@ -1,7 +1,8 @@
 import type { Json } from "../base/json.ts";
 import type { Schema } from "../plan/plan.ts";
 import type { Outcome } from "../process/unit.ts";
-import { parsed } from "./loose.ts";
+import { fail } from "./conversation.ts";
+import { fields, parsed } from "./loose.ts";
 import { takesText, toResult } from "./result.ts";
 
 /** Some models begin with these, which would make `yes` another answer to a vote or a route. */
@@ -39,4 +40,23 @@ export function unfenced(reply: string): string {
 export function readResult(reply: string, output: Schema | undefined): Outcome<Json> {
   const result = toResult(takesText(output) ? reply.replace(BLANK_LINES, "") : unfenced(reply), { output });
   return result.ok ? result : { ...result, tail: reply.slice(-1000) };
+}
+
+/** A model may put the line in a fence or in code marks, or spread a reply that is only this over several lines. */
+function declaredEnding(reply: string): Outcome<never> | undefined {
+  const lines = reply.trimEnd().split("\n");
+  const last = lines.findLast((line) => !/^\s*`*\s*$/.test(line)) ?? "";
+  for (const text of [last.replace(/^[\s`]+|[\s`]+$/g, ""), unfenced(reply)]) {
+    const { $cannot, $ask } = fields(text.includes('"$') ? parsed(text) : undefined);
+    if (typeof $cannot === "string")
+      return { ...fail("gave_up", `It gave up: ${$cannot.trim() || "it gave no reason."}`), tail: reply.slice(-1000) };
+    if (typeof $ask === "string" && $ask.trim() !== "")
+      return { ...fail("gave_up", `It asks: ${$ask}`), question: $ask };
+  }
+  return undefined;
+}
+
+/** A worker's reply, which may give up or ask in place of a result. */
+export function readReply(reply: string, output: Schema | undefined): Outcome<Json> {
+  return declaredEnding(reply) ?? readResult(reply, output);
 }

@@ -11,6 +11,7 @@ import type { CommandRequest, EngineRequest, Outcome, UnitControl, Units, Verdic
 import { Vault } from "../secrets/vault.ts";
 import { accountOf } from "./account.ts";
 import { check, command, type Machine } from "./command.ts";
+import { deniedOf } from "./denials.ts";
 import { Guard } from "./guard.ts";
 
 export interface UnitsOptions {
@@ -114,6 +115,7 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     prompt: async (request, control) => onEngine((await import("./index.ts")).prompt, request, control),
     judge: async (request, control) => onEngine((await import("./index.ts")).judge, request, control),
     accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
+    deniedOf: (unit) => deniedOf(folders, unit),
     isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",
     warm: () => keeper.warm(),
     close() {

@@ -8,6 +8,7 @@ import { unfenced } from "./reply.ts";
 export const VERDICT_SCHEMA: JsonObject = {
   type: "object",
   properties: {
+    reasoning: { type: "string" },
     complete: { type: "boolean" },
     missing: { type: "array", items: { type: "string" } },
     feedback: { type: "string" },

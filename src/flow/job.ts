@@ -1,7 +1,7 @@
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Step } from "../plan/plan.ts";
 import { envSourcesOf } from "../plan/secrets.ts";
-import type { UnitContext, UnitRequest } from "../process/unit.ts";
+import type { Situation, UnitContext, UnitRequest } from "../process/unit.ts";
 import { abandoned, isUnitsOwn, missedSchema } from "./errors.ts";
 import type { Rest } from "./limits/rest.ts";
 import { formatName, type UnitId } from "./names.ts";
@@ -13,7 +13,7 @@ import type { Location, Scope } from "./scope.ts";
 type StepNote = Note extends infer Each ? (Each extends Note ? Omit<Each, "step"> : never) : never;
 
 /** The part of a step that one result belongs to: the whole step, a round or an item, on one try. */
-export interface Lane {
+export interface Lane extends Pick<Situation, "rejectedBy" | "round"> {
   id: UnitId;
   location: Location;
   item?: { value: Json; index: number; label: string };

@@ -11,6 +11,9 @@ export type Role =
   | "answer"
   | "confirm"
   | "reply"
+  // What an agent needs of a person, and a person's answer about its refusals.
+  | "asked"
+  | "refused"
   // Checkpoints that a diff or a worktree starts or ends at.
   | "base"
   | "shown"

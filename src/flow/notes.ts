@@ -8,6 +8,8 @@ export interface Answer {
   approved: boolean;
   /** Why not, for the next try. With an approval, a remark for the next step. */
   reason?: string;
+  /** For a question about refusals: the commands that the agent may now run. */
+  allow?: string[];
 }
 
 /** The payload of the signal that a question with `reply` names. */
@@ -36,6 +38,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
       items?: Comparison[];
       /** It takes a `Reply`, and no approval. Without a schema, that is text. */
       reply?: { schema?: Schema };
+      /** It is about these tools, which an agent with no gate was refused. */
+      denied?: string[];
     }
   /** To the agent that drives Pawl. The event's value is a `Brief`. */
   | { type: "brief"; turn: number }

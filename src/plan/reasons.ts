@@ -11,6 +11,7 @@ export const FAILURE_REASONS = [
   "unavailable",
   "context_overflow",
   "tool_denied",
+  "gave_up",
   "llm_content_filter",
   "result_too_large",
   "input_too_large",

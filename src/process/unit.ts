@@ -14,6 +14,8 @@ export interface UnitContext {
   feedback: string | null;
   /** For a gate: the result under check. */
   output?: Json;
+  /** For a gate: the tools that the agent was refused. */
+  denied?: string[];
   /** For an `if` step: why the run stopped, or null. */
   error?: Json;
   /** What a person said with `approve -m` or `resume -m`. */
@@ -67,19 +69,34 @@ export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   instructions: string;
 }
 
-export interface PromptRequest extends EngineRequest {
+/** Where a unit stands in its step. */
+export interface Situation {
+  /** What will check its result. */
+  checks?: { command?: string; rubric?: string; until?: string; isByPerson?: true };
+  /** Whose words its feedback is. */
+  rejectedBy?: "schema" | "command" | "judge" | "person";
+  /** In a loop: the last round's result, and what `until` printed after it. */
+  round?: { number: number; max: number; last?: Json; printed?: string };
+}
+
+/** A question that an agent asked, or tools that it was refused, with what a person said. */
+export type Exchange = { question: string; answer: Json } | { denied: string[]; allowed?: string[]; remark?: string };
+
+export interface PromptRequest extends EngineRequest, Situation {
   output?: Schema;
   allow: string[];
   /** An agent gets a judge's permissions. */
   readonly?: true;
   /** The project's instructions, for an agent that does not load them itself. */
   guidance?: string;
-  /** What will check its result. */
-  checks?: { command?: string; rubric?: string; until?: string; isByPerson?: true };
+  /** What it has asked of people so far. */
+  exchanges?: Exchange[];
 }
 
 export interface JudgeRequest extends EngineRequest {
   rubric: string;
+  /** The gate's command, which the work has just passed. */
+  passed?: string;
   /** What has changed since before the first try. Null where git does not track the folder. */
   diff: string | null;
 }
@@ -101,6 +118,8 @@ export interface UnitFailure {
   retryAfterMs?: number;
   /** An agent's model answered before it became unavailable, so this outage is a new one. */
   hasProgressed?: true;
+  /** It cannot go on until a person has answered this. */
+  question?: string;
 }
 
 /** Tokens by kind, none in two kinds, and what the agent says that they cost. */
@@ -131,6 +150,8 @@ export type Outcome<T> = (
   Spend & {
     /** The engine that did the work, if that is not the one that was asked: it had begun the attempt before a crash. */
     engine?: string;
+    /** The tools that an agent was refused. */
+    denied?: string[];
   };
 
 /** The start that many prompts have in common, redacted. */
@@ -177,6 +198,8 @@ export interface Units {
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Equal for work that goes to the same account and model, and so meets the same rate limit. */
   accountOf?(assignment: Assignment, request: Pick<UnitRequest, "env" | "envSources">): string;
+  /** The tools that a unit's agent was refused in its last attempt on this machine. */
+  deniedOf?(unit: Pick<UnitRequest, "runId" | "name">): string[];
   /** Whether an earlier process has begun this attempt, so that asking for it costs nothing more. */
   isAdoptable?(key: Pick<UnitRequest, "runId" | "name" | "attempt">): boolean;
 }

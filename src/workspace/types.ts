@@ -117,7 +117,8 @@ export interface Leaving {
 
 /** Work that did not land is kept, and `hint` gives the commands that finish it. */
 export type Landing =
-  { landed: true; isSkipped?: true } | { landed: false; code: string; message: string; hint: string; tail?: string };
+  | { landed: true; isSkipped?: true; isEmpty?: true }
+  | { landed: false; code: string; message: string; hint: string; tail?: string };
 
 export interface Worktree extends Workspace {
   /** What stands in it for the unit's folder. */

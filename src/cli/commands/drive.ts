@@ -102,11 +102,13 @@ export async function resume(
     engine?: string;
     keepFiles?: true;
     message?: string;
+    allow?: string[];
   },
 ): Promise<number> {
   const { app } = context;
   await warm(context, options);
   const id = await app.find(prefix);
+  if (options.allow) await app.allow(id, options.allow, options.message);
   const { maxUnits, maxTokens, maxCostUsd, keepFiles, engine } = options;
   const notices = await app.reopen(
     id,

@@ -54,7 +54,8 @@ export type AgentEvent =
   | { type: "answered"; value: unknown }
   | { type: "tool"; text: string }
   | { type: "tool_error"; text: string }
-  | { type: "denied"; text: string }
+  /** With `isOfOneTool` a command could still do the same, so it counts only where commands are listed. */
+  | { type: "denied"; text: string; isOfOneTool?: true }
   /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
   /** Another copy of the CLI was in its way, so a new start may well succeed. */

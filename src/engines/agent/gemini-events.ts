@@ -51,9 +51,13 @@ export function reasonForExit(code: number): FailureReason | undefined {
 function toolError({ tool_id, error }: Fields): AgentEvent {
   const { type, message } = fields(error);
   const text = string(message);
-  if (text.startsWith("Path not in workspace")) return { type: "denied", text };
+  if (text.startsWith("Path not in workspace")) return { type: "denied", text, isOfOneTool: true };
   if (type !== "policy_violation" && type !== "tool_not_registered") return { type: "tool_error", text };
-  return { type: "denied", text: string(tool_id).split("__")[0] as string };
+  return {
+    type: "denied",
+    text: string(tool_id).split("__")[0] as string,
+    ...(type === "tool_not_registered" && { isOfOneTool: true }),
+  };
 }
 
 /** Its thinking is counted only in the total. */

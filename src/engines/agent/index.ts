@@ -1,10 +1,12 @@
 import { dirname } from "node:path";
+import { fingerprint } from "../../base/json.ts";
 import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../plan/plan.ts";
 import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
-import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts";
+import type { EngineRequest, Outcome, PromptRequest, UnitControl } from "../../process/unit.ts";
 import { Confinement } from "../../sandbox/confine.ts";
 import { type Conversation, countdown, fail, onlyReads, type Role, unusableSetting } from "../conversation.ts";
+import { keepDenied } from "../denials.ts";
 import { excerpt, type Fields } from "../loose.ts";
 import { GO_ON, ownAnswer } from "../message.ts";
 import { recordPrompt } from "../sent.ts";
@@ -69,6 +71,8 @@ export function agentConversation(
   const meter = new Meter(request, host.folders, adapter.journal, env);
   let thread = continues === undefined ? undefined : earlierThread(host.folders, request, continues);
   let name = request.name;
+  /** Tells this message from an earlier one of the same unit, which had less to say. */
+  let label = labelOf(request);
   /** All that was said, for an agent that has to start afresh. */
   let story = "";
 
@@ -76,7 +80,7 @@ export function agentConversation(
     story += shared + own;
     // Until the model has answered, the CLI may not have saved the message.
     const advance = ({ worked, session, fleeting }: Transcript): void => {
-      if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? name, last: name } : undefined;
+      if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? label, last: label } : undefined;
     };
     const key = { runId, name, attempt };
     let started: ProcessSpec;
@@ -89,7 +93,7 @@ export function agentConversation(
       isSandboxed: confinement !== undefined,
       spec(last) {
         if (last) advance(last);
-        const prompt = thread ? nextIn(thread, name, sequel) : story;
+        const prompt = thread ? nextIn(thread, label, sequel) : story;
         recordPrompt(request, control, host, prompt === shared + own ? { shared, own } : { shared: "", own: prompt });
         const { folders = [], ...launch } = adapter.launch({
           ...task,
@@ -120,15 +124,19 @@ export function agentConversation(
       control.counted?.(meter.usage());
     });
     name = `${name}/again`;
+    label = `${label}/again`;
 
-    const denied = [...new Set(meter.transcripts.flatMap((each) => [...each.denied]))].map((tool) => host.redact(tool));
-    if (denied.length > 0) control.emit({ type: "denied", tools: denied.map((tool) => excerpt(tool, 300)) });
+    const denied = [...new Set(meter.transcripts.flatMap((each) => each.deniedUnder(task.permissions)))].map((tool) =>
+      excerpt(host.redact(tool), 300),
+    );
+    keepDenied(host.folders, request, denied);
+    if (denied.length > 0) control.emit({ type: "denied", tools: denied });
     for (const tool of transcript.denied) {
       control.emit({ type: "notice", text: `${adapter.title} was denied a tool: ${excerpt(tool, ACTIVITY_LENGTH)}` });
     }
     const outcome = conclusion(exit, transcript, at);
     if (outcome.ok) story += ownAnswer(outcome.value);
-    return { ...outcome, ...meter.read() };
+    return { ...outcome, ...meter.read(), ...(denied.length > 0 && { denied }) };
   };
 
   /** With stated prices its usage is priced as it works, and a limit in the engine's `args` is the user's own. */
@@ -140,6 +148,10 @@ export function agentConversation(
   function conclusion(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {
     return conclude({ adapter, request, role, env, exit, transcript, at });
   }
+}
+
+function labelOf({ name, context, exchanges = [] }: EngineRequest & Pick<PromptRequest, "exchanges">): string {
+  return exchanges.length > 0 || context.remark ? `${name} ${fingerprint([exchanges.length, context.remark])}` : name;
 }
 
 /** An interrupted CLI may take back its last message, so that is said again. Without its first it has no conversation. */

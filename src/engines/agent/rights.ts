@@ -1,11 +1,10 @@
 // What an agent is told to allow.
 import { join } from "node:path";
+import { commandOf, isPlainCommand } from "../../plan/command-text.ts";
 import type { EngineRequest, PromptRequest } from "../../process/unit.ts";
 import type { Role } from "../conversation.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 
-// To some agents a bracket ends a rule and can begin another, whether or not it is escaped, and a star matches anything.
-const LITERAL_COMMAND = /^[^()*\\\p{Cc}]+$/u;
 /** No agent reads a rule with one of these as a plain command. */
 const SHELL_SYNTAX = /[;&|<>`$]/;
 const INTERPRETERS: Record<string, string[]> = {
@@ -15,13 +14,8 @@ const INTERPRETERS: Record<string, string[]> = {
   mjs: ["node"],
 };
 
-/** `git log *` says no more than `git log`. */
-function commandOf(entry: string): string {
-  return entry.trim().replace(/ \*$/, "");
-}
-
 export function unfitCommand({ title }: Adapter, role: Role): string | undefined {
-  const unfit = role.kind === "unit" ? role.allow.find((entry) => !LITERAL_COMMAND.test(commandOf(entry))) : undefined;
+  const unfit = role.kind === "unit" ? role.allow.find((entry) => !isPlainCommand(entry)) : undefined;
   const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
   return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
 }
@@ -45,7 +39,7 @@ export function rightsOf(
   const { sandbox, isUnrestricted, tools = [], skillFiles = [], checks } = request;
   const ofChecks = [checks?.command, checks?.until].flatMap((command) => command?.split(/\s*(?:&&|\n)\s*/) ?? []);
   const implied = [...ofChecks, ...skillCommands(request)].filter(
-    (each) => LITERAL_COMMAND.test(each) && !SHELL_SYNTAX.test(each),
+    (each) => isPlainCommand(each) && !SHELL_SYNTAX.test(each),
   );
   return {
     role: role.kind === "unit" ? { ...role, allow: [...new Set([...role.allow.map(commandOf), ...implied])] } : role,

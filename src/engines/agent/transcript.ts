@@ -3,7 +3,7 @@ import type { FailureReason } from "../../plan/plan.ts";
 import { parsed, written } from "../loose.ts";
 import { unfenced } from "../reply.ts";
 import { fuller, together, type Usage } from "../usage.ts";
-import type { AgentEvent } from "./adapter.ts";
+import type { AgentEvent, AgentTask } from "./adapter.ts";
 
 const TAIL_LINES = 20;
 const TAIL_CHARACTERS = 2000;
@@ -58,6 +58,7 @@ export class Transcript {
   readonly objects = new Set<string>();
   tail = "";
 
+  readonly #deniedOutright = new Set<string>();
   readonly #otherRetries: number;
   readonly #counts: Usage[] = [];
   readonly #calls = new Map<string, Usage>();
@@ -76,6 +77,10 @@ export class Transcript {
     const calls = [...this.#calls.values()];
     const counted = fuller(together(this.#counts), together(calls.slice(0, this.#callsCounted)));
     return together([counted, ...calls.slice(this.#callsCounted)]);
+  }
+
+  deniedUnder(permissions: AgentTask["permissions"]): string[] {
+    return [...(permissions === "listed" ? this.denied : this.#deniedOutright)];
   }
 
   note(text: string): void {
@@ -106,6 +111,7 @@ export class Transcript {
         break;
       case "denied":
         this.denied.add(event.text);
+        if (!event.isOfOneTool) this.#deniedOutright.add(event.text);
         break;
       case "finished":
         // Some report a success after they have stopped for an error.

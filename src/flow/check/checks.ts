@@ -1,6 +1,7 @@
 import type { Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { BlockedError, StepError } from "../../kernel/index.ts";
+import { writtenCommand } from "../../plan/command-text.ts";
 import type { Command, Gate, Schema, Unit } from "../../plan/plan.ts";
 import type { UnitContext, Verdict } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
@@ -13,7 +14,7 @@ import { environmentOf } from "../execute/request.ts";
 import { modelContext } from "../execute/unit.ts";
 import { idOf, type Work } from "../execute/work.ts";
 import type { Job, Lane } from "../job.ts";
-import type { UnitId } from "../names.ts";
+import { formatName, type UnitId } from "../names.ts";
 import { startingPoint } from "../record/chore.ts";
 import { askPerson } from "./person.ts";
 
@@ -48,7 +49,7 @@ export async function subjectOf(
 /** Why a result was rejected. */
 export interface Fault {
   feedback: string;
-  byPerson?: true;
+  by: NonNullable<Lane["rejectedBy"]>;
 }
 
 /**
@@ -64,7 +65,7 @@ export async function findFault(
 ): Promise<Fault | "void" | undefined> {
   const { unit, gate, schema, base, items } = subject;
   const misses = schema === undefined ? [] : schemaErrors(schema, output);
-  if (misses.length > 0) return { feedback: `The result does not fit its schema: ${misses.join("; ")}` };
+  if (misses.length > 0) return { feedback: `The result does not fit its schema: ${misses.join("; ")}`, by: "schema" };
   const pass = look === 1 ? undefined : look;
   if (gate?.run) {
     const verdict = await verdictOf(
@@ -72,7 +73,7 @@ export async function findFault(
       lane,
       commandCheck(job, lane, unit, gate.run, { role: "check", pass }, output),
     );
-    if (!verdict.passed) return { feedback: verdict.feedback || "The gate's command failed." };
+    if (!verdict.passed) return { feedback: verdict.feedback || "The gate's command failed.", by: "command" };
   }
   if (gate?.judge) {
     const verdict = await verdictOf(
@@ -81,12 +82,15 @@ export async function findFault(
       judgeCheck(job, lane, subject, gate.judge, { role: "judge", pass }, output),
     );
     if (verdict?.passed !== true)
-      return { feedback: verdict?.feedback || "The judge found the result incomplete, and gave no reason." };
+      return {
+        feedback: verdict?.feedback || "The judge found the result incomplete, and gave no reason.",
+        by: "judge",
+      };
   }
   const answer = gate?.human && (await askPerson(job, lane, { human: gate.human, output, base, items, pass }));
   if (answer === "void") return answer;
   return answer?.approved === false
-    ? { feedback: answer.reason || "A person rejected the result, and gave no reason.", byPerson: true }
+    ? { feedback: answer.reason || "A person rejected the result, and gave no reason.", by: "person" }
     : undefined;
 }
 
@@ -137,12 +141,16 @@ export function commandCheck(
 function judgeCheck(
   job: Job,
   lane: Lane,
-  { unit, base, items }: Subject,
+  { unit, gate, base, items }: Subject,
   judge: NonNullable<Gate["judge"]>,
   what: Pick<UnitId, "role" | "pass">,
   output: Json,
 ): Work<Verdict> {
-  const asked = { instructions: taskOf(job, unit, lane), rubric: judge.rubric, sandbox: judge.sandbox };
+  const asked = {
+    instructions: taskOf(job, unit, lane),
+    rubric: judge.rubric,
+    passed: gate?.run && writtenCommand(gate.run),
+  };
   const { workspace, folder } = lane.location;
   async function changes(): Promise<Comparison[] | null> {
     const now = items || base === null ? null : await workspace.snapshot(folder);
@@ -151,12 +159,15 @@ function judgeCheck(
   return {
     ...baseCheck(job, lane, unit, what, { ...modelContext(job, lane, job.context(lane)), output }),
     engine: judge.engine,
-    task: { instructions: asked.instructions, rubric: judge.rubric, timeoutMs: judge.engine.timeoutMs },
+    task: { ...asked, timeoutMs: judge.engine.timeoutMs },
     retryPolicy: retryPolicy(job, JUDGE_RETRY),
     changes,
     async perform(units, request, control) {
       const compared = await changes();
-      return units.judge({ ...request, ...asked, diff: compared && (await workspace.diff(compared)) }, control);
+      return units.judge(
+        { ...request, ...asked, sandbox: judge.sandbox, diff: compared && (await workspace.diff(compared)) },
+        control,
+      );
     },
   };
 }
@@ -173,7 +184,19 @@ export function baseCheck(
     job.step.kind === "map" && !lane.item
       ? environmentOf(job, withoutItem(unit), lane)
       : environmentOf(job, unit, lane);
-  return { ...what, key: [job.hash, lane.item?.value, context.output], context, env };
+  const denied = unit.kind === "prompt" ? deniedIn(job, lane) : [];
+  return {
+    ...what,
+    key: [job.hash, lane.item?.value, context.output],
+    context: denied.length > 0 ? { ...context, denied } : context,
+    env,
+  };
+}
+
+/** The tools that the agent of this try was refused. */
+export function deniedIn({ scope }: Job, { id }: Lane): string[] {
+  const { run, tree, input } = scope;
+  return tree.services.units(input.path, run).deniedOf?.({ runId: run.id, name: formatName(id) }) ?? [];
 }
 
 function withoutItem(unit: Unit): Unit {

@@ -8,7 +8,7 @@ import { releaseVerdict } from "../limits/verdicts.ts";
 import { formatName } from "../names.ts";
 import { rejectionNote } from "../notes.ts";
 import { stopUntilResumed } from "../record/chore.ts";
-import { findFault, type Subject } from "./checks.ts";
+import { deniedIn, type Fault, findFault, type Subject } from "./checks.ts";
 
 /** The tries of one result at one gate. */
 export class Tries {
@@ -19,7 +19,7 @@ export class Tries {
   readonly #grant: number;
   #limit: number;
   #number = 1;
-  #feedback: string | undefined;
+  #fault: Fault | undefined;
 
   constructor(job: Job, lane: Lane, subject: Subject) {
     this.#job = job;
@@ -33,7 +33,14 @@ export class Tries {
   /** The lane of the present try. */
   get lane(): Lane {
     const first = this.#first;
-    return this.#number === 1 ? first : { ...first, id: { ...first.id, try: this.#number }, feedback: this.#feedback };
+    return this.#number === 1
+      ? first
+      : {
+          ...first,
+          id: { ...first.id, try: this.#number },
+          feedback: this.#fault?.feedback,
+          rejectedBy: this.#fault?.by,
+        };
   }
 
   /** Tells of the accepted result. */
@@ -44,7 +51,7 @@ export class Tries {
   /** A unit that missed its schema failed the gate's first check. True means that another try follows. */
   absorbs(error: unknown): boolean {
     if (this.#number >= this.#limit || !missedSchema(error)) return false;
-    this.#reject(toFailure(error).message, 1, true);
+    this.#reject({ feedback: toFailure(error).message, by: "schema" }, 1, true);
     return true;
   }
 
@@ -55,31 +62,32 @@ export class Tries {
       releaseVerdict(this.#job, this.#first.item?.index);
       if (found === undefined) return true;
       if (found === "void") continue;
-      const fault = found.feedback;
       if (resumed) this.#limit += this.#grant;
       // The rework that a person asks for has all of the gate's tries.
-      if (found.byPerson) this.#limit = this.#number + this.#grant;
+      if (found.by === "person") this.#limit = this.#number + this.#grant;
       const again = this.#number < this.#limit;
-      const error = rejection(fault, this.#number);
-      this.#reject(fault, look, again);
+      const error = rejection(found.feedback, this.#number, deniedIn(this.#job, this.lane));
+      this.#reject(found, look, again);
       if (again) return false;
       await stopUntilResumed(this.#job, this.lane, "rejected", error);
       resumed = true;
     }
   }
 
-  #reject(feedback: string, look: number, again: boolean): void {
+  #reject(fault: Fault, look: number, again: boolean): void {
+    const { feedback } = fault;
     const { index, label: item } = this.#first.item ?? {};
     const note = { type: "rejected", lane: this.#name, index, item, try: this.#number, feedback, again } as const;
     this.#job.tellOnce(rejectionNote(this.#name, this.#number, look), note);
     if (!again) return;
-    this.#feedback = feedback;
+    this.#fault = fault;
     this.#number++;
   }
 }
 
-function rejection(fault: string, tries: number): WorkflowError {
+function rejection(fault: string, tries: number, denied: string[]): WorkflowError {
   const [first = "", ...more] = fault.split("\n");
-  const message = `The gate rejected the result after ${tries === 1 ? "1 try" : `${tries} tries`}: ${first}`;
+  const refusals = denied.length > 0 ? ` The agent was refused ${denied.join("; ")}.` : "";
+  const message = `The gate rejected the result after ${tries === 1 ? "1 try" : `${tries} tries`}: ${first}${refusals}`;
   return new WorkflowError(message, { code: "GATE_REJECTED", details: { tail: more.slice(-40).join("\n") } });
 }

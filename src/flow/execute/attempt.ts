@@ -9,6 +9,7 @@ import { formatName } from "../names.ts";
 import { endWork } from "../record/artifacts.ts";
 import { enter } from "../record/record.ts";
 import { refuseRedacted } from "../redacted.ts";
+import { NEEDS_PERSON } from "./consult.ts";
 import type { Candidates } from "./engines.ts";
 import { interruptionOf, isInterruption } from "./interruptions.ts";
 import { requestFor } from "./request.ts";
@@ -44,7 +45,9 @@ export async function attemptWork<Result>(
       job.tell({ ...event, unit: request.name });
     else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
+  const accepted = work.consultation?.accepted as Outcome<Result> | undefined;
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
+    if (accepted) return accepted;
     const control = { signal, emit, leaseLeft: attempt.leaseLeft, costLeft: () => ledger.costShare };
     const entered = await enter(job, lane, id, control);
     if (!entered.ok) return entered;
@@ -59,12 +62,14 @@ export async function attemptWork<Result>(
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
-    if (candidates && !tree.services.rehearsal) {
+    if (candidates && !tree.services.rehearsal && !accepted) {
       if (!outcome.ok) throwIfInterrupted(job, outcome, attempt, candidates, admitted);
       meter.ended(admitted.kind, outcome.ok);
       const engine = outcome.engine ?? assignment?.choice.name ?? "";
       if (candidates.planned) job.tell({ type: "engine", unit: request.name, engine });
     }
+    const pause = work.consultation?.pauseFor(outcome);
+    if (pause) throw pause;
     admitted.isCounted = true;
     attempt.addUsage({ units: job.unitsFor(work) });
     if (!outcome.ok) throw unitError(outcome);
@@ -115,7 +120,7 @@ function throwIfInterrupted(
 
 /** The unit whose conversation an agent goes on with. */
 function conversationOf({ id }: Lane, { attempt, lastFailure }: Attempt): string | undefined {
-  if (isInterruption(lastFailure)) return formatName(id);
+  if (isInterruption(lastFailure) || lastFailure?.code === NEEDS_PERSON) return formatName(id);
   return attempt === 1 && id.try ? formatName({ ...id, try: id.try - 1 }) : undefined;
 }
 

@@ -1,5 +1,11 @@
 import type { Json } from "../../base/json.ts";
-import { type RetryPolicy, type RunStepOptions, type StepOptions, toFailure } from "../../kernel/index.ts";
+import {
+  type Failure,
+  type RetryPolicy,
+  type RunStepOptions,
+  type StepOptions,
+  toFailure,
+} from "../../kernel/index.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { isUnitsOwn, reasonOf } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
@@ -7,8 +13,10 @@ import { type Admitted, admitAttempt } from "../limits/admission.ts";
 import type { Rest } from "../limits/rest.ts";
 import { record } from "../record/record.ts";
 import { engineSignature, unitSignature } from "../record/signature.ts";
+import { claim } from "../record/turn.ts";
 import { bindAll } from "../references.ts";
 import { attemptWork } from "./attempt.ts";
+import { NEEDS_PERSON } from "./consult.ts";
 import { askDriver, isDriven } from "./driver.ts";
 import { candidatesFor, serviceOf } from "./engines.ts";
 import { isEnginesFault, pausesEngine } from "./interruptions.ts";
@@ -67,7 +75,7 @@ function runAttempts<Result extends object | Json>(
 ): Promise<Result> {
   const { scope } = job;
   const { tree, steps, pace } = scope;
-  const { role, context, env } = work;
+  const { role, context, env, consultation } = work;
   const { name } = named;
   const units = tree.services.units(scope.input.path, scope.run);
   const candidates = work.engine && candidatesFor(scope, work.engine);
@@ -93,8 +101,20 @@ function runAttempts<Result extends object | Json>(
       return answer.release;
     },
     stopsRun: job.stopsRun,
-    // An item that took its place would only meet the same outage.
-    duringBackoff: async (pause, failure) => void (await (isEnginesFault(failure) ? pause : restOf(job, lane)(pause))),
+    async duringBackoff(pause, failure) {
+      // An item that took its place would only meet the same outage.
+      await (isEnginesFault(failure) || failure?.code === NEEDS_PERSON ? pause : restOf(job, lane)(pause));
+      await consult(failure);
+    },
   };
-  return pace.work(() => steps.run(options, (attempt) => attemptWork(job, lane, work, attempt, admitted, candidates)));
+  // No work goes on while a person is asked, so the run may give up its turn in the folder.
+  async function consult(failure?: Failure): Promise<void> {
+    if (!consultation || (!consultation.isBehind && failure?.code !== NEEDS_PERSON)) return;
+    tree.open.work--;
+    await consultation.catchUp(failure).finally(() => tree.open.work++);
+    await claim(job, lane.location.workspace);
+  }
+  const run = (): Promise<Result> =>
+    steps.run(options, (attempt) => attemptWork(job, lane, work, attempt, admitted, candidates));
+  return pace.work(() => (consultation?.isBehind ? consult().then(run) : run()));
 }

@@ -1,10 +1,11 @@
 import { fingerprint, type Json } from "../../base/json.ts";
 import { writtenCommand } from "../../plan/command-text.ts";
 import type { CommandUnit, PromptUnit, Schema, Unit } from "../../plan/plan.ts";
-import type { PromptRequest, UnitContext } from "../../process/unit.ts";
+import type { Situation, UnitContext } from "../../process/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
+import { Consultation } from "./consult.ts";
 import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
 import { mockedResult } from "./mock.ts";
 import { engineOf, instructionsOf } from "./prompt.ts";
@@ -56,7 +57,7 @@ function commandWork(job: Job, unit: CommandUnit, lane: Lane): Work<Json> {
   };
 }
 
-function checksOf({ step }: Job): PromptRequest["checks"] {
+function checksOf({ step }: Job): Situation["checks"] {
   if (step.kind !== "unit" && step.kind !== "map") return undefined;
   const { gate } = step;
   const until = step.kind === "unit" ? step.repeat?.until : undefined;
@@ -71,16 +72,22 @@ function checksOf({ step }: Job): PromptRequest["checks"] {
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
   const instructions = instructionsOf(job, unit, lane);
   const { output, allow, readonly, guidance, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs } = unit;
-  const rights = { allow, readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
-  const checks = checksOf(job);
+  const rights = { readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
+  const situation = { checks: checksOf(job), rejectedBy: lane.rejectedBy, round: lane.round };
+  const isChecked = ("gate" in job.step && job.step.gate !== undefined) || situation.checks?.until !== undefined;
+  const consultation = new Consultation(job, lane, !isChecked && !unit.toleratesDenials);
   const choice = engineOf(job, unit, lane);
   const base = baseWork(job, unit, lane);
   return {
     ...base,
     engine: choice,
-    task: { instructions, output, timeoutMs: choice.timeoutMs },
+    task: { instructions, output, timeoutMs: choice.timeoutMs, ...situation },
     context: modelContext(job, lane, base.context),
-    perform: (units, request, control) =>
-      units.prompt({ ...request, instructions, output, guidance, checks, ...rights }, control),
+    consultation,
+    perform(units, request, control) {
+      const { exchanges, allowed } = consultation;
+      const asked = { instructions, output, guidance, exchanges, ...situation };
+      return units.prompt({ ...request, ...asked, ...rights, allow: [...allow, ...allowed] }, control);
+    },
   };
 }

@@ -1,16 +1,18 @@
 import type { RetryPolicy } from "../../kernel/index.ts";
 import type { EngineChoice, Schema } from "../../plan/plan.ts";
-import type { Assigned, Outcome, UnitContext, UnitControl, UnitRequest, Units } from "../../process/unit.ts";
+import type { Assigned, Outcome, Situation, UnitContext, UnitControl, UnitRequest, Units } from "../../process/unit.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import type { Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";
 import type { Recording } from "../record/record.ts";
+import type { Consultation } from "./consult.ts";
 
 /** What an engine is asked: a unit's result, or with `rubric` a judge's verdict on `context.output`. */
-export interface Task {
+export interface Task extends Situation {
   instructions: string;
   output?: Schema;
   rubric?: string;
+  passed?: string;
   timeoutMs?: number;
 }
 
@@ -22,6 +24,8 @@ export interface Work<Result> extends Pick<UnitId, "role" | "pass">, Pick<Record
   task?: Task;
   /** For a judge: what it is shown of the files. Null outside git. */
   changes?(): Promise<Comparison[] | null>;
+  /** For a prompt, whose agent may need a person. */
+  consultation?: Consultation;
   context: UnitContext;
   env: Record<string, string>;
   retryPolicy: RetryPolicy;

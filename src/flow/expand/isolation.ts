@@ -90,6 +90,8 @@ export class Isolation {
         const isMocked = job.scope.tree.mocking?.verdict(job.scope.input.path, { ...lane.id, role: "check" });
         const check = isMocked ? undefined : this.#gate?.run;
         const landing = await worktree.land({ ...this.#requestOf(inside), attempt, context }, check, control);
+        if (landing.landed && landing.isEmpty && this.#unit.kind === "prompt")
+          job.notice(`${formatName(lane.id)} changed nothing, so there was nothing to land.`, lane.item?.label);
         if (landing.landed) return { ok: true, value: landing.isSkipped ? "skipped" : "landed" };
         const { message, code, hint, tail = "" } = landing;
         throw new BlockedError(message, { code, hint, details: { tail } });

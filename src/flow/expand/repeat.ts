@@ -38,7 +38,12 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
     }
     job.tellOnce(`round ${formatName(lane.id)}`, { type: "round", round });
     try {
-      results.push(await runSingle(job, step, lane));
+      results.push(
+        await runSingle(job, step, {
+          ...lane,
+          round: { number: round, max: limit, last: results.at(-1), printed: verdict.feedback },
+        }),
+      );
     } catch (error) {
       throw within(`Round ${round}`, error);
     }

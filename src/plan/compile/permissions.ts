@@ -1,5 +1,6 @@
 // Decides where a unit, its checks and its judge run: in the sandbox, under a list of commands, or with all of the user's rights.
 import { withFallbacks } from "../choices.ts";
+import { isPlainCommand } from "../command-text.ts";
 import type { AgentEngine, Command, EngineChoice, MapStep, PromptUnit, Sandbox, Unit, UnitStep } from "../plan.ts";
 import { TRAITS } from "../platforms.ts";
 import type { Place } from "../source.ts";
@@ -87,7 +88,7 @@ export function checkEntries(entries: string[], at: Place): void {
     else if (/^(WebFetch|WebSearch|web_fetch|webfetch)\b/.test(entry)) refuse("a tool", "Write tools: [web].");
     else if (/^(Bash|Read|Edit|Write|Grep|Glob)(\(|$)/.test(entry))
       refuse("a tool", "Remove it: an agent may read and edit its folder. To let it run anything, remove `allow`.");
-    else if (!/^[^()*\\\p{Cc}]+$/u.test(entry.trim().replace(/ \*$/, "")))
+    else if (!isPlainCommand(entry))
       refuse("a pattern", "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.");
   }
 }

@@ -55,7 +55,7 @@ export class Lander {
         if (!Array.isArray(result)) return result;
         inTheWay = result;
       }
-      return (await this.#unresolved(order)) ?? { landed: true };
+      return (await this.#unresolved(order)) ?? { landed: true, ...(!this.#checkout.hasWork && { isEmpty: true }) };
     });
   }
 

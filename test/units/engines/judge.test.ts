@@ -11,7 +11,7 @@ test("the judge sees what the unit was given, the rubric, the whole result and t
   const outcome = await judge({ diff: "-before\n+after", context, item: { value: "ITEM", index: 2 } });
 
   expect(outcome).toEqual({ ok: true, value: { passed: true }, tokens: 15 });
-  const seen = [request.instructions, request.rubric, "PARAM", "INPUT", "FEEDBACK", "ITEM", output, "-before\n+after"];
+  const seen = [request.instructions, request.rubric, "PARAM", "INPUT", "ITEM", output, "-before\n+after"];
   for (const part of seen) expect(server.requests[0].text).toContain(part);
 });
 

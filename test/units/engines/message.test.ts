@@ -60,17 +60,17 @@ test("a unit is given its instructions as written and all of its data", () => {
     item: { value: false, index: 0 },
     output: { type: "array" },
   });
-  expect(shared).toMatch(/^# Instructions/);
+  expect(shared).toMatch(/^# How you are run/);
   expect(shared).toContain(instructions);
   expect(shared).toContain("# Input steps.b.output");
   expect(own).toContain("# Item (index 0)");
   expect(blocksOf(shared + own).map(({ text }) => text)).toEqual([
     "ls",
+    '{"type":"array"}',
     '{"base":"main"}',
     "[]",
     "null",
     '{"code":"STEP_FAILED"}',
-    '{"type":"array"}',
     "false",
     "Line 3 is wrong.",
   ]);

@@ -1,0 +1,107 @@
+// An agent's attempt can end in need of a person: it has asked a question, or was refused a tool and has no gate. The
+// attempt is then a pause, the person is asked during that pause, and the next attempt goes on from the answer. So the
+// unit stays one kernel step with one result, however often it asks.
+import type { Json, JsonObject } from "../../base/json.ts";
+import { type Failure, PauseError } from "../../kernel/index.ts";
+import type { Exchange, Outcome } from "../../process/unit.ts";
+import { askForReply } from "../check/reply.ts";
+import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { formatName, type UnitId } from "../names.ts";
+import type { Answer } from "../notes.ts";
+import { chore } from "../record/chore.ts";
+import { stepOptions } from "../record/record.ts";
+
+export const NEEDS_PERSON = "NEEDS_PERSON";
+
+type Need = { question: string } | { denied: string[]; result: Json; isRedacted?: true };
+
+/** What one unit has asked of people, and what they said. */
+export class Consultation {
+  readonly exchanges: Exchange[] = [];
+  /** The result that a person accepted in spite of its refusals. */
+  accepted: Outcome<Json> | undefined;
+  readonly #job: Job;
+  readonly #lane: Lane;
+  readonly #waitsOnDenial: boolean;
+  #turns = 0;
+
+  constructor(job: Job, lane: Lane, waitsOnDenial: boolean) {
+    this.#job = job;
+    this.#lane = lane;
+    this.#waitsOnDenial = waitsOnDenial;
+  }
+
+  /** The commands that people have allowed since. */
+  get allowed(): string[] {
+    return this.exchanges.flatMap((each) => ("allowed" in each && each.allowed) || []);
+  }
+
+  /** Whether an earlier execution has asked something that this one has not caught up with. */
+  get isBehind(): boolean {
+    return this.#job.scope.run.hasNote(this.#markOf(this.#turns + 1));
+  }
+
+  /** What an attempt with this outcome ends in, if a person is needed. */
+  pauseFor(outcome: Outcome<unknown>): PauseError | undefined {
+    const pause = (message: string, need: Need): PauseError =>
+      new PauseError(message, { code: NEEDS_PERSON, duration: 0, details: { turn: this.#turns + 1, need } });
+    if (!outcome.ok)
+      return outcome.question === undefined ? undefined : pause(outcome.message, { question: outcome.question });
+    const { denied = [], value, isRedacted } = outcome;
+    if (!this.#waitsOnDenial || denied.length === 0) return undefined;
+    return pause(`It was refused ${denied.join(", ")}`, { denied, result: value as Json, isRedacted });
+  }
+
+  /** Replays what was asked before, and asks what the last attempt needs. */
+  async catchUp(last?: Failure): Promise<void> {
+    for (let turn = this.#turns + 1; this.isBehind || last?.details?.turn === turn; turn = this.#turns + 1) {
+      const recorded = await chore(
+        this.#job,
+        this.#lane,
+        { role: "asked", pass: turn },
+        async () => last?.details?.need as Json,
+      );
+      this.#job.mark(this.#markOf(turn));
+      await this.#ask(recorded as JsonObject as Need, turn);
+      this.#turns = turn;
+    }
+  }
+
+  #markOf(turn: number): string {
+    return `asked ${formatName(this.#lane.id)} ${turn}`;
+  }
+
+  async #ask(need: Need, turn: number): Promise<void> {
+    const pass = turn === 1 ? undefined : turn;
+    if ("question" in need) {
+      const { question } = need;
+      this.exchanges.push({ question, answer: await askForReply(this.#job, this.#lane, { question, pass }) });
+      return;
+    }
+    const { denied, result, isRedacted } = need;
+    const { approved, reason: remark, allow: allowed } = await this.#askAboutDenial(denied, result, pass);
+    if (approved) this.accepted = { ok: true, value: result, isRedacted };
+    else this.exchanges.push({ denied, allowed, remark });
+    if (approved && remark) this.#job.remarks.add(remark);
+  }
+
+  async #askAboutDenial(denied: string[], result: Json, pass: number | undefined): Promise<Answer> {
+    const [job, lane] = [this.#job, this.#lane];
+    const id: UnitId = { ...lane.id, role: "refused", pass };
+    const { name, meta } = stepOptions(lane, id);
+    const signal = `answer ${name}`;
+    const question =
+      `The agent was refused ${denied.join("; ")}. Approve its result as it is? ` +
+      "To let it go on instead, use `pawl resume --allow <command>`.";
+    const place = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
+    job.tellOnce(
+      signal,
+      { type: "question", wait: name, signal, ...place, question, denied, base: null, shown: null },
+      result,
+    );
+    const waiting = unlessStopping(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
+    // People take days, and other items can go on meanwhile.
+    await lane.rest?.(waiting.catch(() => {}));
+    return (await waiting)?.data ?? { approved: false };
+  }
+}

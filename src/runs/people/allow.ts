@@ -1,0 +1,26 @@
+import { PawlError } from "../../base/errors.ts";
+import type { Answer } from "../../flow/notes.ts";
+import { isPlainCommand } from "../../plan/command-text.ts";
+import { isOpen } from "../../views/inspect/asks.ts";
+import { redactorOf } from "../credentials.ts";
+import type { Session } from "../session.ts";
+import { asksOf, send } from "./mailbox.ts";
+
+/** Lets each agent that waits over a refusal go on, with these commands allowed for the rest of its unit. */
+export async function allowCommands(session: Session, id: string, commands: string[], hint?: string): Promise<void> {
+  const unfit = commands.find((command) => !isPlainCommand(command));
+  if (unfit !== undefined) {
+    throw new PawlError("USAGE", `--allow takes how a command starts, and ${JSON.stringify(unfit)} is not that`, {
+      hint: 'Write it with no ( ) * or \\ in it, as in --allow "npm run migrate".',
+    });
+  }
+  const asks = [...(await asksOf(session.kernel, id, "question")).values()];
+  const waiting = asks.filter((ask) => ask.note.denied !== undefined && isOpen(ask));
+  if (waiting.length === 0) {
+    throw new PawlError("NO_QUESTION", `No agent of run ${id} is waiting over a refused tool`, {
+      hint: "Add the command to the step's `allow`, and use `pawl rerun`.",
+    });
+  }
+  const answer: Answer = { approved: false, allow: commands, reason: (await redactorOf(session, id))(hint) };
+  for (const ask of waiting) await send(session.kernel, ask, answer);
+}
