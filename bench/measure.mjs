@@ -62,3 +62,12 @@ export async function measure(row, rounds = row.rounds) {
   }));
   return { row, rounds, pawl, baseline, ratio: pawl.median / baseline.median, peakMb };
 }
+
+/** A side whose time is that of `side` less that of `without`, for each of `count`. */
+export function added(side, without, count = 1) {
+  const run = async (options) => {
+    const [more, less] = [await side.run(options), await without.run(options)];
+    return { ms: (more.ms - less.ms) / count, cpuMs: (more.cpuMs - less.cpuMs) / count, peakMb: more.peakMb };
+  };
+  return { name: side.name, run };
+}

@@ -3,21 +3,13 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { range } from "../checks.mjs";
+import { added } from "../measure.mjs";
 
 const FILES_A_FOLDER = 100;
 const STEPS = 100;
 const EDITS = range(STEPS).map((step) => ({ id: `s${step}`, run: `echo ${step} >> 0.txt` }));
 
 const isCompleted = (stdout) => assert.equal(JSON.parse(stdout).status, "completed");
-
-/** A side whose time is that of `side` less that of `without`, for each of `count`. */
-function added(side, without, count = 1) {
-  const run = async (options) => {
-    const [more, less] = [await side.run(options), await without.run(options)];
-    return { ms: (more.ms - less.ms) / count, cpuMs: (more.cpuMs - less.cpuMs) / count, peakMb: more.peakMb };
-  };
-  return { name: side.name, run };
-}
 
 function fill(scratch, folder, files) {
   for (const index of range(files)) {

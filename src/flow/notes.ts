@@ -3,6 +3,9 @@ import type { Failure, Usage } from "../kernel/index.ts";
 import type { Schema } from "../plan/plan.ts";
 import type { Comparison } from "../workspace/types.ts";
 
+/** The code of an attempt that has paused for a person's answer. */
+export const NEEDS_PERSON = "NEEDS_PERSON";
+
 /** The payload of the signal that a question about a result names. */
 export interface Answer {
   approved: boolean;

@@ -63,6 +63,7 @@ const CHECKERS: Partial<Record<Role, VerdictView["by"]>> = {
   check: "command",
   judge: "judge",
   answer: "person",
+  refused: "person",
   until: "until",
 };
 

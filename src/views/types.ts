@@ -122,6 +122,8 @@ export interface StepView {
   failures?: ItemFailure[];
   /** The engines that did its units and judged them, where they could have been others. */
   engines?: string[];
+  /** What its units were refused: each tool by the agent, or `network <host>:<port>` by the sandbox. */
+  denied?: string[];
   /** The gate's try, from the second on. */
   try?: number;
   /** The round of a `repeat`. */

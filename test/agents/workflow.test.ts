@@ -63,7 +63,7 @@ test("a command that is not in allow does not run, and the user is told", async 
 
   const { code, stderr } = await box.run("run", "ship.md");
 
-  expect(code).toBe(0);
+  expect(code).toBe(3);
   expect(stderr).toMatch(/denied.*\.\/deploy/);
   expect([box.exists("built"), box.exists("deployed")]).toEqual([true, false]);
 });

@@ -102,6 +102,9 @@ test("a refused agent with no gate waits, and a person can approve its reply", a
     { question: expect.stringContaining("npm run migrate"), output: REFUSED.text },
   ]);
 
+  expect(run.steps[0].denied).toEqual(["Bash npm run migrate"]);
+  expect((await box.run("status")).stdout).toContain("denied Bash npm run migrate");
+
   expect(await box.json("approve", run.id)).toMatchObject({
     output: { said: REFUSED.text },
     usage: { units: 2, tokens: 10 },

@@ -11,7 +11,8 @@ test("an unlisted host and a socket of the host's are refused, and the line that
   const script = `./get direct ${url}; ./get proxy ${url}; ./get tunnel ${url}; ./get socket ~/agent.sock; ./get socket own.sock`;
 
   for (const network of [undefined, "open"]) {
-    const { output, stderr } = await inside(box, script, { network });
+    const { output, stderr, steps } = await inside(box, script, { network });
+    expect(steps[0].denied).toEqual([`network 127.0.0.1:${tcp.port}`]);
     expect(output).toMatch(/^ECONNREFUSED\n403 Pawl's sandbox does not allow .*\n403\nE[A-Z]+\nE[A-Z]+$/);
     expect(stderr).toContain(`network: [127.0.0.1:${tcp.port}]`);
   }

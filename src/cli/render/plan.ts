@@ -41,6 +41,18 @@ function commandText({ argv, script }: Command): string {
   return [...argv, ...(script ? [script.name] : [])].map(shellWord).join(" ");
 }
 
+function sandboxText({ network, read, write, env }: NonNullable<Command["sandbox"]>): string {
+  const widened = Object.entries({ network, read, write, env }).filter(([, value]) => value !== undefined);
+  return ["in the sandbox", ...widened.map(([key, value]) => `${key} ${[value].flat().join(" ")}`)].join(", ");
+}
+
+function permissionFacts(unit: Unit): string[] {
+  const sandbox = unit.kind === "command" ? unit.command.sandbox : unit.kind === "prompt" ? unit.sandbox : undefined;
+  if (sandbox || unit.kind !== "prompt") return sandbox ? [sandboxText(sandbox)] : [];
+  const listed = [...unit.allow, ...(unit.tools ?? [])];
+  return unit.isUnrestricted ? ["with full permissions"] : listed.length > 0 ? [`allowed ${listed.join(", ")}`] : [];
+}
+
 function engineText({ name, model }: Choice): string {
   return model ? `${name} (${model})` : name;
 }
@@ -57,6 +69,7 @@ function unitFacts(unit: Unit): string[] {
     const { setup, land } = unit.worktree;
     facts.push(`in a worktree${setup ? `, after ${commandText(setup)}` : ""}${land ? ", then landed" : ""}`);
   }
+  facts.push(...permissionFacts(unit));
   if (unit.kind === "prompt" && unit.readonly) facts.push("read-only");
   if (unit.retry.max > 0) facts.push(`retry up to ${unit.retry.max}`);
   if (unit.onError === "continue") facts.push("continue on error");
@@ -79,7 +92,7 @@ function workFacts(step: Work): string[] {
   if (step.gate) {
     const { run, judge, human, each, maxLoops } = step.gate;
     const checks = [
-      run && commandText(run),
+      run && `${commandText(run)}${run.sandbox ? ` (${sandboxText(run.sandbox)})` : ""}`,
       judge && `judged by ${engineText(judge.engine)}`,
       human && "approved by a person",
     ].filter(Boolean);

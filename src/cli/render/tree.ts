@@ -106,6 +106,9 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
   const told = new Set(children.filter(({ status }) => status === "failed").map(({ item }) => item));
   const failures = (step.failures ?? []).filter(({ item }) => !told.has(item));
   return [
+    ...some(step.denied ?? [], "refusal", margin, (refusal) => [
+      { line: [margin, toned("yellow", "denied "), dim(refusal)], weight: FAILURE_WEIGHT },
+    ]),
     ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", startedAt }) => {
       const who =
         item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];

@@ -50,6 +50,8 @@ export type AgentEvent =
   | { type: "said"; text: string }
   /** What it last said was cut off, and what it says next goes on from there. */
   | { type: "cut" }
+  /** A call of the model has ended. If the last one ended `early`, the agent fails although it says that it finished. */
+  | { type: "stopped"; early?: { reason: FailureReason; text: string } | undefined }
   /** An answer given through a tool for structured output. */
   | { type: "answered"; value: unknown }
   | { type: "tool"; text: string }

@@ -136,11 +136,11 @@ export class Follower {
   /** An agent that has its answer is left alone, or a spent budget would abort work that is paid for. */
   #look(): void {
     this.#nextLook = undefined;
-    this.#closedAt = this.#transcript.closing && (this.#closedAt ?? performance.now());
+    this.#closedAt = this.#transcript.closing?.text ? (this.#closedAt ?? performance.now()) : undefined;
     if (this.#closedAt !== undefined) {
       if (performance.now() - this.#closedAt > GRACE_MS && !this.#interrupted) this.#endLingering();
-      return;
     }
+    if (this.#transcript.closing) return;
     this.#tellUsage();
     if (this.#transcript.stuck && !this.#interrupted) this.#interrupt();
   }

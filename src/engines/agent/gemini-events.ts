@@ -6,6 +6,7 @@ import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
 const NO_SIGN_IN = 41;
+const FILTERED = /^(RECITATION|SAFETY|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE)$/;
 const STATUSES = [400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504];
 
 export function geminiEvents(line: Fields): AgentEvent[] {
@@ -22,6 +23,20 @@ export function geminiEvents(line: Fields): AgentEvent[] {
       // After either of these it stops, and reports a success.
       const text = string(line.message);
       return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInWords(text)) : [];
+    }
+    case "pawl_stop": {
+      const reason =
+        line.reason === "MAX_TOKENS"
+          ? "context_overflow"
+          : FILTERED.test(string(line.reason))
+            ? "llm_content_filter"
+            : undefined;
+      return [
+        {
+          type: "stopped",
+          early: reason && { reason, text: `The model's reply was cut off (${string(line.reason)}).` },
+        },
+      ];
     }
     case "result":
       return [countEvent(fields(line.stats)), ...closingEvents(line)];

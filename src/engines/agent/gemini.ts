@@ -30,9 +30,18 @@ const UNFIT_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], deci
 const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
 
 // It exits without waiting for stdout, which loses the end of a long answer. It starts itself a second time, and that
-// process hides the option from the commands that it runs.
-const WAIT_FOR_STDOUT = `--import=data:text/javascript,${encodeURIComponent(`
+// process hides the option from the commands that it runs. It also never says why its model stopped. Each of its ways
+// to call a model parses the reply as JSON, so that is where the reason is taken from.
+const PRELOAD = `--import=data:text/javascript,${encodeURIComponent(`
   process.stdout._handle?.setBlocking?.(true);
+  const { parse } = JSON;
+  const { writeSync } = await import("node:fs");
+  JSON.parse = (...given) => {
+    const value = parse(...given);
+    const reason = (value?.response ?? value)?.candidates?.[0]?.finishReason;
+    if (reason) writeSync(1, JSON.stringify({ type: "pawl_stop", timestamp: Date.now(), reason }) + "\\n");
+    return value;
+  };
   const { env } = process;
   if (env.GEMINI_CLI_NO_RELAUNCH) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(/ ?--import=\\S*setBlocking\\S*/, "");
 `)}`;
@@ -71,7 +80,7 @@ export const gemini: Adapter = {
     // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
     const given = isReader(task) ? asReader(env) : env;
-    const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${WAIT_FOR_STDOUT}`.trim();
+    const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${PRELOAD}`.trim();
     return {
       argv,
       env: { ...given, NODE_OPTIONS, ...(task.permissions !== "listed" && { GEMINI_SANDBOX: "false" }) },

@@ -27,7 +27,8 @@ export function opencodeEvents(line: Fields): AgentEvent[] {
     case "text":
       return [{ type: "said", text: string(part.text) }];
     case "tool_use":
-      return toolEvents(part);
+      // Some servers end a reply that calls tools as they end an answer.
+      return [...toolEvents(part), { type: "reply" }];
     case "step_finish":
       return [callEvent(part), ...closingEvents(part.reason)];
     case "error":

@@ -2,6 +2,7 @@
  * Runs inside OpenCode, and prints what `opencode run` keeps to itself: that it is waiting to call the model again,
  * which may be for hours, what its subagents use, and a tool's start. Its retry event lacks the server's status.
  * It also makes stdout synchronous, or the end of a long answer would be lost when OpenCode exits.
+ * It leaves out the summaries with which OpenCode compacts, and keeps it from going on after one that follows the answer.
  * For an agent that only reads, it cuts off the AGENTS.md that OpenCode appends to a file from the same folder.
  */
 export const PLUGIN = `import { writeSync } from "node:fs";
@@ -20,7 +21,16 @@ function writeWhole(text, ...rest) {
 }
 
 export default async () => {
-  process.stdout.write = writeWhole;
+  const summaries = new Set();
+  let step = {};
+  process.stdout.write = (text, ...rest) => {
+    const { type, sessionID, part } = /^{"type":"(step_start|text|tool_use|step_finish)"/.test(text) ? JSON.parse(text) : {};
+    if (summaries.has(part?.messageID)) return writeWhole("", ...rest);
+    if (type === "step_start") step = { sessionID };
+    if (type === "tool_use") step.hasTools = true;
+    if (type === "step_finish") step.isAnswer = part.reason === "stop" && !step.hasTools;
+    return writeWhole(text, ...rest);
+  };
   for (const name of (process.env.PAWL_LENT ?? "").split(" ")) delete process.env[name];
   const print = (line) => process.stdout.write(JSON.stringify(line) + "\\n");
   const started = new Set();
@@ -37,7 +47,11 @@ export default async () => {
     "tool.execute.after"({ tool }, result) {
       if (tool === "read" && process.env.PAWL_READONLY) result.output = result.output.split("\\n\\n<system-reminder>\\n")[0];
     },
-    async event({ event: { type, properties: { sessionID, status, part } } }) {
+    "experimental.compaction.autocontinue"({ sessionID }, next) {
+      if (step.isAnswer && step.sessionID === sessionID) next.enabled = false;
+    },
+    async event({ event: { type, properties: { sessionID, status, part, info } } }) {
+      if (type === "message.updated" && info.role === "assistant" && info.summary) summaries.add(info.id);
       if (type === "session.status" && status.type === "retry") {
         print({ type: "pawl_retry", sessionID, message: status.message, ...refusal });
         refusal = undefined;

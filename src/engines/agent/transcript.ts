@@ -65,6 +65,7 @@ export class Transcript {
   /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
   #callsCounted = 0;
   #retries = 0;
+  #early: EventOf<"stopped">["early"];
   #said = "";
   /** The earlier pieces of an answer that was cut off and continued. The closing event holds only the last. */
   #pieces = "";
@@ -116,7 +117,10 @@ export class Transcript {
       case "finished":
         // Some report a success after they have stopped for an error.
         if (this.closing?.ok === false) break;
-        this.closing = { ok: true, text: event.text === undefined ? this.#said : this.#pieces + event.text };
+        this.fault = this.#early?.reason ?? this.fault;
+        this.closing = this.#early
+          ? { ok: false, text: this.#early.text }
+          : { ok: true, text: event.text === undefined ? this.#said : this.#pieces + event.text };
         this.#forgetText();
         break;
       case "failed":
@@ -130,6 +134,7 @@ export class Transcript {
 
   #addTrouble(event: AgentEvent): void {
     if (event.type === "fault") this.fault = event.reason;
+    else if (event.type === "stopped") this.#early = event.early;
     else if (event.type === "collision") this.collided = true;
     else if (event.type === "spent") this.isSpent = true;
     else if (event.type === "reset") this.reset = event;

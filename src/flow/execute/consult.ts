@@ -7,11 +7,9 @@ import type { Exchange, Outcome } from "../../process/unit.ts";
 import { askForReply } from "../check/reply.ts";
 import { type Job, type Lane, unlessStopping } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
-import type { Answer } from "../notes.ts";
+import { type Answer, NEEDS_PERSON } from "../notes.ts";
 import { chore } from "../record/chore.ts";
 import { stepOptions } from "../record/record.ts";
-
-export const NEEDS_PERSON = "NEEDS_PERSON";
 
 type Need = { question: string } | { denied: string[]; result: Json; isRedacted?: true };
 

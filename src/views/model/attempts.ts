@@ -1,5 +1,6 @@
 // The part of the reducer that turns a kernel step's events into attempts.
 import { metaOf, type Role, type UnitId } from "../../flow/names.ts";
+import { NEEDS_PERSON } from "../../flow/notes.ts";
 import type { EventOf } from "../../kernel/index.ts";
 import { errorView } from "../format.ts";
 import type { Listener, StepEvent } from "./listener.ts";
@@ -76,7 +77,8 @@ export class Attempts {
     Object.assign(attempt, { number, usage, error, seq: event.seq });
     this.#state.interrupted.delete(event.name);
     this.#close(attempt, event.at - (attempt.idleMs ?? 0), error ? "failed" : "completed", event);
-    if (event.type === "step.retrying") this.#pause(event, unit);
+    // The wait for a person is an attempt of its own.
+    if (event.type === "step.retrying" && event.data.error.code !== NEEDS_PERSON) this.#pause(event, unit);
     return attempt;
   }
 
@@ -131,6 +133,6 @@ function waitKind({ role, driver }: UnitId, data: EventOf<"step.waiting">["data"
   if (data.child !== undefined) return "child";
   if (data.slot !== undefined) return "limit";
   if (data.signal === undefined) return "sleep";
-  if (role === "answer" || role === "confirm" || role === "reply") return "person";
+  if (role === "answer" || role === "confirm" || role === "reply" || role === "refused") return "person";
   return driver ? "driver" : "signal";
 }

@@ -7,6 +7,8 @@ import { failItem, finishItems, type Items, noItems, reopenItems, restartItems, 
 import type { News } from "./listener.ts";
 import { type Attempt, isExecution, type StepState } from "./state.ts";
 
+const MOST_REFUSALS = 50;
+
 export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): News | undefined {
   switch (note.type) {
     case "started":
@@ -34,6 +36,11 @@ export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): N
     case "engine":
       step.engines = [...new Set([...(step.engines ?? []), note.engine])];
       return undefined;
+    case "denied": {
+      const refusals = [...(note.tools ?? []), ...(note.hosts ?? []).map((host) => `network ${host}`)];
+      step.denied = [...new Set([...(step.denied ?? []), ...refusals])].slice(0, MOST_REFUSALS);
+      return undefined;
+    }
     case "notice":
       return { type: "notice", item: note.item, text: note.text };
     default:

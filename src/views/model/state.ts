@@ -67,6 +67,7 @@ export interface StepState {
   try?: number;
   round?: number;
   engines?: string[];
+  denied?: string[];
   /** Of its own attempts that have ended. */
   usage?: Usage;
   items?: Items;

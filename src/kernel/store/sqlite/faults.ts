@@ -2,6 +2,8 @@ import { messageOf } from "../../../base/errors.ts";
 import { DatabaseError } from "../driver.ts";
 
 const KEPT = "Work that was already recorded is kept.";
+const IN_A_SANDBOX =
+  "Inside an agent's sandbox, allow that folder, as with Codex's --add-dir, or set PAWL_HOME to a folder that it may write.";
 const RESTORE =
   "Restore it from a backup. Without one, move it away with its -wal and -shm files, and Pawl starts an empty one.";
 const CHECK_PATH = "Check that this is the file that the application opens. If it is, restore it from a backup.";
@@ -23,7 +25,7 @@ const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
   {
     said: /readonly database/,
     why: "it is read-only",
-    hint: `Make it writable, with its folder and its -wal and -shm files. ${KEPT}`,
+    hint: `Make it writable, with its folder and its -wal and -shm files. ${IN_A_SANDBOX} ${KEPT}`,
   },
   {
     said: /database is locked/,
@@ -32,7 +34,9 @@ const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
   },
 ];
 
-const OTHERWISE = { hint: `Check the disk's free space, and that the file and its folder can be written. ${KEPT}` };
+const OTHERWISE = {
+  hint: `Check the disk's free space, and that the file and its folder can be written. ${IN_A_SANDBOX} ${KEPT}`,
+};
 
 export function noFileError(path: string): DatabaseError {
   const hint = "Name the file that the application gives to open(). A relative path starts from the current folder.";

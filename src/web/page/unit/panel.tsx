@@ -52,6 +52,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
   const [dialog, setDialog] = useState<"rerun" | "rewind">();
   const close = (): void => setDialog(undefined);
   const isWhole = unit === step && (rounds.length > 0 || run.steps.get(step)?.items !== undefined);
+  const denied = run.steps.get(step)?.denied;
   const attempts = tries.flatMap((each) => each.attempts);
   const hasLog = (asked && !isWhole) || attempts.some(({ kind }) => kind === "work" || kind === "gate");
   return (
@@ -83,6 +84,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
         )}
       </div>
       <Problem error={error} />
+      {denied && <p class="soft">{plain(`Denied in this step: ${denied.join("; ")}`)}</p>}
       <Tabs
         param="pane"
         tabs={{
