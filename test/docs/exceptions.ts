@@ -36,7 +36,7 @@ export const CHECKED: Record<string, (text: string, box: Sandbox) => Promise<voi
     expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
   },
 
-  async 'docs/agents.md: { "complete": false, "missing": ["a test for the empty list"], "feedback": "Add that test." }'(
+  async 'docs/agents.md: { "reasoning": "Only a full list is tested.", "complete": false, "missing": ["a test for the empty list"], "feedback": "Add that test." }'(
     text,
     box,
   ) {

@@ -72,9 +72,9 @@ describe("task-list.md", () => {
     });
 
     expect(await box.run(...run)).toMatchObject({ code: 0, stdout: "1. Did the first.\n2. Did the second.\n" });
-    expect(work().map(({ turn, text }) => [turn, text.includes("Did the")])).toEqual([
+    expect(work().map(({ turn, text }) => [turn, text.includes("Did the first.")])).toEqual([
       [0, false],
-      [0, false],
+      [0, true],
     ]);
     expect(box.lines("../checks")).toHaveLength(2);
   });

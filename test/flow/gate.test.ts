@@ -100,8 +100,8 @@ test("with each, a judge's rejection repeats only that item, with the reason", a
     RUBRIC,
   );
   await useModel(box, ({ text }) => {
-    if (!text.includes("It is thorough.")) return text.includes("not ripe") ? "second" : "first";
-    return text.includes("plum") && !text.includes("not ripe") ? reject("not ripe") : PASS;
+    if (!text.includes("You are the judge")) return text.includes("not ripe") ? "second" : "first";
+    return text.includes("plum") && !text.includes("\nsecond\n") ? reject("not ripe") : PASS;
   });
   expect(await box.json("run", "w.md")).toMatchObject({ output: ["first", "second"], usage: { units: 3, tokens: 90 } });
 });

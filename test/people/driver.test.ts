@@ -84,14 +84,17 @@ test("a driver is told to report from outside its worktree, and what to do if it
   expect(stderr).toMatch(/FOLDER_MISSING.*\n.*Change to your project's folder/);
 });
 
-test("a brief's prompt is the one that an engine is sent", async () => {
+test("a brief's prompt is the one that an engine is sent, less how that is run", async () => {
   const plan = { params: { tone: { default: "dry" } }, steps: [{ id: "think", map: { over: [{ n: 1 }] } }] };
   const box = project(plan, {}, THINK);
   const server = await useModel(box, () => "Done");
   await box.run("run", "w.md");
   await start(box);
   const [{ prompt }] = (await box.json("brief")).units;
-  expect(server.requests[0]?.body.messages).toEqual([{ role: "user", content: prompt }]);
+  expect(server.requests[0]?.body.messages).toEqual([{ role: "user", content: expect.any(String) }]);
+  expect(server.requests[0]?.body.messages[0].content.replace(/^# How you are run.*?(?=# Instructions)/s, "")).toBe(
+    prompt,
+  );
 });
 
 test("a bad report is refused with its errors, a repeat is harmless, and another result is stale", async () => {

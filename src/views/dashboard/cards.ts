@@ -53,7 +53,7 @@ function cardOf(step: StepState, view: StepView, state: RunState, below: Below |
   const active = some(view.active ?? []);
   const unitOf = (name: string): string => (state.isPlan ? laneName(parseName(name) ?? { step: id }) : name);
   return {
-    ...{ id, status, error, reused, round, waitingFor, stoppedMs, usage, try: view.try },
+    ...{ id, status, error, reused, round, waitingFor, stoppedMs, usage, try: view.try, denied: view.denied },
     ...{ start: step.startedAt, end: step.endedAt },
     items: items && { ...items, states: statesOf(step, view, state, below) },
     active: {

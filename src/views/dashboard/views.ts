@@ -73,7 +73,7 @@ export interface FailureRow {
 }
 
 export interface StepCard
-  extends Pick<StepView, "id" | "error" | "reused" | "try" | "round" | "waitingFor" | "stoppedMs"> {
+  extends Pick<StepView, "id" | "error" | "reused" | "try" | "round" | "waitingFor" | "stoppedMs" | "denied"> {
   status: StepStatus;
   start?: number;
   end?: number;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadPlan } from "../../../src/library/workflows/index.ts";
 import { knowsCost } from "../../../src/plan/cost.ts";
-import { TESTED_VERSIONS } from "../../../src/plan/platforms.ts";
+import { AGENTS, TRAITS } from "../../../src/plan/platforms.ts";
 import { sandbox, workflow } from "../../support/pawl.ts";
 import { model, request, unitsFor } from "./harness.ts";
 
@@ -66,5 +66,5 @@ test("a run says when a key will be billed in place of the agent's log-in, and s
 
 test("the versions that doctor calls tested are those that the agent tests install", () => {
   const { dependencies } = JSON.parse(readFileSync("test/agents/package.json", "utf8"));
-  expect(Object.values(TESTED_VERSIONS).sort()).toEqual(Object.values(dependencies).sort());
+  expect(AGENTS.map((agent) => TRAITS[agent].testedVersion).sort()).toEqual(Object.values(dependencies).sort());
 });
