@@ -3,11 +3,16 @@ import type { Failure, Usage } from "../kernel/index.ts";
 import type { Schema } from "../plan/plan.ts";
 import type { Comparison } from "../workspace/types.ts";
 
+/** The code of an attempt that has paused for a person's answer. */
+export const NEEDS_PERSON = "NEEDS_PERSON";
+
 /** The payload of the signal that a question about a result names. */
 export interface Answer {
   approved: boolean;
   /** Why not, for the next try. With an approval, a remark for the next step. */
   reason?: string;
+  /** For a question about refusals: the commands that the agent may now run. */
+  allow?: string[];
 }
 
 /** The payload of the signal that a question with `reply` names. */
@@ -36,6 +41,8 @@ type Asking = { wait: string; signal: string; unit: string; item?: string } & (
       items?: Comparison[];
       /** It takes a `Reply`, and no approval. Without a schema, that is text. */
       reply?: { schema?: Schema };
+      /** It is about these tools, which an agent with no gate was refused. */
+      denied?: string[];
     }
   /** To the agent that drives Pawl. The event's value is a `Brief`. */
   | { type: "brief"; turn: number }

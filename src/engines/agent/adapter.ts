@@ -50,11 +50,14 @@ export type AgentEvent =
   | { type: "said"; text: string }
   /** What it last said was cut off, and what it says next goes on from there. */
   | { type: "cut" }
+  /** A call of the model has ended. If the last one ended `early`, the agent fails although it says that it finished. */
+  | { type: "stopped"; early?: { reason: FailureReason; text: string } | undefined }
   /** An answer given through a tool for structured output. */
   | { type: "answered"; value: unknown }
   | { type: "tool"; text: string }
   | { type: "tool_error"; text: string }
-  | { type: "denied"; text: string }
+  /** With `isOfOneTool` a command could still do the same, so it counts only where commands are listed. */
+  | { type: "denied"; text: string; isOfOneTool?: true }
   /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
   /** Another copy of the CLI was in its way, so a new start may well succeed. */

@@ -6,6 +6,7 @@ import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
 const NO_SIGN_IN = 41;
+const FILTERED = /^(RECITATION|SAFETY|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE)$/;
 const STATUSES = [400, 401, 402, 403, 404, 408, 413, 429, 500, 502, 503, 504];
 
 export function geminiEvents(line: Fields): AgentEvent[] {
@@ -22,6 +23,20 @@ export function geminiEvents(line: Fields): AgentEvent[] {
       // After either of these it stops, and reports a success.
       const text = string(line.message);
       return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInWords(text)) : [];
+    }
+    case "pawl_stop": {
+      const reason =
+        line.reason === "MAX_TOKENS"
+          ? "context_overflow"
+          : FILTERED.test(string(line.reason))
+            ? "llm_content_filter"
+            : undefined;
+      return [
+        {
+          type: "stopped",
+          early: reason && { reason, text: `The model's reply was cut off (${string(line.reason)}).` },
+        },
+      ];
     }
     case "result":
       return [countEvent(fields(line.stats)), ...closingEvents(line)];
@@ -51,9 +66,13 @@ export function reasonForExit(code: number): FailureReason | undefined {
 function toolError({ tool_id, error }: Fields): AgentEvent {
   const { type, message } = fields(error);
   const text = string(message);
-  if (text.startsWith("Path not in workspace")) return { type: "denied", text };
+  if (text.startsWith("Path not in workspace")) return { type: "denied", text, isOfOneTool: true };
   if (type !== "policy_violation" && type !== "tool_not_registered") return { type: "tool_error", text };
-  return { type: "denied", text: string(tool_id).split("__")[0] as string };
+  return {
+    type: "denied",
+    text: string(tool_id).split("__")[0] as string,
+    ...(type === "tool_not_registered" && { isOfOneTool: true }),
+  };
 }
 
 /** Its thinking is counted only in the total. */

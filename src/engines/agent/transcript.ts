@@ -3,7 +3,7 @@ import type { FailureReason } from "../../plan/plan.ts";
 import { parsed, written } from "../loose.ts";
 import { unfenced } from "../reply.ts";
 import { fuller, together, type Usage } from "../usage.ts";
-import type { AgentEvent } from "./adapter.ts";
+import type { AgentEvent, AgentTask } from "./adapter.ts";
 
 const TAIL_LINES = 20;
 const TAIL_CHARACTERS = 2000;
@@ -58,12 +58,14 @@ export class Transcript {
   readonly objects = new Set<string>();
   tail = "";
 
+  readonly #deniedOutright = new Set<string>();
   readonly #otherRetries: number;
   readonly #counts: Usage[] = [];
   readonly #calls = new Map<string, Usage>();
   /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
   #callsCounted = 0;
   #retries = 0;
+  #early: EventOf<"stopped">["early"];
   #said = "";
   /** The earlier pieces of an answer that was cut off and continued. The closing event holds only the last. */
   #pieces = "";
@@ -76,6 +78,10 @@ export class Transcript {
     const calls = [...this.#calls.values()];
     const counted = fuller(together(this.#counts), together(calls.slice(0, this.#callsCounted)));
     return together([counted, ...calls.slice(this.#callsCounted)]);
+  }
+
+  deniedUnder(permissions: AgentTask["permissions"]): string[] {
+    return [...(permissions === "listed" ? this.denied : this.#deniedOutright)];
   }
 
   note(text: string): void {
@@ -106,11 +112,15 @@ export class Transcript {
         break;
       case "denied":
         this.denied.add(event.text);
+        if (!event.isOfOneTool) this.#deniedOutright.add(event.text);
         break;
       case "finished":
         // Some report a success after they have stopped for an error.
         if (this.closing?.ok === false) break;
-        this.closing = { ok: true, text: event.text === undefined ? this.#said : this.#pieces + event.text };
+        this.fault = this.#early?.reason ?? this.fault;
+        this.closing = this.#early
+          ? { ok: false, text: this.#early.text }
+          : { ok: true, text: event.text === undefined ? this.#said : this.#pieces + event.text };
         this.#forgetText();
         break;
       case "failed":
@@ -124,6 +134,7 @@ export class Transcript {
 
   #addTrouble(event: AgentEvent): void {
     if (event.type === "fault") this.fault = event.reason;
+    else if (event.type === "stopped") this.#early = event.early;
     else if (event.type === "collision") this.collided = true;
     else if (event.type === "spent") this.isSpent = true;
     else if (event.type === "reset") this.reset = event;
