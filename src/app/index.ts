@@ -14,6 +14,7 @@ import type { ArtifactList } from "../runs/files/artifacts.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
 import type { AdvanceOptions } from "../runs/people/advance.ts";
+import type { Attachment, Told } from "../runs/people/agents.ts";
 import type { Answered, QuestionFilter } from "../runs/people/questions.ts";
 import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
@@ -93,6 +94,10 @@ export interface App extends LibraryOperations, Sharing, Improving {
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
+  /** Gives a working agent a message. */
+  tell(id: string, unit: string, text: string): Promise<Told>;
+  /** Stops an agent, and gives the command that opens its conversation. It is the caller's until this process ends. */
+  attach(id: string, unit: string): Promise<Attachment>;
   /** The artifacts folder of the run's tree, and the files in it. */
   artifacts(id: string): Promise<ArtifactList>;
   /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
@@ -178,6 +183,8 @@ export function createApp(options: AppOptions): App {
     questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
     answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
     reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
+    tell: async (...given) => (await import("../runs/people/agents.ts")).tell(session, ...given),
+    attach: async (...given) => (await import("../runs/people/agents.ts")).attach(session, ...given),
     artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
     briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
     report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),

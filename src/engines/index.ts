@@ -3,6 +3,7 @@ import type { FailureReason } from "../plan/plan.ts";
 import type { Host } from "../process/host.ts";
 import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../process/unit.ts";
 import { type Conversation, fail, type Role } from "./conversation.ts";
+import { afterEarlier } from "./earlier.ts";
 import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
 import { openConversation } from "./registry.ts";
 import { readResult } from "./reply.ts";
@@ -15,7 +16,7 @@ const MISSES: FailureReason[] = ["parse_error", "validation_error"];
 export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
   const { output: schema, allow, readonly } = request;
   const ask = await converse(request, { kind: "unit", schema, allow, readonly }, control, host);
-  const first = await ask(unitMessage(request));
+  const first = await ask(afterEarlier(request.earlier, unitMessage(request)));
   if (!first.ok) return first;
   const result = readResult(first.value, schema);
   if (result.ok || !MISSES.includes(result.reason)) return charged(result, first);

@@ -51,9 +51,23 @@ export function unitMessage(request: Asked & Pick<PromptRequest, "output" | "gui
   const answer = answerSection(output);
   return {
     shared: opening + data + answer,
-    own: item + feedback,
+    own: item + feedback + fromAPerson(context.remark ? [context.remark] : []),
     ...(feedback && { sequel: `${feedback}\n${answer}` }),
   };
+}
+
+/** The result of a unit whose conversation a person has taken over. */
+export const TAKEN_OVER = "A person took this work over, and finished it with the agent. The files hold the result.";
+
+export function handedBackMessage(schema: Schema | undefined): string {
+  return `The person has left this conversation, and the work stands as it is. Change nothing more.\n\n${answerSection(schema)}`;
+}
+
+/** What a person has said with `tell`, `approve -m` or `resume -m`. */
+export function fromAPerson(messages: string[]): string {
+  if (messages.length === 0) return "";
+  const sections = messages.map((text) => dataSection("A message from the person who runs this workflow", text));
+  return `\n${sections.join("")}Take that into account in this task.\n`;
 }
 
 /** For a model that has lost the conversation, and is told all of it again. */

@@ -153,6 +153,7 @@ async function scopeOf(
     givenHash: fingerprint([hashOf(input.params), feedback, envSources, ...(item ? [item.value] : [])]),
     outputs: new Map(Object.entries(outputs)),
     cleanups: new Map(),
+    exchanges: new Map(place.exchangesAbove),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import type { Outcome, Units, Verdict } from "../process/unit.ts";
+import type { Exchange, Outcome, Units, Verdict } from "../process/unit.ts";
 import type { ArtifactStore, RunArtifacts } from "../workspace/artifacts/store.ts";
 import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
@@ -110,6 +110,8 @@ export interface Place {
   rerun?: Rerun;
   /** What the latest resume said, while the run or the step above it goes on from there. */
   hint?: string;
+  /** For a group: the conversations of the steps above it. */
+  exchangesAbove?: Map<string, Exchange>;
   /** Resolves when an ancestor is going to stop. */
   parentStopping?: Promise<void>;
 }
@@ -124,6 +126,8 @@ export interface Scope extends Place {
   givenHash: string;
   /** Of the steps that have run. */
   outputs: Map<string, Json>;
+  /** By step: the latest prompt that was answered. */
+  exchanges: Map<string, Exchange>;
   /** By step: undoes one that has started. */
   cleanups: Map<string, () => Promise<void>>;
   /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */

@@ -20,7 +20,12 @@ export function referencesOf(step: Step): { step: Reference[]; unit: Reference[]
 function unitReferencesOf(unit: Unit): Reference[] {
   const env = sourcesOf(Object.values(unit.env));
   if (unit.kind === "child") return [...env, ...sourcesOf(Object.values(unit.with)), ...outerReferencesOf(unit.plan)];
-  return unit.kind === "prompt" && unit.arguments ? [...env, unit.arguments.from] : env;
+  if (unit.kind === "command") return env;
+  return [
+    ...env,
+    ...(unit.arguments ? [unit.arguments.from] : []),
+    ...(unit.conversation ? [`steps.${unit.conversation}.output`] : []),
+  ];
 }
 
 const outerReferences = new WeakMap<Plan, Reference[]>();

@@ -119,6 +119,7 @@ export function planShape(): v.GenericSchema<Plan> {
       kind: v.literal("prompt"),
       instructions: prose,
       arguments: optional(fields({ from: reference, length: positive, hint: optional(text) })),
+      conversation: optional(v.pipe(text, v.regex(STEP_ID, "is not a step id"))),
       skills: optional(texts),
       engine: either({ mapping: choice, list: listOf(choice) }, "is not a choice of engine"),
       allow: texts,

@@ -242,6 +242,8 @@ export interface PromptUnit extends UnitBase, AgentRights {
   instructions: string;
   /** `instructions` begins with a command's text of this `length`, whose placeholders are filled at run time. */
   arguments?: { from: Reference; length: number; hint?: string };
+  /** The earlier step in whose conversation it goes on. */
+  conversation?: string;
   /** The full refs of the assets whose text ends `instructions`. */
   skills?: string[];
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */

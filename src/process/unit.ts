@@ -45,6 +45,13 @@ export interface UnitRequest {
   continues?: string;
 }
 
+/** A prompt that has been answered, and in whose conversation a later one can go on. */
+export interface Exchange extends Pick<PromptRequest, "runId" | "name" | "instructions" | "context" | "item"> {
+  result: Json;
+  /** The one that it went on from in turn. */
+  earlier?: Exchange;
+}
+
 export interface CommandRequest extends UnitRequest {
   command: Command;
   output?: Schema;
@@ -65,6 +72,10 @@ export interface Assigned extends Assignment {
 export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
+  /** For a step with `conversation`. `continues` comes first. */
+  earlier?: Exchange;
+  /** For a unit that a person can reach with `tell` and `attach`: its name from the root run down, and its item in words. */
+  address?: { name: string; item?: string };
 }
 
 export interface PromptRequest extends EngineRequest {

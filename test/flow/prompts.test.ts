@@ -26,3 +26,26 @@ test("the tries after the first go to the model that the gate escalates to, whic
   expect((await box.json("rerun")).output).toBe("Three");
   expect(model.requests.map(({ body }) => body.model)).toEqual(["m", "large", "larger"]);
 });
+
+test("whoever lacks an earlier conversation is told its prompt and its result, as after a rerun", async () => {
+  const body = (task: string) => `## read\n\nRead it.\n\n## plan\n\nPlan it.\n\n## write\n\n${task}`;
+  const steps = [
+    { id: "read", model: "large" },
+    { id: "plan", conversation: "read" },
+    { id: "write", conversation: "plan" },
+  ];
+  const box = inGit(project(steps, {}, body("Write it.")));
+  const model = await useModel(box, ({ index }) => `Reply ${index}`);
+  await box.run("run", "w.md");
+  box.write({ "w.md": source(steps, body("Write it well.")) });
+  expect((await box.json("rerun")).output).toBe("Reply 3");
+  expect(model.requests[3]?.text).toMatch(/Read it.*Reply 0.*Plan it.*Reply 1.*Write it well/s);
+  expect(model.requests.map(({ body }) => body.model)).toEqual(Array(4).fill("large"));
+});
+
+test("a model finds a person's remark in its prompt", async () => {
+  const box = project([step("plan", "true", { gate: { human: true } }), { id: "build" }], {}, "## build\n\nBuild it.");
+  const model = await useModel(box, () => "Built");
+  await box.run("approve", (await box.json("run", "w.md")).id, "-m", "Keep it small");
+  expect(model.requests[0]?.text).toMatch(/A message from the person.*Keep it small/s);
+});

@@ -21,6 +21,11 @@ test.each<[string[], string]>([
   [["id: b, run: ls, if: always, cleanup: ls"], "further `if` step"],
   [["id: b, run: ls, isolation: worktree, cleanup: ls"], "worktree is gone"],
   [["id: b, run: ls, cleanup: ls", "id: c, run: ls, when: steps.b.output"], "may give another"],
+  [["id: b, uses: commands/fix, conversation: a"], "has no one conversation"],
+  [
+    ["id: b, uses: commands/fix", "id: c, uses: commands/fix, conversation: b, map: { over: [1] }"],
+    "share one conversation",
+  ],
   [["id: b, run: ls, when: item"], "where there is none"],
   [["id: b, run: ls, if: \"steps.a.output.kind == 'bug'\""], "write when: <reference>"],
   [["id: b, run: ls, depends_on: [a]"], "Write `needs`"],

@@ -5,6 +5,9 @@ import { DETACH, type Declare, type Finish, LATEST, RUN } from "./shared.ts";
 
 const people = (): Promise<typeof import("../commands/people.ts")> => import("../commands/people.ts");
 
+const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
+
+const AGENT = "a step id, an item, or one unit such as 'implement[2]'";
 const QUESTION = "a step id, an item, or a question's name; needed when several are open";
 
 function amount(form: RegExp, what: string): (text: string) => number {
@@ -53,6 +56,17 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .action(async (run, first, second, options) =>
       finish((await people()).reply(context, run, second === undefined ? [first] : [first, second], options)),
     );
+
+  declare("tell", "Give a working agent a message", "tell 4f2a fix 'The bug is in the lexer'")
+    .argument("<run>", RUN)
+    .argument("<unit>", AGENT)
+    .argument("<text>", "the message, or - to read it from stdin")
+    .action(async (run, unit, text) => finish((await agents()).tell(context, run, unit, text)));
+
+  declare("attach", "Stop an agent, and open its conversation in its own interface", "attach 4f2a 'implement[2]'")
+    .argument("<run>", RUN)
+    .argument("<unit>", AGENT)
+    .action(async (run, unit) => finish((await agents()).attach(context, run, unit)));
 
   declare("brief", "List the units that are ready for the calling agent", "brief", "brief 4f2a --json")
     .argument("[run]", LATEST)

@@ -102,6 +102,8 @@ export interface Adapter {
   refusal?(task: AgentTask): string | undefined;
   /** The process for one message. */
   launch(task: AgentTask): Launch;
+  /** The arguments that open a conversation in its own interface, for `pawl attach`. */
+  interactive?(session: string): string[];
   /** Whether a line has the form of this CLI's events. */
   owns?(line: Fields): boolean;
   /** What one line of its stdout means, if that is a JSON object. */

@@ -53,6 +53,8 @@ export const claude: Adapter = {
   events: claudeEvents,
   needs: claudeNeeds,
 
+  interactive: (session) => ["--resume", session],
+
   launch(task) {
     const { engine, role, model, settings, prompt, session, env, allowance } = task;
     const argv = [

@@ -41,6 +41,8 @@ export const codex: Adapter = {
     };
   },
 
+  interactive: (session) => ["resume", session],
+
   launch(task) {
     const { engine, model, settings: llm, prompt, session, cwd, env } = task;
     const effort = llm.reasoning_effort && `model_reasoning_effort=${JSON.stringify(llm.reasoning_effort)}`;

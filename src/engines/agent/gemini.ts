@@ -61,6 +61,8 @@ export const gemini: Adapter = {
     }
   },
 
+  interactive: (session) => ["--resume", session],
+
   launch(task) {
     const { engine, model, prompt, session, env } = task;
     const argv = [

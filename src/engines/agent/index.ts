@@ -6,15 +6,16 @@ import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts"
 import { Confinement } from "../../sandbox/confine.ts";
 import { type Conversation, countdown, fail, onlyReads, type Role, unusableSetting } from "../conversation.ts";
 import { excerpt, type Fields } from "../loose.ts";
-import { GO_ON, ownAnswer } from "../message.ts";
+import { GO_ON, handedBackMessage, ownAnswer, TAKEN_OVER } from "../message.ts";
 import { recordPrompt } from "../sent.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
+import { Listening } from "./listening.ts";
 import { Meter } from "./meter.ts";
 import { rightsOf, unfitCommand } from "./rights.ts";
-import { earlierThread, keepThread, type Thread } from "./thread.ts";
+import { keepThread, type Thread, threadFor } from "./thread.ts";
 import type { Transcript } from "./transcript.ts";
 
 const SMALLEST_ALLOWANCE = 0.000_001;
@@ -27,7 +28,7 @@ export function agentConversation(
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const { runId, attempt, cwd, engine, choice, continues } = request;
+  const { runId, attempt, cwd, engine, choice } = request;
   const environment = host.environment(request);
   if (!environment.ok) return async () => environment;
   const kept = new Set<string>();
@@ -67,12 +68,17 @@ export function agentConversation(
 
   const timeLeft = countdown(choice.timeoutMs);
   const meter = new Meter(request, host.folders, adapter.journal, env);
-  let thread = continues === undefined ? undefined : earlierThread(host.folders, request, continues);
-  let name = request.name;
+  const listening = new Listening(host.folders, request);
+  const { handedBack } = listening;
+  // The person's work is the result. The agent is asked again only for one that must fit a schema.
+  if (handedBack && role.schema === undefined) return async () => ({ ok: true, value: TAKEN_OVER });
+  let thread = handedBack ? { session: handedBack.session, first: "", last: "" } : threadFor(host.folders, request);
+  let name = handedBack ? `${request.name}/back` : request.name;
   /** All that was said, for an agent that has to start afresh. */
   let story = "";
 
   return async ({ shared, own, sequel = shared + own }) => {
+    if (handedBack && story === "") sequel = handedBackMessage(role.schema);
     story += shared + own;
     // Until the model has answered, the CLI may not have saved the message.
     const advance = ({ worked, session, fleeting }: Transcript): void => {
@@ -89,7 +95,7 @@ export function agentConversation(
       isSandboxed: confinement !== undefined,
       spec(last) {
         if (last) advance(last);
-        const prompt = thread ? nextIn(thread, name, sequel) : story;
+        const prompt = (thread ? nextIn(thread, name, sequel) : story) + listening.newsFor(key, thread?.session, last);
         recordPrompt(request, control, host, prompt === shared + own ? { shared, own } : { shared: "", own: prompt });
         const { folders = [], ...launch } = adapter.launch({
           ...task,
@@ -102,6 +108,8 @@ export function agentConversation(
       },
       review: (exit) => confinement?.review(key, started, exit, control) ?? exit,
       accepts(exit, transcript) {
+        listening.throwIfTakenOver();
+        if (listening.hasNews && !exit.timedOut) return false;
         if (transcript.isSpent && allowance() !== undefined) return false;
         if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
         control.emit({

@@ -30,9 +30,11 @@ export class Meter {
 
   constructor(request: EngineRequest, folders: RunFolders, journal: Journal | undefined, env: Record<string, string>) {
     this.#request = request;
-    this.#key = `${request.name} ${request.attempt}`;
+    // A step in a group may go on in a conversation of the run above, so the whole tree has one account of each.
+    const root = request.secrets?.root ?? request.runId;
+    this.#key = `${root === request.runId ? "" : `${request.runId} `}${request.name} ${request.attempt}`;
     this.#open = (session) => {
-      const notes = new Notes<Usage>(folders, request.runId, `usage ${session}`);
+      const notes = new Notes<Usage>(folders, root, `usage ${session}`);
       const charges = notes.read();
       const { [this.#key]: own, ...others } = charges;
       const isLast = Object.keys(charges).at(-1) === this.#key;

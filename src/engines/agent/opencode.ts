@@ -40,6 +40,8 @@ export const opencode: Adapter = {
     return path && `OpenCode takes its model from ${path}, which is not JSON.`;
   },
 
+  interactive: (session) => ["--session", session],
+
   launch(task) {
     const { engine, role, model, settings, prompt, session, cwd, env } = task;
     const project = onlyReads(role) ? readProject(cwd) : undefined;

@@ -25,10 +25,22 @@ function notesOn(folders: RunFolders, runId: string, name: string): Notes<Kept> 
   return new Notes(folders, runId, `thread ${name}`);
 }
 
-export function earlierThread(folders: RunFolders, request: EngineRequest, name: string): Thread | undefined {
-  const attempts = Object.entries(notesOn(folders, request.runId, name).read());
+function earlierThread(
+  folders: RunFolders,
+  request: EngineRequest,
+  name: string,
+  runId = request.runId,
+): Thread | undefined {
+  const attempts = Object.entries(notesOn(folders, runId, name).read());
   const kept = attempts.findLast(([attempt]) => name !== request.name || Number(attempt) < request.attempt)?.[1];
   return kept?.place === placeOf(request) ? kept.thread : undefined;
+}
+
+/** The conversation that an attempt goes on in: that of its unit's last attempt or try, or else that of an earlier step. */
+export function threadFor(folders: RunFolders, request: EngineRequest): Thread | undefined {
+  const { continues, earlier } = request;
+  if (continues !== undefined) return earlierThread(folders, request, continues);
+  return earlier && earlierThread(folders, request, earlier.name, earlier.runId);
 }
 
 export function keepThread(folders: RunFolders, request: EngineRequest, thread: Thread | undefined): void {

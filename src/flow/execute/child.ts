@@ -50,6 +50,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       stepsAbove: [...scope.stepsAbove, scope.unitPath + job.step.id],
       rerun,
       hint: job.hint,
+      exchangesAbove: unit.plan.group && scope.exchanges,
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   };

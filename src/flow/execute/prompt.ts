@@ -1,10 +1,12 @@
-// What of a prompt is settled only at run time: its arguments, and which engine is asked.
+// What of a prompt is settled only at run time: its arguments, its engine and its conversation.
 import { asText, type Json } from "../../base/json.ts";
 import { fillArguments } from "../../plan/compile/arguments.ts";
 import { MAX_TEXT_BYTES } from "../../plan/limits.ts";
 import type { EngineChoice, PromptUnit, Unit } from "../../plan/plan.ts";
+import type { PromptRequest, UnitContext } from "../../process/unit.ts";
 import { unitError } from "../errors.ts";
-import type { Job, Lane } from "../job.ts";
+import { itemOf, type Job, type Lane } from "../job.ts";
+import { formatName } from "../names.ts";
 import { withOwnPaths } from "../record/artifacts.ts";
 import { readOrNull } from "../references.ts";
 
@@ -30,4 +32,22 @@ export function escalationOf({ step }: Job, { id }: Lane): EngineChoice | undefi
 
 export function engineOf(job: Job, { engine }: PromptUnit, lane: Lane): EngineChoice {
   return escalationOf(job, lane) ?? (Array.isArray(engine) ? (engine[lane.item?.index ?? 0] as EngineChoice) : engine);
+}
+
+/** The earlier prompt that this one goes on from, and the name by which a person can reach its agent. */
+export function conversationFor(
+  { scope }: Job,
+  { conversation }: PromptUnit,
+  lane: Lane,
+): Pick<PromptRequest, "earlier" | "address"> {
+  const earlier = conversation === undefined ? undefined : withOwnPaths(scope, scope.exchanges.get(conversation));
+  return { earlier, address: { name: scope.unitPath + formatName(lane.id), item: lane.item?.label } };
+}
+
+/** A step's last try or round replaces those before it. */
+export function keepExchange(job: Job, unit: PromptUnit, lane: Lane, context: UnitContext, result: Json): void {
+  const { scope, step } = job;
+  const asked = { instructions: instructionsOf(job, unit, lane), context, item: itemOf(scope, lane) };
+  const earlier = scope.exchanges.get(unit.conversation ?? "");
+  scope.exchanges.set(step.id, { runId: scope.run.id, name: formatName(lane.id), ...asked, result, earlier });
 }

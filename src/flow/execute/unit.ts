@@ -7,7 +7,7 @@ import { withoutLanding } from "../record/signature.ts";
 import { runChild } from "./child.ts";
 import { dispatch, retryPolicy, unitKey } from "./dispatch.ts";
 import { mockedResult } from "./mock.ts";
-import { engineOf, instructionsOf } from "./prompt.ts";
+import { conversationFor, engineOf, instructionsOf, keepExchange } from "./prompt.ts";
 import { queueOf, runQueued } from "./queued.ts";
 import { environmentOf } from "./request.ts";
 import type { Work } from "./work.ts";
@@ -21,7 +21,11 @@ export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
   const queue = queueOf(job, lane);
   if (unit.kind === "child") return queue === undefined ? runChild(job, unit, lane) : runQueued(job, unit, lane, queue);
   const work = unit.kind === "command" ? commandWork(job, unit, lane) : promptWork(job, unit, lane);
-  return queue === undefined ? dispatch(job, lane, work) : runQueued(job, unit, lane, queue);
+  if (queue !== undefined) return runQueued(job, unit, lane, queue);
+  if (unit.kind === "command" || lane.item) return dispatch(job, lane, work);
+  const result = await dispatch(job, lane, work);
+  keepExchange(job, unit, lane, work.context, result);
+  return result;
 }
 
 const modelContexts = new WeakMap<UnitContext, UnitContext>();
@@ -81,6 +85,9 @@ function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
     task: { instructions, output, timeoutMs: choice.timeoutMs },
     context: modelContext(job, lane, base.context),
     perform: (units, request, control) =>
-      units.prompt({ ...request, instructions, output, guidance, checks, ...rights }, control),
+      units.prompt(
+        { ...request, ...conversationFor(job, unit, lane), instructions, output, guidance, checks, ...rights },
+        control,
+      ),
   };
 }

@@ -1,5 +1,5 @@
 import { fingerprint, type Json } from "../../base/json.ts";
-import { BlockedError } from "../../kernel/index.ts";
+import { BlockedError, toFailure } from "../../kernel/index.ts";
 import type { Gate, Unit } from "../../plan/plan.ts";
 import type { UnitRequest } from "../../process/unit.ts";
 import { noFiles } from "../../workspace/none.ts";
@@ -58,7 +58,7 @@ export class Isolation {
       result = await work(inside);
     } catch (error) {
       // The failure comes first. The worktree stays where it is if its work cannot be kept.
-      await this.#leave(worktree, inside, false).catch(() => {});
+      await this.#leave(worktree, inside, false, toFailure(error).code === "ATTACHED").catch(() => {});
       throw error;
     }
     await this.#leave(worktree, inside, succeeded());
@@ -132,9 +132,10 @@ export class Isolation {
     return [worktree, { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } }];
   }
 
-  async #leave(worktree: Worktree, inside: Lane, hasSucceeded: boolean): Promise<void> {
+  async #leave(worktree: Worktree, inside: Lane, hasSucceeded: boolean, isAttached = false): Promise<void> {
     const unit = this.#unit;
     const isAnothers =
+      isAttached ||
       unit.kind === "child" ||
       (unit.kind === "prompt" && [unit.engine].flat().some((each) => isDriven(this.#job, each.name)));
     const isUndecided = hasSucceeded && this.isGatedWhole;

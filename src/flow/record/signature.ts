@@ -17,6 +17,7 @@ export function unitSignature(unit: Unit, plan: Plan): string {
       ofWorktree(unit),
       plan.workingDirectory,
       workOf(unit, plan),
+      ...(unit.kind === "prompt" && (unit.arguments ?? unit.conversation) ? [unit.arguments, unit.conversation] : []),
     ]);
   signatures.set(unit, signature);
   return signature;

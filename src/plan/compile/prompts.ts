@@ -9,6 +9,7 @@ import { joinLines, splitMarkdown } from "../syntax/sections.ts";
 import { checkProse, readBinding } from "../values.ts";
 import { quote, suggest } from "../words.ts";
 import { fillArguments } from "./arguments.ts";
+import { readConversation } from "./conversations.ts";
 import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
 import type { Scope } from "./scope.ts";
@@ -64,8 +65,9 @@ export function promptOf(
   timeoutMs: number | null | undefined,
   draft: Draft,
   scope: Scope,
-): Pick<PromptUnit, "kind" | "instructions" | "skills" | "engine" | "allow"> {
-  const { engine, model, allow } = draft.keys;
+): Pick<PromptUnit, "kind" | "instructions" | "skills" | "conversation" | "engine" | "allow"> {
+  const { allow, conversation } = draft.keys;
+  const { engine, model } = readConversation(draft, scope);
   const at = draft.at("engine");
   const llm = mergeSettings(scope.defaults.llm, draft.keys.llm);
   const choose = (name: EngineNames | undefined): EngineChoice =>
@@ -76,6 +78,7 @@ export function promptOf(
   return {
     kind: "prompt",
     ...attachSkills(instructions, draft, scope),
+    conversation,
     engine: choice,
     allow: allow ?? scope.defaults.allow ?? [],
   };

@@ -1,7 +1,7 @@
 import type { Config } from "../config.ts";
 import type { Command, Param, Schema } from "../plan.ts";
 import type { Place, Source } from "../source.ts";
-import type { Defaults } from "../syntax/format.ts";
+import type { Defaults, UnitSource } from "../syntax/format.ts";
 import type { Section } from "../syntax/sections.ts";
 import type { Composer } from "./compose.ts";
 import type { Engines, Machine } from "./engines.ts";
@@ -30,6 +30,8 @@ export interface Scope {
   /** Every step in the file, whether it has `if` or `cleanup`, and the id of the group that it is in. */
   steps: Map<string, { hasIf: boolean; hasCleanup: boolean; group: string | undefined }>;
   sections: Map<string, Section>;
+  /** The prompts so far whose conversations a later step can go on in, with the engine and the model that each names. */
+  conversations: Map<string, Pick<UnitSource, "engine" | "model">>;
   /** The group whose steps are being frozen. */
   group?: string;
   /** Inside a group that a map repeats: what is known of the item. */

@@ -56,6 +56,7 @@ export function openScope(
     defaultsAt: at,
     steps: new Map(),
     sections: new Map(),
+    conversations: new Map(),
     results: new Map(),
   };
 }

@@ -21,7 +21,7 @@ type Work =
   | Omit<ChildUnit, "retry" | "onError" | "env" | "output">;
 type Timeout = number | null | undefined;
 
-const PROMPT_KEYS = ["engine", "model", "llm", "allow", "skills"] as const;
+const PROMPT_KEYS = ["engine", "model", "llm", "allow", "skills", "conversation"] as const;
 
 function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
   const { exec, cwd } = draft.keys;

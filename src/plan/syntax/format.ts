@@ -125,6 +125,7 @@ const unitKeys = {
     "worktree gives each unit a git worktree of its own, and readonly gives an agent a judge's permissions.",
     oneOf(["none", "worktree", "readonly"]),
   ),
+  conversation: key("An earlier step, in whose conversation the agent goes on.", word),
   skills: key("Refs of library assets whose text is attached to the prompt.", words),
   copy,
   land: key("Bring a worktree's accepted work back as uncommitted edits.", flag),

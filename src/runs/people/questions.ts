@@ -15,7 +15,7 @@ import { readReply } from "./replies.ts";
 import type { Question, QuestionView, Receipt } from "./views.ts";
 
 /** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */
-function fits(word: string, { name, item }: QuestionView): boolean {
+export function fits(word: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
   const parts = name.split("/");
   const isStartOf = (given: string, part = ""): boolean =>
     part.startsWith(given) && /^([!#[@]|$)/.test(part.slice(given.length));

@@ -1,0 +1,24 @@
+// A step with `conversation` goes on from an earlier one. Whoever lacks that conversation is told what was said in it.
+import { asText } from "../base/json.ts";
+import type { Exchange } from "../process/unit.ts";
+import type { Message } from "./conversation.ts";
+import { dataSection } from "./data.ts";
+import { unitMessage } from "./message.ts";
+
+const ABOUT_EARLIER = `# Earlier in this work
+
+You have already done the work below, and it needs no repeating. Your new task follows it.
+
+`;
+
+function retell({ earlier, result, instructions, context, item }: Exchange): string {
+  const { shared, own } = unitMessage({ instructions, context, item });
+  const exchange = dataSection("What you were asked", shared + own) + dataSection("What you answered", asText(result));
+  return (earlier ? retell(earlier) : "") + exchange;
+}
+
+export function afterEarlier(earlier: Exchange | undefined, message: Message): Message {
+  if (!earlier) return message;
+  const { shared, own, sequel = shared + own } = message;
+  return { shared: ABOUT_EARLIER + retell(earlier) + shared, own, sequel };
+}

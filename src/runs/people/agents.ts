@@ -1,0 +1,173 @@
+// `tell` and `attach`: a person's ways to reach an agent that a run has started on this machine.
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { PawlError } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
+import { identify, isAlive, type ProcessId } from "../../base/process.ts";
+import type { Adapter } from "../../engines/agent/adapter.ts";
+import { option } from "../../engines/agent/args.ts";
+import { Contact, type Presence, presencesIn } from "../../engines/agent/contact.ts";
+import { Transcript } from "../../engines/agent/transcript.ts";
+import { parsed } from "../../engines/loose.ts";
+import { adapterOf } from "../../engines/registry.ts";
+import { RunFolders, spoolsOf } from "../../process/files.ts";
+import { readLog } from "../../process/logs.ts";
+import { SpoolReader } from "../../process/reader.ts";
+import { KILL_SIGNAL } from "../../sandbox/policy.ts";
+import { redactorOf } from "../credentials.ts";
+import { listArtifacts } from "../files/artifacts.ts";
+import type { Session } from "../session.ts";
+import { choices } from "./mailbox.ts";
+import { fits } from "./questions.ts";
+
+const POLL_MS = 50;
+/** How long an agent has to save its conversation and end, before it is killed. */
+const GRACE_MS = 10_000;
+/** How long the engine may take from one process of a conversation to the next. */
+const RESTART_MS = 10_000;
+const FIRST_ANSWER_MS = 5000;
+
+/** The process that the presence tells of, while it lives. */
+function processOf({ runsFolder }: Session, { key }: Presence): ProcessId | undefined {
+  const spools = spoolsOf(new RunFolders(runsFolder).of(key.runId), key);
+  let start = 0;
+  while (existsSync(spools(start + 1))) start++;
+  if (!existsSync(spools(start))) return undefined;
+  const reader = new SpoolReader(spools(start));
+  reader.advance();
+  return reader.process && isAlive(reader.process) ? reader.process : undefined;
+}
+
+/** An agent that is working comes before those that have ended, and of one unit's tries and rounds the last. */
+async function findAgent(
+  session: Session,
+  id: string,
+  word: string,
+  { mustWork }: { mustWork: boolean },
+): Promise<Presence> {
+  const { kernel, runsFolder } = session;
+  const all = (await kernel.tree((await kernel.root(id)).id)).flatMap((run) => presencesIn(runsFolder, run.id));
+  const working = all.filter((each) => processOf(session, each));
+  const inOrder = all.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const latest = new Map(
+    inOrder.filter((each) => fits(word, each)).map((each) => [each.name.replace(/[!#@]\d+/g, ""), each]),
+  );
+  const busy = working.filter((each) => fits(word, each));
+  const found = busy.length > 0 || mustWork ? busy : [...latest.values()];
+  const listing = (some: Presence[]): string =>
+    choices(some.map(({ name, item }) => (item ? `${name}  (${item})` : name)));
+  if (found.length === 1) return found[0] as Presence;
+  if (found.length > 1)
+    throw new PawlError("UNIT_NOT_FOUND", `"${word}" names ${found.length} agents of run ${id}`, {
+      hint: `Name one:\n${listing(found)}`,
+    });
+  const others = mustWork ? working : all;
+  const otherwise = mustWork ? `To give a stopped run a hint, use: pawl resume ${id} -m '<hint>'` : "";
+  throw new PawlError(
+    "UNIT_NOT_FOUND",
+    `No agent ${mustWork ? "is working" : "has worked"} on "${word}" of run ${id} on this machine`,
+    {
+      hint:
+        others.length > 0
+          ? `These ${mustWork ? "are" : "have"}:\n${listing(others)}`
+          : `Commands, model APIs and judges cannot be reached. ${otherwise}`.trim(),
+    },
+  );
+}
+
+/** Asks an agent to end between two calls of its model, and returns when it has. */
+async function interrupt({ isSandboxed }: Presence, adapter: Adapter, target: ProcessId): Promise<void> {
+  for (const signal of [adapter.stopSignal ?? "SIGINT", "SIGKILL"] as const) {
+    try {
+      if (isAlive(target)) process.kill(-target.pid, isSandboxed && signal === "SIGKILL" ? KILL_SIGNAL : signal);
+    } catch {
+      // It has just ended by itself.
+    }
+    for (const until = performance.now() + GRACE_MS; isAlive(target) && performance.now() < until; )
+      await sleep(POLL_MS);
+  }
+}
+
+/** What the attempt's processes have printed so far. */
+function transcriptOf({ runsFolder }: Session, { key }: Presence, adapter: Adapter): Transcript {
+  const transcript = new Transcript(adapter.retries);
+  const printed = readLog(runsFolder, key).entries.flatMap(({ stream, text }) => (stream === "stdout" ? text : []));
+  for (const line of printed.join("").split("\n").map(parsed))
+    for (const event of isObject(line) ? adapter.events(line) : []) transcript.add(event);
+  return transcript;
+}
+
+/** Until its model has answered once, an agent may have no conversation to go on in. One that is slow is not waited for. */
+async function untilAnswered(session: Session, presence: Presence, adapter: Adapter): Promise<void> {
+  const until = performance.now() + FIRST_ANSWER_MS;
+  while (!transcriptOf(session, presence, adapter).worked && processOf(session, presence) && performance.now() < until)
+    await sleep(POLL_MS);
+}
+
+async function isDriven({ kernel }: Session, { key }: Presence): Promise<boolean> {
+  return kernel.isHeld(await kernel.get(key.runId));
+}
+
+export interface Told {
+  unit: string;
+  /** Otherwise no process drives the run, and the agent gets the message after `pawl resume`. */
+  delivered: boolean;
+  redacted: boolean;
+}
+
+/** Stores a message, interrupts the agent, and returns when it has been started again with that message. */
+export async function tell(session: Session, id: string, word: string, given: string): Promise<Told> {
+  if (given.trim() === "") throw new PawlError("USAGE", "The message is empty");
+  const found = await findAgent(session, id, word, { mustWork: true });
+  const contact = new Contact(new RunFolders(session.runsFolder), found.key.runId, found.unit);
+  const text = (await redactorOf(session, id))(given.trim());
+  const needed = contact.post(text);
+  const told = { unit: found.name, redacted: text !== given.trim() };
+  const adapter = await adapterOf(found.engine);
+  await untilAnswered(session, found, adapter);
+  for (let until = performance.now() + RESTART_MS; performance.now() < until; await sleep(POLL_MS)) {
+    const target = processOf(session, contact.presence ?? found);
+    // This is read after the process was found, so that one which already has the message is left alone.
+    if ((contact.presence ?? found).told >= needed) return { ...told, delivered: true };
+    if (!(await isDriven(session, found))) return { ...told, delivered: false };
+    if (!target) continue;
+    await interrupt(found, adapter, target);
+    until = performance.now() + RESTART_MS;
+  }
+  throw new PawlError("UNIT_NOT_FOUND", `${found.name} of run ${id} ended before the message reached it`);
+}
+
+/** How to open a conversation in its agent's own interface. */
+export interface Attachment {
+  unit: string;
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/** Stops an agent, and keeps the run from going on with its unit for as long as this process lives. */
+export async function attach(session: Session, id: string, word: string): Promise<Attachment> {
+  const found = await findAgent(session, id, word, { mustWork: false });
+  const { name, engine, model, cwd, key, unit } = found;
+  const adapter = await adapterOf(engine);
+  const refuse = (why: string, hint: string): never => {
+    throw new PawlError("ATTACH_REFUSED", `${name} of run ${id} cannot be attached to: ${why}`, { hint });
+  };
+  const contact = new Contact(new RunFolders(session.runsFolder), key.runId, unit);
+  await untilAnswered(session, found, adapter);
+  const [conversation, target, other] = [
+    transcriptOf(session, found, adapter).session ?? found.session,
+    processOf(session, found),
+    contact.takeover,
+  ];
+  if (!adapter.interactive) return refuse(`${adapter.title} has no interface to open`, "Use `pawl tell`.");
+  if (other && isAlive(other.by)) refuse(`process ${other.by.pid} is attached to it`, "Leave that one first.");
+  if (!existsSync(cwd)) refuse(`its folder ${cwd} is gone`, `See its work with: pawl diff ${id}`);
+  if (!target && (await isDriven(session, found)))
+    refuse("it has ended, and the run is going on", "Let the run stop first.");
+  if (conversation === undefined) return refuse("it has not begun a conversation", "Try again in a moment.");
+  contact.takeOver({ by: identify(process.pid) as ProcessId, session: conversation });
+  if (target) await interrupt(found, adapter, target);
+  const argv = [engine.bin, ...adapter.interactive(conversation), ...option("--model", model)];
+  return { unit: name, argv, cwd, env: { PAWL_ARTIFACTS: (await listArtifacts(session, id)).path } };
+}
