@@ -49,3 +49,11 @@ test("a model finds a person's remark in its prompt", async () => {
   await box.run("approve", (await box.json("run", "w.md")).id, "-m", "Keep it small");
   expect(model.requests[0]?.text).toMatch(/A message from the person.*Keep it small/s);
 });
+
+test("a placeholder that the run's arguments leave empty is told of", async () => {
+  const compare = { id: "compare", uses: "commands/compare", with: { arguments: { from: "steps.one.output" } } };
+  const box = project([step("one"), compare]);
+  box.write({ ".pawl/commands/compare.md": "Compare $1 with $2." });
+  await useModel(box, () => "Done");
+  expect((await box.run("run", "w.md")).stderr).toContain("gives nothing for the command's $2");
+});

@@ -61,5 +61,5 @@ test("the agent of a killed run can be attached to", async () => {
   await running.kill("SIGKILL");
   await box.run("attach", id, "work");
   expect((await box.json("resume")).status).toBe("completed");
-  expect(box.lines(`${artifacts}/prompts`)).toHaveLength(1);
+  expect(box.read(`${artifacts}/prompts`).match(/"type":"user"/g)).toHaveLength(1);
 });

@@ -3,12 +3,21 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { replaceFile } from "../../base/files.ts";
+import { sha256 } from "../../base/json.ts";
 
 /** What is at a path. `content` is the hash of a file's bytes. */
 export type Entry = { content: string; mode: number } | { link: string } | { isFolder: true };
 
-/** Some file systems keep times this coarsely, so a file that is younger may change again without its status changing. */
-const SETTLED_MS = 2000;
+/** A file that is younger may change again without its status changing. Some file systems keep only whole seconds. */
+const SETTLED_MS = { fine: 50, coarse: 2000 };
+/** A file up to this size is read at once, which is many times faster than a stream. */
+const SMALL_BYTES = 1024 * 1024;
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+
+export function isSameEntry(a: Entry | null, b: Entry | null): boolean {
+  return a === b || JSON.stringify(a) === JSON.stringify(b);
+}
 
 /** Everything below a folder, parents first. What vanishes meanwhile, or cannot be read, is left out. */
 export function* walk(top: string, below = ""): Generator<[path: string, stats: fs.Stats]> {
@@ -59,20 +68,33 @@ export class Scanner {
     const status = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
     const known = this.#settled.get(path);
     if (known?.status === status) return known.entry;
-    const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS;
-    const entry = { content: await this.#save(join(this.#folder, path)), mode: stats.mode & 0o777 };
+    const file = join(this.#folder, path);
+    fs.mkdirSync(this.#saved, { recursive: true, mode: 0o700 });
+    const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS[stats.ctimeMs % 1000 === 0 ? "coarse" : "fine"];
+    const entry = {
+      content: await (stats.size > SMALL_BYTES ? this.#saveLarge(file) : this.#saveSmall(file)),
+      mode: stats.mode & 0o777,
+    };
     if (isSettled) this.#settled.set(path, { status, entry });
     return entry;
   }
 
+  async #saveSmall(file: string): Promise<string> {
+    const descriptor = fs.openSync(file, READ_FLAGS);
+    try {
+      const bytes = fs.readFileSync(descriptor);
+      const content = sha256(bytes);
+      if (!fs.existsSync(join(this.#saved, content))) replaceFile(join(this.#saved, content), bytes, { mode: 0o600 });
+      return content;
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
   /** The copy is what is hashed, so the name fits it even if the file is being written. */
-  async #save(file: string): Promise<string> {
+  async #saveLarge(file: string): Promise<string> {
     const hash = createHash("sha256");
-    const source = await fs.promises.open(
-      file,
-      fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK,
-    );
-    fs.mkdirSync(this.#saved, { recursive: true, mode: 0o700 });
+    const source = await fs.promises.open(file, READ_FLAGS);
     const partial = join(this.#saved, `partial-${process.pid}`);
     const bytes = source.createReadStream().on("data", (chunk) => hash.update(chunk));
     await pipeline(bytes, fs.createWriteStream(partial, { mode: 0o600 }));

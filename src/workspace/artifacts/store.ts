@@ -2,10 +2,9 @@
 // git, so it has a history of its own in place of checkpoints.
 import { constants, copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { canonicalJson } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import { RunFolders } from "../../process/files.ts";
-import { type Entry, put, Scanner } from "./files.ts";
+import { type Entry, isSameEntry, put, Scanner } from "./files.ts";
 import { type Change, History, type Line } from "./history.ts";
 
 const TREES_KEPT = 16;
@@ -40,6 +39,8 @@ export class RunArtifacts {
   readonly #exclusive = new Semaphore(1);
   #opened: Parts | undefined;
   #lastAt = 0;
+  /** The lines that wait for the next scan, which they share. */
+  #waiting: { lines: Line[]; done: Promise<void> } | undefined;
 
   constructor(runFolder: () => string) {
     this.#runFolder = runFolder;
@@ -101,10 +102,21 @@ export class RunArtifacts {
   }
 
   #look(line: Line): Promise<void> {
-    return this.#alone(async () => {
-      const changes = await this.#findChanges();
-      this.#parts.history.append(changes.length > 0 ? { ...line, changes } : line);
+    if (this.#waiting) {
+      this.#waiting.lines.push(line);
+      return this.#waiting.done;
+    }
+    const lines = [line];
+    const done = this.#alone(async () => {
+      this.#waiting = undefined;
+      const { history } = this.#parts;
+      // What work in progress has written is found when that work ends.
+      const mayWait = lines.every(({ begins }) => begins) && history.catchUp().isWorking;
+      const changes = mayWait ? [] : await this.#findChanges();
+      for (const each of changes.length > 0 ? [{ changes }, ...lines] : lines) history.append(each);
     });
+    this.#waiting = { lines, done };
+    return done;
   }
 
   async #findChanges(): Promise<Change[]> {
@@ -115,7 +127,7 @@ export class RunArtifacts {
     for (const path of new Set([...now.keys(), ...latest.keys()])) {
       const entry: Entry | null = now.get(path) ?? null;
       const last = latest.get(path);
-      if (canonicalJson(entry) === canonicalJson(last?.entry ?? null)) continue;
+      if (isSameEntry(entry, last?.entry ?? null)) continue;
       this.#lastAt = Math.max(Date.now(), this.#lastAt, (last?.at ?? 0) + 1);
       changes.push({ path, entry, at: this.#lastAt });
     }
