@@ -1,19 +1,14 @@
 // `tell` and `attach`: a person's ways to reach an agent that a run has started on this machine.
+
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
-import { isObject } from "../../base/json.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
-import type { Adapter } from "../../engines/agent/adapter.ts";
 import { option } from "../../engines/agent/args.ts";
 import { Contact, type Presence, presencesIn } from "../../engines/agent/contact.ts";
-import { Transcript } from "../../engines/agent/transcript.ts";
-import { parsed } from "../../engines/loose.ts";
+import { interrupt, processOf, transcriptOf, untilAnswered } from "../../engines/agent/outside.ts";
 import { adapterOf } from "../../engines/registry.ts";
-import { RunFolders, spoolsOf } from "../../process/files.ts";
-import { readLog } from "../../process/logs.ts";
-import { SpoolReader } from "../../process/reader.ts";
-import { KILL_SIGNAL } from "../../sandbox/policy.ts";
+import { RunFolders } from "../../process/files.ts";
 import { redactorOf } from "../credentials.ts";
 import { listArtifacts } from "../files/artifacts.ts";
 import type { Session } from "../session.ts";
@@ -21,22 +16,8 @@ import { choices } from "./mailbox.ts";
 import { fits } from "./questions.ts";
 
 const POLL_MS = 50;
-/** How long an agent has to save its conversation and end, before it is killed. */
-const GRACE_MS = 10_000;
 /** How long the engine may take from one process of a conversation to the next. */
 const RESTART_MS = 10_000;
-const FIRST_ANSWER_MS = 5000;
-
-/** The process that the presence tells of, while it lives. */
-function processOf({ runsFolder }: Session, { key }: Presence): ProcessId | undefined {
-  const spools = spoolsOf(new RunFolders(runsFolder).of(key.runId), key);
-  let start = 0;
-  while (existsSync(spools(start + 1))) start++;
-  if (!existsSync(spools(start))) return undefined;
-  const reader = new SpoolReader(spools(start));
-  reader.advance();
-  return reader.process && isAlive(reader.process) ? reader.process : undefined;
-}
 
 /** An agent that is working comes before those that have ended, and of one unit's tries and rounds the last. */
 async function findAgent(
@@ -47,7 +28,7 @@ async function findAgent(
 ): Promise<Presence> {
   const { kernel, runsFolder } = session;
   const all = (await kernel.tree((await kernel.root(id)).id)).flatMap((run) => presencesIn(runsFolder, run.id));
-  const working = all.filter((each) => processOf(session, each));
+  const working = all.filter((each) => processOf(session.runsFolder, each));
   const inOrder = all.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const latest = new Map(
     inOrder.filter((each) => fits(word, each)).map((each) => [each.name.replace(/[!#@]\d+/g, ""), each]),
@@ -75,35 +56,6 @@ async function findAgent(
   );
 }
 
-/** Asks an agent to end between two calls of its model, and returns when it has. */
-async function interrupt({ isSandboxed }: Presence, adapter: Adapter, target: ProcessId): Promise<void> {
-  for (const signal of [adapter.stopSignal ?? "SIGINT", "SIGKILL"] as const) {
-    try {
-      if (isAlive(target)) process.kill(-target.pid, isSandboxed && signal === "SIGKILL" ? KILL_SIGNAL : signal);
-    } catch {
-      // It has just ended by itself.
-    }
-    for (const until = performance.now() + GRACE_MS; isAlive(target) && performance.now() < until; )
-      await sleep(POLL_MS);
-  }
-}
-
-/** What the attempt's processes have printed so far. */
-function transcriptOf({ runsFolder }: Session, { key }: Presence, adapter: Adapter): Transcript {
-  const transcript = new Transcript(adapter.retries);
-  const printed = readLog(runsFolder, key).entries.flatMap(({ stream, text }) => (stream === "stdout" ? text : []));
-  for (const line of printed.join("").split("\n").map(parsed))
-    for (const event of isObject(line) ? adapter.events(line) : []) transcript.add(event);
-  return transcript;
-}
-
-/** Until its model has answered once, an agent may have no conversation to go on in. One that is slow is not waited for. */
-async function untilAnswered(session: Session, presence: Presence, adapter: Adapter): Promise<void> {
-  const until = performance.now() + FIRST_ANSWER_MS;
-  while (!transcriptOf(session, presence, adapter).worked && processOf(session, presence) && performance.now() < until)
-    await sleep(POLL_MS);
-}
-
 async function isDriven({ kernel }: Session, { key }: Presence): Promise<boolean> {
   return kernel.isHeld(await kernel.get(key.runId));
 }
@@ -124,9 +76,9 @@ export async function tell(session: Session, id: string, word: string, given: st
   const needed = contact.post(text);
   const told = { unit: found.name, redacted: text !== given.trim() };
   const adapter = await adapterOf(found.engine);
-  await untilAnswered(session, found, adapter);
+  await untilAnswered(session.runsFolder, found, adapter);
   for (let until = performance.now() + RESTART_MS; performance.now() < until; await sleep(POLL_MS)) {
-    const target = processOf(session, contact.presence ?? found);
+    const target = processOf(session.runsFolder, contact.presence ?? found);
     // This is read after the process was found, so that one which already has the message is left alone.
     if ((contact.presence ?? found).told >= needed) return { ...told, delivered: true };
     if (!(await isDriven(session, found))) return { ...told, delivered: false };
@@ -154,10 +106,10 @@ export async function attach(session: Session, id: string, word: string): Promis
     throw new PawlError("ATTACH_REFUSED", `${name} of run ${id} cannot be attached to: ${why}`, { hint });
   };
   const contact = new Contact(new RunFolders(session.runsFolder), key.runId, unit);
-  await untilAnswered(session, found, adapter);
+  await untilAnswered(session.runsFolder, found, adapter);
   const [conversation, target, other] = [
-    transcriptOf(session, found, adapter).session ?? found.session,
-    processOf(session, found),
+    transcriptOf(session.runsFolder, found, adapter).session ?? found.session,
+    processOf(session.runsFolder, found),
     contact.takeover,
   ];
   if (!adapter.interactive) return refuse(`${adapter.title} has no interface to open`, "Use `pawl tell`.");
