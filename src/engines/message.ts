@@ -75,15 +75,13 @@ export function unitMessage(request: Asked & Partial<PromptRequest>): Message {
     data,
   ];
   const rejection = rejectionSection(request);
-  const remark = context.remark
-    ? dataSection("A note for you from the person who runs the workflow", context.remark)
-    : "";
+  const remark = fromAPerson(context.remark ? [context.remark] : []);
   const replies = exchanges.map(exchangeSection);
-  const news = replies.at(-1) ?? (rejection || (remark && GO_ON));
+  const news = replies.at(-1) ?? rejection;
   return {
     shared: shared.join(""),
     own: [item, roundSection(request), rejection, ...replies, remark].join(""),
-    ...(news && { sequel: `${news}${remark}${answer}` }),
+    ...(news && { sequel: `${news}${answer}` }),
   };
 }
 
@@ -132,6 +130,20 @@ function exchangeSection(exchange: Exchange): string {
     remark ? dataSection("What the person says", remark) : "",
     onward,
   ].join("");
+}
+
+/** The result of a unit whose conversation a person has taken over. */
+export const TAKEN_OVER = "A person took this work over, and finished it with the agent. The files hold the result.";
+
+export function handedBackMessage(schema: Schema | undefined): string {
+  return `The person has left this conversation, and the work stands as it is. Change nothing more.\n\n${answerSection(schema)}`;
+}
+
+/** What a person has said with `tell`, `approve -m` or `resume -m`. */
+export function fromAPerson(messages: string[]): string {
+  if (messages.length === 0) return "";
+  const sections = messages.map((text) => dataSection("A message from the person who runs this workflow", text));
+  return `\n${sections.join("")}Take that into account in this task.\n`;
 }
 
 /** For a model that has lost the conversation, and is told all of it again. */

@@ -1,5 +1,4 @@
 import { dirname } from "node:path";
-import { fingerprint } from "../../base/json.ts";
 import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../plan/plan.ts";
 import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
@@ -8,15 +7,16 @@ import { Confinement } from "../../sandbox/confine.ts";
 import { type Conversation, countdown, fail, onlyReads, type Role, unusableSetting } from "../conversation.ts";
 import { keepDenied } from "../denials.ts";
 import { excerpt, type Fields } from "../loose.ts";
-import { GO_ON, ownAnswer } from "../message.ts";
+import { GO_ON, handedBackMessage, ownAnswer, TAKEN_OVER } from "../message.ts";
 import { recordPrompt } from "../sent.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
+import { Listening } from "./listening.ts";
 import { Meter } from "./meter.ts";
 import { rightsOf, unfitCommand } from "./rights.ts";
-import { earlierThread, keepThread, type Thread } from "./thread.ts";
+import { keepThread, type Thread, threadFor } from "./thread.ts";
 import type { Transcript } from "./transcript.ts";
 
 const SMALLEST_ALLOWANCE = 0.000_001;
@@ -29,7 +29,7 @@ export function agentConversation(
   control: UnitControl,
   host: Host,
 ): Conversation {
-  const { runId, attempt, cwd, engine, choice, continues } = request;
+  const { runId, attempt, cwd, engine, choice } = request;
   const environment = host.environment(request);
   if (!environment.ok) return async () => environment;
   const kept = new Set<string>();
@@ -69,14 +69,19 @@ export function agentConversation(
 
   const timeLeft = countdown(choice.timeoutMs);
   const meter = new Meter(request, host.folders, adapter.journal, env);
-  let thread = continues === undefined ? undefined : earlierThread(host.folders, request, continues);
-  let name = request.name;
+  const listening = new Listening(host.folders, request);
+  const { handedBack } = listening;
+  // The person's work is the result. The agent is asked again only for one that must fit a schema.
+  if (handedBack && role.schema === undefined) return async () => ({ ok: true, value: TAKEN_OVER });
+  let thread = handedBack ? { session: handedBack.session, first: "", last: "" } : threadFor(host.folders, request);
+  let name = handedBack ? `${request.name}/back` : request.name;
   /** Tells this message from an earlier one of the same unit, which had less to say. */
-  let label = labelOf(request);
+  let label = labelOf(name, request);
   /** All that was said, for an agent that has to start afresh. */
   let story = "";
 
   return async ({ shared, own, sequel = shared + own }) => {
+    if (handedBack && story === "") sequel = handedBackMessage(role.schema);
     story += shared + own;
     // Until the model has answered, the CLI may not have saved the message.
     const advance = ({ worked, session, fleeting }: Transcript): void => {
@@ -93,7 +98,7 @@ export function agentConversation(
       isSandboxed: confinement !== undefined,
       spec(last) {
         if (last) advance(last);
-        const prompt = thread ? nextIn(thread, label, sequel) : story;
+        const prompt = (thread ? nextIn(thread, label, sequel) : story) + listening.newsFor(key, thread?.session, last);
         recordPrompt(request, control, host, prompt === shared + own ? { shared, own } : { shared: "", own: prompt });
         const { folders = [], ...launch } = adapter.launch({
           ...task,
@@ -106,6 +111,8 @@ export function agentConversation(
       },
       review: (exit) => confinement?.review(key, started, exit, control) ?? exit,
       accepts(exit, transcript) {
+        listening.throwIfTakenOver();
+        if (listening.hasNews && !exit.timedOut) return false;
         if (transcript.isSpent && allowance() !== undefined) return false;
         if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
         control.emit({
@@ -150,8 +157,8 @@ export function agentConversation(
   }
 }
 
-function labelOf({ name, context, exchanges = [] }: EngineRequest & Pick<PromptRequest, "exchanges">): string {
-  return exchanges.length > 0 || context.remark ? `${name} ${fingerprint([exchanges.length, context.remark])}` : name;
+function labelOf(name: string, { exchanges = [] }: EngineRequest & Pick<PromptRequest, "exchanges">): string {
+  return exchanges.length > 0 ? `${name} ${exchanges.length}` : name;
 }
 
 /** An interrupted CLI may take back its last message, so that is said again. Without its first it has no conversation. */
