@@ -53,6 +53,7 @@ export interface App extends LibraryOperations, Sharing, Improving {
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;
+  workflowText(target: string): Promise<string>;
   check(paths: string[]): Promise<CheckedFile[]>;
   /** Checks the params, stores a pending run and returns its id. */
   start(
@@ -142,21 +143,14 @@ export function createApp(options: AppOptions): App {
     },
     warm: () => void session.units().then((units) => units.warm()),
     load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
+    workflowText: async (target) => (await import("../library/workflows/index.ts")).workflowText(target, session),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, idempotencyKey: key, mocks, ...where } = {}) {
-      const { inputFor, scopedKey, store } = await import("../runs/start.ts");
+    async start(loaded, params, { queue, idempotencyKey, mocks, ...where } = {}) {
+      const { inputFor, store } = await import("../runs/start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
       if (mocks) (await import("../runs/dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
-      return store(
-        session,
-        loaded,
-        { ...input, mocks },
-        {
-          queue,
-          idempotencyKey: key === undefined ? key : scopedKey(session, loaded, key),
-        },
-      );
+      return store(session, loaded, { ...input, mocks }, { queue, idempotencyKey });
     },
     startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,

@@ -66,8 +66,19 @@ export interface QueuedItem {
   feedback?: string;
   /** The results of the items that it needs. */
   inputs?: JsonObject;
+  worktree?: QueuedWorktree;
   /** When it was handed out. Each resume of its run carries newer ones. */
   terms?: Terms;
+}
+
+/** The files that an item of a map with worktrees starts from. */
+export interface QueuedWorktree {
+  /** Under this name the item leaves its work. */
+  name: string;
+  checkpoint: string;
+  /** The unit's folder, relative to the run's. */
+  folder: string;
+  copy?: string[];
 }
 
 /** What a queued item must know of the budgets of its tree. */

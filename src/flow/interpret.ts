@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { RunApi, Workflow, WorkflowContext } from "../kernel/index.ts";
+import { queuesWorktrees } from "../plan/isolated.ts";
 import { ancestorsOf } from "../plan/order.ts";
 import type { Budget, MapStep, Plan } from "../plan/plan.ts";
 import { type Secrets, secretsIn } from "../plan/secrets.ts";
@@ -9,6 +10,7 @@ import { noFiles } from "../workspace/none.ts";
 import type { RunWorkspace } from "../workspace/types.ts";
 import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
 import { readShared } from "./execute/queued.ts";
+import { inSentWorktree } from "./execute/queued-worktree.ts";
 import { runUnit } from "./execute/unit.ts";
 import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
 import { Ledger, usageSince } from "./limits/budget.ts";
@@ -46,7 +48,8 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       // Under a workflow in code, several plans may work in one folder at once by design.
       const own = run.parent === null ? input.workspace : undefined;
       const files = { id: top, workflow: plan.name, params: input.params, folder, secrets, input: own };
-      const opened = await services.workspace(files).catch(machineFault);
+      const queues = input.item ? input.item.worktree !== undefined : queuesWorktrees(plan);
+      const opened = await services.workspace({ ...files, queuesWorktrees: queues }, run).catch(machineFault);
       const workspace = input.teardown ? await unlessTaken(opened, run) : opened;
       const rerun = input.past && (await rerunOf(input.past, plan, services, run));
       const tree: Tree = {
@@ -171,7 +174,9 @@ async function interpretItem(context: Context, place: Place, queued: QueuedItem)
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
   const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
   job.hint = place.hint;
-  return runUnit(job, step.unit, { id: name, location: scope.location, item, feedback, inputs });
+  const lane = { id: name, location: scope.location, item, feedback, inputs };
+  if (!queued.worktree) return runUnit(job, step.unit, lane);
+  return inSentWorktree(job, step.unit, lane, queued.worktree, (inside) => runUnit(job, step.unit, inside));
 }
 
 async function interpret(context: Context, place: Place, { isRoot = false } = {}): Promise<Json> {

@@ -22,7 +22,7 @@ export interface Services {
   settle(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
   /** For the run at this path in the tree. */
   units(path: string[], run: RunApi): Units;
-  workspace(run: RunFiles): Promise<RunWorkspace>;
+  workspace(files: RunFiles, run: Pick<RunApi, "queue">): Promise<RunWorkspace>;
   /** Without it, units are given no artifacts folder. */
   artifacts?: ArtifactStore;
   /** Differs once one of these env files has been edited. */

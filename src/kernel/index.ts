@@ -16,6 +16,7 @@ export {
 } from "./state/errors.ts";
 export type { EventOf, Failure, RunEvent, StopBody } from "./state/events.ts";
 export type { RunFilter } from "./state/listing.ts";
+export type { MarkId } from "./state/marks.ts";
 export { checkCount, checkName } from "./state/names.ts";
 export type { RetryPolicy } from "./state/retry.ts";
 export { damageOf } from "./state/rows.ts";

@@ -153,16 +153,16 @@ export class Kernel extends Records {
     return run.id;
   }
 
-  /** Stores a pending run and sets the mark in one commit, unless the mark is set. Unlike a key, it outlasts the run. */
+  /** Stores a pending run and sets the mark in one commit, if the mark's value is still `from`. It outlasts the run. */
   async startOnce(
-    mark: MarkId,
+    mark: MarkId & { from?: string },
     spec: WorkflowSpec,
     input: unknown,
     options: StartOptions,
   ): Promise<string | undefined> {
     const run = await this.#describe(spec, input, options);
     return this.context.store.write(function* (tx) {
-      return (yield* swapMark(mark, undefined, run.id)) ? create(tx, run).id : undefined;
+      return (yield* swapMark(mark, mark.from, run.id)) ? create(tx, run).id : undefined;
     });
   }
 

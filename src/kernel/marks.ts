@@ -1,4 +1,4 @@
-import { clearMark, listMarks, type MarkId, setMark, swapMark } from "./state/marks.ts";
+import { clearMark, getMark, listMarks, type MarkId, setMark, swapMark } from "./state/marks.ts";
 import type { Store } from "./store/store.ts";
 
 /** The marks in one database. `state/marks.ts` says what each operation guarantees. */
@@ -14,8 +14,12 @@ export class Marks {
     return this.#store.read(listMarks(owner));
   }
 
-  set(id: MarkId, value: string): Promise<void> {
-    return this.#store.write(() => setMark(id, value));
+  get(id: MarkId): Promise<string | undefined> {
+    return this.#store.read(getMark(id));
+  }
+
+  set(id: MarkId, value: string, blobs: string[] = []): Promise<void> {
+    return this.#store.write((tx) => setMark(tx, id, value, blobs));
   }
 
   swap(id: MarkId, from: string | undefined, to: string): Promise<boolean> {

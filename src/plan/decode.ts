@@ -34,8 +34,8 @@ function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
   if (choicesOf(step).some(({ name }) => !Object.hasOwn(plan.engines, name)))
     return "names an engine that the plan lacks";
   if (step.gate?.each && step.kind !== "map") return "checks each item and is not a map";
-  if (step.kind === "map" && step.unit.worktree && (step.queue !== undefined || (step.gate?.run && !step.gate.each))) {
-    return "has worktrees, and a queue or a command that checks the whole map";
+  if (step.kind === "map" && step.unit.worktree && step.gate?.run && !step.gate.each) {
+    return "has worktrees, and a command that checks the whole map";
   }
   if (step.kind === "map" && step.graph?.needs && step.unit.worktree?.land && step.gate && !step.gate.each)
     return "lands its items one by one, and has a gate over them all";

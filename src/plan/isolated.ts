@@ -10,3 +10,11 @@ export function firstIsolated({ steps, workingDirectory = "." }: Plan): { id: st
   }
   return undefined;
 }
+
+/** Whether it, or a child of it, has a map with both a queue and worktrees. */
+export function queuesWorktrees({ steps }: Plan): boolean {
+  return steps.some((step) => {
+    if (step.kind === "map" && step.queue !== undefined && step.unit.worktree) return true;
+    return "unit" in step && step.unit.kind === "child" && queuesWorktrees(step.unit.plan);
+  });
+}

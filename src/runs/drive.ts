@@ -182,7 +182,7 @@ async function driveRoot(
   const { env, fault } = session.started.has(root.id) ? { env: session.env } : environmentOf(session, root.id);
   const own = await session.units();
   const units = env === session.env ? own : own.withEnvironment(env);
-  const workflow = localInterpreter({ units, records: kernel, env, plans, limits, isShared, isQueued: false });
+  const workflow = localInterpreter({ units, records: kernel, kernel, env, plans, limits, isShared, isQueued: false });
   await driveHere(session, root.id, wrap(fault ? { ...workflow, body: () => Promise.reject(fault) } : workflow), {
     signal,
     attended,

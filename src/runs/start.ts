@@ -1,9 +1,9 @@
 import { PawlError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { fingerprint, type JsonObject } from "../base/json.ts";
 import { FLOW } from "../flow/input.ts";
-import { runIdFor, type StartOptions } from "../kernel/index.ts";
+import type { MarkId, StartOptions } from "../kernel/index.ts";
 import { type LoadedPlan, loadPlan } from "../library/workflows/index.ts";
-import { firstIsolated } from "../plan/isolated.ts";
+import { firstIsolated, queuesWorktrees } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
 import { projectRoot } from "../project/home.ts";
 import { recordSecrets, refuseSecretParams } from "./credentials.ts";
@@ -63,6 +63,8 @@ export function labelsFor({ plan }: Loaded, { folder, past, workspace, mocks }: 
     ...branch,
     ...(past && { past: past.run }),
     ...(mocks && { mocked: true }),
+    // Each move to another machine makes its checkout again.
+    ...(branch && queuesWorktrees(plan) && { sticky: true }),
     ...(firstIsolated(plan) && { isolated: true }),
   };
 }
@@ -73,16 +75,26 @@ export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput)
   return { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
 }
 
-/** A user's key names one run of one workflow in one project. */
-export function scopedKey({ cwd }: Session, { plan }: Loaded, key: string): string {
-  if (key !== "") return JSON.stringify([projectRoot(cwd), plan.name, key]);
-  throw new PawlError("USAGE", "The idempotency key is empty", { hint: "Give it a value, or leave the option out." });
+/**
+ * A user's key names one run of one workflow in one project. It is a mark, and not the kernel's own kind of key, which
+ * would give a later run the id of a removed one whose files other machines may still have.
+ */
+async function lookUpKey(
+  { cwd, kernel }: Session,
+  { plan }: Loaded,
+  key: string,
+): Promise<{ mark: MarkId; from?: string; id?: string }> {
+  if (key === "")
+    throw new PawlError("USAGE", "The idempotency key is empty", { hint: "Give it a value, or leave the option out." });
+  const mark = { owner: "idempotency keys", name: fingerprint([projectRoot(cwd), plan.name, key]) };
+  const from = await kernel.marks.get(mark);
+  const [run] = from === undefined ? [] : await kernel.find(from, 1);
+  return { mark, from, id: run?.id };
 }
 
 /** The run that an earlier start with this key has made. */
 export async function startedWith(session: Session, loaded: Loaded, key: string): Promise<string | undefined> {
-  const [run] = await session.kernel.find(runIdFor(FLOW, scopedKey(session, loaded, key)), 1);
-  return run?.id;
+  return (await lookUpKey(session, loaded, key)).id;
 }
 
 /** Stores a pending run and its plan, in one transaction. */
@@ -90,9 +102,19 @@ export async function store(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
-  given: Pick<StartOptions, "queue" | "supersedes" | "idempotencyKey">,
+  { idempotencyKey: key, ...given }: Pick<StartOptions, "queue" | "supersedes" | "idempotencyKey">,
 ): Promise<string> {
-  const id = await session.kernel.start({ name: FLOW }, input, { ...optionsFor(session, loaded, input), ...given });
+  const options = { ...optionsFor(session, loaded, input), ...given };
+  if (given.queue !== undefined && session.isShared && input.workspace?.branch)
+    options.blobs = [loaded.text, ...(await (await import("./files/travel.ts")).pinStart(session, loaded.plan, input))];
+  const { kernel } = session;
+  const known = key === undefined ? undefined : await lookUpKey(session, loaded, key);
+  if (known?.id) return known.id;
+  const id = await (known
+    ? kernel.startOnce({ ...known.mark, from: known.from }, { name: FLOW }, input, options)
+    : kernel.start({ name: FLOW }, input, options));
+  // Another process has just started it.
+  if (id === undefined) return (await startedWith(session, loaded, key as string)) as string;
   // A queued run has its worker's variables.
   if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
   session.started.add(id);

@@ -23,6 +23,8 @@ export interface BranchInput {
   /** By default it is made from the workflow and the run. */
   name?: string;
   startPoint?: string;
+  /** For a run that may start on another machine: the hash of the blob with the commits that it starts from. */
+  startCommits?: string;
   setup?: Command;
   /** What `setup` is given in place of the run's params, when it belongs to the workflow that a task uses. */
   params?: JsonObject;
@@ -68,6 +70,27 @@ export interface WorktreeSpec {
   copy?: string[];
   /** What `setup` is run with. */
   request: UnitRequest;
+  /** Its unit is done by the workers of a queue. */
+  isQueued?: boolean;
+}
+
+/** What a workspace can do whose files are kept in the database too. */
+export interface Travel {
+  /** To be awaited before the work's result is stored, so that no machine finds a result without its files. */
+  afterWork(): Promise<void>;
+}
+
+export interface WorktreeTravel extends Travel {
+  /** The ignored files that it is given. */
+  readonly copy: string[] | undefined;
+  /** Puts its files in the database, and gives their checkpoint. */
+  send(): Promise<string>;
+  /** Takes over the files that a worker has left in its copy of this name, as the work of this span. It does so once. */
+  receive(name: string, span: string): Promise<void>;
+  /** For such a copy: sends its files, and removes it. */
+  handBack(): Promise<void>;
+  /** Makes work ready to land that another machine may have accepted. */
+  recover(work: string, request: UnitRequest): Promise<void>;
 }
 
 /**
@@ -79,6 +102,7 @@ export interface Workspace {
   readonly timeline: Timeline | undefined;
   /** Undefined where no file can have an outside change. */
   readonly approvals?: Approvals;
+  readonly travel?: Travel;
   /** Takes the folder's turn and looks for outside changes, if either is due. Gives the run to wait for, if there is one. */
   claim(control: UnitControl): Promise<string | undefined>;
   /** Puts the files that the run has come to on the disk, for this request to work in. */
@@ -120,6 +144,7 @@ export type Landing =
   { landed: true; isSkipped?: true } | { landed: false; code: string; message: string; hint: string; tail?: string };
 
 export interface Worktree extends Workspace {
+  readonly travel?: WorktreeTravel;
   /** What stands in it for the unit's folder. */
   readonly folder: string;
   /** The checkpoint of its work as it was last left. */
@@ -141,4 +166,6 @@ export interface RunFiles {
   folder: string;
   secrets: Secrets;
   input: WorkspaceInput | undefined;
+  /** It hands worktrees to a queue, or is one of those items. */
+  queuesWorktrees?: boolean;
 }

@@ -17,6 +17,10 @@ test("starts with one key share one run, whether it is new, held, interrupted or
   expect((await joined.done).json).toMatchObject({ id, output: "done" });
   expect(await box.run(...KEYED)).toMatchObject({ code: 0, json: { id, output: "done" } });
   expect(box.lines("ran")).toHaveLength(1);
+
+  await box.run("gc", "--older-than", "0", "--yes");
+  expect((await box.run(...KEYED)).json.id).not.toBe(id);
+  expect(box.lines("ran")).toHaveLength(2);
 });
 
 test("a key belongs to one workflow, a failed run is not tried again, and an empty key is refused", async () => {

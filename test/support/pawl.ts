@@ -189,6 +189,29 @@ export class Sandbox {
     });
   }
 
+  /** Ends every process of the sandbox as a power cut would. The keepers go first, so that none records a unit's end. */
+  async killAll() {
+    for (const child of this.#children) child.kill("SIGKILL");
+    this.#keepers().forEach(killQuietly);
+    await until(() => this.processes().map(killQuietly).length === 0);
+  }
+
+  /** They work in no folder of the sandbox, and are known by this build's program and this sandbox's home. */
+  #keepers() {
+    const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+    const has = (pid: string, file: string, text: string) =>
+      fs.readFileSync(`/proc/${pid}/${file}`, "utf8").includes(text);
+    return pids.flatMap((pid) => {
+      try {
+        return has(pid, "cmdline", built("keeper")) && has(pid, "environ", `PAWL_HOME=${this.home}\0`)
+          ? Number(pid)
+          : [];
+      } catch {
+        return [];
+      }
+    });
+  }
+
   async dispose() {
     for (const child of this.#children) child.kill("SIGKILL");
     await until(() => this.processes().map(killQuietly).length === 0);

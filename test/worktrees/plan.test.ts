@@ -23,7 +23,6 @@ test.each([
   ["id: a, run: ls, setup: ls", "without a worktree"],
   ["id: a, run: ls, land: true", "without a worktree"],
   [`${WORKTREE}, map: { over: [1] }, gate: { run: ls }`, "each: true"],
-  [`${WORKTREE}, map: { over: [1], queue: q }`, "one machine"],
   ["id: a, run: ls, isolation: readonly", "on a command"],
   ["id: a, engine: driver, isolation: readonly", "the agent that calls"],
   ["id: a, allow: [ls], isolation: readonly", "may run no command"],
@@ -37,8 +36,8 @@ test("a read-only agent does not take the default commands", async () => {
   expect(plan.steps[0].unit).toMatchObject({ readonly: true, allow: [] });
 });
 
-test("a stored map with worktrees and a queue is damaged", async () => {
+test("a stored map with worktrees and a command for the whole map is damaged", async () => {
   const { plan } = await freeze(steps(`${WORKTREE}, map: { over: [1] }`));
-  plan.steps[0].queue = "q";
+  plan.steps[0].gate = { maxLoops: 1, each: false, run: { argv: ["ls"] } };
   expect(() => decodeEdited(plan)).toThrow(corrupt("has worktrees"));
 });

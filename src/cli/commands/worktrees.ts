@@ -28,6 +28,14 @@ export async function diff(context: Context, prefix: string | undefined, name: s
   return EXIT.ok;
 }
 
+export async function fetch(context: Context, prefix: string | undefined): Promise<number> {
+  const fetched = await context.app.worktrees.fetch(await context.app.find(prefix));
+  answer(context, fetched, () => [
+    ["The branch ", bold(fetched.branch), ` has the run's commits, up to ${fetched.commit.slice(0, 12)}.`],
+  ]);
+  return EXIT.ok;
+}
+
 export async function rewind(
   context: Context,
   prefix: string | undefined,

@@ -24,6 +24,10 @@ export function declareWorktrees(declare: Declare, finish: Finish, context: Cont
     .argument("[run]", LATEST)
     .action(async (run) => finish((await import("../commands/artifacts.ts")).artifacts(context, run)));
 
+  declare("fetch", "Bring the branch of a run on other machines to this repository", "fetch 4f2a")
+    .argument("[run]", LATEST)
+    .action(async (run) => finish((await commands()).fetch(context, run)));
+
   declare("rewind", "Put the folder back as it was after a step, or before a run", "rewind 4f2a plan", "rewind --undo")
     .argument("[run]", LATEST)
     .argument("[step]", `${STEP} (default: before the first)`)

@@ -59,6 +59,7 @@ export async function attemptWork<Result>(
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
+    await lane.location.workspace.travel?.afterWork().catch(machineFault);
     if (candidates && !tree.services.rehearsal) {
       if (!outcome.ok) throwIfInterrupted(job, outcome, attempt, candidates, admitted);
       meter.ended(admitted.kind, outcome.ok);

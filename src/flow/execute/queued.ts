@@ -17,6 +17,7 @@ import { whileHandedOut } from "../record/turn.ts";
 import { holdsMark } from "../redacted.ts";
 import { storedFolderOf } from "../scope.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { receiveWorktree, sendWorktree } from "./queued-worktree.ts";
 
 /** What all the items of one map are given. It is stored once, because it may hold the whole list. */
 interface Shared extends Pick<FlowInput, "params" | "inherited"> {
@@ -40,7 +41,7 @@ export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
 export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Promise<Json> {
   const recording = { id: lane.id, key: unitKey(job, unit, lane) };
   // A child's own run decides what it can reuse, unless the whole span has been reused with it.
-  const isOwnReuse = unit.kind === "child" && lane.location.shared?.span.reusedFrom === undefined;
+  const isOwnReuse = unit.kind === "child" && !unit.worktree && lane.location.shared?.span.reusedFrom === undefined;
   const past = isOwnReuse
     ? fittingIn(job, lane, lane.id, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? [])
     : undefined;
@@ -59,15 +60,17 @@ async function handOut(
   const { scope } = job;
   const { steps, run, ledger, pace, input, plan, tree } = scope;
   const units = unit.kind === "child" ? 0 : 1;
+  const worktree = unit.worktree && (await sendWorktree(job, lane));
   const item: QueuedItem = {
     shared: await share(job),
     name: lane.id,
     ...(lane.item as NonNullable<Lane["item"]>),
     feedback: lane.feedback,
     inputs: lane.inputs,
+    worktree,
   };
   const { plan: hash, path } = input;
-  const folder = storedFolderOf(tree, lane.location.folder);
+  const folder = unit.worktree ? tree.folders.stored : storedFolderOf(tree, lane.location.folder);
   const given: FlowInput = {
     plan: hash,
     path,
@@ -113,7 +116,11 @@ async function handOut(
     const counted = childUsage();
     const added = isUnderWay ? 0 : units;
     ledger.add({ units: added });
-    await enter(job, lane, lane.id, { signal: new AbortController().signal, emit() {} }).catch((error) => {
+    // A worktree is made only on the machine that takes the item.
+    const entering = unit.worktree
+      ? undefined
+      : enter(job, lane, lane.id, { signal: new AbortController().signal, emit() {} });
+    await entering?.catch((error) => {
       ledger.add({ units: -added });
       unreserve?.();
       machineFault(error);
@@ -122,7 +129,9 @@ async function handOut(
     const { raises, secrets, openedAt, hasRedacted } = tree;
     item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
     return () => {
-      settled = Promise.all([catchUp(), endWork(scope, lane.id).catch(() => {})]).then(() => {
+      // The run must not park meanwhile, or nothing would take up the result until another item had ended.
+      const closing = run.lifecycle.busyWith(() => endWork(scope, lane.id).catch(() => {}));
+      settled = Promise.all([catchUp(), closing]).then(() => {
         if (reservation.kind)
           ledger.estimates.learn(reservation.kind, childUsage(), { isChild: unit.kind === "child" });
         unreserve();
@@ -145,6 +154,7 @@ async function handOut(
       () => settled,
     ),
   );
+  if (worktree) await receiveWorktree(job, lane, worktree);
   if (settled && !tree.hasRedacted && holdsMark(result))
     tree.hasRedacted ||= (await run.usage()).redacted !== undefined;
   return result;

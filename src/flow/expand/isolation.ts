@@ -8,6 +8,7 @@ import { noteApproval } from "../check/person.ts";
 import { machineFault } from "../errors.ts";
 import { dispatch } from "../execute/dispatch.ts";
 import { isDriven } from "../execute/driver.ts";
+import { queueOf } from "../execute/queued.ts";
 import { environmentOf, requestFor } from "../execute/request.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, laneOf, type UnitId } from "../names.ts";
@@ -87,6 +88,8 @@ export class Isolation {
       match: this.#matchOf(lane, inside),
       onCopy: (outcome) => worktree.noteLanded(outcome as Landed),
       perform: async (_units, { attempt }, control) => {
+        const work = this.#works.get(formatName(lane.id));
+        if (work) await worktree.travel?.recover(work, this.#requestOf(inside));
         const isMocked = job.scope.tree.mocking?.verdict(job.scope.input.path, { ...lane.id, role: "check" });
         const check = isMocked ? undefined : this.#gate?.run;
         const landing = await worktree.land({ ...this.#requestOf(inside), attempt, context }, check, control);
@@ -125,7 +128,8 @@ export class Isolation {
     const request = this.#requestOf({ ...lane, location: { workspace, folder, cut } });
     const { runId, name } = request;
     const { setup, copy } = this.#unit.worktree ?? {};
-    const spec = { runId, name, path: job.scope.unitPath + name, origin, folder, setup, copy, request };
+    const isQueued = queueOf(job, lane) !== undefined;
+    const spec = { runId, name, path: job.scope.unitPath + name, origin, folder, setup, copy, request, isQueued };
     // A step that is only replayed needs no files, and they may be gone or on another machine.
     const worktree =
       job.isReplaying && !job.reuse ? noFiles(folder) : await withFiles(job.scope, () => workspace.worktree(spec));

@@ -1,5 +1,6 @@
 // A mark is a small named value outside any run's feed. Processes use marks to agree on who does a thing once.
 import { type Operation, query } from "./operation.ts";
+import type { Transaction } from "./transaction.ts";
 
 export interface MarkId {
   /** Marks whose owner is a run's id are removed with that run. All others stay until they are cleared. */
@@ -15,7 +16,18 @@ export function* listMarks(owner: string): Operation<Map<string, string>> {
   return new Map(rows.map(({ name, value }) => [name, value]));
 }
 
-export function* setMark({ owner, name }: MarkId, value: string): Operation<void> {
+export function* getMark({ owner, name }: MarkId): Operation<string | undefined> {
+  const rows = yield* query<{ value: string }>(
+    "SELECT value FROM pawl_marks WHERE owner = $1 AND name = $2",
+    owner,
+    name,
+  );
+  return rows[0]?.value;
+}
+
+/** `blobs` are kept for as long as the run that owns the mark. */
+export function* setMark(tx: Transaction, { owner, name }: MarkId, value: string, blobs: string[]): Operation<void> {
+  for (const body of blobs) tx.keep(owner, body);
   const upsert = "INSERT INTO pawl_marks VALUES ($1, $2, $3) ON CONFLICT (owner, name) DO UPDATE SET value = $3";
   yield* query(upsert, owner, name, value);
 }

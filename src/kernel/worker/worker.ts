@@ -196,7 +196,11 @@ export class Worker {
     for (const claim of claims) {
       const { workflow: name, version, crashes } = claim.run;
       const permit = this.#permits.occupy();
-      const host: Host = { claimant: this.#claimant, linger: lingerBriefly(this.#context.clock), ...permit };
+      const host: Host = {
+        claimant: this.#claimant,
+        linger: lingerBriefly(this.#context.clock, claim.run.labels.sticky === true),
+        ...permit,
+      };
       const workflow = this.#context.workflows.get(kindOf({ name, version })) as Workflow;
       const group = new Group(this.#context, host, claim, workflow);
       this.#groups.set(group, crashes >= SUSPECT_CRASHES);

@@ -35,15 +35,11 @@ export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
   if (isolation === "readonly") makeReadonly(unit, draft, scope);
 }
 
-/** Each item has a worktree of its own on this machine, so there is no one folder for a command to check, and none elsewhere. */
-export function checkIsolatedMap({ unit, gate, queue }: MapStep, at: Place): void {
+/** Each item has a worktree of its own, so there is no one folder for a command to check. */
+export function checkIsolatedMap({ unit, gate }: MapStep, at: Place): void {
   if (!unit.worktree) return;
   if (gate?.run && !gate.each) {
     const fix = "Add `each: true` to the gate. To check all the work together, land it and put a gate on a later step.";
     at.in("gate", "run").error("checks one folder, and this map's items are each in a worktree of their own", fix);
-  }
-  if (queue !== undefined) {
-    const fix = "Remove one of the two. To move the whole run to a worker, use `pawl run --queue`.";
-    at.in("map", "queue").error("cannot stand with `isolation: worktree`, whose work stays on one machine", fix);
   }
 }

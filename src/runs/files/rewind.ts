@@ -57,6 +57,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   const root = await session.kernel.root(given);
   const { id } = root;
   await checkIdle(session, root);
+  if (session.isShared) await (await import("./travel.ts")).refuseIfMoved(session, id);
   const workspace = await workspaceOf(session, id);
   if (!workspace) {
     throw new PawlError("NO_CHECKPOINTS", `Run ${id} has no checkpoints on this machine`, {

@@ -70,6 +70,7 @@ export async function planRerun(
   const { keepFiles, onBranch, shareFolder } = options;
   const old = await latestOf(session, id);
   await checkIdle(session, old, { mayWait: true });
+  if (session.isShared) await (await import("../files/travel.ts")).refuseIfMoved(session, old.id);
   await settleWrites(session);
   const before = await session.input(old.id);
   if (before.teardown) {

@@ -119,7 +119,7 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   // The commands store their runs as JSON, which another serializer would misread.
   const servesMarkdown = exportsMarkdownRuns || !hasOwnSerializer(storage);
   const units = await session.units();
-  const flow = localInterpreter({ units, records: kernel, env, folder, plans, isShared, isQueued: true });
+  const flow = localInterpreter({ units, records: kernel, kernel, env, folder, plans, isShared, isQueued: true });
   const reporter = new Reporter(session, { ...given, folder });
   await kernel.ready();
   const notifier = new Notifier(session, (news) => news.type === "fault" && given.tell(news), folder);

@@ -122,7 +122,7 @@ export class Poller {
     if (error) this.#options.tellFault(error);
     const id = { owner: POLLS, name: trigger.name };
     // Another worker may have begun the next poll, whose time must stand.
-    const text = (await kernel.marks.list(POLLS)).get(trigger.name);
+    const text = await kernel.marks.get(id);
     const latest: PollState = text ? JSON.parse(text) : state;
     await kernel.marks.swap(
       id,

@@ -1,7 +1,7 @@
 // The interpreter, joined to this machine: its folders, its configuration and its processes.
 
 import { hostname } from "node:os";
-import { messageOf, type PawlError } from "../../base/errors.ts";
+import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import type { Json } from "../../base/json.ts";
 import type { LocalUnits } from "../../engines/units.ts";
@@ -9,7 +9,7 @@ import type { FlowInput } from "../../flow/input.ts";
 import { interpreter } from "../../flow/interpret.ts";
 import type { MachineLimits } from "../../flow/limits/slots.ts";
 import type { Services } from "../../flow/scope.ts";
-import { BlockedError, type Workflow } from "../../kernel/index.ts";
+import { BlockedError, type Kernel, type Workflow } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { Environment } from "../../project/home.ts";
 import { tracedUnits } from "../../telemetry/units.ts";
@@ -24,6 +24,8 @@ const LIMITS_KEPT_MS = 1000;
 export interface Wiring extends Placement {
   units: LocalUnits;
   records: Services["records"];
+  /** The database that the runs are in, through which files travel. A program's plans have no way to it. */
+  kernel?: Kernel;
   env: Environment;
   /** Runs work here, wherever they were started. */
   folder?: string;
@@ -80,14 +82,23 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
 
 /** The workflow that runs every frozen plan on this machine. */
 export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
-  const { records, plans = new Map() } = wiring;
+  const { records, kernel, plans = new Map() } = wiring;
   const units = tracedUnits(unitsFor(wiring.units, wiring));
   const workspaces = workspacesFor(wiring.units, wiring.withheld);
   return interpreter({
     plan: planReader(plans),
     settle: settler(wiring),
     units: () => units,
-    workspace: (run) => workspaces.open(run),
+    async workspace(files, { queue }) {
+      // A rerun starts from checkpoints that only one machine has.
+      const moves = wiring.isShared && queue !== null && files.input?.branch !== undefined && !files.input.rerun;
+      if (!moves && !files.queuesWorktrees) return workspaces.open(files);
+      if (kernel) return (await import("../files/travel.ts")).openForTravel(kernel, workspaces, files, moves);
+      if (!files.queuesWorktrees) return workspaces.open(files);
+      throw new PawlError("USAGE", "A map with both a queue and worktrees cannot run under a workflow in code", {
+        hint: "Remove one of the two, or start it with `pawl run`.",
+      });
+    },
     async mocks(root, given) {
       const [{ Mocks }, { mocking }] = await Promise.all([
         import("../dry-run/mocks.ts"),

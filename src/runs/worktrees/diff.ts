@@ -69,17 +69,32 @@ function hasStep(plan: Plan | undefined, [name = "", ...rest]: string[]): boolea
   return rest.length === 0 || hasStep(childPlan(plan, step), rest);
 }
 
+function demandStep(plan: Plan, id: string, unit: string | undefined): void {
+  if (unit === undefined || hasStep(plan, unit.split("/"))) return;
+  const hint = `Its steps are: ${plan.steps.map((step) => step.id).join(", ")}.`;
+  throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`, { hint });
+}
+
+async function diffOfOtherMachines(session: Session, id: string, unit?: string): Promise<WorkView[] | undefined> {
+  const root = await session.kernel.root(id);
+  if (root.labels.branch === undefined) return undefined;
+  const { path } = await session.input(id);
+  const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
+  const views = await (await import("../files/travel.ts")).diffFromDatabase(session, root.id, name);
+  if (views) demandStep(await session.planOf(id), id, unit);
+  return views;
+}
+
 /** What each unit with a worktree has changed so far, and then what was changed in the run's own folder. */
 export async function diff(session: Session, id: string, unit: string | undefined): Promise<WorkView[]> {
+  const fetched = session.isShared ? await diffOfOtherMachines(session, id, unit) : undefined;
+  if (fetched) return fetched;
   const found = (await allWorktrees(session, id)).filter((each) => unit === undefined || isNamed(each, unit));
   const views: WorkView[] = [];
   for (const each of found) views.push(await worktreeView(each));
   if (unit !== undefined && views.length > 0) return views;
   const [plan, { path }] = await Promise.all([session.planOf(id), session.input(id)]);
-  if (unit !== undefined && !hasStep(plan, unit.split("/"))) {
-    const hint = `Its steps are: ${plan.steps.map((step) => step.id).join(", ")}.`;
-    throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`, { hint });
-  }
+  demandStep(plan, id, unit);
   const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
   // Landed work has been shown with its unit.
   let hasSpan = false;

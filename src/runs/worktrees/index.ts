@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { firstIsolated } from "../../plan/isolated.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { RunView } from "../../views/types.ts";
+import type { Fetched } from "../files/travel.ts";
 import type { Session, StoredInput } from "../session.ts";
 import type { GcOptions } from "./gc.ts";
 import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./views.ts";
@@ -11,6 +12,7 @@ import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./
 export interface WorktreeOperations {
   /** `unit` is a unit's name, a step's id, or a path of those into a child run. */
   diff(id: string, unit?: string): Promise<WorkView[]>;
+  fetch(id: string): Promise<Fetched>;
   land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
   /** Whether a unit of the run itself has had a worktree on this machine. */
   hadAny(id: string): boolean;
@@ -25,6 +27,7 @@ export function worktreeOperations(session: Session): WorktreeOperations {
   return {
     hadAny,
     diff: async (id, unit) => (await import("./diff.ts")).diff(session, id, unit),
+    fetch: async (id) => (await import("../files/travel.ts")).fetchBranch(session, id),
     async *land(id, unit, options) {
       yield* (await import("./land.ts")).land(session, id, unit, options);
     },

@@ -26,6 +26,8 @@ export interface BranchRecord {
   prepared?: { before: string; after: string };
   /** For a rerun that left the user's folder: the files that were uncommitted there. */
   carried?: string[];
+  /** For a run that came from another machine: the files that were its uncommitted work, whatever `setup` does to them. */
+  arrived?: string[];
 }
 
 export function checkoutIn(runFolder: string): string {
@@ -44,7 +46,12 @@ export async function uncommittedIn(place: Place): Promise<string[]> {
 }
 
 /** Of uncommitted names, those that are not just as `setup` left them. `now` is the checkout's checkpoint. */
-export function apartFromSetup(store: Store, { prepared }: BranchRecord, now: string, names: string[]): string[] {
+export function apartFromSetup(
+  store: Store,
+  { prepared, arrived = [] }: BranchRecord,
+  now: string,
+  names: string[],
+): string[] {
   if (!prepared) return names;
   const [before, after, files] = [prepared.before, prepared.after, now].map((id) => store.read(id).files);
   const entryIn = (tree: string | undefined, name: string): Entry | undefined => {
@@ -53,7 +60,9 @@ export function apartFromSetup(store: Store, { prepared }: BranchRecord, now: st
   };
   return names.filter((name) => {
     const made = entryIn(after, name);
-    return isSameEntry(entryIn(before, name), made) || !isSameEntry(entryIn(files, name), made);
+    return (
+      arrived.includes(name) || isSameEntry(entryIn(before, name), made) || !isSameEntry(entryIn(files, name), made)
+    );
   });
 }
 

@@ -13,6 +13,7 @@ import { type FolderParts, FolderWorkspace, treeChanged } from "../here.ts";
 import { workOf } from "../outside.ts";
 import { runSetup } from "../setup.ts";
 import type { Checkpoint } from "../store/store.ts";
+import { reversed } from "../store/trees.ts";
 import { secretsOf, type Tools } from "../tools.ts";
 import type { BranchInput } from "../types.ts";
 import { branchNameOf } from "./name.ts";
@@ -25,6 +26,8 @@ function checkoutOf({ folders }: Pick<Tools, "folders">, run: string, source: Re
 }
 
 export class BranchWorkspace extends FolderWorkspace {
+  /** The checkpoint to make the checkout from, for a run that comes from another machine. */
+  arrival: string | undefined;
   readonly #source: Repository;
   readonly #user: Place;
   readonly #input: BranchInput;
@@ -42,6 +45,29 @@ export class BranchWorkspace extends FolderWorkspace {
     this.#input = input;
     this.#name = name;
     this.#recordFile = `${repository.top}.json`;
+  }
+
+  /** The ignored files that it and its worktrees are given. */
+  get copied(): string[] {
+    return this.#input.copy ?? [];
+  }
+
+  /** A checkpoint less what `setup` wrote, which runs again wherever a checkout is made. */
+  withoutSetup(id: string): string {
+    const { store } = this.parts.tools;
+    const record = this.#record as BranchRecord;
+    if (!record.prepared) return id;
+    const [written, checkpoint] = [store.changes(record.prepared.before, record.prepared.after), store.read(id)];
+    const work = new Set(
+      apartFromSetup(
+        store,
+        record,
+        id,
+        written.map(({ name }) => name),
+      ),
+    );
+    const undone = reversed(written.filter(({ name }) => !work.has(name)));
+    return store.save(this.parts.run.id, { ...checkpoint, files: store.trees.apply(checkpoint.files, undone) });
   }
 
   override async stop({ completes }: { completes: boolean }): Promise<void> {
@@ -256,11 +282,19 @@ export class BranchWorkspace extends FolderWorkspace {
     if (isTaken) this.#save({ ...record, published: tip });
   }
 
+  /** A worker's clone may have the branch from an earlier run, and less of it than the machine that started this one. */
+  async #withStartPoint(tip: string): Promise<string> {
+    const { startPoint = tip, startCommits } = this.#input;
+    return startCommits && (await isAncestor(this.#user, tip, startPoint)) ? startPoint : tip;
+  }
+
   async #fill(): Promise<void> {
     const { tools, repository, run } = this.parts;
     const { rerun } = run.input;
-    const fork = rerun && tools.store.read(rerun.target);
-    const base = await startOfBranch(this.#user, this.#name, fork?.head ?? this.#input.startPoint);
+    const from = this.arrival ?? rerun?.target;
+    const fork = from === undefined ? undefined : tools.store.read(from);
+    const start = await startOfBranch(this.#user, this.#name, fork?.head ?? this.#input.startPoint);
+    const base = this.arrival && fork ? fork.head : await this.#withStartPoint(start);
     await removeFolder(repository.top);
     let branches: string[] | undefined;
     if (fork && base === fork.head) {
@@ -289,7 +323,8 @@ export class BranchWorkspace extends FolderWorkspace {
       base,
       branches: branches ?? [],
       published,
-      carried: fork && base === fork.head ? await uncommittedIn(this.files.place) : undefined,
+      [this.arrival ? "arrived" : "carried"]:
+        fork && base === fork.head ? await uncommittedIn(this.files.place) : undefined,
       prepared: prepared ? { before: prepared, after: prepared } : undefined,
     });
   }

@@ -144,7 +144,7 @@ export class Checkout {
   /** Makes the folder from a checkpoint and sets it up, unless it is there. Gives why `setup` failed. */
   async open(checkpoint: string, request: UnitRequest, control: UnitControl): Promise<Outcome<never> | undefined> {
     if (this.record.state === "ready" && this.record.inUse) this.demandIntact();
-    if (this.record.state === "gone" || !this.isIntact) await this.#fill(checkpoint);
+    if (this.record.state === "gone" || !this.isIntact) await this.fill(checkpoint);
     if (this.record.state === "filled") {
       let isSetUp = false;
       try {
@@ -250,7 +250,8 @@ export class Checkout {
     });
   }
 
-  async #fill(id: string): Promise<void> {
+  /** Makes the folder from a checkpoint, and does not set it up. */
+  async fill(id: string): Promise<void> {
     const { store } = this.tools;
     const { origin, makings, copy = [] } = this.record;
     this.demandNoStrays();

@@ -3,8 +3,8 @@ import { PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Command } from "../../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../process/unit.ts";
-import { isInCheckout } from "../git/repository.ts";
-import { commitOf, git } from "../git/run.ts";
+import { barePlace, isInCheckout } from "../git/repository.ts";
+import { commitOf, git, type Place } from "../git/run.ts";
 import type { Parent, Snapshots } from "../snapshots.ts";
 import { Journal } from "../store/journal.ts";
 import { Timeline } from "../timeline.ts";
@@ -53,6 +53,32 @@ export class WorktreeWorkspace implements Worktree {
 
   get work(): string {
     return this.#checkout.record.work;
+  }
+
+  /** Its own git folder, which is there only while it has files. */
+  get place(): Place {
+    return barePlace(this.#checkout.record.gitDir, this.#checkout.tools.env);
+  }
+
+  get isAccepted(): boolean {
+    return this.#checkout.record.accepted !== undefined;
+  }
+
+  /** Takes files that were made on another machine in place of its own, as the work of this span. */
+  async replaceWith(work: string, span?: string): Promise<void> {
+    const checkout = this.#checkout;
+    await this.#discard();
+    // Its ref is made through a folder with those files.
+    await checkout.fill(work);
+    await checkout.keep(work, checkout.secrets(this.#request.env));
+    if (span !== undefined) this.timeline.touch(span);
+    this.timeline.update({ pending: undefined });
+    this.timeline.recordWork(work, { isOver: true });
+  }
+
+  /** Leaves nothing of it but its journal. */
+  forget(): Promise<void> {
+    return this.#checkout.forget();
   }
 
   async claim(control: UnitControl): Promise<string | undefined> {

@@ -1,0 +1,41 @@
+// A run that comes to a machine must not take up what an earlier stay has left there, such as a unit's finished spool.
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { endProcesses } from "../../process/stop.ts";
+import { writeJson } from "../disk.ts";
+import type { Tools } from "../tools.ts";
+import { endTurns } from "../turns.ts";
+
+const HOLDER_FILE = "holder.json";
+/** These stay true wherever the run has been meanwhile. */
+const LASTING = /^(artifacts|earlier-)|\.fingerprints$/;
+
+/** The name that this machine has in the run's slots, if the run has been here. */
+export function holderHere({ folders }: Pick<Tools, "folders">, run: string): string | undefined {
+  const file = join(folders.root, run, HOLDER_FILE);
+  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+}
+
+export function newHolder({ folders }: Tools, run: string): string {
+  const holder = randomUUID();
+  writeJson(join(folders.of(run), HOLDER_FILE), holder);
+  return holder;
+}
+
+/** Moves aside all that this machine has of a run and the children beside it. `gc` removes that with the run. */
+export async function setAside(tools: Tools, run: string, children: string[]): Promise<void> {
+  const { folders, store } = tools;
+  const present = [run, ...children].filter((id) => existsSync(join(folders.root, id)));
+  await endProcesses(folders.root, present);
+  for (const id of present) {
+    const folder = join(folders.root, id);
+    const earlier = join(folder, `earlier-${Date.now()}`);
+    for (const name of readdirSync(folder).filter((each) => !LASTING.test(each))) {
+      mkdirSync(earlier, { recursive: true });
+      renameSync(join(folder, name), join(earlier, name));
+    }
+  }
+  endTurns(tools, run);
+  for (const table of ["journal", "scans", "writes"]) store.database.query(`DELETE FROM ${table} WHERE run = ?`, run);
+}

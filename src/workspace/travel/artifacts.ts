@@ -1,0 +1,57 @@
+// Each machine has its own copy of a tree's artifacts folder. Around each piece of work it sends what has changed there,
+// and takes what others have sent. Of two changes to one file, the one that is sent later stands.
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { lstatOf, pathOf, writeJson } from "../disk.ts";
+import { readEntry } from "../folder/files.ts";
+import { Writer } from "../folder/writer.ts";
+import { withLock } from "../lock.ts";
+import type { Store } from "../store/store.ts";
+import { type Change, EMPTY_TREE } from "../store/trees.ts";
+import type { Tools } from "../tools.ts";
+import type { Courier } from "./courier.ts";
+import { type Depot, NAMES } from "./depot.ts";
+
+/** The artifacts travel as a checkpoint that has nothing but files. */
+const NO_GIT = { head: "", branch: "", staged: EMPTY_TREE, ignored: EMPTY_TREE, folders: [], repositories: {} };
+
+function filesUnder(store: Store, top: string, folder = ""): Change[] {
+  return readdirSync(pathOf(top, folder), "latin1").flatMap((own) => {
+    const name = folder + own;
+    const stats = lstatOf(top, name);
+    if (stats?.isDirectory()) return filesUnder(store, top, `${name}/`);
+    return stats?.isFile() || stats?.isSymbolicLink()
+      ? { name, to: readEntry(pathOf(top, name), stats, store.objects) }
+      : [];
+  });
+}
+
+export async function syncArtifacts(
+  { store, folders }: Tools,
+  depot: Depot,
+  courier: Courier,
+  root: string,
+): Promise<void> {
+  const top = join(folders.of(root), "artifacts");
+  const record = `${top}.synced.json`;
+  const { trees } = store;
+  const filesOf = (id: string | undefined): string => (id === undefined ? EMPTY_TREE : store.read(id).files);
+  mkdirSync(top, { recursive: true });
+  await withLock(`${top}.lock`, async () => {
+    const last: string | undefined = existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : undefined;
+    const here = trees.apply(EMPTY_TREE, filesUnder(store, top));
+    const changes = trees.changes(filesOf(last), here);
+    for (;;) {
+      const shared = await depot.get(NAMES.artifacts);
+      if (shared === last && changes.length === 0) return;
+      if (shared !== undefined) await courier.fetch(shared);
+      const files = trees.apply(filesOf(shared), changes);
+      const merged = store.save(root, { ...NO_GIT, files });
+      await courier.send(merged);
+      if (merged !== shared && !(await depot.swap(NAMES.artifacts, shared, merged))) continue;
+      // If a unit here is writing one of those files, the next look takes that as its change, and tries the rest again.
+      const inTheWay = await new Writer(top, store.objects).allOrNothing(trees.changes(here, files));
+      return writeJson(record, inTheWay ? store.save(root, { ...NO_GIT, files: here }) : merged);
+    }
+  });
+}

@@ -1,0 +1,162 @@
+// Sends checkpoints through the database, and fetches them. One arrives with the same id, so a run's record can name it
+// on any machine. Only what it adds to a commit that a remote has is sent.
+import { deflateSync, inflateSync } from "node:zlib";
+import { PawlError } from "../../base/errors.ts";
+import { sha256 } from "../../base/json.ts";
+import { commitOf, type Place } from "../git/run.ts";
+import type { RunSecrets } from "../secrets.ts";
+import type { Checkpoint, Store } from "../store/store.ts";
+import { EMPTY_TREE, FOLDER } from "../store/trees.ts";
+import { holdsSecret, MAX_TRAVEL_BYTES, packCommits, tooLarge, unpackCommits } from "./commits.ts";
+import { storeCommitted } from "./committed.ts";
+import { type Depot, NAMES } from "./depot.ts";
+
+/** Each value is the hash of a blob in the depot. */
+interface Parcel {
+  checkpoint: Checkpoint;
+  commits: string;
+  /** By the store's id. */
+  objects: Record<string, string>;
+}
+
+export interface CourierOptions {
+  store: Store;
+  depot: Depot;
+  /** The run that fetched checkpoints and commits go with. */
+  run: string;
+  /** The repository of this machine's clone. */
+  home: Place;
+  secrets(): RunSecrets;
+}
+
+export class Courier {
+  readonly #options: CourierOptions;
+  readonly #sent = new Map<string, Promise<void>>();
+  readonly #fetched = new Map<string, Promise<void>>();
+  /** The objects and the commits that the depot is known to have, by their ids. */
+  readonly #stored = new Map<string, { hash: string; bytes: number }>();
+  #committed: { head: string; collections: number; ids: Promise<Set<string>> } | undefined;
+
+  constructor(options: CourierOptions) {
+    this.#options = options;
+  }
+
+  /** `places` are the repositories other than the clone in which its HEAD may be. */
+  send(id: string, places: Place[] = []): Promise<void> {
+    return once(this.#sent, id, () => this.#send(id, places));
+  }
+
+  fetch(id: string): Promise<void> {
+    return once(this.#fetched, id, () => this.#fetch(id));
+  }
+
+  async #send(id: string, places: Place[]): Promise<void> {
+    const { store, depot, home } = this.#options;
+    if ((await depot.get(NAMES.checkpoint + id)) !== undefined) return;
+    const [checkpoint, secrets] = [store.read(id), this.#options.secrets()];
+    const { head, files, staged, ignored } = checkpoint;
+    const place = (await firstWith(head, places)) ?? home;
+    const added = new Map<string, string | undefined>();
+    const committed = await this.#committedIds(place, head);
+    for (const tree of [files, staged, ignored]) this.#walk(tree, "", committed, added, tree !== ignored);
+
+    const blobs = new Map<string, string>();
+    const guilty = new Set<string>();
+    const key = `commits ${head}`;
+    if (!this.#stored.has(key)) blobs.set(key, JSON.stringify(await packCommits(place, head, secrets)));
+    let bytes = 0;
+    for (const [object, name] of added) {
+      if (!this.#stored.has(object)) {
+        const content = store.objects.get(object);
+        if (await secrets.areIn(content.toString("latin1"))) guilty.add(name ?? "the name of a file");
+        blobs.set(object, deflateSync(content).toString("base64"));
+      }
+      bytes += this.#stored.get(object)?.bytes ?? bytesIn(blobs.get(object));
+      if (bytes > MAX_TRAVEL_BYTES) throw tooLarge("The files that are not committed are");
+    }
+    if (guilty.size > 0) throw holdsSecret(await secrets.listNames([...guilty]));
+
+    const hashes = new Map(Array.from(blobs, ([each, text]) => [each, { hash: sha256(text), bytes: bytesIn(text) }]));
+    const hashOf = (each: string): string => (hashes.get(each) ?? this.#stored.get(each))?.hash as string;
+    const objects = Object.fromEntries(Array.from(added.keys(), (object) => [object, hashOf(object)]));
+    const parcel = JSON.stringify({ checkpoint, commits: hashOf(key), objects } satisfies Parcel);
+    await depot.set(NAMES.checkpoint + id, sha256(parcel), [parcel, ...blobs.values()]);
+    for (const [each, stored] of hashes) this.#stored.set(each, stored);
+  }
+
+  async #fetch(id: string): Promise<void> {
+    const { store, depot, home, run } = this.#options;
+    const hash = await depot.get(NAMES.checkpoint + id);
+    // It was taken here, and has never had to leave.
+    if (hash === undefined && store.objects.has(id)) return;
+    const { checkpoint, commits, objects }: Parcel = JSON.parse(await this.#blob(hash));
+    const since = store.collections;
+    await once(this.#fetched, commits, async () => unpackCommits(home, JSON.parse(await this.#blob(commits)), run));
+    await this.#committedIds(home, checkpoint.head);
+    for (const [object, blob] of Object.entries(objects)) {
+      if (!store.objects.has(object))
+        store.objects.putAs(object, inflateSync(Buffer.from(await this.#blob(blob), "base64")));
+    }
+    store.save(run, checkpoint, since);
+  }
+
+  async #blob(hash: string | undefined): Promise<string> {
+    const text = hash && (await this.#options.depot.blob(hash));
+    if (text) return text;
+    throw new PawlError("CHECKPOINT_FAILED", "A checkpoint of the run is on another machine, and not in the database", {
+      hint: "Resume it with a worker on the machine that worked on it last.",
+    });
+  }
+
+  /** The objects that any clone can make from this commit. They are in the store when this resolves. */
+  #committedIds(place: Place, head: string): Promise<Set<string>> {
+    const { store } = this.#options;
+    const { collections } = store;
+    if (head === "") return Promise.resolve(new Set());
+    if (this.#committed?.head === head && this.#committed.collections === collections) return this.#committed.ids;
+    const ids = storeCommitted(store, place, head).then((tree) => {
+      const found = new Map<string, string | undefined>();
+      this.#walk(tree, "", new Set(), found, true);
+      return new Set(found.keys());
+    });
+    this.#committed = { head, collections, ids };
+    ids.catch(() => (this.#committed = undefined));
+    return ids;
+  }
+
+  /** Adds the objects of a tree that are not `known` to `found`, each with the name of the file that it is a part of. */
+  #walk(
+    tree: string,
+    folder: string,
+    known: Set<string>,
+    found: Map<string, string | undefined>,
+    hasContent: boolean,
+  ): void {
+    const { trees, objects } = this.#options.store;
+    if (tree === EMPTY_TREE || known.has(tree) || found.has(tree)) return;
+    found.set(tree, undefined);
+    for (const [name, { mode, id }] of trees.read(tree)) {
+      if (mode === FOLDER) this.#walk(id, `${folder}${name}/`, known, found, hasContent);
+      // The index has entries with no content, for deletions and submodules.
+      else if (hasContent && !known.has(id) && objects.has(id))
+        for (const piece of [id, ...objects.piecesOf(id)]) if (!known.has(piece)) found.set(piece, folder + name);
+    }
+  }
+}
+
+function bytesIn(base64 = ""): number {
+  return (base64.length * 3) / 4;
+}
+
+async function firstWith(commit: string, places: Place[]): Promise<Place | undefined> {
+  for (const place of places) if (await commitOf(place, commit).catch(() => "")) return place;
+  return undefined;
+}
+
+/** Work that has failed is tried again by the next caller. */
+function once(started: Map<string, Promise<void>>, key: string, work: () => Promise<void>): Promise<void> {
+  const promise = started.get(key) ?? work();
+  started.set(key, promise);
+  promise.catch(() => started.delete(key));
+  return promise;
+}

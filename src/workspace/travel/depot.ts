@@ -1,0 +1,57 @@
+import { PawlError } from "../../base/errors.ts";
+
+/** The part of the database through which the files of one tree of runs travel. It is removed with that tree. */
+export interface Depot {
+  get(name: string): Promise<string | undefined>;
+  list(): Promise<Map<string, string>>;
+  /** `blobs` are stored in the same commit, each under its SHA-256. */
+  set(name: string, value: string, blobs?: string[]): Promise<void>;
+  /** Changes a value only if it is still `from`, and gives whether it did. */
+  swap(name: string, from: string | undefined, to: string): Promise<boolean>;
+  blob(hash: string): Promise<string | undefined>;
+}
+
+/** Where one workspace has come to, and who has its files. */
+export interface Slot {
+  /** Of the claim under which it was written. A worker that has lost the run has a lower one, and may not write. */
+  epoch: number;
+  /** Names the run's folder on one machine. That machine's files may be newer than `checkpoint`, and no other's are. */
+  holder: string;
+  checkpoint?: string;
+  /** The checkpoint that it started from. */
+  origin?: string;
+  /** Why newer files have stayed on the holder's machine. */
+  stuck?: { code: string; message: string; hint?: string };
+  /** A run's: more than one machine has worked on it. */
+  hasMoved?: true;
+  /** A worktree's: the tries whose work has come back from a queue. */
+  received?: string[];
+}
+
+/** How the names in a depot begin. */
+export const NAMES = {
+  run: "run ",
+  worktree: "worktree ",
+  checkpoint: "checkpoint ",
+  span: "span ",
+  artifacts: "artifacts",
+} as const;
+
+export async function readSlot(depot: Depot, name: string): Promise<Slot | undefined> {
+  const text = await depot.get(name);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+export async function updateSlot(
+  depot: Depot,
+  name: string,
+  changes: Pick<Slot, "epoch" | "holder"> & Partial<Slot>,
+): Promise<void> {
+  for (;;) {
+    const text = await depot.get(name);
+    const old: Partial<Slot> = JSON.parse(text ?? "{}");
+    if (Number(old.epoch) > changes.epoch) throw new PawlError("RUN_HELD", "Another worker has taken the run");
+    const now = JSON.stringify({ ...old, ...changes });
+    if (now === text || (await depot.swap(name, text, now))) return;
+  }
+}
