@@ -22,6 +22,8 @@ const MAY_IMPORT = {
   telemetry: ["views", "project", "flow", "engines", "process", "plan", "kernel"],
   views: ["project", "flow", "engines", "workspace", "process", "secrets", "plan", "kernel"],
   library: ["project", "sandbox", "process", "secrets", "plan"],
+  // Its scripts run as steps, in processes of their own.
+  builtin: ["secrets"],
   project: ["plan"],
   flow: ["workspace", "process", "secrets", "plan", "kernel"],
   // A read-only ACP agent works in a copy of the folder. A rule below keeps this to the modules that list files.

@@ -6,10 +6,11 @@
 //   keeper.cjs   the process that starts units
 //   calls.cjs    the process that makes model calls
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
+//   builtin/     the workflows that ship with Pawl, and their scripts
 //   sandbox.cjs  the launcher of a sandbox, and supervisor.cjs its first process inside
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
@@ -98,6 +99,17 @@ const library = await build({
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module";\nconst require = requireFrom(import.meta.url);',
   },
+});
+
+// A plan freezes a script as one text, so each is bundled with all that it imports.
+rmSync(join(outdir, "builtin"), { recursive: true, force: true });
+cpSync(join(root, "src/builtin/workflows"), join(outdir, "builtin/workflows"), { recursive: true });
+await build({
+  ...shared,
+  outdir: join(outdir, "builtin/scripts/pawl"),
+  entryPoints: ["src/builtin/scripts/*.ts"],
+  format: "esm",
+  outExtension: { ".js": ".mjs" },
 });
 
 const page = await build({

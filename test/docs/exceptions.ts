@@ -9,8 +9,12 @@ import { sectionOf, spansOf } from "./manual.ts";
 export const NOT_RUN: Record<string, string> = {
   "README.md: npm ci && dist/pawl.cjs run examples/repo-health.md":
     "It downloads packages, starts these tests, and changes the global npm folder. test/examples runs the example.",
+  "README.md: pawl run workflows/fix-issue --issue 7":
+    "They need an agent, the sandbox and a forge. test/agents runs them.",
   "docs/start.md: npm ci": "It downloads packages, and changes the global npm folder.",
   "docs/library.md: pawl embeddings enable": "It downloads a model. The project `model` runs these commands.",
+  "docs/github.md: version: 4": "It needs an agent and a forge. test/agents/fix-issue.test.ts enables it.",
+  "docs/github.md: name: Pawl": "It is a job for GitHub Actions. test/agents runs its steps.",
   "docs/machines.md: initdb -D ~/pawl-db -U pawl -W -A scram-sha-256 -E UTF8":
     "It needs PostgreSQL and a terminal, and takes the default port.",
   "docs/machines.md: systemctl --user enable --now pawl-worker-default": "It installs a service.",

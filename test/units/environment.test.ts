@@ -22,6 +22,7 @@ test("a command gets the caller's variables, then its own, then Pawl's, and none
   const env = await environment(r, { context, env: { B: "own", PAWL_STEP_ID: "own" } });
   expect(env).toEqual({
     ...r.options.env,
+    PAWL_BIN: expect.stringMatching(/pawl\.cjs$/),
     PAWL_ITEM: undefined,
     PAWL_PARAM_x: undefined,
     AKM_ITEM: undefined,

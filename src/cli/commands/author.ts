@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, parse, relative, resolve } from "node:path";
 import { projectRoot } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { answer, type Context, EXIT, printResult } from "../context.ts";
@@ -27,8 +27,16 @@ steps:
 ---
 `;
 
-export async function create(context: Context, name: string): Promise<number> {
-  const { cwd } = context;
+export async function create(
+  context: Context,
+  given: string | undefined,
+  { from }: { from?: string },
+): Promise<number> {
+  const { app, cwd } = context;
+  const name = given ?? (from && parse(from).name);
+  if (name === undefined)
+    throw new PawlError("USAGE", "Name the new workflow", { hint: "Or copy one with --from <workflow>." });
+  const text = from === undefined ? STARTER : await app.workflowText(from);
   const isPath = name.endsWith(".md");
   if (!isPath && !/^\w[\w-]*(\/\w[\w-]*)*$/.test(name)) {
     throw new PawlError("USAGE", `${shellWord(name)} cannot name a workflow`, {
@@ -45,11 +53,14 @@ export async function create(context: Context, name: string): Promise<number> {
   const file = relative(cwd, path);
   mkdirSync(dirname(path), { recursive: true });
   try {
-    writeFileSync(path, STARTER, { flag: "wx" });
+    writeFileSync(path, text, { flag: "wx" });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     throw new PawlError("FILE_EXISTS", `${file} already exists`, { hint: "Choose another name." });
   }
+  // A path in the original may lead nowhere from the copy.
+  const [checked] = from === undefined ? [] : await app.check([path]);
+  context.err.print(checked?.errors.flatMap((problem) => problemLines(problem, "error")) ?? []);
   const next = `pawl run ${shellWord(file.startsWith("-") ? `./${file}` : file)}`;
   answer(context, { path, next }, () => [[`Wrote ${file}`], ["Run it with: ", bold(next)]]);
   return EXIT.ok;

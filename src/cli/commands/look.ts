@@ -8,10 +8,15 @@ import { listLines, titleLine } from "../render/run.ts";
 import { treeRows } from "../render/tree.ts";
 import { bold, escapeControls } from "../text.ts";
 
-export async function status(context: Context, prefix: string | undefined): Promise<number> {
+export async function status(
+  context: Context,
+  prefix: string | undefined,
+  { markdown }: { markdown?: true },
+): Promise<number> {
   const { app, out } = context;
-  const run = await app.view(await app.find(prefix), { outputs: context.json });
-  if (context.json) printJson(context, { ...run, halfLanded: (await leftBehind(app, run)).halfLanded });
+  const run = await app.view(await app.find(prefix), { outputs: markdown ?? context.json });
+  if (markdown) out.write((await import("../render/markdown.ts")).markdownOf(run));
+  else if (context.json) printJson(context, { ...run, halfLanded: (await leftBehind(app, run)).halfLanded });
   else {
     const now = Date.now();
     const until = run.status === "running" ? now : Date.parse(run.updatedAt);

@@ -4,9 +4,16 @@ import { type Declare, ENGINE, type Finish, WORKFLOW } from "./shared.ts";
 const authoring = (): Promise<typeof import("../commands/author.ts")> => import("../commands/author.ts");
 
 export function declareAuthoring(declare: Declare, finish: Finish, context: Context): void {
-  declare("new", "Write a starter workflow", "new review", "new ci/release.md")
-    .argument("<name>", "a name in .pawl/workflows, or a path that ends in .md")
-    .action(async (name) => finish((await authoring()).create(context, name)));
+  declare(
+    "new",
+    "Write a starter workflow, or copy one to edit",
+    "new review",
+    "new ci/release.md",
+    "new --from workflows/fix-issue",
+  )
+    .argument("[name]", "a name in .pawl/workflows, or a path that ends in .md (default: that of --from)")
+    .option("--from <workflow>", "copy this file or ref")
+    .action(async (name, options) => finish((await authoring()).create(context, name, options)));
 
   declare("check", "Check workflows, tasks and skills without running them", "check", "check review.md")
     .argument("[paths...]", "files, refs or folders (default: this folder)")

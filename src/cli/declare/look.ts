@@ -8,7 +8,8 @@ const looking = (): Promise<typeof import("../commands/look.ts")> => import("../
 export function declareLooking(declare: Declare, finish: Finish, context: Context): void {
   declare("status", "Show a run's steps, and what continues it", "status", "status 4f2a --json")
     .argument("[run]", LATEST)
-    .action(async (run) => finish((await looking()).status(context, run)));
+    .addOption(new Option("--markdown", "print a summary in GitHub's Markdown").conflicts("json"))
+    .action(async (run, options) => finish((await looking()).status(context, run, options)));
 
   declare("list", "List this project's runs, newest first", "list --status failed", "list --all --limit 100")
     .option("-n, --limit <n>", "how many to show", positiveInteger, 20)

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import type { Problem } from "../../base/errors.ts";
+import { PawlError, type Problem } from "../../base/errors.ts";
 import type { Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
@@ -87,6 +87,14 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
     exempt,
     caches: config.workflow.caches,
   };
+}
+
+/** The text of the workflow that a file or a ref names. */
+export function workflowText(target: string, caller: Caller): string {
+  const resolver = new DiskResolver(caller);
+  const asset = resolver.target(target);
+  if (asset.kind === "workflow") return resolver.read(asset);
+  throw new PawlError("USAGE", `${target} is a task, and \`pawl new\` writes workflows`);
 }
 
 async function checked(file: string, check: (report: Report) => unknown): Promise<CheckedFile> {

@@ -13,6 +13,7 @@ import { refuseGitHubWorkflow } from "../github-workflows.ts";
 import { attachmentOf } from "../operations/attachment.ts";
 import { placesOf } from "../operations/places.ts";
 import { parseRef } from "../refs.ts";
+import { builtinBundle } from "./builtin.ts";
 
 /** The folders of a bundle, and the endings that a ref leaves off. */
 const FOLDERS = new Map<string, { kind: AssetKind; endings: string[] }>([
@@ -125,7 +126,7 @@ export class DiskResolver implements Resolver {
     return [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
   }
 
-  /** The native folders come first, since looking there takes no walk of the project. */
+  /** The native folders come first, since looking there takes no walk of the project. What ships with Pawl comes last. */
   #findRef(ref: string, own: string[]): Asset {
     const { bundle, id } = parseRef(ref);
     const folder = FOLDERS.get(id.split("/")[0] as string);
@@ -139,8 +140,11 @@ export class DiskResolver implements Resolver {
       return this.#asset(this.#locate(ref, this.#withShared(own), folder).path, folder.kind);
     } catch (error) {
       const asset = this.#catalog.lookUp(ref);
-      if (!asset) throw error;
-      return { ...this.#asset(asset.path, folder.kind), label: asset.ref };
+      if (asset) return { ...this.#asset(asset.path, folder.kind), label: asset.ref };
+      const builtin = builtinBundle();
+      const path = builtin && [...folder.endings, ""].map((ending) => join(builtin, ref) + ending).find(isFile);
+      if (path) return { ...this.#asset(path, folder.kind), label: ref };
+      throw error;
     }
   }
 
@@ -160,7 +164,7 @@ export class DiskResolver implements Resolver {
       if (path) return { path, bundle };
     }
     const folders = bundles.map((bundle) => labelOf(join(bundle, first), this.#caller.cwd)).join(", ");
-    const bases = bundles.map((bundle) => join(bundle, ref));
+    const bases = [...bundles, builtinBundle() ?? []].flat().map((bundle) => join(bundle, ref));
     throw this.#notFound(
       `There is no ${kind} ${quote(ref)}`,
       ref,

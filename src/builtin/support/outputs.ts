@@ -1,0 +1,47 @@
+// The results that one script hands to another.
+import type { Repository } from "./github.ts";
+
+export interface Issue {
+  number: number;
+  title: string;
+  body: string;
+  comments: { author: string; body: string }[];
+}
+
+export interface IssueStart {
+  /** False when the issue has its pull request already. */
+  is_new: boolean;
+  issue: Issue;
+  repository: Repository;
+  branch: string;
+  /** The branch to merge into, and the commit that the work starts from. */
+  base: string;
+  start: string;
+  pull_request: string | null;
+}
+
+export interface ReviewStart {
+  /** False when this commit has its review already. */
+  is_new: boolean;
+  change: { number: number; title: string; body: string; base: string; head: string };
+  repository: Repository;
+  review: string | null;
+}
+
+export interface Commands {
+  check: string;
+  /** Empty when there is nothing to install. */
+  setup: string;
+}
+
+export interface Trial {
+  passed: boolean;
+  log: string;
+}
+
+/** What the reviewers have said of one line. */
+export interface Suspect {
+  path: string;
+  line: number;
+  reports: string[];
+}

@@ -1,0 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+/** The bundle that ships in the package, which scripts/build.mjs writes beside the command and above the library. */
+export function builtinBundle(): string | undefined {
+  return ["builtin", "../builtin"].map((way) => join(import.meta.dirname, way)).find((path) => existsSync(path));
+}
