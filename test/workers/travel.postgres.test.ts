@@ -32,7 +32,7 @@ async function cluster(source: object, count: number) {
     user,
     "for name in pushed local; do echo $name > $name; git add .; git commit -qm $name; test $name = local || git push -q origin main; done",
   );
-  const serve = (index: number) => startWorker(machines[index], "--folder", ".", "--concurrency", "2");
+  const serve = (index: number) => startWorker(machines[index], "--folder", ".", "--concurrency", "4");
   const ran = (what: string) =>
     user
       .lines("../ran")
@@ -49,7 +49,10 @@ async function cluster(source: object, count: number) {
 const ITEMS = ["a", "b", "c", "d", "e", "f"];
 
 test("three machines share a worktree map, the one with the run is lost, and no accepted item is redone", async () => {
-  const item = `${NOTE("item $PAWL_ITEM")}; case $PAWL_ITEM in [d-f]) ${HOLD("go")};; esac
+  // All six work at once, which is more than one worker takes, and the last three stay until the machine is lost.
+  const item = `${NOTE("item $PAWL_ITEM")}
+until [ $(grep -c item "$OUT/ran") -ge 6 ]; do sleep 0.05; done
+case $PAWL_ITEM in [d-f]) ${HOLD("go")};; esac
 cat local plan built > $PAWL_ITEM.txt; chmod 750 $PAWL_ITEM.txt
 cp "$PAWL_ARTIFACTS/brief" "$PAWL_ARTIFACTS/report-$PAWL_ITEM"
 if [ $PAWL_ITEM = b ]; then git add b.txt; git commit -qm b; fi
