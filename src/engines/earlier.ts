@@ -1,6 +1,6 @@
 // A step with `conversation` goes on from an earlier one. Whoever lacks that conversation is told what was said in it.
 import { asText } from "../base/json.ts";
-import type { Exchange } from "../process/unit.ts";
+import type { AnsweredPrompt } from "../process/unit.ts";
 import type { Message } from "./conversation.ts";
 import { dataSection } from "./data.ts";
 import { unitMessage } from "./message.ts";
@@ -11,13 +11,13 @@ You have already done the work below, and it needs no repeating. Your new task f
 
 `;
 
-function retell({ earlier, result, instructions, context, item }: Exchange): string {
+function retell({ earlier, result, instructions, context, item }: AnsweredPrompt): string {
   const { shared, own } = unitMessage({ instructions, context, item });
   const exchange = dataSection("What you were asked", shared + own) + dataSection("What you answered", asText(result));
   return (earlier ? retell(earlier) : "") + exchange;
 }
 
-export function afterEarlier(earlier: Exchange | undefined, message: Message): Message {
+export function afterEarlier(earlier: AnsweredPrompt | undefined, message: Message): Message {
   if (!earlier) return message;
   const { shared, own, sequel = shared + own } = message;
   return { shared: ABOUT_EARLIER + retell(earlier) + shared, own, sequel };

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../base/json.ts";
 import type { Kernel, RunApi, StepApi } from "../kernel/index.ts";
 import type { EnvSource, FailureReason, Plan, Schema, SignalStep } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import type { Exchange, Outcome, Units, Verdict } from "../process/unit.ts";
+import type { AnsweredPrompt, Outcome, Units, Verdict } from "../process/unit.ts";
 import type { ArtifactStore, RunArtifacts } from "../workspace/artifacts/store.ts";
 import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
@@ -111,7 +111,7 @@ export interface Place {
   /** What the latest resume said, while the run or the step above it goes on from there. */
   hint?: string;
   /** For a group: the conversations of the steps above it. */
-  exchangesAbove?: Map<string, Exchange>;
+  exchangesAbove?: Map<string, AnsweredPrompt>;
   /** Resolves when an ancestor is going to stop. */
   parentStopping?: Promise<void>;
 }
@@ -127,7 +127,7 @@ export interface Scope extends Place {
   /** Of the steps that have run. */
   outputs: Map<string, Json>;
   /** By step: the latest prompt that was answered. */
-  exchanges: Map<string, Exchange>;
+  exchanges: Map<string, AnsweredPrompt>;
   /** By step: undoes one that has started. */
   cleanups: Map<string, () => Promise<void>>;
   /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */

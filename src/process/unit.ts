@@ -48,10 +48,10 @@ export interface UnitRequest {
 }
 
 /** A prompt that has been answered, and in whose conversation a later one can go on. */
-export interface Exchange extends Pick<PromptRequest, "runId" | "name" | "instructions" | "context" | "item"> {
+export interface AnsweredPrompt extends Pick<PromptRequest, "runId" | "name" | "instructions" | "context" | "item"> {
   result: Json;
   /** The one that it went on from in turn. */
-  earlier?: Exchange;
+  earlier?: AnsweredPrompt;
 }
 
 export interface CommandRequest extends UnitRequest {
@@ -75,7 +75,7 @@ export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
   /** For a step with `conversation`. `continues` comes first. */
-  earlier?: Exchange;
+  earlier?: AnsweredPrompt;
   /** For a unit that a person can reach with `tell` and `attach`: its name from the root run down, and its item in words. */
   address?: { name: string; item?: string };
 }

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ADAPTERS } from "../../src/engines/agent/adapters.ts";
 import { describeEvent, Transcript } from "../../src/engines/agent/transcript.ts";
+import { ADAPTERS } from "../../src/engines/registry.ts";
 import { RUNS } from "./support.ts";
 
 const FOLDER = "src/engines/agent";

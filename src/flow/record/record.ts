@@ -29,7 +29,7 @@ export function stepOptions({ item }: Pick<Lane, "item">, id: UnitId, more: Omit
 }
 
 /** Where a replay may have other inputs, the kernel is given no key to compare, and a rerun goes by `match` instead. */
-export function optionsFor(
+function optionsFor(
   { scope, envDigest: env }: Job,
   lane: Lane,
   { id, key, match, isMocked }: Recording,

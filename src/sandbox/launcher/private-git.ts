@@ -10,7 +10,7 @@ import { isWithin, realPathOf, textIn } from "../paths.ts";
 import type { Mount } from "./mounts.ts";
 
 /** The state of a merge, a pick or a rebase that is under way. */
-export const UNDER_WAY = [
+const UNDER_WAY = [
   "MERGE_HEAD",
   "MERGE_MSG",
   "MERGE_MODE",
