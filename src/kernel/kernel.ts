@@ -34,11 +34,11 @@ import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
 export interface KernelOptions {
   database: Database;
-  /** Refuses a database that lacks Pawl's tables, and leaves it as it is. By default they are made. */
+  /** If true, a database without Pawl's tables is refused and left unchanged. By default the tables are created. */
   mustExist?: boolean;
   tablePrefix?: string;
   serializer?: Serializer;
-  /** PostgreSQL has its own. */
+  /** The clock for SQLite. PostgreSQL ignores it and uses the server's time. */
   clock?: Clock;
   claimant?: Claimant;
   observer?: Observer;
@@ -46,26 +46,29 @@ export interface KernelOptions {
 }
 
 export interface StartOptions extends Pick<NewRun, "scope" | "labels" | "blobs" | "queue" | "priority">, LimitOptions {
-  /** A second start of the same workflow with the same key gives the first one's run. */
+  /** Starting the same workflow again with the same key returns the first run. */
   idempotencyKey?: string;
-  /** A run that can never be resumed once this one is stored. One that has completed is left as it is. */
+  /**
+   * The id of a run that this one replaces. That run can never be resumed afterwards. A completed run is left
+   * unchanged.
+   */
   supersedes?: string;
   availableAt?: Date | Duration;
   deadlineAt?: Date | Duration;
 }
 
 export interface DriveOptions {
-  /** Ends the steps in flight and lets the run go, with nothing recorded for them. */
+  /** Aborting it stops the steps in flight and releases the run. Nothing is recorded for those steps. */
   signal?: AbortSignal;
-  /** By default the run never parks. */
+  /** Decides how long an idle run stays in this process before it parks. By default the run never parks. */
   linger?: Host["linger"];
-  /** When it aborts, `linger` is asked again. */
+  /** Aborting it makes the kernel call `linger` again. */
   reconsider?: AbortSignal;
 }
 
 type Placed = Pick<NewRun, "queue" | "workflow" | "version">;
 
-/** Few enough that other writers are not kept waiting. */
+/** Runs are removed in small batches, so that other writers are not kept waiting. */
 const REMOVED_A_COMMIT = 500;
 
 function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): KernelContext {
@@ -123,7 +126,7 @@ export class Kernel extends Records {
     super(createContext(options));
   }
 
-  /** Whether anything in this process would go on without time passing or news coming. */
+  /** Whether this process has work to do right now, as opposed to waiting for a timer or an event. */
   get isBusy(): boolean {
     return this.isWriting || [...this.#workers, ...this.#attendants].some(({ isBusy }) => isBusy);
   }
@@ -153,7 +156,10 @@ export class Kernel extends Records {
     return run.id;
   }
 
-  /** Stores a pending run and sets the mark in one commit, if the mark's value is still `from`. It outlasts the run. */
+  /**
+   * Stores a pending run and sets the mark to its id in one commit, if the mark's value is still `from`. The mark
+   * remains after the run is removed.
+   */
   async startOnce(
     mark: MarkId & { from?: string },
     spec: WorkflowSpec,
@@ -166,7 +172,7 @@ export class Kernel extends Records {
     });
   }
 
-  /** Stores a pending run in the transaction that the host has open on this connection, and returns its id. */
+  /** Stores a pending run in the transaction that the application has open on this connection, and returns its id. */
   async startWithin(connection: unknown, spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<string> {
     const run = await this.#describe(spec, input, options);
     await this.context.store.createWithin(connection, function* (tx) {
@@ -175,14 +181,14 @@ export class Kernel extends Records {
     return run.id;
   }
 
-  /** Starts a run and attends it. `ended` settles when the run has stopped. */
+  /** Starts a run and executes it in this process. `ended` settles when the run has stopped. */
   async run(workflow: Workflow, input: unknown, options: StartOptions): Promise<{ id: string; ended: Promise<void> }> {
     const run = await this.#describe(workflow, input, options);
     const claimed = await this.#store(run, options, mayBeginAtOnce(run) ? this.context.claimant : undefined);
     return { id: run.id, ended: this.attend(run.id, workflow, claimed) };
   }
 
-  /** Executes one run in this process whenever it is due and no other holds it, until it stops. */
+  /** Executes one run in this process, whenever it is due and no other process holds it, until it stops. */
   attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
     const attendant = new Attendant(this.context, this.#attendance, id, workflow, claimed);
     this.#attendants.add(attendant);
@@ -221,8 +227,8 @@ export class Kernel extends Records {
   }
 
   /**
-   * Reopens the failures that stopped a run, so that it can go on. The workflow finds `data` in `run.resumes`.
-   * A run that a process holds is refused, unless the caller has seen that it only waits, as of the event `idleAt`.
+   * Reopens the failures that stopped a run, so that it can continue. The workflow finds `data` in `run.resumes`. A run
+   * that a process holds is refused, unless the caller saw it idle at the event `idleAt` and it has no newer event.
    */
   async resume(id: string, data?: unknown, { idleAt }: { idleAt?: number } = {}): Promise<void> {
     const { store, values, claimant } = this.context;
@@ -230,7 +236,7 @@ export class Kernel extends Records {
     await store.write((tx) => resume(tx, id, { value, idleAt }, claimant));
   }
 
-  /** The signal is kept until the run asks for it. */
+  /** Sends a signal to one run, which keeps it until a step waits for it. */
   async signal(id: string, name: string, data?: unknown): Promise<void> {
     const sent = this.#signalOf(name, data);
     await this.#claiming((ask) =>
@@ -242,13 +248,13 @@ export class Kernel extends Records {
     );
   }
 
-  /** To every run that is waiting for that signal now. Gives their ids. */
+  /** Sends a signal to every run that is waiting for it now, and returns their ids. */
   async broadcast(name: string, data?: unknown): Promise<string[]> {
     const sent = this.#signalOf(name, data);
     return this.context.store.write((tx) => broadcast(tx, ...sent));
   }
 
-  /** Covers the run's descendants. An owner keeps holding its run until it has ended the steps in flight. */
+  /** Cancels a run and its descendants. An owner keeps holding its run until it has stopped the steps in flight. */
   cancel(id: string): Promise<void> {
     const { store, claimant } = this.context;
     return store.write(function* (tx) {
@@ -258,8 +264,8 @@ export class Kernel extends Records {
   }
 
   /**
-   * Deletes top-level runs with their descendants, each tree whole or not at all. One is left if any run in it is still
-   * open or held, or has changed after `until`. Gives the ids of those that are gone.
+   * Deletes top-level runs with their descendants, each tree atomically, and returns the ids of the deleted roots. A
+   * tree is kept if any run in it is still open or held, or has changed after `until`.
    */
   async remove(ids: string[], until = Number.POSITIVE_INFINITY): Promise<string[]> {
     const { store, claimant } = this.context;
@@ -272,30 +278,33 @@ export class Kernel extends Records {
     return removed;
   }
 
-  /** Stores a text with a run, for `summary` to give back. It is no part of the run's record. */
+  /** Stores a text that `summary` returns later. The text is a cache, and not part of the run's feed. */
   putSummary(id: string, body: string): Promise<void> {
     return this.context.store.write(() => putSummary(id, body));
   }
 
-  /** Makes or replaces the schedule of this name. */
+  /** Creates or replaces the schedule with this name. */
   schedule(spec: WorkflowSpec, given: unknown, options: ScheduleOptions): Promise<void> {
     return putSchedule(this.context, spec, given, options);
   }
 
-  /** False when there was none of that name. */
+  /** Removes a schedule. Returns false if there was none with that name. */
   async unschedule(name: string): Promise<boolean> {
     checkName("A schedule's name", name);
     return this.context.store.write(() => removeSchedule(name));
   }
 
-  /** Lets the steps in flight finish, and hands their runs back. */
+  /** Lets the steps in flight finish, releases their runs and closes the store. */
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
     await this.context.store.close();
   }
 
-  /** Lets a write ask for a permit with one of this process's workers, and claim its run in the commit that makes it due. */
+  /**
+   * Runs a write that may make a run due. If a worker in this process has a free permit, `ask` reserves it, so that the
+   * write can claim the run in the same commit.
+   */
   async #claiming(write: (ask: (run: Placed) => Claimant | undefined) => Promise<Claim | undefined>): Promise<void> {
     let offer: Offer | undefined;
     let claimed: Claim | undefined;
@@ -316,7 +325,7 @@ export class Kernel extends Records {
   async #describe(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
     const { idempotencyKey, scope, queue = null, priority = 0 } = options;
     if (queue !== null) checkName("A queue's name", queue);
-    // A key that went missing would make one run of every start that lacks it.
+    // An empty key is usually a value that went missing, and would make all such starts share one run.
     if (idempotencyKey !== undefined && (typeof idempotencyKey !== "string" || idempotencyKey === ""))
       throw new PawlError("OPTION_INVALID", "An idempotencyKey must be text that is not empty, or be left out");
     if (!Number.isSafeInteger(priority)) throw new PawlError("OPTION_INVALID", "A priority must be a whole number");
@@ -341,7 +350,7 @@ export class Kernel extends Records {
     };
   }
 
-  /** With a claimant, a new run is claimed in the same commit. */
+  /** Stores a new run. If a claimant is given, the run is claimed in the same commit. */
   #store(run: NewRun, options: StartOptions, claimant?: Claimant): Promise<Claim | undefined> {
     return this.context.store.write((tx) => storeRun(tx, run, options, claimant));
   }

@@ -1,7 +1,7 @@
 import { clearMark, getMark, listMarks, type MarkId, setMark, swapMark } from "./state/marks.ts";
 import type { Store } from "./store/store.ts";
 
-/** The marks in one database. `state/marks.ts` says what each operation guarantees. */
+/** Reads and writes the marks in one database. `state/marks.ts` says what each operation guarantees. */
 export class Marks {
   readonly #store: Store;
 
@@ -9,7 +9,7 @@ export class Marks {
     this.#store = store;
   }
 
-  /** Values by name. */
+  /** Returns the values of an owner's marks, by name. */
   list(owner: string): Promise<Map<string, string>> {
     return this.#store.read(listMarks(owner));
   }

@@ -3,20 +3,22 @@ import type { RunEvent } from "./state/events.ts";
 import type { Run } from "./state/run.ts";
 import type { Change } from "./state/transaction.ts";
 
-/** Is shown what one kernel stores, and has no say in it. It must neither throw nor reject. */
+/** Receives each commit that one kernel makes. It cannot change the commit, and must neither throw nor reject. */
 export interface CommitListener {
-  /** What this kernel has just made durable. */
+  /** The kernel calls this with the changes that it has just made durable. */
   committed(changes: Change[]): void;
-  /** The store can be used until this resolves. */
+  /** The kernel calls this as it closes, and keeps the store open until it resolves. */
   close(): Promise<void>;
 }
 
-/** Is also shown the runs and attempts that the kernel executes. */
+/** A commit listener that also sees the runs and attempts that the kernel executes. */
 export interface Observer extends CommitListener {
-  /** Labels for a run that is about to be stored. A child names the step that starts it. */
+  /** Returns extra labels for a run that is about to be stored. For a child, `from` is the step that starts it. */
   labels(from?: { run: Run; step: string }): Promise<JsonObject>;
-  /** A run has been claimed. Gives the function that is shown its feed so far, before any of it is executed. */
+  /**
+   * The kernel calls this after it claims a run. The returned function receives each stored event before the replay.
+   */
   claimed(run: Run): Promise<(event: RunEvent) => void>;
-  /** Calls the work of one attempt, and gives what that gives. */
+  /** Wraps one attempt. It must call `work` and return its result. */
   around<Result>(run: Run, step: string, attempt: number, work: () => Result): Result;
 }

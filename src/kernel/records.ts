@@ -35,7 +35,7 @@ interface News {
   events: RunEvent[];
 }
 
-/** Looks at the runs in one database, and never changes them. */
+/** Reads the runs in one database, and never changes them. */
 export class Records {
   readonly clock: Clock;
   protected readonly context: KernelContext;
@@ -45,7 +45,7 @@ export class Records {
     this.clock = context.clock;
   }
 
-  /** Rejects if the database cannot be reached or upgraded. Every other call would too. */
+  /** Rejects if the database cannot be reached or migrated, as every other call would. */
   async ready(): Promise<void> {
     await this.find("", 0);
   }
@@ -63,7 +63,7 @@ export class Records {
     return this.context.store.read(getRun(id));
   }
 
-  /** The top of the run's tree. */
+  /** Returns the top-level run of the tree that this run is in. */
   async root(id: string): Promise<Run> {
     const run = await this.get(id);
     return run.parent === null ? run : this.root(run.parent);
@@ -73,7 +73,7 @@ export class Records {
     return this.context.store.read(runsByPrefix(prefix, limit));
   }
 
-  /** Top-level runs, newest first. As with `find` and the trees, damaged ones are among them: see `damageOf`. */
+  /** Lists top-level runs, newest first. Like `find` and `tree`, it includes damaged runs, which `damageOf` detects. */
   list(filter: RunFilter): Promise<Run[]> {
     return this.context.store.read(listRuns(filter));
   }
@@ -82,33 +82,33 @@ export class Records {
     return this.context.store.read(facets());
   }
 
-  /** The ids of runs that wait for a signal whose name starts so. */
+  /** Returns the ids of the runs that wait for a signal whose name starts with `prefix`. */
   awaiting(prefix: string, limit: number): Promise<string[]> {
     return this.context.store.read(awaiting(prefix, limit));
   }
 
-  /** A run and all of its descendants. */
+  /** Returns a run and all of its descendants. */
   tree(id: string): Promise<Run[]> {
     return this.context.store.read(getTrees([id]));
   }
 
-  /** The trees of those of these top-level runs that exist, each with its root first. */
+  /** Returns the tree of each of these top-level runs, root first. Unknown ids are skipped. */
   async trees(ids: string[]): Promise<Run[][]> {
     const runs = await this.context.store.read(getTrees(ids));
     return runs.filter(({ parent }) => parent === null).map(treesAmong(runs));
   }
 
-  /** Of a run and its descendants. */
+  /** Returns the total usage of a run and its descendants. */
   usage(id: string): Promise<Usage> {
     return this.context.store.read(treeUsage(id));
   }
 
-  /** Each of a run's children, with what it and its descendants have used. */
+  /** Returns the usage of each child of a run, including that of the child's descendants. */
   branches(id: string): Promise<Branch[]> {
     return this.context.store.read(branchesOf(id, undefined));
   }
 
-  /** The text that `putSummary` last stored for the run. */
+  /** Returns the text that `putSummary` last stored for the run. */
   summary(id: string): Promise<string | undefined> {
     return this.context.store.read(readSummary(id));
   }
@@ -117,7 +117,7 @@ export class Records {
     return this.context.store.read(readOutcome(run, values));
   }
 
-  /** The id of the run that has taken this one's place, if one has. */
+  /** Returns the id of the run that superseded this one, if any. */
   async successor({ id, outcome, seq }: Run): Promise<string | undefined> {
     if (outcome === null || outcome === seq) return undefined;
     for await (const page of this.events(id, { after: outcome }))
@@ -125,7 +125,7 @@ export class Records {
     return undefined;
   }
 
-  /** The feed as it stands, a page at a time. */
+  /** Yields the events that are stored now, a page at a time. */
   async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
     for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
       page = await this.context.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
@@ -133,7 +133,10 @@ export class Records {
     }
   }
 
-  /** The chunks of a step from an offset on. With `follow`, it waits for more until the step has a result or the run stops. */
+  /**
+   * Yields a step's chunks, starting at `offset`. With `follow`, it waits for more until the step has a result or the
+   * run stops.
+   */
   async *stream(
     id: string,
     name: string,
@@ -144,7 +147,7 @@ export class Records {
     let [next, seen] = [offset, 0];
     await this.get(id);
     for await (const { run } of this.follow(id, signal)) {
-      // This is decided before the chunks are read, so that none which came just before the end is missed.
+      // This is decided before the chunks are read, so that a chunk written just before the end is not missed.
       const isLast =
         !follow || isStopped(run.status) || (run.seq > seen && (await store.read(endsStep(id, step, seen, run.seq))));
       seen = run.seq;
@@ -158,17 +161,17 @@ export class Records {
     }
   }
 
-  /** The value that one event carries. The first event's is the run's input. */
+  /** Returns the value that one event carries. The first event carries the run's input. */
   async value(id: string, seq: number): Promise<unknown> {
     return this.decode(await this.valueText(id, seq));
   }
 
-  /** The same, as the serializer wrote it. */
+  /** Returns an event's value in its serialized form. */
   valueText(id: string, seq: number): Promise<string | undefined> {
     return this.context.store.read(readValue(id, seq));
   }
 
-  /** That text in pieces of a few megabytes at most, so that a long one need not be held whole. */
+  /** Yields an event's serialized value in pieces of a few megabytes, so that a long one is never in memory whole. */
   async *valuePieces(id: string, seq: number): AsyncGenerator<string> {
     const { store } = this.context;
     const found = await store.read(findParts(id, seq));
@@ -177,7 +180,7 @@ export class Records {
       yield store.read(readParts(found.row, found.hashes.slice(start, start + PARTS_A_READ)));
   }
 
-  /** The size of that text, which is not loaded. */
+  /** Returns the size of an event's serialized value without loading it. */
   valueBytes(id: string, seq: number): Promise<number> {
     return this.context.store.read(valueBytes(id, seq));
   }
@@ -194,7 +197,7 @@ export class Records {
     return this.context.store.read(listSchedules());
   }
 
-  /** The slots that are paused now, with why. */
+  /** Returns the slots that are paused now, each with its reason. */
   pauses(): Promise<Pause[]> {
     return this.context.store.read(listPauses(this.clock.now()));
   }
@@ -212,8 +215,8 @@ export class Records {
   }
 
   /**
-   * A run that exists as it stands, and again after changes, with those of its last events that are at hand. Changes
-   * that come while the caller is busy are told as one.
+   * Yields a run now and after each change, with any new events that this process wrote. Changes that arrive while the
+   * caller is busy are merged into one update. The run must exist.
    */
   follow(id: string, signal?: AbortSignal): AsyncGenerator<News, never> {
     return this.#follow(id, signal, { onlyStops: false });
@@ -255,17 +258,17 @@ export class Records {
     }
   }
 
-  /** Resolves once the owner of a canceled run has ended its steps, or `keepsWaiting` turns false. */
+  /** Resolves once the owner of a canceled run has stopped its steps, or `keepsWaiting` returns false. */
   released(id: string, keepsWaiting?: () => boolean): Promise<void> {
     return released(this.context.store, id, this.context.claimant, keepsWaiting);
   }
 
-  /** The outcome of a run that exists, once it has one. */
+  /** Waits until a run stops, and returns its outcome. The run must exist. */
   async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
     for await (const { run, events } of this.#follow(id, signal, { onlyStops: true })) {
       const atHand = events.find(({ seq }) => seq === run.outcome);
       return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;
     }
-    throw new Error("A run is followed until it stops");
+    throw new Error("The watch on a run ended before the run stopped");
   }
 }

@@ -5,12 +5,15 @@ export interface Activity {
   leave(): void;
   /** Keeps the group busy until the work has settled. */
   busyWith<Result>(work: Promise<Result>): Promise<Result>;
-  /** As `busyWith`, for work on the store. A store that fails is not the workflow's failure, so the workflow cannot catch that. */
+  /**
+   * Like `busyWith`, but for a store operation. If the store fails, the group aborts and the promise never settles, so
+   * that the workflow cannot catch a failure that is not its own.
+   */
   orFail<Result>(work: Promise<Result>): Promise<Result>;
-  /** Aborts the group after a failure of its store. It can record nothing, so it must start nothing. */
+  /** Aborts the group after a store failure. It can no longer record anything, so it must not start anything. */
   fail(error: unknown): void;
-  /** Looks whether to park or end, once the workflows have reacted to all that they were given. */
+  /** Checks whether to park or end, once the workflows have reacted to every result delivered so far. */
   checkSoon(): void;
-  /** Does this now, or, if the group is being parked, once it is known whether that succeeded. */
+  /** Runs the action now. If the group is being parked, it first waits for that write to finish. */
   unlessParked(action: () => void): void;
 }

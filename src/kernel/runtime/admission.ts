@@ -4,19 +4,24 @@ import type { Write } from "../state/transaction.ts";
 import type { AttemptOptions, Service } from "../workflow.ts";
 import type { OpenStep } from "./open-step.ts";
 
-/** How often to look whether another run has found that a service's pause is over. A queued run is replayed each time. */
+/**
+ * How often to check whether another run has lifted a service's pause. A queued run checks less often, because it is
+ * replayed each time.
+ */
 const RECHECK_MS = 10_000;
 const QUEUED_RECHECK_MS = 300_000;
 
 /** Permission to start an attempt. */
 export interface Admission {
-  /** Gives back the slot's place. It commits with the attempt's end; an abort ends the lease, which frees it too. */
+  /**
+   * Releases the place in the slot, in the commit that ends the attempt. An abort ends the lease, which frees it too.
+   */
   leave?: Write<void>;
-  /** Gives back what the step's own `admit` took. */
+  /** Releases whatever the step's own `admit` acquired. */
   release?(): void;
   /** The slot that a `PauseError` pauses. */
   pausable?: string;
-  /** When that slot's pause began, if the attempt is made in spite of one. */
+  /** When that slot's pause began, if the attempt is made in spite of the pause. */
   probes?: number;
 }
 
@@ -25,7 +30,9 @@ interface Paused extends Pick<Pause, "until" | "reason" | "isAdvisory"> {
   isBackoff?: true;
 }
 
-/** Waits for a permit in the worker, a place in the slot and the step's own `admit`, at a moment when the slot is not paused. */
+/**
+ * Waits until the step has a worker permit, a place in a slot that is not paused, and the consent of its own `admit`.
+ */
 export async function admit(step: OpenStep, options: AttemptOptions): Promise<Admission> {
   for (;;) {
     let found = await firstUnpaused(step, options, { heedsAdvice: true });
@@ -36,7 +43,7 @@ export async function admit(step: OpenStep, options: AttemptOptions): Promise<Ad
   }
 }
 
-/** Gives the pause of each choice when all of them are paused. */
+/** Admits the step to the first service that is not paused. If all of them are paused, it returns their pauses. */
 async function firstUnpaused(
   step: OpenStep,
   options: AttemptOptions,
@@ -59,7 +66,9 @@ async function firstUnpaused(
   return pauses;
 }
 
-/** The step's own wait before it asks a service again. It stands even if another step has been answered there since. */
+/**
+ * Returns the step's own backoff for a service. It applies even if another step has since succeeded on that service.
+ */
 function backoffFrom(
   { record, execution }: OpenStep,
   account: string,
@@ -83,7 +92,7 @@ async function waitOut(step: OpenStep, { services }: AttemptOptions, pauses: Pau
   await execution.waits.open({ until: services ? Math.min(until, recheckAt) : until }).woken;
 }
 
-/** A step that is told to ask again holds nothing meanwhile, and its run may park. */
+/** Repeats `acquire` until it succeeds. Between tries the step holds nothing, so its run may park. */
 async function gatherWhenReady(step: OpenStep, options: AttemptOptions, service: number): Promise<Admission> {
   for (;;) {
     const gathered = await step.execution.group.busyWith(gather(step, options, service));

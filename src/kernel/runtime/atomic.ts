@@ -44,13 +44,14 @@ function record(
 }
 
 /**
- * The record comes back as mail. That keeps it in order with the journal's own events, and tells whether a commit
- * happened when its answer was lost.
+ * Makes an attempt whose result is written by `write` and not by the journal. The journal then reads the result back as
+ * an incoming event. That keeps it in order with the journal's own events, and shows whether the commit happened if the
+ * database's reply was lost.
  */
 function atomically(step: OpenStep, write: (attempt: number) => Promise<void>): MakeAttempt {
   const { execution, name } = step;
 
-  /** What to record if no mail has come by the time that this resolves. */
+  /** Does the write, and returns the failure to record if the result has not been read back by then. */
   async function failure(attempt: number): Promise<AttemptOutcome | undefined> {
     const error = await announce(step, attempt, () => write(attempt).catch((thrown) => thrown));
     await execution.journal.flush();

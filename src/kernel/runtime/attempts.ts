@@ -14,7 +14,7 @@ import type { OpenStep } from "./open-step.ts";
 export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }) & {
   usage?: Usage;
   ms?: number;
-  /** Unless this holds in the transaction, nothing is recorded, and the number is 0. */
+  /** If this condition is false in the transaction, nothing is recorded and `seq` is 0. */
   onlyIf?: Write<boolean>;
 };
 
@@ -22,13 +22,13 @@ type Ending = EventBody & { type: "step.completed" | "step.failed" | "step.retry
 
 export type Recorded = Ending & { seq: number };
 
-/** Makes one attempt and hands its outcome to `record`. It gives undefined when it was cut short. */
+/** Makes one attempt and passes its outcome to `record`. Returns undefined if the attempt was aborted. */
 export type MakeAttempt = (
   attempt: number,
   record: (outcome: AttemptOutcome) => Promise<Recorded>,
 ) => Promise<{ recorded: Recorded | Promise<Recorded> } | undefined>;
 
-/** Tries until there is a result or the policy gives up. Each attempt's end is one commit. */
+/** Makes attempts until one succeeds or the retry policy gives up. The end of each attempt is one commit. */
 export async function runAttempts(
   step: OpenStep,
   options: AttemptOptions,
@@ -76,7 +76,7 @@ async function commit(
   return { ...event, seq };
 }
 
-/** What an attempt's end means for its slot. */
+/** Updates the slot as an attempt ends: lifts or starts a pause, and releases the attempt's place. */
 function* settleSlot(
   tx: Transaction,
   { leave, pausable, probes }: Admission,

@@ -59,11 +59,11 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     return claimed;
   }
 
-  /** A canceled child that is on a queue cannot be resumed until its owner has ended its steps. */
+  /** A canceled child on a queue cannot be resumed until its owner has stopped its steps, so this waits for that. */
   async function resume(child: string): Promise<Claim | undefined> {
     if (queue !== null) await group.busyWith(released(group.store, child, claimant, () => execution.mayAttempt));
     const value = values.encode(options.resumeWith?.(), "The resume's data");
-    // A child on a queue works on without its parent. If it has failed meanwhile, that attempt must count.
+    // A queued child keeps running without its parent. If it failed meanwhile, that failure must count as an attempt.
     const unlessFailed = queue !== null && record.isUnheard === true;
     return execution.mayAttempt ? begin({ resume: child, value, unlessFailed }, child) : never();
   }
@@ -76,10 +76,10 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     );
   }
 
-  /** `beside` is the child's execution, when it runs in this group. */
+  /** Waits for the child's outcome. `local` is the child's execution if it runs in this group. */
   async function follow(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
     for (let late = false; ; ) {
-      // Opened before looking, so that news which comes in between is not missed.
+      // The wait is opened before the outcome is read, so that a stop between the two is not missed.
       const news = waits.open({ child, queue: queue ?? undefined, until: record.wait?.until });
       const isGoing = beside !== undefined && execution.children.has(beside);
       const stop = isGoing ? undefined : await group.busyWith(outcomeOf(child, beside));
@@ -102,7 +102,9 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     return { error };
   }
 
-  /** Follows a child in this group. Its output is recorded in the commit that completes it, if that can be. */
+  /**
+   * Waits for a child in this group. If possible, the parent records its output in the commit that completes the child.
+   */
   function followBeside(beside: Execution, commit: Commit): Promise<AttemptOutcome | Recorded> {
     const child = beside.run.id;
     function* onlyIf(tx: Transaction): Operation<boolean> {
@@ -140,7 +142,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   };
 }
 
-/** A child goes on in the version that it began in. */
+/** Finds the code for a child, which always continues in the version that it began in. */
 function codeFor(run: Run, given: Workflow | undefined, known: Map<string, Workflow>): Workflow {
   const kind = kindOf({ name: run.workflow, version: run.version });
   const found = given && kindOf(given) === kind ? given : known.get(kind);

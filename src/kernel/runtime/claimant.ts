@@ -4,12 +4,16 @@ import type { Claimant } from "../state/run.ts";
 
 const LOCAL_LEASE_MS = 30_000;
 
-/** A worker cannot tell a server that is away from being cut off, so only a longer lease lets steps outlast a fail-over. */
+/**
+ * A worker cannot tell a server outage from its own lost connection, so only a long lease lets steps survive a
+ * failover.
+ */
 const SHARED_LEASE_MS = 180_000;
 
 /**
- * On one machine the operating system decides: a dead owner is seen at once, and a live one is left alone, however long
- * it slept or computed. A queue does not wait for a stopped process beyond its lease, but a terminal does.
+ * Returns the claimant for this process. For an owner on the same machine it asks the operating system, so a dead owner
+ * is noticed at once and a live one keeps its run however long it slept or computed. The exception is a suspended
+ * process, which keeps a queued run only until its lease expires.
  */
 export function thisProcess(isExecuting: (id: string) => boolean, isDatabaseShared: boolean): Claimant {
   const here = machineName();
@@ -18,7 +22,8 @@ export function thisProcess(isExecuting: (id: string) => boolean, isDatabaseShar
     owner: self,
     leaseMs: isDatabaseShared ? SHARED_LEASE_MS : LOCAL_LEASE_MS,
     sees({ id, queue, owner }) {
-      // A run that this process failed to let go of must not be its own for ever.
+      // If this process failed to release a run that it no longer executes, the lease decides, so that the run is not
+      // stuck.
       if (owner === self) return isExecuting(id) || undefined;
       const { machine, ...process } = JSON.parse(owner) as ProcessId & { machine: string };
       if (machine !== here) return undefined;

@@ -6,16 +6,18 @@ import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
 import type { Slots } from "./slots.ts";
 
-/** What all the runs of one kernel share. */
+/** The state that all runs of one kernel share. */
 export interface KernelContext {
   store: Store;
   clock: Clock;
   claimant: Claimant;
   values: Values;
   slots: Slots;
-  /** By `kindOf`. */
+  /** The registered workflows, by `workflowKey`. */
   workflows: Map<string, Workflow>;
-  /** The runs that this process is executing, by id. A value only tells one execution of a run from the next. */
+  /**
+   * The runs that this process is executing, by id. Each value is only compared, to tell two executions of a run apart.
+   */
   executions: Map<string, object>;
   observer?: Observer;
 }

@@ -2,8 +2,8 @@ import TinyQueue from "tinyqueue";
 import type { Activity } from "./activity.ts";
 
 /**
- * Gives results to the workflow in the order of the feed, and lets it react to each before the next. Doing so both live
- * and on replay is what gives a race the same winner every time.
+ * Delivers results to the workflow in the order of the feed, and lets it react to each before the next. This happens
+ * both live and on replay, so a race has the same winner every time.
  */
 export class Delivery {
   readonly #activity: Activity;
@@ -14,12 +14,12 @@ export class Delivery {
     this.#activity = activity;
   }
 
-  /** Resolves when it is this event's turn, and never once the execution has ended. */
+  /** Resolves when it is this event's turn. It never resolves once the execution has ended. */
   turn(seq: number): Promise<void> {
     return new Promise((go) => {
       this.#ready.push({ seq, go });
       this.#activity.enter();
-      // Node settles every promise that it can between one immediate and the next.
+      // Node drains the microtask queue between immediates, so the workflow reacts before the next result is delivered.
       setImmediate(() => {
         const next = this.#ready.pop();
         if (!this.#closed) next?.go();

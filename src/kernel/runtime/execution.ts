@@ -28,7 +28,7 @@ import { Waits } from "./waits.ts";
 
 const PAGE = 2000;
 
-/** How long aborted steps have to end before the run is let go without them. */
+/** How long aborted steps have to finish before the run is released without them. */
 const ABORT_GRACE_MS = 15_000;
 
 type Ending = StopBody | "released" | "parked";
@@ -36,20 +36,23 @@ type Ending = StopBody | "released" | "parked";
 /** Calls the workflow's function, once the execution has loaded its history. */
 type Body = (execution: Execution) => unknown;
 
-/** What an execution and its steps need of the group that they run in. */
+/** The part of a group that its executions and their steps use. */
 export interface ExecutionGroup extends Activity {
   readonly context: KernelContext;
   readonly store: Store;
   readonly clock: Clock;
   readonly host: Host;
   readonly renewal: Pick<Renewal, "left">;
-  /** The last owner vanished, and nothing has been achieved since. */
+  /** Whether the previous owner died and no step has finished since. */
   readonly isRecovering: boolean;
-  /** No attempt may start. The group is let go when those in flight have ended and the workflows have reacted. */
+  /**
+   * Whether new attempts are barred. The group is released once those in flight have ended and the workflows have
+   * reacted.
+   */
   readonly isDraining: boolean;
   /** Tells the group that a step has a new result. */
   progressed(): void;
-  /** Runs a claimed child beside its parent. */
+  /** Executes a claimed child in the same group as its parent. */
   execute(claim: Claim, workflow: Workflow, parent: Execution): Execution;
 }
 
@@ -64,7 +67,7 @@ function* endRun(
   yield* conclude(tx, run, event);
 }
 
-/** One process's turn at one run: from its claim until it stops, parks, or is taken away. */
+/** The execution of one run by one process, from its claim until the run stops, parks or loses its lease. */
 export class Execution {
   readonly run: Run;
   readonly group: ExecutionGroup;
@@ -74,22 +77,26 @@ export class Execution {
   readonly delivery: Delivery;
   readonly tally: Tally;
   readonly patches: Patches;
-  /** Recorded failures that the workflow has not been given. Nothing has gone past them, so a resume reopens them. */
+  /**
+   * Recorded failures that were not delivered to the workflow. It cannot have handled them, so a resume reopens them.
+   */
   readonly unseenFailures = new Set<string>();
-  /** Those that run beside it. */
+  /** The child runs that execute in the same group. */
   readonly children = new Set<Execution>();
-  /** How many of its steps are waiting for a signal. Completing must put an end to those. */
+  /** How many steps are waiting for a signal. Their waits must be removed when the run completes. */
   signalWaits = 0;
-  /** Steps whose record is written past the journal, and comes back as mail. */
+  /** Callbacks for atomic steps, whose results bypass the journal and are read back as incoming events. */
   readonly expected = new Map<string, (event: EventOf<"step.completed">) => void>();
-  /** Resolves, and never rejects, when this process has finished with the run. It gives the outcome that it stored. */
+  /**
+   * Resolves when this process has finished with the run, with the outcome that it stored, if any. It never rejects.
+   */
   readonly ended: Promise<StopBody | undefined>;
-  /** Told of the run's output as soon as that is on its way to the store, where it may yet be refused. */
+  /** Receives the run's output as soon as its write is queued. The store may still refuse that write. */
   onCompleting: ((value: string | undefined) => void) | undefined;
   readonly lifecycle: Lifecycle = { busyWith: (work) => this.#busyWith(work) };
   readonly #controller = new AbortController();
   readonly #cleanUps: (() => void)[] = [];
-  /** Mail that came while the feed was being read. */
+  /** Incoming events that arrived while the feed was being loaded. */
   #early: RunEvent[] | undefined = [];
   #attempts = 0;
   #whenNoAttempts: (() => void) | undefined;
@@ -136,7 +143,7 @@ export class Execution {
     return !this.#ending && !this.group.isDraining;
   }
 
-  /** Keeps the run from parking or ending, until the function that it returns is called. */
+  /** Keeps the run from parking or ending until the returned function is called. */
   beginAttempt(): () => void {
     this.#attempts++;
     this.group.enter();
@@ -146,7 +153,7 @@ export class Execution {
     };
   }
 
-  /** Ends the steps in flight. That is not a result: nothing is recorded for them, and no attempt is used. */
+  /** Aborts the steps in flight. Nothing is recorded for them, and they use up no attempt. */
   abort(reason: unknown): void {
     this.#close("released");
     this.#controller.abort(reason);
@@ -178,7 +185,7 @@ export class Execution {
 
   #expire(): void {
     const error = deadlineError(this.run.id, [...this.history.retrying].at(-1));
-    // One that is already ending may be held up by a step. It is let go, and expires at its next claim.
+    // A run that is already ending may be held up by a step. It is released, and expires at its next claim.
     this.#expired ||= !this.#ending;
     this.fail(error);
     this.abort(error);
@@ -239,7 +246,7 @@ export class Execution {
 
   async #finish(how: Ending): Promise<StopBody | undefined> {
     if (how === "parked") return void (await this.lifecycle.onEnd?.());
-    // A run that fails lets its other steps finish, and keeps their results. One that is over has no use for them.
+    // A failing run lets its other steps finish and keeps their results. A completed or expired run aborts them.
     const isOver = this.#expired || (how !== "released" && how.type === "run.completed");
     if (isOver && this.#attempts + this.children.size > 0) this.abort(new PawlError("RUN_ENDED", "The run has ended"));
     await this.#attemptsEnded();
@@ -252,7 +259,7 @@ export class Execution {
     return undefined;
   }
 
-  /** False when the lease was lost first. */
+  /** Commits the run's outcome. Returns false if the lease was lost first. */
   #stop(event: StopBody, isOver: boolean): Promise<boolean> {
     if (event.data) event.data.reopen = [...new Set([...event.data.reopen, ...this.unseenFailures])];
     const cancels = this.#expired || (isOver && this.history.awaitingChild.size > 0);

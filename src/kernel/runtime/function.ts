@@ -53,7 +53,7 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
   };
 }
 
-/** An API often leaves an amount out. One that is no number would spoil the run's total for good. */
+/** Drops missing amounts, which APIs often leave out, and refuses non-numbers, which would corrupt the run's total. */
 function checkUsage(usage: Usage): Usage {
   const given = Object.entries(usage).filter(([, amount]) => amount !== undefined && amount !== null);
   const bad = given.find(([, amount]) => !Number.isFinite(amount));

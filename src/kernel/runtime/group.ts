@@ -14,14 +14,16 @@ import { createSteps } from "./steps.ts";
 
 const TICK_MS = 100;
 
-/** A claimed run and the descendants that run beside it in this process. They keep their leases, and park, together. */
+/**
+ * A claimed run and the descendants that execute with it in this process. They renew their leases and park together.
+ */
 export class Group implements ExecutionGroup {
   readonly context: KernelContext;
   readonly store: Store;
   readonly clock: Clock;
   readonly host: Host;
   readonly renewal: Renewal;
-  /** Settles when every run of the group has been let go. It rejects if the store failed. */
+  /** Settles when every run of the group has been released. It rejects if the store failed. */
   readonly ended: Promise<void>;
   isRecovering: boolean;
   isDraining = false;
@@ -31,7 +33,7 @@ export class Group implements ExecutionGroup {
   #busy = 0;
   #checking = false;
   #parkTimer: NodeJS.Timeout | undefined;
-  /** While parking is in flight: the timers that fired meanwhile. */
+  /** The actions that were deferred while a write to park the group is in flight. */
   #deferred: (() => void)[] | undefined;
   #failure: { error: unknown } | undefined;
   #end: () => void = () => {};
@@ -144,8 +146,8 @@ export class Group implements ExecutionGroup {
     const executions = [...this.#executions.values()];
     if (this.isDraining) this.abort(workerStopped());
     const waits = executions.flatMap((execution) => execution.waits.list());
-    // With no wait open, a workflow is awaiting something of its own, so the group cannot park. That may be a sibling
-    // which waits for a queue, and the queue may need this permit.
+    // A workflow with no open wait is awaiting a promise of its own, so the group cannot park. That promise may depend
+    // on a sibling step whose child is queued, and that child may need this permit.
     if (executions.some((execution) => execution.waits.size === 0)) {
       if (waits.length > 0) this.host.lendPermit?.();
       return;
@@ -164,7 +166,8 @@ export class Group implements ExecutionGroup {
 
   async #park(executions: Execution[], wakeAt: number | null): Promise<void> {
     const flushAll = (): Promise<unknown> => Promise.all(executions.map(({ journal }) => journal.flush()));
-    // Flushing may bring mail, and so work. When it does not, it leads back here.
+    // Flushing may bring incoming events, and so more work. If it does not, the group goes idle and tries to park
+    // again.
     if (executions.some(({ journal }) => journal.isBehind)) return void (await flushAll());
     const positions = executions.map(({ journal }) => ({ ...journal.position }));
     const deferred: (() => void)[] = [];
@@ -186,7 +189,7 @@ export class Group implements ExecutionGroup {
     this.renewal.tick(ms, () => executions.map(({ journal }) => journal.position)).catch((error) => this.fail(error));
     if (this.renewal.isOverdue && this.#root.run.queue !== null)
       this.abort(new PawlError("LEASE_LOST", "The lease could not be renewed in time"));
-    // Notes and the starts of slow steps are written by now, for those who watch.
+    // Notes and the starts of slow steps are flushed on each tick, so that watchers see them.
     for (const { journal } of executions) if (journal.isBehind) journal.flush();
   }
 }

@@ -1,15 +1,15 @@
 import type { Claimant } from "../state/run.ts";
 import type { Wait } from "./waits.ts";
 
-/** Whoever claimed a group's root. */
+/** The worker or caller that claimed a group's root run. */
 export interface Host {
   claimant: Claimant;
-  /** With nothing to do but wait, how many milliseconds to stay in this process before parking. */
+  /** Returns how many milliseconds an idle group stays in this process before it parks. */
   linger(idle: { waits: Wait[]; wakeAt: number | null; events: number }): number;
-  /** Called just before the write that parks the group is asked for. */
+  /** The group calls this just before it queues the write that parks it. */
   beforePark?(): void;
-  /** The group lingers, and needs no permit until it asks for one. */
+  /** Lends the group's permit to other runs while the group is idle. */
   lendPermit?(): void;
-  /** Asked before each attempt. */
+  /** Takes the permit back if it was lent. The group calls this before each attempt. */
   takePermit?(): Promise<void> | undefined;
 }

@@ -6,17 +6,17 @@ import type { Transaction } from "../state/transaction.ts";
 import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
 
-/** More to do in the same transaction, if the lease holds. */
+/** More work for the same transaction. It is done only if the lease still holds. */
 export type Also = (tx: Transaction, run: Run) => Operation<void> | void;
 
-/** When a wait really ended, and the number of its signal's event. */
+/** When a wait really ended, and the number of the signal event that ended it. */
 export type Moment = [at: number, seq: number];
 
 interface Entry {
   event?: EventBody;
   also?: Also;
   moment?: Moment;
-  /** If this is false in the transaction, the entry is dropped, and its number is 0. */
+  /** If this condition is false in the transaction, the entry is dropped and its `seq` is 0. */
   onlyIf?(tx: Transaction): Operation<boolean>;
   committed?(seq: number): void;
 }
@@ -27,23 +27,25 @@ interface Listener {
 }
 
 interface Written {
-  /** What others have posted since the owner last looked. */
+  /** The events that others have appended since the owner last read the feed. */
   mail: RunEvent[];
-  /** Of each entry. */
+  /** The event number of each entry. */
   seqs: number[];
   seen: number;
 }
 
 const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
 
-/** The record of an atomic step comes as mail, and may be there before the mention of its start is written. */
+/** Whether a `step.started` event is obsolete, because its atomic step's result was stored before it. */
 function isOvertaken(event: EventBody | undefined, mail: RunEvent[]): boolean {
   return (
     event?.type === "step.started" && mail.some(({ type, name }) => type === "step.completed" && name === event.name)
   );
 }
 
-/** An owner's way into its run's feed. All that is waiting goes into one transaction. */
+/**
+ * Writes the owner's events to its run's feed and reads back those of others. Pending entries share one transaction.
+ */
 export class Journal {
   readonly position: Position;
   readonly #store: Store;
@@ -69,7 +71,7 @@ export class Journal {
     return this.#waiting.size > 0 || this.#flushing !== undefined;
   }
 
-  /** Resolves with the event's number once it is durable, and never if the lease is lost. */
+  /** Resolves with the event's number once it is durable. It never resolves if the lease is lost. */
   commit(event: EventBody, { also, moment, onlyIf }: Pick<Entry, "also" | "moment" | "onlyIf"> = {}): Promise<number> {
     return new Promise((committed) => {
       if (this.#isClosed) return;
@@ -78,7 +80,7 @@ export class Journal {
     });
   }
 
-  /** Has this done in the next commit, with no event. It resolves as `commit` does. */
+  /** Adds work to the next commit without adding an event. It resolves as `commit` does. */
   attach(also: Also): Promise<void> {
     return new Promise((resolve) => {
       if (this.#isClosed) return;
@@ -87,7 +89,7 @@ export class Journal {
     });
   }
 
-  /** Commits the run's end, after all that is waiting. False means that the lease was lost first. */
+  /** Commits the run's end after all pending entries. Returns false if the lease was lost first. */
   async commitFinal(end: Also): Promise<boolean> {
     let written = false;
     this.#waiting.add({ also: end, committed: () => (written = true) });
@@ -96,21 +98,21 @@ export class Journal {
     return written;
   }
 
-  /** Adds an event to whichever commit comes next. The function that it returns withdraws the event until then. */
+  /** Adds an event to the next commit without starting one. Until then, the returned function withdraws the event. */
   mention(event: EventBody): () => void {
     const entry = { event };
     if (!this.#isClosed) this.#waiting.add(entry);
     return () => this.#waiting.delete(entry);
   }
 
-  /** Writes what is waiting, fetches the mail, and finds out whether the lease still holds. It never rejects. */
+  /** Writes the pending entries, fetches incoming events and checks that the lease still holds. It never rejects. */
   flush(): Promise<void> {
     this.#wanted = true;
     this.#flushing ??= this.#activity.busyWith(this.#drain());
     return this.#flushing;
   }
 
-  /** Takes note of the run as the store has it. */
+  /** Remembers the stored state of the run, and flushes if that shows a new event or a lost lease. */
   notice(stored: Run): void {
     this.#stored = stored;
     if (!this.#flushing && this.#hasNews()) this.flush();
@@ -131,7 +133,7 @@ export class Journal {
     this.#flushing = undefined;
   }
 
-  /** False when the lease is lost. */
+  /** Writes the pending entries in one transaction. Returns false if the lease is lost. */
   async #writeBatch(): Promise<boolean> {
     let batch: Entry[] | undefined;
     const written = await this.#store.write((tx) => {
@@ -149,7 +151,10 @@ export class Journal {
     return true;
   }
 
-  /** Waits that ended while the run was away are recorded in the order in which they ended, and not that of the code. */
+  /**
+   * Takes the pending entries. Waits that ended while the run was parked are sorted by when they ended, not by code
+   * order.
+   */
   #takeBatch(): Entry[] {
     const batch = [...this.#waiting];
     this.#waiting.clear();

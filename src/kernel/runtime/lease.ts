@@ -5,16 +5,19 @@ import type { Store } from "../store/store.ts";
 /** A renewal may take this long on a busy machine, however short the lease. */
 const LEAST_TIMEOUT_MS = 1000;
 
-/** A long lease is renewed this often, so that nearly all of it is left when an outage begins. */
+/** Even a long lease is renewed this often, so that nearly all of it is left when an outage begins. */
 const LONGEST_INTERVAL_MS = 10_000;
 
-/** Keeps a group's leases, and says when they can no longer be counted on. */
+/** Renews a group's leases, and reports when they are about to expire. */
 export class Renewal {
   readonly #store: Store;
   readonly #leaseMs: number;
   readonly #intervalMs: number;
   #renewedAt = Date.now();
-  /** Counted in ticks and not by the clock, so that a process which slept or computed does not give up as it wakes. */
+  /**
+   * How long the renewal in flight has taken. It is counted in ticks and not by the clock, so that a process that slept
+   * or computed does not give up as it wakes.
+   */
   #waitedMs: number | undefined;
 
   constructor(store: Store, leaseMs: number) {
@@ -27,7 +30,10 @@ export class Renewal {
     return this.#renewedAt + this.#leaseMs - Date.now();
   }
 
-  /** The store has not answered for so long that the leases are about to pass to others. The last sixth is for steps to end in. */
+  /**
+   * Whether the store has been silent for so long that the leases are about to expire. The last sixth of a lease is
+   * left for steps to stop in.
+   */
   get isOverdue(): boolean {
     return (this.#waitedMs ?? 0) > Math.max((this.#leaseMs * 5) / 6 - this.#intervalMs, LEAST_TIMEOUT_MS);
   }

@@ -3,23 +3,27 @@ import { PawlError } from "../../base/errors.ts";
 import type { Limit, Limits } from "../state/limits.ts";
 import { storedName } from "../state/names.ts";
 
+/** Limits that are shared by all runs started with the same key. */
 export interface LimitOptions {
   /**
-   * At most `limit` runs with this key, of any workflow, are under way at once. The others stay `pending` in line. A run
-   * keeps its place while it sleeps or waits, until it stops.
+   * Lets at most `limit` runs with this key, of any workflow, be in progress at once. The others stay `pending` until
+   * it is their turn. A run counts toward the limit until it stops, even while it sleeps or waits.
    *
-   * @example pawl.start(sync, input, { concurrency: { key: `sync ${customer}`, limit: 1 } })
+   * @example
+   * await pawl.start(sync, input, { concurrency: { key: `sync ${customer}`, limit: 1 } });
    */
   concurrency?: { key: string; limit: number };
   /**
-   * At most `limit` runs with this key, of any workflow, begin in any span of `period`. The others stay `pending` in line.
+   * Lets at most `limit` runs with this key, of any workflow, begin in any span of `period`. The others stay `pending`
+   * until it is their turn.
    *
-   * @example pawl.start(mail, input, { rateLimit: { key: `mail ${customer}`, limit: 100, period: "1h" } })
+   * @example
+   * await pawl.start(mail, input, { rateLimit: { key: `mail ${customer}`, limit: 100, period: "1h" } });
    */
   rateLimit?: { key: string; limit: number; period: Duration };
 }
 
-/** Checks the options, and makes what a run stores of them. */
+/** Validates the options and converts them to the form that a run stores. */
 export function toLimits({ concurrency, rateLimit }: LimitOptions): Limits | null {
   const limits: Limits = {};
   if (concurrency !== undefined) limits.concurrency = toLimit("concurrency", concurrency);

@@ -14,7 +14,7 @@ export async function map<Item>(
   given: Iterable<Item>,
   work: (item: Item, attempt: Attempt & { index: number }) => unknown,
 ): Promise<unknown[]> {
-  // Array.from would make an empty list of a promise that was not awaited.
+  // Array.from would turn a promise that was not awaited into an empty list.
   if (!(Symbol.iterator in Object(given)))
     throw new PawlError("OPTION_INVALID", `The items of map ${options.name} must be a list, or another iterable`);
   const items = Array.from(given);
@@ -26,7 +26,7 @@ export async function map<Item>(
     while (next < items.length && errors.length === 0) {
       const index = next++;
       const item = items[index] as Item;
-      // So that a replay over another list cannot hand one item the result of another.
+      // The item is part of the key, so that a replay over a changed list cannot give one item the result of another.
       const key = [options.key, keyOf(item)];
       try {
         const step = { ...options, name: `${options.name}[${index}]`, key };
@@ -46,7 +46,7 @@ export async function map<Item>(
   throw others.length === 0 ? first : Object.assign(first, { cause: new AggregateError(others) });
 }
 
-/** An item need not be storable. One that JSON refuses is known by its place alone. */
+/** Returns an item's canonical JSON. An item that JSON cannot represent is identified by its index alone. */
 function keyOf(item: unknown): string | undefined {
   try {
     return canonicalJson(item);

@@ -1,4 +1,7 @@
-/** What a step awaits when its execution is over. The workflow is not told, so it cannot catch an abort and go on. */
+/**
+ * Returns a promise that never settles. A step awaits it once its execution is over, so that the workflow cannot catch
+ * an abort and continue.
+ */
 export function never(): Promise<never> {
   return new Promise(() => {});
 }

@@ -7,7 +7,7 @@ export interface OpenStep {
   execution: Execution;
   name: string;
   record: StepRecord;
-  /** Stored with each of its events. */
+  /** The data that is stored with each of the step's events. */
   facts: StepFacts;
 }
 
@@ -15,7 +15,7 @@ export function encodeResult({ execution, name }: OpenStep, result: unknown): st
   return execution.group.context.values.encode(result ?? null, `The result of step ${name}`);
 }
 
-/** Does an attempt's work, and lets the feed tell of it if that takes a while. Undefined means that it was aborted. */
+/** Does an attempt's work, and records `step.started` if that takes a while. Returns undefined if it was aborted. */
 export async function announce<Result>(
   { execution, name, facts }: OpenStep,
   attempt: number,
@@ -23,9 +23,9 @@ export async function announce<Result>(
 ): Promise<Result | undefined> {
   const { journal, group, signal, run } = execution;
   const { observer } = group.context;
-  // A quick step ends before this is written, and so costs one event.
+  // A quick step ends before this event is written, and so stores only its result.
   const withdraw = journal.mention({ type: "step.started", name, data: { ...facts, attempt } });
-  // If this step is what ended the last process, the next one must be able to say so.
+  // After a crash the start is committed first, so that the next process can name the step if it crashes again.
   if (group.isRecovering) await journal.flush();
   const result = signal.aborted ? undefined : await (observer ? observer.around(run, name, attempt, work) : work());
   if (signal.aborted) return undefined;

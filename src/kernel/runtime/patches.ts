@@ -3,11 +3,14 @@ import { storedName } from "../state/names.ts";
 import type { Journal } from "./journal.ts";
 
 /**
- * Decides which side of a change to its code a run takes. The answer is given at once and not as a step, because a wait
- * here would let parallel branches overtake this one, and their steps would be replayed in another order.
+ * Decides whether a run takes the old or the new side of a change to its code. The answer is synchronous and not a
+ * step, because awaiting it would let parallel branches overtake this one and replay their steps in another order.
  */
 export class Patches {
-  /** Is pending while an answer is not yet durable. No attempt starts meanwhile, or a crash could change the answer. */
+  /**
+   * This promise is pending until the latest answer is durable. No attempt starts meanwhile, or a crash could change
+   * the answer.
+   */
   saving: Promise<void> | undefined;
   readonly #history: History;
   readonly #journal: Journal;
@@ -21,7 +24,7 @@ export class Patches {
     const name = storedName("A patch", given);
     const recorded = this.#history.patches.get(name);
     if (recorded !== undefined) return recorded;
-    // A step that this replay has not come to yet was recorded by code that went past here without asking.
+    // If the feed has a step that this replay has not reached, the old code passed this point without asking.
     const applies = !this.#history.hasUnreplayedSteps;
     this.#history.patches.set(name, applies);
     this.#journal.mention({ type: "patch", name, data: { applies } });

@@ -6,7 +6,7 @@ import type { WorkflowSpec } from "../workflow.ts";
 
 export const DEFAULT_QUEUE = "default";
 
-/** Checks what a caller gave a workflow, and makes what is stored of it. */
+/** Validates a workflow's input, and returns the fields to store for a new run. */
 export async function prepareRun(spec: WorkflowSpec, given: unknown, values: Values): Promise<Omit<NewRun, "id">> {
   const workflow = checkName("A workflow's name", spec?.name);
   const version = spec.version === undefined ? null : checkName("A workflow's version", spec.version);

@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 
 const LOOK_MS = 20;
 
-/** A canceled run is held until its owner has ended its steps, or has died. Nothing tells of a death, so this looks. */
+/** Waits until the owner of a canceled run has released it or died. A death sends no notification, so this polls. */
 export async function released(store: Store, id: string, claimant: Claimant, keepsWaiting = () => true): Promise<void> {
   while (keepsWaiting()) {
     const run = await store.read(getRun(id));

@@ -8,7 +8,7 @@ import { Values } from "../state/values.ts";
 import type { RunApi } from "../workflow.ts";
 import type { Execution } from "./execution.ts";
 
-/** An event's data is JSON, whatever the serializer. */
+/** An event's `data` is always JSON, whichever serializer stores its `value`. */
 const PLAIN = new Values(JSON);
 
 export function createRunApi({ run, group, history, journal, tally, lifecycle, patches }: Execution): RunApi {
@@ -25,7 +25,7 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle, p
     stops: history.stops,
     cancels: history.cancels,
     openedAt: history.openedAt,
-    // A run that has only been made has used nothing.
+    // A run whose only event is its creation has no usage, so the read is skipped.
     usage: async () => (journal.position.seen === 1 ? {} : group.orFail(tally.read())),
     patched: (name) => patches.applies(name),
     hasNote: (name) => history.notes.has(storedName("A note", name)),
@@ -36,7 +36,7 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle, p
       journal.mention(withValue({ type: "note", name, data } as const, values.encodeLazily(value, `The note ${name}`)));
     },
     async keep(text) {
-      // SQLite would cut it short, and PostgreSQL would refuse it with every other write of the same commit.
+      // SQLite would truncate such text, and PostgreSQL would fail every write in the same commit.
       if (/[\0\p{Cs}]/u.test(text))
         throw new NonRetryableError("run.keep cannot store a NUL or half of a surrogate pair", {
           code: "VALUE_INVALID",

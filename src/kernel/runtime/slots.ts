@@ -7,7 +7,9 @@ import type { Store } from "../store/store.ts";
 
 const MOST_ASKING = 16;
 
-/** This process's side of the named slots. Only the first few of its steps that wait for a slot ask, in one commit. */
+/**
+ * Takes places in named slots for this process. Of the steps that wait for a slot, only the first few poll the store.
+ */
 export class Slots {
   readonly #store: Store;
   readonly #claimant: Claimant;
@@ -20,7 +22,7 @@ export class Slots {
     this.#claimant = claimant;
   }
 
-  /** False when `wanted` turned false before there was a place. */
+  /** Waits for a place in the slot. Returns false if `wanted` returned false first. */
   async take(slot: { name: string; limit: number }, holder: Holder, wanted: () => boolean): Promise<boolean> {
     const line = this.#lines.get(slot.name) ?? { turn: new Semaphore(Math.min(slot.limit, MOST_ASKING)), length: 0 };
     this.#lines.set(slot.name, line);
@@ -41,7 +43,7 @@ export class Slots {
     }
   }
 
-  /** Makes a pause known in this process until its commit has ended. */
+  /** Makes a pause visible in this process while its commit is in flight. */
   async pausing<Result>(name: string, pause: Pause, commit: Promise<Result>): Promise<Result> {
     if (pause.until >= (this.#pauses.get(name)?.until ?? 0)) this.#pauses.set(name, pause);
     const result = await commit;
@@ -49,10 +51,10 @@ export class Slots {
     return result;
   }
 
-  /** The slot's pause, if it is paused. */
+  /** Returns the slot's pause, if it is paused. */
   async pause(name: string): Promise<Pause | undefined> {
     const { clock } = this.#store;
-    // It is looked at before the read too, since its commit may end while the read is on its way.
+    // Uncommitted pauses are checked before the read too, since their commit may finish while the read is in flight.
     const before = this.#pauses.get(name);
     const stored = await this.#store.read(pauseOf(name, clock.now()));
     return [this.#pauses.get(name), before, stored].find((pause) => pause && pause.until > clock.now());

@@ -31,7 +31,10 @@ export function createSteps(execution: Execution): StepApi {
     return never();
   }
 
-  /** Answers from the feed where it can, and otherwise does the work. Either way the answer is made from the record. */
+  /**
+   * Returns the step's recorded result, or does the work if there is none. Either way, the result comes from the
+   * record.
+   */
   async function memoized(
     kind: StepKind,
     options: AttemptOptions,

@@ -9,7 +9,10 @@ const MAX_CHUNK_BYTES = 2 ** 20;
 export class StreamWriter {
   /** Why a chunk could not be stored. It fails the attempt, since the write may not have been awaited. */
   refusal: unknown;
-  /** Set when the attempt has ended. One that timed out may still be at work, and must not write among the next one's chunks. */
+  /**
+   * Whether the attempt has ended. An attempt that timed out may still be running, and must not write among the next
+   * attempt's chunks.
+   */
   isClosed = false;
   readonly #step: OpenStep;
   #isFirst = true;
@@ -46,7 +49,7 @@ export class StreamWriter {
 
   #encode(chunk: unknown): string {
     const { execution, name } = this.#step;
-    // A stream with a hole in it would mislead its readers, so nothing follows a chunk that was refused.
+    // A gap would mislead the stream's readers, so no chunk is accepted after a refused one.
     if (this.refusal) throw this.refusal;
     try {
       const text = execution.group.context.values.encode(chunk ?? null, `A chunk of step ${name}`) as string;
@@ -62,7 +65,9 @@ export class StreamWriter {
   }
 }
 
-/** The journal never answers once the lease is lost, and a step that awaits a write must still be able to end. */
+/**
+ * Rejects on abort. The journal never resolves once the lease is lost, and a step that awaits a write must still end.
+ */
 function untilAborted(signal: AbortSignal, work: Promise<void>): Promise<void> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);

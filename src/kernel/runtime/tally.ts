@@ -4,14 +4,16 @@ import { addUsage, type Usage } from "../state/run.ts";
 import { type Branch, branchesOf } from "../state/trees.ts";
 import type { Store } from "../store/store.ts";
 
-/** The usage of a run's tree, for its owner. A child that has stopped is read once, however often the sum is asked for. */
+/**
+ * Tracks the usage of a run and its descendants. A stopped child is read only once, however often the sum is needed.
+ */
 export class Tally {
   readonly #store: Store;
   readonly #id: string;
   readonly #turn = new Semaphore(1);
-  /** By child, with its descendants'. */
+  /** The usage of each child, including its descendants. */
   readonly #known = new Map<string, Usage>();
-  /** The children whose usage may have grown. Undefined before the first reading, which is of all. */
+  /** The children whose usage may have grown. It is undefined before the first read, which covers all children. */
   #going: Set<string> | undefined;
   #below: Usage = {};
 
@@ -20,12 +22,12 @@ export class Tally {
     this.#id = id;
   }
 
-  /** A child has been started or resumed. */
+  /** Notes that a child was started or resumed, so that the next read includes it. */
   entered(child: string): void {
     this.#going?.add(child);
   }
 
-  /** Of one child and its descendants, as of the last reading. */
+  /** Returns the usage of one child and its descendants, as of the last read. */
   of(child: string | undefined): Usage {
     return this.#known.get(child ?? "") ?? {};
   }

@@ -32,7 +32,7 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
     signal = history.takeSignal(wanted, until);
   }
   for (let late = false; !signal && !late; signal = history.takeSignal(wanted, until)) {
-    // All that was sent before the claim came with it.
+    // Signals sent before the claim were loaded with the feed, so a deadline that passed before then needs no flush.
     const isOver = Number(until) <= run.updatedAt;
     late = !(await waits.open({ signal: wanted, until }).woken);
     // A signal that was stored in time counts, even if no poll has fetched it yet.
@@ -44,7 +44,7 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
   return end(step, result, moment, isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined);
 }
 
-/** A signal that does not fit is used up all the same, so that a resume waits for another. */
+/** Validates a signal. An invalid signal is still consumed, so that a resume waits for another. */
 async function accept(step: OpenStep, signal: EventOf<"signal">, { schema }: SignalOptions<unknown>): Promise<Result> {
   const { name, execution } = step;
   const took = signal.seq;

@@ -6,7 +6,7 @@ export interface Wait {
   until?: number;
   signal?: string;
   child?: string;
-  /** The child's, unless it runs in this process. */
+  /** The child's queue, unless the child runs in this process. */
   queue?: string;
 }
 
@@ -16,7 +16,7 @@ interface OpenWait {
   cancelTimer?(): void;
 }
 
-/** The waits that one execution has open. They are pending promises, so other branches go on around them. */
+/** The open waits of one execution. Each is a pending promise, so other branches of the workflow keep running. */
 export class Waits {
   readonly #clock: Clock;
   readonly #activity: Activity;
@@ -36,7 +36,10 @@ export class Waits {
     return Array.from(this.#open, ({ wait }) => wait);
   }
 
-  /** `woken` gives true on a wake-up and false at the deadline. Once the execution has ended it never settles. */
+  /**
+   * Opens a wait. `woken` resolves to true on a wake-up and false at the deadline, and never once the execution has
+   * ended.
+   */
   open(wait: Wait): { woken: Promise<boolean>; close(): void } {
     const entry: OpenWait = { wait, end: () => {} };
     const woken = new Promise<boolean>((resolve) => {

@@ -8,16 +8,16 @@ import { damageOf } from "./rows.ts";
 import { type Claimant, isHeld, isStopped, type Run } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
-/** A run as it was claimed, and the start of its feed where that was at hand. */
+/** A claimed run, with the first events of its feed if the claim has read them. */
 export interface Claim {
   run: Run;
   events: RunEvent[];
 }
 
-/** A run is blocked when this many owners in a row have vanished without getting it any further. */
+/** A run is blocked when this many owners in a row have died without making progress. */
 export const MOST_CRASHES = 5;
 
-/** Raising the epoch refuses every later write by the last owner. */
+/** Makes the claimant the run's owner. Raising the epoch fences off every later write by the previous owner. */
 export function* seize(tx: Transaction, run: Run, { owner, leaseMs }: Claimant): Operation<Claim> {
   recordInterruption(tx, run);
   Object.assign(run, { status: "running", owner, epoch: run.epoch + 1, dueAt: tx.now + leaseMs, updatedAt: tx.now });
@@ -34,7 +34,7 @@ export function disown(tx: Transaction, run: Run): void {
   else Object.assign(run, { crashes: run.crashes + 1, dueAt: Math.min(run.dueAt as number, tx.now) });
 }
 
-/** Takes a run that no live process holds. */
+/** Claims a run, unless a live process holds it or it cannot proceed. */
 export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation<Claim | undefined> {
   if (isHeld(run, claimant, tx.now)) return undefined;
   disown(tx, run);
@@ -47,14 +47,14 @@ export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation
   return undefined;
 }
 
-/** A run that its limits hold back has no owner to notice its deadline. */
+/** Fails a run whose deadline passed while its limits held it back, since it has no owner to notice that. */
 function* expireInLine(tx: Transaction, run: Run): Operation<undefined> {
   if (run.deadlineAt === null || run.deadlineAt > tx.now) return;
   yield* cancelDescendants(tx, run);
   stop(tx, run, { type: "run.failed", data: { error: toFailure(deadlineError(run.id)), reopen: [] } });
 }
 
-/** A canceled run keeps its permits until its owner lets go, which one that has died never does. */
+/** Frees the permits of a canceled run whose owner has died, since that owner will never release them. */
 export function freePermitsOfDead(tx: Transaction, run: Run, claimant: Claimant): void {
   const isKept = run.limits !== null && isStopped(run.status) && run.owner !== null;
   if (isKept && !isHeld(run, claimant, tx.now)) disown(tx, tx.open(run));
@@ -69,7 +69,9 @@ function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
   });
 }
 
-/** After a crash a step's start is committed before its work begins, so the last events name the suspects. */
+/**
+ * Returns the steps that were running at the last crash. After a crash, a step's start is committed before its work.
+ */
 function* stepsInFlight(tx: Transaction, root: Run): Operation<string[]> {
   const steps = new Set<string>();
   for (const run of (yield* tx.tree(root)).filter(({ status }) => status === "running")) {

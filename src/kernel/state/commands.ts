@@ -21,7 +21,7 @@ export interface NewRun {
   availableAt?: number;
   deadlineAt?: number;
   limits?: Limits | null;
-  /** Texts to store with it, which it can read back by their SHA-256. */
+  /** Texts to store with the run, which it can read back by their SHA-256. */
   blobs?: string[];
 }
 
@@ -33,7 +33,8 @@ export function create(tx: Transaction, given: NewRun): Run {
     title: storedName("A run", typeof labels.name === "string" && labels.name ? labels.name : workflow),
     status: "pending",
     owner: null,
-    // An idempotency key may name a run again after its removal, and an owner of the first must not pass for its own.
+    // An idempotency key can reuse the id of a removed run. Starting the epoch at the time fences off that run's
+    // owners.
     epoch: tx.now,
     revision: 0,
     seq: 0,
@@ -52,7 +53,7 @@ export function create(tx: Transaction, given: NewRun): Run {
   return run;
 }
 
-/** Adds an event from outside the run. A parked run becomes due, and so do the ancestors that it runs beside. */
+/** Appends an event from outside the run. A parked run becomes due, and so do the ancestors in its group. */
 export function* post(tx: Transaction, run: Run, event: EventBody): Operation<void> {
   tx.append(run, event);
   tx.topics.add(topicOf("run", run.id));
@@ -67,16 +68,19 @@ export function heldError(run: Run): PawlError {
   return new PawlError("RUN_HELD", `Run ${run.id} is held by another process`);
 }
 
-/** For a run that is about to go on. Its row still says `running` if its last process neither stopped nor parked it. */
+/**
+ * Records an interruption if the run is still `running`, which means that its last process neither stopped nor parked
+ * it.
+ */
 export function recordInterruption(tx: Transaction, run: Run): void {
   if (run.status === "running") tx.append(run, { type: "run.interrupted", data: { since: run.updatedAt } });
 }
 
-/** Makes a run claimable again. Folding the event reopens the failures that stopped it. */
+/** Makes a run claimable again. On replay, the `run.resumed` event reopens the failures that stopped it. */
 export function reopen(tx: Transaction, run: Run, value: string | undefined): void {
   recordInterruption(tx, run);
   tx.append(run, { type: "run.resumed", value });
-  // One that is in line keeps its place.
+  // A pending run keeps its place in the queue.
   if (run.status !== "pending") run.dueAt = tx.now;
   Object.assign(run, { status: "pending", owner: null, outcome: null, crashes: 0 });
   if (Number(run.deadlineAt) <= tx.now) run.deadlineAt = null;
@@ -94,7 +98,7 @@ function* refuseIfSuperseded(tx: Transaction, run: Run): Operation<void> {
   if (superseded) throw supersededError(run.id, superseded.name);
 }
 
-/** Ends a run for good, unless it has completed, so that it and its successor can never both go on. */
+/** Ends a run permanently, unless it has completed, so that it and its successor can never both continue. */
 export function* supersede(tx: Transaction, id: string, successor: string): Operation<void> {
   const run = yield* tx.get(id);
   if (run.status === "completed") return;
@@ -103,7 +107,10 @@ export function* supersede(tx: Transaction, id: string, successor: string): Oper
   tx.append(run, { type: "run.superseded", name: successor });
 }
 
-/** With `idleAt`, a process that holds the run loses it, provided that the run's last event still has that number. */
+/**
+ * Resumes a run. A held run is refused, unless `idleAt` is still the number of its last event, in which case its owner
+ * loses it.
+ */
 export function* resume(
   tx: Transaction,
   id: string,
@@ -114,14 +121,17 @@ export function* resume(
   if (run.status === "completed") return;
   yield* refuseIfSuperseded(tx, run);
   if (run.seq !== idleAt && isHeld(run, claimant, tx.now)) throw heldError(run);
-  // One that has not begun keeps its time, which a cancel has taken from its row.
+  // A run that has not begun keeps its `availableAt`. Canceling cleared that from the row, so it is read from the feed.
   const [created] = (run.startedAt === null ? yield* tx.feed(run, 0) : []) as EventOf<"run.created">[];
   reopen(tx, run, value);
   const availableAt = created?.data?.availableAt ?? 0;
   if (availableAt > tx.now) run.dueAt = Math.min(availableAt, run.deadlineAt ?? availableAt);
 }
 
-/** Records a run's outcome. A canceled run keeps its owner and lease until the owner has ended its steps and let go. */
+/**
+ * Records a run's outcome. A canceled run keeps its owner and lease until the owner has stopped its steps and released
+ * it.
+ */
 export function stop(tx: Transaction, run: Run, event: StopBody): void {
   run.outcome = tx.append(run, event);
   run.status = event.type.slice("run.".length) as Run["status"];
@@ -134,7 +144,7 @@ export function* tellParent(tx: Transaction, { id, parent }: Run): Operation<voi
   if (parent !== null) yield* post(tx, yield* tx.get(parent), { type: "child.stopped", name: id });
 }
 
-/** An owner learns of it when it next looks or writes. */
+/** Cancels the open descendants of a run. Their owners find out at their next poll or write. */
 export function* cancelDescendants(tx: Transaction, root: Run): Operation<void> {
   for (const run of yield* tx.tree(root)) if (run !== root && isOpen(run)) stop(tx, run, { type: "run.canceled" });
 }

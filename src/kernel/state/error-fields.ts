@@ -1,14 +1,14 @@
-// The properties that a program or a library has put on an error, such as `status`, as far as they can be stored.
+// Extracts the storable properties that a program or library has put on an error, such as `status`.
 import type { JsonObject } from "../../base/json.ts";
 import { isPlain } from "./plain.ts";
 
 const MOST_FIELDS = 32;
 const LONGEST_FIELD = 4096;
 
-/** HTTP clients hang the whole request on their errors, and a record must not keep its credentials. */
+/** HTTP clients attach the whole request to their errors, and its credentials must not be stored. */
 const CREDENTIAL = /auth(orization)?$|cookie|passw(or)?d|secret|credential|api[-_]?key|token$/i;
 
-/** Leaves out the keys in `except`, and each field that is too long, has a cycle, or is an object of a class. */
+/** Returns an error's fields, without those in `except` and those that are too long, cyclic or instances of a class. */
 export function fieldsOf(error: object, except: readonly string[]): JsonObject | undefined {
   const keys = Object.keys(error).filter((key) => !except.includes(key));
   const fields = keys.slice(0, MOST_FIELDS).flatMap((key) => {

@@ -5,15 +5,23 @@ import { fieldsOf } from "./error-fields.ts";
 import type { Failure } from "./events.ts";
 import { timeLeft } from "./time-left.ts";
 
+/** The options of `WorkflowError` and its subclasses. */
 export interface FailureOptions extends ErrorDetails {
+  /** A stable identifier for code to test. The default is `FAILED`. */
   code?: string;
-  /** Stored with the error, and there again on replay. */
+  /** JSON data that is stored with the error and restored on replay. */
   details?: JsonObject;
 }
 
-/** An error that keeps its code, hint and details when it is stored. */
+/**
+ * An error that keeps its code, hint and details when it is stored. A step that throws it is retried as usual.
+ *
+ * @example
+ * throw new WorkflowError("The card was declined", { code: "DECLINED", details: { order: order.id } });
+ */
 export class WorkflowError extends PawlError {
   override name = "WorkflowError";
+  /** The JSON data that was stored with the error. */
   readonly details: JsonObject | undefined;
 
   constructor(message: string, { code = "FAILED", details, ...rest }: FailureOptions = {}) {
@@ -22,19 +30,37 @@ export class WorkflowError extends PawlError {
   }
 }
 
-/** Fails a step at once, whatever its retry policy. */
+/**
+ * An error that fails its step at once, whatever the retry policy. Throw it when trying again cannot help.
+ *
+ * @example
+ * if (response.status === 404) throw new NonRetryableError("There is no such customer");
+ */
 export class NonRetryableError extends WorkflowError {
   override name = "NonRetryableError";
 }
 
-/** Stops the run as `blocked`: nothing is wrong with its work, and it can go on once the cause is fixed. */
+/**
+ * An error that stops the run as `blocked` and not `failed`. Throw it when something outside the run must change first.
+ * The run keeps its finished steps, and continues when it is resumed.
+ *
+ * @example
+ * throw new BlockedError("The API key has expired", { hint: "Renew the key, then resume the run." });
+ */
 export class BlockedError extends NonRetryableError {
   override name = "BlockedError";
 }
 
-/** Puts a step off without counting the attempt, and pauses its slot for every run meanwhile. For rate limits. */
+/**
+ * An error that retries its step after `duration` without counting the attempt. If the step has a `slot`, that slot is
+ * paused for every run in the meantime. Throw it when a service reports a rate limit.
+ *
+ * @example
+ * if (response.status === 429) throw new PauseError("Rate limited", { duration: "30s" });
+ */
 export class PauseError extends WorkflowError {
   override name = "PauseError";
+  /** The length of the pause, in milliseconds. */
   readonly ms: number;
 
   constructor(message: string, { duration, ...rest }: FailureOptions & { duration: Duration }) {
@@ -44,17 +70,24 @@ export class PauseError extends WorkflowError {
 }
 
 /**
- * What a failed step throws. It is made from the record, so it is the same live and on replay. It has the original's
- * `cause`, `errors` and fields, but not its class.
+ * The error that a failed step throws into its workflow. It is rebuilt from the stored failure, so it is the same live
+ * and on replay. It has the original error's `cause`, `errors` and fields, but not its class.
  *
  * @example
- * catch (error) { if (error instanceof StepError && error.failure.fields?.status === 404) return null; throw error; }
+ * try {
+ *   return await step.run({ name: "load" }, load);
+ * } catch (error) {
+ *   if (error instanceof StepError && error.failure.fields?.status === 404) return null;
+ *   throw error;
+ * }
  */
 export class StepError extends WorkflowError {
   override name = "StepError";
+  /** The name of the step that failed. */
   readonly step: string;
+  /** The error of the step's last attempt, as it was stored. */
   readonly failure: Failure;
-  /** For a map, what its other items in flight threw. */
+  /** For `step.map`, the errors of the other items that were in flight. */
   readonly others: unknown[] = [];
 
   constructor(step: string, failure: Failure) {
@@ -68,18 +101,20 @@ export class StepError extends WorkflowError {
 
 brand({ WorkflowError, NonRetryableError, BlockedError, PauseError, StepError });
 
-/** One record holds this many errors, counting causes and members, so that a cycle or a huge aggregate stays small. */
+/**
+ * A stored failure holds at most this many errors, counting causes and members, so that a huge aggregate stays small.
+ */
 const MOST_ERRORS = 16;
 
-/** A record has a place of its own for each of these, or no use for it. */
+/** These properties are not stored in `fields`, because `Failure` has its own field for them or does not need them. */
 const NOT_FIELDS = ["name", "message", "stack", "cause"];
 const NOT_PAWL_FIELDS = [...NOT_FIELDS, "hint", "problems", "details", "failure", "ms"];
 
-/** Makes the record of whatever was thrown. */
+/** Converts any thrown value to its stored form. */
 export function toFailure(error: unknown): Failure {
   if (error instanceof StepError) return error.failure;
   const failure = describe(error);
-  // Breadth first, so that a long chain under one member leaves room for the others.
+  // The walk is breadth first, so that a long chain of causes under one member leaves room for the other members.
   const described: [unknown, Failure][] = [[error, failure]];
   const add = (inner: unknown): Failure[] => {
     if (inner === undefined || described.length === MOST_ERRORS || described.some(([seen]) => seen === inner))
@@ -103,7 +138,7 @@ function membersOf(error: unknown): unknown[] | undefined {
   return error instanceof AggregateError || errors[0] instanceof Error ? errors : undefined;
 }
 
-/** The record of one error, without those inside it. */
+/** Converts one error, without its cause and members. */
 function describe(error: unknown): Failure {
   if (error instanceof StepError) {
     const { cause: _cause, errors: _errors, ...own } = error.failure;
@@ -126,20 +161,20 @@ function describe(error: unknown): Failure {
   return failure;
 }
 
-/** Makes an `Error` that looks like the one which was recorded. */
+/** Rebuilds an `Error` from its stored form. */
 export function fromFailure(failure: Failure): Error {
   const { cause: _cause, errors: _errors, fields: _fields, ...own } = failure;
   return restoreInner(Object.assign(new Error(), { stack: `${own.name}: ${own.message}` }, own), failure);
 }
 
-/** Gives an error the cause, the members and the fields of a record. A field never replaces a property that it has. */
+/** Copies a stored failure's cause, members and fields onto an error. A field never replaces an existing property. */
 export function restoreInner<Restored extends Error>(error: Restored, { cause, errors, fields }: Failure): Restored {
   const free = Object.entries(fields ?? {}).filter(([key]) => !(key in error));
   const inner = { ...(cause && { cause: fromFailure(cause) }), ...(errors && { errors: errors.map(fromFailure) }) };
   return Object.assign(error, Object.fromEntries(free), inner);
 }
 
-/** Details that cannot be stored must not cost the error its record. */
+/** Drops details that are not JSON, so that the error itself can still be stored. */
 function storable(details: JsonObject | undefined): JsonObject | undefined {
   try {
     return details && JSON.parse(JSON.stringify(details));
@@ -148,7 +183,7 @@ function storable(details: JsonObject | undefined): JsonObject | undefined {
   }
 }
 
-/** The failed steps behind an error, found through `cause` and AggregateError. A resume reopens them. */
+/** Returns the failed steps behind an error, found through `cause` and `AggregateError`. A resume reopens them. */
 export function stepsBehind(error: unknown): string[] {
   const steps: string[] = [];
   const errors = new Set([error]);
@@ -161,7 +196,7 @@ export function stepsBehind(error: unknown): string[] {
   return steps;
 }
 
-/** `retrying` is a step that was still failing, whose error is likely why the run is late. */
+/** Makes the error for a missed deadline. `retrying` is a step that was still failing, which is the likely cause. */
 export function deadlineError(run: string, retrying?: [step: string, failure: Failure]): PawlError {
   const why = retrying ? `. Step ${retrying[0]} had failed with: ${retrying[1].message}` : "";
   return new PawlError("DEADLINE_EXCEEDED", `Run ${run} did not finish by its deadline${why}`, {

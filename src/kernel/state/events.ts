@@ -2,32 +2,38 @@ import type { Json, JsonObject } from "../../base/json.ts";
 import type { LongList } from "./long-list.ts";
 import type { Usage } from "./run.ts";
 
-/** An error as it is stored. */
+/**
+ * An error in the form in which it is stored. A retry finds it in `lastFailure`, and a workflow in `StepError.failure`.
+ */
 export interface Failure {
+  /** The original error's `name`, such as `TypeError`. */
   name: string;
   message: string;
+  /** The original error's `code`, if that was a string. */
   code?: string;
+  /** What a person can do about the error. */
   hint?: string;
+  /** The `details` of a `WorkflowError`. */
   details?: JsonObject;
-  /** Of an error that Pawl did not make. */
+  /** The stack trace. It is not kept for a `PawlError`. */
   stack?: string;
-  /** The work is sound, and something outside the run must change. */
+  /** True for a `BlockedError`, which means that something outside the run must change. */
   blocked?: true;
   /** The error's other properties that are plain data, such as an HTTP `status`. */
   fields?: JsonObject;
-  /** What the error gave as its `cause`. */
+  /** The error's `cause`. */
   cause?: Failure;
   /** The first members of an `AggregateError`. */
   errors?: Failure[];
 }
 
-/** The method of `step` that made a step. A map's items are made by `run`. */
+/** The method of `step` that made a step. A map's items have the kind `run`. */
 export type StepKind = "run" | "transaction" | "sendSignal" | "sleep" | "waitForSignal" | "runWorkflow";
 
 export interface StepFacts {
-  /** Left out where the step's events show it, as they do for a wait or a child. */
+  /** The kind is omitted if the step's events imply it, as they do for a wait or a child. */
   kind?: StepKind;
-  /** Of the step's `key`. */
+  /** The hash of the step's `key`. */
   hash?: string;
   label?: string;
   meta?: JsonObject;
@@ -36,7 +42,9 @@ export interface StepFacts {
 interface AttemptFacts extends StepFacts {
   attempt: number;
   usage?: Usage;
-  /** How long a function took, unless that was no time at all. Its start is announced late, or never. */
+  /**
+   * How long the function took, omitted if zero. It cannot be derived, since `step.started` is written late or never.
+   */
   ms?: number;
 }
 
@@ -44,15 +52,15 @@ interface WaitFacts {
   until?: number;
   signal?: string;
   child?: string;
-  /** The child's, unless it runs beside its parent. */
+  /** The child's queue, unless the child runs in its parent's group. */
   queue?: string;
-  /** The slot whose pause it waits out. */
+  /** The paused slot that the step is waiting for. */
   slot?: string;
   /** Why that slot is paused. */
   reason?: string;
-  /** It only waits before it asks that service again, and no limit holds it. */
+  /** True if the step is only backing off from that service, and no pause holds it. */
   isBackoff?: true;
-  /** What the start of the child's attempt has cost its parent. */
+  /** The usage that the parent is charged for starting this attempt of the child. */
   usage?: Usage;
 }
 
@@ -60,27 +68,33 @@ export interface RetryFacts {
   error: Failure;
   until: number;
   paused?: true;
-  /** The service that it has paused. The step waits only if it has no other, and only while that pause stands. */
+  /**
+   * The service that this failure paused. The step waits only if it has no other service, and only until the pause
+   * ends.
+   */
   slot?: string;
-  /** That pause holds nobody who has no other service, and the step itself leaves the service alone until `until`. */
+  /** True if other steps may still use that service when they have no other. This step avoids it until `until`. */
   isAdvisory?: true;
 }
 
-/** The number of the signal's event that a wait has used up. */
+/** The number of the signal event that a wait has consumed. */
 type Took = { took?: number };
 
 /**
- * A run's feed is its journal and its mailbox. `name` is the step's, the signal's or the note's. `value` is JSON text,
- * kept apart from `data` because it may be large and most readers do not want it. `list` is what a long one is made from.
+ * One event of a run's feed, which is the ordered log of all that the run did and all that was sent to it. `name` names
+ * the step, signal or note. `value` is serialized text, kept apart from `data` because it may be large and most readers
+ * do not need it. `list` produces a long value in pieces.
  */
 export type EventBody = { name?: string; value?: string; list?: LongList } & (
   | { type: "run.created"; data?: { availableAt: number } }
   | { type: "run.resumed"; data?: undefined }
   | { type: "run.completed" | "run.canceled"; data?: undefined }
-  /** Its process died or let it go in the middle of its work. `since` is that process's last write. */
+  /**
+   * The run's process died or released it in the middle of its work. `since` is the time of that process's last write.
+   */
   | { type: "run.interrupted"; data: { since: number } }
   | { type: "run.failed" | "run.blocked"; data: { error: Failure; reopen: string[] } }
-  /** Follows the run's outcome. `name` is the id of the run that has taken its place. */
+  /** This event follows the run's outcome. `name` is the id of the run that replaced it. */
   | { type: "run.superseded"; name: string; data?: undefined }
   | { type: "signal" | "child.stopped"; name: string; data?: undefined }
   /** The answer of `run.patched`, which stays the same for the rest of the run. */

@@ -2,27 +2,29 @@ import type { EventBody, EventOf, Failure, RetryFacts, RunEvent, StepKind } from
 
 export type StepResult = EventBody & { type: "step.completed" | "step.failed"; seq: number };
 
-/** What the feed says of one step. */
+/** The state of one step, as rebuilt from the feed. */
 export interface StepRecord {
   result?: StepResult;
-  /** What its latest event says that it is. */
+  /** The step's kind, according to its latest event. */
   kind?: StepKind;
-  /** Attempts that have ended, ever. */
+  /** How many attempts have ended in total. */
   attempts: number;
-  /** Attempts that have failed since the step was last reopened. */
+  /** How many attempts have failed since the step was last reopened. */
   failures: number;
-  /** How many of its latest attempts ended in a pause. Those are not failures. */
+  /** How many of the latest attempts in a row ended in a pause. Those do not count as failures. */
   pauses: number;
   lastFailure?: Failure;
-  /** When its next attempt may start. */
+  /** When the next attempt may start. */
   retryAt?: number;
-  /** By service: when it may next ask one that has failed it. */
+  /** For each service that has failed the step, when the step may use it again. */
   backoffs?: Record<string, number>;
-  /** The wait that it has begun: a deadline, once set, outlives the process. */
+  /** The wait in progress. Its deadline is stored, so a restart does not extend it. */
   wait?: { until?: number };
-  /** The run that it started. Every attempt continues the same one. */
+  /** The id of the child run that the step started. Every attempt continues the same child. */
   child?: string;
-  /** A resume has come while it was waiting for that run, so how that attempt ended is not recorded. */
+  /**
+   * True if the run was resumed while the step waited for its child, so the outcome of that attempt is not recorded.
+   */
   isUnheard?: boolean;
 }
 
@@ -34,19 +36,19 @@ function kindShownBy({ type, data }: StepEvent): StepKind | undefined {
   return data.child ? "runWorkflow" : "sleep";
 }
 
-/** The kinds whose events look alike, and so state their kind. */
+/** The kinds of step whose events look alike, and so must store their kind. */
 export const STATED_KINDS: readonly StepKind[] = ["run", "transaction", "sendSignal"];
 
 /**
- * Whether code that calls for this kind of step may use the record. A step that is not under way and has no result may
- * become anything, so that code can be corrected before a resume.
+ * Whether a step of this kind may use the record. A step with no result and no wait in progress may change its kind, so
+ * that code can be corrected before a resume.
  */
 export function fitsKind({ kind: recorded, result, wait }: StepRecord, kind: StepKind): boolean {
   if (!result && !wait) return true;
   return recorded === undefined ? STATED_KINDS.includes(kind) : recorded === kind;
 }
 
-/** Counts an attempt that gave no result. */
+/** Updates a step's record for an attempt that failed or paused. */
 export function endAttempt(
   record: StepRecord,
   { attempt, error, paused, slot, until, isAdvisory }: { attempt: number; error: Failure } & Partial<RetryFacts>,
@@ -67,20 +69,20 @@ export function retryTimeOf({ until, slot }: RetryFacts): number | undefined {
   return slot === undefined ? until : undefined;
 }
 
-/** Whether the step's child has an attempt that is still out, or was only stopped from outside. */
+/** Whether the current attempt of the step's child is still in progress, or was only interrupted or blocked. */
 export function isUnderWay({ child, wait, isUnheard, lastFailure }: StepRecord): boolean {
   return child !== undefined && (wait !== undefined || isUnheard === true || lastFailure?.blocked === true);
 }
 
-/** Gives a step that has failed all of its attempts again. */
+/** Clears a step's failure, so that it gets its full number of attempts again. */
 export function reopenStep(record: StepRecord): void {
   Object.assign(record, { result: undefined, failures: 0 });
 }
 
-/** A run's feed, folded into what an execution needs in order to replay it. */
+/** A run's feed, reduced to the state that an execution needs to replay it. */
 export class History {
   input: string | undefined;
-  /** What each resume carried, oldest first. */
+  /** The data that each resume carried, oldest first. */
   readonly resumes: (string | undefined)[] = [];
   /** The number of the latest resume's event. */
   resumedAt = 0;
@@ -92,16 +94,16 @@ export class History {
   readonly notes = new Set<string>();
   /** Whether each patch that the run has asked about applies to it. */
   readonly patches = new Map<string, boolean>();
-  /** The steps whose child has not been heard to stop. A replay may complete without coming to them. */
+  /** The steps whose child is not known to have stopped. A replay may complete without reaching them. */
   readonly awaitingChild = new Set<string>();
   /** The last error of each step that is to be tried again. */
   readonly retrying = new Map<string, Failure>();
   readonly #steps = new Map<string, StepRecord>();
-  /** Signals that no wait has taken, by the number of their event. */
+  /** The signals that no wait has consumed, by event number. */
   readonly #signals = new Map<number, EventOf<"signal">>();
   #reopen: string[] = [];
 
-  /** Whether the feed tells of a step that has not been handed its record. */
+  /** Whether the feed has a step that this replay has not reached. */
   get hasUnreplayedSteps(): boolean {
     return this.#steps.size > 0;
   }
@@ -161,14 +163,14 @@ export class History {
     else if (event.type === "step.completed" || event.type === "step.failed") this.retrying.delete(event.name);
   }
 
-  /** Hands a step its record, once, so that results do not stay in memory after their replay. */
+  /** Removes and returns a step's record, so that results do not stay in memory after their replay. */
   takeStep(name: string): StepRecord {
     const record = this.#record(name);
     this.#steps.delete(name);
     return record;
   }
 
-  /** The oldest signal of this name that no wait has taken, unless it came after the deadline. */
+  /** Consumes the oldest unconsumed signal with this name, unless it came after the deadline. */
   takeSignal(name: string, until = Number.POSITIVE_INFINITY): EventOf<"signal"> | undefined {
     for (const signal of this.#signals.values()) {
       if (signal.name !== name || signal.at > until) continue;
@@ -189,14 +191,14 @@ export class History {
     record.kind = event.data.kind ?? kindShownBy(event) ?? record.kind;
   }
 
-  /** A step that has news after its failure was opened again. */
+  /** Returns a step's record. An event that follows the step's failure means that the step was reopened. */
   #goOn(name: string): StepRecord {
     const record = this.#record(name);
     if (record.result) reopenStep(record);
     return record;
   }
 
-  /** Successes stand, and so do failures that the workflow caught and went past. */
+  /** Reopens the failures that stopped the run. Successes stay, and so do failures that the workflow caught. */
   #resume(): void {
     for (const name of this.#reopen.splice(0)) reopenStep(this.#record(name));
     // A child may have been stopped along with this run. Beginning the wait again resumes it.

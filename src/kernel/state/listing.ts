@@ -1,4 +1,4 @@
-// Top-level runs, as people look through them.
+// Queries that list top-level runs.
 import { type Operation, query, type Value } from "./operation.ts";
 import { browseRuns } from "./reads.ts";
 import type { Run, RunStatus } from "./run.ts";
@@ -6,11 +6,11 @@ import type { Run, RunStatus } from "./run.ts";
 export interface RunFilter {
   /** One scope, or several. Null stands for the runs that have none. */
   scope?: string | (string | null)[];
-  /** A title. */
+  /** Matches the run's `title`. */
   workflow?: string;
-  /** By default all. */
+  /** The statuses to include. The default is all of them. */
   statuses?: RunStatus[];
-  /** The last run of the page before. */
+  /** The last run of the previous page. */
   before?: Pick<Run, "createdAt" | "id">;
   limit: number;
 }
@@ -21,7 +21,7 @@ export interface Facet {
   count: number;
 }
 
-/** Newest first. Each status and each scope is asked for by itself, so that its index gives the order. */
+/** Lists runs, newest first. Each status and scope has its own query, so that an index provides the order. */
 export function* listRuns({ statuses, scope: scopes, ...filter }: RunFilter): Operation<Run[]> {
   const pages: Run[][] = [];
   for (const scope of [scopes].flat())
@@ -38,7 +38,7 @@ function page(
   const values: Value[] = [];
   const mark = (value: Value): string => `$${values.push(value)}`;
   const isRare = status !== undefined && status !== "completed";
-  // Hides a column from both planners, so that they take the index of statuses.
+  // Appending '' hides a column from both databases' query planners, so that they use the index on status.
   const hidden = isRare ? " || ''" : "";
   const conditions = [
     "parent IS NULL",
@@ -54,7 +54,7 @@ function page(
   return browseRuns(`WHERE ${conditions.filter(Boolean).join(" AND ")} ${order}`, ...values);
 }
 
-/** How many runs each workflow has in each scope. It reads them all. */
+/** Counts the runs of each workflow in each scope. This scans every run. */
 export function facets(): Operation<Facet[]> {
   return query(`SELECT scope, title AS workflow, count(*) AS count FROM pawl_runs
     WHERE parent || '' IS NULL GROUP BY 1, 2 ORDER BY 1, 2`);

@@ -4,26 +4,29 @@ import { isPlain } from "./plain.ts";
 const SHORTEST_LIST = 4 * 2 ** 20;
 const SHORTEST_PIECE = 65_536;
 
-/** The characters of a JSON value's strings, which is most of a long one. */
+/** Estimates a JSON value's size from the length of its strings, which make up most of a large value. */
 function weigh(value: unknown): number {
   if (typeof value === "string") return value.length;
   const isHolder = typeof value === "object" && value !== null;
   return isHolder ? Object.values(value).reduce((sum: number, member) => sum + weigh(member), 0) : 0;
 }
 
-/** Unlike `structuredClone`, it shares the strings. */
+/** Copies a JSON value. Unlike `structuredClone`, it does not duplicate the strings. */
 function copy(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(copy);
   return isPlain(value) ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, copy(member)])) : value;
 }
 
-/** The JSON of a list as it was when this was made. */
+/** A snapshot of a list, whose JSON is produced in pieces. */
 export class LongList {
-  /** Joined, their texts are the JSON. A long member has a piece to itself, and so is cut into the parts that it has alone. */
+  /**
+   * Functions whose results, joined, are the JSON. A long member gets its own piece, so that it is split into the same
+   * parts as when it is stored alone.
+   */
   readonly pieces: (() => string)[] = [];
   readonly bytes: number;
 
-  /** Undefined for a list that is not worth it. It must be plain JSON. */
+  /** Returns undefined if the list is too short to benefit. The list must be plain JSON. */
   static of(list: unknown[]): LongList | undefined {
     return weigh(list) < SHORTEST_LIST ? undefined : new LongList(Array.from(list, (member) => copy(member) ?? null));
   }
@@ -51,7 +54,9 @@ export class LongList {
   }
 }
 
-/** Gives an event its value. A long list's text is made only if someone reads `value`, which a copy of the event does not. */
+/**
+ * Sets an event's value. A long list is serialized only when `value` is read, and spreading the event does not read it.
+ */
 export function withValue<Event extends object>(
   event: Event,
   value: string | LongList | undefined,

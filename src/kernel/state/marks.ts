@@ -25,14 +25,14 @@ export function* getMark({ owner, name }: MarkId): Operation<string | undefined>
   return rows[0]?.value;
 }
 
-/** `blobs` are kept for as long as the run that owns the mark. */
+/** Sets a mark. `blobs` are kept for as long as the run that owns the mark. */
 export function* setMark(tx: Transaction, { owner, name }: MarkId, value: string, blobs: string[]): Operation<void> {
   for (const body of blobs) tx.keep(owner, body);
   const upsert = "INSERT INTO pawl_marks VALUES ($1, $2, $3) ON CONFLICT (owner, name) DO UPDATE SET value = $3";
   yield* query(upsert, owner, name, value);
 }
 
-/** Changes a mark only if it still has the value `from`, and gives whether it did. Undefined stands for no mark. */
+/** Changes a mark only if it still has the value `from`, and returns whether it did. Undefined stands for no mark. */
 export function* swapMark({ owner, name }: MarkId, from: string | undefined, to: string): Operation<boolean> {
   const changed = yield* from === undefined
     ? query("INSERT INTO pawl_marks VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name", owner, name, to)

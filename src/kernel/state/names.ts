@@ -4,7 +4,9 @@ import { fingerprint } from "../../base/json.ts";
 const LONGEST_NAME = 250;
 const UNSTORABLE = /[\0\p{Cs}]/u;
 
-/** Of a workflow, version, queue, slot or schedule. They are few, and are keys of indexes and notifications. */
+/**
+ * Validates the name of a workflow, version, queue, slot or schedule. These become keys of indexes and notifications.
+ */
 export function checkName(what: string, name: unknown): string {
   if (typeof name === "string" && name !== "" && name.length <= LONGEST_NAME && !/[\p{Cc}\p{Cs}]/u.test(name))
     return name;
@@ -21,8 +23,8 @@ export function checkCount(what: string, count: unknown): number {
 }
 
 /**
- * Of a step or a signal. They are often made from data, so one that a database would cut or refuse is not an error:
- * it is shortened, and told from others by its hash.
+ * Returns the name to store for a step or a signal. These are often built from data, so a name that a database would
+ * truncate or refuse is not an error. It is shortened, and a hash keeps it unique.
  */
 export function storedName(what: string, name: unknown): string {
   if (typeof name !== "string" || name === "") throw new PawlError("OPTION_INVALID", `${what} needs a name`);

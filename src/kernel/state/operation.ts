@@ -1,6 +1,6 @@
 export type Value = string | number | null | string[];
 
-/** SQL as PostgreSQL spells it, within what SQLite can be made to accept. Tables are named `pawl_*`. */
+/** A statement in PostgreSQL's dialect, limited to what the SQLite driver can translate. Tables are named `pawl_*`. */
 export interface Statement {
   sql: string;
   values: Value[];

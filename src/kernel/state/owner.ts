@@ -16,13 +16,13 @@ export function leaseLost(id: string): PawlError {
   return new PawlError("LEASE_LOST", `Run ${id} was canceled, or taken by another process`);
 }
 
-/** The run, unless the lease is lost. Whatever else the transaction does then depends on the lease too. */
+/** Returns the run, or undefined if the lease is lost. The transaction then commits only if the lease still holds. */
 export function* owned(tx: Transaction, lease: Lease): Operation<Run | undefined> {
   const run = yield* tx.get(lease.id);
   return holds(lease, run) ? tx.touch(run) : undefined;
 }
 
-/** A canceled run is still its owner's to renew and release. */
+/** Like `owned`, but also returns a canceled run, which its owner must still renew and release. */
 function* kept(tx: Transaction, lease: Lease): Operation<Run | undefined> {
   const run = yield* tx.get(lease.id);
   return run.epoch === lease.epoch && run.owner !== null ? run : undefined;
@@ -35,7 +35,7 @@ export function* renew(tx: Transaction, leases: Lease[], leaseMs: number): Opera
   }
 }
 
-/** Lets go of a run without a result, so that another process may take it at once. */
+/** Releases a run without a result, so that another process may claim it at once. */
 export function* release(tx: Transaction, lease: Lease): Operation<void> {
   const run = yield* kept(tx, lease);
   if (!run) return;
@@ -49,7 +49,7 @@ export function* resetCrashCount(tx: Transaction, lease: Lease): Operation<void>
   if (run) run.crashes = 0;
 }
 
-/** Parks all of the runs or none. Any event that an owner has not seen refuses it, so no wake-up is lost. */
+/** Parks all of the runs or none. It refuses if any has an event that its owner has not seen, so no wake-up is lost. */
 export function* park(tx: Transaction, positions: Position[], wakeAt: number | null): Operation<boolean> {
   const runs: Run[] = [];
   for (const position of positions) {
@@ -61,7 +61,7 @@ export function* park(tx: Transaction, positions: Position[], wakeAt: number | n
   return true;
 }
 
-/** Ends a run. A parent that runs beside it hears of that directly. */
+/** Stops a run. Only a queued child posts an event to its parent, since a parent in the same group is told directly. */
 export function* conclude(tx: Transaction, run: Run, event: StopBody): Operation<void> {
   stop(tx, run, event);
   if (run.queue !== null) yield* tellParent(tx, run);
@@ -71,8 +71,8 @@ export type ChildEntry =
   { create: NewRun } | { resume: string; value?: string; unlessFailed: boolean } | { follow: string };
 
 /**
- * Creates or resumes a child where asked. One that is on no queue is claimed whoever holds it: it belongs to the owner
- * of its parent, which the caller has shown itself to be.
+ * Creates, resumes or rejoins a child. A child with no queue is claimed even if it is held, because it belongs to the
+ * owner of its parent, and the caller has proved to be that owner.
  */
 export function* enterChild(tx: Transaction, entry: ChildEntry, claimant: Claimant): Operation<Claim | undefined> {
   const child =

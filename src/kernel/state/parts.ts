@@ -5,7 +5,7 @@
 export const IN_PARTS = "parts";
 
 export interface PartList {
-  /** Of the whole value. */
+  /** The size of the whole value. */
   bytes: number;
   hashes: string[];
 }

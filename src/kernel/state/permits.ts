@@ -1,5 +1,5 @@
-// Hands out the permits of keyed limits. A key has a row that counts them, and a line of the runs that wait for one.
-// A run in line is not due, so it costs nothing and hides no other run from the workers.
+// Grants the permits of keyed limits. Each key has a row that counts its permits, and a line of waiting runs. A run in
+// line is not due, so it costs nothing and does not keep workers from finding other runs.
 import { LIMIT_KINDS, type Limit, type LimitKind, limitsOf } from "./limits.ts";
 import { type Operation, query } from "./operation.ts";
 import { browseRuns } from "./reads.ts";
@@ -7,24 +7,27 @@ import { isStopped, type Run } from "./run.ts";
 import { type Transaction, topicOf } from "./transaction.ts";
 
 interface KeyState {
-  /** That of the last run to ask, so that a new limit also applies to the runs in line. */
+  /** The limit given by the latest run to ask, so that a new limit also applies to the runs in line. */
   limit: number;
   held: number;
-  /** For a rate: when each permit that has been used is free again. */
+  /** For a rate limit, when each used permit becomes free again. */
   freeAt: number[];
   waiting: number;
-  /** Numbers the places in line. */
+  /** A counter that orders the runs in line. */
   arrivals: number;
 }
 
 const UNUSED = JSON.stringify({ limit: 0, held: 0, freeAt: [], waiting: 0, arrivals: 0 } satisfies KeyState);
 
-/** What a run does next under one limit: ask for a permit, use up that of a rate, or give up its permit or its place. */
+/**
+ * What a run does next under one limit: request a permit, consume a rate permit, or give up its permit or place in
+ * line.
+ */
 type Move = "ask" | "use" | "leave";
 
 /**
- * Brings the permits into step with what a commit has done to its runs. It comes after the last transition, so that no
- * transition needs to know of limits, and so that every process locks keys in the same order.
+ * Updates the permits to match what a commit has done to its runs. This follows the last transition, so that no
+ * transition needs to know about limits and every process locks keys in the same order.
  */
 export function* settlePermits(tx: Transaction): Operation<void> {
   const limited = (): Run[] => tx.runs().filter(({ limits }) => limits !== null);
@@ -45,7 +48,7 @@ export function* settlePermits(tx: Transaction): Operation<void> {
   for (const run of limited()) putOff(run, tx.now);
 }
 
-/** Forgets the rates whose periods are over. Their keys may never be used again. */
+/** Deletes the rate limits whose periods are over, since their keys may never be used again. */
 export function* removeExpiredKeys(now: number): Operation<void> {
   yield* query("DELETE FROM pawl_limits WHERE expires_at <= $1", now);
 }
@@ -53,7 +56,7 @@ export function* removeExpiredKeys(now: number): Operation<void> {
 function moveOf(run: Run, kind: LimitKind, now: number): Move | undefined {
   const limit = run.limits?.[kind];
   if (!limit) return undefined;
-  // A canceled run keeps its place until its owner has ended its steps.
+  // A canceled run keeps its permit until its owner has stopped its steps.
   if (isStopped(run.status) && run.owner === null) return limit.state && "leave";
   if (run.status !== "pending") return kind === "rate" ? "use" : undefined;
   const isNext = limitsOf(run).find(({ state }) => state !== "held") === limit;
@@ -72,7 +75,7 @@ function* settleKey(tx: Transaction, kind: LimitKind, name: string, moves: Recor
   }
   for (const run of moves.use) {
     giveBack(key, tx.now + (limitOf(run, kind).periodMs as number));
-    // A rate counts a run once, however often it is resumed.
+    // A rate limit counts a run once, however often it is resumed.
     setLimit(run, kind, undefined);
   }
   key.freeAt = key.freeAt.filter((time) => time > tx.now).sort((a, b) => a - b);
@@ -91,7 +94,7 @@ function giveBack(key: KeyState, freeAt: number): void {
   key.freeAt.push(freeAt);
 }
 
-/** If all of a rate's permits have been used, the run gets the one that is free soonest, and is due then. */
+/** Grants a permit. If all rate permits are used, the run gets the one that is free soonest and becomes due then. */
 function grant(tx: Transaction, key: KeyState, run: Run, kind: LimitKind): void {
   key.held++;
   const notBefore = key.freeAt.splice(0, key.held + key.freeAt.length - key.limit).at(-1) ?? 0;
@@ -100,7 +103,7 @@ function grant(tx: Transaction, key: KeyState, run: Run, kind: LimitKind): void 
   tx.topics.add(topicOf("run", run.id));
 }
 
-/** A run that may not begin yet is due when it may, or at its deadline. */
+/** Makes a run that may not begin yet due when it may begin, or at its deadline if that is sooner. */
 function putOff(run: Run, now: number): void {
   const times = limitsOf(run).map(({ state, notBefore = 0 }) => (state === "waiting" ? Infinity : notBefore));
   const readyAt = Math.max(...times);
@@ -120,7 +123,7 @@ function* joinLine(key: KeyState, name: string, runs: Run[], kind: LimitKind): O
   );
 }
 
-/** The first runs in line, as many as there are permits for. */
+/** Removes and returns the first runs in line, as many as there are free permits. */
 function* takeFromLine(tx: Transaction, key: KeyState, name: string): Operation<Run[]> {
   const count = Math.min(key.limit - key.held, key.waiting);
   const first = "SELECT run FROM pawl_line WHERE name = $1 ORDER BY priority DESC, arrival LIMIT $2";
@@ -130,12 +133,12 @@ function* takeFromLine(tx: Transaction, key: KeyState, name: string): Operation<
   for (const stored of yield* browseRuns("WHERE id = ANY($1)", ids)) tx.open(stored);
   const places = new Map(ids.map((id, place) => [id, place]));
   const placeOf = ({ id }: Run): number => places.get(id) as number;
-  // A run whose limits are damaged is passed over, so that it cannot fail the commits of the others.
+  // A run whose limits are damaged is skipped, so that it cannot fail the commits of the others.
   const runs = tx.runs().filter((run) => places.has(run.id) && limitsOf(run).length > 0);
   return runs.sort((a, b) => placeOf(a) - placeOf(b));
 }
 
-/** Makes the row if need be, and locks it. */
+/** Locks the key's row, creating it if needed. */
 function* lockKey(name: string): Operation<KeyState> {
   const [row] = yield* query<{ state: string }>(
     `INSERT INTO pawl_limits (name, state) VALUES ($1, $2)
@@ -161,7 +164,7 @@ function limitOf(run: Run, kind: LimitKind): Limit {
   return run.limits?.[kind] as Limit;
 }
 
-/** The object is replaced and not changed, because that is how a transaction sees that the run must be saved. */
+/** Replaces `run.limits` with a new object, because a transaction detects changes by comparing references. */
 function setLimit(run: Run, kind: LimitKind, limit: Limit | undefined): void {
   const kept = Object.entries({ ...run.limits, [kind]: limit }).filter(([, each]) => each !== undefined);
   run.limits = kept.length === 0 ? null : Object.fromEntries(kept);

@@ -1,4 +1,4 @@
-// What workers ask of the store. `due_at` is queue, timer and lease expiry in one.
+// The queries and transitions that workers use. `due_at` serves as queue order, timer and lease expiry.
 import { type Claim, claim, disown } from "./claims.ts";
 import type { RunEvent } from "./events.ts";
 import { isAdmitted } from "./limits.ts";
@@ -16,20 +16,23 @@ export interface Level {
 
 /** Which runs a worker can take, and how many. */
 export interface ClaimRequest {
-  /** See `kindOf`. */
+  /** The workflows that the worker knows, by `workflowKey`. */
   kinds: string[];
   count: number;
-  /** Whether there is room for a run that may be what ends its process. */
+  /** Whether the worker can take a run that is suspected of crashing its process. */
   takesSuspect: boolean;
 }
 
-/** From this many crashes, runs take turns, so that one which is at fault cannot get the others blocked too. */
+/**
+ * A run with this many crashes is a suspect. A worker recovers one suspect at a time, so that the run at fault cannot
+ * get the others blocked too.
+ */
 export const SUSPECT_CRASHES = 2;
 
-/** How long a worker stays on record after it was last heard from. */
+/** How long a worker stays registered after its last heartbeat. */
 export const ANNOUNCED_FOR_MS = 30_000;
 
-/** A due run that cannot be taken yet is put off, so that it does not hide those behind it. */
+/** A due run that cannot be claimed yet is postponed, so that it does not hide the runs behind it. */
 const PUT_OFF_MS = 500;
 
 /** Feeds up to this long are read along with the claim. */
@@ -37,14 +40,14 @@ const SHORT_FEED = 32;
 
 const QUEUED = "FROM pawl_runs WHERE queue = $1 AND due_at IS NOT NULL";
 
-// It skips through the index from one priority to the next, so runs that are not due cost nothing however many they are.
+// This query skips through the index from one priority to the next, so runs that are not due cost nothing.
 const LEVELS = `WITH RECURSIVE levels (priority) AS (
     SELECT max(priority) ${QUEUED}
     UNION ALL SELECT (SELECT max(priority) ${QUEUED} AND priority < levels.priority) FROM levels WHERE priority IS NOT NULL)
   SELECT priority, (SELECT due_at ${QUEUED} AND priority = levels.priority AND ${KIND} = ANY($2) ORDER BY due_at LIMIT 1)
     AS "dueAt" FROM levels`;
 
-/** The levels that hold runs of these kinds, in the order in which to serve them. */
+/** Returns the levels that hold runs of these workflows, in the order in which to serve them. */
 export function* survey(queues: string[], kinds: string[]): Operation<Level[]> {
   const levels: Level[] = [];
   for (const queue of queues) {
@@ -89,7 +92,7 @@ export function* claimDue(
   return claims;
 }
 
-/** The owners of queued runs that the claimant knows to be dead. */
+/** Returns the owners of queued runs that the claimant knows to be dead. */
 export function* deadOwners(claimant: Claimant): Operation<string[]> {
   const owners = yield* query<{ id: string; queue: string; owner: string }>(
     `SELECT min(id) AS id, min(queue) AS queue, owner FROM pawl_runs
@@ -98,7 +101,7 @@ export function* deadOwners(claimant: Claimant): Operation<string[]> {
   return owners.filter((run) => claimant.sees(run) === false).map(({ owner }) => owner);
 }
 
-/** Makes their runs due at once, with no wait for the lease. */
+/** Makes the runs of these dead owners due at once, without waiting for their leases to expire. */
 export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
   const rest = "WHERE owner = ANY($1) AND owner IS NOT NULL AND queue IS NOT NULL FOR UPDATE SKIP LOCKED";
   for (const row of yield* browseRuns(rest, owners)) {
@@ -107,7 +110,7 @@ export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
   }
 }
 
-/** Says that a worker serves these queues for so long. With 0, it says that the worker has left them. */
+/** Registers a worker on these queues for `forMs` milliseconds. A duration of 0 removes the registration. */
 export function* announce(tx: Transaction, worker: string, queues: string[], forMs: number): Operation<void> {
   yield* query("DELETE FROM pawl_workers WHERE (id = $1 AND queue = ANY($3)) OR until < $2", worker, tx.now, queues);
   for (const queue of forMs > 0 ? queues : []) {
@@ -115,12 +118,12 @@ export function* announce(tx: Transaction, worker: string, queues: string[], for
   }
 }
 
-/** The queue under which an attendant is on record as the worker of one run. No real queue's name has a line break. */
+/** Returns the queue name under which a single-run worker registers. No real queue's name has a line break. */
 export function queueOfAttendant(id: string): string {
   return `run\n${id}`;
 }
 
-/** Says that a process attends some runs for a while longer, and has left others. */
+/** Renews a process's registration as the single-run worker of `ids`, and removes it for the runs in `left`. */
 export function* announceAttendant(tx: Transaction, owner: string, ids: string[], left: string[]): Operation<void> {
   if (left.length > 0)
     yield* query("DELETE FROM pawl_workers WHERE id = $1 AND queue = ANY($2)", owner, left.map(queueOfAttendant));
@@ -136,7 +139,7 @@ export function* forgetExpiredWorkers(tx: Transaction): Operation<void> {
   yield* query("DELETE FROM pawl_workers WHERE until < $1", tx.now);
 }
 
-/** The owner names of the workers that have announced this queue. */
+/** Returns the owner names of the workers that are registered on this queue. */
 export function* workersOf(queue: string, now: number): Operation<string[]> {
   const sql = "SELECT id FROM pawl_workers WHERE queue = $1 AND until >= $2";
   return (yield* query<{ id: string }>(sql, queue, now)).map(({ id }) => id);

@@ -23,18 +23,18 @@ const EVENT = `SELECT ${EVENT_COLUMNS} FROM pawl_events`;
 
 const EVENT_AND_VALUE = `SELECT ${EVENT_COLUMNS}, (SELECT body FROM pawl_blobs WHERE hash = blob) AS body FROM pawl_events`;
 
-/** `rest` is what follows the table's name. Damaged runs are among them, and must not be executed. */
+/** Selects runs with `rest` after the table's name. The result includes damaged runs, which must not be executed. */
 export function* browseRuns(rest: string, ...values: Value[]): Operation<Run[]> {
   return (yield* query<RunRow>(`${RUN} ${rest}`, ...values)).map(toRun);
 }
 
-/** The same, but a damaged run is an error. */
+/** Like `browseRuns`, but throws on a damaged run. */
 export function* selectRuns(rest: string, ...values: Value[]): Operation<Run[]> {
   return (yield* browseRuns(rest, ...values)).map(intact);
 }
 
 export function* findRun(id: string): Operation<Run | undefined> {
-  // The database would refuse it, and with it every other write of the same commit.
+  // The database would refuse such an id, and fail every other write in the same commit.
   if (typeof id !== "string" || id.includes("\0")) return undefined;
   return (yield* selectRuns("WHERE id = $1", id))[0];
 }
@@ -49,7 +49,7 @@ export function* getRun(id: string): Operation<Run> {
   return (yield* findRun(id)) ?? runNotFound(id);
 }
 
-/** Those of the runs that are news to the caller. Only they are read whole. */
+/** Returns the watched runs that `isChanged` accepts. Only those are read in full. */
 export function* changedRuns(
   watched: string[],
   isNews: (run: Pick<Run, "id" | "revision" | "status">) => boolean,
@@ -85,13 +85,13 @@ function* joinParts(row: EventRow): Operation<string> {
   return yield* readParts(row, (JSON.parse(row.value as string) as PartList).hashes);
 }
 
-/** The row of an event whose value is stored in parts, with their hashes. */
+/** If an event's value is stored in parts, returns its row and the hashes of the parts. */
 export function* findParts(id: string, seq: number): Operation<{ row: EventRow; hashes: string[] } | undefined> {
   const [row] = yield* query<EventRow>(`${EVENT} WHERE run = $1 AND seq = $2 AND blob = '${IN_PARTS}'`, id, seq);
   return row && toEvent(row, seq) && { row, hashes: (JSON.parse(row.value as string) as PartList).hashes };
 }
 
-/** The text of these parts of an event's value. */
+/** Reads and joins these parts of an event's value. */
 export function* readParts(row: EventRow, hashes: string[]): Operation<string> {
   const sql = "SELECT hash, body FROM pawl_blobs WHERE hash = ANY($1)";
   const blobs = yield* query<{ hash: string; body: string }>(sql, hashes);
@@ -99,7 +99,7 @@ export function* readParts(row: EventRow, hashes: string[]): Operation<string> {
   return hashes.map((hash) => checkBlob(row, hash, bodies.get(hash))).join("");
 }
 
-/** Events that are known to have been written. */
+/** Reads events that are known to have been written, so a missing one means that the run is damaged. */
 export function* readKnownEvents(id: string, range: FeedRange): Operation<RunEvent[]> {
   const events = yield* readEvents(id, range);
   if (events.length < range.limit) throw damaged(id, `its event ${range.after + events.length + 1} is missing`);
@@ -111,7 +111,7 @@ export function* readValue(id: string, seq: number): Operation<string | undefine
   return event ? event.value : yield* missing(id, `its event ${seq}`);
 }
 
-/** Neither database reads a text to give its length in bytes. */
+/** Returns the size of an event's value. Both databases know the length of a text without reading it. */
 export function* valueBytes(id: string, seq: number): Operation<number> {
   const sql = `SELECT coalesce(octet_length(value), (SELECT octet_length(body) FROM pawl_blobs WHERE hash = blob), 0) AS bytes,
     CASE blob WHEN '${IN_PARTS}' THEN value END AS parts FROM pawl_events WHERE run = $1 AND seq = $2`;
@@ -120,12 +120,12 @@ export function* valueBytes(id: string, seq: number): Operation<number> {
 }
 
 function* missing(id: string, what: string): Operation<never> {
-  // The run may have been removed under its reader.
+  // The run may have been removed during the read, which is not damage.
   yield* getRun(id);
   throw damaged(id, `${what} is missing`);
 }
 
-/** The whole feeds of several runs, in one statement. */
+/** Reads the whole feeds of several runs in one statement. */
 export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
   const feeds = new Map(ids.map((id): [string, RunEvent[]] => [id, []]));
   for (const row of yield* query<ReadEventRow>(`${EVENT_AND_VALUE} WHERE run = ANY($1) ORDER BY run, seq`, ids)) {
@@ -137,7 +137,7 @@ export function* readFeeds(ids: string[]): Operation<Map<string, RunEvent[]>> {
   return feeds;
 }
 
-/** The event that stopped the run, if it is stopped. */
+/** Returns the event that stopped the run, if it is stopped. */
 export function* readOutcome(run: Run, values: boolean): Operation<StopBody | undefined> {
   if (!isStopped(run.status)) return undefined;
   const [event] = yield* readEvents(run.id, { after: Number(run.outcome) - 1, limit: 1, values });

@@ -6,8 +6,8 @@ import type { Transaction } from "./transaction.ts";
 import { getTrees, treesAmong } from "./trees.ts";
 
 /**
- * Removes each of these trees in which every run has ended and been let go, with the blobs that only they use. Gives
- * the ids of their roots.
+ * Removes each of these trees in which every run has ended and been released, along with the blobs that no other run
+ * uses. Returns the ids of the removed roots.
  */
 export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant, until: number): Operation<string[]> {
   const stored = yield* getTrees(ids, { lock: true });
@@ -26,7 +26,7 @@ export function* removeTrees(tx: Transaction, ids: string[], claimant: Claimant,
   yield* removeExpiredKeys(tx.now);
   const uses = yield* query<{ hash: string }>("DELETE FROM pawl_uses WHERE run = ANY($1) RETURNING hash", runs);
   const hashes = [...new Set(uses.map(({ hash }) => hash))];
-  // Whoever stores a blob locks it too. So the next statement sees every use that was on its way.
+  // A writer locks each blob that it stores, so after this lock the next statement sees every use that was in flight.
   yield* query("SELECT 1 FROM pawl_blobs WHERE hash = ANY($1) ORDER BY hash FOR UPDATE", hashes);
   yield* query(
     "DELETE FROM pawl_blobs WHERE hash = ANY($1) AND NOT EXISTS (SELECT 1 FROM pawl_uses WHERE hash = pawl_blobs.hash)",

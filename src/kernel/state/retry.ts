@@ -3,30 +3,40 @@ import { PawlError } from "../../base/errors.ts";
 import { NonRetryableError } from "./errors.ts";
 import { timeLeft } from "./time-left.ts";
 
+/**
+ * Decides how often a failing step is tried, and how long it waits between attempts. The wait grows exponentially, and
+ * survives a restart.
+ *
+ * @example
+ * await step.run({ name: "charge", retryPolicy: { maximumAttempts: 5, initialInterval: "2s" } }, charge);
+ */
 export interface RetryPolicy {
-  /** The first attempt counts, and 0 means no limit. Default 3. */
+  /** How many attempts to make, including the first. 0 means no limit. The default is 3. */
   maximumAttempts?: number;
-  /** Default 1s. */
+  /** The wait before the first retry. The default is 1 second. */
   initialInterval?: Duration;
-  /** Default 2. */
+  /** The factor by which each wait is longer than the last. The default is 2. */
   backoffCoefficient?: number;
-  /** Default 100s. */
+  /** The longest wait between attempts. The default is 100 seconds. */
   maximumInterval?: Duration;
-  /** False makes the error final. A number is the least time to wait, in milliseconds. */
+  /**
+   * Decides whether an error is retried. Return false to fail the step now, or a number to wait at least that many
+   * milliseconds.
+   */
   retryOn?(error: unknown): boolean | number;
 }
 
-/** The last that a Date can hold. */
+/** The latest time that a Date can hold. */
 const LAST_TIME = 8.64e15;
 
-/** The time at which a wait that begins now ends. */
+/** Returns the time at which a wait that begins now ends. */
 export function toTime(limit: Duration | Date, now: number): number {
   if (!(limit instanceof Date)) return Math.min(now + timeLeft(limit), LAST_TIME);
   if (Number.isNaN(limit.getTime())) throw new PawlError("DURATION_INVALID", "The date is not valid");
   return limit.getTime();
 }
 
-/** A policy is first used when a step has failed, which is a bad moment to learn that it is wrong. */
+/** Validates a policy before the step runs. Otherwise a mistake in it would show only after the step had failed. */
 export function checkPolicy({ initialInterval = 0, maximumInterval = 0, ...numbers }: RetryPolicy): void {
   toMs(initialInterval);
   toMs(maximumInterval);
@@ -35,7 +45,7 @@ export function checkPolicy({ initialInterval = 0, maximumInterval = 0, ...numbe
   }
 }
 
-/** How long to wait after this many failures, or undefined when there is to be no other attempt. */
+/** Returns how long to wait after this many failures, or undefined if the step is not to be retried. */
 export function retryDelay(policy: RetryPolicy, failures: number, error: unknown): number | undefined {
   const { maximumAttempts = 3, initialInterval = 1000, backoffCoefficient = 2, maximumInterval = 100_000 } = policy;
   if ((maximumAttempts > 0 && failures >= maximumAttempts) || error instanceof NonRetryableError) return undefined;
@@ -47,7 +57,7 @@ export function retryDelay(policy: RetryPolicy, failures: number, error: unknown
   return Math.ceil(Math.max(backoff, Number.isFinite(answer) ? (answer as number) : 0));
 }
 
-/** A classifier that throws must not take the place of the error that it was asked about. */
+/** Calls `retryOn`. If that throws, the step fails with its original error. */
 function classify(policy: RetryPolicy, error: unknown): boolean | number {
   try {
     return policy.retryOn?.(error) ?? true;

@@ -41,7 +41,7 @@ export type RunRow = Omit<Run, "labels" | "usage" | "limits"> & {
   limits: string | null;
 };
 
-/** Spelt out, because SQLite's rows are dictionaries, and spreading one takes longer than reading it did. */
+/** Lists each field, because SQLite's rows are dictionary-mode objects, and spreading one is slower than reading it. */
 export function toRun(row: RunRow): Run {
   return {
     id: row.id,
@@ -70,7 +70,7 @@ export function toRun(row: RunRow): Run {
   };
 }
 
-/** Stands for a cell that is not JSON, so that its run can still be listed and removed. */
+/** A placeholder for a cell that is not valid JSON, so that its run can still be listed and removed. */
 const UNREADABLE = Object.freeze({});
 
 export function parseCell<Cell>(text: string): Cell {
@@ -81,7 +81,7 @@ export function parseCell<Cell>(text: string): Cell {
   }
 }
 
-/** The error for a run whose row was read only in part. */
+/** Returns an error if a cell of the run's row could not be parsed. */
 export function damageOf({
   id,
   labels,
@@ -112,29 +112,29 @@ export interface EventRow {
   name: string | null;
   data: string | null;
   value: string | null;
-  /** The hash of a value that is kept apart, or `IN_PARTS`. */
+  /** The hash of a value that is stored in `pawl_blobs`, or `IN_PARTS`. */
   blob: string | null;
   checksum: number;
 }
 
-/** In the table's order. */
+/** The columns of `pawl_events`, in the table's order. */
 export const EVENT_COLUMNS = ["run", "seq", "at", "type", "name", "data", "value", "blob", "checksum"] as const;
 
 export interface ChunkRow {
   run: string;
   step: string;
-  /** From 0. */
+  /** The chunk's offset in its stream, counting from 0. */
   number: number;
-  /** 1 on the first chunk of an attempt that follows another's chunks, and else 0. */
+  /** This is 1 on the first chunk of an attempt that follows another attempt's chunks, and 0 otherwise. */
   restarts: number;
   value: string;
   checksum: number;
 }
 
-/** In the table's order. */
+/** The columns of `pawl_chunks`, in the table's order. */
 export const CHUNK_COLUMNS = ["run", "step", "number", "restarts", "value", "checksum"] as const;
 
-/** A step that waits for a signal. With no signal, it waits no longer. */
+/** A step that waits for a signal. A null `signal` means that the wait has ended. */
 export interface WaitRow {
   run: string;
   step: string;
@@ -142,7 +142,7 @@ export interface WaitRow {
   until: number | null;
 }
 
-/** SQLite notices damage to its own structures, and none to the text that they hold. */
+/** Events carry a checksum because SQLite detects damage to its own structures, but not to the text that they hold. */
 export function checksumOf({ seq, type, name, data, value, blob }: Omit<EventRow, "checksum">): number {
   return crc32(`${seq} ${type} ${name} ${data} ${value} ${blob}`);
 }
@@ -157,13 +157,15 @@ export function damaged(run: string, what: string): BlockedError {
 /** A row as it is read. `body` is the text that `blob` names, if values were asked for. */
 export type ReadEventRow = EventRow & { body?: string | null };
 
-/** Gives the text of a blob that an event uses, if it is as it was written. Damage can change a cell's type too. */
+/** Returns a blob's text, or throws if it does not match its hash. Damage can also change a cell's type. */
 export function checkBlob({ run, seq }: EventRow, hash: string, body: unknown): string {
   if (sha256(String(body)) === hash) return String(body);
   throw damaged(run, `the value of its event ${seq} is missing or changed`);
 }
 
-/** `expected` is the number that it must have: a feed has no gaps, so one that is missing was a record of work. */
+/**
+ * Parses and verifies an event. Its number must be `expected`, because a gap in a feed means that a record was lost.
+ */
 export function toEvent(row: ReadEventRow, expected: number): RunEvent {
   const { run, seq, at, type, name, data, blob, body } = row;
   if (seq !== expected) throw damaged(run, `its event ${expected} is missing`);

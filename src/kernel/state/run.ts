@@ -11,33 +11,33 @@ export interface Run {
   id: string;
   workflow: string;
   version: string | null;
-  /** What it is listed as: its label `name`, or else its workflow's. */
+  /** The name under which the run is listed: its label `name`, or else its workflow's name. */
   title: string;
   parent: string | null;
   /** Groups top-level runs for listing. */
   scope: string | null;
-  /** A few small facts about the run, for whoever started it. */
+  /** A few small facts about the run, for the use of whoever started it. */
   labels: JsonObject;
-  /** Where workers find it. Without one it runs only when asked to, or beside its parent. */
+  /** The queue on which workers find the run. Without one it executes only on request, or in its parent's group. */
   queue: string | null;
   priority: number;
   status: RunStatus;
-  /** The process that last claimed the run, until it lets go. */
+  /** The process that last claimed the run, until that process releases it. */
   owner: string | null;
-  /** Raised by each claim. */
+  /** A fencing token, which each claim increments. */
   epoch: number;
-  /** Raised by each write. */
+  /** A counter that each write increments. */
   revision: number;
   /** The number of the last event. */
   seq: number;
   /** When the run next needs a process: its start, its earliest timer, or the end of its owner's lease. */
   dueAt: number | null;
   deadlineAt: number | null;
-  /** How many owners have vanished since it last got anywhere. */
+  /** How many owners have died since the run last made progress. */
   crashes: number;
   /** The number of the event that stopped the run. */
   outcome: number | null;
-  /** Of this run's own steps. */
+  /** The usage of this run's own steps, without its descendants. */
   usage: Usage;
   createdAt: number;
   startedAt: number | null;
@@ -56,35 +56,37 @@ export interface Lease {
 export interface Claimant {
   owner: string;
   leaseMs: number;
-  /** Whether the run's owner is still at it. Undefined leaves that to the lease. */
+  /** Whether the run's owner is still working on it. Undefined means unknown, and then the lease decides. */
   sees(run: Pick<Run, "id" | "queue"> & { owner: string }): boolean | undefined;
 }
 
-/** Random from its first character, so that a short prefix names it. */
+/** Makes an id that is random from its first character, so that a short prefix identifies the run. */
 export function newRunId(): string {
   const uuid = randomUUID();
   return uuid.slice(0, 8) + uuid.slice(-12);
 }
 
-/** Two starts with one key name the same row, so the primary key is all that keeps them from making two runs. */
+/**
+ * Derives an id from an idempotency key. Two starts with one key then get the same primary key, and so make one run.
+ */
 export function runIdFor(workflow: string, idempotencyKey: string): string {
   return sha256(JSON.stringify([workflow, idempotencyKey])).slice(0, 20);
 }
 
-/** What a worker must know in order to claim a run. */
+/** Identifies a workflow's name and version. A worker claims a run only if it knows the workflow with this key. */
 export function kindOf({ name, version }: { name: string; version?: string | null }): string {
   return `${name}\n${version ?? ""}`;
 }
 
-/** `kindOf`, in SQL. */
+/** The SQL expression for `workflowKey`. */
 export const KIND = "workflow || '\n' || coalesce(version, '')";
 
-/** A stopped run goes on only when it is resumed, and a completed one never does. */
+/** Whether a run has stopped. It then continues only if it is resumed, and a completed run never does. */
 export function isStopped(status: RunStatus): boolean {
   return status !== "pending" && status !== "running" && status !== "waiting";
 }
 
-/** Whether more is expected of it. A blocked run only waits for a person. */
+/** Whether a run is expected to continue. That includes a blocked run, which only waits for a person. */
 export function isOpen({ status }: Run): boolean {
   return !isStopped(status) || status === "blocked";
 }

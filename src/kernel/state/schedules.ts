@@ -12,11 +12,11 @@ export interface Schedule {
   queue: string;
   cron: string;
   timezone: string;
-  /** As it is stored. */
+  /** The serialized input of each run. */
   input: string | null;
-  /** A few small facts, for whoever made it. */
+  /** A few small facts, for the use of whoever made the schedule. */
   labels: JsonObject;
-  /** Null when no tick is left. */
+  /** The time of the next tick, or null if there is none. */
   nextAt: number | null;
   lastRun: string | null;
 }
@@ -32,7 +32,10 @@ function toSchedule(row: Row): Schedule {
   return { ...row, labels: JSON.parse(row.labels) };
 }
 
-/** Saving the same times again keeps the next tick, so a program may do it at each start and still catch up. */
+/**
+ * Saves a schedule. If its times are unchanged the next tick is kept, so a program may save it at each start and still
+ * catch up on a missed tick.
+ */
 export function* saveSchedule(tx: Transaction, schedule: Omit<Schedule, "lastRun">): Operation<void> {
   tx.topics.add(SCHEDULES_TOPIC);
   const { name, workflow, version, queue, cron, timezone, input, labels, nextAt } = schedule;
@@ -54,18 +57,21 @@ export function* listSchedules(): Operation<Schedule[]> {
   return (yield* query<Row>(`${SCHEDULE} ORDER BY name`)).map(toSchedule);
 }
 
-/** The schedules that a worker can serve, soonest first. */
+/** Returns the schedules that a worker can serve, soonest first. */
 export function* nextSchedules(queues: string[], kinds: string[]): Operation<Schedule[]> {
   const where = `WHERE next_at IS NOT NULL AND queue = ANY($1) AND ${KIND} = ANY($2)`;
   return (yield* query<Row>(`${SCHEDULE} ${where} ORDER BY next_at LIMIT 20`, queues, kinds)).map(toSchedule);
 }
 
-/** The run for one tick. With `error` it could not be made, and is stored as failed so that the tick is not silent. */
+/**
+ * The run for one tick. If it could not be prepared, `error` is set and it is stored as failed, so that someone
+ * notices.
+ */
 export type Tick = Omit<NewRun, "id" | "workflow" | "version" | "queue"> & { error?: Failure };
 
 /**
- * Moves a due schedule on to `nextAt`, and starts a run unless the last is still going. Of several workers that saw
- * the same tick, only the first finds the row as it was.
+ * Advances a due schedule to `nextAt`, and starts a run unless the previous one is still going. If several workers saw
+ * the same tick, only the first one's update matches the row.
  */
 export function* fire(
   tx: Transaction,

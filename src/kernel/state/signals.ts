@@ -31,7 +31,7 @@ export function* removeWaits(tx: Transaction, run: string): Operation<void> {
   for (const [key, wait] of tx.waits) if (wait.run === run) tx.waits.delete(key);
 }
 
-/** The runs, not stopped, that wait for a signal whose name starts so. */
+/** Returns the runs that have not stopped and wait for a signal whose name starts with `prefix`. */
 export function* awaiting(prefix: string, limit: number): Operation<string[]> {
   const rows = yield* query<{ run: string }>(
     `SELECT DISTINCT run FROM pawl_waits CROSS JOIN pawl_runs

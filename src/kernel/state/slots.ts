@@ -3,7 +3,7 @@ import { type Operation, query } from "./operation.ts";
 import { type Claimant, isHeld, type Lease } from "./run.ts";
 import { type Transaction, topicOf } from "./transaction.ts";
 
-/** A place lasts as long as the lease under which it was taken, so a crash needs no clean-up. */
+/** An attempt that holds a place. The place lasts as long as the run's lease, so a crash needs no cleanup. */
 export interface Holder extends Lease {
   step: string;
 }
@@ -11,24 +11,24 @@ export interface Holder extends Lease {
 export interface Pause {
   since: number;
   until: number;
-  /** The message of the error that asked for it. */
+  /** The message of the error that caused the pause. */
   reason: string;
-  /** It only sends steps to their other services. One that has none that is free asks all the same. */
+  /** True if steps should only prefer their other services. A step with no other free service ignores the pause. */
   isAdvisory?: true;
 }
 
 interface Slot {
-  /** Of its latest pause. */
+  /** The cause of the slot's latest pause. */
   cause?: Omit<Pause, "until">;
   holders: Holder[];
-  /** The processes that found it full, oldest first, and when each last asked. */
+  /** The processes that found the slot full, oldest first, and when each last asked. */
   line: { owner: string; at: number }[];
 }
 
 /** A process that has not asked again for this long has left the line. */
 const LINE_MS = 2000;
 
-/** Makes the row if need be, and locks it. */
+/** Locks the slot's row, creating it if needed. */
 function* lockSlot(name: string): Operation<Slot> {
   const [row] = yield* query<{ state: string }>(
     `INSERT INTO pawl_slots (name, paused_until, state) VALUES ($1, 0, '{"holders":[],"line":[]}')
@@ -77,7 +77,7 @@ export function* leavePlace(tx: Transaction, name: string, { id, epoch, step }: 
   tx.topics.add(topicOf("slot", name));
 }
 
-/** A pause is only ever made longer. */
+/** Pauses a slot. An existing pause can be extended but never shortened. */
 export function* pauseSlot(name: string, { until, ...cause }: Pause): Operation<void> {
   const slot = yield* lockSlot(name);
   const state = JSON.stringify({ ...slot, cause });
@@ -89,7 +89,7 @@ export function* pauseSlot(name: string, { until, ...cause }: Pause): Operation<
   );
 }
 
-/** Ends the pause that began at this time. One that has begun since stands. */
+/** Ends the pause that began at `since`. A newer pause is left in force. */
 export function* liftPause(name: string, since: number): Operation<void> {
   const { cause } = yield* lockSlot(name);
   if (cause?.since === since) yield* query("UPDATE pawl_slots SET paused_until = 0 WHERE name = $1", name);

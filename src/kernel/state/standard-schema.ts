@@ -6,7 +6,10 @@ type Issue = {
 };
 type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
-/** A schema of Zod, Valibot, ArkType or any other library that follows https://standardschema.dev. */
+/**
+ * A schema from Zod, Valibot, ArkType or any other library that follows https://standardschema.dev. Pawl accepts one
+ * wherever it validates a value, such as a workflow's input or a signal's data.
+ */
 export interface StandardSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
     readonly version: 1;
@@ -16,7 +19,7 @@ export interface StandardSchema<Input = unknown, Output = Input> {
   };
 }
 
-/** Gives what the schema makes of the value. `what` begins the message of a refusal. */
+/** Returns the schema's output for the value, or throws an error whose message begins with `what`. */
 export async function validate(schema: StandardSchema | undefined, value: unknown, what: string): Promise<unknown> {
   if (!schema) return value;
   const verdict = await schema["~standard"].validate(value);

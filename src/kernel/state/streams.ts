@@ -7,7 +7,7 @@ import { type Transaction, topicOf } from "./transaction.ts";
 /** A chunk as it is read. */
 export interface StoredChunk {
   offset: number;
-  /** As the serializer wrote it. */
+  /** The chunk in its serialized form. */
   value: string;
   restarted: boolean;
 }
@@ -16,7 +16,7 @@ interface NewChunk {
   run: string;
   step: string;
   value: string;
-  /** The attempt has written nothing before it. */
+  /** Whether this is the attempt's first chunk. */
   isFirst: boolean;
   /** How many chunks were stored before this transaction, if the writer knows. */
   stored: number | undefined;
@@ -26,7 +26,9 @@ function checksumOf({ number, restarts, value }: Omit<ChunkRow, "checksum">): nu
   return crc32(`${number} ${restarts} ${value}`);
 }
 
-/** Gives the chunk's offset. The caller must hold the run's lease, which keeps any other from taking the same offset. */
+/**
+ * Appends a chunk and returns its offset. The caller must hold the run's lease, so no other writer takes that offset.
+ */
 export function* appendChunk(tx: Transaction, { run, step, value, isFirst, stored }: NewChunk): Operation<number> {
   const stream = `${run} ${step}`;
   const number = tx.streamEnds.get(stream) ?? stored ?? (yield* countChunks(run, step));
@@ -52,7 +54,9 @@ export function* readChunks(run: string, step: string, offset: number, limit: nu
   });
 }
 
-/** Whether these events of a run leave the step with a result. A failure that a resume follows may have been reopened. */
+/**
+ * Whether this range of events leaves the step with a result. A failure that a resume follows may have been reopened.
+ */
 export function* endsStep(run: string, step: string, after: number, upTo: number): Operation<boolean> {
   const rows = yield* query<{ type: string }>(
     `SELECT type FROM pawl_events WHERE run = $1 AND seq > $3 AND seq <= $4

@@ -1,4 +1,5 @@
-// What a reader has made of a long run's events so far. The kernel only keeps the text, until the run is removed.
+// A summary caches what a reader has derived from a long run's events. The kernel keeps its text until the run is
+// removed.
 import { type Operation, query } from "./operation.ts";
 
 export function* readSummary(id: string): Operation<string | undefined> {

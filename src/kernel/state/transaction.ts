@@ -9,8 +9,8 @@ import { addUsage, type Run } from "./run.ts";
 import { getTrees, treesAmong } from "./trees.ts";
 
 /**
- * A transition. It may be run more than once before it commits, so all of its effects are on the transaction. One that
- * refuses must throw before it changes anything.
+ * A state transition. It may run more than once before it commits, so it must have no effect outside the transaction.
+ * If it throws, it must do so before it changes anything.
  */
 export type Write<Result> = (tx: Transaction) => Operation<Result>;
 
@@ -18,37 +18,44 @@ export type Write<Result> = (tx: Transaction) => Operation<Result>;
 export interface Change {
   before: Run | undefined;
   run: Run;
-  /** Added in this transaction. */
+  /** The events that this transaction added. */
   events: RunEvent[];
 }
 
-// A longer value would spill from its row in any case. Kept by hash, it is stored once however many events carry it.
+// A longer value would overflow its row anyway. It is stored by hash, and so only once however many events carry it.
 const LONGEST_INLINE_VALUE = 768;
 
 /**
- * What the transitions of one commit have done. They change runs as plain objects and add events here, and the driver
- * then saves it all at once, provided that each run has the revision and the time of creation that were read: an
- * idempotency key may name a new run after a removal, and its revisions start again.
+ * Collects the changes that the transitions of one commit make. They change runs as plain objects and add events here.
+ * The driver then saves everything at once, provided that each run still has the revision and creation time that were
+ * read. The creation time matters because an idempotency key can reuse the id of a removed run, whose revisions start
+ * again.
  */
 export class Transaction {
   readonly now: number;
   readonly events: EventRow[] = [];
-  /** By hash. Writing one again repairs a copy that was damaged. Those that are functions are cheap only if called in order. */
+  /**
+   * The blobs to store, by hash. Storing one again repairs a damaged copy. The lazy ones are cheap only if called in
+   * order.
+   */
   readonly blobs = new Map<string, string | (() => string)>();
   readonly uses: { run: string; hash: string }[] = [];
-  /** Those that have begun or ended, by run and step. */
+  /** The waits that have begun or ended, by run and step. */
   readonly waits = new Map<string, WaitRow>();
   readonly chunks: ChunkRow[] = [];
   /** The next offset of each stream that has been written to, by run and step. */
   readonly streamEnds = new Map<string, number>();
-  /** Keeps each value in its event, however long it is. */
+  /** Whether to store each value in its event's row, however long it is. */
   inlinesValues = false;
-  /** What other processes should look at once this has committed: see `topicOf`. */
+  /** The topics that other processes are notified of after the commit. `topicOf` makes them. */
   readonly topics = new Set<string>();
   readonly #changes = new Map<string, Change>();
   readonly #remembered: ReadonlyMap<string, Run>;
 
-  /** `remembered` saves reading those runs. They may be stale, so each that is used is saved, which checks it. */
+  /**
+   * The runs in `cached` need no read. They may be stale, so each one that is used is also saved, which checks its
+   * revision.
+   */
   constructor(now: number, remembered: ReadonlyMap<string, Run> = new Map()) {
     this.now = now;
     this.#remembered = remembered;
@@ -72,12 +79,12 @@ export class Transaction {
     return this.#changes.has(id);
   }
 
-  /** The runs that transitions have read or made. */
+  /** Returns the runs that transitions have read or created. */
   runs(): Run[] {
     return Array.from(this.#changes.values(), ({ run }) => run);
   }
 
-  /** The copy to change of a run that a query gave. */
+  /** Adds a run from a query to this transaction, and returns the copy that transitions may change. */
   open(read: Run): Run {
     const change = this.#changes.get(read.id) ?? { before: read, run: { ...read }, events: [] };
     this.#changes.set(read.id, change);
@@ -89,13 +96,13 @@ export class Transaction {
     return run;
   }
 
-  /** Has the run saved even if nothing in it changes, so that the commit depends on its being as it was read. */
+  /** Forces the run to be saved, so that the commit fails if another process has changed it since it was read. */
   touch(run: Run): Run {
     run.revision = (this.#of(run).before?.revision ?? 0) + 1;
     return run;
   }
 
-  /** A run and its descendants, parents first. */
+  /** Returns a run and its descendants, parents first. */
   *tree(root: Run): Operation<Run[]> {
     for (const stored of (yield* getTrees([root.id])).map(intact)) this.open(stored);
     return treesAmong(this.runs())(root);
@@ -134,12 +141,12 @@ export class Transaction {
     return seq;
   }
 
-  /** The texts to store, by hash, each made only as it is asked for. */
+  /** Yields the blobs to store, producing each text only when it is needed. */
   *blobTexts(): Iterable<[hash: string, body: string]> {
     for (const [hash, body] of this.blobs) yield [hash, typeof body === "string" ? body : body()];
   }
 
-  /** The run's events after this one, stored or not. */
+  /** Returns the run's events after this number, including those that are not yet committed. */
   *feed(run: Run, after: number): Operation<RunEvent[]> {
     const { before, events } = this.#of(run);
     const limit = (before?.seq ?? 0) - after;
@@ -147,7 +154,7 @@ export class Transaction {
     return [...stored, ...events.filter(({ seq }) => seq > after)];
   }
 
-  /** The runs to save. Called once, after the last transition. */
+  /** Returns the runs to save. The driver calls this once, after the last transition. */
   finish(): Change[] {
     const changed = [...this.#changes.values()].filter(
       ({ before, run }) => !before || RUN_FIELDS.some((field) => run[field] !== before[field]),
@@ -159,7 +166,7 @@ export class Transaction {
     return changed;
   }
 
-  /** The cells of an event that hold its value, or say where that is kept. */
+  /** Stores a value, and returns the cells of the event's row that hold it or refer to it. */
   #store(run: string, value: string | null): Pick<EventRow, "value" | "blob"> {
     if (value === null || value.length <= LONGEST_INLINE_VALUE || this.inlinesValues) return { value, blob: null };
     if (value.length <= LONGEST_PART) return { value: null, blob: this.keep(run, value) };

@@ -1,10 +1,10 @@
-// Runs with their descendants.
+// Queries on runs together with their descendants.
 import { type Operation, query } from "./operation.ts";
 import { browseRuns } from "./reads.ts";
 import { intact, parseCell } from "./rows.ts";
 import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
 
-/** A child with its descendants. */
+/** The usage of a child and its descendants, and whether any of them has yet to stop. */
 export interface Branch {
   child: string;
   usage: Usage;
@@ -13,7 +13,7 @@ export interface Branch {
 
 type Spender = Pick<Run, "id" | "parent" | "status" | "usage">;
 
-/** A run and its descendants among these, parents first. */
+/** Returns a function that lists a run and its descendants among `runs`, parents first. */
 export function treesAmong<Row extends Pick<Run, "id" | "parent">>(runs: Iterable<Row>): (root: Row) => Row[] {
   const children = new Map<string | null, Row[]>();
   for (const run of runs) {
@@ -29,8 +29,8 @@ export function treesAmong<Row extends Pick<Run, "id" | "parent">>(runs: Iterabl
 }
 
 /**
- * Reads level by level. For a recursive query PostgreSQL guesses how many children a run has, and scans the whole table
- * when it has no statistics or has seen one wide map.
+ * Reads the trees one level at a time. A recursive query would make PostgreSQL guess how many children a run has, and
+ * scan the whole table when it has no statistics or has seen one wide map.
  */
 function* descend<Row extends { id: string }>(
   ids: string[],
@@ -47,7 +47,7 @@ function* descend<Row extends { id: string }>(
   }
 }
 
-/** Oldest first, damaged or not. */
+/** Returns these runs and their descendants, oldest first, including damaged ones. */
 export function* getTrees(ids: string[], { lock = false } = {}): Operation<Run[]> {
   const rest = lock ? " ORDER BY created_at FOR UPDATE" : "";
   const runs = yield* descend(ids, (where, level) => browseRuns(`WHERE ${where}${rest}`, level));
@@ -68,7 +68,7 @@ export function* treeUsage(id: string): Operation<Usage> {
   return usageOf(yield* descend([id], spenders));
 }
 
-/** Those of these children, or of all that the run has. */
+/** Returns the usage of these children, or of all the run's children if `children` is undefined. */
 export function* branchesOf(id: string, children: string[] | undefined): Operation<Branch[]> {
   const runs = yield* descend(children ?? [id], spenders);
   const treeOf = treesAmong(runs);

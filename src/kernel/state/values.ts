@@ -4,7 +4,13 @@ import { NonRetryableError } from "./errors.ts";
 import { LongList } from "./long-list.ts";
 import { isPlain } from "./plain.ts";
 
-/** Turns inputs, results and signals into text and back. `JSON`, superjson and devalue all fit. */
+/**
+ * Converts inputs, results and signals to text and back. The default is `JSON`. Pass another to `open`, such as
+ * superjson or devalue, to store values that JSON would change, such as a `Date` or a `Map`.
+ *
+ * @example
+ * const pawl = await open({ database: "app.db", serializer: superjson });
+ */
 export interface Serializer {
   stringify(value: unknown): string;
   parse(text: string): unknown;
@@ -13,10 +19,10 @@ export interface Serializer {
 /** PostgreSQL is sent a value inside JSON, which can double it, and V8's longest string is 512 MiB. */
 export const MAX_VALUE_BYTES: number = 200 * 2 ** 20;
 
-/** V8's words for a text that is past its own limit. */
+/** V8's error message for a string that exceeds its limit. */
 const TOO_LONG = "Invalid string length";
 
-/** Stores only what comes back the same, so that a replay never sees a value other than the one that was given. */
+/** Serializes values, and refuses any that would not survive a round trip, so that a replay sees the same value. */
 export class Values {
   readonly #serializer: Serializer;
 
@@ -24,16 +30,16 @@ export class Values {
     this.#serializer = serializer;
   }
 
-  /** `what` begins the message of a refusal. */
+  /** Serializes a value, or throws an error whose message begins with `what`. */
   encode(value: unknown, what: string): string | undefined {
     if (value === undefined) return undefined;
     try {
       const text = this.#serializer.stringify(value) as string | undefined;
       if (Buffer.byteLength(String(text)) > MAX_VALUE_BYTES) throw new RangeError(TOO_LONG);
-      // JSON escapes both.
+      // JSON escapes these characters, so only other serializers need the check.
       if (this.#serializer !== JSON && /[\0\p{Cs}]/u.test(String(text)))
         throw new Error("the serializer's text holds a NUL or half of a surrogate pair");
-      // To read a large value back would double it in memory.
+      // Plain JSON skips the round trip, which would double a large value in memory.
       if (this.#serializer === JSON && isJson(value)) return text;
       const harm = damage(value, this.decode(text), new Set());
       if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
@@ -50,7 +56,7 @@ export class Values {
     }
   }
 
-  /** The same, for a value that may be a long list, whose text is then never made whole. */
+  /** Like `encode`, but a long list becomes a `LongList`, so that its text is never in memory whole. */
   encodeLazily(value: unknown, what: string): string | LongList | undefined {
     const list = this.#serializer === JSON && Array.isArray(value) ? asLongList(value) : undefined;
     return list && list.bytes <= MAX_VALUE_BYTES ? list : this.encode(value, what);
@@ -61,7 +67,7 @@ export class Values {
   }
 }
 
-/** A cycle overflows the stack here, and is then refused in plain words by `encode`. */
+/** A cyclic list overflows the stack here. `encode` then refuses it with a clear message. */
 function asLongList(list: unknown[]): LongList | undefined {
   try {
     return isJson(list) ? LongList.of(list) : undefined;
@@ -70,7 +76,7 @@ function asLongList(list: unknown[]): LongList | undefined {
   }
 }
 
-/** Whether JSON is sure to keep it. */
+/** Whether a value is certain to survive a round trip through JSON. */
 function isJson(value: unknown): boolean {
   if (typeof value !== "object" || value === null)
     return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
@@ -79,7 +85,9 @@ function isJson(value: unknown): boolean {
   return members !== false && members.every((each) => each === undefined || isJson(each));
 }
 
-/** Where the copy first differs, and what stands there. Undefined may go missing as a key's value, or become null. */
+/**
+ * Describes the first place where the copy differs from the value. An undefined member may be dropped or become null.
+ */
 function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | undefined {
   if (value === copy || (value === undefined && copy === null) || seen.has(value)) return undefined;
   const isList = Array.isArray(value) && Array.isArray(copy);

@@ -6,39 +6,39 @@ import { settlePermits } from "../state/permits.ts";
 import type { Change, Transaction, Write } from "../state/transaction.ts";
 
 export interface Committed {
-  /** One for each write, in order. */
+  /** The result of each write, in order. */
   results: PromiseSettledResult<unknown>[];
   changes: Change[];
   topics: Set<string>;
 }
 
-/** The host's own work in a transaction. It is given the connection, and gives the write to commit with it. */
+/** The application's own work in a transaction. It receives the connection, and returns the write to commit with it. */
 export type HostWork = (connection: unknown) => Promise<Write<void>>;
 
-/** All that a database must provide. Everything that decides what is written is in `state/`. */
+/** The interface that each database implements. The logic that decides what is written is in `state/`. */
 export interface Driver {
   /** The database's time. */
   readonly clock: Clock;
   /** How often to look for what other processes have written. */
   readonly pollMs: number;
-  /** Other machines may use it. */
+  /** Whether other machines may use the database. */
   readonly isShared: boolean;
   read<Result>(operation: Operation<Result>): Promise<Result>;
   /**
-   * Runs the writes in one transaction, as if no other process wrote the same runs meanwhile. A write that throws is
-   * refused alone. An error from the database undoes them all, and rejects.
+   * Runs the writes in one transaction, isolated from other processes' writes to the same runs. A write that throws
+   * fails alone. A database error rolls back all of them, and rejects.
    */
   transact(writes: Write<unknown>[]): Promise<Committed>;
-  /** Whatever the work or its write throws undoes both. */
+  /** Runs the application's work and its write in one transaction. If either throws, both are rolled back. */
   transactWith(work: HostWork): Promise<Committed>;
   /**
-   * Applies a write that makes at most one run, inside the transaction that the host has open on this connection. Gives
-   * the topics that this process will not otherwise be told of.
+   * Applies a write that creates at most one run, inside the transaction that the application has open on this
+   * connection. Returns the topics that this process will not otherwise be notified of.
    */
   createWithin(connection: unknown, write: Write<void>): Promise<Iterable<string>>;
   /**
-   * Tells of the topics that other processes commit, until it is closed. They are hints, and may be lost. One without a
-   * topic may be about anything.
+   * Reports the topics that other processes commit, until the driver is closed. These are hints and may be lost. A hint
+   * without a topic means that anything may have changed.
    */
   listen?(hint: (topic?: string) => void): void;
   close(): Promise<void>;
@@ -52,7 +52,7 @@ export class DatabaseError extends PawlError {
   }
 }
 
-/** For a database that had to have Pawl's tables already. */
+/** Makes the error for a database that was opened with `mustExist` and lacks Pawl's tables. */
 export function noTablesError(database: string, prefix: string): DatabaseError {
   return new DatabaseError(database, undefined, {
     why: `it is not a Pawl database, since it has no table ${prefix}migrations`,
@@ -60,7 +60,10 @@ export function noTablesError(database: string, prefix: string): DatabaseError {
   });
 }
 
-/** Set before the host's work. If it is gone afterwards, the work has ended the transaction, even if it began another. */
+/**
+ * The savepoint that is set before the application's work. If it is gone afterwards, the work has ended the
+ * transaction, even if it began another.
+ */
 export const MARK = { set: "SAVEPOINT host_work", keep: "RELEASE host_work", undo: "ROLLBACK TO host_work" };
 
 export function endedByHost(cause?: unknown): NonRetryableError {
@@ -71,7 +74,10 @@ export function endedByHost(cause?: unknown): NonRetryableError {
   });
 }
 
-/** `wanted` says what kind of connection this database takes. */
+/**
+ * Makes the error for a start whose `transaction` is unusable. `wanted` describes the connection that this database
+ * takes.
+ */
 export function noHostTransaction(wanted: string): NonRetryableError {
   return new NonRetryableError(`The transaction of a start must be ${wanted} on which a transaction is open`, {
     code: "TRANSACTION_INVALID",
@@ -79,7 +85,7 @@ export function noHostTransaction(wanted: string): NonRetryableError {
   });
 }
 
-/** Runs each write in turn. An error from the database never reaches a generator, so all that is caught is a refusal. */
+/** Runs each write in turn. Database errors never reach a generator, so only a write's own errors are caught here. */
 export function* applyAll(tx: Transaction, writes: Write<unknown>[]): Operation<Committed> {
   const results: PromiseSettledResult<unknown>[] = [];
   for (const write of writes) {

@@ -1,15 +1,15 @@
 import { PawlError } from "../../base/errors.ts";
 import { type Operation, query } from "../state/operation.ts";
 
-/** The words in which the databases' tables differ. */
+/** The parts of a table definition that differ between the databases. */
 export interface Dialect {
-  /** 64 bits. */
+  /** The type of a 64-bit integer. */
   int: string;
-  /** Text that sorts by its bytes. */
+  /** The type of text that sorts by its bytes. */
   key: string;
-  /** What follows a table's columns. */
+  /** The options that follow a table's columns. */
   table: string;
-  /** The same, for a table that is best stored in the order of its primary key. */
+  /** The options for a table that is best stored in the order of its primary key. */
   clustered: string;
 }
 
@@ -115,7 +115,7 @@ export const MIGRATIONS: Migration[] = [
   ({ key, table }) => [`CREATE TABLE pawl_summaries (run ${key} PRIMARY KEY, body TEXT NOT NULL) ${table}`],
 ];
 
-/** The migrations that a database with a `pawl_migrations` table still needs. */
+/** Returns the migrations that a database with a `pawl_migrations` table still needs. */
 export function* missingMigrations(migrations: Migration[]): Operation<Migration[]> {
   const [row] = yield* query<{ version: number | null }>("SELECT max(version) AS version FROM pawl_migrations");
   const version = row?.version ?? 0;
@@ -127,7 +127,10 @@ export function* missingMigrations(migrations: Migration[]): Operation<Migration
   );
 }
 
-/** Runs in a transaction and under a lock, and looks again: another process may have got there first. */
+/**
+ * Applies the missing migrations, checking again in case another process was first. The caller holds a transaction and
+ * a lock.
+ */
 export function* migrate(migrations: Migration[], dialect: Dialect): Operation<void> {
   yield* query("CREATE TABLE IF NOT EXISTS pawl_migrations (version INTEGER PRIMARY KEY)");
   for (const migration of yield* missingMigrations(migrations)) {

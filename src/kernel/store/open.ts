@@ -5,7 +5,10 @@ import type { Pool } from "./postgres/connection.ts";
 import { PostgresDriver, type PostgresOptions } from "./postgres/driver.ts";
 import { SqliteDriver, type SqliteOptions } from "./sqlite/driver.ts";
 
-/** The path of a SQLite file, `:memory:`, a `postgres://` URL, an open SQLite handle, or a pool of the `pg` package. */
+/**
+ * Where Pawl stores its runs: the path of a SQLite file, `:memory:`, a `postgres://` URL, an open SQLite handle, or a
+ * pool from the `pg` package. Pawl never closes a handle or pool that it was given.
+ */
 export type Database = string | SqliteDatabase | Pool;
 
 export function isPostgresUrl(text: string): boolean {
@@ -17,7 +20,7 @@ export function isPostgres(database: Database): boolean {
 }
 
 export function openDriver(database: Database, options: SqliteOptions & PostgresOptions): Driver {
-  // Lower case, because PostgreSQL folds names; short, because it cuts them at 63 bytes.
+  // A prefix must be lower case because PostgreSQL folds names, and short because it truncates them at 63 bytes.
   if (!/^[a-z_][a-z0-9_]{0,39}$/.test(options.prefix)) {
     throw new PawlError("OPTION_INVALID", `${JSON.stringify(options.prefix)} cannot be a table prefix`, {
       hint: "Use up to 40 lower-case letters, digits and underscores, such as jobs_.",

@@ -3,18 +3,18 @@ import type { Change } from "../state/transaction.ts";
 
 const MOST_PARKED = 1000;
 
-/** The runs that this process holds or has lately parked, as it wrote them, so that its next write needs no read. */
+/** Caches the runs that this process holds or recently parked, so that its next write to them needs no read. */
 export class Remembered {
   readonly runs = new Map<string, Run>();
   readonly #owner: string | undefined;
-  /** Oldest first. */
+  /** The ids of the cached runs that are parked, oldest first. */
   readonly #parked = new Set<string>();
 
   constructor(owner: string | undefined) {
     this.#owner = owner;
   }
 
-  /** Called before a save, whose failure may mean that they were stale. */
+  /** Evicts runs before they are saved, because a failed save may mean that they were stale. */
   forget(changes: Change[]): void {
     for (const { run } of changes) this.#forget(run.id);
   }

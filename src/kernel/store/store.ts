@@ -12,7 +12,9 @@ interface Queued {
   reject(error: unknown): void;
 }
 
-/** Group commit: one transaction is in flight, and the writes that arrive meanwhile form the next. */
+/**
+ * Reads and writes through a driver, with group commit: while one transaction is in flight, new writes form the next.
+ */
 export class Store {
   readonly clock: Clock;
   readonly pollMs: number;
@@ -72,7 +74,7 @@ export class Store {
 
   async #flush(): Promise<void> {
     while (this.#queue.length > 0) {
-      // The end of this turn of the event loop, by which all that is ready has arrived.
+      // Waiting for the end of this turn of the event loop lets every write that is ready join the batch.
       await new Promise(setImmediate);
       const batch = this.#queue;
       this.#queue = [];

@@ -5,7 +5,7 @@ import { topicOf } from "../state/transaction.ts";
 import type { Committed, Driver } from "./driver.ts";
 
 export interface RunListener {
-  /** `events` are those that this process has just added, if it is the one that wrote. */
+  /** Receives the changed run. `events` holds its new events only if this process wrote them. */
   changed(run: Run, events: RunEvent[]): void;
   closed?(error: Error): void;
   onlyStops?: boolean;
@@ -13,7 +13,7 @@ export interface RunListener {
 
 interface Watched {
   revision: number;
-  /** As it was last told. */
+  /** Whether the run was stopped when listeners were last notified. */
   isStopped?: boolean;
   listeners: Set<RunListener>;
 }
@@ -21,7 +21,7 @@ interface Watched {
 /** The poll takes at most this share of the time, however many runs are watched. */
 const POLL_SHARE = 0.1;
 
-/** Tells this process what has changed: at once when it wrote that itself or was sent a hint, and else by one poll. */
+/** Notifies this process of changes: at once after its own writes and the driver's hints, and otherwise by polling. */
 export class Watcher {
   readonly #driver: Driver;
   readonly #runs = new Map<string, Watched>();
@@ -36,7 +36,9 @@ export class Watcher {
     this.#driver = driver;
   }
 
-  /** With `look`, the listener is soon told how the run stands. Gives the function that ends the watch. */
+  /**
+   * Watches a run until the returned function is called. With `checkNow`, the listener soon receives its current state.
+   */
   watchRun(id: string, listener: RunListener, { look }: { look: boolean }): () => void {
     if (this.#closed) {
       listener.closed?.(this.#closed);
@@ -57,12 +59,14 @@ export class Watcher {
     };
   }
 
-  /** Whether the run's next stop is sure to be told: it is watched already, and has not been seen to stop. */
+  /**
+   * Whether the run's next stop is certain to be reported, because it is already watched and has not been seen to stop.
+   */
   awaitsStop(id: string): boolean {
     return this.#runs.has(id) && !this.#runs.get(id)?.isStopped;
   }
 
-  /** Nothing polls for a topic, so the caller must look by itself from time to time. */
+  /** Watches a topic. Topics are not polled and hints can be lost, so the caller must also check from time to time. */
   watchTopic(topic: string, listener: () => void): () => void {
     const listeners = this.#topics.get(topic) ?? new Set();
     this.#topics.set(topic, listeners.add(listener));
@@ -96,7 +100,7 @@ export class Watcher {
   }
 
   #lookAround(): void {
-    // Not slots: asking for one is a commit, so two processes that wait would keep each other asking.
+    // Slots are left out: asking for one is a commit, so two waiting processes would wake each other forever.
     for (const topic of this.#topics.keys()) if (topic.startsWith(topicOf("queue", ""))) this.#tellTopic(topic);
     if (performance.now() >= this.#restedAt) this.#lookAtAll();
   }
@@ -128,7 +132,7 @@ export class Watcher {
     if (this.#timer === timer) this.#timer = setTimeout(() => this.#poll(), Math.max(this.#driver.pollMs, pause));
   }
 
-  /** Gives the pause that keeps looking within its share of the time. */
+  /** Checks every watched run, and returns the pause that keeps polling within its share of the time. */
   async #lookAtAll(): Promise<number> {
     const start = performance.now();
     await this.#look(this.#runs.keys());
@@ -149,7 +153,7 @@ export class Watcher {
       if (revision > told) for (const listener of listeners) if (hears(listener, status)) return true;
       return false;
     };
-    // Ignore read errors here, since writers report an outage and a waiter loses nothing by waiting on.
+    // Ignore read errors here, since writers report an outage and a watcher can simply keep waiting.
     const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isNews)).catch(() => []);
     for (const run of runs) this.#tellRun(run, []);
   }

@@ -2,12 +2,12 @@ import type { KernelContext } from "../runtime/context.ts";
 import { ANNOUNCED_FOR_MS, announceAttendant, forgetExpiredWorkers } from "../state/queues.ts";
 
 /**
- * Records which runs this process waits for, so that a run which nobody holds is not said to need a worker. The record
- * is only for display, so a write that fails is ignored here: the run's own writes report the fault.
+ * Records which runs have a single-run worker in this process, so that they are not shown as needing a worker. The
+ * record is only for display, so a failed write is ignored here. The run's own writes report the error.
  */
 export class Attendance {
   readonly #context: KernelContext;
-  /** By run, its attendants in this process. */
+  /** The single-run workers in this process, by run id. */
   readonly #runs = new Map<string, Set<object>>();
   /** The runs that the next commit is to record or forget. */
   #next: { ids: Set<string>; written: Promise<void> } | undefined;
@@ -17,7 +17,7 @@ export class Attendance {
     this.#context = context;
   }
 
-  /** The record is in the next commit, so it is durable no later than a write that is asked for after this call. */
+  /** Registers a worker in the next commit, so the record is durable no later than any write queued after this call. */
   enter(id: string, attendant: object): void {
     const attendants = this.#runs.get(id) ?? new Set();
     if (attendants.size === 0) this.#write(id);
@@ -25,7 +25,7 @@ export class Attendance {
     this.#renewal ??= setInterval(() => this.#renew(), ANNOUNCED_FOR_MS / 3).unref();
   }
 
-  /** It writes nothing for an attendant that never entered. */
+  /** Unregisters a worker. Nothing is written for one that never registered. */
   async leave(id: string, attendant: object): Promise<void> {
     const attendants = this.#runs.get(id);
     if (!attendants?.delete(attendant) || attendants.size > 0) return;
@@ -39,11 +39,11 @@ export class Attendance {
 
   #renew(): void {
     for (const id of this.#runs.keys()) this.#write(id);
-    // A process that was killed has left its records behind.
+    // A process that was killed leaves its records behind, so expired ones are removed.
     this.#context.store.write(forgetExpiredWorkers).catch(() => {});
   }
 
-  /** All the runs of one commit share its statements. */
+  /** Queues a run's record for writing. All runs in one commit share the same statements. */
   #write(id: string): Promise<void> {
     if (!this.#next) {
       const { store, claimant } = this.#context;

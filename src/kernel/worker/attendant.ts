@@ -11,7 +11,7 @@ import type { Attendance } from "./attendance.ts";
 import { lingerBriefly } from "./linger.ts";
 import { ReconnectDeadline } from "./reconnect-deadline.ts";
 
-/** A worker for one run: it executes the run whenever that is due and free, until the run stops. */
+/** A worker for one run. It executes the run whenever it is due and no other process holds it, until the run stops. */
 export class Attendant {
   readonly ended: Promise<void>;
   readonly #context: KernelContext;
@@ -77,7 +77,7 @@ export class Attendant {
     }
     this.#attendance.enter(run.id, this);
     const cancelTimer = left > 0 && Number.isFinite(left) ? clock.after(left, () => this.#alarm.ring()) : undefined;
-    // An owner's death is no change to the run, so it has to be looked for. Nor is a jump of a shared database's clock.
+    // Neither an owner's death nor a jump of a shared database's clock changes the run, so both need polling.
     const mustLook = run.owner !== null || (cancelTimer && store.isShared);
     await this.#alarm.wait(mustLook ? store.pollMs : undefined);
     cancelTimer?.();
@@ -88,7 +88,7 @@ export class Attendant {
     const kind = kindOf({ name, version });
     const workflow = kindOf(this.#workflow) === kind ? this.#workflow : this.#context.workflows.get(kind);
     if (workflow) return workflow;
-    throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is of version ${version} of ${name}, which is not known here`, {
+    throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} needs version ${version} of ${name}, which is not known here`, {
       hint: "Keep the old version among the workflows until its runs have ended.",
     });
   }

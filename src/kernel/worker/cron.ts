@@ -1,18 +1,18 @@
-// When a cron line is next due. The library finds times on the clock face, and this places them in a zone, because the
-// library repeats and drops times on the days that clocks change.
+// Computes when a cron expression is next due. The library finds wall-clock times and this file places them in a time
+// zone, because the library repeats and drops ticks when daylight saving time starts or ends.
 import { messageOf, PawlError } from "../../base/errors.ts";
 import type { Schedule } from "../state/schedules.ts";
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
-/** The first tick after a time, on a clock that is this far ahead of UTC. It is infinite when there is none. */
+/** Returns the first tick after a time, on a clock that is `offset` ahead of UTC, or Infinity if there is none. */
 type Next = (after: number, offset: number) => number;
 
 /**
- * The first tick after this time, or null when there is none. A line that names its hours fires once for each: a time
- * that comes twice at its first coming, and one that is skipped just after the change. A line for every hour follows
- * elapsed time, so it fires in both passes of a repeated hour.
+ * Returns the first tick after this time, or null if there is none. An expression that names its hours fires once for
+ * each: a repeated time fires the first time it comes, and a skipped time fires just after the change. An expression
+ * for every hour follows elapsed time, so it fires in both passes of a repeated hour.
  */
 export async function nextTick(
   { cron, timezone }: Pick<Schedule, "cron" | "timezone">,
@@ -26,7 +26,7 @@ export async function nextTick(
       (line.nextRun(new Date(from + offset))?.getTime() ?? Number.POSITIVE_INFINITY) - offset;
     const isHourly = line.getOnce() === null && new CronPattern(cron).hour.every(Boolean);
     let owed = Number.POSITIVE_INFINITY;
-    // It starts a day back, because a change that has just happened may have left times to make up or to pass over.
+    // The search starts a day back, because a recent clock change may have left ticks to make up or to skip.
     for (let since = after - DAY_MS, from = after; ; ) {
       const offset = offsetAt(since);
       const tick = next(from, offset);
@@ -45,7 +45,10 @@ export async function nextTick(
   }
 }
 
-/** A tick for each time that a change skips. They follow it up to a minute apart, and none falls on a regular tick. */
+/**
+ * Returns a tick for each time that a clock change skips. They follow the change up to a minute apart, and avoid
+ * regular ticks.
+ */
 function makeUps(next: Next, change: number, offset: number, shift: number): number[] {
   let count = 0;
   for (let time = next(change - 1, offset); time < change + shift; time = next(time, offset)) count++;
@@ -56,7 +59,7 @@ function makeUps(next: Next, change: number, offset: number, shift: number): num
   });
 }
 
-/** Gives the function that tells how far the zone's clocks are ahead of UTC at a time. */
+/** Returns a function that tells how far the zone's clocks are ahead of UTC at a given time. */
 function offsetsIn(timeZone: string): (time: number) => number {
   const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
   return (time) => {
@@ -65,7 +68,7 @@ function offsetsIn(timeZone: string): (time: number) => number {
   };
 }
 
-/** The first millisecond up to `until` at which the offset differs from that at `since`. It looks once a day, then bisects. */
+/** Finds the first millisecond up to `until` at which the offset changes. It steps by days, then bisects. */
 function firstChange(offsetAt: (time: number) => number, since: number, until: number): number | undefined {
   const offset = offsetAt(since);
   let [same, changed] = [since, since];

@@ -1,14 +1,20 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Host } from "../runtime/host.ts";
 
-/** A timer this near is not worth parking for. */
+/** A run is not parked if its next timer is this close. */
 const NEAR_MS = 50;
 const SHORT_FEED = 200;
 const LONGEST_MS = 30_000;
-/** A run with the label `sticky` is costly to move, so it stays this long after each piece of news from its queued children. */
+/**
+ * A run with the label `sticky` is costly to move, so it stays in its process this long while it waits for queued
+ * children.
+ */
 const STICKY_MS = 3_600_000;
 
-/** A parked run costs nothing, but waking it replays its feed. So the longer the feed, the longer it stays. */
+/**
+ * Decides how long an idle run stays in its process. Waking a parked run replays its feed, so a longer feed stays
+ * longer.
+ */
 export function lingerBriefly(clock: Clock, isSticky = false): Host["linger"] {
   return ({ wakeAt, events, waits }) => {
     if (isSticky && waits.some(({ queue }) => queue !== undefined)) return STICKY_MS;

@@ -1,7 +1,9 @@
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Host } from "../runtime/host.ts";
 
-/** A worker's concurrency. A run that lingers lends its permit, and gets one back ahead of any new run. */
+/**
+ * Limits how many runs a worker executes at once. An idle run lends its permit, and gets one back ahead of any new run.
+ */
 export class Permits {
   readonly #semaphore: Semaphore;
   readonly #onFree: () => void;
@@ -15,7 +17,7 @@ export class Permits {
     return this.#semaphore.free;
   }
 
-  /** Gives how many were free. */
+  /** Reserves up to this many free permits, and returns how many it got. */
   reserve(atMost: number): number {
     return this.#semaphore.tryAcquire(atMost);
   }

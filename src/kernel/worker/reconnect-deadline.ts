@@ -12,14 +12,14 @@ export class ReconnectDeadline {
   #since = 0;
   #last = 0;
 
-  /** The store has just answered. */
+  /** Notes that the store has just answered. */
   heard(): void {
     const now = Date.now();
     if (Math.abs(now - this.#last) > SILENCE_MS) this.#since = now;
     this.#last = now;
   }
 
-  /** The same claimant, except that it takes every owner it cannot see for alive until the deadline has passed. */
+  /** Returns a claimant that assumes an owner is alive, where it cannot tell, until the deadline has passed. */
   applyTo(claimant: Claimant): Claimant {
     const isSure = (): boolean => this.#last - this.#since >= GRACE_MS && Date.now() - this.#last <= SILENCE_MS;
     return { ...claimant, sees: (run) => claimant.sees(run) ?? (isSure() ? undefined : true) };

@@ -8,10 +8,10 @@ import { fire, nextSchedules, SCHEDULES_TOPIC, type Schedule, saveSchedule, type
 import type { WorkflowSpec } from "../workflow.ts";
 import { nextTick } from "./cron.ts";
 
-/** In place of a cron line, for a schedule that is never due, because whoever made it starts its runs. */
+/** The `cron` value of a schedule that is never due, because its creator starts its runs. */
 export const ON_DEMAND = "@trigger";
 
-/** Makes the run for a tick. Undefined leaves it to the schedule's stored input. */
+/** Makes the run for a tick. If it returns undefined, the schedule's stored input is used. */
 export type MakeTick = (schedule: Schedule) => Promise<Tick | undefined>;
 
 export type ScheduleOptions = Pick<Schedule, "name" | "cron"> &
@@ -28,7 +28,7 @@ export async function putSchedule(
   checkName("A schedule's name", name);
   checkName("A queue's name", queue);
   const nextAt = cron === ON_DEMAND ? null : await nextTick({ cron, timezone }, clock.now());
-  if (nextAt === null && cron !== ON_DEMAND) throw new PawlError("SCHEDULE_INVALID", `"${cron}" names no time to come`);
+  if (nextAt === null && cron !== ON_DEMAND) throw new PawlError("SCHEDULE_INVALID", `"${cron}" matches no future time`);
   const schedule = {
     name,
     workflow,
@@ -41,13 +41,13 @@ export async function putSchedule(
     nextAt,
   };
   await store.write((tx) => {
-    // No run has this id, so they stay for as long as the ticks may need them.
+    // The blobs are kept under an id that no run has, so removing runs never removes them.
     for (const text of blobs) tx.keep(SCHEDULES_TOPIC, text);
     return saveSchedule(tx, schedule);
   });
 }
 
-/** Fires the schedules that are due, once each however many ticks were missed. Gives the time of the next tick. */
+/** Fires each due schedule once, however many ticks it missed, and returns the time of the next tick. */
 export async function fireSchedules(
   { store, clock }: KernelContext,
   queues: string[],

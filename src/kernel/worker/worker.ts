@@ -24,18 +24,27 @@ import { Permits } from "./permits.ts";
 import { ReconnectDeadline } from "./reconnect-deadline.ts";
 import { fireSchedules, type MakeTick } from "./scheduler.ts";
 
+/**
+ * The options of `pawl.worker`, which decide which runs a worker takes and how many at once.
+ *
+ * @example
+ * const worker = pawl.worker({ queues: ["mail"], concurrency: 50 });
+ */
 export interface WorkerOptions {
-  /** Default: `["default"]`. */
+  /** The queues to take runs from. The default is `["default"]`. */
   queues?: string[];
-  /** How many runs work at once. Those that only wait are not counted. Default 10. */
+  /** How many runs execute at once. Runs that are only waiting do not count. The default is 10. */
   concurrency?: number;
-  /** How long after this worker was last heard from another machine may take its runs. Default 180,000, or on SQLite 30,000. */
+  /**
+   * How many milliseconds after this worker's last heartbeat another machine may take over its runs. The default is
+   * 180,000 on PostgreSQL and 30,000 on SQLite.
+   */
   leaseMs?: number;
-  /** Told when the database fails. The worker goes on. By default it is written to the console. */
+  /** Receives database errors, after which the worker continues. By default they are written to the console. */
   onError?(error: unknown): void;
 }
 
-/** A permit that is kept for a run while it is being stored. */
+/** A permit that is reserved for a run while the run is being stored. */
 export interface Offer {
   claimant: Claimant;
   settle(claim: Claim | undefined): void;
@@ -55,7 +64,7 @@ export class Worker {
   readonly #permits: Permits;
   readonly #makeTick: MakeTick | undefined;
   readonly #report: (error: unknown) => void;
-  /** With whether each is a suspect. */
+  /** The groups that are executing, each with whether it is suspected of crashing its process. */
   readonly #groups = new Map<Group, boolean>();
   readonly #alarm = new Alarm();
   readonly #serving: Promise<void>;
@@ -86,14 +95,14 @@ export class Worker {
     this.#serving = this.#serve();
   }
 
-  /** Whether it has anything to do before time passes or news comes. */
+  /** Whether the worker has work to do right now, as opposed to waiting for a timer or an event. */
   get isBusy(): boolean {
     return (!this.#stopping && !this.#alarm.isQuiet) || [...this.#groups.keys()].some(({ isBusy }) => isBusy);
   }
 
   /**
-   * Takes no more runs, lets the steps in flight finish, and hands its runs back for any worker to go on with. With
-   * `abort` the steps are aborted, and run again there.
+   * Stops claiming runs, lets the steps in flight finish, and releases its runs for any worker to continue. With
+   * `abort`, the steps are aborted instead, and that worker runs them again.
    */
   async stop({ abort = false } = {}): Promise<void> {
     this.#stopping = true;
@@ -105,7 +114,7 @@ export class Worker {
     await this.#serving;
   }
 
-  /** Lets a run that this process is starting or waking be claimed in the same commit, if that overtakes none. */
+  /** Reserves a permit for a run that this process is starting or waking, unless that would overtake a due run. */
   offer(queue: string, kind: string): Offer | undefined {
     const fits = this.#queues.includes(queue) && this.#context.workflows.has(kind);
     if (!fits || this.#stopping || this.#backlog || this.#permits.reserve(1) === 0) return undefined;
@@ -147,13 +156,13 @@ export class Worker {
     await store.write((tx) => announce(tx, claimant.owner, this.#queues, 0)).catch(this.#report);
   }
 
-  /** Gives the time at which there is next something to do, if it knows of one. */
+  /** Claims and starts the due runs. Returns the next time at which there is work, if that is known. */
   async #round(): Promise<number | undefined> {
     const { store, clock, workflows } = this.#context;
     const kinds = [...workflows.keys()];
     await this.#doChores(kinds);
     if (this.#permits.free === 0) {
-      // It does not look, and so cannot know that nothing is due.
+      // With no free permit the worker does not query, so it must assume that runs are due.
       this.#backlog = true;
       return this.#nextTickAt;
     }
@@ -171,7 +180,7 @@ export class Worker {
       this.#startRuns(claims, count);
     }
     if (claims.length > 0) this.#alarm.ring();
-    // What was due and not taken is another worker's in a moment.
+    // A due run that was not claimed is probably being claimed by another worker, so this checks again shortly.
     return clock.now() + 5;
   }
 

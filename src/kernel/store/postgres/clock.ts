@@ -4,13 +4,13 @@ export const DATABASE_NOW = "floor(extract(epoch FROM clock_timestamp()) * 1000)
 
 const JUMP_MS = 100;
 
-/** The database's time, without asking each time: this machine's, corrected by the database's latest answers. */
+/** Estimates the database's time without a query, from this machine's clock and the database's latest replies. */
 export class DatabaseClock implements Clock {
   readonly after = systemClock.after;
   #offset = 0;
   #setting = 0;
 
-  /** This machine has slept, or its clock has been set, since the last answer. Only the database can tell which. */
+  /** Whether this machine has slept or had its clock set since the last reply. Only the database can tell which. */
   get isInDoubt(): boolean {
     return Math.abs(setting() - this.#setting) > JUMP_MS;
   }
@@ -20,8 +20,8 @@ export class DatabaseClock implements Clock {
   }
 
   /**
-   * Gives the function that takes the database's answer, which it gave at some moment from now. The correction moves only
-   * as far as that demands. If this machine's clock jumps meanwhile, the doubt remains.
+   * Starts a time sample, and returns the function that takes the database's reply. The offset moves only as far as
+   * that reply requires. If this machine's clock jumps meanwhile, `isInDoubt` stays true.
    */
   ask(): (time: number) => void {
     const [askedAt, before] = [Date.now(), setting()];

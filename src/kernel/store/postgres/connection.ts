@@ -21,17 +21,18 @@ export interface Pool extends Queryable {
   connect(): Promise<Client>;
 }
 
-/** A network that is cut gives no error of its own for many minutes. */
+/** Queries time out, because a broken network gives no error of its own for many minutes. */
 const ANSWER_WITHIN_MS = 30_000;
 
 export const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 const NUMBER_TYPES = new Set([20, 21, 23, 701, 1700]);
 
-// Given with each statement, because `pg` keeps its own parsers in a global that the host may have changed.
+// These parsers are passed with each statement, because those of `pg` are global and the application may have changed
+// them.
 const types = { getTypeParser: (oid: number) => (NUMBER_TYPES.has(oid) ? Number : String) };
 
-/** An error from the server or the connection, as opposed to one from a transition or from the host's work. */
+/** An error from the server or the connection, as opposed to one from a transition or the application's work. */
 export class Fault extends Error {
   readonly state: string | undefined;
 
@@ -41,17 +42,17 @@ export class Fault extends Error {
     this.state = severity === undefined ? undefined : code;
   }
 
-  /** The connection broke, or the server is stopping, starting, full, or has become a standby. */
+  /** Whether the connection broke, or the server is stopping, starting, full or now a standby. */
   get isOutage(): boolean {
     return this.state === undefined || /^(08|57P|53300|25006|25P03)/.test(this.state);
   }
 
-  /** A null or a repeated key. */
+  /** Whether a not-null or unique constraint was violated. */
   get isViolation(): boolean {
     return this.state === "23502" || this.state === "23505";
   }
 
-  /** Another transaction got there first, and this one has left no trace. */
+  /** Whether this transaction lost to a concurrent one and had no effect. */
   get isConflict(): boolean {
     return /^(40001|40P01|55P03)$/.test(this.state ?? "");
   }
@@ -59,7 +60,10 @@ export class Fault extends Error {
 
 /** Prepares each statement once for each connection, under a name made from its text. */
 export class Statements {
-  /** A pooler may give each transaction another of the server's sessions, so no statement can stay prepared. */
+  /**
+   * Whether a pooler is in between. It may give each transaction a different session, so no statement can stay
+   * prepared.
+   */
   isPooled = false;
   readonly #prefix: string;
   readonly #known = new Map<string, { name: string; text: string }>();
@@ -70,7 +74,7 @@ export class Statements {
 
   async run<Row>(on: Queryable, { sql, values }: Statement, { prepare = !this.isPooled } = {}): Promise<Row[]> {
     const statement = this.#known.get(sql) ?? this.#learn(sql);
-    // Without values it goes as a simple query, which may hold several statements.
+    // A statement without values is sent as a simple query, which may hold several statements.
     const name = values.length === 0 || !prepare ? undefined : statement.name;
     const config = { text: statement.text, name, values, types, query_timeout: ANSWER_WITHIN_MS };
     try {
@@ -97,7 +101,7 @@ export async function perform<Result>(
   return next.value;
 }
 
-/** One try at a transaction. It takes a connection only when asked to begin, since one statement needs none. */
+/** One try at a transaction. It takes a client from the pool only in `begin`, since a single statement needs none. */
 export class Connection {
   readonly #pool: Pool;
   readonly #statements: Statements;
@@ -136,7 +140,7 @@ export class Connection {
     this.#release(false);
   }
 
-  /** Undoes whatever was not committed. Closing a connection that may be broken does that without waiting for it. */
+  /** Rolls back whatever was not committed. A connection that may be broken is closed instead, which needs no reply. */
   async end(): Promise<void> {
     if (!this.#client) return;
     const rolledBack = !this.#isBroken && (await this.run({ sql: "ROLLBACK", values: [] }).then(Boolean, () => false));
@@ -150,5 +154,8 @@ export class Connection {
   }
 }
 
-/** A connection's error also fails its next statement. With no listener it would end the process. */
+/**
+ * An error listener that does nothing. Without one a connection's error would end the process, and its next statement
+ * fails anyway.
+ */
 export function ignore(): void {}

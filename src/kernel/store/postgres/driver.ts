@@ -22,7 +22,7 @@ export interface PostgresOptions {
 
 const DIALECT: Dialect = { int: "BIGINT", key: 'TEXT COLLATE "C"', table: "", clustered: "" };
 
-/** Connects in the background, and every call waits for that. */
+/** The driver for PostgreSQL. It connects in the background, and every call waits for that. */
 export class PostgresDriver implements Driver {
   readonly clock = new DatabaseClock();
   readonly pollMs = 250;
@@ -32,7 +32,7 @@ export class PostgresDriver implements Driver {
   #ownPool: (Pool & { end(): Promise<void> }) | undefined;
   #listening: Promise<() => Promise<void>> | undefined;
 
-  /** A pool stays the host's: it is neither configured nor ended. */
+  /** A pool that is passed in belongs to the application, so the driver neither configures nor ends it. */
   constructor(database: string | Pool, options: PostgresOptions) {
     this.#prefix = options.prefix;
     this.#opened = this.#open(database, options);
@@ -92,7 +92,7 @@ export class PostgresDriver implements Driver {
   }
 }
 
-/** Whether Pawl's tables exist, and whether a pooler is in between. A pooler announces a process id of its own making. */
+/** Checks whether Pawl's tables exist, and whether a pooler is in between. A pooler announces a made-up process id. */
 async function inspect({ pool, statements }: Server): Promise<{ isKnown: boolean; isPooled: boolean }> {
   const client = await pool.connect().catch((error) => Promise.reject(new Fault(error)));
   const sql = "SELECT to_regclass('pawl_migrations') AS known, pg_backend_pid() AS pid";
@@ -106,7 +106,10 @@ async function inspect({ pool, statements }: Server): Promise<{ isKnown: boolean
   }
 }
 
-/** It does not wait for a server that is away: one that was never reached is more likely a wrong URL. */
+/**
+ * Migrates the database. It does not wait for an unreachable server, since on a first connection the URL is more likely
+ * wrong.
+ */
 async function upgrade(server: Server, { prefix, mustExist, migrations = MIGRATIONS }: PostgresOptions): Promise<void> {
   const connection = new Connection(server);
   const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);

@@ -3,7 +3,7 @@ import { Fault } from "./connection.ts";
 
 const KEPT = "Work that was already recorded is kept.";
 
-/** By the server's SQLSTATE, or by Node's code for an error of the connection. */
+/** The hint for each SQLSTATE from the server, or for each of Node's codes for a connection error. */
 const HINTS: [code: RegExp, hint: string][] = [
   [/^28P01$/, "Check the user and the password in the URL."],
   [/^28000$/, "Check the user and the sslmode in the URL, and that the server's pg_hba.conf admits them from here."],
@@ -30,7 +30,7 @@ const HINTS: [code: RegExp, hint: string][] = [
   [/^$/, `Check the URL's sslmode and password, and that the server is running and can be reached. ${KEPT}`],
 ];
 
-/** Makes a fault of the server or the connection into an error for the user, and leaves any other error as it is. */
+/** Converts a server or connection error to one with a hint for the user, and returns any other error unchanged. */
 export function explained(error: unknown, url: string | undefined): unknown {
   if (!(error instanceof Fault)) return error;
   const { code = "" } = error.cause as { code?: string };

@@ -5,23 +5,27 @@ import { Fault, perform, type Queryable } from "./connection.ts";
 import { save } from "./save.ts";
 import type { Server } from "./server.ts";
 
-/** Stores a new run through a client on which the host has begun a transaction. It is neither ended nor tried again here. */
+/**
+ * Stores a new run through a client on which the application has begun a transaction. It never ends or retries that
+ * transaction.
+ */
 export async function createWithin(server: Server, connection: unknown, write: Write<void>): Promise<void> {
   const client = checkClient(connection);
-  // The host's client may be behind a pooler though Pawl's is not.
+  // The application's client may be behind a pooler even if Pawl's is not.
   const run = (statement: Statement): Promise<unknown[]> =>
     server.statements.run(client, statement, { prepare: false });
   try {
-    // The host may hold the last connection of its pool, so the clock is checked on its own.
+    // The application may hold the last connection of its pool, so the clock is checked through that connection.
     if (server.clock.isInDoubt) await server.checkClock(client);
     const tx = new Transaction(server.clock.now());
-    // A blob may be shared, and the lock on it would hold up other runs until the host commits.
+    // A blob may be shared, and the lock on it would hold up other runs until the application commits.
     tx.inlinesValues = true;
     const { changes } = await perform(applyOne(tx, write), run);
-    // With no sender's id, this process hears the notification too, which PostgreSQL sends when the host commits.
+    // The sender's id is empty so that this process also acts on the notification, which is sent when the application
+    // commits.
     if (changes.length > 0) await perform(save(tx, changes, { id: "", onlyIfNew: true }), run);
   } catch (error) {
-    // The host needs the server's own error, to tell whether to try its transaction again.
+    // The application needs the server's own error to decide whether to retry its transaction.
     throw error instanceof Fault ? error.cause : error;
   }
 }

@@ -11,8 +11,8 @@ interface PoolInsides {
 }
 
 /**
- * Listens on a connection of its own, made as the pool makes them: one that was taken from the pool would be missed by
- * the host, and would keep the process alive. Gives the function that stops it.
+ * Listens for notifications on a separate connection with the pool's settings. A pooled connection would be unavailable
+ * to the application and would keep the process alive. Returns a function that stops listening.
  */
 export function listen(
   { pool, statements }: Server,
@@ -44,7 +44,7 @@ export function listen(
       if (statements.isPooled) await pool.query({ text: `NOTIFY ${probe}` });
       own.unref();
     } catch {
-      // The poll covers for it until the next try.
+      // Polling finds the changes until the next connection succeeds.
       own.end().catch(ignore);
     }
   }

@@ -5,7 +5,10 @@ import { splitTlsParameters, tlsChoices } from "./tls.ts";
 
 const SETTINGS = { allowExitOnIdle: true, keepAlive: true, connectionTimeoutMillis: 10_000 };
 
-/** Makes a pool for a URL, with or without TLS as its `sslmode` and the server agree. It throws a `Fault` if none connects. */
+/**
+ * Makes a pool for a URL, using TLS as its `sslmode` and the server allow. It throws a `PostgresError` if it cannot
+ * connect.
+ */
 export async function connectPool(url: string): Promise<PgPool> {
   const { default: pg } = await import("pg");
   const { rest: connectionString, parameters } = splitTlsParameters(url);
@@ -26,7 +29,7 @@ export async function connectPool(url: string): Promise<PgPool> {
   throw fault;
 }
 
-/** The refusal does not repeat the URL, which may hold a password. */
+/** Replaces a parse error with one that does not repeat the URL, which may hold a password. */
 function parsed<Result>(parse: () => Result): Result {
   try {
     return parse();
@@ -37,7 +40,7 @@ function parsed<Result>(parse: () => Result): Result {
   }
 }
 
-/** The handshake failed, or pg_hba.conf or a pooler refused this kind of connection. */
+/** Whether the handshake failed, or pg_hba.conf or a pooler refused this kind of connection. */
 function mayDependOnTls({ state, cause }: Fault): boolean {
   return state === undefined ? !("syscall" in Object(cause)) : state === "28000" || state === "08P01";
 }

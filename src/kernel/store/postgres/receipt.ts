@@ -2,8 +2,8 @@ import { type Operation, query } from "../../state/operation.ts";
 import { DATABASE_NOW } from "./clock.ts";
 
 /**
- * A connection can break after a commit and before its answer. So each commit stores its number, which is even, and a
- * writer that heard nothing asks: it finds that number, or else leaves the next one, which bars a commit still on its way.
+ * Proof of a commit, for when the connection breaks before the reply. Each commit stores an even number. A writer that
+ * got no reply either finds that number, or stores the next odd one, which blocks the commit if it is still in flight.
  */
 export interface Receipt {
   writer: string;
@@ -11,8 +11,8 @@ export interface Receipt {
 }
 
 /**
- * Whether the commit with this number happened. If it has not, it never will. The question too may arrive late, after
- * a later commit, so it never lowers the number.
+ * Returns whether the commit with this number happened. If it has not, it never will. This query may itself arrive
+ * after a later commit, so it never lowers the number.
  */
 export function* settle({ writer, number }: Receipt): Operation<boolean> {
   const [row] = yield* query<{ number: number }>(

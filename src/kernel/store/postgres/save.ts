@@ -1,5 +1,5 @@
-// How a transaction reaches PostgreSQL: in one statement, and so in one round trip. The statement has a part for each
-// table that the transaction changes, and each part takes its leave from `fresh`, which has no row if a run was stale.
+// Saves a transaction to PostgreSQL in one statement, and so in one round trip. The statement has a CTE for each table
+// that changes. Each of those selects from `fresh`, which has no row if a run was stale, so then nothing is written.
 import { type Operation, query, type Value } from "../../state/operation.ts";
 import { cellOf, EVENT_COLUMNS, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
 import type { Run } from "../../state/run.ts";
@@ -12,24 +12,25 @@ const BLOB_BYTES_A_STATEMENT = 16 * 1024 * 1024;
 /** A notification's payload must be under 8000 bytes, and a topic is at most 800. */
 const TOPICS_A_NOTIFICATION = 9;
 
-/** Keeps a sum of times within the whole numbers that JavaScript holds exactly. */
+/** This modulus keeps a sum of timestamps within the integers that JavaScript represents exactly. */
 const CYCLE_MS = 1_000_000_007;
 
 const FIXED = ["id", "workflow", "version", "title", "parent", "scope", "labels", "queue", "priority", "createdAt"];
 const CHANGING = RUN_FIELDS.filter((field) => !FIXED.includes(field));
 
-/** What a step's result changes in its run. */
+/** The fields of a run that change when a step's result is appended. */
 const APPENDING: (keyof Run)[] = ["revision", "seq", "usage", "updatedAt"];
 const NOT_APPENDING = CHANGING.filter((field) => !APPENDING.includes(field));
 
-// A run that another process has just made under the same id is not seen by `fresh`, and fails this with a null.
+// `fresh` does not see a run that another process has just created with the same id. This clause then sets a null
+// revision, which fails the statement.
 const ON_STORED_RUN = `ON CONFLICT (id) DO UPDATE SET ${CHANGING.filter((field) => field !== "revision").map(
   (field) => `${RUN_COLUMNS[field]} = excluded.${RUN_COLUMNS[field]}`,
 )}, revision = CASE excluded.revision WHEN pawl_runs.revision + 1 THEN excluded.revision END`;
 
 const ON_STORED_BLOB = "ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE pawl_blobs.body <> excluded.body";
 
-/** The values of a statement that is being written. */
+/** Collects the values of a statement as it is built, and returns their placeholders. */
 class Marks {
   readonly values: Value[] = [];
 
@@ -37,7 +38,10 @@ class Marks {
     return `$${this.values.push(value)}`;
   }
 
-  /** Hidden in a subquery: a planner that sees a list's length plans the statement anew for every commit. */
+  /**
+   * The list is wrapped in a subquery, because a planner that sees its length would plan the statement again for every
+   * commit.
+   */
   list(texts: string[]): string {
     return `(SELECT ${this.of(texts)}::text[])`;
   }
@@ -51,7 +55,7 @@ class Marks {
   }
 }
 
-/** Gives the database's time, or undefined when a run was stale and nothing was saved. */
+/** Saves a transaction. Returns the database's time, or undefined if a run was stale and nothing was saved. */
 export function* save(
   tx: Transaction,
   changes: Change[],
@@ -75,10 +79,13 @@ export function* save(
 }
 
 interface Sender {
-  /** Lets a process pass over its own notifications. */
+  /** The id lets a process ignore its own notifications. */
   id: string;
   receipt?: Receipt;
-  /** The one change is a new run. If another has taken its id, nothing is saved, since an error would end the host's transaction. */
+  /**
+   * Whether the only change is a new run. If its id is taken nothing is saved, since an error would end the
+   * application's transaction.
+   */
   onlyIfNew?: boolean;
 }
 
@@ -90,7 +97,7 @@ function newRunPart(changes: Change[], marks: Marks): string {
   return `INSERT INTO pawl_runs SELECT * FROM ${rows} WHERE true ON CONFLICT DO NOTHING RETURNING 1`;
 }
 
-/** The first is `fresh`. */
+/** Returns the CTEs that save the runs. The first of them becomes `fresh`. */
 function runParts(changes: Change[], marks: Marks): string[] {
   const { before, run } = changes[0] ?? {};
   if (changes.length === 1 && before && run) {
@@ -103,7 +110,8 @@ function runParts(changes: Change[], marks: Marks): string[] {
   const rows = changes.map(({ run: each }) => toRow(each));
   const stored = changes.flatMap((change) => change.before ?? []);
   if (stored.length === 0) return ["SELECT", marks.insert("pawl_runs", rows)];
-  // Revisions only rise, so their sum is as it was read only if each is. The rows are locked in the order of their ids.
+  // Revisions only increase, so their sum is unchanged only if each one is. The rows are locked in the order of their
+  // ids.
   const fresh = `SELECT FROM unnest(${marks.list(stored.map(({ id }) => id).sort())}) AS wanted,
     LATERAL (SELECT revision, created_at FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
     HAVING count(*) = ${marks.of(stored.length)}
@@ -118,7 +126,7 @@ function toRow(run: Run): object {
   return row;
 }
 
-/** A commit that has been barred fails this with a null. */
+/** Stores the receipt. If `didCommit` has blocked this commit, the number is set to null, which fails the statement. */
 function receiptPart({ writer, number }: Receipt, now: number, marks: Marks): string {
   return `INSERT INTO pawl_receipts SELECT ${marks.of(writer)}, ${marks.of(number)}, ${marks.of(now)} FROM fresh
     ON CONFLICT (writer) DO UPDATE
@@ -142,7 +150,10 @@ function waitParts({ waits }: Transaction, marks: Marks): (string | false)[] {
   ];
 }
 
-/** Sends ahead what would make one statement too large, and gives the rest. All go in the order of their hashes. */
+/**
+ * Saves early the blobs that would make one statement too large, and returns the rest. All go in the order of their
+ * hashes.
+ */
 function* saveExcessBlobs(all: Map<string, string>): Operation<object[]> {
   let blobs: { hash: string; body: string }[] = [];
   let bytes = 0;

@@ -4,20 +4,20 @@ import { DATABASE_NOW, type DatabaseClock } from "./clock.ts";
 import { Fault, type Pool, perform, type Queryable, Statements } from "./connection.ts";
 import { explained } from "./faults.ts";
 
-/** How long a database that was reached before may stay away. A managed fail-over can take two minutes. */
+/** How long to keep reconnecting to a database that was reached before. A managed failover can take two minutes. */
 const RECONNECT_FOR_MS = 180_000;
 const CLOCK_CHECK_MS = 1000;
 
-/** The way to one PostgreSQL database, through restarts and broken connections. */
+/** Gives access to one PostgreSQL database, reconnecting after restarts and broken connections. */
 export class Server {
   readonly pool: Pool;
   readonly statements: Statements;
   readonly clock: DatabaseClock;
-  /** From then on nothing is tried again. */
+  /** Once this is true, nothing is retried. */
   isClosing = false;
   readonly #url: string | undefined;
   #clockCheckedAt = 0;
-  /** When the failures began that no success has followed, and when the last one came. */
+  /** When the current outage began, and when its latest failure was seen. */
   #outage: { since: number; seenAt: number } | undefined;
 
   constructor(pool: Pool, { prefix, clock, url }: { prefix: string; clock: DatabaseClock; url?: string }) {
@@ -27,12 +27,12 @@ export class Server {
     this.#url = url;
   }
 
-  /** Each statement stands alone, and may be run again. */
+  /** Runs an operation without a transaction. Each of its statements may be retried. */
   read<Result>(operation: Operation<Result>): Promise<Result> {
     return perform(operation, (statement) => this.withReconnect(() => this.statements.run(this.pool, statement)));
   }
 
-  /** Tries again for as long as the fault is an outage that may pass. */
+  /** Retries through an outage, until the reconnect deadline. */
   async withReconnect<Result>(attempt: () => Promise<Result>): Promise<Result> {
     const askedAt = Date.now();
     for (let delay = 10; ; delay = Math.min(delay * 2, 500)) {
@@ -48,7 +48,10 @@ export class Server {
     }
   }
 
-  /** All callers share one reconnect deadline, or the statements by which a process gives up would each wait as long again. */
+  /**
+   * Returns when the outage began. All callers share one reconnect deadline, or each cleanup statement would wait as
+   * long again.
+   */
   #awaySince(): number {
     const seenAt = Date.now();
     const since = this.#outage && seenAt - this.#outage.seenAt < RECONNECT_FOR_MS ? this.#outage.since : seenAt;
@@ -56,7 +59,7 @@ export class Server {
     return since;
   }
 
-  /** Commits keep the clock right, and this does for a process that only reads. */
+  /** Synchronizes the clock. Commits do that too, so this is for a process that only reads. */
   async checkClock(on: Queryable = this.pool): Promise<void> {
     const askedAt = Date.now();
     if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS && !this.clock.isInDoubt) return;

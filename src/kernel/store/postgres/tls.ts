@@ -34,7 +34,7 @@ export function splitTlsParameters(url: string): { rest: string; parameters: Par
   return { rest: query.size > 0 ? `${base}?${query}` : base, parameters };
 }
 
-/** The values of `pg`'s `ssl` option to try, in order. False is a connection without TLS. */
+/** Returns the values of `pg`'s `ssl` option to try, in order. False is a connection without TLS. */
 export function tlsChoices(parameters: Parameters, host: string): (ConnectionOptions | false)[] {
   const mode = modeOf(parameters);
   // A host that is a path names a Unix socket, on which libpq ignores the mode.

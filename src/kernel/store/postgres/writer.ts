@@ -14,20 +14,21 @@ import type { Server } from "./server.ts";
 // A process that freezes or is cut off must not keep its locks.
 const LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
-// A deadlock should cost less than the server's own second.
+// The lock timeout breaks a deadlock sooner than the server's own detection, which takes a second.
 const BEGIN_BRIEF = `${BEGIN}; ${LET_GO}; SET LOCAL lock_timeout = '250ms'`;
 
 const RECEIPT_LIFE_MS = 7 * 86_400_000;
 
 /**
- * Reads without locks and saves with one statement, which does nothing if a run was written meanwhile. Only then does it
- * lock the runs and try again. So a step costs one round trip, and a run that many write cannot starve any of them.
+ * Commits optimistically: it reads without locks and saves with one statement, which does nothing if a run was written
+ * meanwhile. Only then does it lock the runs and retry. So a step costs one round trip, and no writer of a contested
+ * run starves.
  */
 export class Writer {
   readonly id = randomUUID();
   readonly #server: Server;
   readonly #remembered: Remembered;
-  /** The host's transactions leave some of the pool for commits and renewals. */
+  /** Limits the application's transactions, so that some of the pool is left for commits and lease renewals. */
   readonly #hostWork: Semaphore;
   #number = 0;
 
@@ -37,11 +38,11 @@ export class Writer {
     this.#hostWork = new Semaphore(Math.max(1, (server.pool.options?.max ?? 10) - 2));
   }
 
-  /** One at a time. */
+  /** Commits the writes. The caller must wait for one call to finish before it makes the next. */
   transact(writes: Write<unknown>[]): Promise<Committed> {
     const contested = new Set<string>();
     return this.#server.withReconnect(async () => {
-      // A commit that is dated an hour ahead would leave its run waiting for that hour.
+      // The clock is checked first, because a commit dated an hour ahead would leave its run waiting for that hour.
       for (;;) {
         while (this.#server.clock.isInDoubt) await this.#server.checkClock();
         const committed = await this.#try(writes, contested);
@@ -50,7 +51,7 @@ export class Writer {
     });
   }
 
-  /** The host's work cannot be done again, so this locks each run as it reads it. */
+  /** The application's work cannot be repeated, so this locks each run as it reads it. */
   async transactWith(work: HostWork): Promise<Committed> {
     const connection = new Connection(this.#server);
     const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
@@ -63,13 +64,13 @@ export class Writer {
         throw fault && hasLostMark(fault) ? endedByHost(error) : error;
       });
       await perform(query(MARK.keep), run).catch(explainEnded);
-      // Only now, because the host's work may take its time.
+      // The idle timeout is set only now, because the application's work may be slow.
       await perform(query(LET_GO), run);
       const tx = new Transaction(this.#server.clock.now());
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
       );
-      // The step's record tells whether it landed, so it needs no receipt.
+      // The step's stored result shows whether the commit happened, so it needs no receipt.
       await perform(save(tx, committed.changes, { id: this.id }), run);
       await connection.commit();
       this.#remembered.forget(committed.changes);
@@ -80,14 +81,14 @@ export class Writer {
     }
   }
 
-  /** Removes its receipt, and those of processes that ended long ago without doing so. */
+  /** Removes this writer's receipt, and those of processes that ended long ago without doing so. */
   async close(): Promise<void> {
     if (this.#number === 0) return;
     const forget = "DELETE FROM pawl_receipts WHERE writer = $1 OR at < $2";
     await this.#server.read(query(forget, this.id, this.#server.clock.now() - RECEIPT_LIFE_MS)).catch(ignore);
   }
 
-  /** Undefined when another process got there first. The runs in question are then added to `contested`. */
+  /** Tries to commit once. If another process wrote first, it adds the runs to `contested` and returns undefined. */
   async #try(writes: Write<unknown>[], contested: Set<string>): Promise<Committed | undefined> {
     const connection = new Connection(this.#server);
     const run = async (statement: Statement): Promise<unknown[]> => {
@@ -123,13 +124,16 @@ export class Writer {
     return undefined;
   }
 
-  /** If that cannot be learnt, the writes must not be tried again, so the fault is made final. */
+  /**
+   * Whether the commit happened. If that cannot be found out, the writes must not be retried, so the error is made
+   * final.
+   */
   #hasLanded(receipt: Receipt): Promise<boolean> {
     return this.#server.read(settle(receipt)).catch((error) => this.#server.explain(error));
   }
 }
 
-/** There is no transaction, or it is another. */
+/** Whether the savepoint is gone, because its transaction has ended. */
 function hasLostMark({ state }: Fault): boolean {
   return state === "25P01" || state === "3B001";
 }
@@ -148,7 +152,10 @@ function standsAlone(sql: string): boolean {
   return /^(SELECT|WITH)/.test(sql) && !/FOR UPDATE( SKIP LOCKED)?$/.test(sql);
 }
 
-/** A constraint fails when another process has just made a run of the same id. With the runs locked it is a real fault. */
+/**
+ * Whether another process won a race. A constraint fails when it has just created a run with the same id, but once the
+ * runs are locked that is a real error.
+ */
 function isRace(error: unknown, made: Committed | undefined, contested: Set<string>): boolean {
   if (!(error instanceof Fault)) return false;
   return error.isConflict || (error.isViolation && made?.changes.some(({ run }) => !contested.has(run.id)) === true);

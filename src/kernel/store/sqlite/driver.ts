@@ -37,10 +37,13 @@ export interface SqliteOptions {
 
 const DIALECT: Dialect = { int: "INTEGER", key: "TEXT", table: "STRICT", clustered: "STRICT, WITHOUT ROWID" };
 
-/** How long a transaction of the host's may keep Pawl from beginning its own. */
+/** How long Pawl waits for the application's transaction to end before it begins its own. */
 const HOST_TIMEOUT_MS = 30_000;
 
-/** Runs each transaction synchronously from start to end, so that no statement of the host's can slip inside it. */
+/**
+ * The driver for SQLite. It runs each transaction synchronously, so no statement from the application can get inside
+ * it.
+ */
 export class SqliteDriver implements Driver {
   readonly clock: Clock;
   readonly pollMs = 100;
@@ -53,7 +56,7 @@ export class SqliteDriver implements Driver {
   readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
   #listener: SqliteListener | undefined;
 
-  /** A handle stays the host's: it is neither configured nor closed. */
+  /** A handle that is passed in belongs to the application, so the driver neither configures nor closes it. */
   constructor(database: string | SqliteDatabase, options: SqliteOptions) {
     const { prefix, clock, owner, mustExist = false, migrations = MIGRATIONS } = options;
     this.clock = clock;
@@ -84,12 +87,13 @@ export class SqliteDriver implements Driver {
   transact(writes: Write<unknown>[]): Promise<Committed> {
     const attempt = (remembered?: Map<string, Run>): Committed | undefined =>
       this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes), remembered));
-    // What is read under the lock cannot be stale.
+    // The second try reads every run under the lock, so it cannot be stale.
     return this.#whenFree(() => attempt(this.#remembered.runs) ?? (attempt() as Committed));
   }
 
   async transactWith(work: HostWork): Promise<Committed> {
-    // In a turn of its own, or what other code has queued in this one would run inside it, and be undone with it.
+    // The transaction gets its own turn of the event loop. Otherwise microtasks from other code would run inside it,
+    // and be rolled back with it.
     await nextTurn();
     return this.#whenFree(async () => {
       this.#run("BEGIN IMMEDIATE");
@@ -112,7 +116,7 @@ export class SqliteDriver implements Driver {
       throw noHostTransaction("the handle that was given to open(),");
     const tx = new Transaction(this.clock.now());
     const { changes } = this.#perform(applyOne(tx, write));
-    // The host may catch an error from here and commit, so half a run must not be left.
+    // The application may catch an error from here and commit, so a savepoint keeps it from committing half a run.
     this.#run("SAVEPOINT new_run");
     try {
       this.#perform(save(tx, changes));
@@ -122,7 +126,8 @@ export class SqliteDriver implements Driver {
     } finally {
       if (this.#isInTransaction) this.#run("RELEASE new_run");
     }
-    // A worker that is told now cannot claim the run early, since its write waits for the host's transaction to end.
+    // A worker that is notified now cannot claim the run early, since its write waits for the application's
+    // transaction.
     return tx.topics;
   }
 
@@ -150,7 +155,9 @@ export class SqliteDriver implements Driver {
     return Boolean(this.#database.isTransaction ?? this.#database.inTransaction);
   }
 
-  /** Written inside a transaction of the host's, a step's record would be lost with its rollback. */
+  /**
+   * Waits for the application's transaction to end, since its rollback would lose any step result written inside it.
+   */
   async #whenFree<Result>(begin: () => Result | Promise<Result>): Promise<Result> {
     for (const giveUpAt = Date.now() + HOST_TIMEOUT_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
       await sleep(1);
@@ -158,7 +165,7 @@ export class SqliteDriver implements Driver {
     return begin();
   }
 
-  /** What the body does not commit is undone. */
+  /** Runs the body in a transaction, and rolls back unless the body commits. */
   #inTransaction<Result>(body: () => Result): Result {
     this.#run("BEGIN IMMEDIATE");
     try {
@@ -180,7 +187,7 @@ export class SqliteDriver implements Driver {
     if (this.#isInTransaction) this.#run("ROLLBACK");
   }
 
-  /** Undefined when a remembered run was stale. It has then been forgotten. */
+  /** Applies the writes and commits. If a cached run was stale, it evicts that run and returns undefined. */
   #save(apply: (tx: Transaction) => Operation<Committed>, remembered?: Map<string, Run>): Committed | undefined {
     const tx = new Transaction(this.clock.now(), remembered);
     const committed = this.#perform(apply(tx));
@@ -204,7 +211,7 @@ export class SqliteDriver implements Driver {
 
   #execute({ sql, values }: Statement): unknown[] {
     try {
-      // A handle of the host's may have no busy timeout.
+      // The application's handle may have no busy timeout.
       return whenUnlocked(() => (this.#prepared.get(sql) ?? this.#prepare(sql))(values));
     } catch (error) {
       throw this.#failure(error);
@@ -228,26 +235,29 @@ export class SqliteDriver implements Driver {
 
 type Cell = Exclude<Value, string[]>;
 
-/** SQLite gathers the rows of `RETURNING` in a temporary table, which their count does not need. */
+/** SQLite gathers the rows of `RETURNING` in a temporary table, which is wasted when only their count is needed. */
 const ONLY_COUNTS = / RETURNING 1$/;
 
 function toCell(value: Value): Cell {
   return Array.isArray(value) ? JSON.stringify(value) : value;
 }
 
-/** Only plain `?` marks, and `run` for a statement without rows, are the same in every SQLite library. */
+/**
+ * Translates and prepares a statement. It uses only `?` placeholders, and `run` if there are no rows, which every
+ * SQLite library supports.
+ */
 function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => unknown[] {
   const order: number[] = [];
   const text = sql
     .replaceAll(/= ANY\((\$\d+)\)/g, "IN (SELECT value FROM json_each($1))")
     .replace("json_array_elements(", "json_each(")
-    // A bare limit has the statement planned again whenever it is bound.
+    // With a bare parameter as its limit, SQLite would plan the statement again each time it is bound.
     .replace(/LIMIT \$\d+/, "$& + 0")
     .replace(/ FOR UPDATE( SKIP LOCKED)?$/, "")
     .replace(ONLY_COUNTS, "")
     .replaceAll(/\$(\d+)/g, (_mark, number) => (order.push(Number(number) - 1) ? "?" : ""));
   const statement = database.prepare(text);
-  // The host may have asked for BigInts.
+  // The application may have configured its handle to return BigInts.
   statement.setReadBigInts?.(false);
   statement.safeIntegers?.(false);
   const givesRows = /^(SELECT|WITH|PRAGMA)| RETURNING /.test(text);
@@ -262,7 +272,10 @@ function prepare(database: SqliteDatabase, sql: string): (values: Value[]) => un
   };
 }
 
-/** A tick that is asked for by a microtask comes after every other microtask, and before any timer or I/O. */
+/**
+ * Rejects unless the work settles through microtasks alone. A tick that a microtask requests runs after every other
+ * microtask, and before any timer or I/O.
+ */
 function withinThisTurn<Result>(work: Promise<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     const late = (): void =>

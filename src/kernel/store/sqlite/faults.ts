@@ -8,7 +8,8 @@ const RESTORE =
   "Restore it from a backup. Without one, move it away with its -wal and -shm files, and Pawl starts an empty one.";
 const CHECK_PATH = "Check that this is the file that the application opens. If it is, restore it from a backup.";
 
-// Only SQLite's own message is passed on by every library. That of a damaged schema quotes SQL.
+// Errors are matched by SQLite's message, the only thing that every library passes on. The first match wins, because
+// the message for a damaged schema quotes SQL.
 const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
   { said: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
   {
@@ -45,7 +46,7 @@ export function noFileError(path: string): DatabaseError {
 
 export function sqliteFailure(database: string, cause: unknown, mustExist: boolean): DatabaseError {
   const fault = FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE;
-  // Pawl starts no empty database in place of one that must exist.
+  // With `mustExist` Pawl does not create an empty database, so the usual hint would be wrong.
   const hint = mustExist && fault.hint === RESTORE ? CHECK_PATH : fault.hint;
   return new DatabaseError(database, cause, { ...fault, hint });
 }

@@ -1,10 +1,10 @@
 const SHORTEST_MS = 4;
-/** Of the time since the last commit. */
+/** The polling interval is this fraction of the time since the last commit. */
 const PAUSE_SHARE = 0.1;
 
 /**
- * SQLite tells nobody of a commit, but it is cheap to ask whether another connection has made one. Commits come in
- * bursts and answer each other, so this asks often after any, and less as things stay quiet.
+ * Polls for commits by other connections, since SQLite has no notifications. Commits come in bursts and cause each
+ * other, so it polls often after one, and less often as the database stays quiet.
  */
 export class SqliteListener {
   readonly #readVersion: () => number;
@@ -22,7 +22,7 @@ export class SqliteListener {
     this.committed();
   }
 
-  /** By this process. */
+  /** Notes a commit by this process, which speeds up the polling. */
   committed(): void {
     this.#committedAt = Date.now();
     if (this.#pauseMs !== SHORTEST_MS) this.#askLater();
@@ -44,7 +44,7 @@ export class SqliteListener {
     try {
       this.#version = this.#readVersion();
     } catch {
-      // Those who read and write report a database that fails.
+      // Ignore errors here, since readers and writers report a failing database.
     }
     const hasChanged = before !== undefined && before !== this.#version;
     if (hasChanged) this.#committedAt = Date.now();

@@ -1,4 +1,4 @@
-// How a transaction reaches SQLite, where a statement costs no round trip.
+// Saves a transaction to SQLite. A statement costs no round trip there, so this uses many small ones.
 import { type Operation, query, type Statement, type Value } from "../../state/operation.ts";
 import { CHUNK_COLUMNS, cellOf, EVENT_COLUMNS, type EventRow, RUN_COLUMNS, RUN_FIELDS } from "../../state/rows.ts";
 import type { Run } from "../../state/run.ts";
@@ -20,10 +20,10 @@ interface Update {
   fields: (keyof Run)[];
 }
 
-/** By the fields that they set, as bits. */
+/** The update statements, cached by a bit mask of the fields that they set. */
 const updates = new Map<number, Update>();
 
-/** False when a run was stale. Whatever was saved by then must be rolled back. */
+/** Saves a transaction. Returns false if a run was stale, and then the caller must roll back. */
 export function* save(tx: Transaction, changes: Change[]): Operation<boolean> {
   for (const { before, run } of changes) {
     if (!before) yield insert(run);
@@ -44,7 +44,7 @@ function insert(run: Run): Statement {
   return { sql: INSERT_RUN, values: RUN_FIELDS.map((field) => cellOf(run, field)) };
 }
 
-/** SQLite writes every index on a column that is set, so only those that changed are. */
+/** Sets only the columns that changed, because SQLite rewrites every index on a column that is set. */
 function update(before: Run, run: Run): Statement {
   const changed = changedFields(before, run);
   const { sql, fields } = updates.get(changed) ?? planUpdate(changed);
@@ -62,7 +62,7 @@ function planUpdate(changed: number): Update {
   return planned;
 }
 
-/** The fields that differ, as bits in the order of `RUN_FIELDS`. */
+/** Returns a bit mask of the fields that differ, in the order of `RUN_FIELDS`. */
 function changedFields(before: Run, run: Run): number {
   let bits = 0;
   for (let index = 0; index < RUN_FIELDS.length; index++) {
