@@ -12,8 +12,8 @@ function proc(pid, file) {
 }
 
 /**
- * Watches a process and its keepers. The function that it returns stops, and gives the sum of their peaks in MB. Node's
- * own program is in memory once, however many processes run it, so a keeper adds only its anonymous memory.
+ * Watches a process and its supervisors. The function that it returns stops, and gives the sum of their peaks in MB. Node's
+ * own program is in memory once, however many processes run it, so a supervisor adds only its anonymous memory.
  */
 export function watchMemory(pid) {
   const peaks = new Map();
@@ -24,7 +24,7 @@ export function watchMemory(pid) {
   const timer = setInterval(() => {
     note(pid, "VmHWM");
     for (const child of proc(pid, `task/${pid}/children`).match(/\d+/g) ?? []) {
-      if (/(keeper|calls)\.cjs/.test(proc(child, "cmdline"))) note(child, "RssAnon");
+      if (/(supervisor|calls)\.cjs/.test(proc(child, "cmdline"))) note(child, "RssAnon");
     }
   }, POLL_MS);
   return () => {

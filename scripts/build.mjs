@@ -3,11 +3,11 @@
 //   pawl.cjs     the command, which loads the chunks that it needs (src/cli/main.ts)
 //   chunks/      the program and its libraries, split at each dynamic import
 //   bytecode/    the chunks, compiled for this Node
-//   keeper.cjs   the process that starts units
+//   supervisor.cjs   the process that starts units
 //   calls.cjs    the process that makes model calls
 //   acp.cjs      the client for agents that speak the Agent Client Protocol
 //   builtin/     the workflows that ship with Pawl, and their scripts
-//   sandbox.cjs  the launcher of a sandbox, and supervisor.cjs its first process inside
+//   sandbox.cjs  the launcher of a sandbox, and sandbox-init.cjs its first process inside
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -62,10 +62,10 @@ const commands = await build({
   ...shared,
   entryPoints: {
     pawl: "src/cli/main.ts",
-    keeper: "src/process/keeper/main.ts",
+    supervisor: "src/process/supervisor/main.ts",
     calls: "src/engines/model/main.ts",
     sandbox: "src/sandbox/launcher/main.ts",
-    supervisor: "src/sandbox/launcher/inside.ts",
+    "sandbox-init": "src/sandbox/launcher/init.ts",
     acp: "src/engines/acp/main.ts",
   },
   format: "cjs",

@@ -50,7 +50,7 @@ export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, Sc
 export interface App extends LibraryOperations, Sharing, Improving {
   /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
   useDatabase(fileOrUrl: string): string;
-  /** Starts the keeper, so that it boots while a workflow is parsed. */
+  /** Starts the supervisor, so that it boots while a workflow is parsed. */
   warm(): void;
   /** Freezes a file or a ref. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;

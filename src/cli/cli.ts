@@ -2,7 +2,7 @@ import { createApp } from "../app/index.ts";
 import { messageOf, PawlError } from "../base/errors.ts";
 import { Channel } from "./channel.ts";
 import { type Context, EXIT, printJson } from "./context.ts";
-import { KEEPER_PATH } from "./install.ts";
+import { SUPERVISOR_PATH } from "./install.ts";
 import { dispatch } from "./program.ts";
 import { refusalLines } from "./render/errors.ts";
 import { block } from "./text.ts";
@@ -32,7 +32,7 @@ export async function cli(argv: string[], { stdout, stderr }: Stdio = process): 
 
 async function execute(argv: string[], streams: Streams): Promise<number> {
   const cwd = process.cwd();
-  const app = createApp({ cwd, env: process.env, keeper: KEEPER_PATH });
+  const app = createApp({ cwd, env: process.env, supervisor: SUPERVISOR_PATH });
   try {
     return await dispatch(argv, { app, cwd, ...streams });
   } finally {

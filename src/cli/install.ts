@@ -3,7 +3,7 @@ declare const PAWL_VERSION: string;
 
 export const VERSION = PAWL_VERSION;
 export const CLI_PATH = `${import.meta.dirname}/pawl.cjs`;
-export const KEEPER_PATH = `${import.meta.dirname}/keeper.cjs`;
+export const SUPERVISOR_PATH = `${import.meta.dirname}/supervisor.cjs`;
 export const CHUNK_FOLDER = `${import.meta.dirname}/chunks`;
 /** It exists only for the Node that ran the build: V8 does not refuse all bytecode that it cannot run. */
 export const BYTECODE_FOLDER = `${import.meta.dirname}/bytecode/${process.version}-${process.platform}-${process.arch}`;

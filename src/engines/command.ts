@@ -6,16 +6,16 @@ import { runAttempt } from "../process/attempt.ts";
 import type { Environments } from "../process/environment.ts";
 import { type RunFolders, spoolsOf } from "../process/files.ts";
 import type { Host } from "../process/host.ts";
-import type { KeeperClient } from "../process/keeper/client.ts";
 import type { Exit } from "../process/output.ts";
 import type { SecretHistories } from "../process/secret-history.ts";
+import type { SupervisorClient } from "../process/supervisor/client.ts";
 import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "../process/unit.ts";
 import type { Vault } from "../secrets/vault.ts";
 import { Guard } from "./guard.ts";
 import { resultTooLarge, toResult } from "./result.ts";
 
 export interface Machine extends Pick<Host, "env" | "launcher"> {
-  keeper: KeeperClient;
+  supervisor: SupervisorClient;
   folders: RunFolders;
   environments: Environments;
   vault: Vault;
@@ -42,7 +42,7 @@ async function execute(
   control: UnitControl,
   stdout: "result" | "log",
 ): Promise<Outcome<Exit>> {
-  const { keeper, folders, environments } = machine;
+  const { supervisor, folders, environments } = machine;
   const { runId, command } = request;
   const { script, timeoutMs, sandbox, passEnv } = command;
   const cwd = resolve(request.cwd, command.cwd ?? ".");
@@ -61,7 +61,7 @@ async function execute(
   const spec = { argv, cwd, env: confinement?.env ?? env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
   const ended = await runAttempt({
-    keeper,
+    supervisor,
     spools,
     spec: confinement?.wrap(spec, files) ?? spec,
     ...guard.hidden,

@@ -1,6 +1,6 @@
 import { messageOf, PawlError } from "../base/errors.ts";
-import type { Hidden } from "../process/keeper/protocol.ts";
 import type { SecretHistories } from "../process/secret-history.ts";
+import type { Hidden } from "../process/supervisor/protocol.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
 import { OutputRedactor } from "../secrets/output.ts";
 import { MARK, redactWith } from "../secrets/redactor.ts";
@@ -14,10 +14,10 @@ interface Guarded {
 /** One attempt's variables, and what its output must not show. */
 export class Guard {
   readonly env: Record<string, string>;
-  /** For the keeper. */
+  /** For the supervisor. */
   readonly hidden: Hidden;
   readonly #redactor: OutputRedactor;
-  #keeperHasReplaced = false;
+  #supervisorHasReplaced = false;
 
   constructor({ vault, histories }: Guarded, request: UnitRequest) {
     const { env, secrets, shared } = vault.open(request);
@@ -27,7 +27,7 @@ export class Guard {
   }
 
   readonly onRedacted = (): void => {
-    this.#keeperHasReplaced = true;
+    this.#supervisorHasReplaced = true;
   };
 
   redact<T>(value: T): T {
@@ -36,13 +36,13 @@ export class Guard {
 
   /** Later steps will not see what the unit said. The author is told so, and the run must not act on the changed value. */
   markChanged<T>(outcome: Outcome<T>, control: UnitControl): Outcome<T> {
-    const hasReplaced = this.#keeperHasReplaced || this.#redactor.hasReplaced;
+    const hasReplaced = this.#supervisorHasReplaced || this.#redactor.hasReplaced;
     if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(MARK)) return outcome;
     control.emit({ type: "notice", text: `A secret in its result was replaced by ${MARK}.` });
     return { ...outcome, isRedacted: true };
   }
 
-  /** Redacts all that an engine gives back. The keeper cannot do that alone, since parsing may join the parts of a secret. */
+  /** Redacts all that an engine gives back. The supervisor cannot do that alone, since parsing may join the parts of a secret. */
   async around<T>(control: UnitControl, work: (control: UnitControl) => Promise<Outcome<T>>): Promise<Outcome<T>> {
     const emit: UnitControl["emit"] = (event) =>
       control.emit("text" in event ? { ...event, text: this.redact(event.text) } : event);

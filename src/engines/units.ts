@@ -4,9 +4,9 @@ import { runAttempt } from "../process/attempt.ts";
 import { Environments } from "../process/environment.ts";
 import { RunFolders, spoolsOf } from "../process/files.ts";
 import type { Host } from "../process/host.ts";
-import { CallKeeperClient, type Keeper, KeeperClient } from "../process/keeper/client.ts";
 import { stateOfAttempt } from "../process/logs.ts";
 import { SecretHistories } from "../process/secret-history.ts";
+import { CallSupervisorClient, type Supervisor, SupervisorClient } from "../process/supervisor/client.ts";
 import type { CommandRequest, EngineRequest, Outcome, UnitControl, Units, Verdict } from "../process/unit.ts";
 import { Vault } from "../secrets/vault.ts";
 import { accountOf } from "./account.ts";
@@ -19,8 +19,8 @@ export interface UnitsOptions {
   folder: string;
   /** The caller's environment. */
   env: Record<string, string | undefined>;
-  /** The path of the bundled keeper. */
-  keeper: string;
+  /** The path of the bundled supervisor. */
+  supervisor: string;
 }
 
 export interface LocalUnits extends Units {
@@ -29,31 +29,34 @@ export interface LocalUnits extends Units {
   vault: Vault;
   /** A check whose output must not show these values either. */
   checkHiding(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
-  /** The same units under other variables. They share this one's keeper. */
+  /** The same units under other variables. They share this one's supervisor. */
   withEnvironment(env: UnitsOptions["env"]): LocalUnits;
-  /** Starts the keeper now, so that it boots while the caller does other work. */
+  /** Starts the supervisor now, so that it boots while the caller does other work. */
   warm(): void;
-  /** Lets the keeper go. It finishes what it holds. */
+  /** Lets the supervisor go. It finishes what it holds. */
   close(): void;
 }
 
-/** Where no keeper could be found again after a crash, a model call is still made, and ends with this process. */
-const IN_THIS_PROCESS: Keeper = {
+/** Where no supervisor could be found again after a crash, a model call is still made, and ends with this process. */
+const IN_THIS_PROCESS: Supervisor = {
   async send(order) {
     const { runCall } = await import("./model/call.ts");
     return runCall(order as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
   },
 };
 
-export function createUnits(options: UnitsOptions, keeper = new KeeperClient(options.keeper, options.env)): LocalUnits {
-  const { folder, env, keeper: entry } = options;
-  const callKeeper = new CallKeeperClient(join(dirname(entry), "calls.cjs"), env);
+export function createUnits(
+  options: UnitsOptions,
+  supervisor = new SupervisorClient(options.supervisor, options.env),
+): LocalUnits {
+  const { folder, env, supervisor: entry } = options;
+  const callSupervisor = new CallSupervisorClient(join(dirname(entry), "calls.cjs"), env);
   const folders = new RunFolders(folder);
   const environments = new Environments({ ...env, PAWL_BIN: join(dirname(entry), "pawl.cjs") }, folders);
   const vault = new Vault(env);
   const launcher = join(dirname(entry), "sandbox.cjs");
   const machine: Machine = {
-    keeper,
+    supervisor,
     folders,
     environments,
     vault,
@@ -71,10 +74,10 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     run: async (key, spec, control, listener) => {
       const spools = spoolsOf(folders.of(key.runId), key);
       const stdout = listener ? "stream" : "result";
-      const forCalls = platform.refusal ? IN_THIS_PROCESS : callKeeper;
+      const forCalls = platform.refusal ? IN_THIS_PROCESS : callSupervisor;
       const redaction = { secrets: [], ...guard?.hidden, onRedacted: guard?.onRedacted };
       return runAttempt({
-        keeper: "call" in spec ? forCalls : keeper,
+        supervisor: "call" in spec ? forCalls : supervisor,
         spools,
         spec,
         control,
@@ -106,7 +109,7 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     vault,
     checkHiding: (request, control, secrets) => check({ ...machine, vault: vault.knowing(secrets) }, request, control),
     withEnvironment(other) {
-      const units = createUnits({ ...options, env: other }, keeper);
+      const units = createUnits({ ...options, env: other }, supervisor);
       derived.push(units);
       return units;
     },
@@ -121,10 +124,10 @@ export function createUnits(options: UnitsOptions, keeper = new KeeperClient(opt
     accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
     deniedOf: (unit) => deniedOf(folders, unit),
     isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",
-    warm: () => keeper.warm(),
+    warm: () => supervisor.warm(),
     close() {
-      keeper.close();
-      callKeeper.close();
+      supervisor.close();
+      callSupervisor.close();
       for (const units of derived.splice(0)) units.close();
     },
   };

@@ -3,23 +3,23 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { Listener, Spec } from "./host.ts";
-import type { Answer, Keeper } from "./keeper/client.ts";
-import type { Hidden } from "./keeper/protocol.ts";
 import { type Lease, passOnLease } from "./lease.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
 import { type Ending, SPOOL_VARIABLE } from "./spool.ts";
 import { readStart, stopStart } from "./stop.ts";
+import type { Answer, Supervisor } from "./supervisor/client.ts";
+import type { Hidden } from "./supervisor/protocol.ts";
 import type { UnitControl } from "./unit.ts";
 
 const POLL_MS = 25;
 /** Whoever ends a process under a live engine is canceling the run, and the engine's own abort is on its way. */
 const ABORT_WAIT_MS = 5000;
-const MOST_KEEPER_DEATHS = 3;
+const MOST_SUPERVISOR_DEATHS = 3;
 const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
 
 export interface AttemptOptions extends Hidden {
-  keeper: Keeper;
+  supervisor: Supervisor;
   spools: (start: number) => string;
   spec: Spec;
   control: UnitControl;
@@ -34,7 +34,7 @@ export interface AttemptOptions extends Hidden {
 class Attempt {
   readonly #options: AttemptOptions;
   readonly #lease: Lease | undefined;
-  #keeperDeaths = 0;
+  #supervisorDeaths = 0;
   /** Of the start that was read last. */
   #ending: Ending | undefined;
 
@@ -89,10 +89,10 @@ class Attempt {
   }
 
   async #start(spool: string): Promise<Exit | undefined> {
-    const { keeper, spec, secrets, historyIn, stdout } = this.#options;
+    const { supervisor, spec, secrets, historyIn, stdout } = this.#options;
     const env = "env" in spec ? { ...spec.env, [SPOOL_VARIABLE]: spool } : undefined;
     const order = { ...spec, env, spool, secrets, historyIn, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
-    return this.#follow(spool, keeper.send(order));
+    return this.#follow(spool, supervisor.send(order));
   }
 
   /** Gives nothing when the start has no result, once all that was left of it is gone. */
@@ -101,7 +101,7 @@ class Attempt {
     const output = new Output(stdout === "result", listener?.onOutput);
     const reader = new SpoolReader(spool, (stream, text) => output.add(stream, text));
     try {
-      if (answer && !(await this.#awaitOwnKeeper(reader, answer))) return undefined;
+      if (answer && !(await this.#awaitOwnSupervisor(reader, answer))) return undefined;
       await this.#awaitEnd(reader);
     } catch (error) {
       // An order that is on its way cannot be called back, so let it arrive.
@@ -129,7 +129,7 @@ class Attempt {
   }
 
   /** Tells whether the spool was claimed. */
-  async #awaitOwnKeeper(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
+  async #awaitOwnSupervisor(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
     const { control, listener } = this.#options;
     const { fault, died, records } = await whileWaiting(
       pending,
@@ -143,10 +143,10 @@ class Attempt {
     }
     if (records && reader.offset === 0) reader.take(records);
     if (died === undefined) return true;
-    if (++this.#keeperDeaths < MOST_KEEPER_DEATHS) return existsSync(reader.spool);
+    if (++this.#supervisorDeaths < MOST_SUPERVISOR_DEATHS) return existsSync(reader.spool);
     throw new PawlError(
       "KEEPER_FAILED",
-      `The keeper, which starts Pawl's processes and calls, keeps dying (${died}).`,
+      `The supervisor, which starts Pawl's processes and calls, keeps dying (${died}).`,
       {
         hint: "See that the machine has memory to spare and that the unit does not kill its parent, then resume the run.",
       },

@@ -1,4 +1,4 @@
-// What an engine asks the keeper of model calls to do, and what that keeper records of it.
+// What an engine asks the supervisor of model calls to do, and what that supervisor records of it.
 import type { ModelEngine } from "../plan/plan.ts";
 import type { Usage } from "./unit.ts";
 

@@ -19,7 +19,7 @@ export interface ProcessSpec {
   pieces?: Pieces;
 }
 
-/** What a keeper can be asked to do. */
+/** What a supervisor can be asked to do. */
 export type Spec = ProcessSpec | CallSpec;
 
 export interface ProcessExit {
@@ -55,7 +55,7 @@ export interface Listener {
 
 /** What an engine may ask of the machine. */
 export interface Host {
-  /** Starts the attempt through the keeper, or adopts it. Aborts as `UnitControl` says. */
+  /** Starts the attempt through the supervisor, or adopts it. Aborts as `UnitControl` says. */
   run(key: AttemptKey, spec: Spec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;

@@ -1,5 +1,5 @@
 // A queued run passes to another machine when its lease runs out, and by then its processes here must be gone. The
-// keeper sees to that, since the engine may be dead or frozen. The lease's end is the time on a file in the run's
+// supervisor sees to that, since the engine may be dead or frozen. The lease's end is the time on a file in the run's
 // folder, so that whichever engine on this machine holds the run can move it on.
 import { closeSync, openSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -34,7 +34,7 @@ export function passOnLease(spool: string, leaseLeft: () => number): { lease: Le
     try {
       tell();
     } catch {
-      // The keeper ends the process, which is the safe thing.
+      // The supervisor ends the process, which is the safe thing.
     }
   }, LOOK_MS);
   const graceMs = Math.max(0, Math.min(LONGEST_GRACE_MS, leaseLeft() / 8));
@@ -49,7 +49,7 @@ export function isEnding(lease: Lease): boolean {
   return timeToSpare(lease) <= 0;
 }
 
-/** The keeper's side: calls back once the lease is about to end. Returns the function that calls it off. */
+/** The supervisor's side: calls back once the lease is about to end. Returns the function that calls it off. */
 export function whenEnding(lease: Lease, callback: () => void): () => void {
   let timer: NodeJS.Timeout;
   // Timers stand still while a machine sleeps, and leases do not.

@@ -35,7 +35,7 @@ export function readLog(folder: string, key: AttemptKey, from: LogCursor = { sta
     log.ended = !held || reader.ending !== undefined || (start === from.start && from.ended === true);
     log.isWhole =
       (held || reader.ending !== undefined || head.ending !== undefined || from.ended === true) && !head.isAbandoned();
-    log.cursor = { start, offset: reader.offset, ended: log.ended && head.keeper !== undefined };
+    log.cursor = { start, offset: reader.offset, ended: log.ended && head.supervisor !== undefined };
   }
   return log;
 }

@@ -4,11 +4,11 @@ import { abandon, type Ending, isAbandoned, readRecords, type SpoolRecord, type 
 
 export type OutputListener = (stream: Stream, text: string) => void;
 
-/** Follows one spool while a keeper writes it. It holds no file open between reads. */
+/** Follows one spool while a supervisor writes it. It holds no file open between reads. */
 export class SpoolReader {
   readonly spool: string;
   offset = 0;
-  keeper: ProcessId | undefined;
+  supervisor: ProcessId | undefined;
   process: ProcessId | undefined;
   /** It is of a model call, which has no process. */
   isCall = false;
@@ -33,7 +33,7 @@ export class SpoolReader {
     for (const { kind, text } of records) {
       if (kind === "end") this.ending = JSON.parse(text);
       else if (kind === "call") this.isCall = true;
-      else if (kind === "keeper" || kind === "process") this[kind] = JSON.parse(text);
+      else if (kind === "supervisor" || kind === "process") this[kind] = JSON.parse(text);
       else this.#onOutput?.(kind, text);
     }
   }
@@ -42,9 +42,9 @@ export class SpoolReader {
     while (!this.ending && this.advance());
   }
 
-  /** Whether a keeper is there to write more. */
+  /** Whether a supervisor is there to write more. */
   isHeld(): boolean {
-    return !this.ending && this.keeper !== undefined && isAlive(this.keeper);
+    return !this.ending && this.supervisor !== undefined && isAlive(this.supervisor);
   }
 
   isAbandoned(): boolean {

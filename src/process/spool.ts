@@ -5,7 +5,7 @@ import type { CallRecord } from "./call.ts";
 // A spool is the append-only file that holds one start of a process or of a model call. To create it is to claim that start.
 // Its records are a checksum, a length, a kind and text, so whatever a crash or a full disk tore is never read.
 
-const KINDS = ["keeper", "process", "stdout", "stderr", "end", "call"] as const;
+const KINDS = ["supervisor", "process", "stdout", "stderr", "end", "call"] as const;
 const LENGTH_AT = 4;
 const KIND_AT = 8;
 const TEXT_AT = 9;
@@ -17,7 +17,7 @@ export const SPOOL_VARIABLE = "PAWL_SPOOL";
 
 export type Stream = "stdout" | "stderr";
 
-/** `keeper` and `process` hold a ProcessId as JSON, and `end` an Ending. `call` stands in place of `process`. */
+/** `supervisor` and `process` hold a ProcessId as JSON, and `end` an Ending. `call` stands in place of `process`. */
 export interface SpoolRecord {
   kind: (typeof KINDS)[number];
   text: string;

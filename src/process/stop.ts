@@ -7,16 +7,16 @@ import { SpoolReader } from "./reader.ts";
 import { endTree } from "./tree.ts";
 
 const POLL_MS = 5;
-/** Far longer than a keeper takes from its claim to the record of the process. */
+/** Far longer than a supervisor takes from its claim to the record of the process. */
 const STARTING_MS = 1000;
 const CALL_ENDING_MS = 2000;
 
-/** Reads a spool's first records, and waits for them if its keeper is just now starting the process. */
+/** Reads a spool's first records, and waits for them if its supervisor is just now starting the process. */
 export async function readStart(spool: string): Promise<SpoolReader> {
   const reader = new SpoolReader(spool);
   for (;;) {
     reader.advance();
-    if (reader.ending || reader.process || reader.isCall || (reader.keeper && !reader.isHeld())) return reader;
+    if (reader.ending || reader.process || reader.isCall || (reader.supervisor && !reader.isHeld())) return reader;
     if (Math.abs(Date.now() - statSync(spool).mtimeMs) > STARTING_MS) return reader;
     await sleep(POLL_MS);
   }
@@ -24,7 +24,7 @@ export async function readStart(spool: string): Promise<SpoolReader> {
 
 /** Sees to it that a process which is about to be ended gives no result. One that has exited keeps its own. */
 function abandonIfRunning(reader: SpoolReader): boolean {
-  const running = !reader.ending && (reader.process ? isAlive(reader.process) : !reader.keeper || reader.isHeld());
+  const running = !reader.ending && (reader.process ? isAlive(reader.process) : !reader.supervisor || reader.isHeld());
   if (running) reader.abandon();
   return running;
 }
@@ -33,7 +33,7 @@ function rootsOf(readers: SpoolReader[]): ProcessId[] {
   return readers.flatMap((reader) => reader.process ?? []);
 }
 
-/** A call's keeper ends it when it sees that the spool is abandoned. One that is frozen is not waited for. */
+/** A call's supervisor ends it when it sees that the spool is abandoned. One that is frozen is not waited for. */
 async function untilCallEnds(reader: SpoolReader): Promise<void> {
   const since = performance.now();
   for (reader.catchUp(); reader.isHeld() && performance.now() - since < CALL_ENDING_MS; reader.catchUp())
@@ -62,7 +62,7 @@ interface Sparing {
 
 /**
  * Ends every process of these runs, with those that finished units left in the background, and returns when they are
- * gone. It needs no live engine or keeper. The attempts that it cuts short count as aborted.
+ * gone. It needs no live engine or supervisor. The attempts that it cuts short count as aborted.
  */
 export async function endProcesses(folder: string, runIds: string[], how: Sparing = {}): Promise<void> {
   const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);

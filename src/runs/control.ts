@@ -13,7 +13,7 @@ import { needsTeardown } from "./teardown.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
 const OWNER_PATIENCE_MS = 5000;
-/** On another machine only the worker can end them, or its keeper as the lease runs out. */
+/** On another machine only the worker can end them, or its supervisor as the lease runs out. */
 const WORKER_PATIENCE_MS = 120_000;
 
 /** Gives the id of the run that has done its `if: always` steps and its cleanups, if there were any to do. */

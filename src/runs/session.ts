@@ -19,8 +19,8 @@ export { runsPlan };
 export interface AppOptions {
   cwd: string;
   env: Environment;
-  /** The path of the bundled keeper. */
-  keeper: string;
+  /** The path of the bundled supervisor. */
+  supervisor: string;
 }
 
 /** A root run's input also says where its plan came from and which params were given, so that `rerun` can freeze it again. */
@@ -44,15 +44,15 @@ export class Session {
   readonly started = new Set<string>();
   /** What the modules of a worker ask for. It counts only until the kernel is opened. */
   storage: Storage = {};
-  readonly #keeper: string;
+  readonly #supervisor: string;
   #choice: DatabaseChoice | undefined;
   #kernel: Kernel | undefined;
   #units: Promise<LocalUnits> | undefined;
 
-  constructor({ cwd, env, keeper }: AppOptions) {
+  constructor({ cwd, env, supervisor }: AppOptions) {
     this.cwd = cwd;
     this.env = env;
-    this.#keeper = keeper;
+    this.#supervisor = supervisor;
     this.stateFolder = homeFolders(env).state;
     this.runsFolder = join(this.stateFolder, "runs");
   }
@@ -88,7 +88,7 @@ export class Session {
   }
 
   units(): Promise<LocalUnits> {
-    const options = { folder: this.runsFolder, env: this.env, keeper: this.#keeper };
+    const options = { folder: this.runsFolder, env: this.env, supervisor: this.#supervisor };
     this.#units ??= import("../engines/units.ts").then(({ createUnits }) => createUnits(options));
     return this.#units;
   }

@@ -30,7 +30,7 @@ export async function prune(kernel: Kernel, options: PruneOptions): Promise<Prun
   if (!Array.isArray(statuses) || !statuses.every((status) => ENDED.includes(status)))
     throw new PawlError("OPTION_INVALID", `prune's statuses must be a list of these: ${ENDED.join(", ")}`);
   // Units keep their files where the command line does, whatever the database. No process is started here.
-  const session = new Session({ cwd: process.cwd(), env: process.env, keeper: "" });
+  const session = new Session({ cwd: process.cwd(), env: process.env, supervisor: "" });
   const place = { kernel, runsFolder: session.runsFolder, units: () => session.units() };
   const where = (run: Run): boolean =>
     statuses.includes(run.status) && (workflow === undefined || [run.workflow, run.title].includes(workflow));

@@ -134,7 +134,7 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
       expect(server.requests.at(-1).text).toMatch(/Do the work.*You were interrupted/s);
     });
 
-    test("tells its usage as it works, and goes on in its conversation after it and the keeper are killed", async () => {
+    test("tells its usage as it works, and goes on in its conversation after it and the supervisor are killed", async () => {
       const replies = [
         { text: "Slow work.", ...calls(write("a.txt")), usage: { input: 1000 } },
         calls(run("./slow")),
@@ -153,7 +153,7 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
         join(folder, readdirSync(folder).find((name) => name.endsWith(".spool")) as string),
       );
       spool.catchUp();
-      process.kill(spool.keeper?.pid as number, "SIGKILL");
+      process.kill(spool.supervisor?.pid as number, "SIGKILL");
       process.kill(-(spool.process?.pid as number), "SIGKILL");
 
       expect(await outcome).toMatchObject({ ok: true, value: "Done." });

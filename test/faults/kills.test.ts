@@ -8,7 +8,7 @@ const count = Number(process.env.KILLS ?? 12);
 const firstSeed = Number(process.env.KILLS_SEED ?? 1);
 
 const kills: fc.Arbitrary<Kill> = fc.record({
-  target: fc.constantFrom("engine", "keeper", "both"),
+  target: fc.constantFrom("engine", "supervisor", "both"),
   lines: fc.oneof({ weight: 1, arbitrary: fc.constant(0) }, { weight: 4, arbitrary: fc.integer({ min: 1, max: 16 }) }),
   delay: fc.nat(1000).map((thousandths) => thousandths / 1000),
 });

@@ -10,7 +10,7 @@ async function expectWorkingInstall(box: Sandbox, spec: string) {
   const result = await box.sh("node_modules/.bin/pawl new hello.md && node_modules/.bin/pawl run hello.md");
   expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining("Hello, world") });
 
-  // Only a real pipe can be opened by name, so this shows that the keeper found its binding.
+  // Only a real pipe can be opened by name, so this shows that the supervisor found its binding.
   box.write({ "pipe.md": workflow({ steps: [{ id: "say", run: "echo piped > /dev/stdout" }] }) });
   expect(await box.sh("node_modules/.bin/pawl run pipe.md")).toMatchObject({ code: 0, stdout: "piped\n" });
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Capture } from "../../src/process/keeper/capture.ts";
+import { Capture } from "../../src/process/supervisor/capture.ts";
 import { MARK, Redactor, redact } from "../../src/secrets/redactor.ts";
 
 const json = (text: string) => JSON.stringify(text).slice(1, -1);
@@ -25,7 +25,7 @@ const character = fc.constantFrom(...`abcXYZ019 "'\\/%+=&<?.*$(é日😀\n\t`, "
 const secrets = fc.string({ unit: character, minLength: 8, maxLength: 70 }).map((text) => `s${text}t`);
 const cuts = fc.array(fc.nat(400), { maxLength: 12 });
 
-/** What the keeper would spool if these bytes came cut at these places. */
+/** What the supervisor would spool if these bytes came cut at these places. */
 function spooled(text: string, secret: string, places: number[]) {
   let kept = "";
   const capture = new Capture((piece) => (kept += piece), { secrets: [secret] });

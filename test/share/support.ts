@@ -12,7 +12,7 @@ export const skill = (name: string, body = "Do it well.") =>
 
 /** Pawl's operations in this process, as if called in the sandbox. */
 export function appIn(box: Sandbox, cwd = ".", env = {}) {
-  const app = createApp({ cwd: box.path(cwd), env: { ...box.env, ...env }, keeper: built("keeper") });
+  const app = createApp({ cwd: box.path(cwd), env: { ...box.env, ...env }, supervisor: built("supervisor") });
   onTestFinished(() => app.close());
   return app;
 }

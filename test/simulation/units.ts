@@ -1,4 +1,4 @@
-// Stand-ins for commands, agents and judges. As under the keeper, one goes on when its engine dies, and the next engine on
+// Stand-ins for commands, agents and judges. As under the supervisor, one goes on when its engine dies, and the next engine on
 // that machine adopts it by its run, name and attempt.
 import { fingerprint, type Json } from "../../src/base/json.ts";
 import { parseName } from "../../src/flow/names.ts";

@@ -58,7 +58,7 @@ let world: World;
 
 export class World {
   readonly random: Random;
-  /** Runs what is no process of Pawl's: the database, the keepers and the faults. Its clock is the database's. */
+  /** Runs what is no process of Pawl's: the database, the supervisors and the faults. Its clock is the database's. */
   readonly nature = new Process("nature", new Machine());
   readonly trace: string[] = [];
   readonly counts: Counts = {};

@@ -6,7 +6,7 @@ import { resultOf, type Sandbox } from "./pawl.ts";
 
 vi.mock("../../src/cli/install.ts", async () => {
   const { built } = await import("./pawl.ts");
-  return { VERSION: "0.0.0", CLI_PATH: built("pawl"), KEEPER_PATH: built("keeper") };
+  return { VERSION: "0.0.0", CLI_PATH: built("pawl"), SUPERVISOR_PATH: built("supervisor") };
 });
 
 const INTERRUPTS = ["SIGHUP", "SIGINT", "SIGTERM"] as const;

@@ -7,8 +7,8 @@ import { inject, onTestFinished } from "vitest";
 
 export const checkout = resolve(import.meta.dirname, "../..");
 
-/** The path of the built command line or keeper. */
-export function built(name: "pawl" | "keeper"): string {
+/** The path of the built command line or supervisor. */
+export function built(name: "pawl" | "supervisor"): string {
   const { folder, errors } = inject("build");
   const path = join(folder, `${name}.cjs`);
   if (!fs.existsSync(name === "pawl" ? join(folder, "chunks") : path))
@@ -189,21 +189,21 @@ export class Sandbox {
     });
   }
 
-  /** Ends every process of the sandbox as a power cut would. The keepers go first, so that none records a unit's end. */
+  /** Ends every process of the sandbox as a power cut would. The supervisors go first, so that none records a unit's end. */
   async killAll() {
     for (const child of this.#children) child.kill("SIGKILL");
-    this.#keepers().forEach(killQuietly);
+    this.#supervisors().forEach(killQuietly);
     await until(() => this.processes().map(killQuietly).length === 0);
   }
 
   /** They work in no folder of the sandbox, and are known by this build's program and this sandbox's home. */
-  #keepers() {
+  #supervisors() {
     const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
     const has = (pid: string, file: string, text: string) =>
       fs.readFileSync(`/proc/${pid}/${file}`, "utf8").includes(text);
     return pids.flatMap((pid) => {
       try {
-        return has(pid, "cmdline", built("keeper")) && has(pid, "environ", `PAWL_HOME=${this.home}\0`)
+        return has(pid, "cmdline", built("supervisor")) && has(pid, "environ", `PAWL_HOME=${this.home}\0`)
           ? Number(pid)
           : [];
       } catch {

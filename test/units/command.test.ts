@@ -30,15 +30,15 @@ describe.each(["libc", "node"] as const)("started by %s", (spawner) => {
     expect(r.notices).toEqual([]);
   });
 
-  test("a server left in the background can still print after its keeper has gone", async () => {
+  test("a server left in the background can still print after its supervisor has gone", async () => {
     const r = rig({}, spawner);
-    const script = `echo $PPID > keeper; (${gate("go")}; seq 100000; seq 100000 >&2; echo served > done) & echo started`;
+    const script = `echo $PPID > supervisor; (${gate("go")}; seq 100000; seq 100000 >&2; echo served > done) & echo started`;
     expect(await r.run(script)).toEqual({ ok: true, value: "started" });
     expect(r.notices).toEqual([expect.stringContaining("left a process running")]);
     expect(await r.run("echo next", { name: "next" })).toEqual({ ok: true, value: "next" });
-    const keeper = await r.pid("keeper");
+    const supervisor = await r.pid("supervisor");
     r.units.close();
-    await until(() => !alive(keeper));
+    await until(() => !alive(supervisor));
     r.write("go");
     await until(() => r.read("done"));
   });
@@ -69,7 +69,7 @@ describe.each(["libc", "node"] as const)("started by %s", (spawner) => {
     expect(outcome).toEqual({ ok: true, value: "found é 😀" });
   });
 
-  test("a process leads a session, with no signal ignored or blocked and nothing of the keeper's open", async () => {
+  test("a process leads a session, with no signal ignored or blocked and nothing of the supervisor's open", async () => {
     const r = rig({}, spawner);
     const argv = ["cat", "/proc/self/status"];
     const { value } = (await r.run("", { command: { argv } })) as any;
@@ -131,11 +131,11 @@ test("a timeout ends the whole tree and keeps the partial log, even if the comma
 test("time in which everything was stopped does not count against a timeout", async () => {
   const r = rig();
   const outcome = r.run(`${gate("go")}; sleep 0.2; echo done`, { command: { timeoutMs: 2500 } });
-  const { keeper, root } = await r.started();
-  for (const pid of [keeper, -root]) process.kill(pid, "SIGSTOP");
+  const { supervisor, root } = await r.started();
+  for (const pid of [supervisor, -root]) process.kill(pid, "SIGSTOP");
   await new Promise((resolve) => setTimeout(resolve, 2700));
   r.write("go");
-  for (const pid of [keeper, -root]) process.kill(pid, "SIGCONT");
+  for (const pid of [supervisor, -root]) process.kill(pid, "SIGCONT");
   expect(await outcome).toEqual({ ok: true, value: "done" });
 });
 
@@ -149,10 +149,10 @@ test("a result may reach the limit, and an endless one fails by name", async () 
 
 test("a flood on stderr is bounded on disk and in memory, and its end is kept", async () => {
   const r = rig();
-  const outcome = await r.run(`echo $PPID > keeper; yes | head -c ${400 * MIB} >&2; echo the cause >&2; exit 1`);
+  const outcome = await r.run(`echo $PPID > supervisor; yes | head -c ${400 * MIB} >&2; echo the cause >&2; exit 1`);
   expect(outcome).toMatchObject({ reason: "non_zero_exit", tail: expect.stringMatching(/y\nthe cause$/) });
   expect(statSync(r.spools()[0] as string).size).toBeLessThan(66 * MIB);
-  const status = readFileSync(`/proc/${await r.pid("keeper")}/status`, "utf8");
+  const status = readFileSync(`/proc/${await r.pid("supervisor")}/status`, "utf8");
   expect(Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024).toBeLessThan(200 * MIB);
 });
 

@@ -104,7 +104,7 @@ test("an equal context keeps its file untouched, and a damaged file is mended", 
   expect(JSON.parse(readFileSync(await path(), "utf8")).params).toEqual({ a: 1 });
 });
 
-test("Node's options reach the command and not the keeper, and no value reaches the disk", async () => {
+test("Node's options reach the command and not the supervisor, and no value reaches the disk", async () => {
   const r = rig({ NODE_OPTIONS: "--require=/no/such/file", TOKEN: "made-up-value" });
   expect(await r.run("echo $NODE_OPTIONS")).toEqual({ ok: true, value: "--require=/no/such/file" });
   const folder = join(r.folder, "run");

@@ -27,10 +27,10 @@ export function rig(extraEnv: Record<string, string> = {}, spawner: "libc" | "no
   const folder = join(root, "runs");
   fs.mkdirSync(cwd);
   const env = { PATH: "/usr/bin:/bin", HOME: root, GIT_CONFIG_NOSYSTEM: "1", ...extraEnv };
-  // A copy of the keeper cannot find the C library's binding.
-  const keeper = spawner === "libc" ? built("keeper") : join(root, "keeper.cjs");
-  if (spawner === "node") fs.copyFileSync(built("keeper"), keeper);
-  const options = { folder, env, keeper };
+  // A copy of the supervisor cannot find the C library's binding.
+  const supervisor = spawner === "libc" ? built("supervisor") : join(root, "supervisor.cjs");
+  if (spawner === "node") fs.copyFileSync(built("supervisor"), supervisor);
+  const options = { folder, env, supervisor };
   const units = createUnits(options);
   const notices: string[] = [];
   const control = (signal = new AbortController().signal) => ({
@@ -92,7 +92,7 @@ export function rig(extraEnv: Record<string, string> = {}, spawner: "libc" | "no
         const spool = spools().at(-1);
         const reader = spool ? new SpoolReader(spool) : undefined;
         reader?.catchUp();
-        return reader?.keeper && reader.process && { keeper: reader.keeper.pid, root: reader.process.pid };
+        return reader?.supervisor && reader.process && { supervisor: reader.supervisor.pid, root: reader.process.pid };
       }),
     /** Starts an engine in another process, after some shell. */
     engine(requests: CommandRequest[], setup = "") {

@@ -2,9 +2,9 @@ import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Capture } from "../../src/process/keeper/capture.ts";
 import { SpoolReader } from "../../src/process/reader.ts";
 import { appendRecord } from "../../src/process/spool.ts";
+import { Capture } from "../../src/process/supervisor/capture.ts";
 import { rig } from "./rig.ts";
 
 const text = fc.string({ unit: "binary", minLength: 1 });

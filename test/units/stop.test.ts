@@ -47,7 +47,7 @@ test.each(["own", "adopted"])("an abort ends all of an %s attempt, which later s
   expect(r.notices.join()).not.toContain("possibly done");
 });
 
-test("an abort that comes before the keeper has booted leaves nothing running", async () => {
+test("an abort that comes before the supervisor has booted leaves nothing running", async () => {
   const r = rig();
   const controller = new AbortController();
   const outcome = r.run("sleep 600", {}, controller.signal);
@@ -63,27 +63,27 @@ test("a process that exited just before an abort keeps its result", async () => 
   const script = `echo ran >> count; ${gate("go")}; echo done`;
   const controller = new AbortController();
   const outcome = r.run(script, {}, controller.signal);
-  const { keeper, root } = await r.started();
-  process.kill(keeper, "SIGSTOP");
+  const { supervisor, root } = await r.started();
+  process.kill(supervisor, "SIGSTOP");
   r.write("go");
   await until(() => !alive(root));
   controller.abort("interrupted");
   await expect(outcome).rejects.toBe("interrupted");
   await endProcesses(r.folder, ["run"]);
-  process.kill(keeper, "SIGCONT");
+  process.kill(supervisor, "SIGCONT");
   expect(await r.run(script)).toEqual({ ok: true, value: "done" });
   expect(r.lines("count")).toHaveLength(1);
 });
 
-test.each(["lives", "is dead"])("a run's processes are ended with no engine when the keeper %s", async (state) => {
+test.each(["lives", "is dead"])("a run's processes are ended with no engine when the supervisor %s", async (state) => {
   const r = rig();
   const engine = r.engine([r.request(UNRULY)]);
-  const { keeper, root } = await r.started();
+  const { supervisor, root } = await r.started();
   const pids = [root, ...(await Promise.all(STRAYS.map(r.pid)))];
   const other = r.run(`${gate("again")}; echo spared`, { runId: "run2" });
   const spared = bystander({ PAWL_RUN_ID: "run", NOT_PAWL_SPOOL: r.spools()[0] });
   await engine.kill();
-  if (state === "is dead") process.kill(keeper, "SIGKILL");
+  if (state === "is dead") process.kill(supervisor, "SIGKILL");
   symlinkSync(r.folder, join(r.root, "link"));
   await endProcesses(join(r.root, "link"), ["run", "unknown"]);
   expect([...pids, spared].filter(alive)).toEqual([spared]);
@@ -119,7 +119,7 @@ test("a pid that now belongs to another process is left alone", async () => {
   const pid = bystander();
   mkdirSync(join(r.folder, "run"), { recursive: true });
   const fd = openSync(join(r.folder, "run", "old.1.0.spool"), "w");
-  for (const kind of ["keeper", "process"] as const)
+  for (const kind of ["supervisor", "process"] as const)
     appendRecord(fd, kind, JSON.stringify({ pid, started: "earlier" }));
   closeSync(fd);
   await endProcesses(r.folder, ["run"]);

@@ -37,7 +37,11 @@ class Project {
 
   constructor(box: Sandbox, name: string) {
     [this.#box, this.cwd, this.control] = [box, join(box.root, name), join(box.root, `${name}-control`)];
-    this.#app = createApp({ cwd: this.cwd, env: { ...box.env, CONTROL: this.control }, keeper: built("keeper") });
+    this.#app = createApp({
+      cwd: this.cwd,
+      env: { ...box.env, CONTROL: this.control },
+      supervisor: built("supervisor"),
+    });
     onTestFinished(() => this.#app.close());
   }
 

@@ -43,7 +43,7 @@ function search(argv: string[], path: string, start: (file: string, argv: string
   throw systemError(errno);
 }
 
-/** Starts processes with `posix_spawn`, which copies nothing of the keeper, and gives them real pipes. */
+/** Starts processes with `posix_spawn`, which copies nothing of the supervisor, and gives them real pipes. */
 export function libcSpawn(koffi: typeof Koffi): Spawn {
   const libc = koffi.load(null);
   const pipe2 = libc.func("int pipe2(int *ends, int flags)");

@@ -207,7 +207,7 @@ export async function drive({ app }: Context, id: string): Promise<number> {
   return EXIT.ok;
 }
 
-/** Starts the keeper before anything more is loaded, since its boot is the longest part of a short run. */
+/** Starts the supervisor before anything more is loaded, since its boot is the longest part of a short run. */
 async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: true }): Promise<void> {
   if (detach || dryRun) return;
   app.warm();

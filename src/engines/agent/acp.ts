@@ -11,7 +11,7 @@ import { opencode } from "./opencode.ts";
 /** An agent that Pawl knows needs the same hosts and folders when it speaks the protocol. */
 const KNOWN = { claude, codex, opencode, gemini };
 
-/** The protocol needs a client for as long as the agent works, so the keeper runs one: it outlives the engine. */
+/** The protocol needs a client for as long as the agent works, so the supervisor runs one: it outlives the engine. */
 export const acp: Adapter = {
   title: "The agent",
   owns: (line) => "acp" in line,

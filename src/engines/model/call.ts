@@ -1,15 +1,15 @@
-// One model call, as its keeper makes it. The reply is the spool's stdout, the model's reasoning is its stderr, and all
+// One model call, as its supervisor makes it. The reply is the spool's stdout, the model's reasoning is its stderr, and all
 // else that is known of the call is in its last record.
 import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
 import type { CallRecord, CallSpec } from "../../process/call.ts";
-import { Capture, redactorFor } from "../../process/keeper/capture.ts";
-import type { Report, Supervision } from "../../process/keeper/protocol.ts";
-import { afterWakingTime } from "../../process/keeper/timeout.ts";
-import { SpoolWriter } from "../../process/keeper/writer.ts";
 import { isEnding } from "../../process/lease.ts";
 import type { Ending } from "../../process/spool.ts";
+import { Capture, redactorFor } from "../../process/supervisor/capture.ts";
+import type { Report, Supervision } from "../../process/supervisor/protocol.ts";
+import { afterWakingTime } from "../../process/supervisor/timeout.ts";
+import { SpoolWriter } from "../../process/supervisor/writer.ts";
 import { fields, string } from "../loose.ts";
 import { BodyReader } from "./body.ts";
 import { post } from "./http.ts";
@@ -153,6 +153,6 @@ class Exchange {
   }
 }
 
-export function runCall(order: CallOrder, keeper: string): Promise<Report> {
-  return SpoolWriter.claim(order.spool, keeper, (writer) => new Exchange(order, writer).run());
+export function runCall(order: CallOrder, supervisor: string): Promise<Report> {
+  return SpoolWriter.claim(order.spool, supervisor, (writer) => new Exchange(order, writer).run());
 }

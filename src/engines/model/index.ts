@@ -19,7 +19,7 @@ const OWN_FIELDS = ["model", "messages", "stream"];
 /** The usage is that of this call alone, and is absent when the server told none. */
 type Reply = Outcome<string> & { usage?: Usage };
 
-/** Each message is one call, which its keeper makes. All that is remembered between them comes from their spools. */
+/** Each message is one call, which its supervisor makes. All that is remembered between them comes from their spools. */
 export function modelConversation(
   request: EngineRequest,
   engine: ModelEngine,

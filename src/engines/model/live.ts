@@ -20,7 +20,7 @@ export class LiveReply {
     }, REPORT_MS);
   }
 
-  /** Without the line end that the keeper adds. */
+  /** Without the line end that the supervisor adds. */
   get text(): string {
     return this.#text.slice(0, -1);
   }

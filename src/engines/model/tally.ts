@@ -43,7 +43,7 @@ export class CallTally {
     };
   }
 
-  /** A call whose keeper was lost has left no record, and may have been answered all the same. */
+  /** A call whose supervisor was lost has left no record, and may have been answered all the same. */
   add(record: CallRecord = { isCutShort: true }): void {
     if (record.usage) this.#told.push(record.usage);
     if (record.isCutShort) this.#cutShort.push(untoldPart(record));

@@ -1,6 +1,6 @@
 // Usage: sandbox.cjs <policy file> <program> [arguments]
 //
-// The launcher: the keeper runs it in place of a sandboxed unit's program, and it ends as that program does. It holds
+// The launcher: the supervisor runs it in place of a sandboxed unit's program, and it ends as that program does. It holds
 // the sandbox's network, so the unit goes on working when Pawl is killed.
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { constants } from "node:os";
@@ -17,14 +17,14 @@ import { type Mount, makeFolders, mountArguments, planMounts } from "./mounts.ts
 import { findNested } from "./nested.ts";
 import { makePrivateGit } from "./private-git.ts";
 import type { Ending } from "./protocol.ts";
+import { runSandbox } from "./run.ts";
 import { finish, finishAbandoned, makeScratch, recordStart } from "./scratch.ts";
 import { seatbeltProfile } from "./seatbelt.ts";
-import { supervise } from "./supervise.ts";
 
 const [policyFile, ...argv] = process.argv.slice(2) as [string, ...string[]];
 const spool = process.env[SPOOL_VARIABLE] as string;
 const isLinux = process.platform === "linux";
-const supervisor = [process.execPath, join(import.meta.dirname, "supervisor.cjs")];
+const init = [process.execPath, join(import.meta.dirname, "sandbox-init.cjs")];
 
 function tell(finding: Finding): void {
   report(spool, finding);
@@ -71,8 +71,8 @@ async function run(): Promise<Ending> {
   const command = await prepare(policy, scratch, temporary).catch((error) => {
     throw new Error(`The sandbox could not be set up: ${messageOf(error)}`);
   });
-  const ending = await supervise({
-    argv: [...command, ...supervisor],
+  const ending = await runSandbox({
+    argv: [...command, ...init],
     start: { argv, cwd: process.cwd(), env: insideVariables(temporary) },
     hosts: policy.hosts,
     forwards: isLinux ? forwardsOf(policy.hosts) : [],

@@ -1,4 +1,4 @@
-// The launcher and its supervisor inside the sandbox talk over Node's IPC channel, which can carry listening sockets.
+// The launcher and the init process inside the sandbox talk over Node's IPC channel, which can carry listening sockets.
 import type { Address } from "../hosts.ts";
 
 export type Order =

@@ -14,13 +14,13 @@ import { givingBack, type Withheld } from "./secrets.ts";
 
 const { env } = process;
 const plans = new Map<string, Plan>();
-/** All of a process's runs share its keeper, which holds the process only while it has work. */
+/** All of a process's runs share its supervisor, which holds the process only while it has work. */
 let session: Session | undefined;
 
 /** Runs any stored plan. */
 export async function runPlan(context: WorkflowContext<unknown>, withheld?: Withheld): Promise<Json> {
-  // scripts/build.mjs puts the library in a folder beside the keeper.
-  session ??= new Session({ cwd: process.cwd(), env, keeper: join(import.meta.dirname, "../keeper.cjs") });
+  // scripts/build.mjs puts the library in a folder beside the supervisor.
+  session ??= new Session({ cwd: process.cwd(), env, supervisor: join(import.meta.dirname, "../supervisor.cjs") });
   const { id, parent, createdAt, queue, isDatabaseShared: isShared } = context.run;
   const units = await session.units();
   // Only a top-level run can have an idempotency key.

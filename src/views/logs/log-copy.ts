@@ -14,7 +14,7 @@ function cut(text: string, at: number): [string, string] {
   return [text.slice(0, whole), text.slice(whole)];
 }
 
-/** Copies an attempt's log, which the keeper has redacted, into the run's feed. */
+/** Copies an attempt's log, which the supervisor has redacted, into the run's feed. */
 export class LogCopy {
   readonly #log: AttemptLog;
   readonly #emit: UnitControl["emit"];

@@ -11,7 +11,7 @@ import { built, type Running, Sandbox, until } from "../../support/pawl.ts";
 import { install } from "./plans.ts";
 
 export interface Kill {
-  target: "engine" | "keeper" | "both";
+  target: "engine" | "supervisor" | "both";
   /** How many more lines to wait for. With none, the kill comes while the engine starts and replays. */
   lines: number;
   /** From 0 to 1: how far into the time that follows. */
@@ -51,7 +51,7 @@ export class Trial {
     const model = await install(this.#box, plan);
     try {
       const { output, usage } = await this.#finish(kills);
-      await until(() => this.#box.processes().length + this.#keepers().length === 0);
+      await until(() => this.#box.processes().length + this.#supervisors().length === 0);
       return { tokens: usage.tokens, same: { output, counted: usage.units, ran: this.#audit() } };
     } finally {
       await Promise.all([model.close(), this.#box.dispose()]);
@@ -87,14 +87,14 @@ export class Trial {
         isStarting &&= this.#lines().length === linesAtStart;
       }
       await sleep(delay * (lines === 0 ? this.#startUpMs : AFTER_A_LINE_MS));
-      const keepers = target === "engine" ? [] : this.#keepers().filter((keeper) => this.#kill(keeper));
-      const hitEngine = target !== "keeper" && child.kill("SIGKILL") && (await done).signal === "SIGKILL";
+      const supervisors = target === "engine" ? [] : this.#supervisors().filter((supervisor) => this.#kill(supervisor));
+      const hitEngine = target !== "supervisor" && child.kill("SIGKILL") && (await done).signal === "SIGKILL";
       if (hitEngine) this.#killed.add(pid);
-      if (hitEngine || keepers.length > 0) {
+      if (hitEngine || supervisors.length > 0) {
         this.#count("kills");
-        this.#count(`kills of ${hitEngine ? (keepers.length > 0 ? "both" : "the engine") : "the keeper"}`);
+        this.#count(`kills of ${hitEngine ? (supervisors.length > 0 ? "both" : "the engine") : "the supervisor"}`);
       }
-      if (target !== "keeper") return;
+      if (target !== "supervisor") return;
     }
   }
 
@@ -106,11 +106,11 @@ export class Trial {
     }
   }
 
-  /** This sandbox's, also those of dead engines. For a moment a keeper's new child looks like it. */
-  #keepers() {
-    const keepers = [built("keeper"), join(built("keeper"), "../calls.cjs")];
+  /** This sandbox's, also those of dead engines. For a moment a supervisor's new child looks like it. */
+  #supervisors() {
+    const supervisors = [built("supervisor"), join(built("supervisor"), "../calls.cjs")];
     const alike = readdirSync("/proc")
-      .filter((pid) => /^\d/.test(pid) && keepers.some((path) => readProc(pid, "cmdline").includes(path)))
+      .filter((pid) => /^\d/.test(pid) && supervisors.some((path) => readProc(pid, "cmdline").includes(path)))
       .filter((pid) => readProc(pid, "environ").includes(`PAWL_HOME=${this.#box.home}\0`));
     return alike.filter((pid) => !alike.includes(readProc(pid, "stat").split(" ")[3])).map(Number);
   }
@@ -155,7 +155,7 @@ export class Trial {
       for (const place of places.slice(0, -1)) {
         this.#count(isCall ? "model calls made again" : "commands and agents started again");
         if (isCall) repeatedCalls++;
-        else expect([...this.#killed], `who died under ${unit}`).toContain(keeperThatLost(place));
+        else expect([...this.#killed], `who died under ${unit}`).toContain(supervisorThatLost(place));
       }
       const order = isCall ? [] : lines.filter((line) => line[1] === unit).map((line) => places.indexOf(line[2]));
       expect(order, `two starts of ${unit} at once`).toEqual(order.toSorted((a, b) => a - b));
@@ -165,14 +165,14 @@ export class Trial {
     return executions.size;
   }
 
-  /** Those whose keeper was killed before it had recorded their end. */
+  /** Those whose supervisor was killed before it had recorded their end. */
   #callsLost() {
     const runs = join(this.#box.home, "runs");
     const spools = readdirSync(runs, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".spool"));
     return spools.filter((name) => {
       const reader = new SpoolReader(join(runs, name));
       reader.catchUp();
-      return reader.isCall && !reader.ending && this.#killed.has(reader.keeper?.pid as number);
+      return reader.isCall && !reader.ending && this.#killed.has(reader.supervisor?.pid as number);
     }).length;
   }
 
@@ -182,8 +182,8 @@ export class Trial {
 }
 
 /** Nobody, if the spool holds the process's end. */
-function keeperThatLost(spool: string) {
+function supervisorThatLost(spool: string) {
   const reader = new SpoolReader(spool);
   reader.catchUp();
-  return reader.ending ? undefined : reader.keeper?.pid;
+  return reader.ending ? undefined : reader.supervisor?.pid;
 }

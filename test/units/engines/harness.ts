@@ -35,7 +35,7 @@ export async function serve(script: Script | Reply[]) {
 
 /** Real units in a sandbox, which send all work to one engine. */
 export function unitsFor(box: Sandbox, engine: Engine) {
-  const units = createUnits({ folder: join(box.home, "runs"), env: box.env, keeper: built("keeper") });
+  const units = createUnits({ folder: join(box.home, "runs"), env: box.env, supervisor: built("supervisor") });
   onTestFinished(() => units.close());
   const events: UnitEvent[] = [];
   const abort = new AbortController();

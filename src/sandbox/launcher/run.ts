@@ -16,8 +16,8 @@ const GRACE_MS = 1000;
 /** Pawl sends SIGTERM to all of a unit's processes. bubblewrap would die of it, and take the others with no grace. */
 const DEAF = ["-c", 'trap "" TERM INT HUP; exec "$@"', "sh"];
 
-export interface Supervision {
-  /** The command that starts the supervisor in a sandbox. It may write `{ "child-pid" }` to descriptor 4. */
+export interface SandboxOptions {
+  /** The command that starts the init process in a sandbox. It may write `{ "child-pid" }` to descriptor 4. */
   argv: string[];
   start: Extract<Order, { start: unknown }>["start"];
   hosts: string[];
@@ -33,7 +33,7 @@ async function endAll(info: Promise<number | undefined>): Promise<void> {
 }
 
 /** Nothing when the sandbox could not be set up, and so the program never started. */
-export async function supervise({ argv, start, hosts, forwards, tell }: Supervision): Promise<Ending | undefined> {
+export async function runSandbox({ argv, start, hosts, forwards, tell }: SandboxOptions): Promise<Ending | undefined> {
   const refused = new Set<string>();
   const proxy = new NetworkProxy(hosts, (host) => {
     if (refused.size < 100 && !refused.has(host)) tell({ host });
@@ -53,7 +53,7 @@ export async function supervise({ argv, start, hosts, forwards, tell }: Supervis
   let ending: Ending | undefined;
 
   child.on("message", (news: News, server: Server) => {
-    // Once the program runs, it could pose as the supervisor.
+    // Once the program runs, it could pose as the init process.
     if (ending) {
       if ("ended" in news) ending = news.ended;
     } else if ("listening" in news) {

@@ -75,7 +75,7 @@ class Job {
         if (timeoutMs !== undefined)
           callOff = afterWakingTime(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut("timeout"));
       };
-      // A busy keeper hears of exits only after its timers.
+      // A busy supervisor hears of exits only after its timers.
       quick = setTimeout(() => setImmediate(watch), QUICK_MS);
       return await child.exit;
     } catch (error) {
@@ -157,6 +157,6 @@ class Job {
   }
 }
 
-export function runJob(order: Order, keeper: string): Promise<Report> {
-  return SpoolWriter.claim(order.spool, keeper, (writer) => new Job(order, writer).run());
+export function runJob(order: Order, supervisor: string): Promise<Report> {
+  return SpoolWriter.claim(order.spool, supervisor, (writer) => new Job(order, writer).run());
 }

@@ -2,8 +2,8 @@ import type { ProcessSpec } from "../host.ts";
 import type { Lease } from "../lease.ts";
 import type { SpoolRecord } from "../spool.ts";
 
-// The engine writes orders to the keeper's stdin and reads replies from its stdout, one line of JSON each.
-// All that is known about a process is in its spool: a reply says that this keeper has no more to add.
+// The engine writes orders to the supervisor's stdin and reads replies from its stdout, one line of JSON each.
+// All that is known about a process is in its spool: a reply says that this supervisor has no more to add.
 
 /** What is to be replaced in all that is printed. */
 export interface Hidden {

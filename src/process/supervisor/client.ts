@@ -4,14 +4,14 @@ import { PawlError } from "../../base/errors.ts";
 import { platform } from "../../base/platform/index.ts";
 import { jsonLines, type Reply, type Request, type Supervision } from "./protocol.ts";
 
-/** A keeper forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
+/** A supervisor forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
 const BUSY_ORDERS = 32;
 const BUSY_AT = 4;
 
-/** With `died`, the keeper ended before it replied. */
+/** With `died`, the supervisor ended before it replied. */
 export type Answer = Partial<Reply> & { died?: string };
 
-function keeperEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+function supervisorEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(Object.entries(caller).filter(([name]) => !name.startsWith("NODE_"))),
     PATH: `/usr/bin:/bin:${caller.PATH}`,
@@ -27,12 +27,12 @@ function callsEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...caller, NODE_OPTIONS: forNetwork?.join(" "), NODE_V8_COVERAGE: undefined };
 }
 
-/** Takes orders to a keeper. */
-export interface Keeper {
+/** Takes orders to a supervisor. */
+export interface Supervisor {
   send(order: Supervision): Promise<Answer>;
 }
 
-/** One keeper process. While it holds nothing, it does not keep the engine alive. */
+/** One supervisor process. While it holds nothing, it does not keep the engine alive. */
 class Connection {
   readonly waiting = new Map<number, (answer: Answer) => void>();
   dead = false;
@@ -49,7 +49,7 @@ class Connection {
     });
     child.on("error", (error) => this.#onDeath(error.message));
     child.on("close", (code, signal) => this.#onDeath(signal ?? `exit code ${code}`));
-    // A write fails only when the keeper has died, which `close` reports.
+    // A write fails only when the supervisor has died, which `close` reports.
     this.#orders = (child.stdin as Socket).on("error", () => {});
     this.#replies = (child.stdout as Socket).setEncoding("utf8");
     this.#replies.on("data", jsonLines(this.#onReply.bind(this)));
@@ -83,8 +83,8 @@ class Connection {
   }
 }
 
-/** The engine's side of its keepers, which are started when they are needed, and again if they die. */
-export class KeeperClient implements Keeper {
+/** The engine's side of its supervisors, which are started when they are needed, and again if they die. */
+export class SupervisorClient implements Supervisor {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
   readonly #connections: Connection[] = [];
@@ -92,7 +92,7 @@ export class KeeperClient implements Keeper {
 
   constructor(entry: string, env: NodeJS.ProcessEnv) {
     this.#entry = entry;
-    this.#env = keeperEnvironment(env);
+    this.#env = supervisorEnvironment(env);
   }
 
   warm(): void {
@@ -108,7 +108,7 @@ export class KeeperClient implements Keeper {
     return (second.waiting.size < first.waiting.size ? second : first).send(order);
   }
 
-  /** The keepers finish what they hold, and exit. */
+  /** The supervisors finish what they hold, and exit. */
   close(): void {
     for (const connection of this.#connections.splice(0)) connection.close();
   }
@@ -123,8 +123,8 @@ export class KeeperClient implements Keeper {
   }
 }
 
-/** The engine's side of its keeper of model calls, which is started at the first call, and again if it dies. */
-export class CallKeeperClient implements Keeper {
+/** The engine's side of its supervisor of model calls, which is started at the first call, and again if it dies. */
+export class CallSupervisorClient implements Supervisor {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
   #connection: Connection | undefined;

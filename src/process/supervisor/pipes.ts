@@ -4,7 +4,7 @@ import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Source } from "../../base/platform/child.ts";
 
-/** Enough to empty the largest pipe, while a flood cannot hold up the keeper. */
+/** Enough to empty the largest pipe, while a flood cannot hold up the supervisor. */
 const MOST_READS = 20;
 const buffer = Buffer.allocUnsafeSlow(1 << 16);
 
@@ -22,7 +22,7 @@ function drain(fd: number, onData: (bytes: Buffer) => void): boolean {
   return false;
 }
 
-/** Carries one stream of one process to the keeper. A descriptor is read directly, which is far cheaper than a stream. */
+/** Carries one stream of one process to the supervisor. A descriptor is read directly, which is far cheaper than a stream. */
 export class Pipe {
   /** No writer is left, and all was read. */
   closed = false;

@@ -14,7 +14,7 @@ function reply(message: Reply): void {
  * Does the orders of the engine that started this process. The process exits when that engine has gone and the last
  * order is done, since nothing is then left in its event loop.
  */
-export function serve<Order>(perform: (order: Order, keeper: string) => Promise<Report>): void {
+export function serve<Order>(perform: (order: Order, supervisor: string) => Promise<Report>): void {
   const engine = Number(process.argv[2]);
   const identity = JSON.stringify(identify(process.pid));
   const obey = ({ id, order }: Request<Order>): void => {

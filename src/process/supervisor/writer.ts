@@ -6,7 +6,7 @@ import type { Report } from "./protocol.ts";
 /** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
 const REPORTED_CHARACTERS = 8192;
 
-/** The keeper's side of one spool. */
+/** The supervisor's side of one spool. */
 export class SpoolWriter {
   /** Is told when a write fails, so that work which cannot be recorded is ended. */
   onFault: (() => void) | undefined;
@@ -19,15 +19,15 @@ export class SpoolWriter {
     this.#fd = fd;
   }
 
-  /** Claims a spool and does the work that fills it, unless another keeper got there first. */
-  static async claim(spool: string, keeper: string, work: (writer: SpoolWriter) => Promise<void>): Promise<Report> {
+  /** Claims a spool and does the work that fills it, unless another supervisor got there first. */
+  static async claim(spool: string, supervisor: string, work: (writer: SpoolWriter) => Promise<void>): Promise<Report> {
     let writer: SpoolWriter;
     try {
       writer = new SpoolWriter(openSync(spool, "wx", 0o600));
     } catch (error) {
       return (error as NodeJS.ErrnoException).code === "EEXIST" ? {} : { fault: messageOf(error) };
     }
-    writer.append("keeper", keeper);
+    writer.append("supervisor", supervisor);
     if (writer.#fault === undefined) await work(writer);
     closeSync(writer.#fd);
     if (writer.#fault !== undefined) return { fault: writer.#fault };
