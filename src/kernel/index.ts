@@ -1,6 +1,6 @@
 export { Kernel, type KernelOptions, type StartOptions } from "./kernel.ts";
 export type { CommitListener, Observer } from "./observer.ts";
-export type { Records } from "./records.ts";
+export type { KernelReader } from "./reader.ts";
 export type { LimitOptions } from "./runtime/limit-options.ts";
 export { DEFAULT_QUEUE } from "./runtime/prepare.ts";
 export type { Wait } from "./runtime/waits.ts";

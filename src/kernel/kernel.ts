@@ -3,22 +3,22 @@ import type { Duration } from "../base/duration.ts";
 import { PawlError } from "../base/errors.ts";
 import { Marks } from "./marks.ts";
 import type { CommitListener, Observer } from "./observer.ts";
-import { Records } from "./records.ts";
+import { KernelReader } from "./reader.ts";
 import { thisProcess } from "./runtime/claimant.ts";
 import type { KernelContext } from "./runtime/context.ts";
 import { Group } from "./runtime/group.ts";
-import type { Host } from "./runtime/host.ts";
+import type { GroupHost } from "./runtime/host.ts";
 import { type LimitOptions, toLimits } from "./runtime/limit-options.ts";
 import { prepareRun } from "./runtime/prepare.ts";
 import { Slots } from "./runtime/slots.ts";
-import { type Claim, claim, freePermitsOfDead, seize } from "./state/claims.ts";
+import { type Claim, claim, freePermitsOfDead, takeOwnership } from "./state/claims.ts";
 import { cancel, create, heldError, type NewRun, resume, supersede } from "./state/commands.ts";
 import { type MarkId, swapMark } from "./state/marks.ts";
 import { checkName, storedName } from "./state/names.ts";
 import type { Operation } from "./state/operation.ts";
 import { removeTrees } from "./state/removal.ts";
 import { toTime } from "./state/retry.ts";
-import { type Claimant, isStopped, kindOf, newRunId, runIdFor } from "./state/run.ts";
+import { type Claimant, isStopped, newRunId, runIdFor, workflowKey } from "./state/run.ts";
 import { removeSchedule } from "./state/schedules.ts";
 import { broadcast, signal } from "./state/signals.ts";
 import { putSummary } from "./state/summaries.ts";
@@ -26,9 +26,9 @@ import type { Transaction } from "./state/transaction.ts";
 import { type Serializer, Values } from "./state/values.ts";
 import { type Database, isPostgres, openDriver } from "./store/open.ts";
 import { closedError, Store } from "./store/store.ts";
-import { Attendance } from "./worker/attendance.ts";
-import { Attendant } from "./worker/attendant.ts";
 import { type MakeTick, putSchedule, type ScheduleOptions } from "./worker/scheduler.ts";
+import { SingleRunRegistry } from "./worker/single-run-registry.ts";
+import { SingleRunWorker } from "./worker/single-run-worker.ts";
 import { type Offer, Worker, type WorkerOptions } from "./worker/worker.ts";
 import type { Workflow, WorkflowSpec } from "./workflow.ts";
 
@@ -61,15 +61,15 @@ export interface DriveOptions {
   /** Aborting it stops the steps in flight and releases the run. Nothing is recorded for those steps. */
   signal?: AbortSignal;
   /** Decides how long an idle run stays in this process before it parks. By default the run never parks. */
-  linger?: Host["linger"];
+  linger?: GroupHost["linger"];
   /** Aborting it makes the kernel call `linger` again. */
   reconsider?: AbortSignal;
 }
 
-type Placed = Pick<NewRun, "queue" | "workflow" | "version">;
+type RunRouting = Pick<NewRun, "queue" | "workflow" | "version">;
 
 /** Runs are removed in small batches, so that other writers are not kept waiting. */
-const REMOVED_A_COMMIT = 500;
+const REMOVALS_PER_COMMIT = 500;
 
 function createContext({ database, tablePrefix = "pawl_", serializer = JSON, ...given }: KernelOptions): KernelContext {
   const executions = new Map<string, object>();
@@ -107,7 +107,7 @@ function* storeRun(
   if (idempotencyKey !== undefined && (yield* tx.find(run.id))) return undefined;
   if (supersedes !== undefined) yield* supersede(tx, supersedes, run.id);
   const made = create(tx, run);
-  return claimant && (yield* seize(tx, made, claimant));
+  return claimant && (yield* takeOwnership(tx, made, claimant));
 }
 
 function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
@@ -115,11 +115,11 @@ function mayBeginAtOnce({ availableAt, limits }: NewRun): boolean {
 }
 
 /** Starts and executes the runs in one database. */
-export class Kernel extends Records {
+export class Kernel extends KernelReader {
   readonly marks: Marks = new Marks(this.context.store);
   readonly #workers = new Set<Worker>();
-  readonly #attendants = new Set<Attendant>();
-  readonly #attendance = new Attendance(this.context);
+  readonly #singleRunWorkers = new Set<SingleRunWorker>();
+  readonly #singleRunRegistry = new SingleRunRegistry(this.context);
   #isClosed = false;
 
   constructor(options: KernelOptions) {
@@ -128,7 +128,7 @@ export class Kernel extends Records {
 
   /** Whether this process has work to do right now, as opposed to waiting for a timer or an event. */
   get isBusy(): boolean {
-    return this.isWriting || [...this.#workers, ...this.#attendants].some(({ isBusy }) => isBusy);
+    return this.isWriting || [...this.#workers, ...this.#singleRunWorkers].some(({ isBusy }) => isBusy);
   }
 
   get isWriting(): boolean {
@@ -138,19 +138,19 @@ export class Kernel extends Records {
   /** Makes a workflow known to this process's workers, and to parents that name it. */
   register(workflow: Workflow): void {
     const { workflows } = this.context;
-    if ((workflows.get(kindOf(workflow)) ?? workflow) !== workflow) {
+    if ((workflows.get(workflowKey(workflow)) ?? workflow) !== workflow) {
       throw new PawlError("OPTION_INVALID", `Two workflows have the name ${workflow.name} and the same version`);
     }
-    workflows.set(kindOf(workflow), workflow);
+    workflows.set(workflowKey(workflow), workflow);
   }
 
   known(name: string, version: string | null): Workflow | undefined {
-    return this.context.workflows.get(kindOf({ name, version }));
+    return this.context.workflows.get(workflowKey({ name, version }));
   }
 
   /** Stores a pending run, and returns its id. */
   async start(spec: WorkflowSpec, input: unknown, options: StartOptions = {}): Promise<string> {
-    const run = await this.#describe(spec, input, options);
+    const run = await this.#prepareRun(spec, input, options);
     const isDue = typeof run.queue === "string" && mayBeginAtOnce(run);
     await this.#claiming((ask) => this.#store(run, options, isDue ? ask(run) : undefined));
     return run.id;
@@ -166,7 +166,7 @@ export class Kernel extends Records {
     input: unknown,
     options: StartOptions,
   ): Promise<string | undefined> {
-    const run = await this.#describe(spec, input, options);
+    const run = await this.#prepareRun(spec, input, options);
     return this.context.store.write(function* (tx) {
       return (yield* swapMark(mark, mark.from, run.id)) ? create(tx, run).id : undefined;
     });
@@ -174,7 +174,7 @@ export class Kernel extends Records {
 
   /** Stores a pending run in the transaction that the application has open on this connection, and returns its id. */
   async startWithin(connection: unknown, spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<string> {
-    const run = await this.#describe(spec, input, options);
+    const run = await this.#prepareRun(spec, input, options);
     await this.context.store.createWithin(connection, function* (tx) {
       if (options.idempotencyKey === undefined || !(yield* tx.find(run.id))) create(tx, run);
     });
@@ -183,16 +183,16 @@ export class Kernel extends Records {
 
   /** Starts a run and executes it in this process. `ended` settles when the run has stopped. */
   async run(workflow: Workflow, input: unknown, options: StartOptions): Promise<{ id: string; ended: Promise<void> }> {
-    const run = await this.#describe(workflow, input, options);
+    const run = await this.#prepareRun(workflow, input, options);
     const claimed = await this.#store(run, options, mayBeginAtOnce(run) ? this.context.claimant : undefined);
-    return { id: run.id, ended: this.attend(run.id, workflow, claimed) };
+    return { id: run.id, ended: this.executeUntilStopped(run.id, workflow, claimed) };
   }
 
   /** Executes one run in this process, whenever it is due and no other process holds it, until it stops. */
-  attend(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
-    const attendant = new Attendant(this.context, this.#attendance, id, workflow, claimed);
-    this.#attendants.add(attendant);
-    return attendant.ended.finally(() => this.#attendants.delete(attendant));
+  executeUntilStopped(id: string, workflow: Workflow, claimed?: Claim): Promise<void> {
+    const single = new SingleRunWorker(this.context, this.#singleRunRegistry, id, workflow, claimed);
+    this.#singleRunWorkers.add(single);
+    return single.ended.finally(() => this.#singleRunWorkers.delete(single));
   }
 
   /** Executes a run and its descendants in this process, now, until it stops, parks or is aborted. */
@@ -238,19 +238,19 @@ export class Kernel extends Records {
 
   /** Sends a signal to one run, which keeps it until a step waits for it. */
   async signal(id: string, name: string, data?: unknown): Promise<void> {
-    const sent = this.#signalOf(name, data);
+    const sent = this.#encodeSignal(name, data);
     await this.#claiming((ask) =>
       this.context.store.write(function* (tx) {
         const run = yield* signal(tx, id, ...sent);
         const claimant = run.status === "waiting" && run.queue !== null ? ask(run) : undefined;
-        return claimant && (yield* seize(tx, run, claimant));
+        return claimant && (yield* takeOwnership(tx, run, claimant));
       }),
     );
   }
 
   /** Sends a signal to every run that is waiting for it now, and returns their ids. */
   async broadcast(name: string, data?: unknown): Promise<string[]> {
-    const sent = this.#signalOf(name, data);
+    const sent = this.#encodeSignal(name, data);
     return this.context.store.write((tx) => broadcast(tx, ...sent));
   }
 
@@ -270,9 +270,9 @@ export class Kernel extends Records {
   async remove(ids: string[], until = Number.POSITIVE_INFINITY): Promise<string[]> {
     const { store, claimant } = this.context;
     const removed: string[] = [];
-    for (let from = 0; from < ids.length; from += REMOVED_A_COMMIT) {
+    for (let from = 0; from < ids.length; from += REMOVALS_PER_COMMIT) {
       removed.push(
-        ...(await store.write((tx) => removeTrees(tx, ids.slice(from, from + REMOVED_A_COMMIT), claimant, until))),
+        ...(await store.write((tx) => removeTrees(tx, ids.slice(from, from + REMOVALS_PER_COMMIT), claimant, until))),
       );
     }
     return removed;
@@ -297,7 +297,7 @@ export class Kernel extends Records {
   /** Lets the steps in flight finish, releases their runs and closes the store. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#workers, ...this.#attendants].map((each) => each.stop()));
+    await Promise.all([...this.#workers, ...this.#singleRunWorkers].map((each) => each.stop()));
     await this.context.store.close();
   }
 
@@ -305,12 +305,14 @@ export class Kernel extends Records {
    * Runs a write that may make a run due. If a worker in this process has a free permit, `ask` reserves it, so that the
    * write can claim the run in the same commit.
    */
-  async #claiming(write: (ask: (run: Placed) => Claimant | undefined) => Promise<Claim | undefined>): Promise<void> {
+  async #claiming(
+    write: (ask: (run: RunRouting) => Claimant | undefined) => Promise<Claim | undefined>,
+  ): Promise<void> {
     let offer: Offer | undefined;
     let claimed: Claim | undefined;
     try {
       claimed = await write(({ queue, workflow: name, version }) => {
-        for (const worker of this.#workers) offer ??= worker.offer(queue as string, kindOf({ name, version }));
+        for (const worker of this.#workers) offer ??= worker.offer(queue as string, workflowKey({ name, version }));
         return offer?.claimant;
       });
     } finally {
@@ -318,11 +320,11 @@ export class Kernel extends Records {
     }
   }
 
-  #signalOf(name: string, data: unknown): [name: string, value: string | undefined] {
+  #encodeSignal(name: string, data: unknown): [name: string, value: string | undefined] {
     return [storedName("A signal", name), this.context.values.encode(data ?? null, `The signal ${name}`)];
   }
 
-  async #describe(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
+  async #prepareRun(spec: WorkflowSpec, input: unknown, options: StartOptions): Promise<NewRun> {
     const { idempotencyKey, scope, queue = null, priority = 0 } = options;
     if (queue !== null) checkName("A queue's name", queue);
     // An empty key is usually a value that went missing, and would make all such starts share one run.

@@ -175,11 +175,11 @@ export interface AttemptOptions extends StepOptions {
    * If this throws, the step throws the same error, records nothing and uses no attempt. If it returns `askAgain`, the
    * step holds nothing until that promise resolves.
    */
-  admit?(attempt: Applicant): Promise<(() => void) | { askAgain: Promise<void> }>;
+  admit?(attempt: AdmissionRequest): Promise<(() => void) | { askAgain: Promise<void> }>;
 }
 
 /** @internal A request for permission to start an attempt. */
-export interface Applicant {
+export interface AdmissionRequest {
   attempt: number;
   /** The index in `services` of the service that the attempt would use. */
   service: number;
@@ -188,7 +188,7 @@ export interface Applicant {
    */
   isUnderWay: boolean;
   /** Whether the step's child is not known to have stopped, and so may be running right now. */
-  isOut: boolean;
+  mayBeRunning: boolean;
   /** Returns the usage of the step's child, as of the last `run.usage()`. */
   childUsage(): Usage;
 }
@@ -334,7 +334,7 @@ export interface StepApi {
    *   await client.query("UPDATE accounts SET balance = balance + $1 WHERE id = $2", [amount, id]);
    * });
    */
-  // biome-ignore lint/suspicious/noExplicitAny: it is the host's handle or a client of its pool, which only the host can name
+  // biome-ignore lint/suspicious/noExplicitAny: it is the application's handle or a client of its pool, whose type only the application knows
   transaction<Output, Connection = any>(
     options: string | Pick<AttemptOptions, "name" | "key" | "label" | "retryPolicy">,
     work: (connection: Connection) => Awaitable<Output>,

@@ -193,7 +193,7 @@ export class Pawl {
   #attendAgain({ id, workflow: name, version, labels }: Run): void {
     const given = this.#attended.get(name);
     const workflow = given && (given.version ?? null) === version ? given : this.#kernel.known(name, version);
-    if (labels.attended && workflow) this.#kernel.attend(id, workflow).catch(console.error);
+    if (labels.attended && workflow) this.#kernel.executeUntilStopped(id, workflow).catch(console.error);
   }
 }
 

@@ -35,7 +35,7 @@ export interface TestEngine {
 const QUIET_TURNS = 5;
 
 /** No other process can reach the database, and a lease that ran out would be one more timer for the clock to stop at. */
-const ALONE = { owner: "test", leaseMs: toMs("10000 years"), sees: () => true };
+const ALONE = { owner: "test", leaseMs: toMs("10000 years"), isOwnerAlive: () => true };
 
 class ManualClock implements Clock {
   #now: number;

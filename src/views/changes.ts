@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Alarm } from "../base/alarm.ts";
-import type { Records } from "../kernel/index.ts";
+import type { KernelReader } from "../kernel/index.ts";
 import type { WaitOptions } from "./types.ts";
 
 const EVERY_MS = 250;
@@ -14,7 +14,7 @@ const MOST_REST_MS = 4000;
  * aborts. The caller looks at each turn, and decides whether it has seen enough.
  */
 export async function* changes(
-  records: Records,
+  records: KernelReader,
   ids: string[],
   { signal, everyMs = EVERY_MS, leastRestMs = 5 }: WaitOptions & { leastRestMs?: number } = {},
 ): AsyncGenerator<void> {

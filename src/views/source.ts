@@ -1,10 +1,10 @@
 import type { FlowInput } from "../flow/input.ts";
-import type { Records, RunFilter } from "../kernel/index.ts";
+import type { KernelReader, RunFilter } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 
 /** Where views read from. */
 export interface RunSource {
-  readonly kernel: Records;
+  readonly kernel: KernelReader;
   readonly cwd: string;
   /** Which runs belong to the caller's project. */
   readonly scope: RunFilter["scope"];

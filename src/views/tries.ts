@@ -3,7 +3,7 @@ import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { formatName, isOwnWork, parseName, type Role, type UnitId } from "../flow/names.ts";
 import type { Answer } from "../flow/notes.ts";
-import type { Records } from "../kernel/index.ts";
+import type { KernelReader } from "../kernel/index.ts";
 import type { Verdict } from "../process/unit.ts";
 import { spendOf } from "./format.ts";
 import { History, type Lane, notesOf } from "./model/history.ts";
@@ -49,7 +49,7 @@ export interface TryView {
 }
 
 export interface TriesSource {
-  records: Records;
+  records: KernelReader;
   id: string;
   history: History;
   /** When the run's process vanished, if it has. What was executing then has no end on record. */
@@ -120,7 +120,7 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
 }
 
 /** A driver's report wraps its result. */
-async function resultOf(records: Records, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
+async function resultOf(records: KernelReader, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
   if (attempt?.status !== "completed" || attempt.seq === undefined) return undefined;
   const value = (await records.value(id, attempt.seq)) as Json | undefined;
   return attempt.unit.driver ? (value as { value?: Json } | null)?.value : value;

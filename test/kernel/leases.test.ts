@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MOST_CRASHES } from "../../src/kernel/state/claims.ts";
+import { MAX_CRASHES } from "../../src/kernel/state/claims.ts";
 import { cancel } from "../../src/kernel/state/commands.ts";
 import type { EventBody } from "../../src/kernel/state/events.ts";
 import { park, release, renew, resetCrashCount } from "../../src/kernel/state/owner.ts";
@@ -51,7 +51,7 @@ test("an owner that is known to live keeps a run past its lease, and the run hid
   const place = new Place();
   const [sleeper, other] = [
     machine(place, "sleeper", { leaseMs: -HOUR }),
-    machine(place, "other", { sees: () => true }),
+    machine(place, "other", { isOwnerAlive: () => true }),
   ];
   for (const id of ["a", "b"]) await sleeper.create(id, { availableAt: 1 });
   await sleeper.claim("a");
@@ -63,7 +63,10 @@ test("an owner that is known to live keeps a run past its lease, and the run hid
 
 test("the runs of a dead owner are freed at once, and a canceled one is only let go", async () => {
   const place = new Place();
-  const [dead, live] = [machine(place, "dead"), machine(place, "live", { sees: ({ owner }) => owner !== "dead" })];
+  const [dead, live] = [
+    machine(place, "dead"),
+    machine(place, "live", { isOwnerAlive: ({ owner }) => owner !== "dead" }),
+  ];
   for (const id of ["freed", "canceled", "taken", "own"]) {
     await dead.create(id);
     await (id === "own" ? live : dead).claim(id);
@@ -108,7 +111,7 @@ test.each([
   const [crasher, next] = pair({ leaseMs: -HOUR });
   await crasher.create("parent", { queue: null });
   await crasher.create("a", { parent: "parent" });
-  for (const _crash of range(MOST_CRASHES - 1)) await crasher.claim("a");
+  for (const _crash of range(MAX_CRASHES - 1)) await crasher.claim("a");
   const lease = await crasher.claim("a");
   for (const [type, name] of events.map((text) => text.split(" ")))
     await crasher.append(lease, { type, name, data: { attempt: 1 } } as EventBody);

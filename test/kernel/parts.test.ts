@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Workflow } from "../../src/kernel/index.ts";
-import { LONGEST_PART, splitIntoParts } from "../../src/kernel/state/parts.ts";
+import { MAX_PART_LENGTH, splitIntoParts } from "../../src/kernel/state/parts.ts";
 import { Values } from "../../src/kernel/state/values.ts";
 import { defineWorkflow } from "../../src/sdk/index.ts";
 import { Place, range, refusal } from "./support.ts";
@@ -54,7 +54,7 @@ test("parts join to the text, are bounded, and never divide a character", () => 
     const text = runs.map(([each, count]) => each.repeat(count)).join("");
     const parts = splitIntoParts(text);
     expect(parts.join("") === text).toBe(true);
-    expect(parts.filter((part) => part.length > LONGEST_PART + 1 || /\p{Cs}/u.test(part))).toEqual([]);
+    expect(parts.filter((part) => part.length > MAX_PART_LENGTH + 1 || /\p{Cs}/u.test(part))).toEqual([]);
   };
   fc.assert(fc.property(fc.array(run, { maxLength: 4 }), check), { seed: 1, numRuns: 60 });
 });

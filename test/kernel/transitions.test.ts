@@ -1,6 +1,6 @@
 // Moments that a running workflow meets only by chance, brought about one transition at a time.
 import { expect, test } from "vitest";
-import { seize } from "../../src/kernel/state/claims.ts";
+import { takeOwnership } from "../../src/kernel/state/claims.ts";
 import { History } from "../../src/kernel/state/history.ts";
 import { resetCrashCount } from "../../src/kernel/state/owner.ts";
 import { addWait, broadcast, removeWaits } from "../../src/kernel/state/signals.ts";
@@ -16,7 +16,7 @@ test("an owner that has been replaced cannot reset a run's crash count", async (
   const { kernel, store, claimant, id } = await pending();
   const take = () =>
     store.write(function* (tx) {
-      return yield* seize(tx, Object.assign(yield* tx.get(id), { crashes: 3 }), claimant);
+      return yield* takeOwnership(tx, Object.assign(yield* tx.get(id), { crashes: 3 }), claimant);
     });
   const [first, second] = [await take(), await take()];
   await store.write((tx) => resetCrashCount(tx, first.run));

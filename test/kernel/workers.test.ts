@@ -174,13 +174,16 @@ test("a run is attended from the commit that parks it until its process stops wa
   const [first, second] = await Promise.all([1, 2].map(() => kernel.run(flow, null, { queue: "default" })));
   for (const { id } of [first, second]) {
     await until(async () => (await onlooker.get(id)).status === "waiting");
-    expect(await onlooker.isAttended(id)).toBe(true);
+    expect(await onlooker.hasSingleRunWorker(id)).toBe(true);
   }
   // It takes no other run of the queue.
   expect(await onlooker.isServed("default")).toBe(false);
   await onlooker.cancel(first.id);
   await first.ended;
-  expect([await onlooker.isAttended(first.id), await onlooker.isAttended(second.id)]).toEqual([false, true]);
+  expect([await onlooker.hasSingleRunWorker(first.id), await onlooker.hasSingleRunWorker(second.id)]).toEqual([
+    false,
+    true,
+  ]);
   await kernel.close();
   expect(await place.sql("SELECT * FROM @workers")).toEqual([]);
 });
@@ -212,11 +215,11 @@ test("an attendant renews its record, and clears those that have expired", async
     null,
     { availableAt: "1h" },
   );
-  await until(() => kernel.isAttended(id));
+  await until(() => kernel.hasSingleRunWorker(id));
   await place.sql("UPDATE @workers SET until = 1");
   await place.sql("INSERT INTO @workers (id, queue, until) VALUES ('killed', 'default', 1)");
-  expect(await kernel.isAttended(id)).toBe(false);
+  expect(await kernel.hasSingleRunWorker(id)).toBe(false);
   vi.advanceTimersByTime(10_000);
-  await until(() => kernel.isAttended(id));
+  await until(() => kernel.hasSingleRunWorker(id));
   expect(await place.sql("SELECT * FROM @workers")).toHaveLength(1);
 });

@@ -104,13 +104,13 @@ export class Cluster {
   /** Answers as src/kernel/runtime/claimant.ts does, with the world in place of the operating system. */
   #claimantFor(self: Process, isExecuting: (id: string) => boolean): Claimant {
     const { leaseMs, seesDeaths } = this.layout;
-    const sees: Claimant["sees"] = ({ id, queue, owner }) => {
+    const isOwnerAlive: Claimant["isOwnerAlive"] = ({ id, queue, owner }) => {
       if (owner === self.name) return isExecuting(id) || undefined;
       const { process } = this.#hosts.get(owner) as Host;
       if (!seesDeaths || process.machine !== self.machine) return undefined;
       const isFrozen = process.isAlive && process.backlog !== undefined;
       return isFrozen && queue !== null ? undefined : process.isAlive;
     };
-    return { owner: self.name, leaseMs, sees };
+    return { owner: self.name, leaseMs, isOwnerAlive };
   }
 }

@@ -95,7 +95,7 @@ export class Operator {
     this.#terminal = this.#cluster.spawn("terminal", machines[0], (kernel, workflow, host) => {
       const interrupt = new AbortController();
       host.stop = () => (layout.root === "driven" ? interrupt.abort(new Error("Interrupted")) : kernel.close());
-      if (layout.root === "attended") return kernel.attend(root.id, workflow).catch(ignoreClosed);
+      if (layout.root === "attended") return kernel.executeUntilStopped(root.id, workflow).catch(ignoreClosed);
       return kernel.drive(root.id, workflow, { signal: interrupt.signal, linger: () => lingerMs });
     });
   }

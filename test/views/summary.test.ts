@@ -2,7 +2,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { openSqlite } from "../../src/base/sqlite.ts";
-import { Kernel, type Records } from "../../src/kernel/index.ts";
+import { Kernel, type KernelReader } from "../../src/kernel/index.ts";
 import { RunReader } from "../../src/views/model/reader.ts";
 import { BROKEN, numbers, project, step } from "../flow/project.ts";
 import type { Sandbox } from "../support/pawl.ts";
@@ -45,7 +45,7 @@ test("a model that goes on from a summary of any moment equals one that has read
   const events = [];
   for await (const page of kernel.events(id)) events.push(...page);
   const withSummary = (text?: string) =>
-    ({ summary: async () => text, value: kernel.value.bind(kernel) }) as unknown as Records;
+    ({ summary: async () => text, value: kernel.value.bind(kernel) }) as unknown as KernelReader;
   const after = async (summary: string | undefined, from: number, to: number) => {
     const reader = await RunReader.open(withSummary(summary), run);
     expect(reader.model.state.seq).toBe(from);

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Json, JsonObject } from "../../base/json.ts";
-import { type Applicant, type Attempt, type Failure, toFailure, WorkflowError } from "../../kernel/index.ts";
+import { type AdmissionRequest, type Attempt, type Failure, toFailure, WorkflowError } from "../../kernel/index.ts";
 import { outerReferencesOf, stepsReadBy } from "../../plan/order.ts";
 import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
@@ -63,7 +63,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     retryPolicy: retryPolicy(job, unit.retry),
     duringBackoff: rest,
     stopsRun: job.stopsRun,
-    admit: isTornDown ? (applicant: Applicant) => beforeAttempt(job, lane, applicant) : undefined,
+    admit: isTornDown ? (applicant: AdmissionRequest) => beforeAttempt(job, lane, applicant) : undefined,
   };
   const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
@@ -95,7 +95,7 @@ async function afterFailure(job: Job, lane: Lane, error: unknown): Promise<never
 }
 
 /** A retry resumes the child, whose steps with `cleanup` then start again. A teardown that fails does not hold that back. */
-async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: Applicant): Promise<() => void> {
+async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: AdmissionRequest): Promise<() => void> {
   if (attempt > 1 && !isUnderWay) {
     const cause = { code: "TIMEOUT", message: "The run timed out, and is about to be resumed" };
     await tearDown(job, lane, cause).catch((error) => job.notice(`Its teardown failed: ${toFailure(error).message}`));

@@ -1,7 +1,7 @@
 // A map with a `queue` hands each item's unit to whichever worker is free, as a child run of its own.
 
 import type { Json } from "../../base/json.ts";
-import type { Applicant, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
+import type { AdmissionRequest, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
 import { mostUnits, usesEngines } from "../../plan/most-units.ts";
 import { referencesOf, stepsReadBy } from "../../plan/order.ts";
 import type { Unit } from "../../plan/plan.ts";
@@ -92,13 +92,13 @@ async function handOut(
 
   async function admit({
     isUnderWay,
-    isOut,
+    mayBeRunning,
     childUsage,
-  }: Applicant): Promise<(() => void) | { askAgain: Promise<void> }> {
+  }: AdmissionRequest): Promise<(() => void) | { askAgain: Promise<void> }> {
     let before: Usage = {};
     const spent = (): Usage => usageSince(before, childUsage());
     const reservation: Reservation = { ...expectationOf(job, unit), units, isQueued: true, spent };
-    let unreserve = isOut ? ledger.reserve(reservation) : undefined;
+    let unreserve = mayBeRunning ? ledger.reserve(reservation) : undefined;
     await catchUp();
     // One that is under way has been counted already, and may itself be what has spent the budget.
     if (!isUnderWay) {

@@ -1,6 +1,6 @@
 // Whether an attempt may start now, as far as the tree's slots and budgets go.
 
-import type { Applicant } from "../../kernel/index.ts";
+import type { AdmissionRequest } from "../../kernel/index.ts";
 import type { Assignment, Units } from "../../process/unit.ts";
 import { Meter } from "../execute/meter.ts";
 import type { Job, Lane } from "../job.ts";
@@ -35,7 +35,7 @@ export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): 
 export async function admitAttempt(
   job: Job,
   { name, lane, role, units: machine, assignment }: Asking,
-  { attempt }: Applicant,
+  { attempt }: AdmissionRequest,
 ): Promise<{ admitted: Admitted; release(): void } | { askAgain: Promise<void> }> {
   const { tree, ledger, run } = job.scope;
   const units = job.unitsFor({ role });

@@ -20,9 +20,9 @@ export interface Admission {
   /** Releases whatever the step's own `admit` acquired. */
   release?(): void;
   /** The slot that a `PauseError` pauses. */
-  pausable?: string;
+  slotToPause?: string;
   /** When that slot's pause began, if the attempt is made in spite of the pause. */
-  probes?: number;
+  ignoredPauseSince?: number;
 }
 
 interface Paused extends Pick<Pause, "until" | "reason" | "isAdvisory"> {
@@ -39,7 +39,7 @@ export async function admit(step: OpenStep, options: AttemptOptions): Promise<Ad
     if (Array.isArray(found) && found.some(({ isAdvisory }) => isAdvisory))
       found = await firstUnpaused(step, options, { heedsAdvice: false });
     if (!Array.isArray(found)) return found;
-    await waitOut(step, options, found);
+    await waitForPause(step, options, found);
   }
 }
 
@@ -54,13 +54,13 @@ async function firstUnpaused(
   const choices: Partial<Service>[] = services?.list() ?? [{ slot, account: slot?.name }];
   const pauses: Paused[] = [];
   for (const [index, { account, slot }] of choices.entries()) {
-    const admission = await gatherWhenReady(step, { ...options, slot }, index);
+    const admission = await acquireWhenReady(step, { ...options, slot }, index);
     if (account === undefined) return admission;
     const pause = await group.orFail(group.context.slots.pause(account));
     const isHeeded = pause && pause.since >= (services?.since ?? 0) && (heedsAdvice || !pause.isAdvisory);
     const obstacle = isHeeded ? pause : backoffFrom(step, account, pause);
-    if (!obstacle) return { ...admission, pausable: account, probes: pause?.since };
-    await giveBack(step, admission);
+    if (!obstacle) return { ...admission, slotToPause: account, ignoredPauseSince: pause?.since };
+    await releaseAdmission(step, admission);
     pauses.push({ ...obstacle, slot: account });
   }
   return pauses;
@@ -80,28 +80,28 @@ function backoffFrom(
     : undefined;
 }
 
-async function waitOut(step: OpenStep, { services }: AttemptOptions, pauses: Paused[]): Promise<void> {
+async function waitForPause(step: OpenStep, { services }: AttemptOptions, pauses: Paused[]): Promise<void> {
   const { execution, name, facts, record } = step;
   const { slot, until, reason, isBackoff } = pauses.reduce((first, pause) =>
     pause.until < first.until ? pause : first,
   );
   if (record.wait?.until !== until)
-    execution.journal.mention({ type: "step.waiting", name, data: { ...facts, slot, until, reason, isBackoff } });
+    execution.journal.appendLater({ type: "step.waiting", name, data: { ...facts, slot, until, reason, isBackoff } });
   record.wait = { until };
   const recheckAt = execution.group.clock.now() + (execution.run.queue === null ? RECHECK_MS : QUEUED_RECHECK_MS);
   await execution.waits.open({ until: services ? Math.min(until, recheckAt) : until }).woken;
 }
 
 /** Repeats `acquire` until it succeeds. Between tries the step holds nothing, so its run may park. */
-async function gatherWhenReady(step: OpenStep, options: AttemptOptions, service: number): Promise<Admission> {
+async function acquireWhenReady(step: OpenStep, options: AttemptOptions, service: number): Promise<Admission> {
   for (;;) {
-    const gathered = await step.execution.group.busyWith(gather(step, options, service));
+    const gathered = await step.execution.group.busyWith(acquire(step, options, service));
     if (!("askAgain" in gathered)) return gathered;
     await gathered.askAgain;
   }
 }
 
-async function gather(
+async function acquire(
   step: OpenStep,
   { slot, admit: own }: AttemptOptions,
   service: number,
@@ -117,25 +117,25 @@ async function gather(
   }
   if (!execution.mayAttempt || !own) return admission;
   try {
-    const childUsage = () => execution.tally.of(record.child);
-    const isOut = record.child !== undefined && (record.wait !== undefined || record.isUnheard === true);
+    const childUsage = () => execution.usageTracker.of(record.child);
+    const mayBeRunning = record.child !== undefined && (record.wait !== undefined || record.isOutcomeUnknown === true);
     const answer = await own({
       attempt: record.attempts + 1,
       service,
       isUnderWay: isUnderWay(record),
-      isOut,
+      mayBeRunning,
       childUsage,
     });
     if (typeof answer === "function") return { ...admission, release: answer };
-    await giveBack(step, admission);
+    await releaseAdmission(step, admission);
     return answer;
   } catch (error) {
-    await giveBack(step, admission);
+    await releaseAdmission(step, admission);
     throw error;
   }
 }
 
-async function giveBack({ execution: { group } }: OpenStep, { leave, release }: Admission): Promise<void> {
+async function releaseAdmission({ execution: { group } }: OpenStep, { leave, release }: Admission): Promise<void> {
   release?.();
   if (leave) await group.busyWith(group.store.write(leave)).catch((error) => group.fail(error));
 }

@@ -5,7 +5,7 @@ import type { Run } from "../state/run.ts";
 import { broadcast } from "../state/signals.ts";
 import type { Transaction } from "../state/transaction.ts";
 import type { AttemptOutcome, MakeAttempt, Recorded } from "./attempts.ts";
-import { announce, encodeResult, type OpenStep } from "./open-step.ts";
+import { encodeResult, type OpenStep, runAndRecordStart } from "./open-step.ts";
 
 export function runTransaction(step: OpenStep, work: (connection: unknown) => unknown): MakeAttempt {
   return atomically(step, (attempt) =>
@@ -53,7 +53,7 @@ function atomically(step: OpenStep, write: (attempt: number) => Promise<void>): 
 
   /** Does the write, and returns the failure to record if the result has not been read back by then. */
   async function failure(attempt: number): Promise<AttemptOutcome | undefined> {
-    const error = await announce(step, attempt, () => write(attempt).catch((thrown) => thrown));
+    const error = await runAndRecordStart(step, attempt, () => write(attempt).catch((thrown) => thrown));
     await execution.journal.flush();
     return execution.signal.aborted ? undefined : { error };
   }

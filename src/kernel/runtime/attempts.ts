@@ -18,9 +18,9 @@ export type AttemptOutcome = ({ value: string | undefined } | { error: unknown }
   onlyIf?: Write<boolean>;
 };
 
-type Ending = EventBody & { type: "step.completed" | "step.failed" | "step.retrying" };
+type AttemptEndEvent = EventBody & { type: "step.completed" | "step.failed" | "step.retrying" };
 
-export type Recorded = Ending & { seq: number };
+export type Recorded = AttemptEndEvent & { seq: number };
 
 /** Makes one attempt and passes its outcome to `record`. Returns undefined if the attempt was aborted. */
 export type MakeAttempt = (
@@ -59,32 +59,34 @@ async function commit(
   outcome: AttemptOutcome,
 ): Promise<Recorded> {
   const { journal, group, history, unseenFailures } = step.execution;
-  const event = describe(step, options, outcome);
+  const event = toEndEvent(step, options, outcome);
   const { services } = options;
-  const { leave, pausable, probes } = admission;
+  const { leave, slotToPause, ignoredPauseSince } = admission;
   const paused = event.type === "step.retrying" && event.data.paused ? event.data : undefined;
-  const pause = paused && pausable !== undefined && pauseFor(paused, services, group.clock.now());
-  if (pause && services) Object.assign(paused, { slot: pausable, isAdvisory: pause.isAdvisory });
+  const pause = paused && slotToPause !== undefined && pauseFor(paused, services, group.clock.now());
+  if (pause && services) Object.assign(paused, { slot: slotToPause, isAdvisory: pause.isAdvisory });
   if (event.type !== "step.completed") endAttempt(step.record, event.data);
   history.trackRetries(event);
   if (event.type === "step.failed") unseenFailures.add(step.name);
   const committing = journal.commit(event, {
     onlyIf: outcome.onlyIf,
-    also: leave || pause || probes !== undefined ? (tx) => settleSlot(tx, admission, event, pause) : undefined,
+    also:
+      leave || pause || ignoredPauseSince !== undefined ? (tx) => settleSlot(tx, admission, event, pause) : undefined,
   });
-  const seq = await (pause ? group.context.slots.pausing(pausable, pause, committing) : committing);
+  const seq = await (pause ? group.context.slots.pausing(slotToPause, pause, committing) : committing);
   return { ...event, seq };
 }
 
 /** Updates the slot as an attempt ends: lifts or starts a pause, and releases the attempt's place. */
 function* settleSlot(
   tx: Transaction,
-  { leave, pausable, probes }: Admission,
-  { type }: Ending,
+  { leave, slotToPause, ignoredPauseSince }: Admission,
+  { type }: AttemptEndEvent,
   pause: Pause | false | undefined,
 ): Operation<void> {
-  if (probes !== undefined && (pause || type === "step.completed")) yield* liftPause(pausable as string, probes);
-  if (pause) yield* pauseSlot(pausable as string, pause);
+  if (ignoredPauseSince !== undefined && (pause || type === "step.completed"))
+    yield* liftPause(slotToPause as string, ignoredPauseSince);
+  if (pause) yield* pauseSlot(slotToPause as string, pause);
   if (leave) yield* leave(tx);
 }
 
@@ -96,11 +98,11 @@ function pauseFor({ error, until }: RetryFacts, services: AttemptOptions["servic
   return effect === true ? pause : { ...pause, until: Math.max(until, now + effect), isAdvisory: true };
 }
 
-function describe(
+function toEndEvent(
   { execution, name, record, facts }: OpenStep,
   options: AttemptOptions,
   outcome: AttemptOutcome,
-): Ending {
+): AttemptEndEvent {
   const data = { ...facts, attempt: record.attempts + 1, usage: outcome.usage, ms: outcome.ms };
   if ("value" in outcome) return { type: "step.completed", name, data, value: outcome.value };
   const now = execution.group.clock.now();

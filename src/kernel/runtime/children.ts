@@ -8,7 +8,7 @@ import type { Operation } from "../state/operation.ts";
 import { type ChildEntry, enterChild, owned } from "../state/owner.ts";
 import { getOutcome } from "../state/reads.ts";
 import { toTime } from "../state/retry.ts";
-import { kindOf, newRunId, type Run } from "../state/run.ts";
+import { newRunId, type Run, workflowKey } from "../state/run.ts";
 import type { Transaction } from "../state/transaction.ts";
 import type { ChildOptions, Workflow, WorkflowSpec } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt, Recorded } from "./attempts.ts";
@@ -17,7 +17,7 @@ import { timeoutError } from "./function.ts";
 import { never } from "./never.ts";
 import type { OpenStep } from "./open-step.ts";
 import { DEFAULT_QUEUE, prepareRun } from "./prepare.ts";
-import { released } from "./released.ts";
+import { waitForRelease } from "./released.ts";
 
 type Commit = Parameters<MakeAttempt>[1];
 
@@ -27,7 +27,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   const { group, journal, waits } = execution;
   const { claimant } = group.host;
   const { workflows, values, observer } = group.context;
-  const workflow = "body" in spec ? (spec as Workflow) : workflows.get(kindOf(spec));
+  const workflow = "body" in spec ? (spec as Workflow) : workflows.get(workflowKey(spec));
   const queue = options.queue ?? (workflow ? null : (execution.run.queue ?? DEFAULT_QUEUE));
   if (queue !== null) checkName("A queue's name", queue);
   const began = group.clock.now();
@@ -35,7 +35,7 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
     options.timeout === undefined ? undefined : toTime(options.timeout, group.clock.now());
   const timeoutMs = (deadline() ?? began) - began;
 
-  async function describe(): Promise<NewRun> {
+  async function prepareChild(): Promise<NewRun> {
     const run = await prepareRun(spec, input, values);
     const observed = observer && (await observer.labels({ run: execution.run, step: name }));
     const labels = { ...run.labels, ...options.labels, ...observed };
@@ -55,16 +55,16 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
         },
       },
     );
-    execution.tally.entered(child);
+    execution.usageTracker.entered(child);
     return claimed;
   }
 
   /** A canceled child on a queue cannot be resumed until its owner has stopped its steps, so this waits for that. */
   async function resume(child: string): Promise<Claim | undefined> {
-    if (queue !== null) await group.busyWith(released(group.store, child, claimant, () => execution.mayAttempt));
+    if (queue !== null) await group.busyWith(waitForRelease(group.store, child, claimant, () => execution.mayAttempt));
     const value = values.encode(options.resumeWith?.(), "The resume's data");
     // A queued child keeps running without its parent. If it failed meanwhile, that failure must count as an attempt.
-    const unlessFailed = queue !== null && record.isUnheard === true;
+    const unlessFailed = queue !== null && record.isOutcomeUnknown === true;
     return execution.mayAttempt ? begin({ resume: child, value, unlessFailed }, child) : never();
   }
 
@@ -77,46 +77,46 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   }
 
   /** Waits for the child's outcome. `local` is the child's execution if it runs in this group. */
-  async function follow(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
+  async function follow(child: string, local: Execution | undefined): Promise<AttemptOutcome> {
     for (let late = false; ; ) {
       // The wait is opened before the outcome is read, so that a stop between the two is not missed.
-      const news = waits.open({ child, queue: queue ?? undefined, until: record.wait?.until });
-      const isGoing = beside !== undefined && execution.children.has(beside);
-      const stop = isGoing ? undefined : await group.busyWith(outcomeOf(child, beside));
-      if (stop || late) news.close();
+      const wait = waits.open({ child, queue: queue ?? undefined, until: record.wait?.until });
+      const isActive = local !== undefined && execution.children.has(local);
+      const stop = isActive ? undefined : await group.busyWith(outcomeOf(child, local));
+      if (stop || late) wait.close();
       if (stop) return toOutcome(child, stop);
-      if (late) return group.busyWith(expire(child, beside));
-      late = !(await news.woken);
+      if (late) return group.busyWith(expire(child, local));
+      late = !(await wait.woken);
     }
   }
 
-  async function outcomeOf(child: string, beside: Execution | undefined): Promise<StopBody | undefined> {
-    return (await beside?.ended) ?? group.store.read(getOutcome(child));
+  async function outcomeOf(child: string, local: Execution | undefined): Promise<StopBody | undefined> {
+    return (await local?.ended) ?? group.store.read(getOutcome(child));
   }
 
-  async function expire(child: string, beside: Execution | undefined): Promise<AttemptOutcome> {
+  async function expire(child: string, local: Execution | undefined): Promise<AttemptOutcome> {
     const error = timeoutError(`Child run ${child}`, timeoutMs);
     await group.store.write((tx) => cancel(tx, child));
-    beside?.abort(error);
-    await beside?.ended;
+    local?.abort(error);
+    await local?.ended;
     return { error };
   }
 
   /**
    * Waits for a child in this group. If possible, the parent records its output in the commit that completes the child.
    */
-  function followBeside(beside: Execution, commit: Commit): Promise<AttemptOutcome | Recorded> {
-    const child = beside.run.id;
+  function followLocal(local: Execution, commit: Commit): Promise<AttemptOutcome | Recorded> {
+    const child = local.run.id;
     function* onlyIf(tx: Transaction): Operation<boolean> {
       return (yield* tx.get(child)).status === "completed";
     }
     return new Promise((resolve, reject) => {
       let recording: Promise<unknown> | undefined;
-      beside.onCompleting = (value) => {
+      local.onCompleting = (value) => {
         if (execution.isEnding) return;
         recording = commit({ value, onlyIf }).then((made) => made.seq > 0 && resolve(made));
       };
-      follow(child, beside)
+      follow(child, local)
         .finally(() => recording)
         .then(resolve, reject);
     });
@@ -125,12 +125,12 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
   async function attempt(commit: Commit): Promise<AttemptOutcome | Recorded> {
     let claimed: Claim | undefined;
     if (record.child === undefined) {
-      const create = await group.busyWith(describe()).catch((error: unknown) => ({ error }));
+      const create = await group.busyWith(prepareChild()).catch((error: unknown) => ({ error }));
       if ("error" in create) return create;
       claimed = await begin({ create }, create.id);
     } else claimed = await (record.wait ? rejoin(record.child) : resume(record.child));
     if (!claimed) return follow(record.child as string, undefined);
-    return followBeside(group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution), commit);
+    return followLocal(group.execute(claimed, codeFor(claimed.run, workflow, workflows), execution), commit);
   }
 
   return async (_attempt, commit) => {
@@ -144,8 +144,8 @@ export function runChild(step: OpenStep, options: ChildOptions, spec: WorkflowSp
 
 /** Finds the code for a child, which always continues in the version that it began in. */
 function codeFor(run: Run, given: Workflow | undefined, known: Map<string, Workflow>): Workflow {
-  const kind = kindOf({ name: run.workflow, version: run.version });
-  const found = given && kindOf(given) === kind ? given : known.get(kind);
+  const kind = workflowKey({ name: run.workflow, version: run.version });
+  const found = given && workflowKey(given) === kind ? given : known.get(kind);
   const body = (): never => {
     throw new BlockedError(`This process does not know version ${run.version} of the workflow ${run.workflow}`, {
       code: "WORKFLOW_UNKNOWN",

@@ -21,7 +21,7 @@ export function thisProcess(isExecuting: (id: string) => boolean, isDatabaseShar
   return {
     owner: self,
     leaseMs: isDatabaseShared ? SHARED_LEASE_MS : LOCAL_LEASE_MS,
-    sees({ id, queue, owner }) {
+    isOwnerAlive({ id, queue, owner }) {
       // If this process failed to release a run that it no longer executes, the lease decides, so that the run is not
       // stuck.
       if (owner === self) return isExecuting(id) || undefined;

@@ -18,20 +18,20 @@ import type { Lifecycle, Workflow } from "../workflow.ts";
 import type { Activity } from "./activity.ts";
 import type { KernelContext } from "./context.ts";
 import { Delivery } from "./delivery.ts";
-import type { Host } from "./host.ts";
+import type { GroupHost } from "./host.ts";
 import { Journal } from "./journal.ts";
-import type { Renewal } from "./lease.ts";
+import type { LeaseRenewer } from "./lease.ts";
 import { never } from "./never.ts";
 import { Patches } from "./patches.ts";
-import { Tally } from "./tally.ts";
+import { UsageTracker } from "./usage-tracker.ts";
 import { Waits } from "./waits.ts";
 
-const PAGE = 2000;
+const EVENTS_PER_PAGE = 2000;
 
 /** How long aborted steps have to finish before the run is released without them. */
 const ABORT_GRACE_MS = 15_000;
 
-type Ending = StopBody | "released" | "parked";
+type ExecutionEnd = StopBody | "released" | "parked";
 
 /** Calls the workflow's function, once the execution has loaded its history. */
 type Body = (execution: Execution) => unknown;
@@ -41,8 +41,8 @@ export interface ExecutionGroup extends Activity {
   readonly context: KernelContext;
   readonly store: Store;
   readonly clock: Clock;
-  readonly host: Host;
-  readonly renewal: Pick<Renewal, "left">;
+  readonly host: GroupHost;
+  readonly renewal: Pick<LeaseRenewer, "left">;
   /** Whether the previous owner died and no step has finished since. */
   readonly isRecovering: boolean;
   /**
@@ -75,7 +75,7 @@ export class Execution {
   readonly journal: Journal;
   readonly waits: Waits;
   readonly delivery: Delivery;
-  readonly tally: Tally;
+  readonly usageTracker: UsageTracker;
   readonly patches: Patches;
   /**
    * Recorded failures that were not delivered to the workflow. It cannot have handled them, so a resume reopens them.
@@ -102,23 +102,23 @@ export class Execution {
   #whenNoAttempts: (() => void) | undefined;
   #ending = false;
   #expired = false;
-  #end: (how: Ending) => void = () => {};
+  #end: (how: ExecutionEnd) => void = () => {};
 
   constructor({ run, events }: Claim, group: ExecutionGroup, body: Body) {
     this.run = run;
     this.group = group;
     this.waits = new Waits(group.clock, group);
     this.delivery = new Delivery(group);
-    this.tally = new Tally(group.store, run.id);
+    this.usageTracker = new UsageTracker(group.store, run.id);
     this.journal = new Journal(run, group.store, group, {
-      mail: (event) => this.#receive(event),
-      lost: () => this.#lose(),
+      incoming: (event) => this.#receive(event),
+      lost: () => this.#loseLease(),
     });
     this.patches = new Patches(this.history, this.journal);
     const changed = (stored: Run): void => group.unlessParked(() => this.journal.notice(stored));
-    this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { look: false }));
+    this.#cleanUps.push(group.store.watcher.watchRun(run.id, { changed }, { checkNow: false }));
     setMaxListeners(0, this.signal);
-    this.ended = new Promise<Ending>((resolve) => {
+    this.ended = new Promise<ExecutionEnd>((resolve) => {
       this.#end = resolve;
     })
       .then((how) => group.busyWith(this.#finish(how)))
@@ -179,7 +179,7 @@ export class Execution {
     return this.#ending ? never() : working;
   }
 
-  #lose(): void {
+  #loseLease(): void {
     this.abort(leaseLost(this.run.id));
   }
 
@@ -191,7 +191,7 @@ export class Execution {
     this.abort(error);
   }
 
-  #close(how: Ending): void {
+  #close(how: ExecutionEnd): void {
     this.#ending = true;
     this.delivery.close();
     this.waits.closeAll();
@@ -203,7 +203,7 @@ export class Execution {
     for (const cleanUp of this.#cleanUps) cleanUp();
   }
 
-  async #load(atHand: RunEvent[]): Promise<void> {
+  async #load(preloaded: RunEvent[]): Promise<void> {
     const { id, seq } = this.run;
     const { observer } = this.group.context;
     const show = observer && (await observer.claimed(this.run));
@@ -211,9 +211,9 @@ export class Execution {
       this.history.apply(event);
       show?.(event);
     };
-    for (const event of atHand.slice(0, seq)) apply(event);
-    for (let after = atHand.length; after < seq; after += PAGE) {
-      const range = { after, limit: Math.min(PAGE, seq - after), values: true };
+    for (const event of preloaded.slice(0, seq)) apply(event);
+    for (let after = preloaded.length; after < seq; after += EVENTS_PER_PAGE) {
+      const range = { after, limit: Math.min(EVENTS_PER_PAGE, seq - after), values: true };
       for (const event of await this.group.store.read(readKnownEvents(id, range))) apply(event);
     }
     for (const event of this.#early ?? []) this.history.apply(event);
@@ -244,7 +244,7 @@ export class Execution {
     if (event.type === "child.stopped") this.waits.wake("child", event.name);
   }
 
-  async #finish(how: Ending): Promise<StopBody | undefined> {
+  async #finish(how: ExecutionEnd): Promise<StopBody | undefined> {
     if (how === "parked") return void (await this.lifecycle.onEnd?.());
     // A failing run lets its other steps finish and keeps their results. A completed or expired run aborts them.
     const isOver = this.#expired || (how !== "released" && how.type === "run.completed");
@@ -253,7 +253,7 @@ export class Execution {
     await Promise.all(Array.from(this.children, (child) => child.ended));
     if (this.lifecycle.onEnd) await this.lifecycle.onEnd();
     if (how !== "released" && (isOver || !this.signal.aborted) && (await this.#stop(how, isOver))) return how;
-    this.#lose();
+    this.#loseLease();
     await this.journal.flush();
     await this.group.store.write((tx) => release(tx, this.journal.position));
     return undefined;

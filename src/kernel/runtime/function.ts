@@ -3,13 +3,13 @@ import { NonRetryableError, WorkflowError } from "../state/errors.ts";
 import { addUsage, type Usage } from "../state/run.ts";
 import type { Attempt, RunStepOptions } from "../workflow.ts";
 import type { AttemptOutcome, MakeAttempt } from "./attempts.ts";
-import { announce, encodeResult, type OpenStep } from "./open-step.ts";
+import { encodeResult, type OpenStep, runAndRecordStart } from "./open-step.ts";
 import { StreamWriter } from "./stream-writer.ts";
 
-type Work = (attempt: Attempt) => unknown;
+type StepFunction = (attempt: Attempt) => unknown;
 
 /** An attempt that calls a function. */
-export function runFunction(step: OpenStep, options: RunStepOptions, work: Work): MakeAttempt {
+export function runFunction(step: OpenStep, options: RunStepOptions, work: StepFunction): MakeAttempt {
   const { execution, name, record } = step;
   const timeoutMs = options.timeout === undefined ? undefined : toMs(options.timeout);
 
@@ -45,7 +45,7 @@ export function runFunction(step: OpenStep, options: RunStepOptions, work: Work)
   return async (attempt, commit) => {
     const leave = execution.beginAttempt();
     try {
-      const outcome = await announce(step, attempt, () => call(attempt));
+      const outcome = await runAndRecordStart(step, attempt, () => call(attempt));
       return outcome && { recorded: commit(outcome) };
     } finally {
       leave();
@@ -65,7 +65,7 @@ export function timeoutError(what: string, ms: number): WorkflowError {
   return new WorkflowError(`${what} did not finish within ${formatDuration(ms)}`, { code: "TIMEOUT" });
 }
 
-async function withTimeout(step: OpenStep, ms: number, context: Attempt, work: Work): Promise<unknown> {
+async function withTimeout(step: OpenStep, ms: number, context: Attempt, work: StepFunction): Promise<unknown> {
   const { signal, group } = step.execution;
   const controller = new AbortController();
   const abort = (): void => controller.abort(signal.reason);

@@ -6,8 +6,8 @@ import type { Store } from "../store/store.ts";
 import type { Workflow } from "../workflow.ts";
 import type { KernelContext } from "./context.ts";
 import { Execution, type ExecutionGroup } from "./execution.ts";
-import type { Host } from "./host.ts";
-import { Renewal } from "./lease.ts";
+import type { GroupHost } from "./host.ts";
+import { LeaseRenewer } from "./lease.ts";
 import { never } from "./never.ts";
 import { createRunApi } from "./run-api.ts";
 import { createSteps } from "./steps.ts";
@@ -21,8 +21,8 @@ export class Group implements ExecutionGroup {
   readonly context: KernelContext;
   readonly store: Store;
   readonly clock: Clock;
-  readonly host: Host;
-  readonly renewal: Renewal;
+  readonly host: GroupHost;
+  readonly renewal: LeaseRenewer;
   /** Settles when every run of the group has been released. It rejects if the store failed. */
   readonly ended: Promise<void>;
   isRecovering: boolean;
@@ -38,13 +38,13 @@ export class Group implements ExecutionGroup {
   #failure: { error: unknown } | undefined;
   #end: () => void = () => {};
 
-  constructor(context: KernelContext, host: Host, claim: Claim, workflow: Workflow) {
+  constructor(context: KernelContext, host: GroupHost, claim: Claim, workflow: Workflow) {
     this.context = context;
     this.store = context.store;
     this.clock = context.clock;
     this.host = host;
     this.isRecovering = claim.run.crashes > 0;
-    this.renewal = new Renewal(this.store, host.claimant.leaseMs);
+    this.renewal = new LeaseRenewer(this.store, host.claimant.leaseMs);
     const tickMs = Math.min(TICK_MS, host.claimant.leaseMs / 6);
     this.#ticker = setInterval(() => this.#tick(tickMs), tickMs);
     this.ended = new Promise<void>((resolve) => {
@@ -168,7 +168,7 @@ export class Group implements ExecutionGroup {
     const flushAll = (): Promise<unknown> => Promise.all(executions.map(({ journal }) => journal.flush()));
     // Flushing may bring incoming events, and so more work. If it does not, the group goes idle and tries to park
     // again.
-    if (executions.some(({ journal }) => journal.isBehind)) return void (await flushAll());
+    if (executions.some(({ journal }) => journal.hasUnwritten)) return void (await flushAll());
     const positions = executions.map(({ journal }) => ({ ...journal.position }));
     const deferred: (() => void)[] = [];
     this.#deferred = deferred;
@@ -190,7 +190,7 @@ export class Group implements ExecutionGroup {
     if (this.renewal.isOverdue && this.#root.run.queue !== null)
       this.abort(new PawlError("LEASE_LOST", "The lease could not be renewed in time"));
     // Notes and the starts of slow steps are flushed on each tick, so that watchers see them.
-    for (const { journal } of executions) if (journal.isBehind) journal.flush();
+    for (const { journal } of executions) if (journal.hasUnwritten) journal.flush();
   }
 }
 

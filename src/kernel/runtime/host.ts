@@ -2,7 +2,7 @@ import type { Claimant } from "../state/run.ts";
 import type { Wait } from "./waits.ts";
 
 /** The worker or caller that claimed a group's root run. */
-export interface Host {
+export interface GroupHost {
   claimant: Claimant;
   /** Returns how many milliseconds an idle group stays in this process before it parks. */
   linger(idle: { waits: Wait[]; wakeAt: number | null; events: number }): number;

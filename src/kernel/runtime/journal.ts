@@ -7,39 +7,40 @@ import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
 
 /** More work for the same transaction. It is done only if the lease still holds. */
-export type Also = (tx: Transaction, run: Run) => Operation<void> | void;
+export type ExtraWrite = (tx: Transaction, run: Run) => Operation<void> | void;
 
 /** When a wait really ended, and the number of the signal event that ended it. */
-export type Moment = [at: number, seq: number];
+export type WaitEnd = [at: number, seq: number];
 
-interface Entry {
+interface JournalEntry {
   event?: EventBody;
-  also?: Also;
-  moment?: Moment;
+  also?: ExtraWrite;
+  endedAt?: WaitEnd;
   /** If this condition is false in the transaction, the entry is dropped and its `seq` is 0. */
   onlyIf?(tx: Transaction): Operation<boolean>;
   committed?(seq: number): void;
 }
 
-interface Listener {
-  mail(event: RunEvent): void;
+interface JournalListener {
+  incoming(event: RunEvent): void;
   lost(): void;
 }
 
 interface Written {
   /** The events that others have appended since the owner last read the feed. */
-  mail: RunEvent[];
+  incoming: RunEvent[];
   /** The event number of each entry. */
   seqs: number[];
   seen: number;
 }
 
-const NOW: Moment = [Number.MAX_SAFE_INTEGER, 0];
+const NOW: WaitEnd = [Number.MAX_SAFE_INTEGER, 0];
 
 /** Whether a `step.started` event is obsolete, because its atomic step's result was stored before it. */
-function isOvertaken(event: EventBody | undefined, mail: RunEvent[]): boolean {
+function isObsoleteStart(event: EventBody | undefined, incoming: RunEvent[]): boolean {
   return (
-    event?.type === "step.started" && mail.some(({ type, name }) => type === "step.completed" && name === event.name)
+    event?.type === "step.started" &&
+    incoming.some(({ type, name }) => type === "step.completed" && name === event.name)
   );
 }
 
@@ -50,15 +51,15 @@ export class Journal {
   readonly position: Position;
   readonly #store: Store;
   readonly #activity: Activity;
-  readonly #listener: Listener;
-  readonly #waiting = new Set<Entry>();
-  #wanted = false;
+  readonly #listener: JournalListener;
+  readonly #pending = new Set<JournalEntry>();
+  #isFlushRequested = false;
   #isClosed = false;
   #flushing: Promise<void> | undefined;
   /** The run as it was last seen in the store. */
   #stored: Run;
 
-  constructor(run: Run, store: Store, activity: Activity, listener: Listener) {
+  constructor(run: Run, store: Store, activity: Activity, listener: JournalListener) {
     this.position = { id: run.id, epoch: run.epoch, seen: run.seq };
     this.#stored = run;
     this.#store = store;
@@ -67,47 +68,50 @@ export class Journal {
   }
 
   /** Whether any event is not yet durable. */
-  get isBehind(): boolean {
-    return this.#waiting.size > 0 || this.#flushing !== undefined;
+  get hasUnwritten(): boolean {
+    return this.#pending.size > 0 || this.#flushing !== undefined;
   }
 
   /** Resolves with the event's number once it is durable. It never resolves if the lease is lost. */
-  commit(event: EventBody, { also, moment, onlyIf }: Pick<Entry, "also" | "moment" | "onlyIf"> = {}): Promise<number> {
+  commit(
+    event: EventBody,
+    { also, endedAt, onlyIf }: Pick<JournalEntry, "also" | "endedAt" | "onlyIf"> = {},
+  ): Promise<number> {
     return new Promise((committed) => {
       if (this.#isClosed) return;
-      this.#waiting.add({ event, also, moment, onlyIf, committed });
+      this.#pending.add({ event, also, endedAt, onlyIf, committed });
       this.flush();
     });
   }
 
   /** Adds work to the next commit without adding an event. It resolves as `commit` does. */
-  attach(also: Also): Promise<void> {
+  attach(also: ExtraWrite): Promise<void> {
     return new Promise((resolve) => {
       if (this.#isClosed) return;
-      this.#waiting.add({ also, committed: () => resolve() });
+      this.#pending.add({ also, committed: () => resolve() });
       this.flush();
     });
   }
 
   /** Commits the run's end after all pending entries. Returns false if the lease was lost first. */
-  async commitFinal(end: Also): Promise<boolean> {
+  async commitFinal(end: ExtraWrite): Promise<boolean> {
     let written = false;
-    this.#waiting.add({ also: end, committed: () => (written = true) });
+    this.#pending.add({ also: end, committed: () => (written = true) });
     this.#isClosed = true;
     await this.flush();
     return written;
   }
 
   /** Adds an event to the next commit without starting one. Until then, the returned function withdraws the event. */
-  mention(event: EventBody): () => void {
+  appendLater(event: EventBody): () => void {
     const entry = { event };
-    if (!this.#isClosed) this.#waiting.add(entry);
-    return () => this.#waiting.delete(entry);
+    if (!this.#isClosed) this.#pending.add(entry);
+    return () => this.#pending.delete(entry);
   }
 
   /** Writes the pending entries, fetches incoming events and checks that the lease still holds. It never rejects. */
   flush(): Promise<void> {
-    this.#wanted = true;
+    this.#isFlushRequested = true;
     this.#flushing ??= this.#activity.busyWith(this.#drain());
     return this.#flushing;
   }
@@ -115,10 +119,10 @@ export class Journal {
   /** Remembers the stored state of the run, and flushes if that shows a new event or a lost lease. */
   notice(stored: Run): void {
     this.#stored = stored;
-    if (!this.#flushing && this.#hasNews()) this.flush();
+    if (!this.#flushing && this.#isOutOfDate()) this.flush();
   }
 
-  #hasNews(): boolean {
+  #isOutOfDate(): boolean {
     const { position } = this;
     const isNewer = this.#stored.epoch >= position.epoch && !this.#isClosed;
     return isNewer && (this.#stored.seq > position.seen || !holds(position, this.#stored));
@@ -126,7 +130,7 @@ export class Journal {
 
   async #drain(): Promise<void> {
     try {
-      while ((this.#wanted || this.#hasNews()) && (await this.#writeBatch()));
+      while ((this.#isFlushRequested || this.#isOutOfDate()) && (await this.#writeBatch()));
     } catch (error) {
       this.#activity.fail(error);
     }
@@ -135,7 +139,7 @@ export class Journal {
 
   /** Writes the pending entries in one transaction. Returns false if the lease is lost. */
   async #writeBatch(): Promise<boolean> {
-    let batch: Entry[] | undefined;
+    let batch: JournalEntry[] | undefined;
     const written = await this.#store.write((tx) => {
       batch ??= this.#takeBatch();
       return this.#write(tx, batch);
@@ -145,9 +149,9 @@ export class Journal {
       return false;
     }
     this.position.seen = written.seen;
-    for (const entry of this.#waiting) if (isOvertaken(entry.event, written.mail)) this.#waiting.delete(entry);
-    for (const event of written.mail) this.#listener.mail(event);
-    for (const [index, entry] of (batch as Entry[]).entries()) entry.committed?.(written.seqs[index] as number);
+    for (const entry of this.#pending) if (isObsoleteStart(entry.event, written.incoming)) this.#pending.delete(entry);
+    for (const event of written.incoming) this.#listener.incoming(event);
+    for (const [index, entry] of (batch as JournalEntry[]).entries()) entry.committed?.(written.seqs[index] as number);
     return true;
   }
 
@@ -155,26 +159,26 @@ export class Journal {
    * Takes the pending entries. Waits that ended while the run was parked are sorted by when they ended, not by code
    * order.
    */
-  #takeBatch(): Entry[] {
-    const batch = [...this.#waiting];
-    this.#waiting.clear();
-    this.#wanted = false;
-    return batch.sort(({ moment: a = NOW }, { moment: b = NOW }) => a[0] - b[0] || a[1] - b[1]);
+  #takeBatch(): JournalEntry[] {
+    const batch = [...this.#pending];
+    this.#pending.clear();
+    this.#isFlushRequested = false;
+    return batch.sort(({ endedAt: a = NOW }, { endedAt: b = NOW }) => a[0] - b[0] || a[1] - b[1]);
   }
 
-  *#write(tx: Transaction, batch: Entry[]): Operation<Written | undefined> {
+  *#write(tx: Transaction, batch: JournalEntry[]): Operation<Written | undefined> {
     const run = yield* owned(tx, this.position);
     if (!run) return undefined;
-    const mail = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
+    const incoming = run.seq > this.position.seen ? yield* tx.feed(run, this.position.seen) : [];
     const seqs: number[] = [];
-    const more: Also[] = [];
+    const more: ExtraWrite[] = [];
     for (const { event, also, onlyIf } of batch) {
-      const isWanted = onlyIf ? yield* onlyIf(tx) : !isOvertaken(event, mail);
+      const isWanted = onlyIf ? yield* onlyIf(tx) : !isObsoleteStart(event, incoming);
       seqs.push(event && isWanted ? tx.append(run, event) : 0);
       if (also && isWanted) more.push(also);
     }
     const seen = run.seq;
     for (const also of more) yield* also(tx, run) ?? [];
-    return { mail, seqs, seen };
+    return { incoming, seqs, seen };
   }
 }

@@ -3,13 +3,13 @@ import type { Lease } from "../state/run.ts";
 import type { Store } from "../store/store.ts";
 
 /** A renewal may take this long on a busy machine, however short the lease. */
-const LEAST_TIMEOUT_MS = 1000;
+const MIN_TIMEOUT_MS = 1000;
 
 /** Even a long lease is renewed this often, so that nearly all of it is left when an outage begins. */
-const LONGEST_INTERVAL_MS = 10_000;
+const MAX_INTERVAL_MS = 10_000;
 
 /** Renews a group's leases, and reports when they are about to expire. */
-export class Renewal {
+export class LeaseRenewer {
   readonly #store: Store;
   readonly #leaseMs: number;
   readonly #intervalMs: number;
@@ -23,7 +23,7 @@ export class Renewal {
   constructor(store: Store, leaseMs: number) {
     this.#store = store;
     this.#leaseMs = leaseMs;
-    this.#intervalMs = Math.min(leaseMs / 3, LONGEST_INTERVAL_MS);
+    this.#intervalMs = Math.min(leaseMs / 3, MAX_INTERVAL_MS);
   }
 
   get left(): number {
@@ -35,7 +35,7 @@ export class Renewal {
    * left for steps to stop in.
    */
   get isOverdue(): boolean {
-    return (this.#waitedMs ?? 0) > Math.max((this.#leaseMs * 5) / 6 - this.#intervalMs, LEAST_TIMEOUT_MS);
+    return (this.#waitedMs ?? 0) > Math.max((this.#leaseMs * 5) / 6 - this.#intervalMs, MIN_TIMEOUT_MS);
   }
 
   async tick(ms: number, leases: () => Lease[]): Promise<void> {

@@ -16,7 +16,7 @@ export function encodeResult({ execution, name }: OpenStep, result: unknown): st
 }
 
 /** Does an attempt's work, and records `step.started` if that takes a while. Returns undefined if it was aborted. */
-export async function announce<Result>(
+export async function runAndRecordStart<Result>(
   { execution, name, facts }: OpenStep,
   attempt: number,
   work: () => Promise<Result>,
@@ -24,7 +24,7 @@ export async function announce<Result>(
   const { journal, group, signal, run } = execution;
   const { observer } = group.context;
   // A quick step ends before this event is written, and so stores only its result.
-  const withdraw = journal.mention({ type: "step.started", name, data: { ...facts, attempt } });
+  const withdraw = journal.appendLater({ type: "step.started", name, data: { ...facts, attempt } });
   // After a crash the start is committed first, so that the next process can name the step if it crashes again.
   if (group.isRecovering) await journal.flush();
   const result = signal.aborted ? undefined : await (observer ? observer.around(run, name, attempt, work) : work());

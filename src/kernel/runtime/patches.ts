@@ -27,7 +27,7 @@ export class Patches {
     // If the feed has a step that this replay has not reached, the old code passed this point without asking.
     const applies = !this.#history.hasUnreplayedSteps;
     this.#history.patches.set(name, applies);
-    this.#journal.mention({ type: "patch", name, data: { applies } });
+    this.#journal.appendLater({ type: "patch", name, data: { applies } });
     const saving = this.#journal.flush().then(() => {
       if (this.saving === saving) this.saving = undefined;
     });

@@ -11,7 +11,7 @@ import type { Execution } from "./execution.ts";
 /** An event's `data` is always JSON, whichever serializer stores its `value`. */
 const PLAIN = new Values(JSON);
 
-export function createRunApi({ run, group, history, journal, tally, lifecycle, patches }: Execution): RunApi {
+export function createRunApi({ run, group, history, journal, usageTracker, lifecycle, patches }: Execution): RunApi {
   const { store, values } = group.context;
   return {
     id: run.id,
@@ -26,14 +26,16 @@ export function createRunApi({ run, group, history, journal, tally, lifecycle, p
     cancels: history.cancels,
     openedAt: history.openedAt,
     // A run whose only event is its creation has no usage, so the read is skipped.
-    usage: async () => (journal.position.seen === 1 ? {} : group.orFail(tally.read())),
+    usage: async () => (journal.position.seen === 1 ? {} : group.orFail(usageTracker.read())),
     patched: (name) => patches.applies(name),
     hasNote: (name) => history.notes.has(storedName("A note", name)),
     note(given, data, value) {
       const name = storedName("A note", given);
       PLAIN.encode(data, `The note ${name}`);
       history.notes.add(name);
-      journal.mention(withValue({ type: "note", name, data } as const, values.encodeLazily(value, `The note ${name}`)));
+      journal.appendLater(
+        withValue({ type: "note", name, data } as const, values.encodeLazily(value, `The note ${name}`)),
+      );
     },
     async keep(text) {
       // SQLite would truncate such text, and PostgreSQL would fail every write in the same commit.

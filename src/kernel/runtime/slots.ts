@@ -5,7 +5,7 @@ import { type Holder, type Pause, pauseOf, takePlace } from "../state/slots.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Store } from "../store/store.ts";
 
-const MOST_ASKING = 16;
+const MAX_POLLING_STEPS = 16;
 
 /**
  * Takes places in named slots for this process. Of the steps that wait for a slot, only the first few poll the store.
@@ -24,7 +24,10 @@ export class Slots {
 
   /** Waits for a place in the slot. Returns false if `wanted` returned false first. */
   async take(slot: { name: string; limit: number }, holder: Holder, wanted: () => boolean): Promise<boolean> {
-    const line = this.#lines.get(slot.name) ?? { turn: new Semaphore(Math.min(slot.limit, MOST_ASKING)), length: 0 };
+    const line = this.#lines.get(slot.name) ?? {
+      turn: new Semaphore(Math.min(slot.limit, MAX_POLLING_STEPS)),
+      length: 0,
+    };
     this.#lines.set(slot.name, line);
     line.length++;
     await line.turn.acquire();

@@ -14,7 +14,7 @@ import { runFunction } from "./function.ts";
 import { map } from "./map.ts";
 import { never } from "./never.ts";
 import type { OpenStep } from "./open-step.ts";
-import { receive, sleep } from "./waiting.ts";
+import { receive, sleep } from "./wait-steps.ts";
 
 export function createSteps(execution: Execution): StepApi {
   const { values } = execution.group.context;
@@ -66,7 +66,7 @@ export function createSteps(execution: Execution): StepApi {
     throw new StepError(name, result.data.error);
   }
 
-  async function tried(
+  async function retried(
     kind: StepKind,
     options: AttemptOptions,
     attemptsOf: (step: OpenStep) => MakeAttempt,
@@ -80,7 +80,7 @@ export function createSteps(execution: Execution): StepApi {
   }
 
   function run(options: RunStepOptions, work: (attempt: Attempt) => unknown): Promise<never> {
-    return tried("run", options, (step) => runFunction(step, options, work));
+    return retried("run", options, (step) => runFunction(step, options, work));
   }
 
   return {
@@ -88,15 +88,15 @@ export function createSteps(execution: Execution): StepApi {
     map: async (options, items, work) =>
       map(run, { ...options, name: uniqueName(storedName("A map", options.name)) }, items, work) as never,
     transaction: (options, work) =>
-      tried("transaction", typeof options === "string" ? { name: options } : options, (step) =>
+      retried("transaction", typeof options === "string" ? { name: options } : options, (step) =>
         runTransaction(step, work as never),
       ),
     runWorkflow(workflow, input, { name = workflow.name, retryPolicy, ...rest } = {}) {
       const options = { ...rest, name, retryPolicy: { maximumAttempts: 1, ...retryPolicy } };
-      return tried("runWorkflow", options, (step) => runChild(step, options, workflow as WorkflowSpec, input));
+      return retried("runWorkflow", options, (step) => runChild(step, options, workflow as WorkflowSpec, input));
     },
     sendSignal: ({ signal, name = `send ${signal}`, data = null }) =>
-      tried("sendSignal", { name }, (step) =>
+      retried("sendSignal", { name }, (step) =>
         runBroadcast(step, storedName("A signal", signal), values.encode(data, `The signal ${signal}`)),
       ),
     async sleep(name, duration) {

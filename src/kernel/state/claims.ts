@@ -1,5 +1,5 @@
 // How a process comes to own a run.
-import { cancelDescendants, recordInterruption, stop, tellParent } from "./commands.ts";
+import { cancelDescendants, notifyParent, recordInterruption, stop } from "./commands.ts";
 import { BlockedError, deadlineError, toFailure } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 import { isAdmitted } from "./limits.ts";
@@ -15,10 +15,10 @@ export interface Claim {
 }
 
 /** A run is blocked when this many owners in a row have died without making progress. */
-export const MOST_CRASHES = 5;
+export const MAX_CRASHES = 5;
 
 /** Makes the claimant the run's owner. Raising the epoch fences off every later write by the previous owner. */
-export function* seize(tx: Transaction, run: Run, { owner, leaseMs }: Claimant): Operation<Claim> {
+export function* takeOwnership(tx: Transaction, run: Run, { owner, leaseMs }: Claimant): Operation<Claim> {
   recordInterruption(tx, run);
   Object.assign(run, { status: "running", owner, epoch: run.epoch + 1, dueAt: tx.now + leaseMs, updatedAt: tx.now });
   run.startedAt ??= tx.now;
@@ -40,10 +40,10 @@ export function* claim(tx: Transaction, run: Run, claimant: Claimant): Operation
   disown(tx, run);
   if (isStopped(run.status)) return undefined;
   if (!isAdmitted(run, tx.now)) return yield* expireInLine(tx, run);
-  const obstacle = damageOf(run) ?? (run.crashes < MOST_CRASHES ? undefined : yield* crashLoop(tx, run));
-  if (!obstacle) return yield* seize(tx, run, claimant);
+  const obstacle = damageOf(run) ?? (run.crashes < MAX_CRASHES ? undefined : yield* crashLoopError(tx, run));
+  if (!obstacle) return yield* takeOwnership(tx, run, claimant);
   stop(tx, run, { type: "run.blocked", data: { error: toFailure(obstacle), reopen: [] } });
-  yield* tellParent(tx, run);
+  yield* notifyParent(tx, run);
   return undefined;
 }
 
@@ -60,7 +60,7 @@ export function freePermitsOfDead(tx: Transaction, run: Run, claimant: Claimant)
   if (isKept && !isHeld(run, claimant, tx.now)) disown(tx, tx.open(run));
 }
 
-function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
+function* crashLoopError(tx: Transaction, run: Run): Operation<BlockedError> {
   const steps = yield* stepsInFlight(tx, run);
   const where = steps.length === 0 ? "outside any step" : `in step ${steps.join(", ")}`;
   return new BlockedError(`The process that ran ${run.workflow} has died ${run.crashes} times in a row, ${where}`, {
@@ -75,7 +75,7 @@ function* crashLoop(tx: Transaction, run: Run): Operation<BlockedError> {
 function* stepsInFlight(tx: Transaction, root: Run): Operation<string[]> {
   const steps = new Set<string>();
   for (const run of (yield* tx.tree(root)).filter(({ status }) => status === "running")) {
-    for (const { type, name } of yield* tx.feed(run, Math.max(0, run.seq - 2 * MOST_CRASHES))) {
+    for (const { type, name } of yield* tx.feed(run, Math.max(0, run.seq - 2 * MAX_CRASHES))) {
       if (type === "step.started") steps.add(name);
       else steps.delete(name as string);
     }

@@ -140,7 +140,7 @@ export function stop(tx: Transaction, run: Run, event: StopBody): void {
   tx.topics.add(topicOf("run", run.id));
 }
 
-export function* tellParent(tx: Transaction, { id, parent }: Run): Operation<void> {
+export function* notifyParent(tx: Transaction, { id, parent }: Run): Operation<void> {
   if (parent !== null) yield* post(tx, yield* tx.get(parent), { type: "child.stopped", name: id });
 }
 
@@ -154,5 +154,5 @@ export function* cancel(tx: Transaction, id: string): Operation<void> {
   yield* cancelDescendants(tx, run);
   if (!isOpen(run)) return;
   stop(tx, run, { type: "run.canceled" });
-  yield* tellParent(tx, run);
+  yield* notifyParent(tx, run);
 }

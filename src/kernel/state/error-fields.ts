@@ -2,8 +2,8 @@
 import type { JsonObject } from "../../base/json.ts";
 import { isPlain } from "./plain.ts";
 
-const MOST_FIELDS = 32;
-const LONGEST_FIELD = 4096;
+const MAX_FIELDS = 32;
+const MAX_FIELD_LENGTH = 4096;
 
 /** HTTP clients attach the whole request to their errors, and its credentials must not be stored. */
 const CREDENTIAL = /auth(orization)?$|cookie|passw(or)?d|secret|credential|api[-_]?key|token$/i;
@@ -11,10 +11,10 @@ const CREDENTIAL = /auth(orization)?$|cookie|passw(or)?d|secret|credential|api[-
 /** Returns an error's fields, without those in `except` and those that are too long, cyclic or instances of a class. */
 export function fieldsOf(error: object, except: readonly string[]): JsonObject | undefined {
   const keys = Object.keys(error).filter((key) => !except.includes(key));
-  const fields = keys.slice(0, MOST_FIELDS).flatMap((key) => {
+  const fields = keys.slice(0, MAX_FIELDS).flatMap((key) => {
     try {
       const text = JSON.stringify({ [key]: Reflect.get(error, key) }, onlyData);
-      return text.length > LONGEST_FIELD ? [] : Object.entries(JSON.parse(text) as JsonObject);
+      return text.length > MAX_FIELD_LENGTH ? [] : Object.entries(JSON.parse(text) as JsonObject);
     } catch {
       return [];
     }

@@ -104,7 +104,7 @@ brand({ WorkflowError, NonRetryableError, BlockedError, PauseError, StepError })
 /**
  * A stored failure holds at most this many errors, counting causes and members, so that a huge aggregate stays small.
  */
-const MOST_ERRORS = 16;
+const MAX_ERRORS = 16;
 
 /** These properties are not stored in `fields`, because `Failure` has its own field for them or does not need them. */
 const NOT_FIELDS = ["name", "message", "stack", "cause"];
@@ -117,15 +117,14 @@ export function toFailure(error: unknown): Failure {
   // The walk is breadth first, so that a long chain of causes under one member leaves room for the other members.
   const described: [unknown, Failure][] = [[error, failure]];
   const add = (inner: unknown): Failure[] => {
-    if (inner === undefined || described.length === MOST_ERRORS || described.some(([seen]) => seen === inner))
-      return [];
+    if (inner === undefined || described.length === MAX_ERRORS || described.some(([seen]) => seen === inner)) return [];
     const record = describe(inner);
     described.push([inner, record]);
     return [record];
   };
   for (const [each, record] of described) {
     const [cause] = add(Object(each).cause ?? undefined);
-    const errors = membersOf(each)?.slice(0, MOST_ERRORS).flatMap(add);
+    const errors = membersOf(each)?.slice(0, MAX_ERRORS).flatMap(add);
     Object.assign(record, cause && { cause }, errors && { errors });
     if (errors && record.message === "") record.message = errors.map(({ message }) => message).join("; ");
   }

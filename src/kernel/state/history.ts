@@ -25,7 +25,7 @@ export interface StepRecord {
   /**
    * True if the run was resumed while the step waited for its child, so the outcome of that attempt is not recorded.
    */
-  isUnheard?: boolean;
+  isOutcomeUnknown?: boolean;
 }
 
 type StepEvent = RunEvent & { type: `step.${string}` };
@@ -60,7 +60,7 @@ export function endAttempt(
     pauses: paused ? record.pauses + 1 : 0,
     lastFailure: error,
     wait: undefined,
-    isUnheard: false,
+    isOutcomeUnknown: false,
     retryAt: undefined,
   });
 }
@@ -70,8 +70,8 @@ export function retryTimeOf({ until, slot }: RetryFacts): number | undefined {
 }
 
 /** Whether the current attempt of the step's child is still in progress, or was only interrupted or blocked. */
-export function isUnderWay({ child, wait, isUnheard, lastFailure }: StepRecord): boolean {
-  return child !== undefined && (wait !== undefined || isUnheard === true || lastFailure?.blocked === true);
+export function isUnderWay({ child, wait, isOutcomeUnknown, lastFailure }: StepRecord): boolean {
+  return child !== undefined && (wait !== undefined || isOutcomeUnknown === true || lastFailure?.blocked === true);
 }
 
 /** Clears a step's failure, so that it gets its full number of attempts again. */
@@ -142,13 +142,17 @@ export class History {
         this.notes.add(event.name);
         break;
       case "step.waiting":
-        Object.assign(this.#goOn(event.name), { wait: event.data, child: event.data.child, retryAt: undefined });
+        Object.assign(this.#reopenedRecord(event.name), {
+          wait: event.data,
+          child: event.data.child,
+          retryAt: undefined,
+        });
         break;
       case "step.retrying":
-        endAttempt(this.#goOn(event.name), event.data).retryAt = retryTimeOf(event.data);
+        endAttempt(this.#reopenedRecord(event.name), event.data).retryAt = retryTimeOf(event.data);
         break;
       case "step.failed":
-        endAttempt(this.#goOn(event.name), event.data).result = event;
+        endAttempt(this.#reopenedRecord(event.name), event.data).result = event;
         this.#signals.delete(event.data.took as number);
         break;
       case "step.completed":
@@ -192,7 +196,7 @@ export class History {
   }
 
   /** Returns a step's record. An event that follows the step's failure means that the step was reopened. */
-  #goOn(name: string): StepRecord {
+  #reopenedRecord(name: string): StepRecord {
     const record = this.#record(name);
     if (record.result) reopenStep(record);
     return record;
@@ -204,7 +208,7 @@ export class History {
     // A child may have been stopped along with this run. Beginning the wait again resumes it.
     for (const record of this.#steps.values()) {
       record.backoffs = undefined;
-      if (record.child !== undefined && record.wait) Object.assign(record, { wait: undefined, isUnheard: true });
+      if (record.child !== undefined && record.wait) Object.assign(record, { wait: undefined, isOutcomeUnknown: true });
     }
   }
 }

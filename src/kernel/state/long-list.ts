@@ -1,14 +1,14 @@
 // The output of a map can be hundreds of megabytes. Its JSON is made a few members at a time, so that it is never in memory whole.
 import { isPlain } from "./plain.ts";
 
-const SHORTEST_LIST = 4 * 2 ** 20;
-const SHORTEST_PIECE = 65_536;
+const MIN_LIST_SIZE = 4 * 2 ** 20;
+const PIECE_SIZE = 65_536;
 
 /** Estimates a JSON value's size from the length of its strings, which make up most of a large value. */
-function weigh(value: unknown): number {
+function estimateSize(value: unknown): number {
   if (typeof value === "string") return value.length;
   const isHolder = typeof value === "object" && value !== null;
-  return isHolder ? Object.values(value).reduce((sum: number, member) => sum + weigh(member), 0) : 0;
+  return isHolder ? Object.values(value).reduce((sum: number, member) => sum + estimateSize(member), 0) : 0;
 }
 
 /** Copies a JSON value. Unlike `structuredClone`, it does not duplicate the strings. */
@@ -28,7 +28,9 @@ export class LongList {
 
   /** Returns undefined if the list is too short to benefit. The list must be plain JSON. */
   static of(list: unknown[]): LongList | undefined {
-    return weigh(list) < SHORTEST_LIST ? undefined : new LongList(Array.from(list, (member) => copy(member) ?? null));
+    return estimateSize(list) < MIN_LIST_SIZE
+      ? undefined
+      : new LongList(Array.from(list, (member) => copy(member) ?? null));
   }
 
   private constructor(members: unknown[]) {
@@ -40,8 +42,8 @@ export class LongList {
       [start, weight] = [end, 0];
     };
     for (const [index, member] of members.entries()) {
-      const own = weigh(member);
-      if (weight + own > SHORTEST_PIECE) endPiece(index);
+      const own = estimateSize(member);
+      if (weight + own > PIECE_SIZE) endPiece(index);
       weight += own;
     }
     endPiece(members.length);

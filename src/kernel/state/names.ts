@@ -1,18 +1,18 @@
 import { PawlError } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 
-const LONGEST_NAME = 250;
+const MAX_NAME_LENGTH = 250;
 const UNSTORABLE = /[\0\p{Cs}]/u;
 
 /**
  * Validates the name of a workflow, version, queue, slot or schedule. These become keys of indexes and notifications.
  */
 export function checkName(what: string, name: unknown): string {
-  if (typeof name === "string" && name !== "" && name.length <= LONGEST_NAME && !/[\p{Cc}\p{Cs}]/u.test(name))
+  if (typeof name === "string" && name !== "" && name.length <= MAX_NAME_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(name))
     return name;
   throw new PawlError(
     "OPTION_INVALID",
-    `${what} must be text of 1 to ${LONGEST_NAME} characters, with no control characters`,
+    `${what} must be text of 1 to ${MAX_NAME_LENGTH} characters, with no control characters`,
   );
 }
 
@@ -28,7 +28,7 @@ export function checkCount(what: string, count: unknown): number {
  */
 export function storedName(what: string, name: unknown): string {
   if (typeof name !== "string" || name === "") throw new PawlError("OPTION_INVALID", `${what} needs a name`);
-  if (name.length <= LONGEST_NAME && !UNSTORABLE.test(name)) return name;
+  if (name.length <= MAX_NAME_LENGTH && !UNSTORABLE.test(name)) return name;
   const clean = name.replaceAll(new RegExp(UNSTORABLE, "gu"), "?");
   return `${Array.from(clean.slice(0, 200)).slice(0, -1).join("")}…${fingerprint(name)}`;
 }

@@ -1,7 +1,7 @@
 // Transitions that only a run's owner may make. Each is fenced by the epoch of its lease.
 import { PawlError } from "../../base/errors.ts";
-import { type Claim, seize } from "./claims.ts";
-import { create, type NewRun, reopen, stop, tellParent } from "./commands.ts";
+import { type Claim, takeOwnership } from "./claims.ts";
+import { create, type NewRun, notifyParent, reopen, stop } from "./commands.ts";
 import type { StopBody } from "./events.ts";
 import type { Operation } from "./operation.ts";
 import { type Claimant, holds, isHeld, isStopped, type Lease, type Run } from "./run.ts";
@@ -23,21 +23,21 @@ export function* owned(tx: Transaction, lease: Lease): Operation<Run | undefined
 }
 
 /** Like `owned`, but also returns a canceled run, which its owner must still renew and release. */
-function* kept(tx: Transaction, lease: Lease): Operation<Run | undefined> {
+function* ownedOrCanceled(tx: Transaction, lease: Lease): Operation<Run | undefined> {
   const run = yield* tx.get(lease.id);
   return run.epoch === lease.epoch && run.owner !== null ? run : undefined;
 }
 
 export function* renew(tx: Transaction, leases: Lease[], leaseMs: number): Operation<void> {
   for (const lease of leases) {
-    const run = yield* kept(tx, lease);
+    const run = yield* ownedOrCanceled(tx, lease);
     if (run) run.dueAt = tx.now + leaseMs;
   }
 }
 
 /** Releases a run without a result, so that another process may claim it at once. */
 export function* release(tx: Transaction, lease: Lease): Operation<void> {
-  const run = yield* kept(tx, lease);
+  const run = yield* ownedOrCanceled(tx, lease);
   if (!run) return;
   Object.assign(run, { owner: null, dueAt: isStopped(run.status) ? null : tx.now });
   tx.topics.add(topicOf("run", run.id));
@@ -64,7 +64,7 @@ export function* park(tx: Transaction, positions: Position[], wakeAt: number | n
 /** Stops a run. Only a queued child posts an event to its parent, since a parent in the same group is told directly. */
 export function* conclude(tx: Transaction, run: Run, event: StopBody): Operation<void> {
   stop(tx, run, event);
-  if (run.queue !== null) yield* tellParent(tx, run);
+  if (run.queue !== null) yield* notifyParent(tx, run);
 }
 
 export type ChildEntry =
@@ -81,5 +81,5 @@ export function* enterChild(tx: Transaction, entry: ChildEntry, claimant: Claima
   const isOutOfReach = child.status === "completed" || (isQueued && isHeld(child, claimant, tx.now));
   if ("resume" in entry && !isOutOfReach && !(entry.unlessFailed && child.status === "failed"))
     reopen(tx, child, entry.value);
-  return isQueued || isStopped(child.status) ? undefined : yield* seize(tx, child, claimant);
+  return isQueued || isStopped(child.status) ? undefined : yield* takeOwnership(tx, child, claimant);
 }

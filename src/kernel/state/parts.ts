@@ -10,8 +10,8 @@ export interface PartList {
   hashes: string[];
 }
 
-export const LONGEST_PART = 65_536;
-const SHORTEST_PART = 2048;
+export const MAX_PART_LENGTH = 65_536;
+const MIN_PART_LENGTH = 2048;
 
 /** A part ends where this many top bits of the rolling hash are zero, which is about every 16,000 characters. */
 const ZERO_BITS = 14;
@@ -28,8 +28,8 @@ export function splitIntoParts(text: string): string[] {
 
 /** This is a gear hash: each character is shifted out after 32 more, so a cut depends only on the text just before it. */
 function endOfPart(text: string, start: number): number {
-  const limit = Math.min(start + LONGEST_PART, text.length);
-  let end = Math.min(start + SHORTEST_PART, limit);
+  const limit = Math.min(start + MAX_PART_LENGTH, text.length);
+  let end = Math.min(start + MIN_PART_LENGTH, limit);
   for (let hash = -1; end < limit && hash >>> (32 - ZERO_BITS) !== 0; end++) {
     const mixed = Math.imul(text.charCodeAt(end), 0x9e3779b1);
     hash = ((hash << 1) + Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b)) | 0;

@@ -23,7 +23,7 @@ const UNUSED = JSON.stringify({ limit: 0, held: 0, freeAt: [], waiting: 0, arriv
  * What a run does next under one limit: request a permit, consume a rate permit, or give up its permit or place in
  * line.
  */
-type Move = "ask" | "use" | "leave";
+type PermitAction = "ask" | "use" | "leave";
 
 /**
  * Updates the permits to match what a commit has done to its runs. This follows the last transition, so that no
@@ -33,19 +33,19 @@ export function* settlePermits(tx: Transaction): Operation<void> {
   const limited = (): Run[] => tx.runs().filter(({ limits }) => limits !== null);
   if (limited().length === 0) return;
   for (const kind of LIMIT_KINDS) {
-    const moves = new Map<string, Record<Move, Run[]>>();
+    const actions = new Map<string, Record<PermitAction, Run[]>>();
     for (const run of limited()) {
-      const move = moveOf(run, kind, tx.now);
-      if (!move) continue;
+      const action = actionOf(run, kind, tx.now);
+      if (!action) continue;
       const name = `${kind} ${limitOf(run, kind).key}`;
-      const ofKey = moves.get(name) ?? { ask: [], use: [], leave: [] };
-      moves.set(name, ofKey);
-      ofKey[move].push(run);
+      const ofKey = actions.get(name) ?? { ask: [], use: [], leave: [] };
+      actions.set(name, ofKey);
+      ofKey[action].push(run);
     }
-    for (const name of [...moves.keys()].sort())
-      yield* settleKey(tx, kind, name, moves.get(name) as Record<Move, Run[]>);
+    for (const name of [...actions.keys()].sort())
+      yield* settleKey(tx, kind, name, actions.get(name) as Record<PermitAction, Run[]>);
   }
-  for (const run of limited()) putOff(run, tx.now);
+  for (const run of limited()) postpone(run, tx.now);
 }
 
 /** Deletes the rate limits whose periods are over, since their keys may never be used again. */
@@ -53,7 +53,7 @@ export function* removeExpiredKeys(now: number): Operation<void> {
   yield* query("DELETE FROM pawl_limits WHERE expires_at <= $1", now);
 }
 
-function moveOf(run: Run, kind: LimitKind, now: number): Move | undefined {
+function actionOf(run: Run, kind: LimitKind, now: number): PermitAction | undefined {
   const limit = run.limits?.[kind];
   if (!limit) return undefined;
   // A canceled run keeps its permit until its owner has stopped its steps.
@@ -63,33 +63,38 @@ function moveOf(run: Run, kind: LimitKind, now: number): Move | undefined {
   return isNext && !limit.state && (run.dueAt as number) <= now ? "ask" : undefined;
 }
 
-function* settleKey(tx: Transaction, kind: LimitKind, name: string, moves: Record<Move, Run[]>): Operation<void> {
+function* settleKey(
+  tx: Transaction,
+  kind: LimitKind,
+  name: string,
+  actions: Record<PermitAction, Run[]>,
+): Operation<void> {
   const key = yield* lockKey(name);
-  const leavers = moves.leave.filter((run) => limitOf(run, kind).state === "waiting").map(({ id }) => id);
+  const leavers = actions.leave.filter((run) => limitOf(run, kind).state === "waiting").map(({ id }) => id);
   if (leavers.length > 0) yield* query("DELETE FROM pawl_line WHERE name = $1 AND run = ANY($2)", name, leavers);
   key.waiting -= leavers.length;
-  for (const run of moves.leave) {
+  for (const run of actions.leave) {
     const { state, notBefore = 0, ...limit } = limitOf(run, kind);
-    if (state === "held") giveBack(key, notBefore);
+    if (state === "held") returnPermit(key, notBefore);
     setLimit(run, kind, limit);
   }
-  for (const run of moves.use) {
-    giveBack(key, tx.now + (limitOf(run, kind).periodMs as number));
+  for (const run of actions.use) {
+    returnPermit(key, tx.now + (limitOf(run, kind).periodMs as number));
     // A rate limit counts a run once, however often it is resumed.
     setLimit(run, kind, undefined);
   }
   key.freeAt = key.freeAt.filter((time) => time > tx.now).sort((a, b) => a - b);
-  for (const run of moves.ask) key.limit = limitOf(run, kind).limit;
-  const askers = moves.ask.sort((a, b) => b.priority - a.priority);
-  const unopposed = key.waiting === 0 ? askers.splice(0, key.limit - key.held) : [];
-  for (const run of unopposed) grant(tx, key, run, kind);
+  for (const run of actions.ask) key.limit = limitOf(run, kind).limit;
+  const askers = actions.ask.sort((a, b) => b.priority - a.priority);
+  const immediate = key.waiting === 0 ? askers.splice(0, key.limit - key.held) : [];
+  for (const run of immediate) grant(tx, key, run, kind);
   yield* joinLine(key, name, askers, kind);
   while (key.held < key.limit && key.waiting > 0)
     for (const run of yield* takeFromLine(tx, key, name)) grant(tx, key, run, kind);
   yield* saveKey(name, key);
 }
 
-function giveBack(key: KeyState, freeAt: number): void {
+function returnPermit(key: KeyState, freeAt: number): void {
   key.held--;
   key.freeAt.push(freeAt);
 }
@@ -104,7 +109,7 @@ function grant(tx: Transaction, key: KeyState, run: Run, kind: LimitKind): void 
 }
 
 /** Makes a run that may not begin yet due when it may begin, or at its deadline if that is sooner. */
-function putOff(run: Run, now: number): void {
+function postpone(run: Run, now: number): void {
   const times = limitsOf(run).map(({ state, notBefore = 0 }) => (state === "waiting" ? Infinity : notBefore));
   const readyAt = Math.max(...times);
   if (readyAt <= now) return;

@@ -4,11 +4,11 @@ import type { RunEvent } from "./events.ts";
 import { isAdmitted } from "./limits.ts";
 import { type Operation, query } from "./operation.ts";
 import { browseRuns, readFeeds } from "./reads.ts";
-import { type Claimant, isHeld, KIND } from "./run.ts";
+import { type Claimant, isHeld, WORKFLOW_KEY } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** The runs of one priority on one queue, and when the first of them is due. */
-export interface Level {
+export interface PriorityLevel {
   queue: string;
   priority: number;
   dueAt: number;
@@ -30,10 +30,10 @@ export interface ClaimRequest {
 export const SUSPECT_CRASHES = 2;
 
 /** How long a worker stays registered after its last heartbeat. */
-export const ANNOUNCED_FOR_MS = 30_000;
+export const REGISTRATION_MS = 30_000;
 
 /** A due run that cannot be claimed yet is postponed, so that it does not hide the runs behind it. */
-const PUT_OFF_MS = 500;
+const POSTPONE_MS = 500;
 
 /** Feeds up to this long are read along with the claim. */
 const SHORT_FEED = 32;
@@ -44,14 +44,14 @@ const QUEUED = "FROM pawl_runs WHERE queue = $1 AND due_at IS NOT NULL";
 const LEVELS = `WITH RECURSIVE levels (priority) AS (
     SELECT max(priority) ${QUEUED}
     UNION ALL SELECT (SELECT max(priority) ${QUEUED} AND priority < levels.priority) FROM levels WHERE priority IS NOT NULL)
-  SELECT priority, (SELECT due_at ${QUEUED} AND priority = levels.priority AND ${KIND} = ANY($2) ORDER BY due_at LIMIT 1)
+  SELECT priority, (SELECT due_at ${QUEUED} AND priority = levels.priority AND ${WORKFLOW_KEY} = ANY($2) ORDER BY due_at LIMIT 1)
     AS "dueAt" FROM levels`;
 
 /** Returns the levels that hold runs of these workflows, in the order in which to serve them. */
-export function* survey(queues: string[], kinds: string[]): Operation<Level[]> {
-  const levels: Level[] = [];
+export function* listPriorityLevels(queues: string[], kinds: string[]): Operation<PriorityLevel[]> {
+  const levels: PriorityLevel[] = [];
   for (const queue of queues) {
-    for (const row of yield* query<Omit<Level, "queue">>(LEVELS, queue, kinds)) {
+    for (const row of yield* query<Omit<PriorityLevel, "queue">>(LEVELS, queue, kinds)) {
       if (row.dueAt !== null) levels.push({ ...row, queue });
     }
   }
@@ -60,7 +60,7 @@ export function* survey(queues: string[], kinds: string[]): Operation<Level[]> {
 
 export function* claimDue(
   tx: Transaction,
-  levels: Level[],
+  levels: PriorityLevel[],
   request: ClaimRequest,
   claimant: Claimant,
 ): Operation<Claim[]> {
@@ -68,7 +68,7 @@ export function* claimDue(
   let { takesSuspect } = request;
   for (const { queue, priority } of levels) {
     const due = yield* browseRuns(
-      `WHERE queue = $1 AND priority = $2 AND due_at <= $3 AND ${KIND} = ANY($4)
+      `WHERE queue = $1 AND priority = $2 AND due_at <= $3 AND ${WORKFLOW_KEY} = ANY($4)
        ORDER BY due_at LIMIT $5 FOR UPDATE SKIP LOCKED`,
       ...[queue, priority, tx.now, request.kinds, request.count - claims.length],
     );
@@ -77,7 +77,7 @@ export function* claimDue(
       const isSuspect = run.crashes >= SUSPECT_CRASHES;
       const taken = isSuspect && !takesSuspect ? undefined : yield* claim(tx, run, claimant);
       if (taken) claims.push(taken);
-      else if (run.dueAt !== null && isAdmitted(run, tx.now)) run.dueAt = Math.max(run.dueAt, tx.now + PUT_OFF_MS);
+      else if (run.dueAt !== null && isAdmitted(run, tx.now)) run.dueAt = Math.max(run.dueAt, tx.now + POSTPONE_MS);
       if (taken && isSuspect) takesSuspect = false;
     }
     if (claims.length === request.count) break;
@@ -98,7 +98,7 @@ export function* deadOwners(claimant: Claimant): Operation<string[]> {
     `SELECT min(id) AS id, min(queue) AS queue, owner FROM pawl_runs
      WHERE owner IS NOT NULL AND queue IS NOT NULL GROUP BY owner`,
   );
-  return owners.filter((run) => claimant.sees(run) === false).map(({ owner }) => owner);
+  return owners.filter((run) => claimant.isOwnerAlive(run) === false).map(({ owner }) => owner);
 }
 
 /** Makes the runs of these dead owners due at once, without waiting for their leases to expire. */
@@ -111,7 +111,7 @@ export function* disownAll(tx: Transaction, owners: string[]): Operation<void> {
 }
 
 /** Registers a worker on these queues for `forMs` milliseconds. A duration of 0 removes the registration. */
-export function* announce(tx: Transaction, worker: string, queues: string[], forMs: number): Operation<void> {
+export function* registerWorker(tx: Transaction, worker: string, queues: string[], forMs: number): Operation<void> {
   yield* query("DELETE FROM pawl_workers WHERE (id = $1 AND queue = ANY($3)) OR until < $2", worker, tx.now, queues);
   for (const queue of forMs > 0 ? queues : []) {
     yield* query("INSERT INTO pawl_workers (id, queue, until) VALUES ($1, $2, $3)", worker, queue, tx.now + forMs);
@@ -119,19 +119,24 @@ export function* announce(tx: Transaction, worker: string, queues: string[], for
 }
 
 /** Returns the queue name under which a single-run worker registers. No real queue's name has a line break. */
-export function queueOfAttendant(id: string): string {
+export function singleRunQueue(id: string): string {
   return `run\n${id}`;
 }
 
 /** Renews a process's registration as the single-run worker of `ids`, and removes it for the runs in `left`. */
-export function* announceAttendant(tx: Transaction, owner: string, ids: string[], left: string[]): Operation<void> {
+export function* registerSingleRunWorker(
+  tx: Transaction,
+  owner: string,
+  ids: string[],
+  left: string[],
+): Operation<void> {
   if (left.length > 0)
-    yield* query("DELETE FROM pawl_workers WHERE id = $1 AND queue = ANY($2)", owner, left.map(queueOfAttendant));
+    yield* query("DELETE FROM pawl_workers WHERE id = $1 AND queue = ANY($2)", owner, left.map(singleRunQueue));
   if (ids.length === 0) return;
   yield* query(
     `INSERT INTO pawl_workers (id, queue, until) SELECT $1, $2 || id, $3 FROM pawl_runs WHERE id = ANY($4)
      ON CONFLICT (id, queue) DO UPDATE SET until = excluded.until`,
-    ...[owner, queueOfAttendant(""), tx.now + ANNOUNCED_FOR_MS, ids],
+    ...[owner, singleRunQueue(""), tx.now + REGISTRATION_MS, ids],
   );
 }
 

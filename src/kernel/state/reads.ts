@@ -52,10 +52,10 @@ export function* getRun(id: string): Operation<Run> {
 /** Returns the watched runs that `isChanged` accepts. Only those are read in full. */
 export function* changedRuns(
   watched: string[],
-  isNews: (run: Pick<Run, "id" | "revision" | "status">) => boolean,
+  isChanged: (run: Pick<Run, "id" | "revision" | "status">) => boolean,
 ): Operation<Run[]> {
   const rows = yield* query<Run>("SELECT id, revision, status FROM pawl_runs WHERE id = ANY($1)", watched);
-  const ids = rows.filter(isNews).map(({ id }) => id);
+  const ids = rows.filter(isChanged).map(({ id }) => id);
   return ids.length === 0 ? [] : yield* selectRuns("WHERE id = ANY($1)", ids);
 }
 

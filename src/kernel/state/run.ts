@@ -57,7 +57,7 @@ export interface Claimant {
   owner: string;
   leaseMs: number;
   /** Whether the run's owner is still working on it. Undefined means unknown, and then the lease decides. */
-  sees(run: Pick<Run, "id" | "queue"> & { owner: string }): boolean | undefined;
+  isOwnerAlive(run: Pick<Run, "id" | "queue"> & { owner: string }): boolean | undefined;
 }
 
 /** Makes an id that is random from its first character, so that a short prefix identifies the run. */
@@ -74,12 +74,12 @@ export function runIdFor(workflow: string, idempotencyKey: string): string {
 }
 
 /** Identifies a workflow's name and version. A worker claims a run only if it knows the workflow with this key. */
-export function kindOf({ name, version }: { name: string; version?: string | null }): string {
+export function workflowKey({ name, version }: { name: string; version?: string | null }): string {
   return `${name}\n${version ?? ""}`;
 }
 
 /** The SQL expression for `workflowKey`. */
-export const KIND = "workflow || '\n' || coalesce(version, '')";
+export const WORKFLOW_KEY = "workflow || '\n' || coalesce(version, '')";
 
 /** Whether a run has stopped. It then continues only if it is resumed, and a completed run never does. */
 export function isStopped(status: RunStatus): boolean {
@@ -91,8 +91,8 @@ export function isOpen({ status }: Run): boolean {
   return !isStopped(status) || status === "blocked";
 }
 
-export function isHeld({ id, queue, owner, dueAt }: Run, { sees }: Claimant, now: number): boolean {
-  return owner !== null && (sees({ id, queue, owner }) ?? Number(dueAt) > now);
+export function isHeld({ id, queue, owner, dueAt }: Run, { isOwnerAlive }: Claimant, now: number): boolean {
+  return owner !== null && (isOwnerAlive({ id, queue, owner }) ?? Number(dueAt) > now);
 }
 
 export function holds(lease: Lease, run: Run): boolean {

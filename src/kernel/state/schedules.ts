@@ -2,7 +2,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { create, type NewRun, stop } from "./commands.ts";
 import type { Failure } from "./events.ts";
 import { type Operation, query } from "./operation.ts";
-import { isStopped, KIND } from "./run.ts";
+import { isStopped, WORKFLOW_KEY } from "./run.ts";
 import type { Transaction } from "./transaction.ts";
 
 export interface Schedule {
@@ -59,7 +59,7 @@ export function* listSchedules(): Operation<Schedule[]> {
 
 /** Returns the schedules that a worker can serve, soonest first. */
 export function* nextSchedules(queues: string[], kinds: string[]): Operation<Schedule[]> {
-  const where = `WHERE next_at IS NOT NULL AND queue = ANY($1) AND ${KIND} = ANY($2)`;
+  const where = `WHERE next_at IS NOT NULL AND queue = ANY($1) AND ${WORKFLOW_KEY} = ANY($2)`;
   return (yield* query<Row>(`${SCHEDULE} ${where} ORDER BY next_at LIMIT 20`, queues, kinds)).map(toSchedule);
 }
 

@@ -4,7 +4,8 @@ type Issue = {
   readonly message: string;
   readonly path?: ReadonlyArray<PropertyKey | { key: PropertyKey }> | undefined;
 };
-type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+type ValidationResult<Output> =
+  { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
 /**
  * A schema from Zod, Valibot, ArkType or any other library that follows https://standardschema.dev. Pawl accepts one
@@ -14,7 +15,7 @@ export interface StandardSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
     readonly version: 1;
     readonly vendor: string;
-    readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
+    readonly validate: (value: unknown) => ValidationResult<Output> | Promise<ValidationResult<Output>>;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
   };
 }
@@ -22,9 +23,9 @@ export interface StandardSchema<Input = unknown, Output = Input> {
 /** Returns the schema's output for the value, or throws an error whose message begins with `what`. */
 export async function validate(schema: StandardSchema | undefined, value: unknown, what: string): Promise<unknown> {
   if (!schema) return value;
-  const verdict = await schema["~standard"].validate(value);
-  if (!verdict.issues) return verdict.value;
-  const problems = verdict.issues.map(({ message, path = [] }) => {
+  const result = await schema["~standard"].validate(value);
+  if (!result.issues) return result.value;
+  const problems = result.issues.map(({ message, path = [] }) => {
     const keys = Array.from(path, (part) => String(typeof part === "object" ? part.key : part));
     return keys.length === 0 ? message : `${keys.join(".")}: ${message}`;
   });

@@ -2,7 +2,7 @@ import { sha256 } from "../../base/json.ts";
 import type { EventBody, RunEvent } from "./events.ts";
 import { type LongList, withValue } from "./long-list.ts";
 import type { Operation } from "./operation.ts";
-import { IN_PARTS, LONGEST_PART, type PartList, splitIntoParts } from "./parts.ts";
+import { IN_PARTS, MAX_PART_LENGTH, type PartList, splitIntoParts } from "./parts.ts";
 import { findRun, readEvents, runNotFound } from "./reads.ts";
 import { type ChunkRow, checksumOf, type EventRow, intact, RUN_FIELDS, type WaitRow } from "./rows.ts";
 import { addUsage, type Run } from "./run.ts";
@@ -23,7 +23,7 @@ export interface Change {
 }
 
 // A longer value would overflow its row anyway. It is stored by hash, and so only once however many events carry it.
-const LONGEST_INLINE_VALUE = 768;
+const MAX_INLINE_LENGTH = 768;
 
 /**
  * Collects the changes that the transitions of one commit make. They change runs as plain objects and add events here.
@@ -50,22 +50,22 @@ export class Transaction {
   /** The topics that other processes are notified of after the commit. `topicOf` makes them. */
   readonly topics = new Set<string>();
   readonly #changes = new Map<string, Change>();
-  readonly #remembered: ReadonlyMap<string, Run>;
+  readonly #cached: ReadonlyMap<string, Run>;
 
   /**
    * The runs in `cached` need no read. They may be stale, so each one that is used is also saved, which checks its
    * revision.
    */
-  constructor(now: number, remembered: ReadonlyMap<string, Run> = new Map()) {
+  constructor(now: number, cached: ReadonlyMap<string, Run> = new Map()) {
     this.now = now;
-    this.#remembered = remembered;
+    this.#cached = cached;
   }
 
   *find(id: string): Operation<Run | undefined> {
     const open = this.#changes.get(id)?.run;
     if (open) return open;
-    const remembered = this.#remembered.get(id);
-    if (remembered) return this.touch(this.open(remembered));
+    const cached = this.#cached.get(id);
+    if (cached) return this.touch(this.open(cached));
     const found = yield* findRun(id);
     return found && this.open(found);
   }
@@ -168,8 +168,8 @@ export class Transaction {
 
   /** Stores a value, and returns the cells of the event's row that hold it or refer to it. */
   #store(run: string, value: string | null): Pick<EventRow, "value" | "blob"> {
-    if (value === null || value.length <= LONGEST_INLINE_VALUE || this.inlinesValues) return { value, blob: null };
-    if (value.length <= LONGEST_PART) return { value: null, blob: this.keep(run, value) };
+    if (value === null || value.length <= MAX_INLINE_LENGTH || this.inlinesValues) return { value, blob: null };
+    if (value.length <= MAX_PART_LENGTH) return { value: null, blob: this.keep(run, value) };
     const hashes = splitIntoParts(value).map((part) => this.keep(run, part));
     return { value: JSON.stringify({ bytes: Buffer.byteLength(value), hashes } satisfies PartList), blob: IN_PARTS };
   }

@@ -5,13 +5,13 @@ import { intact, parseCell } from "./rows.ts";
 import { addUsage, isStopped, type Run, type Usage } from "./run.ts";
 
 /** The usage of a child and its descendants, and whether any of them has yet to stop. */
-export interface Branch {
+export interface ChildUsage {
   child: string;
   usage: Usage;
-  isGoing: boolean;
+  isActive: boolean;
 }
 
-type Spender = Pick<Run, "id" | "parent" | "status" | "usage">;
+type RunUsage = Pick<Run, "id" | "parent" | "status" | "usage">;
 
 /** Returns a function that lists a run and its descendants among `runs`, parents first. */
 export function treesAmong<Row extends Pick<Run, "id" | "parent">>(runs: Iterable<Row>): (root: Row) => Row[] {
@@ -54,28 +54,28 @@ export function* getTrees(ids: string[], { lock = false } = {}): Operation<Run[]
   return runs.sort((a, b) => a.createdAt - b.createdAt);
 }
 
-function* spenders(where: string, ids: string[]): Operation<Spender[]> {
+function* readUsage(where: string, ids: string[]): Operation<RunUsage[]> {
   const sql = `SELECT id, parent, status, usage FROM pawl_runs WHERE ${where}`;
-  const rows = yield* query<Omit<Spender, "usage"> & { usage: string }>(sql, ids);
+  const rows = yield* query<Omit<RunUsage, "usage"> & { usage: string }>(sql, ids);
   return rows.map((row) => intact({ ...row, usage: parseCell<Usage>(row.usage) }));
 }
 
-function usageOf(runs: Spender[]): Usage {
+function usageOf(runs: RunUsage[]): Usage {
   return runs.reduce((total, { usage }) => addUsage(total, usage), {});
 }
 
 export function* treeUsage(id: string): Operation<Usage> {
-  return usageOf(yield* descend([id], spenders));
+  return usageOf(yield* descend([id], readUsage));
 }
 
 /** Returns the usage of these children, or of all the run's children if `children` is undefined. */
-export function* branchesOf(id: string, children: string[] | undefined): Operation<Branch[]> {
-  const runs = yield* descend(children ?? [id], spenders);
+export function* usageByChild(id: string, children: string[] | undefined): Operation<ChildUsage[]> {
+  const runs = yield* descend(children ?? [id], readUsage);
   const treeOf = treesAmong(runs);
   return runs
     .filter(({ parent }) => parent === id)
     .map((child) => {
       const tree = treeOf(child);
-      return { child: child.id, usage: usageOf(tree), isGoing: tree.some(({ status }) => !isStopped(status)) };
+      return { child: child.id, usage: usageOf(tree), isActive: tree.some(({ status }) => !isStopped(status)) };
     });
 }

@@ -41,8 +41,8 @@ export class Values {
         throw new Error("the serializer's text holds a NUL or half of a surrogate pair");
       // Plain JSON skips the round trip, which would double a large value in memory.
       if (this.#serializer === JSON && isJson(value)) return text;
-      const harm = damage(value, this.decode(text), new Set());
-      if (harm !== undefined) throw new Error(`value${harm}, which would not come back the same`);
+      const difference = firstDifference(value, this.decode(text), new Set());
+      if (difference !== undefined) throw new Error(`value${difference}, which would not come back the same`);
       return text;
     } catch (cause) {
       const [why, hint] =
@@ -88,7 +88,7 @@ function isJson(value: unknown): boolean {
 /**
  * Describes the first place where the copy differs from the value. An undefined member may be dropped or become null.
  */
-function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | undefined {
+function firstDifference(value: unknown, copy: unknown, seen: Set<unknown>): string | undefined {
   if (value === copy || (value === undefined && copy === null) || seen.has(value)) return undefined;
   const isList = Array.isArray(value) && Array.isArray(copy);
   if (!isList && !(isPlain(value) && isPlain(copy)))
@@ -99,8 +99,8 @@ function damage(value: unknown, copy: unknown, seen: Set<unknown>): string | und
   ];
   seen.add(value);
   for (const key of isList ? (value as unknown[]).keys() : Object.keys(inside)) {
-    const harm = damage(inside[key], copied[key], seen);
-    if (harm !== undefined) return (isList ? `[${key}]` : `.${key}`) + harm;
+    const difference = firstDifference(inside[key], copied[key], seen);
+    if (difference !== undefined) return (isList ? `[${key}]` : `.${key}`) + difference;
   }
   seen.delete(value);
   return undefined;

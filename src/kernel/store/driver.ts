@@ -13,7 +13,7 @@ export interface Committed {
 }
 
 /** The application's own work in a transaction. It receives the connection, and returns the write to commit with it. */
-export type HostWork = (connection: unknown) => Promise<Write<void>>;
+export type ApplicationWork = (connection: unknown) => Promise<Write<void>>;
 
 /** The interface that each database implements. The logic that decides what is written is in `state/`. */
 export interface Driver {
@@ -30,7 +30,7 @@ export interface Driver {
    */
   transact(writes: Write<unknown>[]): Promise<Committed>;
   /** Runs the application's work and its write in one transaction. If either throws, both are rolled back. */
-  transactWith(work: HostWork): Promise<Committed>;
+  transactWith(work: ApplicationWork): Promise<Committed>;
   /**
    * Applies a write that creates at most one run, inside the transaction that the application has open on this
    * connection. Returns the topics that this process will not otherwise be notified of.
@@ -64,9 +64,9 @@ export function noTablesError(database: string, prefix: string): DatabaseError {
  * The savepoint that is set before the application's work. If it is gone afterwards, the work has ended the
  * transaction, even if it began another.
  */
-export const MARK = { set: "SAVEPOINT host_work", keep: "RELEASE host_work", undo: "ROLLBACK TO host_work" };
+export const SAVEPOINT = { set: "SAVEPOINT host_work", keep: "RELEASE host_work", undo: "ROLLBACK TO host_work" };
 
-export function endedByHost(cause?: unknown): NonRetryableError {
+export function endedByApplicationError(cause?: unknown): NonRetryableError {
   const after = cause === undefined ? "" : `, and then threw: ${messageOf(cause)}`;
   return new NonRetryableError(`The step's work committed or rolled back Pawl's transaction${after}`, {
     code: "TRANSACTION_INVALID",
@@ -78,7 +78,7 @@ export function endedByHost(cause?: unknown): NonRetryableError {
  * Makes the error for a start whose `transaction` is unusable. `wanted` describes the connection that this database
  * takes.
  */
-export function noHostTransaction(wanted: string): NonRetryableError {
+export function noTransactionError(wanted: string): NonRetryableError {
   return new NonRetryableError(`The transaction of a start must be ${wanted} on which a transaction is open`, {
     code: "TRANSACTION_INVALID",
     hint: "Run BEGIN on it first, and await the start before you commit or roll back. No run was started.",

@@ -3,7 +3,7 @@ import { PawlError } from "../../base/errors.ts";
 import type { CommitListener } from "../observer.ts";
 import type { Operation } from "../state/operation.ts";
 import type { Write } from "../state/transaction.ts";
-import type { Committed, Driver, HostWork } from "./driver.ts";
+import type { ApplicationWork, Committed, Driver } from "./driver.ts";
 import { Watcher } from "./watcher.ts";
 
 interface Queued {
@@ -52,14 +52,14 @@ export class Store {
     });
   }
 
-  async writeWith(work: HostWork): Promise<void> {
-    this.#tell(await this.#driver.transactWith(work));
+  async writeWith(work: ApplicationWork): Promise<void> {
+    this.#notify(await this.#driver.transactWith(work));
   }
 
   async createWithin(connection: unknown, write: Write<void>): Promise<void> {
     if (this.#closed) throw closedError();
     const topics = new Set(await this.#driver.createWithin(connection, write));
-    this.watcher.tell({ results: [], changes: [], topics });
+    this.watcher.notify({ results: [], changes: [], topics });
   }
 
   async close(): Promise<void> {
@@ -79,7 +79,7 @@ export class Store {
       const batch = this.#queue;
       this.#queue = [];
       try {
-        this.#answer(batch, await this.#driver.transact(batch.map(({ write }) => write)));
+        this.#settle(batch, await this.#driver.transact(batch.map(({ write }) => write)));
       } catch (error) {
         for (const { reject } of batch) reject(error);
       }
@@ -87,18 +87,18 @@ export class Store {
     this.#flushing = undefined;
   }
 
-  #answer(batch: Queued[], committed: Committed): void {
+  #settle(batch: Queued[], committed: Committed): void {
     for (const [index, result] of committed.results.entries()) {
       const { resolve, reject } = batch[index] as Queued;
       if (result.status === "fulfilled") resolve(result.value);
       else reject(result.reason);
     }
-    this.#tell(committed);
+    this.#notify(committed);
   }
 
-  #tell(committed: Committed): void {
+  #notify(committed: Committed): void {
     for (const listener of this.#listeners) listener.committed(committed.changes);
-    this.watcher.tell(committed);
+    this.watcher.notify(committed);
   }
 }
 

@@ -28,7 +28,7 @@ export class Watcher {
   readonly #topics = new Map<string, Set<() => void>>();
   #hinted = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
-  #restedAt = 0;
+  #nextCheckAt = 0;
   #listening = false;
   #closed: Error | undefined;
 
@@ -39,7 +39,7 @@ export class Watcher {
   /**
    * Watches a run until the returned function is called. With `checkNow`, the listener soon receives its current state.
    */
-  watchRun(id: string, listener: RunListener, { look }: { look: boolean }): () => void {
+  watchRun(id: string, listener: RunListener, { checkNow }: { checkNow: boolean }): () => void {
     if (this.#closed) {
       listener.closed?.(this.#closed);
       return () => {};
@@ -47,9 +47,9 @@ export class Watcher {
     const watched = this.#runs.get(id) ?? { revision: 0, listeners: new Set() };
     this.#runs.set(id, watched);
     watched.listeners.add(listener);
-    if (look) {
+    if (checkNow) {
       watched.revision = 0;
-      this.#lookSoon(id);
+      this.#checkSoon(id);
     }
     this.#timer ??= setTimeout(() => this.#poll(), this.#driver.pollMs);
     this.#listen();
@@ -76,9 +76,9 @@ export class Watcher {
     };
   }
 
-  tell({ changes, topics }: Committed): void {
-    for (const { run, events } of changes) this.#tellRun(run, events);
-    for (const topic of topics) this.#tellTopic(topic);
+  notify({ changes, topics }: Committed): void {
+    for (const { run, events } of changes) this.#notifyRun(run, events);
+    for (const topic of topics) this.#notifyTopic(topic);
   }
 
   close(error: Error): void {
@@ -93,51 +93,52 @@ export class Watcher {
     this.#listening = true;
     const ofRun = topicOf("run", "");
     this.#driver.listen?.((topic) => {
-      if (topic === undefined) this.#lookAround();
-      else if (topic.startsWith(ofRun)) this.#lookSoon(topic.slice(ofRun.length));
-      else this.#tellTopic(topic);
+      if (topic === undefined) this.#checkEverything();
+      else if (topic.startsWith(ofRun)) this.#checkSoon(topic.slice(ofRun.length));
+      else this.#notifyTopic(topic);
     });
   }
 
-  #lookAround(): void {
+  #checkEverything(): void {
     // Slots are left out: asking for one is a commit, so two waiting processes would wake each other forever.
-    for (const topic of this.#topics.keys()) if (topic.startsWith(topicOf("queue", ""))) this.#tellTopic(topic);
-    if (performance.now() >= this.#restedAt) this.#lookAtAll();
+    for (const topic of this.#topics.keys()) if (topic.startsWith(topicOf("queue", ""))) this.#notifyTopic(topic);
+    if (performance.now() >= this.#nextCheckAt) this.#checkAllRuns();
   }
 
-  #tellRun(run: Run, events: RunEvent[]): void {
+  #notifyRun(run: Run, events: RunEvent[]): void {
     const watched = this.#runs.get(run.id);
     if (!watched || run.revision <= watched.revision) return;
     watched.revision = run.revision;
     watched.isStopped = isStopped(run.status);
-    for (const listener of [...watched.listeners]) if (hears(listener, run.status)) listener.changed(run, events);
+    for (const listener of [...watched.listeners])
+      if (isInterested(listener, run.status)) listener.changed(run, events);
   }
 
-  #tellTopic(topic: string): void {
+  #notifyTopic(topic: string): void {
     for (const listener of [...(this.#topics.get(topic) ?? [])]) listener();
   }
 
-  #lookSoon(id: string): void {
+  #checkSoon(id: string): void {
     if (!this.#runs.has(id) || this.#hinted.add(id).size > 1) return;
     setImmediate(() => {
       const ids = this.#hinted;
       this.#hinted = new Set();
-      this.#look(ids);
+      this.#check(ids);
     });
   }
 
   async #poll(): Promise<void> {
     const timer = this.#timer;
-    const pause = await this.#lookAtAll();
+    const pause = await this.#checkAllRuns();
     if (this.#timer === timer) this.#timer = setTimeout(() => this.#poll(), Math.max(this.#driver.pollMs, pause));
   }
 
   /** Checks every watched run, and returns the pause that keeps polling within its share of the time. */
-  async #lookAtAll(): Promise<number> {
+  async #checkAllRuns(): Promise<number> {
     const start = performance.now();
-    await this.#look(this.#runs.keys());
+    await this.#check(this.#runs.keys());
     const pause = Math.min((performance.now() - start) / POLL_SHARE, 5000);
-    this.#restedAt = performance.now() + pause;
+    this.#nextCheckAt = performance.now() + pause;
     return pause;
   }
 
@@ -146,19 +147,19 @@ export class Watcher {
     this.#timer = undefined;
   }
 
-  async #look(ids: Iterable<string>): Promise<void> {
+  async #check(ids: Iterable<string>): Promise<void> {
     const watched = [...ids].filter((id) => this.#runs.has(id));
-    const isNews: Parameters<typeof changedRuns>[1] = ({ id, revision, status }) => {
+    const isChanged: Parameters<typeof changedRuns>[1] = ({ id, revision, status }) => {
       const { revision: told = revision, listeners = [] } = this.#runs.get(id) ?? {};
-      if (revision > told) for (const listener of listeners) if (hears(listener, status)) return true;
+      if (revision > told) for (const listener of listeners) if (isInterested(listener, status)) return true;
       return false;
     };
     // Ignore read errors here, since writers report an outage and a watcher can simply keep waiting.
-    const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isNews)).catch(() => []);
-    for (const run of runs) this.#tellRun(run, []);
+    const runs = watched.length === 0 ? [] : await this.#driver.read(changedRuns(watched, isChanged)).catch(() => []);
+    for (const run of runs) this.#notifyRun(run, []);
   }
 }
 
-function hears({ onlyStops }: RunListener, status: RunStatus): boolean {
+function isInterested({ onlyStops }: RunListener, status: RunStatus): boolean {
   return !onlyStops || isStopped(status);
 }

@@ -1,5 +1,5 @@
 import { Semaphore } from "../../base/semaphore.ts";
-import type { Host } from "../runtime/host.ts";
+import type { GroupHost } from "../runtime/host.ts";
 
 /**
  * Limits how many runs a worker executes at once. An idle run lends its permit, and gets one back ahead of any new run.
@@ -27,7 +27,7 @@ export class Permits {
   }
 
   /** Gives a reserved permit to a run. */
-  occupy(): Pick<Host, "lendPermit" | "takePermit"> & { leave(): void } {
+  occupy(): Pick<GroupHost, "lendPermit" | "takePermit"> & { leave(): void } {
     let held = true;
     let left = false;
     let returning: Promise<void> | undefined;

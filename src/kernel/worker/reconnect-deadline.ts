@@ -13,7 +13,7 @@ export class ReconnectDeadline {
   #last = 0;
 
   /** Notes that the store has just answered. */
-  heard(): void {
+  noteReply(): void {
     const now = Date.now();
     if (Math.abs(now - this.#last) > SILENCE_MS) this.#since = now;
     this.#last = now;
@@ -22,6 +22,6 @@ export class ReconnectDeadline {
   /** Returns a claimant that assumes an owner is alive, where it cannot tell, until the deadline has passed. */
   applyTo(claimant: Claimant): Claimant {
     const isSure = (): boolean => this.#last - this.#since >= GRACE_MS && Date.now() - this.#last <= SILENCE_MS;
-    return { ...claimant, sees: (run) => claimant.sees(run) ?? (isSure() ? undefined : true) };
+    return { ...claimant, isOwnerAlive: (run) => claimant.isOwnerAlive(run) ?? (isSure() ? undefined : true) };
   }
 }

@@ -28,7 +28,8 @@ export async function putSchedule(
   checkName("A schedule's name", name);
   checkName("A queue's name", queue);
   const nextAt = cron === ON_DEMAND ? null : await nextTick({ cron, timezone }, clock.now());
-  if (nextAt === null && cron !== ON_DEMAND) throw new PawlError("SCHEDULE_INVALID", `"${cron}" matches no future time`);
+  if (nextAt === null && cron !== ON_DEMAND)
+    throw new PawlError("SCHEDULE_INVALID", `"${cron}" matches no future time`);
   const schedule = {
     name,
     workflow,

@@ -2,20 +2,20 @@ import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { KernelContext } from "../runtime/context.ts";
 import { Group, workerStopped } from "../runtime/group.ts";
-import type { Host } from "../runtime/host.ts";
+import type { GroupHost } from "../runtime/host.ts";
 import { DEFAULT_QUEUE } from "../runtime/prepare.ts";
 import type { Claim } from "../state/claims.ts";
 import { checkCount, checkName } from "../state/names.ts";
 import {
-  ANNOUNCED_FOR_MS,
-  announce,
   claimDue,
   deadOwners,
   disownAll,
+  listPriorityLevels,
+  REGISTRATION_MS,
+  registerWorker,
   SUSPECT_CRASHES,
-  survey,
 } from "../state/queues.ts";
-import { type Claimant, kindOf } from "../state/run.ts";
+import { type Claimant, workflowKey } from "../state/run.ts";
 import { SCHEDULES_TOPIC } from "../state/schedules.ts";
 import { topicOf } from "../state/transaction.ts";
 import type { Workflow } from "../workflow.ts";
@@ -50,9 +50,9 @@ export interface Offer {
   settle(claim: Claim | undefined): void;
 }
 
-const SHORTEST_LEASE_MS = 50;
-const MOST_AT_ONCE = 500;
-const CHORES_MS = 250;
+const MIN_LEASE_MS = 50;
+const MAX_CLAIMS_PER_COMMIT = 500;
+const MAINTENANCE_MS = 250;
 const AFTER_ERROR_MS = 1000;
 
 /** Claims the runs that are due on its queues, and fires their schedules, from now until it is stopped. */
@@ -73,16 +73,16 @@ export class Worker {
   #hints = 0;
   #offers = 0;
   #stopping = false;
-  #choresAt = 0;
-  #announcedAt = 0;
+  #maintainedAt = 0;
+  #registeredAt = 0;
   #nextTickAt: number | undefined;
 
   constructor(context: KernelContext, options: WorkerOptions, makeTick?: MakeTick) {
     const { queues = [DEFAULT_QUEUE], concurrency = 10, leaseMs = context.claimant.leaseMs } = options;
     if (!Array.isArray(queues) || queues.length === 0)
       throw new PawlError("OPTION_INVALID", "queues must be a list of names");
-    if (!Number.isSafeInteger(leaseMs) || leaseMs < SHORTEST_LEASE_MS)
-      throw new PawlError("OPTION_INVALID", `leaseMs must be a whole number from ${SHORTEST_LEASE_MS}`);
+    if (!Number.isSafeInteger(leaseMs) || leaseMs < MIN_LEASE_MS)
+      throw new PawlError("OPTION_INVALID", `leaseMs must be a whole number from ${MIN_LEASE_MS}`);
     this.#context = context;
     this.#queues = [...new Set(queues)].map((queue) => checkName("A queue's name", queue));
     this.#claimant = this.#reconnect.applyTo({ ...context.claimant, leaseMs });
@@ -137,40 +137,40 @@ export class Worker {
     const watches = this.#queues.map((queue) => store.watcher.watchTopic(topicOf("queue", queue), hint));
     watches.push(
       store.watcher.watchTopic(SCHEDULES_TOPIC, () => {
-        this.#choresAt = 0;
+        this.#maintainedAt = 0;
         this.#alarm.ring();
       }),
     );
     while (!this.#stopping) {
-      let napMs = store.pollMs;
+      let waitMs = store.pollMs;
       const wakeAt = await this.#round().catch((error) => {
         this.#report(error);
-        napMs = AFTER_ERROR_MS;
+        waitMs = AFTER_ERROR_MS;
       });
       const cancelTimer = wakeAt ? clock.after(Math.max(0, wakeAt - clock.now()), () => this.#alarm.ring()) : undefined;
-      await this.#alarm.wait(napMs);
+      await this.#alarm.wait(waitMs);
       cancelTimer?.();
     }
     for (const unwatch of watches) unwatch();
     while (this.#groups.size + this.#offers > 0) await this.#alarm.wait();
-    await store.write((tx) => announce(tx, claimant.owner, this.#queues, 0)).catch(this.#report);
+    await store.write((tx) => registerWorker(tx, claimant.owner, this.#queues, 0)).catch(this.#report);
   }
 
   /** Claims and starts the due runs. Returns the next time at which there is work, if that is known. */
   async #round(): Promise<number | undefined> {
     const { store, clock, workflows } = this.#context;
     const kinds = [...workflows.keys()];
-    await this.#doChores(kinds);
+    await this.#maintain(kinds);
     if (this.#permits.free === 0) {
       // With no free permit the worker does not query, so it must assume that runs are due.
       this.#backlog = true;
       return this.#nextTickAt;
     }
     const hints = this.#hints;
-    const levels = await store.read(survey(this.#queues, kinds));
+    const levels = await store.read(listPriorityLevels(this.#queues, kinds));
     const due = levels.filter(({ dueAt }) => dueAt <= clock.now());
     this.#backlog = due.length > 0 || this.#hints > hints;
-    const count = due.length > 0 && !this.#stopping ? this.#permits.reserve(MOST_AT_ONCE) : 0;
+    const count = due.length > 0 && !this.#stopping ? this.#permits.reserve(MAX_CLAIMS_PER_COMMIT) : 0;
     if (count === 0) return soonest([this.#nextTickAt, ...(this.#backlog ? [] : levels.map(({ dueAt }) => dueAt))]);
     const takesSuspect = ![...this.#groups].some(([group, isSuspect]) => isSuspect && group.isRecovering);
     let claims: Claim[] = [];
@@ -184,17 +184,17 @@ export class Worker {
     return clock.now() + 5;
   }
 
-  async #doChores(kinds: string[]): Promise<void> {
+  async #maintain(kinds: string[]): Promise<void> {
     const { store, clock, claimant } = this.#context;
     const isTickDue = Number(this.#nextTickAt) <= clock.now();
-    if (!isTickDue && Math.abs(Date.now() - this.#choresAt) < CHORES_MS) return;
-    this.#choresAt = Date.now();
-    if (Math.abs(Date.now() - this.#announcedAt) > ANNOUNCED_FOR_MS / 3) {
-      await store.write((tx) => announce(tx, claimant.owner, this.#queues, ANNOUNCED_FOR_MS));
-      this.#announcedAt = Date.now();
+    if (!isTickDue && Math.abs(Date.now() - this.#maintainedAt) < MAINTENANCE_MS) return;
+    this.#maintainedAt = Date.now();
+    if (Math.abs(Date.now() - this.#registeredAt) > REGISTRATION_MS / 3) {
+      await store.write((tx) => registerWorker(tx, claimant.owner, this.#queues, REGISTRATION_MS));
+      this.#registeredAt = Date.now();
     }
     const dead = await store.read(deadOwners(claimant));
-    this.#reconnect.heard();
+    this.#reconnect.noteReply();
     if (dead.length > 0) await store.write((tx) => disownAll(tx, dead));
     this.#nextTickAt = await fireSchedules(this.#context, this.#queues, kinds, this.#makeTick);
   }
@@ -205,12 +205,12 @@ export class Worker {
     for (const claim of claims) {
       const { workflow: name, version, crashes } = claim.run;
       const permit = this.#permits.occupy();
-      const host: Host = {
+      const host: GroupHost = {
         claimant: this.#claimant,
         linger: lingerBriefly(this.#context.clock, claim.run.labels.sticky === true),
         ...permit,
       };
-      const workflow = this.#context.workflows.get(kindOf({ name, version })) as Workflow;
+      const workflow = this.#context.workflows.get(workflowKey({ name, version })) as Workflow;
       const group = new Group(this.#context, host, claim, workflow);
       this.#groups.set(group, crashes >= SUSPECT_CRASHES);
       if (this.#stopping) group.drain();

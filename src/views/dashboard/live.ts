@@ -1,4 +1,4 @@
-import type { Records } from "../../kernel/index.ts";
+import type { KernelReader } from "../../kernel/index.ts";
 import { changes } from "../changes.ts";
 import type { LiveRuns } from "./live-run.ts";
 import type { RunFrame } from "./views.ts";
@@ -7,7 +7,7 @@ const PACE = { everyMs: 1000, leastRestMs: 100 };
 
 /** Tells what changes in some runs, from a cursor for each, until the signal aborts. */
 export async function* live(
-  records: Records,
+  records: KernelReader,
   runs: LiveRuns,
   cursors: Map<string, string | undefined>,
   signal: AbortSignal,

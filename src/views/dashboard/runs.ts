@@ -1,4 +1,4 @@
-import { isStopped, type Records, type Run } from "../../kernel/index.ts";
+import { isStopped, type KernelReader, type Run } from "../../kernel/index.ts";
 import { listEntry, runsWithStatus } from "../inspect/list.ts";
 import { rowOf } from "./cards.ts";
 import { Recent } from "./recent.ts";
@@ -12,11 +12,11 @@ const FACETS_KEPT_MS = 15_000;
 
 /** Top-level runs. A page asks for them again and again, so what cannot have changed is kept. */
 export class RunList {
-  readonly #records: Records;
+  readonly #records: KernelReader;
   readonly #rows = new Recent<RunRow>(10 * PAGE);
   readonly #facets = new Recent<Facets>(1);
 
-  constructor(records: Records) {
+  constructor(records: KernelReader) {
     this.#records = records;
   }
 

@@ -1,6 +1,6 @@
 // Lists of top-level runs. Each entry comes from the same view as `status` does, so the two cannot disagree.
 import { runsPlan } from "../../flow/labels.ts";
-import { damageOf, type Records, type Run, type RunFilter, toFailure } from "../../kernel/index.ts";
+import { damageOf, type KernelReader, type Run, type RunFilter, toFailure } from "../../kernel/index.ts";
 import { errorView } from "../format.ts";
 import type { RunStatus, RunSummary, RunView } from "../types.ts";
 import { rowStatus, rowStatusesOf } from "./status.ts";
@@ -8,28 +8,28 @@ import { summarize, summaryOf } from "./summary.ts";
 import { Watch } from "./watch.ts";
 
 /** Newest first, in pages of the filter's `limit`. */
-export async function* pagesOfRuns(records: Records, filter: RunFilter): AsyncGenerator<Run[]> {
+export async function* pagesOfRuns(records: KernelReader, filter: RunFilter): AsyncGenerator<Run[]> {
   for (let page: Run[] | undefined; !page || page.length === filter.limit; ) {
     page = await records.list({ ...filter, before: page?.at(-1) ?? filter.before });
     yield page;
   }
 }
 
-async function glanceAt(records: Records, run: Run): Promise<RunView> {
+async function glanceAt(records: KernelReader, run: Run): Promise<RunView> {
   return (await new Watch(records, run.id, { withoutEndedChildren: true }).refresh(run)).run;
 }
 
 /** It reads the run's events only where its row leaves the answer open. */
-export async function statusOf(records: Records, run: Run): Promise<RunStatus> {
+export async function statusOf(records: KernelReader, run: Run): Promise<RunStatus> {
   const row = rowStatus(records, run);
   const isOpen = (row === "running" || (row === "waiting" && runsPlan(run))) && !damageOf(run);
   return isOpen ? (await glanceAt(records, run)).status : row;
 }
 
 export async function runsWithStatus(
-  records: Records,
+  records: KernelReader,
   { status, since = 0, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus; since?: number },
-  decide: (records: Records, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
+  decide: (records: KernelReader, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
 ): Promise<Run[]> {
   const found: Run[] = [];
   // A row does not tell every status apart, so a page may give fewer than it holds.
@@ -44,7 +44,7 @@ export async function runsWithStatus(
 }
 
 /** A damaged run has that as its error, and keeps no other from being listed. */
-export async function listEntry(records: Records, run: Run, outputs: boolean): Promise<RunSummary> {
+export async function listEntry(records: KernelReader, run: Run, outputs: boolean): Promise<RunSummary> {
   try {
     const damage = damageOf(run);
     if (damage) throw damage;

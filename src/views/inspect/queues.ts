@@ -1,8 +1,8 @@
 // How a run looks when workers do its work.
-import { isStopped, type Records, type Run } from "../../kernel/index.ts";
+import { isStopped, type KernelReader, type Run } from "../../kernel/index.ts";
 
 /** The run's queue, if the run needs a worker now or later and no live process will take it. */
-export async function unservedQueue(records: Records, run: Run): Promise<string | undefined> {
+export async function unservedQueue(records: KernelReader, run: Run): Promise<string | undefined> {
   if (run.queue === null || isStopped(run.status) || records.isHeld(run)) return undefined;
-  return (await records.isServed(run.queue)) || (await records.isAttended(run.id)) ? undefined : run.queue;
+  return (await records.isServed(run.queue)) || (await records.hasSingleRunWorker(run.id)) ? undefined : run.queue;
 }

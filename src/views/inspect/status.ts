@@ -1,5 +1,5 @@
 // The one place that decides the status of a run, a step and an item.
-import type { Records, Run } from "../../kernel/index.ts";
+import type { KernelReader, Run } from "../../kernel/index.ts";
 import { type ItemState, type Items, stateOfItem } from "../model/items.ts";
 import { type Attempt, isExecution, type StepState } from "../model/state.ts";
 import type { RunStatus, StepStatus } from "../types.ts";
@@ -7,7 +7,7 @@ import type { RunStatus, StepStatus } from "../types.ts";
 type Part = { status: StepStatus };
 
 /** As far as the run's row tells. Whether one that is `running` or `waiting` is at work follows from its steps. */
-export function rowStatus(records: Records, run: Run): RunStatus {
+export function rowStatus(records: KernelReader, run: Run): RunStatus {
   return run.status === "running" && !records.isHeld(run) ? "interrupted" : run.status;
 }
 

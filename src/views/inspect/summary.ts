@@ -1,7 +1,7 @@
 import type { Json } from "../../base/json.ts";
 import type { Labels } from "../../flow/labels.ts";
 import type { Amount } from "../../flow/limits/budget.ts";
-import type { Failure, Records, Run, Usage } from "../../kernel/index.ts";
+import type { Failure, KernelReader, Run, Usage } from "../../kernel/index.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
 import { errorView, spendOf, timeView } from "../format.ts";
 import type { RunSummary } from "../types.ts";
@@ -18,7 +18,7 @@ export function spentBudget(failure: Failure | undefined): SpentBudget | undefin
 }
 
 /** What a run's row says of it. `usage` is that of its whole tree. */
-export function summaryOf(records: Records, run: Run, usage: Usage): RunSummary {
+export function summaryOf(records: KernelReader, run: Run, usage: Usage): RunSummary {
   const { folder = "", branch } = run.labels as Partial<Labels>;
   return {
     id: run.id,
@@ -37,7 +37,7 @@ export function summaryOf(records: Records, run: Run, usage: Usage): RunSummary 
 
 /** The same, with how the run ended. */
 export async function summarize(
-  records: Records,
+  records: KernelReader,
   run: Run,
   usage: Usage,
   outputs: boolean,

@@ -1,4 +1,4 @@
-import { addUsage, isStopped, type Records, type Run, type Usage } from "../../kernel/index.ts";
+import { addUsage, isStopped, type KernelReader, type Run, type Usage } from "../../kernel/index.ts";
 import { changes } from "../changes.ts";
 import { timeView } from "../format.ts";
 import type { Happening, RunView, RunWatch, WaitOptions } from "../types.ts";
@@ -17,11 +17,11 @@ const READ_AT_ONCE = 4;
 /** Makes views of a run and its descendants, reading each of their events once. */
 export class Watch implements RunWatch {
   readonly root: WatchedRun;
-  readonly #records: Records;
+  readonly #records: KernelReader;
   readonly #outputs: boolean;
   #unserved: string | undefined;
 
-  constructor(records: Records, id: string, options: WatchOptions = {}) {
+  constructor(records: KernelReader, id: string, options: WatchOptions = {}) {
     this.#records = records;
     this.root = watchRoot(records, id, options);
     this.#outputs = options.outputs ?? false;
@@ -102,7 +102,7 @@ export class Watch implements RunWatch {
   async #usageOfBranches(watched: WatchedRun, { id, status }: Run): Promise<Map<string, Usage>> {
     const kept = watched.branches;
     if (kept && !isStopped(status) && Date.now() - kept.at < TREE_USAGE_KEPT_MS) return kept.usage;
-    const usage = new Map((await this.#records.branches(id)).map((branch) => [branch.child, branch.usage]));
+    const usage = new Map((await this.#records.usageByChild(id)).map((branch) => [branch.child, branch.usage]));
     watched.branches = { at: Date.now(), usage };
     return usage;
   }

@@ -1,5 +1,5 @@
 import type { Json } from "../../base/json.ts";
-import { type Failure, isStopped, type Records, type Run, type Usage } from "../../kernel/index.ts";
+import { type Failure, isStopped, type KernelReader, type Run, type Usage } from "../../kernel/index.ts";
 import { timeView, withinItem } from "../format.ts";
 import type { Listener } from "../model/listener.ts";
 import { type ReaderOptions, RunReader } from "../model/reader.ts";
@@ -38,7 +38,7 @@ interface Place extends Pick<ReaderOptions, "asks" | "outline"> {
 /** A workflow in code may start itself as its child without end. */
 const DEEPEST_SHOWN = 32;
 
-export function watchRoot(records: Records, id: string, options: WatchOptions): WatchedRun {
+export function watchRoot(records: KernelReader, id: string, options: WatchOptions): WatchedRun {
   return new WatchedRun(records, id, options, { depth: 0 });
 }
 
@@ -48,7 +48,7 @@ export class WatchedRun {
   seen: Seen | undefined;
   /** What the children that are not followed had used, when that was last added up. */
   branches: { at: number; usage: Map<string, Usage> } | undefined;
-  readonly #records: Records;
+  readonly #records: KernelReader;
   readonly #options: WatchOptions;
   readonly #place: Place;
   readonly #children = new Map<string, WatchedRun>();
@@ -61,7 +61,7 @@ export class WatchedRun {
   #reader: RunReader | undefined;
   #wasAwaited = false;
 
-  constructor(records: Records, id: string, options: WatchOptions, place: Place) {
+  constructor(records: KernelReader, id: string, options: WatchOptions, place: Place) {
     this.#records = records;
     this.id = id;
     this.#options = options;

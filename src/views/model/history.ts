@@ -1,6 +1,6 @@
 import { formatName, isOwnWork, parseName, type UnitId } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
-import type { Records, RunEvent } from "../../kernel/index.ts";
+import type { KernelReader, RunEvent } from "../../kernel/index.ts";
 import type { Listener } from "./listener.ts";
 import { RunReader } from "./reader.ts";
 import type { RunModel } from "./reducer.ts";
@@ -36,7 +36,7 @@ export class History implements Listener {
   }
 
   /** Reads what is new. */
-  async read(records: Records, id: string): Promise<this> {
+  async read(records: KernelReader, id: string): Promise<this> {
     this.#reader ??= await RunReader.open(records, await records.get(id), {
       listener: this,
       fromStart: true,

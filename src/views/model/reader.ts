@@ -1,7 +1,7 @@
 import { sha256 } from "../../base/json.ts";
 import type { FlowInput } from "../../flow/input.ts";
 import { runsPlan } from "../../flow/labels.ts";
-import type { Records, Run, RunEvent } from "../../kernel/index.ts";
+import type { KernelReader, Run, RunEvent } from "../../kernel/index.ts";
 import { type Ask, Asks } from "../inspect/asks.ts";
 import type { Listener } from "./listener.ts";
 import { type ModelOptions, RunModel } from "./reducer.ts";
@@ -30,16 +30,16 @@ export interface ReaderOptions extends ModelOptions {
 /** Keeps the model of one run up to date with its feed. It starts from the run's stored summary, if there is one. */
 export class RunReader {
   readonly model: RunModel;
-  readonly #records: Records;
+  readonly #records: KernelReader;
   readonly #run: Run;
 
-  private constructor(records: Records, run: Run, model: RunModel) {
+  private constructor(records: KernelReader, run: Run, model: RunModel) {
     this.#records = records;
     this.#run = run;
     this.model = model;
   }
 
-  static async open(records: Records, run: Run, options: ReaderOptions = {}): Promise<RunReader> {
+  static async open(records: KernelReader, run: Run, options: ReaderOptions = {}): Promise<RunReader> {
     const { asks = new Asks(run.id), keep = [] } = options;
     const isPlan = runsPlan(run);
     const maySkip = run.seq >= SUMMARIZED_FROM && !options.fromStart && (isPlan || keep.length === 0);
@@ -71,11 +71,11 @@ export class RunReader {
 }
 
 /** Tells a listener of a run's whole feed, and gives the model. */
-export async function replay(records: Records, id: string, listener?: Listener): Promise<RunModel> {
+export async function replay(records: KernelReader, id: string, listener?: Listener): Promise<RunModel> {
   return (await RunReader.open(records, await records.get(id), { listener, fromStart: true })).read();
 }
 
-function outlineOf(records: Records, id: string, shared: ReaderOptions["outline"] = {}): Promise<Outline> {
+function outlineOf(records: KernelReader, id: string, shared: ReaderOptions["outline"] = {}): Promise<Outline> {
   shared.read ??= records.value(id, 1).then((input) => {
     const { steps, path, item } = input as FlowInput;
     return { steps, path, itemOf: item?.name.step };

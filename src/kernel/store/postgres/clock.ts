@@ -23,7 +23,7 @@ export class DatabaseClock implements Clock {
    * Starts a time sample, and returns the function that takes the database's reply. The offset moves only as far as
    * that reply requires. If this machine's clock jumps meanwhile, `isInDoubt` stays true.
    */
-  ask(): (time: number) => void {
+  startSample(): (time: number) => void {
     const [askedAt, before] = [Date.now(), setting()];
     return (time) => {
       this.#offset = Math.min(Math.max(this.#offset, time - Date.now()), time - askedAt);

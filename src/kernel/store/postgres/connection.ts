@@ -22,7 +22,7 @@ export interface Pool extends Queryable {
 }
 
 /** Queries time out, because a broken network gives no error of its own for many minutes. */
-const ANSWER_WITHIN_MS = 30_000;
+const QUERY_TIMEOUT_MS = 30_000;
 
 export const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
@@ -33,7 +33,7 @@ const NUMBER_TYPES = new Set([20, 21, 23, 701, 1700]);
 const types = { getTypeParser: (oid: number) => (NUMBER_TYPES.has(oid) ? Number : String) };
 
 /** An error from the server or the connection, as opposed to one from a transition or the application's work. */
-export class Fault extends Error {
+export class PostgresError extends Error {
   readonly state: string | undefined;
 
   constructor(cause: unknown) {
@@ -76,11 +76,11 @@ export class Statements {
     const statement = this.#known.get(sql) ?? this.#learn(sql);
     // A statement without values is sent as a simple query, which may hold several statements.
     const name = values.length === 0 || !prepare ? undefined : statement.name;
-    const config = { text: statement.text, name, values, types, query_timeout: ANSWER_WITHIN_MS };
+    const config = { text: statement.text, name, values, types, query_timeout: QUERY_TIMEOUT_MS };
     try {
       return (await on.query(config)).rows as Row[];
     } catch (error) {
-      throw new Fault(error);
+      throw new PostgresError(error);
     }
   }
 
@@ -119,7 +119,7 @@ export class Connection {
 
   async begin(sql: string): Promise<void> {
     if (this.#client) return;
-    const client = await this.#pool.connect().catch((error) => Promise.reject(new Fault(error)));
+    const client = await this.#pool.connect().catch((error) => Promise.reject(new PostgresError(error)));
     client.on("error", ignore);
     this.#client = client;
     await this.run({ sql, values: [] });
@@ -129,7 +129,7 @@ export class Connection {
     try {
       return await this.#statements.run(this.#client ?? this.#pool, statement);
     } catch (error) {
-      this.#isBroken ||= (error as Fault).isOutage;
+      this.#isBroken ||= (error as PostgresError).isOutage;
       throw error;
     }
   }

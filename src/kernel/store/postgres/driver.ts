@@ -1,11 +1,11 @@
 import type { Operation, Statement } from "../../state/operation.ts";
 import type { Write } from "../../state/transaction.ts";
-import { type Committed, type Driver, type HostWork, noTablesError } from "../driver.ts";
+import { type ApplicationWork, type Committed, type Driver, noTablesError } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
+import { createWithin } from "./application-transaction.ts";
 import { DatabaseClock } from "./clock.ts";
-import { BEGIN, Connection, Fault, ignore, type Pool, perform } from "./connection.ts";
-import { explained } from "./faults.ts";
-import { createWithin } from "./host-transaction.ts";
+import { BEGIN, Connection, ignore, type Pool, PostgresError, perform } from "./connection.ts";
+import { explained } from "./errors.ts";
 import { listen } from "./listener.ts";
 import { connectPool } from "./pool.ts";
 import { Server } from "./server.ts";
@@ -50,7 +50,7 @@ export class PostgresDriver implements Driver {
     return writer.transact(writes).catch((error) => server.explain(error));
   }
 
-  async transactWith(work: HostWork): Promise<Committed> {
+  async transactWith(work: ApplicationWork): Promise<Committed> {
     const { server, writer } = await this.#opened;
     return writer.transactWith(work).catch((error) => server.explain(error));
   }
@@ -94,7 +94,7 @@ export class PostgresDriver implements Driver {
 
 /** Checks whether Pawl's tables exist, and whether a pooler is in between. A pooler announces a made-up process id. */
 async function inspect({ pool, statements }: Server): Promise<{ isKnown: boolean; isPooled: boolean }> {
-  const client = await pool.connect().catch((error) => Promise.reject(new Fault(error)));
+  const client = await pool.connect().catch((error) => Promise.reject(new PostgresError(error)));
   const sql = "SELECT to_regclass('pawl_migrations') AS known, pg_backend_pid() AS pid";
   client.on("error", ignore);
   try {

@@ -5,7 +5,7 @@ import type { Server } from "./server.ts";
 
 const RECONNECT_MS = 1000;
 
-interface PoolInsides {
+interface PoolInternals {
   Client: new (options: ClientConfig) => Client & { unref(): void };
   options: ClientConfig;
 }
@@ -17,10 +17,10 @@ interface PoolInsides {
 export function listen(
   { pool, statements }: Server,
   channel: string,
-  hear: (payload: string) => void,
+  onPayload: (payload: string) => void,
 ): () => Promise<void> {
-  const { Client, options } = pool as unknown as PoolInsides;
-  let client: InstanceType<PoolInsides["Client"]>;
+  const { Client, options } = pool as unknown as PoolInternals;
+  let client: InstanceType<PoolInternals["Client"]>;
   let timer: NodeJS.Timeout | undefined;
   // In transaction mode a pooler would leave the subscription on a session that it lends to other clients. So behind a
   // pooler the real channel is subscribed to only once a notification on this one has come through.
@@ -35,7 +35,7 @@ export function listen(
     client = own;
     own.on("error", ignore).once("end", again);
     own.on("notification", ({ channel: heard, payload = "" }) => {
-      if (heard === channel) hear(payload);
+      if (heard === channel) onPayload(payload);
       else if (heard === probe) own.query(`UNLISTEN ${probe}; LISTEN ${channel}`).catch(ignore);
     });
     try {

@@ -1,6 +1,6 @@
 import type { Pool as PgPool } from "pg";
 import { PawlError } from "../../../base/errors.ts";
-import { Fault, ignore } from "./connection.ts";
+import { ignore, PostgresError } from "./connection.ts";
 import { splitTlsParameters, tlsChoices } from "./tls.ts";
 
 const SETTINGS = { allowExitOnIdle: true, keepAlive: true, connectionTimeoutMillis: 10_000 };
@@ -14,7 +14,7 @@ export async function connectPool(url: string): Promise<PgPool> {
   const { rest: connectionString, parameters } = splitTlsParameters(url);
   const enableChannelBinding = parameters.channel_binding !== "disable";
   const { host } = parsed(() => new pg.Client({ connectionString, ssl: true }));
-  let fault: Fault | undefined;
+  let failure: PostgresError | undefined;
   for (const ssl of tlsChoices(parameters, host)) {
     const pool = new pg.Pool({ connectionString, ssl, enableChannelBinding, ...SETTINGS }).on("error", ignore);
     try {
@@ -22,11 +22,11 @@ export async function connectPool(url: string): Promise<PgPool> {
       return pool;
     } catch (error) {
       await pool.end();
-      fault = new Fault(error);
-      if (!mayDependOnTls(fault)) break;
+      failure = new PostgresError(error);
+      if (!mayDependOnTls(failure)) break;
     }
   }
-  throw fault;
+  throw failure;
 }
 
 /** Replaces a parse error with one that does not repeat the URL, which may hold a password. */
@@ -41,6 +41,6 @@ function parsed<Result>(parse: () => Result): Result {
 }
 
 /** Whether the handshake failed, or pg_hba.conf or a pooler refused this kind of connection. */
-function mayDependOnTls({ state, cause }: Fault): boolean {
+function mayDependOnTls({ state, cause }: PostgresError): boolean {
   return state === undefined ? !("syscall" in Object(cause)) : state === "28000" || state === "08P01";
 }

@@ -14,7 +14,7 @@ export interface Receipt {
  * Returns whether the commit with this number happened. If it has not, it never will. This query may itself arrive
  * after a later commit, so it never lowers the number.
  */
-export function* settle({ writer, number }: Receipt): Operation<boolean> {
+export function* didCommit({ writer, number }: Receipt): Operation<boolean> {
   const [row] = yield* query<{ number: number }>(
     `INSERT INTO pawl_receipts VALUES ($1, $2::bigint + 1, ${DATABASE_NOW}) ON CONFLICT (writer) DO UPDATE
      SET number = CASE WHEN pawl_receipts.number < $2 THEN excluded.number ELSE pawl_receipts.number END

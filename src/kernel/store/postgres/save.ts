@@ -7,10 +7,10 @@ import type { Change, Transaction } from "../../state/transaction.ts";
 import { DATABASE_NOW } from "./clock.ts";
 import type { Receipt } from "./receipt.ts";
 
-const BLOB_BYTES_A_STATEMENT = 16 * 1024 * 1024;
+const BLOB_BYTES_PER_STATEMENT = 16 * 1024 * 1024;
 
 /** A notification's payload must be under 8000 bytes, and a topic is at most 800. */
-const TOPICS_A_NOTIFICATION = 9;
+const TOPICS_PER_NOTIFICATION = 9;
 
 /** This modulus keeps a sum of timestamps within the integers that JavaScript represents exactly. */
 const CYCLE_MS = 1_000_000_007;
@@ -31,7 +31,7 @@ const ON_STORED_RUN = `ON CONFLICT (id) DO UPDATE SET ${CHANGING.filter((field) 
 const ON_STORED_BLOB = "ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE pawl_blobs.body <> excluded.body";
 
 /** Collects the values of a statement as it is built, and returns their placeholders. */
-class Marks {
+class Placeholders {
   readonly values: Value[] = [];
 
   of(value: Value): string {
@@ -61,21 +61,21 @@ export function* save(
   changes: Change[],
   { id, receipt, onlyIfNew }: Sender,
 ): Operation<number | undefined> {
-  const marks = new Marks();
+  const placeholders = new Placeholders();
   const blobs = tx.blobs.size > 0 ? yield* saveExcessBlobs(new Map(tx.blobTexts())) : [];
   const parts = [
-    ...(onlyIfNew ? [newRunPart(changes, marks)] : runParts(changes, marks)),
-    receipt && receiptPart(receipt, tx.now, marks),
-    tx.events.length > 0 && eventPart(tx, marks),
-    tx.chunks.length > 0 && marks.insert("pawl_chunks", tx.chunks),
-    blobs.length > 0 && marks.insert("pawl_blobs", blobs, ON_STORED_BLOB),
-    blobs.length > 0 && marks.insert("pawl_uses", tx.uses, "ON CONFLICT DO NOTHING"),
-    ...(tx.waits.size > 0 ? waitParts(tx, marks) : []),
+    ...(onlyIfNew ? [newRunPart(changes, placeholders)] : runParts(changes, placeholders)),
+    receipt && receiptPart(receipt, tx.now, placeholders),
+    tx.events.length > 0 && eventPart(tx, placeholders),
+    tx.chunks.length > 0 && placeholders.insert("pawl_chunks", tx.chunks),
+    blobs.length > 0 && placeholders.insert("pawl_blobs", blobs, ON_STORED_BLOB),
+    blobs.length > 0 && placeholders.insert("pawl_uses", tx.uses, "ON CONFLICT DO NOTHING"),
+    ...(tx.waits.size > 0 ? waitParts(tx, placeholders) : []),
   ].filter(Boolean);
-  const hints = tx.topics.size > 0 ? `, ${notifyPart(id, tx, marks)}` : "";
+  const hints = tx.topics.size > 0 ? `, ${notifyPart(id, tx, placeholders)}` : "";
   const named = parts.map((part, index) => `${index === 0 ? "fresh" : `part${index}`} AS (${part})`);
   const sql = `WITH ${named} SELECT ${DATABASE_NOW} AS now${hints} FROM fresh`;
-  return ((yield { sql, values: marks.values }) as { now: number }[])[0]?.now;
+  return ((yield { sql, values: placeholders.values }) as { now: number }[])[0]?.now;
 }
 
 interface Sender {
@@ -89,8 +89,8 @@ interface Sender {
   onlyIfNew?: boolean;
 }
 
-function newRunPart(changes: Change[], marks: Marks): string {
-  const rows = marks.rows(
+function newRunPart(changes: Change[], placeholders: Placeholders): string {
+  const rows = placeholders.rows(
     "pawl_runs",
     changes.map(({ run }) => toRow(run)),
   );
@@ -98,26 +98,26 @@ function newRunPart(changes: Change[], marks: Marks): string {
 }
 
 /** Returns the CTEs that save the runs. The first of them becomes `fresh`. */
-function runParts(changes: Change[], marks: Marks): string[] {
+function runParts(changes: Change[], placeholders: Placeholders): string[] {
   const { before, run } = changes[0] ?? {};
   if (changes.length === 1 && before && run) {
     const fields = NOT_APPENDING.every((field) => run[field] === before[field]) ? APPENDING : CHANGING;
-    const set = fields.map((field) => `${RUN_COLUMNS[field]} = ${marks.of(cellOf(run, field))}`);
-    const where = `id = ${marks.of(run.id)} AND revision = ${marks.of(before.revision)}
-      AND created_at = ${marks.of(before.createdAt)}`;
+    const set = fields.map((field) => `${RUN_COLUMNS[field]} = ${placeholders.of(cellOf(run, field))}`);
+    const where = `id = ${placeholders.of(run.id)} AND revision = ${placeholders.of(before.revision)}
+      AND created_at = ${placeholders.of(before.createdAt)}`;
     return [`UPDATE pawl_runs SET ${set} WHERE ${where} RETURNING 1`];
   }
   const rows = changes.map(({ run: each }) => toRow(each));
   const stored = changes.flatMap((change) => change.before ?? []);
-  if (stored.length === 0) return ["SELECT", marks.insert("pawl_runs", rows)];
+  if (stored.length === 0) return ["SELECT", placeholders.insert("pawl_runs", rows)];
   // Revisions only increase, so their sum is unchanged only if each one is. The rows are locked in the order of their
   // ids.
-  const fresh = `SELECT FROM unnest(${marks.list(stored.map(({ id }) => id).sort())}) AS wanted,
+  const fresh = `SELECT FROM unnest(${placeholders.list(stored.map(({ id }) => id).sort())}) AS wanted,
     LATERAL (SELECT revision, created_at FROM pawl_runs WHERE id = wanted FOR UPDATE) AS locked
-    HAVING count(*) = ${marks.of(stored.length)}
-      AND sum(revision) = ${marks.of(stored.reduce((sum, { revision }) => sum + revision, 0))}
-      AND sum(created_at % ${CYCLE_MS}) = ${marks.of(stored.reduce((sum, each) => sum + (each.createdAt % CYCLE_MS), 0))}`;
-  return [fresh, marks.insert("pawl_runs", rows, ON_STORED_RUN)];
+    HAVING count(*) = ${placeholders.of(stored.length)}
+      AND sum(revision) = ${placeholders.of(stored.reduce((sum, { revision }) => sum + revision, 0))}
+      AND sum(created_at % ${CYCLE_MS}) = ${placeholders.of(stored.reduce((sum, each) => sum + (each.createdAt % CYCLE_MS), 0))}`;
+  return [fresh, placeholders.insert("pawl_runs", rows, ON_STORED_RUN)];
 }
 
 function toRow(run: Run): object {
@@ -127,26 +127,26 @@ function toRow(run: Run): object {
 }
 
 /** Stores the receipt. If `didCommit` has blocked this commit, the number is set to null, which fails the statement. */
-function receiptPart({ writer, number }: Receipt, now: number, marks: Marks): string {
-  return `INSERT INTO pawl_receipts SELECT ${marks.of(writer)}, ${marks.of(number)}, ${marks.of(now)} FROM fresh
+function receiptPart({ writer, number }: Receipt, now: number, placeholders: Placeholders): string {
+  return `INSERT INTO pawl_receipts SELECT ${placeholders.of(writer)}, ${placeholders.of(number)}, ${placeholders.of(now)} FROM fresh
     ON CONFLICT (writer) DO UPDATE
     SET number = CASE WHEN pawl_receipts.number < excluded.number THEN excluded.number END, at = excluded.at`;
 }
 
-function eventPart({ events }: Transaction, marks: Marks): string {
+function eventPart({ events }: Transaction, placeholders: Placeholders): string {
   const [event] = events;
-  if (!event || events.length > 1) return marks.insert("pawl_events", events);
-  return `INSERT INTO pawl_events SELECT ${EVENT_COLUMNS.map((column) => marks.of(event[column]))} FROM fresh`;
+  if (!event || events.length > 1) return placeholders.insert("pawl_events", events);
+  return `INSERT INTO pawl_events SELECT ${EVENT_COLUMNS.map((column) => placeholders.of(event[column]))} FROM fresh`;
 }
 
-function waitParts({ waits }: Transaction, marks: Marks): (string | false)[] {
+function waitParts({ waits }: Transaction, placeholders: Placeholders): (string | false)[] {
   const opened = [...waits.values()].filter(({ signal }) => signal !== null);
   const ended = [...waits.values()].filter(({ signal }) => signal === null);
   return [
-    opened.length > 0 && marks.insert("pawl_waits", opened, "ON CONFLICT DO NOTHING"),
+    opened.length > 0 && placeholders.insert("pawl_waits", opened, "ON CONFLICT DO NOTHING"),
     ended.length > 0 &&
-      `DELETE FROM pawl_waits WHERE run = ANY(${marks.list(ended.map(({ run }) => run))}::text[])
-       AND (run, step) IN (SELECT run, step FROM ${marks.rows("pawl_waits", ended)}) AND EXISTS (TABLE fresh)`,
+      `DELETE FROM pawl_waits WHERE run = ANY(${placeholders.list(ended.map(({ run }) => run))}::text[])
+       AND (run, step) IN (SELECT run, step FROM ${placeholders.rows("pawl_waits", ended)}) AND EXISTS (TABLE fresh)`,
   ];
 }
 
@@ -159,7 +159,7 @@ function* saveExcessBlobs(all: Map<string, string>): Operation<object[]> {
   let bytes = 0;
   for (const hash of [...all.keys()].sort()) {
     const body = all.get(hash) as string;
-    if (bytes > BLOB_BYTES_A_STATEMENT) {
+    if (bytes > BLOB_BYTES_PER_STATEMENT) {
       const rows = "json_populate_recordset(NULL::pawl_blobs, $1)";
       yield* query(`INSERT INTO pawl_blobs SELECT * FROM ${rows} ${ON_STORED_BLOB}`, JSON.stringify(blobs));
       [blobs, bytes] = [[], 0];
@@ -170,10 +170,10 @@ function* saveExcessBlobs(all: Map<string, string>): Operation<object[]> {
   return blobs;
 }
 
-function notifyPart(sender: string, tx: Transaction, marks: Marks): string {
+function notifyPart(sender: string, tx: Transaction, placeholders: Placeholders): string {
   const topics = [...tx.topics];
-  const hints = Array.from({ length: Math.ceil(topics.length / TOPICS_A_NOTIFICATION) }, (_none, index) =>
-    JSON.stringify([sender, ...topics.slice(index * TOPICS_A_NOTIFICATION, (index + 1) * TOPICS_A_NOTIFICATION)]),
+  const hints = Array.from({ length: Math.ceil(topics.length / TOPICS_PER_NOTIFICATION) }, (_none, index) =>
+    JSON.stringify([sender, ...topics.slice(index * TOPICS_PER_NOTIFICATION, (index + 1) * TOPICS_PER_NOTIFICATION)]),
   );
-  return `(SELECT count(pg_notify('pawl_hints', hint)) FROM unnest(${marks.list(hints)}) AS hint)`;
+  return `(SELECT count(pg_notify('pawl_hints', hint)) FROM unnest(${placeholders.list(hints)}) AS hint)`;
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Operation } from "../../state/operation.ts";
 import { DATABASE_NOW, type DatabaseClock } from "./clock.ts";
-import { Fault, type Pool, perform, type Queryable, Statements } from "./connection.ts";
-import { explained } from "./faults.ts";
+import { type Pool, PostgresError, perform, type Queryable, Statements } from "./connection.ts";
+import { explained } from "./errors.ts";
 
 /** How long to keep reconnecting to a database that was reached before. A managed failover can take two minutes. */
 const RECONNECT_FOR_MS = 180_000;
@@ -41,8 +41,8 @@ export class Server {
         this.#outage = undefined;
         return result;
       } catch (error) {
-        if (!(error instanceof Fault && error.isOutage) || this.isClosing) throw error;
-        if (Date.now() - Math.min(askedAt, this.#awaySince()) > RECONNECT_FOR_MS) throw error;
+        if (!(error instanceof PostgresError && error.isOutage) || this.isClosing) throw error;
+        if (Date.now() - Math.min(askedAt, this.#outageStart()) > RECONNECT_FOR_MS) throw error;
       }
       await sleep(delay);
     }
@@ -52,7 +52,7 @@ export class Server {
    * Returns when the outage began. All callers share one reconnect deadline, or each cleanup statement would wait as
    * long again.
    */
-  #awaySince(): number {
+  #outageStart(): number {
     const seenAt = Date.now();
     const since = this.#outage && seenAt - this.#outage.seenAt < RECONNECT_FOR_MS ? this.#outage.since : seenAt;
     this.#outage = { since, seenAt };
@@ -64,7 +64,7 @@ export class Server {
     const askedAt = Date.now();
     if (Math.abs(askedAt - this.#clockCheckedAt) < CLOCK_CHECK_MS && !this.clock.isInDoubt) return;
     this.#clockCheckedAt = askedAt;
-    const observe = this.clock.ask();
+    const observe = this.clock.startSample();
     const [row] = await this.statements.run<{ now: number }>(on, { sql: `SELECT ${DATABASE_NOW} AS now`, values: [] });
     observe(row?.now as number);
   }

@@ -18,24 +18,24 @@ const VARIABLES = {
   ssl: "",
 };
 
-type Parameters = Partial<Record<keyof typeof VARIABLES, string>>;
+type TlsParameters = Partial<Record<keyof typeof VARIABLES, string>>;
 
 const MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
 /** Separates the TLS parameters from the rest of the URL, since `pg` lets those in a URL override its options. */
-export function splitTlsParameters(url: string): { rest: string; parameters: Parameters } {
+export function splitTlsParameters(url: string): { rest: string; parameters: TlsParameters } {
   const [base = "", search = ""] = url.split(/\?(.*)/s);
   const query = new URLSearchParams(search);
-  const parameters: Parameters = {};
+  const parameters: TlsParameters = {};
   for (const [name, variable] of Object.entries(VARIABLES)) {
-    parameters[name as keyof Parameters] = query.getAll(name).at(-1) || process.env[variable] || undefined;
+    parameters[name as keyof TlsParameters] = query.getAll(name).at(-1) || process.env[variable] || undefined;
     query.delete(name);
   }
   return { rest: query.size > 0 ? `${base}?${query}` : base, parameters };
 }
 
 /** Returns the values of `pg`'s `ssl` option to try, in order. False is a connection without TLS. */
-export function tlsChoices(parameters: Parameters, host: string): (ConnectionOptions | false)[] {
+export function tlsChoices(parameters: TlsParameters, host: string): (ConnectionOptions | false)[] {
   const mode = modeOf(parameters);
   // A host that is a path names a Unix socket, on which libpq ignores the mode.
   if (mode === "disable" || host.startsWith("/")) return [false];
@@ -45,7 +45,7 @@ export function tlsChoices(parameters: Parameters, host: string): (ConnectionOpt
   return mode === "prefer" ? [tls, false] : [tls];
 }
 
-function modeOf({ sslmode, ssl, sslrootcert, channel_binding }: Parameters): string {
+function modeOf({ sslmode, ssl, sslrootcert, channel_binding }: TlsParameters): string {
   const implied = ssl === undefined ? "prefer" : ["false", "0"].includes(ssl) ? "disable" : "require";
   // `no-verify` is `pg`'s name for `require`, and is found in URLs that a program shares with its own pool.
   const mode = sslmode === "no-verify" ? "require" : (sslmode ?? implied);
@@ -56,7 +56,7 @@ function modeOf({ sslmode, ssl, sslrootcert, channel_binding }: Parameters): str
 }
 
 /** A root certificate is checked in every mode if there is one, and the host's name only under `verify-full`. */
-function verification(mode: string, { sslrootcert, sslcrl }: Parameters): ConnectionOptions {
+function verification(mode: string, { sslrootcert, sslcrl }: TlsParameters): ConnectionOptions {
   const ca = sslrootcert === "system" ? undefined : readPem("sslrootcert", sslrootcert, "root.crt");
   const crl = ca && readPem("sslcrl", sslcrl, "root.crl");
   if (mode === "verify-full") return { ca, crl, rejectUnauthorized: true };
@@ -65,7 +65,7 @@ function verification(mode: string, { sslrootcert, sslcrl }: Parameters): Connec
   throw invalid("sslmode=verify-ca has no root certificate", "Add sslrootcert=<the file of your provider's CA>.");
 }
 
-function clientCertificate({ sslcert, sslkey, sslpassword }: Parameters): ConnectionOptions {
+function clientCertificate({ sslcert, sslkey, sslpassword }: TlsParameters): ConnectionOptions {
   const cert = readPem("sslcert", sslcert, "postgresql.crt");
   return cert ? { cert, key: readPem("sslkey", sslkey, "postgresql.key"), passphrase: sslpassword } : {};
 }

@@ -4,18 +4,25 @@ import { NonRetryableError } from "../../state/errors.ts";
 import { query, type Statement } from "../../state/operation.ts";
 import { selectRuns } from "../../state/reads.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
-import { applyAll, applyOne, type Committed, endedByHost, type HostWork, MARK } from "../driver.ts";
-import { Remembered } from "../remembered.ts";
-import { BEGIN, Connection, Fault, ignore, perform } from "./connection.ts";
-import { type Receipt, settle } from "./receipt.ts";
+import {
+  type ApplicationWork,
+  applyAll,
+  applyOne,
+  type Committed,
+  endedByApplicationError,
+  SAVEPOINT,
+} from "../driver.ts";
+import { RunCache } from "../run-cache.ts";
+import { BEGIN, Connection, ignore, PostgresError, perform } from "./connection.ts";
+import { didCommit, type Receipt } from "./receipt.ts";
 import { save } from "./save.ts";
 import type { Server } from "./server.ts";
 
 // A process that freezes or is cut off must not keep its locks.
-const LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
+const SET_IDLE_TIMEOUT = "SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
 // The lock timeout breaks a deadlock sooner than the server's own detection, which takes a second.
-const BEGIN_BRIEF = `${BEGIN}; ${LET_GO}; SET LOCAL lock_timeout = '250ms'`;
+const BEGIN_BRIEF = `${BEGIN}; ${SET_IDLE_TIMEOUT}; SET LOCAL lock_timeout = '250ms'`;
 
 const RECEIPT_LIFE_MS = 7 * 86_400_000;
 
@@ -27,15 +34,15 @@ const RECEIPT_LIFE_MS = 7 * 86_400_000;
 export class Writer {
   readonly id = randomUUID();
   readonly #server: Server;
-  readonly #remembered: Remembered;
+  readonly #cache: RunCache;
   /** Limits the application's transactions, so that some of the pool is left for commits and lease renewals. */
-  readonly #hostWork: Semaphore;
+  readonly #applicationPermits: Semaphore;
   #number = 0;
 
   constructor(server: Server, owner: string) {
     this.#server = server;
-    this.#remembered = new Remembered(owner);
-    this.#hostWork = new Semaphore(Math.max(1, (server.pool.options?.max ?? 10) - 2));
+    this.#cache = new RunCache(owner);
+    this.#applicationPermits = new Semaphore(Math.max(1, (server.pool.options?.max ?? 10) - 2));
   }
 
   /** Commits the writes. The caller must wait for one call to finish before it makes the next. */
@@ -52,20 +59,20 @@ export class Writer {
   }
 
   /** The application's work cannot be repeated, so this locks each run as it reads it. */
-  async transactWith(work: HostWork): Promise<Committed> {
+  async transactWith(work: ApplicationWork): Promise<Committed> {
     const connection = new Connection(this.#server);
     const run = (statement: Statement): Promise<unknown[]> => connection.run(statement);
-    await this.#hostWork.acquire();
+    await this.#applicationPermits.acquire();
     try {
       await this.#server.withReconnect(() => connection.end().then(() => connection.begin(BEGIN)));
-      await perform(query(MARK.set), run);
+      await perform(query(SAVEPOINT.set), run);
       const write = await work(connection.client).catch(async (error) => {
-        const fault = await perform(query(MARK.undo), run).then(ignore, (each: Fault) => each);
-        throw fault && hasLostMark(fault) ? endedByHost(error) : error;
+        const failure = await perform(query(SAVEPOINT.undo), run).then(ignore, (each: PostgresError) => each);
+        throw failure && hasLostSavepoint(failure) ? endedByApplicationError(error) : error;
       });
-      await perform(query(MARK.keep), run).catch(explainEnded);
+      await perform(query(SAVEPOINT.keep), run).catch(explainEnded);
       // The idle timeout is set only now, because the application's work may be slow.
-      await perform(query(LET_GO), run);
+      await perform(query(SET_IDLE_TIMEOUT), run);
       const tx = new Transaction(this.#server.clock.now());
       const committed = await perform(applyOne(tx, write), ({ sql, values }) =>
         run({ sql: `${sql} FOR UPDATE`, values }),
@@ -73,11 +80,11 @@ export class Writer {
       // The step's stored result shows whether the commit happened, so it needs no receipt.
       await perform(save(tx, committed.changes, { id: this.id }), run);
       await connection.commit();
-      this.#remembered.forget(committed.changes);
+      this.#cache.forget(committed.changes);
       return committed;
     } finally {
       await connection.end();
-      this.#hostWork.release();
+      this.#applicationPermits.release();
     }
   }
 
@@ -102,21 +109,21 @@ export class Writer {
     try {
       if (contested.size > 0)
         await perform(selectRuns("WHERE id = ANY($1) ORDER BY id FOR UPDATE", [...contested]), run);
-      const tx = new Transaction(clock.now(), this.#remembered.runs);
+      const tx = new Transaction(clock.now(), this.#cache.runs);
       made = await perform(applyAll(tx, writes), run);
       if (made.changes.length === 0 && tx.blobs.size === 0 && !connection.client) return made;
-      this.#remembered.forget(made.changes);
-      const observe = clock.ask();
+      this.#cache.forget(made.changes);
+      const observe = clock.startSample();
       const now = await perform(save(tx, made.changes, { id: this.id, receipt }), run);
       if (now !== undefined) {
         await connection.commit();
         observe(now);
-        this.#remembered.keep(made.changes);
+        this.#cache.keep(made.changes);
         return made;
       }
     } catch (error) {
       await connection.end();
-      if (made && error instanceof Fault && error.isOutage && (await this.#hasLanded(receipt))) return made;
+      if (made && error instanceof PostgresError && error.isOutage && (await this.#didCommit(receipt))) return made;
       if (!isRace(error, made, contested)) throw error;
     }
     await connection.end();
@@ -128,18 +135,18 @@ export class Writer {
    * Whether the commit happened. If that cannot be found out, the writes must not be retried, so the error is made
    * final.
    */
-  #hasLanded(receipt: Receipt): Promise<boolean> {
-    return this.#server.read(settle(receipt)).catch((error) => this.#server.explain(error));
+  #didCommit(receipt: Receipt): Promise<boolean> {
+    return this.#server.read(didCommit(receipt)).catch((error) => this.#server.explain(error));
   }
 }
 
 /** Whether the savepoint is gone, because its transaction has ended. */
-function hasLostMark({ state }: Fault): boolean {
+function hasLostSavepoint({ state }: PostgresError): boolean {
   return state === "25P01" || state === "3B001";
 }
 
-function explainEnded(error: Fault): never {
-  if (hasLostMark(error)) throw endedByHost();
+function explainEnded(error: PostgresError): never {
+  if (hasLostSavepoint(error)) throw endedByApplicationError();
   if (error.state !== "25P02") throw error;
   throw new NonRetryableError("A statement of the transaction failed, and its error was caught. Nothing was written", {
     code: "TRANSACTION_INVALID",
@@ -157,6 +164,6 @@ function standsAlone(sql: string): boolean {
  * runs are locked that is a real error.
  */
 function isRace(error: unknown, made: Committed | undefined, contested: Set<string>): boolean {
-  if (!(error instanceof Fault)) return false;
+  if (!(error instanceof PostgresError)) return false;
   return error.isConflict || (error.isViolation && made?.changes.some(({ run }) => !contested.has(run.id)) === true);
 }

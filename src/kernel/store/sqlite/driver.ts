@@ -8,20 +8,20 @@ import type { Operation, Statement, Value } from "../../state/operation.ts";
 import type { Run } from "../../state/run.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
 import {
+  type ApplicationWork,
   applyAll,
   applyOne,
   type Committed,
   type Driver,
-  endedByHost,
-  type HostWork,
-  MARK,
-  noHostTransaction,
+  endedByApplicationError,
   noTablesError,
+  noTransactionError,
+  SAVEPOINT,
   withPrefix,
 } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
-import { Remembered } from "../remembered.ts";
-import { noFileError, sqliteFailure } from "./faults.ts";
+import { RunCache } from "../run-cache.ts";
+import { noFileError, sqliteFailure } from "./errors.ts";
 import { SqliteListener } from "./listener.ts";
 import { save } from "./save.ts";
 
@@ -38,7 +38,7 @@ export interface SqliteOptions {
 const DIALECT: Dialect = { int: "INTEGER", key: "TEXT", table: "STRICT", clustered: "STRICT, WITHOUT ROWID" };
 
 /** How long Pawl waits for the application's transaction to end before it begins its own. */
-const HOST_TIMEOUT_MS = 30_000;
+const APPLICATION_TIMEOUT_MS = 30_000;
 
 /**
  * The driver for SQLite. It runs each transaction synchronously, so no statement from the application can get inside
@@ -51,7 +51,7 @@ export class SqliteDriver implements Driver {
   readonly #path: string | undefined;
   readonly #prefix: string;
   readonly #mustExist: boolean;
-  readonly #remembered: Remembered;
+  readonly #cache: RunCache;
   readonly #database: SqliteDatabase;
   readonly #prepared = new Map<string, (values: Value[]) => unknown[]>();
   #listener: SqliteListener | undefined;
@@ -62,7 +62,7 @@ export class SqliteDriver implements Driver {
     this.clock = clock;
     this.#prefix = prefix;
     this.#mustExist = mustExist;
-    this.#remembered = new Remembered(owner);
+    this.#cache = new RunCache(owner);
     this.#path = typeof database === "string" ? database : undefined;
     if (mustExist && this.#path !== undefined && !statOf(this.#path)?.isFile()) throw noFileError(this.#path);
     try {
@@ -85,25 +85,25 @@ export class SqliteDriver implements Driver {
   }
 
   transact(writes: Write<unknown>[]): Promise<Committed> {
-    const attempt = (remembered?: Map<string, Run>): Committed | undefined =>
-      this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes), remembered));
+    const attempt = (cached?: Map<string, Run>): Committed | undefined =>
+      this.#inTransaction(() => this.#save((tx) => applyAll(tx, writes), cached));
     // The second try reads every run under the lock, so it cannot be stale.
-    return this.#whenFree(() => attempt(this.#remembered.runs) ?? (attempt() as Committed));
+    return this.#whenFree(() => attempt(this.#cache.runs) ?? (attempt() as Committed));
   }
 
-  async transactWith(work: HostWork): Promise<Committed> {
+  async transactWith(work: ApplicationWork): Promise<Committed> {
     // The transaction gets its own turn of the event loop. Otherwise microtasks from other code would run inside it,
     // and be rolled back with it.
     await nextTurn();
     return this.#whenFree(async () => {
       this.#run("BEGIN IMMEDIATE");
       try {
-        this.#run(MARK.set);
+        this.#run(SAVEPOINT.set);
         const write = await withinThisTurn(work(this.#database)).catch((error) => {
-          this.#endWork(MARK.undo, error);
+          this.#endWork(SAVEPOINT.undo, error);
           throw error;
         });
-        this.#endWork(MARK.keep);
+        this.#endWork(SAVEPOINT.keep);
         return this.#save((tx) => applyOne(tx, write)) as Committed;
       } finally {
         this.#rollBack();
@@ -113,7 +113,7 @@ export class SqliteDriver implements Driver {
 
   async createWithin(connection: unknown, write: Write<void>): Promise<Iterable<string>> {
     if (connection !== this.#database || !this.#isInTransaction)
-      throw noHostTransaction("the handle that was given to open(),");
+      throw noTransactionError("the handle that was given to open(),");
     const tx = new Transaction(this.clock.now());
     const { changes } = this.#perform(applyOne(tx, write));
     // The application may catch an error from here and commit, so a savepoint keeps it from committing half a run.
@@ -159,7 +159,7 @@ export class SqliteDriver implements Driver {
    * Waits for the application's transaction to end, since its rollback would lose any step result written inside it.
    */
   async #whenFree<Result>(begin: () => Result | Promise<Result>): Promise<Result> {
-    for (const giveUpAt = Date.now() + HOST_TIMEOUT_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
+    for (const giveUpAt = Date.now() + APPLICATION_TIMEOUT_MS; this.#isInTransaction && Date.now() < giveUpAt; ) {
       await sleep(1);
     }
     return begin();
@@ -179,7 +179,7 @@ export class SqliteDriver implements Driver {
     try {
       this.#run(sql);
     } catch (error) {
-      throw /no such savepoint/.test(messageOf(error)) ? endedByHost(thrown) : error;
+      throw /no such savepoint/.test(messageOf(error)) ? endedByApplicationError(thrown) : error;
     }
   }
 
@@ -188,13 +188,13 @@ export class SqliteDriver implements Driver {
   }
 
   /** Applies the writes and commits. If a cached run was stale, it evicts that run and returns undefined. */
-  #save(apply: (tx: Transaction) => Operation<Committed>, remembered?: Map<string, Run>): Committed | undefined {
-    const tx = new Transaction(this.clock.now(), remembered);
+  #save(apply: (tx: Transaction) => Operation<Committed>, cached?: Map<string, Run>): Committed | undefined {
+    const tx = new Transaction(this.clock.now(), cached);
     const committed = this.#perform(apply(tx));
-    this.#remembered.forget(committed.changes);
+    this.#cache.forget(committed.changes);
     if (!this.#perform(save(tx, committed.changes))) return undefined;
     this.#run("COMMIT");
-    this.#remembered.keep(committed.changes);
+    this.#cache.keep(committed.changes);
     if (committed.changes.length > 0) this.#listener?.committed();
     return committed;
   }

@@ -1,4 +1,4 @@
-const SHORTEST_MS = 4;
+const MIN_INTERVAL_MS = 4;
 /** The polling interval is this fraction of the time since the last commit. */
 const PAUSE_SHARE = 0.1;
 
@@ -8,38 +8,38 @@ const PAUSE_SHARE = 0.1;
  */
 export class SqliteListener {
   readonly #readVersion: () => number;
-  readonly #heard: () => void;
-  readonly #longestMs: number;
+  readonly #onChange: () => void;
+  readonly #maxIntervalMs: number;
   #version: number | undefined;
   #committedAt = 0;
   #pauseMs = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(readVersion: () => number, heard: () => void, longestMs: number) {
+  constructor(readVersion: () => number, onChange: () => void, maxIntervalMs: number) {
     this.#readVersion = readVersion;
-    this.#heard = heard;
-    this.#longestMs = longestMs;
+    this.#onChange = onChange;
+    this.#maxIntervalMs = maxIntervalMs;
     this.committed();
   }
 
   /** Notes a commit by this process, which speeds up the polling. */
   committed(): void {
     this.#committedAt = Date.now();
-    if (this.#pauseMs !== SHORTEST_MS) this.#askLater();
+    if (this.#pauseMs !== MIN_INTERVAL_MS) this.#pollLater();
   }
 
   stop(): void {
     clearTimeout(this.#timer);
   }
 
-  #askLater(): void {
+  #pollLater(): void {
     const quietMs = Math.abs(Date.now() - this.#committedAt);
-    this.#pauseMs = Math.min(this.#longestMs, Math.max(SHORTEST_MS, quietMs * PAUSE_SHARE));
+    this.#pauseMs = Math.min(this.#maxIntervalMs, Math.max(MIN_INTERVAL_MS, quietMs * PAUSE_SHARE));
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#ask(), this.#pauseMs).unref();
+    this.#timer = setTimeout(() => this.#poll(), this.#pauseMs).unref();
   }
 
-  #ask(): void {
+  #poll(): void {
     const before = this.#version;
     try {
       this.#version = this.#readVersion();
@@ -48,7 +48,7 @@ export class SqliteListener {
     }
     const hasChanged = before !== undefined && before !== this.#version;
     if (hasChanged) this.#committedAt = Date.now();
-    this.#askLater();
-    if (hasChanged) this.#heard();
+    this.#pollLater();
+    if (hasChanged) this.#onChange();
   }
 }

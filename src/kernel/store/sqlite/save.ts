@@ -4,14 +4,14 @@ import { CHUNK_COLUMNS, cellOf, EVENT_COLUMNS, type EventRow, RUN_COLUMNS, RUN_F
 import type { Run } from "../../state/run.ts";
 import type { Change, Transaction } from "../../state/transaction.ts";
 
-const marks = (columns: readonly string[], row = 0): string[] =>
+const placeholders = (columns: readonly string[], row = 0): string[] =>
   columns.map((_column, index) => `$${row * columns.length + index + 1}`);
 
-const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)}) VALUES (${marks(RUN_FIELDS)})`;
-const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${marks(EVENT_COLUMNS)})`;
+const INSERT_RUN = `INSERT INTO pawl_runs (${Object.values(RUN_COLUMNS)}) VALUES (${placeholders(RUN_FIELDS)})`;
+const INSERT_EVENT = `INSERT INTO pawl_events VALUES (${placeholders(EVENT_COLUMNS)})`;
 const EVENTS_AT_ONCE = 20;
-const INSERT_EVENTS = `INSERT INTO pawl_events VALUES ${Array.from({ length: EVENTS_AT_ONCE }, (_, row) => `(${marks(EVENT_COLUMNS, row)})`)}`;
-const INSERT_CHUNK = `INSERT INTO pawl_chunks VALUES (${marks(CHUNK_COLUMNS)})`;
+const INSERT_EVENTS = `INSERT INTO pawl_events VALUES ${Array.from({ length: EVENTS_AT_ONCE }, (_, row) => `(${placeholders(EVENT_COLUMNS, row)})`)}`;
+const INSERT_CHUNK = `INSERT INTO pawl_chunks VALUES (${placeholders(CHUNK_COLUMNS)})`;
 const INSERT_BLOB = `INSERT INTO pawl_blobs VALUES ($1, $2)
   ON CONFLICT (hash) DO UPDATE SET body = excluded.body WHERE body <> excluded.body`;
 

@@ -1,7 +1,7 @@
 import type { Statement } from "../../state/operation.ts";
 import { Transaction, type Write } from "../../state/transaction.ts";
-import { applyOne, noHostTransaction } from "../driver.ts";
-import { Fault, perform, type Queryable } from "./connection.ts";
+import { applyOne, noTransactionError } from "../driver.ts";
+import { PostgresError, perform, type Queryable } from "./connection.ts";
 import { save } from "./save.ts";
 import type { Server } from "./server.ts";
 
@@ -26,7 +26,7 @@ export async function createWithin(server: Server, connection: unknown, write: W
     if (changes.length > 0) await perform(save(tx, changes, { id: "", onlyIfNew: true }), run);
   } catch (error) {
     // The application needs the server's own error to decide whether to retry its transaction.
-    throw error instanceof Fault ? error.cause : error;
+    throw error instanceof PostgresError ? error.cause : error;
   }
 }
 
@@ -35,5 +35,5 @@ function checkClient(connection: unknown): Queryable {
   const isClient = typeof query === "function" && totalCount === undefined;
   // Older versions of `pg` cannot tell whether a transaction is open.
   if (isClient && getTransactionStatus?.call(connection) !== "I") return connection as Queryable;
-  throw noHostTransaction("a client of pg, and not its pool,");
+  throw noTransactionError("a client of pg, and not its pool,");
 }

@@ -1,10 +1,10 @@
 import type { Run } from "../state/run.ts";
 import type { Change } from "../state/transaction.ts";
 
-const MOST_PARKED = 1000;
+const MAX_PARKED = 1000;
 
 /** Caches the runs that this process holds or recently parked, so that its next write to them needs no read. */
-export class Remembered {
+export class RunCache {
   readonly runs = new Map<string, Run>();
   readonly #owner: string | undefined;
   /** The ids of the cached runs that are parked, oldest first. */
@@ -25,7 +25,7 @@ export class Remembered {
       if (run.status === "waiting" || run.owner === this.#owner) this.runs.set(run.id, run);
     }
     for (const id of this.#parked) {
-      if (this.#parked.size <= MOST_PARKED) break;
+      if (this.#parked.size <= MAX_PARKED) break;
       this.#forget(id);
     }
   }

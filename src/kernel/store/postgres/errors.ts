@@ -1,5 +1,5 @@
 import { DatabaseError } from "../driver.ts";
-import { Fault } from "./connection.ts";
+import { PostgresError } from "./connection.ts";
 
 const KEPT = "Work that was already recorded is kept.";
 
@@ -32,7 +32,7 @@ const HINTS: [code: RegExp, hint: string][] = [
 
 /** Converts a server or connection error to one with a hint for the user, and returns any other error unchanged. */
 export function explained(error: unknown, url: string | undefined): unknown {
-  if (!(error instanceof Fault)) return error;
+  if (!(error instanceof PostgresError)) return error;
   const { code = "" } = error.cause as { code?: string };
   const hint = HINTS.find(([pattern]) => pattern.test(code))?.[1] ?? `See the server's log. ${KEPT}`;
   // The rest of the URL may hold a password.

@@ -2,20 +2,20 @@ import { Alarm } from "../../base/alarm.ts";
 import { PawlError } from "../../base/errors.ts";
 import type { KernelContext } from "../runtime/context.ts";
 import { Group } from "../runtime/group.ts";
-import type { Host } from "../runtime/host.ts";
+import type { GroupHost } from "../runtime/host.ts";
 import { type Claim, claim } from "../state/claims.ts";
 import { getRun } from "../state/reads.ts";
-import { type Claimant, isHeld, isStopped, kindOf, type Run } from "../state/run.ts";
+import { type Claimant, isHeld, isStopped, type Run, workflowKey } from "../state/run.ts";
 import type { Workflow } from "../workflow.ts";
-import type { Attendance } from "./attendance.ts";
 import { lingerBriefly } from "./linger.ts";
 import { ReconnectDeadline } from "./reconnect-deadline.ts";
+import type { SingleRunRegistry } from "./single-run-registry.ts";
 
 /** A worker for one run. It executes the run whenever it is due and no other process holds it, until the run stops. */
-export class Attendant {
+export class SingleRunWorker {
   readonly ended: Promise<void>;
   readonly #context: KernelContext;
-  readonly #attendance: Attendance;
+  readonly #registry: SingleRunRegistry;
   #workflow: Workflow;
   readonly #reconnect = new ReconnectDeadline();
   readonly #claimant: Claimant;
@@ -23,12 +23,12 @@ export class Attendant {
   #group: Group | undefined;
   #stopping = false;
 
-  constructor(context: KernelContext, attendance: Attendance, id: string, workflow: Workflow, claimed?: Claim) {
+  constructor(context: KernelContext, registry: SingleRunRegistry, id: string, workflow: Workflow, claimed?: Claim) {
     this.#context = context;
-    this.#attendance = attendance;
+    this.#registry = registry;
     this.#workflow = workflow;
     this.#claimant = this.#reconnect.applyTo(context.claimant);
-    this.ended = this.#attend(id, claimed);
+    this.ended = this.#run(id, claimed);
   }
 
   get isBusy(): boolean {
@@ -42,14 +42,14 @@ export class Attendant {
     await this.ended.catch(() => {});
   }
 
-  async #attend(id: string, first: Claim | undefined): Promise<void> {
+  async #run(id: string, first: Claim | undefined): Promise<void> {
     const { store } = this.#context;
     let run = first?.run;
     const changed = (stored: Run): void => {
       run = stored;
       this.#alarm.ring();
     };
-    const unwatch = store.watcher.watchRun(id, { changed }, { look: false });
+    const unwatch = store.watcher.watchRun(id, { changed }, { checkNow: false });
     try {
       if (first) await this.#execute(first);
       if (!run || !isStopped(run.status)) run = await store.read(getRun(id));
@@ -59,13 +59,13 @@ export class Attendant {
       }
     } finally {
       unwatch();
-      await this.#attendance.leave(id, this);
+      await this.#registry.leave(id, this);
     }
   }
 
   async #serve(run: Run): Promise<void> {
     const { store, clock } = this.#context;
-    this.#reconnect.heard();
+    this.#reconnect.noteReply();
     const left = run.owner === null ? (run.dueAt ?? Number.POSITIVE_INFINITY) - clock.now() : 0;
     const claimant = this.#claimant;
     if (left <= 0 && !isHeld(run, claimant, clock.now())) {
@@ -75,18 +75,18 @@ export class Attendant {
       });
       return claimed && this.#execute(claimed);
     }
-    this.#attendance.enter(run.id, this);
+    this.#registry.enter(run.id, this);
     const cancelTimer = left > 0 && Number.isFinite(left) ? clock.after(left, () => this.#alarm.ring()) : undefined;
     // Neither an owner's death nor a jump of a shared database's clock changes the run, so both need polling.
-    const mustLook = run.owner !== null || (cancelTimer && store.isShared);
-    await this.#alarm.wait(mustLook ? store.pollMs : undefined);
+    const mustPoll = run.owner !== null || (cancelTimer && store.isShared);
+    await this.#alarm.wait(mustPoll ? store.pollMs : undefined);
     cancelTimer?.();
   }
 
   /** An idempotency key may name a run that began in another version. */
   #codeFor({ id, workflow: name, version }: Run): Workflow {
-    const kind = kindOf({ name, version });
-    const workflow = kindOf(this.#workflow) === kind ? this.#workflow : this.#context.workflows.get(kind);
+    const kind = workflowKey({ name, version });
+    const workflow = workflowKey(this.#workflow) === kind ? this.#workflow : this.#context.workflows.get(kind);
     if (workflow) return workflow;
     throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} needs version ${version} of ${name}, which is not known here`, {
       hint: "Keep the old version among the workflows until its runs have ended.",
@@ -94,10 +94,10 @@ export class Attendant {
   }
 
   async #execute(claimed: Claim): Promise<void> {
-    const host: Host = {
+    const host: GroupHost = {
       claimant: this.#claimant,
       linger: lingerBriefly(this.#context.clock),
-      beforePark: () => this.#attendance.enter(claimed.run.id, this),
+      beforePark: () => this.#registry.enter(claimed.run.id, this),
     };
     this.#group = new Group(this.#context, host, claimed, this.#workflow);
     if (this.#stopping) this.#group.drain();

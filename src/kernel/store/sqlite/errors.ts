@@ -10,26 +10,26 @@ const CHECK_PATH = "Check that this is the file that the application opens. If i
 
 // Errors are matched by SQLite's message, the only thing that every library passes on. The first match wins, because
 // the message for a damaged schema quotes SQL.
-const FAULTS: { said: RegExp; why?: string; hint: string }[] = [
-  { said: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
+const KNOWN_ERRORS: { pattern: RegExp; why?: string; hint: string }[] = [
+  { pattern: /not a database/, why: "it is not a SQLite database, or its start is overwritten", hint: RESTORE },
   {
-    said: /malformed|unsupported file format|no such (table|column)|has no column|UNIQUE constraint/,
+    pattern: /malformed|unsupported file format|no such (table|column)|has no column|UNIQUE constraint/,
     why: "it is damaged",
     hint: RESTORE,
   },
   {
-    said: /already exists/,
+    pattern: /already exists/,
     why: "a table that Pawl was about to make already exists",
     hint: "If that table is your own, give open() another tablePrefix. If not, restore the database from a backup.",
   },
-  { said: /disk is full/, why: "its disk is full", hint: `Make room on that disk. ${KEPT}` },
+  { pattern: /disk is full/, why: "its disk is full", hint: `Make room on that disk. ${KEPT}` },
   {
-    said: /readonly database/,
+    pattern: /readonly database/,
     why: "it is read-only",
     hint: `Make it writable, with its folder and its -wal and -shm files. ${IN_A_SANDBOX} ${KEPT}`,
   },
   {
-    said: /database is locked/,
+    pattern: /database is locked/,
     why: "another process keeps it locked",
     hint: `Let that process finish its transaction, or end it. ${KEPT}`,
   },
@@ -45,8 +45,8 @@ export function noFileError(path: string): DatabaseError {
 }
 
 export function sqliteFailure(database: string, cause: unknown, mustExist: boolean): DatabaseError {
-  const fault = FAULTS.find(({ said }) => said.test(messageOf(cause))) ?? OTHERWISE;
+  const known = KNOWN_ERRORS.find(({ pattern }) => pattern.test(messageOf(cause))) ?? OTHERWISE;
   // With `mustExist` Pawl does not create an empty database, so the usual hint would be wrong.
-  const hint = mustExist && fault.hint === RESTORE ? CHECK_PATH : fault.hint;
-  return new DatabaseError(database, cause, { ...fault, hint });
+  const hint = mustExist && known.hint === RESTORE ? CHECK_PATH : known.hint;
+  return new DatabaseError(database, cause, { ...known, hint });
 }

@@ -7,7 +7,7 @@ import { toTime } from "../state/retry.ts";
 import { addWait, removeWait } from "../state/signals.ts";
 import { validate } from "../state/standard-schema.ts";
 import type { SignalOptions } from "../workflow.ts";
-import type { Also, Moment } from "./journal.ts";
+import type { ExtraWrite, WaitEnd } from "./journal.ts";
 import { never } from "./never.ts";
 import { encodeResult, type OpenStep } from "./open-step.ts";
 
@@ -40,8 +40,8 @@ export async function receive(step: OpenStep, options: SignalOptions<unknown>): 
   }
   execution.signalWaits--;
   const result: Result = signal ? await accept(step, signal, options) : { type: "step.completed", name, data: {} };
-  const moment: Moment = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
-  return end(step, result, moment, isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined);
+  const endedAt: WaitEnd = signal ? [signal.at, signal.seq] : [until as number, Number.MAX_SAFE_INTEGER];
+  return end(step, result, endedAt, isIndexed ? (tx) => removeWait(tx, run.id, name) : undefined);
 }
 
 /** Validates a signal. An invalid signal is still consumed, so that a resume waits for another. */
@@ -66,7 +66,7 @@ async function begin(
 ): Promise<number | undefined> {
   if (record.wait) return record.wait.until;
   const until = limit === undefined ? undefined : toTime(limit, execution.group.clock.now());
-  const also: Also | undefined =
+  const also: ExtraWrite | undefined =
     signal === undefined
       ? undefined
       : (tx) => addWait(tx, { run: execution.run.id, step: name, signal, until: until ?? null });
@@ -74,7 +74,7 @@ async function begin(
   return until;
 }
 
-async function end({ execution }: OpenStep, result: Result, moment: Moment, also?: Also): Promise<StepResult> {
+async function end({ execution }: OpenStep, result: Result, endedAt: WaitEnd, also?: ExtraWrite): Promise<StepResult> {
   if (execution.isEnding) return never();
-  return { ...result, seq: await execution.journal.commit(result, { moment, also }) };
+  return { ...result, seq: await execution.journal.commit(result, { endedAt, also }) };
 }

@@ -1,11 +1,11 @@
 import type { KernelContext } from "../runtime/context.ts";
-import { ANNOUNCED_FOR_MS, announceAttendant, forgetExpiredWorkers } from "../state/queues.ts";
+import { forgetExpiredWorkers, REGISTRATION_MS, registerSingleRunWorker } from "../state/queues.ts";
 
 /**
  * Records which runs have a single-run worker in this process, so that they are not shown as needing a worker. The
  * record is only for display, so a failed write is ignored here. The run's own writes report the error.
  */
-export class Attendance {
+export class SingleRunRegistry {
   readonly #context: KernelContext;
   /** The single-run workers in this process, by run id. */
   readonly #runs = new Map<string, Set<object>>();
@@ -18,17 +18,17 @@ export class Attendance {
   }
 
   /** Registers a worker in the next commit, so the record is durable no later than any write queued after this call. */
-  enter(id: string, attendant: object): void {
-    const attendants = this.#runs.get(id) ?? new Set();
-    if (attendants.size === 0) this.#write(id);
-    this.#runs.set(id, attendants.add(attendant));
-    this.#renewal ??= setInterval(() => this.#renew(), ANNOUNCED_FOR_MS / 3).unref();
+  enter(id: string, worker: object): void {
+    const workers = this.#runs.get(id) ?? new Set();
+    if (workers.size === 0) this.#write(id);
+    this.#runs.set(id, workers.add(worker));
+    this.#renewal ??= setInterval(() => this.#renew(), REGISTRATION_MS / 3).unref();
   }
 
   /** Unregisters a worker. Nothing is written for one that never registered. */
-  async leave(id: string, attendant: object): Promise<void> {
-    const attendants = this.#runs.get(id);
-    if (!attendants?.delete(attendant) || attendants.size > 0) return;
+  async leave(id: string, worker: object): Promise<void> {
+    const workers = this.#runs.get(id);
+    if (!workers?.delete(worker) || workers.size > 0) return;
     this.#runs.delete(id);
     if (this.#runs.size === 0) {
       clearInterval(this.#renewal);
@@ -53,9 +53,9 @@ export class Attendance {
       };
       const writing = store.write((tx) => {
         close();
-        const attended = [...ids].filter((each) => this.#runs.has(each));
+        const active = [...ids].filter((each) => this.#runs.has(each));
         const left = [...ids].filter((each) => !this.#runs.has(each));
-        return announceAttendant(tx, claimant.owner, attended, left);
+        return registerSingleRunWorker(tx, claimant.owner, active, left);
       });
       this.#next = { ids, written: writing.catch(close) };
     }

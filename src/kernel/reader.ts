@@ -1,11 +1,11 @@
 import { Alarm } from "../base/alarm.ts";
 import type { Clock } from "../base/clock.ts";
 import type { KernelContext } from "./runtime/context.ts";
-import { released } from "./runtime/released.ts";
+import { waitForRelease } from "./runtime/released.ts";
 import type { RunEvent, StopBody } from "./state/events.ts";
 import { type Facet, facets, listRuns, type RunFilter } from "./state/listing.ts";
 import { storedName } from "./state/names.ts";
-import { queueOfAttendant, workersOf } from "./state/queues.ts";
+import { singleRunQueue, workersOf } from "./state/queues.ts";
 import {
   findParts,
   getRun,
@@ -23,20 +23,20 @@ import { awaiting } from "./state/signals.ts";
 import { listPauses, type Pause } from "./state/slots.ts";
 import { endsStep, readChunks, type StoredChunk } from "./state/streams.ts";
 import { readSummary } from "./state/summaries.ts";
-import { type Branch, branchesOf, getTrees, treesAmong, treeUsage } from "./state/trees.ts";
+import { type ChildUsage, getTrees, treesAmong, treeUsage, usageByChild } from "./state/trees.ts";
 
-const PARTS_A_READ = 32;
+const PARTS_PER_READ = 32;
 
-const PAGE = 2000;
-const CHUNKS_A_PAGE = 256;
+const EVENTS_PER_PAGE = 2000;
+const CHUNKS_PER_PAGE = 256;
 
-interface News {
+interface RunUpdate {
   run: Run;
   events: RunEvent[];
 }
 
 /** Reads the runs in one database, and never changes them. */
-export class Records {
+export class KernelReader {
   readonly clock: Clock;
   protected readonly context: KernelContext;
 
@@ -104,8 +104,8 @@ export class Records {
   }
 
   /** Returns the usage of each child of a run, including that of the child's descendants. */
-  branches(id: string): Promise<Branch[]> {
-    return this.context.store.read(branchesOf(id, undefined));
+  usageByChild(id: string): Promise<ChildUsage[]> {
+    return this.context.store.read(usageByChild(id, undefined));
   }
 
   /** Returns the text that `putSummary` last stored for the run. */
@@ -127,8 +127,12 @@ export class Records {
 
   /** Yields the events that are stored now, a page at a time. */
   async *events(id: string, { after = 0, values = false } = {}): AsyncGenerator<RunEvent[]> {
-    for (let page: RunEvent[] | undefined, seen = after; page === undefined || page.length === PAGE; seen += PAGE) {
-      page = await this.context.store.read(readEvents(id, { after: seen, limit: PAGE, values }));
+    for (
+      let page: RunEvent[] | undefined, seen = after;
+      page === undefined || page.length === EVENTS_PER_PAGE;
+      seen += EVENTS_PER_PAGE
+    ) {
+      page = await this.context.store.read(readEvents(id, { after: seen, limit: EVENTS_PER_PAGE, values }));
       yield page;
     }
   }
@@ -151,9 +155,9 @@ export class Records {
       const isLast =
         !follow || isStopped(run.status) || (run.seq > seen && (await store.read(endsStep(id, step, seen, run.seq))));
       seen = run.seq;
-      for (let count = CHUNKS_A_PAGE; count === CHUNKS_A_PAGE; next += count) {
+      for (let count = CHUNKS_PER_PAGE; count === CHUNKS_PER_PAGE; next += count) {
         signal?.throwIfAborted();
-        const page = await store.read(readChunks(id, step, next, CHUNKS_A_PAGE));
+        const page = await store.read(readChunks(id, step, next, CHUNKS_PER_PAGE));
         count = page.length;
         yield page;
       }
@@ -176,8 +180,8 @@ export class Records {
     const { store } = this.context;
     const found = await store.read(findParts(id, seq));
     if (!found) return yield* [await this.valueText(id, seq)].filter((text) => text !== undefined);
-    for (let start = 0; start < found.hashes.length; start += PARTS_A_READ)
-      yield store.read(readParts(found.row, found.hashes.slice(start, start + PARTS_A_READ)));
+    for (let start = 0; start < found.hashes.length; start += PARTS_PER_READ)
+      yield store.read(readParts(found.row, found.hashes.slice(start, start + PARTS_PER_READ)));
   }
 
   /** Returns the size of an event's serialized value without loading it. */
@@ -206,19 +210,19 @@ export class Records {
   async isServed(queue: string): Promise<boolean> {
     const { store, clock, claimant } = this.context;
     const workers = await store.read(workersOf(queue, clock.now()));
-    return workers.some((owner) => claimant.sees({ id: "", queue, owner }) !== false);
+    return workers.some((owner) => claimant.isOwnerAlive({ id: "", queue, owner }) !== false);
   }
 
   /** Whether a process is waiting to execute this one run, as `pawl.run` does while the run sleeps. */
-  isAttended(id: string): Promise<boolean> {
-    return this.isServed(queueOfAttendant(id));
+  hasSingleRunWorker(id: string): Promise<boolean> {
+    return this.isServed(singleRunQueue(id));
   }
 
   /**
    * Yields a run now and after each change, with any new events that this process wrote. Changes that arrive while the
    * caller is busy are merged into one update. The run must exist.
    */
-  follow(id: string, signal?: AbortSignal): AsyncGenerator<News, never> {
+  follow(id: string, signal?: AbortSignal): AsyncGenerator<RunUpdate, never> {
     return this.#follow(id, signal, { onlyStops: false });
   }
 
@@ -226,9 +230,9 @@ export class Records {
     id: string,
     signal: AbortSignal | undefined,
     { onlyStops }: { onlyStops: boolean },
-  ): AsyncGenerator<News, never> {
+  ): AsyncGenerator<RunUpdate, never> {
     const alarm = new Alarm();
-    let latest: News | undefined;
+    let latest: RunUpdate | undefined;
     let ended: { error: unknown } | undefined;
     const end = (error: unknown): void => {
       ended = { error };
@@ -241,15 +245,15 @@ export class Records {
     };
     signal?.throwIfAborted();
     const { watcher } = this.context.store;
-    const look = !(onlyStops && watcher.awaitsStop(id));
-    const unwatch = watcher.watchRun(id, { changed, closed: end, onlyStops }, { look });
+    const checkNow = !(onlyStops && watcher.awaitsStop(id));
+    const unwatch = watcher.watchRun(id, { changed, closed: end, onlyStops }, { checkNow });
     signal?.addEventListener("abort", abort);
     try {
       for (;;) {
         await alarm.wait();
-        const news = latest;
+        const update = latest;
         latest = undefined;
-        if (news) yield news;
+        if (update) yield update;
         if (ended) throw ended.error;
       }
     } finally {
@@ -260,14 +264,14 @@ export class Records {
 
   /** Resolves once the owner of a canceled run has stopped its steps, or `keepsWaiting` returns false. */
   released(id: string, keepsWaiting?: () => boolean): Promise<void> {
-    return released(this.context.store, id, this.context.claimant, keepsWaiting);
+    return waitForRelease(this.context.store, id, this.context.claimant, keepsWaiting);
   }
 
   /** Waits until a run stops, and returns its outcome. The run must exist. */
   async stopped(id: string, signal?: AbortSignal): Promise<StopBody> {
     for await (const { run, events } of this.#follow(id, signal, { onlyStops: true })) {
-      const atHand = events.find(({ seq }) => seq === run.outcome);
-      return (atHand ?? (await this.outcome(run, { values: true }))) as StopBody;
+      const cached = events.find(({ seq }) => seq === run.outcome);
+      return (cached ?? (await this.outcome(run, { values: true }))) as StopBody;
     }
     throw new Error("The watch on a run ended before the run stopped");
   }
