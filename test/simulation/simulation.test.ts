@@ -65,7 +65,7 @@ const MUTATIONS = [
     broken: "asking for a receipt",
     rule: "a step is recorded once",
     file: "src/kernel/store/postgres/writer.ts",
-    from: "await this.#hasLanded(receipt)",
+    from: "await this.#didCommit(receipt)",
     to: "false",
   },
   {
