@@ -129,7 +129,7 @@ export interface StepView {
   /** The round of a `repeat`. */
   round?: number;
   /** Its units in flight. */
-  active?: { name: string; item?: string; activity?: string; startedAt: string }[];
+  active?: { name: string; item?: string; activity?: string; heardAt?: string; startedAt: string }[];
   waitingFor?: WaitView;
   /** Those that are open. */
   questions?: QuestionView[];

@@ -19,7 +19,7 @@ test("a run, its children and its worktrees share one folder, which is in no dif
   expect(readFileSync(join(path, "notes"), "utf8")).toBe("a\nb\nc\n");
   expect(await box.json("artifacts", run.steps[1].children[0].id)).toEqual({
     path,
-    files: [{ name: "notes", bytes: 6 }],
+    files: [{ name: "notes", bytes: 6, changedAt: expect.any(String) }],
   });
   expect((await box.run("diff")).stdout).not.toContain("notes");
 });

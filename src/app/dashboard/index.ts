@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../../base/json.ts";
 import { parseName } from "../../flow/names.ts";
+import { readArtifact } from "../../runs/files/artifacts.ts";
+import { workingAgent } from "../../runs/people/agents.ts";
 import type { QuestionView } from "../../runs/people/views.ts";
 import type { Session } from "../../runs/session.ts";
 import { diff } from "../../runs/worktrees/diff.ts";
@@ -71,6 +73,10 @@ export interface Dashboard {
   questionFate(id: string, name: string): Promise<QuestionFate>;
   /** Of a run and its descendants, in the order in which they land. */
   work(id: string, unit?: string): Promise<Work[]>;
+  /** The name by which `tell` reaches the agent of this step, item or round. Null if none is working. */
+  workingAgent(id: string, unit: string): Promise<string | null>;
+  /** The text of a file in the artifacts folder. */
+  artifact(id: string, name: string): Promise<Excerpt>;
   log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
   /** Cuts texts and diffs to what a page can show at once, and gives the rest. */
   excerpts: Excerpts;
@@ -148,6 +154,8 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
       };
       return Promise.all(works.map(shown));
     },
+    workingAgent: async (id, unit) => workingAgent(session, id, unit) ?? null,
+    artifact: async (id, name) => excerpts.of(await readArtifact(session, id, name)),
     log: (id, unit, signal) => unitLog(session, id, unit, signal),
     excerpts,
   };

@@ -31,7 +31,8 @@ export async function evidenceOf(
   if (!open || !ask) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person at "${name}"`);
   const { output, diff, diffError } = open;
   const followsVoidApproval = (await voidWaits(runs, ask)).length > 0;
-  return { result: excerpts.of(output), diff: diff ? excerpts.diff(diff) : null, diffError, followsVoidApproval };
+  const result = open.answer && output === null ? null : excerpts.of(output);
+  return { result, diff: diff ? excerpts.diff(diff) : null, diffError, followsVoidApproval };
 }
 
 export async function fateOf(session: Session, runs: LiveRuns, id: string, name: string): Promise<QuestionFate> {

@@ -9,9 +9,12 @@ function label(text: string): string {
 
 function shape(step: Step): string {
   const notes = [
-    step.kind === "map" && "map",
+    step.condition && "when",
+    step.kind === "ask" && "ask",
+    step.kind === "map" && (step.graph?.needs ? "graph" : "map"),
     "repeat" in step && "repeat",
     "gate" in step && "gate",
+    "cleanup" in step && "cleanup",
     step.if && `if ${step.if}`,
   ].filter(Boolean);
   const text = label(notes.length > 0 ? `${step.id} (${notes.join(", ")})` : step.id);

@@ -109,10 +109,11 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
     ...some(step.denied ?? [], "refusal", margin, (refusal) => [
       { line: [margin, toned("yellow", "denied "), dim(refusal)], weight: FAILURE_WEIGHT },
     ]),
-    ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", startedAt }) => {
+    ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", heardAt, startedAt }) => {
       const who =
         item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
-      return [{ line: [margin, ...who, dim(activity)], weight: UNIT_WEIGHT }];
+      const heard = heardAt === undefined ? "" : `${ticking(scene.now - Date.parse(heardAt))} ago: `;
+      return [{ line: [margin, ...who, dim(heard + activity)], weight: UNIT_WEIGHT }];
     }),
     ...some(asked, "waiting item", margin, ({ name, item }) => [
       { line: [margin, mark("waiting"), ` ${shortItem(item as string, scene)}  `, dim(name)], weight: UNIT_WEIGHT },

@@ -8,6 +8,7 @@ import { option } from "../../engines/agent/args.ts";
 import { Contact, type Presence, presencesIn } from "../../engines/agent/contact.ts";
 import { interrupt, processOf, transcriptOf, untilAnswered } from "../../engines/agent/outside.ts";
 import { adapterOf } from "../../engines/registry.ts";
+import { formatName, parseName } from "../../flow/names.ts";
 import { RunFolders } from "../../process/files.ts";
 import { redactorOf } from "../credentials.ts";
 import { listArtifacts } from "../files/artifacts.ts";
@@ -54,6 +55,15 @@ async function findAgent(
           : `Commands, model APIs and judges cannot be reached. ${otherwise}`.trim(),
     },
   );
+}
+
+/** The full name of the agent that is working on this step, item or round of the run itself, whichever try it is on. */
+export function workingAgent({ runsFolder }: Session, id: string, unit: string): string | undefined {
+  return presencesIn(runsFolder, id).find((each) => {
+    const { step = "", round, index } = parseName(each.unit) ?? {};
+    const names = [formatName({ step, index }), formatName({ step, round, index })];
+    return names.includes(unit) && processOf(runsFolder, each);
+  })?.name;
 }
 
 async function isDriven({ kernel }: Session, { key }: Presence): Promise<boolean> {

@@ -24,20 +24,22 @@ export function outlineOf({ steps }: Plan): StepOutline[] {
 function describe(step: Step): Pick<StepOutline, "kind" | "detail"> {
   if (step.kind === "sleep") return { kind: "sleep", detail: formatDuration(step.ms) };
   if (step.kind === "signal") return { kind: "signal", detail: step.signal };
-  if (step.kind === "ask") return { kind: "signal", detail: "an answer" };
+  if (step.kind === "ask") return { kind: "ask" };
   if (step.kind === "route") return { kind: "route" };
   const { unit } = step;
   if (unit.kind === "command") return { kind: "command" };
-  if (unit.kind === "child") return { kind: "child", detail: unit.plan.name };
+  if (unit.kind === "child") return { kind: "child", detail: unit.plan.group ? "group" : unit.plan.name };
   return { kind: "prompt", detail: [...new Set([unit.engine].flat().map(({ name }) => name))].join(", ") };
 }
 
 function marksOf(step: Step): string[] {
   const marks = [
-    step.kind === "map" && "map",
+    step.condition && "when",
+    step.kind === "map" && (step.graph?.needs ? "graph" : "map"),
     step.kind === "unit" && step.repeat && "repeat",
     "gate" in step && step.gate && "gate",
     "unit" in step && step.unit.worktree && "worktree",
+    "cleanup" in step && "cleanup",
     step.if && `if ${step.if}`,
   ];
   return marks.filter((mark) => typeof mark === "string");

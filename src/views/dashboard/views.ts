@@ -50,7 +50,7 @@ export interface Attention extends RunRow {
 /** A step as its plan declares it. */
 export interface StepOutline {
   id: string;
-  kind: "command" | "prompt" | "child" | "route" | "sleep" | "signal";
+  kind: "command" | "prompt" | "child" | "route" | "sleep" | "signal" | "ask";
   /** Its engine, its child workflow or its signal. */
   detail?: string;
   /** Such as `map`, `gate` and `worktree`. */
@@ -176,7 +176,8 @@ export interface DiffView {
 
 /** What a person is asked to approve. */
 export interface Evidence {
-  result: Excerpt;
+  /** Null for a question in words that has nothing to show. */
+  result: Excerpt | null;
   diff: DiffView | null;
   diffError?: string;
   /** This result was approved before, and files had changed by then. */

@@ -67,7 +67,7 @@ export class RunModel {
     const { steps, open, spending } = this.state;
     const step = steps.get(note.step);
     if (note.type === "spent") spending.set(note.unit, { step: note.step, usage: note.usage });
-    if (note.type === "activity") Object.assign(open.get(note.unit) ?? {}, { activity: note.text });
+    if (note.type === "activity") Object.assign(open.get(note.unit) ?? {}, { activity: note.text, heardAt: event.at });
     if (note.type === "adopted") {
       this.#attempts.adopt(note.unit, event.at, note.exitedAt);
       if (step) shortenStop(step, note.exitedAt);

@@ -34,6 +34,8 @@ export interface Attempt {
   onEngine?: true;
   /** What an agent is doing now. */
   activity?: string;
+  /** When the agent last reported its activity. */
+  heardAt?: number;
   /** How long its process had been over when it was adopted. */
   idleMs?: number;
   child?: string;

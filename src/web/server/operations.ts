@@ -103,6 +103,9 @@ export const CALLS = {
   questions: takes({ run }, ({ dashboard }, input) => dashboard.questions(input.run)),
   questionFate: takes({ run, name }, ({ dashboard }, input) => dashboard.questionFate(input.run, input.name)),
   work: takes({ run }, ({ dashboard }, input) => dashboard.work(input.run)),
+  workingAgent: takes({ run, unit: name }, ({ dashboard }, input) => dashboard.workingAgent(input.run, input.unit)),
+  artifacts: takes({ run }, ({ app }, input) => app.artifacts(input.run)),
+  artifact: takes({ run, name }, ({ dashboard }, input) => dashboard.artifact(input.run, input.name)),
   question: takes({ run, name }, ({ dashboard }, input) => dashboard.question(input.run, input.name)),
 
   answer: takes({ run, name, approved: v.boolean(), reason: v.optional(v.string()) }, async (services, input) => {
@@ -110,6 +113,12 @@ export const CALLS = {
     const { root, drive } = await services.app.answer(input.run, input.name, { approved, reason });
     if (drive) await services.detach(root);
   }),
+  reply: takes({ run, name, text: v.string() }, async (services, input) => {
+    const { root, drive, redacted } = await services.app.reply(input.run, input.name, input.text);
+    if (drive) await services.detach(root);
+    return { redacted };
+  }),
+  tell: takes({ run, unit: name, text: v.string() }, ({ app }, input) => app.tell(input.run, input.unit, input.text)),
   /** `isAwaited` says that the person saw the run wait for it. Otherwise the run keeps the signal until it asks. */
   signal: takes({ run, name, payload: v.string(), isAwaited: v.optional(v.boolean()) }, async (services, input) => {
     if (input.isAwaited && !signalsIn(await services.app.view(input.run, { outputs: false })).includes(input.name))

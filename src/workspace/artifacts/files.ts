@@ -35,6 +35,17 @@ export function* walk(top: string, below = ""): Generator<[path: string, stats: 
   }
 }
 
+/** Reads a file that `walk` has listed. Gives nothing if the path now leads to another file, as it could through a new link. */
+export function readListed(top: string, path: string, listed: fs.Stats): Buffer | undefined {
+  const descriptor = fs.openSync(join(top, path), READ_FLAGS);
+  try {
+    const { dev, ino } = fs.fstatSync(descriptor);
+    return dev === listed.dev && ino === listed.ino ? fs.readFileSync(descriptor) : undefined;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 function isUnreadable(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL"].includes((error as NodeJS.ErrnoException).code ?? "");
 }

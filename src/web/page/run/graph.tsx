@@ -1,4 +1,14 @@
-import { Bot, CornerDownLeft, GitFork, type LucideIcon, Radio, SquareTerminal, Timer, Workflow } from "lucide-preact";
+import {
+  Bot,
+  CornerDownLeft,
+  GitFork,
+  Hand,
+  type LucideIcon,
+  Radio,
+  SquareTerminal,
+  Timer,
+  Workflow,
+} from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { StepCard, StepOutline } from "../../../app/index.ts";
@@ -22,6 +32,7 @@ const KINDS: Record<StepOutline["kind"], LucideIcon> = {
   route: GitFork,
   sleep: Timer,
   signal: Radio,
+  ask: Hand,
 };
 
 function progress({ done, total }: NonNullable<StepCard["items"]>): string {

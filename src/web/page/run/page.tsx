@@ -11,6 +11,7 @@ import { Tabs } from "../parts/tabs.tsx";
 import { CopyButton, Text } from "../parts/text.tsx";
 import { UnitPanel } from "../unit/panel.tsx";
 import { Actions } from "./actions.tsx";
+import { Artifacts } from "./artifacts.tsx";
 import { Changes } from "./changes.tsx";
 import { Costs } from "./costs.tsx";
 import { Needs } from "./needs.tsx";
@@ -51,6 +52,7 @@ function Run({ run }: { run: LiveRun }): JSX.Element {
               Timeline: () => <Timeline run={run} />,
               Cost: () => <Costs run={run} />,
               Changes: head.hasChanges && (() => <Changes run={run} />),
+              Artifacts: !head.isCode && (() => <Artifacts head={head} />),
               Output: () => <Output head={head} />,
             }}
           />

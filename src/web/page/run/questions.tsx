@@ -10,6 +10,7 @@ import { Dialog } from "../parts/dialog.tsx";
 import { Diff } from "../parts/diff.tsx";
 import { Loaded, Notice } from "../parts/states.tsx";
 import { plain, Text } from "../parts/text.tsx";
+import { Reply } from "./reply.tsx";
 
 const FATES: Record<QuestionFate["fate"], (name: string) => string> = {
   open: (name) => `The question about ${name} is put off, because its run has stopped`,
@@ -88,7 +89,8 @@ export function Questions({ head }: { head: RunHead }): JSX.Element | null {
 
 function Fate({ run, name, version }: { run: string; name: string; version: string }): JSX.Element {
   const { fate, reason } = useQuery("questionFate", { run, name }, { version }).data ?? {};
-  const unsent = drafts.value[draftOf(run, name)]?.reason;
+  const draft = drafts.value[draftOf(run, name)];
+  const unsent = draft?.reason ?? draft?.answer;
   return (
     <div role="status" class="stack">
       <strong>{fate ? plain(FATES[fate](name)) : "This question is closed"}</strong>
@@ -129,14 +131,15 @@ function Question({ run, question, isOpen }: { run: string; question: QuestionVi
                   An earlier approval of this is void, because files had changed. Here they are as they are now.
                 </p>
               )}
-              <Text {...result} />
+              {result && <Text {...result} />}
               {diff && <Diff {...diff} />}
               {diffError && <p>Its changes to files cannot be shown here: {diffError}</p>}
             </>
           )}
         </Loaded>
       </div>
-      {isOpen && (
+      {question.answer && <Reply run={run} question={question} isOpen={isOpen} draft={draftOf(run, name)} />}
+      {isOpen && !question.answer && (
         <div class="buttons">
           <button type="button" class="primary" disabled={!evidence.data} aria-busy={approval.isBusy} onClick={approve}>
             <Check />

@@ -15,6 +15,7 @@ import { Rewind } from "../run/rewind.tsx";
 import { Trail } from "../run/trail.ts";
 import { UnitDiff } from "./diff.tsx";
 import { Log } from "./log.tsx";
+import { Tell } from "./tell.tsx";
 import { Tries } from "./tries.tsx";
 
 export function UnitPanel({ id, unit }: { id: string; unit: string }): JSX.Element {
@@ -70,6 +71,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
             {round.hasWork ? `Round ${index + 1}` : "Last check"}
           </a>
         ))}
+        {asked?.kind === "prompt" && <Tell run={id} unit={unit} isRunning={status === "running"} />}
         {canRerun(head) && (
           <button type="button" class="small" onClick={() => setDialog("rerun")}>
             <RotateCcw />
