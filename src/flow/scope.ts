@@ -33,6 +33,8 @@ export interface Services {
   records: Pick<Kernel, "events" | "value" | "usage">;
   /** In a dry run nothing waits, and these answer instead. */
   rehearsal?: {
+    /** Whether the value is a generated sample, or a part of one, and so says nothing about the workflow. */
+    isSample(value: Json): boolean;
     signal(path: string[], step: SignalStep): Json;
     answer(path: string[], name: string): Answer;
     reply(path: string[], unit: UnitId, schema: Schema | undefined): Json;

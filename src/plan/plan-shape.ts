@@ -147,7 +147,7 @@ export function planShape(): v.GenericSchema<Plan> {
     id: v.pipe(text, v.regex(STEP_ID, "is not a step id")),
     inputs: listOf(reference),
     description: optional(text),
-    condition: optional(fields({ input: reference, among: optional(listOf(json)), isNegated: yes })),
+    condition: optional(fields({ input: reference, among: optional(listOf(json)), isNegated: yes, isDeclared: yes })),
     needs: optional(texts),
     after: optional(texts),
     if: optional(oneOf(["failed", "always"])),

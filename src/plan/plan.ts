@@ -100,6 +100,8 @@ export interface Condition {
   input: Reference;
   among?: Json[];
   isNegated?: true;
+  /** A schema declares the input, so a result that leaves it out is valid, and it then counts as null. */
+  isDeclared?: true;
 }
 
 interface StepBase {

@@ -36,6 +36,8 @@ export interface RunSummary {
   folder: string;
   /** For a run that works on a branch, in a checkout of its own. */
   branch?: string;
+  /** Mocks replaced some of its work. */
+  mocked?: true;
   /** Workers of this queue drive it. */
   queue?: string;
   createdAt: string;

@@ -138,11 +138,12 @@ test("with each, the step's schema is checked once, after reducing", async () =>
 test("a check whose pipe would hide its failure is refused", async () => {
   const gated = (id: string, run: string, keys = {}) => step(id, "true", { gate: { run }, ...keys });
   const box = project([
-    gated("a", "npm test 2>&1 | tail -n 20\n"),
-    step("b", "true", { repeat: { until: "make check |tee log", max: 2 } }),
-    gated("c", "npm test | tail", { shell: "bash" }),
+    gated("a", "npm test 2>&1 | head -n 20\n"),
+    step("b", "true", { repeat: { until: "make check |head |tee log", max: 2 } }),
+    gated("c", "npm test | head", { shell: "bash" }),
     gated("d", 'test -z "$(git status -s | head -n 1)"'),
     gated("e", "cat log | tail -n 1 | grep -q ok"),
+    gated("g", "npm test | tail"),
     gated("f", "test -e done || cat missing"),
   ]);
   const { error } = await box.json("run", "w.md");
@@ -150,4 +151,9 @@ test("a check whose pipe would hide its failure is refused", async () => {
     "steps[0].gate.run",
     "steps[1].repeat.until",
   ]);
+});
+
+test("a check that fails before `| tail` rejects the result", async () => {
+  const box = project([step("a", "true", { gate: { run: "false | tail" } })]);
+  expect((await box.json("run", "w.md")).error.code).toBe("GATE_REJECTED");
 });

@@ -90,3 +90,11 @@ test.each([
   });
   expect(box.lines("ran")).toEqual(["plan"]);
 });
+
+test("a dry run passes a sample list, and still checks a mocked one", async () => {
+  const properties = { name: { type: "string" }, after: { type: "array", items: { type: "string" } } };
+  const box = project([{ id: "plan", run: "plan", output: { type: "array", items: { properties } } }, graph("true")]);
+  expect((await box.json("run", "w.md", "--dry-run")).status).toBe("completed");
+  box.write({ "mock.yaml": "plan: [{ name: a, after: [a] }]" });
+  expect((await box.json("run", "w.md", "--dry-run", "--mock", "mock.yaml")).error.code).toBe("MAP_INVALID");
+});

@@ -91,3 +91,12 @@ test("a rerun reuses the steps of a group that an edit does not reach", async ()
   expect((await box.json("rerun")).output).toBe("one b new");
   expect(box.lines("ran")).toEqual(["base", "first", "second", "second"]);
 });
+
+test("a repeated group gets the last round's result, and makes one round in a dry run", async () => {
+  const output = { type: "object", properties: { done: { type: "boolean", default: false } } };
+  const script = `grep -q '"last_round":{"done":false}' "$PAWL_CONTEXT" && done=true; echo "{\\"done\\":\${done:-false}}"`;
+  const steps = [step("work", script, { output })];
+  const box = project([{ id: "loop", repeat: { until: { output: "done" }, max: 3 }, steps }]);
+  expect((await box.json("run", "w.md")).output).toEqual([{ done: false }, { done: true }]);
+  expect((await box.json("run", "w.md", "--dry-run")).output).toEqual([{ done: false }]);
+});

@@ -8,6 +8,7 @@ test("mocks stand in for the steps that they name, the rest really runs, and a r
   box.write({ "mock.yaml": "costly: mocked" });
   expect(await box.json("run", "w.md", "--mock", "mock.yaml")).toMatchObject({
     output: "got mocked",
+    mocked: true,
     usage: { units: 2 },
   });
   expect((await box.json("rerun")).output).toBe("got real");

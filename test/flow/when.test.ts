@@ -59,3 +59,24 @@ test("a rerun follows an edited condition, and an edited description costs nothi
   expect((await box.json("rerun", "--yes")).output).toBe("absent");
   expect(box.lines("ran")).toEqual(["kind", "fix", "look", "look"]);
 });
+
+test("a declared field that a result leaves out counts as null, and an undeclared one fails the step", async () => {
+  const facts = gives("facts", {}, { output: { properties: { risky: { type: "boolean" } } } });
+  const guarded = (id: string) => step(id, "true", { when: `steps.facts.output.${id}` });
+  const run = await project([facts, guarded("risky"), guarded("other")]).json("run", "w.md");
+  expect(statuses(run)).toEqual({ facts: "completed", risky: "skipped", other: "failed" });
+});
+
+test("`plan` shows conditions, groups, graphs and cleanups", async () => {
+  const map = { over: [{ id: "a" }], id: "id", needs: "needs" };
+  const box = project([
+    { id: "up", run: "start", cleanup: "stop" },
+    { id: "name", run: "name" },
+    { id: "all", map, when: { input: "steps.name.output", in: ["a", "b"] }, steps: [{ id: "why", ask: "Why?" }] },
+  ]);
+  const { stdout } = await box.run("plan", "w.md");
+  expect(stdout).toMatch(/cleanup stop.*group.*waits for the ids.*when steps.name.output is a or b/s);
+  expect((await box.run("plan", "w.md", "--mermaid")).stdout).toMatch(
+    /up \(cleanup\).*all \(when, graph\).*why \(ask\)/s,
+  );
+});

@@ -39,7 +39,23 @@ test.each<[string[], string]>([
   [["id: g, steps: [{ id: inner, run: ls, inputs: [steps.g.output] }]"], "does not come before"],
   [[GROUP, "id: b, run: ls, inputs: [steps.inner.output]"], 'inside the group "g"'],
   [[route("inner", "g"), GROUP], "cannot enter or leave"],
-  [["id: b, run: ls, repeat: { until: { output: done }, max: 2 }"], "is text has no"],
+  [["id: b, run: ls, repeat: { until: { output: done }, max: 2 }"], "a round's result is text"],
+  [
+    ["id: b, run: ls, unit: { output: {} }, repeat: { until: { output: steps.b.output.done }, max: 2 }"],
+    "not the name of a field",
+  ],
+  [["id: b, run: ls, map: { over: [1], id: item.id }"], "Write id."],
+  [["id: b, ask: Why?, if: failed"], "no step can read its answer"],
+  [["id: b, ask: { choices: [x] }"], "output: { enum"],
+  [["id: b, run: ls, when: { input: steps.a.output.n, not: steps.a.output.kind }"], "must be a literal"],
+  [
+    [
+      "id: b, uses: commands/fix",
+      "id: c, uses: commands/fix, conversation: b",
+      "id: g, needs: [], steps: [{ id: d, uses: commands/fix, conversation: b }]",
+    ],
+    "both continue the same conversation",
+  ],
   [
     [
       "id: b, run: ls, unit: { output: { properties: { n: { type: number } } } }, repeat: { until: { output: n }, max: 2 }",
@@ -60,12 +76,18 @@ test.each<[string[], string]>([
 test.each<[string[], string | undefined]>([
   [["id: b, uses: commands/fix"], "is given no arguments"],
   [["id: b, uses: commands/fix, with: { arguments: '' }"], undefined],
+  [[`id: b, run: ls, isolation: worktree, map: { ${TASKS} }`], "none lands"],
   [[route("x", "y"), "id: x, run: ls", "id: test, run: ls", "id: y, run: ls"], "follows x, and runs whichever branch"],
   [[route("x", "y"), "id: x, run: ls", "id: y, run: ls", "id: z, run: ls, inputs: [steps.x.output]"], "follows x"],
   [[route("x", "y"), "id: x, run: ls", "id: test, run: ls, needs: [x]", "id: y, run: ls", "id: z, run: ls"], undefined],
 ])("%j warns: %s", async (more, words) => {
   const { warnings } = await freeze(steps(FIRST, ...more), "", { "commands/fix.md": "Fix $ARGUMENTS" });
   expect(warnings.map(({ message }) => message)).toEqual(words ? [expect.stringContaining(words)] : []);
+});
+
+test("the section of a group is warned of, since no step is given it", async () => {
+  const { warnings } = await freeze(steps(GROUP), "## g\n\nRules for all steps.");
+  expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining("is not sent to a model")]);
 });
 
 const nest = (depth: number): object =>

@@ -37,6 +37,12 @@ const engines = { free: engine, narrow: { ...engine, concurrency: 2 }, shaky: en
 const settings = { engines, defaults: { engine: "free" } };
 const config = readConfig([{ file: "pawl.yaml", text: JSON.stringify(settings) }], new Report());
 
+/** A prompt that waits for all the steps above it continues the conversation of the last prompt among them. */
+function continueConversations(steps: any[]) {
+  const prompts = steps.filter(({ engine, map }) => engine && !map);
+  for (const [index, step] of prompts.entries()) if (!step.needs) step.conversation = prompts[index - 1]?.id;
+}
+
 export async function randomPlan(random: Random): Promise<RandomPlan> {
   const files: Record<string, string> = {};
   const traits: Record<string, Traits> = {};
@@ -148,6 +154,7 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
         ...workOf(id, depth, sections, readable),
       };
     });
+    continueConversations(steps);
     if (random.chance(0.15)) steps.push({ id: newStep(), if: random.pick(["failed", "always"]), run: "report" });
     return steps;
   }

@@ -96,7 +96,7 @@ export function standIns(
   }
 
   /** A result stands for all that the unit was given, so a wrong value anywhere changes the run's output. */
-  function work({ stepId, name, attempt, item, context }: UnitRequest): Outcome<Json> {
+  function work({ stepId, name, attempt, item, context }: UnitRequest, earlier?: Json): Outcome<Json> {
     const { failures, reason, isDoomed, saysDone, rejections, hasCleanup } = traits[stepId];
     if (isDoomed && item?.index !== 0) return { ok: false, reason: "non_zero_exit", message: "Doomed" };
     if (!isDoomed && attempt <= failures) {
@@ -104,7 +104,14 @@ export function standIns(
       return { ok: false, reason, message: "As planned", retryAfterMs: 60 };
     }
     // How often a step with cleanup starts depends on how often the run stopped.
-    const value = fingerprint([hasCleanup ? stepId : name, item, context.params, context.inputs, context.feedback]);
+    const value = fingerprint([
+      hasCleanup ? stepId : name,
+      item,
+      context.params,
+      context.inputs,
+      context.feedback,
+      earlier,
+    ]);
     return { ok: true, value: saysDone ? { value, done: Number(parseName(name)?.round) >= rejections } : value };
   }
 
@@ -116,7 +123,8 @@ export function standIns(
 
   return {
     command: async (request, control) => keep(request, control, work(request)),
-    prompt: async (request, control) => keep(request, control, refusal(request) ?? work(request)),
+    prompt: async (request, control) =>
+      keep(request, control, refusal(request) ?? work(request, request.earlier?.result)),
     check: async (request, control) => keep(request, control, verdict(request)),
     judge: async (request, control) => keep(request, control, refusal(request) ?? verdict(request)),
     isAdoptable: (key) => startsHere(keyOf(key)).some(({ isAborted }) => !isAborted),

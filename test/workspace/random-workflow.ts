@@ -204,7 +204,8 @@ function stepsOf(segment: Segment, above: string[], files: Record<string, string
       if (!segment.isGuarded) return [{ ...step(segment.action), ...worktree }];
       return [
         { id: segment.id, run: `${lines("f0")}; echo $((n % 2))`, output: { type: "integer" } },
-        { ...step(segment.action), ...worktree, when: `steps.${segment.id}.output` },
+        { id: `${segment.id}q`, ask: { from: `steps.${segment.id}.output` }, output: { type: "integer" } },
+        { ...step(segment.action), ...worktree, when: `steps.${segment.id}q.output` },
       ];
     case "service":
       return [{ ...step(segment.action), cleanup: log(`${segment.id} cleanup`) }];

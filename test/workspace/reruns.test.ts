@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createApp } from "../../src/app/index.ts";
+import { createApp, questionsIn, type RunView } from "../../src/app/index.ts";
 import { FolderWorkspace } from "../../src/workspace/here.ts";
 import { Random } from "../simulation/random.ts";
 import { built, type Sandbox, sandbox, until } from "../support/pawl.ts";
@@ -82,11 +82,16 @@ class Project {
     return (await until(() => this.#app.planRerun(earlier, {}).catch(isGoing))).start();
   }
 
-  async drive(id: string, { inProcess = true } = {}) {
+  /** Answers each question with its own text. */
+  async drive(id: string, { inProcess = true } = {}): Promise<RunView> {
     const script = 'echo $$ > "$CONTROL/pid"; exec pawl drive "$0"';
     if (inProcess) await this.#app.drive(id, { attended: false });
     else await this.#box.spawn(["sh", "-c", script, id], { cwd: this.cwd, env: { CONTROL: this.control } }).done;
-    return this.#app.view(id, { outputs: true });
+    const run = await this.#app.view(id, { outputs: true });
+    const [open] = run.status === "waiting" ? questionsIn(run) : [];
+    if (!open) return run;
+    await this.#app.reply(id, open.name, open.question);
+    return this.drive(id, { inProcess });
   }
 }
 

@@ -60,8 +60,10 @@ function engineText({ name, model }: Choice): string {
 function unitFacts(unit: Unit): string[] {
   const facts = [];
   if (unit.kind === "command") facts.push(`run ${commandText(unit.command)}`);
-  else if (unit.kind === "child") facts.push(`uses ${unit.ref}`);
+  else if (unit.kind === "child") facts.push(unit.plan.group ? "group" : `uses ${unit.ref}`);
   else facts.push(`prompt ${[...new Set([unit.engine].flat().map(engineText))].join(", ")}`);
+  if (unit.kind === "prompt" && unit.arguments) facts.push(`arguments from ${unit.arguments.from}`);
+  if (unit.kind === "prompt" && unit.conversation) facts.push(`in the conversation of ${unit.conversation}`);
   const { timeoutMs } =
     unit.kind === "command" ? unit.command : unit.kind === "child" ? unit : ([unit.engine].flat()[0] ?? {});
   if (timeoutMs !== undefined) facts.push(`timeout ${formatDuration(timeoutMs)}`);
@@ -84,6 +86,7 @@ function workFacts(step: Work): string[] {
   if (step.kind === "map") {
     const over = "from" in step.over ? step.over.from : JSON.stringify(step.over.value);
     facts.unshift(`map over ${over}, ${step.concurrency} at a time, then ${step.reducer.kind}`);
+    if (step.graph?.needs) facts.push(`each item waits for the ids under its "${step.graph.needs}"`);
     if (step.queue) facts.push(`on the workers of queue ${step.queue}`);
   } else if (step.repeat)
     facts.push(
@@ -98,7 +101,9 @@ function workFacts(step: Work): string[] {
     ].filter(Boolean);
     const tries = maxLoops === 1 ? "1 try" : `${maxLoops} tries`;
     facts.push(`gate${each ? " on each item" : ""}, ${tries}: ${checks.join(", then ") || "its schema"}`);
+    if (step.gate.escalate) facts.push(`later tries by ${engineText(step.gate.escalate)}`);
   }
+  if (step.cleanup) facts.push(`cleanup ${commandText(step.cleanup)}`);
   return facts;
 }
 
@@ -118,6 +123,10 @@ function stepFacts(step: Step): string[] {
   }
 }
 
+function conditionText({ input, among, isNegated }: NonNullable<Step["condition"]>): string {
+  return among ? `${input} is ${isNegated ? "not " : ""}${among.map(asText).join(" or ")}` : input;
+}
+
 export function branches(route: Extract<Step, { kind: "route" }>): { match: string; step: string | null }[] {
   return [...route.when, ...(route.default === undefined ? [] : [{ match: "(default)", step: route.default }])];
 }
@@ -131,6 +140,8 @@ function stepLines({ steps }: Plan, margin: string): Line[] {
   const under = margin + " ".repeat(width);
   return steps.flatMap((step) => {
     const [main = "", ...facts] = stepFacts(step);
+    if (step.description) facts.push(step.description);
+    if (step.condition) facts.push(`when ${conditionText(step.condition)}`);
     if (step.if) facts.push(`runs last, ${step.if === "always" ? "always" : "if the run failed"}`);
     if (step.after) facts.push(step.after.length > 0 ? `after ${step.after.join(", ")}` : "starts at once");
     if (step.inputs.length > 0) facts.push(`reads ${step.inputs.join(", ")}`);

@@ -44,9 +44,13 @@ function toleratedText(tolerated: number | undefined): Line {
   return tolerated ? [toned("red", ` (${tolerated} failed)`)] : [];
 }
 
-export function summaryLine({ status, usage, tolerated }: RunSummary, elapsedMs?: number): Line {
+export function summaryLine({ status, usage, tolerated, mocked }: RunSummary, elapsedMs?: number): Line {
   const format = ["pending", "running", "waiting"].includes(status) ? ticking : formatDuration;
-  const parts = [...(elapsedMs === undefined ? [] : [format(elapsedMs)]), ...usageParts(usage)];
+  const parts = [
+    ...(elapsedMs === undefined ? [] : [format(elapsedMs)]),
+    ...usageParts(usage),
+    ...(mocked ? ["mocked"] : []),
+  ];
   return [inTone(status, status), ...toleratedText(tolerated), dim(` · ${parts.join(" · ")}`)];
 }
 
@@ -74,12 +78,12 @@ export function endingLines(run: RunView, elapsedMs?: number): Line[] {
 }
 
 export function listLines(runs: RunSummary[], { now, folders }: { now: number; folders: boolean }): Line[] {
-  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error, tolerated }) => [
+  const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error, tolerated, mocked }) => [
     id,
     inTone(status, tolerated ? `${status} (${tolerated} failed)` : status),
     `${ticking(now - Date.parse(createdAt))} ago`,
     error?.code === "STORE_DAMAGED" ? toned("red", error.code) : usageParts(usage).join(", "),
-    folders && folder ? `${workflow} in ${folder}` : workflow,
+    (folders && folder ? `${workflow} in ${folder}` : workflow) + (mocked ? " (mocked)" : ""),
   ]);
   return table([["RUN", "STATUS", "STARTED", "USED", "WORKFLOW"].map(dim), ...rows]);
 }

@@ -126,7 +126,10 @@ async function enterFor({ scope }: Job, { id, location }: Lane, { signal }: Atte
 function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): FlowInput {
   const { plan, path, params, inherited } = job.scope.input;
   const given: JsonObject = unit.passParams ? params : bindAll(unit.with, job.scope, lane.item?.value);
-  const { inputs, feedback, error } = job.context(lane);
+  const { inputs: own, feedback, error } = job.context(lane);
+  // A prompt in a loop is told the last round's result, so the steps of a repeated group get it too.
+  const last = unit.plan.group ? lane.round?.last : undefined;
+  const inputs = last === undefined ? own : { ...own, last_round: last };
   const envSources = envSourcesOf(unit, inherited?.envSources);
   return {
     plan,

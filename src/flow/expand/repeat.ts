@@ -76,7 +76,11 @@ function askUntil(
   pass: number | undefined,
   last: Json,
 ): Promise<Verdict> {
-  if ("output" in until) return Promise.resolve({ passed: fieldOf(last, until.output) === true });
+  if ("output" in until) {
+    // A dry run makes one round, unless a mock gives the result.
+    const isSample = lane.id.round !== 1 && job.scope.tree.services.rehearsal?.isSample(last) === true;
+    return Promise.resolve({ passed: isSample || fieldOf(last, until.output) === true });
+  }
   const check = commandCheck(job, lane, unit, until, { role: "until", pass }, last);
   return verdictOf(job, lane, { ...check, key: [unitKey(job, unit, lane), last] });
 }

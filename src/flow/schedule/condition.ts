@@ -1,3 +1,4 @@
+import { PawlError } from "../../base/errors.ts";
 import { asText, canonicalJson, type Json } from "../../base/json.ts";
 import type { Condition } from "../../plan/plan.ts";
 import type { Job } from "../job.ts";
@@ -9,9 +10,19 @@ function comparable(value: Json): string {
   return typeof value === "object" ? canonicalJson(value) : asText(value);
 }
 
+function inputOf({ scope }: Job, { input, isDeclared }: Condition): Json {
+  try {
+    return readOrNull(input, scope);
+  } catch (error) {
+    if (isDeclared && error instanceof PawlError && error.code === "REFERENCE_MISSING") return null;
+    throw error;
+  }
+}
+
 /** Whether a step's `when` lets it run. */
-export function holds(job: Job, { input, among, isNegated }: Condition): boolean {
-  const value = readOrNull(input, job.scope);
+export function holds(job: Job, condition: Condition): boolean {
+  const { input, among, isNegated } = condition;
+  const value = inputOf(job, condition);
   if (among) {
     refuseRedacted(job.scope, () => [[input, value]]);
     return among.some((each) => comparable(each) === comparable(value)) !== (isNegated === true);

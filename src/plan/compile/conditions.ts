@@ -39,10 +39,18 @@ export function checkFieldsRead(command: CommandSource, result: Schema, at: Plac
 /** `until: { output: <field> }`, where the field may be a path such as `review.passed`. */
 export function readUntilField(field: string, result: Schema, at: Place): UntilField {
   const reference = `item.${field}`;
-  if (!isReference(reference)) at.error("is not the name of a field", "Write a key of the result, such as done.");
-  const path = isReference(reference) ? parseReference(reference).path : [];
+  if (!isReference(reference) || /^steps\.[\w-]+\.output/.test(field)) {
+    at.error("is not the name of a field", "Write a key of the round's result, such as done.");
+    return { output: field };
+  }
+  if (clashingType(result, { type: "object" }) === "text") {
+    const fix = "Give a round's result a schema: unit: { output: <schema> }, or `output` on a group's last step.";
+    at.error(`reads ${quote(field)}, but a round's result is text`, fix);
+    return { output: field };
+  }
+  const { path } = parseReference(reference);
   const known = path.reduce<Schema>((schema, part) => partOf(schema, part, `reads ${quote(field)}`, at), result);
-  const clash = path.length > 0 && clashingType(known, { type: "boolean" });
+  const clash = clashingType(known, { type: "boolean" });
   if (clash) at.error(`names a field that is ${clash}, and so is never true`, "Make it a boolean, or use a command.");
   return { output: field };
 }

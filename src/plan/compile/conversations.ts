@@ -1,3 +1,6 @@
+import { ancestorsOf } from "../order.ts";
+import type { Step } from "../plan.ts";
+import type { Place } from "../source.ts";
 import type { UnitSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
 import type { Draft } from "./draft.ts";
@@ -23,6 +26,29 @@ export function readConversation({ id, keys, at, item }: Draft, scope: Scope): P
   }
   const chosen =
     engine === undefined && earlier ? { engine: earlier.engine, model: model ?? earlier.model } : { engine, model };
-  if (item === undefined) scope.conversations.set(id, chosen);
+  if (item === undefined) scope.conversations.set(id, { ...chosen, startedBy: earlier?.startedBy ?? id });
   return chosen;
+}
+
+/** The conversations that a step or its group continues, each named by the step that started it. */
+function continuedBy(step: Step, scope: Scope): string[] {
+  if (!("unit" in step)) return [];
+  const { unit } = step;
+  if (unit.kind === "child") return unit.plan.group ? unit.plan.steps.flatMap((each) => continuedBy(each, scope)) : [];
+  const earlier = unit.kind === "prompt" ? scope.conversations.get(unit.conversation ?? "") : undefined;
+  return earlier ? [earlier.startedBy] : [];
+}
+
+/** Two agents that continued one conversation at the same time would mix up their messages. */
+export function refuseOverlapInConversation(step: Step, earlier: Step[], at: Place, scope: Scope): void {
+  const own = step.after ? continuedBy(step, scope) : [];
+  if (own.length === 0) return;
+  const waited = ancestorsOf([...earlier, step]).get(step.id);
+  const other = earlier.find(
+    (each) => !each.if && !waited?.has(each.id) && continuedBy(each, scope).some((id) => own.includes(id)),
+  );
+  if (other) {
+    const fix = `Add ${other.id} to \`needs\`, or replace \`conversation\` with \`inputs\`.`;
+    at.in("needs").error(`lets this step run beside ${quote(other.id)}, and both continue the same conversation`, fix);
+  }
 }

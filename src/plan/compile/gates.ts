@@ -15,16 +15,15 @@ import type { Scope } from "./scope.ts";
 
 type GateSource = NonNullable<StepSource["gate"]>;
 
-/** A pipe, at the very end of a script, into a program that succeeds whatever it is given. */
-const LAST_FILTER = /(?<![|\\])\|\s*(tail|head|tee|cat)(?:[ \t][^|&;\n()'"`]*)?$/;
+/** A pipe into `head` at the very end of a script, perhaps followed by programs that only pass their input on. */
+const ENDS_IN_HEAD = /(?<![|\\])\|\s*head(?:[ \t][^|&;\n()'"`]*)?(?:\|\s*(?:tail|tee|cat)(?:[ \t][^|&;\n()'"`]*)?)*$/;
 
-/** In `sh` a pipeline's status is that of its last command, so `npm test | tail` would pass any work. */
+/** In `sh` a pipeline's status is that of its last command, so `npm test | head` would pass any work. */
 function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): void {
   if (typeof command !== "string" || !["sh", "dash"].includes(shell) || command.includes("pipefail")) return;
-  const filter = LAST_FILTER.exec(command.trimEnd())?.[1];
-  if (filter === undefined) return;
-  const fix = "Remove the pipe, or set `shell: bash` on the step, which fails on any part of a pipeline.";
-  at.error(`ends in \`| ${filter}\`, which hides a failure of the command before it`, fix);
+  if (!ENDS_IN_HEAD.test(command.trimEnd())) return;
+  const fix = "Use `tail`, or set `shell: bash` on the step, which fails on any part of a pipeline.";
+  at.error("ends in `| head`, which hides a failure of the command before it", fix);
 }
 
 /** A gate's or a loop's command. */

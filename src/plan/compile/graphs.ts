@@ -3,6 +3,12 @@ import type { GraphKeys, MapStep, Schema } from "../plan.ts";
 import type { Place } from "../source.ts";
 import { partOf } from "./results.ts";
 
+function checkKey(key: string, item: Schema, at: Place): void {
+  if (key.startsWith("item."))
+    at.error("is a reference, and must be the name of a key", `Write ${key.slice("item.".length)}.`);
+  else partOf(item, key, "reads a key of each item", at);
+}
+
 /** Reads `map.id` and `map.needs`. `item` is what is known of an item, and `at` is the step. */
 export function readGraph(
   { id, needs }: Partial<GraphKeys>,
@@ -14,8 +20,12 @@ export function readGraph(
     if (needs === undefined) return undefined;
     return at.in("map", "needs").error("has no ids to refer to", "Add `id`, with the key that holds an item's id.");
   }
-  partOf(item, id, "reads a key of each item", at.in("map", "id"));
-  if (needs !== undefined) partOf(item, needs, "reads a key of each item", at.in("map", "needs"));
+  checkKey(id, item, at.in("map", "id"));
+  if (needs !== undefined) checkKey(needs, item, at.in("map", "needs"));
+  if (needs !== undefined && unit.worktree && !unit.worktree.land) {
+    const message = "orders the items, but none lands, so an item's worktree lacks the files of those that it needs";
+    at.in("map", "needs").warn(message, "Add land: true, unless their results are enough.");
+  }
   if (needs !== undefined && unit.worktree?.land && gate && !gate.each) {
     const fix = "Add `each: true`. To check all the work together, put a gate on a later step.";
     at.in("gate").error(

@@ -20,6 +20,8 @@ function makeReadonly(unit: Unit, draft: Draft, { engines }: Scope): void {
     forbid(draft, ["allow"], "a read-only agent");
     unit.allow = [];
     unit.readonly = true;
+  } else if (draft.steps) {
+    draft.at("isolation").error("is `readonly`, which has no meaning for a group", "Set it on each prompt inside.");
   } else {
     const what = { command: "a command", child: "a child run", prompt: "the agent that calls it" }[unit.kind];
     draft.at("isolation").error(`is \`readonly\`, which Pawl cannot enforce on ${what}`, KEEP_APART);

@@ -143,7 +143,8 @@ export function permitUnit(unit: Unit, draft: Draft, scope: Scope): Sandbox | un
     permitAgent(unit, agents, draft, scope);
     sandbox = unit.sandbox;
   } else if (unit.kind === "child") {
-    forbid(draft, ["permissions", ...WIDENING, ...AGENT_KEYS], "a child run", "Set it in the child.");
+    const [what, fix] = draft.steps ? ["a group", "Set it on a step inside."] : ["a child run", "Set it in the child."];
+    forbid(draft, ["permissions", ...WIDENING, ...AGENT_KEYS], what, fix);
   } else {
     const isSandboxed = (keys.permissions ?? scope.defaults.permissions) === "sandbox";
     if (isSandboxed) sandbox = sandboxOf(keys, scope);

@@ -31,7 +31,7 @@ export interface Scope {
   steps: Map<string, { hasIf: boolean; hasCleanup: boolean; group: string | undefined }>;
   sections: Map<string, Section>;
   /** The prompts so far whose conversations a later step can go on in, with the engine and the model that each names. */
-  conversations: Map<string, Pick<UnitSource, "engine" | "model">>;
+  conversations: Map<string, Pick<UnitSource, "engine" | "model"> & { startedBy: string }>;
   /** The group whose steps are being frozen. */
   group?: string;
   /** Inside a group that a map repeats: what is known of the item. */

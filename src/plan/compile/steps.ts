@@ -23,6 +23,7 @@ import { warnOfOneBranch } from "./branches.ts";
 import { readCleanup, refuseChoiceByCleanedStep } from "./cleanup.ts";
 import { isShellString } from "./commands.ts";
 import { checkFieldsRead, readUntilField } from "./conditions.ts";
+import { refuseOverlapInConversation } from "./conversations.ts";
 import { type Draft, draftOf, forbid } from "./draft.ts";
 import { checkCommand, compileGate } from "./gates.ts";
 import { readGraph } from "./graphs.ts";
@@ -183,6 +184,8 @@ function waitStep(base: Base, wait: Given<"wait">, source: StepSource, at: Place
 
 function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Place, scope: Scope): AskStep {
   const [question] = readBinding(ask, at.in("ask"), scope, undefined, "WORKFLOW_INVALID");
+  if (typeof ask === "string" && ask.trim() === "" && !at.in("ask").isFlawed)
+    at.in("ask").error("is blank", "Write the question.");
   return { ...base, kind: "ask", question, output: ownSchema(source, at) };
 }
 
@@ -192,6 +195,10 @@ function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
   const what = source.route ? "a route" : isAsk ? "a question" : "a wait";
   const keys: (keyof StepSource)[] = isAsk ? ["gate", "steps", "cleanup"] : ["inputs", "gate", "steps", "cleanup"];
   if (source.route) keys.push("if");
+  if (isAsk && source.if) {
+    const fix = "Put the question and the steps that read its answer in a group, and give the group the `if`.";
+    draft.at().in("if").error("makes the question run last, where no step can read its answer", fix);
+  }
   if (typeof source.wait !== "object" && !isAsk) keys.push("output");
   for (const key of keys) {
     if (source[key] !== undefined) draft.at().in(key).error(`has no meaning for ${what}`, "Remove it.");
@@ -199,6 +206,13 @@ function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
   forbid(draft, UNIT_KEYS, what, "Remove it, or move it to a step of its own.");
   const rubric = draft.section?.rubric;
   if (rubric?.text) scope.source.error(rubric.at, `This gate is on ${what}, which has no work to judge`, "Move it.");
+}
+
+/** A group's or a question's section looks like a prompt, but nobody is shown it. */
+function warnOfUnusedSection({ id, section, steps }: Draft, { source }: Scope): void {
+  if (!section?.instructions) return;
+  const fix = steps ? "Move it to the sections of the steps inside the group." : "Move it into `ask`.";
+  source.warn(section.at, `The text under \`## ${id}\` is not sent to a model or shown to a person`, fix);
 }
 
 function checkNeed(id: string, at: Place, scope: Scope): void {
@@ -229,6 +243,7 @@ function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefi
   const draft = draftOf(source, at, scope.sections.get(source.id));
   if (source.steps) draft.steps = (inside) => compileSteps(source.steps as StepSource[], at, inside);
   if (source.route || source.wait !== undefined || source.ask !== undefined) forbidWork(source, draft, scope);
+  if (source.steps || source.ask !== undefined) warnOfUnusedSection(draft, scope);
   if (source.route) return routeStep(base, source.route, at.in("route"), scope);
   if (source.wait !== undefined) return waitStep(base, source.wait, source, at);
   if (source.ask !== undefined) return askStep(base, source.ask, source, at, scope);
@@ -269,6 +284,7 @@ export function compileSteps(sources: StepSource[], holder: Place, scope: Scope)
     step.after = hasReferences(step) ? waitsOf(step, steps) : undefined;
     warnOfOneBranch(step, steps, at);
     refuseChoiceByCleanedStep(step, at, scope);
+    refuseOverlapInConversation(step, steps, at, scope);
     steps.push(step);
   }
   return steps;

@@ -14,7 +14,7 @@ const EXPRESSION = /[=!<>]=|&&|\|\||^!|\s(in|and|or)\s|^not\s|[<>(]/;
 function checkValue(value: Json, known: Schema, at: Place): void {
   if (typeof value === "number" && at.text(value) !== String(value))
     at.error(`is read by YAML as ${value}`, `Write ${value}, or ${quote(at.text(value))} in quotes.`);
-  if (isObject(value) && "from" in value)
+  if ((isObject(value) && "from" in value) || (typeof value === "string" && value !== "item" && isReference(value)))
     at.error("must be a literal", "Compare two values in a step that prints the answer.");
   if (!isObject(known) || value === null) return;
   const allowed = Array.isArray(known.enum) ? known.enum : known.type === "boolean" ? [true, false] : undefined;
@@ -27,8 +27,7 @@ export function readCondition(when: StepSource["when"], at: Place, scope: Scope)
   if (typeof when === "string") {
     if (!isReference(when) && EXPRESSION.test(when))
       return at.error("is an expression, which Pawl does not have", CONDITIONS);
-    checkReference(when, at, scope);
-    return { input: when };
+    return { input: when, isDeclared: checkReference(when, at, scope) !== true || undefined };
   }
   const known = checkReference(when.input, at.in("input"), scope);
   const [key, second] = (["equals", "not", "in"] as const).filter((each) => when[each] !== undefined);
@@ -37,5 +36,5 @@ export function readCondition(when: StepSource["when"], at: Place, scope: Scope)
     return at.isFlawed ? undefined : at.error("compares its input with nothing", "Add `equals`, `not` or `in`.");
   const among = when.in ?? [when[key] as Json];
   for (const [index, value] of among.entries()) checkValue(value, known, key === "in" ? at.in(key, index) : at.in(key));
-  return { input: when.input, among, isNegated: key === "not" || undefined };
+  return { input: when.input, among, isNegated: key === "not" || undefined, isDeclared: known !== true || undefined };
 }

@@ -25,7 +25,9 @@ export const FOR_A_STEP: ReadonlyMap<string, string> = new Map([
   ),
   ...forEach("context", "Each step has a fresh conversation. To go on with one, write `conversation: <step>`."),
   ...forEach("continue-on-error", "Write on_error: continue."),
-  ...forEach("timeout-minutes idle_timeout", "Write `timeout`, such as timeout: 10m."),
+  ...forEach("choices options", "For a question with choices, write output: { enum: [a, b] }."),
+  ...forEach("unless skip_if", "Write when: { input: <reference>, equals: false }, or `not` with a value."),
+  ...forEach("timeout-minutes", "Write `timeout`, such as timeout: 10m."),
   ...forEach("working-directory", "Write `cwd`."),
   ...forEach("allowed_tools allowed-tools", "Write `allow`, with the commands that the agent may run."),
 ]);
@@ -39,6 +41,11 @@ export const FOR_A_WORKFLOW: ReadonlyMap<string, string> = new Map([
   ...forEach("on schedule", "A task starts a workflow: write that key in a .yml file with `version: 4` and `uses`."),
   ...forEach("mcp mcp_servers mcp-servers mcpServers hooks", IN_ENGINE),
   ...forEach("worktree", "Write workspace: branch, or isolation: worktree on a step."),
+]);
+
+export const FOR_A_QUESTION: ReadonlyMap<string, string> = new Map([
+  ...forEach("question text prompt message", "Write ask: <the question>."),
+  ...forEach("choices options", "Write output: { enum: [a, b] } on the step."),
 ]);
 
 export const CONDITIONS = "For a condition, write when: <reference>, or when: { input: <reference>, equals: <value> }.";

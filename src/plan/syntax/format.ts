@@ -5,7 +5,7 @@ import { MAX_BRANCHES, MAX_ENV_ENTRIES, MAX_LOOPS, MAX_RETRIES, MAX_SCHEDULES, M
 import { FAILURE_REASONS } from "../reasons.ts";
 import { PARAM_NAME, STEP_ID } from "../reference.ts";
 import { suggest } from "../words.ts";
-import { CONDITIONS, FOR_A_STEP, FOR_A_WORKFLOW } from "./advice.ts";
+import { CONDITIONS, FOR_A_QUESTION, FOR_A_STEP, FOR_A_WORKFLOW } from "./advice.ts";
 import { permissionKeys, toolsKey } from "./permissions.ts";
 import {
   dictionary,
@@ -230,7 +230,10 @@ const stepKeys = {
   ),
   ask: key(
     "A question to a person, whose answer is the output. An `output` schema checks it, and an `enum` gives choices.",
-    either({ string: word, mapping: fields({ from: text }) }, "must be a question, or { from: <reference> }"),
+    either(
+      { string: word, mapping: fields({ from: text }, FOR_A_QUESTION) },
+      "must be a question, or { from: <reference> }",
+    ),
   ),
 };
 const step = fields(stepKeys, FOR_A_STEP);

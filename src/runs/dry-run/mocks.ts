@@ -31,12 +31,20 @@ function hasUnit(step: Step, { stop, round, index, try: attempt }: UnitId): bool
   );
 }
 
+/** The ids of a plan's steps, and the paths of the steps in its groups. */
+function namesIn(plan: Plan): string[] {
+  return plan.steps.flatMap(({ id }) => {
+    const child = childPlan(plan, id);
+    return [id, ...(child?.group ? namesIn(child).map((name) => `${id}/${name}`) : [])];
+  });
+}
+
 /** A mock that could never be used is a mistake, which would otherwise pass for a test. */
 function checkMock(plan: Plan, key: string, [part = "", ...rest]: string[], value: Json): void {
   const name = parseName(part);
   const step = plan.steps.find(({ id }) => id === name?.step);
   if (!name || !step) {
-    refuse(key, `names no step of ${plan.name}`, `Its steps are: ${plan.steps.map(({ id }) => id).join(", ")}.`);
+    refuse(key, `names no step of ${plan.name}`, `Its steps are: ${namesIn(plan).join(", ")}.`);
   }
   if (keyOf(name) !== part || !hasUnit(step, name)) {
     refuse(

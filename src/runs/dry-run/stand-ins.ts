@@ -1,5 +1,5 @@
 import { sample } from "openapi-sampler";
-import { isObject, type Json } from "../../base/json.ts";
+import { canonicalJson, isObject, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { parseName, type UnitId } from "../../flow/names.ts";
 import type { Mocking, Services } from "../../flow/scope.ts";
@@ -83,6 +83,15 @@ export function mocking(mocks: Mocks): Mocking {
 /** Answers in place of processes, models and people, from the mocks and otherwise from each schema. */
 export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
   const mocked = mocking(mocks);
+  const samples = new Set<string>();
+
+  function remember(value: Json): Json {
+    const text = canonicalJson(value);
+    if (samples.has(text)) return value;
+    samples.add(text);
+    if (typeof value === "object" && value !== null) for (const part of Object.values(value)) remember(part);
+    return value;
+  }
 
   async function result(
     path: string[],
@@ -90,7 +99,10 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
     schema: Schema | undefined,
   ): Promise<Outcome<Json>> {
     const madeUp = "Give this step a mock: the result that was made up for it";
-    return mocked.result(path, parseName(name) as UnitId, schema) ?? fitted(sampleOf(schema, stepId), schema, madeUp);
+    return (
+      mocked.result(path, parseName(name) as UnitId, schema) ??
+      fitted(remember(sampleOf(schema, stepId)), schema, madeUp)
+    );
   }
 
   /** Unless it is mocked, a gate passes and a loop ends after one round. */
@@ -101,7 +113,7 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
 
   function given(path: string[], step: string, schema: Schema | undefined): Json {
     const mock = mockOf(mocks, path, { step }, schema);
-    return mock === undefined ? sampleOf(schema, step) : mock;
+    return mock === undefined ? remember(sampleOf(schema, step)) : mock;
   }
 
   return {
@@ -115,6 +127,7 @@ export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
       judge: (request) => verdict(path, request),
     }),
     rehearsal: {
+      isSample: (value) => samples.has(canonicalJson(value)),
       signal: (path, { id, output }) => given(path, id, output),
       reply: (path, { step }, schema) => given(path, step, schema),
       answer: (path, unit) => mocked.answer(path, parseName(unit) as UnitId) ?? { approved: true },

@@ -19,8 +19,23 @@ export function some<Each>(all: Each[]): Some<Each> {
 }
 
 export function rowOf(summary: RunSummary, { scope }: Run): RunRow {
-  const { id, workflow, status, error, usage, tolerated, folder, branch, queue, createdAt, updatedAt } = summary;
-  return { id, workflow, status, error, usage, tolerated, folder, branch, queue, createdAt, updatedAt, project: scope };
+  const { id, workflow, status, error, usage, tolerated, folder, branch, mocked, queue, createdAt, updatedAt } =
+    summary;
+  return {
+    id,
+    workflow,
+    status,
+    error,
+    usage,
+    tolerated,
+    folder,
+    branch,
+    mocked,
+    queue,
+    createdAt,
+    updatedAt,
+    project: scope,
+  };
 }
 
 export function failureRow(step: string, { index, item, error }: ItemFailure): FailureRow {

@@ -79,15 +79,13 @@ function someOf<Each>(list: Each[]): Each[] | undefined {
 }
 
 function activeOf(open: Attempt[], parts: StepView[]): StepView["active"] {
-  const own = open
-    .filter(isExecution)
-    .map(({ name, item, activity, heardAt, start }) => ({
-      name,
-      item,
-      activity,
-      heardAt: heardAt === undefined ? undefined : timeView(heardAt),
-      startedAt: timeView(start),
-    }));
+  const own = open.filter(isExecution).map(({ name, item, activity, heardAt, start }) => ({
+    name,
+    item,
+    activity,
+    heardAt: heardAt === undefined ? undefined : timeView(heardAt),
+    startedAt: timeView(start),
+  }));
   return [...own, ...parts.flatMap((part) => part.active ?? [])];
 }
 

@@ -19,7 +19,7 @@ export function spentBudget(failure: Failure | undefined): SpentBudget | undefin
 
 /** What a run's row says of it. `usage` is that of its whole tree. */
 export function summaryOf(records: Records, run: Run, usage: Usage): RunSummary {
-  const { folder = "", branch } = run.labels as Partial<Labels>;
+  const { folder = "", branch, mocked } = run.labels as Partial<Labels>;
   return {
     id: run.id,
     workflow: run.title,
@@ -29,6 +29,7 @@ export function summaryOf(records: Records, run: Run, usage: Usage): RunSummary 
     usage: spendOf(usage),
     folder,
     branch: branch && branchNameOf(run.title, run.id, branch === true ? undefined : branch),
+    mocked,
     queue: run.queue ?? undefined,
     createdAt: timeView(run.createdAt),
     updatedAt: timeView(run.updatedAt),

@@ -69,6 +69,7 @@ function Facts({ head }: { head: RunHead }): JSX.Element {
   const facts: [name: string, value: string | false | null | undefined, title?: string][] = [
     ["Project", project && folderName(project), head.folder],
     ["Branch", head.branch],
+    ["Mocked", head.mocked && "some steps"],
     ["Queue", queue],
     ["Started", ago(createdAt, now), moment(createdAt)],
     ["Time", elapsed(head, now)],
