@@ -36,6 +36,8 @@ export interface RunSummary {
   folder: string;
   /** For a run that works on a branch, in a checkout of its own. */
   branch?: string;
+  /** Mocks replaced some of its work. */
+  mocked?: true;
   /** Workers of this queue drive it. */
   queue?: string;
   createdAt: string;
@@ -129,7 +131,7 @@ export interface StepView {
   /** The round of a `repeat`. */
   round?: number;
   /** Its units in flight. */
-  active?: { name: string; item?: string; activity?: string; startedAt: string }[];
+  active?: { name: string; item?: string; activity?: string; heardAt?: string; startedAt: string }[];
   waitingFor?: WaitView;
   /** Those that are open. */
   questions?: QuestionView[];
