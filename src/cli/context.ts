@@ -31,7 +31,7 @@ export async function textFrom(words: string[]): Promise<string> {
 type Output = Pick<Context, "json" | "out">;
 
 /** The keys of Pawl's JSON whose text suggests commands, and the keys that lead to more of them. */
-const SUGGESTIONS = ["next", "approve", "reject", "report", "hint"];
+const SUGGESTIONS = ["next", "approve", "reject", "answer", "report", "hint"];
 const PARTS = ["steps", "children", "questions", "briefs", "units", "error"];
 
 /** It follows only known keys, so that it never changes a user's result. */

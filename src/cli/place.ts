@@ -11,6 +11,8 @@ const unlessMissing = except("RUN_NOT_FOUND");
 /** What `[run] [step]` names. A word that stands alone is a run, or a step of this project's latest run. */
 export async function findPlace(app: App, word: string | undefined, step: string | undefined): Promise<Place> {
   if (word === undefined || step !== undefined) return { id: await app.find(word), step };
+  // Only the name of an item, a round or a try has these signs.
+  if (/[[#@]/.test(word)) return { id: await app.find(), step: word };
   const named = await app.find(word).catch(unlessMissing);
   if (named === word) return { id: named };
   const latest = await app.find().catch(unlessMissing);

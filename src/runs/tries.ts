@@ -1,5 +1,6 @@
 import { PawlError } from "../base/errors.ts";
 import type { Brief } from "../flow/execute/driver.ts";
+import { isOwnWork, parseName } from "../flow/names.ts";
 import type { Run } from "../kernel/index.ts";
 import { rowStatus } from "../views/inspect/status.ts";
 import { History, type Lane, laneName } from "../views/model/history.ts";
@@ -21,27 +22,32 @@ export function triesIn(session: Session, run: Run, history: History, lane: Lane
   return triesOf({ records, id: run.id, history, interruptedAt, briefPrompt }, lane);
 }
 
-/** Every try of a step, an item or a round. `path` leads through children, as in `deploy[2]/upload`. */
+/** Every try of a step, an item or a round, or the one that `fix@2` names. `path` leads through children: `deploy[2]/upload`. */
 export async function tries(session: Session, id: string, path: string): Promise<Try[]> {
   const run = await session.kernel.get(id);
   const history = await new History().read(session.kernel, id);
   // The name of a step in code may itself hold a slash.
   const [unit = "", ...below] = history.lanes.has(path) ? [path] : path.split("/");
-  const { step, lane } = locate(history, id, unit);
-  if (!lane) {
-    const units = [...new Set(history.attempts.get(step)?.map((attempt) => laneName(attempt.unit)))];
-    const more = units.length > LISTED ? " and more" : "";
-    throw new PawlError("UNIT_NOT_FOUND", `${unit} of run ${id} has had no try`, {
-      hint: units.length > 0 ? `Name one of its units: ${units.slice(0, LISTED).join(", ")}${more}.` : undefined,
-    });
+  const named = history.model.state.isPlan ? parseName(unit) : undefined;
+  const { step, lane } = locate(history, id, named ? laneName(named) : unit);
+  const views = (await triesIn(session, run, history, lane)).filter((each) => each.try === (named?.try ?? each.try));
+  if (views.length === 0) {
+    throw new PawlError("UNIT_NOT_FOUND", `${unit} of run ${id} has had no try`, { hint: hintFor(history, step, id) });
   }
   if (below.length > 0) {
-    const child = lane.attempts.findLast((attempt) => attempt.child)?.child;
+    const child = views.findLast((each) => each.child)?.child;
     if (child !== undefined) return tries(session, child, below.join("/"));
     throw new PawlError("UNIT_NOT_FOUND", `${unit} of run ${id} has started no child run`);
   }
   const found: Try[] = [];
-  for (const { span, ...view } of await triesIn(session, run, history, lane))
+  for (const { span, ...view } of views)
     found.push({ ...view, diff: (span === undefined ? undefined : await diffOfSpan(session, id, span)) ?? null });
   return found;
+}
+
+function hintFor(history: History, step: string, id: string): string {
+  const worked = history.attempts.get(step)?.filter(({ unit }) => isOwnWork(unit)) ?? [];
+  const units = [...new Set(worked.map(({ unit }) => laneName(unit)))];
+  if (units.length === 0) return `See why with: pawl status ${id}`;
+  return `Name one of its units: ${units.slice(0, LISTED).join(", ")}${units.length > LISTED ? " and more" : ""}.`;
 }

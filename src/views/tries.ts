@@ -2,7 +2,7 @@
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { formatName, isOwnWork, parseName, type Role, type UnitId } from "../flow/names.ts";
-import type { Answer } from "../flow/notes.ts";
+import type { Answer, Reply } from "../flow/notes.ts";
 import type { Records } from "../kernel/index.ts";
 import type { Verdict } from "../process/unit.ts";
 import { spendOf } from "./format.ts";
@@ -41,7 +41,11 @@ export interface TryView {
   isReused?: true;
   /** Each message as it was sent, less any secret. `to` is the unit or its judge. */
   prompts: { to: "unit" | "judge"; text: string }[];
+  /** What a person was asked in words, by an `ask` step or an agent. */
+  questions?: { question: string; answer?: Json }[];
   result?: Json;
+  /** The child run that did the work, for a group or a child workflow. */
+  child?: string;
   verdicts: VerdictView[];
   attempts: AttemptView[];
   /** The checkpoint span that holds its changes to files, if it has one of its own. */
@@ -73,7 +77,9 @@ export function locate({ lanes, model }: History, id: string, unit: string): { s
   const lane = lanes.get(unit);
   const step = lane?.unit.step ?? (isPlan ? parseName(unit)?.step : unit.replace(/\[\d+\]$/, ""));
   if (step !== undefined && (steps.has(step) || maps.has(step))) return { step, lane };
-  throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`);
+  throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`, {
+    hint: isPlan ? `Its steps are: ${[...steps.keys()].join(", ")}.` : undefined,
+  });
 }
 
 export async function triesOf(source: TriesSource, lane: Lane | undefined): Promise<TryView[]> {
@@ -109,7 +115,9 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
   const work = attempts.findLast(({ unit }) => isOwnWork(unit) || (!unit.role && unit.driver?.part === "report"));
   return {
     ...{ name, try: number, isReused: work?.isCopy, prompts: await promptsOf(source, lane, name, work) },
+    questions: await questionsOf(source, lane, attempts),
     result: await resultOf(records, id, work),
+    child: await childOf(source, work),
     verdicts: [
       ...verdicts.values(),
       ...misses.map(({ feedback, at }) => ({ by: "schema" as const, passed: false, feedback, at })),
@@ -117,6 +125,27 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
     attempts: attempts.map((attempt) => attemptView(attempt, verdicts.get(attempt), interruptedAt)),
     span: work?.span?.endsWith(name) ? work.span : undefined,
   };
+}
+
+/** The run of a queued item stands for its unit, so only a child that this run starts is the unit's child. */
+async function childOf({ records, history }: TriesSource, work: Attempt | undefined): Promise<string | undefined> {
+  const child = work?.child;
+  if (child === undefined || history.model.state.children.get(child)?.queue === undefined) return child;
+  return (await records.tree(child)).find(({ parent }) => parent === child)?.id;
+}
+
+async function questionsOf(
+  { records, id }: TriesSource,
+  lane: Lane,
+  attempts: Attempt[],
+): Promise<TryView["questions"]> {
+  const questions: TryView["questions"] = [];
+  for (const { reply, wait, question = "" } of notesOf(lane, "question")) {
+    const attempt = reply && attempts.findLast(({ name }) => name === wait);
+    const signal = (await resultOf(records, id, attempt)) as { data?: Reply } | null | undefined;
+    if (attempt) questions.push({ question, answer: signal?.data?.value });
+  }
+  return questions.length > 0 ? questions : undefined;
 }
 
 /** A driver's report wraps its result. */

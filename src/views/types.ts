@@ -43,8 +43,10 @@ export interface RunSummary {
 }
 
 export interface RunView extends RunSummary {
-  /** Of a child that a map started. */
+  /** For a child: the item, the round and the try (from the second on) that started it. */
   item?: string;
+  round?: number;
+  try?: number;
   steps: StepView[];
   /** The rerun that has taken its place, so that it can never go on. */
   supersededBy?: string;
@@ -175,6 +177,8 @@ export interface RunWatch {
 }
 
 export interface LogEntry extends Position {
+  /** In a child run: the steps above it, each with its round and its try, such as `polish#2`. */
+  parents?: string[];
   /** The unit's name and, in a map, its item. */
   unit: string;
   item?: string;

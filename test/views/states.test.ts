@@ -96,3 +96,63 @@ test("`tries` prints what each try was sent, gave and changed, with no secret, a
   // The plan has one copy. SQLite's log may hold each page a second time.
   expect(Number(stored.stdout)).toBeLessThanOrEqual(2 * 2 * 2000);
 });
+
+test("each round, try and item of a group can be read, and a failure that was let pass has its reason", async () => {
+  const second = "test -e seen || ! touch seen";
+  const box = project([
+    {
+      id: "polish",
+      repeat: { until: "test -e 2", max: 2 },
+      steps: [step("edit", "echo round; test -e 1 && touch 2; touch 1")],
+    },
+    {
+      id: "gated",
+      gate: { run: second, max_loops: 2 },
+      steps: [step("draft", "test -e seen && echo new || echo old")],
+    },
+    { id: "port", map: { over }, on_error: "continue", steps: [step("check", "echo $PAWL_ITEM; [ $PAWL_ITEM != b ]")] },
+    { id: "pick", ask: "Which one?" },
+  ]);
+  const { id } = await box.json("run", "w.md");
+  await box.run("answer", id, "The blue one");
+  const printed = async (...words: string[]) => (await box.run(...words)).stdout;
+
+  expect(await printed("logs", "polish")).toBe("==> polish#1/edit <==\nround\n==> polish#2/edit <==\nround\n");
+  expect(await printed("logs", "port[1]")).toBe("==> port/check b <==\nb\n");
+  expect(await box.json("tries", "gated@1/draft")).toMatchObject([{ result: "old" }]);
+  expect(await box.json("tries", "gated/draft")).toMatchObject([{ result: "new" }]);
+  expect(await printed("tries", "pick")).toBe(
+    "==> pick: question <==\nWhich one?\n==> pick: answer <==\nThe blue one\n",
+  );
+  expect(await printed("status")).toMatch(
+    /polish · round 2 .*gated · try 2 .*✗ check +failed[^\n]*exited with code 1/s,
+  );
+});
+
+test("an item that failed because it needs a failed one is failed in its panel too", async () => {
+  const items = [{ id: "api" }, { id: "ui", needs: ["api"] }];
+  const box = project([
+    step("each", "false", { map: { over: items, id: "id", needs: "needs" }, on_error: "continue" }),
+  ]);
+  const [{ id }, ui] = await Promise.all([box.json("run", "w.md"), startUi(box)]);
+
+  expect(await ui.call("unit", { run: id, unit: "each[1]" })).toMatchObject({
+    item: "ui",
+    status: "failed",
+    error: { code: "NEED_FAILED" },
+  });
+});
+
+test("`plan` shows conditions and cleanups, `--allow` can be repeated, and `answer` is suggested with its database", async () => {
+  const box = project([
+    step("start", "echo on", { cleanup: "echo off" }),
+    { id: "pick", ask: "Which one?", when: { input: "steps.start.output", not: "off" } },
+  ]);
+  const { id } = await box.json("run", "w.md");
+
+  expect((await box.run("plan", "w.md")).stdout).toMatch(/cleanup echo off.*when steps.start.output is not off/s);
+  expect((await box.json("resume", id, "--allow", "ls", "--allow", "cat")).error?.code).not.toBe("USAGE");
+  expect(await box.json("questions", "--database", `${box.home}/pawl.db`)).toMatchObject([
+    { answer: expect.stringMatching(/^pawl answer --database /) },
+  ]);
+});

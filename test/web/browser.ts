@@ -1,21 +1,18 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, chromium, firefox } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import type { Sandbox } from "../support/pawl.ts";
 import { startUi } from "./support.ts";
 
-function find(...names: string[]) {
+function find(name: string) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const path = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-  if (!path) throw new Error(`These tests need ${names[0]} on the PATH`);
+  const path = folders.map((folder) => join(folder, name)).find(existsSync);
+  if (!path) throw new Error(`These tests need ${name} on the PATH`);
   return path;
 }
 
-/** Chromium, or the machine's own Firefox with BROWSER=firefox. */
 function launch() {
-  if (process.env.BROWSER === "firefox")
-    return firefox.launch({ channel: "moz-firefox", executablePath: find("firefox", "firefox-esr") });
   const executablePath = process.env.CHROMIUM ?? find("chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }

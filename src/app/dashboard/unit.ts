@@ -10,10 +10,11 @@ import { cardsOf } from "../../views/dashboard/cards.ts";
 import type { Excerpts } from "../../views/dashboard/excerpt.ts";
 import { expandStates, stateOfLetter } from "../../views/dashboard/item-states.ts";
 import type { LiveRun } from "../../views/dashboard/live-run.ts";
-import type { StepCard, UnitDetail } from "../../views/dashboard/views.ts";
+import type { Excerpt, StepCard, UnitDetail } from "../../views/dashboard/views.ts";
 import { spendOf } from "../../views/format.ts";
 import { type History, type Lane, laneName, latestWork, notesOf } from "../../views/model/history.ts";
 import { locate } from "../../views/tries.ts";
+import type { ItemFailure } from "../../views/types.ts";
 import { askedOf } from "./asked.ts";
 
 export async function unitDetail(
@@ -32,20 +33,24 @@ export async function unitDetail(
   const own = tries.findLast((each) => each.result !== undefined)?.result;
   const result = seq === undefined ? own : ((await session.kernel.value(run.id, seq)) as Json | undefined);
   const rounds = unit === id && work?.kind === "unit" && work.repeat ? (history.attempts.get(id) ?? []) : [];
-  const child = lane?.attempts.findLast((attempt) => attempt.child)?.child;
   const index = lane?.unit.index ?? (run.plan && parseName(unit)?.index);
+  const excerptOf = (value: Json | undefined): Excerpt | undefined =>
+    value === undefined ? undefined : excerpts.of(value);
+  // An item can fail without an attempt, when an item that it needs has failed.
+  const failure = (state.isPlan ? state.steps : state.maps).get(id)?.items?.failures.get(index ?? -1);
   return {
-    ...{ unit, step: id, item: lane?.item },
-    ...(await standingOf(session, run, history, id, unit)),
+    ...{ unit, step: id, item: lane?.item ?? failure?.item },
+    ...(await statusOfUnit(session, run, history, id, unit, failure)),
     ...(work ? await askedOf(session, excerpts, run, work, index) : { criteria: [] }),
-    tries: tries.map(({ prompts, result: given, span, ...rest }) => ({
+    tries: tries.map(({ prompts, questions, result: given, span, ...rest }) => ({
       ...rest,
       prompts: prompts.map(({ to, text }) => ({ to, ...excerpts.of(text) })),
-      result: given === undefined ? undefined : excerpts.of(given),
+      questions: questions?.map(({ question, answer }) => ({ question, answer: excerptOf(answer) })),
+      result: excerptOf(given),
       hasDiff: span !== undefined,
     })),
-    result: result === undefined ? undefined : excerpts.of(result),
-    child: child && state.children.get(child)?.queue !== undefined ? await childOf(session, child) : child,
+    result: excerptOf(result),
+    child: tries.findLast((each) => each.child)?.child,
     rounds: [...new Set(rounds.map((attempt) => laneName(attempt.unit)))].map((name) => ({
       unit: name,
       hasWork: latestWork(history.lanes.get(name)) !== undefined,
@@ -57,25 +62,21 @@ export async function unitDetail(
   };
 }
 
-/** The run of a queued item stands for its unit, so only a child that it starts is the unit's child. */
-async function childOf({ kernel }: Session, item: string): Promise<string | undefined> {
-  return (await kernel.tree(item)).find(({ parent }) => parent === item)?.id;
-}
-
-/** A step stands as its card does, an item as its cell does, and the latest round as its step does. */
-async function standingOf(
+/** A step has the status of its card, an item that of its cell, and the latest round that of its step. */
+async function statusOfUnit(
   { kernel }: Session,
   run: LiveRun,
   history: History,
   step: string,
   unit: string,
+  failure: ItemFailure | undefined,
 ): Promise<Pick<UnitDetail, "status" | "error" | "usage">> {
   const { state } = history.model;
   const isWanted = ({ id }: StepCard): boolean => id === step;
   const card = (run.cards.find(isWanted) ?? cardsOf(run.seen, state).find(isWanted)) as StepCard;
   if (unit === step) return { status: card.status, error: card.error, usage: card.usage };
   const lane = history.lanes.get(unit);
-  if (!lane) return { status: "pending", usage: spendOf() };
+  if (!lane) return { status: failure ? "failed" : "pending", error: failure?.error, usage: spendOf() };
   const { index, round } = lane.unit;
   const children = [...new Set(lane.attempts.flatMap(({ child }) => child ?? []))];
   const inFlight = [...new Set(lane.attempts.map(({ name }) => state.spending.get(name)?.usage ?? {}))];
@@ -85,10 +86,9 @@ async function standingOf(
   );
   if (index === undefined)
     return round === card.round ? { status: card.status, error: card.error, usage } : { status: "completed", usage };
-  const { items } = (state.isPlan ? state.steps : state.maps).get(step) ?? {};
   return {
     status: stateOfLetter(expandStates(card.items?.states ?? "")[index]),
-    error: items?.failures.get(index)?.error,
+    error: failure?.error,
     usage,
   };
 }

@@ -93,8 +93,8 @@ function textLogs(context: Context): LogPrinter {
   let midLine = false;
   const end = (): void => context.out.write(midLine ? "\n" : "");
   return {
-    entry({ path, within = [], unit, item, attempt, execution, text }) {
-      const name = [...path.slice(0, -1), unit].join("/");
+    entry({ parents = [], within = [], unit, item, attempt, execution, text }) {
+      const name = [...parents, unit].join("/");
       const items = item === undefined ? within : [...within, item];
       const times = [attempt > 1 && `attempt ${attempt}`, execution && `execution ${execution}`].filter(Boolean);
       const next = `==> ${[name, ...items].join(" ")}${times.length > 0 ? ` (${times.join(", ")})` : ""} <==`;

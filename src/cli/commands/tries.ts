@@ -1,24 +1,36 @@
-import type { Try, VerdictView } from "../../app/index.ts";
-import { asText } from "../../base/json.ts";
+import type { AttemptView, Try, VerdictView } from "../../app/index.ts";
+import { asText, type Json } from "../../base/json.ts";
 import { type Context, EXIT, printJson, printText } from "../context.ts";
 import { bold } from "../text.ts";
 
-function verdictText({ by, passed, isVoid, feedback }: VerdictView): [string, string] {
-  const fate = isVoid ? "void, because files had changed" : passed ? "passed" : "not passed";
-  return [`verdict of ${by === "until" ? "the loop's check" : `the ${by}`}: ${fate}`, feedback ?? ""];
+type Section = [title: string, text: string];
+
+function verdictSection({ by, passed, isVoid, feedback }: VerdictView): Section {
+  const outcome = isVoid ? "void, because files had changed" : passed ? "passed" : "not passed";
+  return [`verdict of ${by === "until" ? "the loop's check" : `the ${by}`}: ${outcome}`, feedback ?? ""];
 }
 
-function sectionsOf({ prompts, result, diff, verdicts, attempts, isReused }: Try): [title: string, text: string][] {
-  const sent = (whom: string, title: string): [string, string][] =>
+function errorSections({ error, attempt = 1 }: AttemptView): Section[] {
+  const title = attempt > 1 ? `error of attempt ${attempt}` : "error";
+  return error ? [[title, [error.message, error.tail].filter(Boolean).join("\n")]] : [];
+}
+
+function sectionsOf({ prompts, questions = [], result, child, diff, verdicts, attempts, isReused }: Try): Section[] {
+  const sent = (whom: string, title: string): Section[] =>
     prompts.filter(({ to }) => to === whom).map(({ text }) => [title, text]);
-  return [
+  const optional = (title: string, value: Json | undefined): Section[] =>
+    value === undefined ? [] : [[title, asText(value)]];
+  const sections = [
     ...sent("unit", "prompt"),
-    ...attempts.flatMap(({ error }): [string, string][] => (error ? [["error", error.message]] : [])),
-    ...(result === undefined ? [] : [[isReused ? "reused result" : "result", asText(result)] as [string, string]]),
-    ...(diff ? [["diff", diff] as [string, string]] : []),
+    ...optional("child run", child),
+    ...questions.flatMap(({ question, answer }) => [...optional("question", question), ...optional("answer", answer)]),
+    ...attempts.flatMap(errorSections),
+    ...optional(isReused ? "reused result" : "result", result),
+    ...optional("diff", diff || undefined),
     ...sent("judge", "prompt of the judge"),
-    ...verdicts.map(verdictText),
+    ...verdicts.map(verdictSection),
   ];
+  return sections.length > 0 ? sections : [[attempts.at(-1)?.status ?? "pending", ""]];
 }
 
 export async function tries(context: Context, first: string, second: string | undefined): Promise<number> {

@@ -2,20 +2,14 @@ import type { LandingView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
 import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
-import { findPlace, type Place } from "../place.ts";
+import { findPlace } from "../place.ts";
 import { failureLines } from "../render/errors.ts";
 import { nextLines } from "../render/run.ts";
 import { restoredLines, tellWaits } from "../restored.ts";
 import { bold, dim, type Line, toned } from "../text.ts";
 
-/** No run's id has the marks of a unit's name. */
-async function findUnit({ app }: Context, prefix: string | undefined, unit: string | undefined): Promise<Place> {
-  const isUnit = unit === undefined && /[[#]/.test(prefix ?? "");
-  return isUnit ? { id: await app.find(), step: prefix } : findPlace(app, prefix, unit);
-}
-
 export async function diff(context: Context, prefix: string | undefined, name: string | undefined): Promise<number> {
-  const { id, step } = await findUnit(context, prefix, name);
+  const { id, step } = await findPlace(context.app, prefix, name);
   const works = await context.app.worktrees.diff(id, step);
   if (context.json) printJson(context, works);
   else if (works.length === 0) context.err.print([[`Run ${id} has no recorded changes to show.`]]);
@@ -46,7 +40,7 @@ export async function rewind(
   const isLast = undo && prefix === undefined;
   const { id, step } = isLast
     ? { id: await app.lastRewound(), step: undefined }
-    : await findUnit(context, prefix, name);
+    : await findPlace(context.app, prefix, name);
   if (undo && step !== undefined)
     throw new PawlError("USAGE", "--undo takes no step", { hint: `Use: pawl rewind ${id} --undo` });
   const rewound = await app.rewind(id, { step, undo, ...tellWaits(context) });
@@ -79,7 +73,7 @@ export async function land(
   options: { force?: true; skip?: true },
 ): Promise<number> {
   const { app, out, err } = context;
-  const { id, step } = await findUnit(context, prefix, name);
+  const { id, step } = await findPlace(context.app, prefix, name);
   if (step === undefined && (options.force || options.skip)) {
     throw new PawlError("USAGE", `--${options.force ? "force" : "skip"} needs the name of a unit or a step`, {
       hint: `\`pawl land ${id}\` names those that cannot land.`,

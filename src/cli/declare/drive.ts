@@ -53,11 +53,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
   declare("resume", "Continue a run that stopped short", "resume", "resume 4f2a --max-tokens 5000000")
     .argument("[run]", LATEST)
     .option("-m, --message <hint>", "a hint for the next attempt")
-    .option(
-      "--allow <command>",
-      "let an agent that was refused go on, and run this; repeatable",
-      (command, all: string[] = []) => [...all, command],
-    )
+    .option("--allow <command>", "let an agent that was refused go on, and run this; repeatable", repeated)
     .option("--max-units <n>", "raise the budget of units", positiveInteger)
     .option("--max-tokens <n>", "raise the budget of tokens", positiveInteger)
     .option("--max-cost-usd <dollars>", "raise the budget of cost", positiveNumber)

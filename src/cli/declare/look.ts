@@ -3,6 +3,8 @@ import { RUN_STATUSES } from "../../views/statuses.ts";
 import type { Context } from "../context.ts";
 import { type Declare, type Finish, LATEST, positiveInteger, STEP } from "./shared.ts";
 
+const UNIT_PATH = "a step, an item, a round or a try, such as fix, review[2], fix@1 or deploy/upload";
+
 const looking = (): Promise<typeof import("../commands/look.ts")> => import("../commands/look.ts");
 
 export function declareLooking(declare: Declare, finish: Finish, context: Context): void {
@@ -17,9 +19,9 @@ export function declareLooking(declare: Declare, finish: Finish, context: Contex
     .addOption(new Option("--status <status>", "only runs with this status").choices(RUN_STATUSES))
     .action(async (options) => finish((await looking()).list(context, options)));
 
-  declare("logs", "Print what a run's units printed", "logs -f", "logs review", "logs 4f2a review")
+  declare("logs", "Print what a run's units printed", "logs -f", "logs review", "logs 4f2a 'review[2]'")
     .argument("[run]", LATEST)
-    .argument("[step]", STEP)
+    .argument("[step]", UNIT_PATH)
     .option("-f, --follow", "keep printing until the run stops")
     .action(async (run, step, options) => finish((await looking()).logs(context, run, step, options)));
 
@@ -30,7 +32,7 @@ export function declareLooking(declare: Declare, finish: Finish, context: Contex
     "tries 4f2a 'review[2]'",
   )
     .argument("<run>", "a run's id or a prefix of it. Leave it out for this project's latest run")
-    .argument("[unit]", "a step, an item or a round, such as fix, review[2] or deploy/upload")
+    .argument("[unit]", UNIT_PATH)
     .usage("[options] [run] <unit>")
     .action(async (run, unit) => finish((await import("../commands/tries.ts")).tries(context, run, unit)));
 

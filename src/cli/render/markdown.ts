@@ -26,8 +26,8 @@ function notesOn({ items, try: tries, round, reused }: StepView): string {
 /** The children of a map are left out, since there may be thousands. */
 function rowsOf(steps: StepView[], above = ""): string[] {
   return steps.flatMap((step) => {
-    const { id, status, startedAt, endedAt, items, children = [] } = step;
-    const time = startedAt && endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : "";
+    const { id, status, startedAt, endedAt, stoppedMs = 0, items, children = [] } = step;
+    const time = startedAt && endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt) - stoppedMs) : "";
     const row = `| ${plain(above + id)} | ${paint([mark(status)], false)} ${status} | ${time} | ${notesOn(step)} |`;
     return [row, ...rowsOf(items ? [] : (children.at(-1)?.steps ?? []), `${above}${id}/`)];
   });

@@ -60,7 +60,7 @@ function engineText({ name, model }: Choice): string {
 function unitFacts(unit: Unit): string[] {
   const facts = [];
   if (unit.kind === "command") facts.push(`run ${commandText(unit.command)}`);
-  else if (unit.kind === "child") facts.push(`uses ${unit.ref}`);
+  else if (unit.kind === "child") facts.push(unit.plan.group ? "group" : `uses ${unit.ref}`);
   else facts.push(`prompt ${[...new Set([unit.engine].flat().map(engineText))].join(", ")}`);
   const { timeoutMs } =
     unit.kind === "command" ? unit.command : unit.kind === "child" ? unit : ([unit.engine].flat()[0] ?? {});
@@ -84,6 +84,7 @@ function workFacts(step: Work): string[] {
   if (step.kind === "map") {
     const over = "from" in step.over ? step.over.from : JSON.stringify(step.over.value);
     facts.unshift(`map over ${over}, ${step.concurrency} at a time, then ${step.reducer.kind}`);
+    if (step.graph?.needs) facts.push(`each item after the items in its ${step.graph.needs}`);
     if (step.queue) facts.push(`on the workers of queue ${step.queue}`);
   } else if (step.repeat)
     facts.push(
@@ -99,6 +100,7 @@ function workFacts(step: Work): string[] {
     const tries = maxLoops === 1 ? "1 try" : `${maxLoops} tries`;
     facts.push(`gate${each ? " on each item" : ""}, ${tries}: ${checks.join(", then ") || "its schema"}`);
   }
+  if (step.cleanup) facts.push(`cleanup ${commandText(step.cleanup)}`);
   return facts;
 }
 
@@ -126,11 +128,16 @@ export function childOf(step: Step): Plan | undefined {
   return "unit" in step && step.unit.kind === "child" ? step.unit.plan : undefined;
 }
 
+function conditionText({ input, among, isNegated }: NonNullable<Step["condition"]>): string {
+  return among ? `${input} is ${isNegated ? "not " : ""}${among.map(asText).join(" or ")}` : input;
+}
+
 function stepLines({ steps }: Plan, margin: string): Line[] {
   const width = Math.max(...steps.map(({ id }) => id.length)) + 2;
   const under = margin + " ".repeat(width);
   return steps.flatMap((step) => {
     const [main = "", ...facts] = stepFacts(step);
+    if (step.condition) facts.push(`when ${conditionText(step.condition)}`);
     if (step.if) facts.push(`runs last, ${step.if === "always" ? "always" : "if the run failed"}`);
     if (step.after) facts.push(step.after.length > 0 ? `after ${step.after.join(", ")}` : "starts at once");
     if (step.inputs.length > 0) facts.push(`reads ${step.inputs.join(", ")}`);

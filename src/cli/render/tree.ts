@@ -33,6 +33,7 @@ const UNIT_WEIGHT = 5;
 const FAILURE_WEIGHT = 3;
 /** How many units, failed items or children are listed under one step. */
 const LISTED = 10;
+const INDENT = "  ";
 const WIDEST_ID = 24;
 const SHORTEST_ITEM = 16;
 
@@ -89,10 +90,9 @@ function shortItem(item: string, { columns }: Scene): string {
   return `${characters.slice(0, head).join("")}…${characters.slice(head + 1 - room).join("")}`;
 }
 
-function childName({ item, workflow, id }: RunView, scene: Scene): Line {
-  return item === undefined
-    ? [` ${workflow}`, dim(` · ${id}`)]
-    : [` ${shortItem(item, scene)}`, dim(` · ${workflow} · ${id}`)];
+function childName({ item, workflow, round, try: number, id }: RunView, scene: Scene): Line {
+  const facts = [item !== undefined && workflow, round && `round ${round}`, number && `try ${number}`, id];
+  return [` ${item === undefined ? workflow : shortItem(item, scene)}`, dim(` · ${facts.filter(Boolean).join(" · ")}`)];
 }
 
 function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
@@ -131,17 +131,21 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
 }
 
 /** A run's steps, each with its bar, its units in flight, its failed items and its children. */
-export function treeRows(run: RunView, scene: Scene, margin = "  "): Row[] {
+export function treeRows(run: RunView, scene: Scene, margin = INDENT): Row[] {
+  const isRoot = margin === INDENT;
   const idWidth = run.steps.reduce((width, { id }) => Math.max(width, Math.min(WIDEST_ID, id.length)), 0);
   const rows = run.steps.flatMap((step) => {
     const { status, items } = step;
     const id = ` ${step.id.padEnd(idWidth)}  `;
+    // The error that stopped the root run is printed below the tree, and items and children show their own.
+    const isExplained = (isRoot && step.error?.code === run.error?.code) || step.failures || step.children;
+    const reason = status === "failed" && !isExplained && step.error?.message;
     const line = [
       margin,
       sign(status, scene),
       status === "pending" || status === "skipped" ? dim(id) : id,
       ...(items ? bar(items, status, scene.columns) : []),
-      dim(notes(step, scene.now).join(" · ")),
+      dim([...notes(step, scene.now), ...(reason ? [reason] : [])].join(" · ")),
     ];
     // No row is shown without the step that it belongs to.
     const weight = WEIGHTS[status];

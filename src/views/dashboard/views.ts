@@ -198,7 +198,8 @@ export interface Crumb {
   child: string;
 }
 
-export interface TryDetail extends Omit<TryView, "prompts" | "result" | "span"> {
+export interface TryDetail extends Omit<TryView, "prompts" | "questions" | "result" | "span"> {
+  questions?: { question: string; answer?: Excerpt }[];
   prompts: ({ to: "unit" | "judge" } & Excerpt)[];
   result?: Excerpt;
   hasDiff: boolean;

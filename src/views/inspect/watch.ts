@@ -62,7 +62,7 @@ export class Watch implements RunWatch {
     const status = runStatus(row, steps, hasQueuedItems);
     const { summary, failure } = await summarize(records, run, usage, this.#outputs);
     const view: RunView = {
-      ...{ ...summary, status, tolerated: countTolerated(state, status), unserved, item: watched.item, steps },
+      ...{ ...summary, status, tolerated: countTolerated(state, status), unserved, ...watched.startedBy, steps },
       stepsLeftOut: state.leftOut.steps + state.leftOut.items || undefined,
       next: null,
     };

@@ -1,4 +1,5 @@
 import type { Json } from "../../base/json.ts";
+import { parseName } from "../../flow/names.ts";
 import { type Failure, isStopped, type Records, type Run, type Usage } from "../../kernel/index.ts";
 import { timeView, withinItem } from "../format.ts";
 import type { Listener } from "../model/listener.ts";
@@ -82,8 +83,12 @@ export class WatchedRun {
     return this.#place.child?.queue !== undefined;
   }
 
-  get item(): string | undefined {
-    return this.isQueuedItem ? undefined : this.#place.child?.item;
+  /** The item, the round and the try of its parent's step that started it. */
+  get startedBy(): Pick<RunView, "item" | "round" | "try"> {
+    const { child } = this.#place;
+    if (!child || this.isQueuedItem) return {};
+    const unit = child.unit === child.step ? undefined : parseName(child.unit);
+    return { item: child.item, round: unit?.round, try: unit?.try };
   }
 
   /** A child that has stopped goes on only once its parent waits for it again. */

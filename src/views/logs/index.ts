@@ -1,4 +1,5 @@
 import { childPlan } from "../../flow/input.ts";
+import { parseName } from "../../flow/names.ts";
 import { isStopped } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { changes } from "../changes.ts";
@@ -11,7 +12,7 @@ import { RunLog } from "./run-log.ts";
 const POLL_MS = 100;
 
 export interface LogOptions {
-  /** A step's id, or a path such as `deploy/upload`. */
+  /** A step, an item, a round or a try, or a path of those such as `deploy[2]/upload`. */
   step?: string;
   follow: boolean;
   signal?: AbortSignal;
@@ -19,7 +20,8 @@ export interface LogOptions {
 
 function checkPath(id: string, plan: Plan, path: string[]): void {
   let within: Plan | undefined = plan;
-  for (const each of path) {
+  for (const name of path) {
+    const each = parseName(name)?.step ?? name;
     const ids: string[] = within?.steps.map((known) => known.id) ?? [];
     if (!within || !ids.includes(each)) throw unknownStep(id, path.join("/"), ids);
     within = childPlan(within, each);

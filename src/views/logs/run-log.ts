@@ -3,6 +3,7 @@ import { childPlan } from "../../flow/input.ts";
 import { formatName, laneOf, type UnitId } from "../../flow/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { withinItem } from "../format.ts";
+import { isNamedBy } from "../model/history.ts";
 import type { Listener, StepEvent } from "../model/listener.ts";
 import { RunReader } from "../model/reader.ts";
 import { type Attempt, isExecution } from "../model/state.ts";
@@ -20,6 +21,7 @@ interface OpenAttempt {
   printed: boolean;
 }
 
+type Above = Position & Pick<LogEntry, "parents">;
 type Only = (attempt: Attempt) => boolean;
 
 type Piece = Pick<Text, "stream"> & { seq: number };
@@ -36,7 +38,7 @@ export class RunLog {
   readonly #id: string;
   readonly #plan: Plan | undefined;
   /** Of the step that started this run. */
-  readonly #above: Position;
+  readonly #above: Above;
   readonly #wanted: string[];
   /** Narrows the wanted step to some of its units, so that the files of a map's other items are never opened. */
   readonly #only: Only | undefined;
@@ -50,7 +52,7 @@ export class RunLog {
   readonly #told: Told[] = [];
   #reader: RunReader | undefined;
 
-  constructor(source: RunSource, id: string, plan: Plan | undefined, above: Position, wanted: string[], only?: Only) {
+  constructor(source: RunSource, id: string, plan: Plan | undefined, above: Above, wanted: string[], only?: Only) {
     this.#source = source;
     this.#id = id;
     this.#plan = plan;
@@ -77,9 +79,8 @@ export class RunLog {
 
   #listener(): Listener {
     const tell = (attempt: Attempt, event: StepEvent | undefined, isEnd: boolean): void => {
-      const step = this.#stepOf(attempt);
       const hasLog = attempt.child !== undefined || (isExecution(attempt) && this.#wanted.length <= 1);
-      if (event && hasLog && (this.#wanted[0] ?? step) === step && this.#only?.(attempt) !== false)
+      if (event && hasLog && this.#isWanted(attempt) && this.#only?.(attempt) !== false)
         this.#told.push({ attempt, event, isEnd });
     };
     return {
@@ -89,6 +90,11 @@ export class RunLog {
         if (note.type === "output") this.#told.push({ unit: note.unit, piece: { stream: note.stream, seq } });
       },
     };
+  }
+
+  #isWanted({ name, unit }: Attempt): boolean {
+    const [wanted] = this.#wanted;
+    return wanted === undefined || (this.#plan ? isNamedBy(wanted, unit) : wanted === name);
   }
 
   /** In code an item is a step of its own. */
@@ -136,8 +142,9 @@ export class RunLog {
     return asText((await this.#source.kernel.value(this.#id, seq)) as Json);
   }
 
-  #positionOf(step: string, item?: string): Position {
-    return { path: [...this.#above.path, step], within: withinItem(this.#above.within, item) };
+  #positionOf(step: string, item?: string): Above {
+    const { path, within, parents } = this.#above;
+    return { path: [...path, step], within: withinItem(within, item), parents };
   }
 
   async *#ofChild(attempt: Attempt, isEnd: boolean): AsyncGenerator<LogEntry> {
@@ -155,7 +162,9 @@ export class RunLog {
       return new RunLog(this.#source, id, this.#plan, this.#above, this.#wanted);
     const step = this.#stepOf(attempt);
     const plan = this.#plan ? childPlan(this.#plan, step) : await this.#source.planIfAny(id);
-    return new RunLog(this.#source, id, plan, this.#positionOf(step, attempt.item), this.#wanted.slice(1));
+    const parent = formatName({ step, round: attempt.unit.round, try: attempt.unit.try });
+    const above = { ...this.#positionOf(step, attempt.item), parents: [...(this.#above.parents ?? []), parent] };
+    return new RunLog(this.#source, id, plan, above, this.#wanted.slice(1));
   }
 
   #isOnEngine({ step: id, role }: UnitId): boolean {

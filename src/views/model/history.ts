@@ -87,6 +87,12 @@ export function laneName({ step, round, index }: UnitId): string {
   return formatName({ step, round, index });
 }
 
+/** Whether a name that a user typed, such as `fix`, `review[2]` or `fix@1`, covers this unit. */
+export function isNamedBy(name: string, unit: UnitId): boolean {
+  const { step, round = unit.round, index = unit.index, try: number = unit.try } = parseName(name) ?? {};
+  return step === unit.step && round === unit.round && index === unit.index && (number ?? 1) === (unit.try ?? 1);
+}
+
 export function notesOf<Type extends Note["type"]>(lane: Lane | undefined, type: Type): Told<Type>[] {
   return (lane?.notes?.filter((note) => note.type === type) ?? []) as Told<Type>[];
 }

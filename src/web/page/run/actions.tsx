@@ -42,7 +42,7 @@ export function Actions({ run }: { run: LiveRun }): JSX.Element {
       )}
       {open?.label === "Signal" && <Signal head={open.head} onClose={onClose} />}
       {open?.label === "Resume" && <Resume head={open.head} onClose={onClose} />}
-      {open?.label === "Rerun" && <Rerun head={open.head} onClose={onClose} />}
+      {open?.label === "Rerun" && <Rerun run={run} onClose={onClose} />}
       {open?.label === "Rewind" && <Rewind run={run} onClose={onClose} />}
       {open?.label === "Cancel" && <Cancel head={open.head} onClose={onClose} />}
     </div>

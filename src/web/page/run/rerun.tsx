@@ -4,6 +4,7 @@ import type { RunHead } from "../../../app/index.ts";
 import { call } from "../lib/api.ts";
 import { isGoing } from "../lib/format.ts";
 import { useQuery } from "../lib/hooks.ts";
+import type { LiveRun } from "../lib/live.ts";
 import { go, link } from "../lib/route.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Loaded } from "../parts/states.tsx";
@@ -17,11 +18,11 @@ export function canRerun({ isCode, parent, status }: RunHead): boolean {
 
 /** A rerun starts only if its preview is still true. Otherwise it is refused, and the preview is made again. */
 export function Rerun({
-  head,
+  run: { head, steps: known },
   from: first = "",
   onClose,
 }: {
-  head: RunHead;
+  run: LiveRun;
   from?: string;
   onClose(): void;
 }): JSX.Element {
@@ -29,7 +30,8 @@ export function Rerun({
   const [refusals, setRefusals] = useState(0);
   const input = { run: head.id, from: from || undefined };
   const preview = useQuery("rerunSteps", input, { version: refusals });
-  const choices = useRef<string[]>([]);
+  // A refused preview has no choices, and may ask for one, so the list starts with the steps of this run.
+  const choices = useRef([...known.keys()]);
   choices.current = preview.data?.choices ?? choices.current;
   const run = async (): Promise<{ title: string; page: string }> => {
     const started = await call("rerun", { ...input, shown: preview.data?.digest ?? "" });

@@ -149,7 +149,7 @@ function ChildSection({ run, step, child }: { run: string; step: StepCard; child
       <summary data-row>
         <StatusIcon status={child.status} />
         <h3>{step.id}</h3>
-        <span class="soft grow">child run of {child.workflow}</span>
+        <span class="soft grow">{facts("child run", child.workflow !== step.id && child.workflow)}</span>
         <ChevronRight class="chevron" />
       </summary>
       {isOpen && <Child key={shown} id={shown} />}

@@ -97,7 +97,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
           Diff: hasDiff && (() => <UnitDiff run={id} unit={unit} status={status} />),
         }}
       />
-      {dialog === "rerun" && <Rerun head={head} from={step} onClose={close} />}
+      {dialog === "rerun" && <Rerun run={run} from={step} onClose={close} />}
       {dialog === "rewind" && <Rewind run={run} to={step} onClose={close} />}
     </>
   );

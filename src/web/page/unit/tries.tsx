@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { AttemptView, StepStatus, TryDetail, UnitDetail, VerdictView } from "../../../app/index.ts";
 import { duration, facts, moment, spend } from "../lib/format.ts";
 import { useNow } from "../lib/hooks.ts";
+import { link } from "../lib/route.ts";
 import { StatusIcon } from "../parts/status.tsx";
 import { Text } from "../parts/text.tsx";
 import { UnitDiff } from "./diff.tsx";
@@ -38,8 +39,19 @@ export function Tries({
             Try {index + 1} <code class="faint">{each.name}</code>
           </h3>
           {each.isReused && <p class="soft">Its result was reused from an earlier run, which has its prompt.</p>}
+          {each.child && <a href={link(["runs", each.child])}>Open this try's child run</a>}
           <Verdicts verdicts={each.verdicts} />
           <Prompts prompts={each.prompts} to="unit" title="Prompt" />
+          {each.questions?.map(({ question, answer }, at) => (
+            <Part key={at} title="Question and answer">
+              {() => (
+                <>
+                  <Text text={question} />
+                  {answer && <Text {...answer} />}
+                </>
+              )}
+            </Part>
+          ))}
           {each.result && (
             <Part title="Result">{() => <Text {...(each.result as Required<TryDetail>["result"])} />}</Part>
           )}
