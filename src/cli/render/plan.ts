@@ -135,6 +135,10 @@ export function childOf(step: Step): Plan | undefined {
   return "unit" in step && step.unit.kind === "child" ? step.unit.plan : undefined;
 }
 
+function conditionText({ input, among, isNegated }: NonNullable<Step["condition"]>): string {
+  return among ? `${input} is ${isNegated ? "not " : ""}${among.map(asText).join(" or ")}` : input;
+}
+
 function stepLines({ steps }: Plan, margin: string): Line[] {
   const width = Math.max(...steps.map(({ id }) => id.length)) + 2;
   const under = margin + " ".repeat(width);
