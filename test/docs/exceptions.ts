@@ -5,12 +5,17 @@ import { expect } from "vitest";
 import { type Sandbox, workflow } from "../support/pawl.ts";
 import { sectionOf, spansOf } from "./manual.ts";
 
+const NEEDS_FORGE = "It needs an agent, the sandbox and a forge. test/agents runs these workflows.";
+
 /** Why each is not run. Their `pawl` command lines are still parsed. */
 export const NOT_RUN: Record<string, string> = {
   "README.md: npm ci && dist/pawl.cjs run examples/repo-health.md":
     "It downloads packages, starts these tests, and changes the global npm folder. test/examples runs the example.",
-  "README.md: pawl run workflows/fix-issue --issue 7":
-    "They need an agent, the sandbox and a forge. test/agents runs them.",
+  "README.md: $ pawl run workflows/fix-issue --issue 7": "It is one frame of the live view.",
+  "README.md: pawl run workflows/fix-issue --issue 7": NEEDS_FORGE,
+  "docs/guides/fix-an-issue.md: gh auth status": NEEDS_FORGE,
+  "docs/guides/fix-an-issue.md: pawl run workflows/fix-issue --issue 7": NEEDS_FORGE,
+  "docs/guides/fix-an-issue.md: pawl diff": NEEDS_FORGE,
   "docs/start.md: npm ci": "It downloads packages, and changes the global npm folder.",
   "docs/library.md: pawl embeddings enable": "It downloads a model. The project `model` runs these commands.",
   "docs/github.md: version: 4": "It needs an agent and a forge. test/agents/fix-issue.test.ts enables it.",
@@ -22,23 +27,18 @@ export const NOT_RUN: Record<string, string> = {
   "docs/performance.md: npm run evaluate -- <folder>": "Its data is not part of Pawl.",
 };
 
+/** The file is saved outside the project, so that its settings never take effect. */
+async function checkConfiguration(text: string, box: Sandbox) {
+  box.write({ "../other/pawl.yaml": text });
+  expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
+}
+
 /** Data that is held against the product in a way of its own. */
 export const CHECKED: Record<string, (text: string, box: Sandbox) => Promise<void>> = {
-  async "docs/sandbox.md: sandbox:"(text, box) {
-    box.write({ "../other/pawl.yaml": text });
-    expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
-  },
-
-  // Its engines are elsewhere, so it is never in force.
-  async "docs/agents.md: engines:"(text, box) {
-    box.write({ "../other/pawl.yaml": text });
-    expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
-  },
-
-  async "docs/automation.md: notify:"(text, box) {
-    box.write({ "../other/pawl.yaml": text });
-    expect((await box.json("check", "../other/pawl.yaml")).files).toMatchObject([{ errors: [], warnings: [] }]);
-  },
+  "docs/sandbox.md: sandbox:": checkConfiguration,
+  "docs/agents.md: engines:": checkConfiguration,
+  "docs/automation.md: notify:": checkConfiguration,
+  "docs/guides/overnight.md: notify:": checkConfiguration,
 
   async 'docs/agents.md: { "reasoning": "Only a full list is tested.", "complete": false, "missing": ["a test for the empty list"], "feedback": "Add that test." }'(
     text,

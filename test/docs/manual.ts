@@ -15,7 +15,7 @@ export interface Block {
 
 const FENCE = /^ *```(\w*)\n(.*?)^ *```$/gms;
 
-const docs = readdirSync(join(checkout, "docs")).filter((name) => name.endsWith(".md"));
+const docs = (readdirSync(join(checkout, "docs"), { recursive: true }) as string[]).filter((name) => name.endsWith(".md"));
 export const PAGES = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", ...docs.map((name) => `docs/${name}`)];
 
 export const textOf = (page: string) => readFileSync(join(checkout, page), "utf8");

@@ -32,7 +32,7 @@ test("the README links to every page", () => {
 
 test("every page that the code, the skills and the examples name exists", () => {
   const files = ["src", "skills", "examples"].flatMap((folder) => filesIn(folder, /\.(tsx?|md|yml)$/));
-  const named = files.flatMap((file) => textOf(file).match(/\bdocs\/\w+\.md(#[\w-]+)?/g) ?? []);
+  const named = files.flatMap((file) => textOf(file).match(/\bdocs\/[\w/-]+\.md(#[\w-]+)?/g) ?? []);
   expect(named.filter((link) => !leadsSomewhere(link))).toEqual([]);
 });
 

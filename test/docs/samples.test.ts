@@ -9,6 +9,8 @@ const OUTCOMES: Record<string, (project: Project, printed: string) => void> = {
   "docs/start.md": (_, printed) => expect(printed).toContain("interrupted"),
   "docs/format.md": ({ box }) => expect(box.read("queue.txt")).toBe(""),
   "docs/library.md": (_, printed) => expect(printed).toContain("+Run the tests."),
+  "docs/guides/application.md": ({ site }) => expect(site.paths).toEqual(["/replies"]),
+  "docs/guides/edit-and-rerun.md": ({ box }) => expect(box.read("report.txt")).toBe("Draft\nSigned by finance\n"),
   "docs/dashboard.md": ({ site }) => expect(site.paths).toContain("/v1/traces"),
 };
 
