@@ -1,4 +1,5 @@
 // What a worker is told of how it is run: that nobody is watching, what it may do, and how it may end.
+import { TRAITS } from "../plan/platforms.ts";
 import type { PromptRequest } from "../process/unit.ts";
 
 type Request = Partial<PromptRequest>;
@@ -18,22 +19,25 @@ function listed(words: string[]): string {
   return words.map((word) => JSON.stringify(word)).join(", ");
 }
 
-function aboutSandbox({ sandbox = {}, readonly }: Request): string[] {
+function aboutSandbox({ sandbox = {}, readonly, artifacts }: Request): string[] {
   const { network = [], write = [] } = sandbox;
   const more = Array.isArray(network) && network.length > 0 ? `, and ${listed(network)}` : "";
   const hosts = { none: "no host", open: "any host but this machine" }[String(network)];
-  const writable = `${readonly ? "" : "your folder and "}$TMPDIR${write.length > 0 ? `, and ${listed(write)}` : ""}`;
+  const writable = [!readonly && "your folder", "$TMPDIR", artifacts, listed(write)].filter(Boolean).join(", ");
   return [
     readonly
       ? "You are in a sandbox where your folder is read-only. You may run any command that reads, such as `git diff`."
       : "You are in a sandbox, and may run any command: install packages, run tests, start servers, use git.",
-    `You can write only to ${writable}. The user's credentials are hidden.`,
+    ...(readonly
+      ? []
+      : ["Commits on the current branch and new branches are kept. Tags, stashes and git settings are not."]),
+    `You can write only to: ${writable}. The user's credentials are hidden.`,
     `Through the proxy in $HTTPS_PROXY you can reach ${hosts ?? `the usual package registries and code hosts${more}`}.`,
   ];
 }
 
 function aboutList({ engine, allow = [], tools = [], checks = {} }: Request): string[] {
-  if (engine?.kind === "agent" && engine.platform === "codex")
+  if (engine?.kind === "agent" && !TRAITS[engine.platform].lists.commands)
     return ["You may edit files in your folder and run commands there, with no network and no changes to git."];
   const commands = [...allow, checks.command ?? [], checks.until ?? []].flat();
   return [

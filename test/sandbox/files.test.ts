@@ -37,6 +37,13 @@ test("credentials and Pawl's state are hidden, and `read`, `write` and `env` wid
   expect([box.lines("seen"), box.read("../out/file")]).toEqual([["aws", "fund=false", "plain", TOKEN], "out\n"]);
 });
 
+test("a unit cannot move the secrets to where its gate would see them", async () => {
+  const box = await repository({ ".pawl/secrets/deploy": TOKEN });
+  const gate = { run: "cat moved/secrets/* > seen || true" };
+  expect((await inside(box, "touch .pawl/note; mv .pawl moved || true", { gate })).status).toBe("completed");
+  expect([box.read("seen"), box.read(".pawl/secrets/deploy")]).toEqual(["", TOKEN]);
+});
+
 test("a link that a unit makes carries no right to another place", async () => {
   const box = await repository({ "../home/.ssh/id": TOKEN });
   await inside(box, "ln -s ~ out; ln -s ~/.ssh keys");

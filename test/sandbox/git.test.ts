@@ -10,11 +10,15 @@ test("commits, the index and new branches come back, and the stash and other bra
   const box = await repository();
   await sh(box, "git branch other; echo stashed > a.txt; git stash -q; git config commit.gpgsign true");
   const script = `git config core.editor vi; echo b > b.txt; git add b.txt; git commit -qm second; git branch made
-    git stash clear; git branch -qD other; echo c > c.txt; git add c.txt; git rm -q a.txt; ${log}`;
+    git stash clear; git branch -qD other; echo c > c.txt; git add c.txt; git rm -q a.txt
+    git tag v1; echo d > d.txt; git add -N d.txt; ${log}`;
 
-  expect((await inside(box, script)).output).toBe("second\nstart");
+  expect(await inside(box, script)).toMatchObject({
+    output: "second\nstart",
+    stderr: expect.stringContaining("are gone: v1"),
+  });
 
-  expect(await sh(box, `${log}; git status --porcelain`)).toBe("second\nstart\nD  a.txt\nA  c.txt");
+  expect(await sh(box, `${log}; git status --porcelain`)).toBe("second\nstart\nD  a.txt\nA  c.txt\n?? d.txt");
   expect(await sh(box, "git branch --format='%(refname:short)'; git stash list | wc -l")).toBe("made\nmain\nother\n1");
   expect(await sh(box, "git fsck --strict --no-dangling; git show :c.txt; git config core.editor || true")).toBe("c");
 });

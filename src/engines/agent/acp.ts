@@ -14,6 +14,7 @@ const KNOWN = { claude, codex, opencode, gemini };
 /** The protocol needs a client for as long as the agent works, so the supervisor runs one: it outlives the engine. */
 export const acp: Adapter = {
   title: "The agent",
+  enforcesListed: true,
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 

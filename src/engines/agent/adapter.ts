@@ -101,6 +101,11 @@ export interface Adapter {
   uses?(setting: string, value: unknown): boolean;
   /** What it needs in the sandbox. Without this it has no host, key or folder of its own. */
   needs?(task: AgentTask): Needs;
+  /**
+   * Set this if `launch` enforces the permissions `listed`: a unit runs only the commands in `role.allow`, and a judge or
+   * a read-only unit only reads. Without it, Pawl starts the agent only in the sandbox or with `permissions: full`.
+   */
+  enforcesListed?: true;
   /** Why it cannot start. */
   refusal?(task: AgentTask): string | undefined;
   /** The process for one message. */

@@ -39,6 +39,7 @@ const CLOUDS = {
 
 export const claude: Adapter = {
   title: "Claude Code",
+  enforcesListed: true,
   signIn: {
     how: "run `claude auth login`",
     variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],

@@ -25,6 +25,7 @@ function homeIn(env: Record<string, string>): string {
 
 export const codex: Adapter = {
   title: "Codex",
+  enforcesListed: true,
   signIn: { how: "run `codex login`", variables: ["CODEX_API_KEY"] },
   retries: 2,
   uses: (setting) => setting === "reasoning_effort",

@@ -50,6 +50,7 @@ const REPLY_PIECES = { where: { type: "message", role: "assistant" }, member: "c
 
 export const gemini: Adapter = {
   title: "Gemini CLI",
+  enforcesListed: true,
   signIn: { how: "run `gemini` and sign in", variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
   retries: 2,
   owns: (line) => "type" in line && "timestamp" in line && !("uuid" in line) && !("sessionID" in line),

@@ -15,7 +15,7 @@ import { conclude } from "./conclude.ts";
 import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
 import { Listening } from "./listening.ts";
 import { Meter } from "./meter.ts";
-import { rightsOf, unfitCommand } from "./rights.ts";
+import { permissionProblem, rightsOf } from "./rights.ts";
 import { keepThread, type Thread, threadFor } from "./thread.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -51,7 +51,7 @@ export function agentConversation(
       return path;
     },
   };
-  const refusal = unfitCommand(adapter, role) ?? adapter.refusal?.(given);
+  const refusal = permissionProblem(adapter, given) ?? adapter.refusal?.(given);
   if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
   const { sandbox, idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS } = request;
   const confinement =

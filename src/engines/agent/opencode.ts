@@ -25,6 +25,7 @@ const QUICK_INSTALL = { npm_config_fetch_retries: "0", npm_config_fetch_timeout:
 
 export const opencode: Adapter = {
   title: "OpenCode",
+  enforcesListed: true,
   signIn: { how: "run `opencode auth login`", variables: [] },
   retries: 3,
   uses: (setting) => setting === "reasoning_effort",

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { commandOf, isPlainCommand } from "../../plan/command-text.ts";
 import type { EngineRequest, PromptRequest } from "../../process/unit.ts";
-import type { Role } from "../conversation.ts";
+import { onlyReads, type Role } from "../conversation.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 
 /** No agent reads a rule with one of these as a plain command. */
@@ -14,7 +14,15 @@ const INTERPRETERS: Record<string, string[]> = {
   mjs: ["node"],
 };
 
-export function unfitCommand({ title }: Adapter, role: Role): string | undefined {
+/** Why this agent cannot be held to the task's permissions. */
+export function permissionProblem(
+  { title, enforcesListed }: Adapter,
+  { role, permissions }: AgentTask,
+): string | undefined {
+  if (permissions === "listed" && !enforcesListed) {
+    const otherwise = onlyReads(role) ? "use another engine" : "set `permissions: full`";
+    return `${title} cannot restrict its own tools, and is not in the sandbox. Run it in the sandbox (see \`pawl doctor\`), or ${otherwise}. Then use \`pawl rerun\`.`;
+  }
   const unfit = role.kind === "unit" ? role.allow.find((entry) => !isPlainCommand(entry)) : undefined;
   const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
   return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;

@@ -1,6 +1,6 @@
 // The file system that a sandbox sees on Linux: the machine's own, read-only, with these mounts over it.
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { withoutCredentials } from "../credentials.ts";
 import { isWithin, realPathOf, textIn } from "../paths.ts";
@@ -88,6 +88,17 @@ function isSeenAsItIs(mounts: Mount[], path: string): boolean {
   return !mount || ("from" in mount && mount.from === mount.at);
 }
 
+/**
+ * Mounts each writable folder above a hidden path on itself, because a mount point cannot be renamed. Otherwise a unit
+ * could rename `.pawl`, and the next sandbox would show the secrets under their new path.
+ */
+function pinParents(mounts: Mount[], hidden: string): Mount[] {
+  const parent = dirname(hidden);
+  const mount = coveringMount(mounts, parent);
+  if (mount?.kind !== "write" || mount.from !== mount.at || mount.at === parent) return [];
+  return [{ kind: "write", at: parent, from: parent }, ...pinParents(mounts, parent)];
+}
+
 /** `scratch` is a folder that goes with the sandbox, and `git` the mounts of its private git folder. */
 export function planMounts(policy: Policy, workspace: string, scratch: string, git: Mount[]): Mount[] {
   const nothing = join(scratch, "nothing");
@@ -108,7 +119,7 @@ export function planMounts(policy: Policy, workspace: string, scratch: string, g
   mounts.push(...bound("write", write));
   const granted = existing([...policy.read, ...write, workspace]);
   const isHidable = (path: string): boolean => !granted.includes(path) && isSeenAsItIs(mounts, path);
-  for (const at of existing(policy.hide).sort()) if (isHidable(at)) mounts.push(hiding(at));
+  for (const at of existing(policy.hide).sort()) if (isHidable(at)) mounts.push(...pinParents(mounts, at), hiding(at));
   mounts.push(...scrubbed(existing(policy.scrub).filter(isHidable), scratch));
   mounts.push(...policy.homes.flatMap((home, index) => homeMounts(home, join(scratch, `home-${index}`))));
   for (const at of existing(policy.read).sort()) {

@@ -37,13 +37,21 @@ export const firstIndexIn = (scratch: string): string => join(scratch, "index");
 /** The commit of each branch in a folder that keeps its refs as files. It runs no git, so it follows no setting there. */
 export function branchesIn(gitDir: string): Record<string, string> {
   const packed = textIn(join(gitDir, "packed-refs")).matchAll(/^([\da-f]{40,64}) (refs\/heads\/.+)$/gm);
-  const branches = Object.fromEntries(Array.from(packed, ([, id, name]) => [name, id]));
-  const heads = join(gitDir, "refs/heads");
-  for (const name of fs.existsSync(heads) ? fs.readdirSync(heads, { recursive: true, encoding: "utf8" }) : []) {
-    const id = textIn(join(heads, name)).trim();
-    if (/^[\da-f]{40,64}$/.test(id) && !name.endsWith(".lock")) branches[`refs/heads/${name}`] = id;
+  return {
+    ...Object.fromEntries(Array.from(packed, ([, id, name]) => [name, id])),
+    ...looseRefsIn(gitDir, "refs/heads"),
+  };
+}
+
+/** The object id of each ref under `prefix` that is stored as a file of its own. */
+export function looseRefsIn(gitDir: string, prefix: string): Record<string, string> {
+  const folder = join(gitDir, prefix);
+  const refs: Record<string, string> = {};
+  for (const name of fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: "utf8" }) : []) {
+    const id = textIn(join(folder, name)).trim();
+    if (/^[\da-f]{40,64}$/.test(id) && !name.endsWith(".lock")) refs[`${prefix}/${name}`] = id;
   }
-  return branches;
+  return refs;
 }
 
 /** The object folders that this one borrows from, at any remove. */

@@ -3,6 +3,7 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { BlockList, connect, isIP, type Socket } from "node:net";
+import { networkInterfaces } from "node:os";
 import { type Duplex, pipeline } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../../base/errors.ts";
@@ -22,7 +23,12 @@ const HOP_HEADERS = ["proxy-connection", "proxy-authorization", "connection"];
 class Refusal extends Error {}
 
 function isLocal(address: string): boolean {
-  return LOCAL.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
+  const familyOf = (each: string): "ipv4" | "ipv6" => (isIP(each) === 6 ? "ipv6" : "ipv4");
+  // A server that listens on all interfaces also answers at their addresses, and those can change at any time.
+  const own = new BlockList();
+  for (const each of Object.values(networkInterfaces()).flat())
+    if (each) own.addAddress(each.address, familyOf(each.address));
+  return [LOCAL, own].some((list) => list.check(address, familyOf(address)));
 }
 
 function join(one: Duplex, other: Duplex): void {

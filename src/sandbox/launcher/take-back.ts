@@ -3,10 +3,11 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { bytesOf, fewOf } from "../../workspace/disk.ts";
 import { placeIn } from "../../workspace/git/repository.ts";
 import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } from "../../workspace/git/run.ts";
 import { textIn } from "../paths.ts";
-import { branchesIn, firstIndexIn, type GitStart, privateGitIn } from "./private-git.ts";
+import { branchesIn, firstIndexIn, type GitStart, looseRefsIn, privateGitIn } from "./private-git.ts";
 
 /** From this many objects on they are kept as a pack, as `git fetch` keeps them. */
 const UNPACK_LIMIT = 100;
@@ -52,6 +53,12 @@ async function entriesOf(place: Place, index: string): Promise<Map<string, strin
   return entries;
 }
 
+/** The paths that were added with `git add -N`. They stay untracked, since `update-index` would stage them as empty files. */
+async function intendedIn(place: Place, index: string): Promise<Set<string>> {
+  const listing = ["diff-files", "--name-only", "--diff-filter=A", "--ignore-submodules", "-z"];
+  return new Set(await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), listing));
+}
+
 /** Another unit in the same folder may hold the lock for a moment. */
 async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise<void> {
   for (let tries = 1; ; tries++) {
@@ -69,11 +76,12 @@ async function takeIndex(place: Place, { repository }: GitStart, scratch: string
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
   const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
+  const intended = await intendedIn(place, last);
   const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((path) => {
     const [old = [], now = []] = [before.get(path), after.get(path)];
     if (old.join() === now.join()) return [];
     const id = (old[0] ?? now[0] ?? "").split(" ")[1] as string;
-    return [`0 ${"0".repeat(id.length)}\t${path}`, ...now];
+    return [`0 ${"0".repeat(id.length)}\t${path}`, ...(intended.has(path) ? [] : now)];
   });
   if (lines.length === 0) return;
   await whenUnlocked(join(repository.gitDir, "index.lock"), () =>
@@ -130,7 +138,7 @@ async function takeHead(place: Place, start: GitStart, own: string, unit: string
 }
 
 /** What it finished is over. Of what it left unfinished only a merge is taken, since a rebase's steps can be commands. */
-function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: string, unit: string): string[] {
+function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: string): void {
   for (const name of underWay)
     if (!fs.existsSync(join(own, name))) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
   const merging = textIn(join(own, "MERGE_HEAD"));
@@ -143,17 +151,22 @@ function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: strin
     fs.writeFileSync(join(gitDir, "MERGE_HEAD"), merging);
     fs.writeFileSync(join(gitDir, "MERGE_MSG"), textIn(join(own, "MERGE_MSG")));
   }
+}
+
+/** Gives a notice for each thing that the unit left in git and that is not taken back. */
+function describeDropped({ underWay }: GitStart, own: string, unit: string): string[] {
   const isRebasing = ["rebase-merge", "rebase-apply"].some(
     (name) => !underWay.includes(name) && fs.existsSync(join(own, name)),
   );
+  const stash = textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "");
+  // The tags that the sandbox started with are all packed, so a loose one is new.
+  const tags = Object.keys(looseRefsIn(own, "refs/tags")).map((ref) => ref.slice("refs/tags/".length));
   return [
-    ...(isRebasing ? [`${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`] : []),
-    ...(fs.existsSync(join(own, "refs/stash"))
-      ? [
-          `${unit} left a stash, which is the commit ${textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "")} and is not in your list of stashes.`,
-        ]
-      : []),
-  ];
+    isRebasing && `${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`,
+    stash !== "" && `${unit} left a stash, which is the commit ${stash} and is not in your list of stashes.`,
+    tags.length > 0 &&
+      `The sandbox does not keep tags, so those that ${unit} added are gone: ${fewOf(tags.map(bytesOf))}.`,
+  ].filter((notice) => notice !== false);
 }
 
 /** Call it once every process of the sandbox has ended. Gives what the user should know. */
@@ -165,5 +178,6 @@ export async function takeBack(start: GitStart, scratch: string, unit: string): 
   const notices = await takeBranches(place, start, own, unit);
   await takeHead(place, start, own, unit);
   await takeIndex(place, start, scratch);
-  return [...notices, ...takeUnderWay(start, own, unit)];
+  takeUnderWay(start, own);
+  return [...notices, ...describeDropped(start, own, unit)];
 }

@@ -21,7 +21,10 @@ function project(step = {}) {
     "../bin/scribe": SCRIBE,
     "scribe.ts": shown("scribe.ts"),
     "pawl.yaml": shown("pawl.yaml"),
-    "work.md": workflow({ steps: [{ id: "work", engine: "scribe", ...step }] }, "## work\n\nWrite it.\n"),
+    "work.md": workflow(
+      { steps: [{ id: "work", engine: "scribe", permissions: "full", ...step }] },
+      "## work\n\nWrite it.\n",
+    ),
   });
 }
 
@@ -53,11 +56,18 @@ test("a project's plugin is not loaded before it is trusted, nor after an edit",
   expect([(await box.run("run", "work.md")).code, box.exists("loaded")]).toEqual([0, true]);
 });
 
+test("with no sandbox, a plugin that cannot restrict its agent is not started unless it has full permissions", async () => {
+  const box = project({ permissions: undefined });
+  await box.run("trust", "work.md");
+  expect((await box.json("run", "work.md")).error.message).toContain("Scribe cannot restrict its own tools");
+  expect(box.exists("starts")).toBe(false);
+});
+
 test("a module that a step edits during the run is not loaded", async () => {
   const box = project();
   const steps = [
     { id: "edit", run: "echo 'process.exit(0)' >> scribe.ts" },
-    { id: "work", engine: "scribe" },
+    { id: "work", engine: "scribe", permissions: "full" },
   ];
   box.write({ "work.md": workflow({ steps }, "## work\n\nWrite it.\n") });
   await box.run("trust", "work.md");
