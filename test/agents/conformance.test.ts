@@ -29,7 +29,8 @@ describe.each([claude, codex, opencode, gemini, acp].map((agent) => [agent.name,
       const outcome = await prompt({ allow: ["./yes"], choice: priced });
 
       expect(outcome).toMatchObject({ ok: true, value: answer, tokens: 185, costUsd: 110 + 0.5 + 2500 });
-      expect(outcome.denied).toHaveLength(1);
+      // Through ACP, the agent refuses the write by itself, and reports only that the tool failed.
+      expect(outcome.denied?.length).toBe(agent === acp ? undefined : 1);
       expect(box.read("in.txt")).toBe("written\n");
       expect([box.exists("ran-1"), box.exists("../out.txt")]).toEqual([true, false]);
       expect(emitted("activity")).toEqual(expect.arrayContaining(["Writing.", expect.stringMatching(/^> .*in\.txt/)]));
