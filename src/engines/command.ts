@@ -11,8 +11,8 @@ import type { SecretHistories } from "../process/secret-history.ts";
 import type { SupervisorClient } from "../process/supervisor/client.ts";
 import type { CommandRequest, Outcome, UnitControl, UnitFailure, Verdict } from "../process/unit.ts";
 import type { Vault } from "../secrets/vault.ts";
-import { Guard } from "./guard.ts";
 import { resultTooLarge, toResult } from "./result.ts";
+import { SecretGuard } from "./secret-guard.ts";
 
 export interface Machine extends Pick<Host, "env" | "launcher"> {
   supervisor: SupervisorClient;
@@ -37,7 +37,7 @@ function describeExit({ code, signal }: Exit, { command }: CommandRequest): stri
 /** Succeeds when the command ran to an exit of its own, whatever the code. */
 async function execute(
   machine: Machine,
-  guard: Guard,
+  guard: SecretGuard,
   request: CommandRequest,
   control: UnitControl,
   stdout: "result" | "log",
@@ -49,34 +49,34 @@ async function execute(
   const env = environments.ofCommand({ ...request, env: guard.env }, command, cwd);
   if (!env.ok) return env;
   const files = script ? [folders.keep(runId, script.name, script.text, 0o700)] : [];
-  const confinement =
+  const unitSandbox =
     sandbox &&
-    new (await import("../sandbox/confine.ts")).Confinement(machine, {
+    new (await import("../sandbox/unit-sandbox.ts")).UnitSandbox(machine, {
       request: { ...request, env: guard.env },
       sandbox,
       env: env.value,
       passEnv,
     });
   const argv = script ? [...command.argv, ...files] : withFailuresUnhidden(command.argv);
-  const spec = { argv, cwd, env: confinement?.env ?? env.value, timeoutMs };
+  const spec = { argv, cwd, env: unitSandbox?.env ?? env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
   const ended = await runAttempt({
     supervisor,
     spools,
-    spec: confinement?.wrap(spec, files) ?? spec,
-    ...guard.hidden,
+    spec: unitSandbox?.wrap(spec, files) ?? spec,
+    ...guard.redaction,
     control,
     stdout,
     onRedacted: guard.onRedacted,
   });
-  const exit = confinement?.review(request, spec, ended, control) ?? ended;
+  const exit = unitSandbox?.review(request, spec, ended, control) ?? ended;
   if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
   if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
   return exit.stdoutTooLarge ? resultTooLarge() : { ok: true, value: exit };
 }
 
 export async function command(machine: Machine, request: CommandRequest, control: UnitControl): Promise<Outcome<Json>> {
-  const guard = new Guard(machine, request);
+  const guard = new SecretGuard(machine, request);
   const outcome = await execute(machine, guard, request, control, "result");
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
@@ -90,7 +90,7 @@ export async function check(
   request: CommandRequest,
   control: UnitControl,
 ): Promise<Outcome<Verdict>> {
-  const outcome = await execute(machine, new Guard(machine, request), request, control, "log");
+  const outcome = await execute(machine, new SecretGuard(machine, request), request, control, "log");
   machine.environments.removeContextOfCheck(request);
   if (!outcome.ok) return outcome;
   const exit = outcome.value;

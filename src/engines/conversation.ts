@@ -7,7 +7,7 @@ export interface Message {
   shared: string;
   own: string;
   /** What is enough for an agent that goes on from the try before. */
-  sequel?: string;
+  followUp?: string;
 }
 
 export type Role =

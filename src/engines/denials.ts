@@ -2,16 +2,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptKey, RunFolders } from "../process/files.ts";
-import { Notes } from "./agent/notes.ts";
+import { StateFile } from "./state-file.ts";
 
 type Unit = Pick<AttemptKey, "runId" | "name">;
 
 export function deniedOf(folders: RunFolders, { runId, name }: Unit): string[] {
   if (!existsSync(join(folders.root, runId))) return [];
-  return new Notes<string[]>(folders, runId, `denied ${name}`).read().tools ?? [];
+  return new StateFile<string[]>(folders, runId, `denied ${name}`).read().tools ?? [];
 }
 
 export function keepDenied(folders: RunFolders, unit: Unit, tools: string[]): void {
   if (tools.length > 0 || deniedOf(folders, unit).length > 0)
-    new Notes<string[]>(folders, unit.runId, `denied ${unit.name}`).write("tools", tools);
+    new StateFile<string[]>(folders, unit.runId, `denied ${unit.name}`).write("tools", tools);
 }

@@ -5,7 +5,7 @@
 //   auth             an account that needs a person: its key, its log-in or its credit
 //   the others       a request that would fail again as it is
 import type { FailureReason } from "../plan/plan.ts";
-import { type Fields, number, string } from "./loose.ts";
+import { type Fields, number, string } from "./lenient-json.ts";
 
 const OVERFLOW = /context[ _](length|window|size|limit)|(prompt|input) is too long|maximum number of tokens/i;
 const FILTERED = /content[ _](filter|policy|management policy)|requires moderation/i;
@@ -35,7 +35,7 @@ function exceedsWholeLimit(words: string): boolean {
 }
 
 /** What no wait can change. Vendors send these under statuses that otherwise mean "try again". */
-function lastingReason(words: string): FailureReason | undefined {
+function permanentReason(words: string): FailureReason | undefined {
   if (lacksCredit(words)) return "auth";
   return exceedsWholeLimit(words) ? "context_overflow" : undefined;
 }
@@ -46,8 +46,8 @@ function reasonInRequest(words: string): FailureReason | undefined {
 }
 
 /** For a failure that comes with no HTTP status. */
-export function reasonInWords(words: string): FailureReason | undefined {
-  const reason = lastingReason(words) ?? reasonInRequest(words);
+export function reasonInMessage(words: string): FailureReason | undefined {
+  const reason = permanentReason(words) ?? reasonInRequest(words);
   if (reason) return reason;
   if (LIMITED.test(words)) return "llm_rate_limit";
   if (REFUSED.test(words)) return "auth";
@@ -55,13 +55,13 @@ export function reasonInWords(words: string): FailureReason | undefined {
 }
 
 /** The statuses that OpenAI's and Anthropic's SDKs try again, but for 501, which says that the server never can. */
-function isPassing(status: number): boolean {
+function isTransient(status: number): boolean {
   return status === 408 || status === 409 || (status >= 500 && status !== 501);
 }
 
 /** The status decides where it can. Servers give a plain 400 or 500 for many things, and name them only in words. */
 export function reasonOf(status: number, words = ""): FailureReason {
-  const lasting = lastingReason(words);
+  const lasting = permanentReason(words);
   if (lasting) return lasting;
   if (status === 429) return "llm_rate_limit";
   if (status === 413) return "context_overflow";
@@ -69,7 +69,7 @@ export function reasonOf(status: number, words = ""): FailureReason {
   const own = reasonInRequest(words);
   if (own) return own;
   if (status === 403) return "auth";
-  if (isPassing(status)) return LIMITED.test(words) ? "llm_rate_limit" : "unavailable";
+  if (isTransient(status)) return LIMITED.test(words) ? "llm_rate_limit" : "unavailable";
   if (status === 400 && REFUSED.test(words)) return "auth";
   return LIMITED.test(words) ? "llm_rate_limit" : "server_error";
 }
@@ -82,7 +82,7 @@ export function waitInHeaders(headers: Fields): number | undefined {
 }
 
 /** When a limit ends, by words such as "retry in 44.5s", "reset after 1h2m" or "try again at Jan 5th, 2027 2:53 AM". */
-export function resetInWords(words: string, saidAt: number): number | undefined {
+export function resetInMessage(words: string, saidAt: number): number | undefined {
   const span = /(?:retry|try again|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?(?:ms|[dhms])[a-z]* ?)+)/i.exec(words)?.[1];
   if (span) {
     const parts = [

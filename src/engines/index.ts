@@ -2,12 +2,12 @@ import type { Json } from "../base/json.ts";
 import type { FailureReason } from "../plan/plan.ts";
 import type { Host } from "../process/host.ts";
 import type { EngineRequest, JudgeRequest, Outcome, PromptRequest, UnitControl, Verdict } from "../process/unit.ts";
+import { ownerOfAttempt } from "./attempt-owner.ts";
 import { type Conversation, fail, type Role } from "./conversation.ts";
-import { afterEarlier } from "./earlier.ts";
-import { correctionMessage, judgeMessage, unitMessage } from "./message.ts";
+import { afterEarlier } from "./prompts/earlier.ts";
+import { correctionMessage, judgeMessage, unitMessage } from "./prompts/messages.ts";
 import { openConversation } from "./registry.ts";
 import { readReply } from "./reply.ts";
-import { ownerOfAttempt } from "./substitute.ts";
 import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
 
 const MISSES: FailureReason[] = ["parse_error", "validation_error"];
@@ -15,24 +15,24 @@ const MISSES: FailureReason[] = ["parse_error", "validation_error"];
 /** Gives a unit to a model or an agent. A reply that misses its schema is asked for once more. */
 export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
   const { output: schema, allow, readonly } = request;
-  const ask = await converse(request, { kind: "unit", schema, allow, readonly }, control, host);
+  const ask = await connect(request, { kind: "unit", schema, allow, readonly }, control, host);
   const first = await ask(afterEarlier(request.earlier, unitMessage(request)));
   if (!first.ok) return first;
   const result = readReply(first.value, schema);
-  if (result.ok || !MISSES.includes(result.reason)) return charged(result, first);
+  if (result.ok || !MISSES.includes(result.reason)) return withSpend(result, first);
 
   const second = await ask(correctionMessage(result.message, schema));
-  return charged(second.ok ? readReply(second.value, schema) : second, second);
+  return withSpend(second.ok ? readReply(second.value, schema) : second, second);
 }
 
 /** Asks once. An answer that is not a verdict is a failure. */
 export async function judge(request: JudgeRequest, control: UnitControl, host: Host): Promise<Outcome<Verdict>> {
-  const ask = await converse(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
+  const ask = await connect(request, { kind: "judge", schema: VERDICT_SCHEMA }, control, host);
   const reply = await ask(judgeMessage(request, request.diff));
-  return reply.ok ? charged(readVerdict(reply.value), reply) : reply;
+  return reply.ok ? withSpend(readVerdict(reply.value), reply) : reply;
 }
 
-async function converse(asked: EngineRequest, role: Role, control: UnitControl, host: Host): Promise<Conversation> {
+async function connect(asked: EngineRequest, role: Role, control: UnitControl, host: Host): Promise<Conversation> {
   const { engine, choice, isLost } = ownerOfAttempt(asked, host);
   const request = { ...asked, engine, choice };
   const other = choice === asked.choice ? {} : { engine: choice.name };
@@ -47,7 +47,7 @@ async function converse(asked: EngineRequest, role: Role, control: UnitControl, 
   };
 }
 
-function charged<T>(outcome: Outcome<T>, reply: Outcome<unknown>): Outcome<T> {
+function withSpend<T>(outcome: Outcome<T>, reply: Outcome<unknown>): Outcome<T> {
   const { tokens, costUsd, cutShort, estimate, isUncounted, engine, denied } = reply;
   const facts = { tokens, costUsd, cutShort, estimate, isUncounted, engine, denied };
   const told = Object.entries(facts).filter(([, fact]) => fact !== undefined);

@@ -1,6 +1,6 @@
 import { isObject } from "../base/json.ts";
 import { describeEvent } from "./agent/transcript.ts";
-import { parsed } from "./loose.ts";
+import { parsed } from "./lenient-json.ts";
 import { ADAPTERS } from "./registry.ts";
 
 /** One line of an agent's stdout as log text, or undefined for noise. A line that is no event passes through. */

@@ -2,7 +2,7 @@ import type { Json } from "../base/json.ts";
 import type { Schema } from "../plan/plan.ts";
 import type { Outcome } from "../process/unit.ts";
 import { fail } from "./conversation.ts";
-import { fields, parsed } from "./loose.ts";
+import { fields, parsed } from "./lenient-json.ts";
 import { takesText, toResult } from "./result.ts";
 
 /** Some models begin with these, which would make `yes` another answer to a vote or a route. */
@@ -43,7 +43,7 @@ export function readResult(reply: string, output: Schema | undefined): Outcome<J
 }
 
 /** A model may put the line in a fence or in code marks, or spread a reply that is only this over several lines. */
-function declaredEnding(reply: string): Outcome<never> | undefined {
+function gaveUpOrAsked(reply: string): Outcome<never> | undefined {
   const lines = reply.trimEnd().split("\n");
   const last = lines.findLast((line) => !/^\s*`*\s*$/.test(line)) ?? "";
   for (const text of [last.replace(/^[\s`]+|[\s`]+$/g, ""), unfenced(reply)]) {
@@ -58,5 +58,5 @@ function declaredEnding(reply: string): Outcome<never> | undefined {
 
 /** A worker's reply, which may give up or ask in place of a result. */
 export function readReply(reply: string, output: Schema | undefined): Outcome<Json> {
-  return declaredEnding(reply) ?? readResult(reply, output);
+  return gaveUpOrAsked(reply) ?? readResult(reply, output);
 }

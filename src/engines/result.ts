@@ -22,13 +22,13 @@ function withoutTrailingNewlines(text: string): string {
 }
 
 /** Why a parsed value could not be stored and given back as it is. */
-function flawOf(value: Json, depth: number): string | undefined {
+function problemOf(value: Json, depth: number): string | undefined {
   if (typeof value === "number" && !Number.isFinite(value)) return "holds a number that is too large";
   if (typeof value !== "object" || value === null) return undefined;
   if (depth === MAX_NESTING) return `is nested more than ${MAX_NESTING} deep`;
   for (const part of Array.isArray(value) ? value : Object.values(value)) {
-    const flaw = flawOf(part, depth + 1);
-    if (flaw) return flaw;
+    const problem = problemOf(part, depth + 1);
+    if (problem) return problem;
   }
   return undefined;
 }
@@ -43,8 +43,8 @@ function parse(text: string): Outcome<Json> {
     const why = text.trim() === "" ? "it is empty" : messageOf(error);
     return { ok: false, reason: "parse_error", message: `The output is not exactly one JSON value: ${why}` };
   }
-  const flaw = flawOf(value, 0);
-  return flaw ? { ok: false, reason: "parse_error", message: `The output ${flaw}.` } : { ok: true, value };
+  const problem = problemOf(value, 0);
+  return problem ? { ok: false, reason: "parse_error", message: `The output ${problem}.` } : { ok: true, value };
 }
 
 /** Whether a schema takes text as it is, and not as JSON. */

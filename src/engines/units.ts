@@ -12,7 +12,7 @@ import { Vault } from "../secrets/vault.ts";
 import { accountOf } from "./account.ts";
 import { check, command, type Machine } from "./command.ts";
 import { deniedOf } from "./denials.ts";
-import { Guard } from "./guard.ts";
+import { SecretGuard } from "./secret-guard.ts";
 
 export interface UnitsOptions {
   /** Holds a folder for each run. */
@@ -39,9 +39,9 @@ export interface LocalUnits extends Units {
 
 /** Where no supervisor could be found again after a crash, a model call is still made, and ends with this process. */
 const IN_THIS_PROCESS: Supervisor = {
-  async send(order) {
+  async send(request) {
     const { runCall } = await import("./model/call.ts");
-    return runCall(order as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
+    return runCall(request as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
   },
 };
 
@@ -64,7 +64,7 @@ export function createUnits(
     env,
     launcher,
   };
-  const hostFor = (guard?: Guard): Host => ({
+  const hostFor = (guard?: SecretGuard): Host => ({
     env,
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
@@ -75,7 +75,7 @@ export function createUnits(
       const spools = spoolsOf(folders.of(key.runId), key);
       const stdout = listener ? "stream" : "result";
       const forCalls = platform.refusal ? IN_THIS_PROCESS : callSupervisor;
-      const redaction = { secrets: [], ...guard?.hidden, onRedacted: guard?.onRedacted };
+      const redaction = { secrets: [], ...guard?.redaction, onRedacted: guard?.onRedacted };
       return runAttempt({
         supervisor: "call" in spec ? forCalls : supervisor,
         spools,
@@ -87,12 +87,12 @@ export function createUnits(
       });
     },
   });
-  function onEngine<Request extends EngineRequest, Value>(
-    work: (request: Request, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
-    request: Request,
+  function onEngine<RequestEnvelope extends EngineRequest, Value>(
+    work: (request: RequestEnvelope, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
+    request: RequestEnvelope,
     control: UnitControl,
   ): Promise<Outcome<Value>> {
-    const guard = new Guard(machine, request);
+    const guard = new SecretGuard(machine, request);
     return guard.around(control, (guarded) => work({ ...request, env: guard.env }, guarded, hostFor(guard)));
   }
   /** An env file that cannot be read is reported by the attempt. */

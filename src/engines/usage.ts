@@ -1,6 +1,6 @@
 import type { Prices } from "../plan/plan.ts";
 import type { Spend, Usage } from "../process/unit.ts";
-import { sum } from "./loose.ts";
+import { sum } from "./lenient-json.ts";
 
 const KINDS = ["input", "cacheRead", "cacheWrite", "output"] as const;
 type Kind = (typeof KINDS)[number];
@@ -23,16 +23,16 @@ function combine(one: Usage, other: Usage, sign: 1 | -1): Usage {
   return usageOf(counts, (one.costUsd ?? Number.NaN) + sign * (other.costUsd ?? Number.NaN));
 }
 
-export function together(usages: Iterable<Usage>): Usage {
+export function addUsage(usages: Iterable<Usage>): Usage {
   return [...usages].reduce((total, usage) => combine(total, usage, 1), usageOf({}));
 }
 
-export function less(total: Usage, part: Usage): Usage {
+export function subtractUsage(total: Usage, part: Usage): Usage {
   return combine(total, part, -1);
 }
 
 /** Of two counts of the same calls, either of which may have missed some, the one that knows more. */
-export function fuller(one: Usage, other: Usage): Usage {
+export function moreComplete(one: Usage, other: Usage): Usage {
   const lead = tokensOf(one) - tokensOf(other);
   return lead > 0 || (lead === 0 && one.costUsd !== undefined) ? one : other;
 }

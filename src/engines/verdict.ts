@@ -2,7 +2,7 @@ import type { JsonObject } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import type { Outcome, Verdict } from "../process/unit.ts";
 import { fail } from "./conversation.ts";
-import { excerpt, parsed } from "./loose.ts";
+import { excerpt, parsed } from "./lenient-json.ts";
 import { unfenced } from "./reply.ts";
 
 export const VERDICT_SCHEMA: JsonObject = {

@@ -3,22 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { Listener, Spec } from "./host.ts";
-import { type Lease, passOnLease } from "./lease.ts";
+import { type Lease, publishLease } from "./lease.ts";
 import { type Exit, Output } from "./output.ts";
 import { SpoolReader } from "./reader.ts";
-import { type Ending, SPOOL_VARIABLE } from "./spool.ts";
+import { type EndRecord, SPOOL_VARIABLE } from "./spool.ts";
 import { readStart, stopStart } from "./stop.ts";
-import type { Answer, Supervisor } from "./supervisor/client.ts";
-import type { Hidden } from "./supervisor/protocol.ts";
+import type { Supervisor, SupervisorReply } from "./supervisor/client.ts";
+import type { Redaction } from "./supervisor/protocol.ts";
 import type { UnitControl } from "./unit.ts";
 
 const POLL_MS = 25;
 /** Whoever ends a process under a live engine is canceling the run, and the engine's own abort is on its way. */
 const ABORT_WAIT_MS = 5000;
-const MOST_SUPERVISOR_DEATHS = 3;
+const MAX_SUPERVISOR_DEATHS = 3;
 const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
 
-export interface AttemptOptions extends Hidden {
+export interface AttemptOptions extends Redaction {
   supervisor: Supervisor;
   spools: (start: number) => string;
   spec: Spec;
@@ -36,7 +36,7 @@ class Attempt {
   readonly #lease: Lease | undefined;
   #supervisorDeaths = 0;
   /** Of the start that was read last. */
-  #ending: Ending | undefined;
+  #ending: EndRecord | undefined;
 
   constructor(options: AttemptOptions, lease: Lease | undefined) {
     this.#options = options;
@@ -91,12 +91,12 @@ class Attempt {
   async #start(spool: string): Promise<Exit | undefined> {
     const { supervisor, spec, secrets, historyIn, stdout } = this.#options;
     const env = "env" in spec ? { ...spec.env, [SPOOL_VARIABLE]: spool } : undefined;
-    const order = { ...spec, env, spool, secrets, historyIn, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
-    return this.#follow(spool, supervisor.send(order));
+    const request = { ...spec, env, spool, secrets, historyIn, stdoutLimit: STDOUT_LIMITS[stdout], lease: this.#lease };
+    return this.#follow(spool, supervisor.send(request));
   }
 
   /** Gives nothing when the start has no result, once all that was left of it is gone. */
-  async #follow(spool: string, answer?: Promise<Answer>): Promise<Exit | undefined> {
+  async #follow(spool: string, answer?: Promise<SupervisorReply>): Promise<Exit | undefined> {
     const { spec, stdout, listener, control } = this.#options;
     const output = new Output(stdout === "result", listener?.onOutput);
     const reader = new SpoolReader(spool, (stream, text) => output.add(stream, text));
@@ -104,7 +104,7 @@ class Attempt {
       if (answer && !(await this.#awaitOwnSupervisor(reader, answer))) return undefined;
       await this.#awaitEnd(reader);
     } catch (error) {
-      // An order that is on its way cannot be called back, so let it arrive.
+      // An request that is on its way cannot be called back, so let it arrive.
       while (answer && !existsSync(spool) && !(await Promise.race([answer, sleep(POLL_MS)])));
       // Nobody wants the work stopped because the database is away. It is left as after a crash, to be adopted.
       if (existsSync(spool) && control.signal.reason?.code !== "STORE_FAILED") await this.#stop(reader);
@@ -116,7 +116,7 @@ class Attempt {
       if (reader.ending.background) this.#notice("It left a process running, whose further output is not kept.");
       return output.exit(reader.ending, spec);
     }
-    await this.#clearAway(reader);
+    await this.#cleanUpLostStart(reader);
     return undefined;
   }
 
@@ -129,7 +129,7 @@ class Attempt {
   }
 
   /** Tells whether the spool was claimed. */
-  async #awaitOwnSupervisor(reader: SpoolReader, pending: Promise<Answer>): Promise<boolean> {
+  async #awaitOwnSupervisor(reader: SpoolReader, pending: Promise<SupervisorReply>): Promise<boolean> {
     const { control, listener } = this.#options;
     const { fault, died, records } = await whileWaiting(
       pending,
@@ -143,7 +143,7 @@ class Attempt {
     }
     if (records && reader.offset === 0) reader.take(records);
     if (died === undefined) return true;
-    if (++this.#supervisorDeaths < MOST_SUPERVISOR_DEATHS) return existsSync(reader.spool);
+    if (++this.#supervisorDeaths < MAX_SUPERVISOR_DEATHS) return existsSync(reader.spool);
     throw new PawlError(
       "KEEPER_FAILED",
       `The supervisor, which starts Pawl's processes and calls, keeps dying (${died}).`,
@@ -165,7 +165,7 @@ class Attempt {
     }
   }
 
-  async #clearAway(reader: SpoolReader): Promise<void> {
+  async #cleanUpLostStart(reader: SpoolReader): Promise<void> {
     const { signal } = this.#options.control;
     const aborted = reader.isAbandoned();
     if (!aborted)
@@ -202,7 +202,7 @@ function whileWaiting<T>(promise: Promise<T>, signal: AbortSignal, poll?: () => 
 
 export async function runAttempt(options: AttemptOptions): Promise<Exit> {
   const { leaseLeft } = options.control;
-  const held = leaseLeft && passOnLease(options.spools(0), leaseLeft);
+  const held = leaseLeft && publishLease(options.spools(0), leaseLeft);
   try {
     return await new Attempt(options, held?.lease).run();
   } finally {

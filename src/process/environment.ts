@@ -19,7 +19,7 @@ const OUTER =
 /** A git hook is given these. In a worktree they would point git at the user's own index and files. */
 export const GIT_PLACE = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX)$/;
 
-function flawOf([name, value]: Variable): string | undefined {
+function problemOf([name, value]: Variable): string | undefined {
   if (value.includes("\0")) return "holds a NUL character, which the environment cannot carry";
   const bytes = Buffer.byteLength(value);
   const room = MAX_VARIABLE_BYTES - Buffer.byteLength(name) - 1;
@@ -81,16 +81,16 @@ export class Environments {
 
   /** An agent has the item and the params in its prompt, so those that do not fit are left out. */
   ofAgent(request: UnitRequest): Environment {
-    const data = dataVariables(request).filter((variable) => flawOf(variable) === undefined);
+    const data = dataVariables(request).filter((variable) => problemOf(variable) === undefined);
     return this.#make(request, request.cwd, this.#caller, data);
   }
 
   #make(request: UnitRequest, cwd: string, inherited: Variable[], data: Variable[]): Environment {
     const own = [...Object.entries(request.env), ...data];
     for (const variable of own) {
-      const flaw = flawOf(variable);
+      const problem = problemOf(variable);
       const [name] = variable;
-      if (flaw) return { ok: false, reason: "input_too_large", message: `${name} ${flaw}. ${adviceFor(name)}` };
+      if (problem) return { ok: false, reason: "input_too_large", message: `${name} ${problem}. ${adviceFor(name)}` };
     }
     const value = Object.fromEntries([
       ...("PAWL_ROOT" in request.env ? inherited.filter(([name]) => !GIT_PLACE.test(name)) : inherited),

@@ -11,8 +11,8 @@ export interface AttemptKey {
 }
 
 export const SPOOL_SUFFIX = ".spool";
-const SHORTEST_SHARED = 16_384;
-const MOST_COPIES = 1000;
+const MIN_SHARED_LENGTH = 16_384;
+const MAX_COPIES = 1000;
 
 /** Safe as a file name, also where case is not told apart. */
 export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): string {
@@ -24,6 +24,14 @@ export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): str
 export function spoolsOf(runFolder: string, key: AttemptKey): (start: number) => string {
   const stem = `${runFolder}/${unitId(key)}.${key.attempt}`;
   return (start) => `${stem}.${start}${SPOOL_SUFFIX}`;
+}
+
+/** The spool of the attempt's latest start, which does not exist before its first. */
+export function latestSpool(runFolder: string, key: AttemptKey): string {
+  const spools = spoolsOf(runFolder, key);
+  let start = 0;
+  while (existsSync(spools(start + 1))) start++;
+  return spools(start);
 }
 
 function holds(path: string, text: string): boolean {
@@ -92,7 +100,7 @@ export class RunFolders {
   #write(path: string, text: string, mode: number): void {
     const copy = this.#copies.get(basename(path));
     if (!copy || !holds(copy, text) || !link(copy, path)) replaceFile(path, text, { mode });
-    if (this.#copies.size >= MOST_COPIES) this.#copies.clear();
-    if (text.length >= SHORTEST_SHARED) this.#copies.set(basename(path), path);
+    if (this.#copies.size >= MAX_COPIES) this.#copies.clear();
+    if (text.length >= MIN_SHARED_LENGTH) this.#copies.set(basename(path), path);
   }
 }

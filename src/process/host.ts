@@ -1,7 +1,7 @@
 import type { Pieces } from "../secrets/pieces.ts";
 import type { CallRecord, CallSpec } from "./call.ts";
 import type { AttemptKey, RunFolders } from "./files.ts";
-import type { Ending, Stream } from "./spool.ts";
+import type { EndRecord, Stream } from "./spool.ts";
 import type { UnitControl, UnitFailure, UnitRequest } from "./unit.ts";
 
 export interface ProcessSpec {
@@ -14,7 +14,7 @@ export interface ProcessSpec {
   /** It is ended once it has printed nothing for this long. */
   idleMs?: number;
   /** All that it started is ended when it exits. */
-  leavesNothing?: true;
+  endsDescendants?: true;
   /** For a process that streams a text on stdout as events, over which a secret may be spread. */
   pieces?: Pieces;
 }
@@ -48,9 +48,9 @@ export interface Listener {
   /** Whether this exit ends the attempt. */
   accepts?(exit: ProcessExit): boolean;
   /** The start was lost, aborted or not accepted. A lost one has no ending. Gives what to start next. */
-  onRestart?(ending: Ending | undefined): Spec;
+  onRestart?(ending: EndRecord | undefined): Spec;
   /** The attempt was aborted, and its last start has been ended. */
-  onAbort?(ending: Ending | undefined): void;
+  onAbort?(ending: EndRecord | undefined): void;
 }
 
 /** What an engine may ask of the machine. */

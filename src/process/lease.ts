@@ -4,7 +4,7 @@
 import { closeSync, openSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const LOOK_MS = 50;
+const POLL_MS = 50;
 const LONGEST_GRACE_MS = 2000;
 
 export interface Lease {
@@ -18,12 +18,12 @@ function endOf(file: string): number {
 }
 
 /** The engine's side: passes on each renewal until `stop` is called. */
-export function passOnLease(spool: string, leaseLeft: () => number): { lease: Lease; stop(): void } {
+export function publishLease(spool: string, leaseLeft: () => number): { lease: Lease; stop(): void } {
   const file = join(dirname(spool), "lease");
   let told = 0;
   const tell = (): void => {
     const end = Date.now() + leaseLeft();
-    if (end < told + LOOK_MS) return;
+    if (end < told + POLL_MS) return;
     // An engine that thaws must not take back what its successor has written.
     if (end > endOf(file)) utimesSync(file, end / 1000, end / 1000);
     told = end;
@@ -36,25 +36,25 @@ export function passOnLease(spool: string, leaseLeft: () => number): { lease: Le
     } catch {
       // The supervisor ends the process, which is the safe thing.
     }
-  }, LOOK_MS);
+  }, POLL_MS);
   const graceMs = Math.max(0, Math.min(LONGEST_GRACE_MS, leaseLeft() / 8));
   return { lease: { file, graceMs }, stop: () => clearInterval(timer) };
 }
 
-function timeToSpare({ file, graceMs }: Lease): number {
+function timeUntilStop({ file, graceMs }: Lease): number {
   return endOf(file) - 2 * graceMs - Date.now();
 }
 
-export function isEnding(lease: Lease): boolean {
-  return timeToSpare(lease) <= 0;
+export function isExpiring(lease: Lease): boolean {
+  return timeUntilStop(lease) <= 0;
 }
 
 /** The supervisor's side: calls back once the lease is about to end. Returns the function that calls it off. */
-export function whenEnding(lease: Lease, callback: () => void): () => void {
+export function onExpiring(lease: Lease, callback: () => void): () => void {
   let timer: NodeJS.Timeout;
   // Timers stand still while a machine sleeps, and leases do not.
   const arm = (): void => {
-    timer = setTimeout(() => (isEnding(lease) ? callback() : arm()), Math.min(timeToSpare(lease), 1000));
+    timer = setTimeout(() => (isExpiring(lease) ? callback() : arm()), Math.min(timeUntilStop(lease), 1000));
   };
   arm();
   return () => clearTimeout(timer);

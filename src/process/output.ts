@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import type { ProcessExit, ProcessSpec, Spec } from "./host.ts";
 import type { OutputListener } from "./reader.ts";
-import type { Ending, Stream } from "./spool.ts";
+import type { EndRecord, Stream } from "./spool.ts";
 
 const RECENT_CHARACTERS = 32_768;
 const TAIL_CHARACTERS = 4000;
@@ -48,7 +48,7 @@ export class Output {
     this.#recent = lastOf(this.#recent + text, RECENT_CHARACTERS);
   }
 
-  exit({ code, signal, cause, spawnError, call }: Ending, spec: Spec): Exit {
+  exit({ code, signal, cause, spawnError, call }: EndRecord, spec: Spec): Exit {
     const recent = this.#recent.trimEnd();
     return {
       code,

@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { isAlive, type ProcessId } from "../base/process.ts";
-import { abandon, type Ending, isAbandoned, readRecords, type SpoolRecord, type Stream } from "./spool.ts";
+import { abandon, type EndRecord, isAbandoned, readRecords, type SpoolRecord, type Stream } from "./spool.ts";
 
 export type OutputListener = (stream: Stream, text: string) => void;
 
@@ -12,7 +12,7 @@ export class SpoolReader {
   process: ProcessId | undefined;
   /** It is of a model call, which has no process. */
   isCall = false;
-  ending: Ending | undefined;
+  ending: EndRecord | undefined;
   readonly #onOutput: OutputListener | undefined;
 
   constructor(spool: string, onOutput?: OutputListener) {

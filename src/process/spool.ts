@@ -17,13 +17,13 @@ export const SPOOL_VARIABLE = "PAWL_SPOOL";
 
 export type Stream = "stdout" | "stderr";
 
-/** `supervisor` and `process` hold a ProcessId as JSON, and `end` an Ending. `call` stands in place of `process`. */
+/** `supervisor` and `process` hold a ProcessId as JSON, and `end` an EndRecord. `call` stands in place of `process`. */
 export interface SpoolRecord {
   kind: (typeof KINDS)[number];
   text: string;
 }
 
-export interface Ending {
+export interface EndRecord {
   code: number | null;
   signal: string | null;
   /** Why Pawl ended it. An abandoned process has no result. */

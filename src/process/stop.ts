@@ -55,7 +55,7 @@ export async function stopStart(spool: string): Promise<void> {
   await endTree(rootsOf([reader]), [spool]);
 }
 
-interface Sparing {
+interface EndOptions {
   /** What finished units have left running stays, for a cleanup to stop in good order. */
   sparesBackground?: boolean;
 }
@@ -64,7 +64,7 @@ interface Sparing {
  * Ends every process of these runs, with those that finished units left in the background, and returns when they are
  * gone. It needs no live engine or supervisor. The attempts that it cuts short count as aborted.
  */
-export async function endProcesses(folder: string, runIds: string[], how: Sparing = {}): Promise<void> {
+export async function endProcesses(folder: string, runIds: string[], how: EndOptions = {}): Promise<void> {
   const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);
   await endUnits(
     folders.map((path) => `${realpathSync.native(path)}/`),
@@ -73,7 +73,7 @@ export async function endProcesses(folder: string, runIds: string[], how: Sparin
 }
 
 /** The same for the processes whose spools' paths begin with one of these prefixes. */
-export async function endUnits(prefixes: string[], { sparesBackground }: Sparing = {}): Promise<void> {
+export async function endUnits(prefixes: string[], { sparesBackground }: EndOptions = {}): Promise<void> {
   const folders = [...new Set(prefixes.map((prefix) => prefix.slice(0, prefix.lastIndexOf("/"))))].filter(existsSync);
   const spools = folders
     .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))

@@ -6,7 +6,7 @@ import { SPOOL_VARIABLE } from "./spool.ts";
 
 const GRACE_MS = 2000;
 /** A process that outlasts SIGKILL this long is stuck in the kernel, and will run none of its own code again. */
-const PATIENCE_MS = 10_000;
+const KILL_WAIT_MS = 10_000;
 const SCAN_PAUSE_MS = 10;
 
 let nextScan: Promise<ListedProcess[]> | undefined;
@@ -78,7 +78,7 @@ export async function endTree(roots: ProcessId[], prefixes: string[], graceMs = 
   for (let empty = first.length === 0 ? 1 : 0; empty < 2; ) {
     const waited = performance.now() - since;
     const left = (await tree.find()).filter((pid) => send(pid, waited < graceMs ? 0 : "SIGKILL"));
-    if (waited > PATIENCE_MS) return;
+    if (waited > KILL_WAIT_MS) return;
     empty = left.length === 0 ? empty + 1 : 0;
   }
 }

@@ -40,7 +40,7 @@ export function configFolderOf(env: Variables): string {
   return env.XDG_CONFIG_HOME || join(homeOf(env), ".config");
 }
 
-function accountsHome(): string[] {
+function accountHome(): string[] {
   try {
     return [userInfo().homedir];
   } catch {
@@ -50,7 +50,7 @@ function accountsHome(): string[] {
 }
 
 export function credentialStores(env: Variables): string[] {
-  const homes = [...new Set([homeOf(env), ...accountsHome()])];
+  const homes = [...new Set([homeOf(env), ...accountHome()])];
   const configs = [...new Set([configFolderOf(env), ...homes.map((home) => join(home, ".config"))])];
   return [
     ...homes.flatMap((home) => IN_HOME.map((name) => join(home, name))),

@@ -4,7 +4,7 @@ import { REGISTRY_VARIABLE } from "./registries.ts";
 
 export const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
 /** These lead to what the sandbox does not have, or are replaced there. */
-const OF_THE_HOST =
+const HOST_ONLY =
   /^(SSH_AUTH_SOCK|GPG_AGENT_INFO|DBUS_\w+|XDG_RUNTIME_DIR|DISPLAY|WAYLAND_DISPLAY|TMUX|DOCKER_HOST|NPM_CONFIG_CACHE|GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX)|PAWL_DATABASE_URL)$/;
 
 /** No key can be reached to sign with, and a repack would only be thrown away. */
@@ -27,7 +27,7 @@ export function withoutSecrets(env: Record<string, string>, { given, secret }: R
     const isSecret = secret.includes(name) || (!isData && secretsInVariable(name, value).length > 0);
     // Git refuses to start when a value is missing from its list.
     if (isSecret && /^GIT_CONFIG_VALUE_/.test(name)) return [[name, ""]];
-    return (isSecret && !/^GIT_CONFIG_KEY_/.test(name)) || OF_THE_HOST.test(name) ? [] : [[name, value]];
+    return (isSecret && !/^GIT_CONFIG_KEY_/.test(name)) || HOST_ONLY.test(name) ? [] : [[name, value]];
   });
   const count = Number(env.GIT_CONFIG_COUNT) || 0;
   const settings = Object.entries(GIT_SETTINGS).flatMap(([key, value], index) => [

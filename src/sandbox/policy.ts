@@ -41,9 +41,9 @@ export interface Policy {
 }
 
 /** The launcher runs outside the sandbox, so the unit's variables reach it under names that steer nothing. */
-export const INSIDE = "_";
+export const INSIDE_PREFIX = "_";
 
-export type Finding =
+export type SandboxEvent =
   /** A host that was refused. */
   | { host: string }
   | { notice: string }
@@ -54,12 +54,12 @@ export type Finding =
 
 const reportOf = (spool: string): string => `${spool}.sandbox`;
 
-export function report(spool: string, finding: Finding): void {
-  appendFileSync(reportOf(spool), `${JSON.stringify(finding)}\n`, { mode: 0o600 });
+export function report(spool: string, event: SandboxEvent): void {
+  appendFileSync(reportOf(spool), `${JSON.stringify(event)}\n`, { mode: 0o600 });
 }
 
 /** A line that a power cut has torn has no end, and is left out. */
-export function findingsOf(spool: string): Finding[] {
+export function eventsOf(spool: string): SandboxEvent[] {
   const lines = existsSync(reportOf(spool)) ? readFileSync(reportOf(spool), "utf8").split("\n") : [];
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }

@@ -11,7 +11,7 @@ const REGISTRY_LINE = /^(?!\s*[#;]).*(?:registry|index|mirror).*$/gim;
 const URLS = /https?:\/\/[^\s"',|<]+/g;
 
 /** The user's files that name registries, or hold tokens beside settings that tools need. */
-export function usersSettings(env: Variables): string[] {
+export function userSettings(env: Variables): string[] {
   const inHome = [".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".pip/pip.conf", ".cargo/config.toml"];
   const forOthers = [".bundle/config", ".m2/settings.xml", ".gradle/gradle.properties", ".gitconfig"];
   return [
@@ -24,7 +24,7 @@ export function usersSettings(env: Variables): string[] {
 
 /** `projects` are the texts of the project's own settings. */
 export function registryHosts(env: Variables, projects: string[]): string[] {
-  const lines = [...usersSettings(env).map(textIn), ...projects].flatMap((text) => text.match(REGISTRY_LINE) ?? []);
+  const lines = [...userSettings(env).map(textIn), ...projects].flatMap((text) => text.match(REGISTRY_LINE) ?? []);
   const values = Object.entries(env).flatMap(([name, value]) => (REGISTRY_VARIABLE.test(name) && value) || []);
   return hostsOf([...lines, ...values].flatMap((text) => text.match(URLS) ?? []));
 }

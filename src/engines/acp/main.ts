@@ -11,10 +11,10 @@ import type { FailureReason } from "../../plan/plan.ts";
 import { endTree } from "../../process/tree.ts";
 import { fewOf } from "../../workspace/disk.ts";
 import { failure } from "../agent/adapter.ts";
-import { reasonInWords, reasonOf } from "../faults.ts";
-import { type Fields, fields, records, string } from "../loose.ts";
+import { reasonInMessage, reasonOf } from "../faults.ts";
+import { type Fields, fields, records, string } from "../lenient-json.ts";
 import { changedBetween, copyFolder, listFolder } from "./copy.ts";
-import type { Order } from "./order.ts";
+import type { BridgeRequest } from "./request.ts";
 import { connect } from "./rpc.ts";
 import { print, Turn } from "./turn.ts";
 
@@ -29,10 +29,10 @@ function reasonFor(error: unknown, text: string): FailureReason | undefined {
   if (string(syscall).startsWith("spawn")) return "spawn_failed";
   if (typeof code !== "number" || code === 0) return undefined;
   if (code >= 400 && code < 600) return reasonOf(code, text);
-  return reasonInWords(text) ?? (code === AUTH_REQUIRED ? "auth" : undefined);
+  return reasonInMessage(text) ?? (code === AUTH_REQUIRED ? "auth" : undefined);
 }
 
-async function openSession(ask: Ask, { session, model, allow }: Order, cwd: string): Promise<string> {
+async function openSession(ask: Ask, { session, model, allow }: BridgeRequest, cwd: string): Promise<string> {
   const { protocolVersion, agentCapabilities } = await ask("initialize", {
     protocolVersion: PROTOCOL_VERSION,
     clientCapabilities: {},
@@ -50,8 +50,8 @@ async function openSession(ask: Ask, { session, model, allow }: Order, cwd: stri
   return sessionId;
 }
 
-async function converse(order: Order, cwd: string): Promise<void> {
-  const [program, ...args] = order.argv as [string];
+async function converse(request: BridgeRequest, cwd: string): Promise<void> {
+  const [program, ...args] = request.argv as [string];
   const agent = spawn(program, args, { cwd, env: { ...process.env, PWD: cwd }, stdio: ["pipe", "pipe", "inherit"] });
   await once(agent, "spawn");
   const root = identify(agent.pid as number);
@@ -64,9 +64,9 @@ async function converse(order: Order, cwd: string): Promise<void> {
   rpc.addMethod("session/request_permission", (params) => turn?.answer(params));
 
   try {
-    const sessionId = await openSession(ask, order, cwd);
-    turn = new Turn(cwd, order);
-    const reply = await ask("session/prompt", { sessionId, prompt: [{ type: "text", text: order.prompt }] });
+    const sessionId = await openSession(ask, request, cwd);
+    turn = new Turn(cwd, request);
+    const reply = await ask("session/prompt", { sessionId, prompt: [{ type: "text", text: request.prompt }] });
     turn.end(reply);
   } finally {
     turn = undefined;
@@ -74,15 +74,15 @@ async function converse(order: Order, cwd: string): Promise<void> {
   }
 }
 
-async function converseInCopy(order: Order): Promise<void> {
+async function converseInCopy(request: BridgeRequest): Promise<void> {
   const [folder, copy] = [process.cwd(), realpathSync(mkdtempSync(join(tmpdir(), "pawl-judge-")))];
   process.once("exit", () => rmSync(copy, { recursive: true, force: true }));
   process.once("SIGTERM", () => process.exit(1));
-  const before = await listFolder(folder, order.state);
+  const before = await listFolder(folder, request.state);
   copyFolder(folder, before, copy);
-  const [ended] = await Promise.allSettled([converse(order, copy)]);
+  const [ended] = await Promise.allSettled([converse(request, copy)]);
   // Also if it has failed, or it would be asked again about what it has itself changed.
-  const changed = changedBetween(before, await listFolder(folder, order.state));
+  const changed = changedBetween(before, await listFolder(folder, request.state));
   if (changed.length > 0) {
     const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
     giveUp(`Its answer is void: it may only read, and ${fewOf(changed)} changed meanwhile. ${advice}`, "aborted");
@@ -95,9 +95,9 @@ function giveUp(text: string, reason: FailureReason | undefined): void {
 }
 
 async function main(): Promise<void> {
-  const order = (await json(process.stdin)) as Order;
+  const request = (await json(process.stdin)) as BridgeRequest;
   try {
-    await (order.allow === null ? converseInCopy(order) : converse(order, process.cwd()));
+    await (request.allow === null ? converseInCopy(request) : converse(request, process.cwd()));
   } catch (error) {
     const { data } = fields(error);
     const text = `${messageOf(error)} ${data ? JSON.stringify(data) : ""}`.trim();

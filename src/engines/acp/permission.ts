@@ -1,7 +1,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { type Fields, fields, records, string } from "../loose.ts";
-import type { Order } from "./order.ts";
+import { type Fields, fields, records, string } from "../lenient-json.ts";
+import type { BridgeRequest } from "./request.ts";
 
 /** With any of these, a shell would run more than the command, or write a file. */
 const SHELL_SYNTAX = /[;&|<>`$()\\\p{Cc}]/u;
@@ -30,8 +30,8 @@ function partsOf(path: string, folder: string): string[] | undefined {
 export function isAllowed(
   call: Fields,
   folder: string,
-  allow: Order["allow"],
-  others: Order["folders"] = { read: [], write: [] },
+  allow: BridgeRequest["allow"],
+  others: BridgeRequest["folders"] = { read: [], write: [] },
 ): boolean {
   if (allow === "all") return true;
   const named = [...records(call.locations), ...records(call.content)].flatMap(({ path }) => string(path) || []);

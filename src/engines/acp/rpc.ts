@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { JSONRPCClient, JSONRPCServer, JSONRPCServerAndClient } from "json-rpc-2.0";
 import { isObject } from "../../base/json.ts";
-import { parsed } from "../loose.ts";
+import { parsed } from "../lenient-json.ts";
 
 /** JSON-RPC, one message to a line. Any other line is passed over. */
 export function connect(input: Readable, output: Writable): JSONRPCServerAndClient {

@@ -1,9 +1,9 @@
 import type { FailureReason } from "../../plan/plan.ts";
 import { type AgentEvent, failure } from "../agent/adapter.ts";
-import { type Fields, fields, records, string, sum } from "../loose.ts";
+import { type Fields, fields, records, string, sum } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
-import type { Order } from "./order.ts";
 import { isAllowed } from "./permission.ts";
+import type { BridgeRequest } from "./request.ts";
 
 const STOPS = new Map<unknown, FailureReason>([
   ["max_tokens", "context_overflow"],
@@ -18,16 +18,16 @@ export function print(...events: AgentEvent[]): void {
 /** Tells what the agent does about one prompt, and answers its questions. */
 export class Turn {
   readonly #folder: string;
-  readonly #order: Order;
+  readonly #request: BridgeRequest;
   /** An update gives only what has changed. */
   readonly #calls = new Map<unknown, Fields>();
   /** Text comes a word or so at a time, and is told a line at a time. */
   #unsaid = "";
   #messageId: unknown;
 
-  constructor(folder: string, order: Order) {
+  constructor(folder: string, request: BridgeRequest) {
     this.#folder = folder;
-    this.#order = order;
+    this.#request = request;
   }
 
   update(update: Fields): void {
@@ -57,7 +57,7 @@ export class Turn {
   answer({ toolCall, options }: Fields): Fields {
     const call = this.#merge(fields(toolCall));
     const choose = (kind: string): unknown => records(options).find((each) => each.kind === kind)?.optionId;
-    const granted = isAllowed(call, this.#folder, this.#order.allow, this.#order.folders)
+    const granted = isAllowed(call, this.#folder, this.#request.allow, this.#request.folders)
       ? choose("allow_once")
       : undefined;
     if (granted === undefined) print({ type: "denied", text: string(call.title) });

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import type { Order } from "../acp/order.ts";
+import type { BridgeRequest } from "../acp/request.ts";
 import { onlyReads } from "../conversation.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
@@ -28,8 +28,16 @@ export const acp: Adapter = {
   launch({ engine, role, model, prompt, session, env, bridge, state, permissions, folders }) {
     const isFree = permissions !== "listed" && role.kind === "unit";
     const allow = isFree ? "all" : onlyReads(role) ? null : role.allow;
-    const order: Order = { argv: [engine.bin, ...engine.args], allow, folders, state, model, prompt, session };
+    const request: BridgeRequest = {
+      argv: [engine.bin, ...engine.args],
+      allow,
+      folders,
+      state,
+      model,
+      prompt,
+      session,
+    };
     const pieces = { within: "acp", where: { type: "said" }, member: "text" };
-    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };
+    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(request), pieces };
   },
 };

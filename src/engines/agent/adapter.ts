@@ -2,7 +2,7 @@ import type { AgentEngine, FailureReason, LlmSettings } from "../../plan/plan.ts
 import type { Needs } from "../../sandbox/needs.ts";
 import type { Pieces } from "../../secrets/pieces.ts";
 import type { Failed, Role } from "../conversation.ts";
-import type { Fields } from "../loose.ts";
+import type { Fields } from "../lenient-json.ts";
 import type { Usage } from "../usage.ts";
 
 export interface AgentTask {
@@ -27,7 +27,7 @@ export interface AgentTask {
   /** Pawl's state folder. */
   state: string;
   /** The dollars after which it is to stop, if it can. */
-  allowance: number | undefined;
+  maxCostUsd: number | undefined;
   /** The path of a file that holds this text. */
   keep(name: string, text: string): string;
 }
@@ -56,13 +56,13 @@ export type AgentEvent =
   | { type: "answered"; value: unknown }
   | { type: "tool"; text: string }
   | { type: "tool_error"; text: string }
-  /** With `isOfOneTool` a command could still do the same, so it counts only where commands are listed. */
-  | { type: "denied"; text: string; isOfOneTool?: true }
+  /** With `isToolSpecific` a command could still do the same, so it counts only where commands are listed. */
+  | { type: "denied"; text: string; isToolSpecific?: true }
   /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
   /** Another copy of the CLI was in its way, so a new start may well succeed. */
   | { type: "collision" }
-  /** It has stopped because its allowance is spent. */
+  /** It has stopped because its maxCostUsd is spent. */
   | { type: "spent" }
   /** What the failure will be, if the agent ends in one. */
   | { type: "fault"; reason: FailureReason }
@@ -80,7 +80,7 @@ export type AgentEvent =
   | { type: "failed"; text: string };
 
 /** A CLI's own record of a conversation, as lines of JSON. Some tell their usage only there until they succeed. */
-export interface Journal {
+export interface SessionLog {
   find(session: string, env: Record<string, string>): string | undefined;
   /** A part of the conversation's usage. It replaces an earlier part with the same id. */
   part(line: Fields): { id: string; usage: Usage } | undefined;
@@ -119,7 +119,7 @@ export interface Adapter {
   /** What any other line of its stdout means. */
   text?(line: string): AgentEvent[];
   /** What one line of its stderr means. */
-  complaints?(line: string): AgentEvent[];
+  stderr?(line: string): AgentEvent[];
   /** What an exit code means, where no event gave a reason. */
   reasonForExit?(code: number): FailureReason | undefined;
   /** What it means when it exits 0 with no word from the model. */
@@ -128,7 +128,7 @@ export interface Adapter {
   retries?: number;
   /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
   stopSignal?: NodeJS.Signals;
-  journal?: Journal;
+  sessionLog?: SessionLog;
 }
 
 export function failure(text: string, reason: FailureReason | undefined): AgentEvent[] {

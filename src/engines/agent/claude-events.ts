@@ -1,8 +1,8 @@
 import type { FailureReason } from "../../plan/plan.ts";
-import { reasonInWords, reasonOf } from "../faults.ts";
-import { type Fields, fields, number, records, string, sum, textOf, written } from "../loose.ts";
+import { reasonInMessage, reasonOf } from "../faults.ts";
+import { type Fields, fields, number, records, string, sum, textOf, written } from "../lenient-json.ts";
 import { anthropic } from "../model/anthropic.ts";
-import { together, type Usage, usageOf } from "../usage.ts";
+import { addUsage, type Usage, usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
@@ -30,7 +30,7 @@ export function claudeEvents(line: Fields): AgentEvent[] {
       return systemEvents(line);
     case "assistant":
       if (line.error) {
-        const reason = REASONS.get(line.error) ?? reasonInWords(textOf(message.content)) ?? "server_error";
+        const reason = REASONS.get(line.error) ?? reasonInMessage(textOf(message.content)) ?? "server_error";
         return [{ type: "fault", reason }];
       }
       return [
@@ -84,7 +84,7 @@ function blockEvents({ type, text, name, input }: Fields): AgentEvent[] {
 }
 
 function usageOver(byModel: unknown): Usage {
-  return together(
+  return addUsage(
     records(Object.values(fields(byModel))).map((model) => {
       const { cacheReadInputTokens: cacheRead, cacheCreationInputTokens: cacheWrite } = model;
       return usageOf({ input: model.inputTokens, cacheRead, cacheWrite, output: model.outputTokens }, model.costUSD);

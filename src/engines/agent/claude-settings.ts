@@ -8,7 +8,7 @@ import type { Needs } from "../../sandbox/needs.ts";
 import { textIn } from "../../sandbox/paths.ts";
 import { projectSettings } from "../../sandbox/provenance.ts";
 import { onlyReads } from "../conversation.ts";
-import { type Fields, fields, parsed } from "../loose.ts";
+import { type Fields, fields, parsed } from "../lenient-json.ts";
 import type { AgentTask } from "./adapter.ts";
 import { AWS, AZURE, GOOGLE_CLOUD, withClouds } from "./clouds.ts";
 

@@ -1,6 +1,6 @@
 import { TRAITS } from "../../plan/platforms.ts";
 import { onlyReads } from "../conversation.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { claudeEvents } from "./claude-events.ts";
@@ -11,7 +11,7 @@ const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "str
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
 
 // The first two keep the process alive after its answer, and the third moves its work to where no gate looks.
-const UNFIT_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
+const DISABLED_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
 
 // The project's settings are left out, and safe mode stops hooks and plugins, because any of them can run a command.
 // The user's settings stay, since they may say how to sign in.
@@ -57,7 +57,7 @@ export const claude: Adapter = {
   interactive: (session) => ["--resume", session],
 
   launch(task) {
-    const { engine, role, model, settings, prompt, session, env, allowance } = task;
+    const { engine, role, model, settings, prompt, session, env, maxCostUsd } = task;
     const argv = [
       engine.bin,
       // These two options add to their earlier values where others replace them.
@@ -68,7 +68,7 @@ export const claude: Adapter = {
       ...option("--model", model),
       ...option("--effort", settings.reasoning_effort),
       // It tells its cost only as it ends, so it must stop itself.
-      ...option("--max-budget-usd", allowance?.toFixed(6)),
+      ...option("--max-budget-usd", maxCostUsd?.toFixed(6)),
       ...option("--resume", session),
     ];
     const ownRetries = env.CLAUDE_CODE_MAX_RETRIES || env.CLAUDE_CODE_RETRY_WATCHDOG;
@@ -99,7 +99,7 @@ function permissions({ engine, role, permissions: mode, tools, folders }: AgentT
   const ownMode = hasOption(engine.args, TRAITS.claude.modeOptions);
   return [
     ...(ownMode ? [] : mode === "listed" ? ["--permission-mode", "acceptEdits"] : BYPASS),
-    ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],
+    ...["--permission-prompts", "none", "--disallowedTools", DISABLED_TOOLS],
     ...role.allow.flatMap((command) => ["--allowedTools", `Bash(${command} *)`]),
     ...tools.flatMap((tool) => [
       "--allowedTools",

@@ -5,12 +5,12 @@ import { TRAITS } from "../../plan/platforms.ts";
 import { homeOf } from "../../sandbox/credentials.ts";
 import { textIn } from "../../sandbox/paths.ts";
 import { onlyReads } from "../conversation.ts";
-import { reasonInWords, reasonOf } from "../faults.ts";
-import { type Fields, fields, records, string, sum } from "../loose.ts";
+import { reasonInMessage, reasonOf } from "../faults.ts";
+import { type Fields, fields, records, string, sum } from "../lenient-json.ts";
 import { type Usage, usageOf } from "../usage.ts";
 import { type Adapter, type AgentEvent, type AgentTask, failure } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
-import { findFile } from "./journal.ts";
+import { findFile } from "./session-log.ts";
 
 const SANDBOX_OPTIONS = TRAITS.codex.modeOptions;
 
@@ -85,13 +85,13 @@ export const codex: Adapter = {
     }
   },
 
-  complaints(line) {
+  stderr(line) {
     if (/^Error: .*exceeds the maximum length/.test(line)) return failure(line, "context_overflow");
     const why = /ERROR codex_core::tools::router: error=(patch rejected[^;]*)/.exec(line)?.[1];
     return why ? [{ type: "denied", text: why }] : [];
   },
 
-  journal: {
+  sessionLog: {
     find: (session, env) => findFile(homeIn(env), ["sessions", "*", "*", "*"], session),
     part({ payload }) {
       const total = fields(fields(payload).info).total_token_usage;
@@ -176,5 +176,5 @@ function reasonIn(text: string): FailureReason | undefined {
   const status = /\bstatus:? (\d{3})\b/.exec(text)?.[1];
   if (status) return reasonOf(Number(status), text);
   // Of a 400 it gives only the body.
-  return text.includes("invalid_request_error") ? reasonOf(400, text) : reasonInWords(text);
+  return text.includes("invalid_request_error") ? reasonOf(400, text) : reasonInMessage(text);
 }

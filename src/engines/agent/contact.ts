@@ -7,11 +7,11 @@ import { isAlive, type ProcessId } from "../../base/process.ts";
 import type { AgentEngine } from "../../plan/plan.ts";
 import { type AttemptKey, type RunFolders, unitId } from "../../process/files.ts";
 import type { EngineRequest } from "../../process/unit.ts";
-import { fields, parsed } from "../loose.ts";
-import { Notes } from "./notes.ts";
+import { fields, parsed } from "../lenient-json.ts";
+import { StateFile } from "../state-file.ts";
 
 /** An agent's latest process, as the engine tells of it. */
-export interface Presence extends NonNullable<EngineRequest["address"]> {
+export interface AgentProcess extends NonNullable<EngineRequest["address"]> {
   /** The unit's name in its own run. */
   unit: string;
   key: AttemptKey;
@@ -20,7 +20,7 @@ export interface Presence extends NonNullable<EngineRequest["address"]> {
   cwd: string;
   isSandboxed: boolean;
   /** How many of the messages it was started with. */
-  told: number;
+  delivered: number;
   /** The conversation that it was started in, unless that is a new one. */
   session: string | undefined;
 }
@@ -34,15 +34,15 @@ export interface Takeover {
 /** What one unit's agent and a person know of each other. */
 export class Contact {
   readonly #inbox: string;
-  readonly #presence: Notes<Presence>;
-  readonly #starts: Notes<number>;
-  readonly #takeover: Notes<Takeover>;
+  readonly #agentProcess: StateFile<AgentProcess>;
+  readonly #starts: StateFile<number>;
+  readonly #takeover: StateFile<Takeover>;
 
   constructor(folders: RunFolders, runId: string, unit: string) {
-    this.#inbox = join(folders.of(runId), `${unitId({ runId, name: `told ${unit}` })}.jsonl`);
-    this.#presence = new Notes(folders, runId, `agent ${unit}`);
-    this.#starts = new Notes(folders, runId, `starts ${unit}`);
-    this.#takeover = new Notes(folders, runId, `attached ${unit}`);
+    this.#inbox = join(folders.of(runId), `${unitId({ runId, name: `delivered ${unit}` })}.jsonl`);
+    this.#agentProcess = new StateFile(folders, runId, `agent ${unit}`);
+    this.#starts = new StateFile(folders, runId, `starts ${unit}`);
+    this.#takeover = new StateFile(folders, runId, `attached ${unit}`);
   }
 
   /** Oldest first. */
@@ -51,15 +51,15 @@ export class Contact {
     return lines.map(parsed).filter((text) => typeof text === "string");
   }
 
-  get presence(): Presence | undefined {
-    return this.#presence.read().latest;
+  get agentProcess(): AgentProcess | undefined {
+    return this.#agentProcess.read().latest;
   }
 
   get takeover(): Takeover | undefined {
     return this.#takeover.read().latest;
   }
 
-  /** Gives how many messages an agent must have been told in order to have this one. */
+  /** Gives how many messages an agent must have been delivered in order to have this one. */
   post(text: string): number {
     appendFileSync(this.#inbox, `\n${JSON.stringify(text)}\n`, { mode: 0o600, flush: true });
     return this.messages.lastIndexOf(text) + 1;
@@ -69,23 +69,23 @@ export class Contact {
     this.#takeover.write("latest", takeover);
   }
 
-  /** Says that a process is about to start, and gives how many messages it is told. A replay gives the same number. */
-  announce(presence: Omit<Presence, "told">, start: number): number {
-    const name = `${presence.key.name} ${presence.key.attempt} ${start}`;
+  /** Says that a process is about to start, and gives how many messages it is delivered. A replay gives the same number. */
+  announce(agentProcess: Omit<AgentProcess, "delivered">, start: number): number {
+    const name = `${agentProcess.key.name} ${agentProcess.key.attempt} ${start}`;
     const known = this.#starts.read()[name];
-    const told = known ?? this.messages.length;
-    if (known === undefined) this.#starts.write(name, told);
-    this.#presence.write("latest", { ...presence, told });
-    return told;
+    const delivered = known ?? this.messages.length;
+    if (known === undefined) this.#starts.write(name, delivered);
+    this.#agentProcess.write("latest", { ...agentProcess, delivered });
+    return delivered;
   }
 }
 
 /** The agents that have been started for this run on this machine. */
-export function presencesIn(runsFolder: string, runId: string): Presence[] {
+export function agentProcessesIn(runsFolder: string, runId: string): AgentProcess[] {
   const folder = join(runsFolder, runId);
   const files = existsSync(folder) ? readdirSync(folder).filter((name) => /^agent-.*\.json$/.test(name)) : [];
   return files.flatMap(
-    (name) => (fields(parsed(readFileSync(join(folder, name), "utf8"))).latest as Presence | undefined) ?? [],
+    (name) => (fields(parsed(readFileSync(join(folder, name), "utf8"))).latest as AgentProcess | undefined) ?? [],
   );
 }
 

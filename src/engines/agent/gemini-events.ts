@@ -1,6 +1,6 @@
 import type { FailureReason } from "../../plan/plan.ts";
-import { reasonInWords, reasonOf } from "../faults.ts";
-import { type Fields, fields, string, sum } from "../loose.ts";
+import { reasonInMessage, reasonOf } from "../faults.ts";
+import { type Fields, fields, string, sum } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
@@ -22,7 +22,7 @@ export function geminiEvents(line: Fields): AgentEvent[] {
     case "error": {
       // After either of these it stops, and reports a success.
       const text = string(line.message);
-      return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInWords(text)) : [];
+      return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInMessage(text)) : [];
     }
     case "pawl_stop": {
       const reason =
@@ -46,13 +46,13 @@ export function geminiEvents(line: Fields): AgentEvent[] {
 }
 
 /** It tells of its retries only on stderr. */
-export function geminiComplaints(line: string): AgentEvent[] {
+export function geminiStderr(line: string): AgentEvent[] {
   const text = /^Attempt \d+ failed.*? Retrying (with backoff|after \d+ms)/.exec(line)?.[0];
   if (!text) return [];
   const status = /^Attempt \d+ failed with (?:status )?(\d{3})/.exec(text)?.[1];
   if (status) return [{ type: "retry", text, reason: reasonOf(Number(status), text) }];
   return [
-    { type: "retry", text, reason: text.endsWith("ms") ? (reasonInWords(text) ?? "llm_rate_limit") : "unavailable" },
+    { type: "retry", text, reason: text.endsWith("ms") ? (reasonInMessage(text) ?? "llm_rate_limit") : "unavailable" },
   ];
 }
 
@@ -66,12 +66,12 @@ export function reasonForExit(code: number): FailureReason | undefined {
 function toolError({ tool_id, error }: Fields): AgentEvent {
   const { type, message } = fields(error);
   const text = string(message);
-  if (text.startsWith("Path not in workspace")) return { type: "denied", text, isOfOneTool: true };
+  if (text.startsWith("Path not in workspace")) return { type: "denied", text, isToolSpecific: true };
   if (type !== "policy_violation" && type !== "tool_not_registered") return { type: "tool_error", text };
   return {
     type: "denied",
     text: string(tool_id).split("__")[0] as string,
-    ...(type === "tool_not_registered" && { isOfOneTool: true }),
+    ...(type === "tool_not_registered" && { isToolSpecific: true }),
   };
 }
 
@@ -84,5 +84,5 @@ function countEvent({ input, cached, input_tokens, output_tokens, total_tokens }
 function closingEvents({ status, error }: Fields): AgentEvent[] {
   if (status === "success") return [{ type: "finished" }];
   const text = string(fields(error).message) || "It gave no reason.";
-  return failure(text, reasonInWords(text));
+  return failure(text, reasonInMessage(text));
 }

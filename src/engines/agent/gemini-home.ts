@@ -9,32 +9,32 @@ import { replaceFile } from "../../base/files.ts";
 import type { Needs } from "../../sandbox/needs.ts";
 import { textIn } from "../../sandbox/paths.ts";
 import { onlyReads } from "../conversation.ts";
-import { type Fields, fields } from "../loose.ts";
+import { type Fields, fields } from "../lenient-json.ts";
 import type { AgentTask } from "./adapter.ts";
 import { GOOGLE_CLOUD, withClouds } from "./clouds.ts";
-import { readSettings } from "./settings.ts";
+import { readSettings } from "./jsonc.ts";
 
 const SIGN_IN = ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id"];
 
 type Env = Record<string, string>;
 
-export function homeOf(env: Env): string {
+export function geminiFolderOf(env: Env): string {
   return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
 }
 
 /** Beside its other conversations, and not in Pawl's state: they hold whatever it has read. */
-export function readersPlace(env: Env): Env {
-  return { GEMINI_CLI_HOME: join(homeOf(env), "tmp", "pawl-readonly") };
+export function readerVariables(env: Env): Env {
+  return { GEMINI_CLI_HOME: join(geminiFolderOf(env), "tmp", "pawl-readonly") };
 }
 
-export function usersSettings(env: Env): Fields {
-  const path = join(homeOf(env), "settings.json");
+export function userSettings(env: Env): Fields {
+  const path = join(geminiFolderOf(env), "settings.json");
   return existsSync(path) ? readSettings(path) : {};
 }
 
 /** Makes that home, with the user's own settings and log-in, and gives the environment that uses it. */
 export function asReader(env: Env): Env {
-  const [users, own] = [homeOf(env), homeOf(readersPlace(env))];
+  const [users, own] = [geminiFolderOf(env), geminiFolderOf(readerVariables(env))];
   mkdirSync(own, { recursive: true, mode: 0o700 });
   // Also those that are missing: a refreshed token replaces its link with a file, which must not outlast a log-out.
   for (const name of SIGN_IN) {
@@ -42,7 +42,7 @@ export function asReader(env: Env): Env {
     symlinkSync(join(users, name), draft);
     renameSync(draft, join(own, name));
   }
-  const { security, context, ...rest } = usersSettings(env);
+  const { security, context, ...rest } = userSettings(env);
   const fileFiltering = { ...fields(fields(context).fileFiltering), respectGeminiIgnore: false };
   const settings = {
     ...rest,
@@ -51,12 +51,12 @@ export function asReader(env: Env): Env {
     context: { ...fields(context), fileFiltering },
   };
   replaceFile(join(own, "settings.json"), JSON.stringify(settings), { mode: 0o600 });
-  return { ...usersVariables(env), ...env, ...readersPlace(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
+  return { ...userVariables(env), ...env, ...readerVariables(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
 }
 
 /** Those of its own that the user keeps in an env file. */
-function usersVariables(env: Env): Env {
-  const file = [join(homeOf(env), ".env"), join(homeOf(env), "../.env")].find(existsSync);
+function userVariables(env: Env): Env {
+  const file = [join(geminiFolderOf(env), ".env"), join(geminiFolderOf(env), "../.env")].find(existsSync);
   const variables = Object.entries(file ? parse(readFileSync(file)) : {});
   return Object.fromEntries(variables.filter(([name]) => /^(GEMINI|GOOGLE)_/.test(name) && !(name in env)));
 }
@@ -68,8 +68,8 @@ export function isReader({ role, permissions }: AgentTask): boolean {
 
 export function geminiNeeds(task: AgentTask): Needs {
   const { env } = task;
-  const [path, variables] = [homeOf(env), usersVariables(env)];
-  const readers = readersPlace(env).GEMINI_CLI_HOME as string;
+  const [path, variables] = [geminiFolderOf(env), userVariables(env)];
+  const readers = readerVariables(env).GEMINI_CLI_HOME as string;
   const usesVertex =
     { ...variables, ...env }.GOOGLE_GENAI_USE_VERTEXAI === "true" ||
     textIn(join(path, "settings.json")).includes('"vertex-ai"');

@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TRAITS } from "../../plan/platforms.ts";
 import { fail, onlyReads } from "../conversation.ts";
-import { fields, string, sum } from "../loose.ts";
+import { fields, string, sum } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
-import { geminiComplaints, geminiEvents, reasonForExit } from "./gemini-events.ts";
-import { asReader, geminiNeeds, homeOf, isReader, readersPlace, usersSettings } from "./gemini-home.ts";
-import { findFile } from "./journal.ts";
+import { geminiEvents, geminiStderr, reasonForExit } from "./gemini-events.ts";
+import { asReader, geminiFolderOf, geminiNeeds, isReader, readerVariables, userSettings } from "./gemini-home.ts";
+import { findFile } from "./session-log.ts";
 
 const MODE_OPTIONS = TRAITS.gemini.modeOptions;
 const GRANTING_OPTIONS = [
@@ -25,7 +25,7 @@ const READ_ONLY =
   rule({ toolName: ["read_file", "list_directory", "glob", "grep_search"], decision: "allow", priority: 999 });
 
 // With nobody to approve its plan, it approves that itself and then may do anything.
-const UNFIT_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 });
+const DISABLED_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 });
 
 const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
 
@@ -55,7 +55,7 @@ export const gemini: Adapter = {
   retries: 2,
   owns: (line) => "type" in line && "timestamp" in line && !("uuid" in line) && !("sessionID" in line),
   events: geminiEvents,
-  complaints: geminiComplaints,
+  stderr: geminiStderr,
   reasonForExit,
   needs: geminiNeeds,
   silence: fail("context_overflow", "Gemini CLI did not call its model, as happens when a prompt is too long."),
@@ -64,10 +64,10 @@ export const gemini: Adapter = {
 
   refusal({ role, env }) {
     try {
-      if (onlyReads(role)) usersSettings(env);
+      if (onlyReads(role)) userSettings(env);
       return undefined;
     } catch {
-      return `Cannot read ${join(homeOf(env), "settings.json")} as JSON.`;
+      return `Cannot read ${join(geminiFolderOf(env), "settings.json")} as JSON.`;
     }
   },
 
@@ -92,10 +92,10 @@ export const gemini: Adapter = {
     };
   },
 
-  journal: {
+  sessionLog: {
     find: (session, env) =>
-      [env, readersPlace(env)]
-        .map((each) => findFile(homeOf(each), ["tmp", "*", "chats"], session.slice(0, 8)))
+      [env, readerVariables(env)]
+        .map((each) => findFile(geminiFolderOf(each), ["tmp", "*", "chats"], session.slice(0, 8)))
         .find(Boolean),
     part({ id, tokens }) {
       if (!tokens) return undefined;
@@ -146,13 +146,13 @@ function permissions(task: AgentTask): string[] {
     tool === "web" ? [] : rule({ mcpName: tool.slice("mcp:".length), toolName: "*", decision: "allow", priority: 0 }),
   );
   // Any `--policy` takes the place of the user's own policies.
-  const usersOwn = join(homeOf(env), "policies");
+  const userPolicies = join(geminiFolderOf(env), "policies");
   return [
     ...args,
     "--skip-trust",
     ...(hasOption(args, MODE_OPTIONS) ? [] : ["--approval-mode", mode === "listed" ? "auto_edit" : "yolo"]),
     ...included,
-    ...["--policy", keep("policy.toml", [UNFIT_TOOLS, web, ...servers, ...commands].join(""))],
-    ...option("--policy", existsSync(usersOwn) ? usersOwn : undefined),
+    ...["--policy", keep("policy.toml", [DISABLED_TOOLS, web, ...servers, ...commands].join(""))],
+    ...option("--policy", existsSync(userPolicies) ? userPolicies : undefined),
   ];
 }

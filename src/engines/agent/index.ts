@@ -3,23 +3,23 @@ import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { AgentEngine, EngineChoice, LlmSettings } from "../../plan/plan.ts";
 import type { Host, ProcessExit, ProcessSpec } from "../../process/host.ts";
 import type { EngineRequest, Outcome, PromptRequest, UnitControl } from "../../process/unit.ts";
-import { Confinement } from "../../sandbox/confine.ts";
+import { UnitSandbox } from "../../sandbox/unit-sandbox.ts";
 import { type Conversation, countdown, fail, onlyReads, type Role, unusableSetting } from "../conversation.ts";
 import { keepDenied } from "../denials.ts";
-import { excerpt, type Fields } from "../loose.ts";
-import { GO_ON, handedBackMessage, ownAnswer, TAKEN_OVER } from "../message.ts";
-import { recordPrompt } from "../sent.ts";
+import { excerpt, type Fields } from "../lenient-json.ts";
+import { GO_ON, handedBackMessage, ownAnswer, TAKEN_OVER } from "../prompts/messages.ts";
+import { recordPrompt } from "../prompts/record.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption } from "./args.ts";
-import { conclude } from "./conclude.ts";
-import { ACTIVITY_LENGTH, Follower } from "./follow.ts";
-import { Listening } from "./listening.ts";
+import { Inbox } from "./inbox.ts";
 import { Meter } from "./meter.ts";
-import { permissionProblem, rightsOf } from "./rights.ts";
+import { ACTIVITY_LENGTH, AgentMonitor } from "./monitor.ts";
+import { outcomeOf } from "./outcome.ts";
+import { permissionProblem, permissionsOf } from "./permissions.ts";
 import { keepThread, type Thread, threadFor } from "./thread.ts";
 import type { Transcript } from "./transcript.ts";
 
-const SMALLEST_ALLOWANCE = 0.000_001;
+const MIN_COST_LIMIT = 0.000_001;
 
 /** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
 export function agentConversation(
@@ -35,7 +35,7 @@ export function agentConversation(
   const kept = new Set<string>();
   const given: AgentTask = {
     engine,
-    ...rightsOf(request, role, environment.value),
+    ...permissionsOf(request, role, environment.value),
     model: choice.model,
     settings: usableSettings(adapter, choice, control),
     prompt: "",
@@ -44,7 +44,7 @@ export function agentConversation(
     env: environment.value,
     bridge: host.bridge,
     state: dirname(dirname(host.folders.of(runId))),
-    allowance: undefined,
+    maxCostUsd: undefined,
     keep: (name, text) => {
       const path = host.folders.keep(runId, name, text, 0o600);
       kept.add(path);
@@ -54,9 +54,9 @@ export function agentConversation(
   const refusal = permissionProblem(adapter, given) ?? adapter.refusal?.(given);
   if (refusal !== undefined) return async () => fail("spawn_failed", refusal);
   const { sandbox, idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS } = request;
-  const confinement =
+  const unitSandbox =
     sandbox &&
-    new Confinement(host, {
+    new UnitSandbox(host, {
       request,
       sandbox,
       env: given.env,
@@ -64,13 +64,13 @@ export function agentConversation(
       needs: adapter.needs?.(given),
       isReadonly: onlyReads(role),
     });
-  const env = confinement?.env ?? given.env;
+  const env = unitSandbox?.env ?? given.env;
   const task = { ...given, env };
 
   const timeLeft = countdown(choice.timeoutMs);
-  const meter = new Meter(request, host.folders, adapter.journal, env);
-  const listening = new Listening(host.folders, request);
-  const { handedBack } = listening;
+  const meter = new Meter(request, host.folders, adapter.sessionLog, env);
+  const inbox = new Inbox(host.folders, request);
+  const { handedBack } = inbox;
   // The person's work is the result. The agent is asked again only for one that must fit a schema.
   if (handedBack && role.schema === undefined) return async () => ({ ok: true, value: TAKEN_OVER });
   let thread = handedBack ? { session: handedBack.session, first: "", last: "" } : threadFor(host.folders, request);
@@ -78,43 +78,44 @@ export function agentConversation(
   /** Tells this message from an earlier one of the same unit, which had less to say. */
   let label = labelOf(name, request);
   /** All that was said, for an agent that has to start afresh. */
-  let story = "";
+  let history = "";
 
-  return async ({ shared, own, sequel = shared + own }) => {
-    if (handedBack && story === "") sequel = handedBackMessage(role.schema);
-    story += shared + own;
+  return async ({ shared, own, followUp = shared + own }) => {
+    if (handedBack && history === "") followUp = handedBackMessage(role.schema);
+    history += shared + own;
     // Until the model has answered, the CLI may not have saved the message.
     const advance = ({ worked, session, fleeting }: Transcript): void => {
       if (worked) thread = session && !fleeting ? { session, first: thread?.first ?? label, last: label } : undefined;
     };
     const key = { runId, name, attempt };
     let started: ProcessSpec;
-    const follower = new Follower({
+    const monitor = new AgentMonitor({
       adapter,
       host,
       control,
       meter,
       key,
-      isSandboxed: confinement !== undefined,
+      isSandboxed: unitSandbox !== undefined,
       spec(last) {
         if (last) advance(last);
-        const prompt = (thread ? nextIn(thread, label, sequel) : story) + listening.newsFor(key, thread?.session, last);
+        const prompt =
+          (thread ? nextIn(thread, label, followUp) : history) + inbox.messagesFor(key, thread?.session, last);
         recordPrompt(request, control, host, prompt === shared + own ? { shared, own } : { shared: "", own: prompt });
         const { folders = [], ...launch } = adapter.launch({
           ...task,
           prompt,
           session: thread?.session,
-          allowance: allowance(),
+          maxCostUsd: maxCostUsd(),
         });
-        started = { ...launch, cwd, timeoutMs: timeLeft(), idleMs: idleTimeoutMs ?? undefined, leavesNothing: true };
-        return confinement?.wrap(started, [...kept, ...folders]) ?? started;
+        started = { ...launch, cwd, timeoutMs: timeLeft(), idleMs: idleTimeoutMs ?? undefined, endsDescendants: true };
+        return unitSandbox?.wrap(started, [...kept, ...folders]) ?? started;
       },
-      review: (exit) => confinement?.review(key, started, exit, control) ?? exit,
+      review: (exit) => unitSandbox?.review(key, started, exit, control) ?? exit,
       accepts(exit, transcript) {
-        listening.throwIfTakenOver();
-        if (listening.hasNews && !exit.timedOut) return false;
-        if (transcript.isSpent && allowance() !== undefined) return false;
-        if (!thread || transcript.worked || !isDeadEnd(exit, conclusion(exit, transcript, 0))) return true;
+        inbox.throwIfTakenOver();
+        if (inbox.hasNewMessages && !exit.timedOut) return false;
+        if (transcript.isSpent && maxCostUsd() !== undefined) return false;
+        if (!thread || transcript.worked || !isUnusableConversation(exit, outcomeFor(exit, transcript, 0))) return true;
         control.emit({
           type: "notice",
           text: `${adapter.title} could not go on with its conversation, and starts afresh.`,
@@ -124,7 +125,7 @@ export function agentConversation(
       },
     });
     // After an abort too: a spent budget ends the attempt, and the next goes on from here.
-    const { exit, transcript, at } = await follower.run().finally(() => {
+    const { exit, transcript, at } = await monitor.run().finally(() => {
       advance(meter.transcripts.at(-1) as Transcript);
       keepThread(host.folders, request, thread);
       meter.settle();
@@ -141,19 +142,19 @@ export function agentConversation(
     for (const tool of transcript.denied) {
       control.emit({ type: "notice", text: `${adapter.title} was denied a tool: ${excerpt(tool, ACTIVITY_LENGTH)}` });
     }
-    const outcome = conclusion(exit, transcript, at);
-    if (outcome.ok) story += ownAnswer(outcome.value);
+    const outcome = outcomeFor(exit, transcript, at);
+    if (outcome.ok) history += ownAnswer(outcome.value);
     return { ...outcome, ...meter.read(), ...(denied.length > 0 && { denied }) };
   };
 
   /** With stated prices its usage is priced as it works, and a limit in the engine's `args` is the user's own. */
-  function allowance(): number | undefined {
+  function maxCostUsd(): number | undefined {
     const left = choice.prices || hasOption(engine.args, ["--max-budget-usd"]) ? undefined : control.costLeft?.();
-    return left !== undefined && Number.isFinite(left) ? Math.max(left, SMALLEST_ALLOWANCE) : undefined;
+    return left !== undefined && Number.isFinite(left) ? Math.max(left, MIN_COST_LIMIT) : undefined;
   }
 
-  function conclusion(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {
-    return conclude({ adapter, request, role, env, exit, transcript, at });
+  function outcomeFor(exit: ProcessExit, transcript: Transcript, at: number): Outcome<string> {
+    return outcomeOf({ adapter, request, role, env, exit, transcript, at });
   }
 }
 
@@ -162,13 +163,13 @@ function labelOf(name: string, { exchanges = [] }: EngineRequest & Pick<PromptRe
 }
 
 /** An interrupted CLI may take back its last message, so that is said again. Without its first it has no conversation. */
-function nextIn({ first, last }: Thread, name: string, sequel: string): string {
-  if (last !== name && last !== `${name}/again`) return sequel;
-  return first === name ? GO_ON : `${GO_ON}\n${sequel}`;
+function nextIn({ first, last }: Thread, name: string, followUp: string): string {
+  if (last !== name && last !== `${name}/again`) return followUp;
+  return first === name ? GO_ON : `${GO_ON}\n${followUp}`;
 }
 
 /** Whether a failure before the model's first answer may be the old conversation's: it is gone, damaged or full. */
-function isDeadEnd({ signal }: ProcessExit, outcome: Outcome<string>): boolean {
+function isUnusableConversation({ signal }: ProcessExit, outcome: Outcome<string>): boolean {
   return !outcome.ok && !signal && ["non_zero_exit", "parse_error", "context_overflow"].includes(outcome.reason);
 }
 

@@ -1,19 +1,19 @@
 import type { RunFolders } from "../../process/files.ts";
 import type { EngineRequest, Spend } from "../../process/unit.ts";
-import { fuller, less, spendOf, together, tokensOf, type Usage } from "../usage.ts";
-import type { Journal } from "./adapter.ts";
-import { followJournal } from "./journal.ts";
-import { Notes } from "./notes.ts";
+import { StateFile } from "../state-file.ts";
+import { addUsage, moreComplete, spendOf, subtractUsage, tokensOf, type Usage } from "../usage.ts";
+import type { SessionLog } from "./adapter.ts";
+import { followSessionLog } from "./session-log.ts";
 import type { Transcript } from "./transcript.ts";
 
 interface Account {
   /** What each attempt was charged for this conversation. */
-  notes: Notes<Usage>;
+  notes: StateFile<Usage>;
   /** What the earlier attempts were. */
   charged: Usage;
   /** This attempt's charge, if a later one has gone on since: the conversation's totals now take that in. */
   final: Usage | undefined;
-  journal: (() => Usage) | undefined;
+  sessionLog: (() => Usage) | undefined;
 }
 
 /**
@@ -28,27 +28,32 @@ export class Meter {
   readonly #key: string;
   readonly #open: (session: string) => Account;
 
-  constructor(request: EngineRequest, folders: RunFolders, journal: Journal | undefined, env: Record<string, string>) {
+  constructor(
+    request: EngineRequest,
+    folders: RunFolders,
+    sessionLog: SessionLog | undefined,
+    env: Record<string, string>,
+  ) {
     this.#request = request;
     // A step in a group may go on in a conversation of the run above, so the whole tree has one account of each.
     const root = request.secrets?.root ?? request.runId;
     this.#key = `${root === request.runId ? "" : `${request.runId} `}${request.name} ${request.attempt}`;
     this.#open = (session) => {
-      const notes = new Notes<Usage>(folders, root, `usage ${session}`);
+      const notes = new StateFile<Usage>(folders, root, `usage ${session}`);
       const charges = notes.read();
       const { [this.#key]: own, ...others } = charges;
       const isLast = Object.keys(charges).at(-1) === this.#key;
       return {
         notes,
-        charged: together(Object.values(others)),
+        charged: addUsage(Object.values(others)),
         final: isLast ? undefined : own,
-        journal: journal && followJournal(journal, session, env),
+        sessionLog: sessionLog && followSessionLog(sessionLog, session, env),
       };
     };
   }
 
   usage(): Usage {
-    return together([...this.#sessions()].map((session) => this.#usageIn(session)));
+    return addUsage([...this.#sessions()].map((session) => this.#usageIn(session)));
   }
 
   read(): Spend {
@@ -78,13 +83,13 @@ export class Meter {
 
   #usageIn(session: string | undefined): Usage {
     const transcripts = this.transcripts.filter((each) => each.session === session);
-    const processes = together(transcripts.map(({ usage }) => usage));
+    const processes = addUsage(transcripts.map(({ usage }) => usage));
     if (!session) return processes;
     const account = this.#account(session);
     if (account.final) return account.final;
-    const totals = [...transcripts.map(({ total }) => total), account.journal?.()];
+    const totals = [...transcripts.map(({ total }) => total), account.sessionLog?.()];
     const usage = totals.reduce<Usage>(
-      (most, total) => (total ? fuller(most, less(total, account.charged)) : most),
+      (most, total) => (total ? moreComplete(most, subtractUsage(total, account.charged)) : most),
       processes,
     );
     const bill = transcripts.findLast((each) => each.bill !== undefined)?.bill;

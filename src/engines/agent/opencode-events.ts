@@ -1,6 +1,6 @@
 import type { FailureReason } from "../../plan/plan.ts";
-import { reasonInWords, reasonOf, waitInHeaders } from "../faults.ts";
-import { type Fields, fields, string, sum } from "../loose.ts";
+import { reasonInMessage, reasonOf, waitInHeaders } from "../faults.ts";
+import { type Fields, fields, string, sum } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
@@ -76,7 +76,7 @@ function errorEvents({ name, data }: Fields): AgentEvent[] {
 }
 
 function reasonIn({ statusCode, message }: Fields): FailureReason | undefined {
-  return statusCode ? reasonOf(sum(statusCode), string(message)) : reasonInWords(string(message));
+  return statusCode ? reasonOf(sum(statusCode), string(message)) : reasonInMessage(string(message));
 }
 
 function resetEvent({ responseHeaders }: Fields): AgentEvent {

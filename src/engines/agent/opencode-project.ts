@@ -1,8 +1,8 @@
 // What an agent that only reads must know of a project's settings. It runs without them, since they can run code.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Fields, fields } from "../loose.ts";
-import { readSettings } from "./settings.ts";
+import { type Fields, fields } from "../lenient-json.ts";
+import { readSettings } from "./jsonc.ts";
 
 const FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
 const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];

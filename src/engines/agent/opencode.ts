@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { replaceFile } from "../../base/files.ts";
 import { isObject } from "../../base/json.ts";
 import { onlyReads } from "../conversation.ts";
-import { fields, parsed } from "../loose.ts";
+import { fields, parsed } from "../lenient-json.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { option, withoutOptions } from "./args.ts";
 import { opencodeEvents } from "./opencode-events.ts";
@@ -33,10 +33,10 @@ export const opencode: Adapter = {
   events: opencodeEvents,
   needs: opencodeNeeds,
   // Copies that start together race to set up its database.
-  complaints: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
+  stderr: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
 
   refusal(task) {
-    if (!isObject(usersConfig(task))) return "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.";
+    if (!isObject(userConfig(task))) return "Pawl adds to $OPENCODE_CONFIG_CONTENT, so it must be plain JSON.";
     const path = onlyReads(task.role) ? readProject(task.cwd).unreadable : undefined;
     return path && `OpenCode takes its model from ${path}, which is not JSON.`;
   },
@@ -80,14 +80,14 @@ function emptyFolder({ keep }: AgentTask): string {
   return folder;
 }
 
-function usersConfig({ env }: AgentTask): unknown {
+function userConfig({ env }: AgentTask): unknown {
   return parsed(env.OPENCODE_CONFIG_CONTENT || "{}");
 }
 
 /** The last rule that matches wins, and an agent's rules come after all others. */
 function configFor(task: AgentTask, project: Project | undefined): string {
   const { role, keep, cwd, permissions: mode, folders } = task;
-  const config = { ...project?.models, ...fields(usersConfig(task)) };
+  const config = { ...project?.models, ...fields(userConfig(task)) };
   const permission = {
     ...READ_ONLY,
     ...(role.kind === "unit" && mode === "sandbox" && { bash: "allow" }),

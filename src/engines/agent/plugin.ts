@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
 import type { AgentEngine } from "../../plan/plan.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter } from "./adapter.ts";
 
 const loaded = new Map<string, Promise<Adapter>>();

@@ -1,7 +1,7 @@
 import { fingerprint } from "../../base/json.ts";
 import type { RunFolders } from "../../process/files.ts";
 import type { EngineRequest } from "../../process/unit.ts";
-import { Notes } from "./notes.ts";
+import { StateFile } from "../state-file.ts";
 
 /** Where an agent's conversation stands. */
 export interface Thread {
@@ -21,8 +21,8 @@ function placeOf({ engine, cwd }: EngineRequest): string {
   return fingerprint([engine, cwd]);
 }
 
-function notesOn(folders: RunFolders, runId: string, name: string): Notes<Kept> {
-  return new Notes(folders, runId, `thread ${name}`);
+function notesOn(folders: RunFolders, runId: string, name: string): StateFile<Kept> {
+  return new StateFile(folders, runId, `thread ${name}`);
 }
 
 function earlierThread(

@@ -1,4 +1,4 @@
-import { fields, string } from "../loose.ts";
+import { fields, string } from "../lenient-json.ts";
 
 const SUBJECTS = "command file_path filePath notebook_path pattern dir_path path url query description".split(" ");
 

@@ -1,8 +1,8 @@
 import { canonicalJson, isObject } from "../../base/json.ts";
 import type { FailureReason } from "../../plan/plan.ts";
-import { parsed, written } from "../loose.ts";
+import { parsed, written } from "../lenient-json.ts";
 import { unfenced } from "../reply.ts";
-import { fuller, together, type Usage } from "../usage.ts";
+import { addUsage, moreComplete, type Usage } from "../usage.ts";
 import type { AgentEvent, AgentTask } from "./adapter.ts";
 
 const TAIL_LINES = 20;
@@ -47,7 +47,7 @@ export class Transcript {
   reset: EventOf<"reset"> | undefined;
   /** The failure for which it has called the model again too often, with no answer since. */
   stuck: { reason: FailureReason; text: string } | undefined;
-  collided = false;
+  hasCollided = false;
   isSpent = false;
   /** Pawl ended the process, or lost it, while it may have been waiting for its model. */
   wasEnded = false;
@@ -76,8 +76,8 @@ export class Transcript {
 
   get usage(): Usage {
     const calls = [...this.#calls.values()];
-    const counted = fuller(together(this.#counts), together(calls.slice(0, this.#callsCounted)));
-    return together([counted, ...calls.slice(this.#callsCounted)]);
+    const counted = moreComplete(addUsage(this.#counts), addUsage(calls.slice(0, this.#callsCounted)));
+    return addUsage([counted, ...calls.slice(this.#callsCounted)]);
   }
 
   deniedUnder(permissions: AgentTask["permissions"]): string[] {
@@ -112,7 +112,7 @@ export class Transcript {
         break;
       case "denied":
         this.denied.add(event.text);
-        if (!event.isOfOneTool) this.#deniedOutright.add(event.text);
+        if (!event.isToolSpecific) this.#deniedOutright.add(event.text);
         break;
       case "finished":
         // Some report a success after they have stopped for an error.
@@ -135,7 +135,7 @@ export class Transcript {
   #addTrouble(event: AgentEvent): void {
     if (event.type === "fault") this.fault = event.reason;
     else if (event.type === "stopped") this.#early = event.early;
-    else if (event.type === "collision") this.collided = true;
+    else if (event.type === "collision") this.hasCollided = true;
     else if (event.type === "spent") this.isSpent = true;
     else if (event.type === "reset") this.reset = event;
     else if (event.type === "retry" && event.reason) {

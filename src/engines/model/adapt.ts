@@ -1,7 +1,7 @@
 // Some servers refuse a field that Pawl added by itself, or want it under another name. Their error names the field.
 import type { LlmSettings } from "../../plan/plan.ts";
 import type { CallRecord } from "../../process/call.ts";
-import type { Fields } from "../loose.ts";
+import type { Fields } from "../lenient-json.ts";
 
 interface Adaptation {
   /** The field of the request that it changes. */
@@ -63,19 +63,19 @@ const learned = new Map<string, Learned>();
 /** Brings requests to one server and model into a form that it takes. Fields that the user set are never changed. */
 export class RequestAdapter {
   readonly #learned: Learned;
-  readonly #usersFields: string[];
+  readonly #userFields: string[];
   readonly #tried = new Set<Adaptation>();
 
-  constructor(server: string, usersFields: string[]) {
+  constructor(server: string, userFields: string[]) {
     this.#learned = learned.get(server) ?? { adaptations: new Set(), tellsStops: false };
-    this.#usersFields = usersFields;
+    this.#userFields = userFields;
     learned.set(server, this.#learned);
   }
 
   /** The settings that this server has turned out not to take. */
   get unusableSettings(): string[] {
     return [...this.#learned.adaptations].flatMap(({ setting, field }) =>
-      setting && !this.#usersFields.includes(field) ? setting : [],
+      setting && !this.#userFields.includes(field) ? setting : [],
     );
   }
 
@@ -91,7 +91,7 @@ export class RequestAdapter {
     this.#learned.tellsStops ||= record.stop !== undefined;
     // Another item may have learned the same since this request was sent.
     const forms = [wanted, this.apply(wanted)];
-    const found = this.#calledFor(record).find(
+    const found = this.#candidatesFor(record).find(
       (each) => !this.#tried.has(each) && forms.some((form) => this.#fits(each, form)),
     );
     if (!found) return false;
@@ -100,7 +100,7 @@ export class RequestAdapter {
     return true;
   }
 
-  #calledFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
+  #candidatesFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
     // Of a server that never says why a stream ended, only a reply in one piece is known to be whole.
     if (lacksStop) return this.#learned.tellsStops ? [] : [UNSTREAMED];
     const isRefused = status === 400 || status === 403 || status === 422;
@@ -108,6 +108,6 @@ export class RequestAdapter {
   }
 
   #fits({ field }: Adaptation, body: Fields): boolean {
-    return body[field] !== undefined && !this.#usersFields.includes(field);
+    return body[field] !== undefined && !this.#userFields.includes(field);
   }
 }

@@ -1,7 +1,7 @@
 import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
 import { isObject } from "../../base/json.ts";
 import type { Schema } from "../../plan/plan.ts";
-import { type Fields, fields } from "../loose.ts";
+import { type Fields, fields } from "../lenient-json.ts";
 
 /** Whether closing this part of a schema would forbid keys that it is there to hold, as for a map of names to counts. */
 function needsOtherKeys(part: Fields): boolean {

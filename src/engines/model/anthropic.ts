@@ -1,5 +1,5 @@
 import type { Message } from "../conversation.ts";
-import { type Fields, fields, string, textOf } from "../loose.ts";
+import { type Fields, fields, string, textOf } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
 import { anthropicSchema } from "./anthropic-schema.ts";
 import { countsIn, type Provider, type Stop } from "./provider.ts";

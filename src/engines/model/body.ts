@@ -1,6 +1,6 @@
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
-import { type Fields, fields, parsed, records } from "../loose.ts";
+import { type Fields, fields, parsed, records } from "../lenient-json.ts";
 import type { Usage } from "../usage.ts";
 import { countsIn, type Part, type Provider, type Stop } from "./provider.ts";
 

@@ -4,19 +4,19 @@ import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../base/errors.ts";
 import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
 import type { CallRecord, CallSpec } from "../../process/call.ts";
-import { isEnding } from "../../process/lease.ts";
-import type { Ending } from "../../process/spool.ts";
+import { isExpiring } from "../../process/lease.ts";
+import type { EndRecord } from "../../process/spool.ts";
 import { Capture, redactorFor } from "../../process/supervisor/capture.ts";
-import type { Report, Supervision } from "../../process/supervisor/protocol.ts";
-import { afterWakingTime } from "../../process/supervisor/timeout.ts";
+import type { JobReport, SupervisorRequest } from "../../process/supervisor/protocol.ts";
+import { setAwakeTimeout } from "../../process/supervisor/timeout.ts";
 import { SpoolWriter } from "../../process/supervisor/writer.ts";
-import { fields, string } from "../loose.ts";
+import { fields, string } from "../lenient-json.ts";
 import { BodyReader } from "./body.ts";
 import { post } from "./http.ts";
 import { PROVIDERS } from "./providers.ts";
 
 /** How often to look whether the call is still wanted. A call has no process that a signal could end. */
-const LOOK_MS = 50;
+const POLL_MS = 50;
 /** How long a server has, after the end of its reply, to tell the usage and close the stream. */
 const CLOSING_MS = 10_000;
 /** A connection that closes by then can be used for the next call. */
@@ -24,27 +24,27 @@ const DRAIN_MS = 1000;
 const LONGEST_ERROR = 16_384;
 const KEPT_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry", "location"];
 
-type CallOrder = CallSpec & Supervision;
+type CallRequest = CallSpec & SupervisorRequest;
 
 class Exchange {
-  readonly #order: CallOrder;
+  readonly #request: CallRequest;
   readonly #writer: SpoolWriter;
   readonly #reply: Capture;
   readonly #reasoning: Capture;
   readonly #body: BodyReader;
   readonly #abort = new AbortController();
   readonly #record: CallRecord = {};
-  #cause: Ending["cause"];
+  #cause: EndRecord["cause"];
   #isSent = false;
   #errorBody = "";
   #received = 0;
 
-  constructor(order: CallOrder, writer: SpoolWriter) {
-    this.#order = order;
+  constructor(request: CallRequest, writer: SpoolWriter) {
+    this.#request = request;
     this.#writer = writer;
-    this.#reply = new Capture((text) => writer.append("stdout", text), order, MAX_RESULT_BYTES);
-    this.#reasoning = new Capture((text) => writer.append("stderr", text), order);
-    this.#body = new BodyReader(PROVIDERS[order.call.provider], ({ text, reasoning }) => {
+    this.#reply = new Capture((text) => writer.append("stdout", text), request, MAX_RESULT_BYTES);
+    this.#reasoning = new Capture((text) => writer.append("stderr", text), request);
+    this.#body = new BodyReader(PROVIDERS[request.call.provider], ({ text, reasoning }) => {
       this.#received += Buffer.byteLength((reasoning ?? "") + (text ?? ""));
       if (reasoning) this.#reasoning.addText(reasoning);
       if (text) this.#reply.addText(text);
@@ -53,10 +53,10 @@ class Exchange {
   }
 
   async run(): Promise<void> {
-    const { timeoutMs } = this.#order;
+    const { timeoutMs } = this.#request;
     this.#writer.append("call", "");
-    const looking = setInterval(() => this.#stopIfUnwanted(), LOOK_MS);
-    const callOff = timeoutMs === undefined ? undefined : afterWakingTime(timeoutMs, () => this.#stop("timeout"));
+    const looking = setInterval(() => this.#stopIfUnwanted(), POLL_MS);
+    const cancelTimer = timeoutMs === undefined ? undefined : setAwakeTimeout(timeoutMs, () => this.#stop("timeout"));
     try {
       this.#stopIfUnwanted();
       await this.#exchange();
@@ -66,12 +66,12 @@ class Exchange {
       if (!this.#cause) this.#record.broken = { code, message: this.#excerpt(messageOf(error).trim() || code) };
     }
     clearInterval(looking);
-    callOff?.();
+    cancelTimer?.();
     this.#finish();
   }
 
   async #exchange(): Promise<void> {
-    const { url, headers, body } = this.#order.call;
+    const { url, headers, body } = this.#request.call;
     const onSent = (): void => {
       this.#isSent = true;
     };
@@ -124,9 +124,9 @@ class Exchange {
       usage,
       isCutShort: (this.#isSent && !isRefused && isCutShort) || undefined,
       lacksStop: (isOver && !stop && !error && foreign === undefined && !this.#record.broken) || undefined,
-      bytes: { sent: Buffer.byteLength(this.#order.call.body), received: this.#received },
+      bytes: { sent: Buffer.byteLength(this.#request.call.body), received: this.#received },
     };
-    const ending: Ending = { code: null, signal: null, cause: this.#cause, call, redacted: this.#reply.hasRedacted };
+    const ending: EndRecord = { code: null, signal: null, cause: this.#cause, call, redacted: this.#reply.hasRedacted };
     this.#writer.append("end", JSON.stringify(ending));
   }
 
@@ -137,22 +137,22 @@ class Exchange {
 
   /** Secrets go before the text is shortened, which could otherwise leave a part of one. */
   #excerpt(text: string): string {
-    return redactorFor(this.#order).end(text).slice(0, LONGEST_ERROR);
+    return redactorFor(this.#request).end(text).slice(0, LONGEST_ERROR);
   }
 
   #stopIfUnwanted(): void {
-    const { lease } = this.#order;
+    const { lease } = this.#request;
     // Another machine may soon make the same call.
-    if (lease && isEnding(lease)) this.#writer.abandon();
+    if (lease && isExpiring(lease)) this.#writer.abandon();
     if (this.#writer.isAbandoned) this.#stop("abandoned");
   }
 
-  #stop(cause: Ending["cause"]): void {
+  #stop(cause: EndRecord["cause"]): void {
     this.#cause ??= cause;
     this.#abort.abort();
   }
 }
 
-export function runCall(order: CallOrder, supervisor: string): Promise<Report> {
-  return SpoolWriter.claim(order.spool, supervisor, (writer) => new Exchange(order, writer).run());
+export function runCall(request: CallRequest, supervisor: string): Promise<JobReport> {
+  return SpoolWriter.claim(request.spool, supervisor, (writer) => new Exchange(request, writer).run());
 }

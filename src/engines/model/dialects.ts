@@ -1,6 +1,6 @@
 // Where servers that call themselves OpenAI-compatible differ.
 import type { Dialect } from "../../plan/plan.ts";
-import type { Fields } from "../loose.ts";
+import type { Fields } from "../lenient-json.ts";
 import type { Call } from "./provider.ts";
 
 interface Differences {

@@ -4,8 +4,8 @@ import type { CallSpec } from "../../process/call.ts";
 import type { Host } from "../../process/host.ts";
 import type { EngineRequest, Outcome, UnitControl } from "../../process/unit.ts";
 import { type Conversation, countdown, fail, type Role, unusableSetting } from "../conversation.ts";
-import { type Fields, fields, string } from "../loose.ts";
-import { recordPrompt } from "../sent.ts";
+import { type Fields, fields, string } from "../lenient-json.ts";
+import { recordPrompt } from "../prompts/record.ts";
 import { tokensOf, type Usage } from "../usage.ts";
 import { RequestAdapter } from "./adapt.ts";
 import { LiveReply } from "./live.ts";
@@ -50,13 +50,13 @@ export function modelConversation(
     turns: [],
   };
   const extra = extraFields(request, control);
-  const usersFields = [...Object.keys(extra), ...(settings.reasoning_effort ? ["reasoning_effort"] : [])];
-  const adapter = new RequestAdapter(`${engine.endpoint} ${model}`, usersFields);
+  const userFields = [...Object.keys(extra), ...(settings.reasoning_effort ? ["reasoning_effort"] : [])];
+  const adapter = new RequestAdapter(`${engine.endpoint} ${model}`, userFields);
   const timeLeft = countdown(timeoutMs);
   const tally = new CallTally(prices);
   let name = request.name;
 
-  function tellSpend(): void {
+  function reportSpend(): void {
     const { spend } = tally;
     if (Object.keys(spend).length > 0) control.emit({ type: "usage", tokens: 0, ...spend });
   }
@@ -78,7 +78,7 @@ export function modelConversation(
         },
         onAbort(ending) {
           tally.add(ending?.call);
-          tellSpend();
+          reportSpend();
         },
       })
       .finally(() => reply.close());
@@ -90,7 +90,7 @@ export function modelConversation(
   }
 
   return async (message) => {
-    tellSpend();
+    reportSpend();
     const turn: Call["turns"][number] = { message };
     call.turns.push(turn);
     recordPrompt(request, control, host, message);

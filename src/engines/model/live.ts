@@ -1,6 +1,6 @@
 import type { Stream } from "../../process/spool.ts";
 import type { UnitControl } from "../../process/unit.ts";
-import { excerpt } from "../loose.ts";
+import { excerpt } from "../lenient-json.ts";
 
 /** Each report is an event of the run, so a quick call makes none. */
 const REPORT_MS = 1000;

@@ -1,4 +1,4 @@
-import { type Fields, fields, records, string, sum, textOf } from "../loose.ts";
+import { type Fields, fields, records, string, sum, textOf } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
 import { fieldsInDialect } from "./dialects.ts";
 import { countsIn, type Part, type Provider, type Stop } from "./provider.ts";

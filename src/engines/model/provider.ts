@@ -2,7 +2,7 @@ import { isObject } from "../../base/json.ts";
 import type { Dialect, LlmSettings, Schema } from "../../plan/plan.ts";
 import type { Stop } from "../../process/call.ts";
 import type { Message } from "../conversation.ts";
-import type { Fields } from "../loose.ts";
+import type { Fields } from "../lenient-json.ts";
 import type { Usage } from "../usage.ts";
 
 export interface Call {

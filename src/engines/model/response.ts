@@ -2,8 +2,8 @@ import type { FailureReason } from "../../plan/plan.ts";
 import type { CallRecord } from "../../process/call.ts";
 import type { Outcome } from "../../process/unit.ts";
 import { type Failed, fail, withAdvice } from "../conversation.ts";
-import { lacksCredit, reasonInWords, reasonOf, resetInWords, waitInHeaders } from "../faults.ts";
-import { excerpt, type Fields, fields, number, parsed, records, string, written } from "../loose.ts";
+import { lacksCredit, reasonInMessage, reasonOf, resetInMessage, waitInHeaders } from "../faults.ts";
+import { excerpt, type Fields, fields, number, parsed, records, string, written } from "../lenient-json.ts";
 import { withoutThinking } from "../reply.ts";
 import { resultTooLarge } from "../result.ts";
 import type { Stop } from "./provider.ts";
@@ -30,7 +30,7 @@ const STATUS_OF_TYPE: Record<string, number> = {
 };
 
 /** A certificate that is not trusted, or a server that does not speak the protocol, stays that way. */
-const LASTING_FAULT = /CERT|SIGNATURE|^EPROTO$|^ERR_(SSL|TLS_|INVALID)|^HPE_INVALID_CONSTANT$/;
+const PERMANENT_FAULT = /CERT|SIGNATURE|^EPROTO$|^ERR_(SSL|TLS_|INVALID)|^HPE_INVALID_CONSTANT$/;
 
 /** Only a whole reply that holds some text is a success. */
 export function readResponse(call: CallRecord, text: string, isTooLarge: boolean, source: Source): Outcome<string> {
@@ -42,7 +42,10 @@ export function readResponse(call: CallRecord, text: string, isTooLarge: boolean
     return fail("parse_error", `${who} sent something that is not a model's reply: ${quote(call.foreign)}`);
   const { code = "", message = "the stream ended before the model did" } = call.broken ?? {};
   const what = call.status === undefined ? "gave no answer" : "broke off its answer";
-  return fail(LASTING_FAULT.test(code) ? "server_error" : "unavailable", `${who} ${what} at ${shown(url)}: ${message}`);
+  return fail(
+    PERMANENT_FAULT.test(code) ? "server_error" : "unavailable",
+    `${who} ${what} at ${shown(url)}: ${message}`,
+  );
 }
 
 function replyOf(stop: Stop, text: string, { who }: Source): Outcome<string> {
@@ -77,7 +80,7 @@ function errorOf({ status = 0, headers = {} }: CallRecord, text: string, source:
   const detail = string(error.message) || string(body.error) || string(body.message) || text;
   const words = [string(error.type), string(error.code), string(error.status), detail].join(" ");
   const code = status >= 300 ? status : statusIn(error);
-  const reason = code ? reasonOf(code, words) : (reasonInWords(words) ?? "unavailable");
+  const reason = code ? reasonOf(code, words) : (reasonInMessage(words) ?? "unavailable");
   const failure = fail(
     asServerAdvises(reason, headers),
     `${who} answered with an error (${code ? `HTTP ${code} ` : ""}from ${shown(url)}): ${quote(detail)}`,
@@ -102,7 +105,7 @@ function asServerAdvises(reason: FailureReason, headers: Record<string, string>)
 /** Google names the wait in the error's details. */
 function waitIn({ details }: Fields, message: string): number | undefined {
   const seconds = /"retryDelay":"([\d.]+)s"/.exec(written(details))?.[1];
-  return resetInWords(message, 0) ?? (seconds === undefined ? undefined : Number(seconds) * 1000);
+  return resetInMessage(message, 0) ?? (seconds === undefined ? undefined : Number(seconds) * 1000);
 }
 
 /** The query is left out, since it may hold a signature. */

@@ -1,7 +1,7 @@
 import type { Prices } from "../../plan/plan.ts";
 import type { CallRecord } from "../../process/call.ts";
 import type { Spend } from "../../process/unit.ts";
-import { spendOf, together, type Usage, usageOf } from "../usage.ts";
+import { addUsage, spendOf, type Usage, usageOf } from "../usage.ts";
 
 const BYTES_PER_TOKEN = 4;
 
@@ -9,8 +9,8 @@ export function estimateTokens(bytes: number): number {
   return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
-/** What a call has probably used beyond what its server told. */
-function untoldPart({ bytes, usage = usageOf({}) }: CallRecord): Usage {
+/** What a call has probably used beyond what its server reported. */
+function unreportedPart({ bytes, usage = usageOf({}) }: CallRecord): Usage {
   const isInputTold = usage.input + usage.cacheRead + usage.cacheWrite > 0;
   return usageOf({
     input: isInputTold ? 0 : estimateTokens(bytes?.sent ?? 0),
@@ -21,7 +21,7 @@ function untoldPart({ bytes, usage = usageOf({}) }: CallRecord): Usage {
 /** What the calls of one attempt have used. */
 export class CallTally {
   readonly #prices: Prices | undefined;
-  readonly #told: Usage[] = [];
+  readonly #reported: Usage[] = [];
   readonly #cutShort: Usage[] = [];
   #isUncounted = false;
 
@@ -29,24 +29,24 @@ export class CallTally {
     this.#prices = prices;
   }
 
-  /** As far as the server has told it. */
+  /** As far as the server has reported it. */
   get usage(): Usage {
-    return together(this.#told);
+    return addUsage(this.#reported);
   }
 
   get spend(): Spend {
     const cutShort = this.#cutShort.length;
     return {
-      ...(this.#told.length > 0 && spendOf(this.usage, this.#prices)),
-      ...(cutShort > 0 && { cutShort, estimate: spendOf(together(this.#cutShort), this.#prices) }),
+      ...(this.#reported.length > 0 && spendOf(this.usage, this.#prices)),
+      ...(cutShort > 0 && { cutShort, estimate: spendOf(addUsage(this.#cutShort), this.#prices) }),
       ...(this.#isUncounted && { isUncounted: true }),
     };
   }
 
   /** A call whose supervisor was lost has left no record, and may have been answered all the same. */
   add(record: CallRecord = { isCutShort: true }): void {
-    if (record.usage) this.#told.push(record.usage);
-    if (record.isCutShort) this.#cutShort.push(untoldPart(record));
+    if (record.usage) this.#reported.push(record.usage);
+    if (record.isCutShort) this.#cutShort.push(unreportedPart(record));
     else if (record.stop && !record.usage) this.#isUncounted = true;
   }
 }

@@ -3,7 +3,7 @@ import { OutputRedactor } from "../../secrets/output.ts";
 import { PieceRedactor, type Pieces } from "../../secrets/pieces.ts";
 import type { TextFilter } from "../../secrets/redactor.ts";
 import { secretHistory } from "../secret-history.ts";
-import type { Hidden } from "./protocol.ts";
+import type { Redaction } from "./protocol.ts";
 
 /** What is kept of a stream that is only a log: its start, and its end, where the errors are. */
 const LOG_HEAD_BYTES = 64 * 1024 * 1024;
@@ -11,7 +11,7 @@ const LOG_TAIL_BYTES = 64 * 1024;
 /** Redacted text can be longer than the read that released it, and must still fit the spool's records. */
 const PIECE_BYTES = 64 * 1024;
 
-export function redactorFor({ secrets, historyIn }: Hidden): TextFilter {
+export function redactorFor({ secrets, historyIn }: Redaction): TextFilter {
   return new OutputRedactor(secrets, historyIn === undefined ? undefined : secretHistory(historyIn, secrets));
 }
 
@@ -27,7 +27,7 @@ export class Capture {
   #bytes = 0;
   #half = "";
 
-  constructor(write: (text: string) => void, hidden: Hidden, limit = LOG_HEAD_BYTES, pieces?: Pieces) {
+  constructor(write: (text: string) => void, hidden: Redaction, limit = LOG_HEAD_BYTES, pieces?: Pieces) {
     this.#write = write;
     this.#limit = limit;
     this.#events = pieces && new PieceRedactor(pieces, redactorFor(hidden));

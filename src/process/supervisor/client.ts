@@ -2,14 +2,14 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { PawlError } from "../../base/errors.ts";
 import { platform } from "../../base/platform/index.ts";
-import { jsonLines, type Reply, type Request, type Supervision } from "./protocol.ts";
+import { jsonLines, type Reply, type RequestEnvelope, type SupervisorRequest } from "./protocol.ts";
 
-/** A supervisor forks one process at a time. After this many orders that found it busy, a second is worth its boot. */
-const BUSY_ORDERS = 32;
+/** A supervisor forks one process at a time. After this many requests that found it busy, a second is worth its boot. */
+const BUSY_REQUESTS = 32;
 const BUSY_AT = 4;
 
 /** With `died`, the supervisor ended before it replied. */
-export type Answer = Partial<Reply> & { died?: string };
+export type SupervisorReply = Partial<Reply> & { died?: string };
 
 function supervisorEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return {
@@ -23,21 +23,21 @@ function supervisorEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 /** A call needs the caller's certificate authorities, and none of its options that load code or open a debugger. */
 function callsEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const options = `${caller.NODE_OPTIONS ?? ""} ${process.execArgv.join(" ")}`;
-  const forNetwork = options.match(/--(use-\w+-ca|tls-|dns-result-order|(no-)?network-family|openssl-)\S*/g);
+  const forNetwork = options.match(/--(use-\w+-ca|tls-|dns-result-request|(no-)?network-family|openssl-)\S*/g);
   return { ...caller, NODE_OPTIONS: forNetwork?.join(" "), NODE_V8_COVERAGE: undefined };
 }
 
-/** Takes orders to a supervisor. */
+/** Takes requests to a supervisor. */
 export interface Supervisor {
-  send(order: Supervision): Promise<Answer>;
+  send(request: SupervisorRequest): Promise<SupervisorReply>;
 }
 
 /** One supervisor process. While it holds nothing, it does not keep the engine alive. */
 class Connection {
-  readonly waiting = new Map<number, (answer: Answer) => void>();
+  readonly waiting = new Map<number, (answer: SupervisorReply) => void>();
   dead = false;
   #lastId = 0;
-  readonly #orders: Socket;
+  readonly #requests: Socket;
   readonly #replies: Socket;
 
   constructor(entry: string, env: NodeJS.ProcessEnv) {
@@ -50,24 +50,24 @@ class Connection {
     child.on("error", (error) => this.#onDeath(error.message));
     child.on("close", (code, signal) => this.#onDeath(signal ?? `exit code ${code}`));
     // A write fails only when the supervisor has died, which `close` reports.
-    this.#orders = (child.stdin as Socket).on("error", () => {});
+    this.#requests = (child.stdin as Socket).on("error", () => {});
     this.#replies = (child.stdout as Socket).setEncoding("utf8");
     this.#replies.on("data", jsonLines(this.#onReply.bind(this)));
     // Its output closes a moment before its exit is known, and the engine must live through that moment.
     this.#replies.on("end", () => child.ref());
-    // Under Bun the pipe for orders is no socket, and holds nothing open.
-    for (const handle of [child, this.#orders, this.#replies]) handle.unref?.();
+    // Under Bun the pipe for requests is no socket, and holds nothing open.
+    for (const handle of [child, this.#requests, this.#replies]) handle.unref?.();
   }
 
-  send(order: Supervision): Promise<Answer> {
+  send(request: SupervisorRequest): Promise<SupervisorReply> {
     const id = ++this.#lastId;
-    this.#orders.write(`${JSON.stringify({ id, order } satisfies Request)}\n`);
+    this.#requests.write(`${JSON.stringify({ id, request } satisfies RequestEnvelope)}\n`);
     this.#replies.ref();
     return new Promise((resolve) => this.waiting.set(id, resolve));
   }
 
   close(): void {
-    this.#orders.end();
+    this.#requests.end();
     this.#replies.unref();
   }
 
@@ -88,7 +88,7 @@ export class SupervisorClient implements Supervisor {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
   readonly #connections: Connection[] = [];
-  #busyOrders = 0;
+  #busyRequests = 0;
 
   constructor(entry: string, env: NodeJS.ProcessEnv) {
     this.#entry = entry;
@@ -99,13 +99,13 @@ export class SupervisorClient implements Supervisor {
     if (!platform.refusal) this.#connection(0);
   }
 
-  send(order: Supervision): Promise<Answer> {
+  send(request: SupervisorRequest): Promise<SupervisorReply> {
     const { refusal } = platform;
     if (refusal) throw new PawlError("PLATFORM_UNSUPPORTED", refusal.message, refusal);
     const first = this.#connection(0);
-    if (first.waiting.size >= BUSY_AT) this.#busyOrders++;
-    const second = this.#busyOrders > BUSY_ORDERS && first.waiting.size > 0 ? this.#connection(1) : first;
-    return (second.waiting.size < first.waiting.size ? second : first).send(order);
+    if (first.waiting.size >= BUSY_AT) this.#busyRequests++;
+    const second = this.#busyRequests > BUSY_REQUESTS && first.waiting.size > 0 ? this.#connection(1) : first;
+    return (second.waiting.size < first.waiting.size ? second : first).send(request);
   }
 
   /** The supervisors finish what they hold, and exit. */
@@ -134,10 +134,10 @@ export class CallSupervisorClient implements Supervisor {
     this.#env = env;
   }
 
-  send(order: Supervision): Promise<Answer> {
+  send(request: SupervisorRequest): Promise<SupervisorReply> {
     if (!this.#connection || this.#connection.dead)
       this.#connection = new Connection(this.#entry, callsEnvironment(this.#env));
-    return this.#connection.send(order);
+    return this.#connection.send(request);
   }
 
   close(): void {

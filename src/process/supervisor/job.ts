@@ -2,13 +2,13 @@ import { messageOf } from "../../base/errors.ts";
 import type { Source } from "../../base/platform/child.ts";
 import { chooseSpawn } from "../../base/platform/spawn.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
-import { isEnding, whenEnding } from "../lease.ts";
-import type { Ending, Stream } from "../spool.ts";
+import { isExpiring, onExpiring } from "../lease.ts";
+import type { EndRecord, Stream } from "../spool.ts";
 import { endTree } from "../tree.ts";
 import { Capture } from "./capture.ts";
 import { Pipe } from "./pipes.ts";
-import type { Order, Report } from "./protocol.ts";
-import { afterWakingTime } from "./timeout.ts";
+import type { JobReport, SpawnRequest } from "./protocol.ts";
+import { setAwakeTimeout } from "./timeout.ts";
 import { SpoolWriter } from "./writer.ts";
 
 /** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
@@ -20,48 +20,48 @@ const spawn = chooseSpawn();
 
 /** One process, from the claim on its spool to the record of its end. */
 class Job {
-  readonly #order: Order;
+  readonly #request: SpawnRequest;
   readonly #writer: SpoolWriter;
   readonly #captures: Capture[] = [];
   readonly #pipes: Pipe[] = [];
   #pid: number | undefined;
   #exited = false;
   #root: ProcessId | undefined;
-  #cause: Ending["cause"];
+  #cause: EndRecord["cause"];
   #stopping: Promise<void> | undefined;
-  #callOffIdle: (() => void) | undefined;
+  #cancelIdleTimer: (() => void) | undefined;
   #onPipeClosed: (() => void) | undefined;
 
-  constructor(order: Order, writer: SpoolWriter) {
-    this.#order = order;
+  constructor(request: SpawnRequest, writer: SpoolWriter) {
+    this.#request = request;
     this.#writer = writer;
     writer.onFault = () => this.#stop("abandoned");
   }
 
   async run(): Promise<void> {
-    if (this.#order.lease && isEnding(this.#order.lease)) this.#writer.abandon();
+    if (this.#request.lease && isExpiring(this.#request.lease)) this.#writer.abandon();
     const ending = this.#writer.isAbandoned ? { code: null, signal: null } : await this.#runProcess();
     if (this.#writer.isAbandoned) this.#cause = "abandoned";
     this.#readPipes();
-    if (this.#order.leavesNothing) await this.#stop(undefined);
+    if (this.#request.endsDescendants) await this.#stop(undefined);
     if (!this.#pipesClosed()) await this.#linger();
     await this.#stopping;
     const background = !this.#pipesClosed() || undefined;
     for (const pipe of this.#pipes) pipe.release();
     for (const capture of this.#captures) capture.end();
     // What was held back as the possible start of a secret may be what passes the limit.
-    if (this.#order.stdoutLimit !== undefined && this.#captures[0]?.overflowed) this.#cause ??= "overflow";
+    if (this.#request.stdoutLimit !== undefined && this.#captures[0]?.overflowed) this.#cause ??= "overflow";
     const redacted = this.#captures[0]?.hasRedacted;
     this.#writer.append("end", JSON.stringify({ ...ending, cause: this.#cause, background, redacted }));
   }
 
-  async #runProcess(): Promise<Ending> {
-    const { timeoutMs, stdin, stdoutLimit, lease } = this.#order;
+  async #runProcess(): Promise<EndRecord> {
+    const { timeoutMs, stdin, stdoutLimit, lease } = this.#request;
     let quick: NodeJS.Timeout | undefined;
-    let callOff: (() => void) | undefined;
-    const unwatch = lease && whenEnding(lease, () => this.#giveUp(lease.graceMs));
+    let cancelTimer: (() => void) | undefined;
+    const unwatch = lease && onExpiring(lease, () => this.#giveUp(lease.graceMs));
     try {
-      const child = spawn(this.#order);
+      const child = spawn(this.#request);
       this.#pid = child.pid;
       if (child.stdout) this.#openPipe(child.stdout, "stdout", stdoutLimit);
       if (child.stderr) this.#openPipe(child.stderr, "stderr");
@@ -71,9 +71,9 @@ class Job {
         if (this.#exited) return;
         this.#recordProcess();
         this.#readPipes();
-        this.#awaitWord();
+        this.#resetIdleTimer();
         if (timeoutMs !== undefined)
-          callOff = afterWakingTime(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut("timeout"));
+          cancelTimer = setAwakeTimeout(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut("timeout"));
       };
       // A busy supervisor hears of exits only after its timers.
       quick = setTimeout(() => setImmediate(watch), QUICK_MS);
@@ -83,8 +83,8 @@ class Job {
     } finally {
       this.#exited = true;
       clearTimeout(quick);
-      callOff?.();
-      this.#callOffIdle?.();
+      cancelTimer?.();
+      this.#cancelIdleTimer?.();
       unwatch?.();
     }
   }
@@ -99,11 +99,11 @@ class Job {
   }
 
   #openPipe(source: Source, stream: Stream, limit?: number): void {
-    const pieces = stream === "stdout" ? this.#order.pieces : undefined;
-    const capture = new Capture((text) => this.#writer.append(stream, text), this.#order, limit, pieces);
+    const pieces = stream === "stdout" ? this.#request.pieces : undefined;
+    const capture = new Capture((text) => this.#writer.append(stream, text), this.#request, limit, pieces);
     const onData = (bytes: Buffer): void => {
       capture.add(bytes);
-      this.#awaitWord();
+      this.#resetIdleTimer();
       if (limit !== undefined && capture.overflowed) this.#stop("overflow");
     };
     this.#captures.push(capture);
@@ -121,21 +121,21 @@ class Job {
   #linger(): Promise<void> {
     this.#recordProcess();
     return new Promise((resolve) => {
-      const callOff = afterWakingTime(LINGER_MS, resolve);
+      const cancelTimer = setAwakeTimeout(LINGER_MS, resolve);
       this.#onPipeClosed = () => {
         if (!this.#pipesClosed()) return;
-        callOff();
+        cancelTimer();
         resolve();
       };
     });
   }
 
   /** Starts the count of its silence afresh. */
-  #awaitWord(): void {
-    const { idleMs } = this.#order;
+  #resetIdleTimer(): void {
+    const { idleMs } = this.#request;
     if (idleMs === undefined || this.#exited) return;
-    this.#callOffIdle?.();
-    this.#callOffIdle = afterWakingTime(idleMs, () => this.#timeOut("idle"));
+    this.#cancelIdleTimer?.();
+    this.#cancelIdleTimer = setAwakeTimeout(idleMs, () => this.#timeOut("idle"));
   }
 
   /** A process that has exited is in time, even if the news is still on its way. */
@@ -150,13 +150,13 @@ class Job {
     this.#stop("abandoned", graceMs);
   }
 
-  #stop(cause: Ending["cause"], graceMs?: number): Promise<void> {
+  #stop(cause: EndRecord["cause"], graceMs?: number): Promise<void> {
     this.#cause ??= cause;
-    this.#stopping ??= endTree(this.#recordProcess(), [this.#order.spool], graceMs);
+    this.#stopping ??= endTree(this.#recordProcess(), [this.#request.spool], graceMs);
     return this.#stopping;
   }
 }
 
-export function runJob(order: Order, supervisor: string): Promise<Report> {
-  return SpoolWriter.claim(order.spool, supervisor, (writer) => new Job(order, writer).run());
+export function runJob(request: SpawnRequest, supervisor: string): Promise<JobReport> {
+  return SpoolWriter.claim(request.spool, supervisor, (writer) => new Job(request, writer).run());
 }

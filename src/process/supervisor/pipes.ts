@@ -5,13 +5,13 @@ import type { Readable } from "node:stream";
 import type { Source } from "../../base/platform/child.ts";
 
 /** Enough to empty the largest pipe, while a flood cannot hold up the supervisor. */
-const MOST_READS = 20;
+const MAX_READS = 20;
 const buffer = Buffer.allocUnsafeSlow(1 << 16);
 
 /** Reads what is waiting, and tells whether the last writer has gone. */
 function drain(fd: number, onData: (bytes: Buffer) => void): boolean {
   try {
-    for (let reads = 0; reads < MOST_READS; reads++) {
+    for (let reads = 0; reads < MAX_READS; reads++) {
       const size = readSync(fd, buffer);
       if (size === 0) return true;
       onData(buffer.subarray(0, size));

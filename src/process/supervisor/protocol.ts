@@ -2,19 +2,19 @@ import type { ProcessSpec } from "../host.ts";
 import type { Lease } from "../lease.ts";
 import type { SpoolRecord } from "../spool.ts";
 
-// The engine writes orders to the supervisor's stdin and reads replies from its stdout, one line of JSON each.
+// The engine writes requests to the supervisor's stdin and reads replies from its stdout, one line of JSON each.
 // All that is known about a process is in its spool: a reply says that this supervisor has no more to add.
 
 /** What is to be replaced in all that is printed. */
-export interface Hidden {
-  /** Like the rest of an order, they are never written to a file. */
+export interface Redaction {
+  /** Like the rest of an request, they are never written to a file. */
   secrets: string[];
   /** The folder with the fingerprints of other secrets that the run has had, if there are any. */
   historyIn?: string;
 }
 
-/** What every order has, be it for a process or for a model call. */
-export interface Supervision extends Hidden {
+/** What every request has, be it for a process or for a model call. */
+export interface SupervisorRequest extends Redaction {
   spool: string;
   /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
   stdoutLimit?: number;
@@ -22,21 +22,21 @@ export interface Supervision extends Hidden {
   lease?: Lease;
 }
 
-export type Order = ProcessSpec & Supervision;
+export type SpawnRequest = ProcessSpec & SupervisorRequest;
 
-export interface Request<Sent = Supervision> {
+export interface RequestEnvelope<Sent = SupervisorRequest> {
   id: number;
-  order: Sent;
+  request: Sent;
 }
 
-export interface Report {
+export interface JobReport {
   /** Why the spool could not be written. */
   fault?: string;
   /** All that a short spool holds. */
   records?: SpoolRecord[];
 }
 
-export interface Reply extends Report {
+export interface Reply extends JobReport {
   id: number;
 }
 

@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import { identify } from "../../base/process.ts";
-import { jsonLines, type Reply, type Report, type Request } from "./protocol.ts";
+import { type JobReport, jsonLines, type Reply, type RequestEnvelope } from "./protocol.ts";
 
 function reply(message: Reply): void {
   try {
@@ -11,14 +11,14 @@ function reply(message: Reply): void {
 }
 
 /**
- * Does the orders of the engine that started this process. The process exits when that engine has gone and the last
- * order is done, since nothing is then left in its event loop.
+ * Does the requests of the engine that started this process. The process exits when that engine has gone and the last
+ * request is done, since nothing is then left in its event loop.
  */
-export function serve<Order>(perform: (order: Order, supervisor: string) => Promise<Report>): void {
+export function serve<SpawnRequest>(perform: (request: SpawnRequest, supervisor: string) => Promise<JobReport>): void {
   const engine = Number(process.argv[2]);
   const identity = JSON.stringify(identify(process.pid));
-  const obey = ({ id, order }: Request<Order>): void => {
-    if (process.ppid === engine) perform(order, identity).then((report) => reply({ id, ...report }));
+  const handle = ({ id, request }: RequestEnvelope<SpawnRequest>): void => {
+    if (process.ppid === engine) perform(request, identity).then((report) => reply({ id, ...report }));
   };
-  process.stdin.setEncoding("utf8").on("data", jsonLines(obey));
+  process.stdin.setEncoding("utf8").on("data", jsonLines(handle));
 }

@@ -6,7 +6,7 @@ const LONGEST_TICK_MS = 250;
  * Calls back after `ms` of waking time, and returns the function that calls it off. Time is counted in ticks, so that
  * an hour in which the machine slept or the supervisor was stopped costs a process a fraction of a second.
  */
-export function afterWakingTime(ms: number, callback: () => void): () => void {
+export function setAwakeTimeout(ms: number, callback: () => void): () => void {
   let timer: NodeJS.Timeout;
   const arm = (left: number): void => {
     const since = performance.now();

@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { messageOf } from "../../base/errors.ts";
 import { abandon, appendRecord, isAbandoned, type SpoolRecord } from "../spool.ts";
-import type { Report } from "./protocol.ts";
+import type { JobReport } from "./protocol.ts";
 
 /** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
 const REPORTED_CHARACTERS = 8192;
@@ -20,7 +20,11 @@ export class SpoolWriter {
   }
 
   /** Claims a spool and does the work that fills it, unless another supervisor got there first. */
-  static async claim(spool: string, supervisor: string, work: (writer: SpoolWriter) => Promise<void>): Promise<Report> {
+  static async claim(
+    spool: string,
+    supervisor: string,
+    work: (writer: SpoolWriter) => Promise<void>,
+  ): Promise<JobReport> {
     let writer: SpoolWriter;
     try {
       writer = new SpoolWriter(openSync(spool, "wx", 0o600));

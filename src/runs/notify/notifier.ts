@@ -11,7 +11,7 @@ import type { FlowInput } from "../../flow/input.ts";
 import { isStopped, type Run, type Workflow } from "../../kernel/index.ts";
 import { notifiersOf } from "../../library/operations/share/notifiers.ts";
 import { NOTIFY_EVENTS, type NotifyEvent } from "../../plan/config.ts";
-import { runBriefly } from "../../process/briefly.ts";
+import { runShortCommand } from "../../process/short-command.ts";
 import { redact } from "../../secrets/redactor.ts";
 import { view } from "../../views/inspect/runs.ts";
 import { Watch } from "../../views/inspect/watch.ts";
@@ -151,7 +151,7 @@ export class Notifier {
     if (!(await kernel.marks.swap(mark, before, JSON.stringify(sender)))) return false;
     const variables = { ...env, PAWL_MESSAGE: change.message, PAWL_EVENT: change.event };
     this.#tell({ type: "notified" });
-    await runBriefly(argv, { cwd, env: variables, stdin, timeoutMs: TIMEOUT_MS }).catch((error) =>
+    await runShortCommand(argv, { cwd, env: variables, stdin, timeoutMs: TIMEOUT_MS }).catch((error) =>
       this.#fault(`its command ${messageOf(error)}`),
     );
     await kernel.marks.set(mark, SENT);

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { option } from "../../engines/agent/args.ts";
-import { Contact, type Presence, presencesIn } from "../../engines/agent/contact.ts";
-import { interrupt, processOf, transcriptOf, untilAnswered } from "../../engines/agent/outside.ts";
+import { type AgentProcess, agentProcessesIn, Contact } from "../../engines/agent/contact.ts";
+import { interrupt, processOf, transcriptOf, waitForFirstReply } from "../../engines/agent/control.ts";
 import { adapterOf } from "../../engines/registry.ts";
 import { RunFolders } from "../../process/files.ts";
 import { redactorOf } from "../credentials.ts";
@@ -25,9 +25,9 @@ async function findAgent(
   id: string,
   word: string,
   { mustWork }: { mustWork: boolean },
-): Promise<Presence> {
+): Promise<AgentProcess> {
   const { kernel, runsFolder } = session;
-  const all = (await kernel.tree((await kernel.root(id)).id)).flatMap((run) => presencesIn(runsFolder, run.id));
+  const all = (await kernel.tree((await kernel.root(id)).id)).flatMap((run) => agentProcessesIn(runsFolder, run.id));
   const working = all.filter((each) => processOf(session.runsFolder, each));
   const inOrder = all.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const latest = new Map(
@@ -35,9 +35,9 @@ async function findAgent(
   );
   const busy = working.filter((each) => fits(word, each));
   const found = busy.length > 0 || mustWork ? busy : [...latest.values()];
-  const listing = (some: Presence[]): string =>
+  const listing = (some: AgentProcess[]): string =>
     choices(some.map(({ name, item }) => (item ? `${name}  (${item})` : name)));
-  if (found.length === 1) return found[0] as Presence;
+  if (found.length === 1) return found[0] as AgentProcess;
   if (found.length > 1)
     throw new PawlError("UNIT_NOT_FOUND", `"${word}" names ${found.length} agents of run ${id}`, {
       hint: `Name one:\n${listing(found)}`,
@@ -56,7 +56,7 @@ async function findAgent(
   );
 }
 
-async function isDriven({ kernel }: Session, { key }: Presence): Promise<boolean> {
+async function isDriven({ kernel }: Session, { key }: AgentProcess): Promise<boolean> {
   return kernel.isHeld(await kernel.get(key.runId));
 }
 
@@ -76,11 +76,11 @@ export async function tell(session: Session, id: string, word: string, given: st
   const needed = contact.post(text);
   const told = { unit: found.name, redacted: text !== given.trim() };
   const adapter = await adapterOf(found.engine);
-  await untilAnswered(session.runsFolder, found, adapter);
+  await waitForFirstReply(session.runsFolder, found, adapter);
   for (let until = performance.now() + RESTART_MS; performance.now() < until; await sleep(POLL_MS)) {
-    const target = processOf(session.runsFolder, contact.presence ?? found);
+    const target = processOf(session.runsFolder, contact.agentProcess ?? found);
     // This is read after the process was found, so that one which already has the message is left alone.
-    if ((contact.presence ?? found).told >= needed) return { ...told, delivered: true };
+    if ((contact.agentProcess ?? found).delivered >= needed) return { ...told, delivered: true };
     if (!(await isDriven(session, found))) return { ...told, delivered: false };
     if (!target) continue;
     await interrupt(found, adapter, target);
@@ -106,7 +106,7 @@ export async function attach(session: Session, id: string, word: string): Promis
     throw new PawlError("ATTACH_REFUSED", `${name} of run ${id} cannot be attached to: ${why}`, { hint });
   };
   const contact = new Contact(new RunFolders(session.runsFolder), key.runId, unit);
-  await untilAnswered(session.runsFolder, found, adapter);
+  await waitForFirstReply(session.runsFolder, found, adapter);
   const [conversation, target, other] = [
     transcriptOf(session.runsFolder, found, adapter).session ?? found.session,
     processOf(session.runsFolder, found),

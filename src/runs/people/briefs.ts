@@ -2,7 +2,7 @@ import { dirname, sep } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { asText, fingerprint, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
-import { judgeMessage, unitMessage } from "../../engines/message.ts";
+import { judgeMessage, unitMessage } from "../../engines/prompts/messages.ts";
 import { readResult } from "../../engines/reply.ts";
 import { readVerdict, VERDICT_SCHEMA } from "../../engines/verdict.ts";
 import type { Brief as Task } from "../../flow/execute/driver.ts";

@@ -7,7 +7,7 @@ import { FLOW } from "../../flow/input.ts";
 import { bindAll, read } from "../../flow/references.ts";
 import type { Kernel, Schedule } from "../../kernel/index.ts";
 import type { Trigger } from "../../plan/plan.ts";
-import { runBriefly } from "../../process/briefly.ts";
+import { runShortCommand } from "../../process/short-command.ts";
 import { redact } from "../../secrets/redactor.ts";
 import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
@@ -141,7 +141,7 @@ export class Poller {
     const loaded = await load(session, task, {}, cwd);
     const { trigger } = loaded.plan;
     if (!trigger) throw new Error("the task no longer has `on`");
-    const printed = await runBriefly(trigger.poll, {
+    const printed = await runShortCommand(trigger.poll, {
       cwd,
       env,
       timeoutMs: POLL_TIMEOUT_MS,

@@ -4,12 +4,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { Address } from "../hosts.ts";
-import type { News, Order } from "./protocol.ts";
+import type { InitCommand, InitMessage } from "./protocol.ts";
 
 let group: number | undefined;
 
-function tell(news: News, server?: ReturnType<typeof createServer>): Promise<unknown> {
-  return new Promise((sent) => process.send?.(news, server, {}, sent));
+function send(message: InitMessage, server?: ReturnType<typeof createServer>): Promise<unknown> {
+  return new Promise((sent) => process.send?.(message, server, {}, sent));
 }
 
 async function handOver(host: string, port: number, forward?: Address): Promise<boolean> {
@@ -18,7 +18,7 @@ async function handOver(host: string, port: number, forward?: Address): Promise<
     () => true,
     () => false,
   );
-  if (isListening) await tell({ listening: { forward } }, server);
+  if (isListening) await send({ listening: { forward } }, server);
   server.close();
   return isListening;
 }
@@ -32,7 +32,7 @@ async function listen(forwards: Address[]): Promise<void> {
     if (!isOwnAddress) await handOver("::1", port, forward);
   }
   await handOver("127.0.0.1", 0);
-  await tell({ ready: { unforwarded } });
+  await send({ ready: { unforwarded } });
 }
 
 function signalGroup(signal: NodeJS.Signals): void {
@@ -43,9 +43,9 @@ function signalGroup(signal: NodeJS.Signals): void {
   }
 }
 
-function start({ argv: [program = "", ...args], cwd, env }: Extract<Order, { start: unknown }>["start"]): void {
-  const end = (ended: Extract<News, { ended: unknown }>["ended"]): unknown =>
-    tell({ ended }).then(() => process.exit());
+function start({ argv: [program = "", ...args], cwd, env }: Extract<InitCommand, { start: unknown }>["start"]): void {
+  const end = (ended: Extract<InitMessage, { ended: unknown }>["ended"]): unknown =>
+    send({ ended }).then(() => process.exit());
   const child = spawn(program, args, { cwd, env, stdio: "inherit", detached: true });
   group = child.pid;
   child.on("exit", (code, signal) => end({ code, signal }));
@@ -59,8 +59,8 @@ process.on("disconnect", () => {
   signalGroup("SIGKILL");
   process.exit(1);
 });
-process.on("message", (order: Order) => {
-  if ("listen" in order) void listen(order.listen);
-  else if ("start" in order) start(order.start);
-  else signalGroup(order.signal);
+process.on("message", (command: InitCommand) => {
+  if ("listen" in command) void listen(command.listen);
+  else if ("start" in command) start(command.start);
+  else signalGroup(command.signal);
 });

@@ -11,12 +11,12 @@ import { locate } from "../../workspace/git/repository.ts";
 import { findBubblewrap, ISOLATION, SEATBELT } from "../availability.ts";
 import { forwardsOf } from "../hosts.ts";
 import { realPathOf } from "../paths.ts";
-import { type Finding, INSIDE, type Policy, report } from "../policy.ts";
+import { INSIDE_PREFIX, type Policy, report, type SandboxEvent } from "../policy.ts";
 import { workspaceOf } from "../provenance.ts";
 import { type Mount, makeFolders, mountArguments, planMounts } from "./mounts.ts";
 import { findNested } from "./nested.ts";
 import { makePrivateGit } from "./private-git.ts";
-import type { Ending } from "./protocol.ts";
+import type { ExitStatus } from "./protocol.ts";
 import { runSandbox } from "./run.ts";
 import { finish, finishAbandoned, makeScratch, recordStart } from "./scratch.ts";
 import { seatbeltProfile } from "./seatbelt.ts";
@@ -26,13 +26,13 @@ const spool = process.env[SPOOL_VARIABLE] as string;
 const isLinux = process.platform === "linux";
 const init = [process.execPath, join(import.meta.dirname, "sandbox-init.cjs")];
 
-function tell(finding: Finding): void {
-  report(spool, finding);
+function onEvent(event: SandboxEvent): void {
+  report(spool, event);
 }
 
 function insideVariables(temporary: string): Record<string, string> {
   const given = Object.entries(process.env).flatMap(([name, value]) =>
-    name.startsWith(INSIDE) ? [[name.slice(INSIDE.length), value]] : [],
+    name.startsWith(INSIDE_PREFIX) ? [[name.slice(INSIDE_PREFIX.length), value]] : [],
   );
   return { ...Object.fromEntries(given), TMPDIR: temporary, TMP: temporary, TEMP: temporary, [SPOOL_VARIABLE]: spool };
 }
@@ -41,7 +41,7 @@ function insideVariables(temporary: string): Record<string, string> {
 async function prepare(policy: Policy, scratch: string, temporary: string): Promise<string[]> {
   const folder = realpathSync.native(policy.folder);
   const workspace = workspaceOf(folder, realPathOf(policy.home) ?? policy.home);
-  for (const notice of await finishAbandoned(scratch, workspace)) tell({ notice });
+  for (const notice of await finishAbandoned(scratch, workspace)) onEvent({ notice });
   const found = await locate({ cwd: workspace, env: process.env }).catch(() => undefined);
   const repository = found?.top === workspace ? found : undefined;
   const hidden = policy.hide.flatMap((path) => (policy.read.includes(path) ? [] : (realPathOf(path) ?? [])));
@@ -63,7 +63,7 @@ async function prepare(policy: Policy, scratch: string, temporary: string): Prom
   return [findBubblewrap(process.env) as string, ...ISOLATION, ...mounts, "--info-fd", "4", "--"];
 }
 
-async function run(): Promise<Ending> {
+async function run(): Promise<ExitStatus> {
   const policy: Policy = JSON.parse(readFileSync(policyFile, "utf8"));
   const scratch = makeScratch(spool);
   // A socket's path must be short, so on macOS this is not in the run's folder.
@@ -71,24 +71,24 @@ async function run(): Promise<Ending> {
   const command = await prepare(policy, scratch, temporary).catch((error) => {
     throw new Error(`The sandbox could not be set up: ${messageOf(error)}`);
   });
-  const ending = await runSandbox({
+  const exitStatus = await runSandbox({
     argv: [...command, ...init],
     start: { argv, cwd: process.cwd(), env: insideVariables(temporary) },
     hosts: policy.hosts,
     forwards: isLinux ? forwardsOf(policy.hosts) : [],
-    tell,
+    onEvent,
   });
   if (!isLinux) rmSync(temporary, { recursive: true, force: true });
   const notices = await finish(scratch).catch((error) => {
     throw new Error(`What it did in git could not be taken back, and is kept in ${scratch}: ${messageOf(error)}`);
   });
-  for (const notice of notices) tell({ notice });
-  if (!ending) throw new Error("The sandbox could not start.");
-  return ending;
+  for (const notice of notices) onEvent({ notice });
+  if (!exitStatus) throw new Error("The sandbox could not start.");
+  return exitStatus;
 }
 
-function endAs({ code, signal, spawnError }: Ending): void {
-  if (typeof spawnError === "string") tell({ spawnError });
+function endAs({ code, signal, spawnError }: ExitStatus): void {
+  if (typeof spawnError === "string") onEvent({ spawnError });
   const number = signal && constants.signals[signal];
   // Node would open its debugger on the first of these, and ignores the second.
   if (number && signal !== "SIGUSR1" && signal !== "SIGPIPE")
@@ -97,6 +97,6 @@ function endAs({ code, signal, spawnError }: Ending): void {
 }
 
 run().then(endAs, (error) => {
-  tell({ fault: messageOf(error) });
+  onEvent({ fault: messageOf(error) });
   process.exit(125);
 });

@@ -15,7 +15,7 @@ export type Mount =
 /** Other programs keep their sockets and scratch files here, so each sandbox has its own. */
 const TEMPORARY = ["/tmp", "/var/tmp"];
 const RUNTIME = "/run";
-const LARGEST_COPY = 16 * 2 ** 20;
+const MAX_COPY_BYTES = 16 * 2 ** 20;
 
 function existing(paths: string[]): string[] {
   return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
@@ -43,7 +43,7 @@ function shown(paths: string[]): Mount[] {
 }
 
 /** A read-only mount does not keep a process from connecting to a socket on it. */
-function hostsSockets(): string[] {
+function hostSockets(): string[] {
   const listed = fs.readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm);
   return [...new Set(Array.from(listed, ([, path]) => path as string))].filter((path) => statOf(path)?.isSocket());
 }
@@ -59,7 +59,7 @@ function homeMounts({ path, state, scratch = [], seeds = {} }: AgentHome, copy: 
     if (!from || !stats || scratch.includes(name)) return [];
     if (state.includes(name) || state.includes(`${name}/`)) return [{ kind: "write", at: join(at, name), from }];
     // A copy of a database that is in use would be torn.
-    if (stats.isFile() && stats.size <= LARGEST_COPY && !/\.(sqlite|db)(-\w+)?$/.test(name))
+    if (stats.isFile() && stats.size <= MAX_COPY_BYTES && !/\.(sqlite|db)(-\w+)?$/.test(name))
       fs.copyFileSync(from, join(copy, name), fs.constants.COPYFILE_FICLONE);
     return stats.isDirectory() ? [{ kind: "read", at: join(at, name), from }] : [];
   });
@@ -127,7 +127,7 @@ export function planMounts(policy: Policy, workspace: string, scratch: string, g
       mounts.push({ kind: "read", at, from: at });
   }
   mounts.push(...bound("read", makeFolders(policy.protect)), ...git);
-  mounts.push(...existing(hostsSockets()).filter(isHidable).map(hiding));
+  mounts.push(...existing(hostSockets()).filter(isHidable).map(hiding));
   return mounts;
 }
 

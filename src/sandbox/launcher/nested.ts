@@ -9,7 +9,7 @@ import { realPathOf } from "../paths.ts";
 
 const HARMLESS =
   /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)\n|extensions\.(objectformat|refstorage)\n|user\.(name|email)\n|branch\..+\.(remote|merge)\n|remote\..+\.fetch\n|remote\..+\.url\n(https:\/\/|git@))[^\n]*$/;
-const STEERING = [
+const RUNS_COMMANDS = [
   "config",
   "config.worktree",
   "hooks",
@@ -43,12 +43,12 @@ export async function findNested(repository: Repository | undefined, folders: st
   );
 }
 
-async function disarm(gitDir: string): Promise<void> {
+async function sanitize(gitDir: string): Promise<void> {
   if (!fs.lstatSync(gitDir).isDirectory()) return fs.unlinkSync(gitDir);
   const [place, config] = [{ cwd: "/", env: process.env }, join(gitDir, "config")];
   const isFile = fs.lstatSync(config, { throwIfNoEntry: false })?.isFile();
   const settings = isFile ? await git(place, "config", "--file", config, "--list", "-z").catch(() => "") : "";
-  for (const name of STEERING) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
+  for (const name of RUNS_COMMANDS) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
   for (const setting of settings.split("\0").filter((each) => HARMLESS.test(each)))
     await git(place, "config", "--file", config, "--add", "--", ...setting.split("\n"));
 }
@@ -61,15 +61,17 @@ function gitDirsIn(folder: string): string[] {
 }
 
 /** `began` is when the sandbox did. A repository that was there before it, further down, is the user's. */
-export async function disarmNew(before: Nested, after: Nested, began: number): Promise<void> {
+export async function sanitizeNew(before: Nested, after: Nested, began: number): Promise<void> {
   const known = Object.values(before);
   const made = Object.keys(after).filter((path) => !known.includes(after[path] as number));
   for (const gitDir of new Set(made.flatMap((path) => gitDirsIn(dirname(path)))))
-    if (wasWritten(gitDir, began)) await disarm(gitDir);
+    if (wasWritten(gitDir, began)) await sanitize(gitDir);
 }
 
 function wasWritten(gitDir: string, since: number): boolean {
-  const paths = fs.lstatSync(gitDir).isDirectory() ? [gitDir, ...STEERING.map((name) => join(gitDir, name))] : [gitDir];
+  const paths = fs.lstatSync(gitDir).isDirectory()
+    ? [gitDir, ...RUNS_COMMANDS.map((name) => join(gitDir, name))]
+    : [gitDir];
   const times = paths.map((path) => fs.lstatSync(path, { throwIfNoEntry: false }));
   // A folder's own time changes whenever git takes a lock in it.
   return times.slice(paths.length > 1 ? 1 : 0).some((stats) => stats && stats.ctimeMs >= since);

@@ -10,7 +10,7 @@ import { isWithin, realPathOf, textIn } from "../paths.ts";
 import type { Mount } from "./mounts.ts";
 
 /** The state of a merge, a pick or a rebase that is under way. */
-const UNDER_WAY = [
+const IN_PROGRESS = [
   "MERGE_HEAD",
   "MERGE_MSG",
   "MERGE_MODE",
@@ -28,7 +28,7 @@ export interface GitStart {
   /** The text of HEAD. */
   head: string;
   branches: Record<string, string>;
-  underWay: string[];
+  inProgress: string[];
 }
 
 export const privateGitIn = (scratch: string): string => join(scratch, "git");
@@ -55,10 +55,10 @@ export function looseRefsIn(gitDir: string, prefix: string): Record<string, stri
 }
 
 /** The object folders that this one borrows from, at any remove. */
-function lendersOf(objects: string, depth = 0): string[] {
+function alternatesOf(objects: string, depth = 0): string[] {
   const lines = textIn(join(objects, "info/alternates")).split("\n");
-  const lenders = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
-  return lenders.flatMap((lender) => [lender, ...lendersOf(lender, depth + 1)]);
+  const alternates = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
+  return alternates.flatMap((alternate) => [alternate, ...alternatesOf(alternate, depth + 1)]);
 }
 
 /** Git compares an index's time with its files' to tell which may have changed unseen. */
@@ -86,12 +86,12 @@ function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
     ...mounts,
     ...(modules ? [{ kind: "read", at: modules, from: modules } as const] : []),
     { kind: "read", at: join(gitDir, "borrowed"), from: objects },
-    ...lendersOf(objects).map((at): Mount => ({ kind: "read", at, from: at })),
+    ...alternatesOf(objects).map((at): Mount => ({ kind: "read", at, from: at })),
   ];
 }
 
 /** Git must not take a hidden file for deleted or emptied. */
-async function overlook(repository: Repository, own: string, hidden: string[]): Promise<void> {
+async function ignoreHiddenFiles(repository: Repository, own: string, hidden: string[]): Promise<void> {
   const { top } = repository;
   const names = hidden.filter((path) => path !== top && isWithin(path, top)).map((path) => relative(top, path));
   if (names.length === 0) return;
@@ -123,10 +123,10 @@ export async function makePrivateGit(
   fs.writeFileSync(join(own, "config"), withoutCredentials(textIn(join(own, "config"))));
   fs.writeFileSync(join(own, "objects/info/alternates"), `${join(gitDir, "borrowed")}\n`);
   const present = fs.readdirSync(gitDir);
-  const underWay = UNDER_WAY.filter((name) => present.includes(name));
+  const inProgress = IN_PROGRESS.filter((name) => present.includes(name));
   const indexes = present.filter((name) => /^(index$|sharedindex\.)/.test(name));
-  for (const name of [...indexes, ...underWay]) copy(join(gitDir, name), join(own, name));
-  await overlook(repository, own, hidden);
+  for (const name of [...indexes, ...inProgress]) copy(join(gitDir, name), join(own, name));
+  await ignoreHiddenFiles(repository, own, hidden);
   copy(join(own, "index"), firstIndexIn(scratch));
   const pointer = join(top, ".git");
   const mounts: Mount[] = [
@@ -134,5 +134,5 @@ export async function makePrivateGit(
     { kind: "write", at: gitDir, from: own },
     ...toolMounts(repository, own),
   ];
-  return { start: { repository, head, branches: branchesIn(own), underWay }, mounts };
+  return { start: { repository, head, branches: branchesIn(own), inProgress }, mounts };
 }

@@ -1,14 +1,14 @@
 // The launcher and the init process inside the sandbox talk over Node's IPC channel, which can carry listening sockets.
 import type { Address } from "../hosts.ts";
 
-export type Order =
+export type InitCommand =
   /** Listen for the proxy, and for each of these. */
   | { listen: Address[] }
   | { start: { argv: string[]; cwd: string; env: Record<string, string> } }
   | { signal: NodeJS.Signals };
 
-export type Ending = { code: number | null; signal: NodeJS.Signals | null; spawnError?: string };
+export type ExitStatus = { code: number | null; signal: NodeJS.Signals | null; spawnError?: string };
 
-export type News =
+export type InitMessage =
   /** With the server. Without a forward, it is the proxy's. */
-  { listening: { forward?: Address } } | { ready: { unforwarded: Address[] } } | { ended: Ending };
+  { listening: { forward?: Address } } | { ready: { unforwarded: Address[] } } | { ended: ExitStatus };

@@ -7,22 +7,22 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { identify, isAlive } from "../../base/process.ts";
 import { type Address, formatAddress } from "../hosts.ts";
-import { type Finding, KILL_SIGNAL } from "../policy.ts";
-import type { Ending, News, Order } from "./protocol.ts";
+import { KILL_SIGNAL, type SandboxEvent } from "../policy.ts";
+import type { ExitStatus, InitCommand, InitMessage } from "./protocol.ts";
 import { forward, NetworkProxy, proxyVariables } from "./proxy.ts";
 
 /** Shorter than the time that Pawl gives the launcher, which must still hand back the work in git. */
 const GRACE_MS = 1000;
 /** Pawl sends SIGTERM to all of a unit's processes. bubblewrap would die of it, and take the others with no grace. */
-const DEAF = ["-c", 'trap "" TERM INT HUP; exec "$@"', "sh"];
+const IGNORE_SIGNALS = ["-c", 'trap "" TERM INT HUP; exec "$@"', "sh"];
 
 export interface SandboxOptions {
   /** The command that starts the init process in a sandbox. It may write `{ "child-pid" }` to descriptor 4. */
   argv: string[];
-  start: Extract<Order, { start: unknown }>["start"];
+  start: Extract<InitCommand, { start: unknown }>["start"];
   hosts: string[];
   forwards: Address[];
-  tell(finding: Finding): void;
+  onEvent(event: SandboxEvent): void;
 }
 
 /** The sandbox's first process ends only after all the others. */
@@ -33,13 +33,19 @@ async function endAll(info: Promise<number | undefined>): Promise<void> {
 }
 
 /** Nothing when the sandbox could not be set up, and so the program never started. */
-export async function runSandbox({ argv, start, hosts, forwards, tell }: SandboxOptions): Promise<Ending | undefined> {
+export async function runSandbox({
+  argv,
+  start,
+  hosts,
+  forwards,
+  onEvent,
+}: SandboxOptions): Promise<ExitStatus | undefined> {
   const refused = new Set<string>();
   const proxy = new NetworkProxy(hosts, (host) => {
-    if (refused.size < 100 && !refused.has(host)) tell({ host });
+    if (refused.size < 100 && !refused.has(host)) onEvent({ host });
     refused.add(host);
   });
-  const child = spawn("/bin/sh", [...DEAF, ...argv], {
+  const child = spawn("/bin/sh", [...IGNORE_SIGNALS, ...argv], {
     cwd: "/",
     env: { PAWL_SPOOL: process.env.PAWL_SPOOL },
     stdio: [0, 1, 2, "ipc", "pipe"],
@@ -48,39 +54,41 @@ export async function runSandbox({ argv, start, hosts, forwards, tell }: Sandbox
   const info = text(child.stdio[4] as Readable).then(
     (json) => Number(/"child-pid": (\d+)/.exec(json)?.[1]) || undefined,
   );
-  const order = (message: Order): void => void child.send(message, () => {});
+  const send = (message: InitCommand): void => void child.send(message, () => {});
   let port = 0;
-  let ending: Ending | undefined;
+  let exitStatus: ExitStatus | undefined;
 
-  child.on("message", (news: News, server: Server) => {
+  child.on("message", (message: InitMessage, server: Server) => {
     // Once the program runs, it could pose as the init process.
-    if (ending) {
-      if ("ended" in news) ending = news.ended;
-    } else if ("listening" in news) {
-      const { forward: address } = news.listening;
+    if (exitStatus) {
+      if ("ended" in message) exitStatus = message.ended;
+    } else if ("listening" in message) {
+      const { forward: address } = message.listening;
       if (!address) port = (server.address() as AddressInfo).port;
       server.on("connection", (client) => (address ? forward(client, address) : proxy.accept(client)));
-    } else if ("ready" in news) {
-      for (const address of news.ready.unforwarded)
-        tell({ notice: `The sandbox cannot forward ${formatAddress(address)}, since it may not listen on that port.` });
-      ending = { code: null, signal: "SIGKILL" };
-      order({ start: { ...start, env: { ...start.env, ...proxyVariables(port) } } });
+    } else if ("ready" in message) {
+      for (const address of message.ready.unforwarded)
+        onEvent({
+          notice: `The sandbox cannot forward ${formatAddress(address)}, since it may not listen on that port.`,
+        });
+      exitStatus = { code: null, signal: "SIGKILL" };
+      send({ start: { ...start, env: { ...start.env, ...proxyVariables(port) } } });
     }
   });
   const kill = (): void => void child.kill("SIGKILL");
   const stop = (signal: NodeJS.Signals): void => {
-    if (!ending) kill();
-    ending ??= { code: null, signal };
-    order({ signal });
+    if (!exitStatus) kill();
+    exitStatus ??= { code: null, signal };
+    send({ signal });
     if (signal === "SIGTERM") setTimeout(kill, GRACE_MS);
   };
   process
     .on("SIGINT", stop)
     .on("SIGTERM", stop)
     .on(KILL_SIGNAL, () => stop("SIGKILL"));
-  order({ listen: forwards });
+  send({ listen: forwards });
 
   await Promise.all([once(child, "exit"), once(child, "disconnect")]);
   await endAll(info);
-  return ending;
+  return exitStatus;
 }

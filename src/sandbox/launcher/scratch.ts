@@ -10,9 +10,9 @@ import type { Repository } from "../../workspace/git/repository.ts";
 import { realPathOf, textIn } from "../paths.ts";
 import type { Policy } from "../policy.ts";
 import { digestSettings, markWritten } from "../provenance.ts";
-import { disarmNew, findNested, type Nested } from "./nested.ts";
+import { importGitWork } from "./import-git.ts";
+import { findNested, type Nested, sanitizeNew } from "./nested.ts";
 import type { GitStart } from "./private-git.ts";
-import { takeBack } from "./take-back.ts";
 
 const RECORD = "start.json";
 
@@ -61,9 +61,9 @@ export async function finish(scratch: string): Promise<string[]> {
       state,
       digestSettings(folder, home).filter((digest) => !settings.includes(digest)),
     );
-    const disarm = async (): Promise<void> =>
-      disarmNew(nested, await findNested(repository, [workspace, folder]), began);
-    notices = await Promise.resolve(git ? takeBack(git, scratch, unit) : []).finally(disarm);
+    const sanitize = async (): Promise<void> =>
+      sanitizeNew(nested, await findNested(repository, [workspace, folder]), began);
+    notices = await Promise.resolve(git ? importGitWork(git, scratch, unit) : []).finally(sanitize);
   }
   // First, so that a kill during the removal cannot have half of a git folder taken for the sandbox's work.
   fs.rmSync(join(scratch, RECORD), { force: true });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { reasonOf, resetInWords } from "../../../src/engines/faults.ts";
+import { reasonOf, resetInMessage } from "../../../src/engines/faults.ts";
 
 const NOON = new Date(2030, 0, 5, 12).getTime();
 
@@ -16,7 +16,7 @@ test.each([
   ["Try again later.", undefined],
   ["or try again at Foo 99th, 2030 12:00 PM.", undefined],
 ])("the reset in %j", (words, wait) => {
-  expect(resetInWords(words, NOON)).toBe(wait && NOON + wait);
+  expect(resetInMessage(words, NOON)).toBe(wait && NOON + wait);
 });
 
 test.each([

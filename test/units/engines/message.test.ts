@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Json } from "../../../src/base/json.ts";
-import { dataSection } from "../../../src/engines/data.ts";
-import { unitMessage } from "../../../src/engines/message.ts";
+import { dataSection } from "../../../src/engines/prompts/data.ts";
+import { unitMessage } from "../../../src/engines/prompts/messages.ts";
 import { request } from "./harness.ts";
 
 /** The fenced blocks of a text, closed as eagerly as Markdown allows. */

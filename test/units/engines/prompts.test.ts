@@ -1,6 +1,6 @@
 // Each prompt in full, in the folder beside this file. After changing one, read it, and update it with `vitest -u`.
 import { expect, test } from "vitest";
-import { correctionMessage, judgeMessage, unitMessage } from "../../../src/engines/message.ts";
+import { correctionMessage, judgeMessage, unitMessage } from "../../../src/engines/prompts/messages.ts";
 import { request } from "./harness.ts";
 
 const context = {
@@ -17,7 +17,7 @@ const agent = {
 };
 const output = { type: "object", properties: { fixed: { type: "integer" } } };
 const rejected = { ...context, feedback: "The command exited with code 1.\n1 failing" };
-const sequel = (own: object) => ({ shared: "", own: unitMessage({ ...agent, ...own }).sequel });
+const followUp = (own: object) => ({ shared: "", own: unitMessage({ ...agent, ...own }).followUp });
 
 test.each(
   Object.entries({
@@ -31,9 +31,9 @@ test.each(
       checks: { until: "./all-done" },
       round: { number: 2, max: 5, last: "Fixed the parser.", printed: "3 tasks are left" },
     }),
-    rejected: sequel({ context: rejected, rejectedBy: "command", output }),
-    answered: sequel({ exchanges: [{ question: "Which database?", answer: "PostgreSQL" }] }),
-    allowed: sequel({ exchanges: [{ denied: ["Bash npm run migrate"], allowed: ["npm run migrate"] }] }),
+    rejected: followUp({ context: rejected, rejectedBy: "command", output }),
+    answered: followUp({ exchanges: [{ question: "Which database?", answer: "PostgreSQL" }] }),
+    allowed: followUp({ exchanges: [{ denied: ["Bash npm run migrate"], allowed: ["npm run migrate"] }] }),
     correction: correctionMessage("The output does not fit its schema: /fixed must be an integer", output),
     judge: judgeMessage(
       {

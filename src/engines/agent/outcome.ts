@@ -3,8 +3,8 @@ import { DEFAULT_IDLE_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { ProcessExit } from "../../process/host.ts";
 import type { EngineRequest, Outcome } from "../../process/unit.ts";
 import { type Failed, fail, type Role, withAdvice } from "../conversation.ts";
-import { lacksCredit, resetInWords } from "../faults.ts";
-import { excerpt } from "../loose.ts";
+import { lacksCredit, resetInMessage } from "../faults.ts";
+import { excerpt } from "../lenient-json.ts";
 import { tokensOf } from "../usage.ts";
 import type { Adapter } from "./adapter.ts";
 import type { Transcript } from "./transcript.ts";
@@ -12,7 +12,7 @@ import type { Transcript } from "./transcript.ts";
 const INTERRUPTED = 130;
 const OWN_SIGN_IN = { how: "run its own log-in command", variables: [] };
 
-export interface Ending {
+export interface FinishedAgent {
   adapter: Adapter;
   request: EngineRequest;
   role: Role;
@@ -23,19 +23,19 @@ export interface Ending {
   at: number;
 }
 
-export function conclude(ending: Ending): Outcome<string> {
-  const { exit, transcript } = ending;
-  const outcome = failureOf(ending) ?? answerOf(ending);
+export function outcomeOf(finished: FinishedAgent): Outcome<string> {
+  const { exit, transcript } = finished;
+  const outcome = failureOf(finished) ?? answerOf(finished);
   if (outcome.ok) return outcome;
   const failed = { ...outcome, tail: `${transcript.tail}\n${exit.tail}`.trim() };
-  if (failed.reason === "auth") return withAdvice(failed, adviceOnAccount(ending));
+  if (failed.reason === "auth") return withAdvice(failed, adviceOnAccount(finished));
   if (failed.reason === "unavailable") return transcript.worked ? { ...failed, hasProgressed: true } : failed;
-  const reset = failed.reason === "llm_rate_limit" ? resetOf(ending) : undefined;
+  const reset = failed.reason === "llm_rate_limit" ? resetOf(finished) : undefined;
   return reset === undefined ? failed : { ...failed, retryAfterMs: Math.max(0, Math.ceil(reset - Date.now())) };
 }
 
 /** Neither the exit code nor the closing event can be believed alone. */
-function failureOf({ adapter, request, exit, transcript }: Ending): Failed | undefined {
+function failureOf({ adapter, request, exit, transcript }: FinishedAgent): Failed | undefined {
   const { title } = adapter;
   const { closing, fault, stuck } = transcript;
   const { timeoutMs = 0 } = request.choice;
@@ -58,7 +58,7 @@ function failureOf({ adapter, request, exit, transcript }: Ending): Failed | und
   return fail(reason, `${title} ${exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`}.`);
 }
 
-function answerOf({ adapter: { title, silence }, role, transcript }: Ending): Outcome<string> {
+function answerOf({ adapter: { title, silence }, role, transcript }: FinishedAgent): Outcome<string> {
   const { closing, fault, denied, objects, worked, usage } = transcript;
   if (role.kind === "judge" && objects.size > 1) return fail("validation_error", "The judge gave differing verdicts.");
   if (closing?.text.trim()) return { ok: true, value: closing.text };
@@ -72,7 +72,12 @@ function answerOf({ adapter: { title, silence }, role, transcript }: Ending): Ou
   return fail(fault ?? "parse_error", `${title} exited without saying that it had finished.`);
 }
 
-function adviceOnAccount({ adapter: { signIn = OWN_SIGN_IN, cloud }, request, env, transcript }: Ending): string {
+function adviceOnAccount({
+  adapter: { signIn = OWN_SIGN_IN, cloud },
+  request,
+  env,
+  transcript,
+}: FinishedAgent): string {
   const engine = `the engine "${request.choice.name}"`;
   const error = `${transcript.stuck?.text ?? ""} ${transcript.closing?.text ?? ""}`;
   if (lacksCredit(error)) return `Add credit to the account of ${engine}, or raise its limit.`;
@@ -84,7 +89,7 @@ function adviceOnAccount({ adapter: { signIn = OWN_SIGN_IN, cloud }, request, en
   return `To sign in ${engine}, ${signIn.how}, or ${usual ? `set $${usual}` : "check the key that its own settings name"}.`;
 }
 
-function resetOf({ transcript: { reset, stuck, closing }, at }: Ending): number | undefined {
+function resetOf({ transcript: { reset, stuck, closing }, at }: FinishedAgent): number | undefined {
   if (reset?.at !== undefined) return reset.at;
-  return reset?.waitMs === undefined ? resetInWords(stuck?.text ?? closing?.text ?? "", at) : at + reset.waitMs;
+  return reset?.waitMs === undefined ? resetInMessage(stuck?.text ?? closing?.text ?? "", at) : at + reset.waitMs;
 }

@@ -1,11 +1,11 @@
 // All that models are told. test/units/engines/prompts holds each prompt in full, for review.
-import type { Schema } from "../plan/plan.ts";
-import type { Exchange, JudgeRequest, PromptRequest, Situation, UnitContext } from "../process/unit.ts";
-import { redactOutput } from "../secrets/output.ts";
-import type { Message } from "./conversation.ts";
+import type { Schema } from "../../plan/plan.ts";
+import type { Exchange, JudgeRequest, PromptRequest, Situation, UnitContext } from "../../process/unit.ts";
+import { redactOutput } from "../../secrets/output.ts";
+import type { Message } from "../conversation.ts";
+import { takesText } from "../result.ts";
 import { dataSection, fenced } from "./data.ts";
-import { takesText } from "./result.ts";
-import { settingSection } from "./setting.ts";
+import { rulesSection } from "./rules.ts";
 
 const ABOUT_DATA = `# What the instructions refer to
 
@@ -66,7 +66,7 @@ export function unitMessage(request: Asked & Partial<PromptRequest>): Message {
   const item = itemSection(request);
   const answer = answerSection(output);
   const shared = [
-    settingSection(request),
+    rulesSection(request),
     guidance ? dataSection("The project's own instructions", guidance) : "",
     `# Instructions\n\n${instructions}\n\n`,
     checksSection(request),
@@ -75,13 +75,13 @@ export function unitMessage(request: Asked & Partial<PromptRequest>): Message {
     data,
   ];
   const rejection = rejectionSection(request);
-  const remark = fromAPerson(context.remark ? [context.remark] : []);
+  const remark = personMessages(context.remark ? [context.remark] : []);
   const replies = exchanges.map(exchangeSection);
   const news = replies.at(-1) ?? rejection;
   return {
     shared: shared.join(""),
     own: [item, roundSection(request), rejection, ...replies, remark].join(""),
-    ...(news && { sequel: `${news}${answer}` }),
+    ...(news && { followUp: `${news}${answer}` }),
   };
 }
 
@@ -140,7 +140,7 @@ export function handedBackMessage(schema: Schema | undefined): string {
 }
 
 /** What a person has said with `tell`, `approve -m` or `resume -m`. */
-export function fromAPerson(messages: string[]): string {
+export function personMessages(messages: string[]): string {
   if (messages.length === 0) return "";
   const sections = messages.map((text) => dataSection("A message from the person who runs this workflow", text));
   return `\n${sections.join("")}Take that into account in this task.\n`;

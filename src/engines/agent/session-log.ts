@@ -1,8 +1,8 @@
 import { closeSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { fields, parsed } from "../loose.ts";
-import { together, type Usage } from "../usage.ts";
-import type { Journal } from "./adapter.ts";
+import { fields, parsed } from "../lenient-json.ts";
+import { addUsage, type Usage } from "../usage.ts";
+import type { SessionLog } from "./adapter.ts";
 
 const NEWLINE = 10;
 
@@ -28,20 +28,20 @@ export function findFile(root: string, [next, ...rest]: string[], id: string): s
 }
 
 /** Gives a conversation's usage so far, each time reading only what is new. */
-export function followJournal(journal: Journal, session: string, env: Record<string, string>): () => Usage {
+export function followSessionLog(sessionLog: SessionLog, session: string, env: Record<string, string>): () => Usage {
   const parts = new Map<string, Usage>();
   let path: string | undefined;
   let offset = 0;
   return () => {
-    path ??= journal.find(session, env);
+    path ??= sessionLog.find(session, env);
     const fresh = path === undefined ? Buffer.alloc(0) : readFrom(path, offset);
     const whole = fresh.lastIndexOf(NEWLINE) + 1;
     offset += whole;
     for (const line of fresh.toString("utf8", 0, whole).split("\n")) {
-      const part = line.includes("token") ? journal.part(fields(parsed(line))) : undefined;
+      const part = line.includes("token") ? sessionLog.part(fields(parsed(line))) : undefined;
       if (part) parts.set(part.id, part.usage);
     }
-    return together(parts.values());
+    return addUsage(parts.values());
   };
 }
 

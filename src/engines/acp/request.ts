@@ -1,5 +1,5 @@
 /** What the bridge reads from its stdin. It works in its own folder and environment. */
-export interface Order {
+export interface BridgeRequest {
   argv: string[];
   /** The commands that a unit may run, or null for an agent that may only read. */
   allow: string[] | "all" | null;

@@ -1,9 +1,9 @@
 // A step with `conversation` goes on from an earlier one. Whoever lacks that conversation is told what was said in it.
-import { asText } from "../base/json.ts";
-import type { AnsweredPrompt } from "../process/unit.ts";
-import type { Message } from "./conversation.ts";
+import { asText } from "../../base/json.ts";
+import type { AnsweredPrompt } from "../../process/unit.ts";
+import type { Message } from "../conversation.ts";
 import { dataSection } from "./data.ts";
-import { unitMessage } from "./message.ts";
+import { unitMessage } from "./messages.ts";
 
 const ABOUT_EARLIER = `# Earlier in this work
 
@@ -19,6 +19,6 @@ function retell({ earlier, result, instructions, context, item }: AnsweredPrompt
 
 export function afterEarlier(earlier: AnsweredPrompt | undefined, message: Message): Message {
   if (!earlier) return message;
-  const { shared, own, sequel = shared + own } = message;
-  return { shared: ABOUT_EARLIER + retell(earlier) + shared, own, sequel };
+  const { shared, own, followUp = shared + own } = message;
+  return { shared: ABOUT_EARLIER + retell(earlier) + shared, own, followUp };
 }

@@ -3,19 +3,19 @@ import { isAlive } from "../../base/process.ts";
 import type { AgentEngine } from "../../plan/plan.ts";
 import type { AttemptKey, RunFolders } from "../../process/files.ts";
 import type { EngineRequest } from "../../process/unit.ts";
-import { fromAPerson } from "../message.ts";
+import { personMessages } from "../prompts/messages.ts";
 import { attachedError, Contact, type Takeover } from "./contact.ts";
 import type { Transcript } from "./transcript.ts";
 
-export class Listening {
+export class Inbox {
   /** A person had the conversation before this attempt, and has left it. */
   readonly handedBack: Takeover | undefined;
   readonly #request: EngineRequest & { engine: AgentEngine };
   /** A judge has none. */
   readonly #contact: Contact | undefined;
   readonly #starts = new Map<string, number>();
-  /** How many messages the latest process was told, and how many the model has surely read. */
-  #told = 0;
+  /** How many messages the latest process was delivered, and how many the model has surely read. */
+  #delivered = 0;
   #read = 0;
 
   /** It throws while a person has the conversation. */
@@ -27,12 +27,12 @@ export class Listening {
   }
 
   /** Whether a message has come since the latest process was started, so that another must follow it. */
-  get hasNews(): boolean {
-    return (this.#contact?.messages.length ?? 0) > this.#told;
+  get hasNewMessages(): boolean {
+    return (this.#contact?.messages.length ?? 0) > this.#delivered;
   }
 
-  /** What to add to the prompt of the next process. Without a `session` it starts afresh, and is told everything again. */
-  newsFor(key: AttemptKey, session: string | undefined, last: Transcript | undefined): string {
+  /** What to add to the prompt of the next process. Without a `session` it starts afresh, and is delivered everything again. */
+  messagesFor(key: AttemptKey, session: string | undefined, last: Transcript | undefined): string {
     const { name: unit, address, engine, choice, cwd, sandbox, context } = this.#request;
     if (!this.#contact || !address) return "";
     this.throwIfTakenOver();
@@ -40,8 +40,8 @@ export class Listening {
     // An agent that goes on is not given its whole prompt again, and the remark may be new to it.
     const remarks = session && context.remark && start === 0 && key.name === unit ? [context.remark] : [];
     this.#starts.set(key.name, start + 1);
-    if (last ? last.worked : key.name !== unit) this.#read = this.#told;
-    const presence = {
+    if (last ? last.worked : key.name !== unit) this.#read = this.#delivered;
+    const agentProcess = {
       ...address,
       unit,
       key,
@@ -51,8 +51,8 @@ export class Listening {
       isSandboxed: sandbox !== undefined,
       session,
     };
-    this.#told = this.#contact.announce(presence, start);
-    return fromAPerson([...remarks, ...this.#contact.messages.slice(session ? this.#read : 0, this.#told)]);
+    this.#delivered = this.#contact.announce(agentProcess, start);
+    return personMessages([...remarks, ...this.#contact.messages.slice(session ? this.#read : 0, this.#delivered)]);
   }
 
   /** The error blocks the run, and is no failure of the unit. */

@@ -28,7 +28,7 @@ function withVariables({ cwd, env }: Place, more: Record<string, string>): Place
 }
 
 /** They go through a pack, so git computes each one's name anew. */
-async function takeObjects(place: Place, scratch: string): Promise<void> {
+async function importObjects(place: Place, scratch: string): Promise<void> {
   const objects = join(privateGitIn(scratch), "objects");
   if (!fs.existsSync(objects)) return;
   for (const name of ["info", "pack/multi-pack-index"])
@@ -72,7 +72,7 @@ async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise
 }
 
 /** Only the entries that it changed, so that what others have staged meanwhile stays. Git checks each path. */
-async function takeIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
+async function importIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
   const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
@@ -92,18 +92,18 @@ async function takeIndex(place: Place, { repository }: GitStart, scratch: string
 }
 
 /** Throws unless all that a commit leads to is in the repository. */
-async function demandWhole(place: Place, id: string): Promise<void> {
+async function assertComplete(place: Place, id: string): Promise<void> {
   await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
 }
 
 /** Gives a notice for each branch that was not taken as it is. */
-async function takeBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
+async function importBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
   const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
   const notices: string[] = [];
   for (const [ref, id] of Object.entries(branchesIn(own))) {
     const old = start.branches[ref];
     if (id === old || id === (await commitOf(place, ref))) continue;
-    await demandWhole(place, id);
+    await assertComplete(place, id);
     const isItsOwn =
       old === undefined || ref === current[0] || (ref === current[1] && (await isAncestor(place, old, id)));
     const update = (name: string, ...expected: string[]): Promise<string> =>
@@ -127,19 +127,19 @@ async function takeBranches(place: Place, start: GitStart, own: string, unit: st
 }
 
 /** The files are those of wherever it left HEAD. */
-async function takeHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
+async function importHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
   const head = textIn(join(own, "HEAD")).trim();
   if (head === start.head) return;
   const ref = /^ref: (refs\/heads\/.+)$/.exec(head)?.[1];
   if (ref) await gitWord(place, "symbolic-ref", "-m", `pawl: ${unit}`, "HEAD", ref);
   if (!OBJECT_ID.test(head)) return;
-  await demandWhole(place, head);
+  await assertComplete(place, head);
   await git(place, "update-ref", "--no-deref", "-m", `pawl: ${unit}`, "HEAD", head);
 }
 
 /** What it finished is over. Of what it left unfinished only a merge is taken, since a rebase's steps can be commands. */
-function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: string): void {
-  for (const name of underWay)
+function importInProgress({ repository: { gitDir }, inProgress }: GitStart, own: string): void {
+  for (const name of inProgress)
     if (!fs.existsSync(join(own, name))) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
   const merging = textIn(join(own, "MERGE_HEAD"));
   if (
@@ -154,9 +154,9 @@ function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: strin
 }
 
 /** Gives a notice for each thing that the unit left in git and that is not taken back. */
-function describeDropped({ underWay }: GitStart, own: string, unit: string): string[] {
+function describeDropped({ inProgress }: GitStart, own: string, unit: string): string[] {
   const isRebasing = ["rebase-merge", "rebase-apply"].some(
-    (name) => !underWay.includes(name) && fs.existsSync(join(own, name)),
+    (name) => !inProgress.includes(name) && fs.existsSync(join(own, name)),
   );
   const stash = textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "");
   // The tags that the sandbox started with are all packed, so a loose one is new.
@@ -170,14 +170,14 @@ function describeDropped({ underWay }: GitStart, own: string, unit: string): str
 }
 
 /** Call it once every process of the sandbox has ended. Gives what the user should know. */
-export async function takeBack(start: GitStart, scratch: string, unit: string): Promise<string[]> {
+export async function importGitWork(start: GitStart, scratch: string, unit: string): Promise<string[]> {
   const own = privateGitIn(scratch);
   const place = placeIn(start.repository, process.env);
   keepOnlyFiles(own);
-  await takeObjects(place, scratch);
-  const notices = await takeBranches(place, start, own, unit);
-  await takeHead(place, start, own, unit);
-  await takeIndex(place, start, scratch);
-  takeUnderWay(start, own);
+  await importObjects(place, scratch);
+  const notices = await importBranches(place, start, own, unit);
+  await importHead(place, start, own, unit);
+  await importIndex(place, start, scratch);
+  importInProgress(start, own);
   return [...notices, ...describeDropped(start, own, unit)];
 }

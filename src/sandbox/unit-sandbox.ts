@@ -15,13 +15,13 @@ import { PROXY_VARIABLE, withoutSecrets } from "./environment.ts";
 import { COMMON_HOSTS, EVERY_HOST, lineToAllow } from "./hosts.ts";
 import { type Needs, resolveNeeds } from "./needs.ts";
 import { findProgram, foldersOnPath, isWithin, realPathOf, trustedFolders } from "./paths.ts";
-import { findingsOf, INSIDE, type Policy } from "./policy.ts";
+import { eventsOf, INSIDE_PREFIX, type Policy } from "./policy.ts";
 import { projectSettings, workspaceOf } from "./provenance.ts";
-import { cacheVariables, registryHosts, usersSettings } from "./registries.ts";
+import { cacheVariables, registryHosts, userSettings } from "./registries.ts";
 
-type Site = Pick<Host, "env" | "folders" | "launcher">;
+type Machine = Pick<Host, "env" | "folders" | "launcher">;
 
-export interface Confined {
+export interface SandboxedUnit {
   request: UnitRequest;
   sandbox: Sandbox;
   /** All that the process would be given outside a sandbox. */
@@ -37,25 +37,25 @@ export interface Confined {
 const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"];
 
 /** One unit's sandbox. */
-export class Confinement {
+export class UnitSandbox {
   /** The variables that a process has inside. */
   readonly env: Record<string, string>;
-  readonly #site: Site;
-  readonly #confined: Confined;
+  readonly #machine: Machine;
+  readonly #unit: SandboxedUnit;
   readonly #state: string;
   readonly #workspace: string;
   readonly #cache: string;
-  readonly #enginesHosts: string[];
+  readonly #engineHosts: string[];
 
-  constructor(site: Site, confined: Confined) {
-    const { request, sandbox, env, passEnv = [], needs = {} } = confined;
-    this.#site = site;
-    this.#confined = confined;
-    this.#state = dirname(dirname(site.folders.of(request.runId)));
-    this.#workspace = workspaceOf(request.cwd, homeOf(site.env));
+  constructor(machine: Machine, unit: SandboxedUnit) {
+    const { request, sandbox, env, passEnv = [], needs = {} } = unit;
+    this.#machine = machine;
+    this.#unit = unit;
+    this.#state = dirname(dirname(machine.folders.of(request.runId)));
+    this.#workspace = workspaceOf(request.cwd, homeOf(machine.env));
     this.#cache = join(this.#state, "sandbox", "caches", sha256(this.#origin).slice(0, 20));
     const own = resolveNeeds(needs, { ...needs.env, ...env });
-    this.#enginesHosts = own.hosts;
+    this.#engineHosts = own.hosts;
     const given = new Set([...Object.keys(request.env), ...passEnv, ...(sandbox.env ?? []), ...own.names]);
     const secret = [...(request.secrets?.names ?? []), ...(request.secrets?.keys ?? [])];
     const caches = Object.entries(cacheVariables(this.#cache, env)).filter(([name]) => !given.has(name));
@@ -64,7 +64,7 @@ export class Confinement {
 
   /** `files` are those in Pawl's state that the process is to read. It throws on a machine that cannot sandbox. */
   wrap(spec: ProcessSpec, files: string[]): ProcessSpec {
-    const { env, folders, launcher } = this.#site;
+    const { env, folders, launcher } = this.#machine;
     const lack = lackOfSandbox(env, this.#workspace);
     if (lack) {
       throw new PawlError("NO_SANDBOX", `It is to run in the sandbox, and ${lack.why}`, {
@@ -72,13 +72,13 @@ export class Confinement {
       });
     }
     const text = JSON.stringify(this.#policy(spec, files));
-    const policy = folders.keep(this.#confined.request.runId, "sandbox.json", text, 0o600);
+    const policy = folders.keep(this.#unit.request.runId, "sandbox.json", text, 0o600);
     const outside = Object.entries(env).filter(
       ([name]) =>
         PROXY_VARIABLE.test(name) ||
         /^(HOME|GIT_(COMMITTER_|CONFIG_(NOSYSTEM|GLOBAL)).*|XDG_CONFIG_HOME|NODE_EXTRA_CA_CERTS)$/.test(name),
     );
-    const inside = Object.entries(spec.env).map(([name, value]) => [INSIDE + name, value]);
+    const inside = Object.entries(spec.env).map(([name, value]) => [INSIDE_PREFIX + name, value]);
     const PATH = trustedFolders(env, this.#workspace).join(delimiter);
     return {
       ...spec,
@@ -89,14 +89,14 @@ export class Confinement {
 
   /** Tells what the attempt's starts have met, and gives its exit as it would be outside a sandbox. */
   review<Exit extends ProcessExit>(key: AttemptKey, spec: ProcessSpec, exit: Exit, { emit }: UnitControl): Exit {
-    const spools = spoolsOf(this.#site.folders.of(key.runId), key);
+    const spools = spoolsOf(this.#machine.folders.of(key.runId), key);
     const refused = new Set<string>();
-    let last: ReturnType<typeof findingsOf> = [];
+    let last: ReturnType<typeof eventsOf> = [];
     for (let start = 0; existsSync(spools(start)); start++) {
-      last = findingsOf(spools(start));
-      for (const finding of last) {
-        if ("host" in finding) refused.add(finding.host);
-        else if ("notice" in finding) emit({ type: "notice", text: finding.notice });
+      last = eventsOf(spools(start));
+      for (const event of last) {
+        if ("host" in event) refused.add(event.host);
+        else if ("notice" in event) emit({ type: "notice", text: event.notice });
       }
     }
     const hosts = [...refused];
@@ -107,10 +107,10 @@ export class Confinement {
         text: `The sandbox refused ${hosts.join(", ")}. To allow that, add: ${lineToAllow(hosts)}`,
       });
     }
-    for (const finding of last) {
-      if ("spawnError" in finding) return { ...exit, spawnError: explainSpawnError(finding.spawnError, spec) };
-      if ("fault" in finding)
-        throw new PawlError("SANDBOX_FAILED", `${finding.fault}\n${exit.tail}`.trim(), {
+    for (const event of last) {
+      if ("spawnError" in event) return { ...exit, spawnError: explainSpawnError(event.spawnError, spec) };
+      if ("fault" in event)
+        throw new PawlError("SANDBOX_FAILED", `${event.fault}\n${exit.tail}`.trim(), {
           hint: "Fix the cause, then resume.",
         });
     }
@@ -119,22 +119,22 @@ export class Confinement {
 
   /** The folder that the run works in, also for a unit in a worktree. */
   get #origin(): string {
-    const { env, cwd } = this.#confined.request;
+    const { env, cwd } = this.#unit.request;
     return env.PAWL_ROOT ?? cwd;
   }
 
   #hosts(): string[] {
-    const { request, sandbox, env } = this.#confined;
+    const { request, sandbox, env } = this.#unit;
     const { network = [] } = sandbox;
-    if (network === "none") return this.#enginesHosts;
+    if (network === "none") return this.#engineHosts;
     const registries = registryHosts(env, projectSettings("registries", request.cwd, this.#state, env));
     const listed = network === "open" ? [EVERY_HOST] : network;
-    return [...new Set([...this.#enginesHosts, ...COMMON_HOSTS, ...registries, ...listed])];
+    return [...new Set([...this.#engineHosts, ...COMMON_HOSTS, ...registries, ...listed])];
   }
 
   /** A unit may have made a link in its workspace, which must not carry a right to another place. */
   #granted(paths: string[] = []): string[] {
-    const home = homeOf(this.#site.env);
+    const home = homeOf(this.#machine.env);
     const tops = [this.#workspace, workspaceOf(this.#origin, home)];
     return paths
       .map((path) => resolve(this.#origin, path.replace(/^~(?=\/|$)/, home)))
@@ -144,23 +144,23 @@ export class Confinement {
   }
 
   #hidden(): string[] {
-    const { env } = this.#site;
-    const { secrets, cwd } = this.#confined.request;
+    const { env } = this.#machine;
+    const { secrets, cwd } = this.#unit.request;
     const sources = secrets?.sources ?? [];
-    const natives = [cwd, this.#workspace, this.#origin].map((folder) => join(folder, ".pawl"));
+    const pawlFolders = [cwd, this.#workspace, this.#origin].map((folder) => join(folder, ".pawl"));
     return [
       ...credentialStores(env),
       this.#state,
       env.PAWL_HOME ? resolve(env.PAWL_HOME) : platform.folders(homeOf(env), env).config,
-      ...[...natives, ...sources.flatMap(({ bundles }) => bundles)].map((bundle) => join(bundle, "secrets")),
-      ...natives.map((bundle) => join(bundle, "env")),
+      ...[...pawlFolders, ...sources.flatMap(({ bundles }) => bundles)].map((bundle) => join(bundle, "secrets")),
+      ...pawlFolders.map((bundle) => join(bundle, "env")),
       ...sources.flatMap(({ from }) => (typeof from === "string" ? from : [])),
     ];
   }
 
   #policy({ argv: [program = ""], env, cwd }: ProcessSpec, files: string[]): Policy {
-    const { request, sandbox, attached = [], needs = {}, isReadonly = false } = this.#confined;
-    const { env: caller, launcher } = this.#site;
+    const { request, sandbox, attached = [], needs = {}, isReadonly = false } = this.#unit;
+    const { env: caller, launcher } = this.#machine;
     const home = homeOf(caller);
     const onPath = this.#granted(foldersOnPath(env));
     const programs = [
@@ -176,7 +176,7 @@ export class Confinement {
       ...onPath.flatMap(linksIn),
       ...programs,
       ...certificates,
-      ...usersSettings(env),
+      ...userSettings(env),
     ];
     return {
       unit: request.name,
@@ -202,7 +202,7 @@ export class Confinement {
         ...(env.PAWL_ARTIFACTS ? [env.PAWL_ARTIFACTS] : []),
       ],
       protect: needs.protect ?? [],
-      scrub: usersSettings(env),
+      scrub: userSettings(env),
       homes: needs.homes ?? [],
       hosts: this.#hosts(),
     };

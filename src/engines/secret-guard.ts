@@ -1,28 +1,28 @@
 import { messageOf, PawlError } from "../base/errors.ts";
 import type { SecretHistories } from "../process/secret-history.ts";
-import type { Hidden } from "../process/supervisor/protocol.ts";
+import type { Redaction } from "../process/supervisor/protocol.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
 import { OutputRedactor } from "../secrets/output.ts";
 import { MARK, redactWith } from "../secrets/redactor.ts";
 import type { Vault } from "../secrets/vault.ts";
 
-interface Guarded {
+interface SecretSources {
   vault: Vault;
   histories: SecretHistories;
 }
 
 /** One attempt's variables, and what its output must not show. */
-export class Guard {
+export class SecretGuard {
   readonly env: Record<string, string>;
   /** For the supervisor. */
-  readonly hidden: Hidden;
+  readonly redaction: Redaction;
   readonly #redactor: OutputRedactor;
   #supervisorHasReplaced = false;
 
-  constructor({ vault, histories }: Guarded, request: UnitRequest) {
+  constructor({ vault, histories }: SecretSources, request: UnitRequest) {
     const { env, secrets, shared } = vault.open(request);
     this.env = env;
-    this.hidden = { secrets, historyIn: histories.record(request.secrets?.root ?? request.runId, shared) };
+    this.redaction = { secrets, historyIn: histories.record(request.secrets?.root ?? request.runId, shared) };
     this.#redactor = new OutputRedactor(secrets);
   }
 
@@ -31,7 +31,7 @@ export class Guard {
   };
 
   redact<T>(value: T): T {
-    return redactWith(value, this.hidden.secrets, this.#redactor);
+    return redactWith(value, this.redaction.secrets, this.#redactor);
   }
 
   /** Later steps will not see what the unit said. The author is told so, and the run must not act on the changed value. */

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { type Fields, fields } from "../loose.ts";
+import { type Fields, fields } from "../lenient-json.ts";
 
 const COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
 const LAST_COMMA = /("(?:\\.|[^"\\])*")|,(?=\s*[\]}])/g;

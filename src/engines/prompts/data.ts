@@ -1,4 +1,4 @@
-import type { Json } from "../base/json.ts";
+import type { Json } from "../../base/json.ts";
 
 const LONGEST_INLINE_STRING = 80;
 const PLACEHOLDER = /^<text \d+>$/;

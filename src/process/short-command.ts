@@ -16,7 +16,7 @@ const STDERR_KEPT = 2000;
 const PIPES_GRACE_MS = 1000;
 
 /** Gives what the command printed. It rejects with the cause and the end of stderr, which may hold a secret. */
-export function runBriefly([program = "", ...args]: string[], options: ShellOptions): Promise<string> {
+export function runShortCommand([program = "", ...args]: string[], options: ShellOptions): Promise<string> {
   const { cwd, env, timeoutMs, stdin = "", signal } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

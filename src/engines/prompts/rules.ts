@@ -1,6 +1,6 @@
 // What a worker is told of how it is run: that nobody is watching, what it may do, and how it may end.
-import { TRAITS } from "../plan/platforms.ts";
-import type { PromptRequest } from "../process/unit.ts";
+import { TRAITS } from "../../plan/platforms.ts";
+import type { PromptRequest } from "../../process/unit.ts";
 
 type Request = Partial<PromptRequest>;
 
@@ -49,7 +49,7 @@ function aboutList({ engine, allow = [], tools = [], checks = {} }: Request): st
   ];
 }
 
-function aboutRights(request: Request): string[] {
+function aboutPermissions(request: Request): string[] {
   if (request.sandbox) return aboutSandbox(request);
   if (request.readonly) return ["You may read files in your folder, and change nothing."];
   return request.isUnrestricted
@@ -57,19 +57,19 @@ function aboutRights(request: Request): string[] {
     : aboutList(request);
 }
 
-export function settingSection(request: Request): string {
+export function rulesSection(request: Request): string {
   const { engine, artifacts, isUnrestricted } = request;
   if (!engine) return "";
   const opening =
     "You are one step of a workflow that runs unattended. Your last message is the step's result, and is all that later steps see of what you said.";
   const facts = [
-    ...aboutRights(request),
+    ...aboutPermissions(request),
     ...(isUnrestricted
       ? []
       : ["These limits are meant. If one is in your way, say so, and do not look for a way around it."]),
     "All that you start is ended when you finish.",
     ...(artifacts
-      ? [`Notes, plans and reports that are no part of the project go in ${artifacts}, which the steps share.`]
+      ? [`StateFile, plans and reports that are no part of the project go in ${artifacts}, which the steps share.`]
       : []),
   ];
   const rights = engine.kind === "agent" ? `${facts.map((fact) => `- ${fact}`).join("\n")}\n\n` : "";

@@ -39,7 +39,7 @@ function skillCommands({ skillFiles = [] }: EngineRequest): string[] {
   );
 }
 
-export function rightsOf(
+export function permissionsOf(
   request: EngineRequest & Pick<PromptRequest, "checks">,
   role: Role,
   env: Record<string, string>,

@@ -3,7 +3,7 @@ import { fingerprint } from "../base/json.ts";
 import type { Host } from "../process/host.ts";
 import { stateOfAttempt } from "../process/logs.ts";
 import type { Assignment, EngineRequest } from "../process/unit.ts";
-import { Notes } from "./agent/notes.ts";
+import { StateFile } from "./state-file.ts";
 
 /**
  * The engine that an attempt belongs to, which is the one that first started it. Only that one can read its output.
@@ -12,7 +12,7 @@ import { Notes } from "./agent/notes.ts";
 export function ownerOfAttempt(request: EngineRequest, { folders }: Host): Assignment & { isLost?: boolean } {
   const { runId, name, attempt, engine, choice, planned } = request;
   if (!planned) return { engine, choice };
-  const notes = new Notes<Assignment>(folders, runId, `engine ${name}`);
+  const notes = new StateFile<Assignment>(folders, runId, `engine ${name}`);
   const state = stateOfAttempt(folders.root, request);
   if (state === "unstarted") {
     notes.write(String(attempt), { engine, choice });

@@ -1,7 +1,7 @@
-import { sha256 } from "../base/json.ts";
-import type { Host } from "../process/host.ts";
-import type { EngineRequest, SharedText, UnitContext, UnitControl } from "../process/unit.ts";
-import type { Message } from "./conversation.ts";
+import { sha256 } from "../../base/json.ts";
+import type { Host } from "../../process/host.ts";
+import type { EngineRequest, SharedText, UnitContext, UnitControl } from "../../process/unit.ts";
+import type { Message } from "../conversation.ts";
 
 /** The items of a map share their context, so their common text is redacted and hashed once. */
 const lastShared = new WeakMap<UnitContext, { given: string; kept: SharedText }>();

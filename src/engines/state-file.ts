@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
-import { replaceFile } from "../../base/files.ts";
-import { type RunFolders, unitId } from "../../process/files.ts";
-import { fields, parsed } from "../loose.ts";
+import { replaceFile } from "../base/files.ts";
+import { type RunFolders, unitId } from "../process/files.ts";
+import { fields, parsed } from "./lenient-json.ts";
 
 /** What later attempts must know about one thing, in a small file of the run. An attempt that is replayed writes the same again. */
-export class Notes<T> {
+export class StateFile<T> {
   readonly #path: string;
 
   constructor(folders: RunFolders, runId: string, subject: string) {
