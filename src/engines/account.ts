@@ -1,7 +1,10 @@
 import { fingerprint } from "../base/json.ts";
 import type { Assignment } from "../process/unit.ts";
 
-/** The variables through which agents are told who pays: keys, gateways, cloud profiles and the folders of log-ins. */
+/**
+ * These variables decide which account an agent bills: keys, gateways, cloud profiles and the folders that hold
+ * log-ins.
+ */
 const CHOOSES_ACCOUNT =
   /^HOME$|^(ANTHROPIC|CLAUDE|CODEX|OPENAI|OPENROUTER|OPENCODE|GEMINI|GOOGLE|AWS|AZURE)_(.*_)?(KEY|TOKEN|URL|HOME|DIR|PROFILE|PROJECT|REGION)$/;
 

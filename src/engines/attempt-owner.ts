@@ -1,4 +1,4 @@
-// A unit's engine can change between two processes that make the same attempt: by a fallback, or by `resume --engine`.
+// A fallback or `resume --engine` can change a unit's engine between the start of an attempt and its adoption.
 import { fingerprint } from "../base/json.ts";
 import type { Host } from "../process/host.ts";
 import { stateOfAttempt } from "../process/logs.ts";
@@ -6,8 +6,8 @@ import type { Assignment, EngineRequest } from "../process/unit.ts";
 import { StateFile } from "./state-file.ts";
 
 /**
- * The engine that an attempt belongs to, which is the one that first started it. Only that one can read its output.
- * `isLost` says that it is another than the request's, and has left nothing to adopt.
+ * Returns the engine that first started the attempt, since only that engine can read its output. `isLost` is set when
+ * that is not the request's engine, and it left nothing to adopt.
  */
 export function ownerOfAttempt(request: EngineRequest, { folders }: Host): Assignment & { isLost?: boolean } {
   const { runId, name, attempt, engine, choice, planned } = request;

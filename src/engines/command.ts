@@ -34,7 +34,7 @@ function describeExit({ code, signal }: Exit, { command }: CommandRequest): stri
   return command.sandbox ? how + IN_SANDBOX : how;
 }
 
-/** Succeeds when the command ran to an exit of its own, whatever the code. */
+/** Runs the command. The outcome is `ok` whenever the command exited by itself, whatever its exit code. */
 async function execute(
   machine: Machine,
   guard: SecretGuard,

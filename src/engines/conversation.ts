@@ -6,13 +6,13 @@ import type { Outcome, UnitFailure } from "../process/unit.ts";
 export interface Message {
   shared: string;
   own: string;
-  /** What is enough for an agent that goes on from the try before. */
+  /** A shorter text that replaces both parts when the agent continues an existing conversation. */
   followUp?: string;
 }
 
 export type Role =
   | { kind: "unit"; schema: Schema | undefined; allow: string[]; readonly?: true }
-  /** It may read, and never write. */
+  /** A judge may read, and never write. */
   | { kind: "judge"; schema: JsonObject };
 
 export function onlyReads(role: Role): role is Role & ({ kind: "judge" } | { readonly: true }) {
@@ -28,12 +28,12 @@ export function fail(reason: FailureReason, message: string): Failed {
   return { ok: false, reason, message };
 }
 
-/** The message may end in a server's words, which need not end in a full stop. */
+/** Appends advice to a failure. The message may end in a server's text that has no full stop. */
 export function withAdvice(failed: Failed, advice: string): Failed {
   return { ...failed, message: `${failed.message}${/[.!?]$/.test(failed.message) ? "" : "."} ${advice}` };
 }
 
-/** A conversation has one timeout, however many exchanges it takes. The function tells what is left of it. */
+/** Returns a function that gives the time left. One timeout covers all exchanges of a conversation. */
 export function countdown(timeoutMs: number | undefined): () => number | undefined {
   const start = performance.now();
   return () => (timeoutMs === undefined ? undefined : Math.max(1, Math.ceil(timeoutMs - (performance.now() - start))));

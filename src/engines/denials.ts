@@ -1,4 +1,4 @@
-// What each unit's agent was last refused, kept beside its spools so that its gate can be told after a crash too.
+// Stores the tools that each unit's agent was last refused, so that its gate learns of them even after a crash.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptKey, RunFolders } from "../process/files.ts";

@@ -23,7 +23,7 @@ const QUOTA_IS_A_RATE = /google|RESOURCE_EXHAUSTED|aliyun|alibabacloud|retry in/
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** Whether the account has to be paid for, whatever status came with these words. */
+/** Whether a message says that the account is out of credit, whatever its HTTP status. */
 export function lacksCredit(words: string): boolean {
   return NO_CREDIT.test(words) || (NO_QUOTA.test(words) && !QUOTA_IS_A_RATE.test(words));
 }
@@ -34,7 +34,7 @@ function exceedsWholeLimit(words: string): boolean {
   return Number(requested) > Number(limit);
 }
 
-/** What no wait can change. Vendors send these under statuses that otherwise mean "try again". */
+/** Recognizes failures that waiting cannot fix. Vendors send these with statuses that otherwise mean "try again". */
 function permanentReason(words: string): FailureReason | undefined {
   if (lacksCredit(words)) return "auth";
   return exceedsWholeLimit(words) ? "context_overflow" : undefined;
@@ -45,7 +45,7 @@ function reasonInRequest(words: string): FailureReason | undefined {
   return FILTERED.test(words) ? "llm_content_filter" : undefined;
 }
 
-/** For a failure that comes with no HTTP status. */
+/** Classifies a failure that has no HTTP status. */
 export function reasonInMessage(words: string): FailureReason | undefined {
   const reason = permanentReason(words) ?? reasonInRequest(words);
   if (reason) return reason;
@@ -54,12 +54,12 @@ export function reasonInMessage(words: string): FailureReason | undefined {
   return DOWN.test(words) ? "unavailable" : undefined;
 }
 
-/** The statuses that OpenAI's and Anthropic's SDKs try again, but for 501, which says that the server never can. */
+/** Whether OpenAI's and Anthropic's SDKs would retry this status. 501 is excluded, since it means "not implemented". */
 function isTransient(status: number): boolean {
   return status === 408 || status === 409 || (status >= 500 && status !== 501);
 }
 
-/** The status decides where it can. Servers give a plain 400 or 500 for many things, and name them only in words. */
+/** Classifies a failure by its status, and by its message where the status is a generic 400 or 500. */
 export function reasonOf(status: number, words = ""): FailureReason {
   const lasting = permanentReason(words);
   if (lasting) return lasting;
@@ -81,7 +81,10 @@ export function waitInHeaders(headers: Fields): number | undefined {
   return ms === undefined ? undefined : Math.max(0, Math.ceil(ms));
 }
 
-/** When a limit ends, by words such as "retry in 44.5s", "reset after 1h2m" or "try again at Jan 5th, 2027 2:53 AM". */
+/**
+ * Reads when a limit ends from text such as "retry in 44.5s", "reset after 1h2m" or "try again at Jan 5th, 2027 2:53
+ * AM".
+ */
 export function resetInMessage(words: string, saidAt: number): number | undefined {
   const span = /(?:retry|try again|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?(?:ms|[dhms])[a-z]* ?)+)/i.exec(words)?.[1];
   if (span) {
@@ -95,6 +98,6 @@ export function resetInMessage(words: string, saidAt: number): number | undefine
   }
   const [, day, clock] = /try again at (\w+ \d+\w\w, \d{4} )?(\d+:\d\d [AP]M)/.exec(words) ?? [];
   const at = Date.parse(`${day?.replace(/\w\w,/, "") ?? new Date(saidAt).toDateString()} ${clock}`);
-  // The clock leaves out the seconds.
+  // A minute is added because the time has no seconds.
   return clock && Number.isFinite(at) ? at + 60_000 : undefined;
 }

@@ -12,7 +12,7 @@ import { readVerdict, VERDICT_SCHEMA } from "./verdict.ts";
 
 const MISSES: FailureReason[] = ["parse_error", "validation_error"];
 
-/** Gives a unit to a model or an agent. A reply that misses its schema is asked for once more. */
+/** Gives a unit to a model or an agent. If the reply does not fit its schema, it asks once more. */
 export async function prompt(request: PromptRequest, control: UnitControl, host: Host): Promise<Outcome<Json>> {
   const { output: schema, allow, readonly } = request;
   const ask = await connect(request, { kind: "unit", schema, allow, readonly }, control, host);

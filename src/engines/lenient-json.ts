@@ -3,7 +3,7 @@ import { isObject } from "../base/json.ts";
 
 export type Fields = Record<string, unknown>;
 
-/** Undefined when the text is not JSON. */
+/** Parses JSON, and returns undefined for text that is not JSON. */
 export function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -12,7 +12,7 @@ export function parsed(text: string): unknown {
   }
 }
 
-/** Empty for a value that is nested too deep to be written, which `JSON.parse` reads all the same. */
+/** Serializes a value. It returns "" for one that `JSON.parse` could read but that is nested too deep to write. */
 export function written(value: unknown, write: (value: unknown) => string = JSON.stringify): string {
   try {
     return write(value) ?? "";
@@ -21,7 +21,7 @@ export function written(value: unknown, write: (value: unknown) => string = JSON
   }
 }
 
-/** NaN for all but a number or its text. */
+/** Reads a number or a numeric string, and returns NaN for anything else. */
 export function number(value: unknown): number {
   return typeof value === "number" || typeof value === "string" ? Number(value) : Number.NaN;
 }

@@ -3,7 +3,10 @@ import { describeEvent } from "./agent/transcript.ts";
 import { parsed } from "./lenient-json.ts";
 import { ADAPTERS } from "./registry.ts";
 
-/** One line of an agent's stdout as log text, or undefined for noise. A line that is no event passes through. */
+/**
+ * Formats one line of an agent's stdout for the log, or returns undefined to hide it. Lines that are not events are
+ * unchanged.
+ */
 export function renderAgentLine(line: string): string | undefined {
   const json = parsed(line);
   const adapter = isObject(json) && Object.values(ADAPTERS).find(({ owns }) => owns?.(json));

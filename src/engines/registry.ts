@@ -1,4 +1,4 @@
-// Finds the engine that does a piece of work. Nothing else asks what kind of engine it has.
+// Opens a conversation with a model API, a built-in agent or a plugin's agent.
 import type { AgentEngine } from "../plan/plan.ts";
 import type { Platform } from "../plan/platforms.ts";
 import type { Host } from "../process/host.ts";

@@ -5,7 +5,7 @@ import { fail } from "./conversation.ts";
 import { fields, parsed } from "./lenient-json.ts";
 import { takesText, toResult } from "./result.ts";
 
-/** Some models begin with these, which would make `yes` another answer to a vote or a route. */
+/** Some models start with blank lines, which would make their `yes` differ from other replies in a vote or a route. */
 const BLANK_LINES = /^\s*\n/;
 
 /** Some chat templates put the opening tag into the prompt, so the reply has only the closing one. */
@@ -30,7 +30,10 @@ export function withoutThinking(reply: string): string {
   }
 }
 
-/** Takes off a fence that encloses the whole reply. JSON amid prose is left there: it may be a quotation or a draft. */
+/**
+ * Removes a fence that encloses the whole reply. JSON inside prose is not extracted, since it may be a quotation or a
+ * draft.
+ */
 export function unfenced(reply: string): string {
   const text = reply.trim();
   const [opening, fence] = /^(`{3,})(?:json)?/i.exec(text) ?? [];
@@ -42,7 +45,10 @@ export function readResult(reply: string, output: Schema | undefined): Outcome<J
   return result.ok ? result : { ...result, tail: reply.slice(-1000) };
 }
 
-/** A model may put the line in a fence or in code marks, or spread a reply that is only this over several lines. */
+/**
+ * Finds a closing `$cannot` or `$ask` line. Models may put it in a fence or in backticks, or spread it over several
+ * lines.
+ */
 function gaveUpOrAsked(reply: string): Outcome<never> | undefined {
   const lines = reply.trimEnd().split("\n");
   const last = lines.findLast((line) => !/^\s*`*\s*$/.test(line)) ?? "";

@@ -11,10 +11,10 @@ interface SecretSources {
   histories: SecretHistories;
 }
 
-/** One attempt's variables, and what its output must not show. */
+/** Holds one attempt's variables, and redacts their secrets from its results. */
 export class SecretGuard {
   readonly env: Record<string, string>;
-  /** For the supervisor. */
+  /** What the supervisor must redact from the output. */
   readonly redaction: Redaction;
   readonly #redactor: OutputRedactor;
   #supervisorHasReplaced = false;
@@ -34,7 +34,10 @@ export class SecretGuard {
     return redactWith(value, this.redaction.secrets, this.#redactor);
   }
 
-  /** Later steps will not see what the unit said. The author is told so, and the run must not act on the changed value. */
+  /**
+   * Marks a result in which a secret was replaced, so that the author is told and the run does not act on the changed
+   * value.
+   */
   markChanged<T>(outcome: Outcome<T>, control: UnitControl): Outcome<T> {
     const hasReplaced = this.#supervisorHasReplaced || this.#redactor.hasReplaced;
     if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(MARK)) return outcome;

@@ -3,7 +3,10 @@ import { replaceFile } from "../base/files.ts";
 import { type RunFolders, unitId } from "../process/files.ts";
 import { fields, parsed } from "./lenient-json.ts";
 
-/** What later attempts must know about one thing, in a small file of the run. An attempt that is replayed writes the same again. */
+/**
+ * A small JSON file in the run's folder, for state that later attempts need. A replayed attempt writes the same values
+ * again.
+ */
 export class StateFile<T> {
   readonly #path: string;
 
@@ -11,7 +14,7 @@ export class StateFile<T> {
     this.#path = `${folders.of(runId)}/${unitId({ runId, name: subject })}.json`;
   }
 
-  /** A file that a power cut has torn says nothing. */
+  /** Treats a missing file, or one that a power cut has truncated, as empty. */
   read(): Record<string, T> {
     return (existsSync(this.#path) ? fields(parsed(readFileSync(this.#path, "utf8"))) : {}) as Record<string, T>;
   }

@@ -24,20 +24,20 @@ export interface UnitsOptions {
 }
 
 export interface LocalUnits extends Units {
-  /** What engines are given, for a unit with no secrets. */
+  /** The host that engines use for a unit with no secrets. */
   host: Host;
   vault: Vault;
-  /** A check whose output must not show these values either. */
+  /** Runs a check, and also redacts these values from its output. */
   checkHiding(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
   /** The same units under other variables. They share this one's supervisor. */
   withEnvironment(env: UnitsOptions["env"]): LocalUnits;
   /** Starts the supervisor now, so that it boots while the caller does other work. */
   warm(): void;
-  /** Lets the supervisor go. It finishes what it holds. */
+  /** Disconnects from the supervisor, which finishes its running work and then exits. */
   close(): void;
 }
 
-/** Where no supervisor could be found again after a crash, a model call is still made, and ends with this process. */
+/** Makes model calls in this process, on platforms where a supervisor could not be found again after a crash. */
 const IN_THIS_PROCESS: Supervisor = {
   async send(request) {
     const { runCall } = await import("./model/call.ts");

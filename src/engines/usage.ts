@@ -7,7 +7,10 @@ type Kind = (typeof KINDS)[number];
 
 export type { Usage };
 
-/** From counts that another program wrote. No tokens cost nothing, and others cost what nobody has said. */
+/**
+ * Builds usage from counts that another program wrote. Zero tokens cost nothing, and otherwise an unreported cost is
+ * unknown.
+ */
 export function usageOf(counts: Partial<Record<Kind, unknown>>, cost?: unknown): Usage {
   const usage = Object.fromEntries(KINDS.map((kind) => [kind, sum(counts[kind])])) as Usage;
   const unsaid = tokensOf(usage) === 0 ? 0 : undefined;
@@ -31,13 +34,15 @@ export function subtractUsage(total: Usage, part: Usage): Usage {
   return combine(total, part, -1);
 }
 
-/** Of two counts of the same calls, either of which may have missed some, the one that knows more. */
+/** Given two counts of the same calls, either of which may have missed some, returns the more complete one. */
 export function moreComplete(one: Usage, other: Usage): Usage {
   const lead = tokensOf(one) - tokensOf(other);
   return lead > 0 || (lead === 0 && one.costUsd !== undefined) ? one : other;
 }
 
-/** Stated prices come before the agent's own report, which is wrong for a model that it takes for another. */
+/**
+ * Prices usage. Configured prices override the agent's own cost, which is wrong if it mistakes one model for another.
+ */
 export function spendOf(usage: Usage, prices: Prices | undefined): Spend & { tokens: number } {
   const tokens = tokensOf(usage);
   const costUsd = prices

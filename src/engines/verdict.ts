@@ -36,7 +36,7 @@ export function readVerdict(reply: string): Outcome<Verdict> {
   const { complete, missing = [], feedback = "" } = value as unknown as Answer;
   const unmet = missing.filter((point) => point.trim() !== "");
   if (complete) {
-    // Either half could be the mistake, so this neither passes the work nor costs it a try.
+    // A verdict that contradicts itself neither passes the work nor uses up a try.
     if (unmet.length > 0)
       return fail("validation_error", `The judge passed the work and listed what it lacks: ${said}`);
     return { ok: true, value: { passed: true } };

@@ -13,7 +13,9 @@ import type { Redaction } from "./supervisor/protocol.ts";
 import type { UnitControl } from "./unit.ts";
 
 const POLL_MS = 25;
-/** Whoever ends a process under a live engine is canceling the run, and the engine's own abort is on its way. */
+/**
+ * If another process abandons a start, it is canceling the run. This is how long to wait for the abort to arrive here.
+ */
 const ABORT_WAIT_MS = 5000;
 const MAX_SUPERVISOR_DEATHS = 3;
 const STDOUT_LIMITS = { result: MAX_RESULT_BYTES, stream: 16 * MAX_RESULT_BYTES, log: undefined };
@@ -26,16 +28,16 @@ export interface AttemptOptions extends Redaction {
   /** What stdout is for. A `stream` goes to `listener`. */
   stdout: keyof typeof STDOUT_LIMITS;
   listener?: Listener;
-  /** A secret was replaced in its stdout. */
+  /** Called when a secret was replaced in stdout. */
   onRedacted?(): void;
 }
 
-/** Brings one attempt to an exit: by starting it, by adopting it, or by starting afresh when a start gave no result. */
+/** Runs one attempt to its exit. It adopts an existing start, and starts again whenever a start gives no result. */
 class Attempt {
   readonly #options: AttemptOptions;
   readonly #lease: Lease | undefined;
   #supervisorDeaths = 0;
-  /** Of the start that was read last. */
+  /** The end record of the start that was read last. */
   #ending: EndRecord | undefined;
 
   constructor(options: AttemptOptions, lease: Lease | undefined) {
@@ -95,7 +97,7 @@ class Attempt {
     return this.#follow(spool, supervisor.send(request));
   }
 
-  /** Gives nothing when the start has no result, once all that was left of it is gone. */
+  /** Follows one start to its end. If it has no result, this ends its remaining processes and returns undefined. */
   async #follow(spool: string, answer?: Promise<SupervisorReply>): Promise<Exit | undefined> {
     const { spec, stdout, listener, control } = this.#options;
     const output = new Output(stdout === "result", listener?.onOutput);
@@ -104,9 +106,9 @@ class Attempt {
       if (answer && !(await this.#awaitOwnSupervisor(reader, answer))) return undefined;
       await this.#awaitEnd(reader);
     } catch (error) {
-      // An request that is on its way cannot be called back, so let it arrive.
+      // A request that has been sent cannot be recalled, so wait until the supervisor has acted on it.
       while (answer && !existsSync(spool) && !(await Promise.race([answer, sleep(POLL_MS)])));
-      // Nobody wants the work stopped because the database is away. It is left as after a crash, to be adopted.
+      // A database outage must not stop the work. The process is left running, to be adopted as after a crash.
       if (existsSync(spool) && control.signal.reason?.code !== "STORE_FAILED") await this.#stop(reader);
       throw control.signal.aborted ? control.signal.reason : error;
     }
@@ -128,7 +130,7 @@ class Attempt {
     listener.onAbort(reader.ending);
   }
 
-  /** Tells whether the spool was claimed. */
+  /** Waits for the supervisor's reply, and returns whether the spool was claimed. */
   async #awaitOwnSupervisor(reader: SpoolReader, pending: Promise<SupervisorReply>): Promise<boolean> {
     const { control, listener } = this.#options;
     const { fault, died, records } = await whileWaiting(

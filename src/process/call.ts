@@ -1,4 +1,4 @@
-// What an engine asks the supervisor of model calls to do, and what that supervisor records of it.
+// What Pawl asks the supervisor of model calls to do, and what that supervisor records.
 import type { ModelEngine } from "../plan/plan.ts";
 import type { Usage } from "./unit.ts";
 
@@ -10,25 +10,25 @@ export interface CallSpec {
   timeoutMs?: number;
 }
 
-/** Its texts are redacted. */
+/** What is known about a model call that has ended. All of its texts are redacted. */
 export interface CallRecord {
   /** Absent when no response came. */
   status?: number;
-  /** Those that say whether, when and where to try again. */
+  /** The response headers that say whether, when and where to try again. */
   headers?: Record<string, string>;
   stop?: Stop;
   /** The body of an error, which a stream may send after a status of 200. */
   error?: string;
-  /** A body that is no model's reply. */
+  /** The body, if it is not a model's reply at all. */
   foreign?: string;
   /** Why the connection failed. */
   broken?: { code: string; message: string };
-  /** As far as the server has told it. */
+  /** The usage that the server reported. */
   usage?: Usage;
   /** The server got the request and did not finish its answer, so it may charge for more than `usage`. */
   isCutShort?: true;
   /** The server closed its stream without saying why the model stopped, so the text may be only a part. */
   lacksStop?: true;
-  /** Of the request, and of the model's text and reasoning. */
+  /** The size of the request, and of the model's text and reasoning. */
   bytes?: { sent: number; received: number };
 }

@@ -12,11 +12,11 @@ type Variable = [name: string, value: string];
 /** Linux's limit on one `NAME=value`, less its closing NUL. It holds everywhere, so that workflows are portable. */
 const MAX_VARIABLE_BYTES = 131_071;
 const BASICS = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TERM|COLORTERM|TZ|TMPDIR|TMP|TEMP)$/;
-/** What a unit of an outer run was told is not true of this one. */
+/** When Pawl runs inside a unit, these variables describe that outer unit, so they are not passed on. */
 const OUTER =
   /^(PAWL_(ITEM|ITEM_INDEX|PARAM_.*)|AKM_(RUN_ID|STEP_ID|UNIT_ID|PARAMS|ITEM|ITEM_INDEX|INPUTS|TASK_INPUTS))$/;
 
-/** A git hook is given these. In a worktree they would point git at the user's own index and files. */
+/** Git sets these variables for hooks. In a worktree they would point git at the user's own index and files. */
 export const GIT_PLACE = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX)$/;
 
 function problemOf([name, value]: Variable): string | undefined {
@@ -106,7 +106,10 @@ export class Environments {
     return { ok: true, value };
   }
 
-  /** For a check that has ended. Each check's context holds all of its step's inputs again, so a map would keep a copy for every item. */
+  /**
+   * Deletes a finished check's context file. Each holds all of the step's inputs, so a map would keep a copy for every
+   * item.
+   */
   removeContextOfCheck(request: UnitRequest): void {
     rmSync(this.#contextOfCheck(request), { force: true });
   }

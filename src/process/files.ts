@@ -14,13 +14,16 @@ export const SPOOL_SUFFIX = ".spool";
 const MIN_SHARED_LENGTH = 16_384;
 const MAX_COPIES = 1000;
 
-/** Safe as a file name, also where case is not told apart. */
+/** Returns an id for the unit that is safe as a file name, even on a case-insensitive file system. */
 export function unitId({ runId, name }: Pick<AttemptKey, "runId" | "name">): string {
   const words = name.slice(0, 48).match(/\w+/g) ?? [];
   return [...words, sha256(`${runId}\n${name}`).slice(0, 20)].join("-");
 }
 
-/** The spools of an attempt, by their place. It has several when a start was aborted or lost. */
+/**
+ * Returns a function that gives the spool of an attempt's nth start. An attempt starts again when a start is aborted or
+ * lost.
+ */
 export function spoolsOf(runFolder: string, key: AttemptKey): (start: number) => string {
   const stem = `${runFolder}/${unitId(key)}.${key.attempt}`;
   return (start) => `${stem}.${start}${SPOOL_SUFFIX}`;
@@ -42,7 +45,7 @@ function holds(path: string, text: string): boolean {
   }
 }
 
-/** False where that cannot be done, as on a file system without hard links. */
+/** Creates a hard link, and returns false if that fails, as it does on some file systems. */
 function link(existing: string, path: string): boolean {
   try {
     linkSync(existing, path);
@@ -56,7 +59,7 @@ function link(existing: string, path: string): boolean {
 export class RunFolders {
   readonly root: string;
   #last: { runId: string; folder: string } | undefined;
-  /** One step after another is often given the same context. */
+  /** Caches the last kept file, because consecutive steps are often given the same context. */
   #lastKept: { runId: string; name: string; text: string; path: string } | undefined;
   /** By file name, the latest copy of each long text. The children of a map are often all given the same one. */
   readonly #copies = new Map<string, string>();
@@ -65,7 +68,10 @@ export class RunFolders {
     this.root = root;
   }
 
-  /** Makes it if need be. The path is real, so that every process spells a spool's path alike. */
+  /**
+   * Returns the run's folder, and creates it if needed. Links are resolved, so that all processes agree on a spool's
+   * path.
+   */
   of(runId: string): string {
     if (this.#last?.runId !== runId || !existsSync(this.#last.folder)) {
       const folder = join(this.root, runId);
@@ -76,8 +82,8 @@ export class RunFolders {
   }
 
   /**
-   * An idempotency key may name a run again after its removal, and the first one's folder may outlast it, as on
-   * another machine. Its spools must not pass for results of the second.
+   * Empties the folder if it belongs to an earlier run with the same id, so that old spools are not taken for results.
+   * That happens when an idempotency key is reused after its run was removed, and the folder remained on some machine.
    */
   claim(runId: string, createdAt: number): void {
     const file = join(this.root, runId, "created");
@@ -87,7 +93,10 @@ export class RunFolders {
     replaceFile(join(this.of(runId), "created"), String(createdAt), { mode: 0o600, flush: true });
   }
 
-  /** The path of a file that holds this text. It is named by the text, so it never changes under a live process. */
+  /**
+   * Writes the text to a file and returns its path. The name has the text's hash, so the file never changes under a
+   * live process.
+   */
   keep(runId: string, name: string, text: string, mode: number): string {
     const last = this.#lastKept;
     if (last?.runId === runId && last.name === name && last.text === text && holds(last.path, text)) return last.path;

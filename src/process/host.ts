@@ -11,11 +11,14 @@ export interface ProcessSpec {
   /** Without it, standard input is /dev/null. */
   stdin?: string;
   timeoutMs?: number;
-  /** It is ended once it has printed nothing for this long. */
+  /** The process is ended when it has printed nothing for this long. */
   idleMs?: number;
-  /** All that it started is ended when it exits. */
+  /** When the process exits, all processes that it started are ended. */
   endsDescendants?: true;
-  /** For a process that streams a text on stdout as events, over which a secret may be spread. */
+  /**
+   * Says where streamed text lies in the events on stdout, so that a secret split over several events is still
+   * redacted.
+   */
   pieces?: Pieces;
 }
 
@@ -26,16 +29,16 @@ export interface ProcessExit {
   code: number | null;
   signal: string | null;
   timedOut: boolean;
-  /** It was ended for its silence. */
+  /** The process was ended because of `idleMs`. */
   wasIdle?: true;
-  /** Why it could not start, as a whole sentence for the user. */
+  /** Why the process could not start, as a whole sentence for the user. */
   spawnError?: string;
   /** Empty when it was streamed or is too large. */
   stdout: string;
   stdoutTooLarge: boolean;
   /** The last lines of stderr and of any stdout that was not streamed, in the order they came. */
   tail: string;
-  /** Of a model call. */
+  /** Present if this was a model call. */
   call?: CallRecord;
 }
 
@@ -43,11 +46,13 @@ export type Environment = { ok: true; value: Record<string, string> } | ({ ok: f
 
 /** Follows an attempt from the first byte of its first start, on adoption too. Its stdout is not kept in the exit. */
 export interface Listener {
-  /** A piece need not end at a line. */
+  /** Receives output in pieces, which need not end at a line break. */
   onOutput(stream: Stream, text: string): void;
   /** Whether this exit ends the attempt. */
   accepts?(exit: ProcessExit): boolean;
-  /** The start was lost, aborted or not accepted. A lost one has no ending. Gives what to start next. */
+  /**
+   * Returns what to start next, after a start was lost, aborted or not accepted. `ending` is undefined for a lost one.
+   */
   onRestart?(ending: EndRecord | undefined): Spec;
   /** The attempt was aborted, and its last start has been ended. */
   onAbort?(ending: EndRecord | undefined): void;
@@ -59,7 +64,7 @@ export interface Host {
   run(key: AttemptKey, spec: Spec, control: UnitControl, listener?: Listener): Promise<ProcessExit>;
   /** The caller's environment, the request's `env`, `PWD` and the `PAWL_*` variables, or why they cannot be passed. */
   environment(request: UnitRequest): Environment;
-  /** For a text that may be cut short or quoted in part, after which a secret in it would not be found. */
+  /** Redacts a text. Call this before shortening the text, since a partial secret would no longer be recognized. */
   redact(text: string): string;
   /** The environment that Pawl was given, for API keys. */
   env: Record<string, string | undefined>;

@@ -1,6 +1,6 @@
-// A queued run passes to another machine when its lease runs out, and by then its processes here must be gone. The
-// supervisor sees to that, since the engine may be dead or frozen. The lease's end is the time on a file in the run's
-// folder, so that whichever engine on this machine holds the run can move it on.
+// When a queued run's lease expires it passes to another machine, so its processes here must be gone by then. The
+// supervisor ends them, because Pawl may be dead or frozen. The expiry is stored as a file's modification time, so that
+// any Pawl process on this machine that holds the run can extend it.
 import { closeSync, openSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 
@@ -9,7 +9,7 @@ const LONGEST_GRACE_MS = 2000;
 
 export interface Lease {
   file: string;
-  /** From SIGTERM to SIGKILL. The first is sent twice this long before the lease ends. */
+  /** The time between SIGTERM and SIGKILL. SIGTERM is sent twice this long before the lease expires. */
   graceMs: number;
 }
 
@@ -17,14 +17,14 @@ function endOf(file: string): number {
   return statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
-/** The engine's side: passes on each renewal until `stop` is called. */
+/** Writes each renewal of the lease to its file, until `stop` is called. */
 export function publishLease(spool: string, leaseLeft: () => number): { lease: Lease; stop(): void } {
   const file = join(dirname(spool), "lease");
   let told = 0;
   const tell = (): void => {
     const end = Date.now() + leaseLeft();
     if (end < told + POLL_MS) return;
-    // An engine that thaws must not take back what its successor has written.
+    // A process that wakes from a freeze must not shorten the lease that its successor has written.
     if (end > endOf(file)) utimesSync(file, end / 1000, end / 1000);
     told = end;
   };
@@ -34,7 +34,7 @@ export function publishLease(spool: string, leaseLeft: () => number): { lease: L
     try {
       tell();
     } catch {
-      // The supervisor ends the process, which is the safe thing.
+      // If the file cannot be updated, the lease expires and the supervisor ends the process, which is safe.
     }
   }, POLL_MS);
   const graceMs = Math.max(0, Math.min(LONGEST_GRACE_MS, leaseLeft() / 8));
@@ -49,10 +49,10 @@ export function isExpiring(lease: Lease): boolean {
   return timeUntilStop(lease) <= 0;
 }
 
-/** The supervisor's side: calls back once the lease is about to end. Returns the function that calls it off. */
+/** Calls back in the supervisor when the lease is about to expire. Returns a function that cancels this. */
 export function onExpiring(lease: Lease, callback: () => void): () => void {
   let timer: NodeJS.Timeout;
-  // Timers stand still while a machine sleeps, and leases do not.
+  // The clock is checked every second, because timers pause while a machine sleeps and leases do not.
   const arm = (): void => {
     timer = setTimeout(() => (isExpiring(lease) ? callback() : arm()), Math.min(timeUntilStop(lease), 1000));
   };

@@ -7,17 +7,17 @@ import type { Stream } from "./spool.ts";
 export interface LogCursor {
   start: number;
   offset: number;
-  /** That start's end has been read. */
+  /** Whether that start's end record has been read. */
   ended?: boolean;
 }
 
 export interface Log {
-  /** In the order they came. An entry need not end at a line. `start` counts the starts of the attempt, from 0. */
+  /** The output in order. An entry need not end at a line break. `start` numbers the attempt's starts from 0. */
   entries: { stream: Stream; text: string; start: number }[];
   cursor: LogCursor;
   /** No process is writing now. An attempt that has not started yet has ended too. */
   ended: boolean;
-  /** Its last start is running, or gave a result. Otherwise another machine may have done the attempt. */
+  /** Whether the last start is running or gave a result. If not, another machine may have done the attempt. */
   isWhole: boolean;
 }
 

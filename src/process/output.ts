@@ -8,7 +8,7 @@ const TAIL_CHARACTERS = 4000;
 const TAIL_LINES = 20;
 
 export interface Exit extends ProcessExit {
-  /** More of what it printed than `tail` holds. */
+  /** The end of the output, longer than `tail`. */
   recent: string;
 }
 
@@ -27,7 +27,7 @@ function lastOf(text: string, length: number): string {
   return text.slice(-length).replace(/^[\udc00-\udfff]/, "");
 }
 
-/** Gathers what one start prints, and bounds all of it but a stdout that is to be the result. */
+/** Collects one start's output. It keeps only the most recent part, except of a stdout that is the unit's result. */
 export class Output {
   readonly #keepStdout: boolean;
   readonly #onOutput: OutputListener | undefined;

@@ -10,7 +10,7 @@ export class SpoolReader {
   offset = 0;
   supervisor: ProcessId | undefined;
   process: ProcessId | undefined;
-  /** It is of a model call, which has no process. */
+  /** Whether the spool is that of a model call, which has no process. */
   isCall = false;
   ending: EndRecord | undefined;
   readonly #onOutput: OutputListener | undefined;
@@ -20,7 +20,7 @@ export class SpoolReader {
     this.#onOutput = onOutput;
   }
 
-  /** Reads a little further, and tells whether there was anything. */
+  /** Reads the next batch of records, and returns whether there were any. */
   advance(): boolean {
     const { records, offset } = this.#withFile((fd) => readRecords(fd, this.offset));
     this.offset = offset;
@@ -28,7 +28,7 @@ export class SpoolReader {
     return records.length > 0;
   }
 
-  /** Takes the next records, however they came. */
+  /** Applies records that were read from the file or sent in the supervisor's reply. */
   take(records: SpoolRecord[]): void {
     for (const { kind, text } of records) {
       if (kind === "end") this.ending = JSON.parse(text);

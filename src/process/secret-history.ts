@@ -11,7 +11,7 @@ export function secretHistory(rootFolder: string, known: string[]): Fingerprints
 /** Records the secrets that units are given. */
 export class SecretHistories {
   readonly #folders: RunFolders;
-  /** Unit after unit has the same secrets. */
+  /** Caches the last answer, because consecutive units usually have the same secrets. */
   #last: { key: string; historyIn: string | undefined } | undefined;
 
   constructor(folders: RunFolders) {

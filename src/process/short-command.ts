@@ -1,4 +1,4 @@
-// Runs a short command of the user's that is no unit of any run, such as a poll or a notifier.
+// Runs a short user command that is not part of any run, such as a trigger's poll or a notifier.
 import { spawn } from "node:child_process";
 import { formatDuration } from "../base/duration.ts";
 

@@ -2,14 +2,15 @@ import { fchmodSync, fstatSync, readSync, writeSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import type { CallRecord } from "./call.ts";
 
-// A spool is the append-only file that holds one start of a process or of a model call. To create it is to claim that start.
-// Its records are a checksum, a length, a kind and text, so whatever a crash or a full disk tore is never read.
+// A spool is the append-only file that records one start of a process or of a model call. Whoever creates it owns that
+// start. Each record has a checksum, a length, a kind and text, so a record that a crash or a full disk has truncated
+// is never read.
 
 const KINDS = ["supervisor", "process", "stdout", "stderr", "end", "call"] as const;
 const LENGTH_AT = 4;
 const KIND_AT = 8;
 const TEXT_AT = 9;
-/** Several times the largest record, which is one read from a pipe. */
+/** The buffer holds several of the largest record, which is one read from a pipe. */
 const WINDOW_BYTES = 1 << 20;
 
 /** Every process that descends from a start carries its spool's path in this variable. */
@@ -26,15 +27,15 @@ export interface SpoolRecord {
 export interface EndRecord {
   code: number | null;
   signal: string | null;
-  /** Why Pawl ended it. An abandoned process has no result. */
+  /** Why Pawl ended the process. An abandoned process has no result. */
   cause?: "timeout" | "idle" | "overflow" | "abandoned";
-  /** The system's code for why it could not start. */
+  /** The system's error code, if the process could not start. */
   spawnError?: string;
-  /** It left a process behind that still held its output. */
+  /** The process left a background process that still held its output open. */
   background?: true;
-  /** A secret was replaced in its stdout. */
+  /** A secret was replaced in stdout. */
   redacted?: true;
-  /** Of a model call. */
+  /** Present if this was a model call. */
   call?: CallRecord;
 }
 

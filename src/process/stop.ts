@@ -7,7 +7,9 @@ import { SpoolReader } from "./reader.ts";
 import { endTree } from "./tree.ts";
 
 const POLL_MS = 5;
-/** Far longer than a supervisor takes from its claim to the record of the process. */
+/**
+ * How long to wait for a supervisor to record its process after it has claimed the spool. It usually takes far less.
+ */
 const STARTING_MS = 1000;
 const CALL_ENDING_MS = 2000;
 
@@ -22,7 +24,10 @@ export async function readStart(spool: string): Promise<SpoolReader> {
   }
 }
 
-/** Sees to it that a process which is about to be ended gives no result. One that has exited keeps its own. */
+/**
+ * Marks a start that is about to be ended, so that it gives no result. A process that has already exited keeps its
+ * result.
+ */
 function abandonIfRunning(reader: SpoolReader): boolean {
   const running = !reader.ending && (reader.process ? isAlive(reader.process) : !reader.supervisor || reader.isHeld());
   if (running) reader.abandon();
@@ -33,7 +38,7 @@ function rootsOf(readers: SpoolReader[]): ProcessId[] {
   return readers.flatMap((reader) => reader.process ?? []);
 }
 
-/** A call's supervisor ends it when it sees that the spool is abandoned. One that is frozen is not waited for. */
+/** Waits briefly for a call's supervisor to see that the spool is abandoned, and end the call. */
 async function untilCallEnds(reader: SpoolReader): Promise<void> {
   const since = performance.now();
   for (reader.catchUp(); reader.isHeld() && performance.now() - since < CALL_ENDING_MS; reader.catchUp())
@@ -56,13 +61,13 @@ export async function stopStart(spool: string): Promise<void> {
 }
 
 interface EndOptions {
-  /** What finished units have left running stays, for a cleanup to stop in good order. */
+  /** Leaves the background processes of finished units running, so that a cleanup can stop them properly. */
   sparesBackground?: boolean;
 }
 
 /**
- * Ends every process of these runs, with those that finished units left in the background, and returns when they are
- * gone. It needs no live engine or supervisor. The attempts that it cuts short count as aborted.
+ * Ends every process of these runs, including those that finished units left in the background, and returns when they
+ * are gone. It works even if Pawl and the supervisor are dead. The attempts that it ends count as aborted.
  */
 export async function endProcesses(folder: string, runIds: string[], how: EndOptions = {}): Promise<void> {
   const folders = runIds.map((runId) => join(folder, runId)).filter(existsSync);
@@ -72,7 +77,7 @@ export async function endProcesses(folder: string, runIds: string[], how: EndOpt
   );
 }
 
-/** The same for the processes whose spools' paths begin with one of these prefixes. */
+/** Does the same as `endProcesses`, for the processes whose spool paths start with one of these prefixes. */
 export async function endUnits(prefixes: string[], { sparesBackground }: EndOptions = {}): Promise<void> {
   const folders = [...new Set(prefixes.map((prefix) => prefix.slice(0, prefix.lastIndexOf("/"))))].filter(existsSync);
   const spools = folders

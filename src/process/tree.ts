@@ -11,24 +11,24 @@ const SCAN_PAUSE_MS = 10;
 
 let nextScan: Promise<ListedProcess[]> | undefined;
 
-/** All who ask in the same moment share one scan, as the items of a wide map do on Ctrl-C. */
+/** Lists processes. Callers at the same moment share one scan, as the items of a wide map do on Ctrl-C. */
 function scan(): Promise<ListedProcess[]> {
   nextScan ??= sleep(SCAN_PAUSE_MS).then(() => {
     nextScan = undefined;
     try {
       return platform.list(SPOOL_VARIABLE).filter(({ pid }) => pid !== process.pid);
     } catch {
-      // With no descriptor or process to spare, those that are known already are ended, which makes room.
+      // The scan fails when descriptors or processes run out. Ending the processes that are already known frees some.
       return [];
     }
   });
   return nextScan;
 }
 
-/** The processes that descend from some starts, however they were parted from their parents. */
+/** The processes that descend from some starts, including those that were detached from their parents. */
 class Tree {
   #members: ProcessId[];
-  /** Those that a member leads or led. A pid is not used again while a session bears it. */
+  /** The sessions that a member leads or once led. The system does not reuse a pid while it is a session's id. */
   #sessions: number[];
   readonly #prefixes: string[];
 

@@ -3,8 +3,8 @@ import type { AgentRights, Command, Engine, EngineChoice, EnvSource, FailureReas
 import type { Secrets } from "../plan/secrets.ts";
 
 /**
- * The data that travels beside a unit. The items of a map share one such object, so whatever is made from it (a file,
- * a piece of a prompt) is made once and remembered by its identity.
+ * The data that a unit is given. The items of a map share one such object, so a file or a section of a prompt that is
+ * made from it can be cached by the object's identity.
  */
 export interface UnitContext {
   params: JsonObject;
@@ -27,7 +27,7 @@ export interface UnitRequest {
   stepId: string;
   /** Unique in the run and stable across retries and crashes: `build`, `review[3]`, `review[3]@2/check`. */
   name: string;
-  /** From 1. Asking again for the same run, name and attempt adopts the earlier process. */
+  /** Counts from 1. A second request with the same run, name and attempt adopts the first one's process. */
   attempt: number;
   /** The run's folder. */
   cwd: string;
@@ -41,8 +41,8 @@ export interface UnitRequest {
   /** What no output may show, beside the variables with credential-like names. */
   secrets?: Secrets;
   /**
-   * A unit of the same run whose conversation an agent is to go on with: that of its latest attempt, or, for this unit's
-   * own name, of the latest before this one. Where there is none to go on with, the agent starts afresh.
+   * The name of a unit in the same run, whose latest conversation the agent continues. The unit's own name means its
+   * previous attempt. If there is no such conversation, the agent starts a new one.
    */
   continues?: string;
 }
@@ -50,7 +50,7 @@ export interface UnitRequest {
 /** A prompt that has been answered, and in whose conversation a later one can go on. */
 export interface AnsweredPrompt extends Pick<PromptRequest, "runId" | "name" | "instructions" | "context" | "item"> {
   result: Json;
-  /** The one that it went on from in turn. */
+  /** The prompt whose conversation this one continued. */
   earlier?: AnsweredPrompt;
 }
 
@@ -74,7 +74,7 @@ export interface Assigned extends Assignment {
 export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
   /** What the unit was asked to do. For a judge of a command, that command. */
   instructions: string;
-  /** For a step with `conversation`. `continues` comes first. */
+  /** The earlier prompt that the step's `conversation` names. `continues` takes precedence. */
   earlier?: AnsweredPrompt;
   /** For a unit that a person can reach with `tell` and `attach`: its name from the root run down, and its item in words. */
   address?: { name: string; item?: string };
@@ -84,7 +84,7 @@ export interface EngineRequest extends UnitRequest, Assigned, AgentRights {
 export interface Situation {
   /** What will check its result. */
   checks?: { command?: string; rubric?: string; until?: string; isByPerson?: true };
-  /** Whose words its feedback is. */
+  /** Which check produced `context.feedback`. */
   rejectedBy?: "schema" | "command" | "judge" | "person";
   /** In a loop: the last round's result, and what `until` printed after it. */
   round?: { number: number; max: number; last?: Json; printed?: string };
@@ -100,7 +100,7 @@ export interface PromptRequest extends EngineRequest, Situation {
   readonly?: true;
   /** The project's instructions, for an agent that does not load them itself. */
   guidance?: string;
-  /** What it has asked of people so far. */
+  /** The agent's questions and refusals so far, each with the person's reply. */
   exchanges?: Exchange[];
 }
 
@@ -114,7 +114,7 @@ export interface JudgeRequest extends EngineRequest {
 
 export interface Verdict {
   passed: boolean;
-  /** Why not, for the next try and for people. */
+  /** Why the check failed, for the next try and for people. */
   feedback?: string;
   /** A shell could not find or start one of the check's programs. */
   notRun?: true;
@@ -123,17 +123,17 @@ export interface Verdict {
 export interface UnitFailure {
   reason: FailureReason;
   message: string;
-  /** The last lines that it printed. */
+  /** The last lines that the unit printed. */
   tail?: string;
   /** A wait that the server asked for, or the time until a spent quota is reset. */
   retryAfterMs?: number;
   /** An agent's model answered before it became unavailable, so this outage is a new one. */
   hasProgressed?: true;
-  /** It cannot go on until a person has answered this. */
+  /** The question that a person must answer before the agent can continue. */
   question?: string;
 }
 
-/** Tokens by kind, none in two kinds, and what the agent says that they cost. */
+/** Tokens by kind, with each token counted once, and the cost that the agent reported. */
 export type Usage = Record<"input" | "cacheRead" | "cacheWrite" | "output", number> & { costUsd?: number | undefined };
 
 /** What one attempt used, over all of its processes and failed calls. What is absent is unknown, which is not 0. */
@@ -159,7 +159,9 @@ export type Outcome<T> = (
   | ({ ok: false } & UnitFailure)
 ) &
   Spend & {
-    /** The engine that did the work, if that is not the one that was asked: it had begun the attempt before a crash. */
+    /**
+     * The engine that did the work, if another engine than the requested one had started the attempt before a crash.
+     */
     engine?: string;
     /** The tools that an agent was refused. */
     denied?: string[];
@@ -178,11 +180,11 @@ export type UnitEvent =
   | { type: "activity"; text: string }
   /** Something that the user should know: a denied tool, an adopted process, an attempt that was possibly done. */
   | { type: "notice"; text: string }
-  /** What it was refused: tools by its agent, and hosts by the sandbox. */
+  /** The tools that the agent refused, and the hosts that the sandbox refused. */
   | { type: "denied"; tools?: string[]; hosts?: string[] }
-  /** It has taken the result of a process that an interrupted execution had started. */
+  /** The unit adopted the result of a process that an interrupted execution had started. */
   | { type: "adopted"; exitedAt: number }
-  /** A piece of what it printed, to be stored for those who cannot read this machine's files. */
+  /** A piece of the unit's output, to be stored for readers on other machines. */
   | { type: "output"; stream: "stdout" | "stderr"; text: string }
   /** The attempt's total so far. An attempt that is adopted or continued tells its earlier part again. */
   | ({ type: "usage"; tokens: number } & Spend);
@@ -191,15 +193,18 @@ export interface UnitControl {
   /** On abort the unit ends all of its processes, and then rejects with the signal's reason. */
   signal: AbortSignal;
   emit(event: UnitEvent): void;
-  /** Is told the attempt's tokens so far, by kind, after each reply. */
+  /** Called after each reply with the attempt's tokens so far, by kind. */
   counted?(usage: Usage): void;
   /** For how many more milliseconds no other machine can take the run. It rises as the lease is renewed. */
   leaseLeft?(): number;
-  /** Its share of the dollars that the budgets have left. Infinite where none counts dollars. */
+  /** Returns the unit's share of the dollars that the budgets have left, or Infinity if no budget limits cost. */
   costLeft?(): number;
 }
 
-/** Does work. A failure is an outcome; only an abort or a fault of the machine rejects. */
+/**
+ * Runs units. A unit's failure is returned as an outcome. The promise rejects only on an abort or a fault of the
+ * machine.
+ */
 export interface Units {
   command(request: CommandRequest, control: UnitControl): Promise<Outcome<Json>>;
   prompt(request: PromptRequest, control: UnitControl): Promise<Outcome<Json>>;
@@ -207,7 +212,7 @@ export interface Units {
   check(request: CommandRequest, control: UnitControl): Promise<Outcome<Verdict>>;
   /** Asks once. An answer that is not a verdict is a failure. */
   judge(request: JudgeRequest, control: UnitControl): Promise<Outcome<Verdict>>;
-  /** Equal for work that goes to the same account and model, and so meets the same rate limit. */
+  /** Returns a key that is equal for work on the same account and model, which shares a rate limit. */
   accountOf?(assignment: Assignment, request: Pick<UnitRequest, "env" | "envSources">): string;
   /** The tools that a unit's agent was refused in its last attempt on this machine. */
   deniedOf?(unit: Pick<UnitRequest, "runId" | "name">): string[];

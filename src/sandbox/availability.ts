@@ -1,4 +1,4 @@
-// Whether this machine can sandbox, found by trying.
+// Finds out whether this machine can sandbox, by starting one.
 import { spawnSync } from "node:child_process";
 import { findProgram, textIn, trustedFolders, type Variables } from "./paths.ts";
 
@@ -32,7 +32,7 @@ export function findBubblewrap(env: Variables, workspace?: string): string | und
   return findProgram("bwrap", trustedFolders(env, workspace));
 }
 
-/** Nothing when the sandbox works. */
+/** Returns why this machine has no sandbox, or undefined if the sandbox works. */
 export function lackOfSandbox(env: Variables, workspace?: string): Lack | undefined {
   if (process.platform === "darwin") {
     const error = attempt(SEATBELT, ["-p", "(version 1)(allow default)"]);

@@ -1,4 +1,4 @@
-// Where a user's credentials are kept, and how settings look without theirs.
+// Lists where a user's credentials are stored, and removes credentials from settings files.
 import { homedir, userInfo } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { CREDENTIAL } from "../base/credentials.ts";
@@ -27,7 +27,7 @@ const IN_HOME = [
 const IN_CONFIG = words(`gh hub glab-cli git/credentials gcloud doctl rclone op sops helm/registry containers/auth.json
   composer/auth.json pypoetry/auth.toml netlify opencode github-copilot cursor google-chrome chromium BraveSoftware`);
 
-/** The variables that move one of those. */
+/** These variables move a credential store to another path. */
 const MOVED_BY = words(`GNUPGHOME NETRC PGPASSFILE AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE
   GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG AZURE_CONFIG_DIR KUBECONFIG DOCKER_CONFIG GH_CONFIG_DIR
   CLAUDE_CONFIG_DIR CODEX_HOME`);

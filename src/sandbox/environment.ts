@@ -3,17 +3,17 @@ import { withoutLogins } from "./credentials.ts";
 import { REGISTRY_VARIABLE } from "./registries.ts";
 
 export const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
-/** These lead to what the sandbox does not have, or are replaced there. */
+/** These variables point at things that the sandbox lacks or replaces. */
 const HOST_ONLY =
   /^(SSH_AUTH_SOCK|GPG_AGENT_INFO|DBUS_\w+|XDG_RUNTIME_DIR|DISPLAY|WAYLAND_DISPLAY|TMUX|DOCKER_HOST|NPM_CONFIG_CACHE|GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|PREFIX)|PAWL_DATABASE_URL)$/;
 
-/** No key can be reached to sign with, and a repack would only be thrown away. */
+/** Signing is off because the keys are hidden. Repacking is off because the private git folder is discarded. */
 const GIT_SETTINGS = { "commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false" };
 
 export interface Rules {
-  /** The variables that pass whatever they hold. */
+  /** The variables that are passed in even if they hold secrets. */
   given: Set<string>;
-  /** The variables that are secret whatever they are called. */
+  /** The variables that are secret even if their names do not look like it. */
   secret: string[];
 }
 

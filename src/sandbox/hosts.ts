@@ -18,7 +18,7 @@ export interface Address {
   port: number;
 }
 
-/** Nothing for text that is no HTTP URL. */
+/** Returns the address of an HTTP or HTTPS URL, or undefined for any other text. */
 export function addressOf(url: string): Address | undefined {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return undefined;
   const { hostname, port, protocol } = new URL(url);
@@ -50,7 +50,10 @@ function isSameHost(one: string, other: string): boolean {
   return one === other || (names.includes(one) && names.includes(other));
 }
 
-/** `named`: an entry has this very host. `matched`: only a wildcard does, which must not lead to this machine. */
+/**
+ * Returns `named` if an entry names this host, and `matched` if only a wildcard does. A wildcard must not reach this
+ * machine.
+ */
 export function admission(entries: string[], { host, port }: Address): "named" | "matched" | undefined {
   const fitting = entries.map(parseEntry).filter((entry) => (entry.port ?? port) === port);
   if (fitting.some((entry) => isSameHost(entry.host, host))) return "named";
@@ -59,7 +62,7 @@ export function admission(entries: string[], { host, port }: Address): "named" |
     : undefined;
 }
 
-/** The ports of this machine that are listed. */
+/** Returns the listed loopback ports, which the sandbox forwards. */
 export function forwardsOf(entries: string[]): Address[] {
   const listed = entries.map(parseEntry).filter((entry): entry is Address => isLoopback(entry.host) && !!entry.port);
   return listed.filter(
@@ -68,7 +71,7 @@ export function forwardsOf(entries: string[]): Address[] {
   );
 }
 
-/** The line of a workflow that would allow these. */
+/** Returns the line that a workflow needs in order to allow these hosts. */
 export function lineToAllow(refused: string[]): string {
   const entries = refused.map((each) => (isLoopback(parseEntry(each).host) ? each : each.replace(/:(80|443)$/, "")));
   return `network: [${[...new Set(entries)].map((each) => (each.startsWith("[") ? `"${each}"` : each)).join(", ")}]`;

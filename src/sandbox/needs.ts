@@ -4,16 +4,22 @@ import type { AgentHome } from "./policy.ts";
 
 /** What an agent itself needs in a sandbox, whatever its unit may do. All paths are absolute. */
 export interface Needs {
-  /** Those of its vendor, as `host`, `*.host` or `host:port`. */
+  /** The vendor's hosts, each as `host`, `*.host` or `host:port`. */
   hosts?: string[];
-  /** The names of its own variables. It gets them even if they are secrets, and may reach the base URLs in them. */
+  /**
+   * Matches the names of the agent's variables. It gets them even if they are secrets, and may reach the base URLs in
+   * them.
+   */
   variables?: RegExp;
-  /** The texts of its settings. It may reach the base URLs in them, and gets the variables that they take keys from. */
+  /**
+   * The texts of the agent's settings files. It may reach the base URLs in them, and gets the key variables that they
+   * name.
+   */
   settings?: string[];
   homes?: AgentHome[];
   read?: string[];
   write?: string[];
-  /** Folders that stay read-only although they lie in one that it writes. */
+  /** Folders that stay read-only although they lie in a writable one. */
   protect?: string[];
   /** More variables to set. */
   env?: Record<string, string>;

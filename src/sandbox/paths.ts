@@ -8,7 +8,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 }
 
-/** Nothing for a path that cannot be reached. */
+/** Resolves links, and returns undefined for a path that cannot be reached. */
 export function realPathOf(path: string): string | undefined {
   try {
     return realpathSync.native(path);
@@ -17,7 +17,7 @@ export function realPathOf(path: string): string | undefined {
   }
 }
 
-/** Empty for anything but a file that can be read. */
+/** Returns a file's text, or "" for anything but a readable file. */
 export function textIn(path: string): string {
   try {
     return statOf(path)?.isFile() ? readFileSync(path, "utf8") : "";
@@ -43,7 +43,10 @@ export function findProgram(name: string, folders: string[]): string | undefined
     });
 }
 
-/** `npm run` puts a project's own programs on PATH, and a unit could have written those. */
+/**
+ * Returns the folders on PATH without the project's own. `npm run` adds those, and a unit could have written programs
+ * there.
+ */
 export function trustedFolders(env: Variables, workspace?: string): string[] {
   return foldersOnPath(env).filter(
     (folder) => !folder.includes("/node_modules/") && !(workspace && isWithin(folder, workspace)),

@@ -1,4 +1,4 @@
-// What an engine tells the launcher, and what the launcher tells of a start. Neither holds a secret.
+// The policy that Pawl gives the launcher, and the events that the launcher reports back. Neither holds a secret.
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 
 /**
@@ -7,11 +7,16 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
  */
 export interface AgentHome {
   path: string;
-  /** The entries that it really writes: its log-in and its conversations. A missing folder, named with a `/`, is made. */
+  /**
+   * The entries whose writes are kept, such as the log-in and conversations. A name that ends in `/` is created if it
+   * is missing.
+   */
   state: string[];
-  /** The folders that it starts without, because it writes to them and nothing there need last. Others are read-only. */
+  /**
+   * The folders that the copy leaves out, so that the agent can create throwaway ones. All other folders are read-only.
+   */
   scratch?: string[];
-  /** More files for the copy, by their names there. */
+  /** More files to put in the copy. Each key is a name in the copy, and its value is the path to copy from. */
   seeds?: Record<string, string>;
 }
 
@@ -40,7 +45,10 @@ export interface Policy {
   state: string;
 }
 
-/** The launcher runs outside the sandbox, so the unit's variables reach it under names that steer nothing. */
+/**
+ * The launcher runs outside the sandbox, so it gets the unit's variables with this prefix, which keeps them from
+ * affecting it.
+ */
 export const INSIDE_PREFIX = "_";
 
 export type SandboxEvent =
@@ -49,7 +57,7 @@ export type SandboxEvent =
   | { notice: string }
   /** The system's code for why the program could not start. */
   | { spawnError: string }
-  /** Why the sandbox could not start, or could not hand back its work. */
+  /** Why the sandbox could not start, or why its work could not be imported. */
   | { fault: string };
 
 const reportOf = (spool: string): string => `${spool}.sandbox`;
@@ -58,11 +66,14 @@ export function report(spool: string, event: SandboxEvent): void {
   appendFileSync(reportOf(spool), `${JSON.stringify(event)}\n`, { mode: 0o600 });
 }
 
-/** A line that a power cut has torn has no end, and is left out. */
+/** Reads the launcher's events. A last line that a power cut has truncated is left out. */
 export function eventsOf(spool: string): SandboxEvent[] {
   const lines = existsSync(reportOf(spool)) ? readFileSync(reportOf(spool), "utf8").split("\n") : [];
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }
 
-/** On this the launcher kills the program. SIGKILL would end the launcher too, before it had handed back the work in git. */
+/**
+ * This signal makes the launcher kill the program. SIGKILL would end the launcher before it had imported the work in
+ * git.
+ */
 export const KILL_SIGNAL = "SIGHUP";

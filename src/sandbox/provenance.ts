@@ -1,5 +1,5 @@
-// A project's settings may name a registry or a gateway, which the sandbox then reaches. A unit could widen the next
-// sandbox by writing such a file, so each text that a sandbox leaves in one is marked, and is never taken.
+// The sandbox allows the registries and gateways that a project's settings name. A unit could widen the next sandbox by
+// editing those files, so each text that a sandbox leaves in one is marked, and marked texts are ignored.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../base/json.ts";
@@ -14,7 +14,10 @@ const PROJECT_SETTINGS = {
 
 export type SettingsKind = keyof typeof PROJECT_SETTINGS;
 
-/** The checkout that holds a folder, or else the folder. A repository of dotfiles does not make all of HOME writable. */
+/**
+ * Returns the git checkout that holds the folder, or else the folder. The search stops below HOME, so that a repository
+ * of dotfiles does not make all of HOME writable.
+ */
 export function workspaceOf(folder: string, home: string): string {
   for (let top = folder; top !== home && dirname(top) !== top; top = dirname(top))
     if (existsSync(join(top, ".git"))) return top;
@@ -26,7 +29,7 @@ function textsOf(names: string[], folder: string, home: string): string[] {
   return [...folders].flatMap((each) => names.map((name) => textIn(join(each, name)))).filter(Boolean);
 }
 
-/** By the text alone, so that the mark holds when a worktree's file lands. */
+/** A mark depends only on the text and not on its path, so that it still applies after a worktree's file has landed. */
 function markOf(state: string, digest: string): string {
   return join(state, "sandbox", "written", digest);
 }

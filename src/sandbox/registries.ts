@@ -22,14 +22,20 @@ export function userSettings(env: Variables): string[] {
   ];
 }
 
-/** `projects` are the texts of the project's own settings. */
+/**
+ * Returns the hosts of the user's and the project's registries. `projects` holds the texts of the project's settings
+ * files.
+ */
 export function registryHosts(env: Variables, projects: string[]): string[] {
   const lines = [...userSettings(env).map(textIn), ...projects].flatMap((text) => text.match(REGISTRY_LINE) ?? []);
   const values = Object.entries(env).flatMap(([name, value]) => (REGISTRY_VARIABLE.test(name) && value) || []);
   return hostsOf([...lines, ...values].flatMap((text) => text.match(URLS) ?? []));
 }
 
-/** A sandbox that wrote to the user's caches could plant code that the user's next install runs. */
+/**
+ * Points package managers at the sandbox's own caches. In the user's caches, a unit could plant code for their next
+ * install.
+ */
 export function cacheVariables(cache: string, env: Variables): Record<string, string> {
   const browsers = join(env.XDG_CACHE_HOME || join(homeOf(env), ".cache"), "ms-playwright");
   const folders = {

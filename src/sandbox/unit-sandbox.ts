@@ -1,4 +1,4 @@
-// The engine's side of the sandbox: turns a process into the launcher that runs it there, and reads how that went.
+// Wraps a unit's process in the launcher that runs it in the sandbox, and reads the launcher's events afterwards.
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
@@ -24,11 +24,11 @@ type Machine = Pick<Host, "env" | "folders" | "launcher">;
 export interface SandboxedUnit {
   request: UnitRequest;
   sandbox: Sandbox;
-  /** All that the process would be given outside a sandbox. */
+  /** The variables that the process would have outside a sandbox. */
   env: Record<string, string>;
   /** The caller's variables that the unit asks for by name. */
   passEnv?: string[];
-  /** The folders of its skills. */
+  /** The folders of the unit's skills. */
   attached?: string[];
   needs?: Needs;
   isReadonly?: boolean;
@@ -62,12 +62,15 @@ export class UnitSandbox {
     this.env = { ...withoutSecrets(env, { given, secret }), ...Object.fromEntries(caches), ...needs.env };
   }
 
-  /** `files` are those in Pawl's state that the process is to read. It throws on a machine that cannot sandbox. */
+  /**
+   * Returns the launcher's process. `files` are files in Pawl's state that must be readable. It throws if there is no
+   * sandbox.
+   */
   wrap(spec: ProcessSpec, files: string[]): ProcessSpec {
     const { env, folders, launcher } = this.#machine;
     const lack = lackOfSandbox(env, this.#workspace);
     if (lack) {
-      throw new PawlError("NO_SANDBOX", `It is to run in the sandbox, and ${lack.why}`, {
+      throw new PawlError("NO_SANDBOX", `The unit needs the sandbox, but ${lack.why}`, {
         hint: `${lack.fix} Then resume.`,
       });
     }
@@ -87,7 +90,10 @@ export class UnitSandbox {
     };
   }
 
-  /** Tells what the attempt's starts have met, and gives its exit as it would be outside a sandbox. */
+  /**
+   * Emits the launcher's notices and refused hosts, and returns the exit that the process would have had outside a
+   * sandbox.
+   */
   review<Exit extends ProcessExit>(key: AttemptKey, spec: ProcessSpec, exit: Exit, { emit }: UnitControl): Exit {
     const spools = spoolsOf(this.#machine.folders.of(key.runId), key);
     const refused = new Set<string>();
@@ -132,7 +138,9 @@ export class UnitSandbox {
     return [...new Set([...this.#engineHosts, ...COMMON_HOSTS, ...registries, ...listed])];
   }
 
-  /** A unit may have made a link in its workspace, which must not carry a right to another place. */
+  /**
+   * Resolves paths, and drops those that leave the workspace through a link, since a unit may have created that link.
+   */
   #granted(paths: string[] = []): string[] {
     const home = homeOf(this.#machine.env);
     const tops = [this.#workspace, workspaceOf(this.#origin, home)];
@@ -209,7 +217,10 @@ export class UnitSandbox {
   }
 }
 
-/** A folder of programs outside the system's own often holds links to where they are installed. */
+/**
+ * Lists the links in a folder on PATH. Outside the system's folders, programs are often links to where they are
+ * installed.
+ */
 function linksIn(folder: string): string[] {
   if (/^\/(usr\/)?s?bin$/.test(folder) || !existsSync(folder)) return [];
   try {

@@ -88,7 +88,7 @@ test.for(Object.entries(PARSERS))("%s: a long run of any piece takes little CPU 
   }
 });
 
-test("an env file that has no problem gives what dotenv gives", () => {
+test("an env file that has no flaw gives what dotenv gives", () => {
   const value = fc.string({ unit: fc.constantFrom(..."a \"'`#=\n\\n$".split("")), maxLength: 6 });
   const line = fc
     .tuple(fc.constantFrom("A=", "export B = ", "C: x", "# "), fc.constantFrom("", '"', "'"), value)

@@ -1,4 +1,5 @@
-// An agent need not ask before it writes, so one that may only read works in a copy, and the folder itself is watched.
+// An ACP agent may write without asking. So a read-only one works in a copy, and the real folder is checked for
+// changes.
 import { constants, copyFileSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { lstatOf, pathOf, stampOf, textOf } from "../../workspace/disk.ts";
@@ -8,11 +9,11 @@ import { isAgentsOwn } from "./permission.ts";
 
 const MAX_FILES = 100_000;
 const MAX_BYTES = 2 ** 30;
-/** An agent takes these as its orders, and the work may have written them. */
+/** Agents load these files as instructions, and the work under review may have written them. */
 const INSTRUCTIONS =
   /^((AGENTS?|CLAUDE|GEMINI|QWEN)(\.\w+)?\.md|\.(cursor|windsurf|cline)rules|\.agents|\.(gemini|cursor|qwen)ignore)$/i;
 
-/** The stamp of each file, by its name. */
+/** Maps each file's name to a stamp that changes when the file does. */
 export type Listing = Map<string, string>;
 
 /** The files that git does not ignore, also in submodules. Outside git, all but `node_modules`. */
@@ -46,7 +47,7 @@ export function changedBetween(before: Listing, after: Listing): string[] {
   return [...new Set([...before.keys(), ...after.keys()])].filter((name) => before.get(name) !== after.get(name));
 }
 
-/** What would steer the agent is there to be read, under a name that means nothing to it. */
+/** Adds `.inert` to the names of instructions and settings, so that the agent can read them and does not load them. */
 function inert(name: string): string {
   return name.replace(/[^/]+/g, (part) => (isAgentsOwn(part) || INSTRUCTIONS.test(part) ? `${part}.inert` : part));
 }

@@ -58,7 +58,7 @@ async function converse(request: BridgeRequest, cwd: string): Promise<void> {
   const rpc = connect(agent.stdout, agent.stdin);
   const ask: Ask = async (method, params) => fields(await rpc.request(method, params));
 
-  // There is none while an old conversation is loaded, which the agent tells all over again.
+  // The turn is unset while an old conversation loads, so that the agent's replay of it is ignored.
   let turn: Turn | undefined;
   rpc.addMethod("session/update", (params) => turn?.update(fields(params.update)));
   rpc.addMethod("session/request_permission", (params) => turn?.answer(params));
@@ -81,11 +81,11 @@ async function converseInCopy(request: BridgeRequest): Promise<void> {
   const before = await listFolder(folder, request.state);
   copyFolder(folder, before, copy);
   const [ended] = await Promise.allSettled([converse(request, copy)]);
-  // Also if it has failed, or it would be asked again about what it has itself changed.
+  // This check also runs after a failure. Otherwise a retry would judge files that the agent itself had changed.
   const changed = changedBetween(before, await listFolder(folder, request.state));
   if (changed.length > 0) {
     const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
-    giveUp(`Its answer is void: it may only read, and ${fewOf(changed)} changed meanwhile. ${advice}`, "aborted");
+    giveUp(`Its answer is discarded: it may only read, and ${fewOf(changed)} changed meanwhile. ${advice}`, "aborted");
   } else if (ended.status === "rejected") throw ended.reason;
 }
 

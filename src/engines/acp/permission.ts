@@ -5,12 +5,12 @@ import type { BridgeRequest } from "./request.ts";
 
 /** With any of these, a shell would run more than the command, or write a file. */
 const SHELL_SYNTAX = /[;&|<>`$()\\\p{Cc}]/u;
-/** Through these an agent could give itself more rights. */
+/** An agent that could edit these files could give itself more permissions. */
 const GUARDED = /^\.(git|claude|codex|cursor|gemini|opencode|mcp\.json)$|^opencode\.jsonc?$/i;
 
 const EDITS: unknown[] = ["edit", "delete", "move"];
 
-/** Where a path leads, though its last parts may not exist yet. It throws for a broken link. */
+/** Resolves the links in a path whose last parts may not exist yet. It throws for a broken link. */
 function realPath(path: string): string {
   if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
   return join(realPath(dirname(path)), basename(path));

@@ -3,7 +3,7 @@ export interface BridgeRequest {
   argv: string[];
   /** The commands that a unit may run, or null for an agent that may only read. */
   allow: string[] | "all" | null;
-  /** Those beside its own that it may read, and write too. */
+  /** The folders outside the agent's own that it may read, and those that it may also write. */
   folders: { read: string[]; write: string[] };
   /** Pawl's state folder. */
   state: string;

@@ -15,13 +15,13 @@ export function print(...events: AgentEvent[]): void {
   for (const event of events) process.stdout.write(`${JSON.stringify({ acp: event })}\n`);
 }
 
-/** Tells what the agent does about one prompt, and answers its questions. */
+/** Prints the agent's events for one prompt, and answers its requests for permission. */
 export class Turn {
   readonly #folder: string;
   readonly #request: BridgeRequest;
-  /** An update gives only what has changed. */
+  /** Holds each tool call in full, because an update has only the fields that changed. */
   readonly #calls = new Map<unknown, Fields>();
-  /** Text comes a word or so at a time, and is told a line at a time. */
+  /** Buffers text, which arrives about a word at a time and is printed a line at a time. */
   #unsaid = "";
   #messageId: unknown;
 
@@ -45,7 +45,7 @@ export class Turn {
         break;
       }
       case "usage_update": {
-        // The last call took in the whole context. No more is known until the turn ends.
+        // The last call's input was the whole context. The agent reports nothing more until the turn ends.
         print({ type: "call", id: "last", usage: usageOf({ input: update.used }) });
         const { amount, currency } = fields(update.cost);
         if (currency === "USD" && typeof amount === "number") print({ type: "bill", costUsd: amount });
@@ -53,7 +53,9 @@ export class Turn {
     }
   }
 
-  /** It grants nothing for always, which the agent would remember beyond this unit. */
+  /**
+   * Answers a request for permission. It never picks `allow_always`, which the agent would remember after this unit.
+   */
   answer({ toolCall, options }: Fields): Fields {
     const call = this.#merge(fields(toolCall));
     const choose = (kind: string): unknown => records(options).find((each) => each.kind === kind)?.optionId;
@@ -68,7 +70,7 @@ export class Turn {
   end({ stopReason, usage }: Fields): void {
     this.#say(this.#unsaid.length);
     const { totalTokens, outputTokens, cachedReadTokens: cacheRead, cachedWriteTokens: cacheWrite } = fields(usage);
-    // Agents differ on whether `inputTokens` takes in cached input, and agree on the total.
+    // Agents disagree on whether `inputTokens` includes cached input, so input is derived from the total.
     const input = sum(totalTokens) - sum(outputTokens, cacheRead, cacheWrite);
     print({ type: "count", usage: usageOf({ input, output: outputTokens, cacheRead, cacheWrite }) });
     if (stopReason === "end_turn") print({ type: "finished" });

@@ -8,10 +8,12 @@ import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { opencode } from "./opencode.ts";
 
-/** An agent that Pawl knows needs the same hosts and folders when it speaks the protocol. */
+/** A built-in agent needs the same hosts and folders when it is run through ACP. */
 const KNOWN = { claude, codex, opencode, gemini };
 
-/** The protocol needs a client for as long as the agent works, so the supervisor runs one: it outlives the engine. */
+/**
+ * ACP needs a client for as long as the agent works. The supervisor runs that client, so it survives a crash of Pawl.
+ */
 export const acp: Adapter = {
   title: "The agent",
   enforcesListed: true,

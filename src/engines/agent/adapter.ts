@@ -7,13 +7,13 @@ import type { Usage } from "../usage.ts";
 
 export interface AgentTask {
   engine: AgentEngine;
-  /** Each entry of its `allow` is the literal start of a command. */
+  /** Whether this is a unit or a judge. Each entry of a unit's `allow` is the literal start of a command. */
   role: Role;
-  /** Under any but `listed`, it must turn off its own prompts and its own sandbox. */
+  /** With `sandbox` or `full`, the agent must turn off its own permission prompts and its own sandbox. */
   permissions: "sandbox" | "listed" | "full";
   /** For `listed`: more tools to allow, as `web` or `mcp:<server>`. */
   tools: string[];
-  /** For `listed`: the folders beside its own that it may read, and those that it may write too. */
+  /** For `listed`: the folders outside the agent's own that it may read, and those that it may also write. */
   folders: { read: string[]; write: string[] };
   model: string | undefined;
   settings: LlmSettings;
@@ -26,9 +26,9 @@ export interface AgentTask {
   bridge: string;
   /** Pawl's state folder. */
   state: string;
-  /** The dollars after which it is to stop, if it can. */
+  /** The cost at which the agent should stop itself, if it has such an option. */
   maxCostUsd: number | undefined;
-  /** The path of a file that holds this text. */
+  /** Writes the text to a file that the agent can read, and returns the file's path. */
   keep(name: string, text: string): string;
 }
 
@@ -37,52 +37,55 @@ export interface Launch {
   env: Record<string, string>;
   stdin: string;
   pieces?: Pieces;
-  /** Folders that it made beside the files from `keep`, and that the sandbox must show. */
+  /** Folders that `launch` created next to the files from `keep`. The sandbox makes them readable. */
   folders?: string[];
 }
 
 export type AgentEvent =
-  /** A fleeting one cannot be continued. */
+  /** Gives the conversation's id. A `fleeting` conversation cannot be continued. */
   | { type: "session"; id: string; fleeting?: boolean }
-  /** A new reply of the model begins, so what it said before is no part of its answer. */
+  /** The model starts a new reply, so its earlier text is not part of the answer. */
   | { type: "reply" }
-  /** It goes on from what was last said in this reply. */
+  /** Adds text to the current reply. */
   | { type: "said"; text: string }
-  /** What it last said was cut off, and what it says next goes on from there. */
+  /** The reply was cut off, and the text that comes next continues it. */
   | { type: "cut" }
-  /** A call of the model has ended. If the last one ended `early`, the agent fails although it says that it finished. */
+  /** A model call ended. If the last call ended `early`, the unit fails even when the agent reports success. */
   | { type: "stopped"; early?: { reason: FailureReason; text: string } | undefined }
-  /** An answer given through a tool for structured output. */
+  /** The model answered through a tool for structured output. */
   | { type: "answered"; value: unknown }
   | { type: "tool"; text: string }
   | { type: "tool_error"; text: string }
-  /** With `isToolSpecific` a command could still do the same, so it counts only where commands are listed. */
+  /**
+   * A tool was refused. An `isToolSpecific` refusal counts only under `listed`, since elsewhere a command can do the
+   * same.
+   */
   | { type: "denied"; text: string; isToolSpecific?: true }
-  /** A model call failed, and the CLI will make it again. Without a reason, that is left to the CLI. */
+  /** A model call failed, and the CLI will repeat it. Pawl limits only the retries that have a `reason`. */
   | { type: "retry"; text: string; reason?: FailureReason | undefined }
-  /** Another copy of the CLI was in its way, so a new start may well succeed. */
+  /** The CLI collided with another copy of itself, so starting it again may succeed. */
   | { type: "collision" }
-  /** It has stopped because its maxCostUsd is spent. */
+  /** The agent stopped because it reached `maxCostUsd`. */
   | { type: "spent" }
-  /** What the failure will be, if the agent ends in one. */
+  /** Sets the failure's reason, in case the agent goes on to fail. */
   | { type: "fault"; reason: FailureReason }
-  /** When a limit ends: as a time, or as a wait from now. */
+  /** Says when a rate limit ends, as a time or as a wait from now. */
   | { type: "reset"; at?: number; waitMs?: number | undefined }
-  /** A model call, as far as it is known. The same id may come again. */
+  /** Gives one model call's usage so far. A later event with the same id replaces it. */
   | { type: "call"; id: string; usage: Usage }
-  /** The CLI's own count for a turn, which takes in every call since the last count. */
+  /** Gives the CLI's own total for all calls since the last `count`. */
   | { type: "count"; usage: Usage }
-  /** The whole conversation's usage, or only its cost, earlier processes included. */
+  /** `total` gives the usage of the whole conversation, and `bill` its cost. Both include earlier processes. */
   | { type: "total"; usage: Usage }
   | { type: "bill"; costUsd: number }
-  /** Without a text, the answer is what it said in its last reply. */
+  /** The agent finished. Without `text`, its answer is the text of its last reply. */
   | { type: "finished"; text?: string }
   | { type: "failed"; text: string };
 
-/** A CLI's own record of a conversation, as lines of JSON. Some tell their usage only there until they succeed. */
+/** A CLI's own log of a conversation, as lines of JSON. Some CLIs report usage only there until they finish. */
 export interface SessionLog {
   find(session: string, env: Record<string, string>): string | undefined;
-  /** A part of the conversation's usage. It replaces an earlier part with the same id. */
+  /** Reads usage from one line of the log. It replaces earlier usage with the same id. */
   part(line: Fields): { id: string; usage: Usage } | undefined;
 }
 
@@ -91,42 +94,44 @@ export interface SessionLog {
  * after a crash, timeouts, retries and budgets. A crash replays the output, so no method may remember an earlier call.
  */
 export interface Adapter {
-  /** Its name in messages. */
+  /** The agent's name in messages. */
   title: string;
   /** How a person signs in, and the variables that may hold a key instead. */
   signIn?: { how: string; variables: string[] };
-  /** The cloud whose credentials it uses in place of those, if its environment or its error names one. */
+  /**
+   * Returns the cloud whose credentials the agent uses in place of a log-in, if its environment or its error names one.
+   */
   cloud?(env: Record<string, string>, error: string): { name: string; how: string } | undefined;
-  /** Whether it can use this `llm` setting. It is given no others. */
+  /** Returns whether the agent supports this `llm` setting. `launch` is given only the supported ones. */
   uses?(setting: string, value: unknown): boolean;
-  /** What it needs in the sandbox. Without this it has no host, key or folder of its own. */
+  /** Returns what the agent needs in the sandbox. Without this method it gets no host, key or folder of its own. */
   needs?(task: AgentTask): Needs;
   /**
    * Set this if `launch` enforces the permissions `listed`: a unit runs only the commands in `role.allow`, and a judge or
    * a read-only unit only reads. Without it, Pawl starts the agent only in the sandbox or with `permissions: full`.
    */
   enforcesListed?: true;
-  /** Why it cannot start. */
+  /** Returns the reason why the agent cannot do this task, if there is one. The unit then fails without starting it. */
   refusal?(task: AgentTask): string | undefined;
-  /** The process for one message. */
+  /** Returns the process to start for one message. */
   launch(task: AgentTask): Launch;
   /** The arguments that open a conversation in its own interface, for `pawl attach`. */
   interactive?(session: string): string[];
-  /** Whether a line has the form of this CLI's events. */
+  /** Returns whether a line is one of this CLI's events, so that `pawl logs` can format it. */
   owns?(line: Fields): boolean;
-  /** What one line of its stdout means, if that is a JSON object. */
+  /** Translates a line of stdout that is a JSON object. */
   events(line: Fields): AgentEvent[];
-  /** What any other line of its stdout means. */
+  /** Translates any other line of stdout. */
   text?(line: string): AgentEvent[];
-  /** What one line of its stderr means. */
+  /** Translates a line of stderr. */
   stderr?(line: string): AgentEvent[];
-  /** What an exit code means, where no event gave a reason. */
+  /** Classifies an exit code. It is used when no event gave a reason. */
   reasonForExit?(code: number): FailureReason | undefined;
-  /** What it means when it exits 0 with no word from the model. */
+  /** The failure to report when the agent exits 0 without having called its model. */
   silence?: Failed;
-  /** How often in a row it may call a failing server again: what its backoff fits into some fifteen seconds. */
+  /** How many times in a row the CLI may retry a failing server. Choose what its backoff fits into about 15 seconds. */
   retries?: number;
-  /** What ends it between two model calls with its conversation saved. SIGINT, unless stated. */
+  /** The signal that stops the agent and leaves its conversation saved. The default is SIGINT. */
   stopSignal?: NodeJS.Signals;
   sessionLog?: SessionLog;
 }

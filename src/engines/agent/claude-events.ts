@@ -6,7 +6,7 @@ import { addUsage, type Usage, usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
-/** By an assistant event's `error`, or a result's `terminal_reason` or `stop_reason`. */
+/** The keys are values of an assistant event's `error`, or of a result's `terminal_reason` or `stop_reason`. */
 const REASONS = new Map<unknown, FailureReason>([
   ["authentication_failed", "auth"],
   ["billing_error", "auth"],
@@ -35,7 +35,7 @@ export function claudeEvents(line: Fields): AgentEvent[] {
       }
       return [
         { type: "call", id: string(message.id), usage: anthropic.usage(fields(message.usage)) },
-        // Even an empty message shows that its work goes on.
+        // Even an empty message shows that the model is still working.
         { type: "said", text: "" },
         // What a subagent says is no part of the answer.
         ...records(message.content)
@@ -71,7 +71,7 @@ function systemEvents(line: Fields): AgentEvent[] {
   const text = `Calling the model again (${string(line.error)}${status ? `, HTTP ${status}` : ""})`;
   const reason = status ? reasonOf(status, string(line.error)) : (REASONS.get(line.error) ?? "unavailable");
   const retry: AgentEvent = { type: "retry", text, reason };
-  // A wait that is longer than its own backoff is one that the server asked for.
+  // A wait that is longer than Claude Code's own backoff is one that the server asked for.
   const waitMs = number(line.retry_delay_ms);
   return waitMs > 400 * 2 ** sum(line.attempt) ? [retry, { type: "reset", waitMs }] : [retry];
 }
@@ -92,7 +92,7 @@ function usageOver(byModel: unknown): Usage {
   );
 }
 
-/** `usage` leaves out subagents, and `modelUsage` takes in the earlier turns of a continued conversation. */
+/** `usage` leaves out subagents, and `modelUsage` includes the earlier turns of a continued conversation. */
 function usageEvents({ usage, modelUsage, model_usage_since_last_result: byModel }: Fields): AgentEvent[] {
   return [
     { type: "count", usage: byModel === undefined ? anthropic.usage(fields(usage)) : usageOver(byModel) },
@@ -100,7 +100,7 @@ function usageEvents({ usage, modelUsage, model_usage_since_last_result: byModel
   ];
 }
 
-/** A failed API call has the subtype `success`; only `is_error` tells. */
+/** A failed API call also has the subtype `success`, so `is_error` must be checked too. */
 function closingEvents(result: Fields): AgentEvent[] {
   if (!result.is_error && result.subtype === "success") {
     if (result.num_turns === 0) return [{ type: "failed", text: "It ended without calling the model." }];

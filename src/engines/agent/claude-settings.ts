@@ -36,7 +36,7 @@ export function claudeNeeds({ env, cwd, state }: AgentTask): Needs {
   const clouds = Object.entries({ BEDROCK: AWS, VERTEX: GOOGLE_CLOUD, FOUNDRY: AZURE }).flatMap(([name, cloud]) =>
     isOn(name) ? cloud : [],
   );
-  // It rewrites ~/.claude.json at each start, and that file names MCP servers. So it is pointed at a private copy.
+  // Claude Code rewrites ~/.claude.json at each start, and that file names MCP servers, so it is given a private copy.
   const isMoved = process.platform === "linux";
   const seeds: Record<string, string> = env.CLAUDE_CONFIG_DIR ? {} : { ".claude.json": join(home, ".claude.json") };
   const needs: Needs = {
@@ -50,13 +50,16 @@ export function claudeNeeds({ env, cwd, state }: AgentTask): Needs {
   return withClouds(needs, clouds, env);
 }
 
-/** What `--settings` is given. An agent that loads nothing from the project must still use the project's provider. */
+/**
+ * Returns the value for `--settings`. An agent that loads nothing from the project must still use the project's
+ * provider.
+ */
 export function extraSettings({ role, permissions, env, cwd, state }: AgentTask): string | undefined {
   const ofProject = onlyReads(role) ? Object.entries(variablesIn(projectSettings("claude", cwd, state, env))) : [];
   const provider = ofProject.filter(([name]) => CHOOSES_PROVIDER.test(name));
   const sandbox = permissions === "listed" ? undefined : { enabled: false };
   if (provider.length === 0) return sandbox && JSON.stringify({ sandbox });
-  // These may hold a key, which belongs neither on a command line nor in Pawl's state.
+  // The provider's variables may hold a key, which must be neither on a command line nor in Pawl's state.
   const text = JSON.stringify({ sandbox, env: Object.fromEntries(provider) });
   const folder = join(folderOf(env), "pawl");
   const path = join(folder, `${sha256(cwd).slice(0, 20)}.json`);

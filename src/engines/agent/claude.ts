@@ -19,16 +19,16 @@ const WITHOUT_PROJECT = ["--setting-sources", "user", "--safe-mode", "--strict-m
 const READ_ONLY = ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", ...WITHOUT_PROJECT];
 const BYPASS = ["--permission-mode", "bypassPermissions"];
 
-// A command in the background keeps it from exiting, and its remark on that command's end would replace the answer.
+// A background command keeps Claude Code from exiting, and its comment on that command's end would replace the answer.
 const FOREGROUND = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" };
 
-// Left alone, it retries a server error for three minutes. Only with the watchdog does it tell of a long wait.
+// By default Claude Code retries a server error for three minutes. It reports a long wait only when the watchdog is on.
 const RETRIES = { CLAUDE_CODE_MAX_RETRIES: "4", CLAUDE_CODE_RETRY_WATCHDOG: "1" };
 
 // A judge answers once, and never from a summary of what it was shown.
 const JUDGING = { MAX_STRUCTURED_OUTPUT_RETRIES: "1", DISABLE_COMPACT: "1" };
 
-// Without this it refuses to bypass its prompts for root.
+// Without this variable, Claude Code refuses to bypass its prompts when it runs as root.
 const AS_ROOT = { IS_SANDBOX: "1" };
 
 const CLOUDS = {
@@ -44,7 +44,7 @@ export const claude: Adapter = {
     how: "run `claude auth login`",
     variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   },
-  // Its own settings may choose Bedrock too, and then only AWS's words show it.
+  // Claude Code's settings can also select Bedrock, and then only the text of AWS's error shows that.
   cloud: (env, error) =>
     Object.entries(CLOUDS).find(([variable]) => /^(1|true)$/i.test(env[variable] ?? ""))?.[1] ??
     (/security token|\bAWS\b/.test(error) ? CLOUDS.CLAUDE_CODE_USE_BEDROCK : undefined),
@@ -60,14 +60,14 @@ export const claude: Adapter = {
     const { engine, role, model, settings, prompt, session, env, maxCostUsd } = task;
     const argv = [
       engine.bin,
-      // These two options add to their earlier values where others replace them.
+      // These two options are dropped, because a later value adds to them and does not replace them.
       ...(onlyReads(role) ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
       ...HEADLESS,
       ...permissions(task),
       ...option("--settings", hasOption(engine.args, ["--settings"]) ? undefined : extraSettings(task)),
       ...option("--model", model),
       ...option("--effort", settings.reasoning_effort),
-      // It tells its cost only as it ends, so it must stop itself.
+      // Claude Code reports its cost only when it ends, so it has to enforce the limit itself.
       ...option("--max-budget-usd", maxCostUsd?.toFixed(6)),
       ...option("--resume", session),
     ];

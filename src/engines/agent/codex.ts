@@ -37,7 +37,7 @@ export const codex: Adapter = {
       variables: /^(OPENAI|CODEX)_/,
       settings: [textIn(join(path, "config.toml")), ...engine.args],
       homes: [{ path, state: ["sessions/", "sandboxed/", "auth.json"], scratch: SCRATCH }],
-      // Its databases lie beside its settings, where nothing lasts.
+      // Codex keeps its databases next to its settings, where writes from the sandbox are discarded.
       env: { CODEX_SQLITE_HOME: join(path, "sandboxed") },
     };
   },
@@ -49,7 +49,7 @@ export const codex: Adapter = {
     const effort = llm.reasoning_effort && `model_reasoning_effort=${JSON.stringify(llm.reasoning_effort)}`;
     const argv = [
       ...[engine.bin, "exec", "--json"],
-      // A subagent's tokens are in no count that Codex gives.
+      // Codex does not count a subagent's tokens, so subagents are turned off.
       ...settings("features.multi_agent=false"),
       ...withoutOptions(permissions(task), ["--skip-git-repo-check"]),
       // Without `--cd`, a conversation goes on in the folder where it began.
@@ -108,7 +108,10 @@ function foldersAbove(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersAbove(dirname(folder))];
 }
 
-/** In a folder that it trusts, it takes instructions and MCP servers from `.codex/config.toml`. */
+/**
+ * Marks the project as untrusted, since Codex would otherwise load instructions and MCP servers from
+ * `.codex/config.toml`.
+ */
 function withoutProject(cwd: string): string[] {
   const folders = foldersAbove(existsSync(cwd) ? realpathSync(cwd) : cwd).map(
     (each) => `${JSON.stringify(each)}={trust_level="untrusted"}`,
@@ -116,7 +119,7 @@ function withoutProject(cwd: string): string[] {
   return settings(`projects={${folders.join(",")}}`, "project_doc_max_bytes=0", "skills.include_instructions=false");
 }
 
-/** `allow` plays no part: it runs any command inside its sandbox, and no entry may let one out. */
+/** `allow` is ignored. Codex runs any command inside its own sandbox, and a rule would let a command out of it. */
 function permissions({ engine: { args }, role, cwd, permissions: mode, folders }: AgentTask): string[] {
   const own = onlyReads(role) ? "read-only" : "workspace-write";
   const sandbox = ["--sandbox", mode === "listed" ? own : "danger-full-access"];
@@ -166,15 +169,15 @@ function endEvents(item: Fields): AgentEvent[] {
 
 function retryEvents(text: string): AgentEvent[] {
   if (!text.startsWith("Reconnecting")) return [];
-  // When it has tried a WebSocket often enough, it goes over to HTTP.
+  // Codex falls back from a WebSocket to HTTP after a few retries, so those retries are not limited.
   const reason = /wss?:\/\/|websocket/i.test(text) ? undefined : (reasonIn(text) ?? "unavailable");
   return [{ type: "retry", text, reason }];
 }
 
-/** Codex tells of a failure only in words. */
+/** Classifies a failure by its message, which is all that Codex reports. */
 function reasonIn(text: string): FailureReason | undefined {
   const status = /\bstatus:? (\d{3})\b/.exec(text)?.[1];
   if (status) return reasonOf(Number(status), text);
-  // Of a 400 it gives only the body.
+  // For HTTP 400, Codex reports only the body.
   return text.includes("invalid_request_error") ? reasonOf(400, text) : reasonInMessage(text);
 }

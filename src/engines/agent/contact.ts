@@ -10,7 +10,7 @@ import type { EngineRequest } from "../../process/unit.ts";
 import { fields, parsed } from "../lenient-json.ts";
 import { StateFile } from "../state-file.ts";
 
-/** An agent's latest process, as the engine tells of it. */
+/** Describes the process that was last started for an agent. */
 export interface AgentProcess extends NonNullable<EngineRequest["address"]> {
   /** The unit's name in its own run. */
   unit: string;
@@ -19,9 +19,9 @@ export interface AgentProcess extends NonNullable<EngineRequest["address"]> {
   model: string | undefined;
   cwd: string;
   isSandboxed: boolean;
-  /** How many of the messages it was started with. */
+  /** How many of the person's messages the process was started with. */
   delivered: number;
-  /** The conversation that it was started in, unless that is a new one. */
+  /** The conversation that the process continues. It is undefined for a new one. */
   session: string | undefined;
 }
 
@@ -31,7 +31,7 @@ export interface Takeover {
   session: string;
 }
 
-/** What one unit's agent and a person know of each other. */
+/** The files through which `pawl tell` and `pawl attach` communicate with one unit's agent. */
 export class Contact {
   readonly #inbox: string;
   readonly #agentProcess: StateFile<AgentProcess>;
@@ -39,13 +39,13 @@ export class Contact {
   readonly #takeover: StateFile<Takeover>;
 
   constructor(folders: RunFolders, runId: string, unit: string) {
-    this.#inbox = join(folders.of(runId), `${unitId({ runId, name: `delivered ${unit}` })}.jsonl`);
+    this.#inbox = join(folders.of(runId), `${unitId({ runId, name: `messages ${unit}` })}.jsonl`);
     this.#agentProcess = new StateFile(folders, runId, `agent ${unit}`);
     this.#starts = new StateFile(folders, runId, `starts ${unit}`);
     this.#takeover = new StateFile(folders, runId, `attached ${unit}`);
   }
 
-  /** Oldest first. */
+  /** The person's messages, oldest first. */
   get messages(): string[] {
     const lines = existsSync(this.#inbox) ? readFileSync(this.#inbox, "utf8").split("\n") : [];
     return lines.map(parsed).filter((text) => typeof text === "string");
@@ -59,7 +59,7 @@ export class Contact {
     return this.#takeover.read().latest;
   }
 
-  /** Gives how many messages an agent must have been delivered in order to have this one. */
+  /** Adds a message, and returns its position. The agent has it once `delivered` reaches that number. */
   post(text: string): number {
     appendFileSync(this.#inbox, `\n${JSON.stringify(text)}\n`, { mode: 0o600, flush: true });
     return this.messages.lastIndexOf(text) + 1;
@@ -69,7 +69,9 @@ export class Contact {
     this.#takeover.write("latest", takeover);
   }
 
-  /** Says that a process is about to start, and gives how many messages it is delivered. A replay gives the same number. */
+  /**
+   * Records that a process is about to start, and returns how many messages it gets. A replay returns the same number.
+   */
   announce(agentProcess: Omit<AgentProcess, "delivered">, start: number): number {
     const name = `${agentProcess.key.name} ${agentProcess.key.attempt} ${start}`;
     const known = this.#starts.read()[name];

@@ -1,4 +1,4 @@
-// Looks at an agent's process and stops it, from another process than the engine's.
+// Finds an agent's process, reads its output and stops it. This works from any Pawl process on the machine.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isObject } from "../../base/json.ts";
@@ -17,7 +17,7 @@ const FIRST_ANSWER_MS = 5000;
 /** How long an agent has to save its conversation and end, before it is killed. */
 const GRACE_MS = 10_000;
 
-/** The process that the agentProcess tells of, while it lives. */
+/** Returns the agent's process, if it is still alive. */
 export function processOf(runsFolder: string, { key }: AgentProcess): ProcessId | undefined {
   return liveProcessOf(latestSpool(new RunFolders(runsFolder).of(key.runId), key));
 }
@@ -56,7 +56,7 @@ export function transcriptOf(runsFolder: string, { key }: AgentProcess, adapter:
   return transcript;
 }
 
-/** Until its model has answered once, an agent may have no conversation to go on in. One that is slow is not waited for. */
+/** Waits a few seconds for the model's first reply. Before that, the agent may have no conversation to continue. */
 export async function waitForFirstReply(
   runsFolder: string,
   agentProcess: AgentProcess,

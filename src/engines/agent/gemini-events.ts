@@ -20,7 +20,7 @@ export function geminiEvents(line: Fields): AgentEvent[] {
     case "tool_result":
       return line.status === "error" ? [toolError(line)] : [];
     case "error": {
-      // After either of these it stops, and reports a success.
+      // After an error or a detected loop, Gemini CLI stops and still reports success.
       const text = string(line.message);
       return line.severity === "error" || text.startsWith("Loop detected") ? failure(text, reasonInMessage(text)) : [];
     }
@@ -45,7 +45,7 @@ export function geminiEvents(line: Fields): AgentEvent[] {
   }
 }
 
-/** It tells of its retries only on stderr. */
+/** Gemini CLI reports its retries only on stderr. */
 export function geminiStderr(line: string): AgentEvent[] {
   const text = /^Attempt \d+ failed.*? Retrying (with backoff|after \d+ms)/.exec(line)?.[0];
   if (!text) return [];
@@ -56,7 +56,7 @@ export function geminiStderr(line: string): AgentEvent[] {
   ];
 }
 
-/** Its exit code is the last byte of the server's status. */
+/** Gemini CLI's exit code is the low byte of the server's HTTP status. */
 export function reasonForExit(code: number): FailureReason | undefined {
   if (code === NO_SIGN_IN) return "auth";
   const status = STATUSES.find((each) => each % 256 === code);
@@ -75,7 +75,7 @@ function toolError({ tool_id, error }: Fields): AgentEvent {
   };
 }
 
-/** Its thinking is counted only in the total. */
+/** Gemini CLI counts thinking tokens only in the total. */
 function countEvent({ input, cached, input_tokens, output_tokens, total_tokens }: Fields): AgentEvent {
   const output = Math.max(sum(output_tokens), sum(total_tokens) - sum(input_tokens));
   return { type: "count", usage: usageOf({ input, cacheRead: cached, output }) };

@@ -22,7 +22,10 @@ export function geminiFolderOf(env: Env): string {
   return join(env.GEMINI_CLI_HOME || (env.HOME ?? homedir()), ".gemini");
 }
 
-/** Beside its other conversations, and not in Pawl's state: they hold whatever it has read. */
+/**
+ * Points Gemini CLI at the read-only agent's home. That is kept out of Pawl's state, since conversations are not
+ * redacted.
+ */
 export function readerVariables(env: Env): Env {
   return { GEMINI_CLI_HOME: join(geminiFolderOf(env), "tmp", "pawl-readonly") };
 }
@@ -32,11 +35,13 @@ export function userSettings(env: Env): Fields {
   return existsSync(path) ? readSettings(path) : {};
 }
 
-/** Makes that home, with the user's own settings and log-in, and gives the environment that uses it. */
+/**
+ * Creates the read-only agent's home with the user's settings and log-in, and returns the environment that selects it.
+ */
 export function asReader(env: Env): Env {
   const [users, own] = [geminiFolderOf(env), geminiFolderOf(readerVariables(env))];
   mkdirSync(own, { recursive: true, mode: 0o700 });
-  // Also those that are missing: a refreshed token replaces its link with a file, which must not outlast a log-out.
+  // Missing files are linked too. A token refresh replaces its link with a file, which must not outlast a log-out.
   for (const name of SIGN_IN) {
     const draft = join(own, `${name}.${randomUUID()}`);
     symlinkSync(join(users, name), draft);
@@ -54,14 +59,16 @@ export function asReader(env: Env): Env {
   return { ...userVariables(env), ...env, ...readerVariables(env), GEMINI_CLI_TRUST_WORKSPACE: "false" };
 }
 
-/** Those of its own that the user keeps in an env file. */
+/** Reads Gemini CLI's variables from the user's env file. */
 function userVariables(env: Env): Env {
   const file = [join(geminiFolderOf(env), ".env"), join(geminiFolderOf(env), "../.env")].find(existsSync);
   const variables = Object.entries(file ? parse(readFileSync(file)) : {});
   return Object.fromEntries(variables.filter(([name]) => /^(GEMINI|GOOGLE)_/.test(name) && !(name in env)));
 }
 
-/** It runs no git in a folder that it does not trust. So in the sandbox a read-only unit is started as any other. */
+/**
+ * Whether the agent gets the separate home. A sandboxed read-only unit does not, since it could run no git from there.
+ */
 export function isReader({ role, permissions }: AgentTask): boolean {
   return role.kind === "judge" || (onlyReads(role) && permissions !== "sandbox");
 }
@@ -77,7 +84,7 @@ export function geminiNeeds(task: AgentTask): Needs {
     hosts: ["generativelanguage", "cloudcode-pa", "oauth2", "www"].map((name) => `${name}.googleapis.com`),
     variables: /^(GEMINI_|GOOGLE_(API_KEY|GEMINI_|VERTEX_|GENAI_)|CODE_ASSIST_)/,
     homes: [{ path, state: ["tmp/", ...SIGN_IN], scratch: ["history"] }],
-    // It keeps programs among its conversations, and a judge's home lies there too.
+    // Gemini CLI keeps programs in the same folder as its conversations, and the judges' home is there too.
     protect: [join(path, "tmp/bin"), ...(isReader(task) ? [] : [readers])],
     env: variables,
   };

@@ -24,14 +24,14 @@ const READ_ONLY =
   rule({ toolName: "*", decision: "deny", priority: 998 }) +
   rule({ toolName: ["read_file", "list_directory", "glob", "grep_search"], decision: "allow", priority: 999 });
 
-// With nobody to approve its plan, it approves that itself and then may do anything.
+// In plan mode with nobody to ask, Gemini CLI approves its own plan and may then do anything.
 const DISABLED_TOOLS = rule({ toolName: ["enter_plan_mode", "exit_plan_mode"], decision: "deny", priority: 999 });
 
 const ABOUT_AT = "In this message a backslash was put before each at-sign. Read the text without that backslash.\n\n";
 
-// It exits without waiting for stdout, which loses the end of a long answer. It starts itself a second time, and that
-// process hides the option from the commands that it runs. It also never says why its model stopped. Each of its ways
-// to call a model parses the reply as JSON, so that is where the reason is taken from.
+// This code is preloaded into Gemini CLI for two reasons. The CLI exits without flushing stdout, which loses the end of
+// a long answer. It also never reports why its model stopped, so the reason is taken from each reply as it is parsed.
+// The CLI relaunches itself, and the second process removes the option so that its commands do not inherit it.
 const PRELOAD = `--import=data:text/javascript,${encodeURIComponent(`
   process.stdout._handle?.setBlocking?.(true);
   const { parse } = JSON;
@@ -59,7 +59,7 @@ export const gemini: Adapter = {
   reasonForExit,
   needs: geminiNeeds,
   silence: fail("context_overflow", "Gemini CLI did not call its model, as happens when a prompt is too long."),
-  // On a gentler one it takes the whole turn back out of its conversation.
+  // On SIGINT or SIGTERM, Gemini CLI removes the whole turn from its conversation.
   stopSignal: "SIGKILL",
 
   refusal({ role, env }) {
@@ -80,7 +80,7 @@ export const gemini: Adapter = {
       ...option("--model", model),
       ...option("--resume", session),
     ];
-    // It takes any bare `@word` for a file to pull in, and changes the text around it. Nothing turns that off.
+    // Gemini CLI treats any bare `@word` as a file to include, and has no option to turn that off.
     const stdin = prompt.includes("@") ? ABOUT_AT + prompt.replaceAll("@", "\\@") : prompt;
     const given = isReader(task) ? asReader(env) : env;
     const NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} ${PRELOAD}`.trim();
@@ -106,7 +106,7 @@ export const gemini: Adapter = {
   },
 };
 
-/** JSON's strings, numbers and lists are TOML's too. */
+/** Formats a policy rule. JSON's strings, numbers and lists are also valid TOML. */
 function rule(keys: object): string {
   const lines = Object.entries(keys).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
   return `[[rule]]\n${lines.join("")}`;
@@ -127,7 +127,7 @@ function permissions(task: AgentTask): string[] {
     const policy = keep("policy.toml", READ_ONLY);
     return [
       ...withoutOptions(args, GRANTING_OPTIONS),
-      // The first outranks the user's settings, and is passed over where the machine has policies of its own.
+      // `--admin-policy` outranks the user's settings, but is ignored on a machine that has policies of its own.
       ...["--admin-policy", policy, "--policy", policy, "--approval-mode", "default"],
       ...["--extensions", "none", "--allowed-mcp-server-names", "none"],
       ...included,

@@ -21,7 +21,10 @@ import type { Transcript } from "./transcript.ts";
 
 const MIN_COST_LIMIT = 0.000_001;
 
-/** Each message is one process. All that is remembered between them comes from their output, which adoption replays. */
+/**
+ * Opens a conversation with an agent. Each message starts one process. State between messages comes only from the
+ * processes' output, so that adoption can rebuild it by a replay.
+ */
 export function agentConversation(
   request: EngineRequest & { engine: AgentEngine },
   adapter: Adapter,
@@ -71,13 +74,13 @@ export function agentConversation(
   const meter = new Meter(request, host.folders, adapter.sessionLog, env);
   const inbox = new Inbox(host.folders, request);
   const { handedBack } = inbox;
-  // The person's work is the result. The agent is asked again only for one that must fit a schema.
+  // After a takeover, the person's work is the result. The agent is asked again only if the result must fit a schema.
   if (handedBack && role.schema === undefined) return async () => ({ ok: true, value: TAKEN_OVER });
   let thread = handedBack ? { session: handedBack.session, first: "", last: "" } : threadFor(host.folders, request);
   let name = handedBack ? `${request.name}/back` : request.name;
-  /** Tells this message from an earlier one of the same unit, which had less to say. */
+  /** The label distinguishes this message from the unit's earlier ones, which were sent before a person replied. */
   let label = labelOf(name, request);
-  /** All that was said, for an agent that has to start afresh. */
+  /** The history is sent in full to an agent that has lost its conversation. */
   let history = "";
 
   return async ({ shared, own, followUp = shared + own }) => {
@@ -124,7 +127,8 @@ export function agentConversation(
         return false;
       },
     });
-    // After an abort too: a spent budget ends the attempt, and the next goes on from here.
+    // The thread is saved after an abort too, since a spent budget ends the attempt and the next one continues from
+    // here.
     const { exit, transcript, at } = await monitor.run().finally(() => {
       advance(meter.transcripts.at(-1) as Transcript);
       keepThread(host.folders, request, thread);
@@ -147,7 +151,9 @@ export function agentConversation(
     return { ...outcome, ...meter.read(), ...(denied.length > 0 && { denied }) };
   };
 
-  /** With stated prices its usage is priced as it works, and a limit in the engine's `args` is the user's own. */
+  /**
+   * Returns no limit if the engine has `prices`, since Pawl then meters the cost live, or if its `args` set their own.
+   */
   function maxCostUsd(): number | undefined {
     const left = choice.prices || hasOption(engine.args, ["--max-budget-usd"]) ? undefined : control.costLeft?.();
     return left !== undefined && Number.isFinite(left) ? Math.max(left, MIN_COST_LIMIT) : undefined;
@@ -162,13 +168,15 @@ function labelOf(name: string, { exchanges = [] }: EngineRequest & Pick<PromptRe
   return exchanges.length > 0 ? `${name} ${exchanges.length}` : name;
 }
 
-/** An interrupted CLI may take back its last message, so that is said again. Without its first it has no conversation. */
+/**
+ * Returns the prompt for a continued conversation. An interrupted CLI may drop its last message, so that is repeated.
+ */
 function nextIn({ first, last }: Thread, name: string, followUp: string): string {
   if (last !== name && last !== `${name}/again`) return followUp;
   return first === name ? GO_ON : `${GO_ON}\n${followUp}`;
 }
 
-/** Whether a failure before the model's first answer may be the old conversation's: it is gone, damaged or full. */
+/** Whether a failure before the model's first reply may mean that the old conversation is missing, damaged or full. */
 function isUnusableConversation({ signal }: ProcessExit, outcome: Outcome<string>): boolean {
   return !outcome.ok && !signal && ["non_zero_exit", "parse_error", "context_overflow"].includes(outcome.reason);
 }

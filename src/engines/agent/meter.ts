@@ -9,9 +9,9 @@ import type { Transcript } from "./transcript.ts";
 interface Account {
   /** What each attempt was charged for this conversation. */
   notes: StateFile<Usage>;
-  /** What the earlier attempts were. */
+  /** What the other attempts were charged in all. */
   charged: Usage;
-  /** This attempt's charge, if a later one has gone on since: the conversation's totals now take that in. */
+  /** This attempt's stored charge, if a later attempt has continued the conversation and so changed its totals. */
   final: Usage | undefined;
   sessionLog: (() => Usage) | undefined;
 }
@@ -35,7 +35,7 @@ export class Meter {
     env: Record<string, string>,
   ) {
     this.#request = request;
-    // A step in a group may go on in a conversation of the run above, so the whole tree has one account of each.
+    // A step in a group may continue its parent run's conversation, so charges are stored in the root run's folder.
     const root = request.secrets?.root ?? request.runId;
     this.#key = `${root === request.runId ? "" : `${request.runId} `}${request.name} ${request.attempt}`;
     this.#open = (session) => {
@@ -58,13 +58,13 @@ export class Meter {
 
   read(): Spend {
     const usage = this.usage();
-    // An agent that worked and counted nothing has not told what it used.
+    // If the model replied and no tokens were counted, the usage is unknown and not zero.
     const untold = tokensOf(usage) === 0 && this.transcripts.some(({ worked }) => worked);
     const cutShort = this.transcripts.filter(({ wasEnded, closing, stuck }) => wasEnded && !closing && !stuck).length;
     return { ...(!untold && spendOf(usage, this.#request.choice.prices)), ...(cutShort > 0 && { cutShort }) };
   }
 
-  /** Keeps later attempts from being charged the same. */
+  /** Stores this attempt's charges, so that later attempts are not charged for the same tokens. */
   settle(): void {
     for (const session of this.#sessions()) {
       if (session) this.#account(session).notes.write(this.#key, this.#usageIn(session));

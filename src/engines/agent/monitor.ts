@@ -12,7 +12,7 @@ import type { Meter } from "./meter.ts";
 import { describeEvent, Transcript } from "./transcript.ts";
 
 export const ACTIVITY_LENGTH = 120;
-/** A sessionLog grows with nothing printed. */
+/** Usage is polled, because a session log can grow while the agent prints nothing. */
 const POLL_MS = 500;
 /** How long an agent has to exit once it has answered. */
 const GRACE_MS = 5000;
@@ -25,14 +25,16 @@ export interface MonitorOptions {
   control: UnitControl;
   meter: Meter;
   isSandboxed: boolean;
-  /** The process to start, after what the last one did. */
+  /** Returns the process to start. On a restart, `last` is what the previous process printed. */
   spec(last?: Transcript): ProcessSpec;
-  /** An exit as it would have been outside the sandbox. */
+  /** Converts the launcher's exit to the exit that the agent would have had outside the sandbox. */
   review(exit: ProcessExit): ProcessExit;
   accepts(exit: ProcessExit, transcript: Transcript): boolean;
 }
 
-/** Takes one message to an agent's exit, through as many processes as are lost on the way. */
+/**
+ * Runs the agent for one message, restarts it when its process is lost or silent, and reports its activity and usage.
+ */
 export class AgentMonitor {
   readonly #options: MonitorOptions;
   #transcript: Transcript;
@@ -40,7 +42,7 @@ export class AgentMonitor {
   #interrupted = false;
   #collisions = 0;
   #wasIdle = false;
-  /** When it last said something after which it has no more to do. */
+  /** When the agent printed its final answer. */
   #closedAt: number | undefined;
   #reported: Spend = { tokens: 0 };
   #nextPoll: NodeJS.Immediate | undefined;
@@ -75,7 +77,8 @@ export class AgentMonitor {
           }
           const { hasCollided, worked } = this.#transcript;
           if (hasCollided && !worked && ++this.#collisions <= MAX_COLLISIONS) return false;
-          // If that was the end of the budget, and not only of its share, this aborts the attempt.
+          // Reporting the usage aborts the attempt if the whole budget is spent. If only its share is, the agent
+          // restarts.
           if (this.#transcript.isSpent) {
             this.#reportUsage();
             control.signal.throwIfAborted();
@@ -117,7 +120,7 @@ export class AgentMonitor {
       this.#transcript.note(said);
       this.#options.control.emit({ type: "activity", text: excerpt(said, ACTIVITY_LENGTH) });
     }
-    // Only when all is read: the trouble in an adopted process's output may be long past.
+    // The poll waits until all output is read, because an error in an adopted process's output may be long over.
     this.#nextPoll ??= setImmediate(() => this.#poll());
   }
 
@@ -131,7 +134,10 @@ export class AgentMonitor {
     return [];
   }
 
-  /** An agent that has its answer is left alone, or a spent budget would abort work that is paid for. */
+  /**
+   * Usage is not reported once the agent has answered, since a spent budget would then abort work that is already paid
+   * for.
+   */
   #poll(): void {
     this.#nextPoll = undefined;
     this.#closedAt = this.#transcript.closing?.text ? (this.#closedAt ?? performance.now()) : undefined;
@@ -144,7 +150,7 @@ export class AgentMonitor {
   }
 
   #reportUsage(): void {
-    // While the cost of its latest calls is unknown, what it is known to have spent still counts.
+    // The last known cost still counts while the cost of the latest calls is unknown.
     const { tokens = 0, costUsd = this.#reported.costUsd, cutShort } = this.#options.meter.read();
     const isKnown = tokens === this.#reported.tokens && (tokens === 0 || costUsd === this.#reported.costUsd);
     if (isKnown && cutShort === this.#reported.cutShort) return;
@@ -157,7 +163,7 @@ export class AgentMonitor {
     });
   }
 
-  /** The note tells a later replay that it was Pawl that ended the process. */
+  /** Kills an agent that has answered and not exited. The file tells a later replay that Pawl sent the signal. */
   #endLingering(): void {
     this.#lingeringFile().write(this.#spool(), true);
     this.#interrupt("SIGKILL");
@@ -168,7 +174,7 @@ export class AgentMonitor {
     return new StateFile(host.folders, key.runId, `lingered ${key.name}`);
   }
 
-  /** The answer of an agent that only failed to exit stands, whichever limit ended it. */
+  /** Treats the exit as a success if the agent had answered before a limit ended it. */
   #withoutLingering(exit: ProcessExit): ProcessExit {
     const wasEnded = exit.timedOut || exit.wasIdle || (exit.signal && this.#lingeringFile().read()[this.#spool()]);
     return this.#transcript.closing && wasEnded
@@ -176,7 +182,7 @@ export class AgentMonitor {
       : exit;
   }
 
-  /** Few CLIs let their retries be turned off. */
+  /** Signals the agent. This is also how its retries are ended, since few CLIs can turn them off. */
   #interrupt(signal = this.#options.adapter.stopSignal ?? "SIGINT"): void {
     const target = liveProcessOf(this.#spool());
     if (target) signalAgent(target, signal, this.#options.isSandboxed);

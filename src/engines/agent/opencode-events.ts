@@ -5,7 +5,7 @@ import { usageOf } from "../usage.ts";
 import { type AgentEvent, failure } from "./adapter.ts";
 import { describeTool } from "./tools.ts";
 
-/** By an error's name, or the reason for a step's end. */
+/** The keys are names of errors, and reasons for a step's end. */
 const REASONS = new Map<unknown, FailureReason>([
   ["ProviderAuthError", "auth"],
   ["ContextOverflowError", "context_overflow"],
@@ -18,7 +18,7 @@ const REASONS = new Map<unknown, FailureReason>([
 
 const DENIAL = /^The user (has specified a rule|rejected permission)|unavailable tool/;
 
-// The plugin's lines are not in step with OpenCode's own, so nothing that decides the answer is taken from them.
+// The plugin's `pawl_*` lines are not ordered with OpenCode's own, so they never decide the answer.
 export function opencodeEvents(line: Fields): AgentEvent[] {
   const part = fields(line.part);
   switch (line.type) {
@@ -27,7 +27,8 @@ export function opencodeEvents(line: Fields): AgentEvent[] {
     case "text":
       return [{ type: "said", text: string(part.text) }];
     case "tool_use":
-      // Some servers end a reply that calls tools as they end an answer.
+      // Some servers end a reply that calls tools with the same reason as an answer, so the text before a tool is
+      // dropped.
       return [...toolEvents(part), { type: "reply" }];
     case "step_finish":
       return [callEvent(part), ...closingEvents(part.reason)];
@@ -55,7 +56,7 @@ function callEvent({ id, tokens, cost }: Fields): AgentEvent {
 
 function toolEvents({ tool, state }: Fields): AgentEvent[] {
   const { error, input } = fields(state);
-  // A tool that is denied altogether is unknown to it, and a stand-in takes the call.
+  // OpenCode treats a tool that is denied entirely as unknown, and routes the call to its tool `invalid`.
   if (tool === "invalid" && DENIAL.test(string(fields(input).error))) {
     return [{ type: "denied", text: string(fields(input).tool) }];
   }

@@ -6,7 +6,7 @@ import { projectSettings } from "../../sandbox/provenance.ts";
 import type { AgentTask } from "./adapter.ts";
 import { AWS, AZURE, GOOGLE_CLOUD, withClouds } from "./clouds.ts";
 
-/** The providers that it knows with no settings: how their variables' names start, and their hosts. */
+/** The providers that OpenCode knows without settings, each with the prefix of its variables and its hosts. */
 const PROVIDERS: Record<string, [variables: string, ...hosts: string[]]> = {
   anthropic: ["ANTHROPIC_", "api.anthropic.com", "console.anthropic.com"],
   openai: ["OPENAI_", "api.openai.com", "auth.openai.com", "chatgpt.com"],
@@ -38,7 +38,7 @@ export function opencodeNeeds({ model, env, cwd, state }: AgentTask): Needs {
     Array.from(text.matchAll(MODEL), ([, id]) => id),
   );
   const named = [...(model ? [model.split("/")[0]] : []), ...inSettings];
-  // With no model named, it takes any provider that it has a key for.
+  // When no model is named, OpenCode uses any provider for which it has a key.
   const providers = Object.entries(PROVIDERS).flatMap(([id, provider]) =>
     named.length === 0 || named.includes(id) ? [provider] : [],
   );
@@ -55,7 +55,7 @@ export function opencodeNeeds({ model, env, cwd, state }: AgentTask): Needs {
       },
     ],
     write: [data],
-    // It runs programs from the first, and git in the second.
+    // Outside the sandbox, OpenCode runs programs from `bin` and runs git in `snapshot`.
     protect: [join(data, "bin"), join(data, "snapshot")],
   };
   return withClouds(

@@ -1,4 +1,4 @@
-// What an agent that only reads must know of a project's settings. It runs without them, since they can run code.
+// Reads the project's OpenCode settings for a read-only agent, which does not load them because they can run code.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Fields, fields } from "../lenient-json.ts";
@@ -9,10 +9,10 @@ const PLUGIN_FOLDERS = [".opencode/plugin", ".opencode/plugins"];
 const MODEL_SETTINGS = ["model", "small_model", "provider", "enabled_providers", "disabled_providers"];
 
 export interface Project {
-  /** Without them the work would go to whichever provider OpenCode falls back on. */
+  /** The project's models and providers. Without them OpenCode would fall back on another provider. */
   models: Fields;
   hasPlugins: boolean;
-  /** A file that is not JSON. */
+  /** The path of a settings file that could not be parsed. */
   unreadable?: string;
 }
 
@@ -21,7 +21,7 @@ function withoutOwnCode(key: string, value: unknown): unknown {
   return key === "npm" && !/^@(ai-sdk|openrouter)\/[\w-]+$/.test(String(value)) ? undefined : value;
 }
 
-/** From the root of the repository down, so that the nearest comes last. */
+/** Finds these files from the repository's root down to the folder, so that the nearest comes last. */
 function findAbove(folder: string, names: string[]): string[] {
   const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
   const own = names.map((name) => join(folder, name)).filter((path) => existsSync(path));

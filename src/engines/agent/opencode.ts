@@ -17,7 +17,10 @@ const READ_ONLY = { "*": "deny", read: "allow", grep: "allow", glob: "allow", li
 const EVERYTHING = Object.fromEntries(
   ["edit", "bash", "external_directory", "webfetch", "websearch"].map((tool) => [tool, "allow"]),
 );
-/** Through these files it could give itself more rights. A path may be relative to any folder above. */
+/**
+ * An agent that could edit these files could give itself more permissions. OpenCode may name them from any folder
+ * above.
+ */
 const GUARDED = [".git/*", ".opencode/*", "opencode.json*"].flatMap((path) => [path, `*/${path}`]);
 
 // With any plugin, OpenCode waits for an npm install at its start. Offline, npm's retries make that take a minute.
@@ -32,7 +35,7 @@ export const opencode: Adapter = {
   owns: (line) => "type" in line && "sessionID" in line,
   events: opencodeEvents,
   needs: opencodeNeeds,
-  // Copies that start together race to set up its database.
+  // Copies of OpenCode that start together race to set up its database.
   stderr: (line) => (/database is locked|^Failed query:/.test(line) ? [{ type: "collision" }] : []),
 
   refusal(task) {
@@ -46,14 +49,15 @@ export const opencode: Adapter = {
   launch(task) {
     const { engine, role, model, settings, prompt, session, cwd, env } = task;
     const project = onlyReads(role) ? readProject(cwd) : undefined;
-    // One of its plugin loaders heeds neither the switch below nor `--pure`, so it has to stand elsewhere.
+    // One of OpenCode's plugin loaders ignores OPENCODE_DISABLE_PROJECT_CONFIG and `--pure`, so it is started in
+    // another folder.
     const apart = project?.hasPlugins ? emptyFolder(task) : undefined;
     const argv = [
       ...[engine.bin, "run"],
       ...(onlyReads(role)
         ? [...withoutOptions(engine.args, ["--agent", "--auto", "--pure"]), "--agent", READER]
         : engine.args),
-      // Without a title it pays a model to make one up, and without `--dir` a continued conversation may hang.
+      // Without `--title` OpenCode pays a model to write one, and without `--dir` a continued conversation may hang.
       ...["--format", "json", "--title", "Pawl", "--dir", apart ?? cwd],
       ...option("--model", model),
       ...option("--variant", settings.reasoning_effort),
@@ -72,7 +76,7 @@ export const opencode: Adapter = {
   },
 };
 
-/** It is an empty repository, so that OpenCode looks for plugins no further up. */
+/** Creates an empty repository, so that OpenCode's search for plugins stops there. */
 function emptyFolder({ keep }: AgentTask): string {
   const folder = join(dirname(keep("pawl.mjs", PLUGIN)), READER);
   for (const part of ["objects", "refs"]) mkdirSync(join(folder, ".git", part), { recursive: true });
@@ -107,7 +111,7 @@ function configFor(task: AgentTask, project: Project | undefined): string {
     ...rights,
     ...(mode === "sandbox" && { snapshot: false }),
     plugin: [config.plugin ?? [], pathToFileURL(keep("pawl.mjs", PLUGIN)).href].flat(),
-    // Otherwise the first thing that needs a person's approval ends its work, with no answer.
+    // Without this setting, the first refused tool ends OpenCode's work with no answer.
     experimental: { ...fields(config.experimental), continue_loop_on_deny: true },
   });
 }
@@ -119,7 +123,7 @@ function below(folders: string[], action: "allow" | "deny"): string[][] {
 function listedRules(allow: string[], { tools, folders, cwd }: AgentTask): object {
   const web = tools.includes("web") ? "allow" : "deny";
   const servers = tools.flatMap((tool) => (tool === "web" ? [] : [[`${tool.slice("mcp:".length)}_*`, "allow"]]));
-  // It names a file that it edits by the way from the top of its repository.
+  // OpenCode matches an edited file by its path relative to the repository's root.
   const skills = folders.read
     .filter((folder) => !folder.startsWith(`${cwd}/`))
     .map((folder) => [`*../*${basename(folder)}/*`, "deny"]);

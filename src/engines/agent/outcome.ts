@@ -34,7 +34,7 @@ export function outcomeOf(finished: FinishedAgent): Outcome<string> {
   return reset === undefined ? failed : { ...failed, retryAfterMs: Math.max(0, Math.ceil(reset - Date.now())) };
 }
 
-/** Neither the exit code nor the closing event can be believed alone. */
+/** Checks both the exit code and the final event, since either can wrongly report success. */
 function failureOf({ adapter, request, exit, transcript }: FinishedAgent): Failed | undefined {
   const { title } = adapter;
   const { closing, fault, stuck } = transcript;

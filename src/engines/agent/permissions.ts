@@ -1,11 +1,11 @@
-// What an agent is told to allow.
+// Works out the commands, tools and folders that an agent is allowed.
 import { join } from "node:path";
 import { commandOf, isPlainCommand } from "../../plan/command-text.ts";
 import type { EngineRequest, PromptRequest } from "../../process/unit.ts";
 import { onlyReads, type Role } from "../conversation.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 
-/** No agent reads a rule with one of these as a plain command. */
+/** A command with one of these characters cannot be written as an agent's allow rule. */
 const SHELL_SYNTAX = /[;&|<>`$]/;
 const INTERPRETERS: Record<string, string[]> = {
   sh: ["sh", "bash"],
@@ -14,7 +14,7 @@ const INTERPRETERS: Record<string, string[]> = {
   mjs: ["node"],
 };
 
-/** Why this agent cannot be held to the task's permissions. */
+/** Returns the reason why this agent cannot be held to the task's permissions, if there is one. */
 export function permissionProblem(
   { title, enforcesListed }: Adapter,
   { role, permissions }: AgentTask,
@@ -28,7 +28,7 @@ export function permissionProblem(
   return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
 }
 
-/** The ways to start each file of the attached skills. */
+/** Returns the commands that run the scripts of the attached skills. */
 function skillCommands({ skillFiles = [] }: EngineRequest): string[] {
   return skillFiles.flatMap(({ folder, names }) =>
     names.flatMap((name) => {

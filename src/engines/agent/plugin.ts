@@ -32,7 +32,7 @@ async function evaluate(path: string, digest: string): Promise<Adapter> {
   if (typeof title === "string" && typeof launch === "function" && typeof events === "function")
     return exported as Adapter;
   const hint = "Export by default an object with `title`, `launch` and `events`, then use `pawl rerun`.";
-  throw unusable(path, "is not an Engine", hint);
+  throw unusable(path, "does not export an Engine", hint);
 }
 
 export function loadPlugin(module: AgentEngine["module"]): Promise<Adapter> {

@@ -14,7 +14,10 @@ function namesIn(folder: string): string[] {
   }
 }
 
-/** A conversation's file, some folders down. A `*` stands for any folder, and the last by name is tried first. */
+/**
+ * Finds a conversation's log. A `*` in the list of folders matches any folder, and the last in name order is tried
+ * first.
+ */
 export function findFile(root: string, [next, ...rest]: string[], id: string): string | undefined {
   if (next === undefined) {
     const name = namesIn(root).find((each) => each.endsWith(`-${id}.jsonl`));
@@ -45,7 +48,7 @@ export function followSessionLog(sessionLog: SessionLog, session: string, env: R
   };
 }
 
-/** The file is the CLI's, which may remove it. */
+/** Returns no bytes if the file cannot be read, since the CLI may remove it at any time. */
 function readFrom(path: string, offset: number): Buffer {
   let fd: number | undefined;
   try {

@@ -3,7 +3,7 @@ import type { RunFolders } from "../../process/files.ts";
 import type { EngineRequest } from "../../process/unit.ts";
 import { StateFile } from "../state-file.ts";
 
-/** Where an agent's conversation stands. */
+/** Identifies an agent's conversation, and records which messages it holds. */
 export interface Thread {
   session: string;
   /** The names of the first and the last message that the model surely received. */
@@ -16,7 +16,7 @@ interface Kept {
   place: string;
 }
 
-/** A conversation goes on only with the same agent, and in the same folder. */
+/** Fingerprints the agent and the folder. A conversation is continued only if both are unchanged. */
 function placeOf({ engine, cwd }: EngineRequest): string {
   return fingerprint([engine, cwd]);
 }
@@ -36,7 +36,7 @@ function earlierThread(
   return kept?.place === placeOf(request) ? kept.thread : undefined;
 }
 
-/** The conversation that an attempt goes on in: that of its unit's last attempt or try, or else that of an earlier step. */
+/** Returns the conversation to continue: that of the unit's last attempt or try, or else that of an earlier step. */
 export function threadFor(folders: RunFolders, request: EngineRequest): Thread | undefined {
   const { continues, earlier } = request;
   if (continues !== undefined) return earlierThread(folders, request, continues);

@@ -9,8 +9,8 @@ const TAIL_LINES = 20;
 const TAIL_CHARACTERS = 2000;
 
 /**
- * How often in a row a CLI may call the model again. A rate limit is for Pawl to wait out, with all other work on that
- * engine. One refusal may only mean that a log-in has to be renewed.
+ * How many times in a row a CLI may retry its model. Pawl waits out rate limits itself, for all work on that engine.
+ * One retry is allowed for a refused key, since the CLI may only need to refresh its log-in.
  */
 const RETRIES: Partial<Record<FailureReason, number>> = { llm_rate_limit: 0, auth: 1 };
 
@@ -36,7 +36,7 @@ export function describeEvent(event: AgentEvent): string | undefined {
   }
 }
 
-/** What the events of one process add up to. */
+/** The state that one process's events add up to. */
 export class Transcript {
   session: string | undefined;
   fleeting = false;
@@ -45,7 +45,7 @@ export class Transcript {
   closing: { ok: boolean; text: string } | undefined;
   fault: FailureReason | undefined;
   reset: EventOf<"reset"> | undefined;
-  /** The failure for which it has called the model again too often, with no answer since. */
+  /** Set when the CLI has retried one failure too often, and the model has not replied since. */
   stuck: { reason: FailureReason; text: string } | undefined;
   hasCollided = false;
   isSpent = false;
@@ -62,7 +62,7 @@ export class Transcript {
   readonly #otherRetries: number;
   readonly #counts: Usage[] = [];
   readonly #calls = new Map<string, Usage>();
-  /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
+  /** How many calls the last `count` event covers. Later calls are added one by one. */
   #callsCounted = 0;
   #retries = 0;
   #early: EventOf<"stopped">["early"];
@@ -115,7 +115,7 @@ export class Transcript {
         if (!event.isToolSpecific) this.#deniedOutright.add(event.text);
         break;
       case "finished":
-        // Some report a success after they have stopped for an error.
+        // Some CLIs report success after they have stopped for an error.
         if (this.closing?.ok === false) break;
         this.fault = this.#early?.reason ?? this.fault;
         this.closing = this.#early
@@ -154,7 +154,7 @@ export class Transcript {
     }
   }
 
-  /** The model has answered, so whatever ended or hindered its work before is past. */
+  /** Clears earlier failures and any final event, because the model has replied again. */
   #goOn(): void {
     this.worked = true;
     this.#retries = 0;

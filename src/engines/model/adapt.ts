@@ -4,7 +4,7 @@ import type { CallRecord } from "../../process/call.ts";
 import type { Fields } from "../lenient-json.ts";
 
 interface Adaptation {
-  /** The field of the request that it changes. */
+  /** The field of the request that the adaptation changes. */
   field: string;
   refusal: RegExp;
   change(body: Fields): Fields;
@@ -53,11 +53,11 @@ const ADAPTATIONS: Adaptation[] = [
 
 interface Learned {
   adaptations: Set<Adaptation>;
-  /** It has been seen to say why a reply ended. */
+  /** Whether the server has ever reported why a reply ended. */
   tellsStops: boolean;
 }
 
-/** By server and model, so that only the first of a map's items is refused. */
+/** Adaptations are remembered by server and model, so that only the first item of a map is refused. */
 const learned = new Map<string, Learned>();
 
 /** Brings requests to one server and model into a form that it takes. Fields that the user set are never changed. */
@@ -101,7 +101,7 @@ export class RequestAdapter {
   }
 
   #candidatesFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
-    // Of a server that never says why a stream ended, only a reply in one piece is known to be whole.
+    // If a server never reports why a stream ended, only an unstreamed reply is known to be complete.
     if (lacksStop) return this.#learned.tellsStops ? [] : [UNSTREAMED];
     const isRefused = status === 400 || status === 403 || status === 422;
     return isRefused ? ADAPTATIONS.filter(({ refusal }) => refusal.test(error)) : [];

@@ -30,7 +30,7 @@ export function anthropicSchema(schema: Schema | undefined): Fields | undefined 
   try {
     return transformJSONSchema(schema);
   } catch {
-    // It refuses a part that has no type.
+    // The transform throws for a part that has no type.
     return undefined;
   }
 }

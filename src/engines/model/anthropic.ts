@@ -4,7 +4,7 @@ import { usageOf } from "../usage.ts";
 import { anthropicSchema } from "./anthropic-schema.ts";
 import { countsIn, type Provider, type Stop } from "./provider.ts";
 
-// The API has no default of its own.
+// Anthropic's API requires `max_tokens`, and has no default.
 const DEFAULT_MAX_TOKENS = 16_384;
 
 export const anthropic: Provider = {
@@ -50,7 +50,7 @@ export const anthropic: Provider = {
     }),
 };
 
-/** Anthropic caches only up to a mark, and charges for writing, so there is a mark only where it will be read. */
+/** Adds a cache breakpoint only when other calls will read it, since Anthropic charges for writing to the cache. */
 function contentOf({ shared, own }: Message, cache: boolean): string | Fields[] {
   if (!cache || !shared) return shared + own;
   return [

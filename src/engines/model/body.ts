@@ -12,7 +12,7 @@ export class BodyReader {
   stop: Stop | undefined;
   /** An error that the server sent after its status, as JSON. */
   error: string | undefined;
-  /** A body that is no model's reply. */
+  /** The body, if it is not a model's reply at all. */
   foreign: string | undefined;
   /** The server has said that nothing more will come, whether or not it closes the connection. */
   isOver = false;
@@ -34,7 +34,10 @@ export class BodyReader {
     return this.#counts && this.#provider.usage(this.#counts);
   }
 
-  /** Whether the server may charge for more than it has told. One that ends its reply in good order has told all that it will. */
+  /**
+   * Whether the server may charge for more than it reported. A server that ends its reply normally has reported
+   * everything.
+   */
   get isCutShort(): boolean {
     return !this.#hasFinalCounts && !(this.isOver && this.stop !== undefined);
   }
@@ -62,7 +65,7 @@ export class BodyReader {
     this.#stream.feed(this.#text.trimStart());
   }
 
-  /** The connection has ended. One that broke may have brought all of the reply first. */
+  /** Call this when the connection ends. Even a broken connection may have delivered the whole reply. */
   end({ isBroken }: { isBroken: boolean }): void {
     if (this.#stream) {
       // The last event may lack its blank line.
@@ -89,7 +92,7 @@ export class BodyReader {
   }
 
   #add(part: Part): void {
-    // A refusal, or a call to a tool, is followed by an ordinary end.
+    // The first unusual stop reason is kept, because a refusal or a tool call is followed by an ordinary end.
     if (this.stop === undefined || this.stop === "done") this.stop = part.stop ?? this.stop;
     if (part.counts) {
       const told = Object.entries(part.counts).filter(([, count]) => count !== null);

@@ -15,11 +15,11 @@ import { BodyReader } from "./body.ts";
 import { post } from "./http.ts";
 import { PROVIDERS } from "./providers.ts";
 
-/** How often to look whether the call is still wanted. A call has no process that a signal could end. */
+/** How often to check whether the call was abandoned. A call has no process, so a signal cannot end it. */
 const POLL_MS = 50;
 /** How long a server has, after the end of its reply, to tell the usage and close the stream. */
 const CLOSING_MS = 10_000;
-/** A connection that closes by then can be used for the next call. */
+/** How long to drain a finished response, so that its connection can be reused. */
 const DRAIN_MS = 1000;
 const LONGEST_ERROR = 16_384;
 const KEPT_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry", "location"];
@@ -114,7 +114,7 @@ class Exchange {
     this.#reasoning.end();
     this.#reply.end();
     if (this.#reply.overflowed) this.#cause ??= "overflow";
-    // Logs are read a line at a time.
+    // A newline is added because logs are read a line at a time.
     if (!this.#reply.isEmpty) this.#writer.append("stdout", "\n");
     const call: CallRecord = {
       ...this.#record,
@@ -135,14 +135,14 @@ class Exchange {
     return Object.fromEntries(kept.map((name) => [name, this.#excerpt(String(headers[name]))]));
   }
 
-  /** Secrets go before the text is shortened, which could otherwise leave a part of one. */
+  /** Redacts before it shortens, since shortening first could leave part of a secret. */
   #excerpt(text: string): string {
     return redactorFor(this.#request).end(text).slice(0, LONGEST_ERROR);
   }
 
   #stopIfUnwanted(): void {
     const { lease } = this.#request;
-    // Another machine may soon make the same call.
+    // When the lease expires, another machine may make the same call.
     if (lease && isExpiring(lease)) this.#writer.abandon();
     if (this.#writer.isAbandoned) this.#stop("abandoned");
   }

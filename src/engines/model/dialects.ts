@@ -4,14 +4,14 @@ import type { Fields } from "../lenient-json.ts";
 import type { Call } from "./provider.ts";
 
 interface Differences {
-  /** Of its host, with the port. */
+  /** Matches the server's host and port. */
   address: RegExp;
   /** OpenAI's newer models refuse `max_tokens`, and many other servers know nothing else. */
   limitField?: "max_completion_tokens";
   thinking(isOn: boolean): Fields;
 }
 
-/** Without an `on`, its models that can think do so unless they are told not to. */
+/** Sets thinking through `reasoning_effort`. `on` is omitted for servers whose models think by default. */
 function byEffort(on?: string): Differences["thinking"] {
   return (isOn) => ({ reasoning_effort: isOn ? on : "none" });
 }

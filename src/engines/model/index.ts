@@ -33,7 +33,7 @@ export function modelConversation(
   const key = variable === undefined ? undefined : string(request.env[variable] ?? host.env[variable]).trim();
   const who = `The engine "${choice.name}"`;
   if (key === "") return async () => fail("auth", `${who} takes its key from $${variable}, which is not set.`);
-  if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that no key has.`);
+  if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that is not printable ASCII, so it cannot be a key.`);
 
   const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
   const source: Source = { who, url: new URL(engine.endpoint), advice };
@@ -44,7 +44,7 @@ export function modelConversation(
     dialect,
     model,
     settings,
-    // Both APIs hold a reply only to the schema of an object.
+    // Both APIs enforce a schema only if its type is `object`.
     schema: settings.supports_json_schema && fields(role.schema).type === "object" ? role.schema : undefined,
     cache: request.item !== undefined,
     turns: [],

@@ -2,7 +2,7 @@ import type { Stream } from "../../process/spool.ts";
 import type { UnitControl } from "../../process/unit.ts";
 import { excerpt } from "../lenient-json.ts";
 
-/** Each report is an event of the run, so a quick call makes none. */
+/** Each report is stored as an event, so a call that ends sooner than this makes none. */
 const REPORT_MS = 1000;
 const SHOWN_CHARACTERS = 120;
 
@@ -20,7 +20,7 @@ export class LiveReply {
     }, REPORT_MS);
   }
 
-  /** Without the line end that the supervisor adds. */
+  /** The reply, without the newline that the supervisor appends. */
   get text(): string {
     return this.#text.slice(0, -1);
   }
@@ -30,7 +30,7 @@ export class LiveReply {
     this.#latest = (this.#latest + text).slice(-SHOWN_CHARACTERS).replace(/^[\udc00-\udfff]/, "");
   }
 
-  /** The call is made again. */
+  /** Discards the text when the call is restarted. */
   clear(): void {
     this.#text = "";
   }

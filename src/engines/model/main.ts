@@ -1,5 +1,5 @@
-// The supervisor that makes model calls for one engine, so that an answer outlives the process that asked for it. It is apart
-// from the supervisor of processes, whose every fork would be slower with TLS and open sockets in its memory.
+// The supervisor of model calls, which lets a reply outlive the Pawl process that asked for it. It is separate from the
+// supervisor of processes, because TLS and open sockets in that one's memory would slow each fork.
 import { serve } from "../../process/supervisor/serve.ts";
 import { runCall } from "./call.ts";
 

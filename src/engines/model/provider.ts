@@ -11,7 +11,7 @@ export interface Call {
   dialect: Dialect | undefined;
   model: string | undefined;
   settings: LlmSettings;
-  /** Present when the server is to hold the reply to it. */
+  /** The schema that the server is to enforce, if any. */
   schema: Schema | undefined;
   /** Whether other calls will begin with the first message's shared part. */
   cache: boolean;
@@ -26,7 +26,7 @@ export interface Part {
   text?: string;
   reasoning?: string;
   stop?: Stop;
-  /** Counts of tokens in the API's own words. Later ones replace earlier ones. */
+  /** Token counts under the API's own field names. Later ones replace earlier ones. */
   counts?: Fields;
   /** No event follows this one. */
   isLast?: true;

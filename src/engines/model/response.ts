@@ -8,7 +8,7 @@ import { withoutThinking } from "../reply.ts";
 import { resultTooLarge } from "../result.ts";
 import type { Stop } from "./provider.ts";
 
-/** Who answered. */
+/** Describes the server, for error messages. */
 export interface Source {
   /** The subject of a sentence: `The engine "local"`. */
   who: string;
@@ -17,7 +17,7 @@ export interface Source {
   advice: string;
 }
 
-/** The statuses that the types of Anthropic's and OpenAI's errors stand for, when one comes in a stream. */
+/** Maps the types of Anthropic's and OpenAI's errors to HTTP statuses, for errors that arrive inside a stream. */
 const STATUS_OF_TYPE: Record<string, number> = {
   invalid_request_error: 400,
   authentication_error: 401,
@@ -29,7 +29,7 @@ const STATUS_OF_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
-/** A certificate that is not trusted, or a server that does not speak the protocol, stays that way. */
+/** Retrying cannot fix an untrusted certificate, or a server that speaks another protocol. */
 const PERMANENT_FAULT = /CERT|SIGNATURE|^EPROTO$|^ERR_(SSL|TLS_|INVALID)|^HPE_INVALID_CONSTANT$/;
 
 /** Only a whole reply that holds some text is a success. */
@@ -95,7 +95,7 @@ function statusIn({ code, type }: Fields): number | undefined {
   return number(code) >= 400 && number(code) < 600 ? number(code) : STATUS_OF_TYPE[string(type)];
 }
 
-/** OpenAI's and Anthropic's SDKs obey this header before they look at the status. */
+/** Applies the header `x-should-retry`, which OpenAI's and Anthropic's SDKs obey before the status. */
 function asServerAdvises(reason: FailureReason, headers: Record<string, string>): FailureReason {
   const advice = headers["x-should-retry"];
   if (advice === "true" && reason === "server_error") return "unavailable";

@@ -29,7 +29,7 @@ export class CallTally {
     this.#prices = prices;
   }
 
-  /** As far as the server has reported it. */
+  /** The usage that the server has reported. */
   get usage(): Usage {
     return addUsage(this.#reported);
   }

@@ -12,8 +12,8 @@ export function fenced(language: string, text: string): string {
 }
 
 /**
- * A value under a heading, exactly: a string as text, anything else as JSON. JSON would squeeze a long string of
- * several lines into one escaped line, so such a string leaves a placeholder and follows as text.
+ * Formats a value under a heading without loss: a string as text, and anything else as JSON. A long string of several
+ * lines is hard to read in JSON, so it is replaced by a placeholder and follows as text.
  */
 export function dataSection(heading: string, value: Json): string {
   if (typeof value === "string") return `# ${heading}\n\n${fenced("text", value)}`;

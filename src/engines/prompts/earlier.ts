@@ -1,4 +1,4 @@
-// A step with `conversation` goes on from an earlier one. Whoever lacks that conversation is told what was said in it.
+// Summarizes the earlier steps of a `conversation` for an engine that does not have that conversation.
 import { asText } from "../../base/json.ts";
 import type { AnsweredPrompt } from "../../process/unit.ts";
 import type { Message } from "../conversation.ts";

@@ -1,4 +1,4 @@
-// All that models are told. test/units/engines/prompts holds each prompt in full, for review.
+// Builds the prompts for workers and judges. test/units/engines/prompts holds each one in full, for review.
 import type { Schema } from "../../plan/plan.ts";
 import type { Exchange, JudgeRequest, PromptRequest, Situation, UnitContext } from "../../process/unit.ts";
 import { redactOutput } from "../../secrets/output.ts";
@@ -146,7 +146,7 @@ export function personMessages(messages: string[]): string {
   return `\n${sections.join("")}Take that into account in this task.\n`;
 }
 
-/** For a model that has lost the conversation, and is told all of it again. */
+/** Quotes the model's last answer, for the history that is sent when its conversation is lost. */
 export function ownAnswer(reply: string): string {
   return `\n${dataSection("The answer that you gave, when you had done the work", reply)}`;
 }

@@ -6,7 +6,7 @@ import type { Message } from "../conversation.ts";
 /** The items of a map share their context, so their common text is redacted and hashed once. */
 const lastShared = new WeakMap<UnitContext, { given: string; kept: SharedText }>();
 
-/** Has a prompt recorded as it is sent. Its `shared` start is stored once for all the units that send it. */
+/** Records a prompt as it is sent. Its `shared` part is stored once for all the units that send it. */
 export function recordPrompt(
   { context }: EngineRequest,
   control: UnitControl,

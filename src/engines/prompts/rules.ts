@@ -1,4 +1,4 @@
-// What a worker is told of how it is run: that nobody is watching, what it may do, and how it may end.
+// The prompt's section on how a worker is run: that it is unattended, what it may do, and how to give up or ask.
 import { TRAITS } from "../../plan/platforms.ts";
 import type { PromptRequest } from "../../process/unit.ts";
 
@@ -69,7 +69,7 @@ export function rulesSection(request: Request): string {
       : ["These limits are meant. If one is in your way, say so, and do not look for a way around it."]),
     "All that you start is ended when you finish.",
     ...(artifacts
-      ? [`StateFile, plans and reports that are no part of the project go in ${artifacts}, which the steps share.`]
+      ? [`Notes, plans and reports that are no part of the project go in ${artifacts}, which the steps share.`]
       : []),
   ];
   const rights = engine.kind === "agent" ? `${facts.map((fact) => `- ${fact}`).join("\n")}\n\n` : "";

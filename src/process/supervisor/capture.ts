@@ -8,7 +8,7 @@ import type { Redaction } from "./protocol.ts";
 /** What is kept of a stream that is only a log: its start, and its end, where the errors are. */
 const LOG_HEAD_BYTES = 64 * 1024 * 1024;
 const LOG_TAIL_BYTES = 64 * 1024;
-/** Redacted text can be longer than the read that released it, and must still fit the spool's records. */
+/** Text is written in pieces of this size, because redaction can make it longer than a spool's record may be. */
 const PIECE_BYTES = 64 * 1024;
 
 export function redactorFor({ secrets, historyIn }: Redaction): TextFilter {
@@ -55,7 +55,7 @@ export class Capture {
       this.add(bytes.subarray(start, start + PIECE_BYTES));
   }
 
-  /** Secrets go first, so that the limit cannot cut one in two and leave a half. */
+  /** Redacts before it applies the size limit, so that the limit cannot leave half of a secret. */
   add(bytes: Buffer): void {
     this.#redact("write", this.#rawDecoder.write(bytes));
   }

@@ -4,7 +4,9 @@ import { PawlError } from "../../base/errors.ts";
 import { platform } from "../../base/platform/index.ts";
 import { jsonLines, type Reply, type RequestEnvelope, type SupervisorRequest } from "./protocol.ts";
 
-/** A supervisor forks one process at a time. After this many requests that found it busy, a second is worth its boot. */
+/**
+ * A supervisor forks one process at a time. A second one is started after this many requests have found the first busy.
+ */
 const BUSY_REQUESTS = 32;
 const BUSY_AT = 4;
 
@@ -27,12 +29,12 @@ function callsEnvironment(caller: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...caller, NODE_OPTIONS: forNetwork?.join(" "), NODE_V8_COVERAGE: undefined };
 }
 
-/** Takes requests to a supervisor. */
+/** Sends requests to a supervisor. */
 export interface Supervisor {
   send(request: SupervisorRequest): Promise<SupervisorReply>;
 }
 
-/** One supervisor process. While it holds nothing, it does not keep the engine alive. */
+/** The connection to one supervisor process. It keeps Pawl alive only while a request is pending. */
 class Connection {
   readonly waiting = new Map<number, (answer: SupervisorReply) => void>();
   dead = false;
@@ -53,9 +55,9 @@ class Connection {
     this.#requests = (child.stdin as Socket).on("error", () => {});
     this.#replies = (child.stdout as Socket).setEncoding("utf8");
     this.#replies.on("data", jsonLines(this.#onReply.bind(this)));
-    // Its output closes a moment before its exit is known, and the engine must live through that moment.
+    // The supervisor's output closes just before its exit is reported, and Pawl must stay alive in between.
     this.#replies.on("end", () => child.ref());
-    // Under Bun the pipe for requests is no socket, and holds nothing open.
+    // Under Bun the pipe for requests is not a socket, and has no `unref`.
     for (const handle of [child, this.#requests, this.#replies]) handle.unref?.();
   }
 
@@ -83,7 +85,7 @@ class Connection {
   }
 }
 
-/** The engine's side of its supervisors, which are started when they are needed, and again if they die. */
+/** Sends requests to the supervisors of processes. It starts them on demand, and again if they die. */
 export class SupervisorClient implements Supervisor {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;
@@ -108,7 +110,7 @@ export class SupervisorClient implements Supervisor {
     return (second.waiting.size < first.waiting.size ? second : first).send(request);
   }
 
-  /** The supervisors finish what they hold, and exit. */
+  /** Disconnects. The supervisors finish their running work and then exit. */
   close(): void {
     for (const connection of this.#connections.splice(0)) connection.close();
   }
@@ -123,7 +125,7 @@ export class SupervisorClient implements Supervisor {
   }
 }
 
-/** The engine's side of its supervisor of model calls, which is started at the first call, and again if it dies. */
+/** Sends requests to the supervisor of model calls. It starts that at the first call, and again if it dies. */
 export class CallSupervisorClient implements Supervisor {
   readonly #entry: string;
   readonly #env: NodeJS.ProcessEnv;

@@ -11,7 +11,7 @@ import type { JobReport, SpawnRequest } from "./protocol.ts";
 import { setAwakeTimeout } from "./timeout.ts";
 import { SpoolWriter } from "./writer.ts";
 
-/** A process that ends sooner is looked at only once, at its exit, which is far cheaper. */
+/** A process that ends within this time has its output read only once, at its exit, which is far cheaper. */
 const QUICK_MS = 5;
 /** How long output may follow the exit, as it does from `> >(tee log)`. */
 const LINGER_MS = 1000;
@@ -49,7 +49,7 @@ class Job {
     const background = !this.#pipesClosed() || undefined;
     for (const pipe of this.#pipes) pipe.release();
     for (const capture of this.#captures) capture.end();
-    // What was held back as the possible start of a secret may be what passes the limit.
+    // The text that was held back as a possible start of a secret may push the output over the limit.
     if (this.#request.stdoutLimit !== undefined && this.#captures[0]?.overflowed) this.#cause ??= "overflow";
     const redacted = this.#captures[0]?.hasRedacted;
     this.#writer.append("end", JSON.stringify({ ...ending, cause: this.#cause, background, redacted }));
@@ -75,7 +75,7 @@ class Job {
         if (timeoutMs !== undefined)
           cancelTimer = setAwakeTimeout(Math.max(0, timeoutMs - QUICK_MS), () => this.#timeOut("timeout"));
       };
-      // A busy supervisor hears of exits only after its timers.
+      // A busy supervisor runs timers before it handles exits, so `setImmediate` lets a pending exit come first.
       quick = setTimeout(() => setImmediate(watch), QUICK_MS);
       return await child.exit;
     } catch (error) {
@@ -89,7 +89,7 @@ class Job {
     }
   }
 
-  /** Lets others find the process, or see that it has exited. Until now its environment was enough to find it by. */
+  /** Records the process's id in the spool. Until then, others can find the process only by its environment. */
   #recordProcess(): ProcessId[] {
     if (!this.#root && this.#pid !== undefined) {
       this.#root = (this.#exited ? undefined : identify(this.#pid)) ?? { pid: this.#pid, started: "and ended" };
@@ -130,7 +130,6 @@ class Job {
     });
   }
 
-  /** Starts the count of its silence afresh. */
   #resetIdleTimer(): void {
     const { idleMs } = this.#request;
     if (idleMs === undefined || this.#exited) return;
@@ -138,12 +137,12 @@ class Job {
     this.#cancelIdleTimer = setAwakeTimeout(idleMs, () => this.#timeOut("idle"));
   }
 
-  /** A process that has exited is in time, even if the news is still on its way. */
+  /** A process that has already exited does not time out, even if its exit has not been handled yet. */
   #timeOut(cause: "timeout" | "idle"): void {
     if (this.#recordProcess().some(isAlive)) this.#stop(cause);
   }
 
-  /** Another machine may soon do the same work, so this process goes, and gives no result. */
+  /** Ends the process without a result, because the lease is expiring and another machine may soon do the same work. */
   #giveUp(graceMs: number): void {
     if (!this.#recordProcess().some(isAlive)) return;
     this.#writer.abandon();

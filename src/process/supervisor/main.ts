@@ -1,4 +1,4 @@
-// The supervisor that starts processes for one engine, and records what they do.
+// The supervisor starts processes for one Pawl process and records their output and exit. It outlives a crash of Pawl.
 import { setFlagsFromString } from "node:v8";
 import { runJob } from "./job.ts";
 import { serve } from "./serve.ts";

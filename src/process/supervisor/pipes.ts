@@ -4,7 +4,7 @@ import { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Source } from "../../base/platform/child.ts";
 
-/** Enough to empty the largest pipe, while a flood cannot hold up the supervisor. */
+/** This many reads empty the largest pipe, and a process that floods its pipe still cannot block the supervisor. */
 const MAX_READS = 20;
 const buffer = Buffer.allocUnsafeSlow(1 << 16);
 

@@ -2,23 +2,23 @@ import type { ProcessSpec } from "../host.ts";
 import type { Lease } from "../lease.ts";
 import type { SpoolRecord } from "../spool.ts";
 
-// The engine writes requests to the supervisor's stdin and reads replies from its stdout, one line of JSON each.
-// All that is known about a process is in its spool: a reply says that this supervisor has no more to add.
+// Pawl writes requests to the supervisor's stdin and reads replies from its stdout, one line of JSON each. Everything
+// about a process is in its spool. A reply only says that the supervisor has finished writing it.
 
-/** What is to be replaced in all that is printed. */
+/** The secrets to redact from all output. */
 export interface Redaction {
-  /** Like the rest of an request, they are never written to a file. */
+  /** Like the rest of a request, these are never written to a file. */
   secrets: string[];
   /** The folder with the fingerprints of other secrets that the run has had, if there are any. */
   historyIn?: string;
 }
 
-/** What every request has, be it for a process or for a model call. */
+/** The fields that requests for processes and for model calls share. */
 export interface SupervisorRequest extends Redaction {
   spool: string;
   /** A process that prints more than this on stdout is ended. Without it, stdout is only a log, as stderr is. */
   stdoutLimit?: number;
-  /** The process is ended before this is. */
+  /** The process is ended before this lease expires. */
   lease?: Lease;
 }
 
@@ -32,7 +32,7 @@ export interface RequestEnvelope<Sent = SupervisorRequest> {
 export interface JobReport {
   /** Why the spool could not be written. */
   fault?: string;
-  /** All that a short spool holds. */
+  /** The records of a short spool, which saves reading the file. */
   records?: SpoolRecord[];
 }
 

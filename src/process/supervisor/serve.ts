@@ -6,18 +6,18 @@ function reply(message: Reply): void {
   try {
     writeSync(1, `${JSON.stringify(message)}\n`);
   } catch {
-    // The engine has gone. The next one reads the spool.
+    // Pawl has exited. The next Pawl process reads the spool.
   }
 }
 
 /**
- * Does the requests of the engine that started this process. The process exits when that engine has gone and the last
- * request is done, since nothing is then left in its event loop.
+ * Serves the requests of the Pawl process that started this one. The supervisor exits when that process has gone and
+ * the last request is done, since its event loop is then empty.
  */
-export function serve<SpawnRequest>(perform: (request: SpawnRequest, supervisor: string) => Promise<JobReport>): void {
+export function serve<Request>(perform: (request: Request, supervisor: string) => Promise<JobReport>): void {
   const engine = Number(process.argv[2]);
   const identity = JSON.stringify(identify(process.pid));
-  const handle = ({ id, request }: RequestEnvelope<SpawnRequest>): void => {
+  const handle = ({ id, request }: RequestEnvelope<Request>): void => {
     if (process.ppid === engine) perform(request, identity).then((report) => reply({ id, ...report }));
   };
   process.stdin.setEncoding("utf8").on("data", jsonLines(handle));

@@ -1,10 +1,10 @@
 const TICK_MS = 100;
-/** A tick that took longer than this was not spent running. */
+/** A tick that takes longer than this means that the machine slept or the process was stopped. */
 const LONGEST_TICK_MS = 250;
 
 /**
- * Calls back after `ms` of waking time, and returns the function that calls it off. Time is counted in ticks, so that
- * an hour in which the machine slept or the supervisor was stopped costs a process a fraction of a second.
+ * Calls back after `ms` of time spent awake, and returns a function that cancels this. Time is counted in ticks, so an
+ * hour in which the machine slept or the supervisor was stopped counts as a fraction of a second.
  */
 export function setAwakeTimeout(ms: number, callback: () => void): () => void {
   let timer: NodeJS.Timeout;

@@ -3,12 +3,12 @@ import { messageOf } from "../../base/errors.ts";
 import { abandon, appendRecord, isAbandoned, type SpoolRecord } from "../spool.ts";
 import type { JobReport } from "./protocol.ts";
 
-/** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
+/** A spool with at most this much text is also sent in the reply, so that Pawl need not read the file. */
 const REPORTED_CHARACTERS = 8192;
 
 /** The supervisor's side of one spool. */
 export class SpoolWriter {
-  /** Is told when a write fails, so that work which cannot be recorded is ended. */
+  /** Called when a write fails, so that work which cannot be recorded is ended. */
   onFault: (() => void) | undefined;
   readonly #fd: number;
   readonly #records: SpoolRecord[] = [];

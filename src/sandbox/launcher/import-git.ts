@@ -9,12 +9,15 @@ import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } f
 import { textIn } from "../paths.ts";
 import { branchesIn, firstIndexIn, type GitStart, looseRefsIn, privateGitIn } from "./private-git.ts";
 
-/** From this many objects on they are kept as a pack, as `git fetch` keeps them. */
+/** This many objects or more are kept as a pack, as `git fetch` does. */
 const UNPACK_LIMIT = 100;
 const LOCK_TRIES = 50;
 const OBJECT_ID = /^[\da-f]{40,64}$/;
 
-/** A link could lead to another repository's objects, and a pipe would never end. */
+/**
+ * Deletes all but plain files and folders. A link could lead to another repository's objects, and reading a pipe would
+ * block.
+ */
 function keepOnlyFiles(folder: string): void {
   fs.chmodSync(folder, 0o700);
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
@@ -27,7 +30,7 @@ function withVariables({ cwd, env }: Place, more: Record<string, string>): Place
   return { cwd, env: { ...env, ...more } };
 }
 
-/** They go through a pack, so git computes each one's name anew. */
+/** Imports objects through a pack, so that git recomputes and so verifies each object's id. */
 async function importObjects(place: Place, scratch: string): Promise<void> {
   const objects = join(privateGitIn(scratch), "objects");
   if (!fs.existsSync(objects)) return;
@@ -71,7 +74,10 @@ async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise
   }
 }
 
-/** Only the entries that it changed, so that what others have staged meanwhile stays. Git checks each path. */
+/**
+ * Imports only the entries that the unit changed, so that what others have staged meanwhile stays. Git validates each
+ * path.
+ */
 async function importIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
@@ -87,16 +93,16 @@ async function importIndex(place: Place, { repository }: GitStart, scratch: stri
   await whenUnlocked(join(repository.gitDir, "index.lock"), () =>
     gitFields(place, ["update-index", "-z", "--replace", "--index-info"], lines),
   );
-  // It fails for a file that differs from the index, which is no fault.
+  // The refresh fails when a file differs from the index, which is normal.
   await git(place, "update-index", "-q", "--ignore-submodules", "--refresh").catch(() => {});
 }
 
-/** Throws unless all that a commit leads to is in the repository. */
+/** Throws unless every object that the commit refers to is in the repository. */
 async function assertComplete(place: Place, id: string): Promise<void> {
   await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
 }
 
-/** Gives a notice for each branch that was not taken as it is. */
+/** Imports branches, and returns a notice for each one whose commits had to go to another branch. */
 async function importBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
   const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
   const notices: string[] = [];
@@ -126,7 +132,7 @@ async function importBranches(place: Place, start: GitStart, own: string, unit: 
   return notices;
 }
 
-/** The files are those of wherever it left HEAD. */
+/** Moves HEAD to where the unit left it, since the working files match that commit. */
 async function importHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
   const head = textIn(join(own, "HEAD")).trim();
   if (head === start.head) return;
@@ -137,7 +143,10 @@ async function importHead(place: Place, start: GitStart, own: string, unit: stri
   await git(place, "update-ref", "--no-deref", "-m", `pawl: ${unit}`, "HEAD", head);
 }
 
-/** What it finished is over. Of what it left unfinished only a merge is taken, since a rebase's steps can be commands. */
+/**
+ * Clears the merges and rebases that the unit finished. It imports an unfinished merge, but not a rebase, whose steps
+ * can run commands.
+ */
 function importInProgress({ repository: { gitDir }, inProgress }: GitStart, own: string): void {
   for (const name of inProgress)
     if (!fs.existsSync(join(own, name))) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
@@ -153,7 +162,7 @@ function importInProgress({ repository: { gitDir }, inProgress }: GitStart, own:
   }
 }
 
-/** Gives a notice for each thing that the unit left in git and that is not taken back. */
+/** Returns a notice for each thing that the unit left in git and that is not imported. */
 function describeDropped({ inProgress }: GitStart, own: string, unit: string): string[] {
   const isRebasing = ["rebase-merge", "rebase-apply"].some(
     (name) => !inProgress.includes(name) && fs.existsSync(join(own, name)),
@@ -169,7 +178,10 @@ function describeDropped({ inProgress }: GitStart, own: string, unit: string): s
   ].filter((notice) => notice !== false);
 }
 
-/** Call it once every process of the sandbox has ended. Gives what the user should know. */
+/**
+ * Imports the sandbox's work, and returns notices for the user. Call it only after every process in the sandbox has
+ * ended.
+ */
 export async function importGitWork(start: GitStart, scratch: string, unit: string): Promise<string[]> {
   const own = privateGitIn(scratch);
   const place = placeIn(start.repository, process.env);

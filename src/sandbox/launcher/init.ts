@@ -39,7 +39,7 @@ function signalGroup(signal: NodeJS.Signals): void {
   try {
     if (group !== undefined) process.kill(-group, signal);
   } catch {
-    // All of it has ended.
+    // The whole group has already ended.
   }
 }
 

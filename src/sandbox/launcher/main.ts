@@ -37,7 +37,7 @@ function insideVariables(temporary: string): Record<string, string> {
   return { ...Object.fromEntries(given), TMPDIR: temporary, TMP: temporary, TEMP: temporary, [SPOOL_VARIABLE]: spool };
 }
 
-/** Records how the workspace stands, and gives the command that runs another in the sandbox. */
+/** Records the workspace's state, and returns the arguments that run a command in the sandbox. */
 async function prepare(policy: Policy, scratch: string, temporary: string): Promise<string[]> {
   const folder = realpathSync.native(policy.folder);
   const workspace = workspaceOf(folder, realPathOf(policy.home) ?? policy.home);
@@ -80,7 +80,7 @@ async function run(): Promise<ExitStatus> {
   });
   if (!isLinux) rmSync(temporary, { recursive: true, force: true });
   const notices = await finish(scratch).catch((error) => {
-    throw new Error(`What it did in git could not be taken back, and is kept in ${scratch}: ${messageOf(error)}`);
+    throw new Error(`Its work in git could not be imported, and is kept in ${scratch}: ${messageOf(error)}`);
   });
   for (const notice of notices) onEvent({ notice });
   if (!exitStatus) throw new Error("The sandbox could not start.");
@@ -90,7 +90,7 @@ async function run(): Promise<ExitStatus> {
 function endAs({ code, signal, spawnError }: ExitStatus): void {
   if (typeof spawnError === "string") onEvent({ spawnError });
   const number = signal && constants.signals[signal];
-  // Node would open its debugger on the first of these, and ignores the second.
+  // Node cannot be ended by these two signals: SIGUSR1 opens its debugger, and it ignores SIGPIPE.
   if (number && signal !== "SIGUSR1" && signal !== "SIGPIPE")
     process.removeAllListeners(signal).kill(process.pid, signal);
   process.exit(number ? 128 + number : Number.isInteger(code) ? code : 1);

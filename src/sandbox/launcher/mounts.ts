@@ -30,7 +30,10 @@ export function makeFolders(paths: string[]): string[] {
   return paths;
 }
 
-/** What lies in a temporary folder comes with all of its top folder there, as a program comes with its libraries. */
+/**
+ * Exposes paths that lie in /tmp or /run. In /tmp the whole top folder is exposed, so that a program finds its
+ * libraries.
+ */
 function shown(paths: string[]): Mount[] {
   const spellings = paths.flatMap((path) => (fs.existsSync(path) ? [path, realPathOf(path) as string] : []));
   return [...new Set(spellings)].flatMap((path): Mount[] => {
@@ -42,7 +45,7 @@ function shown(paths: string[]): Mount[] {
   });
 }
 
-/** A read-only mount does not keep a process from connecting to a socket on it. */
+/** Lists the host's Unix sockets. They must be masked, because a read-only mount does not prevent connecting to one. */
 function hostSockets(): string[] {
   const listed = fs.readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm);
   return [...new Set(Array.from(listed, ([, path]) => path as string))].filter((path) => statOf(path)?.isSocket());
@@ -58,7 +61,7 @@ function homeMounts({ path, state, scratch = [], seeds = {} }: AgentHome, copy: 
     const stats = from === undefined ? undefined : statOf(from);
     if (!from || !stats || scratch.includes(name)) return [];
     if (state.includes(name) || state.includes(`${name}/`)) return [{ kind: "write", at: join(at, name), from }];
-    // A copy of a database that is in use would be torn.
+    // Databases are not copied, since a copy of one that is in use could be corrupt.
     if (stats.isFile() && stats.size <= MAX_COPY_BYTES && !/\.(sqlite|db)(-\w+)?$/.test(name))
       fs.copyFileSync(from, join(copy, name), fs.constants.COPYFILE_FICLONE);
     return stats.isDirectory() ? [{ kind: "read", at: join(at, name), from }] : [];
@@ -76,7 +79,7 @@ function scrubbed(paths: string[], scratch: string): Mount[] {
   });
 }
 
-/** The mount through which a path is seen, among mounts of which a later one wins over an earlier at the same path. */
+/** Returns the deepest mount that contains the path. Of two mounts at the same path, the later one wins. */
 function coveringMount(mounts: Mount[], path: string): Mount | undefined {
   return mounts
     .filter(({ at }) => isWithin(path, at))
@@ -99,7 +102,7 @@ function pinParents(mounts: Mount[], hidden: string): Mount[] {
   return [{ kind: "write", at: parent, from: parent }, ...pinParents(mounts, parent)];
 }
 
-/** `scratch` is a folder that goes with the sandbox, and `git` the mounts of its private git folder. */
+/** Plans the mounts. `scratch` is removed with the sandbox, and `git` holds the mounts of the private git folder. */
 export function planMounts(policy: Policy, workspace: string, scratch: string, git: Mount[]): Mount[] {
   const nothing = join(scratch, "nothing");
   fs.writeFileSync(nothing, "", { mode: 0o400 });
@@ -131,7 +134,7 @@ export function planMounts(policy: Policy, workspace: string, scratch: string, g
   return mounts;
 }
 
-/** bubblewrap's arguments. A mount comes after those above it. */
+/** Returns bubblewrap's arguments, ordered so that each mount follows those of its parent folders. */
 export function mountArguments(mounts: Mount[]): string[] {
   const ordered = [...new Map(mounts.map((mount) => [mount.at, mount])).values()].sort(
     (a, b) => a.at.length - b.at.length,

@@ -23,7 +23,10 @@ const RUNS_COMMANDS = [
 /** The inode of each `.git`, by its path. */
 export type Nested = Record<string, number>;
 
-/** Outside a repository, and in the unit's own folder, git would not list one. */
+/**
+ * Finds nested repositories. `folders` are checked too, since git does not list a `.git` in them or outside a
+ * repository.
+ */
 export async function findNested(repository: Repository | undefined, folders: string[]): Promise<Nested> {
   const listing = ["ls-files", "-z", "--stage", "--others", "--exclude-standard"];
   const lines = repository ? await gitFields(placeIn(repository, process.env), listing) : [];
@@ -60,7 +63,10 @@ function gitDirsIn(folder: string): string[] {
   });
 }
 
-/** `began` is when the sandbox did. A repository that was there before it, further down, is the user's. */
+/**
+ * Sanitizes the repositories that the unit created. One that was last written before `began` is the user's, and is left
+ * alone.
+ */
 export async function sanitizeNew(before: Nested, after: Nested, began: number): Promise<void> {
   const known = Object.values(before);
   const made = Object.keys(after).filter((path) => !known.includes(after[path] as number));
@@ -73,6 +79,6 @@ function wasWritten(gitDir: string, since: number): boolean {
     ? [gitDir, ...RUNS_COMMANDS.map((name) => join(gitDir, name))]
     : [gitDir];
   const times = paths.map((path) => fs.lstatSync(path, { throwIfNoEntry: false }));
-  // A folder's own time changes whenever git takes a lock in it.
+  // The folder's own time is ignored, because it changes whenever git takes a lock in it.
   return times.slice(paths.length > 1 ? 1 : 0).some((stats) => stats && stats.ctimeMs >= since);
 }

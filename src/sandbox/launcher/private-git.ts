@@ -9,7 +9,7 @@ import { withoutCredentials } from "../credentials.ts";
 import { isWithin, realPathOf, textIn } from "../paths.ts";
 import type { Mount } from "./mounts.ts";
 
-/** The state of a merge, a pick or a rebase that is under way. */
+/** These entries hold the state of a merge, a cherry-pick or a rebase that is in progress. */
 const IN_PROGRESS = [
   "MERGE_HEAD",
   "MERGE_MSG",
@@ -22,7 +22,7 @@ const IN_PROGRESS = [
   "sequencer",
 ];
 
-/** How the repository stood when the sandbox began. */
+/** The repository's state when the sandbox started. */
 export interface GitStart {
   repository: Repository;
   /** The text of HEAD. */
@@ -54,19 +54,22 @@ export function looseRefsIn(gitDir: string, prefix: string): Record<string, stri
   return refs;
 }
 
-/** The object folders that this one borrows from, at any remove. */
+/** Returns the object folders that this one borrows from, directly or indirectly. */
 function alternatesOf(objects: string, depth = 0): string[] {
   const lines = textIn(join(objects, "info/alternates")).split("\n");
   const alternates = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
   return alternates.flatMap((alternate) => [alternate, ...alternatesOf(alternate, depth + 1)]);
 }
 
-/** Git compares an index's time with its files' to tell which may have changed unseen. */
+/** Copies with timestamps, because git compares the index's time with its files' times to detect changes. */
 function copy(from: string, to: string): void {
   if (fs.existsSync(from)) fs.cpSync(from, to, { recursive: true, preserveTimestamps: true });
 }
 
-/** Tools keep their own folders in git's, which a copy has as links. Those would lead into the copy itself. */
+/**
+ * Mounts the folders that tools keep in the git folder. The copy has them as links, which would point into the copy
+ * once it is mounted.
+ */
 function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
   const links = fs.readdirSync(own, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
   const mounts = links.flatMap(({ name }): Mount[] => {
@@ -90,7 +93,7 @@ function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
   ];
 }
 
-/** Git must not take a hidden file for deleted or emptied. */
+/** Tells git to ignore the hidden files, so that it does not see them as deleted or emptied. */
 async function ignoreHiddenFiles(repository: Repository, own: string, hidden: string[]): Promise<void> {
   const { top } = repository;
   const names = hidden.filter((path) => path !== top && isWithin(path, top)).map((path) => relative(top, path));

@@ -2,7 +2,7 @@
 import type { Address } from "../hosts.ts";
 
 export type InitCommand =
-  /** Listen for the proxy, and for each of these. */
+  /** Asks for a listening socket for the proxy, and one for each of these forwarded ports. */
   | { listen: Address[] }
   | { start: { argv: string[]; cwd: string; env: Record<string, string> } }
   | { signal: NodeJS.Signals };
@@ -10,5 +10,5 @@ export type InitCommand =
 export type ExitStatus = { code: number | null; signal: NodeJS.Signals | null; spawnError?: string };
 
 export type InitMessage =
-  /** With the server. Without a forward, it is the proxy's. */
+  /** Sent with a listening socket. The proxy's socket has no `forward`. */
   { listening: { forward?: Address } } | { ready: { unforwarded: Address[] } } | { ended: ExitStatus };

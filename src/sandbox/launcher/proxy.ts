@@ -106,7 +106,7 @@ export class NetworkProxy {
 
   /** Gives the address to connect to. A name is looked up once, so it cannot be checked as one address and used as another. */
   async #admit(address: Address | undefined, isDirect: boolean): Promise<Address> {
-    if (!address) throw new Refusal("Pawl's sandbox takes only proxy requests here.");
+    if (!address) throw new Refusal("Pawl's sandbox accepts only proxy requests on this port.");
     const { host, port } = address;
     const admitted = admission(this.#hosts, address);
     if (admitted === "named") return address;
@@ -151,7 +151,9 @@ export class NetworkProxy {
   }
 }
 
-/** What points a process at the proxy. Its own servers, and forwarded ports, are reached directly. */
+/**
+ * Returns the variables that point a process at the proxy. Its own servers and forwarded ports are reached directly.
+ */
 export function proxyVariables(port: number): Record<string, string> {
   const [url, direct] = [`http://127.0.0.1:${port}`, "localhost,127.0.0.1,::1"];
   const variables = Object.entries({ http_proxy: url, https_proxy: url, no_proxy: direct });

@@ -11,9 +11,12 @@ import { KILL_SIGNAL, type SandboxEvent } from "../policy.ts";
 import type { ExitStatus, InitCommand, InitMessage } from "./protocol.ts";
 import { forward, NetworkProxy, proxyVariables } from "./proxy.ts";
 
-/** Shorter than the time that Pawl gives the launcher, which must still hand back the work in git. */
+/** This is shorter than the grace period that Pawl gives the launcher, which must still import the work in git. */
 const GRACE_MS = 1000;
-/** Pawl sends SIGTERM to all of a unit's processes. bubblewrap would die of it, and take the others with no grace. */
+/**
+ * Pawl sends SIGTERM to all of a unit's processes. bubblewrap must ignore it, or its death would kill the others at
+ * once.
+ */
 const IGNORE_SIGNALS = ["-c", 'trap "" TERM INT HUP; exec "$@"', "sh"];
 
 export interface SandboxOptions {
@@ -25,14 +28,14 @@ export interface SandboxOptions {
   onEvent(event: SandboxEvent): void;
 }
 
-/** The sandbox's first process ends only after all the others. */
+/** Waits for the sandbox's first process to end, which happens only after all the others have. */
 async function endAll(info: Promise<number | undefined>): Promise<void> {
   const pid = await info;
   const first = pid === undefined ? undefined : identify(pid);
   while (first && isAlive(first)) await sleep(2);
 }
 
-/** Nothing when the sandbox could not be set up, and so the program never started. */
+/** Returns the program's exit status, or undefined if the sandbox could not be set up and the program never started. */
 export async function runSandbox({
   argv,
   start,
@@ -59,7 +62,7 @@ export async function runSandbox({
   let exitStatus: ExitStatus | undefined;
 
   child.on("message", (message: InitMessage, server: Server) => {
-    // Once the program runs, it could pose as the init process.
+    // Only `ended` is accepted once the program runs, because the program could pose as the init process.
     if (exitStatus) {
       if ("ended" in message) exitStatus = message.ended;
     } else if ("listening" in message) {

@@ -1,5 +1,5 @@
-// The folder that one sandbox owns. It records how the workspace stood, so that the work in git is handed back even
-// when the launcher was killed: the next sandbox of the run does that first.
+// Each sandbox has a scratch folder that records the workspace's state at the start. If the launcher is killed, the
+// run's next sandbox uses that record to import the work in git before it starts.
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
@@ -51,7 +51,7 @@ function recordIn(scratch: string): Recorded | undefined {
   }
 }
 
-/** Hands back the sandbox's work and removes the folder. Gives notices. If it throws, the folder is kept. */
+/** Imports the sandbox's work, removes the scratch folder and returns notices. If it throws, the folder is kept. */
 export async function finish(scratch: string): Promise<string[]> {
   const start = recordIn(scratch);
   let notices: string[] = [];
@@ -65,7 +65,8 @@ export async function finish(scratch: string): Promise<string[]> {
       sanitizeNew(nested, await findNested(repository, [workspace, folder]), began);
     notices = await Promise.resolve(git ? importGitWork(git, scratch, unit) : []).finally(sanitize);
   }
-  // First, so that a kill during the removal cannot have half of a git folder taken for the sandbox's work.
+  // The record is removed first. Otherwise a kill during the removal could make the next launcher import half a git
+  // folder.
   fs.rmSync(join(scratch, RECORD), { force: true });
   await removeFolder(scratch);
   return notices;
@@ -87,7 +88,7 @@ export async function finishAbandoned(own: string, workspace: string): Promise<s
     replaceFile(join(claimed, RECORD), JSON.stringify({ ...start, owner: identify(process.pid) }), { mode: 0o600 });
     const giveUp = (error: unknown): string[] => {
       fs.rmSync(join(claimed, RECORD));
-      return [`What ${start.unit} did in git could not be taken back, and is kept in ${claimed}: ${messageOf(error)}`];
+      return [`What ${start.unit} did in git could not be imported, and is kept in ${claimed}: ${messageOf(error)}`];
     };
     notices.push(...(await finish(claimed).catch(giveUp)));
   }

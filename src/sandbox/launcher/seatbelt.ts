@@ -9,7 +9,7 @@ import type { Policy } from "../policy.ts";
 const GIT_WRITES =
   "(objects/([0-9a-f][0-9a-f]|pack|tmp_)|refs/heads/|logs/|(index|HEAD|ORIG_HEAD|AUTO_MERGE|MERGE_[A-Z]+|COMMIT_EDITMSG|packed-refs[.]lock)([.]lock)?$)";
 
-/** What programs need to look up users, to log, and to check certificates. */
+/** Programs need these services to look up users, to log, and to check certificates. */
 const SERVICES = [
   "com.apple.system.opendirectoryd.libinfo",
   "com.apple.system.opendirectoryd.membership",
