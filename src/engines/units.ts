@@ -12,7 +12,7 @@ import { Vault } from "../secrets/vault.ts";
 import { accountOf } from "./account.ts";
 import { check, command, type Machine } from "./command.ts";
 import { deniedOf } from "./denials.ts";
-import { Guard } from "./guard.ts";
+import { SecretGuard } from "./secret-guard.ts";
 
 export interface UnitsOptions {
   /** Holds a folder for each run. */
@@ -24,24 +24,24 @@ export interface UnitsOptions {
 }
 
 export interface LocalUnits extends Units {
-  /** What engines are given, for a unit with no secrets. */
+  /** The host that engines use for a unit with no secrets. */
   host: Host;
   vault: Vault;
-  /** A check whose output must not show these values either. */
+  /** Runs a check, and also redacts these values from its output. */
   checkHiding(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
   /** The same units under other variables. They share this one's supervisor. */
   withEnvironment(env: UnitsOptions["env"]): LocalUnits;
   /** Starts the supervisor now, so that it boots while the caller does other work. */
   warm(): void;
-  /** Lets the supervisor go. It finishes what it holds. */
+  /** Disconnects from the supervisor, which finishes its running work and then exits. */
   close(): void;
 }
 
-/** Where no supervisor could be found again after a crash, a model call is still made, and ends with this process. */
+/** Makes model calls in this process, on platforms where a supervisor could not be found again after a crash. */
 const IN_THIS_PROCESS: Supervisor = {
-  async send(order) {
+  async send(request) {
     const { runCall } = await import("./model/call.ts");
-    return runCall(order as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
+    return runCall(request as Parameters<typeof runCall>[0], JSON.stringify({ pid: process.pid }));
   },
 };
 
@@ -64,7 +64,7 @@ export function createUnits(
     env,
     launcher,
   };
-  const hostFor = (guard?: Guard): Host => ({
+  const hostFor = (guard?: SecretGuard): Host => ({
     env,
     folders,
     bridge: join(dirname(entry), "acp.cjs"),
@@ -75,7 +75,7 @@ export function createUnits(
       const spools = spoolsOf(folders.of(key.runId), key);
       const stdout = listener ? "stream" : "result";
       const forCalls = platform.refusal ? IN_THIS_PROCESS : callSupervisor;
-      const redaction = { secrets: [], ...guard?.hidden, onRedacted: guard?.onRedacted };
+      const redaction = { secrets: [], ...guard?.redaction, onRedacted: guard?.onRedacted };
       return runAttempt({
         supervisor: "call" in spec ? forCalls : supervisor,
         spools,
@@ -87,12 +87,12 @@ export function createUnits(
       });
     },
   });
-  function onEngine<Request extends EngineRequest, Value>(
-    work: (request: Request, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
-    request: Request,
+  function onEngine<RequestEnvelope extends EngineRequest, Value>(
+    work: (request: RequestEnvelope, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
+    request: RequestEnvelope,
     control: UnitControl,
   ): Promise<Outcome<Value>> {
-    const guard = new Guard(machine, request);
+    const guard = new SecretGuard(machine, request);
     return guard.around(control, (guarded) => work({ ...request, env: guard.env }, guarded, hostFor(guard)));
   }
   /** An env file that cannot be read is reported by the attempt. */

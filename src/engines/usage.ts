@@ -1,13 +1,16 @@
 import type { Prices } from "../plan/plan.ts";
 import type { Spend, Usage } from "../process/unit.ts";
-import { sum } from "./loose.ts";
+import { sum } from "./lenient-json.ts";
 
 const KINDS = ["input", "cacheRead", "cacheWrite", "output"] as const;
 type Kind = (typeof KINDS)[number];
 
 export type { Usage };
 
-/** From counts that another program wrote. No tokens cost nothing, and others cost what nobody has said. */
+/**
+ * Builds usage from counts that another program wrote. Zero tokens cost nothing, and otherwise an unreported cost is
+ * unknown.
+ */
 export function usageOf(counts: Partial<Record<Kind, unknown>>, cost?: unknown): Usage {
   const usage = Object.fromEntries(KINDS.map((kind) => [kind, sum(counts[kind])])) as Usage;
   const unsaid = tokensOf(usage) === 0 ? 0 : undefined;
@@ -23,21 +26,23 @@ function combine(one: Usage, other: Usage, sign: 1 | -1): Usage {
   return usageOf(counts, (one.costUsd ?? Number.NaN) + sign * (other.costUsd ?? Number.NaN));
 }
 
-export function together(usages: Iterable<Usage>): Usage {
+export function addUsage(usages: Iterable<Usage>): Usage {
   return [...usages].reduce((total, usage) => combine(total, usage, 1), usageOf({}));
 }
 
-export function less(total: Usage, part: Usage): Usage {
+export function subtractUsage(total: Usage, part: Usage): Usage {
   return combine(total, part, -1);
 }
 
-/** Of two counts of the same calls, either of which may have missed some, the one that knows more. */
-export function fuller(one: Usage, other: Usage): Usage {
+/** Given two counts of the same calls, either of which may have missed some, returns the more complete one. */
+export function moreComplete(one: Usage, other: Usage): Usage {
   const lead = tokensOf(one) - tokensOf(other);
   return lead > 0 || (lead === 0 && one.costUsd !== undefined) ? one : other;
 }
 
-/** Stated prices come before the agent's own report, which is wrong for a model that it takes for another. */
+/**
+ * Prices usage. Configured prices override the agent's own cost, which is wrong if it mistakes one model for another.
+ */
 export function spendOf(usage: Usage, prices: Prices | undefined): Spend & { tokens: number } {
   const tokens = tokensOf(usage);
   const costUsd = prices

@@ -2,7 +2,7 @@ import type { JsonObject } from "../base/json.ts";
 import { schemaErrors } from "../base/schema.ts";
 import type { Outcome, Verdict } from "../process/unit.ts";
 import { fail } from "./conversation.ts";
-import { excerpt, parsed } from "./loose.ts";
+import { excerpt, parsed } from "./lenient-json.ts";
 import { unfenced } from "./reply.ts";
 
 export const VERDICT_SCHEMA: JsonObject = {
@@ -36,7 +36,7 @@ export function readVerdict(reply: string): Outcome<Verdict> {
   const { complete, missing = [], feedback = "" } = value as unknown as Answer;
   const unmet = missing.filter((point) => point.trim() !== "");
   if (complete) {
-    // Either half could be the mistake, so this neither passes the work nor costs it a try.
+    // A verdict that contradicts itself neither passes the work nor uses up a try.
     if (unmet.length > 0)
       return fail("validation_error", `The judge passed the work and listed what it lacks: ${said}`);
     return { ok: true, value: { passed: true } };

@@ -1,14 +1,14 @@
 import { existsSync, statSync } from "node:fs";
 import type { ProcessExit, ProcessSpec, Spec } from "./host.ts";
 import type { OutputListener } from "./reader.ts";
-import type { Ending, Stream } from "./spool.ts";
+import type { EndRecord, Stream } from "./spool.ts";
 
 const RECENT_CHARACTERS = 32_768;
 const TAIL_CHARACTERS = 4000;
 const TAIL_LINES = 20;
 
 export interface Exit extends ProcessExit {
-  /** More of what it printed than `tail` holds. */
+  /** The end of the output, longer than `tail`. */
   recent: string;
 }
 
@@ -27,7 +27,7 @@ function lastOf(text: string, length: number): string {
   return text.slice(-length).replace(/^[\udc00-\udfff]/, "");
 }
 
-/** Gathers what one start prints, and bounds all of it but a stdout that is to be the result. */
+/** Collects one start's output. It keeps only the most recent part, except of a stdout that is the unit's result. */
 export class Output {
   readonly #keepStdout: boolean;
   readonly #onOutput: OutputListener | undefined;
@@ -48,7 +48,7 @@ export class Output {
     this.#recent = lastOf(this.#recent + text, RECENT_CHARACTERS);
   }
 
-  exit({ code, signal, cause, spawnError, call }: Ending, spec: Spec): Exit {
+  exit({ code, signal, cause, spawnError, call }: EndRecord, spec: Spec): Exit {
     const recent = this.#recent.trimEnd();
     return {
       code,

@@ -6,29 +6,29 @@ import { SPOOL_VARIABLE } from "./spool.ts";
 
 const GRACE_MS = 2000;
 /** A process that outlasts SIGKILL this long is stuck in the kernel, and will run none of its own code again. */
-const PATIENCE_MS = 10_000;
+const KILL_WAIT_MS = 10_000;
 const SCAN_PAUSE_MS = 10;
 
 let nextScan: Promise<ListedProcess[]> | undefined;
 
-/** All who ask in the same moment share one scan, as the items of a wide map do on Ctrl-C. */
+/** Lists processes. Callers at the same moment share one scan, as the items of a wide map do on Ctrl-C. */
 function scan(): Promise<ListedProcess[]> {
   nextScan ??= sleep(SCAN_PAUSE_MS).then(() => {
     nextScan = undefined;
     try {
       return platform.list(SPOOL_VARIABLE).filter(({ pid }) => pid !== process.pid);
     } catch {
-      // With no descriptor or process to spare, those that are known already are ended, which makes room.
+      // The scan fails when descriptors or processes run out. Ending the processes that are already known frees some.
       return [];
     }
   });
   return nextScan;
 }
 
-/** The processes that descend from some starts, however they were parted from their parents. */
+/** The processes that descend from some starts, including those that were detached from their parents. */
 class Tree {
   #members: ProcessId[];
-  /** Those that a member leads or led. A pid is not used again while a session bears it. */
+  /** The sessions that a member leads or once led. The system does not reuse a pid while it is a session's id. */
   #sessions: number[];
   readonly #prefixes: string[];
 
@@ -78,7 +78,7 @@ export async function endTree(roots: ProcessId[], prefixes: string[], graceMs = 
   for (let empty = first.length === 0 ? 1 : 0; empty < 2; ) {
     const waited = performance.now() - since;
     const left = (await tree.find()).filter((pid) => send(pid, waited < graceMs ? 0 : "SIGKILL"));
-    if (waited > PATIENCE_MS) return;
+    if (waited > KILL_WAIT_MS) return;
     empty = left.length === 0 ? empty + 1 : 0;
   }
 }

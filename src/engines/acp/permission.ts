@@ -1,16 +1,16 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { type Fields, fields, records, string } from "../loose.ts";
-import type { Order } from "./order.ts";
+import { type Fields, fields, records, string } from "../lenient-json.ts";
+import type { BridgeRequest } from "./request.ts";
 
 /** With any of these, a shell would run more than the command, or write a file. */
 const SHELL_SYNTAX = /[;&|<>`$()\\\p{Cc}]/u;
-/** Through these an agent could give itself more rights. */
+/** An agent that could edit these files could give itself more permissions. */
 const GUARDED = /^\.(git|claude|codex|cursor|gemini|opencode|mcp\.json)$|^opencode\.jsonc?$/i;
 
 const EDITS: unknown[] = ["edit", "delete", "move"];
 
-/** Where a path leads, though its last parts may not exist yet. It throws for a broken link. */
+/** Resolves the links in a path whose last parts may not exist yet. It throws for a broken link. */
 function realPath(path: string): string {
   if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
   return join(realPath(dirname(path)), basename(path));
@@ -30,8 +30,8 @@ function partsOf(path: string, folder: string): string[] | undefined {
 export function isAllowed(
   call: Fields,
   folder: string,
-  allow: Order["allow"],
-  others: Order["folders"] = { read: [], write: [] },
+  allow: BridgeRequest["allow"],
+  others: BridgeRequest["folders"] = { read: [], write: [] },
 ): boolean {
   if (allow === "all") return true;
   const named = [...records(call.locations), ...records(call.content)].flatMap(({ path }) => string(path) || []);

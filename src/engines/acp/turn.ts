@@ -1,9 +1,9 @@
 import type { FailureReason } from "../../plan/plan.ts";
 import { type AgentEvent, failure } from "../agent/adapter.ts";
-import { type Fields, fields, records, string, sum } from "../loose.ts";
+import { type Fields, fields, records, string, sum } from "../lenient-json.ts";
 import { usageOf } from "../usage.ts";
-import type { Order } from "./order.ts";
 import { isAllowed } from "./permission.ts";
+import type { BridgeRequest } from "./request.ts";
 
 const STOPS = new Map<unknown, FailureReason>([
   ["max_tokens", "context_overflow"],
@@ -15,19 +15,19 @@ export function print(...events: AgentEvent[]): void {
   for (const event of events) process.stdout.write(`${JSON.stringify({ acp: event })}\n`);
 }
 
-/** Tells what the agent does about one prompt, and answers its questions. */
+/** Prints the agent's events for one prompt, and answers its requests for permission. */
 export class Turn {
   readonly #folder: string;
-  readonly #order: Order;
-  /** An update gives only what has changed. */
+  readonly #request: BridgeRequest;
+  /** Holds each tool call in full, because an update has only the fields that changed. */
   readonly #calls = new Map<unknown, Fields>();
-  /** Text comes a word or so at a time, and is told a line at a time. */
+  /** Buffers text, which arrives about a word at a time and is printed a line at a time. */
   #unsaid = "";
   #messageId: unknown;
 
-  constructor(folder: string, order: Order) {
+  constructor(folder: string, request: BridgeRequest) {
     this.#folder = folder;
-    this.#order = order;
+    this.#request = request;
   }
 
   update(update: Fields): void {
@@ -45,7 +45,7 @@ export class Turn {
         break;
       }
       case "usage_update": {
-        // The last call took in the whole context. No more is known until the turn ends.
+        // The last call's input was the whole context. The agent reports nothing more until the turn ends.
         print({ type: "call", id: "last", usage: usageOf({ input: update.used }) });
         const { amount, currency } = fields(update.cost);
         if (currency === "USD" && typeof amount === "number") print({ type: "bill", costUsd: amount });
@@ -53,11 +53,13 @@ export class Turn {
     }
   }
 
-  /** It grants nothing for always, which the agent would remember beyond this unit. */
+  /**
+   * Answers a request for permission. It never picks `allow_always`, which the agent would remember after this unit.
+   */
   answer({ toolCall, options }: Fields): Fields {
     const call = this.#merge(fields(toolCall));
     const choose = (kind: string): unknown => records(options).find((each) => each.kind === kind)?.optionId;
-    const granted = isAllowed(call, this.#folder, this.#order.allow, this.#order.folders)
+    const granted = isAllowed(call, this.#folder, this.#request.allow, this.#request.folders)
       ? choose("allow_once")
       : undefined;
     if (granted === undefined) print({ type: "denied", text: string(call.title) });
@@ -68,7 +70,7 @@ export class Turn {
   end({ stopReason, usage }: Fields): void {
     this.#say(this.#unsaid.length);
     const { totalTokens, outputTokens, cachedReadTokens: cacheRead, cachedWriteTokens: cacheWrite } = fields(usage);
-    // Agents differ on whether `inputTokens` takes in cached input, and agree on the total.
+    // Agents disagree on whether `inputTokens` includes cached input, so input is derived from the total.
     const input = sum(totalTokens) - sum(outputTokens, cacheRead, cacheWrite);
     print({ type: "count", usage: usageOf({ input, output: outputTokens, cacheRead, cacheWrite }) });
     if (stopReason === "end_turn") print({ type: "finished" });

@@ -1,19 +1,22 @@
 import { basename } from "node:path";
-import type { Order } from "../acp/order.ts";
+import type { BridgeRequest } from "../acp/request.ts";
 import { onlyReads } from "../conversation.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter, AgentEvent } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { opencode } from "./opencode.ts";
 
-/** An agent that Pawl knows needs the same hosts and folders when it speaks the protocol. */
+/** A built-in agent needs the same hosts and folders when it is run through ACP. */
 const KNOWN = { claude, codex, opencode, gemini };
 
-/** The protocol needs a client for as long as the agent works, so the supervisor runs one: it outlives the engine. */
+/**
+ * ACP needs a client for as long as the agent works. The supervisor runs that client, so it survives a crash of Pawl.
+ */
 export const acp: Adapter = {
   title: "The agent",
+  enforcesListed: true,
   owns: (line) => "acp" in line,
   events: (line) => ("acp" in line ? [fields(line.acp) as AgentEvent] : []),
 
@@ -27,8 +30,16 @@ export const acp: Adapter = {
   launch({ engine, role, model, prompt, session, env, bridge, state, permissions, folders }) {
     const isFree = permissions !== "listed" && role.kind === "unit";
     const allow = isFree ? "all" : onlyReads(role) ? null : role.allow;
-    const order: Order = { argv: [engine.bin, ...engine.args], allow, folders, state, model, prompt, session };
+    const request: BridgeRequest = {
+      argv: [engine.bin, ...engine.args],
+      allow,
+      folders,
+      state,
+      model,
+      prompt,
+      session,
+    };
     const pieces = { within: "acp", where: { type: "said" }, member: "text" };
-    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(order), pieces };
+    return { argv: [process.execPath, bridge], env, stdin: JSON.stringify(request), pieces };
   },
 };

@@ -1,6 +1,6 @@
 import { TRAITS } from "../../plan/platforms.ts";
 import { onlyReads } from "../conversation.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 import { hasOption, option, withoutOptions } from "./args.ts";
 import { claudeEvents } from "./claude-events.ts";
@@ -11,7 +11,7 @@ const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "str
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
 
 // The first two keep the process alive after its answer, and the third moves its work to where no gate looks.
-const UNFIT_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
+const DISABLED_TOOLS = "ScheduleWakeup,CronCreate,EnterWorktree";
 
 // The project's settings are left out, and safe mode stops hooks and plugins, because any of them can run a command.
 // The user's settings stay, since they may say how to sign in.
@@ -19,16 +19,16 @@ const WITHOUT_PROJECT = ["--setting-sources", "user", "--safe-mode", "--strict-m
 const READ_ONLY = ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob", ...WITHOUT_PROJECT];
 const BYPASS = ["--permission-mode", "bypassPermissions"];
 
-// A command in the background keeps it from exiting, and its remark on that command's end would replace the answer.
+// A background command keeps Claude Code from exiting, and its comment on that command's end would replace the answer.
 const FOREGROUND = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" };
 
-// Left alone, it retries a server error for three minutes. Only with the watchdog does it tell of a long wait.
+// By default Claude Code retries a server error for three minutes. It reports a long wait only when the watchdog is on.
 const RETRIES = { CLAUDE_CODE_MAX_RETRIES: "4", CLAUDE_CODE_RETRY_WATCHDOG: "1" };
 
 // A judge answers once, and never from a summary of what it was shown.
 const JUDGING = { MAX_STRUCTURED_OUTPUT_RETRIES: "1", DISABLE_COMPACT: "1" };
 
-// Without this it refuses to bypass its prompts for root.
+// Without this variable, Claude Code refuses to bypass its prompts when it runs as root.
 const AS_ROOT = { IS_SANDBOX: "1" };
 
 const CLOUDS = {
@@ -39,11 +39,12 @@ const CLOUDS = {
 
 export const claude: Adapter = {
   title: "Claude Code",
+  enforcesListed: true,
   signIn: {
     how: "run `claude auth login`",
     variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   },
-  // Its own settings may choose Bedrock too, and then only AWS's words show it.
+  // Claude Code's settings can also select Bedrock, and then only the text of AWS's error shows that.
   cloud: (env, error) =>
     Object.entries(CLOUDS).find(([variable]) => /^(1|true)$/i.test(env[variable] ?? ""))?.[1] ??
     (/security token|\bAWS\b/.test(error) ? CLOUDS.CLAUDE_CODE_USE_BEDROCK : undefined),
@@ -56,18 +57,18 @@ export const claude: Adapter = {
   interactive: (session) => ["--resume", session],
 
   launch(task) {
-    const { engine, role, model, settings, prompt, session, env, allowance } = task;
+    const { engine, role, model, settings, prompt, session, env, maxCostUsd } = task;
     const argv = [
       engine.bin,
-      // These two options add to their earlier values where others replace them.
+      // These two options are dropped, because a later value adds to them and does not replace them.
       ...(onlyReads(role) ? withoutOptions(engine.args, ["--tools", "--mcp-config"]) : engine.args),
       ...HEADLESS,
       ...permissions(task),
       ...option("--settings", hasOption(engine.args, ["--settings"]) ? undefined : extraSettings(task)),
       ...option("--model", model),
       ...option("--effort", settings.reasoning_effort),
-      // It tells its cost only as it ends, so it must stop itself.
-      ...option("--max-budget-usd", allowance?.toFixed(6)),
+      // Claude Code reports its cost only when it ends, so it has to enforce the limit itself.
+      ...option("--max-budget-usd", maxCostUsd?.toFixed(6)),
       ...option("--resume", session),
     ];
     const ownRetries = env.CLAUDE_CODE_MAX_RETRIES || env.CLAUDE_CODE_RETRY_WATCHDOG;
@@ -98,7 +99,7 @@ function permissions({ engine, role, permissions: mode, tools, folders }: AgentT
   const ownMode = hasOption(engine.args, TRAITS.claude.modeOptions);
   return [
     ...(ownMode ? [] : mode === "listed" ? ["--permission-mode", "acceptEdits"] : BYPASS),
-    ...["--permission-prompts", "none", "--disallowedTools", UNFIT_TOOLS],
+    ...["--permission-prompts", "none", "--disallowedTools", DISABLED_TOOLS],
     ...role.allow.flatMap((command) => ["--allowedTools", `Bash(${command} *)`]),
     ...tools.flatMap((tool) => [
       "--allowedTools",

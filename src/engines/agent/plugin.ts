@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
 import type { AgentEngine } from "../../plan/plan.ts";
-import { fields } from "../loose.ts";
+import { fields } from "../lenient-json.ts";
 import type { Adapter } from "./adapter.ts";
 
 const loaded = new Map<string, Promise<Adapter>>();
@@ -32,7 +32,7 @@ async function evaluate(path: string, digest: string): Promise<Adapter> {
   if (typeof title === "string" && typeof launch === "function" && typeof events === "function")
     return exported as Adapter;
   const hint = "Export by default an object with `title`, `launch` and `events`, then use `pawl rerun`.";
-  throw unusable(path, "is not an Engine", hint);
+  throw unusable(path, "does not export an Engine", hint);
 }
 
 export function loadPlugin(module: AgentEngine["module"]): Promise<Adapter> {

@@ -1,16 +1,16 @@
 import { canonicalJson, isObject } from "../../base/json.ts";
 import type { FailureReason } from "../../plan/plan.ts";
-import { parsed, written } from "../loose.ts";
+import { parsed, written } from "../lenient-json.ts";
 import { unfenced } from "../reply.ts";
-import { fuller, together, type Usage } from "../usage.ts";
+import { addUsage, moreComplete, type Usage } from "../usage.ts";
 import type { AgentEvent, AgentTask } from "./adapter.ts";
 
 const TAIL_LINES = 20;
 const TAIL_CHARACTERS = 2000;
 
 /**
- * How often in a row a CLI may call the model again. A rate limit is for Pawl to wait out, with all other work on that
- * engine. One refusal may only mean that a log-in has to be renewed.
+ * How many times in a row a CLI may retry its model. Pawl waits out rate limits itself, for all work on that engine.
+ * One retry is allowed for a refused key, since the CLI may only need to refresh its log-in.
  */
 const RETRIES: Partial<Record<FailureReason, number>> = { llm_rate_limit: 0, auth: 1 };
 
@@ -36,7 +36,7 @@ export function describeEvent(event: AgentEvent): string | undefined {
   }
 }
 
-/** What the events of one process add up to. */
+/** The state that one process's events add up to. */
 export class Transcript {
   session: string | undefined;
   fleeting = false;
@@ -45,9 +45,9 @@ export class Transcript {
   closing: { ok: boolean; text: string } | undefined;
   fault: FailureReason | undefined;
   reset: EventOf<"reset"> | undefined;
-  /** The failure for which it has called the model again too often, with no answer since. */
+  /** Set when the CLI has retried one failure too often, and the model has not replied since. */
   stuck: { reason: FailureReason; text: string } | undefined;
-  collided = false;
+  hasCollided = false;
   isSpent = false;
   /** Pawl ended the process, or lost it, while it may have been waiting for its model. */
   wasEnded = false;
@@ -62,7 +62,7 @@ export class Transcript {
   readonly #otherRetries: number;
   readonly #counts: Usage[] = [];
   readonly #calls = new Map<string, Usage>();
-  /** How many of the calls came before the last count. Of the rest, and of a process that dies, there is no count. */
+  /** How many calls the last `count` event covers. Later calls are added one by one. */
   #callsCounted = 0;
   #retries = 0;
   #early: EventOf<"stopped">["early"];
@@ -76,8 +76,8 @@ export class Transcript {
 
   get usage(): Usage {
     const calls = [...this.#calls.values()];
-    const counted = fuller(together(this.#counts), together(calls.slice(0, this.#callsCounted)));
-    return together([counted, ...calls.slice(this.#callsCounted)]);
+    const counted = moreComplete(addUsage(this.#counts), addUsage(calls.slice(0, this.#callsCounted)));
+    return addUsage([counted, ...calls.slice(this.#callsCounted)]);
   }
 
   deniedUnder(permissions: AgentTask["permissions"]): string[] {
@@ -112,10 +112,10 @@ export class Transcript {
         break;
       case "denied":
         this.denied.add(event.text);
-        if (!event.isOfOneTool) this.#deniedOutright.add(event.text);
+        if (!event.isToolSpecific) this.#deniedOutright.add(event.text);
         break;
       case "finished":
-        // Some report a success after they have stopped for an error.
+        // Some CLIs report success after they have stopped for an error.
         if (this.closing?.ok === false) break;
         this.fault = this.#early?.reason ?? this.fault;
         this.closing = this.#early
@@ -135,7 +135,7 @@ export class Transcript {
   #addTrouble(event: AgentEvent): void {
     if (event.type === "fault") this.fault = event.reason;
     else if (event.type === "stopped") this.#early = event.early;
-    else if (event.type === "collision") this.collided = true;
+    else if (event.type === "collision") this.hasCollided = true;
     else if (event.type === "spent") this.isSpent = true;
     else if (event.type === "reset") this.reset = event;
     else if (event.type === "retry" && event.reason) {
@@ -154,7 +154,7 @@ export class Transcript {
     }
   }
 
-  /** The model has answered, so whatever ended or hindered its work before is past. */
+  /** Clears earlier failures and any final event, because the model has replied again. */
   #goOn(): void {
     this.worked = true;
     this.#retries = 0;

@@ -1,10 +1,10 @@
 // Some servers refuse a field that Pawl added by itself, or want it under another name. Their error names the field.
 import type { LlmSettings } from "../../plan/plan.ts";
 import type { CallRecord } from "../../process/call.ts";
-import type { Fields } from "../loose.ts";
+import type { Fields } from "../lenient-json.ts";
 
 interface Adaptation {
-  /** The field of the request that it changes. */
+  /** The field of the request that the adaptation changes. */
   field: string;
   refusal: RegExp;
   change(body: Fields): Fields;
@@ -53,29 +53,29 @@ const ADAPTATIONS: Adaptation[] = [
 
 interface Learned {
   adaptations: Set<Adaptation>;
-  /** It has been seen to say why a reply ended. */
+  /** Whether the server has ever reported why a reply ended. */
   tellsStops: boolean;
 }
 
-/** By server and model, so that only the first of a map's items is refused. */
+/** Adaptations are remembered by server and model, so that only the first item of a map is refused. */
 const learned = new Map<string, Learned>();
 
 /** Brings requests to one server and model into a form that it takes. Fields that the user set are never changed. */
 export class RequestAdapter {
   readonly #learned: Learned;
-  readonly #usersFields: string[];
+  readonly #userFields: string[];
   readonly #tried = new Set<Adaptation>();
 
-  constructor(server: string, usersFields: string[]) {
+  constructor(server: string, userFields: string[]) {
     this.#learned = learned.get(server) ?? { adaptations: new Set(), tellsStops: false };
-    this.#usersFields = usersFields;
+    this.#userFields = userFields;
     learned.set(server, this.#learned);
   }
 
   /** The settings that this server has turned out not to take. */
   get unusableSettings(): string[] {
     return [...this.#learned.adaptations].flatMap(({ setting, field }) =>
-      setting && !this.#usersFields.includes(field) ? setting : [],
+      setting && !this.#userFields.includes(field) ? setting : [],
     );
   }
 
@@ -91,7 +91,7 @@ export class RequestAdapter {
     this.#learned.tellsStops ||= record.stop !== undefined;
     // Another item may have learned the same since this request was sent.
     const forms = [wanted, this.apply(wanted)];
-    const found = this.#calledFor(record).find(
+    const found = this.#candidatesFor(record).find(
       (each) => !this.#tried.has(each) && forms.some((form) => this.#fits(each, form)),
     );
     if (!found) return false;
@@ -100,14 +100,14 @@ export class RequestAdapter {
     return true;
   }
 
-  #calledFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
-    // Of a server that never says why a stream ended, only a reply in one piece is known to be whole.
+  #candidatesFor({ status, error = "", lacksStop }: CallRecord): Adaptation[] {
+    // If a server never reports why a stream ended, only an unstreamed reply is known to be complete.
     if (lacksStop) return this.#learned.tellsStops ? [] : [UNSTREAMED];
     const isRefused = status === 400 || status === 403 || status === 422;
     return isRefused ? ADAPTATIONS.filter(({ refusal }) => refusal.test(error)) : [];
   }
 
   #fits({ field }: Adaptation, body: Fields): boolean {
-    return body[field] !== undefined && !this.#usersFields.includes(field);
+    return body[field] !== undefined && !this.#userFields.includes(field);
   }
 }

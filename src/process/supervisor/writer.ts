@@ -1,14 +1,14 @@
 import { closeSync, openSync } from "node:fs";
 import { messageOf } from "../../base/errors.ts";
 import { abandon, appendRecord, isAbandoned, type SpoolRecord } from "../spool.ts";
-import type { Report } from "./protocol.ts";
+import type { JobReport } from "./protocol.ts";
 
-/** A spool with no more text than this goes with the reply too, which spares the engine reading it. */
+/** A spool with at most this much text is also sent in the reply, so that Pawl need not read the file. */
 const REPORTED_CHARACTERS = 8192;
 
 /** The supervisor's side of one spool. */
 export class SpoolWriter {
-  /** Is told when a write fails, so that work which cannot be recorded is ended. */
+  /** Called when a write fails, so that work which cannot be recorded is ended. */
   onFault: (() => void) | undefined;
   readonly #fd: number;
   readonly #records: SpoolRecord[] = [];
@@ -20,7 +20,11 @@ export class SpoolWriter {
   }
 
   /** Claims a spool and does the work that fills it, unless another supervisor got there first. */
-  static async claim(spool: string, supervisor: string, work: (writer: SpoolWriter) => Promise<void>): Promise<Report> {
+  static async claim(
+    spool: string,
+    supervisor: string,
+    work: (writer: SpoolWriter) => Promise<void>,
+  ): Promise<JobReport> {
     let writer: SpoolWriter;
     try {
       writer = new SpoolWriter(openSync(spool, "wx", 0o600));

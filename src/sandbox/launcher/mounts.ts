@@ -1,6 +1,6 @@
 // The file system that a sandbox sees on Linux: the machine's own, read-only, with these mounts over it.
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { withoutCredentials } from "../credentials.ts";
 import { isWithin, realPathOf, textIn } from "../paths.ts";
@@ -15,7 +15,7 @@ export type Mount =
 /** Other programs keep their sockets and scratch files here, so each sandbox has its own. */
 const TEMPORARY = ["/tmp", "/var/tmp"];
 const RUNTIME = "/run";
-const LARGEST_COPY = 16 * 2 ** 20;
+const MAX_COPY_BYTES = 16 * 2 ** 20;
 
 function existing(paths: string[]): string[] {
   return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
@@ -30,7 +30,10 @@ export function makeFolders(paths: string[]): string[] {
   return paths;
 }
 
-/** What lies in a temporary folder comes with all of its top folder there, as a program comes with its libraries. */
+/**
+ * Exposes paths that lie in /tmp or /run. In /tmp the whole top folder is exposed, so that a program finds its
+ * libraries.
+ */
 function shown(paths: string[]): Mount[] {
   const spellings = paths.flatMap((path) => (fs.existsSync(path) ? [path, realPathOf(path) as string] : []));
   return [...new Set(spellings)].flatMap((path): Mount[] => {
@@ -42,8 +45,8 @@ function shown(paths: string[]): Mount[] {
   });
 }
 
-/** A read-only mount does not keep a process from connecting to a socket on it. */
-function hostsSockets(): string[] {
+/** Lists the host's Unix sockets. They must be masked, because a read-only mount does not prevent connecting to one. */
+function hostSockets(): string[] {
   const listed = fs.readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm);
   return [...new Set(Array.from(listed, ([, path]) => path as string))].filter((path) => statOf(path)?.isSocket());
 }
@@ -58,8 +61,8 @@ function homeMounts({ path, state, scratch = [], seeds = {} }: AgentHome, copy: 
     const stats = from === undefined ? undefined : statOf(from);
     if (!from || !stats || scratch.includes(name)) return [];
     if (state.includes(name) || state.includes(`${name}/`)) return [{ kind: "write", at: join(at, name), from }];
-    // A copy of a database that is in use would be torn.
-    if (stats.isFile() && stats.size <= LARGEST_COPY && !/\.(sqlite|db)(-\w+)?$/.test(name))
+    // Databases are not copied, since a copy of one that is in use could be corrupt.
+    if (stats.isFile() && stats.size <= MAX_COPY_BYTES && !/\.(sqlite|db)(-\w+)?$/.test(name))
       fs.copyFileSync(from, join(copy, name), fs.constants.COPYFILE_FICLONE);
     return stats.isDirectory() ? [{ kind: "read", at: join(at, name), from }] : [];
   });
@@ -76,7 +79,7 @@ function scrubbed(paths: string[], scratch: string): Mount[] {
   });
 }
 
-/** The mount through which a path is seen, among mounts of which a later one wins over an earlier at the same path. */
+/** Returns the deepest mount that contains the path. Of two mounts at the same path, the later one wins. */
 function coveringMount(mounts: Mount[], path: string): Mount | undefined {
   return mounts
     .filter(({ at }) => isWithin(path, at))
@@ -88,7 +91,18 @@ function isSeenAsItIs(mounts: Mount[], path: string): boolean {
   return !mount || ("from" in mount && mount.from === mount.at);
 }
 
-/** `scratch` is a folder that goes with the sandbox, and `git` the mounts of its private git folder. */
+/**
+ * Mounts each writable folder above a hidden path on itself, because a mount point cannot be renamed. Otherwise a unit
+ * could rename `.pawl`, and the next sandbox would show the secrets under their new path.
+ */
+function pinParents(mounts: Mount[], hidden: string): Mount[] {
+  const parent = dirname(hidden);
+  const mount = coveringMount(mounts, parent);
+  if (mount?.kind !== "write" || mount.from !== mount.at || mount.at === parent) return [];
+  return [{ kind: "write", at: parent, from: parent }, ...pinParents(mounts, parent)];
+}
+
+/** Plans the mounts. `scratch` is removed with the sandbox, and `git` holds the mounts of the private git folder. */
 export function planMounts(policy: Policy, workspace: string, scratch: string, git: Mount[]): Mount[] {
   const nothing = join(scratch, "nothing");
   fs.writeFileSync(nothing, "", { mode: 0o400 });
@@ -108,7 +122,7 @@ export function planMounts(policy: Policy, workspace: string, scratch: string, g
   mounts.push(...bound("write", write));
   const granted = existing([...policy.read, ...write, workspace]);
   const isHidable = (path: string): boolean => !granted.includes(path) && isSeenAsItIs(mounts, path);
-  for (const at of existing(policy.hide).sort()) if (isHidable(at)) mounts.push(hiding(at));
+  for (const at of existing(policy.hide).sort()) if (isHidable(at)) mounts.push(...pinParents(mounts, at), hiding(at));
   mounts.push(...scrubbed(existing(policy.scrub).filter(isHidable), scratch));
   mounts.push(...policy.homes.flatMap((home, index) => homeMounts(home, join(scratch, `home-${index}`))));
   for (const at of existing(policy.read).sort()) {
@@ -116,11 +130,11 @@ export function planMounts(policy: Policy, workspace: string, scratch: string, g
       mounts.push({ kind: "read", at, from: at });
   }
   mounts.push(...bound("read", makeFolders(policy.protect)), ...git);
-  mounts.push(...existing(hostsSockets()).filter(isHidable).map(hiding));
+  mounts.push(...existing(hostSockets()).filter(isHidable).map(hiding));
   return mounts;
 }
 
-/** bubblewrap's arguments. A mount comes after those above it. */
+/** Returns bubblewrap's arguments, ordered so that each mount follows those of its parent folders. */
 export function mountArguments(mounts: Mount[]): string[] {
   const ordered = [...new Map(mounts.map((mount) => [mount.at, mount])).values()].sort(
     (a, b) => a.at.length - b.at.length,

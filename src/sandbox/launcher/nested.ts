@@ -9,7 +9,7 @@ import { realPathOf } from "../paths.ts";
 
 const HARMLESS =
   /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)\n|extensions\.(objectformat|refstorage)\n|user\.(name|email)\n|branch\..+\.(remote|merge)\n|remote\..+\.fetch\n|remote\..+\.url\n(https:\/\/|git@))[^\n]*$/;
-const STEERING = [
+const RUNS_COMMANDS = [
   "config",
   "config.worktree",
   "hooks",
@@ -23,7 +23,10 @@ const STEERING = [
 /** The inode of each `.git`, by its path. */
 export type Nested = Record<string, number>;
 
-/** Outside a repository, and in the unit's own folder, git would not list one. */
+/**
+ * Finds nested repositories. `folders` are checked too, since git does not list a `.git` in them or outside a
+ * repository.
+ */
 export async function findNested(repository: Repository | undefined, folders: string[]): Promise<Nested> {
   const listing = ["ls-files", "-z", "--stage", "--others", "--exclude-standard"];
   const lines = repository ? await gitFields(placeIn(repository, process.env), listing) : [];
@@ -43,12 +46,12 @@ export async function findNested(repository: Repository | undefined, folders: st
   );
 }
 
-async function disarm(gitDir: string): Promise<void> {
+async function sanitize(gitDir: string): Promise<void> {
   if (!fs.lstatSync(gitDir).isDirectory()) return fs.unlinkSync(gitDir);
   const [place, config] = [{ cwd: "/", env: process.env }, join(gitDir, "config")];
   const isFile = fs.lstatSync(config, { throwIfNoEntry: false })?.isFile();
   const settings = isFile ? await git(place, "config", "--file", config, "--list", "-z").catch(() => "") : "";
-  for (const name of STEERING) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
+  for (const name of RUNS_COMMANDS) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
   for (const setting of settings.split("\0").filter((each) => HARMLESS.test(each)))
     await git(place, "config", "--file", config, "--add", "--", ...setting.split("\n"));
 }
@@ -60,17 +63,22 @@ function gitDirsIn(folder: string): string[] {
   });
 }
 
-/** `began` is when the sandbox did. A repository that was there before it, further down, is the user's. */
-export async function disarmNew(before: Nested, after: Nested, began: number): Promise<void> {
+/**
+ * Sanitizes the repositories that the unit created. One that was last written before `began` is the user's, and is left
+ * alone.
+ */
+export async function sanitizeNew(before: Nested, after: Nested, began: number): Promise<void> {
   const known = Object.values(before);
   const made = Object.keys(after).filter((path) => !known.includes(after[path] as number));
   for (const gitDir of new Set(made.flatMap((path) => gitDirsIn(dirname(path)))))
-    if (wasWritten(gitDir, began)) await disarm(gitDir);
+    if (wasWritten(gitDir, began)) await sanitize(gitDir);
 }
 
 function wasWritten(gitDir: string, since: number): boolean {
-  const paths = fs.lstatSync(gitDir).isDirectory() ? [gitDir, ...STEERING.map((name) => join(gitDir, name))] : [gitDir];
+  const paths = fs.lstatSync(gitDir).isDirectory()
+    ? [gitDir, ...RUNS_COMMANDS.map((name) => join(gitDir, name))]
+    : [gitDir];
   const times = paths.map((path) => fs.lstatSync(path, { throwIfNoEntry: false }));
-  // A folder's own time changes whenever git takes a lock in it.
+  // The folder's own time is ignored, because it changes whenever git takes a lock in it.
   return times.slice(paths.length > 1 ? 1 : 0).some((stats) => stats && stats.ctimeMs >= since);
 }

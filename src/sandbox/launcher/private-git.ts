@@ -9,8 +9,8 @@ import { withoutCredentials } from "../credentials.ts";
 import { isWithin, realPathOf, textIn } from "../paths.ts";
 import type { Mount } from "./mounts.ts";
 
-/** The state of a merge, a pick or a rebase that is under way. */
-const UNDER_WAY = [
+/** These entries hold the state of a merge, a cherry-pick or a rebase that is in progress. */
+const IN_PROGRESS = [
   "MERGE_HEAD",
   "MERGE_MSG",
   "MERGE_MODE",
@@ -22,13 +22,13 @@ const UNDER_WAY = [
   "sequencer",
 ];
 
-/** How the repository stood when the sandbox began. */
+/** The repository's state when the sandbox started. */
 export interface GitStart {
   repository: Repository;
   /** The text of HEAD. */
   head: string;
   branches: Record<string, string>;
-  underWay: string[];
+  inProgress: string[];
 }
 
 export const privateGitIn = (scratch: string): string => join(scratch, "git");
@@ -37,28 +37,39 @@ export const firstIndexIn = (scratch: string): string => join(scratch, "index");
 /** The commit of each branch in a folder that keeps its refs as files. It runs no git, so it follows no setting there. */
 export function branchesIn(gitDir: string): Record<string, string> {
   const packed = textIn(join(gitDir, "packed-refs")).matchAll(/^([\da-f]{40,64}) (refs\/heads\/.+)$/gm);
-  const branches = Object.fromEntries(Array.from(packed, ([, id, name]) => [name, id]));
-  const heads = join(gitDir, "refs/heads");
-  for (const name of fs.existsSync(heads) ? fs.readdirSync(heads, { recursive: true, encoding: "utf8" }) : []) {
-    const id = textIn(join(heads, name)).trim();
-    if (/^[\da-f]{40,64}$/.test(id) && !name.endsWith(".lock")) branches[`refs/heads/${name}`] = id;
+  return {
+    ...Object.fromEntries(Array.from(packed, ([, id, name]) => [name, id])),
+    ...looseRefsIn(gitDir, "refs/heads"),
+  };
+}
+
+/** The object id of each ref under `prefix` that is stored as a file of its own. */
+export function looseRefsIn(gitDir: string, prefix: string): Record<string, string> {
+  const folder = join(gitDir, prefix);
+  const refs: Record<string, string> = {};
+  for (const name of fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: "utf8" }) : []) {
+    const id = textIn(join(folder, name)).trim();
+    if (/^[\da-f]{40,64}$/.test(id) && !name.endsWith(".lock")) refs[`${prefix}/${name}`] = id;
   }
-  return branches;
+  return refs;
 }
 
-/** The object folders that this one borrows from, at any remove. */
-function lendersOf(objects: string, depth = 0): string[] {
+/** Returns the object folders that this one borrows from, directly or indirectly. */
+function alternatesOf(objects: string, depth = 0): string[] {
   const lines = textIn(join(objects, "info/alternates")).split("\n");
-  const lenders = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
-  return lenders.flatMap((lender) => [lender, ...lendersOf(lender, depth + 1)]);
+  const alternates = lines.flatMap((line) => (line && depth < 5 && realPathOf(resolve(objects, line))) || []);
+  return alternates.flatMap((alternate) => [alternate, ...alternatesOf(alternate, depth + 1)]);
 }
 
-/** Git compares an index's time with its files' to tell which may have changed unseen. */
+/** Copies with timestamps, because git compares the index's time with its files' times to detect changes. */
 function copy(from: string, to: string): void {
   if (fs.existsSync(from)) fs.cpSync(from, to, { recursive: true, preserveTimestamps: true });
 }
 
-/** Tools keep their own folders in git's, which a copy has as links. Those would lead into the copy itself. */
+/**
+ * Mounts the folders that tools keep in the git folder. The copy has them as links, which would point into the copy
+ * once it is mounted.
+ */
 function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
   const links = fs.readdirSync(own, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
   const mounts = links.flatMap(({ name }): Mount[] => {
@@ -78,12 +89,12 @@ function toolMounts({ gitDir, common }: Repository, own: string): Mount[] {
     ...mounts,
     ...(modules ? [{ kind: "read", at: modules, from: modules } as const] : []),
     { kind: "read", at: join(gitDir, "borrowed"), from: objects },
-    ...lendersOf(objects).map((at): Mount => ({ kind: "read", at, from: at })),
+    ...alternatesOf(objects).map((at): Mount => ({ kind: "read", at, from: at })),
   ];
 }
 
-/** Git must not take a hidden file for deleted or emptied. */
-async function overlook(repository: Repository, own: string, hidden: string[]): Promise<void> {
+/** Tells git to ignore the hidden files, so that it does not see them as deleted or emptied. */
+async function ignoreHiddenFiles(repository: Repository, own: string, hidden: string[]): Promise<void> {
   const { top } = repository;
   const names = hidden.filter((path) => path !== top && isWithin(path, top)).map((path) => relative(top, path));
   if (names.length === 0) return;
@@ -115,10 +126,10 @@ export async function makePrivateGit(
   fs.writeFileSync(join(own, "config"), withoutCredentials(textIn(join(own, "config"))));
   fs.writeFileSync(join(own, "objects/info/alternates"), `${join(gitDir, "borrowed")}\n`);
   const present = fs.readdirSync(gitDir);
-  const underWay = UNDER_WAY.filter((name) => present.includes(name));
+  const inProgress = IN_PROGRESS.filter((name) => present.includes(name));
   const indexes = present.filter((name) => /^(index$|sharedindex\.)/.test(name));
-  for (const name of [...indexes, ...underWay]) copy(join(gitDir, name), join(own, name));
-  await overlook(repository, own, hidden);
+  for (const name of [...indexes, ...inProgress]) copy(join(gitDir, name), join(own, name));
+  await ignoreHiddenFiles(repository, own, hidden);
   copy(join(own, "index"), firstIndexIn(scratch));
   const pointer = join(top, ".git");
   const mounts: Mount[] = [
@@ -126,5 +137,5 @@ export async function makePrivateGit(
     { kind: "write", at: gitDir, from: own },
     ...toolMounts(repository, own),
   ];
-  return { start: { repository, head, branches: branchesIn(own), underWay }, mounts };
+  return { start: { repository, head, branches: branchesIn(own), inProgress }, mounts };
 }

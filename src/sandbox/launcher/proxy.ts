@@ -3,6 +3,7 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { BlockList, connect, isIP, type Socket } from "node:net";
+import { networkInterfaces } from "node:os";
 import { type Duplex, pipeline } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../../base/errors.ts";
@@ -22,7 +23,12 @@ const HOP_HEADERS = ["proxy-connection", "proxy-authorization", "connection"];
 class Refusal extends Error {}
 
 function isLocal(address: string): boolean {
-  return LOCAL.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
+  const familyOf = (each: string): "ipv4" | "ipv6" => (isIP(each) === 6 ? "ipv6" : "ipv4");
+  // A server that listens on all interfaces also answers at their addresses, and those can change at any time.
+  const own = new BlockList();
+  for (const each of Object.values(networkInterfaces()).flat())
+    if (each) own.addAddress(each.address, familyOf(each.address));
+  return [LOCAL, own].some((list) => list.check(address, familyOf(address)));
 }
 
 function join(one: Duplex, other: Duplex): void {
@@ -100,7 +106,7 @@ export class NetworkProxy {
 
   /** Gives the address to connect to. A name is looked up once, so it cannot be checked as one address and used as another. */
   async #admit(address: Address | undefined, isDirect: boolean): Promise<Address> {
-    if (!address) throw new Refusal("Pawl's sandbox takes only proxy requests here.");
+    if (!address) throw new Refusal("Pawl's sandbox accepts only proxy requests on this port.");
     const { host, port } = address;
     const admitted = admission(this.#hosts, address);
     if (admitted === "named") return address;
@@ -145,7 +151,9 @@ export class NetworkProxy {
   }
 }
 
-/** What points a process at the proxy. Its own servers, and forwarded ports, are reached directly. */
+/**
+ * Returns the variables that point a process at the proxy. Its own servers and forwarded ports are reached directly.
+ */
 export function proxyVariables(port: number): Record<string, string> {
   const [url, direct] = [`http://127.0.0.1:${port}`, "localhost,127.0.0.1,::1"];
   const variables = Object.entries({ http_proxy: url, https_proxy: url, no_proxy: direct });

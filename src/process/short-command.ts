@@ -1,4 +1,4 @@
-// Runs a short command of the user's that is no unit of any run, such as a poll or a notifier.
+// Runs a short user command that is not part of any run, such as a trigger's poll or a notifier.
 import { spawn } from "node:child_process";
 import { formatDuration } from "../base/duration.ts";
 
@@ -16,7 +16,7 @@ const STDERR_KEPT = 2000;
 const PIPES_GRACE_MS = 1000;
 
 /** Gives what the command printed. It rejects with the cause and the end of stderr, which may hold a secret. */
-export function runBriefly([program = "", ...args]: string[], options: ShellOptions): Promise<string> {
+export function runShortCommand([program = "", ...args]: string[], options: ShellOptions): Promise<string> {
   const { cwd, env, timeoutMs, stdin = "", signal } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

@@ -1,12 +1,12 @@
-import { sha256 } from "../base/json.ts";
-import type { Host } from "../process/host.ts";
-import type { EngineRequest, SharedText, UnitContext, UnitControl } from "../process/unit.ts";
-import type { Message } from "./conversation.ts";
+import { sha256 } from "../../base/json.ts";
+import type { Host } from "../../process/host.ts";
+import type { EngineRequest, SharedText, UnitContext, UnitControl } from "../../process/unit.ts";
+import type { Message } from "../conversation.ts";
 
 /** The items of a map share their context, so their common text is redacted and hashed once. */
 const lastShared = new WeakMap<UnitContext, { given: string; kept: SharedText }>();
 
-/** Has a prompt recorded as it is sent. Its `shared` start is stored once for all the units that send it. */
+/** Records a prompt as it is sent. Its `shared` part is stored once for all the units that send it. */
 export function recordPrompt(
   { context }: EngineRequest,
   control: UnitControl,

@@ -3,17 +3,21 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { bytesOf, fewOf } from "../../workspace/disk.ts";
 import { placeIn } from "../../workspace/git/repository.ts";
 import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } from "../../workspace/git/run.ts";
 import { textIn } from "../paths.ts";
-import { branchesIn, firstIndexIn, type GitStart, privateGitIn } from "./private-git.ts";
+import { branchesIn, firstIndexIn, type GitStart, looseRefsIn, privateGitIn } from "./private-git.ts";
 
-/** From this many objects on they are kept as a pack, as `git fetch` keeps them. */
+/** This many objects or more are kept as a pack, as `git fetch` does. */
 const UNPACK_LIMIT = 100;
 const LOCK_TRIES = 50;
 const OBJECT_ID = /^[\da-f]{40,64}$/;
 
-/** A link could lead to another repository's objects, and a pipe would never end. */
+/**
+ * Deletes all but plain files and folders. A link could lead to another repository's objects, and reading a pipe would
+ * block.
+ */
 function keepOnlyFiles(folder: string): void {
   fs.chmodSync(folder, 0o700);
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
@@ -26,8 +30,8 @@ function withVariables({ cwd, env }: Place, more: Record<string, string>): Place
   return { cwd, env: { ...env, ...more } };
 }
 
-/** They go through a pack, so git computes each one's name anew. */
-async function takeObjects(place: Place, scratch: string): Promise<void> {
+/** Imports objects through a pack, so that git recomputes and so verifies each object's id. */
+async function importObjects(place: Place, scratch: string): Promise<void> {
   const objects = join(privateGitIn(scratch), "objects");
   if (!fs.existsSync(objects)) return;
   for (const name of ["info", "pack/multi-pack-index"])
@@ -52,6 +56,12 @@ async function entriesOf(place: Place, index: string): Promise<Map<string, strin
   return entries;
 }
 
+/** The paths that were added with `git add -N`. They stay untracked, since `update-index` would stage them as empty files. */
+async function intendedIn(place: Place, index: string): Promise<Set<string>> {
+  const listing = ["diff-files", "--name-only", "--diff-filter=A", "--ignore-submodules", "-z"];
+  return new Set(await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), listing));
+}
+
 /** Another unit in the same folder may hold the lock for a moment. */
 async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise<void> {
   for (let tries = 1; ; tries++) {
@@ -64,38 +74,42 @@ async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise
   }
 }
 
-/** Only the entries that it changed, so that what others have staged meanwhile stays. Git checks each path. */
-async function takeIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
+/**
+ * Imports only the entries that the unit changed, so that what others have staged meanwhile stays. Git validates each
+ * path.
+ */
+async function importIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
   const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
+  const intended = await intendedIn(place, last);
   const lines = [...new Set([...before.keys(), ...after.keys()])].flatMap((path) => {
     const [old = [], now = []] = [before.get(path), after.get(path)];
     if (old.join() === now.join()) return [];
     const id = (old[0] ?? now[0] ?? "").split(" ")[1] as string;
-    return [`0 ${"0".repeat(id.length)}\t${path}`, ...now];
+    return [`0 ${"0".repeat(id.length)}\t${path}`, ...(intended.has(path) ? [] : now)];
   });
   if (lines.length === 0) return;
   await whenUnlocked(join(repository.gitDir, "index.lock"), () =>
     gitFields(place, ["update-index", "-z", "--replace", "--index-info"], lines),
   );
-  // It fails for a file that differs from the index, which is no fault.
+  // The refresh fails when a file differs from the index, which is normal.
   await git(place, "update-index", "-q", "--ignore-submodules", "--refresh").catch(() => {});
 }
 
-/** Throws unless all that a commit leads to is in the repository. */
-async function demandWhole(place: Place, id: string): Promise<void> {
+/** Throws unless every object that the commit refers to is in the repository. */
+async function assertComplete(place: Place, id: string): Promise<void> {
   await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
 }
 
-/** Gives a notice for each branch that was not taken as it is. */
-async function takeBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
+/** Imports branches, and returns a notice for each one whose commits had to go to another branch. */
+async function importBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
   const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
   const notices: string[] = [];
   for (const [ref, id] of Object.entries(branchesIn(own))) {
     const old = start.branches[ref];
     if (id === old || id === (await commitOf(place, ref))) continue;
-    await demandWhole(place, id);
+    await assertComplete(place, id);
     const isItsOwn =
       old === undefined || ref === current[0] || (ref === current[1] && (await isAncestor(place, old, id)));
     const update = (name: string, ...expected: string[]): Promise<string> =>
@@ -118,20 +132,23 @@ async function takeBranches(place: Place, start: GitStart, own: string, unit: st
   return notices;
 }
 
-/** The files are those of wherever it left HEAD. */
-async function takeHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
+/** Moves HEAD to where the unit left it, since the working files match that commit. */
+async function importHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
   const head = textIn(join(own, "HEAD")).trim();
   if (head === start.head) return;
   const ref = /^ref: (refs\/heads\/.+)$/.exec(head)?.[1];
   if (ref) await gitWord(place, "symbolic-ref", "-m", `pawl: ${unit}`, "HEAD", ref);
   if (!OBJECT_ID.test(head)) return;
-  await demandWhole(place, head);
+  await assertComplete(place, head);
   await git(place, "update-ref", "--no-deref", "-m", `pawl: ${unit}`, "HEAD", head);
 }
 
-/** What it finished is over. Of what it left unfinished only a merge is taken, since a rebase's steps can be commands. */
-function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: string, unit: string): string[] {
-  for (const name of underWay)
+/**
+ * Clears the merges and rebases that the unit finished. It imports an unfinished merge, but not a rebase, whose steps
+ * can run commands.
+ */
+function importInProgress({ repository: { gitDir }, inProgress }: GitStart, own: string): void {
+  for (const name of inProgress)
     if (!fs.existsSync(join(own, name))) fs.rmSync(join(gitDir, name), { recursive: true, force: true });
   const merging = textIn(join(own, "MERGE_HEAD"));
   if (
@@ -143,27 +160,36 @@ function takeUnderWay({ repository: { gitDir }, underWay }: GitStart, own: strin
     fs.writeFileSync(join(gitDir, "MERGE_HEAD"), merging);
     fs.writeFileSync(join(gitDir, "MERGE_MSG"), textIn(join(own, "MERGE_MSG")));
   }
-  const isRebasing = ["rebase-merge", "rebase-apply"].some(
-    (name) => !underWay.includes(name) && fs.existsSync(join(own, name)),
-  );
-  return [
-    ...(isRebasing ? [`${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`] : []),
-    ...(fs.existsSync(join(own, "refs/stash"))
-      ? [
-          `${unit} left a stash, which is the commit ${textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "")} and is not in your list of stashes.`,
-        ]
-      : []),
-  ];
 }
 
-/** Call it once every process of the sandbox has ended. Gives what the user should know. */
-export async function takeBack(start: GitStart, scratch: string, unit: string): Promise<string[]> {
+/** Returns a notice for each thing that the unit left in git and that is not imported. */
+function describeDropped({ inProgress }: GitStart, own: string, unit: string): string[] {
+  const isRebasing = ["rebase-merge", "rebase-apply"].some(
+    (name) => !inProgress.includes(name) && fs.existsSync(join(own, name)),
+  );
+  const stash = textIn(join(own, "refs/stash")).slice(0, 12).replace(/\W/g, "");
+  // The tags that the sandbox started with are all packed, so a loose one is new.
+  const tags = Object.keys(looseRefsIn(own, "refs/tags")).map((ref) => ref.slice("refs/tags/".length));
+  return [
+    isRebasing && `${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`,
+    stash !== "" && `${unit} left a stash, which is the commit ${stash} and is not in your list of stashes.`,
+    tags.length > 0 &&
+      `The sandbox does not keep tags, so those that ${unit} added are gone: ${fewOf(tags.map(bytesOf))}.`,
+  ].filter((notice) => notice !== false);
+}
+
+/**
+ * Imports the sandbox's work, and returns notices for the user. Call it only after every process in the sandbox has
+ * ended.
+ */
+export async function importGitWork(start: GitStart, scratch: string, unit: string): Promise<string[]> {
   const own = privateGitIn(scratch);
   const place = placeIn(start.repository, process.env);
   keepOnlyFiles(own);
-  await takeObjects(place, scratch);
-  const notices = await takeBranches(place, start, own, unit);
-  await takeHead(place, start, own, unit);
-  await takeIndex(place, start, scratch);
-  return [...notices, ...takeUnderWay(start, own, unit)];
+  await importObjects(place, scratch);
+  const notices = await importBranches(place, start, own, unit);
+  await importHead(place, start, own, unit);
+  await importIndex(place, start, scratch);
+  importInProgress(start, own);
+  return [...notices, ...describeDropped(start, own, unit)];
 }

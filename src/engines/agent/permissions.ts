@@ -1,11 +1,11 @@
-// What an agent is told to allow.
+// Works out the commands, tools and folders that an agent is allowed.
 import { join } from "node:path";
 import { commandOf, isPlainCommand } from "../../plan/command-text.ts";
 import type { EngineRequest, PromptRequest } from "../../process/unit.ts";
-import type { Role } from "../conversation.ts";
+import { onlyReads, type Role } from "../conversation.ts";
 import type { Adapter, AgentTask } from "./adapter.ts";
 
-/** No agent reads a rule with one of these as a plain command. */
+/** A command with one of these characters cannot be written as an agent's allow rule. */
 const SHELL_SYNTAX = /[;&|<>`$]/;
 const INTERPRETERS: Record<string, string[]> = {
   sh: ["sh", "bash"],
@@ -14,13 +14,21 @@ const INTERPRETERS: Record<string, string[]> = {
   mjs: ["node"],
 };
 
-export function unfitCommand({ title }: Adapter, role: Role): string | undefined {
+/** Returns the reason why this agent cannot be held to the task's permissions, if there is one. */
+export function permissionProblem(
+  { title, enforcesListed }: Adapter,
+  { role, permissions }: AgentTask,
+): string | undefined {
+  if (permissions === "listed" && !enforcesListed) {
+    const otherwise = onlyReads(role) ? "use another engine" : "set `permissions: full`";
+    return `${title} cannot restrict its own tools, and is not in the sandbox. Run it in the sandbox (see \`pawl doctor\`), or ${otherwise}. Then use \`pawl rerun\`.`;
+  }
   const unfit = role.kind === "unit" ? role.allow.find((entry) => !isPlainCommand(entry)) : undefined;
   const rule = "Write how the command starts, with no ( ) * or \\ in it: any arguments may follow.";
   return unfit === undefined ? undefined : `${title} cannot be allowed ${JSON.stringify(unfit)}. ${rule}`;
 }
 
-/** The ways to start each file of the attached skills. */
+/** Returns the commands that run the scripts of the attached skills. */
 function skillCommands({ skillFiles = [] }: EngineRequest): string[] {
   return skillFiles.flatMap(({ folder, names }) =>
     names.flatMap((name) => {
@@ -31,7 +39,7 @@ function skillCommands({ skillFiles = [] }: EngineRequest): string[] {
   );
 }
 
-export function rightsOf(
+export function permissionsOf(
   request: EngineRequest & Pick<PromptRequest, "checks">,
   role: Role,
   env: Record<string, string>,
