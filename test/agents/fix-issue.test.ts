@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { type Sandbox, until, workflow } from "../support/pawl.ts";
 import { startWorker } from "../workers/workers.ts";
 import { BRANCH, expectOnePullRequest, FIX, PULL, sample } from "./forge/issue.ts";
-import { FIXED, openProject, sh, WRITE_FIX, WRITE_TEST } from "./forge/project.ts";
+import { FIXED, openProject, type Project, sh, WRITE_FIX, WRITE_TEST } from "./forge/project.ts";
 import { REPOSITORY, TOKEN } from "./forge/server.ts";
 
 async function enableTrigger(box: Sandbox, more = "") {
@@ -133,6 +134,16 @@ test("each fault of the set-up is named, and the run goes on from there with its
   expect(await failure("resume")).toContain("gh is not logged in");
   renameSync(`${login}.away`, login);
 
+  forge.issues[0].state = "CLOSED";
+  expect(await failure("resume")).toContain("Issue 7 is closed");
+  forge.issues[0].state = "OPEN";
+  forge.git(["branch", BRANCH, "main"]);
+  expect(await failure("resume")).toContain("with no open pull request");
+  forge.git(["branch", "-D", BRANCH]);
+  forge.mayPush = false;
+  expect(await failure("resume")).toMatch(/Permission denied.*no agent was started/s);
+  forge.mayPush = true;
+
   const hook = join(forge.root, "acme/widgets.git/hooks/pre-receive");
   box.write({ [hook]: "#!/bin/sh\necho 'GH006: Protected branch update failed' >&2; exit 1\n" });
   expect(await failure("resume")).toMatch(/GH006.*rejected. The fix is kept on your branch pawl\/issue-7/s);
@@ -173,6 +184,77 @@ test("a rerun updates the one pull request from a fork, and a new run only names
   expect(forge.git(["log", "--format=%s", BRANCH], "robot")).toBe("Add, and say so\nMake sum add\nStart");
   expect(forge.git(["branch", "--list", BRANCH])).toBe("");
 });
+
+test("a fix with a secret or a change to CI is not pushed, until the user has dealt with each", async () => {
+  const run = `${WRITE_FIX}; echo ghp_$(seq -s '' 20) > notes; mkdir -p .github/workflows; touch .github/workflows/ci.yml`;
+  const { box, forge, begun } = await openProject({
+    fix: () => ({ run, answer: { summary: "It adds.", title: "Make sum add" } }),
+  });
+  const { id, error } = await box.json(...FIX);
+  expect(error.tail).toContain("adds a secret to notes");
+  const checkout = join(box.home, "runs", id, "checkout");
+  rmSync(join(checkout, "notes"));
+  expect((await box.json("resume")).error.tail).toContain("GitHub would run .github/workflows/ci.yml");
+  expect(forge.git(["branch", "--list", BRANCH])).toBe("");
+
+  const login = "-c credential.helper='!gh auth git-credential'";
+  await sh(box, `cd ${checkout}; git commit -qm Mine; git ${login} push -q origin ${BRANCH}`);
+  expect(await box.json("resume")).toMatchObject({ error: null, output: PULL });
+  expect(forge.git(["log", "--format=%s", `main..${BRANCH}`])).toBe("Mine");
+  expect(begun("fix")).toBe(1);
+});
+
+/** Plays the manual's job for GitHub Actions, from the step after `Install`, in a new clone with a new state folder. */
+async function runJob({ box }: Project, name: string) {
+  const { env: shared, steps } = parse(sample("name: Pawl")).jobs.fix;
+  const values: Record<string, string> = {
+    "github.event.issue.number": "7",
+    "github.token": TOKEN,
+    "secrets.ANTHROPIC_API_KEY": "made-up",
+  };
+  await sh(box, `git clone -q ${REPOSITORY}.git ../${name}`);
+  const runner = { PAWL_HOME: box.path(`../${name}-state`), GITHUB_STEP_SUMMARY: box.path(`../${name}.md`) };
+  let hasFailed = false;
+  for (const step of steps.slice(steps.findIndex((each: any) => each.name === "Install") + 1)) {
+    if (!{ "success()": !hasFailed, "failure()": hasFailed, "always()": true }[String(step.if ?? "success()")])
+      continue;
+    const env = Object.entries<string>({ ...shared, ...step.env }).map(([key, text]) => [
+      key,
+      values[text.slice(4, -3)],
+    ]);
+    const options = { cwd: `../${name}`, env: { ...runner, ...Object.fromEntries(env) } };
+    const { code } = await box.spawn(["bash", "-e", "-c", step.run], options).done;
+    hasFailed ||= code !== 0;
+  }
+  return { hasFailed, summary: box.read(runner.GITHUB_STEP_SUMMARY) };
+}
+
+test("the job for GitHub Actions asks on the issue, gives up there, and opens the pull request once it has an answer", async () => {
+  const project = await openProject();
+  const { box, forge, parts } = project;
+  rmSync(box.path("../home/.config/gh/hosts.yml"));
+  for (const name of Object.keys(box.env))
+    if (/^(GIT_(AUTHOR|COMMITTER)|ANTHROPIC_API_KEY)/.test(name)) delete box.env[name];
+  const comments = () => forge.issues[0].comments as string[];
+  const usual = parts.reproduce;
+
+  parts.reproduce = () => ({ answer: '{"$ask": "Should it add or join?"}' });
+  expect(await runJob(project, "first")).toMatchObject({ hasFailed: true });
+  expect(comments()[1]).toContain("**Question:** Should it add or join?");
+
+  parts.reproduce = () => ({ answer: '{"$cannot": "Nobody has answered."}' });
+  expect(await runJob(project, "second")).toMatchObject({ hasFailed: true });
+  expect(comments()[2]).toMatch(/GAVE\\_UP.*Nobody has answered/s);
+
+  comments().push("It should add.");
+  parts.reproduce = usual;
+  const { hasFailed, summary } = await runJob(project, "third");
+  expect(hasFailed, summary).toBe(false);
+  expect(summary).toContain(`<${PULL}>`);
+  expect(comments()).toHaveLength(4);
+  expect(project.server.requests.at(-1)?.text).toContain("It should add.");
+  expectOnePullRequest(project);
+}, 240_000);
 
 test("as a step of a workflow that works in the user's folder, it touches nothing", async () => {
   const outer = workflow({ steps: [{ id: "fix", uses: "workflows/fix-issue", with: { issue: 7 } }] });

@@ -47,7 +47,17 @@ test.each([
   [{ Makefile: "check := 1\ntest: all\n" }, "make test", ""],
   [{ "README.md": "" }, undefined, ""],
 ])("the commands of a project with %j", (files, check, setup) => {
-  expect(detectCommands(sandbox(files).cwd)).toEqual({ check, setup });
+  expect(detectCommands(sandbox({ ...files, ".git/HEAD": "" }).cwd)).toEqual({ check, setup });
+});
+
+test("in a subfolder, the commands are those of the nearest folder of the repository that has tests", () => {
+  const box = sandbox({ "../Makefile": "test:\n", ".git/HEAD": "", "src/deep/a.js": "" });
+  expect(detectCommands(box.path("src/deep")).check).toBeUndefined();
+  box.write({ "package.json": node({ dependencies: { a: "1" } }), "package-lock.json": "" });
+  expect(detectCommands(box.path("src/deep"))).toEqual({
+    check: "cd ../.. && npm run lint && npm run test",
+    setup: "cd ../.. && npm ci",
+  });
 });
 
 test("text in Markdown stays text", () => {

@@ -1,16 +1,17 @@
 // Puts together what several reviewers have said of one line, so that it is checked and reported once.
-import type { Suspect } from "../support/outputs.ts";
+import { type Finding, REVIEWED_FOLDER } from "../support/outputs.ts";
 import { step } from "../support/step.ts";
 
 type Report = { findings: { path: string; line: number; problem: string }[] };
 
-step(({ outputOf }): Suspect[] => {
-  const suspects = new Map<string, Suspect>();
-  for (const { path, line, problem } of (outputOf<Report[] | null>("review") ?? []).flatMap(
-    ({ findings }) => findings,
-  )) {
+step(({ outputOf }): Finding[] => {
+  const byLine = new Map<string, Finding>();
+  const reports = outputOf<Report[] | null>("review") ?? [];
+  for (const { path: given, line, problem } of reports.flatMap(({ findings }) => findings)) {
+    // A reviewer may give the path at which it read the file.
+    const path = given.split(`${REVIEWED_FOLDER}/`).at(-1) as string;
     const place = `${path}:${line}`;
-    suspects.set(place, { path, line, reports: [...(suspects.get(place)?.reports ?? []), problem] });
+    byLine.set(place, { path, line, reports: [...(byLine.get(place)?.reports ?? []), problem] });
   }
-  return [...suspects.values()];
+  return [...byLine.values()];
 });

@@ -2,7 +2,7 @@
 import { code, plain, prose } from "../../base/markdown.ts";
 import { costLine } from "../support/cost.ts";
 import { api } from "../support/github.ts";
-import type { ReviewStart, Suspect } from "../support/outputs.ts";
+import type { Finding, ReviewStart } from "../support/outputs.ts";
 import { markOf, ownReview } from "../support/reviews.ts";
 import { step } from "../support/step.ts";
 
@@ -19,7 +19,7 @@ interface Verdict {
 
 function sectionOf(
   { repository, change }: ReviewStart,
-  { path, line, severity, title, explanation }: Suspect & Verdict,
+  { path, line, severity, title, explanation }: Finding & Verdict,
 ): string {
   const file = path
     .split("/")
@@ -30,7 +30,7 @@ function sectionOf(
   return `### ${plain(title)}\n\n${plain(severity)} · ${link}\n\n${prose(explanation)}`;
 }
 
-function bodyOf(started: ReviewStart, checked: (Suspect & Verdict)[]): string {
+function bodyOf(started: ReviewStart, checked: (Finding & Verdict)[]): string {
   const findings = checked.filter(({ confirmed }) => confirmed);
   findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
   let room = ROOM_FOR_FINDINGS;
@@ -63,7 +63,7 @@ step(({ outputOf }): string => {
   const verdicts = outputOf<Verdict[]>("verify");
   const body = bodyOf(
     started,
-    outputOf<Suspect[]>("findings").map((suspect, index) => ({ ...(verdicts[index] as Verdict), ...suspect })),
+    outputOf<Finding[]>("findings").map((finding, index) => ({ ...(verdicts[index] as Verdict), ...finding })),
   );
   const reviews = `repos/${repository.name}/pulls/${change.number}/reviews`;
   const existing = ownReview(repository, change.number, change.head);

@@ -1,5 +1,5 @@
 // Reads an issue, and puts the run's checkout at the newest commit of the branch that the fix is for.
-import { fetchCommit, git, ownBranch, remoteTip } from "../support/git.ts";
+import { fetchCommit, git, ownBranch, remoteTip, tryGit } from "../support/git.ts";
 import { findRepository, ghJson, openPullRequest, type Repository } from "../support/github.ts";
 import type { Issue, IssueStart } from "../support/outputs.ts";
 import { StepFailure, step } from "../support/step.ts";
@@ -8,16 +8,17 @@ const MOST_COMMENTS = 30;
 
 interface Viewed extends Omit<Issue, "comments"> {
   url: string;
+  state: string;
   comments: { author: { login: string } | null; body: string; isMinimized: boolean }[];
 }
 
-function readIssue(repository: Repository, number: number): Issue {
+function readIssue(repository: Repository, number: number): Issue & { isOpen: boolean } {
   const doing = `read issue ${number} of ${repository.name}`;
-  const { title, body, url, comments } = ghJson<Viewed>(
+  const { title, body, url, state, comments } = ghJson<Viewed>(
     doing,
     repository,
     ["issue", "view", String(number)],
-    "title,body,url,comments",
+    "title,body,url,state,comments",
   );
   if (!/\/issues\/\d+$/.test(url)) throw new StepFailure(`${url} is a pull request, and not an issue.`);
   const shown = comments.filter(({ isMinimized }) => !isMinimized).slice(-MOST_COMMENTS);
@@ -25,25 +26,42 @@ function readIssue(repository: Repository, number: number): Issue {
     number,
     title,
     body,
+    isOpen: state === "OPEN",
     comments: shown.map((each) => ({ author: each.author?.login ?? "ghost", body: each.body })),
   };
+}
+
+/** The checkout starts at the user's HEAD, which may have commits that do not belong in the pull request. */
+function resetToBase(repository: Repository, branch: string, base: string): void {
+  const { remote } = repository.push;
+  if (remoteTip(remote, branch)) {
+    throw new StepFailure(
+      `${remote} has a branch ${branch} with no open pull request. Open one for it, or delete it with \`git push ${remote} --delete ${branch}\`. Then resume.`,
+    );
+  }
+  git("reset", "--quiet", "--hard", fetchCommit(repository.remote, `refs/heads/${base}`));
+}
+
+/** A user who may not push should learn that before any agent is paid for. */
+function checkPush({ push: { remote } }: Repository, branch: string): void {
+  const { status, stderr } = tryGit(["push", "--dry-run", "--no-verify", "--", remote, `HEAD:refs/heads/${branch}`]);
+  if (status === 0) return;
+  throw new StepFailure(
+    `${stderr}\nThe fix could not be pushed to ${remote}, so no agent was started. Remove the cause, then resume. To push to a fork, run \`gh repo fork --remote\` and start a new run.`,
+  );
 }
 
 step<{ issue: number; base?: string }>(({ params }): IssueStart => {
   const branch = ownBranch();
   const repository = findRepository();
-  const issue = readIssue(repository, params.issue);
+  const { isOpen, ...issue } = readIssue(repository, params.issue);
   const base = params.base ?? repository.defaultBranch;
   const existing = openPullRequest(repository, branch);
-  // A branch that the user has named is worked on as it stands.
-  if (!existing && branch.startsWith("pawl/")) {
-    const { remote } = repository.push;
-    if (remoteTip(remote, branch)) {
-      throw new StepFailure(
-        `${remote} has a branch ${branch} with no open pull request. Open one for it, or delete it with \`git push ${remote} --delete ${branch}\`. Then resume.`,
-      );
-    }
-    git("reset", "--quiet", "--hard", fetchCommit(repository.remote, `refs/heads/${base}`));
+  if (!existing) {
+    if (!isOpen) throw new StepFailure(`Issue ${issue.number} is closed. To fix it anyway, reopen it and resume.`);
+    // A branch that the user has named is worked on as it stands.
+    if (branch.startsWith("pawl/")) resetToBase(repository, branch, base);
+    checkPush(repository, branch);
   }
   return {
     is_new: !existing,

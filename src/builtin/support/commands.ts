@@ -1,7 +1,9 @@
-// Tells a project's check and setup commands from its files. No setup is given for what is installed already.
+// Detects a project's check and setup commands from its files. No setup is given for what is installed already.
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import type { Commands } from "./outputs.ts";
+import { StepFailure } from "./step.ts";
 
 interface Files {
   has(name: string): boolean;
@@ -22,10 +24,18 @@ const NODE_MANAGERS: [lockFile: string, program: string, install: string][] = [
   ["package.json", "npm", "npm install --no-package-lock"],
 ];
 
+function parsePackage(text: string): Record<string, Record<string, unknown> | undefined> {
+  try {
+    return Object(JSON.parse(text));
+  } catch (error) {
+    throw new StepFailure(`package.json is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
 const node: Detector = ({ has, read }) => {
   const [, program, install] = NODE_MANAGERS.find(([file]) => has(file)) ?? [];
   if (!has("package.json")) return false;
-  const { scripts = {}, dependencies, devDependencies, workspaces } = JSON.parse(read("package.json"));
+  const { scripts = {}, dependencies, devDependencies, workspaces } = parsePackage(read("package.json"));
   // `npm init` writes a test script that only fails.
   const hasTests = typeof scripts.test === "string" && !scripts.test.includes("no test specified");
   const names = ["lint", "typecheck", "test"].filter((name) => name in scripts);
@@ -56,6 +66,12 @@ const make: Detector = ({ read }) => {
   return target !== undefined && { check: `make ${target}` };
 };
 
+/** Java ignores the variables that name the sandbox's proxy. */
+const JAVA_PROXY = `-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort="\${HTTPS_PROXY##*:}"`;
+/** The sandbox cannot write to the user's own gems or Maven repository, and has a cache folder of its own. */
+const BUNDLE = 'BUNDLE_PATH="$XDG_CACHE_HOME/bundle" bundle';
+const MAVEN_OPTIONS = `${JAVA_PROXY} -Daether.connector.http.useSystemProperties -Dmaven.repo.local="$XDG_CACHE_HOME/maven"`;
+
 const DETECTORS: Detector[] = [
   node,
   ({ has }) => has("Cargo.toml") && { check: "cargo test" },
@@ -63,16 +79,26 @@ const DETECTORS: Detector[] = [
   python,
   ({ has }) =>
     has("Gemfile") && {
-      check: `bundle exec ${has("spec") ? "rspec" : "rake test"}`,
-      setup: "bundle check || bundle install",
+      check: `${BUNDLE} exec ${has("spec") ? "rspec" : "rake test"}`,
+      setup: `${BUNDLE} install`,
     },
-  ({ has }) => has("gradlew") && { check: "./gradlew check" },
-  ({ has }) => has("pom.xml") && { check: `${has("mvnw") ? "./mvnw" : "mvn"} --batch-mode verify` },
+  ({ has }) => has("gradlew") && { check: `./gradlew ${JAVA_PROXY} check` },
+  ({ has }) => has("pom.xml") && { check: `${has("mvnw") ? "./mvnw" : "mvn"} --batch-mode ${MAVEN_OPTIONS} verify` },
   make,
 ];
 
-/** The first kind of project that has tests gives the check, and those up to it give the setup. */
+/** Looks in the folder, and then in those above it as far as the top of its repository. */
 export function detectCommands(folder: string): Partial<Commands> {
+  for (let at = resolve(folder); ; at = dirname(at)) {
+    const { check, setup } = detectIn(at);
+    const cd = at === resolve(folder) ? "" : `cd ${relative(folder, at)} && `;
+    if (check) return { check: cd + check, setup: setup && cd + setup };
+    if (existsSync(join(at, ".git")) || dirname(at) === at) return detectIn(folder);
+  }
+}
+
+/** The first kind of project that has tests gives the check, and those up to it give the setup. */
+function detectIn(folder: string): Partial<Commands> {
   const has = (name: string): boolean => existsSync(join(folder, name));
   const read = (name: string): string => (has(name) ? readFileSync(join(folder, name), "utf8") : "");
   const setups: string[] = [];

@@ -1,6 +1,6 @@
-// Git, for the steps that hold the user's log-in. An agent may have written any file here, so nothing in the tree is run.
+// Runs git for the steps outside the sandbox. An agent may have written any file here, so git must run none of them.
 import { existsSync } from "node:fs";
-import { exec, type Ran, StepFailure } from "./step.ts";
+import { type ExecResult, exec, StepFailure } from "./step.ts";
 
 const SETTINGS = [
   // `core.hooksPath` often names a folder of the tree.
@@ -12,12 +12,18 @@ const SETTINGS = [
   "credential.helper=!gh auth git-credential",
 ].flatMap((setting) => ["-c", setting]);
 
-export function tryGit(args: string[], input?: string): Ran {
+const FALLBACK_IDENTITY = ["-c", "user.name=Pawl", "-c", "user.email=pawl@localhost"];
+
+export function tryGit(args: string[], input?: string): ExecResult {
   return exec("git", [...SETTINGS, ...args], input);
 }
 
 export function git(...args: string[]): string {
-  const { status, stdout, stderr } = tryGit(args);
+  return gitWithInput(args, "");
+}
+
+export function gitWithInput(args: string[], input: string): string {
+  const { status, stdout, stderr } = tryGit(args, input);
   if (status === 0) return stdout.trimEnd();
   throw new StepFailure(`git ${args[0]} failed:\n${stderr}`);
 }
@@ -28,6 +34,15 @@ export function setting(name: string): string | undefined {
 
 export function isAncestor(older: string, newer: string): boolean {
   return tryGit(["merge-base", "--is-ancestor", older, newer]).status === 0;
+}
+
+/** Makes a commit in the user's name, or in Pawl's if git knows no user. It moves no branch. */
+export function commitTree(tree: string, parents: string[], message: string, options: string[] = []): string {
+  const identity = tryGit(["var", "GIT_COMMITTER_IDENT"]).status === 0 ? [] : FALLBACK_IDENTITY;
+  const args = [...identity, "commit-tree", ...options, ...parents.flatMap((parent) => ["-p", parent]), tree];
+  const { status, stdout, stderr } = tryGit(args, `${message}\n`);
+  if (status === 0) return stdout.trim();
+  throw new StepFailure(`Could not commit:\n${stderr}`);
 }
 
 /** Gives the commit that a remote's ref names. */
@@ -42,13 +57,16 @@ export function remoteTip(remote: string, branch: string): string | undefined {
   return lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
 }
 
-/** The branch of the run's own checkout. As a child, a workflow may find itself in the user's folder, and must not reset that. */
-export function ownBranch(): string {
+/** A workflow that runs as a child may be in the user's folder, where it must not reset or commit. */
+export function isPawlsCheckout(): boolean {
+  const top = git("rev-parse", "--show-toplevel");
   // Pawl keeps a record beside each checkout that it makes.
-  const isPawls =
-    existsSync(`${git("rev-parse", "--show-toplevel")}.json`) &&
-    git("rev-parse", "--show-toplevel").endsWith("/checkout");
-  if (isPawls && git("status", "--porcelain") === "") return git("branch", "--show-current");
+  return top.endsWith("/checkout") && existsSync(`${top}.json`);
+}
+
+/** The branch of the run's own checkout, which is safe to reset. */
+export function ownBranch(): string {
+  if (isPawlsCheckout() && git("status", "--porcelain") === "") return git("branch", "--show-current");
   throw new StepFailure(
     "This workflow needs a clean checkout of its own. Start it by itself or from a task, and not as a step of another.",
   );

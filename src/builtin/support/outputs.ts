@@ -20,10 +20,13 @@ export interface IssueStart {
   pull_request: string | null;
 }
 
+/** The subfolder of a review's checkout that holds the pull request's files. */
+export const REVIEWED_FOLDER = "under-review";
+
 export interface ReviewStart {
   /** False when this commit has its review already. */
   is_new: boolean;
-  change: { number: number; title: string; body: string; base: string; head: string };
+  change: { number: number; title: string; body: string; base: string; head: string; folder: string };
   repository: Repository;
   review: string | null;
 }
@@ -34,13 +37,13 @@ export interface Commands {
   setup: string;
 }
 
-export interface Trial {
+export interface CommandResult {
   passed: boolean;
   log: string;
 }
 
-/** What the reviewers have said of one line. */
-export interface Suspect {
+/** What the reviewers have reported about one line. */
+export interface Finding {
   path: string;
   line: number;
   reports: string[];

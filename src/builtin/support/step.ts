@@ -5,14 +5,14 @@ import { readFileSync } from "node:fs";
 /** A failure whose message is meant for the user. */
 export class StepFailure extends Error {}
 
-export interface Ran {
+export interface ExecResult {
   status: number | null;
   stdout: string;
   stderr: string;
   isMissing: boolean;
 }
 
-export function exec(program: string, args: string[], input = ""): Ran {
+export function exec(program: string, args: string[], input = ""): ExecResult {
   const env = {
     ...process.env,
     GIT_TERMINAL_PROMPT: "0",

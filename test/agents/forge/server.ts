@@ -26,6 +26,7 @@ interface Issue {
   number: number;
   title: string;
   body: string;
+  state?: string;
   labels?: string[];
   comments?: string[];
 }
@@ -48,6 +49,7 @@ export class Forge {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), "pawl-forge-")));
   /** Is awaited once a change has been made, and before its client hears of it. */
   afterChange: (change: "push" | "pull request" | "review") => unknown = () => {};
+  mayPush = true;
   #url = "";
 
   static async start() {
@@ -127,6 +129,8 @@ if [ "$2" = git-credential ]; then sed 's/^protocol=http$/&s/' | ${installed("gh
     const isPush = url.href.endsWith("git-receive-pack");
     if (isPush && !login.endsWith(`:${TOKEN}`))
       return response.writeHead(401, { "www-authenticate": 'Basic realm="GitHub"' }).end();
+    if (isPush && !this.mayPush)
+      return response.writeHead(403, { "content-type": "text/plain" }).end(`Permission denied to ${VIEWER}.`);
     const env = {
       PATH: process.env.PATH,
       GIT_CONFIG_NOSYSTEM: "1",
@@ -218,7 +222,7 @@ if [ "$2" = git-credential ]; then sed 's/^protocol=http$/&s/' | ${installed("gh
 
 const user = (login: string) => ({ __typename: "User", id: login, login });
 
-function issueNode({ number, title, body, comments = [] }: Issue) {
+function issueNode({ number, title, body, state = "OPEN", comments = [] }: Issue) {
   const commentNode = (text: string) => ({
     ...{ id: "comment", author: user("reporter"), authorAssociation: "NONE", body: text, url: REPOSITORY },
     ...{ createdAt: "2030-01-01T00:00:00Z", includesCreatedEdit: false, isMinimized: false, viewerDidAuthor: false },
@@ -231,7 +235,7 @@ function issueNode({ number, title, body, comments = [] }: Issue) {
     title,
     body,
     url,
-    state: "OPEN",
+    state,
     comments: connection(comments.map(commentNode)),
   };
 }
