@@ -9,19 +9,19 @@ import { type LibraryOperations, libraryOperations } from "../library/operations
 import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
+import type { Answered, QuestionFilter } from "../runs/approvals/questions.ts";
+import type { Brief, Question, Receipt, Report } from "../runs/asks/views.ts";
+import type { Attachment, Told } from "../runs/contact.ts";
 import type { ResumeOptions } from "../runs/drive.ts";
+import type { AdvanceOptions } from "../runs/driver/advance.ts";
 import type { ArtifactList } from "../runs/files/artifacts.ts";
 import type { WorkspaceOptions } from "../runs/files/input.ts";
 import type { RewindOptions, Rewound } from "../runs/files/views.ts";
-import type { AdvanceOptions } from "../runs/people/advance.ts";
-import type { Attachment, Told } from "../runs/people/agents.ts";
-import type { Answered, QuestionFilter } from "../runs/people/questions.ts";
-import type { Brief, Question, Receipt, Report } from "../runs/people/views.ts";
+import type { DriveOptions } from "../runs/follow.ts";
 import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
 import { type AppOptions, Session } from "../runs/session.ts";
 import type { GivenParams, Loaded, LoadOptions } from "../runs/start.ts";
 import type { Try } from "../runs/tries.ts";
-import type { DriveOptions } from "../runs/workers/follow.ts";
 import type { ScheduleView } from "../runs/workers/schedules.ts";
 import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts";
 import type { Manager, Service } from "../runs/workers/service.ts";
@@ -36,9 +36,9 @@ import type { Finding } from "./doctor.ts";
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
+export type * from "../runs/asks/views.ts";
 export { resolveDatabase } from "../runs/database.ts";
 export type { Restored, TurnOptions } from "../runs/files/views.ts";
-export type * from "../runs/people/views.ts";
 export type { Try } from "../runs/tries.ts";
 export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
@@ -176,17 +176,17 @@ export function createApp(options: AppOptions): App {
     },
     cancel: async (id) => (await import("../runs/control.ts")).cancel(session, id),
     signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
-    questions: async (id, filter) => (await import("../runs/people/questions.ts")).questions(session, id, filter),
-    answer: async (...given) => (await import("../runs/people/questions.ts")).answer(session, ...given),
-    allow: async (...given) => (await import("../runs/people/allow.ts")).allowCommands(session, ...given),
-    reply: async (...given) => (await import("../runs/people/questions.ts")).reply(session, ...given),
-    tell: async (...given) => (await import("../runs/people/agents.ts")).tell(session, ...given),
-    attach: async (...given) => (await import("../runs/people/agents.ts")).attach(session, ...given),
+    questions: async (id, filter) => (await import("../runs/approvals/questions.ts")).questions(session, id, filter),
+    answer: async (...given) => (await import("../runs/approvals/questions.ts")).answer(session, ...given),
+    allow: async (...given) => (await import("../runs/approvals/allow.ts")).allowCommands(session, ...given),
+    reply: async (...given) => (await import("../runs/approvals/questions.ts")).reply(session, ...given),
+    tell: async (...given) => (await import("../runs/contact.ts")).tell(session, ...given),
+    attach: async (...given) => (await import("../runs/contact.ts")).attach(session, ...given),
     artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
-    briefs: async (run, unit) => (await import("../runs/people/briefs.ts")).briefs(session, run, unit),
-    report: async (...given) => (await import("../runs/people/briefs.ts")).report(session, ...given),
-    advance: async (id, how) => (await import("../runs/people/advance.ts")).advance(session.kernel, id, how),
-    readResult: async (source) => (await import("../runs/people/input.ts")).readResult(session.cwd, source),
+    briefs: async (run, unit) => (await import("../runs/driver/briefs.ts")).briefs(session, run, unit),
+    report: async (...given) => (await import("../runs/driver/briefs.ts")).report(session, ...given),
+    advance: async (id, how) => (await import("../runs/driver/advance.ts")).advance(session.kernel, id, how),
+    readResult: async (source) => (await import("../runs/driver/result.ts")).readResult(session.cwd, source),
     planRerun: async (id, how) => (await import("../runs/rerun/index.ts")).planRerun(session, id, how),
     rewind: async (id, how) => (await import("../runs/files/rewind.ts")).rewind(session, id, how),
     lastRewound: async () => (await import("../runs/files/rewind.ts")).lastRewound(session),

@@ -6,15 +6,15 @@ import { endProcesses } from "../process/stop.ts";
 import { redact } from "../secrets/redactor.ts";
 import { view } from "../views/inspect/runs.ts";
 import type { RunView } from "../views/types.ts";
+import { refuseReserved } from "./asks/signals.ts";
 import { redactorOf, secretValues } from "./credentials.ts";
-import { refuseReserved } from "./people/signals.ts";
 import { runsPlan, type Session } from "./session.ts";
 import { needsTeardown } from "./teardown.ts";
 
 /** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
-const OWNER_PATIENCE_MS = 5000;
+const OWNER_TIMEOUT_MS = 5000;
 /** On another machine only the worker can end them, or its supervisor as the lease runs out. */
-const WORKER_PATIENCE_MS = 120_000;
+const WORKER_TIMEOUT_MS = 120_000;
 
 /** Gives the id of the run that has done its `if: always` steps and its cleanups, if there were any to do. */
 export async function cancel(session: Session, id: string): Promise<string | undefined> {
@@ -27,13 +27,13 @@ export async function cancel(session: Session, id: string): Promise<string | und
   // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
   const since = Date.now();
   for (const run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
-    const patienceMs = session.isShared && run.queue !== null ? WORKER_PATIENCE_MS : OWNER_PATIENCE_MS;
-    await kernel.released(run.id, () => Date.now() - since <= patienceMs);
+    const timeoutMs = session.isShared && run.queue !== null ? WORKER_TIMEOUT_MS : OWNER_TIMEOUT_MS;
+    await kernel.released(run.id, () => Date.now() - since <= timeoutMs);
   }
   const run = await kernel.get(id);
   if (run.status === "canceled") await endProcesses(runsFolder, ids, how);
   if (runsPlan(run) && run.parent === null && !kernel.isHeld(run))
-    await (await import("./files/open.ts")).letGo(session, id);
+    await (await import("./files/open.ts")).abandonRun(session, id);
   try {
     return await (await import("./drive.ts")).tearDown(session, id);
   } finally {

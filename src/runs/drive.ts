@@ -7,15 +7,15 @@ import { type Run, supersededError, type Wait, type Workflow } from "../kernel/i
 import type { Budget, Plan } from "../plan/plan.ts";
 import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
+import { isReportSignal } from "./asks/signals.ts";
 import { redactorOf } from "./credentials.ts";
 import { countGates } from "./feedback/after-run.ts";
 import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import type { DriveOptions } from "./follow.ts";
+import { localInterpreter, machineLimits } from "./interpreter.ts";
 import { notifying } from "./notify/index.ts";
-import { isReportSignal } from "./people/signals.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { storeTeardown } from "./teardown.ts";
-import type { DriveOptions } from "./workers/follow.ts";
-import { localInterpreter, machineLimits } from "./workers/wiring.ts";
 
 const HELD_POLL_MS = 250;
 
@@ -122,7 +122,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
   };
   const watchItems = async (): Promise<void> => {
-    await (await import("./workers/follow.ts")).untilStuck(session, id, { signal: done.signal, attended });
+    await (await import("./follow.ts")).untilStuck(session, id, { signal: done.signal, attended });
     itemsStuck.abort();
   };
   const linger = ({ waits }: { waits: Wait[] }): number => {
@@ -174,8 +174,7 @@ async function driveRoot(
 ): Promise<void> {
   const { kernel } = session;
   if (root.status === "completed") return;
-  if (root.queue !== null)
-    return (await import("./workers/follow.ts")).followQueued(session, root.id, { signal, attended });
+  if (root.queue !== null) return (await import("./follow.ts")).followQueued(session, root.id, { signal, attended });
   const { folder } = await ready(session, root);
   const limits = await limitsFor(session, root, folder);
   const { plans, isShared } = session;

@@ -4,7 +4,7 @@ import type { Run } from "../kernel/index.ts";
 import { rowStatus } from "../views/inspect/status.ts";
 import { History, type Lane, laneName } from "../views/model/history.ts";
 import { locate, type TryView, triesOf } from "../views/tries.ts";
-import { promptOf } from "./people/briefs.ts";
+import { promptOf } from "./driver/briefs.ts";
 import type { Session } from "./session.ts";
 import { diffOfSpan } from "./worktrees/diff.ts";
 

@@ -1,5 +1,5 @@
 // An approval covers the files that a person saw. It is kept, so that an outside change to one of them can be noticed.
-import { fewOf } from "./disk.ts";
+import { listSome } from "./disk.ts";
 import type { Approval, Mark } from "./store/journal.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -28,7 +28,7 @@ export class Approvals {
     for (const approval of this.#all.filter(({ steps }) => step === undefined || steps.includes(step))) {
       const names = this.#changedSince(approval);
       const pass = (this.#timeline.journal.state.confirmations ?? 0) + 1;
-      if (names.length > 0) return { ...approval, names: fewOf(names), pass };
+      if (names.length > 0) return { ...approval, names: listSome(names), pass };
     }
     return undefined;
   }

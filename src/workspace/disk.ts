@@ -20,7 +20,7 @@ export function textOf(name: string): string {
 }
 
 /** A few names, for a message. */
-export function fewOf(names: string[], most = 5): string {
+export function listSome(names: string[], most = 5): string {
   return names.slice(0, most).map(textOf).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
 

@@ -6,7 +6,7 @@ import { Semaphore } from "../base/semaphore.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
 import { inheritFingerprints } from "../secrets/fingerprints.ts";
 import { Approvals } from "./approvals.ts";
-import { fewOf } from "./disk.ts";
+import { listSome } from "./disk.ts";
 import { Folder } from "./folder/folder.ts";
 import { isInCheckout, type Repository } from "./git/repository.ts";
 import { branchWords } from "./git/state.ts";
@@ -120,7 +120,7 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   /** The folder as it is now. Whatever work has changed since the last checkpoint, as before a kill, is recorded. */
-  async survey(): Promise<string> {
+  async rescan(): Promise<string> {
     const { timeline, parts } = this;
     const now = await this.files.scan();
     const { working, isHandedOut } = timeline.journal.state;
@@ -149,7 +149,7 @@ export class FolderWorkspace implements RunWorkspace {
     return isKnown ? state.aliases : { ...state.aliases, [head]: timeline.originalOf(last) };
   }
 
-  /** Records what `survey` found as an outside change. */
+  /** Records what `rescan` found as an outside change. */
   acceptOutside(now: string): void {
     if (now === this.timeline.onDisk) return;
     this.timeline.update({ aliases: this.aliasesWith(now) }, { type: "mark", cause: "outside", checkpoint: now });
@@ -250,13 +250,13 @@ export class FolderWorkspace implements RunWorkspace {
   /** For a run that has been canceled, whose work has stopped wherever it was. */
   async abandon(): Promise<void> {
     if (this.timeline.journal.state.working === undefined) return;
-    await this.survey();
+    await this.rescan();
     this.timeline.update({ working: undefined, isHandedOut: undefined });
   }
 
   /** For `pawl land`, whose changes are to be told from those that came before it. */
   async landing<Result>(land: () => Promise<Result>): Promise<Result> {
-    const now = await this.survey();
+    const now = await this.rescan();
     if (!this.branchFault(now)) this.acceptOutside(now);
     return land().finally(() => this.timeline.journal.reload());
   }
@@ -277,7 +277,7 @@ export class FolderWorkspace implements RunWorkspace {
       disk.branch !== target.branch
         ? `switch from ${branchWords(disk.branch)} to ${branchWords(target.branch)}`
         : isSameHead
-          ? `change the repository in ${fewOf(inner)}`
+          ? `change the repository in ${listSome(inner)}`
           : `move HEAD from ${disk.head.slice(0, 8)} to ${target.head.slice(0, 8) || "before the first commit"}`;
     return treeChanged(
       `To put the files back, Pawl would have to ${what}, which it never does`,
@@ -305,7 +305,7 @@ export class FolderWorkspace implements RunWorkspace {
     const inTheWay = await files.write({ from, to: store.save(this.parts.run.id, to), mark: { cause } });
     timeline.journal.reload();
     if (inTheWay) {
-      const message = `The files cannot be put back, since something else is at ${fewOf(inTheWay)} or is changing it`;
+      const message = `The files cannot be put back, since something else is at ${listSome(inTheWay)} or is changing it`;
       throw treeChanged(message, "Nothing was written. Move that out of the way, and try again.");
     }
     // Git may ignore other files now.
@@ -375,7 +375,7 @@ export class FolderWorkspace implements RunWorkspace {
   async #look(): Promise<void> {
     const { timeline } = this;
     const { tools, run } = this.parts;
-    const now = await this.survey();
+    const now = await this.rescan();
     if (now === timeline.onDisk) return;
     const onOtherBranch = this.branchFault(now);
     if (onOtherBranch) throw onOtherBranch;
@@ -388,7 +388,7 @@ export class FolderWorkspace implements RunWorkspace {
     if (changes.length > 0) await this.#writePending();
     const hint = `Look at them, then go on with: pawl resume ${run.id}`;
     if (other)
-      throw treeChanged(`While this run waited, run ${other.run} changed its files: ${fewOf(other.names)}`, hint);
+      throw treeChanged(`While this run waited, run ${other.run} changed its files: ${listSome(other.names)}`, hint);
     const stale = this.#hasLooked && changes.length > 0 && this.approvals.stale();
     if (stale) throw treeChanged(`Files have changed since a person approved them: ${stale.names}`, hint);
   }

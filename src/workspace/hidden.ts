@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Secrets } from "../plan/secrets.ts";
 import { bytesOf, DRAFT, lstatOf, textOf } from "./disk.ts";
-import { gitFields, type Place } from "./git/run.ts";
+import { type GitContext, gitFields } from "./git/run.ts";
 
 const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
 const WORKFLOW = /^(.*\/)?workflows\/(?!readme\.md$)[^/]+\.md$/i;
@@ -25,7 +25,7 @@ export function envFilesOf({ sources }: Secrets): string[] {
 }
 
 /** The files and folders to leave out beside those of any `.pawl`. Pawl's state folder may be the user's bundle too. */
-export async function findHidden(top: Place, files: string[], secrets: Secrets, state: string): Promise<string[]> {
+export async function findHidden(top: GitContext, files: string[], secrets: Secrets, state: string): Promise<string[]> {
   const known = [state, ...secrets.sources.flatMap(({ bundles }) => bundles)];
   const parts = (bundle: string): string[] => [join(bundle, "env"), join(bundle, "secrets")];
   const found = files.flatMap((name) => (WORKFLOW.test(name) ? parts(dirname(dirname(name))) : []));

@@ -4,7 +4,7 @@ import { dirname, join, relative } from "node:path";
 import { startOfBranch } from "./branch/start.ts";
 import { BranchWorkspace } from "./branch/workspace.ts";
 import { Folder, unfinishedWrites } from "./folder/folder.ts";
-import { barePlace, demandRepository, gitEnvironment, locate } from "./git/repository.ts";
+import { barePlace, gitEnvironment, locate, requireRepository } from "./git/repository.ts";
 import { git } from "./git/run.ts";
 import { FolderWorkspace } from "./here.ts";
 import { envFilesOf, findHidden, isHidden, namesIn } from "./hidden.ts";
@@ -38,7 +38,7 @@ export class Workspaces {
     const place = { cwd: run.folder, env: tools.env };
     if (!input) return undefined;
     const repository = input.branch
-      ? await this.demandRepository(run.folder, "A run on a branch", "leave out the branch")
+      ? await this.requireRepository(run.folder, "A run on a branch", "leave out the branch")
       : await locate(place);
     if (!repository) return undefined;
     this.#ignoreOwnFiles();
@@ -77,8 +77,8 @@ export class Workspaces {
     });
   }
 
-  demandRepository(cwd: string, who: string, otherwise: string): ReturnType<typeof demandRepository> {
-    return demandRepository({ cwd, env: this.tools.env }, who, otherwise);
+  requireRepository(cwd: string, who: string, otherwise: string): ReturnType<typeof requireRepository> {
+    return requireRepository({ cwd, env: this.tools.env }, who, otherwise);
   }
 
   /** All the worktrees that a run has had, whether their folders are still there or not. */
@@ -107,7 +107,7 @@ export class Workspaces {
 
   /** Refuses a branch that a run could not work on. */
   async checkBranch(folder: string, { name, startPoint }: BranchInput): Promise<void> {
-    const { gitDir } = await this.demandRepository(folder, "A run on a branch", "leave out the branch");
+    const { gitDir } = await this.requireRepository(folder, "A run on a branch", "leave out the branch");
     await startOfBranch(barePlace(gitDir, this.tools.env), name ?? "pawl/new", startPoint);
   }
 

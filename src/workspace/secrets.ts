@@ -1,7 +1,7 @@
 import { asBytes } from "../secrets/copies.ts";
 import { Fingerprints } from "../secrets/fingerprints.ts";
 import { redact } from "../secrets/redactor.ts";
-import { fewOf } from "./disk.ts";
+import { listSome } from "./disk.ts";
 
 /**
  * The secrets of one run, as they are looked for in files. One may have been replaced since a unit wrote it, or this
@@ -52,6 +52,6 @@ export class RunSecrets {
 
   /** A few names of files, for a message. */
   async listNames(names: string[], most?: number): Promise<string> {
-    return fewOf(await this.hideNames(names), most);
+    return listSome(await this.hideNames(names), most);
   }
 }

@@ -6,7 +6,7 @@ import { PawlError } from "../base/errors.ts";
 import { canonicalJson } from "../base/json.ts";
 import { Semaphore } from "../base/semaphore.ts";
 import { merge } from "./compare/merge.ts";
-import { fewOf } from "./disk.ts";
+import { listSome } from "./disk.ts";
 import { Journal, type Mark, type Span, type State } from "./store/journal.ts";
 import type { Store } from "./store/store.ts";
 import type { Change } from "./store/trees.ts";
@@ -347,6 +347,6 @@ function joined(changes: OutsideChange[]): OutsideChange[] {
 }
 
 function conflictError(conflicts: string[], advice: string): PawlError {
-  const message = `A change that no step made conflicts with the files that would be put back, in ${fewOf(conflicts)}`;
+  const message = `A change that no step made conflicts with the files that would be put back, in ${listSome(conflicts)}`;
   return new PawlError("TREE_CHANGED", message, { hint: `Nothing was written. ${advice}` });
 }

@@ -11,8 +11,8 @@ import { isHidden } from "./hidden.ts";
 import { EMPTY_TREE, type Entry } from "./store/trees.ts";
 import type { Tools } from "./tools.ts";
 import type { RunFiles } from "./types.ts";
+import { SecretCipher } from "./worktrees/cipher.ts";
 import { type Origin, RECORD_FORMAT, type WorktreeRecord } from "./worktrees/record.ts";
-import { Seal } from "./worktrees/seal.ts";
 
 type OldOrigin = Repository & Pick<Origin, "hidden" | "secrets"> & { commit: string; committed: string };
 
@@ -56,10 +56,10 @@ async function importTree(
       "--no-recurse-submodules",
       id,
     );
-    const seal = new Seal(runFolder);
+    const cipher = new SecretCipher(runFolder);
     const files = (await filesIn(scratch)).map((sealed) => {
-      seal.openFile(pathOf(scratch, sealed));
-      const name = seal.open(Buffer.from(sealed, "latin1")).toString("latin1");
+      cipher.decryptFile(pathOf(scratch, sealed));
+      const name = cipher.decrypt(Buffer.from(sealed, "latin1")).toString("latin1");
       const stats = lstatOf(scratch, sealed) as NonNullable<ReturnType<typeof lstatOf>>;
       const entry = readEntry(pathOf(scratch, sealed), stats, store.objects);
       // Git kept only whether a file can be executed, so a file that is otherwise the same takes the mode that it has now.

@@ -134,9 +134,9 @@ test("each fault of the set-up is named, and the run goes on from there with its
   expect(await failure("resume")).toContain("gh is not logged in");
   renameSync(`${login}.away`, login);
 
-  forge.issues[0].state = "CLOSED";
+  forge.issues[0].closed = true;
   expect(await failure("resume")).toContain("Issue 7 is closed");
-  forge.issues[0].state = "OPEN";
+  forge.issues[0].closed = false;
   forge.git(["branch", BRANCH, "main"]);
   expect(await failure("resume")).toContain("with no open pull request");
   forge.git(["branch", "-D", BRANCH]);

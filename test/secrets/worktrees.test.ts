@@ -2,7 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Fingerprints } from "../../src/secrets/fingerprints.ts";
-import { Seal } from "../../src/workspace/worktrees/seal.ts";
+import { SecretCipher } from "../../src/workspace/worktrees/cipher.ts";
 import { type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { edit, git, repository, scripts, TEN_LINES, worktrees } from "../worktrees/repository.ts";
 import { expectNoTrace, ref, SECRET, tracesIn } from "./support.ts";
@@ -79,7 +79,7 @@ test("a password that the user has committed causes no conflict", async () => {
 });
 
 test("any bytes come back from their seal, and only with the run's key", () => {
-  const [seal, other] = [new Seal(sandbox().root), new Seal(sandbox().root)];
+  const [cipher, other] = [new SecretCipher(sandbox().root), new SecretCipher(sandbox().root)];
   const secrets = [SECRET, "marzipan-cake"];
   const known = fc.constantFrom(SECRET, `${SECRET}-cake`, ENCODED, encodeURIComponent(SECRET), "[sealed:");
   const part = fc.oneof(
@@ -88,9 +88,9 @@ test("any bytes come back from their seal, and only with the run's key", () => {
   );
   const property = fc.property(fc.array(part), (parts) => {
     const bytes = Buffer.concat(parts);
-    const sealed = seal.close(bytes, secrets, Buffer.alloc(0));
+    const sealed = cipher.encrypt(bytes, secrets, Buffer.alloc(0));
     expect(tracesIn(sealed.toString())).toEqual([]);
-    expect([seal.open(sealed), other.open(sealed)]).toEqual([bytes, sealed]);
+    expect([cipher.decrypt(sealed), other.decrypt(sealed)]).toEqual([bytes, sealed]);
   });
   fc.assert(property, { seed: 1 });
 });

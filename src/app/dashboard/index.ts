@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../../base/json.ts";
 import { parseName } from "../../flow/names.ts";
-import type { QuestionView } from "../../runs/people/views.ts";
+import type { QuestionView } from "../../runs/asks/views.ts";
 import type { Session } from "../../runs/session.ts";
 import { diff } from "../../runs/worktrees/diff.ts";
 import type { WorkView } from "../../runs/worktrees/views.ts";

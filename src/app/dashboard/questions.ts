@@ -1,8 +1,8 @@
 import { PawlError } from "../../base/errors.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Answer } from "../../flow/notes.ts";
-import { asksOf } from "../../runs/people/mailbox.ts";
-import { questions } from "../../runs/people/questions.ts";
+import { questions } from "../../runs/approvals/questions.ts";
+import { asksOf } from "../../runs/asks/answers.ts";
 import type { Session } from "../../runs/session.ts";
 import type { Excerpts } from "../../views/dashboard/excerpt.ts";
 import type { LiveRuns } from "../../views/dashboard/live-run.ts";

@@ -2,7 +2,7 @@ import { except, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import { formatName, parseName } from "../../flow/names.ts";
 import { addUsage, type Usage } from "../../kernel/index.ts";
-import { changesOf } from "../../runs/people/questions.ts";
+import { changesOf } from "../../runs/approvals/questions.ts";
 import type { Session } from "../../runs/session.ts";
 import { triesIn } from "../../runs/tries.ts";
 import { diff, diffOfSpan } from "../../runs/worktrees/diff.ts";

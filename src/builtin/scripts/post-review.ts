@@ -10,7 +10,7 @@ const SEVERITIES = ["blocker", "major", "minor"];
 /** GitHub refuses a body of over 65,536 characters. */
 const ROOM_FOR_FINDINGS = 60_000;
 
-interface Verdict {
+interface Verification {
   confirmed: boolean;
   severity: string;
   title: string;
@@ -19,7 +19,7 @@ interface Verdict {
 
 function sectionOf(
   { repository, change }: ReviewStart,
-  { path, line, severity, title, explanation }: Finding & Verdict,
+  { path, line, severity, title, explanation }: Finding & Verification,
 ): string {
   const file = path
     .split("/")
@@ -30,7 +30,7 @@ function sectionOf(
   return `### ${plain(title)}\n\n${plain(severity)} · ${link}\n\n${prose(explanation)}`;
 }
 
-function bodyOf(started: ReviewStart, checked: (Finding & Verdict)[]): string {
+function bodyOf(started: ReviewStart, checked: (Finding & Verification)[]): string {
   const findings = checked.filter(({ confirmed }) => confirmed);
   findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
   let room = ROOM_FOR_FINDINGS;
@@ -60,10 +60,13 @@ step(({ outputOf }): string => {
   const started = outputOf<ReviewStart>("pr");
   if (started.review !== null) return started.review;
   const { repository, change } = started;
-  const verdicts = outputOf<Verdict[]>("verify");
+  const verifications = outputOf<Verification[]>("verify");
   const body = bodyOf(
     started,
-    outputOf<Finding[]>("findings").map((finding, index) => ({ ...(verdicts[index] as Verdict), ...finding })),
+    outputOf<Finding[]>("findings").map((finding, index) => ({
+      ...(verifications[index] as Verification),
+      ...finding,
+    })),
   );
   const reviews = `repos/${repository.name}/pulls/${change.number}/reviews`;
   const existing = ownReview(repository, change.number, change.head);

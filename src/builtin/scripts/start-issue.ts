@@ -8,17 +8,17 @@ const MOST_COMMENTS = 30;
 
 interface Viewed extends Omit<Issue, "comments"> {
   url: string;
-  state: string;
+  closed: boolean;
   comments: { author: { login: string } | null; body: string; isMinimized: boolean }[];
 }
 
-function readIssue(repository: Repository, number: number): Issue & { isOpen: boolean } {
+function readIssue(repository: Repository, number: number): Issue & { closed: boolean } {
   const doing = `read issue ${number} of ${repository.name}`;
-  const { title, body, url, state, comments } = ghJson<Viewed>(
+  const { title, body, url, closed, comments } = ghJson<Viewed>(
     doing,
     repository,
     ["issue", "view", String(number)],
-    "title,body,url,state,comments",
+    "title,body,url,closed,comments",
   );
   if (!/\/issues\/\d+$/.test(url)) throw new StepFailure(`${url} is a pull request, and not an issue.`);
   const shown = comments.filter(({ isMinimized }) => !isMinimized).slice(-MOST_COMMENTS);
@@ -26,7 +26,7 @@ function readIssue(repository: Repository, number: number): Issue & { isOpen: bo
     number,
     title,
     body,
-    isOpen: state === "OPEN",
+    closed,
     comments: shown.map((each) => ({ author: each.author?.login ?? "ghost", body: each.body })),
   };
 }
@@ -54,11 +54,11 @@ function checkPush({ push: { remote } }: Repository, branch: string): void {
 step<{ issue: number; base?: string }>(({ params }): IssueStart => {
   const branch = ownBranch();
   const repository = findRepository();
-  const { isOpen, ...issue } = readIssue(repository, params.issue);
+  const { closed, ...issue } = readIssue(repository, params.issue);
   const base = params.base ?? repository.defaultBranch;
   const existing = openPullRequest(repository, branch);
   if (!existing) {
-    if (!isOpen) throw new StepFailure(`Issue ${issue.number} is closed. To fix it anyway, reopen it and resume.`);
+    if (closed) throw new StepFailure(`Issue ${issue.number} is closed. To fix it anyway, reopen it and resume.`);
     // A branch that the user has named is worked on as it stands.
     if (branch.startsWith("pawl/")) resetToBase(repository, branch, base);
     checkPush(repository, branch);

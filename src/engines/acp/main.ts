@@ -9,7 +9,7 @@ import { messageOf } from "../../base/errors.ts";
 import { identify } from "../../base/process.ts";
 import type { FailureReason } from "../../plan/plan.ts";
 import { endTree } from "../../process/tree.ts";
-import { fewOf } from "../../workspace/disk.ts";
+import { listSome } from "../../workspace/disk.ts";
 import { failure } from "../agent/adapter.ts";
 import { reasonInWords, reasonOf } from "../faults.ts";
 import { type Fields, fields, records, string } from "../loose.ts";
@@ -85,7 +85,7 @@ async function converseInCopy(order: Order): Promise<void> {
   const changed = changedBetween(before, await listFolder(folder, order.state));
   if (changed.length > 0) {
     const advice = "Check those files. If other work changed them, use `isolation: worktree` or another engine.";
-    giveUp(`Its answer is void: it may only read, and ${fewOf(changed)} changed meanwhile. ${advice}`, "aborted");
+    giveUp(`Its answer is void: it may only read, and ${listSome(changed)} changed meanwhile. ${advice}`, "aborted");
   } else if (ended.status === "rejected") throw ended.reason;
 }
 

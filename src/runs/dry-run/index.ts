@@ -8,14 +8,14 @@ import type { Happening, RunView } from "../../views/types.ts";
 import { ArtifactStore } from "../../workspace/artifacts/store.ts";
 import { noFiles } from "../../workspace/none.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
-import { digestEnv } from "../files/machine.ts";
+import { digestEnv } from "../files/workspaces.ts";
 import type { Session, StoredInput } from "../session.ts";
 import { type GivenParams, inputFor, type Loaded, labelsFor } from "../start.ts";
 import { Mocks } from "./mocks.ts";
-import { standIns } from "./stand-ins.ts";
+import { dryRunServices } from "./services.ts";
 
 /** Runs a plan on the real interpreter and a database in memory, with stand-ins for all that would cost or act. */
-export async function rehearse<Result>(
+export async function withDryRun<Result>(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
@@ -23,7 +23,7 @@ export async function rehearse<Result>(
   look: (kernel: Kernel, id: string) => Promise<Result>,
 ): Promise<Result> {
   const services: Services = {
-    ...standIns(new Mocks(loaded.plan, mock)),
+    ...dryRunServices(new Mocks(loaded.plan, mock)),
     plan: (hash) => session.plan(hash),
     settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
     workspace: async ({ folder }) => workspace ?? noFiles(folder),
@@ -50,7 +50,7 @@ export function dryRun(
   given: GivenParams,
   mock: JsonObject,
 ): Promise<{ run: RunView; happenings: Happening[] }> {
-  return rehearse(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
+  return withDryRun(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
     const { run, happenings } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
     // Nothing was stored, so there is nothing to resume, and nothing was spent.
     const error = run.error && {

@@ -12,7 +12,7 @@ const WEIGHT = 0.5;
 const MOST_REASONS = 5;
 const LONGEST_REASON = 1000;
 
-interface Verdict {
+interface GateResult {
   step: string;
   /** Of a rejection. */
   feedback?: string;
@@ -29,8 +29,8 @@ function lanesWorkedIn({ unit, isCopy }: Attempt): string[] {
 }
 
 /** One for each try that a gate judged in this run. A result that is checked again keeps only its last verdict. */
-async function verdictsOf({ kernel }: Session, id: string): Promise<Verdict[]> {
-  const lanes = new Map<string, { tries: Map<number, Verdict>; present: number }>();
+async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]> {
+  const lanes = new Map<string, { tries: Map<number, GateResult>; present: number }>();
   const keys = new Map<string, string | undefined>();
   const worked = new Set<string>();
   await replay(kernel, id, {

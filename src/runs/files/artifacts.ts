@@ -1,7 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { walk } from "../../workspace/artifacts/files.ts";
 import { ArtifactStore, type RunArtifacts } from "../../workspace/artifacts/store.ts";
-import { fewOf } from "../../workspace/disk.ts";
+import { listSome } from "../../workspace/disk.ts";
 import { runsPlan, type Session } from "../session.ts";
 import { runFilesOf } from "./open.ts";
 
@@ -32,5 +32,5 @@ export async function listArtifacts(session: Session, id: string): Promise<Artif
 /** The artifacts that have changed since the run's last work ended, in a few words. Empty if there are none. */
 export async function editedArtifacts(session: Session, id: string): Promise<string> {
   const changes = await (await artifactsOf(session, id)).outsideChanges();
-  return changes.length === 0 ? "" : fewOf(changes.map(({ path }) => path));
+  return changes.length === 0 ? "" : listSome(changes.map(({ path }) => path));
 }

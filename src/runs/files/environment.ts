@@ -12,7 +12,7 @@ import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
 
 /** These belong to a terminal, a log-in, a shell, an editor or Pawl itself, and are only ever the caller's. */
-const CALLERS = new RegExp(
+const CALLER_VARIABLE = new RegExp(
   `^(${[
     "TERM|TERM_\\w+|TERMINAL_\\w+|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|TMUX\\w*|STY|WINDOW\\w*|ITERM_\\w+|KITTY_\\w+|WT_\\w+",
     "SSH_\\w+|GPG_\\w+|KRB5CCNAME|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_\\w+|XDG_(SESSION_\\w+|RUNTIME_DIR)|TMPDIR|TMP|TEMP",
@@ -21,7 +21,7 @@ const CALLERS = new RegExp(
   ].join("|")})$`,
 );
 
-interface Kept {
+interface StoredEnvironment {
   variables: Record<string, string>;
   salt: string;
   /** By name: the hash of a variable that holds a secret. */
@@ -32,7 +32,7 @@ function fileOf({ runsFolder }: Session, id: string): string {
   return join(runsFolder, id, "environment.json");
 }
 
-function read(session: Session, id: string): Kept | undefined {
+function read(session: Session, id: string): StoredEnvironment | undefined {
   const file = fileOf(session, id);
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
@@ -43,12 +43,12 @@ function hashOf(salt: string, value: string | undefined): string | undefined {
 
 function ownOf(env: Environment): [name: string, value: string][] {
   return Object.entries(env).filter(
-    (pair): pair is [string, string] => pair[1] !== undefined && !CALLERS.test(pair[0]),
+    (pair): pair is [string, string] => pair[1] !== undefined && !CALLER_VARIABLE.test(pair[0]),
   );
 }
 
 export function keepEnvironment(session: Session, id: string, plan: Plan, env = session.env): void {
-  const kept: Kept = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
+  const kept: StoredEnvironment = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
   const secrets = secretValues(env, plan);
   for (const [name, value] of ownOf(env)) {
     if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) kept.variables[name] = value;
@@ -71,7 +71,7 @@ export function forgetEnvironment(session: Session, id: string): void {
   rmSync(fileOf(session, id), { force: true });
 }
 
-function differingSecrets({ salt, secrets }: Kept, env: Environment): string[] {
+function differingSecrets({ salt, secrets }: StoredEnvironment, env: Environment): string[] {
   return Object.keys(secrets).filter((name) => hashOf(salt, env[name]) !== secrets[name]);
 }
 
@@ -80,7 +80,9 @@ export function environmentOf(session: Session, id: string): { env: Environment;
   const { env } = session;
   const kept = read(session, id);
   if (!kept) return { env };
-  const callers = Object.entries(env).filter(([name]) => CALLERS.test(name) || Object.hasOwn(kept.secrets, name));
+  const callers = Object.entries(env).filter(
+    ([name]) => CALLER_VARIABLE.test(name) || Object.hasOwn(kept.secrets, name),
+  );
   const names = differingSecrets(kept, env);
   const message = `The run started with a secret in ${names.join(", ")}, which is missing here or has another value`;
   const hint = `Any answer that you gave is stored. Set it as it was, or as it should be from now on, and resume.`;

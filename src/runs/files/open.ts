@@ -8,8 +8,8 @@ import type { FolderWorkspace } from "../../workspace/here.ts";
 import { CHECKPOINTS_FILE } from "../../workspace/store/file.ts";
 import type { RunFiles } from "../../workspace/types.ts";
 import { NO_PLAN, runsPlan, type Session } from "../session.ts";
-import { workspacesOf } from "./machine.ts";
 import type { TurnOptions } from "./views.ts";
+import { workspacesOf } from "./workspaces.ts";
 
 const POLL_MS = 100;
 
@@ -87,7 +87,7 @@ export async function settleWrites(session: Session): Promise<void> {
 }
 
 /** For a run that will not go on by itself: records the files that it left, and ends its turn. */
-export async function letGo(session: Session, id: string): Promise<void> {
+export async function abandonRun(session: Session, id: string): Promise<void> {
   await settleWrites(session);
   const workspace = await workspaceOf(session, id).catch(() => undefined);
   // Whatever fails here is found again by the next command that needs the files.

@@ -1,6 +1,6 @@
 // A resume goes on in the folder as it is. These are the cases in which that would report a false success.
 import { except } from "../../base/errors.ts";
-import { fewOf } from "../../workspace/disk.ts";
+import { listSome } from "../../workspace/disk.ts";
 import { type FolderWorkspace, treeChanged } from "../../workspace/here.ts";
 import { undoneByHandlers } from "../../workspace/outside.ts";
 import type { Session } from "../session.ts";
@@ -13,7 +13,7 @@ function refuseIfUndone(workspace: FolderWorkspace, id: string, now: string): vo
   const { step, handler, names, isIgnored } = undone;
   const needsFrom = isIgnored || timeline.ownOutsideChanges.length > 0 || timeline.differs(timeline.onDisk, now);
   throw treeChanged(
-    `Step ${handler} has removed or changed what step ${step} made: ${fewOf(names)}`,
+    `Step ${handler} has removed or changed what step ${step} made: ${listSome(names)}`,
     `Make it again with: pawl rerun ${id}${needsFrom ? ` --from ${step.split("/")[0]}` : ""}\nOr go on without it: pawl resume ${id} --keep-files`,
   );
 }
@@ -32,7 +32,7 @@ export async function checkFolder(session: Session, id: string, { keepFiles = fa
   if (workspace.rewoundFault) throw workspace.rewoundFault;
   async function check(): Promise<string[]> {
     const folder = workspace as FolderWorkspace;
-    const now = await folder.survey();
+    const now = await folder.rescan();
     const onOtherBranch = folder.branchFault(now);
     if (!keepFiles && onOtherBranch) throw onOtherBranch;
     if (!keepFiles) refuseIfUndone(folder, id, now);

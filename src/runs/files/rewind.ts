@@ -5,11 +5,11 @@ import type { FolderWorkspace } from "../../workspace/here.ts";
 import { isOfStep } from "../../workspace/outside.ts";
 import { runsByLatestRestore } from "../../workspace/store/journal.ts";
 import type { OutsideChange } from "../../workspace/timeline.ts";
-import { checkIdle } from "../rerun/idle.ts";
+import { checkIdle } from "../idle.ts";
 import type { Session } from "../session.ts";
-import { workspacesOf } from "./machine.ts";
 import { hasCheckpoints, WHO_HAS_CHECKPOINTS, withTurn, workspaceOf } from "./open.ts";
 import type { RewindOptions, Rewound } from "./views.ts";
+import { workspacesOf } from "./workspaces.ts";
 
 interface Target {
   checkpoint: string;
@@ -66,7 +66,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   }
   return withTurn(workspace, options, async () => {
     const { timeline, store } = workspace;
-    const now = await workspace.survey();
+    const now = await workspace.rescan();
     const onOtherBranch = workspace.branchFault(now, "Switch back, and rewind there.");
     if (onOtherBranch) throw onOtherBranch;
     workspace.acceptOutside(now);

@@ -16,17 +16,17 @@ import { RunSecrets } from "../../workspace/secrets.ts";
 import { compose } from "../../workspace/store/trees.ts";
 import { holderHere } from "../../workspace/travel/arrival.ts";
 import { packCommits } from "../../workspace/travel/commits.ts";
-import type { Courier } from "../../workspace/travel/courier.ts";
-import { type Depot, NAMES, readSlot, type Slot } from "../../workspace/travel/depot.ts";
-import { courierFor, openTravelling, type SentSpan } from "../../workspace/travel/run.ts";
+import { openTravelling, type SentSpan, transferFor } from "../../workspace/travel/run.ts";
+import { NAMES, readSyncState, type SharedStore, type SyncState } from "../../workspace/travel/shared-store.ts";
+import type { CheckpointTransfer } from "../../workspace/travel/transfer.ts";
 import type { Comparison, RunFiles, RunWorkspace } from "../../workspace/types.ts";
 import { secretValues } from "../credentials.ts";
 import type { Session, StoredInput } from "../session.ts";
 import type { WorkView } from "../worktrees/views.ts";
-import { workspacesOf } from "./machine.ts";
 import { runFilesOf } from "./open.ts";
+import { workspacesOf } from "./workspaces.ts";
 
-function depotOf(kernel: Kernel, owner: string): Depot {
+function sharedStoreOf(kernel: Kernel, owner: string): SharedStore {
   const { marks } = kernel;
   return {
     get: (name) => marks.get({ owner, name }),
@@ -47,9 +47,9 @@ export async function openForTravel(
   const children = async (): Promise<string[]> =>
     (await kernel.tree(run.id)).filter(({ id, queue }) => id !== run.id && queue === null).map(({ id }) => id);
   const { id: root } = await kernel.root(run.id);
-  const depot = depotOf(kernel, root);
+  const shared = sharedStoreOf(kernel, root);
   return openTravelling(await workspaces.load(), run, {
-    depot,
+    shared,
     root,
     epoch,
     moves,
@@ -63,7 +63,7 @@ export async function pinStart(session: Session, plan: Plan, { folder, workspace
   const branch = workspace?.branch;
   if (!branch || workspace.rerun) return [];
   const workspaces = await workspacesOf(session);
-  const { gitDir } = await workspaces.demandRepository(folder, "A run on a branch", "leave out the branch");
+  const { gitDir } = await workspaces.requireRepository(folder, "A run on a branch", "leave out the branch");
   const place = barePlace(gitDir, workspaces.tools.env);
   const start = await startOfBranch(place, branch.name ?? "pawl/new", branch.startPoint);
   const secrets = new RunSecrets(session.runsFolder, secretValues(session.env, plan));
@@ -72,41 +72,41 @@ export async function pinStart(session: Session, plan: Plan, { folder, workspace
   return [commits];
 }
 
-async function slotOf({ kernel }: Session, root: string): Promise<Slot | undefined> {
-  return readSlot(depotOf(kernel, root), NAMES.run + root);
+async function syncStateOf({ kernel }: Session, root: string): Promise<SyncState | undefined> {
+  return readSyncState(sharedStoreOf(kernel, root), NAMES.run + root);
 }
 
 /** Each machine that has worked on such a run knows only its own part of the way. */
 export async function refuseIfMoved(session: Session, root: string): Promise<void> {
-  const slot = await slotOf(session, root);
-  if (!slot?.checkpoint || !(await isElsewhere(session, root, slot))) return;
-  const where = slot.hasMoved ? "has moved between machines" : "worked on another machine";
+  const synced = await syncStateOf(session, root);
+  if (!synced?.checkpoint || !(await isElsewhere(session, root, synced))) return;
+  const where = synced.hasMoved ? "has moved between machines" : "worked on another machine";
   throw new PawlError("NO_CHECKPOINTS", `Run ${root} ${where}, so this one cannot put its files back`, {
     hint: `Get its branch with \`pawl fetch ${root}\`, and start a new run from there.`,
   });
 }
 
-async function isElsewhere(session: Session, root: string, slot: Slot): Promise<boolean> {
-  return slot.hasMoved || slot.holder !== holderHere((await session.units()).host, root);
+async function isElsewhere(session: Session, root: string, synced: SyncState): Promise<boolean> {
+  return synced.hasMoved || synced.holder !== holderHere((await session.units()).host, root);
 }
 
 /** Fetched commits go to the repository that the command was given in. */
-async function courierHere(session: Session, root: string): ReturnType<typeof courierFor> {
+async function transferHere(session: Session, root: string): ReturnType<typeof transferFor> {
   const run = { ...(await runFilesOf(session, root)), folder: resolve(session.cwd) };
-  return courierFor(await workspacesOf(session), depotOf(session.kernel, root), run);
+  return transferFor(await workspacesOf(session), sharedStoreOf(session.kernel, root), run);
 }
 
 /** Nothing if this machine has all the checkpoints of the run itself. `path` names a step or a unit from the root down. */
 export async function diffFromDatabase(session: Session, root: string, path: string): Promise<WorkView[] | undefined> {
-  const slot = await slotOf(session, root);
-  if (!slot?.checkpoint || !(await isElsewhere(session, root, slot))) return undefined;
-  const [{ tools }, { courier }] = [await workspacesOf(session), await courierHere(session, root)];
+  const synced = await syncStateOf(session, root);
+  if (!synced?.checkpoint || !(await isElsewhere(session, root, synced))) return undefined;
+  const [{ tools }, { transfer }] = [await workspacesOf(session), await transferHere(session, root)];
   const secrets = new RunSecrets(
     tools.folders.of(root),
     tools.vault.open({ env: {}, secrets: secretsIn(await session.planOf(root)) }).secrets,
   );
   const view = async (unit: string, status: WorkView["status"], pairs: Comparison[]): Promise<WorkView> => {
-    await fetchAll(courier, pairs);
+    await fetchAll(transfer, pairs);
     const changes = compose(pairs.flatMap(({ from, to }) => tools.store.changes(from, to)));
     return {
       run: root,
@@ -117,12 +117,12 @@ export async function diffFromDatabase(session: Session, root: string, path: str
       diff: await patch(tools.store, tools.env, secrets, changes),
     };
   };
-  const stored = await depotOf(session.kernel, root).list();
+  const stored = await sharedStoreOf(session.kernel, root).list();
   const spans = [...stored].flatMap(([name, text]): SentSpan[] =>
     name.startsWith(NAMES.span) ? [JSON.parse(text)] : [],
   );
   const wanted = spans.filter((span) => path === "" || isOfStep(span, path)).sort((a, b) => a.at - b.at);
-  const { origin, checkpoint }: Partial<Slot> = JSON.parse(stored.get(NAMES.worktree + path) ?? "{}");
+  const { origin, checkpoint }: Partial<SyncState> = JSON.parse(stored.get(NAMES.worktree + path) ?? "{}");
   if (origin && checkpoint)
     return [await view(path, wanted.length > 0 ? "landed" : "unaccepted", [{ from: origin, to: checkpoint }])];
   return [
@@ -134,8 +134,8 @@ export async function diffFromDatabase(session: Session, root: string, path: str
   ];
 }
 
-async function fetchAll(courier: Courier, pairs: Comparison[]): Promise<void> {
-  for (const { from, to } of pairs) for (const id of [from, to]) await courier.fetch(id);
+async function fetchAll(transfer: CheckpointTransfer, pairs: Comparison[]): Promise<void> {
+  for (const { from, to } of pairs) for (const id of [from, to]) await transfer.fetch(id);
 }
 
 export interface Fetched {
@@ -147,16 +147,16 @@ export interface Fetched {
 /** Brings a run's branch to the repository that the command was given in. It only ever moves the branch forward. */
 export async function fetchBranch(session: Session, id: string): Promise<Fetched> {
   const root = await session.kernel.root(id);
-  const slot = await slotOf(session, root.id);
-  if (!slot?.checkpoint) {
+  const synced = await syncStateOf(session, root.id);
+  if (!synced?.checkpoint) {
     throw new PawlError("NO_CHECKPOINTS", `The database holds no branch of run ${root.id}`, {
       hint: "It holds that of a queued run on a branch in PostgreSQL, once a step has ended. Any other is where the run worked.",
     });
   }
   const branch = branchNameOf(root.title, root.id, (await session.input(root.id)).workspace?.branch?.name);
-  const { courier, home } = await courierHere(session, root.id);
-  await courier.fetch(slot.checkpoint);
-  const { head: commit } = (await workspacesOf(session)).tools.store.read(slot.checkpoint);
+  const { transfer, home } = await transferHere(session, root.id);
+  await transfer.fetch(synced.checkpoint);
+  const { head: commit } = (await workspacesOf(session)).tools.store.read(synced.checkpoint);
   const ref = `refs/heads/${branch}`;
   const tip = await commitOf(home, ref);
   if (tip && (await isAncestor(home, commit, tip))) return { run: root.id, branch, commit };

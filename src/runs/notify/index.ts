@@ -26,5 +26,5 @@ export async function notifying(
   if (!mayNotify(session, folder)) return work((workflow) => workflow);
   const { Notifier } = await import("./notifier.ts");
   const notifier = new Notifier(session, tell ?? (() => {}));
-  await work((workflow) => notifier.over(workflow)).finally(() => notifier.stop());
+  await work((workflow) => notifier.wrap(workflow)).finally(() => notifier.stop());
 }

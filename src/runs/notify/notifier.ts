@@ -19,7 +19,7 @@ import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
 import { type Change, changesOf } from "./changes.ts";
 
-const LOOK_MS = 500;
+const POLL_MS = 500;
 const TIMEOUT_MS = 30_000;
 /** A worker takes hundreds of runs a second, and need not read the configuration for each. */
 const RULES_KEPT_MS = 1000;
@@ -50,17 +50,17 @@ export class Notifier {
   readonly #watches = new Map<string, Watch>();
   readonly #warned = new Set<string>();
   readonly #stopped = new AbortController();
-  readonly #looking: Promise<void>;
+  readonly #polling: Promise<void>;
 
   constructor(session: Session, tell: (news: NotifyNews) => void, folder?: string) {
     this.#session = session;
     this.#tell = tell;
     this.#folder = folder;
-    this.#looking = this.#look();
+    this.#polling = this.#poll();
   }
 
   /** Has each top-level run and each queued item followed from the moment that it is claimed. */
-  over(workflow: Workflow): Workflow {
+  wrap(workflow: Workflow): Workflow {
     const body: Workflow["body"] = async (context) => {
       const { id, parent } = context.run;
       const { folder, item } = Object(context.input) as Partial<FlowInput>;
@@ -73,7 +73,7 @@ export class Notifier {
   /** Sends what is still unsent. */
   async stop(): Promise<void> {
     this.#stopped.abort();
-    await this.#looking;
+    await this.#polling;
     await this.#sweep();
   }
 
@@ -93,9 +93,9 @@ export class Notifier {
     this.#tell({ type: "fault", message });
   };
 
-  async #look(): Promise<void> {
+  async #poll(): Promise<void> {
     const { signal } = this.#stopped;
-    while (await sleep(LOOK_MS, true, { signal, ref: false }).catch(() => false)) await this.#sweep();
+    while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) await this.#sweep();
   }
 
   /** Covers the runs that this process holds, and those that any process has let go or lost. */
@@ -145,7 +145,7 @@ export class Notifier {
     const mark = { owner: root.id, name: `notice ${change.id} ${fingerprint(argv)}` };
     const before = marked.get(mark.name);
     if (before === SENT) return true;
-    if (before !== undefined && this.#isAtWork(JSON.parse(before))) return false;
+    if (before !== undefined && this.#isSending(JSON.parse(before))) return false;
     const stdin = `${JSON.stringify(await view(this.#session, root.id, true))}\n`;
     const sender: Sender = { ...identify(process.pid), machine: machineName(), at: kernel.clock.now() };
     if (!(await kernel.marks.swap(mark, before, JSON.stringify(sender)))) return false;
@@ -158,7 +158,7 @@ export class Notifier {
     return true;
   }
 
-  #isAtWork(sender: Sender): boolean {
+  #isSending(sender: Sender): boolean {
     if (this.#session.kernel.clock.now() - sender.at > 2 * TIMEOUT_MS) return false;
     return sender.machine !== machineName() || isAlive(sender as ProcessId);
   }

@@ -9,14 +9,14 @@ import { removeFolder } from "../../workspace/disk.ts";
 import { forgetRuns } from "../../workspace/store/collect.ts";
 import { deleteRefs } from "../../workspace/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
-import { workspacesOf } from "../files/machine.ts";
 import { hasCheckpoints } from "../files/open.ts";
-import { type Place, type Tree, type Uses, worktreesOf } from "./uses.ts";
+import { workspacesOf } from "../files/workspaces.ts";
+import { type EndedTree, type PruneContext, type Retention, worktreesOf } from "./retention.ts";
 
 const LIST = /^\.removing-(\d+)-[\w-]+$/;
 
 /** For each tree: its root's id, and the ids of its runs that have a folder. */
-type List = [root: string, runs: string[]][];
+type Removals = [root: string, runs: string[]][];
 
 /** None of a folder that another removal has just taken. */
 function entriesOf(folder: string): Dirent[] {
@@ -38,24 +38,24 @@ export function bytesOf(runFolder: string, folder = runFolder): number {
 }
 
 /** Removes the listed folders of the trees that are not in the database, and then the list. */
-async function clear(place: Place, file: string): Promise<void> {
+async function clear(context: PruneContext, file: string): Promise<void> {
   const listedAt = statOf(file)?.mtimeMs;
   if (listedAt === undefined) return;
-  const list: List = JSON.parse(readFileSync(file, "utf8"));
-  const stored = new Set((await place.kernel.trees(list.map(([root]) => root))).map(([root]) => root?.id));
+  const list: Removals = JSON.parse(readFileSync(file, "utf8"));
+  const stored = new Set((await context.kernel.trees(list.map(([root]) => root))).map(([root]) => root?.id));
   const gone: string[] = [];
   for (const [root, runs] of list.filter(([each]) => !stored.has(each))) {
-    if (runs.some((id) => hasNewFiles(join(place.runsFolder, basename(id)), listedAt))) continue;
+    if (runs.some((id) => hasNewFiles(join(context.runsFolder, basename(id)), listedAt))) continue;
     for (const id of runs) {
-      for (const checkout of await worktreesOf(place, id, root)) {
+      for (const checkout of await worktreesOf(context, id, root)) {
         await deleteRefs(checkout.home, `refs/pawl/${id}`);
         await checkout.forget();
       }
-      await removeFolder(join(place.runsFolder, basename(id)));
+      await removeFolder(join(context.runsFolder, basename(id)));
     }
     gone.push(root, ...runs);
   }
-  if (gone.length > 0 && hasCheckpoints(place)) forgetRuns((await workspacesOf(place)).tools.store, gone);
+  if (gone.length > 0 && hasCheckpoints(context)) forgetRuns((await workspacesOf(context)).tools.store, gone);
   rmSync(file, { force: true });
 }
 
@@ -68,26 +68,26 @@ function hasNewFiles(folder: string, since: number): boolean {
 
 /** The folders of trees that are about to be removed. */
 export class PendingDeletion {
-  readonly #place: Place;
+  readonly #context: PruneContext;
   readonly #file: string;
 
-  constructor(place: Place, trees: Tree[], uses: Uses) {
-    this.#place = place;
-    this.#file = join(place.runsFolder, `.removing-${process.pid}-${randomUUID()}`);
-    const all: List = trees.map((tree) => [tree.root, uses.localRuns(tree)]);
+  constructor(context: PruneContext, trees: EndedTree[], retention: Retention) {
+    this.#context = context;
+    this.#file = join(context.runsFolder, `.removing-${process.pid}-${randomUUID()}`);
+    const all: Removals = trees.map((tree) => [tree.root, retention.localRuns(tree)]);
     const list = all.filter(([, runs]) => runs.length > 0);
     if (list.length > 0) replaceFile(this.#file, JSON.stringify(list), { mode: 0o600, flush: true });
   }
 
   clear(): Promise<void> {
-    return clear(this.#place, this.#file);
+    return clear(this.#context, this.#file);
   }
 }
 
 /** Removes the folders that a removal left when it was killed. */
-export async function finishRemovals(place: Place): Promise<void> {
-  for (const { name } of entriesOf(place.runsFolder)) {
+export async function finishRemovals(context: PruneContext): Promise<void> {
+  for (const { name } of entriesOf(context.runsFolder)) {
     const [, pid] = LIST.exec(name) ?? [];
-    if (pid !== undefined && !identify(Number(pid))) await clear(place, join(place.runsFolder, name));
+    if (pid !== undefined && !identify(Number(pid))) await clear(context, join(context.runsFolder, name));
   }
 }

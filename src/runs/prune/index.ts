@@ -3,7 +3,7 @@ import type { Kernel, Run } from "../../kernel/index.ts";
 import { timeView } from "../../views/format.ts";
 import { pagesOfRuns } from "../../views/inspect/list.ts";
 import { bytesOf, PendingDeletion } from "./folders.ts";
-import { type Place, type Tree, treeOf, Uses } from "./uses.ts";
+import { type EndedTree, type PruneContext, Retention, treeOf } from "./retention.ts";
 import type { OldRun, OldRuns } from "./views.ts";
 
 export { finishRemovals } from "./folders.ts";
@@ -68,8 +68,8 @@ function viewOf({ id, title, status, updatedAt }: Run): OldRun {
   return { id, workflow: title, status: status as OldRun["status"], endedAt: timeView(updatedAt), bytes: 0 };
 }
 
-export async function findOldRuns(place: Place, options: PruneOptions): Promise<OldRuns> {
-  const { kernel } = place;
+export async function findOldRuns(context: PruneContext, options: PruneOptions): Promise<OldRuns> {
+  const { kernel } = context;
   await kernel.ready();
   const now = kernel.clock.now();
   const until = now - options.olderThanMs;
@@ -81,8 +81,8 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
       if (ENDED.includes(run.status) && run.updatedAt <= until && options.where(run)) old.set(run.id, viewOf(run));
     }
   }
-  const uses = await Uses.of(place, options);
-  const trees: Tree[] = [];
+  const retention = await Retention.of(context, options);
+  const trees: EndedTree[] = [];
   // In the order of their ids, a batch's events lie together, and its commit writes few pages.
   for (const ids of batches([...old.keys()].sort())) {
     for (const runs of await kernel.trees(ids)) {
@@ -90,8 +90,8 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
       const view = old.get(tree.root) as OldRun;
       const isHeld = runs.some((run) => kernel.isHeld(run));
       trees.push(tree);
-      view.spared = isHeld ? "its steps are still being ended" : await uses.reasonToKeep(tree);
-      view.bytes = uses.foldersOf(tree).reduce((sum, folder) => sum + bytesOf(folder), 0);
+      view.spared = isHeld ? "its steps are still being ended" : await retention.reasonToKeep(tree);
+      view.bytes = retention.foldersOf(tree).reduce((sum, folder) => sum + bytesOf(folder), 0);
     }
   }
   for (const [id, rerun] of reruns.neededBy((id) => !old.has(id) || old.get(id)?.spared !== undefined)) {
@@ -100,18 +100,18 @@ export async function findOldRuns(place: Place, options: PruneOptions): Promise<
   }
   const runs = [...old.values()];
   const going = trees.filter(({ root }) => !old.get(root)?.spared);
-  return { runs, remove: () => remove(place, going, { ...options, going: undefined }, { reruns, now, until }) };
+  return { runs, remove: () => remove(context, going, { ...options, going: undefined }, { reruns, now, until }) };
 }
 
 /** The user may have taken a while to answer, so each tree is judged again just before it goes. */
 async function remove(
-  place: Place,
-  going: Tree[],
+  context: PruneContext,
+  going: EndedTree[],
   options: PruneOptions,
   { reruns, now, until }: { reruns: Reruns; now: number; until: number },
 ): Promise<string[]> {
-  const { kernel } = place;
-  const uses = await Uses.of(place, options);
+  const { kernel } = context;
+  const retention = await Retention.of(context, options);
   const removed: string[] = [];
   // A run waits for a later round until its reruns are gone, so that no kill can leave a rerun without its past.
   for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
@@ -120,10 +120,10 @@ async function remove(
     const free = left.filter(({ root }) => !needed.has(root));
     left = left.filter(({ root }) => needed.has(root));
     for (const batch of batches(free)) {
-      const trees: Tree[] = [];
-      for (const tree of batch) if (!(await uses.reasonToKeep(tree))) trees.push(tree);
+      const trees: EndedTree[] = [];
+      for (const tree of batch) if (!(await retention.reasonToKeep(tree))) trees.push(tree);
       const repeated = await repeatedSince(kernel, now);
-      const deletion = new PendingDeletion(place, trees, uses);
+      const deletion = new PendingDeletion(context, trees, retention);
       const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);
       await deletion.clear();

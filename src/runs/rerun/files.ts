@@ -24,7 +24,7 @@ export interface FilesRequest {
   /** The rerun gets a new checkout, so the old folder is left alone. */
   isFork?: boolean;
   /** Walks today's workflow in this workspace. */
-  walk(past: PastInput, workspace: RunWorkspace): Promise<void>;
+  preview(past: PastInput, workspace: RunWorkspace): Promise<void>;
 }
 
 export interface PlannedFiles {
@@ -49,7 +49,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
   const { workspace, steps, keepFiles, isFork } = request;
   const { timeline, store, secrets } = workspace;
   const { run: id, from } = request.past;
-  const now = await workspace.survey();
+  const now = await workspace.rescan();
   const isExempt = workspace.exemptWith(request.exempt);
   const changesOf = (a: string, b: string): Change[] => store.changes(a, b).filter(({ name }) => !isExempt(name));
   // A fork takes nothing from the user's folder, unless `--from` says that a change there matters.
@@ -76,7 +76,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
     ...(changed.length > 0 && !keepFiles && { isOnlyAbove: true, startsLine: true }),
   };
   const preview = workspace.preview(files, isExempt);
-  await request.walk(past, preview.workspace);
+  await request.preview(past, preview.workspace);
   const target = await preview.target();
   if (keepFiles) {
     const vouched = [...changes, { from: target, to: now, isVouched: true as const }];

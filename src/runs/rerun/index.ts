@@ -12,15 +12,15 @@ import { editedArtifacts } from "../files/artifacts.ts";
 import type { WorkspaceOptions } from "../files/input.ts";
 import { endTurns, settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Restored, TurnOptions } from "../files/views.ts";
+import { checkIdle } from "../idle.ts";
 import type { Session, StoredInput } from "../session.ts";
 import { inputFor, type Loaded, load, store } from "../start.ts";
 import { canNeedTeardown, needsTeardown } from "../teardown.ts";
 import { checkWorkspace } from "../worktrees/index.ts";
 import { engineForRerun } from "./engine.ts";
 import { fromHint, planFiles } from "./files.ts";
-import { checkIdle } from "./idle.ts";
+import { previewPlan, type RerunPreview } from "./preview.ts";
 import { isBlockedByRedaction, stepThatWasRedacted } from "./redacted.ts";
-import { type Walk, walk } from "./walk.ts";
 
 export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBranch"> {
   from?: string;
@@ -99,7 +99,7 @@ export async function planRerun(
     ...(await afterArtifactEdits(session, run, fresh, from, keepFiles)),
   };
   let input: StoredInput = { ...fresh, past };
-  let [restored, walked]: [Restored, Walk?] = [NOTHING];
+  let [restored, preview]: [Restored, RerunPreview?] = [NOTHING];
 
   if (fresh.workspace && workspace) {
     const exempt = [...new Set([...fresh.workspace.exempt, ...(before.workspace?.exempt ?? [])])];
@@ -112,8 +112,8 @@ export async function planRerun(
     const planned = await withTurn(workspace, options, () =>
       planFiles(session, {
         ...{ workspace, past, steps: fresh.steps, exempt, keepFiles, isFork: branch && !isSameCheckout },
-        async walk(own, files) {
-          walked = await walk(session, loaded, { ...fresh, past: own }, files);
+        async preview(own, files) {
+          preview = await previewPlan(session, loaded, { ...fresh, past: own }, files);
         },
       }),
     );
@@ -121,15 +121,15 @@ export async function planRerun(
     input = { ...fresh, past: planned.past, workspace: { ...fresh.workspace, exempt, branch, rerun } };
     restored = planned.restored;
   } else if (fresh.workspace) {
-    walked = await walk(session, loaded, input);
-    if (walked.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
-    input = { ...fresh, past: { ...past, startsLine: walked.reusesFileWork || past.startsLine } };
+    preview = await previewPlan(session, loaded, input);
+    if (preview.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
+    input = { ...fresh, past: { ...past, startsLine: preview.reusesFileWork || past.startsLine } };
   }
   return {
     loaded,
     notices,
     restored,
-    steps: async () => (walked ?? (await walk(session, loaded, input))).steps,
+    steps: async () => (preview ?? (await previewPlan(session, loaded, input))).steps,
     async start() {
       const isOpen = !isStopped(old.status) && (await canNeedTeardown(session, old.id));
       if (isOpen || (await needsTeardown(session, old.id))) {

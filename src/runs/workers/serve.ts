@@ -6,13 +6,13 @@ import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kern
 import { summarize } from "../../views/inspect/summary.ts";
 import type { RunSummary } from "../../views/types.ts";
 import { countGates } from "../feedback/after-run.ts";
+import { localInterpreter } from "../interpreter.ts";
 import { Notifier } from "../notify/notifier.ts";
 import type { Session } from "../session.ts";
 import { hasOwnSerializer } from "../storage.ts";
 import { loadModules } from "./modules.ts";
 import { tickMaker } from "./ticks.ts";
 import { Poller } from "./triggers.ts";
-import { localInterpreter } from "./wiring.ts";
 
 export type WorkerNews =
   | { type: "took"; id: string; workflow: string; item?: string }
@@ -55,7 +55,7 @@ class Reporter {
 
   readonly fault = (error: unknown): void => this.#options.tell({ type: "fault", message: messageOf(error) });
 
-  over(workflow: Workflow): Workflow {
+  wrap(workflow: Workflow): Workflow {
     const body: Workflow["body"] = async (context) => {
       const { id, parent } = context.run;
       const input = workflow.name === FLOW ? (context.input as FlowInput) : undefined;
@@ -124,10 +124,10 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   await kernel.ready();
   const notifier = new Notifier(session, (news) => news.type === "fault" && given.tell(news), folder);
   for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
-    kernel.register(reporter.over(notifier.over(workflow)));
+    kernel.register(reporter.wrap(notifier.wrap(workflow)));
   const makeTick = tickMaker(session, folder, reporter.fault);
   const worker = kernel.worker({ queues, concurrency, leaseMs, onError: reporter.fault }, makeTick);
-  const poller = servesMarkdown ? new Poller(session, { queues, folder, tellFault: reporter.fault }) : undefined;
+  const poller = servesMarkdown ? new Poller(session, { queues, folder, onError: reporter.fault }) : undefined;
   return {
     queues,
     workflows: workflows.map(({ name, version }) => (version === undefined ? name : `${name}@${version}`)),

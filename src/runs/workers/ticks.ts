@@ -25,7 +25,7 @@ export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {
 export function tickMaker(
   session: Session,
   here: string | undefined,
-  tellFault: (message: string) => void,
+  onError: (message: string) => void,
 ): (of: Schedule) => Promise<Tick | undefined> {
   const encode = (input: StoredInput): string => (session.storage.serializer ?? JSON).stringify(input);
   return async (schedule) => {
@@ -51,7 +51,7 @@ export function tickMaker(
         hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
       };
       // No worker takes a run that has failed from the start, so nothing else would tell of it.
-      tellFault(error.message);
+      onError(error.message);
       return { scope, labels: { name, folder }, input: encode(input), error };
     }
   };

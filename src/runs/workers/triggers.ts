@@ -13,7 +13,7 @@ import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
 import { type TaskLabels, taskOf } from "./ticks.ts";
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 const POLL_TIMEOUT_MS = 300_000;
 /** The owner of the marks that hold each trigger's `PollState`. */
 const POLLS = "polls";
@@ -54,7 +54,7 @@ export interface PollerOptions {
   queues: string[];
   /** Stands for the folder in which each trigger was enabled. */
   folder: string | undefined;
-  tellFault(error: unknown): void;
+  onError(error: unknown): void;
 }
 
 /** Polls the triggers of some queues, from now until it is stopped. */
@@ -83,7 +83,7 @@ export class Poller {
     while (!signal.aborted) {
       // The worker itself reports a database that is away.
       await this.#startDuePolls().catch(() => {});
-      await sleep(LOOK_MS, undefined, { signal }).catch(() => {});
+      await sleep(POLL_MS, undefined, { signal }).catch(() => {});
     }
   }
 
@@ -101,7 +101,7 @@ export class Poller {
       if (state.at < last.at + Number(taskOf(trigger)?.everyMs)) continue;
       // Of the workers that find it due, one wins this swap.
       if (!(await kernel.marks.swap({ owner: POLLS, name }, stored.get(name), JSON.stringify(state)))) continue;
-      const poll = this.#pollAndRecord(trigger, state).catch(this.#options.tellFault);
+      const poll = this.#pollAndRecord(trigger, state).catch(this.#options.onError);
       this.#polls.set(
         name,
         poll.finally(() => void this.#polls.delete(name)),
@@ -119,7 +119,7 @@ export class Poller {
     const more = faults.length > 1 ? ` (and ${faults.length - 1} more)` : "";
     const why = faults[0] && `The poll of ${taskOf(trigger)?.task} failed on ${hostname()}: ${faults[0]}${more}`;
     const error = why && redact(why, secretValues(env, undefined));
-    if (error) this.#options.tellFault(error);
+    if (error) this.#options.onError(error);
     const id = { owner: POLLS, name: trigger.name };
     // Another worker may have begun the next poll, whose time must stand.
     const text = await kernel.marks.get(id);

@@ -8,10 +8,10 @@ import { Journal, type Span, workspacesOfRun } from "../../workspace/store/journ
 import { compose } from "../../workspace/store/trees.ts";
 import { secretsOf } from "../../workspace/tools.ts";
 import type { Comparison } from "../../workspace/types.ts";
-import { workspacesOf } from "../files/machine.ts";
 import { hasCheckpoints, runFilesOf, WHO_HAS_CHECKPOINTS, workspaceOf } from "../files/open.ts";
+import { workspacesOf } from "../files/workspaces.ts";
 import type { Session } from "../session.ts";
-import { allWorktrees, type Found, isKept, isNamed, unitView } from "./find.ts";
+import { allWorktrees, type FoundWorktree, isKept, isNamed, unitView } from "./find.ts";
 import type { WorkView } from "./views.ts";
 
 /** Stands for the whole run, where a unit's name would. */
@@ -22,7 +22,7 @@ export async function diffOf(session: Session, id: string, comparisons: Comparis
   return (await workspacesOf(session)).snapshots(await runFilesOf(session, id)).diff(comparisons);
 }
 
-async function worktreeView(found: Found): Promise<WorkView> {
+async function worktreeView(found: FoundWorktree): Promise<WorkView> {
   const { checkout } = found;
   const { store, env } = checkout.tools;
   const isLive = checkout.record.inUse === true && checkout.isReady;
@@ -69,7 +69,7 @@ function hasStep(plan: Plan | undefined, [name = "", ...rest]: string[]): boolea
   return rest.length === 0 || hasStep(childPlan(plan, step), rest);
 }
 
-function demandStep(plan: Plan, id: string, unit: string | undefined): void {
+function requireStep(plan: Plan, id: string, unit: string | undefined): void {
   if (unit === undefined || hasStep(plan, unit.split("/"))) return;
   const hint = `Its steps are: ${plan.steps.map((step) => step.id).join(", ")}.`;
   throw new PawlError("UNIT_NOT_FOUND", `Run ${id} has no step or unit "${unit}"`, { hint });
@@ -81,7 +81,7 @@ async function diffOfOtherMachines(session: Session, id: string, unit?: string):
   const { path } = await session.input(id);
   const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
   const views = await (await import("../files/travel.ts")).diffFromDatabase(session, root.id, name);
-  if (views) demandStep(await session.planOf(id), id, unit);
+  if (views) requireStep(await session.planOf(id), id, unit);
   return views;
 }
 
@@ -94,7 +94,7 @@ export async function diff(session: Session, id: string, unit: string | undefine
   for (const each of found) views.push(await worktreeView(each));
   if (unit !== undefined && views.length > 0) return views;
   const [plan, { path }] = await Promise.all([session.planOf(id), session.input(id)]);
-  demandStep(plan, id, unit);
+  requireStep(plan, id, unit);
   const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
   // Landed work has been shown with its unit.
   let hasSpan = false;

@@ -7,12 +7,12 @@ import { sizeOf } from "../../workspace/disk.ts";
 import { unfinishedWrites } from "../../workspace/folder/folder.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
-import { workspacesOf } from "../files/machine.ts";
 import { runFilesOf } from "../files/open.ts";
+import { workspacesOf } from "../files/workspaces.ts";
 import type { Session } from "../session.ts";
 import type { KeptView, LeftBehind, UnitView } from "./views.ts";
 
-export interface Found {
+export interface FoundWorktree {
   checkout: Checkout;
   /** The names of the units that lead to it, and its own. */
   path: string[];
@@ -35,7 +35,7 @@ async function readFeed({ kernel }: Session, id: string): Promise<{ children: Ma
 }
 
 /** `pasts` are the runs that this one is a rerun of, latest first. Work that Pawl 0.1.0 copied is still theirs. */
-async function walk(session: Session, id: string, pasts: string[], above: string[]): Promise<Found[]> {
+async function walk(session: Session, id: string, pasts: string[], above: string[]): Promise<FoundWorktree[]> {
   const [{ steps }, { children, copied }] = await Promise.all([session.input(id), readFeed(session, id)]);
   const byName = new Map<string, Checkout>();
   const taken = new Set(copied);
@@ -48,7 +48,7 @@ async function walk(session: Session, id: string, pasts: string[], above: string
   const earlier = await Promise.all(pasts.map((past) => readFeed(session, past)));
   const rank = (name: string): number => steps.indexOf(parseName(name)?.step as string);
   const names = [...new Set([...byName.keys(), ...children.keys()])];
-  const found: Found[] = [];
+  const found: FoundWorktree[] = [];
   for (const name of names.sort((a, b) => rank(a) - rank(b) || a.localeCompare(b, "en", { numeric: true }))) {
     const [child, checkout, path] = [children.get(name), byName.get(name), [...above, name]];
     const before = earlier.flatMap((feed) => feed.children.get(name) ?? []);
@@ -59,7 +59,7 @@ async function walk(session: Session, id: string, pasts: string[], above: string
 }
 
 /** A name without its item or round stands for all of them. */
-export function isNamed({ path }: Found, unit: string): boolean {
+export function isNamed({ path }: FoundWorktree, unit: string): boolean {
   const wanted = unit.split("/");
   const isPart = (name: string, index: number): boolean =>
     name === wanted[index] || parseName(name)?.step === wanted[index];
@@ -67,7 +67,7 @@ export function isNamed({ path }: Found, unit: string): boolean {
 }
 
 /** The worktrees of a run and its descendants, in the order in which they land. */
-export async function allWorktrees(session: Session, id: string): Promise<Found[]> {
+export async function allWorktrees(session: Session, id: string): Promise<FoundWorktree[]> {
   const pasts: string[] = [];
   for (
     let { past } = await session.input(id);
@@ -79,7 +79,7 @@ export async function allWorktrees(session: Session, id: string): Promise<Found[
   return (await walk(session, id, pasts, [])).filter(({ checkout }) => !checkout.record.name.includes("/"));
 }
 
-export async function findWorktrees(session: Session, id: string, unit?: string): Promise<Found[]> {
+export async function findWorktrees(session: Session, id: string, unit?: string): Promise<FoundWorktree[]> {
   const all = await allWorktrees(session, id);
   const found = unit === undefined ? all : all.filter((each) => isNamed(each, unit));
   if (unit === undefined || found.length > 0) return found;
@@ -90,7 +90,7 @@ export async function findWorktrees(session: Session, id: string, unit?: string)
   });
 }
 
-export function unitView({ checkout: { record }, path }: Found): UnitView {
+export function unitView({ checkout: { record }, path }: FoundWorktree): UnitView {
   return {
     run: record.runId,
     unit: path.join("/"),
@@ -98,11 +98,11 @@ export function unitView({ checkout: { record }, path }: Found): UnitView {
   };
 }
 
-export function isKept({ checkout }: Found): boolean {
+export function isKept({ checkout }: FoundWorktree): boolean {
   return existsSync(checkout.top);
 }
 
-export async function keptView(found: Found): Promise<KeptView> {
+export async function keptView(found: FoundWorktree): Promise<KeptView> {
   const { top } = found.checkout;
   return { ...unitView(found), worktree: top, bytes: await sizeOf(top) };
 }

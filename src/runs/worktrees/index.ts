@@ -5,8 +5,8 @@ import { firstIsolated } from "../../plan/isolated.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { RunView } from "../../views/types.ts";
 import type { Fetched } from "../files/travel.ts";
+import type { GcOptions } from "../prune/gc.ts";
 import type { Session, StoredInput } from "../session.ts";
-import type { GcOptions } from "./gc.ts";
 import type { Garbage, LandingView, LandOptions, LeftBehind, WorkView } from "./views.ts";
 
 export interface WorktreeOperations {
@@ -33,7 +33,7 @@ export function worktreeOperations(session: Session): WorktreeOperations {
     },
     leftBehind: async (run) =>
       treeHadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
-    findGarbage: async (options) => (await import("./gc.ts")).findGarbage(session, options),
+    findGarbage: async (options) => (await import("../prune/gc.ts")).findGarbage(session, options),
   };
 }
 
@@ -41,9 +41,9 @@ export function worktreeOperations(session: Session): WorktreeOperations {
 export async function checkWorkspace(session: Session, plan: Plan, { folder, workspace }: StoredInput): Promise<void> {
   const step = firstIsolated(plan);
   if (!step && !workspace?.branch) return;
-  const workspaces = await (await import("../files/machine.ts")).workspacesOf(session);
+  const workspaces = await (await import("../files/workspaces.ts")).workspacesOf(session);
   if (workspace?.branch) return workspaces.checkBranch(folder, workspace.branch);
   // A task's own folder may be one that an earlier step makes.
   const cwd = [resolve(folder, ...(step?.folders ?? [])), folder].find(existsSync) as string;
-  await workspaces.demandRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
+  await workspaces.requireRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
 }

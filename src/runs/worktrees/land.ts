@@ -6,15 +6,15 @@ import { textOf } from "../../workspace/disk.ts";
 import { Folder } from "../../workspace/folder/folder.ts";
 import type { FolderWorkspace } from "../../workspace/here.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
-import { Lander, type LandingOrder } from "../../workspace/worktrees/landing.ts";
+import { Lander, type LandingRequest } from "../../workspace/worktrees/landing.ts";
 import { unitWords } from "../../workspace/worktrees/record.ts";
 import { settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
-import { type Found, findWorktrees, unitView } from "./find.ts";
+import { type FoundWorktree, findWorktrees, unitView } from "./find.ts";
 import type { LandingView, LandOptions } from "./views.ts";
 
 /** What the interpreter would ask for: the gate's command, with the unit's variables and the result that it accepted. */
-class Orders {
+class LandingRequests {
   readonly #session: Session;
   /** By run: the number of the event that holds each accepted result, by its unit. */
   readonly #notesByRun = new Map<string, Map<string, number>>();
@@ -23,7 +23,7 @@ class Orders {
     this.#session = session;
   }
 
-  async of({ record }: Checkout): Promise<Pick<LandingOrder, "request" | "check">> {
+  async of({ record }: Checkout): Promise<Pick<LandingRequest, "request" | "check">> {
     const { context: file, ...stored } = record.accepted as NonNullable<typeof record.accepted>;
     const step = (await this.#session.planOf(record.runId)).steps.find(({ id }) => id === stored.stepId);
     const seq = (await this.#notes(record.runId)).get(record.name);
@@ -45,8 +45,8 @@ class Orders {
 }
 
 async function landOne(
-  found: Found,
-  orders: Orders,
+  found: FoundWorktree,
+  orders: LandingRequests,
   workspace: FolderWorkspace | undefined,
   options: LandOptions,
 ): Promise<LandingView> {
@@ -90,13 +90,13 @@ export async function* land(
       hint: `See it with \`pawl diff ${unitWords(first.checkout.record)}\`, or ${onward}.`,
     });
   }
-  const orders = new Orders(session);
+  const orders = new LandingRequests(session);
   const workspace = await workspaceOf(session, id);
   for (const [index, each] of found.entries()) {
     const view = unitView(each);
     const isDue = view.status === "accepted" || (view.status === "skipped" && view.unit === unit && !options.skip);
     // A landing that a kill had cut short has just been completed.
-    const isSettled = view.status !== unitView(before[index] as Found).status;
+    const isSettled = view.status !== unitView(before[index] as FoundWorktree).status;
     yield isDue ? await landOne(each, orders, workspace, options) : { ...view, already: isSettled ? undefined : true };
   }
 }

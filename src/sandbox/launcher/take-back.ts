@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { placeIn } from "../../workspace/git/repository.ts";
-import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } from "../../workspace/git/run.ts";
+import { commitOf, type GitContext, git, gitBytes, gitFields, gitWord, isAncestor } from "../../workspace/git/run.ts";
 import { textIn } from "../paths.ts";
 import { branchesIn, firstIndexIn, type GitStart, privateGitIn } from "./private-git.ts";
 
@@ -22,12 +22,12 @@ function keepOnlyFiles(folder: string): void {
   }
 }
 
-function withVariables({ cwd, env }: Place, more: Record<string, string>): Place {
+function withVariables({ cwd, env }: GitContext, more: Record<string, string>): GitContext {
   return { cwd, env: { ...env, ...more } };
 }
 
 /** They go through a pack, so git computes each one's name anew. */
-async function takeObjects(place: Place, scratch: string): Promise<void> {
+async function takeObjects(place: GitContext, scratch: string): Promise<void> {
   const objects = join(privateGitIn(scratch), "objects");
   if (!fs.existsSync(objects)) return;
   for (const name of ["info", "pack/multi-pack-index"])
@@ -43,7 +43,7 @@ async function takeObjects(place: Place, scratch: string): Promise<void> {
 }
 
 /** The entries of an index as `update-index` reads them, by their paths. A path in conflict has several. */
-async function entriesOf(place: Place, index: string): Promise<Map<string, string[]>> {
+async function entriesOf(place: GitContext, index: string): Promise<Map<string, string[]>> {
   const entries = new Map<string, string[]>();
   for (const line of await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), ["ls-files", "--stage", "-z"])) {
     const path = line.slice(line.indexOf("\t") + 1);
@@ -65,7 +65,7 @@ async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise
 }
 
 /** Only the entries that it changed, so that what others have staged meanwhile stays. Git checks each path. */
-async function takeIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
+async function takeIndex(place: GitContext, { repository }: GitStart, scratch: string): Promise<void> {
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
   const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
@@ -84,12 +84,12 @@ async function takeIndex(place: Place, { repository }: GitStart, scratch: string
 }
 
 /** Throws unless all that a commit leads to is in the repository. */
-async function demandWhole(place: Place, id: string): Promise<void> {
+async function demandWhole(place: GitContext, id: string): Promise<void> {
   await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
 }
 
 /** Gives a notice for each branch that was not taken as it is. */
-async function takeBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
+async function takeBranches(place: GitContext, start: GitStart, own: string, unit: string): Promise<string[]> {
   const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
   const notices: string[] = [];
   for (const [ref, id] of Object.entries(branchesIn(own))) {
@@ -119,7 +119,7 @@ async function takeBranches(place: Place, start: GitStart, own: string, unit: st
 }
 
 /** The files are those of wherever it left HEAD. */
-async function takeHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
+async function takeHead(place: GitContext, start: GitStart, own: string, unit: string): Promise<void> {
   const head = textIn(join(own, "HEAD")).trim();
   if (head === start.head) return;
   const ref = /^ref: (refs\/heads\/.+)$/.exec(head)?.[1];

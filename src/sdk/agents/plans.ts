@@ -7,9 +7,9 @@ import type { Prepared, WorkflowContext } from "../../kernel/index.ts";
 import { loadPlan, type Written } from "../../library/workflows/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { refuseSecretParams } from "../../runs/credentials.ts";
+import { localInterpreter } from "../../runs/interpreter.ts";
 import { Session } from "../../runs/session.ts";
 import { inputFor, labelsFor } from "../../runs/start.ts";
-import { localInterpreter } from "../../runs/workers/wiring.ts";
 import { givingBack, type Withheld } from "./secrets.ts";
 
 const { env } = process;

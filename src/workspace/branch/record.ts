@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { placeIn } from "../git/repository.ts";
-import { commitOf, git, gitFields, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git, gitFields } from "../git/run.ts";
 import { isHidden } from "../hidden.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, isSameEntry } from "../store/trees.ts";
@@ -39,7 +39,7 @@ export function readBranchRecord(top: string): BranchRecord | undefined {
 }
 
 /** A repository inside is named as a whole. */
-export async function uncommittedIn(place: Place): Promise<string[]> {
+export async function uncommittedIn(place: GitContext): Promise<string[]> {
   const options = ["--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=none"];
   const names = (await gitFields(place, ["status", ...options])).map((line) => line.slice(3).replace(/\/$/, ""));
   return names.filter((name) => !isHidden([], name));

@@ -1,8 +1,8 @@
 // Which branches a run may work on, and the commit that it starts from.
 import { PawlError } from "../../base/errors.ts";
-import { commitOf, git, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git } from "../git/run.ts";
 
-export async function refuseIfCheckedOut(source: Place, name: string): Promise<void> {
+export async function refuseIfCheckedOut(source: GitContext, name: string): Promise<void> {
   const worktrees = (await git(source, "worktree", "list", "--porcelain")).split("\n\n");
   const user = worktrees.find((each) => each.split("\n").includes(`branch refs/heads/${name}`));
   if (!user) return;
@@ -12,7 +12,7 @@ export async function refuseIfCheckedOut(source: Place, name: string): Promise<v
 }
 
 /** Gives the commit that a run on this branch starts from, or refuses the branch. */
-export async function startOfBranch(source: Place, name: string, startPoint?: string): Promise<string> {
+export async function startOfBranch(source: GitContext, name: string, startPoint?: string): Promise<string> {
   const ref = `refs/heads/${name}`;
   const isValid = await git(source, "check-ref-format", ref).then(
     () => !name.startsWith("-") && name !== "HEAD",

@@ -8,7 +8,7 @@ import { copyIgnored, makeCopy } from "../folder/copy.ts";
 import { cloneGitDir, fetchFrom } from "../git/clone.ts";
 import { adoptBranches, filesWithSecrets } from "../git/history.ts";
 import { barePlace, type Repository } from "../git/repository.ts";
-import { asPawl, commitOf, commitTree, git, gitFields, gitWord, isAncestor, type Place } from "../git/run.ts";
+import { asPawl, commitOf, commitTree, type GitContext, git, gitFields, gitWord, isAncestor } from "../git/run.ts";
 import { type FolderParts, FolderWorkspace, treeChanged } from "../here.ts";
 import { workOf } from "../outside.ts";
 import { runSetup } from "../setup.ts";
@@ -29,7 +29,7 @@ export class BranchWorkspace extends FolderWorkspace {
   /** The checkpoint to make the checkout from, for a run that comes from another machine. */
   arrival: string | undefined;
   readonly #source: Repository;
-  readonly #user: Place;
+  readonly #user: GitContext;
   readonly #input: BranchInput;
   readonly #name: string;
   readonly #recordFile: string;
@@ -164,12 +164,12 @@ export class BranchWorkspace extends FolderWorkspace {
     const tree = await gitWord(place, "write-tree");
     if (tree === (await gitWord(place, "rev-parse", "HEAD^{tree}"))) return true;
     const commit = await this.#commit(tree, [head], message);
-    const guilty = await filesWithSecrets(place, secrets, head, commit);
-    if (guilty.length > 0) {
+    const withSecrets = await filesWithSecrets(place, secrets, head, commit);
+    if (withSecrets.length > 0) {
       await git(place, "read-tree", "--reset", head);
       throw new PawlError(
         "SECRET_FOUND",
-        `The run's last commit would hold a secret, in ${await secrets.listNames(guilty)}`,
+        `The run's last commit would hold a secret, in ${await secrets.listNames(withSecrets)}`,
         {
           hint: `Take it out of that file in ${place.cwd}, or have git ignore the file. Then resume.`,
         },

@@ -3,7 +3,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { barePlace } from "../git/repository.ts";
-import { gitBytes, type Place } from "../git/run.ts";
+import { type GitContext, gitBytes } from "../git/run.ts";
 import { LINK } from "../store/trees.ts";
 
 export interface ScratchFile {
@@ -41,7 +41,7 @@ export async function withScratch<Result>(
   folder: string,
   env: NodeJS.ProcessEnv,
   commits: ScratchCommit[],
-  work: (place: Place) => Promise<Result>,
+  work: (place: GitContext) => Promise<Result>,
 ): Promise<Result> {
   await mkdir(join(folder, "scratch"), { recursive: true, mode: 0o700 });
   const gitDir = await mkdtemp(join(folder, "scratch", "git-"));

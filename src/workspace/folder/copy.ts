@@ -5,7 +5,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { bytesOf, parentsOf, pathOf, textOf } from "../disk.ts";
 import { cloneGitDir } from "../git/clone.ts";
 import { locate, placeIn, type Repository } from "../git/repository.ts";
-import { commitOf, git, gitFields, gitWord, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git, gitFields, gitWord } from "../git/run.ts";
 import { restage } from "../git/state.ts";
 import type { Checkpoint } from "../store/store.ts";
 import { type Change, EMPTY_TREE, type Entry } from "../store/trees.ts";
@@ -17,7 +17,7 @@ const FILES_A_TURN = 2000;
 /** Gives a new git folder its index. The files must be there. */
 async function makeIndex(
   tools: Tools,
-  place: Place,
+  place: GitContext,
   { head, staged }: Pick<Checkpoint, "head" | "staged">,
 ): Promise<void> {
   if (head) await git(place, "read-tree", head);
@@ -97,7 +97,7 @@ export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copi
 }
 
 /** A tracked file that the copy lacks on purpose must not be committed as deleted. */
-async function hideAbsent(place: Place, leftOut: string[]): Promise<void> {
+async function hideAbsent(place: GitContext, leftOut: string[]): Promise<void> {
   if (fs.existsSync(join(place.env.GIT_DIR as string, "info/sparse-checkout"))) {
     const isSparse = await gitWord(place, "config", "--type=bool", "core.sparseCheckout");
     if (isSparse === "true") await git(place, "sparse-checkout", "reapply");

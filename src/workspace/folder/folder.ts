@@ -7,7 +7,7 @@ import { Semaphore } from "../../base/semaphore.ts";
 import { runDatabases } from "../../base/sqlite.ts";
 import { bytesOf, lstatOf, parentsOf, pathOf, writeJson } from "../disk.ts";
 import { placeIn, type Repository } from "../git/repository.ts";
-import type { Place } from "../git/run.ts";
+import type { GitContext } from "../git/run.ts";
 import { restage } from "../git/state.ts";
 import { namesIn } from "../hidden.ts";
 import { withLock } from "../lock.ts";
@@ -48,7 +48,7 @@ export function unfinishedWrites({ database }: Store): UnfinishedWrite[] {
 
 export class Folder {
   readonly repository: Repository;
-  readonly place: Place;
+  readonly place: GitContext;
   readonly scanner: Scanner;
   readonly #store: Store;
   readonly #run: string;

@@ -11,7 +11,7 @@ const MOST_ENTRIES = 1000;
 /** Tools write these whenever they run, and no result depends on them. */
 export const WELL_KNOWN_CACHES: readonly string[] = [
   ...["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox"],
-  ...[".cache", ".eslintcache", ".stylelintcache", ".parcel-cache", ".turbo", ".nx", ".vite", ".vite-temp"],
+  ...[".cache", ".eslintcache", ".stylelintcache", ".manifest-cache", ".turbo", ".nx", ".vite", ".vite-temp"],
   ...[".gradle", ".DS_Store", ".idea"],
 ];
 

@@ -1,6 +1,6 @@
 // Which files git does not ignore. Only git can say, so it is asked for each checkpoint, and reads no file's content.
 import { parentsOf } from "../disk.ts";
-import { gitFields, type Place } from "../git/run.ts";
+import { type GitContext, gitFields } from "../git/run.ts";
 
 class Names {
   readonly files: Set<string>;
@@ -26,7 +26,7 @@ export class Listing {
   }
 
   /** `earlier` is a listing that was made with the same index, whose tracked files need not be read again. */
-  static async of(place: Place, earlier?: Listing): Promise<Listing> {
+  static async of(place: GitContext, earlier?: Listing): Promise<Listing> {
     const options = ["-z", "-t", "--others", "--exclude-standard", ...(earlier ? [] : ["--cached"])];
     const lines = await gitFields(place, ["ls-files", ...options]);
     const names = (isUntracked: boolean): Names =>

@@ -6,7 +6,7 @@ import { deflateSync, inflateSync } from "node:zlib";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { DRAFT, lstatOf, pathOf, textOf } from "../disk.ts";
 import { placeIn, type Repository } from "../git/repository.ts";
-import { commitOf, type Place } from "../git/run.ts";
+import { commitOf, type GitContext } from "../git/run.ts";
 import { gitStamp, readGitState } from "../git/state.ts";
 import type { Checkpoint, GitState, Store } from "../store/store.ts";
 import { type Change, EMPTY_TREE, type Entry, isSameEntry } from "../store/trees.ts";
@@ -88,7 +88,7 @@ function settledStamp(stats: Stats, at: number): Stamp {
 
 export class Scanner {
   readonly #repository: Repository;
-  readonly #place: Place;
+  readonly #place: GitContext;
   readonly #env: NodeJS.ProcessEnv;
   readonly #store: Store;
   readonly #run: string;

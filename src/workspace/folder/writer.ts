@@ -31,7 +31,7 @@ export class Writer {
    * instead, and gives the names of those that were written.
    */
   async allOrNothing(changes: Change[]): Promise<string[] | undefined> {
-    const forward = await this.#survey(changes);
+    const forward = await this.#rescan(changes);
     const strangers = (surveyed: Surveyed[]): string[] =>
       surveyed.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
     if (strangers(forward).length === 0 && (await this.#write(forward))) return undefined;
@@ -40,7 +40,7 @@ export class Writer {
 
   async takeBack(changes: Change[]): Promise<Surveyed[]> {
     let back: Surveyed[];
-    do back = await this.#survey(reversed(changes));
+    do back = await this.#rescan(reversed(changes));
     while (!(await this.#write(back)));
     return back;
   }
@@ -52,7 +52,7 @@ export class Writer {
       if (this.#blocker(`${folder}/`) === undefined) fs.mkdirSync(pathOf(this.#top, folder), { recursive: true });
   }
 
-  async #survey(changes: Change[]): Promise<Surveyed[]> {
+  async #rescan(changes: Change[]): Promise<Surveyed[]> {
     for (const folder of new Set(changes.map(({ name }) => dirname(name)))) this.#dropDraft(folder);
     const found = changes.map((change) => ({
       change,
@@ -78,7 +78,7 @@ export class Writer {
     return stats.isFile() || stats.isSymbolicLink() ? readEntry(pathOf(this.#top, name), stats) : { mode: 0, id: "" };
   }
 
-  /** False when it stopped at a file that was written since the survey. */
+  /** False when it stopped at a file that was written since the rescan. */
   async #write(surveyed: Surveyed[]): Promise<boolean> {
     const due = surveyed.filter(({ side }) => side === "from");
     for (const each of due) if (!each.to && !this.#delete(each)) return false;

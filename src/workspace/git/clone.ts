@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { placeIn, type Repository } from "./repository.ts";
-import { git, type Place } from "./run.ts";
+import { type GitContext, git } from "./run.ts";
 
 /** What git itself keeps in its folder. Anything else is a tool's, such as a filter's key or the store of Git LFS. */
 const GITS_OWN =
@@ -21,7 +21,7 @@ function quoted(text: string): string {
  * The repository's own settings, and those of the user's that come from an included file, since `includeIf` may choose
  * that file by where the repository lies.
  */
-async function settingsOf(place: Place): Promise<string> {
+async function settingsOf(place: GitContext): Promise<string> {
   const fields = (await git(place, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
   const lines = ["[core]\n\trepositoryformatversion = 1\n\tbare = false\n"];
   let usersFile: string | undefined;
@@ -79,7 +79,7 @@ export async function cloneGitDir(
 }
 
 /** Brings commits from one git folder into another. Each refspec is `<from>:<to>`. */
-export async function fetchFrom(into: Place, gitDir: string, refspecs: string[]): Promise<void> {
+export async function fetchFrom(into: GitContext, gitDir: string, refspecs: string[]): Promise<void> {
   const quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
   if (refspecs.length > 0) await git(into, "fetch", ...quiet, "--no-prune", "--", gitDir, ...refspecs);
 }

@@ -1,13 +1,13 @@
 import { textOf } from "../disk.ts";
 import type { RunSecrets } from "../secrets.ts";
 import { fetchFrom } from "./clone.ts";
-import { git, gitBytes, gitFields, type Place } from "./run.ts";
+import { type GitContext, git, gitBytes, gitFields } from "./run.ts";
 
 /** The message is indented, so that none of its lines reads as one that a commit removes. */
 const HISTORY = ["-p", "-m", "-U0", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%w(0,1,1)%B"];
 
 /** Whether the commits that lead from one to the other hold a secret, in a file, a name or a message. */
-export async function hasSecret(place: Place, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
+export async function hasSecret(place: GitContext, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
   if (from === to || secrets.isEmpty) return false;
   const range = from === "" ? to : `${from}..${to}`;
   const history = await gitBytes(place, ["log", ...HISTORY, range, "--"]).catch(() => undefined);
@@ -20,29 +20,29 @@ export async function hasSecret(place: Place, secrets: RunSecrets, from: string,
 
 /** The files to which one commit adds a secret. */
 export async function filesWithSecrets(
-  place: Place,
+  place: GitContext,
   secrets: RunSecrets,
   parent: string,
   commit: string,
 ): Promise<string[]> {
   if (!(await hasSecret(place, secrets, parent, commit))) return [];
   const names = await gitFields(place, ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", parent, commit]);
-  const guilty: string[] = [];
+  const withSecrets: string[] = [];
   for (const name of names) {
     const content = await gitBytes(place, ["cat-file", "blob", `${commit}:${textOf(name)}`]).catch(() => Buffer.of());
-    if (await secrets.areIn(`${name}\0${content.toString("latin1")}`)) guilty.push(name);
+    if (await secrets.areIn(`${name}\0${content.toString("latin1")}`)) withSecrets.push(name);
   }
   // A commit that is too large to look through as a whole has now been looked through by file.
-  return guilty;
+  return withSecrets;
 }
 
-async function branchesOf(place: Place): Promise<string[]> {
+async function branchesOf(place: GitContext): Promise<string[]> {
   return (await git(place, "for-each-ref", "--format=%(refname)", "refs/heads")).split("\n").filter(Boolean);
 }
 
 export interface NewBranches {
-  copy: Place;
-  into: Place;
+  copy: GitContext;
+  into: GitContext;
   /** The branches that the copy started with. */
   known: string[];
   /** The commit that it started from. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { GIT_PLACE } from "../../process/environment.ts";
-import { git, gitWord, type Place } from "./run.ts";
+import { type GitContext, git, gitWord } from "./run.ts";
 
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = "2.38";
@@ -23,12 +23,12 @@ export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 /** Git is told where it is, so that it finds no other repository if a unit has deleted `.git`. */
-export function placeIn({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): Place {
+export function placeIn({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: top, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: top } };
 }
 
 /** For commands that need no files. It serves also when the checkout is gone. */
-export function barePlace(gitDir: string, env: NodeJS.ProcessEnv): Place {
+export function barePlace(gitDir: string, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: gitDir, env: { ...env, GIT_DIR: gitDir } };
 }
 
@@ -40,7 +40,7 @@ export function isInCheckout(top: string, folder: string): boolean {
 }
 
 /** Nothing when git does not track the folder, or is not installed. */
-export async function locate(place: Place): Promise<Repository | undefined> {
+export async function locate(place: GitContext): Promise<Repository | undefined> {
   const questions = ["--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
   try {
     const answers = await git(place, "rev-parse", "--path-format=absolute", ...questions);
@@ -56,7 +56,7 @@ export async function locate(place: Place): Promise<Repository | undefined> {
 }
 
 /** Refuses a folder of which no copy can be made. `who` needs one, and `otherwise` says how to do without. */
-export async function demandRepository(place: Place, who: string, otherwise: string): Promise<Repository> {
+export async function requireRepository(place: GitContext, who: string, otherwise: string): Promise<Repository> {
   const [repository, printed] = await Promise.all([locate(place), gitWord(place, "version").catch(() => "")]);
   if (!repository) {
     throw new PawlError("NOT_A_REPOSITORY", `${who} needs a git repository, and git does not track ${place.cwd}`, {

@@ -25,12 +25,12 @@ const SETTINGS = [
 const ANSWERING = ["check-ignore", "config", "merge-base", "merge-tree", "rev-parse", "symbolic-ref"];
 
 /** Where git is started. */
-export interface Place {
+export interface GitContext {
   cwd: string;
   env: NodeJS.ProcessEnv;
 }
 
-export function gitBytes({ cwd, env }: Place, args: string[], input?: Buffer): Promise<Buffer> {
+export function gitBytes({ cwd, env }: GitContext, args: string[], input?: Buffer): Promise<Buffer> {
   return new Promise((done, fail) => {
     const options = {
       cwd,
@@ -47,37 +47,37 @@ export function gitBytes({ cwd, env }: Place, args: string[], input?: Buffer): P
   });
 }
 
-export async function git(place: Place, ...args: string[]): Promise<string> {
+export async function git(place: GitContext, ...args: string[]): Promise<string> {
   return (await gitBytes(place, args)).toString();
 }
 
 /** For a command that prints one id or name. */
-export async function gitWord(place: Place, ...args: string[]): Promise<string> {
+export async function gitWord(place: GitContext, ...args: string[]): Promise<string> {
   return (await git(place, ...args)).trim();
 }
 
 /** For commands that read and print fields ended by NUL. Each character is one byte, since a name need not be UTF-8. */
-export async function gitFields(place: Place, args: string[], input: string[] = []): Promise<string[]> {
+export async function gitFields(place: GitContext, args: string[], input: string[] = []): Promise<string[]> {
   const printed = await gitBytes(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
   return printed.toString("latin1").split("\0").slice(0, -1);
 }
 
 /** Empty when the name leads to no commit. */
-export function commitOf(place: Place, name: string): Promise<string> {
+export function commitOf(place: GitContext, name: string): Promise<string> {
   return gitWord(place, "rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`);
 }
 
-export async function isAncestor(place: Place, older: string, newer: string): Promise<boolean> {
+export async function isAncestor(place: GitContext, older: string, newer: string): Promise<boolean> {
   return (await gitWord(place, "merge-base", older, newer)) === older;
 }
 
-export function commitTree(place: Place, tree: string, parents: string[], message: string): Promise<string> {
+export function commitTree(place: GitContext, tree: string, parents: string[], message: string): Promise<string> {
   const own = [...new Set(parents)].filter(Boolean).flatMap((parent) => ["-p", parent]);
   return gitWord(place, "commit-tree", "--no-gpg-sign", ...own, "-m", message, tree);
 }
 
 /** The same place, where commits are made in Pawl's name. */
-export function asPawl({ cwd, env }: Place): Place {
+export function asPawl({ cwd, env }: GitContext): GitContext {
   const roles = ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "Pawl"],
     [`GIT_${role}_EMAIL`, "pawl@localhost"],

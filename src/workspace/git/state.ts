@@ -5,7 +5,7 @@ import { stampOf } from "../disk.ts";
 import type { GitState, Store } from "../store/store.ts";
 import { EMPTY_TREE, type Entry } from "../store/trees.ts";
 import type { Repository } from "./repository.ts";
-import { commitOf, gitBytes, gitFields, gitWord, type Place } from "./run.ts";
+import { commitOf, type GitContext, gitBytes, gitFields, gitWord } from "./run.ts";
 
 const SUBMODULE = 0o160000;
 
@@ -27,12 +27,12 @@ export function branchWords(branch: string): string {
   return branch === "" ? "a detached HEAD" : `the branch ${branch}`;
 }
 
-function emptyTreeOf(place: Place): Promise<string> {
+function emptyTreeOf(place: GitContext): Promise<string> {
   return gitWord(place, "hash-object", "-t", "tree", "--stdin");
 }
 
 /** What the index holds that HEAD does not. Each has HEAD's entry too, in the form that `update-index` reads. */
-async function readStaged(place: Place, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
+async function readStaged(place: GitContext, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
   const base = head || (await emptyTreeOf(place));
   const options = ["--cached", "-z", "--raw", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u"];
   const fields = await gitFields(place, ["diff-index", ...options, "--ignore-submodules=none", base, "--"]);
@@ -45,7 +45,7 @@ async function readStaged(place: Place, head: string): Promise<{ name: string; t
 }
 
 /** A staged file that is never committed is in no other place once `git gc` has run. */
-async function saveBlobs(place: Place, { objects }: Store, entries: Entry[]): Promise<void> {
+async function saveBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const wanted = entries.filter(({ mode, id }) => mode !== 0 && mode !== SUBMODULE && !objects.has(id));
   if (wanted.length === 0) return;
   const ask = (option: string, ids: string[]): Promise<Buffer> =>
@@ -68,7 +68,7 @@ async function saveBlobs(place: Place, { objects }: Store, entries: Entry[]): Pr
   }
 }
 
-export async function readGitState(place: Place, store: Store): Promise<GitState> {
+export async function readGitState(place: GitContext, store: Store): Promise<GitState> {
   const [head, ref] = await Promise.all([commitOf(place, "HEAD"), gitWord(place, "symbolic-ref", "--quiet", "HEAD")]);
   const staged = await readStaged(place, head);
   await saveBlobs(
@@ -80,7 +80,7 @@ export async function readGitState(place: Place, store: Store): Promise<GitState
 }
 
 /** Gives git back the staged content that it has pruned, or that was staged in another copy of the repository. */
-async function restoreBlobs(place: Place, { objects }: Store, entries: Entry[]): Promise<void> {
+async function restoreBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const ids = entries.filter(({ id }) => objects.has(id)).map(({ id }) => `${id.slice(GIT_ID.length)}\n`);
   if (ids.length === 0) return;
   const answers = await gitBytes(place, ["cat-file", "--batch-check"], Buffer.from(ids.join("")));
@@ -89,7 +89,7 @@ async function restoreBlobs(place: Place, { objects }: Store, entries: Entry[]):
 }
 
 /** Changes the index entries that differ between two `staged` trees of the same HEAD, and no others. */
-export async function restage(place: Place, store: Store, head: string, from: string, to: string): Promise<void> {
+export async function restage(place: GitContext, store: Store, head: string, from: string, to: string): Promise<void> {
   const changes = store.trees.changes(from, to);
   if (changes.length === 0) return;
   const isUnstaging = changes.some((change) => !change.to);

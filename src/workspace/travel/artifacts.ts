@@ -9,8 +9,8 @@ import { withLock } from "../lock.ts";
 import type { Store } from "../store/store.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
 import type { Tools } from "../tools.ts";
-import type { Courier } from "./courier.ts";
-import { type Depot, NAMES } from "./depot.ts";
+import { NAMES, type SharedStore } from "./shared-store.ts";
+import type { CheckpointTransfer } from "./transfer.ts";
 
 /** The artifacts travel as a checkpoint that has nothing but files. */
 const NO_GIT = { head: "", branch: "", staged: EMPTY_TREE, ignored: EMPTY_TREE, folders: [], repositories: {} };
@@ -28,8 +28,8 @@ function filesUnder(store: Store, top: string, folder = ""): Change[] {
 
 export async function syncArtifacts(
   { store, folders }: Tools,
-  depot: Depot,
-  courier: Courier,
+  shared: SharedStore,
+  transfer: CheckpointTransfer,
   root: string,
 ): Promise<void> {
   const top = join(folders.of(root), "artifacts");
@@ -42,13 +42,13 @@ export async function syncArtifacts(
     const here = trees.apply(EMPTY_TREE, filesUnder(store, top));
     const changes = trees.changes(filesOf(last), here);
     for (;;) {
-      const shared = await depot.get(NAMES.artifacts);
-      if (shared === last && changes.length === 0) return;
-      if (shared !== undefined) await courier.fetch(shared);
-      const files = trees.apply(filesOf(shared), changes);
+      const remote = await shared.get(NAMES.artifacts);
+      if (remote === last && changes.length === 0) return;
+      if (remote !== undefined) await transfer.fetch(remote);
+      const files = trees.apply(filesOf(remote), changes);
       const merged = store.save(root, { ...NO_GIT, files });
-      await courier.send(merged);
-      if (merged !== shared && !(await depot.swap(NAMES.artifacts, shared, merged))) continue;
+      await transfer.send(merged);
+      if (merged !== remote && !(await shared.swap(NAMES.artifacts, remote, merged))) continue;
       // If a unit here is writing one of those files, the next look takes that as its change, and tries the rest again.
       const inTheWay = await new Writer(top, store.objects).allOrNothing(trees.changes(here, files));
       return writeJson(record, inTheWay ? store.save(root, { ...NO_GIT, files: here }) : merged);

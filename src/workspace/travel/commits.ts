@@ -2,7 +2,7 @@
 import { hostname } from "node:os";
 import { PawlError } from "../../base/errors.ts";
 import { filesWithSecrets, hasSecret } from "../git/history.ts";
-import { commitOf, git, gitBytes, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git, gitBytes } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 
 /** What one checkpoint may add to the commits that a remote has, after compression. */
@@ -32,7 +32,7 @@ export function holdsSecret(where: string, advice = "or have git ignore the file
   });
 }
 
-export async function packCommits(place: Place, head: string, secrets: RunSecrets): Promise<Commits> {
+export async function packCommits(place: GitContext, head: string, secrets: RunSecrets): Promise<Commits> {
   const listed =
     head === ""
       ? []
@@ -54,7 +54,7 @@ export async function packCommits(place: Place, head: string, secrets: RunSecret
 }
 
 /** Puts the commits in a repository, under a ref that goes with the run. */
-export async function unpackCommits(home: Place, { head, needs, pack }: Commits, run: string): Promise<void> {
+export async function unpackCommits(home: GitContext, { head, needs, pack }: Commits, run: string): Promise<void> {
   if (head === "") return;
   const firstMissing = async (): Promise<string | undefined> => {
     for (const id of needs) if (!(await commitOf(home, id))) return id;

@@ -1,5 +1,5 @@
 // A commit's files as a tree of the store. Every clone makes the same one, so its objects need not travel.
-import { gitBytes, gitFields, type Place } from "../git/run.ts";
+import { type GitContext, gitBytes, gitFields } from "../git/run.ts";
 import type { Store } from "../store/store.ts";
 import { EMPTY_TREE } from "../store/trees.ts";
 
@@ -13,7 +13,7 @@ interface Blob {
   size: number;
 }
 
-async function blobsOf(place: Place, commit: string): Promise<Blob[]> {
+async function blobsOf(place: GitContext, commit: string): Promise<Blob[]> {
   const lines = await gitFields(place, ["ls-tree", "-r", "-z", "-l", "--full-tree", commit]);
   return lines.flatMap((line) => {
     const [, mode = "", oid = "", size, name] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
@@ -36,7 +36,7 @@ function batchesOf(blobs: Blob[]): Blob[][] {
 const knownIds = new WeakMap<Store, Map<string, string>>();
 
 /** Stores the blobs as git has them, with no filter applied, and gives their tree. */
-export async function storeCommitted(store: Store, place: Place, commit: string): Promise<string> {
+export async function storeCommitted(store: Store, place: GitContext, commit: string): Promise<string> {
   const ids = knownIds.get(store) ?? new Map<string, string>();
   knownIds.set(store, ids);
   const blobs = await blobsOf(place, commit);

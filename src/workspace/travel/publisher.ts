@@ -1,42 +1,42 @@
-// Keeps one workspace's slot in step with its files.
+// Keeps one workspace's synced in step with its files.
 import { hostname } from "node:os";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
-import type { Courier } from "./courier.ts";
-import { type Depot, type Slot, updateSlot } from "./depot.ts";
+import { type SharedStore, type SyncState, updateSyncState } from "./shared-store.ts";
+import type { CheckpointTransfer } from "./transfer.ts";
 
 /** What all the workspaces of one run on this machine share. */
-export interface Stay {
-  depot: Depot;
-  courier: Courier;
+export interface TravelContext {
+  shared: SharedStore;
+  transfer: CheckpointTransfer;
   epoch: number;
   holder: string;
   syncArtifacts(): Promise<void>;
 }
 
 /** Another machine must not go on from older files than the run's results were made with. */
-export function refuseIfStuck({ stuck }: Slot): void {
+export function refuseIfStuck({ stuck }: SyncState): void {
   if (stuck) throw new PawlError(stuck.code, stuck.message, { hint: stuck.hint });
 }
 
 export class Publisher {
-  readonly #stay: Stay;
+  readonly #context: TravelContext;
   readonly #name: string;
   /** Sends the files as they are now, and gives their checkpoint. */
   readonly #sendFiles: () => Promise<string>;
   readonly #exclusive = new Semaphore(1);
   #isStuck: boolean;
 
-  constructor(stay: Stay, name: string, slot: Slot | undefined, sendFiles: () => Promise<string>) {
-    this.#stay = stay;
+  constructor(context: TravelContext, name: string, synced: SyncState | undefined, sendFiles: () => Promise<string>) {
+    this.#context = context;
     this.#name = name;
     this.#sendFiles = sendFiles;
-    this.#isStuck = slot?.stuck !== undefined;
+    this.#isStuck = synced?.stuck !== undefined;
   }
 
-  update(changes: Partial<Slot>): Promise<void> {
-    const { depot, epoch, holder } = this.#stay;
-    return updateSlot(depot, this.#name, { ...changes, epoch, holder });
+  update(changes: Partial<SyncState>): Promise<void> {
+    const { shared, epoch, holder } = this.#context;
+    return updateSyncState(shared, this.#name, { ...changes, epoch, holder });
   }
 
   async publish(): Promise<void> {
@@ -71,7 +71,7 @@ export class Publisher {
   }
 }
 
-function stuckOn(error: unknown): Slot["stuck"] {
+function stuckOn(error: unknown): SyncState["stuck"] {
   return {
     code: error instanceof PawlError ? error.code : "MACHINE_FAULT",
     message: `The run's newest files are only on ${hostname()}. ${messageOf(error)}`,

@@ -3,7 +3,7 @@ import { PawlError } from "../../base/errors.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../../process/unit.ts";
 import { BranchWorkspace } from "../branch/workspace.ts";
 import { barePlace } from "../git/repository.ts";
-import type { Place } from "../git/run.ts";
+import type { GitContext } from "../git/run.ts";
 import { FolderWorkspace } from "../here.ts";
 import type { Workspaces } from "../open.ts";
 import type { Span } from "../store/journal.ts";
@@ -12,13 +12,13 @@ import type { Comparison, RunFiles, RunWorkspace, Travel, Worktree, WorktreeSpec
 import { holderHere, newHolder, setAside } from "./arrival.ts";
 import { syncArtifacts } from "./artifacts.ts";
 import { unpackCommits } from "./commits.ts";
-import { Courier } from "./courier.ts";
-import { type Depot, NAMES, readSlot, type Slot } from "./depot.ts";
-import { Publisher, refuseIfStuck, type Stay } from "./publisher.ts";
+import { Publisher, refuseIfStuck, type TravelContext } from "./publisher.ts";
+import { NAMES, readSyncState, type SharedStore, type SyncState } from "./shared-store.ts";
+import { CheckpointTransfer } from "./transfer.ts";
 import { diffOf, isSame, openWorktree } from "./worktree.ts";
 
-export interface Journey {
-  depot: Depot;
+export interface TravelOptions {
+  shared: SharedStore;
   /** The top of the run's tree. */
   root: string;
   /** Of the claim under which this process holds the run. */
@@ -34,70 +34,78 @@ export interface Journey {
 /** What a step has changed, for a diff on any machine. */
 export type SentSpan = Span & { after: string; at: number };
 
-export async function courierFor(
+export async function transferFor(
   workspaces: Workspaces,
-  depot: Depot,
+  shared: SharedStore,
   run: RunFiles,
-): Promise<{ courier: Courier; home: Place }> {
+): Promise<{ transfer: CheckpointTransfer; home: GitContext }> {
   const { tools } = workspaces;
-  const { common } = await workspaces.demandRepository(
+  const { common } = await workspaces.requireRepository(
     run.folder,
     "A run whose files travel",
     "use a clone of its repository",
   );
   const home = barePlace(common, tools.env);
   const secrets = (): ReturnType<typeof secretsOf> => secretsOf(tools, run.id, run.secrets);
-  return { courier: new Courier({ store: tools.store, depot, run: run.id, home, secrets }), home };
+  return { transfer: new CheckpointTransfer({ store: tools.store, shared, run: run.id, home, secrets }), home };
 }
 
-export async function openTravelling(workspaces: Workspaces, run: RunFiles, journey: Journey): Promise<RunWorkspace> {
+export async function openTravelling(
+  workspaces: Workspaces,
+  run: RunFiles,
+  options: TravelOptions,
+): Promise<RunWorkspace> {
   const { tools } = workspaces;
-  const { depot, epoch, moves } = journey;
-  const { courier, home } = await courierFor(workspaces, depot, run);
-  const slot = await readSlot(depot, NAMES.run + run.id);
-  const isArriving = slot !== undefined && slot.holder !== holderHere(tools, run.id);
+  const { shared, epoch, moves } = options;
+  const { transfer, home } = await transferFor(workspaces, shared, run);
+  const synced = await readSyncState(shared, NAMES.run + run.id);
+  const isArriving = synced !== undefined && synced.holder !== holderHere(tools, run.id);
   const commits = run.input?.branch?.startCommits;
-  if (isArriving) refuseIfStuck(slot);
+  if (isArriving) refuseIfStuck(synced);
   if (isArriving && !moves && run.input) {
     throw new PawlError("FOLDER_MISSING", `The files of run ${run.id} are on the machine that began it`, {
       hint: "Resume it there. Only a queued run on a branch can move, unless it is a rerun.",
     });
   }
-  if (isArriving) await setAside(tools, run.id, await journey.children());
-  if (slot?.checkpoint) await courier.fetch(slot.checkpoint);
-  else if (commits) await unpackCommits(home, JSON.parse((await depot.blob(commits)) as string), run.id);
+  if (isArriving) await setAside(tools, run.id, await options.children());
+  if (synced?.checkpoint) await transfer.fetch(synced.checkpoint);
+  else if (commits) await unpackCommits(home, JSON.parse((await shared.blob(commits)) as string), run.id);
 
-  const inner = await journey.open();
+  const inner = await options.open();
   // It counts only if the checkout has yet to be made.
-  if (inner instanceof BranchWorkspace) inner.arrival = slot?.checkpoint;
+  if (inner instanceof BranchWorkspace) inner.arrival = synced?.checkpoint;
   const holder = holderHere(tools, run.id) ?? newHolder(tools, run.id);
-  const stay = {
-    depot,
-    courier,
+  const context = {
+    shared,
+    transfer,
     epoch,
     holder,
-    syncArtifacts: () => syncArtifacts(tools, depot, courier, journey.root),
+    syncArtifacts: () => syncArtifacts(tools, shared, transfer, options.root),
   };
-  const workspace = new TravellingRun(stay, inner, { run: run.id, slot, moves });
-  await workspace.publisher.update(isArriving && slot.checkpoint ? { hasMoved: true } : {});
+  const workspace = new TravellingRun(context, inner, { run: run.id, synced, moves });
+  await workspace.publisher.update(isArriving && synced.checkpoint ? { hasMoved: true } : {});
   return workspace;
 }
 
 class TravellingRun implements RunWorkspace, Travel {
   readonly travel: Travel = this;
   readonly publisher: Publisher;
-  readonly #stay: Stay;
+  readonly #context: TravelContext;
   readonly #inner: RunWorkspace;
   /** The same workspace, if its own files travel. */
   readonly #moving: BranchWorkspace | undefined;
-  readonly #places: Place[];
+  readonly #places: GitContext[];
 
-  constructor(stay: Stay, inner: RunWorkspace, { run, slot, moves }: { run: string; slot?: Slot; moves: boolean }) {
-    this.#stay = stay;
+  constructor(
+    context: TravelContext,
+    inner: RunWorkspace,
+    { run, synced, moves }: { run: string; synced?: SyncState; moves: boolean },
+  ) {
+    this.#context = context;
     this.#inner = inner;
     this.#moving = moves && inner instanceof BranchWorkspace ? inner : undefined;
     this.#places = inner instanceof FolderWorkspace ? [inner.files.place] : [];
-    this.publisher = new Publisher(stay, NAMES.run + run, slot, () => this.#sendFiles());
+    this.publisher = new Publisher(context, NAMES.run + run, synced, () => this.#sendFiles());
   }
 
   get timeline(): RunWorkspace["timeline"] {
@@ -126,28 +134,28 @@ class TravellingRun implements RunWorkspace, Travel {
 
   async enter(request: Pick<UnitRequest, "runId" | "name">, control: UnitControl): Promise<Outcome<unknown>> {
     await this.publisher.beforeWork();
-    if (this.#moving) await this.#stay.syncArtifacts();
+    if (this.#moving) await this.#context.syncArtifacts();
     return this.#inner.enter(request, control);
   }
 
   async snapshot(folder: string): Promise<string | null> {
     const id = await this.#inner.snapshot(folder);
-    if (id && this.#moving) await this.#stay.courier.send(id, this.#places);
+    if (id && this.#moving) await this.#context.transfer.send(id, this.#places);
     return id;
   }
 
   diff(comparisons: Comparison[]): Promise<string> {
-    return diffOf(this.#stay, this.#inner, comparisons);
+    return diffOf(this.#context, this.#inner, comparisons);
   }
 
   isSame(a: string, b: string): Promise<boolean> {
-    return isSame(this.#stay, this.#inner, a, b);
+    return isSame(this.#context, this.#inner, a, b);
   }
 
   worktree(spec: WorktreeSpec): Promise<Worktree> {
     const branch = this.#inner instanceof BranchWorkspace ? this.#inner.copied : [];
     if (!this.#moving && !spec.isQueued) return this.#inner.worktree(spec);
-    return openWorktree(this.#stay, this.#inner, { ...spec, copy: [...branch, ...(spec.copy ?? [])] }, this.#places);
+    return openWorktree(this.#context, this.#inner, { ...spec, copy: [...branch, ...(spec.copy ?? [])] }, this.#places);
   }
 
   handOut(): void {
@@ -165,21 +173,21 @@ class TravellingRun implements RunWorkspace, Travel {
 
   async #sendFiles(): Promise<string> {
     const workspace = this.#moving as BranchWorkspace;
-    const { courier, depot } = this.#stay;
-    await this.#stay.syncArtifacts();
+    const { transfer, shared } = this.#context;
+    await this.#context.syncArtifacts();
     const now = await workspace.files.scan();
     const portable = workspace.withoutSetup(now);
-    await courier.send(portable, this.#places);
+    await transfer.send(portable, this.#places);
     const { spans, state } = workspace.timeline.journal;
     const span = spans.get(state.working ?? "");
     if (span && workspace.store.changes(span.before, now).length > 0) {
       // A span that began on another machine keeps that beginning.
-      const begun: Partial<SentSpan> = JSON.parse((await depot.get(NAMES.span + span.name)) ?? "{}");
+      const begun: Partial<SentSpan> = JSON.parse((await shared.get(NAMES.span + span.name)) ?? "{}");
       const sent: SentSpan = { ...span, at: Date.now(), ...begun, after: now };
       // A diff is not worth stopping the run for, and the files that a secret was in before must not travel.
-      const travels = Promise.all([sent.before, now].map((id) => courier.send(id, this.#places)));
+      const travels = Promise.all([sent.before, now].map((id) => transfer.send(id, this.#places)));
       await travels.then(
-        () => depot.set(NAMES.span + span.name, JSON.stringify(sent)),
+        () => shared.set(NAMES.span + span.name, JSON.stringify(sent)),
         () => {},
       );
     }

@@ -12,7 +12,7 @@ import { Folder } from "../folder/folder.ts";
 import { fetchFrom } from "../git/clone.ts";
 import { adoptBranches, hasSecret } from "../git/history.ts";
 import { barePlace, type Repository } from "../git/repository.ts";
-import { commitOf, git, gitFields, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git, gitFields } from "../git/run.ts";
 import { isHidden } from "../hidden.ts";
 import type { RunSecrets } from "../secrets.ts";
 import { runSetup } from "../setup.ts";
@@ -73,7 +73,7 @@ export class Checkout {
   }
 
   /** The user's repository. It serves also when the checkout that the run worked in is gone. */
-  get home(): Place {
+  get home(): GitContext {
     return barePlace(this.record.origin.home, this.tools.env);
   }
 
@@ -143,7 +143,7 @@ export class Checkout {
 
   /** Makes the folder from a checkpoint and sets it up, unless it is there. Gives why `setup` failed. */
   async open(checkpoint: string, request: UnitRequest, control: UnitControl): Promise<Outcome<never> | undefined> {
-    if (this.record.state === "ready" && this.record.inUse) this.demandIntact();
+    if (this.record.state === "ready" && this.record.inUse) this.requireIntact();
     if (this.record.state === "gone" || !this.isIntact) await this.fill(checkpoint);
     if (this.record.state === "filled") {
       let isSetUp = false;
@@ -162,7 +162,7 @@ export class Checkout {
 
   async read(): Promise<Contents> {
     const { store } = this.tools;
-    this.demandIntact();
+    this.requireIntact();
     const found = await this.files.scan();
     const work = store.save(this.record.rootId, withoutSetup(store, this.record, store.read(found)));
     return { work, loose: looseFiles(store, this.record, found) };
@@ -235,14 +235,14 @@ export class Checkout {
   }
 
   /** What was written at its path after `gc` is somebody's work, and no leftover. */
-  demandNoStrays(): void {
+  refuseStrayFiles(): void {
     if (!this.record.collected || !existsSync(this.top)) return;
     throw new PawlError("WORKTREE_MISSING", `Files were written to ${this.top} after \`pawl gc\` had removed it`, {
       hint: "They cannot land from there. Copy what you need, and use `pawl rerun`.",
     });
   }
 
-  demandIntact(): void {
+  requireIntact(): void {
     if (this.isIntact) return;
     const missing = existsSync(this.top) ? this.record.gitDir : this.top;
     throw new PawlError("WORKTREE_MISSING", `${missing} is gone, and held work that was not yet kept`, {
@@ -254,7 +254,7 @@ export class Checkout {
   async fill(id: string): Promise<void> {
     const { store } = this.tools;
     const { origin, makings, copy = [] } = this.record;
-    this.demandNoStrays();
+    this.refuseStrayFiles();
     await this.remove();
     const hasGitDir = this.record.branches !== undefined && existsSync(this.record.gitDir);
     this.save({ makings: makings + 1, collected: undefined, prepared: { before: id, after: id } });

@@ -15,7 +15,7 @@ import { readRecord, unitWords } from "./record.ts";
 /** A merge is made again when the user writes one of its files meanwhile. */
 const MOST_MERGES = 3;
 
-export interface LandingOrder {
+export interface LandingRequest {
   request: UnitRequest;
   check: Command | undefined;
   control: UnitControl;
@@ -33,7 +33,7 @@ export class Lander {
     this.#parent = parent;
   }
 
-  async land(order: LandingOrder): Promise<Landing> {
+  async land(order: LandingRequest): Promise<Landing> {
     const { record } = this.#checkout;
     if (this.#isStranded) {
       const unit = unitWords(record);
@@ -87,7 +87,7 @@ export class Lander {
   }
 
   /** Gives a refusal, or else the files that were not as the checkpoint has them. With none, the work has landed. */
-  async #landOn(now: string, { request, check, control, force }: LandingOrder): Promise<Landing | string[]> {
+  async #landOn(now: string, { request, check, control, force }: LandingRequest): Promise<Landing | string[]> {
     const checkout = this.#checkout;
     const { store, env } = checkout.tools;
     const { origin, work, rootId } = checkout.record;
@@ -132,7 +132,7 @@ export class Lander {
   }
 
   /** A run must not go on with the markers that a forced landing wrote. */
-  async #unresolved({ force }: LandingOrder): Promise<Landing | undefined> {
+  async #unresolved({ force }: LandingRequest): Promise<Landing | undefined> {
     const { conflicts = [], origin } = this.#checkout.record;
     const marked = conflicts.filter(
       (name) => lstatOf(origin.top, name)?.isFile() && readFileSync(pathOf(origin.top, name)).includes(CONFLICT_MARKER),

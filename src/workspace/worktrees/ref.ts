@@ -4,16 +4,16 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { gitMode } from "../compare/scratch.ts";
 import { textOf } from "../disk.ts";
-import { asPawl, commitTree, git, gitBytes, gitFields, gitWord, type Place } from "../git/run.ts";
+import { asPawl, commitTree, type GitContext, git, gitBytes, gitFields, gitWord } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, LINK } from "../store/trees.ts";
-import { Seal } from "./seal.ts";
+import { SecretCipher } from "./cipher.ts";
 
 export interface WorkCommit {
   store: Store;
   /** The worktree, with the user's repository as the place for new objects. */
-  inside: Place;
+  inside: GitContext;
   runFolder: string;
   secrets: RunSecrets;
   /** The HEAD that it was cut from. What that commit holds is in git already, by the user's own doing. */
@@ -32,17 +32,17 @@ async function sealedEntries({
   base,
   files,
 }: WorkCommit): Promise<Map<string, string>> {
-  const [seal, entries] = [new Seal(runFolder), new Map<string, string>()];
+  const [cipher, entries] = [new SecretCipher(runFolder), new Map<string, string>()];
   for (const { name, to } of secrets.isEmpty ? [] : files) {
     const content = to && store.objects.content(to.id);
     if (!content || !(await secrets.areIn(`${name}\0${content.toString("latin1")}`))) continue;
     const committed = await gitBytes(inside, ["cat-file", "blob", `${base}:${textOf(name)}`]).catch(() => undefined);
     const filters = to.mode === LINK ? "--no-filters" : `--path=${textOf(name)}`;
-    const bytes = seal.close(content, secrets.values, committed ?? Buffer.alloc(0));
+    const bytes = cipher.encrypt(content, secrets.values, committed ?? Buffer.alloc(0));
     const id = (await gitBytes(inside, ["hash-object", "-w", "--stdin", filters], bytes)).toString().trim();
     const path = committed
       ? name
-      : seal.close(Buffer.from(name, "latin1"), secrets.values, Buffer.alloc(0)).toString("latin1");
+      : cipher.encrypt(Buffer.from(name, "latin1"), secrets.values, Buffer.alloc(0)).toString("latin1");
     entries.set(name, `${gitMode(to.mode)} ${id}\t${path}`);
   }
   return entries;

@@ -4,7 +4,7 @@ import { Semaphore } from "../../base/semaphore.ts";
 import type { Command } from "../../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../process/unit.ts";
 import { barePlace, isInCheckout } from "../git/repository.ts";
-import { commitOf, git, type Place } from "../git/run.ts";
+import { commitOf, type GitContext, git } from "../git/run.ts";
 import type { Parent, Snapshots } from "../snapshots.ts";
 import { Journal } from "../store/journal.ts";
 import { Timeline } from "../timeline.ts";
@@ -40,7 +40,7 @@ export class WorktreeWorkspace implements Worktree {
     this.#request = spec.request;
     const journal = new Journal(store.database, rootId, path);
     const scan = async (): Promise<string> => {
-      checkout.demandNoStrays();
+      checkout.refuseStrayFiles();
       return this.#isOnDisk ? (await checkout.read()).work : this.#current;
     };
     this.timeline = new Timeline({ store, env, journal, isExempt, scan, root: parent.timeline });
@@ -56,7 +56,7 @@ export class WorktreeWorkspace implements Worktree {
   }
 
   /** Its own git folder, which is there only while it has files. */
-  get place(): Place {
+  get place(): GitContext {
     return barePlace(this.#checkout.record.gitDir, this.#checkout.tools.env);
   }
 
@@ -140,7 +140,7 @@ export class WorktreeWorkspace implements Worktree {
   async leave(request: UnitRequest, { accepted, isUndecided, stay }: Leaving): Promise<{ notice?: string }> {
     const checkout = this.#checkout;
     const secrets = checkout.secrets(request.env);
-    checkout.demandNoStrays();
+    checkout.refuseStrayFiles();
     const isOnDisk = this.#isOnDisk;
     if (!stay) await checkout.endProcesses();
     const { work, loose } = isOnDisk ? await this.#read() : { work: this.#current, loose: [] };

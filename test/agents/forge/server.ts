@@ -26,7 +26,7 @@ interface Issue {
   number: number;
   title: string;
   body: string;
-  state?: string;
+  closed?: boolean;
   labels?: string[];
   comments?: string[];
 }
@@ -222,7 +222,7 @@ if [ "$2" = git-credential ]; then sed 's/^protocol=http$/&s/' | ${installed("gh
 
 const user = (login: string) => ({ __typename: "User", id: login, login });
 
-function issueNode({ number, title, body, state = "OPEN", comments = [] }: Issue) {
+function issueNode({ number, title, body, closed = false, comments = [] }: Issue) {
   const commentNode = (text: string) => ({
     ...{ id: "comment", author: user("reporter"), authorAssociation: "NONE", body: text, url: REPOSITORY },
     ...{ createdAt: "2030-01-01T00:00:00Z", includesCreatedEdit: false, isMinimized: false, viewerDidAuthor: false },
@@ -235,7 +235,8 @@ function issueNode({ number, title, body, state = "OPEN", comments = [] }: Issue
     title,
     body,
     url,
-    state,
+    closed,
+    state: closed ? "CLOSED" : "OPEN",
     comments: connection(comments.map(commentNode)),
   };
 }
@@ -250,7 +251,14 @@ function pullNode({ reviews, owner, ...pull }: Pull) {
   }));
   return {
     ...pull,
-    ...{ __typename: "PullRequest", id: `pull-${pull.number}`, url, state: "OPEN", comments: connection([]) },
+    ...{
+      __typename: "PullRequest",
+      id: `pull-${pull.number}`,
+      url,
+      state: "OPEN",
+      closed: false,
+      comments: connection([]),
+    },
     ...{ isCrossRepository: owner !== "acme", headRepositoryOwner: user(owner), reviews: connection(nodes) },
   };
 }

@@ -1,7 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 
 /** The part of the database through which the files of one tree of runs travel. It is removed with that tree. */
-export interface Depot {
+export interface SharedStore {
   get(name: string): Promise<string | undefined>;
   list(): Promise<Map<string, string>>;
   /** `blobs` are stored in the same commit, each under its SHA-256. */
@@ -12,7 +12,7 @@ export interface Depot {
 }
 
 /** Where one workspace has come to, and who has its files. */
-export interface Slot {
+export interface SyncState {
   /** Of the claim under which it was written. A worker that has lost the run has a lower one, and may not write. */
   epoch: number;
   /** Names the run's folder on one machine. That machine's files may be newer than `checkpoint`, and no other's are. */
@@ -28,7 +28,7 @@ export interface Slot {
   received?: string[];
 }
 
-/** How the names in a depot begin. */
+/** How the names in a shared begin. */
 export const NAMES = {
   run: "run ",
   worktree: "worktree ",
@@ -37,21 +37,21 @@ export const NAMES = {
   artifacts: "artifacts",
 } as const;
 
-export async function readSlot(depot: Depot, name: string): Promise<Slot | undefined> {
-  const text = await depot.get(name);
+export async function readSyncState(shared: SharedStore, name: string): Promise<SyncState | undefined> {
+  const text = await shared.get(name);
   return text === undefined ? undefined : JSON.parse(text);
 }
 
-export async function updateSlot(
-  depot: Depot,
+export async function updateSyncState(
+  shared: SharedStore,
   name: string,
-  changes: Pick<Slot, "epoch" | "holder"> & Partial<Slot>,
+  changes: Pick<SyncState, "epoch" | "holder"> & Partial<SyncState>,
 ): Promise<void> {
   for (;;) {
-    const text = await depot.get(name);
-    const old: Partial<Slot> = JSON.parse(text ?? "{}");
+    const text = await shared.get(name);
+    const old: Partial<SyncState> = JSON.parse(text ?? "{}");
     if (Number(old.epoch) > changes.epoch) throw new PawlError("RUN_HELD", "Another worker has taken the run");
     const now = JSON.stringify({ ...old, ...changes });
-    if (now === text || (await depot.swap(name, text, now))) return;
+    if (now === text || (await shared.swap(name, text, now))) return;
   }
 }

@@ -2,18 +2,18 @@
 
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PawlError } from "../../base/errors.ts";
-import { identify, isAlive, type ProcessId } from "../../base/process.ts";
-import { option } from "../../engines/agent/args.ts";
-import { Contact, type Presence, presencesIn } from "../../engines/agent/contact.ts";
-import { interrupt, processOf, transcriptOf, untilAnswered } from "../../engines/agent/outside.ts";
-import { adapterOf } from "../../engines/registry.ts";
-import { RunFolders } from "../../process/files.ts";
-import { redactorOf } from "../credentials.ts";
-import { listArtifacts } from "../files/artifacts.ts";
-import type { Session } from "../session.ts";
-import { choices } from "./mailbox.ts";
-import { fits } from "./questions.ts";
+import { PawlError } from "../base/errors.ts";
+import { identify, isAlive, type ProcessId } from "../base/process.ts";
+import { option } from "../engines/agent/args.ts";
+import { Contact, type Presence, presencesIn } from "../engines/agent/contact.ts";
+import { interrupt, processOf, transcriptOf, untilAnswered } from "../engines/agent/outside.ts";
+import { adapterOf } from "../engines/registry.ts";
+import { RunFolders } from "../process/files.ts";
+import { fits } from "./approvals/questions.ts";
+import { choices } from "./asks/answers.ts";
+import { redactorOf } from "./credentials.ts";
+import { listArtifacts } from "./files/artifacts.ts";
+import type { Session } from "./session.ts";
 
 const POLL_MS = 50;
 /** How long the engine may take from one process of a conversation to the next. */

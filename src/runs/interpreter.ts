@@ -1,27 +1,27 @@
 // The interpreter, joined to this machine: its folders, its configuration and its processes.
 
 import { hostname } from "node:os";
-import { messageOf, PawlError } from "../../base/errors.ts";
-import { statOf } from "../../base/files.ts";
-import type { Json } from "../../base/json.ts";
-import type { LocalUnits } from "../../engines/units.ts";
-import type { FlowInput } from "../../flow/input.ts";
-import { interpreter } from "../../flow/interpret.ts";
-import type { MachineLimits } from "../../flow/limits/slots.ts";
-import type { Services } from "../../flow/scope.ts";
-import { BlockedError, type Kernel, type Workflow } from "../../kernel/index.ts";
-import type { Plan } from "../../plan/plan.ts";
-import type { Environment } from "../../project/home.ts";
-import { tracedUnits } from "../../telemetry/units.ts";
-import { ArtifactStore } from "../../workspace/artifacts/store.ts";
-import { digestEnv, workspacesFor } from "../files/machine.ts";
+import { messageOf, PawlError } from "../base/errors.ts";
+import { statOf } from "../base/files.ts";
+import type { Json } from "../base/json.ts";
+import type { LocalUnits } from "../engines/units.ts";
+import type { FlowInput } from "../flow/input.ts";
+import { interpreter } from "../flow/interpret.ts";
+import type { MachineLimits } from "../flow/limits/slots.ts";
+import type { Services } from "../flow/scope.ts";
+import { BlockedError, type Kernel, type Workflow } from "../kernel/index.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Environment } from "../project/home.ts";
+import { tracedUnits } from "../telemetry/units.ts";
+import { ArtifactStore } from "../workspace/artifacts/store.ts";
+import { digestEnv, workspacesFor } from "./files/workspaces.ts";
 import { type Placement, unitsFor } from "./placement.ts";
 
 const PLANS_KEPT = 32;
 /** A worker takes hundreds of items a second, and need not parse the configuration for each. */
 const LIMITS_KEPT_MS = 1000;
 
-export interface Wiring extends Placement {
+export interface InterpreterOptions extends Placement {
   units: LocalUnits;
   records: Services["records"];
   /** The database that the runs are in, through which files travel. A program's plans have no way to it. */
@@ -38,7 +38,7 @@ export interface Wiring extends Placement {
 }
 
 export async function machineLimits(cwd: string, env: Environment): Promise<MachineLimits> {
-  const { loadConfig } = await import("../../project/config.ts");
+  const { loadConfig } = await import("../project/config.ts");
   const { engines, workflow } = loadConfig({ cwd, env });
   const capped = Object.entries(engines).flatMap(([name, { concurrency }]) =>
     concurrency ? [[name, concurrency] as const] : [],
@@ -47,7 +47,7 @@ export async function machineLimits(cwd: string, env: Environment): Promise<Mach
 }
 
 /** What is wrong with this machine is no fault of the run, so it blocks the run and does not fail it. */
-function settler({ env, folder: given, limits: fixed }: Wiring): Services["settle"] {
+function folderResolver({ env, folder: given, limits: fixed }: InterpreterOptions): Services["settle"] {
   let last: { folder: string; at: number; limits: MachineLimits } | undefined;
   return async (stored) => {
     const folder = given ?? stored;
@@ -73,7 +73,7 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
     const known = plans.get(hash);
     if (known) return known;
     const text = await run.blob(hash);
-    const plan = (await import("../../plan/decode.ts")).decodePlan(text ?? "", hash);
+    const plan = (await import("../plan/decode.ts")).decodePlan(text ?? "", hash);
     if (plans.size >= PLANS_KEPT) plans.delete(plans.keys().next().value as string);
     plans.set(hash, plan);
     return plan;
@@ -81,19 +81,19 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
 }
 
 /** The workflow that runs every frozen plan on this machine. */
-export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
-  const { records, kernel, plans = new Map() } = wiring;
-  const units = tracedUnits(unitsFor(wiring.units, wiring));
-  const workspaces = workspacesFor(wiring.units, wiring.withheld);
+export function localInterpreter(options: InterpreterOptions): Workflow<FlowInput, Json> {
+  const { records, kernel, plans = new Map() } = options;
+  const units = tracedUnits(unitsFor(options.units, options));
+  const workspaces = workspacesFor(options.units, options.withheld);
   return interpreter({
     plan: planReader(plans),
-    settle: settler(wiring),
+    settle: folderResolver(options),
     units: () => units,
     async workspace(files, { queue }) {
       // A rerun starts from checkpoints that only one machine has.
-      const moves = wiring.isShared && queue !== null && files.input?.branch !== undefined && !files.input.rerun;
+      const moves = options.isShared && queue !== null && files.input?.branch !== undefined && !files.input.rerun;
       if (!moves && !files.queuesWorktrees) return workspaces.open(files);
-      if (kernel) return (await import("../files/travel.ts")).openForTravel(kernel, workspaces, files, moves);
+      if (kernel) return (await import("./files/travel.ts")).openForTravel(kernel, workspaces, files, moves);
       if (!files.queuesWorktrees) return workspaces.open(files);
       throw new PawlError("USAGE", "A map with both a queue and worktrees cannot run under a workflow in code", {
         hint: "Remove one of the two, or start it with `pawl run`.",
@@ -101,12 +101,12 @@ export function localInterpreter(wiring: Wiring): Workflow<FlowInput, Json> {
     },
     async mocks(root, given) {
       const [{ Mocks }, { mocking }] = await Promise.all([
-        import("../dry-run/mocks.ts"),
-        import("../dry-run/stand-ins.ts"),
+        import("./dry-run/mocks.ts"),
+        import("./dry-run/services.ts"),
       ]);
       return mocking(new Mocks(root, given));
     },
-    artifacts: new ArtifactStore(wiring.units.host.folders.root),
+    artifacts: new ArtifactStore(options.units.host.folders.root),
     digestEnv,
     records,
   });

@@ -6,13 +6,13 @@ import { supersededError } from "../../kernel/index.ts";
 import { type Ask, questionsIn } from "../../views/inspect/asks.ts";
 import { waysToAnswer } from "../../views/inspect/offer.ts";
 import { view } from "../../views/inspect/runs.ts";
+import { asksOf, choices, send } from "../asks/answers.ts";
+import type { Question, QuestionView, Receipt } from "../asks/views.ts";
 import { redactorOf } from "../credentials.ts";
 import { workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
-import { asksOf, choices, send } from "./mailbox.ts";
 import { readReply } from "./replies.ts";
-import type { Question, QuestionView, Receipt } from "./views.ts";
 
 /** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */
 export function fits(word: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
@@ -76,7 +76,7 @@ function noQuestion(id: string, step: string | undefined, open: QuestionView[]):
   return new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person${where}`, { hint: openNow(id, open) });
 }
 
-function theOnly(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
+function onlyQuestion(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
   const fitting = open.filter((each) => fitsAny(step, each));
   if (fitting.length === 1) return fitting[0] as QuestionView;
   if (fitting.length === 0) throw noQuestion(id, step, open);
@@ -97,18 +97,23 @@ async function refuseIfReplaced(session: Session, id: string): Promise<void> {
 /** `drive` says that no process will take what was stored, so the caller should drive the run. */
 export type Answered = Receipt & { drive: boolean };
 
-interface Found {
+interface FoundQuestion {
   ask: Ask<"question">;
   open: QuestionView[];
 }
 
 /** Without a name, the only open question of the kind that the command answers is meant. */
-async function findQuestion(session: Session, id: string, step: string | undefined, inWords: boolean): Promise<Found> {
+async function findQuestion(
+  session: Session,
+  id: string,
+  step: string | undefined,
+  inWords: boolean,
+): Promise<FoundQuestion> {
   await refuseIfReplaced(session, id);
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
   const ofKind = open.filter((each) => (each.answer !== undefined) === inWords && fitsAny(step, each));
-  const ask = asks.get(step ?? "") ?? asks.get(theOnly(id, step, ofKind.length > 0 ? ofKind : open).name);
+  const ask = asks.get(step ?? "") ?? asks.get(onlyQuestion(id, step, ofKind.length > 0 ? ofKind : open).name);
   if (ask && (ask.note.reply !== undefined) === inWords) return { ask, open };
   const { name, note } = ask as Ask<"question">;
   const { answer, approve, reject } = waysToAnswer(note.reply, `${id} ${shellWord(name)}`);
@@ -118,17 +123,17 @@ async function findQuestion(session: Session, id: string, step: string | undefin
   });
 }
 
-/** `fateOf` says what became of a question that was closed by this other payload. */
+/** `describe` says what became of a question that was closed by this other payload. */
 async function store<Payload extends object>(
   { kernel }: Session,
   id: string,
-  { ask, open }: Found,
+  { ask, open }: FoundQuestion,
   payload: Payload,
-  fateOf: (standing: Payload) => string,
+  describe: (standing: Payload) => string,
 ): Promise<Answered> {
   const { standing, repeated } = await send(kernel, ask, payload);
   if (!standing || canonicalJson(standing) !== canonicalJson(payload)) {
-    const fate = standing ? `was already ${fateOf(standing)}` : "is no longer asked about";
+    const fate = standing ? `was already ${describe(standing)}` : "is no longer asked about";
     const others = open.filter(({ name }) => name !== ask.name);
     throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${fate}`, { hint: openNow(id, others) });
   }

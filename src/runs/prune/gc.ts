@@ -5,17 +5,17 @@ import type { Run } from "../../kernel/index.ts";
 import { projectRoot } from "../../project/home.ts";
 import { rowStatus } from "../../views/inspect/status.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
-import { dropRefs, isSpent, removeKept } from "../../workspace/worktrees/cleanup.ts";
+import { dropRefs, isDisposable, removeKept } from "../../workspace/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
 import { nestedWork } from "../../workspace/worktrees/work.ts";
 import { settleWrites } from "../files/open.ts";
-import { findOldBundles, removeBundles } from "../prune/bundles.ts";
-import { findOldRuns, finishRemovals } from "../prune/index.ts";
-import type { OldRuns } from "../prune/views.ts";
-import { checkIdle } from "../rerun/idle.ts";
+import { checkIdle } from "../idle.ts";
 import type { Session } from "../session.ts";
-import { checkoutsOf, isKept, keptView } from "./find.ts";
-import type { Garbage } from "./views.ts";
+import { checkoutsOf, isKept, keptView } from "../worktrees/find.ts";
+import type { Garbage } from "../worktrees/views.ts";
+import { findOldBundles, removeBundles } from "./bundles.ts";
+import { findOldRuns, finishRemovals } from "./index.ts";
+import type { OldRuns } from "./views.ts";
 
 export interface GcOptions {
   /** Only this run's tree, and even what a resume would use. */
@@ -83,7 +83,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
       if (spared) staying.add(found.checkout);
       else going.push([found.checkout, root]);
     }
-    const unneeded = own.filter((worktree) => isSpent(worktree) && !staying.has(worktree));
+    const unneeded = own.filter((worktree) => isDisposable(worktree) && !staying.has(worktree));
     if (root.status === "completed" && unneeded.length > 0) spent.set(id, unneeded);
   }
   const old = await oldRuns(session, options, new Set(going.map(([{ top }]) => top)));

@@ -24,7 +24,7 @@ function contentOf(path: string | Buffer): Buffer {
   return lstatSync(path).isSymbolicLink() ? readlinkSync(path, "buffer") : readFileSync(path);
 }
 
-export class Seal {
+export class SecretCipher {
   readonly #keyFile: string;
   /** A backup may leave out keys, and tokens must not then pass for text. */
   readonly #markFile: string;
@@ -50,9 +50,9 @@ export class Seal {
   }
 
   /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
-  close(given: Buffer, secrets: string[], spared: Buffer): Buffer {
+  encrypt(given: Buffer, secrets: string[], spared: Buffer): Buffer {
     // A short secret may be part of a token, which must not be sealed twice.
-    const bytes = this.open(given);
+    const bytes = this.decrypt(given);
     const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
     let [sealed, done] = ["", 0];
     for (let find = finder.next(text, 0); find; find = finder.next(text, find.start + 1)) {
@@ -67,7 +67,7 @@ export class Seal {
   }
 
   /** Another run's tokens are left as they are. */
-  open(bytes: Buffer): Buffer {
+  decrypt(bytes: Buffer): Buffer {
     if (!bytes.includes("[sealed:") || !this.isUsed) return bytes;
     const text = bytes.toString("latin1").replace(TOKEN, (token, tag: string, hex: string) => {
       const secret = this.#cipher(tag, Buffer.from(hex, "hex"));
@@ -78,9 +78,9 @@ export class Seal {
   }
 
   /** Gives whether the file, or the link, held a token. */
-  openFile(path: string | Buffer): boolean {
+  decryptFile(path: string | Buffer): boolean {
     const sealed = contentOf(path);
-    const opened = this.open(sealed);
+    const opened = this.decrypt(sealed);
     if (opened.equals(sealed)) return false;
     if (lstatSync(path).isSymbolicLink()) {
       rmSync(path);

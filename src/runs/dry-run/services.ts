@@ -81,7 +81,7 @@ export function mocking(mocks: Mocks): Mocking {
 }
 
 /** Answers in place of processes, models and people, from the mocks and otherwise from each schema. */
-export function standIns(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
+export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
   const mocked = mocking(mocks);
 
   async function result(

@@ -1,7 +1,7 @@
 // What changes for a unit when other machines use the same database.
-import type { LocalUnits } from "../../engines/units.ts";
-import type { UnitControl, UnitRequest, Units } from "../../process/unit.ts";
-import type { Perform } from "../../telemetry/units.ts";
+import type { LocalUnits } from "../engines/units.ts";
+import type { UnitControl, UnitRequest, Units } from "../process/unit.ts";
+import type { Perform } from "../telemetry/units.ts";
 
 const COPY_MS = 250;
 
@@ -23,7 +23,7 @@ export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): 
   ): Perform<Request, Result> {
     if (!isShared) return (request, control) => perform(request, leased(control));
     return async (request, control) => {
-      const { LogCopy } = await import("../../views/logs/log-copy.ts");
+      const { LogCopy } = await import("../views/logs/log-copy.ts");
       const copy = new LogCopy(units.host.folders.root, request, onEngine, control.emit);
       const timer = setInterval(() => copy.catchUp(), COPY_MS);
       try {

@@ -13,13 +13,13 @@ import { type Ask, briefsIn, isOpen } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
 import type { RunView } from "../../views/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
+import { asksOf, choices, send } from "../asks/answers.ts";
+import type { Brief, Receipt, Report } from "../asks/views.ts";
 import { type Redact, redactorOf } from "../credentials.ts";
-import { workspacesOf } from "../files/machine.ts";
 import { runFilesOf } from "../files/open.ts";
+import { workspacesOf } from "../files/workspaces.ts";
 import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
-import { asksOf, choices, send } from "./mailbox.ts";
-import type { Brief, Receipt, Report } from "./views.ts";
 
 function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
   return kernel.value(run, seq) as Promise<Task>;

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { PawlError } from "../../base/errors.ts";
-import type { Run } from "../../kernel/index.ts";
-import { view } from "../../views/inspect/runs.ts";
-import { unitsEndedAt } from "../../workspace/turns.ts";
-import type { Session } from "../session.ts";
+import { PawlError } from "../base/errors.ts";
+import type { Run } from "../kernel/index.ts";
+import { view } from "../views/inspect/runs.ts";
+import { unitsEndedAt } from "../workspace/turns.ts";
+import type { Session } from "./session.ts";
 
 /**
  * Refuses while a run still works in its folder, where a rerun would start the same units beside it. With

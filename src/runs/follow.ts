@@ -1,11 +1,11 @@
-import { isStopped } from "../../kernel/index.ts";
-import { changes } from "../../views/changes.ts";
-import { briefsIn, questionsIn } from "../../views/inspect/asks.ts";
-import { NEAR_MS } from "../../views/inspect/next.ts";
-import { Watch } from "../../views/inspect/watch.ts";
-import type { RunView } from "../../views/types.ts";
-import type { NotifyNews } from "../notify/index.ts";
-import type { Session } from "../session.ts";
+import { isStopped } from "../kernel/index.ts";
+import { changes } from "../views/changes.ts";
+import { briefsIn, questionsIn } from "../views/inspect/asks.ts";
+import { NEAR_MS } from "../views/inspect/next.ts";
+import { Watch } from "../views/inspect/watch.ts";
+import type { RunView } from "../views/types.ts";
+import type { NotifyNews } from "./notify/index.ts";
+import type { Session } from "./session.ts";
 
 export interface DriveOptions {
   signal?: AbortSignal;
@@ -16,7 +16,7 @@ export interface DriveOptions {
   tell?(news: NotifyNews): void;
 }
 
-const LOOK_MS = 300;
+const POLL_MS = 300;
 
 /** Whether some wait in the tree is about to end by itself. */
 function endsSoon({ steps }: RunView): boolean {
@@ -38,7 +38,7 @@ export async function untilStuck({ kernel }: Session, id: string, { signal, atte
     seen = (await kernel.get(id)).seq;
     return seen === before ? (await watch.refresh()).run : undefined;
   };
-  for await (const _ of changes(kernel, [id], { signal, leastRestMs: LOOK_MS, everyMs: 1 })) {
+  for await (const _ of changes(kernel, [id], { signal, leastRestMs: POLL_MS, everyMs: 1 })) {
     // The run goes on while the database is away, and so does this.
     const run = await viewIfQuiet().catch(() => undefined);
     if (run?.status !== "waiting" || run.next === null || run.unserved !== undefined) continue;

@@ -32,7 +32,7 @@ function needsCaller(run: RunView): boolean {
 export async function advance(kernel: Kernel, id: string, { detach, signal }: AdvanceOptions): Promise<void> {
   const { id: rootId } = await kernel.root(id);
   const watch = new Watch(kernel, rootId);
-  let patientUntil = performance.now() + GRACE_MS;
+  let graceEndsAt = performance.now() + GRACE_MS;
   for await (const _ of changes(kernel, [rootId], { signal, everyMs: POLL_MS })) {
     const root = await kernel.get(rootId);
     if (isStopped(root.status)) return;
@@ -41,10 +41,10 @@ export async function advance(kernel: Kernel, id: string, { detach, signal }: Ad
         // Of two that start at once, one finds the run taken.
         if ((await kernel.get(rootId)).epoch === root.epoch) throw error;
       });
-      patientUntil = performance.now() + GRACE_MS;
+      graceEndsAt = performance.now() + GRACE_MS;
       continue;
     }
     const isAtRest = !kernel.isHeld(root) && !isDue(kernel, root);
-    if ((isAtRest || performance.now() > patientUntil) && needsCaller((await watch.refresh()).run)) return;
+    if ((isAtRest || performance.now() > graceEndsAt) && needsCaller((await watch.refresh()).run)) return;
   }
 }

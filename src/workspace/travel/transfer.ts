@@ -3,46 +3,46 @@
 import { deflateSync, inflateSync } from "node:zlib";
 import { PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
-import { commitOf, type Place } from "../git/run.ts";
+import { commitOf, type GitContext } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 import type { Checkpoint, Store } from "../store/store.ts";
 import { EMPTY_TREE, FOLDER } from "../store/trees.ts";
 import { holdsSecret, MAX_TRAVEL_BYTES, packCommits, tooLarge, unpackCommits } from "./commits.ts";
 import { storeCommitted } from "./committed.ts";
-import { type Depot, NAMES } from "./depot.ts";
+import { NAMES, type SharedStore } from "./shared-store.ts";
 
-/** Each value is the hash of a blob in the depot. */
-interface Parcel {
+/** Each value is the hash of a blob in the shared. */
+interface Manifest {
   checkpoint: Checkpoint;
   commits: string;
   /** By the store's id. */
   objects: Record<string, string>;
 }
 
-export interface CourierOptions {
+export interface TransferOptions {
   store: Store;
-  depot: Depot;
+  shared: SharedStore;
   /** The run that fetched checkpoints and commits go with. */
   run: string;
   /** The repository of this machine's clone. */
-  home: Place;
+  home: GitContext;
   secrets(): RunSecrets;
 }
 
-export class Courier {
-  readonly #options: CourierOptions;
+export class CheckpointTransfer {
+  readonly #options: TransferOptions;
   readonly #sent = new Map<string, Promise<void>>();
   readonly #fetched = new Map<string, Promise<void>>();
-  /** The objects and the commits that the depot is known to have, by their ids. */
+  /** The objects and the commits that the shared is known to have, by their ids. */
   readonly #stored = new Map<string, { hash: string; bytes: number }>();
   #committed: { head: string; collections: number; ids: Promise<Set<string>> } | undefined;
 
-  constructor(options: CourierOptions) {
+  constructor(options: TransferOptions) {
     this.#options = options;
   }
 
   /** `places` are the repositories other than the clone in which its HEAD may be. */
-  send(id: string, places: Place[] = []): Promise<void> {
+  send(id: string, places: GitContext[] = []): Promise<void> {
     return once(this.#sent, id, () => this.#send(id, places));
   }
 
@@ -50,9 +50,9 @@ export class Courier {
     return once(this.#fetched, id, () => this.#fetch(id));
   }
 
-  async #send(id: string, places: Place[]): Promise<void> {
-    const { store, depot, home } = this.#options;
-    if ((await depot.get(NAMES.checkpoint + id)) !== undefined) return;
+  async #send(id: string, places: GitContext[]): Promise<void> {
+    const { store, shared, home } = this.#options;
+    if ((await shared.get(NAMES.checkpoint + id)) !== undefined) return;
     const [checkpoint, secrets] = [store.read(id), this.#options.secrets()];
     const { head, files, staged, ignored } = checkpoint;
     const place = (await firstWith(head, places)) ?? home;
@@ -61,35 +61,35 @@ export class Courier {
     for (const tree of [files, staged, ignored]) this.#walk(tree, "", committed, added, tree !== ignored);
 
     const blobs = new Map<string, string>();
-    const guilty = new Set<string>();
+    const withSecrets = new Set<string>();
     const key = `commits ${head}`;
     if (!this.#stored.has(key)) blobs.set(key, JSON.stringify(await packCommits(place, head, secrets)));
     let bytes = 0;
     for (const [object, name] of added) {
       if (!this.#stored.has(object)) {
         const content = store.objects.get(object);
-        if (await secrets.areIn(content.toString("latin1"))) guilty.add(name ?? "the name of a file");
+        if (await secrets.areIn(content.toString("latin1"))) withSecrets.add(name ?? "the name of a file");
         blobs.set(object, deflateSync(content).toString("base64"));
       }
       bytes += this.#stored.get(object)?.bytes ?? bytesIn(blobs.get(object));
       if (bytes > MAX_TRAVEL_BYTES) throw tooLarge("The files that are not committed are");
     }
-    if (guilty.size > 0) throw holdsSecret(await secrets.listNames([...guilty]));
+    if (withSecrets.size > 0) throw holdsSecret(await secrets.listNames([...withSecrets]));
 
     const hashes = new Map(Array.from(blobs, ([each, text]) => [each, { hash: sha256(text), bytes: bytesIn(text) }]));
     const hashOf = (each: string): string => (hashes.get(each) ?? this.#stored.get(each))?.hash as string;
     const objects = Object.fromEntries(Array.from(added.keys(), (object) => [object, hashOf(object)]));
-    const parcel = JSON.stringify({ checkpoint, commits: hashOf(key), objects } satisfies Parcel);
-    await depot.set(NAMES.checkpoint + id, sha256(parcel), [parcel, ...blobs.values()]);
+    const manifest = JSON.stringify({ checkpoint, commits: hashOf(key), objects } satisfies Manifest);
+    await shared.set(NAMES.checkpoint + id, sha256(manifest), [manifest, ...blobs.values()]);
     for (const [each, stored] of hashes) this.#stored.set(each, stored);
   }
 
   async #fetch(id: string): Promise<void> {
-    const { store, depot, home, run } = this.#options;
-    const hash = await depot.get(NAMES.checkpoint + id);
+    const { store, shared, home, run } = this.#options;
+    const hash = await shared.get(NAMES.checkpoint + id);
     // It was taken here, and has never had to leave.
     if (hash === undefined && store.objects.has(id)) return;
-    const { checkpoint, commits, objects }: Parcel = JSON.parse(await this.#blob(hash));
+    const { checkpoint, commits, objects }: Manifest = JSON.parse(await this.#blob(hash));
     const since = store.collections;
     await once(this.#fetched, commits, async () => unpackCommits(home, JSON.parse(await this.#blob(commits)), run));
     await this.#committedIds(home, checkpoint.head);
@@ -101,7 +101,7 @@ export class Courier {
   }
 
   async #blob(hash: string | undefined): Promise<string> {
-    const text = hash && (await this.#options.depot.blob(hash));
+    const text = hash && (await this.#options.shared.blob(hash));
     if (text) return text;
     throw new PawlError("CHECKPOINT_FAILED", "A checkpoint of the run is on another machine, and not in the database", {
       hint: "Resume it with a worker on the machine that worked on it last.",
@@ -109,7 +109,7 @@ export class Courier {
   }
 
   /** The objects that any clone can make from this commit. They are in the store when this resolves. */
-  #committedIds(place: Place, head: string): Promise<Set<string>> {
+  #committedIds(place: GitContext, head: string): Promise<Set<string>> {
     const { store } = this.#options;
     const { collections } = store;
     if (head === "") return Promise.resolve(new Set());
@@ -148,7 +148,7 @@ function bytesIn(base64 = ""): number {
   return (base64.length * 3) / 4;
 }
 
-async function firstWith(commit: string, places: Place[]): Promise<Place | undefined> {
+async function firstWith(commit: string, places: GitContext[]): Promise<GitContext | undefined> {
   for (const place of places) if (await commitOf(place, commit).catch(() => "")) return place;
   return undefined;
 }

@@ -2,9 +2,9 @@ import { PawlError } from "../../base/errors.ts";
 import type { Answer } from "../../flow/notes.ts";
 import { isPlainCommand } from "../../plan/command-text.ts";
 import { isOpen } from "../../views/inspect/asks.ts";
+import { asksOf, send } from "../asks/answers.ts";
 import { redactorOf } from "../credentials.ts";
 import type { Session } from "../session.ts";
-import { asksOf, send } from "./mailbox.ts";
 
 /** Lets each agent that waits over a refusal go on, with these commands allowed for the rest of its unit. */
 export async function allowCommands(session: Session, id: string, commands: string[], hint?: string): Promise<void> {

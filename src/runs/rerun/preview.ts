@@ -10,11 +10,11 @@ import type { WatchedRun } from "../../views/inspect/watched-run.ts";
 import { replay } from "../../views/model/reader.ts";
 import type { RerunStep } from "../../views/types.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
-import { rehearse } from "../dry-run/index.ts";
+import { withDryRun } from "../dry-run/index.ts";
 import type { Session, StoredInput } from "../session.ts";
 import type { Loaded } from "../start.ts";
 
-export interface Walk {
+export interface RerunPreview {
   steps: RerunStep[];
   /** Whether it reuses a command or an agent, either of which may have read or written files. */
   reusesFileWork: boolean;
@@ -57,14 +57,14 @@ function mayTouchFiles(plan: Plan, unit: UnitId): boolean {
   return !isModel && (isOwnWork(unit) || unit.role === "check" || unit.role === "until" || unit.role === "judge");
 }
 
-export async function walk(
+export async function previewPlan(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
   workspace?: RunWorkspace,
-): Promise<Walk> {
+): Promise<RerunPreview> {
   const mock = await earlierSignals(session, loaded.plan, input.past?.run as string);
-  return rehearse(session, loaded, input, { mock, workspace }, async (kernel, run) => {
+  return withDryRun(session, loaded, input, { mock, workspace }, async (kernel, run) => {
     const watch = new Watch(kernel, run);
     await watch.refresh();
     const isReusing = !workspace && (await reusesFileWork(kernel, run, loaded.plan));
