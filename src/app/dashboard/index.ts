@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../../base/json.ts";
 import { parseName } from "../../flow/names.ts";
+import type { QuestionView } from "../../runs/asks/views.ts";
+import { workingAgent } from "../../runs/contact.ts";
 import { readArtifact } from "../../runs/files/artifacts.ts";
-import { workingAgent } from "../../runs/people/agents.ts";
-import type { QuestionView } from "../../runs/people/views.ts";
 import type { Session } from "../../runs/session.ts";
 import { diff } from "../../runs/worktrees/diff.ts";
 import type { WorkView } from "../../runs/worktrees/views.ts";

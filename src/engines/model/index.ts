@@ -33,7 +33,9 @@ export function modelConversation(
   const key = variable === undefined ? undefined : string(request.env[variable] ?? host.env[variable]).trim();
   const who = `The engine "${choice.name}"`;
   if (key === "") return async () => fail("auth", `${who} takes its key from $${variable}, which is not set.`);
-  if (key && /[^ -~]/.test(key)) return async () => fail("auth", `$${variable} holds a character that is not printable ASCII, so it cannot be a key.`);
+  if (key && /[^ -~]/.test(key))
+    return async () =>
+      fail("auth", `$${variable} holds a character that is not printable ASCII, so it cannot be a key.`);
 
   const advice = variable ? `Check the key in $${variable}.` : "Name its key's variable with `apiKey` in pawl.yaml.";
   const source: Source = { who, url: new URL(engine.endpoint), advice };

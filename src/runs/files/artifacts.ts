@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { PawlError } from "../../base/errors.ts";
 import { readListed, walk } from "../../workspace/artifacts/files.ts";
 import { ArtifactStore, type RunArtifacts } from "../../workspace/artifacts/store.ts";
-import { fewOf } from "../../workspace/disk.ts";
+import { listSome } from "../../workspace/disk.ts";
 import { redactorOf } from "../credentials.ts";
 import { runsPlan, type Session } from "../session.ts";
 import { runFilesOf } from "./open.ts";
@@ -50,5 +50,5 @@ export async function readArtifact(session: Session, id: string, name: string): 
 /** The artifacts that have changed since the run's last work ended, in a few words. Empty if there are none. */
 export async function editedArtifacts(session: Session, id: string): Promise<string> {
   const changes = await (await artifactsOf(session, id)).outsideChanges();
-  return changes.length === 0 ? "" : fewOf(changes.map(({ path }) => path));
+  return changes.length === 0 ? "" : listSome(changes.map(({ path }) => path));
 }

@@ -3,9 +3,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { bytesOf, fewOf } from "../../workspace/disk.ts";
+import { bytesOf, listSome } from "../../workspace/disk.ts";
 import { placeIn } from "../../workspace/git/repository.ts";
-import { commitOf, git, gitBytes, gitFields, gitWord, isAncestor, type Place } from "../../workspace/git/run.ts";
+import { commitOf, type GitContext, git, gitBytes, gitFields, gitWord, isAncestor } from "../../workspace/git/run.ts";
 import { textIn } from "../paths.ts";
 import { branchesIn, firstIndexIn, type GitStart, looseRefsIn, privateGitIn } from "./private-git.ts";
 
@@ -26,12 +26,12 @@ function keepOnlyFiles(folder: string): void {
   }
 }
 
-function withVariables({ cwd, env }: Place, more: Record<string, string>): Place {
+function withVariables({ cwd, env }: GitContext, more: Record<string, string>): GitContext {
   return { cwd, env: { ...env, ...more } };
 }
 
 /** Imports objects through a pack, so that git recomputes and so verifies each object's id. */
-async function importObjects(place: Place, scratch: string): Promise<void> {
+async function importObjects(place: GitContext, scratch: string): Promise<void> {
   const objects = join(privateGitIn(scratch), "objects");
   if (!fs.existsSync(objects)) return;
   for (const name of ["info", "pack/multi-pack-index"])
@@ -47,7 +47,7 @@ async function importObjects(place: Place, scratch: string): Promise<void> {
 }
 
 /** The entries of an index as `update-index` reads them, by their paths. A path in conflict has several. */
-async function entriesOf(place: Place, index: string): Promise<Map<string, string[]>> {
+async function entriesOf(place: GitContext, index: string): Promise<Map<string, string[]>> {
   const entries = new Map<string, string[]>();
   for (const line of await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), ["ls-files", "--stage", "-z"])) {
     const path = line.slice(line.indexOf("\t") + 1);
@@ -57,7 +57,7 @@ async function entriesOf(place: Place, index: string): Promise<Map<string, strin
 }
 
 /** The paths that were added with `git add -N`. They stay untracked, since `update-index` would stage them as empty files. */
-async function intendedIn(place: Place, index: string): Promise<Set<string>> {
+async function intendedIn(place: GitContext, index: string): Promise<Set<string>> {
   const listing = ["diff-files", "--name-only", "--diff-filter=A", "--ignore-submodules", "-z"];
   return new Set(await gitFields(withVariables(place, { GIT_INDEX_FILE: index }), listing));
 }
@@ -78,7 +78,7 @@ async function whenUnlocked(lock: string, work: () => Promise<unknown>): Promise
  * Imports only the entries that the unit changed, so that what others have staged meanwhile stays. Git validates each
  * path.
  */
-async function importIndex(place: Place, { repository }: GitStart, scratch: string): Promise<void> {
+async function importIndex(place: GitContext, { repository }: GitStart, scratch: string): Promise<void> {
   const [first, last] = [firstIndexIn(scratch), join(privateGitIn(scratch), "index")];
   if (!fs.existsSync(last) || (fs.existsSync(first) && fs.readFileSync(first).equals(fs.readFileSync(last)))) return;
   const [before, after] = await Promise.all([entriesOf(place, first), entriesOf(place, last)]);
@@ -98,12 +98,12 @@ async function importIndex(place: Place, { repository }: GitStart, scratch: stri
 }
 
 /** Throws unless every object that the commit refers to is in the repository. */
-async function assertComplete(place: Place, id: string): Promise<void> {
+async function assertComplete(place: GitContext, id: string): Promise<void> {
   await git(place, "rev-list", "--quiet", "--objects", `${id}^{commit}`, "--not", "--all", "--");
 }
 
 /** Imports branches, and returns a notice for each one whose commits had to go to another branch. */
-async function importBranches(place: Place, start: GitStart, own: string, unit: string): Promise<string[]> {
+async function importBranches(place: GitContext, start: GitStart, own: string, unit: string): Promise<string[]> {
   const current = [start.head, textIn(join(own, "HEAD")).trim()].map((head) => head.replace(/^ref: /, ""));
   const notices: string[] = [];
   for (const [ref, id] of Object.entries(branchesIn(own))) {
@@ -133,7 +133,7 @@ async function importBranches(place: Place, start: GitStart, own: string, unit: 
 }
 
 /** Moves HEAD to where the unit left it, since the working files match that commit. */
-async function importHead(place: Place, start: GitStart, own: string, unit: string): Promise<void> {
+async function importHead(place: GitContext, start: GitStart, own: string, unit: string): Promise<void> {
   const head = textIn(join(own, "HEAD")).trim();
   if (head === start.head) return;
   const ref = /^ref: (refs\/heads\/.+)$/.exec(head)?.[1];
@@ -174,7 +174,7 @@ function describeDropped({ inProgress }: GitStart, own: string, unit: string): s
     isRebasing && `${unit} left a rebase unfinished. HEAD is where it stopped, and the branch is as it was.`,
     stash !== "" && `${unit} left a stash, which is the commit ${stash} and is not in your list of stashes.`,
     tags.length > 0 &&
-      `The sandbox does not keep tags, so those that ${unit} added are gone: ${fewOf(tags.map(bytesOf))}.`,
+      `The sandbox does not keep tags, so those that ${unit} added are gone: ${listSome(tags.map(bytesOf))}.`,
   ].filter((notice) => notice !== false);
 }
 

@@ -2,19 +2,19 @@
 
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PawlError } from "../../base/errors.ts";
-import { identify, isAlive, type ProcessId } from "../../base/process.ts";
-import { option } from "../../engines/agent/args.ts";
-import { type AgentProcess, agentProcessesIn, Contact } from "../../engines/agent/contact.ts";
-import { interrupt, processOf, transcriptOf, waitForFirstReply } from "../../engines/agent/control.ts";
-import { adapterOf } from "../../engines/registry.ts";
-import { formatName, parseName } from "../../flow/names.ts";
-import { RunFolders } from "../../process/files.ts";
-import { redactorOf } from "../credentials.ts";
-import { listArtifacts } from "../files/artifacts.ts";
-import type { Session } from "../session.ts";
-import { choices } from "./mailbox.ts";
-import { fits } from "./questions.ts";
+import { PawlError } from "../base/errors.ts";
+import { identify, isAlive, type ProcessId } from "../base/process.ts";
+import { option } from "../engines/agent/args.ts";
+import { type AgentProcess, agentProcessesIn, Contact } from "../engines/agent/contact.ts";
+import { interrupt, processOf, transcriptOf, waitForFirstReply } from "../engines/agent/control.ts";
+import { adapterOf } from "../engines/registry.ts";
+import { formatName, parseName } from "../flow/names.ts";
+import { RunFolders } from "../process/files.ts";
+import { fits } from "./approvals/questions.ts";
+import { choices } from "./asks/answers.ts";
+import { redactorOf } from "./credentials.ts";
+import { listArtifacts } from "./files/artifacts.ts";
+import type { Session } from "./session.ts";
 
 const POLL_MS = 50;
 /** How long the engine may take from one process of a conversation to the next. */
