@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { load } from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { type Sandbox, until, workflow } from "../support/pawl.ts";
 import { startWorker } from "../workers/workers.ts";
 import { BRANCH, expectOnePullRequest, FIX, PULL, sample } from "./forge/issue.ts";
@@ -206,7 +206,7 @@ test("a fix with a secret or a change to CI is not pushed, until the user has de
 
 /** Plays the manual's job for GitHub Actions, from the step after `Install`, in a new clone with a new state folder. */
 async function runJob({ box }: Project, name: string) {
-  const { env: shared, steps } = parse(sample("name: Pawl")).jobs.fix;
+  const { env: shared, steps } = (load(sample("name: Pawl")) as any).jobs.fix;
   const values: Record<string, string> = {
     "github.event.issue.number": "7",
     "github.token": TOKEN,
