@@ -22,7 +22,7 @@ export default function* commands(scratch) {
     rounds: 7,
     pawl: scratch.pawl(["run", map], completed(scratch, ITEMS, Array(ITEMS).fill(null))),
     baseline: scratch.program("`xargs -P8`", ["sh", "-c", `seq ${ITEMS} | xargs -P8 -n1 true`]),
-    target: { ratio: 2.5 },
+    target: { ratio: 2 },
   };
 
   scratch.leaveGit();

@@ -102,7 +102,8 @@ async function measure(row, rounds) {
   await Promise.all(waiting.map(take));
   const sides = all.filter((side) => !waiting.includes(side));
   for (let round = 0; round < rounds; round++) {
-    for (const index of sides.keys()) await take(sides[(index + round) % sides.length]);
+    const due = sides.filter(({ isSampledOnce }) => round === 0 || !isSampledOnce);
+    for (const index of due.keys()) await take(due[(index + round) % due.length]);
   }
   return samples;
 }

@@ -11,7 +11,7 @@ export const SIDES = [
   { engine: "openworkflow", name: "OpenWorkflow", store: "PostgreSQL", waitsOutCrash: true },
   { engine: "dbos", name: "DBOS", store: "PostgreSQL" },
   { engine: "restate", name: "Restate", store: "its own log" },
-  { engine: "temporal", name: "Temporal", store: "its own SQLite", waitsOutCrash: true },
+  { engine: "temporal", name: "Temporal", store: "its own SQLite", waitsOutCrash: true, isSampledOnce: true },
   { engine: "pawl", name: "Pawl", store: "SQLite" },
   { engine: "pawl", name: "Pawl", store: "PostgreSQL" },
 ];

@@ -31,9 +31,9 @@ function criticalPath() {
 
 /** Each item starts, in order, at the moment that a seat is free. */
 function slidingWindow() {
-  const seats = Array(WIDTH).fill(0);
-  for (const ms of TIMES) seats[seats.indexOf(Math.min(...seats))] += ms;
-  return Math.max(...seats);
+  const slots = Array(WIDTH).fill(0);
+  for (const ms of TIMES) slots[slots.indexOf(Math.min(...slots))] += ms;
+  return Math.max(...slots);
 }
 
 export async function* waiting(project) {
