@@ -1,10 +1,9 @@
 // Imports point down this table. Every folder may also import `base`.
 const MAY_IMPORT = {
   // `pawl mcp` and `pawl ui` start the servers.
-  cli: ["app", "mcp", "web", "views", "library"],
-  mcp: ["app"],
-  web: ["app", "views"],
-  app: ["runs", "views", "library", "project", "flow", "sandbox", "secrets", "plan", "kernel"],
+  cli: ["runs", "mcp", "web", "views", "library"],
+  mcp: ["runs"],
+  web: ["runs", "views"],
   sdk: ["sandbox", "runs", "views", "telemetry", "library", "flow", "engines", "process", "secrets", "plan", "kernel"],
   runs: [
     "views",
@@ -13,6 +12,7 @@ const MAY_IMPORT = {
     "project",
     "flow",
     "engines",
+    "sandbox",
     "workspace",
     "process",
     "secrets",
@@ -48,6 +48,11 @@ module.exports = {
         { path: folders([folder]) },
         { path: "^src/", pathNot: folders([folder, ...allowed, "base"]) },
       ),
+    ),
+    rule(
+      "faces-call-runs-through-its-index",
+      { path: "^src/(cli|mcp|web)/" },
+      { path: "^src/runs/", pathNot: "^src/runs/index\\.ts$" },
     ),
     rule(
       "units-take-only-types-from-plan",

@@ -1,4 +1,4 @@
-import { type DriveOptions, questionsIn, type RunWatch } from "../app/index.ts";
+import { type DriveOptions, questionsIn, type RunWatch } from "../runs/index.ts";
 import { type Context, canAsk } from "./context.ts";
 import { follow, type Interlude } from "./progress.ts";
 

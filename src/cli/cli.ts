@@ -1,5 +1,5 @@
-import { createApp } from "../app/index.ts";
 import { messageOf, PawlError } from "../base/errors.ts";
+import { createApp } from "../runs/index.ts";
 import { Channel } from "./channel.ts";
 import { type Context, EXIT, printJson } from "./context.ts";
 import { SUPERVISOR_PATH } from "./install.ts";

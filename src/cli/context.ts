@@ -1,6 +1,6 @@
-import type { App } from "../app/index.ts";
 import { type CommandOption, withOption } from "../base/command-option.ts";
 import { isObject, type Json } from "../base/json.ts";
+import type { App } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import { escapeControls, inert, type Line } from "./text.ts";
 

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { App, RunView } from "../app/index.ts";
 import { PawlError } from "../base/errors.ts";
+import type { App, RunView } from "../runs/index.ts";
 import { CLI_PATH } from "./install.ts";
 
 const POLL_MS = 15;

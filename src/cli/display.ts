@@ -1,4 +1,4 @@
-import type { Happening, RunView } from "../app/index.ts";
+import type { Happening, RunView } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import { happeningLines } from "./render/happening.ts";
 import { titleLine } from "./render/run.ts";

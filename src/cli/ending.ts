@@ -1,4 +1,4 @@
-import { type App, questionsIn, type RunView } from "../app/index.ts";
+import { type App, questionsIn, type RunView } from "../runs/index.ts";
 import { keptLines } from "./kept.ts";
 import { questionLines, verdictLines } from "./render/asks.ts";
 import { endingLines } from "./render/run.ts";

@@ -1,7 +1,7 @@
 import { createInterface, type Interface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Question, questionsIn } from "../app/index.ts";
 import { PawlError } from "../base/errors.ts";
+import { type Question, questionsIn } from "../runs/index.ts";
 import type { Context } from "./context.ts";
 import { questionLines } from "./render/asks.ts";
 import { refusalLines } from "./render/errors.ts";

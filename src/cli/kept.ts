@@ -1,4 +1,4 @@
-import type { App, LeftBehind, RunView } from "../app/index.ts";
+import type { App, LeftBehind, RunView } from "../runs/index.ts";
 import { bold, count, dim, type Line, table } from "./text.ts";
 
 export function sizeText(bytes: number): string {

@@ -1,6 +1,6 @@
 import truncate from "cli-truncate";
 import stringWidth from "string-width";
-import type { Happening } from "../app/index.ts";
+import type { Happening } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import type { Display, Update } from "./display.ts";
 import { happeningLines } from "./render/happening.ts";

@@ -1,5 +1,5 @@
-import type { App } from "../app/index.ts";
 import { except, PawlError } from "../base/errors.ts";
+import type { App } from "../runs/index.ts";
 
 export interface Place {
   id: string;

@@ -1,5 +1,5 @@
-import type { RunView, RunWatch } from "../app/index.ts";
 import { messageOf } from "../base/errors.ts";
+import type { RunView, RunWatch } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import { type Display, plainDisplay } from "./display.ts";
 import { dim } from "./text.ts";

@@ -1,4 +1,4 @@
-import type { Restored, TurnOptions } from "../app/index.ts";
+import type { Restored, TurnOptions } from "../runs/index.ts";
 import type { Context } from "./context.ts";
 import { count, dim, type Line } from "./text.ts";
 

@@ -1,5 +1,5 @@
 // An answer goes into a model's context, so it must not grow with the run.
-import type { RunView, StepView } from "../app/index.ts";
+import type { RunView, StepView } from "../runs/index.ts";
 
 const LISTED = 10;
 const LISTS = ["children", "failures", "active", "questions", "briefs"] as const;

@@ -1,6 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
-import type { App } from "../app/index.ts";
+import type { App } from "../runs/index.ts";
 import { addTool, described, LOOKS } from "./tool.ts";
 
 const ref = described(v.string(), "A ref that search gave, such as skills/review or team//workflows/release");

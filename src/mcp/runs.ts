@@ -1,9 +1,9 @@
 // There is no tool to approve, signal or trust: those are a person's to do.
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
-import { type App, briefsIn, type Report, type RunView } from "../app/index.ts";
 import { PawlError } from "../base/errors.ts";
 import { asText, type Json, type JsonObject } from "../base/json.ts";
+import { type App, briefsIn, type Report, type RunView } from "../runs/index.ts";
 import { abridge } from "./abridge.ts";
 import { addTool, described, LOOKS } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import { finished } from "node:stream/promises";
 import { McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import type { App } from "../app/index.ts";
+import type { App } from "../runs/index.ts";
 import { addLibraryTools } from "./library.ts";
 import { addRunTools, type Detach } from "./runs.ts";
 

@@ -3,13 +3,13 @@ import { Terminal } from "@xterm/headless";
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import type { Happening, RunView } from "../../src/app/index.ts";
 import { Channel } from "../../src/cli/channel.ts";
 import { printResult } from "../../src/cli/context.ts";
 import { liveDisplay } from "../../src/cli/live.ts";
 import { follow } from "../../src/cli/progress.ts";
 import { endingLines } from "../../src/cli/render/run.ts";
 import { treeRows } from "../../src/cli/render/tree.ts";
+import type { Happening, RunView } from "../../src/runs/index.ts";
 import { AT, plain, runOf, step } from "./views.ts";
 
 const seeded = { seed: 7, numRuns: 40 };

@@ -1,5 +1,5 @@
-import type { RunView, StepView } from "../../src/app/index.ts";
 import { type Line, paint } from "../../src/cli/text.ts";
+import type { RunView, StepView } from "../../src/runs/index.ts";
 
 export const AT = "2030-01-01T00:00:00.000Z";
 

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { gzipSync } from "node:zlib";
 import { Header } from "tar";
 import { expect, onTestFinished } from "vitest";
-import { createApp } from "../../src/app/index.ts";
+import { createApp } from "../../src/runs/index.ts";
 import { built, type Sandbox } from "../support/pawl.ts";
 
 export const skill = (name: string, body = "Do it well.") =>

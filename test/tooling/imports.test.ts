@@ -11,11 +11,11 @@ const LAWFUL = {
   "src/plan/plan.ts": value,
   "src/plan/limits.ts": value,
   "src/kernel/a.ts": value,
-  "src/app/a.ts": value,
+  "src/runs/index.ts": value,
   "src/runs/b.ts": takeValue("../kernel/a.ts"),
   "src/process/unit.ts": takeType("../plan/plan.ts"),
   "src/process/limits.ts": takeValue("../plan/limits.ts"),
-  "src/cli/a.ts": takeValue("../app/a.ts"),
+  "src/cli/a.ts": takeValue("../runs/index.ts"),
   "src/cli/b.ts": takeValue("../base/a.ts"),
 };
 
@@ -33,7 +33,7 @@ test("the import check passes imports that point down", async () => {
 test("the import check names each import that breaks the table", async () => {
   const { code, stdout } = await checkImports({
     ...LAWFUL,
-    "src/kernel/up.ts": takeValue("../app/a.ts"),
+    "src/kernel/up.ts": takeValue("../runs/index.ts"),
     "src/cli/past.ts": takeType("../plan/plan.ts"),
     "src/plan/lazy.ts": 'export const load = () => import("../kernel/a.ts");\n',
     "src/process/value.ts": takeValue("../plan/plan.ts"),

@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createApp, questionsIn, type RunView } from "../../src/app/index.ts";
+import { createApp, questionsIn, type RunView } from "../../src/runs/index.ts";
 import { FolderWorkspace } from "../../src/workspace/here.ts";
 import { Random } from "../simulation/random.ts";
 import { built, type Sandbox, sandbox, until } from "../support/pawl.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, parse, relative, resolve } from "node:path";
-import { projectRoot } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
+import { projectRoot } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printResult } from "../context.ts";
 import { problemLines, warningLines } from "../render/errors.ts";
 import { mermaid } from "../render/mermaid.ts";

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { RunView } from "../../app/index.ts";
 import { except, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
+import type { RunView } from "../../runs/index.ts";
 import { attend } from "../attend.ts";
 import { confirm } from "../confirm.ts";
 import { answer, type Context, canAsk, EXIT, printJson, printOutput, printResult } from "../context.ts";

@@ -1,5 +1,5 @@
-import type { Garbage } from "../../app/index.ts";
 import { formatDuration, toMs } from "../../base/duration.ts";
+import type { Garbage } from "../../runs/index.ts";
 import { confirm } from "../confirm.ts";
 import { type Context, canAsk, EXIT, printJson } from "../context.ts";
 import { sizeText } from "../kept.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { relative } from "node:path";
-import type { App } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
+import type { App } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson, textFrom } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
 import { bold, diffLines, dim, type Line, table } from "../text.ts";

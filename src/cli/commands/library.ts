@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import type { Hit } from "../../app/index.ts";
 import type { SearchOptions } from "../../library/operations/assets.ts";
 import type { EmbeddingsStatus } from "../../library/operations/embeddings.ts";
+import type { Hit } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson, printText, textFrom } from "../context.ts";
 import { progressBar } from "../progress-bar.ts";
 import { bold, count, dim, type Line, shellWord, toned } from "../text.ts";

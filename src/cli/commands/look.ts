@@ -1,4 +1,4 @@
-import type { LogEntry, RunStatus } from "../../app/index.ts";
+import type { LogEntry, RunStatus } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson, printStored, printText } from "../context.ts";
 import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";

@@ -1,5 +1,5 @@
-import { type Answered, type Brief, briefsIn, questionsIn, type Report, type RunView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
+import { type Answered, type Brief, briefsIn, questionsIn, type Report, type RunView } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson, printOutput, printText } from "../context.ts";
 import { detach } from "../detach.ts";
 import { ending } from "../ending.ts";

@@ -1,4 +1,4 @@
-import type { Manager, ScheduleView, WorkerNews } from "../../app/index.ts";
+import type { Manager, ScheduleView, WorkerNews } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
 import { warningLines } from "../render/errors.ts";

@@ -1,5 +1,5 @@
-import type { AttemptView, Try, VerdictView } from "../../app/index.ts";
 import { asText, type Json } from "../../base/json.ts";
+import type { AttemptView, Try, VerdictView } from "../../runs/index.ts";
 import { type Context, EXIT, printJson, printText } from "../context.ts";
 import { bold } from "../text.ts";
 

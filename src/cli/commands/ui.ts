@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { dirname, join } from "node:path";
-import { projectRoot } from "../../app/index.ts";
+import { projectRoot } from "../../runs/index.ts";
 import { listen } from "../../web/server/index.ts";
 import { answer, type Context, EXIT } from "../context.ts";
 import { detach } from "../detach.ts";

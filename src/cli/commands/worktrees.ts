@@ -1,5 +1,5 @@
-import type { LandingView } from "../../app/index.ts";
 import { PawlError } from "../../base/errors.ts";
+import type { LandingView } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
 import { findPlace } from "../place.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { resolveDatabase } from "../../app/index.ts";
 import { shellWord } from "../../base/shell.ts";
+import { resolveDatabase } from "../../runs/index.ts";
 import type { Context } from "../context.ts";
 
 /** The commands that work on runs without naming one. */

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
-import { FAILURE_REASONS } from "../../app/index.ts";
+import { FAILURE_REASONS } from "../../runs/index.ts";
 import type { Context } from "../context.ts";
 import { DETACH, type Declare, type Finish, LATEST, RUN } from "./shared.ts";
 

@@ -1,5 +1,5 @@
-import type { Brief, BriefView, Question, QuestionView } from "../../app/index.ts";
 import { asText } from "../../base/json.ts";
+import type { Brief, BriefView, Question, QuestionView } from "../../runs/index.ts";
 import { bold, count, diffLines, dim, hanging, type Line, toned, verbatim } from "../text.ts";
 import { mark } from "./status.ts";
 

@@ -1,5 +1,5 @@
-import type { ErrorView } from "../../app/index.ts";
 import type { PawlError, Problem } from "../../base/errors.ts";
+import type { ErrorView } from "../../runs/index.ts";
 import { advice, block, bold, count, dim, hanging, type Line, toned } from "../text.ts";
 
 /** In the form that editors and CI logs turn into links. */

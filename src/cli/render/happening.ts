@@ -1,5 +1,5 @@
-import type { ErrorView, Happening } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
+import type { ErrorView, Happening } from "../../runs/index.ts";
 import { block, count, dim, type Line, type Span, toned } from "../text.ts";
 import { waitText } from "./run.ts";
 import { mark } from "./status.ts";

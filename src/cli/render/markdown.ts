@@ -1,8 +1,9 @@
 // A run as GitHub's Markdown, for a job's summary or a comment.
-import { questionsIn, type RunView, type StepView } from "../../app/index.ts";
+
 import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
 import { code, fenced, lastOf, plain, prose } from "../../base/markdown.ts";
+import { questionsIn, type RunView, type StepView } from "../../runs/index.ts";
 import { paint } from "../text.ts";
 import { summaryLine } from "./run.ts";
 import { mark } from "./status.ts";

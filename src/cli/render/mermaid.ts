@@ -1,4 +1,4 @@
-import type { Plan, Step } from "../../app/index.ts";
+import type { Plan, Step } from "../../runs/index.ts";
 import { directWaits } from "../../views/waits.ts";
 import { branches, childOf } from "./plan.ts";
 

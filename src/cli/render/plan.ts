@@ -1,6 +1,6 @@
-import type { Plan, Step } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
+import type { Plan, Step } from "../../runs/index.ts";
 import { block, bold, dim, hanging, type Line, shellWord, table } from "../text.ts";
 
 type Work = Extract<Step, { kind: "unit" | "map" }>;

@@ -1,5 +1,5 @@
-import type { RunSummary, RunView, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
+import type { RunSummary, RunView, StepView } from "../../runs/index.ts";
 import { bold, count, dim, type Line, shellWord, table, toned } from "../text.ts";
 import { failureLines } from "./errors.ts";
 import { inTone } from "./status.ts";

@@ -1,4 +1,4 @@
-import type { StepStatus } from "../../app/index.ts";
+import type { StepStatus } from "../../runs/index.ts";
 import { type Span, type Tone, toned } from "../text.ts";
 
 const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {

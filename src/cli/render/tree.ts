@@ -1,5 +1,5 @@
-import type { RunView, StepStatus, StepView } from "../../app/index.ts";
 import { formatDuration } from "../../base/duration.ts";
+import type { RunView, StepStatus, StepView } from "../../runs/index.ts";
 import { count, dim, type Line, type Span, toned } from "../text.ts";
 import { askedText } from "./asks.ts";
 import { ticking, waitText } from "./run.ts";

@@ -1,10 +1,10 @@
 // All that the page may ask for, by name. The page takes its types from here.
 import * as v from "valibot";
-import type { App, Dashboard, LandingView, Rerun, RerunStep } from "../../app/index.ts";
-import { signalsIn } from "../../app/index.ts";
 import type { CommandOption } from "../../base/command-option.ts";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { fingerprint, type Json, parseExact } from "../../base/json.ts";
+import type { App, Dashboard, LandingView, Rerun, RerunStep } from "../../runs/index.ts";
+import { signalsIn } from "../../runs/index.ts";
 import { RUN_STATUSES } from "../../views/statuses.ts";
 
 export interface Services {

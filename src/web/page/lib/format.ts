@@ -1,5 +1,5 @@
-import type { RunRow, Spend } from "../../../app/index.ts";
 import { formatDuration } from "../../../base/duration.ts";
+import type { RunRow, Spend } from "../../../runs/index.ts";
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });

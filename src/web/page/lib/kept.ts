@@ -1,6 +1,6 @@
 // What must outlast a closed dialog and a reload: the outcomes of actions, and text that has been typed and not sent.
 import { effect, type Signal, signal } from "@preact/signals";
-import type { ErrorView } from "../../../app/index.ts";
+import type { ErrorView } from "../../../runs/index.ts";
 import type { Refusal } from "./api.ts";
 import { route } from "./route.ts";
 

@@ -1,7 +1,7 @@
 // The runs that are on screen, kept up to date over one stream.
 import { type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import type { RunFrame, RunHead, StepCard, StepOutline } from "../../../app/index.ts";
+import type { RunFrame, RunHead, StepCard, StepOutline } from "../../../runs/index.ts";
 import { isPassing, listen, type Refusal } from "./api.ts";
 import type { Query } from "./hooks.ts";
 

@@ -1,7 +1,7 @@
 import { ChevronRight } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { DiffView, Excerpt } from "../../../app/index.ts";
+import type { DiffView, Excerpt } from "../../../runs/index.ts";
 import { count, number } from "../lib/format.ts";
 import { plain, useWhole } from "./text.tsx";
 

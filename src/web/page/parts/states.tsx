@@ -1,6 +1,6 @@
 import { type LucideIcon, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
-import type { ErrorView } from "../../../app/index.ts";
+import type { ErrorView } from "../../../runs/index.ts";
 import type { Refusal } from "../lib/api.ts";
 import { forTerminal } from "../lib/commands.ts";
 import type { Query } from "../lib/hooks.ts";

@@ -12,7 +12,7 @@ import {
   OctagonAlert,
 } from "lucide-preact";
 import type { JSX } from "preact";
-import type { StepStatus } from "../../../app/index.ts";
+import type { StepStatus } from "../../../runs/index.ts";
 import { number } from "../lib/format.ts";
 
 // Each has a shape of its own, so that colour is never the only sign.

@@ -2,8 +2,8 @@
 import { Check, Copy } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Excerpt } from "../../../app/index.ts";
 import { shellWord } from "../../../base/shell.ts";
+import type { Excerpt } from "../../../runs/index.ts";
 import { call, type Refusal } from "../lib/api.ts";
 import { forTerminal } from "../lib/commands.ts";
 import { count } from "../lib/format.ts";

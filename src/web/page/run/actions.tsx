@@ -1,7 +1,7 @@
 import { History, Play, Radio, RotateCcw, Square } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { RunHead } from "../../../app/index.ts";
+import type { RunHead } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { isGoing, number } from "../lib/format.ts";
 import type { LiveRun } from "../lib/live.ts";

@@ -1,6 +1,6 @@
 import { FolderOpen } from "lucide-preact";
 import type { JSX } from "preact";
-import type { RunHead } from "../../../app/index.ts";
+import type { RunHead } from "../../../runs/index.ts";
 import { count, isGoing } from "../lib/format.ts";
 import { usePinned, useQuery } from "../lib/hooks.ts";
 import { linkHere, route } from "../lib/route.ts";

@@ -1,7 +1,7 @@
 import { ChevronRight, GitBranch, GitMerge } from "lucide-preact";
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { ErrorView, LandingView, Work } from "../../../app/index.ts";
+import type { ErrorView, LandingView, Work } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { count, facts } from "../lib/format.ts";
 import { type Deed, usePinned, useQuery } from "../lib/hooks.ts";

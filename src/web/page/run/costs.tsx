@@ -1,6 +1,6 @@
 import { Coins } from "lucide-preact";
 import type { JSX } from "preact";
-import type { Spend } from "../../../app/index.ts";
+import type { Spend } from "../../../runs/index.ts";
 import { cost, number } from "../lib/format.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { unitLink } from "../lib/route.ts";

@@ -11,7 +11,7 @@ import {
 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { StepCard, StepOutline } from "../../../app/index.ts";
+import type { StepCard, StepOutline } from "../../../runs/index.ts";
 import { duration, facts, isGoing, number, spend } from "../lib/format.ts";
 import { useNow, useWidth } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";

@@ -1,7 +1,7 @@
 // A map's items, on a canvas that holds only the rows in view. So a frame costs the same for any number of items.
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { StepCard } from "../../../app/index.ts";
+import type { StepCard } from "../../../runs/index.ts";
 import { expandStates, ITEM_STATES, stateOfLetter } from "../../../views/dashboard/item-states.ts";
 import { isGoing, number } from "../lib/format.ts";
 import { useWidth } from "../lib/hooks.ts";

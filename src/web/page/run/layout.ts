@@ -1,6 +1,6 @@
 // Where the steps of a plan are drawn. A graph that is too long for its room is broken into lines, as text is.
 import { Graph as Dag, layout } from "@dagrejs/dagre";
-import type { StepOutline } from "../../../app/index.ts";
+import type { StepOutline } from "../../../runs/index.ts";
 
 interface Point {
   x: number;

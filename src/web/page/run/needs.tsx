@@ -1,6 +1,6 @@
 import { Bot, CirclePause, Radio, Server } from "lucide-preact";
 import type { JSX } from "preact";
-import type { RunHead } from "../../../app/index.ts";
+import type { RunHead } from "../../../runs/index.ts";
 import { count } from "../lib/format.ts";
 import { Notice, Problem } from "../parts/states.tsx";
 import { Command } from "../parts/text.tsx";

@@ -1,6 +1,6 @@
 import { CornerLeftUp, FileOutput } from "lucide-preact";
 import type { JSX } from "preact";
-import type { RunHead } from "../../../app/index.ts";
+import type { RunHead } from "../../../runs/index.ts";
 import { ago, cost, elapsed, folderName, isGoing, moment, number, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";
 import { type LiveRun, useRun } from "../lib/live.ts";

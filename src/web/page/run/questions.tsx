@@ -1,7 +1,7 @@
 import { Check, Hand, X } from "lucide-preact";
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { QuestionFate, QuestionView, RunHead } from "../../../app/index.ts";
+import type { QuestionFate, QuestionView, RunHead } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { facts, number } from "../lib/format.ts";
 import { useAction, useQuery } from "../lib/hooks.ts";

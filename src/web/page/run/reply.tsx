@@ -1,7 +1,7 @@
 import { MessageSquare } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { QuestionView } from "../../../app/index.ts";
+import type { QuestionView } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { useAction } from "../lib/hooks.ts";
 import { Dialog } from "../parts/dialog.tsx";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { RunHead } from "../../../app/index.ts";
+import type { RunHead } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { isGoing } from "../lib/format.ts";
 import { useQuery } from "../lib/hooks.ts";

@@ -1,4 +1,4 @@
-import type { Timeline } from "../../../app/index.ts";
+import type { Timeline } from "../../../runs/index.ts";
 
 interface Stretch {
   start: number;

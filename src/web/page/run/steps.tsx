@@ -1,7 +1,7 @@
 import { ChevronRight, ExternalLink, Hourglass } from "lucide-preact";
 import type { JSX } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { ChildRow, FailureRow, StepCard } from "../../../app/index.ts";
+import type { ChildRow, FailureRow, StepCard } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { facts, isGoing, number } from "../lib/format.ts";
 import { useNow, useQuery } from "../lib/hooks.ts";

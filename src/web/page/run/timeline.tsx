@@ -1,7 +1,7 @@
 import { Hourglass } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Bar, Timeline as Times } from "../../../app/index.ts";
+import type { Bar, Timeline as Times } from "../../../runs/index.ts";
 import { count, duration, facts } from "../lib/format.ts";
 import { useNow, useQuery } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";

@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useRef } from "preact/hooks";
-import type { Crumb } from "../../../app/index.ts";
+import type { Crumb } from "../../../runs/index.ts";
 import { useQuery } from "../lib/hooks.ts";
 import { placeIn, route } from "../lib/route.ts";
 

@@ -1,6 +1,6 @@
 import { GitMerge, Hand, Inbox, type LucideIcon, OctagonAlert, Radio, SearchX } from "lucide-preact";
 import type { JSX } from "preact";
-import type { Attention, RunQuery, RunRow } from "../../../app/index.ts";
+import type { Attention, RunQuery, RunRow } from "../../../runs/index.ts";
 import { RUN_STATUSES } from "../../../views/statuses.ts";
 import { ago, cost, count, elapsed, facts, moment, number, projectName, shortMoment, tokens } from "../lib/format.ts";
 import { useNow, useQuery, useTitle } from "../lib/hooks.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import type { DiffView, StepStatus } from "../../../app/index.ts";
+import type { DiffView, StepStatus } from "../../../runs/index.ts";
 import { usePinned, useQuery } from "../lib/hooks.ts";
 import { Diff } from "../parts/diff.tsx";
 import { Loaded, Outdated } from "../parts/states.tsx";

@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { LogEntry } from "../../../app/index.ts";
+import type { LogEntry } from "../../../runs/index.ts";
 import { listen } from "../lib/api.ts";
 import { facts } from "../lib/format.ts";
 import type { Query } from "../lib/hooks.ts";

@@ -1,7 +1,7 @@
 import { History, RotateCcw, X } from "lucide-preact";
 import { Fragment, type JSX } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { Excerpt, UnitDetail } from "../../../app/index.ts";
+import type { Excerpt, UnitDetail } from "../../../runs/index.ts";
 import { facts, spend } from "../lib/format.ts";
 import { usePinned, useQuery } from "../lib/hooks.ts";
 import { type LiveRun, useRun } from "../lib/live.ts";

@@ -1,7 +1,7 @@
 import { ChevronRight } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { AttemptView, StepStatus, TryDetail, UnitDetail, VerdictView } from "../../../app/index.ts";
+import type { AttemptView, StepStatus, TryDetail, UnitDetail, VerdictView } from "../../../runs/index.ts";
 import { duration, facts, moment, spend } from "../lib/format.ts";
 import { useNow } from "../lib/hooks.ts";
 import { link } from "../lib/route.ts";

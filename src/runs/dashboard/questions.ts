@@ -1,14 +1,14 @@
 import { PawlError } from "../../base/errors.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Answer } from "../../flow/notes.ts";
-import { questions } from "../../runs/approvals/questions.ts";
-import { asksOf } from "../../runs/asks/answers.ts";
-import type { Session } from "../../runs/session.ts";
 import type { Excerpts } from "../../views/dashboard/excerpt.ts";
 import type { LiveRuns } from "../../views/dashboard/live-run.ts";
 import type { Evidence, QuestionFate } from "../../views/dashboard/views.ts";
 import { type Ask, isOpen } from "../../views/inspect/asks.ts";
 import { laneName, notesOf } from "../../views/model/history.ts";
+import { questions } from "../approvals/questions.ts";
+import { asksOf } from "../asks/answers.ts";
+import type { Session } from "../session.ts";
 
 /** The waits of the same try whose approvals are void. */
 function voidWaits(runs: LiveRuns, { run, note }: Ask): Promise<string[]> {

@@ -9,42 +9,42 @@ import { type LibraryOperations, libraryOperations } from "../library/operations
 import { type Sharing, sharing } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
-import type { Answered, QuestionFilter } from "../runs/approvals/questions.ts";
-import type { Brief, Question, Receipt, Report } from "../runs/asks/views.ts";
-import type { Attachment, Told } from "../runs/contact.ts";
-import type { ResumeOptions } from "../runs/drive.ts";
-import type { AdvanceOptions } from "../runs/driver/advance.ts";
-import type { ArtifactList } from "../runs/files/artifacts.ts";
-import type { WorkspaceOptions } from "../runs/files/input.ts";
-import type { RewindOptions, Rewound } from "../runs/files/views.ts";
-import type { DriveOptions } from "../runs/follow.ts";
-import type { Rerun, RerunOptions } from "../runs/rerun/index.ts";
-import { type AppOptions, Session } from "../runs/session.ts";
-import type { GivenParams, Loaded, LoadOptions } from "../runs/start.ts";
-import type { Try } from "../runs/tries.ts";
-import type { ScheduleView } from "../runs/workers/schedules.ts";
-import type { ServeOptions, Serving, WorkerNews } from "../runs/workers/serve.ts";
-import type { Manager, Service } from "../runs/workers/service.ts";
-import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "../runs/worktrees/index.ts";
 import { find, type ListOptions, list, outputBytes, outputPieces, outputText, view } from "../views/inspect/runs.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { LogOptions } from "../views/logs/index.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
+import type { Answered, QuestionFilter } from "./approvals/questions.ts";
+import type { Brief, Question, Receipt, Report } from "./asks/views.ts";
+import type { Attachment, Told } from "./contact.ts";
 import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
+import type { ResumeOptions } from "./drive.ts";
+import type { AdvanceOptions } from "./driver/advance.ts";
+import type { ArtifactList } from "./files/artifacts.ts";
+import type { WorkspaceOptions } from "./files/input.ts";
+import type { RewindOptions, Rewound } from "./files/views.ts";
+import type { DriveOptions } from "./follow.ts";
+import type { Rerun, RerunOptions } from "./rerun/index.ts";
+import { type AppOptions, Session } from "./session.ts";
+import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
+import type { Try } from "./tries.ts";
+import type { ScheduleView } from "./workers/schedules.ts";
+import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
+import type { Manager, Service } from "./workers/service.ts";
+import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
 
 export type { Plan, Step } from "../plan/plan.ts";
 export { FAILURE_REASONS } from "../plan/reasons.ts";
 export { projectRoot } from "../project/home.ts";
-export type * from "../runs/asks/views.ts";
-export { resolveDatabase } from "../runs/database.ts";
-export type { Restored, TurnOptions } from "../runs/files/views.ts";
-export type { Try } from "../runs/tries.ts";
-export type * from "../runs/worktrees/views.ts";
 export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn, signalsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
+export type * from "./asks/views.ts";
 export type { Work } from "./dashboard/index.ts";
+export { resolveDatabase } from "./database.ts";
+export type { Restored, TurnOptions } from "./files/views.ts";
+export type { Try } from "./tries.ts";
+export type * from "./worktrees/views.ts";
 export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, Sharing, Improving {
@@ -149,54 +149,54 @@ export function createApp(options: AppOptions): App {
       return session.database;
     },
     warm: () => void session.units().then((units) => units.warm()),
-    load: async (target, how) => (await import("../runs/start.ts")).load(session, target, how),
+    load: async (target, how) => (await import("./start.ts")).load(session, target, how),
     workflowText: async (target) => (await import("../library/workflows/index.ts")).workflowText(target, session),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
     async start(loaded, params, { queue, idempotencyKey, mocks, ...where } = {}) {
-      const { inputFor, store } = await import("../runs/start.ts");
+      const { inputFor, store } = await import("./start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
       await checkWorkspace(session, loaded.plan, input);
-      if (mocks) (await import("../runs/dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
+      if (mocks) (await import("./dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
       return store(session, loaded, { ...input, mocks }, { queue, idempotencyKey });
     },
-    startedWith: async (...given) => (await import("../runs/start.ts")).startedWith(session, ...given),
+    startedWith: async (...given) => (await import("./start.ts")).startedWith(session, ...given),
     queueOf: async (id) => (await session.kernel.root(id)).queue ?? undefined,
     find: (prefix) => find(session, prefix),
-    reopen: async (...given) => (await import("../runs/drive.ts")).reopen(session, ...given),
-    drive: async (id, how) => (await import("../runs/drive.ts")).drive(session, id, how),
+    reopen: async (...given) => (await import("./drive.ts")).reopen(session, ...given),
+    drive: async (id, how) => (await import("./drive.ts")).drive(session, id, how),
     watch: (id) => new Watch(session.kernel, id, { since: Date.now() }),
     view: (id, { outputs }) => view(session, id, outputs),
     list: (how) => list(session, how),
     outputPieces: (id, step) => outputPieces(session, id, step),
-    tries: async (id, unit) => (await import("../runs/tries.ts")).tries(session, id, unit),
+    tries: async (id, unit) => (await import("./tries.ts")).tries(session, id, unit),
     outputText: (id, step) => outputText(session, id, step),
     outputBytes: (id) => outputBytes(session, id),
     async *logs(id, how) {
       yield* (await import("../views/logs/index.ts")).logs(session, id, how);
     },
-    cancel: async (id) => (await import("../runs/control.ts")).cancel(session, id),
-    signal: async (id, name, data) => (await import("../runs/control.ts")).signal(session, id, name, data),
-    questions: async (id, filter) => (await import("../runs/approvals/questions.ts")).questions(session, id, filter),
-    answer: async (...given) => (await import("../runs/approvals/questions.ts")).answer(session, ...given),
-    allow: async (...given) => (await import("../runs/approvals/allow.ts")).allowCommands(session, ...given),
-    reply: async (...given) => (await import("../runs/approvals/questions.ts")).reply(session, ...given),
-    tell: async (...given) => (await import("../runs/contact.ts")).tell(session, ...given),
-    attach: async (...given) => (await import("../runs/contact.ts")).attach(session, ...given),
-    artifacts: async (id) => (await import("../runs/files/artifacts.ts")).listArtifacts(session, id),
-    briefs: async (run, unit) => (await import("../runs/driver/briefs.ts")).briefs(session, run, unit),
-    report: async (...given) => (await import("../runs/driver/briefs.ts")).report(session, ...given),
-    advance: async (id, how) => (await import("../runs/driver/advance.ts")).advance(session.kernel, id, how),
-    readResult: async (source) => (await import("../runs/driver/result.ts")).readResult(session.cwd, source),
-    planRerun: async (id, how) => (await import("../runs/rerun/index.ts")).planRerun(session, id, how),
-    rewind: async (id, how) => (await import("../runs/files/rewind.ts")).rewind(session, id, how),
-    lastRewound: async () => (await import("../runs/files/rewind.ts")).lastRewound(session),
+    cancel: async (id) => (await import("./control.ts")).cancel(session, id),
+    signal: async (id, name, data) => (await import("./control.ts")).signal(session, id, name, data),
+    questions: async (id, filter) => (await import("./approvals/questions.ts")).questions(session, id, filter),
+    answer: async (...given) => (await import("./approvals/questions.ts")).answer(session, ...given),
+    allow: async (...given) => (await import("./approvals/allow.ts")).allowCommands(session, ...given),
+    reply: async (...given) => (await import("./approvals/questions.ts")).reply(session, ...given),
+    tell: async (...given) => (await import("./contact.ts")).tell(session, ...given),
+    attach: async (...given) => (await import("./contact.ts")).attach(session, ...given),
+    artifacts: async (id) => (await import("./files/artifacts.ts")).listArtifacts(session, id),
+    briefs: async (run, unit) => (await import("./driver/briefs.ts")).briefs(session, run, unit),
+    report: async (...given) => (await import("./driver/briefs.ts")).report(session, ...given),
+    advance: async (id, how) => (await import("./driver/advance.ts")).advance(session.kernel, id, how),
+    readResult: async (source) => (await import("./driver/result.ts")).readResult(session.cwd, source),
+    planRerun: async (id, how) => (await import("./rerun/index.ts")).planRerun(session, id, how),
+    rewind: async (id, how) => (await import("./files/rewind.ts")).rewind(session, id, how),
+    lastRewound: async () => (await import("./files/rewind.ts")).lastRewound(session),
     dryRun: async (loaded, params, { mock = {} }) =>
-      (await import("../runs/dry-run/index.ts")).dryRun(session, loaded, params, mock),
-    serve: async (how) => (await import("../runs/workers/serve.ts")).serve(session, how),
-    enableSchedule: async (task, queue) => (await import("../runs/workers/schedules.ts")).enable(session, task, queue),
-    disableSchedule: async (task) => (await import("../runs/workers/schedules.ts")).disable(session, task),
-    schedules: async () => (await import("../runs/workers/schedules.ts")).listSchedules(session),
-    service: async (...given) => (await import("../runs/workers/service.ts")).serviceFor(session, ...given),
+      (await import("./dry-run/index.ts")).dryRun(session, loaded, params, mock),
+    serve: async (how) => (await import("./workers/serve.ts")).serve(session, how),
+    enableSchedule: async (task, queue) => (await import("./workers/schedules.ts")).enable(session, task, queue),
+    disableSchedule: async (task) => (await import("./workers/schedules.ts")).disable(session, task),
+    schedules: async () => (await import("./workers/schedules.ts")).listSchedules(session),
+    service: async (...given) => (await import("./workers/service.ts")).serviceFor(session, ...given),
     dashboard: async () => (await import("./dashboard/index.ts")).openDashboard(session),
     doctor: async () => (await import("./doctor.ts")).doctor(session),
     readData: async (path, code) => (await import("../project/data.ts")).readData(session.cwd, path, code),

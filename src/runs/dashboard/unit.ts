@@ -2,10 +2,6 @@ import { except, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import { formatName, parseName } from "../../flow/names.ts";
 import { addUsage, type Usage } from "../../kernel/index.ts";
-import { changesOf } from "../../runs/approvals/questions.ts";
-import type { Session } from "../../runs/session.ts";
-import { triesIn } from "../../runs/tries.ts";
-import { diff, diffOfSpan } from "../../runs/worktrees/diff.ts";
 import { cardsOf } from "../../views/dashboard/cards.ts";
 import type { Excerpts } from "../../views/dashboard/excerpt.ts";
 import { expandStates, stateOfLetter } from "../../views/dashboard/item-states.ts";
@@ -15,6 +11,10 @@ import { spendOf } from "../../views/format.ts";
 import { type History, type Lane, laneName, latestWork, notesOf } from "../../views/model/history.ts";
 import { locate } from "../../views/tries.ts";
 import type { ItemFailure } from "../../views/types.ts";
+import { changesOf } from "../approvals/questions.ts";
+import type { Session } from "../session.ts";
+import { triesIn } from "../tries.ts";
+import { diff, diffOfSpan } from "../worktrees/diff.ts";
 import { askedOf } from "./asked.ts";
 
 export async function unitDetail(

@@ -1,11 +1,11 @@
 import type { Run } from "../../kernel/index.ts";
-import type { Session } from "../../runs/session.ts";
-import { worktreeOperations } from "../../runs/worktrees/index.ts";
 import { rowOf } from "../../views/dashboard/cards.ts";
 import type { LiveRun, LiveRuns } from "../../views/dashboard/live-run.ts";
 import { Recent } from "../../views/dashboard/recent.ts";
 import type { RunList } from "../../views/dashboard/runs.ts";
 import type { Attention } from "../../views/dashboard/views.ts";
+import type { Session } from "../session.ts";
+import { worktreeOperations } from "../worktrees/index.ts";
 
 /** Of each kind of run that needs a person. The list of runs has the others. */
 const MOST_OF_A_KIND = 20;

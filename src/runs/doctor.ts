@@ -12,8 +12,8 @@ import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, TRAITS } from "../plan/platforms.ts";
 import { configPaths, loadConfig } from "../project/config.ts";
 import { isInstalled } from "../project/files.ts";
-import type { Session } from "../runs/session.ts";
 import { lackOfSandbox } from "../sandbox/availability.ts";
+import type { Session } from "./session.ts";
 
 export interface Finding {
   name: string;

@@ -4,12 +4,12 @@ import { shellWord } from "../../base/shell.ts";
 import { bind } from "../../flow/references.ts";
 import type { Command, MapStep, UnitStep } from "../../plan/plan.ts";
 import { parseReference } from "../../plan/reference.ts";
-import { secretsOf } from "../../runs/credentials.ts";
-import type { Session } from "../../runs/session.ts";
 import { redact } from "../../secrets/redactor.ts";
 import type { Excerpts } from "../../views/dashboard/excerpt.ts";
 import type { LiveRun } from "../../views/dashboard/live-run.ts";
 import type { Excerpt, UnitDetail } from "../../views/dashboard/views.ts";
+import { secretsOf } from "../credentials.ts";
+import type { Session } from "../session.ts";
 
 const SHELL = /^(ba|da|z)?sh$/;
 
