@@ -10,6 +10,7 @@
 //   sandbox.cjs  the launcher of a sandbox, and sandbox-init.cjs its first process inside
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
+//   THIRD-PARTY-NOTICES.txt   the licence text of every bundled package
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
@@ -104,7 +105,7 @@ const library = await build({
 // A plan freezes a script as one text, so each is bundled with all that it imports.
 rmSync(join(outdir, "builtin"), { recursive: true, force: true });
 cpSync(join(root, "src/builtin/workflows"), join(outdir, "builtin/workflows"), { recursive: true });
-await build({
+const scripts = await build({
   ...shared,
   outdir: join(outdir, "builtin/scripts/pawl"),
   entryPoints: ["src/builtin/scripts/*.ts"],
@@ -125,5 +126,5 @@ const page = await build({
   logLevel: "warning",
 });
 
-const bundled = [commands, program, library, page].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const bundled = [commands, program, library, scripts, page].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), thirdPartyNotices(root, bundled));

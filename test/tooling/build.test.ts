@@ -31,4 +31,22 @@ test("the notice holds the licence of bundled libraries, and of no tool", () => 
   const notice = readFileSync(join(dirname(built("pawl")), "THIRD-PARTY-NOTICES.txt"), "utf8");
   expect(notice).toContain(readFileSync(join(checkout, "node_modules/commander/LICENSE"), "utf8").trim());
   expect(notice).not.toMatch(/^(vitest|esbuild) \d/m);
+  const [, ...packages] = notice.split(/^-{80}$/m);
+  expect(packages.filter((text) => text.length < 500)).toEqual([]);
+});
+
+test("a bundled package with no licence text fails the build, until the text is supplied", async () => {
+  const box = sandbox({
+    "node_modules/bare/package.json": JSON.stringify({ name: "bare", version: "1.0.0", license: "MIT" }),
+    "node_modules/bare/NOTICE": "A notice is not a licence.",
+    "notices.mjs": `import { thirdPartyNotices } from ${JSON.stringify(join(checkout, "scripts/notices.mjs"))};
+      console.log(thirdPartyNotices(".", ["node_modules/bare/index.js"]));`,
+  });
+  const refused = await box.sh("node notices.mjs");
+  expect(refused.code).not.toBe(0);
+  expect(refused.stderr).toContain("bare is bundled, but has no licence text");
+  const supplied = await box.sh(
+    "mkdir -p scripts/licenses && echo Terms > scripts/licenses/bare.txt && node notices.mjs",
+  );
+  expect(supplied.stdout).toContain("bare 1.0.0 (MIT)\n\nTerms\n\nA notice is not a licence.");
 });
