@@ -3,18 +3,26 @@ import { checkName, type Workflow, type WorkflowContext, type WorkflowSpec } fro
 import { guarded } from "./guard.ts";
 import { checkKeys } from "./options.ts";
 
+/** The part of a workflow that its author declares: the name, the version and the input schema. */
 type Declaration<Input, Output, Given> = Pick<
   WorkflowSpec<Input, Output, Given>,
   "name" | "version" | "schema" | "types"
 >;
 
+/** A workflow as `defineWorkflow` returns it. */
 export interface DefinedWorkflow<Input = unknown, Output = unknown, Given = Input>
   extends Workflow<Input, Output, Given> {
-  /** The workflow itself, for code that starts a child by its `spec`. */
+  /** This is the workflow itself, for code that starts a child by its `spec`. */
   readonly spec: Workflow<Input, Output, Given>;
 }
 
-/** Names a workflow whose code is elsewhere, so that it can be started with its types. */
+/**
+ * Declares a workflow whose code is in another process, so that this one can start it with the right types.
+ *
+ * @example
+ * const welcome = defineWorkflowSpec<{ email: string }, void>({ name: "welcome" });
+ * await pawl.start(welcome, { email: "ada@example.com" });
+ */
 export function defineWorkflowSpec<Input, Output = unknown, Given = Input>(
   spec: Declaration<Input, Output, Given>,
 ): WorkflowSpec<Input, Output, Given> {
@@ -26,6 +34,20 @@ export function defineWorkflowSpec<Input, Output = unknown, Given = Input>(
   return { ...spec };
 }
 
+/**
+ * Defines a durable workflow. After a crash or a long wait, `body` runs again from the top and each finished step
+ * returns its stored result, so keep side effects inside steps.
+ *
+ * @example
+ * const welcome = defineWorkflow(
+ *   { name: "welcome", schema: z.object({ email: z.string() }) },
+ *   async ({ input, step }) => {
+ *     await step.run({ name: "greet" }, () => sendGreeting(input.email));
+ *     await step.sleep("wait", "3d");
+ *     await step.run({ name: "follow up" }, () => sendTips(input.email));
+ *   },
+ * );
+ */
 export function defineWorkflow<Input, Output, Given = Input>(
   spec: Declaration<Input, Output, Given> | Omit<Declaration<Input, Output, Given>, "types">,
   body: (context: WorkflowContext<Input>) => Output | Promise<Output>,

@@ -2,30 +2,32 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { NonRetryableError, type StepApi } from "../kernel/index.ts";
 import { checkKeys } from "./options.ts";
 
-/** The steps of the run in whose step the present code is. */
-const working = new AsyncLocalStorage<StepApi>();
+/** While a step's function is running, this holds the `step` object of its run. */
+const enclosingSteps = new AsyncLocalStorage<StepApi>();
 
-const NAMING = ["name", "key", "label"];
-const TRYING = [...NAMING, "retryPolicy", "timeout"];
+const NAME_KEYS = ["name", "key", "label"];
+const ATTEMPT_KEYS = [...NAME_KEYS, "retryPolicy", "timeout"];
 
-/** The options of each kind of step, and which argument holds them. */
+/** For each kind of step, this lists which argument holds the options, and which keys they may have. */
 const OPTIONS: Record<string, [argument: number, keys: string[]] | undefined> = {
-  run: [0, [...TRYING, "slot"]],
-  map: [0, [...TRYING, "slot", "concurrency"]],
-  transaction: [0, [...NAMING, "retryPolicy"]],
+  run: [0, [...ATTEMPT_KEYS, "slot"]],
+  map: [0, [...ATTEMPT_KEYS, "slot", "concurrency"]],
+  transaction: [0, [...NAME_KEYS, "retryPolicy"]],
   waitForSignal: [0, ["name", "signal", "timeout", "schema"]],
   sendSignal: [0, ["name", "signal", "data"]],
-  runWorkflow: [2, [...TRYING, "queue", "labels"]],
+  runWorkflow: [2, [...ATTEMPT_KEYS, "queue", "labels"]],
 };
 
 /**
- * Guards against slips in a workflow's body. A misspelt option must not pass in silence. A step inside a step is skipped
- * on replay, which would hand its result to a later step of the same name. And a step that fails before it is awaited
- * must not end the process.
+ * Wraps `step` to catch three mistakes in a workflow's body. It refuses a misspelt option. It refuses a step inside a
+ * step, which a replay would skip, handing its result to a later step of the same name. And it keeps a step that fails
+ * before it is awaited from ending the process with an unhandled rejection.
  */
 export function guarded(steps: StepApi): StepApi {
   const inside = (given: unknown): unknown =>
-    typeof given === "function" ? (...values: unknown[]): unknown => working.run(steps, () => given(...values)) : given;
+    typeof given === "function"
+      ? (...values: unknown[]): unknown => enclosingSteps.run(steps, () => given(...values))
+      : given;
   const entries = Object.entries(steps).map(([name, start]) => [
     name,
     (...given: unknown[]): Promise<unknown> => {
@@ -42,7 +44,7 @@ function refusal(steps: StepApi, method: string, given: unknown[]): Promise<neve
   const options = given[argument];
   try {
     if (typeof options === "object" && options !== null) checkKeys(`step.${method}`, options, keys);
-    if (working.getStore() !== steps) return undefined;
+    if (enclosingSteps.getStore() !== steps) return undefined;
     throw new NonRetryableError(`step.${method} was called inside another step`, {
       code: "STEP_NESTED",
       hint: "Call it from the workflow's body, or from a plain function that the body calls.",

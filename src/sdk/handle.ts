@@ -14,12 +14,24 @@ import type { RunStatus } from "../views/types.ts";
 import { checkKeys } from "./options.ts";
 import type { Signals } from "./signals.ts";
 
-/** What `result` throws for a run that failed, is blocked or was canceled. */
+/**
+ * The error that `handle.result` and `pawl.run` throw for a run that failed, is blocked or was canceled.
+ *
+ * @example
+ * try {
+ *   await handle.result();
+ * } catch (error) {
+ *   if (error instanceof RunError && error.status === "blocked") notify(error.runId, error.message);
+ *   else throw error;
+ * }
+ */
 export class RunError extends PawlError {
   override name = "RunError";
+  /** The id of the run that stopped. */
   readonly runId: string;
+  /** The status with which the run stopped. */
   readonly status: "failed" | "blocked" | "canceled";
-  /** The error as it was stored. */
+  /** The error that stopped the run, as it was stored. */
   readonly failure: Failure;
 
   constructor(runId: string, stop: StopBody) {
@@ -34,48 +46,79 @@ export class RunError extends PawlError {
 
 brand({ RunError });
 
+/** A summary of a run, as `pawl.list` returns it. */
 export interface RunInfo {
+  /** The run's id, which `pawl.get` takes. */
   id: string;
+  /** The name of the run's workflow. */
   workflow: string;
+  /** The workflow version that the run was started with, or null if it has none. */
   version: string | null;
+  /** The run's status when it was listed. */
   status: RunStatus;
+  /** The queue that the run is on, or null if it has none. */
   queue: string | null;
+  /** The id of the parent run, or null for a top-level run. */
   parent: string | null;
+  /** When the run was stored. */
   createdAt: Date;
+  /** When the run last changed. */
   updatedAt: Date;
 }
 
+/**
+ * One entry in a run's history. `seq` numbers it from 1, and `name` names its step, signal or note. `value` is the
+ * result or payload that it carries, and `data` has Pawl's own facts about it.
+ */
 export type Event = Pick<RunEvent, "seq" | "type" | "name" | "data"> & { at: Date; value: unknown };
 
 /** One chunk of a step's stream. */
 export interface Chunk<Value = unknown> {
-  /** Its place in the stream, from 0. To go on after it, read from `offset + 1`. */
+  /** The chunk's position in the stream, from 0. To continue after it, read from `offset + 1`. */
   offset: number;
+  /** The value that the step passed to `write`. */
   value: Value;
-  /** The step began again after a failure or a crash, so the chunks before this one are of an attempt that was given up. */
+  /** True if the step began again after a failure or a crash. The earlier chunks are then from an abandoned attempt. */
   restarted: boolean;
 }
 
+/** A reference to one run, from `pawl.start` or `pawl.get`. It works in any process that has the database. */
 export interface Handle<Output = unknown> {
+  /** The run's id. Store it to get the handle again with `pawl.get`. */
   readonly id: string;
-  /** Waits for as long as it takes, unless told otherwise. Giving up leaves the run as it is. */
+  /**
+   * Waits until the run stops, and returns its output. It throws a `RunError` if the run did not complete. A timeout or
+   * an abort ends only the wait, and leaves the run as it is.
+   *
+   * @example
+   * const output = await handle.result({ timeout: "30s" });
+   */
   result(options?: { timeout?: Duration; signal?: AbortSignal }): Promise<Output>;
+  /** Returns the run's current status. */
   status(): Promise<RunStatus>;
-  /** The feed from its start, and then live until the run stops. */
+  /**
+   * Yields the run's stored events, and then new ones until the run stops. `after` skips the events up to that `seq`,
+   * and `follow: false` ends with the stored ones.
+   *
+   * @example
+   * for await (const { type, name } of handle.events()) console.log(type, name);
+   */
   events(options?: { after?: number; follow?: boolean; signal?: AbortSignal }): AsyncIterable<Event>;
   /**
-   * What the step of this name has written, and then what it writes, until it has a result or the run stops.
+   * Yields the chunks that the named step has written, and then new ones, until it has a result or the run stops.
    *
-   * @example for await (const { value, restarted } of handle.stream<string>("answer")) text = (restarted ? "" : text) + value;
+   * @example
+   * for await (const { value, restarted } of handle.stream<string>("answer")) text = (restarted ? "" : text) + value;
    */
   stream<Value = unknown>(
     step: string,
     options?: { offset?: number; follow?: boolean; signal?: AbortSignal },
   ): AsyncIterable<Chunk<Value>>;
+  /** Sends a signal to the run. The signal is kept until the run waits for it. */
   signal(name: string, data?: unknown): Promise<void>;
-  /** Covers the run's descendants, and aborts their steps. */
+  /** Cancels the run and its descendants, and aborts their steps in flight. */
   cancel(): Promise<void>;
-  /** Goes on from the steps that stopped the run. What succeeded stands. */
+  /** Continues a stopped run from the steps that stopped it. Steps that succeeded do not run again. */
   resume(): Promise<void>;
 }
 
@@ -86,10 +129,10 @@ export function infoOf(kernel: Kernel, run: Run): RunInfo {
 }
 
 interface HandleOptions {
-  /** Saves asking whether the run does. */
+  /** True if the run is known to exist, which saves a query. */
   exists: boolean;
   signals: Signals;
-  /** Is told of the root, once that has been reopened. */
+  /** This is called with the root run once that has been reopened. */
   resumed(root: Run): void;
 }
 
@@ -135,7 +178,7 @@ export function createHandle<Output>(
     signal: (name, data) => signals.send(id, name, data),
     cancel: () => kernel.cancel(id),
     async resume() {
-      // A child goes on when its parent does.
+      // A child continues when its parent does, so the root is what is resumed.
       const root = await kernel.root(id);
       await kernel.released(root.id);
       await kernel.resume(root.id);

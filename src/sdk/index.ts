@@ -1,4 +1,4 @@
-// What `import … from "pawl"` gives.
+// This is the entry point of `pawl`.
 export type { Duration } from "../base/duration.ts";
 export { type ErrorDetails, PawlError } from "../base/errors.ts";
 export type { Json, JsonObject } from "../base/json.ts";

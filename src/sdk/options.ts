@@ -1,6 +1,6 @@
 import { PawlError } from "../base/errors.ts";
 
-/** An option that is misspelt, or meant for another engine, must not pass in silence. */
+/** Throws on an unknown option, so that a misspelt one or one for another engine is not silently ignored. */
 export function checkKeys(what: string, options: object, known: readonly string[]): void {
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   if (unknown === undefined) return;

@@ -35,19 +35,22 @@ import type {
   Worker,
 } from "./types.ts";
 
-/** The input may be left out where the workflow needs none. */
+/** The arguments that follow a workflow. The input may be left out if the workflow needs none. */
 type Arguments<Given, Options> = undefined extends Given
   ? [input?: Given, options?: Options]
   : [input: Given, options?: Options];
 
 const START_KEYS = ["idempotencyKey", "queue", "priority", "availableAt", "deadlineAt", "concurrency", "rateLimit"];
 
+/** A connection to Pawl's database, which starts, inspects and executes runs. Get one from `open`. */
 export class Pawl {
   readonly #kernel: Kernel;
   readonly #signals: Signals;
-  /** Of every run that it starts. They let `pawl worker` refuse one that it would misread. */
+  /**
+   * Every run that this instance starts gets these labels, so that `pawl worker` can refuse one that it would misread.
+   */
   readonly #labels: { serializer?: true };
-  /** Those that `run` was given, so that this process can go on with them after a resume. */
+  /** The workflows that `run` was given are kept, so that this process can continue their runs after a resume. */
   readonly #attended = new Map<string, Workflow>();
 
   private constructor(kernel: Kernel, options: KernelOptions) {
@@ -74,7 +77,13 @@ export class Pawl {
     return [new Pawl(kernel, options), kernel];
   }
 
-  /** Starts a run, executes it in this process, and gives its output. */
+  /**
+   * Starts a run, executes it in this process, and returns its output. It needs no worker. It throws a `RunError` if
+   * the run fails, is blocked or is canceled.
+   *
+   * @example
+   * const report = await pawl.run(summarize, { month: "2026-03" }, { idempotencyKey: "2026-03" });
+   */
   async run<Input, Output, Given>(
     workflow: Workflow<Input, Output, Given>,
     ...[input, options = {}]: Arguments<NoInfer<Given>, StartOptions>
@@ -90,7 +99,13 @@ export class Pawl {
     return this.#handle<Output>(id, true).result({ signal: failed.signal });
   }
 
-  /** Puts a run on a queue, for a worker in any process. */
+  /**
+   * Puts a run on a queue, for a worker in any process, and returns its handle once the run is stored.
+   *
+   * @example
+   * const handle = await pawl.start(welcome, { email }, { queue: "mail" });
+   * const output = await handle.result({ timeout: "1m" });
+   */
   async start<Input, Output, Given>(
     workflow: WorkflowSpec<Input, Output, Given>,
     ...[input, options = {}]: Arguments<NoInfer<Given>, QueueOptions>
@@ -101,16 +116,27 @@ export class Pawl {
     const id = await (transaction === undefined
       ? this.#kernel.start(workflow as WorkflowSpec, input, start)
       : this.#kernel.startWithin(transaction, workflow as WorkflowSpec, input, start));
-    if (!workflow.prepare && workflow.name !== FLOW) this.#signals.knowAsCode(id);
-    // The host may yet roll back, and a handle must not wait for ever for a run that does not exist.
+    if (!workflow.prepare && workflow.name !== FLOW) this.#signals.markAsCode(id);
+    // The application may still roll back, and a handle must not wait for ever for a run that does not exist.
     return this.#handle(id, transaction === undefined);
   }
 
+  /**
+   * Returns the handle of the run with this id. If there is no such run, the handle's methods throw `RUN_NOT_FOUND`.
+   *
+   * @example
+   * const status = await pawl.get(id).status();
+   */
   get<Output = unknown>(id: string): Handle<Output> {
     return this.#handle(id, false);
   }
 
-  /** Top-level runs, newest first. */
+  /**
+   * Returns the top-level runs that match the filter, newest first. The default limit is 100.
+   *
+   * @example
+   * const failed = await pawl.list({ workflow: "welcome", status: "failed" });
+   */
   async list(filter: { workflow?: string; status?: RunStatus; limit?: number } = {}): Promise<RunInfo[]> {
     checkKeys("list", filter, ["workflow", "status", "limit"]);
     if (filter.workflow !== undefined) checkName("A workflow's name", filter.workflow);
@@ -122,29 +148,50 @@ export class Pawl {
     return runs.map((run) => infoOf(this.#kernel, run));
   }
 
-  /** Removes the top-level runs that ended that long ago, with their descendants, logs and stored values. */
+  /**
+   * Removes the top-level runs that ended longer ago than `olderThan`, with their descendants, logs and stored values.
+   *
+   * @example
+   * const { removed } = await pawl.prune({ olderThan: "30d", statuses: ["completed"] });
+   */
   async prune(options: PruneOptions): Promise<Pruned> {
     return (await import("./prune.ts")).prune(this.#kernel, options);
   }
 
-  /** The signal is kept until the run asks for it. */
+  /**
+   * Sends a signal to one run. The signal is kept until the run waits for it, so it may be sent early.
+   *
+   * @example
+   * await pawl.signal(id, "paid", { amount: 49 });
+   */
   signal(id: string, name: string, data?: unknown): Promise<void> {
     return this.#signals.send(id, name, data);
   }
 
-  /** To every run that is waiting for that signal now. */
+  /** Sends a signal to every run that is waiting for it now, and returns the ids of those runs. */
   async sendSignal({ signal, data }: { signal: string; data?: unknown }): Promise<{ workflowRunIds: string[] }> {
     return { workflowRunIds: await this.#kernel.broadcast(signal, data) };
   }
 
-  /** It starts at once, and keeps the process alive until it is stopped. */
+  /**
+   * Starts a worker, which executes queued runs of the workflows that `open` was given. It keeps the process alive
+   * until it is stopped.
+   *
+   * @example
+   * const worker = pawl.worker({ queues: ["mail"], concurrency: 50 });
+   */
   worker(options: WorkerOptions = {}): Worker {
     checkKeys("worker", options, ["queues", "concurrency", "leaseMs", "onError"]);
     const worker = this.#kernel.worker(options);
     return { stop: (how) => worker.stop(how) };
   }
 
-  /** Makes or replaces a schedule. Workers fire it. */
+  /**
+   * Creates a schedule, or replaces the one with the same name. It fires only while a worker is running.
+   *
+   * @example
+   * await pawl.schedule(digest, { team: "core" }, { cron: "0 9 * * 1", timezone: "Europe/Oslo" });
+   */
   async schedule<Input, Given>(
     workflow: WorkflowSpec<Input, unknown, Given>,
     input: NoInfer<Given>,
@@ -158,11 +205,12 @@ export class Pawl {
     });
   }
 
-  /** False when there was none of that name. */
+  /** Removes the schedule with this name. It returns false if there was none. */
   unschedule(name: string): Promise<boolean> {
     return this.#kernel.unschedule(name);
   }
 
+  /** Returns every schedule in the database. */
   async schedules(): Promise<ScheduleInfo[]> {
     return (await this.#kernel.schedules()).map(({ name, workflow, cron, timezone, queue, nextAt, lastRun }) => ({
       ...{ name, workflow, cron, timezone, queue, lastRun },
@@ -170,7 +218,10 @@ export class Pawl {
     }));
   }
 
-  /** Stops its workers as their `stop` does. A database that was given open stays open. */
+  /**
+   * Stops this instance's workers as `worker.stop` does, and closes the database. A handle or pool that was passed to
+   * `open` stays open.
+   */
   close(): Promise<void> {
     return this.#kernel.close();
   }
@@ -185,19 +236,26 @@ export class Pawl {
     return createHandle(this.#kernel, id, {
       exists,
       signals: this.#signals,
-      resumed: (root) => this.#attendAgain(root),
+      resumed: (root) => this.#continueHere(root),
     });
   }
 
-  /** What `run` began has no worker to count on. */
-  #attendAgain({ id, workflow: name, version, labels }: Run): void {
+  /** Continues a resumed run here if `run` started it, since such a run may have no worker. */
+  #continueHere({ id, workflow: name, version, labels }: Run): void {
     const given = this.#attended.get(name);
     const workflow = given && (given.version ?? null) === version ? given : this.#kernel.known(name, version);
     if (labels.attended && workflow) this.#kernel.executeUntilStopped(id, workflow).catch(console.error);
   }
 }
 
-/** Opens the database, and makes or upgrades Pawl's tables in it. */
+/**
+ * Opens the database, and creates or upgrades Pawl's tables in it.
+ *
+ * @example
+ * const pawl = await open({ database: "app.db", workflows: [welcome] });
+ * await pawl.run(welcome, { email: "ada@example.com" });
+ * await pawl.close();
+ */
 export async function open({ workflows, ...options }: OpenOptions): Promise<Pawl> {
   checkKeys("open", { workflows, ...options }, ["database", "workflows", "tablePrefix", "serializer"]);
   channel(OPENED).publish({ tablePrefix: options.tablePrefix, serializer: options.serializer });

@@ -5,20 +5,23 @@ import { ENDED, findOldRuns, finishRemovals } from "../runs/prune/index.ts";
 import { Session } from "../runs/session.ts";
 import { checkKeys } from "./options.ts";
 
+/** The options of `pawl.prune`, which select the runs to remove. */
 export interface PruneOptions {
-  /** Since the run ended. */
+  /** Only runs that ended longer ago than this are removed. */
   olderThan: Duration;
+  /** Only runs of the workflow with this name are removed. By default, those of every workflow are. */
   workflow?: string;
-  /** Default: all three. */
+  /** Only runs with one of these statuses are removed. The default is all three. */
   statuses?: readonly ("completed" | "failed" | "canceled")[];
-  /** Only says what would be removed. */
+  /** If this is true, nothing is removed, and the result says what would be. */
   dryRun?: boolean;
 }
 
+/** The result of `pawl.prune`. */
 export interface Pruned {
-  /** The ids of top-level runs. */
+  /** The ids of the top-level runs that were removed, or that would be in a dry run. */
   removed: string[];
-  /** Those that are old enough, and that something still needs. */
+  /** The runs that are old enough but are still needed, each with the reason. */
   kept: { id: string; reason: string }[];
 }
 
@@ -29,7 +32,7 @@ export async function prune(kernel: Kernel, options: PruneOptions): Promise<Prun
   if (workflow !== undefined) checkName("A workflow's name", workflow);
   if (!Array.isArray(statuses) || !statuses.every((status) => ENDED.includes(status)))
     throw new PawlError("OPTION_INVALID", `prune's statuses must be a list of these: ${ENDED.join(", ")}`);
-  // Units keep their files where the command line does, whatever the database. No process is started here.
+  // Units keep their files in the same folder as the CLI's, whatever the database. This session starts no process.
   const session = new Session({ cwd: process.cwd(), env: process.env, supervisor: "" });
   const place = { kernel, runsFolder: session.runsFolder, units: () => session.units() };
   const where = (run: Run): boolean =>

@@ -4,36 +4,36 @@ import { NO_PLAN, runsPlan } from "../runs/session.ts";
 
 const REMEMBERED = 10_000;
 
-/** Sends signals. One to a Markdown run is redacted, as `pawl signal` would have it. */
+/** Sends signals. A signal to a Markdown run has its secrets redacted, as it does with `pawl signal`. */
 export class Signals {
   readonly #kernel: Kernel;
-  /** A signal to one of these needs no look at the run first. */
+  /** These runs are known to be of workflows in code, so a signal to one needs no lookup first. */
   readonly #inCode = new Set<string>();
-  /** The last look at each run, so that its signals are stored in the order in which they were sent. */
-  readonly #looks = new Map<string, Promise<unknown>>();
+  /** Each send waits for the run's previous lookup, so that signals are stored in the order in which they were sent. */
+  readonly #lookups = new Map<string, Promise<unknown>>();
 
   constructor(kernel: Kernel) {
     this.#kernel = kernel;
   }
 
-  /** The run is one of a workflow in code. */
-  knowAsCode(id: string): void {
+  /** Records that the run belongs to a workflow in code. */
+  markAsCode(id: string): void {
     if (this.#inCode.size >= REMEMBERED) this.#inCode.clear();
     this.#inCode.add(id);
   }
 
   async send(id: string, name: string, data: unknown): Promise<void> {
-    const before = this.#looks.get(id);
+    const before = this.#lookups.get(id);
     if (!before && this.#inCode.has(id)) return this.#kernel.signal(id, name, data);
-    const look = Promise.allSettled([before]).then(() => this.#redact(id, data));
-    this.#looks.set(id, look);
-    const stored = await look.finally(() => this.#looks.get(id) === look && this.#looks.delete(id));
+    const lookup = Promise.allSettled([before]).then(() => this.#redact(id, data));
+    this.#lookups.set(id, lookup);
+    const stored = await lookup.finally(() => this.#lookups.get(id) === lookup && this.#lookups.delete(id));
     return this.#kernel.signal(id, name, stored);
   }
 
   async #redact(id: string, data: unknown): Promise<unknown> {
     if (!runsPlan(await this.#kernel.get(id))) {
-      this.knowAsCode(id);
+      this.markAsCode(id);
       return data;
     }
     const { plan: hash } = (await this.#kernel.value(id, 1)) as FlowInput;

@@ -1,4 +1,4 @@
-// What `import … from "pawl/testing"` gives.
+// This is the entry point of `pawl/testing`.
 import TinyQueue from "tinyqueue";
 import type { Clock } from "../base/clock.ts";
 import { type Duration, toMs } from "../base/duration.ts";
@@ -7,35 +7,43 @@ import { checkKeys } from "./options.ts";
 import { Pawl } from "./pawl.ts";
 import type { OpenOptions } from "./types.ts";
 
+/** The options of `openTest`. */
 export interface TestOptions extends Pick<OpenOptions, "workflows" | "serializer"> {
-  /** Where the clock starts. Default: the real time. */
+  /** The time at which the test clock starts. The default is the real time. */
   now?: Date;
-  /** Those that its worker serves. Default `["default"]`. */
+  /** The queues that the test's worker serves. The default is `["default"]`. */
   queues?: string[];
-  /** For how much real time the clock waits for a step in flight before it moves on regardless. Default 1s. */
+  /** How much real time the clock waits for a step in flight before it moves on anyway. The default is 1 second. */
   patience?: Duration;
 }
 
+/** The clock that the runs of a test see. It moves only when the test advances it. */
 export interface TestClock {
+  /** Returns the clock's current time. */
   now(): Date;
-  /** Fires each timer on the way, and lets the runs react to it before the next. */
+  /** Moves the clock forward. It fires each timer on the way, and lets the runs react before it fires the next. */
   advance(duration: Duration): Promise<void>;
 }
 
+/** An instance of Pawl for one test, as `openTest` returns it. */
 export interface TestEngine {
-  /** With a worker already running. */
+  /** The instance to start runs on. It already has a worker running. */
   pawl: Pawl;
+  /** The clock that decides when sleeps, timeouts, retries and schedules are due. */
   clock: TestClock;
-  /** Resolves when every run has stopped or waits for time or a signal. */
+  /** Resolves when every run has stopped, or is waiting for a time or a signal. */
   settle(): Promise<void>;
+  /** Aborts the steps in flight, and discards the database. */
   close(): Promise<void>;
 }
 
-/** A step's next move comes within this many turns of the event loop. */
+/** The runs count as settled once the kernel has been idle for this many turns of the event loop. */
 const QUIET_TURNS = 5;
 
-/** No other process can reach the database, and a lease that ran out would be one more timer for the clock to stop at. */
-const ALONE = { owner: "test", leaseMs: toMs("10000 years"), isOwnerAlive: () => true };
+/**
+ * The lease never expires, since no other process can reach the database and an expiry would be one more timer to fire.
+ */
+const SOLE_CLAIMANT = { owner: "test", leaseMs: toMs("10000 years"), isOwnerAlive: () => true };
 
 class ManualClock implements Clock {
   #now: number;
@@ -65,7 +73,7 @@ class ManualClock implements Clock {
     };
   }
 
-  /** Moves to the next timer and fires it, or else to the limit. False means that it has reached the limit. */
+  /** Moves to the next timer and fires it. If no timer is due by the limit, it moves to the limit and returns false. */
   step(limit: number): boolean {
     for (let timer = this.#timers.peek(); timer && timer.at <= limit; timer = this.#timers.peek()) {
       this.#timers.pop();
@@ -79,22 +87,31 @@ class ManualClock implements Clock {
   }
 }
 
-async function settle(kernel: Kernel, patienceMs: number): Promise<void> {
+async function settle(kernel: Kernel, timeoutMs: number): Promise<void> {
   let lastWrite = performance.now();
-  for (let quiet = 0; quiet < QUIET_TURNS && performance.now() - lastWrite < patienceMs; ) {
+  for (let quiet = 0; quiet < QUIET_TURNS && performance.now() - lastWrite < timeoutMs; ) {
     await new Promise(setImmediate);
     quiet = kernel.isBusy ? 0 : quiet + 1;
     if (kernel.isWriting) lastWrite = performance.now();
   }
 }
 
-/** The real engine on a database in memory, with a clock that only the test moves. */
+/**
+ * Opens the real engine on a database in memory, with a clock that only the test moves.
+ *
+ * @example
+ * const { pawl, clock, close } = await openTest({ workflows: [trial] });
+ * const handle = await pawl.start(trial);
+ * await clock.advance("30 days");
+ * expect(await handle.result()).toBe("lapsed");
+ * await close();
+ */
 export async function openTest(options: TestOptions = {}): Promise<TestEngine> {
   checkKeys("openTest", options, ["workflows", "serializer", "now", "queues", "patience"]);
   const { workflows, serializer, now = new Date(), queues, patience = 1000 } = options;
   const clock = new ManualClock(now.getTime());
-  // Its times are made up, so it sends no traces.
-  const engine = { database: ":memory:", serializer, clock, claimant: ALONE, observer: undefined };
+  // A test's times are not real, so it sends no traces.
+  const engine = { database: ":memory:", serializer, clock, claimant: SOLE_CLAIMANT, observer: undefined };
   const [pawl, kernel] = await Pawl.open(engine, workflows);
   const worker = pawl.worker({ queues, concurrency: Number.POSITIVE_INFINITY });
   const settled = (): Promise<void> => settle(kernel, toMs(patience));

@@ -7,16 +7,27 @@ import { checkName, type Workflow } from "../../kernel/index.ts";
 import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
 
+/** The options of `markdown`. */
 export interface MarkdownOptions {
-  /** By which workers know it. Default: the file's, less its ending. */
+  /** The name by which workers know the workflow. The default is the file's name without its extension. */
   name?: string;
-  /** Where its commands and agents work, and where refs and `pawl.yaml` are looked up. Default: the current one. */
+  /**
+   * The folder in which commands and agents work, and from which refs and `pawl.yaml` are looked up. The default is the
+   * current folder.
+   */
   folder?: string;
-  /** Replaces the default engine. */
+  /** The engine for prompts that name none, in place of the configured default. */
   engine?: string;
 }
 
-/** A file, or a ref such as `workflows/review`, as a workflow whose input is its params. Each start freezes it anew. */
+/**
+ * Turns a Markdown file, or a ref such as `workflows/review`, into a workflow whose input is its params. Each start
+ * reads the source again and freezes it into that run's plan.
+ *
+ * @example
+ * const review = markdown<{ base: string }>("review.md");
+ * const findings = await pawl.run(review, { base: "main" });
+ */
 export function markdown<Params extends object | undefined = JsonObject | undefined, Output = Json>(
   file: string | URL,
   options: MarkdownOptions = {},
@@ -34,5 +45,12 @@ export function markdown<Params extends object | undefined = JsonObject | undefi
   };
 }
 
-/** Among `workflows`, it lets this process's workers take `pawl run --queue` and the items of a map with a `queue`. */
+/**
+ * List this in `workflows` to let this process's workers take the runs of `pawl run --queue`, and the items of a map
+ * that has a `queue`.
+ *
+ * @example
+ * const pawl = await open({ database, workflows: [markdownRuns] });
+ * pawl.worker({ queues: ["builds"] });
+ */
 export const markdownRuns: Workflow<unknown, unknown, never> = { name: FLOW, body: runPlan };

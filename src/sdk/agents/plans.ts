@@ -10,11 +10,11 @@ import { refuseSecretParams } from "../../runs/credentials.ts";
 import { localInterpreter } from "../../runs/interpreter.ts";
 import { Session } from "../../runs/session.ts";
 import { inputFor, labelsFor } from "../../runs/start.ts";
-import { givingBack, type Withheld } from "./secrets.ts";
+import { restoringWithheld, type Withheld } from "./secrets.ts";
 
 const { env } = process;
 const plans = new Map<string, Plan>();
-/** All of a process's runs share its supervisor, which holds the process only while it has work. */
+/** All runs in this process share one supervisor, which keeps the process alive only while it has work. */
 let session: Session | undefined;
 
 /** Runs any stored plan. */
@@ -28,7 +28,7 @@ export async function runPlan(context: WorkflowContext<unknown>, withheld?: With
   const { body } = localInterpreter({
     isShared,
     isQueued: queue !== null,
-    units: withheld ? givingBack(units, withheld) : units,
+    units: withheld ? restoringWithheld(units, withheld) : units,
     withheld,
     records: recordsOf(session),
     env,
@@ -37,7 +37,7 @@ export async function runPlan(context: WorkflowContext<unknown>, withheld?: With
   return body(context as WorkflowContext<FlowInput>);
 }
 
-/** Only what `pawl rerun` starts reads these, so only then is the command's own database opened. */
+/** Only a run from `pawl rerun` reads these records, so the CLI's own database is opened only for such a run. */
 function recordsOf(session: Session): Services["records"] {
   return {
     events: (...given) => session.kernel.events(...given),

@@ -1,4 +1,4 @@
-// A unit's plan is stored, and a program may build it from values that must not be.
+// A unit's plan is stored, but a program may build it from secrets. This module keeps those out of the plan.
 import { PawlError } from "../../base/errors.ts";
 import { isObject } from "../../base/json.ts";
 import type { LocalUnits } from "../../engines/units.ts";
@@ -13,8 +13,8 @@ import type { UnitOptions } from "./units.ts";
 /** The values of a unit's variables, by name. */
 export type Withheld = Map<string, string>;
 
-/** Stands in the plan, so that the order of `env` still decides which value wins. */
-const STAND_IN = "(given by the program)";
+/** The plan holds this in place of each value, so that the order of `env` still decides which value wins. */
+const PLACEHOLDER = "(given by the program)";
 
 const STORED_KEYS = ["run", "prompt", "gate", "setup", "llm", "allow", "params", "env"];
 
@@ -26,17 +26,17 @@ export function withhold(given: UnitOptions["env"]): { env: unknown; withheld: W
     const variables = Object.entries(entry).map(([name, value]) => {
       if (typeof value !== "string" || MENTIONS_SECRET.test(value)) return [name, value];
       withheld.set(name, value);
-      return [name, STAND_IN];
+      return [name, PLACEHOLDER];
     });
     return Object.fromEntries(variables);
   };
   return { env: Array.isArray(given) ? given.map(strip) : strip(given), withheld };
 }
 
-/** The same units, with the values put back as each starts. */
-export function givingBack(units: LocalUnits, withheld: Withheld): LocalUnits {
+/** Wraps `units` so that each unit gets the withheld values back when it starts. */
+export function restoringWithheld(units: LocalUnits, withheld: Withheld): LocalUnits {
   const restore = <Request extends UnitRequest>(request: Request): Request => {
-    const variables = [...withheld].filter(([name]) => request.env[name] === STAND_IN);
+    const variables = [...withheld].filter(([name]) => request.env[name] === PLACEHOLDER);
     return { ...request, env: { ...request.env, ...Object.fromEntries(variables) } };
   };
   return {
@@ -53,7 +53,7 @@ export function givingBack(units: LocalUnits, withheld: Withheld): LocalUnits {
 export function refuseSecrets(unit: UnitOptions, plan: Plan, withheld: Withheld): void {
   const hidden = secretsIn(plan);
   const { secrets } = new Vault(process.env).open({ env: Object.fromEntries(withheld), secrets: hidden });
-  // Of `env`, only values that name a secret are left in the plan.
+  // The only values of `env` that are left in the plan are those that name a secret.
   const env = hidden.sources.flatMap(({ from }) => (isObject(from) ? Object.values(from) : []));
   const stored = { ...unit, env: env.map((value) => value.replace(/\$\{[^}]*\}/g, " ")) };
   const key = STORED_KEYS.find((each) => {

@@ -1,4 +1,4 @@
-// A unit is a plan of one step, run as a child. So it has all that a step in a file has, from the same code.
+// A unit is run as a child whose plan has one step, so it gets every feature of a Markdown step from the same code.
 import { resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
@@ -24,7 +24,7 @@ function isStandard(output: unknown): output is OutputSchema {
   return "~standard" in Object(output);
 }
 
-/** The engine checks the result against this, and a model is told of it. */
+/** Returns the JSON Schema that the result is checked against, and that a model is shown. */
 function jsonSchemaOf({ name, output }: Unit): unknown {
   if (!isStandard(output)) return output;
   const { jsonSchema } = output["~standard"];
@@ -34,7 +34,7 @@ function jsonSchemaOf({ name, output }: Unit): unknown {
   });
 }
 
-function write(unit: Unit, env: unknown): Written {
+function asWorkflow(unit: Unit, env: unknown): Written {
   const { name, key: _key, params = {}, folder = ".", budget, prompt = "", gate, ...keys } = unit;
   const id = name.replace(/^(?=[\d-])|[^\w-]/g, "_").slice(0, 64);
   const { rubric, ...checks } = gate ?? {};
@@ -61,11 +61,11 @@ async function runUnit<Result>(step: StepApi, unit: Unit): Promise<Result> {
   const inspect = (plan: Plan): void => refuseSecrets(unit, plan, withheld);
   const child: Workflow = {
     name: FLOW,
-    prepare: () => preparePlan(write(unit, env), params, { folder, inspect }),
+    prepare: () => preparePlan(asWorkflow(unit, env), params, { folder, inspect }),
     body: (context) => runPlan(context, withheld),
   };
   const result = await step.runWorkflow(child, undefined, { name, key, labels: { name } });
-  // What JSON Schema cannot say, such as a transform, is applied here, the same live and on replay.
+  // The schema's own validator applies what JSON Schema cannot express, such as a transform, both live and on replay.
   return validate(isStandard(output) ? output : undefined, result, `The result of ${name}`) as Promise<Result>;
 }
 
@@ -79,7 +79,13 @@ function checkUnit(what: string, unit: Unit, main: string, more: string[]): void
   }
 }
 
-/** Runs a command as a step. One that is in flight outlives a crash of this process, and is not run again. */
+/**
+ * Runs a command as a step, and returns what it printed. A command that is in flight outlives a crash of this process,
+ * and is not run again.
+ *
+ * @example
+ * const files = await command(step, { name: "files", run: "git diff --name-only", output: "lines" });
+ */
 export async function command<const Output extends OutputSchema | JsonObject | "lines" | undefined = undefined>(
   step: StepApi,
   unit: CommandUnit<Output>,
@@ -88,7 +94,17 @@ export async function command<const Output extends OutputSchema | JsonObject | "
   return runUnit(step, unit);
 }
 
-/** Prompts an agent or a model as a step. */
+/**
+ * Prompts an agent or a model as a step, and returns its answer. With `output`, the answer is checked and typed.
+ *
+ * @example
+ * const { risky } = await prompt(step, {
+ *   name: "assess",
+ *   prompt: "Could a change to these files break the build?",
+ *   params: { files },
+ *   output: z.object({ risky: z.boolean() }),
+ * });
+ */
 export async function prompt<Output extends OutputSchema | JsonObject | undefined = undefined>(
   step: StepApi,
   unit: PromptUnit<Output>,

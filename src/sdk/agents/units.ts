@@ -1,18 +1,22 @@
-// A unit as a program writes it. The keys are those of a step in a Markdown file, spelt the same.
+// These types describe a unit as a program writes it. The keys are spelt as they are in a step of a Markdown file.
 import type { Duration } from "../../base/duration.ts";
 import type { Json, JsonObject } from "../../base/json.ts";
 import type { StandardSchema } from "../../kernel/index.ts";
 
+/** A command, as a shell string or as a list of arguments. */
 type Command = string | readonly string[];
 
-/** A schema that can also state itself as a JSON Schema, as Zod's do. See https://standardschema.dev/json-schema. */
+/** A schema that can convert itself to a JSON Schema, as Zod's can. See https://standardschema.dev/json-schema. */
 export interface OutputSchema<Output = unknown> {
+  /** The validator and the JSON Schema converter that the standard defines. */
   readonly "~standard": StandardSchema<unknown, Output>["~standard"] & {
     readonly jsonSchema: { readonly input: (options: { readonly target: "draft-2020-12" }) => Record<string, unknown> };
   };
 }
 
-/** What a unit with this `output` gives. Text that is empty is null. */
+/**
+ * The type of the result of a unit with this `output`. Without an `output` it is text, or null if the text is empty.
+ */
 export type ResultOf<Output> = [Output] extends [undefined]
   ? string | null
   : Output extends "lines"
@@ -21,78 +25,114 @@ export type ResultOf<Output> = [Output] extends [undefined]
       ? Result
       : Json;
 
-/** Where work runs, and what its sandbox may reach. */
+/** The options that decide whether work runs in the sandbox, and what it may reach from there. */
 interface Permissions {
-  /** By default an agent runs in the sandbox, a command with your full rights, and a gate as its unit does. */
+  /**
+   * Chooses between the sandbox, only the listed commands, and your full rights. By default an agent runs in the
+   * sandbox, a command with your full rights, and a gate as its unit does.
+   */
   permissions?: "sandbox" | "listed" | "full";
-  /** More hosts, as `host` or `host:port`. */
+  /**
+   * More hosts that the sandbox may reach, as `host` or `host:port`. `open` allows every host, and `none` adds none.
+   */
   network?: readonly string[] | "open" | "none";
-  /** Hidden paths that it may read. */
+  /** Paths that the work may read although the sandbox would hide them. */
   read?: readonly string[];
-  /** Paths outside its folder that it may write. */
+  /** Paths outside its folder that the work may write. */
   write?: readonly string[];
 }
 
+/**
+ * A check of a unit's result. If it rejects the result, the unit tries again with the feedback, up to `max_loops`
+ * tries.
+ *
+ * @example
+ * await prompt(step, { name: "fix", prompt: "Fix the failing test.", gate: { run: "npm test", max_loops: 3 } });
+ */
 export interface Gate extends Permissions {
-  /** Passes by exiting 0. */
+  /** A command that accepts the result by exiting 0. */
   run?: Command;
-  /** What a judge must find true of the result. */
+  /** The criteria that a judge must find true of the result. */
   rubric?: string;
-  /** Total tries. Default 1. */
+  /** How many tries the unit gets in all. The default is 1. */
   max_loops?: number;
-  /** The judge's. */
+  /** The engine that the judge runs on. */
   engine?: string;
+  /** The model that the judge uses. */
   model?: string;
 }
 
+/** The options that `command` and `prompt` share. */
 export interface UnitOptions extends Permissions {
-  /** The step's identity in its run. A repeated name is numbered. */
+  /** The name that identifies the step in its run. A repeated name gets a number appended. */
   name: string;
-  /** What the result depends on. A replay that gives another key for a recorded step is `REPLAY_DIVERGED`. */
+  /**
+   * The inputs that the result depends on. If a replay gives a recorded step another key, the run fails with
+   * `REPLAY_DIVERGED`.
+   */
   key?: unknown;
-  /** Data, which travels beside the command or the prompt and never inside it. */
+  /** Data for the unit. It is passed beside the command or the prompt, and is never substituted into it. */
   params?: Readonly<Record<string, Json | undefined>>;
-  /** Where the unit works, and where refs and `pawl.yaml` are looked up. Default: the current one. */
+  /**
+   * The folder in which the unit works, and from which refs and `pawl.yaml` are looked up. The default is the current
+   * folder.
+   */
   folder?: string;
+  /** A check that the result must pass. */
   gate?: Gate;
-  /** Extra attempts, for the listed reasons or for all. */
+  /** Allows up to `max` more attempts after a failure. `on` limits them to the listed reasons. */
   retry?: { max: number; on?: readonly string[] };
+  /** The time limit for each attempt. */
   timeout?: Duration;
-  /** Variables, or a list of such mappings and `env/<name>` refs. */
+  /** The unit's environment variables, as a mapping, or as a list of mappings and `env/<name>` refs. */
   env?: Readonly<Record<string, Json>> | readonly (string | Readonly<Record<string, Json>>)[];
+  /** Limits on what the unit may spend, including its retries and its gate. */
   budget?: { max_units?: number; max_tokens?: number; max_cost_usd?: number };
+  /** With `worktree`, the unit works in a git worktree of its own. With `readonly`, an agent may not change files. */
   isolation?: "none" | "worktree" | "readonly";
+  /** A command that prepares a new worktree, such as `npm ci`. */
   setup?: Command;
-  /** Ignored files to bring along to a worktree. */
+  /** Files that git ignores, and that are to be copied into the worktree. */
   copy?: readonly string[];
+  /** Whether the accepted work in the worktree is merged into `folder`. */
   land?: boolean;
 }
 
+/** The options of `command`. */
 export interface CommandUnit<Output = undefined> extends UnitOptions {
-  /** A shell string, which stops at its first failing command, or an argv list. */
+  /** The command to run. It is a shell string, which stops at its first failing command, or a list of arguments. */
   run: Command;
+  /** The shell that runs a string. The default is `sh`. */
   shell?: "sh" | "bash" | "dash" | "zsh" | "pwsh";
-  /** Relative to `folder`. */
+  /** The command's working directory, relative to `folder`. */
   cwd?: string;
-  /** With a schema, the command must print exactly one JSON value. */
+  /**
+   * Decides how stdout becomes the result. `lines` gives a list. With a schema, the command must print exactly one JSON
+   * value.
+   */
   output?: Output;
 }
 
+/** The options of `prompt`. */
 export interface PromptUnit<Output = undefined> extends UnitOptions {
-  /** The instructions, sent as written. */
+  /** The instructions, which are sent as written. */
   prompt: string;
+  /** The agent or model API that answers. The default comes from the configuration. */
   engine?: string;
+  /** The model to use, in place of the engine's own default. */
   model?: string;
-  /** Settings for a model API. */
+  /** Settings for a model API, such as `temperature`. */
   llm?: JsonObject;
+  /** The refs of the skills that the agent is given. */
   skills?: readonly string[];
-  /** The only commands that an agent may run, in place of the sandbox. */
+  /** The only commands that the agent may run. This list takes the place of the sandbox. */
   allow?: readonly string[];
-  /** More tools beside `allow`: `web`, or `mcp:<server>`. */
+  /** More tools that the agent may use beside the commands in `allow`: `web`, or `mcp:<server>`. */
   tools?: readonly string[];
-  /** Whether an agent that was refused a tool, and has no gate, waits for a person. Default `wait`. */
+  /** Decides whether an agent that was refused a tool, and has no gate, waits for a person. The default is `wait`. */
   on_denied?: "wait" | "continue";
-  /** How long an agent may be silent before it is restarted. Default 30 minutes. */
+  /** How long an agent may be silent before it is restarted. The default is 30 minutes. */
   idle_timeout?: Duration;
+  /** The schema that the answer must fit. Without one, the result is the answer's text. */
   output?: Output;
 }
