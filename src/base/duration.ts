@@ -13,7 +13,7 @@ const UNITS: [spellings: RegExp, ms: number][] = [
 ];
 const PART = /(\d*\.\d+|\d+) *([a-z]+) */gy;
 
-/** Milliseconds, or text such as `30s`, `1h30m` and `2 days`. */
+/** A length of time, as a number of milliseconds or as text such as `30s`, `1h30m` and `2 days`. */
 export type Duration = number | string;
 
 /** The duration in milliseconds, or undefined when it is not one. */

@@ -1,25 +1,40 @@
 /** A place in a source file, and what is wrong there. Lines and columns count from 1. */
 export interface Problem {
+  /** The path of the file. */
   file: string;
+  /** The line of the problem. */
   line: number;
+  /** The column of the problem. */
   column: number;
+  /** What is wrong there. */
   message: string;
-  /** How to mend it. */
+  /** How to fix the problem. */
   fix?: string;
 }
 
+/** The optional details that a `PawlError` is made with. */
 export interface ErrorDetails {
   /** What to do next, as a command where there is one. */
   hint?: string;
+  /** The places in source files that caused the error. */
   problems?: Problem[];
+  /** The error that led to this one. */
   cause?: unknown;
 }
 
-/** An error that Pawl expects and can explain. Programs may rely on its code. */
+/**
+ * An error that Pawl expects and can explain. Programs may rely on its `code`, but not on its message.
+ *
+ * @example
+ * if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return null;
+ */
 export class PawlError extends Error {
   override name = "PawlError";
+  /** A stable identifier for code to test, such as `RUN_NOT_FOUND`. */
   readonly code: string;
+  /** What to do next, as a command where there is one. */
   readonly hint: string | undefined;
+  /** The places in source files that caused the error, if there are any. */
   readonly problems: Problem[] | undefined;
 
   constructor(code: string, message: string, { hint, problems, cause }: ErrorDetails = {}) {

@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 
+/** Any value that JSON can represent. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
+/** An object whose members are all JSON values. */
 export type JsonObject = { [key: string]: Json };
 
 export function isObject(value: unknown): value is Record<string, unknown> {

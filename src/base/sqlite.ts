@@ -3,21 +3,32 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { messageOf } from "./errors.ts";
 
+/** A value that can be bound to a statement's parameter. */
 type SqlValue = string | number | null;
 
+/** The parts of a prepared statement that Pawl uses. */
 interface SqliteStatement {
+  /** Runs the statement, and returns its rows. */
   all(...values: SqlValue[]): unknown[];
+  /** Runs a statement that returns no rows. */
   run(...values: SqlValue[]): unknown;
+  /** Decides whether integers are read as BigInts, in `node:sqlite`. */
   setReadBigInts?(on: boolean): unknown;
+  /** Decides whether integers are read as BigInts, in better-sqlite3 and `bun:sqlite`. */
   safeIntegers?(on: boolean): unknown;
 }
 
 /** What Pawl uses of `node:sqlite`, better-sqlite3 and `bun:sqlite`. Each has one of every optional pair. */
 export interface SqliteDatabase {
+  /** Whether a transaction is open, in `node:sqlite`. */
   readonly isTransaction?: boolean;
+  /** Whether a transaction is open, in better-sqlite3 and `bun:sqlite`. */
   readonly inTransaction?: boolean;
+  /** Runs SQL that has no parameters. */
   exec(sql: string): unknown;
+  /** Compiles one statement. */
   prepare(sql: string): SqliteStatement;
+  /** Closes the database. Pawl calls this only on a handle that it opened itself. */
   close(): unknown;
 }
 

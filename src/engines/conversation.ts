@@ -10,6 +10,7 @@ export interface Message {
   followUp?: string;
 }
 
+/** Says whether a prompt is a unit's work or a judge's, and what its agent may do. */
 export type Role =
   | { kind: "unit"; schema: Schema | undefined; allow: string[]; readonly?: true }
   /** A judge may read, and never write. */
@@ -22,6 +23,7 @@ export function onlyReads(role: Role): role is Role & ({ kind: "judge" } | { rea
 /** Sends the next message of one conversation and gives the reply. The spend is that of all exchanges so far. */
 export type Conversation = (message: Message) => Promise<Outcome<string>>;
 
+/** The result of an attempt that failed. */
 export type Failed = { ok: false } & UnitFailure;
 
 export function fail(reason: FailureReason, message: string): Failed {

@@ -1,6 +1,7 @@
 // Readers for JSON that another program wrote: a part of the wrong type reads as empty.
 import { isObject } from "../base/json.ts";
 
+/** A JSON object whose members have not been checked. */
 export type Fields = Record<string, unknown>;
 
 /** Parses JSON, and returns undefined for text that is not JSON. */

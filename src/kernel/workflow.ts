@@ -283,6 +283,7 @@ export interface Attempt {
   leaseLeft(): number;
 }
 
+/** A value, or a promise of one. */
 type Awaitable<Value> = Value | Promise<Value>;
 
 /** A result of undefined is stored as null. */

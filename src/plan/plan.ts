@@ -43,6 +43,7 @@ export interface BranchWorkspace {
   copy?: string[];
 }
 
+/** A JSON Schema. */
 export type Schema = JsonObject | boolean;
 
 /** `params.<name>`, `steps.<id>.output` or `item`, then any `.key` and `[index]` parts. */
@@ -308,13 +309,21 @@ export interface Prices {
   cacheWrite?: number;
 }
 
+/** The model settings that a step or an engine gives under `llm`. */
 export interface LlmSettings {
+  /** The sampling temperature. */
   temperature?: number;
+  /** The most tokens that one reply may have. */
   max_tokens?: number;
+  /** How much the model should reason, in the provider's own terms, such as `low` or `high`. */
   reasoning_effort?: string;
+  /** Turns the model's thinking on or off. */
   enable_thinking?: boolean;
+  /** Whether the API can hold a reply to a JSON Schema itself. */
   supports_json_schema?: boolean;
+  /** The size of the model's context window, in tokens. */
   context_length?: number;
+  /** More fields for the body of each request. */
   extra_params?: JsonObject;
 }
 
@@ -336,14 +345,21 @@ export interface ModelEngine {
   concurrency?: number;
 }
 
+/** An engine that starts an agent's program, as it is frozen into a plan. */
 export interface AgentEngine {
+  /** Distinguishes an agent from a model API. */
   kind: "agent";
+  /** The kind of agent that the program is. */
   platform: Platform;
   /** A plugin's file, and the SHA-256 of its text when the plan was frozen. */
   module?: { path: string; digest: string };
+  /** The name or path of the program. */
   bin: string;
+  /** More arguments for the program, from the configuration. */
   args: string[];
+  /** The most units that may use this engine at once. */
   concurrency?: number;
 }
 
+/** The reason for which a unit failed. */
 export type FailureReason = (typeof FAILURE_REASONS)[number];

@@ -1,7 +1,9 @@
 /** The agents that need no configuration, in the order in which they are looked for on `PATH`. */
 export const AGENTS = ["claude", "codex", "opencode", "gemini"] as const;
+/** The kinds of agent that Pawl can start without a plugin. */
 export const PLATFORMS = [...AGENTS, "acp"] as const;
 
+/** The kind of agent that an engine starts. */
 export type Platform = (typeof PLATFORMS)[number] | "plugin";
 
 /** What is known of an agent before a run. The registry in `engines` holds how it is run. */

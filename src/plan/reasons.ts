@@ -1,3 +1,4 @@
+/** The reasons for which a unit can fail, as `retry.on` names them. */
 export const FAILURE_REASONS = [
   "timeout",
   "spawn_failed",

@@ -120,8 +120,11 @@ export interface Verdict {
   notRun?: true;
 }
 
+/** Describes why an attempt of a unit failed. */
 export interface UnitFailure {
+  /** The kind of failure, which `retry.on` can name. */
   reason: FailureReason;
+  /** What went wrong, for a person to read. */
   message: string;
   /** The last lines that the unit printed. */
   tail?: string;

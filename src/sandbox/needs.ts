@@ -16,8 +16,11 @@ export interface Needs {
    * name.
    */
   settings?: string[];
+  /** The folders in which the agent keeps its settings and state. It sees a private copy of each. */
   homes?: AgentHome[];
+  /** More paths that the agent may read. */
   read?: string[];
+  /** More paths that the agent may write. */
   write?: string[];
   /** Folders that stay read-only although they lie in a writable one. */
   protect?: string[];

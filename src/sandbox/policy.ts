@@ -6,6 +6,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
  * that it adds there is gone with the sandbox.
  */
 export interface AgentHome {
+  /** The folder's absolute path. */
   path: string;
   /**
    * The entries whose writes are kept, such as the log-in and conversations. A name that ends in `/` is created if it

@@ -2,9 +2,11 @@ import { isObject } from "../base/json.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { TextFilter } from "./redactor.ts";
 
-/** Which lines of JSON each hold a piece of one text: those where the object at `within` has these members. */
+/** Identifies the lines of JSON that each hold a piece of one streamed text. */
 export interface Pieces {
+  /** The member of the line that holds the object. By default the object is the line itself. */
   within?: string;
+  /** The members that the object must have, with these values. */
   where: Record<string, string>;
   /** The member that holds the piece. */
   member: string;

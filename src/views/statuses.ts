@@ -1,4 +1,4 @@
-/** In the order in which a filter offers them. */
+/** Every status that a run can have, in the order in which a filter offers them. */
 export const RUN_STATUSES = [
   "running",
   "waiting",
@@ -10,4 +10,8 @@ export const RUN_STATUSES = [
   "pending",
 ] as const;
 
+/**
+ * The status of a run. A `waiting` run needs a time, a signal or a person. A `blocked` one needs something outside it
+ * to change, and then a resume. An `interrupted` one has lost the process that was executing it.
+ */
 export type RunStatus = (typeof RUN_STATUSES)[number];

@@ -72,7 +72,7 @@ describe("command", () => {
         return Promise.all(units.map((unit) => command(step, { name: "mine", ...unit }).catch(({ message }) => message)));`),
     );
     expect(await printed()).toEqual(
-      [/no option "rnu"/, /needs `run`/, /^mine.*timeout/, /mine cannot state itself/, /nothing to check/].map((text) =>
+      [/no option "rnu"/, /needs `run`/, /^mine.*timeout/, /mine cannot be converted/, /nothing to check/].map((text) =>
         expect.stringMatching(text),
       ),
     );

@@ -5,7 +5,9 @@ import type { Failed, Role } from "../conversation.ts";
 import type { Fields } from "../lenient-json.ts";
 import type { Usage } from "../usage.ts";
 
+/** All that an engine needs in order to send one message to its agent. */
 export interface AgentTask {
+  /** The engine's entry in the configuration, with its program and arguments. */
   engine: AgentEngine;
   /** Whether this is a unit or a judge. Each entry of a unit's `allow` is the literal start of a command. */
   role: Role;
@@ -15,12 +17,17 @@ export interface AgentTask {
   tools: string[];
   /** For `listed`: the folders outside the agent's own that it may read, and those that it may also write. */
   folders: { read: string[]; write: string[] };
+  /** The model to use, or undefined for the agent's own default. */
   model: string | undefined;
+  /** The `llm` settings that this engine supports. */
   settings: LlmSettings;
+  /** The message to send. */
   prompt: string;
   /** The conversation to continue. */
   session: string | undefined;
+  /** The folder in which the agent works. */
   cwd: string;
+  /** The environment variables that the agent should get. */
   env: Record<string, string>;
   /** The path of the bundled client for the Agent Client Protocol. */
   bridge: string;
@@ -32,15 +39,26 @@ export interface AgentTask {
   keep(name: string, text: string): string;
 }
 
+/** The process that Pawl starts for one message, as `launch` returns it. */
 export interface Launch {
+  /** The program, followed by its arguments. */
   argv: string[];
+  /** The environment variables of the process. Start from `task.env`. */
   env: Record<string, string>;
+  /** The text that is written to the process's stdin, which is usually the prompt. */
   stdin: string;
+  /** Set this if the agent streams text in pieces, so that a secret that is split between lines is still redacted. */
   pieces?: Pieces;
   /** Folders that `launch` created next to the files from `keep`. The sandbox makes them readable. */
   folders?: string[];
 }
 
+/**
+ * What a line of an agent's output means. An engine translates each line into any number of these.
+ *
+ * @example
+ * if (line.event === "end") return [{ type: "finished", text: String(line.answer) }];
+ */
 export type AgentEvent =
   /** Gives the conversation's id. A `fleeting` conversation cannot be continued. */
   | { type: "session"; id: string; fleeting?: boolean }
@@ -84,14 +102,24 @@ export type AgentEvent =
 
 /** A CLI's own log of a conversation, as lines of JSON. Some CLIs report usage only there until they finish. */
 export interface SessionLog {
+  /** Returns the path of the conversation's log, or undefined if there is none. */
   find(session: string, env: Record<string, string>): string | undefined;
   /** Reads usage from one line of the log. It replaces earlier usage with the same id. */
   part(line: Fields): { id: string; usage: Usage } | undefined;
 }
 
 /**
- * An agent: how its program is started, and what its output means. Pawl does the rest, which is the sandbox, adoption
- * after a crash, timeouts, retries and budgets. A crash replays the output, so no method may remember an earlier call.
+ * An engine describes how an agent's program is started, and what its output means. Pawl does the rest, which is the
+ * sandbox, adoption after a crash, timeouts, retries and budgets. A crash replays the output, so no method may remember
+ * an earlier call.
+ *
+ * @example
+ * export default {
+ *   title: "Scribe",
+ *   needs: () => ({ hosts: ["api.scribe.example"], variables: /^SCRIBE_/ }),
+ *   launch: ({ engine, prompt, env }) => ({ argv: [engine.bin, ...engine.args], env, stdin: prompt }),
+ *   events: (line) => (line.event === "end" ? [{ type: "finished", text: String(line.answer) }] : []),
+ * } satisfies Engine;
  */
 export interface Adapter {
   /** The agent's name in messages. */
@@ -133,6 +161,7 @@ export interface Adapter {
   retries?: number;
   /** The signal that stops the agent and leaves its conversation saved. The default is SIGINT. */
   stopSignal?: NodeJS.Signals;
+  /** Tells Pawl how to read usage from the agent's own log, if its output reports that only at the end. */
   sessionLog?: SessionLog;
 }
 

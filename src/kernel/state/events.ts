@@ -8,6 +8,7 @@ import type { Usage } from "./run.ts";
 export interface Failure {
   /** The original error's `name`, such as `TypeError`. */
   name: string;
+  /** The original error's message. */
   message: string;
   /** The original error's `code`, if that was a string. */
   code?: string;
@@ -30,17 +31,23 @@ export interface Failure {
 /** The method of `step` that made a step. A map's items have the kind `run`. */
 export type StepKind = "run" | "transaction" | "sendSignal" | "sleep" | "waitForSignal" | "runWorkflow";
 
+/** The facts about a step that its events carry. */
 export interface StepFacts {
   /** The kind is omitted if the step's events imply it, as they do for a wait or a child. */
   kind?: StepKind;
   /** The hash of the step's `key`. */
   hash?: string;
+  /** The step's `label`. */
   label?: string;
+  /** The facts that the interpreter stores for readers of the feed. */
   meta?: JsonObject;
 }
 
+/** The facts about one attempt of a step. */
 interface AttemptFacts extends StepFacts {
+  /** The attempt's number, counting from 1. */
   attempt: number;
+  /** The usage that the attempt reported. */
   usage?: Usage;
   /**
    * How long the function took, omitted if zero. It cannot be derived, since `step.started` is written late or never.
@@ -48,9 +55,13 @@ interface AttemptFacts extends StepFacts {
   ms?: number;
 }
 
+/** The facts about what a step is waiting for. */
 interface WaitFacts {
+  /** When the wait ends at the latest, in epoch milliseconds. */
   until?: number;
+  /** The name of the signal that the step waits for. */
   signal?: string;
+  /** The id of the child run that the step waits for. */
   child?: string;
   /** The child's queue, unless the child runs in its parent's group. */
   queue?: string;
@@ -64,9 +75,13 @@ interface WaitFacts {
   usage?: Usage;
 }
 
+/** The facts about a failed attempt that another will follow. */
 export interface RetryFacts {
+  /** The attempt's error. */
   error: Failure;
+  /** When the next attempt is due, in epoch milliseconds. */
   until: number;
+  /** True if the error was a `PauseError`, so that the attempt is not counted. */
   paused?: true;
   /**
    * The service that this failure paused. The step waits only if it has no other service, and only until the pause
@@ -107,8 +122,10 @@ export type EventBody = { name?: string; value?: string; list?: LongList } & (
   | { type: "step.completed"; name: string; data: Partial<AttemptFacts> & Took }
 );
 
+/** A stored event, with its position in the feed and its time in epoch milliseconds. */
 export type RunEvent = EventBody & { seq: number; at: number };
 
 export type EventOf<Type extends EventBody["type"]> = RunEvent & { type: Type };
 
+/** An event with which a run stops. */
 export type StopBody = EventBody & { type: "run.completed" | "run.failed" | "run.blocked" | "run.canceled" };

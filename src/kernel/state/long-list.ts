@@ -24,6 +24,7 @@ export class LongList {
    * parts as when it is stored alone.
    */
   readonly pieces: (() => string)[] = [];
+  /** The size of the JSON, in bytes. */
   readonly bytes: number;
 
   /** Returns undefined if the list is too short to benefit. The list must be plain JSON. */
@@ -51,6 +52,7 @@ export class LongList {
     this.bytes = this.pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece()), 0);
   }
 
+  /** Returns the whole JSON. */
   get text(): string {
     return this.pieces.map((piece) => piece()).join("");
   }

@@ -1,9 +1,11 @@
 import { NonRetryableError } from "./errors.ts";
 
+/** One reason for which a schema refused a value. */
 type Issue = {
   readonly message: string;
   readonly path?: ReadonlyArray<PropertyKey | { key: PropertyKey }> | undefined;
 };
+/** The validated value, or the reasons for which it was refused. */
 type ValidationResult<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
@@ -12,6 +14,7 @@ type ValidationResult<Output> =
  * wherever it validates a value, such as a workflow's input or a signal's data.
  */
 export interface StandardSchema<Input = unknown, Output = Input> {
+  /** The validator and the types that the standard defines. */
   readonly "~standard": {
     readonly version: 1;
     readonly vendor: string;

@@ -12,7 +12,9 @@ import { isPlain } from "./plain.ts";
  * const pawl = await open({ database: "app.db", serializer: superjson });
  */
 export interface Serializer {
+  /** Converts a value to the text that is stored. */
   stringify(value: unknown): string;
+  /** Converts stored text back to a value. */
   parse(text: string): unknown;
 }
 

@@ -29,7 +29,7 @@ function jsonSchemaOf({ name, output }: Unit): unknown {
   if (!isStandard(output)) return output;
   const { jsonSchema } = output["~standard"];
   if (jsonSchema) return jsonSchema.input({ target: "draft-2020-12" });
-  throw new PawlError("OPTION_INVALID", `The output schema of ${name} cannot state itself as a JSON Schema`, {
+  throw new PawlError("OPTION_INVALID", `The output schema of ${name} cannot be converted to a JSON Schema`, {
     hint: "Wrap one of Valibot's in toStandardJsonSchema from @valibot/to-json-schema, or give a JSON Schema.",
   });
 }

@@ -33,7 +33,8 @@ interface Permissions {
    */
   permissions?: "sandbox" | "listed" | "full";
   /**
-   * More hosts that the sandbox may reach, as `host` or `host:port`. `open` allows every host, and `none` adds none.
+   * More hosts that the sandbox may reach, as `host` or `host:port`. `open` allows every host, and `none` only the
+   * engine's.
    */
   network?: readonly string[] | "open" | "none";
   /** Paths that the work may read although the sandbox would hide them. */

@@ -4,20 +4,29 @@ import { withPrefix } from "../driver.ts";
 
 /** The parts of the `pg` package's API that Pawl uses, so that its users need no types for it. */
 export interface Queryable {
+  /** Runs a statement, and returns its rows. */
   query(statement: { text: string }): Promise<{ rows: unknown[] }>;
 }
 
+/** A connection that was taken from a pool. */
 export interface Client extends Queryable {
   /** The id of the server's process, as it was announced when the connection was made. */
   readonly processID?: number | null;
+  /** Adds a listener for the loss of the connection. */
   on(event: "error", listener: (error: Error) => void): unknown;
+  /** Removes that listener. */
   off(event: "error", listener: (error: Error) => void): unknown;
+  /** Returns the connection to its pool, or closes it if `destroy` is true. */
   release(destroy?: boolean): void;
 }
 
+/** A pool of connections from the `pg` package. */
 export interface Pool extends Queryable {
+  /** How many connections the pool has now. */
   readonly totalCount: number;
+  /** The pool's settings, of which Pawl reads only the most connections that it may have. */
   readonly options?: { max?: number | undefined };
+  /** Takes a connection from the pool. */
   connect(): Promise<Client>;
 }
 
