@@ -5,7 +5,7 @@ export interface Clock {
 }
 
 // setTimeout fires at once when given more than this (24.8 days).
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
@@ -13,9 +13,7 @@ export const systemClock: Clock = {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {
       timer =
-        left > LONGEST_TIMEOUT_MS
-          ? setTimeout(arm, LONGEST_TIMEOUT_MS, left - LONGEST_TIMEOUT_MS)
-          : setTimeout(callback, left);
+        left > MAX_TIMEOUT_MS ? setTimeout(arm, MAX_TIMEOUT_MS, left - MAX_TIMEOUT_MS) : setTimeout(callback, left);
     };
     arm(ms);
     return () => clearTimeout(timer);

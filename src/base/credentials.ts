@@ -31,7 +31,7 @@ const TOKENS: [prefixes: string, rest: string][] = [
 const HEADER = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
 /** Lines of base64, which may be escaped, indented or marked as lines of a diff. */
 const KEY_BODY = String.raw`(?:[\w+/=\s\\:,]|-(?!----E))`;
-const LONGEST_KEY = 16_384;
+const MAX_KEY_LENGTH = 16_384;
 
 /** In JSON, or in coloured text, the character before a word may be the end of an escape. */
 function atWordStart(alternatives: string[]): string {
@@ -47,11 +47,14 @@ const TOKEN = atWordStart(TOKENS.map(([prefixes, rest]) => anyOf(prefixes.split(
 
 export const PRIVATE_KEY_HEADER = new RegExp(HEADER);
 /** A token, or a whole private key. */
-export const CREDENTIAL = new RegExp(`${TOKEN}|${HEADER}${KEY_BODY}{64,${LONGEST_KEY}}-----END[A-Z ]{0,40}-----`, "g");
+export const CREDENTIAL = new RegExp(
+  `${TOKEN}|${HEADER}${KEY_BODY}{64,${MAX_KEY_LENGTH}}-----END[A-Z ]{0,40}-----`,
+  "g",
+);
 /** Finds nothing in most texts, and does so many times faster than `CREDENTIAL`. */
 export const CREDENTIAL_PREFIX = new RegExp(anyOf([...PREFIXES, "-----BEGIN "]));
 
-export function isIssuedKey(text: string): boolean {
+export function containsCredential(text: string): boolean {
   return text.search(CREDENTIAL) >= 0 || PRIVATE_KEY_HEADER.test(text);
 }
 
@@ -67,6 +70,6 @@ export function unfinishedCredentialAt(text: string, from: number): number {
       `|${HEADER}${KEY_BODY}*(?:-----E[A-Z ]{0,40}-{0,4})?|-----B[A-Z ]{0,50}-{0,4}|-{1,5})$`,
     "g",
   );
-  unfinished.lastIndex = Math.max(from, text.length - LONGEST_KEY);
+  unfinished.lastIndex = Math.max(from, text.length - MAX_KEY_LENGTH);
   return unfinished.exec(text)?.index ?? text.length;
 }

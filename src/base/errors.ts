@@ -55,9 +55,9 @@ export function except(code: string): (error: unknown) => undefined {
 }
 
 /** An error as programs are given it. */
-export type Refusal = Pick<PawlError, "code" | "message" | "hint" | "problems">;
+export type SerializedError = Pick<PawlError, "code" | "message" | "hint" | "problems">;
 
-export function refusalOf(thrown: unknown): Refusal {
+export function serializeError(thrown: unknown): SerializedError {
   const { code, message, hint, problems } =
     thrown instanceof PawlError ? thrown : new PawlError("INTERNAL", messageOf(thrown));
   return { code, message, hint, problems };

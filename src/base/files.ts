@@ -25,14 +25,14 @@ export function statOf(path: string): Stats | undefined {
 }
 
 /** The text of a file or a pipe. Reading stops at the limit, with a RangeError. A TypeError means that it is not UTF-8. */
-export function readUtf8(path: string, mostBytes: number): string {
+export function readUtf8(path: string, maxBytes: number): string {
   const file = openSync(path, "r");
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   const chunks: Buffer[] = [];
   try {
     for (let size = 0, read = readSync(file, chunk); read > 0; read = readSync(file, chunk)) {
       size += read;
-      if (size > mostBytes) throw new RangeError(`it is larger than the limit of ${mostBytes / 2 ** 20} MiB`);
+      if (size > maxBytes) throw new RangeError(`it is larger than the limit of ${maxBytes / 2 ** 20} MiB`);
       chunks.push(Buffer.from(chunk.subarray(0, read)));
     }
   } finally {
@@ -52,14 +52,14 @@ export function replaceFile(
   content: string | Uint8Array,
   options: { mode?: number; flush?: boolean },
 ): void {
-  const draft = join(dirname(path), `.${basename(path)}.${process.pid}`);
+  const temporary = join(dirname(path), `.${basename(path)}.${process.pid}`);
   const kept = options.mode === undefined ? statOf(path)?.mode : undefined;
   try {
-    writeFileSync(draft, content, { ...options, mode: options.mode ?? kept });
-    if (kept !== undefined) chmodSync(draft, kept);
-    renameSync(draft, path);
+    writeFileSync(temporary, content, { ...options, mode: options.mode ?? kept });
+    if (kept !== undefined) chmodSync(temporary, kept);
+    renameSync(temporary, path);
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temporary, { force: true });
     throw error;
   }
 }

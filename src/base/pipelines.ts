@@ -35,7 +35,7 @@ function guard(commands: Pipeline, [status, output]: [number, number]): Insertio
 }
 
 /** The script, in which a failing command is no longer hidden by `tee`, `tail` or `cat`. It throws a SyntaxError if that cannot be. */
-export function unhideFailures(script: string): string {
+export function propagateFailures(script: string): string {
   if (!MAY_END_IN_FILTER.test(script)) return script;
   const descriptors = spareDescriptors(script);
   const insertions = pipelinesIn(script, MAY_END_IN_FILTER).flatMap((each) => guard(each, descriptors));
@@ -55,10 +55,10 @@ export function plainShellScript([shell = "", ...rest]: string[]): string | unde
 }
 
 /** What to start for a command. A script that cannot be rewritten was refused when it was frozen, unless that was long ago. */
-export function withFailuresUnhidden(argv: string[]): string[] {
+export function withFailuresPropagated(argv: string[]): string[] {
   const script = plainShellScript(argv);
   try {
-    return script === undefined ? argv : [...argv.slice(0, -1), unhideFailures(script)];
+    return script === undefined ? argv : [...argv.slice(0, -1), propagateFailures(script)];
   } catch (error) {
     if (error instanceof SyntaxError) return argv;
     throw error;

@@ -16,9 +16,9 @@ function exists(pid: number): boolean {
 }
 
 /** A look that fails, as it does when descriptors run out, must not pass for a death: the work would start twice. */
-function sight(pid: number): { started?: string; state?: string } | undefined {
+function inspect(pid: number): { started?: string; state?: string } | undefined {
   try {
-    const seen = platform.sight(pid);
+    const seen = platform.inspect(pid);
     return seen?.state === "Z" ? undefined : seen;
   } catch {
     return exists(pid) ? {} : undefined;
@@ -27,13 +27,13 @@ function sight(pid: number): { started?: string; state?: string } | undefined {
 
 /** The live process that has this pid, if there is one. */
 export function identify(pid: number): ProcessId | undefined {
-  const seen = sight(pid);
+  const seen = inspect(pid);
   return seen && { pid, started: seen.started };
 }
 
 /** `stopped` is by a signal or a debugger. One that has ended and is not yet reaped is gone. */
 export function stateOf({ pid, started }: ProcessId): "alive" | "stopped" | "gone" {
-  const seen = sight(pid);
+  const seen = inspect(pid);
   if (!seen || (started && seen.started && seen.started !== started)) return "gone";
   return seen.state?.toUpperCase() === "T" ? "stopped" : "alive";
 }

@@ -6,12 +6,12 @@ import type { Json, JsonObject } from "./json.ts";
 type Schema = JsonObject | boolean;
 type Part = ReturnType<typeof dereference>[string];
 
-const MOST_ERRORS = 10;
-const LONGEST_MESSAGE = 200;
+const MAX_ERRORS = 10;
+const MAX_MESSAGE_LENGTH = 200;
 // Listing every miss in a large value would cost far more than the value itself.
-const LARGEST_LISTED_VALUE = 65_536;
+const MAX_LISTED_VALUE_LENGTH = 65_536;
 // These only announce the errors that follow them.
-const HEADINGS =
+const PARENT_KEYWORDS =
   /^(\$ref|\$dynamicRef|allOf|if|(pattern|additional|unevaluated)?properties|(prefix|unevaluated)?items)$/i;
 
 /** Of processor time, for one value. A large value gets more, at this many characters a millisecond. */
@@ -45,7 +45,7 @@ function copyOf(schema: JsonObject): JsonObject {
   return JSON.parse(JSON.stringify(schema));
 }
 
-function missesOf(schema: JsonObject, value: Json): OutputUnit[] {
+function violationsOf(schema: JsonObject, value: Json): OutputUnit[] {
   let pair = validators.get(schema);
   if (!pair) {
     const copy = copyOf(schema);
@@ -56,7 +56,7 @@ function missesOf(schema: JsonObject, value: Json): OutputUnit[] {
   const { first, every, hasPatterns } = pair;
   const check = (): OutputUnit[] => {
     const { valid, errors } = first.validate(value);
-    return valid || JSON.stringify(value).length > LARGEST_LISTED_VALUE ? errors : every.validate(value).errors;
+    return valid || JSON.stringify(value).length > MAX_LISTED_VALUE_LENGTH ? errors : every.validate(value).errors;
   };
   if (!hasPatterns) return check();
   return withinTime(TIME_LIMIT_MS + Math.floor(JSON.stringify(value).length / CHARACTERS_PER_MS), check);
@@ -74,16 +74,16 @@ function describe({ instanceLocation, keyword, error }: OutputUnit): string {
     .replace(". Found", ", found")
     .replace(/^Instance |\.$/g, "");
   const message = `$${path}: ${text}`;
-  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message;
+  return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}…` : message;
 }
 
 /** The first few ways in which a value misses a JSON Schema (2020-12), each with its path. Empty when it fits. */
 export function schemaErrors(schema: Schema, value: Json): string[] {
   if (typeof schema === "boolean") return schema ? [] : ["$: is not allowed"];
   try {
-    const misses = missesOf(schema, value);
-    const causes = misses.filter(({ keyword }) => !HEADINGS.test(keyword));
-    return [...new Set((causes.length > 0 ? causes : misses).slice(0, MOST_ERRORS).map(describe))];
+    const violations = violationsOf(schema, value);
+    const causes = violations.filter(({ keyword }) => !PARENT_KEYWORDS.test(keyword));
+    return [...new Set((causes.length > 0 ? causes : violations).slice(0, MAX_ERRORS).map(describe))];
   } catch (error) {
     return [`$: cannot be checked against the schema (${messageOf(error).split("\n")[0]})`];
   }
@@ -104,7 +104,7 @@ export function danglingRefs(schema: JsonObject): string[] {
 }
 
 /** The most parts of the schema that one value is checked against. References multiply them, and a circle never ends. */
-export function mostChecks(schema: JsonObject): number {
+export function maxChecksPerValue(schema: JsonObject): number {
   const lookup = dereference(copyOf(schema));
   const counts = new Map<Part, number>();
   function countOf(part: Part | undefined): number {

@@ -12,7 +12,7 @@ const SEPARATORS = [";", "&", "&&", "||", "\n", "!", "then", "elif", "else", "do
 const CLOSERS: Record<string, string> = { "(": ")", "{": "}", if: "fi", while: "done", until: "done" };
 /** Words that stand before a command's program. */
 const PREFIX = /^(\w+=.*|command|sudo|env|exec)$/s;
-const MOST_NESTING = 200;
+const MAX_NESTING = 200;
 
 class Reader {
   readonly pipelines: Pipeline[] = [];
@@ -30,7 +30,7 @@ class Reader {
 
   /** Reads commands up to one of these tokens, and gives it. The empty one is the end of the text. */
   list(...closers: string[]): string {
-    if (++this.#depth > MOST_NESTING) throw new SyntaxError("it nests too deeply");
+    if (++this.#depth > MAX_NESTING) throw new SyntaxError("it nests too deeply");
     for (let token = this.#peek(); ; token = this.#peek()) {
       if (token !== undefined && closers.includes(token)) {
         this.#take(token);
@@ -163,7 +163,7 @@ class Reader {
   }
 
   #piecesUntil(closer: string, isQuoted: boolean): void {
-    if (++this.#depth > MOST_NESTING) throw new SyntaxError("it nests too deeply");
+    if (++this.#depth > MAX_NESTING) throw new SyntaxError("it nests too deeply");
     while (this.#text[this.#at] !== closer) this.#piece(isQuoted);
     this.#at++;
     this.#depth--;

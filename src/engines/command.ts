@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { formatDuration } from "../base/duration.ts";
 import type { Json } from "../base/json.ts";
-import { withFailuresUnhidden } from "../base/pipelines.ts";
+import { withFailuresPropagated } from "../base/pipelines.ts";
 import { runAttempt } from "../process/attempt.ts";
 import type { Environments } from "../process/environment.ts";
 import { type RunFolders, spoolsOf } from "../process/files.ts";
@@ -57,7 +57,7 @@ async function execute(
       env: env.value,
       passEnv,
     });
-  const argv = script ? [...command.argv, ...files] : withFailuresUnhidden(command.argv);
+  const argv = script ? [...command.argv, ...files] : withFailuresPropagated(command.argv);
   const spec = { argv, cwd, env: unitSandbox?.env ?? env.value, timeoutMs };
   const spools = spoolsOf(folders.of(runId), request);
   const ended = await runAttempt({

@@ -3,7 +3,7 @@ import type { SecretHistories } from "../process/secret-history.ts";
 import type { Redaction } from "../process/supervisor/protocol.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../process/unit.ts";
 import { OutputRedactor } from "../secrets/output.ts";
-import { MARK, redactWith } from "../secrets/redactor.ts";
+import { REDACTED, redactWith } from "../secrets/redactor.ts";
 import type { Vault } from "../secrets/vault.ts";
 
 interface SecretSources {
@@ -40,8 +40,8 @@ export class SecretGuard {
    */
   markChanged<T>(outcome: Outcome<T>, control: UnitControl): Outcome<T> {
     const hasReplaced = this.#supervisorHasReplaced || this.#redactor.hasReplaced;
-    if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(MARK)) return outcome;
-    control.emit({ type: "notice", text: `A secret in its result was replaced by ${MARK}.` });
+    if (!outcome.ok || !hasReplaced || !JSON.stringify(outcome.value).includes(REDACTED)) return outcome;
+    control.emit({ type: "notice", text: `A secret in its result was replaced by ${REDACTED}.` });
     return { ...outcome, isRedacted: true };
   }
 

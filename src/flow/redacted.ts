@@ -1,7 +1,7 @@
 // Redaction changes a result. A model can see that it did, but a command or a route would act on the wrong value.
 import { asText, type Json } from "../base/json.ts";
 import { BlockedError } from "../kernel/index.ts";
-import { MARK } from "../secrets/redactor.ts";
+import { REDACTED } from "../secrets/redactor.ts";
 import { brief } from "./references.ts";
 import type { Scope } from "./scope.ts";
 
@@ -11,8 +11,8 @@ export const VALUE_REDACTED = "VALUE_REDACTED";
 const searched = new WeakMap<object, boolean>();
 
 export function holdsMark(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return typeof value === "string" && value.includes(MARK);
-  const isFound = searched.get(value) ?? JSON.stringify(value).includes(MARK);
+  if (typeof value !== "object" || value === null) return typeof value === "string" && value.includes(REDACTED);
+  const isFound = searched.get(value) ?? JSON.stringify(value).includes(REDACTED);
   searched.set(value, isFound);
   return isFound;
 }
@@ -27,7 +27,7 @@ export function refuseRedacted({ tree }: Scope, values: () => [what: string, val
   const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => holdsMark(each))) || [];
   if (what === undefined) return;
   const text = asText(value);
-  const shown = brief(text.slice(Math.max(0, text.indexOf(MARK) - 40)));
+  const shown = brief(text.slice(Math.max(0, text.indexOf(REDACTED) - 40)));
   throw new BlockedError(`${what} is not what an earlier step gave, since a secret in it was replaced: ${shown}`, {
     code: VALUE_REDACTED,
     hint:

@@ -1,11 +1,11 @@
-import type { Bundle, Places } from "./bundles.ts";
+import type { Bundle, Roots } from "./bundles.ts";
 import { addedBundles } from "./share/added.ts";
 
 /** In the order in which a ref without a bundle is looked up. */
-export function bundlesIn(places: Places): Bundle[] {
+export function bundlesIn(roots: Roots): Bundle[] {
   return [
-    { name: "project", root: places.project, origin: "project" },
-    { name: "user", root: places.config, origin: "user" },
-    ...addedBundles(places).map(({ name, root }): Bundle => ({ name, root, origin: "added" })),
+    { name: "project", root: roots.project, origin: "project" },
+    { name: "user", root: roots.config, origin: "user" },
+    ...addedBundles(roots).map(({ name, root }): Bundle => ({ name, root, origin: "added" })),
   ];
 }

@@ -1,5 +1,5 @@
 /** The folders from which a caller's bundles follow. All are absolute. */
-export interface Places {
+export interface Roots {
   /** The top of the project. */
   project: string;
   /** Pawl's configuration folder, which is also the user's native bundle. */

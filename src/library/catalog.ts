@@ -4,7 +4,7 @@ import { PawlError } from "../base/errors.ts";
 import { statOf } from "../base/files.ts";
 import { quote, suggest } from "../plan/words.ts";
 import { bundlesIn } from "./bundle-order.ts";
-import type { Bundle, Places } from "./bundles.ts";
+import type { Bundle, Roots } from "./bundles.ts";
 import { entriesOf, isWithin, realPathOf, resolved } from "./disk.ts";
 import { asKnowledge } from "./github-workflows.ts";
 import { isNeverEntered, isSkillFile, withoutTypeSuffix } from "./layouts.ts";
@@ -23,17 +23,17 @@ export interface Asset {
   path: string;
 }
 
-const MOST_SUGGESTED = 3;
-const LONGEST_COMPARED = 100;
+const MAX_SUGGESTED = 3;
+const MAX_COMPARED_LENGTH = 100;
 
 /** Turns refs into assets. It reads folders and no index, and each bundle only when a ref gets that far. */
 export class Catalog {
   readonly bundles: Bundle[];
-  readonly places: Places;
+  readonly roots: Roots;
   readonly #assets = new Map<Bundle, Map<string, Asset>>();
 
-  constructor(places: Places, bundles: Bundle[] = bundlesIn(places)) {
-    this.places = places;
+  constructor(roots: Roots, bundles: Bundle[] = bundlesIn(roots)) {
+    this.roots = roots;
     this.bundles = bundles;
   }
 
@@ -73,7 +73,7 @@ export class Catalog {
     for (const bundle of bundles) {
       const asset = ids.map((each) => this.#byId(bundle).get(each)).find(Boolean);
       if (asset) return asset;
-      if (name === undefined && !statOf(bundle.root) && missingBundles(this.places).includes(bundle.name)) {
+      if (name === undefined && !statOf(bundle.root) && missingBundles(this.roots).includes(bundle.name)) {
         const message = `${quote(ref)} may be in the bundle ${bundle.name}, which is not installed`;
         throw new PawlError("NOT_FOUND", message, { hint: this.fetchHint() });
       }
@@ -94,7 +94,7 @@ export class Catalog {
 
   /** What to say of a miss while some bundle has yet to be fetched, or has lost its folder. */
   fetchHint(): string | undefined {
-    const names = missingBundles(this.places);
+    const names = missingBundles(this.roots);
     if (names.length > 0) return `Fetch ${names.join(", ")} with: pawl install`;
     const gone = this.bundles.find(({ origin, root }) => origin === "added" && !statOf(root));
     return (
@@ -103,7 +103,7 @@ export class Catalog {
   }
 
   #nearest(id: string): string[] {
-    const wanted = basename(id).slice(0, LONGEST_COMPARED).toLowerCase();
+    const wanted = basename(id).slice(0, MAX_COMPARED_LENGTH).toLowerCase();
     const distanceTo = (asset: Asset): number => {
       const name = basename(asset.id).toLowerCase();
       const isPart = wanted.length > 2 && name.length > 2 && (name.includes(wanted) || wanted.includes(name));
@@ -115,7 +115,7 @@ export class Catalog {
       .map((asset) => ({ asset, distance: distanceTo(asset) }))
       .filter(({ distance }) => distance <= 0.51)
       .sort((a, b) => a.distance - b.distance)
-      .slice(0, MOST_SUGGESTED)
+      .slice(0, MAX_SUGGESTED)
       .map(({ asset }) => (asset.bundle.origin === "project" ? asset.id : asset.ref));
   }
 
@@ -123,7 +123,7 @@ export class Catalog {
     let assets = this.#assets.get(bundle);
     if (!assets) {
       assets = new Map();
-      for (const { id, path } of scan(bundle, this.bundles, this.places))
+      for (const { id, path } of scan(bundle, this.bundles, this.roots))
         assets.set(id, { ref: `${bundle.name}//${id}`, id, bundle, type: typeOf(id), path });
       this.#assets.set(bundle, assets);
     }
@@ -136,9 +136,9 @@ export function filesOf({ type, path }: Asset): { files: string[]; leftOut: stri
   const [files, leftOut]: [string[], string[]] = [[], []];
   const top = dirname(path);
   const isInnerFile = (link: string): boolean => isWithin(realPathOf(link) ?? "", top) && !!statOf(link)?.isFile();
-  const enter = (way: string): void => {
-    for (const entry of entriesOf(`${top}/${way}`)) {
-      const file = way + entry.name;
+  const enter = (subpath: string): void => {
+    for (const entry of entriesOf(`${top}/${subpath}`)) {
+      const file = subpath + entry.name;
       if (isNeverEntered(entry.name, "plain") || entry.name === ".DS_Store" || file === basename(path)) continue;
       const isHidden = entry.name.startsWith(".");
       if (!entry.isDirectory()) {

@@ -13,22 +13,22 @@ export interface Content {
 }
 
 const KEYWORD_KEYS = ["when_to_use", "when-to-use", "tags", "keywords", "triggers", "globs", "applyto"];
-const LONGEST_NAME = 128;
-export const LONGEST_DESCRIPTION = 1024;
-const LONGEST_SUMMARY = 200;
-const BYTES_A_TOKEN = 4;
+const MAX_NAME_LENGTH = 128;
+export const MAX_DESCRIPTION_LENGTH = 1024;
+const MAX_SUMMARY_LENGTH = 200;
+const BYTES_PER_TOKEN = 4;
 
 /** An estimate: every model counts in its own way. */
 export function tokensIn(bytes: number): number {
-  return Math.ceil(bytes / BYTES_A_TOKEN);
+  return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
-/** Up to `most` bytes of a file, with plain line ends, and the size of all of it. */
-export function readStart(path: string, most: number): { text: string; size: number } {
+/** Up to `max` bytes of a file, with plain line ends, and the size of all of it. */
+export function readStart(path: string, max: number): { text: string; size: number } {
   const file = openSync(path, "r");
   try {
     const { size } = fstatSync(file);
-    const bytes = Buffer.allocUnsafe(Math.min(size, most));
+    const bytes = Buffer.allocUnsafe(Math.min(size, max));
     const read = bytes.subarray(0, readSync(file, bytes));
     // Windows PowerShell writes UTF-16, with this byte order mark.
     const text = new TextDecoder(read[0] === 0xff && read[1] === 0xfe ? "utf-16le" : "utf-8").decode(read);
@@ -38,17 +38,17 @@ export function readStart(path: string, most: number): { text: string; size: num
   }
 }
 
-function shorten(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+function shorten(text: string, max: number): string {
+  return text.length > max ? `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
 /** For an asset with no description: a script's first comment, or the first line of prose, or else the title. */
 function summaryOf(body: string, isScript: boolean): string {
-  const start = body.slice(0, 20 * LONGEST_SUMMARY);
+  const start = body.slice(0, 20 * MAX_SUMMARY_LENGTH);
   const line = isScript
     ? /^[ \t]*(?:#(?!!)|\/\/|\/?\*+|""")[ \t]*(\p{L}.*)/mu.exec(start)
     : (/^(?:[>*-]+ ?)?(\p{L}.*)/mu.exec(start) ?? /^#+ +(.*)/m.exec(start));
-  return shorten(line?.[1]?.trim() ?? "", LONGEST_SUMMARY);
+  return shorten(line?.[1]?.trim() ?? "", MAX_SUMMARY_LENGTH);
 }
 
 /** What an asset's text says of it. Any text gives an answer. */
@@ -60,8 +60,8 @@ export function contentOf(id: string, text: string): Content {
   const name = fields.get("name")?.replace(/ #.*/, "") ?? fields.get("title") ?? basename(id);
   const description = fields.get("description") ?? (type === "task" ? "" : summaryOf(body, type === "script"));
   return {
-    name: shorten(name, LONGEST_NAME),
-    description: shorten(description, LONGEST_DESCRIPTION),
+    name: shorten(name, MAX_NAME_LENGTH),
+    description: shorten(description, MAX_DESCRIPTION_LENGTH),
     keywords: KEYWORD_KEYS.flatMap((key) => fields.get(key) ?? []).join(" "),
     body,
   };

@@ -1,12 +1,12 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, formatPatch } from "diff";
 
 /** The shortest diff takes time that grows with the square of this. */
-const MOST_EDITS = 2000;
+const MAX_EDITS = 2000;
 
 /** A unified diff. Of texts with little in common, it takes out all of one and puts in all of the other. */
 export function diffOf(file: string, before: string, after: string): string {
   const [oldFileName, newFileName] = [`a/${file}`, `b/${file}`];
-  const options = { context: 3, maxEditLength: MOST_EDITS, headerOptions: FILE_HEADERS_ONLY };
+  const options = { context: 3, maxEditLength: MAX_EDITS, headerOptions: FILE_HEADERS_ONLY };
   const shortest = createTwoFilesPatch(oldFileName, newFileName, before, after, undefined, undefined, options);
   if (shortest !== undefined) return shortest;
   const marked = (text: string, mark: string): string[] =>

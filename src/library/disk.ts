@@ -3,7 +3,7 @@ import { type Dirent, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { replaceFile } from "../base/files.ts";
 
-export function orNothing<T>(read: () => T): T | undefined {
+export function orUndefined<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -12,7 +12,7 @@ export function orNothing<T>(read: () => T): T | undefined {
 }
 
 export function realPathOf(path: string): string | undefined {
-  return orNothing(() => realpathSync.native(path));
+  return orUndefined(() => realpathSync.native(path));
 }
 
 /** The real path, or the one given if it leads nowhere. */
@@ -23,7 +23,7 @@ export function resolved(path: string): string {
 /** In the order of their names. */
 export function entriesOf(folder: string): Dirent[] {
   return (
-    orNothing(() => readdirSync(folder, { withFileTypes: true }))?.sort((a, b) => (a.name < b.name ? -1 : 1)) ?? []
+    orUndefined(() => readdirSync(folder, { withFileTypes: true }))?.sort((a, b) => (a.name < b.name ? -1 : 1)) ?? []
   );
 }
 

@@ -7,7 +7,7 @@ import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
 import { getProxyForUrl } from "proxy-from-env";
 
-const MOST_REDIRECTS = 20;
+const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const SILENCE_MS = 5 * 60_000;
 
@@ -27,7 +27,7 @@ function request(url: URL, signal: AbortSignal | undefined): Promise<IncomingMes
 /** The body of a URL, through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose for each redirect. */
 export async function download(location: string, signal?: AbortSignal): Promise<AsyncIterable<Buffer>> {
   let url = new URL(location);
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await request(url, signal);
     const { statusCode = 0, headers } = response;
     if (statusCode >= 200 && statusCode < 300) {
@@ -38,5 +38,5 @@ export async function download(location: string, signal?: AbortSignal): Promise<
     if (!REDIRECTS.includes(statusCode) || !headers.location) throw new Error(`the server answered ${statusCode}`);
     url = new URL(headers.location, url);
   }
-  throw new Error(`it redirects more than ${MOST_REDIRECTS} times`);
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }

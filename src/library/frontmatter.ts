@@ -1,7 +1,7 @@
 // Agents read frontmatter far more leniently than YAML allows, and people write to what their agent accepts.
 import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import { isObject } from "../base/json.ts";
-import { orNothing } from "./disk.ts";
+import { orUndefined } from "./disk.ts";
 
 export interface Parts {
   /** The lines between the two `---`. */
@@ -9,7 +9,7 @@ export interface Parts {
   /** The number of the first of them in the file. */
   headLine: number;
   body: string;
-  flaw?: "missing" | "unclosed";
+  problem?: "missing" | "unclosed";
 }
 
 const OPENING = /^\s*---[ \t]*\n/;
@@ -20,13 +20,18 @@ const CONTINUES_YAML = /^([\s#}\]]|- |$)/;
 /** The text has no byte order mark, and its lines end in `\n`. */
 export function splitParts(text: string): Parts {
   const opening = OPENING.exec(text)?.[0];
-  const none: Parts = { head: [], headLine: 1, body: text, flaw: "missing" };
+  const none: Parts = { head: [], headLine: 1, body: text, problem: "missing" };
   if (!opening) return none;
   const headLine = opening.split("\n").length;
   const head: string[] = [];
   // With no closing line, the keys end at the first gap. A `---` after some prose is only a rule.
   let unclosed: Parts | undefined;
-  const cutAt = (offset: number): Parts => ({ head: [...head], headLine, body: text.slice(offset), flaw: "unclosed" });
+  const cutAt = (offset: number): Parts => ({
+    head: [...head],
+    headLine,
+    body: text.slice(offset),
+    problem: "unclosed",
+  });
   for (let start = opening.length; start < text.length; ) {
     const end = text.indexOf("\n", start) + 1 || text.length;
     const line = text.slice(start, end).trimEnd();
@@ -47,7 +52,7 @@ function textOf(value: unknown): string {
 }
 
 function readYaml(text: string): unknown {
-  return orNothing(() => load(text, { schema: FAILSAFE_SCHEMA }));
+  return orUndefined(() => load(text, { schema: FAILSAFE_SCHEMA }));
 }
 
 /** A plain value is taken as it was typed, `: ` and ` #` included. YAML gets what it alone can read. */

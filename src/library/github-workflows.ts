@@ -3,10 +3,10 @@ import { PawlError } from "../base/errors.ts";
 import { shellWord } from "../base/shell.ts";
 import { quote } from "../plan/words.ts";
 import { readStart } from "./content.ts";
-import { orNothing } from "./disk.ts";
+import { orUndefined } from "./disk.ts";
 import { keysOf, splitParts } from "./frontmatter.ts";
 
-const MOST_READ_BYTES = 64 * 1024;
+const MAX_READ_BYTES = 64 * 1024;
 /** None of these is a key of Pawl's workflows. */
 const GITHUB_KEYS = ["on", "permissions", "tools", "network", "imports", "mcp-servers", "safe-inputs", "runs-on"];
 /** The fragments that such workflows import lie here, and need no frontmatter. */
@@ -14,7 +14,7 @@ const FRAGMENT = /[/\\]workflows[/\\](.*[/\\])?shared[/\\]/;
 
 /** A file with `steps` and one stray key is more likely Pawl's with a mistake, which `check` should report. */
 export function isGitHubWorkflow(path: string): boolean {
-  const text = orNothing(() => readStart(path, MOST_READ_BYTES).text) ?? "";
+  const text = orUndefined(() => readStart(path, MAX_READ_BYTES).text) ?? "";
   const keys = keysOf(splitParts(text).head);
   const marks = GITHUB_KEYS.filter((key) => keys.includes(key)).length;
   if (keys.includes("safe-outputs") || marks > 1) return true;

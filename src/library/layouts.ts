@@ -64,9 +64,9 @@ export function folderOf(name: string, parent: Layout): Folder | undefined {
 }
 
 /** An `env` or a `secrets` that is not the native one, where its files would be read as assets. A skill may have any name. */
-export function isStrayPrivate(entry: Dirent, within: Folder | undefined, way: string): boolean {
+export function isStrayPrivate(entry: Dirent, within: Folder | undefined, subpath: string): boolean {
   if ((entry.name !== "env" && entry.name !== "secrets") || within === "skills") return false;
-  if (!within) return way === "";
+  if (!within) return subpath === "";
   return entry.isSymbolicLink() || (entry.name === "secrets" && (within === "scripts" || within === "knowledge"));
 }
 
@@ -110,7 +110,7 @@ export function promptFolderOf(name: string, isForAgents: boolean): Folder | und
 }
 
 /** The endings by which a file says what it is, wherever it lies. */
-const TELLING_ENDINGS: [RegExp, Folder][] = [
+const TYPE_ENDINGS: [RegExp, Folder][] = [
   [/\.(agent|chatmode)\.md$/i, "agents"],
   [/\.prompt\.md$/i, "commands"],
   [/\.(instructions\.md|mdc)$/i, "instructions"],
@@ -119,14 +119,14 @@ const GITHUB_WORKFLOWS = /(^|\/)\.github\/workflows\/$/;
 const RULES_FILE = /^\.(cursor|windsurf|cline)rules$/;
 
 /**
- * The id of a rule, a prompt, an agent or a workflow of GitHub's that lies outside the folders of assets. `way` leads to its folder, and `within`
+ * The id of a rule, a prompt, an agent or a workflow of GitHub's that lies outside the folders of assets. `subpath` leads to its folder, and `within`
  * is what plain Markdown there is.
  */
-export function looseIdOf(way: string, file: string, within: Folder | undefined): string | undefined {
-  const workflow = GITHUB_WORKFLOWS.test(way) && nameIn("workflows", file);
+export function looseIdOf(subpath: string, file: string, within: Folder | undefined): string | undefined {
+  const workflow = GITHUB_WORKFLOWS.test(subpath) && nameIn("workflows", file);
   if (workflow) return asKnowledge(`workflows/${workflow}`);
-  const [ending, folder = within] = TELLING_ENDINGS.find(([pattern]) => pattern.test(file)) ?? [];
-  const names = way.split("/");
+  const [ending, folder = within] = TYPE_ENDINGS.find(([pattern]) => pattern.test(file)) ?? [];
+  const names = subpath.split("/");
   const below = names.slice(names.findLastIndex((name) => PROMPT_FOLDERS.has(name) || AGENT_FOLDERS.has(name)) + 1);
   if (RULES_FILE.test(file)) return `instructions/${below.join("/")}${file.slice(1)}`;
   const name = folder && nameIn(folder, file);

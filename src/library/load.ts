@@ -5,7 +5,7 @@ import { contentOf, readStart, tokensIn } from "./content.ts";
 import { findSection, sectionsOf } from "./headings.ts";
 import { type AssetType, isPrivate } from "./refs.ts";
 
-export interface Shown {
+export interface LoadedAsset {
   /** With its bundle, and with the anchor if a section was asked for. */
   ref: string;
   type: AssetType;
@@ -22,7 +22,7 @@ export interface Shown {
   text: string;
 }
 
-const MOST_LOADED_BYTES = 16 * 1024 * 1024;
+const MAX_LOADED_BYTES = 16 * 1024 * 1024;
 
 function textOf({ path, ref, type }: Asset): string {
   if (isPrivate(type)) return "";
@@ -30,19 +30,19 @@ function textOf({ path, ref, type }: Asset): string {
     new PawlError("ASSET_UNREADABLE", `${ref} ${reason}`, { hint: `${hint} It is ${path}.` });
   let read: ReturnType<typeof readStart>;
   try {
-    read = readStart(path, MOST_LOADED_BYTES);
+    read = readStart(path, MAX_LOADED_BYTES);
   } catch (error) {
     throw refuse(`cannot be read (${messageOf(error)})`, "Check its permissions.");
   }
-  if (read.size > MOST_LOADED_BYTES) {
-    throw refuse(`is ${count(read.size)} bytes; the limit is ${count(MOST_LOADED_BYTES)}`, "Split the file.");
+  if (read.size > MAX_LOADED_BYTES) {
+    throw refuse(`is ${count(read.size)} bytes; the limit is ${count(MAX_LOADED_BYTES)}`, "Split the file.");
   }
   if (read.text.includes("\0")) throw refuse("is not UTF-8 text", "Save it as UTF-8.");
   return read.text;
 }
 
 /** An asset, or one section of it, as it is on disk now. */
-export function loadAsset(asset: Asset, heading?: string): Shown {
+export function loadAsset(asset: Asset, heading?: string): LoadedAsset {
   const { id, ref, type, path } = asset;
   const whole = textOf(asset);
   const { name, description, body } = contentOf(id, whole);

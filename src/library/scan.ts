@@ -1,8 +1,8 @@
 import type { Dirent } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { readUtf8, statOf } from "../base/files.ts";
-import type { Bundle, Places } from "./bundles.ts";
-import { entriesOf, isWithin, orNothing, realPathOf, resolved } from "./disk.ts";
+import type { Bundle, Roots } from "./bundles.ts";
+import { entriesOf, isWithin, orUndefined, realPathOf, resolved } from "./disk.ts";
 import { asKnowledge, isGitHubWorkflow } from "./github-workflows.ts";
 import {
   AGENT_FOLDERS,
@@ -25,7 +25,7 @@ import {
 } from "./layouts.ts";
 import { type Folder, TYPE_OF_FOLDER } from "./refs.ts";
 
-export interface Found {
+export interface FoundAsset {
   /** `folder/name`, unique in its bundle. */
   id: string;
   /** With no link left in it. */
@@ -36,29 +36,29 @@ export interface Found {
 export type Watch = (path: string) => void;
 
 /** Where the walk is. */
-interface Spot {
+interface WalkState {
   layout: Layout;
   /** Inside a folder of assets: which, and the start of the ids there. */
-  shelf?: { folder: Folder; prefix: string } | undefined;
+  assetFolder?: { folder: Folder; prefix: string } | undefined;
   /** Inside a folder such as `.claude/rules`: the folder of refs that its Markdown fills. */
   prompts?: Folder | undefined;
   /** Whether the files here belong to a skill. */
   isInSkill?: boolean | undefined;
   /** The way here from the bundle's top, with a slash after each name. */
-  way: string;
+  subpath: string;
 }
 
-const MOST_MARKETPLACE_BYTES = 16 * 2 ** 20;
+const MAX_MARKETPLACE_BYTES = 16 * 2 ** 20;
 const AGENT_ORDER = [...AGENT_FOLDERS.keys()];
 const PRIVATE_FOLDER = /[/\\](env|secrets)[/\\]/;
 
-function shelfAt(folder: Folder, way: string): Spot {
-  return { layout: "plain", shelf: { folder, prefix: `${folder}/` }, way };
+function assetFolderState(folder: Folder, subpath: string): WalkState {
+  return { layout: "plain", assetFolder: { folder, prefix: `${folder}/` }, subpath };
 }
 
 /** Its files are known by their names alone. */
-function isPrivateShelf({ shelf }: Spot): boolean {
-  return shelf?.folder === "env" || shelf?.folder === "secrets";
+function isPrivateFolder({ assetFolder }: WalkState): boolean {
+  return assetFolder?.folder === "env" || assetFolder?.folder === "secrets";
 }
 
 /** `.pawl` wins a name, then a bundle's own folders, then the agents', then all the rest. */
@@ -71,7 +71,7 @@ function precedence({ name }: Dirent): number {
 class Walk {
   #found = new Map<string, string>();
   /** Files outside the folders of assets. They take their names last, so that they displace no other asset. */
-  readonly #loose: [id: string, way: string, path: string][] = [];
+  readonly #loose: [id: string, subpath: string, path: string][] = [];
   readonly #bundle: Bundle;
   readonly #root: string;
   readonly #watch: Watch;
@@ -98,22 +98,22 @@ class Walk {
       name === ".pawl" || folderOf(name, layout) !== undefined || INSTRUCTION_FILES.has(name);
     this.#seen.add(this.#root);
     const name = this.#bundle.origin === "added" ? this.#bundle.name : basename(this.#root);
-    this.#read(this.#root, name, isNarrow ? entries.filter(isNamed) : entries, { layout, way: "" });
+    this.#read(this.#root, name, isNarrow ? entries.filter(isNamed) : entries, { layout, subpath: "" });
   }
 
   home(home: string): void {
-    for (const [way, folder] of HOME_FOLDERS) {
-      const path = this.#follow(join(home, way));
-      if (path) this.#enter(path, folder, shelfAt(folder, `${way}/`));
+    for (const [subpath, folder] of HOME_FOLDERS) {
+      const path = this.#follow(join(home, subpath));
+      if (path) this.#enter(path, folder, assetFolderState(folder, `${subpath}/`));
     }
-    for (const way of HOME_INSTRUCTIONS) {
-      const path = this.#follow(join(home, way));
-      if (path) this.#add(`instructions/${basename(way, ".md")}`, way, path);
+    for (const subpath of HOME_INSTRUCTIONS) {
+      const path = this.#follow(join(home, subpath));
+      if (path) this.#add(`instructions/${basename(subpath, ".md")}`, subpath, path);
     }
   }
 
   /** All that was found, under its final ids. */
-  finish(): Found[] {
+  finish(): FoundAsset[] {
     const taken = new Set(this.#found.keys());
     const renamed = [...this.#found].map(([id, path]): [string, string] => {
       const better = this.#betterId(id, path);
@@ -122,7 +122,7 @@ class Walk {
       return [better, path];
     });
     this.#found = new Map(renamed);
-    for (const [id, way, path] of this.#loose) this.#add(id, way, path);
+    for (const [id, subpath, path] of this.#loose) this.#add(id, subpath, path);
     return [...this.#found].map(([id, path]) => ({ id, path }));
   }
 
@@ -132,79 +132,91 @@ class Walk {
     return isGitHubWorkflow(path) ? asKnowledge(id) : id;
   }
 
-  #enter(path: string, name: string, spot: Spot): void {
+  #enter(path: string, name: string, state: WalkState): void {
     if (this.#seen.has(path)) return;
     this.#seen.add(path);
     this.#watch(path);
     const entries = entriesOf(path);
-    if (!entries.some((entry) => GENERATED_MARKS.has(entry.name))) this.#read(path, name, entries, spot);
+    if (!entries.some((entry) => GENERATED_MARKS.has(entry.name))) this.#read(path, name, entries, state);
   }
 
-  #read(path: string, name: string, entries: Dirent[], given: Spot): void {
-    const spot = { ...given };
+  #read(path: string, name: string, entries: Dirent[], given: WalkState): void {
+    const state = { ...given };
     const skill =
-      !isPrivateShelf(spot) && spot.shelf?.prefix !== `${name}/` && entries.find((entry) => isSkillFile(entry.name));
+      !isPrivateFolder(state) &&
+      state.assetFolder?.prefix !== `${name}/` &&
+      entries.find((entry) => isSkillFile(entry.name));
     if (skill) {
       const file = this.#fileOf(path, skill);
-      if (file) this.#add(`skills/${name}`, spot.way.slice(0, -1), file);
+      if (file) this.#add(`skills/${name}`, state.subpath.slice(0, -1), file);
       // The scripts and references of a skill are its files, not assets. Another skill may still lie among them.
-      Object.assign(spot, { layout: "plain", shelf: undefined, isInSkill: true });
+      Object.assign(state, { layout: "plain", assetFolder: undefined, isInSkill: true });
     }
-    if (!spot.shelf && spot.layout === "plain" && this.#plugins.has(path)) spot.layout = "plugin";
-    if (!spot.shelf && entries.some((entry) => entry.name === ".claude-plugin")) {
+    if (!state.assetFolder && state.layout === "plain" && this.#plugins.has(path)) state.layout = "plugin";
+    if (!state.assetFolder && entries.some((entry) => entry.name === ".claude-plugin")) {
       this.#readMarketplace(path);
-      if (spot.layout === "plain") spot.layout = "plugin";
+      if (state.layout === "plain") state.layout = "plugin";
     }
-    for (const entry of spot.shelf ? entries : entries.sort((a, b) => precedence(a) - precedence(b))) {
+    for (const entry of state.assetFolder ? entries : entries.sort((a, b) => precedence(a) - precedence(b))) {
       if (entry === skill) continue;
       const target = entry.isSymbolicLink() ? this.#follow(`${path}/${entry.name}`) : `${path}/${entry.name}`;
       const kind = entry.isSymbolicLink() ? target && statOf(target) : entry;
       if (!target || !kind) continue;
-      if (kind.isDirectory()) this.#folder(target, entry, spot);
-      else if (kind.isFile() && !skill) this.#file(path, entry, spot);
+      if (kind.isDirectory()) this.#folder(target, entry, state);
+      else if (kind.isFile() && !skill) this.#file(path, entry, state);
     }
   }
 
-  #folder(path: string, entry: Dirent, spot: Spot): void {
-    const { layout, shelf, way: above } = spot;
+  #folder(path: string, entry: Dirent, state: WalkState): void {
+    const { layout, assetFolder, subpath: above } = state;
     const { name } = entry;
     if (isNeverEntered(name, layout)) return;
-    const way = `${above}${name}/`;
+    const subpath = `${above}${name}/`;
     const folder = folderOf(name, layout);
-    const isOpen = !isPrivateShelf(spot);
-    if (!folder && isOpen && isStrayPrivate(entry, shelf?.folder, above)) return;
+    const isOpen = !isPrivateFolder(state);
+    if (!folder && isOpen && isStrayPrivate(entry, assetFolder?.folder, above)) return;
     const agent = isOpen ? AGENT_FOLDERS.get(name) : undefined;
-    if (folder) this.#enter(path, name, shelfAt(folder, way));
-    else if (agent) this.#enter(path, name, { layout: agent, way });
-    else if (shelf) this.#enter(path, name, { layout, shelf: { ...shelf, prefix: `${shelf.prefix}${name}/` }, way });
+    if (folder) this.#enter(path, name, assetFolderState(folder, subpath));
+    else if (agent) this.#enter(path, name, { layout: agent, subpath });
+    else if (assetFolder)
+      this.#enter(path, name, {
+        layout,
+        assetFolder: { ...assetFolder, prefix: `${assetFolder.prefix}${name}/` },
+        subpath,
+      });
     else {
       // At a project's top, `rules` and `prompts` are as likely to be part of its own program.
       const isForAgents = layout !== "plain" && (above !== "" || this.#bundle.origin !== "project");
       const prompts = promptFolderOf(name, isForAgents);
       // Any other link may lead to a whole disk.
       if (entry.isSymbolicLink() && !prompts && !entriesOf(path).some((each) => isSkillFile(each.name))) return;
-      this.#enter(path, name, { layout: "plain", prompts: prompts ?? spot.prompts, isInSkill: spot.isInSkill, way });
+      this.#enter(path, name, {
+        layout: "plain",
+        prompts: prompts ?? state.prompts,
+        isInSkill: state.isInSkill,
+        subpath,
+      });
     }
   }
 
-  #looseFile(folder: string, entry: Dirent, { way, prompts, isInSkill }: Spot): void {
-    const id = isInSkill ? undefined : looseIdOf(way, entry.name, prompts);
+  #looseFile(folder: string, entry: Dirent, { subpath, prompts, isInSkill }: WalkState): void {
+    const id = isInSkill ? undefined : looseIdOf(subpath, entry.name, prompts);
     const path = id && this.#fileOf(folder, entry);
     // A link named `.cursorrules` would otherwise pass for a script, which may lead to any file of the bundle.
     if (id && path && (!entry.isSymbolicLink() || MARKDOWN.test(path)))
-      this.#loose.push([id, way + basename(id), path]);
+      this.#loose.push([id, subpath + basename(id), path]);
   }
 
-  #file(folder: string, entry: Dirent, spot: Spot): void {
-    const { layout, shelf, way } = spot;
-    const name = shelf
-      ? nameIn(shelf.folder, entry.name)
+  #file(folder: string, entry: Dirent, state: WalkState): void {
+    const { layout, assetFolder, subpath } = state;
+    const name = assetFolder
+      ? nameIn(assetFolder.folder, entry.name)
       : INSTRUCTION_FILES.has(entry.name) && entry.name.slice(0, -3);
-    if (!name && !shelf) this.#looseFile(folder, entry, spot);
+    if (!name && !assetFolder) this.#looseFile(folder, entry, state);
     if (!name) return;
-    const path = isPrivateShelf(spot) ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
-    const prefix = shelf?.prefix ?? `instructions/${layout === "plain" ? way : ""}`;
-    if (path) this.#add(prefix + name, way + name, path);
+    const path = isPrivateFolder(state) ? `${folder}/${entry.name}` : this.#fileOf(folder, entry);
+    const prefix = assetFolder?.prefix ?? `instructions/${layout === "plain" ? subpath : ""}`;
+    if (path) this.#add(prefix + name, subpath + name, path);
   }
 
   /** A link to a file must not bring a key into view: it leads to Markdown, or stays in the bundle. */
@@ -230,8 +242,8 @@ class Walk {
   #readMarketplace(folder: string): void {
     const path = join(folder, ".claude-plugin", "marketplace.json");
     this.#watch(path);
-    orNothing(() => {
-      const { plugins, metadata } = JSON.parse(readUtf8(path, MOST_MARKETPLACE_BYTES));
+    orUndefined(() => {
+      const { plugins, metadata } = JSON.parse(readUtf8(path, MAX_MARKETPLACE_BYTES));
       for (const { source } of plugins) {
         if (typeof source !== "string") continue;
         this.#plugins.add(resolve(folder, source)).add(resolve(folder, metadata?.pluginRoot ?? "", source));
@@ -240,28 +252,28 @@ class Walk {
   }
 
   /** A name that is taken gives way to one made from the whole way to the file. */
-  #add(wanted: string, way: string, path: string): void {
+  #add(wanted: string, subpath: string, path: string): void {
     if (this.#seen.has(path)) return;
     this.#seen.add(path);
     const plain = (id: string): string => id.normalize().replaceAll("#", "%23");
     let id = plain(wanted);
-    if (this.#found.has(id)) id = plain(`${wanted.slice(0, wanted.indexOf("/"))}/${way}`);
+    if (this.#found.has(id)) id = plain(`${wanted.slice(0, wanted.indexOf("/"))}/${subpath}`);
     while (this.#found.has(id)) id += "~";
     this.#found.set(id, path);
   }
 }
 
 /** The folders that a bundle's walk leaves alone, because they are another bundle or Pawl's own. */
-function foreignTo(bundle: Bundle, all: Bundle[], { state }: Places): string[] {
+function foreignTo(bundle: Bundle, all: Bundle[], { state }: Roots): string[] {
   if (bundle.origin !== "project") return [];
   return [state, ...all.filter(({ origin }) => origin !== "project").map(({ root }) => root)];
 }
 
 /** Every asset of one among `all` bundles. Only workflows are opened, and a file that several links lead to is found once. */
-export function scan(bundle: Bundle, all: Bundle[], places: Places, watch: Watch = () => {}): Found[] {
-  const walk = new Walk(bundle, foreignTo(bundle, all, places), watch);
+export function scan(bundle: Bundle, all: Bundle[], roots: Roots, watch: Watch = () => {}): FoundAsset[] {
+  const walk = new Walk(bundle, foreignTo(bundle, all, roots), watch);
   // A project that takes in the home folder is just where the user happens to stand.
-  walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(places.home, bundle.root)));
-  if (bundle.origin === "user") walk.home(places.home);
+  walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(roots.home, bundle.root)));
+  if (bundle.origin === "user") walk.home(roots.home);
   return walk.finish();
 }

@@ -1,7 +1,7 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from "@modelcontextprotocol/server";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
-import { refusalOf } from "../base/errors.ts";
+import { serializeError } from "../base/errors.ts";
 
 interface Tool<Entries extends v.ObjectEntries> {
   description: string;
@@ -25,7 +25,7 @@ function resultOf(parts: unknown[]): CallToolResult {
 
 /** A refusal has the shape that `--json` gives it, so that the agent can mend its call. */
 function refuse(thrown: unknown): CallToolResult {
-  return { ...resultOf([{ error: refusalOf(thrown) }]), isError: true };
+  return { ...resultOf([{ error: serializeError(thrown) }]), isError: true };
 }
 
 export function addTool<Entries extends v.ObjectEntries>(

@@ -1,11 +1,11 @@
 import { dirname, resolve } from "node:path";
 import * as v from "valibot";
-import { isIssuedKey } from "../base/credentials.ts";
+import { containsCredential } from "../base/credentials.ts";
 import type { Json } from "../base/json.ts";
 import { isNamedAsCredential } from "./credentials.ts";
 import { AGENTS, DIALECTS, PLATFORMS } from "./platforms.ts";
 import type { Report } from "./report.ts";
-import { checkShape, type Place, Source } from "./source.ts";
+import { checkShape, type Location, SourceFile } from "./source.ts";
 import { sandboxSettingsShape } from "./syntax/permissions.ts";
 import {
   dictionary,
@@ -15,10 +15,10 @@ import {
   key,
   listOf,
   oneOf,
-  say,
   tagged,
   text,
   wholeNumber,
+  withFix,
   word,
 } from "./syntax/shape.ts";
 import { parseYaml } from "./syntax/yaml.ts";
@@ -74,7 +74,7 @@ const modelEngine = fields({
       text,
       v.regex(
         /^(\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}|[A-Z]+(_[A-Z0-9]{1,16})+)$/,
-        say(
+        withFix(
           "must name a variable, and never hold a key",
           "Export the key as a variable, and write apiKey: $THAT_NAME.",
         ),
@@ -108,7 +108,7 @@ const pluginEngine = fields({
 const notifier = fields({
   run: either(
     { string: word, list: listOf(text, 1) },
-    say("must be a command", "Write a shell string or an argv list."),
+    withFix("must be a command", "Write a shell string or an argv list."),
   ),
   on: key("The changes to tell of; all by default.", listOf(oneOf(NOTIFY_EVENTS), 1)),
 });
@@ -143,7 +143,7 @@ export type EngineConfig = Config["engines"][string];
 export type ModelEngineConfig = v.InferInput<typeof modelEngine>;
 
 /** No message here repeats the URL, which may hold a key. */
-function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Place): void {
+function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Location): void {
   if (endpoint === undefined) {
     if (!Object.hasOwn(ENDPOINTS, provider))
       at.error("has no endpoint", "Add one, or set provider: anthropic or openai.");
@@ -164,11 +164,11 @@ function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Place
 function holdsCredential(args: string[]): boolean {
   return args.some((arg, index) => {
     const [, option = "", value = args[index + 1] ?? ""] = /^--([\w-]+)(?:=(.*))?$/.exec(arg) ?? [];
-    return isIssuedKey(arg) || (!value.startsWith("-") && isNamedAsCredential(option, value));
+    return containsCredential(arg) || (!value.startsWith("-") && isNamedAsCredential(option, value));
   });
 }
 
-function checkAgent(engine: Exclude<EngineConfig, ModelEngineConfig>, at: Place): void {
+function checkAgent(engine: Exclude<EngineConfig, ModelEngineConfig>, at: Location): void {
   const { bin, args = [] } = engine;
   if (engine.kind === "agent" && engine.platform === "acp" && bin === undefined) {
     at.error("has no bin", "Name the agent's program, and give its ACP option in args.");
@@ -186,11 +186,11 @@ interface ConfigFile {
   text: string;
 }
 
-function readLayer({ file, path, text: yaml }: ConfigFile, report: Report): { layer: Layer; root: Place }[] {
-  const tree = parseYaml(yaml, new Source(file, report, "CONFIG_INVALID"));
+function readLayer({ file, path, text: yaml }: ConfigFile, report: Report): { layer: Layer; root: Location }[] {
+  const tree = parseYaml(yaml, new SourceFile(file, report, "CONFIG_INVALID"));
   if (!tree || tree.value === null) return [];
   const root = checkShape(tree, configShape);
-  if (!root.isSound) return [];
+  if (!root.hasValidType) return [];
   const layer = tree.value as Layer;
   for (const [name, engine] of Object.entries(layer.engines ?? {})) {
     if (engine.kind === "llm") checkEndpoint(engine, root.in("engines", name));

@@ -1,4 +1,4 @@
-import { isIssuedKey } from "../base/credentials.ts";
+import { containsCredential } from "../base/credentials.ts";
 import { isObject, type Json, type JsonObject } from "../base/json.ts";
 import type { Plan } from "./plan.ts";
 import { quote } from "./words.ts";
@@ -6,16 +6,16 @@ import { quote } from "./words.ts";
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s/@]+@/;
 /** Narrower than the rule for redacting, because a `sort_key` or an `issue_key` must be usable as it is. */
 const NAME = /(^|_)(token|secret|passw(or)?d|passphrase|(api|access|secret|private)_?key)$/;
-const SHORTEST = 8;
+const MIN_LENGTH = 8;
 
 export function isNamedAsCredential(name: string, value: Json): boolean {
   const words = name.replace(/([a-z])([A-Z])/g, "$1_$2").replaceAll("-", "_");
-  return typeof value === "string" && value.length >= SHORTEST && NAME.test(words.toLowerCase());
+  return typeof value === "string" && value.length >= MIN_LENGTH && NAME.test(words.toLowerCase());
 }
 
 function looksLikeCredential(name: string, value: Json): boolean {
   if (typeof value === "string") {
-    return isNamedAsCredential(name, value) || isIssuedKey(value) || URL_WITH_PASSWORD.test(value);
+    return isNamedAsCredential(name, value) || containsCredential(value) || URL_WITH_PASSWORD.test(value);
   }
   if (Array.isArray(value)) return value.some((item) => looksLikeCredential("", item));
   return (

@@ -3,10 +3,11 @@ import { sha256 } from "../base/json.ts";
 import { choicesOf } from "./choices.ts";
 import { MAX_DEPTH, MAX_EMBEDDED_BYTES, MAX_PLAN_BYTES } from "./limits.ts";
 import { referencesOf, targetsOf, waitsOf } from "./order.ts";
-import type { ChildUnit, MapStep, Plan, Reference, Step, UnitStep } from "./plan.ts";
+import type { MapStep, Plan, Reference, Step, UnitStep } from "./plan.ts";
 import { planShape } from "./plan-shape.ts";
 import { isReference, parseReference } from "./reference.ts";
-import { flawsOf, showPath } from "./syntax/shape.ts";
+import { shapeErrorsOf, showPath } from "./syntax/shape.ts";
+import { childrenOf } from "./tree.ts";
 import { count, quote } from "./words.ts";
 
 let shape: ReturnType<typeof planShape> | undefined;
@@ -17,10 +18,6 @@ function corrupt(reason: string): never {
   });
 }
 
-function childrenOf(plan: Plan): ChildUnit[] {
-  return plan.steps.flatMap((step) => ("unit" in step && step.unit.kind === "child" ? [step.unit] : []));
-}
-
 /** `steps` holds the ids that may be read from here. What a group reads from outside is checked with the step that holds it. */
 function isReadable(reference: Reference, plan: Plan, steps: Set<string>, hasItem = false): boolean {
   const { root, name } = parseReference(reference);
@@ -29,7 +26,7 @@ function isReadable(reference: Reference, plan: Plan, steps: Set<string>, hasIte
   return steps.has(name) || (plan.group === true && !plan.steps.some(({ id }) => id === name));
 }
 
-function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
+function unitStepProblem(step: UnitStep | MapStep, plan: Plan): string | undefined {
   const engine = step.unit.kind === "prompt" ? step.unit.engine : [];
   if (choicesOf(step).some(({ name }) => !Object.hasOwn(plan.engines, name)))
     return "names an engine that the plan lacks";
@@ -53,7 +50,7 @@ function workFlaw(step: UnitStep | MapStep, plan: Plan): string | undefined {
   return undefined;
 }
 
-function stepFlaw(step: Step, index: number, plan: Plan, earlier: Set<string>): string | undefined {
+function stepProblem(step: Step, index: number, plan: Plan, earlier: Set<string>): string | undefined {
   const reads = referencesOf(step);
   const unreadable =
     reads.step.find((reference) => !isReadable(reference, plan, earlier)) ??
@@ -63,12 +60,12 @@ function stepFlaw(step: Step, index: number, plan: Plan, earlier: Set<string>): 
   if (step.if && (step.needs || step.kind === "route")) return "has `if` and a place in the order";
   const waits = step.needs && waitsOf(step, plan.steps.slice(0, index));
   if (JSON.stringify(step.after) !== JSON.stringify(waits)) return "waits for the wrong steps";
-  if (step.kind !== "route") return "unit" in step ? workFlaw(step, plan) : undefined;
+  if (step.kind !== "route") return "unit" in step ? unitStepProblem(step, plan) : undefined;
   const later = new Set(plan.steps.slice(index + 1).flatMap((other) => (other.if ? [] : [other.id])));
   return targetsOf(step).every((id) => id === null || later.has(id)) ? undefined : "routes to no later step";
 }
 
-function planFlaw(plan: Plan): string | undefined {
+function planProblem(plan: Plan): string | undefined {
   if (new Set(plan.steps.map(({ id }) => id)).size < plan.steps.length) return "two steps share an id";
   if (!plan.task && (plan.schedules || plan.workingDirectory)) return "a workflow has what only a task may have";
   if (plan.task && (plan.steps.length > 1 || childrenOf(plan).some((child) => child.plan.task))) {
@@ -76,8 +73,8 @@ function planFlaw(plan: Plan): string | undefined {
   }
   const ordered = new Set<string>();
   for (const [index, step] of plan.steps.entries()) {
-    const flaw = stepFlaw(step, index, plan, ordered);
-    if (flaw) return `step ${quote(step.id)} ${flaw}`;
+    const problem = stepProblem(step, index, plan, ordered);
+    if (problem) return `step ${quote(step.id)} ${problem}`;
     if (!step.if) ordered.add(step.id);
   }
   const unreadable = Object.values(plan.outputs ?? {}).find(({ from }) => !isReadable(from, plan, ordered));
@@ -88,15 +85,15 @@ function planFlaw(plan: Plan): string | undefined {
 function checkTree(value: unknown, above: number, refs: string[]): Plan {
   const where = refs.length > 0 ? ` (in ${refs.map(quote).join(" → ")})` : "";
   shape ??= planShape();
-  const [misfit] = flawsOf(shape, value);
-  if (misfit) corrupt(`${showPath(misfit.path) || "it"} ${misfit.message}${where}`);
+  const [shapeError] = shapeErrorsOf(shape, value);
+  if (shapeError) corrupt(`${showPath(shapeError.path) || "it"} ${shapeError.message}${where}`);
   const plan = value as Plan;
   if (!plan.task && above > MAX_DEPTH) corrupt(`its workflows nest past the depth limit of ${MAX_DEPTH}${where}`);
   if (plan.group && (plan.task || plan.outputs || refs.length === 0)) corrupt(`a group stands as a workflow${where}`);
   // The children come first, since a step's references take in those of its group.
   for (const child of childrenOf(plan)) checkTree(child.plan, plan.task ? above : above + 1, [...refs, child.ref]);
-  const flaw = planFlaw(plan);
-  if (flaw) corrupt(`${flaw}${where}`);
+  const problem = planProblem(plan);
+  if (problem) corrupt(`${problem}${where}`);
   return plan;
 }
 

@@ -1,8 +1,8 @@
 import { parse } from "node:path";
 import { canonicalJson, sha256 } from "../base/json.ts";
 import { Composer } from "./compile/compose.ts";
+import { type CompileContext, headOf } from "./compile/context.ts";
 import type { Machine } from "./compile/engines.ts";
-import { headOf, type Setting } from "./compile/setting.ts";
 import { compileTask } from "./compile/task.ts";
 import { compileWorkflow } from "./compile/workflow.ts";
 import { MAX_PLAN_BYTES } from "./limits.ts";
@@ -11,7 +11,7 @@ import type { Plan } from "./plan.ts";
 import type { Report } from "./report.ts";
 import type { Asset, Resolver } from "./resolver.ts";
 import { keyVariablesOf } from "./secrets.ts";
-import { Source, TOP } from "./source.ts";
+import { FILE_START, SourceFile } from "./source.ts";
 import { count } from "./words.ts";
 
 export interface FrozenPlan {
@@ -34,12 +34,12 @@ async function compileTree(
   report: Report,
 ): Promise<Plan | undefined> {
   const checks: (() => Promise<void>)[] = [];
-  const later: Setting["later"] = (check) => checks.push(check);
+  const defer: CompileContext["defer"] = (check) => checks.push(check);
   const composer: Composer = new Composer(resolver, (asset, text) => {
     const errorsBefore = report.errorCount;
     const compile = asset.kind === "task" ? compileTask : compileWorkflow;
-    const source = new Source(asset.label, report);
-    const body = compile(text, { source, machine, composer, later, sections: asset.sections });
+    const source = new SourceFile(asset.label, report);
+    const body = compile(text, { source, machine, composer, defer, sections: asset.sections });
     if (!body || report.errorCount > errorsBefore) return undefined;
     return {
       ...headOf(parse(asset.path).name, machine.config),
@@ -64,8 +64,8 @@ export async function freeze(
   if (!plan) return undefined;
   if (jsonBytes(plan, MAX_PLAN_BYTES) > MAX_PLAN_BYTES) {
     const fix = "Keep long material in files that the steps read.";
-    return new Source(root.label, report).error(
-      TOP,
+    return new SourceFile(root.label, report).error(
+      FILE_START,
       `The frozen plan is past the limit of ${count(MAX_PLAN_BYTES)} bytes`,
       fix,
     );

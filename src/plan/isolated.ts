@@ -1,4 +1,5 @@
 import type { Plan } from "./plan.ts";
+import { someStep } from "./tree.ts";
 
 /** The first step that needs a worktree, here or in a child, and the folders that lead from the run's own to its. */
 export function firstIsolated({ steps, workingDirectory = "." }: Plan): { id: string; folders: string[] } | undefined {
@@ -12,9 +13,6 @@ export function firstIsolated({ steps, workingDirectory = "." }: Plan): { id: st
 }
 
 /** Whether it, or a child of it, has a map with both a queue and worktrees. */
-export function queuesWorktrees({ steps }: Plan): boolean {
-  return steps.some((step) => {
-    if (step.kind === "map" && step.queue !== undefined && step.unit.worktree) return true;
-    return "unit" in step && step.unit.kind === "child" && queuesWorktrees(step.unit.plan);
-  });
+export function queuesWorktrees(plan: Plan): boolean {
+  return someStep(plan, (step) => step.kind === "map" && step.queue !== undefined && Boolean(step.unit.worktree));
 }

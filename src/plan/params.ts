@@ -64,7 +64,7 @@ function parseJson(text: string): Json | undefined {
 }
 
 /** What one flag could mean, most literal first. */
-function readings(value: string | true): Json[] {
+function interpretations(value: string | true): Json[] {
   if (value === true) return [true];
   const parsed = parseJson(value);
   return parsed === undefined ? [value] : [value, parsed];
@@ -86,9 +86,9 @@ function choose(schema: Schema, options: Json[]): Json {
 
 function convert(schema: Schema, values: (string | true)[]): Json {
   const items = (isObject(schema) ? (schema.items ?? true) : true) as Schema;
-  const list = values.map((value) => choose(items, readings(value)));
+  const list = values.map((value) => choose(items, interpretations(value)));
   if (values.length > 1) return list;
-  const options = readings(values[0] as string | true);
+  const options = interpretations(values[0] as string | true);
   // A list with a slip in its JSON must not pass as a list of one odd string.
   const givenAsList = options.some(
     (option) => Array.isArray(option) || (typeof option === "string" && /^\s*\[\s*["'{]/.test(option)),

@@ -13,7 +13,7 @@ const CODES = [
   "NO_ENGINE",
   "NO_SANDBOX",
 ] as const;
-export const MOST_PROBLEMS = 100;
+export const MAX_PROBLEMS = 100;
 
 export type Code = (typeof CODES)[number];
 
@@ -53,7 +53,7 @@ export class Report {
       this.#codes.add(code);
     }
     const found = code === "warning" ? this.#warnings : this.#errors;
-    if (found.size >= MOST_PROBLEMS) return;
+    if (found.size >= MAX_PROBLEMS) return;
     const problem = make();
     found.set(show(problem), problem);
   }
@@ -62,7 +62,7 @@ export class Report {
     const code = CODES.find((each) => this.#codes.has(each));
     if (!code) return;
     const problems = this.errors;
-    const hint = problems.length < MOST_PROBLEMS ? undefined : `Only the first ${MOST_PROBLEMS} problems are shown.`;
+    const hint = problems.length < MAX_PROBLEMS ? undefined : `Only the first ${MAX_PROBLEMS} problems are shown.`;
     throw new PawlError(code, problems.map(show).join("\n"), { problems, hint });
   }
 }

@@ -1,6 +1,6 @@
 import type * as v from "valibot";
 import type { Code, Report } from "./report.ts";
-import { type Flaw, flawsOf, type Path, showPath } from "./syntax/shape.ts";
+import { type Path, type ShapeError, shapeErrorsOf, showPath } from "./syntax/shape.ts";
 
 export interface Position {
   line: number;
@@ -10,10 +10,10 @@ export interface Position {
 /** A fix that takes a search is given as a function, which is called only if the problem will be shown. */
 type Fix = string | (() => string);
 
-export const TOP: Position = { line: 1, column: 1 };
+export const FILE_START: Position = { line: 1, column: 1 };
 
 /** One file that problems can be reported against. */
-export class Source {
+export class SourceFile {
   readonly file: string;
   readonly #report: Report;
   readonly #code: Code;
@@ -39,28 +39,28 @@ export class Source {
 }
 
 /** A file's data, and the way back from a path in it to the text. */
-export interface Tree {
-  source: Source;
+export interface YamlDocument {
+  source: SourceFile;
   value: unknown;
   /** Where the path stands, or the nearest thing that holds it. */
   locate(path: Path): Position;
   /** A plain scalar as it was typed. */
   written(path: Path): string | undefined;
-  flaws: Flaw[];
+  shapeErrors: ShapeError[];
 }
 
 /** A path in a file's data. Its messages go on from the path's name: "must be a list". */
-export class Place {
-  readonly #tree: Tree;
+export class Location {
+  readonly #tree: YamlDocument;
   readonly #path: Path;
 
-  constructor(tree: Tree, path: Path = []) {
+  constructor(tree: YamlDocument, path: Path = []) {
     this.#tree = tree;
     this.#path = path;
   }
 
-  in(...path: Path): Place {
-    return new Place(this.#tree, [...this.#path, ...path]);
+  in(...path: Path): Location {
+    return new Location(this.#tree, [...this.#path, ...path]);
   }
 
   error(message: string, fix?: Fix, code?: Code | "warning"): undefined {
@@ -78,13 +78,13 @@ export class Place {
   }
 
   /** Whether a flaw of shape was reported in here. A misspelt key should not be reported again as a missing one. */
-  get isFlawed(): boolean {
-    return this.#tree.flaws.some(({ path }) => this.#holds(path));
+  get hasShapeErrors(): boolean {
+    return this.#tree.shapeErrors.some(({ path }) => this.#holds(path));
   }
 
   /** Whether what is here has the type that its shape declares. */
-  get isSound(): boolean {
-    return !this.#tree.flaws.some(({ path, fatal }) => fatal && this.#holds(path));
+  get hasValidType(): boolean {
+    return !this.#tree.shapeErrors.some(({ path, fatal }) => fatal && this.#holds(path));
   }
 
   #holds(path: Path): boolean {
@@ -92,16 +92,16 @@ export class Place {
   }
 }
 
-function fixFor({ message, fix, input }: Flaw): string {
+function fixFor({ message, fix, input }: ShapeError): string {
   const isQuotedNumber = typeof input === "string" && /^-?\d+(\.\d+)?$/.test(input) && /number|millisec/.test(message);
   if (isQuotedNumber) return "Write it without quotes.";
   return fix ?? (message === "is missing" ? "Add it." : "Change the value.");
 }
 
 /** Reports each way in which the file's data misses its shape. */
-export function checkShape(tree: Tree, shape: v.GenericSchema): Place {
-  const root = new Place(tree);
-  tree.flaws = flawsOf(shape, tree.value);
-  for (const flaw of tree.flaws) root.in(...flaw.path).error(flaw.message, fixFor(flaw));
+export function checkShape(tree: YamlDocument, shape: v.GenericSchema): Location {
+  const root = new Location(tree);
+  tree.shapeErrors = shapeErrorsOf(shape, tree.value);
+  for (const error of tree.shapeErrors) root.in(...error.path).error(error.message, fixFor(error));
   return root;
 }

@@ -1,13 +1,13 @@
 import leven from "leven";
 
-const LONGEST_QUOTE = 80;
-const MOST_LISTED = 12;
-const UNSEEN = /[\u007f-\u00a0\u2000-\u200f\u2028-\u202f\u3000\ufeff]/g;
+const MAX_QUOTE_LENGTH = 80;
+const MAX_LISTED = 12;
+const INVISIBLE = /[\u007f-\u00a0\u2000-\u200f\u2028-\u202f\u3000\ufeff]/g;
 
 /** A user's text inside a message: short, and with no character that cannot be seen. */
 export function quote(text: string): string {
-  const short = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
-  return JSON.stringify(short).replace(UNSEEN, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const short = text.length > MAX_QUOTE_LENGTH ? `${text.slice(0, MAX_QUOTE_LENGTH)}…` : text;
+  return JSON.stringify(short).replace(INVISIBLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function count(amount: number): string {
@@ -16,7 +16,7 @@ export function count(amount: number): string {
 
 /** The choice that `word` is most likely a slip for. */
 export function nearest(word: string, choices: Iterable<string>): string | undefined {
-  const plain = (text: string): string => text.slice(0, LONGEST_QUOTE).toLowerCase().replace(/[-_ ]/g, "");
+  const plain = (text: string): string => text.slice(0, MAX_QUOTE_LENGTH).toLowerCase().replace(/[-_ ]/g, "");
   const letters = (text: string): string => [...plain(text)].sort().join("");
   let best: string | undefined;
   let least = Math.min(word.length, Math.max(3, word.length / 3));
@@ -36,5 +36,5 @@ export function suggest(word: string, choices: Iterable<string>): string {
   const near = nearest(word, all);
   if (near !== undefined) return `Did you mean ${quote(near)}?`;
   if (all.length === 0) return "There are none to choose from.";
-  return `Choose from: ${all.slice(0, MOST_LISTED).join(", ")}${all.length > MOST_LISTED ? ", …" : "."}`;
+  return `Choose from: ${all.slice(0, MAX_LISTED).join(", ")}${all.length > MAX_LISTED ? ", …" : "."}`;
 }

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import { type Config, readConfig } from "../plan/config.ts";
 import { Report } from "../plan/report.ts";
-import { Source, TOP } from "../plan/source.ts";
+import { FILE_START, SourceFile } from "../plan/source.ts";
 import { type Caller, isFile, labelOf, readText } from "./files.ts";
 import { homeFolders, projectRoot } from "./home.ts";
 
@@ -19,19 +19,19 @@ export function configPaths({ cwd, env }: Caller): string[] {
 }
 
 /** The text of a file that no other names, so that a refusal has no better place than its own first line. */
-export function readReporting(read: () => string, source: Source): string | undefined {
+export function readReporting(read: () => string, source: SourceFile): string | undefined {
   try {
     return read();
   } catch (error) {
     if (!(error instanceof PawlError)) throw error;
-    return source.error(TOP, error.message, error.hint);
+    return source.error(FILE_START, error.message, error.hint);
   }
 }
 
 export function readConfigFiles(paths: string[], cwd: string, report: Report): Config {
   const files = paths.flatMap((path) => {
     const label = labelOf(path, cwd);
-    const text = readReporting(() => readText({ path, label }), new Source(label, report, "CONFIG_INVALID"));
+    const text = readReporting(() => readText({ path, label }), new SourceFile(label, report, "CONFIG_INVALID"));
     return text === undefined ? [] : [{ file: label, path, text }];
   });
   return readConfig(files, report);

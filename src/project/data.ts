@@ -4,7 +4,7 @@ import { readUtf8 } from "../base/files.ts";
 import { type Json, parseExact } from "../base/json.ts";
 import { MAX_NESTING, MAX_RESULT_BYTES, MAX_SOURCE_BYTES } from "../plan/limits.ts";
 import { Report } from "../plan/report.ts";
-import { Source } from "../plan/source.ts";
+import { SourceFile } from "../plan/source.ts";
 import { parseYaml } from "../plan/syntax/yaml.ts";
 import { count } from "../plan/words.ts";
 
@@ -24,7 +24,7 @@ export function readData(cwd: string, path: string, code: DataCode = "PARAMS_INV
     }
   }
   const report = new Report();
-  const tree = parseYaml(text, new Source(path, report, code));
+  const tree = parseYaml(text, new SourceFile(path, report, code));
   report.throwErrors();
   return (tree?.value as Json | undefined) ?? null;
 }

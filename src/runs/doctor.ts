@@ -6,7 +6,7 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { loadLibcSpawn } from "../base/platform/spawn.ts";
 import { openSqlite } from "../base/sqlite.ts";
 import { isEnabled, MODEL } from "../library/embeddings/model.ts";
-import { placesOf } from "../library/operations/places.ts";
+import { rootsOf } from "../library/operations/roots.ts";
 import type { Config, EngineConfig } from "../plan/config.ts";
 import type { AgentEngine } from "../plan/plan.ts";
 import { AGENTS, TRAITS } from "../plan/platforms.ts";
@@ -156,9 +156,9 @@ async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
 }
 
 async function embeddingFindings(session: Session): Promise<Finding[]> {
-  const places = placesOf(session);
+  const places = rootsOf(session);
   if (!isEnabled(places)) return [];
-  const fault = (await import("../library/operations/embeddings.ts")).faultOf(places);
+  const fault = (await import("../library/operations/embeddings.ts")).modelErrorOf(places);
   return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
 }
 

@@ -4,9 +4,9 @@ import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/notes.ts";
 import type { Hit } from "../library/operations/assets.ts";
 import type { CheckedFile } from "../library/operations/check.ts";
-import { type Improving, improving } from "../library/operations/improve/index.ts";
+import { type ImproveOperations, improveOperations } from "../library/operations/improve/index.ts";
 import { type LibraryOperations, libraryOperations } from "../library/operations/index.ts";
-import { type Sharing, sharing } from "../library/operations/share/index.ts";
+import { type ShareOperations, shareOperations } from "../library/operations/share/index.ts";
 import type { Budget } from "../plan/plan.ts";
 import type { DataCode } from "../project/data.ts";
 import { find, type ListOptions, list, outputBytes, outputPieces, outputText, view } from "../views/inspect/runs.ts";
@@ -47,7 +47,7 @@ export type { Try } from "./tries.ts";
 export type * from "./worktrees/views.ts";
 export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
-export interface App extends LibraryOperations, Sharing, Improving {
+export interface App extends LibraryOperations, ShareOperations, ImproveOperations {
   /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
   useDatabase(fileOrUrl: string): string;
   /** Starts the supervisor, so that it boots while a workflow is parsed. */
@@ -142,8 +142,8 @@ export function createApp(options: AppOptions): App {
   const session = new Session(options);
   return {
     ...libraryOperations(session),
-    ...sharing(session),
-    ...improving(session),
+    ...shareOperations(session),
+    ...improveOperations(session),
     useDatabase(fileOrUrl) {
       session.useDatabase(fileOrUrl);
       return session.database;

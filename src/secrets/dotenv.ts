@@ -5,12 +5,12 @@ export interface Dotenv {
   /** A flawed line still gives what it seems to hold, so that a secret in it can be kept out of sight. */
   variables: Map<string, string>;
   /** None of them quotes the text. */
-  flaws: { line: number; flaw: string }[];
+  problems: { line: number; problem: string }[];
 }
 
 interface Value {
   value: string;
-  flaw?: string;
+  problem?: string;
   /** Where its last line ends, if it has several. */
   end?: number;
 }
@@ -50,10 +50,10 @@ function lineValue(written: string): Value {
   const mark = /^["'`]/.exec(value)?.[0];
   if (mark) {
     const isClosed = value.length > 1 && value.endsWith(mark) && !written.includes(mark, before.length);
-    return isClosed ? { value: unquote(value) } : { value, flaw: UNCLOSED };
+    return isClosed ? { value: unquote(value) } : { value, problem: UNCLOSED };
   }
-  if (/^[“‘„].*[”’“]$/s.test(value)) return { value, flaw: CURLY };
-  return before !== written && !/\s$/.test(before) ? { value, flaw: CUT_SHORT } : { value };
+  if (/^[“‘„].*[”’“]$/s.test(value)) return { value, problem: CURLY };
+  return before !== written && !/\s$/.test(before) ? { value, problem: CUT_SHORT } : { value };
 }
 
 function readValue(text: string, start: number, end: number): Value {
@@ -64,7 +64,7 @@ function readValue(text: string, start: number, end: number): Value {
 
 export function parseDotenv(given: string): Dotenv {
   const text = given.replace(/\r\n?/g, "\n");
-  const { variables, flaws }: Dotenv = { variables: new Map(), flaws: [] };
+  const { variables, problems }: Dotenv = { variables: new Map(), problems: [] };
   for (let start = 0, line = 1; start < text.length; ) {
     let end = lineEnd(text, start);
     const first = text.slice(start, end);
@@ -72,11 +72,11 @@ export function parseDotenv(given: string): Dotenv {
     if (lead && name) {
       const read = readValue(text, start + lead.length, end);
       variables.set(name, read.value);
-      if (read.flaw) flaws.push({ line, flaw: read.flaw });
+      if (read.problem) problems.push({ line, problem: read.problem });
       end = read.end ?? end;
-    } else if (!ONLY_COMMENT.test(first)) flaws.push({ line, flaw: "is not NAME=value" });
+    } else if (!ONLY_COMMENT.test(first)) problems.push({ line, problem: "is not NAME=value" });
     line += text.slice(start, end).split("\n").length;
     start = end + 1;
   }
-  return { variables, flaws };
+  return { variables, problems };
 }

@@ -1,6 +1,6 @@
 import { type Form, formsOf } from "./forms.ts";
 
-export interface Find {
+export interface Match {
   start: number;
   /** Where the longest secret that starts here ends; `start` if none is whole. */
   end: number;
@@ -17,43 +17,43 @@ const UNFINISHED = new RegExp(String.raw`(?:${ESCAPE}(?:\[[\d;:]{0,32}|\()?|\\(?
 /** How much longer colours are expected to make a lead. */
 const COLOUR_REACH = 256;
 
-function patternOf(lead: string[][]): string {
+function patternOf(prefix: string[][]): string {
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return lead.map((spellings) => `(?:${spellings.map(literal).join("|")})`).join(`(?:${COLOUR}){0,4}`);
+  return prefix.map((spellings) => `(?:${spellings.map(literal).join("|")})`).join(`(?:${COLOUR}){0,4}`);
 }
 
 /** Where a secret may go on from this place. */
-function pastColours(text: string, place: number, find: Find): number[] {
-  if (text[place] !== "\x1b" && text[place] !== "\\") return [place];
-  COLOURS.lastIndex = place;
-  const end = COLOURS.test(text) ? COLOURS.lastIndex : place;
+function pastColours(text: string, offset: number, match: Match): number[] {
+  if (text[offset] !== "\x1b" && text[offset] !== "\\") return [offset];
+  COLOURS.lastIndex = offset;
+  const end = COLOURS.test(text) ? COLOURS.lastIndex : offset;
   UNFINISHED.lastIndex = end;
-  find.isOpen ||= UNFINISHED.test(text);
-  return [place, end];
+  match.isOpen ||= UNFINISHED.test(text);
+  return [offset, end];
 }
 
 /** One spelling may begin another, as `%` does `%25`, so every place that the form can have reached is followed. */
-function follow({ spellingsAt }: Form, text: string, find: Find): void {
-  let places = [find.start];
+function follow({ spellingsAt }: Form, text: string, match: Match): void {
+  let offsets = [match.start];
   for (let index = 0, spellings = spellingsAt(0); spellings; spellings = spellingsAt(++index)) {
     const next: number[] = [];
-    for (const place of index === 0 ? places : places.flatMap((each) => pastColours(text, each, find))) {
+    for (const offset of index === 0 ? offsets : offsets.flatMap((each) => pastColours(text, each, match))) {
       for (const spelling of spellings) {
-        const end = place + spelling.length;
-        if (end > text.length) find.isOpen ||= spelling.startsWith(text.slice(place));
-        else if (text.startsWith(spelling, place) && !next.includes(end)) next.push(end);
+        const end = offset + spelling.length;
+        if (end > text.length) match.isOpen ||= spelling.startsWith(text.slice(offset));
+        else if (text.startsWith(spelling, offset) && !next.includes(end)) next.push(end);
       }
     }
     if (next.length === 0) return;
-    places = next;
+    offsets = next;
   }
-  find.end = Math.max(find.end, ...places);
+  match.end = Math.max(match.end, ...offsets);
 }
 
 /** Finds every form of some secrets. One regular expression skips over all the text where none begins. */
 export class Finder {
   readonly #byFirst = new Map<string | undefined, Form[]>();
-  readonly #leads: RegExp;
+  readonly #prefixes: RegExp;
   /** The longest lead. This near the end of a text, the expression may miss one that is cut short. */
   readonly #reach: number;
 
@@ -65,24 +65,27 @@ export class Finder {
         this.#byFirst.set(first, [...(this.#byFirst.get(first) ?? []), form]);
       }
     }
-    const leads = forms.map(({ spellingsAt, lead }) => Array.from({ length: lead }, (_, at) => spellingsAt(at) ?? []));
+    const prefixes = forms.map(({ spellingsAt, prefix }) =>
+      Array.from({ length: prefix }, (_, at) => spellingsAt(at) ?? []),
+    );
     const longest = (spellings: string[]): number => Math.max(...spellings.map(({ length }) => length));
-    this.#leads = new RegExp(leads.map(patternOf).join("|"), "g");
+    this.#prefixes = new RegExp(prefixes.map(patternOf).join("|"), "g");
     this.#reach =
-      COLOUR_REACH + Math.max(...leads.map((lead) => lead.reduce((sum, spellings) => sum + longest(spellings), 0)));
+      COLOUR_REACH +
+      Math.max(...prefixes.map((prefix) => prefix.reduce((sum, spellings) => sum + longest(spellings), 0)));
   }
 
   /** The first place, from `from` on, where a secret starts or may yet start. */
-  next(text: string, from: number): Find | undefined {
+  next(text: string, from: number): Match | undefined {
     const near = text.length - this.#reach;
     for (let start = from; start < text.length; start++) {
       if (start < near) {
-        this.#leads.lastIndex = start;
-        start = Math.min(this.#leads.exec(text)?.index ?? near, near);
+        this.#prefixes.lastIndex = start;
+        start = Math.min(this.#prefixes.exec(text)?.index ?? near, near);
       }
-      const find = { start, end: start, isOpen: false };
-      for (const form of this.#byFirst.get(text[start]) ?? []) follow(form, text, find);
-      if (find.isOpen || find.end > start) return find;
+      const match = { start, end: start, isOpen: false };
+      for (const form of this.#byFirst.get(text[start]) ?? []) follow(form, text, match);
+      if (match.isOpen || match.end > start) return match;
     }
     return undefined;
   }

@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { usualTexts } from "./forms.ts";
+import { commonEncodings } from "./forms.ts";
 
 /** A line that was taken over from another run ends with that run's salt. */
 const LINE = /^((\d+) (\d+) [0-9a-f]{32})(?: (\S+))?$/gm;
@@ -14,7 +14,7 @@ export const FOR_OUTPUT = "output.fingerprints";
 const BASE = 0x01000193;
 
 /** Calls back with each place at which a window of this length ends, and the top half of its rolling hash. */
-function roll(bytes: Buffer, length: number, visit: (end: number, bits: number) => void): void {
+function forEachWindow(bytes: Buffer, length: number, visit: (end: number, bits: number) => void): void {
   let [hash, leaving] = [0, 1];
   for (let at = 0; at < bytes.length; at++) {
     if (at < length) leaving = Math.imul(leaving, BASE);
@@ -51,48 +51,48 @@ export class Fingerprints {
   readonly #salts = new Set<string>();
   /** Those of the secrets that this process was given. */
   readonly #known: Set<string>;
-  readonly #noted = new Set<string>();
+  readonly #stored = new Set<string>();
   /** Of the others, the bits of the rolling hash by length. */
-  readonly #wanted = new Map<number, Set<number>>();
+  readonly #missing = new Map<number, Set<number>>();
 
   constructor(runFolder: string, known: string[], file = FOR_FILES) {
     this.#file = join(runFolder, file);
     this.#salt = basename(runFolder);
-    const texts = known.flatMap(usualTexts).map((text) => Buffer.from(text));
+    const texts = known.flatMap(commonEncodings).map((text) => Buffer.from(text));
     this.#known = new Set(texts.map((text) => this.#of(text)));
     for (const [, line = "", length, bits, salt] of linesOf(this.#file)) {
-      this.#noted.add(line);
+      this.#stored.add(line);
       const isInherited = (text: Buffer): boolean => text.length === Number(length) && this.#of(text, salt) === line;
       if (salt === undefined ? this.#known.has(line) : texts.some(isInherited)) continue;
       this.#salts.add(salt ?? this.#salt);
-      this.#wanted.set(Number(length), (this.#wanted.get(Number(length)) ?? new Set<number>()).add(Number(bits)));
+      this.#missing.set(Number(length), (this.#missing.get(Number(length)) ?? new Set<number>()).add(Number(bits)));
     }
   }
 
   /** Whether the run has had a secret that this process was not given. */
   get isAnyMissing(): boolean {
-    return this.#wanted.size > 0;
+    return this.#missing.size > 0;
   }
 
   /** In bytes. */
   get longestMissing(): number {
-    return Math.max(0, ...this.#wanted.keys());
+    return Math.max(0, ...this.#missing.keys());
   }
 
   /** Stores those of the known secrets, and of these other texts. */
   note(texts: Buffer[] = []): void {
-    const lines = [...this.#known, ...texts.map((text) => this.#of(text))].filter((line) => !this.#noted.has(line));
+    const lines = [...this.#known, ...texts.map((text) => this.#of(text))].filter((line) => !this.#stored.has(line));
     append(this.#file, lines);
-    for (const line of lines) this.#noted.add(line);
+    for (const line of lines) this.#stored.add(line);
   }
 
   /** The missing secrets that a text holds. Each of its characters is one byte. */
-  async findIn(pieces: AsyncIterable<string> | string[]): Promise<string[]> {
+  async findIn(chunks: AsyncIterable<string> | string[]): Promise<string[]> {
     if (!this.isAnyMissing) return [];
     const found = new Set<string>();
     let text = "";
-    for await (const piece of pieces) {
-      text = text.slice(-this.longestMissing) + piece;
+    for await (const chunk of chunks) {
+      text = text.slice(-this.longestMissing) + chunk;
       for (const secret of this.findInBytes(Buffer.from(text, "latin1"))) found.add(secret);
     }
     return [...found];
@@ -100,10 +100,10 @@ export class Fingerprints {
 
   findInBytes(bytes: Buffer): string[] {
     const found = new Set<string>();
-    for (const [length, wanted] of this.#wanted) {
-      roll(bytes, length, (end, bits) => {
-        const window = wanted.has(bits) && bytes.subarray(end - length, end);
-        if (window && [...this.#salts].some((salt) => this.#noted.has(this.#of(window, salt))))
+    for (const [length, missing] of this.#missing) {
+      forEachWindow(bytes, length, (end, bits) => {
+        const window = missing.has(bits) && bytes.subarray(end - length, end);
+        if (window && [...this.#salts].some((salt) => this.#stored.has(this.#of(window, salt))))
           found.add(window.toString(isUtf8(window) ? "utf8" : "latin1"));
       });
     }
@@ -112,7 +112,7 @@ export class Fingerprints {
 
   #of(text: Buffer, salt = this.#salt): string {
     let bits = 0;
-    roll(text, text.length, (_end, whole) => {
+    forEachWindow(text, text.length, (_end, whole) => {
       bits = whole;
     });
     return `${text.length} ${bits} ${createHmac("sha256", salt).update(text).digest("hex").slice(0, 32)}`;

@@ -5,23 +5,23 @@ export interface Form {
   /** Every spelling that a character may have, or undefined past the last. Most are never asked for. */
   spellingsAt(index: number): string[] | undefined;
   /** How many of the characters to search for, before looking closer. */
-  lead: number;
+  prefix: number;
 }
 
 type Speller = (character: string) => string[];
 
-const PLAIN_LEAD = 16;
-const BASE64_LEAD = 4;
+const PLAIN_PREFIX_LENGTH = 16;
+const BASE64_PREFIX_LENGTH = 4;
 /** With fewer characters than this, what is left of a form once its start is cut off would match by chance. */
-const SHORTEST_WRAPPED = 9;
-const SHORTEST_LINE = 16;
+const MIN_WRAPPED_LENGTH = 9;
+const MIN_LINE_LENGTH = 16;
 const URL_SAFE: Record<string, string> = { "+": "-", "/": "_" };
 
 function escaped(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
-function remembered(make: Speller): Speller {
+function memoized(make: Speller): Speller {
   const made = new Map<string, string[]>();
   return (character) => {
     const spellings = made.get(character) ?? [...new Set(make(character))];
@@ -31,7 +31,7 @@ function remembered(make: Speller): Speller {
 }
 
 /** Encoders differ in which characters they escape and in the case of hex digits, so each character is on its own. */
-const spellingsOf = remembered((character) => {
+const spellingsOf = memoized((character) => {
   if (/[A-Za-z0-9]/.test(character)) return [character];
   const hex = [Buffer.from(character).toString("hex"), Buffer.from(character, "utf16le").swap16().toString("hex")];
   const [utf8, utf16] = hex.map((digits) => [digits, digits.toUpperCase()]) as [string[], string[]];
@@ -47,25 +47,25 @@ const spellingsOf = remembered((character) => {
   return [...once, ...once.map(escaped)];
 });
 
-const base64Spellings = remembered((digit) => [...spellingsOf(digit), URL_SAFE[digit] ?? digit]);
-const wrappedSpellings = remembered((digit) =>
+const base64Spellings = memoized((digit) => [...spellingsOf(digit), URL_SAFE[digit] ?? digit]);
+const wrappedSpellings = memoized((digit) =>
   ["", "\n", "\r\n", "\\n", "\\r\\n", "\\\\n"].flatMap((wrap) => base64Spellings(digit).map((each) => wrap + each)),
 );
 
-function formOf(text: string, lead: number, inLead: Speller, after: Speller = inLead): Form {
+function formOf(text: string, prefix: number, inPrefix: Speller, after: Speller = inPrefix): Form {
   const characters = [...text];
   return {
-    lead: Math.min(lead, characters.length),
+    prefix: Math.min(prefix, characters.length),
     spellingsAt(index) {
       const character = characters[index];
-      return character === undefined ? undefined : (index < lead ? inLead : after)(character);
+      return character === undefined ? undefined : (index < prefix ? inPrefix : after)(character);
     },
   };
 }
 
 /** Lines may wrap anywhere but in the lead. Else any line that ends in a form's first digit would be held back. */
 function base64Form(digits: string): Form {
-  return formOf(digits, BASE64_LEAD, base64Spellings, wrappedSpellings);
+  return formOf(digits, BASE64_PREFIX_LENGTH, base64Spellings, wrappedSpellings);
 }
 
 /** Base64 packs three bytes together, so the digits depend on how many bytes come before the secret. */
@@ -75,27 +75,27 @@ function base64Digits(secret: string): string[] {
       const bytes = Buffer.from("\0".repeat(before) + secret);
       return bytes.toString("base64").slice(Math.ceil((before * 4) / 3), Math.floor((bytes.length * 4) / 3));
     })
-    .filter((digits) => digits.length >= BASE64_LEAD);
+    .filter((digits) => digits.length >= BASE64_PREFIX_LENGTH);
 }
 
 function base64Forms(secret: string): Form[] {
   // The second form is for a wrap that falls inside the first one's lead.
   return base64Digits(secret)
-    .flatMap((own) => (own.length < SHORTEST_WRAPPED ? [own] : [own, own.slice(BASE64_LEAD - 1)]))
+    .flatMap((own) => (own.length < MIN_WRAPPED_LENGTH ? [own] : [own, own.slice(BASE64_PREFIX_LENGTH - 1)]))
     .map(base64Form);
 }
 
 /** The long lines of a secret such as a private key count on their own, since tools indent and number lines. */
 function plainTexts(secret: string): string[] {
   const lines = secret.split("\n").map((line) => line.trim());
-  return [...new Set([secret, ...lines.filter((line) => line.length >= SHORTEST_LINE)])];
+  return [...new Set([secret, ...lines.filter((line) => line.length >= MIN_LINE_LENGTH)])];
 }
 
 export function formsOf(secret: string): Form[] {
-  return [...plainTexts(secret).map((text) => formOf(text, PLAIN_LEAD, spellingsOf)), ...base64Forms(secret)];
+  return [...plainTexts(secret).map((text) => formOf(text, PLAIN_PREFIX_LENGTH, spellingsOf)), ...base64Forms(secret)];
 }
 
 /** The one spelling of each form that is most likely. */
-export function usualTexts(secret: string): string[] {
+export function commonEncodings(secret: string): string[] {
   return [...plainTexts(secret), escaped(secret), escapeForUrl(secret), ...base64Digits(secret)];
 }

@@ -2,7 +2,7 @@
 // credential that can be told by its form. Files are searched only for known values, since they must be put back as they were.
 import { CREDENTIAL, CREDENTIAL_PREFIX, unfinishedCredentialAt } from "../base/credentials.ts";
 import type { Fingerprints } from "./fingerprints.ts";
-import { MARK, Redactor, redactWith, type TextFilter } from "./redactor.ts";
+import { REDACTED, Redactor, redactWith, type TextFilter } from "./redactor.ts";
 
 /** Enough of the text before a piece to tell whether the piece starts a word. */
 const CONTEXT = 20;
@@ -12,18 +12,18 @@ class CredentialFilter implements TextFilter {
   #context = "";
   #held = "";
 
-  write(piece: string): string {
-    return this.#pass(piece, false);
+  write(chunk: string): string {
+    return this.#pass(chunk, false);
   }
 
-  end(piece = ""): string {
-    const passed = this.#pass(piece, true);
+  end(chunk = ""): string {
+    const passed = this.#pass(chunk, true);
     this.#context = "";
     return passed;
   }
 
-  #pass(piece: string, isLast: boolean): string {
-    const text = this.#context + this.#held + piece;
+  #pass(chunk: string, isLast: boolean): string {
+    const text = this.#context + this.#held + chunk;
     let done = this.#context.length;
     let holdFrom = isLast ? text.length : unfinishedCredentialAt(text, done);
     let passed = "";
@@ -34,7 +34,7 @@ class CredentialFilter implements TextFilter {
         holdFrom = Math.min(holdFrom, found.index);
         break;
       }
-      passed += text.slice(done, found.index) + MARK;
+      passed += text.slice(done, found.index) + REDACTED;
       done = end;
       this.hasReplaced = true;
     }
@@ -54,16 +54,16 @@ class FormerSecretFilter implements TextFilter {
     this.#fingerprints = fingerprints;
   }
 
-  write(piece: string): string {
-    const text = this.end(piece);
+  write(chunk: string): string {
+    const text = this.end(chunk);
     const safe = Math.max(text.lastIndexOf("\n") + 1, text.length - this.#fingerprints.longestMissing);
     const cut = /[\udc00-\udfff]/.test(text.charAt(safe)) ? safe - 1 : safe;
     this.#held = text.slice(cut);
     return text.slice(0, cut);
   }
 
-  end(piece = ""): string {
-    const text = this.#held + piece;
+  end(chunk = ""): string {
+    const text = this.#held + chunk;
     const found = this.#fingerprints.findInBytes(Buffer.from(text));
     this.#held = "";
     this.hasReplaced ||= found.length > 0;
@@ -85,12 +85,12 @@ export class OutputRedactor implements TextFilter {
     return this.#filters.some((filter) => filter.hasReplaced);
   }
 
-  write(piece: string): string {
-    return this.#filters.reduce((text, filter) => filter.write(text), piece);
+  write(chunk: string): string {
+    return this.#filters.reduce((text, filter) => filter.write(text), chunk);
   }
 
-  end(piece = ""): string {
-    return this.#filters.reduce((text, filter) => filter.end(text), piece);
+  end(chunk = ""): string {
+    return this.#filters.reduce((text, filter) => filter.end(text), chunk);
   }
 }
 

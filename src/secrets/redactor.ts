@@ -1,7 +1,7 @@
 import { isObject } from "../base/json.ts";
 import { Finder } from "./finder.ts";
 
-export const MARK = "[redacted]";
+export const REDACTED = "[redacted]";
 
 let last: { key: string; finder: Finder } | undefined;
 
@@ -16,9 +16,9 @@ function finderFor(secrets: string[]): Finder {
 export interface TextFilter {
   readonly hasReplaced: boolean;
   /** Gives what can be passed on so far. */
-  write(piece: string): string;
+  write(chunk: string): string;
   /** Gives all that is left. The next piece then starts a new text. */
-  end(piece?: string): string;
+  end(chunk?: string): string;
 }
 
 /** Replaces the given secrets. It holds back only what may be the start of one. */
@@ -34,28 +34,28 @@ export class Redactor implements TextFilter {
     this.#secrets = secrets;
   }
 
-  write(piece: string): string {
-    return this.#pass(piece, false);
+  write(chunk: string): string {
+    return this.#pass(chunk, false);
   }
 
-  end(piece = ""): string {
-    return this.#pass(piece, true);
+  end(chunk = ""): string {
+    return this.#pass(chunk, true);
   }
 
-  #pass(piece: string, isLast: boolean): string {
-    const text = this.#held + piece;
+  #pass(chunk: string, isLast: boolean): string {
+    const text = this.#held + chunk;
     if (text === "" || this.#secrets.length === 0) return text;
     this.#finder ??= finderFor(this.#secrets);
     let passed = "";
     let done = this.#marked;
-    let find = this.#finder.next(text, 0);
-    for (; find && (isLast || !find.isOpen); find = this.#finder.next(text, find.start + 1)) {
-      if (find.end === find.start) continue;
-      if (find.start >= done) passed += text.slice(done, find.start) + MARK;
-      done = Math.max(done, find.end);
+    let match = this.#finder.next(text, 0);
+    for (; match && (isLast || !match.isOpen); match = this.#finder.next(text, match.start + 1)) {
+      if (match.end === match.start) continue;
+      if (match.start >= done) passed += text.slice(done, match.start) + REDACTED;
+      done = Math.max(done, match.end);
       this.hasReplaced = true;
     }
-    const holdFrom = find?.start ?? text.length;
+    const holdFrom = match?.start ?? text.length;
     this.#held = text.slice(holdFrom);
     this.#marked = Math.max(0, done - holdFrom);
     return passed + text.slice(done, holdFrom);
@@ -70,7 +70,7 @@ export function redact<T>(value: T, secrets: string[]): T {
 export function redactWith<T>(value: T, secrets: string[], redactor: TextFilter): T {
   const visit = (part: unknown): unknown => {
     if (typeof part === "string") return redactor.end(part);
-    if (typeof part === "number") return secrets.includes(String(part)) ? MARK : part;
+    if (typeof part === "number") return secrets.includes(String(part)) ? REDACTED : part;
     if (Array.isArray(part)) return part.map(visit);
     if (!isObject(part)) return part;
     return Object.fromEntries(Object.entries(part).map(([key, member]) => [redactor.end(key), visit(member)]));

@@ -4,7 +4,7 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { CREDENTIAL, PRIVATE_KEY_HEADER } from "../base/credentials.ts";
 
 /** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
-export const SHORTEST_CREDENTIAL = 8;
+export const MIN_CREDENTIAL_LENGTH = 8;
 
 const SECRET_WORD =
   "TOKEN|SECRET|(?:PG)?PASSWORD|PASSWD|PASSPHRASE|(?:API|ACCESS|PRIVATE|SIGNING|ENCRYPTION|MASTER|LICENSE)_?KEY";
@@ -45,7 +45,7 @@ function loginsIn(value: string): string[] {
   return [...value.matchAll(URL_LOGIN)].flatMap(([, user = "", password]) => {
     // A log-in without a password is a token, as in Sentry's addresses, unless it is short enough to be a name.
     if (password === undefined) return /^(?=.*\d)\w{20,}$/.test(user) ? [user] : [];
-    if (password.length < SHORTEST_CREDENTIAL || password === user) return [];
+    if (password.length < MIN_CREDENTIAL_LENGTH || password === user) return [];
     return SETTING_VALUE.test(password) ? [`${user}:${password}`] : [password, unescapeUrl(password)];
   });
 }
@@ -62,7 +62,7 @@ function partsIn(value: string): string[] {
 /** The secrets that a variable holds: its whole value, parts of it, or none. A param is never one, since it is stored. */
 export function secretsInVariable(name: string, given: string | undefined): string[] {
   const value = given?.trim() ?? "";
-  if (value.length < SHORTEST_CREDENTIAL || name.startsWith("PAWL_PARAM_")) return [];
+  if (value.length < MIN_CREDENTIAL_LENGTH || name.startsWith("PAWL_PARAM_")) return [];
   const whole = isNamedAsSecret(name, value) || PRIVATE_KEY_HEADER.test(value) ? [value] : [];
-  return [...new Set([...whole, ...partsIn(value)])].filter((secret) => secret.length >= SHORTEST_CREDENTIAL);
+  return [...new Set([...whole, ...partsIn(value)])].filter((secret) => secret.length >= MIN_CREDENTIAL_LENGTH);
 }

@@ -1,13 +1,13 @@
 import { PawlError } from "../base/errors.ts";
-import { STEERS_PROGRAMS } from "../base/steering.ts";
+import { UNSAFE_VARIABLE } from "../base/unsafe-variables.ts";
 import type { EnvSource } from "../plan/plan.ts";
 import type { Secrets } from "../plan/secrets.ts";
-import { type Reading, readSource } from "./sources.ts";
-import { SHORTEST_CREDENTIAL, secretsInVariable } from "./variables.ts";
+import { type LoadedSource, readSource } from "./sources.ts";
+import { MIN_CREDENTIAL_LENGTH, secretsInVariable } from "./variables.ts";
 
 type Variable = [name: string, value: string | undefined];
 
-interface Opened {
+interface UnitEnvironment {
   /** The request's `env`, with its sources laid over it. */
   env: Record<string, string>;
   secrets: string[];
@@ -16,13 +16,13 @@ interface Opened {
 }
 
 /** Each file is read once, so that what is hidden is what was given, even while a secret is being replaced. */
-function readAll(sources: EnvSource[]): Reading[] {
-  const readings = new Map<string, Reading>();
+function readAll(sources: EnvSource[]): LoadedSource[] {
+  const loadedSources = new Map<string, LoadedSource>();
   return sources.map((source) => {
     const key = JSON.stringify([source.from, source.bundles]);
-    const reading = readings.get(key) ?? readSource(source);
-    readings.set(key, reading);
-    return reading;
+    const loaded = loadedSources.get(key) ?? readSource(source);
+    loadedSources.set(key, loaded);
+    return loaded;
   });
 }
 
@@ -43,31 +43,31 @@ export class Vault {
     return new Vault(this.#env, others);
   }
 
-  open(request: { env: Record<string, string>; envSources?: EnvSource[]; secrets?: Secrets }): Opened {
+  open(request: { env: Record<string, string>; envSources?: EnvSource[]; secrets?: Secrets }): UnitEnvironment {
     const { envSources: own = [], secrets: { sources = [], names = [], keys = [] } = {} } = request;
-    const readings = readAll([...own, ...sources]);
+    const loadedSources = readAll([...own, ...sources]);
     const given = own.flatMap(({ from, except, isAdded }, index) => {
-      const { variables, faults } = readings[index] as Reading;
-      if (faults.length > 0) throw new PawlError("ENV_INVALID", faults.slice(0, 5).join("\n"));
+      const { variables, errors } = loadedSources[index] as LoadedSource;
+      if (errors.length > 0) throw new PawlError("ENV_INVALID", errors.slice(0, 5).join("\n"));
       // The file may have been edited since the plan was frozen.
-      const steering = isAdded ? variables.map(([name]) => name).filter((name) => STEERS_PROGRAMS.test(name)) : [];
-      if (steering.length > 0) {
-        const message = `${from} sets ${steering.join(", ")}, which an added bundle may not. Take that out of the file.`;
+      const unsafe = isAdded ? variables.map(([name]) => name).filter((name) => UNSAFE_VARIABLE.test(name)) : [];
+      if (unsafe.length > 0) {
+        const message = `${from} sets ${unsafe.join(", ")}, which an added bundle may not. Take that out of the file.`;
         throw new PawlError("ENV_INVALID", message);
       }
       return variables.filter(([name]) => !except.includes(name));
     });
     const secretsIn = ([name, value = ""]: Variable): string[] => {
-      const shortest = names.includes(name) ? 1 : keys.includes(name) ? SHORTEST_CREDENTIAL : Infinity;
-      return value.trim().length >= shortest ? [value.trim()] : secretsInVariable(name, value);
+      const minLength = names.includes(name) ? 1 : keys.includes(name) ? MIN_CREDENTIAL_LENGTH : Infinity;
+      return value.trim().length >= minLength ? [value.trim()] : secretsInVariable(name, value);
     };
     const named = [...names, ...keys].map(
       (name): Variable => [name, Object.hasOwn(this.#env, name) ? this.#env[name] : ""],
     );
     const shared = [
       ...this.#credentials,
-      ...[...named, ...readings.flatMap((reading) => reading.variables)].flatMap(secretsIn),
-      ...readings.flatMap((reading) => reading.secrets),
+      ...[...named, ...loadedSources.flatMap((loaded) => loaded.variables)].flatMap(secretsIn),
+      ...loadedSources.flatMap((loaded) => loaded.secrets),
     ];
     return {
       env: given.length === 0 ? request.env : { ...request.env, ...Object.fromEntries(given) },

@@ -1,4 +1,4 @@
-import { asBytes } from "../secrets/copies.ts";
+import { asBytes } from "../secrets/files.ts";
 import { Fingerprints } from "../secrets/fingerprints.ts";
 import { redact } from "../secrets/redactor.ts";
 import { listSome } from "./disk.ts";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { unhideFailures } from "../../src/base/pipelines.ts";
+import { propagateFailures } from "../../src/base/pipelines.ts";
 
 const run = (shell: string, script: string) => {
   const { status, stdout } = spawnSync(shell, ["-e", "-c", script], {
@@ -36,21 +36,21 @@ test.each([
   for (const command of ["sh -c 'echo out; exit 3'", "echo out"]) {
     const script = template.replaceAll("X", command);
     const expected = run("bash", `set -o pipefail; ${script}`);
-    const got = run("sh", unhideFailures(script));
+    const got = run("sh", propagateFailures(script));
     expect([got.status === 0, got.stdout]).toEqual([expected.status === 0, expected.stdout]);
   }
 });
 
 test("the status is the failing command's", () => {
-  expect(run("sh", unhideFailures("(exit 7) | tee /dev/null | tail")).status).toBe(7);
+  expect(run("sh", propagateFailures("(exit 7) | tee /dev/null | tail")).status).toBe(7);
 });
 
 test.each(["yes | head -n 1", "! seq 200000 | grep -q 1", "false | sort | cat", "false | cat | sort"])(
   "%j keeps the shell's meaning",
-  (script) => expect(run("sh", unhideFailures(script))).toEqual(run("sh", script)),
+  (script) => expect(run("sh", propagateFailures(script))).toEqual(run("sh", script)),
 );
 
 test.each(["x=`false | tail`", "echo 'a | cat", "if true; then false | cat", `${"$(".repeat(9999)} | cat`])(
   "script %# cannot be rewritten",
-  (script) => expect(() => unhideFailures(script)).toThrow(SyntaxError),
+  (script) => expect(() => propagateFailures(script)).toThrow(SyntaxError),
 );

@@ -2,12 +2,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { boostsOf } from "../../src/library/improve/boosts.ts";
 import { castVotes } from "../../src/library/improve/votes.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { appIn, skill } from "../share/support.ts";
 import { type Sandbox, sandbox, until, workflow } from "../support/pawl.ts";
 import { serve } from "../units/engines/harness.ts";
 
-const standings = (box: Sandbox) => Object.fromEntries(boostsOf(placesOf(box)));
+const standings = (box: Sandbox) => Object.fromEntries(boostsOf(rootsOf(box)));
 
 test("a note is found by search, and never replaces another", async () => {
   const box = sandbox();
@@ -54,7 +54,7 @@ test("no votes take a standing past its bounds, and a run's last vote is its onl
   const property = fc.property(weights, (all) => {
     const [many, one] = [`user//skills/${number++}`, `user//skills/${number++}`];
     castVotes(
-      placesOf(box),
+      rootsOf(box),
       all.flatMap((weight) => [
         { ref: many, weight, reasons: [] },
         { ref: one, run: "r", weight, reasons: [] },

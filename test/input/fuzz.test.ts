@@ -9,11 +9,11 @@ import { contentOf } from "../../src/library/content.ts";
 import { findSection } from "../../src/library/headings.ts";
 import { parseRef } from "../../src/library/refs.ts";
 import { parseSource } from "../../src/library/share/source.ts";
-import { departuresOf } from "../../src/library/specification.ts";
+import { specViolationsOf } from "../../src/library/specification.ts";
 import { paramsFromText, resolveParams } from "../../src/plan/params.ts";
 import { parseReference } from "../../src/plan/reference.ts";
 import { Report } from "../../src/plan/report.ts";
-import { Source } from "../../src/plan/source.ts";
+import { SourceFile } from "../../src/plan/source.ts";
 import { readSections, splitMarkdown } from "../../src/plan/syntax/sections.ts";
 import { parseYaml } from "../../src/plan/syntax/yaml.ts";
 import { readData } from "../../src/project/data.ts";
@@ -23,7 +23,7 @@ import { RUNS } from "./support.ts";
 
 afterEach(() => expect(Object.keys(Object.prototype)).toEqual([]));
 
-const source = () => new Source("f", new Report());
+const source = () => new SourceFile("f", new Report());
 const PARAMS = { name: "w", params: { p: { schema: { type: "array", items: { type: "number" } }, required: false } } };
 
 /** Each parser of text, and the pieces that mean something to it, with `|` between them. */
@@ -36,7 +36,7 @@ const PARSERS: Record<string, [(text: string) => unknown, string]> = {
   references: [parseReference, "steps.a.output|params.p|item|.|.a|[0]|[|]|0|__proto__"],
   durations: [parseDuration, "1|0|.|s|ms|h|days|-|e"],
   frontmatter: [
-    (text) => [contentOf("skills/s", text), contentOf("scripts/s", text), departuresOf(text, "s/SKILL.md", "f")],
+    (text) => [contentOf("skills/s", text), contentOf("scripts/s", text), specViolationsOf(text, "s/SKILL.md", "f")],
     "---\n|name:|tags: |__proto__: |[|{|\"|'|>|- |#|*|&a |*a|//|a",
   ],
   headings: [(text) => findSection(text, "b", "ref"), "# a\n|#|`|~|-|_|a"],

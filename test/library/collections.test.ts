@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { castVotes } from "../../src/library/improve/votes.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { add } from "../../src/library/operations/share/bundles.ts";
 import { pack } from "../../src/library/operations/share/pack.ts";
 import { steps, workflow } from "../plan/project.ts";
@@ -79,7 +79,7 @@ describe("rules and prompts", () => {
     const refs = ["instructions/a", "agents/both", "agents/both.agent", "agents/debug.agent", "agents/debug.agent.md"];
     const texts = ["Old", "Plain", "Suffixed", "Finds quokkas", "Finds quokkas"];
     expect(refs.map((ref) => project.show(ref).text)).toEqual(texts);
-    castVotes(placesOf(project.caller), [{ ref: "project//agents/debug.agent", weight: -1, reasons: [] }]);
+    castVotes(rootsOf(project.caller), [{ ref: "project//agents/debug.agent", weight: -1, reasons: [] }]);
     expect(await project.hits("quokkas")).toMatchObject([{ ref: "agents/debug", score: 0.9167 }]);
   });
 });

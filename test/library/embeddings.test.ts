@@ -6,7 +6,7 @@ import { bundlesIn } from "../../src/library/bundle-order.ts";
 import { MODEL, SHAPE } from "../../src/library/embeddings/model.ts";
 import { sentencesOf } from "../../src/library/embeddings/sentences.ts";
 import { freshVectors } from "../../src/library/embeddings/vectors.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { freshIndex } from "../../src/library/search/refresh.ts";
 import { listen } from "../share/support.ts";
 import { sandbox } from "../support/pawl.ts";
@@ -62,7 +62,7 @@ describe("enabling", () => {
 describe("vectors", () => {
   /** Each text gets a vector of its own, and is noted. */
   function embedding(project: ReturnType<typeof library>, cwd = project.caller.cwd, stopAt = -1) {
-    const places = placesOf({ ...project.caller, cwd });
+    const places = rootsOf({ ...project.caller, cwd });
     const texts: string[] = [];
     const embed = (text: string) => {
       if (texts.length === stopAt) throw new Error("interrupted");

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { download } from "../../src/library/download.ts";
 import { openModel } from "../../src/library/embeddings/embedder.ts";
 import { MODEL } from "../../src/library/embeddings/model.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { listen } from "../share/support.ts";
 import { Sandbox, sandbox } from "../support/pawl.ts";
 import { startUi } from "../web/support.ts";
@@ -61,7 +61,7 @@ test.each([
   ["Rotate the signing keys of a service", [-0.03, 0.007, -0.031, -0.116, -0.07, -0.01, 0.069, -0.012]],
   ["Déployer l’éditeur: C++ & naïve_tokenization, 100%!", [-0.061, 0.069, 0.018, -0.008, 0.006, -0.033, 0.024, 0.063]],
 ])("the vector of %j is the reference's", (text, start) => {
-  const vector = openModel(placesOf(shared)).embed(text);
+  const vector = openModel(rootsOf(shared)).embed(text);
   expect([...vector.subarray(0, start.length)]).toEqual(start.map((value) => expect.closeTo(value, 2)));
 });
 

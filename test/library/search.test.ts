@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { feedback } from "../../src/library/operations/improve/notes.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { cachePath } from "../../src/library/search/cache.ts";
 import { Sandbox, until } from "../support/pawl.ts";
 import { library, skill } from "./support.ts";
@@ -60,7 +60,7 @@ test("a name beats a description, which beats a body, and options narrow the lis
 test("an edit that keeps the size and the mtime is seen, as are new and deleted files", async () => {
   const file = ".pawl/knowledge/a.md";
   const project = library({ [file]: "quokka" });
-  const index = cachePath(placesOf(project.caller));
+  const index = cachePath(rootsOf(project.caller));
   // Once no file is recent, a search leaves the index alone.
   const settle = () =>
     until(async () => {
@@ -105,7 +105,7 @@ test("an updated index ranks exactly as a fresh one", async () => {
 test("an index that is damaged, or cannot be written, changes no result", async () => {
   const project = notes();
   const expected = await project.hits("cmake");
-  const index = cachePath(placesOf(project.caller));
+  const index = cachePath(rootsOf(project.caller));
   const whole = fs.readFileSync(index);
   for (const damaged of ["", whole.subarray(0, 100), whole.toString("latin1").replace("CMake", "XMake")]) {
     fs.writeFileSync(index, damaged, "latin1");

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { afterAll } from "vitest";
 import { Catalog } from "../../src/library/catalog.ts";
 import { curate, search, show } from "../../src/library/operations/assets.ts";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { checkPaths, loadPlan } from "../../src/library/workflows/index.ts";
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pawl-library-")));
@@ -41,7 +41,7 @@ export function library(files: Record<string, string | Uint8Array> = {}) {
     check: (...paths: string[]) => checkPaths(paths, caller),
     plan: async (target: string) => (await loadPlan(target, { ...caller, forShowing: true })).plan as any,
     all() {
-      const catalog = new Catalog(placesOf(caller));
+      const catalog = new Catalog(rootsOf(caller));
       const bundles = catalog.bundles.filter(({ name }) => name !== "pawl");
       return bundles
         .flatMap((bundle) => catalog.assetsOf(bundle).map(({ ref }) => ref.replace("project//", "")))

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BODY, Tally } from "../../src/library/search/counts.ts";
-import { forEachRun } from "../../src/library/search/runs.ts";
+import { BODY, TermCounter } from "../../src/library/search/counts.ts";
 import { forEachTerm, forEachWord } from "../../src/library/search/terms.ts";
+import { forEachToken } from "../../src/library/search/tokens.ts";
 
 const PARTS = [..."abCF1_+# .é漢😀", "++", "the", "PowerPoint"];
 const texts = fc.array(fc.constantFrom(...PARTS), { maxLength: 40 }).map((parts) => parts.join(""));
@@ -11,7 +11,7 @@ const seeded = { seed: 7, numRuns: 1000 };
 test("runs are those of the pattern that defines them", () => {
   const check = (text: string) => {
     const runs: string[] = [];
-    forEachRun(text, (start, end) => runs.push(text.slice(start, end)));
+    forEachToken(text, (start, end) => runs.push(text.slice(start, end)));
     expect(runs).toEqual(text.match(/[A-Za-z0-9\u0080-\uffff]+(?:(?<=\b[A-Za-z])(?:\+\+|#))?/g) ?? []);
   };
   fc.assert(fc.property(texts, check), seeded);
@@ -29,7 +29,7 @@ test("a long text's terms are those of its words, whatever was read before", () 
 
 test("a tally keeps its order and its counts as it grows", () => {
   const terms = Array.from({ length: 9000 }, (_, index) => (index - 4500) * 37);
-  const tally = new Tally();
+  const tally = new TermCounter();
   for (const term of [...terms, ...terms]) tally.add(term, BODY);
   expect([tally.terms, new Set(tally.counts)]).toEqual([terms, new Set([2])]);
 });

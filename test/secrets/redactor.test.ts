@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Capture } from "../../src/process/supervisor/capture.ts";
-import { MARK, Redactor, redact } from "../../src/secrets/redactor.ts";
+import { REDACTED, Redactor, redact } from "../../src/secrets/redactor.ts";
 
 const json = (text: string) => JSON.stringify(text).slice(1, -1);
 const hex = (each: string) => each.charCodeAt(0).toString(16).padStart(4, "0");
@@ -39,7 +39,7 @@ function spooled(text: string, secret: string, places: number[]) {
 test("a secret is replaced in every encoding, wherever the writes are cut, and nothing else is", () => {
   const holds = fc.property(secrets, fc.constantFrom(...ENCODINGS), cuts, (secret, encode, places) => {
     const text = `1.10.1 é ${encode(secret)}, again${encode(secret)}`;
-    expect(spooled(text, secret, places)).toBe(`1.10.1 é ${MARK}, again${MARK}`);
+    expect(spooled(text, secret, places)).toBe(`1.10.1 é ${REDACTED}, again${REDACTED}`);
   });
   fc.assert(holds, { seed: 1, numRuns: 400 });
 });
@@ -56,9 +56,9 @@ test("and in base64, at any alignment, wrapped at any column, in either alphabet
   const holds = fc.property(secrets, fc.nat(60), dress, cuts, (secret, before, dressed, places) => {
     const text = dressed(Buffer.from(`${"\0".repeat(before)}${secret}\0\0\0`).toString("base64"));
     const kept = spooled(text, secret, places);
-    expect(kept).toContain(MARK);
+    expect(kept).toContain(REDACTED);
     // Zeros are all A. What else is left is a digit shared with a neighbour at each end, and three before an early wrap.
-    expect(kept.replaceAll(MARK, "").replace(/\\n|%3D|[A=\s]|%(?=2[BF])2/g, "").length).toBeLessThanOrEqual(5);
+    expect(kept.replaceAll(REDACTED, "").replace(/\\n|%3D|[A=\s]|%(?=2[BF])2/g, "").length).toBeLessThanOrEqual(5);
   });
   fc.assert(holds, { seed: 2, numRuns: 400 });
 });
@@ -70,14 +70,14 @@ test("how a text is cut never changes what comes out", () => {
     const redactor = new Redactor(hidden);
     const streamed = pieces.map((piece) => redactor.write(piece)).join("") + redactor.end();
     expect(streamed).toBe(redact(pieces.join(""), hidden));
-    for (const secret of hidden) expect(streamed.replaceAll(MARK, "|")).not.toContain(secret);
+    for (const secret of hidden) expect(streamed.replaceAll(REDACTED, "|")).not.toContain(secret);
   });
   fc.assert(holds, { seed: 3, numRuns: 300 });
 });
 
 test("secrets that overlap or hold one another leave nothing behind", () => {
   expect(redact("<abcdefgh12345678> <abcdefgh1234wxyz>", ["abcdefgh", "abcdefgh12345678", "efgh1234wxyz"])).toBe(
-    `<${MARK}> <${MARK}>`,
+    `<${REDACTED}> <${REDACTED}>`,
   );
 });
 
@@ -93,12 +93,12 @@ test("a whole line is passed on at once, and the start of a secret when it turns
 
 test("the lines of a key are found when indented", () => {
   const lines = ["first-line-of-a-made-up-key", "second-line-of-a-made-up-key"];
-  expect(redact(`1: ${lines[0]}\n2: ${lines[1]}`, [lines.join("\n")])).toBe(`1: ${MARK}\n2: ${MARK}`);
+  expect(redact(`1: ${lines[0]}\n2: ${lines[1]}`, [lines.join("\n")])).toBe(`1: ${REDACTED}\n2: ${REDACTED}`);
 });
 
 test("a value is redacted in its keys and numbers too", () => {
   expect(redact({ 12345678: [12345678, 1, null, "x12345678"] }, ["12345678"])).toEqual({
-    [MARK]: [MARK, 1, null, `x${MARK}`],
+    [REDACTED]: [REDACTED, 1, null, `x${REDACTED}`],
   });
 });
 

@@ -1,13 +1,13 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { placesOf } from "../../src/library/operations/places.ts";
+import { rootsOf } from "../../src/library/operations/roots.ts";
 import { unusedVersions } from "../../src/library/share/unused.ts";
 import { sandbox } from "../support/pawl.ts";
 import { publish, skill } from "./support.ts";
 
 test("a version is unused once no lock file on this machine pins it and no record mentions it", async () => {
   const box = sandbox({ ".git/HEAD": "", "../other/.git/HEAD": "" });
-  const places = placesOf({ cwd: box.cwd, env: box.env });
+  const places = rootsOf({ cwd: box.cwd, env: box.env });
   const nextWeek = Date.now() + 7 * 86_400_000;
   const unused = (...records: string[]) => unusedVersions(places, records, nextWeek).map(({ root }) => root);
   const { url } = await publish(box, { "skills/a/SKILL.md": skill("a") });

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 
 /** A stream, or the descriptor of a pipe's read end that does not block. */
-export type Source = Readable | number;
+export type OutputPipe = Readable | number;
 
 interface Program {
   argv: string[];
@@ -19,8 +19,8 @@ export interface Child {
   pid: number | undefined;
   exit: Promise<ExitStatus>;
   stdin: Writable | null;
-  stdout: Source | null;
-  stderr: Source | null;
+  stdout: OutputPipe | null;
+  stderr: OutputPipe | null;
 }
 
 /** Starts a process in a session of its own. If it cannot, this throws or `exit` rejects, with the system's code. */

@@ -33,7 +33,7 @@ export const linux: Platform = {
   // Containers may share a host name, and not their pids.
   machine: () => `${hostname()}/${readlinkSync("/proc/self/ns/pid").slice(5, -1)}`,
 
-  sight(pid) {
+  inspect(pid) {
     bootId ??= readFileSync("/proc/sys/kernel/random/boot_id", "utf8").slice(0, 8);
     const fields = statFields(pid);
     return fields && { started: `${bootId}.${fields[19]}`, state: fields[0] as string };

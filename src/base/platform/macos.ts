@@ -25,7 +25,7 @@ export function macos(program = "/bin/ps"): Platform {
 
     machine: hostname,
 
-    sight(pid) {
+    inspect(pid) {
       const line = ps("-o", "stat=,lstart=", "-p", String(pid)).trim();
       return line ? { started: line.replace(/^\S+\s+/, ""), state: line.charAt(0) } : undefined;
     },

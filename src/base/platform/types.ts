@@ -1,5 +1,5 @@
 /** When a process started, and the letter that `ps` gives for its state. */
-export interface Sighting {
+export interface ProcessStatus {
   started: string;
   state: string;
 }
@@ -19,7 +19,7 @@ export interface Platform {
   /** Equal for two processes that can each tell whether the other lives. */
   machine(): string;
   /** Nothing when no process has the pid. It throws when it cannot tell. */
-  sight(pid: number): Sighting | undefined;
+  inspect(pid: number): ProcessStatus | undefined;
   /** Every process that may belong to a unit. */
   list(variable: string): ListedProcess[];
   /** Why no command or agent may be started here. */

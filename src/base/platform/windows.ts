@@ -14,7 +14,7 @@ export const windows: Platform = {
 
   machine: () => `${hostname()}/${process.pid}.${performance.timeOrigin}`,
 
-  sight() {
+  inspect() {
     throw new Error("This system does not tell when a process started");
   },
 

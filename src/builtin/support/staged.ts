@@ -1,5 +1,5 @@
 // Checks and commits the staged files, which hold the agents' work.
-import { isIssuedKey } from "../../base/credentials.ts";
+import { containsCredential } from "../../base/credentials.ts";
 import { redact } from "../../secrets/redactor.ts";
 import { secretsInVariable } from "../../secrets/variables.ts";
 import { commitTree, git, tryGit } from "./git.ts";
@@ -31,7 +31,7 @@ function addedLines(path: string, since: string): string {
 
 export function refuseSecrets(since: string): void {
   const secrets = Object.entries(process.env).flatMap(([name, value]) => secretsInVariable(name, value));
-  const holdsSecret = (text: string): boolean => isIssuedKey(text) || redact(text, secrets) !== text;
+  const holdsSecret = (text: string): boolean => containsCredential(text) || redact(text, secrets) !== text;
   const paths = stagedPaths(since).filter((path) => holdsSecret(`${path}\n${addedLines(path, since)}`));
   if (paths.length === 0) return;
   throw new StepFailure(

@@ -2,9 +2,9 @@
 
 import type { Json } from "../../base/json.ts";
 import type { AdmissionRequest, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
-import { mostUnits, usesEngines } from "../../plan/most-units.ts";
 import { referencesOf, stepsReadBy } from "../../plan/order.ts";
 import type { Unit } from "../../plan/plan.ts";
+import { usesEngines, worstCaseUnits } from "../../plan/worst-case.ts";
 import { machineFault } from "../errors.ts";
 import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
@@ -163,7 +163,7 @@ async function handOut(
 /** What the budgets are to expect of an item. A child is not asked before each of its units, so all of them are reserved. */
 function expectationOf(job: Job, unit: Unit): Pick<Reservation, "kind" | "mostUnits"> {
   if (unit.kind !== "child") return { kind: unit.kind === "prompt" ? kindOf(job) : undefined };
-  return { kind: usesEngines(unit.plan) ? kindOf(job) : undefined, mostUnits: mostUnits(unit.plan) };
+  return { kind: usesEngines(unit.plan) ? kindOf(job) : undefined, mostUnits: worstCaseUnits(unit.plan) };
 }
 
 function share(job: Job): Promise<string> {

@@ -1,7 +1,7 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { readColumns } from "../columns.ts";
 import { Encoder } from "./encoder.ts";
 import { MODEL_KEY, modelPath, SHAPE } from "./model.ts";
@@ -19,7 +19,7 @@ export interface Model {
 /** A word that the model has to spell out falls into pieces shorter than this. */
 const LETTERS_PER_KNOWN_PIECE = 3;
 /** This many characters nearly always fill the model's input, and tokenizing more would be wasted. */
-const MOST_CHARACTERS = 10 * SHAPE.tokens;
+const MAX_CHARACTERS = 10 * SHAPE.tokens;
 
 /** A server loads the model once, and again only if its file changes. */
 let loaded: { stamp: string; model: Model } | undefined;
@@ -44,22 +44,22 @@ function load(path: string): Model {
     throw unavailable(`cannot run here (${messageOf(error)})`, hint);
   }
   const embed: Embed = (text) => {
-    const { ids } = tokenizer.encode(text.slice(0, MOST_CHARACTERS));
+    const { ids } = tokenizer.encode(text.slice(0, MAX_CHARACTERS));
     // The last id marks the end of the text, and stays when the rest is cut.
     return encoder.encode(ids.toSpliced(SHAPE.tokens - 1, Math.max(0, ids.length - SHAPE.tokens)));
   };
   const isKnown = (word: string): boolean =>
     tokenizer.tokenize(word).length <= Math.max(1, word.length / LETTERS_PER_KNOWN_PIECE);
   const knowsWords = (text: string): boolean => {
-    const words = text.slice(0, MOST_CHARACTERS).match(/\p{L}+/gu) ?? [];
+    const words = text.slice(0, MAX_CHARACTERS).match(/\p{L}+/gu) ?? [];
     return 2 * words.filter(isKnown).length >= words.length;
   };
   return { embed, knowsWords };
 }
 
 /** Throws `MODEL_UNAVAILABLE` if the model is missing, is damaged or cannot run. */
-export function openModel(places: Places): Model {
-  const path = modelPath(places);
+export function openModel(roots: Roots): Model {
+  const path = modelPath(roots);
   const stats = statOf(path);
   if (!stats) throw unavailable(`is missing from ${path}`);
   const stamp = JSON.stringify([path, stats.ino, stats.size, stats.ctimeMs]);

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { readAtMost } from "../../base/streams.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { writeColumns } from "../columns.ts";
 import { download } from "../download.ts";
 import { MODEL, MODEL_KEY, markerPath, modelPath } from "./model.ts";
@@ -49,7 +49,7 @@ async function readVerified(source: ModelSource, file: ModelFile, onBytes: (coun
 }
 
 /** The model's file appears whole or not at all. */
-export async function installModel(places: Places, source: ModelSource, onProgress?: OnProgress): Promise<void> {
+export async function installModel(roots: Roots, source: ModelSource, onProgress?: OnProgress): Promise<void> {
   const total = MODEL.files.reduce((sum, { bytes }) => sum + bytes, 0);
   let done = 0;
   const onBytes = (count: number): void => {
@@ -58,17 +58,17 @@ export async function installModel(places: Places, source: ModelSource, onProgre
   };
   const tokenizer = await readVerified(source, MODEL.files[0], onBytes);
   const tensors = await readVerified(source, MODEL.files[1], onBytes);
-  const path = modelPath(places);
+  const path = modelPath(roots);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeColumns(path, MODEL_KEY, { ...quantizedWeights(tensors), tokenizer: tokenizer.toString() });
 }
 
-export function markEnabled(places: Places): void {
-  writeFileSync(markerPath(places), "");
+export function markEnabled(roots: Roots): void {
+  writeFileSync(markerPath(roots), "");
 }
 
 /** The marker goes first, so that no search in between reports a missing model. */
-export function removeModel(places: Places): void {
-  for (const path of [markerPath(places), modelPath(places)]) rmSync(path, { force: true });
-  removeVectors(places);
+export function removeModel(roots: Roots): void {
+  for (const path of [markerPath(roots), modelPath(roots)]) rmSync(path, { force: true });
+  removeVectors(roots);
 }

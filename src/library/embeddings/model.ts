@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../base/files.ts";
-import type { Places } from "../bundles.ts";
-import { orNothing } from "../disk.ts";
+import type { Roots } from "../bundles.ts";
+import { orUndefined } from "../disk.ts";
 import type { Shape } from "./encoder.ts";
 
 export const MODEL = {
@@ -29,7 +29,7 @@ export const SHAPE: Shape = { layers: 6, width: 384, heads: 12, innerWidth: 1536
 /** Raise the number with any change to how the model is stored. */
 export const MODEL_KEY = `1 ${MODEL.revision}`;
 
-export function modelPath({ state }: Places): string {
+export function modelPath({ state }: Roots): string {
   return join(state, "models", "all-MiniLM-L6-v2.bin");
 }
 
@@ -37,18 +37,18 @@ export function modelPath({ state }: Places): string {
  * This file lies apart from the model, so that a model that went missing can be told from one never wanted. It holds the fault
  * that a search last told of, if that still stands.
  */
-export function markerPath({ state }: Places): string {
+export function markerPath({ state }: Roots): string {
   return join(state, "embeddings-enabled");
 }
 
-export function isEnabled(places: Places): boolean {
-  return statOf(markerPath(places)) !== undefined;
+export function isEnabled(roots: Roots): boolean {
+  return statOf(markerPath(roots)) !== undefined;
 }
 
 /** Remembers the model's fault, or with an empty text that it has none. Tells whether that is news. */
-export function noteFault(places: Places, fault: string): boolean {
-  const path = markerPath(places);
-  const known = orNothing(() => readFileSync(path, "utf8"));
-  if (known !== undefined && known !== fault) orNothing(() => writeFileSync(path, fault));
-  return known !== fault;
+export function recordModelError(roots: Roots, message: string): boolean {
+  const path = markerPath(roots);
+  const known = orUndefined(() => readFileSync(path, "utf8"));
+  if (known !== undefined && known !== message) orUndefined(() => writeFileSync(path, message));
+  return known !== message;
 }

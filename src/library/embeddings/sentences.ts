@@ -1,9 +1,9 @@
 /** A shorter sentence, such as a heading, says too little alone, and is joined to its neighbour. */
-const FEWEST_WORDS = 5;
+const MIN_WORDS = 5;
 /** Each sentence costs a pass through the model. */
-const MOST_SENTENCES = 24;
+const MAX_SENTENCES = 24;
 
-const isShort = (text: string): boolean => text.split(/\s+/, FEWEST_WORDS).length < FEWEST_WORDS;
+const isShort = (text: string): boolean => text.split(/\s+/, MIN_WORDS).length < MIN_WORDS;
 
 /** The model knows English. To it, any two texts in another script look alike. */
 function isReadable(text: string): boolean {
@@ -20,5 +20,5 @@ export function sentencesOf(query: string): string[] {
     const joins = last !== undefined && (isShort(last) || (index === parts.length - 1 && isShort(part)));
     sentences.push(joins ? `${sentences.pop()} ${part}` : part);
   }
-  return sentences.filter(isReadable).slice(0, MOST_SENTENCES);
+  return sentences.filter(isReadable).slice(0, MAX_SENTENCES);
 }

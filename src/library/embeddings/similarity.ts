@@ -1,6 +1,6 @@
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import type { Index } from "../search/refresh.ts";
-import type { Meaning } from "../search/relevance.ts";
+import type { SemanticScores } from "../search/relevance.ts";
 import { openModel } from "./embedder.ts";
 import { SHAPE } from "./model.ts";
 import type { Quantized } from "./quantize.ts";
@@ -31,14 +31,14 @@ function bestCosines(queries: Float32Array[], vectors: Quantized): Float64Array 
  * asset, so a row scores by its best one. There is no answer for a query that the model cannot read.
  */
 export async function similarities(
-  places: Places,
+  roots: Roots,
   index: Index,
   query: string,
   onProgress?: OnProgress,
-): Promise<Meaning | undefined> {
-  const { embed, knowsWords } = openModel(places);
+): Promise<SemanticScores | undefined> {
+  const { embed, knowsWords } = openModel(roots);
   const sentences = sentencesOf(query);
   if (sentences.length === 0 || index.refs.length === 0) return undefined;
-  const vectors = await freshVectors(places, index, embed, onProgress);
+  const vectors = await freshVectors(roots, index, embed, onProgress);
   return { cosines: bestCosines(sentences.map(embed), vectors), isUnderstood: knowsWords(query) };
 }

@@ -3,7 +3,7 @@
 import { rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { entriesOf } from "../disk.ts";
 import { parseRef } from "../refs.ts";
 import { cachePath, readCache, writeCache } from "../search/cache.ts";
@@ -32,13 +32,13 @@ const SAVE_EVERY = 100;
 /** Searches in one process take turns, or each would embed the same new assets. */
 let queue: Promise<unknown> = Promise.resolve();
 
-function allVectorFiles(places: Places): string[] {
-  const folder = dirname(cachePath(places));
+function allVectorFiles(roots: Roots): string[] {
+  const folder = dirname(cachePath(roots));
   return entriesOf(folder).flatMap(({ name }) => (name.endsWith(SUFFIX) ? [join(folder, name)] : []));
 }
 
-export function removeVectors(places: Places): void {
-  for (const path of allVectorFiles(places)) rmSync(path, { force: true });
+export function removeVectors(roots: Roots): void {
+  for (const path of allVectorFiles(roots)) rmSync(path, { force: true });
 }
 
 /** Copies into `vectors` those of the `missing` rows that `source` has, and returns the others. */
@@ -68,8 +68,8 @@ function embedRow(index: Index, row: number, vectors: Vectors, embed: Embed): vo
   vectors.digests[row] = digest;
 }
 
-async function refresh(places: Places, index: Index, embed: Embed, onProgress?: OnProgress): Promise<Quantized> {
-  const path = cachePath(places) + SUFFIX;
+async function refresh(roots: Roots, index: Index, embed: Embed, onProgress?: OnProgress): Promise<Quantized> {
+  const path = cachePath(roots) + SUFFIX;
   const rows = index.digests.length;
   const old = readCache<Vectors>(path, KEY);
   if (old?.digests.length === rows && old.digests.every((digest, row) => digest === index.digests[row])) return old;
@@ -80,7 +80,7 @@ async function refresh(places: Places, index: Index, embed: Embed, onProgress?: 
     digests: new Float64Array(rows),
   };
   let missing = reuse(old, vectors, [...index.digests.keys()], index);
-  for (const other of allVectorFiles(places)) {
+  for (const other of allVectorFiles(roots)) {
     if (missing.length > 0 && other !== path) missing = reuse(readCache(other, KEY), vectors, missing, index);
   }
   // Of identical copies only one is embedded.
@@ -97,8 +97,8 @@ async function refresh(places: Places, index: Index, embed: Embed, onProgress?: 
 }
 
 /** A vector for each row of the index. Only the assets whose content is new are embedded. */
-export function freshVectors(places: Places, index: Index, embed: Embed, onProgress?: OnProgress): Promise<Quantized> {
-  const turn = queue.then(() => refresh(places, index, embed, onProgress));
+export function freshVectors(roots: Roots, index: Index, embed: Embed, onProgress?: OnProgress): Promise<Quantized> {
+  const turn = queue.then(() => refresh(roots, index, embed, onProgress));
   queue = turn.catch(() => {});
   return turn;
 }

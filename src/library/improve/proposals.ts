@@ -3,10 +3,10 @@ import { PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
 import type { SqliteDatabase } from "../../base/sqlite.ts";
 import { quote } from "../../plan/words.ts";
-import type { Places } from "../bundles.ts";
-import { orNothing, saveFile } from "../disk.ts";
-import { withLedger } from "../ledger.ts";
-import { EVERYWHERE } from "./boosts.ts";
+import type { Roots } from "../bundles.ts";
+import { orUndefined, saveFile } from "../disk.ts";
+import { withFeedbackDb } from "../feedback-db.ts";
+import { GLOBAL_SCOPE } from "./boosts.ts";
 import { markConsidered, scopeOf } from "./votes.ts";
 
 export interface Proposal {
@@ -32,48 +32,48 @@ const COLUMNS = "id, ref, path, status, summary, createdAt";
 
 /** Filing the same edit for the same votes again gives the same proposal. One that changes nothing gives none. */
 export function fileProposal(
-  places: Places,
+  roots: Roots,
   about: Pick<Proposal, "ref" | "path" | "summary">,
   edit: Edit,
 ): string | undefined {
   const { ref, path, summary } = about;
   const texts = JSON.stringify(edit);
   const id = sha256(path + texts).slice(0, 12);
-  return withLedger(places, (ledger) => {
-    markConsidered(ledger, edit.votes, true);
+  return withFeedbackDb(roots, (db) => {
+    markConsidered(db, edit.votes, true);
     if (edit.before === edit.after) return undefined;
-    ledger
-      .prepare(`INSERT OR IGNORE INTO proposals (${COLUMNS}, scope, texts) VALUES (?, ?, ?, 'pending', ?, ?, ?, ?)`)
-      .run(id, ref, path, summary, new Date().toISOString(), scopeOf(places, ref), texts);
+    db.prepare(
+      `INSERT OR IGNORE INTO proposals (${COLUMNS}, scope, texts) VALUES (?, ?, ?, 'pending', ?, ?, ?, ?)`,
+    ).run(id, ref, path, summary, new Date().toISOString(), scopeOf(roots, ref), texts);
     return id;
   });
 }
 
-function listed(places: Places, ledger: SqliteDatabase): Proposal[] {
+function selectProposals(roots: Roots, db: SqliteDatabase): Proposal[] {
   const query = `SELECT ${COLUMNS} FROM proposals WHERE scope IN (?, ?) ORDER BY rowid DESC`;
-  return ledger.prepare(query).all(EVERYWHERE, places.project) as Proposal[];
+  return db.prepare(query).all(GLOBAL_SCOPE, roots.project) as Proposal[];
 }
 
 /** Newest first. */
-export function listProposals(places: Places): Proposal[] {
-  return withLedger(places, (ledger) => listed(places, ledger));
+export function listProposals(roots: Roots): Proposal[] {
+  return withFeedbackDb(roots, (db) => selectProposals(roots, db));
 }
 
-function found(places: Places, ledger: SqliteDatabase, prefix: string): [Proposal, Edit] {
-  const [proposal, other] = listed(places, ledger).filter(({ id }) => prefix !== "" && id.startsWith(prefix));
+function selectProposal(roots: Roots, db: SqliteDatabase, prefix: string): [Proposal, Edit] {
+  const [proposal, other] = selectProposals(roots, db).filter(({ id }) => prefix !== "" && id.startsWith(prefix));
   const hint = "See them with: pawl proposal list --all";
   if (!proposal) throw new PawlError("NOT_FOUND", `No proposal's id starts with ${quote(prefix)}`, { hint });
   if (other) throw new PawlError("PROPOSAL_AMBIGUOUS", `Several proposals' ids start with ${quote(prefix)}`, { hint });
-  const [row] = ledger.prepare("SELECT texts FROM proposals WHERE id = ?").all(proposal.id) as [{ texts: string }];
+  const [row] = db.prepare("SELECT texts FROM proposals WHERE id = ?").all(proposal.id) as [{ texts: string }];
   return [proposal, JSON.parse(row.texts)];
 }
 
-export function findProposal(places: Places, prefix: string): [Proposal, Edit] {
-  return withLedger(places, (ledger) => found(places, ledger, prefix));
+export function findProposal(roots: Roots, prefix: string): [Proposal, Edit] {
+  return withFeedbackDb(roots, (db) => selectProposal(roots, db, prefix));
 }
 
 function holds(path: string, text: string): boolean {
-  return orNothing(() => readFileSync(path).equals(Buffer.from(text))) ?? false;
+  return orUndefined(() => readFileSync(path).equals(Buffer.from(text))) ?? false;
 }
 
 /** A file that already has the new text was written by a command that was killed before it could say so. */
@@ -82,17 +82,17 @@ function swap(path: string, from: string, to: string, since: string, hint: strin
   else if (!holds(path, to)) throw new PawlError("PROPOSAL_STALE", `${path} has changed since ${since}`, { hint });
 }
 
-const MOVES: Record<Decision, { from: Proposal["status"][]; to: Proposal["status"] }> = {
+const TRANSITIONS: Record<Decision, { from: Proposal["status"][]; to: Proposal["status"] }> = {
   accept: { from: ["pending", "rejected", "reverted"], to: "accepted" },
   reject: { from: ["pending"], to: "rejected" },
   revert: { from: ["accepted"], to: "reverted" },
 };
 
-export function decide(places: Places, prefix: string, decision: Decision): Proposal {
-  return withLedger(places, (ledger) => {
-    const [proposal, { before, after, votes }] = found(places, ledger, prefix);
+export function decide(roots: Roots, prefix: string, decision: Decision): Proposal {
+  return withFeedbackDb(roots, (db) => {
+    const [proposal, { before, after, votes }] = selectProposal(roots, db, prefix);
     const { id, path, status } = proposal;
-    const { from, to } = MOVES[decision];
+    const { from, to } = TRANSITIONS[decision];
     if (status === to) return proposal;
     if (!from.includes(status)) {
       const hint = status === "accepted" ? `Undo it with: pawl proposal revert ${id}` : undefined;
@@ -104,9 +104,9 @@ export function decide(places: Places, prefix: string, decision: Decision): Prop
       swap(path, after, before, `proposal ${id} was accepted`, `Undo it by hand, from: pawl proposal diff ${id}`);
     } else if (!holds(path, before)) {
       // It was overtaken, not turned down, so its feedback is still to be answered.
-      markConsidered(ledger, votes, false);
+      markConsidered(db, votes, false);
     }
-    ledger.prepare("UPDATE proposals SET status = ? WHERE id = ?").run(to, id);
+    db.prepare("UPDATE proposals SET status = ? WHERE id = ?").run(to, id);
     return { ...proposal, status: to };
   });
 }

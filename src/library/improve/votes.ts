@@ -1,11 +1,11 @@
 import type { SqliteDatabase } from "../../base/sqlite.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { saveFile } from "../disk.ts";
-import { withLedger } from "../ledger.ts";
+import { withFeedbackDb } from "../feedback-db.ts";
 import { parseRef } from "../refs.ts";
 import { lockedBundles } from "../share/added.ts";
 import { BUILT_IN } from "../share/lock.ts";
-import { type Boosts, boostsPath, EVERYWHERE } from "./boosts.ts";
+import { type Boosts, boostsPath, GLOBAL_SCOPE } from "./boosts.ts";
 
 export interface Vote {
   /** With its bundle. */
@@ -19,41 +19,43 @@ export interface Vote {
 }
 
 /** As if each asset began with this many votes of 0, so that one vote moves it a little and no number past 1. */
-const INERTIA = 2;
+const PRIOR_VOTES = 2;
 
 /** `project//skills/x` is another file in each project, as is all of a bundle that a project added. */
-export function scopeOf(places: Places, ref: string): string {
+export function scopeOf(roots: Roots, ref: string): string {
   const { bundle } = parseRef(ref);
-  const isUsers = lockedBundles(places).some(({ name, scope }) => name === bundle && scope === "user");
-  return isUsers || bundle === "user" || bundle === BUILT_IN ? EVERYWHERE : places.project;
+  const isUsers = lockedBundles(roots).some(({ name, scope }) => name === bundle && scope === "user");
+  return isUsers || bundle === "user" || bundle === BUILT_IN ? GLOBAL_SCOPE : roots.project;
 }
 
-function publishBoosts(places: Places, ledger: SqliteDatabase): void {
-  const sums = ledger
-    .prepare(`SELECT scope, ref, SUM(weight) / (SUM(ABS(weight)) + ${INERTIA}) AS boost FROM votes GROUP BY scope, ref`)
+function publishBoosts(roots: Roots, db: SqliteDatabase): void {
+  const sums = db
+    .prepare(
+      `SELECT scope, ref, SUM(weight) / (SUM(ABS(weight)) + ${PRIOR_VOTES}) AS boost FROM votes GROUP BY scope, ref`,
+    )
     .all() as { scope: string; ref: string; boost: number }[];
   const boosts: Boosts = {};
   for (const { scope, ref, boost } of sums) {
     boosts[scope] ??= {};
     boosts[scope][ref] = boost;
   }
-  saveFile(boostsPath(places), JSON.stringify(boosts));
+  saveFile(boostsPath(roots), JSON.stringify(boosts));
 }
 
-export function castVotes(places: Places, votes: Vote[]): void {
-  withLedger(places, (ledger) => {
-    const upsert = ledger.prepare(`
+export function castVotes(roots: Roots, votes: Vote[]): void {
+  withFeedbackDb(roots, (db) => {
+    const upsert = db.prepare(`
       INSERT INTO votes (scope, ref, run, weight, reasons) VALUES (?, ?, ?, ?, ?)
       ON CONFLICT (scope, ref, run) DO UPDATE SET weight = excluded.weight, reasons = excluded.reasons,
         considered = considered AND reasons = excluded.reasons`);
     for (const { ref, run = null, weight, reasons } of votes) {
-      upsert.run(scopeOf(places, ref), ref, run, weight, JSON.stringify(reasons));
+      upsert.run(scopeOf(roots, ref), ref, run, weight, JSON.stringify(reasons));
     }
-    publishBoosts(places, ledger);
+    publishBoosts(roots, db);
   });
 }
 
-export interface Remark {
+export interface FeedbackEntry {
   id: number;
   ref: string;
   run: string | null;
@@ -62,16 +64,17 @@ export interface Remark {
 }
 
 /** The votes with reasons that no model has yet considered, newest first, on assets with no proposal pending. */
-export function openRemarks(places: Places): Remark[] {
+export function unansweredFeedback(roots: Roots): FeedbackEntry[] {
   const query = `
     SELECT id, ref, run, weight, reasons FROM votes WHERE scope IN (?, ?) AND NOT considered AND reasons != '[]'
       AND (scope, ref) NOT IN (SELECT scope, ref FROM proposals WHERE status = 'pending') ORDER BY id DESC`;
-  const rows = withLedger(places, (ledger) => ledger.prepare(query).all(EVERYWHERE, places.project));
-  return (rows as (Remark & { reasons: string })[]).map((row) => ({ ...row, reasons: JSON.parse(row.reasons) }));
+  const rows = withFeedbackDb(roots, (db) => db.prepare(query).all(GLOBAL_SCOPE, roots.project));
+  return (rows as (FeedbackEntry & { reasons: string })[]).map((row) => ({ ...row, reasons: JSON.parse(row.reasons) }));
 }
 
-export function markConsidered(ledger: SqliteDatabase, ids: number[], considered: boolean): void {
-  ledger
-    .prepare("UPDATE votes SET considered = ? WHERE id IN (SELECT value FROM json_each(?))")
-    .run(Number(considered), JSON.stringify(ids));
+export function markConsidered(db: SqliteDatabase, ids: number[], considered: boolean): void {
+  db.prepare("UPDATE votes SET considered = ? WHERE id IN (SELECT value FROM json_each(?))").run(
+    Number(considered),
+    JSON.stringify(ids),
+  );
 }

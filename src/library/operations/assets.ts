@@ -5,14 +5,14 @@ import { count, quote, suggest } from "../../plan/words.ts";
 import type { Caller } from "../../project/files.ts";
 import { type Asset, Catalog } from "../catalog.ts";
 import { tokensIn } from "../content.ts";
-import { orNothing } from "../disk.ts";
-import { loadAsset, type Shown } from "../load.ts";
+import { orUndefined } from "../disk.ts";
+import { type LoadedAsset, loadAsset } from "../load.ts";
 import { type AssetType, isFolder, parseRef, TYPE_OF_FOLDER } from "../refs.ts";
 import { type Hit, type Listeners, search as searchIn } from "../search/index.ts";
 import { missingBundles } from "../share/added.ts";
-import { placesOf } from "./places.ts";
+import { rootsOf } from "./roots.ts";
 
-export type { Hit, Shown };
+export type { Hit, LoadedAsset };
 
 export interface SearchOptions extends Listeners {
   /** A type, or the name of its folder. */
@@ -27,13 +27,13 @@ export interface CurateOptions extends Listeners {
 }
 
 /** `text` is there when the budget had room for all of the asset. */
-export type Choice = Hit & { text?: string };
+export type CuratedHit = Hit & { text?: string };
 
 const DEFAULT_LIMIT = 10;
 const DEFAULT_TOKENS = 4000;
-const MOST_PICKS = 6;
+const MAX_PICKS = 6;
 /** A hit that scores less than this share of the best is not worth an agent's attention. */
-const LEAST_SHARE = 0.3;
+const MIN_SHARE = 0.3;
 const SHORT_DESCRIPTION = 80;
 
 function readType(name: string): AssetType {
@@ -50,7 +50,7 @@ export async function search(caller: Caller, query: string, options: SearchOptio
   if (Buffer.byteLength(query) > MAX_TEXT_BYTES) {
     throw new PawlError("USAGE", `The query is past the limit of ${count(MAX_TEXT_BYTES)} bytes`, { hint });
   }
-  return searchIn(placesOf(caller), query, {
+  return searchIn(rootsOf(caller), query, {
     ...options,
     type: type === undefined ? undefined : readType(type),
     limit,
@@ -58,35 +58,35 @@ export async function search(caller: Caller, query: string, options: SearchOptio
 }
 
 export function missing(caller: Caller): string[] {
-  return missingBundles(placesOf(caller));
+  return missingBundles(rootsOf(caller));
 }
 
 /** An agent follows what it is shown, so a plugin's folders are filled in here as they are in a prompt. */
-function load(asset: Asset, heading?: string): Shown {
+function load(asset: Asset, heading?: string): LoadedAsset {
   const shown = loadAsset(asset, heading);
   return asset.type === "script" ? shown : { ...shown, text: fillPluginFolders(shown.text, asset.path).text };
 }
 
-export function show(caller: Caller, ref: string): Shown {
-  return load(new Catalog(placesOf(caller)).find(ref), parseRef(ref).heading);
+export function show(caller: Caller, ref: string): LoadedAsset {
+  return load(new Catalog(rootsOf(caller)).find(ref), parseRef(ref).heading);
 }
 
 /** The best few assets for a task. The answer, as JSON, fits the budget: first the list, then what texts it can hold. */
-export async function curate(caller: Caller, task: string, options: CurateOptions = {}): Promise<Choice[]> {
+export async function curate(caller: Caller, task: string, options: CurateOptions = {}): Promise<CuratedHit[]> {
   const { tokens = DEFAULT_TOKENS, onNoRoom, ...listeners } = options;
-  const fits = (picks: Choice[]): boolean => tokensIn(Buffer.byteLength(`${JSON.stringify(picks)}\n`)) <= tokens;
-  const hits = await search(caller, task, { ...listeners, limit: MOST_PICKS });
-  const picks: Choice[] = [];
-  for (const hit of hits.filter(({ score }) => score >= LEAST_SHARE * (hits[0] as Hit).score)) {
+  const fits = (picks: CuratedHit[]): boolean => tokensIn(Buffer.byteLength(`${JSON.stringify(picks)}\n`)) <= tokens;
+  const hits = await search(caller, task, { ...listeners, limit: MAX_PICKS });
+  const picks: CuratedHit[] = [];
+  for (const hit of hits.filter(({ score }) => score >= MIN_SHARE * (hits[0] as Hit).score)) {
     const brief = { ...hit, description: `${[...hit.description].slice(0, SHORT_DESCRIPTION).join("")}…` };
     const pick = [hit, brief, { ...hit, description: "" }].find((form) => fits([...picks, form]));
     if (!pick) break;
     picks.push(pick);
   }
   if (picks.length === 0 && hits.length > 0) onNoRoom?.();
-  const catalog = new Catalog(placesOf(caller));
+  const catalog = new Catalog(rootsOf(caller));
   for (const [index, pick] of picks.entries()) {
-    const text = pick.tokens <= tokens && orNothing(() => load(catalog.find(pick.ref)).text);
+    const text = pick.tokens <= tokens && orUndefined(() => load(catalog.find(pick.ref)).text);
     if (text && fits(picks.with(index, { ...pick, text }))) picks[index] = { ...pick, text };
   }
   return picks;

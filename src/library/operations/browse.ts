@@ -3,10 +3,10 @@ import { PawlError } from "../../base/errors.ts";
 import { quote } from "../../plan/words.ts";
 import type { Caller } from "../../project/files.ts";
 import { type Asset, Catalog, filesOf } from "../catalog.ts";
-import { orNothing } from "../disk.ts";
+import { orUndefined } from "../disk.ts";
 import { loadAsset } from "../load.ts";
 import type { AssetType } from "../refs.ts";
-import { placesOf } from "./places.ts";
+import { rootsOf } from "./roots.ts";
 
 export interface Listing {
   /** How many assets there are of each type. */
@@ -18,7 +18,7 @@ export interface Listing {
 
 /** The first assets of the library, or of one type, by their ids. */
 export function browse(caller: Caller, type: string | undefined, limit: number): Listing {
-  const catalog = new Catalog(placesOf(caller));
+  const catalog = new Catalog(rootsOf(caller));
   const all = catalog.bundles.flatMap((bundle) => catalog.assetsOf(bundle));
   const counts: Listing["counts"] = {};
   for (const asset of all) counts[asset.type] = (counts[asset.type] ?? 0) + 1;
@@ -30,13 +30,13 @@ export function browse(caller: Caller, type: string | undefined, limit: number):
 
 /** One that cannot be read is listed all the same, and says why when it is opened. */
 function describe(asset: Asset): Listing["assets"][number] {
-  const { name = asset.id, description = "" } = orNothing(() => loadAsset(asset)) ?? {};
+  const { name = asset.id, description = "" } = orUndefined(() => loadAsset(asset)) ?? {};
   return { ref: asset.ref, type: asset.type, name, description };
 }
 
 /** The text of one of the other files that `show` lists for a skill. */
 export function showFile(caller: Caller, ref: string, file: string): string {
-  const asset = new Catalog(placesOf(caller)).find(ref);
+  const asset = new Catalog(rootsOf(caller)).find(ref);
   if (!filesOf(asset).files.includes(file)) throw new PawlError("NOT_FOUND", `${asset.ref} has no file ${quote(file)}`);
   return loadAsset({ ...asset, ref: `${asset.ref}/${file}`, path: join(dirname(asset.path), file), type: "script" })
     .text;

@@ -2,15 +2,15 @@ import { basename, resolve } from "node:path";
 import type { Problem } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { Report } from "../../plan/report.ts";
-import { Source } from "../../plan/source.ts";
+import { SourceFile } from "../../plan/source.ts";
 import { readReporting } from "../../project/config.ts";
 import { type Caller, isFile, labelOf, readText } from "../../project/files.ts";
 import { Catalog } from "../catalog.ts";
 import { isGitHubWorkflow } from "../github-workflows.ts";
 import { isSkillFile } from "../layouts.ts";
 import { parseRef } from "../refs.ts";
-import { departuresOf } from "../specification.ts";
-import { placesOf } from "./places.ts";
+import { specViolationsOf } from "../specification.ts";
+import { rootsOf } from "./roots.ts";
 
 export interface CheckedFile {
   file: string;
@@ -22,7 +22,7 @@ export interface CheckedFile {
 export function textsIn(target: string, caller: Caller): string[] {
   const root = resolve(caller.cwd, target);
   if (isFile(root)) return isSkillFile(basename(root)) ? [root] : [];
-  const catalog = new Catalog(placesOf(caller));
+  const catalog = new Catalog(rootsOf(caller));
   if (!statOf(root)) return parseRef(target).id.startsWith("skills/") ? [catalog.find(target).path] : [];
   const assets = catalog.assetsOf({ name: "project", root, origin: "project" });
   return assets.flatMap(({ id, type, path }) =>
@@ -38,7 +38,7 @@ export function checkText(path: string, cwd: string): CheckedFile {
     return { file, errors: [], warnings: [{ file, line: 1, column: 1, message }] };
   }
   const report = new Report();
-  const text = readReporting(() => readText({ path, label: file }), new Source(file, report));
-  const warnings = text === undefined ? [] : departuresOf(text.replace(/\r\n?/g, "\n"), path, file);
+  const text = readReporting(() => readText({ path, label: file }), new SourceFile(file, report));
+  const warnings = text === undefined ? [] : specViolationsOf(text.replace(/\r\n?/g, "\n"), path, file);
   return { file, errors: report.errors, warnings };
 }

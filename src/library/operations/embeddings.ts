@@ -3,14 +3,14 @@ import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import type { Caller } from "../../project/files.ts";
 import { bundlesIn } from "../bundle-order.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { openModel } from "../embeddings/embedder.ts";
 import { installModel, markEnabled, removeModel } from "../embeddings/install.ts";
 import { isEnabled, MODEL, modelPath } from "../embeddings/model.ts";
 import { freshVectors, type OnProgress } from "../embeddings/vectors.ts";
 import { noticeOf } from "../search/index.ts";
 import { freshIndex } from "../search/refresh.ts";
-import { placesOf } from "./places.ts";
+import { rootsOf } from "./roots.ts";
 
 export interface EmbeddingsStatus {
   enabled: boolean;
@@ -30,9 +30,9 @@ export interface EnableOptions {
 
 const HUGGING_FACE = "https://huggingface.co";
 
-export function faultOf(places: Places): PawlError | undefined {
+export function modelErrorOf(roots: Roots): PawlError | undefined {
   try {
-    openModel(places);
+    openModel(roots);
     return undefined;
   } catch (error) {
     if (error instanceof PawlError) return error;
@@ -41,25 +41,31 @@ export function faultOf(places: Places): PawlError | undefined {
 }
 
 export function status(caller: Caller): EmbeddingsStatus {
-  const places = placesOf(caller);
-  const [enabled, path] = [isEnabled(places), modelPath(places)];
-  const fault = enabled ? faultOf(places) : undefined;
-  return { enabled, model: MODEL.name, path, bytes: statOf(path)?.size ?? 0, notice: fault ? noticeOf(fault) : null };
+  const roots = rootsOf(caller);
+  const [enabled, path] = [isEnabled(roots), modelPath(roots)];
+  const modelError = enabled ? modelErrorOf(roots) : undefined;
+  return {
+    enabled,
+    model: MODEL.name,
+    path,
+    bytes: statOf(path)?.size ?? 0,
+    notice: modelError ? noticeOf(modelError) : null,
+  };
 }
 
 /** Gets the model, but downloads nothing if a sound one is here. It embeds the assets, so that the next search is quick. */
 export async function enable(caller: Caller, { folder, onProgress }: EnableOptions): Promise<EmbeddingsStatus> {
-  const places = placesOf(caller);
+  const roots = rootsOf(caller);
   const hub = caller.env.HF_ENDPOINT || HUGGING_FACE;
   const source = folder === undefined ? { hub } : { folder: resolve(caller.cwd, folder) };
-  if (folder !== undefined || faultOf(places)) await installModel(places, source, onProgress);
-  const { embed } = openModel(places);
-  markEnabled(places);
-  await freshVectors(places, freshIndex(places, bundlesIn(places)), embed, onProgress);
+  if (folder !== undefined || modelErrorOf(roots)) await installModel(roots, source, onProgress);
+  const { embed } = openModel(roots);
+  markEnabled(roots);
+  await freshVectors(roots, freshIndex(roots, bundlesIn(roots)), embed, onProgress);
   return status(caller);
 }
 
 export function disable(caller: Caller): EmbeddingsStatus {
-  removeModel(placesOf(caller));
+  removeModel(rootsOf(caller));
   return status(caller);
 }

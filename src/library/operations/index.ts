@@ -1,13 +1,13 @@
 import type { Caller } from "../../project/files.ts";
-import type { Choice, CurateOptions, Hit, SearchOptions, Shown } from "./assets.ts";
+import type { CuratedHit, CurateOptions, Hit, LoadedAsset, SearchOptions } from "./assets.ts";
 import type { Listing } from "./browse.ts";
 import type { EmbeddingsStatus, EnableOptions } from "./embeddings.ts";
 
 export interface LibraryOperations {
   /** The assets that best match keywords or a task, as they are on disk now. */
   search(query: string, options?: SearchOptions): Promise<Hit[]>;
-  curate(task: string, options?: CurateOptions): Promise<Choice[]>;
-  show(ref: string): Promise<Shown>;
+  curate(task: string, options?: CurateOptions): Promise<CuratedHit[]>;
+  show(ref: string): Promise<LoadedAsset>;
   browse(type: string | undefined, limit: number): Promise<Listing>;
   /** One of the other files that `show` lists for a skill. */
   showFile(ref: string, file: string): Promise<string>;

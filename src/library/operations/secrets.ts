@@ -4,14 +4,14 @@ import { Report } from "../../plan/report.ts";
 import { keyVariablesOf } from "../../plan/secrets.ts";
 import { configPaths, readConfigFiles } from "../../project/config.ts";
 import type { Caller } from "../../project/files.ts";
-import { holdsSecret } from "../../secrets/copies.ts";
 import { parseDotenv } from "../../secrets/dotenv.ts";
+import { holdsSecret } from "../../secrets/files.ts";
 import { Vault } from "../../secrets/vault.ts";
 import type { Asset } from "../catalog.ts";
-import { orNothing, resolved } from "../disk.ts";
+import { orUndefined, resolved } from "../disk.ts";
 import { isPrivate } from "../refs.ts";
 
-const SHORTEST_SECRET = 8;
+const MIN_SECRET_LENGTH = 8;
 
 export interface Secret {
   /** Where the value is kept. */
@@ -24,8 +24,8 @@ function hiddenIn(name: string, value: string | undefined, keys: string[]): stri
 }
 
 function keptIn({ id, type, path }: Asset, keys: string[]): Secret[] {
-  const text = (isPrivate(type) && orNothing(() => readFileSync(path, "utf8").trim())) || "";
-  if (type === "secret") return text.length >= SHORTEST_SECRET ? [{ label: id, value: text }] : [];
+  const text = (isPrivate(type) && orUndefined(() => readFileSync(path, "utf8").trim())) || "";
+  if (type === "secret") return text.length >= MIN_SECRET_LENGTH ? [{ label: id, value: text }] : [];
   return [...parseDotenv(text).variables].flatMap(([name, written]) =>
     [...hiddenIn(name, written, keys), ...(isNamedAsCredential(name, written) ? [written] : [])]
       // One that names a secret does not hold it.

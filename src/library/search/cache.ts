@@ -4,25 +4,25 @@ import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
 import { statOf } from "../../base/files.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { readColumns, writeColumns } from "../columns.ts";
-import { entriesOf, orNothing } from "../disk.ts";
+import { entriesOf, orUndefined } from "../disk.ts";
 
 const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
 
-export function cachePath({ state, project }: Places): string {
+export function cachePath({ state, project }: Roots): string {
   return join(state, "index", crc32(project).toString(16));
 }
 
 /** What was stored under this key, unless the file is missing, damaged, or another key's. */
 export function readCache<T>(path: string, key: string): T | undefined {
-  return orNothing(() => readColumns<T>(path, key));
+  return orUndefined(() => readColumns<T>(path, key));
 }
 
 /** Where it cannot be written, searches are slower and no less right. */
 export function writeCache(path: string, key: string, record: object): void {
   const folder = dirname(path);
-  orNothing(() => {
+  orUndefined(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     writeColumns(path, key, record);
     // Projects come and go, and nothing else would remove their files.

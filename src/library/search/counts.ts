@@ -1,23 +1,23 @@
 // How often a term occurs in each of an asset's three fields, in 16 bits. A count stops at its field's most.
 export interface Field {
   shift: number;
-  most: number;
+  max: number;
 }
 
-export const NAME: Field = { shift: 14, most: 3 };
-export const DESCRIPTION: Field = { shift: 9, most: 31 };
-export const BODY: Field = { shift: 0, most: 511 };
+export const NAME: Field = { shift: 14, max: 3 };
+export const DESCRIPTION: Field = { shift: 9, max: 31 };
+export const BODY: Field = { shift: 0, max: 511 };
 
-export function countIn(counts: number, { shift, most }: Field): number {
-  return (counts >> shift) & most;
+export function countIn(counts: number, { shift, max }: Field): number {
+  return (counts >> shift) & max;
 }
 
 function withOneMore(counts: number, field: Field): number {
-  return countIn(counts, field) < field.most ? counts + (1 << field.shift) : counts;
+  return countIn(counts, field) < field.max ? counts + (1 << field.shift) : counts;
 }
 
 /** Counts terms, in the order in which they are first met. Terms are hashes already, so this is faster than a Map. */
-export class Tally {
+export class TermCounter {
   readonly terms: number[] = [];
   readonly counts: number[] = [];
   /** One more than each term's index, or 0 where free. It is never more than half full. */

@@ -1,14 +1,14 @@
 import { PawlError } from "../../base/errors.ts";
 import { bundlesIn } from "../bundle-order.ts";
-import type { Places } from "../bundles.ts";
-import { isEnabled, noteFault } from "../embeddings/model.ts";
+import type { Roots } from "../bundles.ts";
+import { isEnabled, recordModelError } from "../embeddings/model.ts";
 import type { OnProgress } from "../embeddings/vectors.ts";
 import { boostsOf } from "../improve/boosts.ts";
 import { withoutTypeSuffix } from "../layouts.ts";
 import { type AssetType, typeOf } from "../refs.ts";
-import { bestDistinct, type Row } from "./copies.ts";
+import { bestDistinct, type Row } from "./duplicates.ts";
 import { freshIndex, type Index } from "./refresh.ts";
-import { type Meaning, relevance } from "./relevance.ts";
+import { relevance, type SemanticScores } from "./relevance.ts";
 import type { Table } from "./table.ts";
 
 export interface Hit {
@@ -47,21 +47,21 @@ export function noticeOf({ message, hint }: PawlError): string {
   return `${message}, so search goes by words alone. ${hint}`;
 }
 
-async function meaningOf(
-  places: Places,
+async function semanticScoresOf(
+  roots: Roots,
   index: Index,
   query: string,
   { onProgress, onNotice }: Listeners,
-): Promise<Meaning | undefined> {
-  if (!isEnabled(places)) return undefined;
+): Promise<SemanticScores | undefined> {
+  if (!isEnabled(roots)) return undefined;
   const { similarities } = await import("../embeddings/similarity.ts");
   try {
-    const meaning = await similarities(places, index, query, onProgress);
-    noteFault(places, "");
+    const meaning = await similarities(roots, index, query, onProgress);
+    recordModelError(roots, "");
     return meaning;
   } catch (error) {
     if (!(error instanceof PawlError)) throw error;
-    onNotice?.(noticeOf(error), noteFault(places, error.message));
+    onNotice?.(noticeOf(error), recordModelError(roots, error.message));
     return undefined;
   }
 }
@@ -87,9 +87,9 @@ function hitOf({ refs }: Table, { bundle, id, name, description, tokens }: Row, 
   return { ref, type: typeOf(id), name, description, score: Number(score.toPrecision(4)), bundle, tokens };
 }
 
-export async function search(places: Places, query: string, options: SearchOptions): Promise<Hit[]> {
-  const index = freshIndex(places, bundlesIn(places));
-  const scores = relevance(index, query, options.type, await meaningOf(places, index, query, options));
-  applyBoosts(index, scores, boostsOf(places));
+export async function search(roots: Roots, query: string, options: SearchOptions): Promise<Hit[]> {
+  const index = freshIndex(roots, bundlesIn(roots));
+  const scores = relevance(index, query, options.type, await semanticScoresOf(roots, index, query, options));
+  applyBoosts(index, scores, boostsOf(roots));
   return bestDistinct(index, scores, options.limit).map((found) => hitOf(index, found, scores[found.row] as number));
 }

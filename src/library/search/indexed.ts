@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { type Content, contentOf, readStart, tokensIn } from "../content.ts";
-import { orNothing } from "../disk.ts";
+import { orUndefined } from "../disk.ts";
 import { isPrivate, typeOf } from "../refs.ts";
 
 /** As many bytes of a hash as a number holds exactly. */
@@ -10,7 +10,7 @@ const DIGEST_BYTES = 6;
 
 /** What search knows of an asset. One that is private, binary or unreadable is found by its name alone. */
 export function readIndexed(id: string, path: string): Content & { tokens: number; digest: number } {
-  const read = isPrivate(typeOf(id)) ? undefined : orNothing(() => readStart(path, MAX_SOURCE_BYTES));
+  const read = isPrivate(typeOf(id)) ? undefined : orUndefined(() => readStart(path, MAX_SOURCE_BYTES));
   const text = read && !read.text.includes("\0") ? read.text : "";
   // The size of the text, unlike that of the file, is the same whatever its line ends and its encoding.
   const bytes = text && read && read.size <= MAX_SOURCE_BYTES ? Buffer.byteLength(text) : (read?.size ?? 0);

@@ -1,26 +1,26 @@
 // How well each row matches the words of a query: BM25F over whole words, and again over their pieces.
 import { stem } from "porter2";
 import { BODY, countIn, DESCRIPTION, NAME } from "./counts.ts";
-import { ASKING_WORDS } from "./stop-words.ts";
-import { postingsOf, rarity, type Table } from "./table.ts";
-import { forEachWord, piecesOf, type Word } from "./terms.ts";
+import { FILLER_WORDS } from "./stop-words.ts";
+import { idf, postingsOf, type Table } from "./table.ts";
+import { forEachWord, ngramsOf, type Word } from "./terms.ts";
 
 /** Name, description, body. */
-const WORD_WEIGHTS = [3, 1.5, 0.2] as const;
-const PIECE_WEIGHTS = [2, 1, 0] as const;
+const WORD_FIELD_WEIGHTS = [3, 1.5, 0.2] as const;
+const NGRAM_FIELD_WEIGHTS = [2, 1, 0] as const;
 /** BM25's k1, b and k3. */
 const SATURATION = 2;
 const LENGTH_BIAS = 0.9;
 const QUERY_SATURATION = 1;
 /** Above 1, a rare word outweighs several common ones, of which a task's description is full. */
-const RARITY_POWER = 1.3;
-const ASKING_WEIGHT = 0.3;
-const PIECES_WEIGHT = 0.5;
+const IDF_POWER = 1.3;
+const FILLER_WEIGHT = 0.3;
+const NGRAM_WEIGHT = 0.5;
 /** The share of a word's pieces that a row must exceed to be a match without the word itself. */
-const LEAST_SHARE = 0.5;
+const MIN_SHARE = 0.5;
 const COVERAGE_POWER = 0.5;
 /** A longer query is a sentence, and no asset is expected to hold all of its words. */
-const MOST_KEYWORDS = 4;
+const MAX_KEYWORDS = 4;
 
 export interface QueryWord {
   word: Word;
@@ -31,31 +31,31 @@ export interface QueryWord {
 export function readQuery(query: string): QueryWord[] {
   const all: Word[] = [];
   forEachWord(query, (word) => all.push(word));
-  const telling = all.filter(({ isStop }) => !isStop);
+  const significant = all.filter(({ isStop }) => !isStop);
   const times = new Map<number, [Word, number]>();
-  for (const word of telling.length > 0 ? telling : all)
+  for (const word of significant.length > 0 ? significant : all)
     times.set(word.term, [word, (times.get(word.term)?.[1] ?? 0) + 1]);
-  const asking = new Set([...ASKING_WORDS].map((each) => stem(each)));
+  const fillers = new Set([...FILLER_WORDS].map((each) => stem(each)));
   return [...times.values()].map(([word, count]) => ({
     word,
-    weight: ((asking.has(word.stem) ? ASKING_WEIGHT : 1) * count) / (count + QUERY_SATURATION),
+    weight: ((fillers.has(word.stem) ? FILLER_WEIGHT : 1) * count) / (count + QUERY_SATURATION),
   }));
 }
 
 export function isKeywords(query: QueryWord[]): boolean {
-  return query.length <= MOST_KEYWORDS;
+  return query.length <= MAX_KEYWORDS;
 }
 
 /** For each row and field, what a count there is divided by: more in a field that is longer than most. */
-function dilutions({ lengths, refs }: Table): Float64Array {
+function lengthNorms({ lengths, refs }: Table): Float64Array {
   const totals = [0, 0, 0];
   for (let index = 0; index < lengths.length; index++) (totals[index % 3] as number) += lengths[index] as number;
-  const diluted = new Float64Array(lengths.length);
+  const norms = new Float64Array(lengths.length);
   for (let index = 0; index < lengths.length; index++) {
     const relative = ((lengths[index] as number) * refs.length) / (totals[index % 3] || 1);
-    diluted[index] = 1 - LENGTH_BIAS + LENGTH_BIAS * relative;
+    norms[index] = 1 - LENGTH_BIAS + LENGTH_BIAS * relative;
   }
-  return diluted;
+  return norms;
 }
 
 /** To divide by, so never 0. */
@@ -66,9 +66,9 @@ export function highest(scores: Float64Array): number {
 /** A score for each row, which is 0 where nothing matches. */
 export function match(table: Table, query: QueryWord[]): Float64Array {
   const rows = table.refs.length;
-  const terms = query.flatMap(({ word }) => [word.term, ...piecesOf(word)]);
+  const terms = query.flatMap(({ word }) => [word.term, ...ngramsOf(word)]);
   const postings = postingsOf(table, terms);
-  const diluted = dilutions(table);
+  const norms = lengthNorms(table);
   const scores = new Float64Array(rows);
   const covered = new Float64Array(rows);
   const isMatch = new Uint8Array(rows);
@@ -80,28 +80,28 @@ export function match(table: Table, query: QueryWord[]): Float64Array {
     met: (row: number, rare: number) => void,
   ): void => {
     const list = postings.get(term) as number[];
-    const rare = rarity(list.length / 2, rows) ** RARITY_POWER;
+    const rare = idf(list.length / 2, rows) ** IDF_POWER;
     for (let index = 0; index < list.length; index += 2) {
       const row = list[index] as number;
       const counts = table.counts[list[index + 1] as number] as number;
       const frequency =
-        (fields[0] * countIn(counts, NAME)) / (diluted[3 * row] as number) +
-        (fields[1] * countIn(counts, DESCRIPTION)) / (diluted[3 * row + 1] as number) +
-        (fields[2] * countIn(counts, BODY)) / (diluted[3 * row + 2] as number);
+        (fields[0] * countIn(counts, NAME)) / (norms[3 * row] as number) +
+        (fields[1] * countIn(counts, DESCRIPTION)) / (norms[3 * row + 1] as number) +
+        (fields[2] * countIn(counts, BODY)) / (norms[3 * row + 2] as number);
       (scores[row] as number) += (weight * rare * frequency) / (frequency + SATURATION);
       met(row, rare);
     }
   };
   for (const { word, weight } of query) {
-    score(word.term, weight, WORD_WEIGHTS, (row, rare) => {
+    score(word.term, weight, WORD_FIELD_WEIGHTS, (row, rare) => {
       isMatch[row] = 1;
       (covered[row] as number) += weight * rare;
     });
-    const pieces = piecesOf(word);
+    const ngrams = ngramsOf(word);
     shared.fill(0);
-    for (const piece of pieces) {
-      score(piece, (PIECES_WEIGHT * weight) / pieces.length, PIECE_WEIGHTS, (row) => {
-        if (++(shared[row] as number) > LEAST_SHARE * pieces.length) isMatch[row] = 1;
+    for (const ngram of ngrams) {
+      score(ngram, (NGRAM_WEIGHT * weight) / ngrams.length, NGRAM_FIELD_WEIGHTS, (row) => {
+        if (++(shared[row] as number) > MIN_SHARE * ngrams.length) isMatch[row] = 1;
       });
     }
   }

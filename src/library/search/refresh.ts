@@ -1,4 +1,4 @@
-import type { Bundle, Places } from "../bundles.ts";
+import type { Bundle, Roots } from "../bundles.ts";
 import { scan } from "../scan.ts";
 import { cachePath, readCache, writeCache } from "./cache.ts";
 import { readEntry } from "./entry.ts";
@@ -20,14 +20,14 @@ export interface Index extends Table {
   watchedStamps: Float64Array;
 }
 
-function rebuild(places: Places, bundles: Bundle[], old: Index | undefined): Index {
+function rebuild(roots: Roots, bundles: Bundle[], old: Index | undefined): Index {
   const rows = new Map(old?.refs.map((ref, row) => [ref, row]));
   const oldFiles = old && { paths: old.files, values: old.fileStamps };
   const [files, watched] = [new Stamper(), new Stamper()];
   const refs: string[] = [];
   const entries: Entry[] = [];
   for (const bundle of bundles) {
-    for (const { id, path } of scan(bundle, bundles, places, (each) => watched.take(each))) {
+    for (const { id, path } of scan(bundle, bundles, roots, (each) => watched.take(each))) {
       const ref = `${bundle.name}//${id}`;
       const row = rows.get(ref);
       refs.push(ref);
@@ -54,12 +54,12 @@ function isCurrent(index: Index, bundles: Bundle[]): boolean {
 }
 
 /** The index of the bundles as they are on disk now. Only the files that changed are read. */
-export function freshIndex(places: Places, bundles: Bundle[]): Index {
-  const path = cachePath(places);
-  const key = JSON.stringify([FORMAT, places]);
+export function freshIndex(roots: Roots, bundles: Bundle[]): Index {
+  const path = cachePath(roots);
+  const key = JSON.stringify([FORMAT, roots]);
   const old = readCache<Index>(path, key);
   if (old && isCurrent(old, bundles)) return old;
-  const index = rebuild(places, bundles, old);
+  const index = rebuild(roots, bundles, old);
   writeCache(path, key, index);
   return index;
 }

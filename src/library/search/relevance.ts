@@ -1,11 +1,11 @@
 // Combines the three signals: the query's words, its meaning, and likeness to the best matches of those two.
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
-import { likeness } from "./likeness.ts";
 import { highest, isKeywords, match, readQuery } from "./match.ts";
 import type { Table } from "./table.ts";
+import { topicSimilarity } from "./topic.ts";
 
 /** What the embedding model makes of a query. */
-export interface Meaning {
+export interface SemanticScores {
   /** Each row's similarity to it. */
   cosines: Float64Array;
   /** The model knows its words. */
@@ -18,20 +18,20 @@ interface Fusion {
   /** Where even the best cosine is below this, the model has found little, and its weight shrinks to match. */
   confidentCosine: number;
   /** Where no asset has any of the words, nothing is listed unless the best cosine reaches this. */
-  leastAlone: number;
+  minCosineAlone: number;
 }
 
 // Meaning tells more of a sentence than of a few keywords. A single word may be an identifier that the model has never
 // met, so there meaning alone never outweighs the best match by words.
-const WORD_FUSION: Fusion = { weight: 0.75, confidentCosine: 0.5, leastAlone: 0.25 };
-const KEYWORD_FUSION: Fusion = { weight: 1.5, confidentCosine: 0.5, leastAlone: 0.25 };
-const SENTENCE_FUSION: Fusion = { weight: 2.5, confidentCosine: 0.3, leastAlone: 0.15 };
-const LIKENESS_WEIGHT = { wordsAlone: 8, withMeaning: 4 };
+const WORD_FUSION: Fusion = { weight: 0.75, confidentCosine: 0.5, minCosineAlone: 0.25 };
+const KEYWORD_FUSION: Fusion = { weight: 1.5, confidentCosine: 0.5, minCosineAlone: 0.25 };
+const SENTENCE_FUSION: Fusion = { weight: 2.5, confidentCosine: 0.3, minCosineAlone: 0.15 };
+const TOPIC_WEIGHT = { wordsAlone: 8, withMeaning: 4 };
 /** An asset with none of the words is listed only from one of these up. Likeness never lists it for a single word. */
-const LEAST_COSINE = 0.15;
-const LEAST_LIKENESS = 0.05;
+const MIN_COSINE = 0.15;
+const MIN_TOPIC_SIMILARITY = 0.05;
 /** In a small library no better match pushes a chance one off the list, so its cosine must also be this share of the best. */
-const SMALL_LIBRARY = { mostAssets: 100, leastShare: 0.55 };
+const SMALL_LIBRARY = { maxAssets: 100, minShare: 0.55 };
 /** Enough to stay first whatever the feedback. */
 const NAMED_SCORE = 1.7;
 
@@ -45,8 +45,8 @@ function scaled(scores: Float64Array): Float64Array {
 /** Adds meaning to scores by words. */
 function fuse(byWords: Float64Array, cosines: Float64Array, { weight, confidentCosine }: Fusion): Float64Array {
   const best = Math.max(highest(cosines), confidentCosine);
-  const share = cosines.length <= SMALL_LIBRARY.mostAssets ? SMALL_LIBRARY.leastShare : 0;
-  const least = Math.max(LEAST_COSINE, share * highest(cosines));
+  const share = cosines.length <= SMALL_LIBRARY.maxAssets ? SMALL_LIBRARY.minShare : 0;
+  const least = Math.max(MIN_COSINE, share * highest(cosines));
   const fused = byWords.map((score, row) => {
     const cosine = cosines[row] as number;
     return score > 0 || cosine >= least ? score + (weight * cosine) / best : 0;
@@ -55,9 +55,12 @@ function fuse(byWords: Float64Array, cosines: Float64Array, { weight, confidentC
 }
 
 /** The best score for a query that only meaning answers. Something is always nearest to it, however far that is. */
-function trustInMeaningAlone({ cosines, isUnderstood }: Meaning, { leastAlone, confidentCosine }: Fusion): number {
+function trustInMeaningAlone(
+  { cosines, isUnderstood }: SemanticScores,
+  { minCosineAlone, confidentCosine }: Fusion,
+): number {
   const best = cosines.reduce((a, b) => Math.max(a, b), 0);
-  return isUnderstood && best >= leastAlone ? Math.min(1, best / confidentCosine) : 0;
+  return isUnderstood && best >= minCosineAlone ? Math.min(1, best / confidentCosine) : 0;
 }
 
 /** From 0 to 1 for each row, but for an asset that the query names. */
@@ -65,7 +68,7 @@ export function relevance(
   table: Table,
   query: string,
   type: AssetType | undefined,
-  given: Meaning | undefined,
+  given: SemanticScores | undefined,
 ): Float64Array {
   const words = readQuery(query);
   const isOfType = type && table.refs.map((ref) => typeOf(parseRef(ref).id) === type);
@@ -77,11 +80,11 @@ export function relevance(
   const meaning = given && { ...given, cosines: only(given.cosines) };
   const top = meaning && !byWords.some((score) => score > 0) ? trustInMeaningAlone(meaning, fusion) : 1;
   const matches = meaning ? fuse(byWords, meaning.cosines, fusion) : byWords;
-  const alike = only(likeness(table, matches));
-  const likenessWeight = LIKENESS_WEIGHT[meaning ? "withMeaning" : "wordsAlone"];
+  const alike = only(topicSimilarity(table, matches));
+  const topicWeight = TOPIC_WEIGHT[meaning ? "withMeaning" : "wordsAlone"];
   const scores = matches.map((score, row) => {
-    const isListed = score > 0 || (words.length > 1 && (alike[row] as number) > LEAST_LIKENESS);
-    return isListed ? score + likenessWeight * (alike[row] as number) : 0;
+    const isListed = score > 0 || (words.length > 1 && (alike[row] as number) > MIN_TOPIC_SIMILARITY);
+    return isListed ? score + topicWeight * (alike[row] as number) : 0;
   });
   const asName = query.trim().toLowerCase().replace(/\s+/g, "-");
   return scaled(scores).map((score, row) =>

@@ -1,7 +1,7 @@
 // The index in memory: the terms of every asset, one asset after another. A query reads all of it, which takes
 // milliseconds, and in return an update is only the joining of old rows with new ones.
 import { BODY, countIn, DESCRIPTION, NAME } from "./counts.ts";
-import { isPiece } from "./terms.ts";
+import { isNgram } from "./terms.ts";
 
 /** What a result shows. */
 export interface Card {
@@ -43,15 +43,15 @@ export interface Table {
 const SIEVE_SHIFT = 18;
 
 /** Inverse document frequency. */
-export function rarity(having: number, rows: number): number {
+export function idf(having: number, rows: number): number {
   return Math.log(1 + (Math.max(0, rows - having) + 0.5) / (having + 0.5));
 }
 
 /** How much the word at this place says of what its row is about. */
-export function topicWeight({ refs, terms, counts, spread }: Table, place: number): number {
-  const count = counts[place] as number;
+export function topicWeight({ refs, terms, counts, spread }: Table, offset: number): number {
+  const count = counts[offset] as number;
   const weighed = 3 * countIn(count, NAME) + 1.5 * countIn(count, DESCRIPTION) + 0.3 * countIn(count, BODY);
-  return Math.log(1 + weighed) * rarity(spread[bucketOf(terms[place] as number, spread)] as number, refs.length);
+  return Math.log(1 + weighed) * idf(spread[bucketOf(terms[offset] as number, spread)] as number, refs.length);
 }
 
 function bucketOf(term: number, spread: Uint32Array): number {
@@ -69,9 +69,9 @@ export function entryAt(table: Table, row: number): Entry {
   return { card: cardAt(table, row), digest, terms: terms.subarray(start, end), counts: counts.subarray(start, end) };
 }
 
-export function forEachWordOf({ starts, terms }: Table, row: number, visit: (place: number) => void): void {
-  for (let place = starts[row] as number, end = starts[row + 1] as number; place < end; place++) {
-    if (!isPiece(terms[place] as number)) visit(place);
+export function forEachWordOf({ starts, terms }: Table, row: number, visit: (offset: number) => void): void {
+  for (let offset = starts[row] as number, end = starts[row + 1] as number; offset < end; offset++) {
+    if (!isNgram(terms[offset] as number)) visit(offset);
   }
 }
 
@@ -98,19 +98,19 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
     counts.set(entry.counts, start);
     starts[row + 1] = start + entry.terms.length;
     let [name, description, body] = [0, 0, 0];
-    forEachWordOf(table, row, (place) => {
-      const count = counts[place] as number;
+    forEachWordOf(table, row, (offset) => {
+      const count = counts[offset] as number;
       name += countIn(count, NAME);
       description += countIn(count, DESCRIPTION);
       body += countIn(count, BODY);
-      (spread[bucketOf(terms[place] as number, spread)] as number)++;
+      (spread[bucketOf(terms[offset] as number, spread)] as number)++;
     });
     lengths.set([name, description, body], 3 * row);
   }
   for (const row of entries.keys()) {
     let squares = 0;
-    forEachWordOf(table, row, (place) => {
-      squares += topicWeight(table, place) ** 2;
+    forEachWordOf(table, row, (offset) => {
+      squares += topicWeight(table, offset) ** 2;
     });
     norms[row] = Math.sqrt(squares);
   }
@@ -119,9 +119,9 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
 
 /** The first place from this one on whose term passes the sieve. On its own, the loop compiles to faster code. */
 function nextPassing(terms: Int32Array, sieve: Uint8Array, from: number): number {
-  let place = from;
-  for (const end = terms.length; place < end && sieve[(terms[place] as number) >>> SIEVE_SHIFT] === 0; ) place++;
-  return place;
+  let offset = from;
+  for (const end = terms.length; offset < end && sieve[(terms[offset] as number) >>> SIEVE_SHIFT] === 0; ) offset++;
+  return offset;
 }
 
 /** For each of the wanted terms, the rows that have it and its place in each: `[row, place, row, place, …]`. */
@@ -133,9 +133,13 @@ export function postingsOf({ starts, terms }: Table, wanted: Iterable<number>): 
     sieve[term >>> SIEVE_SHIFT] = 1;
   }
   let row = 0;
-  for (let place = nextPassing(terms, sieve, 0); place < terms.length; place = nextPassing(terms, sieve, place + 1)) {
-    while ((starts[row + 1] as number) <= place) row++;
-    postings.get(terms[place] as number)?.push(row, place);
+  for (
+    let offset = nextPassing(terms, sieve, 0);
+    offset < terms.length;
+    offset = nextPassing(terms, sieve, offset + 1)
+  ) {
+    while ((starts[row + 1] as number) <= offset) row++;
+    postings.get(terms[offset] as number)?.push(row, offset);
   }
   return postings;
 }

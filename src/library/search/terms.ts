@@ -1,19 +1,19 @@
 // Text to terms. A term is a 32-bit hash, so the index needs no dictionary: even for a word, odd for a piece of one.
 import { stem } from "porter2";
-import { forEachRun } from "./runs.ts";
 import { STOP_WORDS } from "./stop-words.ts";
+import { forEachToken } from "./tokens.ts";
 
 export interface Word {
   term: number;
   stem: string;
   isStop: boolean;
-  /** Kept by `piecesOf`. */
-  pieces: number[] | undefined;
+  /** Kept by `ngramsOf`. */
+  ngrams: number[] | undefined;
 }
 
-const PIECE_LENGTH = 4;
-const LONGEST_WORD = 64;
-const MOST_REMEMBERED = 200_000;
+const NGRAM_LENGTH = 4;
+const MAX_WORD_LENGTH = 64;
+const MAX_REMEMBERED = 200_000;
 const SLOT_BITS = 17;
 /** Odd, so it is no word's term. */
 const STOPPED = 1;
@@ -33,14 +33,14 @@ function hash(text: string): number {
   return value ^ (value >>> 15);
 }
 
-export function isPiece(term: number): boolean {
+export function isNgram(term: number): boolean {
   return (term & 1) === 1;
 }
 
 function wordOf(text: string): Word {
-  const lower = text.slice(0, LONGEST_WORD).toLowerCase();
+  const lower = text.slice(0, MAX_WORD_LENGTH).toLowerCase();
   const root = stem(lower);
-  return { term: hash(root) & ~1, stem: root, isStop: STOP_WORDS.has(lower), pieces: undefined };
+  return { term: hash(root) & ~1, stem: root, isStop: STOP_WORDS.has(lower), ngrams: undefined };
 }
 
 /** `PowerPoint` is found as itself, and as `power` and `point`. */
@@ -56,32 +56,32 @@ function unspacedWords(text: string): Word[] {
   return [...singles, ...characters.slice(1).map((each, index) => characters[index] + each)].map(wordOf);
 }
 
-function wordsOfRun(run: string): Word[] {
+function wordsOfToken(token: string): Word[] {
   // Beyond ASCII the patterns are several times slower, so they only see the runs that need them.
-  if (ASCII.test(run)) return spacedWords(run);
+  if (ASCII.test(token)) return spacedWords(token);
   patterns ??= {
     part: new RegExp(`((?:(?!\\p{P})[${UNSPACED}])+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu"),
     // Accents, and the vowel points of Hebrew and Arabic, which people leave out as often as not.
     optionalMark: /[\u0300-\u036f]|[\u05b0-\u05c7]|[\u064b-\u0652]|\ufe0f|\u00ad/gu,
   };
-  const plain = run.normalize("NFKD").replace(patterns.optionalMark, "").replaceAll("ß", "ss").normalize();
+  const plain = token.normalize("NFKD").replace(patterns.optionalMark, "").replaceAll("ß", "ss").normalize();
   return [...plain.matchAll(patterns.part)].flatMap(([part, unspaced]) =>
     unspaced ? unspacedWords(part) : spacedWords(part),
   );
 }
 
-function knownWords(run: string): Word[] {
-  let words = known.get(run);
+function knownWords(token: string): Word[] {
+  let words = known.get(token);
   if (!words) {
-    if (known.size > MOST_REMEMBERED) known.clear();
-    words = wordsOfRun(run);
-    known.set(run, words);
+    if (known.size > MAX_REMEMBERED) known.clear();
+    words = wordsOfToken(token);
+    known.set(token, words);
   }
   return words;
 }
 
 export function forEachWord(text: string, visit: (word: Word) => void): void {
-  forEachRun(text, (start, end) => {
+  forEachToken(text, (start, end) => {
     for (const word of knownWords(text.slice(start, end))) visit(word);
   });
 }
@@ -90,7 +90,7 @@ export function forEachWord(text: string, visit: (word: Word) => void): void {
 export function forEachTerm(text: string, visit: (term: number) => void): void {
   recent ??= new Int32Array(3 << SLOT_BITS);
   const slots = recent;
-  forEachRun(text, (start, end, first, second) => {
+  forEachToken(text, (start, end, first, second) => {
     const slot = 3 * (Math.imul(first, 0x9e3779b1) >>> (32 - SLOT_BITS));
     if (slots[slot] === first && slots[slot + 1] === second) {
       if (slots[slot + 2] !== STOPPED) visit(slots[slot + 2] as number);
@@ -105,13 +105,13 @@ export function forEachTerm(text: string, visit: (term: number) => void): void {
 }
 
 /** A word's runs of four letters. They match across typing slips, compounds, and endings in any language. */
-export function piecesOf(word: Word): number[] {
-  if (!word.pieces) {
+export function ngramsOf(word: Word): number[] {
+  if (!word.ngrams) {
     const padded = ` ${word.stem} `;
-    const pieces = new Set<number>();
-    for (let end = PIECE_LENGTH; end <= padded.length; end++)
-      pieces.add(hash(padded.slice(end - PIECE_LENGTH, end)) | 1);
-    word.pieces = [...pieces];
+    const ngrams = new Set<number>();
+    for (let end = NGRAM_LENGTH; end <= padded.length; end++)
+      ngrams.add(hash(padded.slice(end - NGRAM_LENGTH, end)) | 1);
+    word.ngrams = [...ngrams];
   }
-  return word.pieces;
+  return word.ngrams;
 }

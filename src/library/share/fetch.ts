@@ -7,10 +7,10 @@ import { basename, isAbsolute, join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { readAtMost } from "../../base/streams.ts";
-import { orNothing } from "../disk.ts";
+import { orUndefined } from "../disk.ts";
 import { download } from "../download.ts";
 import { FETCH_TIMEOUT_MS, MAX_BUNDLE_BYTES, tooLarge } from "./limits.ts";
-import type { Source } from "./source.ts";
+import type { BundleSource } from "./source.ts";
 
 export interface Fetched {
   archive: Buffer;
@@ -18,7 +18,7 @@ export interface Fetched {
   version?: string;
 }
 
-export interface Workplace {
+export interface FetchContext {
   /** Where npm finds the project's settings. */
   cwd: string;
   env: NodeJS.ProcessEnv;
@@ -36,19 +36,20 @@ const GIT_SETTINGS = [
 /** These outrank a repository's own, which could otherwise name a filter program, or hide a file. */
 const GIT_ATTRIBUTES = "* -filter -text -ident -export-subst -export-ignore !working-tree-encoding\n";
 /** Set inside a git hook, where they would send the fetch into the user's repository. */
-const GIT_PLACES = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)$/;
+const GIT_LOCATION_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)$/;
 
 function failed(what: string, cause?: unknown): PawlError {
   return new PawlError("FETCH_FAILED", what, { hint: "Check the source, and that you can reach it.", cause });
 }
 
 function bytesIn(folder: string): number {
-  const names = orNothing(() => readdirSync(folder, { recursive: true, encoding: "utf8" })) ?? [];
+  const names = orUndefined(() => readdirSync(folder, { recursive: true, encoding: "utf8" })) ?? [];
   return names.reduce((sum, name) => sum + (statOf(join(folder, name))?.size ?? 0), 0);
 }
 
 /** Neither git nor npm can be told how much to download, so the folder that they fill is measured. */
-function execute(program: string, args: string[], { cwd, env, scratch }: Workplace): Promise<Buffer> {
+function execute(program: string, args: string[], { cwd, env, scratch }: FetchContext): Promise<Buffer> {
   const overflow = new AbortController();
   const meter = setInterval(() => bytesIn(scratch) > MAX_BUNDLE_BYTES && overflow.abort(), MEASURE_EVERY_MS);
   const limits = { maxBuffer: MAX_BUNDLE_BYTES, timeout: FETCH_TIMEOUT_MS, signal: overflow.signal };
@@ -64,12 +65,12 @@ function execute(program: string, args: string[], { cwd, env, scratch }: Workpla
   });
 }
 
-export async function fetchGit(url: string, revision: string, workplace: Workplace): Promise<Fetched> {
-  const repository = join(workplace.scratch, "git");
-  const kept = Object.entries(workplace.env).filter(([name]) => !GIT_PLACES.test(name));
+export async function fetchGit(url: string, revision: string, context: FetchContext): Promise<Fetched> {
+  const repository = join(context.scratch, "git");
+  const kept = Object.entries(context.env).filter(([name]) => !GIT_LOCATION_VARIABLES.test(name));
   const env = { ...Object.fromEntries(kept), GIT_DIR: repository, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" };
   const git = (...args: string[]): Promise<Buffer> =>
-    execute("git", [...GIT_SETTINGS.flatMap((each) => ["-c", each]), ...args], { ...workplace, env });
+    execute("git", [...GIT_SETTINGS.flatMap((each) => ["-c", each]), ...args], { ...context, env });
   const fetch = (...args: string[]): Promise<Buffer> => git("fetch", "--quiet", "--no-recurse-submodules", ...args);
 
   await git("init", "--quiet", "--bare", "--template=");
@@ -95,16 +96,16 @@ async function pinned(stream: AsyncIterable<Uint8Array>): Promise<Fetched> {
 }
 
 /** The user's own npm knows their registries, tokens and proxies. It only downloads: nothing is installed. */
-export async function fetchNpm(name: string, range: string, workplace: Workplace): Promise<Fetched> {
-  const { scratch } = workplace;
+export async function fetchNpm(name: string, range: string, context: FetchContext): Promise<Fetched> {
+  const { scratch } = context;
   const folders = [`--cache=${join(scratch, "cache")}`, `--pack-destination=${scratch}`];
   const options = ["--json", "--ignore-scripts", "--no-update-notifier", "--no-dry-run", "--logs-max=0", ...folders];
-  const told = await execute("npm", ["pack", ...options, "--", `${name}@${range}`], workplace);
+  const told = await execute("npm", ["pack", ...options, "--", `${name}@${range}`], context);
   const [{ filename, version }] = Object.values(JSON.parse(String(told))) as [{ filename: string; version: string }];
   return { ...(await pinned(createReadStream(join(scratch, basename(filename))))), version };
 }
 
-export async function fetchTarball({ location }: Source & { kind: "tarball" }): Promise<Fetched> {
+export async function fetchTarball({ location }: BundleSource & { kind: "tarball" }): Promise<Fetched> {
   if (isAbsolute(location)) return pinned(createReadStream(location));
   try {
     return await pinned(await download(location, AbortSignal.timeout(FETCH_TIMEOUT_MS)));

@@ -3,40 +3,43 @@ import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { quote } from "../../plan/words.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { type Asset, Catalog } from "../catalog.ts";
 import { entriesOf, isWithin, realPathOf } from "../disk.ts";
-import { type Added, placed } from "./added.ts";
-import { type Fetched, fetchGit, fetchNpm, fetchTarball, type Workplace } from "./fetch.ts";
-import { COMMIT, type Locked, type Scope } from "./lock.ts";
-import { parseSource, type Source } from "./source.ts";
+import { type AddedBundle, withRoot } from "./added.ts";
+import { type FetchContext, type Fetched, fetchGit, fetchNpm, fetchTarball } from "./fetch.ts";
+import { COMMIT, type LockEntry, type Scope } from "./lock.ts";
+import { type BundleSource, parseSource } from "./source.ts";
 import { unpack } from "./unpack.ts";
 
 const ABANDONED_MS = 24 * 3_600_000;
 
-export function assetsIn(places: Places, { name, root }: Pick<Added, "name" | "root">): Asset[] {
+export function assetsIn(roots: Roots, { name, root }: Pick<AddedBundle, "name" | "root">): Asset[] {
   const bundle = { name, root, origin: "added" } as const;
-  return new Catalog(places, [bundle]).assetsOf(bundle);
+  return new Catalog(roots, [bundle]).assetsOf(bundle);
 }
 
-function checkHasAssets(places: Places, { name, source }: Locked, root: string): void {
-  if (assetsIn(places, { name, root }).length > 0) return;
+function checkHasAssets(roots: Roots, { name, source }: LockEntry, root: string): void {
+  if (assetsIn(roots, { name, root }).length > 0) return;
   throw new PawlError("BUNDLE_EMPTY", `${quote(source)} holds no asset`, {
     hint: "A bundle has a SKILL.md somewhere, or folders such as workflows/, commands/ and knowledge/.",
   });
 }
 
-function download(source: Exclude<Source, { kind: "folder" }>, locked: Locked, workplace: Workplace): Promise<Fetched> {
+function download(
+  source: Exclude<BundleSource, { kind: "folder" }>,
+  locked: LockEntry,
+  context: FetchContext,
+): Promise<Fetched> {
   const { pin = "", version = "" } = locked;
   if (source.kind === "tarball") return fetchTarball(source);
-  if (source.kind === "git")
-    return fetchGit(source.url, COMMIT.test(pin) ? pin : (source.revision ?? "HEAD"), workplace);
+  if (source.kind === "git") return fetchGit(source.url, COMMIT.test(pin) ? pin : (source.revision ?? "HEAD"), context);
   const isExact = /^\d+\.\d+\.\d+([+-][\w.+-]*)?$/.test(version);
-  return fetchNpm(source.name, isExact ? version : (source.range ?? "latest"), workplace);
+  return fetchNpm(source.name, isExact ? version : (source.range ?? "latest"), context);
 }
 
 /** It also clears away those that an interrupted fetch left behind. */
-function newScratch({ state }: Places): string {
+function newScratch({ state }: Roots): string {
   mkdirSync(state, { recursive: true, mode: 0o700 });
   for (const { name } of entriesOf(state).filter((entry) => /^fetch-\w{6}$/.test(entry.name))) {
     const age = Date.now() - (statOf(join(state, name))?.mtimeMs ?? 0);
@@ -45,7 +48,7 @@ function newScratch({ state }: Places): string {
   return mkdtempSync(join(state, "fetch-"));
 }
 
-function mismatch({ name, source, pin }: Locked, found: string): PawlError {
+function mismatch({ name, source, pin }: LockEntry, found: string): PawlError {
   return new PawlError("INTEGRITY_MISMATCH", `${quote(source)} is pinned to ${pin}, and is now ${found}`, {
     hint: `Find out why it changed. To take it as it is now: pawl update ${name}`,
   });
@@ -55,27 +58,32 @@ function mismatch({ name, source, pin }: Locked, found: string): PawlError {
  * Brings a bundle to this machine: at its pin if it has one, and else as its source now stands. The folder appears
  * whole or not at all, and is in no one's use until a lock file names it.
  */
-export async function obtain(places: Places, env: NodeJS.ProcessEnv, scope: Scope, locked: Locked): Promise<Added> {
-  const source = parseSource(locked.source, places.project);
+export async function installBundle(
+  roots: Roots,
+  env: NodeJS.ProcessEnv,
+  scope: Scope,
+  locked: LockEntry,
+): Promise<AddedBundle> {
+  const source = parseSource(locked.source, roots.project);
   if (source.kind === "folder") {
     if (locked.pin) throw mismatch(locked, "a folder");
-    if (isWithin(realPathOf(places.project) ?? "", realPathOf(source.path) ?? "")) {
+    if (isWithin(realPathOf(roots.project) ?? "", realPathOf(source.path) ?? "")) {
       throw new PawlError(
         "SOURCE_INVALID",
         `${source.path} holds this project, whose assets are already in the library`,
       );
     }
-    checkHasAssets(places, locked, source.path);
-    return placed(places, scope, locked);
+    checkHasAssets(roots, locked, source.path);
+    return withRoot(roots, scope, locked);
   }
-  const scratch = newScratch(places);
+  const scratch = newScratch(roots);
   try {
-    const { archive, pin, version } = await download(source, locked, { cwd: places.project, env, scratch });
+    const { archive, pin, version } = await download(source, locked, { cwd: roots.project, env, scratch });
     if (locked.pin && pin !== locked.pin) throw mismatch(locked, pin);
-    const added = placed(places, scope, { ...locked, pin, version });
+    const added = withRoot(roots, scope, { ...locked, pin, version });
     const staged = join(scratch, "bundle");
     unpack(archive, staged);
-    checkHasAssets(places, locked, staged);
+    checkHasAssets(roots, locked, staged);
     mkdirSync(dirname(added.root), { recursive: true });
     try {
       renameSync(staged, added.root);

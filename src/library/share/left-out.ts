@@ -14,13 +14,13 @@ export function leftOutOf(root: string, assets: Asset[]): string[] {
   for (const path of taken) {
     for (let folder = dirname(path); !above.has(folder); folder = dirname(folder)) above.add(folder);
   }
-  const listIn = (folder: string, way: string): string[] =>
+  const listIn = (folder: string, subpath: string): string[] =>
     entriesOf(folder).flatMap((entry) => {
       const path = `${folder}/${entry.name}`;
       if (BOILERPLATE.test(entry.name) || isNeverEntered(entry.name, "plain") || taken.has(path)) return [];
       if (entry.isSymbolicLink() && (taken.has(resolved(path)) || above.has(resolved(path)))) return [];
-      if (!entry.isDirectory()) return [way + entry.name];
-      return above.has(path) ? listIn(path, `${way}${entry.name}/`) : [`${way}${entry.name}/`];
+      if (!entry.isDirectory()) return [subpath + entry.name];
+      return above.has(path) ? listIn(path, `${subpath}${entry.name}/`) : [`${subpath}${entry.name}/`];
     });
   const top = resolved(root);
   return taken.has(top) ? [] : listIn(top, "");

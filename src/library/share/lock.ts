@@ -6,12 +6,12 @@ import { readUtf8 } from "../../base/files.ts";
 import { isObject } from "../../base/json.ts";
 import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { quote } from "../../plan/words.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 
 /** Whose lock file: the project's, which is committed, or the user's, which holds in every project. */
 export type Scope = "project" | "user";
 
-export interface Locked {
+export interface LockEntry {
   name: string;
   /** What `update` follows. A path in it starts from the project's top. */
   source: string;
@@ -24,22 +24,23 @@ export interface Locked {
 export const SCOPES: Scope[] = ["project", "user"];
 export const BUILT_IN = "pawl";
 export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
-const MOST_BUNDLES = 1000;
+const MAX_BUNDLES = 1000;
 const INTEGRITY = /^sha512-[A-Za-z0-9+/]{86}==$/;
 
 export function isBundleName(name: string): boolean {
   return /^\w[\w.-]{0,63}$/.test(name) && !["project", "user", BUILT_IN].includes(name);
 }
 
-export function lockPath(places: Places, scope: Scope): string {
-  return join(scope === "project" ? join(places.project, ".pawl") : places.config, "bundles.lock");
+export function lockPath(roots: Roots, scope: Scope): string {
+  return join(scope === "project" ? join(roots.project, ".pawl") : roots.config, "bundles.lock");
 }
 
 /** A lock file comes with a clone, so nothing in it is taken on trust. */
-function checked(entry: unknown, index: number, all: unknown[]): Locked {
+function checked(entry: unknown, index: number, all: unknown[]): LockEntry {
   const { name, source, pin, version } = isObject(entry) ? entry : ({} as Record<string, unknown>);
   if (typeof name !== "string" || !isBundleName(name)) throw new Error(`bundle ${index + 1} has no usable name`);
-  if (all.findIndex((each) => (each as Locked).name === name) < index) throw new Error(`${quote(name)} is there twice`);
+  if (all.findIndex((each) => (each as LockEntry).name === name) < index)
+    throw new Error(`${quote(name)} is there twice`);
   if (typeof source !== "string") throw new Error(`${quote(name)} has no source`);
   const isPinned = typeof pin === "string" && (COMMIT.test(pin) || INTEGRITY.test(pin));
   if (!isPinned && (pin !== undefined || !/^[./]/.test(source))) {
@@ -48,16 +49,16 @@ function checked(entry: unknown, index: number, all: unknown[]): Locked {
   return { name, source, pin: isPinned ? pin : undefined, version: typeof version === "string" ? version : undefined };
 }
 
-export function readLock(places: Places, scope: Scope): Locked[] {
-  return readLockFile(lockPath(places, scope));
+export function readLock(roots: Roots, scope: Scope): LockEntry[] {
+  return readLockFile(lockPath(roots, scope));
 }
 
-export function readLockFile(path: string): Locked[] {
+export function readLockFile(path: string): LockEntry[] {
   if (!existsSync(path)) return [];
   try {
     const { version, bundles } = JSON.parse(readUtf8(path, MAX_SOURCE_BYTES));
     if (version !== 1 || !Array.isArray(bundles)) throw new Error("it is not a list of bundles of version 1");
-    if (bundles.length > MOST_BUNDLES) throw new Error(`it lists more than ${MOST_BUNDLES} bundles`);
+    if (bundles.length > MAX_BUNDLES) throw new Error(`it lists more than ${MAX_BUNDLES} bundles`);
     return bundles.map(checked);
   } catch (error) {
     throw new PawlError("LOCK_INVALID", `${path} cannot be used: ${messageOf(error)}`, {
@@ -66,6 +67,6 @@ export function readLockFile(path: string): Locked[] {
   }
 }
 
-export function lockText(bundles: Locked[]): string {
+export function lockText(bundles: LockEntry[]): string {
   return `${JSON.stringify({ version: 1, bundles }, null, 2)}\n`;
 }

@@ -4,7 +4,7 @@ import { constants, gunzipSync, gzipSync } from "node:zlib";
 import { Header, Parser, Pax, type ReadEntry } from "tar";
 import { statOf } from "../../base/files.ts";
 import { type Asset, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, resolved } from "../disk.ts";
+import { entriesOf, orUndefined, resolved } from "../disk.ts";
 import { isNeverEntered } from "../layouts.ts";
 import { isPrivate } from "../refs.ts";
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
@@ -88,7 +88,7 @@ export function archiveOf(files: Map<string, string>): Buffer {
 /** Whether `archiveOf` made this file, as the date of its first entry tells. */
 export function wasPacked(path: string): boolean {
   const entries: ReadEntry[] = [];
-  orNothing(() => {
+  orUndefined(() => {
     const start = gunzipSync(readFileSync(path).subarray(0, 8 * BLOCK), { finishFlush: constants.Z_SYNC_FLUSH });
     new Parser({ brotli: false, zstd: false, onReadEntry: (entry) => entries.push(entry) }).write(start);
   });

@@ -4,7 +4,7 @@ import { statOf } from "../../base/files.ts";
 import { quote } from "../../plan/words.ts";
 
 /** Where a bundle comes from. Every part has passed a pattern that no option of git or npm can match. */
-export type Source =
+export type BundleSource =
   | { kind: "folder"; path: string }
   | { kind: "git"; url: string; revision: string | undefined }
   | { kind: "npm"; name: string; range: string | undefined }
@@ -12,7 +12,7 @@ export type Source =
   | { kind: "tarball"; location: string };
 
 const FORMS = "Name a folder, github:owner/repo#tag, a git URL, npm:name@version, or a .tgz file or URL.";
-const LONGEST = 4096;
+const MAX_SOURCE_LENGTH = 4096;
 const TARBALL = /\.(tgz|tar\.gz|tar)$/i;
 const GITHUB = /^github:(\w[\w.-]*\/[\w.-]+?)(?:\.git)?$/;
 const GIT_URL = /^(?:git\+)?((?:(?:https?|ssh|git):\/\/[\w[]|file:\/\/\/).*)$/;
@@ -26,7 +26,7 @@ function invalid(text: string, why: string): PawlError {
   return new PawlError("SOURCE_INVALID", `${quote(text)} ${why}`, { hint: FORMS });
 }
 
-function npmSource(text: string): Source {
+function npmSource(text: string): BundleSource {
   const [, name, range] = NPM.exec(text) ?? [];
   // npm would read such a range as a file.
   if (!name || TARBALL.test(range ?? "")) throw invalid(text, "is not a package's name and version");
@@ -45,8 +45,9 @@ function isBareRepository(path: string): boolean {
 }
 
 /** A path starts from `base`. */
-export function parseSource(text: string, base: string): Source {
-  if (text.length > LONGEST) throw new PawlError("SOURCE_INVALID", `The source is over ${LONGEST} characters long`);
+export function parseSource(text: string, base: string): BundleSource {
+  if (text.length > MAX_SOURCE_LENGTH)
+    throw new PawlError("SOURCE_INVALID", `The source is over ${MAX_SOURCE_LENGTH} characters long`);
   if (CREDENTIAL.test(text)) {
     throw new PawlError("SOURCE_INVALID", "The URL holds a credential, which would be written to the lock file", {
       hint: "Leave it out, and give it to git through a credential helper or ssh. For a tarball, download the file and add that.",
@@ -69,7 +70,7 @@ export function parseSource(text: string, base: string): Source {
 }
 
 /** The source as a lock file holds it. A path is made relative to `top`, so that it holds in another clone. */
-export function portable(source: Source, typed: string, top: string | undefined): string {
+export function portable(source: BundleSource, typed: string, top: string | undefined): string {
   const from = (path: string): string => (top ? relative(top, path).replace(/^(?!\.\.\/)/, "./") : path);
   if (source.kind === "folder") return from(source.path);
   if (source.kind === "tarball" && isAbsolute(source.location)) return from(source.location);
@@ -78,7 +79,7 @@ export function portable(source: Source, typed: string, top: string | undefined)
 }
 
 /** What a bundle is called when the user gives no name. */
-export function nameOf(source: Source): string {
+export function nameOf(source: BundleSource): string {
   if (source.kind === "npm") return basename(source.name);
   if (source.kind === "folder") return basename(source.path.replace(/\/\.pawl$/, "")).replace(/^\./, "");
   if (source.kind === "git") return basename(source.url.replace(/\/?\.git\/?$/, "").replaceAll(":", "/"));

@@ -14,9 +14,9 @@ import {
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { fingerprint } from "../../base/json.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { type Asset, type Catalog, filesOf } from "../catalog.ts";
-import { entriesOf, orNothing, realPathOf, resolved } from "../disk.ts";
+import { entriesOf, orUndefined, realPathOf, resolved } from "../disk.ts";
 import { parseRef } from "../refs.ts";
 import { readLock } from "./lock.ts";
 import { hashesIn, holdsSecrets } from "./tree.ts";
@@ -43,7 +43,7 @@ interface Stamp {
   project?: string;
 }
 
-export interface Synced {
+export interface SyncResult {
   ref: string;
   path: string;
   action: "written" | "unchanged" | "removed" | "skipped";
@@ -54,7 +54,7 @@ export interface Synced {
 }
 
 function stampOf(folder: string): Stamp | undefined {
-  const stamp = orNothing(() => JSON.parse(readFileSync(join(folder, STAMP), "utf8")));
+  const stamp = orUndefined(() => JSON.parse(readFileSync(join(folder, STAMP), "utf8")));
   return ["ref", "file", "digest"].every((key) => typeof stamp?.[key] === "string") ? stamp : undefined;
 }
 
@@ -62,10 +62,10 @@ function digestOf(folder: string): string {
   return fingerprint([...hashesIn(folder)].filter(([file]) => file !== STAMP && basename(file) !== ".DS_Store"));
 }
 
-/** The folders in `shelf` that were written by `sync`. */
-export function copiesIn(shelf: string): { path: string; stamp: Stamp }[] {
-  return entriesOf(shelf).flatMap((entry) => {
-    const path = join(shelf, entry.name);
+/** The folders in `skillFolder` that were written by `sync`. */
+export function copiesIn(skillFolder: string): { path: string; stamp: Stamp }[] {
+  return entriesOf(skillFolder).flatMap((entry) => {
+    const path = join(skillFolder, entry.name);
     const stamp = entry.isDirectory() && stampOf(path);
     return stamp ? [{ path, stamp }] : [];
   });
@@ -75,16 +75,16 @@ export function copiesIn(shelf: string): { path: string; stamp: Stamp }[] {
  * Every project sees the copies under the home folder, and a ref may mean another skill in each. For such a copy this
  * names the project, by a hash, since a home folder can be committed too.
  */
-export function projectOf(places: Places, ref: string, isInHome: boolean): string | undefined {
-  if (!isInHome || places.project === places.home) return undefined;
+export function projectOf(roots: Roots, ref: string, isInHome: boolean): string | undefined {
+  if (!isInHome || roots.project === roots.home) return undefined;
   const { bundle } = parseRef(ref);
-  const isOwn = bundle === "project" || readLock(places, "project").some(({ name }) => name === bundle);
-  return isOwn ? fingerprint(resolved(places.project)).slice(0, 16) : undefined;
+  const isOwn = bundle === "project" || readLock(roots, "project").some(({ name }) => name === bundle);
+  return isOwn ? fingerprint(resolved(roots.project)).slice(0, 16) : undefined;
 }
 
 /** The skill that a copy was made from, if it is still there. */
 function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
-  const found = orNothing(() => catalog.lookUp(ref));
+  const found = orUndefined(() => catalog.lookUp(ref));
   if (found?.type !== "skill") return undefined;
   if (found.bundle.origin === "added" || !stampOf(dirname(found.path))) return found;
   const path = realPathOf(resolve(found.bundle.root, file));
@@ -95,12 +95,12 @@ function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
 export function sourceOf(asset: Asset, catalog: Catalog): Asset | undefined {
   const stamp = asset.type === "skill" && asset.bundle.origin !== "added" && stampOf(dirname(asset.path));
   if (!stamp) return asset;
-  const project = projectOf(catalog.places, stamp.ref, asset.bundle.origin === "user");
+  const project = projectOf(catalog.roots, stamp.ref, asset.bundle.origin === "user");
   return stamp.project === project ? originalOf(stamp, catalog) : undefined;
 }
 
 /** Why what stands at `path` is not Pawl's to replace. */
-function objection(path: string, ref: string, project: string | undefined): string | undefined {
+function whyNotReplaceable(path: string, ref: string, project: string | undefined): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
   const stamp = stats.isDirectory() && stampOf(path);
@@ -126,10 +126,10 @@ function copySkill(skill: Asset, to: string): string[] {
   return leftOut;
 }
 
-export function writeCopy(skill: Asset, path: string, project: string | undefined): Synced {
+export function writeCopy(skill: Asset, path: string, project: string | undefined): SyncResult {
   const { ref, bundle } = skill;
   if (realPathOf(path) === dirname(skill.path)) return { ref, path, action: "unchanged" };
-  const why = objection(path, ref, project);
+  const why = whyNotReplaceable(path, ref, project);
   if (why) return { ref, path, action: "skipped", why };
   mkdirSync(dirname(path), { recursive: true });
   const scratch = mkdtempSync(join(dirname(path), ".pawl-"));
@@ -148,16 +148,16 @@ export function writeCopy(skill: Asset, path: string, project: string | undefine
   }
 }
 
-export function refreshCopy(path: string, stamp: Stamp, catalog: Catalog, isInHome: boolean): Synced {
+export function refreshCopy(path: string, stamp: Stamp, catalog: Catalog, isInHome: boolean): SyncResult {
   const { ref, project } = stamp;
-  if (project !== projectOf(catalog.places, ref, isInHome)) return { ref, path, action: "skipped", why: FOREIGN };
+  if (project !== projectOf(catalog.roots, ref, isInHome)) return { ref, path, action: "skipped", why: FOREIGN };
   const skill = originalOf(stamp, catalog);
   const why = "its original is gone, or its bundle is not installed";
   return skill ? writeCopy(skill, path, project) : { ref, path, action: "skipped", why };
 }
 
-export function removeCopy(path: string, { ref, project }: Stamp): Synced {
-  const why = objection(path, ref, project);
+export function removeCopy(path: string, { ref, project }: Stamp): SyncResult {
+  const why = whyNotReplaceable(path, ref, project);
   if (why) return { ref, path, action: "skipped", why };
   rmSync(path, { recursive: true });
   return { ref, path, action: "removed" };

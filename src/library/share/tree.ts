@@ -4,10 +4,10 @@ import { statOf } from "../../base/files.ts";
 import { sha256 } from "../../base/json.ts";
 
 /** A hash for each file and link in a folder, by its path from there. No link is followed. */
-export function hashesIn(top: string, way = ""): Map<string, string> {
-  if (!statOf(join(top, way))?.isDirectory()) return new Map();
-  const pairs = readdirSync(join(top, way), { withFileTypes: true }).flatMap((entry): [string, string][] => {
-    const file = way + entry.name;
+export function hashesIn(top: string, subpath = ""): Map<string, string> {
+  if (!statOf(join(top, subpath))?.isDirectory()) return new Map();
+  const pairs = readdirSync(join(top, subpath), { withFileTypes: true }).flatMap((entry): [string, string][] => {
+    const file = subpath + entry.name;
     if (entry.isDirectory()) return [...hashesIn(top, `${file}/`)];
     if (entry.isSymbolicLink()) return [[file, sha256(`-> ${readlinkSync(join(top, file))}`)]];
     return [[file, entry.isFile() ? sha256(readFileSync(join(top, file))) : ""]];

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { sha256 } from "../../base/json.ts";
-import type { Places } from "../bundles.ts";
-import { isWithin, orNothing, realPathOf, resolved } from "../disk.ts";
+import type { Roots } from "../bundles.ts";
+import { isWithin, orUndefined, realPathOf, resolved } from "../disk.ts";
 import { lockedBundles, storeOf } from "./added.ts";
 
 /** What a plan takes from one added bundle. */
-export interface Borrowed {
+export interface TrustItem {
   bundle: string;
   source: string | undefined;
   /** An env file or a secret has no text here. */
@@ -29,7 +29,7 @@ export interface Attached {
 }
 
 /** The files of a plan, by their real paths. */
-interface Ingredients {
+interface PlanFiles {
   /** As they were frozen, so that what is allowed is what runs. */
   texts: Map<string, string>;
   /** Each after the file that names it. What is only attached to a prompt is not among them. */
@@ -40,27 +40,27 @@ interface Ingredients {
 }
 
 /** The bundle's name, its folder and the rest, for a path into any version of a bundle that was ever fetched. */
-function inStore(places: Places, path: string): { name: string; root: string; rest: string } | undefined {
-  const store = realPathOf(storeOf(places));
+function inStore(roots: Roots, path: string): { name: string; root: string; rest: string } | undefined {
+  const store = realPathOf(storeOf(roots));
   if (!store || !isWithin(path, store)) return undefined;
   const [name = "", pin = "", ...rest] = relative(store, path).split(sep);
   return { name, root: join(store, name, pin), rest: rest.join(sep) };
 }
 
 /** A run or a schedule remembers a file of the version that it began with. This is that file in today's version. */
-export function followUpdates(places: Places, path: string): string {
-  const old = isAbsolute(path) ? inStore(places, path) : undefined;
-  const now = old && lockedBundles(places).find(({ name }) => name === old.name);
+export function followUpdates(roots: Roots, path: string): string {
+  const old = isAbsolute(path) ? inStore(roots, path) : undefined;
+  const now = old && lockedBundles(roots).find(({ name }) => name === old.name);
   return now ? join(now.root, old.rest) : path;
 }
 
-export function borrowedBy(places: Places, { texts, uses, attached, variables }: Ingredients): Borrowed[] {
-  const locked = lockedBundles(places).map((bundle) => ({ ...bundle, root: resolved(bundle.root) }));
-  const project = resolved(places.project);
+export function trustItemsOf(roots: Roots, { texts, uses, attached, variables }: PlanFiles): TrustItem[] {
+  const locked = lockedBundles(roots).map((bundle) => ({ ...bundle, root: resolved(bundle.root) }));
+  const project = resolved(roots.project);
   // Someone who works inside a bundle's own folder is its author.
   const others = locked.filter(({ root }) => !isWithin(project, root));
   const owners = uses.flatMap(
-    ({ path }) => inStore(places, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
+    ({ path }) => inStore(roots, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
   );
   return [...new Map(owners.map(({ root, name }) => [root, name]))].map(([root, bundle]) => {
     const taken = new Set([...texts.keys(), ...variables].filter((path) => isWithin(path, root)));
@@ -73,7 +73,7 @@ export function borrowedBy(places: Places, { texts, uses, attached, variables }:
       ...new Map(prose.map(({ ref, text }) => [ref + text, { name: ref, text, path: "" }])).values(),
     ];
     const hashes = parts.map(
-      ({ name, text, path }) => `${sha256(text ?? orNothing(() => readFileSync(path, "latin1")) ?? "")} ${name}`,
+      ({ name, text, path }) => `${sha256(text ?? orUndefined(() => readFileSync(path, "latin1")) ?? "")} ${name}`,
     );
     return {
       bundle,
@@ -85,15 +85,15 @@ export function borrowedBy(places: Places, { texts, uses, attached, variables }:
 }
 
 // Kept with the user's state, and never in a project: no clone can bring it along.
-function markOf({ state }: Places, { digest }: Borrowed): string {
+function markerPathOf({ state }: Roots, { digest }: TrustItem): string {
   return join(state, "trusted", digest);
 }
 
-export function isTrusted(places: Places, borrowed: Borrowed): boolean {
-  return existsSync(markOf(places, borrowed));
+export function isTrusted(roots: Roots, item: TrustItem): boolean {
+  return existsSync(markerPathOf(roots, item));
 }
 
-export function trust(places: Places, borrowed: Borrowed): void {
-  mkdirSync(join(places.state, "trusted"), { recursive: true, mode: 0o700 });
-  writeFileSync(markOf(places, borrowed), "");
+export function trust(roots: Roots, item: TrustItem): void {
+  mkdirSync(join(roots.state, "trusted"), { recursive: true, mode: 0o700 });
+  writeFileSync(markerPathOf(roots, item), "");
 }

@@ -40,15 +40,15 @@ function readEntries(archive: Buffer): Entry[] {
     const { path, type, mode = 0, linkpath = "" } = read;
     const parts = partsOf(path);
     // A hard link becomes a copy.
-    const twin = type === "Link" ? entries.get(partsOf(linkpath).join("/")) : undefined;
-    const chunks = twin?.chunks ?? [];
+    const linked = type === "Link" ? entries.get(partsOf(linkpath).join("/")) : undefined;
+    const chunks = linked?.chunks ?? [];
     bytes += chunks.reduce((sum, chunk) => sum + chunk.length, read.size);
     if (++seen > MAX_BUNDLE_ENTRIES || bytes > MAX_BUNDLE_BYTES) throw tooLarge();
     read.on("data", (chunk) => chunks.push(chunk));
     if (type === "Directory" || parts.some((part) => LEFT_OUT.test(part))) return;
-    if (!twin && type !== "SymbolicLink" && !FILE_TYPES.includes(type))
+    if (!linked && type !== "SymbolicLink" && !FILE_TYPES.includes(type))
       throw unsafe(path, "is no file, folder or link");
-    entries.set(parts.join("/"), { parts, mode, chunks, target: type === "SymbolicLink" ? linkpath : twin?.target });
+    entries.set(parts.join("/"), { parts, mode, chunks, target: type === "SymbolicLink" ? linkpath : linked?.target });
   };
   const refuse = (error: unknown): never => {
     throw error;
@@ -77,7 +77,7 @@ function unwrapped(entries: Entry[]): Entry[] {
 }
 
 /** Links are judged once all are in place, since one may lead through another. Each then leads straight to its end. */
-function settle(links: { path: string; target: string }[], top: string): void {
+function checkLinks(links: { path: string; target: string }[], top: string): void {
   const ends = links.map(({ path, target }) => {
     const end = realPathOf(path);
     if (isAbsolute(target) || !isWithin(end ?? resolve(dirname(path), target), top)) {
@@ -108,5 +108,5 @@ export function unpack(archive: Buffer, folder: string): void {
     if (!["EEXIST", "ENOTDIR", "EISDIR"].includes(code)) throw error;
     throw unsafe(relative(top, dest), "is both a folder and a file or link");
   }
-  settle(links, top);
+  checkLinks(links, top);
 }

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { statOf } from "../../base/files.ts";
-import type { Places } from "../bundles.ts";
+import type { Roots } from "../bundles.ts";
 import { entriesOf } from "../disk.ts";
-import { lockNotesOf, placed, storeOf } from "./added.ts";
+import { lockNotesOf, storeOf, withRoot } from "./added.ts";
 import { lockPath, readLockFile, SCOPES } from "./lock.ts";
 
 /** A fetched version of a bundle. */
@@ -16,14 +16,14 @@ export interface Version {
 const GRACE_MS = 24 * 3_600_000;
 
 /** The caller's lock files, and every other that has been read on this machine and is still there. */
-function knownLocks(places: Places): string[] {
-  const notes = lockNotesOf(places);
+function knownLocks(roots: Roots): string[] {
+  const notes = lockNotesOf(roots);
   const noted = entriesOf(notes).map(({ name }) => readFileSync(join(notes, name), "utf8"));
-  return [...SCOPES.map((scope) => lockPath(places, scope)), ...noted].filter((path) => existsSync(path));
+  return [...SCOPES.map((scope) => lockPath(roots, scope)), ...noted].filter((path) => existsSync(path));
 }
 
-function fetchedVersions(places: Places): Version[] {
-  const store = storeOf(places);
+function fetchedVersions(roots: Roots): Version[] {
+  const store = storeOf(roots);
   return entriesOf(store).flatMap(({ name }) =>
     entriesOf(join(store, name)).map((version) => ({ name, root: join(store, name, version.name) })),
   );
@@ -33,16 +33,16 @@ function fetchedVersions(places: Places): Version[] {
  * The versions that no lock file pins and no record mentions. `records` is the text of whatever may hold a path into
  * one: the plans and inputs of the runs and schedules that are kept. Nothing is listed while a lock file is damaged.
  */
-export function unusedVersions(places: Places, records: Iterable<string>, now: number = Date.now()): Version[] {
+export function unusedVersions(roots: Roots, records: Iterable<string>, now: number = Date.now()): Version[] {
   let pinned: Set<string>;
   try {
-    const locked = knownLocks(places).flatMap(readLockFile);
-    pinned = new Set(locked.map((bundle) => placed(places, "project", bundle).root));
+    const locked = knownLocks(roots).flatMap(readLockFile);
+    pinned = new Set(locked.map((bundle) => withRoot(roots, "project", bundle).root));
   } catch {
     return [];
   }
   const isOld = ({ root }: Version): boolean => now - (statOf(root)?.ctimeMs ?? now) > GRACE_MS;
-  let unused = fetchedVersions(places).filter((version) => !pinned.has(version.root) && isOld(version));
+  let unused = fetchedVersions(roots).filter((version) => !pinned.has(version.root) && isOld(version));
   if (unused.length === 0) return unused;
   // The folder's own name is a hash, which is the same however a record spells the way to it.
   for (const text of records) unused = unused.filter(({ root }) => !text.includes(basename(root)));

@@ -3,5 +3,7 @@ import { join } from "node:path";
 
 /** The bundle that ships in the package, which scripts/build.mjs writes beside the command and above the library. */
 export function builtinBundle(): string | undefined {
-  return ["builtin", "../builtin"].map((way) => join(import.meta.dirname, way)).find((path) => existsSync(path));
+  return ["builtin", "../builtin"]
+    .map((subpath) => join(import.meta.dirname, subpath))
+    .find((path) => existsSync(path));
 }

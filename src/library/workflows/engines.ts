@@ -1,13 +1,14 @@
 import { PawlError } from "../../base/errors.ts";
-import { engineAlone, engineNames } from "../../plan/compile/engines.ts";
+import { engineNames, resolveEngine } from "../../plan/compile/engines.ts";
 import type { Config } from "../../plan/config.ts";
 import { knowsCost } from "../../plan/cost.ts";
 import type { Plan } from "../../plan/plan.ts";
+import { plansIn } from "../../plan/tree.ts";
 import { quote, suggest } from "../../plan/words.ts";
 import type { Assignment } from "../../process/unit.ts";
 import { loadConfig } from "../../project/config.ts";
 import type { Caller } from "../../project/files.ts";
-import { placesOf } from "../operations/places.ts";
+import { rootsOf } from "../operations/roots.ts";
 import { projectSettings } from "../operations/share/settings.ts";
 import { isTrusted } from "../share/trust.ts";
 import { machineOf } from "./machine.ts";
@@ -19,20 +20,13 @@ export function checkEngineName(name: string, config: Config): void {
   throw new PawlError("NO_ENGINE", `--engine names ${quote(name)}, which is not a configured engine`, { hint });
 }
 
-function somePlan(plan: Plan, test: (each: Plan) => boolean): boolean {
-  return (
-    test(plan) ||
-    plan.steps.some((step) => "unit" in step && step.unit.kind === "child" && somePlan(step.unit.plan, test))
-  );
-}
-
 /** The engine that is to do the rest of a plan's work, as today's configuration has it. */
 export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assignment {
   const config = loadConfig(caller);
   checkEngineName(name, config);
-  const { engine, choice } = engineAlone(name, machineOf(caller, config));
+  const { engine, choice } = resolveEngine(name, machineOf(caller, config));
   const settings = projectSettings(caller, config, { engines: [[name, engine]], isSandboxed: false });
-  if (!settings.every((each) => isTrusted(placesOf(caller), each))) {
+  if (!settings.every((each) => isTrusted(rootsOf(caller), each))) {
     throw new PawlError(
       "UNTRUSTED",
       `The engine ${quote(name)} is a plugin of the project's that is new or has changed`,
@@ -44,13 +38,13 @@ export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assign
   // The driver's work is recorded as briefs and reports, which another engine's cannot stand for.
   if (
     engine.kind === "driver" ||
-    somePlan(plan, ({ engines }) => Object.values(engines).some(({ kind }) => kind === "driver"))
+    plansIn(plan).some(({ engines }) => Object.values(engines).some(({ kind }) => kind === "driver"))
   ) {
     throw new PawlError("USAGE", "Work cannot be moved to or from the driver", {
       hint: `Start a new run with --engine ${name}.`,
     });
   }
-  if (!knowsCost(engine, choice) && somePlan(plan, ({ budget }) => budget.maxCostUsd !== undefined)) {
+  if (!knowsCost(engine, choice) && plansIn(plan).some(({ budget }) => budget.maxCostUsd !== undefined)) {
     throw new PawlError(
       "CONFIG_INVALID",
       `max_cost_usd cannot be kept: the cost of the engine ${quote(name)} is unknown`,

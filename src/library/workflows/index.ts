@@ -4,7 +4,7 @@ import type { Machine } from "../../plan/compile/engines.ts";
 import { type FrozenPlan, freeze } from "../../plan/freeze.ts";
 import { Report } from "../../plan/report.ts";
 import type { Asset } from "../../plan/resolver.ts";
-import { Source } from "../../plan/source.ts";
+import { SourceFile } from "../../plan/source.ts";
 import { configPaths, loadConfig, readConfigFiles, readReporting } from "../../project/config.ts";
 import { type Caller, labelOf } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
@@ -45,7 +45,7 @@ async function freezeAsset(
   machine: Machine,
   report: Report,
 ): Promise<FrozenPlan | undefined> {
-  const text = readReporting(() => resolver.read(asset), new Source(asset.label, report));
+  const text = readReporting(() => resolver.read(asset), new SourceFile(asset.label, report));
   return text === undefined ? undefined : freeze(asset, text, resolver, machine, report);
 }
 

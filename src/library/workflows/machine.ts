@@ -6,18 +6,18 @@ import type { Config } from "../../plan/config.ts";
 import { type Caller, isInstalled } from "../../project/files.ts";
 import { projectRoot } from "../../project/home.ts";
 import { lackOfSandbox } from "../../sandbox/availability.ts";
-import { isWithin, orNothing, realPathOf, resolved } from "../disk.ts";
+import { isWithin, orUndefined, realPathOf, resolved } from "../disk.ts";
 
 const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
-const LONGEST_INSTRUCTIONS = 32_768;
+const MAX_INSTRUCTIONS_LENGTH = 32_768;
 
 /** One of those files is often a link to another. A link that leads out of the project is not followed. */
 function instructionsIn(project: string): string | undefined {
   const paths = INSTRUCTION_FILES.flatMap((name) => realPathOf(join(project, name)) ?? []);
   const texts = paths
     .filter((path) => isWithin(path, resolved(project)))
-    .map((path) => orNothing(() => readFileSync(path, "utf8").trim()));
-  return [...new Set(texts)].filter(Boolean).join("\n\n").slice(0, LONGEST_INSTRUCTIONS) || undefined;
+    .map((path) => orUndefined(() => readFileSync(path, "utf8").trim()));
+  return [...new Set(texts)].filter(Boolean).join("\n\n").slice(0, MAX_INSTRUCTIONS_LENGTH) || undefined;
 }
 
 /** What the compiler may ask of the machine on which a plan is frozen. */
@@ -28,6 +28,6 @@ export function machineOf({ cwd, env }: Caller, config: Config): Machine {
     isSet: (variable) => Boolean(env[variable]),
     lackOfSandbox: () => lackOfSandbox(env, projectRoot(cwd)),
     projectInstructions: () => instructionsIn(projectRoot(cwd)),
-    digestOf: (module) => orNothing(() => sha256(readFileSync(module, "utf8"))),
+    digestOf: (module) => orUndefined(() => sha256(readFileSync(module, "utf8"))),
   };
 }

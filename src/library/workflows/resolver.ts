@@ -11,7 +11,7 @@ import { Catalog } from "../catalog.ts";
 import { entriesOf } from "../disk.ts";
 import { refuseGitHubWorkflow } from "../github-workflows.ts";
 import { attachmentOf } from "../operations/attachment.ts";
-import { placesOf } from "../operations/places.ts";
+import { rootsOf } from "../operations/roots.ts";
 import { parseRef } from "../refs.ts";
 import { builtinBundle } from "./builtin.ts";
 
@@ -104,7 +104,7 @@ export class DiskResolver implements Resolver {
   }
 
   get #catalog(): Catalog {
-    this.#openedCatalog ??= new Catalog(placesOf(this.#caller));
+    this.#openedCatalog ??= new Catalog(rootsOf(this.#caller));
     return this.#openedCatalog;
   }
 

@@ -6,13 +6,13 @@ import { statOf } from "../../base/files.ts";
 import { splitMarkdown } from "../../plan/syntax/sections.ts";
 import { quote } from "../../plan/words.ts";
 import { isFile, readText } from "../../project/files.ts";
-import { orNothing } from "../disk.ts";
+import { orUndefined } from "../disk.ts";
 import { isGitHubWorkflow } from "../github-workflows.ts";
 
 /** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
 function isMeantForPawl(path: string): boolean {
   const folder = basename(dirname(path));
-  const textOf = (): string => orNothing(() => readText({ path, label: path })) ?? "";
+  const textOf = (): string => orUndefined(() => readText({ path, label: path })) ?? "";
   if (/\.ya?ml$/.test(path)) {
     const text = textOf();
     const marks = [folder === "tasks", /^version:/m.test(text), /^(run|uses):/m.test(text)];

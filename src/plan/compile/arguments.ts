@@ -1,20 +1,20 @@
 // Fills a command's text with its arguments.
 import { MAX_TEXT_BYTES } from "../limits.ts";
-import { DollarReader, type Reading, type Span } from "./dollars.ts";
+import { type DollarKind, DollarReader, type Span } from "./dollars.ts";
 
-export interface Filled {
+export interface FilledText {
   text: string;
   /** The words of the arguments that no placeholder took. */
   unused: string[];
   /** The placeholders for which there was no word. */
   missing: string[];
   /** What may have been meant as a placeholder, and was left as it is. */
-  doubtful: string[];
+  ambiguous: string[];
 }
 
 interface Numbered extends Span {
   number: number;
-  reading: Reading;
+  kind: DollarKind;
 }
 
 /** As in Claude Code, one backslash makes it text and two do not, and `$ARGUMENTS[0]` counts from 0. */
@@ -35,34 +35,34 @@ function chooseNumbered(
   reader: DollarReader,
   { given, declared }: { given: number; declared: number },
 ): { chosen: Set<Numbered>; first: number } {
-  const plain = all.filter(({ reading }) => reading === "placeholder");
+  const plain = all.filter(({ kind }) => kind === "placeholder");
   const numbers = new Set(plain.map(({ number }) => number));
   // Claude Code counts from $0 today. It once counted from $1, as OpenCode does.
   const first = numbers.has(0) ? 0 : 1;
   // One that skips a number, as in "up to $5", needs a word to fill it.
   let last = first + declared - 1;
   while (numbers.has(last + 1)) last++;
-  const isVouchedFor = (each: Numbered, before: Numbered | undefined): boolean => {
-    const { number, reading } = each;
+  const isPlaceholder = (each: Numbered, before: Numbered | undefined): boolean => {
+    const { number, kind } = each;
     const isDeclared = number >= first && number < first + declared;
-    if (reading === "placeholder") return number <= last || number < first + given;
-    if (reading === "code") return isDeclared || numbers.has(number);
-    if (reading === "text" || numbers.has(number)) return false;
+    if (kind === "placeholder") return number <= last || number < first + given;
+    if (kind === "code") return isDeclared || numbers.has(number);
+    if (kind === "text" || numbers.has(number)) return false;
     return isDeclared || (before?.number === number - 1 && reader.areInOneSentence(before, each));
   };
   const chosen: Numbered[] = [];
-  for (const each of all) if (isVouchedFor(each, chosen.at(-1))) chosen.push(each);
+  for (const each of all) if (isPlaceholder(each, chosen.at(-1))) chosen.push(each);
   return { chosen: new Set(chosen), first };
 }
 
 /** Puts the arguments where the text asks for them, or after it if it does not. `hint` is its `argument-hint`. */
-export function fillArguments(text: string, given: string | undefined, hint = ""): Filled {
+export function fillArguments(text: string, given: string | undefined, hint = ""): FilledText {
   const words = wordsOf(given ?? "");
   const reader = new DollarReader(text);
   const numbered = new Map<number, Numbered>();
   for (const { 3: digit, index: start } of text.matchAll(CANDIDATE)) {
     const span = { start, end: start + 2 };
-    if (digit) numbered.set(start, { ...span, number: Number(digit), reading: reader.read(span) });
+    if (digit) numbered.set(start, { ...span, number: Number(digit), kind: reader.read(span) });
   }
   const declared = hint.match(/\[[^\]]*\]|<[^>]*>/g)?.length ?? 0;
   const { chosen, first } = chooseNumbered([...numbered.values()], reader, { given: words.length, declared });
@@ -88,11 +88,11 @@ export function fillArguments(text: string, given: string | undefined, hint = ""
   }
   const isAppended = taken.size === 0 && given !== undefined;
   const isOpen = ({ number }: Numbered): boolean => words[number - first] !== undefined && !taken.has(number - first);
-  const doubtful = [...numbered.values()].filter((each) => each.reading !== "text" && isOpen(each));
+  const ambiguous = [...numbered.values()].filter((each) => each.kind !== "text" && isOpen(each));
   return {
     text: filled + text.slice(copied) + (isAppended ? `\n\n${given}` : ""),
     unused: isAppended || taken.has("all") ? [] : words.filter((_, index) => !taken.has(index)),
     missing: [...missing],
-    doubtful: taken.has("all") ? [] : [...new Set(doubtful.map(({ number }) => `$${number}`))],
+    ambiguous: taken.has("all") ? [] : [...new Set(ambiguous.map(({ number }) => `$${number}`))],
   };
 }

@@ -1,13 +1,13 @@
 import { referencesOf, stepsReadBy, targetsOf } from "../order.ts";
 import type { Step } from "../plan.ts";
 import { isReference } from "../reference.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 
 /**
  * A route skips only the targets that it did not choose. So a step that stands between two targets, or that reads just one
  * of them, looks like a part of one branch and runs after either.
  */
-export function warnOfOneBranch(step: Step, earlier: Step[], at: Place): void {
+export function warnOfOneBranch(step: Step, earlier: Step[], at: Location): void {
   const routes = earlier.filter((each) => each.kind === "route");
   if (step.if || step.needs || step.condition || routes.some((route) => targetsOf(route).includes(step.id))) return;
   const read = stepsReadBy(Object.values(referencesOf(step)).flat().filter(isReference));

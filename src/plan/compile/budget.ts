@@ -1,13 +1,13 @@
 import { choicesOf } from "../choices.ts";
 import { knowsCost } from "../cost.ts";
 import type { Engine, Plan } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { quote } from "../words.ts";
-import type { Setting } from "./setting.ts";
+import type { CompileContext } from "./context.ts";
 
-type Work = Pick<Plan, "steps" | "engines">;
+type StepsAndEngines = Pick<Plan, "steps" | "engines">;
 
-function unpriced({ steps, engines }: Work): string[] {
+function unpriced({ steps, engines }: StepsAndEngines): string[] {
   return steps.flatMap((step) => {
     if (!("unit" in step)) return [];
     const { unit } = step;
@@ -19,9 +19,9 @@ function unpriced({ steps, engines }: Work): string[] {
 }
 
 /** A budget in dollars would never stop work whose cost is unknown, be it a judge's or a child's. */
-export function checkCostIsKnown(work: Work, at: Place, { machine }: Setting): void {
+export function checkCostIsKnown(plan: StepsAndEngines, at: Location, { machine }: CompileContext): void {
   const fix = "Give an engine that `model` and its `prices` in pawl.yaml, or use max_tokens.";
-  for (const engine of new Set(unpriced(work))) {
+  for (const engine of new Set(unpriced(plan))) {
     at.error(
       `cannot be kept: the cost of ${engine} is unknown`,
       fix,

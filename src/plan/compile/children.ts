@@ -1,12 +1,12 @@
 import type { JsonObject } from "../../base/json.ts";
 import { mustBeGiven, paramErrors } from "../params.ts";
 import type { Binding, ChildUnit, Param, Plan, Schema } from "../plan.ts";
-import type { Place } from "../source.ts";
-import { readBinding } from "../values.ts";
+import type { Location } from "../source.ts";
 import { quote } from "../words.ts";
 import type { Draft } from "./draft.ts";
-import { clashingType } from "./results.ts";
+import { conflictingType } from "./results.ts";
 import type { Scope } from "./scope.ts";
+import { readBinding } from "./values.ts";
 
 const CODE = "INPUT_BINDING_INVALID";
 
@@ -16,16 +16,16 @@ export function checkBinding(
   name: string,
   binding: Binding,
   known: Schema,
-  at: Place,
+  at: Location,
 ): void {
   const [error] = paramErrors(child, name, "value" in binding ? binding.value : undefined);
-  const clash = !error && clashingType(known, child.params[name]?.schema ?? true);
+  const conflict = !error && conflictingType(known, child.params[name]?.schema ?? true);
   const fix = `Give what ${child.name} declares.`;
   if (error) at.error(`does not fit: ${error}`, fix, CODE);
-  if (clash) at.error(`is ${clash}, which the param's schema does not allow`, fix, CODE);
+  if (conflict) at.error(`is ${conflict}, which the param's schema does not allow`, fix, CODE);
 }
 
-function checkRequired(child: Plan, given: object, at: Place, where: string): void {
+function checkRequired(child: Plan, given: object, at: Location, where: string): void {
   for (const [name, param] of Object.entries(child.params)) {
     if (mustBeGiven(param) && !Object.hasOwn(given, name)) {
       at.error(`does not give ${child.name} its required param ${quote(name)}`, `Add it under \`${where}\`.`, CODE);

@@ -1,11 +1,11 @@
 import { stepsReadBy } from "../order.ts";
 import type { Command, MapStep, Step, UnitStep } from "../plan.ts";
 import { isReference } from "../reference.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { CommandSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
 import type { Draft } from "./draft.ts";
-import { besideUnit } from "./gates.ts";
+import { commandWithUnitSettings } from "./gates.ts";
 import type { Scope } from "./scope.ts";
 
 export function readCleanup(command: CommandSource, step: UnitStep | MapStep, draft: Draft, scope: Scope): Command {
@@ -17,11 +17,11 @@ export function readCleanup(command: CommandSource, step: UnitStep | MapStep, dr
       "would run after the step's worktree is gone",
       "Make the step a group, and put `cleanup` on a step inside.",
     );
-  return besideUnit(command, at, step.unit, draft, scope);
+  return commandWithUnitSettings(command, at, step.unit, draft, scope);
 }
 
 /** A resume runs such a step again, and the steps that have already ended cannot be chosen anew by what it then gives. */
-export function refuseChoiceByCleanedStep(step: Step, at: Place, scope: Scope): void {
+export function refuseBranchingOnCleanupStep(step: Step, at: Location, scope: Scope): void {
   const choices = {
     when: step.condition?.input,
     route: step.kind === "route" ? step.input : undefined,

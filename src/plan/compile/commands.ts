@@ -1,10 +1,10 @@
 import { messageOf } from "../../base/errors.ts";
-import { plainShellScript, unhideFailures } from "../../base/pipelines.ts";
+import { plainShellScript, propagateFailures } from "../../base/pipelines.ts";
 import type { Command } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { CommandSource, UnitSource } from "../syntax/format.ts";
-import { checkArgument } from "../values.ts";
 import { quote } from "../words.ts";
+import { checkArgument } from "./values.ts";
 
 type Shell = NonNullable<UnitSource["shell"]>;
 
@@ -28,9 +28,9 @@ function wrap(script: string, shell: Shell): string[] {
   return [shell, "-e", ...(shell === "bash" || shell === "zsh" ? ["-o", "pipefail"] : []), "-c", script];
 }
 
-function checkPipelines(argv: string[], at: Place): string[] {
+function checkPipelines(argv: string[], at: Location): string[] {
   try {
-    unhideFailures(plainShellScript(argv) ?? "");
+    propagateFailures(plainShellScript(argv) ?? "");
   } catch (error) {
     const fix = "Write $(…) in place of backticks, or set `shell: bash`, which fails on any part of a pipeline.";
     at.error(
@@ -45,12 +45,12 @@ export function isShellString(command: unknown): boolean {
   return command !== undefined && typeof command !== "object";
 }
 
-export function readArgv(command: CommandSource, at: Place, shell: Shell = "sh"): string[] {
+export function readArgv(command: CommandSource, at: Location, shell: Shell = "sh"): string[] {
   const argv = Array.isArray(command)
     ? command.map((argument, index) => checkArgument(at.in(index).text(argument), at.in(index)))
     : [checkArgument(at.text(command), at)];
   const first = argv[0] ?? "";
-  if (first.trim() === "" && !at.isFlawed) at.error("is an empty command", "Write the command to run.");
+  if (first.trim() === "" && !at.hasShapeErrors) at.error("is an empty command", "Write the command to run.");
   if (!Array.isArray(command)) return checkPipelines(wrap(first, shell), at);
   if (/^[^/]*\s/.test(first)) {
     at.warn(`runs a program named ${quote(first)}`, "Put commas between the arguments, or quote it all for a shell.");
@@ -59,7 +59,7 @@ export function readArgv(command: CommandSource, at: Place, shell: Shell = "sh")
 }
 
 /** How to run a frozen script: by its `#!` line, or else by its extension. */
-export function scriptCommand(name: string, source: string, at: Place): Command {
+export function scriptCommand(name: string, source: string, at: Location): Command {
   const text = source.replaceAll("\r\n", "\n");
   const shebang = /^#![ \t]*(\S.*)/.exec(text)?.[1];
   const extension = /\.(\w+)$/.exec(name)?.[1] ?? "";

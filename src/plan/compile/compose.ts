@@ -4,7 +4,7 @@ import { jsonBytes } from "../measure.ts";
 import type { Plan } from "../plan.ts";
 import type { Code } from "../report.ts";
 import type { Asset, Attachment, EnvFile, Resolver } from "../resolver.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { count, quote } from "../words.ts";
 
 interface Frozen {
@@ -42,7 +42,7 @@ export class Composer {
   readonly #frozen = new Map<string, Frozen | undefined>();
   readonly #frames: Frame[] = [];
   /** Once a bound is passed, every further use would only say so again. */
-  #isOverBound = false;
+  #isOverLimit = false;
 
   /** `compile` gives undefined for a file with errors. */
   constructor(resolver: Resolver, compile: (asset: Asset, text: string) => Plan | undefined) {
@@ -56,16 +56,16 @@ export class Composer {
   }
 
   /** The asset that a ref in the current file names. */
-  find(ref: string, at: Place): Asset | undefined {
-    return this.#located(at, () => this.#resolver.find(ref, this.#frame.asset));
+  find(ref: string, at: Location): Asset | undefined {
+    return this.#reportingAt(at, () => this.#resolver.find(ref, this.#frame.asset));
   }
 
-  findEnv(ref: string, at: Place, mayBeMissing: boolean): EnvFile | undefined {
-    return this.#located(at, () => this.#resolver.findEnv(ref, this.#frame.asset), mayBeMissing);
+  findEnv(ref: string, at: Location, mayBeMissing: boolean): EnvFile | undefined {
+    return this.#reportingAt(at, () => this.#resolver.findEnv(ref, this.#frame.asset), mayBeMissing);
   }
 
-  attachment(ref: string, at: Place): Attachment | undefined {
-    return this.#located(at, () => this.#resolver.attachment(ref, this.#frame.asset));
+  attachment(ref: string, at: Location): Attachment | undefined {
+    return this.#reportingAt(at, () => this.#resolver.attachment(ref, this.#frame.asset));
   }
 
   /** Whether the current file belongs to an added bundle. */
@@ -78,25 +78,25 @@ export class Composer {
     return this.#resolver.bundles(this.#frame.asset);
   }
 
-  read(asset: Asset, at: Place): string | undefined {
-    return this.#located(at, () => this.#resolver.read(asset));
+  read(asset: Asset, at: Location): string | undefined {
+    return this.#reportingAt(at, () => this.#resolver.read(asset));
   }
 
   /** The plan of a child of the current file, unless it or its place in the tree is refused. */
-  embed(asset: Asset, ref: string, at: Place): Plan | undefined {
-    if (this.#isOverBound || !this.#mayEnter(asset, at)) return undefined;
+  embed(asset: Asset, ref: string, at: Location): Plan | undefined {
+    if (this.#isOverLimit || !this.#mayEnter(asset, at)) return undefined;
     if (!this.#frozen.has(asset.path)) this.#frozen.set(asset.path, this.#freezeFile(asset, at));
-    return this.#charge(this.#frozen.get(asset.path), asset, ref, at);
+    return this.#countUse(this.#frozen.get(asset.path), asset, ref, at);
   }
 
   /** A group of the current file is a child like any other, within the same bounds. Its refs are the file's. */
-  embedGroup(id: string, at: Place, compile: () => Plan): Plan | undefined {
+  embedGroup(id: string, at: Location, compile: () => Plan): Plan | undefined {
     const asset = { ...this.#frame.asset, label: `${this.#frame.asset.label}#${id}` };
-    if (this.#isOverBound || !this.#fitsDepth([asset], at)) return undefined;
-    return this.#charge(this.#freeze(asset, compile), asset, id, at);
+    if (this.#isOverLimit || !this.#fitsDepth([asset], at)) return undefined;
+    return this.#countUse(this.#freeze(asset, compile), asset, id, at);
   }
 
-  #charge(child: Frozen | undefined, asset: Asset, ref: string, at: Place): Plan | undefined {
+  #countUse(child: Frozen | undefined, asset: Asset, ref: string, at: Location): Plan | undefined {
     if (!child || !this.#fitsDepth(child.deepest, at)) return undefined;
     const frame = this.#frame;
     frame.embedded += child.bytes;
@@ -106,7 +106,7 @@ export class Composer {
     if (total <= MAX_EMBEDDED_BYTES) return child.plan;
     const sizes = `${count(total)} bytes, past the limit of ${count(MAX_EMBEDDED_BYTES)}`;
     const message = `embeds ${quote(ref)}, which brings the embedded plans to ${sizes}: ${show([...this.#chain, asset])}`;
-    return this.#overBound(
+    return this.#reportOverLimit(
       at,
       message,
       "Each use counts. Use a map in place of repeated steps, or shorten the children.",
@@ -121,7 +121,7 @@ export class Composer {
     return this.#frames.map(({ asset }) => asset);
   }
 
-  #mayEnter(asset: Asset, at: Place): boolean {
+  #mayEnter(asset: Asset, at: Location): boolean {
     if (asset.kind === "task" && this.#frame.asset.kind === "task") {
       at.error("names a task, and a task cannot use another", "Use that task's own target.", "COMPOSITION_INVALID");
       return false;
@@ -134,21 +134,21 @@ export class Composer {
     return this.#fitsDepth([asset], at);
   }
 
-  #fitsDepth(below: Asset[], at: Place): boolean {
+  #fitsDepth(below: Asset[], at: Location): boolean {
     const chain = [...this.#chain, ...below];
     const depth = levels(chain) - 1;
     if (depth <= MAX_DEPTH) return true;
     const message = `nests workflows to depth ${depth}, past the limit of ${MAX_DEPTH}: ${show(chain)}`;
-    this.#overBound(at, message, "Move a child's steps into the workflow that uses it.");
+    this.#reportOverLimit(at, message, "Move a child's steps into the workflow that uses it.");
     return false;
   }
 
-  #overBound(at: Place, message: string, fix: string): undefined {
-    this.#isOverBound = true;
+  #reportOverLimit(at: Location, message: string, fix: string): undefined {
+    this.#isOverLimit = true;
     at.error(message, fix, "COMPOSITION_INVALID");
   }
 
-  #freezeFile(asset: Asset, at: Place): Frozen | undefined {
+  #freezeFile(asset: Asset, at: Location): Frozen | undefined {
     const text = this.read(asset, at);
     return text === undefined ? undefined : this.#freeze(asset, () => this.#compile(asset, text));
   }
@@ -161,7 +161,7 @@ export class Composer {
     return plan && { plan, bytes: jsonBytes(plan, MEASURED_BYTES), deepest: [asset, ...frame.deepest] };
   }
 
-  #located<T>(at: Place, action: () => T, mayBeMissing = false): T | undefined {
+  #reportingAt<T>(at: Location, action: () => T, mayBeMissing = false): T | undefined {
     try {
       return action();
     } catch (error) {

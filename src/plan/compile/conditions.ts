@@ -3,10 +3,10 @@
 import { isObject } from "../../base/json.ts";
 import type { Schema, UntilField } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { CommandSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
-import { clashingType, partOf } from "./results.ts";
+import { conflictingType, schemaOfPart } from "./results.ts";
 
 /** A condition as other tools spell one: it starts with a template, or with a value in place of a program. */
 const CONDITION =
@@ -17,7 +17,7 @@ const FIELD_OF_OUTPUT = /(?<=^|[\s'"()|])\.output\.(?!length\b)([A-Za-z_]\w*)(?!
 const USE_CONTEXT = `Write a command that exits 0 to pass, such as: jq -e '.output.done' "$PAWL_CONTEXT". A loop also takes until: { output: done }.`;
 
 /** `result` is what is known of the result that the command is to check. */
-export function refuseCondition(command: CommandSource, result: Schema, at: Place): void {
+export function refuseCondition(command: CommandSource, result: Schema, at: Location): void {
   if (typeof command !== "string") return;
   const text = command.trim();
   const fields = isObject(result) && isObject(result.properties) ? result.properties : {};
@@ -28,29 +28,30 @@ export function refuseCondition(command: CommandSource, result: Schema, at: Plac
   }
 }
 
-export function checkFieldsRead(command: CommandSource, result: Schema, at: Place): void {
+export function checkFieldsRead(command: CommandSource, result: Schema, at: Location): void {
   const text = [command].flat().join(" ");
   if (!text.includes("PAWL_CONTEXT")) return;
   for (const field of new Set(Array.from(text.matchAll(FIELD_OF_OUTPUT), ([, name]) => name as string))) {
-    partOf(result, field, `reads .output.${field}`, at);
+    schemaOfPart(result, field, `reads .output.${field}`, at);
   }
 }
 
 /** `until: { output: <field> }`, where the field may be a path such as `review.passed`. */
-export function readUntilField(field: string, result: Schema, at: Place): UntilField {
+export function readUntilField(field: string, result: Schema, at: Location): UntilField {
   const reference = `item.${field}`;
   if (!isReference(reference) || /^steps\.[\w-]+\.output/.test(field)) {
     at.error("is not the name of a field", "Write a key of the round's result, such as done.");
     return { output: field };
   }
-  if (clashingType(result, { type: "object" }) === "text") {
+  if (conflictingType(result, { type: "object" }) === "text") {
     const fix = "Give a round's result a schema: unit: { output: <schema> }, or `output` on a group's last step.";
     at.error(`reads ${quote(field)}, but a round's result is text`, fix);
     return { output: field };
   }
   const { path } = parseReference(reference);
-  const known = path.reduce<Schema>((schema, part) => partOf(schema, part, `reads ${quote(field)}`, at), result);
-  const clash = clashingType(known, { type: "boolean" });
-  if (clash) at.error(`names a field that is ${clash}, and so is never true`, "Make it a boolean, or use a command.");
+  const known = path.reduce<Schema>((schema, part) => schemaOfPart(schema, part, `reads ${quote(field)}`, at), result);
+  const conflict = conflictingType(known, { type: "boolean" });
+  if (conflict)
+    at.error(`names a field that is ${conflict}, and so is never true`, "Make it a boolean, or use a command.");
   return { output: field };
 }

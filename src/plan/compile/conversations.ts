@@ -1,6 +1,6 @@
 import { ancestorsOf } from "../order.ts";
 import type { Step } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { UnitSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
 import type { Draft } from "./draft.ts";
@@ -40,7 +40,7 @@ function continuedBy(step: Step, scope: Scope): string[] {
 }
 
 /** Two agents that continued one conversation at the same time would mix up their messages. */
-export function refuseOverlapInConversation(step: Step, earlier: Step[], at: Place, scope: Scope): void {
+export function refuseOverlapInConversation(step: Step, earlier: Step[], at: Location, scope: Scope): void {
   const own = step.after ? continuedBy(step, scope) : [];
   if (own.length === 0) return;
   const waited = ancestorsOf([...earlier, step]).get(step.id);

@@ -2,7 +2,7 @@
 // parameters. This tells which from the text around it, and says so where it cannot tell.
 
 /** `text` is surely a sum or a program's own. `money` and `code` may be one, or may be a placeholder. */
-export type Reading = "placeholder" | "money" | "code" | "text";
+export type DollarKind = "placeholder" | "money" | "code" | "text";
 
 export interface Span {
   start: number;
@@ -57,7 +57,7 @@ export class DollarReader {
     this.#expectsSums = /(?<!\\)\$ARGUMENTS\b/.test(text) && (this.#hasAmounts || MONEY_WORD.test(text));
   }
 
-  read({ start, end }: Span): Reading {
+  read({ start, end }: Span): DollarKind {
     const before = this.#text
       .slice(Math.max(0, start - NEARBY), start)
       .split("\n")

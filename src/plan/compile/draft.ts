@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import type { Schema, Step } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { type StepSource, UNIT_KEYS, type UnitSource } from "../syntax/format.ts";
 import type { Section } from "../syntax/sections.ts";
 import type { Scope } from "./scope.ts";
@@ -11,7 +11,7 @@ export type UnitKey = keyof UnitSource;
 export interface Draft {
   keys: UnitSource;
   /** Where a key stands. Without one, or for one that was left out, the step itself. */
-  at(key?: UnitKey): Place;
+  at(key?: UnitKey): Location;
   id: string;
   section?: Section | undefined;
   /** In a map: what is known of an item, and the items themselves when the list is literal. */
@@ -25,10 +25,10 @@ export interface Draft {
 }
 
 /** Gathers a step's unit keys from the step, its `unit` and its `map.unit`. The step's own `output` stays behind. */
-export function draftOf(step: StepSource, at: Place, section: Section | undefined): Draft {
+export function draftOf(step: StepSource, at: Location, section: Section | undefined): Draft {
   const keys: Record<string, unknown> = {};
-  const places = new Map<UnitKey | undefined, Place>();
-  const gather = (holder: UnitSource | undefined, holderAt: Place): void => {
+  const places = new Map<UnitKey | undefined, Location>();
+  const gather = (holder: UnitSource | undefined, holderAt: Location): void => {
     for (const key of Object.keys(holder ?? {}) as UnitKey[]) {
       if (!UNIT_KEYS.includes(key) || (key === "output" && holder === step)) continue;
       if (places.has(key)) holderAt.in(key).error("is set twice for this step's unit", "Keep one of the two.");

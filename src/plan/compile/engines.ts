@@ -9,12 +9,12 @@ import {
 import { DEFAULT_MODEL_TIMEOUT_MS, MAX_ENGINES } from "../limits.ts";
 import type { DriverEngine, Engine, EngineChoice, LlmSettings, ModelEngine } from "../plan.ts";
 import { AGENTS, DIALECTS, TRAITS } from "../platforms.ts";
-import type { Place as PlaceInFile } from "../source.ts";
+import type { Location } from "../source.ts";
 import { quote, suggest } from "../words.ts";
 import { endpointOf } from "./endpoints.ts";
 
 /** Where a fault in a choice is reported. */
-type Place = Pick<PlaceInFile, "error" | "warn">;
+type Reporter = Pick<Location, "error" | "warn">;
 
 /** What this machine and this command have to say about engines. */
 export interface Machine {
@@ -34,7 +34,7 @@ export interface Machine {
   forShowing?: boolean | undefined;
 }
 
-export interface Wish {
+export interface EngineRequest {
   engine: EngineNames | undefined;
   model: string | undefined;
   llm?: LlmSettings | undefined;
@@ -44,17 +44,17 @@ export interface Wish {
 
 interface Named {
   name: EngineNames;
-  at: Place;
+  at: Reporter;
 }
 
-const STAND_IN: EngineConfig = { kind: "agent", platform: "claude" };
+const PLACEHOLDER_ENGINE: EngineConfig = { kind: "agent", platform: "claude" };
 
 function modelEngine(config: ModelEngineConfig): ModelEngine {
   const { apiKey, concurrency } = config;
   return { kind: "llm", ...endpointOf(config), apiKeyVariable: apiKey?.replace(/[${}]/g, ""), concurrency };
 }
 
-function settingsOf(engine: ModelEngineConfig, wished: LlmSettings | undefined): LlmSettings | undefined {
+function settingsOf(engine: ModelEngineConfig, requested: LlmSettings | undefined): LlmSettings | undefined {
   const settings = mergeSettings(
     {
       temperature: engine.temperature,
@@ -65,7 +65,7 @@ function settingsOf(engine: ModelEngineConfig, wished: LlmSettings | undefined):
       context_length: engine.contextLength,
       extra_params: engine.extraParams,
     },
-    wished,
+    requested,
   );
   return Object.values(settings).some((value) => value !== undefined) ? settings : undefined;
 }
@@ -80,7 +80,7 @@ export function engineNames(config: Config): string[] {
 }
 
 /** A configured engine with its own model and settings, apart from any workflow. */
-export function engineAlone(name: string, machine: Machine): { engine: Engine; choice: EngineChoice } {
+export function resolveEngine(name: string, machine: Machine): { engine: Engine; choice: EngineChoice } {
   const engines = new Engines(machine);
   const error = (message: string, fix?: unknown): never => {
     throw new PawlError("CONFIG_INVALID", `--engine ${message}`, { hint: String(fix) });
@@ -105,31 +105,31 @@ export class Engines {
     return new Engines(this.#machine, this.#workflowDefault);
   }
 
-  choose(wish: Wish, at: Place): EngineChoice {
-    const named = wish.engine ?? this.#machine.engine;
+  choose(request: EngineRequest, at: Reporter): EngineChoice {
+    const named = request.engine ?? this.#machine.engine;
     const { name, at: namedAt } = named === undefined ? this.#default(at) : { name: named, at };
     const [first, ...rest] = [...new Set([name].flat())] as [string, ...string[]];
-    const choice = this.#choose(first, wish, at, namedAt);
+    const choice = this.#choose(first, request, at, namedAt);
     if (rest.length === 0) return choice;
     // A model's name means something to one engine only, unless it is an alias.
-    const model = Object.hasOwn(this.#machine.config.modelAliases, wish.model ?? "") ? wish.model : undefined;
-    const fallbacks = rest.map((each) => this.#choose(each, { ...wish, model }, at, namedAt));
+    const model = Object.hasOwn(this.#machine.config.modelAliases, request.model ?? "") ? request.model : undefined;
+    const fallbacks = rest.map((each) => this.#choose(each, { ...request, model }, at, namedAt));
     if ([first, ...rest].some((each) => this.kindOf(each) === "driver"))
       namedAt.error("lists the driver, which can neither fall back nor stand in", "Name it alone.");
     return { ...choice, fallbacks };
   }
 
-  #choose(name: string, wish: Wish, at: Place, namedAt: Place): EngineChoice {
+  #choose(name: string, request: EngineRequest, at: Reporter, namedAt: Reporter): EngineChoice {
     const config = this.#find(name, namedAt);
     if (!this.used.has(name)) this.#use(name, config, namedAt);
     // The calling agent is the model that it is.
-    if (config.kind === "driver") return { name, timeoutMs: wish.timeoutMs ?? undefined };
-    const model = this.#model(wish.model ?? config.model, name, config, at);
+    if (config.kind === "driver") return { name, timeoutMs: request.timeoutMs ?? undefined };
+    const model = this.#model(request.model ?? config.model, name, config, at);
     const usual = config.kind === "llm" ? DEFAULT_MODEL_TIMEOUT_MS : null;
-    const timeoutMs = [wish.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
-    const llm = config.kind === "llm" ? settingsOf(config, wish.llm) : undefined;
+    const timeoutMs = [request.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
+    const llm = config.kind === "llm" ? settingsOf(config, request.llm) : undefined;
     // Another model has other prices.
-    const isPriced = [undefined, config.model].includes(wish.model) || model === config.model;
+    const isPriced = [undefined, config.model].includes(request.model) || model === config.model;
     const dialect = DIALECTS.find((each) => config.kind === "llm" && config.provider === each);
     return { name, model, llm, timeoutMs, prices: isPriced ? config.prices : undefined, dialect };
   }
@@ -139,7 +139,7 @@ export class Engines {
     return engineNames(this.#machine.config).includes(name) ? this.used.get(name)?.kind : undefined;
   }
 
-  #default(at: Place): Named {
+  #default(at: Reporter): Named {
     if (this.#workflowDefault) return this.#workflowDefault;
     const { config, isInstalled, forShowing } = this.#machine;
     // A plan to be shown must not be refused for what happens to be installed.
@@ -152,7 +152,7 @@ export class Engines {
     return { name: name ?? AGENTS[0], at };
   }
 
-  #find(name: string, at: Place): EngineConfig | DriverEngine {
+  #find(name: string, at: Reporter): EngineConfig | DriverEngine {
     const { config, forShowing } = this.#machine;
     if (Object.hasOwn(config.engines, name)) return config.engines[name] as EngineConfig;
     const platform = AGENTS.find((agent) => agent === name);
@@ -160,10 +160,10 @@ export class Engines {
     if (name === "driver") return { kind: "driver" };
     const fix = `${suggest(name, engineNames(config))} Engines are defined in pawl.yaml.`;
     at.error(`names ${quote(name)}, which is not a configured engine`, fix, forShowing ? "warning" : "NO_ENGINE");
-    return STAND_IN;
+    return PLACEHOLDER_ENGINE;
   }
 
-  #use(name: string, config: EngineConfig | DriverEngine, at: Place): void {
+  #use(name: string, config: EngineConfig | DriverEngine, at: Reporter): void {
     if (this.used.size === MAX_ENGINES)
       at.error(`is one engine past the limit of ${MAX_ENGINES}`, "Use fewer engines.");
     if (config.kind === "plugin") {
@@ -184,7 +184,7 @@ export class Engines {
     );
   }
 
-  #plugin(name: string, config: EngineConfig & { kind: "plugin" }, at: Place): Engine {
+  #plugin(name: string, config: EngineConfig & { kind: "plugin" }, at: Reporter): Engine {
     const { module: path, bin = name, args = [], concurrency } = config;
     const digest = this.#machine.digestOf(path);
     if (digest === undefined) {
@@ -194,7 +194,7 @@ export class Engines {
     return { kind: "agent", platform: "plugin", module: { path, digest: digest ?? "none" }, bin, args, concurrency };
   }
 
-  #model(model: string | undefined, name: string, config: EngineConfig, at: Place): string | undefined {
+  #model(model: string | undefined, name: string, config: EngineConfig, at: Reporter): string | undefined {
     const { modelAliases } = this.#machine.config;
     const code = this.#machine.forShowing ? "warning" : "CONFIG_INVALID";
     if (model === undefined && config.kind === "llm") {

@@ -1,13 +1,13 @@
-import { isIssuedKey } from "../../base/credentials.ts";
+import { containsCredential } from "../../base/credentials.ts";
 import type { Json } from "../../base/json.ts";
-import { STEERS_PROGRAMS } from "../../base/steering.ts";
+import { UNSAFE_VARIABLE } from "../../base/unsafe-variables.ts";
 import { isNamedAsCredential } from "../credentials.ts";
 import { MAX_ENV_ENTRIES } from "../limits.ts";
 import type { Binding, EnvSource, Schema, Unit } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { UnitSource } from "../syntax/format.ts";
-import { checkArgument, MENTIONS_SECRET, readBinding } from "../values.ts";
 import type { Scope } from "./scope.ts";
+import { checkArgument, MENTIONS_SECRET, readBinding } from "./values.ts";
 
 const SET_BY_PAWL = /^PAWL_(RUN_ID|STEP_ID|UNIT_ID|ATTEMPT|ITEM|ITEM_INDEX|CONTEXT|ARTIFACTS)$/;
 const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the project's .pawl folder.";
@@ -15,32 +15,33 @@ const ENV_REF = /^([\w.-]+\/\/)?env\//;
 const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;
 
 /** A literal is frozen as it stands, so it is no place for a secret. */
-function checkLiteral(name: string, text: string, at: Place, { redact }: Scope): string {
+function checkLiteral(name: string, text: string, at: Location, { redact }: Scope): string {
   const fix = `Put it in .pawl/secrets/${name}, and write "\${secret:${name}}" here.`;
-  if (isIssuedKey(text) || redact?.includes(name)) at.error("is a secret, and would be stored with each run", fix);
+  if (containsCredential(text) || redact?.includes(name))
+    at.error("is a secret, and would be stored with each run", fix);
   else if (isNamedAsCredential(name, text)) at.warn("is stored with each run, as it is written", fix);
   return checkArgument(text, at);
 }
 
-function readVariable(name: string, value: Json, at: Place, scope: Scope, item?: Schema): Binding {
+function readVariable(name: string, value: Json, at: Location, scope: Scope, item?: Schema): Binding {
   if (value === null) at.error("has no value", 'Write "" for an empty one.');
   const given = typeof value === "object" ? value : checkLiteral(name, at.text(value), at, scope);
   return readBinding(given, at, scope, item)[0];
 }
 
-function readEnvFile(ref: string, at: Place, scope: Scope): EnvSource | undefined {
+function readEnvFile(ref: string, at: Location, scope: Scope): EnvSource | undefined {
   if (!ENV_REF.test(ref)) return at.error("is not an env/<name> ref", "To set a variable, write { NAME: value }.");
   // Such files are seldom committed, and a checkout without them should still pass `pawl check`.
   const file = scope.composer.findEnv(ref, at, scope.forShowing);
-  const steering = file?.addedNames?.filter((name) => STEERS_PROGRAMS.test(name)) ?? [];
-  if (steering.length > 0) at.error(`sets ${steering.join(", ")}, which an added bundle may not`, NOT_FOR_BUNDLES);
+  const unsafe = file?.addedNames?.filter((name) => UNSAFE_VARIABLE.test(name)) ?? [];
+  if (unsafe.length > 0) at.error(`sets ${unsafe.join(", ")}, which an added bundle may not`, NOT_FOR_BUNDLES);
   return file && { from: file.path, bundles: file.bundles, except: [], ...(file.addedNames && { isAdded: true }) };
 }
 
 /** One `env` key, as it was written. `item` is given where there is one to read. */
 interface EnvLayer {
   source: UnitSource["env"];
-  at: Place;
+  at: Location;
   item?: Schema | undefined;
 }
 
@@ -51,9 +52,9 @@ export function readEnv(layers: EnvLayer[], scope: Scope): Pick<Unit, "env" | "e
   const files: EnvSource[] = [];
   const secrets = new Map<string, EnvSource[]>();
   let bundles: string[] | undefined;
-  const set = (name: string, value: Json, here: Place, item: Schema | undefined): void => {
+  const set = (name: string, value: Json, here: Location, item: Schema | undefined): void => {
     if (SET_BY_PAWL.test(name)) here.error("is a variable that Pawl sets itself", "Choose another name.");
-    if (STEERS_PROGRAMS.test(name) && scope.composer.isAdded) {
+    if (UNSAFE_VARIABLE.test(name) && scope.composer.isAdded) {
       here.error("is a variable that an added bundle may not set", NOT_FOR_BUNDLES);
     }
     if (typeof value === "string" && MENTIONS_SECRET.test(value)) {
@@ -67,7 +68,7 @@ export function readEnv(layers: EnvLayer[], scope: Scope): Pick<Unit, "env" | "e
     env.set(name, readVariable(name, value, here, scope, item));
     for (const { except } of [...files, ...(secrets.get(name) ?? [])]) except.push(name);
   };
-  const addFile = (ref: string, here: Place): void => {
+  const addFile = (ref: string, here: Location): void => {
     const file = readEnvFile(ref, here, scope);
     if (!file) return;
     sources.push(file);

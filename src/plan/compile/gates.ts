@@ -1,9 +1,8 @@
 import { isObject } from "../../base/json.ts";
 import type { EngineNames } from "../config.ts";
 import type { Command, Gate, MapStep, Unit, UnitStep } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { CommandSource, StepSource } from "../syntax/format.ts";
-import { checkProse, readTimeout } from "../values.ts";
 import { quote } from "../words.ts";
 import { readArgv } from "./commands.ts";
 import { checkFieldsRead, refuseCondition } from "./conditions.ts";
@@ -12,6 +11,7 @@ import { mergeSettings } from "./engines.ts";
 import { defaultModel } from "./prompts.ts";
 import { unitResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
+import { checkProse, readTimeout } from "./values.ts";
 
 type GateSource = NonNullable<StepSource["gate"]>;
 
@@ -19,7 +19,7 @@ type GateSource = NonNullable<StepSource["gate"]>;
 const ENDS_IN_HEAD = /(?<![|\\])\|\s*head(?:[ \t][^|&;\n()'"`]*)?(?:\|\s*(?:tail|tee|cat)(?:[ \t][^|&;\n()'"`]*)?)*$/;
 
 /** In `sh` a pipeline's status is that of its last command, so `npm test | head` would pass any work. */
-function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): void {
+function refuseHiddenStatus(command: CommandSource, at: Location, shell = "sh"): void {
   if (typeof command !== "string" || !["sh", "dash"].includes(shell) || command.includes("pipefail")) return;
   if (!ENDS_IN_HEAD.test(command.trimEnd())) return;
   const fix = "Use `tail`, or set `shell: bash` on the step, which fails on any part of a pipeline.";
@@ -27,14 +27,20 @@ function refuseHiddenStatus(command: CommandSource, at: Place, shell = "sh"): vo
 }
 
 /** A gate's or a loop's command. */
-export function checkCommand(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
+export function checkCommand(command: CommandSource, at: Location, unit: Unit, draft: Draft, scope: Scope): Command {
   refuseHiddenStatus(command, at, draft.keys.shell);
   refuseCondition(command, unitResult(unit), at);
-  return besideUnit(command, at, unit, draft, scope);
+  return commandWithUnitSettings(command, at, unit, draft, scope);
 }
 
 /** A command that runs where the unit does and with the same variables, on a clock of its own. */
-export function besideUnit(command: CommandSource, at: Place, unit: Unit, draft: Draft, scope: Scope): Command {
+export function commandWithUnitSettings(
+  command: CommandSource,
+  at: Location,
+  unit: Unit,
+  draft: Draft,
+  scope: Scope,
+): Command {
   const { cwd, passEnv, akm } = unit.kind === "command" ? unit.command : ({} as Partial<Command>);
   return { argv: readArgv(command, at, draft.keys.shell), cwd, passEnv, akm, timeoutMs: scope.timeoutMs ?? undefined };
 }
@@ -52,15 +58,15 @@ function judgeOf(gate: GateSource, draft: Draft, scope: Scope): Gate["judge"] {
   const units = isObject(draft.keys.engine) ? undefined : draft.keys.engine;
   // A model goes with its engine: a judge that has an engine of its own does not take the unit's model.
   const unitsModel = named === undefined ? (draft.keys.model ?? defaultModel(units, scope)) : undefined;
-  const wish = { engine: named ?? units, model: gate.model ?? unitsModel, timeoutMs: scope.timeoutMs };
+  const request = { engine: named ?? units, model: gate.model ?? unitsModel, timeoutMs: scope.timeoutMs };
   const namedAt = gate.engine ? at.in("engine") : named === undefined && units ? draft.at("engine") : at;
   return {
     rubric: checkProse(rubric.text, `The rubric of ${quote(draft.id)}`, rubric.at, scope.source),
-    engine: scope.engines.choose(wish, namedAt),
+    engine: scope.engines.choose(request, namedAt),
   };
 }
 
-function humanOf({ human }: GateSource, at: Place): Gate["human"] {
+function humanOf({ human }: GateSource, at: Location): Gate["human"] {
   if (typeof human !== "string") return human ? {} : undefined;
   // YAML 1.2 reads these as text, and whoever writes one means a switch.
   if (/^(true|false|yes|no|on|off)$/i.test(human.trim())) {
@@ -81,14 +87,14 @@ function escalationOf(
   const { engine: own, llm, timeout } = draft.keys;
   if (unit.kind !== "prompt") return at.error("has no meaning for a step that is not a prompt", "Remove it.");
   if (escalate.engine === undefined && (escalate.model === undefined || isObject(own)))
-    return at.isFlawed
+    return at.hasShapeErrors
       ? undefined
       : at.error("names no engine", "Add `engine`, or a `model` of the step's one engine.");
   if (max_loops === 1 && !human) at.error("has no effect on a gate with one try", "Add max_loops: 2 or more.");
   const engine = escalate.engine ?? (own as EngineNames | undefined);
   const timeoutMs = timeout === undefined ? scope.timeoutMs : readTimeout(timeout, draft.at("timeout"));
-  const wish = { engine, model: escalate.model, llm: mergeSettings(scope.defaults.llm, llm), timeoutMs };
-  const choice = scope.engines.choose(wish, escalate.engine ? at.in("engine") : at);
+  const request = { engine, model: escalate.model, llm: mergeSettings(scope.defaults.llm, llm), timeoutMs };
+  const choice = scope.engines.choose(request, escalate.engine ? at.in("engine") : at);
   if (scope.engines.kindOf(choice.name) === "driver" && (unit.readonly || unit.worktree))
     at.error("names the driver, which cannot take over work that is isolated", "Name another engine.");
   return choice;
@@ -122,7 +128,7 @@ export function compileGate(
   }
   const judge = judgeOf(gate, draft, scope);
   const schema = step.unit.output ?? (step.kind === "map" && !gate.each ? step.output : undefined);
-  if (!run && !judge && !gate.human && schema === undefined && !at.isFlawed) {
+  if (!run && !judge && !gate.human && schema === undefined && !at.hasShapeErrors) {
     const fix = `Give it \`run\` or \`human\`, write a rubric under \`### gate\` in \`## ${step.id}\`, or give the unit an \`output\` schema.`;
     at.error("has nothing to check", fix);
   }

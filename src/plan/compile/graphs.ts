@@ -1,12 +1,12 @@
 import { graphOf } from "../graph.ts";
 import type { GraphKeys, MapStep, Schema } from "../plan.ts";
-import type { Place } from "../source.ts";
-import { partOf } from "./results.ts";
+import type { Location } from "../source.ts";
+import { schemaOfPart } from "./results.ts";
 
-function checkKey(key: string, item: Schema, at: Place): void {
+function checkKey(key: string, item: Schema, at: Location): void {
   if (key.startsWith("item."))
     at.error("is a reference, and must be the name of a key", `Write ${key.slice("item.".length)}.`);
-  else partOf(item, key, "reads a key of each item", at);
+  else schemaOfPart(item, key, "reads a key of each item", at);
 }
 
 /** Reads `map.id` and `map.needs`. `item` is what is known of an item, and `at` is the step. */
@@ -14,7 +14,7 @@ export function readGraph(
   { id, needs }: Partial<GraphKeys>,
   { over, unit, gate }: MapStep,
   item: Schema,
-  at: Place,
+  at: Location,
 ): GraphKeys | undefined {
   if (id === undefined) {
     if (needs === undefined) return undefined;

@@ -1,7 +1,7 @@
 import type { Plan, Step } from "../plan.ts";
+import { headOf } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import type { Scope } from "./scope.ts";
-import { headOf } from "./setting.ts";
 
 /** The plan of the steps that are written inside a step. It has the file's params and defaults. */
 export function groupPlan(draft: Draft, scope: Scope, compileSteps: (inside: Scope) => Step[]): Plan | undefined {

@@ -1,5 +1,5 @@
 import type { Command, MapStep, Unit } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { readArgv } from "./commands.ts";
 import { type Draft, forbid } from "./draft.ts";
 import type { Scope } from "./scope.ts";
@@ -38,7 +38,7 @@ export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
 }
 
 /** Each item has a worktree of its own, so there is no one folder for a command to check. */
-export function checkIsolatedMap({ unit, gate }: MapStep, at: Place): void {
+export function checkIsolatedMap({ unit, gate }: MapStep, at: Location): void {
   if (!unit.worktree) return;
   if (gate?.run && !gate.each) {
     const fix = "Add `each: true` to the gate. To check all the work together, land it and put a gate on a later step.";

@@ -3,18 +3,18 @@ import { withFallbacks } from "../choices.ts";
 import { isPlainCommand } from "../command-text.ts";
 import type { AgentEngine, Command, EngineChoice, MapStep, PromptUnit, Sandbox, Unit, UnitStep } from "../plan.ts";
 import { TRAITS } from "../platforms.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { PermissionsSource } from "../syntax/permissions.ts";
-import { readTimeout } from "../values.ts";
 import { type Draft, forbid } from "./draft.ts";
 import type { Machine } from "./engines.ts";
 import type { Scope } from "./scope.ts";
+import { readTimeout } from "./values.ts";
 
-const WIDENING = ["network", "read", "write"] as const;
+const ACCESS_KEYS = ["network", "read", "write"] as const;
 const AGENT_KEYS = ["tools", "on_denied", "idle_timeout"] as const;
 
 /** The machines whose user has been told that they lack a sandbox. */
-const told = new WeakSet<Machine>();
+const warnedMachines = new WeakSet<Machine>();
 
 function joined(...lists: (string[] | undefined)[]): string[] | undefined {
   const all = [...new Set(lists.flatMap((list) => list ?? []))];
@@ -46,22 +46,22 @@ function lackOf({ machine }: Scope): ReturnType<Machine["lackOfSandbox"]> {
 }
 
 /** For a sandbox that was asked for by name. */
-function demand(sandbox: Sandbox, at: Place, scope: Scope): Sandbox {
+function requireSandbox(sandbox: Sandbox, at: Location, scope: Scope): Sandbox {
   const lack = lackOf(scope);
   if (lack) at.error(`is to run in the sandbox, and ${lack.why}`, lack.fix, "NO_SANDBOX");
   return sandbox;
 }
 
 /** For an agent's default. Without a sandbox it gets fewer rights, and never more. */
-function prefer(sandbox: Sandbox, at: Place, scope: Scope): Sandbox | undefined {
+function preferSandbox(sandbox: Sandbox, at: Location, scope: Scope): Sandbox | undefined {
   const lack = lackOf(scope);
   if (!lack) return sandbox;
-  if (!told.has(scope.machine))
+  if (!warnedMachines.has(scope.machine))
     at.warn(
       `has no sandbox, because ${lack.why}. So agents may run only their gate's command and what \`allow\` lists`,
       lack.fix,
     );
-  told.add(scope.machine);
+  warnedMachines.add(scope.machine);
   return undefined;
 }
 
@@ -77,7 +77,7 @@ function setsMode({ platform, args }: AgentEngine): boolean {
   return args.some((arg) => TRAITS[platform].modeOptions.includes(arg.split("=")[0] as string));
 }
 
-export function checkEntries(entries: string[], at: Place): void {
+export function checkAllowList(entries: string[], at: Location): void {
   for (const [index, entry] of entries.entries()) {
     const rule = /^(?:Bash|run_shell_command)\((.*?)(?::? ?\*)?\)$/.exec(entry)?.[1];
     const server = /^mcp__(.+?)(?:__|$)/.exec(entry)?.[1];
@@ -109,7 +109,7 @@ function checkLists(agents: AgentEngine[], draft: Draft, scope: Scope): void {
   }
 }
 
-function permitAgent(unit: PromptUnit, agents: AgentEngine[], draft: Draft, scope: Scope): void {
+function applyAgentPermissions(unit: PromptUnit, agents: AgentEngine[], draft: Draft, scope: Scope): void {
   const { keys, at } = draft;
   const { defaults } = scope;
   const named = keys.permissions ?? (keys.allow ? "listed" : defaults.permissions);
@@ -120,11 +120,12 @@ function permitAgent(unit: PromptUnit, agents: AgentEngine[], draft: Draft, scop
     unit.allow = [];
   }
   if (mode !== "sandbox")
-    forbid(draft, WIDENING, "an agent outside the sandbox", "Remove it, or set `permissions: sandbox`.");
+    forbid(draft, ACCESS_KEYS, "an agent outside the sandbox", "Remove it, or set `permissions: sandbox`.");
   if (unit.readonly && keys.permissions === "full") forbid(draft, ["permissions"], "a read-only agent");
-  checkEntries(keys.allow ?? [], at("allow"));
+  checkAllowList(keys.allow ?? [], at("allow"));
   checkLists(agents, draft, scope);
-  if (mode === "sandbox") unit.sandbox = (named ? demand : prefer)(sandboxOf(keys, scope), at("permissions"), scope);
+  if (mode === "sandbox")
+    unit.sandbox = (named ? requireSandbox : preferSandbox)(sandboxOf(keys, scope), at("permissions"), scope);
   if (mode === "full" && !unit.readonly) unit.isUnrestricted = true;
   if (unit.readonly && unit.sandbox) unit.guidance = scope.machine.projectInstructions();
   unit.tools = unit.sandbox ? undefined : (keys.tools ?? defaults.tools);
@@ -135,16 +136,16 @@ function permitAgent(unit: PromptUnit, agents: AgentEngine[], draft: Draft, scop
 }
 
 /** Gives the sandbox that the unit's checks inherit, since they run code that it wrote. */
-export function permitUnit(unit: Unit, draft: Draft, scope: Scope): Sandbox | undefined {
+export function applyUnitPermissions(unit: Unit, draft: Draft, scope: Scope): Sandbox | undefined {
   const { keys, at } = draft;
   const agents = unit.kind === "prompt" ? agentsOf(unit.engine, scope) : [];
   let sandbox: Sandbox | undefined;
   if (unit.kind === "prompt" && agents.length > 0) {
-    permitAgent(unit, agents, draft, scope);
+    applyAgentPermissions(unit, agents, draft, scope);
     sandbox = unit.sandbox;
   } else if (unit.kind === "child") {
     const [what, fix] = draft.steps ? ["a group", "Set it on a step inside."] : ["a child run", "Set it in the child."];
-    forbid(draft, ["permissions", ...WIDENING, ...AGENT_KEYS], what, fix);
+    forbid(draft, ["permissions", ...ACCESS_KEYS, ...AGENT_KEYS], what, fix);
   } else {
     const isSandboxed = (keys.permissions ?? scope.defaults.permissions) === "sandbox";
     if (isSandboxed) sandbox = sandboxOf(keys, scope);
@@ -152,39 +153,44 @@ export function permitUnit(unit: Unit, draft: Draft, scope: Scope): Sandbox | un
       forbid(draft, AGENT_KEYS, "a command");
       if (keys.permissions === "listed")
         at("permissions").error("is `listed`, which is for agents", "Write sandbox or full.");
-      if (sandbox) unit.command.sandbox = demand(sandbox, at("permissions"), scope);
-      else forbid(draft, WIDENING, "a command outside the sandbox", "Remove it, or set `permissions: sandbox`.");
+      if (sandbox) unit.command.sandbox = requireSandbox(sandbox, at("permissions"), scope);
+      else forbid(draft, ACCESS_KEYS, "a command outside the sandbox", "Remove it, or set `permissions: sandbox`.");
     }
   }
-  if (unit.worktree?.setup) unit.worktree.setup = confine(unit.worktree.setup, sandbox, at("setup"), scope);
+  if (unit.worktree?.setup) unit.worktree.setup = withSandbox(unit.worktree.setup, sandbox, at("setup"), scope);
   return sandbox;
 }
 
-function confine(command: Command, sandbox: Sandbox | undefined, at: Place, scope: Scope): Command {
-  return sandbox ? { ...command, sandbox: demand(sandbox, at, scope) } : command;
+function withSandbox(command: Command, sandbox: Sandbox | undefined, at: Location, scope: Scope): Command {
+  return sandbox ? { ...command, sandbox: requireSandbox(sandbox, at, scope) } : command;
 }
 
 /** For a command that belongs to no unit. */
-export function underDefaults(command: Command, at: Place, scope: Scope): Command {
-  return confine(command, scope.defaults.permissions === "sandbox" ? sandboxOf({}, scope) : undefined, at, scope);
+export function withDefaultSandbox(command: Command, at: Location, scope: Scope): Command {
+  return withSandbox(command, scope.defaults.permissions === "sandbox" ? sandboxOf({}, scope) : undefined, at, scope);
 }
 
 /** Applies `permissions` and the keys beside it to all that a step runs. `keys` are its gate's. */
-export function permitStep(step: UnitStep | MapStep, keys: PermissionsSource, draft: Draft, scope: Scope): void {
-  const inherited = permitUnit(step.unit, draft, scope);
+export function applyStepPermissions(
+  step: UnitStep | MapStep,
+  keys: PermissionsSource,
+  draft: Draft,
+  scope: Scope,
+): void {
+  const inherited = applyUnitPermissions(step.unit, draft, scope);
   if (step.kind === "unit" && step.repeat && "argv" in step.repeat.until)
-    step.repeat.until = confine(step.repeat.until, inherited, draft.at().in("repeat"), scope);
-  if (step.cleanup) step.cleanup = confine(step.cleanup, inherited, draft.at().in("cleanup"), scope);
+    step.repeat.until = withSandbox(step.repeat.until, inherited, draft.at().in("repeat"), scope);
+  if (step.cleanup) step.cleanup = withSandbox(step.cleanup, inherited, draft.at().in("cleanup"), scope);
   const { gate } = step;
   if (!gate) return;
   const at = draft.at().in("gate");
   const named = keys.permissions ?? draft.keys.permissions ?? scope.defaults.permissions;
   const sandbox = widened(inherited ?? sandboxOf({}, scope), keys);
   const isSandboxed = named === "sandbox" || (inherited !== undefined && keys.permissions === undefined);
-  if (gate.run) gate.run = confine(gate.run, isSandboxed ? sandbox : undefined, at, scope);
+  if (gate.run) gate.run = withSandbox(gate.run, isSandboxed ? sandbox : undefined, at, scope);
   if (gate.judge && agentsOf(gate.judge.engine, scope).length > 0 && (named ?? "sandbox") === "sandbox")
-    gate.judge.sandbox = (named ? demand : prefer)(sandbox, at, scope);
-  for (const key of WIDENING) {
+    gate.judge.sandbox = (named ? requireSandbox : preferSandbox)(sandbox, at, scope);
+  for (const key of ACCESS_KEYS) {
     if (keys[key] !== undefined && !isSandboxed && !gate.judge && !lackOf(scope))
       at.in(key).error("has no meaning for a gate outside the sandbox", "Remove it, or set `permissions: sandbox`.");
   }

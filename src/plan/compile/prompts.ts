@@ -4,9 +4,8 @@ import type { EngineNames } from "../config.ts";
 import type { Engine, EngineChoice, ModelEngine, PromptUnit } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
 import type { Asset } from "../resolver.ts";
-import { type Place, TOP } from "../source.ts";
+import { FILE_START, type Location } from "../source.ts";
 import { joinLines, splitMarkdown } from "../syntax/sections.ts";
-import { checkProse, readBinding } from "../values.ts";
 import { quote, suggest } from "../words.ts";
 import { fillArguments } from "./arguments.ts";
 import { readConversation } from "./conversations.ts";
@@ -14,9 +13,10 @@ import type { Draft, UnitKey } from "./draft.ts";
 import { mergeSettings } from "./engines.ts";
 import type { Scope } from "./scope.ts";
 import { attachSkills, withPluginFolders } from "./skills.ts";
+import { checkProse, readBinding } from "./values.ts";
 
 /** The engine that each item of a literal list names. */
-function enginesOfItems(from: string, { items }: Draft, at: Place): string[] {
+function enginesOfItems(from: string, { items }: Draft, at: Location): string[] {
   const reference = isReference(from) ? parseReference(from) : undefined;
   if (reference?.root !== "item" || !items) {
     const fix = "Engines are fixed before the run: use { from: item } in a map whose `over` is a literal list.";
@@ -74,7 +74,7 @@ export function promptOf(
     scope.engines.choose({ engine: name, model: model ?? defaultModel(name, scope), llm, timeoutMs }, at);
   const choice = isObject(engine) ? enginesOfItems(engine.from, draft, at).map(choose) : choose(engine);
   warnOfUnused([choice].flat().flatMap(withFallbacks), draft, scope);
-  checkProse(instructions, `The prompt of ${quote(draft.id)}`, draft.section?.at ?? TOP, scope.source);
+  checkProse(instructions, `The prompt of ${quote(draft.id)}`, draft.section?.at ?? FILE_START, scope.source);
   return {
     kind: "prompt",
     ...attachSkills(instructions, draft, scope),
@@ -105,7 +105,7 @@ function readOptions(names: string[], draft: Draft): Record<string, string> {
   return options;
 }
 
-function readCommand(asset: Asset, at: Place, scope: Scope): { text: string; hint?: string } | undefined {
+function readCommand(asset: Asset, at: Location, scope: Scope): { text: string; hint?: string } | undefined {
   const text = scope.composer.read(asset, at);
   if (text === undefined) return undefined;
   // Such frontmatter is often not valid YAML, and only its keys' names and one line matter here.
@@ -155,7 +155,7 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
     const fix = 'Add with: { arguments: <text> }, or with: { arguments: { from: <reference> } }. For none, give "".';
     at.warn("has $ARGUMENTS in its text, and is given no arguments", fix);
   }
-  const { text, unused, missing, doubtful } = fillArguments(command.text, options.arguments, command.hint);
+  const { text, unused, missing, ambiguous } = fillArguments(command.text, options.arguments, command.hint);
   const where = options.arguments === undefined ? at : draft.at("with").in("arguments");
   if (unused.length > 0) {
     const fix = "Put quotes around words that belong together, or write $ARGUMENTS in the command.";
@@ -165,9 +165,9 @@ export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope
     const fix = "Give a word for each in with: { arguments: <text> }, or write \\$ for a dollar sign in the command.";
     where.warn(`gives nothing for the command's ${missing.join(", ")}`, fix);
   }
-  if (doubtful.length > 0) {
+  if (ambiguous.length > 0) {
     const fix = "In the command, write $ARGUMENTS[0] and up for a placeholder, or \\$ for a dollar sign.";
-    where.warn(`does not fill the command's ${doubtful.join(", ")}, which may be money or code`, fix);
+    where.warn(`does not fill the command's ${ambiguous.join(", ")}, which may be money or code`, fix);
   }
   return { text };
 }

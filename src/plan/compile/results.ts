@@ -2,7 +2,7 @@ import { asText, isObject, type JsonObject } from "../../base/json.ts";
 import type { Plan, Schema, Step, Unit } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
 import type { Code } from "../report.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { nearest, quote, suggest } from "../words.ts";
 import type { Scope } from "./scope.ts";
 
@@ -10,8 +10,8 @@ import type { Scope } from "./scope.ts";
 // `true` stands for "anything": only what is certain to fail is refused.
 
 const TEXT: Schema = { type: ["string", "null"] };
-export const SHAPE_IT = "Give the step an `output` schema, or `output: lines` for a command that prints a list.";
-const MOST_GUESSES = 64;
+export const ADD_SCHEMA_FIX = "Give the step an `output` schema, or `output: lines` for a command that prints a list.";
+const MAX_GUESSES = 64;
 const firstNames = new WeakMap<object, string[]>();
 
 function exactly(properties: JsonObject): Schema {
@@ -59,7 +59,7 @@ function typesOf(schema: Schema): string[] | undefined {
 }
 
 /** The type that a value of `schema` has, when it can never be of a type that `wanted` allows. */
-export function clashingType(schema: Schema, wanted: Schema): string | undefined {
+export function conflictingType(schema: Schema, wanted: Schema): string | undefined {
   const [types, allowed] = [typesOf(schema), typesOf(wanted)];
   if (!types || !allowed || types.some((type) => allowed.includes(type))) return undefined;
   return schema === TEXT ? "text" : `of type ${types.join(" or ")}`;
@@ -71,18 +71,24 @@ export function itemsOf(schema: Schema): Schema {
 
 /** Few enough that guessing at each of many references stays quick. */
 function firstNamesOf(properties: object): string[] {
-  const names = firstNames.get(properties) ?? Object.keys(properties).slice(0, MOST_GUESSES);
+  const names = firstNames.get(properties) ?? Object.keys(properties).slice(0, MAX_GUESSES);
   firstNames.set(properties, names);
   return names;
 }
 
 /** The schema of one part of a value. `subject` opens the message when there can be no such part. */
-export function partOf(schema: Schema, part: string | number, subject: string, at: Place, code?: Code): Schema {
+export function schemaOfPart(
+  schema: Schema,
+  part: string | number,
+  subject: string,
+  at: Location,
+  code?: Code,
+): Schema {
   const isIndex = typeof part === "number";
-  const clash = clashingType(schema, { type: isIndex ? "array" : "object" });
-  if (clash) {
-    const fix = schema === TEXT ? SHAPE_IT : "Mend the reference or the schema.";
-    at.error(`${subject}, but a value that is ${clash} has no ${isIndex ? `[${part}]` : quote(part)}`, fix, code);
+  const conflict = conflictingType(schema, { type: isIndex ? "array" : "object" });
+  if (conflict) {
+    const fix = schema === TEXT ? ADD_SCHEMA_FIX : "Mend the reference or the schema.";
+    at.error(`${subject}, but a value that is ${conflict} has no ${isIndex ? `[${part}]` : quote(part)}`, fix, code);
     return true;
   }
   if (isIndex) return itemsOf(schema);
@@ -96,7 +102,7 @@ export function partOf(schema: Schema, part: string | number, subject: string, a
 }
 
 /** The result of a step that may be waited for from here. */
-export function earlierResult(id: string, at: Place, scope: Scope, code?: Code): Schema {
+export function earlierResult(id: string, at: Location, scope: Scope, code?: Code): Schema {
   const step = scope.steps.get(id);
   const result = scope.results.get(id);
   if (!step) {
@@ -112,7 +118,7 @@ export function earlierResult(id: string, at: Place, scope: Scope, code?: Code):
   return result ?? true;
 }
 
-function malformed(text: string, at: Place, scope: Scope, code?: Code): void {
+function reportMalformed(text: string, at: Location, scope: Scope, code?: Code): void {
   const bare = text.replace(/^\$?\{+ ?| ?\}{1,3}$/g, "").replace(/^(steps\.[\w-]+)(\.outputs|\.result)?$/, "$1.output");
   const guess = scope.steps.has(text) ? `steps.${text}.output` : bare;
   const fix = isReference(guess)
@@ -121,7 +127,7 @@ function malformed(text: string, at: Place, scope: Scope, code?: Code): void {
   at.error(`is ${quote(text)}, which is not a reference`, fix, code);
 }
 
-function paramSchema(name: string, at: Place, { params }: Scope, code?: Code): Schema {
+function paramSchema(name: string, at: Location, { params }: Scope, code?: Code): Schema {
   if (!params) return true;
   if (Object.hasOwn(params, name)) return params[name]?.schema ?? true;
   const fix = (): string => {
@@ -133,9 +139,9 @@ function paramSchema(name: string, at: Place, { params }: Scope, code?: Code): S
 }
 
 /** Checks a reference, and gives what is known of its value. `item` is given where there is one. */
-export function checkReference(text: string, at: Place, scope: Scope, item = scope.item, code?: Code): Schema {
+export function checkReference(text: string, at: Location, scope: Scope, item = scope.item, code?: Code): Schema {
   if (!isReference(text)) {
-    malformed(text, at, scope, code);
+    reportMalformed(text, at, scope, code);
     return true;
   }
   const { root, name, path } = parseReference(text);
@@ -152,5 +158,5 @@ export function checkReference(text: string, at: Place, scope: Scope, item = sco
       : root === "params"
         ? paramSchema(name, at, scope, code)
         : earlierResult(name, at, scope, code);
-  return path.reduce<Schema>((schema, part) => partOf(schema, part, `reads ${quote(text)}`, at, code), start);
+  return path.reduce<Schema>((schema, part) => schemaOfPart(schema, part, `reads ${quote(text)}`, at, code), start);
 }

@@ -3,23 +3,23 @@ import { findCredential } from "../credentials.ts";
 import { MAX_SCHEDULES } from "../limits.ts";
 import { mustBeGiven, paramErrors } from "../params.ts";
 import type { Plan, Schedule } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { TaskSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
-import type { Setting } from "./setting.ts";
+import type { CompileContext } from "./context.ts";
 
-const THE_FIELDS = 'Write minute, hour, day of month, month and day of week: "0 3 * * *" is 03:00 each day.';
+const CRON_FORMAT_FIX = 'Write minute, hour, day of month, month and day of week: "0 3 * * *" is 03:00 each day.';
 
-async function checkCron(cron: string, at: Place): Promise<void> {
+async function checkCron(cron: string, at: Location): Promise<void> {
   const { Cron } = await import("croner");
   try {
-    if (!new Cron(cron).nextRun()) at.error("names a time that never comes", THE_FIELDS);
+    if (!new Cron(cron).nextRun()) at.error("names a time that never comes", CRON_FORMAT_FIX);
   } catch (error) {
-    at.error(`is not a cron line (${messageOf(error).replace(/^CronPattern: |\.$/g, "")})`, THE_FIELDS);
+    at.error(`is not a cron line (${messageOf(error).replace(/^CronPattern: |\.$/g, "")})`, CRON_FORMAT_FIX);
   }
 }
 
-function checkTimezone(timeZone: string, at: Place): void {
+function checkTimezone(timeZone: string, at: Location): void {
   try {
     new Intl.DateTimeFormat("en", { timeZone });
   } catch {
@@ -28,7 +28,7 @@ function checkTimezone(timeZone: string, at: Place): void {
 }
 
 /** Nobody is there to give a scheduled run its inputs, so it must have all that it needs. */
-function checkInputs({ inputs, enabled }: Schedule, params: Plan["params"], at: Place): void {
+function checkInputs({ inputs, enabled }: Schedule, params: Plan["params"], at: Location): void {
   for (const [name, value] of Object.entries(inputs)) {
     const [error] = paramErrors({ name: "The task", params }, name, value);
     if (error) at.in("inputs", name).error(`does not fit: ${error}`, "Give what `inputs` declares.");
@@ -45,8 +45,8 @@ function checkInputs({ inputs, enabled }: Schedule, params: Plan["params"], at: 
 export function readSchedules(
   source: TaskSource["schedule"],
   params: Plan["params"],
-  root: Place,
-  { later }: Setting,
+  root: Location,
+  { defer }: CompileContext,
 ): Schedule[] | undefined {
   const isLine = typeof source === "string";
   // That has been reported, and checking each entry takes a search of the calendar.
@@ -54,7 +54,7 @@ export function readSchedules(
   return (isLine ? [{ cron: source }] : source)?.map(({ cron, timezone, inputs = {}, enabled = true }, index) => {
     const at = isLine ? root : root.in(index);
     const schedule = { cron, timezone, inputs, enabled };
-    if (!at.isFlawed) later(() => checkCron(cron, isLine ? at : at.in("cron")));
+    if (!at.hasShapeErrors) defer(() => checkCron(cron, isLine ? at : at.in("cron")));
     if (timezone) checkTimezone(timezone, at.in("timezone"));
     checkInputs(schedule, params, at);
     return schedule;

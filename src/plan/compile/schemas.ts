@@ -1,10 +1,10 @@
 import { messageOf } from "../../base/errors.ts";
 import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
-import { danglingRefs, isKnownFormat, mostChecks } from "../../base/schema.ts";
+import { danglingRefs, isKnownFormat, maxChecksPerValue } from "../../base/schema.ts";
 import { MAX_SCHEMA_CHECKS, MAX_TEXT_BYTES } from "../limits.ts";
 import { jsonBytes } from "../measure.ts";
 import type { Schema } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { count, nearest, quote, suggest } from "../words.ts";
 
 // The validator takes any object for a schema, and passes whatever a misspelt or ill-typed keyword was meant to refuse.
@@ -22,7 +22,7 @@ const RETIRED: Record<string, string> = {
 };
 
 /** Reports what is wrong with a keyword's value. */
-type Rule = (value: Json, at: Place) => void;
+type Rule = (value: Json, at: Location) => void;
 
 function must(be: string, test: (value: Json) => boolean): Rule {
   return (value, at) => test(value) || at.error(`must be ${be}`, "See JSON Schema 2020-12 for this keyword.");
@@ -47,7 +47,7 @@ function eachOf(kind: "list" | "mapping", rule: Rule, nameRule?: Rule): Rule {
 const isText = (value: Json): value is string => typeof value === "string";
 const names = must("a list of property names", (value) => Array.isArray(value) && value.every(isText));
 
-function checkPattern(value: Json, at: Place): void {
+function checkPattern(value: Json, at: Location): void {
   try {
     if (isText(value)) new RegExp(value, "u");
     else at.error("must be text", "Put it in quotes.");
@@ -57,7 +57,7 @@ function checkPattern(value: Json, at: Place): void {
   }
 }
 
-function checkType(value: Json, at: Place): void {
+function checkType(value: Json, at: Location): void {
   const types = [value].flat();
   if (types.length === 0) at.error("must not be empty", suggest("", TYPES));
   for (const type of types) {
@@ -67,7 +67,7 @@ function checkType(value: Json, at: Place): void {
   }
 }
 
-function checkFormat(value: Json, at: Place): void {
+function checkFormat(value: Json, at: Location): void {
   if (!isText(value)) at.error("must be text", "Write a format such as date-time or uri.");
   else if (!isKnownFormat(value)) at.warn("is not a format that Pawl can check", "Use `pattern` to enforce it.");
 }
@@ -99,7 +99,7 @@ const RULES: [keywords: string, rule: Rule][] = [
 const KEYWORDS = new Map(RULES.flatMap(([keywords, rule]) => keywords.split(" ").map((each) => [each, rule] as const)));
 
 /** JSON Schema lets unknown keywords pass as notes. Those that are plainly meant to check something are errors. */
-function reportUnknown(keyword: string, value: Json, at: Place): void {
+function reportUnknown(keyword: string, value: Json, at: Location): void {
   const near = nearest(keyword, KEYWORDS.keys());
   const message = "is not a keyword of JSON Schema 2020-12, and would check nothing";
   if (Object.hasOwn(RETIRED, keyword)) at.error(message, RETIRED[keyword]);
@@ -108,7 +108,7 @@ function reportUnknown(keyword: string, value: Json, at: Place): void {
   else at.warn(message, "Remove it, or start it with x- to keep it as a note.");
 }
 
-function checkKeywords(schema: Json, at: Place): void {
+function checkKeywords(schema: Json, at: Location): void {
   if (typeof schema === "boolean") return;
   if (!isObject(schema)) {
     at.error("must be a JSON Schema", "Write a mapping, such as { type: string }.");
@@ -121,12 +121,12 @@ function checkKeywords(schema: Json, at: Place): void {
   }
 }
 
-function checkRefs(schema: JsonObject, at: Place): void {
+function checkRefs(schema: JsonObject, at: Location): void {
   try {
     for (const ref of danglingRefs(schema)) {
       at.error(`refers to ${quote(ref)}, which is not in it`, "Nothing is fetched: put that schema under $defs.");
     }
-    if (mostChecks(schema) > MAX_SCHEMA_CHECKS) {
+    if (maxChecksPerValue(schema) > MAX_SCHEMA_CHECKS) {
       const message = `would check one value against more than ${count(MAX_SCHEMA_CHECKS)} of its parts`;
       at.error(message, "Its references go in a circle, or multiply. Refer to each part once.");
     }
@@ -135,14 +135,14 @@ function checkRefs(schema: JsonObject, at: Place): void {
   }
 }
 
-export function checkSchemaSize(schema: Schema, at: Place): boolean {
+export function checkSchemaSize(schema: Schema, at: Location): boolean {
   if (jsonBytes(schema, MAX_TEXT_BYTES) <= MAX_TEXT_BYTES) return true;
   at.error(`is a schema of more than ${count(MAX_TEXT_BYTES)} bytes`, "Shorten it; $defs lets it share parts.");
   return false;
 }
 
 /** Reports whatever in a user's schema is invalid, or could not be enforced. */
-export function checkSchema<S extends Schema | undefined>(schema: S, at: Place): S {
+export function checkSchema<S extends Schema | undefined>(schema: S, at: Location): S {
   if (typeof schema === "object" && checkSchemaSize(schema, at)) {
     checkKeywords(schema, at);
     if (JSON.stringify(schema).includes('"$')) checkRefs(schema, at);

@@ -1,6 +1,6 @@
 import type { Config } from "../config.ts";
 import type { Command, Param, Schema } from "../plan.ts";
-import type { Place, Source } from "../source.ts";
+import type { Location, SourceFile } from "../source.ts";
 import type { Defaults, UnitSource } from "../syntax/format.ts";
 import type { Section } from "../syntax/sections.ts";
 import type { Composer } from "./compose.ts";
@@ -8,13 +8,13 @@ import type { Engines, Machine } from "./engines.ts";
 
 /** What the parts of one workflow or task can see while it is frozen. */
 export interface Scope {
-  source: Source;
+  source: SourceFile;
   machine: Machine;
   config: Config;
   composer: Composer;
   engines: Engines;
   defaults: Defaults;
-  defaultsAt: Place;
+  defaultsAt: Location;
   /** The plan is only to be checked or shown. */
   forShowing: boolean;
   /** A task's `redact`. */

@@ -3,15 +3,15 @@ import { MAX_TEXT_BYTES } from "../limits.ts";
 import type { PromptUnit } from "../plan.ts";
 import { fillPluginFolders } from "../plugin-folders.ts";
 import type { Attachment } from "../resolver.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { count } from "../words.ts";
 import type { Draft } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
-const MOST_LISTED_FILES = 50;
+const MAX_LISTED_FILES = 50;
 
 /** The text of a command or an attachment at `path`, with its plugin's folders filled in. */
-export function withPluginFolders(written: string, path: string, at: Place): string {
+export function withPluginFolders(written: string, path: string, at: Location): string {
   const { text, unset } = fillPluginFolders(written, path);
   for (const variable of unset) {
     at.warn(`has ${variable} in its text, and lies in no such folder`, "Add its whole plugin, or write the path out.");
@@ -20,7 +20,7 @@ export function withPluginFolders(written: string, path: string, at: Place): str
 }
 
 function passageOf({ ref, text, folder, files }: Attachment): string {
-  const listed = `${files.slice(0, MOST_LISTED_FILES).join(", ")}${files.length > MOST_LISTED_FILES ? ", …" : ""}`;
+  const listed = `${files.slice(0, MAX_LISTED_FILES).join(", ")}${files.length > MAX_LISTED_FILES ? ", …" : ""}`;
   const note = files.length > 0 ? `\n\nIts files are in ${folder}: ${listed}` : "";
   return `<attached ref=${JSON.stringify(ref)}>\n${text}${note}\n</attached>`;
 }
@@ -45,7 +45,7 @@ export function attachSkills(
     at.error(message, "Attach fewer, or one section of each: knowledge/api#auth.");
   }
   const skillFiles = found.flatMap(({ path, files }) =>
-    files.length > 0 ? { folder: dirname(path), names: files.slice(0, MOST_LISTED_FILES) } : [],
+    files.length > 0 ? { folder: dirname(path), names: files.slice(0, MAX_LISTED_FILES) } : [],
   );
   return {
     instructions,

@@ -15,12 +15,11 @@ import type {
   UntilField,
 } from "../plan.ts";
 import { isReference } from "../reference.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { type StepSource, UNIT_KEYS } from "../syntax/format.ts";
-import { readBinding, readDuration, readTimeout } from "../values.ts";
 import { count, quote, suggest } from "../words.ts";
 import { warnOfOneBranch } from "./branches.ts";
-import { readCleanup, refuseChoiceByCleanedStep } from "./cleanup.ts";
+import { readCleanup, refuseBranchingOnCleanupStep } from "./cleanup.ts";
 import { isShellString } from "./commands.ts";
 import { checkFieldsRead, readUntilField } from "./conditions.ts";
 import { refuseOverlapInConversation } from "./conversations.ts";
@@ -28,27 +27,28 @@ import { type Draft, draftOf, forbid } from "./draft.ts";
 import { checkCommand, compileGate } from "./gates.ts";
 import { readGraph } from "./graphs.ts";
 import { checkIsolatedMap } from "./isolation.ts";
-import { permitStep } from "./permissions.ts";
+import { applyStepPermissions } from "./permissions.ts";
 import {
+  ADD_SCHEMA_FIX,
   checkReference,
-  clashingType,
+  conflictingType,
   earlierResult,
   itemsOf,
-  partOf,
-  SHAPE_IT,
+  schemaOfPart,
   stepResult,
   unitResult,
 } from "./results.ts";
 import { checkSchema } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
 import { addOutput, compileUnit } from "./units.ts";
+import { readBinding, readDuration, readTimeout } from "./values.ts";
 import { readCondition } from "./when.ts";
 
 type Base = Pick<Step, "id" | "description" | "condition" | "inputs" | "needs" | "if">;
 type Given<K extends keyof StepSource> = NonNullable<StepSource[K]>;
 
 /** The step's own `output`, where that is not one unit's. */
-function ownSchema({ output }: StepSource, at: Place): Schema | undefined {
+function ownSchema({ output }: StepSource, at: Location): Schema | undefined {
   if (output !== "lines") return checkSchema(output, at.in("output"));
   return at
     .in("output")
@@ -72,7 +72,7 @@ function unitStep(base: Base, source: StepSource, draft: Draft, scope: Scope): U
 
 function readUntil(
   until: Given<"repeat">["until"],
-  at: Place,
+  at: Location,
   unit: Unit,
   draft: Draft,
   scope: Scope,
@@ -84,9 +84,9 @@ function readUntil(
 }
 
 /** The `output` of a step whose result is always a list. */
-function listSchema(source: StepSource, at: Place): Schema | undefined {
+function listSchema(source: StepSource, at: Location): Schema | undefined {
   const schema = ownSchema(source, at);
-  if (clashingType({ type: "array" }, schema ?? true)) {
+  if (conflictingType({ type: "array" }, schema ?? true)) {
     at.in("output").error(
       "is for the list of all results, and allows no list",
       "One result's schema goes under `unit`.",
@@ -96,16 +96,17 @@ function listSchema(source: StepSource, at: Place): Schema | undefined {
 }
 
 /** Checks what a map goes over, and gives what is known of an item. */
-function checkOver(over: Given<"map">["over"], at: Place, scope: Scope): Schema {
+function checkOver(over: Given<"map">["over"], at: Location, scope: Scope): Schema {
   if (typeof over === "string") {
     const list = checkReference(over, at, scope);
-    const clash = clashingType(list, { type: "array" });
-    if (clash) at.error(`needs a list, and ${over} is ${clash}`, clash === "text" ? SHAPE_IT : "Mend the schema.");
+    const conflict = conflictingType(list, { type: "array" });
+    if (conflict)
+      at.error(`needs a list, and ${over} is ${conflict}`, conflict === "text" ? ADD_SCHEMA_FIX : "Mend the schema.");
     return itemsOf(list);
   }
-  const most = scope.config.limits.mapItems ?? DEFAULT_MAP_ITEMS;
-  if (over.length > most) {
-    at.error(`has ${count(over.length)} items; the limit is ${count(most)}`, "Raise `limits.mapItems` in pawl.yaml.");
+  const max = scope.config.limits.mapItems ?? DEFAULT_MAP_ITEMS;
+  if (over.length > max) {
+    at.error(`has ${count(over.length)} items; the limit is ${count(max)}`, "Raise `limits.mapItems` in pawl.yaml.");
   }
   for (const [index, item] of over.entries()) {
     if (typeof item === "number" && at.in(index).text(item) !== String(item)) {
@@ -123,7 +124,7 @@ function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft
   const unit = compileUnit({ ...draft, item, items: typeof over === "string" ? undefined : over }, scope);
   if (!unit) return undefined;
   if (typeof reducer === "object") {
-    partOf(unitResult(unit), reducer.vote, "compares one key of each result", at.in("map", "reducer"));
+    schemaOfPart(unitResult(unit), reducer.vote, "compares one key of each result", at.in("map", "reducer"));
   }
   const step: MapStep = {
     ...base,
@@ -141,7 +142,7 @@ function mapStep(base: Base, map: Given<"map">, source: StepSource, draft: Draft
   return step;
 }
 
-function readTarget(id: string, route: string, at: Place, scope: Scope): string | null {
+function readTarget(id: string, route: string, at: Location, scope: Scope): string | null {
   const target = scope.steps.get(id);
   if (!target && id === "end") return null;
   if (!target) {
@@ -156,7 +157,7 @@ function readTarget(id: string, route: string, at: Place, scope: Scope): string 
   return id;
 }
 
-function routeStep(base: Base, route: Given<"route">, at: Place, scope: Scope): RouteStep {
+function routeStep(base: Base, route: Given<"route">, at: Location, scope: Scope): RouteStep {
   checkReference(route.input, at.in("input"), scope);
   const seen = new Set<string>();
   const when = route.when.map((branch, index) => {
@@ -176,15 +177,15 @@ function routeStep(base: Base, route: Given<"route">, at: Place, scope: Scope): 
   return { ...base, kind: "route", input: route.input, when, default: fallback };
 }
 
-function waitStep(base: Base, wait: Given<"wait">, source: StepSource, at: Place): SleepStep | SignalStep {
+function waitStep(base: Base, wait: Given<"wait">, source: StepSource, at: Location): SleepStep | SignalStep {
   if (typeof wait !== "object") return { ...base, kind: "sleep", ms: readDuration(wait, at.in("wait")) };
   const timeoutMs = readTimeout(wait.timeout, at.in("wait", "timeout")) ?? undefined;
   return { ...base, kind: "signal", signal: wait.signal, timeoutMs, output: ownSchema(source, at) };
 }
 
-function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Place, scope: Scope): AskStep {
+function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Location, scope: Scope): AskStep {
   const [question] = readBinding(ask, at.in("ask"), scope, undefined, "WORKFLOW_INVALID");
-  if (typeof ask === "string" && ask.trim() === "" && !at.in("ask").isFlawed)
+  if (typeof ask === "string" && ask.trim() === "" && !at.in("ask").hasShapeErrors)
     at.in("ask").error("is blank", "Write the question.");
   return { ...base, kind: "ask", question, output: ownSchema(source, at) };
 }
@@ -215,22 +216,22 @@ function warnOfUnusedSection({ id, section, steps }: Draft, { source }: Scope): 
   source.warn(section.at, `The text under \`## ${id}\` is not sent to a model or shown to a person`, fix);
 }
 
-function checkNeed(id: string, at: Place, scope: Scope): void {
+function checkNeed(id: string, at: Location, scope: Scope): void {
   if (scope.results.has(id) && scope.steps.get(id)?.group !== scope.group)
     at.error(`names ${quote(id)}, which is outside this group`, `Put it in the \`needs\` of ${scope.group}.`);
   else earlierResult(id, at, scope);
 }
 
-function baseOf(source: StepSource, at: Place, scope: Scope): Base {
-  const { id, description, inputs = [], needs, if: handles } = source;
+function baseOf(source: StepSource, at: Location, scope: Scope): Base {
+  const { id, description, inputs = [], needs, if: runsIf } = source;
   for (const [index, input] of inputs.entries()) checkReference(input, at.in("inputs", index), scope);
   for (const [index, need] of (needs ?? []).entries()) checkNeed(need, at.in("needs", index), scope);
-  if (needs && handles) at.in("needs").error("has no meaning for a step with `if`, which runs last", "Remove it.");
+  if (needs && runsIf) at.in("needs").error("has no meaning for a step with `if`, which runs last", "Remove it.");
   const condition = readCondition(source.when, at.in("when"), scope);
-  return { id, description, condition, inputs: [...new Set(inputs)], needs: needs && [...new Set(needs)], if: handles };
+  return { id, description, condition, inputs: [...new Set(inputs)], needs: needs && [...new Set(needs)], if: runsIf };
 }
 
-function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefined {
+function compileStep(source: StepSource, at: Location, scope: Scope): Step | undefined {
   const base = baseOf(source, at, scope);
   const [first, second] = (["map", "route", "wait", "ask", "repeat"] as const).filter(
     (key) => source[key] !== undefined,
@@ -252,7 +253,7 @@ function compileStep(source: StepSource, at: Place, scope: Scope): Step | undefi
   }
   const step = source.map ? mapStep(base, source.map, source, draft, scope) : unitStep(base, source, draft, scope);
   if (step && source.cleanup !== undefined) step.cleanup = readCleanup(source.cleanup, step, draft, scope);
-  if (step) permitStep(step, source.gate ?? {}, draft, scope);
+  if (step) applyStepPermissions(step, source.gate ?? {}, draft, scope);
   return step;
 }
 
@@ -262,7 +263,7 @@ function idOf(step: unknown): string | undefined {
 }
 
 /** Ids are unique over the whole file, since the steps of its groups have their sections in it too. */
-export function declareSteps(sources: unknown, at: Place, scope: Scope, group?: string): void {
+export function declareSteps(sources: unknown, at: Location, scope: Scope, group?: string): void {
   if (!Array.isArray(sources) || sources.length > MAX_STEPS) return;
   for (const [index, source] of sources.entries()) {
     const id = idOf(source);
@@ -274,16 +275,16 @@ export function declareSteps(sources: unknown, at: Place, scope: Scope, group?: 
 }
 
 /** The steps of a workflow or of a group. `holder` is where their key stands. */
-export function compileSteps(sources: StepSource[], holder: Place, scope: Scope): Step[] {
+export function compileSteps(sources: StepSource[], holder: Location, scope: Scope): Step[] {
   const steps: Step[] = [];
   for (const [index, source] of sources.entries()) {
     const at = holder.in("steps", index);
-    const step = at.isSound ? compileStep(source, at, scope) : undefined;
+    const step = at.hasValidType ? compileStep(source, at, scope) : undefined;
     scope.results.set(idOf(source) ?? "", step ? stepResult(step) : true);
     if (!step) continue;
     step.after = hasReferences(step) ? waitsOf(step, steps) : undefined;
     warnOfOneBranch(step, steps, at);
-    refuseChoiceByCleanedStep(step, at, scope);
+    refuseBranchingOnCleanupStep(step, at, scope);
     refuseOverlapInConversation(step, steps, at, scope);
     steps.push(step);
   }

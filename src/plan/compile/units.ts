@@ -1,9 +1,8 @@
 import { basename } from "node:path";
 import type { ChildUnit, Command, FailureReason, Unit } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { UnitSource } from "../syntax/format.ts";
 import { AKM_REASONS } from "../syntax/spellings.ts";
-import { checkArgument, readTimeout } from "../values.ts";
 import { quote } from "../words.ts";
 import { bindChild } from "./children.ts";
 import { readArgv, scriptCommand } from "./commands.ts";
@@ -14,8 +13,9 @@ import { isolate } from "./isolation.ts";
 import { type CommandText, commandText, promptOf, warnOfArguments } from "./prompts.ts";
 import { bothSchemas, checkSchema, checkSchemaSize } from "./schemas.ts";
 import type { Scope } from "./scope.ts";
+import { checkArgument, readTimeout } from "./values.ts";
 
-type Work =
+type Action =
   | { kind: "command"; command: Command }
   | (ReturnType<typeof promptOf> & Pick<CommandText, "arguments">)
   | Omit<ChildUnit, "retry" | "onError" | "env" | "output">;
@@ -23,7 +23,7 @@ type Timeout = number | null | undefined;
 
 const PROMPT_KEYS = ["engine", "model", "llm", "allow", "skills", "conversation"] as const;
 
-function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
+function commandAction(command: Command, timeoutMs: Timeout, draft: Draft): Action {
   const { exec, cwd } = draft.keys;
   forbid(draft, [...PROMPT_KEYS, "with"], "a command", "Remove it. A command takes values by `env` and `inputs`.");
   if (exec?.cwd !== undefined) forbid(draft, ["cwd"], "an `exec` that has its own");
@@ -34,62 +34,64 @@ function commandWork(command: Command, timeoutMs: Timeout, draft: Draft): Work {
   return { kind: "command", command: { ...command, cwd: folder, passEnv, akm, timeoutMs: timeoutMs ?? undefined } };
 }
 
-function promptWork(
+function promptAction(
   command: CommandText | undefined,
   timeoutMs: Timeout,
   draft: Draft,
   scope: Scope,
-): Work | undefined {
+): Action | undefined {
   forbid(draft, ["cwd"], "a prompt", "Remove it, and name the folder in the instructions.");
   if (command === undefined) return undefined;
   warnOfArguments(draft, scope);
   const instructions = [command.text, draft.section?.instructions].filter(Boolean).join("\n\n");
   if (instructions !== "") return { ...promptOf(instructions, timeoutMs, draft, scope), arguments: command.arguments };
-  if (draft.at().isFlawed) return undefined;
+  if (draft.at().hasShapeErrors) return undefined;
   const fix = `Write its instructions under \`## ${draft.id}\`, or give it \`run\` or \`uses\`.`;
   return draft.at().error(`(${quote(draft.id)}) prompts a model, and has no instructions`, fix);
 }
 
-function usedWork(ref: string, timeoutMs: Timeout, draft: Draft, scope: Scope): Work | undefined {
-  if (ref === "akm/command") return promptWork(commandText(undefined, draft, scope), timeoutMs, draft, scope);
+function usesAction(ref: string, timeoutMs: Timeout, draft: Draft, scope: Scope): Action | undefined {
+  if (ref === "akm/command") return promptAction(commandText(undefined, draft, scope), timeoutMs, draft, scope);
   const at = draft.at("uses");
   const asset = scope.composer.find(ref, at);
   if (!asset) return undefined;
-  if (asset.kind === "command") return promptWork(commandText(asset, draft, scope), timeoutMs, draft, scope);
+  if (asset.kind === "command") return promptAction(commandText(asset, draft, scope), timeoutMs, draft, scope);
   if (asset.kind === "script") {
     const text = scope.composer.read(asset, at);
     return text === undefined
       ? undefined
-      : commandWork(scriptCommand(basename(asset.path), text, at), timeoutMs, draft);
+      : commandAction(scriptCommand(basename(asset.path), text, at), timeoutMs, draft);
   }
   forbid(draft, [...PROMPT_KEYS, "cwd"], `a child ${asset.kind}`, "Set it in the child.");
   const plan = scope.composer.embed(asset, ref, at);
   return plan && { kind: "child", ref, plan, ...bindChild(plan, draft, scope), timeoutMs: timeoutMs ?? undefined };
 }
 
-function groupWork(
+function groupAction(
   steps: NonNullable<Draft["steps"]>,
   timeoutMs: Timeout,
   draft: Draft,
   scope: Scope,
-): Work | undefined {
+): Action | undefined {
   forbid(draft, ["run", "exec", "uses", "with", "cwd", ...PROMPT_KEYS], "a group", "Set it on a step inside.");
   const plan = groupPlan(draft, scope, steps);
   return plan && { kind: "child", ref: draft.id, plan, with: {}, passParams: true, timeoutMs: timeoutMs ?? undefined };
 }
 
-function workOf(draft: Draft, scope: Scope): Work | undefined {
+function actionOf(draft: Draft, scope: Scope): Action | undefined {
   const { keys, at } = draft;
   const [first, second] = (["run", "exec", "uses"] as const).filter((key) => keys[key] !== undefined);
   if (second) return at(second).error(`cannot stand with \`${first}\``, "A unit does one thing. Make two steps.");
   const own = readTimeout(keys.timeout, at("timeout"));
-  if (draft.steps) return groupWork(draft.steps, own, draft, scope);
+  if (draft.steps) return groupAction(draft.steps, own, draft, scope);
   const timeoutMs = own === undefined ? scope.timeoutMs : own;
-  if (keys.uses !== undefined) return usedWork(keys.uses, timeoutMs, draft, scope);
-  if (keys.exec) return commandWork({ argv: readArgv(keys.exec.command, at("exec").in("command")) }, timeoutMs, draft);
-  if (keys.run !== undefined) return commandWork({ argv: readArgv(keys.run, at("run"), keys.shell) }, timeoutMs, draft);
+  if (keys.uses !== undefined) return usesAction(keys.uses, timeoutMs, draft, scope);
+  if (keys.exec)
+    return commandAction({ argv: readArgv(keys.exec.command, at("exec").in("command")) }, timeoutMs, draft);
+  if (keys.run !== undefined)
+    return commandAction({ argv: readArgv(keys.run, at("run"), keys.shell) }, timeoutMs, draft);
   forbid(draft, ["with"], "a unit without `uses`", "Attach values to a prompt with `inputs`.");
-  return promptWork({ text: "" }, timeoutMs, draft, scope);
+  return promptAction({ text: "" }, timeoutMs, draft, scope);
 }
 
 function retryOf({ max, on }: UnitSource["retry"] = { max: 0 }): Unit["retry"] {
@@ -97,7 +99,7 @@ function retryOf({ max, on }: UnitSource["retry"] = { max: 0 }): Unit["retry"] {
 }
 
 /** Applies an `output` key to a unit, on top of any that it has. */
-export function addOutput(unit: Unit, output: UnitSource["output"], at: Place): void {
+export function addOutput(unit: Unit, output: UnitSource["output"], at: Location): void {
   if (output === undefined) return;
   if (output === "lines") {
     if (unit.kind === "command") unit.lines = true;
@@ -119,10 +121,10 @@ export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   // Inside a group, the group's variables already lie over the defaults.
   const usual = scope.group === undefined ? [{ source: scope.defaults.env, at: scope.defaultsAt.in("env") }] : [];
   const variables = readEnv([...usual, own], scope);
-  const work = workOf(draft, scope);
-  if (!work) return undefined;
+  const action = actionOf(draft, scope);
+  if (!action) return undefined;
   const retry = retryOf(keys.retry ?? defaults.retry);
-  const unit: Unit = { ...work, ...variables, retry, onError: keys.on_error ?? defaults.on_error ?? "fail" };
+  const unit: Unit = { ...action, ...variables, retry, onError: keys.on_error ?? defaults.on_error ?? "fail" };
   addOutput(unit, keys.output, at("output"));
   isolate(unit, draft, scope);
   return unit;

@@ -1,7 +1,7 @@
 import { asText, isObject, type Json } from "../../base/json.ts";
 import type { Condition, Schema } from "../plan.ts";
 import { isReference } from "../reference.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import { CONDITIONS } from "../syntax/advice.ts";
 import type { StepSource } from "../syntax/format.ts";
 import { quote, suggest } from "../words.ts";
@@ -11,7 +11,7 @@ import type { Scope } from "./scope.ts";
 const EXPRESSION = /[=!<>]=|&&|\|\||^!|\s(in|and|or)\s|^not\s|[<>(]/;
 
 /** A value that could never be met would skip the step, or run it, every time and without a word. */
-function checkValue(value: Json, known: Schema, at: Place): void {
+function checkValue(value: Json, known: Schema, at: Location): void {
   if (typeof value === "number" && at.text(value) !== String(value))
     at.error(`is read by YAML as ${value}`, `Write ${value}, or ${quote(at.text(value))} in quotes.`);
   if ((isObject(value) && "from" in value) || (typeof value === "string" && value !== "item" && isReference(value)))
@@ -22,7 +22,7 @@ function checkValue(value: Json, known: Schema, at: Place): void {
     at.error(`is ${quote(asText(value))}, which the input can never be`, suggest(asText(value), allowed.map(asText)));
 }
 
-export function readCondition(when: StepSource["when"], at: Place, scope: Scope): Condition | undefined {
+export function readCondition(when: StepSource["when"], at: Location, scope: Scope): Condition | undefined {
   if (when === undefined) return undefined;
   if (typeof when === "string") {
     if (!isReference(when) && EXPRESSION.test(when))
@@ -33,7 +33,7 @@ export function readCondition(when: StepSource["when"], at: Place, scope: Scope)
   const [key, second] = (["equals", "not", "in"] as const).filter((each) => when[each] !== undefined);
   if (second) return at.in(second).error(`cannot stand with \`${key}\``, "Keep one of the two.");
   if (!key)
-    return at.isFlawed ? undefined : at.error("compares its input with nothing", "Add `equals`, `not` or `in`.");
+    return at.hasShapeErrors ? undefined : at.error("compares its input with nothing", "Add `equals`, `not` or `in`.");
   const among = when.in ?? [when[key] as Json];
   for (const [index, value] of among.entries()) checkValue(value, known, key === "in" ? at.in(key, index) : at.in(key));
   return { input: when.input, among, isNegated: key === "not" || undefined, isDeclared: known !== true || undefined };

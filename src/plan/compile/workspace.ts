@@ -1,14 +1,14 @@
 import { isAbsolute, normalize } from "node:path";
 import type { Plan } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 import type { WorkflowSource } from "../syntax/format.ts";
-import { readBinding } from "../values.ts";
 import { readArgv } from "./commands.ts";
-import { underDefaults } from "./permissions.ts";
+import { withDefaultSandbox } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
+import { readBinding } from "./values.ts";
 
 /** The ignored files to bring along to a worktree or a branch. */
-export function readCopy(paths: string[] | undefined, at: Place): string[] | undefined {
+export function readCopy(paths: string[] | undefined, at: Location): string[] | undefined {
   for (const [index, path] of (paths ?? []).entries()) {
     if (isAbsolute(path) || /^\.\.?(\/|$)|(^|\/)\.git(\/|$)/.test(normalize(path)) || path.split("/").includes(".."))
       at.in(index).error(
@@ -20,7 +20,7 @@ export function readCopy(paths: string[] | undefined, at: Place): string[] | und
   return paths;
 }
 
-export function compileWorkspace(source: WorkflowSource["workspace"], at: Place, scope: Scope): Plan["workspace"] {
+export function compileWorkspace(source: WorkflowSource["workspace"], at: Location, scope: Scope): Plan["workspace"] {
   if (source === undefined || source === "here") return undefined;
   if (typeof source === "string") return source === "none" ? source : {};
   const { branch, start_point: startPoint, setup, copy } = source;
@@ -37,7 +37,7 @@ export function compileWorkspace(source: WorkflowSource["workspace"], at: Place,
     setup:
       setup === undefined
         ? undefined
-        : underDefaults(
+        : withDefaultSandbox(
             { argv: readArgv(setup, at.in("setup")), timeoutMs: scope.timeoutMs ?? undefined },
             at.in("setup"),
             scope,

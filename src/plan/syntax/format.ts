@@ -16,9 +16,9 @@ import {
   key,
   listOf,
   oneOf,
-  say,
   text,
   wholeNumber,
+  withFix,
   word,
 } from "./shape.ts";
 import { AKM_REASONS } from "./spellings.ts";
@@ -29,24 +29,30 @@ import { AKM_REASONS } from "./spellings.ts";
 const json = v.any() as v.GenericSchema<Json>;
 const anyMapping = v.record(v.string(), v.any()) as v.GenericSchema<JsonObject>;
 const scalars = { string: text, number: v.number(), boolean: flag };
-const scalar = either(scalars, say("must be text, a number or a boolean", "Put the value in quotes."));
+const scalar = either(scalars, withFix("must be text, a number or a boolean", "Put the value in quotes."));
 const positive = wholeNumber(1);
 const words = listOf(word);
 
-const NOT_A_SCHEMA = say("must be a JSON Schema", "Write a mapping, such as { type: string }.");
+const NOT_A_SCHEMA = withFix("must be a JSON Schema", "Write a mapping, such as { type: string }.");
 const schemas = { mapping: anyMapping, boolean: flag };
 const schema = either(schemas, NOT_A_SCHEMA);
 const output = either({ ...schemas, string: v.literal("lines", NOT_A_SCHEMA) }, NOT_A_SCHEMA);
 const params = dictionary(schema, PARAM_NAME);
 const argv = listOf(scalar, 1);
-const command = either({ ...scalars, list: argv }, say("must be a command", "Write a shell string or an argv list."));
+const command = either(
+  { ...scalars, list: argv },
+  withFix("must be a command", "Write a shell string or an argv list."),
+);
 const duration = { string: text, number: v.number() };
-const timeout = either({ ...duration, null: v.null() }, say("must be a duration", "Write 30s, 10m, 1h30m or none."));
+const timeout = either(
+  { ...duration, null: v.null() },
+  withFix("must be a duration", "Write 30s, 10m, 1h30m or none."),
+);
 const variables = dictionary(json, PARAM_NAME);
 const envEntry = { string: text, mapping: variables };
 const env = either(
   { mapping: variables, list: listOf(either(envEntry, "must be an env/ ref or a mapping"), 0, MAX_ENV_ENTRIES) },
-  say("must be a mapping or a list", "Write { NAME: value }."),
+  withFix("must be a mapping or a list", "Write { NAME: value }."),
 );
 const variableNames = listOf(v.pipe(text, v.regex(PARAM_NAME, "is not the name of a variable")));
 
@@ -177,10 +183,10 @@ const comparison = fields({
 });
 const until = either(
   { ...scalars, list: argv, mapping: fields({ output: word }) },
-  say("must be a command or a field", "Write a shell string, an argv list, or { output: <field> }."),
+  withFix("must be a command or a field", "Write a shell string, an argv list, or { output: <field> }."),
 );
-const handles = v.picklist(["failed", "always"], ({ input }) =>
-  say(
+const runsIf = v.picklist(["failed", "always"], ({ input }) =>
+  withFix(
     "must be failed or always",
     /^\w+$/.test(String(input)) ? `${suggest(String(input), ["failed", "always"])} ${CONDITIONS}` : CONDITIONS,
   ),
@@ -191,12 +197,12 @@ const innerStep: v.GenericSchema<unknown> = v.lazy((): v.GenericSchema => step);
 const stepKeys = {
   id: v.pipe(
     text,
-    v.regex(STEP_ID, say("is not a valid id", "Use letters, digits, _ and -, and start with a letter or _.")),
+    v.regex(STEP_ID, withFix("is not a valid id", "Use letters, digits, _ and -, and start with a letter or _.")),
   ),
   description: key("What the step does, for people.", text),
   when: key(
     'Skip the step unless this holds: a reference that is not false, null, 0, "" or [], or a comparison.',
-    either({ string: text, mapping: comparison }, say("must be a reference or a comparison", CONDITIONS)),
+    either({ string: text, mapping: comparison }, withFix("must be a reference or a comparison", CONDITIONS)),
   ),
   inputs: key("References to params and earlier steps, attached to the unit.", listOf(text)),
   needs: key("The earlier steps to wait for. Without it, the step waits for all above it.", listOf(text)),
@@ -212,7 +218,7 @@ const stepKeys = {
     "Checks on the result, and how often to try.",
     either(
       { mapping: gate, null: v.null() },
-      say("must be a mapping", "Write { run: <command> }, or put a rubric under `### gate`."),
+      withFix("must be a mapping", "Write { run: <command> }, or put a rubric under `### gate`."),
     ),
   ),
   repeat: key(
@@ -223,7 +229,7 @@ const stepKeys = {
     "A command that undoes the step whenever the run stops or is canceled. A resume runs the step again.",
     command,
   ),
-  if: key("Run last: when the run stops failed or blocked, or always, which includes a cancel.", handles),
+  if: key("Run last: when the run stops failed or blocked, or always, which includes a cancel.", runsIf),
   wait: key(
     "A duration, or a signal whose payload is the output.",
     either({ ...duration, mapping: signal }, "must be a duration or { signal: <name> }"),
@@ -300,7 +306,7 @@ export const workflowShape = fields(workflowKeys, FOR_A_WORKFLOW);
 
 const cron = v.pipe(
   text,
-  v.regex(/^(@[a-z]+|\S+( +\S+){4,5})$/, say("is not a cron line", 'Write five fields: "0 3 * * *".')),
+  v.regex(/^(@[a-z]+|\S+( +\S+){4,5})$/, withFix("is not a cron line", 'Write five fields: "0 3 * * *".')),
 );
 const schedule = fields({
   cron,
@@ -311,7 +317,7 @@ const schedule = fields({
 
 const trigger = fields({
   poll: command,
-  every: key("How often to poll; 1m by default.", either(duration, say("must be a duration", "Write 30s or 2m."))),
+  every: key("How often to poll; 1m by default.", either(duration, withFix("must be a duration", "Write 30s or 2m."))),
   key: key("The field that tells one item from another; by default the whole item.", word),
   with: key("The run's inputs: each a literal, or { from: item.<key> }.", variables),
   concurrency: key("The most of its runs that are under way at once.", positive),

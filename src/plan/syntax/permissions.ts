@@ -1,13 +1,13 @@
 // The keys that say what a unit may do. They stand on a unit, a gate and `defaults`.
 import * as v from "valibot";
 import { PARAM_NAME } from "../reference.ts";
-import { either, fields, key, listOf, oneOf, say, text, word } from "./shape.ts";
+import { either, fields, key, listOf, oneOf, text, withFix, word } from "./shape.ts";
 
 const host = v.pipe(
   text,
   v.regex(
     /^(?!(localhost|127(\.\d+){3}|\[::1\])$)(\[[\da-f:]+\]|(\*\.)?[a-z\d_-]+(\.[a-z\d_-]+)*)(:([1-9]\d{0,3}|[1-5]\d{4}|6[0-5]\d{3}))?$/,
-    say(
+    withFix(
       "is not a host",
       "Write example.com, *.example.com or localhost:5432, in lower case and with no scheme or path. This machine needs a port.",
     ),
@@ -15,7 +15,7 @@ const host = v.pipe(
 );
 const path = v.pipe(
   word,
-  v.regex(/^[^*?\0]*$/, say("is a pattern, and must be a path", "Name the file or its folder.")),
+  v.regex(/^[^*?\0]*$/, withFix("is a pattern, and must be a path", "Name the file or its folder.")),
 );
 const paths = {
   read: key("Hidden files and folders that the sandbox may read, such as ~/.aws.", listOf(path)),
@@ -48,7 +48,7 @@ export const toolsKey = key(
   listOf(
     v.pipe(
       text,
-      v.regex(/^(web|mcp:[\w.-]+)$/, say("is not a tool", 'Write web or "mcp:<server>". Commands go in `allow`.')),
+      v.regex(/^(web|mcp:[\w.-]+)$/, withFix("is not a tool", 'Write web or "mcp:<server>". Commands go in `allow`.')),
     ),
   ),
 );

@@ -1,4 +1,4 @@
-import type { Position, Source } from "../source.ts";
+import type { Position, SourceFile } from "../source.ts";
 import { quote, suggest } from "../words.ts";
 
 export interface Section {
@@ -61,14 +61,14 @@ class Scanner {
   readonly sections = new Map<string, Section>();
   readonly #lines: string[];
   readonly #ids: Set<string>;
-  readonly #source: Source;
+  readonly #source: SourceFile;
   #open: { id: string; start: number; gate?: number; stray?: Mention } | undefined;
   /** Fences that hold a step's heading and a gate. That is an example only if the step has a section elsewhere. */
   readonly #suspects: Mention[] = [];
   /** Headings that name a step without starting its section, so that the gate below goes to the step above. */
   readonly #strays: Mention[] = [];
 
-  constructor(lines: string[], ids: Set<string>, source: Source) {
+  constructor(lines: string[], ids: Set<string>, source: SourceFile) {
     this.#lines = lines;
     this.#ids = ids;
     this.#source = source;
@@ -175,7 +175,11 @@ class Scanner {
   }
 }
 
-export function readSections({ lines, bodyStart }: Markdown, ids: Set<string>, source: Source): Map<string, Section> {
+export function readSections(
+  { lines, bodyStart }: Markdown,
+  ids: Set<string>,
+  source: SourceFile,
+): Map<string, Section> {
   const scanner = new Scanner(lines, ids, source);
   scanner.scan(bodyStart);
   return scanner.sections;

@@ -9,7 +9,7 @@ import { count, quote, suggest } from "../words.ts";
 export type Path = (string | number)[];
 type Shape<T> = v.GenericSchema<T>;
 
-export interface Flaw {
+export interface ShapeError {
   path: Path;
   message: string;
   fix: string | undefined;
@@ -19,7 +19,7 @@ export interface Flaw {
 }
 
 /** A message and its fix, packed into the one string that Valibot carries. */
-export function say(message: string, fix: string): string {
+export function withFix(message: string, fix: string): string {
   return `${message}\n${fix}`;
 }
 
@@ -38,7 +38,7 @@ function mappingOf<T>(
 ): Shape<T> {
   return v.lazy((input) => {
     if (input === undefined) return published();
-    if (!isObject(input)) return v.never(say("must be a mapping", `Write { ${example}: … }.`));
+    if (!isObject(input)) return v.never(withFix("must be a mapping", `Write { ${example}: … }.`));
     return v.object(entriesFor(Object.keys(input)), "is missing");
   }) as Shape<T>;
 }
@@ -52,7 +52,7 @@ export function fields<const E extends v.ObjectEntries>(
   const shapeOf = (name: string): v.ObjectEntries[string] =>
     Object.hasOwn(entries, name)
       ? (entries[name] as v.GenericSchema)
-      : refuse(say("is not a known key", advice?.get(name) ?? suggest(name, Object.keys(entries))));
+      : refuse(withFix("is not a known key", advice?.get(name) ?? suggest(name, Object.keys(entries))));
   return mappingOf(
     () => v.strictObject(entries),
     (keys) => Object.fromEntries([...required, ...keys.map((name) => [name, shapeOf(name)])]),
@@ -62,7 +62,7 @@ export function fields<const E extends v.ObjectEntries>(
 
 /** A mapping whose keys the author chooses. */
 export function dictionary<T>(value: Shape<T>, names: RegExp = /^/): Shape<Record<string, T>> {
-  const misnamed = v.intersect([refuse(say("is not a valid name", `A name must match ${names.source}.`)), value]);
+  const misnamed = v.intersect([refuse(withFix("is not a valid name", `A name must match ${names.source}.`)), value]);
   return mappingOf(
     () => v.record(v.pipe(v.string(), v.regex(names)), value),
     (keys) => Object.fromEntries(keys.map((name) => [name, names.test(name) ? value : misnamed])),
@@ -94,14 +94,14 @@ export function tagged<O extends Record<string, v.GenericSchema>>(options: O): S
     const kind = kinds.find((each) => isObject(input) && input.kind === each);
     if (kind) return options[kind] as v.GenericSchema;
     const found = isObject(input) && typeof input.kind === "string" ? `: it has ${quote(input.kind)}` : "";
-    return v.never(say(`has no known kind${found}`, `Set kind to ${kinds.join(" or ")}.`));
+    return v.never(withFix(`has no known kind${found}`, `Set kind to ${kinds.join(" or ")}.`));
   }) as Shape<v.InferInput<O[keyof O]>>;
 }
 
-export const text: Shape<string> = v.string(say("must be text", "Give a value, in quotes if need be."));
+export const text: Shape<string> = v.string(withFix("must be text", "Give a value, in quotes if need be."));
 export const word: Shape<string> = v.pipe(text, v.minLength(1, "must not be empty"));
-export const flag: Shape<boolean> = v.boolean(say("must be true or false", "Write one of them, without quotes."));
-const NOT_DOLLARS = say("must be a number above 0", "Write dollars with no sign or quotes, such as 2.5.");
+export const flag: Shape<boolean> = v.boolean(withFix("must be true or false", "Write one of them, without quotes."));
+const NOT_DOLLARS = withFix("must be a number above 0", "Write dollars with no sign or quotes, such as 2.5.");
 export const dollars: Shape<number> = v.pipe(v.number(NOT_DOLLARS), v.gtValue(0, NOT_DOLLARS));
 
 /** A key that may be left out, with the description that editors show for it. */
@@ -109,28 +109,28 @@ export function key<T>(description: string, shape: Shape<T>): v.OptionalSchema<S
   return v.optional(v.pipe(shape, v.description(description)));
 }
 
-export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): Shape<number> {
-  const range = most === Number.MAX_SAFE_INTEGER ? `of ${least} or more` : `from ${least} to ${count(most)}`;
+export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): Shape<number> {
+  const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${count(max)}`;
   const message = `must be a whole number ${range}`;
-  return v.pipe(v.number(message), v.integer(message), v.minValue(least, message), v.maxValue(most, message));
+  return v.pipe(v.number(message), v.integer(message), v.minValue(min, message), v.maxValue(max, message));
 }
 
 export function oneOf<const T extends string>(choices: readonly T[]): Shape<T> {
   return v.picklist(choices, ({ input }) =>
     typeof input === "string"
-      ? say(`cannot be ${quote(input)}`, suggest(input, choices))
+      ? withFix(`cannot be ${quote(input)}`, suggest(input, choices))
       : `must be one of ${choices.join(", ")}`,
   );
 }
 
-export function listOf<T>(item: Shape<T>, least = 0, most?: number): Shape<T[]> {
-  const list = v.pipe(v.array(item, say("must be a list", "Write [a, b].")), v.minLength(least, "must not be empty"));
-  const tooLong = ({ received }: { received: string }): string => `has ${received} entries; the limit is ${most}`;
-  return most === undefined ? list : v.pipe(list, v.maxLength(most, tooLong));
+export function listOf<T>(item: Shape<T>, min = 0, max?: number): Shape<T[]> {
+  const list = v.pipe(v.array(item, withFix("must be a list", "Write [a, b].")), v.minLength(min, "must not be empty"));
+  const tooLong = ({ received }: { received: string }): string => `has ${received} entries; the limit is ${max}`;
+  return max === undefined ? list : v.pipe(list, v.maxLength(max, tooLong));
 }
 
 /** No shape here transforms, so a value with no fatal flaw can be used as it stands. */
-export function flawsOf(shape: v.GenericSchema, value: unknown): Flaw[] {
+export function shapeErrorsOf(shape: v.GenericSchema, value: unknown): ShapeError[] {
   return (v.safeParse(shape, value).issues ?? []).map((issue) => {
     const [message = "", fix] = issue.message.split("\n");
     const path = (issue.path ?? []).map((part) => part.key as string | number);

@@ -1,6 +1,6 @@
 import { isObject } from "../../base/json.ts";
 import type { FailureReason } from "../plan.ts";
-import type { Place } from "../source.ts";
+import type { Location } from "../source.ts";
 
 /** akm 0.10's words, and Pawl's for the same thing. */
 const SPELLINGS = { workflow: "uses", harness: "engine", connection: "engine" };
@@ -20,7 +20,7 @@ export function spellingsOf(key: string): string[] {
   return Object.entries(SPELLINGS).flatMap(([other, ours]) => (ours === key ? [other] : []));
 }
 
-function respell(mapping: unknown, at: Place, keys: string[]): void {
+function respell(mapping: unknown, at: Location, keys: string[]): void {
   if (!isObject(mapping)) return;
   for (const [other, ours] of Object.entries(SPELLINGS)) {
     if (!(other in mapping && keys.includes(ours))) continue;
@@ -34,17 +34,17 @@ function respell(mapping: unknown, at: Place, keys: string[]): void {
 }
 
 /** Rewrites a task, a step or a unit in place. */
-export function respellUnit(unit: unknown, at: Place): void {
+export function respellUnit(unit: unknown, at: Location): void {
   respell(unit, at, ["uses", "engine"]);
 }
 
 /** Rewrites a workflow's frontmatter in place, so that nothing after this sees another spelling. */
-export function respellWorkflow({ defaults, steps }: Record<string, unknown>, root: Place): void {
+export function respellWorkflow({ defaults, steps }: Record<string, unknown>, root: Location): void {
   respell(defaults, root.in("defaults"), ["engine"]);
   respellSteps(steps, root);
 }
 
-function respellSteps(steps: unknown, root: Place): void {
+function respellSteps(steps: unknown, root: Location): void {
   for (const [index, step] of (Array.isArray(steps) ? steps : []).entries()) {
     if (!isObject(step)) continue;
     const at = root.in("steps", index);

@@ -13,14 +13,14 @@ import {
 } from "js-yaml";
 import type { Json } from "../../base/json.ts";
 import { MAX_NESTING, MAX_PLAN_BYTES, MAX_SOURCE_BYTES } from "../limits.ts";
-import { MOST_PROBLEMS } from "../report.ts";
-import type { Position, Source, Tree } from "../source.ts";
+import { MAX_PROBLEMS } from "../report.ts";
+import type { Position, SourceFile, YamlDocument } from "../source.ts";
 import { count, quote } from "../words.ts";
 import type { Path } from "./shape.ts";
 import { spellingsOf } from "./spellings.ts";
 import { explain, FLATTEN, TOO_DEEP } from "./yaml-errors.ts";
 
-const MOST_PARSED_BYTES = 8 * MAX_SOURCE_BYTES;
+const MAX_PARSED_BYTES = 8 * MAX_SOURCE_BYTES;
 const QUOTE_IT = "Put the value in quotes.";
 
 /** A value and where it came from. An alias shares its anchor's value and members, so nothing is copied. */
@@ -33,12 +33,12 @@ interface Node {
   members?: Map<string | number, Node>;
   /** With aliases written out: its levels of nesting, and about its bytes. */
   height: number;
-  weight: number;
+  bytes: number;
 }
 
 /** Builds JSON from the parser's events, refusing whatever would come out different from what was typed. */
 class Builder {
-  readonly refusals: { offset: number; message: string; fix: string }[] = [];
+  readonly errors: { offset: number; message: string; fix: string }[] = [];
   readonly #text: string;
   readonly #events: Event[];
   readonly #anchors = new Map<string, Node>();
@@ -53,7 +53,7 @@ class Builder {
   }
 
   document(): Node {
-    const root = this.#events.length === 0 ? { value: null, offset: 0, height: 0, weight: 0 } : this.#node(0);
+    const root = this.#events.length === 0 ? { value: null, offset: 0, height: 0, bytes: 0 } : this.#node(0);
     if (this.#next + 1 < this.#events.length) {
       this.#refuse(Math.max(0, this.#text.lastIndexOf("\n---") + 1), "There are several YAML documents", "Keep one.");
     }
@@ -61,8 +61,8 @@ class Builder {
   }
 
   #refuse(offset: number, message: string, fix: string): Node {
-    if (this.refusals.length < MOST_PROBLEMS) this.refusals.push({ offset, message, fix });
-    return { value: null, offset, height: 0, weight: 0 };
+    if (this.errors.length < MAX_PROBLEMS) this.errors.push({ offset, message, fix });
+    return { value: null, offset, height: 0, bytes: 0 };
   }
 
   #node(depth: number): Node {
@@ -83,7 +83,7 @@ class Builder {
       return this.#refuse(offset, "YAML reads a leading * as an alias, and no anchor above has this name", QUOTE_IT);
     if (depth + target.height > MAX_NESTING) return this.#refuse(offset, TOO_DEEP, FLATTEN);
     const wasWithin = this.#aliasedBytes <= MAX_PLAN_BYTES;
-    this.#aliasedBytes += target.weight;
+    this.#aliasedBytes += target.bytes;
     if (wasWithin && this.#aliasedBytes > MAX_PLAN_BYTES) {
       return this.#refuse(
         offset,
@@ -106,27 +106,27 @@ class Builder {
       const isExact = /^([-+]?\d+|0[xo]\w+)$/.test(written) ? Number.isSafeInteger(value) : Number.isFinite(value);
       if (!isExact) this.#refuse(offset, "YAML reads this as a number that JSON cannot hold exactly", QUOTE_IT);
     }
-    return { value, offset, written, height: 0, weight: written.length + 3 };
+    return { value, offset, written, height: 0, bytes: written.length + 3 };
   }
 
   #collection({ type, start }: SequenceEvent | MappingEvent, depth: number): Node {
     if (depth === MAX_NESTING) this.#refuse(start, TOO_DEEP, FLATTEN);
     const members = new Map<string | number, Node>();
     let height = 0;
-    let weight = 2;
+    let bytes = 2;
     while (this.#events[this.#next]?.type !== EVENT_ID.POP) {
       const key = type === EVENT_ID.MAPPING ? this.#key(members, depth) : undefined;
       const member = this.#node(depth + 1);
       members.set(key?.written ?? members.size, key ? { ...member, offset: key.offset } : member);
       height = Math.max(height, member.height);
-      weight += member.weight + (key?.weight ?? 0);
+      bytes += member.bytes + (key?.bytes ?? 0);
     }
     this.#next++;
     const value =
       type === EVENT_ID.MAPPING
         ? Object.fromEntries(Array.from(members, ([name, member]) => [name, member.value]))
         : Array.from(members.values(), (member) => member.value);
-    return { value, offset: start, members, height: height + 1, weight };
+    return { value, offset: start, members, height: height + 1, bytes };
   }
 
   #key(members: Map<string | number, Node>, depth: number): Node {
@@ -176,14 +176,14 @@ function parse(original: string): { text: string; events: Event[] } | YAMLExcept
       if (!(error instanceof YAMLException)) throw error;
       const at = error.mark?.position ?? 0;
       const isBracket = error.reason === "deficient indentation" && /[\]}]/.test(text.charAt(at));
-      if (!isBracket || parsed > MOST_PARSED_BYTES) return error;
+      if (!isBracket || parsed > MAX_PARSED_BYTES) return error;
       text = `${text.slice(0, at)} ${text.slice(at)}`;
     }
   }
 }
 
 /** Parses YAML 1.2 that starts at `firstLine` of its file. Undefined when it has errors, which are reported. */
-export function parseYaml(yaml: string, source: Source, firstLine = 1): Tree | undefined {
+export function parseYaml(yaml: string, source: SourceFile, firstLine = 1): YamlDocument | undefined {
   const parsed = parse(yaml);
   if (parsed instanceof YAMLException) {
     const { line, column, message, fix } = explain(parsed, yaml);
@@ -195,12 +195,12 @@ export function parseYaml(yaml: string, source: Source, firstLine = 1): Tree | u
   };
   const builder = new Builder(parsed.text, parsed.events);
   const root = builder.document();
-  for (const { offset, message, fix } of builder.refusals) source.error(() => position(offset), message, fix);
-  if (builder.refusals.length > 0) return undefined;
+  for (const { offset, message, fix } of builder.errors) source.error(() => position(offset), message, fix);
+  if (builder.errors.length > 0) return undefined;
   return {
     source,
     value: root.value,
-    flaws: [],
+    shapeErrors: [],
     locate: (path) => position(follow(root, path).nearest.offset),
     written: (path) => follow(root, path).node?.written,
   };

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import type { Source } from "../../base/platform/child.ts";
+import type { OutputPipe } from "../../base/platform/child.ts";
 import { chooseSpawn } from "../../base/platform/spawn.ts";
 import { identify, isAlive, type ProcessId } from "../../base/process.ts";
 import { isExpiring, onExpiring } from "../lease.ts";
@@ -98,7 +98,7 @@ class Job {
     return this.#root ? [this.#root] : [];
   }
 
-  #openPipe(source: Source, stream: Stream, limit?: number): void {
+  #openPipe(source: OutputPipe, stream: Stream, limit?: number): void {
     const pieces = stream === "stdout" ? this.#request.pieces : undefined;
     const capture = new Capture((text) => this.#writer.append(stream, text), this.#request, limit, pieces);
     const onData = (bytes: Buffer): void => {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Readable } from "node:stream";
-import type { Source } from "../../base/platform/child.ts";
+import type { OutputPipe } from "../../base/platform/child.ts";
 
 /** This many reads empty the largest pipe, and a process that floods its pipe still cannot block the supervisor. */
 const MAX_READS = 20;
@@ -28,9 +28,9 @@ export class Pipe {
   closed = false;
   readonly #onData: (bytes: Buffer) => void;
   readonly #onClose: () => void;
-  #source: Source;
+  #source: OutputPipe;
 
-  constructor(source: Source, onData: (bytes: Buffer) => void, onClose: () => void) {
+  constructor(source: OutputPipe, onData: (bytes: Buffer) => void, onClose: () => void) {
     this.#source = source;
     this.#onData = onData;
     this.#onClose = onClose;

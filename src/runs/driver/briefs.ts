@@ -8,7 +8,7 @@ import { readVerdict, VERDICT_SCHEMA } from "../../engines/verdict.ts";
 import type { Brief as Task } from "../../flow/execute/driver.ts";
 import { RunFolders } from "../../process/files.ts";
 import type { Outcome, Verdict } from "../../process/unit.ts";
-import { MARK } from "../../secrets/redactor.ts";
+import { REDACTED } from "../../secrets/redactor.ts";
 import { type Ask, briefsIn, isOpen } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
 import type { RunView } from "../../views/types.ts";
@@ -110,6 +110,6 @@ export async function report(session: Session, id: string, unit: string, given: 
   const { standing, repeated } = await send(kernel, ask, outcome);
   if (!standing) throw await stale(late);
   if (gist(standing) !== gist(outcome)) throw await stale("another report came first, and that one stands");
-  const redacted = JSON.stringify(outcome).includes(MARK) && !JSON.stringify(given).includes(MARK);
+  const redacted = JSON.stringify(outcome).includes(REDACTED) && !JSON.stringify(given).includes(REDACTED);
   return { root: (await kernel.root(id)).id, name: unit, repeated, redacted };
 }

@@ -1,7 +1,7 @@
 import { fingerprint } from "../../base/json.ts";
 import { formatName, type Role } from "../../flow/names.ts";
 import { castVotes } from "../../library/improve/votes.ts";
-import { placesOf } from "../../library/operations/places.ts";
+import { rootsOf } from "../../library/operations/roots.ts";
 import type { Unit } from "../../plan/plan.ts";
 import { replay } from "../../views/model/reader.ts";
 import type { Attempt } from "../../views/model/state.ts";
@@ -79,5 +79,5 @@ export async function voteOnGates(session: Session, root: string, attachedTo: (u
     weight: (WEIGHT * net) / all,
     reasons: [...reasons],
   }));
-  castVotes(placesOf({ cwd: folder, env: session.env }), votes);
+  castVotes(rootsOf({ cwd: folder, env: session.env }), votes);
 }

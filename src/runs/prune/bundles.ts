@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs"
 import { join } from "node:path";
 import { except } from "../../base/errors.ts";
 import { damageOf, type Kernel } from "../../kernel/index.ts";
-import { placesOf } from "../../library/operations/places.ts";
+import { rootsOf } from "../../library/operations/roots.ts";
 import { unusedVersions, type Version } from "../../library/share/unused.ts";
 import { pagesOfRuns } from "../../views/inspect/list.ts";
 import { runsPlan, type Session, type StoredInput } from "../session.ts";
@@ -30,7 +30,7 @@ async function storedTexts(kernel: Kernel): Promise<Set<string>> {
 
 /** The fetched versions of bundles that no lock file, run or schedule needs. */
 export async function findOldBundles(session: Session): Promise<Version[]> {
-  const places = placesOf(session);
+  const places = rootsOf(session);
   // Reading every run is slow, and there is seldom a reason to.
   if (unusedVersions(places, []).length === 0) return [];
   // A run that cannot be read may need any of them.

@@ -4,7 +4,7 @@ import { PawlError, type Problem } from "../../base/errors.ts";
 import { fingerprint } from "../../base/json.ts";
 import { FLOW } from "../../flow/input.ts";
 import { ON_DEMAND, type Schedule } from "../../kernel/index.ts";
-import { placesOf } from "../../library/operations/places.ts";
+import { rootsOf } from "../../library/operations/roots.ts";
 import { followUpdates } from "../../library/share/trust.ts";
 import { projectRoot } from "../../project/home.ts";
 import { timeView } from "../../views/format.ts";
@@ -100,7 +100,7 @@ export async function enable(
   const all = (await kernel.schedules()).filter((each) => {
     const known = taskOf(each);
     // A bundle's files move with each update.
-    return known?.project === project && followUpdates(placesOf(session), known.file) === file;
+    return known?.project === project && followUpdates(rootsOf(session), known.file) === file;
   });
   if (all.length === 0) {
     const message = plan.schedules?.length

@@ -2,9 +2,9 @@
 import { PawlError } from "../../base/errors.ts";
 import { isObject } from "../../base/json.ts";
 import type { LocalUnits } from "../../engines/units.ts";
+import { MENTIONS_SECRET } from "../../plan/compile/values.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { secretsIn } from "../../plan/secrets.ts";
-import { MENTIONS_SECRET } from "../../plan/values.ts";
 import type { UnitRequest } from "../../process/unit.ts";
 import { redact } from "../../secrets/redactor.ts";
 import { Vault } from "../../secrets/vault.ts";

@@ -7,7 +7,7 @@ import type { StepApi, Workflow } from "../../kernel/index.ts";
 import { validate } from "../../kernel/state/standard-schema.ts";
 import type { Written } from "../../library/workflows/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { TOP } from "../../plan/source.ts";
+import { FILE_START } from "../../plan/source.ts";
 import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
 import { refuseSecrets, withhold } from "./secrets.ts";
@@ -44,9 +44,9 @@ function write(unit: Unit, env: unknown): Written {
     steps: [{ ...keys, id, env, output: jsonSchemaOf(unit), gate: gate && checks }],
   };
   const section = {
-    at: TOP,
+    at: FILE_START,
     instructions: prompt,
-    rubric: rubric === undefined ? undefined : { at: TOP, text: rubric },
+    rubric: rubric === undefined ? undefined : { at: FILE_START, text: rubric },
   };
   const path = resolve(folder, `${id}.md`);
   return {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { PawlError, refusalOf } from "../../base/errors.ts";
+import { PawlError, serializeError } from "../../base/errors.ts";
 import { bearing, headers, isToken, ownOrigin } from "./guard.ts";
 import { CALLS, type Services } from "./operations.ts";
 
@@ -48,7 +48,7 @@ export function routes(services: Services, token: string, pageFolder: string): H
     throw new PawlError("NOT_FOUND", `The dashboard has no ${req.method} ${req.path}`);
   });
   return web.onError((thrown, context) => {
-    const error = refusalOf(thrown);
+    const error = serializeError(thrown);
     return context.json({ error }, STATUSES[error.code] ?? 400);
   });
 }

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { type WebSocket, WebSocketServer } from "ws";
-import { PawlError, refusalOf } from "../../base/errors.ts";
+import { PawlError, serializeError } from "../../base/errors.ts";
 import { isOwnOrigin, isToken, unauthorized } from "./guard.ts";
 import { type Services, STREAMS } from "./operations.ts";
 
@@ -40,7 +40,7 @@ async function answer(
     if (!isToken(token, String(given))) throw unauthorized();
     for await (const result of open(input, gone.signal)) await send({ result });
   } catch (error) {
-    await send({ error: refusalOf(error) });
+    await send({ error: serializeError(error) });
   }
   client.close();
 }

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
-import { asBytes } from "../../secrets/copies.ts";
+import { asBytes } from "../../secrets/files.ts";
 import { Finder } from "../../secrets/finder.ts";
 import { flush } from "../disk.ts";
 

@@ -2,55 +2,55 @@
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../../base/errors.ts";
 import type { Caller } from "../../../project/files.ts";
-import type { Places } from "../../bundles.ts";
+import type { Roots } from "../../bundles.ts";
 import { type Asset, Catalog } from "../../catalog.ts";
-import { orNothing } from "../../disk.ts";
+import { orUndefined } from "../../disk.ts";
 import { fileProposal } from "../../improve/proposals.ts";
-import { openRemarks, type Remark } from "../../improve/votes.ts";
+import { type FeedbackEntry, unansweredFeedback } from "../../improve/votes.ts";
 import { isPrivate } from "../../refs.ts";
 import { lockedBundles } from "../../share/added.ts";
 import { sourceOf } from "../../share/sync.ts";
-import { placesOf } from "../places.ts";
+import { rootsOf } from "../roots.ts";
 import { knownSecrets, secretIn } from "../secrets.ts";
 
 /** A model has to write the whole file out again. */
-const LONGEST_TEXT = 64 * 1024;
-const MOST_REMARKS = 20;
+const MAX_TEXT_LENGTH = 64 * 1024;
+const MAX_FEEDBACK_ENTRIES = 20;
 const BOM = "\ufeff";
 
-export interface Subject {
+export interface AssetFeedback {
   ref: string;
   text: string;
   feedback: { from: string; said: string[] }[];
   votes: number[];
 }
 
-export interface Gathered {
-  assets: Subject[];
+export interface GatheredFeedback {
+  assets: AssetFeedback[];
   /** Those with feedback that Pawl cannot act on. */
   skipped: { ref: string; why: string }[];
 }
 
 /** An edit belongs in the original of a copy that `sync` made. */
 function assetToEdit(catalog: Catalog, ref: string): Asset | undefined {
-  const asset = orNothing(() => catalog.lookUp(ref));
+  const asset = orUndefined(() => catalog.lookUp(ref));
   return asset && sourceOf(asset, catalog);
 }
 
 /** The asset's text, if a proposal may change it. */
-function editable(places: Places, asset: Asset | undefined): { text: string } | { why: string } {
+function editable(roots: Roots, asset: Asset | undefined): { text: string } | { why: string } {
   if (!asset) return { why: "it is gone" };
   const { bundle, type, path } = asset;
   if (isPrivate(type)) return { why: "its content is private" };
-  const isFolder = lockedBundles(places).some(({ name, pin }) => name === bundle.name && !pin);
+  const isFolder = lockedBundles(roots).some(({ name, pin }) => name === bundle.name && !pin);
   if (bundle.origin === "added" && !isFolder) return { why: "it is pinned, and can be changed only at its source" };
-  const text = orNothing(() => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)));
-  return text !== undefined && text.length <= LONGEST_TEXT
+  const text = orUndefined(() => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)));
+  return text !== undefined && text.length <= MAX_TEXT_LENGTH
     ? { text }
     : { why: "it is not UTF-8 text of at most 64 KiB" };
 }
 
-function feedbackOf({ run, weight, reasons }: Remark): Subject["feedback"][number] {
+function feedbackOf({ run, weight, reasons }: FeedbackEntry): AssetFeedback["feedback"][number] {
   const from = run
     ? "a gate that rejected work done with it"
     : `a user whom it ${weight > 0 ? "helped" : "did not help"}`;
@@ -58,23 +58,24 @@ function feedbackOf({ run, weight, reasons }: Remark): Subject["feedback"][numbe
 }
 
 /** The assets whose feedback is still to be answered: all of them, or those among `refs`. */
-export async function gather(caller: Caller, refs: string[]): Promise<Gathered> {
-  const places = placesOf(caller);
-  const catalog = new Catalog(places);
+export async function gather(caller: Caller, refs: string[]): Promise<GatheredFeedback> {
+  const roots = rootsOf(caller);
+  const catalog = new Catalog(roots);
   const wanted = refs.map((ref) => catalog.find(ref).ref);
-  const isWanted = ({ ref }: Remark): boolean => wanted.includes(orNothing(() => catalog.lookUp(ref))?.ref ?? ref);
-  const open = openRemarks(places).filter((remark) => wanted.length === 0 || isWanted(remark));
-  const gathered: Gathered = { assets: [], skipped: [] };
+  const isWanted = ({ ref }: FeedbackEntry): boolean =>
+    wanted.includes(orUndefined(() => catalog.lookUp(ref))?.ref ?? ref);
+  const open = unansweredFeedback(roots).filter((entry) => wanted.length === 0 || isWanted(entry));
+  const gathered: GatheredFeedback = { assets: [], skipped: [] };
   const secrets = knownSecrets(caller);
-  for (const ref of new Set(open.map((remark) => remark.ref))) {
+  for (const ref of new Set(open.map((entry) => entry.ref))) {
     const asset = assetToEdit(catalog, ref);
-    let found = editable(places, asset);
+    let found = editable(roots, asset);
     // The run would hand on the text with a mark in that place, and a draft of that never fits the file.
     const secret = asset && "text" in found && (await secretIn(asset.path, secrets));
     if (secret) found = { why: `it holds the value of ${secret}, which Pawl redacts` };
-    const remarks = open.filter((remark) => remark.ref === ref).slice(0, MOST_REMARKS);
+    const entries = open.filter((entry) => entry.ref === ref).slice(0, MAX_FEEDBACK_ENTRIES);
     if ("why" in found) gathered.skipped.push({ ref, ...found });
-    else gathered.assets.push({ ref, ...found, feedback: remarks.map(feedbackOf), votes: remarks.map(({ id }) => id) });
+    else gathered.assets.push({ ref, ...found, feedback: entries.map(feedbackOf), votes: entries.map(({ id }) => id) });
   }
   return gathered;
 }
@@ -95,14 +96,14 @@ export interface Draft {
 }
 
 /** Files each draft as a proposal, and gives their ids. A draft is null where the model failed. */
-export function fileDrafts(caller: Caller, subjects: Subject[], drafts: (Draft | null)[]): string[] {
-  const places = placesOf(caller);
-  const catalog = new Catalog(places);
+export function fileDrafts(caller: Caller, subjects: AssetFeedback[], drafts: (Draft | null)[]): string[] {
+  const roots = rootsOf(caller);
+  const catalog = new Catalog(roots);
   if (subjects.length !== drafts.length) throw new PawlError("USAGE", "There must be one draft for each asset");
   return subjects.flatMap(({ ref, text: before, votes }, index) => {
     const [draft, asset] = [drafts[index], assetToEdit(catalog, ref)];
-    if (!draft || !asset || "why" in editable(places, asset)) return [];
+    if (!draft || !asset || "why" in editable(roots, asset)) return [];
     const after = draft.text.trim() === "" ? before : inStyleOf(before, draft.text);
-    return fileProposal(places, { ref, path: asset.path, summary: draft.summary }, { before, after, votes }) ?? [];
+    return fileProposal(roots, { ref, path: asset.path, summary: draft.summary }, { before, after, votes }) ?? [];
   });
 }

@@ -1,15 +1,15 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isIssuedKey } from "../../../base/credentials.ts";
+import { containsCredential } from "../../../base/credentials.ts";
 import { PawlError } from "../../../base/errors.ts";
 import { MAX_SOURCE_BYTES } from "../../../plan/limits.ts";
 import { count, quote } from "../../../plan/words.ts";
 import type { Caller } from "../../../project/files.ts";
 import { Catalog } from "../../catalog.ts";
-import { orNothing } from "../../disk.ts";
+import { orUndefined } from "../../disk.ts";
 import { boostsOf } from "../../improve/boosts.ts";
 import { castVotes } from "../../improve/votes.ts";
-import { placesOf } from "../places.ts";
+import { rootsOf } from "../roots.ts";
 
 export interface NoteOptions {
   name?: string;
@@ -18,14 +18,14 @@ export interface NoteOptions {
   user?: boolean;
 }
 
-const LONGEST_NAME = 48;
-const LONGEST_DESCRIPTION = 200;
-const LONGEST_REASON = 4000;
+const MAX_NAME_LENGTH = 48;
+const MAX_DESCRIPTION_LENGTH = 200;
+const MAX_REASON_LENGTH = 4000;
 
 function checkText(what: string, text: string, size: number, limit: number): void {
   if (size > limit)
     throw new PawlError("USAGE", `The ${what} is ${count(size)} long, and the limit is ${count(limit)}`);
-  if (!isIssuedKey(text)) return;
+  if (!containsCredential(text)) return;
   throw new PawlError("SECRET_FOUND", `The ${what} holds what looks like a key or a token`, {
     hint: "Say where the key is kept, and leave out its value.",
   });
@@ -33,15 +33,15 @@ function checkText(what: string, text: string, size: number, limit: number): voi
 
 function nameFrom(text: string): string {
   const words = text
-    .slice(0, LONGEST_DESCRIPTION)
+    .slice(0, MAX_DESCRIPTION_LENGTH)
     .normalize()
     .toLowerCase()
     .match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["note"];
   const whole = [...words.join("-")];
-  return whole.length <= LONGEST_NAME
+  return whole.length <= MAX_NAME_LENGTH
     ? whole.join("")
     : whole
-        .slice(0, LONGEST_NAME + 1)
+        .slice(0, MAX_NAME_LENGTH + 1)
         .join("")
         .replace(/-[^-]*$/, "");
 }
@@ -57,14 +57,14 @@ export function remember(
   if (name !== undefined && !/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,63}$/u.test(name)) {
     throw new PawlError("USAGE", `${quote(name)} cannot name a note`, { hint: "Use letters, digits, - and _." });
   }
-  const description = (text.split(/\r?\n/, 1)[0] as string).replace(/^#+ /, "").slice(0, LONGEST_DESCRIPTION);
+  const description = (text.split(/\r?\n/, 1)[0] as string).replace(/^#+ /, "").slice(0, MAX_DESCRIPTION_LENGTH);
   const head = [
     `description: ${JSON.stringify(description)}`,
     ...(tags.length > 0 ? [`tags: ${JSON.stringify(tags)}`] : []),
   ];
   const content = `---\n${head.join("\n")}\n---\n\n${text}\n`;
   checkText("note", content, Buffer.byteLength(content), MAX_SOURCE_BYTES);
-  const { project, config } = placesOf(caller);
+  const { project, config } = rootsOf(caller);
   const folder = join(user ? config : join(project, ".pawl"), "memories");
   mkdirSync(folder, { recursive: true, mode: user ? 0o700 : undefined });
   for (let number = 1; ; number++) {
@@ -75,7 +75,7 @@ export function remember(
       return note;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-      if (orNothing(() => readFileSync(note.path, "utf8")) === content) return note;
+      if (orUndefined(() => readFileSync(note.path, "utf8")) === content) return note;
       if (name)
         throw new PawlError("FILE_EXISTS", `${note.path} already exists`, { hint: "Edit it, or give another --name." });
     }
@@ -84,9 +84,9 @@ export function remember(
 
 /** `boost` is where all the feedback on the asset now stands, from -1 to 1. */
 export function feedback(caller: Caller, given: string, helpful: boolean, reason = ""): { ref: string; boost: number } {
-  checkText("reason", reason, reason.length, LONGEST_REASON);
-  const places = placesOf(caller);
-  const { ref } = new Catalog(places).find(given);
-  castVotes(places, [{ ref, weight: helpful ? 1 : -1, reasons: reason.trim() ? [reason.trim()] : [] }]);
-  return { ref, boost: boostsOf(places).get(ref) ?? 0 };
+  checkText("reason", reason, reason.length, MAX_REASON_LENGTH);
+  const roots = rootsOf(caller);
+  const { ref } = new Catalog(roots).find(given);
+  castVotes(roots, [{ ref, weight: helpful ? 1 : -1, reasons: reason.trim() ? [reason.trim()] : [] }]);
+  return { ref, boost: boostsOf(roots).get(ref) ?? 0 };
 }

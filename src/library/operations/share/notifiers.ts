@@ -8,14 +8,14 @@ import { Report } from "../../../plan/report.ts";
 import { configPaths, readConfigFiles } from "../../../project/config.ts";
 import { type Caller, isFile, labelOf } from "../../../project/files.ts";
 import { isWithin } from "../../disk.ts";
-import { type Borrowed, isTrusted } from "../../share/trust.ts";
-import { placesOf } from "../places.ts";
+import { isTrusted, type TrustItem } from "../../share/trust.ts";
+import { rootsOf } from "../roots.ts";
 
 export interface Notifiers {
   file: string;
   notify: Config["notify"];
   /** What the user has yet to allow. */
-  untrusted: Borrowed[];
+  untrusted: TrustItem[];
 }
 
 /** The files of the project that the commands name, so that an edit to a script needs trust too. */
@@ -27,13 +27,13 @@ function namedFiles(file: string, notify: Config["notify"], project: string): st
 
 /** Those of each configuration file that has any. */
 export function notifiersOf(caller: Caller): Notifiers[] {
-  const places = placesOf(caller);
-  const { project } = places;
+  const roots = rootsOf(caller);
+  const { project } = roots;
   return configPaths(caller).flatMap((file) => {
     // One file need not be sound alone, as when it names another's engine. `loadConfig` reports the real errors.
     const { notify } = readConfigFiles([file], caller.cwd, new Report());
     if (notify.length === 0) return [];
-    const isUsers = file !== join(project, "pawl.yaml") && (isWithin(file, places.config) || !isWithin(file, project));
+    const isUsers = file !== join(project, "pawl.yaml") && (isWithin(file, roots.config) || !isWithin(file, project));
     if (isUsers) return { file, notify, untrusted: [] };
     const files = [
       { name: `notify in ${labelOf(file, caller.cwd)}`, text: canonicalJson(notify) },
@@ -42,12 +42,12 @@ export function notifiersOf(caller: Caller): Notifiers[] {
         text: readFileSync(path, "utf8"),
       })),
     ];
-    const borrowed = {
+    const item = {
       bundle: "project",
       source: undefined,
       files,
       digest: fingerprint([project, files.map(({ text }) => text)]),
     };
-    return { file, notify, untrusted: isTrusted(places, borrowed) ? [] : [borrowed] };
+    return { file, notify, untrusted: isTrusted(roots, item) ? [] : [item] };
   });
 }

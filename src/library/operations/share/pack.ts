@@ -6,19 +6,19 @@ import { freeze } from "../../../plan/freeze.ts";
 import { Report } from "../../../plan/report.ts";
 import { quote } from "../../../plan/words.ts";
 import type { Caller } from "../../../project/files.ts";
-import type { Bundle, Places } from "../../bundles.ts";
+import type { Bundle, Roots } from "../../bundles.ts";
 import { type Asset, Catalog } from "../../catalog.ts";
-import { orNothing, resolved, saveFile } from "../../disk.ts";
+import { orUndefined, resolved, saveFile } from "../../disk.ts";
 import { isPrivate } from "../../refs.ts";
 import { lockedBundles } from "../../share/added.ts";
 import { archiveOf, filesToPack, wasPacked } from "../../share/pack.ts";
 import { nameOf } from "../../share/source.ts";
 import { machineOf } from "../../workflows/machine.ts";
 import { DiskResolver } from "../../workflows/resolver.ts";
-import { placesOf } from "../places.ts";
+import { rootsOf } from "../roots.ts";
 import { knownSecrets, secretIn } from "../secrets.ts";
 
-export interface Packed {
+export interface PackResult {
   path: string;
   bytes: number;
   files: string[];
@@ -28,7 +28,7 @@ export interface Packed {
 
 /** The project's and the user's assets, whose secrets any run in that folder can be given. */
 function ownAssets(caller: Caller, cwd: string): Asset[] {
-  const catalog = new Catalog(placesOf({ ...caller, cwd }));
+  const catalog = new Catalog(rootsOf({ ...caller, cwd }));
   return catalog.bundles.filter(({ origin }) => origin !== "added").flatMap((bundle) => catalog.assetsOf(bundle));
 }
 
@@ -43,10 +43,10 @@ async function refuseSecrets(caller: Caller, paths: Iterable<string>, assets: As
   }
 }
 
-function refuseToReplace(places: Places, target: string): void {
+function refuseToReplace(roots: Roots, target: string): void {
   if (!statOf(target)) return;
-  const pinned = lockedBundles(places).find(
-    ({ source }) => resolved(resolve(places.project, source)) === resolved(target),
+  const pinned = lockedBundles(roots).find(
+    ({ source }) => resolved(resolve(roots.project, source)) === resolved(target),
   );
   if (!pinned && wasPacked(target)) return;
   const why = pinned ? `the bundle ${pinned.name} is pinned to it` : "Pawl did not pack it";
@@ -62,21 +62,21 @@ async function usedBy(caller: Caller, assets: Asset[]): Promise<string[]> {
   for (const { type, path } of assets) {
     if (type !== "workflow" && type !== "task") continue;
     const root = { kind: type, path, label: path };
-    const text = orNothing(() => resolver.read(root));
+    const text = orUndefined(() => resolver.read(root));
     if (text !== undefined) await freeze(root, text, resolver, machine, new Report());
   }
   return resolver.sources;
 }
 
 /** `what` is a folder or a bundle's name. */
-export async function pack(caller: Caller, what: string | undefined, output: string | undefined): Promise<Packed> {
-  const places = placesOf(caller);
-  const catalog = new Catalog(places);
-  const path = resolve(caller.cwd, what ?? places.project);
-  const isFolder = path !== places.project && statOf(path)?.isDirectory();
+export async function pack(caller: Caller, what: string | undefined, output: string | undefined): Promise<PackResult> {
+  const roots = rootsOf(caller);
+  const catalog = new Catalog(roots);
+  const path = resolve(caller.cwd, what ?? roots.project);
+  const isFolder = path !== roots.project && statOf(path)?.isDirectory();
   const bundle: Bundle = isFolder
     ? { name: nameOf({ kind: "folder", path }), root: path, origin: "added" }
-    : catalog.bundle(path === places.project ? "project" : (what as string));
+    : catalog.bundle(path === roots.project ? "project" : (what as string));
   const assets = catalog.assetsOf(bundle);
   const { files, leftOut } = filesToPack(assets, bundle.root);
   if (assets.every(({ type }) => isPrivate(type))) {
@@ -93,7 +93,7 @@ export async function pack(caller: Caller, what: string | undefined, output: str
   const archive = archiveOf(files);
   const around = [caller.cwd, ...(isFolder ? [path] : [])].flatMap((folder) => ownAssets(caller, folder));
   await refuseSecrets(caller, files.values(), [...assets, ...around]);
-  refuseToReplace(places, target);
+  refuseToReplace(roots, target);
   const [top, packed] = [resolved(bundle.root), new Set([...files.values()].map(resolved))];
   // What another bundle holds is for that one to bring.
   const isOurs = (file: string): boolean => [undefined, catalog.bundleOf(top)].includes(catalog.bundleOf(file));

@@ -1,4 +1,5 @@
 // Every way to start a run freezes its plan through `loadPlan`, so that is where an added bundle's code is stopped.
+
 import { join } from "node:path";
 import { PawlError } from "../../../base/errors.ts";
 import { shellWord } from "../../../base/shell.ts";
@@ -7,19 +8,20 @@ import type { FrozenPlan } from "../../../plan/freeze.ts";
 import type { Plan } from "../../../plan/plan.ts";
 import type { Asset, Attachment, File } from "../../../plan/resolver.ts";
 import { secretsIn } from "../../../plan/secrets.ts";
+import { plansIn } from "../../../plan/tree.ts";
 import type { Caller } from "../../../project/files.ts";
 import { entriesOf, realPathOf, resolved } from "../../disk.ts";
 import {
   type Attached,
-  type Borrowed,
-  borrowedBy,
   followUpdates,
   isTrusted,
+  type TrustItem,
   trust,
+  trustItemsOf,
   type Use,
 } from "../../share/trust.ts";
 import { DiskResolver } from "../../workflows/resolver.ts";
-import { placesOf } from "../places.ts";
+import { rootsOf } from "../roots.ts";
 import { projectSettings } from "./settings.ts";
 
 /** What the user is shown before they allow a plan to run. */
@@ -27,7 +29,7 @@ export interface Review {
   plan: Plan;
   hash: string;
   /** What it takes from added bundles, and has not been allowed yet. */
-  untrusted: Borrowed[];
+  untrusted: TrustItem[];
 }
 
 export class UntrustedError extends PawlError {
@@ -56,7 +58,7 @@ export class TracingResolver extends DiskResolver {
   }
 
   override target(target: string): Asset {
-    return this.#noted(super.target(followUpdates(placesOf(this.#caller), target)));
+    return this.#noted(super.target(followUpdates(rootsOf(this.#caller), target)));
   }
 
   override find(ref: string, from: File): Asset {
@@ -83,11 +85,6 @@ function variableFiles(plan: Plan): string[] {
   });
 }
 
-function plansIn(plan: Plan): Plan[] {
-  const children = plan.steps.flatMap((step) => ("unit" in step && step.unit.kind === "child" ? step.unit.plan : []));
-  return [plan, ...children.flatMap(plansIn)];
-}
-
 function hasSandbox({ steps, workspace }: Plan): boolean {
   const parts = steps.flatMap((step) => {
     if (!("unit" in step)) return [];
@@ -105,15 +102,15 @@ export function reviewOf(
   resolver: TracingResolver,
   config: Config,
 ): Review {
-  const places = placesOf(caller);
+  const roots = rootsOf(caller);
   const texts = new Map(resolver.sources.map((path) => [path, resolver.read({ path, label: path })]));
   const { uses, attached } = resolver;
-  const borrowed = borrowedBy(places, { texts, uses, attached, variables: variableFiles(plan) });
+  const borrowed = trustItemsOf(roots, { texts, uses, attached, variables: variableFiles(plan) });
   const engines = plansIn(plan).flatMap((each) => Object.entries(each.engines));
   const settings = projectSettings(caller, config, { engines, isSandboxed: plansIn(plan).some(hasSandbox) });
-  return { plan, hash, untrusted: [...borrowed, ...settings].filter((each) => !isTrusted(places, each)) };
+  return { plan, hash, untrusted: [...borrowed, ...settings].filter((each) => !isTrusted(roots, each)) };
 }
 
 export function allow(caller: Caller, { untrusted }: Review): void {
-  for (const borrowed of untrusted) trust(placesOf(caller), borrowed);
+  for (const borrowed of untrusted) trust(rootsOf(caller), borrowed);
 }

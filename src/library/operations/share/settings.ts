@@ -9,21 +9,21 @@ import { Report } from "../../../plan/report.ts";
 import { configPaths, readConfigFiles } from "../../../project/config.ts";
 import { type Caller, labelOf } from "../../../project/files.ts";
 import { isWithin } from "../../disk.ts";
-import type { Borrowed } from "../../share/trust.ts";
-import { placesOf } from "../places.ts";
+import type { TrustItem } from "../../share/trust.ts";
+import { rootsOf } from "../roots.ts";
 
 /** What a plan takes from the configuration that is beyond a sandboxed unit's own rights. */
-export interface Taken {
+export interface ConfigUsage {
   engines: [name: string, engine: Engine][];
   isSandboxed: boolean;
 }
 
-export function projectSettings(caller: Caller, config: Config, { engines, isSandboxed }: Taken): Borrowed[] {
+export function projectSettings(caller: Caller, config: Config, { engines, isSandboxed }: ConfigUsage): TrustItem[] {
   const plugins = engines.flatMap(([name, engine]) =>
     engine.kind === "agent" && engine.module ? [{ name, ...engine.module }] : [],
   );
   if (plugins.length === 0 && !isSandboxed) return [];
-  const { project, config: usersFolder } = placesOf(caller);
+  const { project, config: usersFolder } = rootsOf(caller);
   const isUsers = (path: string): boolean => isWithin(path, usersFolder) || !isWithin(path, project);
   const paths = configPaths(caller).filter((path) => !isUsers(path) || path === join(project, "pawl.yaml"));
   const own = readConfigFiles(paths, caller.cwd, new Report());

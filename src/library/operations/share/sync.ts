@@ -10,11 +10,11 @@ import {
   refreshCopy,
   removeCopy,
   SKILL_FOLDERS,
-  type Synced,
+  type SyncResult,
   sourceOf,
   writeCopy,
 } from "../../share/sync.ts";
-import { placesOf } from "../places.ts";
+import { rootsOf } from "../roots.ts";
 
 export interface SyncOptions {
   agents?: string[];
@@ -26,8 +26,8 @@ export interface SyncOptions {
 /** Claude Code reads the first one's folder, and the other agents the second one's. */
 const USUAL_AGENTS = ["claude", "codex"];
 
-function shelvesOf(caller: Caller, agents: string[], user: boolean): string[] {
-  const { home, project } = placesOf(caller);
+function skillFoldersOf(caller: Caller, agents: string[], user: boolean): string[] {
+  const { home, project } = rootsOf(caller);
   return agents.map((agent) => {
     const folders = SKILL_FOLDERS.get(agent);
     if (folders) return user ? join(home, folders.user) : join(project, folders.project);
@@ -47,8 +47,8 @@ function skillsNamed(catalog: Catalog, word: string): Asset[] {
   });
 }
 
-function unsync(shelves: string[], words: string[]): Synced[] {
-  const copies = shelves.flatMap(copiesIn);
+function unsync(skillFolders: string[], words: string[]): SyncResult[] {
+  const copies = skillFolders.flatMap(copiesIn);
   const chosen = words.flatMap((word) => {
     const named = copies.filter(({ stamp: { ref } }) => [ref, parseRef(ref).id, parseRef(ref).bundle].includes(word));
     if (named.length > 0) return named;
@@ -59,17 +59,17 @@ function unsync(shelves: string[], words: string[]): Synced[] {
 }
 
 /** With no skill named, brings the copies that exist up to date. */
-export function sync(caller: Caller, words: string[], { agents, user = false, remove }: SyncOptions): Synced[] {
+export function sync(caller: Caller, words: string[], { agents, user = false, remove }: SyncOptions): SyncResult[] {
   const isNew = words.length > 0 && !remove;
-  const shelves = shelvesOf(caller, agents ?? (isNew ? USUAL_AGENTS : [...SKILL_FOLDERS.keys()]), user);
-  if (remove) return unsync(shelves, words);
-  const catalog = new Catalog(placesOf(caller));
+  const skillFolders = skillFoldersOf(caller, agents ?? (isNew ? USUAL_AGENTS : [...SKILL_FOLDERS.keys()]), user);
+  if (remove) return unsync(skillFolders, words);
+  const catalog = new Catalog(rootsOf(caller));
   if (isNew) {
     const skills = words.flatMap((word) => skillsNamed(catalog, word));
     return skills.flatMap((skill) => {
-      const project = projectOf(catalog.places, skill.ref, user);
-      return shelves.map((shelf) => writeCopy(skill, join(shelf, basename(skill.id)), project));
+      const project = projectOf(catalog.roots, skill.ref, user);
+      return skillFolders.map((skillFolder) => writeCopy(skill, join(skillFolder, basename(skill.id)), project));
     });
   }
-  return shelves.flatMap(copiesIn).map(({ path, stamp }) => refreshCopy(path, stamp, catalog, user));
+  return skillFolders.flatMap(copiesIn).map(({ path, stamp }) => refreshCopy(path, stamp, catalog, user));
 }

@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
-import type { Refusal } from "../../../base/errors.ts";
+import type { SerializedError } from "../../../base/errors.ts";
 import type { CALLS, STREAMS } from "../../server/operations.ts";
 
-export type { Refusal };
+export type { SerializedError };
 export type CallName = keyof typeof CALLS;
 export type Input<Name extends CallName> = Parameters<(typeof CALLS)[Name]>[1];
 export type Output<Name extends CallName> = Awaited<ReturnType<(typeof CALLS)[Name]>>;
@@ -12,7 +12,7 @@ type Streamed<Name extends StreamName> =
   ReturnType<(typeof STREAMS)[Name]> extends AsyncIterable<infer Each> ? Each : never;
 
 export const RETRY_MS = 1500;
-const LOST: Refusal = {
+const LOST: SerializedError = {
   code: "LOST",
   message: "The dashboard's server does not answer",
   hint: undefined,
@@ -20,7 +20,7 @@ const LOST: Refusal = {
 };
 
 /** It says nothing of what was asked for, so the last answer stands, and asking again may help. */
-export function isPassing(error: Refusal | undefined): boolean {
+export function isPassing(error: SerializedError | undefined): boolean {
   return ["LOST", "UNAUTHORIZED", "STORE_FAILED"].includes(error?.code ?? "");
 }
 
@@ -42,7 +42,7 @@ async function post(name: string, input: object): Promise<Response> {
   return response;
 }
 
-/** Rejects with a `Refusal`. */
+/** Rejects with a `SerializedError`. */
 export async function call<Name extends CallName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
   const { result, error } = await post(name, input)
     .then((response) => response.json())
@@ -58,7 +58,7 @@ interface Listener<Name extends StreamName> {
   /** Asked at each connection, so that a stream can go on from where it broke off. */
   input(): Parameters<(typeof STREAMS)[Name]>[1];
   onResult(result: Streamed<Name>): void;
-  onError(error: Refusal): void;
+  onError(error: SerializedError): void;
 }
 
 /** Listens until the function that it gives is called. A hidden tab does not listen, and catches up when it is seen. */
@@ -79,7 +79,7 @@ export function listen<Name extends StreamName>(name: Name, { input, onResult, o
     socket = opened;
     opened.onopen = () => opened.send(JSON.stringify({ token: tokenNow(), input: input() }));
     opened.onmessage = ({ data }) => {
-      const { result, error }: { result: Streamed<Name>; error?: Refusal } = JSON.parse(data);
+      const { result, error }: { result: Streamed<Name>; error?: SerializedError } = JSON.parse(data);
       if (error) onError(error);
       else onResult(result);
     };

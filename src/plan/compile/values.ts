@@ -1,23 +1,23 @@
-import { parseDuration } from "../base/duration.ts";
-import { isObject, type Json } from "../base/json.ts";
-import { schemaErrors } from "../base/schema.ts";
-import { checkReference } from "./compile/results.ts";
-import { checkSchema } from "./compile/schemas.ts";
-import type { Scope } from "./compile/scope.ts";
-import { MAX_PARAMS, MAX_TEXT_BYTES } from "./limits.ts";
-import { defaultOf } from "./params.ts";
-import type { Binding, Param, Schema } from "./plan.ts";
-import { isReference } from "./reference.ts";
-import type { Code } from "./report.ts";
-import type { Place, Position, Source } from "./source.ts";
-import type { UnitSource, WorkflowSource } from "./syntax/format.ts";
-import { count, quote } from "./words.ts";
+import { parseDuration } from "../../base/duration.ts";
+import { isObject, type Json } from "../../base/json.ts";
+import { schemaErrors } from "../../base/schema.ts";
+import { MAX_PARAMS, MAX_TEXT_BYTES } from "../limits.ts";
+import { defaultOf } from "../params.ts";
+import type { Binding, Param, Schema } from "../plan.ts";
+import { isReference } from "../reference.ts";
+import type { Code } from "../report.ts";
+import type { Location, Position, SourceFile } from "../source.ts";
+import type { UnitSource, WorkflowSource } from "../syntax/format.ts";
+import { count, quote } from "../words.ts";
+import { checkReference } from "./results.ts";
+import { checkSchema } from "./schemas.ts";
+import type { Scope } from "./scope.ts";
 
 const TEMPLATE = /\$\{\{|\{\{ ?(params|steps|inputs|item)\b|\$\{(params|steps|inputs)\./;
 export const MENTIONS_SECRET: RegExp = /\$\{+ *secrets?\W/;
 const SUSPICIOUSLY_SHORT_MS = 100;
 
-export function readDuration(duration: string | number, at: Place, least = 0): number {
+export function readDuration(duration: string | number, at: Location, least = 0): number {
   const ms = parseDuration(duration);
   if (ms !== undefined && ms >= least && Number.isSafeInteger(ms)) return ms;
   at.error(
@@ -28,7 +28,7 @@ export function readDuration(duration: string | number, at: Place, least = 0): n
 }
 
 /** Milliseconds; null for "no limit"; undefined when nothing is said. */
-export function readTimeout(timeout: UnitSource["timeout"], at: Place): number | null | undefined {
+export function readTimeout(timeout: UnitSource["timeout"], at: Location): number | null | undefined {
   if (timeout === undefined) return undefined;
   if (timeout === null || timeout === "none") return null;
   if (typeof timeout === "number" && timeout > 0 && timeout < SUSPICIOUSLY_SHORT_MS) {
@@ -38,7 +38,7 @@ export function readTimeout(timeout: UnitSource["timeout"], at: Place): number |
 }
 
 /** Text that is handed to a process. */
-export function checkArgument(text: string, at: Place): string {
+export function checkArgument(text: string, at: Location): string {
   if (text.includes("\0")) at.error("holds a NUL character, which no process can be given", "Remove it.");
   if (MENTIONS_SECRET.test(text)) {
     at.warn("names a secret, which only `env` can do", `Write env: { NAME: "\${secret:NAME}" }, and use "$NAME" here.`);
@@ -50,7 +50,7 @@ export function checkArgument(text: string, at: Place): string {
 }
 
 /** Text that is sent to a model. */
-export function checkProse(text: string, what: string, at: Position, source: Source): string {
+export function checkProse(text: string, what: string, at: Position, source: SourceFile): string {
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_TEXT_BYTES) {
     const fix = "Keep long material in a file, and tell the agent to read it.";
@@ -63,7 +63,7 @@ export function checkProse(text: string, what: string, at: Position, source: Sou
   return text;
 }
 
-function readParam(declared: Schema, at: Place): Param {
+function readParam(declared: Schema, at: Location): Param {
   if (typeof declared === "boolean") return { schema: declared, required: false };
   const { required, ...rest } = declared;
   const param = {
@@ -77,7 +77,7 @@ function readParam(declared: Schema, at: Place): Param {
   return param;
 }
 
-export function readParams(declared: WorkflowSource["params"], at: Place): Record<string, Param> {
+export function readParams(declared: WorkflowSource["params"], at: Location): Record<string, Param> {
   const entries = Object.entries(declared ?? {});
   if (entries.length > MAX_PARAMS) {
     at.error(`has ${entries.length} entries; the limit is ${MAX_PARAMS}`, "Gather some into one object.");
@@ -92,7 +92,7 @@ function holdsReference(value: Json): boolean {
 }
 
 /** A literal or `{ from }`, and what is known of the value that a reference gives. */
-export function readBinding(value: Json, at: Place, scope: Scope, item?: Schema, code?: Code): [Binding, Schema] {
+export function readBinding(value: Json, at: Location, scope: Scope, item?: Schema, code?: Code): [Binding, Schema] {
   if (isObject(value) && "from" in value && Object.keys(value).length === 1) {
     const from = typeof value.from === "string" ? value.from : JSON.stringify(value.from);
     return [{ from }, checkReference(from, at.in("from"), scope, item, code)];

@@ -9,10 +9,10 @@ import { type Card, cardAt, forEachWordOf, type Table } from "./table.ts";
 const COPIED_TYPES: AssetType[] = ["skill", "agent", "command", "instruction"];
 
 /** The share of their words that two assets must have in common, by what else they have in common. */
-const LEAST_OVERLAP = { nameAndDescription: 0.5, name: 0.75, description: 0.9 };
+const MIN_OVERLAP = { nameAndDescription: 0.5, name: 0.75, description: 0.9 };
 
 /** An asset is compared with only this many of those that share its name or description, which bounds the time. */
-const MOST_COMPARED = 20;
+const MAX_COMPARED = 20;
 
 /** A row of the table, with its ref and its card. */
 export interface Row extends Card {
@@ -24,9 +24,9 @@ export interface Row extends Card {
 /** Words that only the name has are passed over, since a copy's name and path often hold those of its plugin. */
 function proseWordsOf(table: Table, { row }: Row): Set<number> {
   const words = new Set<number>();
-  forEachWordOf(table, row, (place) => {
-    const counts = table.counts[place] as number;
-    if (countIn(counts, DESCRIPTION) + countIn(counts, BODY) > 0) words.add(table.terms[place] as number);
+  forEachWordOf(table, row, (offset) => {
+    const counts = table.counts[offset] as number;
+    if (countIn(counts, DESCRIPTION) + countIn(counts, BODY) > 0) words.add(table.terms[offset] as number);
   });
   return words;
 }
@@ -44,7 +44,7 @@ function isNearCopy(table: Table, first: Row, second: Row): boolean {
   if (first.bundle !== second.bundle && (isOwn(first) || isOwn(second))) return false;
   const sameName = basename(first.id) === basename(second.id) || first.name === second.name;
   const sameDescription = first.description === second.description;
-  const least = LEAST_OVERLAP[sameName ? (sameDescription ? "nameAndDescription" : "name") : "description"];
+  const least = MIN_OVERLAP[sameName ? (sameDescription ? "nameAndDescription" : "name") : "description"];
   return jaccard(proseWordsOf(table, first), proseWordsOf(table, second)) >= least;
 }
 
@@ -71,7 +71,7 @@ export function bestDistinct(table: Table, scores: Float64Array, limit: number):
     const rivals = new Set(keys.flatMap((key) => byKey.get(key) ?? []));
     if ([...rivals].some((other) => isNearCopy(table, other, found))) continue;
     best.set(table.digests[row], found);
-    for (const key of keys) byKey.set(key, [...(byKey.get(key) ?? []), found].slice(0, MOST_COMPARED));
+    for (const key of keys) byKey.set(key, [...(byKey.get(key) ?? []), found].slice(0, MAX_COMPARED));
   }
   return [...best.values()];
 }

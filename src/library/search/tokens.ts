@@ -6,21 +6,21 @@ const LANGUAGE_MARK = /(?<=\b[A-Za-z])(?:\+\+|#)/y;
 const PLUS = 0x2b;
 const SHARP = 0x23;
 
-function isInRun(code: number): boolean {
+function isInToken(code: number): boolean {
   return (
     (code >= 0x61 && code <= 0x7a) || (code >= 0x41 && code <= 0x5a) || (code >= 0x30 && code <= 0x39) || code > 0x7f
   );
 }
 
 /** `first` and `second` are two hashes of the run, which together tell it from any other. */
-export function forEachRun(
+export function forEachToken(
   text: string,
   visit: (start: number, end: number, first: number, second: number) => void,
 ): void {
   const { length } = text;
   for (let start = 0; start < length; start++) {
     let code = text.charCodeAt(start);
-    if (!isInRun(code)) continue;
+    if (!isInToken(code)) continue;
     let end = start;
     let first = 0x811c9dc5 | 0;
     let second = 1;
@@ -28,7 +28,7 @@ export function forEachRun(
       first = Math.imul(first ^ code, 0x01000193);
       second = Math.imul(second + code, 0x5bd1e995) ^ (second >>> 13);
       code = ++end < length ? text.charCodeAt(end) : 0;
-    } while (isInRun(code));
+    } while (isInToken(code));
     if (code === PLUS || code === SHARP) {
       LANGUAGE_MARK.lastIndex = end;
       if (LANGUAGE_MARK.test(text)) end = LANGUAGE_MARK.lastIndex;

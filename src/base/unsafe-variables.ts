@@ -1,5 +1,5 @@
 /** Variables that choose which code a harmless-looking command runs, or where an agent sends its key. */
-export const STEERS_PROGRAMS = new RegExp(
+export const UNSAFE_VARIABLE = new RegExp(
   `^(${[
     "(LD|DYLD|XDG|BASH_FUNC|NPM_CONFIG|GIT_CONFIG)_.*|PAWL_(HOME|CONFIG|DATABASE_URL)|PATH|HOME|GCONV_PATH",
     "SHELL|ENV|BASH_ENV|ZDOTDIR|IFS|PS4|SHELLOPTS|BASHOPTS|PROMPT_COMMAND|CDPATH|EDITOR|VISUAL|PAGER|SSH_ASKPASS",

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { createPrivately, openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
-import type { Places } from "./bundles.ts";
+import type { Roots } from "./bundles.ts";
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS votes (
@@ -12,18 +12,18 @@ const TABLES = `
     summary TEXT NOT NULL, texts TEXT NOT NULL, createdAt TEXT NOT NULL)`;
 
 /** Runs `work` in a transaction on this user's record of feedback and proposals. No other process is in one meanwhile. */
-export function withLedger<T>({ state }: Places, work: (ledger: SqliteDatabase) => T): T {
+export function withFeedbackDb<T>({ state }: Roots, work: (db: SqliteDatabase) => T): T {
   const path = join(state, "feedback.db");
   createPrivately(path);
-  const ledger = openSqlite(path);
+  const db = openSqlite(path);
   try {
-    ledger.exec(`BEGIN IMMEDIATE; ${TABLES}`);
-    const result = work(ledger);
-    ledger.exec("COMMIT");
+    db.exec(`BEGIN IMMEDIATE; ${TABLES}`);
+    const result = work(db);
+    db.exec("COMMIT");
     return result;
   } finally {
     // Closing alone would keep the lock until the last statement is collected.
-    if (ledger.isTransaction) ledger.exec("ROLLBACK");
-    ledger.close();
+    if (db.isTransaction) db.exec("ROLLBACK");
+    db.close();
   }
 }

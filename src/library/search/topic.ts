@@ -1,23 +1,23 @@
 // Rocchio's feedback, with the best matches taken as relevant: it lifts what is about the same thing in other words.
-import { bestDistinct } from "./copies.ts";
+import { bestDistinct } from "./duplicates.ts";
 import { forEachWordOf, postingsOf, type Table, topicWeight } from "./table.ts";
 
 const EXAMPLES = 5;
 const TOPIC_WORDS = 40;
 /** An example's say falls steeply with its score, so that one clear winner is not outvoted. */
-const SAY_POWER = 4;
+const EXAMPLE_WEIGHT_POWER = 4;
 
 /** For each row, its cosine with the topic of the best matches. */
-export function likeness(table: Table, scores: Float64Array): Float64Array {
-  const weightAt = (row: number, place: number): number => topicWeight(table, place) / (table.norms[row] as number);
+export function topicSimilarity(table: Table, scores: Float64Array): Float64Array {
+  const weightAt = (row: number, offset: number): number => topicWeight(table, offset) / (table.norms[row] as number);
   const examples = bestDistinct(table, scores, EXAMPLES).map(({ row }) => row);
-  const says = examples.map((row) => (scores[row] as number) ** SAY_POWER);
-  const total = says.reduce((a, b) => a + b, 0);
+  const exampleWeights = examples.map((row) => (scores[row] as number) ** EXAMPLE_WEIGHT_POWER);
+  const total = exampleWeights.reduce((a, b) => a + b, 0);
   const topic = new Map<number, number>();
   for (const [index, row] of examples.entries()) {
-    forEachWordOf(table, row, (place) => {
-      const term = table.terms[place] as number;
-      topic.set(term, (topic.get(term) ?? 0) + ((says[index] as number) / total) * weightAt(row, place));
+    forEachWordOf(table, row, (offset) => {
+      const term = table.terms[offset] as number;
+      topic.set(term, (topic.get(term) ?? 0) + ((exampleWeights[index] as number) / total) * weightAt(row, offset));
     });
   }
   const strongest = [...topic].sort((a, b) => b[1] - a[1]).slice(0, TOPIC_WORDS);

@@ -2,23 +2,23 @@ import type { Config } from "../config.ts";
 import { DEFAULT_MAP_ITEMS, DEFAULT_MAX_CONCURRENCY } from "../limits.ts";
 import type { Plan } from "../plan.ts";
 import type { Asset } from "../resolver.ts";
-import type { Place, Source } from "../source.ts";
+import type { Location, SourceFile } from "../source.ts";
 import type { Defaults } from "../syntax/format.ts";
-import { readTimeout } from "../values.ts";
 import { readArgv } from "./commands.ts";
 import type { Composer } from "./compose.ts";
 import { Engines, type Machine } from "./engines.ts";
-import { checkEntries } from "./permissions.ts";
+import { checkAllowList } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
+import { readTimeout } from "./values.ts";
 
 /** What a file is frozen with. */
-export interface Setting {
-  source: Source;
+export interface CompileContext {
+  source: SourceFile;
   machine: Machine;
   composer: Composer;
   sections?: Asset["sections"];
   /** Puts off a check whose library is to be loaded only when a file needs it. */
-  later(check: () => Promise<void>): void;
+  defer(check: () => Promise<void>): void;
 }
 
 /** The part of a plan that comes from the file's text. */
@@ -32,15 +32,15 @@ export function headOf(name: string, { workflow, limits }: Config): Head {
 
 /** `at` is where the defaults stand. */
 export function openScope(
-  { source, machine, composer }: Setting,
+  { source, machine, composer }: CompileContext,
   params: Scope["params"],
   defaults: Defaults,
-  at: Place,
+  at: Location,
 ): Scope {
   const engine = defaults.engine === undefined ? undefined : { name: defaults.engine, at: at.in("engine") };
   const timeoutMs = readTimeout(defaults.timeout, at.in("timeout"));
   const setup = defaults.setup === undefined ? undefined : readArgv(defaults.setup, at.in("setup"));
-  checkEntries(defaults.allow ?? [], at.in("allow"));
+  checkAllowList(defaults.allow ?? [], at.in("allow"));
   return {
     source,
     machine,

@@ -9,7 +9,7 @@ export function asBytes(secrets: string[]): string[] {
 }
 
 /** The text of a file, or where a link leads. What is gone, unreadable or neither has none: nobody can copy it either. */
-async function* piecesOf(path: PathLike): AsyncGenerator<string> {
+async function* chunksOf(path: PathLike): AsyncGenerator<string> {
   try {
     const stats = await promises.lstat(path);
     if (stats.isSymbolicLink()) yield await promises.readlink(path, "latin1");
@@ -18,12 +18,12 @@ async function* piecesOf(path: PathLike): AsyncGenerator<string> {
 }
 
 async function* redacted(path: PathLike, redactor: Redactor): AsyncGenerator<string> {
-  for await (const piece of piecesOf(path)) yield redactor.write(piece);
+  for await (const chunk of chunksOf(path)) yield redactor.write(chunk);
   yield redactor.end();
 }
 
 export async function holdsSecret(path: PathLike, secrets: string[]): Promise<boolean> {
   const redactor = new Redactor(asBytes(secrets));
-  for await (const _piece of redacted(path, redactor)) if (redactor.hasReplaced) break;
+  for await (const _chunk of redacted(path, redactor)) if (redactor.hasReplaced) break;
   return redactor.hasReplaced;
 }
