@@ -96,8 +96,8 @@ test("an env file that has no flaw gives what dotenv gives", () => {
     // After a backslash, dotenv may pass over a closing quote and take in the lines below.
     .filter((each) => !/\\["'`]/.test(each));
   const check = (lines: string[]) => {
-    const { variables, flaws } = parseDotenv(lines.join("\n"));
-    fc.pre(flaws.length === 0);
+    const { variables, problems } = parseDotenv(lines.join("\n"));
+    fc.pre(problems.length === 0);
     expect(Object.fromEntries(variables)).toEqual(parseWithDotenv(lines.join("\n")));
   };
   fc.assert(fc.property(fc.array(line, { maxLength: 4 }), check), RUNS(1000));

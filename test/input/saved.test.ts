@@ -20,7 +20,7 @@ const KINDS: Record<string, [sample: string, read: (text: string) => unknown, ho
   ],
   "params in JSON": ['{\n  "a": "café",\n  "b": [1, true]\n}\n', dataOf, '{"a":"café","b":[1,true]}'],
   "mocks in YAML": ["a: café\na/gate:\n  - false\n", dataOf, '{"a":"café","a/gate":[false]}'],
-  "env file": ['# note\nA=café\nB="x y"\n', envOf, '[["A","café"],["B","x y"]],"secrets":[],"faults":[]'],
+  "env file": ['# note\nA=café\nB="x y"\n', envOf, '[["A","café"],["B","x y"]],"secrets":[],"errors":[]'],
   skill: [
     "---\nname: s\ndescription: Café\n---\nText.\n",
     (text) => contentOf("skills/s", readStart(`${project({ s: text }).cwd}/s`, 1000).text).description,
@@ -74,7 +74,7 @@ test.for([
   ['A="one\ntwo"\ntwo', "Line 3 .* not NAME=value"],
   ["```\nA=1", "Line 1 .* not NAME=value"],
 ])("the env file %j is refused", ([text = "", says = ""]) => {
-  expect(envOf(text).faults).toEqual([expect.stringMatching(says)]);
+  expect(envOf(text).errors).toEqual([expect.stringMatching(says)]);
 });
 
 test("an env file keeps inner quotes, a last backslash and any name", () => {

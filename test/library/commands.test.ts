@@ -58,10 +58,13 @@ describe("arguments", () => {
     expect(fillArguments("The price is $2.", "a b", "[item] [price]").text).toBe("The price is b.");
   });
 
-  test("a block of shell is filled only if the command vouches for it, and is otherwise named as doubtful", () => {
+  test("a block of shell is filled only if the command vouches for it, and is otherwise named as ambiguous", () => {
     const text = '```bash\ncp "$1" "$2"\n```';
-    expect(fillArguments(text, "a b")).toMatchObject({ text: `${text}\n\na b`, doubtful: ["$1", "$2"] });
-    expect(fillArguments(text, "a b", "<from> <to>")).toMatchObject({ text: '```bash\ncp "a" "b"\n```', doubtful: [] });
+    expect(fillArguments(text, "a b")).toMatchObject({ text: `${text}\n\na b`, ambiguous: ["$1", "$2"] });
+    expect(fillArguments(text, "a b", "<from> <to>")).toMatchObject({
+      text: '```bash\ncp "a" "b"\n```',
+      ambiguous: [],
+    });
   });
 
   test.each([

@@ -1,11 +1,11 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type CallName, call, type Input, isPassing, type Output, RETRY_MS, type Refusal } from "./api.ts";
+import { type CallName, call, type Input, isPassing, type Output, RETRY_MS, type SerializedError } from "./api.ts";
 import { type Outcome, pageNow, tell } from "./kept.ts";
 
 export interface Query<Data> {
   data?: Data;
-  error?: Refusal;
+  error?: SerializedError;
 }
 
 interface QueryOptions {
@@ -75,7 +75,7 @@ export interface Deed {
 export interface Action {
   isBusy: boolean;
   /** Resolves to the refusal, if there was one. */
-  run(deed: Deed, options?: { showsRefusal(): boolean }): Promise<Refusal | undefined>;
+  run(deed: Deed, options?: { showsRefusal(): boolean }): Promise<SerializedError | undefined>;
 }
 
 /** Every action ends in a lasting notice. A caller that shows a refusal itself tells of it when it no longer does. */
@@ -89,7 +89,7 @@ export function useAction(): Action {
       tell(outcome, outcome.page ?? page);
       return undefined;
     } catch (thrown) {
-      const error = thrown as Refusal;
+      const error = thrown as SerializedError;
       if (!options?.showsRefusal()) tell({ title: deed.failure, error }, page);
       return error;
     } finally {

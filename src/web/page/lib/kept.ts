@@ -1,7 +1,7 @@
 // What must outlast a closed dialog and a reload: the outcomes of actions, and text that has been typed and not sent.
 import { effect, type Signal, signal } from "@preact/signals";
 import type { ErrorView } from "../../../runs/index.ts";
-import type { Refusal } from "./api.ts";
+import type { SerializedError } from "./api.ts";
 import { route } from "./route.ts";
 
 /** A signal whose value this tab keeps. */
@@ -18,7 +18,7 @@ export interface Outcome {
   at: number;
   title: string;
   lines?: string[];
-  error?: Refusal | ErrorView;
+  error?: SerializedError | ErrorView;
 }
 
 const MOST_OUTCOMES = 50;

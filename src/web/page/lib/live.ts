@@ -2,7 +2,7 @@
 import { type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { RunFrame, RunHead, StepCard, StepOutline } from "../../../runs/index.ts";
-import { isPassing, listen, type Refusal } from "./api.ts";
+import { isPassing, listen, type SerializedError } from "./api.ts";
 import type { Query } from "./hooks.ts";
 
 export interface LiveRun {
@@ -35,7 +35,7 @@ function reconnect(): void {
       const query = runs.get(frame.id)?.query;
       if (query) query.value = { data: merged(query.peek().data, frame) };
     },
-    onError(error: Refusal) {
+    onError(error: SerializedError) {
       if (!isPassing(error)) for (const { query } of runs.values()) query.value = { error };
     },
   });

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Refusal } from "../lib/api.ts";
+import type { SerializedError } from "../lib/api.ts";
 import { type Deed, useAction } from "../lib/hooks.ts";
 import { drafts, pageNow, tell } from "../lib/kept.ts";
 import { Problem } from "./states.tsx";
@@ -16,7 +16,7 @@ interface DialogProps {
     isDanger?: boolean;
     isDisabled?: boolean;
     run(fields: Fields): ReturnType<Deed["run"]>;
-    onRefusal?(error: Refusal): void;
+    onRefusal?(error: SerializedError): void;
   };
   /** Under this name, what is typed into its text areas is kept until it has been sent. */
   draft?: string;
@@ -26,8 +26,8 @@ interface DialogProps {
 export function Dialog({ title, onClose, action, draft, children }: DialogProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const { isBusy, run } = useAction();
-  const [error, setError] = useState<Refusal>();
-  const standing = useRef<{ title: string; error: Refusal }>();
+  const [error, setError] = useState<SerializedError>();
+  const standing = useRef<{ title: string; error: SerializedError }>();
   const areas = (): HTMLTextAreaElement[] => [...(dialog.current?.querySelectorAll("textarea") ?? [])];
   const keepDraft = (fields: Fields | undefined): void => {
     if (draft !== undefined) drafts.value = { ...drafts.value, [draft]: fields };

@@ -1,7 +1,7 @@
 import { type LucideIcon, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import type { ErrorView } from "../../../runs/index.ts";
-import type { Refusal } from "../lib/api.ts";
+import type { SerializedError } from "../lib/api.ts";
 import { forTerminal } from "../lib/commands.ts";
 import type { Query } from "../lib/hooks.ts";
 import { Prose, plain, Text } from "./text.tsx";
@@ -57,7 +57,7 @@ export function Problem({
   error,
   tone = "failed",
 }: {
-  error?: ErrorView | Refusal | null;
+  error?: ErrorView | SerializedError | null;
   tone?: string;
 }): JSX.Element | null {
   if (!error) return null;

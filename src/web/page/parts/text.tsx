@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { shellWord } from "../../../base/shell.ts";
 import type { Excerpt } from "../../../runs/index.ts";
-import { call, type Refusal } from "../lib/api.ts";
+import { call, type SerializedError } from "../lib/api.ts";
 import { forTerminal } from "../lib/commands.ts";
 import { count } from "../lib/format.ts";
 
@@ -49,7 +49,7 @@ export function Command({ text: start, words = [] }: { text: string; words?: str
 
 /** The pieces of a long text that have been read so far, and the line that offers the next. */
 export function useWhole(first: Excerpt): { texts: string[]; more: JSX.Element | null; readOn(): Promise<void> } {
-  const [read, setRead] = useState<{ after?: string; pieces: Excerpt[]; error?: Refusal }>({ pieces: [] });
+  const [read, setRead] = useState<{ after?: string; pieces: Excerpt[]; error?: SerializedError }>({ pieces: [] });
   const key = JSON.stringify(first.rest);
   const pieces = read.after === key ? read.pieces : [];
   const { cut, rest } = pieces.at(-1) ?? first;
