@@ -6,7 +6,7 @@ import type { Schema } from "../plan/plan.ts";
 import type { UnitFailure } from "../process/unit.ts";
 import { BUDGET_EXCEEDED } from "./limits/budget.ts";
 
-/** For failures that the same run would only meet again. */
+/** The hint for a failure that a resume would only repeat. */
 export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume would meet the same results again.";
 
 export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure): WorkflowError {
@@ -14,14 +14,19 @@ export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure):
   return new WorkflowError(`${message} (${reason})`, { code: reason.toUpperCase(), details });
 }
 
-/** A full disk says nothing about the unit, so neither `retry` nor `on_error` may act on it. */
+/**
+ * Blocks the run on a fault such as a full disk. The unit is not to blame, so `retry` and `on_error` must not apply.
+ */
 export function machineFault(error: unknown): never {
   if (error instanceof BlockedError) throw error;
   const { code = "MACHINE_FAULT", hint = "Mend the cause, then resume." } = error instanceof PawlError ? error : {};
   throw new BlockedError(messageOf(error), { code, hint });
 }
 
-/** The same error in other words. Its code, hint and details stay, and so does its way to the steps that a resume reopens. */
+/**
+ * Changes an error's message. The code, hint and details stay, and `cause` still leads to the steps that a resume
+ * reopens.
+ */
 function reword(error: unknown, words: (message: string) => string, cause: unknown): WorkflowError {
   const failure = toFailure(error);
   return new (failure.blocked ? BlockedError : WorkflowError)(words(failure.message), { ...failure, cause });
@@ -31,7 +36,7 @@ export function within(place: string, error: unknown): WorkflowError {
   return reword(error, (message) => `${place}: ${message}`, error);
 }
 
-/** A wait that was given up because the run is stopping. A resume takes it up again, with the same deadline. */
+/** The error for a wait that is abandoned because the run is stopping. A resume continues it with the same deadline. */
 export function abandoned(): BlockedError {
   return new BlockedError("Its wait was given up, because another part of the run has stopped", { code: "ABANDONED" });
 }
@@ -40,7 +45,9 @@ export function isAbandoned(error: unknown): boolean {
   return toFailure(error).code === "ABANDONED";
 }
 
-/** One error for several. It speaks of the first that is not just a block, and a resume reopens them all. */
+/**
+ * Combines errors into one, with the message of the first that is not just a block. A resume reopens all their steps.
+ */
 export function combine(errors: unknown[], noun: "step" | "item"): WorkflowError {
   const real = errors.filter((error) => !isAbandoned(error));
   const first = real.find((error) => !isBlocked(error)) ?? real[0] ?? errors[0];
@@ -53,7 +60,7 @@ export function isBlocked(error: unknown): boolean {
   return toFailure(error).blocked === true;
 }
 
-/** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's doing. */
+/** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's fault. */
 export function isUnitsOwn(error: unknown): boolean {
   return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && error.code !== "CANCELED" && !isBlocked(error);
 }

@@ -4,12 +4,12 @@ import type { Assignment } from "../process/unit.ts";
 import type { WorkspaceInput } from "../workspace/types.ts";
 import type { UnitId } from "./names.ts";
 
-/** The name under which the kernel knows the interpreter. */
+/** The workflow name under which the interpreter is registered with the kernel. */
 export const FLOW = "pawl:plan";
 
 /** The stored input of a run of a plan. */
 export interface FlowInput {
-  /** The hash of the root's plan, in which every child's is embedded. */
+  /** The hash of the root's plan, which embeds the plans of all children. */
   plan: string;
   /** The `uses` steps that lead from the root's plan to this run's. */
   path: string[];
@@ -17,16 +17,16 @@ export interface FlowInput {
   steps: string[];
   params: JsonObject;
   folder: string;
-  /** For a run that does one item of a map with a `queue`. Its one step is that map. */
+  /** Set for a run that executes one item of a map with a `queue`. That map is the run's only step. */
   item?: QueuedItem;
-  /** For a top-level run that keeps checkpoints. */
+  /** Set for a top-level run that keeps checkpoints. */
   workspace?: WorkspaceInput;
   past?: PastInput;
-  /** For a rerun: the engine that does all the work that is not copied. */
+  /** In a rerun, the engine for all work that is not reused. */
   engine?: Assignment;
-  /** For a run that does only what a cancel of this other run has left to do. The rest of its input is that run's. */
+  /** Set for a run that only cleans up after the canceled run `of`. The rest of the input is copied from that run. */
   teardown?: { of: string; error: { code: string; message: string } };
-  /** Results that stand in for some of the work, by the names of its steps. */
+  /** Mock results, by step name. */
   mocks?: JsonObject;
   /** What the step that started a child passes on to all of its units. */
   inherited?: {
@@ -36,28 +36,28 @@ export interface FlowInput {
     feedback: string | null;
     error?: Json;
     remark?: string;
-    /** For a group: the outputs that it reads of the steps above it, and the item of the map that repeats it. */
+    /** For a group, the outputs that it reads from enclosing steps. `item` is the item of the map that repeats it. */
     outputs?: JsonObject;
     item?: { value: Json; index: number };
   };
 }
 
-/** For a rerun. */
+/** Tells a rerun which earlier results it may reuse. */
 export interface PastInput {
-  /** The run whose results may be reused, with those of the runs that it was itself a rerun of. */
+  /** The run whose results may be reused, along with those of the runs that it was itself a rerun of. */
   run: string;
   /** A step that must run again. */
   from?: string;
-  /** Only the steps that `from` waits for may be reused, since it is where an outside change matters. */
+  /** Only the steps that `from` depends on may be reused, because files were changed outside the run. */
   isOnlyAbove?: true;
-  /** The user has vouched for something that the earlier runs did not know, so a later rerun looks no further back. */
+  /** The user accepted a change that the earlier runs never saw, so later reruns must not look further back. */
   startsLine?: true;
-  /** How many reruns lead here. Pawl 0.1.0 did not count. */
+  /** The number of reruns that lead to this run. Pawl 0.1.0 did not store it. */
   generation?: number;
 }
 
 export interface QueuedItem {
-  /** The hash of what it shares with the other items. */
+  /** The hash of the stored input that all items of the map share. */
   shared: string;
   name: UnitId;
   value: Json;
@@ -67,13 +67,13 @@ export interface QueuedItem {
   /** The results of the items that it needs. */
   inputs?: JsonObject;
   worktree?: QueuedWorktree;
-  /** When it was handed out. Each resume of its run carries newer ones. */
+  /** The terms when the item was queued. Each resume of its run carries newer ones. */
   terms?: Terms;
 }
 
 /** The files that an item of a map with worktrees starts from. */
 export interface QueuedWorktree {
-  /** Under this name the item leaves its work. */
+  /** The name under which the item saves its work. */
   name: string;
   checkpoint: string;
   /** The unit's folder, relative to the run's. */
@@ -81,25 +81,25 @@ export interface QueuedWorktree {
   copy?: string[];
 }
 
-/** What a queued item must know of the budgets of its tree. */
+/** What a queued item must know about the budgets of its run tree. */
 export interface Terms {
   raises: Raise[];
-  /** As in the tree that handed it out. Version 0.1.0 stored none of them. */
+  /** This and the next two fields are copied from the tree that queued the item. Pawl 0.1.0 did not store them. */
   root?: string;
   openedAt?: number;
   hasRedacted?: boolean;
-  /** The part of the item's own usage that `accounts` takes in. */
+  /** The part of the item's own usage that `accounts` already includes. */
   counted?: Record<string, number>;
-  /** Those above it that have a limit, from the root down, with what was used of each. */
+  /** The ancestors that have a budget, from the root down, with the usage of each. */
   accounts: { path: string[]; budget: Budget; used: Record<string, number> }[];
 }
 
-/** What a resume carries: new limits for the plan at `path`. */
+/** The payload of a resume, which raises the budget of the plan at `path`. */
 export interface Raise extends Budget {
   path: string[];
-  /** From now on, all prompts and judges of the tree go to this engine. */
+  /** The engine for all later prompts and judges of the tree. */
   engine?: Assignment;
-  /** For the steps with which the run goes on. */
+  /** Advice for the first steps that run after the resume. */
   hint?: string;
 }
 

@@ -40,12 +40,12 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const resumes = run.resumes.filter(Boolean);
       const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
       const raises = terms?.raises ?? [{ path: [], engine: input.engine }, ...(resumes as Raise[])];
-      // A teardown works with the files and the secrets of the run that was canceled.
+      // A teardown uses the files and the secrets of the canceled run.
       const top = input.teardown?.of ?? run.id;
       const secrets = secretsOf(root, raises, terms?.root ?? top);
-      // A queued item is given the very folder that its map works in.
+      // A queued item's folder already includes the plan's working directory.
       const folder = resolve(here, (!input.item && plan.workingDirectory) || ".");
-      // Under a workflow in code, several plans may work in one folder at once by design.
+      // A plan under a TypeScript workflow takes no turn in the folder, since several may work there at once by design.
       const own = run.parent === null ? input.workspace : undefined;
       const files = { id: top, workflow: plan.name, params: input.params, folder, secrets, input: own };
       const queues = input.item ? input.item.worktree !== undefined : queuesWorktrees(plan);
@@ -80,7 +80,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         rerun,
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
-      // A result that is copied was redacted in the run that made it.
+      // A reused result may have been redacted in the run that produced it.
       for (const { id } of place.rerun?.line ?? [])
         tree.hasRedacted ||= (await services.records.usage(id)).redacted !== undefined;
       return input.item ? interpretItem(context, place, input.item) : interpret(context, place, { isRoot: true });
@@ -88,7 +88,7 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
   };
 }
 
-/** A teardown does not wait for its turn in a folder. Without the turn, it records no files. */
+/** A teardown does not wait for its turn in a folder. If another run has the turn, the teardown records no files. */
 async function unlessTaken(workspace: RunWorkspace, run: RunApi): Promise<RunWorkspace> {
   const claiming = run.lifecycle.busyWith((signal) => workspace.claim({ signal, emit() {} }));
   if ((await claiming.catch(() => "")) === undefined) return workspace;
@@ -107,7 +107,7 @@ async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Se
   return { line: await Past.line(past.run, source), generation, since: 0, forced, released };
 }
 
-/** An engine that the run was moved to may have a key that the plan does not know of. */
+/** Collects the plan's secrets, plus the API keys of the engines that the run was moved to. */
 function secretsOf(plan: Plan, raises: Raise[], root: string): Secrets {
   const { keys, ...rest } = secretsIn(plan);
   const added = raises.flatMap(
@@ -116,7 +116,7 @@ function secretsOf(plan: Plan, raises: Raise[], root: string): Secrets {
   return { ...rest, keys: [...keys, ...added], root };
 }
 
-/** The budgets above a queued item, less what was reserved for other work when it was handed out. */
+/** Rebuilds the budgets above a queued item, minus what was reserved for other work when it was queued. */
 async function ledgerOf({ accounts, counted }: Terms, run: RunApi): Promise<Ledger | undefined> {
   let parent: Ledger | undefined;
   for (const account of accounts) parent = new Ledger({ ...account, raises: [], parent });
@@ -124,7 +124,7 @@ async function ledgerOf({ accounts, counted }: Terms, run: RunApi): Promise<Ledg
   return parent;
 }
 
-// The queued items of a map share one object of params, which may hold the whole list.
+// Hashes are cached because the queued items of a map share one params object, which may hold the whole list.
 const hashes = new WeakMap<JsonObject, string>();
 
 function hashOf(params: JsonObject): string {
@@ -142,7 +142,7 @@ async function scopeOf(
   stopping: Promise<void>,
 ): Promise<Scope> {
   const { tree, parentLedger: parent, parentStopping = stopping } = place;
-  // What was raised at an item's path is the budget of its map's run.
+  // A raise at a queued item's path is meant for the run that owns the map.
   const raises = input.item ? [] : tree.raises;
   const { feedback, envSources, item, outputs = {} } = input.inherited ?? {};
   const used = await run.usage();
@@ -162,7 +162,7 @@ async function scopeOf(
   };
 }
 
-/** Does one item of a map with a `queue`, for the run that keeps the map's gate, retries and budget. */
+/** Runs one item of a map with a `queue`. The parent run handles the map's gate, retries and budget. */
 async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
   const { shared, name, feedback, inputs, value, index, label } = queued;
   const item = { value, index, label };
@@ -209,12 +209,12 @@ async function runSteps(scope: Scope, stop: () => void): Promise<{ output: Json;
   } catch (error) {
     errors.push(error);
   }
-  // A run that has only given up its waits has not come to an end.
+  // A run that has only abandoned its waits has not ended, so its `if` steps do not run.
   if (errors.length === 0 || !errors.every(isAbandoned)) errors.push(...(await runHandlers(scope, routing, errors)));
   return { output, errors };
 }
 
-/** No step may have begun, so the first one tells of a wait. */
+/** Waits for the run's turn in the folder. No step may have started yet, so a notice is attached to the first step. */
 function claimFolder(scope: Scope): Promise<void> {
   const { run, tree, input } = scope;
   const notice = (text: string): void => {

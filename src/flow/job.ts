@@ -12,44 +12,51 @@ import type { Location, Scope } from "./scope.ts";
 
 type StepNote = Note extends infer Each ? (Each extends Note ? Omit<Each, "step"> : never) : never;
 
-/** The part of a step that one result belongs to: the whole step, a round or an item, on one try. */
+/** The part of a step that produces one result: the whole step, one round or one map item, on one try. */
 export interface Lane extends Pick<Situation, "rejectedBy" | "round"> {
   id: UnitId;
   location: Location;
   item?: { value: Json; index: number; label: string };
   /** Why the last try was rejected. */
   feedback?: string;
-  /** In a graph: the results of the items that this one needs, each under `needs.<id>`. */
+  /** In a graph, the results of the items that this one needs, each under `needs.<id>`. */
   inputs?: JsonObject;
   rest?: Rest;
-  /** While other items are being checked in its folder: the end of that, before which its work must not start. */
+  /** While other items are being checked in the same folder, returns a promise that this lane must wait for. */
   checking?(): Promise<void> | undefined;
   /** Resolves when another item has failed the map. */
   stopping?: Promise<void>;
 }
 
-/** The item that a unit is given: that of its own map, or else that of the map which repeats its group. */
+/** The item that a unit receives: that of its own map, or else that of the map which repeats its group. */
 export function itemOf({ input }: Scope, { item }: Lane): UnitRequest["item"] {
   return item ? { value: item.value, index: item.index } : input.inherited?.item;
 }
 
-/** Resolves when the run is going to stop, so that the lane's waits are to be given up. */
+/** Resolves when the run is about to stop, at which point the lane's waits are abandoned. */
 export function stoppingOf({ stopping }: Scope, lane: Lane): Promise<void> {
   return lane.stopping ? Promise.race([stopping, lane.stopping]) : stopping;
 }
 
-/** Gives a wait up when the run is going to stop, unless it is an `if` step's. */
+/** Abandons a wait when the run is about to stop, unless the wait belongs to an `if` step. */
 export function unlessStopping<Result>({ step, scope }: Job, lane: Lane, wait: Promise<Result>): Promise<Result> {
   if (step.if) return wait;
   return Promise.race([wait, stoppingOf(scope, lane).then(() => Promise.reject(abandoned()))]);
 }
 
-/** The name of the note that says that the `if` steps of the coming stop have begun. */
+/** Waits for a person's answer. That can take days, so the lane releases its permit to other items meanwhile. */
+export async function waitForPerson<Result>(job: Job, lane: Lane, answer: Promise<Result>): Promise<Result> {
+  const waiting = unlessStopping(job, lane, answer);
+  await lane.rest?.(waiting.catch(() => {}));
+  return waiting;
+}
+
+/** The name of the note which records that the `if` steps for the coming stop have started. */
 export function handlingNote({ run }: Scope): string {
   return `handling ${run.stops}`;
 }
 
-/** The name of the note that says that the run has gone past a step. */
+/** The name of the note which records that a step has ended for good. */
 export function finalNote(id: UnitId): string {
   return `ended ${formatName(id)}`;
 }
@@ -58,32 +65,32 @@ export function joinRemarks(remarks: (string | undefined)[]): string | undefined
   return [...new Set(remarks.filter(Boolean))].join("\n\n") || undefined;
 }
 
-/** One step, as it is being run. */
+/** The state of one step while it runs. */
 export class Job {
   readonly scope: Scope;
   readonly step: Step;
   readonly reuse: StepReuse | undefined;
-  /** The failures that `on_error: continue` has let pass. */
+  /** The failures that `on_error: continue` has tolerated. */
   readonly tolerated: unknown[] = [];
   location: Location;
-  /** An earlier execution took the step to its end. This one only replays it, and has nothing to tell. */
+  /** An earlier execution finished this step, so this one only replays it and emits no notes. */
   isReplaying: boolean;
-  /** Differs once one of its env files has been edited. */
+  /** A digest of the step's env files, which changes when one is edited. */
   readonly envDigest: string | undefined;
-  /** What people said as they approved the steps just before it. */
+  /** The comments that people gave when they approved the preceding steps. */
   remark: string | undefined;
-  /** What a person said as they resumed the run. It is no part of any key, since some of the step's work may be done. */
+  /** The hint given with a resume. It is left out of every key, because part of the step's work may already be done. */
   hint: string | undefined;
-  /** What people said as they approved this step. */
+  /** The comments that people gave when they approved this step. */
   readonly remarks = new Set<string>();
   readonly #error: Json | undefined;
-  /** How often its cleanup has undone it. */
+  /** How many times the step's cleanup has undone it. */
   #restarts: number | undefined;
   #plain: UnitContext | undefined;
   #rejected: UnitContext | undefined;
   #hash: string | undefined;
 
-  /** `error` is for an `if` step. */
+  /** `error` is the failure that an `if` step handles. */
   constructor(scope: Scope, step: Step, reuse: StepReuse | undefined, error?: Json) {
     this.scope = scope;
     this.step = step;
@@ -103,7 +110,7 @@ export class Job {
     };
   }
 
-  /** The ids of the steps that lead to it from the root, with its own. */
+  /** The ids of the steps from the root down to this one, joined by slashes. */
   get path(): string {
     return [...this.scope.input.path, this.step.id].join("/");
   }
@@ -113,13 +120,13 @@ export class Job {
     return this.#error !== undefined;
   }
 
-  /** Of the params and the inputs. It leaves out `error`, whose words may differ from one replay to the next. */
+  /** The hash of the params and inputs. It leaves out `error`, whose message may differ between replays. */
   get hash(): string {
     this.#hash ??= fingerprint([this.scope.givenHash, this.context().inputs, ...(this.remark ? [this.remark] : [])]);
     return this.#hash;
   }
 
-  /** The same object for all items that have the same feedback, and no inputs of their own. */
+  /** Returns the unit's context. Items with the same feedback and no inputs of their own share one object. */
   context({ feedback, inputs }: Pick<Lane, "feedback" | "inputs"> = {}): UnitContext {
     const { params, inherited } = this.scope.input;
     this.#plain ??= {
@@ -135,37 +142,37 @@ export class Job {
     return this.#rejected;
   }
 
-  /** What work counts against `max_units`. A gate's check counts for nothing, and a queued item in the run that handed it out. */
+  /** How much this work counts against `max_units`. Checks are free, and a queued item is counted by its parent run. */
   unitsFor({ role }: Pick<UnitId, "role">): number {
     return role === undefined && !this.scope.input.item ? 1 : 0;
   }
 
   /**
-   * Whether the run is sure to stop on this failure, so that a resume need not wait for that. Once `if` steps have been
-   * told of a failure, or a worktree has been left over it, the stop has begun and is seen to its end.
+   * Whether this failure is certain to stop the run, so that a resume need not wait for the stop. It is false once `if`
+   * steps have started or a worktree has to be saved, because that work must finish first.
    */
   readonly stopsRun = (error: unknown): boolean => {
     const { step, scope } = this;
-    // A queued item's attempts are counted by the run that handed it out, which must hear of each.
+    // The parent run counts a queued item's attempts, so it must see each of them fail.
     if (step.if || scope.input.item || scope.run.hasNote(handlingNote(scope))) return false;
     if (step.kind !== "unit" && step.kind !== "map") return true;
     const mayPass = (step.unit.onError === "continue" && isUnitsOwn(error)) || (step.gate && missedSchema(error));
     return !mayPass && !step.unit.worktree;
   };
 
-  /** After its cleanup has undone it, the step is done again under a new name. */
+  /** Prepares to run the step again, under a new name, after its cleanup has undone it. */
   restart(): void {
     this.#restarts = (this.#restarts ?? 0) + 1;
     this.tolerated.length = 0;
     this.isReplaying = this.scope.run.hasNote(this.#finalNote);
   }
 
-  /** Leaves a fact for later executions, even while the step is only replayed. */
+  /** Records a fact for later executions, even during a replay. */
   mark(name: string): void {
     if (!this.scope.run.hasNote(name)) this.scope.run.note(name, { type: "mark", step: this.step.id });
   }
 
-  /** A step that had ended has something more to ask. */
+  /** Leaves replay mode, because a step that had ended has another question to ask. */
   reopen(): void {
     if (!this.isReplaying) return;
     this.isReplaying = false;
@@ -176,7 +183,7 @@ export class Job {
     this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);
   }
 
-  /** For what a replay would otherwise tell again. */
+  /** Emits a note unless an earlier execution already emitted one with this name. */
   tellOnce(name: string, note: StepNote, value?: Json): void {
     if (!this.scope.run.hasNote(name)) this.#note(name, note, value);
   }

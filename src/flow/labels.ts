@@ -1,17 +1,20 @@
 import type { Run } from "../kernel/index.ts";
 import { FLOW } from "./input.ts";
 
-/** What every run of a plan is labelled with. */
+/** The labels of every run of a plan. */
 export type Labels = {
   name: string;
   folder: string;
   /** True for a branch that is named after the run. */
   branch?: string | true;
-  /** Mocks stand in for some of its work. */
+  /** Some of the run's work is mocked. */
   mocked?: true;
 };
 
-/** Whether its input names a frozen plan. What `markdown()` starts has a name of its own, and says so in a label. */
+/**
+ * Whether the run's input names a frozen plan. A run started by `markdown()` has its own workflow name, so a label
+ * marks it.
+ */
 export function runsPlan({ workflow, labels }: Run): boolean {
   return workflow === FLOW || labels.plan === true;
 }

@@ -2,34 +2,34 @@
 // is the name of the unit's kernel step.
 import type { RunEvent } from "../kernel/index.ts";
 
-/** What a step does beside its units' own work. */
+/** The kinds of work that a step does besides running its units. */
 export type Role =
-  // Checks, and the answers of people.
+  // These are checks and answers from people.
   | "check"
   | "judge"
   | "until"
   | "answer"
   | "confirm"
   | "reply"
-  // What an agent needs of a person, and a person's answer about its refusals.
+  // These record what an agent asked a person, and a person's answer about denied tools.
   | "asked"
   | "refused"
-  // Checkpoints that a diff or a worktree starts or ends at.
+  // These are checkpoints at which a diff or a worktree starts or ends.
   | "base"
   | "shown"
   | "approved"
   | "origin"
-  // A worktree's life.
+  // These are the stages of a worktree's lifecycle.
   | "enter"
   | "setup"
   | "left"
   | "accepted"
   | "land"
-  // What a stop or a cancel undoes.
+  // These track what a stop or a cancel has to undo.
   | "began"
   | "cleanup"
   | "teardown"
-  // Stops that only a resume gets past.
+  // These stop the run until it is resumed.
   | "rejected"
   | "max"
   | "missed";
@@ -37,14 +37,17 @@ export type Role =
 /** Written as `review`, then `!1` for the stop, `#2` for the round, `[3]` for the item, `@2` for the try and `/check~2`. */
 export interface UnitId {
   step: string;
-  /** The stop that an `if` step handles. For a step with `cleanup`, how often it has been cleaned up before. */
+  /**
+   * For an `if` step, the number of the stop that it handles. For a step with `cleanup`, the number of earlier
+   * cleanups.
+   */
   stop?: number;
   round?: number;
   index?: number;
   /** A gate's try, from the second on. */
   try?: number;
   role?: Role;
-  /** Tells the times apart when one try needs the same role again. */
+  /** Distinguishes repeated uses of the same role within one try. */
   pass?: number;
   /** A part of one exchange with the driver. */
   driver?: { part: "brief" | "report" | "failed"; turn: number };
@@ -55,15 +58,15 @@ export interface StepMeta {
   unit: UnitId;
   /** The span of the workspace's journal in which its files are recorded. */
   span?: string;
-  /** Stands for the kernel's hash in a rerun, where that holds too much or too little. */
+  /** A rerun compares this in place of the kernel's hash, where that hash covers too much or too little. */
   match?: string;
-  /** A digest of the env files that it was given. */
+  /** A digest of the env files that the unit was given. */
   env?: string;
-  /** For a copy: the generation of the run that did the work. */
+  /** For a reused result, the generation of the run that did the work. */
   generation?: number;
-  /** It is a prompt or a judge, so cutting it short leaves its cost unknown. */
+  /** The work is a prompt or a judge, so its cost is unknown if it is interrupted. */
   onEngine?: true;
-  /** A mock gave its result, which no rerun may take. */
+  /** The result came from a mock, so no rerun may reuse it. */
   isMocked?: true;
 }
 
@@ -80,7 +83,7 @@ export function formatName({ step, stop, round, index, try: attempt = 1, role, p
   return driver ? `${name}/${driver.part}~${driver.turn}` : name;
 }
 
-/** For a name that a person has typed, or that is all that an event or a note has. */
+/** Parses a name that a user typed, or that an event or a note stores without its `UnitId`. */
 export function parseName(name: string): UnitId | undefined {
   const [, step, stop, round, index, attempt, role, pass, part, turn] = NAME.exec(name) ?? [];
   const number = (digits: string | undefined): number | undefined => (digits ? Number(digits) : undefined);
@@ -101,12 +104,12 @@ export function unitOf(event: RunEvent): UnitId | undefined {
   return event.type.startsWith("step.") ? (metaOf(event)?.unit ?? parseName(event.name as string)) : undefined;
 }
 
-/** Whether it is a unit's own work, and not something that a gate, a loop or the driver adds. */
+/** Whether the id names a unit's own work, as opposed to work that a gate, a loop or the driver adds. */
 export function isOwnWork({ role, driver }: UnitId): boolean {
   return role === undefined && driver === undefined;
 }
 
-/** The first try of the step, round or item that it belongs to. */
+/** The id of the first try of the step, round or item that this id belongs to. */
 export function laneOf({ step, stop, round, index }: UnitId): UnitId {
   return { step, stop, round, index };
 }

@@ -7,7 +7,7 @@ import type { Scope } from "./scope.ts";
 
 export const VALUE_REDACTED = "VALUE_REDACTED";
 
-// Every item of a map is given the same inputs, which may be large.
+// Results are cached because every item of a map gets the same inputs, which may be large.
 const searched = new WeakMap<object, boolean>();
 
 export function holdsMark(value: unknown): boolean {
@@ -17,12 +17,17 @@ export function holdsMark(value: unknown): boolean {
   return isFound;
 }
 
-/** For a signal or a report, which is redacted before it is stored, and says no more of that than the mark. */
+/**
+ * Detects redaction in a signal or a report. Those are redacted before they are stored, so the marker is the only
+ * trace.
+ */
 export function noteIfRedacted({ tree }: Scope, value: unknown): void {
   tree.hasRedacted ||= holdsMark(value);
 }
 
-/** Until some result of the tree has been redacted, the mark can only be ordinary text. */
+/**
+ * Blocks the run if a value was redacted. Until some result of the tree has been redacted, the marker is ordinary text.
+ */
 export function refuseRedacted({ tree }: Scope, values: () => [what: string, value: Json][]): void {
   const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => holdsMark(each))) || [];
   if (what === undefined) return;

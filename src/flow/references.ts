@@ -31,7 +31,7 @@ export function read(
   return value;
 }
 
-/** For a value that may well be absent, where a param that was not given is null. */
+/** Like `read`, but a param that was not given is null. */
 export function readOrNull(reference: Reference, scope: Readable, item?: Json): Json {
   const { root, name } = parseReference(reference);
   return root === "params" && !Object.hasOwn(scope.input.params, name) ? null : read(reference, scope, item);
@@ -45,7 +45,7 @@ export function bindAll(bindings: Record<string, Binding>, scope: Readable, item
   return Object.fromEntries(Object.entries(bindings).map(([name, binding]) => [name, bind(binding, scope, item)]));
 }
 
-/** A value in a few words, for a message. */
+/** Describes a value in a few words, for an error message. */
 export function describe(value: Json): string {
   if (Array.isArray(value)) return `a list of ${value.length}`;
   return `${typeof value === "string" ? "the text " : ""}${brief(JSON.stringify(value))}`;

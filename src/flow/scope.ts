@@ -18,20 +18,20 @@ import type { Rerun } from "./record/reuse.ts";
 /** What the interpreter needs from outside. */
 export interface Services {
   plan(hash: string, run: RunApi): Promise<Plan>;
-  /** Where on this machine a run that was started in this folder works, and within which limits. */
+  /** Maps the folder in which a run was started to a folder on this machine, and returns this machine's limits. */
   settle(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
-  /** For the run at this path in the tree. */
+  /** Returns the executor of units for the run at this path in the tree. */
   units(path: string[], run: RunApi): Units;
   workspace(files: RunFiles, run: Pick<RunApi, "queue">): Promise<RunWorkspace>;
   /** Without it, units are given no artifacts folder. */
   artifacts?: ArtifactStore;
-  /** Differs once one of these env files has been edited. */
+  /** Returns a digest that changes when one of these env files is edited. */
   digestEnv(sources: EnvSource[]): string | undefined;
-  /** Reads the mocks of a run that really does the rest of its work. */
+  /** Parses the mocks of a partly mocked run. */
   mocks?(root: Plan, given: JsonObject): Promise<Mocking>;
-  /** Where a rerun reads the runs before it. */
+  /** The store from which a rerun reads earlier runs. */
   records: Pick<Kernel, "events" | "value" | "usage">;
-  /** In a dry run nothing waits, and these answer instead. */
+  /** Set in a dry run, which never waits and takes its answers from here. */
   rehearsal?: {
     /** Whether the value is a generated sample, or a part of one, and so says nothing about the workflow. */
     isSample(value: Json): boolean;
@@ -47,7 +47,7 @@ export interface Services {
   };
 }
 
-/** Each gives nothing for work that is not mocked. */
+/** Looks up the mocks of a run. Each method returns undefined for work that is not mocked. */
 export interface Mocking {
   result(path: string[], unit: UnitId, schema: Schema | undefined): Outcome<Json> | undefined;
   verdict(path: string[], check: UnitId): Verdict | undefined;
@@ -60,32 +60,32 @@ export interface Tree {
   slots: Slots;
   raises: Raise[];
   secrets: Secrets;
-  /** When the root was started or last resumed. An engine is asked in spite of a pause that is older. */
+  /** When the root was started or last resumed. An engine pause from before this time is ignored. */
   openedAt: number;
   /** A secret has been replaced in some result. */
   hasRedacted: boolean;
-  /** What stands on this machine for the folder in which the root was started. */
+  /** The folder in which the root was started, as it is stored and as it is on this machine. */
   folders: { stored: string; here: string };
   workspace: RunWorkspace;
-  /** A dry run has none. */
+  /** A dry run has no artifacts. */
   artifacts: RunArtifacts | undefined;
-  /** In a rerun: the trees whose work may be reused. */
+  /** In a rerun, the trees whose work may be reused. */
   earlierTrees: string[];
   mocking: Mocking | undefined;
-  /** A resume may run a step again after its cleanup, so a replay can give other inputs to work that is done. */
+  /** Some step has `cleanup`. A resume may run it again, so a replay can give different inputs to finished work. */
   hasCleanup: boolean;
-  /** Workers drive it, so it must not keep one of them while it waits for its turn in a folder. */
+  /** The run is on a queue, so it must not occupy a worker while it waits for its turn in a folder. */
   isQueued: boolean;
-  /** How many units and checks have begun and not ended, and how many of those the driver or a queue is doing. */
+  /** How many units and checks are in progress, and how many of those are delegated to the driver or a queue. */
   open: { work: number; handedOut: number };
-  /** Notices that were already given. */
+  /** The notices that were already emitted. */
   noticed: Set<string>;
 }
 
 /** A span of a workspace that several pieces of work share, because they may overlap. */
 export interface SharedSpan {
   span: Span;
-  /** Turns false when a failure in it is let pass. */
+  /** Becomes false when a failure in the span is tolerated. */
   isSound: boolean;
 }
 
@@ -93,12 +93,14 @@ export interface SharedSpan {
 export interface Location {
   workspace: Workspace;
   folder: string;
-  /** For a unit's own worktree: the folder that it was cut from, and the checkpoint that it started with. */
+  /**
+   * Set in a unit's own worktree: the folder that the worktree was made from, and the checkpoint that it started at.
+   */
   cut?: { root: string; origin: string | null };
   shared?: SharedSpan;
 }
 
-/** Where a run stands in its tree. */
+/** A run's position in its tree, and what it inherits from its parent. */
 export interface Place {
   tree: Tree;
   plan: Plan;
@@ -106,31 +108,31 @@ export interface Place {
   location: Location;
   /** The units that lead from the root to this run, each with a slash after its name. */
   unitPath: string;
-  /** The steps above it, each under its own `unitPath`. */
+  /** The enclosing steps, each prefixed with its own `unitPath`. */
   stepsAbove: string[];
   parentLedger?: Ledger;
   rerun?: Rerun;
-  /** What the latest resume said, while the run or the step above it goes on from there. */
+  /** The hint of the latest resume, if it applies to this run. */
   hint?: string;
-  /** For a group: the conversations of the steps above it. */
+  /** For a group, the conversations of the enclosing steps. */
   exchangesAbove?: Map<string, AnsweredPrompt>;
-  /** Resolves when an ancestor is going to stop. */
+  /** Resolves when an ancestor is about to stop. */
   parentStopping?: Promise<void>;
 }
 
-/** One run, as it is being interpreted. */
+/** The state of one run while it is interpreted. */
 export interface Scope extends Place {
   input: FlowInput;
   steps: StepApi;
   run: RunApi;
   ledger: Ledger;
-  /** Of the params and all that is inherited. Made once, because params may be large. */
+  /** The hash of the params and everything inherited. It is computed once, because params may be large. */
   givenHash: string;
-  /** Of the steps that have run. */
+  /** The outputs of the steps that have run, by step id. */
   outputs: Map<string, Json>;
-  /** By step: the latest prompt that was answered. */
+  /** The latest answered prompt of each step. */
   exchanges: Map<string, AnsweredPrompt>;
-  /** By step: undoes one that has started. */
+  /** The cleanup function of each step that has started. */
   cleanups: Map<string, () => Promise<void>>;
   /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */
   stopping: Promise<void>;
@@ -138,7 +140,12 @@ export interface Scope extends Place {
   interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, place: Place): Promise<Json>;
 }
 
-/** A folder on this machine, as the machine that started the run names it. */
+/** The engine that a rerun or the latest resume has moved the tree's work to, if any. */
+export function engineOverrideOf({ raises }: Tree): Raise["engine"] {
+  return raises.findLast(({ engine }) => engine)?.engine;
+}
+
+/** Translates a folder on this machine to its path on the machine that started the run. */
 export function storedFolderOf({ folders: { stored, here } }: Tree, folder: string): string {
   const below = relative(here, folder);
   return stored === here || below.startsWith("..") ? folder : resolve(stored, below);

@@ -18,15 +18,15 @@ import { formatName, type UnitId } from "../names.ts";
 import { startingPoint } from "../record/chore.ts";
 import { askPerson } from "./person.ts";
 
-/** What a gate is asked about. */
+/** What a gate checks. */
 export interface Subject {
   unit: Unit;
   gate: Gate | undefined;
-  /** For a result that no unit's own schema has covered. */
+  /** The schema of a result that no unit's own schema has covered. */
   schema?: Schema;
-  /** The folder before the first try, for the judge's diff. */
+  /** The checkpoint before the first try, where the judge's diff starts. */
   base: string | null;
-  /** For a gate over a map's worktrees: the work of each, which is shown in place of the folder's changes. */
+  /** For a gate over a map's worktrees, each item's diff, which is shown in place of the folder's changes. */
   items?: Comparison[];
 }
 
@@ -35,7 +35,7 @@ const JUDGE_RETRY: Unit["retry"] = {
   on: ["timeout", "spawn_failed", "non_zero_exit", "parse_error", "validation_error", "server_error", "tool_denied"],
 };
 
-/** For a judge or a person, this notes how the folder stands. */
+/** Builds a gate's subject. For a judge or a person, this takes the checkpoint that their diff starts from. */
 export async function subjectOf(
   job: Job,
   lane: Lane,
@@ -53,8 +53,8 @@ export interface Fault {
 }
 
 /**
- * Runs a gate's checks in order, and gives the first one's reason to reject. `look` counts the times for one try. Void
- * means that the files changed under an approval, so that no check stands.
+ * Runs a gate's checks in order and returns the first rejection. `checkPass` counts the calls for one try. The result
+ * is "void" if the files changed during an approval, so that all checks must run again.
  */
 export async function findFault(
   job: Job,
@@ -94,7 +94,7 @@ export async function findFault(
     : undefined;
 }
 
-/** A check that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
+/** Runs a check. One that gives no verdict says nothing about the work, so it blocks the run and uses no try. */
 export async function verdictOf(job: Job, lane: Lane, work: Work<Verdict>): Promise<Verdict> {
   const id = idOf(lane, work);
   const mock = job.scope.tree.mocking?.verdict(job.scope.input.path, id);
@@ -131,7 +131,7 @@ export function commandCheck(
     retryPolicy: { maximumAttempts: 1 },
     async perform(units, request, control) {
       const outcome = await units.check({ ...request, command }, control);
-      // Tests that hang are a fault of the work, which the next try should hear of.
+      // Tests that hang are a fault in the work, so the timeout becomes feedback for the next try.
       if (outcome.ok || outcome.reason !== "timeout") return outcome;
       return { ok: true, value: { passed: false, feedback: `${outcome.message}\n${outcome.tail ?? ""}`.trim() } };
     },
@@ -193,7 +193,7 @@ export function baseCheck(
   };
 }
 
-/** The tools that the agent of this try was refused. */
+/** The tools that the agent was denied on this try. */
 export function deniedIn({ scope }: Job, { id }: Lane): string[] {
   const { run, tree, input } = scope;
   return tree.services.units(input.path, run).deniedOf?.({ runId: run.id, name: formatName(id) }) ?? [];

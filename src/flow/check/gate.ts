@@ -30,7 +30,7 @@ export class Tries {
     this.#limit = this.#grant;
   }
 
-  /** The lane of the present try. */
+  /** The lane of the current try. */
   get lane(): Lane {
     const first = this.#first;
     return this.#number === 1
@@ -43,19 +43,22 @@ export class Tries {
         };
   }
 
-  /** Tells of the accepted result. */
+  /** Records the accepted result. */
   remember(result: Json): void {
     this.#job.tellOnce(`accepted ${this.#name}`, { type: "accepted", lane: this.#name }, result);
   }
 
-  /** A unit that missed its schema failed the gate's first check. True means that another try follows. */
+  /** Treats a schema mismatch as a failure of the gate's first check. Returns true if another try follows. */
   absorbs(error: unknown): boolean {
     if (this.#number >= this.#limit || !missedSchema(error)) return false;
     this.#reject({ feedback: toFailure(error).message, by: "schema" }, 1, true);
     return true;
   }
 
-  /** False means that another try follows. With none left it throws, and a resume first checks the kept result again. */
+  /**
+   * Checks a result, and returns false if another try follows. With no tries left it throws, and a resume starts by
+   * checking the same result again.
+   */
   async accepts(result: Json, { rest, items }: { rest?: Rest; items?: Comparison[] } = {}): Promise<boolean> {
     for (let look = 1, resumed = false; ; look++) {
       const found = await findFault(this.#job, { ...this.lane, rest }, { ...this.#subject, items }, result, look);
@@ -63,7 +66,7 @@ export class Tries {
       if (found === undefined) return true;
       if (found === "void") continue;
       if (resumed) this.#limit += this.#grant;
-      // The rework that a person asks for has all of the gate's tries.
+      // A rejection by a person grants a full new set of tries.
       if (found.by === "person") this.#limit = this.#number + this.#grant;
       const again = this.#number < this.#limit;
       const error = rejection(found.feedback, this.#number, deniedIn(this.#job, this.lane));

@@ -4,28 +4,28 @@ import { WorkflowError } from "../../kernel/index.ts";
 import type { Gate } from "../../plan/plan.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { recordMock } from "../execute/mock.ts";
-import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { type Job, type Lane, waitForPerson } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import type { Answer } from "../notes.ts";
 import { snapshot } from "../record/chore.ts";
 import { record, stepOptions } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
 
-/** A gate's own askings have the passes below this, as none is void so often. */
+/** Confirmations number their passes from here, far above any pass that a gate's own questions reach. */
 const FIRST_CONFIRMING_PASS = 1000;
 
 export interface Question {
   human: NonNullable<Gate["human"]>;
   output: Json;
-  /** The folder before the first try. */
+  /** The checkpoint before the first try. */
   base: string | null;
-  /** For a gate over a map's worktrees: the work of each, which is shown in place of the folder's changes. */
+  /** For a gate over a map's worktrees, each item's diff, which is shown in place of the folder's changes. */
   items?: Comparison[];
-  /** Tells this asking from the earlier ones of the same try. */
+  /** Distinguishes this question from earlier ones of the same try. */
   pass?: number;
 }
 
-/** Each asking has a signal of its own, so an answer to an older one is never taken. */
+/** Each question has its own signal, so an answer to an older question is never used. */
 async function ask(
   job: Job,
   lane: Lane,
@@ -43,13 +43,11 @@ async function ask(
     folder: lane.location.folder,
   };
   job.tellOnce(signal, { type: "question", wait: name, signal, ...asked, base, shown, items }, output);
-  const waiting = unlessStopping(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
-  // People take days, and other items can go on meanwhile.
-  await lane.rest?.(waiting.catch(() => {}));
-  return (await waiting)?.data ?? undefined;
+  const answer = await waitForPerson(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
+  return answer?.data ?? undefined;
 }
 
-/** Void means that the files have changed since the question was asked. */
+/** Asks for an approval. Returns "void" if the files have changed since the question was asked. */
 export async function askPerson(job: Job, lane: Lane, question: Question): Promise<Answer | "void"> {
   const id: UnitId = { ...lane.id, role: "answer", pass: question.pass };
   const mock = job.scope.tree.mocking?.answer(job.scope.input.path, id);
@@ -68,7 +66,7 @@ async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Pr
   const answer = await ask(job, lane, id, question, shown);
   if (answer?.approved !== true) return { approved: false, reason: answer?.reason };
   if (items) return answer;
-  // What was shown may have been on another machine, and then nothing says that the files here are the same.
+  // The shown checkpoint may be on another machine. The files then count as changed, since they cannot be compared.
   const orShown = async (now: string | null): Promise<string | null> =>
     now && shown && (await lane.location.workspace.isSame(shown, now).catch(except("CHECKPOINT_FAILED"))) ? shown : now;
   if (shown !== (await snapshot(job, lane, { role: "approved", pass }, orShown))) {
@@ -80,7 +78,7 @@ async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Pr
   return answer;
 }
 
-/** So that the question is asked again if one of these files has an outside change. */
+/** Records an approval, so that the question is asked again if one of these files is changed outside the run. */
 export async function noteApproval(job: Job, lane: Lane, human: Question["human"], files: Comparison): Promise<void> {
   const { scope } = job;
   if (job.isHandler) return;
@@ -89,7 +87,7 @@ export async function noteApproval(job: Job, lane: Lane, human: Question["human"
   await withFiles(scope, async () => lane.location.workspace.approvals?.add(approval));
 }
 
-/** Asks again about what a person approved in this step, if it has had an outside change since. */
+/** Asks again for each approval in this step whose files have since been changed outside the run. */
 export async function confirmApprovals(job: Job, output: Json): Promise<void> {
   const { scope, lane } = job;
   const { approvals } = lane.location.workspace;

@@ -2,7 +2,7 @@
 import { fingerprint, type Json } from "../../base/json.ts";
 import type { Schema } from "../../plan/plan.ts";
 import { checkOutput } from "../errors.ts";
-import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { type Job, type Lane, waitForPerson } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import type { Reply } from "../notes.ts";
 import { record } from "../record/record.ts";
@@ -10,15 +10,15 @@ import { noteIfRedacted } from "../redacted.ts";
 
 export interface OpenQuestion {
   question: string;
-  /** For the answer, which is otherwise text. */
+  /** The schema of the answer, which is otherwise text. */
   schema?: Schema;
   /** What the person is shown beside the question. */
   shown?: Json;
-  /** Tells this question from the earlier ones of the same try. */
+  /** Distinguishes this question from earlier ones of the same try. */
   pass?: number;
 }
 
-/** Waits for `pawl answer`, with no process. A rerun that comes to the same question takes the earlier answer. */
+/** Waits for `pawl answer` without keeping a process. A rerun that reaches the same question reuses the answer. */
 export async function askForReply(job: Job, lane: Lane, asked: OpenQuestion): Promise<Json> {
   const { question, schema, shown = null, pass } = asked;
   const { steps, tree, input } = job.scope;
@@ -28,13 +28,11 @@ export async function askForReply(job: Job, lane: Lane, asked: OpenQuestion): Pr
     const { rehearsal } = tree.services;
     if (rehearsal) return { value: rehearsal.reply(input.path, lane.id, schema) };
     const signal = `answer ${name}`;
-    const place = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
-    const note = { wait: name, signal, ...place, question, reply: { schema }, base: null, shown: null };
+    const origin = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
+    const note = { wait: name, signal, ...origin, question, reply: { schema }, base: null, shown: null };
     job.tellOnce(signal, { type: "question", ...note }, shown);
-    const waiting = unlessStopping(job, lane, steps.waitForSignal<Reply>({ name, meta, signal }));
-    // People take days, and other items can go on meanwhile.
-    await lane.rest?.(waiting.catch(() => {}));
-    return { value: (await waiting)?.data?.value ?? null };
+    const answer = await waitForPerson(job, lane, steps.waitForSignal<Reply>({ name, meta, signal }));
+    return { value: answer?.data?.value ?? null };
   });
   noteIfRedacted(job.scope, value);
   return checkOutput("The answer", schema, value);

@@ -57,7 +57,7 @@ export async function attemptWork<Result>(
   }
 
   try {
-    // A model call is left to finish, since it is paid for once it is made.
+    // The budget aborts only agents. A model call is left to finish, since it is paid for once it is made.
     const outcome = await (assignment?.engine.kind === "agent" && ledger.isLimited
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
@@ -89,8 +89,8 @@ function tellPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type
 }
 
 /**
- * What a process is given outside a prompt. The root's params were checked when the run started, and a check is meant to see
- * the result under check as it is stored.
+ * Lists the values that a process receives outside a prompt. The root's params are left out because they were checked
+ * at the start, and the result under check because a check should see it as it is stored.
  */
 function valuesGivenTo({ scope }: Job, { env, item, context }: UnitRequest, isCommand: boolean): [string, Json][] {
   const labelled = (what: string, values: JsonObject): [string, Json][] =>
@@ -119,13 +119,13 @@ function throwIfInterrupted(
   throw interruption;
 }
 
-/** The unit whose conversation an agent goes on with. */
+/** The name of the unit whose conversation the agent continues. */
 function conversationOf({ id }: Lane, { attempt, lastFailure }: Attempt): string | undefined {
   if (isInterruption(lastFailure) || lastFailure?.code === NEEDS_PERSON) return formatName(id);
   return attempt === 1 && id.try ? formatName({ ...id, try: id.try - 1 }) : undefined;
 }
 
-/** An agent that a spent budget aborts fails with the budget's error, so that what it used is recorded. */
+/** Runs an agent that the budget can abort. It then fails with the budget's error, so that its usage is recorded. */
 async function withinBudget<Result>(
   { scope }: Job,
   outer: AbortSignal,

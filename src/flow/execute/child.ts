@@ -31,15 +31,16 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   const name = formatName(lane.id);
   const input = childInput(job, unit, lane, storedFolderOf(scope.tree, folder));
   const rerun = rerunOf(job, lane);
-  // A `setup` that fails is then this unit's failure. A child that may reuse its work may need no folder at all.
+  // Entering the worktree here makes a failed `setup` this unit's failure. A child that may be reused may need no
+  // folder.
   if (lane.location.cut && !rerun?.line.length)
     await chore(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
   const rest = restOf(job, lane);
   const body = async (context: Parameters<typeof scope.interpret>[0]): Promise<Json> => {
-    // Until the child was claimed just now, its last owner could still add to its usage.
+    // The child's previous owner could add to its usage until the child was claimed just now.
     if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
       scope.ledger.catchUp(await scope.run.usage());
-    // A step that its cleanup had undone may have given another output since the child was started.
+    // A step that was restarted after its cleanup may have a new output, so the stored input may be stale.
     return scope.interpret(scope.tree.hasCleanup ? { ...context, input } : context, {
       tree: scope.tree,
       plan: unit.plan,
@@ -75,7 +76,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
 }
 
-/** A child that has timed out or was canceled has not run its `if: always` steps or its cleanups. */
+/** Tears down a child that timed out or was canceled, and so has not run its `if: always` steps or its cleanups. */
 async function tearDown(
   { scope }: Job,
   lane: Lane,
@@ -94,7 +95,10 @@ async function afterFailure(job: Job, lane: Lane, error: unknown): Promise<never
   throw error;
 }
 
-/** A retry resumes the child, whose steps with `cleanup` then start again. A teardown that fails does not hold that back. */
+/**
+ * Tears the child down before a retry resumes it and restarts its steps with `cleanup`. A failed teardown does not stop
+ * the retry.
+ */
 async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: AdmissionRequest): Promise<() => void> {
   if (attempt > 1 && !isUnderWay) {
     const cause = { code: "TIMEOUT", message: "The run timed out, and is about to be resumed" };
@@ -103,7 +107,10 @@ async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: Admi
   return () => {};
 }
 
-/** A child always runs, and reuses what it can. A replay may not run it, so a note keeps how far it got with that. */
+/**
+ * A child always runs, and reuses what it can. A replay may skip the child, so notes record the generations that it
+ * used.
+ */
 function rerunOf(job: Job, { id, location }: Lane): Rerun | undefined {
   const { reuse, scope } = job;
   if (!reuse || !scope.rerun) return undefined;
@@ -149,7 +156,7 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): Flow
   };
 }
 
-/** A step that did not run is left out, so that the group too reads null from it whatever path follows. */
+/** Steps that did not run are left out, so that the group also reads null for any path into them. */
 function surroundingsOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
   if (!plan.group) return {};
   const read = new Set(stepsReadBy(outerReferencesOf(plan)));

@@ -1,11 +1,11 @@
-// An agent's attempt can end in need of a person: it has asked a question, or was refused a tool and has no gate. The
-// attempt is then a pause, the person is asked during that pause, and the next attempt goes on from the answer. So the
-// unit stays one kernel step with one result, however often it asks.
+// An agent's attempt may need a person, because the agent asked a question, or was denied a tool and has no gate. The
+// attempt then ends in a pause, the person is asked during the pause, and the next attempt continues from the answer.
+// So the unit stays one kernel step with one result, however often it asks.
 import type { Json, JsonObject } from "../../base/json.ts";
 import { type Failure, PauseError } from "../../kernel/index.ts";
 import type { Exchange, Outcome } from "../../process/unit.ts";
 import { askForReply } from "../check/reply.ts";
-import { type Job, type Lane, unlessStopping } from "../job.ts";
+import { type Job, type Lane, waitForPerson } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import { type Answer, NEEDS_PERSON } from "../notes.ts";
 import { chore } from "../record/chore.ts";
@@ -13,10 +13,10 @@ import { stepOptions } from "../record/record.ts";
 
 type Need = { question: string } | { denied: string[]; result: Json; isRedacted?: true };
 
-/** What one unit has asked of people, and what they said. */
+/** The questions that one unit has asked people, and their answers. */
 export class Consultation {
   readonly exchanges: Exchange[] = [];
-  /** The result that a person accepted in spite of its refusals. */
+  /** The result that a person accepted although tools were denied. */
   accepted: Outcome<Json> | undefined;
   readonly #job: Job;
   readonly #lane: Lane;
@@ -29,17 +29,17 @@ export class Consultation {
     this.#waitsOnDenial = waitsOnDenial;
   }
 
-  /** The commands that people have allowed since. */
+  /** The commands that people have allowed in their answers. */
   get allowed(): string[] {
     return this.exchanges.flatMap((each) => ("allowed" in each && each.allowed) || []);
   }
 
-  /** Whether an earlier execution has asked something that this one has not caught up with. */
+  /** Whether an earlier execution asked a question that this one has not replayed yet. */
   get isBehind(): boolean {
     return this.#job.scope.run.hasNote(this.#markOf(this.#turns + 1));
   }
 
-  /** What an attempt with this outcome ends in, if a person is needed. */
+  /** Returns the pause that ends the attempt, if its outcome needs a person. */
   pauseFor(outcome: Outcome<unknown>): PauseError | undefined {
     const pause = (message: string, need: Need): PauseError =>
       new PauseError(message, { code: NEEDS_PERSON, duration: 0, details: { turn: this.#turns + 1, need } });
@@ -50,7 +50,7 @@ export class Consultation {
     return pause(`It was refused ${denied.join(", ")}`, { denied, result: value as Json, isRedacted });
   }
 
-  /** Replays what was asked before, and asks what the last attempt needs. */
+  /** Replays the earlier questions, then asks the one from the last attempt. */
   async catchUp(last?: Failure): Promise<void> {
     for (let turn = this.#turns + 1; this.isBehind || last?.details?.turn === turn; turn = this.#turns + 1) {
       const recorded = await chore(
@@ -91,15 +91,13 @@ export class Consultation {
     const question =
       `The agent was refused ${denied.join("; ")}. Approve its result as it is? ` +
       "To let it go on instead, use `pawl resume --allow <command>`.";
-    const place = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
+    const origin = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
     job.tellOnce(
       signal,
-      { type: "question", wait: name, signal, ...place, question, denied, base: null, shown: null },
+      { type: "question", wait: name, signal, ...origin, question, denied, base: null, shown: null },
       result,
     );
-    const waiting = unlessStopping(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
-    // People take days, and other items can go on meanwhile.
-    await lane.rest?.(waiting.catch(() => {}));
-    return (await waiting)?.data ?? { approved: false };
+    const answer = await waitForPerson(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
+    return answer?.data ?? { approved: false };
   }
 }

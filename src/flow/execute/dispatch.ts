@@ -24,7 +24,7 @@ import { argumentsOf, escalationOf } from "./prompt.ts";
 import { requestFor, variablesOf } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
 
-/** All that a unit's result depends on. */
+/** Everything that a unit's result depends on. */
 export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
   const { scope } = job;
   const bound = unit.kind === "child" ? bindAll(unit.with, scope, lane.item?.value) : argumentsOf(job, unit, lane);
@@ -44,7 +44,7 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
 
 export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPolicy {
   return {
-    // A queued item is tried again by the run that handed it out.
+    // A queued item is retried by its parent run.
     maximumAttempts: scope.input.item ? 1 : max + 1,
     initialInterval: scope.tree.services.rehearsal ? 0 : 500,
     maximumInterval: 60_000,
@@ -55,12 +55,12 @@ export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPo
   };
 }
 
-/** During a backoff an item lends its seat, and so does a child run once all of its units are in one. */
+/** During a backoff an item releases its permit. A child run does the same once all of its units are in a backoff. */
 export function restOf({ scope }: Job, lane: Lane): Rest {
   return (pause) => scope.pace.rest(lane.rest?.(pause) ?? pause);
 }
 
-/** Does the work within the tree's slots and budgets, or answers from the record. */
+/** Runs the work within the tree's slots and budgets, or returns its recorded result. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
   const { key, match, onCopy } = work;
   const execute = isDriven(job, work.engine?.name) ? askDriver : runAttempts;
@@ -102,12 +102,12 @@ function runAttempts<Result extends object | Json>(
     },
     stopsRun: job.stopsRun,
     async duringBackoff(pause, failure) {
-      // An item that took its place would only meet the same outage.
+      // The item keeps its permit during an outage, since the next item would only hit the same outage.
       await (isEnginesFault(failure) || failure?.code === NEEDS_PERSON ? pause : restOf(job, lane)(pause));
       await consult(failure);
     },
   };
-  // No work goes on while a person is asked, so the run may give up its turn in the folder.
+  // No work is in progress while a person is asked, so the run may release its turn in the folder.
   async function consult(failure?: Failure): Promise<void> {
     if (!consultation || (!consultation.isBehind && failure?.code !== NEEDS_PERSON)) return;
     tree.open.work--;

@@ -1,4 +1,5 @@
-// With `engine: driver`, the agent that called Pawl does the work. It is told by a note, and answers with a signal.
+// With `engine: driver`, the agent that called Pawl does the work. It gets its task in a note and answers with a
+// signal.
 
 import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
@@ -19,7 +20,7 @@ import { idOf, type Task, type Work } from "./work.ts";
 
 /** The value of a `brief` note. The signal that the note names takes an `Outcome`. */
 export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context" | "artifacts"> {
-  /** For a judge: what it is shown of the files. */
+  /** For a judge, the diffs that it is shown. */
   changes?: Comparison[] | null;
 }
 
@@ -27,7 +28,10 @@ export function isDriven({ scope }: Job, engine: string | undefined): boolean {
   return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.rehearsal;
 }
 
-/** A wait cannot lie inside a step, so the attempts are counted here. Each is one brief and one report. */
+/**
+ * Has the driver do the work. A step cannot contain a wait, so attempts are counted here. Each is one brief and one
+ * report.
+ */
 export async function askDriver<Result extends object | Json>(
   job: Job,
   lane: Lane,
@@ -42,7 +46,7 @@ export async function askDriver<Result extends object | Json>(
     const charge = ({ addUsage }: Attempt): void => {
       const meter = new Meter(ledger);
       meter.read(outcome);
-      // The driver has worked whether or not it says what that took.
+      // The driver's work has a cost even if it reports none.
       addUsage({ ...meter.usage, ...(outcome.costUsd === undefined && { unpriced: 1 }) });
     };
     if (outcome.ok) {
@@ -55,7 +59,7 @@ export async function askDriver<Result extends object | Json>(
     }
     const error = unitError(outcome);
     const isLast = ++failures >= maximumAttempts || retryOn?.(error) === false;
-    // It fails only the first time, so a resume comes past it to a new brief.
+    // This step fails only on its first attempt, so a resume moves on to a new brief.
     const failed = stepOptions(lane, { ...idOf(lane, work), driver: { part: "failed", turn } });
     await steps.run({ ...failed, retryPolicy: { maximumAttempts: 1 } }, async (attempt) => {
       if (attempt.attempt > 1) return;
@@ -102,7 +106,7 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
   return checked(report.data, task);
 }
 
-/** `pawl report` refuses these before it sends them, but a signal can come from anywhere. */
+/** Validates a report. `pawl report` does so too, but a signal can come from anywhere. */
 function checked<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
   if (outcome?.ok === false && outcome.reason) return outcome;
   const misses =

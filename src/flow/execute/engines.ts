@@ -5,12 +5,12 @@ import { withFallbacks } from "../../plan/choices.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS } from "../../plan/limits.ts";
 import type { EngineChoice } from "../../plan/plan.ts";
 import type { Assignment, UnitRequest, Units } from "../../process/unit.ts";
-import type { Scope } from "../scope.ts";
+import { engineOverrideOf, type Scope } from "../scope.ts";
 
 export interface Candidates {
-  /** In the order in which they are tried. */
+  /** The engines, in the order in which they are tried. */
   list: Assignment[];
-  /** The plan's first choice, unless that is the only one. */
+  /** The plan's first choice, or undefined if no other engine can be used. */
   planned: Assignment | undefined;
 }
 
@@ -19,9 +19,10 @@ export function candidatesFor({ plan, tree }: Scope, choice: EngineChoice): Cand
     engine: plan.engines[each.name] as Assignment["engine"],
     choice: each,
   }));
-  const movedTo = tree.raises.findLast(({ engine }) => engine)?.engine;
+  const movedTo = engineOverrideOf(tree);
   if (!movedTo) return { list, planned: list.length > 1 ? list[0] : undefined };
-  // A unit's own time limit goes with it. The one that every model call has by default would cut an agent short.
+  // A unit keeps its own timeout on the new engine. The default for model calls is dropped, as it is too short for an
+  // agent.
   const hasOwnLimit = choice.timeoutMs !== undefined && choice.timeoutMs !== DEFAULT_MODEL_TIMEOUT_MS;
   const timeoutMs = hasOwnLimit ? choice.timeoutMs : movedTo.choice.timeoutMs;
   return { list: [{ ...movedTo, choice: { ...movedTo.choice, timeoutMs } }], planned: list[0] };

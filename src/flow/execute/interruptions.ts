@@ -1,5 +1,5 @@
-// An outage, a limit and an account that needs a person say nothing about the work. So they use no attempt, and neither
-// `retry` nor `on_error` may act on them.
+// An outage, a rate limit or an account problem says nothing about the work. So these use no attempt, and neither
+// `retry` nor `on_error` applies to them.
 import { BlockedError, type Failure, PauseError } from "../../kernel/index.ts";
 import type { FailureReason } from "../../plan/plan.ts";
 import type { UnitFailure } from "../../process/unit.ts";
@@ -7,10 +7,10 @@ import { unitError } from "../errors.ts";
 import { BUDGET_EXCEEDED } from "../limits/budget.ts";
 
 interface Patience {
-  /** How many waits in a row come before the run is blocked. */
+  /** The number of consecutive waits before the run is blocked. */
   waits: number;
   longestMs: number;
-  /** For how long other engines are preferred to it. */
+  /** How long other engines are preferred to the one that failed. */
   avoidMs: number;
   hint: string;
 }
@@ -20,40 +20,41 @@ const LONGEST_OUTAGE_WAIT_MS = 300_000;
 const MOVE = "To move the rest of the work, add `--engine <name>`.";
 
 const PATIENCE: Partial<Record<FailureReason, Patience>> = {
-  // About five minutes.
+  // These waits add up to about five minutes.
   unavailable: { waits: 10, longestMs: 60_000, avoidMs: 60_000, hint: `Resume when the service is back. ${MOVE}` },
-  // About an hour. A limit that names its reset is waited for however long that takes.
+  // These waits add up to about an hour. If the limit gives a reset time, the unit waits until then however long it
+  // takes.
   llm_rate_limit: { waits: 20, longestMs: 300_000, avoidMs: 60_000, hint: `Resume when the limit has ended. ${MOVE}` },
   auth: { waits: 0, longestMs: 0, avoidMs: 300_000, hint: `See to the key or the account, then resume. ${MOVE}` },
 };
 
 const ENGINE_CODES = Object.keys(PATIENCE).map((reason) => reason.toUpperCase());
 
-/** Whether other work on the same engine would meet this too. */
+/** Whether other work on the same engine would fail in the same way. */
 export function isEnginesFault(failure: { code?: string } | undefined): boolean {
   return ENGINE_CODES.includes(failure?.code ?? "");
 }
 
-/** Such an attempt counts as no unit, and its conversation goes on. */
+/** Whether the attempt was interrupted. Such an attempt does not count as a unit, and its conversation continues. */
 export function isInterruption(failure: { code?: string } | undefined): boolean {
   return isEnginesFault(failure) || failure?.code === BUDGET_EXCEEDED;
 }
 
-/** What a unit's failure means for other units on its engine, as the kernel's `isPausedBy` takes it. */
+/** Whether, or for how long, this failure pauses other units on its engine. This is the kernel's `isPausedBy`. */
 export function pausesEngine({ details }: Failure): boolean | number {
   return (details?.pausesEngine as boolean | number | undefined) ?? false;
 }
 
-/** Where a unit's attempt was made. */
+/** The engine that an attempt used, and its alternatives. */
 export interface Placement {
   engine: string;
   /** The unit's other engines. */
   others: string[];
-  /** When the run was started or last resumed. Each engine has its full patience from then on. */
+  /** When the run was started or last resumed. Each engine's count of waits starts again from then. */
   since: number;
 }
 
-/** By engine: how many times in a row a unit has waited for it, or that it has waited all that it will. */
+/** For each engine, how many times in a row a unit has waited for it, or "exhausted" if it will wait no more. */
 type Waits = Record<string, number | "exhausted">;
 
 function waitsSoFar(last: Failure | undefined, since: number): Waits {
@@ -61,8 +62,8 @@ function waitsSoFar(last: Failure | undefined, since: number): Waits {
 }
 
 /**
- * What an attempt ends in when its engine, and not its work, has failed. Undefined for a unit's own failure. Each engine is
- * waited for as if it were the only one, and the run is blocked when none is left to wait for.
+ * Returns the error that ends an attempt whose engine failed, or undefined if the unit itself failed. Each engine gets
+ * its full number of waits, and the run is blocked when all engines have used theirs.
  */
 export function interruptionOf(
   failure: UnitFailure & { engine?: string },
@@ -82,7 +83,7 @@ export function interruptionOf(
       details: { ...details, since, waits: { ...waits, [engine]: count }, pausesEngine },
     });
 
-  // The failure is that of an engine which the work has already left.
+  // The failure came from an engine that the work has already moved away from.
   if (failure.engine !== undefined) return pause(0, waited, false);
   if (reason === "llm_rate_limit" && retryAfterMs) return pause(retryAfterMs, 0, true);
   if (waited === "exhausted" || waited >= patience.waits) {
@@ -92,7 +93,7 @@ export function interruptionOf(
   }
   const backoff = Math.min(FIRST_WAIT_MS * 2 ** waited, patience.longestMs);
   const asked = Math.min(retryAfterMs ?? 0, LONGEST_OUTAGE_WAIT_MS);
-  // An outage of a lone engine holds up only the units that meet it, since one request alone may be its cause.
+  // Without a fallback, an outage delays only the units that hit it, since a single request may be its cause.
   return pause(
     Math.max(backoff, asked),
     waited + 1,

@@ -3,13 +3,13 @@ import type { Spend } from "../../process/unit.ts";
 import { type Ledger, usageSince } from "../limits/budget.ts";
 import { SPENT_BY_ENGINES } from "../limits/estimates.ts";
 
-/** An estimate from a call's length misses hidden reasoning, so a budget relies on no more than this many. */
+/** An estimate from a call's length misses hidden reasoning, so a budget relies on at most this many estimates. */
 const MOST_CALLS_OF_UNKNOWN_COST = 3;
 
-/** What one attempt on an engine has spent, kept in the ledger as it grows. */
+/** Tracks the usage of one attempt on an engine, and adds it to the ledger as it grows. */
 export class Meter {
   readonly #ledger: Ledger;
-  /** An agent's earlier calls are counted as it works, so little is missed when its last one is cut short. */
+  /** Only model calls are estimated. An agent reports usage as it works, so little is missed when it is interrupted. */
   readonly #isModelCall: boolean;
   #spend: Spend = {};
   #isUntold = false;
@@ -20,8 +20,8 @@ export class Meter {
   }
 
   /**
-   * `unpriced` and `uncounted` count the attempts whose cost or tokens are unknown, and `cutShort` the calls that ended
-   * before they were counted. With no answer and no such call, nothing was used.
+   * In the result, `unpriced` and `uncounted` count the attempts whose cost or tokens are unknown, and `cutShort`
+   * counts the calls that ended before they reported usage. An attempt with no answer and no such call used nothing.
    */
   get usage(): Usage {
     const { tokens = 0, costUsd, cutShort, estimate, isUncounted } = this.#spend;
@@ -37,25 +37,25 @@ export class Meter {
     return costUsd === undefined && tokens > 0 ? { ...known, unpriced: 1 } : known;
   }
 
-  /** Takes the attempt's total so far. */
+  /** Updates the meter with the attempt's total so far. */
   read({ tokens, costUsd, cutShort, estimate, isUncounted }: Spend): void {
     const before = this.usage;
     this.#spend = { tokens, costUsd, cutShort, estimate, isUncounted };
     this.#ledger.add(usageSince(before, this.usage));
   }
 
-  /** The attempt has come to its own end, and shows what work of this kind costs. A result cannot have been free. */
+  /** Learns from a finished attempt what this kind of work costs. A result with no tokens means unreported usage. */
   ended(kind: string | undefined, hasResult: boolean): void {
     const { estimates } = this.#ledger;
     const { tokens = 0, cutShort, isUncounted } = this.#spend;
     const isPartial = this.#isModelCall && cutShort !== undefined && !(hasResult && tokens > 0);
     if (kind !== undefined && !isPartial) estimates.learn(kind, this.usage);
-    // A call that was cut short is charged as another unit was, and cannot be charged at all before there is one.
+    // An interrupted call is charged like an earlier unit, so its cost is unknown until one unit has finished.
     this.#isUntold = isPartial ? estimates.dearest("tokens") === undefined : hasResult && tokens === 0;
     if (hasResult || isPartial || isUncounted) this.#ledger.noteUnknown(this.usage);
   }
 
-  /** The attempt's engine has failed. Throws when a budget cannot let it be asked again, for want of any known cost. */
+  /** Handles a failure of the engine. Throws if a budget cannot allow another call, because no cost is known yet. */
   interrupted(): void {
     const ledger = this.#ledger;
     const isBlind =

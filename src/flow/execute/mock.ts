@@ -6,7 +6,7 @@ import type { Job, Lane } from "../job.ts";
 import type { UnitId } from "../names.ts";
 import { record } from "../record/record.ts";
 
-/** Stores a mock as the outcome of this work, which is not done and costs nothing. */
+/** Stores a mock as the outcome of this work, which does not run and costs nothing. */
 export function recordMock<Result extends object | Json>(
   job: Job,
   lane: Lane,

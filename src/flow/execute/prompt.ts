@@ -1,4 +1,4 @@
-// What of a prompt is settled only at run time: its arguments, its engine and its conversation.
+// The parts of a prompt that are only known at run time: its arguments, its engine and its conversation.
 import { asText, type Json } from "../../base/json.ts";
 import { fillArguments } from "../../plan/compile/arguments.ts";
 import { MAX_TEXT_BYTES } from "../../plan/limits.ts";
@@ -14,7 +14,7 @@ export function argumentsOf({ scope }: Job, unit: Unit, { item }: Lane): Json | 
   return unit.kind === "prompt" && unit.arguments ? readOrNull(unit.arguments.from, scope, item?.value) : undefined;
 }
 
-/** A check of a whole map has no one item to fill the text with, and is shown it as it was written. */
+/** Fills in a prompt's arguments. A check of a whole map has no single item, so it sees the text as it was written. */
 export function instructionsOf(job: Job, unit: PromptUnit, lane: Lane): string {
   const { instructions, arguments: slot } = unit;
   if (!slot || (job.step.kind === "map" && !lane.item && slot.from.startsWith("item"))) return instructions;
@@ -36,7 +36,7 @@ export function engineOf(job: Job, { engine }: PromptUnit, lane: Lane): EngineCh
   return escalationOf(job, lane) ?? (Array.isArray(engine) ? (engine[lane.item?.index ?? 0] as EngineChoice) : engine);
 }
 
-/** The earlier prompt that this one goes on from, and the name by which a person can reach its agent. */
+/** Returns the earlier prompt that this one continues, and the name by which a person can reach its agent. */
 export function conversationFor(
   { scope }: Job,
   { conversation }: PromptUnit,
@@ -46,7 +46,7 @@ export function conversationFor(
   return { earlier, address: { name: scope.unitPath + formatName(lane.id), item: lane.item?.label } };
 }
 
-/** A step's last try or round replaces those before it. */
+/** Saves a step's prompt and result for later steps to continue. The latest try or round replaces earlier ones. */
 export function keepExchange(job: Job, unit: PromptUnit, lane: Lane, context: UnitContext, result: Json): void {
   const { scope, step } = job;
   const asked = { instructions: instructionsOf(job, unit, lane), context, item: itemOf(scope, lane) };

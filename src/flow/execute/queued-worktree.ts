@@ -10,7 +10,7 @@ import { spanNameOf } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
 import { environmentOf, requestFor } from "./request.ts";
 
-/** A step that is only replayed has no files. */
+/** Returns undefined during a replay, which has no files. */
 function travelOf({ location: { workspace } }: Lane): WorktreeTravel | undefined {
   return workspace.travel && "receive" in workspace.travel ? (workspace.travel as WorktreeTravel) : undefined;
 }
@@ -27,12 +27,12 @@ export async function sendWorktree({ scope }: Job, lane: Lane): Promise<QueuedWo
   };
 }
 
-/** Makes the item's work that of the lane's own worktree, where its gate checks it and from where it lands. */
+/** Copies the item's work into the lane's own worktree, where it is checked and from where it lands. */
 export async function receiveWorktree(job: Job, lane: Lane, { name }: QueuedWorktree): Promise<void> {
   await withFiles(job.scope, async () => travelOf(lane)?.receive(name, spanNameOf(job, lane, lane.id)));
 }
 
-/** On the worker: does the item in a worktree of the worker's own clone, and sends back what it leaves. */
+/** Runs the item in a worktree of the worker's own clone, and sends the changes back. */
 export async function inSentWorktree(
   job: Job,
   unit: Unit,

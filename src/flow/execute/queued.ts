@@ -1,4 +1,4 @@
-// A map with a `queue` hands each item's unit to whichever worker is free, as a child run of its own.
+// A map with a `queue` runs each item as a child run, on whichever worker is free.
 
 import type { Json } from "../../base/json.ts";
 import type { AdmissionRequest, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
@@ -19,9 +19,9 @@ import { storedFolderOf } from "../scope.ts";
 import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { receiveWorktree, sendWorktree } from "./queued-worktree.ts";
 
-/** What all the items of one map are given. It is stored once, because it may hold the whole list. */
+/** The input that all items of one map share. It is stored once, because it may hold the whole list. */
 interface Shared extends Pick<FlowInput, "params" | "inherited"> {
-  /** For an `if` step. */
+  /** The failure that an `if` step handles. */
   error?: Json;
   outputs: [step: string, output: Json][];
 }
@@ -35,8 +35,8 @@ export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
 }
 
 /**
- * The retries and the budget stay here. The child makes one attempt each time that it is started or resumed, within what
- * was then left of the budget.
+ * Runs an item on a queue. This run keeps control of the retries and the budget. The child makes one attempt each time
+ * it is started or resumed, within the budget that was left at that time.
  */
 export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Promise<Json> {
   const recording = { id: lane.id, key: unitKey(job, unit, lane) };
@@ -82,7 +82,7 @@ async function handOut(
     past: past === undefined ? undefined : { run: past, generation: scope.rerun?.generation },
   };
 
-  /** Resolves once the budgets know what its latest attempt has used. */
+  /** Resolves once the budgets include the usage of the item's latest attempt. */
   let settled: Promise<void> | undefined;
 
   async function catchUp(): Promise<void> {
@@ -100,7 +100,7 @@ async function handOut(
     const reservation: Reservation = { ...expectationOf(job, unit), units, isQueued: true, spent };
     let unreserve = mayBeRunning ? ledger.reserve(reservation) : undefined;
     await catchUp();
-    // One that is under way has been counted already, and may itself be what has spent the budget.
+    // An attempt that is already under way has been counted, and may itself have spent the budget.
     if (!isUnderWay) {
       before = childUsage();
       ledger.check(amountsFor(1));
@@ -129,7 +129,7 @@ async function handOut(
     const { raises, secrets, openedAt, hasRedacted } = tree;
     item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
     return () => {
-      // The run must not park meanwhile, or nothing would take up the result until another item had ended.
+      // The run must not park here, or the result would not be picked up until another item ended.
       const closing = run.lifecycle.busyWith(() => endWork(scope, lane.id).catch(() => {}));
       settled = Promise.all([catchUp(), closing]).then(() => {
         if (reservation.kind)
@@ -160,7 +160,9 @@ async function handOut(
   return result;
 }
 
-/** What the budgets are to expect of an item. A child is not asked before each of its units, so all of them are reserved. */
+/**
+ * Describes an item for its reservation. A queued child does not ask before each unit, so all its units are reserved.
+ */
 function expectationOf(job: Job, unit: Unit): Pick<Reservation, "kind" | "mostUnits"> {
   if (unit.kind !== "child") return { kind: unit.kind === "prompt" ? kindOf(job) : undefined };
   return { kind: usesEngines(unit.plan) ? kindOf(job) : undefined, mostUnits: mostUnits(unit.plan) };
@@ -174,7 +176,7 @@ function share(job: Job): Promise<string> {
 
 let lastRead: { hash: string; shared: Shared } | undefined;
 
-/** A worker takes many items of one map in a row, so the last that it read is kept. */
+/** A worker takes many items of one map in a row, so the last shared input is cached. */
 export async function readShared(run: RunApi, hash: string): Promise<Shared> {
   const shared = lastRead?.hash === hash ? lastRead.shared : JSON.parse((await run.blob(hash)) as string);
   lastRead = { hash, shared };

@@ -6,7 +6,7 @@ import { itemOf, type Job, type Lane } from "../job.ts";
 import { withOwnPaths } from "../record/artifacts.ts";
 import { bindAll } from "../references.ts";
 
-/** The variables that the workflow gives a unit, wherever it works. */
+/** The variables that the workflow gives a unit, whichever folder it runs in. */
 export function variablesOf({ scope }: Job, unit: Unit, { item }: Lane): Record<string, string> {
   const own = Object.entries(bindAll(unit.env, scope, item?.value)).map(([name, value]) => [name, asText(value)]);
   return { ...scope.input.inherited?.env, ...Object.fromEntries(own) };

@@ -1,4 +1,4 @@
-// A canceled run does nothing more. Its `if: always` steps and its cleanups are the work of another run, its teardown.
+// A canceled run does nothing more. A separate run, its teardown, runs its `if: always` steps and its cleanups.
 import { resolve } from "node:path";
 import type { Json } from "../../base/json.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -14,7 +14,7 @@ import { type Location, localFolderOf, type Place, type Scope } from "../scope.t
 
 type Cause = NonNullable<FlowInput["teardown"]>["error"];
 
-/** Runs the teardown of a child that was canceled, as a further child. `location` is where the unit worked. */
+/** Runs the teardown of a canceled child as another child run. `location` is where the unit worked. */
 export async function tearDownChild(
   scope: Scope,
   child: { id: string; unit: UnitId; location: Location },
@@ -30,7 +30,7 @@ export async function tearDownChild(
   if (!canceled?.wasGoing) return;
   const stored = given as FlowInput;
   if (stored.item) {
-    // The run of a queued item only stands between the map and the child.
+    // The run of a queued item only wraps the real child, so that child is torn down instead.
     for (const [id, unit] of canceled.children) await tearDownChild(scope, { ...child, id, unit }, error);
     return;
   }
@@ -46,7 +46,7 @@ export async function tearDownChild(
   await steps.runWorkflow({ name: FLOW, body }, input, options);
 }
 
-/** A child may have worked in a worktree, which a cancel leaves as it is. Its files are not recorded any more. */
+/** A child may have worked in a worktree, which a cancel leaves in place. Changes there are no longer recorded. */
 function locationOf({ workspace, folder: above }: Location, own: string, { workingDirectory = "." }: Plan): Location {
   const folder = resolve(own, workingDirectory);
   return { workspace: own === above ? workspace : noFiles(folder), folder };

@@ -31,7 +31,10 @@ export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {
 
 const modelContexts = new WeakMap<UnitContext, UnitContext>();
 
-/** An item's prompt leaves out the param that its map goes over: the whole list in each would cost its square in tokens. */
+/**
+ * Removes the map's list from an item's params. Repeating the list in every prompt would cost quadratically many
+ * tokens.
+ */
 export function modelContext({ step }: Pick<Job, "step">, lane: Pick<Lane, "item">, context: UnitContext): UnitContext {
   if (!lane.item || step.kind !== "map" || !("from" in step.over)) return context;
   const { from } = step.over;

@@ -7,7 +7,7 @@ import type { UnitId } from "../names.ts";
 import type { Recording } from "../record/record.ts";
 import type { Consultation } from "./consult.ts";
 
-/** What an engine is asked: a unit's result, or with `rubric` a judge's verdict on `context.output`. */
+/** What an engine is asked for: a unit's result or, with `rubric`, a judge's verdict on `context.output`. */
 export interface Task extends Situation {
   instructions: string;
   output?: Schema;
@@ -20,16 +20,16 @@ export interface Task extends Situation {
 export interface Work<Result> extends Pick<UnitId, "role" | "pass">, Pick<Recording, "match" | "onCopy"> {
   key: unknown;
   engine?: EngineChoice;
-  /** For the engine that is no process. */
+  /** The task for the driver, which has no process to perform it. */
   task?: Task;
-  /** For a judge: what it is shown of the files. Null outside git. */
+  /** For a judge, returns the diffs that it is shown, or null outside git. */
   changes?(): Promise<Comparison[] | null>;
-  /** For a prompt, whose agent may need a person. */
+  /** Set for a prompt, whose agent may need a person. */
   consultation?: Consultation;
   context: UnitContext;
   env: Record<string, string>;
   retryPolicy: RetryPolicy;
-  /** Work on an engine finds in its request the one that this attempt goes to. */
+  /** Makes one attempt. For work on an engine, the request names the engine of this attempt. */
   perform(units: Units, request: UnitRequest & Assigned, control: UnitControl): Promise<Outcome<Result>>;
 }
 

@@ -1,22 +1,22 @@
-// The order of a map whose items wait for each other.
+// Schedules the items of a map that depend on each other.
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Graph } from "../../plan/graph.ts";
 
-/** What is done with each item. None of these rejects. */
+/** The callbacks that process each item. None of them rejects. */
 export interface GraphWork {
-  /** For an item whose needs are all met, before anything else lands. */
+  /** Called as soon as an item's needs are met, before any other item lands. */
   prepare(index: number): Promise<boolean>;
-  /** Whether the item was accepted. */
+  /** Runs the item, and returns whether it was accepted. */
   run(index: number): Promise<boolean>;
-  /** Whether its work is now there for the items that need it. */
+  /** Lands the item, and returns whether its work is now available to its dependents. */
   land(index: number): Promise<boolean>;
-  /** For an item that will not start, because this one that it needs came to nothing. */
+  /** Called for an item that will not start, because `need` did not succeed. */
   hold(index: number, need: number): void;
 }
 
 /**
- * Starts each item as soon as those that it needs have landed. The files that an item starts from follow from the order of
- * the landings alone, so a rerun that keeps the `earlier` order finds the same files, and can reuse the work.
+ * Starts each item as soon as its needs have landed. An item's starting files depend only on the order of landings, so
+ * a rerun that keeps the `earlier` order finds the same files and can reuse the work.
  */
 export async function runGraph(graph: Graph, work: GraphWork, earlier: number[]): Promise<void> {
   const { needs } = graph;
@@ -66,14 +66,14 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
   await Promise.all(settled.map(({ promise }) => promise));
 }
 
-/** Leaves out the items that needed other ones in the earlier run, for which that order could wait for ever. */
+/** Drops the items whose needs do not come before them in the earlier order, since following it would deadlock. */
 function fitting({ needs }: Graph, earlier: number[]): number[] {
   const kept = new Set<number>();
   for (const index of earlier) if (needs[index]?.every((need) => kept.has(need))) kept.add(index);
   return [...kept];
 }
 
-/** The items in waves, of which each needs only those before it. */
+/** Groups the items into waves, where each item needs only items of earlier waves. */
 export function wavesOf({ needs, order }: Graph): number[][] {
   const depths = new Map<number, number>();
   const waves: number[][] = [];

@@ -18,16 +18,19 @@ import { withFiles } from "../record/turn.ts";
 
 type Landed = "landed" | "skipped";
 
-/** The worktrees of one step, cut from the folder as it stood when the step began, unless an item waits for others. */
+/**
+ * The worktrees of one step. They start from the folder as it was when the step began, except for items that wait for
+ * others.
+ */
 export class Isolation {
   readonly #job: Job;
   readonly #unit: Unit;
   readonly #gate: Gate | undefined;
   readonly #origin: string | null;
-  /** By a lane's name: the checkpoint of its work as it was last left. */
+  /** The latest checkpoint of each lane's work, by lane name. */
   readonly #works = new Map<string, string>();
 
-  /** By index: the checkpoint of an item that starts from the work of others. */
+  /** The starting checkpoint of each item that builds on the work of others, by index. */
   readonly #laterOrigins = new Map<number | undefined, string | null>();
 
   private constructor(job: Job, unit: Unit, gate: Gate | undefined, origin: string | null) {
@@ -41,24 +44,24 @@ export class Isolation {
     return new Isolation(job, unit, gate, await startingPoint(job, lane, "origin"));
   }
 
-  /** Whether one gate looks at the work of all items, after each has left its worktree. */
+  /** Whether one gate checks the work of all items together, after each has left its worktree. */
   get isGatedWhole(): boolean {
     return this.#job.step.kind === "map" && this.#gate !== undefined && !this.#gate.each;
   }
 
-  /** Has this item's worktree cut from the folder as it stands now. */
+  /** Makes this item's worktree start from the folder as it is now. */
   async cutAnew(lane: Lane): Promise<void> {
     this.#laterOrigins.set(lane.id.index, await startingPoint(this.#job, lane, "origin"));
   }
 
-  /** Does a lane's tries and checks in its worktree, and keeps what they leave however they end. */
+  /** Runs a lane's tries and checks in its worktree, and saves their changes whether or not they succeed. */
   async within(lane: Lane, work: (inside: Lane) => Promise<Json>, succeeded = (): boolean => true): Promise<Json> {
     const [worktree, inside] = await this.#open(lane);
     let result: Json;
     try {
       result = await work(inside);
     } catch (error) {
-      // The failure comes first. The worktree stays where it is if its work cannot be kept.
+      // The original failure matters more than a failure to save. The worktree stays on disk if saving fails.
       await this.#leave(worktree, inside, false, toFailure(error).code === "ATTACHED").catch(() => {});
       throw error;
     }
@@ -66,14 +69,14 @@ export class Isolation {
     return result;
   }
 
-  /** What a lane has changed, for a gate over the whole map. */
+  /** Returns a lane's changes, for a gate over the whole map. */
   changesOf(lane: Lane): Comparison[] {
     const name = formatName(laneOf(lane.id));
     const work = this.#works.get(name);
     return this.#origin && work ? [{ from: this.#origin, to: work, title: `${name} (${lane.item?.label})` }] : [];
   }
 
-  /** For accepted work. Work that cannot land blocks the run, and a resume tries again. */
+  /** Marks work as accepted and lands it. Work that cannot land blocks the run, and a resume tries again. */
   async finish(given: Lane, output: Json): Promise<void> {
     const lane = { ...given, id: laneOf(given.id) };
     const lands = this.#unit.worktree?.land === true;
@@ -107,16 +110,19 @@ export class Isolation {
       await noteApproval(job, lane, this.#gate.human, { from: landed.before, to: landed.after });
   }
 
-  /** What a landing brings in. The work's own checkpoint would differ after any edit to the workflow, whose text it holds. */
+  /**
+   * Hashes the changes that a landing brings in. The checkpoint id would not do, since it also covers the workflow's
+   * text.
+   */
   #matchOf({ id, location }: Lane, inside: Lane): string | undefined {
     const [origin, work] = [inside.location.cut?.origin, this.#works.get(formatName(id))];
     const { timeline } = location.workspace;
-    // A step that is only replayed reads no checkpoint, since those may be on another machine.
+    // A replay reads no checkpoints, since they may be on another machine.
     if (!timeline || !origin || !work || !inside.location.workspace.timeline) return work;
     return fingerprint(timeline.changes(origin, work));
   }
 
-  /** Under the name of the lane's first try. */
+  /** Builds a request under the name of the lane's first try. */
   #requestOf(inside: Lane): UnitRequest {
     const [name, env] = [formatName(laneOf(inside.id)), environmentOf(this.#job, this.#unit, inside)];
     return requestFor(this.#job, inside, { name, attempt: 1, context: this.#job.context(), env });
@@ -132,7 +138,7 @@ export class Isolation {
     const { setup, copy } = this.#unit.worktree ?? {};
     const isQueued = queueOf(job, lane) !== undefined;
     const spec = { runId, name, path: job.scope.unitPath + name, origin, folder, setup, copy, request, isQueued };
-    // A step that is only replayed needs no files, and they may be gone or on another machine.
+    // A replay needs no files, and they may be gone or on another machine.
     const worktree =
       job.isReplaying && !job.reuse ? noFiles(folder) : await withFiles(job.scope, () => workspace.worktree(spec));
     return [worktree, { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } }];
@@ -146,7 +152,7 @@ export class Isolation {
       (unit.kind === "prompt" && [unit.engine].flat().some((each) => isDriven(this.#job, each.name)));
     const isUndecided = hasSucceeded && this.isGatedWhole;
     const how = { accepted: hasSucceeded && !isUndecided, isUndecided, stay: isAnothers && !hasSucceeded };
-    // The name includes the stop count, so a failed lane that a resume takes up is kept again.
+    // The name includes the stop count, so a failed lane is saved again after a resume.
     await this.#keep(
       worktree,
       inside,

@@ -58,7 +58,7 @@ export class Items {
     this.#stopping = new Promise((resolve) => (this.#stop = resolve));
   }
 
-  /** Throws unless every failure may pass and some item succeeded. */
+  /** Runs the items. Throws unless every failure is tolerated and at least one item succeeded. */
   async run(): Promise<this> {
     const { unit, gate } = this.#step;
     const isolation = this.#isolation;
@@ -80,7 +80,7 @@ export class Items {
     return this.#isolated.flatMap((index) => this.#isolation?.changesOf(this.#laneOf(index)) ?? []);
   }
 
-  /** For a pass that a gate over the whole map has accepted. */
+  /** Lands the items, once a gate over the whole map has accepted them. */
   async land(): Promise<void> {
     await this.#land();
     this.#throwIfFailed();
@@ -90,13 +90,13 @@ export class Items {
     const allFailed = this.failures.size > 0 && this.failures.size === this.#items.length;
     if (!this.#mustFail && !allFailed) return;
     const errors = [...this.failures].sort(([a], [b]) => a - b).map(([, error]) => error);
-    // What was let pass stands, unless nothing else is left.
+    // Tolerated failures are not reported, unless every item failed.
     const passed = new Set(this.#mustFail ? this.#job.tolerated : []);
     const stopping = errors.filter((error) => !passed.has(error));
     throw combine(stopping, "item");
   }
 
-  /** For an item that need not wait for the others: it has no gate, only a judge, or a folder of its own. */
+  /** Runs an item that need not wait for the others, because it has no gate, only a judge, or its own folder. */
   async #alone(lane: Lane, subject: Subject | undefined, rest: Rest): Promise<Json> {
     const index = lane.id.index as number;
     const tries = subject && new Tries(this.#job, lane, subject);
@@ -145,19 +145,19 @@ export class Items {
     return runGraph(graph, graphWork, (landing && this.#job.reuse?.landingOrder()) ?? []);
   }
 
-  /** In a rerun, an item runs again if one that it needs has. */
+  /** In a rerun, an item runs again if one of its needs ran again. */
   #follow({ needs }: Graph, index: number): void {
     this.#job.reuse?.follow(index, needs[index] ?? []);
   }
 
-  /** If the map is stopping, a resume will come to the item. Otherwise its need's failure was let pass, and so is its own. */
+  /** Fails an item whose need had a tolerated failure. If the map is stopping instead, a resume will reach the item. */
   #hold(index: number, need: number): void {
     if (this.#mustFail || !this.failures.has(need)) return;
     const message = `It was not started, because it needs ${this.#labelOf(need)}, which failed`;
     this.#fail(index, new WorkflowError(message, { code: "NEED_FAILED" }));
   }
 
-  /** Checks need the shared folder to themselves, so the items of a graph then work in waves. */
+  /** Checks need the shared folder to themselves, so the items of a gated graph run in waves. */
   async #gateInWaves(subject: Subject, graph: Graph | undefined): Promise<void> {
     if (!graph) return this.#gateInRounds(subject, this.#items.keys());
     const lost = new Set<number>();
@@ -177,7 +177,7 @@ export class Items {
     }
   }
 
-  /** Accepted items land when all have ended, in the order of the list. */
+  /** Lands the accepted items in list order, after all items have ended. */
   async #land(): Promise<void> {
     for (const index of this.#isolated)
       await this.#isolation
@@ -186,8 +186,8 @@ export class Items {
   }
 
   /**
-   * A command or a person looks at the folder that all items share, so checks run only while no item does. That is when all
-   * have a result, or sooner if what is left of a budget is needed for their judges.
+   * A command or a person inspects the folder that all items share, so checks run only while no item is working. That
+   * is when all items have a result, or sooner if the rest of the budget is reserved for their judges.
    */
   async #gateInRounds(subject: Subject, indexes: Iterable<number>): Promise<void> {
     const unchecked = new Map<number, Tries>();
@@ -248,7 +248,10 @@ export class Items {
     return slide(indexes, this.#width, (index) => this.#isStopped(index), guarded);
   }
 
-  /** An item that began on a lent seat may come later in a replay, and its failure may be why the others gave up. */
+  /**
+   * An item that failed earlier is still replayed. It may come later in a replay, yet its failure may be why the map
+   * stopped.
+   */
   #isStopped(index: number): boolean {
     return (this.#mustStop || this.results.isTooLarge) && !this.#job.scope.run.hasNote(this.#failedNote(index));
   }
@@ -269,7 +272,7 @@ export class Items {
     if (tolerates(job, this.#step.unit, error)) return;
     this.#mustFail = true;
     this.#stop();
-    // A blocked item is not a fault in the work, so the others go on, unless they would meet the same.
+    // A block is not a fault in the work, so the other items continue unless they would be blocked too.
     if (!isBlocked(error) || isEnginesFault(error) || isAbandoned(error)) this.#mustStop = true;
   }
 

@@ -1,10 +1,12 @@
 import { asText, isObject, type Json, type JsonObject } from "../../base/json.ts";
 
 const LONGEST = 80;
-/** Of a label that is too long. Paths and addresses differ at their ends, so most is kept of the end. */
+/** How much of the start of a long label is kept. Paths and URLs differ at their ends, so the end gets more. */
 const KEPT_OF_START = 26;
 
-/** Gives the label that each item of a map is shown by. Items that differ get labels that differ, where 80 characters can. */
+/**
+ * Returns a function that labels each item of a map. Different items get different labels where 80 characters allow.
+ */
 export function labelsOf(items: Json[]): (index: number) => string {
   const key = namingKey(items);
   return (index) => {
@@ -13,7 +15,9 @@ export function labelsOf(items: Json[]): (index: number) => string {
   };
 }
 
-/** The first key whose values tell all the objects apart. Text comes before numbers, being most often a name or a path. */
+/**
+ * Finds the first key whose values are unique. Strings are preferred to numbers, since they are usually names or paths.
+ */
 function namingKey(all: Json[]): string | undefined {
   const items = all.filter((item) => isObject(item)) as JsonObject[];
   if (items.length < all.length) return undefined;

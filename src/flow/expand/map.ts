@@ -15,11 +15,11 @@ import { reduce } from "./reduce.ts";
 
 export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const items = itemsOf(job, step);
-  // The ids in a dry run's sample list are placeholders, which make no graph.
+  // The ids in a dry run's sample list are placeholders, so they do not form a graph.
   const isGraph = step.graph && !job.scope.tree.services.rehearsal?.isSample(items);
   const graph = isGraph ? checkedGraph(items, step.graph as GraphKeys) : undefined;
   job.tell({ type: "started", items: items.length, gated: step.gate?.each || undefined });
-  // A missing input is the step's failure, not one of each item that `on_error` could let pass.
+  // Reading the inputs here makes a missing one fail the step, so that `on_error` cannot tolerate it item by item.
   job.context();
   const width = widthOf(job, step, items.length);
 

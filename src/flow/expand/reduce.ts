@@ -23,7 +23,7 @@ export function reduce(reducer: MapStep["reducer"], results: Json[], failures: M
     });
   if (first.votes === second?.votes) {
     const [a, b] = [first, second].map(({ value }) => brief(JSON.stringify(value)));
-    // A resume gives those who abstained another chance to break the tie.
+    // A resume retries the failed items, which may break the tie.
     throw new WorkflowError(`The vote is a tie, with ${first.votes} each for ${a} and ${b}`, {
       code: "VOTE_TIED",
       cause: new AggregateError(failures.values()),

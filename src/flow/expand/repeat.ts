@@ -13,7 +13,10 @@ import { runSingle } from "./single.ts";
 
 type Repeat = NonNullable<UnitStep["repeat"]>;
 
-/** Rounds of one unit until a command passes, or a field of the result is true. A resume after the last round checks again, and then grants as many more. */
+/**
+ * Repeats a unit until a command passes or a field of its result is true. A resume after the last round checks again,
+ * and then allows another `max` rounds.
+ */
 export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promise<Json> {
   const results: Json[] = [];
   for (let round = 1, limit = repeat.max; ; round++) {
@@ -32,7 +35,8 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
       if ((await until(2)).passed) break;
       limit += repeat.max;
     } else if (round === 2 && verdict.notRun) {
-      // The first round may have been meant to make the program. After a resume, so may any other.
+      // The first round may be meant to create the program, so it may be missing until then. A resume allows later
+      // rounds to create it.
       await stopUntilResumed(job, lane, "max", notRun(verdict));
       if ((await until(2)).passed) break;
     }
@@ -59,7 +63,7 @@ function notRun({ feedback = "" }: Verdict): WorkflowError {
   });
 }
 
-/** A field that is missing is not true, as in a round whose failure was let pass. */
+/** Reads a field of a result. It may be missing, as after a round whose failure was tolerated. */
 function fieldOf(result: Json, field: string): Json | undefined {
   return parseReference(`item.${field}`).path.reduce<Json | undefined>(
     (value, part) => (isObject(value) || Array.isArray(value) ? (value as JsonObject)[part] : undefined),
@@ -67,7 +71,9 @@ function fieldOf(result: Json, field: string): Json | undefined {
   );
 }
 
-/** Its key has all that the unit depends on, since the command is given the unit's variables. */
+/**
+ * Evaluates `until`. The command gets the unit's variables, so its key includes everything that the unit depends on.
+ */
 function askUntil(
   job: Job,
   { unit }: UnitStep,

@@ -1,11 +1,11 @@
 import type { Json } from "../../base/json.ts";
 import { MAX_VALUE_BYTES, WorkflowError } from "../../kernel/index.ts";
 
-/** The results of a map's items, weighed as they come, so that a map which cannot be kept stops early. */
+/** The results of a map's items. Their size is tracked as they arrive, so that a map too large to store stops early. */
 export class Results {
-  /** Once true it stays so, because items may have been passed over since. */
+  /** This never resets, because items may have been skipped while it was true. */
   isTooLarge = false;
-  /** Null for an item that failed. */
+  /** The value of a failed item is null. */
   readonly #values: Json[];
   readonly #sizes: Uint32Array;
   #bytes = 0;

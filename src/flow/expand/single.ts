@@ -7,7 +7,7 @@ import { runUnit } from "../execute/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { Isolation } from "./isolation.ts";
 
-/** Whether `on_error: continue` lets this failure pass. The job is told of those that it does. */
+/** Whether `on_error: continue` tolerates this failure. If so, the failure is added to `job.tolerated`. */
 export function tolerates(job: Job, unit: Unit, error: unknown): boolean {
   const tolerated = unit.onError === "continue" && isUnitsOwn(error);
   if (tolerated) job.tolerated.push(error);
@@ -24,7 +24,7 @@ export async function runSingle(job: Job, step: UnitStep, lane: Lane): Promise<J
   return result;
 }
 
-/** One unit and its gate. A failure that is let pass gives null, which the gate still has to accept. */
+/** Runs one unit and its gate. A tolerated failure gives null, which the gate still has to accept. */
 async function runGated(job: Job, { unit, gate }: UnitStep, lane: Lane): Promise<Json> {
   const nullIfTolerated = (error: unknown): null => {
     if (tolerates(job, unit, error)) return null;

@@ -1,10 +1,11 @@
 import { Semaphore } from "../../base/semaphore.ts";
 import { type Rest, Seat } from "../limits/rest.ts";
 
-// Items in a backoff lend their seats, but only so far: when every item fails, the map must not start them all first.
+// Items in a backoff release their permits. This bounds the open items, so a map whose items all fail does not start
+// them all.
 const OPEN_PER_SEAT = 4;
 
-/** The items of one map that may work at once. */
+/** Limits how many items of one map work at once. */
 export class Window {
   readonly #seats: Semaphore;
   readonly #room: Semaphore;
@@ -14,7 +15,7 @@ export class Window {
     this.#room = new Semaphore(width * OPEN_PER_SEAT);
   }
 
-  /** Items are let in in the order in which they ask. */
+  /** Waits for a permit. Items are admitted in the order in which they ask. */
   async enter(): Promise<{ rest: Rest; leave(): void }> {
     await this.#room.acquire();
     await this.#seats.acquire();
@@ -28,8 +29,8 @@ export class Window {
 }
 
 /**
- * Works on each entry in order, `width` at a time, starting the next as soon as any ends. An entry for which `stop` says
- * so does not start, and what is in flight is awaited. `work` must not reject.
+ * Processes the entries in order, `concurrency` at a time, and resolves when all have ended. An entry is skipped if
+ * `stop` returns true for it. `work` must not reject.
  */
 export async function slide<Entry>(
   entries: Iterable<Entry>,

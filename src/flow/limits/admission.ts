@@ -1,4 +1,4 @@
-// Whether an attempt may start now, as far as the tree's slots and budgets go.
+// Decides whether the tree's slots and budgets let an attempt start now.
 
 import type { AdmissionRequest } from "../../kernel/index.ts";
 import type { Assignment, Units } from "../../process/unit.ts";
@@ -8,13 +8,13 @@ import type { Role } from "../names.ts";
 import { amountsFor, type Reservation } from "./budget.ts";
 import { earmarkVerdict, releaseVerdict } from "./verdicts.ts";
 
-/** An attempt that was let in. */
+/** An attempt that has been admitted. */
 export interface Admitted {
   assignment: Assignment | undefined;
   meter: Meter;
-  /** What its cost is learned as. */
+  /** The key under which the attempt's cost is added to the estimates. */
   kind: string | undefined;
-  /** It counts against `max_units`. An interrupted attempt does not. */
+  /** Whether the attempt counts against `max_units`. An interrupted attempt does not. */
   isCounted: boolean;
   hasResult?: true;
 }
@@ -27,7 +27,7 @@ interface Asking {
   assignment: Assignment | undefined;
 }
 
-/** Work of one kind is expected to cost about the same: it is the same role in the same step, on the same engine. */
+/** The key of a cost estimate. Work with the same role, step and engine is expected to cost about the same. */
 export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): string {
   return [...scope.input.path, step.id, ...parts].join("/");
 }
@@ -51,9 +51,9 @@ export async function admitAttempt(
     return { askAgain: checking };
   }
   try {
-    // A command that reports a failure must be able to report a spent budget too.
+    // A command in an `if` step skips the budget, so that it can report that the budget is spent.
     if (ledger.isLimited && (assignment !== undefined || (units > 0 && !job.isHandler))) {
-      // What an earlier process began is paid for already, and is collected whatever is left.
+      // Work that an earlier process started is already paid for, so it is adopted however little budget is left.
       const isPaid = spends && machine.isAdoptable?.({ runId: run.id, name, attempt });
       const amounts = amountsFor(units).filter((amount) => !isPaid || amount === "units");
       ledger.check(amounts);

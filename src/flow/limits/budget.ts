@@ -15,12 +15,12 @@ const LIMITS = {
 export type Amount = keyof typeof LIMITS;
 
 const AMOUNTS = Object.keys(LIMITS) as Amount[];
-/** What the model calls that were cut short have used, going by their length. */
+/** The usage fields that hold the estimates for interrupted model calls, based on their length. */
 const ESTIMATED = { tokens: "estimatedTokens", costUsd: "estimatedCostUsd" } as const;
-/** `estimated` counts those calls. */
+/** `estimated` is the number of interrupted model calls. */
 const TALLIED = [...AMOUNTS, "estimated", ...Object.values(ESTIMATED)] as const;
 
-/** For each of those, the usage that counts the attempts which did not report it, and what a user can do about them. */
+/** For each amount, the usage field that counts the attempts which did not report it, and the text of the error. */
 const UNKNOWN = {
   tokens: ["uncounted", "how many tokens it used", "Use an engine that reports its usage, or limit max_units instead."],
   costUsd: [
@@ -38,32 +38,34 @@ interface Account {
   parent: Ledger | undefined;
 }
 
-/** Work in flight, for which the budgets keep room. */
+/** Work in flight, for which part of the budget is reserved. */
 export interface Reservation {
-  /** Work of one kind is expected to cost about the same. Work that uses no engine has none. */
+  /** The key of the work's cost estimate. Work that uses no engine has none. */
   kind?: string;
-  /** The units that it counts as from its start. */
+  /** The number of units that the work counts as from its start. */
   units: number;
-  /** For a child workflow on a queue, which is not asked before each of its units: the most that it can run. */
+  /** The most units that a queued child workflow can run. It does not ask before each one. */
   mostUnits?: number;
-  /** Another process does it, and records what it spends. */
+  /** Another process does the work and records its usage. */
   isQueued?: boolean;
-  /** It may use the room that is kept for judges. */
+  /** The work may use the budget that is reserved for judges. */
   isJudge?: boolean;
-  /** What it has used so far. */
+  /** Returns the usage so far. */
   spent(): Usage;
 }
 
-/** Room that is kept for a judge which has not been asked yet. */
+/** Budget that is reserved for a judge which has not started yet. */
 export interface Earmark {
   kind: string;
-  /** Is called when earmarks alone keep work from starting. */
+  /** Called when only reservations for judges keep other work from starting. */
   hurry?(): void;
 }
 
-/** What a run and its descendants have used, units in flight included, against its budget and its ancestors'. */
+/**
+ * Tracks the usage of a run and its descendants, including work in flight, against its own and its ancestors' budgets.
+ */
 export class Ledger {
-  /** Shared by the whole tree. */
+  /** The whole tree shares one set of estimates. */
   readonly estimates: Estimates;
   readonly #budget: Budget = {};
   readonly #path: string[];
@@ -94,7 +96,7 @@ export class Ledger {
     return this.#tally.estimated;
   }
 
-  /** The limited ones, less what other work has reserved, from which another process can make ledgers of its own. */
+  /** Exports the limited budgets so that another process can rebuild them. Other work's reservations count as used. */
   accountsFor(own: Reservation): Terms["accounts"] {
     return this.#limited.reverse().map((ledger) => {
       const taken = AMOUNTS.map((amount) => {
@@ -120,7 +122,7 @@ export class Ledger {
     }
   }
 
-  /** Undefined when there is room for this work beside what is in flight. Otherwise it resolves when some of that ends. */
+  /** Returns undefined if the budgets have room for this work. Otherwise the promise resolves when other work ends. */
   whenRoom(work: Reservation, amounts: readonly Amount[]): Promise<void> | undefined {
     const full = this.#chain.find((ledger) => amounts.some((amount) => !ledger.#hasRoom(work, amount)));
     if (!full) return undefined;
@@ -129,7 +131,7 @@ export class Ledger {
     return room;
   }
 
-  /** Keeps room for this work, until the function that it returns is called. */
+  /** Reserves budget for this work, until the returned function is called. */
   reserve(work: Reservation): () => void {
     for (const ledger of this.#chain) ledger.#reservations.add(work);
     return () => {
@@ -138,7 +140,7 @@ export class Ledger {
     };
   }
 
-  /** The same, for a judge that is still to be asked. */
+  /** Reserves budget for a judge that has not started yet, until the returned function is called. */
   earmark(earmark: Earmark): () => void {
     for (const ledger of this.#chain) ledger.#earmarks.add(earmark);
     return () => {
@@ -147,12 +149,14 @@ export class Ledger {
     };
   }
 
-  /** Has all work that waits for room ask again. */
+  /** Makes all work that is waiting for budget ask again. */
   wake(): void {
     for (const ledger of this.#chain) for (const wake of ledger.#waiting.splice(0)) wake();
   }
 
-  /** Going past a limit on tokens or cost stops the agents under it, which could otherwise go on without end. */
+  /**
+   * Adds usage. Exceeding a limit on tokens or cost aborts the agents under it, which could otherwise run without end.
+   */
   add(usage: Usage): void {
     for (const ledger of this.#chain) {
       for (const each of TALLIED) ledger.#tally[each] += usage[each] ?? 0;
@@ -161,7 +165,7 @@ export class Ledger {
     }
   }
 
-  /** Takes in what other processes have recorded. */
+  /** Adds the usage that other processes have recorded. */
   catchUp(recorded: Usage): void {
     const here = [...this.#reservations].filter(({ isQueued }) => !isQueued);
     const news = TALLIED.map((each) => {
@@ -175,13 +179,15 @@ export class Ledger {
     this.noteUnknown(recorded, this.#usedBefore);
   }
 
-  /** A limit on what an engine does not report would never stop it. */
+  /**
+   * Notes that a limited amount went unreported, so that `check` fails. The limit could otherwise never be enforced.
+   */
   noteUnknown(usage: Usage, before: Usage = {}): void {
     const unknown = SPENT_BY_ENGINES.filter((each) => (usage[UNKNOWN[each][0]] ?? 0) > (before[UNKNOWN[each][0]] ?? 0));
     for (const ledger of this.#chain) ledger.#blindTo ??= unknown.find((each) => Number.isFinite(ledger.#limit(each)));
   }
 
-  /** Has the budgets abort this agent, until the function that it returns is called. */
+  /** Lets the budgets abort this agent, until the returned function is called. */
   guard(agent: AbortController): () => void {
     for (const ledger of this.#chain) ledger.#agents.add(agent);
     return () => {
@@ -203,14 +209,16 @@ export class Ledger {
     return this.#tally[amount] + Math.max(asWholeUnits, this.#tally[ESTIMATED[amount]]);
   }
 
-  /** What this work is expected to use in all. The cost of a single unit is no guess at that of a child. */
+  /**
+   * The expected total usage of this work. The cost of a single unit is not used as an estimate for a child workflow.
+   */
   #guess({ kind, mostUnits }: Pick<Reservation, "kind" | "mostUnits">, amount: Amount): number | undefined {
     if (amount === "units") return mostUnits ?? 0;
     if (kind === undefined) return 0;
     return this.estimates.of(kind, amount) ?? (mostUnits === undefined ? this.estimates.dearest(amount) : undefined);
   }
 
-  /** How much more it is expected to use. Without a guess, that is all that is left. */
+  /** How much more the work is expected to use. Without an estimate, it reserves all that is left. */
   #expected(work: Reservation, amount: Amount): number {
     return Math.max(0, (this.#guess(work, amount) ?? Number.POSITIVE_INFINITY) - (work.spent()[amount] ?? 0));
   }
@@ -222,7 +230,7 @@ export class Ledger {
     return earmarks.reduce((sum, earmark) => sum + (this.#guess(earmark, amount) ?? 0), inFlight);
   }
 
-  /** A unit may begin on the last of a budget. A child on a queue must fit whole, unless it can have all that is left. */
+  /** A unit may start while any budget is left. A queued child must fit entirely, unless nothing else is reserved. */
   #hasRoom(work: Reservation, amount: Amount): boolean {
     const left = this.#limit(amount) - this.#used(amount);
     if (!Number.isFinite(left)) return true;
@@ -260,7 +268,7 @@ export class Ledger {
   }
 }
 
-/** What must not be spent when work that counts as this many units starts. */
+/** The amounts that must have budget left for work that counts as this many units. */
 export function amountsFor(units: number): readonly Amount[] {
   return units > 0 ? AMOUNTS : SPENT_BY_ENGINES;
 }

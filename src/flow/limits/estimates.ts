@@ -9,7 +9,7 @@ function dearer(known: Cost | undefined, { tokens = 0, costUsd = 0 }: Usage): Co
   return { tokens: Math.max(known?.tokens ?? 0, tokens), costUsd: Math.max(known?.costUsd ?? 0, costUsd) };
 }
 
-/** The most that each kind of work has cost in this process, which is what a budget reserves for the next of that kind. */
+/** The highest cost of each kind of work in this process, which a budget reserves for the next work of that kind. */
 export class Estimates {
   readonly #byKind = new Map<string, Cost>();
   #dearestUnit: Cost | undefined;
@@ -18,12 +18,12 @@ export class Estimates {
     return this.#byKind.get(kind)?.[amount];
   }
 
-  /** Of single units of any kind. */
+  /** The highest cost of a single unit of any kind. */
   dearest(amount: Amount): number | undefined {
     return this.#dearestUnit?.[amount];
   }
 
-  /** Takes what one unit has used, or with `isChild` one whole child workflow. */
+  /** Records the usage of one unit or, with `isChild`, of one whole child workflow. */
   learn(kind: string, usage: Usage, { isChild = false } = {}): void {
     if (!usage.tokens && !usage.costUsd) return;
     this.#byKind.set(kind, dearer(this.#byKind.get(kind), usage));

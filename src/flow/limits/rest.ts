@@ -1,9 +1,9 @@
 import type { Semaphore } from "../../base/semaphore.ts";
 
-/** Waits out the pause before a retry, and lends what the waiter holds to others meanwhile. */
+/** Waits for `pause`, and releases the caller's permit to other work until then. */
 export type Rest = (pause: Promise<unknown>) => Promise<void>;
 
-/** An item's place in its map's window. */
+/** An item's permit to work within its map's concurrency limit. */
 export class Seat {
   readonly #window: Semaphore;
   #state: "held" | "lent" | "left" = "held";
@@ -13,7 +13,7 @@ export class Seat {
   }
 
   async lend(pause: Promise<unknown>): Promise<void> {
-    // A child that timed out while it rested has left its seat lent already.
+    // A child that timed out during a backoff has already released its permit.
     if (this.#state === "held") this.#window.release();
     this.#state = "lent";
     await pause;
@@ -28,7 +28,7 @@ export class Seat {
   }
 }
 
-/** Tells a child run's parent when every open unit of the child is resting, so that the child's own seat can be lent. */
+/** Detects when every open unit of a child run is waiting, so that the child's own permit can be released. */
 export class Pace {
   readonly #restAbove: Rest | undefined;
   #open = 0;

@@ -2,7 +2,9 @@ import { fingerprint } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Engine, Plan } from "../../plan/plan.ts";
 
-/** The caps in the configuration of the machine that now drives the run. They can lower a frozen one, never raise it. */
+/**
+ * The concurrency limits of the machine that executes the run. They can lower the plan's limits, but never raise them.
+ */
 export interface MachineLimits {
   maxConcurrency?: number;
   engines: Map<string, number>;
@@ -27,7 +29,10 @@ export class Slots {
     return () => this.#all.release();
   }
 
-  /** The kernel's slot for an engine, which all runs share. Two projects may give one name to different engines. */
+  /**
+   * The kernel slot that all runs share for an engine. It includes the definition, as two projects may use the same
+   * name.
+   */
   ofEngine(name: string, { concurrency = NO_LIMIT, ...engine }: Engine): { name: string; limit: number } {
     const limit = Math.min(concurrency, this.#limits.engines.get(name) ?? NO_LIMIT);
     return { name: `engine ${fingerprint([name, engine])}`, limit };

@@ -1,4 +1,4 @@
-// Ties the changes in the artifacts folder to the work that made them, so that a rerun can bring them along.
+// Attributes changes in the artifacts folder to the work that made them, so that a rerun can copy them.
 import { isObject } from "../../base/json.ts";
 import type { Change } from "../../workspace/artifacts/history.ts";
 import { machineFault } from "../errors.ts";
@@ -22,7 +22,7 @@ export function artifactsOf({ tree }: Scope, { source }: Kept, id: UnitId): Chan
   return tree.services.artifacts?.of(source.tree).changesBy(workName(source.run, id)) ?? [];
 }
 
-/** Makes the changes that the earlier work made. */
+/** Applies the artifact changes of reused work to this run's artifacts folder. */
 export async function copyArtifacts(scope: Scope, kept: Kept, id: UnitId): Promise<void> {
   const { artifacts, services } = scope.tree;
   const changes = artifactsOf(scope, kept, id);
@@ -31,7 +31,7 @@ export async function copyArtifacts(scope: Scope, kept: Kept, id: UnitId): Promi
   await artifacts.take(changes, earlier, workName(scope.run.id, id)).catch(machineFault);
 }
 
-/** Brings along what a person has changed in the artifacts of the runs before, once. No reused work replaces that. */
+/** Copies a person's edits to the artifacts of earlier runs, once. Reused work does not overwrite them. */
 export async function copyOutsideChanges({ tree, input, run }: Scope): Promise<void> {
   const earlier = input.past && tree.services.artifacts?.of(input.past.run);
   const work = `${run.id} outside`;
@@ -40,10 +40,10 @@ export async function copyOutsideChanges({ tree, input, run }: Scope): Promise<v
   if (changes.length > 0) await tree.artifacts.take(changes, earlier, work);
 }
 
-// The items of a map share one context, which may be large.
+// Results are cached because the items of a map share one context, which may be large.
 const rewritten = new WeakMap<object, unknown>();
 
-/** A reused result may hold a path into the artifacts folder of an earlier run. Units are given the same path in this one. */
+/** Rewrites paths into an earlier run's artifacts folder, which reused results may hold, to point into this run's. */
 export function withOwnPaths<Value>({ tree }: Scope, value: Value): Value {
   const { artifacts, services, earlierTrees } = tree;
   if (!artifacts || earlierTrees.length === 0 || value === undefined) return value;

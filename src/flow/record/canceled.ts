@@ -1,4 +1,4 @@
-// What a canceled run had come to, read from its feed. A canceled run is not executed, so this stands in for a replay.
+// Reads a canceled run's state from its feed. A canceled run is never executed again, so it cannot be replayed.
 import type { Kernel } from "../../kernel/index.ts";
 import { type UnitId, unitOf } from "../names.ts";
 import type { Note } from "../notes.ts";
@@ -6,17 +6,20 @@ import type { Note } from "../notes.ts";
 export interface Canceled {
   /** How many times the run has been canceled, this time included. */
   count: number;
-  /** It was under way. A run that was blocked has run its `if` steps already, and one that never began has nothing to undo. */
+  /**
+   * The run was in progress. A blocked run has already run its `if` steps, and one that never started has nothing to
+   * undo.
+   */
   wasGoing: boolean;
-  /** By step: the event that holds its output. */
+  /** The sequence number of the event that holds each step's output. */
   outputs: Map<string, number>;
   /** The steps with `cleanup` that had started and were not undone. */
   started: Set<string>;
-  /** By their ids: the child runs that it was waiting for. */
+  /** The child runs that the run was waiting for, by run id. */
   children: Map<string, UnitId>;
 }
 
-/** Nothing for a run that has never been canceled, or has been resumed since. */
+/** Returns undefined for a run that has never been canceled, or has been resumed since. */
 export async function readCanceled(records: Pick<Kernel, "events">, id: string): Promise<Canceled | undefined> {
   const outputs = new Map<string, number>();
   const started = new Set<string>();
@@ -50,7 +53,7 @@ export async function readCanceled(records: Pick<Kernel, "events">, id: string):
   return canceled;
 }
 
-/** The run that a unit of this run has started. */
+/** Finds the id of the child run that the named unit started. */
 export async function childOf(records: Pick<Kernel, "events">, id: string, name: string): Promise<string | undefined> {
   for await (const page of records.events(id))
     for (const event of page)

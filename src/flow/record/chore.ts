@@ -1,4 +1,4 @@
-// The interpreter's own kernel steps. They are no units: they cost nothing and are not retried.
+// The interpreter's own kernel steps. Unlike units, they cost nothing and are not retried.
 import type { Json } from "../../base/json.ts";
 import type { Attempt, StepOptions } from "../../kernel/index.ts";
 import { machineFault } from "../errors.ts";
@@ -22,8 +22,8 @@ export function chore(
 }
 
 /**
- * A step that fails the first time, and passes once a resume has reopened it. So the code after it is reached only when
- * the user has asked to go on, and a replay follows the same way. So does a rerun that has reused all that led here.
+ * Runs a step that fails the first time and passes after a resume. So the code after it runs only once the user has
+ * asked to continue. A replay takes the same path, and so does a rerun that has reused everything up to here.
  */
 export async function stopUntilResumed(job: Job, lane: Lane, role: Role, error: Error): Promise<void> {
   await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isChore: true }, (options) =>
@@ -31,7 +31,7 @@ export async function stopUntilResumed(job: Job, lane: Lane, role: Role, error: 
   );
 }
 
-/** The checkpoint of the lane's files as they are now. Null outside git. */
+/** Takes a checkpoint of the lane's files. Returns null outside git. */
 export async function snapshot(
   job: Job,
   lane: Lane,
@@ -48,7 +48,8 @@ export async function snapshot(
 /** The checkpoint that a step's diff or its worktrees start from. */
 export async function startingPoint(job: Job, lane: Lane, role: "base" | "origin"): Promise<string | null> {
   const { workspace, folder, shared } = lane.location;
-  // Within a span that was reused whole, or without checkpoints, the files of that moment are nowhere but in the record.
+  // The recorded checkpoint must be used in a span that was reused whole, or without a timeline, as those files are
+  // gone.
   const isRedone = ({ span }: Kept): boolean =>
     workspace.timeline !== undefined &&
     shared?.span.reusedFrom === undefined &&

@@ -1,4 +1,4 @@
-// What the earlier runs of a rerun's line achieved.
+// Loads the results of the earlier runs that a rerun descends from.
 import { except, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel, RunEvent } from "../../kernel/index.ts";
@@ -23,24 +23,24 @@ export interface PastResult {
 interface Root {
   id: string;
   generation: number;
-  /** For a queued item, the run at the top of the tree that handed it out. Otherwise `id`. */
+  /** For a queued item, the root of the tree that queued it. Otherwise this equals `id`. */
   tree: string;
   isMocked: boolean;
 }
 
-/** One earlier run. Failures are not in it. */
+/** The successful results of one earlier run. */
 export class Past {
   readonly root: Root;
   readonly plan: Plan;
   readonly results = new Map<string, PastResult>();
-  /** By a unit's name. */
+  /** The child runs, by unit name. */
   readonly children = new Map<string, Past>();
-  /** By a unit's name: the run to which it was handed as a queued item. */
+  /** The runs of queued items, by unit name. */
   readonly queued = new Map<string, PastResult & { run: string }>();
   readonly skipped = new Set<string>();
   /** The names of the first tries whose gate ran out of tries. */
   readonly rejected = new Set<string>();
-  /** By step: the event that holds the output of one that the run went past. */
+  /** The sequence number of the event that holds each finished step's output. */
   readonly outputs = new Map<string, number>();
   readonly notes = new Map<string, Note>();
   readonly id: string;
@@ -53,10 +53,10 @@ export class Past {
     this.#records = records;
   }
 
-  /** The run of this id and those that it was a rerun of, newest first, as far back as their work still stands. */
+  /** Loads this run and the runs that it was a rerun of, newest first, as far back as their work is still valid. */
   static async line(id: string, source: PastSource): Promise<Past[]> {
     const input = await source.records.value(id, 1).catch(except("RUN_NOT_FOUND"));
-    // `gc` spares the past of a rerun, but not of one that is stored while it works.
+    // `gc` keeps the runs that a rerun depends on, but can miss a rerun that is created while it works.
     if (input === undefined) {
       throw new PawlError("RUN_NOT_FOUND", `Run ${id}, whose results this one was to reuse, has been removed`, {
         hint: "`pawl rerun` keeps what this run has, and runs the rest.",

@@ -11,13 +11,13 @@ import { claim, withFiles } from "./turn.ts";
 
 export interface Recording extends Pick<StepMeta, "match" | "isMocked"> {
   id: UnitId;
-  /** All that its result depends on, beside the files. */
+  /** Everything that the result depends on, apart from the files. */
   key?: unknown;
-  /** It cannot change a file, and so has no span. */
+  /** The work cannot change a file, so it has no span. */
   isFileless?: boolean;
-  /** It is no work, so doing it again gives a rerun no cause to run what follows. */
+  /** The step is only bookkeeping, so repeating it does not make a rerun repeat later work. */
   isChore?: boolean;
-  /** Says whether to do it although its span has been reused, because its result names the files as they are today. */
+  /** Whether to run the work even though its span was reused, because its result refers to the current files. */
   isRedone?(kept: Kept): boolean;
   isNeverCopied?: boolean;
   onCopy?(result: Json): void;
@@ -28,7 +28,7 @@ export function stepOptions({ item }: Pick<Lane, "item">, id: UnitId, more: Omit
   return { name: formatName(id), label: item?.label, meta: meta as unknown as JsonObject };
 }
 
-/** Where a replay may have other inputs, the kernel is given no key to compare, and a rerun goes by `match` instead. */
+/** When a replay may have different inputs, the kernel gets no key to compare, and a rerun compares `match` instead. */
 function optionsFor(
   { scope, envDigest: env }: Job,
   lane: Lane,
@@ -52,7 +52,7 @@ export function wantedOf(job: Job, { location }: Lane, { id, key, match }: Recor
   return { id, key, match, env: job.envDigest, wholeFrom: location.shared?.span.reusedFrom };
 }
 
-/** Of the candidates in a shared span, the one to take. */
+/** Picks the candidate that can be reused within a shared span. */
 export function fittingIn<Each extends Kept>(
   { scope }: Job,
   { location }: Lane,
@@ -64,12 +64,12 @@ export function fittingIn<Each extends Kept>(
   return candidates.find((kept) => {
     const { run, span } = kept;
     if (span === undefined) return true;
-    // The changes to artifacts of work that overlapped cannot be told apart, any more than its changes to files.
+    // Changes to artifacts by overlapping work cannot be told apart, just like changes to files.
     return artifactsOf(scope, kept, id).length === 0 && workspace.timeline?.fitsInto(shared.span, { run, span });
   });
 }
 
-/** Starts the work's own span, and gives the earlier result that began on the same files, if one did. */
+/** Starts the work's own span, and returns the earlier result that started from the same files, if there is one. */
 async function beginSpan(
   job: Job,
   lane: Lane,
@@ -84,7 +84,7 @@ async function beginSpan(
   return candidates.find(({ run }) => run === reusedFrom);
 }
 
-/** Gives the result of an earlier run where a rerun may take one, with its files. Otherwise `execute` makes the kernel step. */
+/** Reuses an earlier result and its files if a rerun may do so. Otherwise calls `execute` to run the kernel step. */
 export function record<Result>(
   job: Job,
   lane: Lane,
@@ -108,7 +108,7 @@ async function recordWithFiles<Result>(
   const { scope, reuse } = job;
   const { shared, workspace } = lane.location;
   const candidates = (!recording.isNeverCopied && reuse?.candidates(wantedOf(job, lane, recording))) || [];
-  // Work from a run without checkpoints is in the files already, and the user has vouched for those.
+  // Work from a run without checkpoints is already in the files, which the user has accepted as they are.
   const timeline = candidates[0] && candidates[0].span === undefined ? undefined : given;
   const kept =
     timeline && !shared ? await beginSpan(job, lane, timeline, id, candidates) : fittingIn(job, lane, id, candidates);
@@ -116,7 +116,7 @@ async function recordWithFiles<Result>(
   const span = timeline && spanNameOf(job, lane, id);
   const key = releasedKey(job, id) ?? recording.key;
   const options = optionsFor(job, lane, { ...recording, key }, { span, generation: kept?.generation });
-  // To land the same work again matters to later steps only if it leaves other files, which they find out themselves.
+  // Repeating a landing or a cleanup affects later steps only through the files, which those steps compare themselves.
   if (!isChore && id.role !== "land" && id.role !== "cleanup") reuse?.count(id, kept?.generation);
   if (kept && !recording.isRedone?.(kept)) {
     const copied = await scope.steps.run(options, () => copyArtifacts(scope, kept, id).then(kept.read));
@@ -126,14 +126,14 @@ async function recordWithFiles<Result>(
   if (recording.isFileless) return execute(options);
   scope.tree.open.work++;
   const result = await execute(options).finally(() => scope.tree.open.work--);
-  // The items of a map do not depend on each other, so one look after them all is enough.
+  // The items of a map do not depend on each other, so one scan after all of them is enough.
   const isPlainItem = lane.item !== undefined && !("gate" in job.step && job.step.gate);
   if (!timeline || span === undefined || (shared && (isPlainItem || isChore))) return result;
   await withFiles(scope, () => (shared ? timeline.probe(span) : timeline.end(span, { isSound: true })));
   return result;
 }
 
-/** Pawl 0.1.0 copied an accepted result under a key of the gate's, and a replay must give the same. */
+/** Pawl 0.1.0 copied an accepted result under the gate's key, and a replay must use the same key. */
 function releasedKey({ scope }: Job, id: UnitId): string | undefined {
   const { released } = scope.rerun ?? {};
   const name = released && formatName(id);
@@ -142,7 +142,7 @@ function releasedKey({ scope }: Job, id: UnitId): string | undefined {
   return name && hash && released?.results.get(name)?.hash === fingerprint(hash) ? hash : undefined;
 }
 
-/** Makes the lane's folder ready for this work, which may write in it and in the artifacts folder from now on. */
+/** Prepares the lane's folder and the artifacts folder for this work to write in. */
 export async function enter(job: Job, lane: Lane, id: UnitId, control: UnitControl): Promise<Outcome<unknown>> {
   const { workspace } = lane.location;
   const entered = await workspace.enter({ runId: job.scope.run.id, name: formatName(id) }, control);

@@ -1,5 +1,4 @@
-// All that the interpreter knows about which earlier work a rerun may take. Whether that work began on the same files is
-// the workspace's to say.
+// Decides which earlier results a rerun may reuse. The workspace decides whether that work started from the same files.
 import { fingerprint, type Json } from "../../base/json.ts";
 import type { Plan, Step } from "../../plan/plan.ts";
 import { formatName, laneOf, type StepMeta, type UnitId } from "../names.ts";
@@ -9,23 +8,23 @@ import { definitionOf, gateSignature, stepSignature } from "./signature.ts";
 
 /** What one run of a rerun's tree may reuse. */
 export interface Rerun {
-  /** The runs that stood in its place, newest first. */
+  /** The earlier runs at the same position in the tree, newest first. */
   line: Past[];
-  /** This run's own. Work is reused only if it was done no earlier than all the work that it follows. */
+  /** This run's generation. Work is reused only if it is at least as recent as all the work that it depends on. */
   generation: number;
-  /** The latest generation among the work that this run follows. */
+  /** The latest generation among the work that this run depends on. */
   since: number;
   /** Why a step must run, by its id. */
   forced?: Map<string, string>;
-  /** Tells the step above of work that this run has taken or done. */
+  /** Reports to the parent step the generation of work that this run has reused or done. */
   report?(generation: number): void;
-  /** This run itself, if Pawl 0.1.0 began it, which recorded what it copied in another way. */
+  /** This run's own record if Pawl 0.1.0 started it, since that version recorded reused work differently. */
   released?: Past;
 }
 
-/** A result that may be taken. */
+/** An earlier result that may be reused. */
 export interface Kept {
-  /** The top of its tree of runs. */
+  /** The root of the run tree that produced the result. */
   run: string;
   span: string | undefined;
   /** The run that has the result, and the tree that has its artifacts. */
@@ -37,31 +36,31 @@ export interface Kept {
 export interface Wanted extends Pick<StepMeta, "match" | "env"> {
   id: UnitId;
   key: unknown;
-  /** The run whose span has been reused whole, and which alone may then give results. */
+  /** The run whose span was reused whole. Results may then come only from that run. */
   wholeFrom?: string;
 }
 
-/** What the steps that one waits for have come to. */
+/** The reuse state of the steps that a step depends on. */
 export interface Upstream {
   since: number;
-  /** One of them that has run again. */
+  /** The id of one of those steps that ran again. */
   ranAgain?: string;
 }
 
-/** The reuse in one step. */
+/** Decides and tracks reuse within one step. */
 export class StepReuse {
-  /** The latest generation among its work and all that it follows. */
+  /** The latest generation among the step's work and everything that it depends on. */
   latest: number;
   readonly #rerun: Rerun;
   readonly #plan: Plan;
   readonly #step: Step;
   readonly #since: number;
   readonly #forced: string | undefined;
-  /** Those in which it had the same steps before it, each with the step as it was there. */
+  /** The earlier runs in which the step had the same dependencies, each with its version of the step. */
   readonly #pasts: { past: Past; step: Step }[];
-  /** The latest generation among the units so far: by item, and under -1 of all. */
+  /** The latest generation among the units so far, by item index. The key -1 covers all units. */
   readonly #units = new Map<number, number>();
-  /** It runs only because its cleanup has undone it, which gives no later step a cause to run. */
+  /** The step runs only because its cleanup undid it, which does not make later steps run again. */
   readonly #isOnlyRenewed: boolean = false;
   #copied = 0;
   #ran = 0;
@@ -94,7 +93,7 @@ export class StepReuse {
     return this.latest === this.#rerun.generation;
   }
 
-  /** Newest first. */
+  /** Returns the earlier results that match, newest first. */
   candidates(wanted: Wanted): Kept[] {
     const name = formatName(wanted.id);
     return this.#usable(wanted).flatMap(({ past, step }) => {
@@ -104,7 +103,7 @@ export class StepReuse {
     });
   }
 
-  /** The earlier runs of a queued child, which may reuse from one by itself. */
+  /** Returns the earlier runs of a queued child, which decides for itself what to reuse from them. */
   queuedRuns(wanted: Wanted): (Kept & { child: string })[] {
     return this.#usable(wanted).flatMap(({ past, step }) => {
       const handed = past.queued.get(formatName(wanted.id));
@@ -113,7 +112,7 @@ export class StepReuse {
     });
   }
 
-  /** The runs that may have done all of a span which starts here. */
+  /** Returns the runs that may have completed the whole span which starts here. */
   runsFor(id: UnitId): string[] {
     const since = this.#sinceFor(id);
     return this.#usable({ id }).flatMap(({ past }) =>
@@ -121,27 +120,27 @@ export class StepReuse {
     );
   }
 
-  /** For the child run of a unit. */
+  /** Builds the rerun state for a unit's child run. */
   below(id: UnitId, wholeFrom: string | undefined, report: (generation: number) => void): Rerun {
     const line = this.#usable({ id, wholeFrom }).flatMap(({ past }) => past.children.get(formatName(id)) ?? []);
     return { line, generation: this.#rerun.generation, since: this.#sinceFor(id), report };
   }
 
-  /** Counts work that was taken from that generation, or that runs now. */
+  /** Counts work that was reused from `generation`, or by default work that runs now. */
   count(id: UnitId, generation = this.#rerun.generation): void {
     if (this.#isOnlyRenewed) return;
     if (generation === this.#rerun.generation) this.#ran++;
     else this.#copied++;
     this.latest = Math.max(this.latest, generation);
     this.#rerun.report?.(generation);
-    // A check that runs again changes nothing for the rounds after it, unless it changes the files.
+    // A check that runs again does not affect later rounds, unless it changes the files.
     if (id.role !== undefined) return;
     const isFollowed = this.#step.kind === "map" && (this.#step.gate ?? this.#step.graph);
     const lanes = isFollowed && id.index !== undefined ? [-1, id.index] : [-1];
     for (const lane of lanes) this.#units.set(lane, Math.max(this.#units.get(lane) ?? 0, generation));
   }
 
-  /** Says that an item of a graph comes after these. */
+  /** Records that an item of a graph depends on `needs`. */
   follow(index: number, needs: number[]): void {
     this.#units.set(
       index,
@@ -149,7 +148,7 @@ export class StepReuse {
     );
   }
 
-  /** The indexes of a map's items, in the order in which they landed in the latest run whose work may be taken. */
+  /** Returns the indexes of a map's items in the order in which they landed in the latest reusable run. */
   landingOrder(): number[] {
     const { past } = this.#usable({ id: { step: this.#step.id } })[0] ?? {};
     const units = Array.from(past?.results.values() ?? [], ({ meta }) => meta?.unit);
@@ -171,12 +170,12 @@ export class StepReuse {
     return this.#copied === 0 ? { action: "run", why } : { action: "partly", why: `${why}; ${this.#copied} reused` };
   }
 
-  /** The generation that earlier work must have reached, to stand after what came before it in this run. */
+  /** The oldest generation that may be reused here, given the work that came before in this run. */
   #sinceFor({ index }: UnitId): number {
     return Math.max(this.#since, this.#units.get(index ?? -1) ?? 0);
   }
 
-  /** Rejected work is never taken, unless the gate has changed since. Nor is that of an `if` step alone. */
+  /** Rejected work is never reused unless the gate has changed. An `if` step is reused only as part of a whole span. */
   #usable({ id, wholeFrom }: Pick<Wanted, "id" | "wholeFrom">): { past: Past; step: Step }[] {
     if (this.#sinceFor(id) === this.#rerun.generation || "cleanup" in this.#step) return [];
     if (wholeFrom !== undefined) return this.#pasts.filter(({ past }) => past.root.id === wholeFrom);
@@ -198,10 +197,10 @@ export class StepReuse {
     );
   }
 
-  /** Whether the earlier run went on from this result, where it is one that may also stop a run. */
+  /** For a result that can also stop a run, whether the earlier run continued past it. */
   #wasAccepted(id: UnitId, { meta }: PastResult, past: Past): boolean {
     const lane = laneOf(id);
-    // Only a rejection is taken from a person. An approval is always asked for again.
+    // Only a person's rejection is reused. An approval is always asked for again.
     if (id.role === "answer") return past.notes.has(rejectionNote(formatName(lane), id.try ?? 1, id.pass ?? 1));
     if (id.role === "until") {
       const round = formatName(lane);
@@ -226,7 +225,7 @@ export class StepReuse {
   }
 }
 
-/** The steps that it waits for and that were not skipped. An `if` step waits for none. */
+/** Lists the step's dependencies that were not skipped, as one string to compare. An `if` step has none. */
 function waitsOf(step: Step, { steps }: Plan, skipped: ReadonlySet<string>): string {
   const above = step.if ? [] : steps.slice(0, steps.indexOf(step)).filter((each) => !each.if);
   return (step.after ?? above.map(({ id }) => id))

@@ -11,7 +11,10 @@ import { spanFactsOf } from "./record.ts";
 import { stepSignature } from "./signature.ts";
 import { claim, withFiles } from "./turn.ts";
 
-/** A signal may bring another payload, which would lead elsewhere halfway through. A step with `cleanup` always runs. */
+/**
+ * A signal may bring a different payload, which would change course halfway through a span. A step with `cleanup`
+ * always runs.
+ */
 function isNeverReused(step: Step): boolean {
   return (
     step.kind === "signal" ||
@@ -20,7 +23,7 @@ function isNeverReused(step: Step): boolean {
   );
 }
 
-/** All that these steps depend on, beside the files. */
+/** Hashes everything that these steps depend on, apart from the files. */
 function keyOf(
   { plan, outputs, givenHash, input, tree }: Scope,
   steps: Step[],
@@ -38,16 +41,16 @@ function keyOf(
 }
 
 export interface Sharing {
-  /** That of the first step to start. */
+  /** The job of the first step to start. */
   job: Job;
   lane: Lane;
   name: string;
   steps: Step[];
-  /** The earlier runs in which all of it may have been done. */
+  /** The earlier runs that may have completed the whole span. */
   runs: string[];
 }
 
-/** Nothing where the workspace keeps no checkpoints, or a wider span is shared already. */
+/** Opens a shared span. Returns undefined if the workspace keeps no checkpoints, or a wider span is already open. */
 export async function openShared({ job, lane, name, steps, runs }: Sharing): Promise<SharedSpan | undefined> {
   const { scope } = job;
   const { workspace, shared } = lane.location;
@@ -65,7 +68,7 @@ export async function closeShared(scope: Scope, { workspace }: Location, { span,
   await withFiles(scope, async () => workspace.timeline?.end(span.name, { isSound }));
 }
 
-/** Runs one pass of a map whose items share a folder. `step` is the map, less what is checked after the pass. */
+/** Runs one pass of a map whose items share a folder. `step` is the map without any gate that runs after the pass. */
 export async function sharing<Result>(
   job: Job,
   lane: Lane,

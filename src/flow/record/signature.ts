@@ -1,5 +1,5 @@
-// What decides a result, less what only decides how patiently or how widely it is sought. So a rerun after raising a
-// timeout, a retry count or a width keeps all that already worked.
+// A signature hashes the settings that decide a result. It leaves out timeouts, retry counts and concurrency, so a
+// rerun after raising one of those keeps all finished work.
 import { fingerprint } from "../../base/json.ts";
 import type { AgentRights, Command, EngineChoice, Gate, Plan, Step, Unit, UntilField } from "../../plan/plan.ts";
 import type { Role } from "../names.ts";
@@ -48,7 +48,7 @@ export function stepSignature({ description: _, ...step }: Step, plan: Plan): st
 
 const unlanded = new WeakMap<Unit, Unit>();
 
-/** The unit less its `land`, which has no part in what it does. */
+/** Returns the unit without `land`, which does not affect its result. */
 export function withoutLanding(unit: Unit): Unit {
   if (!unit.worktree?.land) return unit;
   const made = unlanded.get(unit) ?? { ...unit, worktree: { ...unit.worktree, land: false } };
@@ -58,7 +58,7 @@ export function withoutLanding(unit: Unit): Unit {
 
 const definitions = new WeakMap<Step, Map<Role | undefined, string>>();
 
-/** What of a step decides the result of work in this role, beside that work's own key. */
+/** Hashes the parts of a step that decide the result of work in this role, apart from that work's own key. */
 export function definitionOf(role: Role | undefined, step: Step, plan: Plan): string {
   const known = definitions.get(step) ?? new Map<Role | undefined, string>();
   const definition = known.get(role) ?? fingerprint(partsOf(role, step, plan));
@@ -96,7 +96,10 @@ function workOf(unit: Unit, plan: Plan): unknown {
   return [unit.with, child.params, child.outputs, child.steps.map((step) => stepSignature(step, child))];
 }
 
-/** An agent that may reach more may do other work. The default sandbox adds nothing, as it differs by machine. */
+/**
+ * An agent with other permissions may produce another result. The default sandbox is left out, as it differs by
+ * machine.
+ */
 function ofRights({ sandbox = {}, isUnrestricted, tools }: AgentRights): unknown[] {
   const given = [...Object.values(sandbox), isUnrestricted, tools].some((each) => each !== undefined);
   return given ? [sandbox, isUnrestricted, tools] : [];

@@ -1,4 +1,4 @@
-// A step with `cleanup` is undone at every stop and at a cancel, so a resume does it again. Each start has a name of its own.
+// A step with `cleanup` is undone at every stop and cancel, so a resume runs it again. Each start has its own name.
 import type { Json } from "../../base/json.ts";
 import { toFailure } from "../../kernel/index.ts";
 import { ancestorsOf } from "../../plan/order.ts";
@@ -21,7 +21,7 @@ function isAwaited({ scope, step }: Job): boolean {
   return waiting.some(([id]) => !scope.run.hasNote(finalNote({ step: id })));
 }
 
-/** Gives the output of the step's latest start, after one more if the last has been undone and is still needed. */
+/** Returns the output of the step's latest start. The step starts again if it was undone and is still needed. */
 export async function startOrRestart(job: Job, work: () => Promise<Json>): Promise<Json> {
   const { scope, step } = job;
   const { run, cleanups } = scope;
@@ -29,28 +29,28 @@ export async function startOrRestart(job: Job, work: () => Promise<Json>): Promi
   if (scope.tree.mocking?.result(scope.input.path, job.lane.id, undefined)) return work();
   for (; ; job.restart()) {
     job.mark(markOf("began", job));
-    // It is committed before the work starts, so that a cancel can tell what there is to undo.
+    // This step commits before the work starts, so that a cancel can tell what there is to undo.
     const cancels = await chore(job, job.lane, { role: "began" }, async () => run.cancels);
     const isCleaning = run.hasNote(markOf("cleaning", job));
     const isUndone = isCleaning || cancels !== run.cancels;
     let output: Json = null;
     const isLast = !isUndone || (job.isReplaying && !run.hasNote(markOf("began", job, 1)) && !isAwaited(job));
-    // A cancel's cleanup was another run's work.
+    // After a cancel, the teardown run has already done the cleanup.
     if (isLast && (isCleaning || !isUndone)) cleanups.set(step.id, () => cleanUp(job, output));
     if (isLast || job.isReplaying) output = await work();
     if (isLast) return output;
-    // A cleanup that was cut short is finished first. One that fails must not keep the work from going on.
+    // An interrupted cleanup is finished first. If it fails, the work still continues.
     if (isCleaning) await cleanUp(job, output).catch((error) => job.notice(toFailure(error).message));
   }
 }
 
-/** `output` is what the step gave, or null if it did not come to its end. */
+/** Runs a step's cleanup. `output` is the step's output, or null if the step did not finish. */
 export async function cleanUp(job: Job, output: Json): Promise<void> {
   const { unit, cleanup } = job.step as UnitStep;
   const lane = { ...job.lane, location: job.scope.location };
   try {
     job.mark(markOf("cleaning", job));
-    // This commits the mark, without which a resume after a crash would count on what is gone.
+    // This commits the mark. Without it, a resume after a crash would rely on something that was already cleaned up.
     await chore(job, lane, { role: "cleanup", pass: 0 }, async () => null);
     await dispatch<Json>(job, lane, {
       ...baseCheck(job, lane, unit, { role: "cleanup" }, { ...job.context(), output }),
@@ -62,7 +62,7 @@ export async function cleanUp(job: Job, output: Json): Promise<void> {
   }
 }
 
-/** Undoes the steps that have started, the last in the file first. One that fails does not hold back the others. */
+/** Undoes the started steps in reverse file order. A failed cleanup does not stop the others. */
 export async function runCleanups({ plan, cleanups }: Scope): Promise<unknown[]> {
   const errors: unknown[] = [];
   for (const { id } of cleanups.size > 0 ? plan.steps.toReversed() : [])

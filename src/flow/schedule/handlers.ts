@@ -6,7 +6,7 @@ import { jobFor, startOf } from "./order.ts";
 import type { Routing } from "./route.ts";
 import { runStep, skipStep } from "./step.ts";
 
-/** Runs the `if` steps, in order. Each sees the failures so far, those of the handlers before it too. */
+/** Runs the `if` steps in order. Each sees all failures so far, including those of earlier `if` steps. */
 export async function runHandlers(scope: Scope, routing: Routing, before: unknown[]): Promise<unknown[]> {
   const errors: unknown[] = [];
   for (const step of scope.plan.steps.filter((each) => each.if)) {

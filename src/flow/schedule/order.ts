@@ -7,12 +7,12 @@ import type { Routing } from "./route.ts";
 import { Stages } from "./stages.ts";
 import { runStep, type StepEnd, skipStep } from "./step.ts";
 
-/** What the steps that one waits for have come to. */
+/** The combined outcome of the steps that a step depends on. */
 interface Waited extends Upstream {
   passed: boolean;
-  /** What people said as they approved them, which no unit has been given yet. */
+  /** The comments that people gave when they approved those steps, which no unit has received yet. */
   remark?: string;
-  /** None of them had work left to do in this execution. */
+  /** None of those steps had work left to do in this execution. */
   isReplayed: boolean;
 }
 
@@ -26,8 +26,8 @@ export function startOf({ rerun }: Scope): Upstream {
 }
 
 /**
- * Starts each step as soon as those that it waits for have passed. A failure holds back only what waits for it, so
- * other branches finish and are kept. Gives the errors in the order of the file.
+ * Starts each step as soon as its dependencies have passed. A failure blocks only its dependents, so other branches
+ * finish and are kept. Returns the errors in file order.
  */
 export async function runInOrder(scope: Scope, routing: Routing, onFailure: () => void): Promise<unknown[]> {
   const steps = scope.plan.steps.filter((step) => !step.if);
@@ -37,7 +37,7 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
   const hintMark = `hint ${scope.tree.raises.length}`;
   const isHintGiven = scope.run.hasNote(hintMark);
 
-  /** A resume's hint is for the steps with which the run goes on. A later execution finds them by their marks. */
+  /** A resume's hint goes to the first steps that run after it. A later execution finds those steps by their marks. */
   function takesHint(job: Job, isAtFront: boolean): boolean {
     const own = `${hintMark} ${job.step.id}`;
     if (scope.hint === undefined || isHintGiven) return scope.run.hasNote(own);

@@ -7,7 +7,7 @@ import { refuseRedacted } from "../redacted.ts";
 import { brief, read } from "../references.ts";
 import type { Scope } from "../scope.ts";
 
-/** Which steps of one run are skipped, as its routes decide. */
+/** Tracks which steps of one run its routes skip. */
 export class Routing {
   readonly #plan: Plan;
   readonly #targets: Set<string | null>;
@@ -20,14 +20,14 @@ export class Routing {
     this.#targets = new Set(routes.flatMap(targetsOf));
   }
 
-  /** Asked once for each step, when all that it waits for have ended. */
+  /** Decides whether a step is skipped. Call it once for each step, after all its dependencies have ended. */
   skips({ id, needs = [] }: Step): boolean {
     const unchosen = this.#targets.has(id) && !this.#chosen.has(id);
     if (unchosen || (needs.length > 0 && needs.every((need) => this.skipped.has(need)))) this.skipped.add(id);
     return this.skipped.has(id);
   }
 
-  /** Of these steps, none of which has begun, those that the routes so far have ruled out. */
+  /** Predicts which of these unstarted steps the routes so far have ruled out. */
   foreseeSkips(later: Step[]): Set<string> {
     const open = new Set(later.flatMap((step) => (step.kind === "route" ? targetsOf(step) : [])));
     const skipped = new Set(this.skipped);

@@ -1,5 +1,5 @@
-// A stage is a set of steps that may overlap, and that all other steps come wholly before or after. It follows from the
-// plan and the routes so far, and never from timing, so a replay and a rerun find the same stages.
+// A stage is a set of steps that may overlap. Every other step runs entirely before or after it. Stages depend on the
+// plan and the routes so far, and never on timing, so a replay and a rerun find the same ones.
 import { ancestorsOf } from "../../plan/order.ts";
 import type { Step } from "../../plan/plan.ts";
 import { within } from "../errors.ts";
@@ -11,7 +11,7 @@ import type { Routing } from "./route.ts";
 import type { StepEnd } from "./step.ts";
 
 interface Stage {
-  /** Its steps that have yet to pass. */
+  /** The steps of the stage that have not passed yet. */
   left: Set<Step>;
   shared?: Promise<SharedSpan | undefined>;
 }
@@ -70,12 +70,12 @@ export class Stages {
     stage.shared = openShared({ job, lane: job.lane, name, steps, runs: this.#runsFor(steps, upstream) });
   }
 
-  /** Those in which every one of the steps stood where it does now. */
+  /** Returns the earlier runs in which all of these steps had the same dependencies as now. */
   #runsFor(steps: Step[], upstream: Upstream): string[] {
     const { rerun, plan } = this.#scope;
     if (!rerun) return [];
     const ids = new Set(steps.map(({ id }) => id));
-    // What a step waits for inside the stage is a part of its definition, and so of the span's key.
+    // Dependencies inside the stage are part of a step's definition, so the span's key already covers them.
     const first = steps.filter(({ id }) => ![...(this.#ancestors.get(id) ?? [])].some((each) => ids.has(each)));
     if (steps.some(({ id }) => rerun.forced?.has(id))) return [];
     const runs = first.map((step) =>

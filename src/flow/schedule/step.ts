@@ -17,7 +17,7 @@ import { runAsk, runSignalWait, runSleep } from "./wait.ts";
 /** How a step ended. */
 export type StepEnd = { passed: boolean; error?: unknown };
 
-/** Runs a step, keeps its output and tells how it ended. It never rejects. */
+/** Runs a step, stores its output and emits how it ended. It never rejects. */
 export async function runStep(job: Job, routing: Routing): Promise<StepEnd> {
   const { step, scope } = job;
   try {
@@ -68,11 +68,11 @@ async function outputOf(job: Job, routing: Routing): Promise<Json> {
   const { step } = job;
   const { released } = job.scope.rerun ?? {};
   const recorded = "unit" in step && !step.if ? released?.outputs.get(step.id) : undefined;
-  // Pawl 0.1.0 copied a step's work in ways that are no longer replayed, so its output is taken as it was recorded.
+  // Pawl 0.1.0 reused work in ways that are no longer replayed, so the recorded output is used as it is.
   if (released && recorded !== undefined) return withFiles(job.scope, () => released.read(recorded));
   if (step.kind === "map") return runMap(job, step);
   job.tell({ type: "started" });
-  // A missing input is the step's failure, and not its unit's.
+  // Reading the inputs here makes a missing one fail the step instead of its unit.
   job.context();
   if (step.kind === "unit") return step.repeat ? runRepeat(job, step, step.repeat) : runSingle(job, step, job.lane);
   if (step.kind === "route") return routing.choose(step, job.scope);

@@ -10,12 +10,12 @@ import { cleanUp } from "./cleanup.ts";
 import { Routing } from "./route.ts";
 import { runStep, skipStep } from "./step.ts";
 
-/** Does what a cancel has left undone: the teardowns of the children, then the `if: always` steps. Gives the errors. */
+/** Tears down the children of a canceled run, then runs its `if: always` steps. Returns the errors. */
 export async function runTeardown(scope: Scope, { of, error }: NonNullable<FlowInput["teardown"]>): Promise<unknown[]> {
   const { plan, outputs, location } = scope;
   const { records } = scope.tree.services;
   const canceled = await withFiles(scope, () => readCanceled(records, of));
-  // The run has been resumed since, and what it has set up is in use again.
+  // The run has been resumed since the cancel, so what it set up is in use again.
   if (!canceled) return [];
   for (const [id, seq] of canceled.outputs)
     outputs.set(id, await withFiles(scope, () => records.value(of, seq) as Promise<Json>));

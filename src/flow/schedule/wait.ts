@@ -19,7 +19,7 @@ export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   return null;
 }
 
-/** After a timeout or a payload that does not fit, a resume waits anew. */
+/** Waits for a signal. After a timeout or an invalid payload, a resume starts a new wait. */
 export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
   const { steps, tree, input } = job.scope;
   const { rehearsal } = tree.services;
