@@ -109,11 +109,11 @@ async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Se
 
 /** Collects the plan's secrets, plus the API keys of the engines that the run was moved to. */
 function secretsOf(plan: Plan, raises: Raise[], root: string): Secrets {
-  const { keys, ...rest } = secretsIn(plan);
+  const { keys, ...others } = secretsIn(plan);
   const added = raises.flatMap(
     ({ engine: moved }) => (moved?.engine.kind === "llm" && moved.engine.apiKeyVariable) || [],
   );
-  return { ...rest, keys: [...keys, ...added], root };
+  return { ...others, keys: [...keys, ...added], root };
 }
 
 /** Rebuilds the budgets above a queued item, minus what was reserved for other work when it was queued. */

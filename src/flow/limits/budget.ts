@@ -141,7 +141,7 @@ export class Ledger {
   }
 
   /** Reserves budget for a judge that has not started yet, until the returned function is called. */
-  earmark(earmark: Earmark): () => void {
+  reserveForJudge(earmark: Earmark): () => void {
     for (const ledger of this.#chain) ledger.#earmarks.add(earmark);
     return () => {
       for (const ledger of this.#chain) ledger.#earmarks.delete(earmark);

@@ -27,7 +27,7 @@ export function earmarkVerdict(job: Job, lane: Lane, kindOf: (engine: string) =>
   const earmark: Earmark = { kind: kindOf(movedTo?.choice.name ?? judge) };
   const own = earmarks.get(job) ?? new Map();
   releaseVerdict(job, lane.item?.index);
-  earmarks.set(job, own.set(lane.item?.index, { earmark, release: ledger.earmark(earmark) }));
+  earmarks.set(job, own.set(lane.item?.index, { earmark, release: ledger.reserveForJudge(earmark) }));
 }
 
 /** Releases a reservation once the judge has started or will not be asked. */
