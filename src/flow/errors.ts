@@ -7,7 +7,7 @@ import type { UnitFailure } from "../process/unit.ts";
 import { BUDGET_EXCEEDED } from "./limits/budget.ts";
 
 /** The hint for a failure that a resume would only repeat. */
-export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume would meet the same results again.";
+export const NEEDS_RERUN = "Fix the workflow, then use `pawl rerun`. A resume would fail in the same way.";
 
 export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure): WorkflowError {
   const details = { reason, tail, retryAfterMs } as JsonObject;
@@ -19,7 +19,7 @@ export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure):
  */
 export function machineFault(error: unknown): never {
   if (error instanceof BlockedError) throw error;
-  const { code = "MACHINE_FAULT", hint = "Mend the cause, then resume." } = error instanceof PawlError ? error : {};
+  const { code = "MACHINE_FAULT", hint = "Fix the cause, then resume." } = error instanceof PawlError ? error : {};
   throw new BlockedError(messageOf(error), { code, hint });
 }
 
@@ -27,18 +27,18 @@ export function machineFault(error: unknown): never {
  * Changes an error's message. The code, hint and details stay, and `cause` still leads to the steps that a resume
  * reopens.
  */
-function reword(error: unknown, words: (message: string) => string, cause: unknown): WorkflowError {
+function reword(error: unknown, change: (message: string) => string, cause: unknown): WorkflowError {
   const failure = toFailure(error);
-  return new (failure.blocked ? BlockedError : WorkflowError)(words(failure.message), { ...failure, cause });
+  return new (failure.blocked ? BlockedError : WorkflowError)(change(failure.message), { ...failure, cause });
 }
 
-export function within(place: string, error: unknown): WorkflowError {
-  return reword(error, (message) => `${place}: ${message}`, error);
+export function withPrefix(prefix: string, error: unknown): WorkflowError {
+  return reword(error, (message) => `${prefix}: ${message}`, error);
 }
 
 /** The error for a wait that is abandoned because the run is stopping. A resume continues it with the same deadline. */
 export function abandoned(): BlockedError {
-  return new BlockedError("Its wait was given up, because another part of the run has stopped", { code: "ABANDONED" });
+  return new BlockedError("The wait was abandoned because another part of the run stopped", { code: "ABANDONED" });
 }
 
 export function isAbandoned(error: unknown): boolean {
@@ -48,7 +48,7 @@ export function isAbandoned(error: unknown): boolean {
 /**
  * Combines errors into one, with the message of the first that is not just a block. A resume reopens all their steps.
  */
-export function combine(errors: unknown[], noun: "step" | "item"): WorkflowError {
+export function combineErrors(errors: unknown[], noun: "step" | "item"): WorkflowError {
   const real = errors.filter((error) => !isAbandoned(error));
   const first = real.find((error) => !isBlocked(error)) ?? real[0] ?? errors[0];
   const others = real.length - 1;
@@ -61,7 +61,7 @@ export function isBlocked(error: unknown): boolean {
 }
 
 /** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's fault. */
-export function isUnitsOwn(error: unknown): boolean {
+export function isUnitFailure(error: unknown): boolean {
   return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && error.code !== "CANCELED" && !isBlocked(error);
 }
 
@@ -70,7 +70,7 @@ export function reasonOf(error: unknown): unknown {
   return code === "TIMEOUT" ? "timeout" : details?.reason;
 }
 
-export function missedSchema(error: unknown): boolean {
+export function isSchemaMismatch(error: unknown): boolean {
   return reasonOf(error) === "parse_error" || reasonOf(error) === "validation_error";
 }
 

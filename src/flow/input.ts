@@ -68,7 +68,7 @@ export interface QueuedItem {
   inputs?: JsonObject;
   worktree?: QueuedWorktree;
   /** The terms when the item was queued. Each resume of its run carries newer ones. */
-  terms?: Terms;
+  terms?: BudgetTerms;
 }
 
 /** The files that an item of a map with worktrees starts from. */
@@ -82,7 +82,7 @@ export interface QueuedWorktree {
 }
 
 /** What a queued item must know about the budgets of its run tree. */
-export interface Terms {
+export interface BudgetTerms {
   raises: Raise[];
   /** This and the next two fields are copied from the tree that queued the item. Pawl 0.1.0 did not store them. */
   root?: string;

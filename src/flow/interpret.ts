@@ -8,16 +8,24 @@ import { type Secrets, secretsIn } from "../plan/secrets.ts";
 import { hasCleanup } from "../plan/teardown.ts";
 import { noFiles } from "../workspace/none.ts";
 import type { RunWorkspace } from "../workspace/types.ts";
-import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
+import { checkOutput, combineErrors, isAbandoned, machineFault, withPrefix } from "./errors.ts";
 import { readShared } from "./execute/queued.ts";
 import { inSentWorktree } from "./execute/queued-worktree.ts";
 import { runUnit } from "./execute/unit.ts";
-import { FLOW, type FlowInput, type PastInput, planAt, type QueuedItem, type Raise, type Terms } from "./input.ts";
+import {
+  type BudgetTerms,
+  FLOW,
+  type FlowInput,
+  type PastInput,
+  planAt,
+  type QueuedItem,
+  type Raise,
+} from "./input.ts";
 import { Ledger, usageSince } from "./limits/budget.ts";
-import { Pace } from "./limits/rest.ts";
+import { IdleTracker } from "./limits/permits.ts";
 import { Slots } from "./limits/slots.ts";
 import { copyOutsideChanges } from "./record/artifacts.ts";
-import { Past } from "./record/past.ts";
+import { PastRun } from "./record/past.ts";
 import type { Rerun } from "./record/reuse.ts";
 import { claim, releaseWhenIdle, withFiles } from "./record/turn.ts";
 import { read } from "./references.ts";
@@ -26,7 +34,7 @@ import { runHandlers } from "./schedule/handlers.ts";
 import { jobFor, runInOrder, startOf } from "./schedule/order.ts";
 import { Routing } from "./schedule/route.ts";
 import { runTeardown } from "./schedule/teardown.ts";
-import type { Place, Scope, Services, Tree } from "./scope.ts";
+import type { Scope, Services, Tree, TreePosition } from "./scope.ts";
 
 /** The one durable function that runs every Markdown workflow. */
 export function interpreter(services: Services): Workflow<FlowInput, Json> {
@@ -36,9 +44,9 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
       const { input, run } = context;
       const root = await services.plan(input.plan, run);
       const plan = planAt(root, input.path);
-      const { folder: here, limits } = await services.settle(input.folder);
+      const { folder: here, limits } = await services.resolveFolder(input.folder);
       const resumes = run.resumes.filter(Boolean);
-      const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as Terms);
+      const terms = input.item && ((resumes.at(-1) ?? input.item.terms) as BudgetTerms);
       const raises = terms?.raises ?? [{ path: [], engine: input.engine }, ...(resumes as Raise[])];
       // A teardown uses the files and the secrets of the canceled run.
       const top = input.teardown?.of ?? run.id;
@@ -61,18 +69,18 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         hasRedacted: terms?.hasRedacted === true,
         folders: { stored: input.folder, here },
         workspace,
-        artifacts: services.rehearsal ? undefined : services.artifacts?.of(terms?.root ?? top),
-        earlierTrees: rerun?.line.map(({ root }) => root.tree) ?? [],
+        artifacts: services.dryRun ? undefined : services.artifacts?.of(terms?.root ?? top),
+        earlierTrees: rerun?.lineage.map(({ root }) => root.tree) ?? [],
         mocking: input.mocks && (await services.mocks?.(root, input.mocks)),
         hasCleanup: hasCleanup(root),
         isQueued: run.queue !== null,
-        open: { work: 0, handedOut: 0 },
+        open: { work: 0, delegated: 0 },
         noticed: new Set(),
       };
-      const place: Place = {
+      const position: TreePosition = {
         tree,
         plan,
-        pace: new Pace(),
+        idleTracker: new IdleTracker(),
         location: { workspace, folder: workspace.folder },
         unitPath: input.teardown ? `${run.id}/` : "",
         hint: raises.at(-1)?.hint,
@@ -81,9 +89,9 @@ export function interpreter(services: Services): Workflow<FlowInput, Json> {
         parentLedger: terms && (await ledgerOf(terms, run)),
       };
       // A reused result may have been redacted in the run that produced it.
-      for (const { id } of place.rerun?.line ?? [])
+      for (const { id } of position.rerun?.lineage ?? [])
         tree.hasRedacted ||= (await services.records.usage(id)).redacted !== undefined;
-      return input.item ? interpretItem(context, place, input.item) : interpret(context, place, { isRoot: true });
+      return input.item ? interpretItem(context, position, input.item) : interpret(context, position, { isRoot: true });
     },
   };
 }
@@ -103,8 +111,8 @@ async function rerunOf(past: PastInput, plan: Plan, { records, ...services }: Se
   const others = isOnlyAbove && above ? plan.steps.filter(({ id }) => !above.has(id)) : [];
   const forced = new Map(others.map(({ id }) => [id, `files have changed, and ${from} does not wait for it`]));
   if (from !== undefined) forced.set(from, "named by --from");
-  const [released] = past.generation === undefined ? await Past.line(run.id, source) : [];
-  return { line: await Past.line(past.run, source), generation, since: 0, forced, released };
+  const [legacyRun] = past.generation === undefined ? await PastRun.lineage(run.id, source) : [];
+  return { lineage: await PastRun.lineage(past.run, source), generation, since: 0, forced, legacyRun };
 }
 
 /** Collects the plan's secrets, plus the API keys of the engines that the run was moved to. */
@@ -117,7 +125,7 @@ function secretsOf(plan: Plan, raises: Raise[], root: string): Secrets {
 }
 
 /** Rebuilds the budgets above a queued item, minus what was reserved for other work when it was queued. */
-async function ledgerOf({ accounts, counted }: Terms, run: RunApi): Promise<Ledger | undefined> {
+async function ledgerOf({ accounts, counted }: BudgetTerms, run: RunApi): Promise<Ledger | undefined> {
   let parent: Ledger | undefined;
   for (const account of accounts) parent = new Ledger({ ...account, raises: [], parent });
   if (parent && (counted || run.resumes.length === 0)) parent.add(usageSince(counted ?? {}, await run.usage()));
@@ -137,18 +145,18 @@ type Context = Pick<WorkflowContext<FlowInput>, "input" | "step" | "run">;
 
 async function scopeOf(
   { input, step, run }: Context,
-  place: Place,
+  position: TreePosition,
   budget: Budget,
   stopping: Promise<void>,
 ): Promise<Scope> {
-  const { tree, parentLedger: parent, parentStopping = stopping } = place;
+  const { tree, parentLedger: parent, parentStopping = stopping } = position;
   // A raise at a queued item's path is meant for the run that owns the map.
   const raises = input.item ? [] : tree.raises;
   const { feedback, envSources, item, outputs = {} } = input.inherited ?? {};
   const used = await run.usage();
   tree.hasRedacted ||= used.redacted !== undefined;
   return {
-    ...place,
+    ...position,
     input,
     steps: step,
     run,
@@ -156,34 +164,34 @@ async function scopeOf(
     givenHash: fingerprint([hashOf(input.params), feedback, envSources, ...(item ? [item.value] : [])]),
     outputs: new Map(Object.entries(outputs)),
     cleanups: new Map(),
-    exchanges: new Map(place.exchangesAbove),
+    exchanges: new Map(position.exchangesAbove),
     stopping: Promise.race([stopping, parentStopping]),
     interpret,
   };
 }
 
 /** Runs one item of a map with a `queue`. The parent run handles the map's gate, retries and budget. */
-async function interpretItem(context: Context, place: Place, queued: QueuedItem): Promise<Json> {
+async function interpretItem(context: Context, position: TreePosition, queued: QueuedItem): Promise<Json> {
   const { shared, name, feedback, inputs, value, index, label } = queued;
   const item = { value, index, label };
   const { outputs, ...given } = await readShared(context.run, shared);
   const input = { ...context.input, ...given };
   const scope = {
-    ...(await scopeOf({ ...context, input }, place, {}, new Promise(() => {}))),
+    ...(await scopeOf({ ...context, input }, position, {}, new Promise(() => {}))),
     outputs: new Map(outputs),
   };
   const step = scope.plan.steps.find(({ id }) => id === name.step) as MapStep;
   const job = jobFor(scope, step, new Routing(scope.plan), startOf(scope), given.error);
-  job.hint = place.hint;
+  job.hint = position.hint;
   const lane = { id: name, location: scope.location, item, feedback, inputs };
   if (!queued.worktree) return runUnit(job, step.unit, lane);
   return inSentWorktree(job, step.unit, lane, queued.worktree, (inside) => runUnit(job, step.unit, inside));
 }
 
-async function interpret(context: Context, place: Place, { isRoot = false } = {}): Promise<Json> {
-  const { plan } = place;
+async function interpret(context: Context, position: TreePosition, { isRoot = false } = {}): Promise<Json> {
+  const { plan } = position;
   let stop = (): void => {};
-  const scope = await scopeOf(context, place, plan.budget, new Promise((resolve) => (stop = resolve)));
+  const scope = await scopeOf(context, position, plan.budget, new Promise((resolve) => (stop = resolve)));
   const keepsFiles = isRoot && scope.tree.workspace.timeline !== undefined;
   if (keepsFiles) {
     releaseWhenIdle(scope);
@@ -196,7 +204,7 @@ async function interpret(context: Context, place: Place, { isRoot = false } = {}
     : await runSteps(scope, stop);
   errors.push(...(await runCleanups(scope)));
   if (keepsFiles) await stopFolder(scope, errors.length === 0 && !teardown).catch((error) => errors.push(error));
-  if (errors.length > 0) throw combine(errors, "step");
+  if (errors.length > 0) throw combineErrors(errors, "step");
   return output;
 }
 
@@ -236,7 +244,7 @@ function outputOf(scope: Scope): Json {
     try {
       return [name, checkOutput("The value", schema, read(from, scope))];
     } catch (error) {
-      throw within(`Output ${name}`, error);
+      throw withPrefix(`Output ${name}`, error);
     }
   });
   return Object.fromEntries(entries);

@@ -2,8 +2,8 @@ import { fingerprint, type Json, type JsonObject } from "../base/json.ts";
 import type { Step } from "../plan/plan.ts";
 import { envSourcesOf } from "../plan/secrets.ts";
 import type { Situation, UnitContext, UnitRequest } from "../process/unit.ts";
-import { abandoned, isUnitsOwn, missedSchema } from "./errors.ts";
-import type { Rest } from "./limits/rest.ts";
+import { abandoned, isSchemaMismatch, isUnitFailure } from "./errors.ts";
+import type { ReleaseWhile } from "./limits/permits.ts";
 import { formatName, type UnitId } from "./names.ts";
 import type { Note } from "./notes.ts";
 import type { StepReuse } from "./record/reuse.ts";
@@ -21,7 +21,7 @@ export interface Lane extends Pick<Situation, "rejectedBy" | "round"> {
   feedback?: string;
   /** In a graph, the results of the items that this one needs, each under `needs.<id>`. */
   inputs?: JsonObject;
-  rest?: Rest;
+  releaseWhile?: ReleaseWhile;
   /** While other items are being checked in the same folder, returns a promise that this lane must wait for. */
   checking?(): Promise<void> | undefined;
   /** Resolves when another item has failed the map. */
@@ -47,7 +47,7 @@ export function unlessStopping<Result>({ step, scope }: Job, lane: Lane, wait: P
 /** Waits for a person's answer. That can take days, so the lane releases its permit to other items meanwhile. */
 export async function waitForPerson<Result>(job: Job, lane: Lane, answer: Promise<Result>): Promise<Result> {
   const waiting = unlessStopping(job, lane, answer);
-  await lane.rest?.(waiting.catch(() => {}));
+  await lane.releaseWhile?.(waiting.catch(() => {}));
   return waiting;
 }
 
@@ -156,7 +156,8 @@ export class Job {
     // The parent run counts a queued item's attempts, so it must see each of them fail.
     if (step.if || scope.input.item || scope.run.hasNote(handlingNote(scope))) return false;
     if (step.kind !== "unit" && step.kind !== "map") return true;
-    const mayPass = (step.unit.onError === "continue" && isUnitsOwn(error)) || (step.gate && missedSchema(error));
+    const mayPass =
+      (step.unit.onError === "continue" && isUnitFailure(error)) || (step.gate && isSchemaMismatch(error));
     return !mayPass && !step.unit.worktree;
   };
 
@@ -176,21 +177,21 @@ export class Job {
   reopen(): void {
     if (!this.isReplaying) return;
     this.isReplaying = false;
-    this.tell({ type: "started" });
+    this.emit({ type: "started" });
   }
 
-  tell(note: StepNote, value?: Json): void {
+  emit(note: StepNote, value?: Json): void {
     this.#note(note.type === "ended" && note.final ? this.#finalNote : note.type, note, value);
   }
 
   /** Emits a note unless an earlier execution already emitted one with this name. */
-  tellOnce(name: string, note: StepNote, value?: Json): void {
+  emitOnce(name: string, note: StepNote, value?: Json): void {
     if (!this.scope.run.hasNote(name)) this.#note(name, note, value);
   }
 
   notice(text: string, item?: string): void {
     const { noticed } = this.scope.tree;
-    if (!noticed.has(text)) this.tell({ type: "notice", text, item });
+    if (!noticed.has(text)) this.emit({ type: "notice", text, item });
     noticed.add(text);
   }
 

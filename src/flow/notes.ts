@@ -29,7 +29,7 @@ export function rejectionNote(lane: string, attempt: number, pass: number): stri
 export type ReuseNote = { action: "reuse" | "partly" | "run"; why: string };
 
 /** A request that is open until the kernel step `wait` has a result. Sending `signal` answers it. */
-type Asking = { wait: string; signal: string; unit: string; item?: string } & (
+type OpenRequest = { wait: string; signal: string; unit: string; item?: string } & (
   | {
       /**
        * A question for a person. The event's value is the result to review, and the diff goes from `base` to `shown`.
@@ -78,7 +78,7 @@ export type Note = { step: string } & (
   /** `lane` is the name of the first try. The value of `accepted` is the result. */
   | { type: "accepted"; lane: string; hash?: string }
   | { type: "rejected"; lane: string; index?: number; item?: string; try: number; feedback: string; again: boolean }
-  | Asking
+  | OpenRequest
   /** An attempt's usage so far. It holds until the attempt ends, so an interrupted attempt is still counted. */
   | { type: "spent"; unit: string; usage: Usage }
   /** The engine that ran a unit, when there was more than one candidate. */

@@ -2,7 +2,7 @@
 import { asText, type Json } from "../base/json.ts";
 import { BlockedError } from "../kernel/index.ts";
 import { MARK } from "../secrets/redactor.ts";
-import { brief } from "./references.ts";
+import { truncate } from "./references.ts";
 import type { Scope } from "./scope.ts";
 
 export const VALUE_REDACTED = "VALUE_REDACTED";
@@ -10,7 +10,7 @@ export const VALUE_REDACTED = "VALUE_REDACTED";
 // Results are cached because every item of a map gets the same inputs, which may be large.
 const searched = new WeakMap<object, boolean>();
 
-export function holdsMark(value: unknown): boolean {
+export function hasRedactionMark(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return typeof value === "string" && value.includes(MARK);
   const isFound = searched.get(value) ?? JSON.stringify(value).includes(MARK);
   searched.set(value, isFound);
@@ -22,18 +22,18 @@ export function holdsMark(value: unknown): boolean {
  * trace.
  */
 export function noteIfRedacted({ tree }: Scope, value: unknown): void {
-  tree.hasRedacted ||= holdsMark(value);
+  tree.hasRedacted ||= hasRedactionMark(value);
 }
 
 /**
  * Blocks the run if a value was redacted. Until some result of the tree has been redacted, the marker is ordinary text.
  */
 export function refuseRedacted({ tree }: Scope, values: () => [what: string, value: Json][]): void {
-  const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => holdsMark(each))) || [];
+  const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => hasRedactionMark(each))) || [];
   if (what === undefined) return;
   const text = asText(value);
-  const shown = brief(text.slice(Math.max(0, text.indexOf(MARK) - 40)));
-  throw new BlockedError(`${what} is not what an earlier step gave, since a secret in it was replaced: ${shown}`, {
+  const shown = truncate(text.slice(Math.max(0, text.indexOf(MARK) - 40)));
+  throw new BlockedError(`${what} cannot be used, because a secret in it was redacted: ${shown}`, {
     code: VALUE_REDACTED,
     hint:
       "Pass a secret in a file or by `env`, and never in a result. If this was no secret, as when a password is a " +

@@ -5,12 +5,12 @@ import { parseReference } from "../plan/reference.ts";
 import { NEEDS_RERUN } from "./errors.ts";
 import type { FlowInput } from "./input.ts";
 
-export type Readable = { input: Pick<FlowInput, "params" | "path" | "inherited">; outputs: Map<string, Json> };
+export type ReferenceScope = { input: Pick<FlowInput, "params" | "path" | "inherited">; outputs: Map<string, Json> };
 
 /** The output of a step that did not run is null, whatever path follows. Any other missing path is an error. */
 export function read(
   reference: Reference,
-  { input, outputs }: Readable,
+  { input, outputs }: ReferenceScope,
   item = input.inherited?.item?.value ?? null,
 ): Json {
   const { root, name, path } = parseReference(reference);
@@ -32,25 +32,25 @@ export function read(
 }
 
 /** Like `read`, but a param that was not given is null. */
-export function readOrNull(reference: Reference, scope: Readable, item?: Json): Json {
+export function readOrNull(reference: Reference, scope: ReferenceScope, item?: Json): Json {
   const { root, name } = parseReference(reference);
   return root === "params" && !Object.hasOwn(scope.input.params, name) ? null : read(reference, scope, item);
 }
 
-export function bind(binding: Binding, scope: Readable, item?: Json): Json {
+export function bind(binding: Binding, scope: ReferenceScope, item?: Json): Json {
   return "from" in binding ? read(binding.from, scope, item) : binding.value;
 }
 
-export function bindAll(bindings: Record<string, Binding>, scope: Readable, item?: Json): JsonObject {
+export function bindAll(bindings: Record<string, Binding>, scope: ReferenceScope, item?: Json): JsonObject {
   return Object.fromEntries(Object.entries(bindings).map(([name, binding]) => [name, bind(binding, scope, item)]));
 }
 
 /** Describes a value in a few words, for an error message. */
 export function describe(value: Json): string {
   if (Array.isArray(value)) return `a list of ${value.length}`;
-  return `${typeof value === "string" ? "the text " : ""}${brief(JSON.stringify(value))}`;
+  return `${typeof value === "string" ? "the text " : ""}${truncate(JSON.stringify(value))}`;
 }
 
-export function brief(text: string): string {
+export function truncate(text: string): string {
   return text.length <= 80 ? text : `${Array.from(text.slice(0, 80)).slice(0, -1).join("")}…`;
 }

@@ -9,7 +9,7 @@ import type { Span } from "../workspace/store/journal.ts";
 import type { RunFiles, RunWorkspace, Workspace } from "../workspace/types.ts";
 import type { FlowInput, Raise } from "./input.ts";
 import type { Ledger } from "./limits/budget.ts";
-import type { Pace } from "./limits/rest.ts";
+import type { IdleTracker } from "./limits/permits.ts";
 import type { MachineLimits, Slots } from "./limits/slots.ts";
 import type { UnitId } from "./names.ts";
 import type { Answer } from "./notes.ts";
@@ -19,7 +19,7 @@ import type { Rerun } from "./record/reuse.ts";
 export interface Services {
   plan(hash: string, run: RunApi): Promise<Plan>;
   /** Maps the folder in which a run was started to a folder on this machine, and returns this machine's limits. */
-  settle(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
+  resolveFolder(folder: string): Promise<{ folder: string; limits: MachineLimits }>;
   /** Returns the executor of units for the run at this path in the tree. */
   units(path: string[], run: RunApi): Units;
   workspace(files: RunFiles, run: Pick<RunApi, "queue">): Promise<RunWorkspace>;
@@ -28,11 +28,11 @@ export interface Services {
   /** Returns a digest that changes when one of these env files is edited. */
   digestEnv(sources: EnvSource[]): string | undefined;
   /** Parses the mocks of a partly mocked run. */
-  mocks?(root: Plan, given: JsonObject): Promise<Mocking>;
+  mocks?(root: Plan, given: JsonObject): Promise<MockLookup>;
   /** The store from which a rerun reads earlier runs. */
   records: Pick<Kernel, "events" | "value" | "usage">;
   /** Set in a dry run, which never waits and takes its answers from here. */
-  rehearsal?: {
+  dryRun?: {
     /** Whether the value is a generated sample, or a part of one, and so says nothing about the workflow. */
     isSample(value: Json): boolean;
     signal(path: string[], step: SignalStep): Json;
@@ -48,7 +48,7 @@ export interface Services {
 }
 
 /** Looks up the mocks of a run. Each method returns undefined for work that is not mocked. */
-export interface Mocking {
+export interface MockLookup {
   result(path: string[], unit: UnitId, schema: Schema | undefined): Outcome<Json> | undefined;
   verdict(path: string[], check: UnitId): Verdict | undefined;
   answer(path: string[], question: UnitId): Answer | undefined;
@@ -71,13 +71,13 @@ export interface Tree {
   artifacts: RunArtifacts | undefined;
   /** In a rerun, the trees whose work may be reused. */
   earlierTrees: string[];
-  mocking: Mocking | undefined;
+  mocking: MockLookup | undefined;
   /** Some step has `cleanup`. A resume may run it again, so a replay can give different inputs to finished work. */
   hasCleanup: boolean;
   /** The run is on a queue, so it must not occupy a worker while it waits for its turn in a folder. */
   isQueued: boolean;
   /** How many units and checks are in progress, and how many of those are delegated to the driver or a queue. */
-  open: { work: number; handedOut: number };
+  open: { work: number; delegated: number };
   /** The notices that were already emitted. */
   noticed: Set<string>;
 }
@@ -96,15 +96,15 @@ export interface Location {
   /**
    * Set in a unit's own worktree: the folder that the worktree was made from, and the checkpoint that it started at.
    */
-  cut?: { root: string; origin: string | null };
+  worktreeBase?: { root: string; origin: string | null };
   shared?: SharedSpan;
 }
 
 /** A run's position in its tree, and what it inherits from its parent. */
-export interface Place {
+export interface TreePosition {
   tree: Tree;
   plan: Plan;
-  pace: Pace;
+  idleTracker: IdleTracker;
   location: Location;
   /** The units that lead from the root to this run, each with a slash after its name. */
   unitPath: string;
@@ -121,7 +121,7 @@ export interface Place {
 }
 
 /** The state of one run while it is interpreted. */
-export interface Scope extends Place {
+export interface Scope extends TreePosition {
   input: FlowInput;
   steps: StepApi;
   run: RunApi;
@@ -137,7 +137,7 @@ export interface Scope extends Place {
   /** Resolves when a step has failed, here or in an ancestor, and so the run will stop. */
   stopping: Promise<void>;
   /** Interprets a child's plan. */
-  interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, place: Place): Promise<Json>;
+  interpret(context: { input: FlowInput; step: StepApi; run: RunApi }, position: TreePosition): Promise<Json>;
 }
 
 /** The engine that a rerun or the latest resume has moved the tree's work to, if any. */

@@ -47,7 +47,7 @@ export async function machineLimits(cwd: string, env: Environment): Promise<Mach
 }
 
 /** What is wrong with this machine is no fault of the run, so it blocks the run and does not fail it. */
-function folderResolver({ env, folder: given, limits: fixed }: InterpreterOptions): Services["settle"] {
+function folderResolver({ env, folder: given, limits: fixed }: InterpreterOptions): Services["resolveFolder"] {
   let last: { folder: string; at: number; limits: MachineLimits } | undefined;
   return async (stored) => {
     const folder = given ?? stored;
@@ -87,7 +87,7 @@ export function localInterpreter(options: InterpreterOptions): Workflow<FlowInpu
   const workspaces = workspacesFor(options.units, options.withheld);
   return interpreter({
     plan: planReader(plans),
-    settle: folderResolver(options),
+    resolveFolder: folderResolver(options),
     units: () => units,
     async workspace(files, { queue }) {
       // A rerun starts from checkpoints that only one machine has.

@@ -18,7 +18,7 @@ export async function canNeedTeardown(session: Session, id: string): Promise<boo
 /** The key of the teardown that the run's latest cancel calls for. Each cancel has one, whoever starts it and however often. */
 async function keyOf(session: Session, id: string): Promise<string | undefined> {
   const canceled = (await canNeedTeardown(session, id)) ? await readCanceled(session.kernel, id) : undefined;
-  return canceled?.wasGoing ? `teardown ${id} ${canceled.count}` : undefined;
+  return canceled?.wasActive ? `teardown ${id} ${canceled.count}` : undefined;
 }
 
 /** Whether the run is canceled, and its teardown has yet to come to an end. */

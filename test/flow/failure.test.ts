@@ -148,6 +148,6 @@ test.each([{ max_tokens: 1000 }, { max_cost_usd: 5 }])("%o stops a model that re
   config.engines.scripted.prices = { input: 1, output: 1 };
   box.write({ "pawl.yaml": JSON.stringify(config) });
   const { error, usage } = await box.json("run", "w.md");
-  expect([error.message, usage.costUsd]).toEqual([expect.stringContaining("cannot be kept"), null]);
+  expect([error.message, usage.costUsd]).toEqual([expect.stringContaining("cannot be enforced"), null]);
   expect(server.requests).toHaveLength(1);
 });

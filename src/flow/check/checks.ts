@@ -15,11 +15,11 @@ import { modelContext } from "../execute/unit.ts";
 import { idOf, type Work } from "../execute/work.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
-import { startingPoint } from "../record/chore.ts";
+import { startingPoint } from "../record/internal-step.ts";
 import { askPerson } from "./person.ts";
 
 /** What a gate checks. */
-export interface Subject {
+export interface GateSubject {
   unit: Unit;
   gate: Gate | undefined;
   /** The schema of a result that no unit's own schema has covered. */
@@ -39,15 +39,18 @@ const JUDGE_RETRY: Unit["retry"] = {
 export async function subjectOf(
   job: Job,
   lane: Lane,
-  given: Pick<Subject, "unit" | "gate" | "schema">,
-): Promise<Subject> {
+  given: Pick<GateSubject, "unit" | "gate" | "schema">,
+): Promise<GateSubject> {
   const needsBase = given.gate?.judge ?? given.gate?.human;
-  const { cut } = lane.location;
-  return { ...given, base: cut ? cut.origin : needsBase ? await startingPoint(job, lane, "base") : null };
+  const { worktreeBase } = lane.location;
+  return {
+    ...given,
+    base: worktreeBase ? worktreeBase.origin : needsBase ? await startingPoint(job, lane, "base") : null,
+  };
 }
 
 /** Why a result was rejected. */
-export interface Fault {
+export interface Rejection {
   feedback: string;
   by: NonNullable<Lane["rejectedBy"]>;
 }
@@ -56,17 +59,18 @@ export interface Fault {
  * Runs a gate's checks in order and returns the first rejection. `checkPass` counts the calls for one try. The result
  * is "void" if the files changed during an approval, so that all checks must run again.
  */
-export async function findFault(
+export async function runChecks(
   job: Job,
   lane: Lane,
-  subject: Subject,
+  subject: GateSubject,
   output: Json,
-  look: number,
-): Promise<Fault | "void" | undefined> {
+  checkPass: number,
+): Promise<Rejection | "void" | undefined> {
   const { unit, gate, schema, base, items } = subject;
-  const misses = schema === undefined ? [] : schemaErrors(schema, output);
-  if (misses.length > 0) return { feedback: `The result does not fit its schema: ${misses.join("; ")}`, by: "schema" };
-  const pass = look === 1 ? undefined : look;
+  const violations = schema === undefined ? [] : schemaErrors(schema, output);
+  if (violations.length > 0)
+    return { feedback: `The result does not fit its schema: ${violations.join("; ")}`, by: "schema" };
+  const pass = checkPass === 1 ? undefined : checkPass;
   if (gate?.run) {
     const verdict = await verdictOf(
       job,
@@ -141,7 +145,7 @@ export function commandCheck(
 function judgeCheck(
   job: Job,
   lane: Lane,
-  { unit, gate, base, items }: Subject,
+  { unit, gate, base, items }: GateSubject,
   judge: NonNullable<Gate["judge"]>,
   what: Pick<UnitId, "role" | "pass">,
   output: Json,

@@ -7,7 +7,7 @@ import { recordMock } from "../execute/mock.ts";
 import { type Job, type Lane, waitForPerson } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import type { Answer } from "../notes.ts";
-import { snapshot } from "../record/chore.ts";
+import { snapshot } from "../record/internal-step.ts";
 import { record, stepOptions } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
 
@@ -42,7 +42,7 @@ async function ask(
     question: human.question,
     folder: lane.location.folder,
   };
-  job.tellOnce(signal, { type: "question", wait: name, signal, ...asked, base, shown, items }, output);
+  job.emitOnce(signal, { type: "question", wait: name, signal, ...asked, base, shown, items }, output);
   const answer = await waitForPerson(job, lane, job.scope.steps.waitForSignal<Answer | null>({ name, meta, signal }));
   return answer?.data ?? undefined;
 }
@@ -52,16 +52,16 @@ export async function askPerson(job: Job, lane: Lane, question: Question): Promi
   const id: UnitId = { ...lane.id, role: "answer", pass: question.pass };
   const mock = job.scope.tree.mocking?.answer(job.scope.input.path, id);
   if (mock) return recordMock<Answer>(job, lane, id, { ok: true, value: mock });
-  const recording = { id, match: fingerprint(question.output), isFileless: true, isChore: true };
-  const answer = await record(job, lane, recording, () => askAnew(job, lane, id, question));
+  const recording = { id, match: fingerprint(question.output), isFileless: true, isInternal: true };
+  const answer = await record(job, lane, recording, () => askForApproval(job, lane, id, question));
   if (answer !== "void" && answer.approved && answer.reason) job.remarks.add(answer.reason);
   return answer;
 }
 
-async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Promise<Answer | "void"> {
+async function askForApproval(job: Job, lane: Lane, id: UnitId, question: Question): Promise<Answer | "void"> {
   const { tree, input } = job.scope;
   const { base, items, pass, human } = question;
-  if (tree.services.rehearsal) return tree.services.rehearsal.answer(input.path, formatName(id));
+  if (tree.services.dryRun) return tree.services.dryRun.answer(input.path, formatName(id));
   const shown = items ? null : await snapshot(job, lane, { role: "shown", pass });
   const answer = await ask(job, lane, id, question, shown);
   if (answer?.approved !== true) return { approved: false, reason: answer?.reason };
@@ -71,7 +71,7 @@ async function askAnew(job: Job, lane: Lane, id: UnitId, question: Question): Pr
     now && shown && (await lane.location.workspace.isSame(shown, now).catch(except("CHECKPOINT_FAILED"))) ? shown : now;
   if (shown !== (await snapshot(job, lane, { role: "approved", pass }, orShown))) {
     const text = "The files changed after the question was asked, so the approval is void";
-    job.tellOnce(`void ${formatName(id)}`, { type: "notice", text, item: lane.item?.label, voids: formatName(id) });
+    job.emitOnce(`void ${formatName(id)}`, { type: "notice", text, item: lane.item?.label, voids: formatName(id) });
     return "void";
   }
   if (base && shown) await noteApproval(job, lane, human, { from: base, to: shown });

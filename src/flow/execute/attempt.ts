@@ -38,12 +38,12 @@ export async function attemptWork<Result>(
   const emit = (event: UnitEvent): void => {
     if (event.type === "usage") {
       meter.read(event);
-      job.tell({ type: "spent", unit: request.name, usage: meter.usage });
-    } else if (event.type === "prompt") tellPrompt(job, request.name, event);
+      job.emit({ type: "spent", unit: request.name, usage: meter.usage });
+    } else if (event.type === "prompt") emitPrompt(job, request.name, event);
     else if (event.type === "notice") job.notice(event.text, lane.item?.label);
     else if (event.type === "activity" || event.type === "adopted" || event.type === "denied")
-      job.tell({ ...event, unit: request.name });
-    else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
+      job.emit({ ...event, unit: request.name });
+    else job.emit({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
   const accepted = work.consultation?.accepted as Outcome<Result> | undefined;
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
@@ -63,11 +63,11 @@ export async function attemptWork<Result>(
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
     await lane.location.workspace.travel?.afterWork().catch(machineFault);
-    if (candidates && !tree.services.rehearsal && !accepted) {
+    if (candidates && !tree.services.dryRun && !accepted) {
       if (!outcome.ok) throwIfInterrupted(job, outcome, attempt, candidates, admitted);
       meter.ended(admitted.kind, outcome.ok);
       const engine = outcome.engine ?? assignment?.choice.name ?? "";
-      if (candidates.planned) job.tell({ type: "engine", unit: request.name, engine });
+      if (candidates.planned) job.emit({ type: "engine", unit: request.name, engine });
     }
     const pause = work.consultation?.pauseFor(outcome);
     if (pause) throw pause;
@@ -83,9 +83,9 @@ export async function attemptWork<Result>(
   }
 }
 
-function tellPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
-  if (shared) job.tellOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
-  job.tell({ type: "prompt", unit, shared: shared?.digest }, text);
+function emitPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
+  if (shared) job.emitOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
+  job.emit({ type: "prompt", unit, shared: shared?.digest }, text);
 }
 
 /**

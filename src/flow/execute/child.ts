@@ -6,19 +6,19 @@ import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
 import { hasTeardown } from "../../plan/teardown.ts";
-import { checkOutput, combine, machineFault, NEEDS_RERUN, unitError, within } from "../errors.ts";
+import { checkOutput, combineErrors, machineFault, NEEDS_RERUN, unitError, withPrefix } from "../errors.ts";
 import { FLOW, type FlowInput } from "../input.ts";
 import { itemOf, type Job, type Lane, stoppingOf } from "../job.ts";
-import { Pace } from "../limits/rest.ts";
+import { IdleTracker } from "../limits/permits.ts";
 import { formatName } from "../names.ts";
 import { childOf } from "../record/canceled.ts";
-import { chore } from "../record/chore.ts";
+import { internalStep } from "../record/internal-step.ts";
 import { stepOptions } from "../record/record.ts";
 import type { Rerun } from "../record/reuse.ts";
 import { withFiles } from "../record/turn.ts";
 import { bindAll } from "../references.ts";
 import { storedFolderOf } from "../scope.ts";
-import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { releaseWhileOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { environmentOf } from "./request.ts";
 import { tearDownChild } from "./teardown.ts";
 
@@ -33,9 +33,9 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   const rerun = rerunOf(job, lane);
   // Entering the worktree here makes a failed `setup` this unit's failure. A child that may be reused may need no
   // folder.
-  if (lane.location.cut && !rerun?.line.length)
-    await chore(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
-  const rest = restOf(job, lane);
+  if (lane.location.worktreeBase && !rerun?.lineage.length)
+    await internalStep(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
+  const releaseWhile = releaseWhileOf(job, lane);
   const body = async (context: Parameters<typeof scope.interpret>[0]): Promise<Json> => {
     // The child's previous owner could add to its usage until the child was claimed just now.
     if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
@@ -44,7 +44,7 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
     return scope.interpret(scope.tree.hasCleanup ? { ...context, input } : context, {
       tree: scope.tree,
       plan: unit.plan,
-      pace: new Pace(rest),
+      idleTracker: new IdleTracker(releaseWhile),
       parentLedger: scope.ledger,
       location: { workspace, folder: resolve(folder, unit.plan.workingDirectory ?? "."), shared },
       unitPath: `${scope.unitPath}${name}/`,
@@ -55,22 +55,22 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   };
-  const isTornDown = hasTeardown(unit.plan) && !scope.tree.services.rehearsal;
+  const isTornDown = hasTeardown(unit.plan) && !scope.tree.services.dryRun;
   const options = {
     ...stepOptions(lane, lane.id),
     key: scope.tree.hasCleanup ? undefined : unitKey(job, unit, lane),
     labels: { name: unit.plan.name, folder: input.folder },
     timeout: unit.timeoutMs,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: rest,
+    duringBackoff: releaseWhile,
     stopsRun: job.stopsRun,
-    admit: isTornDown ? (applicant: AdmissionRequest) => beforeAttempt(job, lane, applicant) : undefined,
+    admit: isTornDown ? (request: AdmissionRequest) => beforeAttempt(job, lane, request) : undefined,
   };
-  const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
+  const mocked = scope.tree.services.dryRun?.child(scope.input.path, name, unit.output);
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
   const output = mocked
     ? mocked.value
-    : await scope.pace
+    : await scope.idleTracker
         .work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options))
         .catch((error) => (isTornDown ? afterFailure(job, lane, error) : Promise.reject(error)));
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
@@ -90,7 +90,7 @@ async function afterFailure(job: Job, lane: Lane, error: unknown): Promise<never
   const failure = toFailure(error);
   if (failure.code !== "TIMEOUT" && failure.code !== "CANCELED") throw error;
   await tearDown(job, lane, failure).catch((cause) => {
-    throw combine([error, within("Its teardown", cause)], "step");
+    throw combineErrors([error, withPrefix("Its teardown", cause)], "step");
   });
   throw error;
 }
@@ -117,8 +117,8 @@ function rerunOf(job: Job, { id, location }: Lane): Rerun | undefined {
   const noteOf = (generation: number): string => `reached ${formatName(id)} ${generation}`;
   for (let generation = 0; generation <= scope.rerun.generation; generation++)
     if (scope.run.hasNote(noteOf(generation))) reuse.count(id, generation);
-  return reuse.below(id, location.shared?.span.reusedFrom, (generation) => {
-    job.tellOnce(noteOf(generation), { type: "reached" });
+  return reuse.forChild(id, location.shared?.span.reusedFrom, (generation) => {
+    job.emitOnce(noteOf(generation), { type: "reached" });
     reuse.count(id, generation);
   });
 }
@@ -151,13 +151,13 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): Flow
       feedback,
       error,
       remark: job.remark,
-      ...surroundingsOf(job, unit, lane),
+      ...groupContextOf(job, unit, lane),
     },
   };
 }
 
 /** Steps that did not run are left out, so that the group also reads null for any path into them. */
-function surroundingsOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
+function groupContextOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
   if (!plan.group) return {};
   const read = new Set(stepsReadBy(outerReferencesOf(plan)));
   return { outputs: Object.fromEntries([...scope.outputs].filter(([id]) => read.has(id))), item: itemOf(scope, lane) };

@@ -4,12 +4,12 @@
 import type { Json, JsonObject } from "../../base/json.ts";
 import { type Failure, PauseError } from "../../kernel/index.ts";
 import type { Exchange, Outcome } from "../../process/unit.ts";
-import { askForReply } from "../check/reply.ts";
 import { type Job, type Lane, waitForPerson } from "../job.ts";
 import { formatName, type UnitId } from "../names.ts";
 import { type Answer, NEEDS_PERSON } from "../notes.ts";
-import { chore } from "../record/chore.ts";
+import { internalStep } from "../record/internal-step.ts";
 import { stepOptions } from "../record/record.ts";
+import { askForReply } from "./reply.ts";
 
 type Need = { question: string } | { denied: string[]; result: Json; isRedacted?: true };
 
@@ -53,7 +53,7 @@ export class Consultation {
   /** Replays the earlier questions, then asks the one from the last attempt. */
   async catchUp(last?: Failure): Promise<void> {
     for (let turn = this.#turns + 1; this.isBehind || last?.details?.turn === turn; turn = this.#turns + 1) {
-      const recorded = await chore(
+      const recorded = await internalStep(
         this.#job,
         this.#lane,
         { role: "asked", pass: turn },
@@ -92,7 +92,7 @@ export class Consultation {
       `The agent was refused ${denied.join("; ")}. Approve its result as it is? ` +
       "To let it go on instead, use `pawl resume --allow <command>`.";
     const origin = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
-    job.tellOnce(
+    job.emitOnce(
       signal,
       { type: "question", wait: name, signal, ...origin, question, denied, base: null, shown: null },
       result,

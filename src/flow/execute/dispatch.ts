@@ -7,10 +7,10 @@ import {
   toFailure,
 } from "../../kernel/index.ts";
 import type { Unit } from "../../plan/plan.ts";
-import { isUnitsOwn, reasonOf } from "../errors.ts";
+import { isUnitFailure, reasonOf } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import { type Admitted, admitAttempt } from "../limits/admission.ts";
-import type { Rest } from "../limits/rest.ts";
+import type { ReleaseWhile } from "../limits/permits.ts";
 import { NEEDS_PERSON } from "../notes.ts";
 import { record } from "../record/record.ts";
 import { engineSignature, unitSignature } from "../record/signature.ts";
@@ -19,7 +19,7 @@ import { bindAll } from "../references.ts";
 import { attemptWork } from "./attempt.ts";
 import { askDriver, isDriven } from "./driver.ts";
 import { candidatesFor, serviceOf } from "./engines.ts";
-import { isEnginesFault, pausesEngine } from "./interruptions.ts";
+import { isEngineFailure, pausesEngine } from "./interruptions.ts";
 import { argumentsOf, escalationOf } from "./prompt.ts";
 import { requestFor, variablesOf } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
@@ -46,18 +46,18 @@ export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPo
   return {
     // A queued item is retried by its parent run.
     maximumAttempts: scope.input.item ? 1 : max + 1,
-    initialInterval: scope.tree.services.rehearsal ? 0 : 500,
+    initialInterval: scope.tree.services.dryRun ? 0 : 500,
     maximumInterval: 60_000,
     retryOn(error) {
-      if (!isUnitsOwn(error) || (on && !on.some((reason) => reason === reasonOf(error)))) return false;
+      if (!isUnitFailure(error) || (on && !on.some((reason) => reason === reasonOf(error)))) return false;
       return Number(toFailure(error).details?.retryAfterMs ?? 0);
     },
   };
 }
 
 /** During a backoff an item releases its permit. A child run does the same once all of its units are in a backoff. */
-export function restOf({ scope }: Job, lane: Lane): Rest {
-  return (pause) => scope.pace.rest(lane.rest?.(pause) ?? pause);
+export function releaseWhileOf({ scope }: Job, lane: Lane): ReleaseWhile {
+  return (pause) => scope.idleTracker.releaseWhile(lane.releaseWhile?.(pause) ?? pause);
 }
 
 /** Runs the work within the tree's slots and budgets, or returns its recorded result. */
@@ -74,7 +74,7 @@ function runAttempts<Result extends object | Json>(
   named: StepOptions,
 ): Promise<Result> {
   const { scope } = job;
-  const { tree, steps, pace } = scope;
+  const { tree, steps, idleTracker } = scope;
   const { role, context, env, consultation } = work;
   const { name } = named;
   const units = tree.services.units(scope.input.path, scope.run);
@@ -93,9 +93,9 @@ function runAttempts<Result extends object | Json>(
       since: tree.openedAt,
       isPausedBy: pausesEngine,
     },
-    async admit(applicant) {
-      const assignment = candidates?.list[applicant.service];
-      const answer = await admitAttempt(job, { name, lane, role, units, assignment }, applicant);
+    async admit(admission) {
+      const assignment = candidates?.list[admission.service];
+      const answer = await admitAttempt(job, { name, lane, role, units, assignment }, admission);
       if ("askAgain" in answer) return answer;
       admitted = answer.admitted;
       return answer.release;
@@ -103,7 +103,7 @@ function runAttempts<Result extends object | Json>(
     stopsRun: job.stopsRun,
     async duringBackoff(pause, failure) {
       // The item keeps its permit during an outage, since the next item would only hit the same outage.
-      await (isEnginesFault(failure) || failure?.code === NEEDS_PERSON ? pause : restOf(job, lane)(pause));
+      await (isEngineFailure(failure) || failure?.code === NEEDS_PERSON ? pause : releaseWhileOf(job, lane)(pause));
       await consult(failure);
     },
   };
@@ -116,5 +116,5 @@ function runAttempts<Result extends object | Json>(
   }
   const run = (): Promise<Result> =>
     steps.run(options, (attempt) => attemptWork(job, lane, work, attempt, admitted, candidates));
-  return pace.work(() => (consultation?.isBehind ? consult().then(run) : run()));
+  return idleTracker.work(() => (consultation?.isBehind ? consult().then(run) : run()));
 }

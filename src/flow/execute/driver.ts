@@ -10,12 +10,12 @@ import type { Comparison } from "../../workspace/types.ts";
 import { machineFault, unitError } from "../errors.ts";
 import { itemOf, type Job, type Lane, unlessStopping } from "../job.ts";
 import { amountsFor } from "../limits/budget.ts";
+import { Meter } from "../limits/meter.ts";
 import { formatName } from "../names.ts";
 import { endWork, withOwnPaths } from "../record/artifacts.ts";
 import { enter, stepOptions } from "../record/record.ts";
-import { whileHandedOut } from "../record/turn.ts";
+import { whileDelegated } from "../record/turn.ts";
 import { noteIfRedacted } from "../redacted.ts";
-import { Meter } from "./meter.ts";
 import { idOf, type Task, type Work } from "./work.ts";
 
 /** The value of a `brief` note. The signal that the note names takes an `Outcome`. */
@@ -25,7 +25,7 @@ export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context
 }
 
 export function isDriven({ scope }: Job, engine: string | undefined): boolean {
-  return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.rehearsal;
+  return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.dryRun;
 }
 
 /**
@@ -98,23 +98,27 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
   const brief: Brief = { ...task, cwd: lane.location.folder, artifacts: tree.artifacts?.folder, ...data, changes };
   const { name: wait, meta } = stepOptions(lane, { ...id, driver: { part: "report", turn } });
   const signal = `report ${unit} ${turn}`;
-  job.tellOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);
+  job.emitOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);
   const waiting = steps.waitForSignal<Outcome<Result> | null>({ name: wait, meta, signal, timeout: task.timeoutMs });
-  const report = await whileHandedOut(job.scope, unlessStopping(job, lane, waiting));
+  const report = await whileDelegated(job.scope, unlessStopping(job, lane, waiting));
   if (!report)
     return { ok: false, reason: "timeout", message: `No report came within ${formatDuration(task.timeoutMs ?? 0)}` };
-  return checked(report.data, task);
+  return validateReport(report.data, task);
 }
 
 /** Validates a report. `pawl report` does so too, but a signal can come from anywhere. */
-function checked<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
+function validateReport<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
   if (outcome?.ok === false && outcome.reason) return outcome;
-  const misses =
+  const violations =
     outcome?.ok !== true
       ? ["it is not a report"]
       : output === undefined
         ? []
         : schemaErrors(output, outcome.value as Json);
-  if (misses.length === 0) return outcome as Outcome<Result>;
-  return { ok: false, reason: "validation_error", message: `The report does not fit its schema: ${misses.join("; ")}` };
+  if (violations.length === 0) return outcome as Outcome<Result>;
+  return {
+    ok: false,
+    reason: "validation_error",
+    message: `The report does not fit its schema: ${violations.join("; ")}`,
+  };
 }

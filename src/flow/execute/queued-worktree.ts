@@ -22,7 +22,7 @@ export async function sendWorktree({ scope }: Job, lane: Lane): Promise<QueuedWo
   return {
     name: `${scope.unitPath}${formatName(lane.id)} queued`,
     checkpoint: await withFiles(scope, () => travel.send()),
-    folder: relative(scope.tree.workspace.folder, lane.location.cut?.root as string).replace(/^\.\..*/, ""),
+    folder: relative(scope.tree.workspace.folder, lane.location.worktreeBase?.root as string).replace(/^\.\..*/, ""),
     copy: travel.copy,
   };
 }
@@ -43,8 +43,8 @@ export async function inSentWorktree(
   const { scope } = job;
   const { workspace } = lane.location;
   const folder = resolve(lane.location.folder, sent.folder);
-  const cut = { root: folder, origin: sent.checkpoint };
-  const outside = { ...lane, location: { workspace, folder, cut } };
+  const worktreeBase = { root: folder, origin: sent.checkpoint };
+  const outside = { ...lane, location: { workspace, folder, worktreeBase } };
   const name = formatName(lane.id);
   const env = environmentOf(job, unit, outside);
   const request = requestFor(job, outside, { name, attempt: 1, context: job.context(), env });
@@ -52,7 +52,7 @@ export async function inSentWorktree(
   const worktree = await withFiles(scope, () =>
     workspace.worktree({ ...spec, setup: unit.worktree?.setup, copy: sent.copy }),
   );
-  const inside = { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } };
+  const inside = { ...lane, location: { workspace: worktree, folder: worktree.folder, worktreeBase } };
   const result = await work(inside);
   await withFiles(scope, async () => travelOf(inside)?.handBack());
   return result;

@@ -10,17 +10,17 @@ import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
-import { earmarkVerdict, releaseVerdict } from "../limits/verdicts.ts";
+import { releaseJudgeReservation, reserveForJudge } from "../limits/judges.ts";
 import { endWork } from "../record/artifacts.ts";
-import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
-import { whileHandedOut } from "../record/turn.ts";
-import { holdsMark } from "../redacted.ts";
+import { enter, pickCandidate, record, reuseQueryOf } from "../record/record.ts";
+import { whileDelegated } from "../record/turn.ts";
+import { hasRedactionMark } from "../redacted.ts";
 import { storedFolderOf } from "../scope.ts";
-import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { releaseWhileOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { receiveWorktree, sendWorktree } from "./queued-worktree.ts";
 
 /** The input that all items of one map share. It is stored once, because it may hold the whole list. */
-interface Shared extends Pick<FlowInput, "params" | "inherited"> {
+interface SharedInput extends Pick<FlowInput, "params" | "inherited"> {
   /** The failure that an `if` step handles. */
   error?: Json;
   outputs: [step: string, output: Json][];
@@ -30,7 +30,7 @@ const sharedHashes = new WeakMap<Job, Promise<string>>();
 
 /** The queue that this lane's unit goes to, if it goes to one. */
 export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
-  const staysHere = !lane.item || scope.input.item || scope.tree.services.rehearsal;
+  const staysHere = !lane.item || scope.input.item || scope.tree.services.dryRun;
   return step.kind === "map" && !staysHere ? step.queue : undefined;
 }
 
@@ -43,14 +43,14 @@ export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Prom
   // A child's own run decides what it can reuse, unless the whole span has been reused with it.
   const isOwnReuse = unit.kind === "child" && !unit.worktree && lane.location.shared?.span.reusedFrom === undefined;
   const past = isOwnReuse
-    ? fittingIn(job, lane, lane.id, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? [])
+    ? pickCandidate(job, lane, lane.id, job.reuse?.queuedRuns(reuseQueryOf(job, lane, recording)) ?? [])
     : undefined;
   return record(job, lane, { ...recording, isNeverCopied: isOwnReuse }, (named) =>
-    handOut(job, unit, lane, { ...named, queue }, past?.child),
+    enqueue(job, unit, lane, { ...named, queue }, past?.child),
   );
 }
 
-async function handOut(
+async function enqueue(
   job: Job,
   unit: Unit,
   lane: Lane,
@@ -58,7 +58,7 @@ async function handOut(
   past: string | undefined,
 ): Promise<Json> {
   const { scope } = job;
-  const { steps, run, ledger, pace, input, plan, tree } = scope;
+  const { steps, run, ledger, idleTracker, input, plan, tree } = scope;
   const units = unit.kind === "child" ? 0 : 1;
   const worktree = unit.worktree && (await sendWorktree(job, lane));
   const item: QueuedItem = {
@@ -106,13 +106,13 @@ async function handOut(
       ledger.check(amountsFor(1));
     }
     if (!unreserve) {
-      releaseVerdict(job, item.index);
+      releaseJudgeReservation(job, item.index);
       const askAgain = lane.checking?.() ?? ledger.whenRoom(reservation, amountsFor(1));
       if (askAgain) return { askAgain };
       unreserve = ledger.reserve(reservation);
     }
     const accounts = ledger.accountsFor(reservation);
-    if (reservation.kind) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
+    if (reservation.kind) reserveForJudge(job, lane, (engine) => kindOf(job, "judge", engine));
     const counted = childUsage();
     const added = isUnderWay ? 0 : units;
     ledger.add({ units: added });
@@ -147,15 +147,15 @@ async function handOut(
     usage: { units },
     resumeWith: () => item.terms,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), settled]).then(() => {}),
+    duringBackoff: (pause: Promise<unknown>) => Promise.all([releaseWhileOf(job, lane)(pause), settled]).then(() => {}),
   };
-  const result = await pace.work(() =>
-    whileHandedOut(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
+  const result = await idleTracker.work(() =>
+    whileDelegated(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
       () => settled,
     ),
   );
   if (worktree) await receiveWorktree(job, lane, worktree);
-  if (settled && !tree.hasRedacted && holdsMark(result))
+  if (settled && !tree.hasRedacted && hasRedactionMark(result))
     tree.hasRedacted ||= (await run.usage()).redacted !== undefined;
   return result;
 }
@@ -174,16 +174,16 @@ function share(job: Job): Promise<string> {
   return made;
 }
 
-let lastRead: { hash: string; shared: Shared } | undefined;
+let lastRead: { hash: string; shared: SharedInput } | undefined;
 
 /** A worker takes many items of one map in a row, so the last shared input is cached. */
-export async function readShared(run: RunApi, hash: string): Promise<Shared> {
+export async function readShared(run: RunApi, hash: string): Promise<SharedInput> {
   const shared = lastRead?.hash === hash ? lastRead.shared : JSON.parse((await run.blob(hash)) as string);
   lastRead = { hash, shared };
   return shared;
 }
 
-function sharedOf(job: Job): Shared {
+function sharedOf(job: Job): SharedInput {
   const { scope, step } = job;
   const read = new Set(stepsReadBy([...step.inputs, ...referencesOf(step).unit]));
   const { params, inherited } = scope.input;

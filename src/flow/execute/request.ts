@@ -13,8 +13,10 @@ export function variablesOf({ scope }: Job, unit: Unit, { item }: Lane): Record<
 }
 
 export function environmentOf(job: Job, unit: Unit, lane: Lane): Record<string, string> {
-  const { cut } = lane.location;
-  return cut ? { ...variablesOf(job, unit, lane), PAWL_ROOT: cut.root } : variablesOf(job, unit, lane);
+  const { worktreeBase } = lane.location;
+  return worktreeBase
+    ? { ...variablesOf(job, unit, lane), PAWL_ROOT: worktreeBase.root }
+    : variablesOf(job, unit, lane);
 }
 
 export function requestFor(

@@ -5,12 +5,12 @@ import type { Plan } from "../../plan/plan.ts";
 import { hasTeardown } from "../../plan/teardown.ts";
 import { noFiles } from "../../workspace/none.ts";
 import { childPlan, FLOW, type FlowInput } from "../input.ts";
-import { Pace } from "../limits/rest.ts";
+import { IdleTracker } from "../limits/permits.ts";
 import { formatName, type UnitId } from "../names.ts";
 import { readCanceled } from "../record/canceled.ts";
 import { stepOptions } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
-import { type Location, localFolderOf, type Place, type Scope } from "../scope.ts";
+import { type Location, localFolderOf, type Scope, type TreePosition } from "../scope.ts";
 
 type Cause = NonNullable<FlowInput["teardown"]>["error"];
 
@@ -27,7 +27,7 @@ export async function tearDownChild(
   const [canceled, given] = await withFiles(scope, () =>
     Promise.all([readCanceled(records, child.id), records.value(child.id, 1)]),
   );
-  if (!canceled?.wasGoing) return;
+  if (!canceled?.wasActive) return;
   const stored = given as FlowInput;
   if (stored.item) {
     // The run of a queued item only wraps the real child, so that child is torn down instead.
@@ -35,14 +35,14 @@ export async function tearDownChild(
     return;
   }
   const id: UnitId = { ...child.unit, role: "teardown", pass: canceled.count };
-  const place: Place = {
-    ...{ tree, plan, pace: new Pace(), parentLedger: scope.ledger, stepsAbove: [] },
+  const position: TreePosition = {
+    ...{ tree, plan, idleTracker: new IdleTracker(), parentLedger: scope.ledger, stepsAbove: [] },
     location: locationOf(child.location, localFolderOf(tree, stored.folder), plan),
     unitPath: `${scope.unitPath}${formatName(id)}/`,
   };
   const input: FlowInput = { ...stored, teardown: { of: child.id, error } };
   const options = { ...stepOptions({}, id), labels: { name: `${plan.name} teardown`, folder: stored.folder } };
-  const body = (context: Parameters<Scope["interpret"]>[0]): Promise<Json> => scope.interpret(context, place);
+  const body = (context: Parameters<Scope["interpret"]>[0]): Promise<Json> => scope.interpret(context, position);
   await steps.runWorkflow({ name: FLOW, body }, input, options);
 }
 

@@ -79,7 +79,7 @@ function checksOf({ step }: Job): Situation["checks"] {
 function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
   const instructions = instructionsOf(job, unit, lane);
   const { output, allow, readonly, guidance, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs } = unit;
-  const rights = { readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
+  const permissions = { readonly, sandbox, isUnrestricted, tools, skillFiles, idleTimeoutMs };
   const situation = { checks: checksOf(job), rejectedBy: lane.rejectedBy, round: lane.round };
   const isChecked = ("gate" in job.step && job.step.gate !== undefined) || situation.checks?.until !== undefined;
   const consultation = new Consultation(job, lane, !isChecked && !unit.toleratesDenials);
@@ -94,7 +94,7 @@ function promptWork(job: Job, unit: PromptUnit, lane: Lane): Work<Json> {
     perform(units, request, control) {
       const { exchanges, allowed } = consultation;
       const asked = { instructions, output, guidance, exchanges, ...situation, ...conversationFor(job, unit, lane) };
-      return units.prompt({ ...request, ...asked, ...rights, allow: [...allow, ...allowed] }, control);
+      return units.prompt({ ...request, ...asked, ...permissions, allow: [...allow, ...allowed] }, control);
     },
   };
 }

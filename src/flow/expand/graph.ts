@@ -3,7 +3,7 @@ import { Semaphore } from "../../base/semaphore.ts";
 import type { Graph } from "../../plan/graph.ts";
 
 /** The callbacks that process each item. None of them rejects. */
-export interface GraphWork {
+export interface GraphCallbacks {
   /** Called as soon as an item's needs are met, before any other item lands. */
   prepare(index: number): Promise<boolean>;
   /** Runs the item, and returns whether it was accepted. */
@@ -11,14 +11,14 @@ export interface GraphWork {
   /** Lands the item, and returns whether its work is now available to its dependents. */
   land(index: number): Promise<boolean>;
   /** Called for an item that will not start, because `need` did not succeed. */
-  hold(index: number, need: number): void;
+  skip(index: number, need: number): void;
 }
 
 /**
  * Starts each item as soon as its needs have landed. An item's starting files depend only on the order of landings, so
  * a rerun that keeps the `earlier` order finds the same files and can reuse the work.
  */
-export async function runGraph(graph: Graph, work: GraphWork, earlier: number[]): Promise<void> {
+export async function runGraph(graph: Graph, work: GraphCallbacks, earlier: number[]): Promise<void> {
   const { needs } = graph;
   const left = needs.map(({ length }) => length);
   const dependents = needs.map((): number[] => []);
@@ -27,8 +27,8 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
     let resolve = (): void => {};
     return { promise: new Promise<void>((settle) => (resolve = settle)), resolve };
   });
-  const landsAfter = new Map(fitting(graph, earlier).map((index, at, order) => [index, order[at - 1]]));
-  const held = new Set<number>();
+  const landsAfter = new Map(validOrder(graph, earlier).map((index, at, order) => [index, order[at - 1]]));
+  const skipped = new Set<number>();
   const folder = new Semaphore(1);
 
   function giveUp(first: number): void {
@@ -36,9 +36,9 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
     for (const need of lost) {
       settled[need]?.resolve();
       for (const index of dependents[need] ?? []) {
-        if (held.has(index)) continue;
-        held.add(index);
-        work.hold(index, need);
+        if (skipped.has(index)) continue;
+        skipped.add(index);
+        work.skip(index, need);
         lost.push(index);
       }
     }
@@ -67,7 +67,7 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
 }
 
 /** Drops the items whose needs do not come before them in the earlier order, since following it would deadlock. */
-function fitting({ needs }: Graph, earlier: number[]): number[] {
+function validOrder({ needs }: Graph, earlier: number[]): number[] {
   const kept = new Set<number>();
   for (const index of earlier) if (needs[index]?.every((need) => kept.has(need))) kept.add(index);
   return [...kept];

@@ -12,7 +12,7 @@ import { queueOf } from "../execute/queued.ts";
 import { environmentOf, requestFor } from "../execute/request.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, laneOf, type UnitId } from "../names.ts";
-import { chore, startingPoint } from "../record/chore.ts";
+import { internalStep, startingPoint } from "../record/internal-step.ts";
 import { spanNameOf } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
 
@@ -28,7 +28,7 @@ export class Isolation {
   readonly #gate: Gate | undefined;
   readonly #origin: string | null;
   /** The latest checkpoint of each lane's work, by lane name. */
-  readonly #works = new Map<string, string>();
+  readonly #checkpoints = new Map<string, string>();
 
   /** The starting checkpoint of each item that builds on the work of others, by index. */
   readonly #laterOrigins = new Map<number | undefined, string | null>();
@@ -50,7 +50,7 @@ export class Isolation {
   }
 
   /** Makes this item's worktree start from the folder as it is now. */
-  async cutAnew(lane: Lane): Promise<void> {
+  async refreshOrigin(lane: Lane): Promise<void> {
     this.#laterOrigins.set(lane.id.index, await startingPoint(this.#job, lane, "origin"));
   }
 
@@ -72,7 +72,7 @@ export class Isolation {
   /** Returns a lane's changes, for a gate over the whole map. */
   changesOf(lane: Lane): Comparison[] {
     const name = formatName(laneOf(lane.id));
-    const work = this.#works.get(name);
+    const work = this.#checkpoints.get(name);
     return this.#origin && work ? [{ from: this.#origin, to: work, title: `${name} (${lane.item?.label})` }] : [];
   }
 
@@ -82,7 +82,7 @@ export class Isolation {
     const lands = this.#unit.worktree?.land === true;
     if (!lands && !this.isGatedWhole) return;
     const [worktree, inside] = await this.#open(lane);
-    if (this.isGatedWhole) await this.#keep(worktree, inside, { role: "accepted" }, { accepted: true, stay: false });
+    if (this.isGatedWhole) await this.#save(worktree, inside, { role: "accepted" }, { accepted: true, stay: false });
     if (!lands) return;
     const job = this.#job;
     const context = { ...job.context(), output };
@@ -91,7 +91,7 @@ export class Isolation {
       match: this.#matchOf(lane, inside),
       onCopy: (outcome) => worktree.noteLanded(outcome as Landed),
       perform: async (_units, { attempt }, control) => {
-        const work = this.#works.get(formatName(lane.id));
+        const work = this.#checkpoints.get(formatName(lane.id));
         if (work) await worktree.travel?.recover(work, this.#requestOf(inside));
         const isMocked = job.scope.tree.mocking?.verdict(job.scope.input.path, { ...lane.id, role: "check" });
         const check = isMocked ? undefined : this.#gate?.run;
@@ -115,7 +115,7 @@ export class Isolation {
    * text.
    */
   #matchOf({ id, location }: Lane, inside: Lane): string | undefined {
-    const [origin, work] = [inside.location.cut?.origin, this.#works.get(formatName(id))];
+    const [origin, work] = [inside.location.worktreeBase?.origin, this.#checkpoints.get(formatName(id))];
     const { timeline } = location.workspace;
     // A replay reads no checkpoints, since they may be on another machine.
     if (!timeline || !origin || !work || !inside.location.workspace.timeline) return work;
@@ -132,8 +132,8 @@ export class Isolation {
     const job = this.#job;
     const { workspace, folder } = lane.location;
     const origin = this.#laterOrigins.get(lane.id.index) ?? this.#origin;
-    const cut = { root: folder, origin };
-    const request = this.#requestOf({ ...lane, location: { workspace, folder, cut } });
+    const worktreeBase = { root: folder, origin };
+    const request = this.#requestOf({ ...lane, location: { workspace, folder, worktreeBase } });
     const { runId, name } = request;
     const { setup, copy } = this.#unit.worktree ?? {};
     const isQueued = queueOf(job, lane) !== undefined;
@@ -141,19 +141,19 @@ export class Isolation {
     // A replay needs no files, and they may be gone or on another machine.
     const worktree =
       job.isReplaying && !job.reuse ? noFiles(folder) : await withFiles(job.scope, () => workspace.worktree(spec));
-    return [worktree, { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } }];
+    return [worktree, { ...lane, location: { workspace: worktree, folder: worktree.folder, worktreeBase } }];
   }
 
   async #leave(worktree: Worktree, inside: Lane, hasSucceeded: boolean, isAttached = false): Promise<void> {
     const unit = this.#unit;
-    const isAnothers =
+    const isUsedByOthers =
       isAttached ||
       unit.kind === "child" ||
       (unit.kind === "prompt" && [unit.engine].flat().some((each) => isDriven(this.#job, each.name)));
     const isUndecided = hasSucceeded && this.isGatedWhole;
-    const how = { accepted: hasSucceeded && !isUndecided, isUndecided, stay: isAnothers && !hasSucceeded };
+    const how = { accepted: hasSucceeded && !isUndecided, isUndecided, stay: isUsedByOthers && !hasSucceeded };
     // The name includes the stop count, so a failed lane is saved again after a resume.
-    await this.#keep(
+    await this.#save(
       worktree,
       inside,
       { role: "left", pass: hasSucceeded ? undefined : this.#job.scope.run.stops },
@@ -161,12 +161,12 @@ export class Isolation {
     );
   }
 
-  async #keep(worktree: Worktree, inside: Lane, what: Pick<UnitId, "role" | "pass">, how: Leaving): Promise<void> {
-    const work = await chore(this.#job, inside, what, async () => {
+  async #save(worktree: Worktree, inside: Lane, what: Pick<UnitId, "role" | "pass">, how: Leaving): Promise<void> {
+    const work = await internalStep(this.#job, inside, what, async () => {
       const { notice } = await worktree.leave(this.#requestOf(inside), how).catch(machineFault);
       if (notice) this.#job.notice(notice, inside.item?.label);
       return worktree.work;
     });
-    if (typeof work === "string") this.#works.set(formatName(laneOf(inside.id)), work);
+    if (typeof work === "string") this.#checkpoints.set(formatName(laneOf(inside.id)), work);
   }
 }

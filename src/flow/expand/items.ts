@@ -3,25 +3,25 @@ import { toFailure, WorkflowError } from "../../kernel/index.ts";
 import type { Graph } from "../../plan/graph.ts";
 import type { MapStep } from "../../plan/plan.ts";
 import type { Comparison } from "../../workspace/types.ts";
-import { type Subject, subjectOf } from "../check/checks.ts";
-import { Tries } from "../check/gate.ts";
-import { combine, isAbandoned, isBlocked, within } from "../errors.ts";
-import { isEnginesFault } from "../execute/interruptions.ts";
+import { type GateSubject, subjectOf } from "../check/checks.ts";
+import { GateTries } from "../check/gate.ts";
+import { combineErrors, isAbandoned, isBlocked, withPrefix } from "../errors.ts";
+import { isEngineFailure } from "../execute/interruptions.ts";
 import { runUnit } from "../execute/unit.ts";
 import type { Job, Lane } from "../job.ts";
-import type { Rest } from "../limits/rest.ts";
-import { offerEarlyCheck, releaseVerdict } from "../limits/verdicts.ts";
+import { offerEarlyCheck, releaseJudgeReservation } from "../limits/judges.ts";
+import type { ReleaseWhile } from "../limits/permits.ts";
 import { formatName } from "../names.ts";
-import { type GraphWork, runGraph, wavesOf } from "./graph.ts";
+import { type GraphCallbacks, runGraph, wavesOf } from "./graph.ts";
 import type { Isolation } from "./isolation.ts";
 import { labelsOf } from "./labels.ts";
 import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
-import { slide, Window } from "./window.ts";
+import { forEachConcurrently, Window } from "./window.ts";
 
-interface Pass {
+interface PassOptions {
   items: Json[];
-  width: number;
+  concurrency: number;
   isolation: Isolation | undefined;
   graph: Graph | undefined;
 }
@@ -35,7 +35,7 @@ export class Items {
   readonly #lane: Lane;
   readonly #items: Json[];
   readonly #labelOf: (index: number) => string;
-  readonly #width: number;
+  readonly #concurrency: number;
   readonly #isolation: Isolation | undefined;
   readonly #graph: Graph | undefined;
   /** The items that have succeeded in a worktree. */
@@ -45,13 +45,13 @@ export class Items {
   #mustStop = false;
   #mustFail = false;
 
-  constructor(job: Job, step: MapStep, lane: Lane, { items, width, isolation, graph }: Pass) {
+  constructor(job: Job, step: MapStep, lane: Lane, { items, concurrency, isolation, graph }: PassOptions) {
     this.#job = job;
     this.#step = step;
     this.#lane = lane;
     this.#items = items;
     this.#labelOf = labelsOf(graph?.ids ?? items);
-    this.#width = width;
+    this.#concurrency = concurrency;
     this.#isolation = isolation;
     this.#graph = graph;
     this.results = new Results(items.length);
@@ -64,8 +64,10 @@ export class Items {
     const isolation = this.#isolation;
     const graph = this.#step.graph?.needs === undefined ? undefined : this.#graph;
     const subject = gate?.each && !isolation ? await subjectOf(this.#job, this.#lane, { unit, gate }) : undefined;
-    const work = (index: number, rest: Rest): Promise<unknown> =>
-      isolation ? this.#inWorktree(isolation, index, rest) : this.#alone(this.#laneOf(index), subject, rest);
+    const work = (index: number, releaseWhile: ReleaseWhile): Promise<unknown> =>
+      isolation
+        ? this.#inWorktree(isolation, index, releaseWhile)
+        : this.#runIndependently(this.#laneOf(index), subject, releaseWhile);
     if (subject && (gate?.run || gate?.human)) await this.#gateInWaves(subject, graph);
     else if (graph) await this.#inOrderOf(graph, work);
     else await this.#forEach(this.#items.keys(), work);
@@ -93,32 +95,36 @@ export class Items {
     // Tolerated failures are not reported, unless every item failed.
     const passed = new Set(this.#mustFail ? this.#job.tolerated : []);
     const stopping = errors.filter((error) => !passed.has(error));
-    throw combine(stopping, "item");
+    throw combineErrors(stopping, "item");
   }
 
   /** Runs an item that need not wait for the others, because it has no gate, only a judge, or its own folder. */
-  async #alone(lane: Lane, subject: Subject | undefined, rest: Rest): Promise<Json> {
+  async #runIndependently(lane: Lane, subject: GateSubject | undefined, releaseWhile: ReleaseWhile): Promise<Json> {
     const index = lane.id.index as number;
-    const tries = subject && new Tries(this.#job, lane, subject);
-    if (!subject) this.results.set(index, await runUnit(this.#job, this.#step.unit, { ...lane, rest }));
+    const tries = subject && new GateTries(this.#job, lane, subject);
+    if (!subject) this.results.set(index, await runUnit(this.#job, this.#step.unit, { ...lane, releaseWhile }));
     if (tries) {
-      do await this.#produce(index, tries, rest);
-      while (!(await this.#check(index, tries, rest)));
+      do await this.#produce(index, tries, releaseWhile);
+      while (!(await this.#check(index, tries, releaseWhile)));
     }
     return this.results.get(index);
   }
 
-  async #inWorktree(isolation: Isolation, index: number, rest: Rest): Promise<void> {
+  async #inWorktree(isolation: Isolation, index: number, releaseWhile: ReleaseWhile): Promise<void> {
     const { unit, gate } = this.#step;
     await isolation.within(this.#laneOf(index), async (lane) =>
-      this.#alone(lane, gate?.each ? await subjectOf(this.#job, lane, { unit, gate }) : undefined, rest),
+      this.#runIndependently(
+        lane,
+        gate?.each ? await subjectOf(this.#job, lane, { unit, gate }) : undefined,
+        releaseWhile,
+      ),
     );
     this.#isolated.push(index);
   }
 
   /** Each item lands as soon as it is accepted, since others may be waiting for its files. */
-  #inOrderOf(graph: Graph, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
-    const window = new Window(this.#width);
+  #inOrderOf(graph: Graph, work: (index: number, releaseWhile: ReleaseWhile) => Promise<unknown>): Promise<void> {
+    const window = new Window(this.#concurrency);
     const landing = this.#step.unit.worktree?.land ? this.#isolation : undefined;
     const succeeds = (index: number, part: Promise<unknown> | undefined): Promise<boolean> =>
       Promise.resolve(part).then(
@@ -128,21 +134,21 @@ export class Items {
           return false;
         },
       );
-    const graphWork: GraphWork = {
+    const callbacks: GraphCallbacks = {
       prepare: async (index) => {
         this.#follow(graph, index);
-        return !this.#isStopped(index) && succeeds(index, landing?.cutAnew(this.#laneOf(index)));
+        return !this.#isStopped(index) && succeeds(index, landing?.refreshOrigin(this.#laneOf(index)));
       },
       run: async (index) => {
-        const { rest, leave } = await window.enter();
-        const isAccepted = !this.#isStopped(index) && (await succeeds(index, work(index, rest)));
+        const { releaseWhile, leave } = await window.enter();
+        const isAccepted = !this.#isStopped(index) && (await succeeds(index, work(index, releaseWhile)));
         leave();
         return isAccepted;
       },
       land: (index) => succeeds(index, landing?.finish(this.#laneOf(index), this.results.get(index))),
-      hold: (index, need) => this.#hold(index, need),
+      skip: (index, need) => this.#skip(index, need),
     };
-    return runGraph(graph, graphWork, (landing && this.#job.reuse?.landingOrder()) ?? []);
+    return runGraph(graph, callbacks, (landing && this.#job.reuse?.landingOrder()) ?? []);
   }
 
   /** In a rerun, an item runs again if one of its needs ran again. */
@@ -151,14 +157,14 @@ export class Items {
   }
 
   /** Fails an item whose need had a tolerated failure. If the map is stopping instead, a resume will reach the item. */
-  #hold(index: number, need: number): void {
+  #skip(index: number, need: number): void {
     if (this.#mustFail || !this.failures.has(need)) return;
     const message = `It was not started, because it needs ${this.#labelOf(need)}, which failed`;
     this.#fail(index, new WorkflowError(message, { code: "NEED_FAILED" }));
   }
 
   /** Checks need the shared folder to themselves, so the items of a gated graph run in waves. */
-  async #gateInWaves(subject: Subject, graph: Graph | undefined): Promise<void> {
+  async #gateInWaves(subject: GateSubject, graph: Graph | undefined): Promise<void> {
     if (!graph) return this.#gateInRounds(subject, this.#items.keys());
     const lost = new Set<number>();
     for (const wave of wavesOf(graph)) {
@@ -167,7 +173,7 @@ export class Items {
         if (need === undefined) this.#follow(graph, index);
         else {
           lost.add(index);
-          this.#hold(index, need);
+          this.#skip(index, need);
         }
       }
       await this.#gateInRounds(
@@ -189,11 +195,11 @@ export class Items {
    * A command or a person inspects the folder that all items share, so checks run only while no item is working. That
    * is when all items have a result, or sooner if the rest of the budget is reserved for their judges.
    */
-  async #gateInRounds(subject: Subject, indexes: Iterable<number>): Promise<void> {
-    const unchecked = new Map<number, Tries>();
-    const rejected = new Map<number, Tries>();
+  async #gateInRounds(subject: GateSubject, indexes: Iterable<number>): Promise<void> {
+    const unchecked = new Map<number, GateTries>();
+    const rejected = new Map<number, GateTries>();
     let checking: Promise<void> | undefined;
-    const drain = (from: Map<number, Tries>): Map<number, Tries> => {
+    const drain = (from: Map<number, GateTries>): Map<number, GateTries> => {
       const taken = new Map([...from].sort(([a], [b]) => a - b));
       from.clear();
       return taken;
@@ -201,51 +207,60 @@ export class Items {
     const check = async (): Promise<void> => {
       const round = drain(unchecked);
       await this.#forEach(round.keys(), async (index) => {
-        const tries = round.get(index) as Tries;
+        const tries = round.get(index) as GateTries;
         if (!(await this.#check(index, tries))) rejected.set(index, tries);
       });
-      for (const index of round.keys()) releaseVerdict(this.#job, index);
+      for (const index of round.keys()) releaseJudgeReservation(this.#job, index);
     };
     const checkNow = (): void => {
       checking ??= check().finally(() => (checking = undefined));
     };
-    const produce = async (index: number, tries: Tries, rest: Rest): Promise<void> => {
-      await this.#produce(index, tries, rest);
+    const produce = async (index: number, tries: GateTries, releaseWhile: ReleaseWhile): Promise<void> => {
+      await this.#produce(index, tries, releaseWhile);
       unchecked.set(index, tries);
       offerEarlyCheck(this.#job, index, checkNow);
     };
-    await this.#forEach(indexes, (index, rest) =>
-      produce(index, new Tries(this.#job, { ...this.#laneOf(index), checking: () => checking }, subject), rest),
+    await this.#forEach(indexes, (index, releaseWhile) =>
+      produce(
+        index,
+        new GateTries(this.#job, { ...this.#laneOf(index), checking: () => checking }, subject),
+        releaseWhile,
+      ),
     );
     for (await checking; unchecked.size + rejected.size > 0 && !this.#mustStop; await checking) {
       await check();
       const round = drain(rejected);
-      await this.#forEach(round.keys(), (index, rest) => produce(index, round.get(index) as Tries, rest));
+      await this.#forEach(round.keys(), (index, releaseWhile) =>
+        produce(index, round.get(index) as GateTries, releaseWhile),
+      );
     }
   }
 
-  async #produce(index: number, tries: Tries, rest: Rest): Promise<void> {
+  async #produce(index: number, tries: GateTries, releaseWhile: ReleaseWhile): Promise<void> {
     for (;;) {
       try {
-        this.results.set(index, await runUnit(this.#job, this.#step.unit, { ...tries.lane, rest }));
+        this.results.set(index, await runUnit(this.#job, this.#step.unit, { ...tries.lane, releaseWhile }));
         return;
       } catch (error) {
-        if (!tries.absorbs(error)) throw error;
+        if (!tries.retriesAfter(error)) throw error;
       }
     }
   }
 
-  async #check(index: number, tries: Tries, rest?: Rest): Promise<boolean> {
+  async #check(index: number, tries: GateTries, releaseWhile?: ReleaseWhile): Promise<boolean> {
     const result = this.results.get(index);
-    const accepted = await tries.accepts(result, { rest });
-    if (accepted) tries.remember(result);
+    const accepted = await tries.accepts(result, { releaseWhile });
+    if (accepted) tries.recordAccepted(result);
     return accepted;
   }
 
-  #forEach(indexes: Iterable<number>, work: (index: number, rest: Rest) => Promise<unknown>): Promise<void> {
-    const guarded = (index: number, rest: Rest): Promise<unknown> =>
-      work(index, rest).catch((error) => this.#fail(index, error));
-    return slide(indexes, this.#width, (index) => this.#isStopped(index), guarded);
+  #forEach(
+    indexes: Iterable<number>,
+    work: (index: number, releaseWhile: ReleaseWhile) => Promise<unknown>,
+  ): Promise<void> {
+    const guarded = (index: number, releaseWhile: ReleaseWhile): Promise<unknown> =>
+      work(index, releaseWhile).catch((error) => this.#fail(index, error));
+    return forEachConcurrently(indexes, this.#concurrency, (index) => this.#isStopped(index), guarded);
   }
 
   /**
@@ -263,17 +278,17 @@ export class Items {
   #fail(index: number, cause: unknown): void {
     const job = this.#job;
     const item = this.#labelOf(index);
-    const error = within(`Item ${index} (${item})`, cause);
+    const error = withPrefix(`Item ${index} (${item})`, cause);
     this.results.set(index, null);
     this.failures.set(index, error);
-    releaseVerdict(job, index);
+    releaseJudgeReservation(job, index);
     const name = this.#failedNote(index);
-    if (!isAbandoned(error)) job.tellOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
+    if (!isAbandoned(error)) job.emitOnce(name, { type: "item-failed", index, item, error: toFailure(cause) });
     if (tolerates(job, this.#step.unit, error)) return;
     this.#mustFail = true;
     this.#stop();
     // A block is not a fault in the work, so the other items continue unless they would be blocked too.
-    if (!isBlocked(error) || isEnginesFault(error) || isAbandoned(error)) this.#mustStop = true;
+    if (!isBlocked(error) || isEngineFailure(error) || isAbandoned(error)) this.#mustStop = true;
   }
 
   #laneOf(index: number): Lane {

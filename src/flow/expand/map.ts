@@ -3,11 +3,11 @@ import { WorkflowError } from "../../kernel/index.ts";
 import { type Graph, graphOf } from "../../plan/graph.ts";
 import type { GraphKeys, MapStep } from "../../plan/plan.ts";
 import { subjectOf } from "../check/checks.ts";
-import { Tries } from "../check/gate.ts";
+import { GateTries } from "../check/gate.ts";
 import { checkOutput, NEEDS_RERUN } from "../errors.ts";
 import { candidatesFor } from "../execute/engines.ts";
 import type { Job, Lane } from "../job.ts";
-import { sharing } from "../record/shared.ts";
+import { inSharedSpan } from "../record/shared.ts";
 import { bind, describe } from "../references.ts";
 import { Isolation } from "./isolation.ts";
 import { Items } from "./items.ts";
@@ -16,12 +16,12 @@ import { reduce } from "./reduce.ts";
 export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const items = itemsOf(job, step);
   // The ids in a dry run's sample list are placeholders, so they do not form a graph.
-  const isGraph = step.graph && !job.scope.tree.services.rehearsal?.isSample(items);
+  const isGraph = step.graph && !job.scope.tree.services.dryRun?.isSample(items);
   const graph = isGraph ? checkedGraph(items, step.graph as GraphKeys) : undefined;
-  job.tell({ type: "started", items: items.length, gated: step.gate?.each || undefined });
+  job.emit({ type: "started", items: items.length, gated: step.gate?.each || undefined });
   // Reading the inputs here makes a missing one fail the step, so that `on_error` cannot tolerate it item by item.
   job.context();
-  const width = widthOf(job, step, items.length);
+  const concurrency = concurrencyOf(job, step, items.length);
 
   const { unit, gate, output: schema } = step;
   const isolation = unit.worktree && (await Isolation.begin(job, job.lane, step));
@@ -29,8 +29,9 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
 
   async function pass(lane: Lane): Promise<Items> {
     job.tolerated.length = 0;
-    const run = (own: Lane): Promise<Items> => new Items(job, step, own, { items, width, isolation, graph }).run();
-    return isolation ? run(lane) : sharing(job, lane, isGatedWhole ? { ...step, gate: undefined } : step, run);
+    const run = (own: Lane): Promise<Items> =>
+      new Items(job, step, own, { items, concurrency, isolation, graph }).run();
+    return isolation ? run(lane) : inSharedSpan(job, lane, isGatedWhole ? { ...step, gate: undefined } : step, run);
   }
 
   const resultOf = (each: Items): Json => reduce(step.reducer, each.results.all(), each.failures);
@@ -39,12 +40,12 @@ export async function runMap(job: Job, step: MapStep): Promise<Json> {
   const subject = isolation
     ? { unit, gate, schema, base: null }
     : await subjectOf(job, job.lane, { unit, gate, schema });
-  const tries = new Tries(job, job.lane, subject);
+  const tries = new GateTries(job, job.lane, subject);
   for (;;) {
     const each = await pass(tries.lane);
     const result = resultOf(each);
     if (!(await tries.accepts(result, { items: isolation && each.changes() }))) continue;
-    if (job.tolerated.length === 0) tries.remember(result);
+    if (job.tolerated.length === 0) tries.recordAccepted(result);
     await each.land();
     return result;
   }
@@ -72,11 +73,11 @@ function itemsOf({ scope }: Job, { over }: MapStep): Json[] {
 function checkedGraph(items: Json[], keys: GraphKeys): Graph {
   const graph = graphOf(items, keys);
   if (typeof graph !== "string") return graph;
-  const hint = "No item was started. Have the list made again with `pawl rerun --from <the step that makes it>`.";
+  const hint = "No item was started. To produce the list again, use `pawl rerun --from <the step that produces it>`.";
   throw new WorkflowError(graph, { code: "MAP_INVALID", hint });
 }
 
-function widthOf(job: Job, { unit, concurrency, queue }: MapStep, count: number): number {
+function concurrencyOf(job: Job, { unit, concurrency, queue }: MapStep, count: number): number {
   const { tree } = job.scope;
   if (queue !== undefined) return concurrency;
   const most = tree.slots.size;

@@ -2,7 +2,7 @@ import { canonicalJson, isObject, type Json } from "../../base/json.ts";
 import { WorkflowError } from "../../kernel/index.ts";
 import type { MapStep } from "../../plan/plan.ts";
 import { NEEDS_RERUN } from "../errors.ts";
-import { brief, describe } from "../references.ts";
+import { describe, truncate } from "../references.ts";
 
 /** Makes a map's output from its items' results. `failures` holds the errors of the items that failed, by index. */
 export function reduce(reducer: MapStep["reducer"], results: Json[], failures: Map<number, unknown>): Json {
@@ -22,7 +22,7 @@ export function reduce(reducer: MapStep["reducer"], results: Json[], failures: M
       hint: NEEDS_RERUN,
     });
   if (first.votes === second?.votes) {
-    const [a, b] = [first, second].map(({ value }) => brief(JSON.stringify(value)));
+    const [a, b] = [first, second].map(({ value }) => truncate(JSON.stringify(value)));
     // A resume retries the failed items, which may break the tie.
     throw new WorkflowError(`The vote is a tie, with ${first.votes} each for ${a} and ${b}`, {
       code: "VOTE_TIED",

@@ -4,11 +4,11 @@ import type { UnitStep } from "../../plan/plan.ts";
 import { parseReference } from "../../plan/reference.ts";
 import type { Verdict } from "../../process/unit.ts";
 import { commandCheck, verdictOf } from "../check/checks.ts";
-import { checkOutput, within } from "../errors.ts";
+import { checkOutput, withPrefix } from "../errors.ts";
 import { unitKey } from "../execute/dispatch.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName } from "../names.ts";
-import { stopUntilResumed } from "../record/chore.ts";
+import { stopUntilResumed } from "../record/internal-step.ts";
 import { runSingle } from "./single.ts";
 
 type Repeat = NonNullable<UnitStep["repeat"]>;
@@ -40,7 +40,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
       await stopUntilResumed(job, lane, "max", notRun(verdict));
       if ((await until(2)).passed) break;
     }
-    job.tellOnce(`round ${formatName(lane.id)}`, { type: "round", round });
+    job.emitOnce(`round ${formatName(lane.id)}`, { type: "round", round });
     try {
       results.push(
         await runSingle(job, step, {
@@ -49,7 +49,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
         }),
       );
     } catch (error) {
-      throw within(`Round ${round}`, error);
+      throw withPrefix(`Round ${round}`, error);
     }
   }
   return checkOutput("The list of results", repeat.output, results);
@@ -58,7 +58,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
 function notRun({ feedback = "" }: Verdict): WorkflowError {
   return new WorkflowError("The until command names a program that cannot be run, even after the first round", {
     code: "UNTIL_NOT_RUN",
-    hint: "Mend `until` and use `pawl rerun`. If a later round makes that program, use `pawl resume`.",
+    hint: "Fix `until` and use `pawl rerun`. If a later round creates that program, use `pawl resume`.",
     details: { tail: feedback },
   });
 }
@@ -84,7 +84,7 @@ function askUntil(
 ): Promise<Verdict> {
   if ("output" in until) {
     // A dry run makes one round, unless a mock gives the result.
-    const isSample = lane.id.round !== 1 && job.scope.tree.services.rehearsal?.isSample(last) === true;
+    const isSample = lane.id.round !== 1 && job.scope.tree.services.dryRun?.isSample(last) === true;
     return Promise.resolve({ passed: isSample || fieldOf(last, until.output) === true });
   }
   const check = commandCheck(job, lane, unit, until, { role: "until", pass }, last);

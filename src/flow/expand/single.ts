@@ -1,15 +1,15 @@
 import type { Json } from "../../base/json.ts";
 import type { Unit, UnitStep } from "../../plan/plan.ts";
 import { subjectOf } from "../check/checks.ts";
-import { Tries } from "../check/gate.ts";
-import { isUnitsOwn } from "../errors.ts";
+import { GateTries } from "../check/gate.ts";
+import { isUnitFailure } from "../errors.ts";
 import { runUnit } from "../execute/unit.ts";
 import type { Job, Lane } from "../job.ts";
 import { Isolation } from "./isolation.ts";
 
 /** Whether `on_error: continue` tolerates this failure. If so, the failure is added to `job.tolerated`. */
 export function tolerates(job: Job, unit: Unit, error: unknown): boolean {
-  const tolerated = unit.onError === "continue" && isUnitsOwn(error);
+  const tolerated = unit.onError === "continue" && isUnitFailure(error);
   if (tolerated) job.tolerated.push(error);
   return tolerated;
 }
@@ -33,17 +33,17 @@ async function runGated(job: Job, { unit, gate }: UnitStep, lane: Lane): Promise
   if (!gate) return runUnit(job, unit, lane).catch(nullIfTolerated);
 
   const subject = await subjectOf(job, lane, { unit, gate });
-  const tries = new Tries(job, lane, subject);
+  const tries = new GateTries(job, lane, subject);
   for (const earlier = job.tolerated.length; ; job.tolerated.length = earlier) {
     let result: Json;
     try {
       result = await runUnit(job, unit, tries.lane);
     } catch (error) {
-      if (tries.absorbs(error)) continue;
+      if (tries.retriesAfter(error)) continue;
       result = nullIfTolerated(error);
     }
     if (!(await tries.accepts(result))) continue;
-    if (job.tolerated.length === earlier) tries.remember(result);
+    if (job.tolerated.length === earlier) tries.recordAccepted(result);
     return result;
   }
 }

@@ -2,11 +2,11 @@
 
 import type { AdmissionRequest } from "../../kernel/index.ts";
 import type { Assignment, Units } from "../../process/unit.ts";
-import { Meter } from "../execute/meter.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Role } from "../names.ts";
 import { amountsFor, type Reservation } from "./budget.ts";
-import { earmarkVerdict, releaseVerdict } from "./verdicts.ts";
+import { releaseJudgeReservation, reserveForJudge } from "./judges.ts";
+import { Meter } from "./meter.ts";
 
 /** An attempt that has been admitted. */
 export interface Admitted {
@@ -19,7 +19,7 @@ export interface Admitted {
   hasResult?: true;
 }
 
-interface Asking {
+interface AttemptInfo {
   name: string;
   lane: Lane;
   role: Role | undefined;
@@ -34,14 +34,14 @@ export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): 
 
 export async function admitAttempt(
   job: Job,
-  { name, lane, role, units: machine, assignment }: Asking,
+  { name, lane, role, units: machine, assignment }: AttemptInfo,
   { attempt }: AdmissionRequest,
 ): Promise<{ admitted: Admitted; release(): void } | { askAgain: Promise<void> }> {
   const { tree, ledger, run } = job.scope;
   const units = job.unitsFor({ role });
   const meter = new Meter(ledger, assignment?.engine.kind === "llm");
   // A dry run spends nothing, so it would never learn a cost.
-  const spends = assignment !== undefined && !tree.services.rehearsal;
+  const spends = assignment !== undefined && !tree.services.dryRun;
   const kind = spends ? kindOf(job, role, assignment.choice.name) : undefined;
   const reservation: Reservation = { kind, units, isJudge: role === "judge", spent: () => meter.usage };
   const leaveSlot = await tree.slots.take();
@@ -70,13 +70,13 @@ export async function admitAttempt(
   const admitted: Admitted = { assignment, meter, kind, isCounted: false };
   const unreserve = ledger.reserve(reservation);
   ledger.add({ units });
-  if (role === "judge") releaseVerdict(job, lane.item?.index);
-  if (role === undefined && spends) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
+  if (role === "judge") releaseJudgeReservation(job, lane.item?.index);
+  if (role === undefined && spends) reserveForJudge(job, lane, (engine) => kindOf(job, "judge", engine));
   return {
     admitted,
     release() {
       if (!admitted.isCounted) ledger.add({ units: -units });
-      if (role === undefined && !admitted.hasResult) releaseVerdict(job, lane.item?.index);
+      if (role === undefined && !admitted.hasResult) releaseJudgeReservation(job, lane.item?.index);
       unreserve();
       leaveSlot();
     },

@@ -1,6 +1,6 @@
 import { NonRetryableError, type Usage } from "../../kernel/index.ts";
 import type { Budget } from "../../plan/plan.ts";
-import type { Raise, Terms } from "../input.ts";
+import type { BudgetTerms, Raise } from "../input.ts";
 import { Estimates, SPENT_BY_ENGINES } from "./estimates.ts";
 
 export const BUDGET_EXCEEDED = "BUDGET_EXCEEDED";
@@ -55,10 +55,10 @@ export interface Reservation {
 }
 
 /** Budget that is reserved for a judge which has not started yet. */
-export interface Earmark {
+export interface JudgeReservation {
   kind: string;
   /** Called when only reservations for judges keep other work from starting. */
-  hurry?(): void;
+  startEarly?(): void;
 }
 
 /**
@@ -72,11 +72,11 @@ export class Ledger {
   readonly #chain: Ledger[];
   readonly #tally = { units: 0, tokens: 0, costUsd: 0, estimated: 0, estimatedTokens: 0, estimatedCostUsd: 0 };
   readonly #reservations = new Set<Reservation>();
-  readonly #earmarks = new Set<Earmark>();
+  readonly #judgeReservations = new Set<JudgeReservation>();
   readonly #agents = new Set<AbortController>();
   readonly #usedBefore: Usage;
   #waiting: (() => void)[] = [];
-  #blindTo: keyof typeof UNKNOWN | undefined;
+  #unreported: keyof typeof UNKNOWN | undefined;
 
   constructor({ budget, path, raises, used, parent }: Account) {
     for (const given of [budget, ...raises.filter((raise) => raise.path.join("/") === path.join("/"))])
@@ -97,7 +97,7 @@ export class Ledger {
   }
 
   /** Exports the limited budgets so that another process can rebuild them. Other work's reservations count as used. */
-  accountsFor(own: Reservation): Terms["accounts"] {
+  accountsFor(own: Reservation): BudgetTerms["accounts"] {
     return this.#limited.reverse().map((ledger) => {
       const taken = AMOUNTS.map((amount) => {
         const reserved = ledger.#reserved(amount, own);
@@ -117,8 +117,8 @@ export class Ledger {
   check(amounts: readonly Amount[]): void {
     for (const ledger of this.#chain) {
       const spent = amounts.find((amount) => ledger.#used(amount) >= ledger.#limit(amount));
-      if (spent) throw ledger.#spent(spent);
-      if (ledger.#blindTo && amounts.includes(ledger.#blindTo)) throw ledger.#blind(ledger.#blindTo);
+      if (spent) throw ledger.#spentError(spent);
+      if (ledger.#unreported && amounts.includes(ledger.#unreported)) throw ledger.#unreportedError(ledger.#unreported);
     }
   }
 
@@ -127,7 +127,7 @@ export class Ledger {
     const full = this.#chain.find((ledger) => amounts.some((amount) => !ledger.#hasRoom(work, amount)));
     if (!full) return undefined;
     const room = new Promise<void>((resolve) => full.#waiting.push(resolve));
-    if (full.#reservations.size === 0) for (const earmark of full.#earmarks) earmark.hurry?.();
+    if (full.#reservations.size === 0) for (const reservation of full.#judgeReservations) reservation.startEarly?.();
     return room;
   }
 
@@ -141,10 +141,10 @@ export class Ledger {
   }
 
   /** Reserves budget for a judge that has not started yet, until the returned function is called. */
-  reserveForJudge(earmark: Earmark): () => void {
-    for (const ledger of this.#chain) ledger.#earmarks.add(earmark);
+  reserveForJudge(reservation: JudgeReservation): () => void {
+    for (const ledger of this.#chain) ledger.#judgeReservations.add(reservation);
     return () => {
-      for (const ledger of this.#chain) ledger.#earmarks.delete(earmark);
+      for (const ledger of this.#chain) ledger.#judgeReservations.delete(reservation);
       this.wake();
     };
   }
@@ -161,7 +161,7 @@ export class Ledger {
     for (const ledger of this.#chain) {
       for (const each of TALLIED) ledger.#tally[each] += usage[each] ?? 0;
       const past = SPENT_BY_ENGINES.find((amount) => ledger.#used(amount) > ledger.#limit(amount));
-      if (past) for (const agent of ledger.#agents) agent.abort(ledger.#spent(past));
+      if (past) for (const agent of ledger.#agents) agent.abort(ledger.#spentError(past));
     }
   }
 
@@ -184,7 +184,8 @@ export class Ledger {
    */
   noteUnknown(usage: Usage, before: Usage = {}): void {
     const unknown = SPENT_BY_ENGINES.filter((each) => (usage[UNKNOWN[each][0]] ?? 0) > (before[UNKNOWN[each][0]] ?? 0));
-    for (const ledger of this.#chain) ledger.#blindTo ??= unknown.find((each) => Number.isFinite(ledger.#limit(each)));
+    for (const ledger of this.#chain)
+      ledger.#unreported ??= unknown.find((each) => Number.isFinite(ledger.#limit(each)));
   }
 
   /** Lets the budgets abort this agent, until the returned function is called. */
@@ -205,29 +206,29 @@ export class Ledger {
 
   #used(amount: Amount): number {
     if (amount === "units") return this.#tally.units;
-    const asWholeUnits = this.#tally.estimated * (this.estimates.dearest(amount) ?? 0);
+    const asWholeUnits = this.#tally.estimated * (this.estimates.highest(amount) ?? 0);
     return this.#tally[amount] + Math.max(asWholeUnits, this.#tally[ESTIMATED[amount]]);
   }
 
   /**
    * The expected total usage of this work. The cost of a single unit is not used as an estimate for a child workflow.
    */
-  #guess({ kind, mostUnits }: Pick<Reservation, "kind" | "mostUnits">, amount: Amount): number | undefined {
+  #estimate({ kind, mostUnits }: Pick<Reservation, "kind" | "mostUnits">, amount: Amount): number | undefined {
     if (amount === "units") return mostUnits ?? 0;
     if (kind === undefined) return 0;
-    return this.estimates.of(kind, amount) ?? (mostUnits === undefined ? this.estimates.dearest(amount) : undefined);
+    return this.estimates.of(kind, amount) ?? (mostUnits === undefined ? this.estimates.highest(amount) : undefined);
   }
 
   /** How much more the work is expected to use. Without an estimate, it reserves all that is left. */
   #expected(work: Reservation, amount: Amount): number {
-    return Math.max(0, (this.#guess(work, amount) ?? Number.POSITIVE_INFINITY) - (work.spent()[amount] ?? 0));
+    return Math.max(0, (this.#estimate(work, amount) ?? Number.POSITIVE_INFINITY) - (work.spent()[amount] ?? 0));
   }
 
   #reserved(amount: Amount, except: Reservation): number {
     const others = [...this.#reservations].filter((work) => work !== except);
-    const earmarks = except.isJudge ? [] : [...this.#earmarks];
+    const judgeReservations = except.isJudge ? [] : [...this.#judgeReservations];
     const inFlight = others.reduce((sum, work) => sum + this.#expected(work, amount), 0);
-    return earmarks.reduce((sum, earmark) => sum + (this.#guess(earmark, amount) ?? 0), inFlight);
+    return judgeReservations.reduce((sum, reservation) => sum + (this.#estimate(reservation, amount) ?? 0), inFlight);
   }
 
   /** A unit may start while any budget is left. A queued child must fit entirely, unless nothing else is reserved. */
@@ -242,28 +243,28 @@ export class Ledger {
     return reserved === 0 || (reserved < left && reserved + needed <= left);
   }
 
-  get #whose(): string {
+  get #title(): string {
     return this.#path.length === 0 ? "The budget" : `The budget of the child workflow at ${this.#path.join("/")}`;
   }
 
-  #spent(kind: Amount): NonRetryableError {
+  #spentError(kind: Amount): NonRetryableError {
     const used = this.#used(kind);
     const amount = kind === "costUsd" ? `$${Number(used.toFixed(6))}` : `${used} ${kind}`;
     const guessed = used > this.#tally[kind] ? ", with an estimate for each call that was cut short" : "";
-    const message = `${this.#whose} is spent: ${amount} used${guessed}, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
+    const message = `${this.#title} is spent: ${amount} used${guessed}, and ${LIMITS[kind][1]} is ${this.#limit(kind)}`;
     return new NonRetryableError(message, {
       code: BUDGET_EXCEEDED,
       details: { budget: { path: this.#path, kind, used } },
     });
   }
 
-  #blind(amount: keyof typeof UNKNOWN): NonRetryableError {
+  #unreportedError(amount: keyof typeof UNKNOWN): NonRetryableError {
     const [, what, advice] = UNKNOWN[amount];
     const wasCutShort = this.#tally.estimated > (this.#usedBefore.estimated ?? 0);
     const why = wasCutShort ? "a call was cut short before its engine said" : "an engine did not say";
-    return new NonRetryableError(`${this.#whose} cannot be kept: ${why} ${what}`, {
+    return new NonRetryableError(`${this.#title} cannot be enforced: ${why} ${what}`, {
       code: BUDGET_EXCEEDED,
-      hint: wasCutShort ? "Resume to go on regardless." : `${advice} Then use \`pawl rerun\`.`,
+      hint: wasCutShort ? "Resume to continue anyway." : `${advice} Then use \`pawl rerun\`.`,
     });
   }
 }

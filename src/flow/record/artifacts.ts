@@ -4,7 +4,7 @@ import type { Change } from "../../workspace/artifacts/history.ts";
 import { machineFault } from "../errors.ts";
 import { formatName, type UnitId } from "../names.ts";
 import type { Scope } from "../scope.ts";
-import type { Kept } from "./reuse.ts";
+import type { ReusableResult } from "./reuse.ts";
 
 function workName(run: string, id: UnitId): string {
   return `${run} ${formatName(id)}`;
@@ -18,16 +18,16 @@ export async function endWork({ tree, run }: Scope, id: UnitId): Promise<void> {
   await tree.artifacts?.end(workName(run.id, id));
 }
 
-export function artifactsOf({ tree }: Scope, { source }: Kept, id: UnitId): Change[] {
+export function artifactsOf({ tree }: Scope, { source }: ReusableResult, id: UnitId): Change[] {
   return tree.services.artifacts?.of(source.tree).changesBy(workName(source.run, id)) ?? [];
 }
 
 /** Applies the artifact changes of reused work to this run's artifacts folder. */
-export async function copyArtifacts(scope: Scope, kept: Kept, id: UnitId): Promise<void> {
+export async function copyArtifacts(scope: Scope, reused: ReusableResult, id: UnitId): Promise<void> {
   const { artifacts, services } = scope.tree;
-  const changes = artifactsOf(scope, kept, id);
+  const changes = artifactsOf(scope, reused, id);
   if (!artifacts || !services.artifacts || changes.length === 0) return;
-  const earlier = services.artifacts.of(kept.source.tree);
+  const earlier = services.artifacts.of(reused.source.tree);
   await artifacts.take(changes, earlier, workName(scope.run.id, id)).catch(machineFault);
 }
 

@@ -10,7 +10,7 @@ export interface Canceled {
    * The run was in progress. A blocked run has already run its `if` steps, and one that never started has nothing to
    * undo.
    */
-  wasGoing: boolean;
+  wasActive: boolean;
   /** The sequence number of the event that holds each step's output. */
   outputs: Map<string, number>;
   /** The steps with `cleanup` that had started and were not undone. */
@@ -24,7 +24,7 @@ export async function readCanceled(records: Pick<Kernel, "events">, id: string):
   const outputs = new Map<string, number>();
   const started = new Set<string>();
   const open = new Map<string, [child: string, unit: UnitId]>();
-  let [count, hasBegun, isGoing] = [0, false, true];
+  let [count, hasBegun, isActive] = [0, false, true];
   let canceled: Canceled | undefined;
   for await (const page of records.events(id)) {
     for (const event of page) {
@@ -38,13 +38,13 @@ export async function readCanceled(records: Pick<Kernel, "events">, id: string):
       if (event.type === "step.completed" && unit?.role === "began") started.add(unit.step);
       if (event.type === "step.completed" && unit?.role === "cleanup" && unit.pass === undefined)
         started.delete(unit.step);
-      if (event.type === "run.resumed") [canceled, isGoing] = [undefined, true];
+      if (event.type === "run.resumed") [canceled, isActive] = [undefined, true];
       if (event.type === "run.canceled") {
         const children = new Map(open.values());
-        canceled = { count: ++count, wasGoing: hasBegun && isGoing, outputs, started: new Set(started), children };
+        canceled = { count: ++count, wasActive: hasBegun && isActive, outputs, started: new Set(started), children };
       }
       if (event.type === "run.canceled" || event.type === "run.failed" || event.type === "run.blocked") {
-        isGoing = false;
+        isActive = false;
         started.clear();
         open.clear();
       }

@@ -29,12 +29,12 @@ interface Root {
 }
 
 /** The successful results of one earlier run. */
-export class Past {
+export class PastRun {
   readonly root: Root;
   readonly plan: Plan;
   readonly results = new Map<string, PastResult>();
   /** The child runs, by unit name. */
-  readonly children = new Map<string, Past>();
+  readonly children = new Map<string, PastRun>();
   /** The runs of queued items, by unit name. */
   readonly queued = new Map<string, PastResult & { run: string }>();
   readonly skipped = new Set<string>();
@@ -54,7 +54,7 @@ export class Past {
   }
 
   /** Loads this run and the runs that it was a rerun of, newest first, as far back as their work is still valid. */
-  static async line(id: string, source: PastSource): Promise<Past[]> {
+  static async lineage(id: string, source: PastSource): Promise<PastRun[]> {
     const input = await source.records.value(id, 1).catch(except("RUN_NOT_FOUND"));
     // `gc` keeps the runs that a rerun depends on, but can miss a rerun that is created while it works.
     if (input === undefined) {
@@ -69,16 +69,16 @@ export class Past {
       tree: item?.terms?.root ?? id,
       isMocked: mocks !== undefined,
     };
-    const own = await new Past(id, root, planAt(await source.plan(plan), path), source.records).#load();
+    const own = await new PastRun(id, root, planAt(await source.plan(plan), path), source.records).#load();
     if (past?.generation === undefined || past.startsLine) return [own];
-    return [own, ...((await Past.line(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];
+    return [own, ...((await PastRun.lineage(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];
   }
 
   read(seq: number): Promise<Json> {
     return this.#records.value(this.id, seq) as Promise<Json>;
   }
 
-  async #load(): Promise<Past> {
+  async #load(): Promise<PastRun> {
     for await (const page of this.#records.events(this.id)) for (const event of page) this.#apply(event);
     for (const child of this.children.values()) await child.#load();
     return this;
@@ -93,7 +93,7 @@ export class Past {
     const { child, queue } = event.data;
     if (child === undefined) return;
     const plan = childPlan(this.plan, unitOf(event)?.step) as Plan;
-    if (queue === undefined) this.children.set(event.name, new Past(child, this.root, plan, this.#records));
+    if (queue === undefined) this.children.set(event.name, new PastRun(child, this.root, plan, this.#records));
     else this.queued.set(event.name, { ...result, run: child });
   }
 

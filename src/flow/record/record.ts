@@ -6,7 +6,7 @@ import type { SpanFacts, SpanRef, Timeline } from "../../workspace/timeline.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, type StepMeta, type UnitId } from "../names.ts";
 import { artifactsOf, beginWork, copyArtifacts } from "./artifacts.ts";
-import type { Kept, Wanted } from "./reuse.ts";
+import type { ReusableResult, ReuseQuery } from "./reuse.ts";
 import { claim, withFiles } from "./turn.ts";
 
 export interface Recording extends Pick<StepMeta, "match" | "isMocked"> {
@@ -16,9 +16,9 @@ export interface Recording extends Pick<StepMeta, "match" | "isMocked"> {
   /** The work cannot change a file, so it has no span. */
   isFileless?: boolean;
   /** The step is only bookkeeping, so repeating it does not make a rerun repeat later work. */
-  isChore?: boolean;
+  isInternal?: boolean;
   /** Whether to run the work even though its span was reused, because its result refers to the current files. */
-  isRedone?(kept: Kept): boolean;
+  isRedone?(reused: ReusableResult): boolean;
   isNeverCopied?: boolean;
   onCopy?(result: Json): void;
 }
@@ -48,12 +48,12 @@ export function spanFactsOf(job: Job, name: string): SpanFacts {
   return { name, steps: [job.path], handles: job.isHandler ? (job.context().error ? "failure" : "end") : undefined };
 }
 
-export function wantedOf(job: Job, { location }: Lane, { id, key, match }: Recording): Wanted {
+export function reuseQueryOf(job: Job, { location }: Lane, { id, key, match }: Recording): ReuseQuery {
   return { id, key, match, env: job.envDigest, wholeFrom: location.shared?.span.reusedFrom };
 }
 
 /** Picks the candidate that can be reused within a shared span. */
-export function fittingIn<Each extends Kept>(
+export function pickCandidate<Each extends ReusableResult>(
   { scope }: Job,
   { location }: Lane,
   id: UnitId,
@@ -61,11 +61,11 @@ export function fittingIn<Each extends Kept>(
 ): Each | undefined {
   const { shared, workspace } = location;
   if (!shared || shared.span.reusedFrom !== undefined) return candidates[0];
-  return candidates.find((kept) => {
-    const { run, span } = kept;
+  return candidates.find((reused) => {
+    const { run, span } = reused;
     if (span === undefined) return true;
     // Changes to artifacts by overlapping work cannot be told apart, just like changes to files.
-    return artifactsOf(scope, kept, id).length === 0 && workspace.timeline?.fitsInto(shared.span, { run, span });
+    return artifactsOf(scope, reused, id).length === 0 && workspace.timeline?.fitsInto(shared.span, { run, span });
   });
 }
 
@@ -75,8 +75,8 @@ async function beginSpan(
   lane: Lane,
   timeline: Timeline,
   id: UnitId,
-  candidates: Kept[],
-): Promise<Kept | undefined> {
+  candidates: ReusableResult[],
+): Promise<ReusableResult | undefined> {
   const facts = { ...spanFactsOf(job, spanNameOf(job, lane, id)), isLanding: id.role === "land" || undefined };
   const refs = candidates.flatMap(({ run, span }): SpanRef[] => (span === undefined ? [] : [{ run, span }]));
   await claim(job, lane.location.workspace);
@@ -104,22 +104,24 @@ async function recordWithFiles<Result>(
   given: Timeline | undefined,
   execute: (options: StepOptions) => Promise<Result>,
 ): Promise<Result> {
-  const { id, isChore } = recording;
+  const { id, isInternal } = recording;
   const { scope, reuse } = job;
   const { shared, workspace } = lane.location;
-  const candidates = (!recording.isNeverCopied && reuse?.candidates(wantedOf(job, lane, recording))) || [];
+  const candidates = (!recording.isNeverCopied && reuse?.candidates(reuseQueryOf(job, lane, recording))) || [];
   // Work from a run without checkpoints is already in the files, which the user has accepted as they are.
   const timeline = candidates[0] && candidates[0].span === undefined ? undefined : given;
-  const kept =
-    timeline && !shared ? await beginSpan(job, lane, timeline, id, candidates) : fittingIn(job, lane, id, candidates);
-  if (timeline && shared && !kept && !scope.tree.workspace.isClaimed) await claim(job, workspace);
+  const reused =
+    timeline && !shared
+      ? await beginSpan(job, lane, timeline, id, candidates)
+      : pickCandidate(job, lane, id, candidates);
+  if (timeline && shared && !reused && !scope.tree.workspace.isClaimed) await claim(job, workspace);
   const span = timeline && spanNameOf(job, lane, id);
-  const key = releasedKey(job, id) ?? recording.key;
-  const options = optionsFor(job, lane, { ...recording, key }, { span, generation: kept?.generation });
+  const key = legacyKey(job, id) ?? recording.key;
+  const options = optionsFor(job, lane, { ...recording, key }, { span, generation: reused?.generation });
   // Repeating a landing or a cleanup affects later steps only through the files, which those steps compare themselves.
-  if (!isChore && id.role !== "land" && id.role !== "cleanup") reuse?.count(id, kept?.generation);
-  if (kept && !recording.isRedone?.(kept)) {
-    const copied = await scope.steps.run(options, () => copyArtifacts(scope, kept, id).then(kept.read));
+  if (!isInternal && id.role !== "land" && id.role !== "cleanup") reuse?.count(id, reused?.generation);
+  if (reused && !recording.isRedone?.(reused)) {
+    const copied = await scope.steps.run(options, () => copyArtifacts(scope, reused, id).then(reused.read));
     recording.onCopy?.(copied);
     return copied as Result;
   }
@@ -128,18 +130,18 @@ async function recordWithFiles<Result>(
   const result = await execute(options).finally(() => scope.tree.open.work--);
   // The items of a map do not depend on each other, so one scan after all of them is enough.
   const isPlainItem = lane.item !== undefined && !("gate" in job.step && job.step.gate);
-  if (!timeline || span === undefined || (shared && (isPlainItem || isChore))) return result;
+  if (!timeline || span === undefined || (shared && (isPlainItem || isInternal))) return result;
   await withFiles(scope, () => (shared ? timeline.probe(span) : timeline.end(span, { isSound: true })));
   return result;
 }
 
 /** Pawl 0.1.0 copied an accepted result under the gate's key, and a replay must use the same key. */
-function releasedKey({ scope }: Job, id: UnitId): string | undefined {
-  const { released } = scope.rerun ?? {};
-  const name = released && formatName(id);
-  const note = name ? released?.notes.get(`accepted ${name}`) : undefined;
+function legacyKey({ scope }: Job, id: UnitId): string | undefined {
+  const { legacyRun } = scope.rerun ?? {};
+  const name = legacyRun && formatName(id);
+  const note = name ? legacyRun?.notes.get(`accepted ${name}`) : undefined;
   const hash = note?.type === "accepted" ? note.hash : undefined;
-  return name && hash && released?.results.get(name)?.hash === fingerprint(hash) ? hash : undefined;
+  return name && hash && legacyRun?.results.get(name)?.hash === fingerprint(hash) ? hash : undefined;
 }
 
 /** Prepares the lane's folder and the artifacts folder for this work to write in. */

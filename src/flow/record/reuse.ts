@@ -3,13 +3,13 @@ import { fingerprint, type Json } from "../../base/json.ts";
 import type { Plan, Step } from "../../plan/plan.ts";
 import { formatName, laneOf, type StepMeta, type UnitId } from "../names.ts";
 import { type ReuseNote, rejectionNote } from "../notes.ts";
-import type { Past, PastResult } from "./past.ts";
+import type { PastResult, PastRun } from "./past.ts";
 import { definitionOf, gateSignature, stepSignature } from "./signature.ts";
 
 /** What one run of a rerun's tree may reuse. */
 export interface Rerun {
   /** The earlier runs at the same position in the tree, newest first. */
-  line: Past[];
+  lineage: PastRun[];
   /** This run's generation. Work is reused only if it is at least as recent as all the work that it depends on. */
   generation: number;
   /** The latest generation among the work that this run depends on. */
@@ -19,11 +19,11 @@ export interface Rerun {
   /** Reports to the parent step the generation of work that this run has reused or done. */
   report?(generation: number): void;
   /** This run's own record if Pawl 0.1.0 started it, since that version recorded reused work differently. */
-  released?: Past;
+  legacyRun?: PastRun;
 }
 
 /** An earlier result that may be reused. */
-export interface Kept {
+export interface ReusableResult {
   /** The root of the run tree that produced the result. */
   run: string;
   span: string | undefined;
@@ -33,7 +33,7 @@ export interface Kept {
   read(): Promise<Json>;
 }
 
-export interface Wanted extends Pick<StepMeta, "match" | "env"> {
+export interface ReuseQuery extends Pick<StepMeta, "match" | "env"> {
   id: UnitId;
   key: unknown;
   /** The run whose span was reused whole. Results may then come only from that run. */
@@ -57,7 +57,7 @@ export class StepReuse {
   readonly #since: number;
   readonly #forced: string | undefined;
   /** The earlier runs in which the step had the same dependencies, each with its version of the step. */
-  readonly #pasts: { past: Past; step: Step }[];
+  readonly #pasts: { past: PastRun; step: Step }[];
   /** The latest generation among the units so far, by item index. The key -1 covers all units. */
   readonly #units = new Map<number, number>();
   /** The step runs only because its cleanup undid it, which does not make later steps run again. */
@@ -67,7 +67,7 @@ export class StepReuse {
 
   constructor(rerun: Rerun, plan: Plan, step: Step, skipped: ReadonlySet<string>, upstream: Upstream) {
     const waits = waitsOf(step, plan, skipped);
-    const known = rerun.line.flatMap((past) =>
+    const known = rerun.lineage.flatMap((past) =>
       past.plan.steps.flatMap((old) => (old.id === step.id ? [{ past, step: old }] : [])),
     );
     this.#rerun = rerun;
@@ -94,21 +94,21 @@ export class StepReuse {
   }
 
   /** Returns the earlier results that match, newest first. */
-  candidates(wanted: Wanted): Kept[] {
-    const name = formatName(wanted.id);
-    return this.#usable(wanted).flatMap(({ past, step }) => {
+  candidates(query: ReuseQuery): ReusableResult[] {
+    const name = formatName(query.id);
+    return this.#usable(query).flatMap(({ past, step }) => {
       const result = past.results.get(name);
-      const stands = result && this.#matches(wanted, result, past, step) && this.#wasAccepted(wanted.id, result, past);
-      return stands ? this.#kept(wanted, past, result) : [];
+      const stands = result && this.#matches(query, result, past, step) && this.#wasAccepted(query.id, result, past);
+      return stands ? this.#reusable(query, past, result) : [];
     });
   }
 
   /** Returns the earlier runs of a queued child, which decides for itself what to reuse from them. */
-  queuedRuns(wanted: Wanted): (Kept & { child: string })[] {
-    return this.#usable(wanted).flatMap(({ past, step }) => {
-      const handed = past.queued.get(formatName(wanted.id));
-      const isSame = handed && (handed.meta?.span === undefined || this.#matches(wanted, handed, past, step));
-      return isSame ? this.#kept(wanted, past, handed).map((kept) => ({ ...kept, child: handed.run })) : [];
+  queuedRuns(query: ReuseQuery): (ReusableResult & { child: string })[] {
+    return this.#usable(query).flatMap(({ past, step }) => {
+      const handed = past.queued.get(formatName(query.id));
+      const isSame = handed && (handed.meta?.span === undefined || this.#matches(query, handed, past, step));
+      return isSame ? this.#reusable(query, past, handed).map((kept) => ({ ...kept, child: handed.run })) : [];
     });
   }
 
@@ -121,9 +121,9 @@ export class StepReuse {
   }
 
   /** Builds the rerun state for a unit's child run. */
-  below(id: UnitId, wholeFrom: string | undefined, report: (generation: number) => void): Rerun {
-    const line = this.#usable({ id, wholeFrom }).flatMap(({ past }) => past.children.get(formatName(id)) ?? []);
-    return { line, generation: this.#rerun.generation, since: this.#sinceFor(id), report };
+  forChild(id: UnitId, wholeFrom: string | undefined, report: (generation: number) => void): Rerun {
+    const lineage = this.#usable({ id, wholeFrom }).flatMap(({ past }) => past.children.get(formatName(id)) ?? []);
+    return { lineage, generation: this.#rerun.generation, since: this.#sinceFor(id), report };
   }
 
   /** Counts work that was reused from `generation`, or by default work that runs now. */
@@ -157,7 +157,7 @@ export class StepReuse {
 
   describe({ isSkipped }: { isSkipped: boolean }): ReuseNote {
     if (this.#forced !== undefined) return { action: "run", why: this.#forced };
-    const { past, step } = this.#pasts[0] as { past: Past; step: Step };
+    const { past, step } = this.#pasts[0] as { past: PastRun; step: Step };
     const isEdited = stepSignature(step, past.plan) !== stepSignature(this.#step, this.#plan);
     if (isSkipped !== past.skipped.has(step.id) && (isSkipped || this.#copied === 0))
       return { action: "run", why: isSkipped ? "is skipped now" : "was skipped before" };
@@ -176,7 +176,7 @@ export class StepReuse {
   }
 
   /** Rejected work is never reused unless the gate has changed. An `if` step is reused only as part of a whole span. */
-  #usable({ id, wholeFrom }: Pick<Wanted, "id" | "wholeFrom">): { past: Past; step: Step }[] {
+  #usable({ id, wholeFrom }: Pick<ReuseQuery, "id" | "wholeFrom">): { past: PastRun; step: Step }[] {
     if (this.#sinceFor(id) === this.#rerun.generation || "cleanup" in this.#step) return [];
     if (wholeFrom !== undefined) return this.#pasts.filter(({ past }) => past.root.id === wholeFrom);
     if (this.#step.if) return [];
@@ -188,7 +188,7 @@ export class StepReuse {
     );
   }
 
-  #matches({ id, key, match, env }: Wanted, { hash, meta }: PastResult, past: Past, step: Step): boolean {
+  #matches({ id, key, match, env }: ReuseQuery, { hash, meta }: PastResult, past: PastRun, step: Step): boolean {
     const own = (): string | undefined => (key === undefined ? key : fingerprint(key));
     const isSameKey = meta?.match === undefined ? hash === own() : meta.match === (match ?? own());
     const isSameEnv = meta === undefined || meta.env === env;
@@ -198,7 +198,7 @@ export class StepReuse {
   }
 
   /** For a result that can also stop a run, whether the earlier run continued past it. */
-  #wasAccepted(id: UnitId, { meta }: PastResult, past: Past): boolean {
+  #wasAccepted(id: UnitId, { meta }: PastResult, past: PastRun): boolean {
     const lane = laneOf(id);
     // Only a person's rejection is reused. An approval is always asked for again.
     if (id.role === "answer") return past.notes.has(rejectionNote(formatName(lane), id.try ?? 1, id.pass ?? 1));
@@ -217,7 +217,7 @@ export class StepReuse {
     return !isUnrecorded || past.results.has(formatName({ ...lane, role: "land" }));
   }
 
-  #kept({ id, wholeFrom }: Wanted, past: Past, { seq, meta }: PastResult): Kept[] {
+  #reusable({ id, wholeFrom }: ReuseQuery, past: PastRun, { seq, meta }: PastResult): ReusableResult[] {
     const generation = meta?.generation ?? past.root.generation;
     if (wholeFrom === undefined && generation < this.#sinceFor(id)) return [];
     const source = { run: past.id, tree: past.root.tree };

@@ -40,7 +40,7 @@ function keyOf(
   return fingerprint([signatures, read, givenHash, env, inputs, envDigest, feedback, ...(remark ? [remark] : [])]);
 }
 
-export interface Sharing {
+export interface SharedSpanOptions {
   /** The job of the first step to start. */
   job: Job;
   lane: Lane;
@@ -51,7 +51,7 @@ export interface Sharing {
 }
 
 /** Opens a shared span. Returns undefined if the workspace keeps no checkpoints, or a wider span is already open. */
-export async function openShared({ job, lane, name, steps, runs }: Sharing): Promise<SharedSpan | undefined> {
+export async function openShared({ job, lane, name, steps, runs }: SharedSpanOptions): Promise<SharedSpan | undefined> {
   const { scope } = job;
   const { workspace, shared } = lane.location;
   const { timeline } = workspace;
@@ -69,7 +69,7 @@ export async function closeShared(scope: Scope, { workspace }: Location, { span,
 }
 
 /** Runs one pass of a map whose items share a folder. `step` is the map without any gate that runs after the pass. */
-export async function sharing<Result>(
+export async function inSharedSpan<Result>(
   job: Job,
   lane: Lane,
   step: Step,

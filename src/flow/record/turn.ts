@@ -47,11 +47,11 @@ export function releaseWhenIdle(scope: Scope): void {
     if (open.work === 0 && workspace.isClaimed) lifecycle.busyWith(() => release(false));
   };
   // During a database outage, units are left running so that they can be adopted.
-  lifecycle.onEnd = () => release(open.handedOut > 0 || signal?.reason?.code === "STORE_FAILED");
+  lifecycle.onEnd = () => release(open.delegated > 0 || signal?.reason?.code === "STORE_FAILED");
 }
 
 /** Waits for work that the driver or a queue is doing. The run keeps its turn meanwhile, even without a process. */
-export function whileHandedOut<Result>({ tree }: Scope, waiting: Promise<Result>): Promise<Result> {
-  tree.open.handedOut++;
-  return waiting.finally(() => tree.open.handedOut--);
+export function whileDelegated<Result>({ tree }: Scope, waiting: Promise<Result>): Promise<Result> {
+  tree.open.delegated++;
+  return waiting.finally(() => tree.open.delegated--);
 }

@@ -4,11 +4,11 @@ import { toFailure } from "../../kernel/index.ts";
 import { ancestorsOf } from "../../plan/order.ts";
 import type { Command, UnitStep } from "../../plan/plan.ts";
 import { baseCheck } from "../check/checks.ts";
-import { within } from "../errors.ts";
+import { withPrefix } from "../errors.ts";
 import { dispatch } from "../execute/dispatch.ts";
 import { finalNote, type Job } from "../job.ts";
 import { formatName } from "../names.ts";
-import { chore } from "../record/chore.ts";
+import { internalStep } from "../record/internal-step.ts";
 import type { Scope } from "../scope.ts";
 
 function markOf(what: "began" | "cleaning", { lane }: Job, later = 0): string {
@@ -30,7 +30,7 @@ export async function startOrRestart(job: Job, work: () => Promise<Json>): Promi
   for (; ; job.restart()) {
     job.mark(markOf("began", job));
     // This step commits before the work starts, so that a cancel can tell what there is to undo.
-    const cancels = await chore(job, job.lane, { role: "began" }, async () => run.cancels);
+    const cancels = await internalStep(job, job.lane, { role: "began" }, async () => run.cancels);
     const isCleaning = run.hasNote(markOf("cleaning", job));
     const isUndone = isCleaning || cancels !== run.cancels;
     let output: Json = null;
@@ -51,14 +51,14 @@ export async function cleanUp(job: Job, output: Json): Promise<void> {
   try {
     job.mark(markOf("cleaning", job));
     // This commits the mark. Without it, a resume after a crash would rely on something that was already cleaned up.
-    await chore(job, lane, { role: "cleanup", pass: 0 }, async () => null);
+    await internalStep(job, lane, { role: "cleanup", pass: 0 }, async () => null);
     await dispatch<Json>(job, lane, {
       ...baseCheck(job, lane, unit, { role: "cleanup" }, { ...job.context(), output }),
       retryPolicy: { maximumAttempts: 1 },
       perform: (units, request, control) => units.command({ ...request, command: cleanup as Command }, control),
     });
   } catch (error) {
-    throw within(`The cleanup of step ${job.step.id}`, error);
+    throw withPrefix(`The cleanup of step ${job.step.id}`, error);
   }
 }
 

@@ -20,7 +20,7 @@ function inputOf({ scope }: Job, { input, isDeclared }: Condition): Json {
 }
 
 /** Whether a step's `when` lets it run. */
-export function holds(job: Job, condition: Condition): boolean {
+export function conditionHolds(job: Job, condition: Condition): boolean {
   const { input, among, isNegated } = condition;
   const value = inputOf(job, condition);
   if (among) {

@@ -1,5 +1,5 @@
 import type { Json } from "../../base/json.ts";
-import { combine } from "../errors.ts";
+import { combineErrors } from "../errors.ts";
 import { handlingNote } from "../job.ts";
 import type { Scope } from "../scope.ts";
 import { jobFor, startOf } from "./order.ts";
@@ -12,7 +12,7 @@ export async function runHandlers(scope: Scope, routing: Routing, before: unknow
   for (const step of scope.plan.steps.filter((each) => each.if)) {
     const error = errorForHandler([...before, ...errors]);
     const job = jobFor(scope, step, routing, startOf(scope), error);
-    if (before.length > 0) job.tellOnce(handlingNote(scope), { type: "handling" });
+    if (before.length > 0) job.emitOnce(handlingNote(scope), { type: "handling" });
     const end = error || step.if === "always" ? await runStep(job, routing) : skipStep(job);
     if (end.error) errors.push(end.error);
   }
@@ -21,6 +21,6 @@ export async function runHandlers(scope: Scope, routing: Routing, before: unknow
 
 function errorForHandler(errors: unknown[]): Json {
   if (errors.length === 0) return null;
-  const { code, message, details } = combine(errors, "step");
+  const { code, message, details } = combineErrors(errors, "step");
   return { code, message, tail: details?.tail ?? null };
 }

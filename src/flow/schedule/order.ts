@@ -8,7 +8,7 @@ import { Stages } from "./stages.ts";
 import { runStep, type StepEnd, skipStep } from "./step.ts";
 
 /** The combined outcome of the steps that a step depends on. */
-interface Waited extends Upstream {
+interface UpstreamOutcome extends Upstream {
   passed: boolean;
   /** The comments that people gave when they approved those steps, which no unit has received yet. */
   remark?: string;
@@ -46,14 +46,14 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
     return true;
   }
 
-  async function run(step: Step, waited: Waited): Promise<Waited> {
-    if (!waited.passed) return waited;
-    const job = jobFor(scope, step, routing, waited);
+  async function run(step: Step, upstream: UpstreamOutcome): Promise<UpstreamOutcome> {
+    if (!upstream.passed) return upstream;
+    const job = jobFor(scope, step, routing, upstream);
     const wasReplaying = job.isReplaying;
-    job.remark = joinRemarks([job.remark, waited.remark]);
-    job.hint = takesHint(job, waited.isReplayed) ? scope.hint : undefined;
+    job.remark = joinRemarks([job.remark, upstream.remark]);
+    job.hint = takesHint(job, upstream.isReplayed) ? scope.hint : undefined;
     const end = (): Promise<StepEnd> | StepEnd => (routing.skips(step) ? skipStep(job) : runStep(job, routing));
-    const { passed, error } = await stages.within(job, waited, end);
+    const { passed, error } = await stages.within(job, upstream, end);
     if (error) {
       errors.set(step, error);
       onFailure();
@@ -63,14 +63,14 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
     return {
       passed,
       since,
-      ranAgain: waited.ranAgain ?? (hasRunAgain ? step.id : undefined),
+      ranAgain: upstream.ranAgain ?? (hasRunAgain ? step.id : undefined),
       // Items are approved in any order, and a replay must give the same text.
-      remark: hasWorked ? joinRemarks([...job.remarks].sort()) : waited.remark,
-      isReplayed: waited.isReplayed && (wasReplaying || !hasWorked),
+      remark: hasWorked ? joinRemarks([...job.remarks].sort()) : upstream.remark,
+      isReplayed: upstream.isReplayed && (wasReplaying || !hasWorked),
     };
   }
 
-  async function join(ends: Promise<Waited>[]): Promise<Waited> {
+  async function join(ends: Promise<UpstreamOutcome>[]): Promise<UpstreamOutcome> {
     const all = await Promise.all(ends);
     return {
       passed: all.every(({ passed }) => passed),
@@ -81,11 +81,11 @@ export async function runInOrder(scope: Scope, routing: Routing, onFailure: () =
     };
   }
 
-  const ends = new Map<string, Promise<Waited>>();
+  const ends = new Map<string, Promise<UpstreamOutcome>>();
   let above = join([]);
   for (const step of steps) {
-    const waited = step.after ? join(step.after.map((id) => ends.get(id) as Promise<Waited>)) : above;
-    const end = waited.then((state) => run(step, state));
+    const upstream = step.after ? join(step.after.map((id) => ends.get(id) as Promise<UpstreamOutcome>)) : above;
+    const end = upstream.then((state) => run(step, state));
     ends.set(step.id, end);
     above = step.after ? join([above, end]) : end;
   }

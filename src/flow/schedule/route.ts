@@ -4,7 +4,7 @@ import { targetsOf } from "../../plan/order.ts";
 import type { Plan, RouteStep, Step } from "../../plan/plan.ts";
 import { NEEDS_RERUN } from "../errors.ts";
 import { refuseRedacted } from "../redacted.ts";
-import { brief, read } from "../references.ts";
+import { read, truncate } from "../references.ts";
 import type { Scope } from "../scope.ts";
 
 /** Tracks which steps of one run its routes skip. */
@@ -28,7 +28,7 @@ export class Routing {
   }
 
   /** Predicts which of these unstarted steps the routes so far have ruled out. */
-  foreseeSkips(later: Step[]): Set<string> {
+  predictSkips(later: Step[]): Set<string> {
     const open = new Set(later.flatMap((step) => (step.kind === "route" ? targetsOf(step) : [])));
     const skipped = new Set(this.skipped);
     for (const { id, needs = [] } of later) {
@@ -46,7 +46,7 @@ export class Routing {
     const target = branch ? branch.step : route.default;
     if (target === undefined) {
       const matches = route.when.map(({ match }) => JSON.stringify(match)).join(", ");
-      const message = `${route.input} is ${brief(JSON.stringify(value))}, which is none of ${matches}, and the route has no default`;
+      const message = `${route.input} is ${truncate(JSON.stringify(value))}, which is none of ${matches}, and the route has no default`;
       throw new WorkflowError(message, { code: "ROUTE_UNMATCHED", hint: NEEDS_RERUN });
     }
     const { steps } = this.#plan;

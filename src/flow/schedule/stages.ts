@@ -2,7 +2,7 @@
 // plan and the routes so far, and never on timing, so a replay and a rerun find the same ones.
 import { ancestorsOf } from "../../plan/order.ts";
 import type { Step } from "../../plan/plan.ts";
-import { within } from "../errors.ts";
+import { withPrefix } from "../errors.ts";
 import type { Job } from "../job.ts";
 import { StepReuse, type Upstream } from "../record/reuse.ts";
 import { closeShared, openShared } from "../record/shared.ts";
@@ -48,12 +48,12 @@ export class Stages {
       if (end.passed && stage.left.size === 0) await closeShared(this.#scope, job.location, shared);
       return end;
     } catch (error) {
-      return { passed: false, error: within(`Step ${job.step.id}`, error) };
+      return { passed: false, error: withPrefix(`Step ${job.step.id}`, error) };
     }
   }
 
   #begin(job: Job, upstream: Upstream): void {
-    const skipped = this.#routing.foreseeSkips(this.#later);
+    const skipped = this.#routing.predictSkips(this.#later);
     const later = this.#later.filter(({ id }) => !skipped.has(id));
     this.#later = later;
     if (!later.includes(job.step)) return;

@@ -1,5 +1,5 @@
 import type { Json } from "../../base/json.ts";
-import { within } from "../errors.ts";
+import { withPrefix } from "../errors.ts";
 import { tearDownChild } from "../execute/teardown.ts";
 import type { FlowInput } from "../input.ts";
 import { Job } from "../job.ts";
@@ -23,7 +23,7 @@ export async function runTeardown(scope: Scope, { of, error }: NonNullable<FlowI
   const errors: unknown[] = [];
   for (const [id, unit] of canceled.children)
     await tearDownChild(scope, { id, unit, location }, error).catch((cause) =>
-      errors.push(within(`Step ${unit.step}`, cause)),
+      errors.push(withPrefix(`Step ${unit.step}`, cause)),
     );
   const routing = new Routing(plan);
   for (const step of plan.steps) {

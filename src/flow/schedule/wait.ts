@@ -3,10 +3,10 @@ import { asText, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { WorkflowError } from "../../kernel/index.ts";
 import type { AskStep, SignalStep, SleepStep } from "../../plan/plan.ts";
-import { askForReply } from "../check/reply.ts";
 import { NEEDS_RERUN } from "../errors.ts";
+import { askForReply } from "../execute/reply.ts";
 import { type Job, unlessStopping } from "../job.ts";
-import { stopUntilResumed } from "../record/chore.ts";
+import { stopUntilResumed } from "../record/internal-step.ts";
 import { record, stepOptions } from "../record/record.ts";
 import { noteIfRedacted } from "../redacted.ts";
 import { bind } from "../references.ts";
@@ -14,7 +14,7 @@ import { bind } from "../references.ts";
 export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
   const { steps, tree } = job.scope;
   await record(job, job.lane, { id: job.lane.id, isFileless: true }, async ({ name, meta }) => {
-    if (!tree.services.rehearsal) await unlessStopping(job, job.lane, steps.sleep({ name, meta }, step.ms));
+    if (!tree.services.dryRun) await unlessStopping(job, job.lane, steps.sleep({ name, meta }, step.ms));
   });
   return null;
 }
@@ -22,20 +22,20 @@ export async function runSleep(job: Job, step: SleepStep): Promise<Json> {
 /** Waits for a signal. After a timeout or an invalid payload, a resume starts a new wait. */
 export async function runSignalWait(job: Job, step: SignalStep): Promise<Json> {
   const { steps, tree, input } = job.scope;
-  const { rehearsal } = tree.services;
+  const { dryRun } = tree.services;
   for (let turn = 1; ; turn++) {
     const lane = { ...job.lane, id: { ...job.lane.id, try: turn } };
     const { name, meta } = stepOptions(lane, lane.id);
     const wait = { name, meta, signal: step.signal, timeout: step.timeoutMs };
-    const answer = rehearsal
-      ? { data: rehearsal.signal(input.path, step) }
+    const answer = dryRun
+      ? { data: dryRun.signal(input.path, step) }
       : await unlessStopping(job, job.lane, steps.waitForSignal<Json>(wait));
     const data = answer?.data ?? null;
     noteIfRedacted(job.scope, data);
-    const misses = step.output === undefined ? [] : schemaErrors(step.output, data);
-    if (answer && misses.length === 0) return data;
+    const violations = step.output === undefined ? [] : schemaErrors(step.output, data);
+    if (answer && violations.length === 0) return data;
     const error = answer
-      ? new WorkflowError(`The signal "${step.signal}" does not fit its schema: ${misses.join("; ")}`, {
+      ? new WorkflowError(`The signal "${step.signal}" does not fit its schema: ${violations.join("; ")}`, {
           code: "VALIDATION_ERROR",
         })
       : new WorkflowError(`No signal "${step.signal}" came within ${formatDuration(step.timeoutMs ?? 0)} (timeout)`, {

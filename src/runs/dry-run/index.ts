@@ -25,7 +25,7 @@ export async function withDryRun<Result>(
   const services: Services = {
     ...dryRunServices(new Mocks(loaded.plan, mock)),
     plan: (hash) => session.plan(hash),
-    settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
+    resolveFolder: async (folder) => ({ folder, limits: { engines: new Map() } }),
     workspace: async ({ folder }) => workspace ?? noFiles(folder),
     artifacts: new ArtifactStore(session.runsFolder),
     digestEnv,

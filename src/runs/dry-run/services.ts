@@ -2,7 +2,7 @@ import { sample } from "openapi-sampler";
 import { canonicalJson, isObject, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { parseName, type UnitId } from "../../flow/names.ts";
-import type { Mocking, Services } from "../../flow/scope.ts";
+import type { MockLookup, Services } from "../../flow/scope.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Outcome, UnitRequest, Units, Verdict } from "../../process/unit.ts";
 import { failureOf, type Mocks } from "./mocks.ts";
@@ -56,7 +56,7 @@ function mockOf(mocks: Mocks, path: string[], name: UnitId, schema: Schema | und
 }
 
 /** Answers for the work that the mocks name, and for no other. */
-export function mocking(mocks: Mocks): Mocking {
+export function mocking(mocks: Mocks): MockLookup {
   return {
     result(path, unit, schema) {
       const mock = mockOf(mocks, path, unit, schema);
@@ -81,7 +81,7 @@ export function mocking(mocks: Mocks): Mocking {
 }
 
 /** Answers in place of processes, models and people, from the mocks and otherwise from each schema. */
-export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "rehearsal"> {
+export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "dryRun"> {
   const mocked = mocking(mocks);
   const samples = new Set<string>();
 
@@ -126,7 +126,7 @@ export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "rehearsa
       check: (request) => verdict(path, request),
       judge: (request) => verdict(path, request),
     }),
-    rehearsal: {
+    dryRun: {
       isSample: (value) => samples.has(canonicalJson(value)),
       signal: (path, { id, output }) => given(path, id, output),
       reply: (path, { step }, schema) => given(path, step, schema),

@@ -1,4 +1,4 @@
-import { holdsMark, VALUE_REDACTED } from "../../flow/redacted.ts";
+import { hasRedactionMark, VALUE_REDACTED } from "../../flow/redacted.ts";
 import type { Run } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { view } from "../../views/inspect/runs.ts";
@@ -13,5 +13,5 @@ export async function stepThatWasRedacted(session: Session, run: Run, plan: Plan
   if (!(await isBlockedByRedaction(session, run))) return undefined;
   const { steps } = await view(session, run.id, true);
   const kept = steps.filter(({ id }) => plan.steps.some((step) => step.id === id));
-  return kept.find(({ output, status }) => holdsMark(output) || status === "blocked")?.id;
+  return kept.find(({ output, status }) => hasRedactionMark(output) || status === "blocked")?.id;
 }

@@ -1,7 +1,7 @@
 import type { Usage } from "../../kernel/index.ts";
 import type { Spend } from "../../process/unit.ts";
-import { type Ledger, usageSince } from "../limits/budget.ts";
-import { SPENT_BY_ENGINES } from "../limits/estimates.ts";
+import { type Ledger, usageSince } from "./budget.ts";
+import { SPENT_BY_ENGINES } from "./estimates.ts";
 
 /** An estimate from a call's length misses hidden reasoning, so a budget relies on at most this many estimates. */
 const MOST_CALLS_OF_UNKNOWN_COST = 3;
@@ -12,7 +12,7 @@ export class Meter {
   /** Only model calls are estimated. An agent reports usage as it works, so little is missed when it is interrupted. */
   readonly #isModelCall: boolean;
   #spend: Spend = {};
-  #isUntold = false;
+  #isUnreported = false;
 
   constructor(ledger: Ledger, isModelCall = false) {
     this.#ledger = ledger;
@@ -33,7 +33,7 @@ export class Meter {
     const cut = cutShort ? { cutShort, ...(this.#isModelCall && guess) } : {};
     const known = { ...(tokens > 0 && { tokens }), ...(costUsd && { costUsd }), ...cut } as Usage;
     if (isUncounted) return { ...known, uncounted: 1, unpriced: 1 };
-    if (this.#isUntold) return { ...known, uncounted: 1, ...((!costUsd || cutShort) && { unpriced: 1 }) };
+    if (this.#isUnreported) return { ...known, uncounted: 1, ...((!costUsd || cutShort) && { unpriced: 1 }) };
     return costUsd === undefined && tokens > 0 ? { ...known, unpriced: 1 } : known;
   }
 
@@ -51,17 +51,17 @@ export class Meter {
     const isPartial = this.#isModelCall && cutShort !== undefined && !(hasResult && tokens > 0);
     if (kind !== undefined && !isPartial) estimates.learn(kind, this.usage);
     // An interrupted call is charged like an earlier unit, so its cost is unknown until one unit has finished.
-    this.#isUntold = isPartial ? estimates.dearest("tokens") === undefined : hasResult && tokens === 0;
+    this.#isUnreported = isPartial ? estimates.highest("tokens") === undefined : hasResult && tokens === 0;
     if (hasResult || isPartial || isUncounted) this.#ledger.noteUnknown(this.usage);
   }
 
   /** Handles a failure of the engine. Throws if a budget cannot allow another call, because no cost is known yet. */
   interrupted(): void {
     const ledger = this.#ledger;
-    const isBlind =
-      ledger.estimates.dearest("tokens") === undefined && ledger.callsCutShort >= MOST_CALLS_OF_UNKNOWN_COST;
-    if (!this.#isModelCall || !this.#spend.cutShort || !isBlind) return;
-    this.#isUntold = true;
+    const hasNoEstimate =
+      ledger.estimates.highest("tokens") === undefined && ledger.callsCutShort >= MOST_CALLS_OF_UNKNOWN_COST;
+    if (!this.#isModelCall || !this.#spend.cutShort || !hasNoEstimate) return;
+    this.#isUnreported = true;
     ledger.noteUnknown(this.usage);
     ledger.check(SPENT_BY_ENGINES);
   }

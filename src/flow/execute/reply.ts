@@ -25,12 +25,12 @@ export async function askForReply(job: Job, lane: Lane, asked: OpenQuestion): Pr
   const id: UnitId = { ...lane.id, role: "reply", pass };
   const recording = { id, match: fingerprint([question, schema, shown]), isFileless: true };
   const { value } = await record<Reply>(job, lane, recording, async ({ name, meta }) => {
-    const { rehearsal } = tree.services;
-    if (rehearsal) return { value: rehearsal.reply(input.path, lane.id, schema) };
+    const { dryRun } = tree.services;
+    if (dryRun) return { value: dryRun.reply(input.path, lane.id, schema) };
     const signal = `answer ${name}`;
     const origin = { unit: formatName(lane.id), item: lane.item?.label, folder: lane.location.folder };
     const note = { wait: name, signal, ...origin, question, reply: { schema }, base: null, shown: null };
-    job.tellOnce(signal, { type: "question", ...note }, shown);
+    job.emitOnce(signal, { type: "question", ...note }, shown);
     const answer = await waitForPerson(job, lane, steps.waitForSignal<Reply>({ name, meta, signal }));
     return { value: answer?.data?.value ?? null };
   });

@@ -5,14 +5,14 @@ import { machineFault } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Role, UnitId } from "../names.ts";
 import { record, stepOptions } from "./record.ts";
-import type { Kept } from "./reuse.ts";
+import type { ReusableResult } from "./reuse.ts";
 import { claim } from "./turn.ts";
 
 function runOnce(job: Job, options: StepOptions, work: (attempt: Attempt) => Promise<Json>): Promise<Json> {
   return job.scope.steps.run({ ...options, retryPolicy: { maximumAttempts: 1 }, stopsRun: job.stopsRun }, work);
 }
 
-export function chore(
+export function internalStep(
   job: Job,
   lane: Lane,
   what: Pick<UnitId, "role" | "pass">,
@@ -26,7 +26,7 @@ export function chore(
  * asked to continue. A replay takes the same path, and so does a rerun that has reused everything up to here.
  */
 export async function stopUntilResumed(job: Job, lane: Lane, role: Role, error: Error): Promise<void> {
-  await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isChore: true }, (options) =>
+  await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isInternal: true }, (options) =>
     runOnce(job, options, ({ attempt }) => (attempt === 1 ? Promise.reject(error) : Promise.resolve(null))),
   );
 }
@@ -40,7 +40,7 @@ export async function snapshot(
 ): Promise<string | null> {
   const { workspace, folder } = lane.location;
   await claim(job, workspace);
-  return (await chore(job, lane, what, () => workspace.snapshot(folder).then(then).catch(machineFault))) as
+  return (await internalStep(job, lane, what, () => workspace.snapshot(folder).then(then).catch(machineFault))) as
     | string
     | null;
 }
@@ -50,11 +50,11 @@ export async function startingPoint(job: Job, lane: Lane, role: "base" | "origin
   const { workspace, folder, shared } = lane.location;
   // The recorded checkpoint must be used in a span that was reused whole, or without a timeline, as those files are
   // gone.
-  const isRedone = ({ span }: Kept): boolean =>
+  const isRedone = ({ span }: ReusableResult): boolean =>
     workspace.timeline !== undefined &&
     shared?.span.reusedFrom === undefined &&
     (role === "origin" || span !== undefined);
-  return (await record(job, lane, { id: { ...lane.id, role }, isChore: true, isRedone }, (options) =>
+  return (await record(job, lane, { id: { ...lane.id, role }, isInternal: true, isRedone }, (options) =>
     runOnce(job, options, () => workspace.snapshot(folder).catch(machineFault)),
   )) as string | null;
 }

@@ -2,9 +2,12 @@
 // only judges may start on that part of the budget.
 import type { Job, Lane } from "../job.ts";
 import { engineOverrideOf } from "../scope.ts";
-import type { Earmark } from "./budget.ts";
+import type { JudgeReservation } from "./budget.ts";
 
-const earmarks = new WeakMap<Job, Map<number | undefined, { earmark: Earmark; release(): void }>>();
+const judgeReservations = new WeakMap<
+  Job,
+  Map<number | undefined, { reservation: JudgeReservation; release(): void }>
+>();
 
 /** The engine of the judge that will be asked about this lane's result, if one will. */
 function judgeOf({ step }: Job, { item }: Lane): string | undefined {
@@ -18,34 +21,34 @@ function judgeOf({ step }: Job, { item }: Lane): string | undefined {
  * Reserves budget for the judge of work that has been admitted. `kindOf` gives the estimate key of a judge on an
  * engine.
  */
-export function earmarkVerdict(job: Job, lane: Lane, kindOf: (engine: string) => string): void {
+export function reserveForJudge(job: Job, lane: Lane, kindOf: (engine: string) => string): void {
   const { ledger, tree, input, plan } = job.scope;
   const judge = judgeOf(job, lane);
   // A queued item is judged by its parent run, and the cost of the driver's verdict cannot be estimated.
   if (judge === undefined || !ledger.isLimited || input.item || plan.engines[judge]?.kind === "driver") return;
   const movedTo = engineOverrideOf(tree);
-  const earmark: Earmark = { kind: kindOf(movedTo?.choice.name ?? judge) };
-  const own = earmarks.get(job) ?? new Map();
-  releaseVerdict(job, lane.item?.index);
-  earmarks.set(job, own.set(lane.item?.index, { earmark, release: ledger.reserveForJudge(earmark) }));
+  const reservation: JudgeReservation = { kind: kindOf(movedTo?.choice.name ?? judge) };
+  const own = judgeReservations.get(job) ?? new Map();
+  releaseJudgeReservation(job, lane.item?.index);
+  judgeReservations.set(job, own.set(lane.item?.index, { reservation, release: ledger.reserveForJudge(reservation) }));
 }
 
 /** Releases a reservation once the judge has started or will not be asked. */
-export function releaseVerdict(job: Job, index: number | undefined): void {
-  earmarks.get(job)?.get(index)?.release();
-  earmarks.get(job)?.delete(index);
+export function releaseJudgeReservation(job: Job, index: number | undefined): void {
+  judgeReservations.get(job)?.get(index)?.release();
+  judgeReservations.get(job)?.delete(index);
 }
 
-export function releaseVerdicts(job: Job): void {
-  for (const index of earmarks.get(job)?.keys() ?? []) releaseVerdict(job, index);
+export function releaseJudgeReservations(job: Job): void {
+  for (const index of judgeReservations.get(job)?.keys() ?? []) releaseJudgeReservation(job, index);
 }
 
 /**
  * Registers `checkNow` for an item whose checks wait for the other items. It is called if those items wait for budget.
  */
 export function offerEarlyCheck(job: Job, index: number, checkNow: () => void): void {
-  const held = earmarks.get(job)?.get(index);
+  const held = judgeReservations.get(job)?.get(index);
   if (!held) return;
-  held.earmark.hurry = checkNow;
+  held.reservation.startEarly = checkNow;
   job.scope.ledger.wake();
 }

@@ -1,24 +1,24 @@
 import type { Semaphore } from "../../base/semaphore.ts";
 
 /** Waits for `pause`, and releases the caller's permit to other work until then. */
-export type Rest = (pause: Promise<unknown>) => Promise<void>;
+export type ReleaseWhile = (pause: Promise<unknown>) => Promise<void>;
 
 /** An item's permit to work within its map's concurrency limit. */
-export class Seat {
+export class Permit {
   readonly #window: Semaphore;
-  #state: "held" | "lent" | "left" = "held";
+  #state: "held" | "released" | "left" = "held";
 
   constructor(window: Semaphore) {
     this.#window = window;
   }
 
-  async lend(pause: Promise<unknown>): Promise<void> {
+  async releaseWhile(pause: Promise<unknown>): Promise<void> {
     // A child that timed out during a backoff has already released its permit.
     if (this.#state === "held") this.#window.release();
-    this.#state = "lent";
+    this.#state = "released";
     await pause;
     await this.#window.acquire({ first: true });
-    if (this.#state === "lent") this.#state = "held";
+    if (this.#state === "released") this.#state = "held";
     else this.#window.release();
   }
 
@@ -29,44 +29,44 @@ export class Seat {
 }
 
 /** Detects when every open unit of a child run is waiting, so that the child's own permit can be released. */
-export class Pace {
-  readonly #restAbove: Rest | undefined;
+export class IdleTracker {
+  readonly #releaseParent: ReleaseWhile | undefined;
   #open = 0;
-  #resting = 0;
+  #waiting = 0;
   #wake: (() => void) | undefined;
-  #back: Promise<void> | undefined;
+  #reacquired: Promise<void> | undefined;
 
-  constructor(restAbove?: Rest) {
-    this.#restAbove = restAbove;
+  constructor(releaseParent?: ReleaseWhile) {
+    this.#releaseParent = releaseParent;
   }
 
   async work<Result>(unit: () => Promise<Result>): Promise<Result> {
     this.#open++;
     try {
-      await this.#rouse();
+      await this.#reacquire();
       return await unit();
     } finally {
       this.#open--;
-      this.#restIfAllDo();
+      this.#releaseIfIdle();
     }
   }
 
-  async rest(pause: Promise<unknown>): Promise<void> {
-    this.#resting++;
-    this.#restIfAllDo();
+  async releaseWhile(pause: Promise<unknown>): Promise<void> {
+    this.#waiting++;
+    this.#releaseIfIdle();
     await pause;
-    this.#resting--;
-    await this.#rouse();
+    this.#waiting--;
+    await this.#reacquire();
   }
 
-  #restIfAllDo(): void {
-    if (this.#wake || this.#resting === 0 || this.#resting < this.#open) return;
-    this.#back = this.#restAbove?.(new Promise<void>((wake) => (this.#wake = wake)));
+  #releaseIfIdle(): void {
+    if (this.#wake || this.#waiting === 0 || this.#waiting < this.#open) return;
+    this.#reacquired = this.#releaseParent?.(new Promise<void>((wake) => (this.#wake = wake)));
   }
 
-  #rouse(): Promise<void> | undefined {
+  #reacquire(): Promise<void> | undefined {
     this.#wake?.();
     this.#wake = undefined;
-    return this.#back;
+    return this.#reacquired;
   }
 }
