@@ -6,42 +6,49 @@ import type { Schema } from "../plan/plan.ts";
 import type { UnitFailure } from "../process/unit.ts";
 import { BUDGET_EXCEEDED } from "./limits/budget.ts";
 
-/** For failures that the same run would only meet again. */
-export const NEEDS_RERUN = "Mend the workflow, then use `pawl rerun`: a resume would meet the same results again.";
+/** The hint for a failure that a resume would only repeat. */
+export const NEEDS_RERUN = "Fix the workflow, then use `pawl rerun`. A resume would fail in the same way.";
 
 export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure): WorkflowError {
   const details = { reason, tail, retryAfterMs } as JsonObject;
   return new WorkflowError(`${message} (${reason})`, { code: reason.toUpperCase(), details });
 }
 
-/** A full disk says nothing about the unit, so neither `retry` nor `on_error` may act on it. */
+/**
+ * Blocks the run on a fault such as a full disk. The unit is not to blame, so `retry` and `on_error` must not apply.
+ */
 export function machineFault(error: unknown): never {
   if (error instanceof BlockedError) throw error;
-  const { code = "MACHINE_FAULT", hint = "Mend the cause, then resume." } = error instanceof PawlError ? error : {};
+  const { code = "MACHINE_FAULT", hint = "Fix the cause, then resume." } = error instanceof PawlError ? error : {};
   throw new BlockedError(messageOf(error), { code, hint });
 }
 
-/** The same error in other words. Its code, hint and details stay, and so does its way to the steps that a resume reopens. */
-function reword(error: unknown, words: (message: string) => string, cause: unknown): WorkflowError {
+/**
+ * Changes an error's message. The code, hint and details stay, and `cause` still leads to the steps that a resume
+ * reopens.
+ */
+function reword(error: unknown, change: (message: string) => string, cause: unknown): WorkflowError {
   const failure = toFailure(error);
-  return new (failure.blocked ? BlockedError : WorkflowError)(words(failure.message), { ...failure, cause });
+  return new (failure.blocked ? BlockedError : WorkflowError)(change(failure.message), { ...failure, cause });
 }
 
-export function within(place: string, error: unknown): WorkflowError {
-  return reword(error, (message) => `${place}: ${message}`, error);
+export function withPrefix(prefix: string, error: unknown): WorkflowError {
+  return reword(error, (message) => `${prefix}: ${message}`, error);
 }
 
-/** A wait that was given up because the run is stopping. A resume takes it up again, with the same deadline. */
+/** The error for a wait that is abandoned because the run is stopping. A resume continues it with the same deadline. */
 export function abandoned(): BlockedError {
-  return new BlockedError("Its wait was given up, because another part of the run has stopped", { code: "ABANDONED" });
+  return new BlockedError("The wait was abandoned because another part of the run stopped", { code: "ABANDONED" });
 }
 
 export function isAbandoned(error: unknown): boolean {
   return toFailure(error).code === "ABANDONED";
 }
 
-/** One error for several. It speaks of the first that is not just a block, and a resume reopens them all. */
-export function combine(errors: unknown[], noun: "step" | "item"): WorkflowError {
+/**
+ * Combines errors into one, with the message of the first that is not just a block. A resume reopens all their steps.
+ */
+export function combineErrors(errors: unknown[], noun: "step" | "item"): WorkflowError {
   const real = errors.filter((error) => !isAbandoned(error));
   const first = real.find((error) => !isBlocked(error)) ?? real[0] ?? errors[0];
   const others = real.length - 1;
@@ -53,8 +60,8 @@ export function isBlocked(error: unknown): boolean {
   return toFailure(error).blocked === true;
 }
 
-/** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's doing. */
-export function isUnitsOwn(error: unknown): boolean {
+/** Whether `retry` and `on_error` apply. A block, a spent budget and a canceled child are not the unit's fault. */
+export function isUnitFailure(error: unknown): boolean {
   return error instanceof PawlError && error.code !== BUDGET_EXCEEDED && error.code !== "CANCELED" && !isBlocked(error);
 }
 
@@ -63,7 +70,7 @@ export function reasonOf(error: unknown): unknown {
   return code === "TIMEOUT" ? "timeout" : details?.reason;
 }
 
-export function missedSchema(error: unknown): boolean {
+export function isSchemaMismatch(error: unknown): boolean {
   return reasonOf(error) === "parse_error" || reasonOf(error) === "validation_error";
 }
 

@@ -38,12 +38,12 @@ export async function attemptWork<Result>(
   const emit = (event: UnitEvent): void => {
     if (event.type === "usage") {
       meter.read(event);
-      job.tell({ type: "spent", unit: request.name, usage: meter.usage });
-    } else if (event.type === "prompt") tellPrompt(job, request.name, event);
+      job.emit({ type: "spent", unit: request.name, usage: meter.usage });
+    } else if (event.type === "prompt") emitPrompt(job, request.name, event);
     else if (event.type === "notice") job.notice(event.text, lane.item?.label);
     else if (event.type === "activity" || event.type === "adopted" || event.type === "denied")
-      job.tell({ ...event, unit: request.name });
-    else job.tell({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
+      job.emit({ ...event, unit: request.name });
+    else job.emit({ type: "output", unit: request.name, attempt: request.attempt, stream: event.stream }, event.text);
   };
   const accepted = work.consultation?.accepted as Outcome<Result> | undefined;
   async function perform(signal: AbortSignal): Promise<Outcome<Result>> {
@@ -57,17 +57,17 @@ export async function attemptWork<Result>(
   }
 
   try {
-    // A model call is left to finish, since it is paid for once it is made.
+    // The budget aborts only agents. A model call is left to finish, since it is paid for once it is made.
     const outcome = await (assignment?.engine.kind === "agent" && ledger.isLimited
       ? withinBudget(job, attempt.signal, perform)
       : perform(attempt.signal).catch(machineFault));
     meter.read(outcome);
     await lane.location.workspace.travel?.afterWork().catch(machineFault);
-    if (candidates && !tree.services.rehearsal && !accepted) {
+    if (candidates && !tree.services.dryRun && !accepted) {
       if (!outcome.ok) throwIfInterrupted(job, outcome, attempt, candidates, admitted);
       meter.ended(admitted.kind, outcome.ok);
       const engine = outcome.engine ?? assignment?.choice.name ?? "";
-      if (candidates.planned) job.tell({ type: "engine", unit: request.name, engine });
+      if (candidates.planned) job.emit({ type: "engine", unit: request.name, engine });
     }
     const pause = work.consultation?.pauseFor(outcome);
     if (pause) throw pause;
@@ -83,14 +83,14 @@ export async function attemptWork<Result>(
   }
 }
 
-function tellPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
-  if (shared) job.tellOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
-  job.tell({ type: "prompt", unit, shared: shared?.digest }, text);
+function emitPrompt(job: Job, unit: string, { text, shared }: UnitEvent & { type: "prompt" }): void {
+  if (shared) job.emitOnce(`prompt ${shared.digest}`, { type: "shared-prompt", digest: shared.digest }, shared.text);
+  job.emit({ type: "prompt", unit, shared: shared?.digest }, text);
 }
 
 /**
- * What a process is given outside a prompt. The root's params were checked when the run started, and a check is meant to see
- * the result under check as it is stored.
+ * Lists the values that a process receives outside a prompt. The root's params are left out because they were checked
+ * at the start, and the result under check because a check should see it as it is stored.
  */
 function valuesGivenTo({ scope }: Job, { env, item, context }: UnitRequest, isCommand: boolean): [string, Json][] {
   const labelled = (what: string, values: JsonObject): [string, Json][] =>
@@ -119,13 +119,13 @@ function throwIfInterrupted(
   throw interruption;
 }
 
-/** The unit whose conversation an agent goes on with. */
+/** The name of the unit whose conversation the agent continues. */
 function conversationOf({ id }: Lane, { attempt, lastFailure }: Attempt): string | undefined {
   if (isInterruption(lastFailure) || lastFailure?.code === NEEDS_PERSON) return formatName(id);
   return attempt === 1 && id.try ? formatName({ ...id, try: id.try - 1 }) : undefined;
 }
 
-/** An agent that a spent budget aborts fails with the budget's error, so that what it used is recorded. */
+/** Runs an agent that the budget can abort. It then fails with the budget's error, so that its usage is recorded. */
 async function withinBudget<Result>(
   { scope }: Job,
   outer: AbortSignal,

@@ -10,7 +10,7 @@ import { spanNameOf } from "../record/record.ts";
 import { withFiles } from "../record/turn.ts";
 import { environmentOf, requestFor } from "./request.ts";
 
-/** A step that is only replayed has no files. */
+/** Returns undefined during a replay, which has no files. */
 function travelOf({ location: { workspace } }: Lane): WorktreeTravel | undefined {
   return workspace.travel && "receive" in workspace.travel ? (workspace.travel as WorktreeTravel) : undefined;
 }
@@ -22,17 +22,17 @@ export async function sendWorktree({ scope }: Job, lane: Lane): Promise<QueuedWo
   return {
     name: `${scope.unitPath}${formatName(lane.id)} queued`,
     checkpoint: await withFiles(scope, () => travel.send()),
-    folder: relative(scope.tree.workspace.folder, lane.location.cut?.root as string).replace(/^\.\..*/, ""),
+    folder: relative(scope.tree.workspace.folder, lane.location.worktreeBase?.root as string).replace(/^\.\..*/, ""),
     copy: travel.copy,
   };
 }
 
-/** Makes the item's work that of the lane's own worktree, where its gate checks it and from where it lands. */
+/** Copies the item's work into the lane's own worktree, where it is checked and from where it lands. */
 export async function receiveWorktree(job: Job, lane: Lane, { name }: QueuedWorktree): Promise<void> {
   await withFiles(job.scope, async () => travelOf(lane)?.receive(name, spanNameOf(job, lane, lane.id)));
 }
 
-/** On the worker: does the item in a worktree of the worker's own clone, and sends back what it leaves. */
+/** Runs the item in a worktree of the worker's own clone, and sends the changes back. */
 export async function inSentWorktree(
   job: Job,
   unit: Unit,
@@ -43,8 +43,8 @@ export async function inSentWorktree(
   const { scope } = job;
   const { workspace } = lane.location;
   const folder = resolve(lane.location.folder, sent.folder);
-  const cut = { root: folder, origin: sent.checkpoint };
-  const outside = { ...lane, location: { workspace, folder, cut } };
+  const worktreeBase = { root: folder, origin: sent.checkpoint };
+  const outside = { ...lane, location: { workspace, folder, worktreeBase } };
   const name = formatName(lane.id);
   const env = environmentOf(job, unit, outside);
   const request = requestFor(job, outside, { name, attempt: 1, context: job.context(), env });
@@ -52,7 +52,7 @@ export async function inSentWorktree(
   const worktree = await withFiles(scope, () =>
     workspace.worktree({ ...spec, setup: unit.worktree?.setup, copy: sent.copy }),
   );
-  const inside = { ...lane, location: { workspace: worktree, folder: worktree.folder, cut } };
+  const inside = { ...lane, location: { workspace: worktree, folder: worktree.folder, worktreeBase } };
   const result = await work(inside);
   await withFiles(scope, async () => travelOf(inside)?.handBack());
   return result;

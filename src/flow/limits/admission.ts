@@ -1,25 +1,25 @@
-// Whether an attempt may start now, as far as the tree's slots and budgets go.
+// Decides whether the tree's slots and budgets let an attempt start now.
 
 import type { AdmissionRequest } from "../../kernel/index.ts";
 import type { Assignment, Units } from "../../process/unit.ts";
-import { Meter } from "../execute/meter.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Role } from "../names.ts";
 import { amountsFor, type Reservation } from "./budget.ts";
-import { earmarkVerdict, releaseVerdict } from "./verdicts.ts";
+import { releaseJudgeReservation, reserveForJudge } from "./judges.ts";
+import { Meter } from "./meter.ts";
 
-/** An attempt that was let in. */
+/** An attempt that has been admitted. */
 export interface Admitted {
   assignment: Assignment | undefined;
   meter: Meter;
-  /** What its cost is learned as. */
+  /** The key under which the attempt's cost is added to the estimates. */
   kind: string | undefined;
-  /** It counts against `max_units`. An interrupted attempt does not. */
+  /** Whether the attempt counts against `max_units`. An interrupted attempt does not. */
   isCounted: boolean;
   hasResult?: true;
 }
 
-interface Asking {
+interface AttemptInfo {
   name: string;
   lane: Lane;
   role: Role | undefined;
@@ -27,21 +27,21 @@ interface Asking {
   assignment: Assignment | undefined;
 }
 
-/** Work of one kind is expected to cost about the same: it is the same role in the same step, on the same engine. */
+/** The key of a cost estimate. Work with the same role, step and engine is expected to cost about the same. */
 export function kindOf({ scope, step }: Job, ...parts: (string | undefined)[]): string {
   return [...scope.input.path, step.id, ...parts].join("/");
 }
 
 export async function admitAttempt(
   job: Job,
-  { name, lane, role, units: machine, assignment }: Asking,
+  { name, lane, role, units: machine, assignment }: AttemptInfo,
   { attempt }: AdmissionRequest,
 ): Promise<{ admitted: Admitted; release(): void } | { askAgain: Promise<void> }> {
   const { tree, ledger, run } = job.scope;
   const units = job.unitsFor({ role });
   const meter = new Meter(ledger, assignment?.engine.kind === "llm");
   // A dry run spends nothing, so it would never learn a cost.
-  const spends = assignment !== undefined && !tree.services.rehearsal;
+  const spends = assignment !== undefined && !tree.services.dryRun;
   const kind = spends ? kindOf(job, role, assignment.choice.name) : undefined;
   const reservation: Reservation = { kind, units, isJudge: role === "judge", spent: () => meter.usage };
   const leaveSlot = await tree.slots.take();
@@ -51,9 +51,9 @@ export async function admitAttempt(
     return { askAgain: checking };
   }
   try {
-    // A command that reports a failure must be able to report a spent budget too.
+    // A command in an `if` step skips the budget, so that it can report that the budget is spent.
     if (ledger.isLimited && (assignment !== undefined || (units > 0 && !job.isHandler))) {
-      // What an earlier process began is paid for already, and is collected whatever is left.
+      // Work that an earlier process started is already paid for, so it is adopted however little budget is left.
       const isPaid = spends && machine.isAdoptable?.({ runId: run.id, name, attempt });
       const amounts = amountsFor(units).filter((amount) => !isPaid || amount === "units");
       ledger.check(amounts);
@@ -70,13 +70,13 @@ export async function admitAttempt(
   const admitted: Admitted = { assignment, meter, kind, isCounted: false };
   const unreserve = ledger.reserve(reservation);
   ledger.add({ units });
-  if (role === "judge") releaseVerdict(job, lane.item?.index);
-  if (role === undefined && spends) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
+  if (role === "judge") releaseJudgeReservation(job, lane.item?.index);
+  if (role === undefined && spends) reserveForJudge(job, lane, (engine) => kindOf(job, "judge", engine));
   return {
     admitted,
     release() {
       if (!admitted.isCounted) ledger.add({ units: -units });
-      if (role === undefined && !admitted.hasResult) releaseVerdict(job, lane.item?.index);
+      if (role === undefined && !admitted.hasResult) releaseJudgeReservation(job, lane.item?.index);
       unreserve();
       leaveSlot();
     },
