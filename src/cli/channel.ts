@@ -2,23 +2,23 @@ import { fstatSync, writeFileSync } from "node:fs";
 import type { CommandOption } from "../base/command-option.ts";
 import { type Line, paint } from "./text.ts";
 
-// The reader went away, or the terminal did.
+// These errors mean that the reader or the terminal has gone away.
 const GONE = ["EPIPE", "EIO", "ECONNRESET"];
 
-/** Stdout or stderr. Writing never throws, since nothing that happens to a display may stop a run. */
+/** Wraps stdout or stderr. Writing never throws, because a broken display must not stop a run. */
 export class Channel {
   readonly stream: NodeJS.WriteStream;
   readonly color: boolean;
-  /** A terminal whose cursor can be moved. */
+  /** Whether the stream is a terminal whose cursor can be moved. */
   readonly live: boolean;
   /** Whether anything has been written. */
   used = false;
-  /** The command that prints it all again, should it be lost. */
+  /** The command that prints the same output again, which is suggested if the output is lost. */
   repeat: string | undefined;
-  /** What to add to the commands that Pawl suggests here. */
+  /** The option to add to the commands that Pawl suggests on this stream. */
   option: CommandOption | undefined;
   readonly #closed = new AbortController();
-  /** Its descriptor, if it is a file. */
+  /** The stream's descriptor, if it is a file. */
   readonly #file: number | undefined;
   #flushed = Promise.resolve();
 
@@ -35,7 +35,7 @@ export class Channel {
     return this.#closed.signal;
   }
 
-  /** Why output was lost that someone still wanted, such as a full disk. */
+  /** Returns the error that lost output which someone still wanted, such as a full disk. */
   get fault(): Error | undefined {
     const error: NodeJS.ErrnoException | undefined = this.closed.reason;
     return GONE.includes(error?.code ?? "") ? undefined : error;

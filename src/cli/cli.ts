@@ -14,7 +14,7 @@ type Stdio = Record<"stdout" | "stderr", NodeJS.WriteStream>;
 /** Runs one command line, and resolves to its exit code once all output has been written. */
 export async function cli(argv: string[], { stdout, stderr }: Stdio = process): Promise<number> {
   const streams: Streams = {
-    // Read before parsing, so that a command line which cannot be parsed is still answered in JSON.
+    // The flag is read before parsing, so that a command line which cannot be parsed is still answered in JSON.
     json: argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json"),
     out: new Channel(stdout, process.env),
     err: new Channel(stderr, process.env),
@@ -55,7 +55,7 @@ function explain(thrown: unknown): PawlError {
     if (thrown.syscall === "uv_cwd") {
       return new PawlError(
         "FOLDER_MISSING",
-        "The current folder is gone, as a unit's worktree is once the unit has ended",
+        "The current folder no longer exists. If it was a unit's worktree, it was removed when the unit ended",
         {
           hint: "Change to your project's folder, and run the command again.",
         },

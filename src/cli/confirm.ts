@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Context } from "./context.ts";
 
-/** Asks at the terminal. Anything but a yes is a no, and so is the end of the input. */
+/** Asks a yes-or-no question at the terminal. Any answer but yes counts as no, and so does the end of the input. */
 export async function confirm({ err }: Context, question: string): Promise<boolean> {
   err.write(`${question} [y/N] `);
   const lines = createInterface({ input: process.stdin, terminal: false });

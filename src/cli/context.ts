@@ -2,18 +2,18 @@ import { type CommandOption, withOption } from "../base/command-option.ts";
 import { isObject, type Json } from "../base/json.ts";
 import type { App } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
-import { escapeControls, inert, type Line } from "./text.ts";
+import { escapeControls, type Line, sanitize } from "./text.ts";
 
 export const EXIT = { ok: 0, failed: 1, refused: 2, blocked: 3 } as const;
 
-/** What every command is given. A command returns its exit code. */
+/** The context that every command is given. A command returns its exit code. */
 export interface Context {
   app: App;
   cwd: string;
   json: boolean;
-  /** Results. */
+  /** Results are written here. */
   out: Channel;
-  /** Progress and errors. */
+  /** Progress and errors are written here. */
   err: Channel;
 }
 
@@ -22,7 +22,7 @@ export function canAsk({ err }: Context): boolean {
   return err.stream.isTTY === true && process.stdin.isTTY === true;
 }
 
-/** The words of a command line as one text. A lone `-` stands for stdin. */
+/** Joins the words of a command line into one text. A lone `-` reads stdin instead. */
 export async function textFrom(words: string[]): Promise<string> {
   const text = words.join(" ");
   return text === "-" ? (await import("node:stream/consumers")).text(process.stdin) : text;
@@ -34,7 +34,10 @@ type Output = Pick<Context, "json" | "out">;
 const SUGGESTIONS = ["next", "approve", "reject", "answer", "report", "hint"];
 const PARTS = ["steps", "children", "questions", "briefs", "units", "error"];
 
-/** It follows only known keys, so that it never changes a user's result. */
+/**
+ * Adds the option to the suggested commands in a value. It follows only known keys, so it never changes a user's
+ * result.
+ */
 function withOptionInside(value: unknown, option: CommandOption): unknown {
   if (Array.isArray(value)) return value.map((each) => withOptionInside(each, option));
   if (!isObject(value)) return value;
@@ -45,7 +48,7 @@ function withOptionInside(value: unknown, option: CommandOption): unknown {
   return Object.fromEntries(entries);
 }
 
-/** Prints a value of Pawl's own. A user's goes through `printResult`. */
+/** Prints one of Pawl's own values as JSON. A user's value goes through `printResult` instead. */
 export function printJson(output: Output, value: unknown): void {
   const { option } = output.out;
   writeJson(output, option ? withOptionInside(value, option) : value);
@@ -56,14 +59,14 @@ function writeJson({ out }: Output, value: unknown): void {
 }
 
 /** Prints the value under `--json`, and otherwise the lines that stand for it. */
-export function answer(output: Output, value: unknown, lines: () => Line[]): void {
+export function respond(output: Output, value: unknown, lines: () => Line[]): void {
   if (output.json) printJson(output, value);
   else output.out.print(lines());
 }
 
 /** Prints a unit's text: exactly to a pipe or a file, and with no control sequence to a terminal. */
 export function printText({ out }: Output, text: string): void {
-  out.write(out.stream.isTTY ? inert(text) : text);
+  out.write(out.stream.isTTY ? sanitize(text) : text);
 }
 
 /** Prints a string as it is, and anything else as JSON. */
@@ -72,7 +75,9 @@ export function printResult(output: Output, result: Json): void {
   else writeJson(output, result);
 }
 
-/** The same for a stored result. Where its JSON is what is printed, that is passed on as it is read. */
+/**
+ * Prints a stored result as `printResult` does. If it is printed as JSON, the pieces are streamed without being parsed.
+ */
 export async function printStored(
   output: Output,
   pieces: AsyncIterable<string>,

@@ -7,13 +7,13 @@ export interface Update {
   run: RunView;
   happenings: Happening[];
   elapsedMs: number;
-  /** No update follows this one. */
+  /** True if no update follows this one. */
   last: boolean;
 }
 
 export type Display = (update: Update) => void;
 
-/** A line for each thing that happens. */
+/** Prints a line for each thing that happens. */
 export function plainDisplay(channel: Channel): Display {
   let titled = false;
   const open = new Set<string>();

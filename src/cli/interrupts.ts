@@ -5,9 +5,9 @@ type Interrupt = keyof typeof EXIT_CODES;
 export interface Interrupts {
   /** Aborts on the first of SIGHUP, SIGINT and SIGTERM. */
   signal: AbortSignal;
-  /** The shell's code for the one that came, if any did. */
+  /** Returns the shell's exit code for the signal that arrived, if one did. */
   exitCode(): number | undefined;
-  /** Lets them end the process again. */
+  /** Removes the handlers, so that these signals end the process again. */
   release(): void;
 }
 

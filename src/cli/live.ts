@@ -15,17 +15,17 @@ const cursorUp = (rows: number): string => (rows > 0 ? `\x1b[${rows}A` : "");
 const CLEAR_ROW = "\x1b[K";
 const CLEAR_BELOW = "\x1b[J";
 
-// The tree shows the other happenings. These would pass too quickly there, so they stay above it.
+// These happenings are printed above the tree, where they stay, because they would pass too quickly inside it.
 const KEPT: Happening["type"][] = ["item-failed", "retry", "rejected", "notice"];
 
-/** The rows that matter most, in their order. */
+/** Returns the most important rows that fit, in their original order. */
 function choose(rows: Row[], room: number): Line[] {
   if (rows.length <= room) return rows.map(({ line }) => line);
   const kept = new Set(rows.toSorted((a, b) => b.weight - a.weight).slice(0, room - 1));
   return [...rows.filter((row) => kept.has(row)).map(({ line }) => line), [dim(`  … ${rows.length - kept.size} more`)]];
 }
 
-/** The live view. It is smaller than the screen, because rows that have scrolled away cannot be drawn again. */
+/** Returns a frame of the live view. It must fit the screen, because rows that have scrolled away cannot be redrawn. */
 function frame({ run, elapsedMs }: Update, columns: number, rows: number): Line[] {
   const spinner = SPINNER[Math.floor(elapsedMs / SPIN_MS) % SPINNER.length];
   const foot = [[], summaryLine(run, elapsedMs), ...nextLines(run)];
@@ -55,7 +55,7 @@ export function liveDisplay(channel: Channel): Display {
   };
 }
 
-/** What stays on the screen. It is never drawn again, so it may be of any height. */
+/** Returns the frame that stays on the screen. It is never redrawn, so it may have any height. */
 function lastFrame({ run }: Update, columns: number): Line[] {
   const tree = treeRows(run, { now: Date.now(), columns }).map(({ line }) => line);
   return [titleLine(run), ...tree, []];

@@ -1,7 +1,7 @@
 import { PawlError } from "../base/errors.ts";
 import { shellWord } from "./text.ts";
 
-/** A param as typed. `true` is a bare flag; the app converts the rest by the param's schema. */
+/** A param as it was typed. A bare flag has the value `true`, and the param's schema converts any other value later. */
 export interface ParamFlag {
   name: string;
   value: string | true;

@@ -1,14 +1,14 @@
 import { Command, CommanderError, Option } from "commander";
 import { PawlError } from "../base/errors.ts";
 import { type Context, EXIT, printJson } from "./context.ts";
+import { declareAnswering } from "./declare/answer.ts";
 import { declareAuthoring, declareOthers } from "./declare/author.ts";
 import { declareDatabase } from "./declare/database.ts";
-import { declareDriving } from "./declare/drive.ts";
 import { declareImproving } from "./declare/improve.ts";
+import { declareInspecting } from "./declare/inspect.ts";
 import { declareLibrary } from "./declare/library.ts";
-import { declareLooking } from "./declare/look.ts";
 import { declareMcp } from "./declare/mcp.ts";
-import { declareAnswering } from "./declare/people.ts";
+import { declareRunning } from "./declare/run.ts";
 import { declareServing } from "./declare/serve.ts";
 import { declareSharing } from "./declare/share.ts";
 import { type Declare, type Finish, JSON_OPTION, repeated } from "./declare/shared.ts";
@@ -30,9 +30,9 @@ Every command takes --json, and has its own --help.`;
 
 // Declaring a command loads none of its code.
 const GROUPS: [heading: string, (declare: Declare, finish: Finish, context: Context) => void][] = [
-  ["Run:", declareDriving],
+  ["Run:", declareRunning],
   ["Answer:", declareAnswering],
-  ["Look:", declareLooking],
+  ["Look:", declareInspecting],
   ["Look:", declareUi],
   ["Worktrees:", declareWorktrees],
   ["Serve:", declareServing],
@@ -74,10 +74,10 @@ export async function dispatch(argv: string[], context: Context): Promise<number
   }
   declareDatabase(program, context);
   program.helpCommand("help [command]", "Show a command's options and examples");
-  // What `--detach` starts.
+  // `--detach` starts this hidden command.
   program
     .command("drive <run>", { hidden: true })
-    .action(async (run) => finish((await import("./commands/drive.ts")).drive(context, run)));
+    .action(async (run) => finish((await import("./commands/run.ts")).drive(context, run)));
 
   program.hook("preSubcommand", (_program, command) => refuseRepeats(command));
 
@@ -92,7 +92,7 @@ export async function dispatch(argv: string[], context: Context): Promise<number
   return code;
 }
 
-/** Commander would keep the last value, and drop the others without a word. */
+/** Refuses an option that is given twice, since Commander would silently keep only the last value. */
 function refuseRepeats(command: Command): void {
   for (const option of command.options.filter(({ required, parseArg }) => required && parseArg !== repeated)) {
     let count = 0;

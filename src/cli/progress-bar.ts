@@ -8,7 +8,7 @@ interface Progress {
 }
 
 const BAR_WIDTH = 24;
-/** Fewer assets than this are embedded before anyone would wonder. */
+/** A job with fewer assets than this ends too quickly to need a bar. */
 const FEWEST_SHOWN = 20;
 const CLEAR_LINE = "\r\x1b[K";
 

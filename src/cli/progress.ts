@@ -7,19 +7,21 @@ import { dim } from "./text.ts";
 /** Each refresh takes the engine a few milliseconds, and only a spinner needs ten a second. */
 const REFRESH_MS = { live: 100, plain: 250 };
 
-const SILENCE_MS = 5000;
+const OUTAGE_MS = 5000;
 
 export interface Progress {
-  /** Shows how things stand, once more. */
+  /** Stops refreshing, and shows the run's state one last time. */
   stop(): Promise<void>;
   elapsedMs(): number;
 }
 
-/** Gives something to do with the screen, when a run as it now stands calls for that. */
-export type Interlude = (run: RunView) => (() => Promise<void>) | undefined;
+/** Returns a function that takes over the screen to ask the user something, or undefined if the run needs nothing. */
+export type Prompter = (run: RunView) => (() => Promise<void>) | undefined;
 
-/** Shows a run as it goes: a live view on a terminal, and plain lines elsewhere. A fault here is never the run's. */
-export async function follow(watch: RunWatch, channel: Channel, interlude?: Interlude): Promise<Progress> {
+/**
+ * Shows a run's progress: a live view on a terminal, and plain lines elsewhere. An error here never affects the run.
+ */
+export async function follow(watch: RunWatch, channel: Channel, prompter?: Prompter): Promise<Progress> {
   const open: (channel: Channel) => Display = channel.live ? (await import("./live.ts")).liveDisplay : plainDisplay;
   let display = open(channel);
   const started = Date.now();
@@ -27,7 +29,7 @@ export async function follow(watch: RunWatch, channel: Channel, interlude?: Inte
   let warned = false;
   let showing: Promise<void> | undefined;
 
-  const tellOfSilence = (): void => {
+  const warnOfOutage = (): void => {
     channel.print([[dim("Waiting for the database, which does not answer.")]]);
     // A live view would draw over the line.
     display = channel.live ? open(channel) : display;
@@ -35,13 +37,13 @@ export async function follow(watch: RunWatch, channel: Channel, interlude?: Inte
   const show = async (last: boolean): Promise<void> => {
     try {
       if (channel.closed.aborted) return;
-      const late = setTimeout(tellOfSilence, SILENCE_MS);
+      const late = setTimeout(warnOfOutage, OUTAGE_MS);
       const update = await watch.refresh().finally(() => clearTimeout(late));
-      const play = interlude?.(update.run);
-      display({ ...update, elapsedMs: elapsedMs(), last: last || play !== undefined });
-      if (!play) return;
+      const prompt = prompter?.(update.run);
+      display({ ...update, elapsedMs: elapsedMs(), last: last || prompt !== undefined });
+      if (!prompt) return;
       display = open(channel);
-      await play();
+      await prompt();
     } catch (error) {
       if (!warned) channel.print([[dim(`Progress cannot be shown, and the run goes on: ${messageOf(error)}`)]]);
       warned = true;

@@ -2,7 +2,7 @@ import type { Restored, TurnOptions } from "../runs/index.ts";
 import type { Context } from "./context.ts";
 import { count, dim, type Line } from "./text.ts";
 
-/** An edit that the user made while a step ran is among the files, so a long list is cut only far down. */
+/** This limit is high because the list may include an edit that the user made while a step ran. */
 const MOST_LISTED = 200;
 const MOST_IGNORED = 20;
 
@@ -11,7 +11,7 @@ function listed(names: string[], most: number): Line[] {
   return [...names.slice(0, most).map((name) => [`  ${name}`]), ...more];
 }
 
-/** `verb` is how the list of files is introduced. */
+/** Lists the files that are put back, under a heading that starts with `verb`. */
 export function restoredLines({ files, ignored }: Restored, verb: string): Line[] {
   const stay = "Git ignores these, so they have no checkpoint and stay as they are:";
   return [
@@ -20,7 +20,7 @@ export function restoredLines({ files, ignored }: Restored, verb: string): Line[
   ];
 }
 
-/** For a command that waits for its turn in a folder. */
-export function tellWaits({ err }: Context): Pick<TurnOptions, "onWait"> {
+/** Returns the option with which a command says that it is waiting for its turn in a folder. */
+export function reportWaits({ err }: Context): Pick<TurnOptions, "onWait"> {
   return { onWait: (holder) => err.print([[`Waiting for run ${holder}, which is working in this folder.`]]) };
 }

@@ -5,10 +5,10 @@ export { shellWord } from "../base/shell.ts";
 
 export type Tone = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
-/** A span with `isQuoted` is not Pawl's own text, so a command in it is no suggestion of Pawl's. */
+/** A piece of a line. An `isQuoted` span is not Pawl's own text, so commands in it are not rewritten as suggestions. */
 export type Span = string | { text: string; tone?: Tone; isQuoted?: true };
 
-/** One row for people to read. Its text may come from anyone: only `paint` turns it into bytes for a terminal. */
+/** One row of output for people. Its text is untrusted, so only `paint` may turn it into bytes for a terminal. */
 export type Line = Span[];
 
 export const toned = (tone: Tone, text: string): Span => ({ text, tone });
@@ -17,7 +17,7 @@ export const dim = (text: string): Span => toned("dim", text);
 
 const textOf = (span: Span): string => (typeof span === "string" ? span : span.text);
 
-// Control characters but for tab and newline, and the marks that reorder text on the screen.
+// This matches control characters other than tab and newline, and the marks that reorder text on the screen.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
@@ -26,14 +26,14 @@ export function escapeControls(text: string): string {
   return text.replace(CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** Text that a terminal shows and does not obey. Colours and cursor moves are dropped. */
-export function inert(text: string): string {
+/** Makes text safe for a terminal. It drops colours and cursor moves, and escapes other control characters. */
+export function sanitize(text: string): string {
   return escapeControls(stripVTControlCharacters(text).replace(/\r\n?/g, "\n"));
 }
 
-/** Inert text that stays on one row. */
+/** Sanitizes text, and keeps it on one row. */
 function flat(text: string): string {
-  return inert(text).replace(/[\t\n]+/g, " ");
+  return sanitize(text).replace(/[\t\n]+/g, " ");
 }
 
 export function paint(line: Line, color: boolean, option?: CommandOption): string {
@@ -45,18 +45,21 @@ export function paint(line: Line, color: boolean, option?: CommandOption): strin
   return painted.join("").trimEnd();
 }
 
-/** Text of several lines, each behind the same margin. */
+/** Splits text into lines, and puts the same margin before each. */
 export function block(text: string, ...margin: Span[]): Line[] {
-  const rows = inert(text).trimEnd().replaceAll("\t", "    ").split("\n");
+  const rows = sanitize(text).trimEnd().replaceAll("\t", "    ").split("\n");
   return rows.map((row) => [...margin, { text: row, isQuoted: true }]);
 }
 
-/** The same for a hint of Pawl's own, which may suggest commands. */
+/** Works like `block`, for one of Pawl's own hints, which may suggest commands. */
 export function advice(text: string, margin: string): Line[] {
   return block(text).map((row) => [margin, ...row.map(textOf)]);
 }
 
-/** For text that a person is to vouch for. Control sequences are spelled out: dropping one would hide what it encloses. */
+/**
+ * Works like `block`, for text that a person must review. Control sequences are escaped, since dropping one would hide
+ * its content.
+ */
 export function verbatim(text: string, ...margin: Span[]): Line[] {
   return block(escapeControls(text.replaceAll("\r\n", "\n")), ...margin);
 }
@@ -70,7 +73,7 @@ export function diffLines(diff: string, ...margin: Span[]): Line[] {
   });
 }
 
-/** Text of any length that goes on from `head`, with its later lines behind `margin`. */
+/** Continues `head` with the text's first line, and puts `margin` before its other lines. */
 export function hanging(head: Line, text: string, margin = "  "): Line[] {
   const [first = [], ...rest] = block(text);
   return [[...head, ...first], ...rest.map((row) => [margin, ...row])];

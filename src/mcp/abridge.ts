@@ -6,7 +6,7 @@ const LISTS = ["children", "failures", "active", "questions", "briefs"] as const
 
 type Abridged = StepView & { leftOut?: Partial<Record<(typeof LISTS)[number], number>> };
 
-/** The first few of each of its lists, and how many more each has. */
+/** Keeps the first few entries of each of a step's lists, and counts the rest. */
 function abridgeStep(step: StepView): Abridged {
   const children = step.children?.toSorted(
     (a, b) => Number(a.status === "completed") - Number(b.status === "completed"),

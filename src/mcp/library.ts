@@ -1,7 +1,7 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
 import type { App } from "../runs/index.ts";
-import { addTool, described, LOOKS } from "./tool.ts";
+import { addTool, described, READ_ONLY } from "./tool.ts";
 
 const ref = described(v.string(), "A ref that search gave, such as skills/review or team//workflows/release");
 
@@ -12,7 +12,7 @@ export function addLibraryTools(server: McpServer, app: App): void {
   addTool(server, "search", {
     description:
       "Find this team's skills, workflows, commands, scripts and notes. It gives refs and descriptions, best first.",
-    annotations: LOOKS,
+    annotations: READ_ONLY,
     input: {
       query: described(v.string(), "Keywords, or the whole task"),
       type: v.optional(described(v.string(), "Only this type, such as skill, workflow or memory")),
@@ -30,7 +30,7 @@ export function addLibraryTools(server: McpServer, app: App): void {
   addTool(server, "show", {
     description:
       "Load an asset: first its path, files and sections, then its text. End the ref with #heading for one section.",
-    annotations: LOOKS,
+    annotations: READ_ONLY,
     input: { ref },
     async call(input) {
       const { text, ...facts } = await app.show(input.ref);

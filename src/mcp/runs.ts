@@ -1,16 +1,16 @@
-// There is no tool to approve, signal or trust: those are a person's to do.
+// There is no tool to approve, signal or trust, because only a person may do those.
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as v from "valibot";
 import { PawlError } from "../base/errors.ts";
 import { asText, type Json, type JsonObject } from "../base/json.ts";
 import { type App, briefsIn, type Report, type RunView } from "../runs/index.ts";
 import { abridge } from "./abridge.ts";
-import { addTool, described, LOOKS } from "./tool.ts";
+import { addTool, described, READ_ONLY } from "./tool.ts";
 
 /** Starts a process that drives a run and outlives this one. It resolves once that has taken the run. */
 export type Detach = (id: string) => Promise<void>;
 
-/** An answer goes into a model's context. */
+/** The output's length is limited because a tool's answer goes into a model's context. */
 const LONGEST_OUTPUT = 20_000;
 /** JSON spends at most six bytes on a character, and two on a string's quotes. */
 const LARGEST_LOADED_BYTES = 6 * LONGEST_OUTPUT + 2;
@@ -23,15 +23,21 @@ const seconds = v.pipe(v.number(), v.minValue(0), v.maxValue(50));
 const wait = (usual: number): v.OptionalSchema<v.GenericSchema<number>, number> =>
   v.optional(described(seconds, "Seconds to wait for the run to end or to need you. It goes on either way"), usual);
 
-/** Not `AbortSignal.timeout`, which inside `any` can be collected before it fires. */
-function within(limit: number, signal: AbortSignal): AbortSignal {
+/**
+ * Adds a timeout to a signal. It avoids `AbortSignal.timeout`, which inside `any` can be garbage-collected before it
+ * fires.
+ */
+function withTimeout(limit: number, signal: AbortSignal): AbortSignal {
   const timeUp = new AbortController();
   setTimeout(() => timeUp.abort(), limit * 1000).unref();
   return AbortSignal.any([signal, timeUp.signal]);
 }
 
-/** The run, with its own output but not those of its steps. An output that is too long is left out, and never cut. */
-async function standing(app: App, whole: RunView): Promise<RunView & { outputLeftOut?: string }> {
+/**
+ * Returns the run with its own output, but not those of its steps. An output that is too long is left out, and never
+ * cut.
+ */
+async function withOutput(app: App, whole: RunView): Promise<RunView & { outputLeftOut?: string }> {
   const { id } = whole;
   const view = abridge(whole);
   if (view.status !== "completed") return view;
@@ -42,7 +48,7 @@ async function standing(app: App, whole: RunView): Promise<RunView & { outputLef
   return { ...view, outputLeftOut: `It is too long to give here. Read it with: pawl output ${id}` };
 }
 
-async function briefed(app: App, id: string, unit?: string): Promise<unknown[]> {
+async function withBriefs(app: App, id: string, unit?: string): Promise<unknown[]> {
   const view = await app.view(id, { outputs: false });
   const names =
     unit === undefined
@@ -51,11 +57,14 @@ async function briefed(app: App, id: string, unit?: string): Promise<unknown[]> 
           .map((each) => each.unit)
       : [unit];
   return [
-    { ...(await standing(app, view)), units: (await Promise.all(names.map((name) => app.briefs(view, name)))).flat() },
+    {
+      ...(await withOutput(app, view)),
+      units: (await Promise.all(names.map((name) => app.briefs(view, name)))).flat(),
+    },
   ];
 }
 
-function goesOnAlone({ status, next }: RunView): boolean {
+function continuesUnaided({ status, next }: RunView): boolean {
   return status === "running" || status === "pending" || (status === "waiting" && !next);
 }
 
@@ -68,7 +77,7 @@ function reportOf({ result, failure }: { result?: unknown; failure?: string | un
 export function addRunTools(server: McpServer, app: App, detach: Detach): void {
   const advanced = async (id: string, signal: AbortSignal): Promise<unknown[]> => {
     await app.advance(id, { detach, signal });
-    return briefed(app, id);
+    return withBriefs(app, id);
   };
 
   addTool(server, "start", {
@@ -85,28 +94,29 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     async call({ workflow, params, engine, wait }, signal) {
       const id = await app.start(await app.load(workflow, { engine }), { file: params as JsonObject, flags: [] });
       await detach(id);
-      return advanced(id, within(wait, signal));
+      return advanced(id, withTimeout(wait, signal));
     },
   });
 
   addTool(server, "status", {
     description:
       "How a run stands: its steps, its error, its output once it has completed, and the command that continues it.",
-    annotations: LOOKS,
+    annotations: READ_ONLY,
     input: { run: latest, wait: wait(0) },
     async call(input, signal) {
       const watch = app.watch(await app.find(input.run));
-      const patience = within(input.wait, signal);
-      const needsCaller = (now: RunView): boolean => !goesOnAlone(now) || briefsIn(now).length > 0 || input.wait === 0;
-      return [await standing(app, await watch.until(needsCaller, { signal: patience }))];
+      const timeout = withTimeout(input.wait, signal);
+      const needsCaller = (now: RunView): boolean =>
+        !continuesUnaided(now) || briefsIn(now).length > 0 || input.wait === 0;
+      return [await withOutput(app, await watch.until(needsCaller, { signal: timeout }))];
     },
   });
 
   addTool(server, "brief", {
     description: `The units of a run that are ready for you to do, up to ${MOST_BRIEFS}: each with its prompt, its folder and the schema of its result.`,
-    annotations: LOOKS,
+    annotations: READ_ONLY,
     input: { run: latest, unit: v.optional(described(v.string(), "Only this one")) },
-    call: async (input) => briefed(app, await app.find(input.run), input.unit),
+    call: async (input) => withBriefs(app, await app.find(input.run), input.unit),
   });
 
   addTool(server, "report", {
@@ -122,7 +132,7 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     },
     async call(input, signal) {
       const { root } = await app.report(await app.find(input.run), input.unit, reportOf(input));
-      return advanced(root, within(input.wait, signal));
+      return advanced(root, withTimeout(input.wait, signal));
     },
   });
 
@@ -133,7 +143,7 @@ export function addRunTools(server: McpServer, app: App, detach: Detach): void {
     async call(input) {
       const id = await app.find(input.run);
       await app.cancel(id);
-      return [await standing(app, await app.view(id, { outputs: false }))];
+      return [await withOutput(app, await app.view(id, { outputs: false }))];
     },
   });
 }

@@ -11,7 +11,7 @@ interface Tool<Entries extends v.ObjectEntries> {
   call(input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, signal: AbortSignal): Promise<unknown[]>;
 }
 
-export const LOOKS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
 export function described<T>(schema: v.GenericSchema<T>, description: string): v.GenericSchema<T> {
   return v.pipe(schema, v.description(description));
@@ -23,7 +23,7 @@ function resultOf(parts: unknown[]): CallToolResult {
   };
 }
 
-/** A refusal has the shape that `--json` gives it, so that the agent can mend its call. */
+/** An error has the same shape as under `--json`, so that the agent can correct its call. */
 function refuse(thrown: unknown): CallToolResult {
   return { ...resultOf([{ error: serializeError(thrown) }]), isError: true };
 }

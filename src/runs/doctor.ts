@@ -18,38 +18,38 @@ import type { Session } from "./session.ts";
 export interface Finding {
   name: string;
   ok: boolean;
-  /** Something that only some workflows need is not here. That is no fault. */
+  /** True if something that only some workflows need is missing. That does not count as a failure. */
   absent?: true;
   detail: string;
   hint?: string;
 }
 
-type Verdict = Omit<Finding, "name">;
+type CheckResult = Omit<Finding, "name">;
 
-/** About what a new database and a short run take. */
+/** This is about the space that a new database and a short run take. */
 const PROBE_BYTES = 256 * 1024;
 
-async function examine(name: string, look: () => Verdict | Promise<Verdict>): Promise<Finding> {
+async function runCheck(name: string, check: () => CheckResult | Promise<CheckResult>): Promise<Finding> {
   try {
-    return { name, ...(await look()) };
+    return { name, ...(await check()) };
   } catch (error) {
     return { name, ok: false, detail: messageOf(error), hint: error instanceof PawlError ? error.hint : undefined };
   }
 }
 
-async function versionOf({ env }: Session, program: string): Promise<Verdict> {
+async function versionOf({ env }: Session, program: string): Promise<CheckResult> {
   const { stdout } = await promisify(execFile)(program, ["--version"], { env, timeout: 60_000 });
   return { ok: true, detail: stdout.trim().split("\n")[0] as string };
 }
 
-/** For a program that only some workflows need. */
-function optional(session: Session, program: string, without: string): Verdict | Promise<Verdict> {
+/** Checks a program that only some workflows need. */
+function optional(session: Session, program: string, without: string): CheckResult | Promise<CheckResult> {
   return isInstalled(program, session.env)
     ? versionOf(session, program)
     : { ok: true, absent: true, detail: `not on PATH, so ${without}` };
 }
 
-async function agentVerdict(session: Session, platform: AgentEngine["platform"], program: string): Promise<Verdict> {
+async function checkAgent(session: Session, platform: AgentEngine["platform"], program: string): Promise<CheckResult> {
   if (!program.includes("/") && !isInstalled(program, session.env)) {
     return {
       ok: false,
@@ -57,7 +57,7 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
       hint: "Install it, or give its path as the engine's bin.",
     };
   }
-  // An ACP agent has no option that is sure to give its version, and nothing else may be run for it.
+  // An ACP agent has no standard option for its version, so it is not run at all.
   if (platform === "acp") {
     if (program.includes("/")) accessSync(program, constants.X_OK);
     return { ok: true, detail: `${program}, through the Agent Client Protocol (not run)` };
@@ -70,35 +70,35 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
   return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
 }
 
-/** The agents that need no configuration. */
+/** Checks the agents that need no configuration. */
 function agentFindings(session: Session, engines: Config["engines"]): Promise<Finding>[] {
   const found = AGENTS.filter((agent) => !Object.hasOwn(engines, agent) && isInstalled(agent, session.env));
   if (found.length > 0 || Object.keys(engines).length > 0)
-    return found.map((agent) => examine(agent, () => agentVerdict(session, agent, agent)));
+    return found.map((agent) => runCheck(agent, () => checkAgent(session, agent, agent)));
   const detail = `none of ${AGENTS.join(", ")} is on PATH, so prompts need a configured engine`;
-  return [examine("agents", () => ({ ok: true, absent: true, detail }))];
+  return [runCheck("agents", () => ({ ok: true, absent: true, detail }))];
 }
 
-function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {
+function checkEngine(session: Session, engine: EngineConfig): CheckResult | Promise<CheckResult> {
   if (engine.kind === "plugin") {
     accessSync(engine.module, constants.R_OK);
     return { ok: true, detail: `${engine.module} (not loaded)` };
   }
-  if (engine.kind === "agent") return agentVerdict(session, engine.platform, engine.bin ?? engine.platform);
+  if (engine.kind === "agent") return checkAgent(session, engine.platform, engine.bin ?? engine.platform);
   const variable = engine.apiKey?.replace(/[${}]/g, "");
   const where = engine.endpoint ?? `the ${engine.provider} API`;
   if (variable === undefined || session.env[variable]) return { ok: true, detail: `${where} (not called)` };
-  return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
+  return { ok: false, detail: `its key is read from ${variable}, which is not set`, hint: `Export ${variable}.` };
 }
 
-function sandboxVerdict({ env }: Session): Verdict {
+function checkSandbox({ env }: Session): CheckResult {
   const lack = lackOfSandbox(env);
   if (!lack) return { ok: true, detail: process.platform === "linux" ? "bubblewrap starts" : "Seatbelt starts" };
   return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
-/** Commands work without it, so its absence is no fault. */
-function koffiVerdict(): Verdict {
+/** Commands also work without koffi, so its absence is not a failure. */
+function checkKoffi(): CheckResult {
   try {
     loadLibcSpawn();
     return { ok: true, detail: "commands start through posix_spawn" };
@@ -113,8 +113,8 @@ function koffiVerdict(): Verdict {
   }
 }
 
-/** Only a write shows a full disk, a quota and a read-only mount alike. */
-function folderVerdict(folder: string): Verdict {
+/** Writes a test file, since only a write detects a full disk, a quota and a read-only mount alike. */
+function checkFolder(folder: string): CheckResult {
   const probe = join(folder, `doctor.${process.pid}`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -128,8 +128,8 @@ function folderVerdict(folder: string): Verdict {
   }
 }
 
-/** A command meets damage only in the pages that it reads, so this reads them all. */
-async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
+/** Checks the whole database, since other commands notice damage only in the pages that they read. */
+async function checkDatabase({ kernel, database, isShared }: Session): Promise<CheckResult> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
   const handle = openSqlite(database, { keepsJournalMode: true });
@@ -142,7 +142,7 @@ async function databaseVerdict({ kernel, database, isShared }: Session): Promise
   }
 }
 
-/** A pause is no fault of the machine. A database that cannot be read is reported by its own finding. */
+/** Lists the paused engines. A pause is not a failure, and `checkDatabase` reports a database that cannot be read. */
 async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
   const pauses = await kernel.pauses();
   return pauses
@@ -162,24 +162,24 @@ async function embeddingFindings(session: Session): Promise<Finding[]> {
   return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
 }
 
-/** Looks at the machine. It calls no model. */
+/** Checks this machine's set-up, without calling any model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
   const findings = [
     { name: "node", ok: true, detail: `${process.version} on ${process.platform}` },
-    await examine("state folder", () => folderVerdict(session.stateFolder)),
-    await examine("database", () => databaseVerdict(session)),
-    await examine("configuration", () => {
+    await runCheck("state folder", () => checkFolder(session.stateFolder)),
+    await runCheck("database", () => checkDatabase(session)),
+    await runCheck("configuration", () => {
       engines = loadConfig(session).engines;
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
-    await examine("git", () => optional(session, "git", "judges see no diff")),
-    await examine("sandbox", () => sandboxVerdict(session)),
+    await runCheck("git", () => optional(session, "git", "judges see no diff")),
+    await runCheck("sandbox", () => checkSandbox(session)),
     ...(await embeddingFindings(session)),
-    ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
+    ...(process.platform === "linux" ? [await runCheck("koffi", checkKoffi)] : []),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
-    examine(`engine ${name}`, () => engineVerdict(session, engine)),
+    runCheck(`engine ${name}`, () => checkEngine(session, engine)),
   );
   const ofEngines = await Promise.all([...agentFindings(session, engines), ...configured]);
   return [...findings, ...ofEngines, ...(await pauseFindings(session).catch(() => []))];

@@ -1,4 +1,5 @@
-// The operations that every face shares. Each loads only what it needs, because start-up is most of a short command.
+// This module gathers the operations that the CLI, the MCP server and the dashboard share. Each operation imports its
+// code on demand, because start-up is most of a short command's time.
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/notes.ts";
@@ -48,11 +49,14 @@ export type * from "./worktrees/views.ts";
 export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, ShareOperations, ImproveOperations {
-  /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
+  /**
+   * Switches to an application's database, and returns its name in a form that is safe to show. Call it before any
+   * other operation.
+   */
   useDatabase(fileOrUrl: string): string;
   /** Starts the supervisor, so that it boots while a workflow is parsed. */
   warm(): void;
-  /** Freezes a file or a ref. Nothing is stored. */
+  /** Freezes a file or a ref into a plan. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;
   workflowText(target: string): Promise<string>;
   check(paths: string[]): Promise<CheckedFile[]>;
@@ -62,59 +66,65 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
     params: GivenParams,
     options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
   ): Promise<string>;
-  /** The run that an earlier `start` of this workflow with this key has made. */
+  /** Returns the run that an earlier `start` of this workflow made with this key. */
   startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
-  /** The queue whose workers drive the run's tree, if it has one. */
+  /** Returns the queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
-  /** The run that a unique prefix names, or else this project's latest. */
+  /** Returns the id of the run that a unique prefix names, or else of this project's latest run. */
   find(prefix?: string): Promise<string>;
-  /** Opens again what stopped the run's tree, and raises its budget. Gives what the user should know before it goes on. */
+  /** Reopens the steps that stopped the run's tree, and raises its budget. It returns notices to show the user. */
   reopen(id: string, budget: Budget, options?: ResumeOptions): Promise<string[]>;
-  /** Until the run's tree stops, parks or is interrupted. A queued run is only followed. */
+  /** Drives the run until its tree stops, parks or is interrupted. A queued run is only followed. */
   drive(id: string, options: DriveOptions): Promise<void>;
-  /** Tells of what happens from now on. */
+  /** Returns a watch that reports what happens in the run from now on. */
   watch(id: string): RunWatch;
   view(id: string, options: { outputs: boolean }): Promise<RunView>;
   list(options: ListOptions): Promise<RunSummary[]>;
-  /** Every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
+  /** Returns every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
   tries(id: string, unit: string): Promise<Try[]>;
-  /** As JSON. */
+  /** Returns the output of a run or a step as JSON text. */
   outputText(id: string, step?: string): Promise<string>;
-  /** The same in pieces, and none if there is no output. */
+  /** Yields the text of `outputText` in pieces. It yields none if there is no output. */
   outputPieces(id: string, step?: string): AsyncGenerator<string>;
-  /** The size of that text, which is not loaded. */
+  /** Returns the size of the run's output without loading it. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
-  /** Returns when every process of the run and its descendants is gone. Gives the run that has cleaned up after it. */
+  /**
+   * Waits until every process of the run and its descendants is gone. It returns the id of the cleanup run, if there
+   * was one.
+   */
   cancel(id: string): Promise<string | undefined>;
-  /** `drive` says that no process holds the run, so the caller should drive it. */
+  /** Stores a signal. In the result, `drive` is true if no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
-  /** The open questions to a person, each with its result and its diff. */
+  /** Returns the open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
-  /** Lets the agents that wait over a refusal go on, with these commands allowed. */
+  /** Allows these commands, and continues the agents that are waiting because they were refused one. */
   allow(id: string, commands: string[], hint?: string): Promise<void>;
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
   /** Gives a working agent a message. */
   tell(id: string, unit: string, text: string): Promise<Told>;
-  /** Stops an agent, and gives the command that opens its conversation. It is the caller's until this process ends. */
+  /**
+   * Stops an agent, and returns the command that opens its conversation. The caller holds the conversation until this
+   * process ends.
+   */
   attach(id: string, unit: string): Promise<Attachment>;
-  /** The artifacts folder of the run's tree, and the files in it. */
+  /** Returns the artifacts folder of the run's tree, and the files in it. */
   artifacts(id: string): Promise<ArtifactList>;
-  /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
+  /** Returns the `engine: driver` units that are ready in this view of a run, or only the named one. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
-  /** Checks and stores what came of a brief. `advance` then has the run take it. */
+  /** Checks and stores the result of a brief. Call `advance` afterwards, so that the run takes it. */
   report(id: string, unit: string, report: Report): Promise<Receipt>;
-  /** Has the run driven by another process, until it stops or needs its caller again. */
+  /** Has another process drive the run, and waits until the run stops or needs the caller again. */
   advance(id: string, options: AdvanceOptions): Promise<void>;
-  /** The text of a file or a stream, within the limit for a result. */
+  /** Reads a file or a stream, up to the size limit of a result. */
   readResult(source: string | AsyncIterable<Buffer>): Promise<string>;
   planRerun(id: string, options: RerunOptions): Promise<Rerun>;
   /** Puts a run's folder back as it was after a step, or before the run. */
   rewind(id: string, options: RewindOptions): Promise<Rewound>;
-  /** The run of this project whose files were last put back. */
+  /** Returns the run of this project whose files were last put back. */
   lastRewound(): Promise<string>;
   dryRun(
     loaded: Loaded,
@@ -128,9 +138,12 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
   ): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }>;
   disableSchedule(task: string): Promise<ScheduleView[]>;
   schedules(): Promise<ScheduleView[]>;
-  /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */
+  /**
+   * Returns a service file with which the operating system keeps a worker running. `pawl` is the command that starts
+   * this program.
+   */
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
-  /** Rejects if the database cannot be reached. */
+  /** Opens the dashboard's queries. It rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
   doctor(): Promise<Finding[]>;
   readData(path: string, code: DataCode): Promise<Json>;

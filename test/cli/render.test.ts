@@ -7,7 +7,7 @@ import { Channel } from "../../src/cli/channel.ts";
 import { printResult } from "../../src/cli/context.ts";
 import { liveDisplay } from "../../src/cli/live.ts";
 import { follow } from "../../src/cli/progress.ts";
-import { endingLines } from "../../src/cli/render/run.ts";
+import { statusLines } from "../../src/cli/render/run.ts";
 import { treeRows } from "../../src/cli/render/tree.ts";
 import type { Happening, RunView } from "../../src/runs/index.ts";
 import { AT, plain, runOf, step } from "./views.ts";
@@ -148,11 +148,11 @@ test.each([
   [{ TERM: "dumb" }, false],
 ])("with %j, colour on a terminal is %s", async (env, colored) => {
   const screen = terminal({ env });
-  screen.channel.print(endingLines(runOf([], { status: "failed", error })));
+  screen.channel.print(statusLines(runOf([], { status: "failed", error })));
   expect((await screen.bytes()).includes("\x1b[31m")).toBe(colored);
 });
 
-test("a result on a terminal is inert, and JSON there keeps its value", async () => {
+test("a result on a terminal is sanitized, and JSON there keeps its value", async () => {
   const property = fc.asyncProperty(hostile, async (text) => {
     const [asText, asJson] = [terminal(), terminal()];
     printResult({ json: false, out: asText.channel }, text);

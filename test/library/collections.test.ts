@@ -96,7 +96,7 @@ test("add counts by type, and names what it left out", async () => {
     "../kit/README.md": "",
   });
   expect((await box.run("add", "../kit")).stdout).toContain(
-    "  2 instructions, 1 skill\n  Left out, as no asset: .mcp.json, hooks/, rules/index.json\n",
+    "  2 instructions, 1 skill\n  Left out, since they are not assets: .mcp.json, hooks/, rules/index.json\n",
   );
   const types = { instruction: 2, skill: 1 };
   expect(await box.json("add", "../kit")).toMatchObject({ assets: 3, types, leftOut: { length: 3 } });

@@ -1,7 +1,7 @@
-import { answer, type Context, EXIT } from "../context.ts";
+import { type Context, EXIT, respond } from "../context.ts";
 
 export async function artifacts(context: Context, prefix: string | undefined): Promise<number> {
   const found = await context.app.artifacts(await context.app.find(prefix));
-  answer(context, found, () => [[found.path]]);
+  respond(context, found, () => [[found.path]]);
   return EXIT.ok;
 }

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, parse, relative, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { projectRoot } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printResult } from "../context.ts";
+import { type Context, EXIT, printResult, respond } from "../context.ts";
 import { problemLines, warningLines } from "../render/errors.ts";
 import { mermaid } from "../render/mermaid.ts";
 import { paramLines, planLines } from "../render/plan.ts";
@@ -58,11 +58,11 @@ export async function create(
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     throw new PawlError("FILE_EXISTS", `${file} already exists`, { hint: "Choose another name." });
   }
-  // A path in the original may lead nowhere from the copy.
+  // The copy is checked, because a relative path in the original may not resolve from the new location.
   const [checked] = from === undefined ? [] : await app.check([path]);
   context.err.print(checked?.errors.flatMap((problem) => problemLines(problem, "error")) ?? []);
   const next = `pawl run ${shellWord(file.startsWith("-") ? `./${file}` : file)}`;
-  answer(context, { path, next }, () => [[`Wrote ${file}`], ["Run it with: ", bold(next)]]);
+  respond(context, { path, next }, () => [[`Wrote ${file}`], ["Run it with: ", bold(next)]]);
   return EXIT.ok;
 }
 
@@ -72,7 +72,7 @@ export async function check(context: Context, paths: string[]): Promise<number> 
   const bad = files.filter(({ errors }) => errors.length > 0);
   const message = `${count(problems.length, "error")} in ${count(bad.length, "file")}`;
   const error = bad.length > 0 ? { code: "WORKFLOW_INVALID", message, hint: problems[0]?.fix ?? null, problems } : null;
-  answer(context, { ok: error === null, files, error }, () => [
+  respond(context, { ok: error === null, files, error }, () => [
     ...files.flatMap(({ file, errors, warnings }): Line[] => [
       ...errors.flatMap((problem) => problemLines(problem, "error")),
       ...warningLines(warnings),
@@ -91,11 +91,11 @@ export async function plan(
   const loaded = await context.app.load(target, { engine: options.engine, forShowing: true });
   context.err.print(warningLines(loaded.warnings));
   if (options.mermaid) printResult(context, mermaid(loaded.plan));
-  else answer(context, loaded.plan, () => planLines(loaded.plan, loaded.hash));
+  else respond(context, loaded.plan, () => planLines(loaded.plan, loaded.hash));
   return EXIT.ok;
 }
 
-/** What `pawl run <workflow> --help` adds to the command's help. */
+/** Returns the text that `pawl run <workflow> --help` adds to the command's help. */
 export async function paramsHelp({ app }: Context, target: string): Promise<string> {
   const { plan } = await app.load(target, { forShowing: true });
   const params = paramLines(plan);
@@ -114,6 +114,6 @@ export async function doctor(context: Context): Promise<number> {
     [mark(absent ? "skipped" : ok ? "completed" : "failed"), name, detail],
     ...(hint ? [["", "", dim(hint)]] : []),
   ]);
-  answer(context, checks, () => table(rows));
+  respond(context, checks, () => table(rows));
   return checks.every(({ ok }) => ok) ? EXIT.ok : EXIT.failed;
 }

@@ -2,37 +2,37 @@ import { formatDuration, toMs } from "../../base/duration.ts";
 import type { Garbage } from "../../runs/index.ts";
 import { confirm } from "../confirm.ts";
 import { type Context, canAsk, EXIT, printJson } from "../context.ts";
-import { sizeText } from "../kept.ts";
+import { sizeText } from "../kept-worktrees.ts";
 import { count, dim, type Line, type Span, table, toned } from "../text.ts";
 
 const DEFAULT_AGE = "30d";
-/** More runs than this are summed up. */
+/** If there are more runs than this, they are shown as totals. */
 const MOST_ROWS = 20;
 
 type OldRun = Garbage["runs"][number];
 
-const verdict = (spared?: string): Span => (spared ? toned("green", "keep") : toned("red", "remove"));
-const isGoing = ({ spared }: { spared?: string }): boolean => !spared;
+const actionCell = (spared?: string): Span => (spared ? toned("green", "keep") : toned("red", "remove"));
+const isRemovable = ({ spared }: { spared?: string }): boolean => !spared;
 const sizeOf = (all: { bytes: number }[]): string => sizeText(all.reduce((sum, { bytes }) => sum + bytes, 0));
 
 function worktreeLines({ worktrees, refsOf }: Garbage): Line[] {
   const rows = worktrees.map(({ run, unit, bytes, worktree, spared }) => [
-    verdict(spared),
+    actionCell(spared),
     run,
     unit,
     sizeText(bytes),
     spared ? `${worktree} (${spared})` : worktree,
   ]);
-  const refs = refsOf.map((run) => [verdict(), run, "", "", "the refs of its snapshots and its landed work"]);
+  const refs = refsOf.map((run) => [actionCell(), run, "", "", "the refs of its snapshots and its landed work"]);
   return table([...rows, ...refs]);
 }
 
 function runRow({ id, workflow, status, endedAt, bytes, spared }: OldRun): Span[] {
   const ended = `${status} ${endedAt.slice(0, 10)}`;
-  return [verdict(spared), id, workflow, sizeText(bytes), spared ? `${ended} (${spared})` : ended];
+  return [actionCell(spared), id, workflow, sizeText(bytes), spared ? `${ended} (${spared})` : ended];
 }
 
-/** A row for each workflow and status. */
+/** Returns one row of totals for each workflow and status. */
 function sumRows(runs: OldRun[]): Span[][] {
   const groups = new Map<string, OldRun[]>();
   for (const run of runs) {
@@ -48,41 +48,42 @@ function sumRows(runs: OldRun[]): Span[][] {
       .sort()
       .at(-1) as string;
     const [{ workflow, status }] = group;
-    return [verdict(), count(group.length, "run"), workflow, sizeOf(group), `${status} by ${latest.slice(0, 10)}`];
+    return [actionCell(), count(group.length, "run"), workflow, sizeOf(group), `${status} by ${latest.slice(0, 10)}`];
   });
 }
 
 function runLines({ runs }: Garbage): Line[] {
-  const [going, kept] = [runs.filter(isGoing), runs.filter((run) => !isGoing(run))];
-  const rows = going.length > MOST_ROWS ? sumRows(going) : going.map(runRow);
+  const [removable, kept] = [runs.filter(isRemovable), runs.filter((run) => !isRemovable(run))];
+  const rows = removable.length > MOST_ROWS ? sumRows(removable) : removable.map(runRow);
   const lines = table([...rows, ...kept.slice(0, MOST_ROWS).map(runRow)]);
   if (kept.length > MOST_ROWS) lines.push([`${kept.length - MOST_ROWS} more are kept.`]);
-  if (Math.max(going.length, kept.length) > MOST_ROWS) lines.push([dim("--json lists every run.")]);
+  if (Math.max(removable.length, kept.length) > MOST_ROWS) lines.push([dim("--json lists every run.")]);
   return lines;
 }
 
 function warnings({ worktrees, runs }: Garbage, prefix: string | undefined): Line[] {
   const lines: Line[] = [];
-  if (!worktrees.every(isGoing)) {
+  if (!worktrees.every(isRemovable)) {
     lines.push([
       dim(`To remove what a stopped run may still use: ${prefix ? `pawl cancel ${prefix} first` : "pawl gc <run>"}`),
     ]);
   }
-  if (worktrees.some(isGoing))
+  if (worktrees.some(isRemovable))
     lines.push(["The worktrees' files that git does not hold will be lost. Committed work stays."]);
-  if (runs.some(isGoing)) lines.push(["The runs' results and logs will be lost, and they cannot be resumed or rerun."]);
+  if (runs.some(isRemovable))
+    lines.push(["The runs' results and logs will be lost, and they cannot be resumed or rerun."]);
   return lines;
 }
 
 function removalText(garbage: Garbage, ids: string[]): string {
   const gone = new Set(ids);
-  const [worktrees, runs] = [garbage.worktrees.filter(isGoing), garbage.runs.filter(({ id }) => gone.has(id))];
+  const [worktrees, runs] = [garbage.worktrees.filter(isRemovable), garbage.runs.filter(({ id }) => gone.has(id))];
   const parts = [
     worktrees.length > 0 && count(worktrees.length, "worktree"),
     runs.length > 0 && count(runs.length, "run"),
   ];
   const what = parts.filter(Boolean).join(" and ");
-  const stayed = garbage.runs.filter(isGoing).length - runs.length;
+  const stayed = garbage.runs.filter(isRemovable).length - runs.length;
   const rest = stayed > 0 ? ` Kept ${count(stayed, "run")} that came into use meanwhile.` : "";
   return (what ? `Removed ${what}, ${sizeOf([...worktrees, ...runs])} of files.` : "Done.") + rest;
 }
@@ -93,13 +94,13 @@ export async function gc(
   { all = false, yes = false, olderThan }: { all?: boolean; yes?: boolean; olderThan?: number },
 ): Promise<number> {
   const { app, json, out, err } = context;
-  // A run is named to free its worktrees, often for a resume.
+  // A run is usually named in order to free its worktrees, so no default age applies that would remove the run itself.
   const olderThanMs = olderThan ?? (prefix === undefined ? toMs(DEFAULT_AGE) : undefined);
   const run = prefix === undefined ? undefined : await app.find(prefix);
   const garbage = await app.worktrees.findGarbage({ run, all, olderThanMs });
   const { worktrees, refsOf, runs, bundles } = garbage;
-  const isAny = refsOf.length + bundles.length > 0 || worktrees.some(isGoing) || runs.some(isGoing);
-  const versions = table(bundles.map(({ name, root }) => [verdict(), `an old version of ${name}`, root]));
+  const isAny = refsOf.length + bundles.length > 0 || worktrees.some(isRemovable) || runs.some(isRemovable);
+  const versions = table(bundles.map(({ name, root }) => [actionCell(), `an old version of ${name}`, root]));
   if (!json) out.print([...worktreeLines(garbage), ...runLines(garbage), ...versions]);
   await out.flushed();
   err.print(warnings(garbage, prefix));

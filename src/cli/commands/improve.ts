@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { relative } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { App } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson, textFrom } from "../context.ts";
+import { type Context, EXIT, printJson, respond, textFrom } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
 import { bold, diffLines, dim, type Line, table } from "../text.ts";
 
@@ -14,7 +14,7 @@ export async function remember(
   { tag, ...options }: { name?: string; tag?: string[]; user?: true },
 ): Promise<number> {
   const note = await context.app.remember(await textFrom(words), { tags: tag, ...options });
-  answer(context, note, () => [["Saved ", bold(note.ref), dim(` in ${relative(context.cwd, note.path)}`)]]);
+  respond(context, note, () => [["Saved ", bold(note.ref), dim(` in ${relative(context.cwd, note.path)}`)]]);
   return EXIT.ok;
 }
 
@@ -27,7 +27,7 @@ export async function feedback(
     throw new PawlError("USAGE", "Say whether the asset helped", { hint: "Add --positive or --negative." });
   }
   const noted = await context.app.feedback(ref, positive === true, reason);
-  answer(context, noted, () => [
+  respond(context, noted, () => [
     ["Noted for ", bold(noted.ref), `, which stands at ${noted.boost.toFixed(2)} on a scale of -1 to 1.`],
   ]);
   return EXIT.ok;
@@ -56,13 +56,13 @@ export async function improve(
   const { assets, skipped } = await app.gatherFeedback(refs);
   err.print(skipped.map(({ ref, why }) => [dim(`Skipped ${ref}: ${why}.`)]));
   if (assets.length === 0) {
-    answer(context, null, () => [
+    respond(context, null, () => [
       ["There is no new feedback to act on. Give some with: ", bold("pawl feedback <ref> --negative -m <why>")],
     ]);
     return EXIT.ok;
   }
   const param = [`pawl=${CLI_PATH}`, `refs=${JSON.stringify(refs)}`];
-  const code = await (await import("./drive.ts")).run(context, "pawl//workflows/improve", [], { ...options, param });
+  const code = await (await import("./run.ts")).run(context, "pawl//workflows/improve", [], { ...options, param });
   if (code !== EXIT.ok || options.detach) return code;
   const pending = await app.proposals(false);
   err.print([
@@ -86,14 +86,14 @@ export async function file(context: Context, contextFile: string): Promise<numbe
 
 export async function list(context: Context, { all }: { all?: true }): Promise<number> {
   const proposals = await context.app.proposals(all === true);
-  answer(context, proposals, () => proposalLines(proposals));
+  respond(context, proposals, () => proposalLines(proposals));
   return EXIT.ok;
 }
 
 export async function diff(context: Context, id: string): Promise<number> {
   const proposal = await context.app.proposalDiff(id);
   if (context.json || context.out.stream.isTTY)
-    answer(context, proposal, () => [...proposalLines([proposal]), ...diffLines(proposal.diff)]);
+    respond(context, proposal, () => [...proposalLines([proposal]), ...diffLines(proposal.diff)]);
   else context.out.write(proposal.diff);
   return EXIT.ok;
 }
@@ -104,7 +104,7 @@ export async function decide(
   decision: Parameters<App["decideProposal"]>[1],
 ): Promise<number> {
   const proposal = await context.app.decideProposal(id, decision);
-  answer(context, proposal, () => [
+  respond(context, proposal, () => [
     [`Proposal ${proposal.id} for ${relative(context.cwd, proposal.path)} is ${proposal.status}.`],
   ]);
   return EXIT.ok;

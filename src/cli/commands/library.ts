@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import type { SearchOptions } from "../../library/operations/assets.ts";
 import type { EmbeddingsStatus } from "../../library/operations/embeddings.ts";
 import type { Hit } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson, printText, textFrom } from "../context.ts";
+import { type Context, EXIT, printJson, printText, respond, textFrom } from "../context.ts";
 import { progressBar } from "../progress-bar.ts";
 import { bold, count, dim, type Line, shellWord, toned } from "../text.ts";
 
@@ -36,7 +36,7 @@ export async function search(
 ): Promise<number> {
   const hits = await context.app.search(await textFrom(words), { ...options, ...listenersOf(context) });
   await warnOfMissing(context);
-  answer(context, hits, () => hits.flatMap(hitLines));
+  respond(context, hits, () => hits.flatMap(hitLines));
   if (!context.json) {
     context.err.print([hits[0] ? [dim(`Load one with: pawl show ${shellWord(hits[0].ref)}`)] : ["Nothing matches."]]);
   }
@@ -50,7 +50,7 @@ export async function curate(context: Context, words: string[], options: { token
   };
   const picks = await context.app.curate(await textFrom(words), { ...options, ...listenersOf(context), onNoRoom });
   await warnOfMissing(context);
-  answer(context, picks, () => picks.flatMap(hitLines));
+  respond(context, picks, () => picks.flatMap(hitLines));
   if (context.json) return EXIT.ok;
   for (const { ref, text } of picks) {
     if (!text) continue;
@@ -83,7 +83,7 @@ export async function show(context: Context, ref: string): Promise<number> {
 
 function answerWithStatus(context: Context, status: EmbeddingsStatus): number {
   const { enabled, model, path, bytes, notice } = status;
-  answer(context, status, () => {
+  respond(context, status, () => {
     if (notice) return [[notice]];
     if (!enabled) return [["Search goes by words alone. Add meaning with: ", bold("pawl embeddings enable")]];
     return [

@@ -1,13 +1,16 @@
 import type { Manager, ScheduleView, WorkerNews } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson } from "../context.ts";
+import { type Context, EXIT, printJson, respond } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
 import { warningLines } from "../render/errors.ts";
 import { unservedLines } from "../render/run.ts";
 import { inTone } from "../render/status.ts";
 import { bold, count, dim, type Line, table, toned } from "../text.ts";
 
-/** A wrapper such as npx passes on a Ctrl-C that the terminal has already delivered. */
-const ECHO_MS = 200;
+/**
+ * A second SIGINT within this time is ignored, since a wrapper such as npx passes on a Ctrl-C that the terminal also
+ * delivered.
+ */
+const DUPLICATE_SIGINT_MS = 200;
 
 interface WorkerOptions {
   queue?: string[];
@@ -43,13 +46,13 @@ export async function worker(context: Context, modules: string[], options: Worke
   const stopped = new Promise<void>((resolve) => {
     let first: number | undefined;
     const onSignal = (name: string): void => {
-      if (first !== undefined && name === "SIGINT" && performance.now() - first < ECHO_MS) return;
+      if (first !== undefined && name === "SIGINT" && performance.now() - first < DUPLICATE_SIGINT_MS) return;
       const abort = first !== undefined;
       first ??= performance.now();
       say([
         abort ? "aborting: the steps in flight will run again" : "draining: a second signal aborts the steps in flight",
       ]);
-      // If the database is away even an abort waits, so a third signal ends the process as it would any other.
+      // During a database outage even an abort waits, so a third signal is left to kill the process.
       if (abort) process.off("SIGTERM", onSignal).off("SIGINT", onSignal);
       resolve(serving.stop({ abort }));
     };
@@ -63,7 +66,7 @@ export async function worker(context: Context, modules: string[], options: Worke
 }
 
 function timeText({ nextAt, timezone: timeZone }: ScheduleView): string {
-  // Swedish writes a time as ISO 8601 does.
+  // The Swedish locale formats a time as ISO 8601 does.
   return nextAt === null ? "never" : new Date(nextAt).toLocaleString("sv", { timeZone });
 }
 
@@ -101,7 +104,7 @@ export async function enable(
 
 export async function disable(context: Context, task: string): Promise<number> {
   const removed = await context.app.disableSchedule(task);
-  answer(context, removed, () => [[`Disabled ${count(removed.length, "schedule")} of ${removed[0]?.workflow}.`]]);
+  respond(context, removed, () => [[`Disabled ${count(removed.length, "schedule")} of ${removed[0]?.workflow}.`]]);
   return EXIT.ok;
 }
 
@@ -113,7 +116,7 @@ export async function list(context: Context): Promise<number> {
     each.task === null ? each.workflow : `${each.task} in ${each.folder}`,
   ]);
   const head = ["NAME", "WHEN", "NEXT", "QUEUE", "LAST RUN", "RUNS"].map(dim);
-  answer(context, schedules, () => (rows.length > 0 ? table([head, ...rows]) : []));
+  respond(context, schedules, () => (rows.length > 0 ? table([head, ...rows]) : []));
   context.err.print(schedules.flatMap(({ name, error }) => (error ? [[toned("red", name), ` ${error}`]] : [])));
   if (rows.length > 0) context.err.print(idleLines(schedules));
   else if (!context.json)

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { AddedView, BundleView, Update, UpdateOptions } from "../../library/operations/share/bundles.ts";
-import { answer, type Context, canAsk, EXIT } from "../context.ts";
+import { type Context, canAsk, EXIT, respond } from "../context.ts";
 import { askToTrust, reviewLines } from "../review.ts";
 import { bold, count, diffLines, dim, type Line, table, toned } from "../text.ts";
 
@@ -28,12 +28,15 @@ function contentLines({ types, leftOut }: AddedView): Line[] {
   );
   const more = leftOut.length > MOST_NAMED ? `, and ${leftOut.length - MOST_NAMED} more (--json has all)` : "";
   const named = leftOut.slice(0, MOST_NAMED).join(", ") + more;
-  return [[`  ${counts.join(", ")}`], ...(leftOut.length > 0 ? [[dim("  Left out, as no asset: "), named]] : [])];
+  return [
+    [`  ${counts.join(", ")}`],
+    ...(leftOut.length > 0 ? [[dim("  Left out, since they are not assets: "), named]] : []),
+  ];
 }
 
 export async function add(context: Context, source: string, options: { name?: string; user?: true }): Promise<number> {
   const bundle = await context.app.addBundle(source, options);
-  answer(context, bundle, () => [
+  respond(context, bundle, () => [
     ["Added ", bold(bundle.name), `: ${count(bundle.assets, "asset")}, ${pinText(bundle)}`],
     ...contentLines(bundle),
     ...(options.user
@@ -45,7 +48,7 @@ export async function add(context: Context, source: string, options: { name?: st
 
 export async function bundles(context: Context, { install }: { install: boolean }): Promise<number> {
   const all = await (install ? context.app.installBundles() : context.app.bundles());
-  answer(context, all, () => bundleLines(all));
+  respond(context, all, () => bundleLines(all));
   return install && all.some(({ installed }) => !installed) ? EXIT.failed : EXIT.ok;
 }
 
@@ -64,7 +67,7 @@ function updateLines(update: Update): Line[] {
 
 export async function update(context: Context, names: string[], options: UpdateOptions): Promise<number> {
   const updates = await context.app.updateBundles(names, options);
-  answer(context, updates, () => (updates.length > 0 ? updates.flatMap(updateLines) : [["No bundle is pinned."]]));
+  respond(context, updates, () => (updates.length > 0 ? updates.flatMap(updateLines) : [["No bundle is pinned."]]));
   if (options.dryRun) context.err.print([[dim("Dry run: no lock file was changed.")]]);
   else if (updates.some(({ changes }) => changes?.some(({ file }) => /(^|\/)skills\/|skill\.md$/i.test(file)))) {
     context.err.print([[dim("Skills changed. If you keep copies for your agents, run: "), "pawl sync"]]);
@@ -74,7 +77,7 @@ export async function update(context: Context, names: string[], options: UpdateO
 
 export async function remove(context: Context, name: string): Promise<number> {
   const bundle = await context.app.removeBundle(name);
-  answer(context, bundle, () => [[`Removed ${name} from ${relative(context.cwd, bundle.lockFile)}`]]);
+  respond(context, bundle, () => [[`Removed ${name} from ${relative(context.cwd, bundle.lockFile)}`]]);
   return EXIT.ok;
 }
 
@@ -84,7 +87,7 @@ export async function pack(
   { output }: { output?: string },
 ): Promise<number> {
   const packed = await context.app.pack(what, output);
-  answer(context, packed, () => [
+  respond(context, packed, () => [
     ...packed.files.map((file) => [`  ${file}`]),
     ...packed.leftOut.map((ref) => [dim(`  left out: ${ref}`)]),
     [
@@ -108,7 +111,7 @@ export async function sync(
     why ?? dim(ref),
     ...(leftOut?.length ? [toned("yellow", `left out: ${leftOut.join(", ")}`)] : []),
   ]);
-  answer(context, copies, () =>
+  respond(context, copies, () =>
     rows.length > 0 ? table(rows) : [["No skill has been copied yet. Name one: ", bold("pawl sync <ref or bundle>")]],
   );
   return copies.some(({ action }) => action === "skipped") ? EXIT.failed : EXIT.ok;
@@ -121,7 +124,7 @@ export async function trust(context: Context, target: string, options: { yes?: t
   if (isAsked) await askToTrust(context, review);
   else if (!options.dryRun) await context.app.trust(review);
   const trusted = !options.dryRun || untrusted.length === 0;
-  answer(context, { workflow: plan.name, trusted, bundles: untrusted }, () => {
+  respond(context, { workflow: plan.name, trusted, bundles: untrusted }, () => {
     if (untrusted.length === 0) return [[`${plan.name} may run: it takes nothing new from an added bundle.`]];
     const verdict = trusted
       ? `${plan.name} may now run, until these files change.`

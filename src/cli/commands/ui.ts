@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { dirname, join } from "node:path";
 import { projectRoot } from "../../runs/index.ts";
 import { listen } from "../../web/server/index.ts";
-import { answer, type Context, EXIT } from "../context.ts";
+import { type Context, EXIT, respond } from "../context.ts";
 import { detach } from "../detach.ts";
 import { CLI_PATH } from "../install.ts";
 import { catchInterrupts } from "../interrupts.ts";
@@ -19,7 +19,7 @@ export async function ui(context: Context, { port }: { port?: number }): Promise
     detach: (id) => detach(app, id),
   });
   const { signal } = catchInterrupts();
-  answer(context, { url: server.url }, () => [[server.url]]);
+  respond(context, { url: server.url }, () => [[server.url]]);
   err.print([[dim("Open that link. Whoever has it can steer your runs. Ctrl-C ends the dashboard, and runs go on.")]]);
   await once(signal, "abort");
   await server.close();

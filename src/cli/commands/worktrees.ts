@@ -1,21 +1,21 @@
 import { PawlError } from "../../base/errors.ts";
 import type { LandingView } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson, printText } from "../context.ts";
+import { type Context, EXIT, printJson, printText, respond } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
-import { findPlace } from "../place.ts";
 import { failureLines } from "../render/errors.ts";
 import { nextLines } from "../render/run.ts";
-import { restoredLines, tellWaits } from "../restored.ts";
+import { reportWaits, restoredLines } from "../restored.ts";
+import { findRunAndStep } from "../run-and-step.ts";
 import { bold, dim, type Line, toned } from "../text.ts";
 
 export async function diff(context: Context, prefix: string | undefined, name: string | undefined): Promise<number> {
-  const { id, step } = await findPlace(context.app, prefix, name);
+  const { id, step } = await findRunAndStep(context.app, prefix, name);
   const works = await context.app.worktrees.diff(id, step);
   if (context.json) printJson(context, works);
   else if (works.length === 0) context.err.print([[`Run ${id} has no recorded changes to show.`]]);
   for (const { unit, status, ref, worktree, diff } of context.json ? [] : works) {
     const facts = [status.replace("_", " "), ref, worktree, diff === "" && "no changes"].filter(Boolean).join(" · ");
-    // `git apply` passes over such a line.
+    // `git apply` ignores this heading, so the output is still a valid patch.
     context.out.print([[bold(`==> ${unit} <==`), dim(` ${facts}`)]]);
     printText(context, diff);
   }
@@ -24,7 +24,7 @@ export async function diff(context: Context, prefix: string | undefined, name: s
 
 export async function fetch(context: Context, prefix: string | undefined): Promise<number> {
   const fetched = await context.app.worktrees.fetch(await context.app.find(prefix));
-  answer(context, fetched, () => [
+  respond(context, fetched, () => [
     ["The branch ", bold(fetched.branch), ` has the run's commits, up to ${fetched.commit.slice(0, 12)}.`],
   ]);
   return EXIT.ok;
@@ -40,11 +40,11 @@ export async function rewind(
   const isLast = undo && prefix === undefined;
   const { id, step } = isLast
     ? { id: await app.lastRewound(), step: undefined }
-    : await findPlace(context.app, prefix, name);
+    : await findRunAndStep(context.app, prefix, name);
   if (undo && step !== undefined)
     throw new PawlError("USAGE", "--undo takes no step", { hint: `Use: pawl rewind ${id} --undo` });
-  const rewound = await app.rewind(id, { step, undo, ...tellWaits(context) });
-  answer(context, rewound, () => [
+  const rewound = await app.rewind(id, { step, undo, ...reportWaits(context) });
+  respond(context, rewound, () => [
     ...(rewound.files.length === 0 ? [["No file had to be put back."]] : []),
     ...restoredLines(rewound, "Put back"),
     ...(rewound.keepsCommits ? [["The commits that were made since stay, as Pawl never moves HEAD back."]] : []),
@@ -73,7 +73,7 @@ export async function land(
   options: { force?: true; skip?: true },
 ): Promise<number> {
   const { app, out, err } = context;
-  const { id, step } = await findPlace(context.app, prefix, name);
+  const { id, step } = await findRunAndStep(context.app, prefix, name);
   if (step === undefined && (options.force || options.skip)) {
     throw new PawlError("USAGE", `--${options.force ? "force" : "skip"} needs the name of a unit or a step`, {
       hint: `\`pawl land ${id}\` names those that cannot land.`,
@@ -82,7 +82,7 @@ export async function land(
   const { signal, exitCode } = catchInterrupts();
   const landings: LandingView[] = [];
   try {
-    for await (const landing of app.worktrees.land(id, step, { ...options, signal, ...tellWaits(context) })) {
+    for await (const landing of app.worktrees.land(id, step, { ...options, signal, ...reportWaits(context) })) {
       landings.push(landing);
       if (!context.json) out.print(landingLines(landing));
     }

@@ -66,7 +66,7 @@ export function declareImproving(declare: Declare, finish: Finish, context: Cont
       .argument("<id>", ID)
       .action(async (id) => finish((await improving()).decide(context, id, decision)));
   }
-  // The first and the last step of the workflow that `improve` runs.
+  // These hidden commands are the first and the last step of the workflow that `improve` runs.
   for (const step of ["gather", "file"] as const) {
     proposal
       .command(`${step} <context>`, { hidden: true })

@@ -21,7 +21,7 @@ export function declareMcp(declare: Declare, finish: Finish, context: Context): 
     "mcp",
     "help agents >> AGENTS.md    # for an agent with a shell",
   ).action(async () => finish((await import("../commands/mcp.ts")).mcp(context)));
-  // A topic for `pawl help`.
+  // This hidden command exists only as a topic for `pawl help`.
   mcp.parent
     ?.command("agents", { hidden: true })
     .configureHelp({ formatHelp: () => FOR_AGENTS })

@@ -7,7 +7,7 @@ const commands = (): Promise<typeof import("../commands/worktrees.ts")> => impor
 
 const UNIT = "a step id, or one unit such as 'implement[2]'";
 
-/** A bare 30 would be milliseconds, where days are meant. */
+/** Parses an age. It must have a unit, since a bare 30 would be milliseconds where days are probably meant. */
 function age(text: string): number {
   const ms = parseDuration(text);
   if (ms === 0 || (ms !== undefined && /[a-z]/i.test(text))) return ms;

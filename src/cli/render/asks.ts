@@ -11,7 +11,7 @@ function changeLines({ diff, diffError }: Question): Line[] {
   return diff === "" ? [[MARGIN, dim("No file has changed.")]] : diffLines(diff, MARGIN);
 }
 
-/** A question with its result and its diff, of which `clip` shows only the first lines and says how to see the rest. */
+/** Formats a question with its result and its diff. `clip` shortens those two, and says how to see the rest. */
 export function questionLines(asked: Question, clip?: { lines: number; hint: string }): Line[] {
   const { name, item, question, output } = asked;
   const shown = typeof output === "string" ? output : JSON.stringify(output, null, 2);
@@ -40,7 +40,7 @@ export function verdictLines({ approve = "", reject = "", answer }: QuestionView
   ];
 }
 
-/** What a step with open asks is waiting for. */
+/** Describes what a step with open questions or briefs is waiting for. */
 export function askedText(questions: QuestionView[] = [], briefs: BriefView[] = []): string[] {
   const several = (list: unknown[], noun: string): string => (list.length > 1 ? ` (${count(list.length, noun)})` : "");
   return [
@@ -52,7 +52,7 @@ export function askedText(questions: QuestionView[] = [], briefs: BriefView[] = 
 const WORKTREE_NOTE =
   "It is a worktree: all that is left in it counts as work, and it is removed afterwards. Report from outside it.";
 
-/** What stands above a brief's prompt. */
+/** Returns the lines that are printed above a brief's prompt. */
 export function briefHead({ unit, item, folder, inWorktree, until }: Brief): Line[] {
   return [
     [bold(`==> ${unit}${item === undefined ? "" : ` [${item}]`} <==`)],

@@ -13,7 +13,7 @@ function feedbackLines(feedback: string): Line[] {
   return more > 1 ? [...lines.slice(0, FEEDBACK_LINES), [dim(`  │ … ${more} more lines`)]] : lines;
 }
 
-/** The step, with the item of each map on the way to it. */
+/** Names the step, with the item of each map that contains it. */
 function subject(happening: Happening): string {
   const own = "item" in happening && happening.item !== undefined ? [happening.item] : [];
   const items = [...(happening.within ?? []), ...own].map((item) => `[${item}]`);
@@ -24,8 +24,8 @@ function tailLines({ tail }: ErrorView): Line[] {
   return tail?.trim() ? block(tail, dim("  │ ")).slice(-TAIL_LINES) : [];
 }
 
-/** What a dry run passed through. Nothing took time there, so starts and durations are left out. */
-export function walkLines(happening: Happening): Line[] {
+/** Formats a happening of a dry run. Nothing takes time there, so starts and durations are left out. */
+export function dryRunLines(happening: Happening): Line[] {
   if (happening.type === "step-started") return happening.items === undefined ? [] : happeningLines(happening);
   if (happening.type !== "step-ended") return happeningLines(happening);
   const { status, error } = happening;

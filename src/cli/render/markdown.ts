@@ -1,4 +1,4 @@
-// A run as GitHub's Markdown, for a job's summary or a comment.
+// This module formats a run as GitHub's Markdown, for a job's summary or a comment.
 
 import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
@@ -8,7 +8,7 @@ import { paint } from "../text.ts";
 import { summaryLine } from "./run.ts";
 import { mark } from "./status.ts";
 
-// With these the whole fits in a comment, which GitHub limits to 65,536 characters, unless names are very long.
+// These limits keep the text within GitHub's 65,536 characters for a comment, unless names are very long.
 const MOST_ROWS = 100;
 const MOST_QUESTIONS = 5;
 const LONGEST_BLOCK = 8000;

@@ -2,7 +2,7 @@ import type { Plan, Step } from "../../runs/index.ts";
 import { directWaits } from "../../views/waits.ts";
 import { branches, childOf } from "./plan.ts";
 
-/** A quoted label, in which anything that Mermaid might read as syntax or markup is an entity. */
+/** Quotes a label, and replaces anything that Mermaid might read as syntax or markup with an entity. */
 function label(text: string): string {
   return `"${text.replace(/[^\w ().,/\u{a0}-\u{10ffff}-]/gu, (sign) => `#${sign.codePointAt(0)};`) || " "}"`;
 }

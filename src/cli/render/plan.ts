@@ -107,7 +107,7 @@ function workFacts(step: Work): string[] {
   return facts;
 }
 
-/** What a step does, a fact to a line, with the main one first. */
+/** Describes what a step does, as one fact for each line, with the main fact first. */
 function stepFacts(step: Step): string[] {
   switch (step.kind) {
     case "sleep":

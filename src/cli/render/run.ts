@@ -19,8 +19,8 @@ function usageParts({ units, tokens, costUsd }: RunSummary["usage"]): string[] {
   return [count(units, "unit"), ...(tokens ? [tokensText(tokens)] : []), ...(isFree ? [] : [costText(costUsd)])];
 }
 
-/** A time that is still growing, in whole seconds so that it does not flicker. */
-export function ticking(ms: number): string {
+/** Formats a duration that is still growing. It uses whole seconds, so that it does not flicker. */
+export function wholeSeconds(ms: number): string {
   return ms < 1000 ? "0s" : formatDuration(ms - (ms % 1000));
 }
 
@@ -45,7 +45,7 @@ function toleratedText(tolerated: number | undefined): Line {
 }
 
 export function summaryLine({ status, usage, tolerated, mocked }: RunSummary, elapsedMs?: number): Line {
-  const format = ["pending", "running", "waiting"].includes(status) ? ticking : formatDuration;
+  const format = ["pending", "running", "waiting"].includes(status) ? wholeSeconds : formatDuration;
   const parts = [
     ...(elapsedMs === undefined ? [] : [format(elapsedMs)]),
     ...usageParts(usage),
@@ -68,10 +68,10 @@ export function unservedLines(queue: string | undefined): Line[] {
   return [[toned("yellow", `No worker serves the queue ${queue}`), ", so nothing runs until one does: ", command]];
 }
 
-/** How a run stands, why it stopped short if it did, and the command that continues it. */
-export function endingLines(run: RunView, elapsedMs?: number): Line[] {
+/** Formats a run's status, its error if it has one, and the command that continues it. */
+export function statusLines(run: RunView, elapsedMs?: number): Line[] {
   const why = run.error ? failureLines(run.error) : [];
-  // `resume` follows the frozen plan, which surprises whoever has just mended the file.
+  // `resume` follows the frozen plan, which would surprise someone who has just fixed the file.
   const resumes = run.status === "failed" && run.folder && run.next && !run.next.startsWith("pawl rerun ");
   const edited = resumes ? [[dim(`If you edit the workflow: pawl rerun ${run.id}`)]] : [];
   return [summaryLine(run, elapsedMs), ...why, ...edited, ...nextLines(run)];
@@ -81,7 +81,7 @@ export function listLines(runs: RunSummary[], { now, folders }: { now: number; f
   const rows = runs.map(({ id, status, createdAt, usage, workflow, folder, error, tolerated, mocked }) => [
     id,
     inTone(status, tolerated ? `${status} (${tolerated} failed)` : status),
-    `${ticking(now - Date.parse(createdAt))} ago`,
+    `${wholeSeconds(now - Date.parse(createdAt))} ago`,
     error?.code === "STORE_DAMAGED" ? toned("red", error.code) : usageParts(usage).join(", "),
     (folders && folder ? `${workflow} in ${folder}` : workflow) + (mocked ? " (mocked)" : ""),
   ]);

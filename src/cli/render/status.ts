@@ -1,7 +1,7 @@
 import type { StepStatus } from "../../runs/index.ts";
 import { type Span, type Tone, toned } from "../text.ts";
 
-const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {
+const STYLES: Record<StepStatus, { mark: string; tone: Tone }> = {
   pending: { mark: "○", tone: "dim" },
   running: { mark: "●", tone: "cyan" },
   interrupted: { mark: "◌", tone: "yellow" },
@@ -13,11 +13,11 @@ const LOOKS: Record<StepStatus, { mark: string; tone: Tone }> = {
   skipped: { mark: "–", tone: "dim" },
 };
 
-/** Text in the colour of a status. */
+/** Gives text the colour of a status. */
 export function inTone(status: StepStatus, text: string): Span {
-  return toned(LOOKS[status].tone, text);
+  return toned(STYLES[status].tone, text);
 }
 
 export function mark(status: StepStatus): Span {
-  return inTone(status, LOOKS[status].mark);
+  return inTone(status, STYLES[status].mark);
 }

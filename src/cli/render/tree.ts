@@ -2,19 +2,22 @@ import { formatDuration } from "../../base/duration.ts";
 import type { RunView, StepStatus, StepView } from "../../runs/index.ts";
 import { count, dim, type Line, type Span, toned } from "../text.ts";
 import { askedText } from "./asks.ts";
-import { ticking, waitText } from "./run.ts";
+import { waitText, wholeSeconds } from "./run.ts";
 import { inTone, mark } from "./status.ts";
 
-/** When the screen is short, the lightest rows are left out. */
+/** A row of the tree. When the screen is too short, the rows with the lowest weight are left out. */
 export interface Row {
   line: Line;
   weight: number;
 }
 
-export interface Scene {
+export interface TreeOptions {
   now: number;
   columns: number;
-  /** Stands for the mark of whatever is running. Only the live view has one, and there finished children fold away. */
+  /**
+   * The spinner replaces the mark of whatever is running. Only the live view sets it, and that also hides finished
+   * children.
+   */
   spinner?: string;
 }
 
@@ -39,7 +42,7 @@ const SHORTEST_ITEM = 16;
 
 function bar({ total, done, failed }: NonNullable<StepView["items"]>, status: StepStatus, columns: number): Line {
   const width = Math.max(6, Math.min(24, Math.floor(columns / 4)));
-  // Rounded so that a bar is full only at the end, and one failure among thousands still shows.
+  // The widths are rounded so that a bar is full only at the end, and one failure among thousands still shows.
   const filled = total === 0 ? width : Math.floor((done / total) * width);
   const red = failed === 0 ? 0 : Math.max(1, Math.floor((failed / total) * width));
   return [
@@ -59,7 +62,7 @@ function notes(step: StepView, now: number): string[] {
   const waits = [...(waitingFor ? [waitText(waitingFor, now)] : []), ...askedText(step.questions, step.briefs)];
   if (status === "waiting") parts.push(...(waits.length > 0 ? waits : ["waiting"]));
   else if (status === "running")
-    parts.push(ticking(now - (startedAt ? Date.parse(startedAt) : now) - stoppedMs), ...waits);
+    parts.push(wholeSeconds(now - (startedAt ? Date.parse(startedAt) : now) - stoppedMs), ...waits);
   else if (status !== "completed" && status !== "pending" && !(status === "failed" && step.items?.failed))
     parts.push(status);
   if (step.reused) parts.push("reused");
@@ -70,19 +73,19 @@ function notes(step: StepView, now: number): string[] {
   return parts;
 }
 
-function sign(status: StepStatus, { spinner }: Scene): Span {
+function sign(status: StepStatus, { spinner }: TreeOptions): Span {
   return status === "running" && spinner ? inTone(status, spinner) : mark(status);
 }
 
-/** Rows for the first few of a list, and one that counts the rest. */
-function some<T>(list: T[], noun: string, margin: string, rows: (entry: T) => Row[]): Row[] {
+/** Returns rows for the first few entries of a list, and one row that counts the rest. */
+function firstFew<T>(list: T[], noun: string, margin: string, rows: (entry: T) => Row[]): Row[] {
   const more = list.length - LISTED;
   const rest = more > 0 ? [{ line: [margin, dim(`… and ${count(more, `more ${noun}`)}`)], weight: 0 }] : [];
   return [...list.slice(0, LISTED).flatMap(rows), ...rest];
 }
 
-/** Items are often paths, which differ at their ends. */
-function shortItem(item: string, { columns }: Scene): string {
+/** Shortens an item in the middle, because items are often paths that differ at their ends. */
+function shortItem(item: string, { columns }: TreeOptions): string {
   const characters = [...item];
   const room = Math.max(SHORTEST_ITEM, Math.floor(columns / 2));
   if (characters.length <= room) return item;
@@ -90,15 +93,18 @@ function shortItem(item: string, { columns }: Scene): string {
   return `${characters.slice(0, head).join("")}…${characters.slice(head + 1 - room).join("")}`;
 }
 
-function childName({ item, workflow, round, try: number, id }: RunView, scene: Scene): Line {
+function childName({ item, workflow, round, try: number, id }: RunView, options: TreeOptions): Line {
   const facts = [item !== undefined && workflow, round && `round ${round}`, number && `try ${number}`, id];
-  return [` ${item === undefined ? workflow : shortItem(item, scene)}`, dim(` · ${facts.filter(Boolean).join(" · ")}`)];
+  return [
+    ` ${item === undefined ? workflow : shortItem(item, options)}`,
+    dim(` · ${facts.filter(Boolean).join(" · ")}`),
+  ];
 }
 
-function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
+function detailRows(step: StepView, options: TreeOptions, margin: string): Row[] {
   const active = (step.active ?? []).filter(({ item, activity }) => item !== undefined || activity);
   const children = (step.children ?? [])
-    .filter(({ status }) => !(scene.spinner && status === "completed"))
+    .filter(({ status }) => !(options.spinner && status === "completed"))
     .sort((a, b) => WEIGHTS[b.status] - WEIGHTS[a.status]);
   const briefs = (step.briefs ?? []).map(({ unit, item }) => ({ name: unit, item }));
   const asked = [...(step.questions ?? []), ...briefs].filter(({ item }) => item !== undefined);
@@ -106,33 +112,35 @@ function detailRows(step: StepView, scene: Scene, margin: string): Row[] {
   const told = new Set(children.filter(({ status }) => status === "failed").map(({ item }) => item));
   const failures = (step.failures ?? []).filter(({ item }) => !told.has(item));
   return [
-    ...some(step.denied ?? [], "refusal", margin, (refusal) => [
+    ...firstFew(step.denied ?? [], "refusal", margin, (refusal) => [
       { line: [margin, toned("yellow", "denied "), dim(refusal)], weight: FAILURE_WEIGHT },
     ]),
-    ...some(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", heardAt, startedAt }) => {
+    ...firstFew(step.children?.length ? [] : active, "unit", margin, ({ item, activity = "", heardAt, startedAt }) => {
       const who =
-        item === undefined ? [] : [shortItem(item, scene), dim(`  ${ticking(scene.now - Date.parse(startedAt))}  `)];
-      const heard = heardAt === undefined ? "" : `${ticking(scene.now - Date.parse(heardAt))} ago: `;
+        item === undefined
+          ? []
+          : [shortItem(item, options), dim(`  ${wholeSeconds(options.now - Date.parse(startedAt))}  `)];
+      const heard = heardAt === undefined ? "" : `${wholeSeconds(options.now - Date.parse(heardAt))} ago: `;
       return [{ line: [margin, ...who, dim(heard + activity)], weight: UNIT_WEIGHT }];
     }),
-    ...some(asked, "waiting item", margin, ({ name, item }) => [
-      { line: [margin, mark("waiting"), ` ${shortItem(item as string, scene)}  `, dim(name)], weight: UNIT_WEIGHT },
+    ...firstFew(asked, "waiting item", margin, ({ name, item }) => [
+      { line: [margin, mark("waiting"), ` ${shortItem(item as string, options)}  `, dim(name)], weight: UNIT_WEIGHT },
     ]),
-    ...some(failures, "failed item", margin, ({ item, error }) => [
-      { line: [margin, mark("failed"), ` ${shortItem(item, scene)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
+    ...firstFew(failures, "failed item", margin, ({ item, error }) => [
+      { line: [margin, mark("failed"), ` ${shortItem(item, options)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
     ]),
-    ...some(children, "run", margin, (child) => [
+    ...firstFew(children, "run", margin, (child) => [
       {
-        line: [margin, sign(child.status, scene), ...childName(child, scene)],
+        line: [margin, sign(child.status, options), ...childName(child, options)],
         weight: WEIGHTS[child.status],
       },
-      ...treeRows(child, scene, `${margin}  `),
+      ...treeRows(child, options, `${margin}  `),
     ]),
   ];
 }
 
-/** A run's steps, each with its bar, its units in flight, its failed items and its children. */
-export function treeRows(run: RunView, scene: Scene, margin = INDENT): Row[] {
+/** Returns the rows of a run's steps, each with its bar, its units in flight, its failed items and its children. */
+export function treeRows(run: RunView, options: TreeOptions, margin = INDENT): Row[] {
   const isRoot = margin === INDENT;
   const idWidth = run.steps.reduce((width, { id }) => Math.max(width, Math.min(WIDEST_ID, id.length)), 0);
   const rows = run.steps.flatMap((step) => {
@@ -143,14 +151,14 @@ export function treeRows(run: RunView, scene: Scene, margin = INDENT): Row[] {
     const reason = status === "failed" && !isExplained && step.error?.message;
     const line = [
       margin,
-      sign(status, scene),
+      sign(status, options),
       status === "pending" || status === "skipped" ? dim(id) : id,
-      ...(items ? bar(items, status, scene.columns) : []),
-      dim([...notes(step, scene.now), ...(reason ? [reason] : [])].join(" · ")),
+      ...(items ? bar(items, status, options.columns) : []),
+      dim([...notes(step, options.now), ...(reason ? [reason] : [])].join(" · ")),
     ];
     // No row is shown without the step that it belongs to.
     const weight = WEIGHTS[status];
-    const details = detailRows(step, scene, `${margin}  `);
+    const details = detailRows(step, options, `${margin}  `);
     return [{ line, weight }, ...details.map((row) => ({ ...row, weight: Math.min(row.weight, weight) }))];
   });
   if (!run.stepsLeftOut) return rows;

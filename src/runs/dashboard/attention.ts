@@ -7,12 +7,12 @@ import type { Attention } from "../../views/dashboard/views.ts";
 import type { Session } from "../session.ts";
 import { worktreeOperations } from "../worktrees/index.ts";
 
-/** Of each kind of run that needs a person. The list of runs has the others. */
-const MOST_OF_A_KIND = 20;
-/** Many children of one run may wait at once. */
+/** At most this many runs are shown for each kind of need. The others are still in the list of runs. */
+const MOST_PER_NEED = 20;
+/** This limit is high because many children of one run may wait at once. */
 const MOST_WAITS = 1000;
-/** Work that is this many runs old has been left on purpose. */
-const LOOKED_AT_FOR_WORK = 50;
+/** Only this many recent runs are searched for unlanded work. Older work is taken to have been left on purpose. */
+const RECENT_RUNS = 50;
 
 /** Finds the runs that need a person: for an answer, for a signal, to be resumed, or to have their work landed. */
 export class AttentionFinder {
@@ -29,10 +29,10 @@ export class AttentionFinder {
 
   async find(): Promise<Attention[]> {
     const { kernel } = this.#session;
-    const blocked = await kernel.list({ statuses: ["blocked"], limit: MOST_OF_A_KIND });
-    const recent = await kernel.list({ limit: LOOKED_AT_FOR_WORK });
+    const blocked = await kernel.list({ statuses: ["blocked"], limit: MOST_PER_NEED });
+    const recent = await kernel.list({ limit: RECENT_RUNS });
     const all = [
-      // Questions are looked for by themselves, so that a host's many waits for signals cannot crowd them out.
+      // Questions get their own query, so that an application's many waits for signals cannot crowd them out.
       ...(await this.#waiting("answer ", needsAnswer)),
       ...(await Promise.all(blocked.map((run) => this.#blocked(run)))),
       ...(await this.#waiting("", (run) => needsAnswer(run) ?? needsSignal(run))),
@@ -49,7 +49,7 @@ export class AttentionFinder {
       const id = await this.#roots.get(waiter, async () => (await kernel.root(waiter)).id);
       if (found.has(id)) continue;
       found.set(id, await this.#runs.look(id, need));
-      if (found.get(id) && ++count === MOST_OF_A_KIND) break;
+      if (found.get(id) && ++count === MOST_PER_NEED) break;
     }
     return [...found.values()].flatMap((each) => each ?? []).sort((a, b) => b.createdAt.localeCompare(a.createdAt));
   }

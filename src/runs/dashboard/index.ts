@@ -40,14 +40,14 @@ import { AttentionFinder } from "./attention.ts";
 import { evidenceOf, fateOf } from "./questions.ts";
 import { unitDetail, unitDiff } from "./unit.ts";
 
-const PROMPT_ANSWER_MS = 2000;
+const REACHABLE_TIMEOUT_MS = 2000;
 
-/** `digest` stands for the unit and its whole diff. */
+/** A unit's work as the page shows it. `digest` is a hash of the unit's name and its whole diff. */
 export type Work = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
 
-/** What a dashboard reads. None of it changes a run. */
+/** The queries that the dashboard makes. None of them changes a run. */
 export interface Dashboard {
-  /** Whether the database answers now. All else waits for one that is away, and would show nothing amiss. */
+  /** Returns whether the database answers now. The other queries wait through an outage, so they cannot reveal one. */
   isReachable(): Promise<boolean>;
   runs(query: RunQuery): Promise<RunPage>;
   count(query: RunQuery): Promise<{ count: number; hasMore: boolean }>;
@@ -55,27 +55,27 @@ export interface Dashboard {
   attention(): Promise<Attention[]>;
   /** `cursors` holds, for each run to follow, the cursor of the last frame that the caller has. */
   live(cursors: Map<string, string | undefined>, signal: AbortSignal): AsyncIterable<RunFrame>;
-  /** With the steps of a long run in code that a frame leaves out. */
+  /** Returns every step, including those of a long run in code that a frame leaves out. */
   allSteps(id: string): Promise<StepCard[]>;
-  /** The first so many of a map's failed items. */
+  /** Returns the first `limit` failed items of a map. */
   failures(id: string, step: string, limit: number): Promise<FailureRow[]>;
-  /** The units that lead from the root of a run's tree down to it. */
+  /** Returns the units that lead from the root of a run's tree down to the run. */
   trail(id: string): Promise<Crumb[]>;
-  /** Null until the run has completed with one. */
+  /** Returns the run's output, or null if it has not completed with one. */
   output(id: string): Promise<Excerpt | null>;
   timeline(id: string): Promise<Timeline>;
   unit(id: string, unit: string): Promise<UnitDetail>;
   /** `ofTry` names one of the unit's tries. */
   diff(id: string, unit: string, ofTry?: string): Promise<DiffView>;
-  /** All that are open in a run and its descendants. */
+  /** Returns the open questions of a run and its descendants. */
   questions(id: string): Promise<QuestionView[]>;
   question(id: string, name: string): Promise<Evidence>;
   questionFate(id: string, name: string): Promise<QuestionFate>;
-  /** Of a run and its descendants, in the order in which they land. */
+  /** Returns the work of a run and its descendants, in the order in which it lands. */
   work(id: string, unit?: string): Promise<Work[]>;
-  /** The name by which `tell` reaches the agent of this step, item or round. Null if none is working. */
+  /** Returns the name by which `tell` reaches the agent of this step, item or round, or null if none is working. */
   workingAgent(id: string, unit: string): Promise<string | null>;
-  /** The text of a file in the artifacts folder. */
+  /** Returns the text of a file in the artifacts folder. */
   artifact(id: string, name: string): Promise<Excerpt>;
   log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
   /** Cuts texts and diffs to what a page can show at once, and gives the rest. */
@@ -111,7 +111,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
   return {
     isReachable() {
       const answered = kernel.list({ limit: 1 }).then(Boolean, () => false);
-      return Promise.race([answered, sleep(PROMPT_ANSWER_MS, false, { ref: false })]);
+      return Promise.race([answered, sleep(REACHABLE_TIMEOUT_MS, false, { ref: false })]);
     },
     runs: (query) => list.page(query),
     count: (query) => list.count(query),

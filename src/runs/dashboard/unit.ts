@@ -15,7 +15,7 @@ import { changesOf } from "../approvals/questions.ts";
 import type { Session } from "../session.ts";
 import { triesIn } from "../tries.ts";
 import { diff, diffOfSpan } from "../worktrees/diff.ts";
-import { askedOf } from "./asked.ts";
+import { instructionsOf } from "./instructions.ts";
 
 export async function unitDetail(
   session: Session,
@@ -41,7 +41,7 @@ export async function unitDetail(
   return {
     ...{ unit, step: id, item: lane?.item ?? failure?.item },
     ...(await statusOfUnit(session, run, history, id, unit, failure)),
-    ...(work ? await askedOf(session, excerpts, run, work, index) : { criteria: [] }),
+    ...(work ? await instructionsOf(session, excerpts, run, work, index) : { criteria: [] }),
     tries: tries.map(({ prompts, questions, result: given, span, ...rest }) => ({
       ...rest,
       prompts: prompts.map(({ to, text }) => ({ to, ...excerpts.of(text) })),
@@ -93,7 +93,9 @@ async function statusOfUnit(
   };
 }
 
-/** The name of the one that it last worked in. An `if` step has another for each stop. */
+/**
+ * Returns the name of the worktree that the unit last worked in. An `if` step has a new one each time the run stops.
+ */
 function worktreeOf({ plan }: LiveRun, lane: Lane | undefined): string | undefined {
   const unit = latestWork(lane)?.unit;
   const step = plan?.steps.find(({ id }) => id === unit?.step);
@@ -101,8 +103,8 @@ function worktreeOf({ plan }: LiveRun, lane: Lane | undefined): string | undefin
 }
 
 /**
- * What one try changed. For the whole unit: the work in its worktree, or else what a person was last shown, or else what it
- * changed in the folder.
+ * With `ofTry`, returns what that try changed. Otherwise it returns the work in the unit's worktree, or else the diff
+ * that a person was last shown, or else what the unit changed in the folder.
  */
 export async function unitDiff(
   session: Session,

@@ -1,4 +1,5 @@
-// A web page that the user visits, and another user of this machine, can both reach a port on loopback.
+// These guards are needed because any web page that the user visits, and any other user of this machine, can reach a
+// port on loopback.
 import { timingSafeEqual } from "node:crypto";
 import type { MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
@@ -7,7 +8,10 @@ import { sha256 } from "../../base/json.ts";
 
 const [NONE, SELF] = [["'none'"], ["'self'"]];
 
-/** Any port will do, so that one can be forwarded. A name that only resolves to loopback will not. */
+/**
+ * Any port is accepted, so that one can be forwarded. A name that merely resolves to loopback is refused, to stop DNS
+ * rebinding.
+ */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
 
 /** With Trusted Types and no policy, the browser itself refuses to make markup of any string. */
@@ -32,7 +36,7 @@ export function isOwnOrigin({ host = "", origin = `http://${host}` }: { host?: s
   return LOOPBACK.test(host) && origin === `http://${host}`;
 }
 
-export const ownOrigin: MiddlewareHandler = async (context, next) => {
+export const requireOwnOrigin: MiddlewareHandler = async (context, next) => {
   context.header("cache-control", "no-store");
   if (!isOwnOrigin(context.req.header()))
     throw new PawlError("FORBIDDEN", "The dashboard answers only its own page, on loopback");
@@ -43,8 +47,11 @@ export function isToken(token: string, given = ""): boolean {
   return timingSafeEqual(Buffer.from(sha256(token)), Buffer.from(sha256(given)));
 }
 
-/** In a header, and never a cookie, which the browser would also hand to every other port of this machine. */
-export function bearing(token: string): MiddlewareHandler {
+/**
+ * Requires the token in a header. A cookie would not do, since the browser also sends it to every other port of this
+ * machine.
+ */
+export function requireToken(token: string): MiddlewareHandler {
   return async (context, next) => {
     if (isToken(`Bearer ${token}`, context.req.header("authorization"))) return next();
     throw unauthorized();

@@ -9,13 +9,13 @@ import { routes } from "./routes.ts";
 import { serveStreams } from "./streams.ts";
 
 const HOST = "127.0.0.1";
-/** The same at each start, so that bookmarks last. */
-const USUAL_PORT = 7420;
+/** The default port is fixed, so that bookmarks keep working. */
+const DEFAULT_PORT = 7420;
 
 export interface ListenOptions extends Pick<Services, "app" | "project" | "commandOption" | "detach"> {
-  /** By default the usual one, or any other if that is taken. */
+  /** Without a port, the server uses the default one, or any free port if that is taken. */
   port: number | undefined;
-  /** Holds the bundled page. */
+  /** The folder that holds the bundled page. */
   pageFolder: string;
 }
 
@@ -38,10 +38,10 @@ export async function listen({
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
   const endStreams = serveStreams(server, services, token);
   const listenOn = (wanted: number): Promise<unknown> => once(server.listen(wanted, HOST), "listening");
-  await (port === undefined ? listenOn(USUAL_PORT).catch(() => listenOn(0)) : listenOn(port)).catch((error) => {
+  await (port === undefined ? listenOn(DEFAULT_PORT).catch(() => listenOn(0)) : listenOn(port)).catch((error) => {
     throw new PawlError(
       "PORT_UNAVAILABLE",
-      `The dashboard cannot listen on port ${port ?? USUAL_PORT}: ${messageOf(error)}`,
+      `The dashboard cannot listen on port ${port ?? DEFAULT_PORT}: ${messageOf(error)}`,
       {
         hint: "Give another --port, or leave it out for any that is free.",
       },
@@ -53,7 +53,8 @@ export async function listen({
       closing.abort();
       endStreams();
       server.close().closeAllConnections();
-      // An answer that has been stored must still get its driver.
+      // Requests in flight are awaited, since one that has stored an answer must still start the process that drives
+      // the run.
       await Promise.allSettled(answering);
     },
   };

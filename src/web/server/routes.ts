@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { PawlError, serializeError } from "../../base/errors.ts";
-import { bearing, headers, isToken, ownOrigin } from "./guard.ts";
+import { headers, isToken, requireOwnOrigin, requireToken } from "./guard.ts";
 import { CALLS, type Services } from "./operations.ts";
 
 const LARGEST_REQUEST = 4 * 1024 * 1024;
@@ -23,9 +23,10 @@ function inputOf({ req }: Context): Promise<never> {
 }
 
 export function routes(services: Services, token: string, pageFolder: string): Hono {
-  const web = new Hono().use(headers, ownOrigin);
+  const web = new Hono().use(headers, requireOwnOrigin);
   const read = (name: string): string => readFileSync(join(pageFolder, name), "utf8");
-  // These files are the same for everyone. Without the token the page uses the one that it has kept, or says what to do.
+  // These files hold no data, so they need no token. A page that is opened without one uses its stored token, or says
+  // what to do.
   const page = read("index.html");
   web.get("/", (context) => context.html(page, isToken(token, context.req.query("token")) ? 200 : 401));
   for (const [name, type] of Object.entries(ASSETS)) {
@@ -36,7 +37,7 @@ export function routes(services: Services, token: string, pageFolder: string): H
   const onError = (): never => {
     throw new PawlError("TOO_LARGE", "The request is past the limit of 4 MiB");
   };
-  web.use(bearing(token), bodyLimit({ maxSize: LARGEST_REQUEST, onError }));
+  web.use(requireToken(token), bodyLimit({ maxSize: LARGEST_REQUEST, onError }));
   for (const [name, call] of Object.entries(CALLS)) {
     web.post(`/api/${name}`, async (context) => {
       const result: unknown = await call(services, await inputOf(context), services.closing);

@@ -8,7 +8,9 @@ import { type Services, STREAMS } from "./operations.ts";
 
 const LARGEST_REQUEST = 64 * 1024;
 
-/** A socket's first message has the token and the input. Gives the function that ends every stream. */
+/**
+ * Serves the streams, and returns a function that ends them all. A socket's first message has the token and the input.
+ */
 export function serveStreams(server: Server, services: Services, token: string): () => void {
   const sockets = new WebSocketServer({ noServer: true, maxPayload: LARGEST_REQUEST });
   const streams = new Map(Object.entries(STREAMS).map(([name, open]) => [`/api/${name}`, open]));

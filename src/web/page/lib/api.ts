@@ -19,14 +19,17 @@ const LOST: SerializedError = {
   problems: undefined,
 };
 
-/** It says nothing of what was asked for, so the last answer stands, and asking again may help. */
-export function isPassing(error: SerializedError | undefined): boolean {
+/**
+ * Returns whether an error is unrelated to the request, so that the last answer is still valid and a retry may succeed.
+ */
+export function isTransient(error: SerializedError | undefined): boolean {
   return ["LOST", "UNAUTHORIZED", "STORE_FAILED"].includes(error?.code ?? "");
 }
 
 export const connection = signal<"open" | "lost" | "unauthorized">("open");
 
-// The link's token leaves the address at once. Once it has proved good it is kept where only this port can read it.
+// The token is removed from the address at once. Once the server accepts it, it is stored where only this origin can
+// read it.
 let offered = new URLSearchParams(location.search).get("token");
 history.replaceState(null, "", `/${location.hash}`);
 
@@ -55,13 +58,15 @@ export async function call<Name extends CallName>(name: Name, input: Input<Name>
 }
 
 interface Listener<Name extends StreamName> {
-  /** Asked at each connection, so that a stream can go on from where it broke off. */
+  /** This is called for each connection, so that a stream can continue from where it broke off. */
   input(): Parameters<(typeof STREAMS)[Name]>[1];
   onResult(result: Streamed<Name>): void;
   onError(error: SerializedError): void;
 }
 
-/** Listens until the function that it gives is called. A hidden tab does not listen, and catches up when it is seen. */
+/**
+ * Listens to a stream until the returned function is called. A hidden tab disconnects, and catches up when it is shown.
+ */
 export function listen<Name extends StreamName>(name: Name, { input, onResult, onError }: Listener<Name>): () => void {
   let socket: WebSocket | undefined;
   let timer: number | undefined;

@@ -4,7 +4,7 @@ import { call } from "./api.ts";
 
 const option = signal<CommandOption | undefined>(undefined);
 
-/** A server that does not answer is reported by the page's other requests. */
+/** Loads the option. Errors are ignored here, since the page's other requests report a server that does not answer. */
 export function loadCommandOption(): void {
   call("commandOption", {}).then(
     (given) => (option.value = given ?? undefined),
@@ -12,7 +12,7 @@ export function loadCommandOption(): void {
   );
 }
 
-/** Makes the commands in a text of Pawl's own work on the database that `pawl ui --database` was given. */
+/** Rewrites the commands in one of Pawl's own messages to use the database that `pawl ui --database` was given. */
 export function forTerminal(text: string): string {
   return withOption(text, option.value);
 }

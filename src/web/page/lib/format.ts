@@ -23,7 +23,7 @@ export function cost({ costUsd }: Spend): string {
   return costUsd === 0 ? "–" : `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`;
 }
 
-/** Such as `12.4K tokens · $0.31`, and nothing for work that used no engine. */
+/** Formats usage as in `12.4K tokens · $0.31`. The text is empty for work that used no engine. */
 export function spend(usage: Spend): string {
   return facts(usage.tokens > 0 && `${tokens(usage)} tokens`, Boolean(usage.costUsd) && cost(usage));
 }
@@ -42,7 +42,7 @@ export const moment = (time: string | number): string => new Date(time).toLocale
 
 export const folderName = (path: string): string => path.split(/[/\\]/).findLast(Boolean) ?? path;
 
-/** The end of a project's path, with as many folders as it takes to tell it from the others. */
+/** Returns the end of a project's path, with as many folders as it takes to tell it from the others. */
 export function projectName(path: string, others: string[]): string {
   const endOf = (each: string, length: number): string => each.split(/[/\\]/).filter(Boolean).slice(-length).join("/");
   for (let length = 1; length < path.length; length++) {

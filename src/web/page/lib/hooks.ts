@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type CallName, call, type Input, isPassing, type Output, RETRY_MS, type SerializedError } from "./api.ts";
-import { type Outcome, pageNow, tell } from "./kept.ts";
+import { type CallName, call, type Input, isTransient, type Output, RETRY_MS, type SerializedError } from "./api.ts";
+import { currentPage, type Outcome, postNotice } from "./session-state.ts";
 
 export interface Query<Data> {
   data?: Data;
@@ -9,15 +9,15 @@ export interface Query<Data> {
 }
 
 interface QueryOptions {
-  /** It is asked again when this changes, and the last answer shows meanwhile. */
+  /** The query is repeated when this changes, and the last answer is shown meanwhile. */
   version?: unknown;
   everyMs?: number;
 }
 
-const LEAST_REST_MS = 400;
-const MOST_REST_MS = 4000;
+const MIN_PAUSE_MS = 400;
+const MAX_PAUSE_MS = 4000;
 
-/** Asks the server, one request at a time, and rests in proportion to how long the last took. */
+/** Queries the server, one request at a time. The pause between requests grows with how long the last one took. */
 export function useQuery<Name extends CallName>(
   name: Name,
   input: Input<Name>,
@@ -41,9 +41,9 @@ export function useQuery<Name extends CallName>(
         (error) => ({ error }),
       );
       if (!isLive) return;
-      const isCutOff = isPassing(got.error);
+      const isCutOff = isTransient(got.error);
       setAnswer((last) => (isCutOff && last.key === key && last.data !== undefined ? last : { ...got, key }));
-      const rest = Math.min(MOST_REST_MS, Math.max(LEAST_REST_MS, 3 * (performance.now() - began)));
+      const rest = Math.min(MAX_PAUSE_MS, Math.max(MIN_PAUSE_MS, 3 * (performance.now() - began)));
       await new Promise((wake) => setTimeout(wake, rest));
       isBusy = false;
       const delay = isStale ? 0 : isCutOff ? RETRY_MS : everyMs;
@@ -64,33 +64,36 @@ export function useQuery<Name extends CallName>(
   return answer.key === key ? answer : {};
 }
 
-/** What a button or a dialog does, and what to say of it afterwards. */
-export interface Deed {
-  /** The start of a sentence that says that it did not happen, such as `Not approved`. */
+/** Describes what a button or a dialog does, and how its outcome is reported. */
+export interface ActionSpec {
+  /** The title of the notice if the action fails, such as `Not approved`. */
   failure: string;
-  /** Gives the notice of what has happened. */
+  /** Performs the action, and returns the notice of what happened. */
   run(): Promise<Pick<Outcome, "title" | "lines" | "error"> & { page?: string }>;
 }
 
 export interface Action {
   isBusy: boolean;
   /** Resolves to the refusal, if there was one. */
-  run(deed: Deed, options?: { showsRefusal(): boolean }): Promise<SerializedError | undefined>;
+  run(spec: ActionSpec, options?: { showsRefusal(): boolean }): Promise<SerializedError | undefined>;
 }
 
-/** Every action ends in a lasting notice. A caller that shows a refusal itself tells of it when it no longer does. */
+/**
+ * Runs actions, each of which ends in a notice that stays. A caller that shows an error itself must post the notice
+ * when it stops showing it.
+ */
 export function useAction(): Action {
   const [isBusy, setBusy] = useState(false);
-  const run: Action["run"] = async (deed, options) => {
-    const page = pageNow();
+  const run: Action["run"] = async (spec, options) => {
+    const page = currentPage();
     setBusy(true);
     try {
-      const outcome = await deed.run();
-      tell(outcome, outcome.page ?? page);
+      const outcome = await spec.run();
+      postNotice(outcome, outcome.page ?? page);
       return undefined;
     } catch (thrown) {
       const error = thrown as SerializedError;
-      if (!options?.showsRefusal()) tell({ title: deed.failure, error }, page);
+      if (!options?.showsRefusal()) postNotice({ title: spec.failure, error }, page);
       return error;
     } finally {
       setBusy(false);
@@ -100,8 +103,8 @@ export function useAction(): Action {
 }
 
 /**
- * Holds on to a value while someone may be reading it. It gives that value and, once there is a newer one, the function
- * that takes that instead.
+ * Keeps a value unchanged while someone may be reading it. It returns that value and, once there is a newer one, a
+ * function that switches to the newer one.
  */
 export function usePinned<Value>(latest: Value, version: string, isHeld = true): [Value, (() => void) | undefined] {
   const pinned = useRef({ value: latest, version });
@@ -117,7 +120,7 @@ export function usePinned<Value>(latest: Value, version: string, isHeld = true):
   return [pinned.current.value, pinned.current.version === version ? undefined : refresh];
 }
 
-/** The time, and a new render each second while something is going. */
+/** Returns the current time, and renders again each second while `isGoing` is true. */
 export function useNow(isGoing = true): number {
   const [, setTick] = useState(0);
   useEffect(() => {

@@ -1,14 +1,14 @@
-// The runs that are on screen, kept up to date over one stream.
+// This module keeps the runs that are on screen up to date, over one stream.
 import { type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { RunFrame, RunHead, StepCard, StepOutline } from "../../../runs/index.ts";
-import { isPassing, listen, type SerializedError } from "./api.ts";
+import { isTransient, listen, type SerializedError } from "./api.ts";
 import type { Query } from "./hooks.ts";
 
 export interface LiveRun {
   cursor: string;
   head: RunHead;
-  /** Absent for a workflow in code. */
+  /** A workflow in code has no outline. */
   outline?: StepOutline[];
   steps: Map<string, StepCard>;
 }
@@ -36,7 +36,7 @@ function reconnect(): void {
       if (query) query.value = { data: merged(query.peek().data, frame) };
     },
     onError(error: SerializedError) {
-      if (!isPassing(error)) for (const { query } of runs.values()) query.value = { error };
+      if (!isTransient(error)) for (const { query } of runs.values()) query.value = { error };
     },
   });
 }

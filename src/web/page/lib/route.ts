@@ -1,4 +1,4 @@
-// All that a view shows is named after the `#`, so that any view can be linked to.
+// All of a view's state is in the address after the `#`, so that any view can be linked to.
 import { signal } from "@preact/signals";
 
 export type Params = Record<string, string | undefined>;
@@ -21,12 +21,12 @@ export function link(path: string[], params: Params = {}): string {
   return `#/${path.join("/")}${query && `?${query}`}`;
 }
 
-/** To this view, with some params changed. */
+/** Returns a link to this view, with some params changed. */
 export function linkHere(changes: Params): string {
   return link(route.value.path, { ...route.value.params, ...changes });
 }
 
-/** Opens a unit's panel. `in` names its run, if that is a child of the one that the page is about. */
+/** Returns a link that opens a unit's panel. `in` names the unit's run, if that is a child of the page's run. */
 export function unitLink(run: string, unit: string): string {
   return linkHere({
     unit,
@@ -36,12 +36,12 @@ export function unitLink(run: string, unit: string): string {
   });
 }
 
-/** Closes the panel. `at` keeps the unit's place in the tree open. */
+/** Returns a link that closes the panel. `at` keeps the tree open at the unit. */
 export function closeLink(): string {
   return linkHere({ unit: undefined, try: undefined, at: route.value.params.unit });
 }
 
-/** The unit of this run at which the tree is open, with or without its panel. */
+/** Returns the unit of this run at which the tree is open, with or without its panel. */
 export function placeIn(run: string): string | undefined {
   const { path, params } = route.value;
   return run.startsWith(params.in ?? path[1] ?? "") ? (params.unit ?? params.at) : undefined;

@@ -9,7 +9,7 @@ import { Empty, Loaded, Notice } from "../parts/states.tsx";
 import { Command, plain, Text } from "../parts/text.tsx";
 
 const TYPING_MS = 150;
-const AT_A_TIME = 50;
+const PAGE_SIZE = 50;
 
 export function Library(): JSX.Element {
   const { q: query = "", ref } = route.value.params;
@@ -17,7 +17,7 @@ export function Library(): JSX.Element {
   const project = useQuery("project", {}).data;
   const notice = useQuery("embeddings", {}).data?.notice;
   useTitle("Library");
-  // Only going somewhere sets the box. The address follows the box late, and would undo what was typed meanwhile.
+  // Only navigation sets the search box. The address lags behind the box, so following it would undo recent typing.
   useEffect(() => {
     const queryOf = (url: string): string => new URLSearchParams(new URL(url).hash.split("?")[1]).get("q") ?? "";
     const follow = ({ oldURL, newURL }: HashChangeEvent): void => {
@@ -70,7 +70,7 @@ function Hits({ query }: { query: string }): JSX.Element {
 
 function Browse(): JSX.Element {
   const { type } = route.value.params;
-  const [limit, setLimit] = useState(AT_A_TIME);
+  const [limit, setLimit] = useState(PAGE_SIZE);
   const query = useQuery("browse", { type, limit });
   // The list stays while more of it is fetched, so that the page does not jump.
   const last = useRef(query);
@@ -125,7 +125,7 @@ function Asset({ name }: { name: string }): JSX.Element {
   const { file } = route.value.params;
   const query = useQuery("show", { ref: name });
   const article = useRef<HTMLElement>(null);
-  // On a narrow screen it is not beside the list.
+  // On a narrow screen the asset is not beside the list, so it is scrolled into view.
   useEffect(() => article.current?.scrollIntoView({ block: "nearest" }), [query.data?.ref]);
   return (
     <article ref={article} class="card stack">

@@ -30,7 +30,8 @@ export function Proposals(): JSX.Element {
   const query = useQuery("proposals", {}, { version: decided, everyMs: 5000 });
   const first = query.data?.find(({ status }) => status === "pending") ?? query.data?.[0];
   const chosen = route.value.params.id ?? first?.id;
-  // The one that is shown stays, when a newer one comes or another is decided elsewhere.
+  // The shown proposal goes into the address, so that it stays when a newer one arrives or another is decided
+  // elsewhere.
   useLayoutEffect(() => void (chosen && !route.value.params.id && replace(linkHere({ id: chosen }))), [chosen]);
   const status = query.data?.find(({ id }) => id === chosen)?.status;
   useTitle("Proposals");
@@ -96,7 +97,8 @@ function Proposal({ id, version, onDecided }: { id: string; version: string; onD
                     key={decision}
                     type="button"
                     class={decision === "accept" ? "primary" : undefined}
-                    // The opposite decision takes this button's place, where the rest of a double click would fall.
+                    // The second click of a double click is ignored, since it would land on the opposite decision's
+                    // button.
                     onClick={({ detail: clicks }) => clicks < 2 && decide(decision, ref)}
                   >
                     {LABELS[decision]}

@@ -3,15 +3,15 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { DiffView, Excerpt } from "../../../runs/index.ts";
 import { count, number } from "../lib/format.ts";
-import { plain, useWhole } from "./text.tsx";
+import { plain, useExcerpt } from "./text.tsx";
 
 const SIGNS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
-/** A longer list of files would be lost among their lines. */
+/** With more files than this, all start collapsed, so that their names are not lost among their lines. */
 const MOST_OPEN_AT_FIRST = 20;
 /** These lines of a header only repeat the file's name. */
-const SAYS_NOTHING = /^(diff --git |index |--- |\+\+\+ )/;
+const REDUNDANT_HEADER = /^(diff --git |index |--- |\+\+\+ )/;
 
-/** Every file that has changed, each of which can be read to its end. */
+/** Shows every changed file. A long diff can be expanded to its end. */
 export function Diff({ files }: DiffView): JSX.Element {
   if (files.length === 0) return <p class="faint">No file changed.</p>;
   return (
@@ -26,10 +26,10 @@ export function Diff({ files }: DiffView): JSX.Element {
 
 function File({ file, isOpenAtFirst }: { file: DiffView["files"][number]; isOpenAtFirst: boolean }): JSX.Element {
   const [isOpen, setOpen] = useState(isOpenAtFirst);
-  const { texts, more, readOn } = useWhole(file);
+  const { texts, more, loadMore } = useExcerpt(file);
   const onToggle = ({ currentTarget: { open } }: JSX.TargetedEvent<HTMLDetailsElement>): void => {
     setOpen(open);
-    if (open && texts.join("") === "") void readOn();
+    if (open && texts.join("") === "") void loadMore();
   };
   return (
     <details class="text diff" open={isOpen} onToggle={onToggle}>
@@ -45,9 +45,9 @@ function File({ file, isOpenAtFirst }: { file: DiffView["files"][number]; isOpen
   );
 }
 
-/** The diff of one file. */
+/** Shows the diff of one file. */
 export function Patch(excerpt: Excerpt): JSX.Element {
-  const { texts, more } = useWhole(excerpt);
+  const { texts, more } = useExcerpt(excerpt);
   return (
     <div class="text diff">
       <Lines text={texts.join("")} />
@@ -62,7 +62,7 @@ function Lines({ text }: { text: string }): JSX.Element {
   let isHeader = true;
   for (const line of plain(text).replace(/\n$/, "").split("\n")) {
     isHeader &&= !line.startsWith("@@");
-    if (isHeader && SAYS_NOTHING.test(line)) continue;
+    if (isHeader && REDUNDANT_HEADER.test(line)) continue;
     const [kind, last] = [isHeader ? "header" : SIGNS[line.charAt(0)], blocks.at(-1)];
     if (last && last.kind === kind) last.text += `${line}\n`;
     else blocks.push({ kind, text: `${line}\n` });

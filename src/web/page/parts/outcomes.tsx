@@ -1,13 +1,13 @@
 import { CircleCheck, TriangleAlert, X } from "lucide-preact";
 import type { JSX } from "preact";
 import { shortMoment } from "../lib/format.ts";
-import { outcomes, pageNow } from "../lib/kept.ts";
+import { currentPage, outcomes } from "../lib/session-state.ts";
 import { Hint, Notice } from "./states.tsx";
 import { Prose, Text } from "./text.tsx";
 
-/** What has come of the actions that were taken on this page, newest first. */
+/** Shows the outcomes of the actions that were taken on this page, newest first. */
 export function Outcomes(): JSX.Element | null {
-  const own = outcomes.value.filter(({ page }) => page === pageNow()).reverse();
+  const own = outcomes.value.filter(({ page }) => page === currentPage()).reverse();
   const dismiss = (id: number): void => {
     outcomes.value = outcomes.value.filter((each) => each.id !== id);
   };

@@ -35,7 +35,10 @@ export function Notice({ icon: Icon, title, tone, children }: Captioned & { tone
   );
 }
 
-/** Hints are written for the command line too, so one that names a command or an option says where that goes. */
+/**
+ * Shows a hint. Hints are written for the CLI, so one that names a command or an option is marked as being for a
+ * terminal.
+ */
 export function Hint({ text }: { text: string }): JSX.Element {
   return <Prose text={/\bpawl \w|(^|[\s`])--?[a-z]/.test(text) ? `In a terminal: ${forTerminal(text)}` : text} />;
 }
@@ -73,7 +76,7 @@ export function Problem({
   );
 }
 
-/** Shows that an answer is on its way, why there is none, or the answer. */
+/** Shows a query's data, its error, or a placeholder while it loads. */
 export function Loaded<Data>({
   query,
   children,

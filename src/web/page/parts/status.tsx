@@ -15,7 +15,7 @@ import type { JSX } from "preact";
 import type { StepStatus } from "../../../runs/index.ts";
 import { number } from "../lib/format.ts";
 
-// Each has a shape of its own, so that colour is never the only sign.
+// Each status has its own shape, so that colour is never the only sign.
 const ICONS: Record<StepStatus, LucideIcon> = {
   pending: CircleDashed,
   running: LoaderCircle,
@@ -28,7 +28,7 @@ const ICONS: Record<StepStatus, LucideIcon> = {
   skipped: CircleMinus,
 };
 
-/** `failures` is how many of its parts have failed and been let pass. With any, a completed one is not shown as plain success. */
+/** `failures` counts the tolerated failures. A completed step that has any gets a warning icon. */
 export function StatusIcon({ status, failures = 0 }: { status: StepStatus; failures?: number }): JSX.Element {
   if (status === "completed" && failures > 0)
     return <CircleAlert class="status-icon blocked" role="img" aria-label="completed with failures" />;
@@ -46,7 +46,7 @@ export function Status({ status }: { status: StepStatus }): JSX.Element {
   );
 }
 
-/** Beside a run's status: the failures that did not stop it. */
+/** Shows the number of failures that did not stop a run, beside its status. */
 export function Tolerated({ count }: { count: number | undefined }): JSX.Element | null {
   return count ? <span class="pill failed">{number(count)} failed</span> : null;
 }

@@ -5,7 +5,7 @@ import { linkHere, route } from "../lib/route.ts";
 interface TabsProps {
   /** The address's param that names the tab. */
   param: string;
-  /** By title. The first is the default, and false leaves one out. */
+  /** The content of each tab, by its title. The first is the default, and false leaves a tab out. */
   tabs: Record<string, false | undefined | (() => ComponentChildren)>;
   isMain?: boolean;
 }

@@ -1,4 +1,4 @@
-// Whatever a workflow, an agent or a file wrote is shown through these, as text.
+// Whatever a workflow, an agent or a file wrote is untrusted, so these components show it only as text.
 import { Check, Copy } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -16,7 +16,7 @@ export function plain(text: string): string {
   );
 }
 
-/** A message of Pawl's own, which has commands in backticks. */
+/** Shows one of Pawl's own messages, in which commands are in backticks. */
 export function Prose({ text }: { text: string }): JSX.Element {
   const parts = plain(text).split(/`([^`\n]+)`/);
   return <p class="prose">{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</p>;
@@ -47,13 +47,13 @@ export function Command({ text: start, words = [] }: { text: string; words?: str
   );
 }
 
-/** The pieces of a long text that have been read so far, and the line that offers the next. */
-export function useWhole(first: Excerpt): { texts: string[]; more: JSX.Element | null; readOn(): Promise<void> } {
+/** Returns the pieces of a long text that have been loaded so far, and the line that offers the next piece. */
+export function useExcerpt(first: Excerpt): { texts: string[]; more: JSX.Element | null; loadMore(): Promise<void> } {
   const [read, setRead] = useState<{ after?: string; pieces: Excerpt[]; error?: SerializedError }>({ pieces: [] });
   const key = JSON.stringify(first.rest);
   const pieces = read.after === key ? read.pieces : [];
   const { cut, rest } = pieces.at(-1) ?? first;
-  const readOn = async (): Promise<void> => {
+  const loadMore = async (): Promise<void> => {
     if (!rest) return;
     await call("more", rest).then(
       (piece) => setRead({ after: key, pieces: [...pieces, piece] }),
@@ -63,17 +63,17 @@ export function useWhole(first: Excerpt): { texts: string[]; more: JSX.Element |
   const more = cut > 0 && (
     <p class="cut buttons">
       {count(cut, "more character")}
-      <button type="button" class="small" onClick={readOn}>
+      <button type="button" class="small" onClick={loadMore}>
         Read on
       </button>
       {read.error?.message}
     </p>
   );
-  return { texts: [first, ...pieces].map(({ text }) => text), more: more || null, readOn };
+  return { texts: [first, ...pieces].map(({ text }) => text), more: more || null, loadMore };
 }
 
 export function Text({ text, cut = 0, rest }: Pick<Excerpt, "text"> & Partial<Excerpt>): JSX.Element {
-  const { texts, more } = useWhole({ text, cut, rest });
+  const { texts, more } = useExcerpt({ text, cut, rest });
   return (
     <div class="text">
       <pre>{text === "" ? <span class="faint">(empty)</span> : texts.map(plain)}</pre>

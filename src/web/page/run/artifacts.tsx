@@ -10,7 +10,7 @@ import { CopyButton, plain, Text } from "../parts/text.tsx";
 const POLL_MS = 2000;
 const MOST_LISTED = 500;
 
-/** The files in the run's artifacts folder, and the text of the one that is chosen. */
+/** Shows the files in the run's artifacts folder, and the text of the chosen one. */
 export function Artifacts({ head: { id, status } }: { head: RunHead }): JSX.Element {
   const query = useQuery("artifacts", { run: id }, { version: status, everyMs: isGoing(status) ? POLL_MS : undefined });
   return (

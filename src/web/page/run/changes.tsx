@@ -4,9 +4,9 @@ import { useRef, useState } from "preact/hooks";
 import type { ErrorView, LandingView, Work } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { count, facts } from "../lib/format.ts";
-import { type Deed, usePinned, useQuery } from "../lib/hooks.ts";
-import { kept } from "../lib/kept.ts";
+import { type ActionSpec, usePinned, useQuery } from "../lib/hooks.ts";
 import type { LiveRun } from "../lib/live.ts";
+import { sessionSignal } from "../lib/session-state.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Diff } from "../parts/diff.tsx";
 import { Empty, Loaded, Outdated, Problem } from "../parts/states.tsx";
@@ -36,21 +36,21 @@ const WORDS = {
   skip: { title: "Skip", label: "Skip it", text: "The run goes on without this work." },
 };
 
-/** By run and unit: why its last landing did not happen. */
-const refusals = kept<Record<string, ErrorView | undefined>>("landings", {});
+/** The error of each unit's last failed landing, by run and unit. */
+const refusals = sessionSignal<Record<string, ErrorView | undefined>>("landings", {});
 
-/** The work that units did in worktrees, and then what was changed in the run's own folder. */
+/** Shows the work that units did in worktrees, and then the changes in the run's own folder. */
 export function Changes({ run: { head, cursor } }: { run: LiveRun }): JSX.Element {
   const [asked, setAsked] = useState<{ unit?: string; shown: string[]; how?: How }>();
-  // Landing leaves no event, here or in a terminal, so it has to be looked for.
+  // Landing writes no event, whether it is done here or in a terminal, so this query polls.
   const query = useQuery("work", { run: head.id }, { version: `${cursor} ${asked === undefined}`, everyMs: 2000 });
   const due = query.data?.filter(({ status }) => status === "accepted") ?? [];
-  /** By unit: the digest of its work as the page shows it. */
+  /** The digest of each unit's work as the page shows it. */
   const shown = useRef(new Map<string, string>()).current;
   const ask = (works: Work[], unit?: string, how?: How): void =>
     setAsked({ unit, how, shown: works.map((work) => shown.get(work.unit) ?? work.digest) });
   const words = WORDS[asked?.how ?? "land"];
-  const run: Deed["run"] = async () => {
+  const run: ActionSpec["run"] = async () => {
     const landings = (await call("land", { run: head.id, shown: [], ...asked })).filter(({ already }) => !already);
     refusals.value = {
       ...refusals.value,
@@ -107,7 +107,7 @@ export function Changes({ run: { head, cursor } }: { run: LiveRun }): JSX.Elemen
   );
 }
 
-function outcomeOf(landings: LandingView[]): Awaited<ReturnType<Deed["run"]>> {
+function outcomeOf(landings: LandingView[]): Awaited<ReturnType<ActionSpec["run"]>> {
   const lines = landings.map(({ unit, status, error, conflicts = [] }) =>
     facts(`${unit}: ${error ? "not landed" : status}`, conflicts.length > 0 && `conflicts in ${conflicts.join(", ")}`),
   );

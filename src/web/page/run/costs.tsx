@@ -8,7 +8,9 @@ import { Empty } from "../parts/states.tsx";
 
 const MOST_ROWS = 200;
 
-/** The steps that spent anything, dearest first. A step's figures include its gate's and its children's. */
+/**
+ * Shows the steps that spent anything, most expensive first. A step's figures include its gate's and its children's.
+ */
 export function Costs({ run: { head, steps } }: { run: LiveRun }): JSX.Element {
   const weight = ({ tokens, costUsd }: Spend): number => (head.usage.costUsd ? (costUsd ?? 0) : tokens);
   const all = [...steps.values()];

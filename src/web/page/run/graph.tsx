@@ -20,10 +20,10 @@ import { StatusIcon } from "../parts/status.tsx";
 import { plain } from "../parts/text.tsx";
 import { NODE, place, wrap } from "./layout.ts";
 
-/** A graph is shrunk to fit down to this. Then it wraps, or scrolls if it runs downwards. */
-const LEAST_ZOOM = 0.78;
-/** Beside each line, for the sign that it goes on. */
-const RIM = 24;
+/** A graph shrinks to fit until it reaches this zoom. After that it wraps, or scrolls if it runs downwards. */
+const MIN_ZOOM = 0.78;
+/** This margin beside each line holds the arrow that shows that the graph continues. */
+const LINE_MARGIN = 24;
 const NARROW = 520;
 const KINDS: Record<StepOutline["kind"], LucideIcon> = {
   command: SquareTerminal,
@@ -40,7 +40,7 @@ function progress({ done, total }: NonNullable<StepCard["items"]>): string {
   return total < 1000 ? `${done}/${total}` : `${Math.floor((100 * done) / total)}%`;
 }
 
-/** How a step stands, in one line. */
+/** Describes a step's state in one line. */
 export function stepFacts(
   { status, start, end, items, reused, usage, waitingFor, round, stoppedMs = 0, ...step }: StepCard,
   now: number,
@@ -72,9 +72,9 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
     [outline],
   );
   const whole = useMemo(() => place(shown, isDown), [shown, isDown]);
-  const longest = isDown || room === 0 ? Number.MAX_SAFE_INTEGER : room / LEAST_ZOOM - 2 * RIM;
+  const longest = isDown || room === 0 ? Number.MAX_SAFE_INTEGER : room / MIN_ZOOM - 2 * LINE_MARGIN;
   const { width, height, centres, lines } = useMemo(() => wrap(whole, longest), [whole, longest]);
-  const zoom = Math.max(LEAST_ZOOM, Math.min(1, (room - 1) / (width + (isDown ? 0 : 2 * RIM))));
+  const zoom = Math.max(MIN_ZOOM, Math.min(1, (room - 1) / (width + (isDown ? 0 : 2 * LINE_MARGIN))));
   const now = useNow(isGoing(head.status));
   const selected = selectedUnit(head.id)?.replace(/[#[].*/, "");
   const current = shown.find(({ id }) => !["completed", "skipped"].includes(steps.get(id)?.status ?? ""))?.id;
@@ -84,7 +84,7 @@ export function Graph({ run: { head, steps }, outline }: { run: LiveRun; outline
     if (centre) box?.scrollTo(centre.x * zoom - room / 2, centre.y * zoom - box.clientHeight / 2);
   };
   useEffect(reveal, [room]);
-  // It follows the run, unless someone is reading it.
+  // The graph scrolls to follow the run, unless someone is reading it.
   useEffect(() => void (frame.current?.matches(":hover, :focus-within") || reveal()), [current]);
   return (
     <div ref={frame} class="card graph">

@@ -1,4 +1,5 @@
-// A map's items, on a canvas that holds only the rows in view. So a frame costs the same for any number of items.
+// A map's items are drawn on a canvas that holds only the rows in view, so a frame costs the same for any number of
+// items.
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { StepCard } from "../../../runs/index.ts";
@@ -12,7 +13,7 @@ import { paint } from "./paint.ts";
 
 const TALLEST = 336;
 
-/** In pixels, with the gap to the next. */
+/** Returns the size of a cell in pixels, including the gap to the next. */
 function pitchFor(items: number): number {
   if (items <= 150) return 24;
   if (items <= 1500) return 14;
@@ -41,7 +42,7 @@ export function Grid({ run, step }: { run: LiveRun; step: StepCard }): JSX.Eleme
     paint(canvas.current as HTMLCanvasElement, view, cells.length, letterAt, [selected, pointed]);
   }, [states, width, height, top, selected, pointed, theme.value]);
 
-  // A grid that scrolls keeps the items at work in view, until the user takes hold of it.
+  // A grid that scrolls keeps the running items in view, until the user scrolls or clicks it.
   const isHeld = useRef(false);
   const hold = (): void => {
     isHeld.current = true;

@@ -1,4 +1,4 @@
-// Where the steps of a plan are drawn. A graph that is too long for its room is broken into lines, as text is.
+// This module lays out the steps of a plan. A graph that is too wide is wrapped into lines, as text is.
 import { Graph as Dag, layout } from "@dagrejs/dagre";
 import type { StepOutline } from "../../../runs/index.ts";
 
@@ -66,7 +66,7 @@ function curve(points: Point[], isDown: boolean): string {
   return pieces.join("");
 }
 
-/** Breaks it between columns, into lines of about equal length that are no wider than `room`. */
+/** Wraps a layout between columns, into lines of about equal length that are no wider than `room`. */
 export function wrap(whole: Layout, room: number): Omit<Layout, "edges"> & { lines: Line[] } {
   const columns = Math.round(whole.width / COLUMN);
   const count = Math.max(1, Math.ceil(columns / Math.max(1, Math.floor(room / COLUMN))));

@@ -6,7 +6,7 @@ import { Notice, Problem } from "../parts/states.tsx";
 import { Command } from "../parts/text.tsx";
 import { Questions } from "./questions.tsx";
 
-/** Why a run is not going on, and what would make it. */
+/** Shows why a run is not making progress, and what would continue it. */
 export function Needs({ head }: { head: RunHead }): JSX.Element {
   const { id, status, error, briefs, signals, unserved, isCode, queue } = head;
   return (

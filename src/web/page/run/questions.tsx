@@ -5,7 +5,7 @@ import type { QuestionFate, QuestionView, RunHead } from "../../../runs/index.ts
 import { call } from "../lib/api.ts";
 import { facts, number } from "../lib/format.ts";
 import { useAction, useQuery } from "../lib/hooks.ts";
-import { drafts } from "../lib/kept.ts";
+import { drafts } from "../lib/session-state.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Diff } from "../parts/diff.tsx";
 import { Loaded, Notice } from "../parts/states.tsx";
@@ -23,7 +23,7 @@ const FATES: Record<QuestionFate["fate"], (name: string) => string> = {
 
 const titleOf = ({ name, item }: QuestionView): string => plain(facts(name, item));
 
-/** For what takes the place of a button that was just used, so that the keyboard goes on from there. */
+/** Focuses an element that replaces a button that was just used, so that keyboard navigation continues from there. */
 function takeLostFocus(element: HTMLElement | null): void {
   if (document.activeElement === document.body) element?.focus({ preventScroll: true });
 }

@@ -5,7 +5,7 @@ import { count } from "../lib/format.ts";
 import type { LiveRun } from "../lib/live.ts";
 import { Dialog } from "../parts/dialog.tsx";
 
-/** No step's id has a space. */
+/** This value cannot be mistaken for a step, since no step's id has a space. */
 const UNDO = "the last rewind";
 
 export function Rewind({

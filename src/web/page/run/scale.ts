@@ -6,13 +6,13 @@ interface Stretch {
 }
 
 export interface Scale {
-  /** From 0 to 1. */
+  /** Returns the position of a time on the axis, from 0 to 1. */
   at(time: number): number;
   /** The idle stretches that are drawn shorter than they were. */
   folds: Stretch[];
 }
 
-/** Of the time in which anything worked: the most room that one idle stretch gets. */
+/** One idle stretch is drawn at most this long, as a share of the time in which anything worked. */
 const LONGEST_IDLE = 0.3;
 
 export function isWork(kind: string): boolean {

@@ -14,11 +14,11 @@ import { Graph, stepFacts } from "./graph.tsx";
 import { Grid } from "./grid.tsx";
 import { Trail, useOpenUnit } from "./trail.ts";
 
-const AT_A_TIME = 100;
+const PAGE_SIZE = 100;
 
-/** A run's steps, then its maps and its children. A child that is opened shows the same, in place. */
+/** Shows a run's steps, then its maps and its children. An opened child shows the same, in place. */
 export function Steps({ run }: { run: LiveRun }): JSX.Element {
-  const [shown, setShown] = useState(AT_A_TIME);
+  const [shown, setShown] = useState(PAGE_SIZE);
   const [earlier, setEarlier] = useState<StepCard[]>([]);
   const { id, stepsLeftOut } = run.head;
   const steps = [...new Map([...earlier.map((step) => [step.id, step] as const), ...run.steps]).values()];
@@ -46,7 +46,7 @@ export function Steps({ run }: { run: LiveRun }): JSX.Element {
   );
 }
 
-/** Code has no plan, so its steps are known only as they come. */
+/** Lists the steps of a workflow in code, which has no plan to draw a graph from. */
 function List({ run: { head }, steps }: { run: LiveRun; steps: StepCard[] }): JSX.Element {
   const now = useNow(isGoing(head.status));
   return (
@@ -83,7 +83,7 @@ function MapSection({ run, step }: { run: LiveRun; step: StepCard }): JSX.Elemen
       <div class="list">
         {limit === 0 ? failureLines(id, step.failures) : <Failures run={id} step={step} limit={limit} />}
         {failed > listed && (
-          <button type="button" class="small" onClick={() => setLimit(listed + AT_A_TIME)}>
+          <button type="button" class="small" onClick={() => setLimit(listed + PAGE_SIZE)}>
             Show more failures ({number(failed - listed)})
           </button>
         )}

@@ -15,7 +15,7 @@ export function useTrail(page: string): Crumb[] {
   return last.current;
 }
 
-/** The unit of a run at which the address has the tree open. */
+/** Returns the unit of a run at which the address opens the tree. */
 export function useOpenUnit(run: string): string | undefined {
   const above = useContext(Trail).find((crumb) => crumb.run === run)?.unit;
   return placeIn(run) ?? above;

@@ -18,7 +18,7 @@ const NEEDS: Record<Attention["needs"], { icon: LucideIcon; noun: string; title(
   landing: { icon: GitMerge, noun: "unit", title: (unit) => `The work of ${unit} has yet to land` },
 };
 
-/** The start of a day that is written as `2026-03-31`, or of the day after it, in the reader's own time zone. */
+/** Returns the start of a day such as `2026-03-31`, or of a later day, in the reader's own time zone. */
 function startOfDay(day: string | undefined, daysLater = 0): number | undefined {
   const date = new Date(`${day}T00:00`);
   return Math.max(0, date.setDate(date.getDate() + daysLater)) || undefined;

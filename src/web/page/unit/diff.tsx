@@ -5,7 +5,7 @@ import { usePinned, useQuery } from "../lib/hooks.ts";
 import { Diff } from "../parts/diff.tsx";
 import { Loaded, Outdated } from "../parts/states.tsx";
 
-/** What a unit has changed, or one of its tries. */
+/** Shows what a unit, or one of its tries, has changed. */
 export function UnitDiff({
   status,
   ...input
@@ -20,7 +20,7 @@ export function UnitDiff({
 }
 
 function Pinned({ latest }: { latest: DiffView }): JSX.Element {
-  // An empty diff has nothing that could be being read.
+  // An empty diff is not pinned, since nobody can be reading it.
   const isEmpty = useRef(true);
   const [diff, refresh] = usePinned(latest, JSON.stringify(latest), !isEmpty.current);
   isEmpty.current = diff.files.length === 0;

@@ -105,7 +105,7 @@ function Unit({ run, detail }: { run: LiveRun; detail: UnitDetail }): JSX.Elemen
   );
 }
 
-/** The way from the root run down to a unit that is not one of the root's own steps. */
+/** Shows the path from the root run down to a unit that is not one of the root's own steps. */
 function Path({ run, detail: { step, unit } }: { run: string; detail: UnitDetail }): JSX.Element | null {
   const trail = useContext(Trail);
   const above = trail.at(-1)?.child === run ? trail : [];
@@ -124,7 +124,7 @@ function Path({ run, detail: { step, unit } }: { run: string; detail: UnitDetail
   );
 }
 
-/** What its latest try was sent. */
+/** Shows the prompt that the unit's latest try was sent. */
 function Prompt({ detail, asked }: { detail: UnitDetail; asked: Excerpt }): JSX.Element {
   const sent = detail.tries
     .map(({ prompts }) => prompts.filter(({ to }) => to === "unit"))

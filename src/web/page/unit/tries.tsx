@@ -23,7 +23,7 @@ function sentenceOf({ by, passed, isVoid }: VerdictView): string {
   return `${CHECKERS[by]} ${passed ? "accepted" : "rejected"} it`;
 }
 
-/** Each try with all that it was sent and gave, and then what the checks went by. */
+/** Shows each try with its prompts and its result, and then the criteria of the checks. */
 export function Tries({
   run,
   detail: { unit, status, tries, criteria },

@@ -3,8 +3,8 @@ import { FAILURE_REASONS } from "../../runs/index.ts";
 import type { Context } from "../context.ts";
 import { DETACH, type Declare, type Finish, LATEST, RUN } from "./shared.ts";
 
-const people = (): Promise<typeof import("../commands/people.ts")> => import("../commands/people.ts");
-
+const approvals = (): Promise<typeof import("../commands/approvals.ts")> => import("../commands/approvals.ts");
+const driver = (): Promise<typeof import("../commands/driver.ts")> => import("../commands/driver.ts");
 const agents = (): Promise<typeof import("../commands/agents.ts")> => import("../commands/agents.ts");
 
 const AGENT = "a step id, an item, or one unit such as 'implement[2]'";
@@ -21,7 +21,7 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
   declare("questions", "Show what waits for an approval or an answer", "questions", "questions 4f2a fix")
     .argument("[run]", LATEST)
     .argument("[step]", "a step id, an item, or a question's name")
-    .action(async (run, step) => finish((await people()).questions(context, run, step)));
+    .action(async (run, step) => finish((await approvals()).questions(context, run, step)));
 
   declare("approve", "Approve a result, and continue the run", "approve 4f2a", "approve 4f2a 'review[2]'")
     .argument("<run>", RUN)
@@ -29,7 +29,7 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .option("-m, --message <remark>", "a remark, which the next step is given")
     .option("--detach", DETACH)
     .action(async (run, step, options) =>
-      finish((await people()).verdict(context, run, step, { approved: true, reason: options.message }, options)),
+      finish((await approvals()).verdict(context, run, step, { approved: true, reason: options.message }, options)),
     );
 
   declare("reject", "Send a result back for another try", "reject 4f2a fix -m 'Keep the old flag working'")
@@ -38,7 +38,7 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .requiredOption("-m, --message <why>", "the reason, which the next try is given")
     .option("--detach", DETACH)
     .action(async (run, step, options) =>
-      finish((await people()).verdict(context, run, step, { approved: false, reason: options.message }, options)),
+      finish((await approvals()).verdict(context, run, step, { approved: false, reason: options.message }, options)),
     );
 
   declare(
@@ -54,7 +54,7 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .argument("[text]", "the answer, or - to read it from stdin")
     .option("--detach", DETACH)
     .action(async (run, first, second, options) =>
-      finish((await people()).reply(context, run, second === undefined ? [first] : [first, second], options)),
+      finish((await approvals()).reply(context, run, second === undefined ? [first] : [first, second], options)),
     );
 
   declare("tell", "Give a working agent a message", "tell 4f2a fix 'The bug is in the lexer'")
@@ -71,7 +71,7 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
   declare("brief", "List the units that are ready for the calling agent", "brief", "brief 4f2a --json")
     .argument("[run]", LATEST)
     .argument("[unit]", "only this unit")
-    .action(async (run, unit) => finish((await people()).brief(context, run, unit)));
+    .action(async (run, unit) => finish((await driver()).brief(context, run, unit)));
 
   declare(
     "report",
@@ -88,5 +88,5 @@ export function declareAnswering(declare: Declare, finish: Finish, context: Cont
     .addOption(new Option("--reason <reason>", "with --fail, for retry.on").choices(FAILURE_REASONS))
     .option("--tokens <n>", "the tokens that it took", amount(/^\d{1,15}$/, "a whole number"))
     .option("--cost-usd <dollars>", "what it cost", amount(/^\d{0,9}\.?\d{1,20}$/, "a number of dollars"))
-    .action(async (run, unit, options) => finish((await people()).report(context, run, unit, options)));
+    .action(async (run, unit, options) => finish((await driver()).report(context, run, unit, options)));
 }

@@ -2,23 +2,23 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { except, PawlError } from "../../base/errors.ts";
 import { isObject, type Json, type JsonObject, parseExact } from "../../base/json.ts";
 import type { RunView } from "../../runs/index.ts";
-import { attend } from "../attend.ts";
 import { confirm } from "../confirm.ts";
-import { answer, type Context, canAsk, EXIT, printJson, printOutput, printResult } from "../context.ts";
+import { type Context, canAsk, EXIT, printJson, printOutput, printResult, respond } from "../context.ts";
 import { detach } from "../detach.ts";
-import { ending } from "../ending.ts";
+import { driveWithProgress } from "../foreground.ts";
 import { catchInterrupts } from "../interrupts.ts";
+import { outcomeLines } from "../outcome.ts";
 import { paramFlags } from "../params.ts";
 import { warningLines } from "../render/errors.ts";
-import { walkLines } from "../render/happening.ts";
-import { endingLines, nextLines, unservedLines } from "../render/run.ts";
-import { restoredLines, tellWaits } from "../restored.ts";
+import { dryRunLines } from "../render/happening.ts";
+import { nextLines, statusLines, unservedLines } from "../render/run.ts";
+import { reportWaits, restoredLines } from "../restored.ts";
 import { bold, dim, table, toned } from "../text.ts";
-import { trusting } from "../trust.ts";
+import { withTrustPrompt } from "../trust.ts";
 
 interface Detach {
   detach?: true;
-  /** Another process may hold the run, and is then waited for. */
+  /** Whether to wait for another process that holds the run, and not fail. */
   joins?: boolean;
 }
 
@@ -35,8 +35,8 @@ interface RunOptions extends Detach {
   idempotencyKey?: string;
 }
 
-/** Options that came after workflows could have params of these names, which therefore win over them. */
-const YIELDING = {
+/** A workflow's param with one of these names takes precedence over the option, so that older workflows still work. */
+const SHADOWED_BY_PARAMS = {
   onBranch: "on-branch",
   startPoint: "start-point",
   shareFolder: "share-folder",
@@ -55,14 +55,14 @@ export async function run(
   }
   const flags = paramFlags(words, options.param ?? []);
   if (options.queue === undefined) await warm(context, options);
-  const loaded = await trusting(context, () =>
+  const loaded = await withTrustPrompt(context, () =>
     app.load(target, { engine: options.engine, forShowing: options.dryRun }),
   );
   err.print(warningLines(loaded.warnings));
   const params = { file: await readMapping(context, "--params", options.params), flags };
   const { queue, onBranch, startPoint, shareFolder, idempotencyKey } = options;
   const where = { queue, onBranch, startPoint, shareFolder, idempotencyKey };
-  for (const [key, name] of Object.entries(YIELDING) as [keyof typeof YIELDING, string][]) {
+  for (const [key, name] of Object.entries(SHADOWED_BY_PARAMS) as [keyof typeof SHADOWED_BY_PARAMS, string][]) {
     const value = where[key];
     if (value === undefined || !Object.hasOwn(loaded.plan.params, name.replace("-", "_"))) continue;
     flags.push({ name, value });
@@ -75,21 +75,21 @@ export async function run(
     const key = where.idempotencyKey;
     const first = key === undefined ? undefined : await app.startedWith(loaded, key);
     if (first !== undefined) err.print([[`This key has already started run ${first}, which keeps its own params.`]]);
-    return carryOn(context, first ?? (await app.start(loaded, params, { ...where, mocks })), {
+    return continueRun(context, first ?? (await app.start(loaded, params, { ...where, mocks })), {
       ...options,
       joins: key !== undefined,
     });
   }
 
-  const walked = await app.dryRun(loaded, params, { mock: mocks });
+  const dryRun = await app.dryRun(loaded, params, { mock: mocks });
   err.print([
-    [bold(walked.run.workflow), dim(" · dry run: nothing is started or stored")],
-    ...walked.happenings.flatMap(walkLines),
-    ...endingLines({ ...walked.run, next: null }),
+    [bold(dryRun.run.workflow), dim(" · dry run: nothing is started or stored")],
+    ...dryRun.happenings.flatMap(dryRunLines),
+    ...statusLines({ ...dryRun.run, next: null }),
   ]);
-  if (context.json) printJson(context, walked.run);
-  else if (walked.run.output !== null) printResult(context, walked.run.output);
-  return exitCode(walked.run);
+  if (context.json) printJson(context, dryRun.run);
+  else if (dryRun.run.output !== null) printResult(context, dryRun.run.output);
+  return exitCode(dryRun.run);
 }
 
 export async function resume(
@@ -116,7 +116,7 @@ export async function resume(
     { keepFiles, engine, hint: options.message },
   );
   context.err.print(notices.map((notice) => [notice]));
-  return carryOn(context, id, options);
+  return continueRun(context, id, options);
 }
 
 const ACTION_TONES = { reuse: "green", partly: "yellow", run: "cyan" } as const;
@@ -138,8 +138,8 @@ export async function rerun(
   await warm(context, options);
   const id = await app.find(prefix);
   const { from, engine, onBranch, keepFiles, shareFolder } = options;
-  const how = { from, engine, onBranch, keepFiles, shareFolder, ...tellWaits(context) };
-  const { loaded, notices, restored, steps, start } = await trusting(context, () => app.planRerun(id, how));
+  const how = { from, engine, onBranch, keepFiles, shareFolder, ...reportWaits(context) };
+  const { loaded, notices, restored, steps, start } = await withTrustPrompt(context, () => app.planRerun(id, how));
   err.print([
     ...warningLines(loaded.warnings),
     ...notices.map((notice) => [notice]),
@@ -153,10 +153,10 @@ export async function rerun(
     }
     const started = await start();
     if (writes) err.print([["Undo that with: ", bold(`pawl rewind ${started} --undo`)]]);
-    return carryOn(context, started, options);
+    return continueRun(context, started, options);
   }
   const listed = await steps();
-  answer(context, listed, () =>
+  respond(context, listed, () =>
     table(listed.map(({ path, action, why }) => [toned(ACTION_TONES[action], action), path.join("/"), dim(why)])),
   );
   return EXIT.ok;
@@ -174,7 +174,7 @@ export async function signal(
   const { root, drive, redacted } = await app.signal(await app.find(prefix), name, data);
   context.err.print([[`Sent ${name} to ${root}.`]]);
   if (redacted) context.err.print([["A secret in it was replaced by [redacted]."]]);
-  const code = drive ? await carryOnUnlessTaken(context, root, options) : undefined;
+  const code = drive ? await continueUnlessTaken(context, root, options) : undefined;
   if (code !== undefined) return code;
   const view = await app.view(root, { outputs: context.json });
   context.err.print(["canceled", "pending"].includes(view.status) ? nextLines(view) : unservedLines(view.unserved));
@@ -190,13 +190,13 @@ export async function cancel(context: Context, prefix: string): Promise<number> 
   const otherwise = ["completed", "failed"].includes(view.status)
     ? `had already ${view.status}`
     : "was canceled, and another command has resumed it";
-  answer(context, { ...view, teardown }, () => [
+  respond(context, { ...view, teardown }, () => [
     [view.status === "canceled" ? `Canceled ${id}.` : `${id} ${otherwise}.`],
   ]);
   if (!teardown) return EXIT.ok;
   const outcome = teardown.status === "completed" ? "have run" : "have not all succeeded";
   context.err.print([[`Its \`if: always\` steps and cleanups ${outcome}, as run ${teardown.id}.`]]);
-  if (teardown.status !== "completed") context.err.print(endingLines(teardown));
+  if (teardown.status !== "completed") context.err.print(statusLines(teardown));
   return exitCode(teardown);
 }
 
@@ -215,22 +215,25 @@ async function warm({ app }: Context, { detach, dryRun }: Detach & { dryRun?: tr
 }
 
 /** Drives a stored run, here or in the background, and reports on it. */
-async function carryOn(context: Context, id: string, options: Detach): Promise<number> {
+async function continueRun(context: Context, id: string, options: Detach): Promise<number> {
   let queue: string | undefined;
   try {
     queue = await context.app.queueOf(id);
     return await (options.detach ? inBackground(context, id, queue, options) : inForeground(context, id, options));
   } catch (error) {
     if (!(error instanceof PawlError) || error.code !== "STORE_FAILED") throw error;
-    // The database cannot be asked for the run's next command, and to repeat this one might start a second run.
+    // The hint is written here, since the database cannot be asked for it and repeating this command might start a
+    // second run.
     const next = queue === undefined ? `continue with: pawl resume ${id}` : `follow it with: pawl logs -f ${id}`;
     throw new PawlError(error.code, error.message, { hint: `${error.hint}\nThen ${next}`, cause: error });
   }
 }
 
-/** After an answer has been stored. A process that takes the run first will find it, so that is no error. */
-export function carryOnUnlessTaken(context: Context, id: string, options: Detach): Promise<number | undefined> {
-  return carryOn(context, id, options).catch(except("RUN_HELD"));
+/**
+ * Continues a run after an answer has been stored. If another process takes the run first, that one finds the answer.
+ */
+export function continueUnlessTaken(context: Context, id: string, options: Detach): Promise<number | undefined> {
+  return continueRun(context, id, options).catch(except("RUN_HELD"));
 }
 
 async function inBackground(
@@ -240,15 +243,15 @@ async function inBackground(
   { joins }: Detach,
 ): Promise<number> {
   const { app, err } = context;
-  const isTended = async (): Promise<boolean> =>
+  const isDrivenOrEnded = async (): Promise<boolean> =>
     joins === true && ["running", ...ENDED].includes((await app.view(id, { outputs: false })).status);
-  if (queue === undefined && !(await isTended())) {
+  if (queue === undefined && !(await isDrivenOrEnded())) {
     await detach(app, id).catch(async (error) => {
-      if (!(await isTended())) throw error;
+      if (!(await isDrivenOrEnded())) throw error;
     });
   }
   const view = await app.view(id, { outputs: context.json });
-  answer(context, view, () => [[id]]);
+  respond(context, view, () => [[id]]);
   const done = queue === undefined ? "Detached" : "Queued";
   err.print([[dim(`${done}. Follow it with: `), `pawl logs ${id} -f`], ...unservedLines(view.unserved)]);
   return EXIT.ok;
@@ -260,10 +263,10 @@ async function inForeground(context: Context, id: string, { joins }: Detach): Pr
   const { app, err } = context;
   const interrupts = catchInterrupts();
   const watch = app.watch(id);
-  const elapsedMs = await attend(context, id, watch, interrupts.signal, joins).finally(interrupts.release);
+  const elapsedMs = await driveWithProgress(context, id, watch, interrupts.signal, joins).finally(interrupts.release);
 
   const view = context.json ? await app.view(id, { outputs: true }) : (await watch.refresh()).run;
-  err.print(await ending(app, view, elapsedMs));
+  err.print(await outcomeLines(app, view, elapsedMs));
   if (interrupts.signal.aborted && view.queue !== undefined && !ENDED.includes(view.status)) {
     err.print([
       [
@@ -300,7 +303,7 @@ function parsePayload(text: string): Json {
     return parseExact(text);
   } catch (error) {
     if (error instanceof RangeError) throw new PawlError("USAGE", `In the signal's payload, ${error.message}`);
-    // It is not quoted, since it may be a secret.
+    // The message does not quote the payload, since that may be a secret.
     throw new PawlError("USAGE", "The signal's payload is not JSON", {
       hint: `Strings and keys need double quotes inside the shell's own, as in '"yes"' or '{"ok": true}'.`,
     });

@@ -1,17 +1,21 @@
 import { except, PawlError } from "../base/errors.ts";
 import type { App } from "../runs/index.ts";
 
-export interface Place {
+export interface RunAndStep {
   id: string;
   step?: string;
 }
 
 const unlessMissing = except("RUN_NOT_FOUND");
 
-/** What `[run] [step]` names. A word that stands alone is a run, or a step of this project's latest run. */
-export async function findPlace(app: App, word: string | undefined, step: string | undefined): Promise<Place> {
+/** Resolves the arguments `[run] [step]`. A single word may name a run, or a step of this project's latest run. */
+export async function findRunAndStep(
+  app: App,
+  word: string | undefined,
+  step: string | undefined,
+): Promise<RunAndStep> {
   if (word === undefined || step !== undefined) return { id: await app.find(word), step };
-  // Only the name of an item, a round or a try has these signs.
+  // Only the name of an item, a round or a try contains these characters.
   if (/[[#@]/.test(word)) return { id: await app.find(), step: word };
   const named = await app.find(word).catch(unlessMissing);
   if (named === word) return { id: named };
@@ -24,7 +28,7 @@ export async function findPlace(app: App, word: string | undefined, step: string
     });
   }
   if (named || !latest) return { id: named ?? (await app.find(word)) };
-  throw new PawlError("RUN_NOT_FOUND", `"${word}" starts no run's id, and is no step of the latest run`, {
+  throw new PawlError("RUN_NOT_FOUND", `"${word}" is neither the start of a run's id nor a step of the latest run`, {
     hint: `Its steps are: ${steps.join(", ")}. \`pawl list --all\` shows the runs of every project.`,
   });
 }

@@ -1,11 +1,11 @@
-// What must outlast a closed dialog and a reload: the outcomes of actions, and text that has been typed and not sent.
+// This state must survive a closed dialog and a reload: the outcomes of actions, and text that was typed but not sent.
 import { effect, type Signal, signal } from "@preact/signals";
 import type { ErrorView } from "../../../runs/index.ts";
 import type { SerializedError } from "./api.ts";
 import { route } from "./route.ts";
 
-/** A signal whose value this tab keeps. */
-export function kept<Value>(key: string, initial: Value): Signal<Value> {
+/** Makes a signal whose value is saved in this tab's session storage. */
+export function sessionSignal<Value>(key: string, initial: Value): Signal<Value> {
   const value = signal<Value>(JSON.parse(sessionStorage.getItem(key) ?? "null") ?? initial);
   effect(() => sessionStorage.setItem(key, JSON.stringify(value.value)));
   return value;
@@ -23,17 +23,17 @@ export interface Outcome {
 
 const MOST_OUTCOMES = 50;
 
-export const outcomes = kept<Outcome[]>("outcomes", []);
+export const outcomes = sessionSignal<Outcome[]>("outcomes", []);
 
-/** By dialog: its fields. */
-export const drafts = kept<Record<string, Record<string, string> | undefined>>("drafts", {});
+/** The unsent fields of each dialog, by the name of its draft. */
+export const drafts = sessionSignal<Record<string, Record<string, string> | undefined>>("drafts", {});
 
-export function pageNow(): string {
+export function currentPage(): string {
   return route.value.path.join("/");
 }
 
-/** Leaves a notice, which stays until it is dismissed. */
-export function tell(outcome: Omit<Outcome, "id" | "at" | "page">, page = pageNow()): void {
+/** Posts a notice, which stays until it is dismissed. */
+export function postNotice(outcome: Omit<Outcome, "id" | "at" | "page">, page = currentPage()): void {
   const id = (outcomes.value.at(-1)?.id ?? 0) + 1;
   outcomes.value = [...outcomes.value, { ...outcome, id, page, at: Date.now() }].slice(-MOST_OUTCOMES);
 }

@@ -8,16 +8,16 @@ import { refusalLines } from "./render/errors.ts";
 import { dim } from "./text.ts";
 
 const CLIP = { lines: 200, hint: "Answer s to see all." };
-/** Time to read and drop what was typed before the question was shown. */
+/** Input is discarded for this long, so that keys typed before the question appeared do not answer it. */
 const DRAIN_MS = 100;
 
 type Verdict = { approved: boolean; reason?: string };
 
 /**
- * Asks one question at the terminal, and stores the answer. False means that the person leaves it for later. The terminal
- * edits the line itself, so no mode is set that a kill would leave behind, and Ctrl-C is the signal that it always is.
+ * Asks one question at the terminal, and stores the answer. It returns false if the person postpones it. The terminal
+ * stays in line mode, so a kill leaves no mode behind, and Ctrl-C still sends SIGINT.
  */
-export async function interview(context: Context, id: string, name: string, stop: AbortSignal): Promise<boolean> {
+export async function askQuestion(context: Context, id: string, name: string, stop: AbortSignal): Promise<boolean> {
   const { app, err } = context;
   const input = createInterface({ input: process.stdin, output: err.stream, terminal: false });
   const [over, left] = [new AbortController(), new AbortController()];
@@ -27,8 +27,8 @@ export async function interview(context: Context, id: string, name: string, stop
   watching.then(() => over.abort());
   try {
     const [[question]] = await Promise.all([app.questions(id, { step: name }), sleep(DRAIN_MS)]);
-    if (question?.answer) return await takeReply(context, id, input, question, signal);
-    const verdict = question && (await converse(context, input, question, signal));
+    if (question?.answer) return await askReply(context, id, input, question, signal);
+    const verdict = question && (await askVerdict(context, input, question, signal));
     if (verdict) await app.answer(id, name, verdict);
     return verdict !== null;
   } catch (error) {
@@ -45,8 +45,11 @@ export async function interview(context: Context, id: string, name: string, stop
   }
 }
 
-/** Null is "later". Only a whole word or its letter counts, and an empty line approves nothing. */
-async function converse(
+/**
+ * Asks for a verdict, and returns null for "later". Only a whole word or its first letter counts, so an empty line
+ * approves nothing.
+ */
+async function askVerdict(
   { err }: Context,
   input: Interface,
   asked: Question,
@@ -65,7 +68,7 @@ async function converse(
 }
 
 /** Asks until the answer fits. An empty line leaves the question for later. */
-async function takeReply(
+async function askReply(
   { app, err }: Context,
   id: string,
   input: Interface,

@@ -5,25 +5,25 @@ import { type Declare, type Finish, LATEST, positiveInteger, STEP } from "./shar
 
 const UNIT_PATH = "a step, an item, a round or a try, such as fix, review[2], fix@1 or deploy/upload";
 
-const looking = (): Promise<typeof import("../commands/look.ts")> => import("../commands/look.ts");
+const inspecting = (): Promise<typeof import("../commands/inspect.ts")> => import("../commands/inspect.ts");
 
-export function declareLooking(declare: Declare, finish: Finish, context: Context): void {
+export function declareInspecting(declare: Declare, finish: Finish, context: Context): void {
   declare("status", "Show a run's steps, and what continues it", "status", "status 4f2a --json")
     .argument("[run]", LATEST)
     .addOption(new Option("--markdown", "print a summary in GitHub's Markdown").conflicts("json"))
-    .action(async (run, options) => finish((await looking()).status(context, run, options)));
+    .action(async (run, options) => finish((await inspecting()).status(context, run, options)));
 
   declare("list", "List this project's runs, newest first", "list --status failed", "list --all --limit 100")
     .option("-n, --limit <n>", "how many to show", positiveInteger, 20)
     .option("-a, --all", "include every project")
     .addOption(new Option("--status <status>", "only runs with this status").choices(RUN_STATUSES))
-    .action(async (options) => finish((await looking()).list(context, options)));
+    .action(async (options) => finish((await inspecting()).list(context, options)));
 
   declare("logs", "Print what a run's units printed", "logs -f", "logs review", "logs 4f2a 'review[2]'")
     .argument("[run]", LATEST)
     .argument("[step]", UNIT_PATH)
     .option("-f, --follow", "keep printing until the run stops")
-    .action(async (run, step, options) => finish((await looking()).logs(context, run, step, options)));
+    .action(async (run, step, options) => finish((await inspecting()).logs(context, run, step, options)));
 
   declare(
     "tries",
@@ -45,5 +45,5 @@ export function declareLooking(declare: Declare, finish: Finish, context: Contex
   )
     .argument("[run]", LATEST)
     .argument("[step]", STEP)
-    .action(async (run, step) => finish((await looking()).output(context, run, step)));
+    .action(async (run, step) => finish((await inspecting()).output(context, run, step)));
 }

@@ -1,11 +1,11 @@
 import type { LogEntry, RunStatus } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson, printStored, printText } from "../context.ts";
-import { ending } from "../ending.ts";
+import { type Context, EXIT, printJson, printStored, printText, respond } from "../context.ts";
 import { catchInterrupts } from "../interrupts.ts";
-import { leftBehind } from "../kept.ts";
-import { findPlace } from "../place.ts";
+import { leftBehind } from "../kept-worktrees.ts";
+import { outcomeLines } from "../outcome.ts";
 import { listLines, titleLine } from "../render/run.ts";
 import { treeRows } from "../render/tree.ts";
+import { findRunAndStep } from "../run-and-step.ts";
 import { bold, escapeControls } from "../text.ts";
 
 export async function status(
@@ -21,7 +21,7 @@ export async function status(
     const now = Date.now();
     const until = run.status === "running" ? now : Date.parse(run.updatedAt);
     const tree = treeRows(run, { now, columns: out.stream.columns || 80 }).map(({ line }) => line);
-    out.print([titleLine(run), ...tree, [], ...(await ending(app, run, until - Date.parse(run.createdAt)))]);
+    out.print([titleLine(run), ...tree, [], ...(await outcomeLines(app, run, until - Date.parse(run.createdAt)))]);
   }
   return EXIT.ok;
 }
@@ -32,7 +32,7 @@ export async function list(
 ): Promise<number> {
   const { limit, all = false, status } = options;
   const runs = await context.app.list({ limit, all, status, outputs: context.json });
-  answer(context, runs, () => (runs.length > 0 ? listLines(runs, { now: Date.now(), folders: all }) : []));
+  respond(context, runs, () => (runs.length > 0 ? listLines(runs, { now: Date.now(), folders: all }) : []));
   if (runs.length === 0 && !context.json) {
     context.err.print([
       [`No ${status ? `${status} ` : ""}runs${all ? "." : " in this project. --all lists every project's."}`],
@@ -42,8 +42,8 @@ export async function list(
 }
 
 export async function output(context: Context, prefix: string | undefined, step: string | undefined): Promise<number> {
-  const place = await findPlace(context.app, prefix, step);
-  await printStored(context, context.app.outputPieces(place.id, place.step));
+  const target = await findRunAndStep(context.app, prefix, step);
+  await printStored(context, context.app.outputPieces(target.id, target.step));
   return EXIT.ok;
 }
 
@@ -54,13 +54,13 @@ export async function logs(
   { follow = false }: { follow?: boolean },
 ): Promise<number> {
   const { app, out } = context;
-  const place = await findPlace(app, prefix, step);
+  const target = await findRunAndStep(app, prefix, step);
   // Only a JSON array needs closing. Otherwise Ctrl-C must work even while a full pipe holds up the writing.
   const interrupts = context.json && follow ? catchInterrupts() : undefined;
   const signal = AbortSignal.any([out.closed, ...(interrupts ? [interrupts.signal] : [])]);
   const printer = context.json ? jsonLogs(context) : textLogs(context);
   try {
-    for await (const entry of app.logs(place.id, { step: place.step, follow, signal })) {
+    for await (const entry of app.logs(target.id, { step: target.step, follow, signal })) {
       printer.entry(entry);
       await out.flushed();
       if (signal.aborted) break;
@@ -79,7 +79,7 @@ interface LogPrinter {
   end(): void;
 }
 
-/** One array, written as its entries arrive. */
+/** Prints one JSON array, and writes each entry as it arrives. */
 function jsonLogs({ out }: Context): LogPrinter {
   return {
     entry: (entry) => out.write(`${out.used ? "," : "["}\n${escapeControls(JSON.stringify(entry))}`),
@@ -87,7 +87,7 @@ function jsonLogs({ out }: Context): LogPrinter {
   };
 }
 
-/** Each unit's text, under a heading whenever the unit changes. */
+/** Prints each unit's text, with a heading whenever the unit changes. */
 function textLogs(context: Context): LogPrinter {
   let heading = "";
   let midLine = false;

@@ -1,4 +1,4 @@
-// What a unit's workflow says of it.
+// This module reads a unit's instructions, item and checks from its plan.
 import type { Json } from "../../base/json.ts";
 import { shellWord } from "../../base/shell.ts";
 import { bind } from "../../flow/references.ts";
@@ -13,8 +13,8 @@ import type { Session } from "../session.ts";
 
 const SHELL = /^(ba|da|z)?sh$/;
 
-/** What a unit is to do, to which item, and what its result is held to. */
-export async function askedOf(
+/** Returns a unit's command or prompt, its item, and the criteria that its result must meet. */
+export async function instructionsOf(
   session: Session,
   excerpts: Excerpts,
   run: LiveRun,

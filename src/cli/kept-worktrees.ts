@@ -6,13 +6,13 @@ export function sizeText(bytes: number): string {
   return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${"kMG"[power - 1]}B`;
 }
 
-/** Nothing, for a run that is still using its worktrees. */
+/** Returns the worktrees and unlanded work that a run has left. A run that is still in progress has left none. */
 export async function leftBehind(app: App, run: RunView): Promise<LeftBehind> {
   const isGoing = ["pending", "running", "waiting"].includes(run.status);
   return isGoing ? { kept: [], unlanded: [] } : app.worktrees.leftBehind(run);
 }
 
-/** What a run that has stopped leaves in worktrees, and the commands for it. */
+/** Lists what a stopped run has left in worktrees, with the commands that deal with it. */
 export async function keptLines(app: App, run: RunView): Promise<Line[]> {
   const { kept, unlanded, halfLanded } = await leftBehind(app, run);
   const lines: Line[] = [];

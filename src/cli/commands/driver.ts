@@ -1,72 +1,15 @@
+// With these commands, the agent that called Pawl does the units of `engine: driver` itself.
 import { PawlError } from "../../base/errors.ts";
-import { type Answered, type Brief, briefsIn, questionsIn, type Report, type RunView } from "../../runs/index.ts";
-import { answer, type Context, EXIT, printJson, printOutput, printText } from "../context.ts";
+import { type Brief, briefsIn, type Report, type RunView } from "../../runs/index.ts";
+import { type Context, EXIT, printJson, printOutput, printText } from "../context.ts";
 import { detach } from "../detach.ts";
-import { ending } from "../ending.ts";
 import { catchInterrupts } from "../interrupts.ts";
-import { findPlace } from "../place.ts";
+import { outcomeLines } from "../outcome.ts";
 import { follow } from "../progress.ts";
-import { briefFoot, briefHead, questionLines, verdictLines } from "../render/asks.ts";
-import { summaryLine, unservedLines } from "../render/run.ts";
+import { briefFoot, briefHead } from "../render/asks.ts";
+import { summaryLine } from "../render/run.ts";
 import { bold, count } from "../text.ts";
-import { carryOnUnlessTaken, exitCode } from "./drive.ts";
-
-export async function questions(
-  context: Context,
-  prefix: string | undefined,
-  step: string | undefined,
-): Promise<number> {
-  const place = await findPlace(context.app, prefix, step);
-  const open = await context.app.questions(place.id, { step: place.step });
-  answer(context, open, () => open.flatMap((each) => [...questionLines(each), ...verdictLines(each), []]));
-  if (open.length === 0 && !context.json) context.err.print([[`Run ${place.id} is not waiting for a person.`]]);
-  return EXIT.ok;
-}
-
-export async function verdict(
-  context: Context,
-  prefix: string,
-  step: string | undefined,
-  given: { approved: boolean; reason?: string },
-  options: { detach?: true },
-): Promise<number> {
-  const answered = await context.app.answer(await context.app.find(prefix), step, given);
-  return goOn(context, answered, given.approved ? "approved" : "rejected", options);
-}
-
-/** `words` is the answer, with the question's name before it if there are two. */
-export async function reply(
-  context: Context,
-  prefix: string,
-  words: string[],
-  options: { detach?: true },
-): Promise<number> {
-  const { app } = context;
-  const [given = "", step] = words.toReversed();
-  const text = given === "-" ? await app.readResult(process.stdin) : given;
-  const id = await app.find(prefix);
-  if (step === undefined) await refuseNameAsAnswer(context, id, text);
-  return goOn(context, await app.reply(id, step, text), "answered", options);
-}
-
-/** Whoever gives only a question's name has most likely left the answer out. */
-async function refuseNameAsAnswer({ app }: Context, id: string, text: string): Promise<void> {
-  const named = questionsIn(await app.view(id, { outputs: false })).find(({ name }) => name === text);
-  if (named?.answer) throw new PawlError("USAGE", "The answer is missing", { hint: `Use: ${named.answer}` });
-}
-
-async function goOn(context: Context, answered: Answered, word: string, options: { detach?: true }): Promise<number> {
-  const { app, err } = context;
-  const { root, name, repeated, redacted, drive } = answered;
-  err.print([[repeated ? `${name} was already ${word}.` : `You ${word} ${name}.`]]);
-  if (redacted) err.print([["A secret in it was replaced by [redacted]."]]);
-  const code = drive ? await carryOnUnlessTaken(context, root, options) : undefined;
-  if (code !== undefined) return code;
-  const run = await app.view(root, { outputs: context.json });
-  if (context.json) printJson(context, run);
-  err.print(run.error ? await ending(app, run) : unservedLines(run.unserved));
-  return run.error ? exitCode(run) : EXIT.ok;
-}
+import { exitCode } from "./run.ts";
 
 export async function brief(context: Context, prefix: string | undefined, unit: string | undefined): Promise<number> {
   const { app } = context;
@@ -98,7 +41,7 @@ export async function report(context: Context, prefix: string, unit: string, opt
   await app.advance(root, { detach: (run) => detach(app, run), signal: interrupts.signal }).finally(progress.stop);
   interrupts.release();
   const run = await app.view(root, { outputs: context.json });
-  // Whoever repeats a report has most likely lost what the first one printed.
+  // A caller that repeats a report has most likely lost the first one's output, so every prompt is printed again.
   await printBriefs(context, run, await app.briefs(run), new Set(repeated ? [] : earlier));
   if (run.status === "completed" && !context.json) await printOutput(context, root);
   return interrupts.exitCode() ?? (run.error || run.status === "completed" ? exitCode(run) : EXIT.blocked);
@@ -118,7 +61,10 @@ async function readReport({ app }: Context, options: ReportOptions): Promise<Rep
   return { result: text, tokens, costUsd };
 }
 
-/** The units that are ready or, with none, how the run stands. Each prompt costs its reader tokens, so `known` ones are only named. */
+/**
+ * Prints the units that are ready, or the run's status if there are none. A prompt costs its reader tokens, so the
+ * units in `known` are only named.
+ */
 async function printBriefs(context: Context, run: RunView, units: Brief[], known = new Set<string>()): Promise<void> {
   const { app, out, err } = context;
   if (context.json) return printJson(context, { ...run, units });
@@ -131,5 +77,5 @@ async function printBriefs(context: Context, run: RunView, units: Brief[], known
   if (earlier.length > 0)
     out.print([[`Still ready: ${earlier.join(", ")}`], ["Their prompts: ", bold(`pawl brief ${run.id}`)]]);
   if (units.length > 0) err.print([[...summaryLine(run), ` · ${count(briefsIn(run).length, "unit")} ready`]]);
-  else err.print([...(run.status === "completed" ? [] : [["No unit is ready."]]), ...(await ending(app, run))]);
+  else err.print([...(run.status === "completed" ? [] : [["No unit is ready."]]), ...(await outcomeLines(app, run))]);
 }

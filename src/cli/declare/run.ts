@@ -13,12 +13,12 @@ import {
   WORKFLOW,
 } from "./shared.ts";
 
-const driving = (): Promise<typeof import("../commands/drive.ts")> => import("../commands/drive.ts");
+const running = (): Promise<typeof import("../commands/run.ts")> => import("../commands/run.ts");
 const authoring = (): Promise<typeof import("../commands/author.ts")> => import("../commands/author.ts");
 
 const SHARE_FOLDER = "do not wait for another run that is working in the folder";
 
-export function declareDriving(declare: Declare, finish: Finish, context: Context): void {
+export function declareRunning(declare: Declare, finish: Finish, context: Context): void {
   declare(
     "run",
     "Start a new run of a workflow or a task",
@@ -45,7 +45,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("-h, --help", "show this help, with the workflow's params")
     .allowUnknownOption()
     .action(async (target, flags, options, command) => {
-      if (!options.help) return finish((await driving()).run(context, target, flags, options));
+      if (!options.help) return finish((await running()).run(context, target, flags, options));
       if (target) command.addHelpText("after", await (await authoring()).paramsHelp(context, target));
       command.help();
     });
@@ -60,7 +60,7 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--keep-files", "go on although the branch has changed, or an `if` step has undone earlier work")
     .option("--engine <name>", "move the remaining prompts and judges to this engine")
     .option("--detach", DETACH)
-    .action(async (run, options) => finish((await driving()).resume(context, run, options)));
+    .action(async (run, options) => finish((await running()).resume(context, run, options)));
 
   declare("rerun", "Run today's source, reusing what no edit reaches", "rerun 4f2a --dry-run", "rerun 4f2a --from test")
     .argument("[run]", LATEST)
@@ -72,16 +72,16 @@ export function declareDriving(declare: Declare, finish: Finish, context: Contex
     .option("--engine <name>", "move the prompts and judges that are not reused to this engine")
     .option("--dry-run", "list what would be reused and what would run")
     .addOption(new Option("--detach", DETACH).conflicts("dryRun"))
-    .action(async (run, options) => finish((await driving()).rerun(context, run, options)));
+    .action(async (run, options) => finish((await running()).rerun(context, run, options)));
 
   declare("signal", "Send a signal to a run, and continue it", "signal 4f2a go", `signal 4f2a go '{"ok": true}'`)
     .argument("<run>", RUN)
     .argument("<name>", "the signal that a step waits for")
     .argument("[json]", "its payload (default: null)")
     .option("--detach", DETACH)
-    .action(async (run, name, data, options) => finish((await driving()).signal(context, run, name, data, options)));
+    .action(async (run, name, data, options) => finish((await running()).signal(context, run, name, data, options)));
 
   declare("cancel", "Stop a run, and wait until its processes are gone", "cancel 4f2a")
     .argument("<run>", RUN)
-    .action(async (run) => finish((await driving()).cancel(context, run)));
+    .action(async (run) => finish((await running()).cancel(context, run)));
 }
