@@ -1,12 +1,12 @@
-// An approval covers the files that a person saw. It is kept, so that an outside change to one of them can be noticed.
+// An approval covers the files that a person saw. It is stored so that a later outside change to them can be detected.
 import { listSome } from "./disk.ts";
 import type { Approval, Mark } from "./store/journal.ts";
 import type { Timeline } from "./timeline.ts";
 
 export interface StaleApproval extends Approval {
-  /** A few of the files that have changed. */
+  /** Lists a few of the changed files, for a message. */
   names: string;
-  /** Tells the next asking from the earlier ones. */
+  /** Numbers the next request for approval, so that its name differs from the earlier ones. */
   pass: number;
 }
 
@@ -17,13 +17,13 @@ export class Approvals {
     this.#timeline = timeline;
   }
 
-  /** One that is known already stays as it is, since a replay tells of it again. */
+  /** Records an approval. A known one is left unchanged, because a replay reports it again. */
   add(approval: Omit<Approval, "marks">): void {
     if (this.#all.some(({ name }) => name === approval.name)) return;
     this.#timeline.update({ approvals: [...this.#all, { ...approval, marks: this.#timeline.journal.marks.length }] });
   }
 
-  /** The first whose files have had an outside change since, in this step or in any. */
+  /** Returns the first approval whose files have since had an outside change. `step` limits the search to one step. */
   stale(step?: string): StaleApproval | undefined {
     for (const approval of this.#all.filter(({ steps }) => step === undefined || steps.includes(step))) {
       const names = this.#changedSince(approval);
@@ -33,7 +33,7 @@ export class Approvals {
     return undefined;
   }
 
-  /** A person has been asked again. With `shown`, they have approved the folder as that checkpoint has it. */
+  /** Records that a person was asked again. If they approved, `shown` is the checkpoint that they saw. */
   answered({ name, pass }: StaleApproval, shown: string | undefined): void {
     const marks = this.#timeline.journal.marks.findLastIndex(({ checkpoint }) => checkpoint === shown) + 1;
     const approvals = this.#all.map((each) => (each.name === name && shown ? { ...each, marks } : each));
@@ -44,7 +44,7 @@ export class Approvals {
     return this.#timeline.journal.state.approvals ?? [];
   }
 
-  /** If the diff that was approved is empty, the approval was of the folder as a whole. */
+  /** Returns the approved files that had an outside change. An approval of an empty diff covers the whole folder. */
   #changedSince({ from, to, marks: count }: Approval): string[] {
     const timeline = this.#timeline;
     const { marks } = timeline.journal;

@@ -1,11 +1,14 @@
-// Files by the names that git gives them: relative to the top of a checkout, and one character for each byte.
+// These helpers take file names as git prints them: relative to the top of a checkout, with one character per byte.
 
 // Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
 import { chmodSync, closeSync, fsyncSync, lstatSync, openSync, promises, readdirSync, type Stats } from "node:fs";
 import { replaceFile } from "../base/files.ts";
 
 export const ABSENT = "absent";
-/** A file that is being written. It lies beside the one that it replaces, since only there is a rename sure to be one step. */
+/**
+ * The name of a file while it is being written. It sits beside its target, because a rename is only certain to be
+ * atomic within one folder.
+ */
 export const DRAFT = ".pawl-landing";
 
 const NOT_ASCII = /[\x80-\xff]/;
@@ -19,7 +22,7 @@ export function textOf(name: string): string {
   return Buffer.from(name, "latin1").toString();
 }
 
-/** A few names, for a message. */
+/** Lists the first few names, for a message. */
 export function listSome(names: string[], most = 5): string {
   return names.slice(0, most).map(textOf).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
@@ -28,7 +31,7 @@ export function pathOf(top: string, name: string): string | Buffer {
   return NOT_ASCII.test(name) ? Buffer.from(`${bytesOf(top)}/${name}`, "latin1") : `${top}/${name}`;
 }
 
-/** The folders above a name, outermost first. */
+/** Returns the folders above a name, outermost first. */
 export function parentsOf(name: string): string[] {
   return Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index));
 }
@@ -42,13 +45,13 @@ export function lstatOf(top: string, name: string): Stats | undefined {
   }
 }
 
-/** Differs once a file has been written. A folder is no file. */
+/** Returns a string that changes whenever the file is written. A folder counts as absent. */
 export function stampOf(top: string, name: string): string {
   const stats = lstatOf(top, name);
   return stats && !stats.isDirectory() ? `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}` : ABSENT;
 }
 
-/** All but folders, at any depth. A folder that cannot be read stands for what is in it. */
+/** Lists everything but folders, at any depth. An unreadable folder is listed in place of its contents. */
 export async function filesIn(top: string, folder = "", found: string[] = []): Promise<string[]> {
   const entries = await promises.readdir(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }).catch(() => {
     found.push(folder);
@@ -73,7 +76,7 @@ function makeWritable(top: string, folder = ""): void {
   }
 }
 
-/** Also one with folders that cannot be written, as Go's module cache has. */
+/** Removes a folder, even if it contains read-only folders, as Go's module cache does. */
 export async function removeFolder(top: string): Promise<void> {
   const remove = (): Promise<void> => promises.rm(top, { recursive: true, force: true, maxRetries: 3 });
   await remove().catch((error) => {
@@ -92,7 +95,7 @@ export function flush(path: string | Buffer): void {
   }
 }
 
-/** After any crash the file holds the old value or the new. */
+/** Writes atomically, so that after a crash the file holds either the old value or the new one. */
 export function writeJson(path: string, value: unknown): void {
   replaceFile(path, JSON.stringify(value), { mode: 0o600, flush: true });
 }

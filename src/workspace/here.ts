@@ -1,4 +1,4 @@
-// The workspace of a run in a checkout that lasts: the user's own folder, or the checkout of a run's branch.
+// The workspace of a run in a long-lived checkout: the user's own folder, or the checkout of a run's branch.
 import { resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import { canonicalJson } from "../base/json.ts";
@@ -36,11 +36,11 @@ export interface FolderParts {
   repository: Repository;
   /** The git folder of the user's own repository. */
   home: string;
-  /** The top of the user's own checkout, in which the run's sources lie. */
+  /** The top of the user's own checkout, which contains the run's source files. */
   sourceTop: string;
   snapshots: Snapshots;
   isExempt(name: string): boolean;
-  /** Names what runs take turns at. */
+  /** Identifies the folder or branch that runs take turns in. */
   turnKey: string;
 }
 
@@ -57,9 +57,13 @@ export class FolderWorkspace implements RunWorkspace {
   protected readonly parts: FolderParts;
   readonly #turn: Turn;
   readonly #exclusive = new Semaphore(1);
-  /** At its first look a run is about to replay its steps, and each then asks again about what it had approved. */
+  /**
+   * The first check leaves stale approvals alone, because the run is about to replay its steps and each will ask again.
+   */
   #hasLooked = false;
-  /** Time has passed in which the run did not work here, so the disk must be looked at before it does. */
+  /**
+   * Whether the files may have changed while the run was not working here, and so must be checked before it continues.
+   */
   #isStale = true;
 
   constructor(parts: FolderParts) {
@@ -83,12 +87,12 @@ export class FolderWorkspace implements RunWorkspace {
     return secretsOf(this.parts.tools, this.parts.run.id, this.parts.run.secrets);
   }
 
-  /** The checkpoint that the run started from. A rerun starts where the first run of its line did. */
+  /** The checkpoint that the run started from. A rerun starts where the original run did. */
   get start(): string {
     return this.parts.run.input.rerun?.start ?? (this.timeline.journal.marks[0] as Mark).checkpoint;
   }
 
-  /** Tells the run's own sources, and these too, from other files. */
+  /** Returns a test for exempt files that accepts these paths as well as the run's own source files. */
   exemptWith(paths: string[]): (name: string) => boolean {
     const more = new Set(namesIn(this.parts.sourceTop, paths));
     return (name) => more.has(name) || this.parts.isExempt(name);
@@ -108,7 +112,7 @@ export class FolderWorkspace implements RunWorkspace {
     });
   }
 
-  /** Only the turn. Gives the run to wait for, if there is one. */
+  /** Takes the turn without checking for outside changes. Returns the run to wait for, if another has the turn. */
   async takeTurn(control: UnitControl): Promise<string | undefined> {
     const holder = this.isClaimed || this.parts.run.input.sharesFolder ? undefined : await this.#turn.take();
     if (holder !== undefined || this.isClaimed) return holder;
@@ -119,7 +123,7 @@ export class FolderWorkspace implements RunWorkspace {
     return undefined;
   }
 
-  /** The folder as it is now. Whatever work has changed since the last checkpoint, as before a kill, is recorded. */
+  /** Returns a checkpoint of the folder, and records any work that has no checkpoint yet, as happens after a kill. */
   async rescan(): Promise<string> {
     const { timeline, parts } = this;
     const now = await this.files.scan();
@@ -134,7 +138,10 @@ export class FolderWorkspace implements RunWorkspace {
     return now;
   }
 
-  /** The aliases with one for this HEAD, unless it is one that the run has been at. A user's commit undoes no step. */
+  /**
+   * Returns the aliases, plus one for the current HEAD if the run has never been at it. This keeps a commit by the user
+   * from invalidating any step.
+   */
   aliasesWith(now: string): Record<string, string> {
     const { timeline, parts } = this;
     const headOf = (id: string): string => parts.tools.store.read(id).head;
@@ -155,7 +162,7 @@ export class FolderWorkspace implements RunWorkspace {
     this.timeline.update({ aliases: this.aliasesWith(now) }, { type: "mark", cause: "outside", checkpoint: now });
   }
 
-  /** The refusal for a folder that is on another branch than the run left it on. */
+  /** Returns an error if the folder is no longer on the branch that the run left it on. */
   branchFault(now: string, hint?: string): PawlError | undefined {
     const { store } = this.parts.tools;
     const [was, is] = [store.read(this.timeline.onDisk).branch, store.read(now).branch];
@@ -167,7 +174,7 @@ export class FolderWorkspace implements RunWorkspace {
     );
   }
 
-  /** The refusal for a run whose files `pawl rewind` has put back. */
+  /** The error for a run whose files `pawl rewind` has restored, if it has. */
   get rewoundFault(): PawlError | undefined {
     const moves = this.timeline.journal.marks.filter(({ cause }) => cause === "rewind" || cause === "undo");
     if (this.#undoesAll(moves)) return undefined;
@@ -240,21 +247,21 @@ export class FolderWorkspace implements RunWorkspace {
     });
   }
 
-  /** Gives up a turn that a command took, and leaves one that the run's own units still hold. */
+  /** Ends the turn that a command took, unless the run's own units still hold it. */
   endCommand(): void {
     this.isClaimed = false;
     if (this.#turn.wasOutlived) this.#turn.leaveToUnits();
     else this.#turn.end();
   }
 
-  /** For a run that has been canceled, whose work has stopped wherever it was. */
+  /** Records the files of a canceled run, whose work may have stopped at any point. */
   async abandon(): Promise<void> {
     if (this.timeline.journal.state.working === undefined) return;
     await this.rescan();
     this.timeline.update({ working: undefined, isHandedOut: undefined });
   }
 
-  /** For `pawl land`, whose changes are to be told from those that came before it. */
+  /** Wraps `pawl land`. Earlier outside changes are recorded first, so that they are not mistaken for landed work. */
   async landing<Result>(land: () => Promise<Result>): Promise<Result> {
     const now = await this.rescan();
     if (!this.branchFault(now)) this.acceptOutside(now);
@@ -265,7 +272,7 @@ export class FolderWorkspace implements RunWorkspace {
     return this.restore(target, cause);
   }
 
-  /** The refusal for a target that cannot be reached without moving a HEAD. */
+  /** Returns an error if restoring the target would require moving a HEAD. */
   headFault(disk: Checkpoint, target: Checkpoint, aliases?: Record<string, string>): PawlError | undefined {
     const { timeline } = this;
     const inner = Object.keys({ ...disk.repositories, ...target.repositories }).filter(
@@ -285,7 +292,7 @@ export class FolderWorkspace implements RunWorkspace {
     );
   }
 
-  /** Writes the files of a checkpoint, and its index if it has the same HEAD. The run's own sources stay as they are. */
+  /** Restores a checkpoint's files, and its index if HEAD is the same. The run's own source files are left alone. */
   protected async restore(target: string, cause: Mark["cause"]): Promise<void> {
     const { timeline, files } = this;
     const { store } = this.parts.tools;
@@ -308,21 +315,21 @@ export class FolderWorkspace implements RunWorkspace {
       const message = `The files cannot be put back, since something else is at ${listSome(inTheWay)} or is changing it`;
       throw treeChanged(message, "Nothing was written. Move that out of the way, and try again.");
     }
-    // Git may ignore other files now.
+    // Scan again, because a restored `.gitignore` may change which files git ignores.
     const now = await files.scan();
     if (now !== timeline.onDisk) timeline.journal.put({ type: "mark", cause: "work", checkpoint: now });
   }
 
-  /** Makes the checkout, where it is the run's own. */
+  /** Creates the checkout. Only a run on a branch has one to create. */
   protected async prepare(_control: UnitControl): Promise<void> {}
 
-  /** Brings HEAD to where a checkpoint has it, or refuses. */
+  /** Moves HEAD to the checkpoint's commit, or throws if that is not allowed. */
   protected async moveHead(target: Checkpoint): Promise<void> {
     const fault = this.headFault(this.parts.tools.store.read(this.timeline.onDisk), target);
     if (fault) throw fault;
   }
 
-  /** Puts the folder where the reused steps leave it, before the first of them is replayed. */
+  /** Restores the files that the reused steps leave, before the first of them is replayed. */
   protected async beginRerun(target: string): Promise<void> {
     await this.restore(target, "restore");
   }
@@ -332,7 +339,7 @@ export class FolderWorkspace implements RunWorkspace {
     return work().finally(() => this.#exclusive.release());
   }
 
-  /** Each `undo` takes back the latest rewind that stands. One that finds none has taken back a rerun's restore. */
+  /** Whether every rewind has been undone. An `undo` with no rewind to cancel has undone a rerun's restore instead. */
   #undoesAll(moves: Mark[]): boolean {
     let depth = 0;
     for (const { cause } of moves) {
@@ -346,7 +353,7 @@ export class FolderWorkspace implements RunWorkspace {
     const { timeline } = this;
     const { rerun } = this.parts.run.input;
     if (timeline.journal.marks.length === 0) {
-      // `gc` finds a run's checkpoints by its folder.
+      // This creates the run's folder, which `gc` needs in order to find the run's checkpoints.
       const { folders } = this.parts.tools;
       const own = folders.of(this.parts.run.id);
       if (rerun) inheritFingerprints(folders.of(rerun.run), own, { isForFilesOnly: rerun.followsRedaction });
@@ -367,7 +374,7 @@ export class FolderWorkspace implements RunWorkspace {
     [this.#isStale, this.#hasLooked] = [false, true];
   }
 
-  /** Whether the checkout was made for this rerun, and is not the one that it was planned on. */
+  /** Whether this rerun has a new checkout, rather than the one that it was planned on. */
   protected get isFork(): boolean {
     return false;
   }
@@ -384,7 +391,7 @@ export class FolderWorkspace implements RunWorkspace {
     const overwritten = changes.filter(({ name }) => own.has(name));
     const other = otherWriter(tools.store, run.id, overwritten);
     this.acceptOutside(now);
-    // Nothing more is reused after such a change, so the files that the run has come to are needed now.
+    // Nothing more is reused after an outside change, so the pending files must be written now.
     if (changes.length > 0) await this.#writePending();
     const hint = `Look at them, then go on with: pawl resume ${run.id}`;
     if (other)
@@ -402,7 +409,9 @@ export class FolderWorkspace implements RunWorkspace {
     timeline.update({ pending: undefined });
   }
 
-  /** Pending files as they would be on the disk, where the run's sources and a user's commit stay. */
+  /**
+   * Returns the pending checkpoint as it would be on disk, keeping the current source files and any commit by the user.
+   */
   #withTodaysSources(pending: string): string {
     const { timeline } = this;
     const { store } = this.parts.tools;

@@ -1,4 +1,4 @@
-// The env files and secrets of bundles, which no worktree holds and no diff shows.
+// Finds the env files and secrets of bundles, which are left out of every worktree and diff.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Secrets } from "../plan/secrets.ts";
@@ -7,10 +7,10 @@ import { type GitContext, gitFields } from "./git/run.ts";
 
 const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
 const WORKFLOW = /^(.*\/)?workflows\/(?!readme\.md$)[^/]+\.md$/i;
-/** Many programs have an `env` or a `secrets` among their sources. */
+/** Matches source code, since many programs have a source folder named `env` or `secrets`. */
 const SOURCE_FILE = /\/[^./][^/]*\.(?!(env|md|txt|example|sample|pem|key)$)\w+$/;
 
-/** The names that these paths have in a checkout. Those outside it are left out. */
+/** Converts paths to names in a checkout, dropping those that are outside it. */
 export function namesIn(top: string, paths: string[]): string[] {
   return paths.flatMap((path) => {
     const name = existsSync(dirname(path))
@@ -24,7 +24,10 @@ export function envFilesOf({ sources }: Secrets): string[] {
   return sources.flatMap(({ from }) => (typeof from === "string" ? [from] : []));
 }
 
-/** The files and folders to leave out beside those of any `.pawl`. Pawl's state folder may be the user's bundle too. */
+/**
+ * Returns the files and folders to hide, apart from those under a `.pawl` folder, which `isHidden` always matches.
+ * Pawl's state folder is checked too, because it may double as the user's bundle.
+ */
 export async function findHidden(top: GitContext, files: string[], secrets: Secrets, state: string): Promise<string[]> {
   const known = [state, ...secrets.sources.flatMap(({ bundles }) => bundles)];
   const parts = (bundle: string): string[] => [join(bundle, "env"), join(bundle, "secrets")];

@@ -1,4 +1,4 @@
-// Opens the workspace of a run. This file loads nothing more until git is needed, since start-up is most of a short run.
+// Opens the workspace of a run. Other modules load only when git is needed, because start-up is most of a short run.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { noFiles } from "./none.ts";
@@ -27,12 +27,14 @@ export class LazyWorkspaces {
     const isInGit = hasGitAbove(run.folder);
     const tracked = run.input && (isInGit || run.input.branch) ? await (await this.load()).tracked(run) : undefined;
     const hasStore = (): boolean => existsSync(join(this.#machine.folders.root, "..", CHECKPOINTS_FILE));
-    // A run without a turn must not start on a half-written folder either.
+    // Even a run that takes no turn must not start on a half-written folder.
     if (!tracked && isInGit && hasStore()) await (await this.load()).settle();
     return tracked ?? this.#untracked(run);
   }
 
-  /** It keeps no checkpoints of its steps and takes no turn. Gates and worktrees still use git, where there is any. */
+  /**
+   * Returns a workspace that takes no turn and no checkpoints of steps. Gates and worktrees still use git if they can.
+   */
   #untracked(run: RunFiles): RunWorkspace {
     let opening: Promise<ReturnType<Workspaces["snapshots"]>> | undefined;
     const snapshots = (): NonNullable<typeof opening> => (opening ??= this.load().then((all) => all.snapshots(run)));

@@ -4,7 +4,7 @@ import { isBusy, openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
 
 const POLL_MS = 15;
 
-/** So that of this process's waiters only the first polls, and they take their turns in order. */
+/** Queues this process's waiters for each file, so that only the first polls and they get the lock in order. */
 const turns = new Map<string, Semaphore>();
 
 function tryLock(database: SqliteDatabase): boolean {
@@ -18,8 +18,8 @@ function tryLock(database: SqliteDatabase): boolean {
 }
 
 /**
- * Does the work while no other holds the file. Node has no file locks, and SQLite's are the operating system's, which
- * lets go when a process dies: so none is ever stale.
+ * Runs `work` while holding an exclusive lock on a file. Node has no file locks, so this uses SQLite's. The operating
+ * system releases those when a process dies, so a lock is never stale.
  */
 export async function withLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   const turn = turns.get(file) ?? new Semaphore(1);

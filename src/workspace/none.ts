@@ -1,6 +1,6 @@
 import type { Landing, RunWorkspace, Worktree } from "./types.ts";
 
-/** A workspace with no files, as in a dry run. */
+/** Returns a workspace with no files, as a dry run uses. */
 export function noFiles(folder: string): RunWorkspace & Worktree {
   return {
     folder,

@@ -1,4 +1,4 @@
-// The workspaces of all runs on this machine.
+// Opens the workspaces of all runs on this machine.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { startOfBranch } from "./branch/start.ts";
@@ -31,7 +31,7 @@ export class Workspaces {
     this.tools = { ...machine, store, env: gitEnvironment(machine.env) };
   }
 
-  /** Nothing where git does not track the run's folder, or the run keeps no checkpoints. */
+  /** Returns undefined if git does not track the run's folder, or if the run keeps no checkpoints. */
   async tracked(run: RunFiles): Promise<FolderWorkspace | undefined> {
     const { tools } = this;
     const { input } = run;
@@ -81,7 +81,7 @@ export class Workspaces {
     return requireRepository({ cwd, env: this.tools.env }, who, otherwise);
   }
 
-  /** All the worktrees that a run has had, whether their folders are still there or not. */
+  /** Returns every worktree that a run has had, including those whose folders have been removed. */
   async checkoutsOf(run: string, rootId: string): Promise<Checkout[]> {
     const checkouts: Checkout[] = [];
     for (const file of recordFiles(join(this.tools.folders.root, run))) {
@@ -92,7 +92,9 @@ export class Workspaces {
     return checkouts;
   }
 
-  /** Leaves no folder half-written by a kill. A write that another process is making is waited for. */
+  /**
+   * Completes or rolls back every write that a kill interrupted, and waits for those that other processes are making.
+   */
   async settle(): Promise<void> {
     const { store } = this.tools;
     for (const { run, repository } of unfinishedWrites(store)) {
@@ -105,13 +107,13 @@ export class Workspaces {
     endTurns(this.tools, run);
   }
 
-  /** Refuses a branch that a run could not work on. */
+  /** Throws if a run could not work on this branch. */
   async checkBranch(folder: string, { name, startPoint }: BranchInput): Promise<void> {
     const { gitDir } = await this.requireRepository(folder, "A run on a branch", "leave out the branch");
     await startOfBranch(barePlace(gitDir, this.tools.env), name ?? "pawl/new", startPoint);
   }
 
-  /** The state folder may lie inside the work tree. */
+  /** Makes git ignore the run folders, because the state folder may be inside the work tree. */
   #ignoreOwnFiles(): void {
     const { root } = this.tools.folders;
     mkdirSync(root, { recursive: true, mode: 0o700 });
@@ -131,7 +133,7 @@ export class Workspaces {
     const { files, head } = store.read(spec.origin);
     const names = store.trees.changes(EMPTY_TREE, files).map(({ name }) => name);
     this.#ignoreOwnFiles();
-    // A worktree borrows its objects, so a rebase and `git gc` must not take its HEAD away.
+    // A worktree borrows the user's objects, so a ref must protect its HEAD from a rebase followed by `git gc`.
     const isHomes = head !== "" && repository.common === home;
     const pin = isHomes && git(barePlace(home, env), "update-ref", `refs/pawl/${spec.runId}/origin/${head}`, head);
     const [hidden] = await Promise.all([findHidden(place, names, secrets, store.stateFolder), pin]);

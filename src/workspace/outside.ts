@@ -1,16 +1,16 @@
-// Tells the changes that no step made from those that steps did.
+// Separates outside changes from the changes that steps made.
 import { lstatOf, parentsOf } from "./disk.ts";
 import { Journal, type Span } from "./store/journal.ts";
 import type { Store } from "./store/store.ts";
 import { type Change, isSameEntry } from "./store/trees.ts";
 
-/** A file that is gone was removed no later than its nearest folder was last written. */
+/** Returns when a file last changed. For a deleted file, the time of its nearest existing folder is an upper bound. */
 function modifiedAt(top: string, name: string): number {
   const found = [name, ...parentsOf(name).reverse(), ""].map((each) => lstatOf(top, each)).find(Boolean);
   return found?.ctimeMs ?? 0;
 }
 
-/** After a kill: the folder as it is now, less what was modified after the last unit had ended. */
+/** Returns a checkpoint of what a killed run left: the current files, minus changes made after its last unit ended. */
 export function asLeftAt(store: Store, run: string, top: string, last: string, now: string, endedAt: number): string {
   const [old, found] = [store.read(last), store.read(now)];
   const undoLater = (from: string, to: string): string => {
@@ -24,12 +24,12 @@ export function asLeftAt(store: Store, run: string, top: string, last: string, n
   return store.save(run, { ...found, files, ignored });
 }
 
-/** The changes that a run's own work made, in order. */
+/** Returns the changes that a run's own work made, in order. */
 export function workOf(store: Store, { spans }: Journal): Change[] {
   return [...spans.values()].flatMap(({ before, after }) => (after ? store.changes(before, after) : []));
 }
 
-/** The other run whose work has given one of these files the content that it has now, since this run last looked. */
+/** Finds another run that wrote the current content of one of these files since this run last checked the folder. */
 export function otherWriter(
   store: Store,
   run: string,
@@ -40,7 +40,7 @@ export function otherWriter(
   for (const { run: other } of changes.length > 0 ? store.database.query<{ run: string }>(sql, run) : []) {
     const journal = new Journal(store.database, other);
     const left = new Set(workOf(store, journal).map(({ name, to }) => `${to?.id} ${name}`));
-    // A run that was killed at work has no checkpoint of what it wrote.
+    // A run that was killed while working has no checkpoint of what it wrote, so any change may be its work.
     const isItsWork = ({ name, to }: Change): boolean =>
       journal.state.working !== undefined || left.has(`${to?.id} ${name}`);
     const names = changes.filter(isItsWork).map(({ name }) => name);
@@ -49,7 +49,7 @@ export function otherWriter(
   return undefined;
 }
 
-/** `name` is a step's path, or that of one of its units. */
+/** Whether a span belongs to `name`, which is the path of a step or of one of its units. */
 export function isOfStep(span: Span, name: string): boolean {
   const isUnder = (path: string, marks: RegExp): boolean =>
     path.startsWith(name) && marks.test(path.slice(name.length));
@@ -67,7 +67,7 @@ export interface Undone {
   isIgnored: boolean;
 }
 
-/** The first finished work whose files an `if` step has changed as the run stopped, and that is not back as it was. */
+/** Finds the first finished step whose files an `if` step changed after a failure, unless they have been restored. */
 export function undoneByHandlers(store: Store, journal: Journal, now: string): Undone | undefined {
   const spans = [...journal.spans.values()];
   const { files } = store.read(now);
@@ -76,7 +76,7 @@ export function undoneByHandlers(store: Store, journal: Journal, now: string): U
     const { saved, ignored } = written(store, handler);
     const standing = saved.filter(({ name, from }) => !isSameEntry(store.trees.file(files, name), from));
     const undone = new Set([...standing, ...ignored].map(({ name }) => name));
-    // A unit that failed by itself starts again from its beginning.
+    // Only finished work counts, because a unit that failed starts again from the beginning.
     const finished = spans
       .slice(0, undone.size > 0 ? index : 0)
       .filter((span) => !span.handles && (span.isClosed || span.key));
@@ -92,8 +92,9 @@ export function undoneByHandlers(store: Store, journal: Journal, now: string): U
 }
 
 /**
- * The first reused work that wrote an ignored path which anything but a later ordinary step has changed since. `line` is
- * the journals of the runs so far, oldest first, and `order` the ids of today's steps.
+ * Finds the first reused step that wrote an ignored path which has since been changed by anything but a later ordinary
+ * step. `chain` holds the journals of the original run and its reruns, oldest first. `order` holds the step ids of the
+ * current plan.
  */
 export function disturbedIgnored(
   store: Store,
@@ -110,7 +111,7 @@ export function disturbedIgnored(
     const origin = marks.findIndex(({ cause, checkpoint }) => cause === "work" && checkpoint === span.after);
     const isLaterStep = ({ cause, span: name, journal }: (typeof marks)[number]): boolean => {
       const other = journal.spans.get(name ?? "");
-      // Putting files back writes no ignored one, though git may ignore other files afterwards.
+      // A restore never writes an ignored file, though it may change which files git ignores.
       if (!other) return cause === "work" || cause === "restore" || cause === "rewind" || cause === "undo";
       return (
         !other.handles &&

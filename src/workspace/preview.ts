@@ -1,4 +1,4 @@
-// The workspace of a rerun that is only walked. It follows the same timeline as the real one will, and writes nothing.
+// The workspace in which a rerun is planned. It follows the same timeline as the real rerun will, but writes no files.
 import { noFiles } from "./none.ts";
 import { Journal } from "./store/journal.ts";
 import { Timeline, type TimelineOptions } from "./timeline.ts";
@@ -6,13 +6,13 @@ import type { RerunFiles, RunWorkspace, Worktree } from "./types.ts";
 
 export interface Preview {
   workspace: RunWorkspace;
-  /** Where the reused steps leave the folder, with the outside changes merged in. It rejects if they conflict. */
+  /** Returns the checkpoint that the reused steps leave, with outside changes merged in. Rejects if they conflict. */
   target(): Promise<string>;
 }
 
 type Options = Pick<TimelineOptions, "store" | "env" | "isExempt">;
 
-/** `owner` is the run that keeps any checkpoint which a merge makes. */
+/** `owner` is the run under which any checkpoints made by merges are stored. */
 export function previewRerun(
   options: Options,
   owner: string,
@@ -38,7 +38,7 @@ export function previewRerun(
       get work() {
         return timeline.current;
       },
-      // What really runs is taken to change no file. Nothing that waits for it is reused in any case.
+      // A step that is not reused is assumed to change no files. No step that depends on it is reused anyway.
       async enter() {
         await findTarget().catch(() => {});
         return { ok: true, value: null };

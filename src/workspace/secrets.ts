@@ -4,8 +4,8 @@ import { redact } from "../secrets/redactor.ts";
 import { listSome } from "./disk.ts";
 
 /**
- * The secrets of one run, as they are looked for in files. One may have been replaced since a unit wrote it, or this
- * process may lack its variable, so they are also known by their fingerprints in the run's folder.
+ * Finds one run's secrets in files. A secret may have been rotated since a unit wrote it, or this process may lack its
+ * variable, so secrets are also matched by the fingerprints stored in the run's folder.
  */
 export class RunSecrets {
   readonly #values: Set<string>;
@@ -16,7 +16,7 @@ export class RunSecrets {
     this.#fingerprints = new Fingerprints(runFolder, values);
   }
 
-  /** Those that it was given, and those that it has come upon since. */
+  /** The secrets that were passed in, plus those found by fingerprint since. */
   get values(): string[] {
     return [...this.#values];
   }
@@ -30,13 +30,13 @@ export class RunSecrets {
     return this.#values.size === 0 && !this.isAnyMissing;
   }
 
-  /** So that a process which is not given these secrets will know them. */
+  /** Stores the fingerprints, so that a process without these secrets can still recognise them. */
   remember(): this {
     this.#fingerprints.note();
     return this;
   }
 
-  /** For a text with one character for each byte. */
+  /** Redacts a text that has one character per byte. */
   async redactBytes(text: string): Promise<string> {
     for (const secret of await this.#fingerprints.findIn([text])) this.#values.add(secret);
     return redact(text, asBytes(this.values));
@@ -50,7 +50,7 @@ export class RunSecrets {
     return names.length === 0 ? [] : (await this.redactBytes(names.join("\0"))).split("\0");
   }
 
-  /** A few names of files, for a message. */
+  /** Lists a few file names for a message, with secrets redacted. */
   async listNames(names: string[], most?: number): Promise<string> {
     return listSome(await this.hideNames(names), most);
   }

@@ -3,13 +3,13 @@ import type { Tools } from "./tools.ts";
 
 const TAIL_LINES = 40;
 
-/** The first line of a check's feedback, and the last of what it printed. */
+/** Splits a check's feedback into its first line, which gives the reason, and the end of the command's output. */
 export function splitFeedback(feedback: string): { why: string; tail: string } {
   const [why = "", ...printed] = feedback.trimEnd().split("\n");
   return { why, tail: printed.slice(-TAIL_LINES).join("\n") };
 }
 
-/** Runs a copy's `setup`, and gives why it failed. `whose` names the copy in the message. */
+/** Runs a copy's `setup` and returns the failure, if any. `whose` names the copy in the message. */
 export async function runSetup(
   tools: Tools,
   whose: string,
@@ -17,7 +17,7 @@ export async function runSetup(
   { signal, emit }: UnitControl,
   secrets: string[] = [],
 ): Promise<(Outcome<never> & { ok: false }) | undefined> {
-  // No other machine can reach a copy, so its `setup` need not end with the run's lease.
+  // No other machine can reach a copy, so its `setup` need not stop when the run's lease ends.
   const ran = await tools.check(request, { signal, emit }, secrets);
   if (!ran.ok) return { ...ran, message: `The ${whose} setup failed: ${ran.message}` };
   if (ran.value.passed) return undefined;

@@ -1,4 +1,4 @@
-// Checkpoints that are asked for by name: for the diffs of judges and people, and as the origins of worktrees.
+// Takes checkpoints on request, for the diffs that judges and people see and as the starting points of worktrees.
 import { PawlError } from "../base/errors.ts";
 import { patch } from "./compare/patch.ts";
 import { Folder, type Write } from "./folder/folder.ts";
@@ -7,19 +7,19 @@ import type { Timeline } from "./timeline.ts";
 import { secretsOf, type Tools } from "./tools.ts";
 import type { Comparison, RunFiles, Workspace, Worktree, WorktreeSpec } from "./types.ts";
 
-/** The part of a workspace that a worktree is cut from, and lands in. */
+/** The workspace that a worktree is created from and lands in. */
 export interface Parent {
   folder: Folder;
-  /** The git folder of the user's own repository, where the parent is itself a copy. */
+  /** The git folder of the user's own repository. It is needed when the parent is itself a copy. */
   home?: string;
-  /** That of the run's own folder. */
+  /** The timeline of the run's own folder. */
   timeline?: Timeline;
-  /** A parent that is itself a worktree may have no folder yet. */
+  /** Creates the parent's folder, which may not exist yet if the parent is itself a worktree. */
   enter?: Workspace["enter"];
   takeTurn?: Workspace["claim"];
-  /** Is told of each run that works in the worktree. */
+  /** Called with each run that works in the worktree. */
   join?(run: string): void;
-  /** Gives what to put in the run's journal for a landing. */
+  /** Returns the mark to add to the run's journal for a landing. */
   markFor?(): Write["mark"];
   unitEnded?(): void;
 }
@@ -30,12 +30,12 @@ export type OpenWorktree = (
   snapshots: Snapshots,
 ) => Promise<Worktree>;
 
-/** Those of one top-level run. */
+/** The snapshots of one top-level run. */
 export class Snapshots {
   readonly #tools: Tools;
   readonly #run: RunFiles;
   readonly #openWorktree: OpenWorktree;
-  /** By their tops. */
+  /** The key is the top of each checkout. */
   readonly #folders = new Map<string, Folder>();
 
   constructor(tools: Tools, run: RunFiles, openWorktree: OpenWorktree) {
@@ -44,13 +44,13 @@ export class Snapshots {
     this.#openWorktree = openWorktree;
   }
 
-  /** For a folder that has no timeline. */
+  /** Takes a checkpoint of a folder that has no timeline. Returns null if git does not track it. */
   async take(path: string): Promise<string | null> {
     this.rememberSecrets();
     return (await (await this.#folderOf(path))?.scan()) ?? null;
   }
 
-  /** A later diff must hide the secrets that the run has now, even if they are replaced by then. */
+  /** Stores fingerprints of the current secrets, so that a later diff redacts them even after they are rotated. */
   rememberSecrets(): void {
     secretsOf(this.#tools, this.#run.id, this.#run.secrets).remember();
   }
@@ -61,7 +61,7 @@ export class Snapshots {
     let text = "";
     for (const { from, to, title } of comparisons) {
       const own = await patch(store, env, secrets, store.changes(await this.#resolve(from), await this.#resolve(to)));
-      // `git apply` passes over such a line.
+      // `git apply` ignores the title line, so the diff still applies.
       text += title === undefined ? own : `==> ${title} <==${own === "" ? " no changes" : ""}\n${own}`;
     }
     return text;
@@ -71,7 +71,7 @@ export class Snapshots {
     return this.#tools.store.changes(await this.#resolve(a), await this.#resolve(b)).length === 0;
   }
 
-  /** Without a parent, the worktree is cut from whichever repository holds the unit's folder. */
+  /** Without a parent, the worktree is created from whichever repository contains the unit's folder. */
   async worktree(spec: WorktreeSpec, parent?: Parent): Promise<Worktree> {
     const folder = parent ? undefined : await this.#folderOf(spec.folder);
     const above = parent ?? (folder && { folder });

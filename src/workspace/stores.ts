@@ -1,6 +1,6 @@
 import type { Store } from "./store/store.ts";
 
-/** By state folder, so that a process has one connection however many runs it drives. */
+/** The open stores, by state folder. A process keeps one connection however many runs it executes. */
 export const openStores = new Map<string, Store>();
 
 export function closeStore(stateFolder: string): void {

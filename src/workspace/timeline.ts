@@ -1,7 +1,7 @@
-// The states that a workspace goes through in one run, and which work led from each to the next.
+// Records the states that a workspace goes through in one run, and which work led from each to the next.
 //
-// A rerun moves along the timeline without touching the disk for as long as it reuses work. The files that it has come to
-// are then pending, and the workspace writes them before anything really runs.
+// While a rerun reuses work, it moves along the timeline without touching the disk. The files that it has reached are
+// "pending", and the workspace writes them before anything really runs.
 import { PawlError } from "../base/errors.ts";
 import { canonicalJson } from "../base/json.ts";
 import { Semaphore } from "../base/semaphore.ts";
@@ -15,15 +15,15 @@ import type { Change } from "./store/trees.ts";
 export interface OutsideChange {
   from: string;
   to: string;
-  /** An earlier rerun has merged it. Where it no longer fits the files, it gives way. */
+  /** An earlier rerun has merged this change, so a conflict now drops it instead of failing. */
   isMerged?: true;
-  /** The user has vouched for the folder as `to` has it, HEAD and all. */
+  /** The user has accepted the folder as it is in `to`, including its HEAD. */
   isVouched?: true;
-  /** It is the run's own work, which `pawl land` has brought in. */
+  /** The change is the run's own work, which `pawl land` brought in. */
   isLanded?: true;
 }
 
-/** What a span is about, as the interpreter tells it. */
+/** The fields of a span that the interpreter supplies. */
 export type SpanFacts = Pick<Span, "name" | "steps" | "key" | "handles" | "isLanding">;
 
 /** Names a span of an earlier top-level run. */
@@ -36,11 +36,11 @@ export interface TimelineOptions {
   store: Store;
   env: NodeJS.ProcessEnv;
   journal: Journal;
-  /** Those that the earlier runs of a rerun's line have seen, oldest first. */
+  /** For a rerun, the outside changes that the earlier runs saw, oldest first. */
   inherited?: OutsideChange[];
-  /** The run's own sources, which are no part of any match and are never put back. */
+  /** Matches the run's own source files, which are never compared or restored. */
   isExempt(name: string): boolean;
-  /** That of the run's own folder, for a worktree's timeline. */
+  /** For a worktree's timeline, the timeline of the run's own folder. */
   root?: Timeline;
   scan(): Promise<string>;
 }
@@ -49,7 +49,7 @@ const KEEP_FILES = "Take that change back, or go on in the folder as it is with 
 
 export class Timeline {
   readonly journal: Journal;
-  /** The earlier spans whose work has been taken in this execution. */
+  /** The spans of earlier runs that this execution has reused. */
   readonly reused: Span[] = [];
   readonly #options: TimelineOptions;
   readonly #store: Store;
@@ -69,12 +69,12 @@ export class Timeline {
     return this.journal.marks.at(-1)?.checkpoint as string;
   }
 
-  /** The checkpoint of the files that the run has come to. */
+  /** The checkpoint that the run has reached, whether or not it is on disk yet. */
   get current(): string {
     return this.journal.state.pending ?? this.onDisk;
   }
 
-  /** Those of the whole line, oldest first. One that only staged something is among them. */
+  /** The outside changes of this run and the runs that it repeats, oldest first. Changes to the index alone count. */
   get outsideChanges(): OutsideChange[] {
     return [...(this.#options.inherited ?? []), ...this.ownOutsideChanges];
   }
@@ -89,7 +89,7 @@ export class Timeline {
     return this.#outside.changes;
   }
 
-  /** Those that were found after the mark of this index. */
+  /** Returns the outside changes that were found after the mark at this index. */
   outsideChangesAfter(index: number): OutsideChange[] {
     const marks = this.journal.marks.slice(Math.max(0, index));
     return marks.slice(1).flatMap(({ cause, checkpoint: to }, at) => {
@@ -99,7 +99,7 @@ export class Timeline {
     });
   }
 
-  /** The changes of files that count: those to anything but the run's own sources. */
+  /** Returns the file changes between two checkpoints, leaving out the run's own source files. */
   changes(from: string, to: string): Change[] {
     return this.#store.changes(from, to).filter(({ name }) => !this.#options.isExempt(name));
   }
@@ -109,12 +109,12 @@ export class Timeline {
     return from !== to && (this.changes(from, to).length > 0 || this.#stagedChanges(from, to).length > 0);
   }
 
-  /** The commit that this one stands for. */
+  /** Returns the commit that this one is an alias of, or else the commit itself. */
   originalOf(head: string, aliases = (this.#options.root ?? this).journal.state.aliases): string {
     return aliases[head] ?? head;
   }
 
-  /** Whether work would find the same in both. */
+  /** Whether two checkpoints would look the same to a step. */
   isAlike(a: string, b: string): boolean {
     if (a === b) return true;
     const [one, other] = [this.#store.read(a), this.#store.read(b)];
@@ -130,16 +130,16 @@ export class Timeline {
   }
 
   /**
-   * Starts a span, or gives the one of this name that an earlier execution started. It is reused from the first of
-   * `candidates` that began on the same files.
+   * Starts a span, or returns the one that an earlier execution started under this name. If one of `candidates` began
+   * on the same files, the first such span is reused.
    */
   begin(facts: SpanFacts, candidates: SpanRef[]): Promise<Span> {
     return this.#alone(async () => {
       const known = this.journal.spans.get(facts.name);
       if (known) return known;
-      // The work before it may have failed, and so taken no checkpoint.
+      // The previous work may have failed without taking a checkpoint.
       await this.#checkpointWork({ isOver: true });
-      // Nobody has said which steps a change during this run matters to.
+      // Nothing is reused after an outside change during this run, since it could affect any step.
       for (const ref of this.ownOutsideChanges.length > 0 ? [] : candidates) {
         const old = this.#spanOf(ref);
         if (!old || !canStandFor(old, facts)) continue;
@@ -163,7 +163,7 @@ export class Timeline {
     return fits;
   }
 
-  /** The pending files with every outside change, which are not merged into them by this. */
+  /** Returns the pending checkpoint with every outside change merged in, without updating the journal. */
   withAllChanges(): Promise<string> {
     return this.#withOutsideChanges(this.outsideChanges.length);
   }
@@ -173,7 +173,7 @@ export class Timeline {
     return this.#alone(() => this.#catchUp());
   }
 
-  /** Says that work of this span is about to write. The pending files must be on the disk by now. */
+  /** Records that this span's work is about to write. Any pending files must already be on disk. */
   touch(name: string): void {
     if (this.journal.state.working === name) return;
     const span = this.journal.spans.get(name);
@@ -181,8 +181,8 @@ export class Timeline {
   }
 
   /**
-   * Looks whether the work in a shared span has changed a file so far. One step may remove what another made, and then
-   * neither can be reused alone.
+   * Checks whether the work in a shared span has changed a file so far. Checking only at the end would miss a file that
+   * one step creates and another removes, in which case neither step can be reused alone.
    */
   async probe(name: string): Promise<void> {
     if (this.journal.spans.get(name)?.isChanged) return;
@@ -193,12 +193,12 @@ export class Timeline {
     return this.#nextProbe;
   }
 
-  /** Takes a checkpoint if any work has written since the last. With `isOver`, that work has stopped. */
+  /** Takes a checkpoint if any work may have written since the last one. `isOver` means that the work has stopped. */
   checkpointWork(how: { isOver: boolean }): Promise<void> {
     return this.#alone(() => this.#checkpointWork(how));
   }
 
-  /** Ends a span whose work has succeeded, or has failed and been let pass. */
+  /** Ends a span whose work succeeded, or whose failure was tolerated. */
   end(name: string, { isSound }: { isSound: boolean }): Promise<void> {
     return this.#alone(async () => {
       const isWorking = this.journal.state.working === name;
@@ -210,7 +210,7 @@ export class Timeline {
     });
   }
 
-  /** Notes that the work which is going has left these files. */
+  /** Records a checkpoint as the result so far of the work in progress. */
   recordWork(checkpoint: string, { isOver }: { isOver: boolean }, facts: Partial<Span> = {}): void {
     const { working } = this.journal.state;
     const span = this.journal.spans.get(working ?? "");
@@ -229,7 +229,7 @@ export class Timeline {
     this.update(isOver ? { working: undefined, isHandedOut: undefined } : {}, ...items);
   }
 
-  /** A checkpoint with these outside changes merged in. A conflict refuses, unless the change has been merged before. */
+  /** Merges outside changes into a checkpoint. A conflict throws, unless the change was merged or accepted before. */
   async withChanges(start: string, changes: OutsideChange[], advice = KEEP_FILES): Promise<string> {
     const { trees } = this.#store;
     let id = start;
@@ -259,10 +259,10 @@ export class Timeline {
   #continued(span: Span): Span {
     const count = this.outsideChanges.length;
     const last = this.journal.marks.findLast(({ cause }) => cause === "work");
-    // A landing that was refused wrote nothing, and others may have landed since.
+    // A refused landing wrote nothing, and others may have landed since, so its span starts afresh.
     if (span.isLanding && last?.span !== span.name)
       return { ...span, before: this.onDisk, after: undefined, isChanged: undefined, merged: [count, count] };
-    // In a rerun it was begun on pending files, which have the sources of an earlier day.
+    // In a rerun the span began on pending files, which contain the earlier run's source files.
     const before = span.after === undefined && this.isAlike(span.before, this.onDisk) ? this.onDisk : span.before;
     return { ...span, before, isChanged: span.isChanged || span.merged[0] !== count || undefined, isClosed: undefined };
   }
@@ -294,8 +294,8 @@ export class Timeline {
   }
 
   /**
-   * The end of an earlier span, as if it had begun on `start`. The two beginnings are alike, so they differ at most in the
-   * run's sources and in a commit of the user's.
+   * Returns the end of an earlier span as if it had begun on `start`. The two starting points are alike, so they differ
+   * at most in the run's source files and in a commit by the user.
    */
   #movedTo(start: string, { before, after = before }: Span): string {
     if (start === before) return after;
@@ -309,7 +309,7 @@ export class Timeline {
 
   #reuse(facts: SpanFacts, old: Span, run: string, start: string): Span {
     const { merged, isChanged } = old;
-    // All that a worktree has unlike its origin would land, so it must not keep yesterday's sources.
+    // Every difference between a worktree and its origin lands, so it must not keep the earlier run's source files.
     const [before, after = before] = this.#options.root ? [start, this.#movedTo(start, old)] : [old.before, old.after];
     const span: Span = {
       type: "span",
@@ -328,13 +328,16 @@ export class Timeline {
   }
 }
 
-/** Work that shared its span stands alone only if no file changed in it. A shared span stands for an equal one whole. */
+/**
+ * Work from a shared span can be reused alone only if the span changed no file. A whole shared span can be reused if it
+ * has the same key and succeeded.
+ */
 function canStandFor(old: Span, { key }: SpanFacts): boolean {
   if (key !== undefined) return old.key === key && old.isClosed === true && old.isSound === true;
   return old.key === undefined ? old.after !== undefined : !old.isChanged;
 }
 
-/** Changes that follow each other directly count as one, so an edit that was taken back conflicts with nothing. */
+/** Joins consecutive changes into one, so that an edit which was later reverted causes no conflict. */
 function joined(changes: OutsideChange[]): OutsideChange[] {
   const result: OutsideChange[] = [];
   for (const change of changes) {

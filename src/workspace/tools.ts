@@ -5,20 +5,20 @@ import type { Vault } from "../secrets/vault.ts";
 import { RunSecrets } from "./secrets.ts";
 import type { Store } from "./store/store.ts";
 
-/** What workspaces need of this machine. */
+/** The services of this machine that workspaces use. */
 export interface Tools {
   store: Store;
   folders: RunFolders;
   vault: Vault;
-  /** For git. */
+  /** The environment for git. */
   env: NodeJS.ProcessEnv;
-  /** Runs a `setup`, or a gate's command. `secrets` are more values that its output must not show. */
+  /** Runs a `setup` or a gate's command. `secrets` are extra values to redact from its output. */
   check(request: CommandRequest, control: UnitControl, secrets: string[]): Promise<Outcome<Verdict>>;
-  /** The variables of a program's unit, whose values may be stored nowhere. A request has a stand-in for each. */
+  /** The variables of a program's unit whose values must never be stored. A request holds a placeholder for each. */
   withheld?: Map<string, string>;
 }
 
-/** Secrets are read when they are needed, as a unit's are. `env` is a unit's own variables, since some may be secrets. */
+/** Reads the run's secrets at the time of use, as a unit does. `env` is a unit's own variables, which may be secret. */
 export function secretsOf(tools: Tools, run: string, secrets: Secrets, env: Record<string, string> = {}): RunSecrets {
   const given = { ...env, ...Object.fromEntries(tools.withheld ?? []) };
   return new RunSecrets(tools.folders.of(run), tools.vault.open({ env: given, secrets }).secrets);

@@ -8,7 +8,7 @@ import type { Tools } from "./tools.ts";
 
 interface Holder {
   process?: ProcessId;
-  /** Its work goes on in the driver or on a queue, where no process of this machine shows it. */
+  /** The run's work continues in the driver or on a queue, so no local process shows that it is active. */
   isHandedOut?: boolean;
 }
 
@@ -20,7 +20,7 @@ function spoolsIn(runFolders: string[]): string[] {
     );
 }
 
-/** When the last process of these runs ended. Infinite if one lives, and undefined if that was never recorded. */
+/** Returns when the last process of these runs ended: Infinity if one is alive, or undefined if no end was recorded. */
 export async function unitsEndedAt(runFolders: string[]): Promise<number | undefined> {
   let [latest, isKnown] = [0, true];
   for (const spool of spoolsIn(runFolders)) {
@@ -33,13 +33,13 @@ export async function unitsEndedAt(runFolders: string[]): Promise<number | undef
   return isKnown && latest > 0 ? latest : undefined;
 }
 
-/** Ends every turn of a run that will not go on. */
+/** Ends every turn of a run that will not continue. */
 export function endTurns({ store }: Pick<Tools, "store">, run: string): void {
   store.database.query("DELETE FROM turns WHERE run = ?", run);
 }
 
 export class Turn {
-  /** The run still had the turn when it was taken, from a process that has gone. */
+  /** Whether the run already had the turn when this process took it, left over from a process that has exited. */
   wasOutlived = false;
   readonly #tools: Tools;
   readonly #key: string;
@@ -47,10 +47,13 @@ export class Turn {
   readonly #startedBy: string | undefined;
   readonly #members = new Set<string>();
   #isHandedOut = false;
-  /** Its row while it has the turn. A run that shares its starter's turn has one of its own, since it may outlast that. */
+  /**
+   * The key of the row that holds the turn. A run that shares the turn of the run that started it has its own row,
+   * because it may outlive that run.
+   */
   #row: string | undefined;
 
-  /** `key` names what is shared. `startedBy` is the run whose unit started this one. */
+  /** `key` identifies the shared folder or branch. `startedBy` is the run whose unit started this one. */
   constructor(tools: Tools, key: string, run: string, startedBy: string | undefined) {
     this.#tools = tools;
     this.#key = key;
@@ -58,20 +61,20 @@ export class Turn {
     this.#startedBy = startedBy;
   }
 
-  /** Notes that a descendant works under this turn, so that its processes and the runs that they start count too. */
+  /** Records that a descendant works under this turn, so that its processes and the runs that they start count too. */
   join(member: string): void {
     if (member === this.#run || this.#members.has(member)) return;
     this.#tools.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", member, this.#run);
     this.#members.add(member);
   }
 
-  /** The folders in which a run and its descendants keep the records of their processes. */
+  /** Returns the folders in which a run and its descendants record their processes. */
   runFolders(root = this.#run): string[] {
     const members = this.#tools.store.database.query<{ run: string }>("SELECT run FROM members WHERE root = ?", root);
     return [root, ...members.map(({ run }) => run)].map((run) => join(this.#tools.folders.root, run));
   }
 
-  /** Gives the run to wait for, if there is one. */
+  /** Takes the turn, or returns the run to wait for. */
   async take(): Promise<string | undefined> {
     const { database } = this.#tools.store;
     for (;;) {
@@ -99,14 +102,14 @@ ${this.#run}`
     }
   }
 
-  /** The turn then lasts until it is ended, whatever becomes of this process. */
+  /** Keeps the turn until it is explicitly ended, even if this process exits. */
   handOut(): void {
     if (this.#isHandedOut) return;
     this.#isHandedOut = true;
     this.#write({ process: identify(process.pid), isHandedOut: true });
   }
 
-  /** The turn then lasts while one of the run's units lives, or its work is handed out. */
+  /** Keeps the turn only while one of the run's units is alive or its work is handed out. */
   leaveToUnits(): void {
     this.#write({ isHandedOut: this.#isHandedOut });
   }
@@ -132,7 +135,7 @@ ${this.#run}`
     this.#tools.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", this.#run, this.#startedBy);
   }
 
-  /** Whether a unit of that run, or of a run under it, started this one. To wait for it would never end. */
+  /** Whether a unit of `holder` or of one of its descendants started this run. Waiting for it would then deadlock. */
   #isInside(holder: string): boolean {
     const seen = new Set<string>();
     for (let run = this.#startedBy; run !== undefined && !seen.has(run); ) {

@@ -27,7 +27,7 @@ type OldRecord = Pick<
   checks?: { count: number };
 };
 
-/** Checks a tree out as git would, opens its sealed secrets, and stores the files. */
+/** Checks out a git tree, decrypts the secrets in it, and stores the files as a checkpoint. */
 async function importTree(
   tools: Tools,
   owner: string,
@@ -62,7 +62,7 @@ async function importTree(
       const name = cipher.decrypt(Buffer.from(sealed, "latin1")).toString("latin1");
       const stats = lstatOf(scratch, sealed) as NonNullable<ReturnType<typeof lstatOf>>;
       const entry = readEntry(pathOf(scratch, sealed), stats, store.objects);
-      // Git kept only whether a file can be executed, so a file that is otherwise the same takes the mode that it has now.
+      // Git stored only the executable bit, so a file on disk with the same bit supplies the rest of the mode.
       const now = lstatOf(repository.top, name);
       const mode =
         now?.isFile() && stats.isFile() && (now.mode & 0o100) === (stats.mode & 0o100) ? now.mode : entry.mode;
@@ -85,7 +85,7 @@ async function importTree(
   }
 }
 
-/** `name` is a run's id and a tree or a commit, with a slash between. */
+/** `name` has the form `<run id>/<tree or commit>`. */
 export async function importSnapshot(tools: Tools, { id, folder }: RunFiles, name: string): Promise<string> {
   const [run = "", object = ""] = name.split("/");
   const repository = await locate({ cwd: folder, env: tools.env });
@@ -93,7 +93,7 @@ export async function importSnapshot(tools: Tools, { id, folder }: RunFiles, nam
   return importTree(tools, id, run, repository, object);
 }
 
-/** What `setup` made in a worktree that is still there, as the two checkpoints that it lies between. */
+/** Returns the checkpoints from before and after `setup`, for a worktree whose folder still exists. */
 function preparedOf(
   { store }: Tools,
   owner: string,
@@ -106,7 +106,7 @@ function preparedOf(
     ? JSON.parse(readFileSync(file, "utf8"))
     : { stamps: [], visible: [] };
   const stamps = new Map(noted.stamps);
-  // A stamp ended in the time in nanoseconds, which is now read less finely.
+  // The times are left out, because an old stamp ends in nanoseconds and a new one in milliseconds.
   const isSetups = (name: string): boolean =>
     stamps.get(name)?.replace(/ \d+$/, "") === stampOf(top, name).replace(/ [\d.]+$/, "");
   const made = noted.visible.filter(isSetups).map((name) => {
@@ -117,7 +117,7 @@ function preparedOf(
   return { before, after: store.save(owner, { ...checkpoint, files: store.trees.apply(checkpoint.files, made) }) };
 }
 
-/** Rewrites a worktree's record in today's format. A landing that a kill had cut short is merged anew. */
+/** Rewrites a worktree's record in the current format. A landing that a kill interrupted will be merged again. */
 export async function upgradeRecord(tools: Tools, file: string, rootId: string, path?: string): Promise<void> {
   const old: OldRecord = JSON.parse(readFileSync(file, "utf8"));
   const { runId, name, state, makings, inUse, collected, outcome, conflicts, accepted, privates } = old;

@@ -1,4 +1,4 @@
-// Reads and writes the files of an artifacts folder. Units write there as they please, so no link is ever followed.
+// Reads and writes the files of an artifacts folder. Units can write anything there, so links are never followed.
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
@@ -9,7 +9,7 @@ import { sha256 } from "../../base/json.ts";
 /** What is at a path. `content` is the hash of a file's bytes. */
 export type Entry = { content: string; mode: number } | { link: string } | { isFolder: true };
 
-/** A file that is younger may change again without its status changing. Some file systems keep only whole seconds. */
+/** A file newer than this may change again without its `lstat` changing. Some file systems keep only whole seconds. */
 const SETTLED_MS = { fine: 50, coarse: 2000 };
 /** A file up to this size is read at once, which is many times faster than a stream. */
 const SMALL_BYTES = 1024 * 1024;
@@ -19,7 +19,7 @@ export function isSameEntry(a: Entry | null, b: Entry | null): boolean {
   return a === b || JSON.stringify(a) === JSON.stringify(b);
 }
 
-/** Everything below a folder, parents first. What vanishes meanwhile, or cannot be read, is left out. */
+/** Lists everything below a folder, parents first. Entries that vanish or cannot be read are left out. */
 export function* walk(top: string, below = ""): Generator<[path: string, stats: fs.Stats]> {
   let names: string[] = [];
   try {
@@ -35,7 +35,7 @@ export function* walk(top: string, below = ""): Generator<[path: string, stats: 
   }
 }
 
-/** Reads a file that `walk` has listed. Gives nothing if the path now leads to another file, as it could through a new link. */
+/** Reads a file that `walk` listed. Returns undefined if the path now leads to another file, as through a new link. */
 export function readListed(top: string, path: string, listed: fs.Stats): Buffer | undefined {
   const descriptor = fs.openSync(join(top, path), READ_FLAGS);
   try {
@@ -50,7 +50,7 @@ function isUnreadable(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EINVAL"].includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
-/** Lists a folder, and saves the bytes of each of its files in another, under their hash. */
+/** Lists a folder, and copies the content of each file to the `saved` folder under its hash. */
 export class Scanner {
   readonly #folder: string;
   readonly #saved: string;
@@ -102,7 +102,7 @@ export class Scanner {
     }
   }
 
-  /** The copy is what is hashed, so the name fits it even if the file is being written. */
+  /** Hashes the bytes as they are copied, so that the name matches the copy even if the file is being written. */
   async #saveLarge(file: string): Promise<string> {
     const hash = createHash("sha256");
     const source = await fs.promises.open(file, READ_FLAGS);
@@ -115,7 +115,7 @@ export class Scanner {
   }
 }
 
-/** Puts an entry at a path, or with null removes what is there. False if something else is in the way of the path. */
+/** Writes an entry at a path, or removes the path if the entry is null. Returns false if a parent is not a folder. */
 export function put(folder: string, path: string, entry: Entry | null, saved: string): boolean {
   const target = join(folder, path);
   for (let above = dirname(path); above !== "."; above = dirname(above))

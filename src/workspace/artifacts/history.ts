@@ -1,8 +1,8 @@
-// Which work made each change to an artifacts folder. It is a file of JSON lines, to which any process may append.
+// Records which work made each change to an artifacts folder, in a JSON Lines file that any process may append to.
 import { appendFileSync, closeSync, openSync, readSync, statSync } from "node:fs";
 import type { Entry } from "./files.ts";
 
-/** A path's new entry, or null for its removal. `at` orders the changes to one path, over all the runs of a line. */
+/** A path's new entry, or null for its removal. `at` orders the changes to one path across a run and its reruns. */
 export interface Change {
   path: string;
   entry: Entry | null;
@@ -10,12 +10,12 @@ export interface Change {
 }
 
 export interface Line {
-  /** What had changed on the disk since the line before. */
+  /** The changes found on disk since the previous line. */
   changes?: Change[];
   /** The work that began or ended just after those changes were found. */
   begins?: string;
   ends?: string;
-  /** The changes were not found, but copied from an earlier run for this work, which a rerun has reused. */
+  /** The work that a rerun reused. The changes were copied from the earlier run rather than found on disk. */
   reuses?: string;
 }
 
@@ -41,12 +41,12 @@ export class History {
     return [...(this.#byWork.get(work)?.values() ?? [])];
   }
 
-  /** Each line starts with its own newline, so one that a crash has torn spoils no other. */
+  /** Each line also starts with a newline, so that a line cut short by a crash cannot corrupt the next. */
   append(line: Line): void {
     appendFileSync(this.#file, `\n${JSON.stringify(line)}\n`, { mode: 0o600 });
   }
 
-  /** Takes in the lines that any process has added. */
+  /** Reads the lines that any process has added. */
   catchUp(): this {
     const size = statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
     if (size <= this.#offset) return this;
@@ -63,7 +63,7 @@ export class History {
     return this;
   }
 
-  /** A change belongs to all the work that was going. With none going, a person has edited what the last one left. */
+  /** A change is attributed to all the work in progress. If there is none, a person edited what the last work left. */
   #take({ changes = [], begins, ends, reuses }: Line): void {
     const going = this.isWorking ? this.#open : [this.#lastEnded ?? ""];
     for (const change of changes) {

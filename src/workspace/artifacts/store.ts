@@ -1,5 +1,5 @@
-// The artifacts folder of each tree of runs. It lies outside every workspace and is shared by all of them, with or without
-// git, so it has a history of its own in place of checkpoints.
+// Each tree of runs has one artifacts folder. It is outside every workspace and shared by all of them, with or without
+// git, so it has its own history instead of checkpoints.
 import { constants, copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Semaphore } from "../../base/semaphore.ts";
@@ -17,7 +17,7 @@ export class ArtifactStore {
     this.#folders = new RunFolders(runsFolder);
   }
 
-  /** Those of the tree under this run. */
+  /** Returns the artifacts of the tree under this run. */
   of(root: string): RunArtifacts {
     const artifacts = this.#trees.get(root) ?? new RunArtifacts(() => this.#folders.of(root));
     this.#trees.set(root, artifacts);
@@ -33,13 +33,13 @@ interface Parts {
   scanner: Scanner;
 }
 
-/** Work is named by its run and its unit. Nothing is made on the disk until it is needed. */
+/** The artifacts of one tree of runs. A `work` argument names a run and a unit. Folders are created on first use. */
 export class RunArtifacts {
   readonly #runFolder: () => string;
   readonly #exclusive = new Semaphore(1);
   #opened: Parts | undefined;
   #lastAt = 0;
-  /** The lines that wait for the next scan, which they share. */
+  /** The lines that are waiting for the next scan, which they all share. */
   #waiting: { lines: Line[]; done: Promise<void> } | undefined;
 
   constructor(runFolder: () => string) {
@@ -56,7 +56,7 @@ export class RunArtifacts {
     return this.#look({ begins: work });
   }
 
-  /** To be awaited before the work's result is stored, so that no result is ever without its files. */
+  /** Await this before storing the work's result, so that a result is never stored without its files. */
   end(work: string): Promise<void> {
     return this.#look({ ends: work });
   }
@@ -65,12 +65,14 @@ export class RunArtifacts {
     return this.#parts.history.catchUp().changesBy(work);
   }
 
-  /** What has changed since the last work ended, and so was changed by no step. */
+  /** Returns the changes made since the last work ended, which therefore no step made. */
   async outsideChanges(): Promise<Change[]> {
     return this.#parts.history.catchUp().isWorking ? [] : this.#alone(() => this.#findChanges());
   }
 
-  /** Makes changes that were made in an earlier tree, as the doing of this work. None replaces a later change. */
+  /**
+   * Applies changes from an earlier tree of runs and attributes them to `work`. A later change is never overwritten.
+   */
   take(changes: Change[], earlier: RunArtifacts, work: string): Promise<void> {
     const { folder, saved, history } = this.#parts;
     return this.#alone(async () => {
@@ -110,7 +112,7 @@ export class RunArtifacts {
     const done = this.#alone(async () => {
       this.#waiting = undefined;
       const { history } = this.#parts;
-      // What work in progress has written is found when that work ends.
+      // The scan can wait, because files written by work in progress are found when that work ends.
       const mayWait = lines.every(({ begins }) => begins) && history.catchUp().isWorking;
       const changes = mayWait ? [] : await this.#findChanges();
       for (const each of changes.length > 0 ? [{ changes }, ...lines] : lines) history.append(each);

@@ -1,4 +1,4 @@
-// What is known of the checkout of a run's branch, and what in it has not reached the branch.
+// Stores the state of the checkout of a run's branch, and finds the work in it that has not reached the branch.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { placeIn } from "../git/repository.ts";
@@ -10,23 +10,28 @@ import type { Tools } from "../tools.ts";
 
 const UNPUSHED = "git rev-list -1 HEAD --not --remotes --tags";
 
-/** Lies beside the checkout, and is written before what it tells of. */
+/** The stored state of a checkout. The file is beside the checkout, and is written ahead of each change. */
 export interface BranchRecord {
-  /** `gone`: whatever is in its folder is a leftover. `filled`: it has its files, and `setup` has not passed. */
+  /**
+   * `gone` means that anything in the folder is a leftover. `filled` means that it has its files but `setup` has not
+   * passed.
+   */
   state: "gone" | "filled" | "ready";
-  /** How often it has been made. Each time has a `setup` of its own to adopt. */
+  /**
+   * How many times the folder has been created. This numbers the attempts of `setup`, so that the right one is adopted.
+   */
   makings: number;
   /** The commit that it started from, and the branches that the repository had then. */
   base: string;
   branches: string[];
-  /** Where the branch stood in the user's repository when Pawl last looked. */
+  /** The tip of the branch in the user's repository when Pawl last checked. */
   published: string;
   isCompleted?: boolean;
   /** The checkpoints from before and after `setup`, whose differences are never committed. */
   prepared?: { before: string; after: string };
-  /** For a rerun that left the user's folder: the files that were uncommitted there. */
+  /** For a rerun that moved from the user's folder to a branch, the files that were uncommitted in that folder. */
   carried?: string[];
-  /** For a run that came from another machine: the files that were its uncommitted work, whatever `setup` does to them. */
+  /** For a run from another machine, its uncommitted files. They count as work even if `setup` also writes them. */
   arrived?: string[];
 }
 
@@ -38,14 +43,14 @@ export function readBranchRecord(top: string): BranchRecord | undefined {
   return existsSync(`${top}.json`) ? JSON.parse(readFileSync(`${top}.json`, "utf8")) : undefined;
 }
 
-/** A repository inside is named as a whole. */
+/** Returns the uncommitted names. A nested repository is listed as one name. */
 export async function uncommittedIn(place: GitContext): Promise<string[]> {
   const options = ["--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=none"];
   const names = (await gitFields(place, ["status", ...options])).map((line) => line.slice(3).replace(/\/$/, ""));
   return names.filter((name) => !isHidden([], name));
 }
 
-/** Of uncommitted names, those that are not just as `setup` left them. `now` is the checkout's checkpoint. */
+/** Drops the names whose only change was made by `setup`. `now` is the checkout's current checkpoint. */
 export function apartFromSetup(
   store: Store,
   { prepared, arrived = [] }: BranchRecord,
@@ -66,7 +71,7 @@ export function apartFromSetup(
   });
 }
 
-/** Whether the checkout in a run's folder is all that holds some of the run's work. */
+/** Whether the checkout in a run's folder holds the only copy of some of the run's work. */
 export async function holdsUnpublished({ env }: Pick<Tools, "env">, runFolder: string): Promise<boolean> {
   const top = checkoutIn(runFolder);
   const [record, gitDir] = [readBranchRecord(top), join(top, ".git")];

@@ -1,4 +1,4 @@
-// Which branches a run may work on, and the commit that it starts from.
+// Decides which branches a run may work on, and which commit it starts from.
 import { PawlError } from "../../base/errors.ts";
 import { commitOf, type GitContext, git } from "../git/run.ts";
 
@@ -11,7 +11,7 @@ export async function refuseIfCheckedOut(source: GitContext, name: string): Prom
   });
 }
 
-/** Gives the commit that a run on this branch starts from, or refuses the branch. */
+/** Returns the commit that a run on this branch starts from, or throws if the branch cannot be used. */
 export async function startOfBranch(source: GitContext, name: string, startPoint?: string): Promise<string> {
   const ref = `refs/heads/${name}`;
   const isValid = await git(source, "check-ref-format", ref).then(

@@ -47,12 +47,12 @@ export class BranchWorkspace extends FolderWorkspace {
     this.#recordFile = `${repository.top}.json`;
   }
 
-  /** The ignored files that it and its worktrees are given. */
+  /** The ignored files that are copied into the checkout and its worktrees. */
   get copied(): string[] {
     return this.#input.copy ?? [];
   }
 
-  /** A checkpoint less what `setup` wrote, which runs again wherever a checkout is made. */
+  /** Returns a checkpoint without the files that `setup` wrote, since `setup` runs again in every new checkout. */
   withoutSetup(id: string): string {
     const { store } = this.parts.tools;
     const record = this.#record as BranchRecord;
@@ -72,7 +72,7 @@ export class BranchWorkspace extends FolderWorkspace {
 
   override async stop({ completes }: { completes: boolean }): Promise<void> {
     const { timeline } = this;
-    // A rerun that has reused everything is where the run before it ended, and needs no commits to go back and forth.
+    // A rerun that reused everything already has the right files, so it needs no commits to go back and forth.
     const isThere =
       timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
     if (isThere && completes) timeline.update({ pending: undefined });
@@ -83,7 +83,7 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   override async release(how: { isWorking: boolean }): Promise<void> {
-    // A run that stops says why its commits cannot be published. One that only pauses tries again later.
+    // Ignore errors here. A paused run publishes again later, and `stop` reports a failure to publish.
     if (this.isClaimed && this.#record?.state === "ready") await this.publish().catch(() => {});
     await super.release(how);
   }
@@ -104,12 +104,12 @@ export class BranchWorkspace extends FolderWorkspace {
     await this.#commitCommand(cause === "undo" ? "Undo a rewind" : "Rewind");
   }
 
-  /** Going back never moves the branch back, so no target is out of reach unless another repository would change. */
+  /** A restore adds commits instead of resetting the branch, so only a change to a nested repository is an error. */
   override headFault(disk: Checkpoint, target: Checkpoint): PawlError | undefined {
     return super.headFault(disk, { ...target, head: disk.head, branch: disk.branch });
   }
 
-  /** The run's work that is not committed, and the user's own uncommitted files, which never are. */
+  /** Returns the run's uncommitted work, and the user's own uncommitted files, which Pawl never commits. */
   async #uncommitted(): Promise<{ names: string[]; users: string[] }> {
     const { store } = this.parts.tools;
     const record = this.#record as BranchRecord;
@@ -120,7 +120,7 @@ export class BranchWorkspace extends FolderWorkspace {
     return { names, users: all.filter((name) => users.has(name)) };
   }
 
-  /** Brings all the run's work to the branch, or refuses. */
+  /** Commits and publishes all of the run's work, or throws if some cannot go on the branch. */
   async #finish(message: string): Promise<void> {
     const { place } = this.files;
     const resume = `pawl resume ${this.parts.run.id} --keep-files`;
@@ -140,14 +140,14 @@ export class BranchWorkspace extends FolderWorkspace {
     );
   }
 
-  /** HEAD, unless a step has left it where it lacks commits of the run's branch. */
+  /** Returns HEAD, or the tip of the run's branch if a step has moved HEAD to where it lacks that branch's commits. */
   async #tip(): Promise<string> {
     const { place } = this.files;
     const [head, own] = await Promise.all([commitOf(place, "HEAD"), commitOf(place, `refs/heads/${this.#name}`)]);
     return !own || own === head || (await isAncestor(place, own, head)) ? head : own;
   }
 
-  /** Gives whether there was anything to commit. */
+  /** Commits the remaining work, and returns whether there was any. */
   async #commitRest(message: string): Promise<boolean> {
     const { tools, run } = this.parts;
     const { place } = this.files;
@@ -156,7 +156,7 @@ export class BranchWorkspace extends FolderWorkspace {
     const secrets = secretsOf(tools, run.id, run.secrets);
     const unstage = ["--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"];
     if (users.length > 0) await gitFields(place, unstage, users);
-    // A repository that is no submodule would be committed as a link that leads nowhere.
+    // A nested repository that is not a submodule would be committed as a dangling link, so it is left out.
     const tracked = new Set(await gitFields(place, ["ls-files", "-z"]));
     const { repositories } = tools.store.read(await this.files.scan());
     const files = names.filter((name) => tracked.has(name) || !Object.hasOwn(repositories, name));
@@ -189,7 +189,7 @@ export class BranchWorkspace extends FolderWorkspace {
     let [head, tip] = await Promise.all([this.#tip(), commitOf(this.#user, ref)]);
     if (tip && !(await isAncestor(place, tip, head))) {
       if (tip !== record.published) {
-        // The user has only added to what the run had.
+        // The user has only added commits on top of the run's, so there is nothing to publish.
         if (await isAncestor(place, head, tip)) return;
         throw this.#diverged();
       }
@@ -223,7 +223,7 @@ export class BranchWorkspace extends FolderWorkspace {
     return this.#input.checkoutOf === undefined;
   }
 
-  /** Nobody looks at this folder meanwhile, so its files are put back only when something has to run. */
+  /** Nobody else uses this folder, so its files are restored only when something has to run. */
   protected override async beginRerun(): Promise<void> {}
 
   protected override async moveHead(target: Checkpoint): Promise<void> {
@@ -249,13 +249,13 @@ export class BranchWorkspace extends FolderWorkspace {
     writeJson(this.#recordFile, record);
   }
 
-  /** In the user's name, or in Pawl's where git knows no user. */
+  /** Commits as the user, or as Pawl if git has no user configured. */
   #commit(tree: string, parents: string[], message: string): Promise<string> {
     const { place } = this.files;
     return commitTree(place, tree, parents, message).catch(() => commitTree(asPawl(place), tree, parents, message));
   }
 
-  /** Once the run has completed, nothing else would bring what a command changes to the branch. */
+  /** Commits what a command changed in a completed run, since the run itself no longer will. */
   async #commitCommand(what: string): Promise<void> {
     if (!this.#record?.isCompleted) return;
     await this.#finish(`${what} of run ${this.parts.run.id}`);
@@ -269,7 +269,7 @@ export class BranchWorkspace extends FolderWorkspace {
     );
   }
 
-  /** Takes in commits that the user has added to the branch meanwhile. They then count as an outside change. */
+  /** Fast-forwards to commits that the user has added to the branch. They then count as an outside change. */
   async #followUser(): Promise<void> {
     const record = this.#record as BranchRecord;
     const { place } = this.files;
@@ -282,7 +282,7 @@ export class BranchWorkspace extends FolderWorkspace {
     if (isTaken) this.#save({ ...record, published: tip });
   }
 
-  /** A worker's clone may have the branch from an earlier run, and less of it than the machine that started this one. */
+  /** A worker's clone may have an outdated branch from an earlier run, in which case the run's start point is used. */
   async #withStartPoint(tip: string): Promise<string> {
     const { startPoint = tip, startCommits } = this.#input;
     return startCommits && (await isAncestor(this.#user, tip, startPoint)) ? startPoint : tip;
@@ -349,7 +349,7 @@ export class BranchWorkspace extends FolderWorkspace {
         state: "ready",
         prepared: { ...record.prepared, after: await this.files.scan() },
       });
-    // The next `setup` is not to meet this one's leftovers.
+    // Mark the folder for removal, so that the next `setup` starts clean.
     this.#save({ ...record, state: "gone" });
     throw new PawlError("SETUP_FAILED", [failure.message, failure.tail].filter(Boolean).join("\n"), {
       hint: "Fix the cause and resume. After an edit to `setup`, start a new run.",

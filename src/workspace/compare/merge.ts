@@ -8,29 +8,29 @@ import { type ScratchCommit, withScratch } from "./scratch.ts";
 
 const [OURS, THEIRS] = ["pawl/before", "pawl/work"];
 
-/** Starts a conflict that a merge has marked in a file. */
+/** The line that starts a conflict in a merged file. */
 export const CONFLICT_MARKER = `<<<<<<< ${OURS}`;
 
 export interface MergeRequest {
-  /** What the two sides have in common. */
+  /** The common ancestor of the two sides. */
   base: Checkpoint;
   ours: Checkpoint;
   theirs: Checkpoint;
-  /** Their changes to take, which may be fewer than all. */
+  /** The changes to take from `theirs`, which may be a subset. */
   changes: Change[];
-  /** Whether a file with a conflict gets markers, or stays as ours is. */
+  /** Whether a conflicting file gets conflict markers. Otherwise it stays as it is in `ours`. */
   marksConflicts?: boolean;
 }
 
 export interface Merged {
-  /** Ours, with their files and empty folders. */
+  /** `ours`, with the files and empty folders of `theirs` merged in. */
   checkpoint: Checkpoint;
   conflicts: string[];
 }
 
 type Sides = [base: Entry | undefined, ours: Entry | undefined, theirs: Entry | undefined];
 
-/** Each permission that either side has changed is changed. */
+/** Flips each permission bit that either side has flipped. */
 function mergedMode(sides: Sides): number {
   const [base, ours, theirs] = sides.map((side) => (side?.mode === LINK ? undefined : side?.mode));
   if (base === undefined || ours === undefined || theirs === undefined) return theirs ?? ours ?? FILE | 0o644;
@@ -82,7 +82,7 @@ export async function merge(store: Store, env: NodeJS.ProcessEnv, request: Merge
   const sidesOf = ({ name, from, to }: Change): [string, Sides] => [name, [from, trees.file(ours.files, name), to]];
   const all = changes.map(sidesOf);
   const contested = new Map(all.filter(([, [from, now, to]]) => !isSameEntry(now, from) && !isSameEntry(now, to)));
-  // A file that one side has removed may have been renamed, and git finds that out from the new files.
+  // A file that one side removed may have been renamed, and git needs the new files to detect that.
   if ([...contested.values()].some(([from, now, to]) => from && !(now && to))) {
     for (const [name, sides] of all) if (!sides[0]) contested.set(name, sides);
     for (const { name, from, to } of trees.changes(base.files, ours.files))
@@ -96,7 +96,7 @@ export async function merge(store: Store, env: NodeJS.ProcessEnv, request: Merge
     for (const name of new Set([...contested.keys(), ...merged.entries.keys()]))
       if (marksConflicts || !conflicts.includes(name)) wanted.set(name, merged.entries.get(name));
   }
-  // One side may have a file where the other has a folder. Ours then stays.
+  // If one side has a file where the other has a folder, ours is kept.
   const apply = (): string =>
     trees.apply(
       ours.files,

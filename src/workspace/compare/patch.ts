@@ -1,4 +1,4 @@
-// A diff that is to be read. No attribute or setting, which the work may have written, keeps a change out of it.
+// Makes diffs for people and judges to read. No git attribute or setting written by the work can hide a change.
 import { isUtf8 } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { textOf } from "../disk.ts";
@@ -11,16 +11,16 @@ import { gitMode, type ScratchCommit, withScratch } from "./scratch.ts";
 
 const OPTIONS = ["-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color"];
 const LARGEST_SHARE_OF_NULS = 0.1;
-/** A file of more pieces than this is only named, as a binary one is. */
+/** A file with more pieces than this is treated as binary, so only its name is shown. */
 const MOST_PIECES = 8;
 
-/** To git one NUL makes a file binary, though a script runs with it. */
+/** Git treats a file with one NUL as binary, which would hide a script that still runs. So a few NULs are allowed. */
 function isText(bytes: Buffer): boolean {
   const nuls = (): number => bytes.reduce((count, byte) => count + (byte === 0 ? 1 : 0), 0);
   return !bytes.includes(0) || (isUtf8(bytes) && nuls() < bytes.length * LARGEST_SHARE_OF_NULS);
 }
 
-/** Keyed and short, so that it is no way to test a guess at the content. */
+/** The digest is keyed and short, so that it cannot be used to test a guess at the content. */
 function digestOf({ stateFolder }: Store, { id }: Entry): string {
   return createHmac("sha256", stateFolder).update(id).digest("hex").slice(0, 8);
 }
@@ -33,7 +33,7 @@ async function shownContent(store: Store, secrets: RunSecrets, name: string, ent
   return Buffer.from(text.replaceAll("\0", Buffer.from("␀").toString("latin1")), "latin1");
 }
 
-/** Redacted. It is empty only if there are no changes. */
+/** Returns a redacted diff, which is empty only if there are no changes. */
 export async function patch(
   store: Store,
   env: NodeJS.ProcessEnv,
@@ -54,7 +54,7 @@ export async function patch(
     const before = from && (await shownContent(store, secrets, real, from));
     let after = to && (await shownContent(store, secrets, real, to));
     if (from && to && before && after?.equals(before) && gitMode(from.mode) === gitMode(to.mode)) {
-      // Git would see no change, in permissions that it does not keep or in a value that is redacted.
+      // The change is in a redacted value or in permissions that git does not store, so git would show nothing.
       const [header, modes] = [`a/${textOf(name)} b/${textOf(name)}`, [from, to].map(({ mode }) => mode.toString(8))];
       if (from.id === to.id) modeChanges += `diff --git ${header}\nold mode ${modes[0]}\nnew mode ${modes[1]}\n`;
       else after = Buffer.concat([after, Buffer.from("(A redacted value in this file has changed.)\n")]);

@@ -1,5 +1,5 @@
-// Git merges and compares text better than anything else, and knows nothing of checkpoints. So the few files that are in
-// question are handed to it in a repository that lasts for one piece of work.
+// Git does the merging and diffing of text, but it cannot read checkpoints. So the files involved are imported into a
+// temporary repository.
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { barePlace } from "../git/repository.ts";
@@ -36,7 +36,7 @@ function importStream(commits: ScratchCommit[]): Buffer {
   return Buffer.concat(parts);
 }
 
-/** The repository is made under `folder`, which is private. No setting of the user's applies in it. */
+/** Runs `work` in a temporary repository under the private `folder`. None of the user's git settings apply in it. */
 export async function withScratch<Result>(
   folder: string,
   env: NodeJS.ProcessEnv,

@@ -14,7 +14,7 @@ import { createEntry } from "./files.ts";
 
 const FILES_A_TURN = 2000;
 
-/** Gives a new git folder its index. The files must be there. */
+/** Builds the index of a new git folder. The files must already exist. */
 async function makeIndex(
   tools: Tools,
   place: GitContext,
@@ -45,9 +45,9 @@ export interface CopyRequest {
   source: Repository;
   copy: Repository;
   checkpoint: Checkpoint;
-  /** Without it, HEAD is detached. */
+  /** The branch to check out. Without one, HEAD is detached. */
   branch?: string;
-  /** The copy's git folder is there already, from the last time that it had files. */
+  /** The copy's git folder already exists, from the last time that the copy had files. */
   hasGitDir?: boolean;
   isLeftOut?(name: string): boolean;
 }
@@ -59,7 +59,7 @@ export interface Copied {
   branches?: string[];
 }
 
-/** Fills an empty folder. */
+/** Fills an empty folder with a copy of the checkpoint. */
 export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copied> {
   const { source, copy, checkpoint, branch, hasGitDir, isLeftOut = () => false } = request;
   const { objects, trees } = tools.store;
@@ -83,7 +83,7 @@ export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copi
     }
   }
 
-  // Both must have ended before a failure is told, since the caller then removes the folder.
+  // Wait for both before reporting a failure, because the caller then removes the folder.
   const [making, writing] = [hasGitDir ? undefined : makeGitDir(), writeFiles()];
   await Promise.allSettled([making, writing]);
   const [branches] = await Promise.all([making, writing]);
@@ -91,12 +91,12 @@ export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copi
   await copyRepositories(tools, source, copy.top, checkpoint.repositories);
   const leftOut = written.length < all.length ? all.map(({ name }) => name).filter(isLeftOut) : [];
   await hideAbsent(place, leftOut);
-  // Without the files' statuses in the index, commands such as `git diff-index` take every file for changed.
+  // Until the index is refreshed, commands such as `git diff-index` report every file as changed.
   await git(place, "update-index", "-q", "--unmerged", "--refresh").catch(() => {});
   return { written, leftOut, branches };
 }
 
-/** A tracked file that the copy lacks on purpose must not be committed as deleted. */
+/** Marks the tracked files that the copy lacks on purpose, so that they are not committed as deleted. */
 async function hideAbsent(place: GitContext, leftOut: string[]): Promise<void> {
   if (fs.existsSync(join(place.env.GIT_DIR as string, "info/sparse-checkout"))) {
     const isSparse = await gitWord(place, "config", "--type=bool", "core.sparseCheckout");
@@ -108,14 +108,14 @@ async function hideAbsent(place: GitContext, leftOut: string[]): Promise<void> {
 }
 
 /**
- * Brings along files that git ignores, such as `.env`. A path that is not there is passed over. Git is told to ignore
- * each in the copy, so that no commit there can publish one.
+ * Copies files that git ignores, such as `.env`, skipping paths that do not exist. Each is added to the copy's
+ * `info/exclude`, so that no commit there can publish it.
  */
 export function copyIgnored(from: string, copy: Repository, paths: string[]): void {
   for (const path of paths.filter((each) => fs.existsSync(resolve(from, each)))) {
     const to = resolve(copy.top, copy.prefix, path);
     const name = relative(copy.top, to);
-    // A link on the way could lead out of the copy.
+    // A symbolic link among the parent folders could lead out of the copy.
     const isLinked = parentsOf(bytesOf(name)).some((folder) =>
       fs.lstatSync(pathOf(copy.top, folder), { throwIfNoEntry: false })?.isSymbolicLink(),
     );

@@ -1,9 +1,9 @@
-// One file, between the disk and the store.
+// Moves one file between the disk and the store.
 import * as fs from "node:fs";
 import { hashFile, idOf, type Objects } from "../store/objects.ts";
 import { type Entry, FILE, LINK } from "../store/trees.ts";
 
-/** Its exact bytes and mode. With `objects`, the bytes are stored too. */
+/** Returns a file's mode and content id. With `objects`, it also stores the content. */
 export function readEntry(path: string | Buffer, stats: fs.Stats, objects?: Objects): Entry {
   if (stats.isSymbolicLink()) {
     const target = fs.readlinkSync(path, "buffer");
@@ -17,7 +17,7 @@ export function readEntry(path: string | Buffer, stats: fs.Stats, objects?: Obje
   }
 }
 
-/** Makes a file or a link where there is none. With `flush`, its content survives a power cut. */
+/** Creates a file or link, which must not exist yet. With `flush`, the content survives a power cut. */
 export function createEntry(path: string | Buffer, { mode, id }: Entry, objects: Objects, flush = false): void {
   if (mode === LINK) {
     fs.symlinkSync(objects.get(id), path);

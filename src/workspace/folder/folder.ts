@@ -20,19 +20,19 @@ import { readEntry } from "./files.ts";
 import { Scanner, type ScanOptions } from "./scanner.ts";
 import { Writer } from "./writer.ts";
 
-/** The files of Pawl's SQLite databases, which putting back a checkpoint would corrupt. */
+/** Returns the files of Pawl's SQLite databases, which restoring a checkpoint would corrupt. */
 function databaseFiles(stateFolder: string): string[] {
   const own = ["pawl.db", CHECKPOINTS_FILE].map((name) => join(stateFolder, name));
   return [...own, ...runDatabases()].flatMap((path) => ["", "-wal", "-shm", "-journal"].map((suffix) => path + suffix));
 }
 
-/** A change of the folder from one checkpoint to another. It is stored before its first file, until after its last. */
+/** A change of the folder from one checkpoint to another. It is stored for the whole write, for crash recovery. */
 export interface Write {
   from: string;
   to: string;
   /** What to add to the run's journal when it is done. */
   mark?: Pick<Mark, "cause" | "span">;
-  /** For a landing: the worktree's record, and what to change in it when the write is done. */
+  /** For a landing, the worktree's record file and the changes to make to it when the write is done. */
   receipt?: { file: string; changes: JsonObject };
 }
 
@@ -41,7 +41,7 @@ export interface UnfinishedWrite extends Write {
   repository: Repository;
 }
 
-/** The writes that are going, or that a kill has cut short. */
+/** Returns the writes that are in progress or that a kill interrupted. */
 export function unfinishedWrites({ database }: Store): UnfinishedWrite[] {
   return database.query<{ data: string }>("SELECT data FROM writes").map(({ data }) => JSON.parse(data));
 }
@@ -55,7 +55,7 @@ export class Folder {
   /** A scan must not see half of a write. */
   readonly #exclusive = new Semaphore(1);
 
-  /** `run` is the top-level run that its checkpoints go with. */
+  /** `run` is the top-level run that owns the checkpoints. */
   constructor({ store, env, folders }: Tools, run: string, repository: Repository, options: ScanOptions = {}) {
     const state = [folders.root, ...["locks", "scratch"].map((name) => join(store.stateFolder, name))];
     const excluded = namesIn(repository.top, [...state, ...databaseFiles(store.stateFolder)]);
@@ -70,7 +70,10 @@ export class Folder {
     return this.#alone(() => this.scanner.scan());
   }
 
-  /** A checkpoint that also holds the ignored files which these changes would replace, so that they can be written. */
+  /**
+   * Returns a checkpoint that also saves the ignored files that these changes would replace, so that they may be
+   * overwritten.
+   */
   including(id: string, changes: Change[]): string {
     const { objects, trees } = this.#store;
     const [checkpoint, { top }] = [this.#store.read(id), this.repository];
@@ -82,7 +85,7 @@ export class Folder {
     return this.#store.save(this.#run, { ...checkpoint, files: trees.apply(checkpoint.files, ignored) });
   }
 
-  /** Writes all or nothing. It gives the files that are not as `from` has them, if there are any. */
+  /** Writes all of the changes or none. If any files do not match `from`, it writes nothing and returns their names. */
   write(write: Write): Promise<string[] | undefined> {
     return this.#locked(async () => {
       await this.#finishUnfinished();
@@ -93,16 +96,16 @@ export class Folder {
     });
   }
 
-  /** Completes a write that a kill cut short, or takes it back if one of its files has been edited since. */
+  /** Completes a write that a kill interrupted, or rolls it back if one of its files has been edited since. */
   async settle(): Promise<void> {
     if (this.#unfinished()) await this.#locked(() => this.#finishUnfinished());
   }
 
-  /** Does the work while no other process does work of this kind on the folder. */
+  /** Runs `work` while no other process does work of this kind in the folder. */
   withLock<Result>(kind: string, work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     const locks = join(this.#store.stateFolder, "locks");
     mkdirSync(locks, { recursive: true, mode: 0o700 });
-    // A few locks serve all folders, so that none is left behind for each worktree.
+    // All folders share a fixed set of lock files, so that each worktree does not leave one behind.
     return withLock(join(locks, `${kind}-${sha256(this.repository.top).slice(0, 2)}`), work, signal);
   }
 
@@ -138,7 +141,7 @@ export class Folder {
       inTheWay = await writer.allOrNothing(changes);
       if (!inTheWay) await restage(this.place, this.#store, to.head, from.staged, to.staged);
     } catch (cause) {
-      // If it cannot be taken back either, it stays on record for the next command to settle.
+      // If the rollback fails too, the write stays recorded for the next command to recover.
       await writer.takeBack(changes).then(forget, () => {});
       throw new PawlError("MACHINE_FAULT", `Pawl could not write in ${top}: ${messageOf(cause)}`, {
         hint: "Nothing is lost. Fix the cause, then resume or give the command again.",

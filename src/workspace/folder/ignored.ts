@@ -1,4 +1,4 @@
-// Fingerprints of the files that a checkpoint does not save. They cannot be put back, but a change can be noticed.
+// Fingerprints the files that a checkpoint does not save. They cannot be restored, but a change can be detected.
 import { type Dirent, readdirSync, type Stats } from "node:fs";
 import { fingerprint } from "../../base/json.ts";
 import { lstatOf, pathOf } from "../disk.ts";
@@ -63,7 +63,7 @@ export class IgnoredFiles {
     this.entries.set(folder, { mode: OPAQUE, id: fingerprint(stamps.join()) });
   }
 
-  /** What cannot be read has nothing to compare, here and in `#read`. */
+  /** An unreadable path has nothing to compare, so errors are ignored here and in `#read`. */
   #statusOf(name: string): Stats | undefined {
     try {
       return lstatOf(this.#top, name);

@@ -1,4 +1,4 @@
-// Which files git does not ignore. Only git can say, so it is asked for each checkpoint, and reads no file's content.
+// Lists the files that git does not ignore. Only git can tell, so it is asked for each checkpoint. It reads no content.
 import { parentsOf } from "../disk.ts";
 import { type GitContext, gitFields } from "../git/run.ts";
 
@@ -6,7 +6,7 @@ class Names {
   readonly files: Set<string>;
   readonly folders = new Set<string>();
 
-  /** Git lists a repository inside as one name, with a slash unless it is a submodule. */
+  /** Git lists a nested repository as one name, with a trailing slash unless it is a submodule. */
   constructor(listed: string[]) {
     this.files = new Set(listed.map((name) => (name.endsWith("/") ? name.slice(0, -1) : name)));
     for (const name of this.files) {
@@ -25,7 +25,7 @@ export class Listing {
     this.#untracked = untracked;
   }
 
-  /** `earlier` is a listing that was made with the same index, whose tracked files need not be read again. */
+  /** `earlier` is a listing made with the same index, so its tracked files need not be listed again. */
   static async of(place: GitContext, earlier?: Listing): Promise<Listing> {
     const options = ["-z", "-t", "--others", "--exclude-standard", ...(earlier ? [] : ["--cached"])];
     const lines = await gitFields(place, ["ls-files", ...options]);
@@ -34,7 +34,7 @@ export class Listing {
     return new Listing(earlier ? earlier.#tracked : names(false), names(true));
   }
 
-  /** The same object for as long as the tracked files are the same. */
+  /** An identity that stays the same for as long as the set of tracked files does. */
   get tracked(): object {
     return this.#tracked;
   }

@@ -1,4 +1,4 @@
-// Takes checkpoints of one folder. It reads a file only when the file's status has changed since it last did.
+// Takes checkpoints of one folder. A file is read again only if its `lstat` result has changed.
 import { readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -18,17 +18,17 @@ const MOST_FILES = 500_000;
 const MOST_NEW_BYTES = 8 * 2 ** 30;
 const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
 
-/** Timers, such as that of a lease, get a turn after this much reading. */
+/** The scan yields to the event loop this often, so that timers such as lease renewal can fire. */
 const BUSY_MS = 50;
 const WITHOUT_CHECKPOINTS = "add `workspace: none` to the workflow, if its files do not matter";
 
-/** Stands for a file's status. It is null while a write could still follow without changing that status. */
+/** The parts of `lstat` that reveal a write. It is null if the file is so new that a write might not change them. */
 type Stamp = [ino: number, size: number, mtimeMs: number, ctimeMs: number] | null;
 
 interface KnownFolder {
   stamp: Stamp;
   entries: [name: string, isFolder: boolean][];
-  /** Set while each of its own files is saved and is among these tracked ones. Such files need no second look. */
+  /** Set while all of the folder's own files are saved and tracked, in which case they need not be checked again. */
   settled?: { tracked: unknown; files: number; folders: KnownFolder["entries"] };
 }
 
@@ -36,7 +36,7 @@ interface Known extends Entry {
   stamp: Stamp;
 }
 
-/** What is kept between processes. */
+/** The part of the scanner's cache that is stored for the next process. */
 interface Memory {
   tree: string;
   files: [name: string, mode: number, id: string, stamp: Stamp][];
@@ -44,29 +44,32 @@ interface Memory {
 }
 
 export interface ScanOptions {
-  /** Paths that are no part of any checkpoint, such as Pawl's own state. */
+  /** Paths that are left out of every checkpoint, such as Pawl's own state. */
   excluded?: string[];
-  /** More names of caches. */
+  /** Extra names of caches. */
   caches?: string[];
-  /** A tree whose files are saved for as long as they are on the disk, whatever git says. So are very large ones then. */
+  /**
+   * A tree whose files are saved for as long as they exist, even if git ignores them. Setting it also lifts the size
+   * limit on untracked files.
+   */
   following?: string;
 }
 
 /** What one scan has found so far. */
 interface Pass {
   startedAt: number;
-  /** Of the known files whose status has changed. */
+  /** The `lstat` results of the known files that have changed. */
   statuses: Map<string, Stats | undefined>;
-  /** The folders that hold one of those. */
+  /** The folders that contain such a file. */
   changedFolders: Set<string>;
-  /** The files that stay as the last checkpoint has them, one by one or as all those of a folder. */
+  /** The files that are unchanged since the last checkpoint, listed singly or by folder. */
   saved: { files: Set<string>; folders: Set<string>; count: number };
   unread: [name: string, stats: Stats][];
   ignored: IgnoredFiles;
   repositories: Checkpoint["repositories"];
 }
 
-/** A repository, and the path from the top to it. Without a listing, nothing in it is ignored. */
+/** The repository being walked, and its path from the top. Without a listing, nothing in it is ignored. */
 interface Within {
   prefix: string;
   listing?: Listing;
@@ -80,7 +83,9 @@ function folderOf(name: string): string {
   return name.slice(0, Math.max(0, name.lastIndexOf("/")));
 }
 
-/** A file system's clock ticks coarsely, so a file that was written a moment ago can change again within the same tick. */
+/**
+ * File system clocks are coarse, so a file written a moment ago gets no stamp: it could change within the same tick.
+ */
 function settledStamp(stats: Stats, at: number): Stamp {
   const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
   return stats.ctimeMs < at - tickMs ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs] : null;
@@ -112,7 +117,7 @@ export class Scanner {
     this.#caches = new Set([...WELL_KNOWN_CACHES, ...(options.caches ?? [])]);
   }
 
-  /** Takes note of files that Pawl has just written, so that they need not be read back. */
+  /** Adds files that Pawl has just written to the cache, so that they need not be read back. */
   assume(tree: string, written: Change[], leftOut: string[]): void {
     const at = Date.now();
     this.#collections = this.#store.collections;
@@ -128,14 +133,14 @@ export class Scanner {
     }
   }
 
-  /** Stores the folder as it stands, and gives the checkpoint's id. Only one scan may be going at a time. */
+  /** Stores the folder as it is, and returns the checkpoint's id. Only one scan may run at a time. */
   async scan(): Promise<string> {
     const isFirst = this.#collections === undefined;
     const since = this.#collections ?? this.#store.collections;
     if (isFirst) this.#recall();
     const stamp = gitStamp(this.#repository);
     const isGitKnown = this.#git?.stamp === stamp;
-    // The files' statuses are read while git works in other processes.
+    // The files are checked with `lstat` while git works in other processes.
     const [listing, state, pass] = await Promise.all([
       Listing.of(this.#place, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
       isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#place, this.#store),
@@ -182,7 +187,7 @@ export class Scanner {
     return following !== undefined && this.#store.trees.nearest(following, name)?.isExact === true;
   }
 
-  /** Gives whether the folder has anything in it. */
+  /** Returns whether the folder has any entries. */
   async #walk(pass: Pass, folder: string, { prefix, listing }: Within): Promise<boolean> {
     if ((listing?.size ?? pass.saved.count) > MOST_FILES)
       throw this.#tooLarge(`${MOST_FILES.toLocaleString("en")} files`);
@@ -215,7 +220,7 @@ export class Scanner {
     return entries.length > 0;
   }
 
-  /** For a submodule, or another repository inside. A submodule's folder may have files and no repository. */
+  /** Enters a submodule or other nested repository. A submodule's folder may have files but no `.git`. */
   async #enter(pass: Pass, folder: string): Promise<Within> {
     const top = join(this.#repository.top, textOf(folder));
     if (!lstatOf(top, ".git")) return { prefix: `${folder}/` };
@@ -255,7 +260,7 @@ export class Scanner {
     else pass.unread.push([name, stats]);
   }
 
-  /** Nothing is remembered until all has been read, so a scan that fails leaves the last one's knowledge whole. */
+  /** Reads the new and changed files. The cache is updated only at the end, so a failed scan leaves it consistent. */
   async #takeIn({ unread, saved, startedAt }: Pass): Promise<void> {
     const { top } = this.#repository;
     if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MOST_NEW_BYTES)
@@ -274,7 +279,7 @@ export class Scanner {
     for (const name of saved.count + readAgain < this.#files.size ? this.#files.keys() : []) {
       if (saved.files.has(name) || read.has(name) || saved.folders.has(folderOf(name))) continue;
       changes.push({ name });
-      // Its folder may only have become ignored, and be back in a later scan with none of its files known.
+      // Forget the folder too. It may only have become ignored, and a later scan must then read all its files.
       this.#folders.delete(folderOf(name));
     }
     for (const [name, to] of read) if (!isSameEntry(this.#files.get(name), to)) changes.push({ name, to });
@@ -296,7 +301,7 @@ export class Scanner {
     return this.#reading(name, () => lstatOf(this.#repository.top, name));
   }
 
-  /** Nothing for a path that has just gone, as it may while other work shares the folder. */
+  /** Returns undefined for a path that has just been removed, which can happen while other work shares the folder. */
   #reading<Result>(name: string, read: () => Result): Result | undefined {
     try {
       return read();
@@ -325,7 +330,7 @@ export class Scanner {
     for (const [name, mode, id, stamp] of files) this.#files.set(name, { mode, id, stamp });
   }
 
-  /** The row goes with this run, whose checkpoint keeps the objects that it names. */
+  /** Stores the cache under this run, because the run's checkpoint keeps the objects that the cache refers to. */
   #remember(): void {
     const files: Memory["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [name, mode, id, stamp]);
     const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies Memory), {

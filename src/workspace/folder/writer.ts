@@ -1,5 +1,5 @@
-// Changes the files of a folder, a whole file at a time, and only where the file is exactly what the change expects.
-// What it expects is always in the store, so it can never overwrite or delete bytes that have not been saved.
+// Changes the files of a folder, one whole file at a time, and only if the file is exactly what the change expects. The
+// expected content is always in the store, so unsaved bytes are never overwritten or deleted.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -8,7 +8,7 @@ import type { Objects } from "../store/objects.ts";
 import { type Change, type Entry, isSameEntry, reversed } from "../store/trees.ts";
 import { createEntry, readEntry } from "./files.ts";
 
-/** A change, and how its file stood when it was looked at. */
+/** A change, with the state in which its file was found. */
 interface Surveyed extends Change {
   side: "from" | "to" | "neither";
   stamp: string;
@@ -27,8 +27,8 @@ export class Writer {
   }
 
   /**
-   * Makes the changes that are not yet made. If somebody has written one of the files, it takes back all the others
-   * instead, and gives the names of those that were written.
+   * Applies the changes that are not yet applied. If someone else has written any of the files, it rolls back all the
+   * others instead and returns the names of the written ones.
    */
   async allOrNothing(changes: Change[]): Promise<string[] | undefined> {
     const forward = await this.#rescan(changes);
@@ -45,7 +45,10 @@ export class Writer {
     return back;
   }
 
-  /** Removes the folders that are empty, and makes the others. What cannot be done is passed over, as no bytes are lost. */
+  /**
+   * Removes the `removed` folders if they are empty, and creates the `made` ones. A blocked path is skipped, since no
+   * content is lost.
+   */
   shapeFolders(removed: string[], made: string[]): void {
     for (const folder of removed) if (this.#blocker(folder) === undefined) this.#prune([...parentsOf(folder), folder]);
     for (const folder of made)
@@ -74,11 +77,11 @@ export class Writer {
   #read(name: string): Entry | undefined {
     const stats = this.#stampOf(name) === ABSENT ? undefined : lstatOf(this.#top, name);
     if (!stats) return undefined;
-    // A pipe or a device cannot be read, and is no side of any change.
+    // A pipe or device cannot be read, so it gets an entry that matches neither side of any change.
     return stats.isFile() || stats.isSymbolicLink() ? readEntry(pathOf(this.#top, name), stats) : { mode: 0, id: "" };
   }
 
-  /** False when it stopped at a file that was written since the rescan. */
+  /** Returns false if it stopped at a file that was written after it was inspected. */
   async #write(surveyed: Surveyed[]): Promise<boolean> {
     const due = surveyed.filter(({ side }) => side === "from");
     for (const each of due) if (!each.to && !this.#delete(each)) return false;
@@ -125,17 +128,17 @@ export class Writer {
     if (this.#stampOf(draft) !== ABSENT) fs.unlinkSync(pathOf(this.#top, draft));
   }
 
-  /** A file or a link that stands where the name needs a folder. */
+  /** Returns a file or link that is where one of the name's parent folders should be. */
   #blocker(name: string): string | undefined {
     return parentsOf(name).find((folder) => stampOf(this.#top, folder) !== ABSENT);
   }
 
-  /** What lies behind a link is not in the folder. */
+  /** A file behind a symbolic link is outside the folder, so it counts as absent. */
   #stampOf(name: string): string {
     return this.#blocker(name) === undefined ? stampOf(this.#top, name) : ABSENT;
   }
 
-  /** Whether a file that is not going stands in the way of a new one. */
+  /** Whether a new file is blocked by an existing file that is not about to be deleted. */
   async #isBarred(name: string, going: Set<string>): Promise<boolean> {
     const blocker = this.#blocker(name);
     if (blocker !== undefined) return !going.has(blocker);

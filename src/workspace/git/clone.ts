@@ -1,14 +1,15 @@
-// A git folder of a copy's own. It borrows the objects of another, and has that one's settings, remotes and refs, so git
-// works in it as usual. Unlike a linked worktree it shares no stash, branch or setting that a unit could change.
+// Creates a separate git folder for a copy. It borrows the source's objects and copies its settings, remotes and refs,
+// so git works in it as usual. Unlike a linked worktree, it shares no stash, branch or setting that a unit could
+// change.
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { placeIn, type Repository } from "./repository.ts";
 import { type GitContext, git } from "./run.ts";
 
-/** What git itself keeps in its folder. Anything else is a tool's, such as a filter's key or the store of Git LFS. */
+/** Matches git's own files. Anything else belongs to a tool, such as a filter's key or the Git LFS store. */
 const GITS_OWN =
   /^([A-Z_]+|branches|commondir|config.*|description|gc\..*|gitdir|index.*|info|logs|modules|objects|packed-refs|pawl-.*|rebase-.*|refs|reftable|rr-cache|sequencer|shallow|sharedindex\..*|worktrees|.*\.lock)$/;
-/** Settings that describe the folder in which they stand, or that have been followed already. */
+/** Matches the settings that describe the source folder itself, and includes, which git has already expanded. */
 const NOT_COPIED =
   /^(core\.(bare|worktree|fsmonitor|splitindex|repositoryformatversion)|extensions\.(worktreeconfig|refstorage)|include(if)?\..*)$/;
 const REMOTE_URL = /^remote\..*\.(push)?url$/;
@@ -18,8 +19,8 @@ function quoted(text: string): string {
 }
 
 /**
- * The repository's own settings, and those of the user's that come from an included file, since `includeIf` may choose
- * that file by where the repository lies.
+ * Returns the repository's own settings, plus the user's settings that come from an included file, because `includeIf`
+ * may choose that file by the repository's location.
  */
 async function settingsOf(place: GitContext): Promise<string> {
   const fields = (await git(place, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
@@ -46,7 +47,9 @@ function write(gitDir: string, name: string, text: string): void {
   fs.writeFileSync(join(gitDir, name), text);
 }
 
-/** Makes the folder, with HEAD at `head` or on `branch`, and no index. Gives the branches that it starts with. */
+/**
+ * Creates the git folder with HEAD at `head` or on `branch`, and no index. Returns the branches that it starts with.
+ */
 export async function cloneGitDir(
   source: Repository,
   env: NodeJS.ProcessEnv,
@@ -78,7 +81,7 @@ export async function cloneGitDir(
   return refs.flatMap(([, name = ""]) => (name.startsWith("refs/heads/") ? [name] : []));
 }
 
-/** Brings commits from one git folder into another. Each refspec is `<from>:<to>`. */
+/** Fetches commits from one git folder into another. Each refspec is `<from>:<to>`. */
 export async function fetchFrom(into: GitContext, gitDir: string, refspecs: string[]): Promise<void> {
   const quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
   if (refspecs.length > 0) await git(into, "fetch", ...quiet, "--no-prune", "--", gitDir, ...refspecs);

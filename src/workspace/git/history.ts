@@ -3,22 +3,22 @@ import type { RunSecrets } from "../secrets.ts";
 import { fetchFrom } from "./clone.ts";
 import { type GitContext, git, gitBytes, gitFields } from "./run.ts";
 
-/** The message is indented, so that none of its lines reads as one that a commit removes. */
+/** The format indents the commit message, so that none of its lines looks like a removed line of the diff. */
 const HISTORY = ["-p", "-m", "-U0", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%w(0,1,1)%B"];
 
-/** Whether the commits that lead from one to the other hold a secret, in a file, a name or a message. */
+/** Whether the commits in `from..to` contain a secret, in a file's content, a file's name or a message. */
 export async function hasSecret(place: GitContext, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
   if (from === to || secrets.isEmpty) return false;
   const range = from === "" ? to : `${from}..${to}`;
   const history = await gitBytes(place, ["log", ...HISTORY, range, "--"]).catch(() => undefined);
-  // It is too large to look through.
+  // History that is too large to search is assumed to contain a secret.
   if (history === undefined) return true;
   const lines = history.toString("latin1").split("\n");
   const added = lines.filter((line) => !/^(-|@@)/.test(line)).map((line) => line.replace(/^[+ ]/, ""));
   return secrets.areIn(added.join("\n"));
 }
 
-/** The files to which one commit adds a secret. */
+/** Returns the files to which one commit adds a secret. */
 export async function filesWithSecrets(
   place: GitContext,
   secrets: RunSecrets,
@@ -32,7 +32,7 @@ export async function filesWithSecrets(
     const content = await gitBytes(place, ["cat-file", "blob", `${commit}:${textOf(name)}`]).catch(() => Buffer.of());
     if (await secrets.areIn(`${name}\0${content.toString("latin1")}`)) withSecrets.push(name);
   }
-  // A commit that is too large to look through as a whole has now been looked through by file.
+  // The list may be empty, since `hasSecret` also reports a commit that is too large to search as a whole.
   return withSecrets;
 }
 
@@ -50,7 +50,7 @@ export interface NewBranches {
   secrets: RunSecrets;
 }
 
-/** Brings over the branches that were made in a copy, and moves none that exists. Gives those that it left behind. */
+/** Fetches the branches that were created in a copy, never moving an existing one. Returns those that it skipped. */
 export async function adoptBranches({ copy, into, known, base, secrets }: NewBranches): Promise<string[]> {
   const made = (await branchesOf(copy)).filter((name) => !known.includes(name));
   const existing = made.length > 0 ? await branchesOf(into) : [];

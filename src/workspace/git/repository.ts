@@ -4,42 +4,42 @@ import { PawlError } from "../../base/errors.ts";
 import { GIT_PLACE } from "../../process/environment.ts";
 import { type GitContext, git, gitWord } from "./run.ts";
 
-/** The first with `merge-tree --write-tree`. */
+/** The first version with `merge-tree --write-tree`. */
 const OLDEST_GIT = "2.38";
 
 /** A checkout, and the folder in it that was asked about. */
 export interface Repository {
   top: string;
-  /** From the top to that folder: empty, or ending in a slash. */
+  /** The path from the top to that folder. It is empty or ends in a slash. */
   prefix: string;
   gitDir: string;
   /** The git folder that all worktrees of the repository share. */
   common: string;
 }
 
-/** Without the variables that a hook is given, which would point git at another index or checkout. */
+/** Removes the variables that git sets for a hook, which would point git at another index or checkout. */
 export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !GIT_PLACE.test(name)));
 }
 
-/** Git is told where it is, so that it finds no other repository if a unit has deleted `.git`. */
+/** Names the git folder explicitly, so that git does not find an outer repository if a unit has deleted `.git`. */
 export function placeIn({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: top, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: top } };
 }
 
-/** For commands that need no files. It serves also when the checkout is gone. */
+/** Returns a context for commands that need no work tree, so it works even after the checkout is removed. */
 export function barePlace(gitDir: string, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: gitDir, env: { ...env, GIT_DIR: gitDir } };
 }
 
-/** Whether a folder belongs to this checkout, and not to another inside or beside it. */
+/** Whether a folder belongs to this checkout, rather than to a nested or unrelated one. */
 export function isInCheckout(top: string, folder: string): boolean {
   if (folder === top) return true;
   const isBelow = folder.startsWith(`${top}/`) && !existsSync(join(folder, ".git"));
   return isBelow && isInCheckout(top, dirname(folder));
 }
 
-/** Nothing when git does not track the folder, or is not installed. */
+/** Finds the repository of a folder. Returns undefined if git does not track the folder or is not installed. */
 export async function locate(place: GitContext): Promise<Repository | undefined> {
   const questions = ["--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
   try {
@@ -48,14 +48,14 @@ export async function locate(place: GitContext): Promise<Repository | undefined>
     return prefix && (await git(place, "check-ignore", ".")) ? undefined : { top, prefix, gitDir, common };
   } catch (error) {
     const { message, cause } = error as PawlError;
-    // Git has one exit code for every fatal error, so only its words tell these from a repository that is damaged.
+    // Git has one exit code for every fatal error, so only the message tells these cases from a damaged repository.
     const isOutside = /not a git repository|must be run in a work tree/.test(message);
     if (isOutside || (cause as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     throw error;
   }
 }
 
-/** Refuses a folder of which no copy can be made. `who` needs one, and `otherwise` says how to do without. */
+/** Throws unless the folder can be copied. In the error, `who` needs the copy and `otherwise` is the alternative. */
 export async function requireRepository(place: GitContext, who: string, otherwise: string): Promise<Repository> {
   const [repository, printed] = await Promise.all([locate(place), gitWord(place, "version").catch(() => "")]);
   if (!repository) {

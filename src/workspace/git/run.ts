@@ -2,20 +2,23 @@ import { execFile } from "node:child_process";
 import { PawlError } from "../../base/errors.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
-/** Whatever the user's settings, run none of their hooks, write nothing beside their index, and survive power loss. */
+/**
+ * These override the user's settings, so that git runs no hooks, writes nothing beside the index, and survives power
+ * loss.
+ */
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "core.splitIndex=false",
-  // A unit could otherwise have one object read as another.
+  // A unit could otherwise make git read one object in place of another.
   "core.useReplaceRefs=false",
-  // With it git would take every file that Pawl checks out for unchanged, and see no work.
+  // With this on, git would assume that every file Pawl checks out is unchanged, and would miss the work.
   "core.ignoreStat=false",
   "core.safecrlf=false",
   "core.quotePath=false",
   "core.fsync=loose-object,reference",
   "core.fsyncMethod=batch",
-  // A new file stays where its author put it, also when another has renamed the folder.
+  // A new file stays where its author put it, even if the other side renamed the folder.
   "merge.directoryRenames=false",
   // Pawl fetches only between the user's repository and its own copies of it.
   "protocol.file.allow=always",
@@ -24,7 +27,7 @@ const SETTINGS = [
 /** The commands for which exit code 1 is an answer, and not a failure. */
 const ANSWERING = ["check-ignore", "config", "merge-base", "merge-tree", "rev-parse", "symbolic-ref"];
 
-/** Where git is started. */
+/** The folder and environment that git runs with. */
 export interface GitContext {
   cwd: string;
   env: NodeJS.ProcessEnv;
@@ -51,18 +54,20 @@ export async function git(place: GitContext, ...args: string[]): Promise<string>
   return (await gitBytes(place, args)).toString();
 }
 
-/** For a command that prints one id or name. */
+/** Runs a command that prints one id or name. */
 export async function gitWord(place: GitContext, ...args: string[]): Promise<string> {
   return (await git(place, ...args)).trim();
 }
 
-/** For commands that read and print fields ended by NUL. Each character is one byte, since a name need not be UTF-8. */
+/**
+ * Runs a command that reads and prints NUL-terminated fields. Each character is one byte, as names may not be UTF-8.
+ */
 export async function gitFields(place: GitContext, args: string[], input: string[] = []): Promise<string[]> {
   const printed = await gitBytes(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
   return printed.toString("latin1").split("\0").slice(0, -1);
 }
 
-/** Empty when the name leads to no commit. */
+/** Resolves a name to a commit id, or to an empty string if there is no such commit. */
 export function commitOf(place: GitContext, name: string): Promise<string> {
   return gitWord(place, "rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`);
 }
@@ -76,7 +81,7 @@ export function commitTree(place: GitContext, tree: string, parents: string[], m
   return gitWord(place, "commit-tree", "--no-gpg-sign", ...own, "-m", message, tree);
 }
 
-/** The same place, where commits are made in Pawl's name. */
+/** Returns the same context with Pawl as author and committer. */
 export function asPawl({ cwd, env }: GitContext): GitContext {
   const roles = ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "Pawl"],

@@ -1,4 +1,4 @@
-// HEAD, the branch and the index, as a checkpoint holds them.
+// Reads and restores git's state for a checkpoint: HEAD, the branch and the index.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stampOf } from "../disk.ts";
@@ -9,12 +9,12 @@ import { commitOf, type GitContext, gitBytes, gitFields, gitWord } from "./run.t
 
 const SUBMODULE = 0o160000;
 
-/** Staged content past this is left to git alone. */
+/** Staged content beyond this total is not copied to the store. */
 const MOST_STAGED_BYTES = 128 * 1024 * 1024;
-/** Starts the id of an object that is stored under git's id for it. */
+/** The prefix of objects that are stored under git's id for them. */
 const GIT_ID = "git:";
 
-/** Differs once HEAD, its branch or the index has been written, and costs no process. */
+/** Returns a string that changes when HEAD, its branch or the index is written. It does not start git. */
 export function gitStamp({ gitDir, common }: Repository): string {
   const head = readFileSync(join(gitDir, "HEAD"), "latin1").trim();
   const shared = [head.replace("ref: ", ""), "packed-refs", "reftable/tables.list"].map((name) =>
@@ -31,7 +31,7 @@ function emptyTreeOf(place: GitContext): Promise<string> {
   return gitWord(place, "hash-object", "-t", "tree", "--stdin");
 }
 
-/** What the index holds that HEAD does not. Each has HEAD's entry too, in the form that `update-index` reads. */
+/** Returns the index entries that differ from HEAD. `committed` is HEAD's entry, in the form `update-index` reads. */
 async function readStaged(place: GitContext, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
   const base = head || (await emptyTreeOf(place));
   const options = ["--cached", "-z", "--raw", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u"];
@@ -44,7 +44,7 @@ async function readStaged(place: GitContext, head: string): Promise<{ name: stri
   });
 }
 
-/** A staged file that is never committed is in no other place once `git gc` has run. */
+/** Copies staged content to the store, because `git gc` may prune it if it is never committed. */
 async function saveBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const wanted = entries.filter(({ mode, id }) => mode !== 0 && mode !== SUBMODULE && !objects.has(id));
   if (wanted.length === 0) return;
@@ -79,7 +79,7 @@ export async function readGitState(place: GitContext, store: Store): Promise<Git
   return { head, branch: ref.replace("refs/heads/", ""), staged: store.trees.apply(EMPTY_TREE, staged) };
 }
 
-/** Gives git back the staged content that it has pruned, or that was staged in another copy of the repository. */
+/** Writes back to git any staged content that it has pruned, or that was staged in another copy of the repository. */
 async function restoreBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const ids = entries.filter(({ id }) => objects.has(id)).map(({ id }) => `${id.slice(GIT_ID.length)}\n`);
   if (ids.length === 0) return;

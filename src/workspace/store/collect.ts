@@ -1,4 +1,4 @@
-// Removes the checkpoints of runs that are gone, and the bytes that no other checkpoint holds.
+// Deletes the checkpoints of removed runs, and the objects that no other checkpoint uses.
 import type { Store } from "./store.ts";
 import { EMPTY_TREE, FOLDER } from "./trees.ts";
 
@@ -50,6 +50,6 @@ export function forgetRuns(store: Store, runs: string[]): void {
     if (pinned) sweep(store);
     return pinned;
   });
-  // This gives the room back, and leaves no removed bytes in the file.
+  // VACUUM frees the disk space and erases the deleted bytes from the file.
   if (hadCheckpoints) database.query("VACUUM");
 }

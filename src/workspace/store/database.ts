@@ -50,7 +50,7 @@ export class Database {
     }
   }
 
-  /** Commits all that `work` writes, or none of it. Inside another transaction it becomes a part of that one. */
+  /** Commits all that `work` writes, or none of it. A nested call joins the outer transaction. */
   transaction<Result>(work: () => Result): Result {
     if (this.#isInTransaction) return work();
     this.query("BEGIN IMMEDIATE");
@@ -93,7 +93,7 @@ export class Database {
       (handle.prepare("PRAGMA user_version").all() as [{ user_version: number }])[0].user_version;
     if (format() === 0) {
       handle.exec("BEGIN IMMEDIATE");
-      // Another process may have made them while this one waited for the lock.
+      // Another process may have created the tables while this one waited for the lock.
       if (format() === 0) handle.exec(TABLES);
       handle.exec("COMMIT");
     }

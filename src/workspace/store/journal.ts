@@ -1,15 +1,16 @@
-// What has happened in one workspace of one run. It is kept beside the checkpoints, on the machine that has the files.
+// The journal records what has happened in one workspace of one run. It is stored beside the checkpoints, on the
+// machine that has the files.
 import type { Database } from "./database.ts";
 
-/** The workspace as it was found on the disk, each time that it had changed. */
+/** A state of the workspace on disk. A mark is added each time that the workspace is found to have changed. */
 export interface Mark {
   type: "mark";
-  /** `land` is the command, which to a run is an outside change. `restore` is a rerun's. */
+  /** `land` means `pawl land`, which a run treats as an outside change. `restore` means a rerun restoring files. */
   cause: "start" | "work" | "outside" | "land" | "restore" | "rewind" | "undo";
   checkpoint: string;
-  /** For `work`: the span that was going. */
+  /** For `work`, the span that was in progress. */
   span?: string;
-  /** For a write of Pawl's: the folder just before, with any ignored file that the write replaced. */
+  /** For a write by Pawl, the checkpoint from just before it, including any ignored file that the write replaced. */
   before?: string;
 }
 
@@ -20,21 +21,21 @@ export interface Span {
   /** The steps that it belongs to, each as its path from the top of the workspace. */
   steps: string[];
   before: string;
-  /** Where its work has left the files so far. */
+  /** The checkpoint that the work has reached so far. */
   after?: string;
-  /** How many of the outside changes each of the two holds. */
+  /** How many of the outside changes `before` and `after` each include. */
   merged: [before: number, after: number];
-  /** Of the definitions and inputs of a shared span. */
+  /** A hash of the definitions and inputs of a shared span. */
   key?: string;
-  /** A file differed at some point in it. */
+  /** A file changed at some point during the span, even if it was changed back. */
   isChanged?: true;
-  /** A shared span has come to its end, and `isSound` says that nothing in it failed. */
+  /** The span has ended. `isSound` says whether everything in it succeeded. */
   isClosed?: true;
   isSound?: boolean;
-  /** It belongs to an `if` step, which ran because the run had failed or because it had come to its end. */
+  /** The span belongs to an `if` step, which ran because the run had failed or had reached its end. */
   handles?: "failure" | "end";
   isLanding?: true;
-  /** The earlier run whose result and files were taken instead. */
+  /** The earlier run whose result and files were reused. */
   reusedFrom?: string;
 }
 
@@ -42,33 +43,33 @@ export interface Span {
 export interface Approval {
   /** The unit's path in the tree of runs. */
   name: string;
-  /** The step that it belongs to, and those above that. */
+  /** The step that the unit belongs to, and that step's ancestors. */
   steps: string[];
   question?: string;
   from: string;
   to: string;
-  /** How many marks there were then. */
+  /** How many marks the journal had at the time of approval. */
   marks: number;
 }
 
 export interface State {
   type: "state";
-  /** The files that the run has come to, while they are not on the disk. */
+  /** The checkpoint that the run has reached, while it is not yet on disk. */
   pending?: string;
-  /** How many of the outside changes those files hold. */
+  /** How many of the outside changes `pending` includes. */
   merged: number;
   /** The span whose work may have written since the last mark. */
   working?: string;
-  /** That work goes on without this process, in the driver or on a queue. */
+  /** The work of `working` continues without this process, in the driver or on a queue. */
   isHandedOut?: boolean;
-  /** Commits that stand for the earlier HEAD that they replaced, as one of the user's does. */
+  /** Maps a commit to the earlier HEAD that it counts as, such as when the user commits during a run. */
   aliases: Record<string, string>;
-  /** How many spans there were when the user vouched for the folder as it was. */
+  /** How many spans there were when the user accepted the folder as it was. */
   vouchedSpans?: number;
   approvals?: Approval[];
-  /** How many times a person has been asked again about one of those. */
+  /** How many times a person has been asked to confirm a stale approval. */
   confirmations?: number;
-  /** Of a worktree: the commit that its `work` ref was given. */
+  /** For a worktree, the commit that its `work` ref points to. */
   commit?: string;
 }
 
@@ -77,13 +78,13 @@ type Item = Mark | Span | State;
 const PUT = `INSERT INTO journal (run, workspace, name, data) VALUES (?, ?, ?, ?)
   ON CONFLICT (run, workspace, name) DO UPDATE SET data = excluded.data`;
 
-/** The names of the workspaces in which a run has worked. */
+/** Returns the names of the workspaces in which a run has worked. */
 export function workspacesOfRun(database: Database, run: string): string[] {
   const sql = "SELECT DISTINCT workspace FROM journal WHERE run = ?";
   return database.query<{ workspace: string }>(sql, run).map(({ workspace }) => workspace);
 }
 
-/** The runs whose folders a rewind or a rerun has put back, latest first. */
+/** Returns the runs whose folders a rewind or a rerun has restored, latest first. */
 export function runsByLatestRestore(database: Database): string[] {
   const sql = `SELECT run FROM journal WHERE workspace = '' AND name IS NULL AND data ->> 'cause' IN ('rewind', 'restore')
     GROUP BY run ORDER BY max(seq) DESC`;
@@ -93,7 +94,7 @@ export function runsByLatestRestore(database: Database): string[] {
 export class Journal {
   readonly run: string;
   readonly workspace: string;
-  /** Oldest first. */
+  /** The marks, oldest first. */
   marks: Mark[] = [];
   spans = new Map<string, Span>();
   state: State = { type: "state", merged: 0, aliases: {} };

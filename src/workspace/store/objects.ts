@@ -1,5 +1,5 @@
-// Bytes, stored once under their hash. Many small objects are compressed together as one block, because to compress
-// each alone takes longer than to read it from the disk.
+// A content-addressed store of bytes. Small objects are compressed together in blocks, because compressing each one
+// alone takes longer than reading it from disk.
 import { hash } from "node:crypto";
 import { readSync } from "node:fs";
 import { deflateSync, inflateSync } from "node:zlib";
@@ -8,9 +8,9 @@ import type { Database } from "./database.ts";
 
 const BLOCK_BYTES = 512 * 1024;
 const BLOCKS_CACHED = 16;
-/** A larger file is stored as a list of pieces, so that it is never in memory whole. */
+/** A larger file is stored as a list of pieces, so that it is never in memory all at once. */
 const PIECE_BYTES = 4 * 1024 * 1024;
-/** Starts the id of such a list. */
+/** The prefix of the id of a list of pieces. */
 const LIST = "+";
 
 type Location = { block: number; start: number; length: number };
@@ -19,7 +19,7 @@ export function idOf(bytes: Uint8Array): string {
   return hash("sha256", bytes).slice(0, 40);
 }
 
-/** The id of an open file of this size. `keep` is given each object that the id depends on. */
+/** Returns the id of an open file's content. `keep` is called with each object that makes up the content. */
 export function hashFile(fd: number, size: number, keep: (id: string, bytes: Buffer) => void = () => {}): string {
   const ids: string[] = [];
   for (let position = 0; position === 0 || position < size; position += PIECE_BYTES) {
@@ -36,7 +36,7 @@ export function hashFile(fd: number, size: number, keep: (id: string, bytes: Buf
 
 export class Objects {
   readonly #database: Database;
-  /** Those that are not yet in the database. */
+  /** The objects that are not yet in the database. */
   readonly #pending = new Map<string, Buffer>();
   readonly #blocks = new Map<number, Buffer>();
   #pendingBytes = 0;
@@ -82,7 +82,7 @@ export class Objects {
     return this.#block(location.block).subarray(location.start, location.start + location.length);
   }
 
-  /** The objects that hold a file's content, in order. */
+  /** Returns the ids of the objects that hold a file's content, in order. */
   piecesOf(id: string): string[] {
     return id.startsWith(LIST) ? this.get(id).toString().split(" ") : [id];
   }
@@ -91,7 +91,7 @@ export class Objects {
     return Buffer.concat(this.piecesOf(id).map((piece) => this.get(piece)));
   }
 
-  /** Writes the pending objects. `also` writes more in the same transaction. */
+  /** Writes the pending objects. `also` runs in the same transaction. */
   flush(also?: () => void): void {
     this.#database.transaction(() => {
       if (this.#pending.size > 0) this.writeBlock(this.#pending);

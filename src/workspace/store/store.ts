@@ -12,7 +12,7 @@ export interface GitState {
   head: string;
   /** Empty when HEAD is detached. */
   branch: string;
-  /** The tree of the index's entries that differ from HEAD. Their ids are git's, and a deletion has the mode 0. */
+  /** The tree of the index entries that differ from HEAD. They have git's ids, and a deletion has the mode 0. */
   staged: string;
 }
 
@@ -20,11 +20,11 @@ export interface GitState {
 export interface Checkpoint extends GitState {
   /** The tree of exact bytes and modes. */
   files: string;
-  /** The tree of the files that are not saved. Each id is a fingerprint, and names no object. */
+  /** The tree of the files whose content is not saved. Each id is a fingerprint rather than an object's id. */
   ignored: string;
-  /** The folders that hold nothing. */
+  /** The empty folders. */
   folders: string[];
-  /** The HEAD of each repository inside, by its path. */
+  /** The HEAD of each nested repository, by its path. */
   repositories: Record<string, string>;
 }
 
@@ -42,7 +42,7 @@ export class Store {
     this.trees = new Trees(this.objects);
   }
 
-  /** Rises each time that `gc` removes objects. */
+  /** How many times `gc` has removed objects. */
   get collections(): number {
     return this.database.query<{ count: number }>("SELECT count(*) AS count FROM collections")[0]?.count ?? 0;
   }
@@ -52,8 +52,8 @@ export class Store {
   }
 
   /**
-   * Stores a checkpoint until its run is removed, and gives its id. `since` is `collections` from before its objects
-   * were looked up, since `gc` may have removed one that nothing needed yet.
+   * Stores a checkpoint until its run is removed, and returns its id. `since` is the value of `collections` from before
+   * the checkpoint's objects were looked up, because `gc` may have removed one that nothing referred to yet.
    */
   save(run: string, checkpoint: Checkpoint, since = this.collections): string {
     const id = this.objects.put(Buffer.from(canonicalJson(checkpoint)));
@@ -65,20 +65,22 @@ export class Store {
     return id;
   }
 
-  /** Whether a file of this name was on the disk then, or may have been, without being saved. */
+  /** Whether the checkpoint lists this file as ignored, directly or as part of a large ignored folder. */
   ignores({ ignored }: Checkpoint, name: string): boolean {
     const found = this.trees.nearest(ignored, name);
     return found !== undefined && (found.isExact ? found.entry.mode !== FOLDER : found.entry.mode === OPAQUE);
   }
 
-  /** The changes of files between two checkpoints. A file that git has only begun to ignore is not deleted. */
+  /**
+   * Returns the file changes between two checkpoints. A file that has only become ignored does not count as deleted.
+   */
   changes(from: string, to: string): Change[] {
     if (from === to) return [];
     const [old, now] = [this.read(from), this.read(to)];
     return this.trees.changes(old.files, now.files).filter((change) => change.to || !this.ignores(now, change.name));
   }
 
-  /** The ignored paths that were made, written or removed between two checkpoints. */
+  /** Returns the ignored paths that were created, written or removed between two checkpoints. */
   ignoredChanges(from: string, to: string): Change[] {
     return from === to ? [] : this.trees.changes(this.read(from).ignored, this.read(to).ignored);
   }

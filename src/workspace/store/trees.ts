@@ -1,4 +1,5 @@
-// A set of files as a Merkle tree, so that storing or comparing two that are alike costs only what differs.
+// Stores a set of files as a Merkle tree, so that the cost of storing or comparing similar sets depends only on what
+// differs.
 import type { Objects } from "./objects.ts";
 
 export const FOLDER = 0o040000;
@@ -14,7 +15,7 @@ export interface Entry {
   id: string;
 }
 
-/** `name` is a whole path, with one character for each byte. Neither side is ever a folder. */
+/** A change to one file. `name` is its whole path, with one character per byte. Neither side is ever a folder. */
 export interface Change {
   name: string;
   from?: Entry;
@@ -27,7 +28,7 @@ export function isSameEntry(a: Entry | undefined, b: Entry | undefined): boolean
   return a?.id === b?.id && a?.mode === b?.mode;
 }
 
-/** The net effect of changes that were made one after another. */
+/** Returns the net effect of a sequence of changes. */
 export function compose(changes: Change[]): Change[] {
   const net = new Map<string, Change>();
   for (const change of changes) net.set(change.name, { ...(net.get(change.name) ?? change), to: change.to });
@@ -59,7 +60,7 @@ export class Trees {
     return listing;
   }
 
-  /** What stands at a path, or else the file that stands where the path needs a folder. */
+  /** Returns the entry at a path, or else the file that is where one of the path's parent folders should be. */
   nearest(tree: string, name: string): { entry: Entry; isExact: boolean } | undefined {
     let entry: Entry | undefined = { mode: FOLDER, id: tree };
     for (const part of name.split("/")) {
@@ -70,7 +71,7 @@ export class Trees {
     return { entry, isExact: true };
   }
 
-  /** A file or a link. */
+  /** Returns the file or link at a path. */
   file(tree: string, name: string): Entry | undefined {
     const found = this.nearest(tree, name);
     return found?.isExact && found.entry.mode !== FOLDER ? found.entry : undefined;
@@ -90,7 +91,7 @@ export class Trees {
     return found;
   }
 
-  /** The tree in which each of these names holds its `to`. */
+  /** Returns a new tree in which each name is set to its `to`, or is deleted if it has none. */
   apply(tree: string, changes: Pick<Change, "name" | "to">[]): string {
     if (changes.length === 0) return tree;
     const listing = new Map(this.read(tree));

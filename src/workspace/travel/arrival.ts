@@ -1,4 +1,4 @@
-// A run that comes to a machine must not take up what an earlier stay has left there, such as a unit's finished spool.
+// A run that returns to a machine must not pick up what it left there earlier, such as a unit's finished spool.
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -8,10 +8,10 @@ import type { Tools } from "../tools.ts";
 import { endTurns } from "../turns.ts";
 
 const HOLDER_FILE = "holder.json";
-/** These stay true wherever the run has been meanwhile. */
+/** Matches the files that stay valid wherever the run has been in the meantime. */
 const LASTING = /^(artifacts|earlier-)|\.fingerprints$/;
 
-/** The name that this machine has in the run's slots, if the run has been here. */
+/** Returns the id that this machine has in the run's sync state, if the run has been here before. */
 export function holderHere({ folders }: Pick<Tools, "folders">, run: string): string | undefined {
   const file = join(folders.root, run, HOLDER_FILE);
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
@@ -23,7 +23,7 @@ export function newHolder({ folders }: Tools, run: string): string {
   return holder;
 }
 
-/** Moves aside all that this machine has of a run and the children beside it. `gc` removes that with the run. */
+/** Moves aside this machine's files for a run and the children that run beside it. `gc` removes them with the run. */
 export async function setAside(tools: Tools, run: string, children: string[]): Promise<void> {
   const { folders, store } = tools;
   const present = [run, ...children].filter((id) => existsSync(join(folders.root, id)));

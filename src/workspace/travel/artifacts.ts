@@ -1,5 +1,5 @@
-// Each machine has its own copy of a tree's artifacts folder. Around each piece of work it sends what has changed there,
-// and takes what others have sent. Of two changes to one file, the one that is sent later stands.
+// Each machine has its own copy of a tree's artifacts folder. Before and after each piece of work, it sends its changes
+// and fetches those of others. If two machines change one file, the change that is sent last wins.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { lstatOf, pathOf, writeJson } from "../disk.ts";
@@ -49,7 +49,7 @@ export async function syncArtifacts(
       const merged = store.save(root, { ...NO_GIT, files });
       await transfer.send(merged);
       if (merged !== remote && !(await shared.swap(NAMES.artifacts, remote, merged))) continue;
-      // If a unit here is writing one of those files, the next look takes that as its change, and tries the rest again.
+      // If a local unit is writing one of the files, the next sync treats that as a local change and retries the rest.
       const inTheWay = await new Writer(top, store.objects).allOrNothing(trees.changes(here, files));
       return writeJson(record, inTheWay ? store.save(root, { ...NO_GIT, files: here }) : merged);
     }

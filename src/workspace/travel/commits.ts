@@ -1,18 +1,18 @@
-// The commits that a clone cannot fetch, as a pack that it can read.
+// Packs and unpacks the commits that another clone cannot fetch from a remote.
 import { hostname } from "node:os";
 import { PawlError } from "../../base/errors.ts";
 import { filesWithSecrets, hasSecret } from "../git/history.ts";
 import { commitOf, type GitContext, git, gitBytes } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 
-/** What one checkpoint may add to the commits that a remote has, after compression. */
+/** The most that one checkpoint may add to the commits that a remote has, after compression. */
 export const MAX_TRAVEL_BYTES = 32 * 1024 * 1024;
 
 export interface Commits {
   head: string;
   /** The commits that the pack builds on, which a remote has. */
   needs: string[];
-  /** In base64. Missing when a remote has `head` itself. */
+  /** The pack, in base64. It is omitted when a remote has `head` itself. */
   pack?: string;
 }
 
@@ -53,7 +53,7 @@ export async function packCommits(place: GitContext, head: string, secrets: RunS
   return { head, needs, pack: pack.toString("base64") };
 }
 
-/** Puts the commits in a repository, under a ref that goes with the run. */
+/** Adds the commits to a repository, under a ref that is removed with the run. */
 export async function unpackCommits(home: GitContext, { head, needs, pack }: Commits, run: string): Promise<void> {
   if (head === "") return;
   const firstMissing = async (): Promise<string | undefined> => {

@@ -1,4 +1,4 @@
-// A commit's files as a tree of the store. Every clone makes the same one, so its objects need not travel.
+// Stores a commit's files as a tree. Every clone builds the same tree, so its objects need not be sent.
 import { type GitContext, gitBytes, gitFields } from "../git/run.ts";
 import type { Store } from "../store/store.ts";
 import { EMPTY_TREE } from "../store/trees.ts";
@@ -32,10 +32,10 @@ function batchesOf(blobs: Blob[]): Blob[][] {
   return batches;
 }
 
-/** The store's id for each blob that this process has read, by git's. */
+/** Maps git's id to the store's id for each blob that this process has read. */
 const knownIds = new WeakMap<Store, Map<string, string>>();
 
-/** Stores the blobs as git has them, with no filter applied, and gives their tree. */
+/** Stores a commit's blobs as git has them, with no filters applied, and returns their tree. */
 export async function storeCommitted(store: Store, place: GitContext, commit: string): Promise<string> {
   const ids = knownIds.get(store) ?? new Map<string, string>();
   knownIds.set(store, ids);

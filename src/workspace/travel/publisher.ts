@@ -1,4 +1,4 @@
-// Keeps one workspace's synced in step with its files.
+// Keeps one workspace's sync state up to date with its files.
 import { hostname } from "node:os";
 import { messageOf, PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
@@ -14,7 +14,7 @@ export interface TravelContext {
   syncArtifacts(): Promise<void>;
 }
 
-/** Another machine must not go on from older files than the run's results were made with. */
+/** Throws if the newest files could not be sent, since another machine must not continue from older ones. */
 export function refuseIfStuck({ stuck }: SyncState): void {
   if (stuck) throw new PawlError(stuck.code, stuck.message, { hint: stuck.hint });
 }
@@ -22,7 +22,7 @@ export function refuseIfStuck({ stuck }: SyncState): void {
 export class Publisher {
   readonly #context: TravelContext;
   readonly #name: string;
-  /** Sends the files as they are now, and gives their checkpoint. */
+  /** Sends the current files, and returns their checkpoint. */
   readonly #sendFiles: () => Promise<string>;
   readonly #exclusive = new Semaphore(1);
   #isStuck: boolean;
@@ -44,7 +44,7 @@ export class Publisher {
     if (fault) throw fault;
   }
 
-  /** Files that cannot travel do not cost work its result. They stop whatever comes next, here or elsewhere. */
+  /** A failure to send does not discard the work's result. It is recorded, and stops the next work on any machine. */
   async afterWork(): Promise<void> {
     await this.#attempt();
   }

@@ -19,19 +19,19 @@ import { diffOf, isSame, openWorktree } from "./worktree.ts";
 
 export interface TravelOptions {
   shared: SharedStore;
-  /** The top of the run's tree. */
+  /** The id of the top-level run. */
   root: string;
-  /** Of the claim under which this process holds the run. */
+  /** The epoch of the claim under which this process holds the run. */
   epoch: number;
   /** Whether the run's own folder travels, and not only its worktrees. */
   moves: boolean;
-  /** The ids of the children that run beside it. */
+  /** Returns the ids of the children that run beside the run. */
   children(): Promise<string[]>;
-  /** Opens the workspace as if nothing travelled. */
+  /** Opens the plain local workspace, which this module wraps. */
   open(): Promise<RunWorkspace>;
 }
 
-/** What a step has changed, for a diff on any machine. */
+/** A span as it is stored in the database, so that any machine can show a step's diff. */
 export type SentSpan = Span & { after: string; at: number };
 
 export async function transferFor(
@@ -72,7 +72,7 @@ export async function openTravelling(
   else if (commits) await unpackCommits(home, JSON.parse((await shared.blob(commits)) as string), run.id);
 
   const inner = await options.open();
-  // It counts only if the checkout has yet to be made.
+  // `arrival` is used only if the checkout has yet to be created.
   if (inner instanceof BranchWorkspace) inner.arrival = synced?.checkpoint;
   const holder = holderHere(tools, run.id) ?? newHolder(tools, run.id);
   const context = {
@@ -181,10 +181,10 @@ class TravellingRun implements RunWorkspace, Travel {
     const { spans, state } = workspace.timeline.journal;
     const span = spans.get(state.working ?? "");
     if (span && workspace.store.changes(span.before, now).length > 0) {
-      // A span that began on another machine keeps that beginning.
+      // A span that began on another machine keeps its original `before`.
       const begun: Partial<SentSpan> = JSON.parse((await shared.get(NAMES.span + span.name)) ?? "{}");
       const sent: SentSpan = { ...span, at: Date.now(), ...begun, after: now };
-      // A diff is not worth stopping the run for, and the files that a secret was in before must not travel.
+      // Ignore a failure here. A diff is not worth stopping the run for, and `before` may hold a since-removed secret.
       const travels = Promise.all([sent.before, now].map((id) => transfer.send(id, this.#places)));
       await travels.then(
         () => shared.set(NAMES.span + span.name, JSON.stringify(sent)),

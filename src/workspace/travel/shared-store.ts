@@ -6,29 +6,31 @@ export interface SharedStore {
   list(): Promise<Map<string, string>>;
   /** `blobs` are stored in the same commit, each under its SHA-256. */
   set(name: string, value: string, blobs?: string[]): Promise<void>;
-  /** Changes a value only if it is still `from`, and gives whether it did. */
+  /** Changes a value only if it is still `from`, and returns whether it did. */
   swap(name: string, from: string | undefined, to: string): Promise<boolean>;
   blob(hash: string): Promise<string | undefined>;
 }
 
-/** Where one workspace has come to, and who has its files. */
+/** The latest checkpoint of one workspace, and which machine has its files. */
 export interface SyncState {
-  /** Of the claim under which it was written. A worker that has lost the run has a lower one, and may not write. */
+  /**
+   * The epoch of the claim that wrote this state. A worker that has lost the run has a lower one, and may not write.
+   */
   epoch: number;
-  /** Names the run's folder on one machine. That machine's files may be newer than `checkpoint`, and no other's are. */
+  /** Identifies the run's folder on one machine. Only that machine's files can be newer than `checkpoint`. */
   holder: string;
   checkpoint?: string;
-  /** The checkpoint that it started from. */
+  /** The checkpoint that the workspace started from. */
   origin?: string;
-  /** Why newer files have stayed on the holder's machine. */
+  /** Why the holder could not send its newer files. */
   stuck?: { code: string; message: string; hint?: string };
-  /** A run's: more than one machine has worked on it. */
+  /** For a run, whether more than one machine has worked on it. */
   hasMoved?: true;
-  /** A worktree's: the tries whose work has come back from a queue. */
+  /** For a worktree, the tries whose work has come back from a queue. */
   received?: string[];
 }
 
-/** How the names in a shared begin. */
+/** The prefixes of the names in a `SharedStore`. */
 export const NAMES = {
   run: "run ",
   worktree: "worktree ",

@@ -1,5 +1,5 @@
-// Sends checkpoints through the database, and fetches them. One arrives with the same id, so a run's record can name it
-// on any machine. Only what it adds to a commit that a remote has is sent.
+// Sends and fetches checkpoints through the database. A checkpoint keeps its id, so a run's events can name it on any
+// machine. Only what it adds to a commit that a remote has is sent.
 import { deflateSync, inflateSync } from "node:zlib";
 import { PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
@@ -11,18 +11,18 @@ import { holdsSecret, MAX_TRAVEL_BYTES, packCommits, tooLarge, unpackCommits } f
 import { storeCommitted } from "./committed.ts";
 import { NAMES, type SharedStore } from "./shared-store.ts";
 
-/** Each value is the hash of a blob in the shared. */
+/** Describes a sent checkpoint. `commits` and the values of `objects` are hashes of blobs in the shared store. */
 interface Manifest {
   checkpoint: Checkpoint;
   commits: string;
-  /** By the store's id. */
+  /** The key is the object's id in the local store. */
   objects: Record<string, string>;
 }
 
 export interface TransferOptions {
   store: Store;
   shared: SharedStore;
-  /** The run that fetched checkpoints and commits go with. */
+  /** The run that owns the fetched checkpoints and commits. */
   run: string;
   /** The repository of this machine's clone. */
   home: GitContext;
@@ -33,7 +33,7 @@ export class CheckpointTransfer {
   readonly #options: TransferOptions;
   readonly #sent = new Map<string, Promise<void>>();
   readonly #fetched = new Map<string, Promise<void>>();
-  /** The objects and the commits that the shared is known to have, by their ids. */
+  /** The objects and commits that the shared store is known to have, by their ids. */
   readonly #stored = new Map<string, { hash: string; bytes: number }>();
   #committed: { head: string; collections: number; ids: Promise<Set<string>> } | undefined;
 
@@ -41,7 +41,7 @@ export class CheckpointTransfer {
     this.#options = options;
   }
 
-  /** `places` are the repositories other than the clone in which its HEAD may be. */
+  /** `repos` are the repositories, apart from the clone, that may contain the checkpoint's HEAD. */
   send(id: string, places: GitContext[] = []): Promise<void> {
     return once(this.#sent, id, () => this.#send(id, places));
   }
@@ -87,7 +87,7 @@ export class CheckpointTransfer {
   async #fetch(id: string): Promise<void> {
     const { store, shared, home, run } = this.#options;
     const hash = await shared.get(NAMES.checkpoint + id);
-    // It was taken here, and has never had to leave.
+    // The checkpoint was taken on this machine and never had to be sent.
     if (hash === undefined && store.objects.has(id)) return;
     const { checkpoint, commits, objects }: Manifest = JSON.parse(await this.#blob(hash));
     const since = store.collections;
@@ -108,7 +108,7 @@ export class CheckpointTransfer {
     });
   }
 
-  /** The objects that any clone can make from this commit. They are in the store when this resolves. */
+  /** Returns the objects that any clone can build from this commit. They are in the store when this resolves. */
   #committedIds(place: GitContext, head: string): Promise<Set<string>> {
     const { store } = this.#options;
     const { collections } = store;
@@ -124,7 +124,7 @@ export class CheckpointTransfer {
     return ids;
   }
 
-  /** Adds the objects of a tree that are not `known` to `found`, each with the name of the file that it is a part of. */
+  /** Adds a tree's objects to `found` unless they are `known`, each with the name of the file that it belongs to. */
   #walk(
     tree: string,
     folder: string,
@@ -153,7 +153,7 @@ async function firstWith(commit: string, places: GitContext[]): Promise<GitConte
   return undefined;
 }
 
-/** Work that has failed is tried again by the next caller. */
+/** Runs `work` once for each key. If it fails, the next caller tries again. */
 function once(started: Map<string, Promise<void>>, key: string, work: () => Promise<void>): Promise<void> {
   const promise = started.get(key) ?? work();
   started.set(key, promise);

@@ -21,7 +21,7 @@ export async function isSame({ transfer }: TravelContext, inner: Workspace, a: s
   return inner.isSame(a, b);
 }
 
-/** `places` are the git folders of the workspaces above it. */
+/** `repos` are the git folders of the worktree's ancestors. */
 export async function openWorktree(
   context: TravelContext,
   parent: Workspace,
@@ -141,7 +141,7 @@ class TravellingWorktree implements Worktree, WorktreeTravel {
   }
 
   async leave(request: UnitRequest, how: Leaving): Promise<{ notice?: string }> {
-    // Its git folder, which alone has its commits, is about to go.
+    // Publish first, because the git folder that holds the only copy of the commits is about to be removed.
     if (how.accepted || how.isUndecided) await this.#publisher.publish();
     const left = await this.#inner.leave(request, how);
     if (how.accepted || how.isUndecided) await this.#context.transfer.send(this.work, this.#places);

@@ -1,4 +1,4 @@
-// One worktree's folder and record, whether or not the folder is there now.
+// Manages one worktree's folder and record, whether or not the folder currently exists.
 import { existsSync, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
@@ -28,7 +28,7 @@ export type NewRecord = Pick<WorktreeRecord, "runId" | "rootId" | "name" | "path
 export interface Contents {
   /** The checkpoint of the unit's work. */
   work: string;
-  /** The files that only the folder holds. */
+  /** The files that exist only in the folder, and in no checkpoint. */
   loose: string[];
 }
 
@@ -42,11 +42,11 @@ export class Checkout {
   readonly runFolder: string;
   readonly recordFile: string;
   readonly top: string;
-  /** The ref that shows its work. */
+  /** The ref under which git shows the worktree's work. */
   readonly ref: string;
   #files: { following: string; folder: Folder } | undefined;
 
-  /** `given` stands until the worktree has a record. */
+  /** `given` is used only if the worktree has no stored record yet. */
   constructor(tools: Tools, given: NewRecord) {
     const id = unitId(given);
     const { checkpoint } = given.origin;
@@ -72,17 +72,17 @@ export class Checkout {
     return { top: this.top, prefix: origin.prefix, gitDir, common: gitDir };
   }
 
-  /** The user's repository. It serves also when the checkout that the run worked in is gone. */
+  /** The user's repository. It is usable even after the run's checkout is removed. */
   get home(): GitContext {
     return barePlace(this.record.origin.home, this.tools.env);
   }
 
-  /** What stands in it for the unit's folder. */
+  /** The worktree's counterpart of the unit's folder. */
   get cwd(): string {
     return resolve(this.top, this.record.origin.prefix);
   }
 
-  /** A file that it was given is work for as long as it is on the disk, even once git has been told to ignore it. */
+  /** A file that the worktree started with is saved for as long as it exists, even if git later ignores it. */
   get files(): Folder {
     const { rootId, prepared, origin } = this.record;
     const { files: following } = this.tools.store.read(prepared?.before ?? origin.checkpoint);
@@ -109,7 +109,7 @@ export class Checkout {
     return nestedWork(this.tools.store, this.record, this.record.work);
   }
 
-  /** Whether its folder is all that holds some of its work. */
+  /** Whether the folder holds the only copy of changes to a nested repository. */
   get hasNestedWork(): boolean {
     return this.nested.length > 0 && existsSync(this.top);
   }
@@ -134,14 +134,16 @@ export class Checkout {
     writeJson(this.recordFile, this.record);
   }
 
-  /** Notes that processes of this unit, or of this child run, work in the folder. */
+  /** Records that processes of this unit or child run work in the folder. */
   admit(key: Pick<UnitRequest, "runId" | "name">): void {
     const { runId, spools } = this.record;
     const own = `${this.tools.folders.of(key.runId)}/${key.runId === runId ? `${unitId(key)}.` : ""}`;
     if (!spools.includes(own)) this.save({ spools: [...spools, own] });
   }
 
-  /** Makes the folder from a checkpoint and sets it up, unless it is there. Gives why `setup` failed. */
+  /**
+   * Creates the folder from a checkpoint and runs `setup`, unless it is ready. Returns the failure of `setup`, if any.
+   */
   async open(checkpoint: string, request: UnitRequest, control: UnitControl): Promise<Outcome<never> | undefined> {
     if (this.record.state === "ready" && this.record.inUse) this.requireIntact();
     if (this.record.state === "gone" || !this.isIntact) await this.fill(checkpoint);
@@ -152,7 +154,7 @@ export class Checkout {
         if (failure) return failure;
         isSetUp = true;
       } finally {
-        // After a failure or an abort, `setup` is not to meet its own leftovers.
+        // Remove the folder after a failure or an abort, so that the next `setup` starts clean.
         if (!isSetUp) await this.remove();
       }
     }
@@ -168,7 +170,10 @@ export class Checkout {
     return { work, loose: looseFiles(store, this.record, found) };
   }
 
-  /** Records its work, and shows it under its ref. Gives whether the unit's own commits were left out for a secret. */
+  /**
+   * Records the work and commits it to the ref. Reports whether the unit's own commits were dropped for holding a
+   * secret.
+   */
   async keep(work: string, secrets: RunSecrets): Promise<{ dropsCommits: boolean }> {
     const { store } = this.tools;
     const { origin, name, gitDir, head: last } = this.record;
@@ -179,7 +184,7 @@ export class Checkout {
       return { dropsCommits: false };
     }
     const { place } = this.files;
-    // Its own commits cannot be sealed. If they hold a secret, only the files are kept.
+    // Secrets in the unit's own commits cannot be encrypted, so if there are any, only the files are kept.
     const isSafe = now.head !== "" && !(await hasSecret(place, secrets, last, now.head));
     const head = isSafe ? now.head : last;
     // A parent that is itself a copy may have commits that the user's repository lacks.
@@ -200,7 +205,7 @@ export class Checkout {
     return { dropsCommits: now.head !== "" && !isSafe };
   }
 
-  /** Brings the branches that the unit made into the parent's repository, and gives those that it could not. */
+  /** Fetches the branches that the unit created into the parent's repository. Returns those that it skipped. */
   async adoptBranches(secrets: RunSecrets): Promise<string[]> {
     const { gitDir, origin, branches: known } = this.record;
     if (!known || !existsSync(gitDir) || !existsSync(origin.common)) return [];
@@ -208,14 +213,16 @@ export class Checkout {
     return adoptBranches({ copy, into, known, base: this.tools.store.read(origin.checkpoint).head, secrets });
   }
 
-  /** Ends every process that was started in it, with those that were left in the background. */
+  /** Ends every process that was started in the worktree, including background ones. */
   async endProcesses(): Promise<void> {
     if (this.record.spools.length === 0) return;
     await endUnits(this.record.spools);
     this.save({ spools: [] });
   }
 
-  /** Whatever is in the folder goes. Its git folder stays, so that a resume finds the unit's HEAD, index and stash. */
+  /**
+   * Removes the folder and all it holds. The git folder stays, so that a resume finds the unit's HEAD, index and stash.
+   */
   async remove(): Promise<void> {
     if (this.record.state !== "gone") this.save({ state: "gone", inUse: false });
     await this.endProcesses();
@@ -234,7 +241,7 @@ export class Checkout {
     await rm(this.recordFile, { force: true });
   }
 
-  /** What was written at its path after `gc` is somebody's work, and no leftover. */
+  /** Throws if the folder has reappeared since `gc` removed it, because those files are someone's work. */
   refuseStrayFiles(): void {
     if (!this.record.collected || !existsSync(this.top)) return;
     throw new PawlError("WORKTREE_MISSING", `Files were written to ${this.top} after \`pawl gc\` had removed it`, {
@@ -250,7 +257,7 @@ export class Checkout {
     });
   }
 
-  /** Makes the folder from a checkpoint, and does not set it up. */
+  /** Creates the folder from a checkpoint, without running `setup`. */
   async fill(id: string): Promise<void> {
     const { store } = this.tools;
     const { origin, makings, copy = [] } = this.record;
@@ -272,7 +279,7 @@ export class Checkout {
     this.save({ state: "filled", branches: made.branches ?? this.record.branches });
   }
 
-  /** A rerun may start from an earlier worktree's commit, which was never kept if it held a secret. */
+  /** Falls back to the origin's HEAD if the checkpoint's is missing, as when an earlier run's commit held a secret. */
   async #reachableHead(id: string, origin: Origin): Promise<{ head?: string; staged?: string }> {
     const [{ head }, base] = [this.tools.store.read(id), this.tools.store.read(origin.checkpoint)];
     if (head === base.head || (await commitOf(barePlace(origin.common, this.tools.env), head))) return {};
@@ -299,7 +306,7 @@ export class Checkout {
     return store.save(this.record.rootId, { ...store.read(id), ignored: EMPTY_TREE });
   }
 
-  /** The run's secrets, with any in the files of its work that this process was not given. A command may print one. */
+  /** Returns the run's secrets, plus any found by fingerprint in the work's files, since a command may print one. */
   async secretsInFiles(changes = this.changesTo(this.record.prepared?.before ?? this.record.work)): Promise<string[]> {
     const secrets = this.secrets();
     for (const { to } of secrets.isAnyMissing ? changes : [])

@@ -1,5 +1,5 @@
-// Git must hold all of a unit's work, and no secret. So a secret in a file is committed as a token that only a key in the
-// run's folder opens.
+// Git must hold all of a unit's work but no secrets. So a secret in a file is committed as an encrypted token, whose
+// key is in the run's folder.
 import { createCipheriv, createHmac, randomBytes } from "node:crypto";
 import {
   existsSync,
@@ -19,14 +19,16 @@ import { flush } from "../disk.ts";
 
 const TOKEN = /\[sealed:([0-9a-f]{32})([0-9a-f]+)\]/g;
 
-/** What git would store: a file's bytes, or where a link leads. */
+/** Returns what git would store: a file's bytes, or a link's target. */
 function contentOf(path: string | Buffer): Buffer {
   return lstatSync(path).isSymbolicLink() ? readlinkSync(path, "buffer") : readFileSync(path);
 }
 
 export class SecretCipher {
   readonly #keyFile: string;
-  /** A backup may leave out keys, and tokens must not then pass for text. */
+  /**
+   * This file shows that a key once existed. A backup may omit keys, and tokens must not then be taken for plain text.
+   */
   readonly #markFile: string;
   #key: Buffer | undefined;
 
@@ -35,9 +37,9 @@ export class SecretCipher {
     this.#markFile = join(runFolder, "sealed");
   }
 
-  /** Whether anything of this run was ever sealed. */
+  /** Whether this run has ever encrypted a secret. Throws if it has and the key is missing. */
   get isUsed(): boolean {
-    // The mark first, since it is made after the key.
+    // Check the mark first, because it is created after the key.
     const [wasUsed, hasKey] = [existsSync(this.#markFile), existsSync(this.#keyFile)];
     if (hasKey || !wasUsed) return hasKey;
     throw new PawlError(
@@ -49,9 +51,12 @@ export class SecretCipher {
     );
   }
 
-  /** The same text always gives the same token, so files merge as they would have. What is in `spared` stays as it is. */
+  /**
+   * Replaces secrets with tokens, except those that also occur in `spared`. The same secret always gives the same
+   * token, so files merge as they otherwise would.
+   */
   encrypt(given: Buffer, secrets: string[], spared: Buffer): Buffer {
-    // A short secret may be part of a token, which must not be sealed twice.
+    // Decrypt first, because a short secret may occur inside a token, which must not be encrypted twice.
     const bytes = this.decrypt(given);
     const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
     let [sealed, done] = ["", 0];
@@ -77,7 +82,7 @@ export class SecretCipher {
     return Buffer.from(text, "latin1");
   }
 
-  /** Gives whether the file, or the link, held a token. */
+  /** Decrypts a file or link in place, and returns whether it held a token. */
   decryptFile(path: string | Buffer): boolean {
     const sealed = contentOf(path);
     const opened = this.decrypt(sealed);
@@ -93,14 +98,14 @@ export class SecretCipher {
     return createHmac("sha256", this.#readKey().subarray(32)).update(secret).digest("hex").slice(0, 32);
   }
 
-  /** Its own inverse. */
+  /** CTR mode is its own inverse, so this both encrypts and decrypts. */
   #cipher(tag: string, bytes: Buffer): Buffer {
     return createCipheriv("aes-256-ctr", this.#readKey().subarray(0, 32), Buffer.from(tag, "hex")).update(bytes);
   }
 
   #readKey(): Buffer {
     if (!this.#key && !this.isUsed) {
-      // A link is made whole or not at all, and never replaces the key of another process.
+      // Creating a hard link is atomic, and never replaces a key that another process has created.
       const draft = `${this.#keyFile}.${process.pid}`;
       writeFileSync(draft, randomBytes(64), { mode: 0o600, flush: true });
       try {

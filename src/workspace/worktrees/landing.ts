@@ -12,7 +12,7 @@ import type { Checkout } from "./checkout.ts";
 import { checkMerged, dropCheck } from "./merge-check.ts";
 import { readRecord, unitWords } from "./record.ts";
 
-/** A merge is made again when the user writes one of its files meanwhile. */
+/** A merge is retried if the user writes one of its files in the meantime. */
 const MOST_MERGES = 3;
 
 export interface LandingRequest {
@@ -23,7 +23,7 @@ export interface LandingRequest {
   force?: boolean;
 }
 
-/** Brings one worktree's work into the workspace that it was cut from. */
+/** Merges one worktree's work into the workspace that it was created from. */
 export class Lander {
   readonly #checkout: Checkout;
   readonly #parent: Pick<Parent, "folder" | "markFor">;
@@ -45,7 +45,7 @@ export class Lander {
       let inTheWay: string[] = [];
       for (let merges = 0, last = ""; this.#checkout.record.outcome !== "landed"; merges++) {
         const now = await this.#parent.folder.scan();
-        // An unchanged folder means that what is in the way is something that no checkpoint holds.
+        // If the folder is unchanged, the obstacle is a file that no checkpoint holds, so retrying cannot help.
         if (now === last || merges === MOST_MERGES) {
           const message = `Its work would overwrite what git ignores or what keeps changing, at ${await this.#list(inTheWay)}`;
           return this.#refuse("LAND_IN_THE_WAY", message);
@@ -68,7 +68,7 @@ export class Lander {
     await (this.#isStranded ? giveUp() : this.#alone(signal, giveUp));
   }
 
-  /** A child's unit lands in its parent's worktree, from which nothing more is taken once that has been accepted. */
+  /** Whether there is nowhere to land: the parent is gone, or is a worktree whose work has already been accepted. */
   get #isStranded(): boolean {
     const { top, gitDir } = this.#checkout.record.origin;
     const isOurs = top.startsWith(`${dirname(this.#checkout.runFolder)}/`);
@@ -86,7 +86,9 @@ export class Lander {
     return folder.withLock("land", settled, signal);
   }
 
-  /** Gives a refusal, or else the files that were not as the checkpoint has them. With none, the work has landed. */
+  /**
+   * Returns a refusal, or else the files that no longer match the checkpoint. An empty list means that the work landed.
+   */
   async #landOn(now: string, { request, check, control, force }: LandingRequest): Promise<Landing | string[]> {
     const checkout = this.#checkout;
     const { store, env } = checkout.tools;
@@ -131,7 +133,9 @@ export class Lander {
     return inTheWay ?? [];
   }
 
-  /** A run must not go on with the markers that a forced landing wrote. */
+  /**
+   * Returns a refusal while conflict markers from a forced landing remain, since the run must not continue with them.
+   */
   async #unresolved({ force }: LandingRequest): Promise<Landing | undefined> {
     const { conflicts = [], origin } = this.#checkout.record;
     const marked = conflicts.filter(

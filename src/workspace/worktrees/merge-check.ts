@@ -7,17 +7,20 @@ function scratchOf({ tools, record }: Checkout): Checkout {
   return new Checkout(tools, { runId, rootId, name: `${name}/land~${checks?.count}`, path, origin, setup, copy });
 }
 
-/** Ends the last check if it is still going, and removes its worktree, which holds nobody's work. */
+/** Stops the last check if it is still running, and removes its temporary worktree. */
 export async function dropCheck(checkout: Checkout): Promise<void> {
   const { checks } = checkout.record;
   if (checks?.files === undefined) return;
-  // Before the scratch goes, so that a crash between the two cannot lead to adopting a check that has lost its files.
+  // Save this first, so that after a crash a check whose files were removed is never adopted.
   checkout.save({ checks: { ...checks, files: "" } });
   await scratchOf(checkout).forget();
   checkout.save({ checks: { count: checks.count } });
 }
 
-/** Runs the gate's command on a copy of merged files, and gives why it failed. One that outlived its engine is adopted. */
+/**
+ * Runs the gate's command on a copy of the merged files, and returns why it failed. A check that outlived its `pawl`
+ * process is adopted.
+ */
 export async function checkMerged(
   checkout: Checkout,
   merged: string,

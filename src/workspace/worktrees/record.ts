@@ -8,7 +8,7 @@ import type { Repository } from "../git/repository.ts";
 
 export const RECORD_FORMAT = 2;
 
-/** The workspace that a worktree was cut from, as it stood when the step began. */
+/** The workspace that a worktree was created from, as it was when the step began. */
 export interface Origin extends Repository {
   checkpoint: string;
   /** The git folder of the user's own repository, which outlasts a parent that is itself a copy. */
@@ -17,44 +17,51 @@ export interface Origin extends Repository {
   secrets: Secrets;
 }
 
-/** All that is known of one worktree. It lies beside the worktree, outlasts it, and is written before what it tells of. */
+/**
+ * The stored state of one worktree. The file is beside the worktree, outlives it, and is written ahead of each change.
+ */
 export interface WorktreeRecord {
   format: typeof RECORD_FORMAT;
   runId: string;
-  /** The top-level run, which its checkpoints go with. */
+  /** The top-level run, which owns the checkpoints. */
   rootId: string;
   name: string;
-  /** The name of its journal. */
+  /** The name of the worktree's journal. */
   path: string;
   origin: Origin;
   gitDir: string;
   setup?: Command;
   copy?: string[];
-  /** `gone`: whatever is in its folder is a leftover. `filled`: it has its files, and `setup` has not passed. */
+  /**
+   * `gone` means that anything in the folder is a leftover. `filled` means that it has its files but `setup` has not
+   * passed.
+   */
   state: "gone" | "filled" | "ready";
-  /** How often it has been made. Each time has a `setup` of its own to adopt. */
+  /**
+   * How many times the folder has been created. This numbers the attempts of `setup`, so that the right one is adopted.
+   */
   makings: number;
-  /** The checkpoints from before and after `setup`, whose differences are nobody's work. */
+  /** The checkpoints from before and after `setup`. Their differences do not count as work. */
   prepared?: { before: string; after: string };
-  /** The branches that its git folder started with. Missing while it has no git folder. */
+  /** The branches that the git folder started with. It is undefined while there is no git folder. */
   branches?: string[];
-  /** How the paths of the spools of its processes begin. */
+  /** The path prefixes of the spools of the worktree's processes. */
   spools: string[];
-  /** The checkpoint of its work as it was last kept. */
+  /** The checkpoint of the work that was last saved. */
   work: string;
-  /** The commit of its `work` ref, and the last HEAD of its own whose history holds no secret. */
+  /** `commit` is the target of the `work` ref. `head` is the worktree's last HEAD whose history holds no secret. */
   commit?: string;
   head: string;
-  /** A unit may have written in it since. */
+  /** A unit may have written in the folder since the work was saved. */
   inUse?: boolean;
-  /** `gc` removed it while it was in use, so whoever was given its path may still write there. */
+  /** `gc` removed the folder while it was in use, so whoever has its path may still write there. */
   collected?: boolean;
   /** What `pawl land` needs to run `setup` and the check. `context` is the path of a file. */
   accepted?: Omit<UnitRequest, "context"> & { context: string };
-  /** The checks of merged files so far, and the files of one that has not ended. */
+  /** How many checks of merged files have started, and the files of one that has not ended. */
   checks?: { count: number; files?: string };
   outcome?: "landed" | "skipped";
-  /** The files that it landed with conflicts. */
+  /** The files that landed with conflicts. */
   conflicts?: string[];
 }
 
@@ -62,7 +69,7 @@ export function worktreesFolder(runFolder: string): string {
   return join(runFolder, "worktrees");
 }
 
-/** It may be of an earlier format. */
+/** Reads a record, which may be in an earlier format. */
 export function readRecord(file: string): WorktreeRecord | undefined {
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
@@ -73,7 +80,7 @@ export function recordFiles(runFolder: string): string[] {
   return names.map((name) => join(folder, name));
 }
 
-/** How a command line names a unit. */
+/** Returns the command-line arguments that name a unit. */
 export function unitWords({ runId, name }: Pick<WorktreeRecord, "runId" | "name">): string {
   return `${runId} ${shellWord(name)}`;
 }

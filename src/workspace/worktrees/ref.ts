@@ -1,5 +1,5 @@
-// The commit under `refs/pawl` that shows a unit's work to git. It has git's filters and line ends, and no secret. The
-// work itself is a checkpoint, and is never read back from here.
+// Makes the commit under `refs/pawl` that shows a unit's work in git. It has git's filters and line endings applied,
+// and no secrets. The work itself is a checkpoint, and is never read back from this commit.
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { gitMode } from "../compare/scratch.ts";
@@ -12,18 +12,18 @@ import { SecretCipher } from "./cipher.ts";
 
 export interface WorkCommit {
   store: Store;
-  /** The worktree, with the user's repository as the place for new objects. */
+  /** Runs git in the worktree, but writes new objects to the user's repository. */
   inside: GitContext;
   runFolder: string;
   secrets: RunSecrets;
-  /** The HEAD that it was cut from. What that commit holds is in git already, by the user's own doing. */
+  /** The HEAD that the worktree started from. Secrets that the user already committed there are not encrypted. */
   base: string;
   parent: string;
   files: { name: string; to?: Entry }[];
   message: string;
 }
 
-/** The index entries for the files that hold a secret, by their names on the disk. */
+/** Returns encrypted index entries for the files that hold a secret, by their names on disk. */
 async function sealedEntries({
   store,
   inside,

@@ -1,10 +1,10 @@
-// Tells a unit's work from the rest of what is in its worktree.
+// Separates a unit's work from everything else in its worktree.
 import { isHidden } from "../hidden.ts";
 import type { Checkpoint, Store } from "../store/store.ts";
 import { isSameEntry } from "../store/trees.ts";
 import type { WorktreeRecord } from "./record.ts";
 
-/** The worktree as it was found, less what `setup` made and with the hidden files that it never had. */
+/** Returns the worktree's checkpoint without the changes that `setup` made, and with the hidden files put back. */
 export function withoutSetup(store: Store, { origin, prepared }: WorktreeRecord, found: Checkpoint): Checkpoint {
   const { trees } = store;
   const [before, after] = [
@@ -23,7 +23,7 @@ export function withoutSetup(store: Store, { origin, prepared }: WorktreeRecord,
     ...before.folders.filter((folder) => found.folders.includes(folder) || !after.folders.includes(folder)),
     ...found.folders.filter((folder) => !after.folders.includes(folder)),
   ].filter((folder) => trees.nearest(files, folder) === undefined);
-  // A repository that `setup` made is the unit's once the unit has changed anything in it.
+  // A repository that `setup` created counts as work once the unit has changed anything in it.
   const changed = trees.changes(before.files, files);
   const repositories = { ...before.repositories };
   for (const name of Object.keys({ ...after.repositories, ...found.repositories })) {
@@ -36,14 +36,14 @@ export function withoutSetup(store: Store, { origin, prepared }: WorktreeRecord,
   return { ...found, files, folders: [...new Set(folders)], repositories };
 }
 
-/** The files that a unit wrote and that no checkpoint of its work holds. */
+/** Returns the files that a unit wrote and that no checkpoint of its work holds. */
 export function looseFiles(store: Store, { origin, prepared }: WorktreeRecord, found: string): string[] {
   const after = prepared?.after ?? found;
   const hidden = store.changes(after, found).filter(({ name }) => isHidden(origin.hidden, name));
   return [...store.ignoredChanges(after, found), ...hidden].flatMap(({ name, to }) => (to ? [name] : []));
 }
 
-/** The repositories inside whose history the work has changed, which no merge of files can bring along. */
+/** Returns the nested repositories whose history the work has changed, which a merge of files cannot carry over. */
 export function nestedWork(store: Store, { origin }: WorktreeRecord, work: string): string[] {
   const [old, now] = [store.read(origin.checkpoint).repositories, store.read(work).repositories];
   return Object.keys(now).filter((name) => old[name] !== now[name]);

@@ -21,7 +21,7 @@ export class WorktreeWorkspace implements Worktree {
   readonly #checkout: Checkout;
   readonly #parent: Parent;
   readonly #snapshots: Snapshots;
-  /** What `setup` is run with, whichever unit of a child run comes first. */
+  /** The request that `setup` runs with, whichever unit of a child run enters first. */
   readonly #request: UnitRequest;
   readonly #exclusive = new Semaphore(1);
 
@@ -55,7 +55,7 @@ export class WorktreeWorkspace implements Worktree {
     return this.#checkout.record.work;
   }
 
-  /** Its own git folder, which is there only while it has files. */
+  /** The worktree's own git folder, which may not exist while the worktree has no files. */
   get place(): GitContext {
     return barePlace(this.#checkout.record.gitDir, this.#checkout.tools.env);
   }
@@ -64,11 +64,11 @@ export class WorktreeWorkspace implements Worktree {
     return this.#checkout.record.accepted !== undefined;
   }
 
-  /** Takes files that were made on another machine in place of its own, as the work of this span. */
+  /** Replaces the worktree's files with those from another machine, and records them as the work of `span`. */
   async replaceWith(work: string, span?: string): Promise<void> {
     const checkout = this.#checkout;
     await this.#discard();
-    // Its ref is made through a folder with those files.
+    // Committing to the ref needs a folder that has those files.
     await checkout.fill(work);
     await checkout.keep(work, checkout.secrets(this.#request.env));
     if (span !== undefined) this.timeline.touch(span);
@@ -76,7 +76,7 @@ export class WorktreeWorkspace implements Worktree {
     this.timeline.recordWork(work, { isOver: true });
   }
 
-  /** Leaves nothing of it but its journal. */
+  /** Removes everything but the worktree's journal. */
   forget(): Promise<void> {
     return this.#checkout.forget();
   }
@@ -193,13 +193,16 @@ export class WorktreeWorkspace implements Worktree {
     if (this.#checkout.record.outcome === undefined) this.#checkout.save({ outcome });
   }
 
-  /** Whether its folder has the files that the unit has come to. If that folder should be there and is not, reading fails. */
+  /**
+   * Whether the folder has the unit's current files. This is true for a missing folder that is in use, so that reading
+   * it fails.
+   */
   get #isOnDisk(): boolean {
     const { state, inUse } = this.#checkout.record;
     return this.timeline.journal.state.pending === undefined && state === "ready" && (inUse || this.#checkout.isIntact);
   }
 
-  /** `gc` may have kept later work than the timeline has seen, as it removed the folder. */
+  /** When `gc` removed the folder, it may have saved later work than the timeline has seen. */
   get #current(): string {
     const { state, collected, work } = this.#checkout.record;
     return state === "gone" && collected ? work : this.timeline.current;
@@ -216,7 +219,7 @@ export class WorktreeWorkspace implements Worktree {
     await this.#checkout.removeGitDir();
   }
 
-  /** Work that a rerun has reused was never on this disk, so its ref takes the earlier run's commit. */
+  /** Reused work was never in this folder, so the ref is pointed at the earlier run's commit. */
   async #keepReused(work: string): Promise<void> {
     const checkout = this.#checkout;
     const { journal } = this.timeline;
