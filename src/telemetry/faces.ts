@@ -1,4 +1,5 @@
-// What spans are called and what they say. Only names and numbers go in: an item, a label or a value may be anything.
+// Builds the names and attributes of spans. They hold only names and numbers, since items, labels and values may be
+// sensitive.
 import type { Attributes } from "@opentelemetry/api";
 import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";

@@ -1,4 +1,4 @@
-// How Pawl chooses the ids of its spans. It loads nothing of OpenTelemetry.
+// Chooses the ids of Pawl's spans. This module does not load OpenTelemetry.
 import { randomBytes } from "node:crypto";
 
 interface Ids {
@@ -10,7 +10,7 @@ interface Ids {
 const WANTED = Symbol.for("pawl.wantedIds");
 const shared = globalThis as { [WANTED]?: Ids };
 
-/** Each id is given out once, since a span processor may start spans of its own meanwhile. */
+/** Each id is used only once, since a span processor may start spans of its own in the meantime. */
 function take(kind: keyof Ids, bytes: number): string {
   const wanted = shared[WANTED];
   const id = wanted?.[kind] ?? randomBytes(bytes).toString("hex");
@@ -29,7 +29,7 @@ export const idGenerator = {
   generateSpanId: (): string => take("spanId", 8),
 };
 
-/** Has `idGenerator` give these ids to the span that `start` starts. */
+/** Makes `idGenerator` give these ids to the span that `start` starts. */
 export function withIds<Result>(ids: Ids, start: () => Result): Result {
   shared[WANTED] = { ...ids };
   try {

@@ -2,7 +2,10 @@ import type { Kernel, Observer } from "../kernel/index.ts";
 import type { Environment } from "../project/home.ts";
 import { sinkFor } from "./settings.ts";
 
-/** What makes a kernel's traces, if they are wanted. The SDK is loaded once a run is started, executed or stopped. */
+/**
+ * Returns the observer that traces a kernel, if tracing is on. The SDK loads when a run is first started, executed or
+ * stopped.
+ */
 export function tracing(env: Environment, kernel: () => Kernel): Observer | undefined {
   const sink = sinkFor(env);
   if (!sink) return undefined;

@@ -11,10 +11,12 @@ import {
 } from "@opentelemetry/api";
 import { withIds } from "./ids.ts";
 
-/** A place in a trace. A run keeps its own as the label `trace`, so that every process puts its spans in the same one. */
+/**
+ * A position in a trace. A run stores its own in the label `trace`, so that every process adds spans to the same trace.
+ */
 export type Origin = { traceId: string; flags: number; parent?: string; state?: string };
 
-/** A span that is yet to be started. Its `id` and its `parent` are ids that Pawl has chosen. */
+/** A span that has yet to be started. Its `id` and `parent` are ids that Pawl has chosen. */
 export interface Sketch {
   id: string;
   parent: string | undefined;
@@ -27,13 +29,13 @@ export interface Sketch {
 export interface Tree {
   runId: string;
   origin: Origin;
-  /** Undefined for the run's own span. */
+  /** Returns undefined for the run's own span. */
   parentOf(sketch: Sketch): Sketch | undefined;
 }
 
 export interface Nesting {
   start(tree: Tree, sketch: Sketch): Span;
-  /** The place for a child run, under a span that is started later. */
+  /** Returns the origin for a child run, under a span that may be started later. */
   originUnder(tree: Tree, sketch: Sketch): Origin;
   close(): void;
 }
@@ -51,7 +53,10 @@ function startSpan(tracer: Tracer, { name, start, attributes }: Sketch, context:
   return tracer.startSpan(name, { attributes, startTime: new Date(start) }, context);
 }
 
-/** For an SDK that has Pawl's `idGenerator`. A span names its parent by id, and any process may send that parent later. */
+/**
+ * Nests spans in an SDK that uses Pawl's `idGenerator`. A span names its parent by id, and any process may send that
+ * parent later.
+ */
 class ChosenIds implements Nesting {
   readonly #tracer: Tracer;
 
@@ -61,7 +66,7 @@ class ChosenIds implements Nesting {
 
   start({ origin }: Tree, sketch: Sketch): Span {
     const ids = { traceId: origin.traceId, spanId: sketch.id };
-    // The SDK would sample a root anew, though the rest of its trace has been dropped.
+    // The SDK would make a new sampling decision for a root span, even though the rest of its trace was dropped.
     if (sketch.parent === undefined && !(origin.flags & TraceFlags.SAMPLED))
       return trace.wrapSpanContext({ ...ids, traceFlags: origin.flags });
     return withIds(ids, () => startSpan(this.#tracer, sketch, contextOf(origin, sketch.parent)));
@@ -75,12 +80,13 @@ class ChosenIds implements Nesting {
 }
 
 /**
- * For an SDK that assigns ids itself. A parent has no id until it is started, so it is started with its first child and
- * kept open. Only this process can end it, and another process that takes the run starts parents of its own.
+ * Nests spans in an SDK that assigns ids itself. A parent has no id until it is started, so it is started with its
+ * first child and kept open. Only this process can end it, so another process that takes the run starts its own
+ * parents.
  */
 class AssignedIds implements Nesting {
   readonly #tracer: Tracer;
-  /** By the id that Pawl chose, oldest first. */
+  /** The open parents, by the id that Pawl chose, oldest first. */
   readonly #parents = new Map<string | undefined, Span>();
 
   constructor(tracer: Tracer) {
@@ -117,7 +123,7 @@ class AssignedIds implements Nesting {
     return span;
   }
 
-  /** A span that is never ended is never sent, and its children would have no parent. */
+  /** Ends an open parent early, because a span that never ends is never sent and its children would be orphaned. */
   #giveUp(id: string | undefined): void {
     const span = this.#parents.get(id);
     this.#parents.delete(id);
@@ -125,7 +131,7 @@ class AssignedIds implements Nesting {
   }
 }
 
-/** A span that is never ended shows whether the SDK takes Pawl's ids. */
+/** Chooses how to nest spans. A probe span, which is never ended or sent, shows whether the SDK uses Pawl's ids. */
 export function nestingFor(tracer: Tracer): Nesting {
   const spanId = "0123456789abcdef";
   const probe = withIds({ spanId }, () => tracer.startSpan("run", {}, ROOT_CONTEXT));

@@ -12,7 +12,7 @@ export async function observe(sink: Sink, env: Environment, kernel: Kernel): Pro
   return spans && new TraceObserver(spans, env, kernel);
 }
 
-/** A fault in a host's sampler or processor must not cost a run anything. */
+/** Catches errors, because a fault in a host's sampler or processor must not affect a run. */
 function safely<Result>(work: () => Result): Result | undefined {
   try {
     return work();
@@ -25,12 +25,12 @@ function reportLoss(error: unknown): undefined {
   console.error("pawl: A span is lost:", error);
 }
 
-/** A span is sent by the process that commits its end. So a replay sends none, and two processes never send the same. */
+/** Sends each span from the process that commits its end, so a replay sends none and no span is sent twice. */
 class TraceObserver implements Observer {
   readonly #spans: Spans;
   readonly #env: Environment;
   readonly #kernel: Kernel;
-  /** Of the runs that this process holds. */
+  /** The traces of the runs that this process holds. */
   readonly #traces = new Map<string, RunTrace>();
   readonly #reading = new Set<Promise<void>>();
 
@@ -77,7 +77,9 @@ class TraceObserver implements Observer {
     await this.#spans.flush().catch(reportLoss);
   }
 
-  /** A canceled run is left to its owner, which has its attempts' spans, and may trace where the canceler does not. */
+  /**
+   * A canceled run that is still held is left to its owner, which has the open spans and may be the only one tracing.
+   */
   #isOver(run: Run): boolean {
     return isStopped(run.status) && !this.#kernel.isHeld(run);
   }

@@ -1,4 +1,5 @@
-// Pawl's own SDK, for a program that has registered none. It is set up by the standard variables, and is never made global.
+// Pawl's own SDK, for a program that has registered none. The standard variables configure it, and it is never made
+// global.
 import { type ExportResult, ExportResultCode } from "@opentelemetry/core";
 import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
@@ -20,9 +21,11 @@ const EXPORTERS = new Map([
   ["http/json", JsonExporter],
 ]);
 
-/** Less than the exporter's first backoff, so a refused connection is given up at once. */
+/** This is less than the exporter's first backoff, so a refused connection is not retried. */
 const HASTY_MS = 750;
-/** A crash loses what has not been sent, and a wide map ends thousands of spans in a moment. */
+/**
+ * The delay is short because a crash loses unsent spans. The queue is long because a wide map ends thousands at once.
+ */
 const BATCHING = [
   ["scheduledDelayMillis", "OTEL_BSP_SCHEDULE_DELAY", 200],
   ["maxQueueSize", "OTEL_BSP_MAX_QUEUE_SIZE", 12_000],
@@ -32,7 +35,10 @@ function warn(text: string): void {
   console.error(`pawl: ${text}`);
 }
 
-/** Retries keep a process alive, so they are only for a collector that took the last batch, and never for the last one. */
+/**
+ * Retries keep a process alive, so they are used only if the collector accepted the previous batch, and never for the
+ * final batch.
+ */
 class Exporter implements SpanExporter {
   readonly #patient: SpanExporter;
   readonly #hasty: SpanExporter;
@@ -79,7 +85,7 @@ function flawIn(env: Environment): string | undefined {
     const known = [...EXPORTERS.keys()].join(" or ");
     return `${otlpVariable(env, "PROTOCOL")} is "${protocolOf(env)}". Use ${known}, and the collector's HTTP port`;
   }
-  // The exporter would pass over a bad endpoint, and send to its default one. The text may hold a password.
+  // The exporter would ignore a bad endpoint and use its default. The message omits the URL, which may hold a password.
   const variable = otlpVariable(env, "ENDPOINT");
   const endpoint = variable && (setting(env, variable) as string);
   const isUrl = !endpoint || (/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint));
@@ -112,14 +118,14 @@ function create(env: Environment): Spans | undefined {
         .then(() => resolve(clearTimeout(late)));
     });
   }
-  // A script need not close Pawl.
+  // Flush at exit, since a script need not close Pawl.
   process.on("beforeExit", flush);
   return new Spans(provider.getTracer("pawl"), flush);
 }
 
 let made: { spans: Spans | undefined } | undefined;
 
-/** One for the process. Undefined, after a warning, when the variables cannot be followed. */
+/** Returns the one instance for this process. If the variables are invalid, it warns and returns undefined. */
 export function ownSpans(env: Environment): Spans | undefined {
   made ??= { spans: create(env) };
   return made.spans;

@@ -10,11 +10,13 @@ import { type Attempt, initialState, isExecution } from "../views/model/state.ts
 import { describeAttempt, describeRun, describeWait, type Face, usageAttributes } from "./faces.ts";
 import { type Origin, type Sketch, type Spans, spanId, type Tree } from "./spans.ts";
 
-/** A span that has begun. The SDK hears of it when it ends, unless its work is done in this process. */
+/** A span that has begun. It is given to the SDK only when it ends, unless its work runs in this process. */
 interface Open extends Sketch {
   live?: Span;
   events?: [name: string, attributes: Attributes, at: number][];
-  /** For a step: when the last span in it ended. Its own notes are committed a moment late. */
+  /**
+   * For a step, when its last child span ended. This is more accurate than the step's notes, which are committed late.
+   */
   lastEnd?: number;
 }
 
@@ -26,8 +28,8 @@ interface Ending {
 }
 
 /**
- * One run's model, as spans. A stop ends them all, and a resume after it begins a new leg with spans of its own.
- * A crash or a park ends nothing.
+ * Turns one run's model into spans. A stop ends them all, and a resume then begins a new "leg" with its own spans. A
+ * crash or a park ends nothing.
  */
 export class RunTrace {
   readonly epoch: number;
@@ -36,7 +38,7 @@ export class RunTrace {
   readonly #origin: Origin;
   /** Attempts and waits, by the name of their kernel step. */
   readonly #open = new Map<string, Open>();
-  /** The steps of a plan. One that has ended is null, since a replay may tell of it again. */
+  /** The steps of a plan. One that has ended is kept as null, since a replay may report it again. */
   readonly #steps = new Map<string, Open | null>();
   readonly #model: RunModel;
   /** The span that waits for each child. */
@@ -56,19 +58,19 @@ export class RunTrace {
     this.#model = new RunModel(state, new Asks(run.id), { listener: this.#listener() });
   }
 
-  /** Takes an event whose spans were another turn's to send. */
+  /** Applies an earlier event without sending spans, since whoever committed it has sent them. */
   recall(event: RunEvent): void {
     this.#isSending = false;
     this.#model.apply(event);
   }
 
-  /** Takes an event that this process has committed. */
+  /** Applies an event that this process has committed, and sends the spans that it ends. */
   record(event: RunEvent): void {
     this.#isSending = true;
     this.#model.apply(event);
   }
 
-  /** An attempt that was cut short goes on in the span that it began in. */
+  /** Starts an attempt's span. An interrupted attempt continues in the span that it began in. */
   begin(name: string, attempt: number, now: number): Span {
     const open = this.#attempt(name, attempt, now);
     open.live = this.#spans.start(this.#tree(), open);
@@ -89,7 +91,7 @@ export class RunTrace {
     this.#isSending = true;
     const at = run.updatedAt;
     for (const name of this.#open.keys()) this.#close(name, { at, status: "unfinished" });
-    // The run of a queued item tells nothing of its one step.
+    // The run of a queued item records no end for its one step, so open steps take the run's status.
     const status = run.status === "canceled" ? "unfinished" : run.status;
     for (const step of this.#steps.values()) if (step) this.#send(step, { at, status });
     this.#send(this.#runSketch(run, parent), { at, status: run.status, error: this.#error });
@@ -116,7 +118,7 @@ export class RunTrace {
     const { name, kind, usage, end: at = event.at } = attempt;
     // A child's tries are the legs of its own run.
     if (kind === "child" && event.type === "step.retrying") return;
-    // A wait outlasts a leg, since a resume goes on with it and does not say so.
+    // Reopen the span if needed, because a wait continues into the next leg without a new event.
     if (isExecution(attempt)) this.#attempt(name, attempt.number as number, attempt.start);
     else this.#wait(attempt);
     const error = event.type === "step.failed" || event.type === "step.retrying" ? event.data.error : undefined;
@@ -206,7 +208,7 @@ export class RunTrace {
     if (step) step.lastEnd = ending.at;
   }
 
-  /** An error's message may quote a prompt or a result, so only its code is told. */
+  /** An error's message may quote a prompt or a result, so only its code is sent. */
   #send(open: Open, { at, status, error, attributes }: Ending): void {
     if (!this.#isSending) return;
     const span = open.live ?? this.#spans.start(this.#tree(), open);

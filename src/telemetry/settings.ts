@@ -3,19 +3,19 @@ import type { Environment } from "../project/home.ts";
 /** Where every copy of OpenTelemetry's API keeps what the program has registered. */
 const REGISTERED = Symbol.for("opentelemetry.js.api.1");
 
-/** Whose SDK takes the spans. */
+/** Whose SDK receives the spans. */
 export type Sink = "host" | "own";
 
 export function setting(env: Environment, name: string): string | undefined {
   return env[name]?.trim() || undefined;
 }
 
-/** The variable that gives an option of the OTLP exporter. The one for traces comes before the one for all signals. */
+/** Returns the variable that sets an OTLP exporter option. The one for traces overrides the one for all signals. */
 export function otlpVariable(env: Environment, option: string): string | undefined {
   return [`OTEL_EXPORTER_OTLP_TRACES_${option}`, `OTEL_EXPORTER_OTLP_${option}`].find((name) => setting(env, name));
 }
 
-/** Undefined when nobody asks for traces. */
+/** Returns undefined if tracing is off. */
 export function sinkFor(env: Environment): Sink | undefined {
   if (setting(env, "OTEL_SDK_DISABLED")?.toLowerCase() === "true") return undefined;
   if (Reflect.get(globalThis, REGISTERED)?.trace) return "host";

@@ -15,7 +15,7 @@ import { type Nesting, nestingFor, type Origin, type Sketch, type Tree } from ".
 
 export type { Origin, Sketch, Tree };
 
-/** The same in every process, so a span can be the parent of others long before it ends, and wherever it does. */
+/** Derives a span id that is the same in every process, so a span can be a parent before it ends, wherever it ends. */
 export function spanId(...parts: (string | number)[]): string {
   return sha256(JSON.stringify(parts)).slice(0, 16);
 }
@@ -26,13 +26,13 @@ export class Spans {
   readonly #flush: (() => Promise<void>) | undefined;
   #chosen: Nesting | undefined;
 
-  /** Only Pawl's own SDK is Pawl's to flush. */
+  /** `flush` is given only for Pawl's own SDK, since a host flushes its own. */
   constructor(tracer: Tracer, flush?: () => Promise<void>) {
     this.#tracer = tracer;
     this.#flush = flush;
   }
 
-  /** Under the active span or `TRACEPARENT`, or else at the top of a new trace. */
+  /** Returns an origin under the active span or `TRACEPARENT`, or else at the top of a new trace. */
   originHere(env: Environment): Origin {
     const carrier = { traceparent: env.TRACEPARENT?.trim(), tracestate: env.TRACESTATE };
     const inherited = new W3CTraceContextPropagator().extract(ROOT_CONTEXT, carrier, defaultTextMapGetter);
@@ -44,7 +44,10 @@ export class Spans {
     return { traceId, flags, parent, state: traceState?.serialize() };
   }
 
-  /** A span that is never ended learns the sampler's verdict. With a seed, every process names the same trace. */
+  /**
+   * Starts a trace. A probe span, which is never ended, gets the sampling decision. With a seed, every process derives
+   * the same trace id.
+   */
   newOrigin(seed?: string): Origin {
     const derived = seed && sha256(seed).slice(0, 32);
     const probe = withIds({ traceId: derived }, () => this.#tracer.startSpan("run", {}, ROOT_CONTEXT));
@@ -56,7 +59,7 @@ export class Spans {
     return this.#nesting.start(tree, sketch);
   }
 
-  /** The place for a child run, under a span that is started later. */
+  /** Returns the origin for a child run, under a span that may be started later. */
   originUnder(tree: Tree, sketch: Sketch): Origin {
     return this.#nesting.originUnder(tree, sketch);
   }
@@ -66,7 +69,7 @@ export class Spans {
     await this.#flush?.();
   }
 
-  /** It is chosen on first use, where a fault in the host's SDK is caught. */
+  /** The nesting is chosen on first use, where an error from the host's SDK is caught. */
   get #nesting(): Nesting {
     this.#chosen ??= nestingFor(this.#tracer);
     return this.#chosen;

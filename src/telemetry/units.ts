@@ -1,4 +1,4 @@
-// What a unit adds to the span of its attempt. It loads nothing of OpenTelemetry.
+// Adds a unit's details to the span of its attempt. This module does not load OpenTelemetry.
 import type { Span } from "@opentelemetry/api";
 import { tokensOf, type Usage } from "../engines/usage.ts";
 import { TRAITS } from "../plan/platforms.ts";
@@ -8,7 +8,10 @@ export type Perform<Request, Value> = (request: Request, control: UnitControl) =
 
 const SPANS = Symbol.for("pawl.attemptSpans");
 
-/** Those in flight. It is global because a module that `pawl worker` loads has its own copy of Pawl. */
+/**
+ * Returns the spans of running attempts. They are global because a module that `pawl worker` loads has its own copy of
+ * Pawl.
+ */
 export function attemptSpans(): Map<string, Span> {
   const shared = globalThis as { [SPANS]?: Map<string, Span> };
   shared[SPANS] ??= new Map();
@@ -31,7 +34,7 @@ function describeEngine(span: Span, { engine, choice }: EngineRequest): void {
 }
 
 function describeUsage(span: Span, usage: Usage): void {
-  // Nothing was told, which is not 0.
+  // A total of 0 means that the engine reported no usage, so the attributes are left unset.
   if (tokensOf(usage) === 0) return;
   span.setAttributes({
     "gen_ai.usage.input_tokens": usage.input + usage.cacheRead + usage.cacheWrite,

@@ -4,14 +4,14 @@ import type { KernelReader } from "../kernel/index.ts";
 import type { WaitOptions } from "./types.ts";
 
 const EVERY_MS = 250;
-/** Of the time that a look took. Watching a huge run must not slow it down. */
+/** The pause between checks is this multiple of the last check's time, so that watching a huge run does not slow it. */
 const REST_FACTOR = 4;
-/** A look may have been slow only because the database was away. */
+/** Caps the pause, because a check may have been slow only through a database outage. */
 const MOST_REST_MS = 4000;
 
 /**
- * The one way to wait for runs. It yields at once, and then whenever one of them may have changed, until the signal
- * aborts. The caller looks at each turn, and decides whether it has seen enough.
+ * Waits for runs to change. It yields at once, and then whenever one of them may have changed, until the signal aborts.
+ * The caller checks the runs on each yield, and decides when to stop.
  */
 export async function* changes(
   records: KernelReader,
@@ -24,7 +24,7 @@ export async function* changes(
   const follow = async (id: string): Promise<void> => {
     for await (const _ of records.follow(id, done.signal)) alarm.ring();
   };
-  // Whatever ends the following also fails the caller's next look.
+  // Ignore errors here, since the caller's next read fails for the same reason.
   for (const id of ids) follow(id).catch(() => {});
   signal?.addEventListener("abort", () => alarm.ring(), { signal: done.signal });
   try {

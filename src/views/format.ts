@@ -1,4 +1,4 @@
-// How the kernel's values appear in views.
+// Converts the kernel's values to the form that views use.
 import type { Failure, Usage } from "../kernel/index.ts";
 import type { ErrorView, Spend, WaitView } from "./types.ts";
 
@@ -23,7 +23,7 @@ export function spendOf({ units = 0, tokens = 0, costUsd = 0, unpriced, cutShort
   };
 }
 
-/** The items above a child run, from those above its parent and its own. */
+/** Returns the map items that enclose a child run: those that enclose its parent, plus its own. */
 export function withinItem(above: string[] | undefined, item: string | undefined): string[] | undefined {
   return item === undefined ? above : [...(above ?? []), item];
 }

@@ -2,7 +2,7 @@ import type { FlowInput } from "../flow/input.ts";
 import type { KernelReader, RunFilter } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 
-/** Where views read from. */
+/** The database and folders that views read from. */
 export interface RunSource {
   readonly kernel: KernelReader;
   readonly cwd: string;
@@ -11,6 +11,6 @@ export interface RunSource {
   /** Holds a folder of logs and other files for each run. */
   readonly runsFolder: string;
   input(id: string): Promise<FlowInput>;
-  /** A workflow in code has none, and nor has a scheduled run whose task did not load. */
+  /** Returns undefined for a workflow in code, and for a scheduled run whose task did not load. */
   planIfAny(id: string): Promise<Plan | undefined>;
 }

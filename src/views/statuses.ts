@@ -1,4 +1,4 @@
-/** In the order in which a filter offers them. */
+/** The statuses of a run, in the order in which a filter lists them. */
 export const RUN_STATUSES = [
   "running",
   "waiting",

@@ -1,4 +1,5 @@
-// Selects the tries of a step, a round or an item: what each was sent, what it gave, and what its checks said.
+// Builds the views of the tries of a step, round or item: what each was sent, what it returned, and what its checks
+// said.
 import { PawlError } from "../base/errors.ts";
 import type { Json } from "../base/json.ts";
 import { formatName, isOwnWork, parseName, type Role, type UnitId } from "../flow/names.ts";
@@ -18,7 +19,7 @@ export interface AttemptView {
   attempt?: number;
   start: number;
   end?: number;
-  /** A check that gave its verdict has `completed` or `rejected` the result. A `void` approval no longer counts. */
+  /** A check that gave a verdict is `completed` or `rejected`. `void` is an approval that no longer counts. */
   status: "running" | "waiting" | "completed" | "rejected" | "void" | "failed" | "interrupted";
   usage: Spend;
   error?: ErrorView;
@@ -34,14 +35,14 @@ export interface VerdictView {
 }
 
 export interface TryView {
-  /** As `pawl diff` and `pawl logs` know it, such as `fix@2`. */
+  /** The name that `pawl diff` and `pawl logs` accept, such as `fix@2`. */
   name: string;
   try: number;
-  /** A rerun copied its result from an earlier run, which has its prompt. */
+  /** A rerun copied the result from an earlier run, so the prompt is stored with that run. */
   isReused?: true;
-  /** Each message as it was sent, less any secret. `to` is the unit or its judge. */
+  /** Each message as it was sent, with secrets redacted. */
   prompts: { to: "unit" | "judge"; text: string }[];
-  /** What a person was asked in words, by an `ask` step or an agent. */
+  /** The free-form questions that an `ask` step or an agent put to a person. */
   questions?: { question: string; answer?: Json }[];
   result?: Json;
   /** The child run that did the work, for a group or a child workflow. */
@@ -56,9 +57,9 @@ export interface TriesSource {
   records: KernelReader;
   id: string;
   history: History;
-  /** When the run's process vanished, if it has. What was executing then has no end on record. */
+  /** When the run's process died, if it has. The attempts that were executing then have no recorded end. */
   interruptedAt?: number;
-  /** The prompt that the driver is given for the brief in this event. */
+  /** Returns the driver's prompt for the brief in this event. */
   briefPrompt(run: string, seq: number): Promise<string>;
 }
 
@@ -71,7 +72,7 @@ const CHECKERS: Partial<Record<Role, VerdictView["by"]>> = {
   until: "until",
 };
 
-/** `unit` is a step's id, or the name of one of its items or rounds. It need not have begun. */
+/** Finds a unit's step and lane. `unit` is a step's id, or the name of an item or round, and need not have begun. */
 export function locate({ lanes, model }: History, id: string, unit: string): { step: string; lane: Lane | undefined } {
   const { isPlan, steps, maps } = model.state;
   const lane = lanes.get(unit);
@@ -107,7 +108,7 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
     const verdict = await verdictOf(source, lane, attempt);
     if (verdict) verdicts.set(attempt, verdict);
   }
-  // A schema is checked by no step, so only its rejections are on record.
+  // A schema check is not a kernel step, so only its rejections are recorded.
   const isExplained = [...verdicts.values()].some(({ passed, by }) => !passed && by !== "until");
   const misses = notesOf(lane, "rejected").filter(
     (note) => !isExplained && tryName({ ...parseName(note.lane), step: note.step, try: note.try }) === name,
@@ -127,7 +128,9 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
   };
 }
 
-/** The run of a queued item stands for its unit, so only a child that this run starts is the unit's child. */
+/**
+ * Returns the unit's child run. For a queued item, that is the child of the item's run, rather than that run itself.
+ */
 async function childOf({ records, history }: TriesSource, work: Attempt | undefined): Promise<string | undefined> {
   const child = work?.child;
   if (child === undefined || history.model.state.children.get(child)?.queue === undefined) return child;
@@ -148,7 +151,7 @@ async function questionsOf(
   return questions.length > 0 ? questions : undefined;
 }
 
-/** A driver's report wraps its result. */
+/** Returns a completed attempt's result, unwrapping a driver's report. */
 async function resultOf(records: KernelReader, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
   if (attempt?.status !== "completed" || attempt.seq === undefined) return undefined;
   const value = (await records.value(id, attempt.seq)) as Json | undefined;
@@ -168,7 +171,7 @@ async function verdictOf({ records, id }: TriesSource, lane: Lane, attempt: Atte
 async function promptsOf(source: TriesSource, lane: Lane, name: string, work?: Attempt): Promise<TryView["prompts"]> {
   const { records, id, history } = source;
   const prompts: TryView["prompts"] = [];
-  // The run of a queued item does its unit, under the same name.
+  // A queued item's unit runs in the item's own run, under the same name.
   if (work?.child !== undefined && history.model.state.children.get(work.child)?.queue !== undefined) {
     const own = await new History().read(records, work.child);
     const ownLane = own.lanes.get(lane.name);
@@ -180,7 +183,7 @@ async function promptsOf(source: TriesSource, lane: Lane, name: string, work?: A
     const parts = note.type === "prompt" ? [history.sharedPrompts.get(note.shared ?? ""), note.seq] : [];
     const texts = await Promise.all(parts.map((seq) => (seq === undefined ? "" : records.value(id, seq))));
     const text = note.type === "brief" ? await source.briefPrompt(id, note.seq) : texts.join("");
-    // A retry sends the same again, and an adoption records it again.
+    // Skip repeats, because a retry or an adoption records the same prompt again.
     if (prompts.at(-1)?.text !== text) prompts.push({ to: unit.role === "judge" ? "judge" : "unit", text });
   }
   return prompts;

@@ -7,13 +7,13 @@ export type { RunStatus };
 export interface ErrorView {
   code: string;
   message: string;
-  /** What to do before going on, when `pawl resume` alone will not help. */
+  /** What to do before continuing, when `pawl resume` alone will not help. */
   hint?: string;
   /** The last lines that the failing unit printed. */
   tail?: string;
 }
 
-/** A null cost is unknown, which is not 0. `tokens` may miss the calls that were `cutShort`. */
+/** What a run or step has used. A null cost means unknown, not 0. `tokens` may omit the calls counted in `cutShort`. */
 export interface Spend {
   units: number;
   tokens: number;
@@ -28,31 +28,31 @@ export interface RunSummary {
   status: RunStatus;
   output: Json;
   error: ErrorView | null;
-  /** Of the run and its descendants. */
+  /** The total for the run and its descendants. */
   usage: Spend;
-  /** How many of its items and steps have failed, and been let pass by `on_error: continue` or by its code. */
+  /** How many items and steps failed without stopping the run, through `on_error: continue` or a `catch` in code. */
   tolerated?: number;
-  /** Empty for a workflow in code. */
+  /** The folder that the run was started in. It is empty for a workflow in code. */
   folder: string;
-  /** For a run that works on a branch, in a checkout of its own. */
+  /** Set if the run works on a branch, in a checkout of its own. */
   branch?: string;
   /** Mocks replaced some of its work. */
   mocked?: true;
-  /** Workers of this queue drive it. */
+  /** The queue whose workers execute the run. */
   queue?: string;
   createdAt: string;
   updatedAt: string;
 }
 
 export interface RunView extends RunSummary {
-  /** For a child: the item, the round and the try (from the second on) that started it. */
+  /** For a child run, the item, round and try that started it. `try` is omitted for the first. */
   item?: string;
   round?: number;
   try?: number;
   steps: StepView[];
-  /** The rerun that has taken its place, so that it can never go on. */
+  /** The rerun that has replaced this run, which can therefore never be resumed. */
   supersededBy?: string;
-  /** How many earlier steps of a long run in code have completed, and are not among `steps`. */
+  /** For a long run in code, how many earlier completed steps are left out of `steps`. */
   stepsLeftOut?: number;
   /** A queue that the run depends on, and that no worker serves. */
   unserved?: string;
@@ -65,25 +65,25 @@ export type StepStatus = RunStatus | "skipped";
 export interface WaitView {
   signal?: string;
   until?: string;
-  /** An engine's rate limit or quota, which ends at `until`. */
+  /** The wait is for an engine's rate limit or quota, which ends at `until`. */
   rateLimit?: true;
-  /** Why an engine is waited for, in its server's words. */
+  /** The server's explanation of why an engine has to be waited for. */
   reason?: string;
-  /** A worker for this queue. */
+  /** The wait is for a worker on this queue. */
   queue?: string;
 }
 
-/** A result that waits for a person's verdict, or a question that waits for their words. */
+/** A result that waits for a person's approval, or a question that waits for their answer. */
 export interface QuestionView {
-  /** Names this one asking, from the root run down: `fix@1`, `review[3]@2`, `deploy/upload@1`. */
+  /** Identifies this question within the tree of runs, such as `fix@1`, `review[3]@2` or `deploy/upload@1`. */
   name: string;
   item?: string;
   question: string;
-  /** The exact commands: these two for a verdict, and `answer` for words. */
+  /** The exact commands to run: `approve` and `reject` for an approval, or `answer` for a question. */
   approve?: string;
   reject?: string;
   answer?: string;
-  /** What an answer must fit. Without it, any text will do. */
+  /** The schema that an answer must match. Without one, any text is accepted. */
   schema?: Schema;
   /** The answers that the schema allows, where it lists them. */
   choices?: Json[];
@@ -91,18 +91,18 @@ export interface QuestionView {
 
 /** A unit that waits for the agent that drives Pawl. */
 export interface BriefView {
-  /** Names this one attempt, from the root run down: `review[3]`, `review[3].2`, `fix@2:judge`. */
+  /** Identifies this attempt within the tree of runs, such as `review[3]`, `review[3].2` or `fix@2:judge`. */
   unit: string;
   item?: string;
   /** When it times out. */
   until?: string;
-  /** The exact command. It takes the result on stdin. */
+  /** The exact command that reports the result, which it reads from stdin. */
   report: string;
 }
 
 export interface ItemFailure {
   index: number;
-  /** Its label. */
+  /** The item's label. */
   item: string;
   error: ErrorView;
 }
@@ -112,45 +112,45 @@ export interface StepView {
   status: StepStatus;
   output: Json;
   error?: ErrorView;
-  /** A rerun copied all of it. */
+  /** A rerun reused the whole step. */
   reused?: true;
   startedAt?: string;
   endedAt?: string;
-  /** For how long the run was stopped between those times. */
+  /** How long the run was stopped between `startedAt` and `endedAt`. */
   stoppedMs?: number;
-  /** With its gate and its children. Absent when it has used nothing. */
+  /** What the step used, including its gate and children. It is omitted if the step used nothing. */
   usage?: Spend;
-  /** Of a map. `done` includes `failed`. */
+  /** The item counts of a map. `done` includes `failed`. */
   items?: { total: number; done: number; failed: number };
   /** The items that failed, named by their item. */
   failures?: ItemFailure[];
-  /** The engines that did its units and judged them, where they could have been others. */
+  /** The engines that ran and judged the step's units, if the step had a choice of engines. */
   engines?: string[];
-  /** What its units were refused: each tool by the agent, or `network <host>:<port>` by the sandbox. */
+  /** What the step's units were denied: a tool by the agent, or `network <host>:<port>` by the sandbox. */
   denied?: string[];
-  /** The gate's try, from the second on. */
+  /** The gate's current try. It is omitted for the first. */
   try?: number;
   /** The round of a `repeat`. */
   round?: number;
-  /** Its units in flight. */
+  /** The units that are running now. */
   active?: { name: string; item?: string; activity?: string; heardAt?: string; startedAt: string }[];
   waitingFor?: WaitView;
-  /** Those that are open. */
+  /** The open questions. */
   questions?: QuestionView[];
-  /** Its units that are ready for the driver. */
+  /** The units that are ready for the driver. */
   briefs?: BriefView[];
   children?: RunView[];
 }
 
-/** Where a step stands in a tree of runs. */
+/** The position of a step in a tree of runs. */
 export interface Position {
   /** The step ids from the root run down. */
   path: string[];
-  /** The items of the maps above its run, outermost first. */
+  /** The items of the maps that enclose the step's run, outermost first. */
   within?: string[];
 }
 
-/** One thing that happened, for a line of progress. */
+/** An event that is shown as a line of progress. */
 export type Happening = { at: string } & Position &
   (
     | { type: "step-started"; items?: number; goesOn?: true }
@@ -166,26 +166,28 @@ export type Happening = { at: string } & Position &
 
 export interface WaitOptions {
   signal?: AbortSignal;
-  /** How often to look for what leaves no event in the run's own feed, such as a child's progress or an owner's death. */
+  /**
+   * How often to poll for changes that add no event to the run's feed, such as a child's progress or an owner's death.
+   */
   everyMs?: number;
 }
 
 /** Follows a run and its descendants through their event feeds, from any process. */
 export interface RunWatch {
-  /** Reads what is new. The view's outputs are all null: they may be large. */
+  /** Reads new events. Every output in the view is null, because outputs may be large. */
   refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
-  /** Gives the run once it satisfies `isDone`, or as it then stands once the signal has aborted. */
+  /** Returns the run once it satisfies `isDone`, or in its current state once the signal aborts. */
   until(isDone: (run: RunView) => boolean | Promise<boolean>, options?: WaitOptions): Promise<RunView>;
 }
 
 export interface LogEntry extends Position {
-  /** In a child run: the steps above it, each with its round and its try, such as `polish#2`. */
+  /** In a child run, the enclosing steps, each with its round and try, such as `polish#2`. */
   parents?: string[];
   /** The unit's name and, in a map, its item. */
   unit: string;
   item?: string;
   attempt: number;
-  /** From 2, for an attempt whose process was started again after an interruption. */
+  /** Counts from 2, for an attempt whose process was started again after an interruption. */
   execution?: number;
   stream: "stdout" | "stderr";
   text: string;

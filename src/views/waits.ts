@@ -1,6 +1,6 @@
 import type { Step } from "../plan/plan.ts";
 
-/** For each step, those that it waits for and that no other wait already implies. */
+/** Returns the steps that each step waits for directly, leaving out those that another of its waits implies. */
 export function directWaits(steps: Step[]): Map<string, string[]> {
   const ancestors = new Map<string, Set<string>>();
   const direct = new Map<string, string[]>();

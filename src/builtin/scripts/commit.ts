@@ -1,4 +1,4 @@
-// Commits the run's work under the title that the step `finish` gave, and prints that step's summary.
+// Commits the run's work under the title from the step `finish`, and prints that step's summary.
 import { git, isPawlsCheckout } from "../support/git.ts";
 import { commitStaged, type Description, refuseSecrets, subjectOf } from "../support/staged.ts";
 import { step } from "../support/step.ts";

@@ -1,4 +1,4 @@
-// Gives the project's check and setup commands: the params, or else what its files suggest.
+// Outputs the project's check and setup commands, from the params or else as detected from its files.
 import { detectCommands } from "../support/commands.ts";
 import type { Commands } from "../support/outputs.ts";
 import { StepFailure, step } from "../support/step.ts";

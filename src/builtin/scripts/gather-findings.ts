@@ -1,4 +1,4 @@
-// Puts together what several reviewers have said of one line, so that it is checked and reported once.
+// Groups the reviewers' findings by line, so that each line is checked and reported once.
 import { type Finding, REVIEWED_FOLDER } from "../support/outputs.ts";
 import { step } from "../support/step.ts";
 

@@ -50,7 +50,7 @@ step((context): string => {
   git("add", "--all", ":/");
   if (stagedPaths(start).length === 0) throw new StepFailure("The fix changes no file, so there is nothing to push.");
   const pushed = remoteTip(repository.push.remote, branch);
-  // One commit holds all that is new, so that no agent's commit, and nothing that it later took back, is published.
+  // Squash everything new into one commit, so that no agent's commits or reverted changes are published.
   const parent = pushed && isAncestor(start, pushed) && isAncestor(pushed, "HEAD") ? pushed : start;
   refuseSecrets(parent);
   refuseCiChanges(started, parent);

@@ -42,7 +42,7 @@ function resetToBase(repository: Repository, branch: string, base: string): void
   git("reset", "--quiet", "--hard", fetchCommit(repository.remote, `refs/heads/${base}`));
 }
 
-/** A user who may not push should learn that before any agent is paid for. */
+/** Checks that the user can push, before any money is spent on an agent. */
 function checkPush({ push: { remote } }: Repository, branch: string): void {
   const { status, stderr } = tryGit(["push", "--dry-run", "--no-verify", "--", remote, `HEAD:refs/heads/${branch}`]);
   if (status === 0) return;
@@ -59,7 +59,7 @@ step<{ issue: number; base?: string }>(({ params }): IssueStart => {
   const existing = openPullRequest(repository, branch);
   if (!existing) {
     if (closed) throw new StepFailure(`Issue ${issue.number} is closed. To fix it anyway, reopen it and resume.`);
-    // A branch that the user has named is worked on as it stands.
+    // A branch that the user named is not reset.
     if (branch.startsWith("pawl/")) resetToBase(repository, branch, base);
     checkPush(repository, branch);
   }

@@ -6,8 +6,8 @@ import { ownReview } from "../support/reviews.ts";
 import { StepFailure, step } from "../support/step.ts";
 
 /**
- * Agents load settings from the top of their folder, and a setting can name the server that gets the user's key. So the
- * top has the files of the base branch, and the pull request's files go below it.
+ * Agents load settings from the top of their folder, and a setting can name the server that receives the user's key. So
+ * the top holds the base branch's files, and the pull request's files go in a subfolder.
  */
 function checkOut(number: number, baseTip: string, head: string): void {
   const entries = git("ls-tree", "-z", "--full-tree", baseTip)

@@ -1,5 +1,5 @@
-// Runs $COMMAND, after $SETUP if that is set, and gives whether it passed and the end of what it printed. With
-// $MUST_PASS or $MUST_FAIL, the other result fails the step with that text.
+// Runs $COMMAND, after $SETUP if that is set, and outputs whether it passed and the end of its log. If $MUST_PASS or
+// $MUST_FAIL is set, the opposite result fails the step with that variable's text.
 import { stripVTControlCharacters } from "node:util";
 import { lastOf } from "../../base/markdown.ts";
 import type { CommandResult } from "../support/outputs.ts";
@@ -11,7 +11,7 @@ const CANNOT_START = [126, 127];
 function run(command: string): CommandResult {
   const { status, stdout } = exec("sh", ["-e", "-c", `exec 2>&1\n${command}`]);
   const log = lastOf(stripVTControlCharacters(stdout), LOG_KEPT);
-  // No change to the code would get past a missing program.
+  // Fail the step, since no change to the code can fix a missing program.
   if (CANNOT_START.includes(status as number))
     throw new StepFailure(`${log}\nA program in \`${command}\` cannot start. Install it, or name another command.`);
   return { passed: status === 0, log };

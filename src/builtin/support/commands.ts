@@ -1,4 +1,4 @@
-// Detects a project's check and setup commands from its files. No setup is given for what is installed already.
+// Detects a project's check and setup commands from its files. Setup is left out if the dependencies are installed.
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { messageOf } from "../../base/errors.ts";
@@ -7,13 +7,13 @@ import { StepFailure } from "./step.ts";
 
 interface Files {
   has(name: string): boolean;
-  /** Empty for a file that is missing. */
+  /** Returns an empty string for a missing file. */
   read(name: string): string;
 }
 
 type Detector = (files: Files) => Partial<Commands> | false;
 
-/** Each installs just what the lock file says, so that the lock file is no part of the run's changes. */
+/** Each command installs exactly what the lock file says, so that the run does not change the lock file. */
 const NODE_MANAGERS: [lockFile: string, program: string, install: string][] = [
   ["pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"],
   [".yarnrc.yml", "yarn", "yarn install --immutable"],
@@ -97,7 +97,7 @@ export function detectCommands(folder: string): Partial<Commands> {
   }
 }
 
-/** The first kind of project that has tests gives the check, and those up to it give the setup. */
+/** The first detector that finds tests supplies the check. It and the detectors before it supply the setup. */
 function detectIn(folder: string): Partial<Commands> {
   const has = (name: string): boolean => existsSync(join(folder, name));
   const read = (name: string): string => (has(name) ? readFileSync(join(folder, name), "utf8") : "");

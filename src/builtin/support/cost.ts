@@ -1,6 +1,6 @@
 import { exec } from "./step.ts";
 
-/** A closing line that names the run and what it has used so far. */
+/** Returns a closing line that names the run and what it has used so far. */
 export function costLine(): string {
   const { PAWL_BIN = "", PAWL_RUN_ID = "" } = process.env;
   const { status, stdout } = exec(process.execPath, [PAWL_BIN, "status", PAWL_RUN_ID, "--json"]);

@@ -8,7 +8,7 @@ const SETTINGS = [
   "core.fsmonitor=false",
   "submodule.recurse=false",
   "push.followTags=false",
-  // It comes after the user's own helpers, so a log-in to `gh` alone is enough.
+  // This comes after the user's own helpers, so that being logged in to `gh` is enough.
   "credential.helper=!gh auth git-credential",
 ].flatMap((setting) => ["-c", setting]);
 
@@ -36,7 +36,7 @@ export function isAncestor(older: string, newer: string): boolean {
   return tryGit(["merge-base", "--is-ancestor", older, newer]).status === 0;
 }
 
-/** Makes a commit in the user's name, or in Pawl's if git knows no user. It moves no branch. */
+/** Makes a commit as the user, or as Pawl if git has no user configured. It moves no branch. */
 export function commitTree(tree: string, parents: string[], message: string, options: string[] = []): string {
   const identity = tryGit(["var", "GIT_COMMITTER_IDENT"]).status === 0 ? [] : FALLBACK_IDENTITY;
   const args = [...identity, "commit-tree", ...options, ...parents.flatMap((parent) => ["-p", parent]), tree];
@@ -45,7 +45,7 @@ export function commitTree(tree: string, parents: string[], message: string, opt
   throw new StepFailure(`Could not commit:\n${stderr}`);
 }
 
-/** Gives the commit that a remote's ref names. */
+/** Fetches a remote's ref, and returns its commit. */
 export function fetchCommit(remote: string, ref: string): string {
   git("fetch", "--quiet", "--no-tags", "--", remote, ref);
   return git("rev-parse", "FETCH_HEAD^{commit}");
@@ -64,7 +64,7 @@ export function isPawlsCheckout(): boolean {
   return top.endsWith("/checkout") && existsSync(`${top}.json`);
 }
 
-/** The branch of the run's own checkout, which is safe to reset. */
+/** Returns the branch of the run's own checkout, which is safe to reset. */
 export function ownBranch(): string {
   if (isPawlsCheckout() && git("status", "--porcelain") === "") return git("branch", "--show-current");
   throw new StepFailure(

@@ -23,7 +23,7 @@ export function gh(doing: string, args: string[], input?: string): string {
     throw new StepFailure(
       "GitHub's command line, gh, is not on the PATH. Install it from https://cli.github.com, then resume.",
     );
-  // With GH_HOST set, gh sends its request without a log-in, and fails as it does for any other cause.
+  // With GH_HOST set, gh sends its request even when logged out and exits with a generic error, so check separately.
   if (
     status === NOT_LOGGED_IN ||
     (process.env.GH_HOST && exec("gh", ["auth", "token", "--hostname", process.env.GH_HOST]).status !== 0)
@@ -32,7 +32,7 @@ export function gh(doing: string, args: string[], input?: string): string {
   throw new StepFailure(`Could not ${doing}:\n${stderr}`);
 }
 
-/** Runs a command such as `issue view` on the repository, and gives these fields. */
+/** Runs a command such as `issue view` on the repository, and returns these fields. */
 export function ghJson<Result>(doing: string, { url }: Repository, args: string[], fields: string): Result {
   return JSON.parse(gh(doing, [...args, "--repo", url, "--json", fields]));
 }
@@ -46,13 +46,13 @@ function nameAt(remote: string): string | undefined {
   return /[:/]([^/:]+\/[^/]+?)(\.git)?\/?$/.exec(setting(`remote.${remote}.url`) ?? "")?.[1];
 }
 
-/** The repository that `gh` takes this checkout to belong to. */
+/** Returns the GitHub repository that `gh` associates with this checkout. */
 export function findRepository(): Repository {
   const viewed = gh("find this repository on GitHub", ["repo", "view", "--json", "url,nameWithOwner,defaultBranchRef"]);
   const { url, nameWithOwner: name, defaultBranchRef } = JSON.parse(viewed);
   const remotes = git("remote").split("\n").filter(Boolean);
   const own = setting("remote.pushDefault") ?? (remotes.includes("origin") ? "origin" : (remotes[0] ?? url));
-  // None matches if the repository has been renamed, and GitHub then redirects the old address.
+  // No remote matches if the repository has been renamed, but GitHub then redirects the old address.
   const remote = [own, ...remotes].find((each) => nameAt(each)?.toLowerCase() === name.toLowerCase()) ?? own;
   const [owner] = ((remote === own ? undefined : nameAt(own)) ?? name).split("/");
   return { url, name, defaultBranch: defaultBranchRef.name, remote, push: { remote: own, owner } };
@@ -70,6 +70,6 @@ export function openPullRequest(repository: Repository, branch: string): PullReq
     ["pr", "list", "--state", "open", "--head", branch],
     "number,url,headRepositoryOwner",
   );
-  // Anyone can open one from a branch of this name in a fork of their own.
+  // Check the owner, since anyone can open a pull request from a branch of this name in their own fork.
   return found.find((each) => each.headRepositoryOwner?.login.toLowerCase() === repository.push.owner.toLowerCase());
 }

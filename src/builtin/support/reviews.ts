@@ -1,4 +1,4 @@
-// A review carries a hidden mark with the commit that it is about, by which a later attempt or run finds it.
+// A review carries a hidden marker that names its commit, so that a later attempt or run can find it.
 import { api, type Repository } from "./github.ts";
 
 const QUERY = `query Reviews($owner: String!, $name: String!, $number: Int!) {

@@ -7,7 +7,7 @@ import { StepFailure } from "./step.ts";
 
 const PLAIN_DIFF = ["diff", "--cached", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "-U0"];
 
-/** What the last agent says of the work. */
+/** The last agent's description of the work. */
 export interface Description {
   title: string;
   summary: string;
@@ -17,7 +17,7 @@ export function subjectOf({ title }: Description): string {
   return title.replace(/[\p{Cc}\s]+/gu, " ").trim();
 }
 
-/** The staged paths that differ from a commit, from the top of the repository. */
+/** Returns the staged paths that differ from a commit, relative to the top of the repository. */
 export function stagedPaths(since: string): string[] {
   return git("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z", since)
     .split("\0")
@@ -39,7 +39,7 @@ export function refuseSecrets(since: string): void {
   );
 }
 
-/** Puts the branch on one commit of the staged files, and gives that commit. A second call makes no second commit. */
+/** Makes one commit of the staged files on `parent`, moves the branch to it and returns it. It is safe to repeat. */
 export function commitStaged(parent: string, message: string): string {
   const tree = git("write-tree");
   if (tree === git("rev-parse", `${parent}^{tree}`)) return parent;

@@ -1,4 +1,4 @@
-// What each script needs in order to be a step: its context, other programs, and one way to end.
+// Helpers that turn a script into a step: reading its context, running programs, and reporting its result.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
@@ -36,7 +36,7 @@ export interface Context<Params> {
   outputOf<Output>(step: string): Output;
 }
 
-/** Prints what the body gives as the step's result. */
+/** Runs `body`, and prints its return value as the step's result. */
 export function step<Params>(body: (context: Context<Params>) => unknown): void {
   const { params, inputs } = JSON.parse(readFileSync(process.env.PAWL_CONTEXT as string, "utf8"));
   const outputOf = <Output>(id: string): Output => {

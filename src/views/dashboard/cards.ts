@@ -11,7 +11,7 @@ import type { RunState, StepState } from "../model/state.ts";
 import type { ItemFailure, RunStatus, RunSummary, StepView } from "../types.ts";
 import type { FailureRow, RunRow, Some, StepCard } from "./views.ts";
 
-/** Of a step's units in flight, its failures and a run's questions. The page asks for the rest when they are wanted. */
+/** How many running units, failures or questions are sent at first. The page asks for the rest on demand. */
 const SHOWN = 12;
 
 export function some<Each>(all: Each[]): Some<Each> {
@@ -42,7 +42,7 @@ export function failureRow(step: string, { index, item, error }: ItemFailure): F
   return { unit: `${step}[${index}]`, item, message: error.message };
 }
 
-/** A workflow in code has a step for each item. Here those of one map are one step, as a plan has it. */
+/** Builds a card for each step. In code each item is a step, so the items of a map are combined into one card. */
 export function cardsOf({ view, below, row }: Seen, state: RunState): StepCard[] {
   const views = new Map(view.steps.map((step) => [step.id, step]));
   const steps = [...state.steps.values()].filter(({ map }) => map === undefined);
@@ -54,7 +54,7 @@ export function cardsOf({ view, below, row }: Seen, state: RunState): StepCard[]
     const usage = own.map((each) => each.usage).reduce<Usage>(addUsage, {});
     const together = { children: own.flatMap(({ children }) => children), items: [], usage };
     const open = [...state.open.values()].filter(({ unit }) => unit.step === step.id && unit.index !== undefined);
-    // Its size is not on record, so more items may follow until the run has gone on to something else.
+    // A map in code does not record its size, so more items may follow until the run starts another step.
     const mayGoOn = step === all.at(-1) && ["running", "interrupted", "canceled"].includes(row);
     const status = open.length > 0 || mayGoOn ? "running" : step.items?.failures.size ? "failed" : "completed";
     const map: StepState = { ...step, status, endedAt: status === "running" ? undefined : step.endedAt };
@@ -80,7 +80,7 @@ function cardOf(step: StepState, view: StepView, state: RunState, below: Below |
   };
 }
 
-/** It takes time for the items that have begun and not completed, and none for the others. */
+/** Encodes the states of a map's items. Its cost depends only on the number of unfinished items. */
 function statesOf(step: StepState, view: StepView, state: RunState, below: Below | undefined): string {
   const items = step.items as Items;
   const runs = new Map([...(below?.children ?? []), ...(below?.items ?? [])].map(({ id, status }) => [id, status]));

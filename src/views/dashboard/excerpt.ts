@@ -3,15 +3,15 @@ import { type Json, sha256 } from "../../base/json.ts";
 import { Recent } from "./recent.ts";
 import type { DiffView, Excerpt } from "./views.ts";
 
-/** A browser lays out more than this slowly. */
+/** A browser is slow to lay out more characters than this. */
 export const LONGEST = 200_000;
 const KEPT = 32;
 
-/** Cuts long texts for the page, and keeps the latest of them, so that the rest is of the very text that was begun. */
+/** Shortens long texts for the page. The latest are cached, so that the rest comes from the same text as the start. */
 export class Excerpts {
   readonly #texts = new Recent<string>(KEPT);
 
-  /** Text as it is, and any other value as indented JSON. */
+  /** Returns an excerpt of a string as it is, or of any other value as indented JSON. */
   of(value: Json): Excerpt {
     const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
     return text.length <= LONGEST
@@ -20,7 +20,7 @@ export class Excerpts {
   }
 
   diff(text: string): DiffView {
-    // A line of a file's content starts with a sign or a space, so it cannot pass for a header.
+    // A line of a file's content starts with a sign or a space, so it cannot be mistaken for a header.
     const parts = text.split(/(?<=^|\n)(?=diff --git )/).filter(Boolean);
     const id = text.length > LONGEST ? this.#keep(text) : "";
     let [from, room] = [0, LONGEST];
@@ -48,7 +48,7 @@ export class Excerpts {
   }
 }
 
-/** It ends with a whole line where it can, and never in the middle of a character. */
+/** Cuts a piece that ends at a line break if possible, and never in the middle of a character. */
 function piece(whole: string, { id, from, to }: NonNullable<Excerpt["rest"]>, most: number): Excerpt {
   if (to - from <= most) return { text: whole.slice(from, to), cut: 0 };
   const start = whole.slice(from, from + most).replace(/[\ud800-\udbff]$/, "");

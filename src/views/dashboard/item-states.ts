@@ -1,9 +1,9 @@
 import type { ItemState } from "../model/items.ts";
 
-/** In the order in which a legend lists them. No two start with the same letter. */
+/** The states, in the order in which a legend lists them. No two may start with the same letter. */
 export const ITEM_STATES: ItemState[] = ["completed", "running", "waiting", "interrupted", "failed", "pending"];
 
-/** Gives a letter for each item, from a card's `states`. */
+/** Expands a card's `states` to one letter for each item. */
 export function expandStates(states: string): string {
   return states.replace(/(\D)(\d+)/g, (_, letter: string, count: string) => letter.repeat(Number(count)));
 }

@@ -31,7 +31,7 @@ export class LiveRun {
   readonly #source: RunSource;
   readonly #watch: Watch;
   readonly #history = new History();
-  /** Tells these cursors from those of an earlier following of the run. */
+  /** Distinguishes this instance's cursors from those of an earlier `LiveRun` for the same run. */
   readonly #edition = randomUUID().slice(0, 8);
   #cards = new Map<string, Stamped<StepCard>>();
   #head: Stamped<RunHead> | undefined;
@@ -63,25 +63,25 @@ export class LiveRun {
     return [...this.#cards.values()].map(({ value }) => value);
   }
 
-  /** When it stopped, if it is stopped or nothing drives it. */
+  /** When the run stopped, if it is stopped or interrupted. */
   get end(): number | undefined {
     const { run, row } = this.seen;
     return isStopped(run.status) || row === "interrupted" ? run.updatedAt : undefined;
   }
 
-  /** Reads every event, so only a view that needs the past asks for it, and only within a look. */
+  /** Reads every event, so only views of the past use it. Call it only inside `look`. */
   history(): Promise<History> {
     return this.#history.read(this.#source.kernel, this.id);
   }
 
-  /** Reads what is new, and then looks, with no other refresh in between. */
+  /** Refreshes the run and then calls `at`, with no other refresh in between. */
   look<Result>(at: (run: this) => Result | Promise<Result>): Promise<Result> {
     const result = this.#looking.then(() => this.#refresh()).then(() => at(this));
     this.#looking = result.catch(() => {});
     return result;
   }
 
-  /** Undefined when nothing has changed since the cursor. */
+  /** Returns what has changed since the cursor, or undefined if nothing has. */
   frame(cursor: string | undefined): RunFrame | undefined {
     const [edition, revision] = cursor?.split(".") ?? [];
     const since = (edition === this.#edition && Number(revision)) || 0;
@@ -136,7 +136,7 @@ export class LiveRun {
 
 const KEPT = 100;
 
-/** The runs that were last asked for. */
+/** A cache of the runs that were most recently requested. */
 export class LiveRuns {
   readonly #source: RunSource;
   readonly #runs = new Recent<LiveRun>(KEPT);

@@ -5,7 +5,7 @@ import type { RunFrame } from "./views.ts";
 
 const PACE = { everyMs: 1000, leastRestMs: 100 };
 
-/** Tells what changes in some runs, from a cursor for each, until the signal aborts. */
+/** Yields the changes to some runs, starting from a cursor for each, until the signal aborts. */
 export async function* live(
   records: KernelReader,
   runs: LiveRuns,

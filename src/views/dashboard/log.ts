@@ -7,10 +7,10 @@ import type { RunSource } from "../source.ts";
 import type { LogEntry } from "../types.ts";
 import { LONGEST } from "./excerpt.ts";
 
-/** What a process prints goes to its file, and leaves no event. */
+/** Logs are polled, because a process's output goes to a file and adds no event. */
 const PACE = { everyMs: 250, leastRestMs: 100 };
 
-/** What one unit and its checks have printed, and then what they print, until the signal aborts. */
+/** Yields what one unit and its checks have printed, and then follows their output until the signal aborts. */
 export async function* unitLog(
   source: RunSource,
   id: string,
@@ -28,12 +28,12 @@ export async function* unitLog(
   }
 }
 
-/** Of a long log it keeps a little more than the page shows, so that the page can tell that there was more. */
+/** Keeps the end of a long log, with a little more than the page shows so that the page can tell there was more. */
 async function tailOf(entries: AsyncIterable<LogEntry>): Promise<LogEntry[]> {
   const kept: LogEntry[] = [];
   let size = 0;
   for await (const entry of entries) {
-    // A longer path is that of a child's step.
+    // A longer path belongs to a child's step.
     if (entry.path.length > 1) continue;
     kept.push(entry);
     size += entry.text.length;

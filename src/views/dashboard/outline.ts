@@ -3,12 +3,12 @@ import type { Plan, Step } from "../../plan/plan.ts";
 import { directWaits } from "../waits.ts";
 import type { StepOutline } from "./views.ts";
 
-/** The steps of a plan, as a graph. */
+/** Returns the steps of a plan as a graph. */
 export function outlineOf({ steps }: Plan): StepOutline[] {
   const waits = directWaits(steps);
   const awaited = new Set([...waits.values()].flat());
   let last = [...waits.keys()].filter((id) => !awaited.has(id));
-  // Handlers run one after another, when all the rest have stopped.
+  // `if` steps run one after another, once all the other steps have stopped.
   for (const { id } of steps.filter((step) => step.if)) {
     waits.set(id, last);
     last = [id];

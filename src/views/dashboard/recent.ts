@@ -1,4 +1,4 @@
-/** Keeps the values that were last asked for. One that could not be made is not kept. */
+/** A least-recently-used cache of promises. A rejected promise is dropped. */
 export class Recent<Value> {
   readonly #values = new Map<string, Promise<Value>>();
   readonly #most: number;

@@ -5,12 +5,12 @@ import { Recent } from "./recent.ts";
 import type { Facets, RunPage, RunQuery, RunRow } from "./views.ts";
 
 const PAGE = 50;
-/** Counting reads each run's row. */
+/** Counts are capped, because counting reads each run's row. */
 const MOST_COUNTED = 1000;
-/** Finding the facets reads every run. */
+/** Facets are cached this long, because finding them reads every run. */
 const FACETS_KEPT_MS = 15_000;
 
-/** Top-level runs. A page asks for them again and again, so what cannot have changed is kept. */
+/** Lists top-level runs. The page polls this, so the rows of stopped runs are cached. */
 export class RunList {
   readonly #records: KernelReader;
   readonly #rows = new Recent<RunRow>(10 * PAGE);
@@ -20,7 +20,7 @@ export class RunList {
     this.#records = records;
   }
 
-  /** Newest first. */
+  /** Returns one page of runs, newest first. */
   async page(query: RunQuery): Promise<RunPage> {
     const found = await this.#find(query, PAGE + 1);
     const edge = found.length > PAGE ? found[PAGE - 1] : undefined;
@@ -30,7 +30,7 @@ export class RunList {
     };
   }
 
-  /** How many runs fit, over all pages. */
+  /** Counts the matching runs across all pages. */
   async count(query: RunQuery): Promise<{ count: number; hasMore: boolean }> {
     const { length } = await this.#find({ ...query, before: undefined }, MOST_COUNTED + 1);
     return { count: Math.min(length, MOST_COUNTED), hasMore: length > MOST_COUNTED };

@@ -4,11 +4,11 @@ import { type Attempt, type Interval as Closed, isExecution, type StepState } fr
 import type { LiveRun } from "./live-run.ts";
 import type { Bar, StepOutline, Timeline, TimelineRow } from "./views.ts";
 
-// With these, a timeline's size does not grow with the run's.
+// These limits keep a timeline's size from growing with the run's.
 const MOST_ROWS = 300;
 const MOST_TRACKS = 16;
 const MOST_BARS = 600;
-/** Workers hand a run over in less time than this, which is no stop worth showing. */
+/** A shorter stop is only a handover between workers, and is not shown. */
 const SHORTEST_STOP_MS = 20;
 
 interface Interval {
@@ -26,7 +26,7 @@ export function timelineOf({ head, outline, end }: LiveRun, history: History): T
     .filter((step) => step.map === undefined)
     .sort((a, b) => a.order - b.order)
     .flatMap((step) => rowOf(step, history, stops, end) ?? []);
-  // A step that the run left behind held nothing up.
+  // A step that the run completed without did not delay it.
   const isLeftBehind = ({ step }: Interval): boolean =>
     head.status === "completed" && steps.get(step)?.status === "running";
   const critical = criticalPath(
@@ -62,7 +62,7 @@ function rowOf(
   return { step: step.id, start: times[0]?.start as number, ...(!isGoing && { end: reached, ms }), bars };
 }
 
-/** A child or a wait stays open while its run is stopped, and that time is not its own. */
+/** Splits an attempt into bars around the run's stops, since a child or a wait stays open while its run is stopped. */
 function barsOf(attempt: Attempt, history: History, stops: Closed[], runEnd: number | undefined): Bar[] {
   const { kind, status, end = runEnd } = attempt;
   const { name: unit, item } = history.laneOf(attempt);
@@ -79,8 +79,8 @@ function barsOf(attempt: Attempt, history: History, stops: Closed[], runEnd: num
 }
 
 /**
- * Walks back from the step that ended last, each time to the one that held it up longest: of those that it waits for or,
- * for a workflow in code, of all that had ended when it began.
+ * Walks back from the step that ended last, each time to the predecessor that ended last. The predecessors are the
+ * steps that it waits for or, in a workflow in code, all those that had ended when it began.
  */
 export function criticalPath(steps: Interval[], outline: StepOutline[] | undefined): Set<string> {
   const byEnd = steps.toSorted((a, b) => endOf(a) - endOf(b));
@@ -92,14 +92,14 @@ export function criticalPath(steps: Interval[], outline: StepOutline[] | undefin
     if (later && !(waits ? above.has(step.step) : endOf(step) <= later.start)) continue;
     path.add(step.step);
     later = step;
-    // Not only its direct waits, because those may have been skipped.
+    // Include indirect waits too, because the direct ones may have been skipped.
     above = new Set(waits?.get(step.step));
     for (const id of above) for (const next of waits?.get(id) ?? []) above.add(next);
   }
   return path;
 }
 
-/** Puts each bar in a track that is free, and by choice in the one that holds its unit's last. */
+/** Puts each bar in a free track, preferring the one that holds the previous bar of the same unit. */
 function pack(bars: Bar[]): Bar[][] {
   const tracks: Bar[][] = [];
   const lastOf = (track: Bar[]): Bar => track.at(-1) as Bar;
@@ -113,7 +113,7 @@ function pack(bars: Bar[]): Bar[][] {
   return tracks;
 }
 
-/** Makes one bar of each `size` neighbours. It is named after the one that failed, or else the longest. */
+/** Merges every `size` neighbouring bars into one, named after the one that failed or else the longest. */
 function merge(bars: Bar[], size: number): Bar[] {
   if (size <= 1) return bars;
   const length = (bar: Bar): number => endOf(bar) - bar.start;

@@ -18,10 +18,10 @@ export interface RunQuery {
   status?: RunStatus;
   workflow?: string;
   project?: string;
-  /** Only the runs that were started from the first time on, and before the second. */
+  /** Limits the list to runs started at or after `since`, and before `until`. */
   since?: number;
   until?: number;
-  /** The `next` of the page before. */
+  /** The `next` of the previous page. */
   before?: string;
 }
 
@@ -40,7 +40,7 @@ export interface Facets {
 /** A run that needs a person. */
 export interface Attention extends RunRow {
   needs: "answer" | "signal" | "resume" | "landing";
-  /** The first question, the signal's name, why it is blocked, or the first unit whose work has yet to land. */
+  /** The first question, the signal's name, why the run is blocked, or the first unit whose work has yet to land. */
   subject: string;
   item?: string;
   /** How many questions, signals or units there are. */
@@ -53,7 +53,7 @@ export interface StepOutline {
   kind: "command" | "prompt" | "child" | "route" | "sleep" | "signal" | "ask";
   /** Its engine, its child workflow or its signal. */
   detail?: string;
-  /** Such as `map`, `gate` and `worktree`. */
+  /** Badges such as `map`, `gate` and `worktree`. */
   marks: string[];
   /** The steps that it directly waits for. */
   after: string[];
@@ -79,18 +79,18 @@ export interface StepCard
   end?: number;
   usage: Spend;
   /**
-   * A map in code does not tell its `total`. `states` has the first letter of each item's state, and a count after a letter
-   * that repeats: `c12fr2p85`.
+   * A map in code has no `total`. `states` has the first letter of each item's state, with a count after a letter that
+   * repeats: `c12fr2p85`.
    */
   items?: { total?: number; done: number; failed: number; states: string };
-  /** The first of its units in flight, and of its items that failed. */
+  /** The first few running units, and the first few failed items. */
   active: Some<{ unit: string; item?: string; activity?: string }>;
   failures: FailureRow[];
-  /** Of a step that is no map. */
+  /** The child run of a step that is not a map. */
   child?: ChildRow;
 }
 
-/** The first few of many. */
+/** The first few entries of a list, and its full length. */
 export interface Some<Each> {
   count: number;
   first: Each[];
@@ -98,7 +98,7 @@ export interface Some<Each> {
 
 export interface RunHead extends RunRow {
   parent: string | null;
-  /** A durable function, which only a program that has its code can drive. */
+  /** The run is a workflow in code, so only a program that has the code can execute it. */
   isCode: boolean;
   hasChanges: boolean;
   canRewind: boolean;
@@ -118,7 +118,7 @@ export interface RunHead extends RunRow {
 export interface RunFrame {
   id: string;
   cursor: string;
-  /** It stands alone, and whatever was known of the run is to be dropped. */
+  /** The frame is complete, and replaces whatever the page knew of the run. */
   isWhole: boolean;
   outline?: StepOutline[];
   head?: RunHead;
@@ -128,13 +128,13 @@ export interface RunFrame {
 export interface Bar {
   kind: WorkKind | WaitKind;
   start: number;
-  /** Absent while it goes on. */
+  /** Omitted while the bar is in progress. */
   end?: number;
-  /** Absent for one that has completed, or goes on. */
+  /** Omitted if the bar has completed or is in progress. */
   ending?: "failed" | "interrupted";
   unit: string;
   item?: string;
-  /** How many it stands for, where there are too many to draw each. */
+  /** How many bars were merged into this one, when there are too many to draw. */
   count?: number;
 }
 
@@ -142,7 +142,7 @@ export interface TimelineRow {
   step: string;
   start: number;
   end?: number;
-  /** The time in which it worked or waited, which leaves out the run's stops. Absent while it goes on. */
+  /** The time spent working or waiting, without the run's stops. Omitted while the step is in progress. */
   ms?: number;
   /** The run would have ended sooner if this step had. */
   isCritical: boolean;
@@ -154,9 +154,9 @@ export interface Timeline {
   start: number;
   end?: number;
   rows: TimelineRow[];
-  /** Rows past the limit. */
+  /** How many rows were left out because of the limit. */
   leftOut: number;
-  /** The times in which nothing drove the run: it had stopped, or its process was gone. */
+  /** The periods in which nothing executed the run, because it had stopped or its process had died. */
   stops: { start: number; end: number }[];
 }
 
@@ -165,32 +165,32 @@ export interface Excerpt {
   text: string;
   /** How many characters are missing from its end. */
   cut: number;
-  /** Where they are kept. */
+  /** Where the missing characters are cached. */
   rest?: { id: string; from: number; to: number };
 }
 
-/** Every file that has changed. Those past the first few screens have no `text` until they are opened. */
+/** Lists every changed file. Those after the first few screens have no `text` until they are opened. */
 export interface DiffView {
   files: ({ path: string; added: number; removed: number } & Excerpt)[];
 }
 
 /** What a person is asked to approve. */
 export interface Evidence {
-  /** Null for a question in words that has nothing to show. */
+  /** Null for a free-form question that has no result to show. */
   result: Excerpt | null;
   diff: DiffView | null;
   diffError?: string;
-  /** This result was approved before, and files had changed by then. */
+  /** An earlier approval of this result was void, because files had changed in the meantime. */
   followsVoidApproval: boolean;
 }
 
-/** What has become of a question. One that is `withdrawn` was closed with no answer. */
+/** The outcome of a question. `withdrawn` means that it was closed without an answer. */
 export interface QuestionFate {
   fate: "open" | "approved" | "rejected" | "answered" | "void" | "withdrawn";
   reason?: string;
 }
 
-/** One level of the way from a root run down to a unit. */
+/** One level of the breadcrumb trail from a root run down to a unit. */
 export interface Crumb {
   run: string;
   unit: string;
@@ -220,13 +220,13 @@ export interface UnitDetail {
   usage: Spend;
   /** The whole item, of which `item` is a label. */
   value?: Excerpt;
-  /** As its workflow has it. */
+  /** The prompt or command as it is written in the workflow. */
   asked?: { kind: "prompt" | "command" } & Excerpt;
   tries: TryDetail[];
   criteria: Criterion[];
   result?: Excerpt;
   child?: string;
-  /** For a step that repeats. The last may be only the check that ended the loop. */
+  /** The rounds of a step that repeats. The last may be only the check that ended the loop. */
   rounds: { unit: string; hasWork: boolean }[];
   hasDiff: boolean;
 }

@@ -12,14 +12,14 @@ type AskNote = Note & { type: "question" | "brief" };
 
 /** A question to a person, or a brief to a driver. */
 export interface Ask<Type extends AskNote["type"] = AskNote["type"]> {
-  /** No other ask of the tree has it, so an answer that is given by this name cannot reach a later one. */
+  /** The name is unique in the tree of runs, so an answer given by this name cannot reach a later ask. */
   name: string;
   run: string;
   note: AskNote & { type: Type };
-  /** The number of the note's event, which holds the result or the brief. */
+  /** The sequence number of the note's event, which holds the result or the brief. */
   seq: number;
   until?: number;
-  /** The number of the event that holds the answer which counts: the first, if it came in time. */
+  /** The sequence number of the event that holds the first answer, if that arrived in time. */
   answerSeq?: number;
   /** Its wait or its step has ended. */
   isOver?: true;
@@ -41,11 +41,11 @@ function ownName(note: AskNote): string {
   return `${note.unit}${attempt === undefined ? "@1" : ""}${again}`;
 }
 
-/** The asks of one run, folded from its feed. */
+/** The asks of one run, built from its events. */
 export class Asks {
   readonly #byWait = new Map<string, Ask>();
   readonly #bySignal = new Map<string, Ask>();
-  /** By step: those that may still be open. */
+  /** The asks that may still be open, by step. */
   readonly #pending = new Map<string, Set<Ask>>();
   readonly run: string;
   readonly #root: string;
@@ -61,7 +61,7 @@ export class Asks {
     return [...this.#byWait.values()];
   }
 
-  /** Those that a run's summary must keep. */
+  /** The asks that a run's summary must keep. */
   get unanswered(): Ask[] {
     return [...this.#pending.values()].flatMap((asks) => [...asks].filter(({ isOver }) => !isOver));
   }
@@ -70,12 +70,12 @@ export class Asks {
     for (const ask of unanswered) this.#add(ask);
   }
 
-  /** For the child that a unit started. The run of a queued item gives its unit the same name as this run does. */
+  /** Creates the asks of a child that a unit started. A queued item adds no prefix, as its unit keeps the same name. */
   below(run: string, unit: string, queue?: string): Asks {
     return new Asks(run, this.#root, queue === undefined ? `${this.#prefix}${unit}/` : this.#prefix);
   }
 
-  /** Gives the ask that the event is about, if there is one. */
+  /** Applies an event, and returns the ask that it is about, if any. */
   apply(event: RunEvent): Ask | undefined {
     if (event.type === "note") return this.#applyNote(event.data as Note, event.seq);
     const ask = (event.type === "signal" ? this.#bySignal : this.#byWait).get(event.name ?? "");
@@ -93,7 +93,7 @@ export class Asks {
       : { type: "question", ...this.#questionView(ask as Ask<"question">) };
   }
 
-  /** A step's open asks, in the order of its items. */
+  /** Returns a step's open asks, in the order of its items. */
   openIn(step: string): Pick<StepView, "questions" | "briefs"> {
     const open = [...(this.#pending.get(step) ?? [])].filter(isOpen).sort((a, b) => itemIndex(a) - itemIndex(b));
     const questions = open.flatMap((ask) =>
@@ -133,7 +133,7 @@ export class Asks {
   }
 }
 
-/** The steps of a tree that have begun and not ended. What a child asks is not open once its parent has stopped. */
+/** Returns the steps of a tree that have begun and not ended. The children of a step that has stopped are left out. */
 export function stepsGoing({ steps }: Pick<RunView, "steps">): StepView[] {
   return steps.filter(isGoing).flatMap((step) => [step, ...(step.children ?? []).flatMap(stepsGoing)]);
 }
@@ -146,7 +146,7 @@ export function briefsIn(run: Pick<RunView, "steps">): BriefView[] {
   return stepsGoing(run).flatMap(({ briefs = [] }) => briefs);
 }
 
-/** The names of the signals that a tree waits for. */
+/** Returns the names of the signals that a tree of runs waits for. */
 export function signalsIn(run: Pick<RunView, "steps">): string[] {
   return [...new Set(stepsGoing(run).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))];
 }

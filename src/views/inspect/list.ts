@@ -7,7 +7,7 @@ import { rowStatus, rowStatusesOf } from "./status.ts";
 import { summarize, summaryOf } from "./summary.ts";
 import { Watch } from "./watch.ts";
 
-/** Newest first, in pages of the filter's `limit`. */
+/** Yields runs newest first, in pages of the filter's `limit`. */
 export async function* pagesOfRuns(records: KernelReader, filter: RunFilter): AsyncGenerator<Run[]> {
   for (let page: Run[] | undefined; !page || page.length === filter.limit; ) {
     page = await records.list({ ...filter, before: page?.at(-1) ?? filter.before });
@@ -19,7 +19,7 @@ async function glanceAt(records: KernelReader, run: Run): Promise<RunView> {
   return (await new Watch(records, run.id, { withoutEndedChildren: true }).refresh(run)).run;
 }
 
-/** It reads the run's events only where its row leaves the answer open. */
+/** Returns a run's status. The events are read only if the run's row does not settle it. */
 export async function statusOf(records: KernelReader, run: Run): Promise<RunStatus> {
   const row = rowStatus(records, run);
   const isOpen = (row === "running" || (row === "waiting" && runsPlan(run))) && !damageOf(run);
@@ -32,7 +32,7 @@ export async function runsWithStatus(
   decide: (records: KernelReader, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
 ): Promise<Run[]> {
   const found: Run[] = [];
-  // A row does not tell every status apart, so a page may give fewer than it holds.
+  // A row does not distinguish every status, so some runs in a page may not match.
   for await (const page of pagesOfRuns(records, { ...filter, statuses: status && rowStatusesOf(status) })) {
     for (const run of page) {
       if (run.createdAt < since) return found;
@@ -43,7 +43,7 @@ export async function runsWithStatus(
   return found;
 }
 
-/** A damaged run has that as its error, and keeps no other from being listed. */
+/** Returns a run's entry in a list. Damage is reported as that run's error, so that the others can still be listed. */
 export async function listEntry(records: KernelReader, run: Run, outputs: boolean): Promise<RunSummary> {
   try {
     const damage = damageOf(run);

@@ -4,7 +4,7 @@ import type { RunView, StepView } from "../types.ts";
 import { briefsIn, questionsIn } from "./asks.ts";
 import { spentBudget } from "./summary.ts";
 
-/** A signal's timeout that is this near is waited out, even with nobody there. */
+/** A signal's timeout that is at most this far away is waited out, even when the run is unattended. */
 export const NEAR_MS = 10_000;
 
 function signalAwaited(steps: StepView[]): string | undefined {
@@ -16,7 +16,7 @@ function signalAwaited(steps: StepView[]): string | undefined {
   return undefined;
 }
 
-/** The command that continues a run. */
+/** Returns the command that continues a run, or null if there is none. */
 export function nextCommand(run: Omit<RunView, "next">, held: boolean, failure: Failure | undefined): string | null {
   if (run.status !== "interrupted" && briefsIn(run).length > 0) return `pawl brief ${run.id}`;
   const [question] = run.status === "waiting" ? questionsIn(run) : [];

@@ -8,7 +8,7 @@ export function choicesIn(schema: Schema | undefined): Json[] | undefined {
   return schema.type === "boolean" ? [true, false] : undefined;
 }
 
-/** How a question can be answered. `place` is its run and its name, as words of a command. */
+/** Returns the commands that answer a question. `target` is its run and its name, as command-line arguments. */
 export function waysToAnswer(
   reply: { schema?: Schema } | undefined,
   place: string,

@@ -7,13 +7,13 @@ import { Watch } from "./watch.ts";
 
 export interface ListOptions {
   limit: number;
-  /** Of every project, and not only this one. */
+  /** Lists the runs of every project, rather than only this one. */
   all: boolean;
   status?: RunStatus;
   outputs: boolean;
 }
 
-/** The run that a prefix names, or else this project's latest. */
+/** Returns the id of the run that a prefix names, or else of this project's latest run. */
 export async function find({ kernel, cwd, scope }: RunSource, prefix: string | undefined): Promise<string> {
   const [run, other] = await (prefix === undefined
     ? runsWithStatus(kernel, { scope, limit: 1 })
@@ -40,21 +40,24 @@ export async function list(
   return found;
 }
 
-/** A view with outputs has every step, and one without is abridged. */
+/** Returns the view of a run. With outputs it has every step. Without them, a long run in code is abridged. */
 export async function view({ kernel }: RunSource, id: string, outputs: boolean): Promise<RunView> {
   return (await new Watch(kernel, id, { outputs, keep: outputs ? "all" : [] }).refresh()).run;
 }
 
-/** Where an output is stored: a run, and the number of one of its events. A skipped step has no such event. */
+/** Where an output is stored: a run, and the sequence number of one of its events. A skipped step has no such event. */
 type Stored = [run: string, seq: number] | undefined;
 
-/** The output of a run, or of a step: `build`, or `deploy/upload` for a step of a child. As JSON, since it may be large. */
+/**
+ * Returns the output of a run, or of a step such as `build` or a child's `deploy/upload`. It stays JSON text, since it
+ * may be large.
+ */
 export async function outputText(source: RunSource, id: string, path: string | undefined): Promise<string> {
   const stored = await findOutput(source, id, path);
   return (stored && (await source.kernel.valueText(...stored))) ?? "null";
 }
 
-/** The same text in pieces. */
+/** Yields the same text as `outputText`, in pieces. */
 export async function* outputPieces(source: RunSource, id: string, path: string | undefined): AsyncGenerator<string> {
   const stored = await findOutput(source, id, path);
   if (stored) yield* source.kernel.valuePieces(...stored);
@@ -72,7 +75,7 @@ async function findOutput(source: RunSource, id: string, path: string | undefine
   if (path === undefined) {
     const run = await kernel.get(id);
     if (run.status !== "completed") throw none(`Run ${id}`, await statusOf(kernel, run));
-    // It refuses a run whose record of its end is damaged.
+    // This throws if the record of the run's end is damaged.
     await kernel.outcome(run, { values: false });
     return [id, run.outcome as number];
   }

@@ -6,24 +6,24 @@ import type { RunStatus, StepStatus } from "../types.ts";
 
 type Part = { status: StepStatus };
 
-/** As far as the run's row tells. Whether one that is `running` or `waiting` is at work follows from its steps. */
+/** Returns the status according to the run's row. Only its steps can tell whether it is `running` or `waiting`. */
 export function rowStatus(records: KernelReader, run: Run): RunStatus {
   return run.status === "running" && !records.isHeld(run) ? "interrupted" : run.status;
 }
 
-/** `hasQueuedItems` says that workers have some of its items, so that it may be at work though it has parked. */
+/** `hasQueuedItems` means that workers have some of the run's items, so it may be working even though it has parked. */
 export function runStatus(row: RunStatus, steps: Part[], hasQueuedItems: boolean): RunStatus {
   if (row !== "running" && !(row === "waiting" && hasQueuedItems)) return row;
   return onlyWaits(steps) ? "waiting" : "running";
 }
 
-/** The statuses that the row of a run with this status can have. */
+/** Returns the statuses that the row of a run with this status can have. */
 export function rowStatusesOf(status: RunStatus): Run["status"][] {
   if (status === "running" || status === "waiting") return ["running", "waiting"];
   return [status === "interrupted" ? "running" : status];
 }
 
-/** What a step has going on. */
+/** What a step has in progress. */
 export interface Activity {
   open: Attempt[];
   /** The runs of its children and queued items that it is waiting for. */
@@ -45,7 +45,7 @@ export function stepStatus({ status }: StepState, row: RunStatus, { open, awaite
   return waits ? "waiting" : row;
 }
 
-/** `delegate` is the status of the run that does the item, if one does. */
+/** `delegate` is the status of the run that executes the item, if there is one. */
 export function itemStatus(items: Items, index: number, step: StepStatus, delegate: RunStatus | undefined): ItemState {
   const state = stateOfItem(items, index);
   if (state === "completed" || state === "failed" || state === "pending") return state;

@@ -1,4 +1,4 @@
-// Selects the view of a step from the model, and from the runs below it.
+// Builds the view of a step from the model and from the runs that the step started.
 import { addUsage, type Usage } from "../../kernel/index.ts";
 import { spendOf, timeView, waitView } from "../format.ts";
 import { countItems } from "../model/items.ts";
@@ -8,17 +8,17 @@ import { type Attempt, isExecution, type RunState, type StepState } from "../mod
 import type { RunStatus, RunView, StepView } from "../types.ts";
 import { stepStatus } from "./status.ts";
 
-/** What the runs that a step has started add to it. */
+/** The runs that a step has started, and their usage. */
 export interface Below {
   children: RunView[];
-  /** The runs of its queued items that have not ended. Each is shown as the unit that it stands for. */
+  /** The runs of its queued items that have not ended. Each is shown as a unit rather than as a child. */
   items: RunView[];
   usage: Usage;
 }
 
 const NOTHING_BELOW: Below = { children: [], items: [], usage: {} };
 
-/** The open attempts of each step. In code an item is a step of its own. */
+/** Returns the open attempts of each step. In code an item is a step of its own. */
 function openByStep({ open, isPlan }: RunState): Map<string, Attempt[]> {
   const byStep = new Map<string, Attempt[]>();
   for (const attempt of open.values()) {
@@ -89,7 +89,7 @@ function activeOf(open: Attempt[], parts: StepView[]): StepView["active"] {
   return [...own, ...parts.flatMap((part) => part.active ?? [])];
 }
 
-/** Questions and briefs are told apart from other waits. */
+/** Returns what a step waits for, other than questions and briefs, which have their own fields. */
 function waitOf(open: Attempt[], items: RunView[], status: StepView["status"]): StepView["waitingFor"] {
   const own = open.findLast(({ kind, wait }) => wait && kind !== "person" && kind !== "driver")?.wait;
   if (own || status !== "waiting") return own && waitView(own);
@@ -97,7 +97,10 @@ function waitOf(open: Attempt[], items: RunView[], status: StepView["status"]): 
   return queue ? { queue } : items.flatMap(({ steps }) => steps).find((part) => part.waitingFor)?.waitingFor;
 }
 
-/** How many items and steps have failed without stopping the run. A run in code has caught those that it went on from. */
+/**
+ * Counts the items and steps that failed without stopping the run. A run in code that completed has caught its
+ * failures.
+ */
 export function countTolerated({ steps, isPlan }: RunState, status: RunStatus): number | undefined {
   let count = 0;
   for (const step of steps.values()) {

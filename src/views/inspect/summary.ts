@@ -17,7 +17,7 @@ export function spentBudget(failure: Failure | undefined): SpentBudget | undefin
   return failure?.details?.budget as SpentBudget | undefined;
 }
 
-/** What a run's row says of it. `usage` is that of its whole tree. */
+/** Builds a summary from a run's row alone. `usage` is that of its whole tree. */
 export function summaryOf(records: KernelReader, run: Run, usage: Usage): RunSummary {
   const { folder = "", branch, mocked } = run.labels as Partial<Labels>;
   return {
@@ -36,7 +36,7 @@ export function summaryOf(records: KernelReader, run: Run, usage: Usage): RunSum
   };
 }
 
-/** The same, with how the run ended. */
+/** Builds a summary that also has the run's output or error. */
 export async function summarize(
   records: KernelReader,
   run: Run,

@@ -9,9 +9,9 @@ import { type Below, countTolerated, stepViews } from "./steps.ts";
 import { summarize } from "./summary.ts";
 import { type Seen, type WatchedRun, type WatchOptions, watchRoot } from "./watched-run.ts";
 
-/** Adding up a tree of many thousand runs is too slow to do for each frame. */
+/** The usage of a tree is cached this long, because adding up thousands of runs is too slow to do for each frame. */
 const TREE_USAGE_KEPT_MS = 2000;
-/** Enough to hide a server's latency, and few enough to leave connections for the run. */
+/** This is enough to hide a server's latency, and few enough to leave connections for the run. */
 const READ_AT_ONCE = 4;
 
 /** Makes views of a run and its descendants, reading each of their events once. */
@@ -44,7 +44,7 @@ export class Watch implements RunWatch {
 
   async #see(watched: WatchedRun, happenings: Happening[], known?: Run): Promise<Seen> {
     const records = this.#records;
-    // The row comes first, so that the feed is at least as new as the status.
+    // Read the row first, so that the feed is at least as new as the status.
     const run = known ?? (await records.get(watched.id));
     const model = await watched.read(run, happenings);
     const { state } = model;
@@ -75,14 +75,14 @@ export class Watch implements RunWatch {
     return watched.seen;
   }
 
-  /** By step: the runs that it has started. */
+  /** Refreshes the runs that each step has started, and returns them by step. */
   async #seeBelow(watched: WatchedRun, run: Run, happenings: Happening[]): Promise<Map<string, Below>> {
     const { followed, others } = watched.children();
     const unseen = followed.filter((child) => !child.isSettled).values();
     const reader = async (): Promise<void> => {
       for (const child of unseen) await this.#see(child, happenings);
     };
-    // A failure is told only when none is still reading, because the caller may refresh again.
+    // Wait for every reader before reporting a failure, because the caller may refresh again.
     const ends = followed.length === 0 ? [] : await Promise.allSettled(Array.from({ length: READ_AT_ONCE }, reader));
     for (const end of ends) if (end.status === "rejected") throw end.reason;
 

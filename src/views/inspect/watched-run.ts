@@ -12,16 +12,16 @@ import type { Below } from "./steps.ts";
 export interface WatchOptions extends Pick<ReaderOptions, "keep"> {
   /** Load the outputs of the run, its steps and its descendants. */
   outputs?: boolean;
-  /** Tell what happens from this time on. By default nothing is told. */
+  /** Report progress events from this time on. By default none are reported. */
   since?: number;
-  /** Leave out the children whose steps have completed. What they used still counts. */
+  /** Leave out the children whose steps have completed. Their usage still counts. */
   withoutEndedChildren?: boolean;
 }
 
 /** A run as it was last seen. `usage` is that of its whole tree. */
 export interface Seen {
   run: Run;
-  /** As far as its row tells. */
+  /** The status according to the run's row alone. */
   row: RunStatus;
   view: RunView;
   below: Map<string, Below>;
@@ -29,14 +29,14 @@ export interface Seen {
   usage: Usage;
 }
 
-/** Where a run stands in the tree. */
+/** The position of a run in the watched tree. */
 interface Place extends Pick<ReaderOptions, "asks" | "outline"> {
   depth: number;
   within?: string[];
   child?: ChildState;
 }
 
-/** A workflow in code may start itself as its child without end. */
+/** Limits the depth, because a workflow in code may start itself as a child without end. */
 const DEEPEST_SHOWN = 32;
 
 export function watchRoot(records: KernelReader, id: string, options: WatchOptions): WatchedRun {
@@ -47,17 +47,19 @@ export function watchRoot(records: KernelReader, id: string, options: WatchOptio
 export class WatchedRun {
   readonly id: string;
   seen: Seen | undefined;
-  /** What the children that are not followed had used, when that was last added up. */
+  /** The cached usage of the children that are not followed. */
   branches: { at: number; usage: Map<string, Usage> } | undefined;
   readonly #records: KernelReader;
   readonly #options: WatchOptions;
   readonly #place: Place;
   readonly #children = new Map<string, WatchedRun>();
-  /** Of its children, by step. */
+  /** The cached outlines of its children, by step. */
   readonly #outlines = new Map<string, ReaderOptions["outline"]>();
-  /** The outputs that were read along with their events, by the event's number. */
+  /** The outputs that were read along with their events, by sequence number. */
   readonly #values = new Map<number, string>();
-  /** What has been read and not yet told. A child stands for its last news. */
+  /**
+   * Progress that has been read but not yet reported. A `child` entry is a placeholder for that child's final events.
+   */
   #untold: (Happening | { child: string })[] = [];
   #reader: RunReader | undefined;
   #wasAwaited = false;
@@ -69,7 +71,7 @@ export class WatchedRun {
     this.#place = place;
   }
 
-  /** It exists once the run has been read. */
+  /** The run's model, which exists once the run has been read. */
   get model(): RunModel {
     return this.#reader?.model as RunModel;
   }
@@ -91,21 +93,21 @@ export class WatchedRun {
     return { item: child.item, round: unit?.round, try: unit?.try };
   }
 
-  /** A child that has stopped goes on only once its parent waits for it again. */
+  /** Whether the run needs no more reads. A stopped child continues only when its parent waits for it again. */
   get isSettled(): boolean {
     return this.seen !== undefined && isStopped(this.seen.run.status);
   }
 
-  /** The children of one step that have been read. */
+  /** Returns the children of one step that have been read. */
   childrenOf(step: string): WatchedRun[] {
     return [...this.#children.values()].filter((child) => child.step === step && !child.isQueuedItem);
   }
 
-  /** Reads what is new, and adds to `happenings`. */
+  /** Reads new events, and appends any progress to `happenings`. */
   async read(run: Run, happenings: Happening[]): Promise<RunModel> {
     const { keep, outputs, since } = this.#options;
     const listener = since === undefined ? undefined : this.#listener(since);
-    // A summary may be newer than the time from which happenings are wanted.
+    // Skip the summary if it may be newer than `since`, because the events that it covers would not be reported.
     const fromStart = since !== undefined && since <= run.updatedAt;
     this.#reader ??= await RunReader.open(this.#records, run, { ...this.#place, keep, listener, fromStart });
     // In code nearly every value is a step's output, so one query for a page saves one for each step.
@@ -119,7 +121,7 @@ export class WatchedRun {
     return this.model;
   }
 
-  /** Divides its children into those to look at, and those of which only the usage counts. */
+  /** Divides the children into those to follow, and those for which only the usage is needed. */
   children(): { followed: WatchedRun[]; others: [string, ChildState][] } {
     const { children, open } = this.model.state;
     const followed: WatchedRun[] = [];
@@ -129,13 +131,13 @@ export class WatchedRun {
       const isWanted = isAwaited || (child.queue === undefined && !this.#options.withoutEndedChildren);
       if (isWanted && this.#place.depth < DEEPEST_SHOWN) {
         const watched = this.#child(id);
-        // Each attempt at a child makes a new record of it, also one that began and ended between two looks.
+        // Each attempt at a child replaces its `ChildState`, which reveals one that began and ended between refreshes.
         if (isAwaited || watched.#wasAwaited || watched.#place.child !== child) watched.seen = undefined;
         watched.#wasAwaited = isAwaited;
         watched.#place.child = child;
         followed.push(watched);
       } else {
-        // Until the next sum, it counts as it was last seen.
+        // Keep the child's last known usage until the tree is next added up.
         const usage = this.#children.get(id)?.seen?.usage;
         if (this.#children.delete(id) && usage) this.branches?.usage.set(id, usage);
         others.push([id, child]);
@@ -171,7 +173,7 @@ export class WatchedRun {
         const position = { path: [...this.model.state.path, step], within: this.#place.within };
         if (at >= since) this.#untold.push({ ...news, at: timeView(at), ...position });
       },
-      // Times are too coarse to put a child's last news before the end of the step that ran it.
+      // Timestamps are too coarse to sort a child's last events before the end of the step that ran it.
       ended: ({ child, end = 0 }) => {
         if (child !== undefined && end >= since && this.model.state.isPlan) this.#untold.push({ child });
       },

@@ -7,15 +7,15 @@ export type Text = Pick<LogEntry, "stream" | "text" | "execution">;
 
 /** Follows what one attempt prints, in this machine's files. */
 export class AttemptLog {
-  /** Its files held something, readable or not. */
+  /** Whether its files held any output, even if none of it could be shown. */
   printed = false;
-  /** As of the last read, no other machine can have more of it. */
+  /** Whether, as of the last read, this machine has all of the attempt's output. */
   isWhole = false;
   readonly #folder: string;
   readonly #key: AttemptKey;
   /** An agent prints events, which are made readable a line at a time. */
   readonly #onEngine: boolean;
-  /** By the name of a process. An agent that is asked again has a second one. */
+  /** The cursors, by process name. An agent that is asked again has a second process. */
   readonly #cursors = new Map<string, LogCursor>();
   #partialLine = "";
 
@@ -25,7 +25,7 @@ export class AttemptLog {
     this.#onEngine = onEngine;
   }
 
-  /** What is new since the last call. */
+  /** Yields the output that is new since the last call. */
   *read(): Generator<Text> {
     const { name: unit } = this.#key;
     for (const name of this.#onEngine ? [unit, `${unit}/again`] : [unit]) {
@@ -51,7 +51,7 @@ export class AttemptLog {
     return lines.flatMap((line) => renderAgentLine(line)?.concat("\n") ?? []).join("");
   }
 
-  /** An unfinished line that cannot be an event is part of a model's reply, which is shown as it streams. */
+  /** Yields an unfinished line unless it may be a JSON event, so that a model's reply is shown as it streams. */
   *#streamed(): Generator<Text> {
     const text = this.#partialLine;
     if (text === "" || text.startsWith("{")) return;

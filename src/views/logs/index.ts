@@ -8,7 +8,7 @@ import type { RunSource } from "../source.ts";
 import type { LogEntry } from "../types.ts";
 import { RunLog } from "./run-log.ts";
 
-/** What a process prints goes to its file, and leaves no event. */
+/** Logs are polled, because a process's output goes to a file and adds no event. */
 const POLL_MS = 100;
 
 export interface LogOptions {

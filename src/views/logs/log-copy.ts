@@ -4,11 +4,11 @@ import type { AttemptKey } from "../../process/files.ts";
 import type { UnitControl } from "../../process/unit.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
 
-/** In characters. The start of a log is copied as it comes, and its end when the attempt has ended. */
+/** How many characters of a log are copied. The head is copied as it is printed, and the tail when the attempt ends. */
 const HEAD = 192 * 1024;
 const TAIL = 64 * 1024;
 
-/** Splits a text, and never a character. */
+/** Splits a text without splitting a surrogate pair. */
 function cut(text: string, at: number): [string, string] {
   const whole = /[\udc00-\udfff]/.test(text.charAt(at)) ? at + 1 : at;
   return [text.slice(0, whole), text.slice(whole)];
@@ -28,7 +28,7 @@ export class LogCopy {
     this.#emit = emit;
   }
 
-  /** A log that cannot be read must not cost a unit its result. */
+  /** Copies new output. A read error becomes only a notice, because it must not discard the unit's result. */
   catchUp(): void {
     const head: Text[] = [];
     try {

@@ -26,7 +26,7 @@ type Only = (attempt: Attempt) => boolean;
 
 type Piece = Pick<Text, "stream"> & { seq: number };
 
-/** What the model has told, to be acted on in this order. */
+/** A callback from the model, queued to be handled in order. */
 type Told = { attempt: Attempt; event: StepEvent; isEnd: boolean } | { unit: string; piece: Piece };
 
 /**
@@ -37,15 +37,15 @@ export class RunLog {
   readonly #source: RunSource;
   readonly #id: string;
   readonly #plan: Plan | undefined;
-  /** Of the step that started this run. */
+  /** The position of the step that started this run. */
   readonly #above: Above;
   readonly #wanted: string[];
   /** Narrows the wanted step to some of its units, so that the files of a map's other items are never opened. */
   readonly #only: Only | undefined;
   readonly #open = new Map<string, OpenAttempt>();
-  /** By unit. A quick attempt has no event before its end. */
+  /** The output stored in the feed, by unit. It is buffered because a quick attempt has no event before its end. */
   readonly #pieces = new Map<string, Piece[]>();
-  /** By worktree. */
+  /** The logs of `setup`, by worktree. */
   readonly #setups = new Map<string, SetupLog>();
   readonly #children = new Map<string, RunLog>();
   readonly #openChildren = new Map<string, RunLog>();
@@ -131,7 +131,7 @@ export class RunLog {
     yield* this.#printed(open);
     this.#open.delete(attempt.name);
     if (open.printed || open.own.printed || (this.#plan && !onEngine)) return;
-    // A model API and a function have no process, so a failure is their log, as a model's answer is.
+    // A model API or a function has no process output, so its error or the model's answer serves as its log.
     if (event.type === "step.failed" || event.type === "step.retrying") {
       const { stack, message } = event.data.error;
       yield { ...open.entry, stream: "stderr", text: `${stack ?? message}\n` };
@@ -157,7 +157,7 @@ export class RunLog {
   }
 
   async #childLog(id: string, attempt: Attempt): Promise<RunLog> {
-    // The run of a queued item does a part of this run's own step.
+    // The run of a queued item executes part of this run's own step, so it keeps the same position.
     if (this.#reader?.model.state.children.get(id)?.queue !== undefined)
       return new RunLog(this.#source, id, this.#plan, this.#above, this.#wanted);
     const step = this.#stepOf(attempt);
@@ -172,7 +172,7 @@ export class RunLog {
     return role === undefined ? step !== undefined && "unit" in step && step.unit.kind === "prompt" : role === "judge";
   }
 
-  /** Any attempt in a worktree may be the one that makes it. */
+  /** Returns the `setup` log of the unit's worktree. Any attempt in a worktree may be the one that creates it. */
   #setupOf(name: UnitId): SetupLog | undefined {
     const step = this.#plan?.steps.find((each) => each.id === name.step);
     if (!(step && "unit" in step && step.unit.worktree?.setup)) return undefined;

@@ -3,7 +3,10 @@ import { join } from "node:path";
 import { spoolsOf } from "../../process/files.ts";
 import { AttemptLog, type Text } from "./attempt-log.ts";
 
-/** Follows what `setup` prints in one worktree. It is no step of the run, and has an attempt each time the worktree is made. */
+/**
+ * Follows what `setup` prints in one worktree. `setup` is not a step of the run, and has one attempt for each time that
+ * the worktree is created.
+ */
 export class SetupLog {
   readonly #folder: string;
   readonly #runId: string;
@@ -16,7 +19,7 @@ export class SetupLog {
     this.#name = `${worktree}/setup`;
   }
 
-  /** What is new since the last call. */
+  /** Yields the output that is new since the last call. */
   *read(): Generator<Text & { unit: string; attempt: number }> {
     for (let attempt = 1; ; attempt++) {
       const key = { runId: this.#runId, name: this.#name, attempt };

@@ -1,9 +1,9 @@
 import type { Text } from "./attempt-log.ts";
 
-/** More than an attempt's copy holds. */
+/** This is more than the feed's copy of an attempt's log can hold. */
 const REMEMBERED = 512 * 1024;
 
-/** An attempt's log as the feed holds it. An engine that adopts the attempt copies it again from its start. */
+/** Removes repeats from the feed's copy of a log. A process that adopts the attempt copies it again from the start. */
 export class StoredLog {
   readonly #shown = { stdout: "", stderr: "" };
   #at = { stdout: 0, stderr: 0 };
@@ -12,12 +12,12 @@ export class StoredLog {
     this.#at = { stdout: 0, stderr: 0 };
   }
 
-  /** This was shown from this machine's own files. */
+  /** Records text that was already shown from this machine's own files. */
   remember({ stream, text }: Text): void {
     if (this.#shown[stream].length < REMEMBERED) this.#shown[stream] += text;
   }
 
-  /** The part of the next piece that has not been shown. */
+  /** Returns the part of the next piece that has not been shown. */
   unseen({ stream, text }: Text): string {
     const at = this.#at[stream];
     const known = this.#shown[stream].slice(at, at + text.length);

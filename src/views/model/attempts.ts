@@ -20,19 +20,19 @@ export class Attempts {
     this.#listener = listener;
   }
 
-  /** Gives the attempt that the event began or ended. */
+  /** Returns the attempt that the event began or ended. */
   apply(event: StepEvent, unit: UnitId): Attempt {
     if (event.type === "step.waiting") return this.#wait(event, unit);
     if (event.type !== "step.started") return this.#end(event, unit);
     return this.#begin(event, unit, { kind: executionKind(unit), number: event.data.attempt });
   }
 
-  /** Ends the executions in flight, which have no result. */
+  /** Marks the running executions as interrupted. */
   interrupt(at: number): void {
     for (const attempt of this.#state.open.values()) if (isExecution(attempt)) this.#cutShort(attempt, at);
   }
 
-  /** A process outlived its interrupted execution, which therefore goes on. */
+  /** Reopens an interrupted execution whose process survived and has been adopted. */
   adopt(name: string, at: number, exitedAt: number): void {
     const { open, interrupted } = this.#state;
     const earlier = interrupted.get(name);
@@ -42,7 +42,7 @@ export class Attempts {
     open.set(name, Object.assign(earlier, { status: undefined, end: undefined, idleMs: Math.max(0, at - exitedAt) }));
   }
 
-  /** Gives the signal to the oldest wait that it is in time for. */
+  /** Delivers a signal to the oldest wait for it that has not timed out. */
   deliver(signal: string, at: number): void {
     const { listening, open } = this.#state;
     const names = listening.get(signal) ?? [];
@@ -70,10 +70,10 @@ export class Attempts {
     const { attempt: number, usage, ms } = event.data;
     const open = this.#state.open.get(event.name);
     const isOwn = open && open.kind !== "backoff" && open.kind !== "limit";
-    // A wait for a signal that had already come has no event but this one, and no number.
+    // A wait for a signal that had already arrived has only this event, and no attempt number.
     const kind = number === undefined ? waitKind(unit, { signal: event.name }) : executionKind(unit);
     const attempt = isOwn ? open : this.#begin(event, unit, { kind, start: event.at - (ms ?? 0) });
-    // Its start is announced only with a later commit, and the end says how long it really took.
+    // The start event is committed late, so the duration in the end event is more accurate.
     if (ms !== undefined && attempt.idleMs === undefined) attempt.start = Math.min(attempt.start, event.at - ms);
     const error = event.type === "step.completed" ? undefined : errorView(event.data.error);
     Object.assign(attempt, { number, usage, error, seq: event.seq });
@@ -86,7 +86,7 @@ export class Attempts {
 
   #pause(event: EventOf<"step.retrying">, unit: UnitId): void {
     const { paused, slot, until, error } = event.data;
-    // After pausing an engine, a unit either goes on to another or says that it waits.
+    // After pausing an engine, a unit either switches to another engine or records that it is waiting.
     const waits = paused && slot === undefined && until > event.at;
     const wait = { until, reason: error.message, rateLimit: error.code === RATE_LIMIT || undefined };
     this.#begin(event, unit, { kind: paused ? "limit" : "backoff", wait: waits ? wait : undefined });

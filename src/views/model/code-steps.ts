@@ -6,12 +6,12 @@ import { endedNews, followItem, startStep } from "./plan-steps.ts";
 import type { Attempt, RunState, StepState } from "./state.ts";
 
 const ITEM_NAME = /^(.+)\[(0|[1-9]\d*)\]$/s;
-/** A map begins its items in order, so a step that is named as one far ahead of the rest is no item. */
+/** A map starts its items in order, so a step whose index is further ahead than this is not taken for an item. */
 const ITEM_LEAD = 1000;
 /** How many completed steps an abridged run keeps, which is as many as a Markdown workflow can have. */
 const RECENT = 256;
 
-/** An item's `step` is its map. */
+/** Parses the name of a step in code. For an item, `step` is the id of its map. */
 export function unitInCode({ steps, maps }: RunState, name: string): UnitId {
   const [, map, digits] = (name.endsWith("]") && ITEM_NAME.exec(name)) || [];
   if (map === undefined) return { step: name };
@@ -27,7 +27,7 @@ export function stepInCode({ steps }: RunState, { name, seq }: StepEvent, unit: 
   return step;
 }
 
-/** The map that an item belongs to. Its status is not kept, because it follows from its items. */
+/** Returns the map that an item belongs to. Its status is not updated, because it is derived from its items. */
 export function mapInCode({ maps }: RunState, id: string, order: number): StepState {
   const map = maps.get(id) ?? { id, order, status: "running", items: noItems() };
   maps.set(id, map);
@@ -56,7 +56,7 @@ export function followMap(map: StepState, attempt: Attempt, event: StepEvent): v
   else followItem(items, index, attempt, event.type === "step.retrying");
 }
 
-/** Takes note of a step that has completed, and forgets the oldest such step once there are too many. */
+/** Records a completed step, and drops the oldest completed step once there are too many. */
 export function abridge({ steps, recent, leftOut }: RunState, step: StepState): void {
   const kind = step.map === undefined ? "steps" : "items";
   if (recent[kind].push(step.id) <= RECENT) return;

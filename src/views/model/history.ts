@@ -6,36 +6,36 @@ import { RunReader } from "./reader.ts";
 import type { RunModel } from "./reducer.ts";
 import type { Attempt, Interval } from "./state.ts";
 
-/** A note, with the time and the number of its event. */
+/** A note, with the time and sequence number of its event. */
 export type Told<Type extends Note["type"]> = Note & { type: Type; at: number; seq: number };
 
-/** A step, a round or an item, over all of its tries and checks. */
+/** The history of one step, round or item, across all of its tries and checks. */
 export interface Lane {
   name: string;
   unit: UnitId;
   item?: string;
   attempts: Attempt[];
-  /** What the interpreter told of it, in order. */
+  /** The interpreter's notes about it, in order. */
   notes?: Told<"rejected" | "accepted" | "question" | "brief" | "prompt" | "notice">[];
 }
 
-/** All that the units of one run have done and when. The model itself keeps only what is going on. */
+/** Records everything that one run's units have done, and when. The model itself keeps only what is in progress. */
 export class History implements Listener {
   readonly lanes = new Map<string, Lane>();
-  /** By step. In code, the attempts of a map's items are under the map. */
+  /** The attempts of each step. In code, those of a map's items are listed under the map. */
   readonly attempts = new Map<string, Attempt[]>();
-  /** The times in which nothing drove the run. */
+  /** The periods in which no process was executing the run. */
   readonly idleTimes: Interval[] = [];
-  /** By digest: the number of the event that holds a text which prompts share. */
+  /** Maps the digest of a text that prompts share to the sequence number of the event that holds it. */
   readonly sharedPrompts = new Map<string, number>();
   #reader: RunReader | undefined;
 
-  /** It exists once `read` has resolved. */
+  /** The run's model, which exists once `read` has resolved. */
   get model(): RunModel {
     return this.#reader?.model as RunModel;
   }
 
-  /** Reads what is new. */
+  /** Reads the events that are new since the last call. */
   async read(records: KernelReader, id: string): Promise<this> {
     this.#reader ??= await RunReader.open(records, await records.get(id), {
       listener: this,
@@ -76,7 +76,7 @@ export class History implements Listener {
   }
 }
 
-/** The name of the unit that a note is about, for the notes that a lane keeps. */
+/** Returns the name of the unit that a note is about, if it is a kind of note that a lane keeps. */
 function subjectOf(note: Note): string | undefined {
   if (note.type === "accepted" || note.type === "rejected") return note.lane;
   if (note.type === "question" || note.type === "brief" || note.type === "prompt") return note.unit;
@@ -97,7 +97,7 @@ export function notesOf<Type extends Note["type"]>(lane: Lane | undefined, type:
   return (lane?.notes?.filter((note) => note.type === type) ?? []) as Told<Type>[];
 }
 
-/** Its latest try of the unit itself, and not of a check or a chore. */
+/** Returns the latest attempt of the unit itself, ignoring checks and bookkeeping. */
 export function latestWork(lane: Lane | undefined): Attempt | undefined {
   return lane?.attempts.findLast(({ unit }) => isOwnWork(unit));
 }

@@ -1,16 +1,16 @@
-// The items of one map. Only those that have begun and not completed take room, so a summary does not grow with the map.
+// Tracks the items of one map. Only unfinished items take up space, so a summary does not grow with the map.
 import type { ItemFailure } from "../types.ts";
 
 export type ItemState = "pending" | "running" | "waiting" | "interrupted" | "completed" | "failed";
 
 export interface Items {
-  /** A map in code does not tell it. */
+  /** The number of items, which a map in code does not record. */
   total?: number;
   /** An item is done only once a gate has accepted it. */
   isGated?: true;
   /** No item from this index on has begun. */
   reached: number;
-  /** Those below `reached` that have not completed. */
+  /** The items below `reached` that have not completed. */
   unfinished: Map<number, Exclude<ItemState, "completed">>;
   failures: Map<number, ItemFailure>;
 }
@@ -37,17 +37,17 @@ export function failItem(items: Items, failure: ItemFailure): void {
   items.failures.set(failure.index, failure);
 }
 
-/** Makes the items in some states pending again. */
+/** Makes the items that are in one of these states pending again. */
 export function reopenItems(items: Items, states: ItemState[]): void {
   for (const [index, state] of items.unfinished) if (states.includes(state)) setItem(items, index, "pending");
 }
 
-/** For a pass that a gate over the whole map has rejected. */
+/** Resets every item, after a gate over the whole map has rejected a try. */
 export function restartItems(items: Items): void {
   Object.assign(items, noItems());
 }
 
-/** For a map that the run has gone past. A rerun copies an accepted map whole, with no event for each item. */
+/** Completes the items of a map that has ended. A rerun copies an accepted map whole, with no event for each item. */
 export function finishItems(items: Items): void {
   items.reached = items.total ?? items.reached;
   for (const [index, state] of items.unfinished) if (state !== "failed") items.unfinished.delete(index);

@@ -5,25 +5,25 @@ import type { Attempt, Interval } from "./state.ts";
 
 export type StepEvent = RunEvent & { type: `step.${string}` };
 
-/** A happening, before it is known where and when. */
+/** A progress event without its time and position. */
 export type News = Happening extends infer Each
   ? Each extends Happening
     ? Omit<Each, "at" | keyof Position>
     : never
   : never;
 
-/** Is told what each event means, for a view that needs more than how the run stands now. */
+/** Receives callbacks from the reducer, for a view that needs more than the run's current state. */
 export interface Listener {
-  /** A quick attempt has no event before its end, so it begins and ends with the same one. */
+  /** A quick attempt has no start event, so the same event begins and ends it. */
   began?(attempt: Attempt, event: StepEvent): void;
-  /** `event` is absent for one that was cut short, and for a wait that gave way to the next attempt. */
+  /** `event` is omitted for an interrupted attempt, and for a wait that the next attempt replaced. */
   ended?(attempt: Attempt, event?: StepEvent): void;
   noted?(note: Note, event: RunEvent): void;
   stopped?(at: number, error: Failure | undefined): void;
-  /** The run goes on after it was told as stopped. */
+  /** Called when the run continues after `stopped`. */
   resumed?(at: number): void;
-  /** Nothing drove the run in this time, because it had stopped or its process was gone. */
+  /** Called with a period in which nothing executed the run, because it had stopped or its process had died. */
   idle?(interval: Interval): void;
-  /** What is worth a line of progress. */
+  /** Called with anything that is worth a line of progress. */
   news?(step: string, news: News, at: number): void;
 }

@@ -48,7 +48,7 @@ export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): N
   }
 }
 
-/** A step that was interrupted goes on, and true says so. One that had ended starts over, and so does its clock. */
+/** Starts a step, and returns true if it is continuing after an interruption. A step that had ended starts afresh. */
 export function startStep(step: StepState, at: number): true | undefined {
   if (step.status === "running" && step.startedAt !== undefined) return true;
   const cleared = { isFinal: false, endedAt: undefined, stoppedMs: undefined, lastStop: undefined, error: undefined };
@@ -68,7 +68,7 @@ function endStep(step: StepState, note: Note & { type: "ended" }, at: number, se
   const { status, final, reuse } = note;
   Object.assign(step, { status, isFinal: final, endedAt: at, reuse, error: note.error && errorView(note.error) });
   step.outputSeq = final && status !== "skipped" ? seq : undefined;
-  // An `if` step that ran at an earlier stop has no time of its own when it is skipped at this one.
+  // An `if` step that is skipped at this stop must not keep its start time from an earlier stop.
   if (status === "skipped") step.startedAt = undefined;
   if (step.items && final) finishItems(step.items);
   else if (step.items) reopenItems(step.items, ["running"]);
@@ -81,19 +81,19 @@ function tryAgain(step: StepState, { index, try: last }: Note & { type: "rejecte
   else if (step.items) setItem(step.items, index as number, "pending");
 }
 
-/** What stopped the run is open again. The failures that stand are told anew as the run replays them. */
+/** Reopens a step that stopped the run. Failures that still apply are reported again as the run replays them. */
 export function resumeStep(step: StepState): void {
   if (step.isFinal || (step.status !== "failed" && step.status !== "blocked")) return;
   Object.assign(step, { status: "pending", error: undefined });
   if (step.items) reopenItems(step.items, ["failed"]);
 }
 
-/** The interpreter's own bookkeeping, such as a checkpoint. It is of interest only when it fails. */
+/** Whether an attempt is the interpreter's own bookkeeping, such as a checkpoint. Views show one only if it fails. */
 export function isChore({ unit, kind, status }: Attempt): boolean {
   return kind === "work" && !isOwnWork(unit) && unit.role !== "land" && status !== "failed";
 }
 
-/** Moves an item on by one of its attempts that has begun or ended. Only a note makes an item fail. */
+/** Updates an item when one of its attempts begins or ends. Only a note can mark an item as failed. */
 export function followItem(items: Items, index: number, attempt: Attempt, isRetrying: boolean): void {
   const { unit, status } = attempt;
   if (isChore(attempt)) return;

@@ -10,7 +10,9 @@ import { initialState, type Outline, type RunState } from "./state.ts";
 /** A run with fewer events than this has no summary, since reading them costs about as much. */
 export const SUMMARIZED_FROM = 256;
 
-/** Raise it with any change to the state or to what the reducer makes of an event. Older summaries are then ignored. */
+/**
+ * Increment this after any change to the state or to how the reducer handles an event, so old summaries are ignored.
+ */
 const SUMMARY_VERSION = 1;
 
 interface Summary {
@@ -19,11 +21,11 @@ interface Summary {
 }
 
 export interface ReaderOptions extends ModelOptions {
-  /** Reads every event, for a listener that must hear of them all or a caller that needs closed asks. */
+  /** Skips the summary and reads every event, for a listener that needs them all or a caller that needs closed asks. */
   fromStart?: boolean;
-  /** Names the asks of a child from its root. */
+  /** For a child run, supplies asks that are named from the root run. */
   asks?: Asks;
-  /** Shared by the children of one step, which all have the same, so that it is read once. */
+  /** A cache that the children of one step share, since they all have the same outline. */
   outline?: { read?: Promise<Outline> };
 }
 
@@ -50,7 +52,7 @@ export class RunReader {
     return new RunReader(records, run, new RunModel(state, asks, options));
   }
 
-  /** Applies what is new, and gives each page of events once it has been applied. */
+  /** Applies new events, and yields each page once it has been applied. */
   async *pages({ values = false } = {}): AsyncGenerator<RunEvent[]> {
     for await (const page of this.#records.events(this.#run.id, { after: this.model.state.seq, values })) {
       for (const event of page) this.model.apply(event);
@@ -70,7 +72,7 @@ export class RunReader {
   }
 }
 
-/** Tells a listener of a run's whole feed, and gives the model. */
+/** Replays a run's whole feed to a listener, and returns the model. */
 export async function replay(records: KernelReader, id: string, listener?: Listener): Promise<RunModel> {
   return (await RunReader.open(records, await records.get(id), { listener, fromStart: true })).read();
 }
@@ -86,12 +88,12 @@ function outlineOf(records: KernelReader, id: string, shared: ReaderOptions["out
   });
 }
 
-/** It includes the time of creation, because an idempotency key may give a removed run's id to a new one. */
+/** The header includes the creation time, because an idempotency key may give a removed run's id to a new one. */
 function headOf({ createdAt }: Run, json: string): string {
   return `${SUMMARY_VERSION} ${createdAt} ${sha256(json)}`;
 }
 
-/** A summary only saves time, so one that is damaged or out of date is passed over. */
+/** A summary only saves time, so one that is damaged or out of date is ignored. */
 function decode(run: Run, text: string | undefined): Summary | undefined {
   const [head, json] = text?.split("\n") ?? [];
   if (json === undefined || head !== headOf(run, json)) return undefined;

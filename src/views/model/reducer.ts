@@ -12,7 +12,7 @@ import type { Attempt, Interval, RunState, StepState } from "./state.ts";
 
 export interface ModelOptions {
   listener?: Listener;
-  /** Of a run in code, the completed steps that must not be left out. By default only the recent ones are kept. */
+  /** For a run in code, the completed steps that must not be dropped. By default only the recent ones are kept. */
   keep?: "all" | string[];
 }
 
@@ -77,7 +77,7 @@ export class RunModel {
     if (news) this.#listener.news?.(note.step, news, event.at);
   }
 
-  /** `isAsk` says that the step waits for a person or a driver, of which the asks tell. */
+  /** `isAsk` means that the step waits for a person or a driver, which `Asks` reports instead. */
   #step(event: StepEvent, isAsk: boolean): void {
     const { state } = this;
     const unit = state.isPlan ? unitOf(event) : unitInCode(state, event.name);
@@ -101,7 +101,7 @@ export class RunModel {
     if (!state.isPlan && step.status === "completed" && this.#mayLeaveOut(step, attempt)) abridge(state, step);
   }
 
-  /** A listener that does not ask which steps are yet to come may start from an outline with none. */
+  /** Adds the step if it is unknown, since a caller that needs no pending steps may start from an empty outline. */
   #stepOfPlan(id: string, { seq }: RunEvent): StepState {
     const { steps } = this.state;
     return steps.get(id) ?? (steps.set(id, { id, order: seq, status: "pending" }).get(id) as StepState);
@@ -117,7 +117,7 @@ export class RunModel {
     return this.#keep !== "all" && !this.#keep.includes(id) && child === undefined;
   }
 
-  /** Every unit that meets one pause records it, and it is told once. */
+  /** Whether the step is already paused. Every unit that hits a pause records it, but it is reported only once. */
   #isPaused(event: StepEvent, step: string): boolean {
     const pauses =
       (event.type === "step.waiting" && event.data.slot) || (event.type === "step.retrying" && event.data.paused);
@@ -136,7 +136,7 @@ export class RunModel {
 
   #stop(event: EventOf<"run.completed" | "run.failed" | "run.blocked" | "run.canceled">): void {
     const { open, spending } = this.state;
-    // A canceled run's owner can record nothing more, not even that its calls were cut short.
+    // A canceled run's owner can record nothing more, so its unfinished engine calls are counted here.
     for (const { name, unit, onEngine, kind } of event.type === "run.canceled" ? open.values() : []) {
       if (onEngine && (kind === "work" || kind === "gate"))
         spending.set(name, { step: unit.step, usage: { ...spending.get(name)?.usage, cutShort: 1 } });
@@ -157,7 +157,7 @@ export class RunModel {
     this.#listener.resumed?.(at);
   }
 
-  /** The run goes on after a time in which nothing drove it. */
+  /** Updates the steps when the run continues after a period in which nothing executed it. */
   #goOn(stop: Interval): void {
     const { state } = this;
     for (const step of [...state.steps.values(), ...state.maps.values()]) {
@@ -166,7 +166,7 @@ export class RunModel {
       step.stoppedMs = (step.stoppedMs ?? 0) + stop.end - stop.start;
       step.lastStop = { ...stop };
     }
-    // A child goes on with no new event in its parent.
+    // A child continues without a new event in its parent, so its item is updated from the open attempt.
     for (const attempt of state.open.values()) {
       const { items } = (state.isPlan ? state.steps : state.maps).get(attempt.unit.step) ?? {};
       if (items && attempt.unit.index !== undefined) followItem(items, attempt.unit.index, attempt, false);
@@ -175,7 +175,7 @@ export class RunModel {
   }
 }
 
-/** A unit of the step worked on until this time, though Pawl itself was not running. */
+/** Shortens a step's last stop, because one of its units kept working until this time while Pawl was not running. */
 function shortenStop(step: StepState, workedUntil: number): void {
   const { lastStop, stoppedMs = 0 } = step;
   if (!lastStop) return;

@@ -10,19 +10,19 @@ export type WaitKind = "person" | "driver" | "signal" | "sleep" | "backoff" | "l
 
 /** One execution of a kernel step, or one of its waits. Times are epoch milliseconds. */
 export interface Attempt {
-  /** The kernel step's. */
+  /** The name of the kernel step. */
   name: string;
   unit: UnitId;
   /** The label of its item. */
   item?: string;
   kind: WorkKind | WaitKind;
-  /** From 1. An attempt that is executed again after an interruption keeps its number. */
+  /** Counts from 1. An attempt that is executed again after an interruption keeps its number. */
   number?: number;
   start: number;
   end?: number;
-  /** `adopted` is an execution that found an earlier one's process, and so stands for nothing of its own. */
+  /** `adopted` marks an execution that took over an earlier one's process, and so did no work of its own. */
   status?: "completed" | "failed" | "interrupted" | "adopted";
-  /** The number of the event that holds its result. */
+  /** The sequence number of the event that holds its result. */
   seq?: number;
   usage?: Usage;
   error?: ErrorView;
@@ -30,16 +30,16 @@ export interface Attempt {
   span?: string;
   /** A rerun copied it from an earlier run. */
   isCopy?: true;
-  /** A model or an agent does it. */
+  /** A model or an agent runs it. */
   onEngine?: true;
   /** What an agent is doing now. */
   activity?: string;
   /** When the agent last reported its activity. */
   heardAt?: number;
-  /** How long its process had been over when it was adopted. */
+  /** How long its process had already been finished when it was adopted. */
   idleMs?: number;
   child?: string;
-  /** What it waits for. A signal that has come is removed, though a worker may record that only much later. */
+  /** What it waits for. This is cleared when its signal arrives, though a worker may record the end only much later. */
   wait?: { signal?: string; until?: number; rateLimit?: true; reason?: string };
 }
 
@@ -50,30 +50,30 @@ export interface Interval {
 
 export interface StepState {
   id: string;
-  /** The number of its first event. */
+  /** The sequence number of its first event. */
   order: number;
-  /** As its own events have it. One that is `running` here may wait, or have stopped with its run. */
+  /** The status according to its own events. A step that is `running` here may be waiting, or stopped with its run. */
   status: Exclude<StepStatus, "waiting" | "interrupted" | "canceled">;
-  /** The run went past it, so a resume does not open it again. */
+  /** The run has moved past it, so a resume does not reopen it. */
   isFinal?: boolean;
   startedAt?: number;
   endedAt?: number;
-  /** For how long the run was stopped between those two times. */
+  /** How long the run was stopped between `startedAt` and `endedAt`. */
   stoppedMs?: number;
-  /** The last of those stops, less the part in which its units went on alone. */
+  /** The last of those stops, minus the time in which its units kept working. */
   lastStop?: Interval;
   error?: ErrorView;
-  /** The number of the event that holds its output. */
+  /** The sequence number of the event that holds its output. */
   outputSeq?: number;
   reuse?: ReuseNote;
   try?: number;
   round?: number;
   engines?: string[];
   denied?: string[];
-  /** Of its own attempts that have ended. */
+  /** The usage of its own attempts that have ended. */
   usage?: Usage;
   items?: Items;
-  /** In code: the map that this step is an item of. */
+  /** In code, the map that this step is an item of. */
   map?: string;
 }
 
@@ -82,12 +82,12 @@ export interface ChildState {
   /** The name of the kernel step that started it. */
   unit: string;
   item?: string;
-  /** Set for an item of a plan's map that workers do. Its run stands for the unit, and is no child workflow. */
+  /** Set for a queued item of a plan's map. Such a run executes the unit itself, and is not a child workflow. */
   queue?: string;
 }
 
 export interface RunState {
-  /** The number of the last event that has been applied. */
+  /** The sequence number of the last event that has been applied. */
   seq: number;
   /** The time of that event. */
   at: number;
@@ -97,33 +97,33 @@ export interface RunState {
   steps: Map<string, StepState>;
   /** In code each item is a step, and these are the maps that they form. */
   maps: Map<string, StepState>;
-  /** In code: the completed steps that may be left out later, oldest first. */
+  /** In code, the completed steps that may be dropped later, oldest first. */
   recent: { steps: string[]; items: string[] };
   leftOut: { steps: number; items: number };
-  /** By the name of the kernel step, which does one thing at a time. */
+  /** The open attempts, by the name of their kernel step, which has only one at a time. */
   open: Map<string, Attempt>;
-  /** The executions that a stop or a crash cut short, until their steps go on. */
+  /** The executions that a stop or a crash interrupted. Each stays here until its step continues. */
   interrupted: Map<string, Attempt>;
-  /** By signal: the kernel steps that wait for it, oldest first. */
+  /** The kernel steps that wait for each signal, oldest first. */
   listening: Map<string, string[]>;
-  /** By kernel step: what an attempt has used that is not yet in the run's own usage. */
+  /** The usage of each kernel step's open attempt, which is not yet in the run's own usage. */
   spending: Map<string, { step: string; usage: Usage }>;
-  /** By id. */
+  /** The child runs, by id. */
   children: Map<string, ChildState>;
   /** When the run stopped, if it has not been resumed since. */
   stoppedAt?: number;
   hasCheckpoints?: true;
 }
 
-/** What a plan's run is given, as far as it says which steps there are. */
+/** The part of a plan run's input that says which steps there are. */
 export interface Outline {
   steps: string[];
   path: string[];
-  /** For the run of a queued item: its map, whose start nothing in that run announces. */
+  /** For the run of a queued item, the id of its map. No event in that run announces the map's start. */
   itemOf?: string;
 }
 
-/** A workflow in code has no outline, since its steps are known only as they come. */
+/** A workflow in code has no outline, since its steps are known only as they run. */
 export function initialState(outline: Outline | undefined): RunState {
   const steps = (outline?.steps ?? []).map((id, order): [string, StepState] => [
     id,
@@ -136,7 +136,7 @@ export function initialState(outline: Outline | undefined): RunState {
   };
 }
 
-/** Whether a process or a function is executing, so that a stop ends it. A wait and a child outlive a stop. */
+/** Whether a process or function is executing, in which case a stop ends it. Waits and children survive a stop. */
 export function isExecution({ kind }: Pick<Attempt, "kind">): boolean {
   return kind === "work" || kind === "gate";
 }

@@ -1,16 +1,16 @@
 import { type Change, type CommitListener, isStopped, type Kernel, type Run } from "../../kernel/index.ts";
 import { RunReader, SUMMARIZED_FROM } from "./reader.ts";
 
-/** A reader takes about as long for this many events as Pawl takes to start. */
+/** Reading this many events takes about as long as starting Pawl. */
 const EVENTS_BETWEEN_SUMMARIES = 2000;
 /** A large summary is stored less often, so that storing it stays a small part of the run's work. */
 const SUMMARY_CHARACTERS_AN_EVENT = 50;
 
 interface Followed {
   reader?: RunReader;
-  /** How many events the run had before it was followed. */
+  /** How many events the run had when this process began to follow it. */
   from: number;
-  /** The number of the event from which a new summary is due. */
+  /** The sequence number at which the next summary is due. */
   dueAt: number;
   /** The run as it was when a summary last became due. */
   wanted?: Run;
@@ -45,7 +45,7 @@ export class Summarizer implements CommitListener {
     await Promise.all([...this.#runs.values()].map(({ storing }) => storing));
   }
 
-  /** Only a run's owner follows it. Whoever sends it a signal or cancels it should not have to read it. */
+  /** Only a run's owner follows it, so that a process that signals or cancels the run need not read its events. */
   #follow(before: Run | undefined, { id, seq }: Run): Followed | undefined {
     if (!this.#runs.has(id) && before?.owner === this.#kernel().owner)
       this.#runs.set(id, { from: before.seq, dueAt: seq + EVENTS_BETWEEN_SUMMARIES });
@@ -66,7 +66,7 @@ export class Summarizer implements CommitListener {
         await kernel.putSummary(id, summary);
         run.seq = state.seq;
       } catch {
-        // Views read the events instead, and writers report a database that is away.
+        // Ignore the error, since views can read the events instead and writers report an outage.
         followed.reader = undefined;
       }
       followed.dueAt = run.seq + Math.max(EVENTS_BETWEEN_SUMMARIES, size / SUMMARY_CHARACTERS_AN_EVENT);
