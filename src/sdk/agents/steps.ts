@@ -1,4 +1,4 @@
-// A unit is a plan of one step, run as a child. So it has all that a step in a file has, from the same code.
+// A unit is run as a child whose plan has one step, so it gets every feature of a Markdown step from the same code.
 import { resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
@@ -7,7 +7,7 @@ import type { StepApi, Workflow } from "../../kernel/index.ts";
 import { validate } from "../../kernel/state/standard-schema.ts";
 import type { Written } from "../../library/workflows/index.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { TOP } from "../../plan/source.ts";
+import { FILE_START } from "../../plan/source.ts";
 import { checkKeys } from "../options.ts";
 import { preparePlan, runPlan } from "./plans.ts";
 import { refuseSecrets, withhold } from "./secrets.ts";
@@ -24,17 +24,17 @@ function isStandard(output: unknown): output is OutputSchema {
   return "~standard" in Object(output);
 }
 
-/** The engine checks the result against this, and a model is told of it. */
+/** Returns the JSON Schema that the result is checked against, and that a model is shown. */
 function jsonSchemaOf({ name, output }: Unit): unknown {
   if (!isStandard(output)) return output;
   const { jsonSchema } = output["~standard"];
   if (jsonSchema) return jsonSchema.input({ target: "draft-2020-12" });
-  throw new PawlError("OPTION_INVALID", `The output schema of ${name} cannot state itself as a JSON Schema`, {
+  throw new PawlError("OPTION_INVALID", `The output schema of ${name} cannot be converted to a JSON Schema`, {
     hint: "Wrap one of Valibot's in toStandardJsonSchema from @valibot/to-json-schema, or give a JSON Schema.",
   });
 }
 
-function write(unit: Unit, env: unknown): Written {
+function asWorkflow(unit: Unit, env: unknown): Written {
   const { name, key: _key, params = {}, folder = ".", budget, prompt = "", gate, ...keys } = unit;
   const id = name.replace(/^(?=[\d-])|[^\w-]/g, "_").slice(0, 64);
   const { rubric, ...checks } = gate ?? {};
@@ -44,9 +44,9 @@ function write(unit: Unit, env: unknown): Written {
     steps: [{ ...keys, id, env, output: jsonSchemaOf(unit), gate: gate && checks }],
   };
   const section = {
-    at: TOP,
+    at: FILE_START,
     instructions: prompt,
-    rubric: rubric === undefined ? undefined : { at: TOP, text: rubric },
+    rubric: rubric === undefined ? undefined : { at: FILE_START, text: rubric },
   };
   const path = resolve(folder, `${id}.md`);
   return {
@@ -61,11 +61,11 @@ async function runUnit<Result>(step: StepApi, unit: Unit): Promise<Result> {
   const inspect = (plan: Plan): void => refuseSecrets(unit, plan, withheld);
   const child: Workflow = {
     name: FLOW,
-    prepare: () => preparePlan(write(unit, env), params, { folder, inspect }),
+    prepare: () => preparePlan(asWorkflow(unit, env), params, { folder, inspect }),
     body: (context) => runPlan(context, withheld),
   };
   const result = await step.runWorkflow(child, undefined, { name, key, labels: { name } });
-  // What JSON Schema cannot say, such as a transform, is applied here, the same live and on replay.
+  // The schema's own validator applies what JSON Schema cannot express, such as a transform, both live and on replay.
   return validate(isStandard(output) ? output : undefined, result, `The result of ${name}`) as Promise<Result>;
 }
 
@@ -79,7 +79,13 @@ function checkUnit(what: string, unit: Unit, main: string, more: string[]): void
   }
 }
 
-/** Runs a command as a step. One that is in flight outlives a crash of this process, and is not run again. */
+/**
+ * Runs a command as a step, and returns what it printed. A command that is in flight outlives a crash of this process,
+ * and is not run again.
+ *
+ * @example
+ * const files = await command(step, { name: "files", run: "git diff --name-only", output: "lines" });
+ */
 export async function command<const Output extends OutputSchema | JsonObject | "lines" | undefined = undefined>(
   step: StepApi,
   unit: CommandUnit<Output>,
@@ -88,7 +94,17 @@ export async function command<const Output extends OutputSchema | JsonObject | "
   return runUnit(step, unit);
 }
 
-/** Prompts an agent or a model as a step. */
+/**
+ * Prompts an agent or a model as a step, and returns its answer. With `output`, the answer is checked and typed.
+ *
+ * @example
+ * const { risky } = await prompt(step, {
+ *   name: "assess",
+ *   prompt: "Could a change to these files break the build?",
+ *   params: { files },
+ *   output: z.object({ risky: z.boolean() }),
+ * });
+ */
 export async function prompt<Output extends OutputSchema | JsonObject | undefined = undefined>(
   step: StepApi,
   unit: PromptUnit<Output>,
