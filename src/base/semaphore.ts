@@ -33,6 +33,16 @@ export class Semaphore {
       await new Promise<void>((admit) => this.#waiting.push({ rank: this.#arrivals++ - (first ? 2 ** 50 : 0), admit }));
   }
 
+  /** Runs `work` while holding one permit. */
+  async run<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.acquire();
+    try {
+      return await work();
+    } finally {
+      this.release();
+    }
+  }
+
   release(): void {
     const next = this.#waiting.pop();
     if (next) next.admit();

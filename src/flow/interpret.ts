@@ -6,7 +6,7 @@ import { ancestorsOf } from "../plan/order.ts";
 import type { Budget, MapStep, Plan } from "../plan/plan.ts";
 import { type Secrets, secretsIn } from "../plan/secrets.ts";
 import { hasCleanup } from "../plan/teardown.ts";
-import { noFiles } from "../workspace/none.ts";
+import { noFiles } from "../workspace/no-files.ts";
 import type { RunWorkspace } from "../workspace/types.ts";
 import { checkOutput, combine, isAbandoned, machineFault, within } from "./errors.ts";
 import { readShared } from "./execute/queued.ts";

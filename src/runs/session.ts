@@ -9,7 +9,7 @@ import type { Plan } from "../plan/plan.ts";
 import { type Environment, homeFolders, projectRoot } from "../project/home.ts";
 import { tracing } from "../telemetry/index.ts";
 import { Summarizer } from "../views/model/summarizer.ts";
-import { closeStore } from "../workspace/stores.ts";
+import { closeStore } from "../workspace/open-stores.ts";
 import { chooseDatabase, type DatabaseChoice } from "./database.ts";
 import type { Storage } from "./storage.ts";
 

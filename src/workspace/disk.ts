@@ -9,7 +9,7 @@ export const ABSENT = "absent";
  * The name of a file while it is being written. It sits beside its target, because a rename is only certain to be
  * atomic within one folder.
  */
-export const DRAFT = ".pawl-landing";
+export const TEMP_FILE = ".pawl-landing";
 
 const NOT_ASCII = /[\x80-\xff]/;
 const MAY_BE_MISSING = { throwIfNoEntry: false } as const;

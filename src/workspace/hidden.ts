@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Secrets } from "../plan/secrets.ts";
-import { bytesOf, DRAFT, lstatOf, textOf } from "./disk.ts";
+import { bytesOf, lstatOf, TEMP_FILE, textOf } from "./disk.ts";
 import { type GitContext, gitFields } from "./git/run.ts";
 
 const IN_NATIVE_BUNDLE = /(^|\/)\.pawl\/(env|secrets)(\/|$)/;
@@ -45,7 +45,7 @@ export async function findHidden(top: GitContext, files: string[], secrets: Secr
 export function isHidden(hidden: string[], name: string): boolean {
   return (
     IN_NATIVE_BUNDLE.test(name) ||
-    basename(name) === DRAFT ||
+    basename(name) === TEMP_FILE ||
     hidden.some((each) => name === each || name.startsWith(`${each}/`))
   );
 }

@@ -1,8 +1,8 @@
 // Opens the workspace of a run. Other modules load only when git is needed, because start-up is most of a short run.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { noFiles } from "./none.ts";
-import type { Machine, Workspaces } from "./open.ts";
+import { noFiles } from "./no-files.ts";
+import type { MachineServices, Workspaces } from "./open.ts";
 import { CHECKPOINTS_FILE } from "./store/file.ts";
 import type { RunFiles, RunWorkspace } from "./types.ts";
 
@@ -11,10 +11,10 @@ function hasGitAbove(folder: string): boolean {
 }
 
 export class LazyWorkspaces {
-  readonly #machine: Machine;
+  readonly #machine: MachineServices;
   #loading: Promise<Workspaces> | undefined;
 
-  constructor(machine: Machine) {
+  constructor(machine: MachineServices) {
     this.#machine = machine;
   }
 
@@ -28,7 +28,7 @@ export class LazyWorkspaces {
     const tracked = run.input && (isInGit || run.input.branch) ? await (await this.load()).tracked(run) : undefined;
     const hasStore = (): boolean => existsSync(join(this.#machine.folders.root, "..", CHECKPOINTS_FILE));
     // Even a run that takes no turn must not start on a half-written folder.
-    if (!tracked && isInGit && hasStore()) await (await this.load()).settle();
+    if (!tracked && isInGit && hasStore()) await (await this.load()).recoverWrites();
     return tracked ?? this.#untracked(run);
   }
 

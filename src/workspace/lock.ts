@@ -5,7 +5,7 @@ import { isBusy, openSqlite, type SqliteDatabase } from "../base/sqlite.ts";
 const POLL_MS = 15;
 
 /** Queues this process's waiters for each file, so that only the first polls and they get the lock in order. */
-const turns = new Map<string, Semaphore>();
+const queues = new Map<string, Semaphore>();
 
 function tryLock(database: SqliteDatabase): boolean {
   try {
@@ -22,9 +22,9 @@ function tryLock(database: SqliteDatabase): boolean {
  * system releases those when a process dies, so a lock is never stale.
  */
 export async function withLock<T>(file: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  const turn = turns.get(file) ?? new Semaphore(1);
-  turns.set(file, turn);
-  await turn.acquire();
+  const queue = queues.get(file) ?? new Semaphore(1);
+  queues.set(file, queue);
+  await queue.acquire();
   let database: SqliteDatabase | undefined;
   try {
     database = openSqlite(file);
@@ -33,6 +33,6 @@ export async function withLock<T>(file: string, work: () => Promise<T>, signal?:
     return await work();
   } finally {
     database?.close();
-    turn.release();
+    queue.release();
   }
 }

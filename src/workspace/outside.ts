@@ -11,7 +11,14 @@ function modifiedAt(top: string, name: string): number {
 }
 
 /** Returns a checkpoint of what a killed run left: the current files, minus changes made after its last unit ended. */
-export function asLeftAt(store: Store, run: string, top: string, last: string, now: string, endedAt: number): string {
+export function checkpointAsOf(
+  store: Store,
+  run: string,
+  top: string,
+  last: string,
+  now: string,
+  endedAt: number,
+): string {
   const [old, found] = [store.read(last), store.read(now)];
   const undoLater = (from: string, to: string): string => {
     const later = store.trees.changes(from, to).filter(({ name }) => modifiedAt(top, name) > endedAt);
@@ -25,12 +32,12 @@ export function asLeftAt(store: Store, run: string, top: string, last: string, n
 }
 
 /** Returns the changes that a run's own work made, in order. */
-export function workOf(store: Store, { spans }: Journal): Change[] {
+export function changesByRun(store: Store, { spans }: Journal): Change[] {
   return [...spans.values()].flatMap(({ before, after }) => (after ? store.changes(before, after) : []));
 }
 
 /** Finds another run that wrote the current content of one of these files since this run last checked the folder. */
-export function otherWriter(
+export function findOtherWriter(
   store: Store,
   run: string,
   changes: Change[],
@@ -39,7 +46,7 @@ export function otherWriter(
     AND seq > (SELECT max(seq) FROM journal WHERE run = ?1)`;
   for (const { run: other } of changes.length > 0 ? store.database.query<{ run: string }>(sql, run) : []) {
     const journal = new Journal(store.database, other);
-    const left = new Set(workOf(store, journal).map(({ name, to }) => `${to?.id} ${name}`));
+    const left = new Set(changesByRun(store, journal).map(({ name, to }) => `${to?.id} ${name}`));
     // A run that was killed while working has no checkpoint of what it wrote, so any change may be its work.
     const isItsWork = ({ name, to }: Change): boolean =>
       journal.state.working !== undefined || left.has(`${to?.id} ${name}`);
@@ -68,7 +75,7 @@ export interface Undone {
 }
 
 /** Finds the first finished step whose files an `if` step changed after a failure, unless they have been restored. */
-export function undoneByHandlers(store: Store, journal: Journal, now: string): Undone | undefined {
+export function findUndoneByHandlers(store: Store, journal: Journal, now: string): Undone | undefined {
   const spans = [...journal.spans.values()];
   const { files } = store.read(now);
   for (const [index, handler] of spans.entries()) {
@@ -96,14 +103,14 @@ export function undoneByHandlers(store: Store, journal: Journal, now: string): U
  * step. `chain` holds the journals of the original run and its reruns, oldest first. `order` holds the step ids of the
  * current plan.
  */
-export function disturbedIgnored(
+export function findChangedIgnored(
   store: Store,
   reused: Span[],
-  line: Journal[],
+  chain: Journal[],
   now: string,
   order: string[],
 ): { step: string; names: string[] } | undefined {
-  const marks = line.flatMap((journal) => journal.marks.map((mark) => ({ ...mark, journal })));
+  const marks = chain.flatMap((journal) => journal.marks.map((mark) => ({ ...mark, journal })));
   const rank = ({ steps }: Span): number => order.indexOf(steps[0]?.split("/")[0] as string);
   for (const span of reused) {
     const own = new Set(written(store, span).ignored.map(({ name }) => name));

@@ -1,5 +1,5 @@
 // The workspace in which a rerun is planned. It follows the same timeline as the real rerun will, but writes no files.
-import { noFiles } from "./none.ts";
+import { noFiles } from "./no-files.ts";
 import { Journal } from "./store/journal.ts";
 import { Timeline, type TimelineOptions } from "./timeline.ts";
 import type { RerunFiles, RunWorkspace, Worktree } from "./types.ts";
@@ -21,7 +21,7 @@ export function previewRerun(
 ): Preview {
   let target: Promise<string> | undefined;
 
-  function open(place: string, path: string, start: string, root?: Timeline): RunWorkspace & Worktree {
+  function open(repo: string, path: string, start: string, root?: Timeline): RunWorkspace & Worktree {
     const journal = new Journal(undefined, owner, path);
     const inherited = root ? [] : files.changes;
     const timeline: Timeline = new Timeline({
@@ -33,7 +33,7 @@ export function previewRerun(
     });
     timeline.update({ pending: start, aliases: files.aliases }, { type: "mark", cause: "start", checkpoint: start });
     return {
-      ...noFiles(place),
+      ...noFiles(repo),
       timeline,
       get work() {
         return timeline.current;

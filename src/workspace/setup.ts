@@ -1,5 +1,5 @@
 import type { CommandRequest, Outcome, UnitControl } from "../process/unit.ts";
-import type { Tools } from "./tools.ts";
+import type { WorkspaceServices } from "./services.ts";
 
 const TAIL_LINES = 40;
 
@@ -11,14 +11,14 @@ export function splitFeedback(feedback: string): { why: string; tail: string } {
 
 /** Runs a copy's `setup` and returns the failure, if any. `whose` names the copy in the message. */
 export async function runSetup(
-  tools: Tools,
+  services: WorkspaceServices,
   whose: string,
   request: CommandRequest,
   { signal, emit }: UnitControl,
   secrets: string[] = [],
 ): Promise<(Outcome<never> & { ok: false }) | undefined> {
   // No other machine can reach a copy, so its `setup` need not stop when the run's lease ends.
-  const ran = await tools.check(request, { signal, emit }, secrets);
+  const ran = await services.check(request, { signal, emit }, secrets);
   if (!ran.ok) return { ...ran, message: `The ${whose} setup failed: ${ran.message}` };
   if (ran.value.passed) return undefined;
   const { why, tail } = splitFeedback(ran.value.feedback ?? "");

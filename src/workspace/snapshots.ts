@@ -3,12 +3,12 @@ import { PawlError } from "../base/errors.ts";
 import { patch } from "./compare/patch.ts";
 import { Folder, type Write } from "./folder/folder.ts";
 import { locate } from "./git/repository.ts";
+import { secretsOf, type WorkspaceServices } from "./services.ts";
 import type { Timeline } from "./timeline.ts";
-import { secretsOf, type Tools } from "./tools.ts";
 import type { Comparison, RunFiles, Workspace, Worktree, WorktreeSpec } from "./types.ts";
 
 /** The workspace that a worktree is created from and lands in. */
-export interface Parent {
+export interface ParentWorkspace {
   folder: Folder;
   /** The git folder of the user's own repository. It is needed when the parent is itself a copy. */
   home?: string;
@@ -26,20 +26,20 @@ export interface Parent {
 
 export type OpenWorktree = (
   spec: WorktreeSpec & { origin: string },
-  parent: Parent,
+  parent: ParentWorkspace,
   snapshots: Snapshots,
 ) => Promise<Worktree>;
 
 /** The snapshots of one top-level run. */
 export class Snapshots {
-  readonly #tools: Tools;
+  readonly #services: WorkspaceServices;
   readonly #run: RunFiles;
   readonly #openWorktree: OpenWorktree;
   /** The key is the top of each checkout. */
   readonly #folders = new Map<string, Folder>();
 
-  constructor(tools: Tools, run: RunFiles, openWorktree: OpenWorktree) {
-    this.#tools = tools;
+  constructor(services: WorkspaceServices, run: RunFiles, openWorktree: OpenWorktree) {
+    this.#services = services;
     this.#run = run;
     this.#openWorktree = openWorktree;
   }
@@ -52,12 +52,12 @@ export class Snapshots {
 
   /** Stores fingerprints of the current secrets, so that a later diff redacts them even after they are rotated. */
   rememberSecrets(): void {
-    secretsOf(this.#tools, this.#run.id, this.#run.secrets).remember();
+    secretsOf(this.#services, this.#run.id, this.#run.secrets).remember();
   }
 
   async diff(comparisons: Comparison[]): Promise<string> {
-    const { store, env } = this.#tools;
-    const secrets = secretsOf(this.#tools, this.#run.id, this.#run.secrets);
+    const { store, env } = this.#services;
+    const secrets = secretsOf(this.#services, this.#run.id, this.#run.secrets);
     let text = "";
     for (const { from, to, title } of comparisons) {
       const own = await patch(store, env, secrets, store.changes(await this.#resolve(from), await this.#resolve(to)));
@@ -68,11 +68,11 @@ export class Snapshots {
   }
 
   async isSame(a: string, b: string): Promise<boolean> {
-    return this.#tools.store.changes(await this.#resolve(a), await this.#resolve(b)).length === 0;
+    return this.#services.store.changes(await this.#resolve(a), await this.#resolve(b)).length === 0;
   }
 
   /** Without a parent, the worktree is created from whichever repository contains the unit's folder. */
-  async worktree(spec: WorktreeSpec, parent?: Parent): Promise<Worktree> {
+  async worktree(spec: WorktreeSpec, parent?: ParentWorkspace): Promise<Worktree> {
     const folder = parent ? undefined : await this.#folderOf(spec.folder);
     const above = parent ?? (folder && { folder });
     if (!above || spec.origin === null) {
@@ -85,15 +85,15 @@ export class Snapshots {
 
   /** Pawl 0.1.0 named a snapshot by its run and a git object. */
   async #resolve(id: string): Promise<string> {
-    return id.includes("/") ? (await import("./upgrade.ts")).importSnapshot(this.#tools, this.#run, id) : id;
+    return id.includes("/") ? (await import("./upgrade.ts")).importSnapshot(this.#services, this.#run, id) : id;
   }
 
   async #folderOf(path: string): Promise<Folder | undefined> {
-    const repository = await locate({ cwd: path, env: this.#tools.env });
+    const repository = await locate({ cwd: path, env: this.#services.env });
     if (!repository) return undefined;
     const { id, input } = this.#run;
     const folder =
-      this.#folders.get(repository.top) ?? new Folder(this.#tools, id, repository, { caches: input?.caches });
+      this.#folders.get(repository.top) ?? new Folder(this.#services, id, repository, { caches: input?.caches });
     this.#folders.set(repository.top, folder);
     return folder;
   }

@@ -24,7 +24,7 @@ export interface OutsideChange {
 }
 
 /** The fields of a span that the interpreter supplies. */
-export type SpanFacts = Pick<Span, "name" | "steps" | "key" | "handles" | "isLanding">;
+export type SpanInfo = Pick<Span, "name" | "steps" | "key" | "handles" | "isLanding">;
 
 /** Names a span of an earlier top-level run. */
 export interface SpanRef {
@@ -133,22 +133,22 @@ export class Timeline {
    * Starts a span, or returns the one that an earlier execution started under this name. If one of `candidates` began
    * on the same files, the first such span is reused.
    */
-  begin(facts: SpanFacts, candidates: SpanRef[]): Promise<Span> {
-    return this.#alone(async () => {
-      const known = this.journal.spans.get(facts.name);
+  begin(info: SpanInfo, candidates: SpanRef[]): Promise<Span> {
+    return this.#exclusive.run(async () => {
+      const known = this.journal.spans.get(info.name);
       if (known) return known;
       // The previous work may have failed without taking a checkpoint.
       await this.#checkpointWork({ isOver: true });
       // Nothing is reused after an outside change during this run, since it could affect any step.
       for (const ref of this.ownOutsideChanges.length > 0 ? [] : candidates) {
         const old = this.#spanOf(ref);
-        if (!old || !canStandFor(old, facts)) continue;
+        if (!old || !isReusableFor(old, info)) continue;
         const start = await this.#withOutsideChanges(old.merged[0]).catch(() => undefined);
-        if (start !== undefined && this.isAlike(start, old.before)) return this.#reuse(facts, old, ref.run, start);
+        if (start !== undefined && this.isAlike(start, old.before)) return this.#reuse(info, old, ref.run, start);
       }
       await this.#catchUp();
       const merged = this.outsideChanges.length;
-      const span: Span = { type: "span", ...facts, before: this.current, merged: [merged, merged] };
+      const span: Span = { type: "span", ...info, before: this.current, merged: [merged, merged] };
       this.journal.put(span);
       return span;
     });
@@ -170,14 +170,14 @@ export class Timeline {
 
   /** Merges every outside change into the pending files. */
   catchUp(): Promise<void> {
-    return this.#alone(() => this.#catchUp());
+    return this.#exclusive.run(() => this.#catchUp());
   }
 
   /** Records that this span's work is about to write. Any pending files must already be on disk. */
   touch(name: string): void {
     if (this.journal.state.working === name) return;
     const span = this.journal.spans.get(name);
-    this.update({ working: name }, ...(span ? [this.#continued(span)] : []));
+    this.update({ working: name }, ...(span ? [this.#resumeSpan(span)] : []));
   }
 
   /**
@@ -186,7 +186,7 @@ export class Timeline {
    */
   async probe(name: string): Promise<void> {
     if (this.journal.spans.get(name)?.isChanged) return;
-    this.#nextProbe ??= this.#alone(() => {
+    this.#nextProbe ??= this.#exclusive.run(() => {
       this.#nextProbe = undefined;
       return this.#checkpointWork({ isOver: false });
     });
@@ -195,12 +195,12 @@ export class Timeline {
 
   /** Takes a checkpoint if any work may have written since the last one. `isOver` means that the work has stopped. */
   checkpointWork(how: { isOver: boolean }): Promise<void> {
-    return this.#alone(() => this.#checkpointWork(how));
+    return this.#exclusive.run(() => this.#checkpointWork(how));
   }
 
   /** Ends a span whose work succeeded, or whose failure was tolerated. */
   end(name: string, { isSound }: { isSound: boolean }): Promise<void> {
-    return this.#alone(async () => {
+    return this.#exclusive.run(async () => {
       const isWorking = this.journal.state.working === name;
       const checkpoint = isWorking ? await this.#options.scan() : undefined;
       const span = this.journal.spans.get(name);
@@ -211,7 +211,7 @@ export class Timeline {
   }
 
   /** Records a checkpoint as the result so far of the work in progress. */
-  recordWork(checkpoint: string, { isOver }: { isOver: boolean }, facts: Partial<Span> = {}): void {
+  recordWork(checkpoint: string, { isOver }: { isOver: boolean }, info: Partial<Span> = {}): void {
     const { working } = this.journal.state;
     const span = this.journal.spans.get(working ?? "");
     const items: (Mark | Span)[] = [];
@@ -220,7 +220,7 @@ export class Timeline {
       const isChanged = span.isChanged || !this.isAlike(span.before, checkpoint) || undefined;
       items.push({
         ...span,
-        ...facts,
+        ...info,
         after: checkpoint,
         isChanged,
         merged: [span.merged[0], this.outsideChanges.length],
@@ -233,7 +233,7 @@ export class Timeline {
   async withChanges(start: string, changes: OutsideChange[], advice = KEEP_FILES): Promise<string> {
     const { trees } = this.#store;
     let id = start;
-    for (const { from, to, isMerged, isVouched } of joined(changes)) {
+    for (const { from, to, isMerged, isVouched } of joinConsecutive(changes)) {
       const since = this.#store.collections;
       const [ours, base, theirs] = [this.#store.read(id), this.#store.read(from), this.#store.read(to)];
       const request = { base, ours, theirs, changes: this.changes(from, to) };
@@ -247,16 +247,11 @@ export class Timeline {
     return id;
   }
 
-  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.#exclusive.acquire();
-    return work().finally(() => this.#exclusive.release());
-  }
-
   async #checkpointWork(how: { isOver: boolean }): Promise<void> {
     if (this.journal.state.working !== undefined) this.recordWork(await this.#options.scan(), how);
   }
 
-  #continued(span: Span): Span {
+  #resumeSpan(span: Span): Span {
     const count = this.outsideChanges.length;
     const last = this.journal.marks.findLast(({ cause }) => cause === "work");
     // A refused landing wrote nothing, and others may have landed since, so its span starts afresh.
@@ -297,7 +292,7 @@ export class Timeline {
    * Returns the end of an earlier span as if it had begun on `start`. The two starting points are alike, so they differ
    * at most in the run's source files and in a commit by the user.
    */
-  #movedTo(start: string, { before, after = before }: Span): string {
+  #rebaseEnd(start: string, { before, after = before }: Span): string {
     if (start === before) return after;
     const { trees } = this.#store;
     const [old, now, end] = [this.#store.read(before), this.#store.read(start), this.#store.read(after)];
@@ -307,13 +302,15 @@ export class Timeline {
     return this.#store.save(this.journal.run, { ...end, ...git, files: trees.apply(end.files, sources) });
   }
 
-  #reuse(facts: SpanFacts, old: Span, run: string, start: string): Span {
+  #reuse(info: SpanInfo, old: Span, run: string, start: string): Span {
     const { merged, isChanged } = old;
     // Every difference between a worktree and its origin lands, so it must not keep the earlier run's source files.
-    const [before, after = before] = this.#options.root ? [start, this.#movedTo(start, old)] : [old.before, old.after];
+    const [before, after = before] = this.#options.root
+      ? [start, this.#rebaseEnd(start, old)]
+      : [old.before, old.after];
     const span: Span = {
       type: "span",
-      ...facts,
+      ...info,
       before,
       after,
       merged,
@@ -332,13 +329,13 @@ export class Timeline {
  * Work from a shared span can be reused alone only if the span changed no file. A whole shared span can be reused if it
  * has the same key and succeeded.
  */
-function canStandFor(old: Span, { key }: SpanFacts): boolean {
+function isReusableFor(old: Span, { key }: SpanInfo): boolean {
   if (key !== undefined) return old.key === key && old.isClosed === true && old.isSound === true;
   return old.key === undefined ? old.after !== undefined : !old.isChanged;
 }
 
 /** Joins consecutive changes into one, so that an edit which was later reverted causes no conflict. */
-function joined(changes: OutsideChange[]): OutsideChange[] {
+function joinConsecutive(changes: OutsideChange[]): OutsideChange[] {
   const result: OutsideChange[] = [];
   for (const change of changes) {
     const last = result.at(-1);

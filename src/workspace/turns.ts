@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { identify, isAlive, type ProcessId } from "../base/process.ts";
 import { SPOOL_SUFFIX } from "../process/files.ts";
 import { readStart } from "../process/stop.ts";
-import type { Tools } from "./tools.ts";
+import type { WorkspaceServices } from "./services.ts";
 
 interface Holder {
   process?: ProcessId;
@@ -34,14 +34,14 @@ export async function unitsEndedAt(runFolders: string[]): Promise<number | undef
 }
 
 /** Ends every turn of a run that will not continue. */
-export function endTurns({ store }: Pick<Tools, "store">, run: string): void {
+export function endTurns({ store }: Pick<WorkspaceServices, "store">, run: string): void {
   store.database.query("DELETE FROM turns WHERE run = ?", run);
 }
 
 export class Turn {
   /** Whether the run already had the turn when this process took it, left over from a process that has exited. */
-  wasOutlived = false;
-  readonly #tools: Tools;
+  wasAlreadyHeld = false;
+  readonly #services: WorkspaceServices;
   readonly #key: string;
   readonly #run: string;
   readonly #startedBy: string | undefined;
@@ -54,8 +54,8 @@ export class Turn {
   #row: string | undefined;
 
   /** `key` identifies the shared folder or branch. `startedBy` is the run whose unit started this one. */
-  constructor(tools: Tools, key: string, run: string, startedBy: string | undefined) {
-    this.#tools = tools;
+  constructor(services: WorkspaceServices, key: string, run: string, startedBy: string | undefined) {
+    this.#services = services;
     this.#key = key;
     this.#run = run;
     this.#startedBy = startedBy;
@@ -64,31 +64,31 @@ export class Turn {
   /** Records that a descendant works under this turn, so that its processes and the runs that they start count too. */
   join(member: string): void {
     if (member === this.#run || this.#members.has(member)) return;
-    this.#tools.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", member, this.#run);
+    this.#services.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", member, this.#run);
     this.#members.add(member);
   }
 
   /** Returns the folders in which a run and its descendants record their processes. */
   runFolders(root = this.#run): string[] {
-    const members = this.#tools.store.database.query<{ run: string }>("SELECT run FROM members WHERE root = ?", root);
-    return [root, ...members.map(({ run }) => run)].map((run) => join(this.#tools.folders.root, run));
+    const members = this.#services.store.database.query<{ run: string }>(
+      "SELECT run FROM members WHERE root = ?",
+      root,
+    );
+    return [root, ...members.map(({ run }) => run)].map((run) => join(this.#services.folders.root, run));
   }
 
   /** Takes the turn, or returns the run to wait for. */
   async take(): Promise<string | undefined> {
-    const { database } = this.#tools.store;
+    const { database } = this.#services.store;
     for (;;) {
       const seen = this.#read();
       const isShared = seen.some(({ run }) => this.#isInside(run));
       for (const { run, data } of isShared ? [] : seen) if (await this.#isHeld(run, JSON.parse(data))) return run;
-      const row = isShared
-        ? `${this.#key}
-${this.#run}`
-        : this.#key;
+      const row = isShared ? `${this.#key}\n${this.#run}` : this.#key;
       const isTaken = database.transaction(() => {
         if (JSON.stringify(this.#read()) !== JSON.stringify(seen)) return false;
         const own = seen.find(({ run }) => run === this.#run);
-        this.wasOutlived = own !== undefined;
+        this.wasAlreadyHeld = own !== undefined;
         this.#isHandedOut = JSON.parse(own?.data ?? "{}").isHandedOut === true;
         const holder: Holder = { process: identify(process.pid), isHandedOut: this.#isHandedOut };
         for (const { top, run } of seen)
@@ -116,23 +116,23 @@ ${this.#run}`
 
   end(): void {
     if (this.#row)
-      this.#tools.store.database.query("DELETE FROM turns WHERE top = ? AND run = ?", this.#row, this.#run);
+      this.#services.store.database.query("DELETE FROM turns WHERE top = ? AND run = ?", this.#row, this.#run);
     [this.#isHandedOut, this.#row] = [false, undefined];
   }
 
   #write(holder: Holder): void {
     const sql = "UPDATE turns SET data = ? WHERE top = ? AND run = ?";
-    if (this.#row) this.#tools.store.database.query(sql, JSON.stringify(holder), this.#row, this.#run);
+    if (this.#row) this.#services.store.database.query(sql, JSON.stringify(holder), this.#row, this.#run);
   }
 
   #read(): { top: string; run: string; data: string }[] {
     const sql = "SELECT top, run, data FROM turns WHERE top = ?1 OR top = ?1 || char(10) || run ORDER BY top";
-    return this.#tools.store.database.query(sql, this.#key);
+    return this.#services.store.database.query(sql, this.#key);
   }
 
   #joinStarter(): void {
     if (this.#startedBy === undefined || this.#startedBy === this.#run) return;
-    this.#tools.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", this.#run, this.#startedBy);
+    this.#services.store.database.query("INSERT OR IGNORE INTO members VALUES (?, ?)", this.#run, this.#startedBy);
   }
 
   /** Whether a unit of `holder` or of one of its descendants started this run. Waiting for it would then deadlock. */
@@ -141,7 +141,8 @@ ${this.#run}`
     for (let run = this.#startedBy; run !== undefined && !seen.has(run); ) {
       if (run === holder) return true;
       seen.add(run);
-      run = this.#tools.store.database.query<{ root: string }>("SELECT root FROM members WHERE run = ?", run)[0]?.root;
+      run = this.#services.store.database.query<{ root: string }>("SELECT root FROM members WHERE run = ?", run)[0]
+        ?.root;
     }
     return false;
   }

@@ -132,7 +132,7 @@ export interface RunWorkspace extends Workspace {
   release(how: { isWorking: boolean }): Promise<void>;
 }
 
-export interface Leaving {
+export interface LeaveOptions {
   /** Whether the unit succeeded and its gate accepted it. Nothing else may land. */
   accepted: boolean;
   /** A gate over the whole map has yet to check the work. */
@@ -153,7 +153,7 @@ export interface Worktree extends Workspace {
   /** The checkpoint of the work that was last saved. */
   readonly work: string;
   /** Saves the unit's work, and removes the folder unless it holds anything else. Returns any notice for the user. */
-  leave(request: UnitRequest, how: Leaving): Promise<{ notice?: string }>;
+  leave(request: UnitRequest, how: LeaveOptions): Promise<{ notice?: string }>;
   /** Brings accepted work into the parent workspace, once. `check` must first pass on the merged files. */
   land(request: UnitRequest, check: Command | undefined, control: UnitControl): Promise<Landing>;
   /** Records a landing that a rerun has reused, so that `pawl land` does not repeat it. */

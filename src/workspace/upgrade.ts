@@ -5,11 +5,11 @@ import { basename, dirname, join } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import { filesIn, lstatOf, pathOf, removeFolder, stampOf, writeJson } from "./disk.ts";
 import { readEntry } from "./folder/files.ts";
-import { barePlace, locate, type Repository } from "./git/repository.ts";
+import { bareGitContext, locate, type Repository } from "./git/repository.ts";
 import { git, gitWord } from "./git/run.ts";
 import { isHidden } from "./hidden.ts";
+import type { WorkspaceServices } from "./services.ts";
 import { EMPTY_TREE, type Entry } from "./store/trees.ts";
-import type { Tools } from "./tools.ts";
 import type { RunFiles } from "./types.ts";
 import { SecretCipher } from "./worktrees/cipher.ts";
 import { type Origin, RECORD_FORMAT, type WorktreeRecord } from "./worktrees/record.ts";
@@ -29,14 +29,14 @@ type OldRecord = Pick<
 
 /** Checks out a git tree, decrypts the secrets in it, and stores the files as a checkpoint. */
 async function importTree(
-  tools: Tools,
+  services: WorkspaceServices,
   owner: string,
   run: string,
   repository: Repository,
   id: string,
   privates: string[] = [],
 ): Promise<string> {
-  const { store, folders, env } = tools;
+  const { store, folders, env } = services;
   const runFolder = folders.of(run);
   const inner = join(runFolder, "objects", "inner");
   const stores = [join(runFolder, "objects"), ...(existsSync(inner) ? readFileSync(inner, "utf8").split("\0") : [])];
@@ -46,7 +46,7 @@ async function importTree(
     .join(":");
   const scratch = await mkdtemp(join(runFolder, "import-"));
   const own = { GIT_WORK_TREE: scratch, GIT_INDEX_FILE: `${scratch}.index`, GIT_ALTERNATE_OBJECT_DIRECTORIES };
-  const home = barePlace(existsSync(repository.gitDir) ? repository.gitDir : repository.common, env);
+  const home = bareGitContext(existsSync(repository.gitDir) ? repository.gitDir : repository.common, env);
   try {
     await git(
       { cwd: scratch, env: { ...home.env, ...own } },
@@ -86,16 +86,20 @@ async function importTree(
 }
 
 /** `name` has the form `<run id>/<tree or commit>`. */
-export async function importSnapshot(tools: Tools, { id, folder }: RunFiles, name: string): Promise<string> {
+export async function importSnapshot(
+  services: WorkspaceServices,
+  { id, folder }: RunFiles,
+  name: string,
+): Promise<string> {
   const [run = "", object = ""] = name.split("/");
-  const repository = await locate({ cwd: folder, env: tools.env });
+  const repository = await locate({ cwd: folder, env: services.env });
   if (!repository) throw new PawlError("GIT_FAILED", `${folder} is no longer in a git repository.`);
-  return importTree(tools, id, run, repository, object);
+  return importTree(services, id, run, repository, object);
 }
 
 /** Returns the checkpoints from before and after `setup`, for a worktree whose folder still exists. */
 function preparedOf(
-  { store }: Tools,
+  { store }: WorkspaceServices,
   owner: string,
   top: string,
   gitDir: string,
@@ -118,15 +122,20 @@ function preparedOf(
 }
 
 /** Rewrites a worktree's record in the current format. A landing that a kill interrupted will be merged again. */
-export async function upgradeRecord(tools: Tools, file: string, rootId: string, path?: string): Promise<void> {
+export async function upgradeRecord(
+  services: WorkspaceServices,
+  file: string,
+  rootId: string,
+  path?: string,
+): Promise<void> {
   const old: OldRecord = JSON.parse(readFileSync(file, "utf8"));
   const { runId, name, state, makings, inUse, collected, outcome, conflicts, accepted, privates } = old;
-  const { commit, committed: _, ...place } = old.origin;
+  const { commit, committed: _, ...repo } = old.origin;
   const top = join(dirname(file), basename(file, ".json"));
-  const gitDir = join(place.common, "worktrees", basename(top));
-  const { store } = tools;
-  const isThere = existsSync(place.common);
-  const nothing = {
+  const gitDir = join(repo.common, "worktrees", basename(top));
+  const { store } = services;
+  const isThere = existsSync(repo.common);
+  const emptyCheckpoint = {
     head: "",
     branch: "",
     staged: EMPTY_TREE,
@@ -135,10 +144,10 @@ export async function upgradeRecord(tools: Tools, file: string, rootId: string, 
     folders: [],
     repositories: {},
   };
-  const bring = async (id: string, modes?: string[]): Promise<string> =>
-    isThere ? importTree(tools, rootId, runId, place, id, modes) : store.save(rootId, nothing);
-  const checkpoint = await bring(commit);
-  const work = old.work === commit ? checkpoint : await bring(old.work, privates);
+  const importCommit = async (id: string, modes?: string[]): Promise<string> =>
+    isThere ? importTree(services, rootId, runId, repo, id, modes) : store.save(rootId, emptyCheckpoint);
+  const checkpoint = await importCommit(commit);
+  const work = old.work === commit ? checkpoint : await importCommit(old.work, privates);
   const { setup, ...request } = accepted ?? {};
   writeJson(file, {
     ...{
@@ -155,9 +164,9 @@ export async function upgradeRecord(tools: Tools, file: string, rootId: string, 
       conflicts,
     },
     ...{ gitDir, setup, work, spools: [], head: store.read(checkpoint).head },
-    origin: { ...place, checkpoint, home: place.common, hidden: place.hidden.filter((each) => !isHidden([], each)) },
+    origin: { ...repo, checkpoint, home: repo.common, hidden: repo.hidden.filter((each) => !isHidden([], each)) },
     commit: old.work === commit ? undefined : old.work,
-    prepared: state === "gone" ? undefined : preparedOf(tools, rootId, top, gitDir, work),
+    prepared: state === "gone" ? undefined : preparedOf(services, rootId, top, gitDir, work),
     accepted: accepted && (request as WorktreeRecord["accepted"]),
     checks: old.checks && { count: old.checks.count },
   } satisfies WorktreeRecord);

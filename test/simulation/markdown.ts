@@ -2,7 +2,7 @@
 import { type FlowInput, planAt } from "../../src/flow/input.ts";
 import { interpreter } from "../../src/flow/interpret.ts";
 import { parseName } from "../../src/flow/names.ts";
-import { noFiles } from "../../src/workspace/none.ts";
+import { noFiles } from "../../src/workspace/no-files.ts";
 import type { Run } from "./audit.ts";
 import { Budgets, hasQueue } from "./budgets.ts";
 import { type RandomPlan, randomPlan } from "./plans.ts";

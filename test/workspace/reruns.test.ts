@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createApp, questionsIn, type RunView } from "../../src/runs/index.ts";
-import { FolderWorkspace } from "../../src/workspace/here.ts";
+import { FolderWorkspace } from "../../src/workspace/folder-workspace.ts";
 import { Random } from "../simulation/random.ts";
 import { built, type Sandbox, sandbox, until } from "../support/pawl.ts";
 import { filesOf } from "./disk.ts";

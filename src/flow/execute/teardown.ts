@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Json } from "../../base/json.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { hasTeardown } from "../../plan/teardown.ts";
-import { noFiles } from "../../workspace/none.ts";
+import { noFiles } from "../../workspace/no-files.ts";
 import { childPlan, FLOW, type FlowInput } from "../input.ts";
 import { Pace } from "../limits/rest.ts";
 import { formatName, type UnitId } from "../names.ts";

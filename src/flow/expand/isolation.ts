@@ -2,8 +2,8 @@ import { fingerprint, type Json } from "../../base/json.ts";
 import { BlockedError, toFailure } from "../../kernel/index.ts";
 import type { Gate, Unit } from "../../plan/plan.ts";
 import type { UnitRequest } from "../../process/unit.ts";
-import { noFiles } from "../../workspace/none.ts";
-import type { Comparison, Leaving, Worktree } from "../../workspace/types.ts";
+import { noFiles } from "../../workspace/no-files.ts";
+import type { Comparison, LeaveOptions, Worktree } from "../../workspace/types.ts";
 import { noteApproval } from "../check/person.ts";
 import { machineFault } from "../errors.ts";
 import { dispatch } from "../execute/dispatch.ts";
@@ -155,7 +155,7 @@ export class Isolation {
     );
   }
 
-  async #keep(worktree: Worktree, inside: Lane, what: Pick<UnitId, "role" | "pass">, how: Leaving): Promise<void> {
+  async #keep(worktree: Worktree, inside: Lane, what: Pick<UnitId, "role" | "pass">, how: LeaveOptions): Promise<void> {
     const work = await chore(this.#job, inside, what, async () => {
       const { notice } = await worktree.leave(this.#requestOf(inside), how).catch(machineFault);
       if (notice) this.#job.notice(notice, inside.item?.label);

@@ -2,7 +2,7 @@
 import { fingerprint, type Json, type JsonObject } from "../../base/json.ts";
 import type { StepOptions } from "../../kernel/index.ts";
 import type { Outcome, UnitControl } from "../../process/unit.ts";
-import type { SpanFacts, SpanRef, Timeline } from "../../workspace/timeline.ts";
+import type { SpanInfo, SpanRef, Timeline } from "../../workspace/timeline.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName, type StepMeta, type UnitId } from "../names.ts";
 import { artifactsOf, beginWork, copyArtifacts } from "./artifacts.ts";
@@ -44,7 +44,7 @@ export function spanNameOf({ scope }: Job, { location }: Lane, id: UnitId): stri
   return location.shared?.span.name ?? scope.unitPath + formatName({ ...id, driver: undefined });
 }
 
-export function spanFactsOf(job: Job, name: string): SpanFacts {
+export function spanFactsOf(job: Job, name: string): SpanInfo {
   return { name, steps: [job.path], handles: job.isHandler ? (job.context().error ? "failure" : "end") : undefined };
 }
 

@@ -90,7 +90,7 @@ async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   const root = await session.kernel.root(id);
   const successor = await session.kernel.successor(root);
   if (successor !== undefined) throw supersededError(root.id, successor);
-  const fault = (await workspaceOf(session, id))?.rewoundFault;
+  const fault = (await workspaceOf(session, id))?.rewoundError;
   if (fault) throw fault;
 }
 

@@ -6,7 +6,7 @@ import { Kernel } from "../../kernel/index.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { Happening, RunView } from "../../views/types.ts";
 import { ArtifactStore } from "../../workspace/artifacts/store.ts";
-import { noFiles } from "../../workspace/none.ts";
+import { noFiles } from "../../workspace/no-files.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
 import { digestEnv } from "../files/workspaces.ts";
 import type { Session, StoredInput } from "../session.ts";

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
 import { secretsIn } from "../../plan/secrets.ts";
-import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { FolderWorkspace } from "../../workspace/folder-workspace.ts";
 import { CHECKPOINTS_FILE } from "../../workspace/store/file.ts";
 import type { RunFiles } from "../../workspace/types.ts";
 import { NO_PLAN, runsPlan, type Session } from "../session.ts";
@@ -83,7 +83,7 @@ export async function withTurn<Result>(
 
 /** Leaves no folder half-written by a write that a kill cut short. */
 export async function settleWrites(session: Session): Promise<void> {
-  if (hasCheckpoints(session)) await (await workspacesOf(session)).settle();
+  if (hasCheckpoints(session)) await (await workspacesOf(session)).recoverWrites();
 }
 
 /** For a run that will not go on by itself: records the files that it left, and ends its turn. */

@@ -1,14 +1,14 @@
 // A resume goes on in the folder as it is. These are the cases in which that would report a false success.
 import { except } from "../../base/errors.ts";
 import { listSome } from "../../workspace/disk.ts";
-import { type FolderWorkspace, treeChanged } from "../../workspace/here.ts";
-import { undoneByHandlers } from "../../workspace/outside.ts";
+import { type FolderWorkspace, treeChanged } from "../../workspace/folder-workspace.ts";
+import { findUndoneByHandlers } from "../../workspace/outside.ts";
 import type { Session } from "../session.ts";
 import { withTurn, workspaceOf } from "./open.ts";
 
 function refuseIfUndone(workspace: FolderWorkspace, id: string, now: string): void {
   const { timeline } = workspace;
-  const undone = undoneByHandlers(workspace.store, timeline.journal, now);
+  const undone = findUndoneByHandlers(workspace.store, timeline.journal, now);
   if (!undone) return;
   const { step, handler, names, isIgnored } = undone;
   const needsFrom = isIgnored || timeline.ownOutsideChanges.length > 0 || timeline.differs(timeline.onDisk, now);
@@ -20,7 +20,7 @@ function refuseIfUndone(workspace: FolderWorkspace, id: string, now: string): vo
 
 /** For a run that has completed. Its folder may be gone, which is no reason to withhold its output. */
 export async function refuseIfRewound(session: Session, id: string): Promise<void> {
-  const fault = (await workspaceOf(session, id).catch(() => undefined))?.rewoundFault;
+  const fault = (await workspaceOf(session, id).catch(() => undefined))?.rewoundError;
   if (fault) throw fault;
 }
 
@@ -29,11 +29,11 @@ export async function checkFolder(session: Session, id: string, { keepFiles = fa
   const workspace = await workspaceOf(session, id);
   if (!workspace) return [];
   const { timeline } = workspace;
-  if (workspace.rewoundFault) throw workspace.rewoundFault;
+  if (workspace.rewoundError) throw workspace.rewoundError;
   async function check(): Promise<string[]> {
     const folder = workspace as FolderWorkspace;
     const now = await folder.rescan();
-    const onOtherBranch = folder.branchFault(now);
+    const onOtherBranch = folder.branchError(now);
     if (!keepFiles && onOtherBranch) throw onOtherBranch;
     if (!keepFiles) refuseIfUndone(folder, id, now);
     const names = timeline.changes(timeline.onDisk, now).map(({ name }) => name);

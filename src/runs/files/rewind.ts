@@ -1,7 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { projectRoot } from "../../project/home.ts";
 import { textOf } from "../../workspace/disk.ts";
-import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { FolderWorkspace } from "../../workspace/folder-workspace.ts";
 import { isOfStep } from "../../workspace/outside.ts";
 import { runsByLatestRestore } from "../../workspace/store/journal.ts";
 import type { OutsideChange } from "../../workspace/timeline.ts";
@@ -19,7 +19,9 @@ interface Target {
 
 /** The run of this project whose files were last put back. */
 export async function lastRewound(session: Session): Promise<string> {
-  const runs = hasCheckpoints(session) ? runsByLatestRestore((await workspacesOf(session)).tools.store.database) : [];
+  const runs = hasCheckpoints(session)
+    ? runsByLatestRestore((await workspacesOf(session)).services.store.database)
+    : [];
   for (const id of runs) {
     const [run] = await session.kernel.find(id, 1);
     if (run?.scope === projectRoot(session.cwd)) return id;
@@ -67,7 +69,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   return withTurn(workspace, options, async () => {
     const { timeline, store } = workspace;
     const now = await workspace.rescan();
-    const onOtherBranch = workspace.branchFault(now, "Switch back, and rewind there.");
+    const onOtherBranch = workspace.branchError(now, "Switch back, and rewind there.");
     if (onOtherBranch) throw onOtherBranch;
     workspace.acceptOutside(now);
     const { checkpoint, later } = options.undo

@@ -8,7 +8,7 @@ import { secretsIn } from "../../plan/secrets.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
 import { refuseIfCheckedOut, startOfBranch } from "../../workspace/branch/start.ts";
 import { patch } from "../../workspace/compare/patch.ts";
-import { barePlace } from "../../workspace/git/repository.ts";
+import { bareGitContext } from "../../workspace/git/repository.ts";
 import { commitOf, git, isAncestor } from "../../workspace/git/run.ts";
 import type { LazyWorkspaces } from "../../workspace/index.ts";
 import { isOfStep } from "../../workspace/outside.ts";
@@ -64,7 +64,7 @@ export async function pinStart(session: Session, plan: Plan, { folder, workspace
   if (!branch || workspace.rerun) return [];
   const workspaces = await workspacesOf(session);
   const { gitDir } = await workspaces.requireRepository(folder, "A run on a branch", "leave out the branch");
-  const place = barePlace(gitDir, workspaces.tools.env);
+  const place = bareGitContext(gitDir, workspaces.services.env);
   const start = await startOfBranch(place, branch.name ?? "pawl/new", branch.startPoint);
   const secrets = new RunSecrets(session.runsFolder, secretValues(session.env, plan));
   const commits = JSON.stringify(await packCommits(place, start, secrets));
@@ -100,21 +100,21 @@ async function transferHere(session: Session, root: string): ReturnType<typeof t
 export async function diffFromDatabase(session: Session, root: string, path: string): Promise<WorkView[] | undefined> {
   const synced = await syncStateOf(session, root);
   if (!synced?.checkpoint || !(await isElsewhere(session, root, synced))) return undefined;
-  const [{ tools }, { transfer }] = [await workspacesOf(session), await transferHere(session, root)];
+  const [{ services }, { transfer }] = [await workspacesOf(session), await transferHere(session, root)];
   const secrets = new RunSecrets(
-    tools.folders.of(root),
-    tools.vault.open({ env: {}, secrets: secretsIn(await session.planOf(root)) }).secrets,
+    services.folders.of(root),
+    services.vault.open({ env: {}, secrets: secretsIn(await session.planOf(root)) }).secrets,
   );
   const view = async (unit: string, status: WorkView["status"], pairs: Comparison[]): Promise<WorkView> => {
     await fetchAll(transfer, pairs);
-    const changes = compose(pairs.flatMap(({ from, to }) => tools.store.changes(from, to)));
+    const changes = compose(pairs.flatMap(({ from, to }) => services.store.changes(from, to)));
     return {
       run: root,
       unit,
       status,
       ref: null,
       worktree: null,
-      diff: await patch(tools.store, tools.env, secrets, changes),
+      diff: await patch(services.store, services.env, secrets, changes),
     };
   };
   const stored = await sharedStoreOf(session.kernel, root).list();
@@ -156,7 +156,7 @@ export async function fetchBranch(session: Session, id: string): Promise<Fetched
   const branch = branchNameOf(root.title, root.id, (await session.input(root.id)).workspace?.branch?.name);
   const { transfer, home } = await transferHere(session, root.id);
   await transfer.fetch(synced.checkpoint);
-  const { head: commit } = (await workspacesOf(session)).tools.store.read(synced.checkpoint);
+  const { head: commit } = (await workspacesOf(session)).services.store.read(synced.checkpoint);
   const ref = `refs/heads/${branch}`;
   const tip = await commitOf(home, ref);
   if (tip && (await isAncestor(home, commit, tip))) return { run: root.id, branch, commit };

@@ -55,7 +55,7 @@ async function clear(context: PruneContext, file: string): Promise<void> {
     }
     gone.push(root, ...runs);
   }
-  if (gone.length > 0 && hasCheckpoints(context)) forgetRuns((await workspacesOf(context)).tools.store, gone);
+  if (gone.length > 0 && hasCheckpoints(context)) forgetRuns((await workspacesOf(context)).services.store, gone);
   rmSync(file, { force: true });
 }
 

@@ -5,7 +5,7 @@ import type { Run } from "../../kernel/index.ts";
 import { projectRoot } from "../../project/home.ts";
 import { rowStatus } from "../../views/inspect/status.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
-import { dropRefs, isDisposable, removeKept } from "../../workspace/worktrees/cleanup.ts";
+import { dropRefs, isDisposable, saveAndRemove } from "../../workspace/worktrees/cleanup.ts";
 import { worktreesFolder } from "../../workspace/worktrees/record.ts";
 import { nestedWork } from "../../workspace/worktrees/work.ts";
 import { settleWrites } from "../files/open.ts";
@@ -49,12 +49,12 @@ function whyNeeded({ kernel }: Session, root: Run, { record }: Checkout, isNamed
 
 /** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */
 async function whyIrreplaceable(checkout: Checkout): Promise<string | undefined> {
-  const { record, tools } = checkout;
+  const { record, services } = checkout;
   const work = checkout.isReady ? (await checkout.read()).work : record.work;
-  const nested = record.outcome === "skipped" ? [] : nestedWork(tools.store, record, work);
+  const nested = record.outcome === "skipped" ? [] : nestedWork(services.store, record, work);
   const advice = "delete its folder to give that up";
   if (nested.length > 0) return `only it holds the work in ${await checkout.secrets().listNames(nested)}; ${advice}`;
-  const isEdited = record.accepted && tools.store.changes(record.work, work).length > 0;
+  const isEdited = record.accepted && services.store.changes(record.work, work).length > 0;
   return isEdited ? `it was edited after its unit ended; ${advice}` : undefined;
 }
 
@@ -92,7 +92,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
     for (const [worktree, { id }] of going) {
       // The user may have taken a while to answer.
       await checkIdle(session, await kernel.get(id));
-      await removeKept(worktree);
+      await saveAndRemove(worktree);
     }
     for (const unneeded of spent.values()) await dropRefs(unneeded);
     await removeBundles(session, bundles);

@@ -83,7 +83,7 @@ export class Retention {
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
       const [own, checkout] = [join(this.#context.runsFolder, id), checkoutIn(join(this.#context.runsFolder, id))];
-      if (existsSync(checkout) && (await holdsUnpublished((await workspacesOf(this.#context)).tools, own)))
+      if (existsSync(checkout) && (await holdsUnpublished((await workspacesOf(this.#context)).services, own)))
         return `its checkout has work that is not on its branch; delete it to give that up: ${checkout}`;
       for (const worktree of await worktreesOf(this.#context, id, tree.root)) {
         const { top: folder, record } = worktree;

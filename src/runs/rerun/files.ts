@@ -2,8 +2,8 @@
 import { PawlError } from "../../base/errors.ts";
 import type { PastInput } from "../../flow/input.ts";
 import { textOf } from "../../workspace/disk.ts";
-import { type FolderWorkspace, treeChanged } from "../../workspace/here.ts";
-import { disturbedIgnored } from "../../workspace/outside.ts";
+import { type FolderWorkspace, treeChanged } from "../../workspace/folder-workspace.ts";
+import { findChangedIgnored } from "../../workspace/outside.ts";
 import { Journal } from "../../workspace/store/journal.ts";
 import type { Store } from "../../workspace/store/store.ts";
 import { type Change, compose } from "../../workspace/store/trees.ts";
@@ -87,7 +87,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
     };
   }
   const { reused } = preview.workspace.timeline as Timeline;
-  const disturbed = disturbedIgnored(store, reused, await journalsOf(session, store, id), now, steps);
+  const disturbed = findChangedIgnored(store, reused, await journalsOf(session, store, id), now, steps);
   if (disturbed && from === undefined && !isFork) {
     const { step, names } = disturbed;
     const message = `What step ${step} wrote has changed since, and git ignores it, so it cannot be put back: ${await secrets.listNames(names)}`;
@@ -95,7 +95,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
       hint: `Have that step run again: pawl rerun ${id} --from ${step.split("/")[0]}`,
     });
   }
-  const fault = !isFork && workspace.headFault(store.read(now), store.read(target), files.aliases);
+  const fault = !isFork && workspace.headError(store.read(now), store.read(target), files.aliases);
   if (fault) throw fault;
   const shown = async (some: { name: string }[]): Promise<string[]> =>
     (await secrets.hideNames(some.map(({ name }) => name))).map(textOf);

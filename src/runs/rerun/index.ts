@@ -5,7 +5,7 @@ import { isStopped, type Run } from "../../kernel/index.ts";
 import type { Plan } from "../../plan/plan.ts";
 import type { RerunStep } from "../../views/types.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
-import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { FolderWorkspace } from "../../workspace/folder-workspace.ts";
 import type { WorkspaceInput } from "../../workspace/types.ts";
 import { cancel } from "../control.ts";
 import { editedArtifacts } from "../files/artifacts.ts";

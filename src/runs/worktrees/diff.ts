@@ -4,9 +4,9 @@ import { parseName } from "../../flow/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { patch } from "../../workspace/compare/patch.ts";
 import { isOfStep } from "../../workspace/outside.ts";
+import { secretsOf } from "../../workspace/services.ts";
 import { Journal, type Span, workspacesOfRun } from "../../workspace/store/journal.ts";
 import { compose } from "../../workspace/store/trees.ts";
-import { secretsOf } from "../../workspace/tools.ts";
 import type { Comparison } from "../../workspace/types.ts";
 import { hasCheckpoints, runFilesOf, WHO_HAS_CHECKPOINTS, workspaceOf } from "../files/open.ts";
 import { workspacesOf } from "../files/workspaces.ts";
@@ -24,7 +24,7 @@ export async function diffOf(session: Session, id: string, comparisons: Comparis
 
 async function worktreeView(found: FoundWorktree): Promise<WorkView> {
   const { checkout } = found;
-  const { store, env } = checkout.tools;
+  const { store, env } = checkout.services;
   const isLive = checkout.record.inUse === true && checkout.isReady;
   const work = isLive ? (await checkout.read()).work : checkout.record.work;
   return {
@@ -42,8 +42,8 @@ async function changesInPlace(
   isWanted: (span: Span, journal: Journal) => boolean,
 ): Promise<string | undefined> {
   if (!hasCheckpoints(session)) return undefined;
-  const [run, { tools }] = await Promise.all([runFilesOf(session, id), workspacesOf(session)]);
-  const { store, env } = tools;
+  const [run, { services }] = await Promise.all([runFilesOf(session, id), workspacesOf(session)]);
+  const { store, env } = services;
   const journals = workspacesOfRun(store.database, run.id).map((name) => new Journal(store.database, run.id, name));
   if (journals.length === 0) return undefined;
   const { working } = journals.find(({ workspace }) => workspace === "")?.state ?? {};
@@ -55,7 +55,7 @@ async function changesInPlace(
       return after && isWanted(span, journal) ? store.changes(span.before, after) : [];
     }),
   );
-  return patch(store, env, secretsOf(tools, run.id, run.secrets), compose(changes));
+  return patch(store, env, secretsOf(services, run.id, run.secrets), compose(changes));
 }
 
 /** What one try changed. Nothing if the run has no checkpoints on this machine. */

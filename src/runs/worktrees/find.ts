@@ -111,7 +111,7 @@ export async function leftBehind(session: Session, id: string): Promise<LeftBehi
   const found = await allWorktrees(session, id);
   const hasAny = ({ hasWork, hasNestedWork }: Checkout): boolean => hasWork || hasNestedWork;
   const unlanded = found.filter((each) => unitView(each).status === "accepted" && hasAny(each.checkout));
-  const writing = unfinishedWrites((await workspacesOf(session)).tools.store).map(({ receipt }) => receipt?.file);
+  const writing = unfinishedWrites((await workspacesOf(session)).services.store).map(({ receipt }) => receipt?.file);
   return {
     kept: await Promise.all(found.filter(isKept).map(keptView)),
     unlanded: unlanded.map(({ path }) => path.join("/")),

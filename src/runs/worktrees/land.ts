@@ -4,10 +4,10 @@ import type { Json } from "../../base/json.ts";
 import { replay } from "../../views/model/reader.ts";
 import { textOf } from "../../workspace/disk.ts";
 import { Folder } from "../../workspace/folder/folder.ts";
-import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { FolderWorkspace } from "../../workspace/folder-workspace.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
 import { Lander, type LandingRequest } from "../../workspace/worktrees/landing.ts";
-import { unitWords } from "../../workspace/worktrees/record.ts";
+import { unitArguments } from "../../workspace/worktrees/record.ts";
 import { settleWrites, withTurn, workspaceOf } from "../files/open.ts";
 import type { Session } from "../session.ts";
 import { type FoundWorktree, findWorktrees, unitView } from "./find.ts";
@@ -51,11 +51,11 @@ async function landOne(
   options: LandOptions,
 ): Promise<LandingView> {
   const { checkout } = found;
-  const { tools, record } = checkout;
+  const { services, record } = checkout;
   const { force, skip, signal } = options;
   // A child's unit lands in its parent's worktree, which has no turn.
   const own = workspace?.files.repository.top === record.origin.top ? workspace : undefined;
-  const folder = own?.files ?? new Folder(tools, record.rootId, record.origin);
+  const folder = own?.files ?? new Folder(services, record.rootId, record.origin);
   const lander = new Lander(checkout, { folder, markFor: own && (() => ({ cause: "land" })) });
   if (skip) return lander.skip(signal).then(() => unitView(found));
   const order = { ...(await orders.of(checkout)), force, control: { signal, emit() {} } };
@@ -87,7 +87,7 @@ export async function* land(
     const canGoOn = (await session.kernel.get(id)).status !== "completed";
     const onward = canGoOn ? `go on with \`pawl resume ${id}\`` : `try it again with \`pawl rerun ${id}\``;
     throw new PawlError("NOT_ACCEPTED", `${which} accepted, and only accepted work lands`, {
-      hint: `See it with \`pawl diff ${unitWords(first.checkout.record)}\`, or ${onward}.`,
+      hint: `See it with \`pawl diff ${unitArguments(first.checkout.record)}\`, or ${onward}.`,
     });
   }
   const orders = new LandingRequests(session);

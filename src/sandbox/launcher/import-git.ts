@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bytesOf, listSome } from "../../workspace/disk.ts";
-import { placeIn } from "../../workspace/git/repository.ts";
+import { gitContextOf } from "../../workspace/git/repository.ts";
 import { commitOf, type GitContext, git, gitBytes, gitFields, gitWord, isAncestor } from "../../workspace/git/run.ts";
 import { textIn } from "../paths.ts";
 import { branchesIn, firstIndexIn, type GitStart, looseRefsIn, privateGitIn } from "./private-git.ts";
@@ -184,7 +184,7 @@ function describeDropped({ inProgress }: GitStart, own: string, unit: string): s
  */
 export async function importGitWork(start: GitStart, scratch: string, unit: string): Promise<string[]> {
   const own = privateGitIn(scratch);
-  const place = placeIn(start.repository, process.env);
+  const place = gitContextOf(start.repository, process.env);
   keepOnlyFiles(own);
   await importObjects(place, scratch);
   const notices = await importBranches(place, start, own, unit);

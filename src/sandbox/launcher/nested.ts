@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { textOf } from "../../workspace/disk.ts";
-import { placeIn, type Repository } from "../../workspace/git/repository.ts";
+import { gitContextOf, type Repository } from "../../workspace/git/repository.ts";
 import { git, gitFields } from "../../workspace/git/run.ts";
 import { realPathOf } from "../paths.ts";
 
@@ -29,7 +29,7 @@ export type Nested = Record<string, number>;
  */
 export async function findNested(repository: Repository | undefined, folders: string[]): Promise<Nested> {
   const listing = ["ls-files", "-z", "--stage", "--others", "--exclude-standard"];
-  const lines = repository ? await gitFields(placeIn(repository, process.env), listing) : [];
+  const lines = repository ? await gitFields(gitContextOf(repository, process.env), listing) : [];
   const inner = lines.flatMap((line) => {
     const name = line.endsWith("/") ? line : /^160000 \S+ \d\t(.*)$/s.exec(line)?.[1];
     return name === undefined ? [] : join(repository?.top as string, textOf(name));

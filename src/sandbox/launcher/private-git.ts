@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { cloneGitDir } from "../../workspace/git/clone.ts";
-import { placeIn, type Repository } from "../../workspace/git/repository.ts";
+import { gitContextOf, type Repository } from "../../workspace/git/repository.ts";
 import { commitOf, gitFields, gitWord } from "../../workspace/git/run.ts";
 import { withoutCredentials } from "../credentials.ts";
 import { isWithin, realPathOf, textIn } from "../paths.ts";
@@ -103,7 +103,7 @@ async function ignoreHiddenFiles(repository: Repository, own: string, hidden: st
     join(own, "info/exclude"),
     names.map((name) => `\n/${name.replace(/[*?[\\]/g, "\\$&")}\n`).join(""),
   );
-  const place = placeIn(repository, { ...process.env, GIT_INDEX_FILE: join(own, "index") });
+  const place = gitContextOf(repository, { ...process.env, GIT_INDEX_FILE: join(own, "index") });
   const tracked = await gitFields(place, ["ls-files", "-z", "--", ...names.map((name) => `:(literal)${name}`)]);
   if (tracked.length > 0) await gitFields(place, ["update-index", "--skip-worktree", "-z", "--stdin"], tracked);
 }
@@ -115,7 +115,7 @@ export async function makePrivateGit(
 ): Promise<{ start: GitStart; mounts: Mount[] }> {
   const { top, gitDir } = repository;
   const own = privateGitIn(scratch);
-  const place = placeIn(repository, process.env);
+  const place = gitContextOf(repository, process.env);
   const [commit, ref] = await Promise.all([
     commitOf(place, "HEAD"),
     gitWord(place, "symbolic-ref", "--quiet", "HEAD"),

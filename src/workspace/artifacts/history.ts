@@ -59,16 +59,16 @@ export class History {
     }
     const whole = bytes.lastIndexOf("\n") + 1;
     this.#offset += whole;
-    for (const text of bytes.toString("utf8", 0, whole).split("\n")) if (text !== "") this.#take(parse(text));
+    for (const text of bytes.toString("utf8", 0, whole).split("\n")) if (text !== "") this.#apply(parse(text));
     return this;
   }
 
   /** A change is attributed to all the work in progress. If there is none, a person edited what the last work left. */
-  #take({ changes = [], begins, ends, reuses }: Line): void {
-    const going = this.isWorking ? this.#open : [this.#lastEnded ?? ""];
+  #apply({ changes = [], begins, ends, reuses }: Line): void {
+    const authors = this.isWorking ? this.#open : [this.#lastEnded ?? ""];
     for (const change of changes) {
       if (change.at >= (this.latest.get(change.path)?.at ?? 0)) this.latest.set(change.path, change);
-      for (const work of reuses === undefined ? going : [reuses])
+      for (const work of reuses === undefined ? authors : [reuses])
         this.#byWork.set(work, (this.#byWork.get(work) ?? new Map()).set(change.path, change));
     }
     if (begins !== undefined) this.#open.add(begins);

@@ -53,12 +53,12 @@ export class RunArtifacts {
   begin(work: string): Promise<void> {
     // A unit may have removed the folder itself.
     mkdirSync(this.folder, { recursive: true });
-    return this.#look({ begins: work });
+    return this.#record({ begins: work });
   }
 
   /** Await this before storing the work's result, so that a result is never stored without its files. */
   end(work: string): Promise<void> {
-    return this.#look({ ends: work });
+    return this.#record({ ends: work });
   }
 
   changesBy(work: string): Change[] {
@@ -67,7 +67,7 @@ export class RunArtifacts {
 
   /** Returns the changes made since the last work ended, which therefore no step made. */
   async outsideChanges(): Promise<Change[]> {
-    return this.#parts.history.catchUp().isWorking ? [] : this.#alone(() => this.#findChanges());
+    return this.#parts.history.catchUp().isWorking ? [] : this.#exclusive.run(() => this.#findChanges());
   }
 
   /**
@@ -75,7 +75,7 @@ export class RunArtifacts {
    */
   take(changes: Change[], earlier: RunArtifacts, work: string): Promise<void> {
     const { folder, saved, history } = this.#parts;
-    return this.#alone(async () => {
+    return this.#exclusive.run(async () => {
       mkdirSync(saved, { recursive: true, mode: 0o700 });
       const found = await this.#findChanges();
       if (found.length > 0) history.append({ changes: found });
@@ -103,13 +103,13 @@ export class RunArtifacts {
     return this.#opened;
   }
 
-  #look(line: Line): Promise<void> {
+  #record(line: Line): Promise<void> {
     if (this.#waiting) {
       this.#waiting.lines.push(line);
       return this.#waiting.done;
     }
     const lines = [line];
-    const done = this.#alone(async () => {
+    const done = this.#exclusive.run(async () => {
       this.#waiting = undefined;
       const { history } = this.#parts;
       // The scan can wait, because files written by work in progress are found when that work ends.
@@ -134,10 +134,5 @@ export class RunArtifacts {
       changes.push({ path, entry, at: this.#lastAt });
     }
     return changes;
-  }
-
-  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.#exclusive.acquire();
-    return work().finally(() => this.#exclusive.release());
   }
 }

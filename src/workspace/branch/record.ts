@@ -1,12 +1,12 @@
 // Stores the state of the checkout of a run's branch, and finds the work in it that has not reached the branch.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { placeIn } from "../git/repository.ts";
+import { gitContextOf } from "../git/repository.ts";
 import { commitOf, type GitContext, git, gitFields } from "../git/run.ts";
 import { isHidden } from "../hidden.ts";
+import type { WorkspaceServices } from "../services.ts";
 import type { Store } from "../store/store.ts";
 import { type Entry, isSameEntry } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 
 const UNPUSHED = "git rev-list -1 HEAD --not --remotes --tags";
 
@@ -44,9 +44,9 @@ export function readBranchRecord(top: string): BranchRecord | undefined {
 }
 
 /** Returns the uncommitted names. A nested repository is listed as one name. */
-export async function uncommittedIn(place: GitContext): Promise<string[]> {
+export async function uncommittedIn(repo: GitContext): Promise<string[]> {
   const options = ["--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=none"];
-  const names = (await gitFields(place, ["status", ...options])).map((line) => line.slice(3).replace(/\/$/, ""));
+  const names = (await gitFields(repo, ["status", ...options])).map((line) => line.slice(3).replace(/\/$/, ""));
   return names.filter((name) => !isHidden([], name));
 }
 
@@ -72,13 +72,13 @@ export function apartFromSetup(
 }
 
 /** Whether the checkout in a run's folder holds the only copy of some of the run's work. */
-export async function holdsUnpublished({ env }: Pick<Tools, "env">, runFolder: string): Promise<boolean> {
+export async function holdsUnpublished({ env }: Pick<WorkspaceServices, "env">, runFolder: string): Promise<boolean> {
   const top = checkoutIn(runFolder);
   const [record, gitDir] = [readBranchRecord(top), join(top, ".git")];
   if (record?.state !== "ready" || !existsSync(gitDir)) return false;
-  const place = placeIn({ top, gitDir }, env);
-  const unpushed = await git(place, "submodule", "foreach", "-q", "--recursive", UNPUSHED).catch(() => "");
+  const repo = gitContextOf({ top, gitDir }, env);
+  const unpushed = await git(repo, "submodule", "foreach", "-q", "--recursive", UNPUSHED).catch(() => "");
   if (unpushed !== "") return true;
   if (record.isCompleted) return false;
-  return (await commitOf(place, "HEAD")) !== record.published || (await uncommittedIn(place)).length > 0;
+  return (await commitOf(repo, "HEAD")) !== record.published || (await uncommittedIn(repo)).length > 0;
 }

@@ -5,22 +5,22 @@ import { PawlError } from "../../base/errors.ts";
 import type { UnitControl } from "../../process/unit.ts";
 import { removeFolder, writeJson } from "../disk.ts";
 import { copyIgnored, makeCopy } from "../folder/copy.ts";
+import { FolderWorkspace, type FolderWorkspaceOptions, treeChanged } from "../folder-workspace.ts";
 import { cloneGitDir, fetchFrom } from "../git/clone.ts";
 import { adoptBranches, filesWithSecrets } from "../git/history.ts";
-import { barePlace, type Repository } from "../git/repository.ts";
+import { bareGitContext, type Repository } from "../git/repository.ts";
 import { asPawl, commitOf, commitTree, type GitContext, git, gitFields, gitWord, isAncestor } from "../git/run.ts";
-import { type FolderParts, FolderWorkspace, treeChanged } from "../here.ts";
-import { workOf } from "../outside.ts";
+import { changesByRun } from "../outside.ts";
+import { secretsOf, type WorkspaceServices } from "../services.ts";
 import { runSetup } from "../setup.ts";
 import type { Checkpoint } from "../store/store.ts";
 import { reversed } from "../store/trees.ts";
-import { secretsOf, type Tools } from "../tools.ts";
 import type { BranchInput } from "../types.ts";
 import { branchNameOf } from "./name.ts";
 import { apartFromSetup, type BranchRecord, checkoutIn, readBranchRecord, uncommittedIn } from "./record.ts";
 import { refuseIfCheckedOut, startOfBranch } from "./start.ts";
 
-function checkoutOf({ folders }: Pick<Tools, "folders">, run: string, source: Repository): Repository {
+function checkoutOf({ folders }: Pick<WorkspaceServices, "folders">, run: string, source: Repository): Repository {
   const top = checkoutIn(folders.of(run));
   return { top, prefix: source.prefix, gitDir: join(top, ".git"), common: join(top, ".git") };
 }
@@ -29,19 +29,19 @@ export class BranchWorkspace extends FolderWorkspace {
   /** The checkpoint to make the checkout from, for a run that comes from another machine. */
   arrival: string | undefined;
   readonly #source: Repository;
-  readonly #user: GitContext;
+  readonly #userRepo: GitContext;
   readonly #input: BranchInput;
   readonly #name: string;
   readonly #recordFile: string;
 
-  constructor(parts: Omit<FolderParts, "repository" | "home" | "turnKey">, source: Repository) {
-    const { tools, run } = parts;
+  constructor(parts: Omit<FolderWorkspaceOptions, "repository" | "home" | "turnKey">, source: Repository) {
+    const { services, run } = parts;
     const input = run.input.branch as BranchInput;
     const name = branchNameOf(run.workflow, run.id, input.name);
-    const repository = checkoutOf(tools, input.checkoutOf ?? run.id, source);
+    const repository = checkoutOf(services, input.checkoutOf ?? run.id, source);
     super({ ...parts, repository, home: source.common, turnKey: `${source.common}#${name}` });
     this.#source = source;
-    this.#user = barePlace(source.gitDir, tools.env);
+    this.#userRepo = bareGitContext(source.gitDir, services.env);
     this.#input = input;
     this.#name = name;
     this.#recordFile = `${repository.top}.json`;
@@ -54,7 +54,7 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Returns a checkpoint without the files that `setup` wrote, since `setup` runs again in every new checkout. */
   withoutSetup(id: string): string {
-    const { store } = this.parts.tools;
+    const { store } = this.parts.services;
     const record = this.#record as BranchRecord;
     if (!record.prepared) return id;
     const [written, checkpoint] = [store.changes(record.prepared.before, record.prepared.after), store.read(id)];
@@ -73,9 +73,9 @@ export class BranchWorkspace extends FolderWorkspace {
   override async stop({ completes }: { completes: boolean }): Promise<void> {
     const { timeline } = this;
     // A rerun that reused everything already has the right files, so it needs no commits to go back and forth.
-    const isThere =
+    const isUpToDate =
       timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
-    if (isThere && completes) timeline.update({ pending: undefined });
+    if (isUpToDate && completes) timeline.update({ pending: undefined });
     await super.stop({ completes });
     if (completes) await this.#finish(`What run ${this.parts.run.id} of ${this.parts.run.workflow} left uncommitted`);
     else await this.publish();
@@ -105,106 +105,106 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   /** A restore adds commits instead of resetting the branch, so only a change to a nested repository is an error. */
-  override headFault(disk: Checkpoint, target: Checkpoint): PawlError | undefined {
-    return super.headFault(disk, { ...target, head: disk.head, branch: disk.branch });
+  override headError(disk: Checkpoint, target: Checkpoint): PawlError | undefined {
+    return super.headError(disk, { ...target, head: disk.head, branch: disk.branch });
   }
 
   /** Returns the run's uncommitted work, and the user's own uncommitted files, which Pawl never commits. */
   async #uncommitted(): Promise<{ names: string[]; users: string[] }> {
-    const { store } = this.parts.tools;
+    const { store } = this.parts.services;
     const record = this.#record as BranchRecord;
-    const [now, all] = [await this.files.scan(), await uncommittedIn(this.files.place)];
+    const [now, all] = [await this.files.scan(), await uncommittedIn(this.files.repo)];
     const users = new Set(record.carried);
-    for (const { name } of users.size > 0 ? workOf(store, this.timeline.journal) : []) users.delete(name);
+    for (const { name } of users.size > 0 ? changesByRun(store, this.timeline.journal) : []) users.delete(name);
     const names = apartFromSetup(store, record, now, all).filter((name) => !users.has(name));
     return { names, users: all.filter((name) => users.has(name)) };
   }
 
   /** Commits and publishes all of the run's work, or throws if some cannot go on the branch. */
   async #finish(message: string): Promise<void> {
-    const { place } = this.files;
+    const { repo } = this.files;
     const resume = `pawl resume ${this.parts.run.id} --keep-files`;
-    if ((await this.#tip()) !== (await commitOf(place, "HEAD"))) {
+    if ((await this.#tip()) !== (await commitOf(repo, "HEAD"))) {
       throw treeChanged(
         `A step has taken the run's checkout off the branch ${this.#name}, so its files are not that branch's`,
-        `The branch keeps its commits. Run \`git -C ${place.cwd} switch ${this.#name}\`, then: ${resume}`,
+        `The branch keeps its commits. Run \`git -C ${repo.cwd} switch ${this.#name}\`, then: ${resume}`,
       );
     }
-    const isCommitted = await this.#commitRest(message);
+    const isCommitted = await this.#commitRemaining(message);
     await this.publish();
     const { names } = isCommitted ? await this.#uncommitted() : { names: [] };
     if (names.length === 0) return;
     throw treeChanged(
       `Part of the run's work is in another repository, and cannot go on the branch: ${await this.secrets.listNames(names)}`,
-      `In ${place.cwd}, commit and push it there, remove it, or have git ignore it. Then: ${resume}`,
+      `In ${repo.cwd}, commit and push it there, remove it, or have git ignore it. Then: ${resume}`,
     );
   }
 
   /** Returns HEAD, or the tip of the run's branch if a step has moved HEAD to where it lacks that branch's commits. */
   async #tip(): Promise<string> {
-    const { place } = this.files;
-    const [head, own] = await Promise.all([commitOf(place, "HEAD"), commitOf(place, `refs/heads/${this.#name}`)]);
-    return !own || own === head || (await isAncestor(place, own, head)) ? head : own;
+    const { repo } = this.files;
+    const [head, own] = await Promise.all([commitOf(repo, "HEAD"), commitOf(repo, `refs/heads/${this.#name}`)]);
+    return !own || own === head || (await isAncestor(repo, own, head)) ? head : own;
   }
 
   /** Commits the remaining work, and returns whether there was any. */
-  async #commitRest(message: string): Promise<boolean> {
-    const { tools, run } = this.parts;
-    const { place } = this.files;
-    const [{ names, users }, head] = [await this.#uncommitted(), await commitOf(place, "HEAD")];
+  async #commitRemaining(message: string): Promise<boolean> {
+    const { services, run } = this.parts;
+    const { repo } = this.files;
+    const [{ names, users }, head] = [await this.#uncommitted(), await commitOf(repo, "HEAD")];
     if (names.length === 0) return false;
-    const secrets = secretsOf(tools, run.id, run.secrets);
+    const secrets = secretsOf(services, run.id, run.secrets);
     const unstage = ["--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"];
-    if (users.length > 0) await gitFields(place, unstage, users);
+    if (users.length > 0) await gitFields(repo, unstage, users);
     // A nested repository that is not a submodule would be committed as a dangling link, so it is left out.
-    const tracked = new Set(await gitFields(place, ["ls-files", "-z"]));
-    const { repositories } = tools.store.read(await this.files.scan());
+    const tracked = new Set(await gitFields(repo, ["ls-files", "-z"]));
+    const { repositories } = services.store.read(await this.files.scan());
     const files = names.filter((name) => tracked.has(name) || !Object.hasOwn(repositories, name));
-    await gitFields(place, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], files);
-    const tree = await gitWord(place, "write-tree");
-    if (tree === (await gitWord(place, "rev-parse", "HEAD^{tree}"))) return true;
+    await gitFields(repo, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], files);
+    const tree = await gitWord(repo, "write-tree");
+    if (tree === (await gitWord(repo, "rev-parse", "HEAD^{tree}"))) return true;
     const commit = await this.#commit(tree, [head], message);
-    const withSecrets = await filesWithSecrets(place, secrets, head, commit);
+    const withSecrets = await filesWithSecrets(repo, secrets, head, commit);
     if (withSecrets.length > 0) {
-      await git(place, "read-tree", "--reset", head);
+      await git(repo, "read-tree", "--reset", head);
       throw new PawlError(
         "SECRET_FOUND",
         `The run's last commit would hold a secret, in ${await secrets.listNames(withSecrets)}`,
         {
-          hint: `Take it out of that file in ${place.cwd}, or have git ignore the file. Then resume.`,
+          hint: `Take it out of that file in ${repo.cwd}, or have git ignore the file. Then resume.`,
         },
       );
     }
-    await git(place, "update-ref", "HEAD", commit);
+    await git(repo, "update-ref", "HEAD", commit);
     this.timeline.journal.put({ type: "mark", cause: "work", checkpoint: await this.files.scan() });
     return true;
   }
 
   /** Moves the branch in the user's repository forward to the run's commits. */
   async publish(): Promise<void> {
-    const { tools, run, repository } = this.parts;
-    const { place } = this.files;
+    const { services, run, repository } = this.parts;
+    const { repo } = this.files;
     const record = this.#record as BranchRecord;
     const ref = `refs/heads/${this.#name}`;
-    let [head, tip] = await Promise.all([this.#tip(), commitOf(this.#user, ref)]);
-    if (tip && !(await isAncestor(place, tip, head))) {
+    let [head, tip] = await Promise.all([this.#tip(), commitOf(this.#userRepo, ref)]);
+    if (tip && !(await isAncestor(repo, tip, head))) {
       if (tip !== record.published) {
         // The user has only added commits on top of the run's, so there is nothing to publish.
-        if (await isAncestor(place, head, tip)) return;
+        if (await isAncestor(repo, head, tip)) return;
         throw this.#diverged();
       }
       // A step has rewritten commits that the user's repository already has.
       head = await this.#commit(`${head}^{tree}`, [tip, head], "Take in the run's rewritten commits");
-      await git(place, "update-ref", ref, head);
+      await git(repo, "update-ref", ref, head);
     }
     if (head !== tip) {
-      await refuseIfCheckedOut(this.#user, this.#name);
-      await fetchFrom(this.#user, repository.gitDir, [`${head}:${ref}`]);
+      await refuseIfCheckedOut(this.#userRepo, this.#name);
+      await fetchFrom(this.#userRepo, repository.gitDir, [`${head}:${ref}`]);
     }
     if (head !== record.published) this.#save({ ...record, published: head });
     const known = [...record.branches, ref];
-    const secrets = secretsOf(tools, run.id, run.secrets);
-    await adoptBranches({ copy: place, into: this.#user, known, base: record.base, secrets });
+    const secrets = secretsOf(services, run.id, run.secrets);
+    await adoptBranches({ copy: repo, into: this.#userRepo, known, base: record.base, secrets });
   }
 
   protected override async prepare(control: UnitControl): Promise<void> {
@@ -228,16 +228,16 @@ export class BranchWorkspace extends FolderWorkspace {
 
   protected override async moveHead(target: Checkpoint): Promise<void> {
     const { timeline } = this;
-    const { place } = this.files;
+    const { repo } = this.files;
     await super.moveHead(target);
-    const { head } = this.parts.tools.store.read(timeline.onDisk);
+    const { head } = this.parts.services.store.read(timeline.onDisk);
     if (timeline.originalOf(head) === timeline.originalOf(target.head)) return;
-    const next = (await isAncestor(place, head, target.head))
+    const next = (await isAncestor(repo, head, target.head))
       ? target.head
       : await this.#commit(`${target.head}^{tree}`, [head], `Go back to ${target.head.slice(0, 12)}, for a rerun`);
     timeline.update({ aliases: { ...timeline.journal.state.aliases, [next]: timeline.originalOf(target.head) } });
-    await git(place, "update-ref", "HEAD", next);
-    await git(place, "read-tree", "--reset", next);
+    await git(repo, "update-ref", "HEAD", next);
+    await git(repo, "read-tree", "--reset", next);
     timeline.journal.put({ type: "mark", cause: "work", checkpoint: await this.files.scan() });
   }
 
@@ -251,8 +251,8 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Commits as the user, or as Pawl if git has no user configured. */
   #commit(tree: string, parents: string[], message: string): Promise<string> {
-    const { place } = this.files;
-    return commitTree(place, tree, parents, message).catch(() => commitTree(asPawl(place), tree, parents, message));
+    const { repo } = this.files;
+    return commitTree(repo, tree, parents, message).catch(() => commitTree(asPawl(repo), tree, parents, message));
   }
 
   /** Commits what a command changed in a completed run, since the run itself no longer will. */
@@ -272,10 +272,13 @@ export class BranchWorkspace extends FolderWorkspace {
   /** Fast-forwards to commits that the user has added to the branch. They then count as an outside change. */
   async #followUser(): Promise<void> {
     const record = this.#record as BranchRecord;
-    const { place } = this.files;
-    const [tip, head] = await Promise.all([commitOf(this.#user, `refs/heads/${this.#name}`), commitOf(place, "HEAD")]);
+    const { repo } = this.files;
+    const [tip, head] = await Promise.all([
+      commitOf(this.#userRepo, `refs/heads/${this.#name}`),
+      commitOf(repo, "HEAD"),
+    ]);
     if (!tip || tip === record.published || head !== record.published) return;
-    const isTaken = await git(place, "merge", "--ff-only", "--quiet", tip).then(
+    const isTaken = await git(repo, "merge", "--ff-only", "--quiet", tip).then(
       () => true,
       () => false,
     );
@@ -285,28 +288,28 @@ export class BranchWorkspace extends FolderWorkspace {
   /** A worker's clone may have an outdated branch from an earlier run, in which case the run's start point is used. */
   async #withStartPoint(tip: string): Promise<string> {
     const { startPoint = tip, startCommits } = this.#input;
-    return startCommits && (await isAncestor(this.#user, tip, startPoint)) ? startPoint : tip;
+    return startCommits && (await isAncestor(this.#userRepo, tip, startPoint)) ? startPoint : tip;
   }
 
   async #fill(): Promise<void> {
-    const { tools, repository, run } = this.parts;
+    const { services, repository, run } = this.parts;
     const { rerun } = run.input;
     const from = this.arrival ?? rerun?.target;
-    const fork = from === undefined ? undefined : tools.store.read(from);
-    const start = await startOfBranch(this.#user, this.#name, fork?.head ?? this.#input.startPoint);
+    const fork = from === undefined ? undefined : services.store.read(from);
+    const start = await startOfBranch(this.#userRepo, this.#name, fork?.head ?? this.#input.startPoint);
     const base = this.arrival && fork ? fork.head : await this.#withStartPoint(start);
     await removeFolder(repository.top);
     let branches: string[] | undefined;
     if (fork && base === fork.head) {
-      ({ branches } = await makeCopy(tools, {
+      ({ branches } = await makeCopy(services, {
         source: this.#source,
         copy: repository,
         checkpoint: fork,
         branch: this.#name,
       }));
     } else {
-      branches = await cloneGitDir(this.#source, tools.env, repository.gitDir, { head: base, branch: this.#name });
-      await git(this.files.place, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD");
+      branches = await cloneGitDir(this.#source, services.env, repository.gitDir, { head: base, branch: this.#name });
+      await git(this.files.repo, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD");
     }
     if (!existsSync(this.folder)) {
       throw new PawlError("FOLDER_MISSING", `The commit ${base.slice(0, 12)} has no folder ${repository.prefix}`, {
@@ -314,7 +317,7 @@ export class BranchWorkspace extends FolderWorkspace {
       });
     }
     copyIgnored(resolve(this.#source.top, this.#source.prefix), repository, this.#input.copy ?? []);
-    const published = await commitOf(this.#user, `refs/heads/${this.#name}`);
+    const published = await commitOf(this.#userRepo, `refs/heads/${this.#name}`);
     const prepared = this.#input.setup && (await this.files.scan());
     const makings = (this.#record?.makings ?? 0) + 1;
     this.#save({
@@ -324,13 +327,13 @@ export class BranchWorkspace extends FolderWorkspace {
       branches: branches ?? [],
       published,
       [this.arrival ? "arrived" : "carried"]:
-        fork && base === fork.head ? await uncommittedIn(this.files.place) : undefined,
+        fork && base === fork.head ? await uncommittedIn(this.files.repo) : undefined,
       prepared: prepared ? { before: prepared, after: prepared } : undefined,
     });
   }
 
   async #setUp(control: UnitControl): Promise<void> {
-    const { tools, run } = this.parts;
+    const { services, run } = this.parts;
     const record = this.#record as BranchRecord;
     const command = this.#input.setup;
     if (!command || !record.prepared) return this.#save({ ...record, state: "ready" });
@@ -338,7 +341,7 @@ export class BranchWorkspace extends FolderWorkspace {
     const context = { params: this.#input.params ?? run.params, inputs: {}, feedback: null };
     const unit = { runId: run.id, stepId: "workspace", name: "workspace/setup", attempt: record.makings };
     const failure = await runSetup(
-      tools,
+      services,
       "branch's",
       { ...unit, cwd: this.folder, context, env, command, secrets: run.secrets },
       control,

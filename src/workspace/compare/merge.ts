@@ -52,12 +52,12 @@ async function mergeWithGit(
       ),
     }),
   );
-  return withScratch(store.stateFolder, env, commits, async (place) => {
+  return withScratch(store.stateFolder, env, commits, async (repo) => {
     // The project may have chosen how to merge some files, as with `merge=union`.
-    await mkdir(join(place.cwd, "info"));
-    if (attributes) await writeFile(join(place.cwd, "info/attributes"), store.objects.content(attributes.id));
+    await mkdir(join(repo.cwd, "info"));
+    if (attributes) await writeFile(join(repo.cwd, "info/attributes"), store.objects.content(attributes.id));
     // After a conflict, and only then, the names are followed by an empty field and git's messages.
-    const [tree = "", ...rest] = await gitFields(place, [
+    const [tree = "", ...rest] = await gitFields(repo, [
       "merge-tree",
       "--write-tree",
       "-z",
@@ -66,9 +66,9 @@ async function mergeWithGit(
       THEIRS,
     ]);
     const entries = new Map<string, Entry>();
-    for (const line of await gitFields(place, ["ls-tree", "-r", "-z", tree])) {
+    for (const line of await gitFields(repo, ["ls-tree", "-r", "-z", tree])) {
       const [, mode, id = "", name = ""] = /^(\d+) blob (\w+)\t(.*)$/s.exec(line) ?? [];
-      const content = store.objects.putContent(await gitBytes(place, ["cat-file", "blob", id]));
+      const content = store.objects.putContent(await gitBytes(repo, ["cat-file", "blob", id]));
       const known = sides.get(name) ?? [undefined, undefined, undefined];
       entries.set(name, { mode: mode === "120000" ? LINK : mergedMode(known), id: content });
     }

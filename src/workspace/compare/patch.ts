@@ -10,14 +10,14 @@ import type { Change, Entry } from "../store/trees.ts";
 import { gitMode, type ScratchCommit, withScratch } from "./scratch.ts";
 
 const OPTIONS = ["-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color"];
-const LARGEST_SHARE_OF_NULS = 0.1;
+const MAX_SHARE_OF_NULS = 0.1;
 /** A file with more pieces than this is treated as binary, so only its name is shown. */
-const MOST_PIECES = 8;
+const MAX_PIECES = 8;
 
 /** Git treats a file with one NUL as binary, which would hide a script that still runs. So a few NULs are allowed. */
 function isText(bytes: Buffer): boolean {
   const nuls = (): number => bytes.reduce((count, byte) => count + (byte === 0 ? 1 : 0), 0);
-  return !bytes.includes(0) || (isUtf8(bytes) && nuls() < bytes.length * LARGEST_SHARE_OF_NULS);
+  return !bytes.includes(0) || (isUtf8(bytes) && nuls() < bytes.length * MAX_SHARE_OF_NULS);
 }
 
 /** The digest is keyed and short, so that it cannot be used to test a guess at the content. */
@@ -27,7 +27,7 @@ function digestOf({ stateFolder }: Store, { id }: Entry): string {
 
 async function shownContent(store: Store, secrets: RunSecrets, name: string, entry: Entry): Promise<Buffer> {
   if (isHidden([], name)) return Buffer.from(`Its values are not shown. Their digest is ${digestOf(store, entry)}.\n`);
-  const bytes = store.objects.piecesOf(entry.id).length > MOST_PIECES ? undefined : store.objects.content(entry.id);
+  const bytes = store.objects.piecesOf(entry.id).length > MAX_PIECES ? undefined : store.objects.content(entry.id);
   if (!bytes || !isText(bytes)) return Buffer.from(`\0${digestOf(store, entry)}`);
   const text = await secrets.redactBytes(bytes.toString("latin1"));
   return Buffer.from(text.replaceAll("\0", Buffer.from("␀").toString("latin1")), "latin1");
@@ -62,8 +62,8 @@ export async function patch(
     if (from && before) old.files.push({ name, mode: from.mode, content: before });
     if (to && after) now.files.push({ name, mode: to.mode, content: after });
   }
-  const compare = withScratch(store.stateFolder, env, [old, now], (place) =>
-    git(place, "diff-tree", ...OPTIONS, old.branch, now.branch),
+  const compare = withScratch(store.stateFolder, env, [old, now], (repo) =>
+    git(repo, "diff-tree", ...OPTIONS, old.branch, now.branch),
   );
   return (await compare) + modeChanges;
 }

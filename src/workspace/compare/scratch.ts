@@ -2,7 +2,7 @@
 // temporary repository.
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { barePlace } from "../git/repository.ts";
+import { bareGitContext } from "../git/repository.ts";
 import { type GitContext, gitBytes } from "../git/run.ts";
 import { LINK } from "../store/trees.ts";
 
@@ -41,7 +41,7 @@ export async function withScratch<Result>(
   folder: string,
   env: NodeJS.ProcessEnv,
   commits: ScratchCommit[],
-  work: (place: GitContext) => Promise<Result>,
+  work: (repo: GitContext) => Promise<Result>,
 ): Promise<Result> {
   await mkdir(join(folder, "scratch"), { recursive: true, mode: 0o700 });
   const gitDir = await mkdtemp(join(folder, "scratch", "git-"));
@@ -49,9 +49,9 @@ export async function withScratch<Result>(
     await Promise.all(["objects", "refs"].map((name) => mkdir(join(gitDir, name))));
     await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
     await writeFile(join(gitDir, "config"), "[core]\nbare = true\n[fastimport]\nunpackLimit = 0\n");
-    const place = barePlace(gitDir, { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" });
-    await gitBytes(place, ["fast-import", "--quiet"], importStream(commits));
-    return await work(place);
+    const repo = bareGitContext(gitDir, { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" });
+    await gitBytes(repo, ["fast-import", "--quiet"], importStream(commits));
+    return await work(repo);
   } finally {
     await rm(gitDir, { recursive: true, force: true });
   }

@@ -1,43 +1,43 @@
 // Makes a faithful copy of a checkpoint: the same bytes, modes, HEAD and index, in a git folder of its own.
 import * as fs from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { bytesOf, parentsOf, pathOf, textOf } from "../disk.ts";
 import { cloneGitDir } from "../git/clone.ts";
-import { locate, placeIn, type Repository } from "../git/repository.ts";
+import { gitContextOf, locate, type Repository } from "../git/repository.ts";
 import { commitOf, type GitContext, git, gitFields, gitWord } from "../git/run.ts";
 import { restage } from "../git/state.ts";
+import type { WorkspaceServices } from "../services.ts";
 import type { Checkpoint } from "../store/store.ts";
 import { type Change, EMPTY_TREE, type Entry } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 import { createEntry } from "./files.ts";
 
-const FILES_A_TURN = 2000;
+const FILES_PER_YIELD = 2000;
 
 /** Builds the index of a new git folder. The files must already exist. */
 async function makeIndex(
-  tools: Tools,
-  place: GitContext,
+  services: WorkspaceServices,
+  repo: GitContext,
   { head, staged }: Pick<Checkpoint, "head" | "staged">,
 ): Promise<void> {
-  if (head) await git(place, "read-tree", head);
-  await restage(place, tools.store, head, EMPTY_TREE, staged);
+  if (head) await git(repo, "read-tree", head);
+  await restage(repo, services.store, head, EMPTY_TREE, staged);
 }
 
 async function copyRepositories(
-  tools: Tools,
+  services: WorkspaceServices,
   source: Repository,
   top: string,
   all: Checkpoint["repositories"],
 ): Promise<void> {
   for (const [name, wanted] of Object.entries(all)) {
     const [from, to] = [join(source.top, textOf(name)), join(top, textOf(name))];
-    const inner = fs.existsSync(join(from, ".git")) ? await locate({ cwd: from, env: tools.env }) : undefined;
+    const inner = fs.existsSync(join(from, ".git")) ? await locate({ cwd: from, env: services.env }) : undefined;
     if (!inner) continue;
-    const head = wanted && (await commitOf(placeIn(inner, tools.env), wanted));
-    await cloneGitDir(inner, tools.env, join(to, ".git"), { head });
-    const place = placeIn({ top: to, gitDir: join(to, ".git") }, tools.env);
-    await makeIndex(tools, place, { head, staged: EMPTY_TREE });
+    const head = wanted && (await commitOf(gitContextOf(inner, services.env), wanted));
+    await cloneGitDir(inner, services.env, join(to, ".git"), { head });
+    const repo = gitContextOf({ top: to, gitDir: join(to, ".git") }, services.env);
+    await makeIndex(services, repo, { head, staged: EMPTY_TREE });
   }
 }
 
@@ -60,17 +60,17 @@ export interface Copied {
 }
 
 /** Fills an empty folder with a copy of the checkpoint. */
-export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copied> {
+export async function makeCopy(services: WorkspaceServices, request: CopyRequest): Promise<Copied> {
   const { source, copy, checkpoint, branch, hasGitDir, isLeftOut = () => false } = request;
-  const { objects, trees } = tools.store;
-  const place = placeIn(copy, tools.env);
+  const { objects, trees } = services.store;
+  const repo = gitContextOf(copy, services.env);
   const all = trees.changes(EMPTY_TREE, checkpoint.files);
   const written = all.filter(({ name }) => !isLeftOut(name));
   fs.mkdirSync(resolve(copy.top, copy.prefix), { recursive: true });
 
   async function makeGitDir(): Promise<string[]> {
-    const branches = await cloneGitDir(source, tools.env, copy.gitDir, { head: checkpoint.head, branch });
-    await makeIndex(tools, place, checkpoint);
+    const branches = await cloneGitDir(source, services.env, copy.gitDir, { head: checkpoint.head, branch });
+    await makeIndex(services, repo, checkpoint);
     return branches;
   }
 
@@ -79,7 +79,7 @@ export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copi
     for (const folder of folders) fs.mkdirSync(pathOf(copy.top, folder), { recursive: true });
     for (const [index, { name, to }] of written.entries()) {
       createEntry(pathOf(copy.top, name), to as Entry, objects);
-      if (index % FILES_A_TURN === FILES_A_TURN - 1) await nextTurn();
+      if (index % FILES_PER_YIELD === FILES_PER_YIELD - 1) await yieldToEventLoop();
     }
   }
 
@@ -88,23 +88,23 @@ export async function makeCopy(tools: Tools, request: CopyRequest): Promise<Copi
   await Promise.allSettled([making, writing]);
   const [branches] = await Promise.all([making, writing]);
   if (dirname(copy.gitDir) !== copy.top) fs.writeFileSync(join(copy.top, ".git"), `gitdir: ${copy.gitDir}\n`);
-  await copyRepositories(tools, source, copy.top, checkpoint.repositories);
+  await copyRepositories(services, source, copy.top, checkpoint.repositories);
   const leftOut = written.length < all.length ? all.map(({ name }) => name).filter(isLeftOut) : [];
-  await hideAbsent(place, leftOut);
+  await hideAbsent(repo, leftOut);
   // Until the index is refreshed, commands such as `git diff-index` report every file as changed.
-  await git(place, "update-index", "-q", "--unmerged", "--refresh").catch(() => {});
+  await git(repo, "update-index", "-q", "--unmerged", "--refresh").catch(() => {});
   return { written, leftOut, branches };
 }
 
 /** Marks the tracked files that the copy lacks on purpose, so that they are not committed as deleted. */
-async function hideAbsent(place: GitContext, leftOut: string[]): Promise<void> {
-  if (fs.existsSync(join(place.env.GIT_DIR as string, "info/sparse-checkout"))) {
-    const isSparse = await gitWord(place, "config", "--type=bool", "core.sparseCheckout");
-    if (isSparse === "true") await git(place, "sparse-checkout", "reapply");
+async function hideAbsent(repo: GitContext, leftOut: string[]): Promise<void> {
+  if (fs.existsSync(join(repo.env.GIT_DIR as string, "info/sparse-checkout"))) {
+    const isSparse = await gitWord(repo, "config", "--type=bool", "core.sparseCheckout");
+    if (isSparse === "true") await git(repo, "sparse-checkout", "reapply");
   }
-  const tracked = new Set(leftOut.length > 0 ? await gitFields(place, ["ls-files", "-z"]) : []);
+  const tracked = new Set(leftOut.length > 0 ? await gitFields(repo, ["ls-files", "-z"]) : []);
   const names = leftOut.filter((name) => tracked.has(name));
-  if (names.length > 0) await gitFields(place, ["update-index", "--skip-worktree", "-z", "--stdin"], names);
+  if (names.length > 0) await gitFields(repo, ["update-index", "--skip-worktree", "-z", "--stdin"], names);
 }
 
 /**

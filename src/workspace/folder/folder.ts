@@ -6,16 +6,16 @@ import { type JsonObject, sha256 } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import { runDatabases } from "../../base/sqlite.ts";
 import { bytesOf, lstatOf, parentsOf, pathOf, writeJson } from "../disk.ts";
-import { placeIn, type Repository } from "../git/repository.ts";
+import { gitContextOf, type Repository } from "../git/repository.ts";
 import type { GitContext } from "../git/run.ts";
 import { restage } from "../git/state.ts";
 import { namesIn } from "../hidden.ts";
 import { withLock } from "../lock.ts";
+import type { WorkspaceServices } from "../services.ts";
 import { CHECKPOINTS_FILE } from "../store/file.ts";
 import { Journal, type Mark } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
 import type { Change } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 import { readEntry } from "./files.ts";
 import { Scanner, type ScanOptions } from "./scanner.ts";
 import { Writer } from "./writer.ts";
@@ -48,7 +48,7 @@ export function unfinishedWrites({ database }: Store): UnfinishedWrite[] {
 
 export class Folder {
   readonly repository: Repository;
-  readonly place: GitContext;
+  readonly repo: GitContext;
   readonly scanner: Scanner;
   readonly #store: Store;
   readonly #run: string;
@@ -56,25 +56,30 @@ export class Folder {
   readonly #exclusive = new Semaphore(1);
 
   /** `run` is the top-level run that owns the checkpoints. */
-  constructor({ store, env, folders }: Tools, run: string, repository: Repository, options: ScanOptions = {}) {
+  constructor(
+    { store, env, folders }: WorkspaceServices,
+    run: string,
+    repository: Repository,
+    options: ScanOptions = {},
+  ) {
     const state = [folders.root, ...["locks", "scratch"].map((name) => join(store.stateFolder, name))];
     const excluded = namesIn(repository.top, [...state, ...databaseFiles(store.stateFolder)]);
     this.repository = repository;
-    this.place = placeIn(repository, env);
+    this.repo = gitContextOf(repository, env);
     this.scanner = new Scanner(repository, env, store, run, { ...options, excluded });
     this.#store = store;
     this.#run = run;
   }
 
   scan(): Promise<string> {
-    return this.#alone(() => this.scanner.scan());
+    return this.#exclusive.run(() => this.scanner.scan());
   }
 
   /**
    * Returns a checkpoint that also saves the ignored files that these changes would replace, so that they may be
    * overwritten.
    */
-  including(id: string, changes: Change[]): string {
+  includingIgnored(id: string, changes: Change[]): string {
     const { objects, trees } = this.#store;
     const [checkpoint, { top }] = [this.#store.read(id), this.repository];
     const ignored = changes.flatMap(({ name, from }) => {
@@ -97,7 +102,7 @@ export class Folder {
   }
 
   /** Completes a write that a kill interrupted, or rolls it back if one of its files has been edited since. */
-  async settle(): Promise<void> {
+  async recoverWrite(): Promise<void> {
     if (this.#unfinished()) await this.#locked(() => this.#finishUnfinished());
   }
 
@@ -109,13 +114,8 @@ export class Folder {
     return withLock(join(locks, `${kind}-${sha256(this.repository.top).slice(0, 2)}`), work, signal);
   }
 
-  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.#exclusive.acquire();
-    return work().finally(() => this.#exclusive.release());
-  }
-
   #locked<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#alone(() => this.withLock("write", work));
+    return this.#exclusive.run(() => this.withLock("write", work));
   }
 
   #unfinished(): UnfinishedWrite | undefined {
@@ -139,17 +139,17 @@ export class Folder {
     let inTheWay: string[] | undefined;
     try {
       inTheWay = await writer.allOrNothing(changes);
-      if (!inTheWay) await restage(this.place, this.#store, to.head, from.staged, to.staged);
+      if (!inTheWay) await restage(this.repo, this.#store, to.head, from.staged, to.staged);
     } catch (cause) {
       // If the rollback fails too, the write stays recorded for the next command to recover.
-      await writer.takeBack(changes).then(forget, () => {});
+      await writer.rollBack(changes).then(forget, () => {});
       throw new PawlError("MACHINE_FAULT", `Pawl could not write in ${top}: ${messageOf(cause)}`, {
         hint: "Nothing is lost. Fix the cause, then resume or give the command again.",
         cause,
       });
     }
     const [old, now] = inTheWay ? [[], from.folders] : [from.folders, to.folders];
-    writer.shapeFolders(old, now);
+    writer.updateEmptyFolders(old, now);
     if (receipt && !inTheWay && existsSync(receipt.file))
       writeJson(receipt.file, { ...JSON.parse(readFileSync(receipt.file, "utf8")), ...receipt.changes });
     database.transaction(() => {

@@ -6,7 +6,7 @@ import { OPAQUE } from "../store/store.ts";
 import { type Entry, FILE } from "../store/trees.ts";
 
 /** A folder with more entries than this is fingerprinted by its top level. */
-const MOST_ENTRIES = 1000;
+const MAX_ENTRIES = 1000;
 
 /** Tools write these whenever they run, and no result depends on them. */
 export const WELL_KNOWN_CACHES: readonly string[] = [
@@ -45,7 +45,7 @@ export class IgnoredFiles {
       const entries = this.#read(current);
       if (entries.length === 0) empty.push(current);
       count += entries.length;
-      if (count > MOST_ENTRIES) {
+      if (count > MAX_ENTRIES) {
         this.#addByTopLevel(folder);
         return;
       }

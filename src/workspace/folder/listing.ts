@@ -26,9 +26,9 @@ export class Listing {
   }
 
   /** `earlier` is a listing made with the same index, so its tracked files need not be listed again. */
-  static async of(place: GitContext, earlier?: Listing): Promise<Listing> {
+  static async of(repo: GitContext, earlier?: Listing): Promise<Listing> {
     const options = ["-z", "-t", "--others", "--exclude-standard", ...(earlier ? [] : ["--cached"])];
-    const lines = await gitFields(place, ["ls-files", ...options]);
+    const lines = await gitFields(repo, ["ls-files", ...options]);
     const names = (isUntracked: boolean): Names =>
       new Names(lines.filter((line) => line.startsWith("?") === isUntracked).map((line) => line.slice(2)));
     return new Listing(earlier ? earlier.#tracked : names(false), names(true));

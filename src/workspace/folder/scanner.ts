@@ -1,11 +1,11 @@
 // Takes checkpoints of one folder. A file is read again only if its `lstat` result has changed.
 import { readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { deflateSync, inflateSync } from "node:zlib";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { DRAFT, lstatOf, pathOf, textOf } from "../disk.ts";
-import { placeIn, type Repository } from "../git/repository.ts";
+import { lstatOf, pathOf, TEMP_FILE, textOf } from "../disk.ts";
+import { gitContextOf, type Repository } from "../git/repository.ts";
 import { commitOf, type GitContext } from "../git/run.ts";
 import { gitStamp, readGitState } from "../git/state.ts";
 import type { Checkpoint, GitState, Store } from "../store/store.ts";
@@ -14,9 +14,9 @@ import { readEntry } from "./files.ts";
 import { IgnoredFiles, WELL_KNOWN_CACHES } from "./ignored.ts";
 import { Listing } from "./listing.ts";
 
-const MOST_FILES = 500_000;
-const MOST_NEW_BYTES = 8 * 2 ** 30;
-const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
+const MAX_FILES = 500_000;
+const MAX_NEW_BYTES = 8 * 2 ** 30;
+const MAX_UNTRACKED_BYTES = 100 * 2 ** 20;
 
 /** The scan yields to the event loop this often, so that timers such as lease renewal can fire. */
 const BUSY_MS = 50;
@@ -32,12 +32,12 @@ interface KnownFolder {
   settled?: { tracked: unknown; files: number; folders: KnownFolder["entries"] };
 }
 
-interface Known extends Entry {
+interface KnownFile extends Entry {
   stamp: Stamp;
 }
 
 /** The part of the scanner's cache that is stored for the next process. */
-interface Memory {
+interface StoredCache {
   tree: string;
   files: [name: string, mode: number, id: string, stamp: Stamp][];
   git?: { stamp: string; state: GitState };
@@ -56,7 +56,7 @@ export interface ScanOptions {
 }
 
 /** What one scan has found so far. */
-interface Pass {
+interface ScanState {
   startedAt: number;
   /** The `lstat` results of the known files that have changed. */
   statuses: Map<string, Stats | undefined>;
@@ -70,7 +70,7 @@ interface Pass {
 }
 
 /** The repository being walked, and its path from the top. Without a listing, nothing in it is ignored. */
-interface Within {
+interface WalkedRepository {
   prefix: string;
   listing?: Listing;
 }
@@ -93,23 +93,23 @@ function settledStamp(stats: Stats, at: number): Stamp {
 
 export class Scanner {
   readonly #repository: Repository;
-  readonly #place: GitContext;
+  readonly #repo: GitContext;
   readonly #env: NodeJS.ProcessEnv;
   readonly #store: Store;
   readonly #run: string;
   readonly #options: ScanOptions;
   readonly #caches: Set<string>;
-  readonly #files = new Map<string, Known>();
+  readonly #files = new Map<string, KnownFile>();
   readonly #folders = new Map<string, KnownFolder>();
   #tree = EMPTY_TREE;
   #ignored = { tree: EMPTY_TREE, entries: new Map<string, Entry>() };
-  #git: Memory["git"];
+  #git: StoredCache["git"];
   #listing: { stamp: string; value: Listing } | undefined;
   #collections: number | undefined;
 
   constructor(repository: Repository, env: NodeJS.ProcessEnv, store: Store, run: string, options: ScanOptions) {
     this.#repository = repository;
-    this.#place = placeIn(repository, env);
+    this.#repo = gitContextOf(repository, env);
     this.#env = env;
     this.#store = store;
     this.#run = run;
@@ -137,30 +137,30 @@ export class Scanner {
   async scan(): Promise<string> {
     const isFirst = this.#collections === undefined;
     const since = this.#collections ?? this.#store.collections;
-    if (isFirst) this.#recall();
+    if (isFirst) this.#loadCache();
     const stamp = gitStamp(this.#repository);
     const isGitKnown = this.#git?.stamp === stamp;
     // The files are checked with `lstat` while git works in other processes.
     const [listing, state, pass] = await Promise.all([
-      Listing.of(this.#place, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
-      isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#place, this.#store),
+      Listing.of(this.#repo, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
+      isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#repo, this.#store),
       this.#begin(),
     ]);
     this.#listing = { stamp, value: listing };
     this.#git = { stamp, state };
     await this.#walk(pass, "", { prefix: "", listing });
-    await this.#takeIn(pass);
+    await this.#readChanged(pass);
     const { ignored, repositories } = pass;
     const own = { files: this.#tree, ignored: this.#ignoredTree(ignored), folders: ignored.emptyFolders, repositories };
     const id = this.#store.save(this.#run, { ...own, ...state }, since);
     this.#collections = this.#store.collections;
-    if (isFirst && (pass.unread.length > 0 || !isGitKnown)) this.#remember();
+    if (isFirst && (pass.unread.length > 0 || !isGitKnown)) this.#saveCache();
     return id;
   }
 
-  async #begin(): Promise<Pass> {
+  async #begin(): Promise<ScanState> {
     const { top } = this.#repository;
-    const pass: Pass = {
+    const pass: ScanState = {
       startedAt: Date.now(),
       statuses: new Map(),
       changedFolders: new Set(),
@@ -188,9 +188,9 @@ export class Scanner {
   }
 
   /** Returns whether the folder has any entries. */
-  async #walk(pass: Pass, folder: string, { prefix, listing }: Within): Promise<boolean> {
-    if ((listing?.size ?? pass.saved.count) > MOST_FILES)
-      throw this.#tooLarge(`${MOST_FILES.toLocaleString("en")} files`);
+  async #walk(pass: ScanState, folder: string, { prefix, listing }: WalkedRepository): Promise<boolean> {
+    if ((listing?.size ?? pass.saved.count) > MAX_FILES)
+      throw this.#tooLarge(`${MAX_FILES.toLocaleString("en")} files`);
     const known = this.#folderAt(folder, pass.startedAt);
     if (!listing || known.settled?.tracked !== listing.tracked || pass.changedFolders.has(folder))
       known.settled = undefined;
@@ -202,7 +202,8 @@ export class Scanner {
     for (const [name, isFolder] of settled?.folders ?? entries) {
       const inner = prefix === "" ? name : name.slice(prefix.length);
       if (!isFolder) {
-        if (!listing || listing.has(inner) || this.#isFollowed(name)) this.#see(pass, name, listing?.isTracked(inner));
+        if (!listing || listing.has(inner) || this.#isFollowed(name))
+          this.#visitFile(pass, name, listing?.isTracked(inner));
         else pass.ignored.addFile(name);
         continue;
       }
@@ -221,11 +222,11 @@ export class Scanner {
   }
 
   /** Enters a submodule or other nested repository. A submodule's folder may have files but no `.git`. */
-  async #enter(pass: Pass, folder: string): Promise<Within> {
+  async #enter(pass: ScanState, folder: string): Promise<WalkedRepository> {
     const top = join(this.#repository.top, textOf(folder));
     if (!lstatOf(top, ".git")) return { prefix: `${folder}/` };
-    const place = placeIn({ top, gitDir: join(top, ".git") }, this.#env);
-    const [listing, head] = await Promise.all([Listing.of(place), commitOf(place, "HEAD")]);
+    const repo = gitContextOf({ top, gitDir: join(top, ".git") }, this.#env);
+    const [listing, head] = await Promise.all([Listing.of(repo), commitOf(repo, "HEAD")]);
     pass.repositories[folder] = head;
     return { prefix: `${folder}/`, listing };
   }
@@ -235,11 +236,11 @@ export class Scanner {
     const [stats, known] = [this.#statusOf(folder), this.#folders.get(folder)];
     if (!stats) return { stamp: null, entries: [] };
     if (known && isUnchanged(known.stamp, stats)) return known;
-    const listed = this.#reading(folder, () =>
+    const listed = this.#tryRead(folder, () =>
       readdirSync(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }),
     );
     const entries = (listed ?? [])
-      .filter(({ name }) => name !== ".git" && name !== DRAFT)
+      .filter(({ name }) => name !== ".git" && name !== TEMP_FILE)
       .map((entry): [string, boolean] => [folder === "" ? entry.name : `${folder}/${entry.name}`, entry.isDirectory()])
       .filter(([name]) => !this.#isExcluded(name));
     const read = { stamp: settledStamp(stats, at), entries };
@@ -247,7 +248,7 @@ export class Scanner {
     return read;
   }
 
-  #see(pass: Pass, name: string, isTracked = false): void {
+  #visitFile(pass: ScanState, name: string, isTracked = false): void {
     if (this.#files.has(name) && !pass.statuses.has(name)) {
       pass.saved.files.add(name);
       pass.saved.count++;
@@ -255,23 +256,23 @@ export class Scanner {
     }
     const stats = pass.statuses.get(name) ?? this.#statusOf(name);
     if (!stats) return;
-    const isTooLarge = stats.size > LARGEST_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
+    const isTooLarge = stats.size > MAX_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
     if (isTooLarge || !(stats.isFile() || stats.isSymbolicLink())) pass.ignored.addFile(name);
     else pass.unread.push([name, stats]);
   }
 
   /** Reads the new and changed files. The cache is updated only at the end, so a failed scan leaves it consistent. */
-  async #takeIn({ unread, saved, startedAt }: Pass): Promise<void> {
+  async #readChanged({ unread, saved, startedAt }: ScanState): Promise<void> {
     const { top } = this.#repository;
-    if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MOST_NEW_BYTES)
-      throw this.#tooLarge(`${MOST_NEW_BYTES / 2 ** 30} GiB of new or changed files`);
-    const read = new Map<string, Known>();
+    if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MAX_NEW_BYTES)
+      throw this.#tooLarge(`${MAX_NEW_BYTES / 2 ** 30} GiB of new or changed files`);
+    const read = new Map<string, KnownFile>();
     let busySince = performance.now();
     for (const [name, stats] of unread) {
-      const entry = this.#reading(name, () => readEntry(pathOf(top, name), stats, this.#store.objects));
+      const entry = this.#tryRead(name, () => readEntry(pathOf(top, name), stats, this.#store.objects));
       if (entry) read.set(name, { ...entry, stamp: settledStamp(stats, startedAt) });
       if (performance.now() - busySince < BUSY_MS) continue;
-      await nextTurn();
+      await yieldToEventLoop();
       busySince = performance.now();
     }
     const changes: Pick<Change, "name" | "to">[] = [];
@@ -298,11 +299,11 @@ export class Scanner {
   }
 
   #statusOf(name: string): Stats | undefined {
-    return this.#reading(name, () => lstatOf(this.#repository.top, name));
+    return this.#tryRead(name, () => lstatOf(this.#repository.top, name));
   }
 
   /** Returns undefined for a path that has just been removed, which can happen while other work shares the folder. */
-  #reading<Result>(name: string, read: () => Result): Result | undefined {
+  #tryRead<Result>(name: string, read: () => Result): Result | undefined {
     try {
       return read();
     } catch (error) {
@@ -321,19 +322,24 @@ export class Scanner {
     });
   }
 
-  #recall(): void {
+  #loadCache(): void {
     const { top } = this.#repository;
     const [row] = this.#store.database.query<{ data: Uint8Array }>("SELECT data FROM scans WHERE top = ?", top);
     if (!row) return;
-    const { tree, files, git }: Memory = JSON.parse(inflateSync(row.data).toString());
+    const { tree, files, git }: StoredCache = JSON.parse(inflateSync(row.data).toString());
     [this.#tree, this.#git] = [tree, git];
     for (const [name, mode, id, stamp] of files) this.#files.set(name, { mode, id, stamp });
   }
 
   /** Stores the cache under this run, because the run's checkpoint keeps the objects that the cache refers to. */
-  #remember(): void {
-    const files: Memory["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [name, mode, id, stamp]);
-    const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies Memory), {
+  #saveCache(): void {
+    const files: StoredCache["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [
+      name,
+      mode,
+      id,
+      stamp,
+    ]);
+    const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies StoredCache), {
       level: 1,
     });
     this.#store.database.query("INSERT OR REPLACE INTO scans VALUES (?, ?, ?)", this.#repository.top, this.#run, data);

@@ -2,14 +2,14 @@
 // expected content is always in the store, so unsaved bytes are never overwritten or deleted.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { ABSENT, DRAFT, filesIn, flush, lstatOf, parentsOf, pathOf, stampOf } from "../disk.ts";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { ABSENT, filesIn, flush, lstatOf, parentsOf, pathOf, stampOf, TEMP_FILE } from "../disk.ts";
 import type { Objects } from "../store/objects.ts";
 import { type Change, type Entry, isSameEntry, reversed } from "../store/trees.ts";
 import { createEntry, readEntry } from "./files.ts";
 
 /** A change, with the state in which its file was found. */
-interface Surveyed extends Change {
+interface InspectedChange extends Change {
   side: "from" | "to" | "neither";
   stamp: string;
 }
@@ -17,13 +17,13 @@ interface Surveyed extends Change {
 export class Writer {
   readonly #top: string;
   readonly #objects: Objects;
-  readonly #staying: Set<string>;
+  readonly #keptFolders: Set<string>;
 
   /** The folders in `staying` are not removed when they lose their last file. */
-  constructor(top: string, objects: Objects, staying: string[] = []) {
+  constructor(top: string, objects: Objects, keptFolders: string[] = []) {
     this.#top = top;
     this.#objects = objects;
-    this.#staying = new Set(staying);
+    this.#keptFolders = new Set(keptFolders);
   }
 
   /**
@@ -31,16 +31,16 @@ export class Writer {
    * others instead and returns the names of the written ones.
    */
   async allOrNothing(changes: Change[]): Promise<string[] | undefined> {
-    const forward = await this.#rescan(changes);
-    const strangers = (surveyed: Surveyed[]): string[] =>
-      surveyed.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
-    if (strangers(forward).length === 0 && (await this.#write(forward))) return undefined;
-    return [...new Set([...strangers(forward), ...strangers(await this.takeBack(changes))])];
+    const forward = await this.#inspect(changes);
+    const unexpected = (inspected: InspectedChange[]): string[] =>
+      inspected.flatMap(({ name, side }) => (side === "neither" ? [name] : []));
+    if (unexpected(forward).length === 0 && (await this.#write(forward))) return undefined;
+    return [...new Set([...unexpected(forward), ...unexpected(await this.rollBack(changes))])];
   }
 
-  async takeBack(changes: Change[]): Promise<Surveyed[]> {
-    let back: Surveyed[];
-    do back = await this.#rescan(reversed(changes));
+  async rollBack(changes: Change[]): Promise<InspectedChange[]> {
+    let back: InspectedChange[];
+    do back = await this.#inspect(reversed(changes));
     while (!(await this.#write(back)));
     return back;
   }
@@ -49,29 +49,29 @@ export class Writer {
    * Removes the `removed` folders if they are empty, and creates the `made` ones. A blocked path is skipped, since no
    * content is lost.
    */
-  shapeFolders(removed: string[], made: string[]): void {
+  updateEmptyFolders(removed: string[], made: string[]): void {
     for (const folder of removed) if (this.#blocker(folder) === undefined) this.#prune([...parentsOf(folder), folder]);
     for (const folder of made)
       if (this.#blocker(`${folder}/`) === undefined) fs.mkdirSync(pathOf(this.#top, folder), { recursive: true });
   }
 
-  async #rescan(changes: Change[]): Promise<Surveyed[]> {
-    for (const folder of new Set(changes.map(({ name }) => dirname(name)))) this.#dropDraft(folder);
+  async #inspect(changes: Change[]): Promise<InspectedChange[]> {
+    for (const folder of new Set(changes.map(({ name }) => dirname(name)))) this.#removeTempFile(folder);
     const found = changes.map((change) => ({
       change,
       stamp: this.#stampOf(change.name),
       now: this.#read(change.name),
     }));
-    const going = new Set(
+    const deleted = new Set(
       found.flatMap(({ change, now }) => (!change.to && isSameEntry(now, change.from) ? [change.name] : [])),
     );
-    const surveyed: Surveyed[] = [];
+    const inspected: InspectedChange[] = [];
     for (const { change, stamp, now } of found) {
       const isFrom =
-        isSameEntry(now, change.from) && (now !== undefined || !(await this.#isBarred(change.name, going)));
-      surveyed.push({ ...change, stamp, side: isFrom ? "from" : isSameEntry(now, change.to) ? "to" : "neither" });
+        isSameEntry(now, change.from) && (now !== undefined || !(await this.#isBlocked(change.name, deleted)));
+      inspected.push({ ...change, stamp, side: isFrom ? "from" : isSameEntry(now, change.to) ? "to" : "neither" });
     }
-    return surveyed;
+    return inspected;
   }
 
   #read(name: string): Entry | undefined {
@@ -82,19 +82,19 @@ export class Writer {
   }
 
   /** Returns false if it stopped at a file that was written after it was inspected. */
-  async #write(surveyed: Surveyed[]): Promise<boolean> {
-    const due = surveyed.filter(({ side }) => side === "from");
+  async #write(inspected: InspectedChange[]): Promise<boolean> {
+    const due = inspected.filter(({ side }) => side === "from");
     for (const each of due) if (!each.to && !this.#delete(each)) return false;
     for (const each of due) {
       if (each.to && !(await this.#replace(each, each.to))) return false;
-      await nextTurn();
+      await yieldToEventLoop();
     }
     const folders = new Set(due.flatMap(({ name }) => ["", ...parentsOf(name)]));
     for (const folder of folders) if (lstatOf(this.#top, folder)?.isDirectory()) flush(pathOf(this.#top, folder));
     return true;
   }
 
-  #delete({ name, stamp }: Surveyed): boolean {
+  #delete({ name, stamp }: InspectedChange): boolean {
     if (this.#stampOf(name) !== stamp) return false;
     fs.unlinkSync(pathOf(this.#top, name));
     this.#prune(parentsOf(name));
@@ -105,27 +105,31 @@ export class Writer {
   #prune(folders: string[]): void {
     for (const folder of folders.toReversed()) {
       const path = pathOf(this.#top, folder);
-      if (this.#staying.has(folder) || !lstatOf(this.#top, folder)?.isDirectory() || fs.readdirSync(path).length > 0)
+      if (
+        this.#keptFolders.has(folder) ||
+        !lstatOf(this.#top, folder)?.isDirectory() ||
+        fs.readdirSync(path).length > 0
+      )
         return;
       fs.rmdirSync(path);
     }
   }
 
-  async #replace({ name, stamp }: Surveyed, to: Entry): Promise<boolean> {
-    if (await this.#isBarred(name, new Set())) return false;
-    const [path, draft] = [pathOf(this.#top, name), pathOf(this.#top, join(dirname(name), DRAFT))];
+  async #replace({ name, stamp }: InspectedChange, to: Entry): Promise<boolean> {
+    if (await this.#isBlocked(name, new Set())) return false;
+    const [path, temp] = [pathOf(this.#top, name), pathOf(this.#top, join(dirname(name), TEMP_FILE))];
     if (lstatOf(this.#top, name)?.isDirectory()) fs.rmSync(path, { recursive: true });
     fs.mkdirSync(pathOf(this.#top, dirname(name)), { recursive: true });
-    createEntry(draft, to, this.#objects, true);
+    createEntry(temp, to, this.#objects, true);
     const isUntouched = this.#stampOf(name) === stamp;
-    if (isUntouched) fs.renameSync(draft, path);
-    else fs.unlinkSync(draft);
+    if (isUntouched) fs.renameSync(temp, path);
+    else fs.unlinkSync(temp);
     return isUntouched;
   }
 
-  #dropDraft(folder: string): void {
-    const draft = join(folder, DRAFT);
-    if (this.#stampOf(draft) !== ABSENT) fs.unlinkSync(pathOf(this.#top, draft));
+  #removeTempFile(folder: string): void {
+    const temp = join(folder, TEMP_FILE);
+    if (this.#stampOf(temp) !== ABSENT) fs.unlinkSync(pathOf(this.#top, temp));
   }
 
   /** Returns a file or link that is where one of the name's parent folders should be. */
@@ -139,10 +143,10 @@ export class Writer {
   }
 
   /** Whether a new file is blocked by an existing file that is not about to be deleted. */
-  async #isBarred(name: string, going: Set<string>): Promise<boolean> {
+  async #isBlocked(name: string, deleted: Set<string>): Promise<boolean> {
     const blocker = this.#blocker(name);
-    if (blocker !== undefined) return !going.has(blocker);
+    if (blocker !== undefined) return !deleted.has(blocker);
     const isFolder = lstatOf(this.#top, name)?.isDirectory();
-    return isFolder === true && (await filesIn(this.#top, name)).some((file) => !going.has(file));
+    return isFolder === true && (await filesIn(this.#top, name)).some((file) => !deleted.has(file));
   }
 }

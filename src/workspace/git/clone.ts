@@ -3,11 +3,11 @@
 // change.
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { placeIn, type Repository } from "./repository.ts";
+import { gitContextOf, type Repository } from "./repository.ts";
 import { type GitContext, git } from "./run.ts";
 
 /** Matches git's own files. Anything else belongs to a tool, such as a filter's key or the Git LFS store. */
-const GITS_OWN =
+const GIT_OWN_FILE =
   /^([A-Z_]+|branches|commondir|config.*|description|gc\..*|gitdir|index.*|info|logs|modules|objects|packed-refs|pawl-.*|rebase-.*|refs|reftable|rr-cache|sequencer|shallow|sharedindex\..*|worktrees|.*\.lock)$/;
 /** Matches the settings that describe the source folder itself, and includes, which git has already expanded. */
 const NOT_COPIED =
@@ -22,8 +22,8 @@ function quoted(text: string): string {
  * Returns the repository's own settings, plus the user's settings that come from an included file, because `includeIf`
  * may choose that file by the repository's location.
  */
-async function settingsOf(place: GitContext): Promise<string> {
-  const fields = (await git(place, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
+async function settingsOf(repo: GitContext): Promise<string> {
+  const fields = (await git(repo, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
   const lines = ["[core]\n\trepositoryformatversion = 1\n\tbare = false\n"];
   let usersFile: string | undefined;
   for (let at = 0; at + 2 < fields.length; at += 3) {
@@ -33,7 +33,7 @@ async function settingsOf(place: GitContext): Promise<string> {
     const isCopied = scope === "local" || scope === "worktree" || (scope === "global" && origin !== usersFile);
     if (!isCopied || NOT_COPIED.test(key)) continue;
     const given = rest.length === 0 ? "true" : rest.join("\n");
-    const value = REMOTE_URL.test(key) && /^\.\.?\//.test(given) ? resolve(place.cwd, given) : given;
+    const value = REMOTE_URL.test(key) && /^\.\.?\//.test(given) ? resolve(repo.cwd, given) : given;
     const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
     lines.push(
       `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`,
@@ -56,9 +56,9 @@ export async function cloneGitDir(
   gitDir: string,
   { head, branch }: { head: string; branch?: string },
 ): Promise<string[]> {
-  const place = placeIn(source, env);
-  const listing = git(place, "for-each-ref", "--format=%(objectname) %(refname) %(symref)");
-  const [settings, listed] = await Promise.all([settingsOf(place), listing]);
+  const repo = gitContextOf(source, env);
+  const listing = git(repo, "for-each-ref", "--format=%(objectname) %(refname) %(symref)");
+  const [settings, listed] = await Promise.all([settingsOf(repo), listing]);
   const refs = listed
     .split("\n")
     .map((line) => line.split(" "))
@@ -75,7 +75,7 @@ export async function cloneGitDir(
     for (const name of fs.readdirSync(from)) {
       const [original, copy] = [join(from, name), join(gitDir, name)];
       if (name === "info" || name === "shallow") fs.cpSync(original, copy, { recursive: true, dereference: true });
-      else if (!GITS_OWN.test(name) && !fs.existsSync(copy)) fs.symlinkSync(original, copy);
+      else if (!GIT_OWN_FILE.test(name) && !fs.existsSync(copy)) fs.symlinkSync(original, copy);
     }
   }
   return refs.flatMap(([, name = ""]) => (name.startsWith("refs/heads/") ? [name] : []));

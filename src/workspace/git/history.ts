@@ -7,10 +7,10 @@ import { type GitContext, git, gitBytes, gitFields } from "./run.ts";
 const HISTORY = ["-p", "-m", "-U0", "--text", "--no-ext-diff", "--no-textconv", "--no-color", "--format=%w(0,1,1)%B"];
 
 /** Whether the commits in `from..to` contain a secret, in a file's content, a file's name or a message. */
-export async function hasSecret(place: GitContext, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
+export async function hasSecret(repo: GitContext, secrets: RunSecrets, from: string, to: string): Promise<boolean> {
   if (from === to || secrets.isEmpty) return false;
   const range = from === "" ? to : `${from}..${to}`;
-  const history = await gitBytes(place, ["log", ...HISTORY, range, "--"]).catch(() => undefined);
+  const history = await gitBytes(repo, ["log", ...HISTORY, range, "--"]).catch(() => undefined);
   // History that is too large to search is assumed to contain a secret.
   if (history === undefined) return true;
   const lines = history.toString("latin1").split("\n");
@@ -20,24 +20,24 @@ export async function hasSecret(place: GitContext, secrets: RunSecrets, from: st
 
 /** Returns the files to which one commit adds a secret. */
 export async function filesWithSecrets(
-  place: GitContext,
+  repo: GitContext,
   secrets: RunSecrets,
   parent: string,
   commit: string,
 ): Promise<string[]> {
-  if (!(await hasSecret(place, secrets, parent, commit))) return [];
-  const names = await gitFields(place, ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", parent, commit]);
+  if (!(await hasSecret(repo, secrets, parent, commit))) return [];
+  const names = await gitFields(repo, ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", parent, commit]);
   const withSecrets: string[] = [];
   for (const name of names) {
-    const content = await gitBytes(place, ["cat-file", "blob", `${commit}:${textOf(name)}`]).catch(() => Buffer.of());
+    const content = await gitBytes(repo, ["cat-file", "blob", `${commit}:${textOf(name)}`]).catch(() => Buffer.of());
     if (await secrets.areIn(`${name}\0${content.toString("latin1")}`)) withSecrets.push(name);
   }
   // The list may be empty, since `hasSecret` also reports a commit that is too large to search as a whole.
   return withSecrets;
 }
 
-async function branchesOf(place: GitContext): Promise<string[]> {
-  return (await git(place, "for-each-ref", "--format=%(refname)", "refs/heads")).split("\n").filter(Boolean);
+async function branchesOf(repo: GitContext): Promise<string[]> {
+  return (await git(repo, "for-each-ref", "--format=%(refname)", "refs/heads")).split("\n").filter(Boolean);
 }
 
 export interface NewBranches {

@@ -23,12 +23,12 @@ export function gitEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 /** Names the git folder explicitly, so that git does not find an outer repository if a unit has deleted `.git`. */
-export function placeIn({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): GitContext {
+export function gitContextOf({ top, gitDir }: Pick<Repository, "top" | "gitDir">, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: top, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: top } };
 }
 
 /** Returns a context for commands that need no work tree, so it works even after the checkout is removed. */
-export function barePlace(gitDir: string, env: NodeJS.ProcessEnv): GitContext {
+export function bareGitContext(gitDir: string, env: NodeJS.ProcessEnv): GitContext {
   return { cwd: gitDir, env: { ...env, GIT_DIR: gitDir } };
 }
 
@@ -40,12 +40,12 @@ export function isInCheckout(top: string, folder: string): boolean {
 }
 
 /** Finds the repository of a folder. Returns undefined if git does not track the folder or is not installed. */
-export async function locate(place: GitContext): Promise<Repository | undefined> {
+export async function locate(repo: GitContext): Promise<Repository | undefined> {
   const questions = ["--show-toplevel", "--show-prefix", "--absolute-git-dir", "--git-common-dir"];
   try {
-    const answers = await git(place, "rev-parse", "--path-format=absolute", ...questions);
+    const answers = await git(repo, "rev-parse", "--path-format=absolute", ...questions);
     const [top = "", prefix = "", gitDir = "", common = ""] = answers.split("\n");
-    return prefix && (await git(place, "check-ignore", ".")) ? undefined : { top, prefix, gitDir, common };
+    return prefix && (await git(repo, "check-ignore", ".")) ? undefined : { top, prefix, gitDir, common };
   } catch (error) {
     const { message, cause } = error as PawlError;
     // Git has one exit code for every fatal error, so only the message tells these cases from a damaged repository.
@@ -56,10 +56,10 @@ export async function locate(place: GitContext): Promise<Repository | undefined>
 }
 
 /** Throws unless the folder can be copied. In the error, `who` needs the copy and `otherwise` is the alternative. */
-export async function requireRepository(place: GitContext, who: string, otherwise: string): Promise<Repository> {
-  const [repository, printed] = await Promise.all([locate(place), gitWord(place, "version").catch(() => "")]);
+export async function requireRepository(repo: GitContext, who: string, otherwise: string): Promise<Repository> {
+  const [repository, printed] = await Promise.all([locate(repo), gitWord(repo, "version").catch(() => "")]);
   if (!repository) {
-    throw new PawlError("NOT_A_REPOSITORY", `${who} needs a git repository, and git does not track ${place.cwd}`, {
+    throw new PawlError("NOT_A_REPOSITORY", `${who} needs a git repository, and git does not track ${repo.cwd}`, {
       hint: `Run it in a git repository (\`git init\` is enough), or ${otherwise}.`,
     });
   }

@@ -25,7 +25,7 @@ const SETTINGS = [
 ].flatMap((setting) => ["-c", setting]);
 
 /** The commands for which exit code 1 is an answer, and not a failure. */
-const ANSWERING = ["check-ignore", "config", "merge-base", "merge-tree", "rev-parse", "symbolic-ref"];
+const MAY_EXIT_WITH_ONE = ["check-ignore", "config", "merge-base", "merge-tree", "rev-parse", "symbolic-ref"];
 
 /** The folder and environment that git runs with. */
 export interface GitContext {
@@ -42,7 +42,7 @@ export function gitBytes({ cwd, env }: GitContext, args: string[], input?: Buffe
       encoding: "buffer",
     } as const;
     const child = execFile("git", [...SETTINGS, ...args], options, (error, stdout, stderr) => {
-      if (!error || (error.code === 1 && ANSWERING.includes(args[0] as string))) return done(stdout);
+      if (!error || (error.code === 1 && MAY_EXIT_WITH_ONE.includes(args[0] as string))) return done(stdout);
       const message = `git ${args[0]} failed in ${cwd}: ${stderr.toString().trim() || error.message}`;
       fail(new PawlError("GIT_FAILED", message, { cause: error }));
     });
@@ -50,35 +50,35 @@ export function gitBytes({ cwd, env }: GitContext, args: string[], input?: Buffe
   });
 }
 
-export async function git(place: GitContext, ...args: string[]): Promise<string> {
-  return (await gitBytes(place, args)).toString();
+export async function git(repo: GitContext, ...args: string[]): Promise<string> {
+  return (await gitBytes(repo, args)).toString();
 }
 
 /** Runs a command that prints one id or name. */
-export async function gitWord(place: GitContext, ...args: string[]): Promise<string> {
-  return (await git(place, ...args)).trim();
+export async function gitWord(repo: GitContext, ...args: string[]): Promise<string> {
+  return (await git(repo, ...args)).trim();
 }
 
 /**
  * Runs a command that reads and prints NUL-terminated fields. Each character is one byte, as names may not be UTF-8.
  */
-export async function gitFields(place: GitContext, args: string[], input: string[] = []): Promise<string[]> {
-  const printed = await gitBytes(place, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
+export async function gitFields(repo: GitContext, args: string[], input: string[] = []): Promise<string[]> {
+  const printed = await gitBytes(repo, args, Buffer.from(input.map((field) => `${field}\0`).join(""), "latin1"));
   return printed.toString("latin1").split("\0").slice(0, -1);
 }
 
 /** Resolves a name to a commit id, or to an empty string if there is no such commit. */
-export function commitOf(place: GitContext, name: string): Promise<string> {
-  return gitWord(place, "rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`);
+export function commitOf(repo: GitContext, name: string): Promise<string> {
+  return gitWord(repo, "rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`);
 }
 
-export async function isAncestor(place: GitContext, older: string, newer: string): Promise<boolean> {
-  return (await gitWord(place, "merge-base", older, newer)) === older;
+export async function isAncestor(repo: GitContext, older: string, newer: string): Promise<boolean> {
+  return (await gitWord(repo, "merge-base", older, newer)) === older;
 }
 
-export function commitTree(place: GitContext, tree: string, parents: string[], message: string): Promise<string> {
+export function commitTree(repo: GitContext, tree: string, parents: string[], message: string): Promise<string> {
   const own = [...new Set(parents)].filter(Boolean).flatMap((parent) => ["-p", parent]);
-  return gitWord(place, "commit-tree", "--no-gpg-sign", ...own, "-m", message, tree);
+  return gitWord(repo, "commit-tree", "--no-gpg-sign", ...own, "-m", message, tree);
 }
 
 /** Returns the same context with Pawl as author and committer. */

@@ -10,7 +10,7 @@ import { commitOf, type GitContext, gitBytes, gitFields, gitWord } from "./run.t
 const SUBMODULE = 0o160000;
 
 /** Staged content beyond this total is not copied to the store. */
-const MOST_STAGED_BYTES = 128 * 1024 * 1024;
+const MAX_STAGED_BYTES = 128 * 1024 * 1024;
 /** The prefix of objects that are stored under git's id for them. */
 const GIT_ID = "git:";
 
@@ -23,19 +23,19 @@ export function gitStamp({ gitDir, common }: Repository): string {
   return [head, stampOf(gitDir, "index"), stampOf(gitDir, "reftable/tables.list"), ...shared].join();
 }
 
-export function branchWords(branch: string): string {
+export function describeBranch(branch: string): string {
   return branch === "" ? "a detached HEAD" : `the branch ${branch}`;
 }
 
-function emptyTreeOf(place: GitContext): Promise<string> {
-  return gitWord(place, "hash-object", "-t", "tree", "--stdin");
+function emptyTreeOf(repo: GitContext): Promise<string> {
+  return gitWord(repo, "hash-object", "-t", "tree", "--stdin");
 }
 
 /** Returns the index entries that differ from HEAD. `committed` is HEAD's entry, in the form `update-index` reads. */
-async function readStaged(place: GitContext, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
-  const base = head || (await emptyTreeOf(place));
+async function readStaged(repo: GitContext, head: string): Promise<{ name: string; to: Entry; committed: string }[]> {
+  const base = head || (await emptyTreeOf(repo));
   const options = ["--cached", "-z", "--raw", "--no-renames", "--ita-invisible-in-index", "--diff-filter=u"];
-  const fields = await gitFields(place, ["diff-index", ...options, "--ignore-submodules=none", base, "--"]);
+  const fields = await gitFields(repo, ["diff-index", ...options, "--ignore-submodules=none", base, "--"]);
   return fields.flatMap((field, index) => {
     if (index % 2 === 1) return [];
     const [fromMode, mode = "", fromId, id] = field.slice(1).split(" ");
@@ -45,13 +45,13 @@ async function readStaged(place: GitContext, head: string): Promise<{ name: stri
 }
 
 /** Copies staged content to the store, because `git gc` may prune it if it is never committed. */
-async function saveBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
+async function saveBlobs(repo: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const wanted = entries.filter(({ mode, id }) => mode !== 0 && mode !== SUBMODULE && !objects.has(id));
   if (wanted.length === 0) return;
   const ask = (option: string, ids: string[]): Promise<Buffer> =>
-    gitBytes(place, ["cat-file", option], Buffer.from(ids.map((id) => `${id}\n`).join("")));
+    gitBytes(repo, ["cat-file", option], Buffer.from(ids.map((id) => `${id}\n`).join("")));
   const sizes = await ask("--batch-check", [...new Set(wanted.map(({ id }) => id.slice(GIT_ID.length)))]);
-  let room = MOST_STAGED_BYTES;
+  let room = MAX_STAGED_BYTES;
   const blobs = Array.from(sizes.toString().matchAll(/^(\w+) blob (\d+)$/gm), ([, id = "", size]) => {
     room -= Number(size);
     return room < 0 ? [] : [{ id, size: Number(size) }];
@@ -68,11 +68,11 @@ async function saveBlobs(place: GitContext, { objects }: Store, entries: Entry[]
   }
 }
 
-export async function readGitState(place: GitContext, store: Store): Promise<GitState> {
-  const [head, ref] = await Promise.all([commitOf(place, "HEAD"), gitWord(place, "symbolic-ref", "--quiet", "HEAD")]);
-  const staged = await readStaged(place, head);
+export async function readGitState(repo: GitContext, store: Store): Promise<GitState> {
+  const [head, ref] = await Promise.all([commitOf(repo, "HEAD"), gitWord(repo, "symbolic-ref", "--quiet", "HEAD")]);
+  const staged = await readStaged(repo, head);
   await saveBlobs(
-    place,
+    repo,
     store,
     staged.map(({ to }) => to),
   );
@@ -80,23 +80,23 @@ export async function readGitState(place: GitContext, store: Store): Promise<Git
 }
 
 /** Writes back to git any staged content that it has pruned, or that was staged in another copy of the repository. */
-async function restoreBlobs(place: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
+async function restoreBlobs(repo: GitContext, { objects }: Store, entries: Entry[]): Promise<void> {
   const ids = entries.filter(({ id }) => objects.has(id)).map(({ id }) => `${id.slice(GIT_ID.length)}\n`);
   if (ids.length === 0) return;
-  const answers = await gitBytes(place, ["cat-file", "--batch-check"], Buffer.from(ids.join("")));
+  const answers = await gitBytes(repo, ["cat-file", "--batch-check"], Buffer.from(ids.join("")));
   for (const [, id] of answers.toString().matchAll(/^(\w+) missing$/gm))
-    await gitBytes(place, ["hash-object", "-w", "--stdin"], objects.get(GIT_ID + id));
+    await gitBytes(repo, ["hash-object", "-w", "--stdin"], objects.get(GIT_ID + id));
 }
 
 /** Changes the index entries that differ between two `staged` trees of the same HEAD, and no others. */
-export async function restage(place: GitContext, store: Store, head: string, from: string, to: string): Promise<void> {
+export async function restage(repo: GitContext, store: Store, head: string, from: string, to: string): Promise<void> {
   const changes = store.trees.changes(from, to);
   if (changes.length === 0) return;
   const isUnstaging = changes.some((change) => !change.to);
-  const staged = isUnstaging ? await readStaged(place, head) : [];
+  const staged = isUnstaging ? await readStaged(repo, head) : [];
   const committed = new Map(staged.map((each) => [each.name, each.committed]));
   await restoreBlobs(
-    place,
+    repo,
     store,
     changes.flatMap((change) => change.to ?? []),
   );
@@ -104,5 +104,5 @@ export async function restage(place: GitContext, store: Store, head: string, fro
     const wanted = entry ? `${entry.mode.toString(8)} ${entry.id.slice(GIT_ID.length)}` : committed.get(name);
     return wanted === undefined ? [] : [`${wanted}\t${name}`];
   });
-  await gitFields(place, ["update-index", "-z", "--replace", "--index-info"], lines);
+  await gitFields(repo, ["update-index", "-z", "--replace", "--index-info"], lines);
 }

@@ -32,9 +32,9 @@ function sweep(store: Store): void {
     byBlock.get(block)?.push(id) ?? byBlock.set(block, [id]);
   for (const { id: block } of database.query<{ id: number }>("SELECT id FROM blocks")) {
     const ids = byBlock.get(block) ?? [];
-    const staying = ids.filter((id) => live.has(id));
-    if (staying.length === ids.length && ids.length > 0) continue;
-    if (staying.length > 0) objects.writeBlock(new Map(staying.map((id) => [id, objects.get(id)])));
+    const kept = ids.filter((id) => live.has(id));
+    if (kept.length === ids.length && ids.length > 0) continue;
+    if (kept.length > 0) objects.writeBlock(new Map(kept.map((id) => [id, objects.get(id)])));
     for (const id of ids) if (!live.has(id)) database.query("DELETE FROM objects WHERE id = ?", id);
     database.query("DELETE FROM blocks WHERE id = ?", block);
   }

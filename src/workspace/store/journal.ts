@@ -113,7 +113,7 @@ export class Journal {
     const sql = "SELECT data FROM journal WHERE run = ? AND workspace = ? ORDER BY seq";
     const rows = this.#database.query<{ data: string }>(sql, this.run, this.workspace);
     [this.marks, this.spans] = [[], new Map()];
-    for (const { data } of rows) this.#take(JSON.parse(data));
+    for (const { data } of rows) this.#apply(JSON.parse(data));
   }
 
   /** Adds marks, and adds or replaces spans and the state, all in one commit. */
@@ -125,10 +125,10 @@ export class Journal {
         database.query(PUT, this.run, this.workspace, name, JSON.stringify(item));
       }
     });
-    for (const item of items) this.#take(item);
+    for (const item of items) this.#apply(item);
   }
 
-  #take(item: Item): void {
+  #apply(item: Item): void {
     if (item.type === "mark") this.marks.push(item);
     else if (item.type === "span") this.spans.set(item.name, item);
     else this.state = item;

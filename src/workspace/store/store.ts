@@ -59,7 +59,7 @@ export class Store {
     const id = this.objects.put(Buffer.from(canonicalJson(checkpoint)));
     if (this.database.query("SELECT 1 FROM pins WHERE run = ? AND checkpoint = ?", run, id).length > 0) return id;
     this.objects.flush(() => {
-      if (since !== this.collections) this.#demandWhole(checkpoint.files);
+      if (since !== this.collections) this.#requireAllObjects(checkpoint.files);
       this.database.query("INSERT OR IGNORE INTO pins VALUES (?, ?)", run, id);
     });
     return id;
@@ -85,7 +85,7 @@ export class Store {
     return from === to ? [] : this.trees.changes(this.read(from).ignored, this.read(to).ignored);
   }
 
-  #demandWhole(tree: string): void {
+  #requireAllObjects(tree: string): void {
     if (this.trees.changes(EMPTY_TREE, tree).every(({ to }) => to && this.objects.has(to.id))) return;
     throw new PawlError("CHECKPOINT_FAILED", "`pawl gc` removed a part of this checkpoint while it was being taken", {
       hint: "Nothing is lost. Resume the run, or give the command again.",

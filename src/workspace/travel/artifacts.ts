@@ -6,9 +6,9 @@ import { lstatOf, pathOf, writeJson } from "../disk.ts";
 import { readEntry } from "../folder/files.ts";
 import { Writer } from "../folder/writer.ts";
 import { withLock } from "../lock.ts";
+import type { WorkspaceServices } from "../services.ts";
 import type { Store } from "../store/store.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 import { NAMES, type SharedStore } from "./shared-store.ts";
 import type { CheckpointTransfer } from "./transfer.ts";
 
@@ -27,7 +27,7 @@ function filesUnder(store: Store, top: string, folder = ""): Change[] {
 }
 
 export async function syncArtifacts(
-  { store, folders }: Tools,
+  { store, folders }: WorkspaceServices,
   shared: SharedStore,
   transfer: CheckpointTransfer,
   root: string,

@@ -32,23 +32,23 @@ export function holdsSecret(where: string, advice = "or have git ignore the file
   });
 }
 
-export async function packCommits(place: GitContext, head: string, secrets: RunSecrets): Promise<Commits> {
+export async function packCommits(repo: GitContext, head: string, secrets: RunSecrets): Promise<Commits> {
   const listed =
     head === ""
       ? []
-      : (await git(place, "rev-list", "--boundary", head, "--not", "--remotes")).split("\n").filter(Boolean);
+      : (await git(repo, "rev-list", "--boundary", head, "--not", "--remotes")).split("\n").filter(Boolean);
   if (listed.length === 0) return { head, needs: head === "" ? [] : [head] };
   const needs = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
   const [base = ""] = needs;
-  if (await hasSecret(place, secrets, base, head)) {
-    const names = base === "" ? [] : await filesWithSecrets(place, secrets, base, head);
+  if (await hasSecret(repo, secrets, base, head)) {
+    const names = base === "" ? [] : await filesWithSecrets(repo, secrets, base, head);
     throw holdsSecret(
       `a commit that is not pushed${names.length > 0 ? `, in ${await secrets.listNames(names)}` : ""}`,
       "and out of the history of the branch, in the checkout and in that machine's clone",
     );
   }
   const revisions = [head, ...needs.map((id) => `^${id}`), ""].join("\n");
-  const pack = await gitBytes(place, ["pack-objects", "--revs", "--stdout", "--quiet"], Buffer.from(revisions));
+  const pack = await gitBytes(repo, ["pack-objects", "--revs", "--stdout", "--quiet"], Buffer.from(revisions));
   if (pack.length > MAX_TRAVEL_BYTES) throw tooLarge("The commits that no remote has are");
   return { head, needs, pack: pack.toString("base64") };
 }
@@ -63,11 +63,11 @@ export async function unpackCommits(home: GitContext, { head, needs, pack }: Com
   if (!(await commitOf(home, head))) {
     const quietly = { ...home, env: { ...home.env, GIT_TERMINAL_PROMPT: "0" } };
     const fetch = ["fetch", "--all", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-    const fault =
+    const failure =
       (await firstMissing()) && (await git(quietly, ...fetch).catch((error: Error) => `. ${error.message}`));
     const missing = await firstMissing();
     if (missing) {
-      const message = `The clone on ${hostname()} lacks the commit ${missing.slice(0, 12)}, and could not fetch it${fault}`;
+      const message = `The clone on ${hostname()} lacks the commit ${missing.slice(0, 12)}, and could not fetch it${failure}`;
       throw new PawlError("GIT_FAILED", message, {
         hint: "Give that clone a remote that has the commit, then resume.",
       });

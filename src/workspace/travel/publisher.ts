@@ -40,8 +40,8 @@ export class Publisher {
   }
 
   async publish(): Promise<void> {
-    const fault = await this.#attempt();
-    if (fault) throw fault;
+    const failure = await this.#attempt();
+    if (failure) throw failure;
   }
 
   /** A failure to send does not discard the work's result. It is recorded, and stops the next work on any machine. */
@@ -56,15 +56,15 @@ export class Publisher {
   async #attempt(): Promise<unknown> {
     await this.#exclusive.acquire();
     try {
-      let [checkpoint, fault]: [string?, unknown?] = [];
+      let [checkpoint, failure]: [string?, unknown?] = [];
       try {
         checkpoint = await this.#sendFiles();
       } catch (error) {
-        fault = error;
+        failure = error;
       }
       this.#isStuck = checkpoint === undefined;
-      await this.update(checkpoint === undefined ? { stuck: stuckOn(fault) } : { checkpoint, stuck: undefined });
-      return fault;
+      await this.update(checkpoint === undefined ? { stuck: stuckOn(failure) } : { checkpoint, stuck: undefined });
+      return failure;
     } finally {
       this.#exclusive.release();
     }

@@ -2,12 +2,12 @@
 import { PawlError } from "../../base/errors.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../../process/unit.ts";
 import { BranchWorkspace } from "../branch/workspace.ts";
-import { barePlace } from "../git/repository.ts";
+import { FolderWorkspace } from "../folder-workspace.ts";
+import { bareGitContext } from "../git/repository.ts";
 import type { GitContext } from "../git/run.ts";
-import { FolderWorkspace } from "../here.ts";
 import type { Workspaces } from "../open.ts";
+import { secretsOf } from "../services.ts";
 import type { Span } from "../store/journal.ts";
-import { secretsOf } from "../tools.ts";
 import type { Comparison, RunFiles, RunWorkspace, Travel, Worktree, WorktreeSpec } from "../types.ts";
 import { holderHere, newHolder, setAside } from "./arrival.ts";
 import { syncArtifacts } from "./artifacts.ts";
@@ -39,15 +39,15 @@ export async function transferFor(
   shared: SharedStore,
   run: RunFiles,
 ): Promise<{ transfer: CheckpointTransfer; home: GitContext }> {
-  const { tools } = workspaces;
+  const { services } = workspaces;
   const { common } = await workspaces.requireRepository(
     run.folder,
     "A run whose files travel",
     "use a clone of its repository",
   );
-  const home = barePlace(common, tools.env);
-  const secrets = (): ReturnType<typeof secretsOf> => secretsOf(tools, run.id, run.secrets);
-  return { transfer: new CheckpointTransfer({ store: tools.store, shared, run: run.id, home, secrets }), home };
+  const home = bareGitContext(common, services.env);
+  const secrets = (): ReturnType<typeof secretsOf> => secretsOf(services, run.id, run.secrets);
+  return { transfer: new CheckpointTransfer({ store: services.store, shared, run: run.id, home, secrets }), home };
 }
 
 export async function openTravelling(
@@ -55,11 +55,11 @@ export async function openTravelling(
   run: RunFiles,
   options: TravelOptions,
 ): Promise<RunWorkspace> {
-  const { tools } = workspaces;
+  const { services } = workspaces;
   const { shared, epoch, moves } = options;
   const { transfer, home } = await transferFor(workspaces, shared, run);
   const synced = await readSyncState(shared, NAMES.run + run.id);
-  const isArriving = synced !== undefined && synced.holder !== holderHere(tools, run.id);
+  const isArriving = synced !== undefined && synced.holder !== holderHere(services, run.id);
   const commits = run.input?.branch?.startCommits;
   if (isArriving) refuseIfStuck(synced);
   if (isArriving && !moves && run.input) {
@@ -67,20 +67,20 @@ export async function openTravelling(
       hint: "Resume it there. Only a queued run on a branch can move, unless it is a rerun.",
     });
   }
-  if (isArriving) await setAside(tools, run.id, await options.children());
+  if (isArriving) await setAside(services, run.id, await options.children());
   if (synced?.checkpoint) await transfer.fetch(synced.checkpoint);
   else if (commits) await unpackCommits(home, JSON.parse((await shared.blob(commits)) as string), run.id);
 
   const inner = await options.open();
   // `arrival` is used only if the checkout has yet to be created.
   if (inner instanceof BranchWorkspace) inner.arrival = synced?.checkpoint;
-  const holder = holderHere(tools, run.id) ?? newHolder(tools, run.id);
+  const holder = holderHere(services, run.id) ?? newHolder(services, run.id);
   const context = {
     shared,
     transfer,
     epoch,
     holder,
-    syncArtifacts: () => syncArtifacts(tools, shared, transfer, options.root),
+    syncArtifacts: () => syncArtifacts(services, shared, transfer, options.root),
   };
   const workspace = new TravellingRun(context, inner, { run: run.id, synced, moves });
   await workspace.publisher.update(isArriving && synced.checkpoint ? { hasMoved: true } : {});
@@ -94,7 +94,7 @@ class TravellingRun implements RunWorkspace, Travel {
   readonly #inner: RunWorkspace;
   /** The same workspace, if its own files travel. */
   readonly #moving: BranchWorkspace | undefined;
-  readonly #places: GitContext[];
+  readonly #repos: GitContext[];
 
   constructor(
     context: TravelContext,
@@ -104,7 +104,7 @@ class TravellingRun implements RunWorkspace, Travel {
     this.#context = context;
     this.#inner = inner;
     this.#moving = moves && inner instanceof BranchWorkspace ? inner : undefined;
-    this.#places = inner instanceof FolderWorkspace ? [inner.files.place] : [];
+    this.#repos = inner instanceof FolderWorkspace ? [inner.files.repo] : [];
     this.publisher = new Publisher(context, NAMES.run + run, synced, () => this.#sendFiles());
   }
 
@@ -140,7 +140,7 @@ class TravellingRun implements RunWorkspace, Travel {
 
   async snapshot(folder: string): Promise<string | null> {
     const id = await this.#inner.snapshot(folder);
-    if (id && this.#moving) await this.#context.transfer.send(id, this.#places);
+    if (id && this.#moving) await this.#context.transfer.send(id, this.#repos);
     return id;
   }
 
@@ -155,7 +155,7 @@ class TravellingRun implements RunWorkspace, Travel {
   worktree(spec: WorktreeSpec): Promise<Worktree> {
     const branch = this.#inner instanceof BranchWorkspace ? this.#inner.copied : [];
     if (!this.#moving && !spec.isQueued) return this.#inner.worktree(spec);
-    return openWorktree(this.#context, this.#inner, { ...spec, copy: [...branch, ...(spec.copy ?? [])] }, this.#places);
+    return openWorktree(this.#context, this.#inner, { ...spec, copy: [...branch, ...(spec.copy ?? [])] }, this.#repos);
   }
 
   handOut(): void {
@@ -177,7 +177,7 @@ class TravellingRun implements RunWorkspace, Travel {
     await this.#context.syncArtifacts();
     const now = await workspace.files.scan();
     const portable = workspace.withoutSetup(now);
-    await transfer.send(portable, this.#places);
+    await transfer.send(portable, this.#repos);
     const { spans, state } = workspace.timeline.journal;
     const span = spans.get(state.working ?? "");
     if (span && workspace.store.changes(span.before, now).length > 0) {
@@ -185,7 +185,7 @@ class TravellingRun implements RunWorkspace, Travel {
       const begun: Partial<SentSpan> = JSON.parse((await shared.get(NAMES.span + span.name)) ?? "{}");
       const sent: SentSpan = { ...span, at: Date.now(), ...begun, after: now };
       // Ignore a failure here. A diff is not worth stopping the run for, and `before` may hold a since-removed secret.
-      const travels = Promise.all([sent.before, now].map((id) => transfer.send(id, this.#places)));
+      const travels = Promise.all([sent.before, now].map((id) => transfer.send(id, this.#repos)));
       await travels.then(
         () => shared.set(NAMES.span + span.name, JSON.stringify(sent)),
         () => {},

@@ -7,8 +7,8 @@ import { commitOf, type GitContext } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 import type { Checkpoint, Store } from "../store/store.ts";
 import { EMPTY_TREE, FOLDER } from "../store/trees.ts";
+import { storeCommitted } from "./commit-tree.ts";
 import { holdsSecret, MAX_TRAVEL_BYTES, packCommits, tooLarge, unpackCommits } from "./commits.ts";
-import { storeCommitted } from "./committed.ts";
 import { NAMES, type SharedStore } from "./shared-store.ts";
 
 /** Describes a sent checkpoint. `commits` and the values of `objects` are hashes of blobs in the shared store. */
@@ -42,28 +42,28 @@ export class CheckpointTransfer {
   }
 
   /** `repos` are the repositories, apart from the clone, that may contain the checkpoint's HEAD. */
-  send(id: string, places: GitContext[] = []): Promise<void> {
-    return once(this.#sent, id, () => this.#send(id, places));
+  send(id: string, repos: GitContext[] = []): Promise<void> {
+    return once(this.#sent, id, () => this.#send(id, repos));
   }
 
   fetch(id: string): Promise<void> {
     return once(this.#fetched, id, () => this.#fetch(id));
   }
 
-  async #send(id: string, places: GitContext[]): Promise<void> {
+  async #send(id: string, repos: GitContext[]): Promise<void> {
     const { store, shared, home } = this.#options;
     if ((await shared.get(NAMES.checkpoint + id)) !== undefined) return;
     const [checkpoint, secrets] = [store.read(id), this.#options.secrets()];
     const { head, files, staged, ignored } = checkpoint;
-    const place = (await firstWith(head, places)) ?? home;
+    const repo = (await firstWith(head, repos)) ?? home;
     const added = new Map<string, string | undefined>();
-    const committed = await this.#committedIds(place, head);
+    const committed = await this.#committedIds(repo, head);
     for (const tree of [files, staged, ignored]) this.#walk(tree, "", committed, added, tree !== ignored);
 
     const blobs = new Map<string, string>();
     const withSecrets = new Set<string>();
     const key = `commits ${head}`;
-    if (!this.#stored.has(key)) blobs.set(key, JSON.stringify(await packCommits(place, head, secrets)));
+    if (!this.#stored.has(key)) blobs.set(key, JSON.stringify(await packCommits(repo, head, secrets)));
     let bytes = 0;
     for (const [object, name] of added) {
       if (!this.#stored.has(object)) {
@@ -109,12 +109,12 @@ export class CheckpointTransfer {
   }
 
   /** Returns the objects that any clone can build from this commit. They are in the store when this resolves. */
-  #committedIds(place: GitContext, head: string): Promise<Set<string>> {
+  #committedIds(repo: GitContext, head: string): Promise<Set<string>> {
     const { store } = this.#options;
     const { collections } = store;
     if (head === "") return Promise.resolve(new Set());
     if (this.#committed?.head === head && this.#committed.collections === collections) return this.#committed.ids;
-    const ids = storeCommitted(store, place, head).then((tree) => {
+    const ids = storeCommitted(store, repo, head).then((tree) => {
       const found = new Map<string, string | undefined>();
       this.#walk(tree, "", new Set(), found, true);
       return new Set(found.keys());
@@ -148,8 +148,8 @@ function bytesIn(base64 = ""): number {
   return (base64.length * 3) / 4;
 }
 
-async function firstWith(commit: string, places: GitContext[]): Promise<GitContext | undefined> {
-  for (const place of places) if (await commitOf(place, commit).catch(() => "")) return place;
+async function firstWith(commit: string, repos: GitContext[]): Promise<GitContext | undefined> {
+  for (const repo of repos) if (await commitOf(repo, commit).catch(() => "")) return repo;
   return undefined;
 }
 

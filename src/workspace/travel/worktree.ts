@@ -2,7 +2,7 @@
 import type { Command } from "../../plan/plan.ts";
 import type { Outcome, UnitControl, UnitRequest } from "../../process/unit.ts";
 import type { GitContext } from "../git/run.ts";
-import type { Comparison, Landing, Leaving, Workspace, Worktree, WorktreeSpec, WorktreeTravel } from "../types.ts";
+import type { Comparison, Landing, LeaveOptions, Workspace, Worktree, WorktreeSpec, WorktreeTravel } from "../types.ts";
 import type { WorktreeWorkspace } from "../worktrees/worktree.ts";
 import { Publisher, refuseIfStuck, type TravelContext } from "./publisher.ts";
 import { NAMES, readSyncState, type SyncState } from "./shared-store.ts";
@@ -26,14 +26,14 @@ export async function openWorktree(
   context: TravelContext,
   parent: Workspace,
   spec: WorktreeSpec,
-  places: GitContext[],
+  repos: GitContext[],
 ): Promise<Worktree> {
   const { shared, transfer, holder } = context;
   if (spec.origin === null) return parent.worktree(spec);
   await transfer.fetch(spec.origin);
   const inner = (await parent.worktree(spec)) as WorktreeWorkspace;
   const synced = await readSyncState(shared, NAMES.worktree + spec.path);
-  const worktree = new TravellingWorktree(context, inner, spec, synced, [inner.place, ...places]);
+  const worktree = new TravellingWorktree(context, inner, spec, synced, [inner.repo, ...repos]);
   if (synced && synced.holder !== holder) await worktree.arrive(synced);
   return worktree;
 }
@@ -44,7 +44,7 @@ class TravellingWorktree implements Worktree, WorktreeTravel {
   readonly #context: TravelContext;
   readonly #inner: WorktreeWorkspace;
   readonly #origin: string;
-  readonly #places: GitContext[];
+  readonly #repos: GitContext[];
   readonly #publisher: Publisher;
   #received: string[];
 
@@ -53,13 +53,13 @@ class TravellingWorktree implements Worktree, WorktreeTravel {
     inner: WorktreeWorkspace,
     spec: WorktreeSpec,
     synced: SyncState | undefined,
-    places: GitContext[],
+    repos: GitContext[],
   ) {
     this.copy = spec.copy;
     this.#context = context;
     this.#inner = inner;
     this.#origin = spec.origin as string;
-    this.#places = places;
+    this.#repos = repos;
     this.#received = synced?.received ?? [];
     this.#publisher = new Publisher(context, NAMES.worktree + spec.path, synced, () => this.send());
   }
@@ -124,7 +124,7 @@ class TravellingWorktree implements Worktree, WorktreeTravel {
 
   async snapshot(folder: string): Promise<string | null> {
     const id = await this.#inner.snapshot(folder);
-    if (id) await this.#context.transfer.send(id, this.#places);
+    if (id) await this.#context.transfer.send(id, this.#repos);
     return id;
   }
 
@@ -137,14 +137,14 @@ class TravellingWorktree implements Worktree, WorktreeTravel {
   }
 
   worktree(spec: WorktreeSpec): Promise<Worktree> {
-    return openWorktree(this.#context, this.#inner, spec, this.#places);
+    return openWorktree(this.#context, this.#inner, spec, this.#repos);
   }
 
-  async leave(request: UnitRequest, how: Leaving): Promise<{ notice?: string }> {
+  async leave(request: UnitRequest, how: LeaveOptions): Promise<{ notice?: string }> {
     // Publish first, because the git folder that holds the only copy of the commits is about to be removed.
     if (how.accepted || how.isUndecided) await this.#publisher.publish();
     const left = await this.#inner.leave(request, how);
-    if (how.accepted || how.isUndecided) await this.#context.transfer.send(this.work, this.#places);
+    if (how.accepted || how.isUndecided) await this.#context.transfer.send(this.work, this.#repos);
     await this.#publisher.update({ origin: this.#origin });
     return left;
   }

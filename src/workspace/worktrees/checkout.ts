@@ -11,13 +11,13 @@ import { copyIgnored, makeCopy } from "../folder/copy.ts";
 import { Folder } from "../folder/folder.ts";
 import { fetchFrom } from "../git/clone.ts";
 import { adoptBranches, hasSecret } from "../git/history.ts";
-import { barePlace, type Repository } from "../git/repository.ts";
+import { bareGitContext, type Repository } from "../git/repository.ts";
 import { commitOf, type GitContext, git, gitFields } from "../git/run.ts";
 import { isHidden } from "../hidden.ts";
 import type { RunSecrets } from "../secrets.ts";
+import { secretsOf, type WorkspaceServices } from "../services.ts";
 import { runSetup } from "../setup.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
-import { secretsOf, type Tools } from "../tools.ts";
 import { type Origin, RECORD_FORMAT, readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
 import { commitWork } from "./ref.ts";
 import { looseFiles, nestedWork, withoutSetup } from "./work.ts";
@@ -32,13 +32,13 @@ export interface Contents {
   loose: string[];
 }
 
-export function recordFileOf(tools: Tools, key: Pick<WorktreeRecord, "runId" | "name">): string {
-  return join(worktreesFolder(tools.folders.of(key.runId)), `${unitId(key)}.json`);
+export function recordFileOf(services: WorkspaceServices, key: Pick<WorktreeRecord, "runId" | "name">): string {
+  return join(worktreesFolder(services.folders.of(key.runId)), `${unitId(key)}.json`);
 }
 
 export class Checkout {
   record: WorktreeRecord;
-  readonly tools: Tools;
+  readonly services: WorkspaceServices;
   readonly runFolder: string;
   readonly recordFile: string;
   readonly top: string;
@@ -47,12 +47,12 @@ export class Checkout {
   #files: { following: string; folder: Folder } | undefined;
 
   /** `given` is used only if the worktree has no stored record yet. */
-  constructor(tools: Tools, given: NewRecord) {
+  constructor(services: WorkspaceServices, given: NewRecord) {
     const id = unitId(given);
     const { checkpoint } = given.origin;
-    this.tools = tools;
-    this.runFolder = tools.folders.of(given.runId);
-    this.recordFile = recordFileOf(tools, given);
+    this.services = services;
+    this.runFolder = services.folders.of(given.runId);
+    this.recordFile = recordFileOf(services, given);
     this.top = join(dirname(this.recordFile), id);
     this.ref = `refs/pawl/${given.runId}/${id.slice(0, -14)}/work`;
     this.record = readRecord(this.recordFile) ?? {
@@ -63,7 +63,7 @@ export class Checkout {
       makings: 0,
       spools: [],
       work: checkpoint,
-      head: tools.store.read(checkpoint).head,
+      head: services.store.read(checkpoint).head,
     };
   }
 
@@ -74,7 +74,7 @@ export class Checkout {
 
   /** The user's repository. It is usable even after the run's checkout is removed. */
   get home(): GitContext {
-    return barePlace(this.record.origin.home, this.tools.env);
+    return bareGitContext(this.record.origin.home, this.services.env);
   }
 
   /** The worktree's counterpart of the unit's folder. */
@@ -85,9 +85,9 @@ export class Checkout {
   /** A file that the worktree started with is saved for as long as it exists, even if git later ignores it. */
   get files(): Folder {
     const { rootId, prepared, origin } = this.record;
-    const { files: following } = this.tools.store.read(prepared?.before ?? origin.checkpoint);
+    const { files: following } = this.services.store.read(prepared?.before ?? origin.checkpoint);
     if (this.#files?.following !== following)
-      this.#files = { following, folder: new Folder(this.tools, rootId, this.repository, { following }) };
+      this.#files = { following, folder: new Folder(this.services, rootId, this.repository, { following }) };
     return this.#files.folder;
   }
 
@@ -100,13 +100,13 @@ export class Checkout {
   }
 
   get hasWork(): boolean {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, work } = this.record;
     return this.changesTo(work).length > 0 || store.read(work).head !== store.read(origin.checkpoint).head;
   }
 
   get nested(): string[] {
-    return nestedWork(this.tools.store, this.record, this.record.work);
+    return nestedWork(this.services.store, this.record, this.record.work);
   }
 
   /** Whether the folder holds the only copy of changes to a nested repository. */
@@ -115,13 +115,13 @@ export class Checkout {
   }
 
   changesTo(work: string): Change[] {
-    const { store } = this.tools;
+    const { store } = this.services;
     return store.trees.changes(store.read(this.record.origin.checkpoint).files, store.read(work).files);
   }
 
   /** `env` is the unit's own variables, where they are known. */
   secrets(env = this.record.accepted?.env): RunSecrets {
-    return secretsOf(this.tools, this.record.rootId, this.record.origin.secrets, env);
+    return secretsOf(this.services, this.record.rootId, this.record.origin.secrets, env);
   }
 
   reload(): void {
@@ -137,7 +137,7 @@ export class Checkout {
   /** Records that processes of this unit or child run work in the folder. */
   admit(key: Pick<UnitRequest, "runId" | "name">): void {
     const { runId, spools } = this.record;
-    const own = `${this.tools.folders.of(key.runId)}/${key.runId === runId ? `${unitId(key)}.` : ""}`;
+    const own = `${this.services.folders.of(key.runId)}/${key.runId === runId ? `${unitId(key)}.` : ""}`;
     if (!spools.includes(own)) this.save({ spools: [...spools, own] });
   }
 
@@ -163,7 +163,7 @@ export class Checkout {
   }
 
   async read(): Promise<Contents> {
-    const { store } = this.tools;
+    const { store } = this.services;
     this.requireIntact();
     const found = await this.files.scan();
     const work = store.save(this.record.rootId, withoutSetup(store, this.record, store.read(found)));
@@ -175,7 +175,7 @@ export class Checkout {
    * secret.
    */
   async keep(work: string, secrets: RunSecrets): Promise<{ dropsCommits: boolean }> {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, name, gitDir, head: last } = this.record;
     const [base, now] = [store.read(origin.checkpoint), store.read(work)];
     const changes = this.changesTo(work);
@@ -183,21 +183,21 @@ export class Checkout {
       this.save({ work });
       return { dropsCommits: false };
     }
-    const { place } = this.files;
+    const { repo } = this.files;
     // Secrets in the unit's own commits cannot be encrypted, so if there are any, only the files are kept.
-    const isSafe = now.head !== "" && !(await hasSecret(place, secrets, last, now.head));
+    const isSafe = now.head !== "" && !(await hasSecret(repo, secrets, last, now.head));
     const head = isSafe ? now.head : last;
     // A parent that is itself a copy may have commits that the user's repository lacks.
     if (head && !(await commitOf(this.home, head))) await fetchFrom(this.home, gitDir, [`+${head}:${this.ref}`]);
     const between = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", base.head, head];
-    const committed = base.head && head !== base.head ? await gitFields(place, between) : [];
+    const committed = base.head && head !== base.head ? await gitFields(repo, between) : [];
     const inner = Object.keys({ ...base.repositories, ...now.repositories });
     const names = [...new Set([...changes.map((change) => change.name), ...committed])].filter(
       (each) => !isHidden(origin.hidden, each) && !inner.some((folder) => each.startsWith(`${folder}/`)),
     );
     const commit = await commitWork({
       ...{ store, secrets, runFolder: this.runFolder, base: base.head, parent: head, message: `The work of ${name}` },
-      inside: { cwd: this.top, env: { ...place.env, GIT_OBJECT_DIRECTORY: join(origin.home, "objects") } },
+      inside: { cwd: this.top, env: { ...repo.env, GIT_OBJECT_DIRECTORY: join(origin.home, "objects") } },
       files: names.map((each) => ({ name: each, to: store.trees.file(now.files, each) })),
     });
     await git(this.home, "update-ref", this.ref, commit);
@@ -209,8 +209,8 @@ export class Checkout {
   async adoptBranches(secrets: RunSecrets): Promise<string[]> {
     const { gitDir, origin, branches: known } = this.record;
     if (!known || !existsSync(gitDir) || !existsSync(origin.common)) return [];
-    const [copy, into] = [barePlace(gitDir, this.tools.env), barePlace(origin.common, this.tools.env)];
-    return adoptBranches({ copy, into, known, base: this.tools.store.read(origin.checkpoint).head, secrets });
+    const [copy, into] = [bareGitContext(gitDir, this.services.env), bareGitContext(origin.common, this.services.env)];
+    return adoptBranches({ copy, into, known, base: this.services.store.read(origin.checkpoint).head, secrets });
   }
 
   /** Ends every process that was started in the worktree, including background ones. */
@@ -259,7 +259,7 @@ export class Checkout {
 
   /** Creates the folder from a checkpoint, without running `setup`. */
   async fill(id: string): Promise<void> {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, makings, copy = [] } = this.record;
     this.refuseStrayFiles();
     await this.remove();
@@ -267,7 +267,7 @@ export class Checkout {
     this.save({ makings: makings + 1, collected: undefined, prepared: { before: id, after: id } });
     const checkpoint = { ...store.read(id), ...(await this.#reachableHead(id, origin)) };
     const isLeftOut = (name: string): boolean => isHidden(origin.hidden, name);
-    const made = await makeCopy(this.tools, {
+    const made = await makeCopy(this.services, {
       source: origin,
       copy: this.repository,
       checkpoint,
@@ -281,8 +281,8 @@ export class Checkout {
 
   /** Falls back to the origin's HEAD if the checkpoint's is missing, as when an earlier run's commit held a secret. */
   async #reachableHead(id: string, origin: Origin): Promise<{ head?: string; staged?: string }> {
-    const [{ head }, base] = [this.tools.store.read(id), this.tools.store.read(origin.checkpoint)];
-    if (head === base.head || (await commitOf(barePlace(origin.common, this.tools.env), head))) return {};
+    const [{ head }, base] = [this.services.store.read(id), this.services.store.read(origin.checkpoint)];
+    if (head === base.head || (await commitOf(bareGitContext(origin.common, this.services.env), head))) return {};
     return { head: base.head, staged: EMPTY_TREE };
   }
 
@@ -291,7 +291,7 @@ export class Checkout {
     if (setup) {
       const own = { ...request, runId, name: `${name}/setup`, attempt: makings, cwd: this.cwd, command: setup };
       this.admit(own);
-      const failure = await runSetup(this.tools, "worktree's", own, control, await this.secretsInFiles());
+      const failure = await runSetup(this.services, "worktree's", own, control, await this.secretsInFiles());
       if (failure) return failure;
     }
     const { before } = prepared as NonNullable<typeof prepared>;
@@ -302,7 +302,7 @@ export class Checkout {
 
   /** A copy has none of its parent's ignored files. */
   #asFilled(id: string): string {
-    const { store } = this.tools;
+    const { store } = this.services;
     return store.save(this.record.rootId, { ...store.read(id), ignored: EMPTY_TREE });
   }
 
@@ -310,7 +310,7 @@ export class Checkout {
   async secretsInFiles(changes = this.changesTo(this.record.prepared?.before ?? this.record.work)): Promise<string[]> {
     const secrets = this.secrets();
     for (const { to } of secrets.isAnyMissing ? changes : [])
-      if (to) await secrets.redactBytes(this.tools.store.objects.content(to.id).toString("latin1"));
+      if (to) await secrets.redactBytes(this.services.store.objects.content(to.id).toString("latin1"));
     return secrets.values;
   }
 }

@@ -59,16 +59,16 @@ export class SecretCipher {
     // Decrypt first, because a short secret may occur inside a token, which must not be encrypted twice.
     const bytes = this.decrypt(given);
     const [text, finder] = [bytes.toString("latin1"), new Finder(asBytes(secrets))];
-    let [sealed, done] = ["", 0];
+    let [encrypted, done] = ["", 0];
     for (let find = finder.next(text, 0); find; find = finder.next(text, find.start + 1)) {
       const { start, end } = find;
       if (end <= Math.max(start, done) || spared.includes(bytes.subarray(start, end))) continue;
       const secret = bytes.subarray(Math.max(start, done), end);
       const tag = this.#tagOf(secret);
-      sealed += `${text.slice(done, start)}[sealed:${tag}${this.#cipher(tag, secret).toString("hex")}]`;
+      encrypted += `${text.slice(done, start)}[sealed:${tag}${this.#cipher(tag, secret).toString("hex")}]`;
       done = end;
     }
-    return Buffer.from(sealed + text.slice(done), "latin1");
+    return Buffer.from(encrypted + text.slice(done), "latin1");
   }
 
   /** Another run's tokens are left as they are. */
@@ -84,13 +84,13 @@ export class SecretCipher {
 
   /** Decrypts a file or link in place, and returns whether it held a token. */
   decryptFile(path: string | Buffer): boolean {
-    const sealed = contentOf(path);
-    const opened = this.decrypt(sealed);
-    if (opened.equals(sealed)) return false;
+    const encrypted = contentOf(path);
+    const decrypted = this.decrypt(encrypted);
+    if (decrypted.equals(encrypted)) return false;
     if (lstatSync(path).isSymbolicLink()) {
       rmSync(path);
-      symlinkSync(opened, path);
-    } else writeFileSync(path, opened);
+      symlinkSync(decrypted, path);
+    } else writeFileSync(path, decrypted);
     return true;
   }
 
@@ -106,16 +106,16 @@ export class SecretCipher {
   #readKey(): Buffer {
     if (!this.#key && !this.isUsed) {
       // Creating a hard link is atomic, and never replaces a key that another process has created.
-      const draft = `${this.#keyFile}.${process.pid}`;
-      writeFileSync(draft, randomBytes(64), { mode: 0o600, flush: true });
+      const temp = `${this.#keyFile}.${process.pid}`;
+      writeFileSync(temp, randomBytes(64), { mode: 0o600, flush: true });
       try {
-        linkSync(draft, this.#keyFile);
-        flush(dirname(draft));
+        linkSync(temp, this.#keyFile);
+        flush(dirname(temp));
         writeFileSync(this.#markFile, "");
       } catch (error) {
         if (!this.isUsed) throw error;
       } finally {
-        rmSync(draft);
+        rmSync(temp);
       }
     }
     this.#key ??= readFileSync(this.#keyFile);

@@ -17,7 +17,7 @@ export async function holdsWork(checkout: Checkout): Promise<boolean> {
 }
 
 /** Removes a worktree's folder. Unsaved work of a stopped run is saved first, so that only ignored files are lost. */
-export async function removeKept(checkout: Checkout): Promise<void> {
+export async function saveAndRemove(checkout: Checkout): Promise<void> {
   checkout.reload();
   const { accepted, inUse } = checkout.record;
   if (checkout.isReady && !accepted) await checkout.keep((await checkout.read()).work, checkout.secrets());

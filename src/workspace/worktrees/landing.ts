@@ -4,16 +4,16 @@ import type { Command } from "../../plan/plan.ts";
 import type { UnitControl, UnitRequest } from "../../process/unit.ts";
 import { CONFLICT_MARKER, merge } from "../compare/merge.ts";
 import { lstatOf, pathOf } from "../disk.ts";
-import { branchWords } from "../git/state.ts";
+import { describeBranch } from "../git/state.ts";
 import { splitFeedback } from "../setup.ts";
-import type { Parent } from "../snapshots.ts";
+import type { ParentWorkspace } from "../snapshots.ts";
 import type { Landing } from "../types.ts";
 import type { Checkout } from "./checkout.ts";
 import { checkMerged, dropCheck } from "./merge-check.ts";
-import { readRecord, unitWords } from "./record.ts";
+import { readRecord, unitArguments } from "./record.ts";
 
 /** A merge is retried if the user writes one of its files in the meantime. */
-const MOST_MERGES = 3;
+const MAX_MERGES = 3;
 
 export interface LandingRequest {
   request: UnitRequest;
@@ -26,36 +26,36 @@ export interface LandingRequest {
 /** Merges one worktree's work into the workspace that it was created from. */
 export class Lander {
   readonly #checkout: Checkout;
-  readonly #parent: Pick<Parent, "folder" | "markFor">;
+  readonly #parent: Pick<ParentWorkspace, "folder" | "markFor">;
 
-  constructor(checkout: Checkout, parent: Pick<Parent, "folder" | "markFor">) {
+  constructor(checkout: Checkout, parent: Pick<ParentWorkspace, "folder" | "markFor">) {
     this.#checkout = checkout;
     this.#parent = parent;
   }
 
-  async land(order: LandingRequest): Promise<Landing> {
+  async land(options: LandingRequest): Promise<Landing> {
     const { record } = this.#checkout;
     if (this.#isStranded) {
-      const unit = unitWords(record);
+      const unit = unitArguments(record);
       const message = `Its work belongs in ${record.origin.top}, which is gone or is the worktree of a unit that has ended`;
       const hint = `Take it from \`pawl diff ${unit}\`, or give it up with \`pawl land ${unit} --skip\`.`;
       return { landed: false, code: "FOLDER_MISSING", message, hint };
     }
-    return this.#alone(order.control.signal, async () => {
+    return this.#locked(options.control.signal, async () => {
       let inTheWay: string[] = [];
       for (let merges = 0, last = ""; this.#checkout.record.outcome !== "landed"; merges++) {
         const now = await this.#parent.folder.scan();
         // If the folder is unchanged, the obstacle is a file that no checkpoint holds, so retrying cannot help.
-        if (now === last || merges === MOST_MERGES) {
+        if (now === last || merges === MAX_MERGES) {
           const message = `Its work would overwrite what git ignores or what keeps changing, at ${await this.#list(inTheWay)}`;
           return this.#refuse("LAND_IN_THE_WAY", message);
         }
         last = now;
-        const result = await this.#landOn(now, order);
+        const result = await this.#landOn(now, options);
         if (!Array.isArray(result)) return result;
         inTheWay = result;
       }
-      return (await this.#unresolved(order)) ?? { landed: true, ...(!this.#checkout.hasWork && { isEmpty: true }) };
+      return (await this.#unresolved(options)) ?? { landed: true, ...(!this.#checkout.hasWork && { isEmpty: true }) };
     });
   }
 
@@ -65,7 +65,7 @@ export class Lander {
       await dropCheck(this.#checkout);
       this.#checkout.save({ outcome: this.#checkout.record.outcome ?? "skipped" });
     };
-    await (this.#isStranded ? giveUp() : this.#alone(signal, giveUp));
+    await (this.#isStranded ? giveUp() : this.#locked(signal, giveUp));
   }
 
   /** Whether there is nowhere to land: the parent is gone, or is a worktree whose work has already been accepted. */
@@ -76,10 +76,10 @@ export class Lander {
   }
 
   /** The lock covers the check too, so that no other landing comes between the check of a merge and its writing. */
-  #alone<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+  #locked<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     const { folder } = this.#parent;
     const settled = async (): Promise<Result> => {
-      await folder.settle();
+      await folder.recoverWrite();
       this.#checkout.reload();
       return work();
     };
@@ -91,7 +91,7 @@ export class Lander {
    */
   async #landOn(now: string, { request, check, control, force }: LandingRequest): Promise<Landing | string[]> {
     const checkout = this.#checkout;
-    const { store, env } = checkout.tools;
+    const { store, env } = checkout.services;
     const { origin, work, rootId } = checkout.record;
     const since = store.collections;
     const [base, ours, theirs] = [store.read(origin.checkpoint), store.read(now), store.read(work)];
@@ -105,7 +105,7 @@ export class Lander {
     }
     const changes = checkout.changesTo(work);
     if (ours.branch !== base.branch && changes.length > 0 && !force) {
-      const message = `Its work was cut from ${branchWords(base.branch)}, and the folder is now on ${branchWords(ours.branch)}`;
+      const message = `Its work was cut from ${describeBranch(base.branch)}, and the folder is now on ${describeBranch(ours.branch)}`;
       return this.#refuse("TREE_CHANGED", message, "lands it here all the same, unchecked", "Switch back");
     }
     const { checkpoint, conflicts } = await merge(store, env, { base, ours, theirs, changes, marksConflicts: true });
@@ -115,9 +115,11 @@ export class Lander {
     }
     const merged = store.save(rootId, checkpoint, since);
     const isChecked = check !== undefined && !force && checkpoint.files !== ours.files;
-    const fault = isChecked ? await checkMerged(checkout, merged, { ...request, command: check }, control) : undefined;
-    if (fault !== undefined) {
-      const { why, tail } = splitFeedback(fault);
+    const failure = isChecked
+      ? await checkMerged(checkout, merged, { ...request, command: check }, control)
+      : undefined;
+    if (failure !== undefined) {
+      const { why, tail } = splitFeedback(failure);
       const message = `Its work fails the gate's command once it is merged with the folder: ${why}`;
       return { ...this.#refuse("LAND_CHECK_FAILED", message, "writes it unchecked, for you to fix"), tail };
     }
@@ -156,7 +158,7 @@ export class Lander {
     forced?: string,
     fix = "Change your files so that it fits",
   ): Landing & { landed: false } {
-    const unit = unitWords(this.#checkout.record);
+    const unit = unitArguments(this.#checkout.record);
     const hint = [
       `Nothing was written, and the work is kept. \`pawl diff ${unit}\` shows it.`,
       `${fix}, or use one of these:`,

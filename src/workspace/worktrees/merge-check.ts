@@ -2,9 +2,9 @@ import type { Command } from "../../plan/plan.ts";
 import type { UnitControl, UnitRequest } from "../../process/unit.ts";
 import { Checkout } from "./checkout.ts";
 
-function scratchOf({ tools, record }: Checkout): Checkout {
+function scratchOf({ services, record }: Checkout): Checkout {
   const { runId, rootId, name, path, origin, setup, copy, checks } = record;
-  return new Checkout(tools, { runId, rootId, name: `${name}/land~${checks?.count}`, path, origin, setup, copy });
+  return new Checkout(services, { runId, rootId, name: `${name}/land~${checks?.count}`, path, origin, setup, copy });
 }
 
 /** Stops the last check if it is still running, and removes its temporary worktree. */
@@ -27,7 +27,7 @@ export async function checkMerged(
   request: UnitRequest & { command: Command },
   { signal, emit }: UnitControl,
 ): Promise<string | undefined> {
-  const { files } = checkout.tools.store.read(merged);
+  const { files } = checkout.services.store.read(merged);
   if (checkout.record.checks?.files !== files) {
     await dropCheck(checkout);
     checkout.save({ checks: { count: (checkout.record.checks?.count ?? 0) + 1, files } });
@@ -38,7 +38,7 @@ export async function checkMerged(
     const own = { ...request, runId, name: `${name}/land`, attempt: checks?.count as number, cwd: scratch.cwd };
     const failure = await scratch.open(merged, request, { signal, emit });
     scratch.admit(own);
-    const ran = failure ?? (await checkout.tools.check(own, { signal, emit }, await scratch.secretsInFiles()));
+    const ran = failure ?? (await checkout.services.check(own, { signal, emit }, await scratch.secretsInFiles()));
     if (!ran.ok) return `${ran.message}\n${ran.tail ?? ""}`;
     return ran.value.passed ? undefined : (ran.value.feedback ?? "");
   } finally {

@@ -81,6 +81,6 @@ export function recordFiles(runFolder: string): string[] {
 }
 
 /** Returns the command-line arguments that name a unit. */
-export function unitWords({ runId, name }: Pick<WorktreeRecord, "runId" | "name">): string {
+export function unitArguments({ runId, name }: Pick<WorktreeRecord, "runId" | "name">): string {
   return `${runId} ${shellWord(name)}`;
 }

@@ -24,7 +24,7 @@ export interface WorkCommit {
 }
 
 /** Returns encrypted index entries for the files that hold a secret, by their names on disk. */
-async function sealedEntries({
+async function encryptedEntries({
   store,
   inside,
   runFolder,
@@ -52,16 +52,16 @@ export async function commitWork(request: WorkCommit): Promise<string> {
   const { inside, runFolder, parent, files, message } = request;
   const scratch = await mkdtemp(join(runFolder, "index-"));
   try {
-    const place = { cwd: inside.cwd, env: { ...inside.env, GIT_INDEX_FILE: join(scratch, "index") } };
-    const [sealed] = await Promise.all([sealedEntries(request), parent && git(place, "read-tree", parent)]);
+    const repo = { cwd: inside.cwd, env: { ...inside.env, GIT_INDEX_FILE: join(scratch, "index") } };
+    const [encrypted] = await Promise.all([encryptedEntries(request), parent && git(repo, "read-tree", parent)]);
     const update = async (options: string[], lines: string[]): Promise<unknown> =>
-      lines.length > 0 && gitFields(place, ["update-index", "-z", ...options], lines);
+      lines.length > 0 && gitFields(repo, ["update-index", "-z", ...options], lines);
     const named = (isThere: boolean): string[] =>
-      files.flatMap(({ name, to }) => (Boolean(to) === isThere && !sealed.has(name) ? [name] : []));
+      files.flatMap(({ name, to }) => (Boolean(to) === isThere && !encrypted.has(name) ? [name] : []));
     await update(["--force-remove", "--stdin"], named(false));
     await update(["--add", "--replace", "--stdin"], named(true));
-    await update(["--replace", "--index-info"], [...sealed.values()]);
-    return await commitTree(asPawl(place), await gitWord(place, "write-tree"), [parent], message);
+    await update(["--replace", "--index-info"], [...encrypted.values()]);
+    return await commitTree(asPawl(repo), await gitWord(repo, "write-tree"), [parent], message);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -3,15 +3,15 @@ import { PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Command } from "../../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../process/unit.ts";
-import { barePlace, isInCheckout } from "../git/repository.ts";
+import { bareGitContext, isInCheckout } from "../git/repository.ts";
 import { commitOf, type GitContext, git } from "../git/run.ts";
-import type { Parent, Snapshots } from "../snapshots.ts";
+import type { ParentWorkspace, Snapshots } from "../snapshots.ts";
 import { Journal } from "../store/journal.ts";
 import { Timeline } from "../timeline.ts";
-import type { Comparison, Landing, Leaving, Worktree, WorktreeSpec } from "../types.ts";
+import type { Comparison, Landing, LeaveOptions, Worktree, WorktreeSpec } from "../types.ts";
 import type { Checkout } from "./checkout.ts";
 import { Lander } from "./landing.ts";
-import { unitWords, type WorktreeRecord } from "./record.ts";
+import { unitArguments, type WorktreeRecord } from "./record.ts";
 
 /** The items of a map share one context, which may be large, so it is stored once. */
 const contextFiles = new WeakMap<UnitContext, string>();
@@ -19,7 +19,7 @@ const contextFiles = new WeakMap<UnitContext, string>();
 export class WorktreeWorkspace implements Worktree {
   readonly timeline: Timeline;
   readonly #checkout: Checkout;
-  readonly #parent: Parent;
+  readonly #parent: ParentWorkspace;
   readonly #snapshots: Snapshots;
   /** The request that `setup` runs with, whichever unit of a child run enters first. */
   readonly #request: UnitRequest;
@@ -28,11 +28,11 @@ export class WorktreeWorkspace implements Worktree {
   constructor(
     checkout: Checkout,
     spec: WorktreeSpec,
-    parent: Parent,
+    parent: ParentWorkspace,
     snapshots: Snapshots,
     isExempt: (name: string) => boolean,
   ) {
-    const { store, env } = checkout.tools;
+    const { store, env } = checkout.services;
     const { rootId, path, work } = checkout.record;
     this.#checkout = checkout;
     this.#parent = parent;
@@ -56,8 +56,8 @@ export class WorktreeWorkspace implements Worktree {
   }
 
   /** The worktree's own git folder, which may not exist while the worktree has no files. */
-  get place(): GitContext {
-    return barePlace(this.#checkout.record.gitDir, this.#checkout.tools.env);
+  get repo(): GitContext {
+    return bareGitContext(this.#checkout.record.gitDir, this.#checkout.services.env);
   }
 
   get isAccepted(): boolean {
@@ -137,7 +137,7 @@ export class WorktreeWorkspace implements Worktree {
     });
   }
 
-  async leave(request: UnitRequest, { accepted, isUndecided, stay }: Leaving): Promise<{ notice?: string }> {
+  async leave(request: UnitRequest, { accepted, isUndecided, stay }: LeaveOptions): Promise<{ notice?: string }> {
     const checkout = this.#checkout;
     const secrets = checkout.secrets(request.env);
     checkout.refuseStrayFiles();
@@ -166,7 +166,7 @@ export class WorktreeWorkspace implements Worktree {
       if (accepted) await checkout.removeGitDir();
     }
     if (!accepted && !isUndecided && checkout.hasWork && irreplaceable.length === 0)
-      notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitWords(checkout.record)}`);
+      notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitArguments(checkout.record)}`);
     this.#parent.unitEnded?.();
     return notices.length > 0 ? { notice: notices.join(" ") } : {};
   }
@@ -224,14 +224,14 @@ export class WorktreeWorkspace implements Worktree {
     const checkout = this.#checkout;
     const { journal } = this.timeline;
     const earlier = [...journal.spans.values()].findLast(({ reusedFrom }) => reusedFrom)?.reusedFrom;
-    const known = earlier && new Journal(checkout.tools.store.database, earlier, journal.workspace).state.commit;
+    const known = earlier && new Journal(checkout.services.store.database, earlier, journal.workspace).state.commit;
     const commit = journal.state.pending !== undefined && known && (await commitOf(checkout.home, known));
     if (commit) await git(checkout.home, "update-ref", checkout.ref, commit);
     checkout.save({ work, ...(commit && { commit }) });
   }
 
   #stored(request: UnitRequest): WorktreeRecord["accepted"] {
-    const { folders, withheld } = this.#checkout.tools;
+    const { folders, withheld } = this.#checkout.services;
     const { runId, context } = request;
     const file = contextFiles.get(context) ?? folders.keep(runId, "context.json", JSON.stringify(context), 0o600);
     contextFiles.set(context, file);

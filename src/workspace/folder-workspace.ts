@@ -9,16 +9,16 @@ import { Approvals } from "./approvals.ts";
 import { listSome } from "./disk.ts";
 import { Folder } from "./folder/folder.ts";
 import { isInCheckout, type Repository } from "./git/repository.ts";
-import { branchWords } from "./git/state.ts";
+import { describeBranch } from "./git/state.ts";
 import { namesIn } from "./hidden.ts";
-import { asLeftAt, otherWriter, workOf } from "./outside.ts";
+import { changesByRun, checkpointAsOf, findOtherWriter } from "./outside.ts";
 import { type Preview, previewRerun } from "./preview.ts";
 import type { RunSecrets } from "./secrets.ts";
+import { secretsOf, type WorkspaceServices } from "./services.ts";
 import type { Snapshots } from "./snapshots.ts";
 import { Journal, type Mark } from "./store/journal.ts";
 import type { Checkpoint, Store } from "./store/store.ts";
 import { Timeline } from "./timeline.ts";
-import { secretsOf, type Tools } from "./tools.ts";
 import { Turn, unitsEndedAt } from "./turns.ts";
 import type {
   Comparison,
@@ -30,8 +30,8 @@ import type {
   WorktreeSpec,
 } from "./types.ts";
 
-export interface FolderParts {
-  tools: Tools;
+export interface FolderWorkspaceOptions {
+  services: WorkspaceServices;
   run: RunFiles & { input: WorkspaceInput };
   repository: Repository;
   /** The git folder of the user's own repository. */
@@ -54,37 +54,37 @@ export class FolderWorkspace implements RunWorkspace {
   readonly files: Folder;
   readonly approvals: Approvals;
   isClaimed = false;
-  protected readonly parts: FolderParts;
+  protected readonly parts: FolderWorkspaceOptions;
   readonly #turn: Turn;
   readonly #exclusive = new Semaphore(1);
   /**
    * The first check leaves stale approvals alone, because the run is about to replay its steps and each will ask again.
    */
-  #hasLooked = false;
+  #hasChecked = false;
   /**
    * Whether the files may have changed while the run was not working here, and so must be checked before it continues.
    */
   #isStale = true;
 
-  constructor(parts: FolderParts) {
-    const { tools, run, repository, isExempt } = parts;
-    const { store, env } = tools;
+  constructor(parts: FolderWorkspaceOptions) {
+    const { services, run, repository, isExempt } = parts;
+    const { store, env } = services;
     this.parts = parts;
     this.folder = resolve(repository.top, repository.prefix);
-    this.files = new Folder(tools, run.id, repository, { caches: run.input.caches });
+    this.files = new Folder(services, run.id, repository, { caches: run.input.caches });
     const journal = new Journal(store.database, run.id);
     const scan = (): Promise<string> => this.files.scan();
     this.timeline = new Timeline({ store, env, journal, inherited: run.input.rerun?.changes, isExempt, scan });
     this.approvals = new Approvals(this.timeline);
-    this.#turn = new Turn(tools, parts.turnKey, run.id, run.input.startedBy);
+    this.#turn = new Turn(services, parts.turnKey, run.id, run.input.startedBy);
   }
 
   get store(): Store {
-    return this.parts.tools.store;
+    return this.parts.services.store;
   }
 
   get secrets(): RunSecrets {
-    return secretsOf(this.parts.tools, this.parts.run.id, this.parts.run.secrets);
+    return secretsOf(this.parts.services, this.parts.run.id, this.parts.run.secrets);
   }
 
   /** The checkpoint that the run started from. A rerun starts where the original run did. */
@@ -99,15 +99,15 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   preview(files: Omit<RerunFiles, "target">, isExempt: (name: string) => boolean): Preview {
-    const { store, env } = this.parts.tools;
+    const { store, env } = this.parts.services;
     return previewRerun({ store, env, isExempt }, this.parts.run.id, this.folder, files);
   }
 
   async claim(control: UnitControl): Promise<string | undefined> {
     if (this.isClaimed && !this.#isStale) return undefined;
-    return this.#alone(async () => {
+    return this.#exclusive.run(async () => {
       const holder = await this.takeTurn(control);
-      if (holder === undefined && this.#isStale) await this.#continue();
+      if (holder === undefined && this.#isStale) await this.#prepareToWork();
       return holder;
     });
   }
@@ -118,7 +118,7 @@ export class FolderWorkspace implements RunWorkspace {
     if (holder !== undefined || this.isClaimed) return holder;
     this.isClaimed = true;
     await this.prepare(control);
-    await this.files.settle();
+    await this.files.recoverWrite();
     this.timeline.journal.reload();
     return undefined;
   }
@@ -131,9 +131,11 @@ export class FolderWorkspace implements RunWorkspace {
     if (working === undefined) return now;
     const endedAt = isHandedOut ? Number.POSITIVE_INFINITY : await unitsEndedAt(this.#turn.runFolders());
     const isOver = endedAt !== Number.POSITIVE_INFINITY;
-    const { store } = parts.tools;
+    const { store } = parts.services;
     const left =
-      endedAt && isOver ? asLeftAt(store, parts.run.id, parts.repository.top, timeline.onDisk, now, endedAt) : now;
+      endedAt && isOver
+        ? checkpointAsOf(store, parts.run.id, parts.repository.top, timeline.onDisk, now, endedAt)
+        : now;
     timeline.recordWork(left, { isOver });
     return now;
   }
@@ -144,7 +146,7 @@ export class FolderWorkspace implements RunWorkspace {
    */
   aliasesWith(now: string): Record<string, string> {
     const { timeline, parts } = this;
-    const headOf = (id: string): string => parts.tools.store.read(id).head;
+    const headOf = (id: string): string => parts.services.store.read(id).head;
     const { marks, spans, state } = timeline.journal;
     const [head, last] = [headOf(now), headOf(timeline.onDisk)];
     if (head === last || Object.hasOwn(state.aliases, head)) return state.aliases;
@@ -163,28 +165,28 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   /** Returns an error if the folder is no longer on the branch that the run left it on. */
-  branchFault(now: string, hint?: string): PawlError | undefined {
-    const { store } = this.parts.tools;
+  branchError(now: string, hint?: string): PawlError | undefined {
+    const { store } = this.parts.services;
     const [was, is] = [store.read(this.timeline.onDisk).branch, store.read(now).branch];
     if (was === is) return undefined;
     const { id } = this.parts.run;
     return treeChanged(
-      `Run ${id} worked on ${branchWords(was)}, and its folder is now on ${branchWords(is)}`,
+      `Run ${id} worked on ${describeBranch(was)}, and its folder is now on ${describeBranch(is)}`,
       hint ?? `Switch back and resume. To go on where you are: pawl resume ${id} --keep-files`,
     );
   }
 
   /** The error for a run whose files `pawl rewind` has restored, if it has. */
-  get rewoundFault(): PawlError | undefined {
+  get rewoundError(): PawlError | undefined {
     const moves = this.timeline.journal.marks.filter(({ cause }) => cause === "rewind" || cause === "undo");
-    if (this.#undoesAll(moves)) return undefined;
+    if (this.#areAllUndone(moves)) return undefined;
     const { id } = this.parts.run;
     return treeChanged(`Run ${id} was rewound, so its results no longer match its files`, `Use: pawl rerun ${id}`);
   }
 
   async enter({ runId }: Pick<UnitRequest, "runId">): Promise<Outcome<unknown>> {
     this.#turn.join(runId);
-    if (this.timeline.journal.state.pending !== undefined) await this.#alone(() => this.#writePending());
+    if (this.timeline.journal.state.pending !== undefined) await this.#exclusive.run(() => this.#writePending());
     return { ok: true, value: null };
   }
 
@@ -193,9 +195,9 @@ export class FolderWorkspace implements RunWorkspace {
     if (!isInCheckout(parts.repository.top, folder)) return parts.snapshots.take(folder);
     parts.snapshots.rememberSecrets();
     if (timeline.journal.state.working !== undefined) await timeline.checkpointWork({ isOver: false });
-    else await this.#alone(() => this.#look());
+    else await this.#exclusive.run(() => this.#checkOutsideChanges());
     const { pending } = timeline.journal.state;
-    return pending === undefined ? timeline.onDisk : this.#withTodaysSources(pending);
+    return pending === undefined ? timeline.onDisk : this.#withCurrentSources(pending);
   }
 
   diff(comparisons: Comparison[]): Promise<string> {
@@ -214,7 +216,7 @@ export class FolderWorkspace implements RunWorkspace {
       folder: this.files,
       timeline: this.timeline,
       home: this.parts.home,
-      takeTurn: (control) => this.#alone(() => this.takeTurn(control)),
+      takeTurn: (control) => this.#exclusive.run(() => this.takeTurn(control)),
       join: (member) => this.#turn.join(member),
       markFor: () => ({ cause: "work", span: this.timeline.journal.state.working }),
       unitEnded: () => {
@@ -235,7 +237,7 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   release({ isWorking }: { isWorking: boolean }): Promise<void> {
-    return this.#alone(async () => {
+    return this.#exclusive.run(async () => {
       if (!this.isClaimed) return;
       [this.isClaimed, this.#isStale] = [false, true];
       try {
@@ -250,7 +252,7 @@ export class FolderWorkspace implements RunWorkspace {
   /** Ends the turn that a command took, unless the run's own units still hold it. */
   endCommand(): void {
     this.isClaimed = false;
-    if (this.#turn.wasOutlived) this.#turn.leaveToUnits();
+    if (this.#turn.wasAlreadyHeld) this.#turn.leaveToUnits();
     else this.#turn.end();
   }
 
@@ -264,7 +266,7 @@ export class FolderWorkspace implements RunWorkspace {
   /** Wraps `pawl land`. Earlier outside changes are recorded first, so that they are not mistaken for landed work. */
   async landing<Result>(land: () => Promise<Result>): Promise<Result> {
     const now = await this.rescan();
-    if (!this.branchFault(now)) this.acceptOutside(now);
+    if (!this.branchError(now)) this.acceptOutside(now);
     return land().finally(() => this.timeline.journal.reload());
   }
 
@@ -273,7 +275,7 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   /** Returns an error if restoring the target would require moving a HEAD. */
-  headFault(disk: Checkpoint, target: Checkpoint, aliases?: Record<string, string>): PawlError | undefined {
+  headError(disk: Checkpoint, target: Checkpoint, aliases?: Record<string, string>): PawlError | undefined {
     const { timeline } = this;
     const inner = Object.keys({ ...disk.repositories, ...target.repositories }).filter(
       (name) => disk.repositories[name] !== target.repositories[name],
@@ -282,7 +284,7 @@ export class FolderWorkspace implements RunWorkspace {
     if (isSameHead && disk.branch === target.branch && inner.length === 0) return undefined;
     const what =
       disk.branch !== target.branch
-        ? `switch from ${branchWords(disk.branch)} to ${branchWords(target.branch)}`
+        ? `switch from ${describeBranch(disk.branch)} to ${describeBranch(target.branch)}`
         : isSameHead
           ? `change the repository in ${listSome(inner)}`
           : `move HEAD from ${disk.head.slice(0, 8)} to ${target.head.slice(0, 8) || "before the first commit"}`;
@@ -295,8 +297,8 @@ export class FolderWorkspace implements RunWorkspace {
   /** Restores a checkpoint's files, and its index if HEAD is the same. The run's own source files are left alone. */
   protected async restore(target: string, cause: Mark["cause"]): Promise<void> {
     const { timeline, files } = this;
-    const { store } = this.parts.tools;
-    const from = files.including(timeline.onDisk, timeline.changes(timeline.onDisk, target));
+    const { store } = this.parts.services;
+    const from = files.includingIgnored(timeline.onDisk, timeline.changes(timeline.onDisk, target));
     const [disk, wanted] = [store.read(from), store.read(target)];
     const staged = disk.head === wanted.head ? store.trees.changes(disk.staged, wanted.staged) : [];
     const to = {
@@ -325,8 +327,8 @@ export class FolderWorkspace implements RunWorkspace {
 
   /** Moves HEAD to the checkpoint's commit, or throws if that is not allowed. */
   protected async moveHead(target: Checkpoint): Promise<void> {
-    const fault = this.headFault(this.parts.tools.store.read(this.timeline.onDisk), target);
-    if (fault) throw fault;
+    const error = this.headError(this.parts.services.store.read(this.timeline.onDisk), target);
+    if (error) throw error;
   }
 
   /** Restores the files that the reused steps leave, before the first of them is replayed. */
@@ -334,13 +336,8 @@ export class FolderWorkspace implements RunWorkspace {
     await this.restore(target, "restore");
   }
 
-  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.#exclusive.acquire();
-    return work().finally(() => this.#exclusive.release());
-  }
-
   /** Whether every rewind has been undone. An `undo` with no rewind to cancel has undone a rerun's restore instead. */
-  #undoesAll(moves: Mark[]): boolean {
+  #areAllUndone(moves: Mark[]): boolean {
     let depth = 0;
     for (const { cause } of moves) {
       depth += cause === "rewind" ? 1 : -1;
@@ -349,12 +346,12 @@ export class FolderWorkspace implements RunWorkspace {
     return depth === 0;
   }
 
-  async #continue(): Promise<void> {
+  async #prepareToWork(): Promise<void> {
     const { timeline } = this;
     const { rerun } = this.parts.run.input;
     if (timeline.journal.marks.length === 0) {
       // This creates the run's folder, which `gc` needs in order to find the run's checkpoints.
-      const { folders } = this.parts.tools;
+      const { folders } = this.parts.services;
       const own = folders.of(this.parts.run.id);
       if (rerun) inheritFingerprints(folders.of(rerun.run), own, { isForFilesOnly: rerun.followsRedaction });
       this.parts.snapshots.rememberSecrets();
@@ -367,11 +364,11 @@ export class FolderWorkspace implements RunWorkspace {
       timeline.update(state, { type: "mark", cause: "start", checkpoint });
       if (rerun) await this.beginRerun(rerun.target);
     } else {
-      const fault = this.rewoundFault;
-      if (fault) throw fault;
-      await this.#look();
+      const error = this.rewoundError;
+      if (error) throw error;
+      await this.#checkOutsideChanges();
     }
-    [this.#isStale, this.#hasLooked] = [false, true];
+    [this.#isStale, this.#hasChecked] = [false, true];
   }
 
   /** Whether this rerun has a new checkout, rather than the one that it was planned on. */
@@ -379,24 +376,26 @@ export class FolderWorkspace implements RunWorkspace {
     return false;
   }
 
-  async #look(): Promise<void> {
+  async #checkOutsideChanges(): Promise<void> {
     const { timeline } = this;
-    const { tools, run } = this.parts;
+    const { services, run } = this.parts;
     const now = await this.rescan();
     if (now === timeline.onDisk) return;
-    const onOtherBranch = this.branchFault(now);
+    const onOtherBranch = this.branchError(now);
     if (onOtherBranch) throw onOtherBranch;
     const changes = timeline.changes(timeline.onDisk, now);
-    const own = new Set(changes.length > 0 ? workOf(tools.store, timeline.journal).map(({ name }) => name) : []);
+    const own = new Set(
+      changes.length > 0 ? changesByRun(services.store, timeline.journal).map(({ name }) => name) : [],
+    );
     const overwritten = changes.filter(({ name }) => own.has(name));
-    const other = otherWriter(tools.store, run.id, overwritten);
+    const other = findOtherWriter(services.store, run.id, overwritten);
     this.acceptOutside(now);
     // Nothing more is reused after an outside change, so the pending files must be written now.
     if (changes.length > 0) await this.#writePending();
     const hint = `Look at them, then go on with: pawl resume ${run.id}`;
     if (other)
       throw treeChanged(`While this run waited, run ${other.run} changed its files: ${listSome(other.names)}`, hint);
-    const stale = this.#hasLooked && changes.length > 0 && this.approvals.stale();
+    const stale = this.#hasChecked && changes.length > 0 && this.approvals.stale();
     if (stale) throw treeChanged(`Files have changed since a person approved them: ${stale.names}`, hint);
   }
 
@@ -404,7 +403,7 @@ export class FolderWorkspace implements RunWorkspace {
     const { timeline } = this;
     if (timeline.journal.state.pending === undefined) return;
     await timeline.catchUp();
-    await this.moveHead(this.parts.tools.store.read(timeline.current));
+    await this.moveHead(this.parts.services.store.read(timeline.current));
     await this.restore(timeline.current, "restore");
     timeline.update({ pending: undefined });
   }
@@ -412,9 +411,9 @@ export class FolderWorkspace implements RunWorkspace {
   /**
    * Returns the pending checkpoint as it would be on disk, keeping the current source files and any commit by the user.
    */
-  #withTodaysSources(pending: string): string {
+  #withCurrentSources(pending: string): string {
     const { timeline } = this;
-    const { store } = this.parts.tools;
+    const { store } = this.parts.services;
     const [wanted, disk] = [store.read(pending), store.read(timeline.onDisk)];
     const sources = store.trees.changes(wanted.files, disk.files).filter(({ name }) => this.parts.isExempt(name));
     const isAlias = wanted.head !== disk.head && timeline.originalOf(wanted.head) === timeline.originalOf(disk.head);

@@ -13,8 +13,8 @@ interface Blob {
   size: number;
 }
 
-async function blobsOf(place: GitContext, commit: string): Promise<Blob[]> {
-  const lines = await gitFields(place, ["ls-tree", "-r", "-z", "-l", "--full-tree", commit]);
+async function blobsOf(repo: GitContext, commit: string): Promise<Blob[]> {
+  const lines = await gitFields(repo, ["ls-tree", "-r", "-z", "-l", "--full-tree", commit]);
   return lines.flatMap((line) => {
     const [, mode = "", oid = "", size, name] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
     return name === undefined ? [] : { name, mode: Number.parseInt(mode, 8), oid, size: Number(size) };
@@ -36,13 +36,13 @@ function batchesOf(blobs: Blob[]): Blob[][] {
 const knownIds = new WeakMap<Store, Map<string, string>>();
 
 /** Stores a commit's blobs as git has them, with no filters applied, and returns their tree. */
-export async function storeCommitted(store: Store, place: GitContext, commit: string): Promise<string> {
+export async function storeCommitted(store: Store, repo: GitContext, commit: string): Promise<string> {
   const ids = knownIds.get(store) ?? new Map<string, string>();
   knownIds.set(store, ids);
-  const blobs = await blobsOf(place, commit);
+  const blobs = await blobsOf(repo, commit);
   for (const batch of batchesOf(blobs.filter(({ oid }) => !store.objects.has(ids.get(oid) ?? "")))) {
     const printed = await gitBytes(
-      place,
+      repo,
       ["cat-file", "--batch"],
       Buffer.from(batch.map(({ oid }) => `${oid}\n`).join("")),
     );

@@ -6,7 +6,7 @@ import { RunSecrets } from "./secrets.ts";
 import type { Store } from "./store/store.ts";
 
 /** The services of this machine that workspaces use. */
-export interface Tools {
+export interface WorkspaceServices {
   store: Store;
   folders: RunFolders;
   vault: Vault;
@@ -19,7 +19,12 @@ export interface Tools {
 }
 
 /** Reads the run's secrets at the time of use, as a unit does. `env` is a unit's own variables, which may be secret. */
-export function secretsOf(tools: Tools, run: string, secrets: Secrets, env: Record<string, string> = {}): RunSecrets {
-  const given = { ...env, ...Object.fromEntries(tools.withheld ?? []) };
-  return new RunSecrets(tools.folders.of(run), tools.vault.open({ env: given, secrets }).secrets);
+export function secretsOf(
+  services: WorkspaceServices,
+  run: string,
+  secrets: Secrets,
+  env: Record<string, string> = {},
+): RunSecrets {
+  const given = { ...env, ...Object.fromEntries(services.withheld ?? []) };
+  return new RunSecrets(services.folders.of(run), services.vault.open({ env: given, secrets }).secrets);
 }
