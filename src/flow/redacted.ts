@@ -2,33 +2,38 @@
 import { asText, type Json } from "../base/json.ts";
 import { BlockedError } from "../kernel/index.ts";
 import { REDACTED } from "../secrets/redactor.ts";
-import { brief } from "./references.ts";
+import { truncate } from "./references.ts";
 import type { Scope } from "./scope.ts";
 
 export const VALUE_REDACTED = "VALUE_REDACTED";
 
-// Every item of a map is given the same inputs, which may be large.
+// Results are cached because every item of a map gets the same inputs, which may be large.
 const searched = new WeakMap<object, boolean>();
 
-export function holdsMark(value: unknown): boolean {
+export function hasRedactionMark(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return typeof value === "string" && value.includes(REDACTED);
   const isFound = searched.get(value) ?? JSON.stringify(value).includes(REDACTED);
   searched.set(value, isFound);
   return isFound;
 }
 
-/** For a signal or a report, which is redacted before it is stored, and says no more of that than the mark. */
+/**
+ * Detects redaction in a signal or a report. Those are redacted before they are stored, so the marker is the only
+ * trace.
+ */
 export function noteIfRedacted({ tree }: Scope, value: unknown): void {
-  tree.hasRedacted ||= holdsMark(value);
+  tree.hasRedacted ||= hasRedactionMark(value);
 }
 
-/** Until some result of the tree has been redacted, the mark can only be ordinary text. */
+/**
+ * Blocks the run if a value was redacted. Until some result of the tree has been redacted, the marker is ordinary text.
+ */
 export function refuseRedacted({ tree }: Scope, values: () => [what: string, value: Json][]): void {
-  const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => holdsMark(each))) || [];
+  const [what, value = null] = (tree.hasRedacted && values().find(([, each]) => hasRedactionMark(each))) || [];
   if (what === undefined) return;
   const text = asText(value);
-  const shown = brief(text.slice(Math.max(0, text.indexOf(REDACTED) - 40)));
-  throw new BlockedError(`${what} is not what an earlier step gave, since a secret in it was replaced: ${shown}`, {
+  const shown = truncate(text.slice(Math.max(0, text.indexOf(REDACTED) - 40)));
+  throw new BlockedError(`${what} cannot be used, because a secret in it was redacted: ${shown}`, {
     code: VALUE_REDACTED,
     hint:
       "Pass a secret in a file or by `env`, and never in a result. If this was no secret, as when a password is a " +

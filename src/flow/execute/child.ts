@@ -6,19 +6,19 @@ import { resolveParams } from "../../plan/params.ts";
 import type { ChildUnit } from "../../plan/plan.ts";
 import { envSourcesOf } from "../../plan/secrets.ts";
 import { hasTeardown } from "../../plan/teardown.ts";
-import { checkOutput, combine, machineFault, NEEDS_RERUN, unitError, within } from "../errors.ts";
+import { checkOutput, combineErrors, machineFault, NEEDS_RERUN, unitError, withPrefix } from "../errors.ts";
 import { FLOW, type FlowInput } from "../input.ts";
 import { itemOf, type Job, type Lane, stoppingOf } from "../job.ts";
-import { Pace } from "../limits/rest.ts";
+import { IdleTracker } from "../limits/permits.ts";
 import { formatName } from "../names.ts";
 import { childOf } from "../record/canceled.ts";
-import { chore } from "../record/chore.ts";
+import { internalStep } from "../record/internal-step.ts";
 import { stepOptions } from "../record/record.ts";
 import type { Rerun } from "../record/reuse.ts";
 import { withFiles } from "../record/turn.ts";
 import { bindAll } from "../references.ts";
 import { storedFolderOf } from "../scope.ts";
-import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { releaseWhileOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { environmentOf } from "./request.ts";
 import { tearDownChild } from "./teardown.ts";
 
@@ -31,19 +31,20 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
   const name = formatName(lane.id);
   const input = childInput(job, unit, lane, storedFolderOf(scope.tree, folder));
   const rerun = rerunOf(job, lane);
-  // A `setup` that fails is then this unit's failure. A child that may reuse its work may need no folder at all.
-  if (lane.location.cut && !rerun?.line.length)
-    await chore(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
-  const rest = restOf(job, lane);
+  // Entering the worktree here makes a failed `setup` this unit's failure. A child that may be reused may need no
+  // folder.
+  if (lane.location.worktreeBase && !rerun?.lineage.length)
+    await internalStep(job, lane, { role: "enter" }, (attempt) => enterFor(job, lane, attempt));
+  const releaseWhile = releaseWhileOf(job, lane);
   const body = async (context: Parameters<typeof scope.interpret>[0]): Promise<Json> => {
-    // Until the child was claimed just now, its last owner could still add to its usage.
+    // The child's previous owner could add to its usage until the child was claimed just now.
     if (scope.ledger.isLimited && Object.keys(await context.run.usage()).length > 0)
       scope.ledger.catchUp(await scope.run.usage());
-    // A step that its cleanup had undone may have given another output since the child was started.
+    // A step that was restarted after its cleanup may have a new output, so the stored input may be stale.
     return scope.interpret(scope.tree.hasCleanup ? { ...context, input } : context, {
       tree: scope.tree,
       plan: unit.plan,
-      pace: new Pace(rest),
+      idleTracker: new IdleTracker(releaseWhile),
       parentLedger: scope.ledger,
       location: { workspace, folder: resolve(folder, unit.plan.workingDirectory ?? "."), shared },
       unitPath: `${scope.unitPath}${name}/`,
@@ -54,28 +55,28 @@ export async function runChild(job: Job, unit: ChildUnit, lane: Lane): Promise<J
       parentStopping: job.step.if ? undefined : stoppingOf(scope, lane),
     });
   };
-  const isTornDown = hasTeardown(unit.plan) && !scope.tree.services.rehearsal;
+  const isTornDown = hasTeardown(unit.plan) && !scope.tree.services.dryRun;
   const options = {
     ...stepOptions(lane, lane.id),
     key: scope.tree.hasCleanup ? undefined : unitKey(job, unit, lane),
     labels: { name: unit.plan.name, folder: input.folder },
     timeout: unit.timeoutMs,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: rest,
+    duringBackoff: releaseWhile,
     stopsRun: job.stopsRun,
-    admit: isTornDown ? (applicant: AdmissionRequest) => beforeAttempt(job, lane, applicant) : undefined,
+    admit: isTornDown ? (request: AdmissionRequest) => beforeAttempt(job, lane, request) : undefined,
   };
-  const mocked = scope.tree.services.rehearsal?.child(scope.input.path, name, unit.output);
+  const mocked = scope.tree.services.dryRun?.child(scope.input.path, name, unit.output);
   if (mocked?.reason) throw unitError({ reason: mocked.reason, message: "The mock makes this unit fail" });
   const output = mocked
     ? mocked.value
-    : await scope.pace
+    : await scope.idleTracker
         .work(() => scope.steps.runWorkflow({ name: FLOW, body }, input, options))
         .catch((error) => (isTornDown ? afterFailure(job, lane, error) : Promise.reject(error)));
   return checkOutput(`The output of ${unit.ref}`, unit.output, output);
 }
 
-/** A child that has timed out or was canceled has not run its `if: always` steps or its cleanups. */
+/** Tears down a child that timed out or was canceled, and so has not run its `if: always` steps or its cleanups. */
 async function tearDown(
   { scope }: Job,
   lane: Lane,
@@ -89,12 +90,15 @@ async function afterFailure(job: Job, lane: Lane, error: unknown): Promise<never
   const failure = toFailure(error);
   if (failure.code !== "TIMEOUT" && failure.code !== "CANCELED") throw error;
   await tearDown(job, lane, failure).catch((cause) => {
-    throw combine([error, within("Its teardown", cause)], "step");
+    throw combineErrors([error, withPrefix("Its teardown", cause)], "step");
   });
   throw error;
 }
 
-/** A retry resumes the child, whose steps with `cleanup` then start again. A teardown that fails does not hold that back. */
+/**
+ * Tears the child down before a retry resumes it and restarts its steps with `cleanup`. A failed teardown does not stop
+ * the retry.
+ */
 async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: AdmissionRequest): Promise<() => void> {
   if (attempt > 1 && !isUnderWay) {
     const cause = { code: "TIMEOUT", message: "The run timed out, and is about to be resumed" };
@@ -103,15 +107,18 @@ async function beforeAttempt(job: Job, lane: Lane, { attempt, isUnderWay }: Admi
   return () => {};
 }
 
-/** A child always runs, and reuses what it can. A replay may not run it, so a note keeps how far it got with that. */
+/**
+ * A child always runs, and reuses what it can. A replay may skip the child, so notes record the generations that it
+ * used.
+ */
 function rerunOf(job: Job, { id, location }: Lane): Rerun | undefined {
   const { reuse, scope } = job;
   if (!reuse || !scope.rerun) return undefined;
   const noteOf = (generation: number): string => `reached ${formatName(id)} ${generation}`;
   for (let generation = 0; generation <= scope.rerun.generation; generation++)
     if (scope.run.hasNote(noteOf(generation))) reuse.count(id, generation);
-  return reuse.below(id, location.shared?.span.reusedFrom, (generation) => {
-    job.tellOnce(noteOf(generation), { type: "reached" });
+  return reuse.forChild(id, location.shared?.span.reusedFrom, (generation) => {
+    job.emitOnce(noteOf(generation), { type: "reached" });
     reuse.count(id, generation);
   });
 }
@@ -144,13 +151,13 @@ function childInput(job: Job, unit: ChildUnit, lane: Lane, folder: string): Flow
       feedback,
       error,
       remark: job.remark,
-      ...surroundingsOf(job, unit, lane),
+      ...groupContextOf(job, unit, lane),
     },
   };
 }
 
-/** A step that did not run is left out, so that the group too reads null from it whatever path follows. */
-function surroundingsOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
+/** Steps that did not run are left out, so that the group also reads null for any path into them. */
+function groupContextOf({ scope }: Job, { plan }: ChildUnit, lane: Lane): Pick<Inherited, "outputs" | "item"> {
   if (!plan.group) return {};
   const read = new Set(stepsReadBy(outerReferencesOf(plan)));
   return { outputs: Object.fromEntries([...scope.outputs].filter(([id]) => read.has(id))), item: itemOf(scope, lane) };

@@ -1,4 +1,4 @@
-// A map with a `queue` hands each item's unit to whichever worker is free, as a child run of its own.
+// A map with a `queue` runs each item as a child run, on whichever worker is free.
 
 import type { Json } from "../../base/json.ts";
 import type { AdmissionRequest, RunApi, StepOptions, Usage } from "../../kernel/index.ts";
@@ -10,18 +10,18 @@ import { FLOW, type FlowInput, type QueuedItem } from "../input.ts";
 import type { Job, Lane } from "../job.ts";
 import { kindOf } from "../limits/admission.ts";
 import { amountsFor, type Reservation, usageSince } from "../limits/budget.ts";
-import { earmarkVerdict, releaseVerdict } from "../limits/verdicts.ts";
+import { releaseJudgeReservation, reserveForJudge } from "../limits/judges.ts";
 import { endWork } from "../record/artifacts.ts";
-import { enter, fittingIn, record, wantedOf } from "../record/record.ts";
-import { whileHandedOut } from "../record/turn.ts";
-import { holdsMark } from "../redacted.ts";
+import { enter, pickCandidate, record, reuseQueryOf } from "../record/record.ts";
+import { whileDelegated } from "../record/turn.ts";
+import { hasRedactionMark } from "../redacted.ts";
 import { storedFolderOf } from "../scope.ts";
-import { restOf, retryPolicy, unitKey } from "./dispatch.ts";
+import { releaseWhileOf, retryPolicy, unitKey } from "./dispatch.ts";
 import { receiveWorktree, sendWorktree } from "./queued-worktree.ts";
 
-/** What all the items of one map are given. It is stored once, because it may hold the whole list. */
-interface Shared extends Pick<FlowInput, "params" | "inherited"> {
-  /** For an `if` step. */
+/** The input that all items of one map share. It is stored once, because it may hold the whole list. */
+interface SharedInput extends Pick<FlowInput, "params" | "inherited"> {
+  /** The failure that an `if` step handles. */
   error?: Json;
   outputs: [step: string, output: Json][];
 }
@@ -30,27 +30,27 @@ const sharedHashes = new WeakMap<Job, Promise<string>>();
 
 /** The queue that this lane's unit goes to, if it goes to one. */
 export function queueOf({ step, scope }: Job, lane: Lane): string | undefined {
-  const staysHere = !lane.item || scope.input.item || scope.tree.services.rehearsal;
+  const staysHere = !lane.item || scope.input.item || scope.tree.services.dryRun;
   return step.kind === "map" && !staysHere ? step.queue : undefined;
 }
 
 /**
- * The retries and the budget stay here. The child makes one attempt each time that it is started or resumed, within what
- * was then left of the budget.
+ * Runs an item on a queue. This run keeps control of the retries and the budget. The child makes one attempt each time
+ * it is started or resumed, within the budget that was left at that time.
  */
 export function runQueued(job: Job, unit: Unit, lane: Lane, queue: string): Promise<Json> {
   const recording = { id: lane.id, key: unitKey(job, unit, lane) };
   // A child's own run decides what it can reuse, unless the whole span has been reused with it.
   const isOwnReuse = unit.kind === "child" && !unit.worktree && lane.location.shared?.span.reusedFrom === undefined;
   const past = isOwnReuse
-    ? fittingIn(job, lane, lane.id, job.reuse?.queuedRuns(wantedOf(job, lane, recording)) ?? [])
+    ? pickCandidate(job, lane, lane.id, job.reuse?.queuedRuns(reuseQueryOf(job, lane, recording)) ?? [])
     : undefined;
   return record(job, lane, { ...recording, isNeverCopied: isOwnReuse }, (named) =>
-    handOut(job, unit, lane, { ...named, queue }, past?.child),
+    enqueue(job, unit, lane, { ...named, queue }, past?.child),
   );
 }
 
-async function handOut(
+async function enqueue(
   job: Job,
   unit: Unit,
   lane: Lane,
@@ -58,7 +58,7 @@ async function handOut(
   past: string | undefined,
 ): Promise<Json> {
   const { scope } = job;
-  const { steps, run, ledger, pace, input, plan, tree } = scope;
+  const { steps, run, ledger, idleTracker, input, plan, tree } = scope;
   const units = unit.kind === "child" ? 0 : 1;
   const worktree = unit.worktree && (await sendWorktree(job, lane));
   const item: QueuedItem = {
@@ -82,7 +82,7 @@ async function handOut(
     past: past === undefined ? undefined : { run: past, generation: scope.rerun?.generation },
   };
 
-  /** Resolves once the budgets know what its latest attempt has used. */
+  /** Resolves once the budgets include the usage of the item's latest attempt. */
   let settled: Promise<void> | undefined;
 
   async function catchUp(): Promise<void> {
@@ -100,19 +100,19 @@ async function handOut(
     const reservation: Reservation = { ...expectationOf(job, unit), units, isQueued: true, spent };
     let unreserve = mayBeRunning ? ledger.reserve(reservation) : undefined;
     await catchUp();
-    // One that is under way has been counted already, and may itself be what has spent the budget.
+    // An attempt that is already under way has been counted, and may itself have spent the budget.
     if (!isUnderWay) {
       before = childUsage();
       ledger.check(amountsFor(1));
     }
     if (!unreserve) {
-      releaseVerdict(job, item.index);
+      releaseJudgeReservation(job, item.index);
       const askAgain = lane.checking?.() ?? ledger.whenRoom(reservation, amountsFor(1));
       if (askAgain) return { askAgain };
       unreserve = ledger.reserve(reservation);
     }
     const accounts = ledger.accountsFor(reservation);
-    if (reservation.kind) earmarkVerdict(job, lane, (engine) => kindOf(job, "judge", engine));
+    if (reservation.kind) reserveForJudge(job, lane, (engine) => kindOf(job, "judge", engine));
     const counted = childUsage();
     const added = isUnderWay ? 0 : units;
     ledger.add({ units: added });
@@ -129,7 +129,7 @@ async function handOut(
     const { raises, secrets, openedAt, hasRedacted } = tree;
     item.terms = { raises, root: secrets.root, openedAt, hasRedacted, accounts, counted };
     return () => {
-      // The run must not park meanwhile, or nothing would take up the result until another item had ended.
+      // The run must not park here, or the result would not be picked up until another item ended.
       const closing = run.lifecycle.busyWith(() => endWork(scope, lane.id).catch(() => {}));
       settled = Promise.all([catchUp(), closing]).then(() => {
         if (reservation.kind)
@@ -147,20 +147,22 @@ async function handOut(
     usage: { units },
     resumeWith: () => item.terms,
     retryPolicy: retryPolicy(job, unit.retry),
-    duringBackoff: (pause: Promise<unknown>) => Promise.all([restOf(job, lane)(pause), settled]).then(() => {}),
+    duringBackoff: (pause: Promise<unknown>) => Promise.all([releaseWhileOf(job, lane)(pause), settled]).then(() => {}),
   };
-  const result = await pace.work(() =>
-    whileHandedOut(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
+  const result = await idleTracker.work(() =>
+    whileDelegated(scope, steps.runWorkflow<FlowInput, Json, FlowInput>({ name: FLOW }, given, options)).finally(
       () => settled,
     ),
   );
   if (worktree) await receiveWorktree(job, lane, worktree);
-  if (settled && !tree.hasRedacted && holdsMark(result))
+  if (settled && !tree.hasRedacted && hasRedactionMark(result))
     tree.hasRedacted ||= (await run.usage()).redacted !== undefined;
   return result;
 }
 
-/** What the budgets are to expect of an item. A child is not asked before each of its units, so all of them are reserved. */
+/**
+ * Describes an item for its reservation. A queued child does not ask before each unit, so all its units are reserved.
+ */
 function expectationOf(job: Job, unit: Unit): Pick<Reservation, "kind" | "mostUnits"> {
   if (unit.kind !== "child") return { kind: unit.kind === "prompt" ? kindOf(job) : undefined };
   return { kind: usesEngines(unit.plan) ? kindOf(job) : undefined, mostUnits: worstCaseUnits(unit.plan) };
@@ -172,16 +174,16 @@ function share(job: Job): Promise<string> {
   return made;
 }
 
-let lastRead: { hash: string; shared: Shared } | undefined;
+let lastRead: { hash: string; shared: SharedInput } | undefined;
 
-/** A worker takes many items of one map in a row, so the last that it read is kept. */
-export async function readShared(run: RunApi, hash: string): Promise<Shared> {
+/** A worker takes many items of one map in a row, so the last shared input is cached. */
+export async function readShared(run: RunApi, hash: string): Promise<SharedInput> {
   const shared = lastRead?.hash === hash ? lastRead.shared : JSON.parse((await run.blob(hash)) as string);
   lastRead = { hash, shared };
   return shared;
 }
 
-function sharedOf(job: Job): Shared {
+function sharedOf(job: Job): SharedInput {
   const { scope, step } = job;
   const read = new Set(stepsReadBy([...step.inputs, ...referencesOf(step).unit]));
   const { params, inherited } = scope.input;
