@@ -7,10 +7,10 @@ import {
   toFailure,
 } from "../../kernel/index.ts";
 import type { Unit } from "../../plan/plan.ts";
-import { isUnitsOwn, reasonOf } from "../errors.ts";
+import { isUnitFailure, reasonOf } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import { type Admitted, admitAttempt } from "../limits/admission.ts";
-import type { Rest } from "../limits/rest.ts";
+import type { ReleaseWhile } from "../limits/permits.ts";
 import { NEEDS_PERSON } from "../notes.ts";
 import { record } from "../record/record.ts";
 import { engineSignature, unitSignature } from "../record/signature.ts";
@@ -19,12 +19,12 @@ import { bindAll } from "../references.ts";
 import { attemptWork } from "./attempt.ts";
 import { askDriver, isDriven } from "./driver.ts";
 import { candidatesFor, serviceOf } from "./engines.ts";
-import { isEnginesFault, pausesEngine } from "./interruptions.ts";
+import { isEngineFailure, pausesEngine } from "./interruptions.ts";
 import { argumentsOf, escalationOf } from "./prompt.ts";
 import { requestFor, variablesOf } from "./request.ts";
 import { idOf, type Work } from "./work.ts";
 
-/** All that a unit's result depends on. */
+/** Everything that a unit's result depends on. */
 export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
   const { scope } = job;
   const bound = unit.kind === "child" ? bindAll(unit.with, scope, lane.item?.value) : argumentsOf(job, unit, lane);
@@ -44,23 +44,23 @@ export function unitKey(job: Job, unit: Unit, lane: Lane): unknown {
 
 export function retryPolicy({ scope }: Job, { max, on }: Unit["retry"]): RetryPolicy {
   return {
-    // A queued item is tried again by the run that handed it out.
+    // A queued item is retried by its parent run.
     maximumAttempts: scope.input.item ? 1 : max + 1,
-    initialInterval: scope.tree.services.rehearsal ? 0 : 500,
+    initialInterval: scope.tree.services.dryRun ? 0 : 500,
     maximumInterval: 60_000,
     retryOn(error) {
-      if (!isUnitsOwn(error) || (on && !on.some((reason) => reason === reasonOf(error)))) return false;
+      if (!isUnitFailure(error) || (on && !on.some((reason) => reason === reasonOf(error)))) return false;
       return Number(toFailure(error).details?.retryAfterMs ?? 0);
     },
   };
 }
 
-/** During a backoff an item lends its seat, and so does a child run once all of its units are in one. */
-export function restOf({ scope }: Job, lane: Lane): Rest {
-  return (pause) => scope.pace.rest(lane.rest?.(pause) ?? pause);
+/** During a backoff an item releases its permit. A child run does the same once all of its units are in a backoff. */
+export function releaseWhileOf({ scope }: Job, lane: Lane): ReleaseWhile {
+  return (pause) => scope.idleTracker.releaseWhile(lane.releaseWhile?.(pause) ?? pause);
 }
 
-/** Does the work within the tree's slots and budgets, or answers from the record. */
+/** Runs the work within the tree's slots and budgets, or returns its recorded result. */
 export function dispatch<Result extends object | Json>(job: Job, lane: Lane, work: Work<Result>): Promise<Result> {
   const { key, match, onCopy } = work;
   const execute = isDriven(job, work.engine?.name) ? askDriver : runAttempts;
@@ -74,7 +74,7 @@ function runAttempts<Result extends object | Json>(
   named: StepOptions,
 ): Promise<Result> {
   const { scope } = job;
-  const { tree, steps, pace } = scope;
+  const { tree, steps, idleTracker } = scope;
   const { role, context, env, consultation } = work;
   const { name } = named;
   const units = tree.services.units(scope.input.path, scope.run);
@@ -93,21 +93,21 @@ function runAttempts<Result extends object | Json>(
       since: tree.openedAt,
       isPausedBy: pausesEngine,
     },
-    async admit(applicant) {
-      const assignment = candidates?.list[applicant.service];
-      const answer = await admitAttempt(job, { name, lane, role, units, assignment }, applicant);
+    async admit(admission) {
+      const assignment = candidates?.list[admission.service];
+      const answer = await admitAttempt(job, { name, lane, role, units, assignment }, admission);
       if ("askAgain" in answer) return answer;
       admitted = answer.admitted;
       return answer.release;
     },
     stopsRun: job.stopsRun,
     async duringBackoff(pause, failure) {
-      // An item that took its place would only meet the same outage.
-      await (isEnginesFault(failure) || failure?.code === NEEDS_PERSON ? pause : restOf(job, lane)(pause));
+      // The item keeps its permit during an outage, since the next item would only hit the same outage.
+      await (isEngineFailure(failure) || failure?.code === NEEDS_PERSON ? pause : releaseWhileOf(job, lane)(pause));
       await consult(failure);
     },
   };
-  // No work goes on while a person is asked, so the run may give up its turn in the folder.
+  // No work is in progress while a person is asked, so the run may release its turn in the folder.
   async function consult(failure?: Failure): Promise<void> {
     if (!consultation || (!consultation.isBehind && failure?.code !== NEEDS_PERSON)) return;
     tree.open.work--;
@@ -116,5 +116,5 @@ function runAttempts<Result extends object | Json>(
   }
   const run = (): Promise<Result> =>
     steps.run(options, (attempt) => attemptWork(job, lane, work, attempt, admitted, candidates));
-  return pace.work(() => (consultation?.isBehind ? consult().then(run) : run()));
+  return idleTracker.work(() => (consultation?.isBehind ? consult().then(run) : run()));
 }

@@ -1,4 +1,5 @@
-// With `engine: driver`, the agent that called Pawl does the work. It is told by a note, and answers with a signal.
+// With `engine: driver`, the agent that called Pawl does the work. It gets its task in a note and answers with a
+// signal.
 
 import { formatDuration } from "../../base/duration.ts";
 import type { Json } from "../../base/json.ts";
@@ -9,25 +10,28 @@ import type { Comparison } from "../../workspace/types.ts";
 import { machineFault, unitError } from "../errors.ts";
 import { itemOf, type Job, type Lane, unlessStopping } from "../job.ts";
 import { amountsFor } from "../limits/budget.ts";
+import { Meter } from "../limits/meter.ts";
 import { formatName } from "../names.ts";
 import { endWork, withOwnPaths } from "../record/artifacts.ts";
 import { enter, stepOptions } from "../record/record.ts";
-import { whileHandedOut } from "../record/turn.ts";
+import { whileDelegated } from "../record/turn.ts";
 import { noteIfRedacted } from "../redacted.ts";
-import { Meter } from "./meter.ts";
 import { idOf, type Task, type Work } from "./work.ts";
 
 /** The value of a `brief` note. The signal that the note names takes an `Outcome`. */
 export interface Brief extends Task, Pick<UnitRequest, "cwd" | "item" | "context" | "artifacts"> {
-  /** For a judge: what it is shown of the files. */
+  /** For a judge, the diffs that it is shown. */
   changes?: Comparison[] | null;
 }
 
 export function isDriven({ scope }: Job, engine: string | undefined): boolean {
-  return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.rehearsal;
+  return engine !== undefined && scope.plan.engines[engine]?.kind === "driver" && !scope.tree.services.dryRun;
 }
 
-/** A wait cannot lie inside a step, so the attempts are counted here. Each is one brief and one report. */
+/**
+ * Has the driver do the work. A step cannot contain a wait, so attempts are counted here. Each is one brief and one
+ * report.
+ */
 export async function askDriver<Result extends object | Json>(
   job: Job,
   lane: Lane,
@@ -42,7 +46,7 @@ export async function askDriver<Result extends object | Json>(
     const charge = ({ addUsage }: Attempt): void => {
       const meter = new Meter(ledger);
       meter.read(outcome);
-      // The driver has worked whether or not it says what that took.
+      // The driver's work has a cost even if it reports none.
       addUsage({ ...meter.usage, ...(outcome.costUsd === undefined && { unpriced: 1 }) });
     };
     if (outcome.ok) {
@@ -55,7 +59,7 @@ export async function askDriver<Result extends object | Json>(
     }
     const error = unitError(outcome);
     const isLast = ++failures >= maximumAttempts || retryOn?.(error) === false;
-    // It fails only the first time, so a resume comes past it to a new brief.
+    // This step fails only on its first attempt, so a resume moves on to a new brief.
     const failed = stepOptions(lane, { ...idOf(lane, work), driver: { part: "failed", turn } });
     await steps.run({ ...failed, retryPolicy: { maximumAttempts: 1 } }, async (attempt) => {
       if (attempt.attempt > 1) return;
@@ -94,23 +98,27 @@ async function exchange<Result>(job: Job, lane: Lane, work: Work<Result>, turn: 
   const brief: Brief = { ...task, cwd: lane.location.folder, artifacts: tree.artifacts?.folder, ...data, changes };
   const { name: wait, meta } = stepOptions(lane, { ...id, driver: { part: "report", turn } });
   const signal = `report ${unit} ${turn}`;
-  job.tellOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);
+  job.emitOnce(signal, { type: "brief", wait, signal, unit, turn, item: lane.item?.label }, brief as unknown as Json);
   const waiting = steps.waitForSignal<Outcome<Result> | null>({ name: wait, meta, signal, timeout: task.timeoutMs });
-  const report = await whileHandedOut(job.scope, unlessStopping(job, lane, waiting));
+  const report = await whileDelegated(job.scope, unlessStopping(job, lane, waiting));
   if (!report)
     return { ok: false, reason: "timeout", message: `No report came within ${formatDuration(task.timeoutMs ?? 0)}` };
-  return checked(report.data, task);
+  return validateReport(report.data, task);
 }
 
-/** `pawl report` refuses these before it sends them, but a signal can come from anywhere. */
-function checked<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
+/** Validates a report. `pawl report` does so too, but a signal can come from anywhere. */
+function validateReport<Result>(outcome: Outcome<Result> | null, { output }: Task): Outcome<Result> {
   if (outcome?.ok === false && outcome.reason) return outcome;
-  const misses =
+  const violations =
     outcome?.ok !== true
       ? ["it is not a report"]
       : output === undefined
         ? []
         : schemaErrors(output, outcome.value as Json);
-  if (misses.length === 0) return outcome as Outcome<Result>;
-  return { ok: false, reason: "validation_error", message: `The report does not fit its schema: ${misses.join("; ")}` };
+  if (violations.length === 0) return outcome as Outcome<Result>;
+  return {
+    ok: false,
+    reason: "validation_error",
+    message: `The report does not fit its schema: ${violations.join("; ")}`,
+  };
 }

@@ -1,4 +1,4 @@
-// What the earlier runs of a rerun's line achieved.
+// Loads the results of the earlier runs that a rerun descends from.
 import { except, PawlError } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel, RunEvent } from "../../kernel/index.ts";
@@ -23,24 +23,24 @@ export interface PastResult {
 interface Root {
   id: string;
   generation: number;
-  /** For a queued item, the run at the top of the tree that handed it out. Otherwise `id`. */
+  /** For a queued item, the root of the tree that queued it. Otherwise this equals `id`. */
   tree: string;
   isMocked: boolean;
 }
 
-/** One earlier run. Failures are not in it. */
-export class Past {
+/** The successful results of one earlier run. */
+export class PastRun {
   readonly root: Root;
   readonly plan: Plan;
   readonly results = new Map<string, PastResult>();
-  /** By a unit's name. */
-  readonly children = new Map<string, Past>();
-  /** By a unit's name: the run to which it was handed as a queued item. */
+  /** The child runs, by unit name. */
+  readonly children = new Map<string, PastRun>();
+  /** The runs of queued items, by unit name. */
   readonly queued = new Map<string, PastResult & { run: string }>();
   readonly skipped = new Set<string>();
   /** The names of the first tries whose gate ran out of tries. */
   readonly rejected = new Set<string>();
-  /** By step: the event that holds the output of one that the run went past. */
+  /** The sequence number of the event that holds each finished step's output. */
   readonly outputs = new Map<string, number>();
   readonly notes = new Map<string, Note>();
   readonly id: string;
@@ -53,10 +53,10 @@ export class Past {
     this.#records = records;
   }
 
-  /** The run of this id and those that it was a rerun of, newest first, as far back as their work still stands. */
-  static async line(id: string, source: PastSource): Promise<Past[]> {
+  /** Loads this run and the runs that it was a rerun of, newest first, as far back as their work is still valid. */
+  static async lineage(id: string, source: PastSource): Promise<PastRun[]> {
     const input = await source.records.value(id, 1).catch(except("RUN_NOT_FOUND"));
-    // `gc` spares the past of a rerun, but not of one that is stored while it works.
+    // `gc` keeps the runs that a rerun depends on, but can miss a rerun that is created while it works.
     if (input === undefined) {
       throw new PawlError("RUN_NOT_FOUND", `Run ${id}, whose results this one was to reuse, has been removed`, {
         hint: "`pawl rerun` keeps what this run has, and runs the rest.",
@@ -69,16 +69,16 @@ export class Past {
       tree: item?.terms?.root ?? id,
       isMocked: mocks !== undefined,
     };
-    const own = await new Past(id, root, planAt(await source.plan(plan), path), source.records).#load();
+    const own = await new PastRun(id, root, planAt(await source.plan(plan), path), source.records).#load();
     if (past?.generation === undefined || past.startsLine) return [own];
-    return [own, ...((await Past.line(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];
+    return [own, ...((await PastRun.lineage(past.run, source).catch(except("RUN_NOT_FOUND"))) ?? [])];
   }
 
   read(seq: number): Promise<Json> {
     return this.#records.value(this.id, seq) as Promise<Json>;
   }
 
-  async #load(): Promise<Past> {
+  async #load(): Promise<PastRun> {
     for await (const page of this.#records.events(this.id)) for (const event of page) this.#apply(event);
     for (const child of this.children.values()) await child.#load();
     return this;
@@ -93,7 +93,7 @@ export class Past {
     const { child, queue } = event.data;
     if (child === undefined) return;
     const plan = childPlan(this.plan, unitOf(event)?.step) as Plan;
-    if (queue === undefined) this.children.set(event.name, new Past(child, this.root, plan, this.#records));
+    if (queue === undefined) this.children.set(event.name, new PastRun(child, this.root, plan, this.#records));
     else this.queued.set(event.name, { ...result, run: child });
   }
 

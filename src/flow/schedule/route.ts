@@ -4,10 +4,10 @@ import { targetsOf } from "../../plan/order.ts";
 import type { Plan, RouteStep, Step } from "../../plan/plan.ts";
 import { NEEDS_RERUN } from "../errors.ts";
 import { refuseRedacted } from "../redacted.ts";
-import { brief, read } from "../references.ts";
+import { read, truncate } from "../references.ts";
 import type { Scope } from "../scope.ts";
 
-/** Which steps of one run are skipped, as its routes decide. */
+/** Tracks which steps of one run its routes skip. */
 export class Routing {
   readonly #plan: Plan;
   readonly #targets: Set<string | null>;
@@ -20,15 +20,15 @@ export class Routing {
     this.#targets = new Set(routes.flatMap(targetsOf));
   }
 
-  /** Asked once for each step, when all that it waits for have ended. */
+  /** Decides whether a step is skipped. Call it once for each step, after all its dependencies have ended. */
   skips({ id, needs = [] }: Step): boolean {
     const unchosen = this.#targets.has(id) && !this.#chosen.has(id);
     if (unchosen || (needs.length > 0 && needs.every((need) => this.skipped.has(need)))) this.skipped.add(id);
     return this.skipped.has(id);
   }
 
-  /** Of these steps, none of which has begun, those that the routes so far have ruled out. */
-  foreseeSkips(later: Step[]): Set<string> {
+  /** Predicts which of these unstarted steps the routes so far have ruled out. */
+  predictSkips(later: Step[]): Set<string> {
     const open = new Set(later.flatMap((step) => (step.kind === "route" ? targetsOf(step) : [])));
     const skipped = new Set(this.skipped);
     for (const { id, needs = [] } of later) {
@@ -46,7 +46,7 @@ export class Routing {
     const target = branch ? branch.step : route.default;
     if (target === undefined) {
       const matches = route.when.map(({ match }) => JSON.stringify(match)).join(", ");
-      const message = `${route.input} is ${brief(JSON.stringify(value))}, which is none of ${matches}, and the route has no default`;
+      const message = `${route.input} is ${truncate(JSON.stringify(value))}, which is none of ${matches}, and the route has no default`;
       throw new WorkflowError(message, { code: "ROUTE_UNMATCHED", hint: NEEDS_RERUN });
     }
     const { steps } = this.#plan;

@@ -6,33 +6,33 @@ import { type JsonObject, sha256 } from "../../base/json.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import { runDatabases } from "../../base/sqlite.ts";
 import { bytesOf, lstatOf, parentsOf, pathOf, writeJson } from "../disk.ts";
-import { placeIn, type Repository } from "../git/repository.ts";
+import { gitContextOf, type Repository } from "../git/repository.ts";
 import type { GitContext } from "../git/run.ts";
 import { restage } from "../git/state.ts";
 import { namesIn } from "../hidden.ts";
 import { withLock } from "../lock.ts";
+import type { WorkspaceServices } from "../services.ts";
 import { CHECKPOINTS_FILE } from "../store/file.ts";
 import { Journal, type Mark } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
 import type { Change } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 import { readEntry } from "./files.ts";
 import { Scanner, type ScanOptions } from "./scanner.ts";
 import { Writer } from "./writer.ts";
 
-/** The files of Pawl's SQLite databases, which putting back a checkpoint would corrupt. */
+/** Returns the files of Pawl's SQLite databases, which restoring a checkpoint would corrupt. */
 function databaseFiles(stateFolder: string): string[] {
   const own = ["pawl.db", CHECKPOINTS_FILE].map((name) => join(stateFolder, name));
   return [...own, ...runDatabases()].flatMap((path) => ["", "-wal", "-shm", "-journal"].map((suffix) => path + suffix));
 }
 
-/** A change of the folder from one checkpoint to another. It is stored before its first file, until after its last. */
+/** A change of the folder from one checkpoint to another. It is stored for the whole write, for crash recovery. */
 export interface Write {
   from: string;
   to: string;
   /** What to add to the run's journal when it is done. */
   mark?: Pick<Mark, "cause" | "span">;
-  /** For a landing: the worktree's record, and what to change in it when the write is done. */
+  /** For a landing, the worktree's record file and the changes to make to it when the write is done. */
   receipt?: { file: string; changes: JsonObject };
 }
 
@@ -41,37 +41,45 @@ export interface UnfinishedWrite extends Write {
   repository: Repository;
 }
 
-/** The writes that are going, or that a kill has cut short. */
+/** Returns the writes that are in progress or that a kill interrupted. */
 export function unfinishedWrites({ database }: Store): UnfinishedWrite[] {
   return database.query<{ data: string }>("SELECT data FROM writes").map(({ data }) => JSON.parse(data));
 }
 
 export class Folder {
   readonly repository: Repository;
-  readonly place: GitContext;
+  readonly repo: GitContext;
   readonly scanner: Scanner;
   readonly #store: Store;
   readonly #run: string;
   /** A scan must not see half of a write. */
   readonly #exclusive = new Semaphore(1);
 
-  /** `run` is the top-level run that its checkpoints go with. */
-  constructor({ store, env, folders }: Tools, run: string, repository: Repository, options: ScanOptions = {}) {
+  /** `run` is the top-level run that owns the checkpoints. */
+  constructor(
+    { store, env, folders }: WorkspaceServices,
+    run: string,
+    repository: Repository,
+    options: ScanOptions = {},
+  ) {
     const state = [folders.root, ...["locks", "scratch"].map((name) => join(store.stateFolder, name))];
     const excluded = namesIn(repository.top, [...state, ...databaseFiles(store.stateFolder)]);
     this.repository = repository;
-    this.place = placeIn(repository, env);
+    this.repo = gitContextOf(repository, env);
     this.scanner = new Scanner(repository, env, store, run, { ...options, excluded });
     this.#store = store;
     this.#run = run;
   }
 
   scan(): Promise<string> {
-    return this.#alone(() => this.scanner.scan());
+    return this.#exclusive.run(() => this.scanner.scan());
   }
 
-  /** A checkpoint that also holds the ignored files which these changes would replace, so that they can be written. */
-  including(id: string, changes: Change[]): string {
+  /**
+   * Returns a checkpoint that also saves the ignored files that these changes would replace, so that they may be
+   * overwritten.
+   */
+  includingIgnored(id: string, changes: Change[]): string {
     const { objects, trees } = this.#store;
     const [checkpoint, { top }] = [this.#store.read(id), this.repository];
     const ignored = changes.flatMap(({ name, from }) => {
@@ -82,7 +90,7 @@ export class Folder {
     return this.#store.save(this.#run, { ...checkpoint, files: trees.apply(checkpoint.files, ignored) });
   }
 
-  /** Writes all or nothing. It gives the files that are not as `from` has them, if there are any. */
+  /** Writes all of the changes or none. If any files do not match `from`, it writes nothing and returns their names. */
   write(write: Write): Promise<string[] | undefined> {
     return this.#locked(async () => {
       await this.#finishUnfinished();
@@ -93,26 +101,21 @@ export class Folder {
     });
   }
 
-  /** Completes a write that a kill cut short, or takes it back if one of its files has been edited since. */
-  async settle(): Promise<void> {
+  /** Completes a write that a kill interrupted, or rolls it back if one of its files has been edited since. */
+  async recoverWrite(): Promise<void> {
     if (this.#unfinished()) await this.#locked(() => this.#finishUnfinished());
   }
 
-  /** Does the work while no other process does work of this kind on the folder. */
+  /** Runs `work` while no other process does work of this kind in the folder. */
   withLock<Result>(kind: string, work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     const locks = join(this.#store.stateFolder, "locks");
     mkdirSync(locks, { recursive: true, mode: 0o700 });
-    // A few locks serve all folders, so that none is left behind for each worktree.
+    // All folders share a fixed set of lock files, so that each worktree does not leave one behind.
     return withLock(join(locks, `${kind}-${sha256(this.repository.top).slice(0, 2)}`), work, signal);
   }
 
-  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    await this.#exclusive.acquire();
-    return work().finally(() => this.#exclusive.release());
-  }
-
   #locked<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#alone(() => this.withLock("write", work));
+    return this.#exclusive.run(() => this.withLock("write", work));
   }
 
   #unfinished(): UnfinishedWrite | undefined {
@@ -136,17 +139,17 @@ export class Folder {
     let inTheWay: string[] | undefined;
     try {
       inTheWay = await writer.allOrNothing(changes);
-      if (!inTheWay) await restage(this.place, this.#store, to.head, from.staged, to.staged);
+      if (!inTheWay) await restage(this.repo, this.#store, to.head, from.staged, to.staged);
     } catch (cause) {
-      // If it cannot be taken back either, it stays on record for the next command to settle.
-      await writer.takeBack(changes).then(forget, () => {});
+      // If the rollback fails too, the write stays recorded for the next command to recover.
+      await writer.rollBack(changes).then(forget, () => {});
       throw new PawlError("MACHINE_FAULT", `Pawl could not write in ${top}: ${messageOf(cause)}`, {
         hint: "Nothing is lost. Fix the cause, then resume or give the command again.",
         cause,
       });
     }
     const [old, now] = inTheWay ? [[], from.folders] : [from.folders, to.folders];
-    writer.shapeFolders(old, now);
+    writer.updateEmptyFolders(old, now);
     if (receipt && !inTheWay && existsSync(receipt.file))
       writeJson(receipt.file, { ...JSON.parse(readFileSync(receipt.file, "utf8")), ...receipt.changes });
     database.transaction(() => {

@@ -1,4 +1,4 @@
-// Fingerprints of the files that a checkpoint does not save. They cannot be put back, but a change can be noticed.
+// Fingerprints the files that a checkpoint does not save. They cannot be restored, but a change can be detected.
 import { type Dirent, readdirSync, type Stats } from "node:fs";
 import { fingerprint } from "../../base/json.ts";
 import { lstatOf, pathOf } from "../disk.ts";
@@ -6,7 +6,7 @@ import { OPAQUE } from "../store/store.ts";
 import { type Entry, FILE } from "../store/trees.ts";
 
 /** A folder with more entries than this is fingerprinted by its top level. */
-const MOST_ENTRIES = 1000;
+const MAX_ENTRIES = 1000;
 
 /** Tools write these whenever they run, and no result depends on them. */
 export const WELL_KNOWN_CACHES: readonly string[] = [
@@ -45,7 +45,7 @@ export class IgnoredFiles {
       const entries = this.#read(current);
       if (entries.length === 0) empty.push(current);
       count += entries.length;
-      if (count > MOST_ENTRIES) {
+      if (count > MAX_ENTRIES) {
         this.#addByTopLevel(folder);
         return;
       }
@@ -63,7 +63,7 @@ export class IgnoredFiles {
     this.entries.set(folder, { mode: OPAQUE, id: fingerprint(stamps.join()) });
   }
 
-  /** What cannot be read has nothing to compare, here and in `#read`. */
+  /** An unreadable path has nothing to compare, so errors are ignored here and in `#read`. */
   #statusOf(name: string): Stats | undefined {
     try {
       return lstatOf(this.#top, name);

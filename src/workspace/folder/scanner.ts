@@ -1,11 +1,11 @@
-// Takes checkpoints of one folder. It reads a file only when the file's status has changed since it last did.
+// Takes checkpoints of one folder. A file is read again only if its `lstat` result has changed.
 import { readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { deflateSync, inflateSync } from "node:zlib";
 import { messageOf, PawlError } from "../../base/errors.ts";
-import { DRAFT, lstatOf, pathOf, textOf } from "../disk.ts";
-import { placeIn, type Repository } from "../git/repository.ts";
+import { lstatOf, pathOf, TEMP_FILE, textOf } from "../disk.ts";
+import { gitContextOf, type Repository } from "../git/repository.ts";
 import { commitOf, type GitContext } from "../git/run.ts";
 import { gitStamp, readGitState } from "../git/state.ts";
 import type { Checkpoint, GitState, Store } from "../store/store.ts";
@@ -14,60 +14,63 @@ import { readEntry } from "./files.ts";
 import { IgnoredFiles, WELL_KNOWN_CACHES } from "./ignored.ts";
 import { Listing } from "./listing.ts";
 
-const MOST_FILES = 500_000;
-const MOST_NEW_BYTES = 8 * 2 ** 30;
-const LARGEST_UNTRACKED_BYTES = 100 * 2 ** 20;
+const MAX_FILES = 500_000;
+const MAX_NEW_BYTES = 8 * 2 ** 30;
+const MAX_UNTRACKED_BYTES = 100 * 2 ** 20;
 
-/** Timers, such as that of a lease, get a turn after this much reading. */
+/** The scan yields to the event loop this often, so that timers such as lease renewal can fire. */
 const BUSY_MS = 50;
 const WITHOUT_CHECKPOINTS = "add `workspace: none` to the workflow, if its files do not matter";
 
-/** Stands for a file's status. It is null while a write could still follow without changing that status. */
+/** The parts of `lstat` that reveal a write. It is null if the file is so new that a write might not change them. */
 type Stamp = [ino: number, size: number, mtimeMs: number, ctimeMs: number] | null;
 
 interface KnownFolder {
   stamp: Stamp;
   entries: [name: string, isFolder: boolean][];
-  /** Set while each of its own files is saved and is among these tracked ones. Such files need no second look. */
+  /** Set while all of the folder's own files are saved and tracked, in which case they need not be checked again. */
   settled?: { tracked: unknown; files: number; folders: KnownFolder["entries"] };
 }
 
-interface Known extends Entry {
+interface KnownFile extends Entry {
   stamp: Stamp;
 }
 
-/** What is kept between processes. */
-interface Memory {
+/** The part of the scanner's cache that is stored for the next process. */
+interface StoredCache {
   tree: string;
   files: [name: string, mode: number, id: string, stamp: Stamp][];
   git?: { stamp: string; state: GitState };
 }
 
 export interface ScanOptions {
-  /** Paths that are no part of any checkpoint, such as Pawl's own state. */
+  /** Paths that are left out of every checkpoint, such as Pawl's own state. */
   excluded?: string[];
-  /** More names of caches. */
+  /** Extra names of caches. */
   caches?: string[];
-  /** A tree whose files are saved for as long as they are on the disk, whatever git says. So are very large ones then. */
+  /**
+   * A tree whose files are saved for as long as they exist, even if git ignores them. Setting it also lifts the size
+   * limit on untracked files.
+   */
   following?: string;
 }
 
 /** What one scan has found so far. */
-interface Pass {
+interface ScanState {
   startedAt: number;
-  /** Of the known files whose status has changed. */
+  /** The `lstat` results of the known files that have changed. */
   statuses: Map<string, Stats | undefined>;
-  /** The folders that hold one of those. */
+  /** The folders that contain such a file. */
   changedFolders: Set<string>;
-  /** The files that stay as the last checkpoint has them, one by one or as all those of a folder. */
+  /** The files that are unchanged since the last checkpoint, listed singly or by folder. */
   saved: { files: Set<string>; folders: Set<string>; count: number };
   unread: [name: string, stats: Stats][];
   ignored: IgnoredFiles;
   repositories: Checkpoint["repositories"];
 }
 
-/** A repository, and the path from the top to it. Without a listing, nothing in it is ignored. */
-interface Within {
+/** The repository being walked, and its path from the top. Without a listing, nothing in it is ignored. */
+interface WalkedRepository {
   prefix: string;
   listing?: Listing;
 }
@@ -80,7 +83,9 @@ function folderOf(name: string): string {
   return name.slice(0, Math.max(0, name.lastIndexOf("/")));
 }
 
-/** A file system's clock ticks coarsely, so a file that was written a moment ago can change again within the same tick. */
+/**
+ * File system clocks are coarse, so a file written a moment ago gets no stamp: it could change within the same tick.
+ */
 function settledStamp(stats: Stats, at: number): Stamp {
   const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
   return stats.ctimeMs < at - tickMs ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs] : null;
@@ -88,23 +93,23 @@ function settledStamp(stats: Stats, at: number): Stamp {
 
 export class Scanner {
   readonly #repository: Repository;
-  readonly #place: GitContext;
+  readonly #repo: GitContext;
   readonly #env: NodeJS.ProcessEnv;
   readonly #store: Store;
   readonly #run: string;
   readonly #options: ScanOptions;
   readonly #caches: Set<string>;
-  readonly #files = new Map<string, Known>();
+  readonly #files = new Map<string, KnownFile>();
   readonly #folders = new Map<string, KnownFolder>();
   #tree = EMPTY_TREE;
   #ignored = { tree: EMPTY_TREE, entries: new Map<string, Entry>() };
-  #git: Memory["git"];
+  #git: StoredCache["git"];
   #listing: { stamp: string; value: Listing } | undefined;
   #collections: number | undefined;
 
   constructor(repository: Repository, env: NodeJS.ProcessEnv, store: Store, run: string, options: ScanOptions) {
     this.#repository = repository;
-    this.#place = placeIn(repository, env);
+    this.#repo = gitContextOf(repository, env);
     this.#env = env;
     this.#store = store;
     this.#run = run;
@@ -112,7 +117,7 @@ export class Scanner {
     this.#caches = new Set([...WELL_KNOWN_CACHES, ...(options.caches ?? [])]);
   }
 
-  /** Takes note of files that Pawl has just written, so that they need not be read back. */
+  /** Adds files that Pawl has just written to the cache, so that they need not be read back. */
   assume(tree: string, written: Change[], leftOut: string[]): void {
     const at = Date.now();
     this.#collections = this.#store.collections;
@@ -128,34 +133,34 @@ export class Scanner {
     }
   }
 
-  /** Stores the folder as it stands, and gives the checkpoint's id. Only one scan may be going at a time. */
+  /** Stores the folder as it is, and returns the checkpoint's id. Only one scan may run at a time. */
   async scan(): Promise<string> {
     const isFirst = this.#collections === undefined;
     const since = this.#collections ?? this.#store.collections;
-    if (isFirst) this.#recall();
+    if (isFirst) this.#loadCache();
     const stamp = gitStamp(this.#repository);
     const isGitKnown = this.#git?.stamp === stamp;
-    // The files' statuses are read while git works in other processes.
+    // The files are checked with `lstat` while git works in other processes.
     const [listing, state, pass] = await Promise.all([
-      Listing.of(this.#place, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
-      isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#place, this.#store),
+      Listing.of(this.#repo, this.#listing?.stamp === stamp ? this.#listing.value : undefined),
+      isGitKnown ? (this.#git?.state as GitState) : readGitState(this.#repo, this.#store),
       this.#begin(),
     ]);
     this.#listing = { stamp, value: listing };
     this.#git = { stamp, state };
     await this.#walk(pass, "", { prefix: "", listing });
-    await this.#takeIn(pass);
+    await this.#readChanged(pass);
     const { ignored, repositories } = pass;
     const own = { files: this.#tree, ignored: this.#ignoredTree(ignored), folders: ignored.emptyFolders, repositories };
     const id = this.#store.save(this.#run, { ...own, ...state }, since);
     this.#collections = this.#store.collections;
-    if (isFirst && (pass.unread.length > 0 || !isGitKnown)) this.#remember();
+    if (isFirst && (pass.unread.length > 0 || !isGitKnown)) this.#saveCache();
     return id;
   }
 
-  async #begin(): Promise<Pass> {
+  async #begin(): Promise<ScanState> {
     const { top } = this.#repository;
-    const pass: Pass = {
+    const pass: ScanState = {
       startedAt: Date.now(),
       statuses: new Map(),
       changedFolders: new Set(),
@@ -182,10 +187,10 @@ export class Scanner {
     return following !== undefined && this.#store.trees.nearest(following, name)?.isExact === true;
   }
 
-  /** Gives whether the folder has anything in it. */
-  async #walk(pass: Pass, folder: string, { prefix, listing }: Within): Promise<boolean> {
-    if ((listing?.size ?? pass.saved.count) > MOST_FILES)
-      throw this.#tooLarge(`${MOST_FILES.toLocaleString("en")} files`);
+  /** Returns whether the folder has any entries. */
+  async #walk(pass: ScanState, folder: string, { prefix, listing }: WalkedRepository): Promise<boolean> {
+    if ((listing?.size ?? pass.saved.count) > MAX_FILES)
+      throw this.#tooLarge(`${MAX_FILES.toLocaleString("en")} files`);
     const known = this.#folderAt(folder, pass.startedAt);
     if (!listing || known.settled?.tracked !== listing.tracked || pass.changedFolders.has(folder))
       known.settled = undefined;
@@ -197,7 +202,8 @@ export class Scanner {
     for (const [name, isFolder] of settled?.folders ?? entries) {
       const inner = prefix === "" ? name : name.slice(prefix.length);
       if (!isFolder) {
-        if (!listing || listing.has(inner) || this.#isFollowed(name)) this.#see(pass, name, listing?.isTracked(inner));
+        if (!listing || listing.has(inner) || this.#isFollowed(name))
+          this.#visitFile(pass, name, listing?.isTracked(inner));
         else pass.ignored.addFile(name);
         continue;
       }
@@ -215,12 +221,12 @@ export class Scanner {
     return entries.length > 0;
   }
 
-  /** For a submodule, or another repository inside. A submodule's folder may have files and no repository. */
-  async #enter(pass: Pass, folder: string): Promise<Within> {
+  /** Enters a submodule or other nested repository. A submodule's folder may have files but no `.git`. */
+  async #enter(pass: ScanState, folder: string): Promise<WalkedRepository> {
     const top = join(this.#repository.top, textOf(folder));
     if (!lstatOf(top, ".git")) return { prefix: `${folder}/` };
-    const place = placeIn({ top, gitDir: join(top, ".git") }, this.#env);
-    const [listing, head] = await Promise.all([Listing.of(place), commitOf(place, "HEAD")]);
+    const repo = gitContextOf({ top, gitDir: join(top, ".git") }, this.#env);
+    const [listing, head] = await Promise.all([Listing.of(repo), commitOf(repo, "HEAD")]);
     pass.repositories[folder] = head;
     return { prefix: `${folder}/`, listing };
   }
@@ -230,11 +236,11 @@ export class Scanner {
     const [stats, known] = [this.#statusOf(folder), this.#folders.get(folder)];
     if (!stats) return { stamp: null, entries: [] };
     if (known && isUnchanged(known.stamp, stats)) return known;
-    const listed = this.#reading(folder, () =>
+    const listed = this.#tryRead(folder, () =>
       readdirSync(pathOf(top, folder), { withFileTypes: true, encoding: "latin1" }),
     );
     const entries = (listed ?? [])
-      .filter(({ name }) => name !== ".git" && name !== DRAFT)
+      .filter(({ name }) => name !== ".git" && name !== TEMP_FILE)
       .map((entry): [string, boolean] => [folder === "" ? entry.name : `${folder}/${entry.name}`, entry.isDirectory()])
       .filter(([name]) => !this.#isExcluded(name));
     const read = { stamp: settledStamp(stats, at), entries };
@@ -242,7 +248,7 @@ export class Scanner {
     return read;
   }
 
-  #see(pass: Pass, name: string, isTracked = false): void {
+  #visitFile(pass: ScanState, name: string, isTracked = false): void {
     if (this.#files.has(name) && !pass.statuses.has(name)) {
       pass.saved.files.add(name);
       pass.saved.count++;
@@ -250,23 +256,23 @@ export class Scanner {
     }
     const stats = pass.statuses.get(name) ?? this.#statusOf(name);
     if (!stats) return;
-    const isTooLarge = stats.size > LARGEST_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
+    const isTooLarge = stats.size > MAX_UNTRACKED_BYTES && !isTracked && this.#options.following === undefined;
     if (isTooLarge || !(stats.isFile() || stats.isSymbolicLink())) pass.ignored.addFile(name);
     else pass.unread.push([name, stats]);
   }
 
-  /** Nothing is remembered until all has been read, so a scan that fails leaves the last one's knowledge whole. */
-  async #takeIn({ unread, saved, startedAt }: Pass): Promise<void> {
+  /** Reads the new and changed files. The cache is updated only at the end, so a failed scan leaves it consistent. */
+  async #readChanged({ unread, saved, startedAt }: ScanState): Promise<void> {
     const { top } = this.#repository;
-    if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MOST_NEW_BYTES)
-      throw this.#tooLarge(`${MOST_NEW_BYTES / 2 ** 30} GiB of new or changed files`);
-    const read = new Map<string, Known>();
+    if (unread.reduce((sum, [, { size }]) => sum + size, 0) > MAX_NEW_BYTES)
+      throw this.#tooLarge(`${MAX_NEW_BYTES / 2 ** 30} GiB of new or changed files`);
+    const read = new Map<string, KnownFile>();
     let busySince = performance.now();
     for (const [name, stats] of unread) {
-      const entry = this.#reading(name, () => readEntry(pathOf(top, name), stats, this.#store.objects));
+      const entry = this.#tryRead(name, () => readEntry(pathOf(top, name), stats, this.#store.objects));
       if (entry) read.set(name, { ...entry, stamp: settledStamp(stats, startedAt) });
       if (performance.now() - busySince < BUSY_MS) continue;
-      await nextTurn();
+      await yieldToEventLoop();
       busySince = performance.now();
     }
     const changes: Pick<Change, "name" | "to">[] = [];
@@ -274,7 +280,7 @@ export class Scanner {
     for (const name of saved.count + readAgain < this.#files.size ? this.#files.keys() : []) {
       if (saved.files.has(name) || read.has(name) || saved.folders.has(folderOf(name))) continue;
       changes.push({ name });
-      // Its folder may only have become ignored, and be back in a later scan with none of its files known.
+      // Forget the folder too. It may only have become ignored, and a later scan must then read all its files.
       this.#folders.delete(folderOf(name));
     }
     for (const [name, to] of read) if (!isSameEntry(this.#files.get(name), to)) changes.push({ name, to });
@@ -293,11 +299,11 @@ export class Scanner {
   }
 
   #statusOf(name: string): Stats | undefined {
-    return this.#reading(name, () => lstatOf(this.#repository.top, name));
+    return this.#tryRead(name, () => lstatOf(this.#repository.top, name));
   }
 
-  /** Nothing for a path that has just gone, as it may while other work shares the folder. */
-  #reading<Result>(name: string, read: () => Result): Result | undefined {
+  /** Returns undefined for a path that has just been removed, which can happen while other work shares the folder. */
+  #tryRead<Result>(name: string, read: () => Result): Result | undefined {
     try {
       return read();
     } catch (error) {
@@ -316,19 +322,24 @@ export class Scanner {
     });
   }
 
-  #recall(): void {
+  #loadCache(): void {
     const { top } = this.#repository;
     const [row] = this.#store.database.query<{ data: Uint8Array }>("SELECT data FROM scans WHERE top = ?", top);
     if (!row) return;
-    const { tree, files, git }: Memory = JSON.parse(inflateSync(row.data).toString());
+    const { tree, files, git }: StoredCache = JSON.parse(inflateSync(row.data).toString());
     [this.#tree, this.#git] = [tree, git];
     for (const [name, mode, id, stamp] of files) this.#files.set(name, { mode, id, stamp });
   }
 
-  /** The row goes with this run, whose checkpoint keeps the objects that it names. */
-  #remember(): void {
-    const files: Memory["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [name, mode, id, stamp]);
-    const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies Memory), {
+  /** Stores the cache under this run, because the run's checkpoint keeps the objects that the cache refers to. */
+  #saveCache(): void {
+    const files: StoredCache["files"] = Array.from(this.#files, ([name, { mode, id, stamp }]) => [
+      name,
+      mode,
+      id,
+      stamp,
+    ]);
+    const data = deflateSync(JSON.stringify({ tree: this.#tree, files, git: this.#git } satisfies StoredCache), {
       level: 1,
     });
     this.#store.database.query("INSERT OR REPLACE INTO scans VALUES (?, ?, ?)", this.#repository.top, this.#run, data);

@@ -1,18 +1,18 @@
-// The commits that a clone cannot fetch, as a pack that it can read.
+// Packs and unpacks the commits that another clone cannot fetch from a remote.
 import { hostname } from "node:os";
 import { PawlError } from "../../base/errors.ts";
 import { filesWithSecrets, hasSecret } from "../git/history.ts";
 import { commitOf, type GitContext, git, gitBytes } from "../git/run.ts";
 import type { RunSecrets } from "../secrets.ts";
 
-/** What one checkpoint may add to the commits that a remote has, after compression. */
+/** The most that one checkpoint may add to the commits that a remote has, after compression. */
 export const MAX_TRAVEL_BYTES = 32 * 1024 * 1024;
 
 export interface Commits {
   head: string;
   /** The commits that the pack builds on, which a remote has. */
   needs: string[];
-  /** In base64. Missing when a remote has `head` itself. */
+  /** The pack, in base64. It is omitted when a remote has `head` itself. */
   pack?: string;
 }
 
@@ -32,28 +32,28 @@ export function holdsSecret(where: string, advice = "or have git ignore the file
   });
 }
 
-export async function packCommits(place: GitContext, head: string, secrets: RunSecrets): Promise<Commits> {
+export async function packCommits(repo: GitContext, head: string, secrets: RunSecrets): Promise<Commits> {
   const listed =
     head === ""
       ? []
-      : (await git(place, "rev-list", "--boundary", head, "--not", "--remotes")).split("\n").filter(Boolean);
+      : (await git(repo, "rev-list", "--boundary", head, "--not", "--remotes")).split("\n").filter(Boolean);
   if (listed.length === 0) return { head, needs: head === "" ? [] : [head] };
   const needs = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
   const [base = ""] = needs;
-  if (await hasSecret(place, secrets, base, head)) {
-    const names = base === "" ? [] : await filesWithSecrets(place, secrets, base, head);
+  if (await hasSecret(repo, secrets, base, head)) {
+    const names = base === "" ? [] : await filesWithSecrets(repo, secrets, base, head);
     throw holdsSecret(
       `a commit that is not pushed${names.length > 0 ? `, in ${await secrets.listNames(names)}` : ""}`,
       "and out of the history of the branch, in the checkout and in that machine's clone",
     );
   }
   const revisions = [head, ...needs.map((id) => `^${id}`), ""].join("\n");
-  const pack = await gitBytes(place, ["pack-objects", "--revs", "--stdout", "--quiet"], Buffer.from(revisions));
+  const pack = await gitBytes(repo, ["pack-objects", "--revs", "--stdout", "--quiet"], Buffer.from(revisions));
   if (pack.length > MAX_TRAVEL_BYTES) throw tooLarge("The commits that no remote has are");
   return { head, needs, pack: pack.toString("base64") };
 }
 
-/** Puts the commits in a repository, under a ref that goes with the run. */
+/** Adds the commits to a repository, under a ref that is removed with the run. */
 export async function unpackCommits(home: GitContext, { head, needs, pack }: Commits, run: string): Promise<void> {
   if (head === "") return;
   const firstMissing = async (): Promise<string | undefined> => {
@@ -63,11 +63,11 @@ export async function unpackCommits(home: GitContext, { head, needs, pack }: Com
   if (!(await commitOf(home, head))) {
     const quietly = { ...home, env: { ...home.env, GIT_TERMINAL_PROMPT: "0" } };
     const fetch = ["fetch", "--all", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-    const fault =
+    const failure =
       (await firstMissing()) && (await git(quietly, ...fetch).catch((error: Error) => `. ${error.message}`));
     const missing = await firstMissing();
     if (missing) {
-      const message = `The clone on ${hostname()} lacks the commit ${missing.slice(0, 12)}, and could not fetch it${fault}`;
+      const message = `The clone on ${hostname()} lacks the commit ${missing.slice(0, 12)}, and could not fetch it${failure}`;
       throw new PawlError("GIT_FAILED", message, {
         hint: "Give that clone a remote that has the commit, then resume.",
       });

@@ -1,18 +1,18 @@
-// The interpreter's own kernel steps. They are no units: they cost nothing and are not retried.
+// The interpreter's own kernel steps. Unlike units, they cost nothing and are not retried.
 import type { Json } from "../../base/json.ts";
 import type { Attempt, StepOptions } from "../../kernel/index.ts";
 import { machineFault } from "../errors.ts";
 import type { Job, Lane } from "../job.ts";
 import type { Role, UnitId } from "../names.ts";
 import { record, stepOptions } from "./record.ts";
-import type { Kept } from "./reuse.ts";
+import type { ReusableResult } from "./reuse.ts";
 import { claim } from "./turn.ts";
 
 function runOnce(job: Job, options: StepOptions, work: (attempt: Attempt) => Promise<Json>): Promise<Json> {
   return job.scope.steps.run({ ...options, retryPolicy: { maximumAttempts: 1 }, stopsRun: job.stopsRun }, work);
 }
 
-export function chore(
+export function internalStep(
   job: Job,
   lane: Lane,
   what: Pick<UnitId, "role" | "pass">,
@@ -22,16 +22,16 @@ export function chore(
 }
 
 /**
- * A step that fails the first time, and passes once a resume has reopened it. So the code after it is reached only when
- * the user has asked to go on, and a replay follows the same way. So does a rerun that has reused all that led here.
+ * Runs a step that fails the first time and passes after a resume. So the code after it runs only once the user has
+ * asked to continue. A replay takes the same path, and so does a rerun that has reused everything up to here.
  */
 export async function stopUntilResumed(job: Job, lane: Lane, role: Role, error: Error): Promise<void> {
-  await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isChore: true }, (options) =>
+  await record(job, lane, { id: { ...lane.id, role }, isFileless: true, isInternal: true }, (options) =>
     runOnce(job, options, ({ attempt }) => (attempt === 1 ? Promise.reject(error) : Promise.resolve(null))),
   );
 }
 
-/** The checkpoint of the lane's files as they are now. Null outside git. */
+/** Takes a checkpoint of the lane's files. Returns null outside git. */
 export async function snapshot(
   job: Job,
   lane: Lane,
@@ -40,7 +40,7 @@ export async function snapshot(
 ): Promise<string | null> {
   const { workspace, folder } = lane.location;
   await claim(job, workspace);
-  return (await chore(job, lane, what, () => workspace.snapshot(folder).then(then).catch(machineFault))) as
+  return (await internalStep(job, lane, what, () => workspace.snapshot(folder).then(then).catch(machineFault))) as
     | string
     | null;
 }
@@ -48,12 +48,13 @@ export async function snapshot(
 /** The checkpoint that a step's diff or its worktrees start from. */
 export async function startingPoint(job: Job, lane: Lane, role: "base" | "origin"): Promise<string | null> {
   const { workspace, folder, shared } = lane.location;
-  // Within a span that was reused whole, or without checkpoints, the files of that moment are nowhere but in the record.
-  const isRedone = ({ span }: Kept): boolean =>
+  // The recorded checkpoint must be used in a span that was reused whole, or without a timeline, as those files are
+  // gone.
+  const isRedone = ({ span }: ReusableResult): boolean =>
     workspace.timeline !== undefined &&
     shared?.span.reusedFrom === undefined &&
     (role === "origin" || span !== undefined);
-  return (await record(job, lane, { id: { ...lane.id, role }, isChore: true, isRedone }, (options) =>
+  return (await record(job, lane, { id: { ...lane.id, role }, isInternal: true, isRedone }, (options) =>
     runOnce(job, options, () => workspace.snapshot(folder).catch(machineFault)),
   )) as string | null;
 }
