@@ -1,5 +1,5 @@
-// The commit under `refs/pawl` that shows a unit's work to git. It has git's filters and line ends, and no secret. The
-// work itself is a checkpoint, and is never read back from here.
+// Makes the commit under `refs/pawl` that shows a unit's work in git. It has git's filters and line endings applied,
+// and no secrets. The work itself is a checkpoint, and is never read back from this commit.
 import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { gitMode } from "../compare/scratch.ts";
@@ -12,19 +12,19 @@ import { SecretCipher } from "./cipher.ts";
 
 export interface WorkCommit {
   store: Store;
-  /** The worktree, with the user's repository as the place for new objects. */
+  /** Runs git in the worktree, but writes new objects to the user's repository. */
   inside: GitContext;
   runFolder: string;
   secrets: RunSecrets;
-  /** The HEAD that it was cut from. What that commit holds is in git already, by the user's own doing. */
+  /** The HEAD that the worktree started from. Secrets that the user already committed there are not encrypted. */
   base: string;
   parent: string;
   files: { name: string; to?: Entry }[];
   message: string;
 }
 
-/** The index entries for the files that hold a secret, by their names on the disk. */
-async function sealedEntries({
+/** Returns encrypted index entries for the files that hold a secret, by their names on disk. */
+async function encryptedEntries({
   store,
   inside,
   runFolder,
@@ -52,16 +52,16 @@ export async function commitWork(request: WorkCommit): Promise<string> {
   const { inside, runFolder, parent, files, message } = request;
   const scratch = await mkdtemp(join(runFolder, "index-"));
   try {
-    const place = { cwd: inside.cwd, env: { ...inside.env, GIT_INDEX_FILE: join(scratch, "index") } };
-    const [sealed] = await Promise.all([sealedEntries(request), parent && git(place, "read-tree", parent)]);
+    const repo = { cwd: inside.cwd, env: { ...inside.env, GIT_INDEX_FILE: join(scratch, "index") } };
+    const [encrypted] = await Promise.all([encryptedEntries(request), parent && git(repo, "read-tree", parent)]);
     const update = async (options: string[], lines: string[]): Promise<unknown> =>
-      lines.length > 0 && gitFields(place, ["update-index", "-z", ...options], lines);
+      lines.length > 0 && gitFields(repo, ["update-index", "-z", ...options], lines);
     const named = (isThere: boolean): string[] =>
-      files.flatMap(({ name, to }) => (Boolean(to) === isThere && !sealed.has(name) ? [name] : []));
+      files.flatMap(({ name, to }) => (Boolean(to) === isThere && !encrypted.has(name) ? [name] : []));
     await update(["--force-remove", "--stdin"], named(false));
     await update(["--add", "--replace", "--stdin"], named(true));
-    await update(["--replace", "--index-info"], [...sealed.values()]);
-    return await commitTree(asPawl(place), await gitWord(place, "write-tree"), [parent], message);
+    await update(["--replace", "--index-info"], [...encrypted.values()]);
+    return await commitTree(asPawl(repo), await gitWord(repo, "write-tree"), [parent], message);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

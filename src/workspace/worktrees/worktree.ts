@@ -3,15 +3,15 @@ import { PawlError } from "../../base/errors.ts";
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Command } from "../../plan/plan.ts";
 import type { Outcome, UnitContext, UnitControl, UnitRequest } from "../../process/unit.ts";
-import { barePlace, isInCheckout } from "../git/repository.ts";
+import { bareGitContext, isInCheckout } from "../git/repository.ts";
 import { commitOf, type GitContext, git } from "../git/run.ts";
-import type { Parent, Snapshots } from "../snapshots.ts";
+import type { ParentWorkspace, Snapshots } from "../snapshots.ts";
 import { Journal } from "../store/journal.ts";
 import { Timeline } from "../timeline.ts";
-import type { Comparison, Landing, Leaving, Worktree, WorktreeSpec } from "../types.ts";
+import type { Comparison, Landing, LeaveOptions, Worktree, WorktreeSpec } from "../types.ts";
 import type { Checkout } from "./checkout.ts";
 import { Lander } from "./landing.ts";
-import { unitWords, type WorktreeRecord } from "./record.ts";
+import { unitArguments, type WorktreeRecord } from "./record.ts";
 
 /** The items of a map share one context, which may be large, so it is stored once. */
 const contextFiles = new WeakMap<UnitContext, string>();
@@ -19,20 +19,20 @@ const contextFiles = new WeakMap<UnitContext, string>();
 export class WorktreeWorkspace implements Worktree {
   readonly timeline: Timeline;
   readonly #checkout: Checkout;
-  readonly #parent: Parent;
+  readonly #parent: ParentWorkspace;
   readonly #snapshots: Snapshots;
-  /** What `setup` is run with, whichever unit of a child run comes first. */
+  /** The request that `setup` runs with, whichever unit of a child run enters first. */
   readonly #request: UnitRequest;
   readonly #exclusive = new Semaphore(1);
 
   constructor(
     checkout: Checkout,
     spec: WorktreeSpec,
-    parent: Parent,
+    parent: ParentWorkspace,
     snapshots: Snapshots,
     isExempt: (name: string) => boolean,
   ) {
-    const { store, env } = checkout.tools;
+    const { store, env } = checkout.services;
     const { rootId, path, work } = checkout.record;
     this.#checkout = checkout;
     this.#parent = parent;
@@ -55,20 +55,20 @@ export class WorktreeWorkspace implements Worktree {
     return this.#checkout.record.work;
   }
 
-  /** Its own git folder, which is there only while it has files. */
-  get place(): GitContext {
-    return barePlace(this.#checkout.record.gitDir, this.#checkout.tools.env);
+  /** The worktree's own git folder, which may not exist while the worktree has no files. */
+  get repo(): GitContext {
+    return bareGitContext(this.#checkout.record.gitDir, this.#checkout.services.env);
   }
 
   get isAccepted(): boolean {
     return this.#checkout.record.accepted !== undefined;
   }
 
-  /** Takes files that were made on another machine in place of its own, as the work of this span. */
+  /** Replaces the worktree's files with those from another machine, and records them as the work of `span`. */
   async replaceWith(work: string, span?: string): Promise<void> {
     const checkout = this.#checkout;
     await this.#discard();
-    // Its ref is made through a folder with those files.
+    // Committing to the ref needs a folder that has those files.
     await checkout.fill(work);
     await checkout.keep(work, checkout.secrets(this.#request.env));
     if (span !== undefined) this.timeline.touch(span);
@@ -76,7 +76,7 @@ export class WorktreeWorkspace implements Worktree {
     this.timeline.recordWork(work, { isOver: true });
   }
 
-  /** Leaves nothing of it but its journal. */
+  /** Removes everything but the worktree's journal. */
   forget(): Promise<void> {
     return this.#checkout.forget();
   }
@@ -137,7 +137,7 @@ export class WorktreeWorkspace implements Worktree {
     });
   }
 
-  async leave(request: UnitRequest, { accepted, isUndecided, stay }: Leaving): Promise<{ notice?: string }> {
+  async leave(request: UnitRequest, { accepted, isUndecided, stay }: LeaveOptions): Promise<{ notice?: string }> {
     const checkout = this.#checkout;
     const secrets = checkout.secrets(request.env);
     checkout.refuseStrayFiles();
@@ -166,7 +166,7 @@ export class WorktreeWorkspace implements Worktree {
       if (accepted) await checkout.removeGitDir();
     }
     if (!accepted && !isUndecided && checkout.hasWork && irreplaceable.length === 0)
-      notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitWords(checkout.record)}`);
+      notices.push(`Its work is kept, and will not land as it is: pawl diff ${unitArguments(checkout.record)}`);
     this.#parent.unitEnded?.();
     return notices.length > 0 ? { notice: notices.join(" ") } : {};
   }
@@ -193,13 +193,16 @@ export class WorktreeWorkspace implements Worktree {
     if (this.#checkout.record.outcome === undefined) this.#checkout.save({ outcome });
   }
 
-  /** Whether its folder has the files that the unit has come to. If that folder should be there and is not, reading fails. */
+  /**
+   * Whether the folder has the unit's current files. This is true for a missing folder that is in use, so that reading
+   * it fails.
+   */
   get #isOnDisk(): boolean {
     const { state, inUse } = this.#checkout.record;
     return this.timeline.journal.state.pending === undefined && state === "ready" && (inUse || this.#checkout.isIntact);
   }
 
-  /** `gc` may have kept later work than the timeline has seen, as it removed the folder. */
+  /** When `gc` removed the folder, it may have saved later work than the timeline has seen. */
   get #current(): string {
     const { state, collected, work } = this.#checkout.record;
     return state === "gone" && collected ? work : this.timeline.current;
@@ -216,19 +219,19 @@ export class WorktreeWorkspace implements Worktree {
     await this.#checkout.removeGitDir();
   }
 
-  /** Work that a rerun has reused was never on this disk, so its ref takes the earlier run's commit. */
+  /** Reused work was never in this folder, so the ref is pointed at the earlier run's commit. */
   async #keepReused(work: string): Promise<void> {
     const checkout = this.#checkout;
     const { journal } = this.timeline;
     const earlier = [...journal.spans.values()].findLast(({ reusedFrom }) => reusedFrom)?.reusedFrom;
-    const known = earlier && new Journal(checkout.tools.store.database, earlier, journal.workspace).state.commit;
+    const known = earlier && new Journal(checkout.services.store.database, earlier, journal.workspace).state.commit;
     const commit = journal.state.pending !== undefined && known && (await commitOf(checkout.home, known));
     if (commit) await git(checkout.home, "update-ref", checkout.ref, commit);
     checkout.save({ work, ...(commit && { commit }) });
   }
 
   #stored(request: UnitRequest): WorktreeRecord["accepted"] {
-    const { folders, withheld } = this.#checkout.tools;
+    const { folders, withheld } = this.#checkout.services;
     const { runId, context } = request;
     const file = contextFiles.get(context) ?? folders.keep(runId, "context.json", JSON.stringify(context), 0o600);
     contextFiles.set(context, file);
