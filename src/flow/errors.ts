@@ -19,7 +19,8 @@ export function unitError({ reason, message, tail, retryAfterMs }: UnitFailure):
  */
 export function machineFault(error: unknown): never {
   if (error instanceof BlockedError) throw error;
-  const { code = "MACHINE_FAULT", hint = "Fix the cause, then resume." } = error instanceof PawlError ? error : {};
+  const { code = "MACHINE_FAULT", hint = "Fix the cause, such as a disk that is full or not writable, then resume." } =
+    error instanceof PawlError ? error : {};
   throw new BlockedError(messageOf(error), { code, hint });
 }
 

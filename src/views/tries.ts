@@ -145,8 +145,8 @@ async function questionsOf(
   const questions: TryView["questions"] = [];
   for (const { reply, wait, question = "" } of notesOf(lane, "question")) {
     const attempt = reply && attempts.findLast(({ name }) => name === wait);
-    const signal = (await resultOf(records, id, attempt)) as { data?: Reply } | null | undefined;
-    if (attempt) questions.push({ question, answer: signal?.data?.value });
+    const given = (await resultOf(records, id, attempt)) as Partial<Reply> | null | undefined;
+    if (attempt) questions.push({ question, answer: given?.value });
   }
   return questions.length > 0 ? questions : undefined;
 }

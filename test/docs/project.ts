@@ -56,6 +56,9 @@ export async function openProject() {
   for (const name of ["local", "sonnet", "coder"]) config.engines[name] = config.engines.worker;
   box.write({ [join(box.home, "config.yaml")]: JSON.stringify(config), "src/a.ts": "// An edit\n", "src/b.ts": "" });
 
+  // The sample of `cleanup` only needs these programs to succeed.
+  box.write({ "../bin/docker": "#!/bin/sh\necho container\n", "../bin/jq": "#!/bin/sh\necho container\n" });
+
   const npm = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "npm"));
   symlinkSync(npm.find(existsSync) as string, join(box.bin, "npm"));
   Object.assign(box.env, {

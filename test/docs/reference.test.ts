@@ -49,8 +49,8 @@ test("the architecture's table has exactly the folders of src", () => {
 test("the manual has exactly the error codes of the source", () => {
   // A code is a quoted word in capitals: in a statement about an error, or anywhere if it ends as codes do.
   const places = /^.*(Error\(|[cC]ode\b|refus|\.error\().*((?<=\()\n.*)?|const (\w+) = "\3"|"\w+_(FAILED|INVALID)"/gm;
-  const system = /^(E[A-Z]+|ERR_\w+|SIG[A-Z]{3,4}|\w+_)$/;
-  const sources = filesIn("src", /\.tsx?$/).map(textOf);
+  const system = /^(E[A-Z]+|ERR_\w+|SIG[A-Z]{3,4}|\w+_|HEAD)$/;
+  const sources = filesIn("src", /\.tsx?$/).map((file) => textOf(file).replace(/^ *\/\*\*.*?\*\//gms, ""));
   const words = (sources.join("\n").match(places) ?? []).join("\n").match(/(?<=")[A-Z][A-Z_]{3,}(?=")/g) ?? [];
   const codes = [...words.filter((word) => !system.test(word)), ...FAILURE_REASONS.map((word) => word.toUpperCase())];
 

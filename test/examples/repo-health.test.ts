@@ -56,6 +56,6 @@ test("an empty repository, and a folder that is none", async () => {
 
 test("every example passes `pawl check` with no warning", async () => {
   const { files } = await folder().json("check", "../examples");
-  expect(files).toHaveLength(7);
+  expect(files).toHaveLength(10);
   expect(files.flatMap(({ errors, warnings }: any) => [...errors, ...warnings])).toEqual([]);
 });

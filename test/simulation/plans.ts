@@ -1,4 +1,5 @@
 // Random Markdown workflows, frozen by the real compiler.
+import type { Machine } from "../../src/plan/compile/engines.ts";
 import { readConfig } from "../../src/plan/config.ts";
 import { type FrozenPlan, freeze } from "../../src/plan/freeze.ts";
 import { Report } from "../../src/plan/report.ts";
@@ -179,7 +180,13 @@ export async function randomPlan(random: Random): Promise<RandomPlan> {
   const find = (path: string) => ({ kind: "workflow", path, label: path }) as const;
   const resolver = { find, read: ({ path }) => files[path], isAdded: () => false, bundles: () => [] };
   const report = new Report();
-  const machine = { config, isInstalled: () => true };
+  const machine: Machine = {
+    config,
+    isInstalled: () => true,
+    digestOf: () => undefined,
+    lackOfSandbox: () => undefined,
+    projectInstructions: () => undefined,
+  };
   const frozen = await freeze(find(root), files[root], resolver as unknown as Resolver, machine, report);
   report.throwErrors();
   return { ...(frozen as FrozenPlan), files, traits };

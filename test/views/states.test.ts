@@ -58,7 +58,8 @@ test("the items that were in flight at a kill are interrupted", async () => {
 });
 
 test("`tries` prints what each try was sent, gave and changed, with no secret, and a map stores its common text once", async () => {
-  const gate = { each: true, run: 'grep -q second "$PAWL_CONTEXT" || { echo Try again; exit 1; }', max_loops: 2 };
+  // The prompt quotes the gate's command, so the command must not contain the feedback as it is printed.
+  const gate = { each: true, run: 'grep -q second "$PAWL_CONTEXT" || { echo Try "again"; exit 1; }', max_loops: 2 };
   const edit = {
     id: "edit",
     run: "echo 1 >> tried.txt",
@@ -145,7 +146,8 @@ test("an item that failed because it needs a failed one is failed in its panel t
 
 test("`plan` shows conditions and cleanups, `--allow` can be repeated, and `answer` is suggested with its database", async () => {
   const box = project([
-    step("start", "echo on", { cleanup: "echo off" }),
+    step("server", "true", { cleanup: "echo off" }),
+    step("start", "echo on"),
     { id: "pick", ask: "Which one?", when: { input: "steps.start.output", not: "off" } },
   ]);
   const { id } = await box.json("run", "w.md");

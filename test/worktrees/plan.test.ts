@@ -25,7 +25,7 @@ test.each([
   [`${WORKTREE}, map: { over: [1] }, gate: { run: ls }`, "each: true"],
   ["id: a, run: ls, isolation: readonly", "on a command"],
   ["id: a, engine: driver, isolation: readonly", "the agent that calls"],
-  ["id: a, allow: [ls], isolation: readonly", "may run no command"],
+  ["id: a, allow: [ls], isolation: readonly", "has no meaning for a read-only agent"],
 ])("{ %s } is refused with a fix", async (step, words) => {
   const { problems } = await refusal(freeze(steps(step), "## a\nGo.\n"));
   expect(problems.map(({ message, fix }) => `${message} ${fix}`)).toEqual([expect.stringContaining(words)]);

@@ -43,7 +43,7 @@ test.each(["x),Bash,Bash(y", "*", "npm run test:*", " ", "ls\nrm"])("%j in allow
   const { prompt, box } = agent(result(), "touch started");
   expect(await prompt({ allow: ["npm test", entry] })).toMatchObject({
     reason: "spawn_failed",
-    message: expect.stringContaining(JSON.stringify(entry)),
+    message: expect.stringContaining(JSON.stringify(entry.trim())),
   });
   expect(box.exists("started")).toBe(false);
 });

@@ -66,5 +66,6 @@ test("a run says when a key will be billed in place of the agent's log-in, and s
 
 test("the versions that doctor calls tested are those that the agent tests install", () => {
   const { dependencies } = JSON.parse(readFileSync("test/agents/package.json", "utf8"));
-  expect(AGENTS.map((agent) => TRAITS[agent].testedVersion).sort()).toEqual(Object.values(dependencies).sort());
+  const agents = Object.entries(dependencies).filter(([name]) => !name.includes("graphql"));
+  expect(AGENTS.map((agent) => TRAITS[agent].testedVersion).sort()).toEqual(agents.map(([, pin]) => pin).sort());
 });
