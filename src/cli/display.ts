@@ -1,11 +1,11 @@
-import type { Happening, RunView } from "../runs/index.ts";
+import type { ProgressEntry, RunView } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import { happeningLines } from "./render/happening.ts";
 import { titleLine } from "./render/run.ts";
 
 export interface Update {
   run: RunView;
-  happenings: Happening[];
+  happenings: ProgressEntry[];
   elapsedMs: number;
   /** No update follows this one. */
   last: boolean;
@@ -18,7 +18,7 @@ export function plainDisplay(channel: Channel): Display {
   let titled = false;
   const open = new Set<string>();
   // A queued run says again that its open steps have started, each time that a worker takes it up.
-  const isNews = ({ type, path, within }: Happening): boolean => {
+  const isNews = ({ type, path, within }: ProgressEntry): boolean => {
     const step = JSON.stringify([path, within]);
     if (type === "step-ended") open.delete(step);
     if (type !== "step-started") return true;

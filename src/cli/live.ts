@@ -1,6 +1,6 @@
 import truncate from "cli-truncate";
 import stringWidth from "string-width";
-import type { Happening } from "../runs/index.ts";
+import type { ProgressEntry } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import type { Display, Update } from "./display.ts";
 import { happeningLines } from "./render/happening.ts";
@@ -16,7 +16,7 @@ const CLEAR_ROW = "\x1b[K";
 const CLEAR_BELOW = "\x1b[J";
 
 // The tree shows the other happenings. These would pass too quickly there, so they stay above it.
-const KEPT: Happening["type"][] = ["item-failed", "retry", "rejected", "notice"];
+const KEPT: ProgressEntry["type"][] = ["item-failed", "retry", "rejected", "notice"];
 
 /** The rows that matter most, in their order. */
 function choose(rows: Row[], room: number): Line[] {

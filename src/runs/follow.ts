@@ -38,7 +38,7 @@ export async function untilStuck({ kernel }: Session, id: string, { signal, atte
     seen = (await kernel.get(id)).seq;
     return seen === before ? (await watch.refresh()).run : undefined;
   };
-  for await (const _ of changes(kernel, [id], { signal, leastRestMs: POLL_MS, everyMs: 1 })) {
+  for await (const _ of changes(kernel, [id], { signal, minPauseMs: POLL_MS, everyMs: 1 })) {
     // The run goes on while the database is away, and so does this.
     const run = await viewIfQuiet().catch(() => undefined);
     if (run?.status !== "waiting" || run.next === null || run.unserved !== undefined) continue;

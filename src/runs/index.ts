@@ -12,7 +12,7 @@ import type { DataCode } from "../project/data.ts";
 import { find, type ListOptions, list, outputBytes, outputPieces, outputText, view } from "../views/inspect/runs.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { LogOptions } from "../views/logs/index.ts";
-import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
+import type { LogEntry, ProgressEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
 import type { Answered, QuestionFilter } from "./approvals/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./asks/views.ts";
 import type { Attachment, Told } from "./contact.ts";
@@ -120,7 +120,7 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
     loaded: Loaded,
     params: GivenParams,
     options: { mock?: JsonObject },
-  ): Promise<{ run: RunView; happenings: Happening[] }>;
+  ): Promise<{ run: RunView; progress: ProgressEntry[] }>;
   serve(options: ServeOptions): Promise<Serving>;
   enableSchedule(
     task: string,

@@ -17,7 +17,7 @@ import { withIds } from "./ids.ts";
 export type Origin = { traceId: string; flags: number; parent?: string; state?: string };
 
 /** A span that has yet to be started. Its `id` and `parent` are ids that Pawl has chosen. */
-export interface Sketch {
+export interface PendingSpan {
   id: string;
   parent: string | undefined;
   name: string;
@@ -26,22 +26,22 @@ export interface Sketch {
 }
 
 /** The spans of one run. */
-export interface Tree {
+export interface SpanTree {
   runId: string;
   origin: Origin;
   /** Returns undefined for the run's own span. */
-  parentOf(sketch: Sketch): Sketch | undefined;
+  parentOf(pending: PendingSpan): PendingSpan | undefined;
 }
 
 export interface Nesting {
-  start(tree: Tree, sketch: Sketch): Span;
+  start(tree: SpanTree, pending: PendingSpan): Span;
   /** Returns the origin for a child run, under a span that may be started later. */
-  originUnder(tree: Tree, sketch: Sketch): Origin;
+  originUnder(tree: SpanTree, pending: PendingSpan): Origin;
   close(): void;
 }
 
 /** Bounds the memory of a worker whose runs end in other processes. */
-const MOST_OPEN_PARENTS = 10_000;
+const MAX_OPEN_PARENTS = 10_000;
 
 function contextOf({ traceId, flags, state }: Origin, parent: string | undefined): Context {
   if (parent === undefined) return ROOT_CONTEXT;
@@ -49,7 +49,7 @@ function contextOf({ traceId, flags, state }: Origin, parent: string | undefined
   return trace.setSpanContext(ROOT_CONTEXT, { traceId, spanId: parent, traceFlags: flags, traceState, isRemote: true });
 }
 
-function startSpan(tracer: Tracer, { name, start, attributes }: Sketch, context: Context): Span {
+function startSpan(tracer: Tracer, { name, start, attributes }: PendingSpan, context: Context): Span {
   return tracer.startSpan(name, { attributes, startTime: new Date(start) }, context);
 }
 
@@ -64,15 +64,15 @@ class ChosenIds implements Nesting {
     this.#tracer = tracer;
   }
 
-  start({ origin }: Tree, sketch: Sketch): Span {
-    const ids = { traceId: origin.traceId, spanId: sketch.id };
+  start({ origin }: SpanTree, pending: PendingSpan): Span {
+    const ids = { traceId: origin.traceId, spanId: pending.id };
     // The SDK would make a new sampling decision for a root span, even though the rest of its trace was dropped.
-    if (sketch.parent === undefined && !(origin.flags & TraceFlags.SAMPLED))
+    if (pending.parent === undefined && !(origin.flags & TraceFlags.SAMPLED))
       return trace.wrapSpanContext({ ...ids, traceFlags: origin.flags });
-    return withIds(ids, () => startSpan(this.#tracer, sketch, contextOf(origin, sketch.parent)));
+    return withIds(ids, () => startSpan(this.#tracer, pending, contextOf(origin, pending.parent)));
   }
 
-  originUnder({ origin }: Tree, { id }: Sketch): Origin {
+  originUnder({ origin }: SpanTree, { id }: PendingSpan): Origin {
     return { ...origin, parent: id };
   }
 
@@ -93,38 +93,38 @@ class AssignedIds implements Nesting {
     this.#tracer = tracer;
   }
 
-  start(tree: Tree, sketch: Sketch): Span {
-    const open = this.#parents.get(sketch.id);
-    this.#parents.delete(sketch.id);
-    return open ? open.updateName(sketch.name).setAttributes(sketch.attributes) : this.#startNew(tree, sketch);
+  start(tree: SpanTree, pending: PendingSpan): Span {
+    const open = this.#parents.get(pending.id);
+    this.#parents.delete(pending.id);
+    return open ? open.updateName(pending.name).setAttributes(pending.attributes) : this.#startNew(tree, pending);
   }
 
-  originUnder(tree: Tree, sketch: Sketch): Origin {
-    const { traceId, traceFlags: flags, spanId: parent, traceState } = this.#keepOpen(tree, sketch).spanContext();
+  originUnder(tree: SpanTree, pending: PendingSpan): Origin {
+    const { traceId, traceFlags: flags, spanId: parent, traceState } = this.#keepOpen(tree, pending).spanContext();
     return { traceId, flags, parent, state: traceState?.serialize() };
   }
 
   close(): void {
-    for (const id of [...this.#parents.keys()].reverse()) this.#giveUp(id);
+    for (const id of [...this.#parents.keys()].reverse()) this.#endEarly(id);
   }
 
-  #startNew(tree: Tree, sketch: Sketch): Span {
-    let parent = this.#parents.get(sketch.parent);
-    const above = parent ? undefined : tree.parentOf(sketch);
+  #startNew(tree: SpanTree, pending: PendingSpan): Span {
+    let parent = this.#parents.get(pending.parent);
+    const above = parent ? undefined : tree.parentOf(pending);
     if (above) parent = this.#keepOpen(tree, above);
     const context = parent ? trace.setSpan(ROOT_CONTEXT, parent) : contextOf(tree.origin, tree.origin.parent);
-    return startSpan(this.#tracer, sketch, context);
+    return startSpan(this.#tracer, pending, context);
   }
 
-  #keepOpen(tree: Tree, sketch: Sketch): Span {
-    const span = this.#parents.get(sketch.id) ?? this.#startNew(tree, sketch).setAttribute("pawl.run.id", tree.runId);
-    this.#parents.set(sketch.id, span);
-    if (this.#parents.size > MOST_OPEN_PARENTS) this.#giveUp(this.#parents.keys().next().value);
+  #keepOpen(tree: SpanTree, pending: PendingSpan): Span {
+    const span = this.#parents.get(pending.id) ?? this.#startNew(tree, pending).setAttribute("pawl.run.id", tree.runId);
+    this.#parents.set(pending.id, span);
+    if (this.#parents.size > MAX_OPEN_PARENTS) this.#endEarly(this.#parents.keys().next().value);
     return span;
   }
 
   /** Ends an open parent early, because a span that never ends is never sent and its children would be orphaned. */
-  #giveUp(id: string | undefined): void {
+  #endEarly(id: string | undefined): void {
     const span = this.#parents.get(id);
     this.#parents.delete(id);
     span?.setAttribute("pawl.status", "unfinished").end();

@@ -22,7 +22,7 @@ function safely<Result>(work: () => Result): Result | undefined {
 }
 
 function reportLoss(error: unknown): undefined {
-  console.error("pawl: A span is lost:", error);
+  console.error("pawl: A trace span could not be recorded:", error);
 }
 
 /** Sends each span from the process that commits its end, so a replay sends none and no span is sent twice. */
@@ -52,7 +52,7 @@ class TraceObserver implements Observer {
   async claimed(run: Run): Promise<(event: RunEvent) => void> {
     const held = safely(() => new RunTrace(this.#spans, run));
     if (held) this.#traces.set(run.id, held);
-    return (event) => held?.recall(event);
+    return (event) => held?.replay(event);
   }
 
   around<Result>(run: Run, step: string, attempt: number, work: () => Result): Result {
@@ -89,7 +89,7 @@ class TraceObserver implements Observer {
       const unheld = new RunTrace(this.#spans, run);
       for await (const page of this.#kernel.events(run.id))
         for (const event of page)
-          if (event.seq < Number(run.outcome)) unheld.recall(event);
+          if (event.seq < Number(run.outcome)) unheld.replay(event);
           else if (event.seq === run.outcome) unheld.record(event);
       unheld.end(run);
     };

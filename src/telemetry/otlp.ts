@@ -22,7 +22,7 @@ const EXPORTERS = new Map([
 ]);
 
 /** This is less than the exporter's first backoff, so a refused connection is not retried. */
-const HASTY_MS = 750;
+const FAIL_FAST_MS = 750;
 /**
  * The delay is short because a crash loses unsent spans. The queue is long because a wide map ends thousands at once.
  */
@@ -40,37 +40,37 @@ function warn(text: string): void {
  * final batch.
  */
 class Exporter implements SpanExporter {
-  readonly #patient: SpanExporter;
-  readonly #hasty: SpanExporter;
-  #isTrusted = false;
+  readonly #retrying: SpanExporter;
+  readonly #failFast: SpanExporter;
+  #mayRetry = false;
   #hasWarned = false;
 
-  constructor(patient: SpanExporter, hasty: SpanExporter) {
-    this.#patient = patient;
-    this.#hasty = hasty;
+  constructor(retrying: SpanExporter, failFast: SpanExporter) {
+    this.#retrying = retrying;
+    this.#failFast = failFast;
   }
 
   export(spans: ReadableSpan[], done: (result: ExportResult) => void): void {
-    (this.#isTrusted ? this.#patient : this.#hasty).export(spans, (result) => {
-      this.#isTrusted = result.code === ExportResultCode.SUCCESS;
+    (this.#mayRetry ? this.#retrying : this.#failFast).export(spans, (result) => {
+      this.#mayRetry = result.code === ExportResultCode.SUCCESS;
       // When every address of a host fails, the error has no message of its own.
       const error = result.error instanceof AggregateError ? result.error.errors[0] : result.error;
-      if (!this.#isTrusted) this.lose(messageOf(error));
+      if (!this.#mayRetry) this.warnOfLoss(messageOf(error));
       done(result);
     });
   }
 
-  hurry(): void {
-    this.#isTrusted = false;
+  stopRetrying(): void {
+    this.#mayRetry = false;
   }
 
-  lose(why: string): void {
+  warnOfLoss(why: string): void {
     if (!this.#hasWarned) warn(`Spans did not reach the collector (${why}). Runs go on regardless.`);
     this.#hasWarned = true;
   }
 
   async shutdown(): Promise<void> {
-    await Promise.allSettled([this.#patient.forceFlush?.(), this.#hasty.forceFlush?.()]);
+    await Promise.allSettled([this.#retrying.forceFlush?.(), this.#failFast.forceFlush?.()]);
   }
 }
 
@@ -78,7 +78,7 @@ function protocolOf(env: Environment): string {
   return setting(env, otlpVariable(env, "PROTOCOL") ?? "")?.toLowerCase() ?? "http/protobuf";
 }
 
-function flawIn(env: Environment): string | undefined {
+function settingsError(env: Environment): string | undefined {
   const exporters = setting(env, "OTEL_TRACES_EXPORTER") ?? "otlp";
   if (!/(^|,)\s*otlp\s*(,|$)/i.test(exporters)) return `OTEL_TRACES_EXPORTER is "${exporters}", and Pawl has only otlp`;
   if (!EXPORTERS.has(protocolOf(env))) {
@@ -93,11 +93,11 @@ function flawIn(env: Environment): string | undefined {
 }
 
 function create(env: Environment): Spans | undefined {
-  const flaw = flawIn(env);
-  if (flaw) return void warn(`No traces are sent: ${flaw}.`);
+  const problem = settingsError(env);
+  if (problem) return void warn(`No traces are sent: ${problem}.`);
   const Otlp = EXPORTERS.get(protocolOf(env)) as typeof JsonExporter;
   const stated = Number(setting(env, otlpVariable(env, "TIMEOUT") ?? ""));
-  const timeoutMillis = stated > 0 && Number.isFinite(stated) ? stated : HASTY_MS;
+  const timeoutMillis = stated > 0 && Number.isFinite(stated) ? stated : FAIL_FAST_MS;
   const exporter = new Exporter(new Otlp(), new Otlp({ timeoutMillis }));
   const batching = BATCHING.filter(([, name]) => !setting(env, name)).map(([option, , value]) => [option, value]);
   const processor = new BatchSpanProcessor(exporter, Object.fromEntries(batching));
@@ -110,9 +110,9 @@ function create(env: Environment): Spans | undefined {
   });
 
   function flush(): Promise<void> {
-    exporter.hurry();
+    exporter.stopRetrying();
     return new Promise((resolve) => {
-      const late = setTimeout(() => resolve(exporter.lose("it did not answer in time")), timeoutMillis).unref();
+      const late = setTimeout(() => resolve(exporter.warnOfLoss("it did not answer in time")), timeoutMillis).unref();
       Promise.allSettled([processor.forceFlush()])
         .then(() => exporter.shutdown())
         .then(() => resolve(clearTimeout(late)));

@@ -7,11 +7,11 @@ import { Asks } from "../views/inspect/asks.ts";
 import type { Listener, StepEvent } from "../views/model/listener.ts";
 import { RunModel } from "../views/model/reducer.ts";
 import { type Attempt, initialState, isExecution } from "../views/model/state.ts";
-import { describeAttempt, describeRun, describeWait, type Face, usageAttributes } from "./faces.ts";
-import { type Origin, type Sketch, type Spans, spanId, type Tree } from "./spans.ts";
+import { describeAttempt, describeRun, describeWait, type SpanDescription, usageAttributes } from "./attributes.ts";
+import { type Origin, type PendingSpan, type Spans, type SpanTree, spanId } from "./spans.ts";
 
 /** A span that has begun. It is given to the SDK only when it ends, unless its work runs in this process. */
-interface Open extends Sketch {
+interface OpenSpan extends PendingSpan {
   live?: Span;
   events?: [name: string, attributes: Attributes, at: number][];
   /**
@@ -20,7 +20,7 @@ interface Open extends Sketch {
   lastEnd?: number;
 }
 
-interface Ending {
+interface SpanEnd {
   at: number;
   status: string;
   error?: Failure;
@@ -37,9 +37,9 @@ export class RunTrace {
   readonly #run: Run;
   readonly #origin: Origin;
   /** Attempts and waits, by the name of their kernel step. */
-  readonly #open = new Map<string, Open>();
+  readonly #open = new Map<string, OpenSpan>();
   /** The steps of a plan. One that has ended is kept as null, since a replay may report it again. */
-  readonly #steps = new Map<string, Open | null>();
+  readonly #steps = new Map<string, OpenSpan | null>();
   readonly #model: RunModel;
   /** The span that waits for each child. */
   readonly #children = new Map<string, string>();
@@ -59,7 +59,7 @@ export class RunTrace {
   }
 
   /** Applies an earlier event without sending spans, since whoever committed it has sent them. */
-  recall(event: RunEvent): void {
+  replay(event: RunEvent): void {
     this.#isSending = false;
     this.#model.apply(event);
   }
@@ -94,7 +94,7 @@ export class RunTrace {
     // The run of a queued item records no end for its one step, so open steps take the run's status.
     const status = run.status === "canceled" ? "unfinished" : run.status;
     for (const step of this.#steps.values()) if (step) this.#send(step, { at, status });
-    this.#send(this.#runSketch(run, parent), { at, status: run.status, error: this.#error });
+    this.#send(this.#runSpan(run, parent), { at, status: run.status, error: this.#error });
   }
 
   #listener(): Listener {
@@ -156,7 +156,7 @@ export class RunTrace {
     return runsPlan(this.#run) ? parseName(name)?.step : undefined;
   }
 
-  #step(id: string, start: number): Open | null | undefined {
+  #step(id: string, start: number): OpenSpan | null | undefined {
     if (!this.#steps.has(id)) {
       const attributes = { "pawl.step.name": id };
       this.#steps.set(id, { id: this.#id("step", id), parent: this.#id("run"), name: `step ${id}`, start, attributes });
@@ -164,9 +164,9 @@ export class RunTrace {
     return this.#steps.get(id);
   }
 
-  #attempt(name: string, attempt: number, at: number): Open {
-    const face = (): Face => describeAttempt(this.#run, name, attempt);
-    return this.#open.get(name) ?? this.#add(name, this.#id("attempt", name, attempt), face(), at);
+  #attempt(name: string, attempt: number, at: number): OpenSpan {
+    const description = (): SpanDescription => describeAttempt(this.#run, name, attempt);
+    return this.#open.get(name) ?? this.#add(name, this.#id("attempt", name, attempt), description(), at);
   }
 
   #wait(attempt: Attempt): void {
@@ -176,8 +176,8 @@ export class RunTrace {
     if (!this.#open.has(name)) this.#add(name, id, describeWait(this.#run, attempt), Math.max(start, this.#start));
   }
 
-  #add(name: string, id: string, face: Face, start: number): Open {
-    const open = { ...face, id, start, parent: this.#parentFor(name, start) };
+  #add(name: string, id: string, description: SpanDescription, start: number): OpenSpan {
+    const open = { ...description, id, start, parent: this.#parentFor(name, start) };
     this.#open.set(name, open);
     return open;
   }
@@ -188,34 +188,34 @@ export class RunTrace {
     return step ? this.#id("step", step) : this.#id("run");
   }
 
-  #runSketch(run: Run, parent: string | undefined): Sketch {
+  #runSpan(run: Run, parent: string | undefined): PendingSpan {
     return { ...describeRun(run, this.#leg), id: this.#id("run"), parent, start: this.#start };
   }
 
-  #tree(): Tree {
-    const parentOf = ({ id, parent }: Sketch): Sketch | undefined => {
+  #tree(): SpanTree {
+    const parentOf = ({ id, parent }: PendingSpan): PendingSpan | undefined => {
       if (id === this.#id("run")) return undefined;
       const step = [...this.#steps.values()].find((each) => each && each.id === parent);
-      return step ?? this.#runSketch(this.#run, this.#origin.parent);
+      return step ?? this.#runSpan(this.#run, this.#origin.parent);
     };
     return { runId: this.#run.id, origin: this.#origin, parentOf };
   }
 
-  #close(name: string, ending: Ending): void {
-    this.#send(this.#open.get(name) as Open, ending);
+  #close(name: string, ending: SpanEnd): void {
+    this.#send(this.#open.get(name) as OpenSpan, ending);
     this.#open.delete(name);
     const step = this.#steps.get(this.#stepOf(name) ?? "");
     if (step) step.lastEnd = ending.at;
   }
 
   /** An error's message may quote a prompt or a result, so only its code is sent. */
-  #send(open: Open, { at, status, error, attributes }: Ending): void {
+  #send(open: OpenSpan, { at, status, error, attributes }: SpanEnd): void {
     if (!this.#isSending) return;
     const span = open.live ?? this.#spans.start(this.#tree(), open);
     const type = error && (error.code ?? error.name);
     span.setAttributes({ ...attributes, "pawl.run.id": this.#run.id, "pawl.status": status, "error.type": type });
     if (error) span.setStatus({ code: SpanStatusCode.ERROR, message: type });
-    for (const [name, facts, time] of open.events ?? []) span.addEvent(name, facts, new Date(time));
+    for (const [name, fields, time] of open.events ?? []) span.addEvent(name, fields, new Date(time));
     span.end(new Date(Math.max(at, open.start)));
   }
 }

@@ -11,9 +11,9 @@ import { W3CTraceContextPropagator } from "@opentelemetry/core";
 import { sha256 } from "../base/json.ts";
 import type { Environment } from "../project/home.ts";
 import { withIds } from "./ids.ts";
-import { type Nesting, nestingFor, type Origin, type Sketch, type Tree } from "./nesting.ts";
+import { type Nesting, nestingFor, type Origin, type PendingSpan, type SpanTree } from "./nesting.ts";
 
-export type { Origin, Sketch, Tree };
+export type { Origin, PendingSpan, SpanTree };
 
 /** Derives a span id that is the same in every process, so a span can be a parent before it ends, wherever it ends. */
 export function spanId(...parts: (string | number)[]): string {
@@ -55,13 +55,13 @@ export class Spans {
     return { traceId: derived ?? traceId, flags };
   }
 
-  start(tree: Tree, sketch: Sketch): Span {
-    return this.#nesting.start(tree, sketch);
+  start(tree: SpanTree, pending: PendingSpan): Span {
+    return this.#nesting.start(tree, pending);
   }
 
   /** Returns the origin for a child run, under a span that may be started later. */
-  originUnder(tree: Tree, sketch: Sketch): Origin {
-    return this.#nesting.originUnder(tree, sketch);
+  originUnder(tree: SpanTree, pending: PendingSpan): Origin {
+    return this.#nesting.originUnder(tree, pending);
   }
 
   async flush(): Promise<void> {

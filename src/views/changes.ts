@@ -5,31 +5,31 @@ import type { WaitOptions } from "./types.ts";
 
 const EVERY_MS = 250;
 /** The pause between checks is this multiple of the last check's time, so that watching a huge run does not slow it. */
-const REST_FACTOR = 4;
+const PAUSE_FACTOR = 4;
 /** Caps the pause, because a check may have been slow only through a database outage. */
-const MOST_REST_MS = 4000;
+const MAX_PAUSE_MS = 4000;
 
 /**
  * Waits for runs to change. It yields at once, and then whenever one of them may have changed, until the signal aborts.
  * The caller checks the runs on each yield, and decides when to stop.
  */
 export async function* changes(
-  records: KernelReader,
+  kernel: KernelReader,
   ids: string[],
-  { signal, everyMs = EVERY_MS, leastRestMs = 5 }: WaitOptions & { leastRestMs?: number } = {},
+  { signal, everyMs = EVERY_MS, minPauseMs = 5 }: WaitOptions & { minPauseMs?: number } = {},
 ): AsyncGenerator<void> {
   yield;
   const alarm = new Alarm();
   const done = new AbortController();
   const follow = async (id: string): Promise<void> => {
-    for await (const _ of records.follow(id, done.signal)) alarm.ring();
+    for await (const _ of kernel.follow(id, done.signal)) alarm.ring();
   };
   // Ignore errors here, since the caller's next read fails for the same reason.
   for (const id of ids) follow(id).catch(() => {});
   signal?.addEventListener("abort", () => alarm.ring(), { signal: done.signal });
   try {
     for (let tookMs = 0; !signal?.aborted; ) {
-      await sleep(Math.min(MOST_REST_MS, Math.max(leastRestMs, REST_FACTOR * tookMs)), undefined, { signal }).catch(
+      await sleep(Math.min(MAX_PAUSE_MS, Math.max(minPauseMs, PAUSE_FACTOR * tookMs)), undefined, { signal }).catch(
         () => {},
       );
       if (!signal?.aborted) await alarm.wait(everyMs);

@@ -8,7 +8,7 @@ import type { KernelReader } from "../kernel/index.ts";
 import type { Verdict } from "../process/unit.ts";
 import { spendOf } from "./format.ts";
 import { History, type Lane, notesOf } from "./model/history.ts";
-import { isChore } from "./model/plan-steps.ts";
+import { isInternal } from "./model/plan-steps.ts";
 import { type Attempt, isExecution } from "./model/state.ts";
 import type { ErrorView, Spend } from "./types.ts";
 
@@ -54,7 +54,7 @@ export interface TryView {
 }
 
 export interface TriesSource {
-  records: KernelReader;
+  kernel: KernelReader;
   id: string;
   history: History;
   /** When the run's process died, if it has. The attempts that were executing then have no recorded end. */
@@ -87,7 +87,7 @@ export async function triesOf(source: TriesSource, lane: Lane | undefined): Prom
   const { isPlan } = source.history.model.state;
   const byTry = new Map<string, Attempt[]>();
   for (const attempt of lane?.attempts ?? []) {
-    if (isChore(attempt) || attempt.status === "adopted") continue;
+    if (isInternal(attempt) || attempt.status === "adopted") continue;
     const name = isPlan ? tryName(attempt.unit) : attempt.name;
     if (!byTry.get(name)?.push(attempt)) byTry.set(name, [attempt]);
   }
@@ -101,7 +101,7 @@ function tryName({ step, stop, round, index, try: number }: UnitId): string {
 }
 
 async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: Attempt[]): Promise<TryView> {
-  const { records, id, interruptedAt } = source;
+  const { kernel, id, interruptedAt } = source;
   const number = attempts[0]?.unit.try ?? 1;
   const verdicts = new Map<Attempt, VerdictView>();
   for (const attempt of attempts) {
@@ -117,7 +117,7 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
   return {
     ...{ name, try: number, isReused: work?.isCopy, prompts: await promptsOf(source, lane, name, work) },
     questions: await questionsOf(source, lane, attempts),
-    result: await resultOf(records, id, work),
+    result: await resultOf(kernel, id, work),
     child: await childOf(source, work),
     verdicts: [
       ...verdicts.values(),
@@ -131,37 +131,37 @@ async function tryOf(source: TriesSource, lane: Lane, name: string, attempts: At
 /**
  * Returns the unit's child run. For a queued item, that is the child of the item's run, rather than that run itself.
  */
-async function childOf({ records, history }: TriesSource, work: Attempt | undefined): Promise<string | undefined> {
+async function childOf({ kernel, history }: TriesSource, work: Attempt | undefined): Promise<string | undefined> {
   const child = work?.child;
   if (child === undefined || history.model.state.children.get(child)?.queue === undefined) return child;
-  return (await records.tree(child)).find(({ parent }) => parent === child)?.id;
+  return (await kernel.tree(child)).find(({ parent }) => parent === child)?.id;
 }
 
 async function questionsOf(
-  { records, id }: TriesSource,
+  { kernel, id }: TriesSource,
   lane: Lane,
   attempts: Attempt[],
 ): Promise<TryView["questions"]> {
   const questions: TryView["questions"] = [];
   for (const { reply, wait, question = "" } of notesOf(lane, "question")) {
     const attempt = reply && attempts.findLast(({ name }) => name === wait);
-    const signal = (await resultOf(records, id, attempt)) as { data?: Reply } | null | undefined;
+    const signal = (await resultOf(kernel, id, attempt)) as { data?: Reply } | null | undefined;
     if (attempt) questions.push({ question, answer: signal?.data?.value });
   }
   return questions.length > 0 ? questions : undefined;
 }
 
 /** Returns a completed attempt's result, unwrapping a driver's report. */
-async function resultOf(records: KernelReader, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
+async function resultOf(kernel: KernelReader, id: string, attempt: Attempt | undefined): Promise<Json | undefined> {
   if (attempt?.status !== "completed" || attempt.seq === undefined) return undefined;
-  const value = (await records.value(id, attempt.seq)) as Json | undefined;
+  const value = (await kernel.value(id, attempt.seq)) as Json | undefined;
   return attempt.unit.driver ? (value as { value?: Json } | null)?.value : value;
 }
 
-async function verdictOf({ records, id }: TriesSource, lane: Lane, attempt: Attempt): Promise<VerdictView | undefined> {
+async function verdictOf({ kernel, id }: TriesSource, lane: Lane, attempt: Attempt): Promise<VerdictView | undefined> {
   const { role, driver } = attempt.unit;
   const by = role && (!driver || driver.part === "report") ? CHECKERS[role] : undefined;
-  const given = by && ((await resultOf(records, id, attempt)) as Partial<Verdict & Answer> | null | undefined);
+  const given = by && ((await resultOf(kernel, id, attempt)) as Partial<Verdict & Answer> | null | undefined);
   if (!by || !given) return undefined;
   const isVoid = notesOf(lane, "notice").some(({ voids }) => voids === attempt.name) || undefined;
   const passed = (given.passed ?? given.approved) === true && !isVoid;
@@ -169,11 +169,11 @@ async function verdictOf({ records, id }: TriesSource, lane: Lane, attempt: Atte
 }
 
 async function promptsOf(source: TriesSource, lane: Lane, name: string, work?: Attempt): Promise<TryView["prompts"]> {
-  const { records, id, history } = source;
+  const { kernel, id, history } = source;
   const prompts: TryView["prompts"] = [];
   // A queued item's unit runs in the item's own run, under the same name.
   if (work?.child !== undefined && history.model.state.children.get(work.child)?.queue !== undefined) {
-    const own = await new History().read(records, work.child);
+    const own = await new History().read(kernel, work.child);
     const ownLane = own.lanes.get(lane.name);
     if (ownLane) prompts.push(...(await promptsOf({ ...source, id: work.child, history: own }, ownLane, name)));
   }
@@ -181,7 +181,7 @@ async function promptsOf(source: TriesSource, lane: Lane, name: string, work?: A
     const unit = note.type === "prompt" || note.type === "brief" ? parseName(note.unit) : undefined;
     if (!unit || tryName(unit) !== name) continue;
     const parts = note.type === "prompt" ? [history.sharedPrompts.get(note.shared ?? ""), note.seq] : [];
-    const texts = await Promise.all(parts.map((seq) => (seq === undefined ? "" : records.value(id, seq))));
+    const texts = await Promise.all(parts.map((seq) => (seq === undefined ? "" : kernel.value(id, seq))));
     const text = note.type === "brief" ? await source.briefPrompt(id, note.seq) : texts.join("");
     // Skip repeats, because a retry or an adoption records the same prompt again.
     if (prompts.at(-1)?.text !== text) prompts.push({ to: unit.role === "judge" ? "judge" : "unit", text });

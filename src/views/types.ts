@@ -151,7 +151,7 @@ export interface Position {
 }
 
 /** An event that is shown as a line of progress. */
-export type Happening = { at: string } & Position &
+export type ProgressEntry = { at: string } & Position &
   (
     | { type: "step-started"; items?: number; goesOn?: true }
     | { type: "step-ended"; status: StepStatus; ms: number; error?: ErrorView; reused?: true }
@@ -175,7 +175,7 @@ export interface WaitOptions {
 /** Follows a run and its descendants through their event feeds, from any process. */
 export interface RunWatch {
   /** Reads new events. Every output in the view is null, because outputs may be large. */
-  refresh(): Promise<{ run: RunView; happenings: Happening[] }>;
+  refresh(): Promise<{ run: RunView; progress: ProgressEntry[] }>;
   /** Returns the run once it satisfies `isDone`, or in its current state once the signal aborts. */
   until(isDone: (run: RunView) => boolean | Promise<boolean>, options?: WaitOptions): Promise<RunView>;
 }

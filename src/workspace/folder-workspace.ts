@@ -314,7 +314,7 @@ export class FolderWorkspace implements RunWorkspace {
     const inTheWay = await files.write({ from, to: store.save(this.parts.run.id, to), mark: { cause } });
     timeline.journal.reload();
     if (inTheWay) {
-      const message = `The files cannot be put back, since something else is at ${listSome(inTheWay)} or is changing it`;
+      const message = `The files cannot be put back, because these paths are blocked or being changed: ${listSome(inTheWay)}`;
       throw treeChanged(message, "Nothing was written. Move that out of the way, and try again.");
     }
     // Scan again, because a restored `.gitignore` may change which files git ignores.

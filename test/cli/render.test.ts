@@ -9,12 +9,17 @@ import { liveDisplay } from "../../src/cli/live.ts";
 import { follow } from "../../src/cli/progress.ts";
 import { endingLines } from "../../src/cli/render/run.ts";
 import { treeRows } from "../../src/cli/render/tree.ts";
-import type { Happening, RunView } from "../../src/runs/index.ts";
+import type { ProgressEntry, RunView } from "../../src/runs/index.ts";
 import { AT, plain, runOf, step } from "./views.ts";
 
 const seeded = { seed: 7, numRuns: 40 };
 const error = { code: "UNIT_FAILED", message: "exited with 1" };
-const update = (run: RunView, happenings: Happening[] = [], last = false) => ({ run, happenings, elapsedMs: 0, last });
+const update = (run: RunView, happenings: ProgressEntry[] = [], last = false) => ({
+  run,
+  happenings,
+  elapsedMs: 0,
+  last,
+});
 
 /** A channel into a terminal emulator. */
 function terminal({ columns = 60, rows = 12, env = {} } = {}) {

@@ -2,7 +2,7 @@
 import { code, fenced, lastOf, prose } from "../../base/markdown.ts";
 import { costLine } from "../support/cost.ts";
 import { git, isAncestor, remoteTip, tryGit } from "../support/git.ts";
-import { api, gh, openPullRequest } from "../support/github.ts";
+import { api, findOpenPullRequest, gh } from "../support/github.ts";
 import type { CommandResult, Commands, IssueStart } from "../support/outputs.ts";
 import { commitStaged, type Description, refuseSecrets, stagedPaths, subjectOf } from "../support/staged.ts";
 import { type Context, StepFailure, step } from "../support/step.ts";
@@ -58,7 +58,7 @@ step((context): string => {
   if (tip !== pushed) push(started, tip);
 
   const body = bodyOf(context, started, fix);
-  const existing = openPullRequest(repository, branch);
+  const existing = findOpenPullRequest(repository, branch);
   if (existing) {
     api("update the pull request", repository, "PATCH", `repos/${repository.name}/pulls/${existing.number}`, {
       title,

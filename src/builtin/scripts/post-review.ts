@@ -3,7 +3,7 @@ import { code, plain, prose } from "../../base/markdown.ts";
 import { costLine } from "../support/cost.ts";
 import { api } from "../support/github.ts";
 import type { Finding, ReviewStart } from "../support/outputs.ts";
-import { markOf, ownReview } from "../support/reviews.ts";
+import { markerOf, ownReview } from "../support/reviews.ts";
 import { step } from "../support/step.ts";
 
 const SEVERITIES = ["blocker", "major", "minor"];
@@ -45,7 +45,7 @@ function bodyOf(started: ReviewStart, checked: (Finding & Verification)[]): stri
       ? "reported no defect"
       : `reported ${checked.length}, of which a second check confirmed ${findings.length}`;
   return [
-    markOf(started.change.head),
+    markerOf(started.change.head),
     `Models looked for defects in ${started.change.head}, and ${tally}.`,
     ...sections,
     ...(sections.length < findings.length

@@ -1,10 +1,10 @@
 // Reads an issue, and puts the run's checkout at the newest commit of the branch that the fix is for.
 import { fetchCommit, git, ownBranch, remoteTip, tryGit } from "../support/git.ts";
-import { findRepository, ghJson, openPullRequest, type Repository } from "../support/github.ts";
+import { findOpenPullRequest, findRepository, ghJson, type Repository } from "../support/github.ts";
 import type { Issue, IssueStart } from "../support/outputs.ts";
 import { StepFailure, step } from "../support/step.ts";
 
-const MOST_COMMENTS = 30;
+const MAX_COMMENTS = 30;
 
 interface Viewed extends Omit<Issue, "comments"> {
   url: string;
@@ -21,7 +21,7 @@ function readIssue(repository: Repository, number: number): Issue & { closed: bo
     "title,body,url,closed,comments",
   );
   if (!/\/issues\/\d+$/.test(url)) throw new StepFailure(`${url} is a pull request, and not an issue.`);
-  const shown = comments.filter(({ isMinimized }) => !isMinimized).slice(-MOST_COMMENTS);
+  const shown = comments.filter(({ isMinimized }) => !isMinimized).slice(-MAX_COMMENTS);
   return {
     number,
     title,
@@ -56,7 +56,7 @@ step<{ issue: number; base?: string }>(({ params }): IssueStart => {
   const repository = findRepository();
   const { closed, ...issue } = readIssue(repository, params.issue);
   const base = params.base ?? repository.defaultBranch;
-  const existing = openPullRequest(repository, branch);
+  const existing = findOpenPullRequest(repository, branch);
   if (!existing) {
     if (closed) throw new StepFailure(`Issue ${issue.number} is closed. To fix it anyway, reopen it and resume.`);
     // A branch that the user named is not reset.

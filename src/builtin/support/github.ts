@@ -63,7 +63,7 @@ export interface PullRequest {
   url: string;
 }
 
-export function openPullRequest(repository: Repository, branch: string): PullRequest | undefined {
+export function findOpenPullRequest(repository: Repository, branch: string): PullRequest | undefined {
   const found = ghJson<(PullRequest & { headRepositoryOwner: { login: string } | null })[]>(
     "list the pull requests",
     repository,

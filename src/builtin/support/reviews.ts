@@ -14,7 +14,7 @@ interface Review {
   viewerDidAuthor: boolean;
 }
 
-export function markOf(commit: string): string {
+export function markerOf(commit: string): string {
   return `<!-- pawl review of ${commit} -->`;
 }
 
@@ -26,6 +26,6 @@ export function ownReview(repository: Repository, number: number, commit: string
     variables: { owner, name, number },
   });
   return data.repository.pullRequest.reviews.nodes.find(
-    (each) => each.viewerDidAuthor && each.body.startsWith(markOf(commit)),
+    (each) => each.viewerDidAuthor && each.body.startsWith(markerOf(commit)),
   );
 }

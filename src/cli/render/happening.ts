@@ -1,5 +1,5 @@
 import { formatDuration } from "../../base/duration.ts";
-import type { ErrorView, Happening } from "../../runs/index.ts";
+import type { ErrorView, ProgressEntry } from "../../runs/index.ts";
 import { block, count, dim, type Line, type Span, toned } from "../text.ts";
 import { waitText } from "./run.ts";
 import { mark } from "./status.ts";
@@ -14,7 +14,7 @@ function feedbackLines(feedback: string): Line[] {
 }
 
 /** The step, with the item of each map on the way to it. */
-function subject(happening: Happening): string {
+function subject(happening: ProgressEntry): string {
   const own = "item" in happening && happening.item !== undefined ? [happening.item] : [];
   const items = [...(happening.within ?? []), ...own].map((item) => `[${item}]`);
   return [happening.path.join("/") || "The run is", ...items].join(" ");
@@ -25,14 +25,14 @@ function tailLines({ tail }: ErrorView): Line[] {
 }
 
 /** What a dry run passed through. Nothing took time there, so starts and durations are left out. */
-export function walkLines(happening: Happening): Line[] {
+export function walkLines(happening: ProgressEntry): Line[] {
   if (happening.type === "step-started") return happening.items === undefined ? [] : happeningLines(happening);
   if (happening.type !== "step-ended") return happeningLines(happening);
   const { status, error } = happening;
   return [[mark(status), ` ${subject(happening)} ${status}${error ? `: ${error.message}` : ""}`]];
 }
 
-export function happeningLines(happening: Happening): Line[] {
+export function happeningLines(happening: ProgressEntry): Line[] {
   const say = (sign: Span, text: string): Line => [sign, ` ${subject(happening)} `, text];
   switch (happening.type) {
     case "step-started":

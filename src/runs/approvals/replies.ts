@@ -3,7 +3,7 @@ import { asText, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
 import { valueFromText } from "../../plan/params.ts";
 import type { Schema } from "../../plan/plan.ts";
-import { choicesIn } from "../../views/inspect/offer.ts";
+import { choicesIn } from "../../views/inspect/answers.ts";
 
 const BOOLEANS = new Map(Object.entries({ y: true, yes: true, n: false, no: false }));
 

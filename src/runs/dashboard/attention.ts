@@ -1,7 +1,7 @@
 import type { Run } from "../../kernel/index.ts";
 import { rowOf } from "../../views/dashboard/cards.ts";
 import type { LiveRun, LiveRuns } from "../../views/dashboard/live-run.ts";
-import { Recent } from "../../views/dashboard/recent.ts";
+import { LruCache } from "../../views/dashboard/lru-cache.ts";
 import type { RunList } from "../../views/dashboard/runs.ts";
 import type { Attention } from "../../views/dashboard/views.ts";
 import type { Session } from "../session.ts";
@@ -19,7 +19,7 @@ export class AttentionFinder {
   readonly #session: Session;
   readonly #runs: LiveRuns;
   readonly #list: RunList;
-  readonly #roots = new Recent<string>(4 * MOST_WAITS);
+  readonly #roots = new LruCache<string>(4 * MOST_WAITS);
 
   constructor(session: Session, runs: LiveRuns, list: RunList) {
     this.#session = session;

@@ -27,7 +27,7 @@ import type {
 import { questionsIn } from "../../views/inspect/asks.ts";
 import { summarize } from "../../views/inspect/summary.ts";
 import { Watch } from "../../views/inspect/watch.ts";
-import type { Seen } from "../../views/inspect/watched-run.ts";
+import type { RunSnapshot } from "../../views/inspect/watched-run.ts";
 import { laneName } from "../../views/model/history.ts";
 import type { LogEntry } from "../../views/types.ts";
 import type { QuestionView } from "../asks/views.ts";
@@ -121,7 +121,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
     async allSteps(id) {
       const watch = new Watch(kernel, id, { keep: "all" });
       await watch.refresh();
-      return cardsOf(watch.root.seen as Seen, watch.root.model.state);
+      return cardsOf(watch.root.snapshot as RunSnapshot, watch.root.model.state);
     },
     failures: (id, step, limit) =>
       runs.look(id, ({ state }) => {

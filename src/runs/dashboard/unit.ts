@@ -28,7 +28,7 @@ export async function unitDetail(
   const { state } = history.model;
   const step = run.plan?.steps.find((each) => each.id === id);
   const work = step && "unit" in step ? step : undefined;
-  const tries = await triesIn(session, run.seen.run, history, lane);
+  const tries = await triesIn(session, run.snapshot.run, history, lane);
   const seq = state.steps.get(unit)?.outputSeq;
   const own = tries.findLast((each) => each.result !== undefined)?.result;
   const result = seq === undefined ? own : ((await session.kernel.value(run.id, seq)) as Json | undefined);
@@ -73,7 +73,7 @@ async function statusOfUnit(
 ): Promise<Pick<UnitDetail, "status" | "error" | "usage">> {
   const { state } = history.model;
   const isWanted = ({ id }: StepCard): boolean => id === step;
-  const card = (run.cards.find(isWanted) ?? cardsOf(run.seen, state).find(isWanted)) as StepCard;
+  const card = (run.cards.find(isWanted) ?? cardsOf(run.snapshot, state).find(isWanted)) as StepCard;
   if (unit === step) return { status: card.status, error: card.error, usage: card.usage };
   const lane = history.lanes.get(unit);
   if (!lane) return { status: failure ? "failed" : "pending", error: failure?.error, usage: spendOf() };

@@ -1,6 +1,6 @@
 import { isStopped, type Kernel, type Run } from "../../kernel/index.ts";
 import { changes } from "../../views/changes.ts";
-import { briefsIn, stepsGoing } from "../../views/inspect/asks.ts";
+import { briefsIn, stepsInProgress } from "../../views/inspect/asks.ts";
 import { Watch } from "../../views/inspect/watch.ts";
 import type { RunView } from "../../views/types.ts";
 
@@ -22,7 +22,7 @@ function isDue(kernel: Kernel, run: Run): boolean {
 
 function needsCaller(run: RunView): boolean {
   if (briefsIn(run).length > 0 || run.unserved !== undefined) return true;
-  return run.status === "waiting" && stepsGoing(run).some((step) => step.questions ?? step.waitingFor?.signal);
+  return run.status === "waiting" && stepsInProgress(run).some((step) => step.questions ?? step.waitingFor?.signal);
 }
 
 /**

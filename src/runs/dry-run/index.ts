@@ -4,7 +4,7 @@ import { interpreter } from "../../flow/interpret.ts";
 import type { Services } from "../../flow/scope.ts";
 import { Kernel } from "../../kernel/index.ts";
 import { Watch } from "../../views/inspect/watch.ts";
-import type { Happening, RunView } from "../../views/types.ts";
+import type { ProgressEntry, RunView } from "../../views/types.ts";
 import { ArtifactStore } from "../../workspace/artifacts/store.ts";
 import { noFiles } from "../../workspace/no-files.ts";
 import type { RunWorkspace } from "../../workspace/types.ts";
@@ -49,14 +49,14 @@ export function dryRun(
   loaded: Loaded,
   given: GivenParams,
   mock: JsonObject,
-): Promise<{ run: RunView; happenings: Happening[] }> {
+): Promise<{ run: RunView; progress: ProgressEntry[] }> {
   return withDryRun(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
-    const { run, happenings } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
+    const { run, progress } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
     // Nothing was stored, so there is nothing to resume, and nothing was spent.
     const error = run.error && {
       ...run.error,
       hint: "Give results with --mock, where those that were made up lead astray.",
     };
-    return { run: { ...run, error, next: null, usage: { ...run.usage, costUsd: 0 } }, happenings };
+    return { run: { ...run, error, next: null, usage: { ...run.usage, costUsd: 0 } }, progress };
   });
 }

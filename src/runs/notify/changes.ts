@@ -2,7 +2,7 @@
 import { fingerprint } from "../../base/json.ts";
 import type { Run } from "../../kernel/index.ts";
 import type { NotifyEvent } from "../../plan/config.ts";
-import { questionsIn, stepsGoing } from "../../views/inspect/asks.ts";
+import { questionsIn, stepsInProgress } from "../../views/inspect/asks.ts";
 import type { RunView } from "../../views/types.ts";
 
 const LONGEST_DETAIL = 200;
@@ -34,7 +34,7 @@ export function changesOf(row: Run, view: RunView): Change[] {
     return [{ id: `stop ${row.outcome}`, event: status, message: messageOf(view, verb, view.error?.message) }];
   }
   const questions = questionsIn(view).map(({ name, question }) => ({ key: [name], detail: question }));
-  const signals = stepsGoing(view).flatMap(({ id, startedAt = "", waitingFor }) =>
+  const signals = stepsInProgress(view).flatMap(({ id, startedAt = "", waitingFor }) =>
     waitingFor?.signal === undefined
       ? []
       : { key: [id, startedAt], detail: `it needs the signal ${waitingFor.signal}` },

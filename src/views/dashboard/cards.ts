@@ -3,8 +3,8 @@ import { parseName } from "../../flow/names.ts";
 import { addUsage, type Run, type Usage } from "../../kernel/index.ts";
 import { spendOf } from "../format.ts";
 import { itemStatus } from "../inspect/status.ts";
-import { type Below, stepView } from "../inspect/steps.ts";
-import type { Seen } from "../inspect/watched-run.ts";
+import { type StepChildren, stepView } from "../inspect/steps.ts";
+import type { RunSnapshot } from "../inspect/watched-run.ts";
 import { laneName } from "../model/history.ts";
 import type { Items } from "../model/items.ts";
 import type { RunState, StepState } from "../model/state.ts";
@@ -43,7 +43,7 @@ export function failureRow(step: string, { index, item, error }: ItemFailure): F
 }
 
 /** Builds a card for each step. In code each item is a step, so the items of a map are combined into one card. */
-export function cardsOf({ view, below, row }: Seen, state: RunState): StepCard[] {
+export function cardsOf({ view, below, row }: RunSnapshot, state: RunState): StepCard[] {
   const views = new Map(view.steps.map((step) => [step.id, step]));
   const steps = [...state.steps.values()].filter(({ map }) => map === undefined);
   const all = [...steps, ...state.maps.values()].sort((a, b) => a.order - b.order);
@@ -62,7 +62,7 @@ export function cardsOf({ view, below, row }: Seen, state: RunState): StepCard[]
   });
 }
 
-function cardOf(step: StepState, view: StepView, state: RunState, below: Below | undefined): StepCard {
+function cardOf(step: StepState, view: StepView, state: RunState, below: StepChildren | undefined): StepCard {
   const { id, status, error, reused, round, waitingFor, stoppedMs, usage = spendOf(), items } = view;
   const child = items ? undefined : view.children?.at(-1);
   const active = some(view.active ?? []);
@@ -81,7 +81,7 @@ function cardOf(step: StepState, view: StepView, state: RunState, below: Below |
 }
 
 /** Encodes the states of a map's items. Its cost depends only on the number of unfinished items. */
-function statesOf(step: StepState, view: StepView, state: RunState, below: Below | undefined): string {
+function statesOf(step: StepState, view: StepView, state: RunState, below: StepChildren | undefined): string {
   const items = step.items as Items;
   const runs = new Map([...(below?.children ?? []), ...(below?.items ?? [])].map(({ id, status }) => [id, status]));
   const delegates = new Map<number | undefined, RunStatus | undefined>();

@@ -1,29 +1,29 @@
 import { PawlError } from "../../base/errors.ts";
 import { type Json, sha256 } from "../../base/json.ts";
-import { Recent } from "./recent.ts";
+import { LruCache } from "./lru-cache.ts";
 import type { DiffView, Excerpt } from "./views.ts";
 
 /** A browser is slow to lay out more characters than this. */
-export const LONGEST = 200_000;
+export const MAX_EXCERPT_LENGTH = 200_000;
 const KEPT = 32;
 
 /** Shortens long texts for the page. The latest are cached, so that the rest comes from the same text as the start. */
 export class Excerpts {
-  readonly #texts = new Recent<string>(KEPT);
+  readonly #texts = new LruCache<string>(KEPT);
 
   /** Returns an excerpt of a string as it is, or of any other value as indented JSON. */
   of(value: Json): Excerpt {
     const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    return text.length <= LONGEST
+    return text.length <= MAX_EXCERPT_LENGTH
       ? { text, cut: 0 }
-      : piece(text, { id: this.#keep(text), from: 0, to: text.length }, LONGEST);
+      : piece(text, { id: this.#keep(text), from: 0, to: text.length }, MAX_EXCERPT_LENGTH);
   }
 
   diff(text: string): DiffView {
     // A line of a file's content starts with a sign or a space, so it cannot be mistaken for a header.
     const parts = text.split(/(?<=^|\n)(?=diff --git )/).filter(Boolean);
-    const id = text.length > LONGEST ? this.#keep(text) : "";
-    let [from, room] = [0, LONGEST];
+    const id = text.length > MAX_EXCERPT_LENGTH ? this.#keep(text) : "";
+    let [from, room] = [0, MAX_EXCERPT_LENGTH];
     const files = parts.map((part) => {
       const excerpt = piece(text, { id, from, to: from + part.length }, part.length <= room ? room : 0);
       from += part.length;
@@ -36,9 +36,9 @@ export class Excerpts {
   async more(rest: NonNullable<Excerpt["rest"]>): Promise<Excerpt> {
     const gone = (): Promise<never> =>
       Promise.reject(
-        new PawlError("NOT_FOUND", "The rest of this text is no longer at hand. Reload the page to read it."),
+        new PawlError("NOT_FOUND", "The rest of this text is no longer cached. Reload the page to read it."),
       );
-    return piece(await this.#texts.get(rest.id, gone), rest, LONGEST);
+    return piece(await this.#texts.get(rest.id, gone), rest, MAX_EXCERPT_LENGTH);
   }
 
   #keep(text: string): string {

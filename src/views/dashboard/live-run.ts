@@ -5,13 +5,13 @@ import type { Plan } from "../../plan/plan.ts";
 import { briefsIn, questionsIn, signalsIn } from "../inspect/asks.ts";
 import { spentBudget } from "../inspect/summary.ts";
 import { Watch } from "../inspect/watch.ts";
-import type { Seen } from "../inspect/watched-run.ts";
+import type { RunSnapshot } from "../inspect/watched-run.ts";
 import { History } from "../model/history.ts";
 import type { RunState } from "../model/state.ts";
 import type { RunSource } from "../source.ts";
 import { cardsOf, rowOf, some } from "./cards.ts";
+import { LruCache } from "./lru-cache.ts";
 import { outlineOf } from "./outline.ts";
-import { Recent } from "./recent.ts";
 import type { RunFrame, RunHead, StepCard, StepOutline } from "./views.ts";
 
 const LIMITS = { units: "maxUnits", tokens: "maxTokens", costUsd: "maxCostUsd" } as const;
@@ -32,10 +32,10 @@ export class LiveRun {
   readonly #watch: Watch;
   readonly #history = new History();
   /** Distinguishes this instance's cursors from those of an earlier `LiveRun` for the same run. */
-  readonly #edition = randomUUID().slice(0, 8);
+  readonly #instanceId = randomUUID().slice(0, 8);
   #cards = new Map<string, Stamped<StepCard>>();
   #head: Stamped<RunHead> | undefined;
-  #seen: Seen | undefined;
+  #snapshot: RunSnapshot | undefined;
   #revision = 0;
   #looking: Promise<unknown> = Promise.resolve();
 
@@ -47,8 +47,8 @@ export class LiveRun {
     this.#watch = new Watch(source.kernel, id);
   }
 
-  get seen(): Seen {
-    return this.#seen as Seen;
+  get snapshot(): RunSnapshot {
+    return this.#snapshot as RunSnapshot;
   }
 
   get state(): RunState {
@@ -65,7 +65,7 @@ export class LiveRun {
 
   /** When the run stopped, if it is stopped or interrupted. */
   get end(): number | undefined {
-    const { run, row } = this.seen;
+    const { run, row } = this.snapshot;
     return isStopped(run.status) || row === "interrupted" ? run.updatedAt : undefined;
   }
 
@@ -83,12 +83,12 @@ export class LiveRun {
 
   /** Returns what has changed since the cursor, or undefined if nothing has. */
   frame(cursor: string | undefined): RunFrame | undefined {
-    const [edition, revision] = cursor?.split(".") ?? [];
-    const since = (edition === this.#edition && Number(revision)) || 0;
+    const [instanceId, revision] = cursor?.split(".") ?? [];
+    const since = (instanceId === this.#instanceId && Number(revision)) || 0;
     const isNew = ({ revision: changed }: Stamped<unknown>): boolean => changed > since;
     const frame: RunFrame = {
       id: this.id,
-      cursor: `${this.#edition}.${this.#revision}`,
+      cursor: `${this.#instanceId}.${this.#revision}`,
       isWhole: since === 0,
       outline: since === 0 ? this.outline : undefined,
       head: this.#head && isNew(this.#head) ? this.head : undefined,
@@ -99,16 +99,16 @@ export class LiveRun {
 
   async #refresh(): Promise<void> {
     const run = await this.#source.kernel.get(this.id);
-    if (isStopped(run.status) && run.owner === null && run.revision === this.#seen?.run.revision) return;
+    if (isStopped(run.status) && run.owner === null && run.revision === this.#snapshot?.run.revision) return;
     await this.#watch.refresh(run);
-    this.#seen = this.#watch.root.seen;
+    this.#snapshot = this.#watch.root.snapshot;
     this.#revision++;
-    const cards = cardsOf(this.seen, this.state);
+    const cards = cardsOf(this.snapshot, this.state);
     this.#cards = new Map(cards.map((card) => [card.id, this.#stamp(this.#cards.get(card.id), card)]));
-    this.#head = this.#stamp(this.#head, this.#headOf(this.seen));
+    this.#head = this.#stamp(this.#head, this.#headOf(this.snapshot));
   }
 
-  #headOf({ run, view, failure }: Seen): RunHead {
+  #headOf({ run, view, failure }: RunSnapshot): RunHead {
     const { isPlan, hasCheckpoints = false, leftOut } = this.state;
     const spent = spentBudget(failure);
     const { next } = view;
@@ -139,7 +139,7 @@ const KEPT = 100;
 /** A cache of the runs that were most recently requested. */
 export class LiveRuns {
   readonly #source: RunSource;
-  readonly #runs = new Recent<LiveRun>(KEPT);
+  readonly #runs = new LruCache<LiveRun>(KEPT);
 
   constructor(source: RunSource) {
     this.#source = source;

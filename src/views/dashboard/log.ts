@@ -5,10 +5,10 @@ import { laneName } from "../model/history.ts";
 import type { Attempt } from "../model/state.ts";
 import type { RunSource } from "../source.ts";
 import type { LogEntry } from "../types.ts";
-import { LONGEST } from "./excerpt.ts";
+import { MAX_EXCERPT_LENGTH } from "./excerpt.ts";
 
 /** Logs are polled, because a process's output goes to a file and adds no event. */
-const PACE = { everyMs: 250, leastRestMs: 100 };
+const POLLING = { everyMs: 250, minPauseMs: 100 };
 
 /** Yields what one unit and its checks have printed, and then follows their output until the signal aborts. */
 export async function* unitLog(
@@ -21,7 +21,7 @@ export async function* unitLog(
   const isOwn = (attempt: Attempt): boolean => (plan ? laneName(attempt.unit) : attempt.name) === unit;
   const log = new RunLog(source, id, plan, { path: [] }, [(plan && parseName(unit)?.step) ?? unit], isOwn);
   let isFirst = true;
-  for await (const _ of changes(source.kernel, [id], { ...PACE, signal })) {
+  for await (const _ of changes(source.kernel, [id], { ...POLLING, signal })) {
     const entries = await tailOf(log.read());
     if (isFirst || entries.length > 0) yield entries;
     isFirst = false;
@@ -37,7 +37,8 @@ async function tailOf(entries: AsyncIterable<LogEntry>): Promise<LogEntry[]> {
     if (entry.path.length > 1) continue;
     kept.push(entry);
     size += entry.text.length;
-    while (size - (kept[0] as LogEntry).text.length > LONGEST) size -= (kept.shift() as LogEntry).text.length;
+    while (size - (kept[0] as LogEntry).text.length > MAX_EXCERPT_LENGTH)
+      size -= (kept.shift() as LogEntry).text.length;
   }
   return kept;
 }

@@ -1,13 +1,13 @@
 import type { History } from "../model/history.ts";
-import { isChore } from "../model/plan-steps.ts";
+import { isInternal } from "../model/plan-steps.ts";
 import { type Attempt, type Interval as Closed, isExecution, type StepState } from "../model/state.ts";
 import type { LiveRun } from "./live-run.ts";
 import type { Bar, StepOutline, Timeline, TimelineRow } from "./views.ts";
 
 // These limits keep a timeline's size from growing with the run's.
-const MOST_ROWS = 300;
-const MOST_TRACKS = 16;
-const MOST_BARS = 600;
+const MAX_ROWS = 300;
+const MAX_TRACKS = 16;
+const MAX_BARS = 600;
 /** A shorter stop is only a handover between workers, and is not shown. */
 const SHORTEST_STOP_MS = 20;
 
@@ -33,8 +33,8 @@ export function timelineOf({ head, outline, end }: LiveRun, history: History): T
     begun.filter((row) => !isLeftBehind(row)),
     outline,
   );
-  const rows = begun.slice(-MOST_ROWS).map(({ bars, ...row }): TimelineRow => {
-    const size = Math.ceil(bars.length / MOST_BARS);
+  const rows = begun.slice(-MAX_ROWS).map(({ bars, ...row }): TimelineRow => {
+    const size = Math.ceil(bars.length / MAX_BARS);
     return { ...row, isCritical: critical.has(row.step), tracks: pack(bars).map((track) => merge(track, size)) };
   });
   return { start: Date.parse(head.createdAt), end, rows, leftOut: begun.length - rows.length, stops };
@@ -46,7 +46,8 @@ function rowOf(
   stops: Closed[],
   runEnd: number | undefined,
 ): (Interval & { ms?: number; bars: Bar[] }) | undefined {
-  const attempts = history.attempts.get(step.id)?.filter((each) => !isChore(each) && each.status !== "adopted") ?? [];
+  const attempts =
+    history.attempts.get(step.id)?.filter((each) => !isInternal(each) && each.status !== "adopted") ?? [];
   const bars = attempts.flatMap((attempt) => barsOf(attempt, history, stops, runEnd)).sort((a, b) => a.start - b.start);
   // A route, and a step that a rerun has copied whole, have no attempt.
   if (bars.length === 0 && step.startedAt === undefined) return undefined;
@@ -107,7 +108,7 @@ function pack(bars: Bar[]): Bar[][] {
     const isFree = (track: Bar[]): boolean => endOf(lastOf(track)) <= bar.start;
     const track = tracks.find((each) => isFree(each) && lastOf(each).unit === bar.unit) ?? tracks.find(isFree);
     if (track) track.push(bar);
-    else if (tracks.length < MOST_TRACKS) tracks.push([bar]);
+    else if (tracks.length < MAX_TRACKS) tracks.push([bar]);
     else tracks.reduce((a, b) => (endOf(lastOf(a)) <= endOf(lastOf(b)) ? a : b)).push(bar);
   }
   return tracks;

@@ -3,10 +3,10 @@ import { parseName } from "../../flow/names.ts";
 import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import { timeView } from "../format.ts";
-import type { News } from "../model/listener.ts";
+import type { ProgressDetails } from "../model/listener.ts";
 import type { BriefView, QuestionView, RunView, StepView } from "../types.ts";
-import { waysToAnswer } from "./offer.ts";
-import { isGoing } from "./status.ts";
+import { waysToAnswer } from "./answers.ts";
+import { isInProgress } from "./status.ts";
 
 type AskNote = Note & { type: "question" | "brief" };
 
@@ -87,7 +87,7 @@ export class Asks {
     return ask;
   }
 
-  newsOf(ask: Ask): News {
+  progressOf(ask: Ask): ProgressDetails {
     return ask.note.type === "brief"
       ? { type: "brief", ...this.#briefView(ask) }
       : { type: "question", ...this.#questionView(ask as Ask<"question">) };
@@ -113,9 +113,9 @@ export class Asks {
     return this.#add({ note, seq });
   }
 
-  #add(facts: Omit<Ask, "name" | "run">): Ask {
-    const { note } = facts;
-    const ask: Ask = { ...facts, name: this.#prefix + ownName(note), run: this.run };
+  #add(fields: Omit<Ask, "name" | "run">): Ask {
+    const { note } = fields;
+    const ask: Ask = { ...fields, name: this.#prefix + ownName(note), run: this.run };
     this.#byWait.set(note.wait, ask);
     this.#bySignal.set(note.signal, ask);
     this.#pending.set(note.step, (this.#pending.get(note.step) ?? new Set<Ask>()).add(ask));
@@ -123,8 +123,8 @@ export class Asks {
   }
 
   #questionView({ name, note: { item, reply, question = "Approve this result?" } }: Ask<"question">): QuestionView {
-    const place = `${this.#root} ${shellWord(name)}`;
-    return { name, item, question, ...waysToAnswer(reply, place) };
+    const target = `${this.#root} ${shellWord(name)}`;
+    return { name, item, question, ...waysToAnswer(reply, target) };
   }
 
   #briefView({ name, note, until }: Ask): BriefView {
@@ -134,19 +134,19 @@ export class Asks {
 }
 
 /** Returns the steps of a tree that have begun and not ended. The children of a step that has stopped are left out. */
-export function stepsGoing({ steps }: Pick<RunView, "steps">): StepView[] {
-  return steps.filter(isGoing).flatMap((step) => [step, ...(step.children ?? []).flatMap(stepsGoing)]);
+export function stepsInProgress({ steps }: Pick<RunView, "steps">): StepView[] {
+  return steps.filter(isInProgress).flatMap((step) => [step, ...(step.children ?? []).flatMap(stepsInProgress)]);
 }
 
 export function questionsIn(run: Pick<RunView, "steps">): QuestionView[] {
-  return stepsGoing(run).flatMap(({ questions = [] }) => questions);
+  return stepsInProgress(run).flatMap(({ questions = [] }) => questions);
 }
 
 export function briefsIn(run: Pick<RunView, "steps">): BriefView[] {
-  return stepsGoing(run).flatMap(({ briefs = [] }) => briefs);
+  return stepsInProgress(run).flatMap(({ briefs = [] }) => briefs);
 }
 
 /** Returns the names of the signals that a tree of runs waits for. */
 export function signalsIn(run: Pick<RunView, "steps">): string[] {
-  return [...new Set(stepsGoing(run).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))];
+  return [...new Set(stepsInProgress(run).flatMap(({ waitingFor }) => waitingFor?.signal ?? []))];
 }

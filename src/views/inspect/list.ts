@@ -8,35 +8,35 @@ import { summarize, summaryOf } from "./summary.ts";
 import { Watch } from "./watch.ts";
 
 /** Yields runs newest first, in pages of the filter's `limit`. */
-export async function* pagesOfRuns(records: KernelReader, filter: RunFilter): AsyncGenerator<Run[]> {
+export async function* pagesOfRuns(kernel: KernelReader, filter: RunFilter): AsyncGenerator<Run[]> {
   for (let page: Run[] | undefined; !page || page.length === filter.limit; ) {
-    page = await records.list({ ...filter, before: page?.at(-1) ?? filter.before });
+    page = await kernel.list({ ...filter, before: page?.at(-1) ?? filter.before });
     yield page;
   }
 }
 
-async function glanceAt(records: KernelReader, run: Run): Promise<RunView> {
-  return (await new Watch(records, run.id, { withoutEndedChildren: true }).refresh(run)).run;
+async function briefViewOf(kernel: KernelReader, run: Run): Promise<RunView> {
+  return (await new Watch(kernel, run.id, { withoutEndedChildren: true }).refresh(run)).run;
 }
 
 /** Returns a run's status. The events are read only if the run's row does not settle it. */
-export async function statusOf(records: KernelReader, run: Run): Promise<RunStatus> {
-  const row = rowStatus(records, run);
+export async function statusOf(kernel: KernelReader, run: Run): Promise<RunStatus> {
+  const row = rowStatus(kernel, run);
   const isOpen = (row === "running" || (row === "waiting" && runsPlan(run))) && !damageOf(run);
-  return isOpen ? (await glanceAt(records, run)).status : row;
+  return isOpen ? (await briefViewOf(kernel, run)).status : row;
 }
 
 export async function runsWithStatus(
-  records: KernelReader,
+  kernel: KernelReader,
   { status, since = 0, ...filter }: Omit<RunFilter, "statuses"> & { status?: RunStatus; since?: number },
-  decide: (records: KernelReader, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
+  decide: (kernel: KernelReader, run: Run) => RunStatus | Promise<RunStatus> = statusOf,
 ): Promise<Run[]> {
   const found: Run[] = [];
   // A row does not distinguish every status, so some runs in a page may not match.
-  for await (const page of pagesOfRuns(records, { ...filter, statuses: status && rowStatusesOf(status) })) {
+  for await (const page of pagesOfRuns(kernel, { ...filter, statuses: status && rowStatusesOf(status) })) {
     for (const run of page) {
       if (run.createdAt < since) return found;
-      if (status === undefined || (await decide(records, run)) === status) found.push(run);
+      if (status === undefined || (await decide(kernel, run)) === status) found.push(run);
       if (found.length === filter.limit) return found;
     }
   }
@@ -44,15 +44,15 @@ export async function runsWithStatus(
 }
 
 /** Returns a run's entry in a list. Damage is reported as that run's error, so that the others can still be listed. */
-export async function listEntry(records: KernelReader, run: Run, outputs: boolean): Promise<RunSummary> {
+export async function listEntry(kernel: KernelReader, run: Run, outputs: boolean): Promise<RunSummary> {
   try {
     const damage = damageOf(run);
     if (damage) throw damage;
-    const { steps, item, supersededBy, stepsLeftOut, unserved, next, ...summary } = await glanceAt(records, run);
-    return outputs ? { ...summary, output: (await summarize(records, run, {}, true)).summary.output } : summary;
+    const { steps, item, supersededBy, stepsLeftOut, unserved, next, ...summary } = await briefViewOf(kernel, run);
+    return outputs ? { ...summary, output: (await summarize(kernel, run, {}, true)).summary.output } : summary;
   } catch (error) {
     const failure = toFailure(error);
     if (failure.code !== "STORE_DAMAGED") throw error;
-    return { ...summaryOf(records, run, {}), error: errorView(failure) };
+    return { ...summaryOf(kernel, run, {}), error: errorView(failure) };
   }
 }

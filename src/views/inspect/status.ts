@@ -7,8 +7,8 @@ import type { RunStatus, StepStatus } from "../types.ts";
 type Part = { status: StepStatus };
 
 /** Returns the status according to the run's row. Only its steps can tell whether it is `running` or `waiting`. */
-export function rowStatus(records: KernelReader, run: Run): RunStatus {
-  return run.status === "running" && !records.isHeld(run) ? "interrupted" : run.status;
+export function rowStatus(kernel: KernelReader, run: Run): RunStatus {
+  return run.status === "running" && !kernel.isHeld(run) ? "interrupted" : run.status;
 }
 
 /** `hasQueuedItems` means that workers have some of the run's items, so it may be working even though it has parked. */
@@ -55,7 +55,7 @@ export function itemStatus(items: Items, index: number, step: StepStatus, delega
   return step === "interrupted" ? state : "pending";
 }
 
-export function isGoing({ status }: Part): boolean {
+export function isInProgress({ status }: Part): boolean {
   return status === "running" || status === "waiting" || status === "interrupted";
 }
 

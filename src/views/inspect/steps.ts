@@ -9,14 +9,14 @@ import type { RunStatus, RunView, StepView } from "../types.ts";
 import { stepStatus } from "./status.ts";
 
 /** The runs that a step has started, and their usage. */
-export interface Below {
+export interface StepChildren {
   children: RunView[];
   /** The runs of its queued items that have not ended. Each is shown as a unit rather than as a child. */
   items: RunView[];
   usage: Usage;
 }
 
-const NOTHING_BELOW: Below = { children: [], items: [], usage: {} };
+const NO_CHILDREN: StepChildren = { children: [], items: [], usage: {} };
 
 /** Returns the open attempts of each step. In code an item is a step of its own. */
 function openByStep({ open, isPlan }: RunState): Map<string, Attempt[]> {
@@ -28,7 +28,7 @@ function openByStep({ open, isPlan }: RunState): Map<string, Attempt[]> {
   return byStep;
 }
 
-export function stepViews({ state, asks }: RunModel, row: RunStatus, below: Map<string, Below>): StepView[] {
+export function stepViews({ state, asks }: RunModel, row: RunStatus, below: Map<string, StepChildren>): StepView[] {
   const open = openByStep(state);
   const spending = new Map<string, Usage>();
   for (const { step, usage } of state.spending.values()) spending.set(step, addUsage(spending.get(step) ?? {}, usage));
@@ -43,13 +43,13 @@ export function stepView(
   step: StepState,
   row: RunStatus,
   open: Attempt[],
-  { children, items, usage }: Below = NOTHING_BELOW,
+  { children, items, usage }: StepChildren = NO_CHILDREN,
   asked: Pick<StepView, "questions" | "briefs"> = {},
   spending: Usage = {},
 ): StepView {
   const parts = items.flatMap(({ steps }) => steps);
   const { questions } = asked;
-  const briefs = someOf([...(asked.briefs ?? []), ...parts.flatMap((part) => part.briefs ?? [])]);
+  const briefs = nonEmpty([...(asked.briefs ?? []), ...parts.flatMap((part) => part.briefs ?? [])]);
   const awaitedIds = new Set(open.map(({ child }) => child));
   const awaited = [...children, ...items].filter(({ id }) => awaitedIds.has(id));
   const status = stepStatus(step, row, { open, awaited, isAsking: Boolean(questions ?? briefs) });
@@ -66,15 +66,15 @@ export function stepView(
     stoppedMs: step.stoppedMs || undefined,
     usage: Object.keys(spent).length > 0 ? spendOf(spent) : undefined,
     items: step.items && { total: step.items.total as number, ...countItems(step.items) },
-    failures: someOf(failures),
+    failures: nonEmpty(failures),
     active: status === "running" || status === "waiting" ? activeOf(open, parts) : undefined,
     questions: isAsking ? questions : undefined,
     briefs: isAsking ? briefs : undefined,
-    children: someOf([...children, ...parts.flatMap((part) => part.children ?? [])]),
+    children: nonEmpty([...children, ...parts.flatMap((part) => part.children ?? [])]),
   };
 }
 
-function someOf<Each>(list: Each[]): Each[] | undefined {
+function nonEmpty<Each>(list: Each[]): Each[] | undefined {
   return list.length > 0 ? list : undefined;
 }
 

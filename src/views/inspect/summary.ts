@@ -18,12 +18,12 @@ export function spentBudget(failure: Failure | undefined): SpentBudget | undefin
 }
 
 /** Builds a summary from a run's row alone. `usage` is that of its whole tree. */
-export function summaryOf(records: KernelReader, run: Run, usage: Usage): RunSummary {
+export function summaryOf(kernel: KernelReader, run: Run, usage: Usage): RunSummary {
   const { folder = "", branch, mocked } = run.labels as Partial<Labels>;
   return {
     id: run.id,
     workflow: run.title,
-    status: rowStatus(records, run),
+    status: rowStatus(kernel, run),
     output: null,
     error: run.status === "canceled" ? { code: "CANCELED", message: "The run was canceled" } : null,
     usage: spendOf(usage),
@@ -38,15 +38,15 @@ export function summaryOf(records: KernelReader, run: Run, usage: Usage): RunSum
 
 /** Builds a summary that also has the run's output or error. */
 export async function summarize(
-  records: KernelReader,
+  kernel: KernelReader,
   run: Run,
   usage: Usage,
   outputs: boolean,
 ): Promise<{ summary: RunSummary; failure?: Failure }> {
-  const stop = run.status === "completed" && !outputs ? undefined : await records.outcome(run, { values: outputs });
+  const stop = run.status === "completed" && !outputs ? undefined : await kernel.outcome(run, { values: outputs });
   const failure = stop?.data?.error;
-  const summary = summaryOf(records, run, usage);
-  summary.output = (records.decode(stop?.value) as Json | undefined) ?? null;
+  const summary = summaryOf(kernel, run, usage);
+  summary.output = (kernel.decode(stop?.value) as Json | undefined) ?? null;
   if (failure) summary.error = errorView(failure);
   return { summary, failure };
 }

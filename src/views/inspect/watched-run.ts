@@ -6,8 +6,8 @@ import type { Listener } from "../model/listener.ts";
 import { type ReaderOptions, RunReader } from "../model/reader.ts";
 import type { RunModel } from "../model/reducer.ts";
 import type { ChildState } from "../model/state.ts";
-import type { Happening, RunStatus, RunView } from "../types.ts";
-import type { Below } from "./steps.ts";
+import type { ProgressEntry, RunStatus, RunView } from "../types.ts";
+import type { StepChildren } from "./steps.ts";
 
 export interface WatchOptions extends Pick<ReaderOptions, "keep"> {
   /** Load the outputs of the run, its steps and its descendants. */
@@ -19,39 +19,39 @@ export interface WatchOptions extends Pick<ReaderOptions, "keep"> {
 }
 
 /** A run as it was last seen. `usage` is that of its whole tree. */
-export interface Seen {
+export interface RunSnapshot {
   run: Run;
   /** The status according to the run's row alone. */
   row: RunStatus;
   view: RunView;
-  below: Map<string, Below>;
+  below: Map<string, StepChildren>;
   failure: Failure | undefined;
   usage: Usage;
 }
 
 /** The position of a run in the watched tree. */
-interface Place extends Pick<ReaderOptions, "asks" | "outline"> {
+interface TreePosition extends Pick<ReaderOptions, "asks" | "outline"> {
   depth: number;
   within?: string[];
   child?: ChildState;
 }
 
 /** Limits the depth, because a workflow in code may start itself as a child without end. */
-const DEEPEST_SHOWN = 32;
+const MAX_DEPTH = 32;
 
-export function watchRoot(records: KernelReader, id: string, options: WatchOptions): WatchedRun {
-  return new WatchedRun(records, id, options, { depth: 0 });
+export function watchRoot(kernel: KernelReader, id: string, options: WatchOptions): WatchedRun {
+  return new WatchedRun(kernel, id, options, { depth: 0 });
 }
 
 /** One run of a watched tree: its model, and those of its children that are followed. */
 export class WatchedRun {
   readonly id: string;
-  seen: Seen | undefined;
+  snapshot: RunSnapshot | undefined;
   /** The cached usage of the children that are not followed. */
   branches: { at: number; usage: Map<string, Usage> } | undefined;
-  readonly #records: KernelReader;
+  readonly #kernel: KernelReader;
   readonly #options: WatchOptions;
-  readonly #place: Place;
+  readonly #position: TreePosition;
   readonly #children = new Map<string, WatchedRun>();
   /** The cached outlines of its children, by step. */
   readonly #outlines = new Map<string, ReaderOptions["outline"]>();
@@ -60,15 +60,15 @@ export class WatchedRun {
   /**
    * Progress that has been read but not yet reported. A `child` entry is a placeholder for that child's final events.
    */
-  #untold: (Happening | { child: string })[] = [];
+  #unreported: (ProgressEntry | { child: string })[] = [];
   #reader: RunReader | undefined;
   #wasAwaited = false;
 
-  constructor(records: KernelReader, id: string, options: WatchOptions, place: Place) {
-    this.#records = records;
+  constructor(kernel: KernelReader, id: string, options: WatchOptions, position: TreePosition) {
+    this.#kernel = kernel;
     this.id = id;
     this.#options = options;
-    this.#place = place;
+    this.#position = position;
   }
 
   /** The run's model, which exists once the run has been read. */
@@ -78,16 +78,16 @@ export class WatchedRun {
 
   /** The step of its parent that started it. */
   get step(): string {
-    return this.#place.child?.step ?? "";
+    return this.#position.child?.step ?? "";
   }
 
   get isQueuedItem(): boolean {
-    return this.#place.child?.queue !== undefined;
+    return this.#position.child?.queue !== undefined;
   }
 
   /** The item, the round and the try of its parent's step that started it. */
   get startedBy(): Pick<RunView, "item" | "round" | "try"> {
-    const { child } = this.#place;
+    const { child } = this.#position;
     if (!child || this.isQueuedItem) return {};
     const unit = child.unit === child.step ? undefined : parseName(child.unit);
     return { item: child.item, round: unit?.round, try: unit?.try };
@@ -95,7 +95,7 @@ export class WatchedRun {
 
   /** Whether the run needs no more reads. A stopped child continues only when its parent waits for it again. */
   get isSettled(): boolean {
-    return this.seen !== undefined && isStopped(this.seen.run.status);
+    return this.snapshot !== undefined && isStopped(this.snapshot.run.status);
   }
 
   /** Returns the children of one step that have been read. */
@@ -103,20 +103,20 @@ export class WatchedRun {
     return [...this.#children.values()].filter((child) => child.step === step && !child.isQueuedItem);
   }
 
-  /** Reads new events, and appends any progress to `happenings`. */
-  async read(run: Run, happenings: Happening[]): Promise<RunModel> {
+  /** Reads new events, and appends any progress to `progress`. */
+  async read(run: Run, progress: ProgressEntry[]): Promise<RunModel> {
     const { keep, outputs, since } = this.#options;
     const listener = since === undefined ? undefined : this.#listener(since);
     // Skip the summary if it may be newer than `since`, because the events that it covers would not be reported.
     const fromStart = since !== undefined && since <= run.updatedAt;
-    this.#reader ??= await RunReader.open(this.#records, run, { ...this.#place, keep, listener, fromStart });
+    this.#reader ??= await RunReader.open(this.#kernel, run, { ...this.#position, keep, listener, fromStart });
     // In code nearly every value is a step's output, so one query for a page saves one for each step.
     for await (const page of this.#reader.pages({ values: outputs && !this.model.state.isPlan }))
       for (const { type, seq, value } of page) if (type === "step.completed" && value) this.#values.set(seq, value);
-    for (const next of this.#untold.splice(0)) {
-      if (!("child" in next)) happenings.push(next);
-      else if (this.#place.depth < DEEPEST_SHOWN)
-        await this.#child(next.child).read(await this.#records.get(next.child), happenings);
+    for (const next of this.#unreported.splice(0)) {
+      if (!("child" in next)) progress.push(next);
+      else if (this.#position.depth < MAX_DEPTH)
+        await this.#child(next.child).read(await this.#kernel.get(next.child), progress);
     }
     return this.model;
   }
@@ -129,16 +129,16 @@ export class WatchedRun {
     for (const [id, child] of children) {
       const isAwaited = open.get(child.unit)?.child === id;
       const isWanted = isAwaited || (child.queue === undefined && !this.#options.withoutEndedChildren);
-      if (isWanted && this.#place.depth < DEEPEST_SHOWN) {
+      if (isWanted && this.#position.depth < MAX_DEPTH) {
         const watched = this.#child(id);
         // Each attempt at a child replaces its `ChildState`, which reveals one that began and ended between refreshes.
-        if (isAwaited || watched.#wasAwaited || watched.#place.child !== child) watched.seen = undefined;
+        if (isAwaited || watched.#wasAwaited || watched.#position.child !== child) watched.snapshot = undefined;
         watched.#wasAwaited = isAwaited;
-        watched.#place.child = child;
+        watched.#position.child = child;
         followed.push(watched);
       } else {
         // Keep the child's last known usage until the tree is next added up.
-        const usage = this.#children.get(id)?.seen?.usage;
+        const usage = this.#children.get(id)?.snapshot?.usage;
         if (this.#children.delete(id) && usage) this.branches?.usage.set(id, usage);
         others.push([id, child]);
       }
@@ -149,7 +149,7 @@ export class WatchedRun {
   async outputOf(step: string): Promise<Json> {
     const seq = this.model.state.steps.get(step)?.outputSeq;
     if (seq === undefined) return null;
-    return this.#records.decode(this.#values.get(seq) ?? (await this.#records.valueText(this.id, seq))) as Json;
+    return this.#kernel.decode(this.#values.get(seq) ?? (await this.#kernel.valueText(this.id, seq))) as Json;
   }
 
   #child(id: string): WatchedRun {
@@ -157,25 +157,25 @@ export class WatchedRun {
     if (known) return known;
     const { state, asks } = this.model;
     const child = state.children.get(id) as ChildState;
-    const { depth, within } = this.#place;
+    const { depth, within } = this.#position;
     const outline = this.#outlines.get(child.step) ?? {};
     this.#outlines.set(child.step, outline);
-    const place: Place = {
+    const position: TreePosition = {
       ...{ child, outline, depth: depth + 1, asks: asks.below(id, child.unit, child.queue) },
       within: child.queue === undefined ? withinItem(within, child.item) : within,
     };
-    return this.#children.set(id, new WatchedRun(this.#records, id, this.#options, place)).get(id) as WatchedRun;
+    return this.#children.set(id, new WatchedRun(this.#kernel, id, this.#options, position)).get(id) as WatchedRun;
   }
 
   #listener(since: number): Listener {
     return {
-      news: (step, news, at) => {
-        const position = { path: [...this.model.state.path, step], within: this.#place.within };
-        if (at >= since) this.#untold.push({ ...news, at: timeView(at), ...position });
+      progress: (step, progress, at) => {
+        const position = { path: [...this.model.state.path, step], within: this.#position.within };
+        if (at >= since) this.#unreported.push({ ...progress, at: timeView(at), ...position });
       },
       // Timestamps are too coarse to sort a child's last events before the end of the step that ran it.
       ended: ({ child, end = 0 }) => {
-        if (child !== undefined && end >= since && this.model.state.isPlan) this.#untold.push({ child });
+        if (child !== undefined && end >= since && this.model.state.isPlan) this.#unreported.push({ child });
       },
     };
   }

@@ -3,7 +3,7 @@ import type { AttemptKey } from "../../process/files.ts";
 import { type LogCursor, readLog } from "../../process/logs.ts";
 import type { LogEntry } from "../types.ts";
 
-export type Text = Pick<LogEntry, "stream" | "text" | "execution">;
+export type LogChunk = Pick<LogEntry, "stream" | "text" | "execution">;
 
 /** Follows what one attempt prints, in this machine's files. */
 export class AttemptLog {
@@ -26,7 +26,7 @@ export class AttemptLog {
   }
 
   /** Yields the output that is new since the last call. */
-  *read(): Generator<Text> {
+  *read(): Generator<LogChunk> {
     const { name: unit } = this.#key;
     for (const name of this.#onEngine ? [unit, `${unit}/again`] : [unit]) {
       const { entries, cursor, ended, isWhole } = readLog(
@@ -52,7 +52,7 @@ export class AttemptLog {
   }
 
   /** Yields an unfinished line unless it may be a JSON event, so that a model's reply is shown as it streams. */
-  *#streamed(): Generator<Text> {
+  *#streamed(): Generator<LogChunk> {
     const text = this.#partialLine;
     if (text === "" || text.startsWith("{")) return;
     this.#partialLine = "";

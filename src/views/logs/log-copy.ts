@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { messageOf } from "../../base/errors.ts";
 import type { AttemptKey } from "../../process/files.ts";
 import type { UnitControl } from "../../process/unit.ts";
-import { AttemptLog, type Text } from "./attempt-log.ts";
+import { AttemptLog, type LogChunk } from "./attempt-log.ts";
 
 /** How many characters of a log are copied. The head is copied as it is printed, and the tail when the attempt ends. */
 const HEAD = 192 * 1024;
@@ -18,7 +18,7 @@ function cut(text: string, at: number): [string, string] {
 export class LogCopy {
   readonly #log: AttemptLog;
   readonly #emit: UnitControl["emit"];
-  readonly #tail: Text[] = [];
+  readonly #tail: LogChunk[] = [];
   #room = HEAD;
   #inTail = 0;
   #leftOut = 0;
@@ -30,7 +30,7 @@ export class LogCopy {
 
   /** Copies new output. A read error becomes only a notice, because it must not discard the unit's result. */
   catchUp(): void {
-    const head: Text[] = [];
+    const head: LogChunk[] = [];
     try {
       for (const { stream, text } of this.#log.read()) {
         const [first, rest] = cut(text, this.#room);
@@ -51,11 +51,11 @@ export class LogCopy {
     for (const piece of this.#tail) this.#emit({ type: "output", ...piece });
   }
 
-  #keepBack(piece: Text): void {
+  #keepBack(piece: LogChunk): void {
     append(this.#tail, piece);
     this.#inTail += piece.text.length;
     while (this.#inTail > TAIL) {
-      const oldest = this.#tail[0] as Text;
+      const oldest = this.#tail[0] as LogChunk;
       const [dropped, kept] = cut(oldest.text, this.#inTail - TAIL);
       oldest.text = kept;
       if (kept === "") this.#tail.shift();
@@ -65,7 +65,7 @@ export class LogCopy {
   }
 }
 
-function append(pieces: Text[], piece: Text): void {
+function append(pieces: LogChunk[], piece: LogChunk): void {
   const last = pieces.at(-1);
   if (last?.stream === piece.stream) last.text += piece.text;
   else if (piece.text !== "") pieces.push(piece);

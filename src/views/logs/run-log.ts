@@ -9,25 +9,25 @@ import { RunReader } from "../model/reader.ts";
 import { type Attempt, isExecution } from "../model/state.ts";
 import type { RunSource } from "../source.ts";
 import type { LogEntry, Position } from "../types.ts";
-import { AttemptLog, type Text } from "./attempt-log.ts";
+import { AttemptLog, type LogChunk } from "./attempt-log.ts";
 import { SetupLog } from "./setup-log.ts";
 import { StoredLog } from "./stored-log.ts";
 
 interface OpenAttempt {
-  entry: Omit<LogEntry, keyof Text>;
+  entry: Omit<LogEntry, keyof LogChunk>;
   setup: SetupLog | undefined;
   own: AttemptLog;
   stored: StoredLog;
   printed: boolean;
 }
 
-type Above = Position & Pick<LogEntry, "parents">;
-type Only = (attempt: Attempt) => boolean;
+type ParentPosition = Position & Pick<LogEntry, "parents">;
+type AttemptFilter = (attempt: Attempt) => boolean;
 
-type Piece = Pick<Text, "stream"> & { seq: number };
+type Piece = Pick<LogChunk, "stream"> & { seq: number };
 
 /** A callback from the model, queued to be handled in order. */
-type Told = { attempt: Attempt; event: StepEvent; isEnd: boolean } | { unit: string; piece: Piece };
+type Callback = { attempt: Attempt; event: StepEvent; isEnd: boolean } | { unit: string; piece: Piece };
 
 /**
  * Reads what the attempts of one run and its descendants printed, in the order of the feed: from this machine's files
@@ -38,10 +38,10 @@ export class RunLog {
   readonly #id: string;
   readonly #plan: Plan | undefined;
   /** The position of the step that started this run. */
-  readonly #above: Above;
+  readonly #above: ParentPosition;
   readonly #wanted: string[];
   /** Narrows the wanted step to some of its units, so that the files of a map's other items are never opened. */
-  readonly #only: Only | undefined;
+  readonly #only: AttemptFilter | undefined;
   readonly #open = new Map<string, OpenAttempt>();
   /** The output stored in the feed, by unit. It is buffered because a quick attempt has no event before its end. */
   readonly #pieces = new Map<string, Piece[]>();
@@ -49,10 +49,17 @@ export class RunLog {
   readonly #setups = new Map<string, SetupLog>();
   readonly #children = new Map<string, RunLog>();
   readonly #openChildren = new Map<string, RunLog>();
-  readonly #told: Told[] = [];
+  readonly #callbacks: Callback[] = [];
   #reader: RunReader | undefined;
 
-  constructor(source: RunSource, id: string, plan: Plan | undefined, above: Above, wanted: string[], only?: Only) {
+  constructor(
+    source: RunSource,
+    id: string,
+    plan: Plan | undefined,
+    above: ParentPosition,
+    wanted: string[],
+    only?: AttemptFilter,
+  ) {
     this.#source = source;
     this.#id = id;
     this.#plan = plan;
@@ -66,11 +73,12 @@ export class RunLog {
     const options = { listener: this.#listener(), fromStart: true };
     this.#reader ??= await RunReader.open(kernel, await kernel.get(this.#id), options);
     for await (const _ of this.#reader.pages()) {
-      for (const told of this.#told.splice(0)) {
-        if ("piece" in told) this.#keepPiece(told.unit, told.piece);
-        else if (told.attempt.child !== undefined) yield* this.#ofChild(told.attempt, told.isEnd);
-        else if (told.isEnd) yield* this.#end(told.attempt, told.event);
-        else if (told.event.type === "step.started") yield* this.#start(told.attempt, told.event.data.attempt);
+      for (const callback of this.#callbacks.splice(0)) {
+        if ("piece" in callback) this.#keepPiece(callback.unit, callback.piece);
+        else if (callback.attempt.child !== undefined) yield* this.#ofChild(callback.attempt, callback.isEnd);
+        else if (callback.isEnd) yield* this.#end(callback.attempt, callback.event);
+        else if (callback.event.type === "step.started")
+          yield* this.#start(callback.attempt, callback.event.data.attempt);
       }
     }
     for (const attempt of this.#open.values()) yield* this.#printed(attempt);
@@ -78,16 +86,16 @@ export class RunLog {
   }
 
   #listener(): Listener {
-    const tell = (attempt: Attempt, event: StepEvent | undefined, isEnd: boolean): void => {
+    const enqueue = (attempt: Attempt, event: StepEvent | undefined, isEnd: boolean): void => {
       const hasLog = attempt.child !== undefined || (isExecution(attempt) && this.#wanted.length <= 1);
       if (event && hasLog && this.#isWanted(attempt) && this.#only?.(attempt) !== false)
-        this.#told.push({ attempt, event, isEnd });
+        this.#callbacks.push({ attempt, event, isEnd });
     };
     return {
-      began: (attempt, event) => tell(attempt, event, false),
-      ended: (attempt, event) => tell(attempt, event, true),
+      began: (attempt, event) => enqueue(attempt, event, false),
+      ended: (attempt, event) => enqueue(attempt, event, true),
       noted: (note, { seq }) => {
-        if (note.type === "output") this.#told.push({ unit: note.unit, piece: { stream: note.stream, seq } });
+        if (note.type === "output") this.#callbacks.push({ unit: note.unit, piece: { stream: note.stream, seq } });
       },
     };
   }
@@ -142,7 +150,7 @@ export class RunLog {
     return asText((await this.#source.kernel.value(this.#id, seq)) as Json);
   }
 
-  #positionOf(step: string, item?: string): Above {
+  #positionOf(step: string, item?: string): ParentPosition {
     const { path, within, parents } = this.#above;
     return { path: [...path, step], within: withinItem(within, item), parents };
   }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { spoolsOf } from "../../process/files.ts";
-import { AttemptLog, type Text } from "./attempt-log.ts";
+import { AttemptLog, type LogChunk } from "./attempt-log.ts";
 
 /**
  * Follows what `setup` prints in one worktree. `setup` is not a step of the run, and has one attempt for each time that
@@ -20,7 +20,7 @@ export class SetupLog {
   }
 
   /** Yields the output that is new since the last call. */
-  *read(): Generator<Text & { unit: string; attempt: number }> {
+  *read(): Generator<LogChunk & { unit: string; attempt: number }> {
     for (let attempt = 1; ; attempt++) {
       const key = { runId: this.#runId, name: this.#name, attempt };
       if (!existsSync(spoolsOf(join(this.#folder, key.runId), key)(0))) return;

@@ -1,4 +1,4 @@
-import type { Text } from "./attempt-log.ts";
+import type { LogChunk } from "./attempt-log.ts";
 
 /** This is more than the feed's copy of an attempt's log can hold. */
 const REMEMBERED = 512 * 1024;
@@ -13,12 +13,12 @@ export class StoredLog {
   }
 
   /** Records text that was already shown from this machine's own files. */
-  remember({ stream, text }: Text): void {
+  remember({ stream, text }: LogChunk): void {
     if (this.#shown[stream].length < REMEMBERED) this.#shown[stream] += text;
   }
 
   /** Returns the part of the next piece that has not been shown. */
-  unseen({ stream, text }: Text): string {
+  unseen({ stream, text }: LogChunk): string {
     const at = this.#at[stream];
     const known = this.#shown[stream].slice(at, at + text.length);
     const repeats = text.startsWith(known);

@@ -9,7 +9,7 @@ import { type Attempt, isExecution, type RunState } from "./state.ts";
 const RATE_LIMIT = "LLM_RATE_LIMIT";
 const GATE_ROLES = new Set<Role | undefined>(["check", "judge", "until"]);
 
-type Ending = EventOf<"step.completed" | "step.failed" | "step.retrying">;
+type EndEvent = EventOf<"step.completed" | "step.failed" | "step.retrying">;
 
 export class Attempts {
   readonly #state: RunState;
@@ -29,7 +29,7 @@ export class Attempts {
 
   /** Marks the running executions as interrupted. */
   interrupt(at: number): void {
-    for (const attempt of this.#state.open.values()) if (isExecution(attempt)) this.#cutShort(attempt, at);
+    for (const attempt of this.#state.open.values()) if (isExecution(attempt)) this.#markInterrupted(attempt, at);
   }
 
   /** Reopens an interrupted execution whose process survived and has been adopted. */
@@ -46,10 +46,10 @@ export class Attempts {
   deliver(signal: string, at: number): void {
     const { listening, open } = this.#state;
     const names = listening.get(signal) ?? [];
-    const taker = names.map((name) => open.get(name)).find((attempt) => at <= (attempt?.wait?.until ?? at));
-    if (!taker) return;
-    this.#stopListening(taker);
-    taker.wait = undefined;
+    const receiver = names.map((name) => open.get(name)).find((attempt) => at <= (attempt?.wait?.until ?? at));
+    if (!receiver) return;
+    this.#stopListening(receiver);
+    receiver.wait = undefined;
   }
 
   #wait(event: EventOf<"step.waiting">, unit: UnitId): Attempt {
@@ -66,7 +66,7 @@ export class Attempts {
     return attempt;
   }
 
-  #end(event: Ending, unit: UnitId): Attempt {
+  #end(event: EndEvent, unit: UnitId): Attempt {
     const { attempt: number, usage, ms } = event.data;
     const open = this.#state.open.get(event.name);
     const isOwn = open && open.kind !== "backoff" && open.kind !== "limit";
@@ -92,20 +92,20 @@ export class Attempts {
     this.#begin(event, unit, { kind: paused ? "limit" : "backoff", wait: waits ? wait : undefined });
   }
 
-  #begin(event: StepEvent, unit: UnitId, facts: Pick<Attempt, "kind"> & Partial<Attempt>): Attempt {
+  #begin(event: StepEvent, unit: UnitId, fields: Pick<Attempt, "kind"> & Partial<Attempt>): Attempt {
     const { name, at, data } = event;
     const { span, generation, onEngine } = (this.#state.isPlan && metaOf(event)) || {};
     const isCopy = generation !== undefined || undefined;
-    const attempt: Attempt = { name, unit, item: data.label, start: at, span, isCopy, onEngine, ...facts };
+    const attempt: Attempt = { name, unit, item: data.label, start: at, span, isCopy, onEngine, ...fields };
     const last = this.#state.open.get(name);
-    if (last && isExecution(last)) this.#cutShort(last, this.#state.at);
+    if (last && isExecution(last)) this.#markInterrupted(last, this.#state.at);
     else if (last) this.#close(last, attempt.start, last.kind === "child" ? "interrupted" : "completed");
     this.#state.open.set(name, attempt);
     this.#listener.began?.(attempt, event);
     return attempt;
   }
 
-  #cutShort(attempt: Attempt, at: number): void {
+  #markInterrupted(attempt: Attempt, at: number): void {
     this.#state.interrupted.set(attempt.name, attempt);
     this.#close(attempt, at, "interrupted");
   }

@@ -1,8 +1,8 @@
 // The part of the reducer that follows a workflow in code. It has no plan and writes no notes, so each kernel step is a step.
 import type { UnitId } from "../../flow/names.ts";
 import { failItem, noItems, setItem } from "./items.ts";
-import type { News, StepEvent } from "./listener.ts";
-import { endedNews, followItem, startStep } from "./plan-steps.ts";
+import type { ProgressDetails, StepEvent } from "./listener.ts";
+import { endedProgress, followItem, startStep } from "./plan-steps.ts";
 import type { Attempt, RunState, StepState } from "./state.ts";
 
 const ITEM_NAME = /^(.+)\[(0|[1-9]\d*)\]$/s;
@@ -34,7 +34,7 @@ export function mapInCode({ maps }: RunState, id: string, order: number): StepSt
   return map;
 }
 
-export function followStep(step: StepState, attempt: Attempt, event: StepEvent): News | undefined {
+export function followStep(step: StepState, attempt: Attempt, event: StepEvent): ProgressDetails | undefined {
   const goesOn = startStep(step, attempt.start);
   step.startedAt = Math.min(step.startedAt as number, attempt.start);
   if (event.type !== "step.completed" && event.type !== "step.failed")
@@ -42,7 +42,7 @@ export function followStep(step: StepState, attempt: Attempt, event: StepEvent):
   if (event.type === "step.completed") Object.assign(step, { status: "completed", outputSeq: event.seq });
   else Object.assign(step, { status: event.data.error.blocked ? "blocked" : "failed", error: attempt.error });
   step.endedAt = attempt.end;
-  return endedNews(step);
+  return endedProgress(step);
 }
 
 export function followMap(map: StepState, attempt: Attempt, event: StepEvent): void {

@@ -7,7 +7,7 @@ import type { RunModel } from "./reducer.ts";
 import type { Attempt, Interval } from "./state.ts";
 
 /** A note, with the time and sequence number of its event. */
-export type Told<Type extends Note["type"]> = Note & { type: Type; at: number; seq: number };
+export type RecordedNote<Type extends Note["type"]> = Note & { type: Type; at: number; seq: number };
 
 /** The history of one step, round or item, across all of its tries and checks. */
 export interface Lane {
@@ -16,7 +16,7 @@ export interface Lane {
   item?: string;
   attempts: Attempt[];
   /** The interpreter's notes about it, in order. */
-  notes?: Told<"rejected" | "accepted" | "question" | "brief" | "prompt" | "notice">[];
+  notes?: RecordedNote<"rejected" | "accepted" | "question" | "brief" | "prompt" | "notice">[];
 }
 
 /** Records everything that one run's units have done, and when. The model itself keeps only what is in progress. */
@@ -36,8 +36,8 @@ export class History implements Listener {
   }
 
   /** Reads the events that are new since the last call. */
-  async read(records: KernelReader, id: string): Promise<this> {
-    this.#reader ??= await RunReader.open(records, await records.get(id), {
+  async read(kernel: KernelReader, id: string): Promise<this> {
+    this.#reader ??= await RunReader.open(kernel, await kernel.get(id), {
       listener: this,
       fromStart: true,
       keep: "all",
@@ -93,8 +93,8 @@ export function isNamedBy(name: string, unit: UnitId): boolean {
   return step === unit.step && round === unit.round && index === unit.index && (number ?? 1) === (unit.try ?? 1);
 }
 
-export function notesOf<Type extends Note["type"]>(lane: Lane | undefined, type: Type): Told<Type>[] {
-  return (lane?.notes?.filter((note) => note.type === type) ?? []) as Told<Type>[];
+export function notesOf<Type extends Note["type"]>(lane: Lane | undefined, type: Type): RecordedNote<Type>[] {
+  return (lane?.notes?.filter((note) => note.type === type) ?? []) as RecordedNote<Type>[];
 }
 
 /** Returns the latest attempt of the unit itself, ignoring checks and bookkeeping. */

@@ -1,13 +1,13 @@
 import type { Note } from "../../flow/notes.ts";
 import type { Failure, RunEvent } from "../../kernel/index.ts";
-import type { Happening, Position } from "../types.ts";
+import type { Position, ProgressEntry } from "../types.ts";
 import type { Attempt, Interval } from "./state.ts";
 
 export type StepEvent = RunEvent & { type: `step.${string}` };
 
 /** A progress event without its time and position. */
-export type News = Happening extends infer Each
-  ? Each extends Happening
+export type ProgressDetails = ProgressEntry extends infer Each
+  ? Each extends ProgressEntry
     ? Omit<Each, "at" | keyof Position>
     : never
   : never;
@@ -25,5 +25,5 @@ export interface Listener {
   /** Called with a period in which nothing executed the run, because it had stopped or its process had died. */
   idle?(interval: Interval): void;
   /** Called with anything that is worth a line of progress. */
-  news?(step: string, news: News, at: number): void;
+  progress?(step: string, progress: ProgressDetails, at: number): void;
 }

@@ -4,12 +4,12 @@ import type { Note } from "../../flow/notes.ts";
 import type { RunEvent } from "../../kernel/index.ts";
 import { errorView } from "../format.ts";
 import { failItem, finishItems, type Items, noItems, reopenItems, restartItems, setItem } from "./items.ts";
-import type { News } from "./listener.ts";
+import type { ProgressDetails } from "./listener.ts";
 import { type Attempt, isExecution, type StepState } from "./state.ts";
 
-const MOST_REFUSALS = 50;
+const MAX_DENIED = 50;
 
-export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): News | undefined {
+export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): ProgressDetails | undefined {
   switch (note.type) {
     case "started":
       if (note.items !== undefined)
@@ -37,8 +37,8 @@ export function applyNote(step: StepState, note: Note, { at, seq }: RunEvent): N
       step.engines = [...new Set([...(step.engines ?? []), note.engine])];
       return undefined;
     case "denied": {
-      const refusals = [...(note.tools ?? []), ...(note.hosts ?? []).map((host) => `network ${host}`)];
-      step.denied = [...new Set([...(step.denied ?? []), ...refusals])].slice(0, MOST_REFUSALS);
+      const denied = [...(note.tools ?? []), ...(note.hosts ?? []).map((host) => `network ${host}`)];
+      step.denied = [...new Set([...(step.denied ?? []), ...denied])].slice(0, MAX_DENIED);
       return undefined;
     }
     case "notice":
@@ -56,7 +56,10 @@ export function startStep(step: StepState, at: number): true | undefined {
   return undefined;
 }
 
-export function endedNews({ status, startedAt, endedAt = 0, stoppedMs = 0, error }: StepState, reused?: true): News {
+export function endedProgress(
+  { status, startedAt, endedAt = 0, stoppedMs = 0, error }: StepState,
+  reused?: true,
+): ProgressDetails {
   return { type: "step-ended", status, ms: endedAt - (startedAt ?? endedAt) - stoppedMs, error, reused };
 }
 
@@ -64,7 +67,12 @@ export function isReused({ status, reuse }: StepState): true | undefined {
   return (status === "completed" && reuse?.action === "reuse") || undefined;
 }
 
-function endStep(step: StepState, note: Note & { type: "ended" }, at: number, seq: number): News | undefined {
+function endStep(
+  step: StepState,
+  note: Note & { type: "ended" },
+  at: number,
+  seq: number,
+): ProgressDetails | undefined {
   const { status, final, reuse } = note;
   Object.assign(step, { status, isFinal: final, endedAt: at, reuse, error: note.error && errorView(note.error) });
   step.outputSeq = final && status !== "skipped" ? seq : undefined;
@@ -72,7 +80,7 @@ function endStep(step: StepState, note: Note & { type: "ended" }, at: number, se
   if (status === "skipped") step.startedAt = undefined;
   if (step.items && final) finishItems(step.items);
   else if (step.items) reopenItems(step.items, ["running"]);
-  return status === "pending" ? undefined : endedNews(step, isReused(step));
+  return status === "pending" ? undefined : endedProgress(step, isReused(step));
 }
 
 function tryAgain(step: StepState, { index, try: last }: Note & { type: "rejected" }): void {
@@ -89,14 +97,14 @@ export function resumeStep(step: StepState): void {
 }
 
 /** Whether an attempt is the interpreter's own bookkeeping, such as a checkpoint. Views show one only if it fails. */
-export function isChore({ unit, kind, status }: Attempt): boolean {
+export function isInternal({ unit, kind, status }: Attempt): boolean {
   return kind === "work" && !isOwnWork(unit) && unit.role !== "land" && status !== "failed";
 }
 
 /** Updates an item when one of its attempts begins or ends. Only a note can mark an item as failed. */
 export function followItem(items: Items, index: number, attempt: Attempt, isRetrying: boolean): void {
   const { unit, status } = attempt;
-  if (isChore(attempt)) return;
+  if (isInternal(attempt)) return;
   const isDone = unit.role === "land" || (isOwnWork(unit) && !items.isGated);
   if (status === undefined) setItem(items, index, isExecution(attempt) || attempt.child ? "running" : "waiting");
   else if (status === "completed") setItem(items, index, isDone ? "completed" : "waiting");

@@ -32,29 +32,28 @@ export interface ReaderOptions extends ModelOptions {
 /** Keeps the model of one run up to date with its feed. It starts from the run's stored summary, if there is one. */
 export class RunReader {
   readonly model: RunModel;
-  readonly #records: KernelReader;
+  readonly #kernel: KernelReader;
   readonly #run: Run;
 
-  private constructor(records: KernelReader, run: Run, model: RunModel) {
-    this.#records = records;
+  private constructor(kernel: KernelReader, run: Run, model: RunModel) {
+    this.#kernel = kernel;
     this.#run = run;
     this.model = model;
   }
 
-  static async open(records: KernelReader, run: Run, options: ReaderOptions = {}): Promise<RunReader> {
+  static async open(kernel: KernelReader, run: Run, options: ReaderOptions = {}): Promise<RunReader> {
     const { asks = new Asks(run.id), keep = [] } = options;
     const isPlan = runsPlan(run);
     const maySkip = run.seq >= SUMMARIZED_FROM && !options.fromStart && (isPlan || keep.length === 0);
-    const summary = maySkip ? decode(run, await records.summary(run.id)) : undefined;
+    const summary = maySkip ? decode(run, await kernel.summary(run.id)) : undefined;
     asks.restore(summary?.asks ?? []);
-    const state =
-      summary?.state ?? initialState(isPlan ? await outlineOf(records, run.id, options.outline) : undefined);
-    return new RunReader(records, run, new RunModel(state, asks, options));
+    const state = summary?.state ?? initialState(isPlan ? await outlineOf(kernel, run.id, options.outline) : undefined);
+    return new RunReader(kernel, run, new RunModel(state, asks, options));
   }
 
   /** Applies new events, and yields each page once it has been applied. */
   async *pages({ values = false } = {}): AsyncGenerator<RunEvent[]> {
-    for await (const page of this.#records.events(this.#run.id, { after: this.model.state.seq, values })) {
+    for await (const page of this.#kernel.events(this.#run.id, { after: this.model.state.seq, values })) {
       for (const event of page) this.model.apply(event);
       yield page;
     }
@@ -68,17 +67,17 @@ export class RunReader {
   summarize(): string {
     const summary: Summary = { state: this.model.state, asks: this.model.asks.unanswered };
     const json = JSON.stringify(summary, (_, value) => (value instanceof Map ? { $Map: [...value] } : value));
-    return `${headOf(this.#run, json)}\n${json}`;
+    return `${headerOf(this.#run, json)}\n${json}`;
   }
 }
 
 /** Replays a run's whole feed to a listener, and returns the model. */
-export async function replay(records: KernelReader, id: string, listener?: Listener): Promise<RunModel> {
-  return (await RunReader.open(records, await records.get(id), { listener, fromStart: true })).read();
+export async function replay(kernel: KernelReader, id: string, listener?: Listener): Promise<RunModel> {
+  return (await RunReader.open(kernel, await kernel.get(id), { listener, fromStart: true })).read();
 }
 
-function outlineOf(records: KernelReader, id: string, shared: ReaderOptions["outline"] = {}): Promise<Outline> {
-  shared.read ??= records.value(id, 1).then((input) => {
+function outlineOf(kernel: KernelReader, id: string, shared: ReaderOptions["outline"] = {}): Promise<Outline> {
+  shared.read ??= kernel.value(id, 1).then((input) => {
     const { steps, path, item } = input as FlowInput;
     return { steps, path, itemOf: item?.name.step };
   });
@@ -89,13 +88,13 @@ function outlineOf(records: KernelReader, id: string, shared: ReaderOptions["out
 }
 
 /** The header includes the creation time, because an idempotency key may give a removed run's id to a new one. */
-function headOf({ createdAt }: Run, json: string): string {
+function headerOf({ createdAt }: Run, json: string): string {
   return `${SUMMARY_VERSION} ${createdAt} ${sha256(json)}`;
 }
 
 /** A summary only saves time, so one that is damaged or out of date is ignored. */
 function decode(run: Run, text: string | undefined): Summary | undefined {
-  const [head, json] = text?.split("\n") ?? [];
-  if (json === undefined || head !== headOf(run, json)) return undefined;
+  const [header, json] = text?.split("\n") ?? [];
+  if (json === undefined || header !== headerOf(run, json)) return undefined;
   return JSON.parse(json, (_, value) => (Array.isArray(value?.$Map) ? new Map(value.$Map) : value));
 }

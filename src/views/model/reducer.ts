@@ -6,7 +6,7 @@ import type { Asks } from "../inspect/asks.ts";
 import { Attempts } from "./attempts.ts";
 import { abridge, followMap, followStep, mapInCode, stepInCode, unitInCode } from "./code-steps.ts";
 import { reopenItems } from "./items.ts";
-import type { Listener, News, StepEvent } from "./listener.ts";
+import type { Listener, ProgressDetails, StepEvent } from "./listener.ts";
 import { applyNote, followItem, resumeStep } from "./plan-steps.ts";
 import type { Attempt, Interval, RunState, StepState } from "./state.ts";
 
@@ -38,7 +38,7 @@ export class RunModel {
     switch (event.type) {
       case "note":
         if (state.isPlan) this.#note(event.data as Note, event);
-        if (ask) this.#listener.news?.(ask.note.step, this.asks.newsOf(ask), event.at);
+        if (ask) this.#listener.progress?.(ask.note.step, this.asks.progressOf(ask), event.at);
         break;
       case "signal":
         this.#attempts.deliver(event.name, event.at);
@@ -51,7 +51,7 @@ export class RunModel {
         break;
       case "run.interrupted":
         this.#attempts.interrupt(event.data.since);
-        this.#goOn({ start: event.data.since, end: event.at });
+        this.#continueAfter({ start: event.data.since, end: event.at });
         break;
       case "run.resumed":
         this.#resume(event.at);
@@ -72,9 +72,9 @@ export class RunModel {
       this.#attempts.adopt(note.unit, event.at, note.exitedAt);
       if (step) shortenStop(step, note.exitedAt);
     }
-    const news = step && applyNote(step, note, event);
+    const progress = step && applyNote(step, note, event);
     this.#listener.noted?.(note, event);
-    if (news) this.#listener.news?.(note.step, news, event.at);
+    if (progress) this.#listener.progress?.(note.step, progress, event.at);
   }
 
   /** `isAsk` means that the step waits for a person or a driver, which `Asks` reports instead. */
@@ -83,7 +83,7 @@ export class RunModel {
     const unit = state.isPlan ? unitOf(event) : unitInCode(state, event.name);
     const step = unit && (state.isPlan ? this.#stepOfPlan(unit.step, event) : stepInCode(state, event, unit));
     if (!unit || !step) return;
-    const wasPaused = this.#listener.news !== undefined && this.#isPaused(event, unit.step);
+    const wasPaused = this.#listener.progress !== undefined && this.#isPaused(event, unit.step);
     const attempt = this.#attempts.apply(event, unit);
     const map = state.isPlan || step.map === undefined ? undefined : mapInCode(state, step.map, event.seq);
     const { usage } = event.data;
@@ -96,8 +96,8 @@ export class RunModel {
     if (map) followMap(map, attempt, event);
     else if (step.items && unit.index !== undefined)
       followItem(step.items, unit.index, attempt, event.type === "step.retrying");
-    const news = this.#listener.news && !isAsk && !wasPaused && (this.#newsOf(attempt, event) ?? own);
-    if (news) this.#listener.news?.(step.id, news, event.at);
+    const progress = this.#listener.progress && !isAsk && !wasPaused && (this.#progressOf(attempt, event) ?? own);
+    if (progress) this.#listener.progress?.(step.id, progress, event.at);
     if (!state.isPlan && step.status === "completed" && this.#mayLeaveOut(step, attempt)) abridge(state, step);
   }
 
@@ -125,7 +125,7 @@ export class RunModel {
     return [...this.state.open.values()].some(({ unit, kind, wait }) => unit.step === step && kind === "limit" && wait);
   }
 
-  #newsOf({ name, item, number, error }: Attempt, event: StepEvent): News | undefined {
+  #progressOf({ name, item, number, error }: Attempt, event: StepEvent): ProgressDetails | undefined {
     if (event.type === "step.retrying" && !event.data.paused && error) {
       const delayMs = Math.max(0, event.data.until - event.at);
       return { type: "retry", item, attempt: number as number, delayMs, error };
@@ -152,13 +152,13 @@ export class RunModel {
     this.#attempts.interrupt(state.at);
     for (const step of state.steps.values()) resumeStep(step);
     if (state.stoppedAt === undefined) return;
-    this.#goOn({ start: state.stoppedAt, end: at });
+    this.#continueAfter({ start: state.stoppedAt, end: at });
     state.stoppedAt = undefined;
     this.#listener.resumed?.(at);
   }
 
   /** Updates the steps when the run continues after a period in which nothing executed it. */
-  #goOn(stop: Interval): void {
+  #continueAfter(stop: Interval): void {
     const { state } = this;
     for (const step of [...state.steps.values(), ...state.maps.values()]) {
       if (step.items) reopenItems(step.items, ["running"]);

@@ -4,7 +4,7 @@ import { RunReader, SUMMARIZED_FROM } from "./reader.ts";
 /** Reading this many events takes about as long as starting Pawl. */
 const EVENTS_BETWEEN_SUMMARIES = 2000;
 /** A large summary is stored less often, so that storing it stays a small part of the run's work. */
-const SUMMARY_CHARACTERS_AN_EVENT = 50;
+const SUMMARY_CHARACTERS_PER_EVENT = 50;
 
 interface Followed {
   reader?: RunReader;
@@ -34,10 +34,10 @@ export class Summarizer implements CommitListener {
       if (model && events[0]?.seq === model.state.seq + 1) for (const event of events) model.apply(event);
       // A run that parks after each of its steps must not pay for a summary each time.
       const hasGrown = Math.floor(run.seq / SUMMARIZED_FROM) > Math.floor(followed.from / SUMMARIZED_FROM);
-      if (isLeft(run) ? hasGrown : run.seq >= followed.dueAt) {
+      if (isReleased(run) ? hasGrown : run.seq >= followed.dueAt) {
         followed.wanted = { ...run };
         followed.storing ??= this.#store(run.id, followed);
-      } else if (isLeft(run)) this.#runs.delete(run.id);
+      } else if (isReleased(run)) this.#runs.delete(run.id);
     }
   }
 
@@ -69,13 +69,13 @@ export class Summarizer implements CommitListener {
         // Ignore the error, since views can read the events instead and writers report an outage.
         followed.reader = undefined;
       }
-      followed.dueAt = run.seq + Math.max(EVENTS_BETWEEN_SUMMARIES, size / SUMMARY_CHARACTERS_AN_EVENT);
-      if (isLeft(run) && !followed.wanted) this.#runs.delete(id);
+      followed.dueAt = run.seq + Math.max(EVENTS_BETWEEN_SUMMARIES, size / SUMMARY_CHARACTERS_PER_EVENT);
+      if (isReleased(run) && !followed.wanted) this.#runs.delete(id);
     }
     followed.storing = undefined;
   }
 }
 
-function isLeft({ status, owner }: Run): boolean {
+function isReleased({ status, owner }: Run): boolean {
   return owner === null || isStopped(status);
 }

@@ -31,7 +31,7 @@ export async function startOfBranch(source: GitContext, name: string, startPoint
   const from = refs.includes(ref) ? ref : (startPoint ?? (remote.length === 1 ? (remote[0] as string) : "HEAD"));
   const start = await commitOf(source, from);
   if (start) return start;
-  throw new PawlError("BRANCH_INVALID", `A run on a branch starts from a commit, and ${from} names none`, {
+  throw new PawlError("BRANCH_INVALID", `A run on a branch needs a commit to start from, and ${from} is not a commit`, {
     hint: from === "HEAD" ? "Make a first commit." : "Give a branch, a tag or a commit that this repository has.",
   });
 }

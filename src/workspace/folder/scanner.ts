@@ -317,9 +317,13 @@ export class Scanner {
   }
 
   #tooLarge(limit: string): PawlError {
-    return new PawlError("CHECKPOINT_FAILED", `${this.#repository.top} is past a checkpoint's limit of ${limit}`, {
-      hint: `Have git ignore what the run does not need, and resume. Or ${WITHOUT_CHECKPOINTS}.`,
-    });
+    return new PawlError(
+      "CHECKPOINT_FAILED",
+      `${this.#repository.top} is too large for a checkpoint, whose limit is ${limit}`,
+      {
+        hint: `Have git ignore what the run does not need, and resume. Or ${WITHOUT_CHECKPOINTS}.`,
+      },
+    );
   }
 
   #loadCache(): void {

@@ -49,7 +49,7 @@ export async function packCommits(repo: GitContext, head: string, secrets: RunSe
   }
   const revisions = [head, ...needs.map((id) => `^${id}`), ""].join("\n");
   const pack = await gitBytes(repo, ["pack-objects", "--revs", "--stdout", "--quiet"], Buffer.from(revisions));
-  if (pack.length > MAX_TRAVEL_BYTES) throw tooLarge("The commits that no remote has are");
+  if (pack.length > MAX_TRAVEL_BYTES) throw tooLarge("The unpushed commits are");
   return { head, needs, pack: pack.toString("base64") };
 }
 

@@ -42,7 +42,7 @@ export async function transferFor(
   const { services } = workspaces;
   const { common } = await workspaces.requireRepository(
     run.folder,
-    "A run whose files travel",
+    "A run that can move between machines",
     "use a clone of its repository",
   );
   const home = bareGitContext(common, services.env);

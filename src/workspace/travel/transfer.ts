@@ -72,7 +72,7 @@ export class CheckpointTransfer {
         blobs.set(object, deflateSync(content).toString("base64"));
       }
       bytes += this.#stored.get(object)?.bytes ?? bytesIn(blobs.get(object));
-      if (bytes > MAX_TRAVEL_BYTES) throw tooLarge("The files that are not committed are");
+      if (bytes > MAX_TRAVEL_BYTES) throw tooLarge("The uncommitted files are");
     }
     if (withSecrets.size > 0) throw holdsSecret(await secrets.listNames([...withSecrets]));
 

@@ -252,7 +252,7 @@ export class Checkout {
   requireIntact(): void {
     if (this.isIntact) return;
     const missing = existsSync(this.top) ? this.record.gitDir : this.top;
-    throw new PawlError("WORKTREE_MISSING", `${missing} is gone, and held work that was not yet kept`, {
+    throw new PawlError("WORKTREE_MISSING", `${missing} is gone, and held work that had not been saved`, {
       hint: "Put it back and resume, or use `pawl rerun`.",
     });
   }

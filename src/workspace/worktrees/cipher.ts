@@ -44,7 +44,7 @@ export class SecretCipher {
     if (hasKey || !wasUsed) return hasKey;
     throw new PawlError(
       "WORKTREE_MISSING",
-      `${this.#keyFile} is gone, and only it opens the secrets in the run's work`,
+      `${this.#keyFile} is missing, and is needed to decrypt the secrets in the run's work`,
       {
         hint: "Put it back, or use `pawl rerun --from <step>`.",
       },

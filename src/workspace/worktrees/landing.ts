@@ -47,7 +47,7 @@ export class Lander {
         const now = await this.#parent.folder.scan();
         // If the folder is unchanged, the obstacle is a file that no checkpoint holds, so retrying cannot help.
         if (now === last || merges === MAX_MERGES) {
-          const message = `Its work would overwrite what git ignores or what keeps changing, at ${await this.#list(inTheWay)}`;
+          const message = `Its work would overwrite files that git ignores or that keep changing: ${await this.#list(inTheWay)}`;
           return this.#refuse("LAND_IN_THE_WAY", message);
         }
         last = now;
@@ -105,7 +105,7 @@ export class Lander {
     }
     const changes = checkout.changesTo(work);
     if (ours.branch !== base.branch && changes.length > 0 && !force) {
-      const message = `Its work was cut from ${describeBranch(base.branch)}, and the folder is now on ${describeBranch(ours.branch)}`;
+      const message = `Its work started on ${describeBranch(base.branch)}, and the folder is now on ${describeBranch(ours.branch)}`;
       return this.#refuse("TREE_CHANGED", message, "lands it here all the same, unchecked", "Switch back");
     }
     const { checkpoint, conflicts } = await merge(store, env, { base, ours, theirs, changes, marksConflicts: true });

@@ -153,7 +153,7 @@ export class WorktreeWorkspace implements Worktree {
     const unadopted = accepted ? await checkout.adoptBranches(secrets) : [];
     if (unadopted.length > 0)
       notices.push(
-        `These branches of its own exist already or hold a secret, and were not taken: ${unadopted.join(", ")}.`,
+        `These branches that it created were not kept, because they already exist or hold a secret: ${unadopted.join(", ")}.`,
       );
     checkout.save({ inUse: stay && isOnDisk, accepted: accepted ? this.#stored(request) : undefined });
     const irreplaceable = loose.length > 0 || !isOnDisk ? loose : checkout.nested;

@@ -11,8 +11,8 @@ export function choicesIn(schema: Schema | undefined): Json[] | undefined {
 /** Returns the commands that answer a question. `target` is its run and its name, as command-line arguments. */
 export function waysToAnswer(
   reply: { schema?: Schema } | undefined,
-  place: string,
+  target: string,
 ): Omit<QuestionView, "name" | "item" | "question"> {
-  if (!reply) return { approve: `pawl approve ${place}`, reject: `pawl reject ${place} -m '<why>'` };
-  return { answer: `pawl answer ${place} '<answer>'`, schema: reply.schema, choices: choicesIn(reply.schema) };
+  if (!reply) return { approve: `pawl approve ${target}`, reject: `pawl reject ${target} -m '<why>'` };
+  return { answer: `pawl answer ${target} '<answer>'`, schema: reply.schema, choices: choicesIn(reply.schema) };
 }

@@ -5,11 +5,11 @@ import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";
 import type { Run, Usage } from "../kernel/index.ts";
 import type { Attempt } from "../views/model/state.ts";
-import type { Sketch } from "./spans.ts";
+import type { PendingSpan } from "./spans.ts";
 
-export type Face = Pick<Sketch, "name" | "attributes">;
+export type SpanDescription = Pick<PendingSpan, "name" | "attributes">;
 
-export function describeRun(run: Run, leg: number): Face {
+export function describeRun(run: Run, leg: number): SpanDescription {
   return {
     name: `run ${run.title}`,
     attributes: {
@@ -22,7 +22,7 @@ export function describeRun(run: Run, leg: number): Face {
 }
 
 /** Backends group spans by name, so the numbers of items, tries and repeats are left to the attributes. */
-function describe(run: Run, kind: string, name: string, attributes: Attributes): Face {
+function describe(run: Run, kind: string, name: string, attributes: Attributes): SpanDescription {
   const unit = runsPlan(run) ? parseName(name) : undefined;
   if (!unit) {
     const step = name.replace(/(:\d+|\[\d+\])+$/, "");
@@ -40,11 +40,11 @@ function describe(run: Run, kind: string, name: string, attributes: Attributes):
   };
 }
 
-export function describeAttempt(run: Run, name: string, attempt: number): Face {
+export function describeAttempt(run: Run, name: string, attempt: number): SpanDescription {
   return describe(run, runsPlan(run) ? "unit" : "step", name, { "pawl.attempt": attempt });
 }
 
-export function describeWait(run: Run, { name, kind, child }: Attempt): Face {
+export function describeWait(run: Run, { name, kind, child }: Attempt): SpanDescription {
   return describe(run, kind === "child" || kind === "sleep" ? kind : "wait", name, { "pawl.child.id": child });
 }
 
