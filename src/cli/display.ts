@@ -1,19 +1,19 @@
 import type { ProgressEntry, RunView } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
-import { happeningLines } from "./render/happening.ts";
+import { progressLines } from "./render/progress-entry.ts";
 import { titleLine } from "./render/run.ts";
 
 export interface Update {
   run: RunView;
-  happenings: ProgressEntry[];
+  progress: ProgressEntry[];
   elapsedMs: number;
-  /** No update follows this one. */
+  /** True if no update follows this one. */
   last: boolean;
 }
 
 export type Display = (update: Update) => void;
 
-/** A line for each thing that happens. */
+/** Prints a line for each thing that happens. */
 export function plainDisplay(channel: Channel): Display {
   let titled = false;
   const open = new Set<string>();
@@ -26,9 +26,9 @@ export function plainDisplay(channel: Channel): Display {
     open.add(step);
     return !isKnown;
   };
-  return ({ run, happenings: all }) => {
-    const happenings = run.queue === undefined ? all : all.filter(isNews);
-    channel.print([...(titled ? [] : [titleLine(run)]), ...happenings.flatMap(happeningLines)]);
+  return ({ run, progress: all }) => {
+    const progress = run.queue === undefined ? all : all.filter(isNews);
+    channel.print([...(titled ? [] : [titleLine(run)]), ...progress.flatMap(progressLines)]);
     titled = true;
   };
 }

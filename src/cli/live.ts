@@ -3,7 +3,7 @@ import stringWidth from "string-width";
 import type { ProgressEntry } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import type { Display, Update } from "./display.ts";
-import { happeningLines } from "./render/happening.ts";
+import { progressLines } from "./render/progress-entry.ts";
 import { nextLines, summaryLine, titleLine } from "./render/run.ts";
 import { type Row, treeRows } from "./render/tree.ts";
 import { dim, type Line, paint } from "./text.ts";
@@ -15,17 +15,17 @@ const cursorUp = (rows: number): string => (rows > 0 ? `\x1b[${rows}A` : "");
 const CLEAR_ROW = "\x1b[K";
 const CLEAR_BELOW = "\x1b[J";
 
-// The tree shows the other happenings. These would pass too quickly there, so they stay above it.
+// These entries are printed above the tree, where they stay, because they would pass too quickly inside it.
 const KEPT: ProgressEntry["type"][] = ["item-failed", "retry", "rejected", "notice"];
 
-/** The rows that matter most, in their order. */
+/** Returns the most important rows that fit, in their original order. */
 function choose(rows: Row[], room: number): Line[] {
   if (rows.length <= room) return rows.map(({ line }) => line);
   const kept = new Set(rows.toSorted((a, b) => b.weight - a.weight).slice(0, room - 1));
   return [...rows.filter((row) => kept.has(row)).map(({ line }) => line), [dim(`  … ${rows.length - kept.size} more`)]];
 }
 
-/** The live view. It is smaller than the screen, because rows that have scrolled away cannot be drawn again. */
+/** Returns a frame of the live view. It must fit the screen, because rows that have scrolled away cannot be redrawn. */
 function frame({ run, elapsedMs }: Update, columns: number, rows: number): Line[] {
   const spinner = SPINNER[Math.floor(elapsedMs / SPIN_MS) % SPINNER.length];
   const foot = [[], summaryLine(run, elapsedMs), ...nextLines(run)];
@@ -41,7 +41,7 @@ export function liveDisplay(channel: Channel): Display {
     const columns = channel.stream.columns || 80;
     const rows = channel.stream.rows || 24;
     const painted = (lines: Line[]): string[] => lines.map((line) => paint(line, channel.color, channel.option));
-    const kept = painted(update.happenings.filter(({ type }) => KEPT.includes(type)).flatMap(happeningLines));
+    const kept = painted(update.progress.filter(({ type }) => KEPT.includes(type)).flatMap(progressLines));
     const lines = update.last ? lastFrame(update, columns) : frame(update, columns, rows);
     // One column is spare for a wide character that straddles the cut.
     const next = painted(lines).map((row) => truncate(row, columns - 1));
@@ -55,7 +55,7 @@ export function liveDisplay(channel: Channel): Display {
   };
 }
 
-/** What stays on the screen. It is never drawn again, so it may be of any height. */
+/** Returns the frame that stays on the screen. It is never redrawn, so it may have any height. */
 function lastFrame({ run }: Update, columns: number): Line[] {
   const tree = treeRows(run, { now: Date.now(), columns }).map(({ line }) => line);
   return [titleLine(run), ...tree, []];

@@ -7,16 +7,16 @@ import { Channel } from "../../src/cli/channel.ts";
 import { printResult } from "../../src/cli/context.ts";
 import { liveDisplay } from "../../src/cli/live.ts";
 import { follow } from "../../src/cli/progress.ts";
-import { endingLines } from "../../src/cli/render/run.ts";
+import { statusLines } from "../../src/cli/render/run.ts";
 import { treeRows } from "../../src/cli/render/tree.ts";
 import type { ProgressEntry, RunView } from "../../src/runs/index.ts";
 import { AT, plain, runOf, step } from "./views.ts";
 
 const seeded = { seed: 7, numRuns: 40 };
 const error = { code: "UNIT_FAILED", message: "exited with 1" };
-const update = (run: RunView, happenings: ProgressEntry[] = [], last = false) => ({
+const update = (run: RunView, progress: ProgressEntry[] = [], last = false) => ({
   run,
-  happenings,
+  progress,
   elapsedMs: 0,
   last,
 });
@@ -153,11 +153,11 @@ test.each([
   [{ TERM: "dumb" }, false],
 ])("with %j, colour on a terminal is %s", async (env, colored) => {
   const screen = terminal({ env });
-  screen.channel.print(endingLines(runOf([], { status: "failed", error })));
+  screen.channel.print(statusLines(runOf([], { status: "failed", error })));
   expect((await screen.bytes()).includes("\x1b[31m")).toBe(colored);
 });
 
-test("a result on a terminal is inert, and JSON there keeps its value", async () => {
+test("a result on a terminal is sanitized, and JSON there keeps its value", async () => {
   const property = fc.asyncProperty(hostile, async (text) => {
     const [asText, asJson] = [terminal(), terminal()];
     printResult({ json: false, out: asText.channel }, text);
@@ -170,7 +170,7 @@ test("a result on a terminal is inert, and JSON there keeps its value", async ()
 
 test("a display that throws is reported, and does not reject", async () => {
   const screen = terminal({ columns: 100 });
-  const progress = await follow({ refresh: async () => ({ run: {} as RunView, happenings: [] }) }, screen.channel);
+  const progress = await follow({ refresh: async () => ({ run: {} as RunView, progress: [] }) }, screen.channel);
   await progress.stop();
   expect(await screen.text()).toContain("Progress cannot be shown, and the run goes on");
 });
