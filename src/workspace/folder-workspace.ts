@@ -54,7 +54,7 @@ export class FolderWorkspace implements RunWorkspace {
   readonly files: Folder;
   readonly approvals: Approvals;
   isClaimed = false;
-  protected readonly parts: FolderWorkspaceOptions;
+  protected readonly options: FolderWorkspaceOptions;
   readonly #turn: Turn;
   readonly #exclusive = new Semaphore(1);
   /**
@@ -66,41 +66,41 @@ export class FolderWorkspace implements RunWorkspace {
    */
   #isStale = true;
 
-  constructor(parts: FolderWorkspaceOptions) {
-    const { services, run, repository, isExempt } = parts;
+  constructor(options: FolderWorkspaceOptions) {
+    const { services, run, repository, isExempt } = options;
     const { store, env } = services;
-    this.parts = parts;
+    this.options = options;
     this.folder = resolve(repository.top, repository.prefix);
     this.files = new Folder(services, run.id, repository, { caches: run.input.caches });
     const journal = new Journal(store.database, run.id);
     const scan = (): Promise<string> => this.files.scan();
     this.timeline = new Timeline({ store, env, journal, inherited: run.input.rerun?.changes, isExempt, scan });
     this.approvals = new Approvals(this.timeline);
-    this.#turn = new Turn(services, parts.turnKey, run.id, run.input.startedBy);
+    this.#turn = new Turn(services, options.turnKey, run.id, run.input.startedBy);
   }
 
   get store(): Store {
-    return this.parts.services.store;
+    return this.options.services.store;
   }
 
   get secrets(): RunSecrets {
-    return secretsOf(this.parts.services, this.parts.run.id, this.parts.run.secrets);
+    return secretsOf(this.options.services, this.options.run.id, this.options.run.secrets);
   }
 
   /** The checkpoint that the run started from. A rerun starts where the original run did. */
   get start(): string {
-    return this.parts.run.input.rerun?.start ?? (this.timeline.journal.marks[0] as Mark).checkpoint;
+    return this.options.run.input.rerun?.start ?? (this.timeline.journal.marks[0] as Mark).checkpoint;
   }
 
   /** Returns a test for exempt files that accepts these paths as well as the run's own source files. */
   exemptWith(paths: string[]): (name: string) => boolean {
-    const more = new Set(namesIn(this.parts.sourceTop, paths));
-    return (name) => more.has(name) || this.parts.isExempt(name);
+    const more = new Set(namesIn(this.options.sourceTop, paths));
+    return (name) => more.has(name) || this.options.isExempt(name);
   }
 
   preview(files: Omit<RerunFiles, "target">, isExempt: (name: string) => boolean): Preview {
-    const { store, env } = this.parts.services;
-    return previewRerun({ store, env, isExempt }, this.parts.run.id, this.folder, files);
+    const { store, env } = this.options.services;
+    return previewRerun({ store, env, isExempt }, this.options.run.id, this.folder, files);
   }
 
   async claim(control: UnitControl): Promise<string | undefined> {
@@ -114,7 +114,7 @@ export class FolderWorkspace implements RunWorkspace {
 
   /** Takes the turn without checking for outside changes. Returns the run to wait for, if another has the turn. */
   async takeTurn(control: UnitControl): Promise<string | undefined> {
-    const holder = this.isClaimed || this.parts.run.input.sharesFolder ? undefined : await this.#turn.take();
+    const holder = this.isClaimed || this.options.run.input.sharesFolder ? undefined : await this.#turn.take();
     if (holder !== undefined || this.isClaimed) return holder;
     this.isClaimed = true;
     await this.prepare(control);
@@ -125,16 +125,16 @@ export class FolderWorkspace implements RunWorkspace {
 
   /** Returns a checkpoint of the folder, and records any work that has no checkpoint yet, as happens after a kill. */
   async rescan(): Promise<string> {
-    const { timeline, parts } = this;
+    const { timeline, options } = this;
     const now = await this.files.scan();
     const { working, isHandedOut } = timeline.journal.state;
     if (working === undefined) return now;
     const endedAt = isHandedOut ? Number.POSITIVE_INFINITY : await unitsEndedAt(this.#turn.runFolders());
     const isOver = endedAt !== Number.POSITIVE_INFINITY;
-    const { store } = parts.services;
+    const { store } = options.services;
     const left =
       endedAt && isOver
-        ? checkpointAsOf(store, parts.run.id, parts.repository.top, timeline.onDisk, now, endedAt)
+        ? checkpointAsOf(store, options.run.id, options.repository.top, timeline.onDisk, now, endedAt)
         : now;
     timeline.recordWork(left, { isOver });
     return now;
@@ -145,8 +145,8 @@ export class FolderWorkspace implements RunWorkspace {
    * from invalidating any step.
    */
   aliasesWith(now: string): Record<string, string> {
-    const { timeline, parts } = this;
-    const headOf = (id: string): string => parts.services.store.read(id).head;
+    const { timeline, options } = this;
+    const headOf = (id: string): string => options.services.store.read(id).head;
     const { marks, spans, state } = timeline.journal;
     const [head, last] = [headOf(now), headOf(timeline.onDisk)];
     if (head === last || Object.hasOwn(state.aliases, head)) return state.aliases;
@@ -166,10 +166,10 @@ export class FolderWorkspace implements RunWorkspace {
 
   /** Returns an error if the folder is no longer on the branch that the run left it on. */
   branchError(now: string, hint?: string): PawlError | undefined {
-    const { store } = this.parts.services;
+    const { store } = this.options.services;
     const [was, is] = [store.read(this.timeline.onDisk).branch, store.read(now).branch];
     if (was === is) return undefined;
-    const { id } = this.parts.run;
+    const { id } = this.options.run;
     return treeChanged(
       `Run ${id} worked on ${describeBranch(was)}, and its folder is now on ${describeBranch(is)}`,
       hint ?? `Switch back and resume. To go on where you are: pawl resume ${id} --keep-files`,
@@ -180,7 +180,7 @@ export class FolderWorkspace implements RunWorkspace {
   get rewoundError(): PawlError | undefined {
     const moves = this.timeline.journal.marks.filter(({ cause }) => cause === "rewind" || cause === "undo");
     if (this.#areAllUndone(moves)) return undefined;
-    const { id } = this.parts.run;
+    const { id } = this.options.run;
     return treeChanged(`Run ${id} was rewound, so its results no longer match its files`, `Use: pawl rerun ${id}`);
   }
 
@@ -191,9 +191,9 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   async snapshot(folder: string): Promise<string | null> {
-    const { timeline, parts } = this;
-    if (!isInCheckout(parts.repository.top, folder)) return parts.snapshots.take(folder);
-    parts.snapshots.rememberSecrets();
+    const { timeline, options } = this;
+    if (!isInCheckout(options.repository.top, folder)) return options.snapshots.take(folder);
+    options.snapshots.rememberSecrets();
     if (timeline.journal.state.working !== undefined) await timeline.checkpointWork({ isOver: false });
     else await this.#exclusive.run(() => this.#checkOutsideChanges());
     const { pending } = timeline.journal.state;
@@ -201,21 +201,21 @@ export class FolderWorkspace implements RunWorkspace {
   }
 
   diff(comparisons: Comparison[]): Promise<string> {
-    return this.parts.snapshots.diff(comparisons);
+    return this.options.snapshots.diff(comparisons);
   }
 
   isSame(a: string, b: string): Promise<boolean> {
-    return this.parts.snapshots.isSame(a, b);
+    return this.options.snapshots.isSame(a, b);
   }
 
   async worktree(spec: WorktreeSpec): Promise<Worktree> {
-    const { snapshots, repository, run } = this.parts;
+    const { snapshots, repository, run } = this.options;
     const own = { ...spec, copy: [...(run.input.branch?.copy ?? []), ...(spec.copy ?? [])] };
     if (!isInCheckout(repository.top, spec.folder)) return snapshots.worktree(own);
     return snapshots.worktree(own, {
       folder: this.files,
       timeline: this.timeline,
-      home: this.parts.home,
+      home: this.options.home,
       takeTurn: (control) => this.#exclusive.run(() => this.takeTurn(control)),
       join: (member) => this.#turn.join(member),
       markFor: () => ({ cause: "work", span: this.timeline.journal.state.working }),
@@ -233,7 +233,7 @@ export class FolderWorkspace implements RunWorkspace {
 
   async stop(_how: { completes: boolean }): Promise<void> {
     await this.timeline.checkpointWork({ isOver: true });
-    await this.enter({ runId: this.parts.run.id });
+    await this.enter({ runId: this.options.run.id });
   }
 
   release({ isWorking }: { isWorking: boolean }): Promise<void> {
@@ -297,7 +297,7 @@ export class FolderWorkspace implements RunWorkspace {
   /** Restores a checkpoint's files, and its index if HEAD is the same. The run's own source files are left alone. */
   protected async restore(target: string, cause: Mark["cause"]): Promise<void> {
     const { timeline, files } = this;
-    const { store } = this.parts.services;
+    const { store } = this.options.services;
     const from = files.includingIgnored(timeline.onDisk, timeline.changes(timeline.onDisk, target));
     const [disk, wanted] = [store.read(from), store.read(target)];
     const staged = disk.head === wanted.head ? store.trees.changes(disk.staged, wanted.staged) : [];
@@ -306,12 +306,12 @@ export class FolderWorkspace implements RunWorkspace {
       files: store.trees.apply(disk.files, timeline.changes(from, target)),
       staged: store.trees.apply(
         disk.staged,
-        staged.filter(({ name }) => !this.parts.isExempt(name)),
+        staged.filter(({ name }) => !this.options.isExempt(name)),
       ),
       folders: wanted.folders,
     };
     if (canonicalJson(to) === canonicalJson(disk) && cause === "restore") return;
-    const inTheWay = await files.write({ from, to: store.save(this.parts.run.id, to), mark: { cause } });
+    const inTheWay = await files.write({ from, to: store.save(this.options.run.id, to), mark: { cause } });
     timeline.journal.reload();
     if (inTheWay) {
       const message = `The files cannot be put back, because these paths are blocked or being changed: ${listSome(inTheWay)}`;
@@ -327,7 +327,7 @@ export class FolderWorkspace implements RunWorkspace {
 
   /** Moves HEAD to the checkpoint's commit, or throws if that is not allowed. */
   protected async moveHead(target: Checkpoint): Promise<void> {
-    const error = this.headError(this.parts.services.store.read(this.timeline.onDisk), target);
+    const error = this.headError(this.options.services.store.read(this.timeline.onDisk), target);
     if (error) throw error;
   }
 
@@ -348,18 +348,18 @@ export class FolderWorkspace implements RunWorkspace {
 
   async #prepareToWork(): Promise<void> {
     const { timeline } = this;
-    const { rerun } = this.parts.run.input;
+    const { rerun } = this.options.run.input;
     if (timeline.journal.marks.length === 0) {
       // This creates the run's folder, which `gc` needs in order to find the run's checkpoints.
-      const { folders } = this.parts.services;
-      const own = folders.of(this.parts.run.id);
+      const { folders } = this.options.services;
+      const own = folders.of(this.options.run.id);
       if (rerun) inheritFingerprints(folders.of(rerun.run), own, { isForFilesOnly: rerun.followsRedaction });
-      this.parts.snapshots.rememberSecrets();
+      this.options.snapshots.rememberSecrets();
       const checkpoint = await this.files.scan();
       const state = rerun ? { pending: rerun.start, aliases: rerun.aliases } : {};
       if (rerun && !this.isFork && timeline.differs(rerun.disk, checkpoint)) {
         const message = "Files have changed since this rerun was planned";
-        throw treeChanged(message, `Plan it again with: pawl rerun ${this.parts.run.id}`);
+        throw treeChanged(message, `Plan it again with: pawl rerun ${this.options.run.id}`);
       }
       timeline.update(state, { type: "mark", cause: "start", checkpoint });
       if (rerun) await this.beginRerun(rerun.target);
@@ -378,7 +378,7 @@ export class FolderWorkspace implements RunWorkspace {
 
   async #checkOutsideChanges(): Promise<void> {
     const { timeline } = this;
-    const { services, run } = this.parts;
+    const { services, run } = this.options;
     const now = await this.rescan();
     if (now === timeline.onDisk) return;
     const onOtherBranch = this.branchError(now);
@@ -403,7 +403,7 @@ export class FolderWorkspace implements RunWorkspace {
     const { timeline } = this;
     if (timeline.journal.state.pending === undefined) return;
     await timeline.catchUp();
-    await this.moveHead(this.parts.services.store.read(timeline.current));
+    await this.moveHead(this.options.services.store.read(timeline.current));
     await this.restore(timeline.current, "restore");
     timeline.update({ pending: undefined });
   }
@@ -413,11 +413,11 @@ export class FolderWorkspace implements RunWorkspace {
    */
   #withCurrentSources(pending: string): string {
     const { timeline } = this;
-    const { store } = this.parts.services;
+    const { store } = this.options.services;
     const [wanted, disk] = [store.read(pending), store.read(timeline.onDisk)];
-    const sources = store.trees.changes(wanted.files, disk.files).filter(({ name }) => this.parts.isExempt(name));
+    const sources = store.trees.changes(wanted.files, disk.files).filter(({ name }) => this.options.isExempt(name));
     const isAlias = wanted.head !== disk.head && timeline.originalOf(wanted.head) === timeline.originalOf(disk.head);
     const git = isAlias ? { head: disk.head, staged: disk.staged } : {};
-    return store.save(this.parts.run.id, { ...wanted, ...git, files: store.trees.apply(wanted.files, sources) });
+    return store.save(this.options.run.id, { ...wanted, ...git, files: store.trees.apply(wanted.files, sources) });
   }
 }

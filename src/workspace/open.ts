@@ -44,15 +44,15 @@ export class Workspaces {
     this.#ignoreOwnFiles();
     const exempt = new Set(namesIn(repository.top, [...input.exempt, ...envFilesOf(run.secrets)]));
     const isExempt = (name: string): boolean => exempt.has(name) || isHidden([], name);
-    const parts = {
+    const options = {
       services,
       run: { ...run, input },
       isExempt,
       sourceTop: repository.top,
       snapshots: this.snapshots(run, isExempt),
     };
-    if (input.branch) return new BranchWorkspace(parts, repository);
-    return new FolderWorkspace({ ...parts, repository, home: repository.common, turnKey: repository.top });
+    if (input.branch) return new BranchWorkspace(options, repository);
+    return new FolderWorkspace({ ...options, repository, home: repository.common, turnKey: repository.top });
   }
 
   snapshots(run: RunFiles, isExempt: (name: string) => boolean = () => false): Snapshots {

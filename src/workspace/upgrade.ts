@@ -9,6 +9,7 @@ import { bareGitContext, locate, type Repository } from "./git/repository.ts";
 import { git, gitWord } from "./git/run.ts";
 import { isHidden } from "./hidden.ts";
 import type { WorkspaceServices } from "./services.ts";
+import { EMPTY_CHECKPOINT } from "./store/store.ts";
 import { EMPTY_TREE, type Entry } from "./store/trees.ts";
 import type { RunFiles } from "./types.ts";
 import { SecretCipher } from "./worktrees/cipher.ts";
@@ -72,14 +73,8 @@ async function importTree(
       gitWord(home, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"),
       gitWord(home, "symbolic-ref", "--quiet", "HEAD"),
     ]);
-    const state = { head, branch: ref.replace("refs/heads/", ""), staged: EMPTY_TREE };
-    return store.save(owner, {
-      ...state,
-      files: store.trees.apply(EMPTY_TREE, files),
-      ignored: EMPTY_TREE,
-      folders: [],
-      repositories: {},
-    });
+    const branch = ref.replace("refs/heads/", "");
+    return store.save(owner, { ...EMPTY_CHECKPOINT, head, branch, files: store.trees.apply(EMPTY_TREE, files) });
   } finally {
     await Promise.all([removeFolder(scratch), removeFolder(`${scratch}.index`)]);
   }
@@ -135,17 +130,8 @@ export async function upgradeRecord(
   const gitDir = join(repo.common, "worktrees", basename(top));
   const { store } = services;
   const isThere = existsSync(repo.common);
-  const emptyCheckpoint = {
-    head: "",
-    branch: "",
-    staged: EMPTY_TREE,
-    files: EMPTY_TREE,
-    ignored: EMPTY_TREE,
-    folders: [],
-    repositories: {},
-  };
   const importCommit = async (id: string, modes?: string[]): Promise<string> =>
-    isThere ? importTree(services, rootId, runId, repo, id, modes) : store.save(rootId, emptyCheckpoint);
+    isThere ? importTree(services, rootId, runId, repo, id, modes) : store.save(rootId, EMPTY_CHECKPOINT);
   const checkpoint = await importCommit(commit);
   const work = old.work === commit ? checkpoint : await importCommit(old.work, privates);
   const { setup, ...request } = accepted ?? {};

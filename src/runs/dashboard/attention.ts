@@ -62,7 +62,7 @@ export class AttentionFinder {
   async #unlanded(run: Run): Promise<Attention[]> {
     const worktrees = worktreeOperations(this.#session);
     if (run.status !== "completed" || !worktrees.hadAny(run.id)) return [];
-    const { unlanded } = await worktrees.leftBehind(await this.#runs.look(run.id, ({ seen }) => seen.view));
+    const { unlanded } = await worktrees.leftBehind(await this.#runs.look(run.id, ({ snapshot }) => snapshot.view));
     const [subject] = unlanded;
     return subject === undefined
       ? []
@@ -70,15 +70,15 @@ export class AttentionFinder {
   }
 }
 
-function needsAnswer({ head: { questions }, seen }: LiveRun): Attention | undefined {
+function needsAnswer({ head: { questions }, snapshot }: LiveRun): Attention | undefined {
   const [first] = questions.first;
-  const row = rowOf(seen.view, seen.run);
+  const row = rowOf(snapshot.view, snapshot.run);
   return first && { ...row, needs: "answer", subject: first.question, item: first.item, count: questions.count };
 }
 
-function needsSignal({ head: { signals }, seen }: LiveRun): Attention | undefined {
+function needsSignal({ head: { signals }, snapshot }: LiveRun): Attention | undefined {
   const [subject] = signals;
   return subject === undefined
     ? undefined
-    : { ...rowOf(seen.view, seen.run), needs: "signal", subject, count: signals.length };
+    : { ...rowOf(snapshot.view, snapshot.run), needs: "signal", subject, count: signals.length };
 }

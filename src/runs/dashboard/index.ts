@@ -143,7 +143,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
       const [run, history] = await runs.look(id, async (each) => [each, await each.history()] as const);
       return excerpts.diff(await unitDiff(session, run, history, unit, ofTry));
     },
-    questions: (id) => runs.look(id, ({ seen }) => questionsIn(seen.view)),
+    questions: (id) => runs.look(id, ({ snapshot }) => questionsIn(snapshot.view)),
     question: (id, name) => evidenceOf(session, runs, excerpts, id, name),
     questionFate: (id, name) => fateOf(session, runs, id, name),
     async work(id, unit) {

@@ -11,7 +11,7 @@ import { adoptBranches, filesWithSecrets } from "../git/history.ts";
 import { bareGitContext, type Repository } from "../git/repository.ts";
 import { asPawl, commitOf, commitTree, type GitContext, git, gitFields, gitWord, isAncestor } from "../git/run.ts";
 import { changesByRun } from "../outside.ts";
-import { secretsOf, type WorkspaceServices } from "../services.ts";
+import type { WorkspaceServices } from "../services.ts";
 import { runSetup } from "../setup.ts";
 import type { Checkpoint } from "../store/store.ts";
 import { reversed } from "../store/trees.ts";
@@ -34,12 +34,12 @@ export class BranchWorkspace extends FolderWorkspace {
   readonly #name: string;
   readonly #recordFile: string;
 
-  constructor(parts: Omit<FolderWorkspaceOptions, "repository" | "home" | "turnKey">, source: Repository) {
-    const { services, run } = parts;
+  constructor(options: Omit<FolderWorkspaceOptions, "repository" | "home" | "turnKey">, source: Repository) {
+    const { services, run } = options;
     const input = run.input.branch as BranchInput;
     const name = branchNameOf(run.workflow, run.id, input.name);
     const repository = checkoutOf(services, input.checkoutOf ?? run.id, source);
-    super({ ...parts, repository, home: source.common, turnKey: `${source.common}#${name}` });
+    super({ ...options, repository, home: source.common, turnKey: `${source.common}#${name}` });
     this.#source = source;
     this.#userRepo = bareGitContext(source.gitDir, services.env);
     this.#input = input;
@@ -54,7 +54,7 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Returns a checkpoint without the files that `setup` wrote, since `setup` runs again in every new checkout. */
   withoutSetup(id: string): string {
-    const { store } = this.parts.services;
+    const { store } = this.options.services;
     const record = this.#record as BranchRecord;
     if (!record.prepared) return id;
     const [written, checkpoint] = [store.changes(record.prepared.before, record.prepared.after), store.read(id)];
@@ -67,7 +67,7 @@ export class BranchWorkspace extends FolderWorkspace {
       ),
     );
     const undone = reversed(written.filter(({ name }) => !work.has(name)));
-    return store.save(this.parts.run.id, { ...checkpoint, files: store.trees.apply(checkpoint.files, undone) });
+    return store.save(this.options.run.id, { ...checkpoint, files: store.trees.apply(checkpoint.files, undone) });
   }
 
   override async stop({ completes }: { completes: boolean }): Promise<void> {
@@ -77,7 +77,8 @@ export class BranchWorkspace extends FolderWorkspace {
       timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
     if (isUpToDate && completes) timeline.update({ pending: undefined });
     await super.stop({ completes });
-    if (completes) await this.#finish(`What run ${this.parts.run.id} of ${this.parts.run.workflow} left uncommitted`);
+    if (completes)
+      await this.#finish(`What run ${this.options.run.id} of ${this.options.run.workflow} left uncommitted`);
     else await this.publish();
     this.#save({ ...(this.#record as BranchRecord), isCompleted: completes });
   }
@@ -111,7 +112,7 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Returns the run's uncommitted work, and the user's own uncommitted files, which Pawl never commits. */
   async #uncommitted(): Promise<{ names: string[]; users: string[] }> {
-    const { store } = this.parts.services;
+    const { store } = this.options.services;
     const record = this.#record as BranchRecord;
     const [now, all] = [await this.files.scan(), await uncommittedIn(this.files.repo)];
     const users = new Set(record.carried);
@@ -123,7 +124,7 @@ export class BranchWorkspace extends FolderWorkspace {
   /** Commits and publishes all of the run's work, or throws if some cannot go on the branch. */
   async #finish(message: string): Promise<void> {
     const { repo } = this.files;
-    const resume = `pawl resume ${this.parts.run.id} --keep-files`;
+    const resume = `pawl resume ${this.options.run.id} --keep-files`;
     if ((await this.#tip()) !== (await commitOf(repo, "HEAD"))) {
       throw treeChanged(
         `A step has taken the run's checkout off the branch ${this.#name}, so its files are not that branch's`,
@@ -149,11 +150,11 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Commits the remaining work, and returns whether there was any. */
   async #commitRemaining(message: string): Promise<boolean> {
-    const { services, run } = this.parts;
+    const { services } = this.options;
     const { repo } = this.files;
     const [{ names, users }, head] = [await this.#uncommitted(), await commitOf(repo, "HEAD")];
     if (names.length === 0) return false;
-    const secrets = secretsOf(services, run.id, run.secrets);
+    const { secrets } = this;
     const unstage = ["--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"];
     if (users.length > 0) await gitFields(repo, unstage, users);
     // A nested repository that is not a submodule would be committed as a dangling link, so it is left out.
@@ -182,7 +183,7 @@ export class BranchWorkspace extends FolderWorkspace {
 
   /** Moves the branch in the user's repository forward to the run's commits. */
   async publish(): Promise<void> {
-    const { services, run, repository } = this.parts;
+    const { repository } = this.options;
     const { repo } = this.files;
     const record = this.#record as BranchRecord;
     const ref = `refs/heads/${this.#name}`;
@@ -203,12 +204,12 @@ export class BranchWorkspace extends FolderWorkspace {
     }
     if (head !== record.published) this.#save({ ...record, published: head });
     const known = [...record.branches, ref];
-    const secrets = secretsOf(services, run.id, run.secrets);
+    const { secrets } = this;
     await adoptBranches({ copy: repo, into: this.#userRepo, known, base: record.base, secrets });
   }
 
   protected override async prepare(control: UnitControl): Promise<void> {
-    const { repository, run } = this.parts;
+    const { repository, run } = this.options;
     if (this.#record?.state === "ready" && existsSync(repository.gitDir)) return this.#followUser();
     if (this.#record?.state === "ready") {
       throw new PawlError("FOLDER_MISSING", `The checkout of run ${run.id} is gone from ${repository.top}`, {
@@ -230,7 +231,7 @@ export class BranchWorkspace extends FolderWorkspace {
     const { timeline } = this;
     const { repo } = this.files;
     await super.moveHead(target);
-    const { head } = this.parts.services.store.read(timeline.onDisk);
+    const { head } = this.options.services.store.read(timeline.onDisk);
     if (timeline.originalOf(head) === timeline.originalOf(target.head)) return;
     const next = (await isAncestor(repo, head, target.head))
       ? target.head
@@ -242,7 +243,7 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   get #record(): BranchRecord | undefined {
-    return readBranchRecord(this.parts.repository.top);
+    return readBranchRecord(this.options.repository.top);
   }
 
   #save(record: BranchRecord): void {
@@ -258,11 +259,11 @@ export class BranchWorkspace extends FolderWorkspace {
   /** Commits what a command changed in a completed run, since the run itself no longer will. */
   async #commitCommand(what: string): Promise<void> {
     if (!this.#record?.isCompleted) return;
-    await this.#finish(`${what} of run ${this.parts.run.id}`);
+    await this.#finish(`${what} of run ${this.options.run.id}`);
   }
 
   #diverged(): PawlError {
-    const { top } = this.parts.repository;
+    const { top } = this.options.repository;
     return treeChanged(
       `The branch ${this.#name} has commits in your repository that the run does not have, and the run has its own`,
       `Nothing is lost. Merge them with \`git -C ${top} pull --no-rebase ${this.#source.top} ${this.#name}\`, then resume.`,
@@ -292,7 +293,7 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   async #fill(): Promise<void> {
-    const { services, repository, run } = this.parts;
+    const { services, repository, run } = this.options;
     const { rerun } = run.input;
     const from = this.arrival ?? rerun?.target;
     const fork = from === undefined ? undefined : services.store.read(from);
@@ -333,7 +334,7 @@ export class BranchWorkspace extends FolderWorkspace {
   }
 
   async #setUp(control: UnitControl): Promise<void> {
-    const { services, run } = this.parts;
+    const { services, run } = this.options;
     const record = this.#record as BranchRecord;
     const command = this.#input.setup;
     if (!command || !record.prepared) return this.#save({ ...record, state: "ready" });

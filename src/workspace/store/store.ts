@@ -28,6 +28,16 @@ export interface Checkpoint extends GitState {
   repositories: Record<string, string>;
 }
 
+export const EMPTY_CHECKPOINT: Checkpoint = {
+  head: "",
+  branch: "",
+  staged: EMPTY_TREE,
+  files: EMPTY_TREE,
+  ignored: EMPTY_TREE,
+  folders: [],
+  repositories: {},
+};
+
 /** The checkpoints of all runs on this machine. */
 export class Store {
   readonly database: Database;

@@ -7,13 +7,10 @@ import { readEntry } from "../folder/files.ts";
 import { Writer } from "../folder/writer.ts";
 import { withLock } from "../lock.ts";
 import type { WorkspaceServices } from "../services.ts";
-import type { Store } from "../store/store.ts";
+import { EMPTY_CHECKPOINT, type Store } from "../store/store.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
 import { NAMES, type SharedStore } from "./shared-store.ts";
 import type { CheckpointTransfer } from "./transfer.ts";
-
-/** The artifacts travel as a checkpoint that has nothing but files. */
-const NO_GIT = { head: "", branch: "", staged: EMPTY_TREE, ignored: EMPTY_TREE, folders: [], repositories: {} };
 
 function filesUnder(store: Store, top: string, folder = ""): Change[] {
   return readdirSync(pathOf(top, folder), "latin1").flatMap((own) => {
@@ -46,12 +43,12 @@ export async function syncArtifacts(
       if (remote === last && changes.length === 0) return;
       if (remote !== undefined) await transfer.fetch(remote);
       const files = trees.apply(filesOf(remote), changes);
-      const merged = store.save(root, { ...NO_GIT, files });
+      const merged = store.save(root, { ...EMPTY_CHECKPOINT, files });
       await transfer.send(merged);
       if (merged !== remote && !(await shared.swap(NAMES.artifacts, remote, merged))) continue;
       // If a local unit is writing one of the files, the next sync treats that as a local change and retries the rest.
       const inTheWay = await new Writer(top, store.objects).allOrNothing(trees.changes(here, files));
-      return writeJson(record, inTheWay ? store.save(root, { ...NO_GIT, files: here }) : merged);
+      return writeJson(record, inTheWay ? store.save(root, { ...EMPTY_CHECKPOINT, files: here }) : merged);
     }
   });
 }
