@@ -1,11 +1,11 @@
-import type { Happening, RunView } from "../runs/index.ts";
+import type { ProgressEntry, RunView } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
-import { happeningLines } from "./render/happening.ts";
+import { progressLines } from "./render/progress-entry.ts";
 import { titleLine } from "./render/run.ts";
 
 export interface Update {
   run: RunView;
-  happenings: Happening[];
+  progress: ProgressEntry[];
   elapsedMs: number;
   /** True if no update follows this one. */
   last: boolean;
@@ -18,7 +18,7 @@ export function plainDisplay(channel: Channel): Display {
   let titled = false;
   const open = new Set<string>();
   // A queued run says again that its open steps have started, each time that a worker takes it up.
-  const isNews = ({ type, path, within }: Happening): boolean => {
+  const isNews = ({ type, path, within }: ProgressEntry): boolean => {
     const step = JSON.stringify([path, within]);
     if (type === "step-ended") open.delete(step);
     if (type !== "step-started") return true;
@@ -26,9 +26,9 @@ export function plainDisplay(channel: Channel): Display {
     open.add(step);
     return !isKnown;
   };
-  return ({ run, happenings: all }) => {
-    const happenings = run.queue === undefined ? all : all.filter(isNews);
-    channel.print([...(titled ? [] : [titleLine(run)]), ...happenings.flatMap(happeningLines)]);
+  return ({ run, progress: all }) => {
+    const progress = run.queue === undefined ? all : all.filter(isNews);
+    channel.print([...(titled ? [] : [titleLine(run)]), ...progress.flatMap(progressLines)]);
     titled = true;
   };
 }

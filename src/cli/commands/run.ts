@@ -10,7 +10,7 @@ import { catchInterrupts } from "../interrupts.ts";
 import { outcomeLines } from "../outcome.ts";
 import { paramFlags } from "../params.ts";
 import { warningLines } from "../render/errors.ts";
-import { dryRunLines } from "../render/happening.ts";
+import { dryRunLines } from "../render/progress-entry.ts";
 import { nextLines, statusLines, unservedLines } from "../render/run.ts";
 import { reportWaits, restoredLines } from "../restored.ts";
 import { bold, dim, table, toned } from "../text.ts";
@@ -84,7 +84,7 @@ export async function run(
   const dryRun = await app.dryRun(loaded, params, { mock: mocks });
   err.print([
     [bold(dryRun.run.workflow), dim(" · dry run: nothing is started or stored")],
-    ...dryRun.happenings.flatMap(dryRunLines),
+    ...dryRun.progress.flatMap(dryRunLines),
     ...statusLines({ ...dryRun.run, next: null }),
   ]);
   if (context.json) printJson(context, dryRun.run);
