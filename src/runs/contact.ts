@@ -1,4 +1,4 @@
-// `tell` and `attach`: a person's ways to reach an agent that a run has started on this machine.
+// Implements `pawl tell` and `pawl attach`, which reach an agent that a run has started on this machine.
 
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -17,10 +17,10 @@ import { listArtifacts } from "./files/artifacts.ts";
 import type { Session } from "./session.ts";
 
 const POLL_MS = 50;
-/** How long the engine may take from one process of a conversation to the next. */
+/** How long an engine may take to start the next process of a conversation. */
 const RESTART_MS = 10_000;
 
-/** An agent that is working comes before those that have ended, and of one unit's tries and rounds the last. */
+/** Finds the agent that `word` names. A working agent is preferred, and otherwise a unit's latest try or round. */
 async function findAgent(
   session: Session,
   id: string,
@@ -57,7 +57,7 @@ async function findAgent(
   );
 }
 
-/** The full name of the agent that is working on this step, item or round of the run itself, whichever try it is on. */
+/** Returns the full name of the agent that is working on this step, item or round of the run itself, on any try. */
 export function workingAgent({ runsFolder }: Session, id: string, unit: string): string | undefined {
   return agentProcessesIn(runsFolder, id).find((each) => {
     const { step = "", round, index } = parseName(each.unit) ?? {};
@@ -72,12 +72,12 @@ async function isDriven({ kernel }: Session, { key }: AgentProcess): Promise<boo
 
 export interface Told {
   unit: string;
-  /** Otherwise no process drives the run, and the agent gets the message after `pawl resume`. */
+  /** False if no process drives the run, in which case the agent gets the message after `pawl resume`. */
   delivered: boolean;
   redacted: boolean;
 }
 
-/** Stores a message, interrupts the agent, and returns when it has been started again with that message. */
+/** Stores a message, interrupts the agent, and returns once it has restarted with that message. */
 export async function tell(session: Session, id: string, word: string, given: string): Promise<Told> {
   if (given.trim() === "") throw new PawlError("USAGE", "The message is empty");
   const found = await findAgent(session, id, word, { mustWork: true });
@@ -89,7 +89,7 @@ export async function tell(session: Session, id: string, word: string, given: st
   await waitForFirstReply(session.runsFolder, found, adapter);
   for (let until = performance.now() + RESTART_MS; performance.now() < until; await sleep(POLL_MS)) {
     const target = processOf(session.runsFolder, contact.agentProcess ?? found);
-    // This is read after the process was found, so that one which already has the message is left alone.
+    // This is read after the process is found, so that a process which already has the message is not interrupted.
     if ((contact.agentProcess ?? found).delivered >= needed) return { ...told, delivered: true };
     if (!(await isDriven(session, found))) return { ...told, delivered: false };
     if (!target) continue;
@@ -107,7 +107,7 @@ export interface Attachment {
   env: Record<string, string>;
 }
 
-/** Stops an agent, and keeps the run from going on with its unit for as long as this process lives. */
+/** Stops an agent, and keeps the run from continuing its unit for as long as this process lives. */
 export async function attach(session: Session, id: string, word: string): Promise<Attachment> {
   const found = await findAgent(session, id, word, { mustWork: false });
   const { name, engine, model, cwd, key, unit } = found;

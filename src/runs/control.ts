@@ -11,12 +11,12 @@ import { redactorOf, secretValues } from "./credentials.ts";
 import { runsPlan, type Session } from "./session.ts";
 import { needsTeardown } from "./teardown.ts";
 
-/** An owner that is stopped or stuck cannot let go, and its units are ended without it. */
+/** How long to wait for a run's owner to release it. After that, the units of a stuck owner are ended without it. */
 const OWNER_TIMEOUT_MS = 5000;
-/** On another machine only the worker can end them, or its supervisor as the lease runs out. */
+/** On another machine, only the worker can end the units, or its supervisor when the lease expires. */
 const WORKER_TIMEOUT_MS = 120_000;
 
-/** Gives the id of the run that has done its `if: always` steps and its cleanups, if there were any to do. */
+/** Cancels a run. Returns the id of the teardown run that ran its `if: always` steps and cleanups, if it had any. */
 export async function cancel(session: Session, id: string): Promise<string | undefined> {
   const { kernel, runsFolder } = session;
   await kernel.cancel(id);
@@ -24,7 +24,7 @@ export async function cancel(session: Session, id: string): Promise<string | und
   const ids = runs.map((run) => run.id);
   const how = { sparesBackground: await needsTeardown(session, id) };
   await endProcesses(runsFolder, ids, how);
-  // Until an owner has seen the cancellation it may start one more unit. A queued child has an owner of its own.
+  // An owner may start one more unit before it sees the cancellation. A queued child has its own owner.
   const since = Date.now();
   for (const run of runs.filter(({ id: each, queue, owner }) => owner !== null && (each === id || queue !== null))) {
     const timeoutMs = session.isShared && run.queue !== null ? WORKER_TIMEOUT_MS : OWNER_TIMEOUT_MS;
@@ -41,7 +41,7 @@ export async function cancel(session: Session, id: string): Promise<string | und
   }
 }
 
-/** Sends to every run of the tree that waits for this name. If none does yet, the run itself keeps the signal. */
+/** Sends a signal to every run of the tree that waits for it. If none does yet, the run itself stores the signal. */
 export async function signal(
   session: Session,
   id: string,
@@ -60,9 +60,9 @@ export async function signal(
   if (hasPlan) for (const each of receivers) checkPayload(await session.planOf(each), name, data);
   await Promise.all(receivers.map((each) => kernel.signal(each, name, data)));
   const root = await kernel.root(id);
-  // A canceled run keeps the signal for its resume, which is the user's to ask for.
+  // A canceled run is not reopened. It keeps the signal until the user resumes it.
   const reopens = hasPlan && (root.status === "failed" || root.status === "blocked");
-  // The signal is stored, and a process that has just taken the run will find it.
+  // RUN_HELD is harmless here, because the process that has just claimed the run will find the stored signal.
   if (reopens)
     await (await import("./drive.ts")).reopen(session, root.id, {}, { isAnswer: true }).catch(except("RUN_HELD"));
   const open = reopens || root.status === "waiting" || root.status === "running";
@@ -81,7 +81,7 @@ function signalsOf(plan: Plan, deep: boolean): string[] {
   });
 }
 
-/** A payload that no wait of that name could take would only fail the run. */
+/** Refuses a payload that no wait with this name accepts, since it would only fail the run. */
 function checkPayload({ steps }: Plan, name: string, data: Json): void {
   const misses = steps.flatMap((step) =>
     step.kind === "signal" && step.signal === name ? [schemaErrors(step.output ?? true, data)] : [],
@@ -92,7 +92,7 @@ function checkPayload({ steps }: Plan, name: string, data: Json): void {
   });
 }
 
-/** A signal that no step will ever take is a mistake, most often in its name. */
+/** Refuses a signal that no step will ever wait for, which is usually a typo in its name. */
 async function checkAwaited(session: Session, id: string, name: string): Promise<void> {
   const plan = await session.planOf(id);
   if (signalsOf(plan, false).includes(name)) return;

@@ -1,4 +1,4 @@
-// Which database the operations use.
+// Chooses the database that the operations use.
 import { join, resolve } from "node:path";
 import { PawlError } from "../base/errors.ts";
 import { isPostgresUrl } from "../kernel/index.ts";
@@ -7,18 +7,18 @@ import type { Environment } from "../project/home.ts";
 export interface DatabaseChoice {
   /** A PostgreSQL URL, or the absolute path of a SQLite file. */
   location: string;
-  /** The same without its password. */
+  /** The location without its password. */
   shown: string;
-  /** Pawl's own file in the state folder, which is used when nothing names another. */
+  /** It is Pawl's own file in the state folder, which is used when no other database is named. */
   isDefault: boolean;
-  /** An application has made it. So it must exist already, and its runs may belong to no project. */
+  /** An application created the database. So it must already exist, and its runs may belong to no project. */
   isApplications: boolean;
 }
 
-/** Text that is meant for a server, and so may hold a password. */
+/** Matches text that looks like a connection string, and so may hold a password. */
 const CONNECTION_STRING = /^(?!\.*\/).*(:\/\/|:.*@|password\s*=)/is;
 
-/** By pattern, because `URL` refuses forms that PostgreSQL takes, such as a user with no host. */
+/** This uses patterns because `URL` rejects forms that PostgreSQL accepts, such as a user with no host. */
 function withoutPassword(url: string): string {
   return url.replace(/([?&]\w*password=)[^&]*/gi, "$1***").replace(/^(\w+:\/\/[^:]*:).*@/s, "$1***@");
 }
@@ -30,13 +30,13 @@ export function resolveDatabase(text: string, cwd: string): string {
 
 function locate(text: string, cwd: string, source: string, code: "USAGE" | "CONFIG_INVALID"): string {
   if (isPostgresUrl(text) || (text !== "" && !CONNECTION_STRING.test(text))) return resolveDatabase(text, cwd);
-  // The refusal does not repeat the text, which may hold a password.
+  // The error does not repeat the text, which may hold a password.
   throw new PawlError(code, `${source} is neither a path nor a URL that starts with postgres:// or postgresql://`, {
     hint: "Give the path of a SQLite file, or a URL such as postgres://user:password@host:5432/database.",
   });
 }
 
-/** The one that `--database` names, or else `PAWL_DATABASE_URL`, or else the default. */
+/** Chooses the database from `--database`, then `PAWL_DATABASE_URL`, then the default. */
 export function chooseDatabase(
   { cwd, env, stateFolder }: { cwd: string; env: Environment; stateFolder: string },
   option: string | undefined,
@@ -47,7 +47,7 @@ export function chooseDatabase(
   else if (variable) location = locate(variable, cwd, "PAWL_DATABASE_URL", "CONFIG_INVALID");
   else return { location, shown: location, isDefault: true, isApplications: false };
   const isUrl = isPostgresUrl(location);
-  // A URL in the variable is how machines share a database of Pawl's own, whose tables the first command makes.
+  // A URL in the variable names a shared database of Pawl's own, whose tables the first command creates.
   const isApplications = option !== undefined || !isUrl;
   return { location, shown: isUrl ? withoutPassword(location) : location, isDefault: false, isApplications };
 }

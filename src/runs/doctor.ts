@@ -18,7 +18,7 @@ import type { Session } from "./session.ts";
 export interface Finding {
   name: string;
   ok: boolean;
-  /** Something that only some workflows need is not here. That is no fault. */
+  /** Something that only some workflows need is missing. This does not count as a failure. */
   absent?: true;
   detail: string;
   hint?: string;
@@ -26,7 +26,7 @@ export interface Finding {
 
 type Verdict = Omit<Finding, "name">;
 
-/** About what a new database and a short run take. */
+/** Roughly the disk space that a new database and a short run need. */
 const PROBE_BYTES = 256 * 1024;
 
 async function examine(name: string, look: () => Verdict | Promise<Verdict>): Promise<Finding> {
@@ -42,7 +42,7 @@ async function versionOf({ env }: Session, program: string): Promise<Verdict> {
   return { ok: true, detail: stdout.trim().split("\n")[0] as string };
 }
 
-/** For a program that only some workflows need. */
+/** Checks a program that only some workflows need. */
 function optional(session: Session, program: string, without: string): Verdict | Promise<Verdict> {
   return isInstalled(program, session.env)
     ? versionOf(session, program)
@@ -57,7 +57,7 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
       hint: "Install it, or give its path as the engine's bin.",
     };
   }
-  // An ACP agent has no option that is sure to give its version, and nothing else may be run for it.
+  // An ACP agent has no standard option that prints its version, so it is not run.
   if (platform === "acp") {
     if (program.includes("/")) accessSync(program, constants.X_OK);
     return { ok: true, detail: `${program}, through the Agent Client Protocol (not run)` };
@@ -70,7 +70,7 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
   return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
 }
 
-/** The agents that need no configuration. */
+/** Checks the agents that work without configuration. */
 function agentFindings(session: Session, engines: Config["engines"]): Promise<Finding>[] {
   const found = AGENTS.filter((agent) => !Object.hasOwn(engines, agent) && isInstalled(agent, session.env));
   if (found.length > 0 || Object.keys(engines).length > 0)
@@ -97,7 +97,7 @@ function sandboxVerdict({ env }: Session): Verdict {
   return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
-/** Commands work without it, so its absence is no fault. */
+/** Commands work without koffi, so its absence is not a failure. */
 function koffiVerdict(): Verdict {
   try {
     loadLibcSpawn();
@@ -113,7 +113,7 @@ function koffiVerdict(): Verdict {
   }
 }
 
-/** Only a write shows a full disk, a quota and a read-only mount alike. */
+/** Writes a probe file, since only a write detects a full disk, a quota and a read-only mount alike. */
 function folderVerdict(folder: string): Verdict {
   const probe = join(folder, `doctor.${process.pid}`);
   try {
@@ -128,7 +128,7 @@ function folderVerdict(folder: string): Verdict {
   }
 }
 
-/** A command meets damage only in the pages that it reads, so this reads them all. */
+/** Runs an integrity check, since other commands only find damage in the pages that they read. */
 async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
@@ -142,7 +142,7 @@ async function databaseVerdict({ kernel, database, isShared }: Session): Promise
   }
 }
 
-/** A pause is no fault of the machine. A database that cannot be read is reported by its own finding. */
+/** Lists the paused engines. A pause is not a problem with the machine, so each finding is ok. */
 async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
   const pauses = await kernel.pauses();
   return pauses
@@ -162,7 +162,7 @@ async function embeddingFindings(session: Session): Promise<Finding[]> {
   return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
 }
 
-/** Looks at the machine. It calls no model. */
+/** Checks this machine's setup, without calling any model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
   const findings = [

@@ -23,7 +23,7 @@ function folderOf({ cwd }: Session, { labels: { folder } }: Run): string {
   return typeof folder === "string" ? folder : cwd;
 }
 
-/** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
+/** Checks that the run can be driven on this machine, and returns the root's input. It writes nothing. */
 async function ready(session: Session, root: Run): Promise<StoredInput> {
   const input = await session.input(root.id);
   await session.plan(input.plan);
@@ -33,7 +33,7 @@ async function ready(session: Session, root: Run): Promise<StoredInput> {
   });
 }
 
-/** A run that was frozen a moment ago has today's limits in its plan. */
+/** A run that this process has just frozen already has the current limits in its plan. */
 async function limitsFor(session: Session, root: Run, folder: string): Promise<MachineLimits> {
   return session.started.has(root.id) ? { engines: new Map() } : machineLimits(folder, session.env);
 }
@@ -48,24 +48,27 @@ function explainHeld(id: string): (error: unknown) => never {
 }
 
 export interface ResumeOptions {
-  /** The user vouches for the folder as it is. */
+  /** The user accepts the folder as it is. */
   keepFiles?: boolean;
-  /** A signal has come for the run, and its sender is not asking for anything else. */
+  /** The resume only delivers a signal, so it must not take over the run or change its environment. */
   isAnswer?: boolean;
-  /** The engine that is to do all the work that is left. */
+  /** The engine for all remaining work. */
   engine?: string;
-  /** For the steps with which the run goes on. */
+  /** Advice for the first steps that run after the resume. */
   hint?: string;
 }
 
-/** A queued run's folder may be on another machine, and then the configuration is the one here. */
+/** A queued run's folder may be on another machine, in which case the local configuration is used. */
 async function engineForResume(session: Session, root: Run, plan: Plan, name: string): Promise<Raise["engine"]> {
   const { folder } = await session.input(root.id);
   const caller = { cwd: existsSync(folder) ? folder : session.cwd, env: session.env };
   return (await import("../library/workflows/engines.ts")).engineToMoveTo(name, plan, caller);
 }
 
-/** New limits go to the budget that stopped the run, and otherwise to the root's. Gives what the user should know. */
+/**
+ * Reopens a stopped run and returns notices for the user. New limits go to the budget that stopped it, or else the
+ * root's.
+ */
 export async function reopen(
   session: Session,
   id: string,
@@ -74,7 +77,7 @@ export async function reopen(
 ): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  // If a crash kept its stop from being told, this is the last chance.
+  // If a crash kept the stop from being notified, this is the last chance to send it.
   await notifying(session, folderOf(session, root), undefined);
   if (root.status === "completed") {
     await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
@@ -91,10 +94,10 @@ export async function reopen(
   const successor = await kernel.successor(root);
   if (successor !== undefined) throw supersededError(root.id, successor);
   const plan = await session.planOf(root.id);
-  // The folder and the configuration of a queued run are its worker's.
+  // A queued run uses its worker's folder and configuration, so they are not checked here.
   if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
-  // A crash may have cut the cancel short, and its cleanups must not come after the steps that they undo have run again.
+  // A crash may have interrupted the cancel. Its cleanups must finish before the steps that they undo run again.
   if (root.status === "canceled") await tearDown(session, root.id);
   const hint = options.hint?.trim() ? (await redactorOf(session, root.id))(options.hint.trim()) : undefined;
   const isHeld = kernel.isHeld(root);
@@ -110,14 +113,14 @@ export async function reopen(
   return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, { ...plan, keyVariables })];
 }
 
-/** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */
+/** Drives a run while it can make progress without the user. Queued items are waited for until they are stuck. */
 async function driveHere(session: Session, id: string, workflow: Workflow, options: DriveOptions): Promise<void> {
   const { signal, attended } = options;
   const [itemsStuck, done] = [new AbortController(), new AbortController()];
   let watching: Promise<void> | undefined;
   const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
     if (child !== undefined) return queue !== undefined && !itemsStuck.signal.aborted;
-    // The driver is whoever started this process, and can do nothing until it ends.
+    // The driver started this process, and cannot report until it exits.
     if (name !== undefined && isReportSignal(name)) return false;
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
   };
@@ -126,7 +129,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
     itemsStuck.abort();
   };
   const linger = ({ waits }: { waits: Wait[] }): number => {
-    // It rejects only when the drive is over.
+    // `watchItems` rejects only when the drive is over.
     if (waits.some(({ queue }) => queue !== undefined)) watching ??= watchItems().catch(() => {});
     return waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0;
   };
@@ -153,7 +156,7 @@ export async function drive(session: Session, id: string, options: DriveOptions)
   });
 }
 
-/** Sees the teardown of a canceled run to its end, whichever process drives it, and gives its id if it has one. */
+/** Waits for a canceled run's teardown to end, whichever process drives it. Returns its id, if there is one. */
 export async function tearDown(session: Session, id: string): Promise<string | undefined> {
   const teardown = await storeTeardown(session, id);
   if (teardown === undefined) return undefined;

@@ -11,7 +11,7 @@ export interface DriveOptions {
   signal?: AbortSignal;
   /** Someone is at the terminal, so a wait for a signal stays in the foreground. */
   attended: boolean;
-  /** Waits while another process holds the run, where it would otherwise refuse. */
+  /** Whether to wait while another process holds the run, instead of failing. */
   joins?: boolean;
   tell?(news: NotifyNews): void;
 }
@@ -27,8 +27,8 @@ function endsSoon({ steps }: RunView): boolean {
 }
 
 /**
- * Resolves when the run needs an answer that nobody here can give. A child that begins to wait changes nothing in its
- * parent's row, so this has to be looked for.
+ * Resolves when the run needs an answer that nobody here can give. This polls, because a child that starts to wait
+ * changes nothing in its parent's row.
  */
 export async function untilStuck({ kernel }: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const watch = new Watch(kernel, id, { withoutEndedChildren: true });
@@ -39,7 +39,7 @@ export async function untilStuck({ kernel }: Session, id: string, { signal, atte
     return seen === before ? (await watch.refresh()).run : undefined;
   };
   for await (const _ of changes(kernel, [id], { signal, leastRestMs: POLL_MS, everyMs: 1 })) {
-    // The run goes on while the database is away, and so does this.
+    // Read errors are ignored, because the run also survives a database outage.
     const run = await viewIfQuiet().catch(() => undefined);
     if (run?.status !== "waiting" || run.next === null || run.unserved !== undefined) continue;
     if (briefsIn(run).length > 0 ? !attended || questionsIn(run).length === 0 : !attended && !endsSoon(run)) return;
@@ -47,7 +47,7 @@ export async function untilStuck({ kernel }: Session, id: string, { signal, atte
   signal?.throwIfAborted();
 }
 
-/** Waits while workers drive a run: until it stops, or is stuck. */
+/** Waits while workers drive a run, until it stops or is stuck. */
 export async function followQueued(session: Session, id: string, { signal, attended }: DriveOptions): Promise<void> {
   const done = new AbortController();
   const ended = AbortSignal.any([done.signal, ...(signal ? [signal] : [])]);

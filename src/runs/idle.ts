@@ -6,8 +6,8 @@ import { unitsEndedAt } from "../workspace/turns.ts";
 import type { Session } from "./session.ts";
 
 /**
- * Refuses while a run still works in its folder, where a rerun would start the same units beside it. With
- * `mayWait`, a process may hold it if the run only waits.
+ * Throws if a run is still working in its folder, where a rerun would start the same units a second time. With
+ * `mayWait`, a run that is held but only waiting counts as idle.
  */
 export async function checkIdle(session: Session, run: Run, { mayWait = false } = {}): Promise<void> {
   const { kernel, runsFolder } = session;
@@ -19,7 +19,7 @@ export async function checkIdle(session: Session, run: Run, { mayWait = false } 
     throw new PawlError("RUN_HELD", `Run ${run.id} is still going`, { hint: `Let it stop, or ${stop}.` });
   }
   if (run.status !== "running") return;
-  // Its engine is gone, and units outlive a killed one.
+  // The run's process is gone, but its units can outlive a kill.
   if ((await unitsEndedAt(runs.map(({ id }) => join(runsFolder, id)))) !== Number.POSITIVE_INFINITY) return;
   throw new PawlError("RUN_HELD", `Run ${run.id} was interrupted, and one of its units is still going`, {
     hint: `Keep its work with \`pawl resume ${run.id}\`, or ${stop}.`,

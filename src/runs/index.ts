@@ -1,4 +1,5 @@
-// The operations that every face shares. Each loads only what it needs, because start-up is most of a short command.
+// The operations that the CLI, MCP and the dashboard share. Each is imported lazily, because start-up is most of a
+// short command's time.
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/notes.ts";
@@ -48,7 +49,10 @@ export type * from "./worktrees/views.ts";
 export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
 
 export interface App extends LibraryOperations, ShareOperations, ImproveOperations {
-  /** Has the operations use an application's database. It comes before any other, and gives the database as it may be shown. */
+  /**
+   * Switches to an application's database, and returns its location without a password. Call it before any other
+   * operation.
+   */
   useDatabase(fileOrUrl: string): string;
   /** Starts the supervisor, so that it boots while a workflow is parsed. */
   warm(): void;
@@ -62,59 +66,64 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
     params: GivenParams,
     options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
   ): Promise<string>;
-  /** The run that an earlier `start` of this workflow with this key has made. */
+  /** Returns the run that an earlier `start` of this workflow created with this key. */
   startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
   /** The queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
-  /** The run that a unique prefix names, or else this project's latest. */
+  /** Returns the id of the run that a unique prefix names, or else of this project's latest run. */
   find(prefix?: string): Promise<string>;
-  /** Opens again what stopped the run's tree, and raises its budget. Gives what the user should know before it goes on. */
+  /** Reopens the steps that stopped the run's tree, and raises its budget. Returns notices for the user. */
   reopen(id: string, budget: Budget, options?: ResumeOptions): Promise<string[]>;
-  /** Until the run's tree stops, parks or is interrupted. A queued run is only followed. */
+  /** Drives the run's tree until it stops, parks or is interrupted. A queued run is only followed. */
   drive(id: string, options: DriveOptions): Promise<void>;
-  /** Tells of what happens from now on. */
+  /** Reports what happens in the run from now on. */
   watch(id: string): RunWatch;
   view(id: string, options: { outputs: boolean }): Promise<RunView>;
   list(options: ListOptions): Promise<RunSummary[]>;
   /** Every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
   tries(id: string, unit: string): Promise<Try[]>;
-  /** As JSON. */
+  /** Returns the output of a run or a step as JSON text. */
   outputText(id: string, step?: string): Promise<string>;
-  /** The same in pieces, and none if there is no output. */
+  /** Yields the same text in chunks, or nothing if there is no output. */
   outputPieces(id: string, step?: string): AsyncGenerator<string>;
-  /** The size of that text, which is not loaded. */
+  /** Returns the size of that text without loading it. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
-  /** Returns when every process of the run and its descendants is gone. Gives the run that has cleaned up after it. */
+  /**
+   * Resolves when every process of the run and its descendants is gone, with the id of its teardown run if it has one.
+   */
   cancel(id: string): Promise<string | undefined>;
-  /** `drive` says that no process holds the run, so the caller should drive it. */
+  /** Sends a signal. `drive` is true if no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
   /** The open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
-  /** Lets the agents that wait over a refusal go on, with these commands allowed. */
+  /** Lets the agents that were denied a tool continue, with these commands allowed. */
   allow(id: string, commands: string[], hint?: string): Promise<void>;
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
   /** Gives a working agent a message. */
   tell(id: string, unit: string, text: string): Promise<Told>;
-  /** Stops an agent, and gives the command that opens its conversation. It is the caller's until this process ends. */
+  /**
+   * Stops an agent, and returns the command that opens its conversation. The run leaves it alone until this process
+   * ends.
+   */
   attach(id: string, unit: string): Promise<Attachment>;
   /** The artifacts folder of the run's tree, and the files in it. */
   artifacts(id: string): Promise<ArtifactList>;
   /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
-  /** Checks and stores what came of a brief. `advance` then has the run take it. */
+  /** Validates and stores the report for a brief. Call `advance` next, so that the run picks it up. */
   report(id: string, unit: string, report: Report): Promise<Receipt>;
-  /** Has the run driven by another process, until it stops or needs its caller again. */
+  /** Has another process drive the run, until it stops or needs the caller again. */
   advance(id: string, options: AdvanceOptions): Promise<void>;
-  /** The text of a file or a stream, within the limit for a result. */
+  /** Reads a result from a file or a stream, up to the size limit for results. */
   readResult(source: string | AsyncIterable<Buffer>): Promise<string>;
   planRerun(id: string, options: RerunOptions): Promise<Rerun>;
   /** Puts a run's folder back as it was after a step, or before the run. */
   rewind(id: string, options: RewindOptions): Promise<Rewound>;
-  /** The run of this project whose files were last put back. */
+  /** Returns the run of this project whose files were restored most recently. */
   lastRewound(): Promise<string>;
   dryRun(
     loaded: Loaded,
@@ -128,7 +137,7 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
   ): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }>;
   disableSchedule(task: string): Promise<ScheduleView[]>;
   schedules(): Promise<ScheduleView[]>;
-  /** A file that has the operating system keep a worker running. `pawl` is the words that start this program. */
+  /** Generates a service file that keeps a worker running. `pawl` is the argv that starts this program. */
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
   /** Rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;

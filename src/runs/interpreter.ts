@@ -1,4 +1,4 @@
-// The interpreter, joined to this machine: its folders, its configuration and its processes.
+// Connects the interpreter to this machine's folders, configuration and processes.
 
 import { hostname } from "node:os";
 import { messageOf, PawlError } from "../base/errors.ts";
@@ -18,22 +18,24 @@ import { digestEnv, workspacesFor } from "./files/workspaces.ts";
 import { type Placement, unitsFor } from "./placement.ts";
 
 const PLANS_KEPT = 32;
-/** A worker takes hundreds of items a second, and need not parse the configuration for each. */
+/** Limits are cached because a worker may take hundreds of items a second. */
 const LIMITS_KEPT_MS = 1000;
 
 export interface InterpreterOptions extends Placement {
   units: LocalUnits;
   records: Services["records"];
-  /** The database that the runs are in, through which files travel. A program's plans have no way to it. */
+  /**
+   * The runs' database, which carries files between machines. It is not available to plans under a TypeScript workflow.
+   */
   kernel?: Kernel;
   env: Environment;
-  /** Runs work here, wherever they were started. */
+  /** Overrides the folder in which runs were started. */
   folder?: string;
-  /** Those that are already decoded, by hash. */
+  /** The plans that are already decoded, by hash. */
   plans?: Map<string, Plan>;
-  /** The variables of a program's unit, whose values may be stored nowhere. */
+  /** Variables that a TypeScript workflow passed to a unit. Their values must never be stored. */
   withheld?: Map<string, string>;
-  /** In place of those in the configuration. */
+  /** Overrides the limits in the configuration. */
   limits?: MachineLimits;
 }
 
@@ -46,7 +48,7 @@ export async function machineLimits(cwd: string, env: Environment): Promise<Mach
   return { maxConcurrency: workflow.maxConcurrency, engines: new Map(capped) };
 }
 
-/** What is wrong with this machine is no fault of the run, so it blocks the run and does not fail it. */
+/** A problem with this machine is not the run's fault, so it blocks the run instead of failing it. */
 function folderResolver({ env, folder: given, limits: fixed }: InterpreterOptions): Services["resolveFolder"] {
   let last: { folder: string; at: number; limits: MachineLimits } | undefined;
   return async (stored) => {

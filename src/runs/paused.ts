@@ -6,7 +6,7 @@ function withDescendants(steps: StepView[]): StepView[] {
   return steps.flatMap((step) => [step, ...(step.children ?? []).flatMap((child) => withDescendants(child.steps))]);
 }
 
-/** Whether a run waits for an engine and has no unit in flight, so that nothing is lost if its process loses it. */
+/** Whether a run is waiting for an engine with no unit in flight, so that another process can safely take it over. */
 export async function isPaused(session: Session, id: string): Promise<boolean> {
   const steps = withDescendants((await view(session, id, false)).steps);
   return (

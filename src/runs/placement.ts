@@ -1,4 +1,4 @@
-// What changes for a unit when other machines use the same database.
+// Adapts units to a database that other machines share.
 import type { LocalUnits } from "../engines/units.ts";
 import type { UnitControl, UnitRequest, Units } from "../process/unit.ts";
 import type { Perform } from "../telemetry/units.ts";
@@ -6,14 +6,14 @@ import type { Perform } from "../telemetry/units.ts";
 const COPY_MS = 250;
 
 export interface Placement {
-  /** Other machines may use the database, so what units print is stored in it too. */
+  /** Other machines may use the database, so the units' output is stored in it too. */
   isShared: boolean;
-  /** The runs are on a queue. In a shared database their processes are then ended before their lease is. */
+  /** The runs are on a queue. In a shared database, their processes must then end before their lease expires. */
   isQueued: boolean;
 }
 
 export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): Units {
-  // Elsewhere no other machine can take the run, and a laptop's sleep must not end its processes.
+  // Otherwise no other machine can take the run, and a laptop's sleep must not end its processes.
   const leased = (control: UnitControl): UnitControl =>
     isShared && isQueued ? control : { ...control, leaseLeft: undefined };
 

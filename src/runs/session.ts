@@ -23,15 +23,15 @@ export interface AppOptions {
   supervisor: string;
 }
 
-/** A root run's input also says where its plan came from and which params were given, so that `rerun` can freeze it again. */
+/** A root run's input also records the plan's source and the given params, so that `rerun` can freeze it again. */
 export interface StoredInput extends FlowInput {
   source?: { files: string[]; engine?: string; given: string[] };
 }
 
-/** In place of a plan's hash, for a scheduled run whose task did not load. */
+/** The plan hash of a scheduled run whose task did not load. */
 export const NO_PLAN = "";
 
-/** What the operations share. Each part is opened when it is first needed. */
+/** The state that the operations share. Each part is opened when it is first needed. */
 export class Session {
   readonly cwd: string;
   readonly env: Environment;
@@ -40,9 +40,9 @@ export class Session {
   readonly runsFolder: string;
   /** Plans that this process has frozen or decoded, by hash. */
   readonly plans = new Map<string, Plan>();
-  /** The runs that this process has frozen, under the configuration as it is now. */
+  /** The runs that this process has frozen, and which therefore reflect the current configuration. */
   readonly started = new Set<string>();
-  /** What the modules of a worker ask for. It counts only until the kernel is opened. */
+  /** The storage options that a worker's modules ask for. They must be set before the kernel is opened. */
   storage: Storage = {};
   readonly #supervisor: string;
   #choice: DatabaseChoice | undefined;
@@ -57,7 +57,7 @@ export class Session {
     this.runsFolder = join(this.stateFolder, "runs");
   }
 
-  /** As it may be shown: the path of the SQLite file, or a URL without its password. */
+  /** The database's location for display: the path of the SQLite file, or a URL without its password. */
   get database(): string {
     return this.#database.shown;
   }
@@ -71,7 +71,10 @@ export class Session {
     return this.#database.isDefault;
   }
 
-  /** Which runs are listed, and so which is the latest: this project's, and in an application's database its own too. */
+  /**
+   * The runs that `list` and "latest" consider: this project's, plus those with no project in an application's
+   * database.
+   */
   get scope(): RunFilter["scope"] {
     const project = projectRoot(this.cwd);
     return this.#database.isApplications ? [project, null] : project;

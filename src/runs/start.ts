@@ -14,7 +14,7 @@ import type { Labels, Session, StoredInput } from "./session.ts";
 export interface LoadOptions {
   /** Replaces the default engine. */
   engine?: string;
-  /** The plan is only to be shown or walked, so it needs no engine on this machine. */
+  /** The plan is only for display or a dry run, so its engines need not be on this machine. */
   forShowing?: boolean;
 }
 
@@ -22,7 +22,7 @@ export interface Loaded extends LoadedPlan {
   engine: string | undefined;
 }
 
-/** Params as a user gives them. Flags lie over the file. */
+/** Params as a user gives them. Flags override the file. */
 export interface GivenParams {
   file?: JsonObject;
   flags: { name: string; value: string | true }[];
@@ -54,7 +54,7 @@ export function inputFor(
   };
 }
 
-/** `gc` reads `past` and `isolated` here, and so need load no run's input or plan. */
+/** `past` and `isolated` are labels so that `gc` need not load any run's input or plan. */
 export function labelsFor({ plan }: Loaded, { folder, past, workspace, mocks }: StoredInput): Labels & JsonObject {
   const branch = workspace?.branch && { branch: workspace.branch.name ?? (true as const) };
   return {
@@ -69,15 +69,15 @@ export function labelsFor({ plan }: Loaded, { folder, past, workspace, mocks }: 
   };
 }
 
-/** What is stored beside a run's input, once that is known to hold no secret. */
+/** Checks that the params hold no secret, and returns the options to store with the run's input. */
 export function optionsFor({ env }: Session, loaded: Loaded, input: StoredInput): StartOptions {
   refuseSecretParams(loaded.plan, input.params, env);
   return { scope: projectRoot(input.folder), labels: labelsFor(loaded, input), blobs: [loaded.text] };
 }
 
 /**
- * A user's key names one run of one workflow in one project. It is a mark, and not the kernel's own kind of key, which
- * would give a later run the id of a removed one whose files other machines may still have.
+ * An idempotency key names one run of one workflow in one project. It is stored as a mark, because the kernel's own
+ * keys would give a new run the id of a removed one, whose files other machines may still have.
  */
 async function lookUpKey(
   { cwd, kernel }: Session,
@@ -92,7 +92,7 @@ async function lookUpKey(
   return { mark, from, id: run?.id };
 }
 
-/** The run that an earlier start with this key has made. */
+/** Returns the run that an earlier start created with this key. */
 export async function startedWith(session: Session, loaded: Loaded, key: string): Promise<string | undefined> {
   return (await lookUpKey(session, loaded, key)).id;
 }
@@ -113,9 +113,9 @@ export async function store(
   const id = await (known
     ? kernel.startOnce({ ...known.mark, from: known.from }, { name: FLOW }, input, options)
     : kernel.start({ name: FLOW }, input, options));
-  // Another process has just started it.
+  // Another process has just started the run with the same key.
   if (id === undefined) return (await startedWith(session, loaded, key as string)) as string;
-  // A queued run has its worker's variables.
+  // A queued run uses its worker's environment.
   if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
   session.started.add(id);
   if (given.queue === undefined) recordSecrets(session, id, loaded.plan);

@@ -1,9 +1,9 @@
 import type { KernelOptions } from "../kernel/index.ts";
 
-/** What all the processes that share runs must agree on, beside the database. */
+/** The settings, apart from the database, that all processes which share runs must agree on. */
 export type Storage = Pick<KernelOptions, "tablePrefix" | "serializer">;
 
-/** The diagnostics channel on which `open` tells its storage, for `pawl worker`. The two are different copies of Pawl. */
+/** The diagnostics channel on which `open` publishes its storage to `pawl worker`, which is a separate copy of Pawl. */
 export const OPENED = "pawl.opened";
 
 export function hasOwnSerializer({ serializer = JSON }: Storage): boolean {

@@ -1,4 +1,4 @@
-// The run that does the `if: always` steps and the cleanups of a canceled one.
+// A teardown is the run that executes the `if: always` steps and the cleanups of a canceled run.
 import { FLOW } from "../flow/input.ts";
 import { readCanceled } from "../flow/record/canceled.ts";
 import { isStopped, runIdFor } from "../kernel/index.ts";
@@ -6,7 +6,7 @@ import { hasTeardown } from "../plan/teardown.ts";
 import { inheritEnvironment } from "./files/environment.ts";
 import type { Session, StoredInput } from "./session.ts";
 
-/** Whether a cancel of this run may leave something to do. A child's teardown is its parent's work. */
+/** Whether canceling this run may require a teardown. A child's teardown is run by its parent. */
 export async function canNeedTeardown(session: Session, id: string): Promise<boolean> {
   const run = await session.kernel.get(id);
   if (run.workflow !== FLOW || run.parent !== null || run.status === "completed") return false;
@@ -15,20 +15,20 @@ export async function canNeedTeardown(session: Session, id: string): Promise<boo
   return plan !== undefined && hasTeardown(plan) && !(await session.input(id)).teardown;
 }
 
-/** The key of the teardown that the run's latest cancel calls for. Each cancel has one, whoever starts it and however often. */
+/** The idempotency key for the teardown of the latest cancel, so that each cancel gets exactly one teardown. */
 async function keyOf(session: Session, id: string): Promise<string | undefined> {
   const canceled = (await canNeedTeardown(session, id)) ? await readCanceled(session.kernel, id) : undefined;
   return canceled?.wasActive ? `teardown ${id} ${canceled.count}` : undefined;
 }
 
-/** Whether the run is canceled, and its teardown has yet to come to an end. */
+/** Whether the run is canceled and its teardown has not ended yet. */
 export async function needsTeardown(session: Session, id: string): Promise<boolean> {
   const key = await keyOf(session, id);
   const [run] = key === undefined ? [] : await session.kernel.find(runIdFor(FLOW, key), 1);
   return key !== undefined && !(run && isStopped(run.status));
 }
 
-/** Stores the teardown, unless it is there already, and gives its id. */
+/** Stores the teardown unless it already exists, and returns its id. */
 export async function storeTeardown(session: Session, id: string): Promise<string | undefined> {
   const idempotencyKey = await keyOf(session, id);
   if (idempotencyKey === undefined) return undefined;
@@ -42,6 +42,6 @@ export async function storeTeardown(session: Session, id: string): Promise<strin
   if ((await session.kernel.find(teardown, 1)).length > 0) return teardown;
   inheritEnvironment(session, id, teardown);
   const labels = { name: `${title} teardown`, folder: input.folder };
-  // In the project's own scope it would be the latest run, which `pawl resume` takes when none is named.
+  // In the project's own scope the teardown would become the latest run, which `pawl resume` picks by default.
   return session.kernel.start({ name: FLOW }, input, { idempotencyKey, queue, labels, scope: `teardown ${scope}` });
 }

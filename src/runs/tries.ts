@@ -22,11 +22,14 @@ export function triesIn(session: Session, run: Run, history: History, lane: Lane
   return triesOf({ records, id: run.id, history, interruptedAt, briefPrompt }, lane);
 }
 
-/** Every try of a step, an item or a round, or the one that `fix@2` names. `path` leads through children: `deploy[2]/upload`. */
+/**
+ * Lists every try of a step, an item or a round, or the one that `fix@2` names. A path such as `deploy[2]/upload` leads
+ * into a child.
+ */
 export async function tries(session: Session, id: string, path: string): Promise<Try[]> {
   const run = await session.kernel.get(id);
   const history = await new History().read(session.kernel, id);
-  // The name of a step in code may itself hold a slash.
+  // The name of a TypeScript step may itself contain a slash.
   const [unit = "", ...below] = history.lanes.has(path) ? [path] : path.split("/");
   const named = history.model.state.isPlan ? parseName(unit) : undefined;
   const { step, lane } = locate(history, id, named ? laneName(named) : unit);

@@ -6,7 +6,7 @@ import { asksOf, send } from "../asks/answers.ts";
 import { redactorOf } from "../credentials.ts";
 import type { Session } from "../session.ts";
 
-/** Lets each agent that waits over a refusal go on, with these commands allowed for the rest of its unit. */
+/** Lets each agent that was denied a tool continue, with these commands allowed for the rest of its unit. */
 export async function allowCommands(session: Session, id: string, commands: string[], hint?: string): Promise<void> {
   const unfit = commands.find((command) => !isPlainCommand(command));
   if (unfit !== undefined) {

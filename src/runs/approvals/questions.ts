@@ -14,7 +14,7 @@ import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { readReply } from "./replies.ts";
 
-/** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */
+/** A query may omit trailing parts of a name, and the suffixes of each part: `deploy` matches `deploy[2]/upload@1`. */
 export function fits(word: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
   const parts = name.split("/");
   const isStartOf = (given: string, part = ""): boolean =>
@@ -26,7 +26,7 @@ function fitsAny(word: string | undefined, question: QuestionView): boolean {
   return word === undefined || fits(word, question);
 }
 
-/** What had changed when a question was asked. */
+/** Returns the diff that a question shows. */
 export async function changesOf(
   session: Session,
   { run, note }: Pick<Ask<"question">, "run" | "note">,
@@ -37,7 +37,7 @@ export async function changesOf(
   try {
     return { diff: await diffOf(session, run, compared) };
   } catch (error) {
-    // Snapshots are kept on the machine that took them, and an answer may be given from any.
+    // Checkpoints stay on the machine that took them, but a question can be answered from any machine.
     return { diff: null, diffError: messageOf(error) };
   }
 }
@@ -85,7 +85,7 @@ function onlyQuestion(id: string, step: string | undefined, open: QuestionView[]
   });
 }
 
-/** A run that a rerun has superseded, or whose files have been rewound, can never go on. */
+/** Refuses a run that can never continue, because a rerun has superseded it or its files have been rewound. */
 async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   const root = await session.kernel.root(id);
   const successor = await session.kernel.successor(root);
@@ -94,7 +94,7 @@ async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   if (fault) throw fault;
 }
 
-/** `drive` says that no process will take what was stored, so the caller should drive the run. */
+/** `drive` is true if no process will pick up the stored answer, so the caller should drive the run. */
 export type Answered = Receipt & { drive: boolean };
 
 interface FoundQuestion {
@@ -102,7 +102,7 @@ interface FoundQuestion {
   open: QuestionView[];
 }
 
-/** Without a name, the only open question of the kind that the command answers is meant. */
+/** Finds the question to answer. Without a name, it is the only open question of the kind that the command answers. */
 async function findQuestion(
   session: Session,
   id: string,
@@ -123,7 +123,7 @@ async function findQuestion(
   });
 }
 
-/** `describe` says what became of a question that was closed by this other payload. */
+/** Stores an answer. If a different answer came first, `describe` words that one for the error. */
 async function store<Payload extends object>(
   { kernel }: Session,
   id: string,
@@ -152,7 +152,7 @@ export async function answer(session: Session, id: string, step: string | undefi
   return store(session, id, found, verdict, ({ approved }) => (approved ? "approved" : "rejected"));
 }
 
-/** Stores a person's answer in words, once it fits the question's schema. */
+/** Stores a person's reply, if it fits the question's schema. */
 export async function reply(session: Session, id: string, step: string | undefined, text: string): Promise<Answered> {
   const found = await findQuestion(session, id, step, true);
   const redact = await redactorOf(session, id);

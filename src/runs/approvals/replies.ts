@@ -7,10 +7,10 @@ import { choicesIn } from "../../views/inspect/offer.ts";
 
 const BOOLEANS = new Map(Object.entries({ y: true, yes: true, n: false, no: false }));
 
-/** What a person has typed, as the value that the question's schema asks for. */
+/** Converts what a person typed to the value that the question's schema asks for. */
 export function readReply(given: string, schema: Schema | undefined): Json {
   const text = given.trim();
-  // An unset variable in a script must not pass for an answer.
+  // An unset variable in a script must not count as an answer.
   if (text === "") throw new PawlError("USAGE", "The answer is empty", { hint: "Nothing was stored." });
   if (schema === undefined) return text;
   const choices = choicesIn(schema);

@@ -1,11 +1,11 @@
-// Finds the asks of a tree of runs, and stores their answers.
+// Finds the asks of a run tree, which are its questions to people and briefs to the driver, and stores their answers.
 import { except } from "../../base/errors.ts";
 import type { Json } from "../../base/json.ts";
 import type { Kernel } from "../../kernel/index.ts";
 import { type Ask, Asks, isOpen } from "../../views/inspect/asks.ts";
 import { RunReader } from "../../views/model/reader.ts";
 
-/** Reads all of one run's asks into `asks`, and gives those of its children, which are yet to be read. */
+/** Reads one run's asks into `asks`, and returns an empty collection for each of its children. */
 async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
   const reader = await RunReader.open(kernel, await kernel.get(asks.run), { asks, fromStart: true });
   const { children } = (await reader.read()).state;
@@ -25,8 +25,8 @@ export async function asksOf<Type extends Ask["note"]["type"]>(
 }
 
 /**
- * Sends an answer unless the ask is closed, and gives the one that counts. The feed puts answers that are sent at once in
- * an order, and the run takes the first, so reading it back tells each sender the truth without a lock.
+ * Sends an answer unless the ask is closed, and returns the answer that counts. The feed orders concurrent answers and
+ * the run takes the first, so each sender learns the winner by reading it back, without a lock.
  */
 export async function send<Answer extends object>(
   kernel: Kernel,
@@ -47,7 +47,7 @@ export async function send<Answer extends object>(
 
 const LISTED = 10;
 
-/** The first few of a list of choices, one to a line. */
+/** Formats the first few of a list of choices, one per line. */
 export function choices(lines: string[]): string {
   const more = lines.length > LISTED ? [`… and ${lines.length - LISTED} more`] : [];
   return [...lines.slice(0, LISTED), ...more].join("\n");

@@ -1,4 +1,4 @@
-// The signals that the interpreter waits for on its own account. Only `report`, `approve`, `reject` and `answer` send them.
+// The interpreter's own signals, which only `report`, `approve`, `reject`, `answer` and `resume --allow` may send.
 import { PawlError } from "../../base/errors.ts";
 
 export function isReportSignal(name: string): boolean {
@@ -9,7 +9,7 @@ function isAnswerSignal(name: string): boolean {
   return /^answer \S+\/(answer|confirm|reply)(~\d+)?$/.test(name);
 }
 
-/** Agents may send signals, and a signal is checked against no schema. */
+/** Keeps `pawl signal` from forging an answer, since agents may send signals and those skip an answer's validation. */
 export function refuseReserved(id: string, name: string): void {
   if (!isAnswerSignal(name) && !isReportSignal(name)) return;
   const hint = isReportSignal(name)

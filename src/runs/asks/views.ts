@@ -16,13 +16,15 @@ export interface Brief extends BriefView {
   prompt: string;
   /** Where the work is to be done. */
   folder: string;
-  /** All that is left in the folder is work, and the folder goes once that is accepted. */
+  /** The folder is a worktree. Everything left in it counts as work, and it is removed once that is accepted. */
   inWorktree: boolean;
   /** Null when any text will do. */
   schema: Schema | null;
 }
 
-/** What came of a brief. `result` is read as a model's reply is, and so is a `value` that does not fit the schema. */
+/**
+ * The outcome of a brief. `result` is parsed like a model's reply, and so is a `value` that does not fit the schema.
+ */
 export type Report = ({ result: string } | { value: Json } | { failure: string; reason?: FailureReason }) & {
   tokens?: number;
   costUsd?: number;
@@ -32,8 +34,8 @@ export interface Receipt {
   root: string;
   /** The full name of what was answered. */
   name: string;
-  /** The same answer was there already. */
+  /** The same answer had already been stored. */
   repeated: boolean;
-  /** A secret in it was replaced. */
+  /** A secret in the answer was redacted. */
   redacted?: boolean;
 }

@@ -1,4 +1,4 @@
-// What a unit's workflow says of it.
+// Describes a unit as its workflow defines it.
 import type { Json } from "../../base/json.ts";
 import { shellWord } from "../../base/shell.ts";
 import { bind } from "../../flow/references.ts";
@@ -13,7 +13,7 @@ import type { Session } from "../session.ts";
 
 const SHELL = /^(ba|da|z)?sh$/;
 
-/** What a unit is to do, to which item, and what its result is held to. */
+/** Returns a unit's command or prompt, its item, and the checks on its result. */
 export async function askedOf(
   session: Session,
   excerpts: Excerpts,
@@ -21,7 +21,7 @@ export async function askedOf(
   step: UnitStep | MapStep,
   index: number | undefined,
 ): Promise<Pick<UnitDetail, "asked" | "criteria" | "value">> {
-  // A plan holds its source as it was written, and that may have a secret in it.
+  // A plan holds its source as it was written, which may contain a secret.
   const secrets = await secretsOf(session, run.id);
   const shown = (value: Json): Excerpt => excerpts.of(redact(value, secrets));
   const { unit, gate } = step;
@@ -44,7 +44,7 @@ function commandText({ argv, script }: Command): string {
   return argv.at(-2) === "-c" && SHELL.test(argv[0] ?? "") ? (argv.at(-1) as string) : argv.map(shellWord).join(" ");
 }
 
-/** Events carry only an item's label, so the item is read from where the map took it. */
+/** Events carry only an item's label, so the item is read from the map's source. */
 async function itemOf(
   session: Session,
   { id, state }: LiveRun,

@@ -7,11 +7,11 @@ import type { Attention } from "../../views/dashboard/views.ts";
 import type { Session } from "../session.ts";
 import { worktreeOperations } from "../worktrees/index.ts";
 
-/** Of each kind of run that needs a person. The list of runs has the others. */
+/** The most runs to show for each kind of need. The list of runs has the rest. */
 const MOST_OF_A_KIND = 20;
 /** Many children of one run may wait at once. */
 const MOST_WAITS = 1000;
-/** Work that is this many runs old has been left on purpose. */
+/** How many recent runs are checked for unlanded work. Older work is assumed to be left on purpose. */
 const LOOKED_AT_FOR_WORK = 50;
 
 /** Finds the runs that need a person: for an answer, for a signal, to be resumed, or to have their work landed. */
@@ -32,7 +32,7 @@ export class AttentionFinder {
     const blocked = await kernel.list({ statuses: ["blocked"], limit: MOST_OF_A_KIND });
     const recent = await kernel.list({ limit: LOOKED_AT_FOR_WORK });
     const all = [
-      // Questions are looked for by themselves, so that a host's many waits for signals cannot crowd them out.
+      // Questions get their own query, so that an application's many waits for signals cannot crowd them out.
       ...(await this.#waiting("answer ", needsAnswer)),
       ...(await Promise.all(blocked.map((run) => this.#blocked(run)))),
       ...(await this.#waiting("", (run) => needsAnswer(run) ?? needsSignal(run))),

@@ -42,12 +42,12 @@ import { unitDetail, unitDiff } from "./unit.ts";
 
 const PROMPT_ANSWER_MS = 2000;
 
-/** `digest` stands for the unit and its whole diff. */
+/** `digest` is a hash of the unit's name and its whole diff. */
 export type Work = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
 
-/** What a dashboard reads. None of it changes a run. */
+/** The read-only operations of the dashboard. */
 export interface Dashboard {
-  /** Whether the database answers now. All else waits for one that is away, and would show nothing amiss. */
+  /** Whether the database responds now. The other operations wait out an outage, so they would not reveal one. */
   isReachable(): Promise<boolean>;
   runs(query: RunQuery): Promise<RunPage>;
   count(query: RunQuery): Promise<{ count: number; hasMore: boolean }>;
@@ -55,30 +55,30 @@ export interface Dashboard {
   attention(): Promise<Attention[]>;
   /** `cursors` holds, for each run to follow, the cursor of the last frame that the caller has. */
   live(cursors: Map<string, string | undefined>, signal: AbortSignal): AsyncIterable<RunFrame>;
-  /** With the steps of a long run in code that a frame leaves out. */
+  /** Returns all steps, including those of a long TypeScript run that a frame leaves out. */
   allSteps(id: string): Promise<StepCard[]>;
-  /** The first so many of a map's failed items. */
+  /** Returns the first `limit` failed items of a map. */
   failures(id: string, step: string, limit: number): Promise<FailureRow[]>;
   /** The units that lead from the root of a run's tree down to it. */
   trail(id: string): Promise<Crumb[]>;
-  /** Null until the run has completed with one. */
+  /** Returns null until the run has completed with an output. */
   output(id: string): Promise<Excerpt | null>;
   timeline(id: string): Promise<Timeline>;
   unit(id: string, unit: string): Promise<UnitDetail>;
   /** `ofTry` names one of the unit's tries. */
   diff(id: string, unit: string, ofTry?: string): Promise<DiffView>;
-  /** All that are open in a run and its descendants. */
+  /** Returns the open questions of a run and its descendants. */
   questions(id: string): Promise<QuestionView[]>;
   question(id: string, name: string): Promise<Evidence>;
   questionFate(id: string, name: string): Promise<QuestionFate>;
-  /** Of a run and its descendants, in the order in which they land. */
+  /** Returns the diffs of a run and its descendants, in the order in which they land. */
   work(id: string, unit?: string): Promise<Work[]>;
   /** The name by which `tell` reaches the agent of this step, item or round. Null if none is working. */
   workingAgent(id: string, unit: string): Promise<string | null>;
   /** The text of a file in the artifacts folder. */
   artifact(id: string, name: string): Promise<Excerpt>;
   log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
-  /** Cuts texts and diffs to what a page can show at once, and gives the rest. */
+  /** Truncates texts and diffs to what a page can show at once, and serves the rest on request. */
   excerpts: Excerpts;
 }
 

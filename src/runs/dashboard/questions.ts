@@ -10,7 +10,7 @@ import { questions } from "../approvals/questions.ts";
 import { asksOf } from "../asks/answers.ts";
 import type { Session } from "../session.ts";
 
-/** The waits of the same try whose approvals are void. */
+/** Returns the waits of the same try whose approvals were voided. */
 function voidWaits(runs: LiveRuns, { run, note }: Ask): Promise<string[]> {
   return runs.look(run, async (live) => {
     const lane = (await live.history()).lanes.get(laneName(parseName(note.unit) ?? { step: note.step }));
@@ -25,7 +25,7 @@ export async function evidenceOf(
   id: string,
   name: string,
 ): Promise<Evidence> {
-  // A name also fits an item that is called so.
+  // The filter also matches an item with this label, so the name is compared exactly.
   const open = (await questions(session, id, { step: name })).find((each) => each.name === name);
   const ask = (await asksOf(session.kernel, id, "question")).get(name);
   if (!open || !ask) throw new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person at "${name}"`);

@@ -93,7 +93,7 @@ async function statusOfUnit(
   };
 }
 
-/** The name of the one that it last worked in. An `if` step has another for each stop. */
+/** The name of the worktree that the lane last worked in. An `if` step has a new one for each stop. */
 function worktreeOf({ plan }: LiveRun, lane: Lane | undefined): string | undefined {
   const unit = latestWork(lane)?.unit;
   const step = plan?.steps.find(({ id }) => id === unit?.step);
@@ -101,8 +101,8 @@ function worktreeOf({ plan }: LiveRun, lane: Lane | undefined): string | undefin
 }
 
 /**
- * What one try changed. For the whole unit: the work in its worktree, or else what a person was last shown, or else what it
- * changed in the folder.
+ * Returns the diff of one try. Without `ofTry`, it is the unit's worktree diff, or else the diff that a person was last
+ * shown, or else the unit's changes in the folder.
  */
 export async function unitDiff(
   session: Session,

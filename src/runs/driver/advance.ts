@@ -5,7 +5,7 @@ import { Watch } from "../../views/inspect/watch.ts";
 import type { RunView } from "../../views/types.ts";
 
 const POLL_MS = 20;
-/** How long units that are ready are held back while the run is at work, and may make more of them ready. */
+/** How long ready units are held back while the run is still working and may make more of them ready. */
 const GRACE_MS = 3000;
 
 export interface AdvanceOptions {
@@ -26,8 +26,8 @@ function needsCaller(run: RunView): boolean {
 }
 
 /**
- * Resolves when the run has stopped or needs its caller again. Another process drives it meanwhile, so that a long command
- * holds back no unit that is ready beside it, and a caller that gives up waiting interrupts nothing.
+ * Resolves when the run has stopped or needs its caller again. Another process drives it meanwhile, so that a long
+ * command does not delay other ready units, and a caller that stops waiting interrupts nothing.
  */
 export async function advance(kernel: Kernel, id: string, { detach, signal }: AdvanceOptions): Promise<void> {
   const { id: rootId } = await kernel.root(id);
@@ -38,7 +38,7 @@ export async function advance(kernel: Kernel, id: string, { detach, signal }: Ad
     if (isStopped(root.status)) return;
     if (isDue(kernel, root) && root.queue === null) {
       await detach(rootId).catch(async (error) => {
-        // Of two that start at once, one finds the run taken.
+        // If two processes start at once, one of them finds the run already claimed.
         if ((await kernel.get(rootId)).epoch === root.epoch) throw error;
       });
       graceEndsAt = performance.now() + GRACE_MS;

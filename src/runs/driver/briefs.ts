@@ -33,7 +33,7 @@ export async function promptOf(session: Session, run: string, task: Task): Promi
   return shared + own;
 }
 
-/** Pawl 0.1.0 gave a judge's brief only the snapshot from which the changes start. */
+/** Pawl 0.1.0 stored only the starting snapshot in a judge's brief. */
 async function changesOfReleased(
   session: Session,
   run: string,
@@ -74,7 +74,7 @@ function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Ou
     const message = redact(report.failure.trim()) || "The driver gave up";
     return { ok: false, reason: report.reason ?? "non_zero_exit", message, ...spend };
   }
-  // Before it is read, so that no error quotes a secret; and after, when no escape can hide one.
+  // The text is redacted before parsing so that no error quotes a secret, and again after, when no escape can hide one.
   const text = redact("value" in report ? asText(report.value) : report.result);
   const read = readAnswer(task, text, "value" in report && typeof report.value === "string");
   if (read.ok) return { ok: true, value: redact(read.value), ...spend };
@@ -83,7 +83,7 @@ function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Ou
   });
 }
 
-/** Two reports that differ only in what they spent say the same. */
+/** Hashes an outcome without its usage, so that two reports that differ only in usage count as the same. */
 function gist(outcome: Outcome<unknown>): string {
   return fingerprint(outcome.ok ? [outcome.value] : [outcome.reason, outcome.message]);
 }
@@ -97,7 +97,7 @@ async function refusal(session: Session, id: string, code: string, message: stri
   return new PawlError(code, message, { hint });
 }
 
-/** Checks a report and stores it. A run that has failed meanwhile keeps it for its resume. */
+/** Validates and stores a report. A run that has failed in the meantime keeps it for its resume. */
 export async function report(session: Session, id: string, unit: string, given: Report): Promise<Receipt> {
   const { kernel } = session;
   const ask = (await asksOf(kernel, id, "brief")).get(unit);

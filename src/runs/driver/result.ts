@@ -5,7 +5,7 @@ import { readAtMost } from "../../base/streams.ts";
 import { resultTooLarge } from "../../engines/result.ts";
 import { MAX_RESULT_BYTES } from "../../plan/limits.ts";
 
-/** The text of a result, from a path or a stream. Reading stops at the limit. */
+/** Reads a result from a path or a stream, and stops at the size limit. */
 export async function readResult(cwd: string, source: string | AsyncIterable<Buffer>): Promise<string> {
   try {
     const stream = typeof source === "string" ? createReadStream(resolve(cwd, source)) : source;

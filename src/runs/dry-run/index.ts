@@ -14,7 +14,9 @@ import { type GivenParams, inputFor, type Loaded, labelsFor } from "../start.ts"
 import { Mocks } from "./mocks.ts";
 import { dryRunServices } from "./services.ts";
 
-/** Runs a plan on the real interpreter and a database in memory, with stand-ins for all that would cost or act. */
+/**
+ * Runs a plan on the real interpreter with an in-memory database, and mocks everything that has a cost or an effect.
+ */
 export async function withDryRun<Result>(
   session: Session,
   loaded: Loaded,
@@ -29,7 +31,7 @@ export async function withDryRun<Result>(
     workspace: async ({ folder }) => workspace ?? noFiles(folder),
     artifacts: new ArtifactStore(session.runsFolder),
     digestEnv,
-    // Only a rerun reads them, and nothing else may open the database.
+    // This is a getter so that the real database is opened only by a rerun, which reads earlier runs.
     get records() {
       return session.kernel;
     },
@@ -52,7 +54,7 @@ export function dryRun(
 ): Promise<{ run: RunView; happenings: Happening[] }> {
   return withDryRun(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
     const { run, happenings } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
-    // Nothing was stored, so there is nothing to resume, and nothing was spent.
+    // A dry run stores and spends nothing, so it has no next command and no cost.
     const error = run.error && {
       ...run.error,
       hint: "Give results with --mock, where those that were made up lead astray.",

@@ -11,7 +11,7 @@ function refuse(key: string, why: string, hint?: string): never {
   throw new PawlError("MOCK_INVALID", `The mock "${key}" ${why}`, { hint });
 }
 
-/** Unlike a unit's name, a key tells the first try (`step@1`) from every try (`step`). */
+/** Unlike a unit's name, a mock's key distinguishes the first try (`step@1`) from every try (`step`). */
 function keyOf({ try: attempt, ...name }: UnitId): string {
   return formatName(name) + (attempt === undefined ? "" : `@${attempt}`);
 }
@@ -39,7 +39,7 @@ function namesIn(plan: Plan): string[] {
   });
 }
 
-/** A mock that could never be used is a mistake, which would otherwise pass for a test. */
+/** Refuses a mock that could never be used, since a test with it would pass without testing anything. */
 function checkMock(plan: Plan, key: string, [part = "", ...rest]: string[], value: Json): void {
   const name = parseName(part);
   const step = plan.steps.find(({ id }) => id === name?.step);
@@ -106,7 +106,7 @@ export class Mocks {
     checkMocks(plan, given);
   }
 
-  /** The most exact mock for a unit, and the name under which it was found. */
+  /** Returns the most specific mock for a unit, and the name under which it was found. */
   find(
     path: string[],
     { step, round, index, try: attempt = 1 }: UnitId,

@@ -11,26 +11,26 @@ const LINES: Schema = { type: "array", items: { type: "string" } };
 
 const MOST_SAMPLED_ITEMS = 100_000;
 
-/** The most items that nested `minItems` call for. */
+/** The largest number of items that nested `minItems` require. */
 function itemsNeeded(schema: unknown): number {
   if (typeof schema !== "object" || schema === null) return 1;
   const inner = Object.values(schema).reduce<number>((most, part) => Math.max(most, itemsNeeded(part)), 1);
   return "minItems" in schema && typeof schema.minItems === "number" ? inner * Math.max(1, schema.minItems) : inner;
 }
 
-/** The same for every unit of a step, so that a vote on made-up results has a winner. */
+/** Generates a sample result. It is the same for every unit of a step, so that a vote on samples has a winner. */
 function sampleOf(schema: Schema | undefined, step: string): Json {
   if (!isObject(schema)) return `(${step})`;
   if (itemsNeeded(schema) > MOST_SAMPLED_ITEMS) return null;
   try {
     return (sample(schema, { quiet: true }, schema) as Json | undefined) ?? null;
   } catch {
-    // The sampler knows only part of JSON Schema. The schema check that follows asks for a mock.
+    // The sampler supports only part of JSON Schema. The schema check that follows asks the user for a mock.
     return null;
   }
 }
 
-/** A list gives its elements in turn, and then its last one again. */
+/** Picks the element of a list for this turn, repeating the last one. Any other value is returned as it is. */
 function inTurn(value: Json, turn: number): Json {
   return Array.isArray(value) ? (value[Math.min(turn, value.length - 1)] ?? null) : value;
 }
@@ -55,7 +55,7 @@ function mockOf(mocks: Mocks, path: string[], name: UnitId, schema: Schema | und
   return fitsOne ? found.value : inTurn(found.value, turn);
 }
 
-/** Answers for the work that the mocks name, and for no other. */
+/** Looks up results for the work that the mocks name, and for no other work. */
 export function mocking(mocks: Mocks): MockLookup {
   return {
     result(path, unit, schema) {
@@ -70,7 +70,7 @@ export function mocking(mocks: Mocks): MockLookup {
       const found = mocks.find(path, check, kind);
       return found && verdictOf(inTurn(found.value, turn - 1));
     },
-    // A person's rejection always grants another try, so the last try that a mock names must be the last rejected.
+    // A person's rejection always grants another try, so tries past the end of the mock are approved.
     answer(path, question) {
       const found = mocks.find(path, question, "gate");
       if (!found) return undefined;
@@ -80,7 +80,7 @@ export function mocking(mocks: Mocks): MockLookup {
   };
 }
 
-/** Answers in place of processes, models and people, from the mocks and otherwise from each schema. */
+/** Replaces processes, models and people with mocks, or else with samples generated from each schema. */
 export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "dryRun"> {
   const mocked = mocking(mocks);
   const samples = new Set<string>();

@@ -10,7 +10,10 @@ function attachedIn({ steps }: Plan): string[] {
   return steps.flatMap((step) => ("unit" in step ? attachedTo(step.unit) : []));
 }
 
-/** Lets the gates of a run that has stopped vote on the assets that it used. A rank is not worth failing a run for. */
+/**
+ * Turns a stopped run's gate verdicts into votes on the assets that it used. Errors are ignored, as votes only affect
+ * ranking.
+ */
 export async function countGates(session: Session, root: string): Promise<void> {
   try {
     if (attachedIn(await session.planOf(root)).length === 0) return;

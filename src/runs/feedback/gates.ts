@@ -7,28 +7,31 @@ import { replay } from "../../views/model/reader.ts";
 import type { Attempt } from "../../views/model/state.ts";
 import type { Session } from "../session.ts";
 
-/** A gate judges the work and not the asset, so a whole run says half as much as one person. */
+/** A gate judges the work rather than the asset, so a whole run's vote weighs half as much as a person's. */
 const WEIGHT = 0.5;
 const MOST_REASONS = 5;
 const LONGEST_REASON = 1000;
 
 interface GateResult {
   step: string;
-  /** Of a rejection. */
+  /** Set for a rejection. */
   feedback?: string;
 }
 
-/** A verdict is this run's own if the run did the work, or checked it. */
+/** A verdict counts for this run if the run did the work or checked it. */
 const JUDGED_ROLES: (Role | undefined)[] = [undefined, "check", "judge", "answer"];
 
-/** The lanes in which this attempt is work that is no copy: that of its item, and that of its whole step. */
+/** The lanes in which this attempt counts as new work: that of its item, and that of its whole step. */
 function lanesWorkedIn({ unit, isCopy }: Attempt): string[] {
   if (!JUDGED_ROLES.includes(unit.role) || isCopy) return [];
   const { step, stop, round, index } = unit;
   return [formatName({ step, stop, round, index }), formatName({ step, stop, round })];
 }
 
-/** One for each try that a gate judged in this run. A result that is checked again keeps only its last verdict. */
+/**
+ * Returns a verdict for each try that a gate judged in this run. A result that was checked again keeps its last
+ * verdict.
+ */
 async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]> {
   const lanes = new Map<string, { tries: Map<number, GateResult>; present: number }>();
   const keys = new Map<string, string | undefined>();
@@ -40,7 +43,8 @@ async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]
     ended: ({ name }, event) => event?.type === "step.completed" && keys.set(name, event.data.hash),
     noted(note) {
       if (note.type !== "accepted" && note.type !== "rejected") return;
-      // The run that made a copied result has had its say. Pawl 0.1.0 copied one under the note's own hash.
+      // A reused result was already counted by the run that produced it. Pawl 0.1.0 copied one under the note's own
+      // hash.
       if (!worked.has(note.lane)) return;
       if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) return;
       const lane = lanes.get(note.lane) ?? { tries: new Map(), present: 1 };
@@ -52,7 +56,7 @@ async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]
   return [...lanes.values()].flatMap(({ tries }) => [...tries.values()]);
 }
 
-/** A tree of runs has one vote on each asset, worked out from the whole of its feeds, so a resume only corrects it. */
+/** Casts one vote per asset for a tree of runs. It is computed from all their feeds, so a resume replaces the vote. */
 export async function voteOnGates(session: Session, root: string, attachedTo: (unit: Unit) => string[]): Promise<void> {
   const tallies = new Map<string, { net: number; all: number; reasons: Set<string> }>();
   for (const { id } of await session.kernel.tree(root)) {

@@ -11,7 +11,7 @@ const MOST_SHOWN_BYTES = 16 * 2 ** 20;
 
 export interface ArtifactList {
   path: string;
-  /** Each with its path below the folder. */
+  /** Each name is a path relative to the folder. */
   files: { name: string; bytes: number; changedAt: string }[];
 }
 
@@ -47,7 +47,7 @@ export async function readArtifact(session: Session, id: string, name: string): 
   return (await redactorOf(session, id))(bytes.toString());
 }
 
-/** The artifacts that have changed since the run's last work ended, in a few words. Empty if there are none. */
+/** Summarizes the artifacts that have changed since the run's last work ended. It is empty if there are none. */
 export async function editedArtifacts(session: Session, id: string): Promise<string> {
   const changes = await (await artifactsOf(session, id)).outsideChanges();
   return changes.length === 0 ? "" : listSome(changes.map(({ path }) => path));

@@ -1,4 +1,5 @@
-// A run keeps the variables that it started with, so that an answer from any shell continues the same run.
+// A run stores the environment that it started with, so that it behaves the same when it is answered from another
+// shell.
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,7 +12,10 @@ import { isNamedAsSecret } from "../../secrets/variables.ts";
 import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
 
-/** These belong to a terminal, a log-in, a shell, an editor or Pawl itself, and are only ever the caller's. */
+/**
+ * These variables belong to a terminal, a login, a shell, an editor or Pawl itself, so they always come from the
+ * caller.
+ */
 const CALLER_VARIABLE = new RegExp(
   `^(${[
     "TERM|TERM_\\w+|TERMINAL_\\w+|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|TMUX\\w*|STY|WINDOW\\w*|ITERM_\\w+|KITTY_\\w+|WT_\\w+",
@@ -24,7 +28,7 @@ const CALLER_VARIABLE = new RegExp(
 interface StoredEnvironment {
   variables: Record<string, string>;
   salt: string;
-  /** By name: the hash of a variable that holds a secret. */
+  /** The salted hash of each variable that holds a secret, by name. */
   secrets: Record<string, string>;
 }
 
@@ -59,7 +63,7 @@ export function keepEnvironment(session: Session, id: string, plan: Plan, env = 
   replaceFile(file, JSON.stringify(kept), { mode: 0o600, flush: true });
 }
 
-/** For a run that goes on with another's work. */
+/** Copies the stored environment to a run that continues another's work. */
 export function inheritEnvironment(session: Session, from: string, to: string): void {
   const kept = read(session, from);
   if (!kept) return;
@@ -75,7 +79,9 @@ function differingSecrets({ salt, secrets }: StoredEnvironment, env: Environment
   return Object.keys(secrets).filter((name) => hashOf(salt, env[name]) !== secrets[name]);
 }
 
-/** The variables for a run's units, and why it must block if the caller lacks one of its secrets. */
+/**
+ * Returns the environment for a run's units, with an error to block on if one of its secrets is missing or different.
+ */
 export function environmentOf(session: Session, id: string): { env: Environment; fault?: BlockedError } {
   const { env } = session;
   const kept = read(session, id);
@@ -90,7 +96,7 @@ export function environmentOf(session: Session, id: string): { env: Environment;
   return { env: { ...kept.variables, ...Object.fromEntries(callers) }, fault };
 }
 
-/** For a resume, in which the caller's variables win. Gives what the user should know. */
+/** Merges the caller's variables into the stored environment on a resume. Returns notices for the user. */
 export function adoptEnvironment(session: Session, id: string, plan: Plan): string[] {
   const { env } = session;
   const kept = read(session, id);

@@ -1,4 +1,4 @@
-// Where a new run is to work.
+// Decides which folder or branch a new run works in.
 import { PawlError } from "../../base/errors.ts";
 import { asText, type JsonObject } from "../../base/json.ts";
 import { bind, bindAll } from "../../flow/references.ts";
@@ -11,7 +11,7 @@ export interface WorkspaceOptions {
   /** The run works on this branch, in a checkout of its own. */
   onBranch?: string;
   startPoint?: string;
-  /** The run works beside any other in its folder. */
+  /** The run does not wait for other runs in its folder. */
   shareFolder?: boolean;
   /** The run whose unit is starting this one. */
   startedBy?: string;
@@ -21,7 +21,7 @@ function withParams(params: JsonObject): Parameters<typeof bind>[1] {
   return { input: { params, path: [] }, outputs: new Map() };
 }
 
-/** A task has no `workspace` key, and works where the workflow that it uses would. */
+/** A task has no `workspace` key, so it takes that of the workflow that it uses. */
 function usedByTask({ task, steps: [step] }: Plan, params: JsonObject): [Plan, JsonObject] | undefined {
   if (!task || step?.kind !== "unit" || step.unit.kind !== "child" || !step.unit.plan.workspace) return undefined;
   const { plan, passParams, with: bindings } = step.unit;
@@ -42,7 +42,7 @@ function branchOf(
   return { ...own, name: onBranch ?? named(), startPoint: startPoint ?? own.startPoint };
 }
 
-/** Nothing for a workflow whose author has said that its files do not matter. */
+/** Returns undefined for a workflow with `workspace: none`, unless the run is on a branch. */
 export function workspaceInput(
   loaded: LoadedPlan,
   params: JsonObject,

@@ -1,4 +1,4 @@
-// The files of a stored run, for the commands that look at them or change them.
+// Opens the workspace of a stored run, for the commands that read or change its files.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -20,10 +20,10 @@ export function hasCheckpoints({ runsFolder }: Pick<Session, "runsFolder">): boo
   return existsSync(join(runsFolder, "..", CHECKPOINTS_FILE));
 }
 
-/** For the top of the run's tree. */
+/** Describes the files of the root of the run's tree. */
 export async function runFilesOf(session: Session, id: string): Promise<RunFiles> {
   const root = await session.kernel.root(id);
-  // A plan under a workflow in code is its own top.
+  // A plan under a TypeScript workflow counts as its own root.
   const { id: top } = runsPlan(root) ? root : await topPlanRun(session, id);
   const { plan: hash, folder, params, workspace } = await session.input(top);
   const plan = await session.plan(hash);
@@ -42,7 +42,7 @@ async function topPlanRun({ kernel }: Session, id: string): Promise<{ id: string
   return run;
 }
 
-/** Nothing unless the run has taken a checkpoint on this machine. */
+/** Returns undefined unless the run has taken a checkpoint on this machine. */
 export async function workspaceOf(
   session: Session,
   id: string,
@@ -51,14 +51,14 @@ export async function workspaceOf(
   const root = await session.kernel.root(id);
   if (!hasCheckpoints(session) || !runsPlan(root) || (await session.input(root.id)).plan === NO_PLAN) return undefined;
   const run = await runFilesOf(session, root.id);
-  // The turn is the command's own, whatever the run's was.
+  // The command takes its turn with its own options, whatever the run was started with.
   const turn = { sharesFolder: options.shareFolder || undefined, startedBy: session.env.PAWL_RUN_ID };
   const workspace =
     run.input && (await (await workspacesOf(session)).tracked({ ...run, input: { ...run.input, ...turn } }));
   return workspace?.timeline.journal.marks.length ? workspace : undefined;
 }
 
-/** Does the work while it is the command's turn in the run's folder. */
+/** Waits for the command's turn in the run's folder, and does the work during it. */
 export async function withTurn<Result>(
   workspace: FolderWorkspace,
   { onWait, signal = new AbortController().signal }: TurnOptions,
@@ -81,16 +81,16 @@ export async function withTurn<Result>(
   }
 }
 
-/** Leaves no folder half-written by a write that a kill cut short. */
+/** Completes or rolls back any write that a kill interrupted, so that no folder is left half-written. */
 export async function settleWrites(session: Session): Promise<void> {
   if (hasCheckpoints(session)) await (await workspacesOf(session)).settle();
 }
 
-/** For a run that will not go on by itself: records the files that it left, and ends its turn. */
+/** Records the files that a run left and ends its turn, for a run that will not continue by itself. */
 export async function abandonRun(session: Session, id: string): Promise<void> {
   await settleWrites(session);
   const workspace = await workspaceOf(session, id).catch(() => undefined);
-  // Whatever fails here is found again by the next command that needs the files.
+  // Errors are ignored, because the next command that needs the files will hit them again.
   if (workspace) await withTurn(workspace, {}, () => workspace.abandon()).catch(() => {});
   await endTurns(session, id);
 }

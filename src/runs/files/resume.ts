@@ -1,4 +1,4 @@
-// A resume goes on in the folder as it is. These are the cases in which that would report a false success.
+// A resume continues in the folder as it is. This file refuses the cases in which that would report a false success.
 import { except } from "../../base/errors.ts";
 import { listSome } from "../../workspace/disk.ts";
 import { type FolderWorkspace, treeChanged } from "../../workspace/here.ts";
@@ -18,13 +18,13 @@ function refuseIfUndone(workspace: FolderWorkspace, id: string, now: string): vo
   );
 }
 
-/** For a run that has completed. Its folder may be gone, which is no reason to withhold its output. */
+/** Refuses a completed run that was rewound. A missing folder is ignored, since the output is still valid. */
 export async function refuseIfRewound(session: Session, id: string): Promise<void> {
   const fault = (await workspaceOf(session, id).catch(() => undefined))?.rewoundFault;
   if (fault) throw fault;
 }
 
-/** Refuses a folder in which the run cannot go on, and gives what the user should know of it. */
+/** Refuses a folder in which the run cannot continue, and returns notices for the user. */
 export async function checkFolder(session: Session, id: string, { keepFiles = false } = {}): Promise<string[]> {
   const workspace = await workspaceOf(session, id);
   if (!workspace) return [];
@@ -43,7 +43,7 @@ export async function checkFolder(session: Session, id: string, { keepFiles = fa
   }
   const notices = await withTurn(workspace, {}, check).catch(except("RUN_HELD"));
   if (notices) return notices;
-  // Another run is working there. This one looks at the folder when its turn comes.
+  // Another run is working in the folder. This one scans it when its turn comes.
   if (!keepFiles) refuseIfUndone(workspace, id, timeline.onDisk);
   return [];
 }

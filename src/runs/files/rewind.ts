@@ -13,11 +13,11 @@ import { workspacesOf } from "./workspaces.ts";
 
 interface Target {
   checkpoint: string;
-  /** The outside changes that came after it. */
+  /** The outside changes made after the checkpoint. */
   later: OutsideChange[];
 }
 
-/** The run of this project whose files were last put back. */
+/** Returns the run of this project whose files were restored most recently. */
 export async function lastRewound(session: Session): Promise<string> {
   const runs = hasCheckpoints(session) ? runsByLatestRestore((await workspacesOf(session)).tools.store.database) : [];
   for (const id of runs) {

@@ -1,4 +1,4 @@
-// Joins workspaces that travel to the database, and reads them on a machine that did not do the work.
+// Stores workspaces in the database for other machines, and reads them on a machine that did not do the work.
 import { resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { sha256 } from "../../base/json.ts";
@@ -58,7 +58,9 @@ export async function openForTravel(
   });
 }
 
-/** Has a queued run start from the commit that it would start from here, wherever it works. Gives the blobs to store with it. */
+/**
+ * Pins a queued run's start point to the local commit, so that every worker starts from it. Returns the blobs to store.
+ */
 export async function pinStart(session: Session, plan: Plan, { folder, workspace }: StoredInput): Promise<string[]> {
   const branch = workspace?.branch;
   if (!branch || workspace.rerun) return [];
@@ -76,7 +78,7 @@ async function syncStateOf({ kernel }: Session, root: string): Promise<SyncState
   return readSyncState(sharedStoreOf(kernel, root), NAMES.run + root);
 }
 
-/** Each machine that has worked on such a run knows only its own part of the way. */
+/** Refuses a run that has worked on other machines, since each machine has only its own checkpoints. */
 export async function refuseIfMoved(session: Session, root: string): Promise<void> {
   const synced = await syncStateOf(session, root);
   if (!synced?.checkpoint || !(await isElsewhere(session, root, synced))) return;
@@ -90,13 +92,15 @@ async function isElsewhere(session: Session, root: string, synced: SyncState): P
   return synced.hasMoved || synced.holder !== holderHere((await session.units()).host, root);
 }
 
-/** Fetched commits go to the repository that the command was given in. */
+/** Fetched commits go to the repository in which the command was run. */
 async function transferHere(session: Session, root: string): ReturnType<typeof transferFor> {
   const run = { ...(await runFilesOf(session, root)), folder: resolve(session.cwd) };
   return transferFor(await workspacesOf(session), sharedStoreOf(session.kernel, root), run);
 }
 
-/** Nothing if this machine has all the checkpoints of the run itself. `path` names a step or a unit from the root down. */
+/**
+ * Returns undefined if this machine has all of the run's checkpoints. `path` names a step or a unit from the root down.
+ */
 export async function diffFromDatabase(session: Session, root: string, path: string): Promise<WorkView[] | undefined> {
   const synced = await syncStateOf(session, root);
   if (!synced?.checkpoint || !(await isElsewhere(session, root, synced))) return undefined;
@@ -144,7 +148,7 @@ export interface Fetched {
   commit: string;
 }
 
-/** Brings a run's branch to the repository that the command was given in. It only ever moves the branch forward. */
+/** Fetches a run's branch into the repository in which the command was run. It only ever fast-forwards the branch. */
 export async function fetchBranch(session: Session, id: string): Promise<Fetched> {
   const root = await session.kernel.root(id);
   const synced = await syncStateOf(session, root.id);

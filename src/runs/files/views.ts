@@ -7,12 +7,12 @@ export interface Restored {
 
 export interface Rewound extends Restored {
   run: string;
-  /** The run made commits after that point. They stay, since Pawl never moves HEAD back. */
+  /** The run made commits after the restored point. They stay, since Pawl never moves HEAD back. */
   keepsCommits?: true;
 }
 
 export interface TurnOptions {
-  /** Is told which run is being waited for. Without it, a folder that is in use is refused. */
+  /** Called with the run that is being waited for. Without it, a folder that is in use is an error. */
   onWait?(holder: string): void;
   signal?: AbortSignal;
   shareFolder?: boolean;
@@ -20,6 +20,6 @@ export interface TurnOptions {
 
 export interface RewindOptions extends TurnOptions {
   step?: string;
-  /** Reverses the latest rewind, or else what a rerun put back. */
+  /** Reverses the latest rewind, or else the restore that a rerun made. */
   undo?: boolean;
 }

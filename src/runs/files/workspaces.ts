@@ -5,7 +5,7 @@ import type { EnvSource } from "../../plan/plan.ts";
 import { LazyWorkspaces } from "../../workspace/index.ts";
 import type { Workspaces } from "../../workspace/open.ts";
 
-/** `withheld` is the variables of a program's unit, whose values may be stored nowhere. */
+/** `withheld` holds the variables that a TypeScript workflow passed to a unit. Their values must never be stored. */
 export function workspacesFor(
   { host, vault, checkHiding }: LocalUnits,
   withheld?: Map<string, string>,
@@ -17,7 +17,7 @@ export async function workspacesOf(place: { units(): Promise<LocalUnits> }): Pro
   return workspacesFor(await place.units()).load();
 }
 
-/** It is stored with a run, and is short so that it is no way to confirm a guess at a value. */
+/** Hashes the env files. The digest is stored with the run, so it is kept too short to confirm a guess at a value. */
 export function digestEnv(sources: EnvSource[]): string | undefined {
   const files = sources.flatMap(({ from }) => (typeof from === "string" ? [from] : []));
   const texts = files.map((path) => (existsSync(path) ? readFileSync(path, "latin1") : null));

@@ -1,4 +1,4 @@
-// The changes of a run that a person may want to hear of.
+// The changes of a run that a person may want to be notified of.
 import { fingerprint } from "../../base/json.ts";
 import type { Run } from "../../kernel/index.ts";
 import type { NotifyEvent } from "../../plan/config.ts";
@@ -8,7 +8,7 @@ import type { RunView } from "../../views/types.ts";
 const LONGEST_DETAIL = 200;
 
 export interface Change {
-  /** The same in every process and after any replay, and different for each change of one run. */
+  /** The id is unique within a run, and is the same in every process and after any replay. */
   id: string;
   event: NotifyEvent;
   /** One line for a person. */
@@ -25,7 +25,7 @@ function messageOf({ workflow, id, next }: RunView, verb: string, detail?: strin
   return next ? `${what} (${oneLine(next)})` : what;
 }
 
-/** How the run has stopped, or else each thing that it needs of a person now. `view` is no older than `row`. */
+/** Returns the run's stop, or else each thing that it needs from a person now. `view` must be no older than `row`. */
 export function changesOf(row: Run, view: RunView): Change[] {
   const { status } = view;
   if (status === "completed" || status === "failed" || status === "blocked") {

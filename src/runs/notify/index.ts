@@ -6,17 +6,17 @@ import type { NotifyNews } from "./notifier.ts";
 
 export type { NotifyNews };
 
-/** A look at the text spares most commands from loading the notifier and parsing the configuration again. */
+/** A plain text search saves most commands from loading the notifier and parsing the configuration again. */
 function mayNotify({ env }: Session, cwd: string): boolean {
   try {
     return configPaths({ cwd, env }).some((path) => readFileSync(path, "utf8").includes("notify"));
   } catch {
-    // Whatever else reads the configuration reports what is wrong with it.
+    // Errors are ignored here, since other readers of the configuration report them.
     return false;
   }
 }
 
-/** Sends the changes of the workflow that `work` wraps, and any that an earlier process has left unsent. */
+/** Sends notifications for the workflow that `work` wraps, and any that an earlier process left unsent. */
 export async function notifying(
   session: Session,
   folder: string,

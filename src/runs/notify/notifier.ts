@@ -1,5 +1,5 @@
-// Sends each change of a run to the commands in `notify`, at least once. Two kinds of mark make that survive a crash:
-// a run is marked as followed before it can change, and each notice is marked with its sender and then as sent.
+// Sends each change of a run to the commands in `notify`, at least once. Two kinds of mark make that survive a crash: a
+// run is marked as followed before it can change, and each notification is marked with its sender and then as sent.
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -21,7 +21,7 @@ import { type Change, changesOf } from "./changes.ts";
 
 const POLL_MS = 500;
 const TIMEOUT_MS = 30_000;
-/** A worker takes hundreds of runs a second, and need not read the configuration for each. */
+/** Rules are cached because a worker may take hundreds of runs a second. */
 const RULES_KEPT_MS = 1000;
 /** The owner of the marks that name the runs whose changes may not all have been sent. */
 const FOLLOWED = "followed";
@@ -43,10 +43,10 @@ interface Sender extends Partial<ProcessId> {
 export class Notifier {
   readonly #session: Session;
   readonly #tell: (news: NotifyNews) => void;
-  /** Stands for the folder in which each run was started. */
+  /** Overrides the folder in which each run was started. */
   readonly #folder: string | undefined;
   readonly #rules = new Map<string, { at: number; rules: Rule[] }>();
-  /** Of the runs that this process holds, so that each look reads only what is new. */
+  /** A watch for each run that this process holds, so that each poll reads only new events. */
   readonly #watches = new Map<string, Watch>();
   readonly #warned = new Set<string>();
   readonly #stopped = new AbortController();
@@ -59,7 +59,7 @@ export class Notifier {
     this.#polling = this.#poll();
   }
 
-  /** Has each top-level run and each queued item followed from the moment that it is claimed. */
+  /** Wraps a workflow so that each top-level run and queued item is followed from the moment it is claimed. */
   wrap(workflow: Workflow): Workflow {
     const body: Workflow["body"] = async (context) => {
       const { id, parent } = context.run;
@@ -79,7 +79,7 @@ export class Notifier {
 
   async #follow(id: string): Promise<void> {
     const { kernel } = this.#session;
-    // A new value keeps a process that has just seen the run at rest from clearing this mark.
+    // A new value keeps a process that has just seen the run idle from clearing this mark.
     await kernel.marks.set({ owner: FOLLOWED, name: id }, randomUUID()).catch(this.#fault);
     this.#watches.set(id, this.#newWatch(id));
   }
@@ -98,10 +98,10 @@ export class Notifier {
     while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) await this.#sweep();
   }
 
-  /** Covers the runs that this process holds, and those that any process has let go or lost. */
+  /** Sends notifications for the runs that this process holds, and for those that any process has released or lost. */
   async #sweep(): Promise<void> {
     const { marks } = this.#session.kernel;
-    // Whoever drives the run reports a database that is away, and the marks keep until it is back.
+    // Read errors are ignored, since the process that drives the run reports an outage and the marks outlast it.
     const followed = await marks.list(FOLLOWED).catch(() => undefined);
     if (!followed) return;
     for (const id of this.#watches.keys()) if (!followed.has(id)) this.#watches.delete(id);
@@ -114,7 +114,7 @@ export class Notifier {
     }
   }
 
-  /** Gives whether there can be nothing more to send until the run is claimed again. */
+  /** Sends a run's notifications. Returns true if there can be no more until the run is claimed again. */
   async #sendFor(id: string): Promise<boolean> {
     const { kernel } = this.#session;
     const run = await kernel.get(id).catch(except("RUN_NOT_FOUND"));
@@ -122,11 +122,11 @@ export class Notifier {
     const isAtRest = isStopped(run.status) || !kernel.isHeld(run);
     const watch = this.#watches.get(id);
     if (!isAtRest && !watch) return false;
-    // All that an item of a queued map can add to its root's changes is a question.
+    // An item of a queued map can only add a question to its root's changes.
     if (run.parent !== null && run.status !== "waiting") return isAtRest;
     const root = run.parent === null ? run : await kernel.root(id);
     const rules = this.#rulesIn(root.labels.folder);
-    // The process that followed it had rules, so this one leaves it to a process with that configuration.
+    // The process that followed the run had rules, so the run is left to a process with that configuration.
     if (rules.length === 0) return false;
     const { run: seen } = await (watch && root === run ? watch : this.#newWatch(root.id)).refresh();
     const changes = changesOf(root, seen);
@@ -139,7 +139,7 @@ export class Notifier {
     return isAtRest && isAllSent;
   }
 
-  /** False while another process is sending it. */
+  /** Sends one notification unless it was already sent. Returns false while another process is sending it. */
   async #sendOnce(root: Run, change: Change, { argv, cwd }: Rule, marked: Map<string, string>): Promise<boolean> {
     const { kernel, env } = this.#session;
     const mark = { owner: root.id, name: `notice ${change.id} ${fingerprint(argv)}` };
@@ -163,7 +163,7 @@ export class Notifier {
     return sender.machine !== machineName() || isAlive(sender as ProcessId);
   }
 
-  /** A run in code has no folder, and takes the configuration of this process. */
+  /** A TypeScript run has no folder, so it uses this process's configuration. */
   #rulesIn(given: unknown): Rule[] {
     const folder = this.#folder ?? (typeof given === "string" && statOf(given) ? given : this.#session.cwd);
     const known = this.#rules.get(folder);

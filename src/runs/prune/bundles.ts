@@ -7,7 +7,7 @@ import { unusedVersions, type Version } from "../../library/share/unused.ts";
 import { pagesOfRuns } from "../../views/inspect/list.ts";
 import { runsPlan, type Session, type StoredInput } from "../session.ts";
 
-/** All that is stored and may hold a path into a bundle: plans, the files that they came from, params and schedules. */
+/** Collects all stored text that may hold a path into a bundle: plans, their source files, params and schedules. */
 async function storedTexts(kernel: Kernel): Promise<Set<string>> {
   const texts = new Set<string>();
   const plans = new Set<string>();
@@ -31,14 +31,14 @@ async function storedTexts(kernel: Kernel): Promise<Set<string>> {
 /** The fetched versions of bundles that no lock file, run or schedule needs. */
 export async function findOldBundles(session: Session): Promise<Version[]> {
   const places = rootsOf(session);
-  // Reading every run is slow, and there is seldom a reason to.
+  // Reading every run is slow, so it is skipped when the lock files already need every version.
   if (unusedVersions(places, []).length === 0) return [];
   // A run that cannot be read may need any of them.
   const texts = await storedTexts(session.kernel).catch(except("STORE_DAMAGED"));
   return texts ? unusedVersions(places, texts) : [];
 }
 
-/** A version's folder must be whole or absent, so it is moved away first. One that is needed by now stays. */
+/** Removes the listed versions that are still unused. Each is moved away first, so its folder is never half-deleted. */
 export async function removeBundles(session: Session, listed: Version[]): Promise<void> {
   const trash = join(session.stateFolder, "removed-bundles");
   for (const { root } of listed.length === 0 ? [] : await findOldBundles(session)) {

@@ -1,5 +1,5 @@
-// A tree's rows go first, so that a run which is resumed meanwhile keeps its files. After that nothing in the database
-// names its folders, and folders that it does not name may be another database's. So they are listed in a file before.
+// Removes the folders of old runs. A tree's rows are deleted first, so that a run which is resumed meanwhile keeps its
+// files. The folders are listed in a file before that, because a folder with no row may belong to another database.
 import { randomUUID } from "node:crypto";
 import { type Dirent, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -18,7 +18,7 @@ const LIST = /^\.removing-(\d+)-[\w-]+$/;
 /** For each tree: its root's id, and the ids of its runs that have a folder. */
 type Removals = [root: string, runs: string[]][];
 
-/** None of a folder that another removal has just taken. */
+/** Returns nothing for a folder that another process has just removed. */
 function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
@@ -28,7 +28,7 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** Worktrees are counted by themselves. */
+/** Measures a run's folder without its worktrees, which are counted separately. */
 export function bytesOf(runFolder: string, folder = runFolder): number {
   if (folder === worktreesFolder(runFolder)) return 0;
   return entriesOf(folder).reduce((sum, entry) => {
@@ -59,10 +59,10 @@ async function clear(context: PruneContext, file: string): Promise<void> {
   rmSync(file, { force: true });
 }
 
-/** Then a run has gone on after all, or its idempotency key has named a new one. */
+/** New files mean that the run has continued after all, or that its idempotency key now names a new run. */
 function hasNewFiles(folder: string, since: number): boolean {
   const isNew = (path: string): boolean => (statOf(path)?.mtimeMs ?? 0) > since;
-  // A removal that was cut short has changed the folder too, but none of its files.
+  // An interrupted removal also changes the folder's mtime, but not that of any file in it.
   return isNew(folder) && entriesOf(folder).some((each) => each.isFile() && isNew(join(folder, each.name)));
 }
 

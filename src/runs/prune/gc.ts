@@ -18,15 +18,15 @@ import { findOldRuns, finishRemovals } from "./index.ts";
 import type { OldRuns } from "./views.ts";
 
 export interface GcOptions {
-  /** Only this run's tree, and even what a resume would use. */
+  /** Collect only this run's tree, including what a resume would use. */
   run?: string;
-  /** Of every project, and not only this one. */
+  /** Collect the runs of every project, and not only this one. */
   all: boolean;
-  /** Runs that ended this long ago go too. Without it none does. */
+  /** Also remove the runs that ended at least this long ago. Without it, no run is removed. */
   olderThanMs?: number;
 }
 
-/** Each run that has had a worktree, with the root of its tree. The runs of another database are not ours to judge. */
+/** Lists each run that has had a worktree, with the root of its tree. The runs of other databases are left alone. */
 async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Promise<[id: string, root: Run][]> {
   const { kernel, runsFolder, cwd } = session;
   const everyRun = (): string[] => (existsSync(runsFolder) ? readdirSync(runsFolder).sort() : []);
@@ -40,14 +40,17 @@ async function runsWithWorktrees(session: Session, { run, all }: GcOptions): Pro
   return found;
 }
 
-/** Naming a run gives up what a resume of it would use. */
+/** Says why a run still needs a worktree. A user who names the run gives up what a resume would use. */
 function whyNeeded({ kernel }: Session, root: Run, { record }: Checkout, isNamed: boolean): string | undefined {
-  // The driver, or a person, may be at work in it though no process holds the run.
+  // The driver or a person may be working in it even though no process holds the run.
   const isNeeded = isNamed ? root.status === "waiting" && record.inUse : root.status !== "completed";
   return isNeeded ? `its run is ${rowStatus(kernel, root)}, and may still use it` : undefined;
 }
 
-/** No commit can keep work in a repository inside, and edits made after a gate has passed must not join accepted work. */
+/**
+ * Says why a worktree's work cannot be saved. No commit can hold a nested repository, and edits made after a gate has
+ * passed must not join accepted work.
+ */
 async function whyIrreplaceable(checkout: Checkout): Promise<string | undefined> {
   const { record, tools } = checkout;
   const work = checkout.isReady ? (await checkout.read()).work : record.work;
@@ -90,7 +93,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
   const bundles = options.all && !isNamed ? await findOldBundles(session) : [];
   async function remove(): Promise<string[]> {
     for (const [worktree, { id }] of going) {
-      // The user may have taken a while to answer.
+      // The user may have taken a while to confirm, so the run is checked again.
       await checkIdle(session, await kernel.get(id));
       await removeKept(worktree);
     }

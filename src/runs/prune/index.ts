@@ -8,7 +8,7 @@ import type { OldRun, OldRuns } from "./views.ts";
 
 export { finishRemovals } from "./folders.ts";
 
-/** Few enough that other writers are not kept waiting, and that what was seen of them still holds. */
+/** Batches are small so that other writers do not wait long, and so that the checks on a batch are still current. */
 const BATCH = 500;
 const PAGE = 5000;
 export const ENDED: readonly string[] = ["completed", "failed", "canceled"];
@@ -20,7 +20,7 @@ export interface PruneOptions {
   where(run: Run): boolean;
   /** Worktrees that the caller removes first. */
   going?: Set<string>;
-  /** The user has named the run, and so answers for what it left on other machines. */
+  /** The user named the run, and so accepts losing what it left on other machines. */
   isNamed?: boolean;
 }
 
@@ -28,7 +28,10 @@ function* batches<T>(all: T[]): Generator<T[]> {
   for (let from = 0; from < all.length; from += BATCH) yield all.slice(from, from + BATCH);
 }
 
-/** A rerun reads the run that it repeats for as long as it exists: its results, its snapshots and its work. */
+/**
+ * Tracks which runs are needed by reruns. A rerun reads its earlier run's results and checkpoints for as long as it
+ * exists.
+ */
 class Reruns {
   readonly #pasts = new Map<string, string>();
 
@@ -40,7 +43,7 @@ class Reruns {
     for (const id of ids) this.#pasts.delete(id);
   }
 
-  /** For each run that is needed, directly or through others, by one that stays: the rerun that names it. */
+  /** Maps each run that a remaining run needs, directly or indirectly, to the rerun that refers to it. */
   neededBy(stays: (id: string) => boolean): Map<string, string> {
     const needed = new Map<string, string>();
     for (let id of [...this.#pasts.keys()].filter(stays)) {
@@ -52,7 +55,7 @@ class Reruns {
   }
 }
 
-/** The runs that a rerun has been started from since then. */
+/** Returns the ids of the runs that have been rerun since the given time. */
 async function repeatedSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
   const repeated = new Set<unknown>();
   for await (const page of pagesOfRuns(kernel, { limit: 20 })) {
@@ -83,7 +86,7 @@ export async function findOldRuns(context: PruneContext, options: PruneOptions):
   }
   const retention = await Retention.of(context, options);
   const trees: EndedTree[] = [];
-  // In the order of their ids, a batch's events lie together, and its commit writes few pages.
+  // Sorting by id keeps a batch's events close together, so its commit writes few pages.
   for (const ids of batches([...old.keys()].sort())) {
     for (const runs of await kernel.trees(ids)) {
       const tree = treeOf(runs);
@@ -103,7 +106,7 @@ export async function findOldRuns(context: PruneContext, options: PruneOptions):
   return { runs, remove: () => remove(context, going, { ...options, going: undefined }, { reruns, now, until }) };
 }
 
-/** The user may have taken a while to answer, so each tree is judged again just before it goes. */
+/** The user may have taken a while to confirm, so each tree is checked again just before it is removed. */
 async function remove(
   context: PruneContext,
   going: EndedTree[],
@@ -113,7 +116,7 @@ async function remove(
   const { kernel } = context;
   const retention = await Retention.of(context, options);
   const removed: string[] = [];
-  // A run waits for a later round until its reruns are gone, so that no kill can leave a rerun without its past.
+  // A run is removed only after its reruns, so that a kill cannot leave a rerun without its earlier run.
   for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
     before = removed.length;
     const needed = reruns.neededBy(() => true);

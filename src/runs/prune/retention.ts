@@ -17,11 +17,11 @@ interface Exceptions {
   isNamed?: boolean;
 }
 
-/** What is remembered of a tree that has ended. None of it can change without a write, which keeps the tree in any case. */
+/** A summary of a tree that has ended. It can only go stale through a write, which prevents the removal anyway. */
 export interface EndedTree {
   root: string;
   runs: string[];
-  /** Why it may have work that this machine cannot see. */
+  /** Why the tree may have work that this machine cannot see. */
   doubt?: "isolated" | "damaged";
 }
 
@@ -42,7 +42,7 @@ function runsWithProcesses(runsFolder: string): Map<string, number> {
   return new Map(ours.map(({ pid, mark = "" }) => [mark.slice(prefix.length, mark.indexOf(sep, prefix.length)), pid]));
 }
 
-/** What may still need a tree that has ended. The disk and the processes are listed once, and not asked for each run. */
+/** Decides whether an ended tree is still needed. Folders and processes are listed once, instead of once per run. */
 export class Retention {
   readonly #context: PruneContext;
   readonly #exceptions: Exceptions;
@@ -64,7 +64,7 @@ export class Retention {
     return new Retention(context, exceptions, new Map(schedules.map(({ lastRun, name }) => [lastRun, name])));
   }
 
-  /** The ids of those of its runs that have a folder on this machine. */
+  /** Returns the ids of the tree's runs that have a folder on this machine. */
   localRuns({ runs }: EndedTree): string[] {
     return runs.filter((id) => this.#folders.has(id));
   }

@@ -4,13 +4,16 @@ export interface OldRun {
   workflow: string;
   status: "completed" | "failed" | "canceled";
   endedAt: string;
-  /** Of its logs and other files on this machine. */
+  /** The size of the run's logs and other files on this machine. */
   bytes: number;
-  /** Why it is not to be removed. */
+  /** Why the run will not be removed. */
   spared?: string;
 }
 
-/** Nothing is removed until `remove` is called. It gives the ids of the runs that went: one that is in use by then stays. */
+/**
+ * Nothing is removed until `remove` is called. It skips runs that are in use by then, and returns the ids that it
+ * removed.
+ */
 export interface OldRuns {
   runs: OldRun[];
   remove(): Promise<string[]>;

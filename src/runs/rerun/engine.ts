@@ -17,7 +17,10 @@ async function lastMove(session: Session, id: string): Promise<Assignment | unde
   return moved;
 }
 
-/** Where a rerun's work goes in place of the plan's engines. A move outlasts its run, since its reason most often does. */
+/**
+ * Chooses the engine that overrides the plan's in a rerun. An earlier run's override carries over, since its cause
+ * usually persists.
+ */
 export async function engineForRerun(
   session: Session,
   oldId: string,

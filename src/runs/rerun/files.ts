@@ -1,4 +1,4 @@
-// What a rerun does with the files: which it puts back, and when it must refuse.
+// Decides which files a rerun restores, and when it must refuse.
 import { PawlError } from "../../base/errors.ts";
 import type { PastInput } from "../../flow/input.ts";
 import { textOf } from "../../workspace/disk.ts";
@@ -13,17 +13,17 @@ import type { Restored } from "../files/views.ts";
 import type { Session } from "../session.ts";
 
 export interface FilesRequest {
-  /** The old run's, while the command has its turn. */
+  /** The old run's workspace, in which the command has the turn. */
   workspace: FolderWorkspace;
   past: PastInput;
-  /** The ids of today's steps. */
+  /** The step ids of the current workflow. */
   steps: string[];
-  /** Today's sources, which may be more than the old run's. */
+  /** The current source files, which may be more than the old run's. */
   exempt: string[];
   keepFiles?: boolean;
   /** The rerun gets a new checkout, so the old folder is left alone. */
   isFork?: boolean;
-  /** Walks today's workflow in this workspace. */
+  /** Makes a dry run of the current workflow in this workspace. */
   preview(past: PastInput, workspace: RunWorkspace): Promise<void>;
 }
 

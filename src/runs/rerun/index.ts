@@ -24,17 +24,17 @@ import { isBlockedByRedaction, stepThatWasRedacted } from "./redacted.ts";
 
 export interface RerunOptions extends TurnOptions, Pick<WorkspaceOptions, "onBranch"> {
   from?: string;
-  /** The engine that is to do all the work that is not reused. */
+  /** The engine for all work that is not reused. */
   engine?: string;
-  /** The user vouches for the folder as it is, so nothing is put back. */
+  /** The user accepts the folder as it is, so nothing is restored. */
   keepFiles?: boolean;
 }
 
 export interface Rerun {
   loaded: Loaded;
-  /** What the user should know of it. */
+  /** Notices for the user. */
   notices: string[];
-  /** The files that it will put back. */
+  /** The files that the rerun will restore. */
   restored: Restored;
   /** What would be reused and what would run. */
   steps(): Promise<RerunStep[]>;
@@ -44,7 +44,7 @@ export interface Rerun {
 
 const NOTHING: Restored = { files: [], ignored: [] };
 
-/** A run that has been replaced stands for the latest of its successors, since only that one knows the files. */
+/** Follows a superseded run to its latest successor, since only that one knows the current files. */
 async function latestOf({ kernel }: Session, id: string): Promise<Run> {
   let run = await kernel.root(id);
   for (let next = await kernel.successor(run); next; next = await kernel.successor(run)) run = await kernel.get(next);
@@ -53,14 +53,16 @@ async function latestOf({ kernel }: Session, id: string): Promise<Run> {
   throw new PawlError("USAGE", message, { hint: `Continue it with: pawl resume ${run.id}` });
 }
 
-/** The latest run of the line that has checkpoints. A rerun that never began has none, and has changed nothing. */
+/**
+ * Finds the latest run of the lineage that has checkpoints. A rerun that never started has none, and changed nothing.
+ */
 async function withFiles(session: Session, id: string, options: TurnOptions): Promise<[id: string, FolderWorkspace?]> {
   const workspace = await workspaceOf(session, id, options);
   const { past, workspace: input } = await session.input(id);
   return workspace || !past || !input?.rerun ? [id, workspace] : withFiles(session, past.run, options);
 }
 
-/** Freezes today's source with the params and folder of an earlier run. Nothing is stored until `start`. */
+/** Freezes the current source with the params and folder of an earlier run. Nothing is stored until `start`. */
 export async function planRerun(
   session: Session,
   id: string,
@@ -144,7 +146,7 @@ export async function planRerun(
   };
 }
 
-/** An edit to an artifact is an outside change like any other. The rerun brings it along. */
+/** Treats an edited artifact like any other outside change. The rerun copies the edit. */
 async function afterArtifactEdits(
   session: Session,
   id: string,
@@ -160,7 +162,7 @@ async function afterArtifactEdits(
   throw new PawlError("TREE_CHANGED", message, { hint: fromHint(id, steps) });
 }
 
-/** Without checkpoints nothing says that the files are still as the reused work left them. */
+/** Without checkpoints, the user has to confirm that the files are still as the reused work left them. */
 function refuseUnvouched(id: string, { steps, workspace }: StoredInput, { from, keepFiles }: RerunOptions): void {
   if (workspace?.branch) {
     throw new PawlError(
@@ -181,7 +183,7 @@ function refuseUnvouched(id: string, { steps, workspace }: StoredInput, { from, 
   );
 }
 
-/** A rerun takes no flags, so params that no longer fit are fixed in the source. */
+/** A rerun takes no flags, so the hint says to fix params that no longer fit in the workflow itself. */
 function inputWith(loaded: Loaded, params: JsonObject, folder: string, options: WorkspaceOptions): StoredInput {
   try {
     return inputFor(loaded, { file: params, flags: [] }, folder, options);

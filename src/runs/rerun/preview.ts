@@ -1,4 +1,5 @@
-// Walking the plan with mocks asks the interpreter itself what it would reuse, so the answer cannot disagree with it.
+// Previews a rerun with a dry run. The interpreter itself decides what is reused, so the preview cannot disagree with
+// it.
 import type { JsonObject } from "../../base/json.ts";
 import { childPlan } from "../../flow/input.ts";
 import { isOwnWork, type UnitId } from "../../flow/names.ts";
@@ -30,7 +31,7 @@ function listSteps(run: WatchedRun, above: string[]): RerunStep[] {
   });
 }
 
-/** A signal is asked for again, and the likeliest answer is the one that came before. */
+/** A rerun waits for each signal again, so the preview mocks it with the earlier payload as the best guess. */
 async function earlierSignals(session: Session, { steps }: Plan, id: string): Promise<JsonObject> {
   const mocks: JsonObject = {};
   for (const step of steps.filter(({ kind, ...rest }) => kind === "signal" && !("output" in rest))) {

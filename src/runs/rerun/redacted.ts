@@ -8,7 +8,7 @@ export async function isBlockedByRedaction({ kernel }: Session, run: Run): Promi
   return (await kernel.outcome(run, { values: false }))?.data?.error.code === VALUE_REDACTED;
 }
 
-/** For a run that a redacted value has blocked: the step that gave it. A copy of its result would block the rerun too. */
+/** Finds the step whose redacted result blocked the run. Reusing that result would block the rerun too. */
 export async function stepThatWasRedacted(session: Session, run: Run, plan: Plan): Promise<string | undefined> {
   if (!(await isBlockedByRedaction(session, run))) return undefined;
   const { steps } = await view(session, run.id, true);

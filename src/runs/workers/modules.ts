@@ -15,7 +15,7 @@ export interface Modules {
   storage: Storage;
 }
 
-/** What a module exports, and what it gave `open` as it loaded. */
+/** Returns the workflows that a module exports, and the storage options that it passed to `open` as it loaded. */
 async function load(loader: Jiti, cwd: string, module: string): Promise<{ found: Workflow[]; wishes: Storage[] }> {
   const path = resolve(cwd, module);
   if (!isFile(path)) throw new PawlError("NOT_FOUND", `There is no file ${path}`);
@@ -57,7 +57,7 @@ function storageOf(wishes: Storage[]): Storage {
   });
 }
 
-/** The workflows that modules export, by themselves or in lists, and how their runs are stored. */
+/** Loads the workflows that the modules export, alone or in lists, and their storage options. */
 export async function loadModules(cwd: string, modules: string[]): Promise<Modules> {
   if (modules.length === 0) return { workflows: [], exportsMarkdownRuns: false, storage: {} };
   // Node 20 cannot load TypeScript, and jiti can.

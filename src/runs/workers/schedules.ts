@@ -32,7 +32,7 @@ export interface ScheduleView {
   error?: string;
 }
 
-/** What a trigger has in place of a cron line and its ticks. */
+/** Describes a trigger in the fields that a schedule uses for its cron line and ticks. */
 async function asPolled(
   kernel: Session["kernel"],
   name: string,
@@ -69,7 +69,7 @@ export async function listSchedules(session: Session): Promise<ScheduleView[]> {
   return viewsOf(session, await session.kernel.schedules());
 }
 
-/** Makes the task's schedules in this project those that its file lists now, and counts the others as `removed`. */
+/** Syncs the task's schedules in this project with its file. `removed` counts those that the file no longer lists. */
 export async function enable(
   session: Session,
   target: string,
@@ -80,7 +80,7 @@ export async function enable(
   const { plan, sources, warnings } = await load(session, target, {});
   const wanted = (plan.schedules ?? []).filter(({ enabled }) => enabled);
   const [file, project] = [sources[0] as string, projectRoot(folder)];
-  // Within the project a path is kept relative, so that a worker whose copy lies elsewhere finds it.
+  // A path within the project is stored as relative, so that a worker with its copy elsewhere can find it.
   const task = isAbsolute(target) && target.startsWith(`${project}/`) ? `./${relative(folder, target)}` : target;
   const labels: TaskLabels = { name: plan.name, task, file, folder, project };
   const stem = `${plan.name.slice(0, 100)}-${fingerprint([file, project]).slice(0, 6)}`;
@@ -115,7 +115,7 @@ export async function enable(
   return { schedules: await viewsOf(session, kept), removed: all.length - kept.length, warnings };
 }
 
-/** Takes a schedule's name, or a task of this project. The task need not load, or exist any more. */
+/** Disables a schedule by its name, or those of a task in this project. The task need not load or even exist. */
 export async function disable(session: Session, target: string): Promise<ScheduleView[]> {
   const { kernel, cwd } = session;
   const project = projectRoot(cwd);

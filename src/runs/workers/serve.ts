@@ -24,7 +24,7 @@ export interface ServeOptions {
   queues?: string[];
   concurrency?: number;
   leaseMs?: number;
-  /** Markdown runs work here, wherever they were started. */
+  /** Overrides the folder in which Markdown runs were started. */
   folder?: string;
   tell(news: WorkerNews): void;
 }
@@ -36,13 +36,13 @@ export interface Serving {
   /** Whether it takes what `pawl run --queue` and `pawl schedule` start. */
   servesMarkdown: boolean;
   database: string;
-  /** Unless it is the default. */
+  /** Undefined for the default prefix. */
   tablePrefix?: string;
-  /** Takes no more runs, lets the steps in flight finish unless `abort` is given, and hands its runs back. */
+  /** Stops claiming runs, lets the steps in flight finish unless `abort` is set, and releases the worker's runs. */
   stop(options?: { abort?: boolean }): Promise<void>;
 }
 
-/** Tells what a worker does with each run. */
+/** Reports each run that a worker claims or releases. */
 class Reporter {
   readonly #session: Session;
   readonly #options: ServeOptions;
@@ -75,7 +75,7 @@ class Reporter {
     await Promise.all(this.#pending);
   }
 
-  /** One serializer's text is often sound to another, which makes a different value of it. */
+  /** Blocks a run with another serializer, whose text would often parse without error into the wrong value. */
   async #checkSerializer(id: string): Promise<void> {
     const { kernel, storage } = this.#session;
     const isNeeded = (await kernel.get(id)).labels.serializer === true;
@@ -92,7 +92,7 @@ class Reporter {
     this.#pending.add(tracked);
   }
 
-  /** An end is told once it is in the database. */
+  /** Reports how a run ended, once that is in the database. */
   async #tellEnd(id: string, folder: string | undefined): Promise<void> {
     const { kernel } = this.#session;
     let first: Run | undefined;
@@ -112,7 +112,7 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   const folder = given.folder === undefined ? undefined : resolve(cwd, given.folder);
   if (folder !== undefined && !statOf(folder)?.isDirectory())
     throw new PawlError("USAGE", `--folder names ${folder}, which is not a folder`);
-  // Before the kernel is opened, since a module may also register an SDK for traces.
+  // Modules load before the kernel is opened, since one may also register an SDK for traces.
   const { workflows, storage, exportsMarkdownRuns } = await loadModules(cwd, modules);
   session.storage = storage;
   const { kernel } = session;

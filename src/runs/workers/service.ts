@@ -1,4 +1,4 @@
-// The file that has the operating system keep a worker running.
+// Generates the systemd or launchd file that keeps a worker running.
 import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { homeFolders } from "../../project/home.ts";
@@ -11,7 +11,7 @@ export interface Service {
   /** Where to save it, and the command that then starts it. */
   path: string;
   start: string;
-  /** The worker reads its keys and passwords from here. The text holds none. */
+  /** The worker reads its keys and passwords from this file, so `text` holds none. */
   envFile: string;
 }
 
@@ -23,7 +23,7 @@ interface Job {
 }
 
 const KEPT = ["PATH", "PAWL_HOME", "PAWL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
-/** launchd reads no file of variables, so a shell does, for both. */
+/** launchd cannot read a file of variables, so a shell does that under both service managers. */
 const WITH_ENV_FILE = 'set -a; [ ! -e "$0" ] || . "$0"; exec "$@"';
 /** How long a worker may drain before it is killed. */
 const STOP_SECONDS = 600;
@@ -76,11 +76,11 @@ ${env.map(([variable, value]) => `    <key>${variable}</key>${plistString(value)
 `;
 }
 
-/** `pawl` is the words that start this copy of Pawl. */
+/** `pawl` is the argv that starts this copy of Pawl. */
 export function serviceFor(session: Session, manager: Manager, pawl: string[], queue: string): Service {
   const { config, state } = homeFolders(session.env);
   const envFile = join(config, "worker.env");
-  // Without its password the URL fails loudly, where a missing one would serve the SQLite file in silence.
+  // The URL is kept without its password so that it fails loudly. With no URL, the worker would silently use SQLite.
   const given = { ...session.env, PAWL_HOME: session.env.PAWL_HOME && state, PAWL_DATABASE_URL: session.database };
   const env = [...KEPT, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap((name): Job["env"] => {
     const value = (given as Session["env"])[name];

@@ -5,15 +5,15 @@ import { FLOW } from "../../flow/input.ts";
 import type { Schedule, Tick } from "../../kernel/index.ts";
 import { NO_PLAN, type Session, type StoredInput } from "../session.ts";
 
-/** What the schedule of a task is labelled with. Its stored input is the params. */
+/** The labels of a task's schedule. The schedule's stored input is the params. */
 export type TaskLabels = {
   name: string;
-  /** A ref or a path, as it is found from `folder`. */
+  /** A ref, or a path relative to `folder`. */
   task: string;
   file: string;
   folder: string;
   project: string;
-  /** Only a trigger has it. */
+  /** Set only for a trigger. */
   everyMs?: number;
 };
 
@@ -21,7 +21,7 @@ export function taskOf({ workflow, labels }: Schedule): TaskLabels | undefined {
   return workflow === FLOW && "task" in labels ? (labels as TaskLabels) : undefined;
 }
 
-/** Each tick freezes the task as it is then. `here` stands for the folder in which the schedule was enabled. */
+/** Each tick freezes the current version of the task. `here` overrides the folder in which the schedule was enabled. */
 export function tickMaker(
   session: Session,
   here: string | undefined,
@@ -50,7 +50,7 @@ export function tickMaker(
         message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
         hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
       };
-      // No worker takes a run that has failed from the start, so nothing else would tell of it.
+      // No worker claims a run that is created as failed, so nothing else would report it.
       onError(error.message);
       return { scope, labels: { name, folder }, input: encode(input), error };
     }

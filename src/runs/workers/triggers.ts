@@ -52,7 +52,7 @@ function keyOf({ key }: Trigger, item: Json): string {
 
 export interface PollerOptions {
   queues: string[];
-  /** Stands for the folder in which each trigger was enabled. */
+  /** Overrides the folder in which each trigger was enabled. */
   folder: string | undefined;
   onError(error: unknown): void;
 }
@@ -81,7 +81,7 @@ export class Poller {
   async #serve(): Promise<void> {
     const { signal } = this.#stopped;
     while (!signal.aborted) {
-      // The worker itself reports a database that is away.
+      // Errors are ignored here, since the worker itself reports a database outage.
       await this.#startDuePolls().catch(() => {});
       await sleep(POLL_MS, undefined, { signal }).catch(() => {});
     }
@@ -121,7 +121,7 @@ export class Poller {
     const error = why && redact(why, secretValues(env, undefined));
     if (error) this.#options.onError(error);
     const id = { owner: POLLS, name: trigger.name };
-    // Another worker may have begun the next poll, whose time must stand.
+    // Another worker may have started the next poll, so its time is kept.
     const text = await kernel.marks.get(id);
     const latest: PollState = text ? JSON.parse(text) : state;
     await kernel.marks.swap(
@@ -131,7 +131,10 @@ export class Poller {
     );
   }
 
-  /** Each poll freezes the task as it is then. An item that cannot start holds back no other, and its key stays new. */
+  /**
+   * Each poll freezes the current version of the task. An item that cannot start is retried on the next poll, and the
+   * others continue.
+   */
   async #poll(schedule: Schedule): Promise<{ started: string[]; faults: string[] }> {
     const session = this.#session;
     const { kernel, env } = session;

@@ -14,7 +14,7 @@ import type { Session } from "../session.ts";
 import { allWorktrees, type FoundWorktree, isKept, isNamed, unitView } from "./find.ts";
 import type { WorkView } from "./views.ts";
 
-/** Stands for the whole run, where a unit's name would. */
+/** The unit name that stands for the whole run. */
 const WHOLE_RUN = ".";
 
 /** The redacted diff of changes that a question or a brief of this run names. */
@@ -35,7 +35,9 @@ async function worktreeView(found: FoundWorktree): Promise<WorkView> {
   };
 }
 
-/** What was changed in the folder itself, by the spans that `isWanted` picks. Nothing if the run has no checkpoints. */
+/**
+ * Returns the diff of the spans that `isWanted` picks in the folder itself, or undefined if the run has no checkpoints.
+ */
 async function changesInPlace(
   session: Session,
   id: string,
@@ -47,7 +49,7 @@ async function changesInPlace(
   const journals = workspacesOfRun(store.database, run.id).map((name) => new Journal(store.database, run.id, name));
   if (journals.length === 0) return undefined;
   const { working } = journals.find(({ workspace }) => workspace === "")?.state ?? {};
-  // Work that is going, or that a kill cut short, has no checkpoint yet.
+  // Work that is in progress, or that a kill interrupted, has no checkpoint yet.
   const now = working === undefined ? undefined : await (await workspaceOf(session, id))?.files.scan();
   const changes = journals.flatMap((journal) =>
     [...journal.spans.values()].flatMap((span) => {
@@ -58,7 +60,7 @@ async function changesInPlace(
   return patch(store, env, secretsOf(tools, run.id, run.secrets), compose(changes));
 }
 
-/** What one try changed. Nothing if the run has no checkpoints on this machine. */
+/** Returns the diff of one try, or undefined if the run has no checkpoints on this machine. */
 export function diffOfSpan(session: Session, id: string, name: string): Promise<string | undefined> {
   return changesInPlace(session, id, (span) => span.name === name);
 }
@@ -96,7 +98,7 @@ export async function diff(session: Session, id: string, unit: string | undefine
   const [plan, { path }] = await Promise.all([session.planOf(id), session.input(id)]);
   requireStep(plan, id, unit);
   const name = [...path, ...(unit === undefined ? [] : [unit])].join("/");
-  // Landed work has been shown with its unit.
+  // Landings are left out, since their work is shown with its unit.
   let hasSpan = false;
   const text = await changesInPlace(session, id, (span, { workspace }) => {
     if (unit === undefined) return workspace === "" && !span.isLanding && (name === "" || isOfStep(span, name));

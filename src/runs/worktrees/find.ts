@@ -14,7 +14,7 @@ import type { KeptView, LeftBehind, UnitView } from "./views.ts";
 
 export interface FoundWorktree {
   checkout: Checkout;
-  /** The names of the units that lead to it, and its own. */
+  /** The names of the units from the root down to the worktree's own. */
   path: string[];
 }
 
@@ -34,7 +34,7 @@ async function readFeed({ kernel }: Session, id: string): Promise<{ children: Ma
   return { children: new Map(Array.from(state.children, ([child, { unit }]) => [unit, child])), copied };
 }
 
-/** `pasts` are the runs that this one is a rerun of, latest first. Work that Pawl 0.1.0 copied is still theirs. */
+/** `pasts` are the runs that this one is a rerun of, latest first. They still hold the work that Pawl 0.1.0 copied. */
 async function walk(session: Session, id: string, pasts: string[], above: string[]): Promise<FoundWorktree[]> {
   const [{ steps }, { children, copied }] = await Promise.all([session.input(id), readFeed(session, id)]);
   const byName = new Map<string, Checkout>();
@@ -58,7 +58,7 @@ async function walk(session: Session, id: string, pasts: string[], above: string
   return found;
 }
 
-/** A name without its item or round stands for all of them. */
+/** A name without an item or a round matches all items and rounds. */
 export function isNamed({ path }: FoundWorktree, unit: string): boolean {
   const wanted = unit.split("/");
   const isPart = (name: string, index: number): boolean =>
@@ -75,7 +75,7 @@ export async function allWorktrees(session: Session, id: string): Promise<FoundW
     { past } = await session.input(past.run)
   )
     pasts.push(past.run);
-  // A name with a role is that of a check's scratch worktree.
+  // A name with a role belongs to a check's scratch worktree.
   return (await walk(session, id, pasts, [])).filter(({ checkout }) => !checkout.record.name.includes("/"));
 }
 

@@ -1,4 +1,4 @@
-// The operations on worktrees. This file loads nothing more until one is used.
+// The operations on worktrees. Each is imported when it is first used.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { firstIsolated } from "../../plan/isolated.ts";
@@ -43,7 +43,7 @@ export async function checkWorkspace(session: Session, plan: Plan, { folder, wor
   if (!step && !workspace?.branch) return;
   const workspaces = await (await import("../files/workspaces.ts")).workspacesOf(session);
   if (workspace?.branch) return workspaces.checkBranch(folder, workspace.branch);
-  // A task's own folder may be one that an earlier step makes.
+  // A task's own folder may not exist until an earlier step creates it.
   const cwd = [resolve(folder, ...(step?.folders ?? [])), folder].find(existsSync) as string;
   await workspaces.requireRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
 }

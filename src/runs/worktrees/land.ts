@@ -13,10 +13,13 @@ import type { Session } from "../session.ts";
 import { type FoundWorktree, findWorktrees, unitView } from "./find.ts";
 import type { LandingView, LandOptions } from "./views.ts";
 
-/** What the interpreter would ask for: the gate's command, with the unit's variables and the result that it accepted. */
+/**
+ * Rebuilds the request that the interpreter would make to land a unit: the gate's command, the variables and the
+ * result.
+ */
 class LandingRequests {
   readonly #session: Session;
-  /** By run: the number of the event that holds each accepted result, by its unit. */
+  /** For each run, the sequence number of the event that holds each unit's accepted result. */
   readonly #notesByRun = new Map<string, Map<string, number>>();
 
   constructor(session: Session) {
@@ -53,7 +56,7 @@ async function landOne(
   const { checkout } = found;
   const { tools, record } = checkout;
   const { force, skip, signal } = options;
-  // A child's unit lands in its parent's worktree, which has no turn.
+  // A child's unit lands in its parent's worktree, which needs no turn.
   const own = workspace?.files.repository.top === record.origin.top ? workspace : undefined;
   const folder = own?.files ?? new Folder(tools, record.rootId, record.origin);
   const lander = new Lander(checkout, { folder, markFor: own && (() => ({ cause: "land" })) });
@@ -70,7 +73,7 @@ async function landOne(
   return { ...unitView(found), conflicts: conflicts && (await checkout.secrets().hideNames(conflicts)).map(textOf) };
 }
 
-/** Lands accepted work in order. Work that was given up lands only when it is named. */
+/** Lands accepted work in order. Skipped work lands only when it is named. */
 export async function* land(
   session: Session,
   id: string,
@@ -95,7 +98,7 @@ export async function* land(
   for (const [index, each] of found.entries()) {
     const view = unitView(each);
     const isDue = view.status === "accepted" || (view.status === "skipped" && view.unit === unit && !options.skip);
-    // A landing that a kill had cut short has just been completed.
+    // `settleWrites` may have just completed a landing that a kill interrupted.
     const isSettled = view.status !== unitView(before[index] as FoundWorktree).status;
     yield isDue ? await landOne(each, orders, workspace, options) : { ...view, already: isSettled ? undefined : true };
   }

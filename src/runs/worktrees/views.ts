@@ -5,24 +5,24 @@ import type { OldRuns } from "../prune/views.ts";
 /** A unit that had a worktree. */
 export interface UnitView {
   run: string;
-  /** From the run that was named: `implement[2]`, or `build/implement[2]` in a child. */
+  /** The path from the run that was named: `implement[2]`, or `build/implement[2]` in a child. */
   unit: string;
-  /** `unaccepted` work failed, was rejected or is still going. */
+  /** `unaccepted` work failed, was rejected or is still in progress. */
   status: "unaccepted" | "accepted" | "landed" | "skipped";
 }
 
 export interface WorkView extends Omit<UnitView, "status"> {
   /** `in_place` is for what steps changed in the run's own folder. Its `unit` is `.` for the whole run. */
   status: UnitView["status"] | "in_place";
-  /** Holds the work. Null while the unit is going, or if it changed nothing. */
+  /** The git ref that holds the work. It is null while the unit runs, or if the unit changed nothing. */
   ref: string | null;
-  /** Null once it has been removed. */
+  /** The worktree's folder, or null once it has been removed. */
   worktree: string | null;
   diff: string;
 }
 
 export interface LandingView extends UnitView {
-  /** It had this status before the command. */
+  /** The unit already had this status before the command. */
   already?: true;
   /** The files in which a forced landing left a conflict. */
   conflicts?: string[];
@@ -40,24 +40,24 @@ export interface LeftBehind {
   kept: KeptView[];
   /** The units whose accepted work has yet to land. */
   unlanded: string[];
-  /** The unit whose landing was cut short, so that the folder holds only part of its work. */
+  /** The unit whose landing was interrupted, so that the folder holds only part of its work. */
   halfLanded?: string;
 }
 
 export interface LandOptions extends Pick<TurnOptions, "onWait"> {
   /** Write conflicts with markers, and check nothing. */
   force?: boolean;
-  /** Give the work up. */
+  /** Give up the work instead of landing it. */
   skip?: boolean;
   signal: AbortSignal;
 }
 
 /** What `gc` has found. Nothing is removed until `remove` is called. */
 export interface Garbage extends OldRuns {
-  /** `spared` says why one is not to be removed. */
+  /** `spared` says why a worktree will not be removed. */
   worktrees: (KeptView & { spared?: string })[];
-  /** The completed runs whose refs are to go, as they hold only snapshots and work that has landed. */
+  /** The completed runs whose refs will be removed, because they hold only snapshots and landed work. */
   refsOf: string[];
-  /** Fetched versions that nothing needs. All projects share them. */
+  /** The fetched bundle versions that nothing needs. All projects share them. */
   bundles: { name: string; root: string }[];
 }
