@@ -19,7 +19,7 @@ export async function attend(
   const putOff = new Set<string>();
 
   const ring = (): void => err.write(err.live ? BELL : "");
-  const tell: DriveOptions["tell"] = (news) => (news.type === "fault" ? faults.push(news.message) : ring());
+  const onNotify: DriveOptions["onNotify"] = (news) => (news.type === "fault" ? faults.push(news.message) : ring());
 
   const interlude: Interlude = (run) => {
     const open = driven.signal.aborted ? [] : questionsIn(run);
@@ -40,10 +40,10 @@ export async function attend(
       signal: attended ? AbortSignal.any([signal, leaving.signal]) : signal,
       attended,
       joins,
-      tell,
+      onNotify,
     });
     // Only questions that were put off remain, and the run is parked as it is with nobody there.
-    if (leaving.signal.aborted && !signal.aborted) await app.drive(id, { signal, attended: false, tell });
+    if (leaving.signal.aborted && !signal.aborted) await app.drive(id, { signal, attended: false, onNotify });
   } finally {
     driven.abort();
     await progress.stop();

@@ -10,8 +10,8 @@ import { interrupt, processOf, transcriptOf, waitForFirstReply } from "../engine
 import { adapterOf } from "../engines/registry.ts";
 import { formatName, parseName } from "../flow/names.ts";
 import { RunFolders } from "../process/files.ts";
-import { fits } from "./approvals/questions.ts";
-import { choices } from "./asks/answers.ts";
+import { matchesQuestion } from "./approvals/questions.ts";
+import { formatChoices } from "./asks/answers.ts";
 import { redactorOf } from "./credentials.ts";
 import { listArtifacts } from "./files/artifacts.ts";
 import type { Session } from "./session.ts";
@@ -24,34 +24,34 @@ const RESTART_MS = 10_000;
 async function findAgent(
   session: Session,
   id: string,
-  word: string,
-  { mustWork }: { mustWork: boolean },
+  query: string,
+  { mustBeWorking }: { mustBeWorking: boolean },
 ): Promise<AgentProcess> {
   const { kernel, runsFolder } = session;
   const all = (await kernel.tree((await kernel.root(id)).id)).flatMap((run) => agentProcessesIn(runsFolder, run.id));
   const working = all.filter((each) => processOf(session.runsFolder, each));
   const inOrder = all.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const latest = new Map(
-    inOrder.filter((each) => fits(word, each)).map((each) => [each.name.replace(/[!#@]\d+/g, ""), each]),
+    inOrder.filter((each) => matchesQuestion(query, each)).map((each) => [each.name.replace(/[!#@]\d+/g, ""), each]),
   );
-  const busy = working.filter((each) => fits(word, each));
-  const found = busy.length > 0 || mustWork ? busy : [...latest.values()];
+  const busy = working.filter((each) => matchesQuestion(query, each));
+  const found = busy.length > 0 || mustBeWorking ? busy : [...latest.values()];
   const listing = (some: AgentProcess[]): string =>
-    choices(some.map(({ name, item }) => (item ? `${name}  (${item})` : name)));
+    formatChoices(some.map(({ name, item }) => (item ? `${name}  (${item})` : name)));
   if (found.length === 1) return found[0] as AgentProcess;
   if (found.length > 1)
-    throw new PawlError("UNIT_NOT_FOUND", `"${word}" names ${found.length} agents of run ${id}`, {
+    throw new PawlError("UNIT_NOT_FOUND", `"${query}" names ${found.length} agents of run ${id}`, {
       hint: `Name one:\n${listing(found)}`,
     });
-  const others = mustWork ? working : all;
-  const otherwise = mustWork ? `To give a stopped run a hint, use: pawl resume ${id} -m '<hint>'` : "";
+  const others = mustBeWorking ? working : all;
+  const otherwise = mustBeWorking ? `To give a stopped run a hint, use: pawl resume ${id} -m '<hint>'` : "";
   throw new PawlError(
     "UNIT_NOT_FOUND",
-    `No agent ${mustWork ? "is working" : "has worked"} on "${word}" of run ${id} on this machine`,
+    `No agent ${mustBeWorking ? "is working" : "has worked"} on "${query}" of run ${id} on this machine`,
     {
       hint:
         others.length > 0
-          ? `These ${mustWork ? "are" : "have"}:\n${listing(others)}`
+          ? `These agents ${mustBeWorking ? "are working" : "have worked"}:\n${listing(others)}`
           : `Commands, model APIs and judges cannot be reached. ${otherwise}`.trim(),
     },
   );
@@ -70,7 +70,7 @@ async function isDriven({ kernel }: Session, { key }: AgentProcess): Promise<boo
   return kernel.isHeld(await kernel.get(key.runId));
 }
 
-export interface Told {
+export interface TellResult {
   unit: string;
   /** False if no process drives the run, in which case the agent gets the message after `pawl resume`. */
   delivered: boolean;
@@ -78,20 +78,20 @@ export interface Told {
 }
 
 /** Stores a message, interrupts the agent, and returns once it has restarted with that message. */
-export async function tell(session: Session, id: string, word: string, given: string): Promise<Told> {
+export async function tell(session: Session, id: string, query: string, given: string): Promise<TellResult> {
   if (given.trim() === "") throw new PawlError("USAGE", "The message is empty");
-  const found = await findAgent(session, id, word, { mustWork: true });
+  const found = await findAgent(session, id, query, { mustBeWorking: true });
   const contact = new Contact(new RunFolders(session.runsFolder), found.key.runId, found.unit);
   const text = (await redactorOf(session, id))(given.trim());
   const needed = contact.post(text);
-  const told = { unit: found.name, redacted: text !== given.trim() };
+  const result = { unit: found.name, redacted: text !== given.trim() };
   const adapter = await adapterOf(found.engine);
   await waitForFirstReply(session.runsFolder, found, adapter);
   for (let until = performance.now() + RESTART_MS; performance.now() < until; await sleep(POLL_MS)) {
     const target = processOf(session.runsFolder, contact.agentProcess ?? found);
     // This is read after the process is found, so that a process which already has the message is not interrupted.
-    if ((contact.agentProcess ?? found).delivered >= needed) return { ...told, delivered: true };
-    if (!(await isDriven(session, found))) return { ...told, delivered: false };
+    if ((contact.agentProcess ?? found).delivered >= needed) return { ...result, delivered: true };
+    if (!(await isDriven(session, found))) return { ...result, delivered: false };
     if (!target) continue;
     await interrupt(found, adapter, target);
     until = performance.now() + RESTART_MS;
@@ -108,8 +108,8 @@ export interface Attachment {
 }
 
 /** Stops an agent, and keeps the run from continuing its unit for as long as this process lives. */
-export async function attach(session: Session, id: string, word: string): Promise<Attachment> {
-  const found = await findAgent(session, id, word, { mustWork: false });
+export async function attach(session: Session, id: string, query: string): Promise<Attachment> {
+  const found = await findAgent(session, id, query, { mustBeWorking: false });
   const { name, engine, model, cwd, key, unit } = found;
   const adapter = await adapterOf(engine);
   const refuse = (why: string, hint: string): never => {

@@ -83,11 +83,11 @@ function signalsOf(plan: Plan, deep: boolean): string[] {
 
 /** Refuses a payload that no wait with this name accepts, since it would only fail the run. */
 function checkPayload({ steps }: Plan, name: string, data: Json): void {
-  const misses = steps.flatMap((step) =>
+  const violations = steps.flatMap((step) =>
     step.kind === "signal" && step.signal === name ? [schemaErrors(step.output ?? true, data)] : [],
   );
-  if (misses[0] === undefined || misses.some((errors) => errors.length === 0)) return;
-  throw new PawlError("VALIDATION_ERROR", `The signal "${name}" does not fit its schema: ${misses[0].join("; ")}`, {
+  if (violations[0] === undefined || violations.some((errors) => errors.length === 0)) return;
+  throw new PawlError("VALIDATION_ERROR", `The signal "${name}" does not fit its schema: ${violations[0].join("; ")}`, {
     hint: "Nothing was sent. Give a JSON payload that fits, after the signal's name.",
   });
 }

@@ -12,7 +12,7 @@ export interface DatabaseChoice {
   /** It is Pawl's own file in the state folder, which is used when no other database is named. */
   isDefault: boolean;
   /** An application created the database. So it must already exist, and its runs may belong to no project. */
-  isApplications: boolean;
+  isOwnedByApp: boolean;
 }
 
 /** Matches text that looks like a connection string, and so may hold a password. */
@@ -45,9 +45,9 @@ export function chooseDatabase(
   let location = join(stateFolder, "pawl.db");
   if (option !== undefined) location = locate(option, cwd, "--database", "USAGE");
   else if (variable) location = locate(variable, cwd, "PAWL_DATABASE_URL", "CONFIG_INVALID");
-  else return { location, shown: location, isDefault: true, isApplications: false };
+  else return { location, shown: location, isDefault: true, isOwnedByApp: false };
   const isUrl = isPostgresUrl(location);
   // A URL in the variable names a shared database of Pawl's own, whose tables the first command creates.
-  const isApplications = option !== undefined || !isUrl;
-  return { location, shown: isUrl ? withoutPassword(location) : location, isDefault: false, isApplications };
+  const isOwnedByApp = option !== undefined || !isUrl;
+  return { location, shown: isUrl ? withoutPassword(location) : location, isDefault: false, isOwnedByApp };
 }

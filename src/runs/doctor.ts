@@ -24,32 +24,32 @@ export interface Finding {
   hint?: string;
 }
 
-type Verdict = Omit<Finding, "name">;
+type CheckResult = Omit<Finding, "name">;
 
 /** Roughly the disk space that a new database and a short run need. */
 const PROBE_BYTES = 256 * 1024;
 
-async function examine(name: string, look: () => Verdict | Promise<Verdict>): Promise<Finding> {
+async function runCheck(name: string, check: () => CheckResult | Promise<CheckResult>): Promise<Finding> {
   try {
-    return { name, ...(await look()) };
+    return { name, ...(await check()) };
   } catch (error) {
     return { name, ok: false, detail: messageOf(error), hint: error instanceof PawlError ? error.hint : undefined };
   }
 }
 
-async function versionOf({ env }: Session, program: string): Promise<Verdict> {
+async function versionOf({ env }: Session, program: string): Promise<CheckResult> {
   const { stdout } = await promisify(execFile)(program, ["--version"], { env, timeout: 60_000 });
   return { ok: true, detail: stdout.trim().split("\n")[0] as string };
 }
 
 /** Checks a program that only some workflows need. */
-function optional(session: Session, program: string, without: string): Verdict | Promise<Verdict> {
+function checkOptional(session: Session, program: string, without: string): CheckResult | Promise<CheckResult> {
   return isInstalled(program, session.env)
     ? versionOf(session, program)
     : { ok: true, absent: true, detail: `not on PATH, so ${without}` };
 }
 
-async function agentVerdict(session: Session, platform: AgentEngine["platform"], program: string): Promise<Verdict> {
+async function checkAgent(session: Session, platform: AgentEngine["platform"], program: string): Promise<CheckResult> {
   if (!program.includes("/") && !isInstalled(program, session.env)) {
     return {
       ok: false,
@@ -74,31 +74,31 @@ async function agentVerdict(session: Session, platform: AgentEngine["platform"],
 function agentFindings(session: Session, engines: Config["engines"]): Promise<Finding>[] {
   const found = AGENTS.filter((agent) => !Object.hasOwn(engines, agent) && isInstalled(agent, session.env));
   if (found.length > 0 || Object.keys(engines).length > 0)
-    return found.map((agent) => examine(agent, () => agentVerdict(session, agent, agent)));
+    return found.map((agent) => runCheck(agent, () => checkAgent(session, agent, agent)));
   const detail = `none of ${AGENTS.join(", ")} is on PATH, so prompts need a configured engine`;
-  return [examine("agents", () => ({ ok: true, absent: true, detail }))];
+  return [runCheck("agents", () => ({ ok: true, absent: true, detail }))];
 }
 
-function engineVerdict(session: Session, engine: EngineConfig): Verdict | Promise<Verdict> {
+function checkEngine(session: Session, engine: EngineConfig): CheckResult | Promise<CheckResult> {
   if (engine.kind === "plugin") {
     accessSync(engine.module, constants.R_OK);
     return { ok: true, detail: `${engine.module} (not loaded)` };
   }
-  if (engine.kind === "agent") return agentVerdict(session, engine.platform, engine.bin ?? engine.platform);
+  if (engine.kind === "agent") return checkAgent(session, engine.platform, engine.bin ?? engine.platform);
   const variable = engine.apiKey?.replace(/[${}]/g, "");
   const where = engine.endpoint ?? `the ${engine.provider} API`;
   if (variable === undefined || session.env[variable]) return { ok: true, detail: `${where} (not called)` };
-  return { ok: false, detail: `its key is to be in ${variable}, which is not set`, hint: `Export ${variable}.` };
+  return { ok: false, detail: `its key variable ${variable} is not set`, hint: `Export ${variable}.` };
 }
 
-function sandboxVerdict({ env }: Session): Verdict {
+function checkSandbox({ env }: Session): CheckResult {
   const lack = lackOfSandbox(env);
   if (!lack) return { ok: true, detail: process.platform === "linux" ? "bubblewrap starts" : "Seatbelt starts" };
   return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
 /** Commands work without koffi, so its absence is not a failure. */
-function koffiVerdict(): Verdict {
+function checkKoffi(): CheckResult {
   try {
     loadLibcSpawn();
     return { ok: true, detail: "commands start through posix_spawn" };
@@ -114,7 +114,7 @@ function koffiVerdict(): Verdict {
 }
 
 /** Writes a probe file, since only a write detects a full disk, a quota and a read-only mount alike. */
-function folderVerdict(folder: string): Verdict {
+function checkFolder(folder: string): CheckResult {
   const probe = join(folder, `doctor.${process.pid}`);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -129,7 +129,7 @@ function folderVerdict(folder: string): Verdict {
 }
 
 /** Runs an integrity check, since other commands only find damage in the pages that they read. */
-async function databaseVerdict({ kernel, database, isShared }: Session): Promise<Verdict> {
+async function checkDatabase({ kernel, database, isShared }: Session): Promise<CheckResult> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
   const handle = openSqlite(database, { keepsJournalMode: true });
@@ -167,19 +167,19 @@ export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
   const findings = [
     { name: "node", ok: true, detail: `${process.version} on ${process.platform}` },
-    await examine("state folder", () => folderVerdict(session.stateFolder)),
-    await examine("database", () => databaseVerdict(session)),
-    await examine("configuration", () => {
+    await runCheck("state folder", () => checkFolder(session.stateFolder)),
+    await runCheck("database", () => checkDatabase(session)),
+    await runCheck("configuration", () => {
       engines = loadConfig(session).engines;
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
-    await examine("git", () => optional(session, "git", "judges see no diff")),
-    await examine("sandbox", () => sandboxVerdict(session)),
+    await runCheck("git", () => checkOptional(session, "git", "judges see no diff")),
+    await runCheck("sandbox", () => checkSandbox(session)),
     ...(await embeddingFindings(session)),
-    ...(process.platform === "linux" ? [await examine("koffi", koffiVerdict)] : []),
+    ...(process.platform === "linux" ? [await runCheck("koffi", checkKoffi)] : []),
   ];
   const configured = Object.entries(engines).map(([name, engine]) =>
-    examine(`engine ${name}`, () => engineVerdict(session, engine)),
+    runCheck(`engine ${name}`, () => checkEngine(session, engine)),
   );
   const ofEngines = await Promise.all([...agentFindings(session, engines), ...configured]);
   return [...findings, ...ofEngines, ...(await pauseFindings(session).catch(() => []))];

@@ -9,11 +9,11 @@ import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
 import { isReportSignal } from "./asks/signals.ts";
 import { redactorOf } from "./credentials.ts";
-import { countGates } from "./feedback/after-run.ts";
-import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import { recordGateVotes } from "./feedback/after-run.ts";
+import { adoptEnvironment, environmentOf, removeEnvironment } from "./files/environment.ts";
 import type { DriveOptions } from "./follow.ts";
 import { localInterpreter, machineLimits } from "./interpreter.ts";
-import { notifying } from "./notify/index.ts";
+import { withNotifier } from "./notify/index.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { storeTeardown } from "./teardown.ts";
 
@@ -24,7 +24,7 @@ function folderOf({ cwd }: Session, { labels: { folder } }: Run): string {
 }
 
 /** Checks that the run can be driven on this machine, and returns the root's input. It writes nothing. */
-async function ready(session: Session, root: Run): Promise<StoredInput> {
+async function checkDrivable(session: Session, root: Run): Promise<StoredInput> {
   const input = await session.input(root.id);
   await session.plan(input.plan);
   if (existsSync(input.folder)) return input;
@@ -78,7 +78,7 @@ export async function reopen(
   const { kernel } = session;
   const root = await kernel.root(id);
   // If a crash kept the stop from being notified, this is the last chance to send it.
-  await notifying(session, folderOf(session, root), undefined);
+  await withNotifier(session, folderOf(session, root), undefined);
   if (root.status === "completed") {
     await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
     return [];
@@ -95,7 +95,7 @@ export async function reopen(
   if (successor !== undefined) throw supersededError(root.id, successor);
   const plan = await session.planOf(root.id);
   // A queued run uses its worker's folder and configuration, so they are not checked here.
-  if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
+  if (root.queue === null) await limitsFor(session, root, (await checkDrivable(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
   // A crash may have interrupted the cancel. Its cleanups must finish before the steps that they undo run again.
   if (root.status === "canceled") await tearDown(session, root.id);
@@ -118,7 +118,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
   const { signal, attended } = options;
   const [itemsStuck, done] = [new AbortController(), new AbortController()];
   let watching: Promise<void> | undefined;
-  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
+  const shouldWaitFor = ({ until, signal: name, child, queue }: Wait): boolean => {
     if (child !== undefined) return queue !== undefined && !itemsStuck.signal.aborted;
     // The driver started this process, and cannot report until it exits.
     if (name !== undefined && isReportSignal(name)) return false;
@@ -131,7 +131,7 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
   const linger = ({ waits }: { waits: Wait[] }): number => {
     // `watchItems` rejects only when the drive is over.
     if (waits.some(({ queue }) => queue !== undefined)) watching ??= watchItems().catch(() => {});
-    return waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0;
+    return waits.some(shouldWaitFor) ? Number.POSITIVE_INFINITY : 0;
   };
   await session.kernel
     .drive(id, workflow, { signal, linger, reconsider: itemsStuck.signal })
@@ -148,11 +148,11 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
 export async function drive(session: Session, id: string, options: DriveOptions): Promise<void> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  await notifying(session, folderOf(session, root), options.tell, async (wrap) => {
+  await withNotifier(session, folderOf(session, root), options.onNotify, async (wrap) => {
     if (!options.joins) return driveRoot(session, root, wrap, options);
-    const isDriven = async (): Promise<true | undefined> =>
+    const tryDrive = async (): Promise<true | undefined> =>
       driveRoot(session, await kernel.get(root.id), wrap, options).then(() => true as const, except("RUN_HELD"));
-    while (!(await isDriven()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
+    while (!(await tryDrive()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
   });
 }
 
@@ -160,12 +160,12 @@ export async function drive(session: Session, id: string, options: DriveOptions)
 export async function tearDown(session: Session, id: string): Promise<string | undefined> {
   const teardown = await storeTeardown(session, id);
   if (teardown === undefined) return undefined;
-  const isDriven = async (): Promise<true | undefined> =>
+  const tryDrive = async (): Promise<true | undefined> =>
     driveRoot(session, await session.kernel.get(teardown), (workflow) => workflow, { attended: false }).then(
       () => true as const,
       except("RUN_HELD"),
     );
-  while (!(await isDriven())) await sleep(HELD_POLL_MS);
+  while (!(await tryDrive())) await sleep(HELD_POLL_MS);
   return teardown;
 }
 
@@ -178,7 +178,7 @@ async function driveRoot(
   const { kernel } = session;
   if (root.status === "completed") return;
   if (root.queue !== null) return (await import("./follow.ts")).followQueued(session, root.id, { signal, attended });
-  const { folder } = await ready(session, root);
+  const { folder } = await checkDrivable(session, root);
   const limits = await limitsFor(session, root, folder);
   const { plans, isShared } = session;
   const { env, fault } = session.started.has(root.id) ? { env: session.env } : environmentOf(session, root.id);
@@ -189,6 +189,6 @@ async function driveRoot(
     signal,
     attended,
   });
-  if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
-  if (!root.labels.mocked) await countGates(session, root.id);
+  if ((await kernel.get(root.id)).status === "completed") removeEnvironment(session, root.id);
+  if (!root.labels.mocked) await recordGateVotes(session, root.id);
 }

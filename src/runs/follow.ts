@@ -4,7 +4,7 @@ import { briefsIn, questionsIn } from "../views/inspect/asks.ts";
 import { NEAR_MS } from "../views/inspect/next.ts";
 import { Watch } from "../views/inspect/watch.ts";
 import type { RunView } from "../views/types.ts";
-import type { NotifyNews } from "./notify/index.ts";
+import type { NotifierEvent } from "./notify/index.ts";
 import type { Session } from "./session.ts";
 
 export interface DriveOptions {
@@ -13,7 +13,7 @@ export interface DriveOptions {
   attended: boolean;
   /** Whether to wait while another process holds the run, instead of failing. */
   joins?: boolean;
-  tell?(news: NotifyNews): void;
+  onNotify?(event: NotifierEvent): void;
 }
 
 const POLL_MS = 300;

@@ -16,7 +16,7 @@ import type { LogOptions } from "../views/logs/index.ts";
 import type { Happening, LogEntry, RunSummary, RunView, RunWatch } from "../views/types.ts";
 import type { Answered, QuestionFilter } from "./approvals/questions.ts";
 import type { Brief, Question, Receipt, Report } from "./asks/views.ts";
-import type { Attachment, Told } from "./contact.ts";
+import type { Attachment, TellResult } from "./contact.ts";
 import type { Dashboard } from "./dashboard/index.ts";
 import type { Finding } from "./doctor.ts";
 import type { ResumeOptions } from "./drive.ts";
@@ -30,7 +30,7 @@ import { type AppOptions, Session } from "./session.ts";
 import type { GivenParams, Loaded, LoadOptions } from "./start.ts";
 import type { Try } from "./tries.ts";
 import type { ScheduleView } from "./workers/schedules.ts";
-import type { ServeOptions, Serving, WorkerNews } from "./workers/serve.ts";
+import type { ServeOptions, Serving, WorkerEvent } from "./workers/serve.ts";
 import type { Manager, Service } from "./workers/service.ts";
 import { checkWorkspace, type WorktreeOperations, worktreeOperations } from "./worktrees/index.ts";
 
@@ -41,12 +41,12 @@ export type * from "../views/dashboard/views.ts";
 export { briefsIn, questionsIn, signalsIn } from "../views/inspect/asks.ts";
 export type * from "../views/types.ts";
 export type * from "./asks/views.ts";
-export type { Work } from "./dashboard/index.ts";
+export type { WorkDiff } from "./dashboard/index.ts";
 export { resolveDatabase } from "./database.ts";
 export type { Restored, TurnOptions } from "./files/views.ts";
 export type { Try } from "./tries.ts";
 export type * from "./worktrees/views.ts";
-export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerNews };
+export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, ScheduleView, WorkerEvent };
 
 export interface App extends LibraryOperations, ShareOperations, ImproveOperations {
   /**
@@ -104,7 +104,7 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
   /** Gives a working agent a message. */
-  tell(id: string, unit: string, text: string): Promise<Told>;
+  tell(id: string, unit: string, text: string): Promise<TellResult>;
   /**
    * Stops an agent, and returns the command that opens its conversation. The run leaves it alone until this process
    * ends.

@@ -14,14 +14,14 @@ import type { Plan } from "../plan/plan.ts";
 import type { Environment } from "../project/home.ts";
 import { tracedUnits } from "../telemetry/units.ts";
 import { ArtifactStore } from "../workspace/artifacts/store.ts";
+import { type Deployment, unitsFor } from "./deployment.ts";
 import { digestEnv, workspacesFor } from "./files/workspaces.ts";
-import { type Placement, unitsFor } from "./placement.ts";
 
-const PLANS_KEPT = 32;
+const MAX_CACHED_PLANS = 32;
 /** Limits are cached because a worker may take hundreds of items a second. */
-const LIMITS_KEPT_MS = 1000;
+const LIMITS_CACHE_MS = 1000;
 
-export interface InterpreterOptions extends Placement {
+export interface InterpreterOptions extends Deployment {
   units: LocalUnits;
   records: Services["records"];
   /**
@@ -56,13 +56,13 @@ function folderResolver({ env, folder: given, limits: fixed }: InterpreterOption
     if (!statOf(folder)?.isDirectory()) {
       throw new BlockedError(`The run works in ${folder}, and there is no such folder on ${hostname()}`, {
         code: "FOLDER_MISSING",
-        hint: "Put the project there, or name its place on that machine with `pawl worker --folder`. Then resume.",
+        hint: "Put the project there, or give its path on that machine with `pawl worker --folder`. Then resume.",
       });
     }
     if (fixed) return { folder, limits: fixed };
-    if (last?.folder === folder && performance.now() - last.at < LIMITS_KEPT_MS) return last;
+    if (last?.folder === folder && performance.now() - last.at < LIMITS_CACHE_MS) return last;
     const limits = await machineLimits(folder, env).catch((error: PawlError) => {
-      const hint = "Mend the configuration on that machine, then resume.";
+      const hint = "Fix the configuration on that machine, then resume.";
       throw new BlockedError(`On ${hostname()}: ${messageOf(error)}`, { code: error.code, hint });
     });
     last = { folder, at: performance.now(), limits };
@@ -76,7 +76,7 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
     if (known) return known;
     const text = await run.blob(hash);
     const plan = (await import("../plan/decode.ts")).decodePlan(text ?? "", hash);
-    if (plans.size >= PLANS_KEPT) plans.delete(plans.keys().next().value as string);
+    if (plans.size >= MAX_CACHED_PLANS) plans.delete(plans.keys().next().value as string);
     plans.set(hash, plan);
     return plan;
   };
@@ -102,11 +102,11 @@ export function localInterpreter(options: InterpreterOptions): Workflow<FlowInpu
       });
     },
     async mocks(root, given) {
-      const [{ Mocks }, { mocking }] = await Promise.all([
+      const [{ Mocks }, { mockLookup }] = await Promise.all([
         import("./dry-run/mocks.ts"),
         import("./dry-run/services.ts"),
       ]);
-      return mocking(new Mocks(root, given));
+      return mockLookup(new Mocks(root, given));
     },
     artifacts: new ArtifactStore(options.units.host.folders.root),
     digestEnv,

@@ -77,7 +77,7 @@ export class Session {
    */
   get scope(): RunFilter["scope"] {
     const project = projectRoot(this.cwd);
-    return this.#database.isApplications ? [project, null] : project;
+    return this.#database.isOwnedByApp ? [project, null] : project;
   }
 
   /** Takes the value of `--database`, before the kernel is opened. */
@@ -105,7 +105,7 @@ export class Session {
     if (known) return known;
     if (hash === NO_PLAN) {
       throw new PawlError("TICK_FAILED", "This run never began, because its scheduled task did not load", {
-        hint: "Mend the task. The next tick runs it, and so does `pawl run`.",
+        hint: "Fix the task. Then wait for the next tick, or start it with `pawl run`.",
       });
     }
     const { decodePlan } = await import("../plan/decode.ts");
@@ -139,8 +139,8 @@ export class Session {
   #open(): Kernel {
     const [observer, listener] = [tracing(this.env, () => this.kernel), new Summarizer(() => this.kernel)];
     const options = { ...this.storage, observer, listener };
-    const { location, isDefault, isApplications } = this.#database;
-    if (!isDefault) return new Kernel({ ...options, database: location, mustExist: isApplications });
+    const { location, isDefault, isOwnedByApp } = this.#database;
+    if (!isDefault) return new Kernel({ ...options, database: location, mustExist: isOwnedByApp });
     try {
       createPrivately(this.database);
     } catch (error) {

@@ -7,7 +7,7 @@ import { firstIsolated, queuesWorktrees } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
 import { projectRoot } from "../project/home.ts";
 import { recordSecrets, refuseSecretParams } from "./credentials.ts";
-import { keepEnvironment } from "./files/environment.ts";
+import { storeEnvironment } from "./files/environment.ts";
 import { type WorkspaceOptions, workspaceInput } from "./files/input.ts";
 import type { Labels, Session, StoredInput } from "./session.ts";
 
@@ -116,7 +116,7 @@ export async function store(
   // Another process has just started the run with the same key.
   if (id === undefined) return (await startedWith(session, loaded, key as string)) as string;
   // A queued run uses its worker's environment.
-  if (given.queue === undefined) keepEnvironment(session, id, loaded.plan);
+  if (given.queue === undefined) storeEnvironment(session, id, loaded.plan);
   session.started.add(id);
   if (given.queue === undefined) recordSecrets(session, id, loaded.plan);
   return id;

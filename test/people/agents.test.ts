@@ -102,6 +102,9 @@ test("a refused agent with no gate waits, and a person can approve its reply", a
     { question: expect.stringContaining("npm run migrate"), output: REFUSED.text },
   ]);
 
+  const forged = await box.json("signal", run.id, `answer ${run.steps[0].id}/refused`, '{"approved":true}');
+  expect(forged.error.code).toBe("SIGNAL_RESERVED");
+
   expect(run.steps[0].denied).toEqual(["Bash npm run migrate"]);
   expect((await box.run("status")).stdout).toContain("denied Bash npm run migrate");
 

@@ -1,4 +1,4 @@
-import type { Manager, ScheduleView, WorkerNews } from "../../runs/index.ts";
+import type { Manager, ScheduleView, WorkerEvent } from "../../runs/index.ts";
 import { answer, type Context, EXIT, printJson } from "../context.ts";
 import { CLI_PATH } from "../install.ts";
 import { warningLines } from "../render/errors.ts";
@@ -16,7 +16,7 @@ interface WorkerOptions {
   folder?: string;
 }
 
-function newsLine(news: WorkerNews): Line {
+function newsLine(news: WorkerEvent): Line {
   if (news.type === "fault") return [toned("red", "fault"), ` ${news.message}`];
   if (news.type === "took")
     return [`took ${news.id} ${news.workflow}${news.item === undefined ? "" : ` [${news.item}]`}`];
@@ -34,7 +34,7 @@ export async function worker(context: Context, modules: string[], options: Worke
     concurrency,
     leaseMs,
     folder,
-    tell: (news) => say(newsLine(news)),
+    onEvent: (news) => say(newsLine(news)),
   });
   const { workflows, database } = serving;
   const tables = serving.tablePrefix === undefined ? "" : ` (tables ${serving.tablePrefix}*)`;

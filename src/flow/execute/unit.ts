@@ -13,7 +13,8 @@ import { queueOf, runQueued } from "./queued.ts";
 import { environmentOf } from "./request.ts";
 import type { Work } from "./work.ts";
 
-const LINES: Schema = { type: "array", items: { type: "string" } };
+/** The schema of the result of a command with `output: lines`. */
+export const LINES: Schema = { type: "array", items: { type: "string" } };
 
 /** Runs one unit, with its retries. */
 export async function runUnit(job: Job, unit: Unit, lane: Lane): Promise<Json> {

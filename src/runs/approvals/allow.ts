@@ -8,16 +8,16 @@ import type { Session } from "../session.ts";
 
 /** Lets each agent that was denied a tool continue, with these commands allowed for the rest of its unit. */
 export async function allowCommands(session: Session, id: string, commands: string[], hint?: string): Promise<void> {
-  const unfit = commands.find((command) => !isPlainCommand(command));
-  if (unfit !== undefined) {
-    throw new PawlError("USAGE", `--allow takes how a command starts, and ${JSON.stringify(unfit)} is not that`, {
+  const invalid = commands.find((command) => !isPlainCommand(command));
+  if (invalid !== undefined) {
+    throw new PawlError("USAGE", `--allow takes the first words of a command, not ${JSON.stringify(invalid)}`, {
       hint: 'Write it with no ( ) * or \\ in it, as in --allow "npm run migrate".',
     });
   }
   const asks = [...(await asksOf(session.kernel, id, "question")).values()];
   const waiting = asks.filter((ask) => ask.note.denied !== undefined && isOpen(ask));
   if (waiting.length === 0) {
-    throw new PawlError("NO_QUESTION", `No agent of run ${id} is waiting over a refused tool`, {
+    throw new PawlError("NO_QUESTION", `No agent of run ${id} is waiting because a tool was refused`, {
       hint: "Add the command to the step's `allow`, and use `pawl rerun`.",
     });
   }

@@ -6,7 +6,7 @@ import { supersededError } from "../../kernel/index.ts";
 import { type Ask, questionsIn } from "../../views/inspect/asks.ts";
 import { waysToAnswer } from "../../views/inspect/offer.ts";
 import { view } from "../../views/inspect/runs.ts";
-import { asksOf, choices, send } from "../asks/answers.ts";
+import { asksOf, formatChoices, send } from "../asks/answers.ts";
 import type { Question, QuestionView, Receipt } from "../asks/views.ts";
 import { redactorOf } from "../credentials.ts";
 import { workspaceOf } from "../files/open.ts";
@@ -15,15 +15,15 @@ import { diffOf } from "../worktrees/diff.ts";
 import { readReply } from "./replies.ts";
 
 /** A query may omit trailing parts of a name, and the suffixes of each part: `deploy` matches `deploy[2]/upload@1`. */
-export function fits(word: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
+export function matchesQuestion(query: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
   const parts = name.split("/");
   const isStartOf = (given: string, part = ""): boolean =>
     part.startsWith(given) && /^([!#[@]|$)/.test(part.slice(given.length));
-  return word === item || word.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
+  return query === item || query.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
 }
 
-function fitsAny(word: string | undefined, question: QuestionView): boolean {
-  return word === undefined || fits(word, question);
+function matchesFilter(query: string | undefined, question: QuestionView): boolean {
+  return query === undefined || matchesQuestion(query, question);
 }
 
 /** Returns the diff that a question shows. */
@@ -51,7 +51,7 @@ export interface QuestionFilter {
 export async function questions(session: Session, id: string, { step, limit }: QuestionFilter): Promise<Question[]> {
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
-  const wanted = open.filter((each) => fitsAny(step, each));
+  const wanted = open.filter((each) => matchesFilter(step, each));
   if (wanted.length === 0 && open.length > 0) throw noQuestion(id, step, open);
   const found: Question[] = [];
   for (const question of wanted.slice(0, limit)) {
@@ -63,25 +63,27 @@ export async function questions(session: Session, id: string, { step, limit }: Q
 }
 
 function listing(open: QuestionView[]): string {
-  return choices(open.map(({ name, item }) => (item === undefined ? name : `${name}  (${item})`)));
+  return formatChoices(open.map(({ name, item }) => (item === undefined ? name : `${name}  (${item})`)));
 }
 
-function openNow(id: string, open: QuestionView[]): string {
+function openQuestionsHint(id: string, open: QuestionView[]): string {
   if (open.length === 0) return `It has no open question. See \`pawl status ${id}\`.`;
   return `\`pawl questions ${id}\` shows those that are open:\n${listing(open)}`;
 }
 
 function noQuestion(id: string, step: string | undefined, open: QuestionView[]): PawlError {
   const where = step === undefined ? "" : ` at "${step}"`;
-  return new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person${where}`, { hint: openNow(id, open) });
+  return new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person${where}`, {
+    hint: openQuestionsHint(id, open),
+  });
 }
 
 function onlyQuestion(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
-  const fitting = open.filter((each) => fitsAny(step, each));
-  if (fitting.length === 1) return fitting[0] as QuestionView;
-  if (fitting.length === 0) throw noQuestion(id, step, open);
-  throw new PawlError("QUESTION_AMBIGUOUS", `${fitting.length} questions of run ${id} are open`, {
-    hint: `Name one after the run:\n${listing(fitting)}`,
+  const matching = open.filter((each) => matchesFilter(step, each));
+  if (matching.length === 1) return matching[0] as QuestionView;
+  if (matching.length === 0) throw noQuestion(id, step, open);
+  throw new PawlError("QUESTION_AMBIGUOUS", `${matching.length} questions of run ${id} are open`, {
+    hint: `Give one of these names after the run's id:\n${listing(matching)}`,
   });
 }
 
@@ -107,17 +109,17 @@ async function findQuestion(
   session: Session,
   id: string,
   step: string | undefined,
-  inWords: boolean,
+  isReply: boolean,
 ): Promise<FoundQuestion> {
   await refuseIfReplaced(session, id);
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
-  const ofKind = open.filter((each) => (each.answer !== undefined) === inWords && fitsAny(step, each));
+  const ofKind = open.filter((each) => (each.answer !== undefined) === isReply && matchesFilter(step, each));
   const ask = asks.get(step ?? "") ?? asks.get(onlyQuestion(id, step, ofKind.length > 0 ? ofKind : open).name);
-  if (ask && (ask.note.reply !== undefined) === inWords) return { ask, open };
+  if (ask && (ask.note.reply !== undefined) === isReply) return { ask, open };
   const { name, note } = ask as Ask<"question">;
   const { answer, approve, reject } = waysToAnswer(note.reply, `${id} ${shellWord(name)}`);
-  const wanted = inWords ? "an approval or a rejection" : "an answer in words";
+  const wanted = isReply ? "an approval or a rejection" : "an answer in words";
   throw new PawlError("USAGE", `${name} of run ${id} waits for ${wanted}`, {
     hint: `Use: ${answer ?? `${approve}, or ${reject}`}`,
   });
@@ -129,17 +131,19 @@ async function store<Payload extends object>(
   id: string,
   { ask, open }: FoundQuestion,
   payload: Payload,
-  describe: (standing: Payload) => string,
+  describe: (winner: Payload) => string,
 ): Promise<Answered> {
-  const { standing, repeated } = await send(kernel, ask, payload);
-  if (!standing || canonicalJson(standing) !== canonicalJson(payload)) {
-    const fate = standing ? `was already ${describe(standing)}` : "is no longer asked about";
+  const { winner, repeated } = await send(kernel, ask, payload);
+  if (!winner || canonicalJson(winner) !== canonicalJson(payload)) {
+    const state = winner ? `was already ${describe(winner)}` : "is no longer asked about";
     const others = open.filter(({ name }) => name !== ask.name);
-    throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${fate}`, { hint: openNow(id, others) });
+    throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${state}`, {
+      hint: openQuestionsHint(id, others),
+    });
   }
   const root = await kernel.root(id);
-  const isGoing = root.status === "waiting" || root.status === "running";
-  return { root: root.id, name: ask.name, repeated, drive: isGoing && root.queue === null && !kernel.isHeld(root) };
+  const isActive = root.status === "waiting" || root.status === "running";
+  return { root: root.id, name: ask.name, repeated, drive: isActive && root.queue === null && !kernel.isHeld(root) };
 }
 
 /** Stores a person's verdict. */

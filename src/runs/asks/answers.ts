@@ -6,7 +6,7 @@ import { type Ask, Asks, isOpen } from "../../views/inspect/asks.ts";
 import { RunReader } from "../../views/model/reader.ts";
 
 /** Reads one run's asks into `asks`, and returns an empty collection for each of its children. */
-async function fold(kernel: Kernel, asks: Asks): Promise<Asks[]> {
+async function readAsks(kernel: Kernel, asks: Asks): Promise<Asks[]> {
   const reader = await RunReader.open(kernel, await kernel.get(asks.run), { asks, fromStart: true });
   const { children } = (await reader.read()).state;
   return Array.from(children, ([id, { unit, queue }]) => asks.below(id, unit, queue));
@@ -19,7 +19,7 @@ export async function asksOf<Type extends Ask["note"]["type"]>(
   type: Type,
 ): Promise<Map<string, Ask<Type>>> {
   const runs = [new Asks(id)];
-  for (const asks of runs) for (const child of await fold(kernel, asks)) runs.push(child);
+  for (const asks of runs) for (const child of await readAsks(kernel, asks)) runs.push(child);
   const found = runs.flatMap(({ all }) => all).filter((ask): ask is Ask<Type> => ask.note.type === type);
   return new Map(found.map((ask) => [ask.name, ask]));
 }
@@ -32,23 +32,23 @@ export async function send<Answer extends object>(
   kernel: Kernel,
   ask: Ask,
   answer: Answer,
-): Promise<{ standing: Answer | undefined; repeated: boolean }> {
+): Promise<{ winner: Answer | undefined; repeated: boolean }> {
   let { answerSeq } = ask;
   const repeated = answerSeq !== undefined;
   if (isOpen(ask) && (await kernel.get(ask.run)).status !== "canceled") {
     await kernel.signal(ask.run, ask.note.signal, answer).catch(except("RUN_ENDED"));
     const asks = new Asks(ask.run);
-    await fold(kernel, asks);
+    await readAsks(kernel, asks);
     answerSeq = asks.all.find(({ seq }) => seq === ask.seq)?.answerSeq;
   }
-  const standing = answerSeq === undefined ? undefined : ((await kernel.value(ask.run, answerSeq)) as Json);
-  return { standing: standing as Answer | undefined, repeated };
+  const winner = answerSeq === undefined ? undefined : ((await kernel.value(ask.run, answerSeq)) as Json);
+  return { winner: winner as Answer | undefined, repeated };
 }
 
 const LISTED = 10;
 
 /** Formats the first few of a list of choices, one per line. */
-export function choices(lines: string[]): string {
+export function formatChoices(lines: string[]): string {
   const more = lines.length > LISTED ? [`… and ${lines.length - LISTED} more`] : [];
   return [...lines.slice(0, LISTED), ...more].join("\n");
 }

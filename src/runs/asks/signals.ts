@@ -6,7 +6,7 @@ export function isReportSignal(name: string): boolean {
 }
 
 function isAnswerSignal(name: string): boolean {
-  return /^answer \S+\/(answer|confirm|reply)(~\d+)?$/.test(name);
+  return /^answer \S+\/(answer|confirm|reply|refused)(~\d+)?$/.test(name);
 }
 
 /** Keeps `pawl signal` from forging an answer, since agents may send signals and those skip an answer's validation. */

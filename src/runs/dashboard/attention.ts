@@ -8,18 +8,18 @@ import type { Session } from "../session.ts";
 import { worktreeOperations } from "../worktrees/index.ts";
 
 /** The most runs to show for each kind of need. The list of runs has the rest. */
-const MOST_OF_A_KIND = 20;
+const MAX_PER_KIND = 20;
 /** Many children of one run may wait at once. */
-const MOST_WAITS = 1000;
+const MAX_WAITS = 1000;
 /** How many recent runs are checked for unlanded work. Older work is assumed to be left on purpose. */
-const LOOKED_AT_FOR_WORK = 50;
+const RECENT_RUNS = 50;
 
 /** Finds the runs that need a person: for an answer, for a signal, to be resumed, or to have their work landed. */
 export class AttentionFinder {
   readonly #session: Session;
   readonly #runs: LiveRuns;
   readonly #list: RunList;
-  readonly #roots = new Recent<string>(4 * MOST_WAITS);
+  readonly #roots = new Recent<string>(4 * MAX_WAITS);
 
   constructor(session: Session, runs: LiveRuns, list: RunList) {
     this.#session = session;
@@ -29,8 +29,8 @@ export class AttentionFinder {
 
   async find(): Promise<Attention[]> {
     const { kernel } = this.#session;
-    const blocked = await kernel.list({ statuses: ["blocked"], limit: MOST_OF_A_KIND });
-    const recent = await kernel.list({ limit: LOOKED_AT_FOR_WORK });
+    const blocked = await kernel.list({ statuses: ["blocked"], limit: MAX_PER_KIND });
+    const recent = await kernel.list({ limit: RECENT_RUNS });
     const all = [
       // Questions get their own query, so that an application's many waits for signals cannot crowd them out.
       ...(await this.#waiting("answer ", needsAnswer)),
@@ -45,11 +45,11 @@ export class AttentionFinder {
     const { kernel } = this.#session;
     const found = new Map<string, Attention | undefined>();
     let count = 0;
-    for (const waiter of await kernel.awaiting(prefix, MOST_WAITS)) {
+    for (const waiter of await kernel.awaiting(prefix, MAX_WAITS)) {
       const id = await this.#roots.get(waiter, async () => (await kernel.root(waiter)).id);
       if (found.has(id)) continue;
       found.set(id, await this.#runs.look(id, need));
-      if (found.get(id) && ++count === MOST_OF_A_KIND) break;
+      if (found.get(id) && ++count === MAX_PER_KIND) break;
     }
     return [...found.values()].flatMap((each) => each ?? []).sort((a, b) => b.createdAt.localeCompare(a.createdAt));
   }

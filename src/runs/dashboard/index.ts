@@ -40,10 +40,10 @@ import { AttentionFinder } from "./attention.ts";
 import { evidenceOf, fateOf } from "./questions.ts";
 import { unitDetail, unitDiff } from "./unit.ts";
 
-const PROMPT_ANSWER_MS = 2000;
+const REACHABLE_TIMEOUT_MS = 2000;
 
 /** `digest` is a hash of the unit's name and its whole diff. */
-export type Work = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
+export type WorkDiff = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
 
 /** The read-only operations of the dashboard. */
 export interface Dashboard {
@@ -72,7 +72,7 @@ export interface Dashboard {
   question(id: string, name: string): Promise<Evidence>;
   questionFate(id: string, name: string): Promise<QuestionFate>;
   /** Returns the diffs of a run and its descendants, in the order in which they land. */
-  work(id: string, unit?: string): Promise<Work[]>;
+  work(id: string, unit?: string): Promise<WorkDiff[]>;
   /** The name by which `tell` reaches the agent of this step, item or round. Null if none is working. */
   workingAgent(id: string, unit: string): Promise<string | null>;
   /** The text of a file in the artifacts folder. */
@@ -111,7 +111,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
   return {
     isReachable() {
       const answered = kernel.list({ limit: 1 }).then(Boolean, () => false);
-      return Promise.race([answered, sleep(PROMPT_ANSWER_MS, false, { ref: false })]);
+      return Promise.race([answered, sleep(REACHABLE_TIMEOUT_MS, false, { ref: false })]);
     },
     runs: (query) => list.page(query),
     count: (query) => list.count(query),
@@ -148,7 +148,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
     questionFate: (id, name) => fateOf(session, runs, id, name),
     async work(id, unit) {
       const works = (await session.planIfAny(id)) ? await diff(session, id, unit) : [];
-      const shown = async (work: WorkView): Promise<Work> => {
+      const shown = async (work: WorkView): Promise<WorkDiff> => {
         const digest = fingerprint([work.unit, work.diff]);
         return { ...work, diff: excerpts.diff(work.diff), digest, item: await labelOf(work) };
       };

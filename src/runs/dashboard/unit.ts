@@ -15,7 +15,7 @@ import { changesOf } from "../approvals/questions.ts";
 import type { Session } from "../session.ts";
 import { triesIn } from "../tries.ts";
 import { diff, diffOfSpan } from "../worktrees/diff.ts";
-import { askedOf } from "./asked.ts";
+import { unitDefinition } from "./definition.ts";
 
 export async function unitDetail(
   session: Session,
@@ -41,7 +41,7 @@ export async function unitDetail(
   return {
     ...{ unit, step: id, item: lane?.item ?? failure?.item },
     ...(await statusOfUnit(session, run, history, id, unit, failure)),
-    ...(work ? await askedOf(session, excerpts, run, work, index) : { criteria: [] }),
+    ...(work ? await unitDefinition(session, excerpts, run, work, index) : { criteria: [] }),
     tries: tries.map(({ prompts, questions, result: given, span, ...rest }) => ({
       ...rest,
       prompts: prompts.map(({ to, text }) => ({ to, ...excerpts.of(text) })),

@@ -44,7 +44,7 @@ export async function advance(kernel: Kernel, id: string, { detach, signal }: Ad
       graceEndsAt = performance.now() + GRACE_MS;
       continue;
     }
-    const isAtRest = !kernel.isHeld(root) && !isDue(kernel, root);
-    if ((isAtRest || performance.now() > graceEndsAt) && needsCaller((await watch.refresh()).run)) return;
+    const isIdle = !kernel.isHeld(root) && !isDue(kernel, root);
+    if ((isIdle || performance.now() > graceEndsAt) && needsCaller((await watch.refresh()).run)) return;
   }
 }

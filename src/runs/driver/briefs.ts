@@ -13,7 +13,7 @@ import { type Ask, briefsIn, isOpen } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
 import type { RunView } from "../../views/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
-import { asksOf, choices, send } from "../asks/answers.ts";
+import { asksOf, formatChoices, send } from "../asks/answers.ts";
 import type { Brief, Receipt, Report } from "../asks/views.ts";
 import { type Redact, redactorOf } from "../credentials.ts";
 import { runFilesOf } from "../files/open.ts";
@@ -27,14 +27,14 @@ function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
 
 export async function promptOf(session: Session, run: string, task: Task): Promise<string> {
   const { rubric } = task;
-  const compared = task.changes ?? (await changesOfReleased(session, run, task));
+  const compared = task.changes ?? (await legacyChanges(session, run, task));
   const changes = compared && (await diffOf(session, run, compared));
   const { shared, own } = rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, changes);
   return shared + own;
 }
 
 /** Pawl 0.1.0 stored only the starting snapshot in a judge's brief. */
-async function changesOfReleased(
+async function legacyChanges(
   session: Session,
   run: string,
   { base, cwd }: Task & { base?: string | null },
@@ -47,7 +47,7 @@ async function changesOfReleased(
 export async function briefs(session: Session, run: RunView, unit: string | undefined): Promise<Brief[]> {
   const ready = briefsIn(run).filter((brief) => unit === undefined || brief.unit === unit);
   if (unit !== undefined && ready.length === 0)
-    throw await refusal(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
+    throw await briefError(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
   if (ready.length === 0) return [];
   const asks = await asksOf(session.kernel, run.id, "brief");
   const runs = dirname(new RunFolders(session.runsFolder).of(run.id)) + sep;
@@ -84,15 +84,15 @@ function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Ou
 }
 
 /** Hashes an outcome without its usage, so that two reports that differ only in usage count as the same. */
-function gist(outcome: Outcome<unknown>): string {
+function outcomeHash(outcome: Outcome<unknown>): string {
   return fingerprint(outcome.ok ? [outcome.value] : [outcome.reason, outcome.message]);
 }
 
-async function refusal(session: Session, id: string, code: string, message: string): Promise<PawlError> {
+async function briefError(session: Session, id: string, code: string, message: string): Promise<PawlError> {
   const ready = briefsIn(await view(session, id, false)).map(({ unit }) => unit);
   const hint =
     ready.length > 0
-      ? `\`pawl brief ${id}\` shows the units that are ready:\n${choices(ready)}`
+      ? `\`pawl brief ${id}\` shows the units that are ready:\n${formatChoices(ready)}`
       : `No unit is ready. See \`pawl status ${id}\`.`;
   return new PawlError(code, message, { hint });
 }
@@ -101,15 +101,15 @@ async function refusal(session: Session, id: string, code: string, message: stri
 export async function report(session: Session, id: string, unit: string, given: Report): Promise<Receipt> {
   const { kernel } = session;
   const ask = (await asksOf(kernel, id, "brief")).get(unit);
-  if (!ask) throw await refusal(session, id, "UNIT_NOT_FOUND", `Run ${id} has given no brief for "${unit}"`);
+  if (!ask) throw await briefError(session, id, "UNIT_NOT_FOUND", `Run ${id} has given no brief for "${unit}"`);
   const stale = (why: string): Promise<PawlError> =>
-    refusal(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
+    briefError(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
   const late = "the run no longer waits for it, because it timed out or was canceled";
   if (!isOpen(ask) && ask.answerSeq === undefined) throw await stale(late);
   const outcome = outcomeOf(unit, await taskOf(session, ask), given, await redactorOf(session, id));
-  const { standing, repeated } = await send(kernel, ask, outcome);
-  if (!standing) throw await stale(late);
-  if (gist(standing) !== gist(outcome)) throw await stale("another report came first, and that one stands");
+  const { winner, repeated } = await send(kernel, ask, outcome);
+  if (!winner) throw await stale(late);
+  if (outcomeHash(winner) !== outcomeHash(outcome)) throw await stale("another report came first, and that one stands");
   const redacted = JSON.stringify(outcome).includes(REDACTED) && !JSON.stringify(given).includes(REDACTED);
   return { root: (await kernel.root(id)).id, name: unit, repeated, redacted };
 }

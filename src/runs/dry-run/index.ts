@@ -22,7 +22,7 @@ export async function withDryRun<Result>(
   loaded: Loaded,
   input: StoredInput,
   { mock, workspace }: { mock: JsonObject; workspace?: RunWorkspace },
-  look: (kernel: Kernel, id: string) => Promise<Result>,
+  inspect: (kernel: Kernel, id: string) => Promise<Result>,
 ): Promise<Result> {
   const services: Services = {
     ...dryRunServices(new Mocks(loaded.plan, mock)),
@@ -40,7 +40,7 @@ export async function withDryRun<Result>(
   try {
     const id = await kernel.start({ name: FLOW }, input, { labels: labelsFor(loaded, input) });
     await kernel.drive(id, interpreter(services));
-    return await look(kernel, id);
+    return await inspect(kernel, id);
   } finally {
     await kernel.close();
   }
@@ -57,7 +57,7 @@ export function dryRun(
     // A dry run stores and spends nothing, so it has no next command and no cost.
     const error = run.error && {
       ...run.error,
-      hint: "Give results with --mock, where those that were made up lead astray.",
+      hint: "If a generated result caused this, supply your own with --mock.",
     };
     return { run: { ...run, error, next: null, usage: { ...run.usage, costUsd: 0 } }, happenings };
   });

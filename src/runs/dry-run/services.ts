@@ -1,15 +1,14 @@
 import { sample } from "openapi-sampler";
 import { canonicalJson, isObject, type Json } from "../../base/json.ts";
 import { schemaErrors } from "../../base/schema.ts";
+import { LINES } from "../../flow/execute/unit.ts";
 import { parseName, type UnitId } from "../../flow/names.ts";
 import type { MockLookup, Services } from "../../flow/scope.ts";
 import type { FailureReason, Schema } from "../../plan/plan.ts";
 import type { Outcome, UnitRequest, Units, Verdict } from "../../process/unit.ts";
 import { failureOf, type Mocks } from "./mocks.ts";
 
-const LINES: Schema = { type: "array", items: { type: "string" } };
-
-const MOST_SAMPLED_ITEMS = 100_000;
+const MAX_SAMPLED_ITEMS = 100_000;
 
 /** The largest number of items that nested `minItems` require. */
 function itemsNeeded(schema: unknown): number {
@@ -21,7 +20,7 @@ function itemsNeeded(schema: unknown): number {
 /** Generates a sample result. It is the same for every unit of a step, so that a vote on samples has a winner. */
 function sampleOf(schema: Schema | undefined, step: string): Json {
   if (!isObject(schema)) return `(${step})`;
-  if (itemsNeeded(schema) > MOST_SAMPLED_ITEMS) return null;
+  if (itemsNeeded(schema) > MAX_SAMPLED_ITEMS) return null;
   try {
     return (sample(schema, { quiet: true }, schema) as Json | undefined) ?? null;
   } catch {
@@ -31,14 +30,18 @@ function sampleOf(schema: Schema | undefined, step: string): Json {
 }
 
 /** Picks the element of a list for this turn, repeating the last one. Any other value is returned as it is. */
-function inTurn(value: Json, turn: number): Json {
+function elementForTurn(value: Json, turn: number): Json {
   return Array.isArray(value) ? (value[Math.min(turn, value.length - 1)] ?? null) : value;
 }
 
-function fitted(value: Json, schema: Schema | undefined, what: string): Outcome<Json> {
-  const misses = schema === undefined ? [] : schemaErrors(schema, value);
-  if (misses.length === 0) return { ok: true, value };
-  return { ok: false, reason: "validation_error", message: `${what} does not fit its schema: ${misses.join("; ")}` };
+function validated(value: Json, schema: Schema | undefined, what: string): Outcome<Json> {
+  const violations = schema === undefined ? [] : schemaErrors(schema, value);
+  if (violations.length === 0) return { ok: true, value };
+  return {
+    ok: false,
+    reason: "validation_error",
+    message: `${what} does not fit its schema: ${violations.join("; ")}`,
+  };
 }
 
 function verdictOf(mock: Json): Verdict {
@@ -52,23 +55,23 @@ function mockOf(mocks: Mocks, path: string[], name: UnitId, schema: Schema | und
   if (!found || turn === undefined || found.name.index !== undefined || found.name.round !== undefined)
     return found?.value;
   const fitsOne = isObject(schema) && schema.type === "array" && schemaErrors(schema, found.value).length === 0;
-  return fitsOne ? found.value : inTurn(found.value, turn);
+  return fitsOne ? found.value : elementForTurn(found.value, turn);
 }
 
 /** Looks up results for the work that the mocks name, and for no other work. */
-export function mocking(mocks: Mocks): MockLookup {
+export function mockLookup(mocks: Mocks): MockLookup {
   return {
     result(path, unit, schema) {
       const mock = mockOf(mocks, path, unit, schema);
       const reason = failureOf(mock) as FailureReason | undefined;
       if (reason) return { ok: false, reason, message: "The mock makes this unit fail" };
-      return mock === undefined ? undefined : fitted(mock, schema, "The mock");
+      return mock === undefined ? undefined : validated(mock, schema, "The mock");
     },
     verdict(path, check) {
       const [kind, turn = 1] =
         check.role === "until" ? (["until", check.round] as const) : (["gate", check.try] as const);
       const found = mocks.find(path, check, kind);
-      return found && verdictOf(inTurn(found.value, turn - 1));
+      return found && verdictOf(elementForTurn(found.value, turn - 1));
     },
     // A person's rejection always grants another try, so tries past the end of the mock are approved.
     answer(path, question) {
@@ -82,7 +85,7 @@ export function mocking(mocks: Mocks): MockLookup {
 
 /** Replaces processes, models and people with mocks, or else with samples generated from each schema. */
 export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "dryRun"> {
-  const mocked = mocking(mocks);
+  const mocked = mockLookup(mocks);
   const samples = new Set<string>();
 
   function remember(value: Json): Json {
@@ -101,7 +104,7 @@ export function dryRunServices(mocks: Mocks): Pick<Services, "units" | "dryRun">
     const madeUp = "Give this step a mock: the result that was made up for it";
     return (
       mocked.result(path, parseName(name) as UnitId, schema) ??
-      fitted(remember(sampleOf(schema, stepId)), schema, madeUp)
+      validated(remember(sampleOf(schema, stepId)), schema, madeUp)
     );
   }
 

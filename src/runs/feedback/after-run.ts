@@ -14,7 +14,7 @@ function attachedIn({ steps }: Plan): string[] {
  * Turns a stopped run's gate verdicts into votes on the assets that it used. Errors are ignored, as votes only affect
  * ranking.
  */
-export async function countGates(session: Session, root: string): Promise<void> {
+export async function recordGateVotes(session: Session, root: string): Promise<void> {
   try {
     if (attachedIn(await session.planOf(root)).length === 0) return;
     await (await import("./gates.ts")).voteOnGates(session, root, attachedTo);

@@ -9,8 +9,8 @@ import type { Session } from "../session.ts";
 
 /** A gate judges the work rather than the asset, so a whole run's vote weighs half as much as a person's. */
 const WEIGHT = 0.5;
-const MOST_REASONS = 5;
-const LONGEST_REASON = 1000;
+const MAX_REASONS = 5;
+const MAX_REASON_LENGTH = 1000;
 
 interface GateResult {
   step: string;
@@ -33,7 +33,7 @@ function lanesWorkedIn({ unit, isCopy }: Attempt): string[] {
  * verdict.
  */
 async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]> {
-  const lanes = new Map<string, { tries: Map<number, GateResult>; present: number }>();
+  const lanes = new Map<string, { tries: Map<number, GateResult>; current: number }>();
   const keys = new Map<string, string | undefined>();
   const worked = new Set<string>();
   await replay(kernel, id, {
@@ -47,10 +47,10 @@ async function verdictsOf({ kernel }: Session, id: string): Promise<GateResult[]
       // hash.
       if (!worked.has(note.lane)) return;
       if (note.type === "accepted" && note.hash && keys.get(note.lane) === fingerprint(note.hash)) return;
-      const lane = lanes.get(note.lane) ?? { tries: new Map(), present: 1 };
+      const lane = lanes.get(note.lane) ?? { tries: new Map(), current: 1 };
       lanes.set(note.lane, lane);
-      lane.tries.set(lane.present, { step: note.step, feedback: note.type === "rejected" ? note.feedback : undefined });
-      if (note.type === "rejected" && note.again) lane.present++;
+      lane.tries.set(lane.current, { step: note.step, feedback: note.type === "rejected" ? note.feedback : undefined });
+      if (note.type === "rejected" && note.again) lane.current++;
     },
   });
   return [...lanes.values()].flatMap(({ tries }) => [...tries.values()]);
@@ -71,7 +71,7 @@ export async function voteOnGates(session: Session, root: string, attachedTo: (u
         tallies.set(ref, tally);
         tally.all++;
         tally.net += feedback === undefined ? 1 : -1;
-        if (feedback && tally.reasons.size < MOST_REASONS) tally.reasons.add(feedback.slice(-LONGEST_REASON));
+        if (feedback && tally.reasons.size < MAX_REASONS) tally.reasons.add(feedback.slice(-MAX_REASON_LENGTH));
       }
     }
   }

@@ -7,7 +7,7 @@ import { redactorOf } from "../credentials.ts";
 import { runsPlan, type Session } from "../session.ts";
 import { runFilesOf } from "./open.ts";
 
-const MOST_SHOWN_BYTES = 16 * 2 ** 20;
+const MAX_SHOWN_BYTES = 16 * 2 ** 20;
 
 export interface ArtifactList {
   path: string;
@@ -40,7 +40,7 @@ export async function readArtifact(session: Session, id: string, name: string): 
   const { folder } = await artifactsOf(session, id);
   const [, stats] = [...walk(folder)].find(([path, each]) => path === name && each.isFile()) ?? [];
   const hint = `It is in ${folder}`;
-  if (stats && stats.size > MOST_SHOWN_BYTES) throw new PawlError("USAGE", `${name} is too large to show`, { hint });
+  if (stats && stats.size > MAX_SHOWN_BYTES) throw new PawlError("USAGE", `${name} is too large to show`, { hint });
   const bytes = stats && readListed(folder, name, stats);
   if (!bytes) throw new PawlError("NOT_FOUND", `Run ${id} has no artifact ${name}`);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new PawlError("USAGE", `${name} is not text`, { hint });

@@ -41,37 +41,39 @@ function read(session: Session, id: string): StoredEnvironment | undefined {
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
 
+function write(session: Session, id: string, stored: StoredEnvironment): void {
+  const file = fileOf(session, id);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  replaceFile(file, JSON.stringify(stored), { mode: 0o600, flush: true });
+}
+
 function hashOf(salt: string, value: string | undefined): string | undefined {
   return value === undefined ? undefined : createHmac("sha256", salt).update(value).digest("hex");
 }
 
-function ownOf(env: Environment): [name: string, value: string][] {
+function storableVariables(env: Environment): [name: string, value: string][] {
   return Object.entries(env).filter(
     (pair): pair is [string, string] => pair[1] !== undefined && !CALLER_VARIABLE.test(pair[0]),
   );
 }
 
-export function keepEnvironment(session: Session, id: string, plan: Plan, env = session.env): void {
-  const kept: StoredEnvironment = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
+export function storeEnvironment(session: Session, id: string, plan: Plan, env = session.env): void {
+  const stored: StoredEnvironment = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
   const secrets = secretValues(env, plan);
-  for (const [name, value] of ownOf(env)) {
-    if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) kept.variables[name] = value;
-    else kept.secrets[name] = hashOf(kept.salt, value) as string;
+  for (const [name, value] of storableVariables(env)) {
+    if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) stored.variables[name] = value;
+    else stored.secrets[name] = hashOf(stored.salt, value) as string;
   }
-  const file = fileOf(session, id);
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  replaceFile(file, JSON.stringify(kept), { mode: 0o600, flush: true });
+  write(session, id, stored);
 }
 
 /** Copies the stored environment to a run that continues another's work. */
 export function inheritEnvironment(session: Session, from: string, to: string): void {
-  const kept = read(session, from);
-  if (!kept) return;
-  mkdirSync(dirname(fileOf(session, to)), { recursive: true, mode: 0o700 });
-  replaceFile(fileOf(session, to), JSON.stringify(kept), { mode: 0o600, flush: true });
+  const stored = read(session, from);
+  if (stored) write(session, to, stored);
 }
 
-export function forgetEnvironment(session: Session, id: string): void {
+export function removeEnvironment(session: Session, id: string): void {
   rmSync(fileOf(session, id), { force: true });
 }
 
@@ -84,28 +86,28 @@ function differingSecrets({ salt, secrets }: StoredEnvironment, env: Environment
  */
 export function environmentOf(session: Session, id: string): { env: Environment; fault?: BlockedError } {
   const { env } = session;
-  const kept = read(session, id);
-  if (!kept) return { env };
+  const stored = read(session, id);
+  if (!stored) return { env };
   const callers = Object.entries(env).filter(
-    ([name]) => CALLER_VARIABLE.test(name) || Object.hasOwn(kept.secrets, name),
+    ([name]) => CALLER_VARIABLE.test(name) || Object.hasOwn(stored.secrets, name),
   );
-  const names = differingSecrets(kept, env);
+  const names = differingSecrets(stored, env);
   const message = `The run started with a secret in ${names.join(", ")}, which is missing here or has another value`;
-  const hint = `Any answer that you gave is stored. Set it as it was, or as it should be from now on, and resume.`;
+  const hint = `Any answer that you gave is stored. Set the variable to its old value or to a new one, then resume.`;
   const fault = names.length > 0 ? new BlockedError(message, { code: "ENV_CHANGED", hint }) : undefined;
-  return { env: { ...kept.variables, ...Object.fromEntries(callers) }, fault };
+  return { env: { ...stored.variables, ...Object.fromEntries(callers) }, fault };
 }
 
 /** Merges the caller's variables into the stored environment on a resume. Returns notices for the user. */
 export function adoptEnvironment(session: Session, id: string, plan: Plan): string[] {
   const { env } = session;
-  const kept = read(session, id);
-  if (!kept) return [];
-  const changed = ownOf(env).filter(
-    ([name, value]) => !Object.hasOwn(kept.secrets, name) && kept.variables[name] !== value,
+  const stored = read(session, id);
+  if (!stored) return [];
+  const changed = storableVariables(env).filter(
+    ([name, value]) => !Object.hasOwn(stored.secrets, name) && stored.variables[name] !== value,
   );
-  const names = [...changed.map(([name]) => name), ...differingSecrets(kept, env)].sort();
+  const names = [...changed.map(([name]) => name), ...differingSecrets(stored, env)].sort();
   if (names.length === 0) return [];
-  keepEnvironment(session, id, plan, { ...kept.variables, ...env });
+  storeEnvironment(session, id, plan, { ...stored.variables, ...env });
   return [`These variables differ from the run's, and yours are used from here on: ${names.join(", ")}`];
 }

@@ -13,7 +13,7 @@ import { workspacesOf } from "./workspaces.ts";
 
 const POLL_MS = 100;
 
-export const WHO_HAS_CHECKPOINTS =
+export const NO_CHECKPOINTS_HINT =
   "A run has them if it works in a git repository, unless its workflow says `workspace: none` or Pawl 0.1.0 ran it.";
 
 export function hasCheckpoints({ runsFolder }: Pick<Session, "runsFolder">): boolean {
@@ -65,7 +65,7 @@ export async function withTurn<Result>(
   work: () => Promise<Result>,
 ): Promise<Result> {
   try {
-    for (let told: string | undefined; ; await sleep(POLL_MS, undefined, { signal })) {
+    for (let reported: string | undefined; ; await sleep(POLL_MS, undefined, { signal })) {
       const holder = await workspace.takeTurn({ signal, emit() {} });
       if (holder === undefined) return await work();
       if (!onWait) {
@@ -73,8 +73,8 @@ export async function withTurn<Result>(
           hint: `Let it stop, or stop it with \`pawl cancel ${holder}\`.`,
         });
       }
-      if (holder !== told) onWait(holder);
-      told = holder;
+      if (holder !== reported) onWait(holder);
+      reported = holder;
     }
   } finally {
     workspace.endCommand();

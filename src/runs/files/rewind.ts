@@ -7,7 +7,7 @@ import { runsByLatestRestore } from "../../workspace/store/journal.ts";
 import type { OutsideChange } from "../../workspace/timeline.ts";
 import { checkIdle } from "../idle.ts";
 import type { Session } from "../session.ts";
-import { hasCheckpoints, WHO_HAS_CHECKPOINTS, withTurn, workspaceOf } from "./open.ts";
+import { hasCheckpoints, NO_CHECKPOINTS_HINT, withTurn, workspaceOf } from "./open.ts";
 import type { RewindOptions, Rewound } from "./views.ts";
 import { workspacesOf } from "./workspaces.ts";
 
@@ -61,7 +61,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   const workspace = await workspaceOf(session, id);
   if (!workspace) {
     throw new PawlError("NO_CHECKPOINTS", `Run ${id} has no checkpoints on this machine`, {
-      hint: WHO_HAS_CHECKPOINTS,
+      hint: NO_CHECKPOINTS_HINT,
     });
   }
   return withTurn(workspace, options, async () => {

@@ -154,7 +154,7 @@ export async function fetchBranch(session: Session, id: string): Promise<Fetched
   const synced = await syncStateOf(session, root.id);
   if (!synced?.checkpoint) {
     throw new PawlError("NO_CHECKPOINTS", `The database holds no branch of run ${root.id}`, {
-      hint: "It holds that of a queued run on a branch in PostgreSQL, once a step has ended. Any other is where the run worked.",
+      hint: "Only PostgreSQL stores branches, for queued runs that have finished a step. Any other run's branch is in the repository where it worked.",
     });
   }
   const branch = branchNameOf(root.title, root.id, (await session.input(root.id)).workspace?.branch?.name);

@@ -5,7 +5,7 @@ import type { NotifyEvent } from "../../plan/config.ts";
 import { questionsIn, stepsGoing } from "../../views/inspect/asks.ts";
 import type { RunView } from "../../views/types.ts";
 
-const LONGEST_DETAIL = 200;
+const MAX_DETAIL_LENGTH = 200;
 
 export interface Change {
   /** The id is unique within a run, and is the same in every process and after any replay. */
@@ -17,7 +17,9 @@ export interface Change {
 
 function oneLine(text: string): string {
   const characters = Array.from(text.replace(/[\p{Cc}\s]+/gu, " ").trim());
-  return characters.length > LONGEST_DETAIL ? `${characters.slice(0, LONGEST_DETAIL).join("")}…` : characters.join("");
+  return characters.length > MAX_DETAIL_LENGTH
+    ? `${characters.slice(0, MAX_DETAIL_LENGTH).join("")}…`
+    : characters.join("");
 }
 
 function messageOf({ workflow, id, next }: RunView, verb: string, detail?: string): string {

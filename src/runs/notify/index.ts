@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import type { Workflow } from "../../kernel/index.ts";
 import { configPaths } from "../../project/config.ts";
 import type { Session } from "../session.ts";
-import type { NotifyNews } from "./notifier.ts";
+import type { NotifierEvent } from "./notifier.ts";
 
-export type { NotifyNews };
+export type { NotifierEvent };
 
 /** A plain text search saves most commands from loading the notifier and parsing the configuration again. */
 function mayNotify({ env }: Session, cwd: string): boolean {
@@ -17,14 +17,14 @@ function mayNotify({ env }: Session, cwd: string): boolean {
 }
 
 /** Sends notifications for the workflow that `work` wraps, and any that an earlier process left unsent. */
-export async function notifying(
+export async function withNotifier(
   session: Session,
   folder: string,
-  tell: ((news: NotifyNews) => void) | undefined,
+  onEvent: ((event: NotifierEvent) => void) | undefined,
   work: (wrap: (workflow: Workflow) => Workflow) => Promise<void> = async () => {},
 ): Promise<void> {
   if (!mayNotify(session, folder)) return work((workflow) => workflow);
   const { Notifier } = await import("./notifier.ts");
-  const notifier = new Notifier(session, tell ?? (() => {}));
+  const notifier = new Notifier(session, onEvent ?? (() => {}));
   await work((workflow) => notifier.wrap(workflow)).finally(() => notifier.stop());
 }

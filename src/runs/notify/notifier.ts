@@ -22,12 +22,12 @@ import { type Change, changesOf } from "./changes.ts";
 const POLL_MS = 500;
 const TIMEOUT_MS = 30_000;
 /** Rules are cached because a worker may take hundreds of runs a second. */
-const RULES_KEPT_MS = 1000;
+const RULES_CACHE_MS = 1000;
 /** The owner of the marks that name the runs whose changes may not all have been sent. */
 const FOLLOWED = "followed";
 const SENT = "sent";
 
-export type NotifyNews = { type: "notified" } | { type: "fault"; message: string };
+export type NotifierEvent = { type: "notified" } | { type: "fault"; message: string };
 
 interface Rule {
   argv: string[];
@@ -42,7 +42,7 @@ interface Sender extends Partial<ProcessId> {
 
 export class Notifier {
   readonly #session: Session;
-  readonly #tell: (news: NotifyNews) => void;
+  readonly #onEvent: (event: NotifierEvent) => void;
   /** Overrides the folder in which each run was started. */
   readonly #folder: string | undefined;
   readonly #rules = new Map<string, { at: number; rules: Rule[] }>();
@@ -52,9 +52,9 @@ export class Notifier {
   readonly #stopped = new AbortController();
   readonly #polling: Promise<void>;
 
-  constructor(session: Session, tell: (news: NotifyNews) => void, folder?: string) {
+  constructor(session: Session, onEvent: (event: NotifierEvent) => void, folder?: string) {
     this.#session = session;
-    this.#tell = tell;
+    this.#onEvent = onEvent;
     this.#folder = folder;
     this.#polling = this.#poll();
   }
@@ -90,7 +90,7 @@ export class Notifier {
 
   readonly #fault = (error: unknown): void => {
     const message = redact(`A notification failed: ${messageOf(error)}`, secretValues(this.#session.env, undefined));
-    this.#tell({ type: "fault", message });
+    this.#onEvent({ type: "fault", message });
   };
 
   async #poll(): Promise<void> {
@@ -119,11 +119,11 @@ export class Notifier {
     const { kernel } = this.#session;
     const run = await kernel.get(id).catch(except("RUN_NOT_FOUND"));
     if (!run) return true;
-    const isAtRest = isStopped(run.status) || !kernel.isHeld(run);
+    const isIdle = isStopped(run.status) || !kernel.isHeld(run);
     const watch = this.#watches.get(id);
-    if (!isAtRest && !watch) return false;
+    if (!isIdle && !watch) return false;
     // An item of a queued map can only add a question to its root's changes.
-    if (run.parent !== null && run.status !== "waiting") return isAtRest;
+    if (run.parent !== null && run.status !== "waiting") return isIdle;
     const root = run.parent === null ? run : await kernel.root(id);
     const rules = this.#rulesIn(root.labels.folder);
     // The process that followed the run had rules, so the run is left to a process with that configuration.
@@ -136,7 +136,7 @@ export class Notifier {
       for (const rule of rules.filter(({ on }) => on.includes(change.event)))
         if (!(await this.#sendOnce(root, change, rule, marked))) isAllSent = false;
     }
-    return isAtRest && isAllSent;
+    return isIdle && isAllSent;
   }
 
   /** Sends one notification unless it was already sent. Returns false while another process is sending it. */
@@ -150,7 +150,7 @@ export class Notifier {
     const sender: Sender = { ...identify(process.pid), machine: machineName(), at: kernel.clock.now() };
     if (!(await kernel.marks.swap(mark, before, JSON.stringify(sender)))) return false;
     const variables = { ...env, PAWL_MESSAGE: change.message, PAWL_EVENT: change.event };
-    this.#tell({ type: "notified" });
+    this.#onEvent({ type: "notified" });
     await runShortCommand(argv, { cwd, env: variables, stdin, timeoutMs: TIMEOUT_MS }).catch((error) =>
       this.#fault(`its command ${messageOf(error)}`),
     );
@@ -167,7 +167,7 @@ export class Notifier {
   #rulesIn(given: unknown): Rule[] {
     const folder = this.#folder ?? (typeof given === "string" && statOf(given) ? given : this.#session.cwd);
     const known = this.#rules.get(folder);
-    if (known && performance.now() - known.at < RULES_KEPT_MS) return known.rules;
+    if (known && performance.now() - known.at < RULES_CACHE_MS) return known.rules;
     const rules = this.#readRules(folder);
     this.#rules.set(folder, { at: performance.now(), rules });
     return rules;
@@ -194,7 +194,7 @@ export class Notifier {
   }
 
   #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.#tell({ type: "fault", message });
+    if (!this.#warned.has(message)) this.#onEvent({ type: "fault", message });
     this.#warned.add(message);
   }
 }

@@ -61,12 +61,16 @@ async function whyIrreplaceable(checkout: Checkout): Promise<string | undefined>
   return isEdited ? `it was edited after its unit ended; ${advice}` : undefined;
 }
 
-async function oldRuns(session: Session, { run, all, olderThanMs }: GcOptions, going: Set<string>): Promise<OldRuns> {
+async function oldRuns(
+  session: Session,
+  { run, all, olderThanMs }: GcOptions,
+  removing: Set<string>,
+): Promise<OldRuns> {
   await finishRemovals(session);
   if (olderThanMs === undefined) return { runs: [], remove: async () => [] };
   const project = projectRoot(session.cwd);
   const where = ({ id, scope }: Run): boolean => (run === undefined ? all || scope === project : id === run);
-  return findOldRuns(session, { olderThanMs, where, going, isNamed: run !== undefined });
+  return findOldRuns(session, { olderThanMs, where, removing, isNamed: run !== undefined });
 }
 
 export async function findGarbage(session: Session, options: GcOptions): Promise<Garbage> {
@@ -74,7 +78,7 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
   const isNamed = options.run !== undefined;
   await settleWrites(session);
   const worktrees: Garbage["worktrees"] = [];
-  const going: [Checkout, Run][] = [];
+  const removing: [Checkout, Run][] = [];
   const spent = new Map<string, Checkout[]>();
   for (const [id, root] of await runsWithWorktrees(session, options)) {
     if (isNamed) await checkIdle(session, root);
@@ -84,15 +88,15 @@ export async function findGarbage(session: Session, options: GcOptions): Promise
       const spared = whyNeeded(session, root, found.checkout, isNamed) ?? (await whyIrreplaceable(found.checkout));
       worktrees.push({ ...(await keptView(found)), spared });
       if (spared) staying.add(found.checkout);
-      else going.push([found.checkout, root]);
+      else removing.push([found.checkout, root]);
     }
     const unneeded = own.filter((worktree) => isDisposable(worktree) && !staying.has(worktree));
     if (root.status === "completed" && unneeded.length > 0) spent.set(id, unneeded);
   }
-  const old = await oldRuns(session, options, new Set(going.map(([{ top }]) => top)));
+  const old = await oldRuns(session, options, new Set(removing.map(([{ top }]) => top)));
   const bundles = options.all && !isNamed ? await findOldBundles(session) : [];
   async function remove(): Promise<string[]> {
-    for (const [worktree, { id }] of going) {
+    for (const [worktree, { id }] of removing) {
       // The user may have taken a while to confirm, so the run is checked again.
       await checkIdle(session, await kernel.get(id));
       await removeKept(worktree);

@@ -19,7 +19,7 @@ export interface PruneOptions {
   /** Which top-level runs to consider. */
   where(run: Run): boolean;
   /** Worktrees that the caller removes first. */
-  going?: Set<string>;
+  removing?: Set<string>;
   /** The user named the run, and so accepts losing what it left on other machines. */
   isNamed?: boolean;
 }
@@ -56,7 +56,7 @@ class Reruns {
 }
 
 /** Returns the ids of the runs that have been rerun since the given time. */
-async function repeatedSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
+async function rerunSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
   const repeated = new Set<unknown>();
   for await (const page of pagesOfRuns(kernel, { limit: 20 })) {
     for (const { createdAt, labels } of page) {
@@ -102,14 +102,14 @@ export async function findOldRuns(context: PruneContext, options: PruneOptions):
     if (view) view.spared ??= `its rerun ${rerun} needs it`;
   }
   const runs = [...old.values()];
-  const going = trees.filter(({ root }) => !old.get(root)?.spared);
-  return { runs, remove: () => remove(context, going, { ...options, going: undefined }, { reruns, now, until }) };
+  const removing = trees.filter(({ root }) => !old.get(root)?.spared);
+  return { runs, remove: () => remove(context, removing, { ...options, removing: undefined }, { reruns, now, until }) };
 }
 
 /** The user may have taken a while to confirm, so each tree is checked again just before it is removed. */
 async function remove(
   context: PruneContext,
-  going: EndedTree[],
+  removing: EndedTree[],
   options: PruneOptions,
   { reruns, now, until }: { reruns: Reruns; now: number; until: number },
 ): Promise<string[]> {
@@ -117,7 +117,7 @@ async function remove(
   const retention = await Retention.of(context, options);
   const removed: string[] = [];
   // A run is removed only after its reruns, so that a kill cannot leave a rerun without its earlier run.
-  for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
+  for (let left = removing, before = -1; left.length > 0 && removed.length > before; ) {
     before = removed.length;
     const needed = reruns.neededBy(() => true);
     const free = left.filter(({ root }) => !needed.has(root));
@@ -125,7 +125,7 @@ async function remove(
     for (const batch of batches(free)) {
       const trees: EndedTree[] = [];
       for (const tree of batch) if (!(await retention.reasonToKeep(tree))) trees.push(tree);
-      const repeated = await repeatedSince(kernel, now);
+      const repeated = await rerunSince(kernel, now);
       const deletion = new PendingDeletion(context, trees, retention);
       const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);

@@ -13,7 +13,7 @@ import type { Session } from "../session.ts";
 export type PruneContext = Pick<Session, "kernel" | "runsFolder" | "units">;
 
 interface Exceptions {
-  going?: Set<string>;
+  removing?: Set<string>;
   isNamed?: boolean;
 }
 
@@ -22,12 +22,12 @@ export interface EndedTree {
   root: string;
   runs: string[];
   /** Why the tree may have work that this machine cannot see. */
-  doubt?: "isolated" | "damaged";
+  risk?: "isolated" | "damaged";
 }
 
 export function treeOf(runs: Run[]): EndedTree {
-  const doubt = runs.some(damageOf) ? "damaged" : runs.some(({ labels }) => labels.isolated) ? "isolated" : undefined;
-  return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), doubt };
+  const risk = runs.some(damageOf) ? "damaged" : runs.some(({ labels }) => labels.isolated) ? "isolated" : undefined;
+  return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), risk };
 }
 
 export async function worktreesOf(context: PruneContext, id: string, root: string): Promise<Checkout[]> {
@@ -77,9 +77,9 @@ export class Retention {
     const schedule = this.#schedules.get(tree.root);
     if (schedule !== undefined) return `it is the last run of the schedule ${schedule}`;
     const local = this.localRuns(tree);
-    const doubt = this.#exceptions.isNamed ? undefined : tree.doubt;
-    if (doubt === "damaged") return `its row is damaged; \`pawl gc ${tree.root} --older-than 0\` removes it`;
-    if (doubt === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
+    const risk = this.#exceptions.isNamed ? undefined : tree.risk;
+    if (risk === "damaged") return `its row is damaged; \`pawl gc ${tree.root} --older-than 0\` removes it`;
+    if (risk === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
       const [own, checkout] = [join(this.#context.runsFolder, id), checkoutIn(join(this.#context.runsFolder, id))];
@@ -88,7 +88,7 @@ export class Retention {
       for (const worktree of await worktreesOf(this.#context, id, tree.root)) {
         const { top: folder, record } = worktree;
         if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.ref}`;
-        if (existsSync(folder) && !this.#exceptions.going?.has(folder)) return `${record.name} has a worktree`;
+        if (existsSync(folder) && !this.#exceptions.removing?.has(folder)) return `${record.name} has a worktree`;
       }
     }
     return undefined;

@@ -7,7 +7,7 @@ import { loadConfig } from "../../project/config.ts";
 import type { Session } from "../session.ts";
 
 /** The engine that a run was last moved to, by its own `--engine` or by that of a resume. */
-async function lastMove(session: Session, id: string): Promise<Assignment | undefined> {
+async function lastEngineOverride(session: Session, id: string): Promise<Assignment | undefined> {
   const { kernel } = session;
   let moved = (await session.input(id)).engine;
   for await (const events of kernel.events(id)) {
@@ -29,7 +29,7 @@ export async function engineForRerun(
 ): Promise<{ movedTo?: Assignment; notices: string[] }> {
   const caller = { cwd: (await session.input(oldId)).folder, env: session.env };
   if (given !== undefined) return { movedTo: engineToMoveTo(given, plan, caller), notices: [] };
-  const name = (await lastMove(session, oldId))?.choice.name;
+  const name = (await lastEngineOverride(session, oldId))?.choice.name;
   if (name === undefined) return { notices: [] };
   const moved = `Run ${oldId} was moved to the engine "${name}"`;
   if (!engineNames(loadConfig(caller)).includes(name))

@@ -60,7 +60,7 @@ export async function planFiles(session: Session, request: FilesRequest): Promis
   if (changed.length > 0 && from === undefined && !keepFiles) {
     const names = await secrets.listNames(changed.map(({ name }) => name));
     throw treeChanged(
-      `Files have had changes that no step of run ${id} made, so its results may not hold: ${names}`,
+      `Files were changed outside run ${id}, so its results may be out of date: ${names}`,
       fromHint(id, steps),
     );
   }

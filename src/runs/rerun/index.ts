@@ -56,10 +56,14 @@ async function latestOf({ kernel }: Session, id: string): Promise<Run> {
 /**
  * Finds the latest run of the lineage that has checkpoints. A rerun that never started has none, and changed nothing.
  */
-async function withFiles(session: Session, id: string, options: TurnOptions): Promise<[id: string, FolderWorkspace?]> {
+async function latestWithCheckpoints(
+  session: Session,
+  id: string,
+  options: TurnOptions,
+): Promise<[id: string, FolderWorkspace?]> {
   const workspace = await workspaceOf(session, id, options);
   const { past, workspace: input } = await session.input(id);
-  return workspace || !past || !input?.rerun ? [id, workspace] : withFiles(session, past.run, options);
+  return workspace || !past || !input?.rerun ? [id, workspace] : latestWithCheckpoints(session, past.run, options);
 }
 
 /** Freezes the current source with the params and folder of an earlier run. Nothing is stored until `start`. */
@@ -76,7 +80,7 @@ export async function planRerun(
   await settleWrites(session);
   const before = await session.input(old.id);
   if (before.teardown) {
-    const hint = `Continue it with \`pawl resume ${old.id}\`, or rerun that one.`;
+    const hint = `Continue it with \`pawl resume ${old.id}\`, or rerun ${before.teardown.of}.`;
     throw new PawlError("USAGE", `Run ${old.id} only cleans up after run ${before.teardown.of}`, { hint });
   }
   await session.plan(before.plan);
@@ -92,7 +96,7 @@ export async function planRerun(
   const { movedTo, notices } = await engineForRerun(session, old.id, loaded.plan, options.engine);
   const fresh = { ...inputWith(loaded, params, before.folder, place), engine: movedTo };
   await checkWorkspace(session, loaded.plan, fresh);
-  const [run, workspace] = await withFiles(session, old.id, options);
+  const [run, workspace] = await latestWithCheckpoints(session, old.id, options);
   const generation = (before.past?.generation ?? 0) + 1;
   const past: PastInput = {
     run,
@@ -124,7 +128,7 @@ export async function planRerun(
     restored = planned.restored;
   } else if (fresh.workspace) {
     preview = await previewPlan(session, loaded, input);
-    if (preview.reusesFileWork) refuseUnvouched(old.id, fresh, { ...options, from });
+    if (preview.reusesFileWork) requireConfirmation(old.id, fresh, { ...options, from });
     input = { ...fresh, past: { ...past, startsLine: preview.reusesFileWork || past.startsLine } };
   }
   return {
@@ -158,12 +162,12 @@ async function afterArtifactEdits(
   if (names === "") return {};
   if (keepFiles) return { startsLine: true };
   if (from !== undefined) return { isOnlyAbove: true, startsLine: true };
-  const message = `Artifacts have had changes that no step of run ${id} made, so its results may not hold: ${names}`;
+  const message = `Artifacts were changed outside run ${id}, so its results may be out of date: ${names}`;
   throw new PawlError("TREE_CHANGED", message, { hint: fromHint(id, steps) });
 }
 
 /** Without checkpoints, the user has to confirm that the files are still as the reused work left them. */
-function refuseUnvouched(id: string, { steps, workspace }: StoredInput, { from, keepFiles }: RerunOptions): void {
+function requireConfirmation(id: string, { steps, workspace }: StoredInput, { from, keepFiles }: RerunOptions): void {
   if (workspace?.branch) {
     throw new PawlError(
       "NO_CHECKPOINTS",

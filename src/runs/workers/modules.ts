@@ -16,7 +16,7 @@ export interface Modules {
 }
 
 /** Returns the workflows that a module exports, and the storage options that it passed to `open` as it loaded. */
-async function load(loader: Jiti, cwd: string, module: string): Promise<{ found: Workflow[]; wishes: Storage[] }> {
+async function load(loader: Jiti, cwd: string, module: string): Promise<{ found: Workflow[]; storages: Storage[] }> {
   const path = resolve(cwd, module);
   if (!isFile(path)) throw new PawlError("NOT_FOUND", `There is no file ${path}`);
   if (/\.(md|ya?ml)$/.test(path)) {
@@ -24,8 +24,8 @@ async function load(loader: Jiti, cwd: string, module: string): Promise<{ found:
       hint: `A worker serves every Markdown run and task on its queue. Submit one with: pawl run ${module} --queue default`,
     });
   }
-  const wishes: Storage[] = [];
-  const opened = (storage: unknown): unknown => wishes.push(storage as Storage);
+  const storages: Storage[] = [];
+  const opened = (storage: unknown): unknown => storages.push(storage as Storage);
   subscribe(OPENED, opened);
   const exported = await loader
     .import(path)
@@ -34,22 +34,22 @@ async function load(loader: Jiti, cwd: string, module: string): Promise<{ found:
     })
     .finally(() => unsubscribe(OPENED, opened));
   const found = [exported, ...Object.values(Object(exported))].flat().filter(isWorkflow);
-  if (found.length > 0) return { found, wishes: [...wishes, Object(exported)] };
+  if (found.length > 0) return { found, storages: [...storages, Object(exported)] };
   throw new PawlError("MODULE_FAILED", `${module} exports no workflow`, {
     hint: "Export what defineWorkflow returns, or a list of such workflows.",
   });
 }
 
-function agreedOn<Key extends keyof Storage>(key: Key, wishes: Storage[]): Storage[Key] {
-  const [first, other] = new Set(wishes.flatMap((wish) => wish[key] ?? []));
+function agreedOn<Key extends keyof Storage>(key: Key, storages: Storage[]): Storage[Key] {
+  const [first, other] = new Set(storages.flatMap((storage) => storage[key] ?? []));
   if (other === undefined) return first as Storage[Key];
   throw new PawlError("MODULE_FAILED", `The modules ask for more than one ${key}, and a worker has one`, {
     hint: "Have them all use the same value, or start a worker for each.",
   });
 }
 
-function storageOf(wishes: Storage[]): Storage {
-  const [tablePrefix, serializer] = [agreedOn("tablePrefix", wishes), agreedOn("serializer", wishes)];
+function storageOf(storages: Storage[]): Storage {
+  const [tablePrefix, serializer] = [agreedOn("tablePrefix", storages), agreedOn("serializer", storages)];
   if (serializer === undefined || [serializer.stringify, serializer.parse].every((each) => typeof each === "function"))
     return { tablePrefix, serializer };
   throw new PawlError("MODULE_FAILED", "The `serializer` that a module exports has no `stringify` and `parse`", {
@@ -69,6 +69,6 @@ export async function loadModules(cwd: string, modules: string[]): Promise<Modul
   return {
     workflows: all.filter(({ name }) => name !== FLOW),
     exportsMarkdownRuns: all.some(({ name }) => name === FLOW),
-    storage: storageOf(loaded.flatMap(({ wishes }) => wishes)),
+    storage: storageOf(loaded.flatMap(({ storages }) => storages)),
   };
 }

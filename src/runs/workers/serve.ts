@@ -5,7 +5,7 @@ import { FLOW, type FlowInput } from "../../flow/input.ts";
 import { BlockedError, DEFAULT_QUEUE, type Run, type Workflow } from "../../kernel/index.ts";
 import { summarize } from "../../views/inspect/summary.ts";
 import type { RunSummary } from "../../views/types.ts";
-import { countGates } from "../feedback/after-run.ts";
+import { recordGateVotes } from "../feedback/after-run.ts";
 import { localInterpreter } from "../interpreter.ts";
 import { Notifier } from "../notify/notifier.ts";
 import type { Session } from "../session.ts";
@@ -14,7 +14,7 @@ import { loadModules } from "./modules.ts";
 import { tickMaker } from "./ticks.ts";
 import { Poller } from "./triggers.ts";
 
-export type WorkerNews =
+export type WorkerEvent =
   | { type: "took"; id: string; workflow: string; item?: string }
   | { type: "left"; run: RunSummary }
   | { type: "fault"; message: string };
@@ -26,7 +26,7 @@ export interface ServeOptions {
   leaseMs?: number;
   /** Overrides the folder in which Markdown runs were started. */
   folder?: string;
-  tell(news: WorkerNews): void;
+  onEvent(event: WorkerEvent): void;
 }
 
 export interface Serving {
@@ -53,19 +53,19 @@ class Reporter {
     this.#options = options;
   }
 
-  readonly fault = (error: unknown): void => this.#options.tell({ type: "fault", message: messageOf(error) });
+  readonly fault = (error: unknown): void => this.#options.onEvent({ type: "fault", message: messageOf(error) });
 
   wrap(workflow: Workflow): Workflow {
     const body: Workflow["body"] = async (context) => {
       const { id, parent } = context.run;
       const input = workflow.name === FLOW ? (context.input as FlowInput) : undefined;
       const named = input && (input.item?.name.step ?? (await this.#session.plan(input.plan).catch(() => {}))?.name);
-      this.#options.tell({ type: "took", id, workflow: named ?? workflow.name, item: input?.item?.label });
+      this.#options.onEvent({ type: "took", id, workflow: named ?? workflow.name, item: input?.item?.label });
       try {
         if (parent === null && !input) await this.#checkSerializer(id);
         return await workflow.body(context);
       } finally {
-        if (parent === null) this.#track(this.#tellEnd(id, input && (this.#options.folder ?? input.folder)));
+        if (parent === null) this.#track(this.#reportEnd(id, input && (this.#options.folder ?? input.folder)));
       }
     };
     return { ...workflow, body };
@@ -83,7 +83,7 @@ class Reporter {
     const [run, worker] = isNeeded ? ["a", "none"] : ["no", "one"];
     throw new BlockedError(`The run was started with ${run} serializer, and this worker has ${worker}`, {
       code: "SERIALIZER_MISMATCH",
-      hint: "Have the worker's module export as `serializer` the one that `open` is given, then resume.",
+      hint: "In the worker's module, export the serializer that you pass to `open` as `serializer`. Then resume.",
     });
   }
 
@@ -93,14 +93,14 @@ class Reporter {
   }
 
   /** Reports how a run ended, once that is in the database. */
-  async #tellEnd(id: string, folder: string | undefined): Promise<void> {
+  async #reportEnd(id: string, folder: string | undefined): Promise<void> {
     const { kernel } = this.#session;
     let first: Run | undefined;
     for await (const { run } of kernel.follow(id)) {
       first ??= run;
       if (run.status === "running" && run.owner !== null && run.epoch === first.epoch) continue;
-      if (folder !== undefined) await countGates(this.#session, id);
-      return this.#options.tell({ type: "left", run: (await summarize(kernel, run, {}, false)).summary });
+      if (folder !== undefined) await recordGateVotes(this.#session, id);
+      return this.#options.onEvent({ type: "left", run: (await summarize(kernel, run, {}, false)).summary });
     }
   }
 }
@@ -122,7 +122,7 @@ export async function serve(session: Session, given: ServeOptions): Promise<Serv
   const flow = localInterpreter({ units, records: kernel, kernel, env, folder, plans, isShared, isQueued: true });
   const reporter = new Reporter(session, { ...given, folder });
   await kernel.ready();
-  const notifier = new Notifier(session, (news) => news.type === "fault" && given.tell(news), folder);
+  const notifier = new Notifier(session, (event) => event.type === "fault" && given.onEvent(event), folder);
   for (const workflow of servesMarkdown ? [flow as Workflow, ...workflows] : workflows)
     kernel.register(reporter.wrap(notifier.wrap(workflow)));
   const makeTick = tickMaker(session, folder, reporter.fault);

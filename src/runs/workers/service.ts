@@ -15,14 +15,14 @@ export interface Service {
   envFile: string;
 }
 
-interface Job {
+interface ServiceSpec {
   name: string;
   argv: string[];
   env: [name: string, value: string][];
   log: string;
 }
 
-const KEPT = ["PATH", "PAWL_HOME", "PAWL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+const PASSED_VARIABLES = ["PATH", "PAWL_HOME", "PAWL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 /** launchd cannot read a file of variables, so a shell does that under both service managers. */
 const WITH_ENV_FILE = 'set -a; [ ! -e "$0" ] || . "$0"; exec "$@"';
 /** How long a worker may drain before it is killed. */
@@ -32,7 +32,7 @@ function systemdWord(text: string): string {
   return `"${text.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 }
 
-function systemdUnit({ argv, env }: Job): string {
+function systemdUnit({ argv, env }: ServiceSpec): string {
   return `[Unit]
 Description=Pawl worker
 
@@ -54,7 +54,7 @@ function plistString(text: string): string {
   return `<string>${text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</string>`;
 }
 
-function launchdJob({ name, argv, env, log }: Job): string {
+function launchdJob({ name, argv, env, log }: ServiceSpec): string {
   return `<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
 <dict>
@@ -82,10 +82,12 @@ export function serviceFor(session: Session, manager: Manager, pawl: string[], q
   const envFile = join(config, "worker.env");
   // The URL is kept without its password so that it fails loudly. With no URL, the worker would silently use SQLite.
   const given = { ...session.env, PAWL_HOME: session.env.PAWL_HOME && state, PAWL_DATABASE_URL: session.database };
-  const env = [...KEPT, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap((name): Job["env"] => {
-    const value = (given as Session["env"])[name];
-    return value ? [[name, value]] : [];
-  });
+  const env = [...PASSED_VARIABLES, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap(
+    (name): ServiceSpec["env"] => {
+      const value = (given as Session["env"])[name];
+      return value ? [[name, value]] : [];
+    },
+  );
   const name = `pawl-worker-${queue.replace(/[^\w-]/g, "_")}`;
   const argv = ["/bin/sh", "-c", WITH_ENV_FILE, envFile, ...pawl, "worker", `--queue=${queue}`];
   const job = { name, argv, env, log: join(state, `${name}.log`) };

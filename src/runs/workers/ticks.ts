@@ -48,7 +48,7 @@ export function tickMaker(
         name: "PawlError",
         code: "TICK_FAILED",
         message: `The scheduled task ${task} did not load on ${hostname()}: ${messageOf(cause)}`,
-        hint: (cause instanceof PawlError && cause.hint) || "Mend it, and the next tick runs it.",
+        hint: (cause instanceof PawlError && cause.hint) || "Fix the task, and the next tick will run it.",
       };
       // No worker claims a run that is created as failed, so nothing else would report it.
       onError(error.message);

@@ -8,7 +8,7 @@ import { Journal, type Span, workspacesOfRun } from "../../workspace/store/journ
 import { compose } from "../../workspace/store/trees.ts";
 import { secretsOf } from "../../workspace/tools.ts";
 import type { Comparison } from "../../workspace/types.ts";
-import { hasCheckpoints, runFilesOf, WHO_HAS_CHECKPOINTS, workspaceOf } from "../files/open.ts";
+import { hasCheckpoints, NO_CHECKPOINTS_HINT, runFilesOf, workspaceOf } from "../files/open.ts";
 import { workspacesOf } from "../files/workspaces.ts";
 import type { Session } from "../session.ts";
 import { allWorktrees, type FoundWorktree, isKept, isNamed, unitView } from "./find.ts";
@@ -115,7 +115,7 @@ export async function diff(session: Session, id: string, unit: string | undefine
     throw new PawlError(
       "NO_CHECKPOINTS",
       `Run ${id} has no checkpoints on this machine, so what ${unit} changed is not known`,
-      { hint: WHO_HAS_CHECKPOINTS },
+      { hint: NO_CHECKPOINTS_HINT },
     );
   }
   if (text || unit !== undefined)

@@ -49,7 +49,7 @@ class LandingRequests {
 
 async function landOne(
   found: FoundWorktree,
-  orders: LandingRequests,
+  requests: LandingRequests,
   workspace: FolderWorkspace | undefined,
   options: LandOptions,
 ): Promise<LandingView> {
@@ -61,10 +61,10 @@ async function landOne(
   const folder = own?.files ?? new Folder(tools, record.rootId, record.origin);
   const lander = new Lander(checkout, { folder, markFor: own && (() => ({ cause: "land" })) });
   if (skip) return lander.skip(signal).then(() => unitView(found));
-  const order = { ...(await orders.of(checkout)), force, control: { signal, emit() {} } };
+  const request = { ...(await requests.of(checkout)), force, control: { signal, emit() {} } };
   const landing = await (own
-    ? withTurn(own, options, () => own.landing(() => lander.land(order)))
-    : lander.land(order));
+    ? withTurn(own, options, () => own.landing(() => lander.land(request)))
+    : lander.land(request));
   if (!landing.landed) {
     const { landed: _, ...error } = landing;
     return { ...unitView(found), error };
@@ -93,13 +93,15 @@ export async function* land(
       hint: `See it with \`pawl diff ${unitWords(first.checkout.record)}\`, or ${onward}.`,
     });
   }
-  const orders = new LandingRequests(session);
+  const requests = new LandingRequests(session);
   const workspace = await workspaceOf(session, id);
   for (const [index, each] of found.entries()) {
     const view = unitView(each);
     const isDue = view.status === "accepted" || (view.status === "skipped" && view.unit === unit && !options.skip);
     // `settleWrites` may have just completed a landing that a kill interrupted.
     const isSettled = view.status !== unitView(before[index] as FoundWorktree).status;
-    yield isDue ? await landOne(each, orders, workspace, options) : { ...view, already: isSettled ? undefined : true };
+    yield isDue
+      ? await landOne(each, requests, workspace, options)
+      : { ...view, already: isSettled ? undefined : true };
   }
 }

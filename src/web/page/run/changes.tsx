@@ -1,7 +1,7 @@
 import { ChevronRight, GitBranch, GitMerge } from "lucide-preact";
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { ErrorView, LandingView, Work } from "../../../runs/index.ts";
+import type { ErrorView, LandingView, WorkDiff } from "../../../runs/index.ts";
 import { call } from "../lib/api.ts";
 import { count, facts } from "../lib/format.ts";
 import { type Deed, usePinned, useQuery } from "../lib/hooks.ts";
@@ -47,7 +47,7 @@ export function Changes({ run: { head, cursor } }: { run: LiveRun }): JSX.Elemen
   const due = query.data?.filter(({ status }) => status === "accepted") ?? [];
   /** By unit: the digest of its work as the page shows it. */
   const shown = useRef(new Map<string, string>()).current;
-  const ask = (works: Work[], unit?: string, how?: How): void =>
+  const ask = (works: WorkDiff[], unit?: string, how?: How): void =>
     setAsked({ unit, how, shown: works.map((work) => shown.get(work.unit) ?? work.digest) });
   const words = WORDS[asked?.how ?? "land"];
   const run: Deed["run"] = async () => {
@@ -124,7 +124,7 @@ function outcomeOf(landings: LandingView[]): Awaited<ReturnType<Deed["run"]>> {
 }
 
 interface ChangeProps {
-  work: Work;
+  work: WorkDiff;
   refusal: ErrorView | undefined;
   isOnly: boolean;
   onShown(digest: string): void;

@@ -14,7 +14,7 @@ import type { Session } from "../session.ts";
 const SHELL = /^(ba|da|z)?sh$/;
 
 /** Returns a unit's command or prompt, its item, and the checks on its result. */
-export async function askedOf(
+export async function unitDefinition(
   session: Session,
   excerpts: Excerpts,
   run: LiveRun,

@@ -5,14 +5,14 @@ import type { Perform } from "../telemetry/units.ts";
 
 const COPY_MS = 250;
 
-export interface Placement {
+export interface Deployment {
   /** Other machines may use the database, so the units' output is stored in it too. */
   isShared: boolean;
   /** The runs are on a queue. In a shared database, their processes must then end before their lease expires. */
   isQueued: boolean;
 }
 
-export function unitsFor(units: LocalUnits, { isShared, isQueued }: Placement): Units {
+export function unitsFor(units: LocalUnits, { isShared, isQueued }: Deployment): Units {
   // Otherwise no other machine can take the run, and a laptop's sleep must not end its processes.
   const leased = (control: UnitControl): UnitControl =>
     isShared && isQueued ? control : { ...control, leaseLeft: undefined };
