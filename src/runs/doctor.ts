@@ -18,7 +18,7 @@ import type { Session } from "./session.ts";
 export interface Finding {
   name: string;
   ok: boolean;
-  /** Something that only some workflows need is missing. This does not count as a failure. */
+  /** True if something that only some workflows need is missing. That does not count as a failure. */
   absent?: true;
   detail: string;
   hint?: string;
@@ -26,7 +26,7 @@ export interface Finding {
 
 type CheckResult = Omit<Finding, "name">;
 
-/** Roughly the disk space that a new database and a short run need. */
+/** This is about the space that a new database and a short run take. */
 const PROBE_BYTES = 256 * 1024;
 
 async function runCheck(name: string, check: () => CheckResult | Promise<CheckResult>): Promise<Finding> {
@@ -43,7 +43,7 @@ async function versionOf({ env }: Session, program: string): Promise<CheckResult
 }
 
 /** Checks a program that only some workflows need. */
-function checkOptional(session: Session, program: string, without: string): CheckResult | Promise<CheckResult> {
+function optional(session: Session, program: string, without: string): CheckResult | Promise<CheckResult> {
   return isInstalled(program, session.env)
     ? versionOf(session, program)
     : { ok: true, absent: true, detail: `not on PATH, so ${without}` };
@@ -57,7 +57,7 @@ async function checkAgent(session: Session, platform: AgentEngine["platform"], p
       hint: "Install it, or give its path as the engine's bin.",
     };
   }
-  // An ACP agent has no standard option that prints its version, so it is not run.
+  // An ACP agent has no standard option for its version, so it is not run at all.
   if (platform === "acp") {
     if (program.includes("/")) accessSync(program, constants.X_OK);
     return { ok: true, detail: `${program}, through the Agent Client Protocol (not run)` };
@@ -70,7 +70,7 @@ async function checkAgent(session: Session, platform: AgentEngine["platform"], p
   return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
 }
 
-/** Checks the agents that work without configuration. */
+/** Checks the agents that need no configuration. */
 function agentFindings(session: Session, engines: Config["engines"]): Promise<Finding>[] {
   const found = AGENTS.filter((agent) => !Object.hasOwn(engines, agent) && isInstalled(agent, session.env));
   if (found.length > 0 || Object.keys(engines).length > 0)
@@ -88,7 +88,7 @@ function checkEngine(session: Session, engine: EngineConfig): CheckResult | Prom
   const variable = engine.apiKey?.replace(/[${}]/g, "");
   const where = engine.endpoint ?? `the ${engine.provider} API`;
   if (variable === undefined || session.env[variable]) return { ok: true, detail: `${where} (not called)` };
-  return { ok: false, detail: `its key variable ${variable} is not set`, hint: `Export ${variable}.` };
+  return { ok: false, detail: `its key is read from ${variable}, which is not set`, hint: `Export ${variable}.` };
 }
 
 function checkSandbox({ env }: Session): CheckResult {
@@ -97,7 +97,7 @@ function checkSandbox({ env }: Session): CheckResult {
   return { ok: true, absent: true, detail: `${lack.why}, so agents may run only listed commands`, hint: lack.fix };
 }
 
-/** Commands work without koffi, so its absence is not a failure. */
+/** Commands also work without koffi, so its absence is not a failure. */
 function checkKoffi(): CheckResult {
   try {
     loadLibcSpawn();
@@ -113,7 +113,7 @@ function checkKoffi(): CheckResult {
   }
 }
 
-/** Writes a probe file, since only a write detects a full disk, a quota and a read-only mount alike. */
+/** Writes a test file, since only a write detects a full disk, a quota and a read-only mount alike. */
 function checkFolder(folder: string): CheckResult {
   const probe = join(folder, `doctor.${process.pid}`);
   try {
@@ -128,7 +128,7 @@ function checkFolder(folder: string): CheckResult {
   }
 }
 
-/** Runs an integrity check, since other commands only find damage in the pages that they read. */
+/** Checks the whole database, since other commands notice damage only in the pages that they read. */
 async function checkDatabase({ kernel, database, isShared }: Session): Promise<CheckResult> {
   await kernel.ready();
   if (isShared) return { ok: true, detail: database };
@@ -142,7 +142,7 @@ async function checkDatabase({ kernel, database, isShared }: Session): Promise<C
   }
 }
 
-/** Lists the paused engines. A pause is not a problem with the machine, so each finding is ok. */
+/** Lists the paused engines. A pause is not a failure, and `checkDatabase` reports a database that cannot be read. */
 async function pauseFindings({ kernel }: Session): Promise<Finding[]> {
   const pauses = await kernel.pauses();
   return pauses
@@ -162,7 +162,7 @@ async function embeddingFindings(session: Session): Promise<Finding[]> {
   return [{ name: "embeddings", ok: !fault, detail: fault?.message ?? MODEL.name, hint: fault?.hint }];
 }
 
-/** Checks this machine's setup, without calling any model. */
+/** Checks this machine's set-up, without calling any model. */
 export async function doctor(session: Session): Promise<Finding[]> {
   let engines: Config["engines"] = {};
   const findings = [
@@ -173,7 +173,7 @@ export async function doctor(session: Session): Promise<Finding[]> {
       engines = loadConfig(session).engines;
       return { ok: true, detail: configPaths(session).join(", ") || "none, and none is needed" };
     }),
-    await runCheck("git", () => checkOptional(session, "git", "judges see no diff")),
+    await runCheck("git", () => optional(session, "git", "judges see no diff")),
     await runCheck("sandbox", () => checkSandbox(session)),
     ...(await embeddingFindings(session)),
     ...(process.platform === "linux" ? [await runCheck("koffi", checkKoffi)] : []),

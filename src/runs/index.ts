@@ -1,5 +1,5 @@
-// The operations that the CLI, MCP and the dashboard share. Each is imported lazily, because start-up is most of a
-// short command's time.
+// This module gathers the operations that the CLI, the MCP server and the dashboard share. Each operation imports its
+// code on demand, because start-up is most of a short command's time.
 import type { Problem } from "../base/errors.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import type { Answer } from "../flow/notes.ts";
@@ -50,13 +50,13 @@ export type { Answered, Dashboard, DriveOptions, Hit, Loaded, Manager, Rerun, Sc
 
 export interface App extends LibraryOperations, ShareOperations, ImproveOperations {
   /**
-   * Switches to an application's database, and returns its location without a password. Call it before any other
-   * operation.
+   * Switches to an application's database, and returns its name in a form that is safe to show. Call it before any
+   * other operation.
    */
   useDatabase(fileOrUrl: string): string;
   /** Starts the supervisor, so that it boots while a workflow is parsed. */
   warm(): void;
-  /** Freezes a file or a ref. Nothing is stored. */
+  /** Freezes a file or a ref into a plan. Nothing is stored. */
   load(target: string, options: LoadOptions): Promise<Loaded>;
   workflowText(target: string): Promise<string>;
   check(paths: string[]): Promise<CheckedFile[]>;
@@ -66,64 +66,65 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
     params: GivenParams,
     options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
   ): Promise<string>;
-  /** Returns the run that an earlier `start` of this workflow created with this key. */
+  /** Returns the run that an earlier `start` of this workflow made with this key. */
   startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
-  /** The queue whose workers drive the run's tree, if it has one. */
+  /** Returns the queue whose workers drive the run's tree, if it has one. */
   queueOf(id: string): Promise<string | undefined>;
   /** Returns the id of the run that a unique prefix names, or else of this project's latest run. */
   find(prefix?: string): Promise<string>;
-  /** Reopens the steps that stopped the run's tree, and raises its budget. Returns notices for the user. */
+  /** Reopens the steps that stopped the run's tree, and raises its budget. It returns notices to show the user. */
   reopen(id: string, budget: Budget, options?: ResumeOptions): Promise<string[]>;
-  /** Drives the run's tree until it stops, parks or is interrupted. A queued run is only followed. */
+  /** Drives the run until its tree stops, parks or is interrupted. A queued run is only followed. */
   drive(id: string, options: DriveOptions): Promise<void>;
-  /** Reports what happens in the run from now on. */
+  /** Returns a watch that reports what happens in the run from now on. */
   watch(id: string): RunWatch;
   view(id: string, options: { outputs: boolean }): Promise<RunView>;
   list(options: ListOptions): Promise<RunSummary[]>;
-  /** Every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
+  /** Returns every try of a step, an item or a round, with its prompts, its result, its diff and its verdicts. */
   tries(id: string, unit: string): Promise<Try[]>;
   /** Returns the output of a run or a step as JSON text. */
   outputText(id: string, step?: string): Promise<string>;
-  /** Yields the same text in chunks, or nothing if there is no output. */
+  /** Yields the text of `outputText` in pieces. It yields none if there is no output. */
   outputPieces(id: string, step?: string): AsyncGenerator<string>;
-  /** Returns the size of that text without loading it. */
+  /** Returns the size of the run's output without loading it. */
   outputBytes(id: string): Promise<number>;
   logs(id: string, options: LogOptions): AsyncIterable<LogEntry>;
   /**
-   * Resolves when every process of the run and its descendants is gone, with the id of its teardown run if it has one.
+   * Waits until every process of the run and its descendants is gone. It returns the id of the cleanup run, if there
+   * was one.
    */
   cancel(id: string): Promise<string | undefined>;
-  /** Sends a signal. `drive` is true if no process holds the run, so the caller should drive it. */
+  /** Stores a signal. In the result, `drive` is true if no process holds the run, so the caller should drive it. */
   signal(id: string, name: string, data: Json): Promise<{ root: string; drive: boolean; redacted: boolean }>;
-  /** The open questions to a person, each with its result and its diff. */
+  /** Returns the open questions to a person, each with its result and its diff. */
   questions(id: string, filter: QuestionFilter): Promise<Question[]>;
   /** Stores a person's verdict. `step` may be left out when one question is open. `drive` is as for `signal`. */
   answer(id: string, step: string | undefined, verdict: Answer): Promise<Answered>;
-  /** Lets the agents that were denied a tool continue, with these commands allowed. */
+  /** Allows these commands, and continues the agents that are waiting because they were refused one. */
   allow(id: string, commands: string[], hint?: string): Promise<void>;
   /** Stores a person's answer to an `ask` step or to an agent's question. */
   reply(id: string, step: string | undefined, text: string): Promise<Answered>;
   /** Gives a working agent a message. */
   tell(id: string, unit: string, text: string): Promise<TellResult>;
   /**
-   * Stops an agent, and returns the command that opens its conversation. The run leaves it alone until this process
-   * ends.
+   * Stops an agent, and returns the command that opens its conversation. The caller holds the conversation until this
+   * process ends.
    */
   attach(id: string, unit: string): Promise<Attachment>;
-  /** The artifacts folder of the run's tree, and the files in it. */
+  /** Returns the artifacts folder of the run's tree, and the files in it. */
   artifacts(id: string): Promise<ArtifactList>;
-  /** The units of `engine: driver` that are ready in this view of a run, or the one that is named. */
+  /** Returns the `engine: driver` units that are ready in this view of a run, or only the named one. */
   briefs(run: RunView, unit?: string): Promise<Brief[]>;
-  /** Validates and stores the report for a brief. Call `advance` next, so that the run picks it up. */
+  /** Checks and stores the result of a brief. Call `advance` afterwards, so that the run takes it. */
   report(id: string, unit: string, report: Report): Promise<Receipt>;
-  /** Has another process drive the run, until it stops or needs the caller again. */
+  /** Has another process drive the run, and waits until the run stops or needs the caller again. */
   advance(id: string, options: AdvanceOptions): Promise<void>;
-  /** Reads a result from a file or a stream, up to the size limit for results. */
+  /** Reads a file or a stream, up to the size limit of a result. */
   readResult(source: string | AsyncIterable<Buffer>): Promise<string>;
   planRerun(id: string, options: RerunOptions): Promise<Rerun>;
   /** Puts a run's folder back as it was after a step, or before the run. */
   rewind(id: string, options: RewindOptions): Promise<Rewound>;
-  /** Returns the run of this project whose files were restored most recently. */
+  /** Returns the run of this project whose files were last put back. */
   lastRewound(): Promise<string>;
   dryRun(
     loaded: Loaded,
@@ -137,9 +138,12 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
   ): Promise<{ schedules: ScheduleView[]; removed: number; warnings: Problem[] }>;
   disableSchedule(task: string): Promise<ScheduleView[]>;
   schedules(): Promise<ScheduleView[]>;
-  /** Generates a service file that keeps a worker running. `pawl` is the argv that starts this program. */
+  /**
+   * Returns a service file with which the operating system keeps a worker running. `pawl` is the command that starts
+   * this program.
+   */
   service(manager: Manager, pawl: string[], queue: string): Promise<Service>;
-  /** Rejects if the database cannot be reached. */
+  /** Opens the dashboard's queries. It rejects if the database cannot be reached. */
   dashboard(): Promise<Dashboard>;
   doctor(): Promise<Finding[]>;
   readData(path: string, code: DataCode): Promise<Json>;

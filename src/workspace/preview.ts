@@ -1,18 +1,18 @@
-// The workspace of a rerun that is only walked. It follows the same timeline as the real one will, and writes nothing.
-import { noFiles } from "./none.ts";
+// The workspace in which a rerun is planned. It follows the same timeline as the real rerun will, but writes no files.
+import { noFiles } from "./no-files.ts";
 import { Journal } from "./store/journal.ts";
 import { Timeline, type TimelineOptions } from "./timeline.ts";
 import type { RerunFiles, RunWorkspace, Worktree } from "./types.ts";
 
 export interface Preview {
   workspace: RunWorkspace;
-  /** Where the reused steps leave the folder, with the outside changes merged in. It rejects if they conflict. */
+  /** Returns the checkpoint that the reused steps leave, with outside changes merged in. Rejects if they conflict. */
   target(): Promise<string>;
 }
 
 type Options = Pick<TimelineOptions, "store" | "env" | "isExempt">;
 
-/** `owner` is the run that keeps any checkpoint which a merge makes. */
+/** `owner` is the run under which any checkpoints made by merges are stored. */
 export function previewRerun(
   options: Options,
   owner: string,
@@ -21,7 +21,7 @@ export function previewRerun(
 ): Preview {
   let target: Promise<string> | undefined;
 
-  function open(place: string, path: string, start: string, root?: Timeline): RunWorkspace & Worktree {
+  function open(repo: string, path: string, start: string, root?: Timeline): RunWorkspace & Worktree {
     const journal = new Journal(undefined, owner, path);
     const inherited = root ? [] : files.changes;
     const timeline: Timeline = new Timeline({
@@ -33,12 +33,12 @@ export function previewRerun(
     });
     timeline.update({ pending: start, aliases: files.aliases }, { type: "mark", cause: "start", checkpoint: start });
     return {
-      ...noFiles(place),
+      ...noFiles(repo),
       timeline,
       get work() {
         return timeline.current;
       },
-      // What really runs is taken to change no file. Nothing that waits for it is reused in any case.
+      // A step that is not reused is assumed to change no files. No step that depends on it is reused anyway.
       async enter() {
         await findTarget().catch(() => {});
         return { ok: true, value: null };

@@ -42,12 +42,12 @@ import { unitDetail, unitDiff } from "./unit.ts";
 
 const REACHABLE_TIMEOUT_MS = 2000;
 
-/** `digest` is a hash of the unit's name and its whole diff. */
+/** A unit's work as the page shows it. `digest` is a hash of the unit's name and its whole diff. */
 export type WorkDiff = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
 
-/** The read-only operations of the dashboard. */
+/** The queries that the dashboard makes. None of them changes a run. */
 export interface Dashboard {
-  /** Whether the database responds now. The other operations wait out an outage, so they would not reveal one. */
+  /** Returns whether the database answers now. The other queries wait through an outage, so they cannot reveal one. */
   isReachable(): Promise<boolean>;
   runs(query: RunQuery): Promise<RunPage>;
   count(query: RunQuery): Promise<{ count: number; hasMore: boolean }>;
@@ -55,13 +55,13 @@ export interface Dashboard {
   attention(): Promise<Attention[]>;
   /** `cursors` holds, for each run to follow, the cursor of the last frame that the caller has. */
   live(cursors: Map<string, string | undefined>, signal: AbortSignal): AsyncIterable<RunFrame>;
-  /** Returns all steps, including those of a long TypeScript run that a frame leaves out. */
+  /** Returns every step, including those of a long run in code that a frame leaves out. */
   allSteps(id: string): Promise<StepCard[]>;
   /** Returns the first `limit` failed items of a map. */
   failures(id: string, step: string, limit: number): Promise<FailureRow[]>;
-  /** The units that lead from the root of a run's tree down to it. */
+  /** Returns the units that lead from the root of a run's tree down to the run. */
   trail(id: string): Promise<Crumb[]>;
-  /** Returns null until the run has completed with an output. */
+  /** Returns the run's output, or null if it has not completed with one. */
   output(id: string): Promise<Excerpt | null>;
   timeline(id: string): Promise<Timeline>;
   unit(id: string, unit: string): Promise<UnitDetail>;
@@ -71,14 +71,14 @@ export interface Dashboard {
   questions(id: string): Promise<QuestionView[]>;
   question(id: string, name: string): Promise<Evidence>;
   questionFate(id: string, name: string): Promise<QuestionFate>;
-  /** Returns the diffs of a run and its descendants, in the order in which they land. */
+  /** Returns the work of a run and its descendants, in the order in which it lands. */
   work(id: string, unit?: string): Promise<WorkDiff[]>;
-  /** The name by which `tell` reaches the agent of this step, item or round. Null if none is working. */
+  /** Returns the name by which `tell` reaches the agent of this step, item or round, or null if none is working. */
   workingAgent(id: string, unit: string): Promise<string | null>;
-  /** The text of a file in the artifacts folder. */
+  /** Returns the text of a file in the artifacts folder. */
   artifact(id: string, name: string): Promise<Excerpt>;
   log(id: string, unit: string, signal: AbortSignal): AsyncIterable<LogEntry[]>;
-  /** Truncates texts and diffs to what a page can show at once, and serves the rest on request. */
+  /** Cuts texts and diffs to what a page can show at once, and gives the rest. */
   excerpts: Excerpts;
 }
 

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../../base/errors.ts";
 import { secretsIn } from "../../plan/secrets.ts";
-import type { FolderWorkspace } from "../../workspace/here.ts";
+import type { FolderWorkspace } from "../../workspace/folder-workspace.ts";
 import { CHECKPOINTS_FILE } from "../../workspace/store/file.ts";
 import type { RunFiles } from "../../workspace/types.ts";
 import { NO_PLAN, runsPlan, type Session } from "../session.ts";
@@ -83,7 +83,7 @@ export async function withTurn<Result>(
 
 /** Completes or rolls back any write that a kill interrupted, so that no folder is left half-written. */
 export async function settleWrites(session: Session): Promise<void> {
-  if (hasCheckpoints(session)) await (await workspacesOf(session)).settle();
+  if (hasCheckpoints(session)) await (await workspacesOf(session)).recoverWrites();
 }
 
 /** Records the files that a run left and ends its turn, for a run that will not continue by itself. */

@@ -1,14 +1,15 @@
-// A git folder of a copy's own. It borrows the objects of another, and has that one's settings, remotes and refs, so git
-// works in it as usual. Unlike a linked worktree it shares no stash, branch or setting that a unit could change.
+// Creates a separate git folder for a copy. It borrows the source's objects and copies its settings, remotes and refs,
+// so git works in it as usual. Unlike a linked worktree, it shares no stash, branch or setting that a unit could
+// change.
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { placeIn, type Repository } from "./repository.ts";
+import { gitContextOf, type Repository } from "./repository.ts";
 import { type GitContext, git } from "./run.ts";
 
-/** What git itself keeps in its folder. Anything else is a tool's, such as a filter's key or the store of Git LFS. */
-const GITS_OWN =
+/** Matches git's own files. Anything else belongs to a tool, such as a filter's key or the Git LFS store. */
+const GIT_OWN_FILE =
   /^([A-Z_]+|branches|commondir|config.*|description|gc\..*|gitdir|index.*|info|logs|modules|objects|packed-refs|pawl-.*|rebase-.*|refs|reftable|rr-cache|sequencer|shallow|sharedindex\..*|worktrees|.*\.lock)$/;
-/** Settings that describe the folder in which they stand, or that have been followed already. */
+/** Matches the settings that describe the source folder itself, and includes, which git has already expanded. */
 const NOT_COPIED =
   /^(core\.(bare|worktree|fsmonitor|splitindex|repositoryformatversion)|extensions\.(worktreeconfig|refstorage)|include(if)?\..*)$/;
 const REMOTE_URL = /^remote\..*\.(push)?url$/;
@@ -18,11 +19,11 @@ function quoted(text: string): string {
 }
 
 /**
- * The repository's own settings, and those of the user's that come from an included file, since `includeIf` may choose
- * that file by where the repository lies.
+ * Returns the repository's own settings, plus the user's settings that come from an included file, because `includeIf`
+ * may choose that file by the repository's location.
  */
-async function settingsOf(place: GitContext): Promise<string> {
-  const fields = (await git(place, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
+async function settingsOf(repo: GitContext): Promise<string> {
+  const fields = (await git(repo, "config", "--list", "-z", "--show-scope", "--show-origin")).split("\0");
   const lines = ["[core]\n\trepositoryformatversion = 1\n\tbare = false\n"];
   let usersFile: string | undefined;
   for (let at = 0; at + 2 < fields.length; at += 3) {
@@ -32,7 +33,7 @@ async function settingsOf(place: GitContext): Promise<string> {
     const isCopied = scope === "local" || scope === "worktree" || (scope === "global" && origin !== usersFile);
     if (!isCopied || NOT_COPIED.test(key)) continue;
     const given = rest.length === 0 ? "true" : rest.join("\n");
-    const value = REMOTE_URL.test(key) && /^\.\.?\//.test(given) ? resolve(place.cwd, given) : given;
+    const value = REMOTE_URL.test(key) && /^\.\.?\//.test(given) ? resolve(repo.cwd, given) : given;
     const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/s.exec(key) ?? [];
     lines.push(
       `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`,
@@ -46,16 +47,18 @@ function write(gitDir: string, name: string, text: string): void {
   fs.writeFileSync(join(gitDir, name), text);
 }
 
-/** Makes the folder, with HEAD at `head` or on `branch`, and no index. Gives the branches that it starts with. */
+/**
+ * Creates the git folder with HEAD at `head` or on `branch`, and no index. Returns the branches that it starts with.
+ */
 export async function cloneGitDir(
   source: Repository,
   env: NodeJS.ProcessEnv,
   gitDir: string,
   { head, branch }: { head: string; branch?: string },
 ): Promise<string[]> {
-  const place = placeIn(source, env);
-  const listing = git(place, "for-each-ref", "--format=%(objectname) %(refname) %(symref)");
-  const [settings, listed] = await Promise.all([settingsOf(place), listing]);
+  const repo = gitContextOf(source, env);
+  const listing = git(repo, "for-each-ref", "--format=%(objectname) %(refname) %(symref)");
+  const [settings, listed] = await Promise.all([settingsOf(repo), listing]);
   const refs = listed
     .split("\n")
     .map((line) => line.split(" "))
@@ -72,13 +75,13 @@ export async function cloneGitDir(
     for (const name of fs.readdirSync(from)) {
       const [original, copy] = [join(from, name), join(gitDir, name)];
       if (name === "info" || name === "shallow") fs.cpSync(original, copy, { recursive: true, dereference: true });
-      else if (!GITS_OWN.test(name) && !fs.existsSync(copy)) fs.symlinkSync(original, copy);
+      else if (!GIT_OWN_FILE.test(name) && !fs.existsSync(copy)) fs.symlinkSync(original, copy);
     }
   }
   return refs.flatMap(([, name = ""]) => (name.startsWith("refs/heads/") ? [name] : []));
 }
 
-/** Brings commits from one git folder into another. Each refspec is `<from>:<to>`. */
+/** Fetches commits from one git folder into another. Each refspec is `<from>:<to>`. */
 export async function fetchFrom(into: GitContext, gitDir: string, refspecs: string[]): Promise<void> {
   const quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
   if (refspecs.length > 0) await git(into, "fetch", ...quiet, "--no-prune", "--", gitDir, ...refspecs);

@@ -1,14 +1,14 @@
-// Each machine has its own copy of a tree's artifacts folder. Around each piece of work it sends what has changed there,
-// and takes what others have sent. Of two changes to one file, the one that is sent later stands.
+// Each machine has its own copy of a tree's artifacts folder. Before and after each piece of work, it sends its changes
+// and fetches those of others. If two machines change one file, the change that is sent last wins.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { lstatOf, pathOf, writeJson } from "../disk.ts";
 import { readEntry } from "../folder/files.ts";
 import { Writer } from "../folder/writer.ts";
 import { withLock } from "../lock.ts";
+import type { WorkspaceServices } from "../services.ts";
 import type { Store } from "../store/store.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
-import type { Tools } from "../tools.ts";
 import { NAMES, type SharedStore } from "./shared-store.ts";
 import type { CheckpointTransfer } from "./transfer.ts";
 
@@ -27,7 +27,7 @@ function filesUnder(store: Store, top: string, folder = ""): Change[] {
 }
 
 export async function syncArtifacts(
-  { store, folders }: Tools,
+  { store, folders }: WorkspaceServices,
   shared: SharedStore,
   transfer: CheckpointTransfer,
   root: string,
@@ -49,7 +49,7 @@ export async function syncArtifacts(
       const merged = store.save(root, { ...NO_GIT, files });
       await transfer.send(merged);
       if (merged !== remote && !(await shared.swap(NAMES.artifacts, remote, merged))) continue;
-      // If a unit here is writing one of those files, the next look takes that as its change, and tries the rest again.
+      // If a local unit is writing one of the files, the next sync treats that as a local change and retries the rest.
       const inTheWay = await new Writer(top, store.objects).allOrNothing(trees.changes(here, files));
       return writeJson(record, inTheWay ? store.save(root, { ...NO_GIT, files: here }) : merged);
     }

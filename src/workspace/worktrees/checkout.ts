@@ -1,4 +1,4 @@
-// One worktree's folder and record, whether or not the folder is there now.
+// Manages one worktree's folder and record, whether or not the folder currently exists.
 import { existsSync, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
@@ -11,13 +11,13 @@ import { copyIgnored, makeCopy } from "../folder/copy.ts";
 import { Folder } from "../folder/folder.ts";
 import { fetchFrom } from "../git/clone.ts";
 import { adoptBranches, hasSecret } from "../git/history.ts";
-import { barePlace, type Repository } from "../git/repository.ts";
+import { bareGitContext, type Repository } from "../git/repository.ts";
 import { commitOf, type GitContext, git, gitFields } from "../git/run.ts";
 import { isHidden } from "../hidden.ts";
 import type { RunSecrets } from "../secrets.ts";
+import { secretsOf, type WorkspaceServices } from "../services.ts";
 import { runSetup } from "../setup.ts";
 import { type Change, EMPTY_TREE } from "../store/trees.ts";
-import { secretsOf, type Tools } from "../tools.ts";
 import { type Origin, RECORD_FORMAT, readRecord, type WorktreeRecord, worktreesFolder } from "./record.ts";
 import { commitWork } from "./ref.ts";
 import { looseFiles, nestedWork, withoutSetup } from "./work.ts";
@@ -28,31 +28,31 @@ export type NewRecord = Pick<WorktreeRecord, "runId" | "rootId" | "name" | "path
 export interface Contents {
   /** The checkpoint of the unit's work. */
   work: string;
-  /** The files that only the folder holds. */
+  /** The files that exist only in the folder, and in no checkpoint. */
   loose: string[];
 }
 
-export function recordFileOf(tools: Tools, key: Pick<WorktreeRecord, "runId" | "name">): string {
-  return join(worktreesFolder(tools.folders.of(key.runId)), `${unitId(key)}.json`);
+export function recordFileOf(services: WorkspaceServices, key: Pick<WorktreeRecord, "runId" | "name">): string {
+  return join(worktreesFolder(services.folders.of(key.runId)), `${unitId(key)}.json`);
 }
 
 export class Checkout {
   record: WorktreeRecord;
-  readonly tools: Tools;
+  readonly services: WorkspaceServices;
   readonly runFolder: string;
   readonly recordFile: string;
   readonly top: string;
-  /** The ref that shows its work. */
+  /** The ref under which git shows the worktree's work. */
   readonly ref: string;
   #files: { following: string; folder: Folder } | undefined;
 
-  /** `given` stands until the worktree has a record. */
-  constructor(tools: Tools, given: NewRecord) {
+  /** `given` is used only if the worktree has no stored record yet. */
+  constructor(services: WorkspaceServices, given: NewRecord) {
     const id = unitId(given);
     const { checkpoint } = given.origin;
-    this.tools = tools;
-    this.runFolder = tools.folders.of(given.runId);
-    this.recordFile = recordFileOf(tools, given);
+    this.services = services;
+    this.runFolder = services.folders.of(given.runId);
+    this.recordFile = recordFileOf(services, given);
     this.top = join(dirname(this.recordFile), id);
     this.ref = `refs/pawl/${given.runId}/${id.slice(0, -14)}/work`;
     this.record = readRecord(this.recordFile) ?? {
@@ -63,7 +63,7 @@ export class Checkout {
       makings: 0,
       spools: [],
       work: checkpoint,
-      head: tools.store.read(checkpoint).head,
+      head: services.store.read(checkpoint).head,
     };
   }
 
@@ -72,22 +72,22 @@ export class Checkout {
     return { top: this.top, prefix: origin.prefix, gitDir, common: gitDir };
   }
 
-  /** The user's repository. It serves also when the checkout that the run worked in is gone. */
+  /** The user's repository. It is usable even after the run's checkout is removed. */
   get home(): GitContext {
-    return barePlace(this.record.origin.home, this.tools.env);
+    return bareGitContext(this.record.origin.home, this.services.env);
   }
 
-  /** What stands in it for the unit's folder. */
+  /** The worktree's counterpart of the unit's folder. */
   get cwd(): string {
     return resolve(this.top, this.record.origin.prefix);
   }
 
-  /** A file that it was given is work for as long as it is on the disk, even once git has been told to ignore it. */
+  /** A file that the worktree started with is saved for as long as it exists, even if git later ignores it. */
   get files(): Folder {
     const { rootId, prepared, origin } = this.record;
-    const { files: following } = this.tools.store.read(prepared?.before ?? origin.checkpoint);
+    const { files: following } = this.services.store.read(prepared?.before ?? origin.checkpoint);
     if (this.#files?.following !== following)
-      this.#files = { following, folder: new Folder(this.tools, rootId, this.repository, { following }) };
+      this.#files = { following, folder: new Folder(this.services, rootId, this.repository, { following }) };
     return this.#files.folder;
   }
 
@@ -100,28 +100,28 @@ export class Checkout {
   }
 
   get hasWork(): boolean {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, work } = this.record;
     return this.changesTo(work).length > 0 || store.read(work).head !== store.read(origin.checkpoint).head;
   }
 
   get nested(): string[] {
-    return nestedWork(this.tools.store, this.record, this.record.work);
+    return nestedWork(this.services.store, this.record, this.record.work);
   }
 
-  /** Whether its folder is all that holds some of its work. */
+  /** Whether the folder holds the only copy of changes to a nested repository. */
   get hasNestedWork(): boolean {
     return this.nested.length > 0 && existsSync(this.top);
   }
 
   changesTo(work: string): Change[] {
-    const { store } = this.tools;
+    const { store } = this.services;
     return store.trees.changes(store.read(this.record.origin.checkpoint).files, store.read(work).files);
   }
 
   /** `env` is the unit's own variables, where they are known. */
   secrets(env = this.record.accepted?.env): RunSecrets {
-    return secretsOf(this.tools, this.record.rootId, this.record.origin.secrets, env);
+    return secretsOf(this.services, this.record.rootId, this.record.origin.secrets, env);
   }
 
   reload(): void {
@@ -134,14 +134,16 @@ export class Checkout {
     writeJson(this.recordFile, this.record);
   }
 
-  /** Notes that processes of this unit, or of this child run, work in the folder. */
+  /** Records that processes of this unit or child run work in the folder. */
   admit(key: Pick<UnitRequest, "runId" | "name">): void {
     const { runId, spools } = this.record;
-    const own = `${this.tools.folders.of(key.runId)}/${key.runId === runId ? `${unitId(key)}.` : ""}`;
+    const own = `${this.services.folders.of(key.runId)}/${key.runId === runId ? `${unitId(key)}.` : ""}`;
     if (!spools.includes(own)) this.save({ spools: [...spools, own] });
   }
 
-  /** Makes the folder from a checkpoint and sets it up, unless it is there. Gives why `setup` failed. */
+  /**
+   * Creates the folder from a checkpoint and runs `setup`, unless it is ready. Returns the failure of `setup`, if any.
+   */
   async open(checkpoint: string, request: UnitRequest, control: UnitControl): Promise<Outcome<never> | undefined> {
     if (this.record.state === "ready" && this.record.inUse) this.requireIntact();
     if (this.record.state === "gone" || !this.isIntact) await this.fill(checkpoint);
@@ -152,7 +154,7 @@ export class Checkout {
         if (failure) return failure;
         isSetUp = true;
       } finally {
-        // After a failure or an abort, `setup` is not to meet its own leftovers.
+        // Remove the folder after a failure or an abort, so that the next `setup` starts clean.
         if (!isSetUp) await this.remove();
       }
     }
@@ -161,16 +163,19 @@ export class Checkout {
   }
 
   async read(): Promise<Contents> {
-    const { store } = this.tools;
+    const { store } = this.services;
     this.requireIntact();
     const found = await this.files.scan();
     const work = store.save(this.record.rootId, withoutSetup(store, this.record, store.read(found)));
     return { work, loose: looseFiles(store, this.record, found) };
   }
 
-  /** Records its work, and shows it under its ref. Gives whether the unit's own commits were left out for a secret. */
+  /**
+   * Records the work and commits it to the ref. Reports whether the unit's own commits were dropped for holding a
+   * secret.
+   */
   async keep(work: string, secrets: RunSecrets): Promise<{ dropsCommits: boolean }> {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, name, gitDir, head: last } = this.record;
     const [base, now] = [store.read(origin.checkpoint), store.read(work)];
     const changes = this.changesTo(work);
@@ -178,21 +183,21 @@ export class Checkout {
       this.save({ work });
       return { dropsCommits: false };
     }
-    const { place } = this.files;
-    // Its own commits cannot be sealed. If they hold a secret, only the files are kept.
-    const isSafe = now.head !== "" && !(await hasSecret(place, secrets, last, now.head));
+    const { repo } = this.files;
+    // Secrets in the unit's own commits cannot be encrypted, so if there are any, only the files are kept.
+    const isSafe = now.head !== "" && !(await hasSecret(repo, secrets, last, now.head));
     const head = isSafe ? now.head : last;
     // A parent that is itself a copy may have commits that the user's repository lacks.
     if (head && !(await commitOf(this.home, head))) await fetchFrom(this.home, gitDir, [`+${head}:${this.ref}`]);
     const between = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", base.head, head];
-    const committed = base.head && head !== base.head ? await gitFields(place, between) : [];
+    const committed = base.head && head !== base.head ? await gitFields(repo, between) : [];
     const inner = Object.keys({ ...base.repositories, ...now.repositories });
     const names = [...new Set([...changes.map((change) => change.name), ...committed])].filter(
       (each) => !isHidden(origin.hidden, each) && !inner.some((folder) => each.startsWith(`${folder}/`)),
     );
     const commit = await commitWork({
       ...{ store, secrets, runFolder: this.runFolder, base: base.head, parent: head, message: `The work of ${name}` },
-      inside: { cwd: this.top, env: { ...place.env, GIT_OBJECT_DIRECTORY: join(origin.home, "objects") } },
+      inside: { cwd: this.top, env: { ...repo.env, GIT_OBJECT_DIRECTORY: join(origin.home, "objects") } },
       files: names.map((each) => ({ name: each, to: store.trees.file(now.files, each) })),
     });
     await git(this.home, "update-ref", this.ref, commit);
@@ -200,22 +205,24 @@ export class Checkout {
     return { dropsCommits: now.head !== "" && !isSafe };
   }
 
-  /** Brings the branches that the unit made into the parent's repository, and gives those that it could not. */
+  /** Fetches the branches that the unit created into the parent's repository. Returns those that it skipped. */
   async adoptBranches(secrets: RunSecrets): Promise<string[]> {
     const { gitDir, origin, branches: known } = this.record;
     if (!known || !existsSync(gitDir) || !existsSync(origin.common)) return [];
-    const [copy, into] = [barePlace(gitDir, this.tools.env), barePlace(origin.common, this.tools.env)];
-    return adoptBranches({ copy, into, known, base: this.tools.store.read(origin.checkpoint).head, secrets });
+    const [copy, into] = [bareGitContext(gitDir, this.services.env), bareGitContext(origin.common, this.services.env)];
+    return adoptBranches({ copy, into, known, base: this.services.store.read(origin.checkpoint).head, secrets });
   }
 
-  /** Ends every process that was started in it, with those that were left in the background. */
+  /** Ends every process that was started in the worktree, including background ones. */
   async endProcesses(): Promise<void> {
     if (this.record.spools.length === 0) return;
     await endUnits(this.record.spools);
     this.save({ spools: [] });
   }
 
-  /** Whatever is in the folder goes. Its git folder stays, so that a resume finds the unit's HEAD, index and stash. */
+  /**
+   * Removes the folder and all it holds. The git folder stays, so that a resume finds the unit's HEAD, index and stash.
+   */
   async remove(): Promise<void> {
     if (this.record.state !== "gone") this.save({ state: "gone", inUse: false });
     await this.endProcesses();
@@ -234,7 +241,7 @@ export class Checkout {
     await rm(this.recordFile, { force: true });
   }
 
-  /** What was written at its path after `gc` is somebody's work, and no leftover. */
+  /** Throws if the folder has reappeared since `gc` removed it, because those files are someone's work. */
   refuseStrayFiles(): void {
     if (!this.record.collected || !existsSync(this.top)) return;
     throw new PawlError("WORKTREE_MISSING", `Files were written to ${this.top} after \`pawl gc\` had removed it`, {
@@ -250,9 +257,9 @@ export class Checkout {
     });
   }
 
-  /** Makes the folder from a checkpoint, and does not set it up. */
+  /** Creates the folder from a checkpoint, without running `setup`. */
   async fill(id: string): Promise<void> {
-    const { store } = this.tools;
+    const { store } = this.services;
     const { origin, makings, copy = [] } = this.record;
     this.refuseStrayFiles();
     await this.remove();
@@ -260,7 +267,7 @@ export class Checkout {
     this.save({ makings: makings + 1, collected: undefined, prepared: { before: id, after: id } });
     const checkpoint = { ...store.read(id), ...(await this.#reachableHead(id, origin)) };
     const isLeftOut = (name: string): boolean => isHidden(origin.hidden, name);
-    const made = await makeCopy(this.tools, {
+    const made = await makeCopy(this.services, {
       source: origin,
       copy: this.repository,
       checkpoint,
@@ -272,10 +279,10 @@ export class Checkout {
     this.save({ state: "filled", branches: made.branches ?? this.record.branches });
   }
 
-  /** A rerun may start from an earlier worktree's commit, which was never kept if it held a secret. */
+  /** Falls back to the origin's HEAD if the checkpoint's is missing, as when an earlier run's commit held a secret. */
   async #reachableHead(id: string, origin: Origin): Promise<{ head?: string; staged?: string }> {
-    const [{ head }, base] = [this.tools.store.read(id), this.tools.store.read(origin.checkpoint)];
-    if (head === base.head || (await commitOf(barePlace(origin.common, this.tools.env), head))) return {};
+    const [{ head }, base] = [this.services.store.read(id), this.services.store.read(origin.checkpoint)];
+    if (head === base.head || (await commitOf(bareGitContext(origin.common, this.services.env), head))) return {};
     return { head: base.head, staged: EMPTY_TREE };
   }
 
@@ -284,7 +291,7 @@ export class Checkout {
     if (setup) {
       const own = { ...request, runId, name: `${name}/setup`, attempt: makings, cwd: this.cwd, command: setup };
       this.admit(own);
-      const failure = await runSetup(this.tools, "worktree's", own, control, await this.secretsInFiles());
+      const failure = await runSetup(this.services, "worktree's", own, control, await this.secretsInFiles());
       if (failure) return failure;
     }
     const { before } = prepared as NonNullable<typeof prepared>;
@@ -295,15 +302,15 @@ export class Checkout {
 
   /** A copy has none of its parent's ignored files. */
   #asFilled(id: string): string {
-    const { store } = this.tools;
+    const { store } = this.services;
     return store.save(this.record.rootId, { ...store.read(id), ignored: EMPTY_TREE });
   }
 
-  /** The run's secrets, with any in the files of its work that this process was not given. A command may print one. */
+  /** Returns the run's secrets, plus any found by fingerprint in the work's files, since a command may print one. */
   async secretsInFiles(changes = this.changesTo(this.record.prepared?.before ?? this.record.work)): Promise<string[]> {
     const secrets = this.secrets();
     for (const { to } of secrets.isAnyMissing ? changes : [])
-      if (to) await secrets.redactBytes(this.tools.store.objects.content(to.id).toString("latin1"));
+      if (to) await secrets.redactBytes(this.services.store.objects.content(to.id).toString("latin1"));
     return secrets.values;
   }
 }

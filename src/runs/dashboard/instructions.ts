@@ -1,4 +1,4 @@
-// Describes a unit as its workflow defines it.
+// This module reads a unit's instructions, item and checks from its plan.
 import type { Json } from "../../base/json.ts";
 import { shellWord } from "../../base/shell.ts";
 import { bind } from "../../flow/references.ts";
@@ -13,15 +13,15 @@ import type { Session } from "../session.ts";
 
 const SHELL = /^(ba|da|z)?sh$/;
 
-/** Returns a unit's command or prompt, its item, and the checks on its result. */
-export async function unitDefinition(
+/** Returns a unit's command or prompt, its item, and the criteria that its result must meet. */
+export async function instructionsOf(
   session: Session,
   excerpts: Excerpts,
   run: LiveRun,
   step: UnitStep | MapStep,
   index: number | undefined,
 ): Promise<Pick<UnitDetail, "asked" | "criteria" | "value">> {
-  // A plan holds its source as it was written, which may contain a secret.
+  // A plan holds its source as it was written, and that may have a secret in it.
   const secrets = await secretsOf(session, run.id);
   const shown = (value: Json): Excerpt => excerpts.of(redact(value, secrets));
   const { unit, gate } = step;
@@ -44,7 +44,7 @@ function commandText({ argv, script }: Command): string {
   return argv.at(-2) === "-c" && SHELL.test(argv[0] ?? "") ? (argv.at(-1) as string) : argv.map(shellWord).join(" ");
 }
 
-/** Events carry only an item's label, so the item is read from the map's source. */
+/** Events carry only an item's label, so the item is read from where the map took it. */
 async function itemOf(
   session: Session,
   { id, state }: LiveRun,
