@@ -15,11 +15,11 @@ const LISTED = 20;
 export type Try = Omit<TryView, "span"> & { diff: string | null };
 
 export function triesIn(session: Session, run: Run, history: History, lane: Lane | undefined): Promise<TryView[]> {
-  const { kernel: records } = session;
-  const interruptedAt = rowStatus(records, run) === "interrupted" ? run.updatedAt : undefined;
+  const { kernel } = session;
+  const interruptedAt = rowStatus(kernel, run) === "interrupted" ? run.updatedAt : undefined;
   const briefPrompt = async (id: string, seq: number): Promise<string> =>
-    promptOf(session, id, (await records.value(id, seq)) as Brief);
-  return triesOf({ records, id: run.id, history, interruptedAt, briefPrompt }, lane);
+    promptOf(session, id, (await kernel.value(id, seq)) as Brief);
+  return triesOf({ kernel, id: run.id, history, interruptedAt, briefPrompt }, lane);
 }
 
 /**
