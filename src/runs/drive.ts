@@ -9,11 +9,11 @@ import { NEAR_MS } from "../views/inspect/next.ts";
 import { spentBudget } from "../views/inspect/summary.ts";
 import { isReportSignal } from "./asks/signals.ts";
 import { redactorOf } from "./credentials.ts";
-import { countGates } from "./feedback/after-run.ts";
-import { adoptEnvironment, environmentOf, forgetEnvironment } from "./files/environment.ts";
+import { recordGateVotes } from "./feedback/after-run.ts";
+import { adoptEnvironment, environmentOf, removeEnvironment } from "./files/environment.ts";
 import type { DriveOptions } from "./follow.ts";
 import { localInterpreter, machineLimits } from "./interpreter.ts";
-import { notifying } from "./notify/index.ts";
+import { withNotifier } from "./notify/index.ts";
 import { runsPlan, type Session, type StoredInput } from "./session.ts";
 import { storeTeardown } from "./teardown.ts";
 
@@ -23,8 +23,8 @@ function folderOf({ cwd }: Session, { labels: { folder } }: Run): string {
   return typeof folder === "string" ? folder : cwd;
 }
 
-/** The root's input, once it is known that the run can be driven here. Nothing has been written when this refuses. */
-async function ready(session: Session, root: Run): Promise<StoredInput> {
+/** Checks that the run can be driven on this machine, and returns the root's input. It writes nothing. */
+async function checkDrivable(session: Session, root: Run): Promise<StoredInput> {
   const input = await session.input(root.id);
   await session.plan(input.plan);
   if (existsSync(input.folder)) return input;
@@ -33,7 +33,7 @@ async function ready(session: Session, root: Run): Promise<StoredInput> {
   });
 }
 
-/** A run that was frozen a moment ago has today's limits in its plan. */
+/** A run that this process has just frozen already has the current limits in its plan. */
 async function limitsFor(session: Session, root: Run, folder: string): Promise<MachineLimits> {
   return session.started.has(root.id) ? { engines: new Map() } : machineLimits(folder, session.env);
 }
@@ -48,24 +48,27 @@ function explainHeld(id: string): (error: unknown) => never {
 }
 
 export interface ResumeOptions {
-  /** The user vouches for the folder as it is. */
+  /** The user accepts the folder as it is. */
   keepFiles?: boolean;
-  /** A signal has come for the run, and its sender is not asking for anything else. */
+  /** The resume only delivers a signal, so it must not take over the run or change its environment. */
   isAnswer?: boolean;
-  /** The engine that is to do all the work that is left. */
+  /** The engine for all remaining work. */
   engine?: string;
-  /** For the steps with which the run goes on. */
+  /** Advice for the first steps that run after the resume. */
   hint?: string;
 }
 
-/** A queued run's folder may be on another machine, and then the configuration is the one here. */
+/** A queued run's folder may be on another machine, in which case the local configuration is used. */
 async function engineForResume(session: Session, root: Run, plan: Plan, name: string): Promise<Raise["engine"]> {
   const { folder } = await session.input(root.id);
   const caller = { cwd: existsSync(folder) ? folder : session.cwd, env: session.env };
   return (await import("../library/workflows/engines.ts")).engineToMoveTo(name, plan, caller);
 }
 
-/** New limits go to the budget that stopped the run, and otherwise to the root's. Gives what the user should know. */
+/**
+ * Reopens a stopped run and returns notices for the user. New limits go to the budget that stopped it, or else the
+ * root's.
+ */
 export async function reopen(
   session: Session,
   id: string,
@@ -74,8 +77,8 @@ export async function reopen(
 ): Promise<string[]> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  // If a crash kept its stop from being told, this is the last chance.
-  await notifying(session, folderOf(session, root), undefined);
+  // If a crash kept the stop from being notified, this is the last chance to send it.
+  await withNotifier(session, folderOf(session, root), undefined);
   if (root.status === "completed") {
     await (await import("./files/resume.ts")).refuseIfRewound(session, root.id);
     return [];
@@ -91,10 +94,10 @@ export async function reopen(
   const successor = await kernel.successor(root);
   if (successor !== undefined) throw supersededError(root.id, successor);
   const plan = await session.planOf(root.id);
-  // The folder and the configuration of a queued run are its worker's.
-  if (root.queue === null) await limitsFor(session, root, (await ready(session, root)).folder);
+  // A queued run uses its worker's folder and configuration, so they are not checked here.
+  if (root.queue === null) await limitsFor(session, root, (await checkDrivable(session, root)).folder);
   const engine = options.engine === undefined ? undefined : await engineForResume(session, root, plan, options.engine);
-  // A crash may have cut the cancel short, and its cleanups must not come after the steps that they undo have run again.
+  // A crash may have interrupted the cancel. Its cleanups must finish before the steps that they undo run again.
   if (root.status === "canceled") await tearDown(session, root.id);
   const hint = options.hint?.trim() ? (await redactorOf(session, root.id))(options.hint.trim()) : undefined;
   const isHeld = kernel.isHeld(root);
@@ -110,14 +113,14 @@ export async function reopen(
   return options.isAnswer ? changes : [...changes, ...adoptEnvironment(session, root.id, { ...plan, keyVariables })];
 }
 
-/** Stays with a run while it can go on by itself. The items that workers have are waited for until they are stuck. */
+/** Drives a run while it can make progress without the user. Queued items are waited for until they are stuck. */
 async function driveHere(session: Session, id: string, workflow: Workflow, options: DriveOptions): Promise<void> {
   const { signal, attended } = options;
   const [itemsStuck, done] = [new AbortController(), new AbortController()];
   let watching: Promise<void> | undefined;
-  const isWaitedOut = ({ until, signal: name, child, queue }: Wait): boolean => {
+  const shouldWaitFor = ({ until, signal: name, child, queue }: Wait): boolean => {
     if (child !== undefined) return queue !== undefined && !itemsStuck.signal.aborted;
-    // The driver is whoever started this process, and can do nothing until it ends.
+    // The driver started this process, and cannot report until it exits.
     if (name !== undefined && isReportSignal(name)) return false;
     return name === undefined || attended || Number(until) - Date.now() <= NEAR_MS;
   };
@@ -126,9 +129,9 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
     itemsStuck.abort();
   };
   const linger = ({ waits }: { waits: Wait[] }): number => {
-    // It rejects only when the drive is over.
+    // `watchItems` rejects only when the drive is over.
     if (waits.some(({ queue }) => queue !== undefined)) watching ??= watchItems().catch(() => {});
-    return waits.some(isWaitedOut) ? Number.POSITIVE_INFINITY : 0;
+    return waits.some(shouldWaitFor) ? Number.POSITIVE_INFINITY : 0;
   };
   await session.kernel
     .drive(id, workflow, { signal, linger, reconsider: itemsStuck.signal })
@@ -145,24 +148,24 @@ async function driveHere(session: Session, id: string, workflow: Workflow, optio
 export async function drive(session: Session, id: string, options: DriveOptions): Promise<void> {
   const { kernel } = session;
   const root = await kernel.root(id);
-  await notifying(session, folderOf(session, root), options.tell, async (wrap) => {
+  await withNotifier(session, folderOf(session, root), options.onNotify, async (wrap) => {
     if (!options.joins) return driveRoot(session, root, wrap, options);
-    const isDriven = async (): Promise<true | undefined> =>
+    const tryDrive = async (): Promise<true | undefined> =>
       driveRoot(session, await kernel.get(root.id), wrap, options).then(() => true as const, except("RUN_HELD"));
-    while (!(await isDriven()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
+    while (!(await tryDrive()) && !options.signal?.aborted) await sleep(HELD_POLL_MS);
   });
 }
 
-/** Sees the teardown of a canceled run to its end, whichever process drives it, and gives its id if it has one. */
+/** Waits for a canceled run's teardown to end, whichever process drives it. Returns its id, if there is one. */
 export async function tearDown(session: Session, id: string): Promise<string | undefined> {
   const teardown = await storeTeardown(session, id);
   if (teardown === undefined) return undefined;
-  const isDriven = async (): Promise<true | undefined> =>
+  const tryDrive = async (): Promise<true | undefined> =>
     driveRoot(session, await session.kernel.get(teardown), (workflow) => workflow, { attended: false }).then(
       () => true as const,
       except("RUN_HELD"),
     );
-  while (!(await isDriven())) await sleep(HELD_POLL_MS);
+  while (!(await tryDrive())) await sleep(HELD_POLL_MS);
   return teardown;
 }
 
@@ -175,7 +178,7 @@ async function driveRoot(
   const { kernel } = session;
   if (root.status === "completed") return;
   if (root.queue !== null) return (await import("./follow.ts")).followQueued(session, root.id, { signal, attended });
-  const { folder } = await ready(session, root);
+  const { folder } = await checkDrivable(session, root);
   const limits = await limitsFor(session, root, folder);
   const { plans, isShared } = session;
   const { env, fault } = session.started.has(root.id) ? { env: session.env } : environmentOf(session, root.id);
@@ -186,6 +189,6 @@ async function driveRoot(
     signal,
     attended,
   });
-  if ((await kernel.get(root.id)).status === "completed") forgetEnvironment(session, root.id);
-  if (!root.labels.mocked) await countGates(session, root.id);
+  if ((await kernel.get(root.id)).status === "completed") removeEnvironment(session, root.id);
+  if (!root.labels.mocked) await recordGateVotes(session, root.id);
 }

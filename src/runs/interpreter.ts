@@ -1,4 +1,4 @@
-// The interpreter, joined to this machine: its folders, its configuration and its processes.
+// Connects the interpreter to this machine's folders, configuration and processes.
 
 import { hostname } from "node:os";
 import { messageOf, PawlError } from "../base/errors.ts";
@@ -14,26 +14,28 @@ import type { Plan } from "../plan/plan.ts";
 import type { Environment } from "../project/home.ts";
 import { tracedUnits } from "../telemetry/units.ts";
 import { ArtifactStore } from "../workspace/artifacts/store.ts";
+import { type Deployment, unitsFor } from "./deployment.ts";
 import { digestEnv, workspacesFor } from "./files/workspaces.ts";
-import { type Placement, unitsFor } from "./placement.ts";
 
-const PLANS_KEPT = 32;
-/** A worker takes hundreds of items a second, and need not parse the configuration for each. */
-const LIMITS_KEPT_MS = 1000;
+const MAX_CACHED_PLANS = 32;
+/** Limits are cached because a worker may take hundreds of items a second. */
+const LIMITS_CACHE_MS = 1000;
 
-export interface InterpreterOptions extends Placement {
+export interface InterpreterOptions extends Deployment {
   units: LocalUnits;
   records: Services["records"];
-  /** The database that the runs are in, through which files travel. A program's plans have no way to it. */
+  /**
+   * The runs' database, which carries files between machines. It is not available to plans under a TypeScript workflow.
+   */
   kernel?: Kernel;
   env: Environment;
-  /** Runs work here, wherever they were started. */
+  /** Overrides the folder in which runs were started. */
   folder?: string;
-  /** Those that are already decoded, by hash. */
+  /** The plans that are already decoded, by hash. */
   plans?: Map<string, Plan>;
-  /** The variables of a program's unit, whose values may be stored nowhere. */
+  /** Variables that a TypeScript workflow passed to a unit. Their values must never be stored. */
   withheld?: Map<string, string>;
-  /** In place of those in the configuration. */
+  /** Overrides the limits in the configuration. */
   limits?: MachineLimits;
 }
 
@@ -46,7 +48,7 @@ export async function machineLimits(cwd: string, env: Environment): Promise<Mach
   return { maxConcurrency: workflow.maxConcurrency, engines: new Map(capped) };
 }
 
-/** What is wrong with this machine is no fault of the run, so it blocks the run and does not fail it. */
+/** A problem with this machine is not the run's fault, so it blocks the run instead of failing it. */
 function folderResolver({ env, folder: given, limits: fixed }: InterpreterOptions): Services["resolveFolder"] {
   let last: { folder: string; at: number; limits: MachineLimits } | undefined;
   return async (stored) => {
@@ -54,13 +56,13 @@ function folderResolver({ env, folder: given, limits: fixed }: InterpreterOption
     if (!statOf(folder)?.isDirectory()) {
       throw new BlockedError(`The run works in ${folder}, and there is no such folder on ${hostname()}`, {
         code: "FOLDER_MISSING",
-        hint: "Put the project there, or name its place on that machine with `pawl worker --folder`. Then resume.",
+        hint: "Put the project there, or give its path on that machine with `pawl worker --folder`. Then resume.",
       });
     }
     if (fixed) return { folder, limits: fixed };
-    if (last?.folder === folder && performance.now() - last.at < LIMITS_KEPT_MS) return last;
+    if (last?.folder === folder && performance.now() - last.at < LIMITS_CACHE_MS) return last;
     const limits = await machineLimits(folder, env).catch((error: PawlError) => {
-      const hint = "Mend the configuration on that machine, then resume.";
+      const hint = "Fix the configuration on that machine, then resume.";
       throw new BlockedError(`On ${hostname()}: ${messageOf(error)}`, { code: error.code, hint });
     });
     last = { folder, at: performance.now(), limits };
@@ -74,7 +76,7 @@ function planReader(plans: Map<string, Plan>): Services["plan"] {
     if (known) return known;
     const text = await run.blob(hash);
     const plan = (await import("../plan/decode.ts")).decodePlan(text ?? "", hash);
-    if (plans.size >= PLANS_KEPT) plans.delete(plans.keys().next().value as string);
+    if (plans.size >= MAX_CACHED_PLANS) plans.delete(plans.keys().next().value as string);
     plans.set(hash, plan);
     return plan;
   };
@@ -100,11 +102,11 @@ export function localInterpreter(options: InterpreterOptions): Workflow<FlowInpu
       });
     },
     async mocks(root, given) {
-      const [{ Mocks }, { mocking }] = await Promise.all([
+      const [{ Mocks }, { mockLookup }] = await Promise.all([
         import("./dry-run/mocks.ts"),
         import("./dry-run/services.ts"),
       ]);
-      return mocking(new Mocks(root, given));
+      return mockLookup(new Mocks(root, given));
     },
     artifacts: new ArtifactStore(options.units.host.folders.root),
     digestEnv,

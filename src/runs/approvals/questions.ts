@@ -6,7 +6,7 @@ import { supersededError } from "../../kernel/index.ts";
 import { waysToAnswer } from "../../views/inspect/answers.ts";
 import { type Ask, questionsIn } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
-import { asksOf, choices, send } from "../asks/answers.ts";
+import { asksOf, formatChoices, send } from "../asks/answers.ts";
 import type { Question, QuestionView, Receipt } from "../asks/views.ts";
 import { redactorOf } from "../credentials.ts";
 import { workspaceOf } from "../files/open.ts";
@@ -14,19 +14,19 @@ import type { Session } from "../session.ts";
 import { diffOf } from "../worktrees/diff.ts";
 import { readReply } from "./replies.ts";
 
-/** A word may leave out the end of a name, and the end of each part: `deploy` fits `deploy[2]/upload@1`. */
-export function fits(word: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
+/** A query may omit trailing parts of a name, and the suffixes of each part: `deploy` matches `deploy[2]/upload@1`. */
+export function matchesQuestion(query: string, { name, item }: Pick<QuestionView, "name" | "item">): boolean {
   const parts = name.split("/");
   const isStartOf = (given: string, part = ""): boolean =>
     part.startsWith(given) && /^([!#[@]|$)/.test(part.slice(given.length));
-  return word === item || word.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
+  return query === item || query.split("/").every((given, index) => given !== "" && isStartOf(given, parts[index]));
 }
 
-function fitsAny(word: string | undefined, question: QuestionView): boolean {
-  return word === undefined || fits(word, question);
+function matchesFilter(query: string | undefined, question: QuestionView): boolean {
+  return query === undefined || matchesQuestion(query, question);
 }
 
-/** What had changed when a question was asked. */
+/** Returns the diff that a question shows. */
 export async function changesOf(
   session: Session,
   { run, note }: Pick<Ask<"question">, "run" | "note">,
@@ -37,7 +37,7 @@ export async function changesOf(
   try {
     return { diff: await diffOf(session, run, compared) };
   } catch (error) {
-    // Snapshots are kept on the machine that took them, and an answer may be given from any.
+    // Checkpoints stay on the machine that took them, but a question can be answered from any machine.
     return { diff: null, diffError: messageOf(error) };
   }
 }
@@ -51,7 +51,7 @@ export interface QuestionFilter {
 export async function questions(session: Session, id: string, { step, limit }: QuestionFilter): Promise<Question[]> {
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
-  const wanted = open.filter((each) => fitsAny(step, each));
+  const wanted = open.filter((each) => matchesFilter(step, each));
   if (wanted.length === 0 && open.length > 0) throw noQuestion(id, step, open);
   const found: Question[] = [];
   for (const question of wanted.slice(0, limit)) {
@@ -63,29 +63,31 @@ export async function questions(session: Session, id: string, { step, limit }: Q
 }
 
 function listing(open: QuestionView[]): string {
-  return choices(open.map(({ name, item }) => (item === undefined ? name : `${name}  (${item})`)));
+  return formatChoices(open.map(({ name, item }) => (item === undefined ? name : `${name}  (${item})`)));
 }
 
-function openNow(id: string, open: QuestionView[]): string {
+function openQuestionsHint(id: string, open: QuestionView[]): string {
   if (open.length === 0) return `It has no open question. See \`pawl status ${id}\`.`;
   return `\`pawl questions ${id}\` shows those that are open:\n${listing(open)}`;
 }
 
 function noQuestion(id: string, step: string | undefined, open: QuestionView[]): PawlError {
   const where = step === undefined ? "" : ` at "${step}"`;
-  return new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person${where}`, { hint: openNow(id, open) });
-}
-
-function onlyQuestion(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
-  const fitting = open.filter((each) => fitsAny(step, each));
-  if (fitting.length === 1) return fitting[0] as QuestionView;
-  if (fitting.length === 0) throw noQuestion(id, step, open);
-  throw new PawlError("QUESTION_AMBIGUOUS", `${fitting.length} questions of run ${id} are open`, {
-    hint: `Name one after the run:\n${listing(fitting)}`,
+  return new PawlError("NO_QUESTION", `Run ${id} is not waiting for a person${where}`, {
+    hint: openQuestionsHint(id, open),
   });
 }
 
-/** A run that a rerun has superseded, or whose files have been rewound, can never go on. */
+function onlyQuestion(id: string, step: string | undefined, open: QuestionView[]): QuestionView {
+  const matching = open.filter((each) => matchesFilter(step, each));
+  if (matching.length === 1) return matching[0] as QuestionView;
+  if (matching.length === 0) throw noQuestion(id, step, open);
+  throw new PawlError("QUESTION_AMBIGUOUS", `${matching.length} questions of run ${id} are open`, {
+    hint: `Give one of these names after the run's id:\n${listing(matching)}`,
+  });
+}
+
+/** Refuses a run that can never continue, because a rerun has superseded it or its files have been rewound. */
 async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   const root = await session.kernel.root(id);
   const successor = await session.kernel.successor(root);
@@ -94,7 +96,7 @@ async function refuseIfReplaced(session: Session, id: string): Promise<void> {
   if (fault) throw fault;
 }
 
-/** `drive` says that no process will take what was stored, so the caller should drive the run. */
+/** `drive` is true if no process will pick up the stored answer, so the caller should drive the run. */
 export type Answered = Receipt & { drive: boolean };
 
 interface FoundQuestion {
@@ -102,44 +104,46 @@ interface FoundQuestion {
   open: QuestionView[];
 }
 
-/** Without a name, the only open question of the kind that the command answers is meant. */
+/** Finds the question to answer. Without a name, it is the only open question of the kind that the command answers. */
 async function findQuestion(
   session: Session,
   id: string,
   step: string | undefined,
-  inWords: boolean,
+  isReply: boolean,
 ): Promise<FoundQuestion> {
   await refuseIfReplaced(session, id);
   const open = questionsIn(await view(session, id, false));
   const asks = await asksOf(session.kernel, id, "question");
-  const ofKind = open.filter((each) => (each.answer !== undefined) === inWords && fitsAny(step, each));
+  const ofKind = open.filter((each) => (each.answer !== undefined) === isReply && matchesFilter(step, each));
   const ask = asks.get(step ?? "") ?? asks.get(onlyQuestion(id, step, ofKind.length > 0 ? ofKind : open).name);
-  if (ask && (ask.note.reply !== undefined) === inWords) return { ask, open };
+  if (ask && (ask.note.reply !== undefined) === isReply) return { ask, open };
   const { name, note } = ask as Ask<"question">;
   const { answer, approve, reject } = waysToAnswer(note.reply, `${id} ${shellWord(name)}`);
-  const wanted = inWords ? "an approval or a rejection" : "an answer in words";
+  const wanted = isReply ? "an approval or a rejection" : "an answer in words";
   throw new PawlError("USAGE", `${name} of run ${id} waits for ${wanted}`, {
     hint: `Use: ${answer ?? `${approve}, or ${reject}`}`,
   });
 }
 
-/** `describe` says what became of a question that was closed by this other payload. */
+/** Stores an answer. If a different answer came first, `describe` words that one for the error. */
 async function store<Payload extends object>(
   { kernel }: Session,
   id: string,
   { ask, open }: FoundQuestion,
   payload: Payload,
-  describe: (standing: Payload) => string,
+  describe: (winner: Payload) => string,
 ): Promise<Answered> {
-  const { standing, repeated } = await send(kernel, ask, payload);
-  if (!standing || canonicalJson(standing) !== canonicalJson(payload)) {
-    const fate = standing ? `was already ${describe(standing)}` : "is no longer asked about";
+  const { winner, repeated } = await send(kernel, ask, payload);
+  if (!winner || canonicalJson(winner) !== canonicalJson(payload)) {
+    const state = winner ? `was already ${describe(winner)}` : "is no longer asked about";
     const others = open.filter(({ name }) => name !== ask.name);
-    throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${fate}`, { hint: openNow(id, others) });
+    throw new PawlError("QUESTION_CLOSED", `${ask.name} of run ${id} ${state}`, {
+      hint: openQuestionsHint(id, others),
+    });
   }
   const root = await kernel.root(id);
-  const isGoing = root.status === "waiting" || root.status === "running";
-  return { root: root.id, name: ask.name, repeated, drive: isGoing && root.queue === null && !kernel.isHeld(root) };
+  const isActive = root.status === "waiting" || root.status === "running";
+  return { root: root.id, name: ask.name, repeated, drive: isActive && root.queue === null && !kernel.isHeld(root) };
 }
 
 /** Stores a person's verdict. */
@@ -152,7 +156,7 @@ export async function answer(session: Session, id: string, step: string | undefi
   return store(session, id, found, verdict, ({ approved }) => (approved ? "approved" : "rejected"));
 }
 
-/** Stores a person's answer in words, once it fits the question's schema. */
+/** Stores a person's reply, if it fits the question's schema. */
 export async function reply(session: Session, id: string, step: string | undefined, text: string): Promise<Answered> {
   const found = await findQuestion(session, id, step, true);
   const redact = await redactorOf(session, id);

@@ -43,7 +43,7 @@ import { unitDetail, unitDiff } from "./unit.ts";
 const REACHABLE_TIMEOUT_MS = 2000;
 
 /** A unit's work as the page shows it. `digest` is a hash of the unit's name and its whole diff. */
-export type Work = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
+export type WorkDiff = Omit<WorkView, "diff"> & { diff: DiffView; digest: string; item?: string };
 
 /** The queries that the dashboard makes. None of them changes a run. */
 export interface Dashboard {
@@ -72,7 +72,7 @@ export interface Dashboard {
   question(id: string, name: string): Promise<Evidence>;
   questionFate(id: string, name: string): Promise<QuestionFate>;
   /** Returns the work of a run and its descendants, in the order in which it lands. */
-  work(id: string, unit?: string): Promise<Work[]>;
+  work(id: string, unit?: string): Promise<WorkDiff[]>;
   /** Returns the name by which `tell` reaches the agent of this step, item or round, or null if none is working. */
   workingAgent(id: string, unit: string): Promise<string | null>;
   /** Returns the text of a file in the artifacts folder. */
@@ -148,7 +148,7 @@ export async function openDashboard(session: Session): Promise<Dashboard> {
     questionFate: (id, name) => fateOf(session, runs, id, name),
     async work(id, unit) {
       const works = (await session.planIfAny(id)) ? await diff(session, id, unit) : [];
-      const shown = async (work: WorkView): Promise<Work> => {
+      const shown = async (work: WorkView): Promise<WorkDiff> => {
         const digest = fingerprint([work.unit, work.diff]);
         return { ...work, diff: excerpts.diff(work.diff), digest, item: await labelOf(work) };
       };

@@ -13,7 +13,7 @@ import { type Ask, briefsIn, isOpen } from "../../views/inspect/asks.ts";
 import { view } from "../../views/inspect/runs.ts";
 import type { RunView } from "../../views/types.ts";
 import type { Comparison } from "../../workspace/types.ts";
-import { asksOf, choices, send } from "../asks/answers.ts";
+import { asksOf, formatChoices, send } from "../asks/answers.ts";
 import type { Brief, Receipt, Report } from "../asks/views.ts";
 import { type Redact, redactorOf } from "../credentials.ts";
 import { runFilesOf } from "../files/open.ts";
@@ -27,14 +27,14 @@ function taskOf({ kernel }: Session, { run, seq }: Ask): Promise<Task> {
 
 export async function promptOf(session: Session, run: string, task: Task): Promise<string> {
   const { rubric } = task;
-  const compared = task.changes ?? (await changesOfReleased(session, run, task));
+  const compared = task.changes ?? (await legacyChanges(session, run, task));
   const changes = compared && (await diffOf(session, run, compared));
   const { shared, own } = rubric === undefined ? unitMessage(task) : judgeMessage({ ...task, rubric }, changes);
   return shared + own;
 }
 
-/** Pawl 0.1.0 gave a judge's brief only the snapshot from which the changes start. */
-async function changesOfReleased(
+/** Pawl 0.1.0 stored only the starting snapshot in a judge's brief. */
+async function legacyChanges(
   session: Session,
   run: string,
   { base, cwd }: Task & { base?: string | null },
@@ -47,7 +47,7 @@ async function changesOfReleased(
 export async function briefs(session: Session, run: RunView, unit: string | undefined): Promise<Brief[]> {
   const ready = briefsIn(run).filter((brief) => unit === undefined || brief.unit === unit);
   if (unit !== undefined && ready.length === 0)
-    throw await refusal(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
+    throw await briefError(session, run.id, "UNIT_NOT_FOUND", `No unit "${unit}" of run ${run.id} is ready`);
   if (ready.length === 0) return [];
   const asks = await asksOf(session.kernel, run.id, "brief");
   const runs = dirname(new RunFolders(session.runsFolder).of(run.id)) + sep;
@@ -74,7 +74,7 @@ function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Ou
     const message = redact(report.failure.trim()) || "The driver gave up";
     return { ok: false, reason: report.reason ?? "non_zero_exit", message, ...spend };
   }
-  // Before it is read, so that no error quotes a secret; and after, when no escape can hide one.
+  // The text is redacted before parsing so that no error quotes a secret, and again after, when no escape can hide one.
   const text = redact("value" in report ? asText(report.value) : report.result);
   const read = readAnswer(task, text, "value" in report && typeof report.value === "string");
   if (read.ok) return { ok: true, value: redact(read.value), ...spend };
@@ -83,33 +83,33 @@ function outcomeOf(unit: string, task: Task, report: Report, redact: Redact): Ou
   });
 }
 
-/** Two reports that differ only in what they spent say the same. */
-function gist(outcome: Outcome<unknown>): string {
+/** Hashes an outcome without its usage, so that two reports that differ only in usage count as the same. */
+function outcomeHash(outcome: Outcome<unknown>): string {
   return fingerprint(outcome.ok ? [outcome.value] : [outcome.reason, outcome.message]);
 }
 
-async function refusal(session: Session, id: string, code: string, message: string): Promise<PawlError> {
+async function briefError(session: Session, id: string, code: string, message: string): Promise<PawlError> {
   const ready = briefsIn(await view(session, id, false)).map(({ unit }) => unit);
   const hint =
     ready.length > 0
-      ? `\`pawl brief ${id}\` shows the units that are ready:\n${choices(ready)}`
+      ? `\`pawl brief ${id}\` shows the units that are ready:\n${formatChoices(ready)}`
       : `No unit is ready. See \`pawl status ${id}\`.`;
   return new PawlError(code, message, { hint });
 }
 
-/** Checks a report and stores it. A run that has failed meanwhile keeps it for its resume. */
+/** Validates and stores a report. A run that has failed in the meantime keeps it for its resume. */
 export async function report(session: Session, id: string, unit: string, given: Report): Promise<Receipt> {
   const { kernel } = session;
   const ask = (await asksOf(kernel, id, "brief")).get(unit);
-  if (!ask) throw await refusal(session, id, "UNIT_NOT_FOUND", `Run ${id} has given no brief for "${unit}"`);
+  if (!ask) throw await briefError(session, id, "UNIT_NOT_FOUND", `Run ${id} has given no brief for "${unit}"`);
   const stale = (why: string): Promise<PawlError> =>
-    refusal(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
+    briefError(session, id, "REPORT_STALE", `The report for ${unit} is stale: ${why}`);
   const late = "the run no longer waits for it, because it timed out or was canceled";
   if (!isOpen(ask) && ask.answerSeq === undefined) throw await stale(late);
   const outcome = outcomeOf(unit, await taskOf(session, ask), given, await redactorOf(session, id));
-  const { standing, repeated } = await send(kernel, ask, outcome);
-  if (!standing) throw await stale(late);
-  if (gist(standing) !== gist(outcome)) throw await stale("another report came first, and that one stands");
+  const { winner, repeated } = await send(kernel, ask, outcome);
+  if (!winner) throw await stale(late);
+  if (outcomeHash(winner) !== outcomeHash(outcome)) throw await stale("another report came first, and that one stands");
   const redacted = JSON.stringify(outcome).includes(REDACTED) && !JSON.stringify(given).includes(REDACTED);
   return { root: (await kernel.root(id)).id, name: unit, repeated, redacted };
 }

@@ -14,13 +14,15 @@ import { type GivenParams, inputFor, type Loaded, labelsFor } from "../start.ts"
 import { Mocks } from "./mocks.ts";
 import { dryRunServices } from "./services.ts";
 
-/** Runs a plan on the real interpreter and a database in memory, with stand-ins for all that would cost or act. */
+/**
+ * Runs a plan on the real interpreter with an in-memory database, and mocks everything that has a cost or an effect.
+ */
 export async function withDryRun<Result>(
   session: Session,
   loaded: Loaded,
   input: StoredInput,
   { mock, workspace }: { mock: JsonObject; workspace?: RunWorkspace },
-  look: (kernel: Kernel, id: string) => Promise<Result>,
+  inspect: (kernel: Kernel, id: string) => Promise<Result>,
 ): Promise<Result> {
   const services: Services = {
     ...dryRunServices(new Mocks(loaded.plan, mock)),
@@ -29,7 +31,7 @@ export async function withDryRun<Result>(
     workspace: async ({ folder }) => workspace ?? noFiles(folder),
     artifacts: new ArtifactStore(session.runsFolder),
     digestEnv,
-    // Only a rerun reads them, and nothing else may open the database.
+    // This is a getter so that the real database is opened only by a rerun, which reads earlier runs.
     get records() {
       return session.kernel;
     },
@@ -38,7 +40,7 @@ export async function withDryRun<Result>(
   try {
     const id = await kernel.start({ name: FLOW }, input, { labels: labelsFor(loaded, input) });
     await kernel.drive(id, interpreter(services));
-    return await look(kernel, id);
+    return await inspect(kernel, id);
   } finally {
     await kernel.close();
   }
@@ -52,10 +54,10 @@ export function dryRun(
 ): Promise<{ run: RunView; progress: ProgressEntry[] }> {
   return withDryRun(session, loaded, inputFor(loaded, given, session.cwd), { mock }, async (kernel, id) => {
     const { run, progress } = await new Watch(kernel, id, { outputs: true, since: 0 }).refresh();
-    // Nothing was stored, so there is nothing to resume, and nothing was spent.
+    // A dry run stores and spends nothing, so it has no next command and no cost.
     const error = run.error && {
       ...run.error,
-      hint: "Give results with --mock, where those that were made up lead astray.",
+      hint: "If a generated result caused this, supply your own with --mock.",
     };
     return { run: { ...run, error, next: null, usage: { ...run.usage, costUsd: 0 } }, progress };
   });

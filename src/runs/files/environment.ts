@@ -1,4 +1,5 @@
-// A run keeps the variables that it started with, so that an answer from any shell continues the same run.
+// A run stores the environment that it started with, so that it behaves the same when it is answered from another
+// shell.
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,7 +12,10 @@ import { isNamedAsSecret } from "../../secrets/variables.ts";
 import { secretValues } from "../credentials.ts";
 import type { Session } from "../session.ts";
 
-/** These belong to a terminal, a log-in, a shell, an editor or Pawl itself, and are only ever the caller's. */
+/**
+ * These variables belong to a terminal, a login, a shell, an editor or Pawl itself, so they always come from the
+ * caller.
+ */
 const CALLER_VARIABLE = new RegExp(
   `^(${[
     "TERM|TERM_\\w+|TERMINAL_\\w+|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|TMUX\\w*|STY|WINDOW\\w*|ITERM_\\w+|KITTY_\\w+|WT_\\w+",
@@ -24,7 +28,7 @@ const CALLER_VARIABLE = new RegExp(
 interface StoredEnvironment {
   variables: Record<string, string>;
   salt: string;
-  /** By name: the hash of a variable that holds a secret. */
+  /** The salted hash of each variable that holds a secret, by name. */
   secrets: Record<string, string>;
 }
 
@@ -37,37 +41,39 @@ function read(session: Session, id: string): StoredEnvironment | undefined {
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
 
+function write(session: Session, id: string, stored: StoredEnvironment): void {
+  const file = fileOf(session, id);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  replaceFile(file, JSON.stringify(stored), { mode: 0o600, flush: true });
+}
+
 function hashOf(salt: string, value: string | undefined): string | undefined {
   return value === undefined ? undefined : createHmac("sha256", salt).update(value).digest("hex");
 }
 
-function ownOf(env: Environment): [name: string, value: string][] {
+function storableVariables(env: Environment): [name: string, value: string][] {
   return Object.entries(env).filter(
     (pair): pair is [string, string] => pair[1] !== undefined && !CALLER_VARIABLE.test(pair[0]),
   );
 }
 
-export function keepEnvironment(session: Session, id: string, plan: Plan, env = session.env): void {
-  const kept: StoredEnvironment = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
+export function storeEnvironment(session: Session, id: string, plan: Plan, env = session.env): void {
+  const stored: StoredEnvironment = { variables: {}, salt: randomBytes(16).toString("hex"), secrets: {} };
   const secrets = secretValues(env, plan);
-  for (const [name, value] of ownOf(env)) {
-    if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) kept.variables[name] = value;
-    else kept.secrets[name] = hashOf(kept.salt, value) as string;
+  for (const [name, value] of storableVariables(env)) {
+    if (redact(value, secrets) === value && !isNamedAsSecret(name, value)) stored.variables[name] = value;
+    else stored.secrets[name] = hashOf(stored.salt, value) as string;
   }
-  const file = fileOf(session, id);
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  replaceFile(file, JSON.stringify(kept), { mode: 0o600, flush: true });
+  write(session, id, stored);
 }
 
-/** For a run that goes on with another's work. */
+/** Copies the stored environment to a run that continues another's work. */
 export function inheritEnvironment(session: Session, from: string, to: string): void {
-  const kept = read(session, from);
-  if (!kept) return;
-  mkdirSync(dirname(fileOf(session, to)), { recursive: true, mode: 0o700 });
-  replaceFile(fileOf(session, to), JSON.stringify(kept), { mode: 0o600, flush: true });
+  const stored = read(session, from);
+  if (stored) write(session, to, stored);
 }
 
-export function forgetEnvironment(session: Session, id: string): void {
+export function removeEnvironment(session: Session, id: string): void {
   rmSync(fileOf(session, id), { force: true });
 }
 
@@ -75,31 +81,33 @@ function differingSecrets({ salt, secrets }: StoredEnvironment, env: Environment
   return Object.keys(secrets).filter((name) => hashOf(salt, env[name]) !== secrets[name]);
 }
 
-/** The variables for a run's units, and why it must block if the caller lacks one of its secrets. */
+/**
+ * Returns the environment for a run's units, with an error to block on if one of its secrets is missing or different.
+ */
 export function environmentOf(session: Session, id: string): { env: Environment; fault?: BlockedError } {
   const { env } = session;
-  const kept = read(session, id);
-  if (!kept) return { env };
+  const stored = read(session, id);
+  if (!stored) return { env };
   const callers = Object.entries(env).filter(
-    ([name]) => CALLER_VARIABLE.test(name) || Object.hasOwn(kept.secrets, name),
+    ([name]) => CALLER_VARIABLE.test(name) || Object.hasOwn(stored.secrets, name),
   );
-  const names = differingSecrets(kept, env);
+  const names = differingSecrets(stored, env);
   const message = `The run started with a secret in ${names.join(", ")}, which is missing here or has another value`;
-  const hint = `Any answer that you gave is stored. Set it as it was, or as it should be from now on, and resume.`;
+  const hint = `Any answer that you gave is stored. Set the variable to its old value or to a new one, then resume.`;
   const fault = names.length > 0 ? new BlockedError(message, { code: "ENV_CHANGED", hint }) : undefined;
-  return { env: { ...kept.variables, ...Object.fromEntries(callers) }, fault };
+  return { env: { ...stored.variables, ...Object.fromEntries(callers) }, fault };
 }
 
-/** For a resume, in which the caller's variables win. Gives what the user should know. */
+/** Merges the caller's variables into the stored environment on a resume. Returns notices for the user. */
 export function adoptEnvironment(session: Session, id: string, plan: Plan): string[] {
   const { env } = session;
-  const kept = read(session, id);
-  if (!kept) return [];
-  const changed = ownOf(env).filter(
-    ([name, value]) => !Object.hasOwn(kept.secrets, name) && kept.variables[name] !== value,
+  const stored = read(session, id);
+  if (!stored) return [];
+  const changed = storableVariables(env).filter(
+    ([name, value]) => !Object.hasOwn(stored.secrets, name) && stored.variables[name] !== value,
   );
-  const names = [...changed.map(([name]) => name), ...differingSecrets(kept, env)].sort();
+  const names = [...changed.map(([name]) => name), ...differingSecrets(stored, env)].sort();
   if (names.length === 0) return [];
-  keepEnvironment(session, id, plan, { ...kept.variables, ...env });
+  storeEnvironment(session, id, plan, { ...stored.variables, ...env });
   return [`These variables differ from the run's, and yours are used from here on: ${names.join(", ")}`];
 }

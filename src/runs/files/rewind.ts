@@ -7,17 +7,17 @@ import { runsByLatestRestore } from "../../workspace/store/journal.ts";
 import type { OutsideChange } from "../../workspace/timeline.ts";
 import { checkIdle } from "../idle.ts";
 import type { Session } from "../session.ts";
-import { hasCheckpoints, WHO_HAS_CHECKPOINTS, withTurn, workspaceOf } from "./open.ts";
+import { hasCheckpoints, NO_CHECKPOINTS_HINT, withTurn, workspaceOf } from "./open.ts";
 import type { RewindOptions, Rewound } from "./views.ts";
 import { workspacesOf } from "./workspaces.ts";
 
 interface Target {
   checkpoint: string;
-  /** The outside changes that came after it. */
+  /** The outside changes made after the checkpoint. */
   later: OutsideChange[];
 }
 
-/** The run of this project whose files were last put back. */
+/** Returns the run of this project whose files were restored most recently. */
 export async function lastRewound(session: Session): Promise<string> {
   const runs = hasCheckpoints(session)
     ? runsByLatestRestore((await workspacesOf(session)).services.store.database)
@@ -63,7 +63,7 @@ export async function rewind(session: Session, given: string, options: RewindOpt
   const workspace = await workspaceOf(session, id);
   if (!workspace) {
     throw new PawlError("NO_CHECKPOINTS", `Run ${id} has no checkpoints on this machine`, {
-      hint: WHO_HAS_CHECKPOINTS,
+      hint: NO_CHECKPOINTS_HINT,
     });
   }
   return withTurn(workspace, options, async () => {

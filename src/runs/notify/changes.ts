@@ -1,14 +1,14 @@
-// The changes of a run that a person may want to hear of.
+// The changes of a run that a person may want to be notified of.
 import { fingerprint } from "../../base/json.ts";
 import type { Run } from "../../kernel/index.ts";
 import type { NotifyEvent } from "../../plan/config.ts";
 import { questionsIn, stepsInProgress } from "../../views/inspect/asks.ts";
 import type { RunView } from "../../views/types.ts";
 
-const LONGEST_DETAIL = 200;
+const MAX_DETAIL_LENGTH = 200;
 
 export interface Change {
-  /** The same in every process and after any replay, and different for each change of one run. */
+  /** The id is unique within a run, and is the same in every process and after any replay. */
   id: string;
   event: NotifyEvent;
   /** One line for a person. */
@@ -17,7 +17,9 @@ export interface Change {
 
 function oneLine(text: string): string {
   const characters = Array.from(text.replace(/[\p{Cc}\s]+/gu, " ").trim());
-  return characters.length > LONGEST_DETAIL ? `${characters.slice(0, LONGEST_DETAIL).join("")}…` : characters.join("");
+  return characters.length > MAX_DETAIL_LENGTH
+    ? `${characters.slice(0, MAX_DETAIL_LENGTH).join("")}…`
+    : characters.join("");
 }
 
 function messageOf({ workflow, id, next }: RunView, verb: string, detail?: string): string {
@@ -25,7 +27,7 @@ function messageOf({ workflow, id, next }: RunView, verb: string, detail?: strin
   return next ? `${what} (${oneLine(next)})` : what;
 }
 
-/** How the run has stopped, or else each thing that it needs of a person now. `view` is no older than `row`. */
+/** Returns the run's stop, or else each thing that it needs from a person now. `view` must be no older than `row`. */
 export function changesOf(row: Run, view: RunView): Change[] {
   const { status } = view;
   if (status === "completed" || status === "failed" || status === "blocked") {

@@ -1,5 +1,5 @@
-// Sends each change of a run to the commands in `notify`, at least once. Two kinds of mark make that survive a crash:
-// a run is marked as followed before it can change, and each notice is marked with its sender and then as sent.
+// Sends each change of a run to the commands in `notify`, at least once. Two kinds of mark make that survive a crash: a
+// run is marked as followed before it can change, and each notification is marked with its sender and then as sent.
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -21,13 +21,13 @@ import { type Change, changesOf } from "./changes.ts";
 
 const POLL_MS = 500;
 const TIMEOUT_MS = 30_000;
-/** A worker takes hundreds of runs a second, and need not read the configuration for each. */
-const RULES_KEPT_MS = 1000;
+/** Rules are cached because a worker may take hundreds of runs a second. */
+const RULES_CACHE_MS = 1000;
 /** The owner of the marks that name the runs whose changes may not all have been sent. */
 const FOLLOWED = "followed";
 const SENT = "sent";
 
-export type NotifyNews = { type: "notified" } | { type: "fault"; message: string };
+export type NotifierEvent = { type: "notified" } | { type: "fault"; message: string };
 
 interface Rule {
   argv: string[];
@@ -42,24 +42,24 @@ interface Sender extends Partial<ProcessId> {
 
 export class Notifier {
   readonly #session: Session;
-  readonly #tell: (news: NotifyNews) => void;
-  /** Stands for the folder in which each run was started. */
+  readonly #onEvent: (event: NotifierEvent) => void;
+  /** Overrides the folder in which each run was started. */
   readonly #folder: string | undefined;
   readonly #rules = new Map<string, { at: number; rules: Rule[] }>();
-  /** Of the runs that this process holds, so that each look reads only what is new. */
+  /** A watch for each run that this process holds, so that each poll reads only new events. */
   readonly #watches = new Map<string, Watch>();
   readonly #warned = new Set<string>();
   readonly #stopped = new AbortController();
   readonly #polling: Promise<void>;
 
-  constructor(session: Session, tell: (news: NotifyNews) => void, folder?: string) {
+  constructor(session: Session, onEvent: (event: NotifierEvent) => void, folder?: string) {
     this.#session = session;
-    this.#tell = tell;
+    this.#onEvent = onEvent;
     this.#folder = folder;
     this.#polling = this.#poll();
   }
 
-  /** Has each top-level run and each queued item followed from the moment that it is claimed. */
+  /** Wraps a workflow so that each top-level run and queued item is followed from the moment it is claimed. */
   wrap(workflow: Workflow): Workflow {
     const body: Workflow["body"] = async (context) => {
       const { id, parent } = context.run;
@@ -79,7 +79,7 @@ export class Notifier {
 
   async #follow(id: string): Promise<void> {
     const { kernel } = this.#session;
-    // A new value keeps a process that has just seen the run at rest from clearing this mark.
+    // A new value keeps a process that has just seen the run idle from clearing this mark.
     await kernel.marks.set({ owner: FOLLOWED, name: id }, randomUUID()).catch(this.#fault);
     this.#watches.set(id, this.#newWatch(id));
   }
@@ -90,7 +90,7 @@ export class Notifier {
 
   readonly #fault = (error: unknown): void => {
     const message = redact(`A notification failed: ${messageOf(error)}`, secretValues(this.#session.env, undefined));
-    this.#tell({ type: "fault", message });
+    this.#onEvent({ type: "fault", message });
   };
 
   async #poll(): Promise<void> {
@@ -98,10 +98,10 @@ export class Notifier {
     while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) await this.#sweep();
   }
 
-  /** Covers the runs that this process holds, and those that any process has let go or lost. */
+  /** Sends notifications for the runs that this process holds, and for those that any process has released or lost. */
   async #sweep(): Promise<void> {
     const { marks } = this.#session.kernel;
-    // Whoever drives the run reports a database that is away, and the marks keep until it is back.
+    // Read errors are ignored, since the process that drives the run reports an outage and the marks outlast it.
     const followed = await marks.list(FOLLOWED).catch(() => undefined);
     if (!followed) return;
     for (const id of this.#watches.keys()) if (!followed.has(id)) this.#watches.delete(id);
@@ -114,19 +114,19 @@ export class Notifier {
     }
   }
 
-  /** Gives whether there can be nothing more to send until the run is claimed again. */
+  /** Sends a run's notifications. Returns true if there can be no more until the run is claimed again. */
   async #sendFor(id: string): Promise<boolean> {
     const { kernel } = this.#session;
     const run = await kernel.get(id).catch(except("RUN_NOT_FOUND"));
     if (!run) return true;
-    const isAtRest = isStopped(run.status) || !kernel.isHeld(run);
+    const isIdle = isStopped(run.status) || !kernel.isHeld(run);
     const watch = this.#watches.get(id);
-    if (!isAtRest && !watch) return false;
-    // All that an item of a queued map can add to its root's changes is a question.
-    if (run.parent !== null && run.status !== "waiting") return isAtRest;
+    if (!isIdle && !watch) return false;
+    // An item of a queued map can only add a question to its root's changes.
+    if (run.parent !== null && run.status !== "waiting") return isIdle;
     const root = run.parent === null ? run : await kernel.root(id);
     const rules = this.#rulesIn(root.labels.folder);
-    // The process that followed it had rules, so this one leaves it to a process with that configuration.
+    // The process that followed the run had rules, so the run is left to a process with that configuration.
     if (rules.length === 0) return false;
     const { run: seen } = await (watch && root === run ? watch : this.#newWatch(root.id)).refresh();
     const changes = changesOf(root, seen);
@@ -136,10 +136,10 @@ export class Notifier {
       for (const rule of rules.filter(({ on }) => on.includes(change.event)))
         if (!(await this.#sendOnce(root, change, rule, marked))) isAllSent = false;
     }
-    return isAtRest && isAllSent;
+    return isIdle && isAllSent;
   }
 
-  /** False while another process is sending it. */
+  /** Sends one notification unless it was already sent. Returns false while another process is sending it. */
   async #sendOnce(root: Run, change: Change, { argv, cwd }: Rule, marked: Map<string, string>): Promise<boolean> {
     const { kernel, env } = this.#session;
     const mark = { owner: root.id, name: `notice ${change.id} ${fingerprint(argv)}` };
@@ -150,7 +150,7 @@ export class Notifier {
     const sender: Sender = { ...identify(process.pid), machine: machineName(), at: kernel.clock.now() };
     if (!(await kernel.marks.swap(mark, before, JSON.stringify(sender)))) return false;
     const variables = { ...env, PAWL_MESSAGE: change.message, PAWL_EVENT: change.event };
-    this.#tell({ type: "notified" });
+    this.#onEvent({ type: "notified" });
     await runShortCommand(argv, { cwd, env: variables, stdin, timeoutMs: TIMEOUT_MS }).catch((error) =>
       this.#fault(`its command ${messageOf(error)}`),
     );
@@ -163,11 +163,11 @@ export class Notifier {
     return sender.machine !== machineName() || isAlive(sender as ProcessId);
   }
 
-  /** A run in code has no folder, and takes the configuration of this process. */
+  /** A TypeScript run has no folder, so it uses this process's configuration. */
   #rulesIn(given: unknown): Rule[] {
     const folder = this.#folder ?? (typeof given === "string" && statOf(given) ? given : this.#session.cwd);
     const known = this.#rules.get(folder);
-    if (known && performance.now() - known.at < RULES_KEPT_MS) return known.rules;
+    if (known && performance.now() - known.at < RULES_CACHE_MS) return known.rules;
     const rules = this.#readRules(folder);
     this.#rules.set(folder, { at: performance.now(), rules });
     return rules;
@@ -194,7 +194,7 @@ export class Notifier {
   }
 
   #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.#tell({ type: "fault", message });
+    if (!this.#warned.has(message)) this.#onEvent({ type: "fault", message });
     this.#warned.add(message);
   }
 }

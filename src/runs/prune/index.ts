@@ -8,7 +8,7 @@ import type { OldRun, OldRuns } from "./views.ts";
 
 export { finishRemovals } from "./folders.ts";
 
-/** Few enough that other writers are not kept waiting, and that what was seen of them still holds. */
+/** Batches are small so that other writers do not wait long, and so that the checks on a batch are still current. */
 const BATCH = 500;
 const PAGE = 5000;
 export const ENDED: readonly string[] = ["completed", "failed", "canceled"];
@@ -19,8 +19,8 @@ export interface PruneOptions {
   /** Which top-level runs to consider. */
   where(run: Run): boolean;
   /** Worktrees that the caller removes first. */
-  going?: Set<string>;
-  /** The user has named the run, and so answers for what it left on other machines. */
+  removing?: Set<string>;
+  /** The user named the run, and so accepts losing what it left on other machines. */
   isNamed?: boolean;
 }
 
@@ -28,7 +28,10 @@ function* batches<T>(all: T[]): Generator<T[]> {
   for (let from = 0; from < all.length; from += BATCH) yield all.slice(from, from + BATCH);
 }
 
-/** A rerun reads the run that it repeats for as long as it exists: its results, its snapshots and its work. */
+/**
+ * Tracks which runs are needed by reruns. A rerun reads its earlier run's results and checkpoints for as long as it
+ * exists.
+ */
 class Reruns {
   readonly #pasts = new Map<string, string>();
 
@@ -40,7 +43,7 @@ class Reruns {
     for (const id of ids) this.#pasts.delete(id);
   }
 
-  /** For each run that is needed, directly or through others, by one that stays: the rerun that names it. */
+  /** Maps each run that a remaining run needs, directly or indirectly, to the rerun that refers to it. */
   neededBy(stays: (id: string) => boolean): Map<string, string> {
     const needed = new Map<string, string>();
     for (let id of [...this.#pasts.keys()].filter(stays)) {
@@ -52,8 +55,8 @@ class Reruns {
   }
 }
 
-/** The runs that a rerun has been started from since then. */
-async function repeatedSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
+/** Returns the ids of the runs that have been rerun since the given time. */
+async function rerunSince(kernel: Kernel, since: number): Promise<Set<unknown>> {
   const repeated = new Set<unknown>();
   for await (const page of pagesOfRuns(kernel, { limit: 20 })) {
     for (const { createdAt, labels } of page) {
@@ -83,7 +86,7 @@ export async function findOldRuns(context: PruneContext, options: PruneOptions):
   }
   const retention = await Retention.of(context, options);
   const trees: EndedTree[] = [];
-  // In the order of their ids, a batch's events lie together, and its commit writes few pages.
+  // Sorting by id keeps a batch's events close together, so its commit writes few pages.
   for (const ids of batches([...old.keys()].sort())) {
     for (const runs of await kernel.trees(ids)) {
       const tree = treeOf(runs);
@@ -99,22 +102,22 @@ export async function findOldRuns(context: PruneContext, options: PruneOptions):
     if (view) view.spared ??= `its rerun ${rerun} needs it`;
   }
   const runs = [...old.values()];
-  const going = trees.filter(({ root }) => !old.get(root)?.spared);
-  return { runs, remove: () => remove(context, going, { ...options, going: undefined }, { reruns, now, until }) };
+  const removing = trees.filter(({ root }) => !old.get(root)?.spared);
+  return { runs, remove: () => remove(context, removing, { ...options, removing: undefined }, { reruns, now, until }) };
 }
 
-/** The user may have taken a while to answer, so each tree is judged again just before it goes. */
+/** The user may have taken a while to confirm, so each tree is checked again just before it is removed. */
 async function remove(
   context: PruneContext,
-  going: EndedTree[],
+  removing: EndedTree[],
   options: PruneOptions,
   { reruns, now, until }: { reruns: Reruns; now: number; until: number },
 ): Promise<string[]> {
   const { kernel } = context;
   const retention = await Retention.of(context, options);
   const removed: string[] = [];
-  // A run waits for a later round until its reruns are gone, so that no kill can leave a rerun without its past.
-  for (let left = going, before = -1; left.length > 0 && removed.length > before; ) {
+  // A run is removed only after its reruns, so that a kill cannot leave a rerun without its earlier run.
+  for (let left = removing, before = -1; left.length > 0 && removed.length > before; ) {
     before = removed.length;
     const needed = reruns.neededBy(() => true);
     const free = left.filter(({ root }) => !needed.has(root));
@@ -122,7 +125,7 @@ async function remove(
     for (const batch of batches(free)) {
       const trees: EndedTree[] = [];
       for (const tree of batch) if (!(await retention.reasonToKeep(tree))) trees.push(tree);
-      const repeated = await repeatedSince(kernel, now);
+      const repeated = await rerunSince(kernel, now);
       const deletion = new PendingDeletion(context, trees, retention);
       const roots = trees.map(({ root }) => root).filter((id) => !repeated.has(id));
       const gone = await kernel.remove(roots, until);

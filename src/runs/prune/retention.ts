@@ -13,21 +13,21 @@ import type { Session } from "../session.ts";
 export type PruneContext = Pick<Session, "kernel" | "runsFolder" | "units">;
 
 interface Exceptions {
-  going?: Set<string>;
+  removing?: Set<string>;
   isNamed?: boolean;
 }
 
-/** What is remembered of a tree that has ended. None of it can change without a write, which keeps the tree in any case. */
+/** A summary of a tree that has ended. It can only go stale through a write, which prevents the removal anyway. */
 export interface EndedTree {
   root: string;
   runs: string[];
-  /** Why it may have work that this machine cannot see. */
-  doubt?: "isolated" | "damaged";
+  /** Why the tree may have work that this machine cannot see. */
+  risk?: "isolated" | "damaged";
 }
 
 export function treeOf(runs: Run[]): EndedTree {
-  const doubt = runs.some(damageOf) ? "damaged" : runs.some(({ labels }) => labels.isolated) ? "isolated" : undefined;
-  return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), doubt };
+  const risk = runs.some(damageOf) ? "damaged" : runs.some(({ labels }) => labels.isolated) ? "isolated" : undefined;
+  return { root: (runs[0] as Run).id, runs: runs.map(({ id }) => id), risk };
 }
 
 export async function worktreesOf(context: PruneContext, id: string, root: string): Promise<Checkout[]> {
@@ -42,7 +42,7 @@ function runsWithProcesses(runsFolder: string): Map<string, number> {
   return new Map(ours.map(({ pid, mark = "" }) => [mark.slice(prefix.length, mark.indexOf(sep, prefix.length)), pid]));
 }
 
-/** What may still need a tree that has ended. The disk and the processes are listed once, and not asked for each run. */
+/** Decides whether an ended tree is still needed. Folders and processes are listed once, instead of once per run. */
 export class Retention {
   readonly #context: PruneContext;
   readonly #exceptions: Exceptions;
@@ -64,7 +64,7 @@ export class Retention {
     return new Retention(context, exceptions, new Map(schedules.map(({ lastRun, name }) => [lastRun, name])));
   }
 
-  /** The ids of those of its runs that have a folder on this machine. */
+  /** Returns the ids of the tree's runs that have a folder on this machine. */
   localRuns({ runs }: EndedTree): string[] {
     return runs.filter((id) => this.#folders.has(id));
   }
@@ -77,9 +77,9 @@ export class Retention {
     const schedule = this.#schedules.get(tree.root);
     if (schedule !== undefined) return `it is the last run of the schedule ${schedule}`;
     const local = this.localRuns(tree);
-    const doubt = this.#exceptions.isNamed ? undefined : tree.doubt;
-    if (doubt === "damaged") return `its row is damaged; \`pawl gc ${tree.root} --older-than 0\` removes it`;
-    if (doubt === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
+    const risk = this.#exceptions.isNamed ? undefined : tree.risk;
+    if (risk === "damaged") return `its row is damaged; \`pawl gc ${tree.root} --older-than 0\` removes it`;
+    if (risk === "isolated" && local.length === 0) return "it may have work in worktrees on another machine";
     for (const id of local) {
       if (this.#processes.has(id)) return `it left process ${this.#processes.get(id)} running`;
       const [own, checkout] = [join(this.#context.runsFolder, id), checkoutIn(join(this.#context.runsFolder, id))];
@@ -88,7 +88,7 @@ export class Retention {
       for (const worktree of await worktreesOf(this.#context, id, tree.root)) {
         const { top: folder, record } = worktree;
         if (await holdsWork(worktree)) return `the work of ${record.name} has not landed: ${worktree.ref}`;
-        if (existsSync(folder) && !this.#exceptions.going?.has(folder)) return `${record.name} has a worktree`;
+        if (existsSync(folder) && !this.#exceptions.removing?.has(folder)) return `${record.name} has a worktree`;
       }
     }
     return undefined;

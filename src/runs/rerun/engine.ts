@@ -7,7 +7,7 @@ import { loadConfig } from "../../project/config.ts";
 import type { Session } from "../session.ts";
 
 /** The engine that a run was last moved to, by its own `--engine` or by that of a resume. */
-async function lastMove(session: Session, id: string): Promise<Assignment | undefined> {
+async function lastEngineOverride(session: Session, id: string): Promise<Assignment | undefined> {
   const { kernel } = session;
   let moved = (await session.input(id)).engine;
   for await (const events of kernel.events(id)) {
@@ -17,7 +17,10 @@ async function lastMove(session: Session, id: string): Promise<Assignment | unde
   return moved;
 }
 
-/** Where a rerun's work goes in place of the plan's engines. A move outlasts its run, since its reason most often does. */
+/**
+ * Chooses the engine that overrides the plan's in a rerun. An earlier run's override carries over, since its cause
+ * usually persists.
+ */
 export async function engineForRerun(
   session: Session,
   oldId: string,
@@ -26,7 +29,7 @@ export async function engineForRerun(
 ): Promise<{ movedTo?: Assignment; notices: string[] }> {
   const caller = { cwd: (await session.input(oldId)).folder, env: session.env };
   if (given !== undefined) return { movedTo: engineToMoveTo(given, plan, caller), notices: [] };
-  const name = (await lastMove(session, oldId))?.choice.name;
+  const name = (await lastEngineOverride(session, oldId))?.choice.name;
   if (name === undefined) return { notices: [] };
   const moved = `Run ${oldId} was moved to the engine "${name}"`;
   if (!engineNames(loadConfig(caller)).includes(name))

@@ -1,4 +1,4 @@
-// The file that has the operating system keep a worker running.
+// Generates the systemd or launchd file that keeps a worker running.
 import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { homeFolders } from "../../project/home.ts";
@@ -11,19 +11,19 @@ export interface Service {
   /** Where to save it, and the command that then starts it. */
   path: string;
   start: string;
-  /** The worker reads its keys and passwords from here. The text holds none. */
+  /** The worker reads its keys and passwords from this file, so `text` holds none. */
   envFile: string;
 }
 
-interface Job {
+interface ServiceSpec {
   name: string;
   argv: string[];
   env: [name: string, value: string][];
   log: string;
 }
 
-const KEPT = ["PATH", "PAWL_HOME", "PAWL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
-/** launchd reads no file of variables, so a shell does, for both. */
+const PASSED_VARIABLES = ["PATH", "PAWL_HOME", "PAWL_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+/** launchd cannot read a file of variables, so a shell does that under both service managers. */
 const WITH_ENV_FILE = 'set -a; [ ! -e "$0" ] || . "$0"; exec "$@"';
 /** How long a worker may drain before it is killed. */
 const STOP_SECONDS = 600;
@@ -32,7 +32,7 @@ function systemdWord(text: string): string {
   return `"${text.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 }
 
-function systemdUnit({ argv, env }: Job): string {
+function systemdUnit({ argv, env }: ServiceSpec): string {
   return `[Unit]
 Description=Pawl worker
 
@@ -54,7 +54,7 @@ function plistString(text: string): string {
   return `<string>${text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</string>`;
 }
 
-function launchdJob({ name, argv, env, log }: Job): string {
+function launchdJob({ name, argv, env, log }: ServiceSpec): string {
   return `<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
 <dict>
@@ -76,16 +76,18 @@ ${env.map(([variable, value]) => `    <key>${variable}</key>${plistString(value)
 `;
 }
 
-/** `pawl` is the words that start this copy of Pawl. */
+/** `pawl` is the argv that starts this copy of Pawl. */
 export function serviceFor(session: Session, manager: Manager, pawl: string[], queue: string): Service {
   const { config, state } = homeFolders(session.env);
   const envFile = join(config, "worker.env");
-  // Without its password the URL fails loudly, where a missing one would serve the SQLite file in silence.
+  // The URL is kept without its password so that it fails loudly. With no URL, the worker would silently use SQLite.
   const given = { ...session.env, PAWL_HOME: session.env.PAWL_HOME && state, PAWL_DATABASE_URL: session.database };
-  const env = [...KEPT, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap((name): Job["env"] => {
-    const value = (given as Session["env"])[name];
-    return value ? [[name, value]] : [];
-  });
+  const env = [...PASSED_VARIABLES, ...(session.hasDefaultDatabase ? [] : ["PAWL_DATABASE_URL"])].flatMap(
+    (name): ServiceSpec["env"] => {
+      const value = (given as Session["env"])[name];
+      return value ? [[name, value]] : [];
+    },
+  );
   const name = `pawl-worker-${queue.replace(/[^\w-]/g, "_")}`;
   const argv = ["/bin/sh", "-c", WITH_ENV_FILE, envFile, ...pawl, "worker", `--queue=${queue}`];
   const job = { name, argv, env, log: join(state, `${name}.log`) };
