@@ -11,7 +11,7 @@
 //   page/        the dashboard, which `pawl ui` serves
 //   lib/         what `import "pawl"` loads; scripts/types.mjs adds its declarations
 //   THIRD-PARTY-NOTICES.txt   the licence text of every bundled package
-import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
@@ -40,9 +40,17 @@ const shared = {
   logLevel: "warning",
 };
 
+/** Replaces a folder's files one at a time, since a `pawl` that is running loads chunks as it needs them. */
 function writeFolder(folder, files) {
-  mkdirSync(join(outdir, folder), { recursive: true });
-  for (const [name, content] of files) writeFileSync(join(outdir, folder, name), content);
+  const path = join(outdir, folder);
+  mkdirSync(path, { recursive: true });
+  const stale = new Set(readdirSync(path));
+  for (const [name, content] of files) {
+    writeFileSync(join(path, `${name}.new`), content);
+    renameSync(join(path, `${name}.new`), join(path, name));
+    stale.delete(name);
+  }
+  for (const name of stale) rmSync(join(path, name), { force: true });
 }
 
 /** esbuild splits only ES modules, and Node starts them slowly, so each piece then becomes a plain function. */
@@ -81,7 +89,7 @@ const program = await build({
   write: false,
 });
 const chunks = await Promise.all(program.outputFiles.map(asChunk));
-for (const stale of ["chunks", "bytecode"]) rmSync(join(outdir, stale), { recursive: true, force: true });
+rmSync(join(outdir, "bytecode"), { recursive: true, force: true });
 writeFolder("chunks", chunks);
 writeFolder(
   `bytecode/${process.version}-${process.platform}-${process.arch}`,

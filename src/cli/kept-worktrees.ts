@@ -14,9 +14,10 @@ export async function leftBehind(app: App, run: RunView): Promise<LeftBehind> {
 
 /** Lists what a stopped run has left in worktrees, with the commands that deal with it. */
 export async function keptLines(app: App, run: RunView): Promise<Line[]> {
-  const { kept, unlanded, halfLanded } = await leftBehind(app, run);
+  const { kept, unlanded, skipped = [], halfLanded } = await leftBehind(app, run);
   const lines: Line[] = [];
-  if (kept.length > 0) {
+  // The agents of an interrupted run may still be working in their worktrees.
+  if (kept.length > 0 && run.status !== "interrupted") {
     lines.push([
       `${count(kept.length, "worktree")} kept`,
       dim(` · pawl gc${run.status === "completed" ? "" : ` ${run.id}`}`),
@@ -39,5 +40,10 @@ export async function keptLines(app: App, run: RunView): Promise<Line[]> {
     const commands = [bold(`pawl diff ${run.id}`), ", ", bold(`pawl land ${run.id}`)];
     lines.push([`The accepted work of ${count(unlanded.length, "unit")} has not landed: `, ...commands]);
   }
+  if (skipped.length > 0) lines.push([`Given up, and not landed: ${skipped.join(", ")}`]);
+  const isStoppedShort = ["failed", "blocked", "canceled"].includes(run.status) && !run.supersededBy;
+  const checkout = run.branch !== undefined && isStoppedShort && (await app.worktrees.checkoutOf(run.id));
+  if (checkout)
+    lines.push(["Uncommitted work reaches the branch when the run completes. Until then it is in ", bold(checkout)]);
   return lines;
 }

@@ -102,7 +102,10 @@ function refuseRepeats(command: Command): void {
 
 function usageError({ code, message }: CommanderError, program: Command): PawlError {
   const command = program.commands.find((known) => known.name() === program.args[0]);
-  const said = code === "commander.help" ? "name one of Pawl's commands" : message.replace(/^error: /, "");
+  let said = code === "commander.help" ? "name one of Pawl's commands" : message.replace(/^error: /, "");
+  // Commander names the last argument, although the user may have left out an earlier one.
+  if (code === "commander.missingArgument" && command)
+    said = `an argument is missing: pawl ${command.name()} ${command.usage()}`;
   return new PawlError("USAGE", said.charAt(0).toUpperCase() + said.slice(1), {
     hint: `See: pawl ${command ? `${command.name()} ` : ""}--help`,
   });

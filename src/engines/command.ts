@@ -26,8 +26,7 @@ function failure(reason: UnitFailure["reason"], message: string, { tail }: Exit)
   return { ok: false, reason, message, ...(tail === "" ? {} : { tail }) };
 }
 
-const IN_SANDBOX =
-  " It ran in the sandbox. If it needs more, add `network`, `read` or `write` to its step or gate, or set `permissions: full`.";
+const IN_SANDBOX = " It ran in the sandbox, which `network`, `read` and `write` on its step or gate can widen.";
 
 function describeExit({ code, signal }: Exit, { command }: CommandRequest): string {
   const how = signal ? `The command was ended by ${signal}.` : `The command exited with code ${code}.`;

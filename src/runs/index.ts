@@ -64,7 +64,12 @@ export interface App extends LibraryOperations, ShareOperations, ImproveOperatio
   start(
     loaded: Loaded,
     params: GivenParams,
-    options?: WorkspaceOptions & { queue?: string; idempotencyKey?: string; mocks?: JsonObject },
+    options?: WorkspaceOptions & {
+      queue?: string;
+      idempotencyKey?: string;
+      mocks?: JsonObject;
+      onNotice?(text: string): void;
+    },
   ): Promise<string>;
   /** Returns the run that an earlier `start` of this workflow made with this key. */
   startedWith(loaded: Loaded, idempotencyKey: string): Promise<string | undefined>;
@@ -165,10 +170,11 @@ export function createApp(options: AppOptions): App {
     load: async (target, how) => (await import("./start.ts")).load(session, target, how),
     workflowText: async (target) => (await import("../library/workflows/index.ts")).workflowText(target, session),
     check: async (paths) => (await import("../library/workflows/index.ts")).checkPaths(paths, session),
-    async start(loaded, params, { queue, idempotencyKey, mocks, ...where } = {}) {
+    async start(loaded, params, { queue, idempotencyKey, mocks, onNotice, ...where } = {}) {
       const { inputFor, store } = await import("./start.ts");
       const input = inputFor(loaded, params, session.cwd, { ...where, startedBy: session.env.PAWL_RUN_ID });
-      await checkWorkspace(session, loaded.plan, input);
+      const notice = await checkWorkspace(session, loaded.plan, input);
+      if (notice) onNotice?.(notice);
       if (mocks) (await import("./dry-run/mocks.ts")).checkMocks(loaded.plan, mocks);
       return store(session, loaded, { ...input, mocks }, { queue, idempotencyKey });
     },

@@ -67,6 +67,10 @@ export class Session {
     return isPostgresUrl(this.#database.location);
   }
 
+  get hasApplicationsDatabase(): boolean {
+    return this.#database.isApplications;
+  }
+
   get hasDefaultDatabase(): boolean {
     return this.#database.isDefault;
   }

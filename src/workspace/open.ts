@@ -1,7 +1,7 @@
 // Opens the workspaces of all runs on this machine.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { startOfBranch } from "./branch/start.ts";
+import { noticeIfBehind, startOfBranch } from "./branch/start.ts";
 import { BranchWorkspace } from "./branch/workspace.ts";
 import { Folder, unfinishedWrites } from "./folder/folder.ts";
 import { FolderWorkspace } from "./folder-workspace.ts";
@@ -108,9 +108,11 @@ export class Workspaces {
   }
 
   /** Throws if a run could not work on this branch. */
-  async checkBranch(folder: string, { name, startPoint }: BranchInput): Promise<void> {
+  async checkBranch(folder: string, { name, startPoint }: BranchInput): Promise<string | undefined> {
     const { gitDir } = await this.requireRepository(folder, "A run on a branch", "leave out the branch");
-    await startOfBranch(bareGitContext(gitDir, this.services.env), name ?? "pawl/new", startPoint);
+    const source = bareGitContext(gitDir, this.services.env);
+    const start = await startOfBranch(source, name ?? "pawl/new", startPoint);
+    return name && noticeIfBehind(source, name, start, startPoint);
   }
 
   /** Makes git ignore the run folders, because the state folder may be inside the work tree. */

@@ -36,3 +36,15 @@ test.for([
 ])("until: %s is left alone", async (until) => {
   expect((await loop(until, CLOSED)).warnings).toEqual([]);
 });
+
+test("a bare `when` on an answer in words is refused, since even no would hold", async () => {
+  const guarded = (output?: object) =>
+    freeze({
+      steps: [
+        { id: "sure", ask: "Deploy?", output },
+        { id: "deploy", when: "steps.sure.output", run: "ls" },
+      ],
+    });
+  expect((await refusal(guarded())).message).toContain('would hold for any answer to "sure"');
+  expect((await guarded({ type: "boolean" })).warnings).toEqual([]);
+});

@@ -83,3 +83,17 @@ test("a project's notifier runs only as the user has trusted it, with the script
   expect((await box.run("run", "w.md")).stderr).toContain("pawl trust <workflow>");
   expect(events(box)).toEqual(["completed"]);
 });
+
+test("a message counts the failures that were let pass, and its command names an application's database", async () => {
+  const box = project([{ id: "try", run: "false", on_error: "continue" }, ASKS_THEN_FAILS[0]]);
+  await box.run("run", "w.md");
+  const database = join(box.home, "pawl.db");
+  box.env.PAWL_DATABASE_URL = database;
+  const { id } = await box.json("run", "w.md");
+  await box.run("approve", id);
+
+  expect(box.lines("../told").slice(1)).toEqual([
+    expect.stringContaining(`(pawl approve --database ${database} ${id} draft@1)`),
+    `completed w ${id.slice(0, 8)} completed: 1 of its items or steps failed`,
+  ]);
+});

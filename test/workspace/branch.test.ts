@@ -20,7 +20,7 @@ test("a run on a branch neither sees nor touches uncommitted work, and leaves it
     "committed\nfix\n",
     expect.stringMatching(/nowhere/),
   ]);
-  expect(subjects(box, "fix")).toEqual([expect.stringContaining("left uncommitted"), "Mine", "commit"]);
+  expect(subjects(box, "fix")).toEqual(["Add the work of w", "Mine", "commit"]);
   expect(git(box, "status", "--porcelain", "--branch")).toBe("## main\n M a\n");
 });
 
@@ -150,4 +150,20 @@ test("a branch that only a remote has is continued, and a name that git cannot a
     git update-ref refs/remotes/origin/topic topic; git branch -qD topic`);
   expect((await box.json("run", "w.md", "--on-branch", "topic")).output).toBe("theirs");
   expect((await box.json("run", "w.md", "--on-branch", "topic/more")).error.code).toBe("BRANCH_INVALID");
+});
+
+test("a run says when its branch lacks the user's commits, and where its files are when it stops short", async () => {
+  const box = repository([{ id: "one", run: "echo made > made; test -e list" }]);
+  expect((await box.run("run", "w.md", "--on-branch", "night")).stderr).not.toContain("already exists");
+  box.write({ list: "a task\n" });
+  git(box, "add", "list");
+  git(box, "commit", "-qm", "List");
+
+  const { stderr } = await box.run("run", "w.md", "--on-branch", "night");
+
+  expect(stderr).toContain(
+    "The branch night already exists, so the run continues it, and does not see 1 commit of HEAD.",
+  );
+  const [, checkout] = /Until then it is in (.*)/.exec(stderr) ?? [];
+  expect(box.read(`${checkout}/made`)).toBe("made\n");
 });

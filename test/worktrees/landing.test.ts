@@ -61,6 +61,7 @@ test("work that passes alone and fails merged does not land, and can be given up
   expect((await box.json("resume")).status).toBe("completed");
   expect([git(box, "status", "--porcelain"), worktrees(box)]).toEqual(["?? a\n?? c\n", []]);
   expect((await box.run("diff", "work[1]")).stdout).toContain("b/b");
+  expect((await box.run("status")).stdout).toContain("Given up, and not landed: work[1]");
 });
 
 test("what the user writes while the merged tree is checked is merged in and checked too", async () => {

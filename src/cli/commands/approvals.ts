@@ -65,6 +65,6 @@ async function continueAfterAnswer(
   if (code !== undefined) return code;
   const run = await app.view(root, { outputs: context.json });
   if (context.json) printJson(context, run);
-  err.print(run.error ? await outcomeLines(app, run) : unservedLines(run.unserved));
+  err.print(run.error ? await outcomeLines(app, run) : unservedLines(run));
   return run.error ? exitCode(run) : EXIT.ok;
 }

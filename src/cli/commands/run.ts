@@ -75,7 +75,8 @@ export async function run(
     const key = where.idempotencyKey;
     const first = key === undefined ? undefined : await app.startedWith(loaded, key);
     if (first !== undefined) err.print([[`This key has already started run ${first}, which keeps its own params.`]]);
-    return continueRun(context, first ?? (await app.start(loaded, params, { ...where, mocks })), {
+    const onNotice = (text: string): void => err.print([[toned("yellow", text)]]);
+    return continueRun(context, first ?? (await app.start(loaded, params, { ...where, mocks, onNotice })), {
       ...options,
       joins: key !== undefined,
     });
@@ -85,7 +86,7 @@ export async function run(
   err.print([
     [bold(dryRun.run.workflow), dim(" · dry run: nothing is started or stored")],
     ...dryRun.progress.flatMap(dryRunLines),
-    ...statusLines({ ...dryRun.run, next: null }),
+    ...statusLines({ ...dryRun.run, next: null, branch: undefined }),
   ]);
   if (context.json) printJson(context, dryRun.run);
   else if (dryRun.run.output !== null) printResult(context, dryRun.run.output);
@@ -177,7 +178,7 @@ export async function signal(
   const code = drive ? await continueUnlessTaken(context, root, options) : undefined;
   if (code !== undefined) return code;
   const view = await app.view(root, { outputs: context.json });
-  context.err.print(["canceled", "pending"].includes(view.status) ? nextLines(view) : unservedLines(view.unserved));
+  context.err.print(["canceled", "pending"].includes(view.status) ? nextLines(view) : unservedLines(view));
   if (context.json) printJson(context, view);
   return EXIT.ok;
 }
@@ -253,7 +254,7 @@ async function inBackground(
   const view = await app.view(id, { outputs: context.json });
   respond(context, view, () => [[id]]);
   const done = queue === undefined ? "Detached" : "Queued";
-  err.print([[dim(`${done}. Follow it with: `), `pawl logs ${id} -f`], ...unservedLines(view.unserved)]);
+  err.print([[dim(`${done}. Follow it with: `), `pawl logs ${id} -f`], ...unservedLines(view)]);
   return EXIT.ok;
 }
 

@@ -71,7 +71,9 @@ function timeText({ nextAt, timezone: timeZone }: ScheduleView): string {
 }
 
 function idleLines(schedules: ScheduleView[]): Line[] {
-  return [...new Set(schedules.filter(({ served }) => !served).map(({ queue }) => queue))].flatMap(unservedLines);
+  return [...new Set(schedules.filter(({ served }) => !served).map(({ queue }) => queue))].flatMap((unserved) =>
+    unservedLines({ unserved }),
+  );
 }
 
 export async function enable(

@@ -48,7 +48,7 @@ export async function rewind(
     ...(rewound.files.length === 0 ? [["No file had to be put back."]] : []),
     ...restoredLines(rewound, "Put back"),
     ...(rewound.keepsCommits ? [["The commits that were made since stay, as Pawl never moves HEAD back."]] : []),
-    ...(undo ? [] : [["Undo it with: ", bold(`pawl rewind ${rewound.run} --undo`)]]),
+    ...(undo || rewound.files.length === 0 ? [] : [["Undo it with: ", bold(`pawl rewind ${rewound.run} --undo`)]]),
   ]);
   return EXIT.ok;
 }
@@ -60,10 +60,15 @@ const OUTCOMES = {
   skipped: "was given up",
 };
 
-function landingLines({ unit, status, already, conflicts = [], error }: LandingView): Line[] {
+function landingLines({ unit, status, already, conflicts = [], folder, error }: LandingView): Line[] {
   const outcome = `${OUTCOMES[status]}${already && status !== "unaccepted" ? " before" : ""}`;
   const marked = conflicts.map((name) => ["  ", toned("yellow", "conflict to resolve: "), name]);
-  return [[bold(unit), ` ${outcome}`], ...marked, ...(error ? failureLines(error) : [])];
+  return [
+    [bold(unit), ` ${outcome}`],
+    ...marked,
+    ...(folder ? [[dim(`  in ${folder}`)]] : []),
+    ...(error ? failureLines(error) : []),
+  ];
 }
 
 export async function land(

@@ -10,7 +10,8 @@ const TAIL_LINES = 3;
 function feedbackLines(feedback: string): Line[] {
   const lines = block(feedback, dim("  │ "));
   const more = lines.length - FEEDBACK_LINES;
-  return more > 1 ? [...lines.slice(0, FEEDBACK_LINES), [dim(`  │ … ${more} more lines`)]] : lines;
+  // The first line gives the reason, and a command usually prints its failure last.
+  return more > 1 ? lines.toSpliced(1, more, [dim(`  │ … ${more} more lines`)]) : lines;
 }
 
 /** Names the step, with the item of each map that contains it. */

@@ -54,17 +54,19 @@ export function summaryLine({ status, usage, tolerated, mocked }: RunSummary, el
   return [inTone(status, status), ...toleratedText(tolerated), dim(` · ${parts.join(" · ")}`)];
 }
 
-export function nextLines({ next, unserved, supersededBy, status, branch }: RunView): Line[] {
+export function nextLines(run: RunView): Line[] {
+  const { next, supersededBy, status, branch } = run;
   if (supersededBy !== undefined) return [["Its rerun has taken its place: ", bold(`pawl status ${supersededBy}`)]];
   if (status === "completed" && branch !== undefined) return [["Its work is on the branch ", bold(branch), "."]];
-  if (next?.startsWith("pawl worker ")) return unservedLines(unserved);
+  if (next?.startsWith("pawl worker ")) return unservedLines(run);
   if (next?.startsWith("pawl approve ")) return [["Once a person agrees, continue with: ", bold(next)]];
   return next === null ? [] : [["Continue with: ", bold(next)]];
 }
 
-export function unservedLines(queue: string | undefined): Line[] {
+export function unservedLines({ unserved: queue, folder }: { unserved?: string; folder?: string }): Line[] {
   if (queue === undefined) return [];
-  const command = bold(`pawl worker --queue ${shellWord(queue)}`);
+  // A run in code has no folder, and its worker must load the module that defines the workflow.
+  const command = bold(`pawl worker ${folder === "" ? "<module> " : ""}--queue ${shellWord(queue)}`);
   return [[toned("yellow", `No worker serves the queue ${queue}`), ", so nothing runs until one does: ", command]];
 }
 

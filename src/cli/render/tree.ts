@@ -126,8 +126,11 @@ function detailRows(step: StepView, options: TreeOptions, margin: string): Row[]
     ...firstFew(asked, "waiting item", margin, ({ name, item }) => [
       { line: [margin, mark("waiting"), ` ${shortItem(item as string, options)}  `, dim(name)], weight: UNIT_WEIGHT },
     ]),
-    ...firstFew(failures, "failed item", margin, ({ item, error }) => [
-      { line: [margin, mark("failed"), ` ${shortItem(item, options)}  `, dim(error.message)], weight: FAILURE_WEIGHT },
+    ...firstFew(failures, "failed item", margin, ({ index, item, error }) => [
+      {
+        line: [margin, mark("failed"), ` ${shortItem(item, options)}  `, dim(`${step.id}[${index}]: ${error.message}`)],
+        weight: FAILURE_WEIGHT,
+      },
     ]),
     ...firstFew(children, "run", margin, (child) => [
       {

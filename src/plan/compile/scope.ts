@@ -28,7 +28,7 @@ export interface Scope {
   /** Undefined when they were too broken to read, so that nothing is said against references to them. */
   params: Record<string, Param> | undefined;
   /** Every step in the file, whether it has `if` or `cleanup`, and the id of the group that it is in. */
-  steps: Map<string, { hasIf: boolean; hasCleanup: boolean; group: string | undefined }>;
+  steps: Map<string, { hasIf: boolean; hasCleanup: boolean; asksForText: boolean; group: string | undefined }>;
   sections: Map<string, Section>;
   /** The prompts so far whose conversations a later step can go on in, with the engine and the model that each names. */
   conversations: Map<string, Pick<UnitSource, "engine" | "model"> & { startedBy: string }>;

@@ -269,7 +269,13 @@ export function declareSteps(sources: unknown, at: Location, scope: Scope, group
     const id = idOf(source);
     if (id === undefined) continue;
     if (scope.steps.has(id)) at.in("steps", index, "id").error(`repeats ${quote(id)}`, "Give each step its own id.");
-    else scope.steps.set(id, { hasIf: source.if !== undefined, hasCleanup: source.cleanup !== undefined, group });
+    else
+      scope.steps.set(id, {
+        hasIf: source.if !== undefined,
+        hasCleanup: source.cleanup !== undefined,
+        asksForText: source.ask !== undefined && source.output === undefined,
+        group,
+      });
     declareSteps(source.steps, at.in("steps", index), scope, id);
   }
 }

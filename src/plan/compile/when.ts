@@ -1,4 +1,5 @@
 import { asText, isObject, type Json } from "../../base/json.ts";
+import { stepsReadBy } from "../order.ts";
 import type { Condition, Schema } from "../plan.ts";
 import { isReference } from "../reference.ts";
 import type { Location } from "../source.ts";
@@ -27,6 +28,11 @@ export function readCondition(when: StepSource["when"], at: Location, scope: Sco
   if (typeof when === "string") {
     if (!isReference(when) && EXPRESSION.test(when))
       return at.error("is an expression, which Pawl does not have", CONDITIONS);
+    const [id = ""] = isReference(when) ? stepsReadBy([when]) : [];
+    if (scope.steps.get(id)?.asksForText) {
+      const fix = `Give ${quote(id)} \`output: { type: boolean }\`, or compare its answer: { input: ${when}, equals: … }.`;
+      return at.error(`would hold for any answer to ${quote(id)}, even "no"`, fix);
+    }
     return { input: when, isDeclared: checkReference(when, at, scope) !== true || undefined };
   }
   const known = checkReference(when.input, at.in("input"), scope);

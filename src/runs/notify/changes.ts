@@ -33,7 +33,10 @@ export function changesOf(row: Run, view: RunView): Change[] {
   if (status === "completed" || status === "failed" || status === "blocked") {
     if (row.status !== status) return [];
     const verb = status === "blocked" ? "is blocked" : status;
-    return [{ id: `stop ${row.outcome}`, event: status, message: messageOf(view, verb, view.error?.message) }];
+    const tolerated = view.tolerated ? `${view.tolerated} of its items or steps failed` : undefined;
+    return [
+      { id: `stop ${row.outcome}`, event: status, message: messageOf(view, verb, view.error?.message ?? tolerated) },
+    ];
   }
   const questions = questionsIn(view).map(({ name, question }) => ({ key: [name], detail: question }));
   const signals = stepsInProgress(view).flatMap(({ id, startedAt = "", waitingFor }) =>

@@ -3,10 +3,12 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { withOption } from "../../base/command-option.ts";
 import { except, messageOf } from "../../base/errors.ts";
 import { statOf } from "../../base/files.ts";
 import { fingerprint } from "../../base/json.ts";
 import { identify, isAlive, machineName, type ProcessId } from "../../base/process.ts";
+import { shellWord } from "../../base/shell.ts";
 import type { FlowInput } from "../../flow/input.ts";
 import { isStopped, type Run, type Workflow } from "../../kernel/index.ts";
 import { notifiersOf } from "../../library/operations/share/notifiers.ts";
@@ -129,7 +131,7 @@ export class Notifier {
     // The process that followed the run had rules, so the run is left to a process with that configuration.
     if (rules.length === 0) return false;
     const { run: seen } = await (watch && root === run ? watch : this.#newWatch(root.id)).refresh();
-    const changes = changesOf(root, seen);
+    const changes = changesOf(root, { ...seen, next: this.#withDatabase(seen.next) });
     const marked = changes.length > 0 ? await kernel.marks.list(root.id) : new Map<string, string>();
     let isAllSent = true;
     for (const change of changes) {
@@ -156,6 +158,16 @@ export class Notifier {
     );
     await kernel.marks.set(mark, SENT);
     return true;
+  }
+
+  /** A notification is read outside this process, so its command must name an application's database itself. */
+  #withDatabase(command: string | null): string | null {
+    const { hasApplicationsDatabase, database } = this.#session;
+    if (command === null || !hasApplicationsDatabase) return command;
+    return withOption(command, {
+      commands: command.split(" ").slice(1, 2),
+      words: `--database ${shellWord(database)}`,
+    });
   }
 
   #isSending(sender: Sender): boolean {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { PawlError } from "../../base/errors.ts";
 import { parseName } from "../../flow/names.ts";
 import { replay } from "../../views/model/reader.ts";
+import { checkoutIn } from "../../workspace/branch/record.ts";
 import { sizeOf } from "../../workspace/disk.ts";
 import { unfinishedWrites } from "../../workspace/folder/folder.ts";
 import type { Checkout } from "../../workspace/worktrees/checkout.ts";
@@ -115,6 +116,13 @@ export async function leftBehind(session: Session, id: string): Promise<LeftBehi
   return {
     kept: await Promise.all(found.filter(isKept).map(keptView)),
     unlanded: unlanded.map(({ path }) => path.join("/")),
+    skipped: found.filter((each) => unitView(each).status === "skipped").map(({ path }) => path.join("/")),
     halfLanded: found.find(({ checkout }) => writing.includes(checkout.recordFile))?.path.join("/"),
   };
+}
+
+export async function branchCheckoutOf(session: Session, id: string): Promise<string | undefined> {
+  const { id: root, input } = await runFilesOf(session, id);
+  const checkout = checkoutIn(join(session.runsFolder, input?.branch?.checkoutOf ?? root));
+  return existsSync(checkout) ? checkout : undefined;
 }

@@ -16,6 +16,8 @@ export interface WorktreeOperations {
   land(id: string, unit: string | undefined, options: LandOptions): AsyncIterable<LandingView>;
   /** Whether a unit of the run itself has had a worktree on this machine. */
   hadAny(id: string): boolean;
+  /** Returns the folder in which a run on a branch works, if this machine has it. */
+  checkoutOf(id: string): Promise<string | undefined>;
   leftBehind(run: RunView): Promise<LeftBehind>;
   findGarbage(options: GcOptions): Promise<Garbage>;
 }
@@ -31,19 +33,25 @@ export function worktreeOperations(session: Session): WorktreeOperations {
     async *land(id, unit, options) {
       yield* (await import("./land.ts")).land(session, id, unit, options);
     },
+    checkoutOf: async (id) => (await import("./find.ts")).branchCheckoutOf(session, id),
     leftBehind: async (run) =>
       treeHadAny(run) ? (await import("./find.ts")).leftBehind(session, run.id) : { kept: [], unlanded: [] },
     findGarbage: async (options) => (await import("../prune/gc.ts")).findGarbage(session, options),
   };
 }
 
-/** Refuses a run whose branch or worktrees cannot be made, before it is stored. */
-export async function checkWorkspace(session: Session, plan: Plan, { folder, workspace }: StoredInput): Promise<void> {
+/** Refuses a run whose branch or worktrees cannot be made, before it is stored. It may return a notice for the user. */
+export async function checkWorkspace(
+  session: Session,
+  plan: Plan,
+  { folder, workspace }: StoredInput,
+): Promise<string | undefined> {
   const step = firstIsolated(plan);
-  if (!step && !workspace?.branch) return;
+  if (!step && !workspace?.branch) return undefined;
   const workspaces = await (await import("../files/workspaces.ts")).workspacesOf(session);
   if (workspace?.branch) return workspaces.checkBranch(folder, workspace.branch);
   // A task's own folder may not exist until an earlier step creates it.
   const cwd = [resolve(folder, ...(step?.folders ?? [])), folder].find(existsSync) as string;
   await workspaces.requireRepository(cwd, `Step ${step?.id}`, "remove `isolation: worktree`");
+  return undefined;
 }

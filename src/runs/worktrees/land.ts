@@ -70,7 +70,8 @@ async function landOne(
     return { ...unitView(found), error };
   }
   const { conflicts } = checkout.record;
-  return { ...unitView(found), conflicts: conflicts && (await checkout.secrets().hideNames(conflicts)).map(textOf) };
+  const names = conflicts && (await checkout.secrets().hideNames(conflicts)).map(textOf);
+  return { ...unitView(found), conflicts: names, folder: names?.length ? record.origin.top : undefined };
 }
 
 /** Lands accepted work in order. Skipped work lands only when it is named. */

@@ -26,6 +26,8 @@ export interface LandingView extends UnitView {
   already?: true;
   /** The files in which a forced landing left a conflict. */
   conflicts?: string[];
+  /** The folder that holds those files. For a run on a branch, it is the run's checkout. */
+  folder?: string;
   /** Why it did not land. */
   error?: ErrorView;
 }
@@ -40,6 +42,8 @@ export interface LeftBehind {
   kept: KeptView[];
   /** The units whose accepted work has yet to land. */
   unlanded: string[];
+  /** The units whose accepted work the user gave up. */
+  skipped?: string[];
   /** The unit whose landing was interrupted, so that the folder holds only part of its work. */
   halfLanded?: string;
 }

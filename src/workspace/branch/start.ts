@@ -11,6 +11,20 @@ export async function refuseIfCheckedOut(source: GitContext, name: string): Prom
   });
 }
 
+/** Returns a notice if a run would continue an existing branch that lacks commits which the user may expect it to see. */
+export async function noticeIfBehind(
+  source: GitContext,
+  name: string,
+  start: string,
+  startPoint = "HEAD",
+): Promise<string | undefined> {
+  const wanted = await commitOf(source, startPoint);
+  const missing = wanted ? Number(await git(source, "rev-list", "--count", `${start}..${wanted}`)) : 0;
+  if (missing === 0) return undefined;
+  const commits = missing === 1 ? "1 commit" : `${missing} commits`;
+  return `The branch ${name} already exists, so the run continues it, and does not see ${commits} of ${startPoint}. To start from there, use --on-branch with a new name.`;
+}
+
 /** Returns the commit that a run on this branch starts from, or throws if the branch cannot be used. */
 export async function startOfBranch(source: GitContext, name: string, startPoint?: string): Promise<string> {
   const ref = `refs/heads/${name}`;

@@ -77,8 +77,8 @@ export class BranchWorkspace extends FolderWorkspace {
       timeline.journal.state.pending !== undefined && timeline.changes(timeline.onDisk, timeline.current).length === 0;
     if (isUpToDate && completes) timeline.update({ pending: undefined });
     await super.stop({ completes });
-    if (completes)
-      await this.#finish(`What run ${this.options.run.id} of ${this.options.run.workflow} left uncommitted`);
+    const { id, workflow } = this.options.run;
+    if (completes) await this.#finish(`Add the work of ${workflow}\n\nRun ${id} left it uncommitted.`);
     else await this.publish();
     this.#save({ ...(this.#record as BranchRecord), isCompleted: completes });
   }

@@ -145,7 +145,7 @@ export class Lander {
     );
     if (force || marked.length === 0) return undefined;
     const message = `Its work has landed, and conflict markers remain in ${await this.#list(marked)}`;
-    return { landed: false, code: "LAND_CONFLICT", message, hint: "Resolve them first." };
+    return { landed: false, code: "LAND_CONFLICT", message, hint: `Resolve them first, in ${origin.top}.` };
   }
 
   #list(names: string[]): Promise<string> {
@@ -156,7 +156,7 @@ export class Lander {
     code: string,
     message: string,
     forced?: string,
-    fix = "Change your files so that it fits",
+    fix = `Change the files in ${this.#checkout.record.origin.top} so that it fits`,
   ): Landing & { landed: false } {
     const unit = unitArguments(this.#checkout.record);
     const hint = [
