@@ -29,6 +29,7 @@ export interface ErrorDetails {
  * if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return null;
  */
 export class PawlError extends Error {
+  /** The name is `PawlError`, unless a subclass replaces it. */
   override name = "PawlError";
   /** A stable identifier for code to test, such as `RUN_NOT_FOUND`. */
   readonly code: string;

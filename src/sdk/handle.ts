@@ -26,6 +26,7 @@ import type { Signals } from "./signals.ts";
  * }
  */
 export class RunError extends PawlError {
+  /** The name is `RunError`. */
   override name = "RunError";
   /** The id of the run that stopped. */
   readonly runId: string;

@@ -20,6 +20,7 @@ export interface FailureOptions extends ErrorDetails {
  * throw new WorkflowError("The card was declined", { code: "DECLINED", details: { order: order.id } });
  */
 export class WorkflowError extends PawlError {
+  /** The name is `WorkflowError`, unless a subclass replaces it. */
   override name = "WorkflowError";
   /** The JSON data that was stored with the error. */
   readonly details: JsonObject | undefined;
@@ -37,6 +38,7 @@ export class WorkflowError extends PawlError {
  * if (response.status === 404) throw new NonRetryableError("There is no such customer");
  */
 export class NonRetryableError extends WorkflowError {
+  /** The name is `NonRetryableError`. */
   override name = "NonRetryableError";
 }
 
@@ -48,6 +50,7 @@ export class NonRetryableError extends WorkflowError {
  * throw new BlockedError("The API key has expired", { hint: "Renew the key, then resume the run." });
  */
 export class BlockedError extends NonRetryableError {
+  /** The name is `BlockedError`. */
   override name = "BlockedError";
 }
 
@@ -59,6 +62,7 @@ export class BlockedError extends NonRetryableError {
  * if (response.status === 429) throw new PauseError("Rate limited", { duration: "30s" });
  */
 export class PauseError extends WorkflowError {
+  /** The name is `PauseError`. */
   override name = "PauseError";
   /** The length of the pause, in milliseconds. */
   readonly ms: number;
@@ -82,6 +86,7 @@ export class PauseError extends WorkflowError {
  * }
  */
 export class StepError extends WorkflowError {
+  /** The name is `StepError`. */
   override name = "StepError";
   /** The name of the step that failed. */
   readonly step: string;

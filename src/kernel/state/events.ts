@@ -92,8 +92,11 @@ export interface RetryFacts {
   isAdvisory?: true;
 }
 
-/** The number of the signal event that a wait has consumed. */
-type Took = { took?: number };
+/** The fact that the end of a wait for a signal carries. */
+type Took = {
+  /** The number of the signal event that the wait has consumed. */
+  took?: number;
+};
 
 /**
  * One event of a run's feed, which is the ordered log of all that the run did and all that was sent to it. `name` names

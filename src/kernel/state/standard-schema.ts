@@ -2,7 +2,9 @@ import { NonRetryableError } from "./errors.ts";
 
 /** One reason for which a schema refused a value. */
 type Issue = {
+  /** What is wrong with the value. */
   readonly message: string;
+  /** The keys that lead to the part of the value that is wrong. */
   readonly path?: ReadonlyArray<PropertyKey | { key: PropertyKey }> | undefined;
 };
 /** The validated value, or the reasons for which it was refused. */
